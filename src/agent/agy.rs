@@ -1,0 +1,54 @@
+//! Antigravity's `agy`. Written from public descriptions of its headless mode, and never run against the
+//! real program.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{Access, Facts, Heard, Launch, Output, Request, Vendor};
+use crate::engine::Failure;
+
+pub struct Agy;
+
+impl Vendor for Agy {
+    fn facts(&self) -> Facts {
+        Facts {
+            name: "agy",
+            install: "brew install antigravity-cli`, or see `antigravity.google",
+            login: "agy",
+            account_vars: &["HOME"],
+            quota_per_model: true,
+            detected: false,
+            ..Facts::USUAL
+        }
+    }
+
+    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+        // With no `-p` it reads the prompt from stdin; `-p` would want it as an argument. Our timeout is the one
+        // that counts, and some versions have their own of five minutes.
+        launch.args(["--output-format", "stream-json", "--print-timeout", "24h"]);
+        launch.args(match request.access {
+            Access::Read => &["--mode", "plan"][..],
+            Access::Edit => &["--mode", "accept-edits"],
+            Access::Shell => &["--dangerously-skip-permissions"],
+        });
+        launch.model_and_extras(request.agent);
+        launch.state = vec![launch.env.home(".gemini"), launch.env.home("Library/Keychains")];
+        Ok(())
+    }
+
+    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+        let last = output.events().filter(|event| event["event"] == "result").last().unwrap_or_default();
+        let result = &last["result"];
+        heard.tokens = result["usage"]["total_tokens"].as_u64();
+        let error = result["error"].as_str().or(result["error"]["message"].as_str()).filter(|error| !error.is_empty());
+        match (error, result["response"].as_str()) {
+            (Some(message), _) => Err(output.failure(message)),
+            (None, Some(reply)) if result["status"].as_str().is_none_or(|status| status.eq_ignore_ascii_case("success")) => Ok(reply.into()),
+            _ => Err(output.silent_failure()),
+        }
+    }
+
+    fn activity(&self, event: &Value) -> Option<String> {
+        event["step_update"]["step_type"].as_str().map(String::from)
+    }
+}

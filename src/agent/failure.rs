@@ -1,0 +1,88 @@
+//! Names a failure from the words of an error message. Vendors try their structured fields first, since
+//! wordings change; what nothing here matches is a crash, and is shown as it came.
+
+use chrono::{FixedOffset, Local, NaiveDate, NaiveTime, Offset, TimeDelta};
+
+use super::Output;
+use crate::engine::{Failure, FailureKind, Time};
+use crate::store::env::Env;
+use crate::text::{self, pattern};
+
+pub(super) fn classify(message: &str, output: &Output) -> Failure {
+    let lower = message.to_lowercase();
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    let status = |codes: &[&str]| pattern!(r"(?:status|error|code|http|rejected)\W{1,4}(\d{3})\b").captures_iter(&lower).any(|found| codes.contains(&&found[1]));
+    let kind = if has(&["unknown option", "unexpected argument", "unknown argument", "unknown flag", "unrecognized arguments", "flag provided but not defined"]) {
+        let flag = lower.lines().find(|line| line.contains("argument") || line.contains("option") || line.contains("flag")).unwrap_or_default();
+        return Failure::new(FailureKind::Missing, format!("this version of the CLI refuses a flag ({}); update it, or check `args` in peers.yaml", text::line(flag, 120)));
+    } else if has(&["prompt is too long", "input_too_large", "context length", "context window", "context_length", "exceeds the maximum", "too many tokens"]) {
+        FailureKind::TooLong
+    } else if has(&["usage limit", "quota", "credit balance", "out of credits", "out of extra usage"]) || pattern!(r"(hit|reached) your .{0,30}limit|limit reached").is_match(&lower) && !has(&["rate limit"]) {
+        FailureKind::Quota
+    } else if status(&["401"]) || has(&["not logged in", "/login", "api key", "api_key", "x-api-key", "unauthorized", "authenticat", "sign in again", "auth method", "token has expired", "refresh token"]) {
+        FailureKind::Login
+    } else if status(&["429", "500", "502", "503", "504", "529"])
+        || has(&["rate limit", "ratelimit", "rate_limit", "too many requests", "overloaded", "high demand", "at capacity", "resource_exhausted", "unavailable"])
+        || has(&["could not connect", "unable to connect", "connection error", "connection refused", "fetch failed", "stream disconnected", "error sending request", "enotfound", "econnre"])
+    {
+        FailureKind::RateLimit
+    } else {
+        FailureKind::Crash
+    };
+    let resets_at = matches!(kind, FailureKind::Quota | FailureKind::RateLimit).then(|| reset_time(&lower, output.now, || zone(output.env)));
+    Failure { kind, detail: text::line(message, 300), resets_at: resets_at.flatten() }
+}
+
+/// A CLI prints clock times in the job's zone, which need not be the daemon's.
+fn zone(env: &Env) -> FixedOffset {
+    let answer = crate::call::ask(std::process::Command::new("/bin/date").arg("+%z").env_clear().envs(&env.0), 5);
+    answer.ok().and_then(|(_, offset)| offset.trim().parse().ok()).unwrap_or_else(|| Local::now().offset().fix())
+}
+
+/// Reads "try again in 2h 3m", "resets 11:42am (UTC)" and "try again at Dec 27th, 2026 7:32 PM".
+fn reset_time(lower: &str, now: Time, zone: impl FnOnce() -> FixedOffset) -> Option<Time> {
+    if let Some(found) = pattern!(r"(?:again|retry|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?[a-z]+[, ]*)+)").captures(lower) {
+        let part = |part: regex::Captures| {
+            let unit = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86400.0)].into_iter().find(|(start, _)| part[2].starts_with(start));
+            Some(part[1].parse::<f64>().ok()? * unit?.1)
+        };
+        let seconds: f64 = pattern!(r"(\d+(?:\.\d+)?) ?([a-z]+)").captures_iter(&found[1]).filter_map(part).sum();
+        return (seconds > 0.0).then(|| now + TimeDelta::seconds(seconds.min(3e7).ceil() as i64));
+    }
+    let clock = pattern!(r"(?:again at|resets?(?: at)?) (?:([a-z]{3})[a-z]* (\d{1,2})(?:st|nd|rd|th)?,? (?:(\d{4}),? )?(?:at )?)?(\d{1,2})(?::(\d\d))?\s?([ap]m)( \(utc\))?");
+    let found = clock.captures(lower)?;
+    let zone = if found.get(7).is_some() { chrono::Utc.fix() } else { zone() };
+    let hour = found[4].parse::<u32>().ok()? % 12 + if &found[6] == "pm" { 12 } else { 0 };
+    let time = NaiveTime::from_hms_opt(hour, found.get(5).map_or(Ok(0), |minute| minute.as_str().parse()).ok()?, 0)?;
+    let today = now.with_timezone(&zone).date_naive();
+    let this_year = today.format("%Y").to_string();
+    let date = |month: regex::Match| {
+        let year = found.get(3).map_or(this_year.as_str(), |year| year.as_str());
+        NaiveDate::parse_from_str(&format!("{year} {} {}", month.as_str(), &found[2]), "%Y %b %d").ok()
+    };
+    let stated = found.get(1).and_then(date);
+    // The seconds were left out, so the end of that minute is the first safe moment.
+    let reset = stated.unwrap_or(today).and_time(time).and_local_timezone(zone).single()?.to_utc() + TimeDelta::minutes(1);
+    Some(if stated.is_none() && reset < now - TimeDelta::minutes(5) { reset + TimeDelta::days(1) } else { reset })
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("or try again at 11:41 am.", "2026-03-01T09:42:00Z")]
+    #[case("try again at 9:00 am.", "2026-03-02T07:01:00Z")]
+    #[case("try again at mar 3rd, 2026 7:32 pm.", "2026-03-03T17:33:00Z")]
+    #[case("limit · resets 11:42am (utc)", "2026-03-01T11:43:00Z")]
+    #[case("resets mar 5 at 12am", "2026-03-04T22:01:00Z")]
+    #[case("please retry in 32.5s", "2026-03-01T08:00:33Z")]
+    #[case("your quota will reset after 2h3m10s.", "2026-03-01T10:03:10Z")]
+    #[case("try again in 2 days 3 hours", "2026-03-03T11:00:00Z")]
+    fn reset_times_are_read_in_the_jobs_zone(#[case] message: &str, #[case] expected: Time) {
+        let now = "2026-03-01T08:00:00Z".parse().unwrap();
+        assert_eq!(reset_time(message, now, || "+0200".parse().unwrap()), Some(expected));
+    }
+}

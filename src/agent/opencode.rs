@@ -1,0 +1,75 @@
+//! `opencode run`.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::output::{REPLY_LIMIT, tool_use};
+use super::{Access, Facts, Heard, Launch, Output, Request, Vendor};
+use crate::engine::Failure;
+
+pub struct Opencode;
+
+impl Vendor for Opencode {
+    fn facts(&self) -> Facts {
+        Facts {
+            name: "opencode",
+            install: "npm install -g opencode-ai",
+            login: "opencode auth login",
+            account_vars: &["HOME", "XDG_DATA_HOME"],
+            quota_per_model: true,
+            // It may well run the same vendor's model as alpha, so the user has to name it.
+            detected: false,
+            ..Facts::USUAL
+        }
+    }
+
+    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+        // A title of ours saves the call that would make one up.
+        launch.args(["run", "--format", "json", "--pure", "--title", "paircode"]);
+        launch.model_and_extras(request.agent);
+        let rule = |needs: Access| if request.access >= needs { "allow" } else { "deny" };
+        let rules = json!({"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "edit": rule(Access::Edit), "bash": rule(Access::Shell)});
+        launch.env.set("OPENCODE_PERMISSION", rules.to_string());
+        launch.env.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
+        let dirs = [("XDG_DATA_HOME", ".local/share"), ("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache"), ("XDG_CONFIG_HOME", ".config")];
+        launch.state = dirs.map(|(name, usual)| launch.env.dir(name, usual).join("opencode")).into();
+        launch.state.iter().try_for_each(std::fs::create_dir_all)?;
+        Ok(())
+    }
+
+    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+        let (mut reply, mut error, mut denied) = (String::new(), None, vec![]);
+        for event in output.events() {
+            let part = &event["part"];
+            match event["type"].as_str().unwrap_or_default() {
+                "step_start" => reply.clear(),
+                "text" if reply.len() <= REPLY_LIMIT => reply.push_str(part["text"].as_str().unwrap_or_default()),
+                "tool_use" if part["state"]["error"].as_str().is_some_and(|error| error.contains("unavailable tool") || error.contains("permission")) => {
+                    denied.push(part["tool"].as_str().unwrap_or("?").to_owned());
+                }
+                "step_finish" => {
+                    heard.tokens = part["tokens"]["total"].as_u64().map(|tokens| tokens.saturating_add(heard.tokens.unwrap_or(0)));
+                    // It says 0 for a model whose price it does not know.
+                    let cost = part["cost"].as_f64().filter(|cost| *cost > 0.0);
+                    heard.cost_usd = cost.map(|cost| cost + heard.cost_usd.unwrap_or(0.0)).or(heard.cost_usd);
+                }
+                "error" => {
+                    let (data, name) = (&event["error"]["data"], event["error"]["name"].as_str().unwrap_or_default());
+                    let status = data["statusCode"].as_u64().map_or(String::new(), |status| format!(" (status {status})"));
+                    error = Some(format!("{}{status}", data["message"].as_str().unwrap_or(name)));
+                }
+                _ => {}
+            }
+        }
+        heard.denied(denied);
+        match error {
+            Some(message) => Err(output.failure(&message)),
+            None if output.succeeded() => Ok(reply),
+            None => Err(output.silent_failure()),
+        }
+    }
+
+    fn activity(&self, event: &Value) -> Option<String> {
+        tool_use(&event["part"]["tool"], &event["part"]["state"]["input"]).or_else(|| (event["type"] == "text").then(|| "writing".into()))
+    }
+}

@@ -1,0 +1,89 @@
+//! Who works on a focus: peers.yaml, narrowed by the focus's choices, with what is installed filling the gaps.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::{VENDORS, names, program, vendor};
+use crate::engine::{Agent, AgentId, AgentOptions, Choices, Roster};
+use crate::store::env::Env;
+use crate::store::peers_file::{self, PeersFile};
+use crate::text;
+
+/// An agent with a vendor's defaults, named after it.
+pub fn plain(cli: &str) -> Result<Agent> {
+    let id = AgentId::try_from(cli.to_owned()).map_err(anyhow::Error::msg)?;
+    Ok(Agent { id, cli: cli.into(), options: AgentOptions::default() })
+}
+
+/// The CLIs on `PATH` that join a roster unasked.
+pub fn installed(env: &Env) -> Vec<Agent> {
+    let detected = VENDORS.iter().filter(|vendor| vendor.facts().detected);
+    let usable = |agent: &Agent| {
+        // Ollama on PATH means nothing without a server and a model.
+        program(agent, env, Path::new("/")).is_ok() && (agent.cli != "ollama" || vendor("ollama").is_ok_and(|it| it.profile(agent, env).is_ok()))
+    };
+    detected.filter_map(|vendor| plain(vendor.facts().name).ok()).filter(usable).collect()
+}
+
+pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster> {
+    let found = std::cell::LazyCell::new(|| installed(env));
+    let mut alpha = match (&choices.alpha, &file.alpha) {
+        (Some(named), _) => named_alpha(named, file)?,
+        (None, Some(alpha)) => alpha.clone(),
+        (None, None) => {
+            let outsider = found.iter().find(|agent| file.peers.iter().all(|peer| peer.cli != agent.cli) && agent.cli != "ollama");
+            let first = outsider.or(found.first()).or(file.peers.first()).cloned();
+            first.context("no agent CLI was found; install claude, codex or gemini, or start Ollama with a model (examples/first-run.sh does that)")?
+        }
+    };
+    alpha.id = AgentId::alpha();
+    let mut peers = if file.peers.is_empty() { found.clone() } else { file.peers.clone() };
+    let is = |peer: &Agent, id: &String| peer.id.as_str().eq_ignore_ascii_case(id);
+    let unknown = |id: &String, peers: &[Agent]| anyhow!(text::unknown("peer", id, &peers.iter().map(|peer| peer.id.as_str()).collect::<Vec<_>>()));
+    for id in choices.exclude.iter().flatten() {
+        peers.iter().find(|peer| is(peer, id) || peer.cli == *id).ok_or_else(|| unknown(id, &peers))?;
+    }
+    if let Some(ids) = &choices.include {
+        // A CLI's name stands for the peer that runs it, or for a peer with that CLI's defaults.
+        let pick = |id: &String| match peers.iter().find(|peer| is(peer, id)).or_else(|| peers.iter().find(|peer| peer.cli == *id)) {
+            Some(peer) => Ok(peer.clone()),
+            None if id != "command" && names().contains(&id.as_str()) => plain(id),
+            None => Err(unknown(id, &peers)),
+        };
+        peers = ids.iter().map(pick).collect::<Result<_>>()?;
+    } else if file.peers.is_empty() {
+        peers.retain(|peer| peer.cli != alpha.cli);
+    }
+    peers.retain(|peer| !choices.exclude.iter().flatten().any(|id| is(peer, id) || peer.cli == *id));
+    if peers.is_empty() {
+        if choices.exclude.is_some() {
+            bail!("`exclude` in FOCUS.md leaves no peer; take one off the list");
+        }
+        // With one vendor, a fresh instance of it reviews.
+        let options = AgentOptions { mode: Default::default(), ..alpha.options.clone() };
+        peers.push(Agent { options, ..plain(&alpha.cli)? });
+    }
+    let mut seen = std::collections::BTreeSet::new();
+    peers.retain(|peer| seen.insert(peer.id.clone()));
+    peers.sort_by_key(|peer| peer.options.priority);
+    let alpha_edits = [&alpha].into_iter().chain(&file.fallback).all(|agent| vendor(&agent.cli).is_ok_and(|it| it.facts().edits));
+    Ok(Roster { alpha, alpha_edits, fallback: file.fallback.clone(), peers })
+}
+
+/// `CLI[:MODEL]`, or a peer's id. It keeps what peers.yaml says about the same CLI as alpha.
+fn named_alpha(named: &str, file: &PeersFile) -> Result<Agent> {
+    let parsed = peers_file::cli_and_model(named, &names());
+    let (cli, model) = match (parsed, file.peers.iter().find(|peer| peer.id.as_str() == named)) {
+        (Ok(parsed), _) => parsed,
+        (Err(_), Some(peer)) => return Ok(peer.clone()),
+        (Err(cause), None) => bail!("alpha: {cause}"),
+    };
+    let mut alpha = match file.alpha.as_ref().filter(|alpha| alpha.cli == cli) {
+        Some(alpha) => alpha.clone(),
+        None if cli == "command" => bail!("a `command` alpha needs its program; add `alpha: {{cli: command, command: [my-agent]}}` to {}", peers_file::NAME),
+        None => plain(&cli)?,
+    };
+    alpha.options.model = model.or(alpha.options.model);
+    Ok(alpha)
+}

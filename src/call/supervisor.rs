@@ -1,0 +1,196 @@
+//! The process that owns one command: it feeds it, keeps its output, enforces the limits, ends its whole
+//! process tree, and records how it went.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{CallDir, Ending, Exit, Spec, confine, processes};
+use crate::store::env::{Env, Secrets};
+use crate::store::files::{self, Lock};
+
+const TICK: Duration = Duration::from_millis(100);
+const LINGER: Duration = Duration::from_secs(3);
+const STDERR_KEPT: usize = 32_000;
+const STDERR_LIMIT: u64 = 500_000_000;
+/// Output is written by the line, so that no secret is split in two; a longer line is written as it comes.
+const LONGEST_LINE: usize = 4_000_000;
+/// Marks every process of a call, so that they can be found when their supervisor is gone.
+const MARK: &str = "PAIRCODE_CALL";
+
+enum News {
+    Stdout(Vec<u8>),
+    Stderr(Vec<u8>),
+    Exited(io::Result<ExitStatus>),
+}
+
+pub fn supervise(dir: &CallDir) -> Result<()> {
+    // Its own session: neither a closed terminal nor a signal to the daemon's group reaches it.
+    let _ = nix::unistd::setsid();
+    let _turn = Lock::wait(&dir.file("lock"))?;
+    if dir.exit().is_some() {
+        return Ok(());
+    }
+    let exit = match files::read_json::<Spec>(&dir.file("spec.json")) {
+        _ if dir.file("cancel").exists() && !dir.started() => Exit::unrun(Ending::Cancelled),
+        Some(spec) if !dir.started() => {
+            run(dir, &spec).unwrap_or_else(|error| Exit::unrun(Ending::NotStarted(format!("{}: {error}", spec.program.display()))))
+        }
+        _ => {
+            processes::kill_marked(&format!("{MARK}={}", dir.0.display()));
+            Exit::unrun(Ending::Lost)
+        }
+    };
+    let record = serde_json::to_vec(&exit)?;
+    despite_full_disk(|| files::write(&dir.file("exit.json"), &record))?;
+    // Not synced: a daemon that is there makes the result durable in its own log within a moment.
+    Ok(())
+}
+
+/// A reply that was paid for is not dropped for lack of space.
+fn despite_full_disk<T>(mut write: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    loop {
+        match write() {
+            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => thread::sleep(10 * TICK),
+            result => return result,
+        }
+    }
+}
+
+fn run(dir: &CallDir, spec: &Spec) -> io::Result<Exit> {
+    processes::adopt_orphans();
+    let stdout = despite_full_disk(|| files::open_to_append(&dir.stdout()))?;
+    despite_full_disk(|| fs::write(dir.file("started"), ""))?;
+    let mut command = match &spec.writable {
+        Some(writable) => confine::command(&spec.program, writable),
+        None => Command::new(&spec.program),
+    };
+    // A file as stdin ends by itself, and never blocks on a command that does not read it.
+    command.args(&spec.args).current_dir(&spec.cwd).env(MARK, &dir.0).stdin(File::open(dir.input())?);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let began = Instant::now();
+    let mut child = match &spec.writable {
+        Some(writable) => confine::spawn(&mut command, writable)?,
+        None => command.spawn()?,
+    };
+    let pid = child.id();
+    let (tell, news) = mpsc::sync_channel(16);
+    relay(child.stdout.take(), tell.clone(), News::Stdout);
+    relay(child.stderr.take(), tell.clone(), News::Stderr);
+    thread::spawn(move || tell.send(News::Exited(child.wait())));
+
+    let mut output = Output::new(stdout, spec);
+    let (mut heard, mut looked, mut stalled) = (began, began, Duration::ZERO);
+    let ending = loop {
+        match news.recv_timeout(TICK) {
+            Ok(News::Exited(status)) => {
+                let status = status?;
+                break status.code().map_or(Ending::Signal(status.signal().unwrap_or(0)), Ending::Code);
+            }
+            Ok(news) => {
+                let before = Instant::now();
+                output.take(news)?;
+                heard = Instant::now();
+                // Time spent waiting for disk space is not the command's.
+                stalled += Some(heard - before).filter(|wait| *wait > 5 * TICK).unwrap_or_default();
+            }
+            Err(_) => {}
+        }
+        if let Some(ending) = output.flood() {
+            break ending;
+        }
+        if looked.elapsed() < TICK {
+            continue;
+        }
+        looked = Instant::now();
+        match spec.idle_timeout {
+            _ if output.last_word.is_some_and(|said| said.elapsed() > LINGER) => break Ending::Lingered,
+            _ if output.last_word.is_some() => {}
+            _ if dir.file("cancel").exists() => break Ending::Cancelled,
+            _ if began.elapsed().saturating_sub(stalled).as_secs() >= spec.timeout => break Ending::Timeout(spec.timeout),
+            Some(idle) if heard.elapsed().as_secs() >= idle => break Ending::Idle(idle),
+            _ => {}
+        }
+    };
+    let seconds = began.elapsed().as_secs_f64();
+    processes::end_tree(pid, !matches!(ending, Ending::Code(_) | Ending::Signal(_)));
+    // With every writer gone the pipes close; the deadline is for one that escaped.
+    let deadline = Instant::now() + 20 * TICK;
+    while let Ok(news) = news.recv_timeout(deadline.saturating_duration_since(Instant::now())) && output.flood().is_none() {
+        output.take(news)?;
+    }
+    output.flush(output.line.len())?;
+    let ending = output.flood().unwrap_or(ending);
+    let stderr = output.secrets.redact(&String::from_utf8_lossy(&output.stderr));
+    Ok(Exit { ending, seconds, stderr: crate::text::tail(&stderr, STDERR_KEPT).into() })
+}
+
+fn relay(pipe: Option<impl Read + Send + 'static>, tell: SyncSender<News>, wrap: fn(Vec<u8>) -> News) {
+    let Some(mut pipe) = pipe else { return };
+    thread::spawn(move || {
+        let mut buffer = vec![0; 65_536];
+        while let Ok(length @ 1..) = pipe.read(&mut buffer) && tell.send(wrap(buffer[..length].to_vec())).is_ok() {}
+    });
+}
+
+struct Output<'a> {
+    file: File,
+    spec: &'a Spec,
+    secrets: Secrets,
+    /// What has come since the last newline.
+    line: Vec<u8>,
+    stderr: Vec<u8>,
+    stdout_bytes: u64,
+    stderr_bytes: u64,
+    last_word: Option<Instant>,
+}
+
+impl<'a> Output<'a> {
+    fn new(file: File, spec: &'a Spec) -> Self {
+        let secrets = Env::current().secrets();
+        Self { file, spec, secrets, line: vec![], stderr: vec![], stdout_bytes: 0, stderr_bytes: 0, last_word: None }
+    }
+
+    fn flood(&self) -> Option<Ending> {
+        let streams = [(self.stdout_bytes, self.spec.stdout_limit), (self.stderr_bytes, STDERR_LIMIT)];
+        streams.into_iter().find(|(bytes, limit)| bytes > limit).map(|(_, limit)| Ending::Flood(limit))
+    }
+
+    fn take(&mut self, news: News) -> io::Result<()> {
+        match news {
+            News::Stdout(bytes) => {
+                self.stdout_bytes += bytes.len() as u64;
+                let whole = bytes.iter().rposition(|byte| *byte == b'\n').map(|end| self.line.len() + end + 1);
+                self.line.extend(bytes);
+                self.flush(if self.line.len() > LONGEST_LINE { self.line.len() } else { whole.unwrap_or(0) })?;
+            }
+            News::Stderr(bytes) => {
+                self.stderr_bytes += bytes.len() as u64;
+                self.stderr.extend(bytes);
+                self.stderr.drain(..self.stderr.len().saturating_sub(2 * STDERR_KEPT));
+            }
+            News::Exited(_) => {}
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, length: usize) -> io::Result<()> {
+        let text = self.secrets.redact(&String::from_utf8_lossy(&self.line[..length]));
+        self.line.drain(..length);
+        let is_last = |line: &str| {
+            let named = |kind: &&String| line.contains(&format!("\"{kind}\""));
+            let event = || serde_json::from_str::<serde_json::Value>(line).unwrap_or_default();
+            self.spec.last_events.iter().filter(named).any(|kind| event()["type"] == **kind)
+        };
+        if text.lines().any(is_last) {
+            self.last_word = Some(Instant::now());
+        }
+        despite_full_disk(|| files::append(&mut self.file, text.as_bytes()))
+    }
+}

@@ -1,0 +1,154 @@
+//! What belongs to an account and not to a job: known quota limits, today's spending, and calls in flight.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex};
+
+use chrono::{Days, Local, NaiveDate, NaiveTime, TimeDelta};
+use serde::{Deserialize, Serialize};
+
+use super::job::Message;
+use super::locked;
+use crate::engine::{Absence, Agent, Out, Time};
+use crate::store::files;
+
+/// After this long a login's token may need a refresh, and two calls that race for it log each other out.
+const COLD: TimeDelta = TimeDelta::minutes(30);
+const HEAD_START: TimeDelta = TimeDelta::seconds(10);
+
+pub struct Accounts {
+    path: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct State {
+    out: BTreeMap<String, Out>,
+    day: NaiveDate,
+    /// By account and agent.
+    spent: BTreeMap<String, Spent>,
+    #[serde(skip)]
+    flying: BTreeMap<String, usize>,
+    /// For each login: when its last call began, and until when that call goes alone.
+    #[serde(skip)]
+    warm: BTreeMap<String, (Time, Time)>,
+    #[serde(skip)]
+    waiting: BTreeMap<String, Sender<Message>>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Spent {
+    requests: u64,
+    usd: f64,
+}
+
+pub struct Application<'a> {
+    pub agent: &'a Agent,
+    pub account: &'a str,
+    pub by_login: bool,
+    pub max_calls: usize,
+    pub max_vendor_calls: usize,
+    /// The job's uid and inbox, to be woken when a slot is free.
+    pub job: (&'a str, &'a Sender<Message>),
+}
+
+pub enum Admission {
+    Go(Slot),
+    Later,
+    Out(Out),
+}
+
+/// A call's place among those in flight.
+pub struct Slot {
+    accounts: Arc<Accounts>,
+    cli: String,
+    account: String,
+}
+
+impl Accounts {
+    pub fn load(path: PathBuf) -> Self {
+        Self { state: Mutex::new(files::read_json(&path).unwrap_or_default()), path }
+    }
+
+    /// Decides and counts in one step, so that parallel calls cannot overshoot a budget.
+    pub fn admit(self: &Arc<Self>, application: &Application, now: Time) -> Admission {
+        let Application { agent, account, .. } = *application;
+        let mut state = locked(&self.state);
+        let today = now.with_timezone(&Local).date_naive();
+        if state.day != today {
+            (state.day, state.spent) = (today, BTreeMap::new());
+        }
+        state.out.retain(|_, out| out.until.is_some_and(|until| until > now));
+        if let Some(out) = state.out.get(account) {
+            return Admission::Out(Out { since: now, ..out.clone() });
+        }
+        let spent = state.spent.get(&purse(account, agent)).copied().unwrap_or_default();
+        let requests = agent.options.daily_budget_requests.filter(|budget| spent.requests >= *budget).map(|budget| crate::text::count(budget as usize, "request"));
+        if let Some(budget) = requests.or(agent.options.daily_budget_usd.filter(|budget| spent.usd >= *budget).map(|budget| format!("${budget}"))) {
+            let midnight = (today + Days::new(1)).and_time(NaiveTime::MIN).and_local_timezone(Local).earliest();
+            let until = Some(midnight.map_or(now + TimeDelta::hours(1), |midnight| midnight.to_utc()));
+            return Admission::Out(Out { why: Absence::Budget, since: now, until, detail: format!("its daily budget of {budget} is used up") });
+        }
+        let full = state.flying.values().sum::<usize>() >= application.max_calls || state.flying.get(&agent.cli).is_some_and(|calls| *calls >= application.max_vendor_calls);
+        let warm = state.warm.get(account).copied();
+        if full || warm.is_some_and(|(_, alone_until)| now < alone_until) {
+            state.waiting.insert(application.job.0.into(), application.job.1.clone());
+            return Admission::Later;
+        }
+        if application.by_login {
+            let cold = warm.is_none_or(|(last, _)| now - last > COLD);
+            state.warm.insert(account.into(), (now, if cold { now + HEAD_START } else { now }));
+        }
+        state.spent.entry(purse(account, agent)).or_default().requests += 1;
+        self.save(&state);
+        Admission::Go(self.occupy(&mut state, &agent.cli, account))
+    }
+
+    /// A slot for a call that is running already.
+    pub fn adopt(self: &Arc<Self>, cli: &str) -> Slot {
+        self.occupy(&mut locked(&self.state), cli, "")
+    }
+
+    fn occupy(self: &Arc<Self>, state: &mut State, cli: &str, account: &str) -> Slot {
+        *state.flying.entry(cli.into()).or_default() += 1;
+        Slot { accounts: self.clone(), cli: cli.into(), account: account.into() }
+    }
+
+    /// Takes in what a finished call cost, and the limit that it ran into.
+    pub fn settle(&self, account: &str, agent: &Agent, cost: Option<f64>, out: Option<Out>) {
+        let out = out.filter(|out| out.until.is_some() && out.why != Absence::Budget);
+        if cost.is_none() && out.is_none() {
+            return;
+        }
+        let mut state = locked(&self.state);
+        state.spent.entry(purse(account, agent)).or_default().usd += cost.unwrap_or(0.0);
+        state.out.extend(out.map(|out| (account.into(), out)));
+        self.save(&state);
+    }
+
+    /// The user says that a limit no longer holds.
+    pub fn forget_limit(&self, account: &str) {
+        locked(&self.state).out.remove(account);
+    }
+
+    fn save(&self, state: &State) {
+        if let Err(error) = files::write_json(&self.path, state) {
+            tracing::warn!(%error, "cannot save today's spending");
+        }
+    }
+}
+
+fn purse(account: &str, agent: &Agent) -> String {
+    format!("{account}/{}", agent.id)
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let mut state = locked(&self.accounts.state);
+        state.flying.entry(self.cli.clone()).and_modify(|calls| *calls -= 1);
+        state.warm.entry(self.account.clone()).and_modify(|(last, alone_until)| *alone_until = *last);
+        std::mem::take(&mut state.waiting).values().for_each(|inbox| drop(inbox.send(Message::Look)));
+    }
+}

@@ -1,0 +1,41 @@
+//! Keeps the machine from sleeping while any job runs.
+
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, Weak};
+
+use super::locked;
+use crate::store::env::Env;
+
+#[cfg(target_os = "linux")]
+const INHIBITOR: &[&str] = &["systemd-inhibit", "--what=idle:sleep", "--who=paircode", "--why=A job is running"];
+#[cfg(not(target_os = "linux"))]
+const INHIBITOR: &[&str] = &["caffeinate", "-i"];
+
+#[derive(Default)]
+pub struct Keeper(Mutex<Weak<Awake>>);
+
+/// The inhibitor holds for as long as `cat` runs, and `cat` ends with our end of its pipe, even if we are killed.
+pub struct Awake(Option<Child>);
+
+impl Keeper {
+    pub fn hold(&self, env: &Env) -> Arc<Awake> {
+        let mut held = locked(&self.0);
+        held.upgrade().unwrap_or_else(|| {
+            let start = |program| {
+                let mut command = Command::new(program);
+                command.args(&INHIBITOR[1..]).arg("/bin/cat").env_clear().envs(&env.storable().0.0);
+                command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+            };
+            let awake = Arc::new(Awake(env.which(INHIBITOR[0], "/".as_ref()).and_then(start)));
+            *held = Arc::downgrade(&awake);
+            awake
+        })
+    }
+}
+
+impl Drop for Awake {
+    fn drop(&mut self) {
+        // `wait` closes the pipe first.
+        self.0.take().into_iter().for_each(|mut child| drop(std::thread::spawn(move || child.wait())));
+    }
+}

@@ -1,0 +1,298 @@
+//! Starts a call: readies its folder, asks the account, builds the prompt, and decides what it may write to.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+
+use super::collect::{Harvest, Note};
+use super::site::{Site, granted};
+use super::{Effect, Job};
+use crate::agent::{self, Access, Launch, Payer, Profile, Request};
+use crate::call::Spec;
+use crate::daemon::accounts::{Admission, Application, Slot};
+use crate::daemon::locked;
+use crate::engine::{Agent, CallResult, Event, Failure, FailureKind, Focus, Mode, Order, Sent, StageKind, Step, Usage};
+use crate::prompt::{self, Background, Materials, Templates};
+use crate::store::{backup, files};
+use crate::text;
+use crate::workspace::change::Change;
+use crate::workspace::checkpoint;
+
+/// How long a CLI that streams events may be silent: longer than a slow test run inside one tool call.
+const IDLE_TIMEOUT: u64 = 900;
+const STREAM_LIMIT: u64 = 200_000_000;
+/// Room for an echo of the prompt before the reply.
+const PLAIN_LIMIT: u64 = 2_000_000;
+
+/// What a call needs that may take time to get.
+struct Needs {
+    agent: Agent,
+    access: Access,
+    /// The peer works on a copy.
+    copy: Option<Copy>,
+    /// The commits whose difference it is shown.
+    diff: Option<(String, String)>,
+    backup: bool,
+    /// Nothing stops it from writing to the project, so the project is compared before and after.
+    watched: bool,
+}
+
+enum Copy {
+    /// Of the project as it is now.
+    Project,
+    At { commit: String, base: String },
+    /// The peer's own line of work; `tip` if it has begun in this stage.
+    Fork { tip: Option<String>, base: String, alpha: String },
+}
+
+pub struct Ready {
+    profile: Result<Profile, Failure>,
+    access: Access,
+    cwd: PathBuf,
+    /// The tree that it may write to, if its access allows.
+    top: PathBuf,
+    change: Option<Arc<Change>>,
+    harvest: Option<Harvest>,
+    tree_before: Option<String>,
+}
+
+fn needs(focus: &Focus, site: &Site, order: &Order, agent: &Agent) -> Result<Needs> {
+    let facts = agent::vendor(&agent.cli)?.facts();
+    let stage = order.stage.and_then(|index| focus.stages.get(index));
+    let works = !agent.id.is_alpha() && matches!(order.step, Step::Draft | Step::Review | Step::Final);
+    let hands_on = works && agent.options.mode != Mode::OpinionOnly;
+    let confined = facts.own_sandbox || site.confinable && !agent.options.unconfined;
+    let access = match order.writes || hands_on && facts.edits {
+        false => Access::Read,
+        true if confined || agent.options.unconfined => Access::Shell,
+        true => Access::Edit,
+    };
+    let commit = |stage: &crate::engine::Stage, version| stage.checkpoint(version).map(|checkpoint| checkpoint.commit.clone());
+    let span = |stage, from, to| commit(stage, from).zip(commit(stage, to));
+    let (copy, diff) = match stage {
+        Some(stage) if stage.executes() && works => {
+            let (base, alpha) = span(stage, 0, order.version).context("the checkpoint to review is missing")?;
+            let tip = order.stage.and_then(|index| focus.fork(index, &agent.id)).map(|patch| patch.commit.clone());
+            let forks = agent.options.mode == Mode::FullFork && access != Access::Read && (order.step == Step::Draft || tip.is_some());
+            let copy = if forks { Copy::Fork { tip, base, alpha } } else { Copy::At { commit: alpha, base } };
+            let from = if order.task.is_some() { stage.leg.from_version } else { 0 };
+            (Some(copy).filter(|_| facts.reads_files || facts.edits), span(stage, from, order.version).filter(|_| order.judges()))
+        }
+        Some(stage) if stage.kind == StageKind::Ask && order.repairs.is_none() => {
+            let built = focus.stages.iter().rfind(|stage| stage.executes());
+            ((access != Access::Read).then_some(Copy::Project), built.and_then(|built| span(built, 0, built.versions.len())))
+        }
+        _ => ((hands_on && access != Access::Read).then_some(Copy::Project), None),
+    };
+    let watched = !confined && !order.writes && facts.edits;
+    Ok(Needs { agent: agent.clone(), access, copy, diff, backup: order.writes, watched })
+}
+
+fn prepare(site: &Site, needs: &Needs) -> Result<Ready> {
+    let unreachable = |error: anyhow::Error| {
+        let detail = format!("{error:#}");
+        Failure::new(if detail.contains("server") { FailureKind::RateLimit } else { FailureKind::Missing }, detail)
+    };
+    let mut ready = Ready {
+        profile: site.profile(&needs.agent).map_err(unreachable),
+        access: needs.access,
+        cwd: site.workdir.clone(),
+        top: site.workdir.clone(),
+        change: needs.diff.as_ref().map(|(from, to)| site.change(from, to)).transpose()?,
+        harvest: None,
+        tree_before: None,
+    };
+    if needs.backup {
+        backup::take(&site.dir.project, &site.job.backup())?;
+        ready.top = site.repo()?.top;
+    }
+    if needs.watched {
+        // Without git there is no comparing, and that is no reason to stop a job that needs none.
+        let _index = locked(&site.index);
+        ready.tree_before = site.repo().and_then(|repo| repo.snapshot()).ok();
+    }
+    let Some(copy) = &needs.copy else { return Ok(ready) };
+    let (repo, peer) = (site.repo()?, &needs.agent.id);
+    let (start, fork_base, branches) = match copy {
+        Copy::Project => {
+            let _index = locked(&site.index);
+            (checkpoint::take(&repo, None, "Copy the project for a peer")?.commit, None, vec![])
+        }
+        Copy::At { commit, base } => (commit.clone(), None, vec![("base", base.as_str()), ("alpha", commit)]),
+        Copy::Fork { tip, base, alpha } => {
+            let start = tip.clone().map_or_else(|| repo.fork_start(peer, base), Ok)?;
+            (start, Some(base.clone()), vec![("base", base.as_str()), ("alpha", alpha)])
+        }
+    };
+    let sandbox = site.sandbox(peer.as_str())?;
+    sandbox.refresh(&start, &branches)?;
+    (ready.cwd, ready.top) = (sandbox.root(), sandbox.top().into());
+    ready.harvest = (needs.access != Access::Read).then_some(Harvest { start, fork_base });
+    Ok(ready)
+}
+
+impl Job {
+    pub(super) fn call(&mut self, order: Order) -> Result<()> {
+        self.check_settings()?;
+        let agent = self.focus().settings.roster.get(&order.agent).context("the agent has left the roster")?.clone();
+        let ready = match self.prepared.remove(&agent.id) {
+            Some(None) => return Ok(drop(self.prepared.insert(agent.id, None))),
+            Some(Some((prepared_for, ready))) if prepared_for == order => ready,
+            _ => {
+                let needs = needs(self.focus(), &self.site, &order, &agent)?;
+                if needs.copy.is_some() || needs.diff.is_some() || needs.backup || needs.watched || self.site.known_profile(&agent).is_none() {
+                    self.prepared.insert(agent.id.clone(), None);
+                    self.spawn(move |site| prepare(site, &needs), move |job, ready| {
+                        job.prepared.remove(&agent.id);
+                        let ready = ready?;
+                        // An edit of peers.yaml in the meantime may have changed what it is allowed.
+                        if job.focus().settings.roster.get(&agent.id) == Some(&agent) {
+                            job.prepared.insert(agent.id, Some((order, ready)));
+                        }
+                        Ok(())
+                    });
+                    return Ok(());
+                }
+                prepare(&self.site, &needs)?
+            }
+        };
+        // The look before every call is what makes a gate a guarantee.
+        let seq = self.focus().seq;
+        if self.focus().end.is_none() {
+            self.look_at_gates();
+        }
+        let found = agent::program(&agent, &self.site.env, self.site.dir.project.root()).and_then(|program| Ok((program, ready.profile.clone()?)));
+        match found {
+            _ if self.focus().seq != seq => {}
+            Err(failure) => {
+                let call = self.focus().calls.len();
+                self.book.record(Event::CallStarted { call, order, sent: Sent { cli: agent.cli, ..Sent::default() } });
+                self.book.record(Event::CallEnded { call, result: CallResult::Failed(failure), usage: Usage::default() });
+            }
+            Ok((program, profile)) => {
+                let account = agent::account(&agent, &profile, &self.site.env);
+                match self.apply_for(&agent, &profile, &account)? {
+                    Admission::Go(slot) => self.start(order, &agent, program, Note { profile, account, ..Note::default() }, ready, slot)?,
+                    Admission::Later => drop(self.prepared.insert(agent.id, Some((order, ready)))),
+                    Admission::Out(out) => self.book.record(Event::SatOut { agent: agent.id, out }),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_for(&mut self, agent: &Agent, profile: &Profile, account: &str) -> Result<Admission> {
+        if self.retry.remove(&agent.id) {
+            self.daemon.accounts.forget_limit(account);
+        }
+        let application = Application {
+            agent,
+            account,
+            by_login: profile.payer == Payer::Login,
+            max_calls: self.config.max_calls,
+            max_vendor_calls: self.config.max_calls_per_vendor.unwrap_or(agent::vendor(&agent.cli)?.facts().calls_at_once),
+            job: (&self.book.focus.brief.uid, &self.inbox),
+        };
+        Ok(self.daemon.accounts.admit(&application, Utc::now()))
+    }
+
+    fn start(&mut self, order: Order, agent: &Agent, program: PathBuf, mut note: Note, ready: Ready, slot: Slot) -> Result<()> {
+        let (site, focus, vendor) = (&self.site, self.focus(), agent::vendor(&agent.cli)?);
+        let (facts, call) = (vendor.facts(), focus.calls.len());
+        let repaired = order.repairs.and_then(|id| focus.calls.get(id)).map(|call| &call.order);
+        let schema = agent::schema(repaired.unwrap_or(&order), repaired.is_some()).filter(|_| facts.takes_schema);
+        let room = note.profile.room(agent, vendor) >> focus.standing(&agent.id).shrink.min(4);
+        let materials = Materials {
+            background: &self.background(room)?,
+            change: ready.change.as_deref(),
+            room,
+            access: ready.access,
+            reads_files: facts.reads_files,
+            proves: site.confinable || agent.options.unconfined,
+            forced: schema.is_some(),
+        };
+        let prompt = prompt::build(&Templates::load(&site.dir.project)?, focus, &order, &materials)?;
+        let text = vendor.guard(self.book.secrets.redact(&prompt.text));
+
+        let dir = site.call_dir(call);
+        dir.reset()?;
+        let mut caches = site.caches();
+        caches.extend(granted(site, agent));
+        caches.extend(site.env.get("CARGO_TARGET_DIR").filter(|_| order.writes).map(PathBuf::from));
+        let request = Request { agent, profile: &note.profile, access: ready.access, cwd: &ready.cwd, tmp: &dir.tmp(), caches: &caches, prompt: &text, schema: schema.as_ref() };
+        let mut launch = Launch { args: arguments(site, agent), env: site.env_in(&ready.cwd, &dir), state: vec![] };
+        launch.env.0.retain(|name, _| !note.profile.unused_keys.contains(name));
+        vendor.launch(&request, &mut launch)?;
+        let own = launch.state.into_iter().filter(|state| site.harmless(state));
+        let writable = [dir.tmp()].into_iter().chain(caches).chain(own).chain((ready.access != Access::Read).then_some(ready.top));
+        let spec = Spec {
+            program,
+            args: launch.args,
+            cwd: ready.cwd,
+            timeout: focus.choices().timeout(order.writes || ready.harvest.as_ref().is_some_and(|harvest| harvest.fork_base.is_some())),
+            idle_timeout: agent.options.idle_timeout.or(focus.choices().idle_timeout).or(facts.streams.then_some(IDLE_TIMEOUT)),
+            stdout_limit: if facts.streams { STREAM_LIMIT } else { PLAIN_LIMIT },
+            last_events: facts.last_events.iter().map(ToString::to_string).collect(),
+            writable: (site.confinable && !facts.own_sandbox && !agent.options.unconfined).then(|| writable.collect()),
+        };
+        dir.prepare(&spec, &text)?;
+        contract(focus, site, &order).into_iter().for_each(|(name, value)| launch.env.set(name, value));
+        // Enough to start the call after a crash. What the vendor's file took from its own settings may be secret.
+        note.env = launch.env.0.iter().filter(|(name, value)| site.env.0.get(*name) != Some(value)).map(|(name, value)| (name.clone(), value.clone())).collect();
+        note.env.retain(|name, value| name.starts_with("PAIRCODE_") || self.book.secrets.redact(value) == *value && !crate::store::env::secret_name(name));
+        note.unset = site.env.0.keys().filter(|name| !launch.env.0.contains_key(*name)).cloned().collect();
+        (note.forced, note.harvest, note.tree_before) = (schema.is_some(), ready.harvest, ready.tree_before);
+        files::write_json(&dir.file(Note::FILE), &note)?;
+
+        let sent = Sent {
+            cli: agent.cli.clone(),
+            model: agent.options.model.clone().or(note.profile.model),
+            prompt_bytes: text.len(),
+            cuts: prompt.cuts,
+            partial: prompt.partial,
+            same_vendor: !agent.id.is_alpha() && !focus.review_only() && agent.same_vendor(&focus.settings.roster.alpha),
+        };
+        self.troubles = 0;
+        self.book.record(Event::CallStarted { call, order, sent });
+        self.effects.push(Effect::AttendCall(call, slot, Some(launch.env)));
+        Ok(())
+    }
+
+    /// As much of each attached file as could fit.
+    fn background(&self, room: usize) -> Result<Vec<Background>> {
+        let read = |attachment: &crate::engine::Attachment| {
+            let file = std::fs::File::open(self.site.dir.inside(&attachment.file)?)?;
+            let (bytes, mut start) = (file.metadata()?.len() as usize, vec![]);
+            file.take(room as u64).read_to_end(&mut start)?;
+            std::io::Result::Ok(Background { name: attachment.name.clone(), text: String::from_utf8_lossy(&start).into(), bytes, brief: attachment.brief })
+        };
+        let missing = |file: &str| format!("cannot read {}; put it back", self.site.dir.shown(file));
+        self.focus().attachments.iter().map(|attachment| read(attachment).with_context(|| missing(&attachment.file))).collect()
+    }
+}
+
+/// The rest of `command:`. A script that is named relative to the project may not be in a peer's copy.
+fn arguments(site: &Site, agent: &Agent) -> Vec<String> {
+    let rooted = |arg: &String| {
+        let path = site.dir.project.root().join(arg);
+        if !arg.starts_with('-') && arg.contains(['.', '/']) && path.is_file() { path.to_string_lossy().into() } else { arg.clone() }
+    };
+    agent.options.command.iter().skip(1).map(rooted).collect()
+}
+
+/// The variables that every agent is promised.
+fn contract(focus: &Focus, site: &Site, order: &Order) -> [(&'static str, String); 7] {
+    let stage = order.stage.and_then(|index| focus.stages.get(index)).map_or(StageKind::Ask, |stage| stage.kind);
+    [
+        ("PAIRCODE_AGENT", order.agent.role().into()),
+        ("PAIRCODE_FOCUS", site.dir.path().to_string_lossy().into()),
+        ("PAIRCODE_STAGE", stage.to_string()),
+        ("PAIRCODE_STEP", order.step.to_string()),
+        ("PAIRCODE_ROUND", order.round.to_string()),
+        ("PAIRCODE_FINDINGS", text::list(&order.findings, ",")),
+        ("PAIRCODE_TASK", order.task.map_or(String::new(), |task| (task + 1).to_string())),
+    ]
+}

@@ -1,0 +1,140 @@
+//! What goes over the socket: one JSON object a line, each answered by one.
+//!
+//! `status` and `stop` keep their form in every version, so that any client can replace any daemon.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Attachment, Choice, FindingId, Settings, StageKind};
+use crate::store::env::Env;
+
+pub const VERSION: u32 = 1;
+pub const MESSAGE_LIMIT: usize = 4_000_000;
+
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    pub v: u32,
+    #[serde(flatten)]
+    pub op: Op,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Op {
+    Status,
+    /// With `hand_over`, the answer holds what the next daemon needs and the disk must not.
+    Stop {
+        #[serde(default)]
+        hand_over: bool,
+    },
+    Job { to: Address, command: Command },
+}
+
+/// A focus, and the environment of whoever asks.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Address {
+    pub project: PathBuf,
+    pub focus: String,
+    pub env: Env,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Load the job if it is not loaded, and look at the disk.
+    Wake,
+    Resume { retry: bool },
+    Continue { settings: Box<Settings>, stages: Option<Vec<StageKind>>, text: String, attachments: Vec<Attachment> },
+    Steer { text: String },
+    Stop,
+    Seal,
+    Clarify { id: FindingId, text: String },
+    Decide { id: FindingId, choice: Choice, text: String, dir: Option<String>, force: bool },
+    Sync,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Response {
+    Status(Status),
+    Stopping(Vec<Address>),
+    /// Lines for the user.
+    Done(Vec<String>),
+    Error(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Status {
+    pub pid: u32,
+    pub protocol: u32,
+    pub build: Build,
+    pub jobs: Vec<JobStatus>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct JobStatus {
+    pub project: PathBuf,
+    pub focus: String,
+    /// Why it cannot write, which is the one thing that it cannot say on disk.
+    pub stuck: Option<String>,
+}
+
+/// Tells an older binary from a newer one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Build {
+    pub version: String,
+    /// When the file was written, since a rebuild may keep its version.
+    pub modified: u64,
+}
+
+impl Build {
+    pub fn own() -> Self {
+        let modified = std::env::current_exe().and_then(|program| program.metadata()?.modified()).ok();
+        let modified = modified.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).map_or(0, |since| since.as_secs());
+        Self { version: env!("CARGO_PKG_VERSION").into(), modified }
+    }
+
+    pub fn newer_than(&self, other: &Build) -> bool {
+        let rank = |build: &Build| (build.version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>(), build.modified);
+        rank(self) > rank(other)
+    }
+}
+
+pub fn parse(line: &[u8]) -> Result<Op, String> {
+    let value: serde_json::Value = serde_json::from_slice(line).map_err(|_| "a request is one JSON object on a line")?;
+    let version = value["v"].as_u64();
+    // The parser's own words could quote the environment, and with it a key.
+    match serde_json::from_value::<Request>(value) {
+        Ok(Request { op: op @ (Op::Status | Op::Stop { .. }), .. }) | Ok(Request { v: VERSION, op }) => Ok(op),
+        _ if version == Some(VERSION.into()) => Err("the daemon does not know this request; run `paircode daemon stop`, and try again".into()),
+        _ => Err(format!("this daemon speaks version {VERSION} of the protocol; run `paircode daemon stop`, and try again")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn a_damaged_request_is_refused_without_being_quoted(at in 0usize..130, junk in r#"[{}\[\]":,0-9a-z]{0,4}"#, drop in 0usize..3) {
+            let whole = r#"{"v":1,"op":"job","to":{"project":"/p","focus":"focus-01-a","env":{"K":"SECRET"}},"command":{"steer":{"text":"go"}}}"#;
+            let at = at.min(whole.len());
+            let line = format!("{}{junk}{}", &whole[..at], &whole[(at + drop).min(whole.len())..]);
+            match parse(line.as_bytes()) {
+                Ok(op) => prop_assert!(matches!(op, Op::Job { .. }), "it became another request"),
+                Err(error) => prop_assert!(line != whole && !error.contains("SECRET")),
+            }
+        }
+    }
+
+    #[test]
+    fn any_version_can_ask_for_status() {
+        assert!(matches!(parse(br#"{"v":99,"op":"status","new":1}"#), Ok(Op::Status)));
+    }
+}

@@ -1,0 +1,60 @@
+//! Tells jobs at once that a gate or a setting changed. It only gives speed: each job also looks for itself.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use notify::event::{AccessKind, AccessMode, ModifyKind};
+use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use super::locked;
+use super::registry::Registry;
+use crate::store::{Project, gates};
+
+pub struct Watcher(Mutex<Watched>);
+
+struct Watched {
+    watcher: Option<RecommendedWatcher>,
+    users: BTreeMap<PathBuf, usize>,
+}
+
+impl Watcher {
+    pub fn start(registry: Arc<Registry>) -> Self {
+        let on_event = move |event: notify::Result<Event>| {
+            let Ok(event) = event else { return };
+            event.paths.iter().filter(|path| matters(event.kind, path)).for_each(|path| registry.wake_project(path));
+        };
+        let watcher = notify::recommended_watcher(on_event).inspect_err(|error| tracing::warn!(%error, "no file watcher; gates are found by polling")).ok();
+        Self(Mutex::new(Watched { watcher, users: BTreeMap::new() }))
+    }
+
+    /// Swaps one job's folders for others. A folder in both is watched afresh, in case it was deleted and made again.
+    pub fn swap(&self, old: &[PathBuf], new: &[PathBuf]) {
+        let Watched { watcher: Some(watcher), users } = &mut *locked(&self.0) else { return };
+        for dir in new {
+            *users.entry(dir.clone()).or_default() += 1;
+            if let Err(error) = watcher.watch(dir, RecursiveMode::NonRecursive) {
+                tracing::warn!(%error, "cannot watch {}", dir.display());
+            }
+        }
+        for dir in old {
+            users.entry(dir.clone()).and_modify(|count| *count -= 1);
+            if users.get(dir) == Some(&0) {
+                users.remove(dir);
+                let _ = watcher.unwatch(dir);
+            }
+        }
+    }
+}
+
+fn matters(kind: EventKind, path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let moved = matches!(kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
+    let saved = moved || kind == EventKind::Access(AccessKind::Close(AccessMode::Write));
+    match &*name {
+        // Where the system says when a file is closed, a half-written one is not read.
+        "FOCUS.md" | "peers.yaml" => saved || !cfg!(target_os = "linux") && !kind.is_access(),
+        Project::DIR | "events.jsonl" => moved,
+        name => gates::is_gate(name) && (saved || !kind.is_access()),
+    }
+}

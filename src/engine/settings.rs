@@ -1,0 +1,207 @@
+//! What the human chose: the flow, the limits and the roster.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AgentId, Time, Word, is_default, words};
+
+words!(StageKind { Research = "research", Plan = "plan", Execute = "execute", Ask = "ask" });
+words!(#[derive(Default)] Mode { #[default] OpinionOnly = "opinion-only", PairCode = "pair-code", FullFork = "full-fork" });
+words!(#[derive(Default)] Priority { High = "high", #[default] Medium = "medium", Low = "low" });
+words!(
+    /// Who pays for a vendor's calls.
+    Auth { Login = "login", Key = "key" }
+);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GateMode {
+    #[default]
+    Auto,
+    BetweenStages,
+    EveryRounds(u32),
+    Always,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub id: AgentId,
+    pub cli: String,
+    #[serde(flatten)]
+    pub options: AgentOptions,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentOptions {
+    pub model: Option<String>,
+    pub mode: Mode,
+    pub priority: Priority,
+    #[serde(skip_serializing_if = "is_default")]
+    pub command: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub args: Vec<String>,
+    /// More places that the agent may write to under confinement.
+    #[serde(skip_serializing_if = "is_default")]
+    pub writable: Vec<String>,
+    /// The user lets this agent, and the commands it writes, run with no confinement.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unconfined: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub host: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub auth: Option<Auth>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub daily_budget_usd: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub daily_budget_requests: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_prompt_bytes: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub idle_timeout: Option<u64>,
+}
+
+impl Agent {
+    /// `claude` or `claude:opus`.
+    pub fn label(&self) -> String {
+        match &self.options.model {
+            Some(model) => format!("{}:{model}", self.cli),
+            None => self.cli.clone(),
+        }
+    }
+
+    pub fn same_vendor(&self, other: &Agent) -> bool {
+        self.cli == other.cli && self.options.command == other.options.command
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Roster {
+    pub alpha: Agent,
+    pub alpha_edits: bool,
+    pub fallback: Option<Agent>,
+    /// Highest priority first.
+    pub peers: Vec<Agent>,
+}
+
+impl Roster {
+    pub fn all(&self) -> impl Iterator<Item = &Agent> {
+        [&self.alpha].into_iter().chain(&self.fallback).chain(&self.peers)
+    }
+
+    pub fn get(&self, id: &AgentId) -> Option<&Agent> {
+        self.all().find(|agent| agent.id == *id)
+    }
+}
+
+/// Declares [`Choices`], so that the list of keys is written once.
+macro_rules! choices {
+    ($($(#[$about:meta])* $key:ident: $kind:ty),+ $(,)?) => {
+        /// Choices from flags or from FOCUS.md. `None` means "not said".
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct Choices { $($(#[$about])* #[serde(skip_serializing_if = "is_default")] pub $key: Option<$kind>),+ }
+
+        impl Choices {
+            /// Takes every choice that `newer` makes.
+            pub fn overlay(&mut self, newer: &Choices) {
+                $(if newer.$key.is_some() { self.$key = newer.$key.clone(); })+
+            }
+
+            /// Takes every key that differs between two readings of a file: the latest edit wins.
+            pub fn follow_edit(&mut self, before: &Choices, after: &Choices) {
+                $(if before.$key != after.$key { self.$key = after.$key.clone(); })+
+            }
+        }
+    };
+}
+
+choices! {
+    topic: String,
+    /// Free text from FOCUS.md, for every prompt.
+    notes: String,
+    /// Empty means that alpha picks.
+    flow: Vec<StageKind>,
+    autopilot: bool,
+    rounds: u32,
+    stage_rounds: BTreeMap<StageKind, u32>,
+    quiet: u32,
+    gate: GateMode,
+    /// Empty means none, and no detection.
+    verify: String,
+    timeout: u64,
+    idle_timeout: u64,
+    verify_timeout: u64,
+    grace: u64,
+    budget: f64,
+    until: Time,
+    /// `CLI[:MODEL]`.
+    alpha: String,
+    include: Vec<String>,
+    exclude: Vec<String>,
+}
+
+impl Choices {
+    pub fn autopilot(&self) -> bool {
+        self.autopilot.unwrap_or(false)
+    }
+
+    pub fn flow(&self) -> &[StageKind] {
+        self.flow.as_deref().unwrap_or(StageKind::ALL)
+    }
+
+    /// The round limit, which counts the cold draft.
+    pub fn rounds(&self) -> u32 {
+        self.rounds.unwrap_or(if self.autopilot() { 20 } else { 3 })
+    }
+
+    pub fn rounds_in(&self, stage: StageKind) -> u32 {
+        self.stage_rounds.as_ref().and_then(|each| each.get(&stage).copied()).unwrap_or(self.rounds())
+    }
+
+    pub fn quiet(&self) -> u32 {
+        self.quiet.unwrap_or(if self.autopilot() { 3 } else { 1 })
+    }
+
+    pub fn timeout(&self, writes_code: bool) -> u64 {
+        self.timeout.unwrap_or(if writes_code { 3600 } else { 600 })
+    }
+
+    pub fn verify_timeout(&self) -> u64 {
+        self.verify_timeout.unwrap_or(1800)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// What is in force.
+    pub choices: Choices,
+    /// FOCUS.md as last read, to tell which keys an edit changed.
+    pub file: Choices,
+    /// A hash of FOCUS.md and peers.yaml as last read.
+    #[serde(default)]
+    pub digest: String,
+    pub roster: Roster,
+}
+
+impl Settings {
+    /// Whether `newer` gives the agents more room or the reviewers less say.
+    pub fn loosened_by(&self, newer: &Settings) -> bool {
+        let (old, new) = (&self.choices, &newer.choices);
+        let mut harmless = new.clone();
+        if new.rounds() <= old.rounds() && new.rounds() > old.quiet() {
+            harmless.rounds = old.rounds;
+        }
+        if new.quiet() >= old.quiet() {
+            harmless.quiet = old.quiet;
+        }
+        if old.gate.unwrap_or_default() == GateMode::Auto {
+            harmless.gate = old.gate;
+        }
+        if new.budget.unwrap_or(f64::INFINITY) <= old.budget.unwrap_or(f64::INFINITY) {
+            harmless.budget = old.budget;
+        }
+        harmless != *old || self.roster != newer.roster
+    }
+}

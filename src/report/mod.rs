@@ -1,0 +1,14 @@
+//! Tells the state of a focus to people and scripts. Every function here is a view: state in, text out.
+//! Whatever an agent wrote is escaped for the place where it is shown.
+
+pub mod artifacts;
+mod consensus;
+pub mod crux;
+pub mod html;
+pub mod journey;
+pub mod page;
+pub mod stats;
+pub mod status;
+mod wording;
+
+pub use wording::{clock, dollars, place};

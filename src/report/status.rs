@@ -1,0 +1,143 @@
+//! A focus in brief, as `status --json` gives it. These fields are a promise to scripts.
+
+use serde::{Deserialize, Serialize};
+
+use super::journey::{hold_reason, wait_reason};
+use super::wording;
+use crate::engine::{End, Fate, Focus, Outcome, StageKind, State, Time};
+use crate::store::{FocusDir, files, legacy, log};
+use crate::text;
+
+/// Spares `status` the whole log of a job that has ended.
+pub const CACHE: &str = ".status.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub name: String,
+    pub topic: String,
+    pub state: State,
+    /// Where it is, or why it is not running.
+    pub detail: String,
+    pub waiting_until: Option<Time>,
+    pub stages: Vec<StageSummary>,
+    pub findings: Counts,
+    pub calls: usize,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StageSummary {
+    pub name: StageKind,
+    /// With the cold draft as the first.
+    pub rounds: u32,
+    pub outcome: Option<Outcome>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tasks: Option<Tasks>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Tasks {
+    pub done: usize,
+    pub total: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Counts {
+    pub open: usize,
+    pub resolved: usize,
+    pub disputed: usize,
+    pub withdrawn: usize,
+    pub follow_up: usize,
+    pub decided: usize,
+}
+
+impl Counts {
+    pub fn of(focus: &Focus) -> Self {
+        let count = |fate| focus.ledger.with_fate(fate).count();
+        let [open, resolved, disputed, withdrawn, follow_up, decided] = [Fate::Open, Fate::Resolved, Fate::Disputed, Fate::Withdrawn, Fate::FollowUp, Fate::Decided].map(count);
+        Self { open, resolved, disputed, withdrawn, follow_up, decided }
+    }
+}
+
+impl std::fmt::Display for Counts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} open, {} resolved, {} disputed", self.open, self.resolved, self.disputed)?;
+        let rare = [(self.withdrawn, "withdrawn"), (self.follow_up, "for follow-up"), (self.decided, "decided")];
+        rare.into_iter().filter(|(count, _)| *count > 0).try_for_each(|(count, name)| write!(f, ", {count} {name}"))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Cached {
+    log_bytes: u64,
+    summary: Summary,
+}
+
+/// Where a job is, or why it is not running.
+pub fn detail(focus: &Focus) -> String {
+    match (&focus.end, focus.gates.keys().next(), &focus.hold, &focus.wait) {
+        (Some(End::Done), ..) => if focus.agreed() { "every stage agreed" } else { "it needs you" }.into(),
+        (Some(End::Stopped(why) | End::Failed(why)), ..) => text::line(why, 400),
+        (_, Some(gate), ..) => format!("paused by the gate {}", text::line(gate, 200)),
+        (_, _, Some(hold), _) => hold_reason(hold),
+        (_, _, _, Some(wait)) => wait_reason(wait, focus.updated),
+        _ => focus.stage().map_or("starting".into(), |stage| format!("{}: {}", wording::place(stage, stage.round, stage.leg.task), stage.phase)),
+    }
+}
+
+impl Summary {
+    pub fn of(focus: &Focus) -> Self {
+        let begun = focus.stages.iter().map(|stage| StageSummary {
+            name: stage.kind,
+            rounds: stage.round + 1,
+            outcome: stage.outcome,
+            tasks: (!stage.tasks.is_empty()).then(|| Tasks { done: stage.tasks.iter().filter(|task| task.ending.is_some()).count(), total: stage.tasks.len() }),
+        });
+        let ahead = focus.remaining().filter(|_| focus.end != Some(End::Done)).unwrap_or_default();
+        Self {
+            name: focus.brief.name.clone(),
+            topic: focus.topic().into(),
+            state: focus.state(),
+            detail: detail(focus),
+            waiting_until: focus.wait.as_ref().and_then(|wait| wait.until),
+            stages: begun.chain(ahead.into_iter().map(|name| StageSummary { name, rounds: 0, outcome: None, tasks: None })).collect(),
+            findings: Counts::of(focus),
+            calls: focus.calls.len(),
+            cost_usd: focus.cost_usd.map(|cost| (cost * 1e6).round() / 1e6),
+        }
+    }
+
+    /// From the disk alone. A focus that cannot be read is `failed`, and hides no other.
+    pub fn read(dir: &FocusDir) -> Self {
+        let Ok(log) = dir.events().metadata() else { return Self::without_log(dir) };
+        if let Some(cached) = files::read_json::<Cached>(&dir.path().join(CACHE)).filter(|cached| cached.log_bytes == log.len()) {
+            return Self { name: dir.name.clone(), ..cached.summary };
+        }
+        match log::load(dir) {
+            Ok(Some(focus)) => Self::of(&focus),
+            Ok(None) => Self::without_log(dir),
+            Err(error) => Self { state: State::Failed, detail: format!("{error:#}"), ..Self::without_log(dir) },
+        }
+    }
+
+    pub fn cache(focus: &Focus, log_bytes: u64) -> serde_json::Result<String> {
+        serde_json::to_string(&Cached { log_bytes, summary: Self::of(focus) })
+    }
+
+    fn without_log(dir: &FocusDir) -> Self {
+        let old = legacy::stages(dir);
+        let sealed = !old.is_empty() && old.iter().all(|stage| stage.sealed);
+        let stages = old.iter().map(|stage| StageSummary { name: stage.kind, rounds: stage.rounds, outcome: stage.sealed.then_some(Outcome::Sealed), tasks: None });
+        Self {
+            name: dir.name.clone(),
+            topic: legacy::topic(dir),
+            state: if sealed { State::Done } else { State::Stopped },
+            detail: "no job has run it; `paircode drive --continue` carries it on".into(),
+            waiting_until: None,
+            stages: stages.collect(),
+            findings: Counts::default(),
+            calls: old.iter().map(|stage| stage.calls).sum(),
+            cost_usd: None,
+        }
+    }
+}

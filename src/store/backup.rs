@@ -1,0 +1,54 @@
+//! A second name for every file of `.paircode/`, for when alpha runs `git clean -fdx` or `git stash -u`.
+//!
+//! Hard links cost no space, follow appends, and bring back the very file that a `tail -f` has open.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use super::{Project, files, gates};
+
+pub fn take(project: &Project, backup: &Path) -> io::Result<()> {
+    mirror(&project.inside("")?, backup, true)
+}
+
+/// Puts back the files that are gone.
+pub fn restore(project: &Project, backup: &Path) -> io::Result<()> {
+    if backup.is_dir() && project.root().is_dir() { mirror(backup, &project.inside("")?, false) } else { Ok(()) }
+}
+
+/// With `exact`, also replaces what differs and removes what `from` no longer has.
+fn mirror(from: &Path, to: &Path, exact: bool) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    let names = files::names(from);
+    if exact {
+        for stale in files::names(to).iter().filter(|name| names.binary_search(name).is_err()) {
+            files::remove(&to.join(stale))?;
+        }
+    }
+    for name in names.iter().filter(|name| *name != "sandbox" && !name.starts_with(".tmp") && !gates::is_gate(name)) {
+        let (source, target) = (from.join(name), to.join(name));
+        let Ok(meta) = source.symlink_metadata() else { continue };
+        match target.symlink_metadata() {
+            Ok(there) if there.is_symlink() => {}
+            _ if meta.is_dir() => mirror(&source, &target, exact)?,
+            // `git reset --hard` takes a committed log back to an older, shorter self.
+            Ok(there) if !exact && there.len() < meta.len() && matches!(name.as_str(), "JOURNEY.md" | "events.jsonl") => link(&source, &target)?,
+            Ok(there) if !exact || (there.dev(), there.ino()) == (meta.dev(), meta.ino()) => {}
+            Ok(there) if there.len() == meta.len() && there.modified()? > meta.modified()? => {}
+            _ if meta.is_file() => link(&source, &target)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Across file systems it has to be a copy. Another job may be doing the same at this moment.
+fn link(source: &Path, target: &Path) -> io::Result<()> {
+    files::remove(target)?;
+    match fs::hard_link(source, target) {
+        Err(error) if !matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) => fs::copy(source, target).map(drop),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,104 @@
+//! A job's environment, and the secrets in it, which stay in memory.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::text::pattern;
+
+const REDACTED: &str = "[redacted]";
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Env(pub BTreeMap<String, String>);
+
+impl Env {
+    /// This process's variables, less any that are not Unicode.
+    pub fn current() -> Self {
+        Self(std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect())
+    }
+
+    /// A variable that is set and not empty.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    /// The user's home folder, or a path below it.
+    pub fn home(&self, relative: &str) -> std::path::PathBuf {
+        let home = self.get("HOME").map(Into::into).or_else(std::env::home_dir).unwrap_or_else(|| "/".into());
+        home.join(relative)
+    }
+
+    /// The folder that a variable names, else its usual place below the home folder.
+    pub fn dir(&self, name: &str, usual: &str) -> std::path::PathBuf {
+        self.get(name).map_or_else(|| self.home(usual), Into::into)
+    }
+
+    /// Where a program is on this environment's `PATH`.
+    pub fn which(&self, program: &str, cwd: &std::path::Path) -> Option<std::path::PathBuf> {
+        which::which_in(program, self.get("PATH"), cwd).ok()
+    }
+
+    /// What may be written to disk, and the names of the rest. Here a doubt counts as a secret.
+    pub fn storable(&self) -> (Env, Vec<String>) {
+        let doubtful = |value: &str| {
+            let mut words = value.split([' ', ':', '=', ',', ';', '"']).filter(|word| !word.starts_with('/'));
+            words.any(|word| word.len() >= 20 && word.contains(|c: char| c.is_ascii_digit())) || url_password(value).is_some()
+        };
+        let (withheld, kept): (BTreeMap<_, _>, _) = self.0.clone().into_iter().partition(|(name, value)| secret_name(name) || doubtful(value));
+        (Env(kept), withheld.into_keys().collect())
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        // A short or plain word would be blanked out of ordinary text.
+        let distinctive = |value: &&str| value.len() >= 8 && !value.starts_with('/') && (value.len() >= 16 || !value.chars().all(|c| c.is_ascii_lowercase()));
+        let named = self.0.iter().filter(|(name, _)| secret_name(name)).flat_map(|(_, value)| value.lines());
+        let in_urls = self.0.values().filter_map(|value| url_password(value));
+        let mut values: Vec<_> = named.chain(in_urls).filter(distinctive).map(String::from).collect();
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        Secrets(values)
+    }
+}
+
+pub fn secret_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let mut words = name.split('_');
+    let about = ["_FILE", "_PATH", "_DIR", "_SOCK"].iter().any(|end| name.ends_with(end)) || name.starts_with("GIT_CONFIG_KEY");
+    !about && words.any(|word| ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "COOKIE"].iter().any(|end| word.ends_with(end)) || ["PASS", "PAT", "AUTH", "HEADERS"].contains(&word))
+}
+
+fn url_password(value: &str) -> Option<&str> {
+    value.contains('@').then(|| pattern!(r"://[^/:@ ]*:([^/@ ]+)@").captures(value))??.get(1).map(|found| found.as_str())
+}
+
+/// The values that must never reach a file, longest first.
+#[derive(Clone, Default)]
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub fn redact(&self, text: &str) -> String {
+        self.0.iter().fold(text.to_owned(), |text, secret| if text.contains(secret) { text.replace(secret, REDACTED) } else { text })
+    }
+
+    /// The same value with every secret in its texts blanked out.
+    pub fn redact_all<T: Serialize + serde::de::DeserializeOwned>(&self, value: T) -> serde_json::Result<T> {
+        fn walk(value: &mut Value, secrets: &Secrets) {
+            match value {
+                Value::String(text) => *text = secrets.redact(text),
+                Value::Array(items) => items.iter_mut().for_each(|item| walk(item, secrets)),
+                Value::Object(map) => map.values_mut().for_each(|item| walk(item, secrets)),
+                _ => {}
+            }
+        }
+        if self.0.is_empty() {
+            return Ok(value);
+        }
+        let mut tree = serde_json::to_value(value)?;
+        walk(&mut tree, self);
+        serde_json::from_value(tree)
+    }
+}

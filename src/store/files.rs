@@ -1,0 +1,135 @@
+//! Careful reads and writes: whole or not at all, within a size, and never through a planted link.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use nix::fcntl::OFlag;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::text;
+
+/// The most that a file of settings may hold.
+pub const SETTINGS_LIMIT: usize = 1_000_000;
+
+/// Readers see the old content or the new, never a part.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    replace(path, content.as_ref(), false)
+}
+
+/// Like [`write`], and it survives a power cut.
+pub fn write_synced(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    replace(path, content.as_ref(), true)
+}
+
+fn replace(path: &Path, content: &[u8], sync: bool) -> io::Result<()> {
+    let dir = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(dir)?;
+    let mut temporary = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(dir)?;
+    temporary.as_file_mut().write_all(content)?;
+    if sync {
+        temporary.as_file().sync_data()?;
+    }
+    temporary.persist(path).map_err(|error| error.error)?;
+    if sync { File::open(dir)?.sync_all() } else { Ok(()) }
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    write(path, serde_json::to_vec(value)?)
+}
+
+/// `None` when the file is missing or is not what it should be.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+pub fn open_to_append(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).append(true).create(true).custom_flags(OFlag::O_NOFOLLOW.bits()).open(path)
+}
+
+/// Appends all of `bytes` or none of them.
+pub fn append(file: &mut File, bytes: &[u8]) -> io::Result<()> {
+    let before = file.metadata()?.len();
+    file.write_all(bytes).inspect_err(|_| drop(file.set_len(before)))
+}
+
+/// A file that a person saved, in whatever encoding. `None` when there is none.
+pub fn read_text(path: &Path, limit: usize) -> Result<Option<String>> {
+    let file = match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other.with_context(|| format!("cannot read {}", path.display()))?,
+    };
+    read_limited(file, limit, &path.display().to_string()).map(Some)
+}
+
+pub fn read_limited(source: impl Read, limit: usize, name: &str) -> Result<String> {
+    let mut bytes = vec![];
+    source.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    if bytes.len() > limit {
+        bail!("{name} is larger than the limit of {}; make it shorter", text::size(limit));
+    }
+    Ok(text::decode(&bytes))
+}
+
+/// `root/relative`, provided that neither `..` nor a symbolic link leads it elsewhere.
+pub fn inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
+    let mut path = root.to_owned();
+    for part in relative.as_ref().components() {
+        path.push(part);
+        if !matches!(part, Component::Normal(_) | Component::CurDir) {
+            return Err(io::Error::other(format!("{} leads out of {}", relative.as_ref().display(), root.display())));
+        }
+        if path.is_symlink() {
+            return Err(io::Error::other(format!("{} is a symbolic link; remove it", path.display())));
+        }
+    }
+    Ok(path)
+}
+
+/// Removes a file, a link or a whole folder, if it is there.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(meta) if meta.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}
+
+/// The names in a folder, sorted; none if it cannot be read.
+pub fn names(dir: &Path) -> Vec<String> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    names
+}
+
+/// An exclusive lock, held until it is dropped or its process dies.
+pub struct Lock(File);
+
+impl Lock {
+    pub fn wait(path: &Path) -> io::Result<Self> {
+        let file = open_to_append(path)?;
+        fs2::FileExt::lock_exclusive(&file)?;
+        Ok(Self(file))
+    }
+
+    /// `None` when another process holds it.
+    pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
+        let file = open_to_append(path)?;
+        match fs2::FileExt::try_lock_exclusive(&file) {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that another thread is starting may share the descriptor for a moment.
+        let _ = fs2::FileExt::unlock(&self.0);
+    }
+}

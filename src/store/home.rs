@@ -1,0 +1,93 @@
+//! The per-user folder: the daemon's socket and logs, running jobs, sandboxes and what the user trusts.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use etcetera::BaseStrategy;
+
+use crate::text;
+
+/// macOS has the shorter limit, 104 bytes.
+const SOCKET_PATH_LIMIT: usize = 100;
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    root: PathBuf,
+}
+
+impl Home {
+    pub fn find() -> Result<Self> {
+        let root = match std::env::var_os("PAIRCODE_HOME").filter(|root| !root.is_empty()) {
+            Some(root) => std::path::absolute(root)?,
+            None => {
+                let dirs = etcetera::base_strategy::choose_native_strategy().context("no home folder; set PAIRCODE_HOME")?;
+                dirs.state_dir().unwrap_or_else(|| dirs.data_dir()).join("paircode")
+            }
+        };
+        Ok(Self { root })
+    }
+
+    /// Makes the folder, and closes it to other users.
+    pub fn create(&self) -> Result<()> {
+        private_dir(&self.root)?;
+        self.socket().parent().map_or(Ok(()), private_dir)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        let plain = self.root.join("daemon.sock");
+        if plain.as_os_str().len() <= SOCKET_PATH_LIMIT {
+            return plain;
+        }
+        format!("/tmp/paircode-{}/{}.sock", nix::unistd::geteuid(), key(&self.root)).into()
+    }
+
+    pub fn lock(&self) -> PathBuf {
+        self.root.join("daemon.lock")
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.root.join("logs")
+    }
+
+    pub fn accounts(&self) -> PathBuf {
+        self.root.join("accounts.json")
+    }
+
+    pub fn jobs(&self) -> PathBuf {
+        self.root.join("jobs")
+    }
+
+    pub fn projects(&self) -> PathBuf {
+        self.root.join("projects")
+    }
+
+    /// What is kept for one project outside of it.
+    pub fn project(&self, root: &Path) -> PathBuf {
+        self.projects().join(key(root))
+    }
+
+    pub fn worktrees(&self, root: &Path) -> PathBuf {
+        self.root.join("worktrees").join(key(root))
+    }
+}
+
+fn key(path: &Path) -> String {
+    text::sha256(path.as_os_str().as_encoded_bytes())[..16].into()
+}
+
+fn private_dir(dir: &Path) -> Result<()> {
+    let fix = || format!("cannot use {}; set PAIRCODE_HOME to a folder of your own", dir.display());
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).with_context(fix)?;
+    let mine = |meta: fs::Metadata| meta.uid() == nix::unistd::geteuid().as_raw();
+    ensure!(mine(fs::symlink_metadata(dir)?) && mine(fs::metadata(dir)?), "{}: it belongs to another user", fix());
+    if fs::metadata(dir)?.mode() & 0o077 != 0 {
+        fs::set_permissions(dir, PermissionsExt::from_mode(0o700)).with_context(fix)?;
+    }
+    Ok(())
+}

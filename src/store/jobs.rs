@@ -1,0 +1,92 @@
+//! The per-user list of jobs that are not done, and of every project that has had one.
+
+use std::io;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::env::Env;
+use super::{FocusDir, Home, Project, files};
+use crate::engine::Time;
+
+/// What a new daemon needs to pick a job up.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ticket {
+    pub v: u32,
+    pub project: PathBuf,
+    pub focus: String,
+    /// It was running, not stopped, when it was last seen.
+    pub active: bool,
+    /// Since when it has been in line for the project's tree.
+    pub since: Time,
+    /// Which set of the project's sandboxes it uses; jobs that run side by side each have their own.
+    pub lane: u32,
+    pub env: Env,
+    /// The names of the variables that were kept off the disk.
+    pub withheld: Vec<String>,
+}
+
+impl Ticket {
+    pub fn dir(&self) -> anyhow::Result<FocusDir> {
+        Project::at(self.project.clone()).focus(&self.focus)
+    }
+}
+
+/// One job's folder in the per-user state.
+#[derive(Clone, Debug)]
+pub struct JobDir(PathBuf);
+
+impl JobDir {
+    pub fn of(home: &Home, uid: &str) -> anyhow::Result<Self> {
+        anyhow::ensure!(!uid.is_empty() && uid.chars().all(|c| c.is_ascii_hexdigit()), "the log's uid is damaged");
+        Ok(Self(home.jobs().join(uid)))
+    }
+
+    pub fn all(home: &Home) -> Vec<(JobDir, Ticket)> {
+        let dirs = files::names(&home.jobs()).into_iter().filter_map(|uid| Self::of(home, &uid).ok());
+        let mut jobs: Vec<_> = dirs.filter_map(|dir| dir.ticket().map(|ticket| (dir, ticket))).collect();
+        jobs.sort_by_key(|(_, ticket)| ticket.since);
+        jobs
+    }
+
+    pub fn path(&self) -> &std::path::Path {
+        &self.0
+    }
+
+    pub fn ticket(&self) -> Option<Ticket> {
+        files::read_json(&self.0.join("job.json"))
+    }
+
+    pub fn save(&self, ticket: &Ticket) -> io::Result<()> {
+        files::write_synced(&self.0.join("job.json"), serde_json::to_vec(ticket)?)
+    }
+
+    pub fn events(&self) -> PathBuf {
+        self.0.join("events.jsonl")
+    }
+
+    pub fn backup(&self) -> PathBuf {
+        self.0.join("backup")
+    }
+
+    pub fn call(&self, id: usize) -> PathBuf {
+        self.0.join(format!("call-{id}"))
+    }
+
+    pub fn check(&self, number: usize) -> PathBuf {
+        self.0.join(format!("check-{number}"))
+    }
+}
+
+pub fn remember(home: &Home, project: &Project) -> io::Result<()> {
+    let path = home.project(project.root()).join("root.json");
+    if path.exists() { Ok(()) } else { files::write_json(&path, &project.root()) }
+}
+
+/// Every project that has had a job and is still where it was.
+pub fn projects(home: &Home) -> Vec<Project> {
+    let roots = files::names(&home.projects()).into_iter().filter_map(|key| files::read_json(&home.projects().join(key).join("root.json")));
+    let mut projects: Vec<_> = roots.map(Project::at).filter(|project| project.dir().is_dir()).collect();
+    projects.sort();
+    projects
+}

@@ -1,0 +1,207 @@
+//! The event log: one JSON object a line, only ever appended to.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::{FocusDir, files};
+use crate::engine::{Event, Focus, Time, is_default};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub v: u32,
+    pub at: Time,
+    #[serde(flatten)]
+    pub event: Event,
+    /// Its lines in JOURNEY.md, word for word, so that a restart can tell which of them are there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub told: Vec<String>,
+}
+
+/// Records as the lines of a log.
+pub fn encode(records: &[Record]) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![];
+    for record in records {
+        serde_json::to_writer(&mut bytes, record)?;
+        bytes.push(b'\n');
+    }
+    Ok(bytes)
+}
+
+/// Folds a log into a focus, and can go on from where it stopped.
+#[derive(Default)]
+pub struct Replay {
+    pub focus: Option<Focus>,
+    /// The bytes read so far, which are whole lines.
+    pub offset: u64,
+    lines: usize,
+}
+
+impl Replay {
+    /// Reads what is new in the file. A last line without its newline is a write that was torn or is still
+    /// under way, and is left alone.
+    pub fn read(&mut self, path: &Path, mut each: impl FnMut(&Focus, &Record)) -> Result<()> {
+        let mut file = match File::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            other => BufReader::new(other.with_context(|| format!("cannot read {}", path.display()))?),
+        };
+        file.seek(SeekFrom::Start(self.offset))?;
+        let mut line = vec![];
+        while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            let place = || format!("{}:{}", path.display(), self.lines + 1);
+            match parse(&line).with_context(place) {
+                Ok(Some(record)) => each(self.fold(&record).with_context(|| path.display().to_string())?, &record),
+                Ok(None) => {}
+                // After a power cut the last line can hold junk and still end in a newline.
+                Err(_) if file.fill_buf()?.is_empty() && serde_json::from_slice::<Version>(&line).is_err() => break,
+                Err(error) => return Err(error),
+            }
+            self.lines += 1;
+            self.offset += line.len() as u64;
+            line.clear();
+        }
+        Ok(())
+    }
+
+    fn fold(&mut self, record: &Record) -> Result<&Focus> {
+        match (&mut self.focus, &record.event) {
+            (Some(focus), event) => focus.apply(record.at, event),
+            (None, Event::Opened { brief, settings }) => self.focus = Some(Focus::open(brief.clone(), (**settings).clone(), record.at)),
+            (None, _) => {}
+        }
+        self.focus.as_ref().context("its first line is missing; restore the file, or move the focus's folder away")
+    }
+}
+
+#[derive(Deserialize)]
+struct Version {
+    v: u32,
+}
+
+fn parse(line: &[u8]) -> Result<Option<Record>> {
+    if line.trim_ascii().is_empty() {
+        return Ok(None);
+    }
+    match serde_json::from_slice::<Record>(line) {
+        Ok(record) if record.v <= FORMAT => Ok(Some(record)),
+        _ if serde_json::from_slice::<Version>(line).is_ok_and(|line| line.v > FORMAT) => {
+            bail!("a newer paircode wrote this line; upgrade to read it")
+        }
+        other => bail!("this line is damaged ({}); restore the file, or move the focus's folder away", other.err().map_or(String::new(), |error| error.to_string())),
+    }
+}
+
+/// The state of a focus, or `None` if it has no log.
+pub fn load(dir: &FocusDir) -> Result<Option<Focus>> {
+    let mut replay = Replay::default();
+    replay.read(&dir.events(), |_, _| {})?;
+    Ok(replay.focus.map(|mut focus| {
+        focus.brief.name = dir.name.clone();
+        focus
+    }))
+}
+
+/// The first record's `uid`, without reading the rest.
+pub fn uid(path: &Path) -> Option<String> {
+    let line = BufReader::new(File::open(path).ok()?).lines().next()?.ok()?;
+    let Event::Opened { brief, .. } = parse(line.as_bytes()).ok()??.event else { return None };
+    Some(brief.uid)
+}
+
+/// Appends to the two copies of a running job's log. The one in the per-user folder is the truth, since alpha
+/// can delete the one in the project.
+pub struct Writer {
+    truth: File,
+    truth_path: PathBuf,
+    length: u64,
+    dir: FocusDir,
+}
+
+impl Writer {
+    /// Opens the truth, and drops whatever follows its first `length` bytes.
+    pub fn open(truth_path: PathBuf, length: u64, dir: FocusDir) -> io::Result<Self> {
+        let truth = files::open_to_append(&truth_path)?;
+        truth.set_len(length)?;
+        Ok(Self { truth, truth_path, length, dir })
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Makes the records durable: all of them, or none.
+    pub fn append(&mut self, records: &[Record]) -> io::Result<()> {
+        let bytes = encode(records)?;
+        files::append(&mut self.truth, &bytes)?;
+        self.truth.sync_data().inspect_err(|_| drop(self.truth.set_len(self.length)))?;
+        self.length += bytes.len() as u64;
+        Ok(())
+    }
+
+    /// The length of the project's copy, if there is one.
+    pub fn shared(&self) -> Option<u64> {
+        fs::metadata(self.dir.events()).ok().map(|meta| meta.len())
+    }
+
+    /// Adds to the project's copy what it lacks after its first `from` bytes.
+    pub fn share(&mut self, from: u64) -> io::Result<()> {
+        let mut copy = files::open_to_append(&self.dir.inside("events.jsonl")?)?;
+        self.truth.seek(SeekFrom::Start(from))?;
+        io::copy(&mut self.truth, &mut copy).map(drop)
+    }
+
+    /// Writes the project's copy afresh unless it is right, and makes it durable.
+    pub fn restore(&self) -> io::Result<()> {
+        let truth = fs::read(&self.truth_path)?;
+        if fs::read(self.dir.events()).ok().as_ref() != Some(&truth) {
+            self.dir.write("events.jsonl", truth)?;
+        }
+        File::open(self.dir.events())?.sync_all()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.truth_path
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const OPENED: &str = r#"{"v":1,"at":"2026-01-01T00:00:00Z","event":"opened","brief":{},"settings":{"choices":{},"file":{},"roster":{"alpha":{"id":"alpha","cli":"claude"},"alpha_edits":true,"fallback":null,"peers":[]}}}"#;
+    const STEERED: &str = r#"{"v":1,"at":"2026-01-01T00:00:01Z","event":"steered","text":"go"}"#;
+
+    fn replay(bytes: &[u8]) -> Result<Replay> {
+        let file = tempfile::NamedTempFile::new()?;
+        fs::write(&file, bytes)?;
+        let mut replay = Replay::default();
+        replay.read(file.path(), |_, _| {}).map(|()| replay)
+    }
+
+    #[test]
+    fn a_newer_format_and_a_damaged_middle_are_refused_by_line() {
+        let error = |middle: &str| format!("{:#}", replay(format!("{OPENED}\n{middle}\n{STEERED}\n").as_bytes()).err().unwrap());
+        assert!(error(r#"{"v":2,"event":"new"}"#).contains(":2: a newer paircode"));
+        assert!(error("junk").contains(":2: this line is damaged"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(300))]
+
+        #[test]
+        fn a_log_torn_anywhere_keeps_its_whole_lines(cut in 0usize..500, junk in "[\\x00a-z]{0,20}") {
+            let whole = format!("{OPENED}\n{STEERED}\n{STEERED}\n{STEERED}\n");
+            let kept = &whole[..cut.min(whole.len())];
+            let replay = replay(format!("{kept}{junk}").as_bytes()).unwrap();
+            prop_assert_eq!(replay.focus.map_or(0, |focus| focus.seq), kept.matches('\n').count());
+            prop_assert_eq!(replay.offset as usize, kept.rfind('\n').map_or(0, |end| end + 1));
+        }
+    }
+}

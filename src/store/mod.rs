@@ -1,0 +1,21 @@
+//! What paircode keeps on disk, and how it is read and written. Nothing here starts a program.
+
+pub mod backup;
+pub mod config;
+pub mod env;
+pub mod files;
+pub mod focus_file;
+pub mod gates;
+mod home;
+pub mod jobs;
+pub mod journey;
+pub mod legacy;
+pub mod log;
+pub mod peers_file;
+mod project;
+pub mod sandboxes;
+pub mod trust;
+pub mod yaml;
+
+pub use home::Home;
+pub use project::{FocusDir, Project, slug};

@@ -1,0 +1,188 @@
+//! The layout of `.paircode/`.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::files::{self, Lock};
+use crate::text;
+
+const PEERS_TEMPLATE: &str = "\
+# Who works in this project. While nothing is set here, the roster is the agent CLIs that are installed.
+# `paircode handshake --write` fills it in.
+#
+# alpha: {cli: claude, model: opus}
+# peers:
+#   - id: codex
+#     cli: codex
+#     mode: pair-code          # opinion-only (default), pair-code, full-fork
+#     daily_budget_requests: 200
+";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Project {
+    root: PathBuf,
+}
+
+impl Project {
+    pub const DIR: &str = ".paircode";
+
+    pub fn at(root: PathBuf) -> Self {
+        Self { root }
+    }
+
+    /// The nearest folder at or above `start` that has a `.paircode/` or is a repository's top; else `start`.
+    pub fn around(start: &Path) -> Result<Self> {
+        let start = start.canonicalize().with_context(|| format!("cannot open {}", start.display()))?;
+        // PAIRCODE_HOME may well be `~/.paircode`, and that does not make the home folder a project.
+        let set_up = |dir: &Path| dir.join(Self::DIR).is_dir() && !dir.join(Self::DIR).join("daemon.lock").exists();
+        let root = start.ancestors().find(|dir| set_up(dir) || dir.join(".git").exists());
+        Ok(Self::at(root.unwrap_or(&start).to_owned()))
+    }
+
+    pub fn here() -> Result<Self> {
+        Self::around(&std::env::current_dir().context("the current folder is gone; change to another")?)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn dir(&self) -> PathBuf {
+        self.root.join(Self::DIR)
+    }
+
+    /// A path in `.paircode/` that is safe to write to.
+    pub fn inside(&self, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
+        files::inside(&self.root, Path::new(Self::DIR).join(relative))
+    }
+
+    pub fn journey(&self) -> PathBuf {
+        self.dir().join("JOURNEY.md")
+    }
+
+    pub fn peers(&self) -> PathBuf {
+        self.dir().join("peers.yaml")
+    }
+
+    pub fn prompts(&self) -> PathBuf {
+        self.dir().join("prompts")
+    }
+
+    /// Makes whatever is missing and touches nothing else. Returns what it made.
+    pub fn init(&self) -> Result<Vec<&'static str>> {
+        let name = text::line(&self.root.file_name().unwrap_or_default().to_string_lossy(), 80);
+        let journey = format!("# JOURNEY: {name}\n");
+        let mut made = vec![];
+        for (file, content) in [("JOURNEY.md", &*journey), ("peers.yaml", PEERS_TEMPLATE), (".gitignore", "sandbox/\n.status.json\n")] {
+            if self.dir().join(file).symlink_metadata().is_err() {
+                self.inside(file).and_then(|path| files::write(&path, content)).with_context(|| format!("cannot set up {}", self.dir().display()))?;
+                made.push(file);
+            }
+        }
+        Ok(made)
+    }
+
+    /// Oldest first.
+    pub fn focuses(&self) -> Vec<FocusDir> {
+        let entries = fs::read_dir(self.dir()).into_iter().flatten().flatten();
+        let dirs = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let mut focuses: Vec<_> = dirs.filter_map(|entry| self.focus(entry.file_name().to_str()?).ok()).collect();
+        focuses.sort_by_cached_key(|focus| (number(&focus.name), focus.name.clone()));
+        focuses
+    }
+
+    /// The focus with exactly this folder name.
+    pub fn focus(&self, name: &str) -> Result<FocusDir> {
+        if number(name).is_none() || name.contains('/') {
+            bail!("\"{}\" is not the name of a focus; `paircode status` lists them", text::line(name, 80));
+        }
+        Ok(FocusDir { project: self.clone(), name: name.into() })
+    }
+
+    /// The focus that a person means by a name, a number or a slug; the latest if they name none.
+    pub fn pick(&self, wanted: Option<&str>) -> Result<FocusDir> {
+        let mut focuses = self.focuses().into_iter();
+        let Some(wanted) = wanted.map(|wanted| wanted.trim_end_matches('/')) else {
+            return focuses.next_back().context("there is no focus here yet; start one with `paircode drive \"topic\"`");
+        };
+        let short = wanted.rsplit_once("/focus-").map_or(wanted, |(_, name)| name).trim_start_matches("focus-");
+        let meant = |focus: &FocusDir| {
+            let rest = focus.name.trim_start_matches("focus-");
+            rest == short || number(&focus.name) == short.parse().ok() || rest.split_once('-').is_some_and(|(_, slug)| slug == short)
+        };
+        focuses.rfind(meant).ok_or_else(|| anyhow!("no focus is called \"{}\"; `paircode status` lists them", text::line(wanted, 80)))
+    }
+
+    /// Makes the folder of the next focus.
+    pub fn new_focus(&self, topic: &str) -> Result<FocusDir> {
+        self.init()?;
+        let _numbering = Lock::wait(&self.inside("JOURNEY.md")?)?;
+        let last = files::names(&self.dir()).iter().filter_map(|name| number(name)).max().unwrap_or(0);
+        let focus = self.focus(&format!("focus-{:02}-{}", last.saturating_add(1), slug(topic)))?;
+        fs::create_dir(focus.path()).with_context(|| format!("cannot make {}", focus.path().display()))?;
+        Ok(focus)
+    }
+}
+
+/// One focus's folder.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FocusDir {
+    pub project: Project,
+    pub name: String,
+}
+
+impl FocusDir {
+    pub fn path(&self) -> PathBuf {
+        self.project.dir().join(&self.name)
+    }
+
+    /// `.paircode/focus-01-x/relative`, for people to read.
+    pub fn shown(&self, relative: &str) -> String {
+        format!("{}/{}/{relative}", Project::DIR, self.name)
+    }
+
+    pub fn inside(&self, relative: &str) -> io::Result<PathBuf> {
+        self.project.inside(Path::new(&self.name).join(relative))
+    }
+
+    pub fn events(&self) -> PathBuf {
+        self.path().join("events.jsonl")
+    }
+
+    pub fn focus_file(&self) -> PathBuf {
+        self.path().join("FOCUS.md")
+    }
+
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> io::Result<()> {
+        self.write_folder()?;
+        files::write(&self.inside(relative)?, content)
+    }
+
+    /// Makes the folder if it is missing, but never brings a deleted project back.
+    pub fn write_folder(&self) -> io::Result<()> {
+        if !self.project.root.is_dir() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        fs::create_dir_all(self.inside("")?)
+    }
+}
+
+fn number(name: &str) -> Option<u64> {
+    name.strip_prefix("focus-")?.split('-').next()?.parse().ok()
+}
+
+/// The first few words of a topic, in any script, as a folder's name.
+pub fn slug(topic: &str) -> String {
+    let lower = text::clean(text::head(topic, 2000)).to_lowercase().replace(['\'', '’'], "");
+    let mut slug = String::new();
+    for word in lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+        if !slug.is_empty() && slug.len() + word.len() >= 40 {
+            break;
+        }
+        slug = format!("{slug}-{}", text::head(word, 40));
+    }
+    slug.strip_prefix('-').unwrap_or("topic").into()
+}

@@ -1,0 +1,47 @@
+//! Where sandboxes are. They live in the per-user folder, where no test runner or `git clean` comes across
+//! them; `.paircode/sandbox/<id>` is a link.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+use super::{Home, Project, files};
+use crate::engine::AgentId;
+
+/// Where the program runs peers' commands. No id can be this.
+pub const PROOF: &str = "_proof";
+
+pub fn path(home: &Home, project: &Project, lane: u32, name: &str) -> PathBuf {
+    home.project(project.root()).join(format!("sandbox-{lane}")).join(name)
+}
+
+/// Makes a peer's sandbox and its link, and returns the way to it through `.paircode/`.
+pub fn link(home: &Home, project: &Project, peer: &AgentId) -> io::Result<PathBuf> {
+    let target = path(home, project, 0, peer.as_str());
+    let folder = project.inside("sandbox")?;
+    fs::create_dir_all(&target)?;
+    fs::create_dir_all(&folder)?;
+    let mut link = folder.join(peer.as_str());
+    // The Python paircode's sandbox is a real folder, and stays as it is.
+    if link.is_dir() && !link.is_symlink() {
+        link.push("work");
+    }
+    if fs::read_link(&link).ok().as_ref() != Some(&target) && (link.is_symlink() || !link.exists()) {
+        files::remove(&link)?;
+        symlink(&target, &link).or_else(|error| if link.is_symlink() { Ok(()) } else { Err(error) })?;
+    }
+    Ok(link)
+}
+
+/// Removes the sandboxes of peers that are no longer listed. A fork's work stays under `refs/paircode/forks/`.
+pub fn prune(home: &Home, project: &Project, listed: &[&AgentId]) -> io::Result<()> {
+    let folder = project.inside("sandbox")?;
+    for name in files::names(&folder) {
+        if folder.join(&name).is_symlink() && listed.iter().all(|id| id.as_str() != name) {
+            files::remove(&folder.join(&name))?;
+            files::remove(&path(home, project, 0, &name))?;
+        }
+    }
+    Ok(())
+}

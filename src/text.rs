@@ -1,0 +1,143 @@
+//! Keeps text as text: decodes what people save, and tames what agents print.
+
+use sha2::{Digest, Sha256};
+
+/// Compiles a pattern that is written in the source, once.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a pattern in the source"));
+        &*COMPILED
+    }};
+}
+pub(crate) use pattern;
+
+/// Reads UTF-8, UTF-16 or Windows-1252, with or without a BOM, and makes every line end `\n`.
+pub fn decode(bytes: &[u8]) -> String {
+    let zeros = |offset: usize| bytes.iter().skip(offset).step_by(2).filter(|byte| **byte == 0).count();
+    let guess = match (zeros(0), zeros(1)) {
+        (even, odd) if odd > bytes.len() / 4 && even <= odd / 4 => encoding_rs::UTF_16LE,
+        (even, odd) if even > bytes.len() / 4 && odd <= even / 4 => encoding_rs::UTF_16BE,
+        _ if str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
+        _ => encoding_rs::WINDOWS_1252,
+    };
+    guess.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Drops escape sequences, control characters other than newline and tab, and marks that reorder a line.
+pub fn clean(text: &str) -> String {
+    let escapes = || pattern!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])");
+    let harmful = |c: char| c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.contains('\x1b') { escapes().replace_all(text, "").replace(harmful, "") } else { text.replace(harmful, "") }
+}
+
+/// One clean line of at most `max` characters.
+pub fn line(text: &str, max: usize) -> String {
+    let joined = clean(head(text, max.saturating_mul(16))).split_whitespace().collect::<Vec<_>>().join(" ");
+    match joined.char_indices().nth(max) {
+        Some((end, _)) => format!("{}…", &joined[..joined.floor_char_boundary(end.saturating_sub(1))].trim_end()),
+        None => joined,
+    }
+}
+
+/// One line that Markdown shows as written, in a list or in a table's cell.
+pub fn cell(text: &str, max: usize) -> String {
+    let mut escaped = String::new();
+    for c in line(text, max).chars() {
+        if matches!(c, '\\' | '|' | '<' | '>' | '[' | ']' | '`' | '*') {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// `text` in a fence that nothing in it can close.
+pub fn fenced(label: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '~').map(str::len).max().unwrap_or(0);
+    let fence = "~".repeat(longest.max(3) + 1);
+    format!("{fence}{label}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// `0.4s`, `12s`, `1m42s`, `2h05m`.
+pub fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        _ if seconds < 9.95 => format!("{:.1}s", seconds.max(0.0)),
+        whole @ ..60 => format!("{whole}s"),
+        whole @ ..3600 => format!("{}m{:02}s", whole / 60, whole % 60),
+        whole => format!("{}h{:02}m", whole / 3600, whole % 3600 / 60),
+    }
+}
+
+pub fn size(bytes: usize) -> String {
+    match bytes {
+        ..1000 => format!("{bytes} bytes"),
+        1000..1_000_000 => format!("{} KB", bytes / 1000),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}
+
+/// `1 call`, `2 calls`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn list<T: ToString>(items: impl IntoIterator<Item = T>, between: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(between)
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The known word that `typed` is probably a slip for.
+pub fn closest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
+    let typed = head(typed, 100).to_lowercase();
+    let scored = known.iter().map(|word| (strsim::damerau_levenshtein(&typed, &word.to_lowercase()), *word));
+    scored.filter(|(distance, word)| *distance <= (word.len() / 3).clamp(1, 3)).min().map(|(_, word)| word)
+}
+
+/// The error for a word that is not one of `known`, with the fix.
+pub fn unknown(what: &str, typed: &str, known: &[&str]) -> String {
+    let fix = match closest(typed, known) {
+        Some(word) => format!("did you mean \"{word}\"?"),
+        None => format!("use one of: {}", known.join(", ")),
+    };
+    format!("unknown {what} \"{}\"; {fix}", line(typed, 60))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case(b"caf\xc3\xa9\r\nb")]
+    #[case(b"\xef\xbb\xbfcaf\xc3\xa9\nb")]
+    #[case(b"caf\xe9\rb")]
+    #[case(b"\xff\xfec\0a\0f\0\xe9\0\r\0\n\0b\0")]
+    #[case(b"c\0a\0f\0\xe9\0\n\0b\0")]
+    #[case(b"\0c\0a\0f\0\xe9\0\n\0b")]
+    fn every_encoding_reads_the_same(#[case] bytes: &[u8]) {
+        assert_eq!(decode(bytes), "café\nb");
+    }
+
+    #[test]
+    fn escape_codes_go_and_tabs_stay() {
+        assert_eq!(clean("\x1b[31ma\x1b]0;title\x07\tb\x1b[?25l\u{9b}\x08\r\n\u{202e}c"), "a\tb\nc");
+    }
+
+    #[test]
+    fn a_fence_outlasts_the_tildes_inside_it() {
+        assert_eq!(fenced("x", "~~~~~"), "~~~~~~x\n~~~~~\n~~~~~~");
+    }
+}

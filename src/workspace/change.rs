@@ -1,0 +1,157 @@
+//! A diff, file by file, so that it can be fitted to a reader and what is left out can be named.
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Repo;
+use super::git::oid;
+use crate::engine::Stat;
+use crate::text;
+
+/// No prompt is larger, so more of one file, or of all, is never kept.
+const FILE_LIMIT: usize = 1_000_000;
+const TOTAL_LIMIT: usize = 6_000_000;
+const LISTED: usize = 100;
+
+const LOCK_FILES: &[&str] = &[
+    "Cargo.lock", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "poetry.lock",
+    "uv.lock", "Pipfile.lock", "go.sum", "Gemfile.lock", "composer.lock", "flake.lock",
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct FileChange {
+    pub path: String,
+    pub added: u64,
+    pub removed: u64,
+    pub binary: bool,
+    pub patch: String,
+    /// `patch` is only the start.
+    pub truncated: bool,
+}
+
+impl FileChange {
+    pub fn deleted(&self) -> bool {
+        self.patch.lines().take(3).any(|line| line.starts_with("deleted file mode"))
+    }
+
+    /// Nobody reads these line by line, so naming them is showing them.
+    fn summarised(&self) -> bool {
+        self.binary || LOCK_FILES.contains(&self.path.rsplit('/').next().unwrap_or_default())
+    }
+
+    fn summary(&self) -> String {
+        let path = text::line(&self.path, 200);
+        if self.binary { format!("{path} (binary)") } else { format!("{path} +{} -{}", self.added, self.removed) }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    pub files: Vec<FileChange>,
+}
+
+/// A change as one reader gets it.
+#[derive(Default)]
+pub struct Shown {
+    pub text: String,
+    /// Files that the reader does not see in full.
+    pub left_out: Vec<String>,
+}
+
+impl Change {
+    pub fn between(repo: &Repo, from: &str, to: &str) -> Result<Self> {
+        let mut command = repo.git();
+        command.args(["diff-tree", "-r", "-M", "-z", "--numstat", "-p", "--no-ext-diff", "--no-textconv", oid(from)?, oid(to)?]);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context("cannot run git")?;
+        let files = child.stdout.take().map(|output| read(BufReader::new(output)));
+        ensure!(child.wait()?.success(), "git cannot compare {from} with {to}; were the refs under refs/paircode/ deleted?");
+        Ok(Self { files: files.transpose()?.unwrap_or_default() })
+    }
+
+    pub fn stat(&self) -> Stat {
+        Stat {
+            files: self.files.len(),
+            added: self.files.iter().map(|file| file.added).sum(),
+            removed: self.files.iter().map(|file| file.removed).sum(),
+            list: self.files.iter().take(LISTED).map(FileChange::summary).collect(),
+        }
+    }
+
+    /// The room that [`Change::show`] needs to leave nothing out.
+    pub fn size(&self) -> usize {
+        let size = |file: &FileChange| if file.summarised() { file.path.len() + 40 } else { file.patch.len() };
+        self.files.iter().map(size).sum::<usize>() + 100
+    }
+
+    /// Binary and lock files, which are named and not shown.
+    pub fn summarised(&self) -> Vec<String> {
+        self.files.iter().filter(|file| file.summarised()).map(FileChange::summary).collect()
+    }
+
+    /// Whole files, smallest first, while they fit in `room` bytes; then the start of the next; the rest by name.
+    pub fn show(&self, room: usize) -> Shown {
+        let mut readable: Vec<_> = self.files.iter().filter(|file| !file.summarised()).collect();
+        readable.sort_by_key(|file| (file.truncated, file.patch.len()));
+        let names = |title: &str, names: &[String], limit: usize| {
+            let list = text::list(names.iter().map(|name| format!("#   {name}\n")), "");
+            let shown = text::head(&list, limit).rsplit_once('\n').map_or("", |(whole, _)| whole);
+            let more = names.len() - shown.lines().count();
+            let more = if more > 0 { format!("\n#   and {more} more") } else { String::new() };
+            if names.is_empty() { String::new() } else { format!("# {title}:\n{shown}{more}\n") }
+        };
+        let named = names("Changed, and not shown line by line", &self.summarised(), room / 8);
+        let fits = readable.iter().all(|file| !file.truncated) && named.len() + readable.iter().map(|file| file.patch.len()).sum::<usize>() <= room;
+        let mut left = room.saturating_sub(named.len() + if fits { 0 } else { room / 8 + 100 });
+        let (mut parts, mut left_out) = (vec![], vec![]);
+        for file in readable {
+            let part = text::head(&file.patch, left);
+            if part.len() < file.patch.len() || file.truncated {
+                left_out.push(file.summary());
+            }
+            left -= part.len();
+            parts.push((&file.path, part.rsplit_once('\n').map_or("", |(whole, _)| whole)));
+        }
+        parts.sort();
+        let patches = parts.iter().filter(|(_, part)| !part.is_empty()).map(|(_, part)| format!("{part}\n"));
+        let text = format!("{named}{}{}", names("LEFT OUT, in part or whole, for lack of room", &left_out, room / 8), text::list(patches, ""));
+        Shown { text, left_out }
+    }
+}
+
+/// `--numstat -z` records, an empty record, and then the patches in the same order.
+fn read(mut output: impl BufRead) -> Result<Vec<FileChange>> {
+    let mut field = || -> Result<String> {
+        let mut bytes = vec![];
+        output.read_until(0, &mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
+    };
+    let mut files = vec![];
+    while let [added, removed, path] = field()?.splitn(3, '\t').collect::<Vec<_>>()[..] {
+        // A rename has its two paths in the next two fields.
+        let path = if path.is_empty() { field().and_then(|_| field())? } else { path.to_owned() };
+        let binary = added == "-";
+        files.push(FileChange { path, added: added.parse().unwrap_or(0), removed: removed.parse().unwrap_or(0), binary, ..FileChange::default() });
+    }
+    let (mut seen, mut total, mut at_start) = (0usize, 0, true);
+    let (mut header, mut line) = (vec![], vec![]);
+    while output.by_ref().take(FILE_LIMIT as u64).read_until(b'\n', &mut line)? > 0 {
+        // A file that became a link has two patches under one header.
+        if at_start && line.starts_with(b"diff --git ") && line != header {
+            (seen, header) = (seen + 1, line.clone());
+        }
+        if let Some(file) = files.get_mut(seen.wrapping_sub(1)) {
+            // Past the total, a small file is still worth more than the rest of a large one.
+            let limit = if total < TOTAL_LIMIT / 2 { FILE_LIMIT } else { 20_000 };
+            file.truncated |= file.patch.len() + line.len() > limit || total > TOTAL_LIMIT;
+            if !file.truncated {
+                file.patch.push_str(&String::from_utf8_lossy(&line));
+                total += line.len();
+            }
+        }
+        at_start = line.ends_with(b"\n");
+        line.clear();
+    }
+    Ok(files)
+}

@@ -1,0 +1,132 @@
+//! A copy of the project at some commit, outside of it, where a peer or a peer's command runs.
+//!
+//! A refresh writes only the files that differ and leaves ignored ones, so build caches last. Its `.git` is a
+//! convenience for the peer and is never read by us: the peer can write anything there.
+
+use std::collections::HashSet;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::git::{oid, run};
+use super::{Repo, checkpoint};
+use crate::engine::{AgentId, Patch};
+use crate::store::files;
+use crate::text;
+
+/// Installed dependencies are ignored by git, yet no test runs without them.
+const BORROWED: &[&str] = &["node_modules", ".venv"];
+const PATCH_LIMIT: usize = 300_000;
+pub const PROFILE: &str = "profile.md";
+
+pub struct Sandbox {
+    source: Repo,
+    copy: Repo,
+}
+
+impl Sandbox {
+    pub fn new(source: &Repo, dir: PathBuf) -> Self {
+        let index = dir.with_added_extension("index~");
+        Self { source: source.clone(), copy: source.through(dir, index) }
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.copy.top
+    }
+
+    /// Where the project's own folder is in the copy.
+    pub fn root(&self) -> PathBuf {
+        self.copy.root()
+    }
+
+    /// Makes the copy equal to `commit`. `branches` are names for the peer to diff against.
+    pub fn refresh(&self, commit: &str, branches: &[(&str, &str)]) -> Result<()> {
+        fs::create_dir_all(self.top())?;
+        self.copy.unlock()?;
+        run(self.copy.git().args(["read-tree", "-u", "--reset", oid(commit)?]))?;
+        run(self.copy.git().args(["clean", "-ffdq", "-e", &format!("/{PROFILE}")]))?;
+        for path in checkpoint::submodules(&self.source) {
+            let Ok(target) = files::inside(self.top(), &path) else { continue };
+            files::remove(&target)?;
+            run(self.source.plain(&self.source.top.join(&path)).args(["checkout-index", "--all", "--force", &format!("--prefix={}/", target.display())]))?;
+        }
+        fs::create_dir_all(files::inside(self.top(), &self.copy.prefix)?)?;
+        for name in BORROWED {
+            let (theirs, ours) = (self.source.root().join(name), self.root().join(name));
+            if theirs.is_dir() && ours.symlink_metadata().is_err() {
+                symlink(theirs, ours)?;
+            }
+        }
+        self.lend_history(commit, branches)
+    }
+
+    fn lend_history(&self, commit: &str, branches: &[(&str, &str)]) -> Result<()> {
+        let git = self.top().join(".git");
+        files::remove(&git)?;
+        for dir in ["objects/info", "refs/heads", "info"] {
+            fs::create_dir_all(git.join(dir))?;
+        }
+        fs::write(git.join("HEAD"), format!("{commit}\n"))?;
+        fs::write(git.join("objects/info/alternates"), self.source.objects.as_os_str().as_encoded_bytes())?;
+        fs::write(git.join("info/exclude"), format!("/{PROFILE}\n{}\n", BORROWED.join("\n")))?;
+        if commit.len() > 40 {
+            fs::write(git.join("config"), "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n")?;
+        }
+        for (name, commit) in branches {
+            fs::write(git.join("refs/heads").join(name), format!("{commit}\n"))?;
+        }
+        if self.copy.index().exists() {
+            fs::copy(self.copy.index(), git.join("index"))?;
+        }
+        Ok(())
+    }
+
+    /// What the peer did to a copy that began at `start`, as a diff against `against`. `None` if that is nothing.
+    pub fn harvest(&self, start: &str, against: &str) -> Result<Option<Patch>> {
+        let left = self.copy.commit(&self.copy.snapshot()?, &[start], "Keep a peer's work")?;
+        let (profile, edits): (Vec<_>, Vec<_>) = self.copy.entries(start, &left)?.into_iter().partition(|entry| entry.added() && entry.path == Path::new(PROFILE));
+        if !profile.is_empty() {
+            run(self.copy.git().args(["update-index", "--force-remove", PROFILE]))?;
+        }
+        let commit = match (edits.is_empty(), profile.is_empty()) {
+            (true, _) if start == against => return Ok(None),
+            (true, _) => start.to_owned(),
+            (false, true) => left,
+            (false, false) => self.copy.overlay(start, &edits, &[start], "Keep a peer's work")?,
+        };
+        let mut diff = self.copy.git();
+        diff.args(["diff-tree", "-r", "-p", "--binary", "--no-ext-diff", "--no-textconv", oid(against)?, &commit]);
+        let mut child = diff.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn()?;
+        let mut bytes = vec![];
+        if let Some(output) = child.stdout.take() {
+            std::io::copy(&mut std::io::Read::take(output, PATCH_LIMIT as u64 + 1), &mut bytes)?;
+        }
+        child.wait()?;
+        let diff = match bytes.len() {
+            ..=PATCH_LIMIT => String::from_utf8_lossy(&bytes).into_owned(),
+            _ => format!("This patch is over {}. `git diff {against} {commit}` shows it.\n", text::size(PATCH_LIMIT)),
+        };
+        Ok(Some(Patch { commit, diff }))
+    }
+}
+
+/// A full-fork peer's line of work, which outlasts a focus.
+impl Repo {
+    /// Where the fork starts in a new stage: `base`, plus its earlier work on the files that nobody else has
+    /// changed since.
+    pub fn fork_start(&self, peer: &AgentId, base: &str) -> Result<String> {
+        let known = |end: &str| self.resolve(&format!("refs/paircode/forks/{peer}/{end}"));
+        let (Some(old_base), Some(tip)) = (known("base"), known("tip")) else { return Ok(base.into()) };
+        let moved_on: HashSet<_> = self.entries(&old_base, base)?.into_iter().map(|entry| entry.path).collect();
+        let mut own = self.entries(&old_base, &tip)?;
+        own.retain(|entry| !moved_on.contains(&entry.path));
+        self.overlay(base, &own, &[&tip, base], "Carry a fork on to a new base")
+    }
+
+    pub fn keep_fork(&self, peer: &AgentId, base: &str, tip: &str) -> Result<()> {
+        self.keep(&format!("forks/{peer}/tip"), tip)?;
+        self.keep(&format!("forks/{peer}/base"), base)
+    }
+}

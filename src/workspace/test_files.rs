@@ -1,0 +1,60 @@
+//! Tells tests from the rest of a change, and notices when they got weaker.
+
+use std::collections::HashSet;
+
+use super::change::{Change, FileChange};
+use crate::text::{self, pattern};
+
+pub fn is_test(path: &str) -> bool {
+    pattern!(r"(^|/)(tests?|spec|__tests__|testdata)/|(^|/)(test[_-][^/]*|conftest\.py|tests?\.\w+)$|[._-](tests?|spec)\.\w+$|Tests?\.\w+$").is_match(path)
+}
+
+/// One sentence for each sign. These are hints for reviewers, not proof.
+pub fn weakened(change: &Change) -> Vec<String> {
+    change.files.iter().flat_map(signs).take(40).collect()
+}
+
+fn signs(file: &FileChange) -> Vec<String> {
+    let path = text::line(&file.path, 200);
+    if file.deleted() && is_test(&file.path) {
+        return vec![format!("{path}: a test file was deleted")];
+    }
+    let side = |mark: char| {
+        let body = file.patch.lines().skip_while(|line| !line.starts_with("@@"));
+        body.filter_map(|line| line.strip_prefix(mark)).map(str::trim).collect::<Vec<_>>()
+    };
+    let (added, removed) = (side('+'), side('-'));
+    let count = |lines: &[&str], kind: &regex::Regex| lines.iter().filter(|line| kind.is_match(line)).count();
+    let skips = pattern!(r"^#\[ignore|^@(pytest\.mark\.(skip|xfail)|unittest\.(skip|expectedFailure)|Disabled|Ignore)|\b(pytest\.skip|t\.Skip\w*|self\.skipTest)\(|\b(it|test|describe)\.(skip|only|todo)\b|^x(it|describe|test)\(");
+    let tests = pattern!(r"^#\[(\w+::)?(rs)?test\b|^(async )?def test|^func Test|^(it|test)(\.\w+)?\(|^@Test\b");
+    let assertion = pattern!(r"^(self\.|t\.)?(assert|expect\(|require\.|Error|Fatal)");
+    let runner = pattern!(r#"^"test"\s*:|^(addopts|testpaths|norecursedirs)\b|^(auto|doc)?tests?\s*=\s*false|^(test|check)\s*:"#);
+    let kept: HashSet<_> = added.iter().collect();
+    let changed = removed.iter().filter(|line| assertion.is_match(line) && !kept.contains(line)).count();
+    let is_config = pattern!(r"(^|/)(package\.json|pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|Cargo\.toml|Makefile)$").is_match(&file.path);
+    let mut signs = vec![];
+    let mut sign = |number: usize, noun: &str, what: &str| signs.extend((number > 0).then(|| format!("{path}: {} {what}", text::count(number, noun))));
+    sign(count(&removed, tests).saturating_sub(count(&added, tests)), "test", "removed");
+    sign(count(&added, skips).saturating_sub(count(&removed, skips)), "test", "newly skipped or singled out");
+    sign(changed, "assertion", "changed or removed");
+    sign(if is_config { count(&added, runner).max(count(&removed, runner)) } else { 0 }, "setting", "of the test runner changed");
+    signs
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("src/a.rs", "+#[ignore]\n", &["src/a.rs: 1 test newly skipped or singled out"])]
+    #[case("t.py", "-def test_a():\n-    assert f() == 2\n", &["t.py: 1 test removed", "t.py: 1 assertion changed or removed"])]
+    #[case("a.test.js", "-  expect(f()).toBe(2)\n+  expect(f()).toBeTruthy()\n", &["a.test.js: 1 assertion changed or removed"])]
+    #[case("package.json", "-\"test\": \"jest\"\n+\"test\": \"true\"\n", &["package.json: 1 setting of the test runner changed"])]
+    #[case("t.py", "-assert a\n+    assert a\n+def test_b():\n+    assert b\n", &[])]
+    fn weaker_tests_are_named_and_stronger_ones_are_not(#[case] path: &str, #[case] body: &str, #[case] expected: &[&str]) {
+        let file = FileChange { path: path.into(), patch: format!("--- a\n+++ b\n@@ -1 +1 @@\n{body}"), ..FileChange::default() };
+        assert_eq!(signs(&file), expected);
+    }
+}
