@@ -1,12 +1,20 @@
-mod prompt;
-mod report;
+//! One model writes, models from other vendors attack its work, and a daemon keeps the books.
+//!
+//! This crate is the `paircode` program, and [`main`] is all that it exports. `docs/architecture.md` maps the
+//! modules; each depends only on those that come after it there.
+
 mod agent;
 mod call;
+mod cli;
 mod daemon;
-mod workspace;
 mod engine;
+mod prompt;
+mod report;
 mod store;
 mod text;
+mod workspace;
+
+pub use cli::main;
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

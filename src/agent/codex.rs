@@ -12,7 +12,7 @@ const KEY: &str = "CODEX_API_KEY";
 
 pub struct Codex;
 
-fn config(env: &Env) -> toml::Table {
+fn config(env: &Env) -> toml_edit::DocumentMut {
     let text = std::fs::read_to_string(env.dir("CODEX_HOME", ".codex").join("config.toml"));
     text.ok().and_then(|text| text.parse().ok()).unwrap_or_default()
 }
@@ -62,7 +62,7 @@ impl Vendor for Codex {
         // Settings rather than `--disable`, which fails on a feature that this version does not know.
         let features = ["plugins", "apps", "hooks", "multi_agent", "goals", "image_generation"].map(|name| format!("features.{name}=false"));
         let config = config(&launch.env);
-        let servers = config.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flat_map(|servers| servers.keys());
+        let servers = config.get("mcp_servers").and_then(toml_edit::Item::as_table_like).into_iter().flat_map(|servers| servers.iter().map(|(name, _)| name));
         let servers = servers.filter(|name| !name.contains(['.', '='])).map(|name| format!("mcp_servers.{name}.enabled=false"));
         let private = "sandbox_workspace_write.exclude_slash_tmp=true".to_owned();
         launch.args(features.into_iter().chain(servers).chain([private]).flat_map(|setting| ["-c".into(), setting]));

@@ -8,6 +8,7 @@ mod codex;
 mod command;
 mod failure;
 mod gemini;
+mod launch;
 mod ollama;
 mod opencode;
 mod output;
@@ -22,6 +23,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use launch::{Access, Launch, Request, granted};
 pub use output::{Heard, Output, activity, hear};
 pub use schema::schema;
 
@@ -166,47 +168,6 @@ impl Profile {
             }
             (Some(_), _) => Profile { payer: Payer::Key(key.into()), ..Profile::default() },
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Access {
-    Read,
-    /// It may also edit files in its working folder.
-    Edit,
-    /// It may also run commands.
-    Shell,
-}
-
-pub struct Request<'a> {
-    pub agent: &'a Agent,
-    pub profile: &'a Profile,
-    pub access: Access,
-    pub cwd: &'a Path,
-    /// The call's private temporary folder.
-    pub tmp: &'a Path,
-    /// Where its commands may write besides `cwd`.
-    pub caches: &'a [PathBuf],
-    pub prompt: &'a str,
-    pub schema: Option<&'a Value>,
-}
-
-pub struct Launch {
-    pub args: Vec<String>,
-    pub env: Env,
-    /// Where the CLI keeps its own state, which stays writable under confinement.
-    pub state: Vec<PathBuf>,
-}
-
-impl Launch {
-    fn args<T: ToString>(&mut self, args: impl IntoIterator<Item = T>) {
-        self.args.extend(args.into_iter().map(|arg| arg.to_string()));
-    }
-
-    /// `--model`, and then the user's own arguments.
-    fn model_and_extras(&mut self, agent: &Agent) {
-        self.args(agent.options.model.iter().flat_map(|model| ["--model", model]));
-        self.args(&agent.options.args);
     }
 }
 

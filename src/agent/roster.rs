@@ -54,6 +54,9 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
         peers = ids.iter().map(pick).collect::<Result<_>>()?;
     } else if file.peers.is_empty() {
         peers.retain(|peer| peer.cli != alpha.cli);
+    } else if choices.alpha.is_some() {
+        // A peer that has been made alpha for this focus does not also review.
+        peers.retain(|peer| !peer.same_vendor(&alpha) || peer.options.model != alpha.options.model || peer.cli == "command");
     }
     peers.retain(|peer| !choices.exclude.iter().flatten().any(|id| is(peer, id) || peer.cli == *id));
     if peers.is_empty() {

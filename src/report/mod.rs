@@ -11,4 +11,4 @@ pub mod stats;
 pub mod status;
 mod wording;
 
-pub use wording::{clock, dollars, place};
+pub use wording::{dollars, finding, place};

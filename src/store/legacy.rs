@@ -27,7 +27,7 @@ pub fn stages(dir: &FocusDir) -> Vec<OldStage> {
     let read = |kind: &StageKind| {
         let path = dir.inside(kind.word()).ok()?;
         let written = files::names(&path).iter().filter(|name| version(name).is_some()).count();
-        let last = latest(dir, *kind).remove("alpha");
+        let last = latest(dir, kind.word()).remove("alpha");
         let sealed = body(dir, &format!("{kind}/alpha-FINAL.md"));
         (written > 0 || sealed.is_some()).then(|| OldStage {
             kind: *kind,
@@ -41,8 +41,8 @@ pub fn stages(dir: &FocusDir) -> Vec<OldStage> {
 }
 
 /// Each agent's highest `-vN.md` that is not the trace of a failed call.
-pub fn latest(dir: &FocusDir, stage: StageKind) -> BTreeMap<String, String> {
-    let names = files::names(&dir.path().join(stage.word()));
+pub fn latest(dir: &FocusDir, stage: &str) -> BTreeMap<String, String> {
+    let names = files::names(&dir.path().join(stage));
     let mut versions: Vec<_> = names.iter().filter_map(|name| version(name).map(|(agent, number)| (number, agent, name))).collect();
     versions.sort();
     let good = versions.into_iter().filter(|(_, _, name)| body(dir, &format!("{stage}/{name}")).is_some());

@@ -139,6 +139,11 @@ impl FocusDir {
         self.project.dir().join(&self.name)
     }
 
+    /// `01`, as the name has it.
+    pub fn number(&self) -> &str {
+        self.name.split('-').nth(1).unwrap_or_default()
+    }
+
     /// `.paircode/focus-01-x/relative`, for people to read.
     pub fn shown(&self, relative: &str) -> String {
         format!("{}/{}/{relative}", Project::DIR, self.name)

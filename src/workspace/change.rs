@@ -6,7 +6,6 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 
 use super::Repo;
-use super::git::oid;
 use crate::engine::Stat;
 use crate::text;
 
@@ -62,8 +61,7 @@ pub struct Shown {
 
 impl Change {
     pub fn between(repo: &Repo, from: &str, to: &str) -> Result<Self> {
-        let mut command = repo.git();
-        command.args(["diff-tree", "-r", "-M", "-z", "--numstat", "-p", "--no-ext-diff", "--no-textconv", oid(from)?, oid(to)?]);
+        let mut command = repo.diff(from, to, &["-z", "--numstat", "-p"])?;
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context("cannot run git")?;
         let files = child.stdout.take().map(|output| read(BufReader::new(output)));
         ensure!(child.wait()?.success(), "git cannot compare {from} with {to}; were the refs under refs/paircode/ deleted?");

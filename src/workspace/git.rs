@@ -187,6 +187,13 @@ impl Repo {
         run(self.git().args(["update-ref", &format!("refs/paircode/{name}"), oid(commit)?])).map(drop)
     }
 
+    /// A command that compares two commits, and runs no program that the repository names.
+    pub fn diff(&self, from: &str, to: &str, form: &[&str]) -> Result<Command> {
+        let mut command = self.git();
+        command.args(["diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"]).args(form).args([oid(from)?, oid(to)?]);
+        Ok(command)
+    }
+
     /// The entries that differ between two commits.
     pub fn entries(&self, from: &str, to: &str) -> Result<Vec<Entry>> {
         let raw = run(self.git().args(["diff-tree", "-r", "-z", "--raw", "--no-renames", oid(from)?, oid(to)?]))?;

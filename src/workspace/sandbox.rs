@@ -96,8 +96,7 @@ impl Sandbox {
             (false, true) => left,
             (false, false) => self.copy.overlay(start, &edits, &[start], "Keep a peer's work")?,
         };
-        let mut diff = self.copy.git();
-        diff.args(["diff-tree", "-r", "-p", "--binary", "--no-ext-diff", "--no-textconv", oid(against)?, &commit]);
+        let mut diff = self.copy.diff(against, &commit, &["-p", "--binary"])?;
         let mut child = diff.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn()?;
         let mut bytes = vec![];
         if let Some(output) = child.stdout.take() {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::site::{Site, granted};
+use super::site::Site;
 use super::{Effect, Job};
 use crate::call::{CallDir, Ending, Exit, Spec};
 use crate::engine::{Agent, Check, Event, Focus, Light, Ran};
@@ -105,7 +105,7 @@ fn prepare(site: &Site, dir: &CallDir, wanted: &Wanted) -> Result<Result<(), Str
                 return Ok(Err("there are no test files to try".into()));
             }
             let sandbox = copy(&if entries.is_empty() { commit.clone() } else { repo.overlay(commit, &entries, &[commit], "Try one side's tests on the other's code")? })?;
-            let writable = [sandbox.top().into(), dir.tmp()].into_iter().chain(site.caches()).chain(peer.iter().flat_map(|peer| granted(site, peer)));
+            let writable = [sandbox.top().into(), dir.tmp()].into_iter().chain(site.caches()).chain(peer.iter().flat_map(|peer| site.granted(peer)));
             (sandbox.root(), (!unconfined).then(|| writable.collect()))
         }
     };

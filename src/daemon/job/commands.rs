@@ -21,7 +21,7 @@ impl Job {
                 self.adopt_env(from.env, false)?;
                 return Ok(vec![]);
             }
-            Command::Resume { .. } if end == Some(End::Done) => format!("{name} is done; there is nothing to resume"),
+            Command::Resume { .. } if end == Some(End::Done) => return Ok(vec![]),
             Command::Resume { retry } => return self.resume(from.env, retry),
             Command::Steer { .. } if end == Some(End::Done) => return Err(over()),
             Command::Steer { text } => {

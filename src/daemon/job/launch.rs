@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 
 use super::collect::{Harvest, Note};
-use super::site::{Site, granted};
+use super::site::Site;
 use super::{Effect, Job};
 use crate::agent::{self, Access, Launch, Payer, Profile, Request};
 use crate::call::Spec;
@@ -20,12 +20,6 @@ use crate::store::{backup, files};
 use crate::text;
 use crate::workspace::change::Change;
 use crate::workspace::checkpoint;
-
-/// How long a CLI that streams events may be silent: longer than a slow test run inside one tool call.
-const IDLE_TIMEOUT: u64 = 900;
-const STREAM_LIMIT: u64 = 200_000_000;
-/// Room for an echo of the prompt before the reply.
-const PLAIN_LIMIT: u64 = 2_000_000;
 
 /// What a call needs that may take time to get.
 struct Needs {
@@ -220,23 +214,18 @@ impl Job {
         let dir = site.call_dir(call);
         dir.reset()?;
         let mut caches = site.caches();
-        caches.extend(granted(site, agent));
+        caches.extend(site.granted(agent));
         caches.extend(site.env.get("CARGO_TARGET_DIR").filter(|_| order.writes).map(PathBuf::from));
         let request = Request { agent, profile: &note.profile, access: ready.access, cwd: &ready.cwd, tmp: &dir.tmp(), caches: &caches, prompt: &text, schema: schema.as_ref() };
-        let mut launch = Launch { args: arguments(site, agent), env: site.env_in(&ready.cwd, &dir), state: vec![] };
-        launch.env.0.retain(|name, _| !note.profile.unused_keys.contains(name));
-        vendor.launch(&request, &mut launch)?;
-        let own = launch.state.into_iter().filter(|state| site.harmless(state));
+        let mut launch = Launch::of(vendor, &request, site.dir.project.root(), site.env_in(&ready.cwd, &dir))?;
+        let own = launch.state.iter().filter(|state| site.harmless(state)).cloned();
         let writable = [dir.tmp()].into_iter().chain(caches).chain(own).chain((ready.access != Access::Read).then_some(ready.top));
+        let spec = launch.spec(vendor, agent, program, site.confinable.then(|| writable.collect()));
         let spec = Spec {
-            program,
-            args: launch.args,
             cwd: ready.cwd,
             timeout: focus.choices().timeout(order.writes || ready.harvest.as_ref().is_some_and(|harvest| harvest.fork_base.is_some())),
-            idle_timeout: agent.options.idle_timeout.or(focus.choices().idle_timeout).or(facts.streams.then_some(IDLE_TIMEOUT)),
-            stdout_limit: if facts.streams { STREAM_LIMIT } else { PLAIN_LIMIT },
-            last_events: facts.last_events.iter().map(ToString::to_string).collect(),
-            writable: (site.confinable && !facts.own_sandbox && !agent.options.unconfined).then(|| writable.collect()),
+            idle_timeout: agent.options.idle_timeout.or(focus.choices().idle_timeout).or(spec.idle_timeout),
+            ..spec
         };
         dir.prepare(&spec, &text)?;
         contract(focus, site, &order).into_iter().for_each(|(name, value)| launch.env.set(name, value));
@@ -272,15 +261,6 @@ impl Job {
         let missing = |file: &str| format!("cannot read {}; put it back", self.site.dir.shown(file));
         self.focus().attachments.iter().map(|attachment| read(attachment).with_context(|| missing(&attachment.file))).collect()
     }
-}
-
-/// The rest of `command:`. A script that is named relative to the project may not be in a peer's copy.
-fn arguments(site: &Site, agent: &Agent) -> Vec<String> {
-    let rooted = |arg: &String| {
-        let path = site.dir.project.root().join(arg);
-        if !arg.starts_with('-') && arg.contains(['.', '/']) && path.is_file() { path.to_string_lossy().into() } else { arg.clone() }
-    };
-    agent.options.command.iter().skip(1).map(rooted).collect()
 }
 
 /// The variables that every agent is promised.

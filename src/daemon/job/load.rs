@@ -119,7 +119,7 @@ fn load(daemon: &Arc<Daemon>, job: &JobDir, dir: FocusDir, env: Env, recovering:
     let effects = calls.chain(focus.check.clone().map(Effect::AttendCheck)).collect();
     let entry = Entry { dir: dir.clone(), inbox: inbox.clone(), env: env.clone(), stuck: None, writing: false, place: None };
     daemon.registry.add(&focus.brief.uid, entry);
-    let (watch, damaged) = (super::look::Watch::new(&focus), was_active || focus.end.is_none());
+    let (watch, damaged) = (super::look::Watch::new(&focus), was_active || focus.end.is_none() || focus.calls.is_empty());
     let job = Job {
         daemon: daemon.clone(),
         book: Book::new(focus, writer, dir, job.backup(), env.secrets(), damaged),

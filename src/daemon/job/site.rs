@@ -134,6 +134,10 @@ impl Site {
         caches
     }
 
+    pub fn granted(&self, agent: &Agent) -> Vec<PathBuf> {
+        agent::granted(agent, self.dir.project.root(), &self.env)
+    }
+
     pub fn harmless(&self, writable: &Path) -> bool {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
         [self.dir.project.root(), self.home.root()].iter().all(|guarded| !real(guarded).starts_with(real(writable)))
@@ -150,10 +154,4 @@ impl Site {
         }
         env
     }
-}
-
-/// What the user listed under `writable`, as paths.
-pub fn granted(site: &Site, agent: &Agent) -> Vec<PathBuf> {
-    let path = |path: &String| path.strip_prefix("~/").map_or_else(|| site.dir.project.root().join(path), |rest| site.env.home(rest));
-    agent.options.writable.iter().map(path).collect()
 }

@@ -1,0 +1,425 @@
+//! The command line. Its names, flags and exit codes are a promise to scripts.
+
+use std::path::PathBuf;
+
+use chrono::{Local, NaiveTime, TimeDelta};
+use clap::{Args, Parser, Subcommand};
+
+use crate::engine::{FindingId, GateMode, StageKind, Time, Word};
+use crate::store::{focus_file, peers_file, yaml};
+use crate::text;
+
+/// One model writes, models from other vendors attack its work, and a daemon keeps the books.
+///
+/// `paircode` alone shows the status of this project. `paircode "a prompt"` is `drive --flow auto`.
+#[derive(Parser)]
+#[command(name = "paircode", version, after_help = "Exit codes: 0 every stage agreed, 1 error, 2 usage, 3 the job needs you.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Drive a topic through research, plan, execute and ask
+    Drive(Drive),
+    /// Have the peers review your own change
+    Review(Review),
+    /// Show this project's focuses
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Every project that has had a job
+        #[arg(long)]
+        all: bool,
+    },
+    /// Start no further call until you resume
+    Pause {
+        /// Words for every later prompt
+        steering: Vec<String>,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Lift gates, or carry on a job that was stopped or cut off
+    Resume {
+        /// Also try agents whose quota has not reset yet
+        #[arg(long)]
+        now: bool,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// End the calls in flight, and stop the job
+    Stop {
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Add words to every later prompt, without pausing
+    Steer {
+        #[arg(required = true)]
+        text: Vec<String>,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Print JOURNEY.md
+    Log {
+        /// Keep printing until no job of this project is left running
+        #[arg(short, long)]
+        follow: bool,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Show a dashboard of all jobs
+    Watch,
+    /// Print the verdict, the change, and what is yours to decide
+    Report {
+        /// Write REPORT.html, and print its path
+        #[arg(long)]
+        html: bool,
+        /// As a pull request's description
+        #[arg(long, conflicts_with = "html")]
+        pr: bool,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Print the change that alpha made
+    Diff(Diff),
+    /// Put the working tree back to a checkpoint
+    Restore {
+        /// `base`, an iteration's number, or a commit that an earlier restore printed
+        checkpoint: String,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Show what each peer found and what it cost
+    Stats {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Over every project that has had a job
+        #[arg(long, conflicts_with = "focus")]
+        all: bool,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Decide what the agents could not
+    Crux {
+        #[command(subcommand)]
+        action: CruxAction,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Make .paircode/ in this project
+    Init {
+        /// Accepted for old scripts; nothing is ever deleted
+        #[arg(long)]
+        force: bool,
+    },
+    /// Find the agent CLIs, and propose a roster
+    Handshake {
+        /// Add it to peers.yaml
+        #[arg(long)]
+        write: bool,
+    },
+    /// Check every agent and the set-up, and say how to mend what is wrong
+    Doctor,
+    /// Allow the commands that this project's files name
+    Trust,
+    /// List the focuses, or open a new one without starting a job
+    Focus {
+        #[arg(value_name = "NAME")]
+        words: Vec<String>,
+        /// Its topic
+        #[arg(short, long)]
+        prompt: Option<String>,
+    },
+    /// Run one stage of the latest focus
+    Stage(Stage),
+    /// Take a stage's last versions as final, by hand
+    #[command(alias = "converge")]
+    Seal {
+        #[arg(value_parser = stage)]
+        stage: StageKind,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Add /paircode to Claude Code, Codex and Gemini CLI
+    Install {
+        /// Replace a command file that is not ours; it is kept with the ending .bak
+        #[arg(long)]
+        force: bool,
+    },
+    /// Remove /paircode from those hosts
+    Uninstall,
+    /// Serve the tools that /paircode calls, on stdio
+    Mcp {
+        /// The host's CLI, which is then alpha by default
+        host: Option<String>,
+    },
+    /// Run the daemon under systemd or launchd
+    Service {
+        #[command(subcommand)]
+        action: ServiceAction,
+    },
+    /// Start, stop or inspect the daemon
+    Daemon {
+        #[command(subcommand)]
+        action: DaemonAction,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
+    #[command(hide = true)]
+    EnsureScaffold,
+    #[command(hide = true)]
+    Roster {
+        #[arg(long)]
+        alpha: Option<String>,
+        #[arg(long)]
+        peer: Option<String>,
+        #[arg(long)]
+        peers: Option<String>,
+    },
+    #[command(hide = true)]
+    Invoke(Invoke),
+    #[command(hide = true)]
+    Peerlab {
+        #[arg(allow_hyphen_values = true)]
+        rest: Vec<String>,
+    },
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Which {
+    /// A focus's folder, number or slug [default: the latest]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub focus: Option<String>,
+}
+
+/// What every command that starts a job takes.
+#[derive(Args, Default)]
+pub struct JobFlags {
+    /// Up to 20 rounds, 3 quiet ones to converge, and wait out quotas
+    #[arg(long)]
+    pub autopilot: bool,
+    /// Print the focus's name and return
+    #[arg(long)]
+    pub detach: bool,
+    /// The most rounds of a stage, counting the cold draft [default: 3]
+    #[arg(long, value_name = "N", value_parser = yaml::positive)]
+    pub rounds: Option<u32>,
+    /// Only these peers
+    #[arg(long, visible_alias = "peer", value_name = "A,B", value_delimiter = ',')]
+    pub peers: Vec<String>,
+    /// Who writes
+    #[arg(long, alias = "alpha-cli", value_name = "CLI[:MODEL]")]
+    pub alpha: Option<String>,
+    #[arg(long, hide = true)]
+    pub alpha_model: Option<String>,
+    /// For one call [default: 10m, and 1h for a call that writes code]
+    #[arg(long, value_name = "SECONDS", value_parser = yaml::seconds)]
+    pub timeout: Option<u64>,
+    /// The command that tests the project, or `none` [default: detected]
+    #[arg(long, value_name = "CMD")]
+    pub verify: Option<String>,
+    /// A file of background, or your own plan; may be given more than once
+    #[arg(long, value_name = "FILE")]
+    pub context: Vec<PathBuf>,
+    /// Wind up before the job has cost this many dollars
+    #[arg(long, value_name = "USD", value_parser = budget)]
+    pub budget: Option<f64>,
+    /// Have the finals written by this time, such as 07:00 or 8h
+    #[arg(long, value_name = "TIME", value_parser = until)]
+    pub until: Option<Time>,
+    /// Pause for you: manual_between_stages, manual_every_N_rounds or manual_always
+    #[arg(long, value_name = "MODE", value_parser = focus_file::gate_mode)]
+    pub gate: Option<GateMode>,
+}
+
+#[derive(Args)]
+pub struct Drive {
+    /// What to work on; `-` reads it from stdin. With --continue, new instructions
+    pub topic: Vec<String>,
+    /// The stages, or `auto` to let alpha pick [default: research,plan,execute,ask]
+    #[arg(long, value_name = "STAGES", value_parser = |text: &str| focus_file::flow(text).map(Flow))]
+    pub flow: Option<Flow>,
+    /// Work on a branch and in a worktree of the job's own
+    #[arg(long, conflicts_with = "carry_on")]
+    pub worktree: bool,
+    /// Carry a finished or stopped focus on
+    #[arg(long = "continue")]
+    pub carry_on: bool,
+    /// With --continue: a focus's folder, number or slug [default: the latest]
+    #[arg(long, requires = "carry_on", value_name = "NAME")]
+    pub focus: Option<String>,
+    #[command(flatten)]
+    pub job: JobFlags,
+    #[arg(long, hide = true)]
+    pub research_only: bool,
+    #[arg(long, hide = true, value_parser = yaml::positive)]
+    pub research_rounds: Option<u32>,
+    #[arg(long, hide = true, value_parser = yaml::positive)]
+    pub plan_rounds: Option<u32>,
+    #[arg(long, hide = true, value_parser = yaml::positive)]
+    pub execute_rounds: Option<u32>,
+    /// Set for a bare prompt.
+    #[arg(long, hide = true)]
+    pub bare: bool,
+}
+
+#[derive(Clone)]
+pub struct Flow(pub Vec<StageKind>);
+
+#[derive(Args)]
+pub struct Review {
+    /// What the change is meant to do
+    pub intent: Vec<String>,
+    /// Review all since this [default: your uncommitted work, else your branch]
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// Let alpha answer the findings, and edit the project
+    #[arg(long)]
+    pub fix: bool,
+    #[command(flatten)]
+    pub job: JobFlags,
+}
+
+#[derive(Args)]
+pub struct Stage {
+    #[arg(value_parser = stage)]
+    pub name: StageKind,
+    /// Words for every later prompt
+    pub steering: Vec<String>,
+    #[command(flatten)]
+    pub job: JobFlags,
+    #[command(flatten)]
+    pub which: Which,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// Only what alpha changed in this round; 0 is its draft
+    #[arg(long, value_name = "N")]
+    pub round: Option<u32>,
+    /// Only the step that iter-NNN.md describes
+    #[arg(long, value_name = "N", conflicts_with = "round")]
+    pub iter: Option<usize>,
+    /// Only the files and their counts
+    #[arg(long)]
+    pub stat: bool,
+    #[command(flatten)]
+    pub which: Which,
+}
+
+#[derive(Args)]
+pub struct Invoke {
+    pub id: String,
+    pub prompt: String,
+    #[arg(long)]
+    pub out: PathBuf,
+    #[arg(long, default_value = "600", value_parser = yaml::seconds)]
+    pub timeout: u64,
+    /// Every call is made with the fast switches.
+    #[arg(long)]
+    pub fast: bool,
+}
+
+#[derive(Subcommand)]
+pub enum CruxAction {
+    /// List the cruxes
+    List,
+    /// Print one
+    Show { id: FindingId },
+    /// Hand your answer to both sides for another round
+    Clarify {
+        id: FindingId,
+        /// Your answer [default: the response in the file]
+        text: Vec<String>,
+    },
+    /// Make the synthesis a decision, write it into the project, and stage it
+    Accept {
+        #[command(flatten)]
+        ruling: Ruling,
+        /// The folder for decisions [default: converged]
+        #[arg(long, value_name = "FOLDER")]
+        dir: Option<String>,
+    },
+    /// Refuse the synthesis
+    Reject(Ruling),
+    /// Confirm a crux on which both sides were already aligned
+    Attest(Ruling),
+    /// Write every accepted decision out again
+    Sync,
+}
+
+#[derive(Args)]
+pub struct Ruling {
+    pub id: FindingId,
+    /// Your own words, which become part of the decision
+    pub text: Vec<String>,
+    /// Decide although the cited files have changed
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Subcommand)]
+pub enum ServiceAction {
+    /// Start the daemon at login, and again if it fails
+    Install {
+        /// Print the unit for `systemd` or `launchd`, and change nothing
+        #[arg(long, value_name = "MANAGER", value_parser = ["systemd", "launchd"])]
+        print: Option<String>,
+    },
+    /// Remove the service
+    Uninstall,
+    /// Say whether it is installed and running
+    Status,
+}
+
+#[derive(Subcommand)]
+pub enum DaemonAction {
+    /// Run in the foreground
+    Run {
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Start in the background, and resume any job that was running
+    Start,
+    /// Stop it. Calls in flight go on, and the next daemon collects them
+    Stop,
+    /// Say whether it is running
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl JobFlags {
+    /// `--alpha`, with the old `--alpha-model` folded in.
+    pub fn alpha(&self) -> Result<Option<String>, String> {
+        let Some(model) = &self.alpha_model else { return Ok(self.alpha.clone()) };
+        let named = format!("{}:{model}", self.alpha.as_deref().unwrap_or("claude"));
+        peers_file::cli_and_model(&named, &crate::agent::names()).map(|_| Some(named))
+    }
+}
+
+fn stage(name: &str) -> Result<StageKind, String> {
+    StageKind::read(name).ok_or_else(|| text::unknown("stage", name, &StageKind::words()))
+}
+
+fn budget(amount: &str) -> Result<f64, String> {
+    yaml::dollars(amount).and_then(|dollars| if dollars > 0.0 { Ok(dollars) } else { Err("a budget must be more than 0".into()) })
+}
+
+/// The next time that the clock shows this, or this long from now.
+fn until(time: &str) -> Result<Time, String> {
+    let now = Local::now();
+    let with_minutes = text::pattern!(r"(?i)^(\d{1,2}) ?([ap]m)$").replace(time, "$1:00$2").replace(' ', "");
+    let clock = ["%H:%M", "%H:%M:%S", "%I:%M%p"].iter().find_map(|format| NaiveTime::parse_from_str(&with_minutes, format).ok());
+    let next = |clock| (0..3).filter_map(|days| (now.date_naive() + TimeDelta::days(days)).and_time(clock).and_local_timezone(Local).earliest()).find(|time| *time > now);
+    let from_now = || now.checked_add_signed(TimeDelta::from_std(humantime::parse_duration(time).ok()?).ok()?);
+    let found = clock.and_then(next).or_else(from_now).or_else(|| time.parse().ok());
+    found.filter(|time| *time > now).map(|time| time.to_utc()).ok_or_else(|| "give a time that is still to come, such as 07:00 or 8h".into())
+}

@@ -1,0 +1,75 @@
+//! `doctor`: every check that costs nothing, and the fix for each problem.
+
+use anyhow::Result;
+
+use super::client::Client;
+use super::handshake::Probe;
+use super::{install, service};
+use crate::agent::{self, roster};
+use crate::call::confine;
+use crate::daemon::settings::ask_for_trust;
+use crate::engine::Choices;
+use crate::prompt::Templates;
+use crate::store::env::Env;
+use crate::store::{Home, Project, config, peers_file, trust};
+
+enum Finding {
+    Fine(String),
+    Note(String),
+    Problem(String),
+}
+
+pub fn run() -> Result<u8> {
+    let (home, project, env) = (Home::find()?, Project::here()?, Env::current());
+    let problem = |error: anyhow::Error| Finding::Problem(format!("{error:#}"));
+    let mut findings = vec![Finding::Fine(format!("paircode {}; its own files are in {}", env!("CARGO_PKG_VERSION"), home.root().display()))];
+    findings.extend(config::read(&home).err().map(problem));
+    findings.extend(Templates::load(&project).err().map(problem));
+    findings.extend(agents(&home, &project, &env).unwrap_or_else(|error| vec![problem(error)]));
+    findings.push(match env.which("git", project.root()) {
+        Some(_) => Finding::Fine("git is installed".into()),
+        None => Finding::Problem("git is not on PATH, and `execute` needs it; install it".into()),
+    });
+    findings.push(match confine::available(&env) {
+        true => Finding::Fine(format!("confinement: {}", confine::NAME)),
+        false => Finding::Note(format!("no confinement: agents get no shell, and peers' commands are not run; use a system with {}, or set `unconfined: true` for an agent", confine::NAME)),
+    });
+    findings.push(match Client::find(&home) {
+        Ok(Some((_, status))) => Finding::Fine(format!("the daemon is running (pid {}, version {})", status.pid, status.build.version)),
+        Ok(None) => Finding::Fine("the daemon is not running; it starts when it is needed".into()),
+        Err(error) => problem(error),
+    });
+    findings.push(match service::installed(&home) {
+        true => Finding::Fine("the service is installed".into()),
+        false => Finding::Note("no service, so after a reboot jobs wait for your next `paircode resume`; `paircode service install` mends that".into()),
+    });
+    findings.extend(install::missing(&env).into_iter().map(|host| Finding::Note(format!("{host} has no /paircode; run `paircode install`"))));
+    for finding in &findings {
+        match finding {
+            Finding::Fine(text) => say!("ok       {text}"),
+            Finding::Note(text) => say!("note     {text}"),
+            Finding::Problem(text) => say!("PROBLEM  {text}"),
+        }
+    }
+    Ok(if findings.iter().any(|finding| matches!(finding, Finding::Problem(_))) { super::ERROR } else { 0 })
+}
+
+fn agents(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> {
+    let roster = roster::resolve(&peers_file::read(project, &agent::names())?, &Choices::default(), env)?;
+    let unknown = trust::unknown(home, project, &trust::commands(roster.all(), None));
+    // Probing an agent runs its `command:` and reaches its `host:`.
+    anyhow::ensure!(unknown.is_empty(), ask_for_trust(&unknown));
+    let judge = |probe: Probe| {
+        let facts = format!("{}: {}", probe.agent.id, probe.facts().join("; "));
+        match (&probe.profile, probe.logged_in, agent::vendor(&probe.agent.cli)) {
+            (Err(_), ..) => Finding::Problem(facts),
+            (_, Some(false), Ok(vendor)) => Finding::Problem(format!("{facts}; run `{}`", vendor.facts().login)),
+            _ if probe.agent.cli == "agy" => Finding::Note(format!("{facts}; paircode's support for agy is untried")),
+            _ => Finding::Fine(facts),
+        }
+    };
+    let mut findings: Vec<_> = Probe::all(roster.all().cloned().collect(), project, env).into_iter().map(judge).collect();
+    let alike = roster.peers.iter().all(|peer| peer.same_vendor(&roster.alpha));
+    findings.extend(alike.then(|| Finding::Note("every review will be same-vendor; install another vendor's CLI for a second opinion".into())));
+    Ok(findings)
+}

@@ -1,0 +1,74 @@
+//! `drive`, `review` and `stage`: three ways to submit a job, and then to follow it.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+
+use super::args::{Drive, JobFlags, Review, Stage};
+use super::submit::{self, CONTEXT_LIMIT, Document, Kind, Submission, TOPIC_LIMIT};
+use super::{Usage, follow};
+use crate::engine::{Choices, StageKind};
+use crate::store::{Project, files, focus_file};
+
+pub fn drive(args: Drive) -> Result<u8> {
+    let project = Project::here()?;
+    let mut flags = choices(&args.job)?;
+    let implied = if args.research_only { Some(vec![StageKind::Research]) } else { args.bare.then(Vec::new) };
+    flags.flow = args.flow.map(|flow| flow.0).or(implied);
+    let each = [(StageKind::Research, args.research_rounds), (StageKind::Plan, args.plan_rounds), (StageKind::Execute, args.execute_rounds)];
+    let each: BTreeMap<_, _> = each.into_iter().filter_map(|(stage, rounds)| Some((stage, rounds?))).collect();
+    flags.stage_rounds = Some(each).filter(|each| !each.is_empty());
+    let words = match args.topic.join(" ") {
+        dash if dash == "-" => files::read_limited(std::io::stdin(), TOPIC_LIMIT, "the topic")?.trim_end().to_owned(),
+        words => words,
+    };
+    let kind = if args.carry_on { Kind::Continue { dir: project.pick(args.focus.as_deref())?, again: false } } else { Kind::New { worktree: args.worktree } };
+    run(project, kind, words, flags, &args.job)
+}
+
+pub fn review(args: Review) -> Result<u8> {
+    let flags = Choices { flow: Some(vec![StageKind::Execute]), ..choices(&args.job)? };
+    let intent = Some(args.intent.join(" ")).filter(|intent| !intent.is_empty());
+    let words = intent.unwrap_or_else(|| "Review my change. Its purpose is what its diff shows; it should do that correctly and break nothing.".into());
+    run(Project::here()?, Kind::Review { base: args.base, fix: args.fix }, words, flags, &args.job)
+}
+
+pub fn stage(args: Stage) -> Result<u8> {
+    let dir = args.which.dir()?;
+    let flags = Choices { flow: Some(vec![args.name]), ..choices(&args.job)? };
+    run(dir.project.clone(), Kind::Continue { dir, again: true }, args.steering.join(" "), flags, &args.job)
+}
+
+fn choices(job: &JobFlags) -> Result<Choices> {
+    Ok(Choices {
+        autopilot: job.autopilot.then_some(true),
+        rounds: job.rounds,
+        include: Some(job.peers.iter().map(|id| id.trim().to_owned()).filter(|id| !id.is_empty()).collect::<Vec<_>>()).filter(|ids| !ids.is_empty()),
+        alpha: job.alpha().map_err(Usage)?,
+        timeout: job.timeout,
+        verify: job.verify.as_deref().map(focus_file::verify),
+        budget: job.budget,
+        until: job.until,
+        gate: job.gate,
+        ..Choices::default()
+    })
+}
+
+fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFlags) -> Result<u8> {
+    let read = |path: &std::path::PathBuf| {
+        let name = path.display().to_string();
+        ensure!(!path.is_dir(), "--context {name} is a folder; name the files in it");
+        let text = files::read_text(path, CONTEXT_LIMIT)?.with_context(|| format!("--context {name} does not exist; check the path"))?;
+        ensure!(!text.contains('\0'), "--context {name} is not text; convert it first");
+        Ok(Document { name, text, brief: false })
+    };
+    let documents = job.context.iter().map(read).collect::<Result<_>>()?;
+    let submitted = submit::submit(Submission { project, kind, words, flags, documents })?;
+    if job.detach {
+        submitted.banner.iter().for_each(|line| note!("{line}"));
+        say!("{}", submitted.dir.name);
+        return Ok(0);
+    }
+    submitted.banner.iter().for_each(|line| say!("{line}"));
+    follow::follow(&submitted.dir, submitted.seen)
+}

@@ -1,0 +1,55 @@
+//! `invoke`: one read-only call of one peer, outside any job, for the Python paircode's slash commands.
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::args::Invoke;
+use super::helpers;
+use crate::agent::{self, Access, Launch, Output, Request};
+use crate::call::{CallDir, Spec, confine};
+use crate::daemon::settings::ask_for_trust;
+use crate::engine::Agent;
+use crate::store::env::Env;
+use crate::store::{Home, Project, files, peers_file, trust};
+use crate::text;
+
+pub fn run(args: Invoke) -> Result<u8> {
+    super::refuse_agents("call another")?;
+    let (home, project) = (Home::find()?, Project::here()?);
+    home.create()?;
+    let listed = peers_file::read(&project, &agent::names())?.peers;
+    let is = |peer: &Agent| peer.id.as_str() == args.id;
+    let peer = listed.iter().find(|peer| is(peer)).cloned().or_else(|| helpers::detected().into_iter().find(is));
+    let peer = peer.with_context(|| text::unknown("peer", &args.id, &listed.iter().map(|peer| peer.id.as_str()).collect::<Vec<_>>()))?;
+    let began = std::time::Instant::now();
+    let result = call(&home, &project, &peer, &args);
+    let seconds = began.elapsed().as_secs_f64();
+    let (model, ok) = (peer.options.model.as_deref().unwrap_or("(default)"), if result.is_ok() { "True" } else { "False" });
+    let fields = [("peer_id", peer.id.as_str()), ("cli", &peer.cli), ("model", model), ("duration_s", &format!("{seconds:.1}")), ("ok", ok)];
+    let header = text::list(fields.iter().map(|(name, value)| format!("<!-- {name}: {value} -->\n")), "");
+    let body = result.as_ref().map_or_else(|error| format!("# The call failed\n\n{error:#}"), String::clone);
+    files::write(&std::path::absolute(&args.out)?, format!("{header}\n{body}\n")).with_context(|| format!("cannot write {}", args.out.display()))?;
+    note!("{} {} {seconds:.1}s", peer.id, if result.is_ok() { "ok" } else { "FAIL" });
+    Ok(if result.is_ok() { 0 } else { super::ERROR })
+}
+
+fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<String> {
+    let unknown = trust::unknown(home, project, &trust::commands([peer].into_iter(), None));
+    ensure!(unknown.is_empty(), ask_for_trust(&unknown));
+    let (env, vendor, cwd) = (Env::current(), agent::vendor(&peer.cli)?, std::env::current_dir()?);
+    let program = agent::program(peer, &env, project.root()).map_err(|failure| anyhow!(failure.detail))?;
+    let profile = vendor.profile(peer, &env)?;
+    let scratch = tempfile::tempdir_in(home.root())?;
+    let dir = CallDir(scratch.path().join("call"));
+    dir.reset()?;
+    let prompt = vendor.guard(if args.prompt.starts_with(['/', '!']) { format!("# Task\n\n{}", args.prompt) } else { args.prompt.clone() });
+    let caches: Vec<_> = confine::build_caches(&env).into_iter().chain(agent::granted(peer, project.root(), &env)).collect();
+    let request = Request { agent: peer, profile: &profile, access: Access::Read, cwd: &cwd, tmp: &dir.tmp(), caches: &caches, prompt: &prompt, schema: None };
+    let mut launch = Launch::of(vendor, &request, project.root(), agent::environment(&env))?;
+    launch.env.set("PAIRCODE_AGENT", peer.id.as_str());
+    let writable = [dir.tmp()].into_iter().chain(caches.iter().cloned()).chain(launch.state.iter().cloned()).collect();
+    let spec = Spec { cwd: cwd.clone(), timeout: args.timeout, ..launch.spec(vendor, peer, program, confine::available(&env).then_some(writable)) };
+    dir.prepare(&spec, &prompt)?;
+    let exit = dir.attend(&std::env::current_exe()?, &launch.env);
+    let output = Output { dir: &dir, exit: &exit, profile: &profile, env: &env, now: chrono::Utc::now() };
+    agent::hear(vendor, &output).0.map_err(|failure| anyhow!("{}: {}", failure.kind, failure.detail))
+}

@@ -1,0 +1,30 @@
+//! Lets a command tidy the terminal before it goes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Set once the process has been told to end.
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    pub fn catch() -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let flag = Arc::new(AtomicBool::new(false));
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()] {
+            let (mut signal, flag) = (runtime.block_on(async { signal(kind) })?, flag.clone());
+            runtime.spawn(async move {
+                signal.recv().await;
+                flag.store(true, Ordering::Relaxed);
+            });
+        }
+        std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+        Ok(Self(flag))
+    }
+
+    pub fn came(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,95 @@
+//! `status`: read from the disk. The daemon is asked only about jobs that should be running.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::client::Client;
+use crate::engine::State;
+use crate::report::dollars;
+use crate::report::status::Summary;
+use crate::store::{Home, Project, jobs};
+use crate::text;
+
+/// Without `--json`, older focuses are only counted.
+const SHOWN: usize = 10;
+
+#[derive(Serialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub summary: Summary,
+    pub project: std::path::PathBuf,
+}
+
+pub fn run(json: bool, all: bool) -> Result<()> {
+    let entries = gather(&projects(all)?);
+    if json {
+        #[derive(Serialize)]
+        struct Status {
+            focuses: Vec<Entry>,
+        }
+        return super::print_json(&Status { focuses: entries });
+    }
+    say!("{}", lines(&entries, all).join("\n"));
+    Ok(())
+}
+
+/// This project, and with `all` every other that has had a job.
+pub fn projects(all: bool) -> Result<Vec<Project>> {
+    let here = Project::here()?;
+    let mut projects = if all { jobs::projects(&Home::find()?) } else { vec![] };
+    projects.retain(|project| *project != here);
+    projects.push(here);
+    Ok(projects)
+}
+
+pub fn is_live(state: State) -> bool {
+    !matches!(state, State::Done | State::Stopped | State::Failed)
+}
+
+pub fn gather(projects: &[Project]) -> Vec<Entry> {
+    let daemon = std::cell::LazyCell::new(|| Some(Client::find(&Home::find().ok()?).ok()??.1));
+    let entry = |dir: crate::store::FocusDir| {
+        let mut summary = Summary::read(&dir);
+        if is_live(summary.state) {
+            let job = daemon.iter().flat_map(|daemon| &daemon.jobs).find(|job| job.project == dir.project.root() && job.focus == dir.name);
+            match job.map(|job| &job.stuck) {
+                Some(Some(why)) => (summary.state, summary.detail) = (State::Paused, format!("cannot write to the disk ({why}); it goes on by itself once it can")),
+                Some(None) => {}
+                None => summary.detail += "; no daemon has it, and `paircode resume` carries it on",
+            }
+        }
+        Entry { summary, project: dir.project.root().into() }
+    };
+    projects.iter().flat_map(Project::focuses).map(entry).collect()
+}
+
+pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
+    if entries.is_empty() {
+        return vec!["There is no focus here yet. Start one with: paircode drive \"topic\"".into()];
+    }
+    let mut lines = vec![];
+    for project in entries.chunk_by(|a, b| a.project == b.project) {
+        lines.extend(all.then(|| format!("{}:", project[0].project.display())));
+        let recent = |(index, entry): &(usize, &Entry)| index + SHOWN >= project.len() || is_live(entry.summary.state);
+        let shown: Vec<_> = project.iter().enumerate().filter(recent).collect();
+        lines.extend((shown.len() < project.len()).then(|| format!("({} earlier; `paircode focus` lists them)", project.len() - shown.len())));
+        for (_, Entry { summary, .. }) in shown {
+            lines.push(format!("{}  {}: {}", summary.name, summary.state, summary.detail));
+            lines.extend((!summary.stages.is_empty()).then(|| format!("  {}", stages(summary))));
+            lines.push(format!("  findings: {} · {} · cost {}", summary.findings, text::count(summary.calls, "call"), dollars(summary.cost_usd)));
+        }
+    }
+    lines
+}
+
+pub fn stages(summary: &Summary) -> String {
+    let stage = |stage: &crate::report::status::StageSummary| {
+        let tasks = stage.tasks.map_or(String::new(), |tasks| format!(", {}/{} tasks", tasks.done, tasks.total));
+        match (stage.outcome, stage.rounds) {
+            (Some(outcome), _) => format!("{} ({outcome}{tasks})", stage.name),
+            (None, 0) => stage.name.to_string(),
+            (None, rounds) => format!("{} (round {rounds}{tasks})", stage.name),
+        }
+    };
+    text::list(summary.stages.iter().map(stage), " → ")
+}
