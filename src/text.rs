@@ -26,16 +26,26 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// Drops escape sequences, control characters other than newline and tab, and marks that reorder a line.
 pub fn clean(text: &str) -> String {
-    let escapes = || pattern!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])");
-    let harmful = |c: char| c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.contains('\x1b') { escapes().replace_all(text, "").replace(harmful, "") } else { text.replace(harmful, "") }
+    let escapes =
+        || pattern!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])");
+    let harmful = |c: char| {
+        c.is_control() && c != '\n' && c != '\t'
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if text.contains('\x1b') {
+        escapes().replace_all(text, "").replace(harmful, "")
+    } else {
+        text.replace(harmful, "")
+    }
 }
 
 /// One clean line of at most `max` characters.
 pub fn line(text: &str, max: usize) -> String {
     let joined = clean(head(text, max.saturating_mul(16))).split_whitespace().collect::<Vec<_>>().join(" ");
     match joined.char_indices().nth(max) {
-        Some((end, _)) => format!("{}…", &joined[..joined.floor_char_boundary(end.saturating_sub(1))].trim_end()),
+        Some((end, _)) => {
+            format!("{}…", &joined[..joined.floor_char_boundary(end.saturating_sub(1))].trim_end())
+        }
         None => joined,
     }
 }
@@ -102,7 +112,10 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 pub fn closest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
     let typed = head(typed, 100).to_lowercase();
     let scored = known.iter().map(|word| (strsim::damerau_levenshtein(&typed, &word.to_lowercase()), *word));
-    scored.filter(|(distance, word)| *distance <= (word.len() / 3).clamp(1, 3)).min().map(|(_, word)| word)
+    scored
+        .filter(|(distance, word)| *distance <= (word.len() / 3).clamp(1, 3))
+        .min_by_key(|(distance, word)| (*distance, word.len().abs_diff(typed.len())))
+        .map(|(_, word)| word)
 }
 
 /// The error for a word that is not one of `known`, with the fix.

@@ -40,10 +40,17 @@ impl Vendor for Agy {
         let last = output.events().filter(|event| event["event"] == "result").last().unwrap_or_default();
         let result = &last["result"];
         heard.tokens = result["usage"]["total_tokens"].as_u64();
-        let error = result["error"].as_str().or(result["error"]["message"].as_str()).filter(|error| !error.is_empty());
+        let error = result["error"]
+            .as_str()
+            .or(result["error"]["message"].as_str())
+            .filter(|error| !error.is_empty());
         match (error, result["response"].as_str()) {
             (Some(message), _) => Err(output.failure(message)),
-            (None, Some(reply)) if result["status"].as_str().is_none_or(|status| status.eq_ignore_ascii_case("success")) => Ok(reply.into()),
+            (None, Some(reply))
+                if result["status"].as_str().is_none_or(|status| status.eq_ignore_ascii_case("success")) =>
+            {
+                Ok(reply.into())
+            }
             _ => Err(output.silent_failure()),
         }
     }

@@ -33,18 +33,44 @@ impl Vendor for Aider {
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
-        let off = ["git", "analytics", "check-update", "show-release-notes", "show-model-warnings", "pretty", "stream", "fancy-input", "detect-urls", "suggest-shell-commands", "auto-lint", "auto-test"];
+        let off = [
+            "git",
+            "analytics",
+            "check-update",
+            "show-release-notes",
+            "show-model-warnings",
+            "pretty",
+            "stream",
+            "fancy-input",
+            "detect-urls",
+            "suggest-shell-commands",
+            "auto-lint",
+            "auto-test",
+        ];
         launch.args(off.map(|switch| format!("--no-{switch}")));
         launch.args(["--yes-always", "--message-file", "/dev/stdin"]);
-        for (flag, file) in [("--llm-history-file", HISTORY), ("--chat-history-file", "aider-chat.md"), ("--input-history-file", "aider-input")] {
+        for (flag, file) in [
+            ("--llm-history-file", HISTORY),
+            ("--chat-history-file", "aider-chat.md"),
+            ("--input-history-file", "aider-input"),
+        ] {
             launch.args([flag.into(), request.tmp.join(file).to_string_lossy()]);
         }
         let edits = request.access != Access::Read;
-        launch.args(if edits { &["--edit-format", "diff"][..] } else { &["--chat-mode", "ask", "--dry-run"] });
-        let words: BTreeSet<_> = pattern!(r"\w[\w./-]*\.\w+").find_iter(request.prompt).map(|word| word.as_str()).collect();
+        launch.args(if edits {
+            &["--edit-format", "diff"][..]
+        } else {
+            &["--chat-mode", "ask", "--dry-run"]
+        });
+        let words: BTreeSet<_> =
+            pattern!(r"\w[\w./-]*\.\w+").find_iter(request.prompt).map(|word| word.as_str()).collect();
         let mut room = FILES_LIMIT;
         for word in words {
-            let size = files::inside(request.cwd, word).and_then(std::fs::metadata).ok().filter(|meta| meta.is_file()).map(|meta| meta.len());
+            let size = files::inside(request.cwd, word)
+                .and_then(std::fs::metadata)
+                .ok()
+                .filter(|meta| meta.is_file())
+                .map(|meta| meta.len());
             if let Some(left) = size.and_then(|size| room.checked_sub(size)) {
                 room = left;
                 launch.args([if edits { "--file" } else { "--read" }, word]);
@@ -63,7 +89,10 @@ impl Vendor for Aider {
         let last = history.rsplit_once("\nLLM RESPONSE ").map_or("", |(_, last)| last);
         let reply = text::list(last.lines().filter_map(|line| line.strip_prefix("ASSISTANT ")), "\n");
         let printed = output.text().split_whitespace().collect::<Vec<_>>().join(" ");
-        heard.cost_usd = pattern!(r"message, \$([\d.]*\d) session").captures_iter(&printed).last().and_then(|found| found[1].parse().ok());
+        heard.cost_usd = pattern!(r"message, \$([\d.]*\d) session")
+            .captures_iter(&printed)
+            .last()
+            .and_then(|found| found[1].parse().ok());
         match printed.rfind("litellm.") {
             _ if !reply.trim().is_empty() => Ok(reply),
             Some(start) => Err(output.failure(&printed[start..])),

@@ -11,7 +11,16 @@ use crate::store::files;
 
 const KEY: &str = "ANTHROPIC_API_KEY";
 /// What `--restricted` would ignore of the user's settings, though their login or their safety needs it.
-const CARRIED: &[&str] = &["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "forceLoginMethod", "forceLoginOrgUUID", "model", "effortLevel"];
+const CARRIED: &[&str] = &[
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "gcpAuthRefresh",
+    "forceLoginMethod",
+    "forceLoginOrgUUID",
+    "model",
+    "effortLevel",
+];
 
 pub struct Claude;
 
@@ -26,16 +35,29 @@ impl Vendor for Claude {
             install: "npm install -g @anthropic-ai/claude-code",
             login: "claude auth login",
             last_events: &["result"],
-            account_vars: &["HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", KEY],
+            account_vars: &[
+                "HOME",
+                "CLAUDE_CONFIG_DIR",
+                "CLAUDE_CODE_OAUTH_TOKEN",
+                "ANTHROPIC_AUTH_TOKEN",
+                "ANTHROPIC_BASE_URL",
+                KEY,
+            ],
             ..Facts::USUAL
         }
     }
 
     fn profile(&self, agent: &Agent, env: &Env) -> Result<Profile> {
         let settings = user_settings(env);
-        let chosen = ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+        let chosen = [
+            "ANTHROPIC_AUTH_TOKEN",
+            "CLAUDE_CODE_USE_BEDROCK",
+            "CLAUDE_CODE_USE_VERTEX",
+            "CLAUDE_CODE_USE_FOUNDRY",
+        ];
         let set = |name: &&str| env.get(name).is_some() || settings["env"][name].is_string();
-        if chosen.iter().any(set) || settings["apiKeyHelper"].is_string() || settings["env"][KEY].is_string() {
+        if chosen.iter().any(set) || settings["apiKeyHelper"].is_string() || settings["env"][KEY].is_string()
+        {
             return Ok(Profile::default());
         }
         Ok(Profile::login_first(agent, env, KEY, |env| self.logged_in(agent, env) == Some(true)))
@@ -53,11 +75,20 @@ impl Vendor for Claude {
         launch.args(match request.access {
             Access::Read => &["--tools", "Read,Grep,Glob"][..],
             Access::Edit => &["--tools", "Read,Grep,Glob,Edit,Write", "--permission-mode", "acceptEdits"],
-            Access::Shell => &["--tools", "Read,Grep,Glob,Edit,Write,Bash", "--permission-mode", "acceptEdits", "--allowedTools", "Bash"],
+            Access::Shell => &[
+                "--tools",
+                "Read,Grep,Glob,Edit,Write,Bash",
+                "--permission-mode",
+                "acceptEdits",
+                "--allowedTools",
+                "Bash",
+            ],
         });
         let theirs = user_settings(&launch.env);
-        let mut settings: Value = CARRIED.iter().filter_map(|key| Some((*key, theirs.get(key)?.clone()))).collect();
-        settings["permissions"] = json!({"deny": theirs["permissions"]["deny"].as_array().cloned().unwrap_or_default()});
+        let mut settings: Value =
+            CARRIED.iter().filter_map(|key| Some((*key, theirs.get(key)?.clone()))).collect();
+        settings["permissions"] =
+            json!({"deny": theirs["permissions"]["deny"].as_array().cloned().unwrap_or_default()});
         launch.args(["--settings".into(), settings.to_string()]);
         // These may be secrets, so they go in the environment and not on the command line.
         for (name, value) in theirs["env"].as_object().into_iter().flatten() {
@@ -66,7 +97,11 @@ impl Vendor for Claude {
         // Without this, `@path` anywhere in the prompt pastes that file in.
         launch.env.set("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
         launch.env.set("CLAUDE_CODE_TMPDIR", request.tmp.to_string_lossy());
-        launch.state = vec![launch.env.dir("CLAUDE_CONFIG_DIR", ".claude"), launch.env.home(".claude.json"), launch.env.home("Library/Keychains")];
+        launch.state = vec![
+            launch.env.dir("CLAUDE_CONFIG_DIR", ".claude"),
+            launch.env.home(".claude.json"),
+            launch.env.home("Library/Keychains"),
+        ];
         launch.model_and_extras(request.agent);
         Ok(())
     }
@@ -80,13 +115,17 @@ impl Vendor for Claude {
                 (Some("assistant"), _) | (_, Some("api_retry")) => error = event["error"].take(),
                 (_, Some("init")) if output.profile.payer == Payer::Login => {
                     let key = event["apiKeySource"].as_str().filter(|source| *source != "none");
-                    heard.warnings.extend(key.map(|source| format!("was paid for by a key ({source}), not by your login")));
+                    heard.warnings.extend(
+                        key.map(|source| format!("was paid for by a key ({source}), not by your login")),
+                    );
                 }
                 _ => {}
             }
         }
-        let usage = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-        heard.tokens = usage.iter().filter_map(|key| result["usage"][key].as_u64()).reduce(u64::saturating_add);
+        let usage =
+            ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+        heard.tokens =
+            usage.iter().filter_map(|key| result["usage"][key].as_u64()).reduce(u64::saturating_add);
         heard.cost_usd = result["total_cost_usd"].as_f64();
         let denials = result["permission_denials"].as_array().into_iter().flatten();
         heard.denied(denials.map(|denial| denial["tool_name"].as_str().unwrap_or("?").to_owned()).collect());
@@ -95,15 +134,22 @@ impl Vendor for Claude {
         if let Some(reply) = text.filter(|_| result["is_error"] != true) {
             return Ok(reply.into());
         }
-        let mut failure = text.or(error.as_str()).map_or_else(|| output.silent_failure(), |message| output.failure(message));
+        let mut failure = text
+            .or(error.as_str())
+            .map_or_else(|| output.silent_failure(), |message| output.failure(message));
         match error.as_str() {
             _ if limit["status"] == "rejected" => {
                 failure.kind = FailureKind::Quota;
-                failure.resets_at = limit["resetsAt"].as_i64().and_then(|epoch| Time::from_timestamp(epoch, 0)).or(failure.resets_at);
+                failure.resets_at = limit["resetsAt"]
+                    .as_i64()
+                    .and_then(|epoch| Time::from_timestamp(epoch, 0))
+                    .or(failure.resets_at);
             }
             Some("authentication_failed") => failure.kind = FailureKind::Login,
             Some("billing_error") => failure.kind = FailureKind::Quota,
-            Some("overloaded" | "server_error" | "rate_limit") if failure.kind != FailureKind::Quota => failure.kind = FailureKind::RateLimit,
+            Some("overloaded" | "server_error" | "rate_limit") if failure.kind != FailureKind::Quota => {
+                failure.kind = FailureKind::RateLimit
+            }
             _ => {}
         }
         Err(failure)
@@ -111,7 +157,9 @@ impl Vendor for Claude {
 
     fn activity(&self, event: &Value) -> Option<String> {
         match event["type"].as_str()? {
-            "system" if event["subtype"] == "api_retry" => Some(format!("retrying: {}", event["error"].as_str()?)),
+            "system" if event["subtype"] == "api_retry" => {
+                Some(format!("retrying: {}", event["error"].as_str()?))
+            }
             "assistant" => {
                 let part = event["message"]["content"].as_array()?.last()?;
                 tool_use(&part["name"], &part["input"]).or_else(|| Some("writing".into()))

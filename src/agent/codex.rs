@@ -39,7 +39,9 @@ impl Vendor for Codex {
         if has_own_provider(env) {
             return Ok(Profile::default());
         }
-        let subscribed = |env: &Env| ask(agent, env, &["login", "status"]).is_ok_and(|(ok, status)| ok && status.contains("ChatGPT"));
+        let subscribed = |env: &Env| {
+            ask(agent, env, &["login", "status"]).is_ok_and(|(ok, status)| ok && status.contains("ChatGPT"))
+        };
         Ok(Profile::login_first(agent, env, KEY, subscribed))
     }
 
@@ -60,25 +62,37 @@ impl Vendor for Codex {
             launch.args(caches.flat_map(|cache| ["--add-dir".into(), cache.to_string_lossy()]));
         }
         // Settings rather than `--disable`, which fails on a feature that this version does not know.
-        let features = ["plugins", "apps", "hooks", "multi_agent", "goals", "image_generation"].map(|name| format!("features.{name}=false"));
+        let features = ["plugins", "apps", "hooks", "multi_agent", "goals", "image_generation"]
+            .map(|name| format!("features.{name}=false"));
         let config = config(&launch.env);
-        let servers = config.get("mcp_servers").and_then(toml_edit::Item::as_table_like).into_iter().flat_map(|servers| servers.iter().map(|(name, _)| name));
-        let servers = servers.filter(|name| !name.contains(['.', '='])).map(|name| format!("mcp_servers.{name}.enabled=false"));
+        let servers = config
+            .get("mcp_servers")
+            .and_then(toml_edit::Item::as_table_like)
+            .into_iter()
+            .flat_map(|servers| servers.iter().map(|(name, _)| name));
+        let servers = servers
+            .filter(|name| !name.contains(['.', '=']))
+            .map(|name| format!("mcp_servers.{name}.enabled=false"));
         let private = "sandbox_workspace_write.exclude_slash_tmp=true".to_owned();
-        launch.args(features.into_iter().chain(servers).chain([private]).flat_map(|setting| ["-c".into(), setting]));
+        launch.args(
+            features.into_iter().chain(servers).chain([private]).flat_map(|setting| ["-c".into(), setting]),
+        );
         launch.model_and_extras(request.agent);
         launch.args(["-"]);
         Ok(())
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
-        let (mut reply, mut failed, mut notice, mut completed, mut denied) = (None, None, None, false, vec![]);
+        let (mut reply, mut failed, mut notice, mut completed, mut denied) =
+            (None, None, None, false, vec![]);
         let text = |value: &Value| value.as_str().map(String::from);
         for event in output.events() {
             let item = &event["item"];
             match (event["type"].as_str().unwrap_or_default(), item["type"].as_str()) {
                 ("item.completed", Some("agent_message")) => reply = text(&item["text"]),
-                ("item.completed", Some("file_change")) if item["status"] == "failed" => denied.push("edit".to_owned()),
+                ("item.completed", Some("file_change")) if item["status"] == "failed" => {
+                    denied.push("edit".to_owned())
+                }
                 ("item.completed", Some("command_execution")) => {
                     let said = item["aggregated_output"].as_str().unwrap_or_default();
                     if said.starts_with("bwrap: ") {
@@ -89,7 +103,10 @@ impl Vendor for Codex {
                 }
                 ("turn.completed", _) => {
                     completed = true;
-                    heard.tokens = ["input_tokens", "output_tokens"].iter().filter_map(|key| event["usage"][key].as_u64()).reduce(u64::saturating_add);
+                    heard.tokens = ["input_tokens", "output_tokens"]
+                        .iter()
+                        .filter_map(|key| event["usage"][key].as_u64())
+                        .reduce(u64::saturating_add);
                 }
                 ("turn.failed", _) => failed = text(&event["error"]["message"]),
                 // Healthy runs have these too, for warnings and retries.

@@ -11,49 +11,127 @@ use crate::text::{self, pattern};
 pub(super) fn classify(message: &str, output: &Output) -> Failure {
     let lower = message.to_lowercase();
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    let status = |codes: &[&str]| pattern!(r"(?:status|error|code|http|rejected)\W{1,4}(\d{3})\b").captures_iter(&lower).any(|found| codes.contains(&&found[1]));
-    let kind = if has(&["unknown option", "unexpected argument", "unknown argument", "unknown flag", "unrecognized arguments", "flag provided but not defined"]) {
-        let flag = lower.lines().find(|line| line.contains("argument") || line.contains("option") || line.contains("flag")).unwrap_or_default();
-        return Failure::new(FailureKind::Missing, format!("this version of the CLI refuses a flag ({}); update it, or check `args` in peers.yaml", text::line(flag, 120)));
-    } else if has(&["prompt is too long", "input_too_large", "context length", "context window", "context_length", "exceeds the maximum", "too many tokens"]) {
+    let status = |codes: &[&str]| {
+        pattern!(r"(?:status|error|code|http|rejected)\W{1,4}(\d{3})\b")
+            .captures_iter(&lower)
+            .any(|found| codes.contains(&&found[1]))
+    };
+    let kind = if has(&[
+        "unknown option",
+        "unexpected argument",
+        "unknown argument",
+        "unknown flag",
+        "unrecognized arguments",
+        "flag provided but not defined",
+    ]) {
+        let flag = lower
+            .lines()
+            .find(|line| line.contains("argument") || line.contains("option") || line.contains("flag"))
+            .unwrap_or_default();
+        return Failure::new(
+            FailureKind::Missing,
+            format!(
+                "this version of the CLI refuses a flag ({}); update it, or check `args` in peers.yaml",
+                text::line(flag, 120)
+            ),
+        );
+    } else if has(&[
+        "prompt is too long",
+        "input_too_large",
+        "context length",
+        "context window",
+        "context_length",
+        "exceeds the maximum",
+        "too many tokens",
+    ]) {
         FailureKind::TooLong
-    } else if has(&["usage limit", "quota", "credit balance", "out of credits", "out of extra usage"]) || pattern!(r"(hit|reached) your .{0,30}limit|limit reached").is_match(&lower) && !has(&["rate limit"]) {
+    } else if has(&["usage limit", "quota", "credit balance", "out of credits", "out of extra usage"])
+        || pattern!(r"(hit|reached) your .{0,30}limit|limit reached").is_match(&lower)
+            && !has(&["rate limit"])
+    {
         FailureKind::Quota
-    } else if status(&["401"]) || has(&["not logged in", "/login", "api key", "api_key", "x-api-key", "unauthorized", "authenticat", "sign in again", "auth method", "token has expired", "refresh token"]) {
+    } else if status(&["401"])
+        || has(&[
+            "not logged in",
+            "/login",
+            "api key",
+            "api_key",
+            "x-api-key",
+            "unauthorized",
+            "authenticat",
+            "sign in again",
+            "auth method",
+            "token has expired",
+            "refresh token",
+        ])
+    {
         FailureKind::Login
     } else if status(&["429", "500", "502", "503", "504", "529"])
-        || has(&["rate limit", "ratelimit", "rate_limit", "too many requests", "overloaded", "high demand", "at capacity", "resource_exhausted", "unavailable"])
-        || has(&["could not connect", "unable to connect", "connection error", "connection refused", "fetch failed", "stream disconnected", "error sending request", "enotfound", "econnre"])
+        || has(&[
+            "rate limit",
+            "ratelimit",
+            "rate_limit",
+            "too many requests",
+            "overloaded",
+            "high demand",
+            "at capacity",
+            "resource_exhausted",
+            "unavailable",
+        ])
+        || has(&[
+            "could not connect",
+            "unable to connect",
+            "connection error",
+            "connection refused",
+            "fetch failed",
+            "stream disconnected",
+            "error sending request",
+            "enotfound",
+            "econnre",
+        ])
     {
         FailureKind::RateLimit
     } else {
         FailureKind::Crash
     };
-    let resets_at = matches!(kind, FailureKind::Quota | FailureKind::RateLimit).then(|| reset_time(&lower, output.now, || zone(output.env)));
+    let resets_at = matches!(kind, FailureKind::Quota | FailureKind::RateLimit)
+        .then(|| reset_time(&lower, output.now, || zone(output.env)));
     Failure { kind, detail: text::line(message, 300), resets_at: resets_at.flatten() }
 }
 
 /// A CLI prints clock times in the job's zone, which need not be the daemon's.
 fn zone(env: &Env) -> FixedOffset {
-    let answer = crate::call::ask(std::process::Command::new("/bin/date").arg("+%z").env_clear().envs(&env.0), 5);
-    answer.ok().and_then(|(_, offset)| offset.trim().parse().ok()).unwrap_or_else(|| Local::now().offset().fix())
+    let answer =
+        crate::call::ask(std::process::Command::new("/bin/date").arg("+%z").env_clear().envs(&env.0), 5);
+    answer
+        .ok()
+        .and_then(|(_, offset)| offset.trim().parse().ok())
+        .unwrap_or_else(|| Local::now().offset().fix())
 }
 
 /// Reads "try again in 2h 3m", "resets 11:42am (UTC)" and "try again at Dec 27th, 2026 7:32 PM".
 fn reset_time(lower: &str, now: Time, zone: impl FnOnce() -> FixedOffset) -> Option<Time> {
-    if let Some(found) = pattern!(r"(?:again|retry|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?[a-z]+[, ]*)+)").captures(lower) {
+    if let Some(found) =
+        pattern!(r"(?:again|retry|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?[a-z]+[, ]*)+)").captures(lower)
+    {
         let part = |part: regex::Captures| {
-            let unit = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86400.0)].into_iter().find(|(start, _)| part[2].starts_with(start));
+            let unit = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86400.0)]
+                .into_iter()
+                .find(|(start, _)| part[2].starts_with(start));
             Some(part[1].parse::<f64>().ok()? * unit?.1)
         };
-        let seconds: f64 = pattern!(r"(\d+(?:\.\d+)?) ?([a-z]+)").captures_iter(&found[1]).filter_map(part).sum();
+        let seconds: f64 =
+            pattern!(r"(\d+(?:\.\d+)?) ?([a-z]+)").captures_iter(&found[1]).filter_map(part).sum();
         return (seconds > 0.0).then(|| now + TimeDelta::seconds(seconds.min(3e7).ceil() as i64));
     }
-    let clock = pattern!(r"(?:again at|resets?(?: at)?) (?:([a-z]{3})[a-z]* (\d{1,2})(?:st|nd|rd|th)?,? (?:(\d{4}),? )?(?:at )?)?(\d{1,2})(?::(\d\d))?\s?([ap]m)( \(utc\))?");
+    let clock = pattern!(
+        r"(?:again at|resets?(?: at)?) (?:([a-z]{3})[a-z]* (\d{1,2})(?:st|nd|rd|th)?,? (?:(\d{4}),? )?(?:at )?)?(\d{1,2})(?::(\d\d))?\s?([ap]m)( \(utc\))?"
+    );
     let found = clock.captures(lower)?;
     let zone = if found.get(7).is_some() { chrono::Utc.fix() } else { zone() };
     let hour = found[4].parse::<u32>().ok()? % 12 + if &found[6] == "pm" { 12 } else { 0 };
-    let time = NaiveTime::from_hms_opt(hour, found.get(5).map_or(Ok(0), |minute| minute.as_str().parse()).ok()?, 0)?;
+    let time =
+        NaiveTime::from_hms_opt(hour, found.get(5).map_or(Ok(0), |minute| minute.as_str().parse()).ok()?, 0)?;
     let today = now.with_timezone(&zone).date_naive();
     let this_year = today.format("%Y").to_string();
     let date = |month: regex::Match| {
@@ -62,8 +140,13 @@ fn reset_time(lower: &str, now: Time, zone: impl FnOnce() -> FixedOffset) -> Opt
     };
     let stated = found.get(1).and_then(date);
     // The seconds were left out, so the end of that minute is the first safe moment.
-    let reset = stated.unwrap_or(today).and_time(time).and_local_timezone(zone).single()?.to_utc() + TimeDelta::minutes(1);
-    Some(if stated.is_none() && reset < now - TimeDelta::minutes(5) { reset + TimeDelta::days(1) } else { reset })
+    let reset = stated.unwrap_or(today).and_time(time).and_local_timezone(zone).single()?.to_utc()
+        + TimeDelta::minutes(1);
+    Some(if stated.is_none() && reset < now - TimeDelta::minutes(5) {
+        reset + TimeDelta::days(1)
+    } else {
+        reset
+    })
 }
 
 #[cfg(test)]

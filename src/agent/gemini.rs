@@ -65,7 +65,10 @@ impl Vendor for Gemini {
         if !prompt.contains('@') {
             return prompt;
         }
-        format!("{}\n\n(One backslash was put before every at-sign above, in transport. Read and write it without.)\n", prompt.replace('@', "\\@"))
+        format!(
+            "{}\n\n(One backslash was put before every at-sign above, in transport. Read and write it without.)\n",
+            prompt.replace('@', "\\@")
+        )
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
@@ -83,8 +86,19 @@ impl Vendor for Gemini {
                 }
                 "tool_result" => {
                     after_tool = true;
-                    if matches!(event["error"]["type"].as_str(), Some("tool_not_registered" | "policy_violation")) {
-                        denied.push(event["tool_id"].as_str().unwrap_or("?").split("__").next().unwrap_or_default().to_owned());
+                    if matches!(
+                        event["error"]["type"].as_str(),
+                        Some("tool_not_registered" | "policy_violation")
+                    ) {
+                        denied.push(
+                            event["tool_id"]
+                                .as_str()
+                                .unwrap_or("?")
+                                .split("__")
+                                .next()
+                                .unwrap_or_default()
+                                .to_owned(),
+                        );
                     }
                 }
                 "result" => result = event,
@@ -96,16 +110,21 @@ impl Vendor for Gemini {
         if result["status"] == "success" {
             return Ok(reply);
         }
-        let message = result["error"]["message"].as_str().filter(|_| result["error"]["type"] != "FatalCancellationError");
-        let mut failure = match (message, output.exit.stderr.lines().rfind(|line| line.starts_with("Attempt "))) {
-            (Some(message), _) | (None, Some(message)) => output.failure(message),
-            (None, None) => output.silent_failure(),
-        };
+        let message = result["error"]["message"]
+            .as_str()
+            .filter(|_| result["error"]["type"] != "FatalCancellationError");
+        let mut failure =
+            match (message, output.exit.stderr.lines().rfind(|line| line.starts_with("Attempt "))) {
+                (Some(message), _) | (None, Some(message)) => output.failure(message),
+                (None, None) => output.silent_failure(),
+            };
         // Its exit code is the HTTP status modulo 256, or 41 for no login.
         match output.exit.ending {
             _ if output.exit.stderr.contains("TerminalQuotaError") => failure.kind = FailureKind::Quota,
             Ending::Code(41 | 145) => failure.kind = FailureKind::Login,
-            Ending::Code(173 | 244 | 247) if failure.kind != FailureKind::Quota => failure.kind = FailureKind::RateLimit,
+            Ending::Code(173 | 244 | 247) if failure.kind != FailureKind::Quota => {
+                failure.kind = FailureKind::RateLimit
+            }
             _ => {}
         }
         if failure.kind == FailureKind::Quota && failure.resets_at.is_none() {
@@ -115,6 +134,7 @@ impl Vendor for Gemini {
     }
 
     fn activity(&self, event: &Value) -> Option<String> {
-        tool_use(&event["tool_name"], &event["parameters"]).or_else(|| (event["role"] == "assistant").then(|| "writing".into()))
+        tool_use(&event["tool_name"], &event["parameters"])
+            .or_else(|| (event["role"] == "assistant").then(|| "writing".into()))
     }
 }

@@ -50,17 +50,31 @@ impl Launch {
         // A script that is named relative to the project may not be in a peer's copy of it.
         let rooted = |arg: &String| {
             let path = project.join(arg);
-            if !arg.starts_with('-') && arg.contains(['.', '/']) && path.is_file() { path.to_string_lossy().into() } else { arg.clone() }
+            if !arg.starts_with('-') && arg.contains(['.', '/']) && path.is_file() {
+                path.to_string_lossy().into()
+            } else {
+                arg.clone()
+            }
         };
         env.0.retain(|name, _| !request.profile.unused_keys.contains(name));
         env.set("TMPDIR", request.tmp.to_string_lossy());
-        let mut launch = Self { args: request.agent.options.command.iter().skip(1).map(rooted).collect(), env, state: vec![] };
+        let mut launch = Self {
+            args: request.agent.options.command.iter().skip(1).map(rooted).collect(),
+            env,
+            state: vec![],
+        };
         vendor.launch(request, &mut launch)?;
         Ok(launch)
     }
 
     /// All of a spec but its folder and its timeout. `writable` is `None` where we cannot confine.
-    pub fn spec(&self, vendor: &dyn Vendor, agent: &Agent, program: PathBuf, writable: Option<Vec<PathBuf>>) -> Spec {
+    pub fn spec(
+        &self,
+        vendor: &dyn Vendor,
+        agent: &Agent,
+        program: PathBuf,
+        writable: Option<Vec<PathBuf>>,
+    ) -> Spec {
         let facts = vendor.facts();
         Spec {
             program,
@@ -86,6 +100,7 @@ impl Launch {
 
 /// What the user listed under `writable`, as paths.
 pub fn granted(agent: &Agent, project: &Path, env: &Env) -> Vec<PathBuf> {
-    let path = |path: &String| path.strip_prefix("~/").map_or_else(|| project.join(path), |rest| env.home(rest));
+    let path =
+        |path: &String| path.strip_prefix("~/").map_or_else(|| project.join(path), |rest| env.home(rest));
     agent.options.writable.iter().map(path).collect()
 }

@@ -31,15 +31,27 @@ use crate::engine::{Agent, Failure, FailureKind};
 use crate::store::env::Env;
 
 /// In the order in which they are picked as alpha.
-pub const VENDORS: &[&dyn Vendor] =
-    &[&claude::Claude, &codex::Codex, &gemini::Gemini, &agy::Agy, &opencode::Opencode, &aider::Aider, &ollama::Ollama, &command::Custom];
+pub const VENDORS: &[&dyn Vendor] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &agy::Agy,
+    &opencode::Opencode,
+    &aider::Aider,
+    &ollama::Ollama,
+    &command::Custom,
+];
 
 pub fn names() -> Vec<&'static str> {
     VENDORS.iter().map(|vendor| vendor.facts().name).collect()
 }
 
 pub fn vendor(name: &str) -> Result<&'static dyn Vendor> {
-    VENDORS.iter().copied().find(|vendor| vendor.facts().name == name).with_context(|| crate::text::unknown("cli", name, &names()))
+    VENDORS
+        .iter()
+        .copied()
+        .find(|vendor| vendor.facts().name == name)
+        .with_context(|| crate::text::unknown("cli", name, &names()))
 }
 
 pub trait Vendor: Sync {
@@ -154,7 +166,11 @@ impl Profile {
             Payer::Local => "runs on your own hardware".into(),
             Payer::Unknown => "its own settings say who pays".into(),
         };
-        if self.unused_keys.is_empty() { payer } else { format!("{payer}, not {}", self.unused_keys.join(" or ")) }
+        if self.unused_keys.is_empty() {
+            payer
+        } else {
+            format!("{payer}, not {}", self.unused_keys.join(" or "))
+        }
     }
 
     /// A login goes ahead of a key that is merely in the environment.
@@ -163,7 +179,9 @@ impl Profile {
         without.0.remove(key);
         match (env.get(key), agent.options.auth) {
             (None, _) => Profile { payer: Payer::Login, ..Profile::default() },
-            (Some(_), auth) if auth.map_or_else(|| logged_in(&without), |auth| auth == crate::engine::Auth::Login) => {
+            (Some(_), auth)
+                if auth.map_or_else(|| logged_in(&without), |auth| auth == crate::engine::Auth::Login) =>
+            {
                 Profile { payer: Payer::Login, unused_keys: vec![key.into()], ..Profile::default() }
             }
             (Some(_), _) => Profile { payer: Payer::Key(key.into()), ..Profile::default() },
@@ -174,24 +192,46 @@ impl Profile {
 /// The job's environment, less what tells a CLI that it runs inside another.
 pub fn environment(env: &Env) -> Env {
     const NAMES: &[&str] = &[
-        "CLAUDECODE", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
-        "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_CHILD_SESSION", "AI_AGENT", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI",
-        "CODEX_INTERNAL_ORIGINATOR_OVERRIDE", "GEMINI_CLI", "OPENCODE", "OPENCODE_PID", "GIT_DIR", "GIT_WORK_TREE",
-        "GIT_INDEX_FILE", "OLDPWD",
+        "CLAUDECODE",
+        "CLAUDE_PID",
+        "CLAUDE_PROJECT_DIR",
+        "CLAUDE_ENV_FILE",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_EXECPATH",
+        "CLAUDE_CODE_SSE_PORT",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "AI_AGENT",
+        "CODEX_THREAD_ID",
+        "CODEX_SESSION_ID",
+        "CODEX_CI",
+        "CODEX_INTERNAL_ORIGINATOR_OVERRIDE",
+        "GEMINI_CLI",
+        "OPENCODE",
+        "OPENCODE_PID",
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "OLDPWD",
     ];
-    const PREFIXES: &[&str] = &["CLAUDE_CODE_MESSAGING_", "CLAUDE_CODE_SESSION_", "CODEX_SANDBOX", "GEMINI_CLI_IDE_"];
+    const PREFIXES: &[&str] =
+        &["CLAUDE_CODE_MESSAGING_", "CLAUDE_CODE_SESSION_", "CODEX_SANDBOX", "GEMINI_CLI_IDE_"];
     let mut env = env.clone();
-    env.0.retain(|name, _| !NAMES.contains(&name.as_str()) && !PREFIXES.iter().any(|prefix| name.starts_with(prefix)));
+    env.0.retain(|name, _| {
+        !NAMES.contains(&name.as_str()) && !PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    });
     env
 }
 
 /// The program that an agent runs, or why there is none.
 pub fn program(agent: &Agent, env: &Env, project: &Path) -> Result<PathBuf, Failure> {
     let name = agent.options.command.first().unwrap_or(&agent.cli);
-    let named = name.strip_prefix("~/").map_or(name.clone(), |rest| env.home(rest).to_string_lossy().into_owned());
+    let named =
+        name.strip_prefix("~/").map_or(name.clone(), |rest| env.home(rest).to_string_lossy().into_owned());
     env.which(&named, project).ok_or_else(|| {
         let why = match vendor(&agent.cli) {
-            Ok(vendor) if agent.options.command.is_empty() => format!("`{name}` is not on PATH; install it with `{}`", vendor.facts().install),
+            Ok(vendor) if agent.options.command.is_empty() => {
+                format!("`{name}` is not on PATH; install it with `{}`", vendor.facts().install)
+            }
             _ => format!("{name:?} is not a program that can be run; check its path and `chmod +x`"),
         };
         Failure::new(FailureKind::Missing, why)
@@ -202,14 +242,20 @@ pub fn program(agent: &Agent, env: &Env, project: &Path) -> Result<PathBuf, Fail
 pub fn ask(agent: &Agent, env: &Env, args: &[&str]) -> Result<(bool, String)> {
     let program = program(agent, env, ".".as_ref()).map_err(|failure| anyhow::anyhow!(failure.detail))?;
     let mut command = Command::new(&program);
-    command.args(agent.options.command.iter().skip(1)).args(args).env_clear().envs(&environment(env).0).current_dir("/");
+    command
+        .args(agent.options.command.iter().skip(1))
+        .args(args)
+        .env_clear()
+        .envs(&environment(env).0)
+        .current_dir("/");
     crate::call::ask(&mut command, 30).with_context(|| format!("`{} {}` failed", agent.cli, args.join(" ")))
 }
 
 /// Names the account whose limits this agent shares with every other job's, without holding a secret.
 pub fn account(agent: &Agent, profile: &Profile, env: &Env) -> String {
     let Ok(facts) = vendor(&agent.cli).map(|vendor| vendor.facts()) else { return agent.cli.clone() };
-    let used = facts.account_vars.iter().filter(|name| !profile.unused_keys.iter().any(|unused| unused == *name));
+    let used =
+        facts.account_vars.iter().filter(|name| !profile.unused_keys.iter().any(|unused| unused == *name));
     let values: Vec<_> = used.map(|name| env.get(name)).collect();
     let model = agent.options.model.as_ref().filter(|_| facts.quota_per_model);
     // One script may serve several ids, each with an account of its own.

@@ -25,7 +25,13 @@ fn at_host(agent: &Agent, env: &Env) -> Env {
 /// The number after a label in `ollama show` or in the statistics of `--verbose`.
 fn number_after(text: &str, label: &str) -> Option<usize> {
     let (_, rest) = text.split_once(label)?;
-    rest.trim_start_matches([':', ' ', '\t']).split_whitespace().next()?.parse::<f64>().ok().filter(|number| *number > 0.0).map(|number| number as usize)
+    rest.trim_start_matches([':', ' ', '\t'])
+        .split_whitespace()
+        .next()?
+        .parse::<f64>()
+        .ok()
+        .filter(|number| *number > 0.0)
+        .map(|number| number as usize)
 }
 
 impl Vendor for Ollama {
@@ -48,30 +54,63 @@ impl Vendor for Ollama {
     fn profile(&self, agent: &Agent, env: &Env) -> Result<Profile> {
         let env = &at_host(agent, env);
         let (serving, list) = ask(agent, env, &["list"])?;
-        ensure!(serving, "no Ollama server answers at {}; start one with `ollama serve`", env.get("OLLAMA_HOST").unwrap_or("its usual address"));
+        ensure!(
+            serving,
+            "no Ollama server answers at {}; start one with `ollama serve`",
+            env.get("OLLAMA_HOST").unwrap_or("its usual address")
+        );
         let rows = list.lines().skip_while(|line| !line.starts_with("NAME")).skip(1);
-        let models: Vec<_> = rows.filter_map(|line| Some((line.split_whitespace().next()?, line.split_whitespace().nth(1)?))).collect();
-        let is = |name: &str, wanted: &str| name.eq_ignore_ascii_case(wanted) || name.eq_ignore_ascii_case(&format!("{wanted}:latest"));
+        let models: Vec<_> = rows
+            .filter_map(|line| Some((line.split_whitespace().next()?, line.split_whitespace().nth(1)?)))
+            .collect();
+        let is = |name: &str, wanted: &str| {
+            name.eq_ignore_ascii_case(wanted) || name.eq_ignore_ascii_case(&format!("{wanted}:latest"))
+        };
         // `run` would start a download of a model that is missing.
         let (model, id) = match &agent.options.model {
-            Some(wanted) => models.iter().find(|(name, _)| is(name, wanted)).with_context(|| format!("Ollama has no model {wanted}; run `ollama pull {wanted}`"))?,
-            None => models.iter().find(|(name, _)| !name.starts_with(DERIVED) && !name.contains("embed")).context("Ollama has no model; run `ollama pull qwen2.5-coder:7b`")?,
+            Some(wanted) => models
+                .iter()
+                .find(|(name, _)| is(name, wanted))
+                .with_context(|| format!("Ollama has no model {wanted}; run `ollama pull {wanted}`"))?,
+            None => models
+                .iter()
+                .find(|(name, _)| !name.starts_with(DERIVED) && !name.contains("embed"))
+                .context("Ollama has no model; run `ollama pull qwen2.5-coder:7b`")?,
         };
         let (_, about) = ask(agent, env, &["show", model])?;
         let wanted = agent.options.max_prompt_bytes.map(|bytes| (bytes / BYTES_PER_TOKEN * 4 / 3).max(2048));
-        let context = wanted.or(number_after(&about, "num_ctx")).unwrap_or(USUAL_CONTEXT).min(number_after(&about, "context length").unwrap_or(usize::MAX));
+        let context = wanted
+            .or(number_after(&about, "num_ctx"))
+            .unwrap_or(USUAL_CONTEXT)
+            .min(number_after(&about, "context length").unwrap_or(usize::MAX));
         let reply = number_after(&about, "num_predict").unwrap_or(usize::MAX).min(context / 4);
         let derived = format!("{DERIVED}{}:{context}", id.to_lowercase());
         if !models.iter().any(|(name, _)| *name == derived) {
             let file = tempfile::NamedTempFile::new()?;
-            std::fs::write(&file, format!("FROM {model}\nPARAMETER num_ctx {context}\nPARAMETER num_predict {reply}\n"))?;
-            if let (false, said) = ask(agent, env, &["create", &derived, "-f", &file.path().to_string_lossy()])? {
-                bail!("`ollama create` could not set the context size of {model} ({}); check the server's log", text::line(text::tail(&said, 200), 200));
+            std::fs::write(
+                &file,
+                format!("FROM {model}\nPARAMETER num_ctx {context}\nPARAMETER num_predict {reply}\n"),
+            )?;
+            if let (false, said) =
+                ask(agent, env, &["create", &derived, "-f", &file.path().to_string_lossy()])?
+            {
+                bail!(
+                    "`ollama create` could not set the context size of {model} ({}); check the server's log",
+                    text::line(text::tail(&said, 200), 200)
+                );
             }
         }
-        let room = ((context - reply) * BYTES_PER_TOKEN).min(agent.options.max_prompt_bytes.unwrap_or(usize::MAX));
+        let room =
+            ((context - reply) * BYTES_PER_TOKEN).min(agent.options.max_prompt_bytes.unwrap_or(usize::MAX));
         let (model, run_as) = (Some(model.to_string()), Some(derived));
-        Ok(Profile { payer: Payer::Local, model, run_as, context_tokens: Some(context), prompt_bytes: Some(room), ..Profile::default() })
+        Ok(Profile {
+            payer: Payer::Local,
+            model,
+            run_as,
+            context_tokens: Some(context),
+            prompt_bytes: Some(room),
+            ..Profile::default()
+        })
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
@@ -91,13 +130,17 @@ impl Vendor for Ollama {
         }
         let stats = text::clean(&output.exit.stderr);
         let read = number_after(&stats, "prompt eval count");
-        let written = pattern!(r"(?m)^eval count.*").find(&stats).and_then(|line| number_after(line.as_str(), "count"));
+        let written =
+            pattern!(r"(?m)^eval count.*").find(&stats).and_then(|line| number_after(line.as_str(), "count"));
         heard.tokens = read.map(|read| (read + written.unwrap_or(0)) as u64);
         heard.cost_usd = Some(0.0);
         match (read, output.profile.context_tokens) {
-            (Some(read), Some(context)) if read + 8 >= context => {
-                Err(Failure::new(FailureKind::TooLong, format!("the prompt filled the model's context of {context} tokens, so part of it was dropped")))
-            }
+            (Some(read), Some(context)) if read + 8 >= context => Err(Failure::new(
+                FailureKind::TooLong,
+                format!(
+                    "the prompt filled the model's context of {context} tokens, so part of it was dropped"
+                ),
+            )),
             _ => Ok(output.text()),
         }
     }

@@ -31,7 +31,12 @@ impl Vendor for Opencode {
         let rules = json!({"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "edit": rule(Access::Edit), "bash": rule(Access::Shell)});
         launch.env.set("OPENCODE_PERMISSION", rules.to_string());
         launch.env.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
-        let dirs = [("XDG_DATA_HOME", ".local/share"), ("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache"), ("XDG_CONFIG_HOME", ".config")];
+        let dirs = [
+            ("XDG_DATA_HOME", ".local/share"),
+            ("XDG_STATE_HOME", ".local/state"),
+            ("XDG_CACHE_HOME", ".cache"),
+            ("XDG_CONFIG_HOME", ".config"),
+        ];
         launch.state = dirs.map(|(name, usual)| launch.env.dir(name, usual).join("opencode")).into();
         launch.state.iter().try_for_each(std::fs::create_dir_all)?;
         Ok(())
@@ -43,19 +48,30 @@ impl Vendor for Opencode {
             let part = &event["part"];
             match event["type"].as_str().unwrap_or_default() {
                 "step_start" => reply.clear(),
-                "text" if reply.len() <= REPLY_LIMIT => reply.push_str(part["text"].as_str().unwrap_or_default()),
-                "tool_use" if part["state"]["error"].as_str().is_some_and(|error| error.contains("unavailable tool") || error.contains("permission")) => {
+                "text" if reply.len() <= REPLY_LIMIT => {
+                    reply.push_str(part["text"].as_str().unwrap_or_default())
+                }
+                "tool_use"
+                    if part["state"]["error"].as_str().is_some_and(|error| {
+                        error.contains("unavailable tool") || error.contains("permission")
+                    }) =>
+                {
                     denied.push(part["tool"].as_str().unwrap_or("?").to_owned());
                 }
                 "step_finish" => {
-                    heard.tokens = part["tokens"]["total"].as_u64().map(|tokens| tokens.saturating_add(heard.tokens.unwrap_or(0)));
+                    heard.tokens = part["tokens"]["total"]
+                        .as_u64()
+                        .map(|tokens| tokens.saturating_add(heard.tokens.unwrap_or(0)));
                     // It says 0 for a model whose price it does not know.
                     let cost = part["cost"].as_f64().filter(|cost| *cost > 0.0);
                     heard.cost_usd = cost.map(|cost| cost + heard.cost_usd.unwrap_or(0.0)).or(heard.cost_usd);
                 }
                 "error" => {
-                    let (data, name) = (&event["error"]["data"], event["error"]["name"].as_str().unwrap_or_default());
-                    let status = data["statusCode"].as_u64().map_or(String::new(), |status| format!(" (status {status})"));
+                    let (data, name) =
+                        (&event["error"]["data"], event["error"]["name"].as_str().unwrap_or_default());
+                    let status = data["statusCode"]
+                        .as_u64()
+                        .map_or(String::new(), |status| format!(" (status {status})"));
                     error = Some(format!("{}{status}", data["message"].as_str().unwrap_or(name)));
                 }
                 _ => {}
@@ -70,6 +86,7 @@ impl Vendor for Opencode {
     }
 
     fn activity(&self, event: &Value) -> Option<String> {
-        tool_use(&event["part"]["tool"], &event["part"]["state"]["input"]).or_else(|| (event["type"] == "text").then(|| "writing".into()))
+        tool_use(&event["part"]["tool"], &event["part"]["state"]["input"])
+            .or_else(|| (event["type"] == "text").then(|| "writing".into()))
     }
 }

@@ -37,7 +37,9 @@ impl Heard {
         let count = tools.len();
         tools.sort();
         tools.dedup();
-        self.warnings.extend((count > 0).then(|| format!("was denied {} ({})", text::count(count, "tool call"), text::line(&tools.join(", "), 100))));
+        self.warnings.extend((count > 0).then(|| {
+            format!("was denied {} ({})", text::count(count, "tool call"), text::line(&tools.join(", "), 100))
+        }));
     }
 }
 
@@ -49,7 +51,8 @@ impl Output<'_> {
     /// Its stdout as text.
     pub fn text(&self) -> String {
         let mut bytes = vec![];
-        let _ = File::open(self.dir.stdout()).and_then(|file| file.take(REPLY_LIMIT as u64 + 1).read_to_end(&mut bytes));
+        let _ = File::open(self.dir.stdout())
+            .and_then(|file| file.take(REPLY_LIMIT as u64 + 1).read_to_end(&mut bytes));
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
@@ -58,7 +61,13 @@ impl Output<'_> {
         let mut reader = File::open(self.dir.stdout()).ok().map(BufReader::new);
         let lines = std::iter::from_fn(move || {
             let mut line = vec![];
-            reader.as_mut()?.take(EVENT_LIMIT).read_until(b'\n', &mut line).ok().filter(|read| *read > 0).map(|_| line)
+            reader
+                .as_mut()?
+                .take(EVENT_LIMIT)
+                .read_until(b'\n', &mut line)
+                .ok()
+                .filter(|read| *read > 0)
+                .map(|_| line)
         });
         lines.filter_map(|line| serde_json::from_slice::<Value>(&line).ok()).filter(Value::is_object)
     }
@@ -84,7 +93,11 @@ impl Output<'_> {
     /// How it ended, and the end of its stderr.
     pub fn last_words(&self) -> String {
         let stderr = text::line(text::tail(text::clean(&self.exit.stderr).trim(), 400), 400);
-        if stderr.is_empty() { self.exit.ending.to_string() } else { format!("{}: {stderr}", self.exit.ending) }
+        if stderr.is_empty() {
+            self.exit.ending.to_string()
+        } else {
+            format!("{}: {stderr}", self.exit.ending)
+        }
     }
 }
 
@@ -101,15 +114,19 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
         // A CLI that was still retrying when its time ran out has said why.
         (Ending::Timeout(_) | Ending::Idle(_), Err(failure)) if failure.keeps_turn() => Err(failure),
         (Ending::Timeout(_) | Ending::Idle(_), _) => cut_short(FailureKind::Timeout),
-        (_, Ok(reply)) if reply.len() > REPLY_LIMIT => {
-            Err(Failure::new(FailureKind::BadReply, format!("its reply is over the limit of {}", text::size(REPLY_LIMIT))))
-        }
-        (_, Ok(reply)) => Some(text::clean(&reply).trim().to_owned()).filter(|reply| !reply.is_empty()).ok_or_else(|| output.silent_failure()),
+        (_, Ok(reply)) if reply.len() > REPLY_LIMIT => Err(Failure::new(
+            FailureKind::BadReply,
+            format!("its reply is over the limit of {}", text::size(REPLY_LIMIT)),
+        )),
+        (_, Ok(reply)) => Some(text::clean(&reply).trim().to_owned())
+            .filter(|reply| !reply.is_empty())
+            .ok_or_else(|| output.silent_failure()),
         (_, Err(failure)) => Err(failure),
     };
     let with_fix = |mut failure: Failure| {
         if failure.kind == FailureKind::Login {
-            failure.detail = format!("{}; run `{}`, then `paircode resume`", failure.detail, vendor.facts().login);
+            failure.detail =
+                format!("{}; run `{}`, then `paircode resume`", failure.detail, vendor.facts().login);
         }
         failure
     };
@@ -132,6 +149,7 @@ pub fn activity(cli: &str, dir: &CallDir) -> Option<String> {
 
 /// A tool's name and its most telling argument.
 pub(super) fn tool_use(name: &Value, input: &Value) -> Option<String> {
-    let about = ["command", "file_path", "filePath", "pattern", "path"].iter().find_map(|key| input[key].as_str());
+    let about =
+        ["command", "file_path", "filePath", "pattern", "path"].iter().find_map(|key| input[key].as_str());
     Some(format!("{} {}", name.as_str()?, about.unwrap_or_default()))
 }

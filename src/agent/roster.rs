@@ -21,7 +21,8 @@ pub fn installed(env: &Env) -> Vec<Agent> {
     let detected = VENDORS.iter().filter(|vendor| vendor.facts().detected);
     let usable = |agent: &Agent| {
         // Ollama on PATH means nothing without a server and a model.
-        program(agent, env, Path::new("/")).is_ok() && (agent.cli != "ollama" || vendor("ollama").is_ok_and(|it| it.profile(agent, env).is_ok()))
+        program(agent, env, Path::new("/")).is_ok()
+            && (agent.cli != "ollama" || vendor("ollama").is_ok_and(|it| it.profile(agent, env).is_ok()))
     };
     detected.filter_map(|vendor| plain(vendor.facts().name).ok()).filter(usable).collect()
 }
@@ -32,7 +33,9 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
         (Some(named), _) => named_alpha(named, file)?,
         (None, Some(alpha)) => alpha.clone(),
         (None, None) => {
-            let outsider = found.iter().find(|agent| file.peers.iter().all(|peer| peer.cli != agent.cli) && agent.cli != "ollama");
+            let outsider = found
+                .iter()
+                .find(|agent| file.peers.iter().all(|peer| peer.cli != agent.cli) && agent.cli != "ollama");
             let first = outsider.or(found.first()).or(file.peers.first()).cloned();
             first.context("no agent CLI was found; install claude, codex or gemini, or start Ollama with a model (examples/first-run.sh does that)")?
         }
@@ -40,13 +43,19 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
     alpha.id = AgentId::alpha();
     let mut peers = if file.peers.is_empty() { found.clone() } else { file.peers.clone() };
     let is = |peer: &Agent, id: &String| peer.id.as_str().eq_ignore_ascii_case(id);
-    let unknown = |id: &String, peers: &[Agent]| anyhow!(text::unknown("peer", id, &peers.iter().map(|peer| peer.id.as_str()).collect::<Vec<_>>()));
+    let unknown = |id: &String, peers: &[Agent]| {
+        anyhow!(text::unknown("peer", id, &peers.iter().map(|peer| peer.id.as_str()).collect::<Vec<_>>()))
+    };
     for id in choices.exclude.iter().flatten() {
         peers.iter().find(|peer| is(peer, id) || peer.cli == *id).ok_or_else(|| unknown(id, &peers))?;
     }
     if let Some(ids) = &choices.include {
         // A CLI's name stands for the peer that runs it, or for a peer with that CLI's defaults.
-        let pick = |id: &String| match peers.iter().find(|peer| is(peer, id)).or_else(|| peers.iter().find(|peer| peer.cli == *id)) {
+        let pick = |id: &String| match peers
+            .iter()
+            .find(|peer| is(peer, id))
+            .or_else(|| peers.iter().find(|peer| peer.cli == *id))
+        {
             Some(peer) => Ok(peer.clone()),
             None if id != "command" && names().contains(&id.as_str()) => plain(id),
             None => Err(unknown(id, &peers)),
@@ -56,7 +65,9 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
         peers.retain(|peer| peer.cli != alpha.cli);
     } else if choices.alpha.is_some() {
         // A peer that has been made alpha for this focus does not also review.
-        peers.retain(|peer| !peer.same_vendor(&alpha) || peer.options.model != alpha.options.model || peer.cli == "command");
+        peers.retain(|peer| {
+            !peer.same_vendor(&alpha) || peer.options.model != alpha.options.model || peer.cli == "command"
+        });
     }
     peers.retain(|peer| !choices.exclude.iter().flatten().any(|id| is(peer, id) || peer.cli == *id));
     if peers.is_empty() {
@@ -70,7 +81,10 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
     let mut seen = std::collections::BTreeSet::new();
     peers.retain(|peer| seen.insert(peer.id.clone()));
     peers.sort_by_key(|peer| peer.options.priority);
-    let alpha_edits = [&alpha].into_iter().chain(&file.fallback).all(|agent| vendor(&agent.cli).is_ok_and(|it| it.facts().edits));
+    let alpha_edits = [&alpha]
+        .into_iter()
+        .chain(&file.fallback)
+        .all(|agent| vendor(&agent.cli).is_ok_and(|it| it.facts().edits));
     Ok(Roster { alpha, alpha_edits, fallback: file.fallback.clone(), peers })
 }
 
@@ -84,7 +98,10 @@ fn named_alpha(named: &str, file: &PeersFile) -> Result<Agent> {
     };
     let mut alpha = match file.alpha.as_ref().filter(|alpha| alpha.cli == cli) {
         Some(alpha) => alpha.clone(),
-        None if cli == "command" => bail!("a `command` alpha needs its program; add `alpha: {{cli: command, command: [my-agent]}}` to {}", peers_file::NAME),
+        None if cli == "command" => bail!(
+            "a `command` alpha needs its program; add `alpha: {{cli: command, command: [my-agent]}}` to {}",
+            peers_file::NAME
+        ),
         None => plain(&cli)?,
     };
     alpha.options.model = model.or(alpha.options.model);

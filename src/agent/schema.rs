@@ -2,26 +2,47 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::{Advice, AnswerKind, CruxOutcome, Order, Position, RulingKind, Severity, StageKind, Step, Word};
+use crate::engine::{
+    Advice, AnswerKind, CruxOutcome, Order, Position, RulingKind, Severity, StageKind, Step, Word,
+};
 
 /// The schema of the block that `order` asks for. `None` for a step whose reply is a document; its `repair`
 /// wants the block alone.
 pub fn schema(order: &Order, repair: bool) -> Option<Value> {
     let text = || json!({"type": "string"});
     let ids: Vec<_> = order.findings.iter().map(ToString::to_string).collect();
-    let about_each = |key: &str, words: Vec<&str>| list(object(&[("id", json!({"enum": ids})), ("why", text()), (key, json!({"enum": words}))]), ids.len());
+    let about_each = |key: &str, words: Vec<&str>| {
+        list(
+            object(&[("id", json!({"enum": ids})), ("why", text()), (key, json!({"enum": words}))]),
+            ids.len(),
+        )
+    };
     let mut fields = vec![];
     match order.step {
         _ if order.judges() => {
-            let finding = object(&[("title", text()), ("detail", text()), ("where", text()), ("severity", json!({"enum": Severity::words()}))]);
+            let finding = object(&[
+                ("title", text()),
+                ("detail", text()),
+                ("where", text()),
+                ("severity", json!({"enum": Severity::words()})),
+            ]);
             fields.extend([("checked", text()), ("quote", text()), ("findings", list(finding, 8))]);
             fields.extend((!ids.is_empty()).then(|| ("rulings", about_each("ruling", RulingKind::words()))));
-            fields.extend((order.step == Step::Final).then(|| ("verdict", json!({"enum": Position::words()}))));
+            fields
+                .extend((order.step == Step::Final).then(|| ("verdict", json!({"enum": Position::words()}))));
         }
         Step::Revise if repair => fields.push(("answers", about_each("answer", AnswerKind::words()))),
-        Step::Final => fields.extend([("summary", text()), ("next_action", text()), ("outcome", json!({"enum": Advice::words()}))]),
+        Step::Final => fields.extend([
+            ("summary", text()),
+            ("next_action", text()),
+            ("outcome", json!({"enum": Advice::words()})),
+        ]),
         Step::Route => fields.push(("flow", list(json!({"enum": StageKind::words()}), 4))),
-        Step::Crux => fields.extend([("synthesis", text()), ("open_questions", list(text(), 5)), ("crux", json!({"enum": CruxOutcome::words()}))]),
+        Step::Crux => fields.extend([
+            ("synthesis", text()),
+            ("open_questions", list(text(), 5)),
+            ("crux", json!({"enum": CruxOutcome::words()})),
+        ]),
         _ => return None,
     }
     Some(object(&fields))

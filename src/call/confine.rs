@@ -7,7 +7,8 @@ use crate::store::env::Env;
 
 pub use platform::{NAME, command, spawn};
 
-const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
+const DEVICES: &[&str] =
+    &["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
 
 /// `PAIRCODE_CONFINEMENT=off` is for a machine where confinement exists and breaks things.
 pub fn available(env: &Env) -> bool {
@@ -16,9 +17,16 @@ pub fn available(env: &Env) -> bool {
 
 /// Where build tools keep what they download. Not their settings or their programs.
 pub fn build_caches(env: &Env) -> Vec<PathBuf> {
-    let cargo = ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache"].map(|part| env.dir("CARGO_HOME", ".cargo").join(part));
-    let fixed = [".m2/repository", ".gradle/caches", ".local/share/pnpm/store", "Library/Caches"].map(|part| env.home(part));
-    let named = [("XDG_CACHE_HOME", ".cache"), ("npm_config_cache", ".npm"), ("GOMODCACHE", "go/pkg"), ("GOCACHE", ".cache/go-build")];
+    let cargo = ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache"]
+        .map(|part| env.dir("CARGO_HOME", ".cargo").join(part));
+    let fixed = [".m2/repository", ".gradle/caches", ".local/share/pnpm/store", "Library/Caches"]
+        .map(|part| env.home(part));
+    let named = [
+        ("XDG_CACHE_HOME", ".cache"),
+        ("npm_config_cache", ".npm"),
+        ("GOMODCACHE", "go/pkg"),
+        ("GOCACHE", ".cache/go-build"),
+    ];
     let named = named.map(|(name, usual)| env.dir(name, usual));
     cargo.into_iter().chain(fixed).chain(named).filter(|path| path.exists()).collect()
 }
@@ -29,7 +37,10 @@ mod platform {
     use std::path::Path;
     use std::process::{Child, Command};
 
-    use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, path_beneath_rules};
+    use landlock::{
+        ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+        RulesetError, path_beneath_rules,
+    };
 
     use super::*;
 
@@ -37,8 +48,13 @@ mod platform {
 
     /// The first version cannot allow a rename between folders, which every build needs.
     fn ruleset() -> Result<RulesetCreated, RulesetError> {
-        let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_write(ABI::V2))?;
-        required.set_compatibility(CompatLevel::BestEffort).handle_access(AccessFs::from_write(ABI::V3))?.create()
+        let required = Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(AccessFs::from_write(ABI::V2))?;
+        required
+            .set_compatibility(CompatLevel::BestEffort)
+            .handle_access(AccessFs::from_write(ABI::V3))?
+            .create()
     }
 
     pub fn available() -> bool {
@@ -54,10 +70,13 @@ mod platform {
         let confined = || {
             let paths = writable.iter().map(PathBuf::as_path).chain(DEVICES.iter().map(Path::new));
             let rules = path_beneath_rules(paths, AccessFs::from_write(ABI::V3));
-            ruleset().and_then(|ruleset| ruleset.add_rules(rules)?.restrict_self()).map_err(io::Error::other)?;
+            ruleset()
+                .and_then(|ruleset| ruleset.add_rules(rules)?.restrict_self())
+                .map_err(io::Error::other)?;
             command.spawn()
         };
-        std::thread::scope(|scope| scope.spawn(confined).join()).map_err(|_| io::Error::other("confinement failed"))?
+        std::thread::scope(|scope| scope.spawn(confined).join())
+            .map_err(|_| io::Error::other("confinement failed"))?
     }
 }
 
@@ -79,7 +98,9 @@ mod platform {
     /// Paths go in as parameters, so that none can change the profile.
     pub fn command(program: &Path, writable: &[PathBuf]) -> Command {
         let mut command = Command::new(PROGRAM);
-        let mut profile = String::from("(version 1)(allow default)(deny file-write*)(allow file-write* (subpath \"/dev/fd\") (regex #\"^/dev/ttys\")");
+        let mut profile = String::from(
+            "(version 1)(allow default)(deny file-write*)(allow file-write* (subpath \"/dev/fd\") (regex #\"^/dev/ttys\")",
+        );
         let paths = writable.iter().map(PathBuf::as_path).chain(DEVICES.iter().map(Path::new));
         for (number, path) in paths.filter_map(|path| path.canonicalize().ok()).enumerate() {
             command.arg(format!("-DW{number}={}", path.display()));

@@ -64,7 +64,9 @@ impl std::fmt::Display for Ending {
             Ending::Lingered => write!(f, "ended after its last event"),
             Ending::Timeout(seconds) => write!(f, "timed out after {}", time(seconds)),
             Ending::Idle(seconds) => write!(f, "timed out, silent for {}", time(seconds)),
-            Ending::Flood(limit) => write!(f, "printed more than the limit of {}", text::size(*limit as usize)),
+            Ending::Flood(limit) => {
+                write!(f, "printed more than the limit of {}", text::size(*limit as usize))
+            }
             Ending::Cancelled => write!(f, "cancelled"),
             Ending::NotStarted(why) => write!(f, "could not start: {why}"),
             Ending::Lost => write!(f, "lost in a crash or a reboot"),
@@ -140,7 +142,9 @@ impl CallDir {
             }
             let mut command = Command::new(program);
             command.arg(SUPERVISE).arg(&self.0).env_clear().envs(&env.0).current_dir("/");
-            if let Err(error) = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status() {
+            if let Err(error) =
+                command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()
+            {
                 return Exit::unrun(Ending::NotStarted(format!("{}: {error}", program.display())));
             }
         }
@@ -161,7 +165,12 @@ pub fn ask_with(command: &mut Command, input: Stdio, seconds: u64) -> io::Result
 
     // A file, unlike a pipe, cannot be held open by a child that the helper leaves behind.
     let mut output = tempfile::tempfile()?;
-    let mut child = command.stdin(input).stdout(output.try_clone()?).stderr(output.try_clone()?).process_group(0).spawn()?;
+    let mut child = command
+        .stdin(input)
+        .stdout(output.try_clone()?)
+        .stderr(output.try_clone()?)
+        .process_group(0)
+        .spawn()?;
     let deadline = Instant::now() + Duration::from_secs(seconds);
     let status = loop {
         match child.try_wait()? {

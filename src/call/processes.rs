@@ -47,18 +47,22 @@ fn has_children() -> bool {
 fn descendants() -> Vec<u32> {
     let parents = parents();
     let me = std::process::id();
-    let below_me = |pid: &&u32| std::iter::successors(parents.get(pid), |pid| parents.get(pid)).take(256).any(|pid| *pid == me);
+    let below_me = |pid: &&u32| {
+        std::iter::successors(parents.get(pid), |pid| parents.get(pid)).take(256).any(|pid| *pid == me)
+    };
     parents.keys().filter(below_me).copied().collect()
 }
 
 /// Whether a process was started by an agent, whatever it did to its environment.
 pub fn is_supervised(pid: u32, jobs: &std::path::Path) -> bool {
     let supervisor = format!(" {} {}", super::SUPERVISE, jobs.display());
-    std::iter::successors(about(pid), |(parent, _)| about(*parent)).take(256).any(|(_, command)| command.contains(&supervisor))
+    std::iter::successors(about(pid), |(parent, _)| about(*parent))
+        .take(256)
+        .any(|(_, command)| command.contains(&supervisor))
 }
 
-pub use platform::{adopt_orphans, kill_marked};
 use platform::{about, parents};
+pub use platform::{adopt_orphans, kill_marked};
 
 #[cfg(target_os = "linux")]
 mod platform {
@@ -92,7 +96,10 @@ mod platform {
 
     /// Kills the processes whose environment has exactly this `NAME=value`.
     pub fn kill_marked(mark: &str) {
-        let marked = |pid: &u32| fs::read(format!("/proc/{pid}/environ")).is_ok_and(|env| env.split(|byte| *byte == 0).any(|entry| entry == mark.as_bytes()));
+        let marked = |pid: &u32| {
+            fs::read(format!("/proc/{pid}/environ"))
+                .is_ok_and(|env| env.split(|byte| *byte == 0).any(|entry| entry == mark.as_bytes()))
+        };
         pids().filter(marked).for_each(kill);
     }
 }
@@ -102,13 +109,24 @@ mod platform {
     use super::*;
 
     fn ps(args: &[&str]) -> Vec<(u32, String)> {
-        let output = std::process::Command::new("/bin/ps").args(args).output().map(|output| output.stdout).unwrap_or_default();
-        let row = |line: &str| line.trim().split_once(' ').and_then(|(first, rest)| Some((first.parse().ok()?, rest.trim().to_owned())));
+        let output = std::process::Command::new("/bin/ps")
+            .args(args)
+            .output()
+            .map(|output| output.stdout)
+            .unwrap_or_default();
+        let row = |line: &str| {
+            line.trim()
+                .split_once(' ')
+                .and_then(|(first, rest)| Some((first.parse().ok()?, rest.trim().to_owned())))
+        };
         String::from_utf8_lossy(&output).lines().filter_map(row).collect()
     }
 
     pub fn parents() -> BTreeMap<u32, u32> {
-        ps(&["-axo", "pid=,ppid="]).into_iter().filter_map(|(pid, parent)| Some((pid, parent.parse().ok()?))).collect()
+        ps(&["-axo", "pid=,ppid="])
+            .into_iter()
+            .filter_map(|(pid, parent)| Some((pid, parent.parse().ok()?)))
+            .collect()
     }
 
     pub fn about(pid: u32) -> Option<(u32, String)> {
@@ -119,6 +137,9 @@ mod platform {
 
     pub fn kill_marked(mark: &str) {
         let marked = |line: &str| format!("{line} ").contains(&format!(" {mark} "));
-        ps(&["-axwwEo", "pid=,command="]).into_iter().filter(|(_, line)| marked(line)).for_each(|(pid, _)| kill(pid));
+        ps(&["-axwwEo", "pid=,command="])
+            .into_iter()
+            .filter(|(_, line)| marked(line))
+            .for_each(|(pid, _)| kill(pid));
     }
 }

@@ -39,9 +39,9 @@ pub fn supervise(dir: &CallDir) -> Result<()> {
     }
     let exit = match files::read_json::<Spec>(&dir.file("spec.json")) {
         _ if dir.file("cancel").exists() && !dir.started() => Exit::unrun(Ending::Cancelled),
-        Some(spec) if !dir.started() => {
-            run(dir, &spec).unwrap_or_else(|error| Exit::unrun(Ending::NotStarted(format!("{}: {error}", spec.program.display()))))
-        }
+        Some(spec) if !dir.started() => run(dir, &spec).unwrap_or_else(|error| {
+            Exit::unrun(Ending::NotStarted(format!("{}: {error}", spec.program.display())))
+        }),
         _ => {
             processes::kill_marked(&format!("{MARK}={}", dir.0.display()));
             Exit::unrun(Ending::Lost)
@@ -57,7 +57,9 @@ pub fn supervise(dir: &CallDir) -> Result<()> {
 fn despite_full_disk<T>(mut write: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match write() {
-            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => thread::sleep(10 * TICK),
+            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+                thread::sleep(10 * TICK)
+            }
             result => return result,
         }
     }
@@ -113,7 +115,9 @@ fn run(dir: &CallDir, spec: &Spec) -> io::Result<Exit> {
             _ if output.last_word.is_some_and(|said| said.elapsed() > LINGER) => break Ending::Lingered,
             _ if output.last_word.is_some() => {}
             _ if dir.file("cancel").exists() => break Ending::Cancelled,
-            _ if began.elapsed().saturating_sub(stalled).as_secs() >= spec.timeout => break Ending::Timeout(spec.timeout),
+            _ if began.elapsed().saturating_sub(stalled).as_secs() >= spec.timeout => {
+                break Ending::Timeout(spec.timeout);
+            }
             Some(idle) if heard.elapsed().as_secs() >= idle => break Ending::Idle(idle),
             _ => {}
         }
@@ -122,7 +126,9 @@ fn run(dir: &CallDir, spec: &Spec) -> io::Result<Exit> {
     processes::end_tree(pid, !matches!(ending, Ending::Code(_) | Ending::Signal(_)));
     // With every writer gone the pipes close; the deadline is for one that escaped.
     let deadline = Instant::now() + 20 * TICK;
-    while let Ok(news) = news.recv_timeout(deadline.saturating_duration_since(Instant::now())) && output.flood().is_none() {
+    while let Ok(news) = news.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        && output.flood().is_none()
+    {
         output.take(news)?;
     }
     output.flush(output.line.len())?;
@@ -135,7 +141,9 @@ fn relay(pipe: Option<impl Read + Send + 'static>, tell: SyncSender<News>, wrap:
     let Some(mut pipe) = pipe else { return };
     thread::spawn(move || {
         let mut buffer = vec![0; 65_536];
-        while let Ok(length @ 1..) = pipe.read(&mut buffer) && tell.send(wrap(buffer[..length].to_vec())).is_ok() {}
+        while let Ok(length @ 1..) = pipe.read(&mut buffer)
+            && tell.send(wrap(buffer[..length].to_vec())).is_ok()
+        {}
     });
 }
 
@@ -154,7 +162,16 @@ struct Output<'a> {
 impl<'a> Output<'a> {
     fn new(file: File, spec: &'a Spec) -> Self {
         let secrets = Env::current().secrets();
-        Self { file, spec, secrets, line: vec![], stderr: vec![], stdout_bytes: 0, stderr_bytes: 0, last_word: None }
+        Self {
+            file,
+            spec,
+            secrets,
+            line: vec![],
+            stderr: vec![],
+            stdout_bytes: 0,
+            stderr_bytes: 0,
+            last_word: None,
+        }
     }
 
     fn flood(&self) -> Option<Ending> {
@@ -166,9 +183,14 @@ impl<'a> Output<'a> {
         match news {
             News::Stdout(bytes) => {
                 self.stdout_bytes += bytes.len() as u64;
-                let whole = bytes.iter().rposition(|byte| *byte == b'\n').map(|end| self.line.len() + end + 1);
+                let whole =
+                    bytes.iter().rposition(|byte| *byte == b'\n').map(|end| self.line.len() + end + 1);
                 self.line.extend(bytes);
-                self.flush(if self.line.len() > LONGEST_LINE { self.line.len() } else { whole.unwrap_or(0) })?;
+                self.flush(if self.line.len() > LONGEST_LINE {
+                    self.line.len()
+                } else {
+                    whole.unwrap_or(0)
+                })?;
             }
             News::Stderr(bytes) => {
                 self.stderr_bytes += bytes.len() as u64;

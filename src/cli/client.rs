@@ -25,13 +25,19 @@ impl Client {
         let stream = match UnixStream::connect(home.socket()) {
             Ok(stream) => stream,
             Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
-                bail!("the daemon cannot be reached from here ({error}); inside a host's sandbox use /paircode, or else your own shell");
+                bail!(
+                    "the daemon cannot be reached from here ({error}); inside a host's sandbox use /paircode, or else your own shell"
+                );
             }
             Err(_) => return Ok(None),
         };
         // The folder may be under /tmp, and a job's environment goes through this socket.
         let owner = std::os::unix::fs::MetadataExt::uid(&home.socket().metadata()?);
-        ensure!(owner == nix::unistd::geteuid().as_raw(), "{} belongs to another user; set PAIRCODE_HOME to a folder of your own", home.socket().display());
+        ensure!(
+            owner == nix::unistd::geteuid().as_raw(),
+            "{} belongs to another user; set PAIRCODE_HOME to a folder of your own",
+            home.socket().display()
+        );
         stream.set_read_timeout(Some(PATIENCE))?;
         let mut client = Self { stream: BufReader::new(stream) };
         Ok(match client.ask(Op::Status) {
@@ -44,7 +50,10 @@ impl Client {
         match Self::find(home)? {
             Some((client, status)) if Build::own().newer_than(&status.build) => client.replace(home),
             Some((_, status)) if status.protocol != protocol::VERSION => {
-                bail!("the daemon is paircode {}, which is newer than this one; upgrade, or run `paircode daemon stop`", status.build.version)
+                bail!(
+                    "the daemon is paircode {}, which is newer than this one; upgrade, or run `paircode daemon stop`",
+                    status.build.version
+                )
             }
             Some((client, _)) => Ok(client),
             None => Self::start(home),
@@ -81,19 +90,28 @@ impl Client {
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()
         };
         // With a service installed, a daemon of our own would fight the service's.
-        let mut child = if service::start(home) { None } else { Some(spawn().context("cannot start the daemon")?) };
+        let mut child =
+            if service::start(home) { None } else { Some(spawn().context("cannot start the daemon")?) };
         let mut found = None;
         wait_until(Duration::from_secs(20), || {
             found = Self::find(home)?;
-            Ok(found.is_some() || child.as_mut().is_some_and(|child| child.try_wait().is_ok_and(|ended| ended.is_some())))
+            Ok(found.is_some()
+                || child.as_mut().is_some_and(|child| child.try_wait().is_ok_and(|ended| ended.is_some())))
         })?;
         let ended = child.as_mut().is_some_and(|child| child.try_wait().is_ok_and(|ended| ended.is_some()));
-        let said = child.take_if(|_| ended).and_then(|child| child.wait_with_output().ok()).map(|output| String::from_utf8_lossy(&output.stderr).into_owned());
+        let said = child
+            .take_if(|_| ended)
+            .and_then(|child| child.wait_with_output().ok())
+            .map(|output| String::from_utf8_lossy(&output.stderr).into_owned());
         // A long-lived client, such as the MCP server, must not be left with a zombie.
         child.into_iter().for_each(|mut child| drop(std::thread::spawn(move || child.wait())));
         match found.or(Self::find(home)?) {
             Some((client, _)) => Ok(client),
-            None => bail!("the daemon did not start ({}); see {}", crate::text::line(said.as_deref().unwrap_or("no answer").trim_start_matches("error: "), 300), home.logs().display()),
+            None => bail!(
+                "the daemon did not start ({}); see {}",
+                crate::text::line(said.as_deref().unwrap_or("no answer").trim_start_matches("error: "), 300),
+                home.logs().display()
+            ),
         }
     }
 
@@ -101,9 +119,14 @@ impl Client {
         let mut line = serde_json::to_vec(&Request { v: protocol::VERSION, op })?;
         line.push(b'\n');
         let mut answer = vec![];
-        let exchanged = self.stream.get_mut().write_all(&line).and_then(|()| self.stream.read_until(b'\n', &mut answer));
-        ensure!(exchanged.is_ok_and(|read| read > 0), "the daemon did not answer; `paircode resume` starts it again");
-        serde_json::from_slice(&answer).context("the daemon's answer makes no sense; run `paircode daemon stop`, and try again")
+        let exchanged =
+            self.stream.get_mut().write_all(&line).and_then(|()| self.stream.read_until(b'\n', &mut answer));
+        ensure!(
+            exchanged.is_ok_and(|read| read > 0),
+            "the daemon did not answer; `paircode resume` starts it again"
+        );
+        serde_json::from_slice(&answer)
+            .context("the daemon's answer makes no sense; run `paircode daemon stop`, and try again")
     }
 
     pub fn tell(&mut self, dir: &FocusDir, command: Command) -> Result<Vec<String>> {

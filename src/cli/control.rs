@@ -21,12 +21,17 @@ pub fn pause(dir: &FocusDir, steering: &str) -> Result<Vec<String>> {
     within_limit(steering)?;
     let state = Summary::read(dir).state;
     ensure!(is_live(state), "{} is {state}, so there is nothing to pause", dir.name);
-    let before = files::read_text(&dir.inside(GATE)?, files::SETTINGS_LIMIT)?.unwrap_or_else(|| gates::content("you ran `paircode pause`", ""));
+    let before = files::read_text(&dir.inside(GATE)?, files::SETTINGS_LIMIT)?
+        .unwrap_or_else(|| gates::content("you ran `paircode pause`", ""));
     dir.write(GATE, format!("{}\n{}\n", before.trim_end(), Env::current().secrets().redact(steering)))?;
     if let Some((mut client, _)) = Client::find(&Home::find()?)? {
         client.tell(dir, Command::Wake)?;
     }
-    Ok(vec![format!("{} is paused; calls in flight will finish. `paircode resume`, or removing {}, goes on", dir.name, dir.shown(GATE))])
+    Ok(vec![format!(
+        "{} is paused; calls in flight will finish. `paircode resume`, or removing {}, goes on",
+        dir.name,
+        dir.shown(GATE)
+    )])
 }
 
 pub fn resume(dir: &FocusDir, now: bool) -> Result<Vec<String>> {
@@ -51,6 +56,7 @@ pub fn steer(dir: &FocusDir, words: &str) -> Result<Vec<String>> {
 }
 
 fn within_limit(words: &str) -> Result<(), Usage> {
-    let too_long = || Usage(format!("steering is limited to {}; make it shorter", text::size(gates::STEERING_LIMIT)));
+    let too_long =
+        || Usage(format!("steering is limited to {}; make it shorter", text::size(gates::STEERING_LIMIT)));
     if words.len() > gates::STEERING_LIMIT { Err(too_long()) } else { Ok(()) }
 }

@@ -12,7 +12,9 @@ use crate::report::{self, crux, page};
 use crate::store::{FocusDir, files};
 
 pub fn run(dir: &FocusDir, action: CruxAction) -> Result<Vec<String>> {
-    let decide = |choice, Ruling { id, text, force }, folder| client::tell(dir, Command::Decide { id, choice, text: text.join(" "), dir: folder, force });
+    let decide = |choice, Ruling { id, text, force }, folder| {
+        client::tell(dir, Command::Decide { id, choice, text: text.join(" "), dir: folder, force })
+    };
     match action {
         CruxAction::List => {
             let lines: Vec<_> = super::load(dir)?.ledger.iter().filter_map(line).collect();
@@ -22,7 +24,10 @@ pub fn run(dir: &FocusDir, action: CruxAction) -> Result<Vec<String>> {
             let focus = super::load(dir)?;
             let written = focus.ledger.get(id).and_then(|finding| crux::render(&focus, finding));
             let file = files::read_text(&dir.inside(&crux::path(id))?, 4 * files::SETTINGS_LIMIT)?;
-            Ok(vec![file.or(written).with_context(|| format!("{id} is no crux; `paircode crux list` shows them"))?])
+            Ok(vec![
+                file.or(written)
+                    .with_context(|| format!("{id} is no crux; `paircode crux list` shows them"))?,
+            ])
         }
         CruxAction::Clarify { id, text } => {
             let mut lines = client::tell(dir, Command::Clarify { id, text: text.join(" ") })?;
@@ -34,7 +39,11 @@ pub fn run(dir: &FocusDir, action: CruxAction) -> Result<Vec<String>> {
             let mut told = None;
             wait_until(Duration::from_secs(2 * focus.choices().timeout(false) + 30), || {
                 let focus = super::load(dir)?;
-                told = focus.ledger.get(id).filter(|finding| finding.crux.as_ref().is_some_and(|crux| crux.drawn.is_some())).and_then(line);
+                told = focus
+                    .ledger
+                    .get(id)
+                    .filter(|finding| finding.crux.as_ref().is_some_and(|crux| crux.drawn.is_some()))
+                    .and_then(line);
                 Ok(told.is_some())
             })?;
             Ok(lines.into_iter().chain(told).collect())
@@ -49,6 +58,9 @@ pub fn run(dir: &FocusDir, action: CruxAction) -> Result<Vec<String>> {
 fn line(finding: &Finding) -> Option<String> {
     let crux = finding.crux.as_ref()?;
     let outcome = crux.drawn.as_ref().map_or("being written up".into(), |drawn| drawn.outcome.to_string());
-    let status = crux.decision.as_ref().map_or("pending".into(), |decision| format!("{}, {}", decision.choice, decision.attestation));
+    let status = crux
+        .decision
+        .as_ref()
+        .map_or("pending".into(), |decision| format!("{}, {}", decision.choice, decision.attestation));
     Some(format!("{} [{outcome}; {status}]", page::unescaped(&report::finding(finding))))
 }

@@ -26,15 +26,23 @@ pub fn run(action: DaemonAction) -> Result<()> {
         DaemonAction::Stop => match Client::find(&home)? {
             Some((client, status)) => {
                 client.stop(&home, false)?;
-                let jobs = format!("; {} will go on when it starts again", text::count(status.jobs.len(), "job"));
+                let jobs =
+                    format!("; {} will go on when it starts again", text::count(status.jobs.len(), "job"));
                 say!("the daemon has stopped{}", if status.jobs.is_empty() { "" } else { &jobs });
             }
             None => say!("the daemon is not running"),
         },
         DaemonAction::Status { json } => match (Client::find(&home)?, json) {
-            (Some((_, status)), true) => super::print_json(&json!({"running": true, "pid": status.pid, "version": status.build.version, "jobs": status.jobs.len()}))?,
+            (Some((_, status)), true) => super::print_json(
+                &json!({"running": true, "pid": status.pid, "version": status.build.version, "jobs": status.jobs.len()}),
+            )?,
             (None, true) => super::print_json(&json!({"running": false, "pid": null}))?,
-            (Some((_, status)), false) => say!("the daemon is running: pid {}, {}, logs in {}", status.pid, text::count(status.jobs.len(), "job"), home.logs().display()),
+            (Some((_, status)), false) => say!(
+                "the daemon is running: pid {}, {}, logs in {}",
+                status.pid,
+                text::count(status.jobs.len(), "job"),
+                home.logs().display()
+            ),
             (None, false) => say!("the daemon is not running"),
         },
     }

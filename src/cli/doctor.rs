@@ -22,7 +22,11 @@ enum Finding {
 pub fn run() -> Result<u8> {
     let (home, project, env) = (Home::find()?, Project::here()?, Env::current());
     let problem = |error: anyhow::Error| Finding::Problem(format!("{error:#}"));
-    let mut findings = vec![Finding::Fine(format!("paircode {}; its own files are in {}", env!("CARGO_PKG_VERSION"), home.root().display()))];
+    let mut findings = vec![Finding::Fine(format!(
+        "paircode {}; its own files are in {}",
+        env!("CARGO_PKG_VERSION"),
+        home.root().display()
+    ))];
     findings.extend(config::read(&home).err().map(problem));
     findings.extend(Templates::load(&project).err().map(problem));
     findings.extend(agents(&home, &project, &env).unwrap_or_else(|error| vec![problem(error)]));
@@ -35,7 +39,10 @@ pub fn run() -> Result<u8> {
         false => Finding::Note(format!("no confinement: agents get no shell, and peers' commands are not run; use a system with {}, or set `unconfined: true` for an agent", confine::NAME)),
     });
     findings.push(match Client::find(&home) {
-        Ok(Some((_, status))) => Finding::Fine(format!("the daemon is running (pid {}, version {})", status.pid, status.build.version)),
+        Ok(Some((_, status))) => Finding::Fine(format!(
+            "the daemon is running (pid {}, version {})",
+            status.pid, status.build.version
+        )),
         Ok(None) => Finding::Fine("the daemon is not running; it starts when it is needed".into()),
         Err(error) => problem(error),
     });
@@ -43,7 +50,11 @@ pub fn run() -> Result<u8> {
         true => Finding::Fine("the service is installed".into()),
         false => Finding::Note("no service, so after a reboot jobs wait for your next `paircode resume`; `paircode service install` mends that".into()),
     });
-    findings.extend(install::missing(&env).into_iter().map(|host| Finding::Note(format!("{host} has no /paircode; run `paircode install`"))));
+    findings.extend(
+        install::missing(&env)
+            .into_iter()
+            .map(|host| Finding::Note(format!("{host} has no /paircode; run `paircode install`"))),
+    );
     for finding in &findings {
         match finding {
             Finding::Fine(text) => say!("ok       {text}"),
@@ -63,13 +74,22 @@ fn agents(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> {
         let facts = format!("{}: {}", probe.agent.id, probe.facts().join("; "));
         match (&probe.profile, probe.logged_in, agent::vendor(&probe.agent.cli)) {
             (Err(_), ..) => Finding::Problem(facts),
-            (_, Some(false), Ok(vendor)) => Finding::Problem(format!("{facts}; run `{}`", vendor.facts().login)),
-            _ if probe.agent.cli == "agy" => Finding::Note(format!("{facts}; paircode's support for agy is untried")),
+            (_, Some(false), Ok(vendor)) => {
+                Finding::Problem(format!("{facts}; run `{}`", vendor.facts().login))
+            }
+            _ if probe.agent.cli == "agy" => {
+                Finding::Note(format!("{facts}; paircode's support for agy is untried"))
+            }
             _ => Finding::Fine(facts),
         }
     };
-    let mut findings: Vec<_> = Probe::all(roster.all().cloned().collect(), project, env).into_iter().map(judge).collect();
+    let mut findings: Vec<_> =
+        Probe::all(roster.all().cloned().collect(), project, env).into_iter().map(judge).collect();
     let alike = roster.peers.iter().all(|peer| peer.same_vendor(&roster.alpha));
-    findings.extend(alike.then(|| Finding::Note("every review will be same-vendor; install another vendor's CLI for a second opinion".into())));
+    findings.extend(alike.then(|| {
+        Finding::Note(
+            "every review will be same-vendor; install another vendor's CLI for a second opinion".into(),
+        )
+    }));
     Ok(findings)
 }

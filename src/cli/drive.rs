@@ -15,14 +15,25 @@ pub fn drive(args: Drive) -> Result<u8> {
     let mut flags = choices(&args.job)?;
     let implied = if args.research_only { Some(vec![StageKind::Research]) } else { args.bare.then(Vec::new) };
     flags.flow = args.flow.map(|flow| flow.0).or(implied);
-    let each = [(StageKind::Research, args.research_rounds), (StageKind::Plan, args.plan_rounds), (StageKind::Execute, args.execute_rounds)];
-    let each: BTreeMap<_, _> = each.into_iter().filter_map(|(stage, rounds)| Some((stage, rounds?))).collect();
+    let each = [
+        (StageKind::Research, args.research_rounds),
+        (StageKind::Plan, args.plan_rounds),
+        (StageKind::Execute, args.execute_rounds),
+    ];
+    let each: BTreeMap<_, _> =
+        each.into_iter().filter_map(|(stage, rounds)| Some((stage, rounds?))).collect();
     flags.stage_rounds = Some(each).filter(|each| !each.is_empty());
     let words = match args.topic.join(" ") {
-        dash if dash == "-" => files::read_limited(std::io::stdin(), TOPIC_LIMIT, "the topic")?.trim_end().to_owned(),
+        dash if dash == "-" => {
+            files::read_limited(std::io::stdin(), TOPIC_LIMIT, "the topic")?.trim_end().to_owned()
+        }
         words => words,
     };
-    let kind = if args.carry_on { Kind::Continue { dir: project.pick(args.focus.as_deref())?, again: false } } else { Kind::New { worktree: args.worktree } };
+    let kind = if args.carry_on {
+        Kind::Continue { dir: project.pick(args.focus.as_deref())?, again: false }
+    } else {
+        Kind::New { worktree: args.worktree }
+    };
     run(project, kind, words, flags, &args.job)
 }
 
@@ -43,7 +54,10 @@ fn choices(job: &JobFlags) -> Result<Choices> {
     Ok(Choices {
         autopilot: job.autopilot.then_some(true),
         rounds: job.rounds,
-        include: Some(job.peers.iter().map(|id| id.trim().to_owned()).filter(|id| !id.is_empty()).collect::<Vec<_>>()).filter(|ids| !ids.is_empty()),
+        include: Some(
+            job.peers.iter().map(|id| id.trim().to_owned()).filter(|id| !id.is_empty()).collect::<Vec<_>>(),
+        )
+        .filter(|ids| !ids.is_empty()),
         alpha: job.alpha().map_err(Usage)?,
         timeout: job.timeout,
         verify: job.verify.as_deref().map(focus_file::verify),
@@ -58,7 +72,8 @@ fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFla
     let read = |path: &std::path::PathBuf| {
         let name = path.display().to_string();
         ensure!(!path.is_dir(), "--context {name} is a folder; name the files in it");
-        let text = files::read_text(path, CONTEXT_LIMIT)?.with_context(|| format!("--context {name} does not exist; check the path"))?;
+        let text = files::read_text(path, CONTEXT_LIMIT)?
+            .with_context(|| format!("--context {name} does not exist; check the path"))?;
         ensure!(!text.contains('\0'), "--context {name} is not text; convert it first");
         Ok(Document { name, text, brief: false })
     };

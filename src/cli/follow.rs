@@ -27,27 +27,48 @@ const INTERRUPTED: u8 = 130;
 /// Prints what comes after the first `seen` events, and returns the exit code.
 pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
     let (home, interrupt) = (Home::find()?, Interrupt::catch()?);
-    let target = if std::io::stdout().is_terminal() { ProgressDrawTarget::stdout() } else { ProgressDrawTarget::hidden() };
-    let live = ProgressBar::with_draw_target(None, target).with_style(ProgressStyle::with_template("{msg:.dim}")?);
+    let target = if std::io::stdout().is_terminal() {
+        ProgressDrawTarget::stdout()
+    } else {
+        ProgressDrawTarget::hidden()
+    };
+    let live =
+        ProgressBar::with_draw_target(None, target).with_style(ProgressStyle::with_template("{msg:.dim}")?);
     let mut replay = Replay::default();
     let mut daemon = Heartbeat { checked: Instant::now(), misses: 0, stuck: None };
     let mut drawn = Instant::now();
     loop {
         replay.read(&dir.events(), |focus, record| {
-            record.told.iter().filter(|_| focus.seq > seen).for_each(|line| live.suspend(|| say!("{}", page::unescaped(line))));
+            record
+                .told
+                .iter()
+                .filter(|_| focus.seq > seen)
+                .for_each(|line| live.suspend(|| say!("{}", page::unescaped(line))));
         })?;
-        if let Some(focus) = replay.focus.as_ref().filter(|focus| focus.seq > seen && (focus.end.is_some() || focus.parked())) {
+        if let Some(focus) =
+            replay.focus.as_ref().filter(|focus| focus.seq > seen && (focus.end.is_some() || focus.parked()))
+        {
             live.finish_and_clear();
             return Ok(conclude(dir, focus));
         }
         if interrupt.came() {
             live.finish_and_clear();
-            note!("\n{} goes on without you. `paircode log -f` follows it; `paircode stop` stops it.", dir.name);
+            note!(
+                "\n{} goes on without you. `paircode log -f` follows it; `paircode stop` stops it.",
+                dir.name
+            );
             return Ok(INTERRUPTED);
         }
-        if let Some(focus) = replay.focus.as_ref().filter(|_| !live.is_hidden() && drawn.elapsed() > 10 * POLL) {
+        if let Some(focus) =
+            replay.focus.as_ref().filter(|_| !live.is_hidden() && drawn.elapsed() > 10 * POLL)
+        {
             let width = ratatui::crossterm::terminal::size().map_or(80, |(columns, _)| usize::from(columns));
-            live.set_message(text::list(activities(&home, focus).iter().map(|line| format!("  {}", text::line(line, width.saturating_sub(4)))), "\n"));
+            live.set_message(text::list(
+                activities(&home, focus)
+                    .iter()
+                    .map(|line| format!("  {}", text::line(line, width.saturating_sub(4)))),
+                "\n",
+            ));
             drawn = Instant::now();
         }
         if daemon.checked.elapsed() > HEARTBEAT {
@@ -73,9 +94,15 @@ pub fn activities(home: &Home, focus: &Focus) -> Vec<String> {
     let calls = focus.running().map(|call| {
         let doing = job.as_ref().and_then(|job| agent::activity(&call.sent.cli, &CallDir(job.call(call.id))));
         let stage = call.order.stage.and_then(|index| focus.stages.get(index));
-        let place = stage.map_or(String::new(), |stage| report::place(stage, call.order.round, call.order.task));
+        let place =
+            stage.map_or(String::new(), |stage| report::place(stage, call.order.round, call.order.task));
         let took = text::duration((Utc::now() - call.started).as_seconds_f64());
-        format!("{} · {place} {} · {took}{}", call.order.agent, call.order.step, doing.map_or(String::new(), |doing| format!(" · {doing}")))
+        format!(
+            "{} · {place} {} · {took}{}",
+            call.order.agent,
+            call.order.step,
+            doing.map_or(String::new(), |doing| format!(" · {doing}"))
+        )
     });
     let check = focus.check.as_ref().map(|check| match check {
         Check::Repro(finding) => format!("running the command of {finding}"),
@@ -94,7 +121,9 @@ impl Heartbeat {
     fn check(&mut self, home: &Home, dir: &FocusDir) -> Result<()> {
         self.checked = Instant::now();
         let status = Client::find(home)?.map(|(_, status)| status);
-        let job = status.as_ref().and_then(|status| status.jobs.iter().find(|job| job.project == dir.project.root() && job.focus == dir.name));
+        let job = status.as_ref().and_then(|status| {
+            status.jobs.iter().find(|job| job.project == dir.project.root() && job.focus == dir.name)
+        });
         let stuck = job.and_then(|job| job.stuck.clone());
         if let Some(why) = stuck.as_ref().filter(|_| stuck != self.stuck) {
             note!("paused: cannot write to the disk ({why}); it goes on by itself once it can");
@@ -104,7 +133,9 @@ impl Heartbeat {
         self.misses = if job.is_some() { 0 } else { self.misses + 1 };
         match self.misses {
             0 | 1 => Ok(()),
-            _ if !dir.project.root().is_dir() => bail!("the project has been moved or deleted; run `paircode resume` where it is now"),
+            _ if !dir.project.root().is_dir() => {
+                bail!("the project has been moved or deleted; run `paircode resume` where it is now")
+            }
             // A daemon that was told to stop removes its socket, so this one crashed.
             2 if status.is_none() && home.socket().exists() => Client::connect(home).map(drop),
             _ => bail!("the daemon has stopped, and {} with it; `paircode resume` carries it on", dir.name),

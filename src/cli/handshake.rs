@@ -22,11 +22,14 @@ pub struct Probe {
 impl Probe {
     /// A `command` agent is the user's own program, and is not run to find out.
     fn of(agent: Agent, project: &Project, env: &Env) -> Self {
-        let found = agent::program(&agent, env, project.root()).map_err(|failure| anyhow::anyhow!(failure.detail)).and_then(|_| agent::vendor(&agent.cli));
+        let found = agent::program(&agent, env, project.root())
+            .map_err(|failure| anyhow::anyhow!(failure.detail))
+            .and_then(|_| agent::vendor(&agent.cli));
         let runnable = found.as_ref().ok().copied().filter(|_| agent.cli != "command");
         let answer = runnable.and_then(|_| agent::ask(&agent, env, &["--version"]).ok());
         Self {
-            version: answer.and_then(|(_, said)| Some(pattern!(r"\d+\.\d+[\w.-]*").find(&said)?.as_str().to_owned())),
+            version: answer
+                .and_then(|(_, said)| Some(pattern!(r"\d+\.\d+[\w.-]*").find(&said)?.as_str().to_owned())),
             logged_in: runnable.and_then(|vendor| vendor.logged_in(&agent, env)),
             profile: found.and_then(|vendor| vendor.profile(&agent, env)),
             agent,
@@ -35,13 +38,18 @@ impl Probe {
 
     pub fn all(agents: Vec<Agent>, project: &Project, env: &Env) -> Vec<Self> {
         std::thread::scope(|scope| {
-            let probes: Vec<_> = agents.into_iter().map(|agent| scope.spawn(|| Self::of(agent, project, env))).collect();
+            let probes: Vec<_> =
+                agents.into_iter().map(|agent| scope.spawn(|| Self::of(agent, project, env))).collect();
             probes.into_iter().filter_map(|probe| probe.join().ok()).collect()
         })
     }
 
     pub fn facts(&self) -> Vec<String> {
-        let mut facts = vec![format!("{} {}", self.agent.label(), self.version.as_deref().unwrap_or_default()).trim().to_owned()];
+        let mut facts = vec![
+            format!("{} {}", self.agent.label(), self.version.as_deref().unwrap_or_default())
+                .trim()
+                .to_owned(),
+        ];
         facts.extend(self.logged_in.map(|yes| if yes { "logged in" } else { "not logged in" }.into()));
         match (&self.profile, agent::vendor(&self.agent.cli)) {
             (Ok(profile), Ok(vendor)) => {
@@ -60,24 +68,48 @@ impl Probe {
 /// Peers for the CLIs that the file does not have. The first CLI is left to be alpha, unless the file names one.
 pub fn propose(file: &PeersFile, installed: &[Agent]) -> Vec<Agent> {
     let fresh = |agent: &&Agent| file.all().all(|listed| listed.cli != agent.cli);
-    let mut letters = ('a'..='z').filter(|letter| file.peers.iter().all(|peer| !peer.id.as_str().starts_with(&format!("peer-{letter}-"))));
-    let named = |agent: &Agent| Some(Agent { id: format!("peer-{}-{}", letters.next()?, agent.cli).try_into().ok()?, ..agent.clone() });
-    let leaves_alpha = file.alpha.is_none() && (installed.len() > 1 || installed.iter().any(|agent| agent.cli == "claude"));
+    let mut letters = ('a'..='z').filter(|letter| {
+        file.peers.iter().all(|peer| !peer.id.as_str().starts_with(&format!("peer-{letter}-")))
+    });
+    let named = |agent: &Agent| {
+        Some(Agent {
+            id: format!("peer-{}-{}", letters.next()?, agent.cli).try_into().ok()?,
+            ..agent.clone()
+        })
+    };
+    let leaves_alpha =
+        file.alpha.is_none() && (installed.len() > 1 || installed.iter().any(|agent| agent.cli == "claude"));
     installed.iter().filter(fresh).skip(usize::from(leaves_alpha)).filter_map(named).collect()
 }
 
 pub fn run(write: bool) -> Result<()> {
     let (home, project, env) = (Home::find()?, Project::here()?, Env::current());
     let file = peers_file::read(&project, &agent::names())?;
-    let mut agents = VENDORS.iter().map(|vendor| vendor.facts().name).filter(|cli| *cli != "command").map(roster::plain).collect::<Result<Vec<_>>>()?;
-    agents.retain(|agent| agent::program(agent, &env, project.root()).inspect_err(|_| say!("{:<9} not installed", agent.cli)).is_ok());
+    let mut agents = VENDORS
+        .iter()
+        .map(|vendor| vendor.facts().name)
+        .filter(|cli| *cli != "command")
+        .map(roster::plain)
+        .collect::<Result<Vec<_>>>()?;
+    agents.retain(|agent| {
+        agent::program(agent, &env, project.root())
+            .inspect_err(|_| say!("{:<9} not installed", agent.cli))
+            .is_ok()
+    });
     let probes = Probe::all(agents, &project, &env);
     probes.iter().for_each(|probe| say!("{:<9} {}", probe.agent.cli, probe.facts().join("; ")));
-    let usable = |probe: &&Probe| probe.profile.is_ok() && agent::vendor(&probe.agent.cli).is_ok_and(|vendor| vendor.facts().detected);
-    let proposed = propose(&file, &probes.iter().filter(usable).map(|probe| probe.agent.clone()).collect::<Vec<_>>());
+    let usable = |probe: &&Probe| {
+        probe.profile.is_ok() && agent::vendor(&probe.agent.cli).is_ok_and(|vendor| vendor.facts().detected)
+    };
+    let proposed =
+        propose(&file, &probes.iter().filter(usable).map(|probe| probe.agent.clone()).collect::<Vec<_>>());
     match proposed.is_empty() {
         true => say!("\nThere is no peer to add."),
-        false => say!("\n{}\n{}", if write { "Added to peers.yaml:" } else { "`paircode handshake --write` adds to peers.yaml:" }, entries(&proposed, "  ").trim_end()),
+        false => say!(
+            "\n{}\n{}",
+            if write { "Added to peers.yaml:" } else { "`paircode handshake --write` adds to peers.yaml:" },
+            entries(&proposed, "  ").trim_end()
+        ),
     }
     if write {
         add(&project, &file, &proposed)?;
@@ -85,9 +117,17 @@ pub fn run(write: bool) -> Result<()> {
     if project.dir().is_dir() {
         home.create()?;
         for peer in file.peers.iter().chain(proposed.iter().filter(|_| write)) {
-            let facts = probes.iter().find(|probe| probe.agent.cli == peer.cli).map_or(vec![peer.label()], Probe::facts);
+            let facts = probes
+                .iter()
+                .find(|probe| probe.agent.cli == peer.cli)
+                .map_or(vec![peer.label()], Probe::facts);
             let folder = sandboxes::link(&home, &project, &peer.id)?;
-            let profile = format!("# {}\n\n- mode: {}\n{}", peer.id, peer.options.mode, text::list(facts.iter().map(|fact| format!("- {fact}\n")), ""));
+            let profile = format!(
+                "# {}\n\n- mode: {}\n{}",
+                peer.id,
+                peer.options.mode,
+                text::list(facts.iter().map(|fact| format!("- {fact}\n")), "")
+            );
             // Beside the files of a sandbox that the Python paircode made, one of its own stays as it is.
             files::write(&folder.join("profile.md"), profile)?;
         }
@@ -110,18 +150,28 @@ pub fn add(project: &Project, before: &PeersFile, peers: &[Agent]) -> Result<()>
     }
     let old = files::read_text(&project.peers(), files::SETTINGS_LIMIT)?.unwrap_or_default();
     let old = format!("{}\n", old.trim_end_matches('\n'));
-    let list = pattern!(r"(?im)^peers[ \t]*:([ \t]*\[[ \t]*\])?[ \t]*(?:#.*)?\n((?:(?:[ \t]*(?:#.*)?\n)*[ \t-].*\n)*)").captures(&old);
+    let list = pattern!(
+        r"(?im)^peers[ \t]*:([ \t]*\[[ \t]*\])?[ \t]*(?:#.*)?\n((?:(?:[ \t]*(?:#.*)?\n)*[ \t-].*\n)*)"
+    )
+    .captures(&old);
     let new = match list.as_ref().and_then(|found| Some((found, found.get(2)?))) {
         Some((found, items)) => {
-            let indent = pattern!(r"(?m)^([ \t]*)-").captures(items.as_str()).map_or("  ".into(), |item| item[1].to_owned());
-            let mut new = format!("{}{}{}", &old[..items.end()], entries(peers, &indent), &old[items.end()..]);
+            let indent = pattern!(r"(?m)^([ \t]*)-")
+                .captures(items.as_str())
+                .map_or("  ".into(), |item| item[1].to_owned());
+            let mut new =
+                format!("{}{}{}", &old[..items.end()], entries(peers, &indent), &old[items.end()..]);
             found.get(1).iter().for_each(|empty| new.replace_range(empty.range(), ""));
             new
         }
         None => format!("{old}peers:\n{}", entries(peers, "  ")),
     };
     let expected = PeersFile { peers: [&before.peers, peers].concat(), ..before.clone() };
-    ensure!(peers_file::parse(&new, &agent::names()).is_ok_and(|read| read == expected), "{} has a layout that cannot be added to safely; add those lines yourself", peers_file::NAME);
+    ensure!(
+        peers_file::parse(&new, &agent::names()).is_ok_and(|read| read == expected),
+        "{} has a layout that cannot be added to safely; add those lines yourself",
+        peers_file::NAME
+    );
     let crlf = std::fs::read(project.peers())?.contains(&b'\r');
     Ok(files::write(&project.inside("peers.yaml")?, if crlf { new.replace('\n', "\r\n") } else { new })?)
 }

@@ -18,16 +18,27 @@ pub fn run(args: Invoke) -> Result<u8> {
     home.create()?;
     let listed = peers_file::read(&project, &agent::names())?.peers;
     let is = |peer: &Agent| peer.id.as_str() == args.id;
-    let peer = listed.iter().find(|peer| is(peer)).cloned().or_else(|| helpers::detected().into_iter().find(is));
-    let peer = peer.with_context(|| text::unknown("peer", &args.id, &listed.iter().map(|peer| peer.id.as_str()).collect::<Vec<_>>()))?;
+    let peer =
+        listed.iter().find(|peer| is(peer)).cloned().or_else(|| helpers::detected().into_iter().find(is));
+    let peer = peer.with_context(|| {
+        text::unknown("peer", &args.id, &listed.iter().map(|peer| peer.id.as_str()).collect::<Vec<_>>())
+    })?;
     let began = std::time::Instant::now();
     let result = call(&home, &project, &peer, &args);
     let seconds = began.elapsed().as_secs_f64();
-    let (model, ok) = (peer.options.model.as_deref().unwrap_or("(default)"), if result.is_ok() { "True" } else { "False" });
-    let fields = [("peer_id", peer.id.as_str()), ("cli", &peer.cli), ("model", model), ("duration_s", &format!("{seconds:.1}")), ("ok", ok)];
+    let (model, ok) =
+        (peer.options.model.as_deref().unwrap_or("(default)"), if result.is_ok() { "True" } else { "False" });
+    let fields = [
+        ("peer_id", peer.id.as_str()),
+        ("cli", &peer.cli),
+        ("model", model),
+        ("duration_s", &format!("{seconds:.1}")),
+        ("ok", ok),
+    ];
     let header = text::list(fields.iter().map(|(name, value)| format!("<!-- {name}: {value} -->\n")), "");
     let body = result.as_ref().map_or_else(|error| format!("# The call failed\n\n{error:#}"), String::clone);
-    files::write(&std::path::absolute(&args.out)?, format!("{header}\n{body}\n")).with_context(|| format!("cannot write {}", args.out.display()))?;
+    files::write(&std::path::absolute(&args.out)?, format!("{header}\n{body}\n"))
+        .with_context(|| format!("cannot write {}", args.out.display()))?;
     note!("{} {} {seconds:.1}s", peer.id, if result.is_ok() { "ok" } else { "FAIL" });
     Ok(if result.is_ok() { 0 } else { super::ERROR })
 }
@@ -41,13 +52,32 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
     let scratch = tempfile::tempdir_in(home.root())?;
     let dir = CallDir(scratch.path().join("call"));
     dir.reset()?;
-    let prompt = vendor.guard(if args.prompt.starts_with(['/', '!']) { format!("# Task\n\n{}", args.prompt) } else { args.prompt.clone() });
-    let caches: Vec<_> = confine::build_caches(&env).into_iter().chain(agent::granted(peer, project.root(), &env)).collect();
-    let request = Request { agent: peer, profile: &profile, access: Access::Read, cwd: &cwd, tmp: &dir.tmp(), caches: &caches, prompt: &prompt, schema: None };
+    let prompt = vendor.guard(if args.prompt.starts_with(['/', '!']) {
+        format!("# Task\n\n{}", args.prompt)
+    } else {
+        args.prompt.clone()
+    });
+    let caches: Vec<_> =
+        confine::build_caches(&env).into_iter().chain(agent::granted(peer, project.root(), &env)).collect();
+    let request = Request {
+        agent: peer,
+        profile: &profile,
+        access: Access::Read,
+        cwd: &cwd,
+        tmp: &dir.tmp(),
+        caches: &caches,
+        prompt: &prompt,
+        schema: None,
+    };
     let mut launch = Launch::of(vendor, &request, project.root(), agent::environment(&env))?;
     launch.env.set("PAIRCODE_AGENT", peer.id.as_str());
-    let writable = [dir.tmp()].into_iter().chain(caches.iter().cloned()).chain(launch.state.iter().cloned()).collect();
-    let spec = Spec { cwd: cwd.clone(), timeout: args.timeout, ..launch.spec(vendor, peer, program, confine::available(&env).then_some(writable)) };
+    let writable =
+        [dir.tmp()].into_iter().chain(caches.iter().cloned()).chain(launch.state.iter().cloned()).collect();
+    let spec = Spec {
+        cwd: cwd.clone(),
+        timeout: args.timeout,
+        ..launch.spec(vendor, peer, program, confine::available(&env).then_some(writable))
+    };
     dir.prepare(&spec, &prompt)?;
     let exit = dir.attend(&std::env::current_exe()?, &launch.env);
     let output = Output { dir: &dir, exit: &exit, profile: &profile, env: &env, now: chrono::Utc::now() };

@@ -16,12 +16,23 @@ pub fn run(follow: bool, which: Which) -> Result<()> {
     let project = Project::here()?;
     let only = which.focus.as_ref().map(|_| which.dir()).transpose()?;
     let marks = only.as_ref().map(|dir| (format!(" #{} ", dir.number()), format!("## {} ", dir.name)));
-    let wanted = |line: &str| marks.as_ref().is_none_or(|(tag, heading)| line.starts_with(heading) || line.get(10..).is_some_and(|rest| rest.starts_with(tag)));
-    File::open(project.journey()).context("there is no JOURNEY.md here yet; start a job with `paircode drive \"topic\"`")?;
+    let wanted = |line: &str| {
+        marks.as_ref().is_none_or(|(tag, heading)| {
+            line.starts_with(heading) || line.get(10..).is_some_and(|rest| rest.starts_with(tag))
+        })
+    };
+    File::open(project.journey())
+        .context("there is no JOURNEY.md here yet; start a job with `paircode drive \"topic\"`")?;
     let mut offset = 0;
     for turn in 0u64.. {
         // Asked before reading, so that the last lines of a job that has just ended are not missed.
-        let live = || only.clone().map_or_else(|| project.focuses(), |dir| vec![dir]).iter().rev().any(|dir| is_live(Summary::read(dir).state));
+        let live = || {
+            only.clone()
+                .map_or_else(|| project.focuses(), |dir| vec![dir])
+                .iter()
+                .rev()
+                .any(|dir| is_live(Summary::read(dir).state))
+        };
         let last_turn = !follow || turn % 10 == 0 && project.journey().exists() && !live();
         if let Ok(mut file) = File::open(project.journey()).map(BufReader::new) {
             file.seek(SeekFrom::Start(offset))?;

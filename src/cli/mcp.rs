@@ -109,9 +109,17 @@ impl Server {
         answer(place.dir().and_then(|dir| control::resume(&dir, false)))
     }
 
-    #[tool(description = "Show a job's verdict, its change, and what the user must decide", annotations(read_only_hint = true))]
+    #[tool(
+        description = "Show a job's verdict, its change, and what the user must decide",
+        annotations(read_only_hint = true)
+    )]
     fn report(&self, Parameters(place): Parameters<Place>) -> Result<String, String> {
-        answer(place.dir().and_then(|dir| super::load(&dir)).map(|focus| vec![page::markdown(&focus, Form::File)]))
+        answer(
+            place
+                .dir()
+                .and_then(|dir| super::load(&dir))
+                .map(|focus| vec![page::markdown(&focus, Form::File)]),
+        )
     }
 }
 
@@ -124,18 +132,32 @@ impl Server {
         let given = |text: String| Some(text).filter(|text| !text.trim().is_empty());
         let unchosen = !job.carry_on && peers_file::read(&project, &crate::agent::names())?.alpha.is_none();
         let flags = Choices {
-            flow: given(job.flow).map(|flow| focus_file::flow(&flow)).transpose().map_err(anyhow::Error::msg)?,
+            flow: given(job.flow)
+                .map(|flow| focus_file::flow(&flow))
+                .transpose()
+                .map_err(anyhow::Error::msg)?,
             include: Some(job.peers).filter(|peers| !peers.is_empty()),
             alpha: given(job.alpha).or(self.host.clone().filter(|_| unchosen)),
             rounds: Some(job.rounds).filter(|rounds| *rounds > 0),
             autopilot: job.autopilot.then_some(true),
             ..Choices::default()
         };
-        let kind = if job.carry_on { Kind::Continue { dir: job.place.dir()?, again: false } } else { Kind::New { worktree: job.worktree } };
-        let documents = given(job.brief).map(|text| Document { name: "brief".into(), text, brief: true }).into_iter().collect();
+        let kind = if job.carry_on {
+            Kind::Continue { dir: job.place.dir()?, again: false }
+        } else {
+            Kind::New { worktree: job.worktree }
+        };
+        let documents = given(job.brief)
+            .map(|text| Document { name: "brief".into(), text, brief: true })
+            .into_iter()
+            .collect();
         let submitted = submit::submit(Submission { project, kind, words: job.topic, flags, documents })?;
         let watch = "Watch it with `paircode watch`, or `tail -f .paircode/JOURNEY.md`; /paircode alone gives its status.".into();
-        Ok([format!("Submitted {}.", submitted.dir.name)].into_iter().chain(submitted.banner).chain([watch]).collect())
+        Ok([format!("Submitted {}.", submitted.dir.name)]
+            .into_iter()
+            .chain(submitted.banner)
+            .chain([watch])
+            .collect())
     }
 }
 

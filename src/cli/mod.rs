@@ -109,7 +109,9 @@ fn run(command: Command) -> Result<u8> {
         Command::Man => manual::man()?,
         Command::EnsureScaffold => helpers::ensure_scaffold()?,
         Command::Roster { alpha, peer, peers } => lines(helpers::roster(alpha, peers.or(peer))),
-        Command::Peerlab { .. } => Err(Usage("peerlab is now a peer's mode; set `mode: full-fork` for it in .paircode/peers.yaml".into()))?,
+        Command::Peerlab { .. } => Err(Usage(
+            "peerlab is now a peer's mode; set `mode: full-fork` for it in .paircode/peers.yaml".into(),
+        ))?,
     }
     Ok(0)
 }
@@ -123,7 +125,11 @@ fn print_json(value: &impl serde::Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value)?;
     let risky = |c: char| c > '~' && (c.is_control() || ('\u{202a}'..='\u{2069}').contains(&c));
     let escape = |c: char| if risky(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
-    let _ = writeln!(std::io::stdout(), "{}", if json.contains(risky) { json.chars().map(escape).collect() } else { json });
+    let _ = writeln!(
+        std::io::stdout(),
+        "{}",
+        if json.contains(risky) { json.chars().map(escape).collect() } else { json }
+    );
     Ok(())
 }
 
@@ -134,11 +140,15 @@ impl Which {
 }
 
 fn load(dir: &FocusDir) -> Result<Focus> {
-    crate::store::log::load(dir)?.with_context(|| format!("no job has run {}; `paircode drive --continue` starts one", dir.name))
+    crate::store::log::load(dir)?
+        .with_context(|| format!("no job has run {}; `paircode drive --continue` starts one", dir.name))
 }
 
 /// An agent may not start jobs, lift gates or grant itself trust.
 fn refuse_agents(what: &str) -> Result<()> {
-    ensure!(std::env::var_os("PAIRCODE_AGENT").is_none(), "PAIRCODE_AGENT is set, and an agent of paircode's may not {what}; run this from your own shell");
+    ensure!(
+        std::env::var_os("PAIRCODE_AGENT").is_none(),
+        "PAIRCODE_AGENT is set, and an agent of paircode's may not {what}; run this from your own shell"
+    );
     Ok(())
 }

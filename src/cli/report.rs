@@ -18,11 +18,15 @@ const DIFF_ROOM: usize = 1_000_000;
 pub fn report(dir: &FocusDir, as_html: bool, pull_request: bool) -> Result<()> {
     let focus = super::load(dir)?;
     if as_html {
-        let diffs = diffs(dir, &focus).unwrap_or_else(|error| vec![("The diffs cannot be shown".into(), format!("{error:#}"))]);
+        let diffs = diffs(dir, &focus)
+            .unwrap_or_else(|error| vec![("The diffs cannot be shown".into(), format!("{error:#}"))]);
         dir.write("REPORT.html", html::render(&focus, &diffs)?)?;
         say!("{}", dir.path().join("REPORT.html").display());
     } else {
-        say!("{}", page::markdown(&focus, if pull_request { Form::PullRequest } else { Form::File }).trim_end());
+        say!(
+            "{}",
+            page::markdown(&focus, if pull_request { Form::PullRequest } else { Form::File }).trim_end()
+        );
     }
     Ok(())
 }
@@ -30,26 +34,48 @@ pub fn report(dir: &FocusDir, as_html: bool, pull_request: bool) -> Result<()> {
 fn diffs(dir: &FocusDir, focus: &Focus) -> Result<Vec<(String, String)>> {
     let Ok((base, last)) = diff::built(focus) else { return Ok(vec![]) };
     let ((repo, _scratch), secrets) = (diff::repo(dir, focus)?, Env::current().secrets());
-    let show = |from: &str, to: &str, room| Change::between(&repo, from, to).map(|change| secrets.redact(&change.show(room).text));
-    let mut diffs = vec![("The whole change".into(), show(&base.commit, &last.last_checkpoint().unwrap_or(base).commit, DIFF_ROOM)?)];
-    let steps = focus.stages.iter().flat_map(|stage| (1..=stage.versions.len()).filter_map(move |number| Some((stage, number, stage.checkpoint(number - 1)?, stage.checkpoint(number)?))));
+    let show = |from: &str, to: &str, room| {
+        Change::between(&repo, from, to).map(|change| secrets.redact(&change.show(room).text))
+    };
+    let mut diffs = vec![(
+        "The whole change".into(),
+        show(&base.commit, &last.last_checkpoint().unwrap_or(base).commit, DIFF_ROOM)?,
+    )];
+    let steps = focus.stages.iter().flat_map(|stage| {
+        (1..=stage.versions.len()).filter_map(move |number| {
+            Some((stage, number, stage.checkpoint(number - 1)?, stage.checkpoint(number)?))
+        })
+    });
     let steps: Vec<_> = steps.collect();
     for (stage, number, from, to) in steps.iter().filter(|_| steps.len() > 1) {
-        diffs.push((format!("{}, iteration {number}: {}", stage.dir, text::count(to.latest.files, "file")), show(&from.commit, &to.commit, DIFF_ROOM / steps.len())?));
+        diffs.push((
+            format!("{}, iteration {number}: {}", stage.dir, text::count(to.latest.files, "file")),
+            show(&from.commit, &to.commit, DIFF_ROOM / steps.len())?,
+        ));
     }
     Ok(diffs)
 }
 
 pub fn stats(json: bool, all: bool, which: Which) -> Result<()> {
-    let dirs = if which.focus.is_some() { vec![which.dir()?] } else { status::projects(all)?.iter().flat_map(Project::focuses).collect() };
-    let rows = stats::of(dirs.iter().filter_map(|dir| log::load(dir).inspect_err(|error| note!("left out: {error:#}")).ok()?));
+    let dirs = if which.focus.is_some() {
+        vec![which.dir()?]
+    } else {
+        status::projects(all)?.iter().flat_map(Project::focuses).collect()
+    };
+    let rows = stats::of(
+        dirs.iter()
+            .filter_map(|dir| log::load(dir).inspect_err(|error| note!("left out: {error:#}")).ok()?),
+    );
     if json {
         return super::print_json(&serde_json::json!({"agents": rows}));
     }
-    let table: Vec<_> = [stats::COLUMNS.map(String::from)].into_iter().chain(rows.iter().map(stats::Row::cells)).collect();
+    let table: Vec<_> =
+        [stats::COLUMNS.map(String::from)].into_iter().chain(rows.iter().map(stats::Row::cells)).collect();
     let width = |column: usize| table.iter().map(|row| row[column].len()).max().unwrap_or(0);
     for row in &table {
-        let cell = |(column, cell): (usize, &String)| if column == 0 { format!("{cell:<0$}", width(0)) } else { format!("{cell:>0$}", width(column)) };
+        let cell = |(column, cell): (usize, &String)| {
+            if column == 0 { format!("{cell:<0$}", width(0)) } else { format!("{cell:>0$}", width(column)) }
+        };
         say!("{}", text::list(row.iter().enumerate().map(cell), "  "));
     }
     Ok(())

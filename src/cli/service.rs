@@ -24,7 +24,9 @@ const OURS: Manager = if cfg!(target_os = "macos") { Manager::Launchd } else { M
 impl Manager {
     fn path(self) -> PathBuf {
         match self {
-            Manager::Systemd => Env::current().dir("XDG_CONFIG_HOME", ".config").join("systemd/user/paircode.service"),
+            Manager::Systemd => {
+                Env::current().dir("XDG_CONFIG_HOME", ".config").join("systemd/user/paircode.service")
+            }
             Manager::Launchd => Env::current().home("Library/LaunchAgents/paircode.plist"),
         }
     }
@@ -34,25 +36,36 @@ impl Manager {
         let root = home.root().to_string_lossy();
         match self {
             Manager::Systemd => format!("Environment={}\n", unit_quoted(&format!("PAIRCODE_HOME={root}"))),
-            Manager::Launchd => format!("  <key>EnvironmentVariables</key>\n  <dict>\n    <key>PAIRCODE_HOME</key>\n    <string>{}</string>\n  </dict>\n", xml(&root)),
+            Manager::Launchd => format!(
+                "  <key>EnvironmentVariables</key>\n  <dict>\n    <key>PAIRCODE_HOME</key>\n    <string>{}</string>\n  </dict>\n",
+                xml(&root)
+            ),
         }
     }
 
     fn unit(self, home: &Home, program: &Path) -> String {
         let (program, setting) = (program.to_string_lossy(), self.home_setting(home));
         match self {
-            Manager::Systemd => include_str!("../../systemd/paircode.service").replace("ExecStart=%h/.cargo/bin/paircode", &format!("{setting}ExecStart={}", unit_quoted(&program))),
-            Manager::Launchd => include_str!("../../launchd/paircode.plist").replace("/usr/local/bin/paircode", &xml(&program)).replace("  <key>RunAtLoad", &format!("{setting}  <key>RunAtLoad")),
+            Manager::Systemd => include_str!("../../systemd/paircode.service").replace(
+                "ExecStart=%h/.cargo/bin/paircode",
+                &format!("{setting}ExecStart={}", unit_quoted(&program)),
+            ),
+            Manager::Launchd => include_str!("../../launchd/paircode.plist")
+                .replace("/usr/local/bin/paircode", &xml(&program))
+                .replace("  <key>RunAtLoad", &format!("{setting}  <key>RunAtLoad")),
         }
     }
 
     fn commands(self, step: Step) -> Vec<Vec<String>> {
         let (domain, path) = (format!("gui/{}", nix::unistd::getuid()), self.path().display().to_string());
         let target = format!("{domain}/paircode");
-        let systemctl = |args: &[&str]| ["systemctl", "--user"].iter().chain(args).map(ToString::to_string).collect();
+        let systemctl =
+            |args: &[&str]| ["systemctl", "--user"].iter().chain(args).map(ToString::to_string).collect();
         let launchctl = |args: &[&str]| ["launchctl"].iter().chain(args).map(ToString::to_string).collect();
         match (self, step) {
-            (Manager::Systemd, Step::Enable) => vec![systemctl(&["daemon-reload"]), systemctl(&["enable", "paircode.service"])],
+            (Manager::Systemd, Step::Enable) => {
+                vec![systemctl(&["daemon-reload"]), systemctl(&["enable", "paircode.service"])]
+            }
             (Manager::Systemd, Step::Start) => vec![systemctl(&["start", "paircode.service"])],
             (Manager::Systemd, Step::Disable) => vec![systemctl(&["disable", "--now", "paircode.service"])],
             (Manager::Systemd, Step::Ask) => vec![systemctl(&["is-active", "paircode.service"])],
@@ -73,7 +86,12 @@ impl Manager {
                 Ok((false, said)) => said,
                 Err(error) => error.to_string(),
             };
-            bail!("{} failed ({}); to finish, run: {}", command[0], text::line(&said, 200), text::list(commands.iter().map(|command| super::install::shown(command)), " && "));
+            bail!(
+                "{} failed ({}); to finish, run: {}",
+                command[0],
+                text::line(&said, 200),
+                text::list(commands.iter().map(|command| super::install::shown(command)), " && ")
+            );
         }
         Ok(())
     }
@@ -88,7 +106,10 @@ enum Step {
 }
 
 fn unit_quoted(value: &str) -> String {
-    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%").replace('\n', "\\n"))
+    format!(
+        "\"{}\"",
+        value.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%").replace('\n', "\\n")
+    )
 }
 
 fn xml(value: &str) -> String {
@@ -108,7 +129,12 @@ pub fn run(action: ServiceAction) -> Result<()> {
     let (home, path) = (Home::find()?, OURS.path());
     let program = super::install::own_path()?;
     match action {
-        ServiceAction::Install { print: Some(manager) } => say!("{}", if manager == "launchd" { Manager::Launchd } else { Manager::Systemd }.unit(&home, &program).trim_end()),
+        ServiceAction::Install { print: Some(manager) } => say!(
+            "{}",
+            if manager == "launchd" { Manager::Launchd } else { Manager::Systemd }
+                .unit(&home, &program)
+                .trim_end()
+        ),
         ServiceAction::Install { print: None } => {
             let written = owned::write(&home, &path, &OURS.unit(&home, &program), false)?;
             say!("{}: {}", path.display(), written.told());
@@ -119,15 +145,22 @@ pub fn run(action: ServiceAction) -> Result<()> {
                 None => OURS.run(Step::Start)?,
             }
             say!("the daemon now starts at login, and again if it fails");
-            (OURS == Manager::Systemd).then(|| say!("to keep it running after you log out, run: loginctl enable-linger"));
+            (OURS == Manager::Systemd)
+                .then(|| say!("to keep it running after you log out, run: loginctl enable-linger"));
         }
         ServiceAction::Uninstall if !path.exists() => say!("the service is not installed"),
         ServiceAction::Uninstall => {
             OURS.run(Step::Disable).unwrap_or_else(|error| note!("{error:#}"));
             say!("{}: {}", path.display(), owned::remove(&home, &path, &OURS.unit(&home, &program))?.told());
         }
-        ServiceAction::Status if !path.exists() => say!("the service is not installed; `paircode service install` does that"),
-        ServiceAction::Status => say!("the service is installed ({}), and {}", path.display(), if OURS.run(Step::Ask).is_ok() { "active" } else { "not active" }),
+        ServiceAction::Status if !path.exists() => {
+            say!("the service is not installed; `paircode service install` does that")
+        }
+        ServiceAction::Status => say!(
+            "the service is installed ({}), and {}",
+            path.display(),
+            if OURS.run(Step::Ask).is_ok() { "active" } else { "not active" }
+        ),
     }
     Ok(())
 }

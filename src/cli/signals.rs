@@ -13,7 +13,9 @@ impl Interrupt {
     pub fn catch() -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         let flag = Arc::new(AtomicBool::new(false));
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()] {
+        for kind in
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()]
+        {
             let (mut signal, flag) = (runtime.block_on(async { signal(kind) })?, flag.clone());
             runtime.spawn(async move {
                 signal.recv().await;

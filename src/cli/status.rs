@@ -51,9 +51,17 @@ pub fn gather(projects: &[Project]) -> Vec<Entry> {
     let entry = |dir: crate::store::FocusDir| {
         let mut summary = Summary::read(&dir);
         if is_live(summary.state) {
-            let job = daemon.iter().flat_map(|daemon| &daemon.jobs).find(|job| job.project == dir.project.root() && job.focus == dir.name);
+            let job = daemon
+                .iter()
+                .flat_map(|daemon| &daemon.jobs)
+                .find(|job| job.project == dir.project.root() && job.focus == dir.name);
             match job.map(|job| &job.stuck) {
-                Some(Some(why)) => (summary.state, summary.detail) = (State::Paused, format!("cannot write to the disk ({why}); it goes on by itself once it can")),
+                Some(Some(why)) => {
+                    (summary.state, summary.detail) = (
+                        State::Paused,
+                        format!("cannot write to the disk ({why}); it goes on by itself once it can"),
+                    )
+                }
                 Some(None) => {}
                 None => summary.detail += "; no daemon has it, and `paircode resume` carries it on",
             }
@@ -70,13 +78,22 @@ pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
     let mut lines = vec![];
     for project in entries.chunk_by(|a, b| a.project == b.project) {
         lines.extend(all.then(|| format!("{}:", project[0].project.display())));
-        let recent = |(index, entry): &(usize, &Entry)| index + SHOWN >= project.len() || is_live(entry.summary.state);
+        let recent =
+            |(index, entry): &(usize, &Entry)| index + SHOWN >= project.len() || is_live(entry.summary.state);
         let shown: Vec<_> = project.iter().enumerate().filter(recent).collect();
-        lines.extend((shown.len() < project.len()).then(|| format!("({} earlier; `paircode focus` lists them)", project.len() - shown.len())));
+        lines.extend(
+            (shown.len() < project.len())
+                .then(|| format!("({} earlier; `paircode focus` lists them)", project.len() - shown.len())),
+        );
         for (_, Entry { summary, .. }) in shown {
             lines.push(format!("{}  {}: {}", summary.name, summary.state, summary.detail));
             lines.extend((!summary.stages.is_empty()).then(|| format!("  {}", stages(summary))));
-            lines.push(format!("  findings: {} · {} · cost {}", summary.findings, text::count(summary.calls, "call"), dollars(summary.cost_usd)));
+            lines.push(format!(
+                "  findings: {} · {} · cost {}",
+                summary.findings,
+                text::count(summary.calls, "call"),
+                dollars(summary.cost_usd)
+            ));
         }
     }
     lines
@@ -84,7 +101,8 @@ pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
 
 pub fn stages(summary: &Summary) -> String {
     let stage = |stage: &crate::report::status::StageSummary| {
-        let tasks = stage.tasks.map_or(String::new(), |tasks| format!(", {}/{} tasks", tasks.done, tasks.total));
+        let tasks =
+            stage.tasks.map_or(String::new(), |tasks| format!(", {}/{} tasks", tasks.done, tasks.total));
         match (stage.outcome, stage.rounds) {
             (Some(outcome), _) => format!("{} ({outcome}{tasks})", stage.name),
             (None, 0) => stage.name.to_string(),

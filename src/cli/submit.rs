@@ -11,7 +11,9 @@ use crate::agent::{self, Profile};
 use crate::call::confine;
 use crate::daemon::protocol::Command;
 use crate::daemon::settings::{self, Sources};
-use crate::engine::{Agent, Attachment, Brief, Choices, End, Event, Focus, Mode, Outcome, OwnChange, Settings, StageKind, Word};
+use crate::engine::{
+    Agent, Attachment, Brief, Choices, End, Event, Focus, Mode, Outcome, OwnChange, Settings, StageKind, Word,
+};
 use crate::prompt::Templates;
 use crate::report::journey;
 use crate::store::env::Env;
@@ -31,10 +33,18 @@ pub struct Document {
 }
 
 pub enum Kind {
-    New { worktree: bool },
-    Review { base: Option<String>, fix: bool },
+    New {
+        worktree: bool,
+    },
+    Review {
+        base: Option<String>,
+        fix: bool,
+    },
     /// With `again`, the flow's stages run even if they have finished.
-    Continue { dir: FocusDir, again: bool },
+    Continue {
+        dir: FocusDir,
+        again: bool,
+    },
 }
 
 pub struct Submission {
@@ -57,7 +67,10 @@ pub struct Submitted {
 pub fn submit(mut submission: Submission) -> Result<Submitted> {
     super::refuse_agents("submit a job")?;
     if submission.words.len() > TOPIC_LIMIT {
-        Err(Usage(format!("the topic is over the limit of {}; put the long part in a file, and give it with --context", text::size(TOPIC_LIMIT))))?;
+        Err(Usage(format!(
+            "the topic is over the limit of {}; put the long part in a file, and give it with --context",
+            text::size(TOPIC_LIMIT)
+        )))?;
     }
     let (home, env) = (Home::find()?, Env::current());
     home.create()?;
@@ -65,19 +78,32 @@ pub fn submit(mut submission: Submission) -> Result<Submitted> {
     Templates::load(&submission.project)?;
     submission.words = env.secrets().redact(&submission.words);
     // What the user types is theirs, and needs no asking.
-    crate::store::trust::allow(&home, &submission.project, &crate::store::trust::commands([].into_iter(), submission.flags.verify.as_deref()))?;
+    crate::store::trust::allow(
+        &home,
+        &submission.project,
+        &crate::store::trust::commands([].into_iter(), submission.flags.verify.as_deref()),
+    )?;
     match &submission.kind {
         Kind::Continue { dir, again } => carry_on(&submission, dir, *again, &home, &env),
         _ => open(submission, &home, &env),
     }
 }
 
-fn open(Submission { project, kind, words, mut flags, documents }: Submission, home: &Home, env: &Env) -> Result<Submitted> {
+fn open(
+    Submission { project, kind, words, mut flags, documents }: Submission,
+    home: &Home,
+    env: &Env,
+) -> Result<Submitted> {
     if words.trim().is_empty() {
         Err(Usage("the topic is empty; say what to work on, as in `paircode drive \"add retries\"`".into()))?;
     }
     flags.topic = Some(words.clone());
-    let sources = |name: &str| Ok::<_, anyhow::Error>(Sources { focus: focus_file::render(name, &flags), peers: peers_text(&project)? });
+    let sources = |name: &str| {
+        Ok::<_, anyhow::Error>(Sources {
+            focus: focus_file::render(name, &flags),
+            peers: peers_text(&project)?,
+        })
+    };
     let mut settings = sources("")?.settings(&project.focus("focus-00-new")?, None, &flags, env)?;
     let stages = settings.choices.flow().to_vec();
     let review_only = matches!(kind, Kind::Review { fix: false, .. });
@@ -85,10 +111,16 @@ fn open(Submission { project, kind, words, mut flags, documents }: Submission, h
 
     let scratch = tempfile::tempdir_in(home.root())?;
     let repo = || Repo::open(project.root(), home.root(), &home.project(project.root()), scratch.path(), env);
-    let mut brief = Brief { uid: format!("{:016x}", std::hash::RandomState::new().hash_one(Utc::now())), ..Brief::default() };
+    let mut brief = Brief {
+        uid: format!("{:016x}", std::hash::RandomState::new().hash_one(Utc::now())),
+        ..Brief::default()
+    };
     if let Kind::Review { base, fix } = &kind {
         let repo = repo()?;
-        ensure!(!repo.private, "this folder is not in a git repository, so there is no change to review; run `git init`");
+        ensure!(
+            !repo.private,
+            "this folder is not in a git repository, so there is no change to review; run `git init`"
+        );
         brief.review = Some(OwnChange { base: checkpoint::review_base(&repo, base.as_deref())?, fix: *fix });
     }
     let mut client = Client::connect(home)?;
@@ -103,7 +135,8 @@ fn open(Submission { project, kind, words, mut flags, documents }: Submission, h
         let sources = sources(&dir.name)?;
         dir.write("FOCUS.md", &sources.focus)?;
         settings.digest = sources.digest();
-        let attached = attach(&dir, &documents, env)?.into_iter().map(|attachment| Event::Attached { attachment });
+        let attached =
+            attach(&dir, &documents, env)?.into_iter().map(|attachment| Event::Attached { attachment });
         write_log(&dir, brief, settings, attached)
     })();
     created.inspect_err(|_| drop(files::remove(&dir.path())))?;
@@ -115,7 +148,13 @@ fn peers_text(project: &Project) -> Result<String> {
     Ok(files::read_text(&project.peers(), files::SETTINGS_LIMIT)?.unwrap_or_default())
 }
 
-fn carry_on(submission: &Submission, dir: &FocusDir, again: bool, home: &Home, env: &Env) -> Result<Submitted> {
+fn carry_on(
+    submission: &Submission,
+    dir: &FocusDir,
+    again: bool,
+    home: &Home,
+    env: &Env,
+) -> Result<Submitted> {
     let (known, mut flags) = (log::load(dir)?, submission.flags.clone());
     let asked = flags.flow.take().filter(|flow| !flow.is_empty());
     if flags.autopilot() {
@@ -124,23 +163,40 @@ fn carry_on(submission: &Submission, dir: &FocusDir, again: bool, home: &Home, e
     }
     dir.project.init()?;
     if !dir.focus_file().exists() {
-        let choices = known.as_ref().map_or(Choices { topic: Some(legacy::topic(dir)), ..Choices::default() }, |focus| focus.choices().clone());
+        let choices = known
+            .as_ref()
+            .map_or(Choices { topic: Some(legacy::topic(dir)), ..Choices::default() }, |focus| {
+                focus.choices().clone()
+            });
         dir.write("FOCUS.md", focus_file::render(&dir.name, &choices))?;
     }
     let sources = Sources::read(dir)?.context("FOCUS.md or peers.yaml has just been removed; try again")?;
     let mut settings = sources.settings(dir, known.as_ref().map(|focus| &focus.settings), &flags, env)?;
     settings.choices.until.take_if(|until| *until < Utc::now());
-    let imports: Vec<_> = legacy::stages(dir).into_iter().map(|old| Event::Imported { stage: old.kind, text: old.text, sealed: old.sealed }).collect();
+    let imports: Vec<_> = legacy::stages(dir)
+        .into_iter()
+        .map(|old| Event::Imported { stage: old.kind, text: old.text, sealed: old.sealed })
+        .collect();
     let focus = known.clone().unwrap_or_else(|| {
         settings.choices.topic = Some(legacy::topic(dir));
         let uid = format!("{:016x}", std::hash::RandomState::new().hash_one(Utc::now()));
-        let mut focus = Focus::open(Brief { name: dir.name.clone(), uid, ..Brief::default() }, settings.clone(), Utc::now());
+        let mut focus = Focus::open(
+            Brief { name: dir.name.clone(), uid, ..Brief::default() },
+            settings.clone(),
+            Utc::now(),
+        );
         imports.iter().for_each(|event| focus.apply(Utc::now(), event));
         focus
     });
-    let has_more = !submission.words.trim().is_empty() || focus.ledger.iter().any(|finding| finding.crux.is_some());
+    let has_more =
+        !submission.words.trim().is_empty() || focus.ledger.iter().any(|finding| finding.crux.is_some());
     let stages = next_stages(&focus, known.is_some(), asked, again, has_more)?;
-    let ahead: Vec<_> = focus.stage().map(|stage| stage.kind).into_iter().chain(stages.clone().or(focus.remaining()).unwrap_or_default()).collect();
+    let ahead: Vec<_> = focus
+        .stage()
+        .map(|stage| stage.kind)
+        .into_iter()
+        .chain(stages.clone().or(focus.remaining()).unwrap_or_default())
+        .collect();
     let mut banner = preflight(home, &dir.project, &settings, &ahead, false, env)?;
     let mut client = Client::connect(home)?;
     if known.is_none() {
@@ -148,17 +204,32 @@ fn carry_on(submission: &Submission, dir: &FocusDir, again: bool, home: &Home, e
         write_log(dir, focus.brief.clone(), settings.clone(), imports.into_iter().chain([at_rest]))?;
     }
     let (text, attachments) = (submission.words.trim().to_owned(), attach(dir, &submission.documents, env)?);
-    banner.extend(client.tell(dir, Command::Continue { settings: Box::new(settings), stages, text, attachments })?);
+    banner.extend(
+        client.tell(dir, Command::Continue { settings: Box::new(settings), stages, text, attachments })?,
+    );
     Ok(Submitted { dir: dir.clone(), seen: focus.seq + usize::from(known.is_none()), banner })
 }
 
 /// What `--continue` runs; `None` goes on from where the job stood.
-fn next_stages(focus: &Focus, has_log: bool, asked: Option<Vec<StageKind>>, again: bool, has_more: bool) -> Result<Option<Vec<StageKind>>> {
+fn next_stages(
+    focus: &Focus,
+    has_log: bool,
+    asked: Option<Vec<StageKind>>,
+    again: bool,
+    has_more: bool,
+) -> Result<Option<Vec<StageKind>>> {
     let finished = |kind: &StageKind| {
-        let imported_unsealed = |stage: &crate::engine::Stage| stage.ended.is_none() && stage.outcome == Some(Outcome::Unreviewed);
-        focus.stages.iter().rfind(|stage| stage.kind == *kind).is_some_and(|stage| stage.outcome != Some(Outcome::Blocked) && !imported_unsealed(stage))
+        let imported_unsealed = |stage: &crate::engine::Stage| {
+            stage.ended.is_none() && stage.outcome == Some(Outcome::Unreviewed)
+        };
+        focus
+            .stages
+            .iter()
+            .rfind(|stage| stage.kind == *kind)
+            .is_some_and(|stage| stage.outcome != Some(Outcome::Blocked) && !imported_unsealed(stage))
     };
-    let unfinished = |flow: &[StageKind]| flow.iter().copied().filter(|kind| !finished(kind)).collect::<Vec<_>>();
+    let unfinished =
+        |flow: &[StageKind]| flow.iter().copied().filter(|kind| !finished(kind)).collect::<Vec<_>>();
     if let Some(mut asked) = asked {
         let under_way = focus.stage().map(|stage| stage.kind);
         if !again && !unfinished(&asked).is_empty() {
@@ -176,20 +247,38 @@ fn next_stages(focus: &Focus, has_log: bool, asked: Option<Vec<StageKind>>, agai
     }
     let own_flow = Some(unfinished(focus.choices().flow())).filter(|left| !has_log && !left.is_empty());
     let furthest = focus.stages.iter().map(|stage| stage.kind).max();
-    let possible = |kind: &StageKind| Some(*kind) > furthest && (*kind != StageKind::Execute || focus.settings.roster.alpha_edits);
+    let possible = |kind: &StageKind| {
+        Some(*kind) > furthest && (*kind != StageKind::Execute || focus.settings.roster.alpha_edits)
+    };
     let onward = own_flow.unwrap_or_else(|| StageKind::ALL.iter().copied().filter(possible).collect());
     let built = focus.stages.iter().any(|stage| stage.executes());
-    let unsettled = focus.stages.iter().skip(focus.pass_from).any(|stage| stage.ended.is_some() && stage.outcome != Some(Outcome::Agreed));
+    let unsettled = focus
+        .stages
+        .iter()
+        .skip(focus.pass_from)
+        .any(|stage| stage.ended.is_some() && stage.outcome != Some(Outcome::Agreed));
     Ok(Some(match last.map(|stage| stage.kind) {
-        Some(last) if built && (has_more || unsettled) && finished(&StageKind::Execute) => [StageKind::Execute].into_iter().chain((last == StageKind::Ask).then_some(last)).collect(),
+        Some(last) if built && (has_more || unsettled) && finished(&StageKind::Execute) => {
+            [StageKind::Execute].into_iter().chain((last == StageKind::Ask).then_some(last)).collect()
+        }
         _ if !onward.is_empty() => onward,
         Some(last) if has_more || unsettled => vec![last],
-        _ => bail!("{} is finished; say what more to do, as in `paircode drive --continue \"also …\"`", focus.brief.name),
+        _ => bail!(
+            "{} is finished; say what more to do, as in `paircode drive --continue \"also …\"`",
+            focus.brief.name
+        ),
     }))
 }
 
 /// Checks trust, the flow and every agent, and returns the banner.
-fn preflight(home: &Home, project: &Project, settings: &Settings, stages: &[StageKind], review_only: bool, env: &Env) -> Result<Vec<String>> {
+fn preflight(
+    home: &Home,
+    project: &Project,
+    settings: &Settings,
+    stages: &[StageKind],
+    review_only: bool,
+    env: &Env,
+) -> Result<Vec<String>> {
     let roster = &settings.roster;
     if !review_only {
         settings::check_flow(roster, stages)?;
@@ -197,25 +286,45 @@ fn preflight(home: &Home, project: &Project, settings: &Settings, stages: &[Stag
     trust::require(home, project, settings)?;
     let hands_on = roster.peers.iter().any(|peer| peer.options.mode != Mode::OpinionOnly);
     let runs_code = stages.contains(&StageKind::Execute) || hands_on;
-    ensure!(!runs_code || env.which("git", project.root()).is_some(), "checkpoints need `git`, which is not on PATH; install it");
+    ensure!(
+        !runs_code || env.which("git", project.root()).is_some(),
+        "checkpoints need `git`, which is not on PATH; install it"
+    );
     let probe = |agent: &Agent| -> Result<String> {
-        agent::program(agent, env, project.root()).map_err(|failure| anyhow!("{}: {}", agent.id, failure.detail))?;
+        agent::program(agent, env, project.root())
+            .map_err(|failure| anyhow!("{}: {}", agent.id, failure.detail))?;
         let profile = agent::vendor(&agent.cli)?.profile(agent, env).with_context(|| agent.id.to_string())?;
         Ok(describe(agent, &profile, agent.same_vendor(&roster.alpha) && !review_only))
     };
     let agents = roster.all().filter(|agent| !review_only || !agent.id.is_alpha());
     let mut banner = std::thread::scope(|scope| {
         let probes: Vec<_> = agents.map(|agent| scope.spawn(|| probe(agent))).collect();
-        probes.into_iter().map(|probe| probe.join().map_err(|_| anyhow!("checking an agent failed"))?).collect::<Result<Vec<_>>>()
+        probes
+            .into_iter()
+            .map(|probe| probe.join().map_err(|_| anyhow!("checking an agent failed"))?)
+            .collect::<Result<Vec<_>>>()
     })?;
     let (peers, choices) = (roster.peers.len(), &settings.choices);
-    let most = |stages: &[StageKind]| stages.iter().map(|stage| (choices.rounds_in(*stage) as usize + 1) * (peers + 1)).sum::<usize>();
+    let most = |stages: &[StageKind]| {
+        stages.iter().map(|stage| (choices.rounds_in(*stage) as usize + 1) * (peers + 1)).sum::<usize>()
+    };
     banner.push(match stages {
-        _ if review_only => format!("one round of review: {}, not counting retries", text::count(peers, "call")),
-        [] => format!("flow: alpha picks; up to {} calls, not counting retries, tasks and disputes", most(StageKind::ALL) + 1),
-        _ => format!("flow: {}; up to {} calls, not counting retries, tasks and disputes", text::list(stages, " → "), most(stages)),
+        _ if review_only => {
+            format!("one round of review: {}, not counting retries", text::count(peers, "call"))
+        }
+        [] => format!(
+            "flow: alpha picks; up to {} calls, not counting retries, tasks and disputes",
+            most(StageKind::ALL) + 1
+        ),
+        _ => format!(
+            "flow: {}; up to {} calls, not counting retries, tasks and disputes",
+            text::list(stages, " → "),
+            most(stages)
+        ),
     });
-    banner.extend(choices.budget.map(|budget| format!("budget: ${budget}, of the costs that CLIs report; codex and gemini report none")));
+    banner.extend(choices.budget.map(|budget| {
+        format!("budget: ${budget}, of the costs that CLIs report; codex and gemini report none")
+    }));
     if runs_code && !confine::available(env) {
         banner.push("this system cannot confine commands: agents get no shell, and peers' commands are not run, unless `unconfined: true` in peers.yaml says so".into());
     }
@@ -223,12 +332,22 @@ fn preflight(home: &Home, project: &Project, settings: &Settings, stages: &[Stag
 }
 
 fn describe(agent: &Agent, profile: &Profile, same_vendor: bool) -> String {
-    let model = profile.model.as_ref().filter(|_| agent.options.model.is_none()).map_or(String::new(), |model| format!(":{model}"));
+    let model = profile
+        .model
+        .as_ref()
+        .filter(|_| agent.options.model.is_none())
+        .map_or(String::new(), |model| format!(":{model}"));
     let what = format!("{}{model}", agent.label());
-    let pays = Some(format!("; {}", profile.who_pays())).filter(|_| agent.cli != "command").unwrap_or_default();
+    let pays =
+        Some(format!("; {}", profile.who_pays())).filter(|_| agent.cli != "command").unwrap_or_default();
     match agent.id.is_alpha() {
         true => format!("{}: {what}{pays}", agent.id),
-        false => format!("peer {}: {what}, {}{}{pays}", agent.id, agent.options.mode, if same_vendor { ", same-vendor" } else { "" }),
+        false => format!(
+            "peer {}: {what}, {}{}{pays}",
+            agent.id,
+            agent.options.mode,
+            if same_vendor { ", same-vendor" } else { "" }
+        ),
     }
 }
 
@@ -236,18 +355,28 @@ fn describe(agent: &Agent, profile: &Profile, same_vendor: bool) -> String {
 fn attach(dir: &FocusDir, documents: &[Document], env: &Env) -> Result<Vec<Attachment>> {
     let before = files::names(&dir.path().join("context")).len();
     let copy = |(index, document): (usize, &Document)| {
-        let file = format!("context/{:02}-{}.md", before + index + 1, slug(document.name.rsplit('/').next().unwrap_or_default().trim_end_matches(".md")));
+        let file = format!(
+            "context/{:02}-{}.md",
+            before + index + 1,
+            slug(document.name.rsplit('/').next().unwrap_or_default().trim_end_matches(".md"))
+        );
         dir.write(&file, env.secrets().redact(&document.text))?;
         Ok(Attachment { name: document.name.clone(), file, brief: document.brief })
     };
     documents.iter().enumerate().map(copy).collect()
 }
 
-fn write_log(dir: &FocusDir, brief: Brief, settings: Settings, events: impl Iterator<Item = Event>) -> Result<()> {
+fn write_log(
+    dir: &FocusDir,
+    brief: Brief,
+    settings: Settings,
+    events: impl Iterator<Item = Event>,
+) -> Result<()> {
     let at = Utc::now();
     let mut focus = Focus::open(brief.clone(), settings.clone(), at);
     let opened = Event::Opened { brief, settings: Box::new(settings) };
-    let mut records = vec![Record { v: log::FORMAT, at, told: journey::lines(&focus, &opened), event: opened }];
+    let mut records =
+        vec![Record { v: log::FORMAT, at, told: journey::lines(&focus, &opened), event: opened }];
     for event in events {
         focus.apply(at, &event);
         let told = if matches!(event, Event::Ended { .. }) { vec![] } else { journey::lines(&focus, &event) };

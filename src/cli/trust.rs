@@ -18,12 +18,22 @@ pub fn run() -> Result<()> {
     let mut commands = trust::commands(peers_file::read(&project, &agent::names())?.all(), None);
     for dir in project.focuses() {
         match focus_file::read(&dir) {
-            Ok(choices) => commands.extend(trust::commands([].into_iter(), choices.and_then(|choices| choices.verify).as_deref())),
+            Ok(choices) => commands.extend(trust::commands(
+                [].into_iter(),
+                choices.and_then(|choices| choices.verify).as_deref(),
+            )),
             Err(error) => note!("left out: {error:#}"),
         }
     }
     trust::allow(&home, &project, &commands)?;
-    say!("{}", if commands.is_empty() { "This project's files name no commands." } else { "Allowed in this project:" });
+    say!(
+        "{}",
+        if commands.is_empty() {
+            "This project's files name no commands."
+        } else {
+            "Allowed in this project:"
+        }
+    );
     commands.iter().for_each(|command| say!("  {command}"));
     // So that a job which was waiting for this has gone on by the time we return.
     if let Some((mut client, status)) = Client::find(&home)? {
@@ -40,12 +50,18 @@ pub fn require(home: &Home, project: &Project, settings: &Settings) -> Result<()
     if unknown.is_empty() {
         return Ok(());
     }
-    ensure!(std::io::stdin().is_terminal() && std::io::stderr().is_terminal(), settings::ask_for_trust(&unknown));
+    ensure!(
+        std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
+        settings::ask_for_trust(&unknown)
+    );
     note!("This project's files name commands that would run as you:");
     unknown.iter().for_each(|command| note!("  {command}"));
     eprint!("Allow them? [y/N] ");
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
-    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was run; `paircode trust` allows them");
+    ensure!(
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
+        "nothing was run; `paircode trust` allows them"
+    );
     Ok(trust::allow(home, project, &unknown)?)
 }

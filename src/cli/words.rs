@@ -10,8 +10,13 @@ use super::args::{Cli, Command};
 use crate::text;
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
-    let not_text = |argument: OsString| Usage(format!("{argument:?} is not valid UTF-8; convert it, or give the topic on stdin with `-`"));
-    let mut words = arguments.into_iter().map(|argument| argument.into_string().map_err(not_text)).collect::<Result<Vec<_>, _>>()?;
+    let not_text = |argument: OsString| {
+        Usage(format!("{argument:?} is not valid UTF-8; convert it, or give the topic on stdin with `-`"))
+    };
+    let mut words = arguments
+        .into_iter()
+        .map(|argument| argument.into_string().map_err(not_text))
+        .collect::<Result<Vec<_>, _>>()?;
     let cli = Cli::command();
     let is_command = |word: &str| word == "help" || cli.find_subcommand(word).is_some();
     let bare = match words.first().map(String::as_str) {
@@ -24,27 +29,45 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
     if bare {
         let names: Vec<_> = cli.get_subcommands().map(clap::Command::get_name).chain(["help"]).collect();
         let lone = words.get(1).is_none_or(|second| second.starts_with('-')) && !words[0].contains(' ');
-        let acts_on = |meant: &str| cli.find_subcommand(meant).is_some_and(|command| words.len() == 2 && (meant == "drive" && words[1].contains(' ') || command.find_subcommand(&words[1]).is_some()));
+        let acts_on = |meant: &str| {
+            cli.find_subcommand(meant).is_some_and(|command| {
+                words.len() == 2
+                    && (meant == "drive" && words[1].contains(' ')
+                        || command.find_subcommand(&words[1]).is_some())
+            })
+        };
         if let Some(meant) = text::closest(&words[0], &names).filter(|meant| lone || acts_on(meant)) {
-            Err(Usage(format!("unknown command \"{0}\"; did you mean \"{meant}\"? To use it as a topic, run `paircode drive {0}`", words[0])))?;
+            Err(Usage(format!(
+                "unknown command \"{0}\"; did you mean \"{meant}\"? To use it as a topic, run `paircode drive {0}`",
+                words[0]
+            )))?;
         }
         words.splice(0..0, ["drive".into(), "--bare".into()]);
     }
     if let Some(command) = cli.find_subcommand(&words[0]).filter(|_| words.iter().all(|word| word != "--")) {
         words = dashed_text_last(words, command);
     }
-    Cli::try_parse_from(["paircode".into()].into_iter().chain(words)).map(|cli| cli.command).map_err(|error| {
-        if !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-            error.exit();
-        }
-        Usage(one_sentence(&error)).into()
-    })
+    Cli::try_parse_from(["paircode".into()].into_iter().chain(words)).map(|cli| cli.command).map_err(
+        |error| {
+            if !error.use_stderr()
+                || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+            {
+                error.exit();
+            }
+            Usage(one_sentence(&error)).into()
+        },
+    )
 }
 
 /// No flag has a space in it, so `"-v is ignored"` is text, and goes after a `--`.
 fn dashed_text_last(words: Vec<String>, command: &clap::Command) -> Vec<String> {
-    let flags: Vec<_> = command.get_arguments().filter_map(|argument| Some(format!("--{}=", argument.get_long()?))).collect();
-    let is_text = |word: &String| word.starts_with('-') && word.contains(char::is_whitespace) && !flags.iter().any(|flag| word.starts_with(flag));
+    let flags: Vec<_> =
+        command.get_arguments().filter_map(|argument| Some(format!("--{}=", argument.get_long()?))).collect();
+    let is_text = |word: &String| {
+        word.starts_with('-')
+            && word.contains(char::is_whitespace)
+            && !flags.iter().any(|flag| word.starts_with(flag))
+    };
     let (text, mut rest): (Vec<_>, Vec<_>) = words.into_iter().partition(is_text);
     rest.extend((!text.is_empty()).then(|| "--".into()));
     rest.into_iter().chain(text).collect()

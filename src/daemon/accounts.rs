@@ -85,13 +85,29 @@ impl Accounts {
             return Admission::Out(Out { since: now, ..out.clone() });
         }
         let spent = state.spent.get(&purse(account, agent)).copied().unwrap_or_default();
-        let requests = agent.options.daily_budget_requests.filter(|budget| spent.requests >= *budget).map(|budget| crate::text::count(budget as usize, "request"));
-        if let Some(budget) = requests.or(agent.options.daily_budget_usd.filter(|budget| spent.usd >= *budget).map(|budget| format!("${budget}"))) {
-            let midnight = (today + Days::new(1)).and_time(NaiveTime::MIN).and_local_timezone(Local).earliest();
+        let requests = agent
+            .options
+            .daily_budget_requests
+            .filter(|budget| spent.requests >= *budget)
+            .map(|budget| crate::text::count(budget as usize, "request"));
+        if let Some(budget) = requests.or(agent
+            .options
+            .daily_budget_usd
+            .filter(|budget| spent.usd >= *budget)
+            .map(|budget| format!("${budget}")))
+        {
+            let midnight =
+                (today + Days::new(1)).and_time(NaiveTime::MIN).and_local_timezone(Local).earliest();
             let until = Some(midnight.map_or(now + TimeDelta::hours(1), |midnight| midnight.to_utc()));
-            return Admission::Out(Out { why: Absence::Budget, since: now, until, detail: format!("its daily budget of {budget} is used up") });
+            return Admission::Out(Out {
+                why: Absence::Budget,
+                since: now,
+                until,
+                detail: format!("its daily budget of {budget} is used up"),
+            });
         }
-        let full = state.flying.values().sum::<usize>() >= application.max_calls || state.flying.get(&agent.cli).is_some_and(|calls| *calls >= application.max_vendor_calls);
+        let full = state.flying.values().sum::<usize>() >= application.max_calls
+            || state.flying.get(&agent.cli).is_some_and(|calls| *calls >= application.max_vendor_calls);
         let warm = state.warm.get(account).copied();
         if full || warm.is_some_and(|(_, alone_until)| now < alone_until) {
             state.waiting.insert(application.job.0.into(), application.job.1.clone());

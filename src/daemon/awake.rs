@@ -7,7 +7,8 @@ use super::locked;
 use crate::store::env::Env;
 
 #[cfg(target_os = "linux")]
-const INHIBITOR: &[&str] = &["systemd-inhibit", "--what=idle:sleep", "--who=paircode", "--why=A job is running"];
+const INHIBITOR: &[&str] =
+    &["systemd-inhibit", "--what=idle:sleep", "--who=paircode", "--why=A job is running"];
 #[cfg(not(target_os = "linux"))]
 const INHIBITOR: &[&str] = &["caffeinate", "-i"];
 

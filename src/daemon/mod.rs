@@ -54,7 +54,11 @@ pub fn run(home: Home) -> Result<()> {
         bail!("a daemon is already running; `paircode daemon status` shows it");
     };
     std::fs::create_dir_all(home.logs())?;
-    let files = Builder::new().rotation(Rotation::DAILY).filename_prefix("daemon").filename_suffix("log").max_log_files(7);
+    let files = Builder::new()
+        .rotation(Rotation::DAILY)
+        .filename_prefix("daemon")
+        .filename_suffix("log")
+        .max_log_files(7);
     let files = files.build(home.logs()).context("cannot open the daemon's log")?;
     tracing_subscriber::fmt().with_writer(files).with_target(false).log_internal_errors(false).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
@@ -70,7 +74,10 @@ pub fn run(home: Home) -> Result<()> {
         home,
     });
     tracing::info!(pid = std::process::id(), version = daemon.build.version, "started");
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(Duration::from_secs(1)).build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .thread_keep_alive(Duration::from_secs(1))
+        .build()?;
     let served = runtime.block_on(server::serve(daemon.clone()));
     daemon.registry.quit();
     runtime.shutdown_background();

@@ -9,9 +9,9 @@ use crate::call;
 use crate::engine::{Event, Focus, Hold};
 use crate::report::page;
 use crate::report::status::Summary;
+use crate::store::FocusDir;
 use crate::store::config::Config;
 use crate::store::env::Env;
-use crate::store::FocusDir;
 
 pub struct Notice {
     title: String,
@@ -23,10 +23,16 @@ pub struct Notice {
 pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
     let (kind, message) = match event {
         Event::Ended { .. } => ("ended", page::unescaped(&page::headline(focus))),
-        Event::Waiting { wait: Some(wait) } => ("waiting", crate::report::journey::wait_reason(wait, focus.updated)),
+        Event::Waiting { wait: Some(wait) } => {
+            ("waiting", crate::report::journey::wait_reason(wait, focus.updated))
+        }
         Event::GateAsked { why, .. } => ("decision", format!("paused because {why}")),
-        Event::Held { hold: hold @ (Hold::Problem(_) | Hold::Unconfirmed) } => ("decision", crate::report::journey::hold_reason(hold)),
-        Event::CruxDrawn { finding, .. } => ("decision", format!("{finding} is yours to decide: paircode crux show {finding}")),
+        Event::Held { hold: hold @ (Hold::Problem(_) | Hold::Unconfirmed) } => {
+            ("decision", crate::report::journey::hold_reason(hold))
+        }
+        Event::CruxDrawn { finding, .. } => {
+            ("decision", format!("{finding} is yours to decide: paircode crux show {finding}"))
+        }
         _ => return None,
     };
     let json = json!({
@@ -41,7 +47,9 @@ pub fn send(notices: Vec<Notice>, config: Config, env: Env) {
     std::thread::spawn(move || {
         for notice in notices {
             let mut desktop = desktop(&notice);
-            if config.desktop_notifications && env.which(&desktop.get_program().to_string_lossy(), "/".as_ref()).is_some() {
+            if config.desktop_notifications
+                && env.which(&desktop.get_program().to_string_lossy(), "/".as_ref()).is_some()
+            {
                 let _ = call::ask(desktop.env_clear().envs(&env.0), 10);
             }
             match through_command(&notice, &config.notify, &env) {
@@ -58,18 +66,25 @@ fn through_command(notice: &Notice, command: &[String], env: &Env) -> io::Result
     let mut input = tempfile::tempfile()?;
     io::Write::write_all(&mut input, format!("{}\n", notice.json).as_bytes())?;
     input.rewind()?;
-    call::ask_with(Command::new(program).args(args).env_clear().envs(&env.0), input.into(), 60).map(|(ok, _)| ok)
+    call::ask_with(Command::new(program).args(args).env_clear().envs(&env.0), input.into(), 60)
+        .map(|(ok, _)| ok)
 }
 
 /// The texts are arguments, never part of a script, and markup in them is escaped.
 fn desktop(notice: &Notice) -> Command {
     if cfg!(target_os = "macos") {
         let mut command = Command::new("osascript");
-        let script = ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
+        let script =
+            ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
         command.args(script.iter().flat_map(|line| ["-e", line])).args([&notice.title, &notice.message]);
         return command;
     }
     let mut command = Command::new("notify-send");
-    command.args(["--app-name=paircode", "--", &notice.title, &notice.message.replace('&', "&amp;").replace('<', "&lt;")]);
+    command.args([
+        "--app-name=paircode",
+        "--",
+        &notice.title,
+        &notice.message.replace('&', "&amp;").replace('<', "&lt;"),
+    ]);
     command
 }

@@ -28,7 +28,10 @@ pub enum Op {
         #[serde(default)]
         hand_over: bool,
     },
-    Job { to: Address, command: Command },
+    Job {
+        to: Address,
+        command: Command,
+    },
 }
 
 /// A focus, and the environment of whoever asks.
@@ -44,13 +47,31 @@ pub struct Address {
 pub enum Command {
     /// Load the job if it is not loaded, and look at the disk.
     Wake,
-    Resume { retry: bool },
-    Continue { settings: Box<Settings>, stages: Option<Vec<StageKind>>, text: String, attachments: Vec<Attachment> },
-    Steer { text: String },
+    Resume {
+        retry: bool,
+    },
+    Continue {
+        settings: Box<Settings>,
+        stages: Option<Vec<StageKind>>,
+        text: String,
+        attachments: Vec<Attachment>,
+    },
+    Steer {
+        text: String,
+    },
     Stop,
     Seal,
-    Clarify { id: FindingId, text: String },
-    Decide { id: FindingId, choice: Choice, text: String, dir: Option<String>, force: bool },
+    Clarify {
+        id: FindingId,
+        text: String,
+    },
+    Decide {
+        id: FindingId,
+        choice: Choice,
+        text: String,
+        dir: Option<String>,
+        force: bool,
+    },
     Sync,
 }
 
@@ -91,24 +112,38 @@ pub struct Build {
 impl Build {
     pub fn own() -> Self {
         let modified = std::env::current_exe().and_then(|program| program.metadata()?.modified()).ok();
-        let modified = modified.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).map_or(0, |since| since.as_secs());
+        let modified = modified
+            .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
+            .map_or(0, |since| since.as_secs());
         Self { version: env!("CARGO_PKG_VERSION").into(), modified }
     }
 
     pub fn newer_than(&self, other: &Build) -> bool {
-        let rank = |build: &Build| (build.version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>(), build.modified);
+        let rank = |build: &Build| {
+            (
+                build.version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>(),
+                build.modified,
+            )
+        };
         rank(self) > rank(other)
     }
 }
 
 pub fn parse(line: &[u8]) -> Result<Op, String> {
-    let value: serde_json::Value = serde_json::from_slice(line).map_err(|_| "a request is one JSON object on a line")?;
+    let value: serde_json::Value =
+        serde_json::from_slice(line).map_err(|_| "a request is one JSON object on a line")?;
     let version = value["v"].as_u64();
     // The parser's own words could quote the environment, and with it a key.
     match serde_json::from_value::<Request>(value) {
-        Ok(Request { op: op @ (Op::Status | Op::Stop { .. }), .. }) | Ok(Request { v: VERSION, op }) => Ok(op),
-        _ if version == Some(VERSION.into()) => Err("the daemon does not know this request; run `paircode daemon stop`, and try again".into()),
-        _ => Err(format!("this daemon speaks version {VERSION} of the protocol; run `paircode daemon stop`, and try again")),
+        Ok(Request { op: op @ (Op::Status | Op::Stop { .. }), .. }) | Ok(Request { v: VERSION, op }) => {
+            Ok(op)
+        }
+        _ if version == Some(VERSION.into()) => {
+            Err("the daemon does not know this request; run `paircode daemon stop`, and try again".into())
+        }
+        _ => Err(format!(
+            "this daemon speaks version {VERSION} of the protocol; run `paircode daemon stop`, and try again"
+        )),
     }
 }
 

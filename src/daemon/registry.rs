@@ -52,7 +52,9 @@ impl Registry {
     /// Has every job look at the disk whose project holds `path`.
     pub fn wake_project(&self, path: &Path) {
         let jobs = locked(&self.jobs);
-        jobs.values().filter(|entry| path.starts_with(entry.dir.project.root())).for_each(|entry| drop(entry.inbox.send(Message::Look)));
+        jobs.values()
+            .filter(|entry| path.starts_with(entry.dir.project.root()))
+            .for_each(|entry| drop(entry.inbox.send(Message::Look)));
     }
 
     pub fn count_in(&self, dir: &FocusDir, test: impl Fn(&Entry) -> bool) -> usize {
@@ -72,23 +74,35 @@ impl Registry {
             return None;
         }
         let place = *entry.place.get_or_insert(next);
-        let ahead = jobs.values().filter(|entry| entry.dir.project == project && entry.place.is_some_and(|other| other < place));
+        let ahead = jobs
+            .values()
+            .filter(|entry| entry.dir.project == project && entry.place.is_some_and(|other| other < place));
         ahead.min_by_key(|entry| entry.place).map(|entry| entry.dir.name.clone())
     }
 
     pub fn status(&self) -> Vec<JobStatus> {
-        let status = |entry: &Entry| JobStatus { project: entry.dir.project.root().into(), focus: entry.dir.name.clone(), stuck: entry.stuck.clone() };
+        let status = |entry: &Entry| JobStatus {
+            project: entry.dir.project.root().into(),
+            focus: entry.dir.name.clone(),
+            stuck: entry.stuck.clone(),
+        };
         locked(&self.jobs).values().map(status).collect()
     }
 
     pub fn addresses(&self) -> Vec<Address> {
-        let address = |entry: &Entry| Address { project: entry.dir.project.root().into(), focus: entry.dir.name.clone(), env: entry.env.clone() };
+        let address = |entry: &Entry| Address {
+            project: entry.dir.project.root().into(),
+            focus: entry.dir.name.clone(),
+            env: entry.env.clone(),
+        };
         locked(&self.jobs).values().map(address).collect()
     }
 
     /// Lets each job finish the step that it is on. One that does not loses nothing either.
     pub fn quit(&self) {
         locked(&self.jobs).values().for_each(|entry| drop(entry.inbox.send(Message::Quit)));
-        (0..200).take_while(|_| !locked(&self.jobs).is_empty()).for_each(|_| std::thread::sleep(Duration::from_millis(10)));
+        (0..200)
+            .take_while(|_| !locked(&self.jobs).is_empty())
+            .for_each(|_| std::thread::sleep(Duration::from_millis(10)));
     }
 }

@@ -25,7 +25,8 @@ pub async fn serve(daemon: Arc<Daemon>) -> Result<()> {
     let _hangup = signal(SignalKind::hangup())?;
     let socket = daemon.home.socket();
     files::remove(&socket)?;
-    let listener = UnixListener::bind(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
+    let listener =
+        UnixListener::bind(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
     std::fs::set_permissions(&socket, PermissionsExt::from_mode(0o600))?;
     job::recover(&daemon);
     let stop = Arc::new(Notify::new());
@@ -49,23 +50,35 @@ pub async fn serve(daemon: Arc<Daemon>) -> Result<()> {
 async fn converse(daemon: Arc<Daemon>, stream: UnixStream, stop: Arc<Notify>) -> Result<()> {
     let peer = stream.peer_cred()?;
     anyhow::ensure!(peer.uid() == nix::unistd::geteuid().as_raw(), "another user");
-    let from_agent = || peer.pid().is_some_and(|pid| processes::is_supervised(pid as u32, &daemon.home.jobs()));
+    let from_agent =
+        || peer.pid().is_some_and(|pid| processes::is_supervised(pid as u32, &daemon.home.jobs()));
     let mut stream = BufReader::new(stream);
     loop {
         let mut line = vec![];
-        if timeout(PATIENCE, (&mut stream).take(MESSAGE_LIMIT as u64).read_until(b'\n', &mut line)).await?? == 0 {
+        if timeout(PATIENCE, (&mut stream).take(MESSAGE_LIMIT as u64).read_until(b'\n', &mut line)).await??
+            == 0
+        {
             return Ok(());
         }
         let too_long = line.len() == MESSAGE_LIMIT;
         let response = match protocol::parse(&line) {
-            _ if too_long => Response::Error(format!("a request may be at most {}", crate::text::size(MESSAGE_LIMIT))),
+            _ if too_long => {
+                Response::Error(format!("a request may be at most {}", crate::text::size(MESSAGE_LIMIT)))
+            }
             Err(why) => Response::Error(why),
             Ok(Op::Status) => {
                 let (pid, build) = (std::process::id(), daemon.build.clone());
-                Response::Status(Status { pid, protocol: protocol::VERSION, build, jobs: daemon.registry.status() })
+                Response::Status(Status {
+                    pid,
+                    protocol: protocol::VERSION,
+                    build,
+                    jobs: daemon.registry.status(),
+                })
             }
             Ok(_) if from_agent() => Response::Error("an agent of paircode's cannot give it orders".into()),
-            Ok(Op::Stop { hand_over }) => Response::Stopping(if hand_over { daemon.registry.addresses() } else { vec![] }),
+            Ok(Op::Stop { hand_over }) => {
+                Response::Stopping(if hand_over { daemon.registry.addresses() } else { vec![] })
+            }
             Ok(Op::Job { to, command }) => {
                 let daemon = daemon.clone();
                 let done = tokio::task::spawn_blocking(move || job::command(&daemon, to, command)).await?;

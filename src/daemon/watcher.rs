@@ -22,9 +22,15 @@ impl Watcher {
     pub fn start(registry: Arc<Registry>) -> Self {
         let on_event = move |event: notify::Result<Event>| {
             let Ok(event) = event else { return };
-            event.paths.iter().filter(|path| matters(event.kind, path)).for_each(|path| registry.wake_project(path));
+            event
+                .paths
+                .iter()
+                .filter(|path| matters(event.kind, path))
+                .for_each(|path| registry.wake_project(path));
         };
-        let watcher = notify::recommended_watcher(on_event).inspect_err(|error| tracing::warn!(%error, "no file watcher; gates are found by polling")).ok();
+        let watcher = notify::recommended_watcher(on_event)
+            .inspect_err(|error| tracing::warn!(%error, "no file watcher; gates are found by polling"))
+            .ok();
         Self(Mutex::new(Watched { watcher, users: BTreeMap::new() }))
     }
 

@@ -4,8 +4,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::{
-    Absence, Check, Checkpoint, Ending, Event, Fate, Focus, Gap, Leg, Moment, Move, Outcome, Phase, Ran, Stage,
-    StageKind, Standing, State, Steering, Task, Time, Version, Word,
+    Absence, Check, Checkpoint, Ending, Event, Fate, Focus, Gap, Leg, Moment, Move, Outcome, Phase, Ran,
+    Stage, StageKind, Standing, State, Steering, Task, Time, Version, Word,
 };
 
 impl Focus {
@@ -44,7 +44,9 @@ impl Focus {
             }
             Event::GateLifted { path } => {
                 self.gates.remove(path);
-                self.steering.iter_mut().for_each(|steering| drop(steering.gate.take_if(|gate| gate == path)));
+                self.steering
+                    .iter_mut()
+                    .for_each(|steering| drop(steering.gate.take_if(|gate| gate == path)));
             }
             Event::GateAsked { name, .. } => drop(self.gates_asked.insert(name.clone())),
             Event::Held { hold } => self.hold = Some(hold.clone()),
@@ -95,7 +97,9 @@ impl Focus {
                 ran.iter().for_each(|ran| self.take_run(check, ran));
             }
 
-            Event::CruxDrawn { .. } | Event::CruxClarified { .. } | Event::CruxDecided { .. } => self.change_crux(event),
+            Event::CruxDrawn { .. } | Event::CruxClarified { .. } | Event::CruxDecided { .. } => {
+                self.change_crux(event)
+            }
             Event::TasksListed { .. }
             | Event::Entered { .. }
             | Event::RoundStarted
@@ -168,7 +172,9 @@ impl Focus {
 
     fn change_crux(&mut self, event: &Event) {
         let (when, calls) = (self.moment(), self.calls.len());
-        let (Event::CruxDrawn { finding, .. } | Event::CruxClarified { finding, .. } | Event::CruxDecided { finding, .. }) = event
+        let (Event::CruxDrawn { finding, .. }
+        | Event::CruxClarified { finding, .. }
+        | Event::CruxDecided { finding, .. }) = event
         else {
             return;
         };
@@ -233,7 +239,9 @@ impl Focus {
         match (check, stage.versions.last_mut()) {
             (Check::Base, _) => stage.base_verify = Some(ran.clone()),
             (Check::Verify, Some(version)) => version.verify = Some(ran.clone()),
-            (Check::ForkTests(_) | Check::AlphaTests(_), Some(version)) => version.crossed.push((check.clone(), ran.clone())),
+            (Check::ForkTests(_) | Check::AlphaTests(_), Some(version)) => {
+                version.crossed.push((check.clone(), ran.clone()))
+            }
             (Check::Repro(id), _) => {
                 let Some(finding) = self.ledger.get_mut(*id) else { return };
                 finding.take_run(ran, when);
@@ -287,5 +295,6 @@ fn end_leg(stage: &mut Stage, ending: Ending) {
         }
     }
     stage.ending = Some(ending);
-    stage.phase = if matches!(ending, Ending::Red | Ending::NoReview) { Phase::Verdict } else { Phase::Finals };
+    stage.phase =
+        if matches!(ending, Ending::Red | Ending::NoReview) { Phase::Verdict } else { Phase::Finals };
 }

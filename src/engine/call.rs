@@ -56,7 +56,9 @@ impl Order {
             (Step::Revise, None) => self.findings.is_empty(),
             (_, None) => false,
             (_, Some(block)) if self.judges() => block.findings.is_some() || block.unreviewed.is_some(),
-            (Step::Revise, Some(block)) => self.findings.is_empty() || block.answers.is_some() || block.halts(),
+            (Step::Revise, Some(block)) => {
+                self.findings.is_empty() || block.answers.is_some() || block.halts()
+            }
             (Step::Route, Some(block)) => !block.flow.is_empty(),
             (_, Some(block)) => block.outcome.is_some(),
         }
@@ -123,7 +125,10 @@ impl Failure {
 
     /// The agent had no fair chance, so its turn is not used up.
     pub fn keeps_turn(&self) -> bool {
-        !matches!(self.kind, FailureKind::Missing | FailureKind::Timeout | FailureKind::Crash | FailureKind::BadReply)
+        !matches!(
+            self.kind,
+            FailureKind::Missing | FailureKind::Timeout | FailureKind::Crash | FailureKind::BadReply
+        )
     }
 }
 

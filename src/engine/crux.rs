@@ -64,7 +64,8 @@ impl Focus {
     pub fn crux_call(&self, finding: &Finding, alpha: bool) -> Option<CallId> {
         let from = finding.crux.as_ref()?.from;
         let calls = self.calls.get(from..)?.iter().rev();
-        let mut mine = calls.filter(|call| call.order.step == Step::Crux && call.order.findings == [finding.id]);
+        let mut mine =
+            calls.filter(|call| call.order.step == Step::Crux && call.order.findings == [finding.id]);
         mine.find(|call| call.order.agent.is_alpha() == alpha).map(|call| call.id)
     }
 }
@@ -86,14 +87,25 @@ pub(super) fn pending(focus: &Focus, may_call: bool) -> Option<Vec<Action>> {
         }
     }
     let blocks = said.map(|reply| reply.and_then(|reply| reply.block.as_ref()));
-    let [alpha_says, peer_says] = said.map(|reply| reply.map(|reply| reply.prose.clone()).unwrap_or_default());
+    let [alpha_says, peer_says] =
+        said.map(|reply| reply.map(|reply| reply.prose.clone()).unwrap_or_default());
     let text = blocks[0].map(|block| block.synthesis.clone()).unwrap_or_default();
     // Neither side can claim more agreement than the other grants, and a silent side grants none.
-    let outcome_of = |block: Option<&Block>| block.and_then(|block| block.crux).unwrap_or(CruxOutcome::NeedsInput);
+    let outcome_of =
+        |block: Option<&Block>| block.and_then(|block| block.crux).unwrap_or(CruxOutcome::NeedsInput);
     let floor = if text.is_empty() { CruxOutcome::NeedsInput } else { CruxOutcome::AlreadyAligned };
     let outcome = outcome_of(blocks[0]).max(outcome_of(blocks[1])).max(floor);
-    let mut open_questions: Vec<_> = blocks.iter().flatten().flat_map(|block| block.open_questions.clone()).collect();
+    let mut open_questions: Vec<_> =
+        blocks.iter().flatten().flat_map(|block| block.open_questions.clone()).collect();
     open_questions.dedup();
-    let synthesis = Synthesis { outcome, text, open_questions, alpha_says, peer_says, cited: BTreeMap::new(), hash: String::new() };
+    let synthesis = Synthesis {
+        outcome,
+        text,
+        open_questions,
+        alpha_says,
+        peer_says,
+        cited: BTreeMap::new(),
+        hash: String::new(),
+    };
     Some(vec![Action::DrawCrux(finding.id, synthesis)])
 }

@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, CallId, CallResult, Check, Checkpoint, Decision, Ending, FindingId, Order, Out, Outcome, Phase, Ran,
-    Reply, Sent, Settings, StageKind, Synthesis, Time, Usage, is_default, words,
+    AgentId, CallId, CallResult, Check, Checkpoint, Decision, Ending, FindingId, Order, Out, Outcome, Phase,
+    Ran, Reply, Sent, Settings, StageKind, Synthesis, Time, Usage, is_default, words,
 };
 
 /// What is fixed when a focus is opened.
@@ -77,58 +77,143 @@ pub enum End {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
-    Opened { brief: Brief, settings: Box<Settings> },
-    Attached { attachment: Attachment },
+    Opened {
+        brief: Brief,
+        settings: Box<Settings>,
+    },
+    Attached {
+        attachment: Attachment,
+    },
     /// A stage that the Python paircode ran.
-    Imported { stage: StageKind, text: String, sealed: bool },
-    Configured { settings: Box<Settings> },
-    Noted { text: String },
+    Imported {
+        stage: StageKind,
+        text: String,
+        sealed: bool,
+    },
+    Configured {
+        settings: Box<Settings>,
+    },
+    Noted {
+        text: String,
+    },
 
-    Steered { text: String },
+    Steered {
+        text: String,
+    },
     /// `path` is relative to the project.
-    GateSeen { path: String, text: String },
-    GateLifted { path: String },
+    GateSeen {
+        path: String,
+        text: String,
+    },
+    GateLifted {
+        path: String,
+    },
     /// The program wrote this gate itself, and will not again.
-    GateAsked { name: String, why: String },
-    Held { hold: Hold },
+    GateAsked {
+        name: String,
+        why: String,
+    },
+    Held {
+        hold: Hold,
+    },
     Released,
-    Waiting { wait: Option<Wait> },
+    Waiting {
+        wait: Option<Wait>,
+    },
     /// `retry` also brings back agents whose quota has not reset yet.
-    Resumed { retry: bool },
+    Resumed {
+        retry: bool,
+    },
     /// These stages are to run next, in place of what was left of the flow.
-    Continued { stages: Vec<StageKind> },
+    Continued {
+        stages: Vec<StageKind>,
+    },
     StopAsked,
     SealAsked,
-    WindingUp { limit: Limit },
+    WindingUp {
+        limit: Limit,
+    },
 
-    Routed { flow: Vec<StageKind> },
-    StageStarted { stage: StageKind },
-    TasksListed { tasks: Vec<String> },
-    Entered { phase: Phase },
+    Routed {
+        flow: Vec<StageKind>,
+    },
+    StageStarted {
+        stage: StageKind,
+    },
+    TasksListed {
+        tasks: Vec<String>,
+    },
+    Entered {
+        phase: Phase,
+    },
     RoundStarted,
     /// The round or the finals had no valid review, and begin again.
     Retried,
-    RoundClosed { quiet: bool },
-    LegEnded { ending: Ending },
+    RoundClosed {
+        quiet: bool,
+    },
+    LegEnded {
+        ending: Ending,
+    },
     Reopened,
-    StageEnded { outcome: Outcome },
-    Ended { end: End },
+    StageEnded {
+        outcome: Outcome,
+    },
+    Ended {
+        end: End,
+    },
 
-    CallStarted { call: CallId, order: Order, sent: Sent },
-    CallEnded { call: CallId, result: CallResult, usage: Usage },
-    RepairSkipped { call: CallId },
+    CallStarted {
+        call: CallId,
+        order: Order,
+        sent: Sent,
+    },
+    CallEnded {
+        call: CallId,
+        result: CallResult,
+        usage: Usage,
+    },
+    RepairSkipped {
+        call: CallId,
+    },
     /// A draft whose text could not be found again is `None`.
-    DraftsOpened { drafts: Vec<(CallId, Option<Reply>)> },
-    SatOut { agent: AgentId, out: Out },
-    Rejoined { agent: AgentId },
-    Inherited { finding: FindingId, heir: AgentId },
+    DraftsOpened {
+        drafts: Vec<(CallId, Option<Reply>)>,
+    },
+    SatOut {
+        agent: AgentId,
+        out: Out,
+    },
+    Rejoined {
+        agent: AgentId,
+    },
+    Inherited {
+        finding: FindingId,
+        heir: AgentId,
+    },
 
-    Checkpointed { checkpoint: Checkpoint },
-    CheckStarted { check: Check },
+    Checkpointed {
+        checkpoint: Checkpoint,
+    },
+    CheckStarted {
+        check: Check,
+    },
     /// `None` when it was cancelled or lost, and so says nothing.
-    CheckEnded { check: Check, ran: Option<Ran> },
+    CheckEnded {
+        check: Check,
+        ran: Option<Ran>,
+    },
 
-    CruxDrawn { finding: FindingId, synthesis: Synthesis },
-    CruxClarified { finding: FindingId, text: String },
-    CruxDecided { finding: FindingId, decision: Decision },
+    CruxDrawn {
+        finding: FindingId,
+        synthesis: Synthesis,
+    },
+    CruxClarified {
+        finding: FindingId,
+        text: String,
+    },
+    CruxDecided {
+        finding: FindingId,
+        decision: Decision,
+    },
 }

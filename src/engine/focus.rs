@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    AgentId, Attachment, Block, Brief, Call, CallId, CallState, Check, Choices, End, Fate, Finding, Hold, Ledger,
-    Limit, Mode, Outcome, Patch, Settings, Stage, StageKind, Standing, Step, Time, Wait, words,
+    AgentId, Attachment, Block, Brief, Call, CallId, CallState, Check, Choices, End, Fate, Finding, Hold,
+    Ledger, Limit, Mode, Outcome, Patch, Settings, Stage, StageKind, Standing, Step, Time, Wait, words,
 };
 
 words!(State {
@@ -164,7 +164,9 @@ impl Focus {
     /// Whether the job will still edit the user's own working tree.
     pub fn needs_tree(&self) -> bool {
         let ahead = self.remaining().unwrap_or_default().contains(&StageKind::Execute);
-        self.end.is_none() && self.brief.worktree.is_none() && (ahead || self.stage().is_some_and(Stage::executes))
+        self.end.is_none()
+            && self.brief.worktree.is_none()
+            && (ahead || self.stage().is_some_and(Stage::executes))
     }
 
     /// The user's own change, while the stage under way is the review of it.
@@ -195,7 +197,10 @@ impl Focus {
     }
 
     pub fn running(&self) -> impl Iterator<Item = &Call> {
-        self.unsettled.iter().filter_map(|id| self.calls.get(*id)).filter(|call| call.state == CallState::Running)
+        self.unsettled
+            .iter()
+            .filter_map(|id| self.calls.get(*id))
+            .filter(|call| call.state == CallState::Running)
     }
 
     pub fn stage_calls(&self, index: usize) -> &[Call] {
@@ -212,7 +217,10 @@ impl Focus {
     /// Valid and complete reviews of the whole of one version, oldest first.
     pub fn reviews_of(&self, stage: usize, version: usize) -> impl Iterator<Item = &Call> {
         self.stage_calls(stage).iter().filter(move |call| {
-            call.order.judges() && call.state == CallState::Valid && call.order.version == version && call.order.task.is_none()
+            call.order.judges()
+                && call.state == CallState::Valid
+                && call.order.version == version
+                && call.order.task.is_none()
         })
     }
 
@@ -220,8 +228,12 @@ impl Focus {
     /// as alpha left it.
     pub fn final_version(&self, index: usize) -> usize {
         let Some(stage) = self.stages.get(index) else { return 0 };
-        let reviewed = (1..=stage.versions.len()).rev().find(|version| self.reviews_of(index, *version).next().is_some());
-        reviewed.filter(|_| !stage.executes() && stage.outcome != Some(Outcome::Sealed)).unwrap_or(stage.versions.len())
+        let reviewed = (1..=stage.versions.len())
+            .rev()
+            .find(|version| self.reviews_of(index, *version).next().is_some());
+        reviewed
+            .filter(|_| !stage.executes() && stage.outcome != Some(Outcome::Sealed))
+            .unwrap_or(stage.versions.len())
     }
 
     pub fn verdict(&self, stage: &Stage) -> Option<&Block> {
@@ -234,7 +246,9 @@ impl Focus {
             Some(command) => Some(command).filter(|command| !command.is_empty()),
             // A guess that cannot even be run on the base was a wrong guess.
             None if stage.base_verify.as_ref().is_some_and(|ran| ran.light == super::Light::NotRun) => None,
-            None => (0..=stage.versions.len()).find_map(|version| stage.checkpoint(version)?.detected.as_deref()),
+            None => {
+                (0..=stage.versions.len()).find_map(|version| stage.checkpoint(version)?.detected.as_deref())
+            }
         }
     }
 

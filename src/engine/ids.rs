@@ -91,7 +91,9 @@ impl TryFrom<String> for AgentId {
         if plain && id.len() <= 64 && !id.contains("..") && !id.ends_with(".lock") {
             return Ok(Self(id));
         }
-        Err(format!("{id:?} cannot be an id: use up to 64 letters and digits, with `-`, `_` or `.` between them"))
+        Err(format!(
+            "{id:?} cannot be an id: use up to 64 letters and digits, with `-`, `_` or `.` between them"
+        ))
     }
 }
 
@@ -111,7 +113,10 @@ impl std::str::FromStr for FindingId {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let number = text.trim().trim_start_matches(['F', 'f', '#', '-', ' ']).parse().ok();
-        number.filter(|n| *n > 0).map(Self).ok_or_else(|| format!("{text:?} is not a finding's id, such as F7"))
+        number
+            .filter(|n| *n > 0)
+            .map(Self)
+            .ok_or_else(|| format!("{text:?} is not a finding's id, such as F7"))
     }
 }
 

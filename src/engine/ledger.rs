@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, Answer, AnswerKind, Call, CallId, Crux, FindingId, Light, Objection, Ran, Ruling, RulingKind, Severity,
-    Time, letters, words,
+    AgentId, Answer, AnswerKind, Call, CallId, Crux, FindingId, Light, Objection, Ran, Ruling, RulingKind,
+    Severity, Time, letters, words,
 };
 
 /// Rejected by alpha and upheld by its author this often, a finding goes to the human.
@@ -26,7 +26,9 @@ pub enum Proof {
     None,
     Pending,
     /// Its command failed on alpha's code. `checked` is the last (stage, version) that it ran on.
-    Reproduced { checked: (usize, usize) },
+    Reproduced {
+        checked: (usize, usize),
+    },
     NotReproduced,
 }
 
@@ -104,7 +106,11 @@ impl Finding {
     pub fn restated_by(&self, other: &Objection) -> bool {
         let (mine, theirs) = (self.says.file(), other.file());
         let title = letters(&other.title);
-        let same_title = if title.is_empty() { self.says.title == other.title } else { letters(&self.says.title) == title };
+        let same_title = if title.is_empty() {
+            self.says.title == other.title
+        } else {
+            letters(&self.says.title) == title
+        };
         same_title && (mine == theirs || mine.is_empty() || theirs.is_empty())
     }
 
@@ -132,7 +138,8 @@ impl Finding {
 
     pub(super) fn take_ruling(&mut self, ruling: &Ruling, call: &Call, when: Moment) {
         // A slow review may predate alpha's latest answer, and then it is about something else.
-        let answered_since = |entry: &Entry| entry.when.seq > call.seq && matches!(entry.what, Move::Answered(_));
+        let answered_since =
+            |entry: &Entry| entry.when.seq > call.seq && matches!(entry.what, Move::Answered(_));
         if self.thread.iter().any(answered_since) && ruling.ruling != RulingKind::Withdrawn {
             return;
         }
@@ -142,8 +149,12 @@ impl Finding {
         self.note(when, Some(call), Move::Ruled(ruling.ruling), &ruling.why);
         self.shown = false;
         match (ruling.ruling, self.answer.take()) {
-            (RulingKind::Resolved | RulingKind::Withdrawn, Some(AnswerKind::Deferred)) => self.close(Fate::FollowUp, when),
-            (RulingKind::Resolved, Some(AnswerKind::Rejected)) | (RulingKind::Withdrawn, _) => self.close(Fate::Withdrawn, when),
+            (RulingKind::Resolved | RulingKind::Withdrawn, Some(AnswerKind::Deferred)) => {
+                self.close(Fate::FollowUp, when)
+            }
+            (RulingKind::Resolved, Some(AnswerKind::Rejected)) | (RulingKind::Withdrawn, _) => {
+                self.close(Fate::Withdrawn, when)
+            }
             (RulingKind::Resolved, _) => self.close(Fate::Resolved, when),
             (RulingKind::Upheld, Some(AnswerKind::Rejected | AnswerKind::Deferred)) => {
                 self.upheld += 1;
@@ -166,7 +177,7 @@ impl Finding {
             Light::Green if self.fate == Fate::Open => self.close(Fate::Resolved, when),
             Light::Green => {}
             Light::Red | Light::NotRun => {
-                (self.fate, self.closed, self.answer, self.shown) = (Fate::Open, None, None, false);
+                (self.fate, self.closed, self.answer) = (Fate::Open, None, None);
             }
         }
     }
@@ -199,18 +210,29 @@ impl Ledger {
     /// own stage and task. Disputes and the human's decisions stand for good.
     pub(super) fn repeated(&self, says: &Objection, call: &Call) -> Option<FindingId> {
         let stands = |finding: &&Finding| {
-            let seen = finding.closed.filter(|closed| closed.seq <= call.seq || finding.owner == call.order.agent);
+            let seen =
+                finding.closed.filter(|closed| closed.seq <= call.seq || finding.owner == call.order.agent);
             let graver = says.severity < finding.says.severity && !finding.serious();
             match finding.fate {
                 Fate::Open => finding.owner == call.order.agent && !graver,
                 Fate::Disputed | Fate::Decided => seen.is_some(),
-                _ => !graver && seen.is_some_and(|closed| Some(closed.stage) == call.order.stage) && finding.task == call.order.task,
+                _ => {
+                    !graver
+                        && seen.is_some_and(|closed| Some(closed.stage) == call.order.stage)
+                        && finding.task == call.order.task
+                }
             }
         };
         self.iter().filter(stands).find(|finding| finding.restated_by(says)).map(|finding| finding.id)
     }
 
-    pub(super) fn raise(&mut self, says: Objection, call: &Call, when: Moment, about_code: bool) -> &mut Finding {
+    pub(super) fn raise(
+        &mut self,
+        says: Objection,
+        call: &Call,
+        when: Moment,
+        about_code: bool,
+    ) -> &mut Finding {
         let proof = if about_code && says.repro.is_some() { Proof::Pending } else { Proof::None };
         let mut finding = Finding {
             id: FindingId(self.0.len() + 1),

@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 
 use super::{
-    Absence, AgentId, Call, CallId, CallState, Check, End, Event, FindingId, Focus, GateMode, Limit, Order, Out,
-    Outcome, Phase, StageKind, Step, Synthesis, Time, Wait, Word, crux, rounds,
+    Absence, AgentId, Call, CallId, CallState, Check, End, Event, FindingId, Focus, GateMode, Limit, Order,
+    Out, Outcome, Phase, StageKind, Step, Synthesis, Time, Wait, Word, crux, rounds,
 };
 
 /// Without autopilot, a job still waits out a limit that is this short.
@@ -24,7 +24,10 @@ pub enum Action {
     Check(Check),
     CancelCheck,
     /// Write a gate file of this name, and record `GateAsked`.
-    Gate { name: String, why: String },
+    Gate {
+        name: String,
+        why: String,
+    },
     /// Add the cited files' hashes, and record `CruxDrawn`.
     DrawCrux(FindingId, Synthesis),
     WakeAt(Time),
@@ -49,7 +52,9 @@ pub fn next(focus: &Focus, now: Time) -> Vec<Action> {
     let (limit, alarm) = limit(focus, now);
     let mut actions = match limit {
         Some((limit, _)) if focus.winding.is_none() => return record(Event::WindingUp { limit }),
-        Some((limit, true)) if focus.stage().is_some() => rounds::cut_short(focus, limit == Limit::Deadline, None),
+        Some((limit, true)) if focus.stage().is_some() => {
+            rounds::cut_short(focus, limit == Limit::Deadline, None)
+        }
         _ => advance(focus, now),
     };
     actions.extend(alarm.map(Action::WakeAt));
@@ -103,7 +108,8 @@ fn between_stages(focus: &Focus, now: Time) -> Vec<Action> {
     let Some(&stage) = remaining.as_deref().and_then(<[_]>::first) else { return route(focus, now) };
     if let Some(last) = last
         && matches!(focus.choices().gate, Some(GateMode::BetweenStages | GateMode::Always))
-        && let Some(gate) = gate(focus, &format!("after-{}", last.dir), format!("{} is over; {stage} is next", last.dir))
+        && let Some(gate) =
+            gate(focus, &format!("after-{}", last.dir), format!("{} is over; {stage} is next", last.dir))
     {
         return gate;
     }
@@ -116,7 +122,8 @@ fn route(focus: &Focus, now: Time) -> Vec<Action> {
         Err(actions) => return actions,
     };
     let possible = |stage: &StageKind| *stage != StageKind::Execute || focus.settings.roster.alpha_edits;
-    let mut flow: Vec<_> = if picked.is_empty() { StageKind::ALL } else { &picked }.iter().copied().filter(possible).collect();
+    let mut flow: Vec<_> =
+        if picked.is_empty() { StageKind::ALL } else { &picked }.iter().copied().filter(possible).collect();
     if flow.is_empty() {
         flow.push(StageKind::Plan);
     }
@@ -138,7 +145,8 @@ fn limit(focus: &Focus, now: Time) -> (Option<(Limit, bool)>, Option<Time>) {
     if let Some(until) = focus.choices().until {
         let recent = focus.calls.iter().rev().filter(|call| !call.order.writes && call.counts()).take(12);
         let slowest = recent.map(|call| call.usage.seconds).fold(0.0, f64::max);
-        let verify = focus.stage().and_then(|stage| stage.base_verify.as_ref()).map_or(0.0, |ran| ran.seconds);
+        let verify =
+            focus.stage().and_then(|stage| stage.base_verify.as_ref()).map_or(0.0, |ran| ran.seconds);
         let last_moment = until - CLOSING_TIME;
         let finals = seconds(3.0 * slowest + verify + 2.0).min((until - focus.opened) / 2);
         alarm = [last_moment - finals, last_moment].into_iter().find(|time| *time > now);
@@ -171,7 +179,8 @@ pub(super) fn wait_for_calls(focus: &Focus, cancel: bool, for_good: bool) -> Opt
 
 /// Waits for the first of these agents to come back. `None` if none is merely out.
 pub(super) fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) -> Option<Vec<Action>> {
-    let outs = agents.filter_map(|id| Some((id, focus.standings.get(id).filter(|it| !it.benched())?.out.as_ref()?)));
+    let outs =
+        agents.filter_map(|id| Some((id, focus.standings.get(id).filter(|it| !it.benched())?.out.as_ref()?)));
     let (agent, out) = outs.min_by_key(|(_, out)| out.until.unwrap_or(Time::MAX_UTC))?;
     let patient = |until: &Time| focus.choices().autopilot() || *until - out.since <= SHORT_WAIT;
     let why = match out.why {

@@ -25,7 +25,8 @@ pub(super) fn of(focus: &Focus, stage: &Stage) -> Outcome {
         let mut calls = focus.stage_calls(index).iter();
         let last = calls.rfind(|call| call.order.agent == *peer && call.order.judges() && call.counts());
         last.is_some_and(|call| {
-            call.order.step == Step::Final && call.block().is_some_and(|it| it.verdict == Some(Position::Disagree))
+            call.order.step == Step::Final
+                && call.block().is_some_and(|it| it.verdict == Some(Position::Disagree))
         })
     };
     if focus.ledger.with_fate(Fate::Disputed).any(disputed_here) || focus.peers().any(dissents) {

@@ -59,7 +59,8 @@ pub(super) fn cut_short(focus: &Focus, cancel: bool, outcome: Option<Outcome>) -
     if stage.ending.is_none() && outcome.is_none() {
         return record(Event::LegEnded { ending: Ending::WoundUp });
     }
-    let ended = || record(Event::StageEnded { outcome: outcome.unwrap_or_else(|| outcome::of(focus, stage)) });
+    let ended =
+        || record(Event::StageEnded { outcome: outcome.unwrap_or_else(|| outcome::of(focus, stage)) });
     crux::pending(focus, false).unwrap_or_else(ended)
 }
 
@@ -91,7 +92,9 @@ impl At<'_> {
             None if self.halted() => return None,
             None => self.test_version().or_else(|| self.run_repros(self.converged())).unwrap_or_else(|| {
                 let converged = self.converged() && self.stage.leg.task.is_none();
-                record(Event::LegEnded { ending: if converged { Ending::Converged } else { Ending::WoundUp } })
+                record(Event::LegEnded {
+                    ending: if converged { Ending::Converged } else { Ending::WoundUp },
+                })
             }),
         })
     }
@@ -131,16 +134,17 @@ impl At<'_> {
 
     fn draft(&self) -> Actions {
         let (peers, busy) = self.call_peers(Step::Draft);
-        let mut actions = match alpha_turn(self.focus, self.stage.phase_call, Step::Draft, self.now, |ask| ask) {
-            Err(actions) => actions,
-            Ok(_) if busy || !peers.is_empty() => vec![],
-            Ok(_) => {
-                let drafted = |peer| matches!(self.turn(peer, Step::Draft), Turn::Done(_));
-                let alone = !self.focus.peers().any(|peer| drafted(peer) || self.focus.available(peer));
-                let wait = wait_for(self.focus, self.focus.peers()).filter(|_| alone);
-                return wait.or_else(|| open_drafts(self.focus, self.stage)).unwrap_or_default();
-            }
-        };
+        let mut actions =
+            match alpha_turn(self.focus, self.stage.phase_call, Step::Draft, self.now, |ask| ask) {
+                Err(actions) => actions,
+                Ok(_) if busy || !peers.is_empty() => vec![],
+                Ok(_) => {
+                    let drafted = |peer| matches!(self.turn(peer, Step::Draft), Turn::Done(_));
+                    let alone = !self.focus.peers().any(|peer| drafted(peer) || self.focus.available(peer));
+                    let wait = wait_for(self.focus, self.focus.peers()).filter(|_| alone);
+                    return wait.or_else(|| open_drafts(self.focus, self.stage)).unwrap_or_default();
+                }
+            };
         actions.extend(peers);
         actions
     }
@@ -164,13 +168,17 @@ impl At<'_> {
             let may_mend = leg.mends < focus.choices().rounds_in(stage.kind) && !stalled;
             return if may_mend { enter(Phase::Mend) } else { self.end_leg(Ending::Red) };
         }
-        if let Some(actions) = self.run_repros(false).or_else(|| self.cross_test()).or_else(|| self.manual_gate()) {
+        if let Some(actions) =
+            self.run_repros(false).or_else(|| self.cross_test()).or_else(|| self.manual_gate())
+        {
             return actions;
         }
         if stalled || !self.rounds_left() {
             return self.end_leg(if stalled { Ending::NoProgress } else { Ending::RoundLimit });
         }
-        self.pass_on_findings().or_else(|| self.wait_for_owner()).unwrap_or_else(|| record(Event::RoundStarted))
+        self.pass_on_findings()
+            .or_else(|| self.wait_for_owner())
+            .unwrap_or_else(|| record(Event::RoundStarted))
     }
 
     fn review(&self) -> Actions {
@@ -178,8 +186,11 @@ impl At<'_> {
         if !due.is_empty() {
             return due;
         }
-        let current = |call: &&Call| call.order.version == self.stage.versions.len() && call.order.task == self.stage.leg.task;
-        let valid: Vec<_> = self.heard().filter(current).filter(|call| call.state == CallState::Valid).collect();
+        let current = |call: &&Call| {
+            call.order.version == self.stage.versions.len() && call.order.task == self.stage.leg.task
+        };
+        let valid: Vec<_> =
+            self.heard().filter(current).filter(|call| call.state == CallState::Valid).collect();
         let serious = self.focus.live().any(Finding::serious);
         if valid.is_empty() {
             let partial = self.heard().filter(current).any(|call| call.state == CallState::Partial);
@@ -196,7 +207,8 @@ impl At<'_> {
         // The stage cannot end while a review runs, so going on is of no use when this round would be the last.
         let last = quiet && self.stage.leg.task.is_none() && self.stage.leg.quiet + 1 >= self.quiet_needed();
         // Nor is it of use when all that is open awaits the ruling of a peer who is at it.
-        let being_ruled = |finding: &Finding| self.focus.running().any(|call| call.order.findings.contains(&finding.id));
+        let being_ruled =
+            |finding: &Finding| self.focus.running().any(|call| call.order.findings.contains(&finding.id));
         let awaited = serious && self.focus.live().filter(|finding| finding.serious()).all(being_ruled);
         if busy && (last || awaited || self.focus.review_only()) {
             return vec![];
@@ -211,7 +223,8 @@ impl At<'_> {
     fn grace_ends(&self, valid: &[&Call]) -> Option<Time> {
         let slowest = valid.iter().map(|call| call.usage.seconds).fold(0.0, f64::max);
         let grace = self.focus.choices().grace.map_or(slowest.max(3.0), |grace| grace as f64);
-        let calls = self.focus.unsettled.range(self.stage.phase_call..).filter_map(|id| self.focus.calls.get(*id));
+        let calls =
+            self.focus.unsettled.range(self.stage.phase_call..).filter_map(|id| self.focus.calls.get(*id));
         let this_round = calls.filter(|call| call.order.round == self.stage.round);
         this_round.map(|call| call.started + seconds(slowest + grace)).max()
     }
@@ -244,17 +257,25 @@ impl At<'_> {
         }
         let unhurried = self.focus.winding.is_none();
         let reviewed = self.focus.reviews_of(self.index, self.stage.versions.len()).next().is_some();
-        if !reviewed && unhurried && !self.heard().any(|call| call.order.step == Step::Final && call.counts())
+        if !reviewed
+            && unhurried
+            && !self.heard().any(|call| call.order.step == Step::Final && call.counts())
             && let Some(actions) = self.retry()
         {
             return actions;
         }
-        let objected = self.focus.live().any(|finding| finding.serious() && finding.call >= self.stage.phase_call);
-        if objected && unhurried && self.rounds_left() { record(Event::Reopened) } else { enter(Phase::Verdict) }
+        let objected =
+            self.focus.live().any(|finding| finding.serious() && finding.call >= self.stage.phase_call);
+        if objected && unhurried && self.rounds_left() {
+            record(Event::Reopened)
+        } else {
+            enter(Phase::Verdict)
+        }
     }
 
     fn verdict(&self) -> Actions {
-        let absent = self.focus.review_only() || self.focus.winding.is_some() && self.focus.acting_alpha().is_none();
+        let absent =
+            self.focus.review_only() || self.focus.winding.is_some() && self.focus.acting_alpha().is_none();
         if self.stage.verdict.is_some() || absent {
             return self.end_stage(false);
         }
@@ -273,7 +294,9 @@ impl At<'_> {
         if last && !self.focus.unsettled.is_empty() {
             return vec![];
         }
-        self.manual_gate().or_else(|| self.pass_on_findings()).unwrap_or_else(|| record(Event::LegEnded { ending }))
+        self.manual_gate()
+            .or_else(|| self.pass_on_findings())
+            .unwrap_or_else(|| record(Event::LegEnded { ending }))
     }
 
     /// Calls for the peers whose turn it is, and whether any peer is still at work.
@@ -281,13 +304,20 @@ impl At<'_> {
         let unsettled = || self.focus.unsettled.iter().filter_map(|id| self.focus.calls.get(*id));
         let busy = |peer: &AgentId| unsettled().any(|call| call.order.agent == *peer);
         let came_late = |peer: &AgentId| {
-            step == Step::Review && self.heard().any(|call| call.order.agent == *peer && call.id < self.stage.phase_call)
+            step == Step::Review
+                && self.heard().any(|call| call.order.agent == *peer && call.id < self.stage.phase_call)
         };
         let due = self.focus.peers().filter(|peer| {
-            self.focus.available(peer) && !busy(peer) && !came_late(peer) && matches!(self.turn(peer, step), Turn::Due)
+            self.focus.available(peer)
+                && !busy(peer)
+                && !came_late(peer)
+                && matches!(self.turn(peer, step), Turn::Due)
         });
         let calls = due.map(|peer| {
-            let to_rule = self.focus.live().filter(|finding| finding.owner == *peer && finding.shown && step != Step::Draft);
+            let to_rule = self
+                .focus
+                .live()
+                .filter(|finding| finding.owner == *peer && finding.shown && step != Step::Draft);
             Ask::new(self.focus, peer, step).about(to_rule.map(|finding| finding.id).collect()).action()
         });
         (calls.collect(), unsettled().any(|call| !call.order.agent.is_alpha()))
@@ -325,9 +355,11 @@ impl At<'_> {
     /// When all that is left is the ruling of a peer who is back soon, another round would be paid for nothing.
     fn wait_for_owner(&self) -> Option<Actions> {
         let serious = || self.focus.live().filter(|finding| finding.serious());
-        let stuck = serious().all(|finding| finding.answer.is_some() && !self.focus.available(&finding.owner));
+        let stuck =
+            serious().all(|finding| finding.answer.is_some() && !self.focus.available(&finding.owner));
         let seen = self.heard().any(|call| call.counts() && call.order.version == self.stage.versions.len());
-        wait_for(self.focus, serious().map(|finding| &finding.owner)).filter(|_| stuck && (seen || !self.spare_round()))
+        wait_for(self.focus, serious().map(|finding| &finding.owner))
+            .filter(|_| stuck && (seen || !self.spare_round()))
     }
 
     fn manual_gate(&self) -> Option<Actions> {
@@ -337,7 +369,11 @@ impl At<'_> {
             GateMode::EveryRounds(every) => round > 0 && round.is_multiple_of(every),
             GateMode::Auto | GateMode::BetweenStages => false,
         };
-        let why = if round == 0 { format!("the {dir} drafts are in") } else { format!("round {round} of {dir} is over") };
+        let why = if round == 0 {
+            format!("the {dir} drafts are in")
+        } else {
+            format!("round {round} of {dir} is over")
+        };
         gate(self.focus, &format!("{dir}-round-{round:02}"), why).filter(|_| due)
     }
 
@@ -357,7 +393,8 @@ impl At<'_> {
         let due = |finding: &&Finding| match finding.proof {
             Proof::Pending => finding.fate == Fate::Open,
             Proof::Reproduced { checked } => {
-                checked != here && (finding.fate == Fate::Open || closed_too && finding.fate == Fate::Resolved)
+                checked != here
+                    && (finding.fate == Fate::Open || closed_too && finding.fate == Fate::Resolved)
             }
             Proof::None | Proof::NotReproduced => false,
         };
@@ -368,7 +405,8 @@ impl At<'_> {
     fn cross_test(&self) -> Option<Actions> {
         let work = self.stage.work().filter(|work| work.verify.is_some() && self.stage.leg.task.is_none())?;
         let forks = self.focus.peers().filter(|peer| self.focus.fork(self.index, peer).is_some());
-        let mut checks = forks.flat_map(|peer| [Check::ForkTests(peer.clone()), Check::AlphaTests(peer.clone())]);
+        let mut checks =
+            forks.flat_map(|peer| [Check::ForkTests(peer.clone()), Check::AlphaTests(peer.clone())]);
         checks.find(|check| work.crossed.iter().all(|(done, _)| done != check)).map(|check| self.run(check))
     }
 

@@ -1,8 +1,8 @@
 //! What a call's result does to the state: new versions, findings, rulings and strikes.
 
 use super::{
-    AnswerKind, Block, Call, CallId, CallResult, CallState, Failure, FailureKind, Fate, Focus, Objection, Order,
-    Phase, Position, Reply, Sent, Severity, Step, Time, Usage, Version,
+    AnswerKind, Block, Call, CallId, CallResult, CallState, Failure, FailureKind, Fate, Focus, Objection,
+    Order, Phase, Position, Reply, Sent, Severity, Step, Time, Usage, Version,
 };
 
 impl Focus {
@@ -28,7 +28,9 @@ impl Focus {
     }
 
     pub(super) fn end_call(&mut self, id: CallId, result: &CallResult, usage: &Usage, at: Time) {
-        let Some(call) = self.calls.get_mut(id).filter(|call| call.state == CallState::Running) else { return };
+        let Some(call) = self.calls.get_mut(id).filter(|call| call.state == CallState::Running) else {
+            return;
+        };
         (call.ended, call.usage) = (Some(at), usage.clone());
         if let Some(cost) = usage.cost_usd {
             *self.cost_usd.get_or_insert(0.0) += cost;
@@ -72,13 +74,18 @@ impl Focus {
 
     pub(super) fn open_drafts(&mut self, drafts: &[(CallId, Option<Reply>)]) {
         for (id, reply) in drafts {
-            let Some(call) = self.calls.get_mut(*id).filter(|call| call.state == CallState::Held) else { continue };
+            let Some(call) = self.calls.get_mut(*id).filter(|call| call.state == CallState::Held) else {
+                continue;
+            };
             match reply {
                 Some(reply) => {
                     call.reply = reply.clone();
                     self.settle(*id, reply.block.clone());
                 }
-                None => call.state = CallState::Failed(Failure::new(FailureKind::Lost, "its draft is gone from the disk")),
+                None => {
+                    call.state =
+                        CallState::Failed(Failure::new(FailureKind::Lost, "its draft is gone from the disk"))
+                }
             }
         }
     }
@@ -129,11 +136,17 @@ impl Focus {
         let when = self.moment();
         let answers = call.block().and_then(|block| block.answers.as_deref()).unwrap_or_default();
         for id in &call.order.findings {
-            let Some(finding) = self.ledger.get_mut(*id).filter(|finding| finding.fate == Fate::Open) else { continue };
+            let Some(finding) = self.ledger.get_mut(*id).filter(|finding| finding.fate == Fate::Open) else {
+                continue;
+            };
             finding.shown = true;
             // In its verdict alpha changes nothing, so it cannot have fixed anything.
-            let possible = |answer: AnswerKind| call.order.step != Step::Final || answer != AnswerKind::Fixed && !finding.reproduced();
-            if let Some(answer) = answers.iter().rfind(|answer| answer.id == *id).filter(|it| possible(it.answer)) {
+            let possible = |answer: AnswerKind| {
+                call.order.step != Step::Final || answer != AnswerKind::Fixed && !finding.reproduced()
+            };
+            if let Some(answer) =
+                answers.iter().rfind(|answer| answer.id == *id).filter(|it| possible(it.answer))
+            {
                 finding.take_answer(answer, call, when);
             }
         }
@@ -169,10 +182,13 @@ impl Focus {
         if call.order.step == Step::Final && block.verdict == Some(Position::Disagree) && !objects {
             let title = format!("Disagrees with the final version of {}", stage.dir);
             let detail = if call.reply.prose.is_empty() { block.checked } else { call.reply.prose.clone() };
-            self.ledger.raise(Objection::new(Severity::Major, title, detail), call, when, about_code).close(Fate::Disputed, when);
+            self.ledger
+                .raise(Objection::new(Severity::Major, title, detail), call, when, about_code)
+                .close(Fate::Disputed, when);
         }
         if !block.draft.is_empty() {
-            let drafts = self.stage_calls(when.stage).iter().filter(|other| other.order.agent == call.order.agent);
+            let drafts =
+                self.stage_calls(when.stage).iter().filter(|other| other.order.agent == call.order.agent);
             call.produced = Some(drafts.filter_map(|other| other.produced).max().unwrap_or(0) + 1);
         }
     }

@@ -69,7 +69,8 @@ impl Standing {
                 return;
             }
         };
-        let backoff = first_wait.map(|first: i64| at + TimeDelta::seconds((first << self.waits.min(8)).min(3600)));
+        let backoff =
+            first_wait.map(|first: i64| at + TimeDelta::seconds((first << self.waits.min(8)).min(3600)));
         // A reset time that has already passed would make a tight loop.
         let stated = failure.resets_at.filter(|reset| *reset > at || self.waits == 0);
         self.waits += 1;

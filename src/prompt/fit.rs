@@ -61,7 +61,10 @@ impl Piece<'_> {
             Body::Diff(change) => {
                 let shown = change.show(room);
                 let some = text::list(shown.left_out.iter().take(10), ", ");
-                let cut = format!("{} of the diff left out or cut: {some}", text::count(shown.left_out.len(), "file"));
+                let cut = format!(
+                    "{} of the diff left out or cut: {some}",
+                    text::count(shown.left_out.len(), "file")
+                );
                 return (shown.text, Some(cut).filter(|_| !shown.left_out.is_empty()));
             }
         };
@@ -89,12 +92,14 @@ pub fn fit(pieces: &[Piece], room: usize, render: impl Fn(&Slots, bool) -> Resul
     let mut left = room.saturating_sub(skeleton.len() + NOTE_ROOM * pieces.len());
 
     // Within a rank the smallest goes first, and none takes more than its share of what is left.
-    let mut order: Vec<_> = (0..pieces.len()).filter(|index| skeleton.contains(&pieces[*index].quoted(""))).collect();
+    let mut order: Vec<_> =
+        (0..pieces.len()).filter(|index| skeleton.contains(&pieces[*index].quoted(""))).collect();
     order.sort_by_key(|index| (pieces[*index].rank, pieces[*index].size()));
     let mut rooms = vec![None; pieces.len()];
     for (position, index) in order.iter().enumerate() {
         let piece = &pieces[*index];
-        let mut share = left / order[position..].iter().filter(|other| pieces[**other].rank == piece.rank).count();
+        let mut share =
+            left / order[position..].iter().filter(|other| pieces[**other].rank == piece.rank).count();
         if piece.rank >= Rank::Brief && piece.size() > share {
             // Cut in coarse steps, so that the cut falls in the same place next round and the cache still hits.
             share -= share % (room / 16).max(1);

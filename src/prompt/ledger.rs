@@ -25,7 +25,9 @@ pub fn thread(finding: &Finding, for_alpha: bool) -> String {
     let said = |(index, entry): (usize, &Entry)| match &entry.what {
         Move::Answered(answer) => Some(format!("{author} answered {answer}: {}", entry.why)),
         Move::Ruled(ruling) => Some(format!("{reviewer} ruled {ruling}: {}", entry.why)),
-        Move::Ran(Light::Red | Light::NotRun) if Some(index) == last_run => Some(format!("Its command ended with {}", text::tail(&entry.why, 3000))),
+        Move::Ran(Light::Red | Light::NotRun) if Some(index) == last_run => {
+            Some(format!("Its command ended with {}", text::tail(&entry.why, 3000)))
+        }
         Move::Inherited if !for_alpha => Some("Its reviewer has left. It is yours to rule on now.".into()),
         _ => None,
     };
@@ -40,16 +42,27 @@ pub fn one_line(finding: &Finding) -> String {
 
 /// What has been settled in this stage, and every dispute, in the order of settling.
 pub fn settled(focus: &Focus, order: &Order) -> String {
-    let relevant = |finding: &&Finding| finding.fate == Fate::Disputed || finding.closed.is_some_and(|closed| Some(closed.stage) == order.stage);
+    let relevant = |finding: &&Finding| {
+        finding.fate == Fate::Disputed
+            || finding.closed.is_some_and(|closed| Some(closed.stage) == order.stage)
+    };
     let mut settled: Vec<_> = focus.ledger.iter().filter(relevant).collect();
     settled.sort_by_key(|finding| finding.closed.map(|closed| closed.seq));
     // A repeat of an older one is still caught, by its title, when it is raised.
     let dropped = (settled.len() / SETTLED_STEP).saturating_sub(1) * SETTLED_STEP;
-    let shown = settled.iter().enumerate().filter(|(index, finding)| *index >= dropped || finding.fate == Fate::Disputed);
+    let shown = settled
+        .iter()
+        .enumerate()
+        .filter(|(index, finding)| *index >= dropped || finding.fate == Fate::Disputed);
     text::list(shown.map(|(_, finding)| one_line(finding)), "\n")
 }
 
 pub fn decisions(focus: &Focus) -> String {
-    let decided = focus.ledger.iter().filter_map(|finding| Some((finding, finding.crux.as_ref()?.decision.as_ref()?)));
-    text::list(decided.map(|(finding, decision)| format!("{} ({}): {}", finding.id, finding.says.title, decision.text)), "\n\n")
+    let decided =
+        focus.ledger.iter().filter_map(|finding| Some((finding, finding.crux.as_ref()?.decision.as_ref()?)));
+    text::list(
+        decided
+            .map(|(finding, decision)| format!("{} ({}): {}", finding.id, finding.says.title, decision.text)),
+        "\n\n",
+    )
 }

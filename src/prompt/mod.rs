@@ -52,9 +52,15 @@ pub fn build(templates: &Templates, focus: &Focus, order: &Order, materials: &Ma
     let alpha = order.agent.is_alpha();
     let stage = order.stage.and_then(|index| focus.stages.get(index));
     let repaired = order.repairs.and_then(|id| focus.calls.get(id)).map(|call| &call.order);
-    let mode = focus.settings.roster.get(&order.agent).filter(|_| materials.access != Access::Read).map_or(Mode::OpinionOnly, |agent| agent.options.mode);
+    let mode = focus
+        .settings
+        .roster
+        .get(&order.agent)
+        .filter(|_| materials.access != Access::Read)
+        .map_or(Mode::OpinionOnly, |agent| agent.options.mode);
     let valid_finals = order.stage.map_or(0, |index| {
-        let reviewers: std::collections::BTreeSet<_> = focus.reviews_of(index, order.version).map(|call| &call.order.agent).collect();
+        let reviewers: std::collections::BTreeSet<_> =
+            focus.reviews_of(index, order.version).map(|call| &call.order.agent).collect();
         reviewers.len()
     });
     let values = json!({
@@ -77,7 +83,8 @@ pub fn build(templates: &Templates, focus: &Focus, order: &Order, materials: &Ma
         "final": repaired.is_some_and(|order| order.step == Step::Final),
         "reviewed_by": format!("{valid_finals} of {} reviewed this version in full.", text::count(focus.peers().count(), "reviewer")),
     });
-    let name = if alpha && order.step == Step::Final { "verdict.md".into() } else { format!("{}.md", order.step) };
+    let name =
+        if alpha && order.step == Step::Final { "verdict.md".into() } else { format!("{}.md", order.step) };
     let pieces = parts::gather(focus, order, materials);
     let mut prompt = fit::fit(&pieces, materials.room, |slots, partial| {
         let mut values = values.as_object().cloned().context("the values are an object")?;
@@ -89,7 +96,10 @@ pub fn build(templates: &Templates, focus: &Focus, order: &Order, materials: &Ma
     if !prompt.text.starts_with('#') {
         prompt.text.insert_str(0, "# Task\n\n");
     }
-    let unseen = stage.and_then(|stage| stage.checkpoint(order.version)).map(|checkpoint| checkpoint.unseen.clone()).filter(|_| order.judges());
+    let unseen = stage
+        .and_then(|stage| stage.checkpoint(order.version))
+        .map(|checkpoint| checkpoint.unseen.clone())
+        .filter(|_| order.judges());
     for unseen in unseen.into_iter().flatten() {
         prompt.cuts.push(unseen);
         prompt.partial = true;

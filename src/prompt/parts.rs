@@ -19,9 +19,16 @@ pub fn gather<'a>(focus: &'a Focus, order: &'a Order, materials: &'a Materials<'
     parts.shared();
     if let Some(broken) = order.repairs.and_then(|id| focus.calls.get(id)) {
         parts.text("reply", "The reply", Rank::Work, &broken.reply.prose);
-        parts.text("findings", "The findings that it was to deal with", Rank::Findings, text::list(parts.asked().map(ledger::one_line), "\n"));
+        parts.text(
+            "findings",
+            "The findings that it was to deal with",
+            Rank::Findings,
+            text::list(parts.asked().map(ledger::one_line), "\n"),
+        );
     }
-    let Some((index, stage)) = order.stage.and_then(|index| Some((index, focus.stages.get(index)?))) else { return parts.pieces };
+    let Some((index, stage)) = order.stage.and_then(|index| Some((index, focus.stages.get(index)?))) else {
+        return parts.pieces;
+    };
     match order.step {
         Step::Draft => parts.draft(stage),
         Step::Review | Step::Final if order.judges() => parts.review(index, stage),
@@ -38,7 +45,13 @@ impl<'a> Parts<'a> {
     }
 
     /// Adds nothing for an empty text.
-    fn text(&mut self, slot: &'static str, title: impl Into<String>, rank: Rank, text: impl Into<Cow<'a, str>>) {
+    fn text(
+        &mut self,
+        slot: &'static str,
+        title: impl Into<String>,
+        rank: Rank,
+        text: impl Into<Cow<'a, str>>,
+    ) {
         let text = text.into();
         if !text.is_empty() {
             self.add(slot, title, rank, Body::Text(text));
@@ -52,7 +65,12 @@ impl<'a> Parts<'a> {
 
     fn threads(&mut self, title: &str, findings: impl Iterator<Item = &'a Finding>) {
         let alpha = self.order.agent.is_alpha();
-        self.text("findings", title, Rank::Findings, text::list(findings.map(|finding| ledger::thread(finding, alpha)), "\n\n"));
+        self.text(
+            "findings",
+            title,
+            Rank::Findings,
+            text::list(findings.map(|finding| ledger::thread(finding, alpha)), "\n\n"),
+        );
     }
 
     fn shared(&mut self) {
@@ -69,15 +87,33 @@ impl<'a> Parts<'a> {
         for (index, stage) in focus.stages.iter().enumerate().take(current) {
             // A later pass of the same stage has replaced it.
             if !focus.stages[index + 1..current].iter().any(|later| later.kind == stage.kind) {
-                self.text("earlier", format!("The result of the {} stage", stage.kind), Rank::Earlier, digest(focus, index, stage));
+                self.text(
+                    "earlier",
+                    format!("The result of the {} stage", stage.kind),
+                    Rank::Earlier,
+                    digest(focus, index, stage),
+                );
             }
         }
-        if let Some(change) = self.materials.change.filter(|_| focus.stages.get(current).is_some_and(|stage| !stage.executes())) {
+        if let Some(change) =
+            self.materials.change.filter(|_| focus.stages.get(current).is_some_and(|stage| !stage.executes()))
+        {
             self.add("earlier", "The change that was made", Rank::Opinions, Body::Diff(change));
         }
-        self.text("decisions", "The human's decisions. They bind: carry them out, and do not reopen them", Rank::Human, ledger::decisions(focus));
-        let steering = focus.choices().notes.iter().chain(focus.steering.iter().map(|steering| &steering.text));
-        self.text("steering", "From the human. This goes ahead of the topic, and the later ahead of the earlier", Rank::Human, text::list(steering, "\n\n"));
+        self.text(
+            "decisions",
+            "The human's decisions. They bind: carry them out, and do not reopen them",
+            Rank::Human,
+            ledger::decisions(focus),
+        );
+        let steering =
+            focus.choices().notes.iter().chain(focus.steering.iter().map(|steering| &steering.text));
+        self.text(
+            "steering",
+            "From the human. This goes ahead of the topic, and the later ahead of the earlier",
+            Rank::Human,
+            text::list(steering, "\n\n"),
+        );
     }
 
     /// No draft of this stage is among these pieces.
@@ -92,8 +128,14 @@ impl<'a> Parts<'a> {
         self.text("settled", "Settled findings", Rank::Evidence, ledger::settled(focus, order));
         let reviewed = |call: &Call| call.order.agent == order.agent && call.order.judges() && call.counts();
         if !focus.stage_calls(index).iter().any(reviewed) {
-            let title = "Your own draft, written before you saw the work. What does the work miss that this has?";
-            self.text("own_draft", title, Rank::Opinions, focus.draft_of(index, &order.agent).unwrap_or_default());
+            let title =
+                "Your own draft, written before you saw the work. What does the work miss that this has?";
+            self.text(
+                "own_draft",
+                title,
+                Rank::Opinions,
+                focus.draft_of(index, &order.agent).unwrap_or_default(),
+            );
         }
         self.tasks(stage);
         self.threads("Your open findings", focus.live().filter(|finding| finding.owner == order.agent));
@@ -102,7 +144,16 @@ impl<'a> Parts<'a> {
         match self.materials.change.filter(|_| stage.executes()) {
             Some(change) => {
                 self.text("work", "The author's own account", Rank::Evidence, work);
-                self.add("diff", if change.files.is_empty() { "The change under review is EMPTY: no file was changed" } else { "The change under review" }, Rank::Work, Body::Diff(change));
+                self.add(
+                    "diff",
+                    if change.files.is_empty() {
+                        "The change under review is EMPTY: no file was changed"
+                    } else {
+                        "The change under review"
+                    },
+                    Rank::Work,
+                    Body::Diff(change),
+                );
             }
             None => self.add("work", "The work under review", Rank::Work, Body::Text(work.into())),
         }
@@ -120,25 +171,56 @@ impl<'a> Parts<'a> {
         let since = calls.iter().rfind(answered).map(|call| call.started);
         let fresh = |call: &&Call| !call.order.agent.is_alpha() && call.ended >= since;
         for call in calls.iter().filter(fresh) {
-            let who = format!("Reviewer {}", focus.peers().position(|peer| *peer == call.order.agent).map_or(0, |place| place + 1));
+            let who = format!(
+                "Reviewer {}",
+                focus.peers().position(|peer| *peer == call.order.agent).map_or(0, |place| place + 1)
+            );
             if order.step == Step::Final {
                 if call.order.step == Step::Final && call.counts() && call.order.version == order.version {
-                    let verdict = call.block().and_then(|block| block.verdict).map_or("none given".into(), |verdict| verdict.to_string());
-                    self.text("reviews", format!("{who}'s last word"), Rank::Evidence, format!("{}\n\nVerdict: {verdict}", call.reply.prose));
+                    let verdict = call
+                        .block()
+                        .and_then(|block| block.verdict)
+                        .map_or("none given".into(), |verdict| verdict.to_string());
+                    self.text(
+                        "reviews",
+                        format!("{who}'s last word"),
+                        Rank::Evidence,
+                        format!("{}\n\nVerdict: {verdict}", call.reply.prose),
+                    );
                 }
                 continue;
             }
             match (call.order.step, &call.state) {
-                (Step::Draft, _) => self.text("drafts", format!("{who}'s own draft, written without seeing yours"), Rank::Opinions, &call.reply.prose),
+                (Step::Draft, _) => self.text(
+                    "drafts",
+                    format!("{who}'s own draft, written without seeing yours"),
+                    Rank::Opinions,
+                    &call.reply.prose,
+                ),
                 (Step::Review | Step::Final, CallState::Invalid(_)) => {
-                    self.text("reviews", format!("{who}'s reply, which did not count as a review"), Rank::Opinions, &call.reply.prose);
+                    self.text(
+                        "reviews",
+                        format!("{who}'s reply, which did not count as a review"),
+                        Rank::Opinions,
+                        &call.reply.prose,
+                    );
                 }
-                (Step::Review | Step::Final, _) => self.text("reviews", format!("{who}'s review"), Rank::Opinions, &call.reply.prose),
+                (Step::Review | Step::Final, _) => {
+                    self.text("reviews", format!("{who}'s review"), Rank::Opinions, &call.reply.prose)
+                }
                 _ => {}
             }
             if let Some(patch) = &call.reply.patch {
                 let fork = stage.executes() && focus.fork(index, &call.order.agent).is_some();
-                self.text("patches", format!("{who}'s {}", if fork { "own solution, as a diff from the base" } else { "patch" }), Rank::Earlier, &patch.diff);
+                self.text(
+                    "patches",
+                    format!(
+                        "{who}'s {}",
+                        if fork { "own solution, as a diff from the base" } else { "patch" }
+                    ),
+                    Rank::Earlier,
+                    &patch.diff,
+                );
             }
         }
         self.verify(stage);
@@ -153,29 +235,52 @@ impl<'a> Parts<'a> {
             self.threads("The disputed finding", [finding].into_iter());
             let clarified = finding.crux.iter().flat_map(|crux| &crux.clarified);
             self.text("reviews", "The human's answers so far", Rank::Human, text::list(clarified, "\n\n"));
-            let proposal = focus.crux_call(finding, true).and_then(|id| focus.calls.get(id)).filter(|_| !self.order.agent.is_alpha());
+            let proposal = focus
+                .crux_call(finding, true)
+                .and_then(|id| focus.calls.get(id))
+                .filter(|_| !self.order.agent.is_alpha());
             if let Some(call) = proposal {
                 let synthesis = call.block().map_or("", |block| &block.synthesis);
-                self.text("reviews", "The author's position", Rank::Work, format!("{}\n\nProposed synthesis: {synthesis}", call.reply.prose));
+                self.text(
+                    "reviews",
+                    "The author's position",
+                    Rank::Work,
+                    format!("{}\n\nProposed synthesis: {synthesis}", call.reply.prose),
+                );
             }
         }
     }
 
     /// What is open or disputed, and is not for this reply to answer.
     fn carried(&mut self) {
-        let unsettled = |finding: &&Finding| matches!(finding.fate, Fate::Open | Fate::Disputed) && !self.order.findings.contains(&finding.id);
-        let lines = self.focus.ledger.iter().filter(unsettled).map(|finding| format!("{}. {}", ledger::one_line(finding), text::line(&finding.says.detail, 300)));
-        self.text("carried", "Findings that are unsettled. A dispute is for the human to decide", Rank::Evidence, text::list(lines, "\n"));
+        let unsettled = |finding: &&Finding| {
+            matches!(finding.fate, Fate::Open | Fate::Disputed) && !self.order.findings.contains(&finding.id)
+        };
+        let lines = self.focus.ledger.iter().filter(unsettled).map(|finding| {
+            format!("{}. {}", ledger::one_line(finding), text::line(&finding.says.detail, 300))
+        });
+        self.text(
+            "carried",
+            "Findings that are unsettled. A dispute is for the human to decide",
+            Rank::Evidence,
+            text::list(lines, "\n"),
+        );
     }
 
     fn tasks(&mut self, stage: &'a Stage) {
-        let current = self.order.task.filter(|_| self.order.agent.is_alpha() || self.order.step != Step::Draft);
+        let current =
+            self.order.task.filter(|_| self.order.agent.is_alpha() || self.order.step != Step::Draft);
         let line = |(index, task): (usize, &crate::engine::Task)| match task.ending {
             _ if Some(index) == current => format!("{}. (now) {}", index + 1, task.title),
             Some(_) => format!("{}. (built) {}", index + 1, text::line(&task.title, 100)),
             None => format!("{}. {}", index + 1, text::line(&task.title, 200)),
         };
-        self.text("tasks", "The tasks", Rank::Findings, text::list(stage.tasks.iter().enumerate().map(line), "\n"));
+        self.text(
+            "tasks",
+            "The tasks",
+            Rank::Findings,
+            text::list(stage.tasks.iter().enumerate().map(line), "\n"),
+        );
     }
 
     /// What the program itself found out about the code.
@@ -189,8 +294,19 @@ impl<'a> Parts<'a> {
             None => "The project has no test command, so nothing has been tested.".into(),
         }];
         if let Some(checkpoint) = work.and_then(|work| work.checkpoint.as_ref()) {
-            facts.extend(alpha.then(|| format!("Files changed so far: {}", if checkpoint.total.files == 0 { "none".into() } else { checkpoint.total.list.join(", ") })));
-            facts.extend(checkpoint.weakened.iter().map(|sign| format!("The tests may have been weakened. {sign}")));
+            facts.extend(alpha.then(|| {
+                format!(
+                    "Files changed so far: {}",
+                    if checkpoint.total.files == 0 {
+                        "none".into()
+                    } else {
+                        checkpoint.total.list.join(", ")
+                    }
+                )
+            }));
+            facts.extend(
+                checkpoint.weakened.iter().map(|sign| format!("The tests may have been weakened. {sign}")),
+            );
             facts.extend(checkpoint.unseen.iter().map(|unseen| format!("Not in the diff: {unseen}")));
         }
         self.text("evidence", "What the program found", Rank::Findings, facts.join("\n"));
@@ -200,10 +316,16 @@ impl<'a> Parts<'a> {
         if let Some(ran) = work.and_then(|work| work.verify.as_ref()) {
             self.output(if ran.light == Light::Green { "The tests pass" } else { "The tests fail now" }, ran);
         }
-        for (check, ran) in work.iter().flat_map(|work| &work.crossed).filter(|(_, ran)| ran.light == Light::Red) {
+        for (check, ran) in
+            work.iter().flat_map(|work| &work.crossed).filter(|(_, ran)| ran.light == Light::Red)
+        {
             match check {
-                Check::ForkTests(peer) if alpha || *peer == self.order.agent => self.output("A reviewer's own tests fail on the author's code", ran),
-                Check::AlphaTests(peer) if alpha || *peer == self.order.agent => self.output("The author's tests fail on a reviewer's own solution", ran),
+                Check::ForkTests(peer) if alpha || *peer == self.order.agent => {
+                    self.output("A reviewer's own tests fail on the author's code", ran)
+                }
+                Check::AlphaTests(peer) if alpha || *peer == self.order.agent => {
+                    self.output("The author's tests fail on a reviewer's own solution", ran)
+                }
                 _ => {}
             }
         }
@@ -211,18 +333,33 @@ impl<'a> Parts<'a> {
 
     fn output(&mut self, title: &str, ran: &'a Ran) {
         let output = text::tail(&ran.output, if ran.light == Light::Green { 400 } else { usize::MAX });
-        self.add("evidence", format!("{title} ({})", ran.ending), Rank::Evidence, Body::Output(output.into()));
+        self.add(
+            "evidence",
+            format!("{title} ({})", ran.ending),
+            Rank::Evidence,
+            Body::Output(output.into()),
+        );
     }
 }
 
 /// A finished stage's result and consensus, with no reviewer named.
 fn digest(focus: &Focus, index: usize, stage: &Stage) -> String {
     let work = stage.version(focus.final_version(index));
-    let mut parts = vec![format!("Outcome of its review: {}.", stage.outcome.map_or("none".into(), |outcome| outcome.to_string()))];
+    let mut parts = vec![format!(
+        "Outcome of its review: {}.",
+        stage.outcome.map_or("none".into(), |outcome| outcome.to_string())
+    )];
     if stage.executes() {
-        parts.push(work.and_then(|work| work.verify.as_ref()).map_or("Not tested.".into(), |ran| format!("Tests ({}): {}.", ran.command, ran.light)));
+        parts.push(
+            work.and_then(|work| work.verify.as_ref())
+                .map_or("Not tested.".into(), |ran| format!("Tests ({}): {}.", ran.command, ran.light)),
+        );
     }
-    parts.extend(focus.verdict(stage).map(|verdict| format!("Verdict: {} Next: {}", verdict.summary, verdict.next_action)));
+    parts.extend(
+        focus
+            .verdict(stage)
+            .map(|verdict| format!("Verdict: {} Next: {}", verdict.summary, verdict.next_action)),
+    );
     parts.extend(work.map(|work| work.text.clone()));
     parts.join("\n\n")
 }

@@ -12,8 +12,18 @@ macro_rules! built_in {
 }
 
 const BUILT_IN: &[(&str, &str)] = built_in!(
-    "_findings.md", "_focus.md", "_goal.md", "crux.md", "draft.md", "final.md", "repair.md", "review.md", "revise.md",
-    "route.md", "split.md", "verdict.md"
+    "_findings.md",
+    "_focus.md",
+    "_goal.md",
+    "crux.md",
+    "draft.md",
+    "final.md",
+    "repair.md",
+    "review.md",
+    "revise.md",
+    "route.md",
+    "split.md",
+    "verdict.md"
 );
 
 pub struct Templates(Environment<'static>);
@@ -21,7 +31,10 @@ pub struct Templates(Environment<'static>);
 impl Templates {
     pub fn load(project: &Project) -> Result<Self> {
         let mut environment = Environment::new();
-        let syntax = minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?;
+        let syntax = minijinja::syntax::SyntaxConfig::builder()
+            .trim_blocks(true)
+            .keep_trailing_newline(true)
+            .build()?;
         environment.set_syntax(syntax);
         let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
         let theirs = files::names(&project.prompts());
@@ -30,23 +43,31 @@ impl Templates {
                 bail!("{}/prompts/{name} replaces no prompt; did you mean \"{meant}\"?", Project::DIR);
             }
         }
-        for (name, source) in BUILT_IN.iter().filter(|(name, _)| !theirs.iter().any(|theirs| theirs == name)) {
+        for (name, source) in BUILT_IN.iter().filter(|(name, _)| !theirs.iter().any(|theirs| theirs == name))
+        {
             environment.add_template(name, source).map_err(explain)?;
         }
         for name in theirs.into_iter().filter(|name| name.ends_with(".md") && !name.starts_with('.')) {
-            let source = files::read_text(&project.inside(format!("prompts/{name}"))?, files::SETTINGS_LIMIT)?;
+            let source =
+                files::read_text(&project.inside(format!("prompts/{name}"))?, files::SETTINGS_LIMIT)?;
             environment.add_template_owned(name, source.unwrap_or_default()).map_err(explain)?;
         }
         Ok(Self(environment))
     }
 
     pub(super) fn render(&self, name: &str, values: &Map<String, Value>) -> Result<String> {
-        self.0.get_template(name).and_then(|template| template.render(minijinja::value::Serde(values))).map_err(explain)
+        self.0
+            .get_template(name)
+            .and_then(|template| template.render(minijinja::value::Serde(values)))
+            .map_err(explain)
     }
 }
 
 fn explain(error: minijinja::Error) -> anyhow::Error {
     let (name, line) = (error.name().unwrap_or_default(), error.line().unwrap_or(1));
     let cause = error.detail().map_or_else(|| error.kind().to_string(), String::from);
-    anyhow!("{}/prompts/{name}:{line}: {cause}; mend it, or remove the file to use the built-in prompt", Project::DIR)
+    anyhow!(
+        "{}/prompts/{name}:{line}: {cause}; mend it, or remove the file to use the built-in prompt",
+        Project::DIR
+    )
 }

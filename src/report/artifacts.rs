@@ -23,13 +23,18 @@ pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
         Event::CallEnded { call, .. } | Event::RepairSkipped { call } => {
             let order = focus.calls.get(*call).map(|call| &call.order);
             let reviewed = order.and_then(|order| Some(Artifact::Iteration(order.stage?, order.version)));
-            [Artifact::Call(order.and_then(|order| order.repairs).unwrap_or(*call))].into_iter().chain(reviewed).collect()
+            [Artifact::Call(order.and_then(|order| order.repairs).unwrap_or(*call))]
+                .into_iter()
+                .chain(reviewed)
+                .collect()
         }
         Event::DraftsOpened { drafts } => drafts.iter().map(|(call, _)| Artifact::Call(*call)).collect(),
         Event::Checkpointed { .. } | Event::CheckEnded { .. } | Event::RoundClosed { .. } => vec![iteration],
         Event::StageEnded { .. } => vec![iteration, Artifact::Consensus(last), Artifact::Report],
         Event::CruxDrawn { finding, .. } => vec![Artifact::Crux(*finding), Artifact::Report],
-        Event::Ended { .. } | Event::Resumed { .. } | Event::Continued { .. } | Event::CruxDecided { .. } => vec![Artifact::Report],
+        Event::Ended { .. } | Event::Resumed { .. } | Event::Continued { .. } | Event::CruxDecided { .. } => {
+            vec![Artifact::Report]
+        }
         Event::Waiting { .. } if focus.parked() => vec![Artifact::Report],
         _ => vec![],
     }
@@ -52,9 +57,17 @@ pub fn all(focus: &Focus) -> Vec<Artifact> {
 pub fn render(focus: &Focus, artifact: Artifact) -> Vec<(String, String)> {
     match artifact {
         Artifact::Call(id) => focus.calls.get(id).map(|call| call_files(focus, call)).unwrap_or_default(),
-        Artifact::Iteration(stage, version) => consensus::iteration(focus, stage, version).into_iter().collect(),
+        Artifact::Iteration(stage, version) => {
+            consensus::iteration(focus, stage, version).into_iter().collect()
+        }
         Artifact::Consensus(stage) => consensus::files(focus, stage),
-        Artifact::Crux(id) => focus.ledger.get(id).and_then(|finding| crux::render(focus, finding)).map(|file| (crux::path(id), file)).into_iter().collect(),
+        Artifact::Crux(id) => focus
+            .ledger
+            .get(id)
+            .and_then(|finding| crux::render(focus, finding))
+            .map(|file| (crux::path(id), file))
+            .into_iter()
+            .collect(),
         Artifact::Report => vec![("REPORT.md".into(), page::markdown(focus, page::Form::File))],
     }
 }
@@ -62,10 +75,21 @@ pub fn render(focus: &Focus, artifact: Artifact) -> Vec<(String, String)> {
 /// Where a call's reply is kept. One that does not count never has the name of a draft or a review.
 pub fn call_path(focus: &Focus, call: &Call) -> Option<String> {
     let (order, who) = (&call.order, call.order.agent.role());
-    let dir = order.stage.and_then(|index| focus.stages.get(index)).map_or(String::new(), |stage| format!("{}/", stage.dir));
+    let dir = order
+        .stage
+        .and_then(|index| focus.stages.get(index))
+        .map_or(String::new(), |stage| format!("{}/", stage.dir));
     let other = |kind: &str| format!("{dir}calls/{:03}-{who}-{kind}.md", call.id + 1);
     Some(match (&call.state, order.step) {
-        (CallState::Running | CallState::Held | CallState::NeedsRepair | CallState::Repairing | CallState::Failed(_), _) | (_, Step::Repair) => return None,
+        (
+            CallState::Running
+            | CallState::Held
+            | CallState::NeedsRepair
+            | CallState::Repairing
+            | CallState::Failed(_),
+            _,
+        )
+        | (_, Step::Repair) => return None,
         (CallState::Invalid(_), _) if order.judges() => other("invalid"),
         (_, Step::Draft | Step::Revise) => format!("{dir}{who}-v{}.md", call.produced?),
         (_, Step::Review) => format!("{dir}reviews/round-{:02}-{who}-critiques-alpha.md", order.round),
@@ -77,9 +101,18 @@ pub fn call_path(focus: &Focus, call: &Call) -> Option<String> {
 
 pub(super) fn header(call: &Call) -> String {
     let plain = |value: &str| text::line(value, 100).replace("--", "-").replace('>', "");
-    let (model, ok) = (call.sent.model.as_deref().unwrap_or("(default)"), !matches!(call.state, CallState::Invalid(_)) || !call.order.judges());
+    let (model, ok) = (
+        call.sent.model.as_deref().unwrap_or("(default)"),
+        !matches!(call.state, CallState::Invalid(_)) || !call.order.judges(),
+    );
     let partial = if call.state == CallState::Partial { "partial: true\n" } else { "" };
-    format!("<!--\npeer_id: {}\ncli: {}\nmodel: {}\nduration_s: {:.1}\nok: {ok}\n{partial}-->\n\n", call.order.agent.role(), plain(&call.sent.cli), plain(model), call.usage.seconds)
+    format!(
+        "<!--\npeer_id: {}\ncli: {}\nmodel: {}\nduration_s: {:.1}\nok: {ok}\n{partial}-->\n\n",
+        call.order.agent.role(),
+        plain(&call.sent.cli),
+        plain(model),
+        call.usage.seconds
+    )
 }
 
 fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
@@ -92,7 +125,12 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
         Some(version) => {
             let answers = block_as_prose(focus, call);
             files.push((path, format!("{head}{}\n", version.text)));
-            files.extend((!answers.is_empty()).then(|| (format!("{dir}/calls/{:03}-alpha-answers.md", call.id + 1), format!("{head}{}", answers.trim_start()))));
+            files.extend((!answers.is_empty()).then(|| {
+                (
+                    format!("{dir}/calls/{:03}-alpha-answers.md", call.id + 1),
+                    format!("{head}{}", answers.trim_start()),
+                )
+            }));
         }
         None => files.push((path, format!("{head}{}\n{}", call.reply.prose, block_as_prose(focus, call)))),
     }
@@ -100,7 +138,11 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
         files.push((format!("{dir}/{}-v{number}.md", call.order.agent), format!("{head}{}\n", block.draft)));
     }
     if let Some(patch) = &call.reply.patch {
-        let step = if call.order.step == Step::Review { format!("round-{:02}", call.order.round) } else { call.order.step.to_string() };
+        let step = if call.order.step == Step::Review {
+            format!("round-{:02}", call.order.round)
+        } else {
+            call.order.step.to_string()
+        };
         files.push((format!("{dir}/patches/{step}-{}.patch", call.order.agent), patch.diff.clone()));
     }
     files
@@ -109,29 +151,72 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
 /// All that a block says, for people.
 fn block_as_prose(focus: &Focus, call: &Call) -> String {
     let Some(block) = call.block() else { return String::new() };
-    let indented = |text: &str| text::list(text.lines().map(|line| format!("\n  {line}")), "").replace('<', "\\<");
-    let ids = focus.ledger.iter().filter(|finding| finding.call == call.id && finding.thread.first().is_some_and(|entry| entry.what == Move::Raised));
+    let indented =
+        |text: &str| text::list(text.lines().map(|line| format!("\n  {line}")), "").replace('<', "\\<");
+    let ids = focus.ledger.iter().filter(|finding| {
+        finding.call == call.id && finding.thread.first().is_some_and(|entry| entry.what == Move::Raised)
+    });
     let ids: Vec<_> = ids.map(|finding| (&finding.says, finding.id)).collect();
     let findings = block.findings.iter().flatten().map(|says| {
-        let id = ids.iter().find(|(raised, _)| *raised == says).map_or("(not new)".into(), |(_, id)| id.to_string());
-        let facts = [("where", Some(&says.place).filter(|place| !place.is_empty())), ("repro", says.repro.as_ref())];
-        let facts = facts.iter().filter_map(|(name, value)| Some(format!("\n  {name}: {}", cell((*value)?, 2000))));
-        format!("**{id} {}: {}**{}{}", says.severity, cell(&says.title, 200), indented(&says.detail), text::list(facts, ""))
+        let id = ids
+            .iter()
+            .find(|(raised, _)| *raised == says)
+            .map_or("(not new)".into(), |(_, id)| id.to_string());
+        let facts =
+            [("where", Some(&says.place).filter(|place| !place.is_empty())), ("repro", says.repro.as_ref())];
+        let facts =
+            facts.iter().filter_map(|(name, value)| Some(format!("\n  {name}: {}", cell((*value)?, 2000))));
+        format!(
+            "**{id} {}: {}**{}{}",
+            says.severity,
+            cell(&says.title, 200),
+            indented(&says.detail),
+            text::list(facts, "")
+        )
     });
-    let rulings = block.rulings.iter().map(|ruling| format!("{} {}{}", ruling.id, ruling.ruling, indented(&ruling.why)));
-    let answers = block.answers.iter().flatten().map(|answer| format!("{} {}{}", answer.id, answer.answer, indented(&answer.why)));
+    let rulings = block
+        .rulings
+        .iter()
+        .map(|ruling| format!("{} {}{}", ruling.id, ruling.ruling, indented(&ruling.why)));
+    let answers = block
+        .answers
+        .iter()
+        .flatten()
+        .map(|answer| format!("{} {}{}", answer.id, answer.answer, indented(&answer.why)));
     let stated = [
-        ("Does not count", if let CallState::Invalid(why) = &call.state { why.clone() } else { String::new() }),
+        (
+            "Does not count",
+            if let CallState::Invalid(why) = &call.state { why.clone() } else { String::new() },
+        ),
         ("Not seen", if call.sent.partial { call.sent.cuts.join("; ") } else { String::new() }),
         ("Checked", block.checked.clone()),
-        ("Verdict", block.verdict.filter(|_| call.order.step == Step::Final).map(|verdict| verdict.to_string()).unwrap_or_default()),
+        (
+            "Verdict",
+            block
+                .verdict
+                .filter(|_| call.order.step == Step::Final)
+                .map(|verdict| verdict.to_string())
+                .unwrap_or_default(),
+        ),
         ("Outcome", block.outcome.map(|outcome| outcome.to_string()).unwrap_or_default()),
         ("Summary", block.summary.clone()),
         ("Next action", block.next_action.clone()),
         ("Synthesis", block.synthesis.clone()),
     ];
-    let stated = stated.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}: {}", cell(&value, 8000)));
+    let stated = stated
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| format!("{name}: {}", cell(&value, 8000)));
     let tasks = block.tasks.iter().map(|task| cell(task, 2000));
-    let sections = [wording::section("Findings", findings), wording::section("Rulings", rulings), wording::section("Answers", answers), wording::section("Tasks", tasks)];
-    if call.order.step == Step::Draft && !block.halts() { String::new() } else { sections.concat() + &wording::section("In short", stated) }
+    let sections = [
+        wording::section("Findings", findings),
+        wording::section("Rulings", rulings),
+        wording::section("Answers", answers),
+        wording::section("Tasks", tasks),
+    ];
+    if call.order.step == Step::Draft && !block.halts() {
+        String::new()
+    } else {
+        sections.concat() + &wording::section("In short", stated)
+    }
 }

@@ -8,38 +8,69 @@ use crate::text::{self, cell};
 pub fn files(focus: &Focus, index: usize) -> Vec<(String, String)> {
     let Some(stage) = focus.stages.get(index) else { return vec![] };
     let last = alpha_final(focus, index, stage).map(|text| (format!("{}/alpha-FINAL.md", stage.dir), text));
-    last.into_iter().chain([(format!("{}/consensus.md", stage.dir), consensus(focus, index, stage))]).collect()
+    last.into_iter()
+        .chain([(format!("{}/consensus.md", stage.dir), consensus(focus, index, stage))])
+        .collect()
 }
 
 fn alpha_final(focus: &Focus, index: usize, stage: &Stage) -> Option<String> {
     let number = focus.final_version(index);
     let version = stage.version(number)?;
     let head = header(focus.calls.get(version.call.or(stage.verdict)?)?);
-    let mut status = format!("This is version {number}, reviewed by {}.", Attendance::of(focus, index, number).brief());
+    let mut status =
+        format!("This is version {number}, reviewed by {}.", Attendance::of(focus, index, number).brief());
     if number < stage.versions.len() {
         status.push_str(&format!(" alpha-v{}.md came later, and no peer reviewed it.", stage.versions.len()));
     }
-    let said = stage.verdict.and_then(|id| focus.calls.get(id)).filter(|call| call.order.step == Step::Final).map_or("", |call| &call.reply.prose);
-    Some(format!("{head}{}\n\n---\n\n## Verdict\n\n{status} The stage's outcome is `{}`.\n\n{said}\n\n{}", version.text, stage.outcome?, verdict(focus, stage)))
+    let said = stage
+        .verdict
+        .and_then(|id| focus.calls.get(id))
+        .filter(|call| call.order.step == Step::Final)
+        .map_or("", |call| &call.reply.prose);
+    Some(format!(
+        "{head}{}\n\n---\n\n## Verdict\n\n{status} The stage's outcome is `{}`.\n\n{said}\n\n{}",
+        version.text,
+        stage.outcome?,
+        verdict(focus, stage)
+    ))
 }
 
 fn verdict(focus: &Focus, stage: &Stage) -> String {
     match focus.verdict(stage).and_then(|block| Some((block, block.outcome?))) {
-        Some((block, outcome)) => format!("Alpha says `{outcome}`: {}\n\nNext action: {}\n", cell(&block.summary, 2000), cell(&block.next_action, 1000)),
+        Some((block, outcome)) => format!(
+            "Alpha says `{outcome}`: {}\n\nNext action: {}\n",
+            cell(&block.summary, 2000),
+            cell(&block.next_action, 1000)
+        ),
         None => "Alpha gave no verdict.\n".into(),
     }
 }
 
 fn consensus(focus: &Focus, index: usize, stage: &Stage) -> String {
     let version = stage.versions.len();
-    let mut page = format!("# Consensus: {}\n\n**{}.** {} counting the draft.\n", stage.dir, wording::stage_result(focus, index, stage), text::count(stage.round as usize + 1, "round"));
-    page += &section("Who reviewed the last version", reviewers(focus, index, &Attendance::of(focus, index, version), version));
+    let mut page = format!(
+        "# Consensus: {}\n\n**{}.** {} counting the draft.\n",
+        stage.dir,
+        wording::stage_result(focus, index, stage),
+        text::count(stage.round as usize + 1, "round")
+    );
+    page += &section(
+        "Who reviewed the last version",
+        reviewers(focus, index, &Attendance::of(focus, index, version), version),
+    );
     page += &section("The change", code_facts(stage, version));
-    let here = |finding: &&Finding| finding.raised.stage <= index && finding.closed.is_none_or(|closed| closed.stage >= index);
-    let fate_then = |finding: &Finding| if finding.closed.is_some_and(|closed| closed.stage == index) { finding.fate } else { Fate::Open };
+    let here = |finding: &&Finding| {
+        finding.raised.stage <= index && finding.closed.is_none_or(|closed| closed.stage >= index)
+    };
+    let fate_then = |finding: &Finding| {
+        if finding.closed.is_some_and(|closed| closed.stage == index) { finding.fate } else { Fate::Open }
+    };
     for (fate, heading) in wording::FATES {
         let findings = focus.ledger.iter().filter(here).filter(|finding| fate_then(finding) == fate);
-        page += &section(heading, findings.map(|finding| format!("{}, from {}", wording::finding(finding), finding.author)));
+        page += &section(
+            heading,
+            findings.map(|finding| format!("{}, from {}", wording::finding(finding), finding.author)),
+        );
     }
     page += &section("Cuts and warnings", caveats(focus, index));
     page + "\n## Verdict\n\n" + &verdict(focus, stage)
@@ -47,26 +78,47 @@ fn consensus(focus: &Focus, index: usize, stage: &Stage) -> String {
 
 fn reviewers(focus: &Focus, index: usize, attendance: &Attendance, version: usize) -> Vec<String> {
     let present = attendance.reviewed.iter().filter_map(|peer| {
-        let last = focus.stage_calls(index).iter().rfind(|call| call.order.agent == *peer && call.order.judges() && call.order.version == version && call.counts())?;
-        let position = match last.block().and_then(|block| block.verdict).filter(|_| last.order.step == Step::Final) {
-            Some(position) => format!("{position}s"),
-            None => "reviewed it, and stated no final position".into(),
-        };
+        let last = focus.stage_calls(index).iter().rfind(|call| {
+            call.order.agent == *peer && call.order.judges() && call.order.version == version && call.counts()
+        })?;
+        let position =
+            match last.block().and_then(|block| block.verdict).filter(|_| last.order.step == Step::Final) {
+                Some(position) => format!("{position}s"),
+                None => "reviewed it, and stated no final position".into(),
+            };
         let model = last.sent.model.as_ref().map_or(String::new(), |model| format!(":{}", cell(model, 60)));
         let vendor = if last.sent.same_vendor { ", same-vendor" } else { "" };
         let file = call_path(focus, last)?.split_once('/')?.1.to_owned();
         Some(format!("{peer} ({}{model}{vendor}) {position}: [{file}]({file})", last.sent.cli))
     });
-    present.chain(attendance.missing.iter().map(|(peer, why)| format!("{peer} approved nothing. It {why}"))).collect()
+    present
+        .chain(attendance.missing.iter().map(|(peer, why)| format!("{peer} approved nothing. It {why}")))
+        .collect()
 }
 
 /// What the program itself knows of one version of the code.
 pub(super) fn code_facts(stage: &Stage, version: usize) -> Vec<String> {
     let Some(checkpoint) = stage.checkpoint(version).filter(|_| version > 0) else { return vec![] };
-    let mut facts = vec![format!("{} since the base", wording::stat(&checkpoint.total)), wording::tested(stage, version)];
-    facts.extend(checkpoint.weakened.iter().map(|sign| format!("the tests may have been weakened: {}", cell(sign, 300))));
-    facts.extend(checkpoint.unseen.iter().map(|unseen| format!("not in the diff, and not reviewed: {}", cell(unseen, 300))));
-    for (check, ran) in stage.version(version).iter().flat_map(|version| &version.crossed).filter(|(_, ran)| ran.light != Light::NotRun) {
+    let mut facts =
+        vec![format!("{} since the base", wording::stat(&checkpoint.total)), wording::tested(stage, version)];
+    facts.extend(
+        checkpoint
+            .weakened
+            .iter()
+            .map(|sign| format!("the tests may have been weakened: {}", cell(sign, 300))),
+    );
+    facts.extend(
+        checkpoint
+            .unseen
+            .iter()
+            .map(|unseen| format!("not in the diff, and not reviewed: {}", cell(unseen, 300))),
+    );
+    for (check, ran) in stage
+        .version(version)
+        .iter()
+        .flat_map(|version| &version.crossed)
+        .filter(|(_, ran)| ran.light != Light::NotRun)
+    {
         facts.extend(match check {
             Check::ForkTests(peer) => Some(format!("{peer}'s tests on alpha's code: {}", ran.light)),
             Check::AlphaTests(peer) => Some(format!("alpha's tests on {peer}'s code: {}", ran.light)),
@@ -76,8 +128,12 @@ pub(super) fn code_facts(stage: &Stage, version: usize) -> Vec<String> {
     if !stage.tasks.is_empty() && version == stage.versions.len() {
         let built = stage.tasks.iter().filter(|task| task.ending.is_some()).count();
         facts.push(format!("{built} of {} built", text::count(stage.tasks.len(), "task")));
-        let unsettled = stage.tasks.iter().enumerate().filter_map(|(index, task)| Some((index, task, task.ending.filter(|ending| *ending != Ending::Converged)?)));
-        facts.extend(unsettled.map(|(index, task, ending)| format!("task {} ended with {ending}: {}", index + 1, cell(&task.title, 100))));
+        let unsettled = stage.tasks.iter().enumerate().filter_map(|(index, task)| {
+            Some((index, task, task.ending.filter(|ending| *ending != Ending::Converged)?))
+        });
+        facts.extend(unsettled.map(|(index, task, ending)| {
+            format!("task {} ended with {ending}: {}", index + 1, cell(&task.title, 100))
+        }));
     }
     facts
 }
@@ -90,7 +146,10 @@ pub(super) fn caveats(focus: &Focus, index: usize) -> Vec<String> {
         let who = &call.order.agent;
         warnings.extend(call.usage.warnings.iter().map(|warning| format!("{who} {}", cell(warning, 400))));
         if !call.sent.cuts.is_empty() {
-            cuts.insert((who, call.sent.partial), format!("{who}'s prompt was cut to fit: {}", cell(&call.sent.cuts.join("; "), 600)));
+            cuts.insert(
+                (who, call.sent.partial),
+                format!("{who}'s prompt was cut to fit: {}", cell(&call.sent.cuts.join("; "), 600)),
+            );
         }
     }
     cuts.into_values().chain(warnings).collect()
@@ -100,20 +159,43 @@ pub fn iteration(focus: &Focus, index: usize, number: usize) -> Option<(String, 
     let stage = focus.stages.get(index)?;
     let version = stage.version(number)?;
     let checkpoint = version.checkpoint.as_ref()?;
-    let mut page = format!("# Iteration {number}\n\nCheckpoint `{}`. `paircode diff --iter {number}` shows this step.\n", checkpoint.commit);
+    let mut page = format!(
+        "# Iteration {number}\n\nCheckpoint `{}`. `paircode diff --iter {number}` shows this step.\n",
+        checkpoint.commit
+    );
     let unlisted = checkpoint.latest.files.saturating_sub(checkpoint.latest.list.len());
-    let files = checkpoint.latest.list.iter().map(|file| cell(file, 240)).chain((unlisted > 0).then(|| format!("and {unlisted} more")));
-    page += &section("What changed in this step", [wording::stat(&checkpoint.latest)].into_iter().chain(files));
+    let files = checkpoint
+        .latest
+        .list
+        .iter()
+        .map(|file| cell(file, 240))
+        .chain((unlisted > 0).then(|| format!("and {unlisted} more")));
+    page +=
+        &section("What changed in this step", [wording::stat(&checkpoint.latest)].into_iter().chain(files));
     page += &section("The whole change", code_facts(stage, number));
     if let Some(ran) = version.verify.as_ref().filter(|ran| !ran.output.trim().is_empty()) {
         page += &format!("\n{}\n", text::fenced("text", text::tail(&ran.output, 6000)));
     }
     let here = |when: Moment| (when.stage, when.version) == (index, number);
-    page += &section("Findings opened", focus.ledger.iter().filter(|finding| here(finding.raised)).map(wording::finding));
+    page += &section(
+        "Findings opened",
+        focus.ledger.iter().filter(|finding| here(finding.raised)).map(wording::finding),
+    );
     let closed = focus.ledger.iter().filter(|finding| finding.closed.is_some_and(here));
-    page += &section("Findings closed", closed.map(|finding| format!("{}: {}", wording::finding(finding), finding.fate)));
+    page += &section(
+        "Findings closed",
+        closed.map(|finding| format!("{}: {}", wording::finding(finding), finding.fate)),
+    );
     let attendance = Attendance::of_iteration(focus, index, number);
-    let asked = focus.stage_calls(index).iter().any(|call| call.order.judges() && call.order.version == number);
-    page += &section("Reviewers", if asked { reviewers(focus, index, &attendance, number) } else { vec!["no peer has been asked about this version".into()] });
+    let asked =
+        focus.stage_calls(index).iter().any(|call| call.order.judges() && call.order.version == number);
+    page += &section(
+        "Reviewers",
+        if asked {
+            reviewers(focus, index, &attendance, number)
+        } else {
+            vec!["no peer has been asked about this version".into()]
+        },
+    );
     Some((format!("{}/iter-{number:03}.md", stage.dir), page))
 }

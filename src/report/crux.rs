@@ -19,11 +19,22 @@ pub fn render(focus: &Focus, finding: &Finding) -> Option<String> {
 pub fn front_matter(focus: &Focus, finding: &Finding) -> Option<String> {
     let crux = finding.crux.as_ref()?;
     let drawn = crux.drawn.as_ref()?;
-    let status = crux.decision.as_ref().map_or("pending".into(), |decision| format!("{}\nattestation: {}", decision.choice, decision.attestation));
-    let cited = text::list(drawn.cited.iter().map(|(path, hash)| format!("{}: {}", quoted(path), quoted(hash))), ", ");
+    let status = crux.decision.as_ref().map_or("pending".into(), |decision| {
+        format!("{}\nattestation: {}", decision.choice, decision.attestation)
+    });
+    let cited = text::list(
+        drawn.cited.iter().map(|(path, hash)| format!("{}: {}", quoted(path), quoted(hash))),
+        ", ",
+    );
     Some(format!(
         "---\nid: {}\ntitle: {}\nstage: {}\npeer: {}\nround: {}\noutcome: {}\nstatus: {status}\nbody_sha256: {}\ncited: {{{cited}}}\n---\n",
-        finding.id, quoted(&finding.says.title), focus.stages.get(finding.raised.stage)?.dir, finding.owner, crux.clarified.len() + 1, drawn.outcome, quoted(&drawn.hash),
+        finding.id,
+        quoted(&finding.says.title),
+        focus.stages.get(finding.raised.stage)?.dir,
+        finding.owner,
+        crux.clarified.len() + 1,
+        drawn.outcome,
+        quoted(&drawn.hash),
     ))
 }
 
@@ -38,21 +49,43 @@ fn untame(text: &str) -> String {
 
 pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
     let side = |alpha: bool, says: &str| {
-        let own = finding.thread.iter().filter(|entry| entry.by.as_ref().is_some_and(|by| by.is_alpha() == alpha) || !alpha && matches!(entry.what, Move::Ran(_)));
-        let record = own.map(|entry| format!("- Round {}, {}: {}\n", entry.when.round, wording::what_happened(&entry.what), cell(&entry.why, 1500)));
+        let own = finding.thread.iter().filter(|entry| {
+            entry.by.as_ref().is_some_and(|by| by.is_alpha() == alpha)
+                || !alpha && matches!(entry.what, Move::Ran(_))
+        });
+        let record = own.map(|entry| {
+            format!(
+                "- Round {}, {}: {}\n",
+                entry.when.round,
+                wording::what_happened(&entry.what),
+                cell(&entry.why, 1500)
+            )
+        });
         let says = if says.is_empty() { "It made no closing statement.".into() } else { tame(says) };
         format!("{says}\n\n{}", text::list(record, ""))
     };
     let cited = text::list(drawn.cited.keys().map(|path| cell(path, 200)), ", ");
-    let mut page = format!("\n# Finding\n\n{}\n\nCited files: {}\n\n", wording::finding(finding), if cited.is_empty() { "none" } else { &cited });
-    page += &format!("# Alpha's position\n\n{}\n# The peer's position ({})\n\n{}\n", side(true, &drawn.alpha_says), finding.owner, side(false, &drawn.peer_says));
+    let mut page = format!(
+        "\n# Finding\n\n{}\n\nCited files: {}\n\n",
+        wording::finding(finding),
+        if cited.is_empty() { "none" } else { &cited }
+    );
+    page += &format!(
+        "# Alpha's position\n\n{}\n# The peer's position ({})\n\n{}\n",
+        side(true, &drawn.alpha_says),
+        finding.owner,
+        side(false, &drawn.peer_says)
+    );
     page += &format!("# Synthesis\n\n{}\n\n# Open questions\n\n", tame(&drawn.text));
-    page += &text::list(drawn.open_questions.iter().map(|question| format!("- {}\n", cell(question, 1000))), "");
+    page +=
+        &text::list(drawn.open_questions.iter().map(|question| format!("- {}\n", cell(question, 1000))), "");
     for (index, answer) in finding.crux.iter().flat_map(|crux| &crux.clarified).enumerate() {
         page += &format!("\n# Previously clarified (round {})\n\n{}\n", index + 1, tame(answer));
     }
     let id = finding.id;
-    page + &format!("\n# {RESPONSE}\n\n<!-- Write below, then run `paircode crux clarify {id}` for another round, or `paircode crux accept {id}` or `reject {id}`. -->\n")
+    page + &format!(
+        "\n# {RESPONSE}\n\n<!-- Write below, then run `paircode crux clarify {id}` for another round, or `paircode crux accept {id}` or `reject {id}`. -->\n"
+    )
 }
 
 /// A crux's file as the human left it.
@@ -67,11 +100,18 @@ pub struct Edited {
 }
 
 pub fn read(file: &str) -> Edited {
-    let front = pattern!(r"(?s)^\s*---[ \t]*\n.*?\n---[ \t]*\n").find(file).map_or("", |found| found.as_str());
-    let status = pattern!(r#"(?im)^\s*status\s*:\s*["']?(\w+)"#).captures(front).map_or(String::new(), |found| found[1].to_lowercase());
+    let front =
+        pattern!(r"(?s)^\s*---[ \t]*\n.*?\n---[ \t]*\n").find(file).map_or("", |found| found.as_str());
+    let status = pattern!(r#"(?im)^\s*status\s*:\s*["']?(\w+)"#)
+        .captures(front)
+        .map_or(String::new(), |found| found[1].to_lowercase());
     let body = &file[front.len()..];
     let (mut section, mut synthesis, mut response, mut rest) = (String::new(), vec![], vec![], vec![]);
-    let ours = |heading: &str| ["synthesis", "openquestions", "previouslyclarified", "yourresponse"].iter().any(|name| heading.starts_with(name));
+    let ours = |heading: &str| {
+        ["synthesis", "openquestions", "previouslyclarified", "yourresponse"]
+            .iter()
+            .any(|name| heading.starts_with(name))
+    };
     for line in body.lines() {
         match line.strip_prefix('#').map(letters).filter(|heading| ours(heading)) {
             Some(heading) => section = heading,
@@ -84,15 +124,29 @@ pub fn read(file: &str) -> Edited {
         }
     }
     let response = pattern!(r"(?s)<!--.*?-->").replace_all(&response.join("\n"), "").trim().to_owned();
-    Edited { body: body.into(), status, synthesis: untame(&synthesis.join("\n")), response, hash: text::sha256(rest.join(" ")) }
+    Edited {
+        body: body.into(),
+        status,
+        synthesis: untame(&synthesis.join("\n")),
+        response,
+        hash: text::sha256(rest.join(" ")),
+    }
 }
 
 /// The file that an accepted decision is written to.
 pub fn decision_file(focus: &Focus, finding: &Finding, decision: &Decision) -> String {
-    let outcome = finding.crux.as_ref().and_then(|crux| crux.drawn.as_ref()).map_or(String::new(), |drawn| drawn.outcome.to_string());
+    let outcome = finding
+        .crux
+        .as_ref()
+        .and_then(|crux| crux.drawn.as_ref())
+        .map_or(String::new(), |drawn| drawn.outcome.to_string());
     let stale = if decision.stale { "cited_files_had_changed: true\n" } else { "" };
     format!(
         "---\nid: {}\nfocus: {}\noutcome: {outcome}\nattestation: {}\n{stale}---\n\n# {}\n\n{}\n",
-        finding.id, focus.brief.name, decision.attestation, cell(&finding.says.title, 200), decision.text.replace('<', "\\<"),
+        finding.id,
+        focus.brief.name,
+        decision.attestation,
+        cell(&finding.says.title, 200),
+        decision.text.replace('<', "\\<"),
     )
 }

@@ -12,10 +12,15 @@ use crate::text;
 
 /// `diffs` are titles with their text.
 pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
-    let plain = |lines: Vec<String>| lines.iter().map(|line| unescaped(line).replace('`', "")).collect::<Vec<_>>();
+    let plain =
+        |lines: Vec<String>| lines.iter().map(|line| unescaped(line).replace('`', "")).collect::<Vec<_>>();
     let summary = plain(page::summary(focus));
     let reviewers = plain(page::reviewers(focus, |label, _| label.into()));
-    let code = focus.stages.iter().filter(|stage| stage.executes()).flat_map(|stage| super::consensus::code_facts(stage, stage.versions.len()));
+    let code = focus
+        .stages
+        .iter()
+        .filter(|stage| stage.executes())
+        .flat_map(|stage| super::consensus::code_facts(stage, stage.versions.len()));
     let values = json!({
         "name": focus.brief.name,
         "topic": text::line(focus.topic(), 200),
@@ -43,7 +48,11 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
 
 fn diff_lines(diff: &str) -> Vec<[String; 2]> {
     let kind = |line: &str| match line.as_bytes() {
-        [b'd', b'i', b'f', b'f', ..] | [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'@', b'@', ..] | [b'#', ..] => "meta",
+        [b'd', b'i', b'f', b'f', ..]
+        | [b'+', b'+', b'+', ..]
+        | [b'-', b'-', b'-', ..]
+        | [b'@', b'@', ..]
+        | [b'#', ..] => "meta",
         [b'+', ..] => "plus",
         [b'-', ..] => "minus",
         _ => "",
@@ -53,7 +62,13 @@ fn diff_lines(diff: &str) -> Vec<[String; 2]> {
 
 /// A lane for the stages, one for each agent, and one for the time in which the job stood still.
 fn timeline(focus: &Focus) -> Value {
-    let last = focus.calls.iter().filter_map(|call| call.ended).max().filter(|_| focus.end.is_some()).unwrap_or(focus.updated);
+    let last = focus
+        .calls
+        .iter()
+        .filter_map(|call| call.ended)
+        .max()
+        .filter(|_| focus.end.is_some())
+        .unwrap_or(focus.updated);
     let span = (last - focus.opened).as_seconds_f64().max(0.001);
     let bar = |from: Time, to: Option<Time>, kind: &str, label: String| {
         let percent = |time: Time| ((time - focus.opened).as_seconds_f64() / span * 100.0).clamp(0.0, 100.0);
@@ -62,18 +77,39 @@ fn timeline(focus: &Focus) -> Value {
         json!({"left": format!("{:.3}", percent(from)), "width": format!("{:.3}", percent(to) - percent(from)), "kind": kind, "label": label, "tip": tip})
     };
     let stages = focus.stages.iter().filter(|stage| stage.ended.is_some() || stage.outcome.is_none());
-    let mut lanes = vec![json!({"name": "stage", "bars": stages.map(|stage| bar(stage.started, stage.ended, "stage", stage.dir.clone())).collect::<Vec<_>>()})];
+    let mut lanes = vec![
+        json!({"name": "stage", "bars": stages.map(|stage| bar(stage.started, stage.ended, "stage", stage.dir.clone())).collect::<Vec<_>>()}),
+    ];
     for row in stats::of([focus]) {
         let calls = focus.calls.iter().filter(|call| call.order.agent.role() == row.agent).map(|call| {
             let failed = matches!(call.state, CallState::Failed(_) | CallState::Invalid(_));
-            let kind = if failed { "call failed" } else if call.order.judges() { "call judge" } else { "call write" };
+            let kind = if failed {
+                "call failed"
+            } else if call.order.judges() {
+                "call judge"
+            } else {
+                "call write"
+            };
             let why = wording::shortfall(call).map_or(String::new(), |why| format!(": {}", unescaped(&why)));
-            bar(call.started, call.ended, kind, format!("{}, round {}{why}", call.order.step, call.order.round))
+            bar(
+                call.started,
+                call.ended,
+                kind,
+                format!("{}, round {}{why}", call.order.step, call.order.round),
+            )
         });
-        let outs = focus.absences.iter().filter(|(agent, _)| agent.role() == row.agent).map(|(_, out)| bar(out.since, out.until, "out", format!("out: {}", out.why)));
+        let outs = focus
+            .absences
+            .iter()
+            .filter(|(agent, _)| agent.role() == row.agent)
+            .map(|(_, out)| bar(out.since, out.until, "out", format!("out: {}", out.why)));
         lanes.push(json!({"name": row.agent, "bars": outs.chain(calls).collect::<Vec<_>>()}));
     }
-    let gaps: Vec<_> = focus.gaps.iter().map(|gap| bar(gap.from, gap.to, &format!("gap {}", gap.state), gap.state.to_string())).collect();
+    let gaps: Vec<_> = focus
+        .gaps
+        .iter()
+        .map(|gap| bar(gap.from, gap.to, &format!("gap {}", gap.state), gap.state.to_string()))
+        .collect();
     lanes.extend((!gaps.is_empty()).then(|| json!({"name": "held up", "bars": gaps})));
     json!({"lanes": lanes, "from": focus.opened.with_timezone(&chrono::Local).format("%-d %b %H:%M:%S").to_string(), "to": wording::clock(last, focus.opened)})
 }
@@ -84,7 +120,12 @@ fn rounds(focus: &Focus) -> Value {
     let mut most = 1;
     for (index, stage) in focus.stages.iter().enumerate() {
         let mut count = |round: u32, when: fn(&crate::engine::Finding) -> Option<Moment>| {
-            let count = focus.ledger.iter().filter_map(when).filter(|when| when.stage == index && when.round.max(1) == round).count();
+            let count = focus
+                .ledger
+                .iter()
+                .filter_map(when)
+                .filter(|when| when.stage == index && when.round.max(1) == round)
+                .count();
             most = most.max(count);
             count
         };

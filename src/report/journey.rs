@@ -11,14 +11,29 @@ use crate::text::{self, cell};
 pub fn lines(focus: &Focus, event: &Event) -> Vec<String> {
     let time = focus.updated.with_timezone(&Local);
     let number = focus.brief.name.split('-').nth(1).unwrap_or_default();
-    let line = |(place, what): (String, String)| format!("- {} #{number}{}{place} · {what}", time.format("%H:%M:%S"), if place.is_empty() { "" } else { " " });
-    let heading = matches!(event, Event::Opened { .. } | Event::Continued { .. }).then(|| format!("## {} · {}", focus.brief.name, time.format("%Y-%m-%d %H:%M")));
-    let here = focus.stage().map_or(String::new(), |stage| wording::place(stage, stage.round, stage.leg.task));
+    let line = |(place, what): (String, String)| {
+        format!(
+            "- {} #{number}{}{place} · {what}",
+            time.format("%H:%M:%S"),
+            if place.is_empty() { "" } else { " " }
+        )
+    };
+    let heading = matches!(event, Event::Opened { .. } | Event::Continued { .. })
+        .then(|| format!("## {} · {}", focus.brief.name, time.format("%Y-%m-%d %H:%M")));
+    let here =
+        focus.stage().map_or(String::new(), |stage| wording::place(stage, stage.round, stage.leg.task));
     let told = match event {
         Event::CallStarted { call, .. } => about_call(focus, *call, started),
         Event::CallEnded { call, .. } => about_call(focus, *call, ended),
-        Event::RepairSkipped { call } => about_call(focus, *call, |focus, call| vec![result(focus, call, call.usage.seconds)]),
-        Event::StageEnded { .. } => focus.stages.last().map(|stage| (stage.dir.clone(), stage_ended(focus, stage))).into_iter().collect(),
+        Event::RepairSkipped { call } => {
+            about_call(focus, *call, |focus, call| vec![result(focus, call, call.usage.seconds)])
+        }
+        Event::StageEnded { .. } => focus
+            .stages
+            .last()
+            .map(|stage| (stage.dir.clone(), stage_ended(focus, stage)))
+            .into_iter()
+            .collect(),
         _ => happening(focus, event).into_iter().map(|what| (here.clone(), what)).collect(),
     };
     heading.into_iter().chain(told.into_iter().map(line)).collect()
@@ -33,10 +48,19 @@ fn about_call(focus: &Focus, id: CallId, tell: fn(&Focus, &Call) -> Vec<String>)
 
 /// A cut is told when it first happens, and whenever it makes a review partial.
 fn started(focus: &Focus, call: &Call) -> Vec<String> {
-    let before = focus.calls[..call.id].iter().rfind(|other| other.order.agent == call.order.agent && other.order.repairs.is_none());
-    let same = before.is_some_and(|before| before.sent.cuts.len() == call.sent.cuts.len() && before.order.stage == call.order.stage);
+    let before = focus.calls[..call.id]
+        .iter()
+        .rfind(|other| other.order.agent == call.order.agent && other.order.repairs.is_none());
+    let same = before.is_some_and(|before| {
+        before.sent.cuts.len() == call.sent.cuts.len() && before.order.stage == call.order.stage
+    });
     let worth_telling = !call.sent.cuts.is_empty() && (call.sent.partial || !same);
-    worth_telling.then(|| format!("{}'s prompt was cut to fit: {}", call.order.agent, cell(&call.sent.cuts.join("; "), 400))).into_iter().collect()
+    worth_telling
+        .then(|| {
+            format!("{}'s prompt was cut to fit: {}", call.order.agent, cell(&call.sent.cuts.join("; "), 400))
+        })
+        .into_iter()
+        .collect()
 }
 
 fn ended(focus: &Focus, call: &Call) -> Vec<String> {
@@ -59,28 +83,47 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
     let moves = moves(focus, call);
     match (&call.state, call.order.step) {
         (CallState::Failed(failure), _) => match focus.standing(who).out.and_then(|out| out.until) {
-            Some(until) => format!("{who} {} (after {took}); sitting out until {}", wording::failure(failure), clock(until, focus.updated)),
+            Some(until) => format!(
+                "{who} {} (after {took}); sitting out until {}",
+                wording::failure(failure),
+                clock(until, focus.updated)
+            ),
             None => format!("{who} {} (after {took})", wording::failure(failure)),
         },
-        (CallState::NeedsRepair, _) => format!("{who} replied in {took} with no usable JSON block; asking for it once more"),
-        (CallState::Invalid(why), _) if call.order.judges() => format!("{who}'s review, after {took}, does not count: {why}{file}"),
+        (CallState::NeedsRepair, _) => {
+            format!("{who} replied in {took} with no usable JSON block; asking for it once more")
+        }
+        (CallState::Invalid(why), _) if call.order.judges() => {
+            format!("{who}'s review, after {took}, does not count: {why}{file}")
+        }
         (CallState::Invalid(why), _) => format!("{who} replied in {took}, but {why}{file}"),
         (CallState::Held, _) => format!("{who} drafted in {took}"),
         (_, Step::Review | Step::Final) if call.order.judges() => {
-            let verdict = call.block().and_then(|block| block.verdict).filter(|_| call.order.step == Step::Final);
+            let verdict =
+                call.block().and_then(|block| block.verdict).filter(|_| call.order.step == Step::Final);
             let did = if call.order.step == Step::Final { "gave its final" } else { "reviewed" };
             let partial = if call.state == CallState::Partial { " (partial, so no approval)" } else { "" };
-            let said = verdict.map(|verdict| format!("{verdict}s")).into_iter().chain([raised(focus, call)]).chain(moves);
+            let said = verdict
+                .map(|verdict| format!("{verdict}s"))
+                .into_iter()
+                .chain([raised(focus, call)])
+                .chain(moves);
             format!("{who} {did} in {took}{partial}: {}", text::list(said, "; "))
         }
         (_, Step::Final) => {
             let block = call.block().cloned().unwrap_or_default();
-            format!("{who}'s verdict in {took}: {}. {}", block.outcome.unwrap_or(Advice::Proceed), cell(&block.summary, 200))
+            format!(
+                "{who}'s verdict in {took}: {}. {}",
+                block.outcome.unwrap_or(Advice::Proceed),
+                cell(&block.summary, 200)
+            )
         }
         (_, Step::Revise) if moves.is_empty() => format!("{who} revised in {took}{file}"),
         (_, Step::Revise) => format!("{who} revised in {took}: {}{file}", moves.join(", ")),
         (_, Step::Draft) => format!("{who} built the task in {took}{file}"),
-        (_, Step::Crux) => format!("{who} stated its position on {} in {took}", text::list(&call.order.findings, ", ")),
+        (_, Step::Crux) => {
+            format!("{who} stated its position on {} in {took}", text::list(&call.order.findings, ", "))
+        }
         _ => format!("{who} replied in {took}"),
     }
 }
@@ -89,18 +132,30 @@ fn raised(focus: &Focus, call: &Call) -> String {
     let new: Vec<_> = focus.ledger.iter().filter(|finding| finding.call == call.id).collect();
     let group = |severity: &Severity| {
         let group: Vec<_> = new.iter().filter(|finding| finding.says.severity == *severity).collect();
-        let titles = group.iter().take(3).map(|finding| format!("{} {}", finding.id, cell(&finding.says.title, 80)));
-        (!group.is_empty()).then(|| format!("{} {severity} ({}{})", group.len(), text::list(titles, "; "), if group.len() > 3 { "; …" } else { "" }))
+        let titles =
+            group.iter().take(3).map(|finding| format!("{} {}", finding.id, cell(&finding.says.title, 80)));
+        (!group.is_empty()).then(|| {
+            format!(
+                "{} {severity} ({}{})",
+                group.len(),
+                text::list(titles, "; "),
+                if group.len() > 3 { "; …" } else { "" }
+            )
+        })
     };
     let repeats = (!call.repeats.is_empty()).then(|| format!("repeated {}", text::list(&call.repeats, ", ")));
     let groups: Vec<_> = Severity::ALL.iter().filter_map(group).collect();
-    text::list(if groups.is_empty() { vec!["no new findings".into()] } else { groups }.into_iter().chain(repeats), ", ")
+    text::list(
+        if groups.is_empty() { vec!["no new findings".into()] } else { groups }.into_iter().chain(repeats),
+        ", ",
+    )
 }
 
 /// The answers and rulings in a call.
 fn moves(focus: &Focus, call: &Call) -> Vec<String> {
     let of = |finding: &Finding| {
-        let entry = finding.thread.iter().rfind(|entry| entry.call == Some(call.id) && entry.what != Move::Raised)?;
+        let entry =
+            finding.thread.iter().rfind(|entry| entry.call == Some(call.id) && entry.what != Move::Raised)?;
         let disputed = if finding.fate == Fate::Disputed { " (now disputed)" } else { "" };
         Some(match &entry.what {
             Move::Overruled(ruling) => format!("called {} {ruling}, but its command still fails", finding.id),
@@ -112,36 +167,69 @@ fn moves(focus: &Focus, call: &Call) -> Vec<String> {
 
 fn stage_ended(focus: &Focus, stage: &Stage) -> String {
     let code = stage.executes().then(|| format!("; {}", wording::tested(stage, stage.versions.len())));
-    format!("{}{} → {}/consensus.md", wording::stage_result(focus, focus.stages.len() - 1, stage), code.unwrap_or_default(), stage.dir)
+    format!(
+        "{}{} → {}/consensus.md",
+        wording::stage_result(focus, focus.stages.len() - 1, stage),
+        code.unwrap_or_default(),
+        stage.dir
+    )
 }
 
 fn happening(focus: &Focus, event: &Event) -> Vec<String> {
     let (now, roster) = (focus.updated, &focus.settings.roster);
-    let crew = || format!("alpha is {}; peers: {}", cell(&roster.alpha.label(), 80), text::list(focus.peers(), ", "));
+    let crew = || {
+        format!("alpha is {}; peers: {}", cell(&roster.alpha.label(), 80), text::list(focus.peers(), ", "))
+    };
     vec![match event {
         Event::Opened { .. } => return vec![format!("topic: {}", cell(focus.topic(), 200)), crew()],
-        Event::Imported { stage, sealed, .. } => format!("took over the {stage} stage from its files ({})", if *sealed { "sealed" } else { "not sealed" }),
-        Event::Configured { .. } => format!("settings read again: up to {}; {}", text::count(focus.choices().rounds() as usize, "round"), crew()),
+        Event::Imported { stage, sealed, .. } => format!(
+            "took over the {stage} stage from its files ({})",
+            if *sealed { "sealed" } else { "not sealed" }
+        ),
+        Event::Configured { .. } => format!(
+            "settings read again: up to {}; {}",
+            text::count(focus.choices().rounds() as usize, "round"),
+            crew()
+        ),
         Event::Noted { text } => text::line(text, 600),
         Event::Steered { text } => format!("steering: {}", cell(text, 200)),
-        Event::GateSeen { path, text } if text.is_empty() => format!("paused by the gate {}", cell(path, 200)),
-        Event::GateSeen { path, text } => format!("paused by the gate {}: {}", cell(path, 200), cell(text, 200)),
+        Event::GateSeen { path, text } if text.is_empty() => {
+            format!("paused by the gate {}", cell(path, 200))
+        }
+        Event::GateSeen { path, text } => {
+            format!("paused by the gate {}: {}", cell(path, 200), cell(text, 200))
+        }
         Event::GateAsked { why, .. } => format!("over to you: {}", text::line(why, 900)),
-        Event::GateLifted { path } => format!("the gate {} is gone{}", cell(path, 200), if focus.gates.is_empty() { "; resumed" } else { "" }),
+        Event::GateLifted { path } => format!(
+            "the gate {} is gone{}",
+            cell(path, 200),
+            if focus.gates.is_empty() { "; resumed" } else { "" }
+        ),
         Event::Held { hold } => hold_reason(hold),
         Event::Released => "going on".into(),
         Event::Waiting { wait: Some(wait) } => wait_reason(wait, now),
         Event::Resumed { .. } => "resumed".into(),
-        Event::Continued { stages } => format!("continued{}", if stages.is_empty() { String::new() } else { format!(" with {}", text::list(stages, " → ")) }),
+        Event::Continued { stages } => format!(
+            "continued{}",
+            if stages.is_empty() { String::new() } else { format!(" with {}", text::list(stages, " → ")) }
+        ),
         Event::StopAsked => "stopping".into(),
         Event::WindingUp { limit } => format!("winding up: the {limit} is near"),
         Event::Routed { flow } => format!("the flow is {}", text::list(flow, " → ")),
-        Event::SatOut { agent, out } => format!("{agent} sits out until {}: {}", out.until.map_or("you resume".into(), |until| clock(until, now)), cell(&out.detail, 200)),
+        Event::SatOut { agent, out } => format!(
+            "{agent} sits out until {}: {}",
+            out.until.map_or("you resume".into(), |until| clock(until, now)),
+            cell(&out.detail, 200)
+        ),
         Event::Rejoined { agent } => format!("{agent} rejoins"),
         Event::Inherited { finding, heir } => format!("{heir} inherits {finding}, whose author is gone"),
-        Event::CruxDrawn { finding, synthesis } => format!("{finding} is yours to decide ({}) → cruxes/{finding}.md", synthesis.outcome),
+        Event::CruxDrawn { finding, synthesis } => {
+            format!("{finding} is yours to decide ({}) → cruxes/{finding}.md", synthesis.outcome)
+        }
         Event::CruxClarified { finding, text } => format!("you clarified {finding}: {}", cell(text, 200)),
-        Event::CruxDecided { finding, decision } => format!("you {} {finding} ({})", decision.choice, decision.attestation),
+        Event::CruxDecided { finding, decision } => {
+            format!("you {} {finding} ({})", decision.choice, decision.attestation)
+        }
         Event::Ended { end } => return job_ended(focus, end),
         _ => return focus.stage().and_then(|stage| in_stage(focus, stage, event)).into_iter().collect(),
     }]
@@ -149,21 +237,33 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
 
 fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
     let (index, version) = (focus.stages.len() - 1, stage.versions.len());
-    let task = || stage.tasks.get(stage.leg.task?).map(|task| format!("building: {}", cell(&task.title, 120)));
+    let task =
+        || stage.tasks.get(stage.leg.task?).map(|task| format!("building: {}", cell(&task.title, 120)));
     Some(match event {
         Event::StageStarted { .. } => "started".into(),
         Event::TasksListed { tasks } => format!("{}; {}", text::count(tasks.len(), "task"), task()?),
         Event::DraftsOpened { drafts } => {
-            let files = drafts.iter().filter_map(|(id, _)| artifacts::call_path(focus, focus.calls.get(*id)?));
+            let files =
+                drafts.iter().filter_map(|(id, _)| artifacts::call_path(focus, focus.calls.get(*id)?));
             format!("the drafts are in → {}", text::list(files, ", "))
         }
-        Event::Entered { phase: Phase::Mend } => "back to alpha with the failing tests, before any review".into(),
+        Event::Entered { phase: Phase::Mend } => {
+            "back to alpha with the failing tests, before any review".into()
+        }
         Event::Retried => format!("no valid review; try {}", stage.tries),
         Event::RoundClosed { quiet } => {
             let late = text::list(focus.running().map(|call| &call.order.agent), ", ");
-            let late = if late.is_empty() { late } else { format!("; not waiting for {late}, whose review will count in the next") };
+            let late = if late.is_empty() {
+                late
+            } else {
+                format!("; not waiting for {late}, whose review will count in the next")
+            };
             match quiet {
-                true => format!("quiet round ({} in a row), reviewed by {}{late}", stage.leg.quiet, Attendance::of_iteration(focus, index, version).brief()),
+                true => format!(
+                    "quiet round ({} in a row), reviewed by {}{late}",
+                    stage.leg.quiet,
+                    Attendance::of_iteration(focus, index, version).brief()
+                ),
                 false if late.is_empty() => return None,
                 false => format!("the round goes on{late}"),
             }
@@ -181,16 +281,27 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                 Some(_) => format!("the rounds {how}"),
                 None => {
                     let built = stage.tasks.iter().filter(|task| task.ending.is_some()).count();
-                    format!("task {built}/{} {how}; {}", stage.tasks.len(), task().unwrap_or_else(|| "now the whole change".into()))
+                    format!(
+                        "task {built}/{} {how}; {}",
+                        stage.tasks.len(),
+                        task().unwrap_or_else(|| "now the whole change".into())
+                    )
                 }
             }
         }
         Event::Reopened => "a final raised a new objection; the rounds reopen".into(),
         Event::Checkpointed { checkpoint } if version > 0 => {
-            let weakened = if checkpoint.weakened.is_empty() { "" } else { "; the tests may have been weakened" };
-            format!("checkpoint {version}: {}{weakened} → {}/iter-{version:03}.md", wording::stat(&checkpoint.latest), stage.dir)
+            let weakened =
+                if checkpoint.weakened.is_empty() { "" } else { "; the tests may have been weakened" };
+            format!(
+                "checkpoint {version}: {}{weakened} → {}/iter-{version:03}.md",
+                wording::stat(&checkpoint.latest),
+                stage.dir
+            )
         }
-        Event::Checkpointed { checkpoint } if !stage.base_settled => format!("the base is {}", text::head(&checkpoint.commit, 12)),
+        Event::Checkpointed { checkpoint } if !stage.base_settled => {
+            format!("the base is {}", text::head(&checkpoint.commit, 12))
+        }
         Event::CheckEnded { check, ran: Some(ran) } => checked(focus, check, ran),
         _ => return None,
     })
@@ -209,7 +320,9 @@ fn checked(focus: &Focus, check: &Check, ran: &Ran) -> String {
             (true, Light::Green) => format!("{id} is resolved: its command passes {how}"),
             (true, _) => format!("{id} is reproduced, and open: its command fails {how}"),
             (false, Light::Green) => format!("{id} is not reproduced: its command passes {how}"),
-            (false, _) => format!("{id} is not reproduced: its command could not be run ({})", cell(&ran.ending, 160)),
+            (false, _) => {
+                format!("{id} is not reproduced: its command could not be run ({})", cell(&ran.ending, 160))
+            }
         },
     }
 }
@@ -222,8 +335,15 @@ fn job_ended(focus: &Focus, end: &End) -> Vec<String> {
         End::Failed(why) => format!("failed: {}", cell(why, 400)),
     };
     let took = text::duration((focus.updated - focus.opened).as_seconds_f64());
-    let totals = format!("{how} · {} · {took} · cost {} → REPORT.md", text::count(focus.calls.len(), "call"), wording::cost_of(&focus.calls));
-    let peers = stats::of([focus]).into_iter().filter(|row| row.agent != "alpha").map(|row| format!("totals for {}", row.sentence()));
+    let totals = format!(
+        "{how} · {} · {took} · cost {} → REPORT.md",
+        text::count(focus.calls.len(), "call"),
+        wording::cost_of(&focus.calls)
+    );
+    let peers = stats::of([focus])
+        .into_iter()
+        .filter(|row| row.agent != "alpha")
+        .map(|row| format!("totals for {}", row.sentence()));
     peers.chain([totals]).collect()
 }
 

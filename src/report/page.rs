@@ -18,21 +18,38 @@ pub enum Form {
 
 pub fn headline(focus: &Focus) -> String {
     let stages = focus.stages.get(focus.pass_from..).unwrap_or_default();
-    let troubles = stages.iter().filter_map(|stage| Some((stage, stage.outcome.filter(|outcome| *outcome != Outcome::Agreed)?)));
-    let troubles = text::list(troubles.take(4).map(|(stage, outcome)| format!("{} is {outcome}", stage.dir).replace("is round_limit", "hit its round_limit")), ", ");
+    let troubles = stages
+        .iter()
+        .filter_map(|stage| Some((stage, stage.outcome.filter(|outcome| *outcome != Outcome::Agreed)?)));
+    let troubles = text::list(
+        troubles.take(4).map(|(stage, outcome)| {
+            format!("{} is {outcome}", stage.dir).replace("is round_limit", "hit its round_limit")
+        }),
+        ", ",
+    );
     match focus.state() {
         State::Done if focus.agreed() => "Every stage agreed.".into(),
         State::Done if troubles.is_empty() => "It needs you: a dispute is undecided.".into(),
         State::Done => format!("It needs you: {troubles}."),
-        state => format!("Not finished ({state}): {}.", cell(&status::detail(focus), 300).replace("\\`", "`")),
+        state => {
+            format!("Not finished ({state}): {}.", cell(&status::detail(focus), 300).replace("\\`", "`"))
+        }
     }
 }
 
 pub fn next_action(focus: &Focus) -> String {
     let disputes = text::list(focus.ledger.with_fate(Fate::Disputed).take(5).map(|finding| finding.id), ", ");
     let last_change = focus.stages.last().and_then(|stage| stage.ended);
-    let decided_since = focus.ledger.with_fate(Fate::Decided).any(|finding| finding.thread.last().is_some_and(|entry| Some(entry.when.at) > last_change));
-    let alphas = focus.stages.last().and_then(|stage| focus.verdict(stage)).map(|verdict| cell(&verdict.next_action, 200)).filter(|next| !next.is_empty());
+    let decided_since = focus
+        .ledger
+        .with_fate(Fate::Decided)
+        .any(|finding| finding.thread.last().is_some_and(|entry| Some(entry.when.at) > last_change));
+    let alphas = focus
+        .stages
+        .last()
+        .and_then(|stage| focus.verdict(stage))
+        .map(|verdict| cell(&verdict.next_action, 200))
+        .filter(|next| !next.is_empty());
     let halted = focus.stages.last().is_some_and(|stage| stage.outcome == Some(Outcome::Blocked));
     match (&focus.end, focus.state()) {
         (None, State::Paused) => "Mend what it names, or run `paircode resume`.".into(),
@@ -50,24 +67,49 @@ pub fn next_action(focus: &Focus) -> String {
 /// The verdict and the next action in under 200 words, a line each, as Markdown.
 pub fn summary(focus: &Focus) -> Vec<String> {
     let mut lines = vec![headline(focus), format!("Next: {}", next_action(focus))];
-    let totals = format!("Findings: {}. {} in {}; cost {}.", Counts::of(focus), text::count(focus.calls.len(), "call"), elapsed(focus), wording::cost_of(&focus.calls));
+    let totals = format!(
+        "Findings: {}. {} in {}; cost {}.",
+        Counts::of(focus),
+        text::count(focus.calls.len(), "call"),
+        elapsed(focus),
+        wording::cost_of(&focus.calls)
+    );
     let mut optional = vec![];
     if let Some(stage) = focus.stages.iter().rfind(|stage| stage.executes()) {
-        let change = stage.last_checkpoint().map(|checkpoint| (wording::stat(&checkpoint.total), !checkpoint.weakened.is_empty()));
-        let branch = focus.brief.worktree.as_ref().map_or(String::new(), |worktree| format!(" on the branch {}", worktree.branch));
+        let change = stage
+            .last_checkpoint()
+            .map(|checkpoint| (wording::stat(&checkpoint.total), !checkpoint.weakened.is_empty()));
+        let branch = focus
+            .brief
+            .worktree
+            .as_ref()
+            .map_or(String::new(), |worktree| format!(" on the branch {}", worktree.branch));
         optional.extend(change.map(|(stat, weakened)| {
-            format!("Change{branch}: {stat}; {}{}.", wording::tested(stage, stage.versions.len()), if weakened { "; the tests may have been weakened" } else { "" })
+            format!(
+                "Change{branch}: {stat}; {}{}.",
+                wording::tested(stage, stage.versions.len()),
+                if weakened { "; the tests may have been weakened" } else { "" }
+            )
         }));
     }
     let stages = focus.stages.iter().enumerate().skip(focus.stages.len().saturating_sub(4));
-    optional.extend(stages.map(|(index, stage)| format!("{}: {}.", stage.dir, wording::stage_result(focus, index, stage))));
+    optional.extend(
+        stages
+            .map(|(index, stage)| format!("{}: {}.", stage.dir, wording::stage_result(focus, index, stage))),
+    );
     let cut = focus.calls.iter().any(|call| !call.sent.cuts.is_empty());
     let warned = focus.calls.iter().any(|call| !call.usage.warnings.is_empty());
     optional.extend(cut.then(|| "Some prompts were cut to fit.".into()));
     optional.extend(warned.then(|| "There are warnings in the report.".into()));
-    let verdict = focus.stages.iter().rev().find_map(|stage| focus.verdict(stage)).filter(|verdict| !verdict.summary.is_empty());
+    let verdict = focus
+        .stages
+        .iter()
+        .rev()
+        .find_map(|stage| focus.verdict(stage))
+        .filter(|verdict| !verdict.summary.is_empty());
     optional.extend(verdict.map(|verdict| format!("Alpha says: {}", cell(&verdict.summary, 300))));
-    let words = |lines: &[String]| lines.iter().map(|line| line.split_whitespace().count() + 1).sum::<usize>();
+    let words =
+        |lines: &[String]| lines.iter().map(|line| line.split_whitespace().count() + 1).sum::<usize>();
     for line in optional {
         if words(&lines) + words(&[line.clone(), totals.clone()]) < SUMMARY_WORDS - 20 {
             lines.push(line);
@@ -86,16 +128,37 @@ pub fn elapsed(focus: &Focus) -> String {
 pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<String> {
     let mut lines = vec![];
     for (index, stage) in focus.stages.iter().enumerate() {
-        let name = if stage.ended.is_some() { link(&stage.dir, &format!("{}/consensus.md", stage.dir)) } else { stage.dir.clone() };
-        let mut line = format!("{name}, {}: {}", text::count(stage.round as usize + 1, "round"), wording::stage_result(focus, index, stage));
-        let missing = Attendance::of(focus, index, stage.versions.len()).missing.into_iter().filter(|_| stage.ended.is_some());
+        let name = if stage.ended.is_some() {
+            link(&stage.dir, &format!("{}/consensus.md", stage.dir))
+        } else {
+            stage.dir.clone()
+        };
+        let mut line = format!(
+            "{name}, {}: {}",
+            text::count(stage.round as usize + 1, "round"),
+            wording::stage_result(focus, index, stage)
+        );
+        let missing = Attendance::of(focus, index, stage.versions.len())
+            .missing
+            .into_iter()
+            .filter(|_| stage.ended.is_some());
         let missed = focus.peers().filter_map(|peer| {
             let calls = || focus.stage_calls(index).iter().filter(|call| call.order.agent == *peer);
-            let reviewed: std::collections::BTreeSet<_> = calls().filter(|call| call.order.step == crate::engine::Step::Review && call.counts()).map(|call| call.order.round).collect();
-            let why = calls().rev().find_map(wording::shortfall).map_or(String::new(), |why| format!("; it {why}"));
-            (stage.ended.is_some() && !reviewed.is_empty() && reviewed.len() < stage.round as usize).then(|| format!("{peer} reviewed in {} of {} review rounds{why}", reviewed.len(), stage.round))
+            let reviewed: std::collections::BTreeSet<_> = calls()
+                .filter(|call| call.order.step == crate::engine::Step::Review && call.counts())
+                .map(|call| call.order.round)
+                .collect();
+            let why =
+                calls().rev().find_map(wording::shortfall).map_or(String::new(), |why| format!("; it {why}"));
+            (stage.ended.is_some() && !reviewed.is_empty() && reviewed.len() < stage.round as usize).then(
+                || format!("{peer} reviewed in {} of {} review rounds{why}", reviewed.len(), stage.round),
+            )
         });
-        for note in missing.map(|(peer, why)| format!("{peer} {why}")).chain(missed).chain(consensus::caveats(focus, index)) {
+        for note in missing
+            .map(|(peer, why)| format!("{peer} {why}"))
+            .chain(missed)
+            .chain(consensus::caveats(focus, index))
+        {
             line += &format!("\n  - {note}");
         }
         lines.push(line);
@@ -104,35 +167,75 @@ pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<Stri
 }
 
 pub fn markdown(focus: &Focus, form: Form) -> String {
-    let link = |label: &str, path: &str| if form == Form::File { format!("[{label}]({path})") } else { label.to_owned() };
+    let link = |label: &str, path: &str| {
+        if form == Form::File { format!("[{label}]({path})") } else { label.to_owned() }
+    };
     let lines = summary(focus);
     let mut page = format!("# {}\n\n**{}**\n\n", cell(focus.topic(), 80), lines[0]);
-    page += &text::list(lines[1..].iter().filter(|line| form == Form::File || !line.starts_with("Next: ")).map(|line| format!("- {line}\n")), "");
+    page += &text::list(
+        lines[1..]
+            .iter()
+            .filter(|line| form == Form::File || !line.starts_with("Next: "))
+            .map(|line| format!("- {line}\n")),
+        "",
+    );
     for stage in focus.stages.iter().filter(|stage| stage.executes()) {
-        let version = (0..=stage.versions.len()).rfind(|version| stage.checkpoint(*version).is_some()).unwrap_or(0);
-        let files = stage.checkpoint(version).into_iter().flat_map(|checkpoint| &checkpoint.total.list).take(30).map(|file| cell(file, 240));
-        let details = (version > 0 && form == Form::File).then(|| format!("`paircode diff` shows it; see also {}", link("the last iteration", &format!("{}/iter-{version:03}.md", stage.dir))));
-        let heading = if stage.dir == "execute" { "The change".into() } else { format!("The change in {}", stage.dir) };
-        page += &section(&heading, consensus::code_facts(stage, version).into_iter().chain(files).chain(details));
+        let version =
+            (0..=stage.versions.len()).rfind(|version| stage.checkpoint(*version).is_some()).unwrap_or(0);
+        let files = stage
+            .checkpoint(version)
+            .into_iter()
+            .flat_map(|checkpoint| &checkpoint.total.list)
+            .take(30)
+            .map(|file| cell(file, 240));
+        let details = (version > 0 && form == Form::File).then(|| {
+            format!(
+                "`paircode diff` shows it; see also {}",
+                link("the last iteration", &format!("{}/iter-{version:03}.md", stage.dir))
+            )
+        });
+        let heading =
+            if stage.dir == "execute" { "The change".into() } else { format!("The change in {}", stage.dir) };
+        page +=
+            &section(&heading, consensus::code_facts(stage, version).into_iter().chain(files).chain(details));
     }
     let listed = |finding: &Finding| {
         let source = focus.calls.get(finding.call).and_then(|call| artifacts::call_path(focus, call));
         let author = source.map_or(finding.author.to_string(), |path| link(finding.author.as_str(), &path));
         let crux = finding.crux.as_ref().and_then(|crux| {
-            let state = crux.decision.as_ref().map_or(crux.drawn.as_ref()?.outcome.to_string(), |decision| decision.choice.to_string());
+            let state = crux
+                .decision
+                .as_ref()
+                .map_or(crux.drawn.as_ref()?.outcome.to_string(), |decision| decision.choice.to_string());
             Some(format!("; {}", link(&state, &crux::path(finding.id))))
         });
         format!("{}, from {author}{}", wording::finding(finding), crux.unwrap_or_default())
     };
     for (fate, heading) in wording::FATES {
-        page += &section(if fate == Fate::Disputed { "Decisions waiting" } else { heading }, focus.ledger.with_fate(fate).map(listed));
+        page += &section(
+            if fate == Fate::Disputed { "Decisions waiting" } else { heading },
+            focus.ledger.with_fate(fate).map(listed),
+        );
     }
     page += &section("Who really reviewed", reviewers(focus, link));
     if form == Form::File {
-        let finals = focus.stages.iter().filter(|stage| stage.outcome.is_some() && stage.work().is_some() && (stage.verdict.is_some() || stage.work().is_some_and(|work| work.call.is_some())));
-        page += &section("Results", finals.map(|stage| link(&format!("{}/alpha-FINAL.md", stage.dir), &format!("{}/alpha-FINAL.md", stage.dir))));
+        let finals = focus.stages.iter().filter(|stage| {
+            stage.outcome.is_some()
+                && stage.work().is_some()
+                && (stage.verdict.is_some() || stage.work().is_some_and(|work| work.call.is_some()))
+        });
+        page += &section(
+            "Results",
+            finals.map(|stage| {
+                link(&format!("{}/alpha-FINAL.md", stage.dir), &format!("{}/alpha-FINAL.md", stage.dir))
+            }),
+        );
         let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        page += &format!("\n## Time and cost\n\n{}{}", row(stats::COLUMNS.map(String::from).into()), row(vec!["---".into(); stats::COLUMNS.len()]));
+        page += &format!(
+            "\n## Time and cost\n\n{}{}",
+            row(stats::COLUMNS.map(String::from).into()),
+            row(vec!["---".into(); stats::COLUMNS.len()])
+        );
         stats::of([focus]).iter().for_each(|stats| page += &row(stats.cells().into()));
         page += &section("Time not spent working", gaps(focus));
     }
@@ -142,8 +245,11 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
 pub fn gaps(focus: &Focus) -> Vec<String> {
     let of = |state: State| {
         let gaps: Vec<_> = focus.gaps.iter().filter(|gap| gap.state == state).collect();
-        let seconds = gaps.iter().map(|gap| (gap.to.unwrap_or(focus.updated) - gap.from).as_seconds_f64()).sum();
-        (!gaps.is_empty()).then(|| format!("{state} {}, for {} in all", text::count(gaps.len(), "time"), text::duration(seconds)))
+        let seconds =
+            gaps.iter().map(|gap| (gap.to.unwrap_or(focus.updated) - gap.from).as_seconds_f64()).sum();
+        (!gaps.is_empty()).then(|| {
+            format!("{state} {}, for {} in all", text::count(gaps.len(), "time"), text::duration(seconds))
+        })
     };
     [State::Queued, State::Paused, State::Waiting].into_iter().filter_map(of).collect()
 }

@@ -25,19 +25,48 @@ pub struct Row {
     pub cost_per_accepted_usd: Option<f64>,
 }
 
-pub const COLUMNS: [&str; 10] = ["agent", "calls", "failures", "time", "cost", "raised", "accepted", "reproduced", "alone", "cost per accepted"];
+pub const COLUMNS: [&str; 10] = [
+    "agent",
+    "calls",
+    "failures",
+    "time",
+    "cost",
+    "raised",
+    "accepted",
+    "reproduced",
+    "alone",
+    "cost per accepted",
+];
 
 impl Row {
     pub fn cells(&self) -> [String; 10] {
         let count = |number: usize| if self.agent == "alpha" { "-".into() } else { number.to_string() };
         let each = if self.accepted == 0 { "-".into() } else { dollars(self.cost_per_accepted_usd) };
         let (calls, failures) = (self.calls.to_string(), self.failures.to_string());
-        [self.agent.clone(), calls, failures, text::duration(self.seconds), dollars(self.cost_usd), count(self.raised), count(self.accepted), count(self.reproduced), count(self.alone), each]
+        [
+            self.agent.clone(),
+            calls,
+            failures,
+            text::duration(self.seconds),
+            dollars(self.cost_usd),
+            count(self.raised),
+            count(self.accepted),
+            count(self.reproduced),
+            count(self.alone),
+            each,
+        ]
     }
 
     pub fn sentence(&self) -> String {
         let cells = self.cells();
-        format!("{}: {}", self.agent, text::list(COLUMNS.iter().zip(&cells).skip(1).map(|(name, value)| format!("{name} {value}")), ", "))
+        format!(
+            "{}: {}",
+            self.agent,
+            text::list(
+                COLUMNS.iter().zip(&cells).skip(1).map(|(name, value)| format!("{name} {value}")),
+                ", "
+            )
+        )
     }
 }
 
@@ -50,18 +79,28 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
         for call in &focus.calls {
             let row = rows.entry(call.order.agent.role().into()).or_default();
             row.calls += 1;
-            row.failures += usize::from(matches!(call.state, CallState::Invalid(_)) || call.failure().is_some_and(|it| it.kind != FailureKind::Cancelled));
+            row.failures += usize::from(
+                matches!(call.state, CallState::Invalid(_))
+                    || call.failure().is_some_and(|it| it.kind != FailureKind::Cancelled),
+            );
             row.seconds += call.usage.seconds;
-            row.cost_usd = call.usage.cost_usd.map(|cost| cost + row.cost_usd.unwrap_or(0.0)).or(row.cost_usd);
+            row.cost_usd =
+                call.usage.cost_usd.map(|cost| cost + row.cost_usd.unwrap_or(0.0)).or(row.cost_usd);
         }
         let mut authors: BTreeMap<(usize, String), Vec<&str>> = BTreeMap::new();
         let marks = |finding: &Finding| {
             let line = Some(finding.says.place.clone()).filter(|place| place.contains(':'));
-            [Some(crate::engine::letters(&finding.says.title)), line].map(|mark| mark.map(|mark| (finding.raised.stage, mark))).into_iter().flatten()
+            [Some(crate::engine::letters(&finding.says.title)), line]
+                .map(|mark| mark.map(|mark| (finding.raised.stage, mark)))
+                .into_iter()
+                .flatten()
         };
-        focus.ledger.iter().for_each(|finding| marks(finding).for_each(|mark| authors.entry(mark).or_default().push(finding.author.as_str())));
+        focus.ledger.iter().for_each(|finding| {
+            marks(finding).for_each(|mark| authors.entry(mark).or_default().push(finding.author.as_str()))
+        });
         for finding in focus.ledger.iter() {
-            let shared = marks(finding).any(|mark| authors[&mark].iter().any(|author| *author != finding.author.as_str()));
+            let shared = marks(finding)
+                .any(|mark| authors[&mark].iter().any(|author| *author != finding.author.as_str()));
             let row = rows.entry(finding.author.to_string()).or_default();
             row.raised += 1;
             row.accepted += usize::from(finding.accepted());
@@ -69,7 +108,14 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
             row.alone += usize::from(finding.accepted() && !shared);
         }
     }
-    let finish = |(agent, row): (String, Row)| Row { agent, cost_per_accepted_usd: row.cost_usd.filter(|_| row.accepted > 0).map(|cost| cost / row.accepted as f64), ..row };
+    let finish = |(agent, row): (String, Row)| Row {
+        agent,
+        cost_per_accepted_usd: row
+            .cost_usd
+            .filter(|_| row.accepted > 0)
+            .map(|cost| cost / row.accepted as f64),
+        ..row
+    };
     let mut rows: Vec<_> = rows.into_iter().map(finish).collect();
     rows.sort_by_key(|row| row.agent != "alpha");
     rows

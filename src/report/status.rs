@@ -54,7 +54,9 @@ pub struct Counts {
 impl Counts {
     pub fn of(focus: &Focus) -> Self {
         let count = |fate| focus.ledger.with_fate(fate).count();
-        let [open, resolved, disputed, withdrawn, follow_up, decided] = [Fate::Open, Fate::Resolved, Fate::Disputed, Fate::Withdrawn, Fate::FollowUp, Fate::Decided].map(count);
+        let [open, resolved, disputed, withdrawn, follow_up, decided] =
+            [Fate::Open, Fate::Resolved, Fate::Disputed, Fate::Withdrawn, Fate::FollowUp, Fate::Decided]
+                .map(count);
         Self { open, resolved, disputed, withdrawn, follow_up, decided }
     }
 }
@@ -62,8 +64,11 @@ impl Counts {
 impl std::fmt::Display for Counts {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} open, {} resolved, {} disputed", self.open, self.resolved, self.disputed)?;
-        let rare = [(self.withdrawn, "withdrawn"), (self.follow_up, "for follow-up"), (self.decided, "decided")];
-        rare.into_iter().filter(|(count, _)| *count > 0).try_for_each(|(count, name)| write!(f, ", {count} {name}"))
+        let rare =
+            [(self.withdrawn, "withdrawn"), (self.follow_up, "for follow-up"), (self.decided, "decided")];
+        rare.into_iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, name)| write!(f, ", {count} {name}"))
     }
 }
 
@@ -81,7 +86,9 @@ pub fn detail(focus: &Focus) -> String {
         (_, Some(gate), ..) => format!("paused by the gate {}", text::line(gate, 200)),
         (_, _, Some(hold), _) => hold_reason(hold),
         (_, _, _, Some(wait)) => wait_reason(wait, focus.updated),
-        _ => focus.stage().map_or("starting".into(), |stage| format!("{}: {}", wording::place(stage, stage.round, stage.leg.task), stage.phase)),
+        _ => focus.stage().map_or("starting".into(), |stage| {
+            format!("{}: {}", wording::place(stage, stage.round, stage.leg.task), stage.phase)
+        }),
     }
 }
 
@@ -91,7 +98,10 @@ impl Summary {
             name: stage.kind,
             rounds: stage.round + 1,
             outcome: stage.outcome,
-            tasks: (!stage.tasks.is_empty()).then(|| Tasks { done: stage.tasks.iter().filter(|task| task.ending.is_some()).count(), total: stage.tasks.len() }),
+            tasks: (!stage.tasks.is_empty()).then(|| Tasks {
+                done: stage.tasks.iter().filter(|task| task.ending.is_some()).count(),
+                total: stage.tasks.len(),
+            }),
         });
         let ahead = focus.remaining().filter(|_| focus.end != Some(End::Done)).unwrap_or_default();
         Self {
@@ -100,7 +110,14 @@ impl Summary {
             state: focus.state(),
             detail: detail(focus),
             waiting_until: focus.wait.as_ref().and_then(|wait| wait.until),
-            stages: begun.chain(ahead.into_iter().map(|name| StageSummary { name, rounds: 0, outcome: None, tasks: None })).collect(),
+            stages: begun
+                .chain(ahead.into_iter().map(|name| StageSummary {
+                    name,
+                    rounds: 0,
+                    outcome: None,
+                    tasks: None,
+                }))
+                .collect(),
             findings: Counts::of(focus),
             calls: focus.calls.len(),
             cost_usd: focus.cost_usd.map(|cost| (cost * 1e6).round() / 1e6),
@@ -110,13 +127,17 @@ impl Summary {
     /// From the disk alone. A focus that cannot be read is `failed`, and hides no other.
     pub fn read(dir: &FocusDir) -> Self {
         let Ok(log) = dir.events().metadata() else { return Self::without_log(dir) };
-        if let Some(cached) = files::read_json::<Cached>(&dir.path().join(CACHE)).filter(|cached| cached.log_bytes == log.len()) {
+        if let Some(cached) =
+            files::read_json::<Cached>(&dir.path().join(CACHE)).filter(|cached| cached.log_bytes == log.len())
+        {
             return Self { name: dir.name.clone(), ..cached.summary };
         }
         match log::load(dir) {
             Ok(Some(focus)) => Self::of(&focus),
             Ok(None) => Self::without_log(dir),
-            Err(error) => Self { state: State::Failed, detail: format!("{error:#}"), ..Self::without_log(dir) },
+            Err(error) => {
+                Self { state: State::Failed, detail: format!("{error:#}"), ..Self::without_log(dir) }
+            }
         }
     }
 
@@ -127,7 +148,12 @@ impl Summary {
     fn without_log(dir: &FocusDir) -> Self {
         let old = legacy::stages(dir);
         let sealed = !old.is_empty() && old.iter().all(|stage| stage.sealed);
-        let stages = old.iter().map(|stage| StageSummary { name: stage.kind, rounds: stage.rounds, outcome: stage.sealed.then_some(Outcome::Sealed), tasks: None });
+        let stages = old.iter().map(|stage| StageSummary {
+            name: stage.kind,
+            rounds: stage.rounds,
+            outcome: stage.sealed.then_some(Outcome::Sealed),
+            tasks: None,
+        });
         Self {
             name: dir.name.clone(),
             topic: legacy::topic(dir),

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use chrono::Local;
 
 use crate::engine::{
-    AgentId, Call, CallState, Ending, Failure, FailureKind, Fate, Finding, Focus, Light, Move, Outcome, Proof, Stage,
-    Stat, Time,
+    AgentId, Call, CallState, Ending, Failure, FailureKind, Fate, Finding, Focus, Light, Move, Outcome,
+    Proof, Stage, Stat, Time,
 };
 use crate::text;
 
@@ -22,13 +22,21 @@ pub fn clock(time: Time, now: Time) -> String {
 
 /// An unknown cost is never shown as nothing.
 pub fn dollars(cost: Option<f64>) -> String {
-    cost.map_or("unknown".into(), |cost| if cost > 0.0 && cost < 0.005 { "under $0.01".into() } else { format!("${cost:.2}") })
+    cost.map_or("unknown".into(), |cost| {
+        if cost > 0.0 && cost < 0.005 { "under $0.01".into() } else { format!("${cost:.2}") }
+    })
 }
 
 pub fn cost_of<'a>(calls: impl IntoIterator<Item = &'a Call>) -> String {
-    let costs: Vec<_> = calls.into_iter().filter(|call| call.ended.is_some()).map(|call| call.usage.cost_usd).collect();
-    match (costs.iter().flatten().copied().reduce(|sum, cost| sum + cost), costs.iter().filter(|cost| cost.is_none()).count()) {
-        (Some(known), unknown @ 1..) => format!("{} plus {} of unknown cost", dollars(Some(known)), text::count(unknown, "call")),
+    let costs: Vec<_> =
+        calls.into_iter().filter(|call| call.ended.is_some()).map(|call| call.usage.cost_usd).collect();
+    match (
+        costs.iter().flatten().copied().reduce(|sum, cost| sum + cost),
+        costs.iter().filter(|cost| cost.is_none()).count(),
+    ) {
+        (Some(known), unknown @ 1..) => {
+            format!("{} plus {} of unknown cost", dollars(Some(known)), text::count(unknown, "call"))
+        }
         (known, _) => dollars(known),
     }
 }
@@ -46,12 +54,17 @@ pub fn failure(failure: &Failure) -> String {
         FailureKind::RateLimit => "is rate-limited or unreachable",
         FailureKind::Login => "is not logged in",
         FailureKind::Missing => "cannot be run",
-        FailureKind::Timeout | FailureKind::Cancelled | FailureKind::Lost => return format!("was ended: {}", text::cell(&failure.detail, 200)),
+        FailureKind::Timeout | FailureKind::Cancelled | FailureKind::Lost => {
+            return format!("was ended: {}", text::cell(&failure.detail, 200));
+        }
         FailureKind::TooLong => "found the prompt too long",
         FailureKind::Crash => "crashed",
         FailureKind::BadReply => "gave no usable reply",
     };
-    format!("{what}: {}", text::line(&failure.detail, 400).replace('<', "\\<").replace('|', "\\|").replace('[', "\\["))
+    format!(
+        "{what}: {}",
+        text::line(&failure.detail, 400).replace('<', "\\<").replace('|', "\\|").replace('[', "\\[")
+    )
 }
 
 /// Why a call is not a full review, or `None` if it is one or may yet be.
@@ -78,7 +91,9 @@ impl Attendance {
 
     /// Like [`Attendance::of`], with the reviews of a single task counting too.
     pub fn of_iteration(focus: &Focus, index: usize, version: usize) -> Self {
-        let valid = |call: &&Call| call.order.judges() && call.state == CallState::Valid && call.order.version == version;
+        let valid = |call: &&Call| {
+            call.order.judges() && call.state == CallState::Valid && call.order.version == version
+        };
         Self::among(focus, index, focus.stage_calls(index).iter().filter(valid).collect(), version)
     }
 
@@ -89,9 +104,17 @@ impl Attendance {
         let peers: BTreeSet<_> = focus.peers().chain(took_part).collect();
         let why = |peer: &AgentId| {
             let upto = calls.last().map_or(0, |call| call.id + 1);
-            let until_then = |call: &&Call| call.id < calls.first().map_or(0, |first| first.id) || call.order.version <= version;
-            let last = focus.calls[..upto].iter().filter(until_then).rfind(|call| call.order.agent == *peer && call.order.repairs.is_none());
-            let out = focus.standing(peer).out.map(|out| format!("sat out ({}: {})", out.why, text::cell(&out.detail, 120)));
+            let until_then = |call: &&Call| {
+                call.id < calls.first().map_or(0, |first| first.id) || call.order.version <= version
+            };
+            let last = focus.calls[..upto]
+                .iter()
+                .filter(until_then)
+                .rfind(|call| call.order.agent == *peer && call.order.repairs.is_none());
+            let out = focus
+                .standing(peer)
+                .out
+                .map(|out| format!("sat out ({}: {})", out.why, text::cell(&out.detail, 120)));
             last.and_then(shortfall).or(out).unwrap_or_else(|| "did not review this version".into())
         };
         Self {
@@ -106,7 +129,11 @@ impl Attendance {
         let missing = text::list(self.missing.iter().map(|(peer, _)| peer), ", ");
         let missing = if missing.is_empty() { missing } else { format!(" (missing: {missing})") };
         let vendor = if self.same_vendor { ", same-vendor review" } else { "" };
-        format!("{} of {}{missing}{vendor}", self.reviewed.len(), text::count(self.reviewed.len() + self.missing.len(), "peer"))
+        format!(
+            "{} of {}{missing}{vendor}",
+            self.reviewed.len(),
+            text::count(self.reviewed.len() + self.missing.len(), "peer")
+        )
     }
 }
 
@@ -120,18 +147,27 @@ pub fn stage_result(focus: &Focus, index: usize, stage: &Stage) -> String {
         _ if stage.red() => " (verify is red)",
         _ => "",
     };
-    format!("{outcome}{why}; last version reviewed by {}", Attendance::of(focus, index, stage.versions.len()).brief())
+    format!(
+        "{outcome}{why}; last version reviewed by {}",
+        Attendance::of(focus, index, stage.versions.len()).brief()
+    )
 }
 
 pub fn stat(stat: &Stat) -> String {
-    if stat.files == 0 { "no file changed".into() } else { format!("{} changed, +{} -{}", text::count(stat.files, "file"), stat.added, stat.removed) }
+    if stat.files == 0 {
+        "no file changed".into()
+    } else {
+        format!("{} changed, +{} -{}", text::count(stat.files, "file"), stat.added, stat.removed)
+    }
 }
 
 /// What verify says of a version of the code.
 pub fn tested(stage: &Stage, version: usize) -> String {
     let base = if stage.base_red() { "; it was already red on the base" } else { "" };
     match stage.version(version).and_then(|version| version.verify.as_ref()) {
-        Some(ran) if ran.light == Light::Green => format!("verify green ({}){}", text::cell(&ran.command, 60), base.replace("already ", "")),
+        Some(ran) if ran.light == Light::Green => {
+            format!("verify green ({}){}", text::cell(&ran.command, 60), base.replace("already ", ""))
+        }
         Some(ran) => format!("verify red ({}: {}){base}", text::cell(&ran.command, 60), ran.ending),
         None => "not tested".into(),
     }
@@ -140,7 +176,8 @@ pub fn tested(stage: &Stage, version: usize) -> String {
 /// `F7 blocker: title (src/a.rs:10), reproduced`.
 pub fn finding(finding: &Finding) -> String {
     let says = &finding.says;
-    let place = if says.place.is_empty() { String::new() } else { format!(" ({})", text::cell(&says.place, 100)) };
+    let place =
+        if says.place.is_empty() { String::new() } else { format!(" ({})", text::cell(&says.place, 100)) };
     format!("{} {}: {}{place}{}", finding.id, says.severity, text::cell(&says.title, 200), proof(finding))
 }
 

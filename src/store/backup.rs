@@ -15,7 +15,11 @@ pub fn take(project: &Project, backup: &Path) -> io::Result<()> {
 
 /// Puts back the files that are gone.
 pub fn restore(project: &Project, backup: &Path) -> io::Result<()> {
-    if backup.is_dir() && project.root().is_dir() { mirror(backup, &project.inside("")?, false) } else { Ok(()) }
+    if backup.is_dir() && project.root().is_dir() {
+        mirror(backup, &project.inside("")?, false)
+    } else {
+        Ok(())
+    }
 }
 
 /// With `exact`, also replaces what differs and removes what `from` no longer has.
@@ -27,14 +31,22 @@ fn mirror(from: &Path, to: &Path, exact: bool) -> io::Result<()> {
             files::remove(&to.join(stale))?;
         }
     }
-    for name in names.iter().filter(|name| *name != "sandbox" && !name.starts_with(".tmp") && !gates::is_gate(name)) {
+    for name in
+        names.iter().filter(|name| *name != "sandbox" && !name.starts_with(".tmp") && !gates::is_gate(name))
+    {
         let (source, target) = (from.join(name), to.join(name));
         let Ok(meta) = source.symlink_metadata() else { continue };
         match target.symlink_metadata() {
             Ok(there) if there.is_symlink() => {}
             _ if meta.is_dir() => mirror(&source, &target, exact)?,
             // `git reset --hard` takes a committed log back to an older, shorter self.
-            Ok(there) if !exact && there.len() < meta.len() && matches!(name.as_str(), "JOURNEY.md" | "events.jsonl") => link(&source, &target)?,
+            Ok(there)
+                if !exact
+                    && there.len() < meta.len()
+                    && matches!(name.as_str(), "JOURNEY.md" | "events.jsonl") =>
+            {
+                link(&source, &target)?
+            }
             Ok(there) if !exact || (there.dev(), there.ino()) == (meta.dev(), meta.ino()) => {}
             Ok(there) if there.len() == meta.len() && there.modified()? > meta.modified()? => {}
             _ if meta.is_file() => link(&source, &target)?,
@@ -48,7 +60,9 @@ fn mirror(from: &Path, to: &Path, exact: bool) -> io::Result<()> {
 fn link(source: &Path, target: &Path) -> io::Result<()> {
     files::remove(target)?;
     match fs::hard_link(source, target) {
-        Err(error) if !matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) => fs::copy(source, target).map(drop),
+        Err(error) if !matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) => {
+            fs::copy(source, target).map(drop)
+        }
         _ => Ok(()),
     }
 }

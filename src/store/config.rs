@@ -18,7 +18,13 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        Self { max_calls: 16, max_calls_per_vendor: None, notify: vec![], desktop_notifications: true, keep_awake: true }
+        Self {
+            max_calls: 16,
+            max_calls_per_vendor: None,
+            notify: vec![],
+            desktop_notifications: true,
+            keep_awake: true,
+        }
     }
 }
 
@@ -27,10 +33,18 @@ pub fn read(home: &Home) -> Result<Config> {
     let source = files::read_text(&path, files::SETTINGS_LIMIT)?.unwrap_or_default();
     let doc = Doc::parse(&path.display().to_string(), &source, 0)?;
     let mut config = Config::default();
-    for (key, value) in doc.root().entries(&["max_calls", "max_calls_per_vendor", "notify", "desktop_notifications", "keep_awake"])? {
+    for (key, value) in doc.root().entries(&[
+        "max_calls",
+        "max_calls_per_vendor",
+        "notify",
+        "desktop_notifications",
+        "keep_awake",
+    ])? {
         match key {
             "max_calls" => config.max_calls = value.read(yaml::positive)? as usize,
-            "max_calls_per_vendor" => config.max_calls_per_vendor = Some(value.read(yaml::positive)? as usize),
+            "max_calls_per_vendor" => {
+                config.max_calls_per_vendor = Some(value.read(yaml::positive)? as usize)
+            }
             "notify" if value.is_list() => config.notify = value.arguments()?,
             "notify" => config.notify = vec!["/bin/sh".into(), "-c".into(), value.string()?],
             "desktop_notifications" => config.desktop_notifications = value.read(yaml::switch)?,

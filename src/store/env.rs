@@ -15,7 +15,11 @@ pub struct Env(pub BTreeMap<String, String>);
 impl Env {
     /// This process's variables, less any that are not Unicode.
     pub fn current() -> Self {
-        Self(std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect())
+        Self(
+            std::env::vars_os()
+                .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+                .collect(),
+        )
     }
 
     /// A variable that is set and not empty.
@@ -47,15 +51,21 @@ impl Env {
     pub fn storable(&self) -> (Env, Vec<String>) {
         let doubtful = |value: &str| {
             let mut words = value.split([' ', ':', '=', ',', ';', '"']).filter(|word| !word.starts_with('/'));
-            words.any(|word| word.len() >= 20 && word.contains(|c: char| c.is_ascii_digit())) || url_password(value).is_some()
+            words.any(|word| word.len() >= 20 && word.contains(|c: char| c.is_ascii_digit()))
+                || url_password(value).is_some()
         };
-        let (withheld, kept): (BTreeMap<_, _>, _) = self.0.clone().into_iter().partition(|(name, value)| secret_name(name) || doubtful(value));
+        let (withheld, kept): (BTreeMap<_, _>, _) =
+            self.0.clone().into_iter().partition(|(name, value)| secret_name(name) || doubtful(value));
         (Env(kept), withheld.into_keys().collect())
     }
 
     pub fn secrets(&self) -> Secrets {
         // A short or plain word would be blanked out of ordinary text.
-        let distinctive = |value: &&str| value.len() >= 8 && !value.starts_with('/') && (value.len() >= 16 || !value.chars().all(|c| c.is_ascii_lowercase()));
+        let distinctive = |value: &&str| {
+            value.len() >= 8
+                && !value.starts_with('/')
+                && (value.len() >= 16 || !value.chars().all(|c| c.is_ascii_lowercase()))
+        };
         let named = self.0.iter().filter(|(name, _)| secret_name(name)).flat_map(|(_, value)| value.lines());
         let in_urls = self.0.values().filter_map(|value| url_password(value));
         let mut values: Vec<_> = named.chain(in_urls).filter(distinctive).map(String::from).collect();
@@ -67,12 +77,33 @@ impl Env {
 pub fn secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let mut words = name.split('_');
-    let about = ["_FILE", "_PATH", "_DIR", "_SOCK"].iter().any(|end| name.ends_with(end)) || name.starts_with("GIT_CONFIG_KEY");
-    !about && words.any(|word| ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "COOKIE"].iter().any(|end| word.ends_with(end)) || ["PASS", "PAT", "AUTH", "HEADERS"].contains(&word))
+    let about = ["_FILE", "_PATH", "_DIR", "_SOCK"].iter().any(|end| name.ends_with(end))
+        || name.starts_with("GIT_CONFIG_KEY");
+    !about
+        && words.any(|word| {
+            [
+                "KEY",
+                "TOKEN",
+                "SECRET",
+                "PASSWORD",
+                "PASSWD",
+                "PASSPHRASE",
+                "CREDENTIAL",
+                "CREDENTIALS",
+                "COOKIE",
+            ]
+            .iter()
+            .any(|end| word.ends_with(end))
+                || ["PASS", "PAT", "AUTH", "HEADERS"].contains(&word)
+        })
 }
 
 fn url_password(value: &str) -> Option<&str> {
-    value.contains('@').then(|| pattern!(r"://[^/:@ ]*:([^/@ ]+)@").captures(value))??.get(1).map(|found| found.as_str())
+    value
+        .contains('@')
+        .then(|| pattern!(r"://[^/:@ ]*:([^/@ ]+)@").captures(value))??
+        .get(1)
+        .map(|found| found.as_str())
 }
 
 /// The values that must never reach a file, longest first.
@@ -81,7 +112,9 @@ pub struct Secrets(Vec<String>);
 
 impl Secrets {
     pub fn redact(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| if text.contains(secret) { text.replace(secret, REDACTED) } else { text })
+        self.0.iter().fold(text.to_owned(), |text, secret| {
+            if text.contains(secret) { text.replace(secret, REDACTED) } else { text }
+        })
     }
 
     /// The same value with every secret in its texts blanked out.

@@ -28,7 +28,8 @@ pub fn write_synced(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
 fn replace(path: &Path, content: &[u8], sync: bool) -> io::Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(dir)?;
-    let mut temporary = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(dir)?;
+    let mut temporary =
+        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(dir)?;
     temporary.as_file_mut().write_all(content)?;
     if sync {
         temporary.as_file().sync_data()?;
@@ -80,7 +81,11 @@ pub fn inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
     for part in relative.as_ref().components() {
         path.push(part);
         if !matches!(part, Component::Normal(_) | Component::CurDir) {
-            return Err(io::Error::other(format!("{} leads out of {}", relative.as_ref().display(), root.display())));
+            return Err(io::Error::other(format!(
+                "{} leads out of {}",
+                relative.as_ref().display(),
+                root.display()
+            )));
         }
         if path.is_symlink() {
             return Err(io::Error::other(format!("{} is a symbolic link; remove it", path.display())));

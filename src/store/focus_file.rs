@@ -9,16 +9,41 @@ use crate::engine::{Choices, GateMode, StageKind, Word, letters};
 use crate::text::{self, pattern};
 
 const KEYS: &[&str] = &[
-    "flow", "verify", "human_gate", "mode", "max_rounds", "max_rounds_per_stage", "convergence", "alpha", "include",
-    "exclude", "timeout", "idle_timeout", "verify_timeout", "grace", "budget",
+    "flow",
+    "verify",
+    "human_gate",
+    "mode",
+    "max_rounds",
+    "max_rounds_per_stage",
+    "convergence",
+    "alpha",
+    "include",
+    "exclude",
+    "timeout",
+    "idle_timeout",
+    "verify_timeout",
+    "grace",
+    "budget",
 ];
 
 pub fn render(name: &str, choices: &Choices) -> String {
     let flow = choices.flow();
-    let mut lines = vec![format!("flow: {}", if flow.is_empty() { "auto".into() } else { format!("[{}]", text::list(flow, ", ")) })];
-    lines.extend(choices.verify.as_ref().map(|verify| format!("verify: {}", if verify.is_empty() { "none".into() } else { quoted(verify) })));
+    let mut lines = vec![format!(
+        "flow: {}",
+        if flow.is_empty() { "auto".into() } else { format!("[{}]", text::list(flow, ", ")) }
+    )];
+    lines.extend(
+        choices.verify.as_ref().map(|verify| {
+            format!("verify: {}", if verify.is_empty() { "none".into() } else { quoted(verify) })
+        }),
+    );
     lines.extend(choices.alpha.as_ref().map(|alpha| format!("alpha: {}", quoted(alpha))));
-    lines.extend(choices.include.as_ref().map(|ids| format!("include: [{}]", text::list(ids.iter().map(|id| quoted(id)), ", "))));
+    lines.extend(
+        choices
+            .include
+            .as_ref()
+            .map(|ids| format!("include: [{}]", text::list(ids.iter().map(|id| quoted(id)), ", "))),
+    );
     lines.extend(choices.timeout.map(|seconds| format!("timeout: {seconds}")));
     lines.extend(choices.budget.map(|dollars| format!("budget: {dollars}")));
     let mode = match choices.gate.unwrap_or_default() {
@@ -27,7 +52,11 @@ pub fn render(name: &str, choices: &Choices) -> String {
         GateMode::EveryRounds(every) => format!("manual_every_{every}_rounds"),
         GateMode::Always => "manual_always".to_owned(),
     };
-    lines.push(format!("human_gate:\n  mode: {mode}\n  max_rounds: {}\n  convergence: {}_rounds_no_new_findings", choices.rounds(), choices.quiet()));
+    lines.push(format!(
+        "human_gate:\n  mode: {mode}\n  max_rounds: {}\n  convergence: {}_rounds_no_new_findings",
+        choices.rounds(),
+        choices.quiet()
+    ));
     format!(
         "# {name}\n\nEdit this file while the job runs: it is read again before every call, and it beats the flags.\n\n\
          ## Topic\n\n{}\n\n## Settings\n\n```yaml\n{}\n```\n\n\
@@ -40,7 +69,9 @@ pub fn render(name: &str, choices: &Choices) -> String {
 
 /// JSON is YAML, so any text survives in its quotes, once the characters that only YAML minds are escaped too.
 pub fn quoted(text: &str) -> String {
-    let odd = |c: char| c.is_control() || c.is_whitespace() && c != ' ' || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let odd = |c: char| {
+        c.is_control() || c.is_whitespace() && c != ' ' || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
     let json = serde_json::Value::from(text).to_string();
     json.chars().map(|c| if odd(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
 }
@@ -60,7 +91,9 @@ pub fn parse(file: &str, source: &str) -> Result<Choices> {
         let is_note = matches!(section.as_str(), "notes" | "goal");
         match event {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(label))) if depth == 0 => {
-                let texts = events.by_ref().map_while(|(event, _)| if let Event::Text(text) = event { Some(text.to_string()) } else { None });
+                let texts = events.by_ref().map_while(|(event, _)| {
+                    if let Event::Text(text) = event { Some(text.to_string()) } else { None }
+                });
                 let body: String = texts.collect();
                 if section == "topic" && choices.topic.is_none() && !is_yaml(&label) {
                     choices.topic = Some(body.trim_end_matches('\n').to_owned());
@@ -79,7 +112,8 @@ pub fn parse(file: &str, source: &str) -> Result<Choices> {
                     Tag::HtmlBlock if raw.trim().starts_with("<!--") && raw.trim().ends_with("-->") => {}
                     _ => {
                         read_prose(file, raw, lines_before(), &mut choices)?;
-                        let placeholder = raw.starts_with("_Edit this section") || raw.starts_with("_Captain's");
+                        let placeholder =
+                            raw.starts_with("_Edit this section") || raw.starts_with("_Captain's");
                         notes.extend((is_note && !placeholder).then(|| raw.trim().to_owned()));
                     }
                 }
@@ -89,7 +123,9 @@ pub fn parse(file: &str, source: &str) -> Result<Choices> {
         }
     }
     if blocks == 0 {
-        return Err(anyhow!("{file}:1: there is no fenced yaml block; put the settings back, between ```yaml and ```"));
+        return Err(anyhow!(
+            "{file}:1: there is no fenced yaml block; put the settings back, between ```yaml and ```"
+        ));
     }
     choices.notes = Some(notes.join("\n\n")).filter(|notes| !notes.is_empty());
     choices.topic.take_if(|topic| topic.trim().is_empty());
@@ -101,7 +137,8 @@ fn is_yaml(label: &str) -> bool {
 }
 
 fn names_a_key(body: &str) -> bool {
-    let first = body.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#')).unwrap_or_default();
+    let first =
+        body.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#')).unwrap_or_default();
     first.split_once(':').is_some_and(|(key, _)| KEYS.iter().any(|known| letters(known) == letters(key)))
 }
 
@@ -111,8 +148,12 @@ fn read_prose(file: &str, raw: &str, lines_before: usize, choices: &mut Choices)
         choices.topic.get_or_insert_with(|| prompt.trim().to_owned());
     }
     for (index, line) in raw.lines().enumerate() {
-        if let Some(found) = pattern!(r"(?i)^\W*flow\W*:\W*((?:research|plan|execute|ask)\b[^(#]*)").captures(line) {
-            choices.flow = Some(flow(&found[1]).map_err(|cause| anyhow!("{file}:{}: {cause}", lines_before + index + 1))?);
+        if let Some(found) =
+            pattern!(r"(?i)^\W*flow\W*:\W*((?:research|plan|execute|ask)\b[^(#]*)").captures(line)
+        {
+            choices.flow = Some(
+                flow(&found[1]).map_err(|cause| anyhow!("{file}:{}: {cause}", lines_before + index + 1))?,
+            );
         }
     }
     Ok(())
@@ -121,10 +162,14 @@ fn read_prose(file: &str, raw: &str, lines_before: usize, choices: &mut Choices)
 fn read_keys(node: Node, choices: &mut Choices) -> Result<()> {
     for (key, value) in node.entries(KEYS)? {
         match key {
-            "flow" => choices.flow = Some(flow(&value.names()?.join(",")).map_err(|cause| value.error(cause))?),
+            "flow" => {
+                choices.flow = Some(flow(&value.names()?.join(",")).map_err(|cause| value.error(cause))?)
+            }
             "verify" => choices.verify = Some(verify(&value.string()?)),
             "human_gate" if value.is_map() => read_keys(value, choices)?,
-            "human_gate" | "mode" => choices.gate = Some(gate_mode(&value.name()?).map_err(|cause| value.error(cause))?),
+            "human_gate" | "mode" => {
+                choices.gate = Some(gate_mode(&value.name()?).map_err(|cause| value.error(cause))?)
+            }
             "max_rounds" | "max_rounds_per_stage" => choices.rounds = Some(value.read(yaml::positive)?),
             "convergence" => choices.quiet = Some(value.read(convergence)?),
             "alpha" => choices.alpha = Some(value.name()?),
@@ -161,13 +206,17 @@ pub fn flow(text: &str) -> Result<Vec<StageKind>, String> {
 
 pub fn gate_mode(text: &str) -> Result<GateMode, String> {
     let known = ["auto", "manual_between_stages", "manual_every_3_rounds", "manual_always"];
-    let every = |mode: &str| yaml::positive(mode.strip_prefix("manualevery")?.trim_end_matches('s').strip_suffix("round")?).ok();
+    let every = |mode: &str| {
+        yaml::positive(mode.strip_prefix("manualevery")?.trim_end_matches('s').strip_suffix("round")?).ok()
+    };
     match letters(text).as_str() {
         "auto" => Ok(GateMode::Auto),
         "manualbetweenstages" => Ok(GateMode::BetweenStages),
         "manualalways" => Ok(GateMode::Always),
         "manualeveryround" => Ok(GateMode::EveryRounds(1)),
-        other => every(other).map(GateMode::EveryRounds).ok_or_else(|| text::unknown("gate mode", text, &known)),
+        other => {
+            every(other).map(GateMode::EveryRounds).ok_or_else(|| text::unknown("gate mode", text, &known))
+        }
     }
 }
 
@@ -192,12 +241,18 @@ mod tests {
         let choices = parse("FOCUS.md", source).unwrap();
         assert_eq!(choices.topic.as_deref(), Some("pick one"));
         assert_eq!(choices.flow(), [StageKind::Research, StageKind::Plan]);
-        assert_eq!((choices.rounds, choices.quiet, choices.gate), (Some(20), Some(3), Some(GateMode::EveryRounds(2))));
+        assert_eq!(
+            (choices.rounds, choices.quiet, choices.gate),
+            (Some(20), Some(3), Some(GateMode::EveryRounds(2)))
+        );
         assert_eq!((choices.include, choices.exclude), (None, Some(vec!["b".into()])));
     }
 
     #[rstest]
-    #[case("a\n\n```yaml\nhuman_gate:\n  max_round: 3\n```", "F:5: unknown key \"max_round\"; did you mean \"max_rounds\"?")]
+    #[case(
+        "a\n\n```yaml\nhuman_gate:\n  max_round: 3\n```",
+        "F:5: unknown key \"max_round\"; did you mean \"max_rounds\"?"
+    )]
     #[case("```yaml\nflow: [plan, excute]\n```", "F:2: unknown stage \"excute\"; did you mean \"execute\"?")]
     #[case("```yaml\n\nmax_rounds: 0\n```", "F:3: max_rounds: it must be 1 or more")]
     #[case("", "F:1: there is no fenced yaml block")]

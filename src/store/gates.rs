@@ -49,7 +49,10 @@ fn steering(path: &Path) -> io::Result<String> {
         File::open(path)?.take(STEERING_LIMIT as u64).read_to_end(&mut bytes)?;
     }
     let cut = bytes.len() == STEERING_LIMIT;
-    if cut && let Err(error) = str::from_utf8(&bytes) && error.error_len().is_none() {
+    if cut
+        && let Err(error) = str::from_utf8(&bytes)
+        && error.error_len().is_none()
+    {
         bytes.truncate(error.valid_up_to());
     }
     let text = text::clean(&text::decode(&bytes));
@@ -60,5 +63,7 @@ fn steering(path: &Path) -> io::Result<String> {
 /// The content of a gate that the program writes. Its own words are a comment, and so are not steering.
 pub fn content(why: &str, steering: &str) -> String {
     let why = why.replace("-->", "-- >");
-    format!("<!-- paircode: paused because {why}.\nRemove this file or run `paircode resume` to go on. Text below goes to the agents. -->\n{steering}\n")
+    format!(
+        "<!-- paircode: paused because {why}.\nRemove this file or run `paircode resume` to go on. Text below goes to the agents. -->\n{steering}\n"
+    )
 }

@@ -22,7 +22,8 @@ impl Home {
         let root = match std::env::var_os("PAIRCODE_HOME").filter(|root| !root.is_empty()) {
             Some(root) => std::path::absolute(root)?,
             None => {
-                let dirs = etcetera::base_strategy::choose_native_strategy().context("no home folder; set PAIRCODE_HOME")?;
+                let dirs = etcetera::base_strategy::choose_native_strategy()
+                    .context("no home folder; set PAIRCODE_HOME")?;
                 dirs.state_dir().unwrap_or_else(|| dirs.data_dir()).join("paircode")
             }
         };
@@ -85,7 +86,11 @@ fn private_dir(dir: &Path) -> Result<()> {
     let fix = || format!("cannot use {}; set PAIRCODE_HOME to a folder of your own", dir.display());
     DirBuilder::new().recursive(true).mode(0o700).create(dir).with_context(fix)?;
     let mine = |meta: fs::Metadata| meta.uid() == nix::unistd::geteuid().as_raw();
-    ensure!(mine(fs::symlink_metadata(dir)?) && mine(fs::metadata(dir)?), "{}: it belongs to another user", fix());
+    ensure!(
+        mine(fs::symlink_metadata(dir)?) && mine(fs::metadata(dir)?),
+        "{}: it belongs to another user",
+        fix()
+    );
     if fs::metadata(dir)?.mode() & 0o077 != 0 {
         fs::set_permissions(dir, PermissionsExt::from_mode(0o700)).with_context(fix)?;
     }

@@ -38,7 +38,10 @@ pub struct JobDir(PathBuf);
 
 impl JobDir {
     pub fn of(home: &Home, uid: &str) -> anyhow::Result<Self> {
-        anyhow::ensure!(!uid.is_empty() && uid.chars().all(|c| c.is_ascii_hexdigit()), "the log's uid is damaged");
+        anyhow::ensure!(
+            !uid.is_empty() && uid.chars().all(|c| c.is_ascii_hexdigit()),
+            "the log's uid is damaged"
+        );
         Ok(Self(home.jobs().join(uid)))
     }
 
@@ -85,7 +88,9 @@ pub fn remember(home: &Home, project: &Project) -> io::Result<()> {
 
 /// Every project that has had a job and is still where it was.
 pub fn projects(home: &Home) -> Vec<Project> {
-    let roots = files::names(&home.projects()).into_iter().filter_map(|key| files::read_json(&home.projects().join(key).join("root.json")));
+    let roots = files::names(&home.projects())
+        .into_iter()
+        .filter_map(|key| files::read_json(&home.projects().join(key).join("root.json")));
     let mut projects: Vec<_> = roots.map(Project::at).filter(|project| project.dir().is_dir()).collect();
     projects.sort();
     projects

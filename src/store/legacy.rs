@@ -19,7 +19,9 @@ pub struct OldStage {
 pub fn topic(dir: &FocusDir) -> String {
     let stated = focus_file::read(dir).ok().flatten().and_then(|choices| choices.topic);
     let placeholder = |topic: &String| topic.starts_with(['_', '(']) && topic.ends_with(['_', ')']);
-    stated.filter(|topic| !placeholder(topic)).unwrap_or_else(|| dir.name.splitn(3, '-').last().unwrap_or_default().replace('-', " "))
+    stated
+        .filter(|topic| !placeholder(topic))
+        .unwrap_or_else(|| dir.name.splitn(3, '-').last().unwrap_or_default().replace('-', " "))
 }
 
 /// The stages that have any file.
@@ -43,7 +45,8 @@ pub fn stages(dir: &FocusDir) -> Vec<OldStage> {
 /// Each agent's highest `-vN.md` that is not the trace of a failed call.
 pub fn latest(dir: &FocusDir, stage: &str) -> BTreeMap<String, String> {
     let names = files::names(&dir.path().join(stage));
-    let mut versions: Vec<_> = names.iter().filter_map(|name| version(name).map(|(agent, number)| (number, agent, name))).collect();
+    let mut versions: Vec<_> =
+        names.iter().filter_map(|name| version(name).map(|(agent, number)| (number, agent, name))).collect();
     versions.sort();
     let good = versions.into_iter().filter(|(_, _, name)| body(dir, &format!("{stage}/{name}")).is_some());
     good.map(|(_, agent, name)| (agent.to_owned(), name.clone())).collect()

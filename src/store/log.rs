@@ -55,10 +55,16 @@ impl Replay {
         while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             let place = || format!("{}:{}", path.display(), self.lines + 1);
             match parse(&line).with_context(place) {
-                Ok(Some(record)) => each(self.fold(&record).with_context(|| path.display().to_string())?, &record),
+                Ok(Some(record)) => {
+                    each(self.fold(&record).with_context(|| path.display().to_string())?, &record)
+                }
                 Ok(None) => {}
                 // After a power cut the last line can hold junk and still end in a newline.
-                Err(_) if file.fill_buf()?.is_empty() && serde_json::from_slice::<Version>(&line).is_err() => break,
+                Err(_)
+                    if file.fill_buf()?.is_empty() && serde_json::from_slice::<Version>(&line).is_err() =>
+                {
+                    break;
+                }
                 Err(error) => return Err(error),
             }
             self.lines += 1;
@@ -71,10 +77,14 @@ impl Replay {
     fn fold(&mut self, record: &Record) -> Result<&Focus> {
         match (&mut self.focus, &record.event) {
             (Some(focus), event) => focus.apply(record.at, event),
-            (None, Event::Opened { brief, settings }) => self.focus = Some(Focus::open(brief.clone(), (**settings).clone(), record.at)),
+            (None, Event::Opened { brief, settings }) => {
+                self.focus = Some(Focus::open(brief.clone(), (**settings).clone(), record.at))
+            }
             (None, _) => {}
         }
-        self.focus.as_ref().context("its first line is missing; restore the file, or move the focus's folder away")
+        self.focus
+            .as_ref()
+            .context("its first line is missing; restore the file, or move the focus's folder away")
     }
 }
 
@@ -92,7 +102,10 @@ fn parse(line: &[u8]) -> Result<Option<Record>> {
         _ if serde_json::from_slice::<Version>(line).is_ok_and(|line| line.v > FORMAT) => {
             bail!("a newer paircode wrote this line; upgrade to read it")
         }
-        other => bail!("this line is damaged ({}); restore the file, or move the focus's folder away", other.err().map_or(String::new(), |error| error.to_string())),
+        other => bail!(
+            "this line is damaged ({}); restore the file, or move the focus's folder away",
+            other.err().map_or(String::new(), |error| error.to_string())
+        ),
     }
 }
 
@@ -187,7 +200,9 @@ mod tests {
 
     #[test]
     fn a_newer_format_and_a_damaged_middle_are_refused_by_line() {
-        let error = |middle: &str| format!("{:#}", replay(format!("{OPENED}\n{middle}\n{STEERED}\n").as_bytes()).err().unwrap());
+        let error = |middle: &str| {
+            format!("{:#}", replay(format!("{OPENED}\n{middle}\n{STEERED}\n").as_bytes()).err().unwrap())
+        };
         assert!(error(r#"{"v":2,"event":"new"}"#).contains(":2: a newer paircode"));
         assert!(error("junk").contains(":2: this line is damaged"));
     }

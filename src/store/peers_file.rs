@@ -10,8 +10,24 @@ use crate::text;
 pub const NAME: &str = ".paircode/peers.yaml";
 
 const AGENT_KEYS: &[&str] = &[
-    "id", "cli", "model", "mode", "priority", "command", "args", "writable", "unconfined", "host", "auth",
-    "daily_budget_usd", "daily_budget_requests", "daily_budget", "max_prompt_bytes", "idle_timeout", "notes", "fallback",
+    "id",
+    "cli",
+    "model",
+    "mode",
+    "priority",
+    "command",
+    "args",
+    "writable",
+    "unconfined",
+    "host",
+    "auth",
+    "daily_budget_usd",
+    "daily_budget_requests",
+    "daily_budget",
+    "max_prompt_bytes",
+    "idle_timeout",
+    "notes",
+    "fallback",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,8 +67,11 @@ pub fn parse(source: &str, clis: &[&str]) -> Result<PeersFile> {
                     }
                     let peer = agent(item, None, clis)?;
                     // Ids name files, and some file systems ignore letter case.
-                    if file.peers.iter().any(|other| other.id.as_str().eq_ignore_ascii_case(peer.id.as_str())) {
-                        return Err(item.error(format!("two peers have the id \"{}\"; give each its own", peer.id)));
+                    if file.peers.iter().any(|other| other.id.as_str().eq_ignore_ascii_case(peer.id.as_str()))
+                    {
+                        return Err(
+                            item.error(format!("two peers have the id \"{}\"; give each its own", peer.id))
+                        );
                     }
                     file.peers.push(peer);
                 }
@@ -65,7 +84,10 @@ pub fn parse(source: &str, clis: &[&str]) -> Result<PeersFile> {
 /// `CLI[:MODEL]`, as `--alpha` takes it.
 pub fn cli_and_model(text: &str, clis: &[&str]) -> Result<(String, Option<String>), String> {
     let (cli, model) = text.split_once(':').map_or((text, None), |(cli, model)| (cli, Some(model.trim())));
-    let known = clis.iter().find(|known| letters(known) == letters(cli)).ok_or_else(|| text::unknown("cli", cli, clis))?;
+    let known = clis
+        .iter()
+        .find(|known| letters(known) == letters(cli))
+        .ok_or_else(|| text::unknown("cli", cli, clis))?;
     Ok((known.to_string(), model.filter(|model| !model.is_empty()).map(model_name).transpose()?))
 }
 
@@ -84,7 +106,8 @@ fn agent(node: Node, fixed_id: Option<AgentId>, clis: &[&str]) -> Result<Agent> 
         match key {
             "id" => id = Some(value.read(|id| AgentId::try_from(id.to_owned()))?),
             "cli" => {
-                let (name, model) = cli_and_model(&value.name()?, clis).map_err(|cause| value.error(cause))?;
+                let (name, model) =
+                    cli_and_model(&value.name()?, clis).map_err(|cause| value.error(cause))?;
                 (cli, options.model) = (Some(name), options.model.or(model));
             }
             "model" => options.model = Some(value.read(model_name)?),
@@ -100,20 +123,27 @@ fn agent(node: Node, fixed_id: Option<AgentId>, clis: &[&str]) -> Result<Agent> 
             "daily_budget_requests" => options.daily_budget_requests = Some(value.read(yaml::count)?.into()),
             "max_prompt_bytes" => options.max_prompt_bytes = Some(value.read(yaml::positive)? as usize),
             "idle_timeout" => options.idle_timeout = Some(value.read(yaml::seconds)?),
-            "fallback" if fixed_id != Some(AgentId::alpha()) => return Err(value.error("only alpha can have a `fallback`")),
+            "fallback" if fixed_id != Some(AgentId::alpha()) => {
+                return Err(value.error("only alpha can have a `fallback`"));
+            }
             // `notes` and the Python paircode's `daily_budget` are free text for people.
             _ => {}
         }
     }
-    let cli = cli.ok_or_else(|| node.error(format!("this agent has no `cli`; add one of: {}", clis.join(", "))))?;
+    let cli =
+        cli.ok_or_else(|| node.error(format!("this agent has no `cli`; add one of: {}", clis.join(", "))))?;
     if cli == "command" && options.command.is_empty() {
         return Err(node.error("`cli: command` needs the program to run; add `command: [my-agent, --flag]`"));
     }
     let id = match (fixed_id, id) {
         (Some(fixed), _) => fixed,
-        (None, Some(id)) if id.is_alpha() => return Err(node.error(format!("a peer cannot be called \"{id}\"; give it another id"))),
+        (None, Some(id)) if id.is_alpha() => {
+            return Err(node.error(format!("a peer cannot be called \"{id}\"; give it another id")));
+        }
         (None, Some(id)) => id,
-        (None, None) if node.is_map() => return Err(node.error(format!("this peer has no `id`; add `id: {cli}`"))),
+        (None, None) if node.is_map() => {
+            return Err(node.error(format!("this peer has no `id`; add `id: {cli}`")));
+        }
         (None, None) => AgentId::try_from(cli.clone()).map_err(|cause| node.error(cause))?,
     };
     Ok(Agent { id, cli, options })
@@ -130,20 +160,30 @@ mod tests {
 
     #[rstest]
     #[case("PEERS:\n- ID: a\n  Cli: Codex\n  Mode: Full_Fork\n  daily-budget-usd: \"$20\"\n")]
-    #[case("# mine\npeers:\n-\n- {}\n- id: a  # first\n  cli: “codex”\n  model: ''\n  mode: full fork\n  daily_budget_usd: 20 USD\n")]
-    #[case("---\nalpha:\npeers:\n\u{a0}\u{a0}- {id: a, cli: codex, mode: fullfork, daily_budget_usd: 20.00, notes: [x]}\n")]
+    #[case(
+        "# mine\npeers:\n-\n- {}\n- id: a  # first\n  cli: “codex”\n  model: ''\n  mode: full fork\n  daily_budget_usd: 20 USD\n"
+    )]
+    #[case(
+        "---\nalpha:\npeers:\n\u{a0}\u{a0}- {id: a, cli: codex, mode: fullfork, daily_budget_usd: 20.00, notes: [x]}\n"
+    )]
     fn loose_spellings_read_the_same(#[case] source: &str) {
         let clean = "peers:\n- {id: a, cli: codex, mode: full-fork, daily_budget_usd: 20}";
         assert_eq!(parse(source, CLIS).unwrap(), parse(clean, CLIS).unwrap());
     }
 
     #[rstest]
-    #[case("peers:\n- id: a\n  cli: codex\n  mode: fullfrok", ":4: unknown mode \"fullfrok\"; did you mean \"full-fork\"?")]
+    #[case(
+        "peers:\n- id: a\n  cli: codex\n  mode: fullfrok",
+        ":4: unknown mode \"fullfrok\"; did you mean \"full-fork\"?"
+    )]
     #[case("peers:\n- id: a\n  cli: codex\n  modle: x", ":4: unknown key \"modle\"; did you mean \"mode")]
     #[case("peers:\n- id: a\n\tcli: codex", ":3: this is not valid YAML")]
     #[case("peers:\n- id: ../../x\n  cli: codex", ":2: id: \"../../x\" cannot be an id")]
     #[case("peers:\n- {id: a, cli: codex}\n- id: b", ":3: this agent has no `cli`")]
-    #[case("peers:\n- {id: a, cli: codex, daily_budget_usd: '2,5'}", ":2: daily_budget_usd: \"2,5\" is not an amount")]
+    #[case(
+        "peers:\n- {id: a, cli: codex, daily_budget_usd: '2,5'}",
+        ":2: daily_budget_usd: \"2,5\" is not an amount"
+    )]
     #[case("peers:\n- {id: a, cli: codex, model: --yolo}", "not the name of a model")]
     #[case("peers:\n- {id: a, cli: codex}\n- {id: A, cli: codex}", ":3: two peers have the id")]
     #[case("alpha: {cli: command}", ":1: `cli: command` needs the program")]

@@ -37,7 +37,8 @@ impl Project {
     pub fn around(start: &Path) -> Result<Self> {
         let start = start.canonicalize().with_context(|| format!("cannot open {}", start.display()))?;
         // PAIRCODE_HOME may well be `~/.paircode`, and that does not make the home folder a project.
-        let set_up = |dir: &Path| dir.join(Self::DIR).is_dir() && !dir.join(Self::DIR).join("daemon.lock").exists();
+        let set_up =
+            |dir: &Path| dir.join(Self::DIR).is_dir() && !dir.join(Self::DIR).join("daemon.lock").exists();
         let root = start.ancestors().find(|dir| set_up(dir) || dir.join(".git").exists());
         Ok(Self::at(root.unwrap_or(&start).to_owned()))
     }
@@ -76,9 +77,15 @@ impl Project {
         let name = text::line(&self.root.file_name().unwrap_or_default().to_string_lossy(), 80);
         let journey = format!("# JOURNEY: {name}\n");
         let mut made = vec![];
-        for (file, content) in [("JOURNEY.md", &*journey), ("peers.yaml", PEERS_TEMPLATE), (".gitignore", "sandbox/\n.status.json\n")] {
+        for (file, content) in [
+            ("JOURNEY.md", &*journey),
+            ("peers.yaml", PEERS_TEMPLATE),
+            (".gitignore", "sandbox/\n.status.json\n"),
+        ] {
             if self.dir().join(file).symlink_metadata().is_err() {
-                self.inside(file).and_then(|path| files::write(&path, content)).with_context(|| format!("cannot set up {}", self.dir().display()))?;
+                self.inside(file)
+                    .and_then(|path| files::write(&path, content))
+                    .with_context(|| format!("cannot set up {}", self.dir().display()))?;
                 made.push(file);
             }
         }
@@ -89,7 +96,8 @@ impl Project {
     pub fn focuses(&self) -> Vec<FocusDir> {
         let entries = fs::read_dir(self.dir()).into_iter().flatten().flatten();
         let dirs = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        let mut focuses: Vec<_> = dirs.filter_map(|entry| self.focus(entry.file_name().to_str()?).ok()).collect();
+        let mut focuses: Vec<_> =
+            dirs.filter_map(|entry| self.focus(entry.file_name().to_str()?).ok()).collect();
         focuses.sort_by_cached_key(|focus| (number(&focus.name), focus.name.clone()));
         focuses
     }
@@ -106,14 +114,21 @@ impl Project {
     pub fn pick(&self, wanted: Option<&str>) -> Result<FocusDir> {
         let mut focuses = self.focuses().into_iter();
         let Some(wanted) = wanted.map(|wanted| wanted.trim_end_matches('/')) else {
-            return focuses.next_back().context("there is no focus here yet; start one with `paircode drive \"topic\"`");
+            return focuses
+                .next_back()
+                .context("there is no focus here yet; start one with `paircode drive \"topic\"`");
         };
-        let short = wanted.rsplit_once("/focus-").map_or(wanted, |(_, name)| name).trim_start_matches("focus-");
+        let short =
+            wanted.rsplit_once("/focus-").map_or(wanted, |(_, name)| name).trim_start_matches("focus-");
         let meant = |focus: &FocusDir| {
             let rest = focus.name.trim_start_matches("focus-");
-            rest == short || number(&focus.name) == short.parse().ok() || rest.split_once('-').is_some_and(|(_, slug)| slug == short)
+            rest == short
+                || number(&focus.name) == short.parse().ok()
+                || rest.split_once('-').is_some_and(|(_, slug)| slug == short)
         };
-        focuses.rfind(meant).ok_or_else(|| anyhow!("no focus is called \"{}\"; `paircode status` lists them", text::line(wanted, 80)))
+        focuses.rfind(meant).ok_or_else(|| {
+            anyhow!("no focus is called \"{}\"; `paircode status` lists them", text::line(wanted, 80))
+        })
     }
 
     /// Makes the folder of the next focus.

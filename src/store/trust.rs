@@ -38,5 +38,9 @@ pub fn unknown(home: &Home, project: &Project, commands: &BTreeSet<String>) -> B
 
 pub fn allow(home: &Home, project: &Project, commands: &BTreeSet<String>) -> io::Result<()> {
     let before = allowed(home, project);
-    if before.is_superset(commands) { Ok(()) } else { files::write_json(&path(home, project), &(&before | commands)) }
+    if before.is_superset(commands) {
+        Ok(())
+    } else {
+        files::write_json(&path(home, project), &(&before | commands))
+    }
 }

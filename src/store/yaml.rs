@@ -20,19 +20,23 @@ impl Doc {
         let spacing = text::pattern!(r"(?m)^[ \xa0-]+|:\xa0+");
         let text = spacing.replace_all(source, |found: &regex::Captures| found[0].replace('\u{a0}', " "));
         let text = text.trim_end_matches(['\0', '\x1a']).to_owned();
-        let parsed = serde_yaml::from_str::<serde_yaml::Value>(&text).and_then(|mut value| value.apply_merge().map(|()| value));
+        let parsed = serde_yaml::from_str::<serde_yaml::Value>(&text)
+            .and_then(|mut value| value.apply_merge().map(|()| value));
         let value = parsed.map_err(|error| {
             let line = error.location().map_or(1, |location| location.line());
             let cause = error.to_string();
             let fix = match text.lines().nth(line.saturating_sub(1)) {
-                Some(text) if text.trim_start_matches(' ').starts_with('\t') => "indent with spaces, not tabs",
+                Some(text) if text.trim_start_matches(' ').starts_with('\t') => {
+                    "indent with spaces, not tabs"
+                }
                 _ if cause.contains("duplicate") => "keep one of the two",
                 _ => "check the indentation, brackets and quotes there",
             };
             let cause = text::line(cause.split(" at line ").next().unwrap_or_default(), 160);
             anyhow!("{file}:{}: this is not valid YAML ({cause}); {fix}", lines_before + line)
         })?;
-        let value = serde_json::to_value(value).map_err(|_| anyhow!("{file}:{}: a key must be a plain word", lines_before + 1))?;
+        let value = serde_json::to_value(value)
+            .map_err(|_| anyhow!("{file}:{}: a key must be a plain word", lines_before + 1))?;
         Ok(Self { file: file.into(), text, lines_before, value })
     }
 
@@ -52,16 +56,25 @@ pub struct Node<'a> {
 impl<'a> Node<'a> {
     pub fn error(&self, cause: impl std::fmt::Display) -> Error {
         let (key, value) = self.landmark();
-        let lines = || self.doc.text.lines().enumerate().filter(|(_, line)| !line.trim_start().starts_with('#'));
-        let find = |key: &str, value: &str| lines().find(|(_, line)| line.contains(key) && line.contains(value));
+        let lines =
+            || self.doc.text.lines().enumerate().filter(|(_, line)| !line.trim_start().starts_with('#'));
+        let find =
+            |key: &str, value: &str| lines().find(|(_, line)| line.contains(key) && line.contains(value));
         let found = find(key, &value).or_else(|| find("", &value)).or_else(|| find(key, ""));
-        anyhow!("{}:{}: {cause}", self.doc.file, self.doc.lines_before + found.map_or(0, |(index, _)| index) + 1)
+        anyhow!(
+            "{}:{}: {cause}",
+            self.doc.file,
+            self.doc.lines_before + found.map_or(0, |(index, _)| index) + 1
+        )
     }
 
     /// A key and a value to look for, since parsed YAML keeps no positions.
     fn landmark(&self) -> (&'a str, String) {
         match self.value {
-            Value::Object(map) => map.iter().next().map_or((self.key, String::new()), |(key, value)| Node { key, value, ..*self }.landmark()),
+            Value::Object(map) => map
+                .iter()
+                .next()
+                .map_or((self.key, String::new()), |(key, value)| Node { key, value, ..*self }.landmark()),
             Value::Array(_) => (self.key, String::new()),
             _ => (self.key, self.string().unwrap_or_default()),
         }
@@ -111,7 +124,8 @@ impl<'a> Node<'a> {
             Value::String(text) => Ok(text.clone()),
             Value::Null => Ok(String::new()),
             Value::Bool(_) | Value::Number(_) => Ok(self.value.to_string()),
-            _ => Err(Node { value: &Value::Null, ..*self }.error(format!("`{}` must be text; put it in quotes", self.key))),
+            _ => Err(Node { value: &Value::Null, ..*self }
+                .error(format!("`{}` must be text; put it in quotes", self.key))),
         }
     }
 
@@ -123,7 +137,12 @@ impl<'a> Node<'a> {
     /// A list, or names with commas between them.
     pub fn names(&self) -> Result<Vec<String>> {
         let items = self.items().iter().map(Node::name).collect::<Result<Vec<_>>>()?;
-        Ok(items.iter().flat_map(|item| item.split(',')).map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect())
+        Ok(items
+            .iter()
+            .flat_map(|item| item.split(','))
+            .map(|name| name.trim().to_owned())
+            .filter(|name| !name.is_empty())
+            .collect())
     }
 
     /// A list of arguments, or one line that is split as a shell would, without running one.
@@ -131,7 +150,8 @@ impl<'a> Node<'a> {
         if self.is_list() {
             return self.items().iter().map(Node::string).collect();
         }
-        shlex::split(&self.string()?).ok_or_else(|| self.error(format!("`{}` has a quote that is not closed", self.key)))
+        shlex::split(&self.string()?)
+            .ok_or_else(|| self.error(format!("`{}` has a quote that is not closed", self.key)))
     }
 
     pub fn read<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T> {
@@ -162,7 +182,9 @@ fn number(text: &str) -> Option<f64> {
 /// A whole number from 0 to a billion.
 pub fn count(text: &str) -> Result<u32, String> {
     let whole = number(text).filter(|number| number.fract() == 0.0 && *number <= 1e9);
-    whole.map(|number| number as u32).ok_or_else(|| format!("\"{}\" is not a whole number, such as 20", text::line(text, 40)))
+    whole
+        .map(|number| number as u32)
+        .ok_or_else(|| format!("\"{}\" is not a whole number, such as 20", text::line(text, 40)))
 }
 
 pub fn positive(text: &str) -> Result<u32, String> {
@@ -172,12 +194,17 @@ pub fn positive(text: &str) -> Result<u32, String> {
 /// `20`, `$20`, `20 USD`.
 pub fn dollars(text: &str) -> Result<f64, String> {
     let bare = text.to_lowercase().replace("usd", "").replace('$', "");
-    number(bare.trim()).ok_or_else(|| format!("\"{}\" is not an amount in dollars, such as 20 or 2.50", text::line(text, 40)))
+    number(bare.trim()).ok_or_else(|| {
+        format!("\"{}\" is not an amount in dollars, such as 20 or 2.50", text::line(text, 40))
+    })
 }
 
 /// `600`, `10m`, `1h 30m`.
 pub fn seconds(text: &str) -> Result<u64, String> {
-    let parsed = count(text).map(u64::from).ok().or_else(|| humantime::parse_duration(text).ok().map(|time| time.as_secs()));
+    let parsed = count(text)
+        .map(u64::from)
+        .ok()
+        .or_else(|| humantime::parse_duration(text).ok().map(|time| time.as_secs()));
     parsed.filter(|seconds| (1..=10_000_000).contains(seconds)).ok_or_else(|| {
         format!("\"{}\" is not a time of a second or more, such as 600 or 10m", text::line(text, 40))
     })

@@ -15,8 +15,19 @@ const TOTAL_LIMIT: usize = 6_000_000;
 const LISTED: usize = 100;
 
 const LOCK_FILES: &[&str] = &[
-    "Cargo.lock", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "poetry.lock",
-    "uv.lock", "Pipfile.lock", "go.sum", "Gemfile.lock", "composer.lock", "flake.lock",
+    "Cargo.lock",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+    "bun.lock",
+    "poetry.lock",
+    "uv.lock",
+    "Pipfile.lock",
+    "go.sum",
+    "Gemfile.lock",
+    "composer.lock",
+    "flake.lock",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -42,7 +53,11 @@ impl FileChange {
 
     fn summary(&self) -> String {
         let path = text::line(&self.path, 200);
-        if self.binary { format!("{path} (binary)") } else { format!("{path} +{} -{}", self.added, self.removed) }
+        if self.binary {
+            format!("{path} (binary)")
+        } else {
+            format!("{path} +{} -{}", self.added, self.removed)
+        }
     }
 }
 
@@ -62,9 +77,13 @@ pub struct Shown {
 impl Change {
     pub fn between(repo: &Repo, from: &str, to: &str) -> Result<Self> {
         let mut command = repo.diff(from, to, &["-z", "--numstat", "-p"])?;
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context("cannot run git")?;
+        let mut child =
+            command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context("cannot run git")?;
         let files = child.stdout.take().map(|output| read(BufReader::new(output)));
-        ensure!(child.wait()?.success(), "git cannot compare {from} with {to}; were the refs under refs/paircode/ deleted?");
+        ensure!(
+            child.wait()?.success(),
+            "git cannot compare {from} with {to}; were the refs under refs/paircode/ deleted?"
+        );
         Ok(Self { files: files.transpose()?.unwrap_or_default() })
     }
 
@@ -79,7 +98,8 @@ impl Change {
 
     /// The room that [`Change::show`] needs to leave nothing out.
     pub fn size(&self) -> usize {
-        let size = |file: &FileChange| if file.summarised() { file.path.len() + 40 } else { file.patch.len() };
+        let size =
+            |file: &FileChange| if file.summarised() { file.path.len() + 40 } else { file.patch.len() };
         self.files.iter().map(size).sum::<usize>() + 100
     }
 
@@ -100,7 +120,8 @@ impl Change {
             if names.is_empty() { String::new() } else { format!("# {title}:\n{shown}{more}\n") }
         };
         let named = names("Changed, and not shown line by line", &self.summarised(), room / 8);
-        let fits = readable.iter().all(|file| !file.truncated) && named.len() + readable.iter().map(|file| file.patch.len()).sum::<usize>() <= room;
+        let fits = readable.iter().all(|file| !file.truncated)
+            && named.len() + readable.iter().map(|file| file.patch.len()).sum::<usize>() <= room;
         let mut left = room.saturating_sub(named.len() + if fits { 0 } else { room / 8 + 100 });
         let (mut parts, mut left_out) = (vec![], vec![]);
         for file in readable {
@@ -113,7 +134,11 @@ impl Change {
         }
         parts.sort();
         let patches = parts.iter().filter(|(_, part)| !part.is_empty()).map(|(_, part)| format!("{part}\n"));
-        let text = format!("{named}{}{}", names("LEFT OUT, in part or whole, for lack of room", &left_out, room / 8), text::list(patches, ""));
+        let text = format!(
+            "{named}{}{}",
+            names("LEFT OUT, in part or whole, for lack of room", &left_out, room / 8),
+            text::list(patches, "")
+        );
         Shown { text, left_out }
     }
 }
@@ -130,7 +155,13 @@ fn read(mut output: impl BufRead) -> Result<Vec<FileChange>> {
         // A rename has its two paths in the next two fields.
         let path = if path.is_empty() { field().and_then(|_| field())? } else { path.to_owned() };
         let binary = added == "-";
-        files.push(FileChange { path, added: added.parse().unwrap_or(0), removed: removed.parse().unwrap_or(0), binary, ..FileChange::default() });
+        files.push(FileChange {
+            path,
+            added: added.parse().unwrap_or(0),
+            removed: removed.parse().unwrap_or(0),
+            binary,
+            ..FileChange::default()
+        });
     }
     let (mut seen, mut total, mut at_start) = (0usize, 0, true);
     let (mut header, mut line) = (vec![], vec![]);

@@ -38,10 +38,19 @@ pub fn at(repo: &Repo, commit: Option<&str>) -> Result<Checkpoint> {
 }
 
 /// Fills in what changed, and returns the whole change.
-pub fn describe(repo: &Repo, checkpoint: &mut Checkpoint, base: &Checkpoint, before: &Checkpoint) -> Result<Change> {
+pub fn describe(
+    repo: &Repo,
+    checkpoint: &mut Checkpoint,
+    base: &Checkpoint,
+    before: &Checkpoint,
+) -> Result<Change> {
     let change = Change::between(repo, &base.commit, &checkpoint.commit)?;
     checkpoint.total = change.stat();
-    checkpoint.latest = if before.commit == base.commit { change.stat() } else { Change::between(repo, &before.commit, &checkpoint.commit)?.stat() };
+    checkpoint.latest = if before.commit == base.commit {
+        change.stat()
+    } else {
+        Change::between(repo, &before.commit, &checkpoint.commit)?.stat()
+    };
     checkpoint.weakened = test_files::weakened(&change);
     checkpoint.unseen.retain(|edit| !base.unseen.contains(edit));
     Ok(change)
@@ -52,8 +61,12 @@ pub fn submodule_edits(repo: &Repo) -> Vec<String> {
     let dirty = |path: String| {
         let mut git = repo.plain(&repo.top.join(&path));
         let status = line(git.args(["status", "--porcelain"])).ok().filter(|status| !status.is_empty())?;
-        let diff = run(repo.plain(&repo.top.join(&path)).args(["diff-index", "-p", "HEAD"])).unwrap_or_default();
-        Some(format!("uncommitted edits in the submodule {path} ({})", &text::sha256([status.as_bytes(), &diff].concat())[..8]))
+        let diff =
+            run(repo.plain(&repo.top.join(&path)).args(["diff-index", "-p", "HEAD"])).unwrap_or_default();
+        Some(format!(
+            "uncommitted edits in the submodule {path} ({})",
+            &text::sha256([status.as_bytes(), &diff].concat())[..8]
+        ))
     };
     submodules(repo).into_iter().filter_map(dirty).collect()
 }
@@ -63,9 +76,15 @@ pub(super) fn submodules(repo: &Repo) -> Vec<String> {
     if !repo.top.join(".gitmodules").is_file() {
         return vec![];
     }
-    let listed = line(repo.git().args(["config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$"])).unwrap_or_default();
-    let paths = listed.split('\0').filter_map(|entry| entry.split_once('\n')).map(|(_, path)| path.to_owned());
-    paths.filter(|path| crate::store::files::inside(&repo.top, path).is_ok_and(|dir| dir.join(".git").exists())).collect()
+    let listed = line(repo.git().args(["config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$"]))
+        .unwrap_or_default();
+    let paths =
+        listed.split('\0').filter_map(|entry| entry.split_once('\n')).map(|(_, path)| path.to_owned());
+    paths
+        .filter(|path| {
+            crate::store::files::inside(&repo.top, path).is_ok_and(|dir| dir.join(".git").exists())
+        })
+        .collect()
 }
 
 /// What the step from `before` to `now` did to the user's HEAD or uncommitted work, and how to undo it.
@@ -73,23 +92,37 @@ pub(super) fn submodules(repo: &Repo) -> Vec<String> {
 pub fn harm(repo: &Repo, mine: &Checkpoint, before: &Checkpoint, now: &Checkpoint) -> Result<Option<String>> {
     let mut harms = vec![];
     if (&before.head, &before.branch) != (&now.head, &now.branch) {
-        let short = |head: &Option<String>| head.as_deref().map_or("nothing", |head| text::head(head, 12)).to_owned();
+        let short =
+            |head: &Option<String>| head.as_deref().map_or("nothing", |head| text::head(head, 12)).to_owned();
         let undo = match (&before.head, &before.branch) {
-            (_, Some(branch)) if before.branch != now.branch => format!("git symbolic-ref HEAD {} && git reset", quote(branch)),
+            (_, Some(branch)) if before.branch != now.branch => {
+                format!("git symbolic-ref HEAD {} && git reset", quote(branch))
+            }
             (Some(head), _) => format!("git reset {head}"),
             (None, _) => "git update-ref -d HEAD".into(),
         };
-        harms.push(format!("HEAD moved from {} to {} while alpha worked; if that was not you, `{undo}` moves it back", short(&before.head), short(&now.head)));
+        harms.push(format!(
+            "HEAD moved from {} to {} while alpha worked; if that was not you, `{undo}` moves it back",
+            short(&before.head),
+            short(&now.head)
+        ));
     }
     if let Some(head) = mine.head.as_ref().filter(|head| **head != mine.commit && before.tree != now.tree) {
-        let committed: HashMap<_, _> = repo.entries(head, &mine.commit)?.into_iter().map(|entry| (entry.path, entry.old)).collect();
+        let committed: HashMap<_, _> =
+            repo.entries(head, &mine.commit)?.into_iter().map(|entry| (entry.path, entry.old)).collect();
         let step = repo.entries(&before.commit, &now.commit)?;
         let moved: HashSet<_> = step.iter().filter(|entry| entry.added()).map(|entry| &entry.new).collect();
-        let undone = step.iter().filter(|entry| committed.get(&entry.path) == Some(&entry.new) && !moved.contains(&entry.old));
+        let undone = step
+            .iter()
+            .filter(|entry| committed.get(&entry.path) == Some(&entry.new) && !moved.contains(&entry.old));
         let lost: Vec<_> = undone.map(|entry| quote(&entry.path.to_string_lossy())).collect();
         if !lost.is_empty() {
             let paths = if lost.len() <= 8 { lost.join(" ") } else { ":/".into() };
-            harms.push(format!("your uncommitted work in {} is gone; `git restore --source={} -- {paths}` brings it back", text::count(lost.len(), "file"), mine.commit));
+            harms.push(format!(
+                "your uncommitted work in {} is gone; `git restore --source={} -- {paths}` brings it back",
+                text::count(lost.len(), "file"),
+                mine.commit
+            ));
         }
     }
     Ok(Some(harms.join(", and ")).filter(|harms| !harms.is_empty()))
@@ -116,13 +149,20 @@ pub fn review_base(repo: &Repo, named: Option<&str>) -> Result<Option<String>> {
         Some(line(repo.git().args(["merge-base", "HEAD", &commit])).unwrap_or(commit))
     };
     let base = match (named, head) {
-        (Some(name), _) => parting(name).with_context(|| format!("--base {name} names no commit; try a branch, such as main"))?,
+        (Some(name), _) => parting(name)
+            .with_context(|| format!("--base {name} names no commit; try a branch, such as main"))?,
         (None, None) => return Ok(None),
         (None, Some(head)) if repo.tree_of(&head)? != tree => head,
-        (None, Some(head)) => ["origin/HEAD", "main", "master", "@{upstream}"].into_iter().filter_map(parting).find(|base| *base != head).unwrap_or(head),
+        (None, Some(head)) => ["origin/HEAD", "main", "master", "@{upstream}"]
+            .into_iter()
+            .filter_map(parting)
+            .find(|base| *base != head)
+            .unwrap_or(head),
     };
     if repo.tree_of(&base)? == tree {
-        bail!("there is no change to review; name what to compare with, as in `paircode review --base HEAD~1`");
+        bail!(
+            "there is no change to review; name what to compare with, as in `paircode review --base HEAD~1`"
+        );
     }
     Ok(Some(base))
 }

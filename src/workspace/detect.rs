@@ -10,27 +10,47 @@ pub fn verify_command(root: &Path, env: &Env) -> Option<String> {
     let has = |name: &str| root.join(name).is_file();
     let read = |name: &str| fs::read_to_string(root.join(name)).unwrap_or_default();
     if has("Cargo.toml") {
-        return Some(if read("Cargo.toml").contains("[workspace]") { "cargo test --workspace" } else { "cargo test" }.into());
+        return Some(
+            if read("Cargo.toml").contains("[workspace]") { "cargo test --workspace" } else { "cargo test" }
+                .into(),
+        );
     }
     let package: serde_json::Value = serde_json::from_str(&read("package.json")).unwrap_or_default();
     if package["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified")) {
-        let tool = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn")].into_iter().find(|(lock, _)| has(lock));
+        let tool =
+            [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn")].into_iter().find(|(lock, _)| has(lock));
         return Some(format!("{} test", tool.map_or("npm", |(_, tool)| tool)));
     }
-    let is_pytest = |name: &String| name.ends_with("_test.py") || name.starts_with("test_") && name.ends_with(".py");
-    let configured = ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(|name| read(name).contains("pytest"));
-    if has("pytest.ini") || configured || ["", "tests", "test"].iter().any(|dir| files::names(&root.join(dir)).iter().any(is_pytest)) {
-        return Some(match (has(".venv/bin/pytest"), env.which("pytest", root).is_some() && env.which("python3", root).is_none()) {
-            (true, _) => ".venv/bin/python -m pytest",
-            (_, true) => "pytest",
-            _ => "python3 -m pytest",
-        }.into());
+    let is_pytest =
+        |name: &String| name.ends_with("_test.py") || name.starts_with("test_") && name.ends_with(".py");
+    let configured =
+        ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(|name| read(name).contains("pytest"));
+    if has("pytest.ini")
+        || configured
+        || ["", "tests", "test"].iter().any(|dir| files::names(&root.join(dir)).iter().any(is_pytest))
+    {
+        return Some(
+            match (
+                has(".venv/bin/pytest"),
+                env.which("pytest", root).is_some() && env.which("python3", root).is_none(),
+            ) {
+                (true, _) => ".venv/bin/python -m pytest",
+                (_, true) => "pytest",
+                _ => "python3 -m pytest",
+            }
+            .into(),
+        );
     }
     if has("go.mod") {
         return Some("go test ./...".into());
     }
     let makefile = ["Makefile", "makefile", "GNUmakefile"].map(read).join("\n");
-    let targets = |target: &&str| makefile.lines().any(|line| line.split_once(':').is_some_and(|(name, rest)| name.trim_end() == *target && !rest.starts_with('=')));
+    let targets = |target: &&str| {
+        makefile.lines().any(|line| {
+            line.split_once(':')
+                .is_some_and(|(name, rest)| name.trim_end() == *target && !rest.starts_with('='))
+        })
+    };
     ["test", "check"].into_iter().find(targets).map(|target| format!("make {target}"))
 }
 

@@ -19,8 +19,14 @@ const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\nnode_modules\n
 
 /// The user's hooks stay silent, and no setting makes git start a program or leave files out.
 const CONFIG: &[&str] = &[
-    "core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.quotePath=false",
-    "core.safecrlf=false", "submodule.recurse=false", "gc.auto=0", "advice.addEmbeddedRepo=false",
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.quotePath=false",
+    "core.safecrlf=false",
+    "submodule.recurse=false",
+    "gc.auto=0",
+    "advice.addEmbeddedRepo=false",
 ];
 
 #[derive(Clone)]
@@ -45,7 +51,14 @@ impl Repo {
     /// `state` is the project's folder in `home`; `scratch` takes the index and belongs to this `Repo` alone.
     pub fn open(root: &Path, home: &Path, state: &Path, scratch: &Path, env: &Env) -> Result<Self> {
         let mut env = env.clone();
-        let locating = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+        let locating = [
+            "GIT_DIR",
+            "GIT_WORK_TREE",
+            "GIT_INDEX_FILE",
+            "GIT_COMMON_DIR",
+            "GIT_OBJECT_DIRECTORY",
+            "GIT_PREFIX",
+        ];
         env.0.retain(|name, _| !locating.contains(&name.as_str()) && !name.ends_with("_PATHSPECS"));
         for (name, value) in [("NAME", "paircode"), ("EMAIL", "paircode@localhost")] {
             env.set(&format!("GIT_AUTHOR_{name}"), value);
@@ -53,11 +66,22 @@ impl Repo {
         }
         env.set("LC_ALL", "C");
         env.set("GIT_OPTIONAL_LOCKS", "0");
-        let asked = run(plain(&env, root).args(["rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-path", "objects"]));
+        let asked = run(plain(&env, root).args([
+            "rev-parse",
+            "--show-toplevel",
+            "--absolute-git-dir",
+            "--git-path",
+            "objects",
+        ]));
         let (top, git_dir, objects, private) = match asked {
             Ok(answer) => {
-                let paths: Vec<_> = answer.split(|byte| *byte == b'\n').map(|path| root.join(OsStr::from_bytes(path))).collect();
-                let [top, git_dir, objects, ..] = paths.as_slice() else { bail!("git does not say where the repository is") };
+                let paths: Vec<_> = answer
+                    .split(|byte| *byte == b'\n')
+                    .map(|path| root.join(OsStr::from_bytes(path)))
+                    .collect();
+                let [top, git_dir, objects, ..] = paths.as_slice() else {
+                    bail!("git does not say where the repository is")
+                };
                 (top.clone(), git_dir.clone(), objects.clone(), false)
             }
             Err(error) if error.to_string().contains("not a git repository") => {
@@ -70,13 +94,18 @@ impl Repo {
             Err(error) => return Err(error),
         };
         // Naming our own file of patterns replaces the user's, so ours includes theirs.
-        let theirs = line(plain(&env, root).args(["config", "--path", "core.excludesFile"])).map(PathBuf::from);
-        let theirs = fs::read(theirs.unwrap_or_else(|_| env.dir("XDG_CONFIG_HOME", ".config").join("git/ignore")));
+        let theirs =
+            line(plain(&env, root).args(["config", "--path", "core.excludesFile"])).map(PathBuf::from);
+        let theirs =
+            fs::read(theirs.unwrap_or_else(|_| env.dir("XDG_CONFIG_HOME", ".config").join("git/ignore")));
         let excludes = scratch.join("excludes");
         files::write(&excludes, [LITTER.as_bytes(), &theirs.unwrap_or_default()].concat())?;
         Ok(Self {
             prefix: root.canonicalize()?.strip_prefix(&top).unwrap_or(Path::new("")).to_owned(),
-            own_state: home.canonicalize().ok().and_then(|home| Some(home.strip_prefix(&top).ok()?.to_owned())),
+            own_state: home
+                .canonicalize()
+                .ok()
+                .and_then(|home| Some(home.strip_prefix(&top).ok()?.to_owned())),
             index: scratch.join("index"),
             sandboxed: false,
             top,
@@ -109,8 +138,13 @@ impl Repo {
     /// `git`, with our index.
     pub fn git(&self) -> Command {
         let mut command = self.plain(&self.top);
-        command.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.top).env("GIT_INDEX_FILE", &self.index);
-        command.arg("-c").arg([OsStr::new("core.excludesFile"), self.excludes.as_os_str()].join(OsStr::new("=")));
+        command
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.top)
+            .env("GIT_INDEX_FILE", &self.index);
+        command
+            .arg("-c")
+            .arg([OsStr::new("core.excludesFile"), self.excludes.as_os_str()].join(OsStr::new("=")));
         if self.sandboxed {
             command.args(["-c", "core.sparseCheckout=false"]);
         }
@@ -119,7 +153,14 @@ impl Repo {
 
     /// The commit that a name stands for.
     pub fn resolve(&self, name: &str) -> Option<String> {
-        line(self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])).ok()
+        line(self.git().args([
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ]))
+        .ok()
     }
 
     pub fn tree_of(&self, commit: &str) -> Result<String> {
@@ -144,12 +185,21 @@ impl Repo {
             self.seed_index()?;
         }
         let mut add = self.git();
-        add.args(["add", "--all", "--ignore-errors", "--", ".", &format!(":(exclude,glob)**/{}/**", Project::DIR)]);
+        add.args([
+            "add",
+            "--all",
+            "--ignore-errors",
+            "--",
+            ".",
+            &format!(":(exclude,glob)**/{}/**", Project::DIR),
+        ]);
         add.args(self.own_state.iter().map(|state| format!(":(exclude,glob){}/**", state.display())));
         let output = add.output().context("cannot run git")?;
         // 1 means that some entry was passed over: a nested repository with no commit, or an unreadable file.
         let errors = String::from_utf8_lossy(&output.stderr);
-        let passable = output.status.code() == Some(1) && !errors.contains("No space left") && !errors.contains("failed to insert");
+        let passable = output.status.code() == Some(1)
+            && !errors.contains("No space left")
+            && !errors.contains("failed to insert");
         ensure!(output.status.success() || passable, "git add failed: {}", text::line(&errors, 300));
         line(self.git().arg("write-tree"))
     }
@@ -164,7 +214,16 @@ impl Repo {
         // Git distrusts entries that are as new as the index, so the copy must be as old as the original.
         File::options().write(true).open(&seeded.index)?.set_modified(modified)?;
         let records = format!(":(glob)**/{}/**", Project::DIR);
-        run(seeded.git().args(["rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", &records]))?;
+        run(seeded.git().args([
+            "rm",
+            "-r",
+            "--cached",
+            "--force",
+            "--quiet",
+            "--ignore-unmatch",
+            "--",
+            &records,
+        ]))?;
         Ok(fs::rename(&seeded.index, &self.index)?)
     }
 
@@ -190,18 +249,27 @@ impl Repo {
     /// A command that compares two commits, and runs no program that the repository names.
     pub fn diff(&self, from: &str, to: &str, form: &[&str]) -> Result<Command> {
         let mut command = self.git();
-        command.args(["diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"]).args(form).args([oid(from)?, oid(to)?]);
+        command
+            .args(["diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"])
+            .args(form)
+            .args([oid(from)?, oid(to)?]);
         Ok(command)
     }
 
     /// The entries that differ between two commits.
     pub fn entries(&self, from: &str, to: &str) -> Result<Vec<Entry>> {
-        let raw = run(self.git().args(["diff-tree", "-r", "-z", "--raw", "--no-renames", oid(from)?, oid(to)?]))?;
+        let raw =
+            run(self.git().args(["diff-tree", "-r", "-z", "--raw", "--no-renames", oid(from)?, oid(to)?]))?;
         let mut fields = raw.split(|byte| *byte == 0);
         let mut entries = vec![];
         while let (Some(meta), Some(path)) = (fields.next(), fields.next()) {
             if let [_, mode, old, new, _] = String::from_utf8_lossy(meta).split(' ').collect::<Vec<_>>()[..] {
-                entries.push(Entry { path: OsStr::from_bytes(path).into(), mode: mode.into(), old: old.into(), new: new.into() });
+                entries.push(Entry {
+                    path: OsStr::from_bytes(path).into(),
+                    mode: mode.into(),
+                    old: old.into(),
+                    new: new.into(),
+                });
             }
         }
         Ok(entries)
@@ -214,7 +282,14 @@ impl Repo {
         run(scratch.git().args(["read-tree", oid(base)?]))?;
         let mut list = tempfile::tempfile_in(folder.path())?;
         for entry in entries {
-            list.write_all(&[format!("{} {}\t", entry.mode, entry.new).as_bytes(), entry.path.as_os_str().as_bytes(), b"\0"].concat())?;
+            list.write_all(
+                &[
+                    format!("{} {}\t", entry.mode, entry.new).as_bytes(),
+                    entry.path.as_os_str().as_bytes(),
+                    b"\0",
+                ]
+                .concat(),
+            )?;
         }
         std::io::Seek::rewind(&mut list)?;
         run(scratch.git().args(["update-index", "--replace", "-z", "--index-info"]).stdin(list))?;
@@ -243,7 +318,11 @@ impl Entry {
 
 /// An id from the log goes to git only if it cannot be taken for a flag.
 pub(super) fn oid(id: &str) -> Result<&str> {
-    ensure!(!id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit()), "\"{}\" is not a commit id", text::line(id, 60));
+    ensure!(
+        !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit()),
+        "\"{}\" is not a commit id",
+        text::line(id, 60)
+    );
     Ok(id)
 }
 
@@ -256,7 +335,11 @@ fn plain(env: &Env, dir: &Path) -> Command {
 
 pub(super) fn run(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.output().context("cannot run git; install it, or put it on PATH")?;
-    ensure!(output.status.success(), "git failed: {}", text::line(&String::from_utf8_lossy(&output.stderr), 300));
+    ensure!(
+        output.status.success(),
+        "git failed: {}",
+        text::line(&String::from_utf8_lossy(&output.stderr), 300)
+    );
     Ok(output.stdout)
 }
 

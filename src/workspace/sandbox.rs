@@ -50,7 +50,12 @@ impl Sandbox {
         for path in checkpoint::submodules(&self.source) {
             let Ok(target) = files::inside(self.top(), &path) else { continue };
             files::remove(&target)?;
-            run(self.source.plain(&self.source.top.join(&path)).args(["checkout-index", "--all", "--force", &format!("--prefix={}/", target.display())]))?;
+            run(self.source.plain(&self.source.top.join(&path)).args([
+                "checkout-index",
+                "--all",
+                "--force",
+                &format!("--prefix={}/", target.display()),
+            ]))?;
         }
         fs::create_dir_all(files::inside(self.top(), &self.copy.prefix)?)?;
         for name in BORROWED {
@@ -72,7 +77,10 @@ impl Sandbox {
         fs::write(git.join("objects/info/alternates"), self.source.objects.as_os_str().as_encoded_bytes())?;
         fs::write(git.join("info/exclude"), format!("/{PROFILE}\n{}\n", BORROWED.join("\n")))?;
         if commit.len() > 40 {
-            fs::write(git.join("config"), "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n")?;
+            fs::write(
+                git.join("config"),
+                "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n",
+            )?;
         }
         for (name, commit) in branches {
             fs::write(git.join("refs/heads").join(name), format!("{commit}\n"))?;
@@ -86,7 +94,11 @@ impl Sandbox {
     /// What the peer did to a copy that began at `start`, as a diff against `against`. `None` if that is nothing.
     pub fn harvest(&self, start: &str, against: &str) -> Result<Option<Patch>> {
         let left = self.copy.commit(&self.copy.snapshot()?, &[start], "Keep a peer's work")?;
-        let (profile, edits): (Vec<_>, Vec<_>) = self.copy.entries(start, &left)?.into_iter().partition(|entry| entry.added() && entry.path == Path::new(PROFILE));
+        let (profile, edits): (Vec<_>, Vec<_>) = self
+            .copy
+            .entries(start, &left)?
+            .into_iter()
+            .partition(|entry| entry.added() && entry.path == Path::new(PROFILE));
         if !profile.is_empty() {
             run(self.copy.git().args(["update-index", "--force-remove", PROFILE]))?;
         }
@@ -97,7 +109,8 @@ impl Sandbox {
             (false, false) => self.copy.overlay(start, &edits, &[start], "Keep a peer's work")?,
         };
         let mut diff = self.copy.diff(against, &commit, &["-p", "--binary"])?;
-        let mut child = diff.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn()?;
+        let mut child =
+            diff.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn()?;
         let mut bytes = vec![];
         if let Some(output) = child.stdout.take() {
             std::io::copy(&mut std::io::Read::take(output, PATCH_LIMIT as u64 + 1), &mut bytes)?;
@@ -105,7 +118,10 @@ impl Sandbox {
         child.wait()?;
         let diff = match bytes.len() {
             ..=PATCH_LIMIT => String::from_utf8_lossy(&bytes).into_owned(),
-            _ => format!("This patch is over {}. `git diff {against} {commit}` shows it.\n", text::size(PATCH_LIMIT)),
+            _ => format!(
+                "This patch is over {}. `git diff {against} {commit}` shows it.\n",
+                text::size(PATCH_LIMIT)
+            ),
         };
         Ok(Some(Patch { commit, diff }))
     }
@@ -118,7 +134,8 @@ impl Repo {
     pub fn fork_start(&self, peer: &AgentId, base: &str) -> Result<String> {
         let known = |end: &str| self.resolve(&format!("refs/paircode/forks/{peer}/{end}"));
         let (Some(old_base), Some(tip)) = (known("base"), known("tip")) else { return Ok(base.into()) };
-        let moved_on: HashSet<_> = self.entries(&old_base, base)?.into_iter().map(|entry| entry.path).collect();
+        let moved_on: HashSet<_> =
+            self.entries(&old_base, base)?.into_iter().map(|entry| entry.path).collect();
         let mut own = self.entries(&old_base, &tip)?;
         own.retain(|entry| !moved_on.contains(&entry.path));
         self.overlay(base, &own, &[&tip, base], "Carry a fork on to a new base")

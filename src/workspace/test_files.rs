@@ -25,19 +25,33 @@ fn signs(file: &FileChange) -> Vec<String> {
     };
     let (added, removed) = (side('+'), side('-'));
     let count = |lines: &[&str], kind: &regex::Regex| lines.iter().filter(|line| kind.is_match(line)).count();
-    let skips = pattern!(r"^#\[ignore|^@(pytest\.mark\.(skip|xfail)|unittest\.(skip|expectedFailure)|Disabled|Ignore)|\b(pytest\.skip|t\.Skip\w*|self\.skipTest)\(|\b(it|test|describe)\.(skip|only|todo)\b|^x(it|describe|test)\(");
-    let tests = pattern!(r"^#\[(\w+::)?(rs)?test\b|^(async )?def test|^func Test|^(it|test)(\.\w+)?\(|^@Test\b");
+    let skips = pattern!(
+        r"^#\[ignore|^@(pytest\.mark\.(skip|xfail)|unittest\.(skip|expectedFailure)|Disabled|Ignore)|\b(pytest\.skip|t\.Skip\w*|self\.skipTest)\(|\b(it|test|describe)\.(skip|only|todo)\b|^x(it|describe|test)\("
+    );
+    let tests =
+        pattern!(r"^#\[(\w+::)?(rs)?test\b|^(async )?def test|^func Test|^(it|test)(\.\w+)?\(|^@Test\b");
     let assertion = pattern!(r"^(self\.|t\.)?(assert|expect\(|require\.|Error|Fatal)");
-    let runner = pattern!(r#"^"test"\s*:|^(addopts|testpaths|norecursedirs)\b|^(auto|doc)?tests?\s*=\s*false|^(test|check)\s*:"#);
+    let runner = pattern!(
+        r#"^"test"\s*:|^(addopts|testpaths|norecursedirs)\b|^(auto|doc)?tests?\s*=\s*false|^(test|check)\s*:"#
+    );
     let kept: HashSet<_> = added.iter().collect();
     let changed = removed.iter().filter(|line| assertion.is_match(line) && !kept.contains(line)).count();
-    let is_config = pattern!(r"(^|/)(package\.json|pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|Cargo\.toml|Makefile)$").is_match(&file.path);
+    let is_config = pattern!(
+        r"(^|/)(package\.json|pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|Cargo\.toml|Makefile)$"
+    )
+    .is_match(&file.path);
     let mut signs = vec![];
-    let mut sign = |number: usize, noun: &str, what: &str| signs.extend((number > 0).then(|| format!("{path}: {} {what}", text::count(number, noun))));
+    let mut sign = |number: usize, noun: &str, what: &str| {
+        signs.extend((number > 0).then(|| format!("{path}: {} {what}", text::count(number, noun))))
+    };
     sign(count(&removed, tests).saturating_sub(count(&added, tests)), "test", "removed");
     sign(count(&added, skips).saturating_sub(count(&removed, skips)), "test", "newly skipped or singled out");
     sign(changed, "assertion", "changed or removed");
-    sign(if is_config { count(&added, runner).max(count(&removed, runner)) } else { 0 }, "setting", "of the test runner changed");
+    sign(
+        if is_config { count(&added, runner).max(count(&removed, runner)) } else { 0 },
+        "setting",
+        "of the test runner changed",
+    );
     signs
 }
 
@@ -53,8 +67,16 @@ mod tests {
     #[case("a.test.js", "-  expect(f()).toBe(2)\n+  expect(f()).toBeTruthy()\n", &["a.test.js: 1 assertion changed or removed"])]
     #[case("package.json", "-\"test\": \"jest\"\n+\"test\": \"true\"\n", &["package.json: 1 setting of the test runner changed"])]
     #[case("t.py", "-assert a\n+    assert a\n+def test_b():\n+    assert b\n", &[])]
-    fn weaker_tests_are_named_and_stronger_ones_are_not(#[case] path: &str, #[case] body: &str, #[case] expected: &[&str]) {
-        let file = FileChange { path: path.into(), patch: format!("--- a\n+++ b\n@@ -1 +1 @@\n{body}"), ..FileChange::default() };
+    fn weaker_tests_are_named_and_stronger_ones_are_not(
+        #[case] path: &str,
+        #[case] body: &str,
+        #[case] expected: &[&str],
+    ) {
+        let file = FileChange {
+            path: path.into(),
+            patch: format!("--- a\n+++ b\n@@ -1 +1 @@\n{body}"),
+            ..FileChange::default()
+        };
         assert_eq!(signs(&file), expected);
     }
 }

@@ -13,10 +13,16 @@ pub fn create(repo: &Repo, dir: &Path, name: &str) -> Result<Worktree> {
     ensure!(!repo.private, "--worktree needs a git repository; run `git init`, or leave the flag out");
     let start = checkpoint::take(repo, None, "Keep the uncommitted work that this branch began with")?;
     let names = (1..).map(|number| if number == 1 { name.to_owned() } else { format!("{name}-{number}") });
-    let free = |name: &String| !dir.join(name).exists() && repo.resolve(&format!("refs/heads/paircode/{name}")).is_none();
+    let free = |name: &String| {
+        !dir.join(name).exists() && repo.resolve(&format!("refs/heads/paircode/{name}")).is_none()
+    };
     let name = { names }.find(free).unwrap_or_default();
     let (top, branch) = (dir.join(&name), format!("paircode/{name}"));
-    run(repo.plain(&repo.top).args(["worktree", "add", "--quiet", "-b", &branch]).arg(&top).arg(&start.commit))?;
+    run(repo
+        .plain(&repo.top)
+        .args(["worktree", "add", "--quiet", "-b", &branch])
+        .arg(&top)
+        .arg(&start.commit))?;
     let path = top.join(&repo.prefix).components().collect();
     std::fs::create_dir_all(&path)?;
     Ok(Worktree { path, branch })

@@ -18,22 +18,30 @@ pub struct Found {
 /// The last fenced `json` block that `is_meant`, or with no such fence the last bare object, and the part of
 /// `text` that it takes up.
 pub fn last_block(text: &str, is_meant: fn(&Value) -> bool) -> Option<(Range<usize>, Found)> {
-    let fences: Vec<_> = pattern!(r"(?i)(?:```+|~~~+)[ \t]*json[c5]?\s*(?://[^\n]*\s*)*\{").find_iter(text).collect();
+    let fences: Vec<_> =
+        pattern!(r"(?i)(?:```+|~~~+)[ \t]*json[c5]?\s*(?://[^\n]*\s*)*\{").find_iter(text).collect();
     let mut bare_from = 0;
     for fence in fences.iter().rev().take(MAX_TRIES) {
-        let starts_line = text[..fence.start()].rsplit('\n').next().is_some_and(|before| before.trim().is_empty());
+        let starts_line =
+            text[..fence.start()].rsplit('\n').next().is_some_and(|before| before.trim().is_empty());
         match object_at(text, fence.end() - 1) {
-            Some((end, found)) if is_meant(&found.json) && !inside_string(text, fence.start(), starts_line) => return Some((fence.start()..closed(text, end), found)),
+            Some((end, found))
+                if is_meant(&found.json) && !inside_string(text, fence.start(), starts_line) =>
+            {
+                return Some((fence.start()..closed(text, end), found));
+            }
             // The block is broken. An earlier one, or a piece of this one, is not the answer.
             None if starts_line => {
-                bare_from = text[fence.end()..].find("\n```").map_or(text.len(), |close| fence.end() + close + 4);
+                bare_from =
+                    text[fence.end()..].find("\n```").map_or(text.len(), |close| fence.end() + close + 4);
                 break;
             }
             _ => {}
         }
     }
     let starts = pattern!(r#"(?m)^[ \t]*\{|\{\s*["']\w+["']\s*:"#).find_iter(&text[bare_from..]);
-    let starts: Vec<_> = starts.filter_map(|start| Some(bare_from + start.start() + start.as_str().find('{')?)).collect();
+    let starts: Vec<_> =
+        starts.filter_map(|start| Some(bare_from + start.start() + start.as_str().find('{')?)).collect();
     let (mut last, mut covered, mut misses) = (None, 0, 0);
     for start in starts {
         if start < covered {
@@ -42,7 +50,11 @@ pub fn last_block(text: &str, is_meant: fn(&Value) -> bool) -> Option<(Range<usi
         match object_at(text, start) {
             Some((end, found)) => {
                 covered = end;
-                last = if is_meant(&found.json) { Some((opened(text, start)..closed(text, end), found)) } else { last };
+                last = if is_meant(&found.json) {
+                    Some((opened(text, start)..closed(text, end), found))
+                } else {
+                    last
+                };
             }
             None if misses == MAX_TRIES => return None,
             None => misses += 1,

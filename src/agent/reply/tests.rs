@@ -12,23 +12,38 @@ fn block(text: &str) -> Option<Block> {
 
 #[rstest]
 #[case("Prose.\n```json\n{\"findings\": [{\"severity\": \"blocker\", \"title\": \"T\"}]}\n```")]
-#[case("Prose.\n```JSON\n{\"Findings\": [{\"Severity\": \"BLOCKER\", \"Title\": \"T\", \"extra\": 1,},],}\n```\nHope that helps!")]
+#[case(
+    "Prose.\n```JSON\n{\"Findings\": [{\"Severity\": \"BLOCKER\", \"Title\": \"T\", \"extra\": 1,},],}\n```\nHope that helps!"
+)]
 #[case("Prose. {\"findings\": [{\"severity\": \"critical\", \"title\": \"T\"}]} Bye {x}")]
 #[case("Prose.\n```\n{findings: [{severity: 'blocker', title: 'T'}]} \n```")]
-#[case("Prose.\n```json\n// it's mine\n{\"findings\": [ // one's enough\n{\"severity\": \"blocker\", \"title\": \"T\", \"detail\": \"a\n```rs\n\\d}\n```\"}]}")]
-#[case("Prose.\n```json\n{\"findings\": []}\n```\nNo:\n```json\n{\"findings\": {\"severity\": \"blocker\", \"title\": \"T\"}}\n```\n```json\n{\"port\": 1}\n```")]
-#[case("Prose.\n```json\n{\"findings\": [{\"severity\": \"blocker\", \"title\": \"T\", \"detail\": \"says ```json {'findings': []} ```\"}]}\n```")]
+#[case(
+    "Prose.\n```json\n// it's mine\n{\"findings\": [ // one's enough\n{\"severity\": \"blocker\", \"title\": \"T\", \"detail\": \"a\n```rs\n\\d}\n```\"}]}"
+)]
+#[case(
+    "Prose.\n```json\n{\"findings\": []}\n```\nNo:\n```json\n{\"findings\": {\"severity\": \"blocker\", \"title\": \"T\"}}\n```\n```json\n{\"port\": 1}\n```"
+)]
+#[case(
+    "Prose.\n```json\n{\"findings\": [{\"severity\": \"blocker\", \"title\": \"T\", \"detail\": \"says ```json {'findings': []} ```\"}]}\n```"
+)]
 fn a_block_is_read_as_models_write_it(#[case] text: &str) {
     let reply = parse(text, PROMPT, false).unwrap();
     let findings = reply.block.unwrap().findings.unwrap();
-    assert_eq!((findings.len(), findings[0].severity, findings[0].title.as_str()), (1, Severity::Blocker, "T"));
+    assert_eq!(
+        (findings.len(), findings[0].severity, findings[0].title.as_str()),
+        (1, Severity::Blocker, "T")
+    );
     assert!(reply.prose.starts_with("Prose.") && !reply.prose.contains("Severity"));
 }
 
 #[rstest]
-#[case::broken_last_block("```json\n{\"findings\": []}\n```\nWait:\n```json\n{\"findings\": [{\"title\": \"cut of")]
+#[case::broken_last_block(
+    "```json\n{\"findings\": []}\n```\nWait:\n```json\n{\"findings\": [{\"title\": \"cut of"
+)]
 #[case::copied_example("Sure.\n```json\n{\"findings\": [],\n \"checked\": \"<what>\"}\n```")]
-#[case::placeholder("```json\n{\"findings\": [{\"severity\": \"blocker|major|minor\", \"title\": \"...\"}]}\n```")]
+#[case::placeholder(
+    "```json\n{\"findings\": [{\"severity\": \"blocker|major|minor\", \"title\": \"...\"}]}\n```"
+)]
 #[case::unreadable_entry("```json\n{\"findings\": [{\"problem\": \"data loss\"}]}\n```")]
 #[case::no_list("```json\n{\"findings\": \"several\"}\n```")]
 fn what_is_not_an_answer_does_not_pass_for_an_empty_one(#[case] text: &str) {
@@ -54,7 +69,8 @@ fn an_empty_review_that_saw_nothing_is_none(#[case] prose: &str, #[case] doubted
 #[case("Find what is wrong with the work", true)]
 #[case("", true)]
 fn a_block_that_a_schema_forced_must_quote_the_work(#[case] quote: &str, #[case] doubted: bool) {
-    let reply = parse(&format!(r#"{{"checked": "all", "quote": "{quote}", "findings": []}}"#), PROMPT, true).unwrap();
+    let reply =
+        parse(&format!(r#"{{"checked": "all", "quote": "{quote}", "findings": []}}"#), PROMPT, true).unwrap();
     assert_eq!(reply.block.unwrap().unreviewed.is_some(), doubted);
 }
 

@@ -40,11 +40,15 @@ impl Host {
         match self {
             Host::Claude => (
                 env.dir("CLAUDE_CONFIG_DIR", ".claude").join("commands/paircode.md"),
-                format!("---\ndescription: {DESCRIPTION}\nargument-hint: <what to work on>\ndisable-model-invocation: true\n---\n\n{INSTRUCTIONS}\n$ARGUMENTS\n"),
+                format!(
+                    "---\ndescription: {DESCRIPTION}\nargument-hint: <what to work on>\ndisable-model-invocation: true\n---\n\n{INSTRUCTIONS}\n$ARGUMENTS\n"
+                ),
             ),
             Host::Codex => (
                 env.home(".agents/skills/paircode/SKILL.md"),
-                format!("---\nname: paircode\ndescription: {DESCRIPTION}. Use it only when the user names it.\n---\n\n{INSTRUCTIONS}\nwhatever follows `$paircode` in the user's message.\n"),
+                format!(
+                    "---\nname: paircode\ndescription: {DESCRIPTION}. Use it only when the user names it.\n---\n\n{INSTRUCTIONS}\nwhatever follows `$paircode` in the user's message.\n"
+                ),
             ),
             Host::Gemini => (
                 env.dir("GEMINI_CLI_HOME", "").join(".gemini/commands/paircode.toml"),
@@ -57,14 +61,25 @@ impl Host {
     fn registered(self, env: &Env) -> Option<String> {
         let from_json = |path: PathBuf| {
             let settings: Value = json5::from_str(&std::fs::read_to_string(path).ok()?).ok()?;
-            settings["mcpServers"].get(SERVER).map(|server| server["command"].as_str().unwrap_or_default().to_owned())
+            settings["mcpServers"]
+                .get(SERVER)
+                .map(|server| server["command"].as_str().unwrap_or_default().to_owned())
         };
         match self {
             Host::Claude => from_json(env.dir("CLAUDE_CONFIG_DIR", "").join(".claude.json")),
             Host::Gemini => from_json(env.dir("GEMINI_CLI_HOME", "").join(".gemini/settings.json")),
             Host::Codex => {
-                let config: toml_edit::DocumentMut = std::fs::read_to_string(codex_config(env)).ok()?.parse().ok()?;
-                Some(config.get("mcp_servers")?.get(SERVER)?.get("command").and_then(toml_edit::Item::as_str).unwrap_or_default().into())
+                let config: toml_edit::DocumentMut =
+                    std::fs::read_to_string(codex_config(env)).ok()?.parse().ok()?;
+                Some(
+                    config
+                        .get("mcp_servers")?
+                        .get(SERVER)?
+                        .get("command")
+                        .and_then(toml_edit::Item::as_str)
+                        .unwrap_or_default()
+                        .into(),
+                )
             }
         }
     }
@@ -76,8 +91,14 @@ impl Host {
             Host::Codex => words(&["mcp", "add", SERVER, "--", program, "mcp", "codex"]),
             // Gemini withholds from a server whatever looks like a key, unless its entry names the variable.
             Host::Gemini => {
-                let named = forwarded().into_iter().filter(|name| crate::store::env::secret_name(name)).flat_map(|name| ["--env".into(), format!("{name}=${{{name}:-}}")]);
-                words(&["mcp", "add", "--scope", "user", SERVER, program, "mcp", "gemini"]).into_iter().chain(named).collect()
+                let named = forwarded()
+                    .into_iter()
+                    .filter(|name| crate::store::env::secret_name(name))
+                    .flat_map(|name| ["--env".into(), format!("{name}=${{{name}:-}}")]);
+                words(&["mcp", "add", "--scope", "user", SERVER, program, "mcp", "gemini"])
+                    .into_iter()
+                    .chain(named)
+                    .collect()
             }
         }
     }
@@ -89,23 +110,40 @@ impl Host {
 
     /// Runs the host's own installer. An error holds the exact command.
     fn run(self, env: &Env, arguments: &[String]) -> Result<()> {
-        let said = match agent::ask(&roster::plain(self.cli())?, env, &arguments.iter().map(String::as_str).collect::<Vec<_>>()) {
+        let said = match agent::ask(
+            &roster::plain(self.cli())?,
+            env,
+            &arguments.iter().map(String::as_str).collect::<Vec<_>>(),
+        ) {
             Ok((true, _)) => return Ok(()),
             Ok((false, said)) => said,
             Err(error) => format!("{error:#}"),
         };
-        bail!("its own installer failed ({}); run this yourself:\n  {} {}", text::line(text::tail(&said, 300), 300), self.cli(), shown(arguments))
+        bail!(
+            "its own installer failed ({}); run this yourself:\n  {} {}",
+            text::line(text::tail(&said, 300), 300),
+            self.cli(),
+            shown(arguments)
+        )
     }
 
     fn install(self, home: &Home, env: &Env, force: bool) -> Result<()> {
         let (path, content) = self.command(env);
         let written = owned::write(home, &path, &content, force)?;
-        say!("{}: {} is {}{}", self.cli(), path.display(), written.told(), if written == Written::Theirs { "; --force replaces it" } else { "" });
+        say!(
+            "{}: {} is {}{}",
+            self.cli(),
+            path.display(),
+            written.told(),
+            if written == Written::Theirs { "; --force replaces it" } else { "" }
+        );
         let program = own_path()?.to_string_lossy().into_owned();
         match self.registered(env) {
             Some(known) if known == program => say!("{}: the MCP server is registered already", self.cli()),
             // It works, and the user may have pointed it there.
-            Some(known) if !is_ours(&known) || env.which(&known, "/".as_ref()).is_some() => say!("{}: its MCP server `{SERVER}` runs {known:?}, and is left as it is", self.cli()),
+            Some(known) if !is_ours(&known) || env.which(&known, "/".as_ref()).is_some() => {
+                say!("{}: its MCP server `{SERVER}` runs {known:?}, and is left as it is", self.cli())
+            }
             stale => {
                 stale.map(|_| self.run(env, &self.remove_arguments())).transpose()?;
                 self.run(env, &self.add_arguments(&program))?;
@@ -139,10 +177,25 @@ fn is_ours(program: &str) -> bool {
 /// What a job needs of the host's environment, by name: where things are, and who pays.
 fn forwarded() -> Vec<String> {
     let general = [
-        "PAIRCODE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY",
-        "CARGO_HOME", "RUSTUP_HOME", "VIRTUAL_ENV", "GOOGLE_GEMINI_BASE_URL", "GEMINI_MODEL", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "PAIRCODE_HOME",
+        "XDG_STATE_HOME",
+        "XDG_RUNTIME_DIR",
+        "DBUS_SESSION_BUS_ADDRESS",
+        "HTTPS_PROXY",
+        "HTTP_PROXY",
+        "NO_PROXY",
+        "CARGO_HOME",
+        "RUSTUP_HOME",
+        "VIRTUAL_ENV",
+        "GOOGLE_GEMINI_BASE_URL",
+        "GEMINI_MODEL",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     ];
-    let names = VENDORS.iter().flat_map(|vendor| vendor.facts().account_vars).chain(&general).filter(|name| **name != "HOME");
+    let names = VENDORS
+        .iter()
+        .flat_map(|vendor| vendor.facts().account_vars)
+        .chain(&general)
+        .filter(|name| **name != "HOME");
     names.map(ToString::to_string).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
@@ -154,9 +207,20 @@ fn codex_config(env: &Env) -> PathBuf {
 fn forward_in_codex(env: &Env) -> Result<()> {
     let Ok(path) = codex_config(env).canonicalize() else { return Ok(()) };
     let mut config: toml_edit::DocumentMut = std::fs::read_to_string(&path)?.parse()?;
-    let providers = config.get("model_providers").and_then(toml_edit::Item::as_table_like).into_iter().flat_map(|providers| providers.iter());
-    let names: toml_edit::Array = forwarded().into_iter().chain(providers.filter_map(|(_, provider)| Some(provider.get("env_key")?.as_str()?.to_owned()))).collect();
-    let Some(server) = config.get_mut("mcp_servers").and_then(|servers| servers.get_mut(SERVER)?.as_table_like_mut()) else { return Ok(()) };
+    let providers = config
+        .get("model_providers")
+        .and_then(toml_edit::Item::as_table_like)
+        .into_iter()
+        .flat_map(|providers| providers.iter());
+    let names: toml_edit::Array = forwarded()
+        .into_iter()
+        .chain(providers.filter_map(|(_, provider)| Some(provider.get("env_key")?.as_str()?.to_owned())))
+        .collect();
+    let Some(server) =
+        config.get_mut("mcp_servers").and_then(|servers| servers.get_mut(SERVER)?.as_table_like_mut())
+    else {
+        return Ok(());
+    };
     server.insert("env_vars", toml_edit::value(names));
     let permissions = path.metadata()?.permissions();
     files::write(&path, config.to_string())?;
@@ -181,12 +245,16 @@ fn present(env: &Env) -> impl Iterator<Item = Host> {
 
 /// The installed hosts that have no `/paircode`.
 pub fn missing(env: &Env) -> Vec<&'static str> {
-    present(env).filter(|host| !host.command(env).0.exists() || host.registered(env).is_none()).map(Host::cli).collect()
+    present(env)
+        .filter(|host| !host.command(env).0.exists() || host.registered(env).is_none())
+        .map(Host::cli)
+        .collect()
 }
 
 /// A host that fails does not keep the others from being done.
 fn for_each(hosts: impl Iterator<Item = Host>, act: impl Fn(Host) -> Result<()>) -> u8 {
-    let failures = hosts.filter(|host| act(*host).inspect_err(|error| note!("{}: {error:#}", host.cli())).is_err());
+    let failures =
+        hosts.filter(|host| act(*host).inspect_err(|error| note!("{}: {error:#}", host.cli())).is_err());
     if failures.count() > 0 { super::ERROR } else { 0 }
 }
 

@@ -46,7 +46,9 @@ pub fn write(home: &Home, path: &Path, content: &str, force: bool) -> Result<Wri
             if !force {
                 return Ok(Written::Theirs);
             }
-            let backups = (0..).map(|number| path.with_added_extension(if number == 0 { "bak".into() } else { format!("{number}.bak") }));
+            let backups = (0..).map(|number| {
+                path.with_added_extension(if number == 0 { "bak".into() } else { format!("{number}.bak") })
+            });
             fs::rename(path, { backups }.find(|backup| !backup.exists()).unwrap_or_default())?;
             Written::New
         }

@@ -61,8 +61,19 @@ struct Dashboard {
 }
 
 pub fn run() -> Result<()> {
-    ensure!(std::io::stdout().is_terminal() && std::io::stdin().is_terminal(), "`watch` needs a terminal; in a pipe use `paircode log -f` or `paircode status --json`");
-    let mut dashboard = Dashboard { home: Home::find()?, jobs: vec![], followed: BTreeMap::new(), selected: 0, detail: Detail::default(), input: Input::Keys, message: String::new() };
+    ensure!(
+        std::io::stdout().is_terminal() && std::io::stdin().is_terminal(),
+        "`watch` needs a terminal; in a pipe use `paircode log -f` or `paircode status --json`"
+    );
+    let mut dashboard = Dashboard {
+        home: Home::find()?,
+        jobs: vec![],
+        followed: BTreeMap::new(),
+        selected: 0,
+        detail: Detail::default(),
+        input: Input::Keys,
+        message: String::new(),
+    };
     let interrupt = Interrupt::catch()?;
     // This also restores the terminal on a panic.
     let mut terminal = ratatui::try_init()?;
@@ -81,7 +92,11 @@ impl Dashboard {
             }
             self.refresh();
             terminal.draw(|frame| view::draw(frame, self))?;
-            if event::poll(REFRESH)? && let Event::Key(key) = event::read()? && key.kind == KeyEventKind::Press && !self.press(key) {
+            if event::poll(REFRESH)?
+                && let Event::Key(key) = event::read()?
+                && key.kind == KeyEventKind::Press
+                && !self.press(key)
+            {
                 break;
             }
         }
@@ -94,11 +109,16 @@ impl Dashboard {
         self.jobs.clear();
         for project in status::projects(true)? {
             for (age, dir) in project.focuses().into_iter().rev().enumerate() {
-                let summary = self.followed.get_mut(&dir).and_then(|followed| followed.update(&dir)).map_or_else(|| Summary::read(&dir), Summary::of);
+                let summary = self
+                    .followed
+                    .get_mut(&dir)
+                    .and_then(|followed| followed.update(&dir))
+                    .map_or_else(|| Summary::read(&dir), Summary::of);
                 if is_live(summary.state) {
                     self.followed.entry(dir.clone()).or_default();
                 }
-                self.jobs.extend((is_live(summary.state) || age < ENDED_SHOWN).then_some(Job { dir, summary }));
+                self.jobs
+                    .extend((is_live(summary.state) || age < ENDED_SHOWN).then_some(Job { dir, summary }));
             }
         }
         self.jobs.sort_by_key(|job| !is_live(job.summary.state));
@@ -112,10 +132,15 @@ impl Dashboard {
         let followed = self.followed.entry(job.dir.clone()).or_default();
         let Some(focus) = followed.update(&job.dir) else { return };
         job.summary = Summary::of(focus);
-        let out = focus.standings.iter().filter_map(|(agent, standing)| Some(format!("{agent} · sitting out · {}", standing.out.as_ref()?.why)));
+        let out = focus.standings.iter().filter_map(|(agent, standing)| {
+            Some(format!("{agent} · sitting out · {}", standing.out.as_ref()?.why))
+        });
         self.detail.agents = follow::activities(&self.home, focus).into_iter().chain(out).collect();
-        let unsettled = [Fate::Disputed, Fate::Open].into_iter().flat_map(|fate| focus.ledger.with_fate(fate));
-        self.detail.findings = unsettled.map(|finding| format!("{} {}", finding.fate, page::unescaped(&report::finding(finding)))).collect();
+        let unsettled =
+            [Fate::Disputed, Fate::Open].into_iter().flat_map(|fate| focus.ledger.with_fate(fate));
+        self.detail.findings = unsettled
+            .map(|finding| format!("{} {}", finding.fate, page::unescaped(&report::finding(finding))))
+            .collect();
         self.detail.journey = followed.lines.clone();
     }
 
@@ -139,7 +164,9 @@ impl Dashboard {
             (Input::ConfirmStop, KeyCode::Char('y')) => self.act(control::stop),
             (Input::ConfirmStop, _) => {}
             (_, KeyCode::Char('q') | KeyCode::Esc) => return false,
-            (_, KeyCode::Down | KeyCode::Char('j')) => self.selected = (self.selected + 1).min(self.jobs.len().saturating_sub(1)),
+            (_, KeyCode::Down | KeyCode::Char('j')) => {
+                self.selected = (self.selected + 1).min(self.jobs.len().saturating_sub(1))
+            }
             (_, KeyCode::Up | KeyCode::Char('k')) => self.selected = self.selected.saturating_sub(1),
             (_, KeyCode::Char('p')) => self.act(|dir| control::pause(dir, "")),
             (_, KeyCode::Char('r')) => self.act(|dir| control::resume(dir, false)),
@@ -152,14 +179,16 @@ impl Dashboard {
 
     fn act(&mut self, action: impl FnOnce(&FocusDir) -> Result<Vec<String>>) {
         let Some(job) = self.jobs.get(self.selected) else { return };
-        self.message = action(&job.dir).map_or_else(|error| format!("{error:#}"), |mut lines| lines.pop().unwrap_or_default());
+        self.message = action(&job.dir)
+            .map_or_else(|error| format!("{error:#}"), |mut lines| lines.pop().unwrap_or_default());
     }
 }
 
 impl Followed {
     fn update(&mut self, dir: &FocusDir) -> Option<&Focus> {
         let told = |_: &Focus, record: &crate::store::log::Record| {
-            self.lines.extend(record.told.iter().filter_map(|line| line.strip_prefix("- ")).map(page::unescaped));
+            self.lines
+                .extend(record.told.iter().filter_map(|line| line.strip_prefix("- ")).map(page::unescaped));
             self.lines.drain(..self.lines.len().saturating_sub(LINES_KEPT));
         };
         self.replay.read(&dir.events(), told).ok()?;

@@ -17,19 +17,24 @@ const KEYS: &str = "↑↓ select  p pause  s steer  r resume  x stop  q quit";
 pub fn draw(frame: &mut Frame, dashboard: &Dashboard) {
     let (detail, height) = (&dashboard.detail, usize::from(frame.area().height));
     let tall = |lines: usize| Constraint::Length(lines.clamp(1, (height / 4).max(1)) as u16 + 1);
-    let [jobs, summary, agents, findings, journey, footer] = Layout::vertical([
+    let [body, footer] = Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(frame.area());
+    let [jobs, summary, agents, findings, journey] = Layout::vertical([
         tall(dashboard.jobs.len()),
         Constraint::Length(4),
         tall(detail.agents.len()),
         tall(detail.findings.len()),
         Constraint::Fill(1),
-        Constraint::Length(1),
     ])
-    .areas(frame.area());
+    .areas(body);
     job_table(frame, dashboard, jobs);
     match dashboard.jobs.get(dashboard.selected).map(|job| &job.summary) {
         Some(job) => {
-            let totals = format!("findings: {} · {} · cost {}", job.findings, text::count(job.calls, "call"), dollars(job.cost_usd));
+            let totals = format!(
+                "findings: {} · {} · cost {}",
+                job.findings,
+                text::count(job.calls, "call"),
+                dollars(job.cost_usd)
+            );
             panel(frame, summary, &job.topic, &[job.detail.clone(), status::stages(job), totals], "");
         }
         None => panel(frame, summary, "No jobs", &[], "Start one with: paircode drive \"topic\""),
@@ -39,7 +44,10 @@ pub fn draw(frame: &mut Frame, dashboard: &Dashboard) {
     let latest = detail.journey.len().saturating_sub(usize::from(journey.height.saturating_sub(1)));
     panel(frame, journey, "Journey", &detail.journey[latest..], "");
     let line = match &dashboard.input {
-        Input::Steering(words) => format!("steer (Enter sends, Esc drops): {}█", text::tail(words, usize::from(footer.width.saturating_sub(34)))),
+        Input::Steering(words) => format!(
+            "steer (Enter sends, Esc drops): {}█",
+            text::tail(words, usize::from(footer.width.saturating_sub(34)))
+        ),
         Input::ConfirmStop => "stop this job? y/n".into(),
         Input::Keys if dashboard.message.is_empty() => KEYS.into(),
         Input::Keys => text::line(&dashboard.message, 300),
@@ -56,17 +64,32 @@ fn job_table(frame: &mut Frame, dashboard: &Dashboard, area: Rect) {
             State::Done | State::Stopped => Color::Reset,
         };
         let project = job.dir.project.root().file_name().unwrap_or_default().to_string_lossy();
-        let cells = [text::line(&project, 40), text::line(&job.dir.name, 80), job.summary.findings.open.to_string(), job.summary.calls.to_string()];
-        Row::new([Cell::from(job.summary.state.to_string()).fg(color)].into_iter().chain(cells.map(Cell::from)))
+        let cells = [
+            text::line(&project, 40),
+            text::line(&job.dir.name, 80),
+            job.summary.findings.open.to_string(),
+            job.summary.calls.to_string(),
+        ];
+        Row::new(
+            [Cell::from(job.summary.state.to_string()).fg(color)].into_iter().chain(cells.map(Cell::from)),
+        )
     });
-    let widths = [Constraint::Length(8), Constraint::Fill(1), Constraint::Fill(3), Constraint::Length(5), Constraint::Length(6)];
-    let table = Table::new(rows, widths).header(Row::new(["state", "project", "focus", "open", "calls"]).bold());
+    let widths = [
+        Constraint::Length(8),
+        Constraint::Fill(1),
+        Constraint::Fill(3),
+        Constraint::Length(5),
+        Constraint::Length(6),
+    ];
+    let table =
+        Table::new(rows, widths).header(Row::new(["state", "project", "focus", "open", "calls"]).bold());
     let table = table.row_highlight_style(Style::new().bold()).highlight_symbol("> ");
     frame.render_stateful_widget(table, area, &mut TableState::new().with_selected(dashboard.selected));
 }
 
 fn panel(frame: &mut Frame, area: Rect, title: &str, lines: &[String], if_none: &str) {
-    let mut lines: Vec<_> = lines.iter().take(usize::from(area.height)).map(|line| Line::from(text::line(line, 400))).collect();
+    let mut lines: Vec<_> =
+        lines.iter().take(usize::from(area.height)).map(|line| Line::from(text::line(line, 400))).collect();
     if lines.is_empty() {
         lines.push(Line::from(if_none.to_owned()).dim());
     }

@@ -8,9 +8,9 @@ use chrono::Utc;
 
 use crate::daemon::notify::{self, Notice};
 use crate::engine::{Event, Focus};
+use crate::report;
 use crate::report::artifacts::{self, Artifact};
 use crate::report::status::{self, Summary};
-use crate::report;
 use crate::store::env::Secrets;
 use crate::store::log::{FORMAT, Record, Replay, Writer};
 use crate::store::{FocusDir, backup, journey};
@@ -33,8 +33,27 @@ pub struct Book {
 
 impl Book {
     /// `damaged` is for a job that was running when it was last seen.
-    pub fn new(focus: Focus, writer: Writer, dir: FocusDir, backup: PathBuf, secrets: Secrets, damaged: bool) -> Self {
-        Self { focus, writer, secrets, stuck: None, notices: vec![], dir, backup, pending: vec![], damaged, repaired: false, stale: BTreeSet::new() }
+    pub fn new(
+        focus: Focus,
+        writer: Writer,
+        dir: FocusDir,
+        backup: PathBuf,
+        secrets: Secrets,
+        damaged: bool,
+    ) -> Self {
+        Self {
+            focus,
+            writer,
+            secrets,
+            stuck: None,
+            notices: vec![],
+            dir,
+            backup,
+            pending: vec![],
+            damaged,
+            repaired: false,
+            stale: BTreeSet::new(),
+        }
     }
 
     /// Changes the state now. Nothing may act on it before [`Book::flush`].
@@ -81,7 +100,9 @@ impl Book {
         if !intact {
             backup::restore(&self.dir.project, &self.backup)?;
         }
-        for (path, content) in self.stale.iter().flat_map(|artifact| artifacts::render(&self.focus, *artifact)) {
+        for (path, content) in
+            self.stale.iter().flat_map(|artifact| artifacts::render(&self.focus, *artifact))
+        {
             self.dir.write(&path, content)?;
         }
         self.stale.clear();
@@ -101,7 +122,10 @@ impl Book {
 
     /// After a crash, or after something deleted files. Files of earlier stages that are there stay as they are.
     fn repair(&mut self) -> io::Result<()> {
-        let files: BTreeMap<_, _> = artifacts::all(&self.focus).into_iter().flat_map(|artifact| artifacts::render(&self.focus, artifact)).collect();
+        let files: BTreeMap<_, _> = artifacts::all(&self.focus)
+            .into_iter()
+            .flat_map(|artifact| artifacts::render(&self.focus, artifact))
+            .collect();
         let current = self.focus.stages.last().map(|stage| format!("{}/", stage.dir));
         for (path, content) in files {
             let there = std::fs::read(self.dir.path().join(&path)).unwrap_or_default();
@@ -111,7 +135,9 @@ impl Book {
             }
         }
         let mut told = vec![];
-        Replay::default().read(self.writer.path(), |_, record| told.extend_from_slice(&record.told)).map_err(io::Error::other)?;
+        Replay::default()
+            .read(self.writer.path(), |_, record| told.extend_from_slice(&record.told))
+            .map_err(io::Error::other)?;
         self.dir.write_folder()?;
         journey::catch_up(&self.dir.project, &told)?;
         self.repaired = true;

@@ -32,7 +32,11 @@ fn take(site: &Site, wanted: &Wanted) -> Result<(Checkpoint, Option<String>)> {
     taken.detected = detect::verify_command(&site.workdir, &site.env);
     taken.unseen = checkpoint::submodule_edits(&repo);
     let Some((base, before)) = &wanted.earlier else { return Ok((taken, None)) };
-    site.remember_change(&base.commit, &taken.commit.clone(), checkpoint::describe(&repo, &mut taken, base, before)?);
+    site.remember_change(
+        &base.commit,
+        &taken.commit.clone(),
+        checkpoint::describe(&repo, &mut taken, base, before)?,
+    );
     if let Some(tree) = &wanted.worktree {
         worktree::advance(&repo, tree, &taken.commit)?;
     }
@@ -50,26 +54,41 @@ impl Job {
         let guards = by_alpha && focus.brief.worktree.is_none() && !focus.gates_asked.contains(&gate);
         let task = stage.leg.task.and_then(|task| stage.tasks.get(task)).map(|task| task.title.as_str());
         let wanted = Wanted {
-            name: if version == 0 { format!("{}/base", stage.dir) } else { format!("{}/iter-{version:03}", stage.dir) },
-            message: if version == 0 { "Keep the tree as it was".into() } else { crate::text::line(task.unwrap_or(focus.topic()), 70) },
+            name: if version == 0 {
+                format!("{}/base", stage.dir)
+            } else {
+                format!("{}/iter-{version:03}", stage.dir)
+            },
+            message: if version == 0 {
+                "Keep the tree as it was".into()
+            } else {
+                crate::text::line(task.unwrap_or(focus.topic()), 70)
+            },
             earlier: stage.base.clone().zip(stage.last_checkpoint().cloned()).filter(|_| version > 0),
             mine: stage.checkpoint(usize::from(focus.own_change().is_some())).cloned().filter(|_| guards),
             own_change: focus.own_change().cloned(),
             worktree: focus.brief.worktree.clone(),
         };
         self.busy = true;
-        self.spawn(move |site| take(site, &wanted), move |job, taken| {
-            job.busy = false;
-            let (checkpoint, harm) = taken?;
-            if job.focus().stage().is_none_or(|stage| (job.focus().stages.len(), stage.versions.len()) != place) {
-                return Ok(());
-            }
-            match harm {
-                // The checkpoint is taken again afterwards, with whatever the user has put back.
-                Some(harm) => job.raise_gate(gate, harm)?,
-                None => job.book.record(Event::Checkpointed { checkpoint }),
-            }
-            Ok(())
-        });
+        self.spawn(
+            move |site| take(site, &wanted),
+            move |job, taken| {
+                job.busy = false;
+                let (checkpoint, harm) = taken?;
+                if job
+                    .focus()
+                    .stage()
+                    .is_none_or(|stage| (job.focus().stages.len(), stage.versions.len()) != place)
+                {
+                    return Ok(());
+                }
+                match harm {
+                    // The checkpoint is taken again afterwards, with whatever the user has put back.
+                    Some(harm) => job.raise_gate(gate, harm)?,
+                    None => job.book.record(Event::Checkpointed { checkpoint }),
+                }
+                Ok(())
+            },
+        );
     }
 }

@@ -62,14 +62,30 @@ fn collect(site: &Site, call: CallId, order: &Order, cli: &str, env: Option<Env>
     });
     let exit = dir.attend(&site.program, &env);
     // A limit's reset time counts from when the call ended, which may be long before a new daemon reads it.
-    let now = dir.file("exit.json").metadata().and_then(|meta| meta.modified()).map_or_else(|_| Utc::now(), Into::into);
-    let (text, heard) = agent::hear(agent::vendor(cli)?, &Output { dir: &dir, exit: &exit, profile: &note.profile, env: &env, now });
-    let mut usage = Usage { seconds: (exit.seconds * 1000.0).round() / 1000.0, cost_usd: heard.cost_usd, tokens: heard.tokens, warnings: heard.warnings };
-    let mut result = text.and_then(|text| reply::parse(&text, &std::fs::read_to_string(dir.input()).unwrap_or_default(), note.forced));
+    let now = dir
+        .file("exit.json")
+        .metadata()
+        .and_then(|meta| meta.modified())
+        .map_or_else(|_| Utc::now(), Into::into);
+    let (text, heard) = agent::hear(
+        agent::vendor(cli)?,
+        &Output { dir: &dir, exit: &exit, profile: &note.profile, env: &env, now },
+    );
+    let mut usage = Usage {
+        seconds: (exit.seconds * 1000.0).round() / 1000.0,
+        cost_usd: heard.cost_usd,
+        tokens: heard.tokens,
+        warnings: heard.warnings,
+    };
+    let mut result = text.and_then(|text| {
+        reply::parse(&text, &std::fs::read_to_string(dir.input()).unwrap_or_default(), note.forced)
+    });
     if let (Ok(reply), Some(harvest)) = (&mut result, &note.harvest) {
         match gather(site, call, order, harvest) {
             Ok(patch) => reply.patch = patch,
-            Err(error) => usage.warnings.push(format!("left work in its sandbox that could not be saved: {error:#}")),
+            Err(error) => {
+                usage.warnings.push(format!("left work in its sandbox that could not be saved: {error:#}"))
+            }
         }
     }
     let changed = note.tree_before.and_then(|before| changed_since(site, &before).ok()).unwrap_or_default();
@@ -79,7 +95,9 @@ fn collect(site: &Site, call: CallId, order: &Order, cli: &str, env: Option<Env>
 fn gather(site: &Site, call: CallId, order: &Order, harvest: &Harvest) -> Result<Option<Patch>> {
     let against = harvest.fork_base.as_ref().unwrap_or(&harvest.start);
     let patch = site.sandbox(order.agent.as_str())?.harvest(&harvest.start, against)?;
-    let Some(patch) = patch.filter(|patch| patch.commit != harvest.start || order.cold) else { return Ok(None) };
+    let Some(patch) = patch.filter(|patch| patch.commit != harvest.start || order.cold) else {
+        return Ok(None);
+    };
     site.keep(&format!("peers/{}-{}", order.agent, call + 1), &patch.commit)?;
     if let Some(base) = &harvest.fork_base {
         site.repo()?.keep_fork(&order.agent, base, &patch.commit)?;
@@ -97,22 +115,35 @@ impl Job {
     pub(super) fn attend_call(&mut self, id: CallId, slot: Slot, env: Option<Env>) {
         let Some(call) = self.focus().calls.get(id) else { return };
         let (order, cli) = (call.order.clone(), call.sent.cli.clone());
-        self.spawn(move |site| collect(site, id, &order, &cli, env), move |job, collected| {
-            let unread = |error| Collected { result: Err(Failure::new(FailureKind::Crash, format!("{error:#}"))), usage: Usage::default(), account: String::new(), changed: vec![] };
-            job.end_call(id, collected.unwrap_or_else(unread));
-            // Only now, so that whoever gets the slot knows of a limit that this call ran into.
-            drop(slot);
-            Ok(())
-        });
+        self.spawn(
+            move |site| collect(site, id, &order, &cli, env),
+            move |job, collected| {
+                let unread = |error| Collected {
+                    result: Err(Failure::new(FailureKind::Crash, format!("{error:#}"))),
+                    usage: Usage::default(),
+                    account: String::new(),
+                    changed: vec![],
+                };
+                job.end_call(id, collected.unwrap_or_else(unread));
+                // Only now, so that whoever gets the slot knows of a limit that this call ran into.
+                drop(slot);
+                Ok(())
+            },
+        );
     }
 
     fn end_call(&mut self, id: CallId, Collected { result, mut usage, account, changed }: Collected) {
         let Some(call) = self.focus().calls.get(id) else { return };
         let (order, started, dir) = (call.order.clone(), call.started, self.site.call_dir(id));
-        let overlaps = |other: &crate::engine::Call| other.order.writes && other.ended.is_none_or(|ended| ended > started);
+        let overlaps = |other: &crate::engine::Call| {
+            other.order.writes && other.ended.is_none_or(|ended| ended > started)
+        };
         if !changed.is_empty() && !self.focus().calls.iter().any(overlaps) {
             let some = text::list(changed.iter().take(5), ", ");
-            usage.warnings.push(format!("ran unconfined, and the project changed during its call: {} ({some})", text::count(changed.len(), "file")));
+            usage.warnings.push(format!(
+                "ran unconfined, and the project changed during its call: {} ({some})",
+                text::count(changed.len(), "file")
+            ));
         }
         if order.writes {
             // While the call still counts as running, so that what it did to gates and settings is put down to it.
@@ -141,7 +172,9 @@ impl Job {
     }
 
     pub(super) fn open_drafts(&mut self, calls: &[CallId]) {
-        let mut draft = |id: &CallId| (*id, self.held.remove(id).or_else(|| files::read_json(&self.site.call_dir(*id).file(HELD))));
+        let mut draft = |id: &CallId| {
+            (*id, self.held.remove(id).or_else(|| files::read_json(&self.site.call_dir(*id).file(HELD))))
+        };
         let drafts = calls.iter().map(&mut draft).collect();
         self.effects.extend(calls.iter().map(|id| Effect::Remove(self.site.call_dir(*id).0)));
         self.book.record(Event::DraftsOpened { drafts });

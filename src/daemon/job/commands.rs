@@ -15,7 +15,12 @@ impl Job {
     /// Returns lines for the user.
     pub(super) fn obey(&mut self, from: Address, command: Command) -> Result<Vec<String>> {
         let (name, end) = (self.site.dir.name.clone(), self.focus().end.clone());
-        let over = || anyhow::anyhow!("{name} is {}; `paircode drive --continue \"more\"` carries it on", self.book.focus.state());
+        let over = || {
+            anyhow::anyhow!(
+                "{name} is {}; `paircode drive --continue \"more\"` carries it on",
+                self.book.focus.state()
+            )
+        };
         Ok(vec![match command {
             Command::Wake => {
                 self.adopt_env(from.env, false)?;
@@ -40,14 +45,21 @@ impl Job {
             }
             Command::Continue { settings, stages, text, attachments } => {
                 if end.is_none() && !self.focus().parked() {
-                    bail!("{name} is still {}; use `paircode steer`, or `paircode stop` first", self.focus().state());
+                    bail!(
+                        "{name} is still {}; use `paircode steer`, or `paircode stop` first",
+                        self.focus().state()
+                    );
                 }
                 self.adopt_env(from.env, true)?;
                 let mut lines = self.take_edited_cruxes()?;
                 self.retry_all(self.focus().parked());
-                self.book.record(stages.map_or(Event::Resumed { retry: false }, |stages| Event::Continued { stages }));
+                self.book.record(
+                    stages.map_or(Event::Resumed { retry: false }, |stages| Event::Continued { stages }),
+                );
                 self.configure(*settings);
-                attachments.into_iter().for_each(|attachment| self.book.record(Event::Attached { attachment }));
+                attachments
+                    .into_iter()
+                    .for_each(|attachment| self.book.record(Event::Attached { attachment }));
                 if !text.is_empty() {
                     self.book.record(Event::Steered { text });
                 }
@@ -58,7 +70,9 @@ impl Job {
                 self.adopt_env(from.env, false)?;
                 self.clarify(id, text)?
             }
-            Command::Decide { id, choice, text, dir, force } => self.decide(id, choice, &text, dir.as_deref(), force)?,
+            Command::Decide { id, choice, text, dir, force } => {
+                self.decide(id, choice, &text, dir.as_deref(), force)?
+            }
             Command::Sync => return self.sync(),
         }])
     }
@@ -75,7 +89,8 @@ impl Job {
     }
 
     fn retry_all(&mut self, retry: bool) {
-        let agents: Vec<_> = self.focus().settings.roster.all().filter(|_| retry).map(|agent| agent.id.clone()).collect();
+        let agents: Vec<_> =
+            self.focus().settings.roster.all().filter(|_| retry).map(|agent| agent.id.clone()).collect();
         self.retry.extend(agents);
     }
 
@@ -83,11 +98,15 @@ impl Job {
     fn lift_gates(&mut self, shared: bool) -> Result<Vec<String>> {
         self.look_at_gates();
         let own = self.site.dir.shown("");
-        let paths: Vec<_> = self.focus().gates.keys().filter(|path| shared || path.starts_with(&own)).cloned().collect();
+        let paths: Vec<_> =
+            self.focus().gates.keys().filter(|path| shared || path.starts_with(&own)).cloned().collect();
         let mut lines = vec![];
         for path in paths {
             let full = self.site.dir.project.root().join(&path);
-            ensure!(!full.is_dir() || files::names(&full).is_empty(), "{path} is a folder with files in it; move it away yourself");
+            ensure!(
+                !full.is_dir() || files::names(&full).is_empty(),
+                "{path} is a folder with files in it; move it away yourself"
+            );
             // The text must be safe in the log before its only other copy goes.
             self.book.flush()?;
             files::remove(&full)?;
@@ -100,12 +119,29 @@ impl Job {
     /// Takes from a client's environment what the job lacks, such as keys after a restart; with `all`, everything.
     fn adopt_env(&mut self, theirs: Env, all: bool) -> Result<()> {
         let mut env = self.site.env.clone();
-        env.0.extend(theirs.0.into_iter().filter(|(name, _)| all || self.ticket.withheld.contains(name) && !self.site.env.0.contains_key(name)));
+        env.0.extend(theirs.0.into_iter().filter(|(name, _)| {
+            all || self.ticket.withheld.contains(name) && !self.site.env.0.contains_key(name)
+        }));
         if env == self.site.env && !all {
             return Ok(());
         }
-        let (brief, missing) = (self.focus().brief.clone(), self.ticket.withheld.iter().filter(|name| !env.0.contains_key(*name)).cloned().collect::<Vec<_>>());
-        self.site = Arc::new(Site::new(&self.daemon, self.site.dir.clone(), &brief, self.ticket.lane, env.clone(), true)?);
+        let (brief, missing) = (
+            self.focus().brief.clone(),
+            self.ticket
+                .withheld
+                .iter()
+                .filter(|name| !env.0.contains_key(*name))
+                .cloned()
+                .collect::<Vec<_>>(),
+        );
+        self.site = Arc::new(Site::new(
+            &self.daemon,
+            self.site.dir.clone(),
+            &brief,
+            self.ticket.lane,
+            env.clone(),
+            true,
+        )?);
         (self.ticket.env, self.ticket.withheld) = env.storable();
         self.ticket.withheld.extend(missing);
         self.site.job.save(&self.ticket)?;

@@ -14,7 +14,9 @@ use crate::agent::{self, Access, Launch, Payer, Profile, Request};
 use crate::call::Spec;
 use crate::daemon::accounts::{Admission, Application, Slot};
 use crate::daemon::locked;
-use crate::engine::{Agent, CallResult, Event, Failure, FailureKind, Focus, Mode, Order, Sent, StageKind, Step, Usage};
+use crate::engine::{
+    Agent, CallResult, Event, Failure, FailureKind, Focus, Mode, Order, Sent, StageKind, Step, Usage,
+};
 use crate::prompt::{self, Background, Materials, Templates};
 use crate::store::{backup, files};
 use crate::text;
@@ -37,9 +39,16 @@ struct Needs {
 enum Copy {
     /// Of the project as it is now.
     Project,
-    At { commit: String, base: String },
+    At {
+        commit: String,
+        base: String,
+    },
     /// The peer's own line of work; `tip` if it has begun in this stage.
-    Fork { tip: Option<String>, base: String, alpha: String },
+    Fork {
+        tip: Option<String>,
+        base: String,
+        alpha: String,
+    },
 }
 
 pub struct Ready {
@@ -64,20 +73,32 @@ fn needs(focus: &Focus, site: &Site, order: &Order, agent: &Agent) -> Result<Nee
         true if confined || agent.options.unconfined => Access::Shell,
         true => Access::Edit,
     };
-    let commit = |stage: &crate::engine::Stage, version| stage.checkpoint(version).map(|checkpoint| checkpoint.commit.clone());
+    let commit = |stage: &crate::engine::Stage, version| {
+        stage.checkpoint(version).map(|checkpoint| checkpoint.commit.clone())
+    };
     let span = |stage, from, to| commit(stage, from).zip(commit(stage, to));
     let (copy, diff) = match stage {
         Some(stage) if stage.executes() && works => {
-            let (base, alpha) = span(stage, 0, order.version).context("the checkpoint to review is missing")?;
-            let tip = order.stage.and_then(|index| focus.fork(index, &agent.id)).map(|patch| patch.commit.clone());
-            let forks = agent.options.mode == Mode::FullFork && access != Access::Read && (order.step == Step::Draft || tip.is_some());
+            let (base, alpha) =
+                span(stage, 0, order.version).context("the checkpoint to review is missing")?;
+            let tip =
+                order.stage.and_then(|index| focus.fork(index, &agent.id)).map(|patch| patch.commit.clone());
+            let forks = agent.options.mode == Mode::FullFork
+                && access != Access::Read
+                && (order.step == Step::Draft || tip.is_some());
             let copy = if forks { Copy::Fork { tip, base, alpha } } else { Copy::At { commit: alpha, base } };
             let from = if order.task.is_some() { stage.leg.from_version } else { 0 };
-            (Some(copy).filter(|_| facts.reads_files || facts.edits), span(stage, from, order.version).filter(|_| order.judges()))
+            (
+                Some(copy).filter(|_| facts.reads_files || facts.edits),
+                span(stage, from, order.version).filter(|_| order.judges()),
+            )
         }
         Some(stage) if stage.kind == StageKind::Ask && order.repairs.is_none() => {
             let built = focus.stages.iter().rfind(|stage| stage.executes());
-            ((access != Access::Read).then_some(Copy::Project), built.and_then(|built| span(built, 0, built.versions.len())))
+            (
+                (access != Access::Read).then_some(Copy::Project),
+                built.and_then(|built| span(built, 0, built.versions.len())),
+            )
         }
         _ => ((hands_on && access != Access::Read).then_some(Copy::Project), None),
     };
@@ -88,7 +109,10 @@ fn needs(focus: &Focus, site: &Site, order: &Order, agent: &Agent) -> Result<Nee
 fn prepare(site: &Site, needs: &Needs) -> Result<Ready> {
     let unreachable = |error: anyhow::Error| {
         let detail = format!("{error:#}");
-        Failure::new(if detail.contains("server") { FailureKind::RateLimit } else { FailureKind::Missing }, detail)
+        Failure::new(
+            if detail.contains("server") { FailureKind::RateLimit } else { FailureKind::Missing },
+            detail,
+        )
     };
     let mut ready = Ready {
         profile: site.profile(&needs.agent).map_err(unreachable),
@@ -131,23 +155,32 @@ fn prepare(site: &Site, needs: &Needs) -> Result<Ready> {
 impl Job {
     pub(super) fn call(&mut self, order: Order) -> Result<()> {
         self.check_settings()?;
-        let agent = self.focus().settings.roster.get(&order.agent).context("the agent has left the roster")?.clone();
+        let agent =
+            self.focus().settings.roster.get(&order.agent).context("the agent has left the roster")?.clone();
         let ready = match self.prepared.remove(&agent.id) {
             Some(None) => return Ok(drop(self.prepared.insert(agent.id, None))),
             Some(Some((prepared_for, ready))) if prepared_for == order => ready,
             _ => {
                 let needs = needs(self.focus(), &self.site, &order, &agent)?;
-                if needs.copy.is_some() || needs.diff.is_some() || needs.backup || needs.watched || self.site.known_profile(&agent).is_none() {
+                if needs.copy.is_some()
+                    || needs.diff.is_some()
+                    || needs.backup
+                    || needs.watched
+                    || self.site.known_profile(&agent).is_none()
+                {
                     self.prepared.insert(agent.id.clone(), None);
-                    self.spawn(move |site| prepare(site, &needs), move |job, ready| {
-                        job.prepared.remove(&agent.id);
-                        let ready = ready?;
-                        // An edit of peers.yaml in the meantime may have changed what it is allowed.
-                        if job.focus().settings.roster.get(&agent.id) == Some(&agent) {
-                            job.prepared.insert(agent.id, Some((order, ready)));
-                        }
-                        Ok(())
-                    });
+                    self.spawn(
+                        move |site| prepare(site, &needs),
+                        move |job, ready| {
+                            job.prepared.remove(&agent.id);
+                            let ready = ready?;
+                            // An edit of peers.yaml in the meantime may have changed what it is allowed.
+                            if job.focus().settings.roster.get(&agent.id) == Some(&agent) {
+                                job.prepared.insert(agent.id, Some((order, ready)));
+                            }
+                            Ok(())
+                        },
+                    );
                     return Ok(());
                 }
                 prepare(&self.site, &needs)?
@@ -158,18 +191,34 @@ impl Job {
         if self.focus().end.is_none() {
             self.look_at_gates();
         }
-        let found = agent::program(&agent, &self.site.env, self.site.dir.project.root()).and_then(|program| Ok((program, ready.profile.clone()?)));
+        let found = agent::program(&agent, &self.site.env, self.site.dir.project.root())
+            .and_then(|program| Ok((program, ready.profile.clone()?)));
         match found {
             _ if self.focus().seq != seq => {}
             Err(failure) => {
                 let call = self.focus().calls.len();
-                self.book.record(Event::CallStarted { call, order, sent: Sent { cli: agent.cli, ..Sent::default() } });
-                self.book.record(Event::CallEnded { call, result: CallResult::Failed(failure), usage: Usage::default() });
+                self.book.record(Event::CallStarted {
+                    call,
+                    order,
+                    sent: Sent { cli: agent.cli, ..Sent::default() },
+                });
+                self.book.record(Event::CallEnded {
+                    call,
+                    result: CallResult::Failed(failure),
+                    usage: Usage::default(),
+                });
             }
             Ok((program, profile)) => {
                 let account = agent::account(&agent, &profile, &self.site.env);
                 match self.apply_for(&agent, &profile, &account)? {
-                    Admission::Go(slot) => self.start(order, &agent, program, Note { profile, account, ..Note::default() }, ready, slot)?,
+                    Admission::Go(slot) => self.start(
+                        order,
+                        &agent,
+                        program,
+                        Note { profile, account, ..Note::default() },
+                        ready,
+                        slot,
+                    )?,
                     Admission::Later => drop(self.prepared.insert(agent.id, Some((order, ready)))),
                     Admission::Out(out) => self.book.record(Event::SatOut { agent: agent.id, out }),
                 }
@@ -187,17 +236,29 @@ impl Job {
             account,
             by_login: profile.payer == Payer::Login,
             max_calls: self.config.max_calls,
-            max_vendor_calls: self.config.max_calls_per_vendor.unwrap_or(agent::vendor(&agent.cli)?.facts().calls_at_once),
+            max_vendor_calls: self
+                .config
+                .max_calls_per_vendor
+                .unwrap_or(agent::vendor(&agent.cli)?.facts().calls_at_once),
             job: (&self.book.focus.brief.uid, &self.inbox),
         };
         Ok(self.daemon.accounts.admit(&application, Utc::now()))
     }
 
-    fn start(&mut self, order: Order, agent: &Agent, program: PathBuf, mut note: Note, ready: Ready, slot: Slot) -> Result<()> {
+    fn start(
+        &mut self,
+        order: Order,
+        agent: &Agent,
+        program: PathBuf,
+        mut note: Note,
+        ready: Ready,
+        slot: Slot,
+    ) -> Result<()> {
         let (site, focus, vendor) = (&self.site, self.focus(), agent::vendor(&agent.cli)?);
         let (facts, call) = (vendor.facts(), focus.calls.len());
         let repaired = order.repairs.and_then(|id| focus.calls.get(id)).map(|call| &call.order);
-        let schema = agent::schema(repaired.unwrap_or(&order), repaired.is_some()).filter(|_| facts.takes_schema);
+        let schema =
+            agent::schema(repaired.unwrap_or(&order), repaired.is_some()).filter(|_| facts.takes_schema);
         let room = note.profile.room(agent, vendor) >> focus.standing(&agent.id).shrink.min(4);
         let materials = Materials {
             background: &self.background(room)?,
@@ -216,22 +277,47 @@ impl Job {
         let mut caches = site.caches();
         caches.extend(site.granted(agent));
         caches.extend(site.env.get("CARGO_TARGET_DIR").filter(|_| order.writes).map(PathBuf::from));
-        let request = Request { agent, profile: &note.profile, access: ready.access, cwd: &ready.cwd, tmp: &dir.tmp(), caches: &caches, prompt: &text, schema: schema.as_ref() };
-        let mut launch = Launch::of(vendor, &request, site.dir.project.root(), site.env_in(&ready.cwd, &dir))?;
+        let request = Request {
+            agent,
+            profile: &note.profile,
+            access: ready.access,
+            cwd: &ready.cwd,
+            tmp: &dir.tmp(),
+            caches: &caches,
+            prompt: &text,
+            schema: schema.as_ref(),
+        };
+        let mut launch =
+            Launch::of(vendor, &request, site.dir.project.root(), site.env_in(&ready.cwd, &dir))?;
         let own = launch.state.iter().filter(|state| site.harmless(state)).cloned();
-        let writable = [dir.tmp()].into_iter().chain(caches).chain(own).chain((ready.access != Access::Read).then_some(ready.top));
+        let writable = [dir.tmp()]
+            .into_iter()
+            .chain(caches)
+            .chain(own)
+            .chain((ready.access != Access::Read).then_some(ready.top));
         let spec = launch.spec(vendor, agent, program, site.confinable.then(|| writable.collect()));
         let spec = Spec {
             cwd: ready.cwd,
-            timeout: focus.choices().timeout(order.writes || ready.harvest.as_ref().is_some_and(|harvest| harvest.fork_base.is_some())),
+            timeout: focus.choices().timeout(
+                order.writes || ready.harvest.as_ref().is_some_and(|harvest| harvest.fork_base.is_some()),
+            ),
             idle_timeout: agent.options.idle_timeout.or(focus.choices().idle_timeout).or(spec.idle_timeout),
             ..spec
         };
         dir.prepare(&spec, &text)?;
         contract(focus, site, &order).into_iter().for_each(|(name, value)| launch.env.set(name, value));
         // Enough to start the call after a crash. What the vendor's file took from its own settings may be secret.
-        note.env = launch.env.0.iter().filter(|(name, value)| site.env.0.get(*name) != Some(value)).map(|(name, value)| (name.clone(), value.clone())).collect();
-        note.env.retain(|name, value| name.starts_with("PAIRCODE_") || self.book.secrets.redact(value) == *value && !crate::store::env::secret_name(name));
+        note.env = launch
+            .env
+            .0
+            .iter()
+            .filter(|(name, value)| site.env.0.get(*name) != Some(value))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        note.env.retain(|name, value| {
+            name.starts_with("PAIRCODE_")
+                || self.book.secrets.redact(value) == *value && !crate::store::env::secret_name(name)
+        });
         note.unset = site.env.0.keys().filter(|name| !launch.env.0.contains_key(*name)).cloned().collect();
         (note.forced, note.harvest, note.tree_before) = (schema.is_some(), ready.harvest, ready.tree_before);
         files::write_json(&dir.file(Note::FILE), &note)?;
@@ -242,7 +328,9 @@ impl Job {
             prompt_bytes: text.len(),
             cuts: prompt.cuts,
             partial: prompt.partial,
-            same_vendor: !agent.id.is_alpha() && !focus.review_only() && agent.same_vendor(&focus.settings.roster.alpha),
+            same_vendor: !agent.id.is_alpha()
+                && !focus.review_only()
+                && agent.same_vendor(&focus.settings.roster.alpha),
         };
         self.troubles = 0;
         self.book.record(Event::CallStarted { call, order, sent });
@@ -256,16 +344,26 @@ impl Job {
             let file = std::fs::File::open(self.site.dir.inside(&attachment.file)?)?;
             let (bytes, mut start) = (file.metadata()?.len() as usize, vec![]);
             file.take(room as u64).read_to_end(&mut start)?;
-            std::io::Result::Ok(Background { name: attachment.name.clone(), text: String::from_utf8_lossy(&start).into(), bytes, brief: attachment.brief })
+            std::io::Result::Ok(Background {
+                name: attachment.name.clone(),
+                text: String::from_utf8_lossy(&start).into(),
+                bytes,
+                brief: attachment.brief,
+            })
         };
         let missing = |file: &str| format!("cannot read {}; put it back", self.site.dir.shown(file));
-        self.focus().attachments.iter().map(|attachment| read(attachment).with_context(|| missing(&attachment.file))).collect()
+        self.focus()
+            .attachments
+            .iter()
+            .map(|attachment| read(attachment).with_context(|| missing(&attachment.file)))
+            .collect()
     }
 }
 
 /// The variables that every agent is promised.
 fn contract(focus: &Focus, site: &Site, order: &Order) -> [(&'static str, String); 7] {
-    let stage = order.stage.and_then(|index| focus.stages.get(index)).map_or(StageKind::Ask, |stage| stage.kind);
+    let stage =
+        order.stage.and_then(|index| focus.stages.get(index)).map_or(StageKind::Ask, |stage| stage.kind);
     [
         ("PAIRCODE_AGENT", order.agent.role().into()),
         ("PAIRCODE_FOCUS", site.dir.path().to_string_lossy().into()),

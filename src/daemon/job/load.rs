@@ -24,11 +24,14 @@ use crate::store::{FocusDir, Project, config, files};
 pub fn recover(daemon: &Arc<Daemon>) {
     let _door = locked(&daemon.registry.door);
     let mut loaded = vec![];
-    for (job, ticket) in JobDir::all(&daemon.home).into_iter().filter(|(_, ticket)| ticket.active && ticket.project.is_dir()) {
+    for (job, ticket) in
+        JobDir::all(&daemon.home).into_iter().filter(|(_, ticket)| ticket.active && ticket.project.is_dir())
+    {
         // Secrets were never written down. The daemon's own environment is the best guess until `resume`.
         let own = Env::current();
         let mut env = ticket.env.clone();
-        env.0.extend(ticket.withheld.iter().filter_map(|name| Some((name.clone(), own.0.get(name)?.clone()))));
+        env.0
+            .extend(ticket.withheld.iter().filter_map(|name| Some((name.clone(), own.0.get(name)?.clone()))));
         match ticket.dir().and_then(|dir| load(daemon, &job, dir, env, true)) {
             Ok(job) => loaded.push(job),
             Err(error) => tracing::error!("cannot resume {}: {error:#}", ticket.focus),
@@ -36,7 +39,9 @@ pub fn recover(daemon: &Arc<Daemon>) {
     }
     // Whoever had the tree keeps it.
     loaded.sort_by_key(|(job, _)| matches!(job.focus().hold, Some(Hold::Queue(_))));
-    loaded.iter().for_each(|(job, _)| drop(daemon.registry.line_up(&job.focus().brief.uid, job.focus().needs_tree())));
+    loaded
+        .iter()
+        .for_each(|(job, _)| drop(daemon.registry.line_up(&job.focus().brief.uid, job.focus().needs_tree())));
     loaded.into_iter().for_each(start);
 }
 
@@ -44,9 +49,11 @@ pub fn recover(daemon: &Arc<Daemon>) {
 pub fn command(daemon: &Arc<Daemon>, to: Address, command: Command) -> Result<Vec<String>> {
     let dir = Project::at(to.project.clone()).focus(&to.focus)?;
     let uid = daemon.registry.uid_at(&dir).or_else(|| log::uid(&dir.events()));
-    let uid = uid.with_context(|| format!("no job has run {}; `paircode drive --continue` starts one", dir.name))?;
+    let uid =
+        uid.with_context(|| format!("no job has run {}; `paircode drive --continue` starts one", dir.name))?;
     // After a move, the job at the old place needs a moment to notice.
-    let elsewhere = || daemon.registry.with(&uid, |entry| (entry.dir != dir).then(|| entry.dir.clone())).flatten();
+    let elsewhere =
+        || daemon.registry.with(&uid, |entry| (entry.dir != dir).then(|| entry.dir.clone())).flatten();
     for _ in (0..150).take_while(|_| elsewhere().is_some_and(|old| !old.project.root().is_dir())) {
         std::thread::sleep(Duration::from_millis(20));
     }
@@ -54,7 +61,10 @@ pub fn command(daemon: &Arc<Daemon>, to: Address, command: Command) -> Result<Ve
     {
         let _door = locked(&daemon.registry.door);
         if let Some(other) = elsewhere() {
-            bail!("this is a copy of a focus that is running in {}; stop it there first", other.project.root().display());
+            bail!(
+                "this is a copy of a focus that is running in {}; stop it there first",
+                other.project.root().display()
+            );
         }
         let env = to.env.clone();
         let message = Message::Command(to, command, client);
@@ -75,7 +85,13 @@ fn start((job, messages): (Job, Receiver<Message>)) {
     std::thread::spawn(move || job.run(&messages));
 }
 
-fn load(daemon: &Arc<Daemon>, job: &JobDir, dir: FocusDir, env: Env, recovering: bool) -> Result<(Job, Receiver<Message>)> {
+fn load(
+    daemon: &Arc<Daemon>,
+    job: &JobDir,
+    dir: FocusDir,
+    env: Env,
+    recovering: bool,
+) -> Result<(Job, Receiver<Message>)> {
     let home = &daemon.home;
     let before = job.ticket();
     let was_active = before.as_ref().is_some_and(|ticket| ticket.active);
@@ -102,24 +118,55 @@ fn load(daemon: &Arc<Daemon>, job: &JobDir, dir: FocusDir, env: Env, recovering:
     let ticket = match before {
         Some(ticket) if recovering => ticket,
         before => {
-            let taken: Vec<_> = JobDir::all(home).into_iter().filter(|(_, other)| other.active && other.project == dir.project.root()).map(|(_, other)| other.lane).collect();
+            let taken: Vec<_> = JobDir::all(home)
+                .into_iter()
+                .filter(|(_, other)| other.active && other.project == dir.project.root())
+                .map(|(_, other)| other.lane)
+                .collect();
             let free = (0..).find(|lane| !taken.contains(lane)).unwrap_or_default();
-            let (lane, since) = before.filter(|ticket| ticket.active).map_or((free, Utc::now()), |ticket| (ticket.lane, ticket.since));
-            Ticket { v: log::FORMAT, project: dir.project.root().into(), focus: dir.name.clone(), active: true, since, lane, env: stored, withheld }
+            let (lane, since) = before
+                .filter(|ticket| ticket.active)
+                .map_or((free, Utc::now()), |ticket| (ticket.lane, ticket.since));
+            Ticket {
+                v: log::FORMAT,
+                project: dir.project.root().into(),
+                focus: dir.name.clone(),
+                active: true,
+                since,
+                lane,
+                env: stored,
+                withheld,
+            }
         }
     };
-    let site = Arc::new(Site::new(daemon, dir.clone(), &focus.brief, ticket.lane, env.clone(), focus.end.is_none())?);
+    let site = Arc::new(Site::new(
+        daemon,
+        dir.clone(),
+        &focus.brief,
+        ticket.lane,
+        env.clone(),
+        focus.end.is_none(),
+    )?);
     let writer = Writer::open(job.events(), replay.offset, dir.clone())?;
     if !recovering {
         job.save(&ticket)?;
         jobs::remember(home, &dir.project)?;
     }
     let (inbox, messages) = mpsc::channel();
-    let calls = focus.running().map(|call| Effect::AttendCall(call.id, daemon.accounts.adopt(&call.sent.cli), None));
+    let calls =
+        focus.running().map(|call| Effect::AttendCall(call.id, daemon.accounts.adopt(&call.sent.cli), None));
     let effects = calls.chain(focus.check.clone().map(Effect::AttendCheck)).collect();
-    let entry = Entry { dir: dir.clone(), inbox: inbox.clone(), env: env.clone(), stuck: None, writing: false, place: None };
+    let entry = Entry {
+        dir: dir.clone(),
+        inbox: inbox.clone(),
+        env: env.clone(),
+        stuck: None,
+        writing: false,
+        place: None,
+    };
     daemon.registry.add(&focus.brief.uid, entry);
-    let (watch, damaged) = (super::look::Watch::new(&focus), was_active || focus.end.is_none() || focus.calls.is_empty());
+    let (watch, damaged) =
+        (super::look::Watch::new(&focus), was_active || focus.end.is_none() || focus.calls.is_empty());
     let job = Job {
         daemon: daemon.clone(),
         book: Book::new(focus, writer, dir, job.backup(), env.secrets(), damaged),

@@ -31,7 +31,10 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(focus: &Focus) -> Self {
-        Self { tainted: focus.hold == Some(Hold::Unconfirmed) || focus.running().any(|call| call.order.writes), ..Self::default() }
+        Self {
+            tainted: focus.hold == Some(Hold::Unconfirmed) || focus.running().any(|call| call.order.writes),
+            ..Self::default()
+        }
     }
 }
 
@@ -42,7 +45,9 @@ impl Job {
         let soon = if ended { POLL } else { self.look_at_gates() };
         if !ended {
             self.trouble.take_if(|trouble| trouble.retry_at <= Instant::now());
-            let problem = self.look_at_settings().or_else(|| self.trouble.as_ref().map(|trouble| Hold::Problem(trouble.why.clone())));
+            let problem = self
+                .look_at_settings()
+                .or_else(|| self.trouble.as_ref().map(|trouble| Hold::Problem(trouble.why.clone())));
             self.set_hold(problem);
         }
         self.line_up();
@@ -53,7 +58,9 @@ impl Job {
     pub(super) fn line_up(&mut self) {
         let ahead = self.daemon.registry.line_up(&self.focus().brief.uid, self.focus().needs_tree());
         match (&self.focus().hold, ahead.map(Hold::Queue)) {
-            (None | Some(Hold::Queue(_)), Some(hold)) if self.focus().hold.as_ref() != Some(&hold) => self.book.record(Event::Held { hold }),
+            (None | Some(Hold::Queue(_)), Some(hold)) if self.focus().hold.as_ref() != Some(&hold) => {
+                self.book.record(Event::Held { hold })
+            }
             (Some(Hold::Queue(_)), None) => self.book.record(Event::Released),
             _ => {}
         }
@@ -69,13 +76,19 @@ impl Job {
     }
 
     fn anyone_can_write(&self) -> bool {
-        self.alpha_can_write() || self.daemon.registry.count_in(&self.site.dir, |entry| entry.writing && entry.dir != self.site.dir) > 0
+        self.alpha_can_write()
+            || self
+                .daemon
+                .registry
+                .count_in(&self.site.dir, |entry| entry.writing && entry.dir != self.site.dir)
+                > 0
     }
 
     pub(super) fn look_at_gates(&mut self) -> Duration {
         let standing = gates::standing(&self.site.dir);
         self.watch.missing_since.retain(|path, _| !standing.contains_key(path));
-        let gone: Vec<_> = self.focus().gates.clone().into_iter().filter(|(path, _)| !standing.contains_key(path)).collect();
+        let gone: Vec<_> =
+            self.focus().gates.clone().into_iter().filter(|(path, _)| !standing.contains_key(path)).collect();
         for (path, text) in standing {
             let text = self.book.secrets.redact(&text);
             if self.focus().gates.get(&path) != Some(&text) {
@@ -87,7 +100,9 @@ impl Job {
             if self.anyone_can_write() && self.put_back(&path, &text).is_ok() {
                 continue;
             }
-            match SETTLE.checked_sub(self.watch.missing_since.entry(path.clone()).or_insert_with(Instant::now).elapsed()) {
+            match SETTLE.checked_sub(
+                self.watch.missing_since.entry(path.clone()).or_insert_with(Instant::now).elapsed(),
+            ) {
                 Some(left) => soon = soon.min(left),
                 None => {
                     self.watch.missing_since.remove(&path);
@@ -120,12 +135,19 @@ impl Job {
             Err(error) => return Some(problem(error)),
         };
         if let Some(sources) = sources.filter(|sources| sources.digest() != self.focus().settings.digest) {
-            if let Some((_, hold)) = self.watch.refused.as_ref().filter(|(digest, _)| *digest == sources.digest() && !confirmed) {
+            if let Some((_, hold)) =
+                self.watch.refused.as_ref().filter(|(digest, _)| *digest == sources.digest() && !confirmed)
+            {
                 return Some(hold.clone());
             }
             let before = &self.focus().settings;
-            let refusal = match sources.settings(&self.site.dir, Some(before), &Choices::default(), &self.site.env).and_then(|new| self.feasible(new)) {
-                Ok(new) if self.watch.tainted && !confirmed && before.loosened_by(&new) => Some(Hold::Unconfirmed),
+            let refusal = match sources
+                .settings(&self.site.dir, Some(before), &Choices::default(), &self.site.env)
+                .and_then(|new| self.feasible(new))
+            {
+                Ok(new) if self.watch.tainted && !confirmed && before.loosened_by(&new) => {
+                    Some(Hold::Unconfirmed)
+                }
                 Ok(new) => {
                     self.configure(new);
                     None
@@ -169,9 +191,17 @@ impl Job {
         for peer in settings.roster.peers.iter().filter(|peer| peer.options.mode != Mode::OpinionOnly) {
             sandboxes::link(home, &dir.project, &peer.id)?;
         }
-        let listed = Sources::read(dir)?.and_then(|sources| sources.peers_file().ok()).filter(|file| !file.peers.is_empty());
-        if let Some(file) = listed.filter(|_| self.daemon.registry.count_in(dir, |_| true) == 1 && self.focus().unsettled.is_empty()) {
-            sandboxes::prune(home, &dir.project, &file.peers.iter().chain(&settings.roster.peers).map(|peer| &peer.id).collect::<Vec<_>>())?;
+        let listed = Sources::read(dir)?
+            .and_then(|sources| sources.peers_file().ok())
+            .filter(|file| !file.peers.is_empty());
+        if let Some(file) = listed.filter(|_| {
+            self.daemon.registry.count_in(dir, |_| true) == 1 && self.focus().unsettled.is_empty()
+        }) {
+            sandboxes::prune(
+                home,
+                &dir.project,
+                &file.peers.iter().chain(&settings.roster.peers).map(|peer| &peer.id).collect::<Vec<_>>(),
+            )?;
         }
         self.watch.checked = true;
         Ok(())

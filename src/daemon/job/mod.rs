@@ -105,11 +105,15 @@ impl Job {
                     return self.retire(gone);
                 }
             }
-            for message in first.or_else(|| messages.recv_timeout(pause).ok()).into_iter().chain(messages.try_iter()) {
+            for message in
+                first.or_else(|| messages.recv_timeout(pause).ok()).into_iter().chain(messages.try_iter())
+            {
                 match message {
                     Message::Look => {}
                     Message::Quit => return drop(self.book.flush()),
-                    Message::Command(from, command, client) => answers.push((client, self.obey(from, command))),
+                    Message::Command(from, command, client) => {
+                        answers.push((client, self.obey(from, command)))
+                    }
                     Message::Done(finish) => {
                         self.workers -= 1;
                         finish(&mut self).unwrap_or_else(|error| self.stumble(&error));
@@ -136,9 +140,14 @@ impl Job {
         }
         let focus = &self.book.focus;
         let writing = self.alpha_can_write();
-        self.daemon.registry.with(&focus.brief.uid, |entry| (entry.writing, entry.stuck) = (writing, self.book.stuck.clone()));
-        let wakeful = self.config.keep_awake && matches!(focus.state(), State::Running | State::Waiting) && !focus.parked();
-        self.awake = wakeful.then(|| self.awake.take().unwrap_or_else(|| self.daemon.awake.hold(&self.site.env)));
+        self.daemon.registry.with(&focus.brief.uid, |entry| {
+            (entry.writing, entry.stuck) = (writing, self.book.stuck.clone())
+        });
+        let wakeful = self.config.keep_awake
+            && matches!(focus.state(), State::Running | State::Waiting)
+            && !focus.parked();
+        self.awake =
+            wakeful.then(|| self.awake.take().unwrap_or_else(|| self.daemon.awake.hold(&self.site.env)));
         pause
     }
 
@@ -203,14 +212,18 @@ impl Job {
             if !was_stuck {
                 tracing::error!(focus = self.site.dir.name, %error, "cannot write");
                 let why = format!("cannot write to the disk ({error}); it goes on by itself once it can");
-                self.focus().end.is_none().then(|| self.book.record(Event::Held { hold: Hold::Problem(why) }));
+                self.focus()
+                    .end
+                    .is_none()
+                    .then(|| self.book.record(Event::Held { hold: Hold::Problem(why) }));
             }
             return false;
         }
         if self.book.take_repaired() {
             let _ = self.watch_folders();
         }
-        let (removals, starts): (Vec<_>, Vec<_>) = self.effects.drain(..).partition(|effect| matches!(effect, Effect::Remove(_)));
+        let (removals, starts): (Vec<_>, Vec<_>) =
+            self.effects.drain(..).partition(|effect| matches!(effect, Effect::Remove(_)));
         for effect in starts.into_iter().chain(removals) {
             match effect {
                 Effect::AttendCall(call, slot, env) => self.attend_call(call, slot, env),
@@ -226,12 +239,17 @@ impl Job {
     }
 
     /// Runs `work` on another thread, and `finish` with its result on this one.
-    fn spawn<T: Send + 'static>(&mut self, work: impl FnOnce(&Site) -> Result<T> + Send + 'static, finish: impl FnOnce(&mut Job, Result<T>) -> Result<()> + Send + 'static) {
+    fn spawn<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Site) -> Result<T> + Send + 'static,
+        finish: impl FnOnce(&mut Job, Result<T>) -> Result<()> + Send + 'static,
+    ) {
         let (site, inbox) = (self.site.clone(), self.inbox.clone());
         self.workers += 1;
         std::thread::spawn(move || {
             let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&site)));
-            let result = result.unwrap_or_else(|_| Err(anyhow::anyhow!("paircode has a bug; the daemon's log has more")));
+            let result = result
+                .unwrap_or_else(|_| Err(anyhow::anyhow!("paircode has a bug; the daemon's log has more")));
             let _ = inbox.send(Message::Done(Box::new(move |job| finish(job, result))));
         });
     }
@@ -245,7 +263,8 @@ impl Job {
     }
 
     fn alpha_can_write(&self) -> bool {
-        self.focus().running().any(|call| call.order.writes) && (self.focus().brief.worktree.is_none() || !self.site.confinable)
+        self.focus().running().any(|call| call.order.writes)
+            && (self.focus().brief.worktree.is_none() || !self.site.confinable)
     }
 
     fn finished(&self) -> bool {
@@ -261,7 +280,11 @@ impl Job {
         }
         self.ticket.active = false;
         let kept = self.book.writer.restore().and_then(|()| self.site.job.save(&self.ticket));
-        let removed = if self.focus().end == Some(End::Done) { self.site.job.path().to_owned() } else { self.site.job.backup() };
+        let removed = if self.focus().end == Some(End::Done) {
+            self.site.job.path().to_owned()
+        } else {
+            self.site.job.backup()
+        };
         if let Err(error) = kept.and_then(|()| files::remove(&removed)) {
             tracing::warn!(%error, "cannot tidy up after {}", self.site.dir.name);
         }

@@ -44,8 +44,16 @@ pub fn ref_prefix(brief: &Brief) -> String {
 fn workdir(home: &Home, dir: &FocusDir, brief: &Brief) -> Result<PathBuf> {
     let Some(worktree) = &brief.worktree else { return Ok(dir.project.root().into()) };
     // A log can come with a clone, and must not choose where alpha writes.
-    let ours = worktree.path.strip_prefix(home.root().join("worktrees")).is_ok_and(|rest| crate::store::files::inside(home.root(), rest).is_ok());
-    ensure!(ours && worktree.path.is_dir(), "this focus's worktree, {}, is gone; start a new focus from the branch {}", worktree.path.display(), worktree.branch);
+    let ours = worktree
+        .path
+        .strip_prefix(home.root().join("worktrees"))
+        .is_ok_and(|rest| crate::store::files::inside(home.root(), rest).is_ok());
+    ensure!(
+        ours && worktree.path.is_dir(),
+        "this focus's worktree, {}, is gone; start a new focus from the branch {}",
+        worktree.path.display(),
+        worktree.branch
+    );
     Ok(worktree.path.clone())
 }
 
@@ -57,11 +65,19 @@ pub fn open_repo(home: &Home, dir: &FocusDir, brief: &Brief, scratch: &Path, env
 }
 
 impl Site {
-    pub fn new(daemon: &crate::daemon::Daemon, dir: FocusDir, brief: &Brief, lane: u32, env: Env, needs_workdir: bool) -> Result<Self> {
+    pub fn new(
+        daemon: &crate::daemon::Daemon,
+        dir: FocusDir,
+        brief: &Brief,
+        lane: u32,
+        env: Env,
+        needs_workdir: bool,
+    ) -> Result<Self> {
         let home = daemon.home.clone();
         Ok(Self {
             job: JobDir::of(&home, &brief.uid)?,
-            workdir: workdir(&home, &dir, brief).or_else(|error| if needs_workdir { Err(error) } else { Ok(dir.project.root().into()) })?,
+            workdir: workdir(&home, &dir, brief)
+                .or_else(|error| if needs_workdir { Err(error) } else { Ok(dir.project.root().into()) })?,
             confinable: confine::available(&env),
             program: daemon.program.clone(),
             refs: ref_prefix(brief),
@@ -90,7 +106,9 @@ impl Site {
             Some(repo) => Ok(repo.clone()),
             None => {
                 let state = self.home.project(self.dir.project.root());
-                Ok(repo.insert(Repo::open(&self.workdir, self.home.root(), &state, self.job.path(), &self.env)?).clone())
+                Ok(repo
+                    .insert(Repo::open(&self.workdir, self.home.root(), &state, self.job.path(), &self.env)?)
+                    .clone())
             }
         }
     }
@@ -118,11 +136,16 @@ impl Site {
     }
 
     pub fn known_profile(&self, agent: &Agent) -> Option<Profile> {
-        locked(&self.profiles).get(agent.id.as_str()).filter(|(known, _)| known == agent).map(|(_, profile)| profile.clone())
+        locked(&self.profiles)
+            .get(agent.id.as_str())
+            .filter(|(known, _)| known == agent)
+            .map(|(_, profile)| profile.clone())
     }
 
     pub fn profile(&self, agent: &Agent) -> Result<Profile> {
-        let profile = self.known_profile(agent).map_or_else(|| agent::vendor(&agent.cli)?.profile(agent, &self.env), Ok)?;
+        let profile = self
+            .known_profile(agent)
+            .map_or_else(|| agent::vendor(&agent.cli)?.profile(agent, &self.env), Ok)?;
         locked(&self.profiles).insert(agent.id.to_string(), (agent.clone(), profile.clone()));
         Ok(profile)
     }
@@ -140,7 +163,9 @@ impl Site {
 
     pub fn harmless(&self, writable: &Path) -> bool {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
-        [self.dir.project.root(), self.home.root()].iter().all(|guarded| !real(guarded).starts_with(real(writable)))
+        [self.dir.project.root(), self.home.root()]
+            .iter()
+            .all(|guarded| !real(guarded).starts_with(real(writable)))
     }
 
     /// The environment for something that runs in `cwd`, with a temporary folder of its own.

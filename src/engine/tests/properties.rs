@@ -29,8 +29,14 @@ impl Dice {
     fn trouble(&mut self, order: &Order) -> CallResult {
         match self.roll() % 8 {
             0 | 1 => CallResult::Replied(Box::new(Reply { prose: "noise".into(), ..Reply::default() })),
-            2 => said(Block { unreviewed: Some("could not see it".into()), ..review(order, vec![], RulingKind::Resolved) }),
-            3 => CallResult::Replied(Box::new(Reply { block: Some(Block { findings: Some(vec![]), ..Block::default() }), ..Reply::default() })),
+            2 => said(Block {
+                unreviewed: Some("could not see it".into()),
+                ..review(order, vec![], RulingKind::Resolved)
+            }),
+            3 => CallResult::Replied(Box::new(Reply {
+                block: Some(Block { findings: Some(vec![]), ..Block::default() }),
+                ..Reply::default()
+            })),
             4 if self.roll() < 32 => said(Block { outcome: Some(Advice::Blocked), ..Block::default() }),
             _ => failed(self.pick(FailureKind::ALL)),
         }
@@ -43,7 +49,11 @@ impl World for Dice {
             self.trouble(order)
         } else if order.agent.is_alpha() {
             let tasks = vec!["task".to_owned(); self.pick(&[0, 0, 1, 3])];
-            said(Block { tasks, flow: vec![self.pick(StageKind::ALL)], ..answers(order, self.pick(AnswerKind::ALL)) })
+            said(Block {
+                tasks,
+                flow: vec![self.pick(StageKind::ALL)],
+                ..answers(order, self.pick(AnswerKind::ALL))
+            })
         } else {
             let objection = Objection {
                 severity: self.pick(Severity::ALL),
@@ -78,7 +88,9 @@ impl World for Dice {
             return None;
         }
         let event = match self.roll() {
-            _ if focus.parked() || matches!(focus.end, Some(End::Stopped(_) | End::Failed(_))) => Event::Resumed { retry: false },
+            _ if focus.parked() || matches!(focus.end, Some(End::Stopped(_) | End::Failed(_))) => {
+                Event::Resumed { retry: false }
+            }
             0 if focus.end.is_none() => Event::StopAsked,
             1 => Event::GateSeen { path, text: "steer".into() },
             2 if self.roll() < 32 => Event::SealAsked,

@@ -17,7 +17,12 @@ fn plan(peers: &[&str]) -> Sim {
 }
 
 fn steps(focus: &Focus) -> String {
-    focus.calls.iter().map(|call| format!("{}:{}", call.order.agent, call.order.step)).collect::<Vec<_>>().join(" ")
+    focus
+        .calls
+        .iter()
+        .map(|call| format!("{}:{}", call.order.agent, call.order.step))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn outcome(focus: &Focus) -> Outcome {
@@ -29,7 +34,11 @@ fn fates(focus: &Focus) -> Vec<Fate> {
 }
 
 /// Peer `a` raises `objection` in round 1 and rules `ruling` from then on; alpha always gives `answer`.
-fn argument(objection: Objection, answer: AnswerKind, ruling: RulingKind) -> impl FnMut(&Order) -> CallResult {
+fn argument(
+    objection: Objection,
+    answer: AnswerKind,
+    ruling: RulingKind,
+) -> impl FnMut(&Order) -> CallResult {
     move |order| match (order.agent.as_str(), order.step, order.round) {
         ("alpha", ..) => said(answers(order, answer)),
         ("a", Step::Review, 1) => said(review(order, vec![objection.clone()], ruling)),
@@ -52,7 +61,12 @@ fn alpha_is_not_called_with_nothing_to_answer() {
 #[case(AnswerKind::Rejected, RulingKind::Upheld, Fate::Disputed, Outcome::Disputed)]
 #[case(AnswerKind::Deferred, RulingKind::Upheld, Fate::Disputed, Outcome::Disputed)]
 #[case(AnswerKind::Fixed, RulingKind::Upheld, Fate::Open, Outcome::RoundLimit)]
-fn an_answer_and_a_ruling_make_a_fate(#[case] answer: AnswerKind, #[case] ruling: RulingKind, #[case] fate: Fate, #[case] expected: Outcome) {
+fn an_answer_and_a_ruling_make_a_fate(
+    #[case] answer: AnswerKind,
+    #[case] ruling: RulingKind,
+    #[case] fate: Fate,
+    #[case] expected: Outcome,
+) {
     let mut sim = plan(&["a"]);
     let focus = sim.run(&mut argument(blocker("x"), answer, ruling));
     assert_eq!((fates(focus), outcome(focus)), (vec![fate], expected));
@@ -77,7 +91,9 @@ fn minor_findings_do_not_keep_a_stage_running() {
 fn a_settled_finding_raised_again_is_not_new() {
     let mut sim = plan(&["a"]);
     let focus = sim.run(&mut |order: &Order| match order.step {
-        Step::Review if order.round == 1 => said(review(order, vec![blocker("Retries a POST")], RulingKind::Resolved)),
+        Step::Review if order.round == 1 => {
+            said(review(order, vec![blocker("Retries a POST")], RulingKind::Resolved))
+        }
         Step::Review => said(review(order, vec![blocker("retries a POST!")], RulingKind::Resolved)),
         _ => agreeable(order),
     });
@@ -122,7 +138,9 @@ fn a_blocker_in_the_finals_reopens_the_rounds() {
 fn a_final_that_disagrees_is_a_dispute() {
     let mut sim = plan(&["a", "b"]);
     let focus = sim.run(&mut |order: &Order| match (order.agent.as_str(), order.step) {
-        ("a", Step::Final) => said(Block { verdict: Some(Position::Disagree), ..review(order, vec![], RulingKind::Resolved) }),
+        ("a", Step::Final) => {
+            said(Block { verdict: Some(Position::Disagree), ..review(order, vec![], RulingKind::Resolved) })
+        }
         _ => agreeable(order),
     });
     assert_eq!((fates(focus), outcome(focus)), (vec![Fate::Disputed], Outcome::Disputed));
@@ -131,7 +149,9 @@ fn a_final_that_disagrees_is_a_dispute() {
 #[test]
 fn blocked_ends_the_flow() {
     let mut sim = job(StageKind::ALL, &["a"], |_| {});
-    let focus = sim.run(&mut |order: &Order| said(Block { outcome: Some(Advice::Blocked), ..review(order, vec![], RulingKind::Resolved) }));
+    let focus = sim.run(&mut |order: &Order| {
+        said(Block { outcome: Some(Advice::Blocked), ..review(order, vec![], RulingKind::Resolved) })
+    });
     assert_eq!((focus.stages.len(), outcome(focus), focus.state()), (1, Outcome::Blocked, State::Done));
 }
 
@@ -141,8 +161,12 @@ fn a_slow_peer_holds_up_no_round_and_loses_no_finding() {
     impl World for Slow {
         fn call(&mut self, order: &Order) -> (CallResult, i64) {
             let result = match (order.agent.as_str(), order.step) {
-                ("slow", Step::Review) if order.round == 1 => said(review(order, vec![blocker("late")], RulingKind::Resolved)),
-                ("a", Step::Review) if order.round < 5 => said(review(order, vec![blocker(&order.round.to_string())], RulingKind::Resolved)),
+                ("slow", Step::Review) if order.round == 1 => {
+                    said(review(order, vec![blocker("late")], RulingKind::Resolved))
+                }
+                ("a", Step::Review) if order.round < 5 => {
+                    said(review(order, vec![blocker(&order.round.to_string())], RulingKind::Resolved))
+                }
                 _ => agreeable(order),
             };
             (result, if order.agent.as_str() == "slow" { 100 } else { 10 })
@@ -176,12 +200,20 @@ fn endless_rate_limits_end_in_a_question_to_the_human() {
 
 #[test]
 fn twenty_tasks_are_each_reviewed_and_then_the_whole() {
-    let mut sim = job(&[StageKind::Plan, StageKind::Execute], &["a"], |choices| choices.verify = Some("test".into()));
+    let mut sim =
+        job(&[StageKind::Plan, StageKind::Execute], &["a"], |choices| choices.verify = Some("test".into()));
     let focus = sim.run(&mut |order: &Order| match (order.agent.is_alpha(), order.step) {
-        (true, Step::Final) => said(Block { tasks: vec!["step".into(); 20], ..answers(order, AnswerKind::Fixed) }),
+        (true, Step::Final) => {
+            said(Block { tasks: vec!["step".into(); 20], ..answers(order, AnswerKind::Fixed) })
+        }
         _ => agreeable(order),
     });
-    let reviewed: Vec<_> = focus.stage_calls(1).iter().filter(|call| call.order.step == Step::Review).map(|call| call.order.task).collect();
+    let reviewed: Vec<_> = focus
+        .stage_calls(1)
+        .iter()
+        .filter(|call| call.order.step == Step::Review)
+        .map(|call| call.order.task)
+        .collect();
     assert_eq!(reviewed, (0..20).map(Some).chain([None]).collect::<Vec<_>>());
     assert!(focus.agreed());
 }

@@ -10,7 +10,12 @@ pub fn id(name: &str) -> AgentId {
 
 pub fn settings(peers: &[&str], choices: Choices) -> Settings {
     let agent = |name: &str| Agent { id: id(name), cli: name.into(), options: AgentOptions::default() };
-    let roster = Roster { alpha: agent("alpha"), alpha_edits: true, fallback: None, peers: peers.iter().map(|it| agent(it)).collect() };
+    let roster = Roster {
+        alpha: agent("alpha"),
+        alpha_edits: true,
+        fallback: None,
+        peers: peers.iter().map(|it| agent(it)).collect(),
+    };
     Settings { choices, file: Choices::default(), digest: String::new(), roster }
 }
 
@@ -38,7 +43,11 @@ pub fn answers(order: &Order, answer: AnswerKind) -> Block {
 
 /// An agent with no objections, or an alpha that fixes everything.
 pub fn agreeable(order: &Order) -> CallResult {
-    said(if order.agent.is_alpha() { answers(order, AnswerKind::Fixed) } else { review(order, vec![], RulingKind::Resolved) })
+    said(if order.agent.is_alpha() {
+        answers(order, AnswerKind::Fixed)
+    } else {
+        review(order, vec![], RulingKind::Resolved)
+    })
 }
 
 /// What the world does, as far as the engine can see it.
@@ -83,7 +92,14 @@ pub struct Sim {
 impl Sim {
     pub fn new(settings: Settings) -> Self {
         let now = Time::UNIX_EPOCH;
-        Self { focus: Focus::open(Brief::default(), settings, now), now, log: vec![], states: None, flying: vec![], held: vec![] }
+        Self {
+            focus: Focus::open(Brief::default(), settings, now),
+            now,
+            log: vec![],
+            states: None,
+            flying: vec![],
+            held: vec![],
+        }
     }
 
     pub fn record(&mut self, event: Event) {
@@ -104,8 +120,12 @@ impl Sim {
                 self.perform(action.clone(), world);
                 continue;
             }
-            let alarms = actions.iter().filter_map(|it| if let Action::WakeAt(time) = it { Some(*time) } else { None });
-            let Some(time) = alarms.chain(self.flying.iter().map(|(time, ..)| *time)).min() else { return &self.focus };
+            let alarms = actions
+                .iter()
+                .filter_map(|it| if let Action::WakeAt(time) = it { Some(*time) } else { None });
+            let Some(time) = alarms.chain(self.flying.iter().map(|(time, ..)| *time)).min() else {
+                return &self.focus;
+            };
             self.now = self.now.max(time);
             if let Some(index) = self.flying.iter().position(|(due, ..)| *due <= self.now) {
                 let (_, call, result) = self.flying.remove(index);
@@ -121,7 +141,11 @@ impl Sim {
             result = CallResult::Held;
         }
         let seconds = (self.now - self.focus.calls[call].started).as_seconds_f64();
-        self.record(Event::CallEnded { call, result, usage: Usage { seconds, cost_usd: Some(0.1), ..Usage::default() } });
+        self.record(Event::CallEnded {
+            call,
+            result,
+            usage: Usage { seconds, cost_usd: Some(0.1), ..Usage::default() },
+        });
     }
 
     fn perform(&mut self, action: Action, world: &mut impl World) {
@@ -132,22 +156,30 @@ impl Sim {
                 assert!(self.focus.gates.is_empty() || self.focus.end.is_some(), "a call under a gate");
                 let (call, (result, seconds)) = (self.focus.calls.len(), world.call(&order));
                 self.flying.push((self.now + TimeDelta::seconds(seconds), call, result));
-                self.record(Event::CallStarted { call, order, sent: Sent { partial: world.partial(), ..Sent::default() } });
+                self.record(Event::CallStarted {
+                    call,
+                    order,
+                    sent: Sent { partial: world.partial(), ..Sent::default() },
+                });
             }
             Action::Cancel(call) => {
                 self.flying.retain(|(_, id, _)| *id != call);
                 self.end_call(call, failed(FailureKind::Cancelled));
             }
             Action::OpenDrafts(calls) => {
-                let text = |call| self.held.iter().find(|(id, _)| *id == call).map(|(_, reply)| reply.clone());
-                self.record(Event::DraftsOpened { drafts: calls.into_iter().map(|call| (call, text(call))).collect() });
+                let text =
+                    |call| self.held.iter().find(|(id, _)| *id == call).map(|(_, reply)| reply.clone());
+                self.record(Event::DraftsOpened {
+                    drafts: calls.into_iter().map(|call| (call, text(call))).collect(),
+                });
             }
             Action::Checkpoint => {
                 let checkpoint = Checkpoint { tree: world.tree(version), ..Checkpoint::default() };
                 self.record(Event::Checkpointed { checkpoint });
             }
             Action::Check(check) => {
-                let (command, light) = (self.focus.choices().verify.clone().unwrap_or_default(), world.check(&check, version));
+                let (command, light) =
+                    (self.focus.choices().verify.clone().unwrap_or_default(), world.check(&check, version));
                 let ran = Ran { command, light, ending: String::new(), output: String::new(), seconds: 0.0 };
                 self.record(Event::CheckStarted { check: check.clone() });
                 self.record(Event::CheckEnded { check, ran: Some(ran) });

@@ -1,0 +1,116 @@
+//! What the Python paircode offered, and the folders that it wrote.
+
+use crate::kit::*;
+
+fn old_file(who: &str, ok: &str, body: &str) -> String {
+    format!("<!-- peer_id: {who} -->\n<!-- cli: codex -->\n<!-- ok: {ok} -->\n\n{body}\n")
+}
+
+fn old_project() -> World {
+    let world = World::new(&["a, notes: Second opinion, daily_budget: 5, model: ''", "b"], "");
+    world.write(".paircode/JOURNEY.md", "# JOURNEY — shop\n\n## Notes\n\nMine.");
+    world.write(".paircode/sandbox/a/profile.md", "old\n");
+    let focus = "# FOCUS — x\n\n**Opened:** 2026-01-01\n**Prompt:** add retries\n\n## Roster override\n\n```yaml\ninclude: []\nexclude: [b]\n```\n\n\
+        ## Human gate\n\n```yaml\nmode: auto\nmax_rounds_per_stage: 20\nconvergence: 2_rounds_no_new_findings\n```\n\n## Notes\n\nflow: research → plan → ask\n";
+    world.write(".paircode/focus-07-add-retries/FOCUS.md", focus);
+    for (file, ok, body) in [
+        ("research/alpha-v1", "True", "first"),
+        ("research/alpha-FINAL", "True", "OLD-RESEARCH"),
+        ("plan/alpha-v1", "True", "OLD-PLAN"),
+        ("plan/alpha-v2", "False", "FAILED-CALL"),
+    ] {
+        world.write(&format!(".paircode/focus-07-add-retries/{file}.md"), old_file("alpha", ok, body));
+    }
+    world
+}
+
+#[test]
+fn an_old_folder_opens_whole_and_is_only_added_to() {
+    let world = old_project();
+    let before = tree(&world.project.join(".paircode"));
+    assert_eq!(
+        (&world.status()["topic"], world.outcomes()),
+        (&"add retries".into(), vec!["sealed".to_owned(), "null".into()])
+    );
+    world.ok(&["init", "--force"]);
+    world.ok(&["drive", "--continue"]);
+    assert_eq!(
+        world.calls("a/"),
+        ["plan", "ask"]
+            .map(|stage| ["draft/0", "review/1", "review/2", "final/2"]
+                .map(|step| format!("a/{stage}/{step}")))
+            .concat()
+    );
+    assert!(world.calls("b/").is_empty());
+    let prompt = world.prompt("alpha/plan/draft");
+    ["OLD-RESEARCH", "OLD-PLAN"].iter().for_each(|part| has(&prompt, part));
+    lacks(&prompt, "FAILED-CALL");
+    assert_eq!(world.detach("--flow ask"), "focus-08-topic");
+    world.wait_state("done");
+    let after = tree(&world.project.join(".paircode"));
+    for (path, content) in before {
+        assert!(
+            if path.ends_with("JOURNEY.md") {
+                after[&path].starts_with(&content)
+            } else {
+                after[&path] == content
+            },
+            "{}",
+            path.display()
+        );
+    }
+}
+
+#[test]
+fn the_helpers_print_what_old_slash_commands_parse() {
+    let world = World::new(&["a", "b"], "b/*) exit 1;; a/*) echo \"got $(cat \"$prompt\")\"; exit;;");
+    world.run(&["focus", "active"]).exits(1);
+    world.ok(&["ensure-scaffold"]);
+    assert_eq!(world.ok(&["ensure-scaffold"]), "");
+    let path = format!("{}/.paircode/focus-01-my-slug", world.project.display());
+    assert_eq!(world.ok(&["focus", "new", "my-slug", "--prompt", "why?"]), format!("{path}\n"));
+    assert_eq!(
+        (world.ok(&["focus", "active"]), &world.status()["topic"]),
+        (format!("{path}\n"), &"why?".into())
+    );
+    for (flags, ids) in [
+        (&[][..], "a\nb\n"),
+        (&["--peer", "b"], "b\n"),
+        (&["--peers", "x,y"], "a\nb\n"),
+        (&["--alpha", "command"], "a\nb\n"),
+    ] {
+        assert_eq!(world.ok(&[&["roster"], flags].concat()), ids);
+    }
+    world.ok(&["invoke", "a", "$(hi)", "--out", &format!("{path}/ask/a-v1.md"), "--fast"]);
+    world.run(&["invoke", "b", "hi", "--out", &format!("{path}/ask/b-v1.md")]).exits(1);
+    has(&world.file("ask/a-v1.md"), "<!-- ok: True -->\n\ngot $(hi)");
+    has(&world.file("ask/b-v1.md"), "<!-- ok: False -->");
+    [("v2", "old"), ("v10", "new")]
+        .iter()
+        .for_each(|(version, body)| world.write(&world.path(&format!("ask/alpha-{version}.md")), body));
+    assert_eq!(world.ok(&["converge", "ask"]), "a → a-FINAL.md\nalpha → alpha-FINAL.md\n");
+    assert_eq!(
+        (world.file("ask/alpha-FINAL.md"), world.outcomes()),
+        ("new".into(), vec!["sealed".to_owned()])
+    );
+    ["ensure-scaffold", "invoke", "  roster"].iter().for_each(|helper| lacks(&world.ok(&["--help"]), helper));
+}
+
+#[test]
+fn the_old_flags_and_stage_by_stage_still_work() {
+    let world = World::new(
+        &["a"],
+        "a/research/review/*) raise major \"Hm $PAIRCODE_ROUND\";; a/plan/review/*) hold never;;",
+    );
+    world
+        .drive("--research-only --research-rounds 4 --alpha-cli command --alpha-model big --timeout 60")
+        .exits(3);
+    assert_eq!(world.calls("a/research/review").len(), 3);
+    has(&world.file("research/alpha-v1.md"), "model: big");
+    world.ok(&["stage", "plan", "--detach", "Keep it small."]);
+    world.wait_call("a/plan/review");
+    has(&world.ok(&["seal", "plan"]), "alpha → alpha-FINAL.md");
+    world.wait_state("done");
+    assert_eq!(world.outcomes(), ["round_limit", "sealed"]);
+    has(&world.prompt("a/plan/review"), "Keep it small.");
+}
