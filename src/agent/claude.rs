@@ -108,11 +108,20 @@ impl Vendor for Claude {
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
         let (mut result, mut limit, mut error) = (Value::Null, Value::Null, Value::Null);
+        let mut absent_tools = vec![];
         for mut event in output.events() {
             match (event["type"].as_str(), event["subtype"].as_str()) {
                 (Some("result"), _) => result = event,
                 (Some("rate_limit_event"), _) => limit = event["rate_limit_info"].take(),
                 (Some("assistant"), _) | (_, Some("api_retry")) => error = event["error"].take(),
+                // A tool that it was not given is not among its `permission_denials`.
+                (Some("user"), _) => {
+                    let said = event["tool_use_result"]
+                        .as_str()
+                        .and_then(|said| said.split_once("No such tool available: "));
+                    absent_tools
+                        .extend(said.and_then(|(_, rest)| rest.split(['.', ' ']).next().map(String::from)));
+                }
                 (_, Some("init")) if output.profile.payer == Payer::Login => {
                     let key = event["apiKeySource"].as_str().filter(|source| *source != "none");
                     heard.warnings.extend(
@@ -128,7 +137,12 @@ impl Vendor for Claude {
             usage.iter().filter_map(|key| result["usage"][key].as_u64()).reduce(u64::saturating_add);
         heard.cost_usd = result["total_cost_usd"].as_f64();
         let denials = result["permission_denials"].as_array().into_iter().flatten();
-        heard.denied(denials.map(|denial| denial["tool_name"].as_str().unwrap_or("?").to_owned()).collect());
+        heard.denied(
+            denials
+                .map(|denial| denial["tool_name"].as_str().unwrap_or("?").to_owned())
+                .chain(absent_tools)
+                .collect(),
+        );
         let text = result["result"].as_str();
         // `subtype` says "success" even when the call failed.
         if let Some(reply) = text.filter(|_| result["is_error"] != true) {

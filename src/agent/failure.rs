@@ -8,6 +8,17 @@ use crate::engine::{Failure, FailureKind, Time};
 use crate::store::env::Env;
 use crate::text::{self, pattern};
 
+/// The complaint comes before the CLI's usage text, and so may be far from the end.
+pub(super) fn refused_flag(stderr: &str) -> Option<Failure> {
+    let complaint = pattern!(
+        r"(?im)^.*((unknown|unexpected|unrecognized) (option|argument|flag)|flag provided but not defined).*$"
+    );
+    let line = text::line(complaint.find(stderr)?.as_str(), 120);
+    let detail =
+        format!("this version of the CLI refuses a flag ({line}); update it, or check `args` in peers.yaml");
+    Some(Failure::new(FailureKind::Missing, detail))
+}
+
 pub(super) fn classify(message: &str, output: &Output) -> Failure {
     let lower = message.to_lowercase();
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
@@ -17,25 +28,6 @@ pub(super) fn classify(message: &str, output: &Output) -> Failure {
             .any(|found| codes.contains(&&found[1]))
     };
     let kind = if has(&[
-        "unknown option",
-        "unexpected argument",
-        "unknown argument",
-        "unknown flag",
-        "unrecognized arguments",
-        "flag provided but not defined",
-    ]) {
-        let flag = lower
-            .lines()
-            .find(|line| line.contains("argument") || line.contains("option") || line.contains("flag"))
-            .unwrap_or_default();
-        return Failure::new(
-            FailureKind::Missing,
-            format!(
-                "this version of the CLI refuses a flag ({}); update it, or check `args` in peers.yaml",
-                text::line(flag, 120)
-            ),
-        );
-    } else if has(&[
         "prompt is too long",
         "input_too_large",
         "context length",

@@ -83,7 +83,8 @@ impl Output<'_> {
         if self.succeeded() {
             return Failure::new(FailureKind::BadReply, "it printed no reply");
         }
-        let said = self.failure(text::tail(stderr.trim(), 2000));
+        let said =
+            failure::refused_flag(&stderr).unwrap_or_else(|| self.failure(text::tail(stderr.trim(), 2000)));
         match said.kind {
             FailureKind::Crash => Failure::new(FailureKind::Crash, self.last_words()),
             _ => said,

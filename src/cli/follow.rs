@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::NEEDS_YOU;
 use super::client::Client;
-use super::signals::Interrupt;
+use super::signals::{INTERRUPTED, Interrupt};
 use crate::agent;
 use crate::call::CallDir;
 use crate::engine::{Check, End, Focus};
@@ -22,11 +22,10 @@ use crate::text;
 
 const POLL: Duration = Duration::from_millis(20);
 const HEARTBEAT: Duration = Duration::from_secs(2);
-const INTERRUPTED: u8 = 130;
 
 /// Prints what comes after the first `seen` events, and returns the exit code.
 pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
-    let (home, interrupt) = (Home::find()?, Interrupt::catch()?);
+    let (home, interrupt) = (Home::find()?, Interrupt::catch(|| {})?);
     let target = if std::io::stdout().is_terminal() {
         ProgressDrawTarget::stdout()
     } else {

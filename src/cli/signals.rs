@@ -6,11 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
 
+pub const INTERRUPTED: u8 = 130;
+
 /// Set once the process has been told to end.
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
-    pub fn catch() -> Result<Self> {
+    /// If the process is still there a second later, this runs `last_resort` and ends it: reading keys from a
+    /// terminal that has been closed never returns.
+    pub fn catch(last_resort: fn()) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         let flag = Arc::new(AtomicBool::new(false));
         for kind in
@@ -20,6 +24,9 @@ impl Interrupt {
             runtime.spawn(async move {
                 signal.recv().await;
                 flag.store(true, Ordering::Relaxed);
+                std::thread::sleep(std::time::Duration::from_secs(1));
+                last_resort();
+                std::process::exit(INTERRUPTED.into());
             });
         }
         std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));

@@ -76,6 +76,7 @@ impl Project {
     pub fn init(&self) -> Result<Vec<&'static str>> {
         let name = text::line(&self.root.file_name().unwrap_or_default().to_string_lossy(), 80);
         let journey = format!("# JOURNEY: {name}\n");
+        self.inside("JOURNEY.md")?;
         let mut made = vec![];
         for (file, content) in [
             ("JOURNEY.md", &*journey),

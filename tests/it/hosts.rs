@@ -24,7 +24,7 @@ fn a_host_finds_the_command_and_submits_the_users_words_unchanged(
         Some(start) if asked.has("Hand the request at the end to paircode") && !asked.after_tool => {
             Say::Tool(
                 tool.into(),
-                json!({"topic": asked.text[start..].lines().next(), "brief": "We ruled out Redis.", "flow": "ask"}),
+                json!({"topic": asked.text[start..].split(['\n', '<']).next(), "brief": "We ruled out Redis.", "flow": "ask"}),
             )
         }
         _ => agreeable(asked),

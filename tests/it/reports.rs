@@ -198,6 +198,16 @@ fn watch_restores_the_terminal_on_every_way_out(#[case] way: Result<&str, Signal
 }
 
 #[test]
+fn watch_ends_with_its_terminal() {
+    let world = World::empty();
+    let terminal = Terminal::open(&world);
+    terminal.keys(&["echo $$ > $NOTES/pid; exec paircode watch", "Enter"]);
+    terminal.wait("No jobs");
+    drop(terminal);
+    world.wait("it to end", || !alive(world.note("pid").trim().parse().unwrap()));
+}
+
+#[test]
 fn the_user_is_told_when_a_job_waits_needs_them_or_ends() {
     let world = World::new(&["a"], "alpha/*) first x && quota 1;;");
     world.program("notify-send", "echo \"$@\" >> \"$NOTES/desktop\"");

@@ -74,7 +74,7 @@ pub fn run() -> Result<()> {
         input: Input::Keys,
         message: String::new(),
     };
-    let interrupt = Interrupt::catch()?;
+    let interrupt = Interrupt::catch(|| drop(ratatui::try_restore()))?;
     // This also restores the terminal on a panic.
     let mut terminal = ratatui::try_init()?;
     let result = dashboard.show(&mut terminal, &interrupt);

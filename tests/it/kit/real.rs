@@ -148,12 +148,13 @@ impl Ollama {
         let server = ollama(&["serve"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let running = Self { host: host.clone(), server };
         world.wait("ollama", || finish(&mut ollama(&["list"])).code == 0);
+        // One thread: several spin as they wait for each other, and crawl on a busy machine.
         let template = "<|im_start|>user\n{{ .Prompt }}<|im_end|>\n<|im_start|>assistant\n";
         let file = world.dir.join("Modelfile");
         write(
             &file,
             format!(
-                "FROM {}\nTEMPLATE \"{template}\"\nPARAMETER stop <|im_end|>\nPARAMETER seed 1\n{parameters}\n",
+                "FROM {}\nTEMPLATE \"{template}\"\nPARAMETER stop <|im_end|>\nPARAMETER seed 1\nPARAMETER num_thread 1\n{parameters}\n",
                 tool("model").display()
             ),
         );

@@ -1,0 +1,44 @@
+//! Drives the real binary with scripted agents of known delay. `docs/performance.md` has the figures.
+//!
+//! `cargo bench` runs all of them; `cargo bench -- gate status` runs those named.
+
+mod agent;
+#[allow(dead_code, reason = "the benchmarks use a part of the tests' kit")]
+#[path = "../tests/it/kit/mod.rs"]
+mod kit;
+mod prompts;
+mod python;
+mod rig;
+mod scale;
+mod timing;
+mod vendors;
+
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("overhead", timing::overhead),
+    ("fifty", timing::fifty_jobs),
+    ("gaps", timing::gaps),
+    ("slow", timing::slow_peer),
+    ("gate", timing::gate),
+    ("prompts", prompts::growth_and_prefix),
+    ("idle", scale::idle),
+    ("status", scale::status),
+    ("growth", scale::growth),
+    ("repository", scale::big_repository),
+    ("soak", scale::soak),
+    ("python", python::compare),
+    ("startup", vendors::startup),
+    ("resume", vendors::resume),
+];
+
+fn main() {
+    if agent::is_wanted() {
+        return agent::run();
+    }
+    let named: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, run) in
+        BENCHMARKS.iter().filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name))
+    {
+        println!("## {name}");
+        run();
+    }
+}

@@ -1,0 +1,21 @@
+# Copy this to .paircode/peers.yaml, and keep what you need. docs/configuration.md has every key.
+alpha:
+  cli: claude
+  model: opus
+  fallback: {cli: codex}      # takes over while alpha is out of quota
+
+peers:
+  - id: codex
+    cli: codex
+    mode: pair-code           # runs the code in its own copy, and proves its findings
+    priority: high
+    daily_budget_requests: 200
+
+  - id: gemini
+    cli: gemini
+    model: gemini-2.5-pro
+
+  - id: local
+    cli: ollama
+    model: qwen2.5-coder:7b
+    priority: low
