@@ -1,5 +1,5 @@
 //! Names a failure from the words of an error message. Vendors try their structured fields first, since
-//! wordings change; what nothing here matches is a crash, and is shown as it came.
+//! wordings change; what nothing here matches is unknown, and is shown as it came.
 
 use chrono::{FixedOffset, Local, NaiveDate, NaiveTime, Offset, TimeDelta};
 
@@ -84,7 +84,7 @@ pub(super) fn classify(message: &str, output: &Output) -> Failure {
     {
         FailureKind::RateLimit
     } else {
-        FailureKind::Crash
+        FailureKind::Unknown
     };
     let resets_at = matches!(kind, FailureKind::Quota | FailureKind::RateLimit)
         .then(|| reset_time(&lower, output.now, || zone(output.env)));

@@ -86,7 +86,7 @@ impl Output<'_> {
         let said =
             failure::refused_flag(&stderr).unwrap_or_else(|| self.failure(text::tail(stderr.trim(), 2000)));
         match said.kind {
-            FailureKind::Crash => Failure::new(FailureKind::Crash, self.last_words()),
+            FailureKind::Unknown => Failure::new(FailureKind::Crash, self.last_words()),
             _ => said,
         }
     }

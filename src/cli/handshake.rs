@@ -128,7 +128,6 @@ pub fn run(write: bool) -> Result<()> {
                 peer.options.mode,
                 text::list(facts.iter().map(|fact| format!("- {fact}\n")), "")
             );
-            // Beside the files of a sandbox that the Python paircode made, one of its own stays as it is.
             files::write(&folder.join("profile.md"), profile)?;
         }
     }

@@ -103,6 +103,8 @@ words!(FailureKind {
     Missing = "missing",
     Timeout = "timeout",
     TooLong = "context_too_long",
+    /// An error that the CLI reported, in words that we do not know.
+    Unknown = "unknown",
     Crash = "crash",
     BadReply = "bad_reply",
     /// The supervisor died with the machine.
@@ -127,7 +129,11 @@ impl Failure {
     pub fn keeps_turn(&self) -> bool {
         !matches!(
             self.kind,
-            FailureKind::Missing | FailureKind::Timeout | FailureKind::Crash | FailureKind::BadReply
+            FailureKind::Missing
+                | FailureKind::Timeout
+                | FailureKind::Unknown
+                | FailureKind::Crash
+                | FailureKind::BadReply
         )
     }
 }

@@ -1,10 +1,12 @@
 //! The findings of a focus, and the rules by which each opens and closes.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
     AgentId, Answer, AnswerKind, Call, CallId, Crux, FindingId, Light, Objection, Ran, Ruling, RulingKind,
-    Severity, Time, letters, words,
+    Severity, Time, words,
 };
 
 /// Rejected by alpha and upheld by its author this often, a finding goes to the human.
@@ -102,18 +104,6 @@ impl Finding {
         self.fate == Fate::Resolved || self.fate == Fate::FollowUp
     }
 
-    /// The same point, going by its title and its file.
-    pub fn restated_by(&self, other: &Objection) -> bool {
-        let (mine, theirs) = (self.says.file(), other.file());
-        let title = letters(&other.title);
-        let same_title = if title.is_empty() {
-            self.says.title == other.title
-        } else {
-            letters(&self.says.title) == title
-        };
-        same_title && (mine == theirs || mine.is_empty() || theirs.is_empty())
-    }
-
     pub(super) fn note(&mut self, when: Moment, call: Option<&Call>, what: Move, why: &str) {
         let by = call.map(|call| call.order.agent.clone());
         self.thread.push(Entry { when, by, call: call.map(|call| call.id), what, why: why.into() });
@@ -184,15 +174,18 @@ impl Finding {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Ledger(Vec<Finding>);
+pub struct Ledger {
+    findings: Vec<Finding>,
+    by_title: BTreeMap<String, Vec<FindingId>>,
+}
 
 impl Ledger {
     pub fn iter(&self) -> std::slice::Iter<'_, Finding> {
-        self.0.iter()
+        self.findings.iter()
     }
 
     pub fn get(&self, id: FindingId) -> Option<&Finding> {
-        self.0.get(id.0.checked_sub(1)?)
+        self.findings.get(id.0.checked_sub(1)?)
     }
 
     pub fn with_fate(&self, fate: Fate) -> impl Iterator<Item = &Finding> {
@@ -200,7 +193,7 @@ impl Ledger {
     }
 
     pub(super) fn get_mut(&mut self, id: FindingId) -> Option<&mut Finding> {
-        self.0.get_mut(id.0.checked_sub(1)?)
+        self.findings.get_mut(id.0.checked_sub(1)?)
     }
 
     /// The earlier finding that `says` only repeats.
@@ -223,7 +216,10 @@ impl Ledger {
                 }
             }
         };
-        self.iter().filter(stands).find(|finding| finding.restated_by(says)).map(|finding| finding.id)
+        let same_file =
+            |finding: &&Finding| [says.file(), ""].contains(&finding.says.file()) || says.file().is_empty();
+        let namesakes = self.by_title.get(&says.gist())?.iter().filter_map(|id| self.get(*id));
+        namesakes.filter(stands).find(same_file).map(|finding| finding.id)
     }
 
     pub(super) fn raise(
@@ -235,7 +231,7 @@ impl Ledger {
     ) -> &mut Finding {
         let proof = if about_code && says.repro.is_some() { Proof::Pending } else { Proof::None };
         let mut finding = Finding {
-            id: FindingId(self.0.len() + 1),
+            id: FindingId(self.findings.len() + 1),
             author: call.order.agent.clone(),
             owner: call.order.agent.clone(),
             call: call.id,
@@ -253,6 +249,7 @@ impl Ledger {
             says,
         };
         finding.note(when, Some(call), Move::Raised, &finding.says.detail.clone());
-        self.0.push_mut(finding)
+        self.by_title.entry(finding.says.gist()).or_default().push(finding.id);
+        self.findings.push_mut(finding)
     }
 }

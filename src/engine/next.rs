@@ -186,6 +186,7 @@ pub(super) fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a Agent
     let why = match out.why {
         Absence::Quota => format!("{agent} is out of quota"),
         Absence::RateLimit => format!("{agent} is rate-limited or unreachable"),
+        Absence::Error => format!("{agent} keeps reporting an error ({})", out.detail),
         Absence::Budget => format!("{agent} has used its daily budget"),
         Absence::Login => format!("{agent} is not logged in ({})", out.detail),
     };
@@ -223,13 +224,13 @@ impl<'a> Turn<'a> {
 }
 
 /// Alpha's finished call for a step, or what to do to get one: call, wait, try again or give up.
-pub(super) fn alpha_turn<'a>(
-    focus: &'a Focus,
+pub(super) fn alpha_turn(
+    focus: &Focus,
     from: CallId,
     step: Step,
     now: Time,
     shape: impl FnOnce(Ask) -> Ask,
-) -> Result<&'a Call, Vec<Action>> {
+) -> Result<&Call, Vec<Action>> {
     let turn = Turn::of(focus, from, "alpha", step);
     let alphas = focus.settings.roster.all().map(|agent| &agent.id).filter(|id| id.is_alpha());
     Err(match (turn, focus.acting_alpha()) {

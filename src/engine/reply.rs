@@ -89,6 +89,13 @@ impl Objection {
         Self { severity, title, detail, place: String::new(), repro: None, files: vec![] }
     }
 
+    /// The title, as far as it tells one point from another.
+    pub fn gist(&self) -> String {
+        Some(super::letters(&self.title))
+            .filter(|gist| !gist.is_empty())
+            .unwrap_or_else(|| self.title.clone())
+    }
+
     /// The file of `where`, without a line number.
     pub fn file(&self) -> &str {
         self.place.split([':', '#']).next().unwrap_or_default().trim()

@@ -45,7 +45,7 @@ impl Focus {
                 call.state = CallState::Failed(failure.clone());
                 // A repair and the call that it repairs are one turn, and earn one strike.
                 if call.order.repairs.is_none() || failure.keeps_turn() {
-                    standing.fail(failure, at);
+                    standing.fail(failure, at, self.settings.choices.autopilot());
                     self.absences.extend(standing.out.clone().map(|out| (call.order.agent.clone(), out)));
                 }
             }

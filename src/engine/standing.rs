@@ -9,8 +9,10 @@ use super::{Failure, FailureKind, Time, words};
 pub const MAX_STRIKES: u32 = 3;
 /// This many quota or rate-limit failures in a row, and the human is asked.
 const MAX_WAITS: u32 = 24;
+/// Enough to outlast a five-hour limit.
+const UNKNOWN_WAITS: u32 = 11;
 
-words!(Absence { Quota = "quota", RateLimit = "rate_limit", Login = "login", Budget = "budget" });
+words!(Absence { Quota = "quota", RateLimit = "rate_limit", Login = "login", Budget = "budget", Error = "error" });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Out {
@@ -54,12 +56,18 @@ impl Standing {
         self.strikes = self.strikes.min(MAX_STRIKES - 1);
     }
 
-    pub(super) fn fail(&mut self, failure: &Failure, at: Time) {
+    pub(super) fn fail(&mut self, failure: &Failure, at: Time, patient: bool) {
         let (why, first_wait) = match failure.kind {
             FailureKind::Cancelled => return,
             FailureKind::Quota => (Absence::Quota, Some(60)),
             FailureKind::RateLimit => (Absence::RateLimit, Some(15)),
             FailureKind::Login => (Absence::Login, None),
+            // It may be a limit whose wording has changed, and that must not end a night's work.
+            FailureKind::Unknown
+                if patient && self.strikes + 1 == MAX_STRIKES && self.waits < UNKNOWN_WAITS =>
+            {
+                (Absence::Error, Some(60))
+            }
             kind => {
                 self.strike(&failure.detail);
                 self.shrink += u32::from(kind == FailureKind::TooLong);

@@ -90,7 +90,7 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
         let mut authors: BTreeMap<(usize, String), Vec<&str>> = BTreeMap::new();
         let marks = |finding: &Finding| {
             let line = Some(finding.says.place.clone()).filter(|place| place.contains(':'));
-            [Some(crate::engine::letters(&finding.says.title)), line]
+            [Some(finding.says.gist()), line]
                 .map(|mark| mark.map(|mark| (finding.raised.stage, mark)))
                 .into_iter()
                 .flatten()

@@ -58,6 +58,7 @@ pub fn failure(failure: &Failure) -> String {
             return format!("was ended: {}", text::cell(&failure.detail, 200));
         }
         FailureKind::TooLong => "found the prompt too long",
+        FailureKind::Unknown => "reported an error",
         FailureKind::Crash => "crashed",
         FailureKind::BadReply => "gave no usable reply",
     };

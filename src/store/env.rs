@@ -48,15 +48,25 @@ impl Env {
     }
 
     /// What may be written to disk, and the names of the rest. Here a doubt counts as a secret.
-    pub fn storable(&self) -> (Env, Vec<String>) {
+    pub fn storable(&self) -> (Env, Withheld) {
         let doubtful = |value: &str| {
             let mut words = value.split([' ', ':', '=', ',', ';', '"']).filter(|word| !word.starts_with('/'));
             words.any(|word| word.len() >= 20 && word.contains(|c: char| c.is_ascii_digit()))
                 || url_password(value).is_some()
         };
-        let (withheld, kept): (BTreeMap<_, _>, _) =
-            self.0.clone().into_iter().partition(|(name, value)| secret_name(name) || doubtful(value));
-        (Env(kept), withheld.into_keys().collect())
+        let (withheld, kept): (BTreeMap<_, _>, _) = self
+            .0
+            .clone()
+            .into_iter()
+            .partition(|(name, value)| secret_name(name) || name != "PATH" && doubtful(value));
+        (Env(kept), withheld.into_iter().map(|(name, value)| (name, checksum(&value))).collect())
+    }
+
+    /// Takes from `other` those of the withheld values that it has. A different key under the same name would
+    /// bill another account.
+    pub fn refill(&mut self, withheld: &Withheld, other: &Env) {
+        let same = |(name, value): &(String, String)| withheld.get(name) == Some(&checksum(value));
+        self.0.extend(other.0.clone().into_iter().filter(same));
     }
 
     pub fn secrets(&self) -> Secrets {
@@ -72,6 +82,13 @@ impl Env {
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Secrets(values)
     }
+}
+
+/// The names of the variables that were kept off the disk, each with a checksum too short to give it away.
+pub type Withheld = BTreeMap<String, String>;
+
+fn checksum(value: &str) -> String {
+    crate::text::sha256(value)[..3].into()
 }
 
 pub fn secret_name(name: &str) -> bool {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::env::Env;
+use super::env::{Env, Withheld};
 use super::{FocusDir, Home, Project, files};
 use crate::engine::Time;
 
@@ -22,8 +22,7 @@ pub struct Ticket {
     /// Which set of the project's sandboxes it uses; jobs that run side by side each have their own.
     pub lane: u32,
     pub env: Env,
-    /// The names of the variables that were kept off the disk.
-    pub withheld: Vec<String>,
+    pub withheld: Withheld,
 }
 
 impl Ticket {

@@ -9,7 +9,7 @@ use crate::kit::*;
 
 const TOPIC: &str = "fix \"it\", it's `touch pwned` and $(touch pwned) & $HOME";
 
-/// The stand-in model takes the topic from what the host sent it, so every hop is tried.
+/// Each host has its sandbox on. The stand-in model takes the topic from what the host sent it, so every hop is tried.
 #[rstest]
 #[case("claude", "mcp__paircode__submit", "/paircode", &["-p", "--allowedTools", "mcp__paircode__submit"])]
 #[case("codex", "mcp__paircode.submit", "$paircode", &["exec", "--sandbox", "workspace-write", "-c", "mcp_servers.paircode.default_tools_approval_mode=\"approve\"", "-"])]
@@ -30,6 +30,11 @@ fn a_host_finds_the_command_and_submits_the_users_words_unchanged(
         _ => agreeable(asked),
     });
     let world = World::repo().with_clis(&[host], &api);
+    write(
+        &world.dir.join("home/.claude/settings.json"),
+        r#"{"sandbox": {"enabled": true, "failIfUnavailable": true}}"#,
+    );
+    world.edit("../home/.gemini/settings.json", r#""security":{"#, r#""security":{"toolSandboxing":true,"#);
     world.ok(&["install"]);
     write(&world.dir.join("typed"), format!("{command} {TOPIC}"));
     let ran = finish(world.command(host, args).stdin(std::fs::File::open(world.dir.join("typed")).unwrap()))

@@ -111,6 +111,22 @@ fn a_newer_client_replaces_the_daemon_and_the_job_keeps_its_keys() {
     assert_eq!(world.note("token"), "secret-0123456789\n");
 }
 
+#[test]
+fn after_a_crash_a_job_takes_back_its_own_key_and_no_other() {
+    let mut world = World::new(
+        &["a"],
+        "a/*/review/*) hold go;; alpha/*/final/*) echo \"$MINE_KEY $OTHER_KEY\" > \"$NOTES/keys\";;",
+    );
+    ["MINE_KEY", "OTHER_KEY"].iter().for_each(|name| world.set(name, "first-0123456789"));
+    world.detach("--flow plan");
+    world.wait_call("a/plan/review");
+    world.kill_daemon();
+    world.set("OTHER_KEY", "second-0123456789");
+    world.ok(&["resume"]);
+    ends_well(&world);
+    assert_eq!(world.note("keys"), "first-0123456789 \n");
+}
+
 #[rstest]
 fn an_alpha_that_wipes_the_folder_loses_no_record(
     #[values(

@@ -158,7 +158,11 @@ fn a_login_pays_ahead_of_a_stray_key(#[case] choice: &str, #[case] told: &str, #
     let mut world = as_peer("claude", choice, &api);
     world.set("CLAUDE_CODE_OAUTH_TOKEN", "dummy-login-token");
     has(&world.drive("--flow ask").exits(0).out, told);
-    assert!(api.requests(Wire::Claude).iter().all(|asked| asked.credentials.contains(sent)));
+    assert!(
+        api.requests(Wire::Claude)
+            .iter()
+            .all(|asked| asked.credentials.contains(sent) && asked.bytes < 25_000)
+    );
 }
 
 #[test]

@@ -30,7 +30,7 @@ enum Place {
     Copy(String),
     /// A copy at `commit` with some of another tree's files, for something that this peer wrote.
     Proof {
-        peer: Option<Agent>,
+        peer: Option<Box<Agent>>,
         commit: String,
         borrow: Option<Borrow>,
     },
@@ -48,7 +48,7 @@ fn wanted(focus: &Focus, check: &Check) -> Option<Wanted> {
     let (stage, index) = (focus.stage()?, focus.stages.len() - 1);
     let (base, latest) = (stage.base.as_ref()?.commit.clone(), stage.last_checkpoint()?.commit.clone());
     let verify = || focus.verify_command(stage).map(String::from);
-    let agent = |id| focus.settings.roster.get(id).cloned();
+    let agent = |id| focus.settings.roster.get(id).cloned().map(Box::new);
     let (command, place) = match check {
         Check::Base if focus.own_change().is_some() => (verify()?, Place::Copy(base)),
         Check::Base | Check::Verify => (verify()?, Place::Project),

@@ -119,21 +119,16 @@ impl Job {
     /// Takes from a client's environment what the job lacks, such as keys after a restart; with `all`, everything.
     fn adopt_env(&mut self, theirs: Env, all: bool) -> Result<()> {
         let mut env = self.site.env.clone();
-        env.0.extend(theirs.0.into_iter().filter(|(name, _)| {
-            all || self.ticket.withheld.contains(name) && !self.site.env.0.contains_key(name)
-        }));
-        if env == self.site.env && !all {
-            return Ok(());
+        if all {
+            env.0.extend(theirs.0);
+        } else {
+            env.refill(&self.ticket.withheld, &theirs);
+            if env == self.site.env {
+                return Ok(());
+            }
         }
-        let (brief, missing) = (
-            self.focus().brief.clone(),
-            self.ticket
-                .withheld
-                .iter()
-                .filter(|name| !env.0.contains_key(*name))
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
+        let (brief, mut missing) = (self.focus().brief.clone(), self.ticket.withheld.clone());
+        missing.retain(|name, _| !env.0.contains_key(name));
         self.site = Arc::new(Site::new(
             &self.daemon,
             self.site.dir.clone(),

@@ -158,7 +158,10 @@ impl Job {
         let agent =
             self.focus().settings.roster.get(&order.agent).context("the agent has left the roster")?.clone();
         let ready = match self.prepared.remove(&agent.id) {
-            Some(None) => return Ok(drop(self.prepared.insert(agent.id, None))),
+            Some(None) => {
+                self.prepared.insert(agent.id, None);
+                return Ok(());
+            }
             Some(Some((prepared_for, ready))) if prepared_for == order => ready,
             _ => {
                 let needs = needs(self.focus(), &self.site, &order, &agent)?;

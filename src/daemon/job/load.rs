@@ -27,11 +27,9 @@ pub fn recover(daemon: &Arc<Daemon>) {
     for (job, ticket) in
         JobDir::all(&daemon.home).into_iter().filter(|(_, ticket)| ticket.active && ticket.project.is_dir())
     {
-        // Secrets were never written down. The daemon's own environment is the best guess until `resume`.
-        let own = Env::current();
+        // Secrets were never written down, but whoever started this daemon may have the same ones.
         let mut env = ticket.env.clone();
-        env.0
-            .extend(ticket.withheld.iter().filter_map(|name| Some((name.clone(), own.0.get(name)?.clone()))));
+        env.refill(&ticket.withheld, &Env::current());
         match ticket.dir().and_then(|dir| load(daemon, &job, dir, env, true)) {
             Ok(job) => loaded.push(job),
             Err(error) => tracing::error!("cannot resume {}: {error:#}", ticket.focus),

@@ -42,8 +42,10 @@ pub enum Message {
     Quit,
     Command(Address, Command, Sender<Result<Vec<String>>>),
     /// A worker is done. This finishes its work on the job's own thread.
-    Done(Box<dyn FnOnce(&mut Job) -> Result<()> + Send>),
+    Done(Finish),
 }
+
+type Finish = Box<dyn FnOnce(&mut Job) -> Result<()> + Send>;
 
 /// Something that went wrong outside the agents, such as git or the disk. The job pauses and tries again.
 struct Trouble {

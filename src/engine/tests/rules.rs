@@ -198,6 +198,20 @@ fn endless_rate_limits_end_in_a_question_to_the_human() {
     assert!(focus.parked() && focus.calls.len() <= 48);
 }
 
+#[rstest]
+#[case(true, 5)]
+#[case(false, 0)]
+fn under_autopilot_an_unknown_error_is_waited_out_for_hours_before_it_fails_the_job(
+    #[case] autopilot: bool,
+    #[case] hours: i64,
+) {
+    let mut sim = job(&[StageKind::Plan], &["a"], |choices| choices.autopilot = Some(autopilot));
+    let focus = sim.run(&mut |order: &Order| {
+        if order.agent.is_alpha() { failed(FailureKind::Unknown) } else { agreeable(order) }
+    });
+    assert_eq!((focus.state(), (focus.updated - focus.opened).num_hours().min(5)), (State::Failed, hours));
+}
+
 #[test]
 fn twenty_tasks_are_each_reviewed_and_then_the_whole() {
     let mut sim =
