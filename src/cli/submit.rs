@@ -245,7 +245,10 @@ fn next_stages(
     if let Some(blocked) = last.filter(|stage| stage.outcome == Some(Outcome::Blocked)) {
         return Ok(Some([blocked.kind].into_iter().chain(focus.remaining().unwrap_or_default()).collect()));
     }
-    let own_flow = Some(unfinished(focus.choices().flow())).filter(|left| !has_log && !left.is_empty());
+    // Old files that name no flow began where they began: a question does not become a change.
+    let first = focus.stages.first().map(|stage| stage.kind).filter(|_| focus.choices().flow.is_none());
+    let flow: Vec<_> = focus.choices().flow().iter().copied().filter(|kind| Some(*kind) >= first).collect();
+    let own_flow = Some(unfinished(&flow)).filter(|left| !has_log && !left.is_empty());
     let furthest = focus.stages.iter().map(|stage| stage.kind).max();
     let possible = |kind: &StageKind| {
         Some(*kind) > furthest && (*kind != StageKind::Execute || focus.settings.roster.alpha_edits)

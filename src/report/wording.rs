@@ -141,6 +141,12 @@ impl Attendance {
 /// `agreed, reviewed by 2 of 2 peers`, with the reason for any other outcome.
 pub fn stage_result(focus: &Focus, index: usize, stage: &Stage) -> String {
     let Some(outcome) = stage.outcome else { return format!("under way, in round {}", stage.round + 1) };
+    if stage.ended.is_none() {
+        return format!(
+            "taken over from old files, {}",
+            if outcome == Outcome::Sealed { "sealed" } else { "not sealed" }
+        );
+    }
     let why = match (outcome, stage.ending) {
         (Outcome::Agreed | Outcome::Disputed | Outcome::Sealed | Outcome::Blocked, _) => "",
         (_, Some(Ending::WoundUp)) => " (time or budget ran out)",

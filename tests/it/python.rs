@@ -62,6 +62,15 @@ fn an_old_folder_opens_whole_and_is_only_added_to() {
 }
 
 #[test]
+fn an_old_question_is_carried_on_as_a_question() {
+    let world = World::new(&["a"], "");
+    world.write(".paircode/focus-01-which/FOCUS.md", "**Prompt:** which?\n\n```yaml\nmode: auto\n```\n");
+    world.write(".paircode/focus-01-which/ask/alpha-FINAL.md", old_file("alpha", "True", "This one."));
+    has(&world.ok(&["drive", "--continue", "And why?"]), "ask: taken over from old files, sealed.");
+    assert_eq!(world.calls("alpha"), ["alpha/ask/draft/0", "alpha/ask/final/1"]);
+}
+
+#[test]
 fn the_helpers_print_what_old_slash_commands_parse() {
     let world = World::new(&["a", "b"], "b/*) exit 1;; a/*) echo \"got $(cat \"$prompt\")\"; exit;;");
     world.run(&["focus", "active"]).exits(1);
