@@ -34,8 +34,9 @@ pub fn idle() {
     let before = nanoseconds();
     std::thread::sleep(Duration::from_secs(5));
     println!(
-        "{fresh:.1} MB when fresh, {:.1} MB after a job; {} ns of CPU in 5 s",
+        "{fresh:.1} MB when fresh, {:.1} MB after a job, {:.1} MB of it not backed by files; {} ns of CPU in 5 s",
         memory(pid, "VmRSS"),
+        memory(pid, "RssAnon"),
         nanoseconds() - before
     );
 }

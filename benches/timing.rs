@@ -27,9 +27,11 @@ pub fn fifty_jobs() {
     worlds[0].ok(&["daemon", "start"]);
     // Each job is timed from its submission to the last line of its log.
     let submitted: Vec<_> = worlds.iter().map(|world| (rig::now(), world.detach(""))).collect();
-    std::thread::sleep(Duration::from_secs(25));
+    // Asking the daemon would take processor time from it.
+    while worlds[0].dir.join("state/jobs").read_dir().unwrap().next().is_some() {
+        std::thread::sleep(Duration::from_millis(500));
+    }
     let ratio = |(world, (began, _)): (&World, &(f64, String))| {
-        world.wait_state("done");
         let ended: chrono::DateTime<chrono::Utc> =
             world.events("ended")[0]["at"].as_str().unwrap().parse().unwrap();
         (ended.timestamp_micros() as f64 / 1e6 - began) / critical_path(world)

@@ -62,6 +62,11 @@ pub fn cell(text: &str, max: usize) -> String {
     escaped
 }
 
+/// Undoes the escapes of [`cell`] in a line of our own Markdown, for a terminal.
+pub fn unescaped(line: &str) -> String {
+    pattern!(r"\\([\\|<>\[\]`*])").replace_all(&clean(line), "$1").into_owned()
+}
+
 /// `text` in a fence that nothing in it can close.
 pub fn fenced(label: &str, text: &str) -> String {
     let longest = text.split(|c| c != '~').map(str::len).max().unwrap_or(0);

@@ -10,6 +10,9 @@ use crate::store::env::Env;
 /// The one key that `codex exec` puts ahead of a login.
 const KEY: &str = "CODEX_API_KEY";
 
+/// A command that its sandbox denies at once leaves no event, only a line in this part of its log.
+const VIOLATIONS: &str = "codex_sandboxing::violation";
+
 pub struct Codex;
 
 fn config(env: &Env) -> toml_edit::DocumentMut {
@@ -79,6 +82,8 @@ impl Vendor for Codex {
         );
         launch.model_and_extras(request.agent);
         launch.args(["-"]);
+        let filter = format!("{},{VIOLATIONS}=warn", launch.env.get("RUST_LOG").unwrap_or("error"));
+        launch.env.set("RUST_LOG", filter);
         Ok(())
     }
 
@@ -115,6 +120,8 @@ impl Vendor for Codex {
                 _ => {}
             }
         }
+        let logged = output.exit.stderr.lines().filter(|line| line.contains(VIOLATIONS)).count();
+        denied.resize(denied.len().max(logged), "command".into());
         heard.denied(denied);
         match (reply, failed.or(notice.filter(|_| !completed))) {
             (_, Some(message)) => Err(output.failure(&message)),

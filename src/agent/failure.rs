@@ -93,8 +93,7 @@ pub(super) fn classify(message: &str, output: &Output) -> Failure {
 
 /// A CLI prints clock times in the job's zone, which need not be the daemon's.
 fn zone(env: &Env) -> FixedOffset {
-    let answer =
-        crate::call::ask(std::process::Command::new("/bin/date").arg("+%z").env_clear().envs(&env.0), 5);
+    let answer = crate::call::ask(env.command("/bin/date").arg("+%z"), 5);
     answer
         .ok()
         .and_then(|(_, offset)| offset.trim().parse().ok())

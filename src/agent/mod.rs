@@ -17,7 +17,6 @@ pub mod roster;
 mod schema;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -241,13 +240,8 @@ pub fn program(agent: &Agent, env: &Env, project: &Path) -> Result<PathBuf, Fail
 /// Asks an agent's CLI something that costs nothing, such as its version.
 pub fn ask(agent: &Agent, env: &Env, args: &[&str]) -> Result<(bool, String)> {
     let program = program(agent, env, ".".as_ref()).map_err(|failure| anyhow::anyhow!(failure.detail))?;
-    let mut command = Command::new(&program);
-    command
-        .args(agent.options.command.iter().skip(1))
-        .args(args)
-        .env_clear()
-        .envs(&environment(env).0)
-        .current_dir("/");
+    let mut command = environment(env).command(&program);
+    command.args(agent.options.command.iter().skip(1)).args(args).current_dir("/");
     crate::call::ask(&mut command, 30).with_context(|| format!("`{} {}` failed", agent.cli, args.join(" ")))
 }
 

@@ -9,7 +9,7 @@ use super::{Profile, Vendor, failure};
 use crate::call::{CallDir, Ending, Exit};
 use crate::engine::{Failure, FailureKind, Time};
 use crate::store::env::Env;
-use crate::text;
+use crate::text::{self, pattern};
 
 pub const REPLY_LIMIT: usize = 1_000_000;
 /// A longer line is a tool's output, not a reply.
@@ -128,6 +128,14 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
         if failure.kind == FailureKind::Login {
             failure.detail =
                 format!("{}; run `{}`, then `paircode resume`", failure.detail, vendor.facts().login);
+        }
+        let denied =
+            || pattern!(r"(?i)permission denied|operation not permitted|EACCES").is_match(&failure.detail);
+        if failure.kind == FailureKind::Crash && denied() && output.dir.confined() {
+            let said = text::line(&failure.detail, 240);
+            failure.detail = format!(
+                "{said}; it runs confined, so list any path that it must write to under `writable` in peers.yaml"
+            );
         }
         failure
     };

@@ -23,6 +23,8 @@ use crate::text;
 
 /// The hidden command that runs a supervisor.
 pub const SUPERVISE: &str = "__supervise";
+/// Its supervisor holds a lock on this file.
+const SPEC: &str = "spec.json";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -117,7 +119,7 @@ impl CallDir {
 
     pub fn prepare(&self, spec: &Spec, input: &str) -> io::Result<()> {
         fs::write(self.input(), input)?;
-        fs::write(self.file("spec.json"), serde_json::to_vec(spec)?)
+        fs::write(self.file(SPEC), serde_json::to_vec(spec)?)
     }
 
     pub fn cancel(&self) -> io::Result<()> {
@@ -126,7 +128,15 @@ impl CallDir {
 
     /// Whether the command has been started, by any supervisor.
     pub fn started(&self) -> bool {
-        self.file("started").exists()
+        self.stdout().exists()
+    }
+
+    pub fn spec(&self) -> Option<Spec> {
+        files::read_json(&self.file(SPEC))
+    }
+
+    pub fn confined(&self) -> bool {
+        self.spec().is_some_and(|spec| spec.writable.is_some())
     }
 
     pub fn exit(&self) -> Option<Exit> {
@@ -140,8 +150,8 @@ impl CallDir {
             if let Some(exit) = self.exit() {
                 return exit;
             }
-            let mut command = Command::new(program);
-            command.arg(SUPERVISE).arg(&self.0).env_clear().envs(&env.0).current_dir("/");
+            let mut command = env.command(program);
+            command.arg(SUPERVISE).arg(&self.0).current_dir("/");
             if let Err(error) =
                 command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()
             {

@@ -1,7 +1,7 @@
 //! The process that owns one command: it feeds it, keeps its output, enforces the limits, ends its whole
 //! process tree, and records how it went.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{CallDir, Ending, Exit, Spec, confine, processes};
+use super::{CallDir, Ending, Exit, SPEC, Spec, confine, processes};
 use crate::store::env::{Env, Secrets};
 use crate::store::files::{self, Lock};
 
@@ -33,11 +33,11 @@ enum News {
 pub fn supervise(dir: &CallDir) -> Result<()> {
     // Its own session: neither a closed terminal nor a signal to the daemon's group reaches it.
     let _ = nix::unistd::setsid();
-    let _turn = Lock::wait(&dir.file("lock"))?;
+    let _turn = Lock::wait(&dir.file(SPEC))?;
     if dir.exit().is_some() {
         return Ok(());
     }
-    let exit = match files::read_json::<Spec>(&dir.file("spec.json")) {
+    let exit = match dir.spec() {
         _ if dir.file("cancel").exists() && !dir.started() => Exit::unrun(Ending::Cancelled),
         Some(spec) if !dir.started() => run(dir, &spec).unwrap_or_else(|error| {
             Exit::unrun(Ending::NotStarted(format!("{}: {error}", spec.program.display())))
@@ -67,8 +67,8 @@ fn despite_full_disk<T>(mut write: impl FnMut() -> io::Result<T>) -> io::Result<
 
 fn run(dir: &CallDir, spec: &Spec) -> io::Result<Exit> {
     processes::adopt_orphans();
+    // From here on the call counts as started, and is never run again.
     let stdout = despite_full_disk(|| files::open_to_append(&dir.stdout()))?;
-    despite_full_disk(|| fs::write(dir.file("started"), ""))?;
     let mut command = match &spec.writable {
         Some(writable) => confine::command(&spec.program, writable),
         None => Command::new(&spec.program),

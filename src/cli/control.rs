@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 
 use super::Usage;
 use super::client::{self, Client, wait_until};
-use super::status::is_live;
 use crate::daemon::protocol::Command;
 use crate::report::status::Summary;
 use crate::store::env::Env;
@@ -20,7 +19,7 @@ pub fn pause(dir: &FocusDir, steering: &str) -> Result<Vec<String>> {
     super::refuse_agents("pause it")?;
     within_limit(steering)?;
     let state = Summary::read(dir).state;
-    ensure!(is_live(state), "{} is {state}, so there is nothing to pause", dir.name);
+    ensure!(state.is_live(), "{} is {state}, so there is nothing to pause", dir.name);
     let before = files::read_text(&dir.inside(GATE)?, files::SETTINGS_LIMIT)?
         .unwrap_or_else(|| gates::content("you ran `paircode pause`", ""));
     dir.write(GATE, format!("{}\n{}\n", before.trim_end(), Env::current().secrets().redact(steering)))?;
@@ -43,7 +42,7 @@ pub fn resume(dir: &FocusDir, now: bool) -> Result<Vec<String>> {
 
 pub fn stop(dir: &FocusDir) -> Result<Vec<String>> {
     let lines = client::tell(dir, Command::Stop)?;
-    let ended = wait_until(Duration::from_secs(20), || Ok(!is_live(Summary::read(dir).state)))?;
+    let ended = wait_until(Duration::from_secs(20), || Ok(!Summary::read(dir).state.is_live()))?;
     Ok(if ended { lines } else { vec![format!("{} is stopping", dir.name)] })
 }
 

@@ -8,8 +8,9 @@ use super::args::{CruxAction, Ruling};
 use super::client::{self, wait_until};
 use crate::daemon::protocol::Command;
 use crate::engine::{Choice, Finding};
-use crate::report::{self, crux, page};
+use crate::report::{self, crux};
 use crate::store::{FocusDir, files};
+use crate::text;
 
 pub fn run(dir: &FocusDir, action: CruxAction) -> Result<Vec<String>> {
     let decide = |choice, Ruling { id, text, force }, folder| {
@@ -62,5 +63,5 @@ fn line(finding: &Finding) -> Option<String> {
         .decision
         .as_ref()
         .map_or("pending".into(), |decision| format!("{}, {}", decision.choice, decision.attestation));
-    Some(format!("{} [{outcome}; {status}]", page::unescaped(&report::finding(finding))))
+    Some(format!("{} [{outcome}; {status}]", text::unescaped(&report::finding(finding))))
 }

@@ -1,4 +1,4 @@
-//! `diff` and `restore`: the checkpoints of a focus.
+//! `diff`: the change between two checkpoints of a focus.
 
 use std::io::{BufRead, BufReader, IsTerminal};
 use std::process::Stdio;
@@ -6,13 +6,11 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 
 use super::args::Diff;
-use super::status::{self, is_live};
-use crate::daemon::{open_repo, ref_prefix};
-use crate::engine::{Checkpoint, Focus, Stage, State};
+use crate::daemon::open_repo;
+use crate::engine::{Checkpoint, Focus, Stage};
 use crate::store::env::Env;
 use crate::store::{FocusDir, Home};
-use crate::text;
-use crate::workspace::{Repo, checkpoint, worktree};
+use crate::workspace::Repo;
 
 /// The repository of a focus, with an index that lasts as long as the folder.
 pub fn repo(dir: &FocusDir, focus: &Focus) -> Result<(Repo, tempfile::TempDir)> {
@@ -31,13 +29,13 @@ pub fn built(focus: &Focus) -> Result<(&Checkpoint, &Stage)> {
         .with_context(|| format!("{} has not come to `execute`, so it has no checkpoint", focus.brief.name))
 }
 
-fn iteration(stage: &Stage, number: usize) -> Result<&Checkpoint> {
+pub fn iteration(stage: &Stage, number: usize) -> Result<&Checkpoint> {
     stage
         .checkpoint(number)
         .with_context(|| format!("there is no iteration {number}; the last is {}", stage.versions.len()))
 }
 
-pub fn diff(args: Diff) -> Result<()> {
+pub fn run(args: Diff) -> Result<()> {
     let dir = args.which.dir()?;
     let focus = super::load(&dir)?;
     let (base, stage) = built(&focus)?;
@@ -86,54 +84,5 @@ pub fn diff(args: Diff) -> Result<()> {
         child.wait()?.code().is_none_or(|code| code == 0),
         "git cannot show it; were the refs under refs/paircode/ deleted?"
     );
-    Ok(())
-}
-
-pub fn restore(dir: &FocusDir, wanted: &str) -> Result<()> {
-    super::refuse_agents("restore a checkpoint")?;
-    let focus = super::load(dir)?;
-    let shares_tree = |name: &str| {
-        name == dir.name
-            || focus.brief.worktree.is_none()
-                && dir
-                    .project
-                    .focus(name)
-                    .and_then(|other| super::load(&other))
-                    .is_ok_and(|other| other.needs_tree())
-    };
-    let busy = status::gather(std::slice::from_ref(&dir.project)).into_iter().find(|entry| {
-        is_live(entry.summary.state)
-            && entry.summary.state != State::Queued
-            && shares_tree(&entry.summary.name)
-    });
-    ensure!(
-        busy.is_none(),
-        "a job is at work on this tree; run `paircode stop --focus {}` first",
-        busy.map(|entry| entry.summary.name).unwrap_or_default()
-    );
-    let (base, stage) = built(&focus)?;
-    let (repo, _scratch) = repo(dir, &focus)?;
-    ensure!(
-        focus.brief.worktree.as_ref().is_none_or(|tree| tree.path.is_dir()),
-        "this focus's worktree is gone; its checkpoints are the commits of its branch"
-    );
-    let target = match wanted.trim_start_matches("iter-").parse() {
-        _ if wanted == "base" => base.commit.clone(),
-        Ok(number) if wanted.len() < 12 => iteration(stage, number)?.commit.clone(),
-        _ => repo.resolve(wanted).with_context(|| {
-            format!(
-                "\"{wanted}\" is no checkpoint; use `base` or a number from 1 to {}",
-                stage.versions.len()
-            )
-        })?,
-    };
-    let keep_as = format!(
-        "{}/before-restore-{}",
-        ref_prefix(&focus.brief),
-        chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f")
-    );
-    let before = checkpoint::restore(&repo, &target, &keep_as)?;
-    focus.brief.worktree.iter().try_for_each(|tree| worktree::advance(&repo, tree, &target))?;
-    say!("the tree is at {wanted}; `paircode restore {}` undoes this", text::head(&before, 12));
     Ok(())
 }

@@ -42,7 +42,7 @@ pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
                 .told
                 .iter()
                 .filter(|_| focus.seq > seen)
-                .for_each(|line| live.suspend(|| say!("{}", page::unescaped(line))));
+                .for_each(|line| live.suspend(|| say!("{}", text::unescaped(line))));
         })?;
         if let Some(focus) =
             replay.focus.as_ref().filter(|focus| focus.seq > seen && (focus.end.is_some() || focus.parked()))
@@ -78,7 +78,7 @@ pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
 }
 
 fn conclude(dir: &FocusDir, focus: &Focus) -> u8 {
-    say!("\n{}", page::unescaped(&page::summary(focus).join("\n")));
+    say!("\n{}", text::unescaped(&page::summary(focus).join("\n")));
     say!("Report: {}", dir.shown("REPORT.md"));
     match focus.end {
         Some(End::Failed(_)) => super::ERROR,

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::args::Invoke;
-use super::helpers;
+use super::roster;
 use crate::agent::{self, Access, Launch, Output, Request};
 use crate::call::{CallDir, Spec, confine};
 use crate::daemon::settings::ask_for_trust;
@@ -19,7 +19,7 @@ pub fn run(args: Invoke) -> Result<u8> {
     let listed = peers_file::read(&project, &agent::names())?.peers;
     let is = |peer: &Agent| peer.id.as_str() == args.id;
     let peer =
-        listed.iter().find(|peer| is(peer)).cloned().or_else(|| helpers::detected().into_iter().find(is));
+        listed.iter().find(|peer| is(peer)).cloned().or_else(|| roster::detected().into_iter().find(is));
     let peer = peer.with_context(|| {
         text::unknown("peer", &args.id, &listed.iter().map(|peer| peer.id.as_str()).collect::<Vec<_>>())
     })?;

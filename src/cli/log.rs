@@ -7,10 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::args::Which;
-use super::status::is_live;
-use crate::report::page::unescaped;
 use crate::report::status::Summary;
 use crate::store::Project;
+use crate::text::unescaped;
 
 pub fn run(follow: bool, which: Which) -> Result<()> {
     let project = Project::here()?;
@@ -31,7 +30,7 @@ pub fn run(follow: bool, which: Which) -> Result<()> {
                 .map_or_else(|| project.focuses(), |dir| vec![dir])
                 .iter()
                 .rev()
-                .any(|dir| is_live(Summary::read(dir).state))
+                .any(|dir| Summary::read(dir).state.is_live())
         };
         let last_turn = !follow || turn % 10 == 0 && project.journey().exists() && !live();
         if let Ok(mut file) = File::open(project.journey()).map(BufReader::new) {

@@ -18,17 +18,22 @@ mod daemon;
 mod diff;
 mod doctor;
 mod drive;
+mod focus;
 mod follow;
 mod handshake;
-mod helpers;
+mod init;
 mod install;
 mod invoke;
 mod log;
 mod manual;
 mod mcp;
 mod report;
+mod restore;
+mod roster;
+mod seal;
 mod service;
 mod signals;
+mod stats;
 mod status;
 mod submit;
 mod trust;
@@ -92,23 +97,23 @@ fn run(command: Command) -> Result<u8> {
         Command::Steer { text, which } => lines(control::steer(&which.dir()?, &text.join(" "))?),
         Command::Log { follow, which } => log::run(follow, which)?,
         Command::Watch => watch::run()?,
-        Command::Report { html, pr, which } => report::report(&which.dir()?, html, pr)?,
-        Command::Stats { json, all, which } => report::stats(json, all, which)?,
-        Command::Diff(args) => diff::diff(args)?,
-        Command::Restore { checkpoint, which } => diff::restore(&which.dir()?, &checkpoint)?,
+        Command::Report { html, pr, which } => report::run(&which.dir()?, html, pr)?,
+        Command::Stats { json, all, which } => stats::run(json, all, which)?,
+        Command::Diff(args) => diff::run(args)?,
+        Command::Restore { checkpoint, which } => restore::run(&which.dir()?, &checkpoint)?,
         Command::Crux { action, which } => lines(crux::run(&which.dir()?, action)?),
-        Command::Init { force: _ } => helpers::init()?,
+        Command::Init { force: _ } => init::run()?,
         Command::Handshake { write } => handshake::run(write)?,
         Command::Trust => trust::run()?,
-        Command::Focus { words, prompt } => helpers::focus(&words, prompt)?,
-        Command::Seal { stage, which } => lines(helpers::seal(&which.dir()?, stage)?),
+        Command::Focus { words, prompt } => focus::run(&words, prompt)?,
+        Command::Seal { stage, which } => lines(seal::run(&which.dir()?, stage)?),
         Command::Mcp { host } => mcp::serve(host)?,
         Command::Service { action } => service::run(action)?,
         Command::Daemon { action } => daemon::run(action)?,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man()?,
-        Command::EnsureScaffold => helpers::ensure_scaffold()?,
-        Command::Roster { alpha, peer, peers } => lines(helpers::roster(alpha, peers.or(peer))),
+        Command::EnsureScaffold => init::ensure_scaffold()?,
+        Command::Roster { alpha, peer, peers } => lines(roster::run(alpha, peers.or(peer))),
         Command::Peerlab { .. } => Err(Usage(
             "peerlab is now a peer's mode; set `mode: full-fork` for it in .paircode/peers.yaml".into(),
         ))?,

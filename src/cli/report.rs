@@ -1,21 +1,20 @@
-//! `report` and `stats`.
+//! `report`, as Markdown or as a page.
 
 use anyhow::Result;
 
-use super::args::Which;
-use super::{diff, status};
+use super::diff;
 use crate::engine::Focus;
+use crate::report::html;
 use crate::report::page::{self, Form};
-use crate::report::{html, stats};
+use crate::store::FocusDir;
 use crate::store::env::Env;
-use crate::store::{FocusDir, Project, log};
 use crate::text;
 use crate::workspace::change::Change;
 
 /// How much diff a page holds for the whole change, and for all its steps together.
 const DIFF_ROOM: usize = 1_000_000;
 
-pub fn report(dir: &FocusDir, as_html: bool, pull_request: bool) -> Result<()> {
+pub fn run(dir: &FocusDir, as_html: bool, pull_request: bool) -> Result<()> {
     let focus = super::load(dir)?;
     if as_html {
         let diffs = diffs(dir, &focus)
@@ -54,29 +53,4 @@ fn diffs(dir: &FocusDir, focus: &Focus) -> Result<Vec<(String, String)>> {
         ));
     }
     Ok(diffs)
-}
-
-pub fn stats(json: bool, all: bool, which: Which) -> Result<()> {
-    let dirs = if which.focus.is_some() {
-        vec![which.dir()?]
-    } else {
-        status::projects(all)?.iter().flat_map(Project::focuses).collect()
-    };
-    let rows = stats::of(
-        dirs.iter()
-            .filter_map(|dir| log::load(dir).inspect_err(|error| note!("left out: {error:#}")).ok()?),
-    );
-    if json {
-        return super::print_json(&serde_json::json!({"agents": rows}));
-    }
-    let table: Vec<_> =
-        [stats::COLUMNS.map(String::from)].into_iter().chain(rows.iter().map(stats::Row::cells)).collect();
-    let width = |column: usize| table.iter().map(|row| row[column].len()).max().unwrap_or(0);
-    for row in &table {
-        let cell = |(column, cell): (usize, &String)| {
-            if column == 0 { format!("{cell:<0$}", width(0)) } else { format!("{cell:>0$}", width(column)) }
-        };
-        say!("{}", text::list(row.iter().enumerate().map(cell), "  "));
-    }
-    Ok(())
 }

@@ -42,15 +42,11 @@ pub fn projects(all: bool) -> Result<Vec<Project>> {
     Ok(projects)
 }
 
-pub fn is_live(state: State) -> bool {
-    !matches!(state, State::Done | State::Stopped | State::Failed)
-}
-
 pub fn gather(projects: &[Project]) -> Vec<Entry> {
     let daemon = std::cell::LazyCell::new(|| Some(Client::find(&Home::find().ok()?).ok()??.1));
     let entry = |dir: crate::store::FocusDir| {
         let mut summary = Summary::read(&dir);
-        if is_live(summary.state) {
+        if summary.state.is_live() {
             let job = daemon
                 .iter()
                 .flat_map(|daemon| &daemon.jobs)
@@ -78,8 +74,9 @@ pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
     let mut lines = vec![];
     for project in entries.chunk_by(|a, b| a.project == b.project) {
         lines.extend(all.then(|| format!("{}:", project[0].project.display())));
-        let recent =
-            |(index, entry): &(usize, &Entry)| index + SHOWN >= project.len() || is_live(entry.summary.state);
+        let recent = |(index, entry): &(usize, &Entry)| {
+            index + SHOWN >= project.len() || entry.summary.state.is_live()
+        };
         let shown: Vec<_> = project.iter().enumerate().filter(recent).collect();
         lines.extend(
             (shown.len() < project.len())

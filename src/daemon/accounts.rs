@@ -118,7 +118,9 @@ impl Accounts {
             state.warm.insert(account.into(), (now, if cold { now + HEAD_START } else { now }));
         }
         state.spent.entry(purse(account, agent)).or_default().requests += 1;
-        self.save(&state);
+        if agent.options.daily_budget_requests.is_some() {
+            self.save(&state);
+        }
         Admission::Go(self.occupy(&mut state, &agent.cli, account))
     }
 

@@ -1,6 +1,6 @@
 //! Keeps the machine from sleeping while any job runs.
 
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::locked;
@@ -23,8 +23,8 @@ impl Keeper {
         let mut held = locked(&self.0);
         held.upgrade().unwrap_or_else(|| {
             let start = |program| {
-                let mut command = Command::new(program);
-                command.args(&INHIBITOR[1..]).arg("/bin/cat").env_clear().envs(&env.storable().0.0);
+                let mut command = env.storable().0.command(program);
+                command.args(&INHIBITOR[1..]).arg("/bin/cat");
                 command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
             };
             let awake = Arc::new(Awake(env.which(INHIBITOR[0], "/".as_ref()).and_then(start)));

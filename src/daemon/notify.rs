@@ -5,13 +5,15 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::call;
 use crate::engine::{Event, Focus, Hold};
 use crate::report::page;
 use crate::report::status::Summary;
 use crate::store::FocusDir;
 use crate::store::config::Config;
 use crate::store::env::Env;
+use crate::{call, text};
+
+const DESKTOP: &str = if cfg!(target_os = "macos") { "osascript" } else { "notify-send" };
 
 pub struct Notice {
     title: String,
@@ -22,7 +24,7 @@ pub struct Notice {
 /// `focus` is the state after the event.
 pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
     let (kind, message) = match event {
-        Event::Ended { .. } => ("ended", page::unescaped(&page::headline(focus))),
+        Event::Ended { .. } => ("ended", text::unescaped(&page::headline(focus))),
         Event::Waiting { wait: Some(wait) } => {
             ("waiting", crate::report::journey::wait_reason(wait, focus.updated))
         }
@@ -39,18 +41,15 @@ pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
         "event": kind, "at": focus.updated, "message": message, "project": dir.project.root(), "focus": dir.name,
         "state": focus.state(), "report": dir.path().join("REPORT.md"), "status": Summary::of(focus),
     });
-    Some(Notice { title: format!("paircode: {}", dir.name), message: crate::text::line(&message, 300), json })
+    Some(Notice { title: format!("paircode: {}", dir.name), message: text::line(&message, 300), json })
 }
 
 /// In the background: nothing that a notifier does can hold up a job.
 pub fn send(notices: Vec<Notice>, config: Config, env: Env) {
     std::thread::spawn(move || {
         for notice in notices {
-            let mut desktop = desktop(&notice);
-            if config.desktop_notifications
-                && env.which(&desktop.get_program().to_string_lossy(), "/".as_ref()).is_some()
-            {
-                let _ = call::ask(desktop.env_clear().envs(&env.0), 10);
+            if config.desktop_notifications && env.which(DESKTOP, "/".as_ref()).is_some() {
+                let _ = call::ask(&mut desktop(&notice, &env), 10);
             }
             match through_command(&notice, &config.notify, &env) {
                 Ok(true) => {}
@@ -66,20 +65,18 @@ fn through_command(notice: &Notice, command: &[String], env: &Env) -> io::Result
     let mut input = tempfile::tempfile()?;
     io::Write::write_all(&mut input, format!("{}\n", notice.json).as_bytes())?;
     input.rewind()?;
-    call::ask_with(Command::new(program).args(args).env_clear().envs(&env.0), input.into(), 60)
-        .map(|(ok, _)| ok)
+    call::ask_with(env.command(program).args(args), input.into(), 60).map(|(ok, _)| ok)
 }
 
 /// The texts are arguments, never part of a script, and markup in them is escaped.
-fn desktop(notice: &Notice) -> Command {
+fn desktop(notice: &Notice, env: &Env) -> Command {
+    let mut command = env.command(DESKTOP);
     if cfg!(target_os = "macos") {
-        let mut command = Command::new("osascript");
         let script =
             ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
         command.args(script.iter().flat_map(|line| ["-e", line])).args([&notice.title, &notice.message]);
         return command;
     }
-    let mut command = Command::new("notify-send");
     command.args([
         "--app-name=paircode",
         "--",

@@ -17,6 +17,13 @@ words!(State {
     Failed = "failed",
 });
 
+impl State {
+    /// The job has not ended.
+    pub fn is_live(self) -> bool {
+        !matches!(self, State::Done | State::Stopped | State::Failed)
+    }
+}
+
 /// Words from the human for every later prompt.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Steering {

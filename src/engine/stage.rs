@@ -124,6 +124,11 @@ impl Stage {
         self.kind == StageKind::Execute
     }
 
+    /// It was taken over from the Python paircode's files, and so has an outcome but no end of its own.
+    pub fn imported(&self) -> bool {
+        self.outcome.is_some() && self.ended.is_none()
+    }
+
     pub fn work(&self) -> Option<&Version> {
         self.versions.last()
     }

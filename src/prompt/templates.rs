@@ -1,5 +1,7 @@
 //! The built-in templates, and a project's replacements for them.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, anyhow, bail};
 use minijinja::Environment;
 use serde_json::{Map, Value};
@@ -30,22 +32,14 @@ pub struct Templates(Environment<'static>);
 
 impl Templates {
     pub fn load(project: &Project) -> Result<Self> {
-        let mut environment = Environment::new();
-        let syntax = minijinja::syntax::SyntaxConfig::builder()
-            .trim_blocks(true)
-            .keep_trailing_newline(true)
-            .build()?;
-        environment.set_syntax(syntax);
+        static COMPILED: LazyLock<Result<Environment, minijinja::Error>> = LazyLock::new(built_in);
+        let mut environment = COMPILED.as_ref().map_err(|error| anyhow!("{error}"))?.clone();
         let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
         let theirs = files::names(&project.prompts());
         for name in theirs.iter().filter(|name| !names.contains(&name.as_str()) && name.ends_with(".md")) {
             if let Some(meant) = text::closest(name, &names) {
                 bail!("{}/prompts/{name} replaces no prompt; did you mean \"{meant}\"?", Project::DIR);
             }
-        }
-        for (name, source) in BUILT_IN.iter().filter(|(name, _)| !theirs.iter().any(|theirs| theirs == name))
-        {
-            environment.add_template(name, source).map_err(explain)?;
         }
         for name in theirs.into_iter().filter(|name| name.ends_with(".md") && !name.starts_with('.')) {
             let source =
@@ -61,6 +55,15 @@ impl Templates {
             .and_then(|template| template.render(minijinja::value::Serde(values)))
             .map_err(explain)
     }
+}
+
+fn built_in() -> Result<Environment<'static>, minijinja::Error> {
+    let mut environment = Environment::new();
+    let syntax =
+        minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?;
+    environment.set_syntax(syntax);
+    BUILT_IN.iter().try_for_each(|(name, source)| environment.add_template(name, source))?;
+    Ok(environment)
 }
 
 fn explain(error: minijinja::Error) -> anyhow::Error {

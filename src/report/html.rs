@@ -4,11 +4,11 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::page::{self, unescaped};
+use super::page;
 use super::status::Counts;
 use super::{stats, wording};
 use crate::engine::{CallState, Focus, Moment, Time};
-use crate::text;
+use crate::text::{self, unescaped};
 
 /// `diffs` are titles with their text.
 pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
@@ -76,7 +76,7 @@ fn timeline(focus: &Focus) -> Value {
         let tip = format!("{label} ({})", text::duration((to - from).as_seconds_f64()));
         json!({"left": format!("{:.3}", percent(from)), "width": format!("{:.3}", percent(to) - percent(from)), "kind": kind, "label": label, "tip": tip})
     };
-    let stages = focus.stages.iter().filter(|stage| stage.ended.is_some() || stage.outcome.is_none());
+    let stages = focus.stages.iter().filter(|stage| !stage.imported());
     let mut lanes = vec![
         json!({"name": "stage", "bars": stages.map(|stage| bar(stage.started, stage.ended, "stage", stage.dir.clone())).collect::<Vec<_>>()}),
     ];

@@ -253,8 +253,3 @@ pub fn gaps(focus: &Focus) -> Vec<String> {
     };
     [State::Queued, State::Paused, State::Waiting].into_iter().filter_map(of).collect()
 }
-
-/// One of our own Markdown lines, for a terminal.
-pub fn unescaped(line: &str) -> String {
-    text::pattern!(r"\\([\\|<>\[\]`*])").replace_all(&text::clean(line), "$1").into_owned()
-}

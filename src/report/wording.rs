@@ -141,7 +141,7 @@ impl Attendance {
 /// `agreed, reviewed by 2 of 2 peers`, with the reason for any other outcome.
 pub fn stage_result(focus: &Focus, index: usize, stage: &Stage) -> String {
     let Some(outcome) = stage.outcome else { return format!("under way, in round {}", stage.round + 1) };
-    if stage.ended.is_none() {
+    if stage.imported() {
         return format!(
             "taken over from old files, {}",
             if outcome == Outcome::Sealed { "sealed" } else { "not sealed" }

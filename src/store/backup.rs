@@ -3,6 +3,7 @@
 //! Hard links cost no space, follow appends, and bring back the very file that a `tail -f` has open.
 
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -20,6 +21,25 @@ pub fn restore(project: &Project, backup: &Path) -> io::Result<()> {
     } else {
         Ok(())
     }
+}
+
+/// Changes if any file of `.paircode/` is made, written to, replaced or removed.
+pub fn fingerprint(project: &Project) -> u64 {
+    fn walk(dir: &Path, hasher: &mut DefaultHasher) {
+        for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+            match entry.metadata() {
+                Ok(meta) if !meta.is_dir() => {
+                    (meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()).hash(hasher)
+                }
+                Ok(_) if entry.file_name() != "sandbox" => walk(&entry.path(), hasher),
+                _ => {}
+            }
+            entry.file_name().hash(hasher);
+        }
+    }
+    let mut hasher = DefaultHasher::new();
+    walk(&project.dir(), &mut hasher);
+    hasher.finish()
 }
 
 /// With `exact`, also replaces what differs and removes what `from` no longer has.

@@ -1,6 +1,8 @@
 //! A job's environment, and the secrets in it, which stay in memory.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -32,19 +34,29 @@ impl Env {
     }
 
     /// The user's home folder, or a path below it.
-    pub fn home(&self, relative: &str) -> std::path::PathBuf {
+    pub fn home(&self, relative: &str) -> PathBuf {
         let home = self.get("HOME").map(Into::into).or_else(std::env::home_dir).unwrap_or_else(|| "/".into());
         home.join(relative)
     }
 
     /// The folder that a variable names, else its usual place below the home folder.
-    pub fn dir(&self, name: &str, usual: &str) -> std::path::PathBuf {
+    pub fn dir(&self, name: &str, usual: &str) -> PathBuf {
         self.get(name).map_or_else(|| self.home(usual), Into::into)
     }
 
     /// Where a program is on this environment's `PATH`.
-    pub fn which(&self, program: &str, cwd: &std::path::Path) -> Option<std::path::PathBuf> {
+    pub fn which(&self, program: &str, cwd: &Path) -> Option<PathBuf> {
         which::which_in(program, self.get("PATH"), cwd).ok()
+    }
+
+    /// A command that runs in exactly this environment. Given a bare name, the standard library would fork to
+    /// look it up, which copies the whole daemon; given a path, it need not.
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let program = program.as_ref();
+        let found = which::which_in(program, self.get("PATH"), ".").ok().filter(|_| !program.is_absolute());
+        let mut command = Command::new(found.as_deref().unwrap_or(program));
+        command.env_clear().envs(&self.0);
+        command
     }
 
     /// What may be written to disk, and the names of the rest. Here a doubt counts as a secret.

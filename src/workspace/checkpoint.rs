@@ -12,8 +12,8 @@ use crate::text;
 
 /// The working tree as a commit on top of `after`, or of HEAD. An unchanged tree makes no new commit.
 pub fn take(repo: &Repo, after: Option<&Checkpoint>, message: &str) -> Result<Checkpoint> {
-    let tree = repo.snapshot()?;
-    let (head, branch) = repo.head();
+    let (tree, (head, branch)) = both(|| repo.snapshot(), || repo.head());
+    let tree = tree?;
     let parent = match (after, &head) {
         (Some(after), _) => Some((after.commit.clone(), after.tree.clone())),
         (None, Some(head)) => Some((head.clone(), repo.tree_of(head)?)),
@@ -25,6 +25,14 @@ pub fn take(repo: &Repo, after: Option<&Checkpoint>, message: &str) -> Result<Ch
         None => repo.commit(&tree, &[], message)?,
     };
     Ok(Checkpoint { commit, tree, head, branch, ..Checkpoint::default() })
+}
+
+/// Two pieces of work side by side: the next call waits for a checkpoint.
+fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// An existing commit as a checkpoint, or an empty one for `None`.
@@ -44,13 +52,10 @@ pub fn describe(
     base: &Checkpoint,
     before: &Checkpoint,
 ) -> Result<Change> {
-    let change = Change::between(repo, &base.commit, &checkpoint.commit)?;
-    checkpoint.total = change.stat();
-    checkpoint.latest = if before.commit == base.commit {
-        change.stat()
-    } else {
-        Change::between(repo, &before.commit, &checkpoint.commit)?.stat()
-    };
+    let since = |earlier: &Checkpoint| Change::between(repo, &earlier.commit, &checkpoint.commit);
+    let (change, step) = both(|| since(base), || (before.commit != base.commit).then(|| since(before)));
+    let (change, step) = (change?, step.transpose()?);
+    (checkpoint.total, checkpoint.latest) = (change.stat(), step.as_ref().unwrap_or(&change).stat());
     checkpoint.weakened = test_files::weakened(&change);
     checkpoint.unseen.retain(|edit| !base.unseen.contains(edit));
     Ok(change)

@@ -326,9 +326,9 @@ pub(super) fn oid(id: &str) -> Result<&str> {
     Ok(id)
 }
 
-fn plain(env: &Env, dir: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.env_clear().envs(&env.0).current_dir(dir).stdin(Stdio::null());
+pub(super) fn plain(env: &Env, dir: &Path) -> Command {
+    let mut command = env.command("git");
+    command.current_dir(dir).stdin(Stdio::null());
     command.args(CONFIG.iter().flat_map(|setting| ["-c", setting]));
     command
 }

@@ -41,12 +41,39 @@ impl Sandbox {
         self.copy.root()
     }
 
-    /// Makes the copy equal to `commit`. `branches` are names for the peer to diff against.
+    /// Makes the copy equal to `commit`, for someone who may write to it. `branches` are names to diff against.
     pub fn refresh(&self, commit: &str, branches: &[(&str, &str)]) -> Result<()> {
+        files::remove(&self.seal())?;
+        self.check_out(commit, true)?;
+        self.lend_history(commit, branches)
+    }
+
+    /// Like [`Sandbox::refresh`], for someone who cannot write to it, and so leaves nothing to clean up.
+    pub fn refresh_to_read(&self, commit: &str, branches: &[(&str, &str)]) -> Result<()> {
+        let state = format!("{commit} {branches:?}");
+        let sealed = fs::read_to_string(self.seal()).ok().filter(|_| self.top().join(".git").is_dir());
+        if sealed.as_ref() == Some(&state) {
+            return Ok(());
+        }
+        files::remove(&self.seal())?;
+        self.check_out(commit, sealed.is_none())?;
+        self.lend_history(commit, branches)?;
+        Ok(fs::write(self.seal(), state)?)
+    }
+
+    /// While this file is there, the copy is as the refresh that it describes left it.
+    fn seal(&self) -> PathBuf {
+        self.top().with_added_extension("sealed~")
+    }
+
+    fn check_out(&self, commit: &str, dirty: bool) -> Result<()> {
+        let dirty = dirty && !files::names(self.top()).is_empty();
         fs::create_dir_all(self.top())?;
         self.copy.unlock()?;
         run(self.copy.git().args(["read-tree", "-u", "--reset", oid(commit)?]))?;
-        run(self.copy.git().args(["clean", "-ffdq", "-e", &format!("/{PROFILE}")]))?;
+        if dirty {
+            run(self.copy.git().args(["clean", "-ffdq", "-e", &format!("/{PROFILE}")]))?;
+        }
         for path in checkpoint::submodules(&self.source) {
             let Ok(target) = files::inside(self.top(), &path) else { continue };
             files::remove(&target)?;
@@ -64,7 +91,7 @@ impl Sandbox {
                 symlink(theirs, ours)?;
             }
         }
-        self.lend_history(commit, branches)
+        Ok(())
     }
 
     fn lend_history(&self, commit: &str, branches: &[(&str, &str)]) -> Result<()> {

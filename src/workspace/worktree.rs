@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::git::{oid, run};
+use super::git::{oid, plain, run};
 use super::{Repo, checkpoint};
 use crate::engine::Worktree;
+use crate::store::env::Env;
 
 /// Starts from the user's tree as it is. Uncommitted work becomes the branch's first commit.
 pub fn create(repo: &Repo, dir: &Path, name: &str) -> Result<Worktree> {
@@ -34,4 +35,14 @@ pub fn advance(repo: &Repo, worktree: &Worktree, commit: &str) -> Result<()> {
     let branch = format!("refs/heads/{}", worktree.branch);
     run(repo.plain(&repo.top).args(["symbolic-ref", "HEAD", &branch]))?;
     run(repo.plain(&repo.top).args(["reset", "--quiet", oid(commit)?, "--"])).map(drop)
+}
+
+/// A worktree finds its repository by an absolute path, which a move of the project breaks.
+pub fn reattach(worktree: &Worktree, project: &Path, env: &Env) {
+    let link = |top: &Path| std::fs::read_to_string(top.join(".git")).ok();
+    let Some((top, link)) = worktree.path.ancestors().find_map(|top| Some((top, link(top)?))) else { return };
+    if !top.join(link.trim_start_matches("gitdir:").trim()).exists() {
+        // If this fails, the next git command says why.
+        let _ = run(plain(env, project).args(["worktree", "repair"]).arg(top));
+    }
 }

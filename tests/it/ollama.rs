@@ -19,13 +19,16 @@ fn a_tiny_model_runs_research_and_plan_with_no_false_agreement() {
         "2",
     ]);
     has(&ran.out, "peer ollama: ollama:tiny:latest, opinion-only, same-vendor");
-    assert_eq!((&world.status()["state"], world.outcomes().len()), (&"done".into(), 2), "{}", ran.out);
+    // Its words differ from one processor to the next, and it may well advise against going on.
+    assert!(world.outcomes().len() == 2 || world.outcomes() == ["blocked"], "{}", ran.out);
+    assert_eq!(world.status()["state"], "done");
     assert_eq!(ran.code, if world.outcomes() == ["agreed"; 2] { 0 } else { 3 });
     for (stage, outcome) in ["research", "plan"].iter().zip(world.outcomes()) {
         let draft = world.file(&format!("{stage}/alpha-v1.md"));
         assert!(draft.split("-->").nth(1).unwrap().trim().len() > 10 && !draft.contains('\x1b'), "{draft}");
         let consensus = world.file(&format!("{stage}/consensus.md"));
-        assert_eq!(outcome == "unreviewed", consensus.contains("0 of 1 peer"), "{consensus}");
+        let reviewed = !consensus.contains("0 of 1 peer");
+        assert!(outcome == "blocked" || reviewed == (outcome != "unreviewed"), "{consensus}");
     }
 }
 

@@ -167,6 +167,18 @@ fn a_moved_project_goes_on_at_its_new_place() {
 }
 
 #[test]
+fn a_moved_project_keeps_its_worktree_job() {
+    let mut world = World::new(&["a"], "alpha/*/draft/*) hold go; echo x > new;;");
+    world.detach("--flow execute --worktree");
+    world.wait_call("alpha/execute/draft");
+    std::fs::rename(&world.project, world.dir.join("moved")).unwrap();
+    world.project = world.dir.join("moved");
+    world.ok(&["resume"]);
+    ends_well(&world);
+    assert_eq!(world.git("show paircode/focus-01-topic:new"), "x\n");
+}
+
+#[test]
 fn a_deleted_project_stays_deleted_and_disturbs_no_other() {
     let gone = mid_round();
     std::fs::rename(&gone.project, gone.dir.join("bin/trash")).unwrap();

@@ -31,6 +31,10 @@ pub fn parse(text: &str, prompt: &str, forced: bool) -> Result<Reply, Failure> {
     if block.findings.as_ref().is_some_and(Vec::is_empty) && block.unreviewed.is_none() {
         block.unreviewed = doubt(&block, &prose, forced.then(|| block::quote(&value.json)), &quoted);
     }
+    if forced && block.halts() && block.summary.is_empty() {
+        // The schema made it pick some word. Only a reason shows that it meant to end the job.
+        block.outcome = None;
+    }
     Ok(Reply { prose, block: Some(block), patch: None })
 }
 

@@ -65,6 +65,20 @@ fn an_empty_review_that_saw_nothing_is_none(#[case] prose: &str, #[case] doubted
 }
 
 #[rstest]
+#[case("", true, false)]
+#[case("It needs a key.", true, true)]
+#[case("", false, true)]
+fn a_forced_verdict_ends_the_job_only_with_a_reason(
+    #[case] summary: &str,
+    #[case] forced: bool,
+    #[case] halts: bool,
+) {
+    let reply =
+        parse(&format!(r#"{{"summary": "{summary}", "outcome": "blocked"}}"#), PROMPT, forced).unwrap();
+    assert_eq!(reply.block.unwrap().halts(), halts);
+}
+
+#[rstest]
 #[case("retry every request three times", false)]
 #[case("Find what is wrong with the work", true)]
 #[case("", true)]

@@ -10,13 +10,13 @@ use anyhow::{Result, ensure};
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::signals::Interrupt;
-use super::status::{self, is_live};
+use super::status;
 use super::{control, follow};
 use crate::engine::{Fate, Focus};
 use crate::report::status::Summary;
-use crate::report::{self, page};
 use crate::store::log::Replay;
 use crate::store::{FocusDir, Home};
+use crate::{report, text};
 
 const REFRESH: Duration = Duration::from_millis(250);
 /// Looking for new projects and focuses costs more than reading what a known job has added.
@@ -114,14 +114,14 @@ impl Dashboard {
                     .get_mut(&dir)
                     .and_then(|followed| followed.update(&dir))
                     .map_or_else(|| Summary::read(&dir), Summary::of);
-                if is_live(summary.state) {
+                if summary.state.is_live() {
                     self.followed.entry(dir.clone()).or_default();
                 }
                 self.jobs
-                    .extend((is_live(summary.state) || age < ENDED_SHOWN).then_some(Job { dir, summary }));
+                    .extend((summary.state.is_live() || age < ENDED_SHOWN).then_some(Job { dir, summary }));
             }
         }
-        self.jobs.sort_by_key(|job| !is_live(job.summary.state));
+        self.jobs.sort_by_key(|job| !job.summary.state.is_live());
         self.selected = self.jobs.iter().position(|job| Some(&job.dir) == chosen.as_ref()).unwrap_or(0);
         Ok(())
     }
@@ -139,7 +139,7 @@ impl Dashboard {
         let unsettled =
             [Fate::Disputed, Fate::Open].into_iter().flat_map(|fate| focus.ledger.with_fate(fate));
         self.detail.findings = unsettled
-            .map(|finding| format!("{} {}", finding.fate, page::unescaped(&report::finding(finding))))
+            .map(|finding| format!("{} {}", finding.fate, text::unescaped(&report::finding(finding))))
             .collect();
         self.detail.journey = followed.lines.clone();
     }
@@ -188,7 +188,7 @@ impl Followed {
     fn update(&mut self, dir: &FocusDir) -> Option<&Focus> {
         let told = |_: &Focus, record: &crate::store::log::Record| {
             self.lines
-                .extend(record.told.iter().filter_map(|line| line.strip_prefix("- ")).map(page::unescaped));
+                .extend(record.told.iter().filter_map(|line| line.strip_prefix("- ")).map(text::unescaped));
             self.lines.drain(..self.lines.len().saturating_sub(LINES_KEPT));
         };
         self.replay.read(&dir.events(), told).ok()?;

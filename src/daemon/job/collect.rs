@@ -14,7 +14,7 @@ use crate::daemon::accounts::Slot;
 use crate::daemon::locked;
 use crate::engine::{CallId, CallResult, Event, Failure, FailureKind, Order, Patch, Reply, Usage};
 use crate::store::env::Env;
-use crate::store::files;
+use crate::store::{backup, files};
 use crate::text;
 
 /// What another daemon would need to know to collect a call.
@@ -48,6 +48,8 @@ struct Collected {
     account: String,
     /// Files of the project that changed while it ran.
     changed: Vec<String>,
+    /// It could write to `.paircode/`, and nothing there changed while it ran.
+    records_intact: bool,
 }
 
 /// A cold draft waits here, outside the project.
@@ -56,6 +58,8 @@ const HELD: &str = "draft.json";
 fn collect(site: &Site, call: CallId, order: &Order, cli: &str, env: Option<Env>) -> Result<Collected> {
     let dir = site.call_dir(call);
     let note: Note = files::read_json(&dir.file(Note::FILE)).unwrap_or_default();
+    // A call that an earlier daemon started may have done its harm already.
+    let records = (order.writes && env.is_some()).then(|| backup::fingerprint(&site.dir.project));
     let env = env.unwrap_or_else(|| {
         let kept = site.env.0.clone().into_iter().filter(|(name, _)| !note.unset.contains(name));
         Env(kept.chain(note.env.clone()).collect())
@@ -89,7 +93,8 @@ fn collect(site: &Site, call: CallId, order: &Order, cli: &str, env: Option<Env>
         }
     }
     let changed = note.tree_before.and_then(|before| changed_since(site, &before).ok()).unwrap_or_default();
-    Ok(Collected { result, usage, account: note.account, changed })
+    let records_intact = records.is_some_and(|before| before == backup::fingerprint(&site.dir.project));
+    Ok(Collected { result, usage, account: note.account, changed, records_intact })
 }
 
 fn gather(site: &Site, call: CallId, order: &Order, harvest: &Harvest) -> Result<Option<Patch>> {
@@ -123,6 +128,7 @@ impl Job {
                     usage: Usage::default(),
                     account: String::new(),
                     changed: vec![],
+                    records_intact: false,
                 };
                 job.end_call(id, collected.unwrap_or_else(unread));
                 // Only now, so that whoever gets the slot knows of a limit that this call ran into.
@@ -132,7 +138,8 @@ impl Job {
         );
     }
 
-    fn end_call(&mut self, id: CallId, Collected { result, mut usage, account, changed }: Collected) {
+    fn end_call(&mut self, id: CallId, collected: Collected) {
+        let Collected { result, mut usage, account, changed, records_intact } = collected;
         let Some(call) = self.focus().calls.get(id) else { return };
         let (order, started, dir) = (call.order.clone(), call.started, self.site.call_dir(id));
         let overlaps = |other: &crate::engine::Call| {
@@ -147,8 +154,10 @@ impl Job {
         }
         if order.writes {
             // While the call still counts as running, so that what it did to gates and settings is put down to it.
-            self.book.doubt();
-            let _ = self.book.flush();
+            if !records_intact {
+                self.book.doubt();
+                let _ = self.book.flush();
+            }
             self.look();
         }
         let result = match result {

@@ -1,7 +1,6 @@
 //! The human's side of a crux. Every command goes through the job's one thread, so two cannot cross.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -170,13 +169,8 @@ impl Job {
         if there.is_none() {
             files::write(&path, content)?;
         }
-        let mut git = Command::new("git");
-        git.env_clear().envs(&crate::agent::environment(&self.site.env).0).current_dir(root).args([
-            "--literal-pathspecs",
-            "add",
-            "--",
-            file,
-        ]);
+        let mut git = crate::agent::environment(&self.site.env).command("git");
+        git.current_dir(root).args(["--literal-pathspecs", "add", "--", file]);
         let staged = crate::call::ask(&mut git, 30).is_ok_and(|(staged, _)| staged);
         Ok(Some(format!(
             "{file} is written{}",

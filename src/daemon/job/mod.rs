@@ -9,6 +9,7 @@ mod decide;
 mod launch;
 mod load;
 mod look;
+mod prepare;
 mod site;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -71,7 +72,7 @@ pub struct Job {
     effects: Vec<Effect>,
     watch: look::Watch,
     /// What is ready for each agent's next call; `None` while a worker prepares it.
-    prepared: BTreeMap<AgentId, Option<(Order, launch::Ready)>>,
+    prepared: BTreeMap<AgentId, Option<(Order, prepare::Ready)>>,
     /// Cold drafts that are in, until all are.
     held: BTreeMap<CallId, engine::Reply>,
     /// Agents whose account's known limit is to be tried regardless.

@@ -14,7 +14,7 @@ use crate::store::env::Env;
 use crate::store::jobs::JobDir;
 use crate::store::{FocusDir, Home, sandboxes};
 use crate::workspace::change::Change;
-use crate::workspace::{Repo, Sandbox};
+use crate::workspace::{Repo, Sandbox, worktree};
 
 pub struct Site {
     pub home: Home,
@@ -41,7 +41,7 @@ pub fn ref_prefix(brief: &Brief) -> String {
     format!("focus-{number}-{}", crate::text::head(&brief.uid, 8))
 }
 
-fn workdir(home: &Home, dir: &FocusDir, brief: &Brief) -> Result<PathBuf> {
+fn workdir(home: &Home, dir: &FocusDir, brief: &Brief, env: &Env) -> Result<PathBuf> {
     let Some(worktree) = &brief.worktree else { return Ok(dir.project.root().into()) };
     // A log can come with a clone, and must not choose where alpha writes.
     let ours = worktree
@@ -54,13 +54,14 @@ fn workdir(home: &Home, dir: &FocusDir, brief: &Brief) -> Result<PathBuf> {
         worktree.path.display(),
         worktree.branch
     );
+    worktree::reattach(worktree, dir.project.root(), env);
     Ok(worktree.path.clone())
 }
 
 /// The repository that a focus works in. Its index goes in `scratch`.
 pub fn open_repo(home: &Home, dir: &FocusDir, brief: &Brief, scratch: &Path, env: &Env) -> Result<Repo> {
     // The history outlasts a worktree that was removed.
-    let root = workdir(home, dir, brief).unwrap_or_else(|_| dir.project.root().into());
+    let root = workdir(home, dir, brief, env).unwrap_or_else(|_| dir.project.root().into());
     Repo::open(&root, home.root(), &home.project(dir.project.root()), scratch, env)
 }
 
@@ -76,7 +77,7 @@ impl Site {
         let home = daemon.home.clone();
         Ok(Self {
             job: JobDir::of(&home, &brief.uid)?,
-            workdir: workdir(&home, &dir, brief)
+            workdir: workdir(&home, &dir, brief, &env)
                 .or_else(|error| if needs_workdir { Err(error) } else { Ok(dir.project.root().into()) })?,
             confinable: confine::available(&env),
             program: daemon.program.clone(),

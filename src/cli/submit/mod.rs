@@ -1,24 +1,23 @@
 //! Hands a job to the daemon, once everything that could be known to fail has been checked.
 
+mod preflight;
+
 use std::hash::BuildHasher;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use chrono::Utc;
 
+use self::preflight::preflight;
+use super::Usage;
 use super::client::Client;
-use super::{Usage, trust};
-use crate::agent::{self, Profile};
-use crate::call::confine;
 use crate::daemon::protocol::Command;
-use crate::daemon::settings::{self, Sources};
-use crate::engine::{
-    Agent, Attachment, Brief, Choices, End, Event, Focus, Mode, Outcome, OwnChange, Settings, StageKind, Word,
-};
+use crate::daemon::settings::Sources;
+use crate::engine::{Attachment, Brief, Choices, End, Event, Focus, Onward, OwnChange, Settings, Wish};
 use crate::prompt::Templates;
 use crate::report::journey;
 use crate::store::env::Env;
 use crate::store::log::{self, Record};
-use crate::store::{FocusDir, Home, Project, config, files, focus_file, legacy, slug};
+use crate::store::{FocusDir, Home, Project, config, files, focus_file, legacy, slug, trust};
 use crate::text;
 use crate::workspace::{Repo, checkpoint, worktree};
 
@@ -78,10 +77,10 @@ pub fn submit(mut submission: Submission) -> Result<Submitted> {
     Templates::load(&submission.project)?;
     submission.words = env.secrets().redact(&submission.words);
     // What the user types is theirs, and needs no asking.
-    crate::store::trust::allow(
+    trust::allow(
         &home,
         &submission.project,
-        &crate::store::trust::commands([].into_iter(), submission.flags.verify.as_deref()),
+        &trust::commands([].into_iter(), submission.flags.verify.as_deref()),
     )?;
     match &submission.kind {
         Kind::Continue { dir, again } => carry_on(&submission, dir, *again, &home, &env),
@@ -111,10 +110,7 @@ fn open(
 
     let scratch = tempfile::tempdir_in(home.root())?;
     let repo = || Repo::open(project.root(), home.root(), &home.project(project.root()), scratch.path(), env);
-    let mut brief = Brief {
-        uid: format!("{:016x}", std::hash::RandomState::new().hash_one(Utc::now())),
-        ..Brief::default()
-    };
+    let mut brief = Brief { uid: new_uid(), ..Brief::default() };
     if let Kind::Review { base, fix } = &kind {
         let repo = repo()?;
         ensure!(
@@ -142,6 +138,10 @@ fn open(
     created.inspect_err(|_| drop(files::remove(&dir.path())))?;
     client.tell(&dir, Command::Wake)?;
     Ok(Submitted { dir, seen: 0, banner })
+}
+
+fn new_uid() -> String {
+    format!("{:016x}", std::hash::RandomState::new().hash_one(Utc::now()))
 }
 
 fn peers_text(project: &Project) -> Result<String> {
@@ -179,18 +179,28 @@ fn carry_on(
         .collect();
     let focus = known.clone().unwrap_or_else(|| {
         settings.choices.topic = Some(legacy::topic(dir));
-        let uid = format!("{:016x}", std::hash::RandomState::new().hash_one(Utc::now()));
         let mut focus = Focus::open(
-            Brief { name: dir.name.clone(), uid, ..Brief::default() },
+            Brief { name: dir.name.clone(), uid: new_uid(), ..Brief::default() },
             settings.clone(),
             Utc::now(),
         );
         imports.iter().for_each(|event| focus.apply(Utc::now(), event));
         focus
     });
-    let has_more =
-        !submission.words.trim().is_empty() || focus.ledger.iter().any(|finding| finding.crux.is_some());
-    let stages = next_stages(&focus, known.is_some(), asked, again, has_more)?;
+    let wish = Wish {
+        flow: asked,
+        again,
+        instructs: !submission.words.trim().is_empty(),
+        taken_over: known.is_none(),
+    };
+    let stages = match focus.onward(wish) {
+        Onward::Resume => None,
+        Onward::Stages(stages) => Some(stages),
+        Onward::Nothing => bail!(
+            "{} is finished; say what more to do, as in `paircode drive --continue \"also …\"`",
+            dir.name
+        ),
+    };
     let ahead: Vec<_> = focus
         .stage()
         .map(|stage| stage.kind)
@@ -208,150 +218,6 @@ fn carry_on(
         client.tell(dir, Command::Continue { settings: Box::new(settings), stages, text, attachments })?,
     );
     Ok(Submitted { dir: dir.clone(), seen: focus.seq + usize::from(known.is_none()), banner })
-}
-
-/// What `--continue` runs; `None` goes on from where the job stood.
-fn next_stages(
-    focus: &Focus,
-    has_log: bool,
-    asked: Option<Vec<StageKind>>,
-    again: bool,
-    has_more: bool,
-) -> Result<Option<Vec<StageKind>>> {
-    let finished = |kind: &StageKind| {
-        let imported_unsealed = |stage: &crate::engine::Stage| {
-            stage.ended.is_none() && stage.outcome == Some(Outcome::Unreviewed)
-        };
-        focus
-            .stages
-            .iter()
-            .rfind(|stage| stage.kind == *kind)
-            .is_some_and(|stage| stage.outcome != Some(Outcome::Blocked) && !imported_unsealed(stage))
-    };
-    let unfinished =
-        |flow: &[StageKind]| flow.iter().copied().filter(|kind| !finished(kind)).collect::<Vec<_>>();
-    if let Some(mut asked) = asked {
-        let under_way = focus.stage().map(|stage| stage.kind);
-        if !again && !unfinished(&asked).is_empty() {
-            asked = unfinished(&asked);
-        }
-        asked.retain(|kind| Some(*kind) != under_way);
-        return Ok(Some(asked));
-    }
-    let last = focus.stages.last();
-    if has_log && focus.end != Some(End::Done) {
-        return Ok(None);
-    }
-    if let Some(blocked) = last.filter(|stage| stage.outcome == Some(Outcome::Blocked)) {
-        return Ok(Some([blocked.kind].into_iter().chain(focus.remaining().unwrap_or_default()).collect()));
-    }
-    // Old files that name no flow began where they began: a question does not become a change.
-    let first = focus.stages.first().map(|stage| stage.kind).filter(|_| focus.choices().flow.is_none());
-    let flow: Vec<_> = focus.choices().flow().iter().copied().filter(|kind| Some(*kind) >= first).collect();
-    let own_flow = Some(unfinished(&flow)).filter(|left| !has_log && !left.is_empty());
-    let furthest = focus.stages.iter().map(|stage| stage.kind).max();
-    let possible = |kind: &StageKind| {
-        Some(*kind) > furthest && (*kind != StageKind::Execute || focus.settings.roster.alpha_edits)
-    };
-    let onward = own_flow.unwrap_or_else(|| StageKind::ALL.iter().copied().filter(possible).collect());
-    let built = focus.stages.iter().any(|stage| stage.executes());
-    let unsettled = focus
-        .stages
-        .iter()
-        .skip(focus.pass_from)
-        .any(|stage| stage.ended.is_some() && stage.outcome != Some(Outcome::Agreed));
-    Ok(Some(match last.map(|stage| stage.kind) {
-        Some(last) if built && (has_more || unsettled) && finished(&StageKind::Execute) => {
-            [StageKind::Execute].into_iter().chain((last == StageKind::Ask).then_some(last)).collect()
-        }
-        _ if !onward.is_empty() => onward,
-        Some(last) if has_more || unsettled => vec![last],
-        _ => bail!(
-            "{} is finished; say what more to do, as in `paircode drive --continue \"also …\"`",
-            focus.brief.name
-        ),
-    }))
-}
-
-/// Checks trust, the flow and every agent, and returns the banner.
-fn preflight(
-    home: &Home,
-    project: &Project,
-    settings: &Settings,
-    stages: &[StageKind],
-    review_only: bool,
-    env: &Env,
-) -> Result<Vec<String>> {
-    let roster = &settings.roster;
-    if !review_only {
-        settings::check_flow(roster, stages)?;
-    }
-    trust::require(home, project, settings)?;
-    let hands_on = roster.peers.iter().any(|peer| peer.options.mode != Mode::OpinionOnly);
-    let runs_code = stages.contains(&StageKind::Execute) || hands_on;
-    ensure!(
-        !runs_code || env.which("git", project.root()).is_some(),
-        "checkpoints need `git`, which is not on PATH; install it"
-    );
-    let probe = |agent: &Agent| -> Result<String> {
-        agent::program(agent, env, project.root())
-            .map_err(|failure| anyhow!("{}: {}", agent.id, failure.detail))?;
-        let profile = agent::vendor(&agent.cli)?.profile(agent, env).with_context(|| agent.id.to_string())?;
-        Ok(describe(agent, &profile, agent.same_vendor(&roster.alpha) && !review_only))
-    };
-    let agents = roster.all().filter(|agent| !review_only || !agent.id.is_alpha());
-    let mut banner = std::thread::scope(|scope| {
-        let probes: Vec<_> = agents.map(|agent| scope.spawn(|| probe(agent))).collect();
-        probes
-            .into_iter()
-            .map(|probe| probe.join().map_err(|_| anyhow!("checking an agent failed"))?)
-            .collect::<Result<Vec<_>>>()
-    })?;
-    let (peers, choices) = (roster.peers.len(), &settings.choices);
-    let most = |stages: &[StageKind]| {
-        stages.iter().map(|stage| (choices.rounds_in(*stage) as usize + 1) * (peers + 1)).sum::<usize>()
-    };
-    banner.push(match stages {
-        _ if review_only => {
-            format!("one round of review: {}, not counting retries", text::count(peers, "call"))
-        }
-        [] => format!(
-            "flow: alpha picks; up to {} calls, not counting retries, tasks and disputes",
-            most(StageKind::ALL) + 1
-        ),
-        _ => format!(
-            "flow: {}; up to {} calls, not counting retries, tasks and disputes",
-            text::list(stages, " → "),
-            most(stages)
-        ),
-    });
-    banner.extend(choices.budget.map(|budget| {
-        format!("budget: ${budget}, of the costs that CLIs report; codex and gemini report none")
-    }));
-    if runs_code && !confine::available(env) {
-        banner.push("this system cannot confine commands: agents get no shell, and peers' commands are not run, unless `unconfined: true` in peers.yaml says so".into());
-    }
-    Ok(banner)
-}
-
-fn describe(agent: &Agent, profile: &Profile, same_vendor: bool) -> String {
-    let model = profile
-        .model
-        .as_ref()
-        .filter(|_| agent.options.model.is_none())
-        .map_or(String::new(), |model| format!(":{model}"));
-    let what = format!("{}{model}", agent.label());
-    let pays =
-        Some(format!("; {}", profile.who_pays())).filter(|_| agent.cli != "command").unwrap_or_default();
-    match agent.id.is_alpha() {
-        true => format!("{}: {what}{pays}", agent.id),
-        false => format!(
-            "peer {}: {what}, {}{}{pays}",
-            agent.id,
-            agent.options.mode,
-            if same_vendor { ", same-vendor" } else { "" }
-        ),
-    }
 }
 
 /// Copies the documents into the focus, so that the job no longer depends on where they were.
