@@ -27,6 +27,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("soak", scale::soak),
     ("python", python::compare),
     ("startup", vendors::startup),
+    ("cache", vendors::cache),
     ("resume", vendors::resume),
 ];
 

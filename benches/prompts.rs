@@ -1,7 +1,7 @@
 //! The bytes that paircode sends.
 
 use crate::agent::WORK_BYTES;
-use crate::rig::{self, percentile};
+use crate::rig::{self, percentile, shared_prefix};
 
 pub fn growth_and_prefix() {
     let mut world = rig::world(&["a", "b", "c"], 0, 21);
@@ -13,8 +13,7 @@ pub fn growth_and_prefix() {
         let growth = |who, step| prompt(who, step, 20).len() as f64 / prompt(who, step, 2).len() as f64;
         let shared = |round| {
             let (before, now) = (prompt("a", "review", round - 1), prompt("a", "review", round));
-            100.0 * before.bytes().zip(now.bytes()).take_while(|(a, b)| a == b).count() as f64
-                / (now.len() - WORK_BYTES) as f64
+            100.0 * shared_prefix(&before, &now) as f64 / (now.len() - WORK_BYTES) as f64
         };
         println!(
             "{stage}: round 20 over round 2 is {:.2} for a review and {:.2} for a revision; the shared prefix is {:.0}% at the median and {:.0}% at the least",

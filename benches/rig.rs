@@ -44,6 +44,10 @@ pub fn percentile(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 
     values[(values.len() * percent).div_ceil(100).max(1) - 1]
 }
 
+pub fn shared_prefix(one: &str, other: &str) -> usize {
+    one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count()
+}
+
 pub fn link_agent(world: &World, name: &str) {
     std::os::unix::fs::symlink(std::env::current_exe().unwrap(), world.dir.join("bin").join(name)).unwrap();
 }

@@ -1,9 +1,12 @@
 //! What the real CLIs cost before any work is done, against the stand-in API.
 
+use serde_json::{Value, json};
+
 use crate::agent::document;
 use crate::kit::api::{Api, Asked, Say};
+use crate::kit::real::agreeable;
 use crate::kit::{World, finish, write};
-use crate::rig::{percentile, seconds};
+use crate::rig::{self, percentile, seconds, shared_prefix};
 
 /// Each CLI's plainest headless call, and what turns it into a resumed one.
 const CLIS: [(&str, &[&str], &[&str]); 3] = [
@@ -14,6 +17,27 @@ const CLIS: [(&str, &[&str], &[&str]); 3] = [
 
 fn last(api: &Api) -> Asked {
     api.asked.lock().unwrap().last().unwrap().clone()
+}
+
+/// What the model reads of a request, in the order in which the vendors cache it.
+fn read_by_model(asked: &Asked) -> String {
+    fn words(value: &Value) -> String {
+        match value {
+            Value::String(text) => text.clone(),
+            Value::Array(items) => items.iter().map(words).collect(),
+            Value::Object(fields) => {
+                let unread = ["id", "cache_control", "internal_chat_message_metadata_passthrough"];
+                fields
+                    .iter()
+                    .filter(|(key, _)| !unread.contains(&key.as_str()))
+                    .map(|(_, it)| words(it))
+                    .collect()
+            }
+            _ => String::new(),
+        }
+    }
+    let parts = ["tools", "system", "instructions", "systemInstruction", "messages", "input", "contents"];
+    parts.map(|key| words(&asked.body[key])).concat()
 }
 
 fn call(world: &World, cli: &str, args: &[&str], prompt: &str) {
@@ -41,6 +65,34 @@ pub fn startup() {
     }
 }
 
+/// A steady prompt is no use if the CLI puts something before it that changes with every call.
+pub fn cache() {
+    for (cli, ..) in CLIS {
+        for mode in ["opinion-only", "pair-code"] {
+            let mut round = 0;
+            let api = Api::start(move |asked| {
+                round += usize::from(asked.has("# Review someone"));
+                let finding = json!({"findings": [{"severity": "major", "title": format!("Fault {round}")}]});
+                if round == 1 { Say::Text(finding.to_string()) } else { agreeable(asked) }
+            });
+            let world = rig::world(&[], 0, 0).with_clis(&[cli], &api);
+            let peer = format!("peers: [{{id: p, cli: {cli}, auth: key, mode: {mode}}}]");
+            world.write(".paircode/peers.yaml", world.read(".paircode/peers.yaml").replace("peers:", &peer));
+            world.ok(&["trust"]);
+            world.drive("--flow plan").exits(0);
+            let asked = api.asked.lock().unwrap();
+            let reviews: Vec<_> =
+                asked.iter().filter(|asked| asked.has("# Review someone")).map(read_by_model).collect();
+            let shared = shared_prefix(&reviews[0], &reviews[1]);
+            println!(
+                "{cli}, {mode}: {:.1} KB of the second review's {:.1} KB is the start of the first's; the work is 8 KB",
+                shared as f64 / 1000.0,
+                reviews[1].len() as f64 / 1000.0
+            );
+        }
+    }
+}
+
 /// Five revisions of a document, each in a fresh call that carries the document, or in a resumed conversation
 /// that already has it.
 pub fn resume() {
@@ -56,18 +108,19 @@ pub fn resume() {
             call(&world, cli, plain, &format!("{rules}\nWrite it."));
             let (mut sent, mut fresh) = (0, 0);
             for round in 1..=5 {
-                let (before, findings) =
-                    (last(&api).text, format!("Findings of round {round}: {}", "evidence ".repeat(100)));
+                let (before, findings) = (
+                    read_by_model(&last(&api)),
+                    format!("Findings of round {round}: {}", "evidence ".repeat(100)),
+                );
                 match resumes {
                     true => call(&world, cli, resumed, &findings),
                     false => {
                         call(&world, cli, plain, &format!("{rules}\n{}\n{findings}", document(round << 20)))
                     }
                 }
-                let now = last(&api);
-                sent += now.bytes;
-                fresh +=
-                    now.text.len() - now.text.bytes().zip(before.bytes()).take_while(|(a, b)| a == b).count();
+                let now = read_by_model(&last(&api));
+                sent += now.len();
+                fresh += now.len() - shared_prefix(&before, &now);
             }
             format!("{} KB sent, {} KB of it past the cacheable prefix", sent / 1000, fresh / 1000)
         });

@@ -84,7 +84,7 @@ impl Vendor for Aider {
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
-        let path = files::inside(&output.dir.tmp(), HISTORY).ok();
+        let path = output.env.get("TMPDIR").and_then(|tmp| files::inside(tmp.as_ref(), HISTORY).ok());
         let history = path.and_then(|path| files::read_text(&path, 16_000_000).ok()?).unwrap_or_default();
         let last = history.rsplit_once("\nLLM RESPONSE ").map_or("", |(_, last)| last);
         let reply = text::list(last.lines().filter_map(|line| line.strip_prefix("ASSISTANT ")), "\n");

@@ -106,15 +106,15 @@ impl CallDir {
         self.file("stdout")
     }
 
-    /// The command's own temporary folder.
+    /// A temporary folder that goes when this one does.
     pub fn tmp(&self) -> PathBuf {
         self.file("tmp")
     }
 
-    /// Empties the folder. Only for a call that the log does not know yet.
-    pub fn reset(&self) -> io::Result<()> {
-        files::remove(&self.0)?;
-        fs::create_dir_all(self.tmp())
+    /// Empties this folder and the command's temporary one. Only for a call that the log does not know yet.
+    pub fn reset(&self, tmp: &Path) -> io::Result<()> {
+        files::empty(&self.0)?;
+        files::empty(tmp)
     }
 
     pub fn prepare(&self, spec: &Spec, input: &str) -> io::Result<()> {

@@ -51,7 +51,7 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
     let profile = vendor.profile(peer, &env)?;
     let scratch = tempfile::tempdir_in(home.root())?;
     let dir = CallDir(scratch.path().join("call"));
-    dir.reset()?;
+    dir.reset(&dir.tmp())?;
     let prompt = vendor.guard(if args.prompt.starts_with(['/', '!']) {
         format!("# Task\n\n{}", args.prompt)
     } else {
@@ -80,6 +80,7 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
     };
     dir.prepare(&spec, &prompt)?;
     let exit = dir.attend(&std::env::current_exe()?, &launch.env);
-    let output = Output { dir: &dir, exit: &exit, profile: &profile, env: &env, now: chrono::Utc::now() };
+    let output =
+        Output { dir: &dir, exit: &exit, profile: &profile, env: &launch.env, now: chrono::Utc::now() };
     agent::hear(vendor, &output).0.map_err(|failure| anyhow!("{}: {}", failure.kind, failure.detail))
 }

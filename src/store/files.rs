@@ -27,9 +27,8 @@ pub fn write_synced(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
 
 fn replace(path: &Path, content: &[u8], sync: bool) -> io::Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(dir)?;
-    let mut temporary =
-        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(dir)?;
+    let create = || tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(dir);
+    let mut temporary = create().or_else(|_| fs::create_dir_all(dir).and_then(|()| create()))?;
     temporary.as_file_mut().write_all(content)?;
     if sync {
         temporary.as_file().sync_data()?;
@@ -97,10 +96,30 @@ pub fn inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
-        Ok(meta) if meta.is_dir() => fs::remove_dir_all(path),
+        Ok(meta) if meta.is_dir() => {
+            fs::remove_dir_all(path).or_else(|_| open_up(path).and_then(|()| fs::remove_dir_all(path)))
+        }
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     }
+}
+
+/// Makes every folder below `dir` writable. Build tools leave read-only ones behind.
+fn open_up(dir: &Path) -> io::Result<()> {
+    fs::set_permissions(dir, PermissionsExt::from_mode(0o700))?;
+    let entries = fs::read_dir(dir)?.flatten();
+    entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .try_for_each(|it| open_up(&it.path()))
+}
+
+/// Leaves an empty folder at `path`, whatever was there.
+pub fn empty(path: &Path) -> io::Result<()> {
+    if !path.is_symlink() && fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none()) {
+        return Ok(());
+    }
+    remove(path)?;
+    fs::create_dir_all(path)
 }
 
 /// The names in a folder, sorted; none if it cannot be read.
@@ -136,5 +155,25 @@ impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough: a child that another thread is starting may share the descriptor for a moment.
         let _ = fs2::FileExt::unlock(&self.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn read_only_folders_are_opened_up_but_not_through_a_link() {
+        let root = tempfile::tempdir().unwrap();
+        let [top, inner, outside] = ["top", "top/inner", "outside"].map(|name| root.path().join(name));
+        write(&inner.join("file"), "").unwrap();
+        fs::create_dir(&outside).unwrap();
+        std::os::unix::fs::symlink(&outside, top.join("link")).unwrap();
+        for dir in [&inner, &top, &outside] {
+            fs::set_permissions(dir, PermissionsExt::from_mode(0o500)).unwrap();
+        }
+        open_up(&top).unwrap();
+        let mode = |dir: &Path| dir.metadata().unwrap().permissions().mode() & 0o777;
+        assert_eq!([mode(&top), mode(&inner), mode(&outside)], [0o700, 0o700, 0o500]);
     }
 }

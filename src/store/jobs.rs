@@ -75,6 +75,12 @@ impl JobDir {
         self.0.join(format!("call-{id}"))
     }
 
+    /// Holds a temporary folder for each agent. A CLI may tell its model where that is, so a new path for every
+    /// call would keep the vendor from caching the prompt.
+    pub fn tmp(&self) -> PathBuf {
+        self.0.join("tmp")
+    }
+
     pub fn check(&self, number: usize) -> PathBuf {
         self.0.join(format!("check-{number}"))
     }

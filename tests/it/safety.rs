@@ -179,3 +179,20 @@ fn the_socket_is_the_owners_alone_and_shrugs_off_bad_clients() {
     }
     world.drive("--flow ask").exits(0);
 }
+
+/// A path that stays the same lets a vendor cache a prompt that names it.
+#[test]
+fn each_agent_has_one_temporary_folder_which_every_call_finds_empty() {
+    let world = World::new(
+        &["a", "b"],
+        r#"*) echo "$TMPDIR $(ls "$TMPDIR")" >> "$NOTES/tmp"; touch "$TMPDIR/left";;"#,
+    );
+    world.drive("--flow research,plan").exits(0);
+    let noted = world.note("tmp");
+    let folders: std::collections::BTreeSet<_> = noted.lines().collect();
+    assert!(folders.len() == 3 && noted.lines().count() > 6, "{noted}");
+    lacks(&noted, " left");
+    world.wait("the folders to go", || {
+        folders.iter().all(|folder| !std::path::Path::new(folder.trim()).exists())
+    });
+}

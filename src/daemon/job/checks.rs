@@ -94,7 +94,7 @@ fn wanted(focus: &Focus, check: &Check) -> Option<Wanted> {
 
 /// Readies the folder, or says why the command is not run.
 fn prepare(site: &Site, dir: &CallDir, wanted: &Wanted) -> Result<Result<(), String>> {
-    dir.reset()?;
+    dir.reset(&dir.tmp())?;
     let copy = |commit: &str| -> Result<_> {
         let sandbox = site.sandbox(sandboxes::PROOF)?;
         sandbox.refresh(commit, &[]).map(|()| sandbox)
@@ -169,7 +169,7 @@ fn prepare(site: &Site, dir: &CallDir, wanted: &Wanted) -> Result<Result<(), Str
 
 fn run(site: &Site, dir: &CallDir, check: &Check) -> Option<Ran> {
     let (command, cwd): (String, PathBuf) = files::read_json(&dir.file(COMMAND))?;
-    let mut env = site.env_in(&cwd, dir);
+    let mut env = site.env_in(&cwd, &dir.tmp());
     // Python trusts a cached file whose source has the same size and second, as a one-character fix may.
     env.set("PYTHONDONTWRITEBYTECODE", "1");
     let by_peer = !matches!(check, Check::Base | Check::Verify);

@@ -136,8 +136,8 @@ impl Job {
         let prompt = prompt::build(&Templates::load(&site.dir.project)?, focus, &order, &materials)?;
         let text = vendor.guard(self.book.secrets.redact(&prompt.text));
 
-        let dir = site.call_dir(call);
-        dir.reset()?;
+        let (dir, tmp) = (site.call_dir(call), site.job.tmp().join(agent.id.as_str()));
+        dir.reset(&tmp)?;
         let mut caches = site.caches();
         caches.extend(site.granted(agent));
         caches.extend(site.env.get("CARGO_TARGET_DIR").filter(|_| order.writes).map(PathBuf::from));
@@ -146,15 +146,15 @@ impl Job {
             profile: &note.profile,
             access: ready.access,
             cwd: &ready.cwd,
-            tmp: &dir.tmp(),
+            tmp: &tmp,
             caches: &caches,
             prompt: &text,
             schema: schema.as_ref(),
         };
         let mut launch =
-            Launch::of(vendor, &request, site.dir.project.root(), site.env_in(&ready.cwd, &dir))?;
+            Launch::of(vendor, &request, site.dir.project.root(), site.env_in(&ready.cwd, &tmp))?;
         let own = launch.state.iter().filter(|state| site.harmless(state)).cloned();
-        let writable = [dir.tmp()]
+        let writable = [tmp]
             .into_iter()
             .chain(caches)
             .chain(own)

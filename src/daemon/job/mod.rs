@@ -284,11 +284,11 @@ impl Job {
         self.ticket.active = false;
         let kept = self.book.writer.restore().and_then(|()| self.site.job.save(&self.ticket));
         let removed = if self.focus().end == Some(End::Done) {
-            self.site.job.path().to_owned()
+            vec![self.site.job.path().to_owned()]
         } else {
-            self.site.job.backup()
+            vec![self.site.job.backup(), self.site.job.tmp()]
         };
-        if let Err(error) = kept.and_then(|()| files::remove(&removed)) {
+        if let Err(error) = kept.and_then(|()| removed.iter().try_for_each(|path| files::remove(path))) {
             tracing::warn!(%error, "cannot tidy up after {}", self.site.dir.name);
         }
     }

@@ -170,10 +170,10 @@ impl Site {
     }
 
     /// The environment for something that runs in `cwd`, with a temporary folder of its own.
-    pub fn env_in(&self, cwd: &Path, dir: &CallDir) -> Env {
+    pub fn env_in(&self, cwd: &Path, tmp: &Path) -> Env {
         let mut env = agent::environment(&self.env);
         env.set("PWD", cwd.to_string_lossy());
-        env.set("TMPDIR", dir.tmp().to_string_lossy());
+        env.set("TMPDIR", tmp.to_string_lossy());
         if cwd != self.workdir {
             // A copy builds into its own folder.
             env.0.remove("CARGO_TARGET_DIR");

@@ -154,6 +154,10 @@ impl Sim {
             Action::Record(event) => self.record(event),
             Action::Call(order) => {
                 assert!(self.focus.gates.is_empty() || self.focus.end.is_some(), "a call under a gate");
+                assert!(
+                    self.focus.running().all(|call| call.order.agent != order.agent),
+                    "two calls at once"
+                );
                 let (call, (result, seconds)) = (self.focus.calls.len(), world.call(&order));
                 self.flying.push((self.now + TimeDelta::seconds(seconds), call, result));
                 self.record(Event::CallStarted {
