@@ -32,7 +32,12 @@ pub fn clean(text: &str) -> String {
         c.is_control() && c != '\n' && c != '\t'
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    if text.contains('\x1b') {
+    // Every harmful character begins with one of these bytes, and most texts have none.
+    let suspect =
+        |byte: u8| byte < 0x20 && byte != b'\n' && byte != b'\t' || matches!(byte, 0x7f | 0xc2 | 0xe2);
+    if !text.bytes().any(suspect) {
+        text.into()
+    } else if text.contains('\x1b') {
         escapes().replace_all(text, "").replace(harmful, "")
     } else {
         text.replace(harmful, "")
@@ -69,7 +74,8 @@ pub fn unescaped(line: &str) -> String {
 
 /// `text` in a fence that nothing in it can close.
 pub fn fenced(label: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '~').map(str::len).max().unwrap_or(0);
+    let from_first = &text[text.find('~').unwrap_or(text.len())..];
+    let longest = from_first.split(|c| c != '~').map(str::len).max().unwrap_or(0);
     let fence = "~".repeat(longest.max(3) + 1);
     format!("{fence}{label}\n{}\n{fence}", text.trim_end_matches('\n'))
 }

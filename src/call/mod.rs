@@ -5,6 +5,7 @@
 //! waits for the first. So a restarted daemon adopts a call exactly as it starts one.
 
 pub mod confine;
+mod pipes;
 pub mod processes;
 mod supervisor;
 

@@ -2,15 +2,15 @@
 //! process tree, and records how it went.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, SyncSender};
+use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::pipes::{Pipes, Stream};
 use super::{CallDir, Ending, Exit, SPEC, Spec, confine, processes};
 use crate::store::env::{Env, Secrets};
 use crate::store::files::{self, Lock};
@@ -23,12 +23,6 @@ const STDERR_LIMIT: u64 = 500_000_000;
 const LONGEST_LINE: usize = 4_000_000;
 /// Marks every process of a call, so that they can be found when their supervisor is gone.
 const MARK: &str = "PAIRCODE_CALL";
-
-enum News {
-    Stdout(Vec<u8>),
-    Stderr(Vec<u8>),
-    Exited(io::Result<ExitStatus>),
-}
 
 pub fn supervise(dir: &CallDir) -> Result<()> {
     // Its own session: neither a closed terminal nor a signal to the daemon's group reaches it.
@@ -82,27 +76,19 @@ fn run(dir: &CallDir, spec: &Spec) -> io::Result<Exit> {
         None => command.spawn()?,
     };
     let pid = child.id();
-    let (tell, news) = mpsc::sync_channel(16);
-    relay(child.stdout.take(), tell.clone(), News::Stdout);
-    relay(child.stderr.take(), tell.clone(), News::Stderr);
-    thread::spawn(move || tell.send(News::Exited(child.wait())));
-
+    let mut pipes = Pipes::of(&mut child);
     let mut output = Output::new(stdout, spec);
     let (mut heard, mut looked, mut stalled) = (began, began, Duration::ZERO);
     let ending = loop {
-        match news.recv_timeout(TICK) {
-            Ok(News::Exited(status)) => {
-                let status = status?;
-                break status.code().map_or(Ending::Signal(status.signal().unwrap_or(0)), Ending::Code);
-            }
-            Ok(news) => {
-                let before = Instant::now();
-                output.take(news)?;
-                heard = Instant::now();
-                // Time spent waiting for disk space is not the command's.
-                stalled += Some(heard - before).filter(|wait| *wait > 5 * TICK).unwrap_or_default();
-            }
-            Err(_) => {}
+        if let Some(status) = child.try_wait()? {
+            break status.code().map_or(Ending::Signal(status.signal().unwrap_or(0)), Ending::Code);
+        }
+        for (stream, bytes) in pipes.read(TICK) {
+            let before = Instant::now();
+            output.take(stream, bytes)?;
+            heard = Instant::now();
+            // Time spent waiting for disk space is not the command's.
+            stalled += Some(heard - before).filter(|wait| *wait > 5 * TICK).unwrap_or_default();
         }
         if let Some(ending) = output.flood() {
             break ending;
@@ -126,25 +112,13 @@ fn run(dir: &CallDir, spec: &Spec) -> io::Result<Exit> {
     processes::end_tree(pid, !matches!(ending, Ending::Code(_) | Ending::Signal(_)));
     // With every writer gone the pipes close; the deadline is for one that escaped.
     let deadline = Instant::now() + 20 * TICK;
-    while let Ok(news) = news.recv_timeout(deadline.saturating_duration_since(Instant::now()))
-        && output.flood().is_none()
-    {
-        output.take(news)?;
+    while pipes.any_open() && Instant::now() < deadline && output.flood().is_none() {
+        pipes.read(TICK).into_iter().try_for_each(|(stream, bytes)| output.take(stream, bytes))?;
     }
     output.flush(output.line.len())?;
     let ending = output.flood().unwrap_or(ending);
     let stderr = output.secrets.redact(&String::from_utf8_lossy(&output.stderr));
     Ok(Exit { ending, seconds, stderr: crate::text::tail(&stderr, STDERR_KEPT).into() })
-}
-
-fn relay(pipe: Option<impl Read + Send + 'static>, tell: SyncSender<News>, wrap: fn(Vec<u8>) -> News) {
-    let Some(mut pipe) = pipe else { return };
-    thread::spawn(move || {
-        let mut buffer = vec![0; 65_536];
-        while let Ok(length @ 1..) = pipe.read(&mut buffer)
-            && tell.send(wrap(buffer[..length].to_vec())).is_ok()
-        {}
-    });
 }
 
 struct Output<'a> {
@@ -179,9 +153,9 @@ impl<'a> Output<'a> {
         streams.into_iter().find(|(bytes, limit)| bytes > limit).map(|(_, limit)| Ending::Flood(limit))
     }
 
-    fn take(&mut self, news: News) -> io::Result<()> {
-        match news {
-            News::Stdout(bytes) => {
+    fn take(&mut self, stream: Stream, bytes: Vec<u8>) -> io::Result<()> {
+        match stream {
+            Stream::Out => {
                 self.stdout_bytes += bytes.len() as u64;
                 let whole =
                     bytes.iter().rposition(|byte| *byte == b'\n').map(|end| self.line.len() + end + 1);
@@ -192,12 +166,11 @@ impl<'a> Output<'a> {
                     whole.unwrap_or(0)
                 })?;
             }
-            News::Stderr(bytes) => {
+            Stream::Err => {
                 self.stderr_bytes += bytes.len() as u64;
                 self.stderr.extend(bytes);
                 self.stderr.drain(..self.stderr.len().saturating_sub(2 * STDERR_KEPT));
             }
-            News::Exited(_) => {}
         }
         Ok(())
     }

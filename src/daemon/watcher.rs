@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use notify::event::{AccessKind, AccessMode, ModifyKind};
-use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::locked;
 use super::registry::Registry;
@@ -28,7 +28,9 @@ impl Watcher {
                 .filter(|path| matters(event.kind, path))
                 .for_each(|path| registry.wake_project(path));
         };
-        let watcher = notify::recommended_watcher(on_event)
+        // Not opens: each look at the disk would wake the watcher.
+        let kinds = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let watcher = RecommendedWatcher::new(on_event, kinds)
             .inspect_err(|error| tracing::warn!(%error, "no file watcher; gates are found by polling"))
             .ok();
         Self(Mutex::new(Watched { watcher, users: BTreeMap::new() }))

@@ -187,7 +187,8 @@ impl FocusDir {
         if !self.project.root.is_dir() {
             return Err(ErrorKind::NotFound.into());
         }
-        fs::create_dir_all(self.inside("")?)
+        let folder = self.inside("")?;
+        if folder.is_dir() { Ok(()) } else { fs::create_dir_all(folder) }
     }
 }
 

@@ -15,7 +15,6 @@ use crate::call::Spec;
 use crate::daemon::accounts::{Admission, Application, Slot};
 use crate::engine::{Agent, CallResult, Event, Focus, Order, Sent, StageKind, Usage};
 use crate::prompt::{self, Background, Materials, Templates};
-use crate::store::files;
 use crate::text;
 
 impl Job {
@@ -184,7 +183,7 @@ impl Job {
         });
         note.unset = site.env.0.keys().filter(|name| !launch.env.0.contains_key(*name)).cloned().collect();
         (note.forced, note.harvest, note.tree_before) = (schema.is_some(), ready.harvest, ready.tree_before);
-        files::write_json(&dir.file(Note::FILE), &note)?;
+        std::fs::write(dir.file(Note::FILE), serde_json::to_vec(&note)?)?;
 
         let sent = Sent {
             cli: agent.cli.clone(),
