@@ -16,7 +16,7 @@ pub fn idle() {
     let pid = world.daemon().unwrap();
     let fresh = memory(pid, "VmRSS");
     world.drive("").exits(0);
-    std::thread::sleep(Duration::from_secs(2));
+    std::thread::sleep(Duration::from_secs(3));
     let nanoseconds = || {
         fs::read_dir(format!("/proc/{pid}/task"))
             .unwrap()

@@ -87,6 +87,8 @@ impl Client {
         let spawn = || {
             let mut command = std::process::Command::new(std::env::current_exe()?);
             command.args(["daemon", "run", "--detached"]).env("PAIRCODE_HOME", home.root()).current_dir("/");
+            // As in the systemd unit: with an arena for each thread, glibc's heap creeps up under load.
+            command.env("MALLOC_ARENA_MAX", "2");
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()
         };
         // With a service installed, a daemon of our own would fight the service's.

@@ -148,7 +148,15 @@ impl Accounts {
 
     /// The user says that a limit no longer holds.
     pub fn forget_limit(&self, account: &str) {
-        locked(&self.state).out.remove(account);
+        let mut state = locked(&self.state);
+        if state.out.remove(account).is_some() {
+            self.save(&state);
+        }
+    }
+
+    /// Requests that count against no budget are not saved one by one.
+    pub fn save_all(&self) {
+        self.save(&locked(&self.state));
     }
 
     fn save(&self, state: &State) {

@@ -9,6 +9,7 @@ mod job;
 mod notify;
 pub mod protocol;
 mod registry;
+mod renew;
 mod server;
 pub mod settings;
 mod watcher;
@@ -35,6 +36,17 @@ pub struct Daemon {
     accounts: Arc<accounts::Accounts>,
     watcher: watcher::Watcher,
     awake: awake::Keeper,
+}
+
+impl Daemon {
+    /// Runs `work` on a thread of its own. The daemon is not idle until it is done.
+    fn work(self: &Arc<Self>, work: impl FnOnce() + Send + 'static) {
+        let daemon = self.clone();
+        std::thread::spawn(move || {
+            work();
+            drop(daemon);
+        });
+    }
 }
 
 /// A job that panics must not take the others' shared state with it.
@@ -70,16 +82,15 @@ pub fn run(home: Home) -> Result<()> {
         accounts: Arc::new(accounts::Accounts::load(home.accounts())),
         watcher: watcher::Watcher::start(registry.clone()),
         awake: awake::Keeper::default(),
-        registry,
+        registry: registry.clone(),
         home,
     });
-    tracing::info!(pid = std::process::id(), version = daemon.build.version, "started");
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_keep_alive(Duration::from_secs(1))
         .build()?;
-    let served = runtime.block_on(server::serve(daemon.clone()));
-    daemon.registry.quit();
+    let served = runtime.block_on(server::serve(daemon));
+    registry.quit();
     runtime.shutdown_background();
     tracing::info!("stopped");
     served

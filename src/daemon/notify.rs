@@ -44,20 +44,18 @@ pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
     Some(Notice { title: format!("paircode: {}", dir.name), message: text::line(&message, 300), json })
 }
 
-/// In the background: nothing that a notifier does can hold up a job.
-pub fn send(notices: Vec<Notice>, config: Config, env: Env) {
-    std::thread::spawn(move || {
-        for notice in notices {
-            if config.desktop_notifications && env.which(DESKTOP, "/".as_ref()).is_some() {
-                let _ = call::ask(&mut desktop(&notice, &env), 10);
-            }
-            match through_command(&notice, &config.notify, &env) {
-                Ok(true) => {}
-                Ok(false) => tracing::warn!("the notify command failed"),
-                Err(error) => tracing::warn!(%error, "the notify command could not run"),
-            }
+/// For a thread of its own, so that nothing that a notifier does can hold up a job.
+pub fn send(notices: Vec<Notice>, config: &Config, env: &Env) {
+    for notice in notices {
+        if config.desktop_notifications && env.which(DESKTOP, "/".as_ref()).is_some() {
+            let _ = call::ask(&mut desktop(&notice, env), 10);
         }
-    });
+        match through_command(&notice, &config.notify, env) {
+            Ok(true) => {}
+            Ok(false) => tracing::warn!("the notify command failed"),
+            Err(error) => tracing::warn!(%error, "the notify command could not run"),
+        }
+    }
 }
 
 fn through_command(notice: &Notice, command: &[String], env: &Env) -> io::Result<bool> {

@@ -102,7 +102,7 @@ pub struct JobStatus {
 }
 
 /// Tells an older binary from a newer one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Build {
     pub version: String,
     /// When the file was written, since a rebuild may keep its version.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
@@ -29,11 +30,17 @@ pub struct Registry {
     jobs: Mutex<BTreeMap<String, Entry>>,
     /// Held while a job is loaded or retired, so that no message goes to one that is leaving.
     pub door: Mutex<()>,
+    used: AtomicBool,
 }
 
 impl Registry {
     pub fn add(&self, uid: &str, entry: Entry) {
+        self.used.store(true, Ordering::Relaxed);
         locked(&self.jobs).insert(uid.into(), entry);
+    }
+
+    pub fn has_been_used(&self) -> bool {
+        self.used.load(Ordering::Relaxed)
     }
 
     pub fn remove(&self, uid: &str) {

@@ -1,6 +1,7 @@
 //! The socket and the signals.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,23 +13,30 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 
 use super::protocol::{self, MESSAGE_LIMIT, Op, Response, Status};
-use super::{Daemon, job};
+use super::{Daemon, job, renew};
 use crate::call::processes;
 use crate::store::files;
 
 /// How long a client may take to speak or to listen.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// How long nothing must happen before the daemon gives its memory back.
+const REST: Duration = Duration::from_secs(1);
 
 pub async fn serve(daemon: Arc<Daemon>) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // Handled, not ignored: children would inherit an ignored signal.
     let _hangup = signal(SignalKind::hangup())?;
     let socket = daemon.home.socket();
-    files::remove(&socket)?;
-    let listener =
-        UnixListener::bind(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
-    std::fs::set_permissions(&socket, PermissionsExt::from_mode(0o600))?;
-    job::recover(&daemon);
+    let listener = match renew::inherited(&socket) {
+        Some(listener) => UnixListener::from_std(listener)?,
+        None => {
+            tracing::info!(pid = std::process::id(), version = daemon.build.version, "started");
+            let listener =
+                listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
+            job::recover(&daemon);
+            listener
+        }
+    };
     let stop = Arc::new(Notify::new());
     loop {
         tokio::select! {
@@ -40,11 +48,28 @@ pub async fn serve(daemon: Arc<Daemon>) -> Result<()> {
                 }
             },
             () = stop.notified() => break,
+            () = tokio::time::sleep(REST), if busy(&daemon) || renew::is_due(&daemon) => {
+                if !busy(&daemon) && renew::is_due(&daemon) {
+                    return Err(renew::afresh(&daemon, &listener)).context("cannot start afresh");
+                }
+            }
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
         }
     }
     Ok(files::remove(&socket)?)
+}
+
+fn listen(socket: &Path) -> std::io::Result<UnixListener> {
+    files::remove(socket)?;
+    let listener = UnixListener::bind(socket)?;
+    std::fs::set_permissions(socket, PermissionsExt::from_mode(0o600))?;
+    Ok(listener)
+}
+
+/// Every client, job and worker holds the daemon for as long as it lasts.
+fn busy(daemon: &Arc<Daemon>) -> bool {
+    Arc::strong_count(daemon) > 1
 }
 
 async fn converse(daemon: Arc<Daemon>, stream: UnixStream, stop: Arc<Notify>) -> Result<()> {

@@ -260,3 +260,21 @@ fn chaos_changes_no_ledger_repeats_no_call_and_keeps_every_line() {
         journey_is_whole(&world);
     }
 }
+
+#[test]
+fn an_idle_daemon_starts_afresh_in_place_after_its_last_notification() {
+    let world = World::new(&["a"], "");
+    let notifier =
+        r#"cat >/dev/null; until [ -e "$NOTES/go" ]; do sleep 0.02; done; echo sent >> "$NOTES/sent""#;
+    write(&world.dir.join("state/config.yaml"), format!("notify: [sh, -c, '{notifier}']"));
+    world.drive("--flow plan").exits(0);
+    let pid = world.daemon().unwrap();
+    let words = || std::fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap();
+    has(&words(), "--detached");
+    write(&world.dir.join("notes/go"), "");
+    world.wait("a fresh start", || words().ends_with("daemon\0run\0"));
+    assert_eq!((world.note("sent"), world.daemon()), ("sent\n".into(), Some(pid)));
+    assert_eq!(std::fs::read_link(format!("/proc/{pid}/fd/0")).unwrap().to_str(), Some("/dev/null"));
+    world.drive("--flow plan").exits(0);
+    assert_eq!(world.daemon(), Some(pid));
+}

@@ -236,7 +236,8 @@ impl Job {
         }
         let notices = std::mem::take(&mut self.book.notices);
         if !notices.is_empty() {
-            notify::send(notices, self.config.clone(), self.site.env.clone());
+            let (config, env) = (self.config.clone(), self.site.env.clone());
+            self.daemon.work(move || notify::send(notices, &config, &env));
         }
         true
     }
@@ -249,7 +250,7 @@ impl Job {
     ) {
         let (site, inbox) = (self.site.clone(), self.inbox.clone());
         self.workers += 1;
-        std::thread::spawn(move || {
+        self.daemon.work(move || {
             let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&site)));
             let result = result
                 .unwrap_or_else(|_| Err(anyhow::anyhow!("paircode has a bug; the daemon's log has more")));
