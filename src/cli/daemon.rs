@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::args::DaemonAction;
 use super::client::Client;
-use crate::store::Home;
+use crate::daemon::protocol::JobStatus;
+use crate::store::{Home, Project, log};
 use crate::text;
 
 pub fn run(action: DaemonAction) -> Result<()> {
@@ -26,9 +27,13 @@ pub fn run(action: DaemonAction) -> Result<()> {
         DaemonAction::Stop => match Client::find(&home)? {
             Some((client, status)) => {
                 client.stop(&home, false)?;
-                let jobs =
-                    format!("; {} will go on when it starts again", text::count(status.jobs.len(), "job"));
-                say!("the daemon has stopped{}", if status.jobs.is_empty() { "" } else { &jobs });
+                match status.jobs.iter().filter(|job| !has_ended(job)).count() {
+                    0 => say!("the daemon has stopped"),
+                    jobs => say!(
+                        "the daemon has stopped; {} will go on when it starts again",
+                        text::count(jobs, "job")
+                    ),
+                }
             }
             None => say!("the daemon is not running"),
         },
@@ -47,4 +52,10 @@ pub fn run(action: DaemonAction) -> Result<()> {
         },
     }
     Ok(())
+}
+
+/// A job stays loaded for a moment after its end.
+fn has_ended(job: &JobStatus) -> bool {
+    let focus = Project::at(job.project.clone()).focus(&job.focus).and_then(|dir| log::load(&dir));
+    focus.is_ok_and(|focus| focus.is_some_and(|focus| focus.end.is_some()))
 }

@@ -73,6 +73,7 @@ impl Sandbox {
         run(self.copy.git().args(["read-tree", "-u", "--reset", oid(commit)?]))?;
         if dirty {
             run(self.copy.git().args(["clean", "-ffdq", "-e", &format!("/{PROFILE}")]))?;
+            files::remove(&self.top().join(".git"))?;
         }
         for path in checkpoint::submodules(&self.source) {
             let Ok(target) = files::inside(self.top(), &path) else { continue };
@@ -96,7 +97,6 @@ impl Sandbox {
 
     fn lend_history(&self, commit: &str, branches: &[(&str, &str)]) -> Result<()> {
         let git = self.top().join(".git");
-        files::remove(&git)?;
         for dir in ["objects/info", "refs/heads", "info"] {
             fs::create_dir_all(git.join(dir))?;
         }
