@@ -35,7 +35,7 @@ pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
         Event::Ended { .. } | Event::Resumed { .. } | Event::Continued { .. } | Event::CruxDecided { .. } => {
             vec![Artifact::Report]
         }
-        Event::Waiting { .. } if focus.parked() => vec![Artifact::Report],
+        Event::Waiting { .. } => vec![Artifact::Report],
         _ => vec![],
     }
 }
@@ -68,7 +68,7 @@ pub fn render(focus: &Focus, artifact: Artifact) -> Vec<(String, String)> {
             .map(|file| (crux::path(id), file))
             .into_iter()
             .collect(),
-        Artifact::Report => vec![("REPORT.md".into(), page::markdown(focus, page::Form::File))],
+        Artifact::Report => vec![("REPORT.md".into(), page::stored(focus))],
     }
 }
 

@@ -119,6 +119,16 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     lines
 }
 
+/// The page as it is kept on disk, where it falls behind a job that goes on.
+pub fn stored(focus: &Focus) -> String {
+    let page = markdown(focus, Form::File);
+    if focus.end.is_some() {
+        return page;
+    }
+    let at = focus.updated.with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M");
+    page.replacen("\n\n", &format!("\n\n*As of {at}. `paircode report` is up to date.*\n\n"), 1)
+}
+
 pub fn elapsed(focus: &Focus) -> String {
     let last_call = focus.calls.iter().filter_map(|call| call.ended).max().filter(|_| focus.end.is_some());
     text::duration((last_call.unwrap_or(focus.updated) - focus.opened).as_seconds_f64())

@@ -64,6 +64,7 @@ fn every_number_of_a_long_night_equals_the_log() {
 
     let findings = format!("{open} open, {resolved} resolved, {disputed} disputed");
     let report = world.file("REPORT.md");
+    lacks(&report, "As of");
     [
         format!("Findings: {findings}. {calls} calls in"),
         format!("cost {cost}."),
@@ -224,4 +225,13 @@ fn the_user_is_told_when_a_job_waits_needs_them_or_ends() {
     );
     assert_eq!((&events[2]["focus"], &events[2]["state"]), (&"focus-01-topic".into(), &"done".into()));
     has(&world.note("desktop"), "paircode: focus-01-topic Every stage agreed.");
+}
+
+#[test]
+fn the_stored_report_of_a_running_job_says_that_it_is_a_snapshot() {
+    let world = World::new(&["a"], "alpha/plan/draft/*) hold go;;");
+    world.detach("--flow research,plan");
+    world.wait_call("alpha/plan/draft");
+    has(&world.file("REPORT.md"), "`paircode report` is up to date.*\n\n**Not finished");
+    lacks(&world.ok(&["report"]), "As of");
 }
