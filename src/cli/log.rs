@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::args::Which;
 use crate::report::status::Summary;
@@ -20,8 +20,11 @@ pub fn run(follow: bool, which: Which) -> Result<()> {
             line.starts_with(heading) || line.get(10..).is_some_and(|rest| rest.starts_with(tag))
         })
     };
-    File::open(project.journey())
-        .context("there is no JOURNEY.md here yet; start a job with `paircode drive \"topic\"`")?;
+    ensure!(
+        project.journey().exists(),
+        "there is no JOURNEY.md here yet; start a job with `paircode drive \"topic\"`"
+    );
+    File::open(project.journey()).with_context(|| format!("cannot read {}", project.journey().display()))?;
     let mut offset = 0;
     for turn in 0u64.. {
         // Asked before reading, so that the last lines of a job that has just ended are not missed.

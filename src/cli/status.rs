@@ -103,7 +103,7 @@ pub fn stages(summary: &Summary) -> String {
         match (stage.outcome, stage.rounds) {
             (Some(outcome), _) => format!("{} ({outcome}{tasks})", stage.name),
             (None, 0) => stage.name.to_string(),
-            (None, rounds) => format!("{} (round {rounds}{tasks})", stage.name),
+            (None, _) => format!("{} (under way{tasks})", stage.name),
         }
     };
     text::list(summary.stages.iter().map(stage), " → ")

@@ -158,8 +158,10 @@ pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<Stri
                 .filter(|call| call.order.step == crate::engine::Step::Review && call.counts())
                 .map(|call| call.order.round)
                 .collect();
-            let why =
-                calls().rev().find_map(wording::shortfall).map_or(String::new(), |why| format!("; it {why}"));
+            let why = calls()
+                .rev()
+                .find_map(wording::shortfall)
+                .map_or(String::new(), |why| format!("; it {why}").replacen("; it is ", "; it was ", 1));
             (stage.ended.is_some() && !reviewed.is_empty() && reviewed.len() < stage.round as usize).then(
                 || format!("{peer} reviewed in {} of {} review rounds{why}", reviewed.len(), stage.round),
             )

@@ -140,7 +140,7 @@ impl Attendance {
 
 /// `agreed, reviewed by 2 of 2 peers`, with the reason for any other outcome.
 pub fn stage_result(focus: &Focus, index: usize, stage: &Stage) -> String {
-    let Some(outcome) = stage.outcome else { return format!("under way, in round {}", stage.round + 1) };
+    let Some(outcome) = stage.outcome else { return "under way".into() };
     if stage.imported() {
         return format!(
             "taken over from old files, {}",
