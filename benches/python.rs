@@ -61,6 +61,8 @@ pub fn compare() {
         .exits(0);
     finish(Command::new(&python).args(["-m", "pip", "install", "--quiet", "paircode==0.10.1"])).exits(0);
     let script = format!("{}/venv/bin/paircode", theirs.dir.display());
+    finish(&mut theirs.command(&python, &[&script, "init"])).exits(0);
+    theirs.write(".paircode/peers.yaml", "peers: [{id: codex, cli: codex}, {id: gemini, cli: gemini}]");
     measure(
         "Python 0.10.1",
         &theirs,

@@ -20,7 +20,7 @@ use crate::store::log::Replay;
 use crate::store::{FocusDir, Home};
 use crate::text;
 
-const POLL: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(10);
 const HEARTBEAT: Duration = Duration::from_secs(2);
 
 /// Prints what comes after the first `seen` events, and returns the exit code.

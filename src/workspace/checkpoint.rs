@@ -28,7 +28,7 @@ pub fn take(repo: &Repo, after: Option<&Checkpoint>, message: &str) -> Result<Ch
 }
 
 /// Two pieces of work side by side: the next call waits for a checkpoint.
-fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
     std::thread::scope(|scope| {
         let second = scope.spawn(second);
         (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -6,7 +6,7 @@ use super::Job;
 use super::site::Site;
 use crate::daemon::locked;
 use crate::engine::{Checkpoint, Event, OwnChange, Worktree};
-use crate::workspace::{checkpoint, detect, worktree};
+use crate::workspace::{Repo, checkpoint, detect, worktree};
 
 struct Wanted {
     /// The ref's name, such as `execute/iter-003`.
@@ -28,20 +28,27 @@ fn take(site: &Site, wanted: &Wanted) -> Result<(Checkpoint, Option<String>)> {
         (Some((base, before)), Some(_)) if base == before => checkpoint::take(&repo, None, &wanted.message)?,
         (earlier, _) => checkpoint::take(&repo, earlier.as_ref().map(|(_, before)| before), &wanted.message)?,
     };
-    site.keep(&wanted.name, &taken.commit)?;
+    let commit = taken.commit.clone();
+    let (harm, kept) =
+        checkpoint::both(|| examine(site, &repo, wanted, &mut taken), || site.keep(&wanted.name, &commit));
+    kept.and(harm).map(|harm| (taken, harm))
+}
+
+/// Fills in what the checkpoint holds, and says what harm it did.
+fn examine(site: &Site, repo: &Repo, wanted: &Wanted, taken: &mut Checkpoint) -> Result<Option<String>> {
     taken.detected = detect::verify_command(&site.workdir, &site.env);
-    taken.unseen = checkpoint::submodule_edits(&repo);
-    let Some((base, before)) = &wanted.earlier else { return Ok((taken, None)) };
+    taken.unseen = checkpoint::submodule_edits(repo);
+    let Some((base, before)) = &wanted.earlier else { return Ok(None) };
     site.remember_change(
         &base.commit,
         &taken.commit.clone(),
-        checkpoint::describe(&repo, &mut taken, base, before)?,
+        checkpoint::describe(repo, taken, base, before)?,
     );
     if let Some(tree) = &wanted.worktree {
-        worktree::advance(&repo, tree, &taken.commit)?;
+        worktree::advance(repo, tree, &taken.commit)?;
     }
-    let harm = wanted.mine.as_ref().map(|mine| checkpoint::harm(&repo, mine, before, &taken)).transpose()?;
-    Ok((taken, harm.flatten()))
+    let harm = wanted.mine.as_ref().map(|mine| checkpoint::harm(repo, mine, before, taken)).transpose()?;
+    Ok(harm.flatten())
 }
 
 impl Job {

@@ -92,6 +92,10 @@ fn collect(site: &Site, call: CallId, order: &Order, cli: &str, env: Option<Env>
             }
         }
     }
+    if let (Ok(reply), true) = (&result, order.cold) {
+        // If this fails, the draft is still in memory, and its raw output is on disk.
+        let _ = hold(&dir, reply);
+    }
     let changed = note.tree_before.and_then(|before| changed_since(site, &before).ok()).unwrap_or_default();
     let records_intact = records.is_some_and(|before| before == backup::fingerprint(&site.dir.project));
     Ok(Collected { result, usage, account: note.account, changed, records_intact })
@@ -168,10 +172,8 @@ impl Job {
             }
             Ok(reply) => CallResult::Replied(Box::new(reply)),
         };
-        match self.held.get(&id).filter(|_| result == CallResult::Held) {
-            // If this fails, the draft is still in memory, and its raw output is on disk.
-            Some(reply) => drop(hold(&dir, reply)),
-            None => self.effects.push(Effect::Remove(dir.0)),
+        if result != CallResult::Held {
+            self.effects.push(Effect::Remove(dir.0));
         }
         let cost = usage.cost_usd;
         self.book.record(Event::CallEnded { call: id, result, usage });
