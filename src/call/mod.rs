@@ -1,10 +1,11 @@
 //! Runs one command under a supervisor that outlives the daemon.
 //!
-//! All that the two share is a folder. The daemon puts a [`Spec`] and the input there; the supervisor adds the
+//! All that must last is in a folder. The daemon puts a [`Spec`] and the input there; the supervisor adds the
 //! output and, last, an [`Exit`]. Starting a second supervisor on a folder never runs the command again: it
 //! waits for the first. So a restarted daemon adopts a call exactly as it starts one.
 
 pub mod confine;
+mod crew;
 mod pipes;
 pub mod processes;
 mod supervisor;
@@ -16,9 +17,8 @@ use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
-pub use supervisor::supervise;
+pub use crew::{Crew, serve};
 
-use crate::store::env::Env;
 use crate::store::files;
 use crate::text;
 
@@ -142,24 +142,6 @@ impl CallDir {
 
     pub fn exit(&self) -> Option<Exit> {
         files::read_json(&self.file("exit.json"))
-    }
-
-    /// Sees the call to its end, whether it is yet to start, is running, or is over. `program` is this binary.
-    pub fn attend(&self, program: &Path, env: &Env) -> Exit {
-        // A second supervisor cleans up after a first that was killed.
-        for _ in 0..3 {
-            if let Some(exit) = self.exit() {
-                return exit;
-            }
-            let mut command = env.command(program);
-            command.arg(SUPERVISE).arg(&self.0).current_dir("/");
-            if let Err(error) =
-                command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()
-            {
-                return Exit::unrun(Ending::NotStarted(format!("{}: {error}", program.display())));
-            }
-        }
-        self.exit().unwrap_or_else(|| Exit::unrun(Ending::Lost))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The process that owns one command: it feeds it, keeps its output, enforces the limits, ends its whole
+//! The process that owns one command at a time: it feeds it, keeps its output, enforces the limits, ends its whole
 //! process tree, and records how it went.
 
 use std::fs::File;
@@ -24,16 +24,14 @@ const LONGEST_LINE: usize = 4_000_000;
 /// Marks every process of a call, so that they can be found when their supervisor is gone.
 const MARK: &str = "PAIRCODE_CALL";
 
-pub fn supervise(dir: &CallDir) -> Result<()> {
-    // Its own session: neither a closed terminal nor a signal to the daemon's group reaches it.
-    let _ = nix::unistd::setsid();
+pub fn supervise(dir: &CallDir, env: &Env) -> Result<()> {
     let _turn = Lock::wait(&dir.file(SPEC))?;
     if dir.exit().is_some() {
         return Ok(());
     }
     let exit = match dir.spec() {
         _ if dir.file("cancel").exists() && !dir.started() => Exit::unrun(Ending::Cancelled),
-        Some(spec) if !dir.started() => run(dir, &spec).unwrap_or_else(|error| {
+        Some(spec) if !dir.started() => run(dir, &spec, env).unwrap_or_else(|error| {
             Exit::unrun(Ending::NotStarted(format!("{}: {error}", spec.program.display())))
         }),
         _ => {
@@ -59,7 +57,7 @@ fn despite_full_disk<T>(mut write: impl FnMut() -> io::Result<T>) -> io::Result<
     }
 }
 
-fn run(dir: &CallDir, spec: &Spec) -> io::Result<Exit> {
+fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     processes::adopt_orphans();
     // From here on the call counts as started, and is never run again.
     let stdout = despite_full_disk(|| files::open_to_append(&dir.stdout()))?;
@@ -67,6 +65,7 @@ fn run(dir: &CallDir, spec: &Spec) -> io::Result<Exit> {
         Some(writable) => confine::command(&spec.program, writable),
         None => Command::new(&spec.program),
     };
+    command.env_clear().envs(&env.0);
     // A file as stdin ends by itself, and never blocks on a command that does not read it.
     command.args(&spec.args).current_dir(&spec.cwd).env(MARK, &dir.0).stdin(File::open(dir.input())?);
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
@@ -77,7 +76,7 @@ fn run(dir: &CallDir, spec: &Spec) -> io::Result<Exit> {
     };
     let pid = child.id();
     let mut pipes = Pipes::of(&mut child);
-    let mut output = Output::new(stdout, spec);
+    let mut output = Output::new(stdout, spec, env.secrets());
     let (mut heard, mut looked, mut stalled) = (began, began, Duration::ZERO);
     let ending = loop {
         if let Some(status) = child.try_wait()? {
@@ -134,8 +133,7 @@ struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    fn new(file: File, spec: &'a Spec) -> Self {
-        let secrets = Env::current().secrets();
+    fn new(file: File, spec: &'a Spec, secrets: Secrets) -> Self {
         Self {
             file,
             spec,

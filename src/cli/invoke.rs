@@ -5,7 +5,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::args::Invoke;
 use super::roster;
 use crate::agent::{self, Access, Launch, Output, Request};
-use crate::call::{CallDir, Spec, confine};
+use crate::call::{CallDir, Crew, Spec, confine};
 use crate::daemon::settings::ask_for_trust;
 use crate::engine::Agent;
 use crate::store::env::Env;
@@ -79,7 +79,7 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         ..launch.spec(vendor, peer, program, confine::available(&env).then_some(writable))
     };
     dir.prepare(&spec, &prompt)?;
-    let exit = dir.attend(&std::env::current_exe()?, &launch.env);
+    let exit = Crew::new(std::env::current_exe()?, dir.0.clone(), env).attend(&dir, &launch.env);
     let output =
         Output { dir: &dir, exit: &exit, profile: &profile, env: &launch.env, now: chrono::Utc::now() };
     agent::hear(vendor, &output).0.map_err(|failure| anyhow!("{}: {}", failure.kind, failure.detail))

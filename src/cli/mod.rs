@@ -46,7 +46,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 
 use self::args::{Command, Which};
-use crate::call::{self, CallDir};
+use crate::call;
 use crate::engine::Focus;
 use crate::store::{FocusDir, Project};
 
@@ -70,8 +70,8 @@ impl std::error::Error for Usage {}
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let result = match arguments.as_slice() {
-        // Before anything else is set up: this runs once for every call.
-        [first, dir] if first == call::SUPERVISE => call::supervise(&CallDir(dir.into())).map(|()| 0),
+        // Before anything else is set up: a call is waiting for it.
+        [first, _] if first == call::SUPERVISE => call::serve().map(|()| 0),
         _ => words::parse(arguments).and_then(run),
     };
     ExitCode::from(result.unwrap_or_else(|error| {

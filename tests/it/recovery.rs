@@ -62,7 +62,7 @@ fn a_killed_daemon_repeats_no_call(
     has(&world.ok(&["status"]), "no daemon has it");
     if ends_meanwhile {
         world.release("go");
-        world.wait("the call to end", || world.processes().is_empty());
+        world.wait("the call to end", || world.supervisors().is_empty());
     }
     world.ok(revive);
     ends_well(&world);
@@ -73,7 +73,7 @@ fn a_killed_daemon_repeats_no_call(
 fn after_a_reboot_only_the_call_in_flight_is_made_again() {
     let world = mid_round();
     world.kill_daemon();
-    world.processes().into_iter().for_each(|pid| signal(pid, Signal::SIGKILL));
+    world.kill_calls();
     world.ok(&["daemon", "start"]);
     ends_well(&world);
     assert_eq!((world.calls("a/plan/review").len(), world.calls("b/plan/review").len()), (1, 2));
@@ -277,4 +277,28 @@ fn an_idle_daemon_starts_afresh_in_place_after_its_last_notification() {
     assert_eq!(std::fs::read_link(format!("/proc/{pid}/fd/0")).unwrap().to_str(), Some("/dev/null"));
     world.drive("--flow plan").exits(0);
     assert_eq!(world.daemon(), Some(pid));
+}
+
+#[test]
+fn supervisors_take_call_after_call_and_go_when_the_job_does_not_run() {
+    let script = r#"*) echo $PPID >> "$NOTES/parents";; esac; case $at in alpha/research/final/*) hold go;; alpha/plan/final/*) hold end;;"#;
+    let world = World::new(&["a", "b"], script);
+    world.detach("--flow research,plan --gate manual_between_stages");
+    world.wait_call("alpha/research/final");
+    assert!(world.supervisors().len() <= 3 && world.note("parents").lines().count() > 6);
+    // Those that wait can die at no cost to any call.
+    let busy: i32 = world.note("parents").lines().last().unwrap().parse().unwrap();
+    world.supervisors().into_iter().filter(|pid| *pid != busy).for_each(|pid| signal(pid, Signal::SIGKILL));
+    write(&world.dir.join("notes/go"), "");
+    world.wait_state("paused");
+    world.wait("no supervisor", || world.supervisors().is_empty());
+    world.ok(&["resume"]);
+    world.wait_call("alpha/plan/final");
+    world.kill_daemon();
+    world.wait("only the one with a call", || world.supervisors().len() == 1);
+    write(&world.dir.join("notes/end"), "");
+    world.wait("no supervisor", || world.supervisors().is_empty());
+    world.ok(&["resume"]);
+    world.wait_state("done");
+    assert_eq!((world.outcomes(), world.calls("alpha/plan/final").len()), (vec!["agreed".to_owned(); 2], 1));
 }

@@ -176,7 +176,7 @@ fn run(site: &Site, dir: &CallDir, check: &Check) -> Option<Ran> {
     if by_peer {
         env.0.retain(|name, _| !crate::store::env::secret_name(name));
     }
-    let exit = dir.attend(&site.program, &env);
+    let exit = site.crew.attend(dir, &env);
     let output = text::clean(text::tail(&exit.stderr, OUTPUT_KEPT));
     Some(Ran {
         light: light(&exit, &output, matches!(check, Check::Repro(_)))?,

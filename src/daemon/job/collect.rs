@@ -64,7 +64,7 @@ fn collect(site: &Site, call: CallId, order: &Order, cli: &str, env: Option<Env>
         let kept = site.env.0.clone().into_iter().filter(|(name, _)| !note.unset.contains(name));
         Env(kept.chain(note.env.clone()).collect())
     });
-    let exit = dir.attend(&site.program, &env);
+    let exit = site.crew.attend(&dir, &env);
     // A limit's reset time counts from when the call ended, which may be long before a new daemon reads it.
     let now = dir
         .file("exit.json")

@@ -146,6 +146,9 @@ impl Job {
         self.daemon.registry.with(&focus.brief.uid, |entry| {
             (entry.writing, entry.stuck) = (writing, self.book.stuck.clone())
         });
+        if focus.state() != State::Running {
+            self.site.crew.dismiss();
+        }
         let wakeful = self.config.keep_awake
             && matches!(focus.state(), State::Running | State::Waiting)
             && !focus.parked();

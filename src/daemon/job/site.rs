@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, ensure};
 
 use crate::agent::{self, Profile};
-use crate::call::{CallDir, confine};
+use crate::call::{CallDir, Crew, confine};
 use crate::daemon::locked;
 use crate::engine::{Agent, Brief, CallId};
 use crate::store::env::Env;
@@ -18,7 +18,7 @@ use crate::workspace::{Repo, Sandbox, worktree};
 
 pub struct Site {
     pub home: Home,
-    pub program: PathBuf,
+    pub crew: Crew,
     pub dir: FocusDir,
     pub job: JobDir,
     pub env: Env,
@@ -75,17 +75,18 @@ impl Site {
         needs_workdir: bool,
     ) -> Result<Self> {
         let home = daemon.home.clone();
+        let job = JobDir::of(&home, &brief.uid)?;
         Ok(Self {
-            job: JobDir::of(&home, &brief.uid)?,
             workdir: workdir(&home, &dir, brief, &env)
                 .or_else(|error| if needs_workdir { Err(error) } else { Ok(dir.project.root().into()) })?,
             confinable: confine::available(&env),
-            program: daemon.program.clone(),
+            crew: Crew::new(daemon.program.clone(), job.path().into(), env.clone()),
             refs: ref_prefix(brief),
             repo: Mutex::default(),
             index: Mutex::default(),
             change: Mutex::default(),
             profiles: Mutex::default(),
+            job,
             home,
             dir,
             env,

@@ -348,22 +348,31 @@ impl World {
         self.wait("the daemon to die", || !alive(pid));
     }
 
-    /// Processes that this world's daemon started, found by the mark in their environment.
+    /// Processes that this world's agents started, found by the mark in their environment.
     pub fn processes(&self) -> Vec<i32> {
-        let mark = format!("\0PAIRCODE_FOCUS={}/", self.dir.display());
-        let pids =
-            fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-        pids.filter(|pid| {
-            fs::read(format!("/proc/{pid}/environ"))
-                .is_ok_and(|env| String::from_utf8_lossy(&env).contains(&mark))
-        })
-        .collect()
+        processes_with("environ", &format!("\0PAIRCODE_FOCUS={}/", self.dir.display()))
     }
+
+    pub fn supervisors(&self) -> Vec<i32> {
+        processes_with("cmdline", &format!("\0__supervise\0{}/", self.dir.display()))
+    }
+
+    /// As a reboot does.
+    pub fn kill_calls(&self) {
+        self.supervisors().into_iter().chain(self.processes()).for_each(|pid| signal(pid, Signal::SIGKILL));
+    }
+}
+
+fn processes_with(file: &str, mark: &str) -> Vec<i32> {
+    let pids =
+        fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let marked = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).contains(mark);
+    pids.filter(|pid| fs::read(format!("/proc/{pid}/{file}")).is_ok_and(marked)).collect()
 }
 
 impl Drop for World {
     fn drop(&mut self) {
         finish(self.paircode(&["daemon", "stop"]).env_remove("PAIRCODE_AGENT").current_dir("/"));
-        self.processes().into_iter().for_each(|pid| signal(pid, Signal::SIGKILL));
+        self.kill_calls();
     }
 }
