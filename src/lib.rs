@@ -14,7 +14,14 @@ mod store;
 mod text;
 mod workspace;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use cli::main;
+
+/// A job that panics must not take the others' shared state with it.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

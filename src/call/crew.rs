@@ -9,11 +9,12 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 
 use super::{CallDir, Ending, Exit, SUPERVISE, supervisor};
+use crate::locked;
 use crate::store::env::Env;
 
 pub struct Crew {
@@ -42,11 +43,11 @@ impl Crew {
             if let Some(exit) = dir.exit() {
                 return exit;
             }
-            let waiting = if attempt == 0 { self.idle().pop() } else { None };
+            let waiting = if attempt == 0 { locked(&self.idle).pop() } else { None };
             match waiting.map_or_else(|| self.hire(), Ok) {
                 Ok(mut supervisor) => {
                     if supervisor.attend(dir, env).is_ok() {
-                        self.idle().push(supervisor);
+                        locked(&self.idle).push(supervisor);
                     }
                 }
                 Err(error) => {
@@ -59,11 +60,7 @@ impl Crew {
 
     /// Ends the supervisors that have no call.
     pub fn dismiss(&self) {
-        self.idle().clear();
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Supervisor>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.idle).clear();
     }
 
     fn hire(&self) -> io::Result<Supervisor> {

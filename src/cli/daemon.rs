@@ -6,7 +6,7 @@ use serde_json::json;
 use super::args::DaemonAction;
 use super::client::Client;
 use crate::daemon::protocol::JobStatus;
-use crate::store::{Home, Project, log};
+use crate::store::{Home, Project};
 use crate::text;
 
 pub fn run(action: DaemonAction) -> Result<()> {
@@ -56,6 +56,6 @@ pub fn run(action: DaemonAction) -> Result<()> {
 
 /// A job stays loaded for a moment after its end.
 fn has_ended(job: &JobStatus) -> bool {
-    let focus = Project::at(job.project.clone()).focus(&job.focus).and_then(|dir| log::load(&dir));
-    focus.is_ok_and(|focus| focus.is_some_and(|focus| focus.end.is_some()))
+    let focus = Project::at(job.project.clone()).focus(&job.focus).and_then(|dir| super::load(&dir));
+    focus.is_ok_and(|focus| focus.end.is_some())
 }

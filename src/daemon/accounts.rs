@@ -9,8 +9,8 @@ use chrono::{Days, Local, NaiveDate, NaiveTime, TimeDelta};
 use serde::{Deserialize, Serialize};
 
 use super::job::Message;
-use super::locked;
 use crate::engine::{Absence, Agent, Out, Time};
+use crate::locked;
 use crate::store::files;
 
 /// After this long a login's token may need a refresh, and two calls that race for it log each other out.

@@ -3,7 +3,7 @@
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::locked;
+use crate::locked;
 use crate::store::env::Env;
 
 #[cfg(target_os = "linux")]

@@ -15,7 +15,7 @@ pub mod settings;
 mod watcher;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -47,11 +47,6 @@ impl Daemon {
             drop(daemon);
         });
     }
-}
-
-/// A job that panics must not take the others' shared state with it.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs until it is told to stop. Calls in flight go on, and the next daemon adopts them.

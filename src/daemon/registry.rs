@@ -8,8 +8,8 @@ use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use super::job::Message;
-use super::locked;
 use super::protocol::{Address, JobStatus};
+use crate::locked;
 use crate::store::FocusDir;
 use crate::store::env::Env;
 

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::locked;
 use super::registry::Registry;
+use crate::locked;
 use crate::store::{Project, gates};
 
 pub struct Watcher(Mutex<Watched>);

@@ -53,7 +53,8 @@ impl Env {
     /// look it up, which copies the whole daemon; given a path, it need not.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let program = program.as_ref();
-        let found = which::which_in(program, self.get("PATH"), ".").ok().filter(|_| !program.is_absolute());
+        let found =
+            program.is_relative().then(|| which::which_in(program, self.get("PATH"), ".").ok()).flatten();
         let mut command = Command::new(found.as_deref().unwrap_or(program));
         command.env_clear().envs(&self.0);
         command

@@ -187,8 +187,7 @@ impl FocusDir {
         if !self.project.root.is_dir() {
             return Err(ErrorKind::NotFound.into());
         }
-        let folder = self.inside("")?;
-        if folder.is_dir() { Ok(()) } else { fs::create_dir_all(folder) }
+        fs::create_dir_all(self.inside("")?)
     }
 }
 

@@ -84,13 +84,13 @@ fn a_sandbox_works_in_any_stage_and_keeps_its_build_cache() {
     assert!(!world.exists("cache"));
 }
 
-/// Each agent, and a peer's command, tries every place, and notes where it could write.
 #[test]
 fn an_agent_that_confinement_breaks_is_told_the_fix() {
     let world = World::new(&["a"], "a/*) mkdir ~/.my-agent || exit 1;;");
     has(&world.drive("--flow ask").exits(3).out, "list any path that it must write to under `writable`");
 }
 
+/// Each agent, and a peer's command, tries every place, and notes where it could write.
 #[test]
 fn everyone_can_write_only_where_they_may() {
     let world = World::new(&["reader", "coder, mode: pair-code", "other, mode: pair-code"], "");

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::Job;
 use super::site::Site;
-use crate::daemon::locked;
 use crate::engine::{Checkpoint, Event, OwnChange, Worktree};
+use crate::locked;
 use crate::workspace::{Repo, checkpoint, detect, worktree};
 
 struct Wanted {

@@ -169,7 +169,8 @@ fn prepare(site: &Site, dir: &CallDir, wanted: &Wanted) -> Result<Result<(), Str
 
 fn run(site: &Site, dir: &CallDir, check: &Check) -> Option<Ran> {
     let (command, cwd): (String, PathBuf) = files::read_json(&dir.file(COMMAND))?;
-    let mut env = site.env_in(&cwd, &dir.tmp());
+    let mut env = site.env_in(&cwd);
+    env.set("TMPDIR", dir.tmp().to_string_lossy());
     // Python trusts a cached file whose source has the same size and second, as a one-character fix may.
     env.set("PYTHONDONTWRITEBYTECODE", "1");
     let by_peer = !matches!(check, Check::Base | Check::Verify);

@@ -150,8 +150,7 @@ impl Job {
             prompt: &text,
             schema: schema.as_ref(),
         };
-        let mut launch =
-            Launch::of(vendor, &request, site.dir.project.root(), site.env_in(&ready.cwd, &tmp))?;
+        let mut launch = Launch::of(vendor, &request, site.dir.project.root(), site.env_in(&ready.cwd))?;
         let own = launch.state.iter().filter(|state| site.harmless(state)).cloned();
         let writable = [tmp]
             .into_iter()

@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 
 use crate::agent::{self, Profile};
 use crate::call::{CallDir, Crew, confine};
-use crate::daemon::locked;
 use crate::engine::{Agent, Brief, CallId};
+use crate::locked;
 use crate::store::env::Env;
 use crate::store::jobs::JobDir;
 use crate::store::{FocusDir, Home, sandboxes};
@@ -170,11 +170,10 @@ impl Site {
             .all(|guarded| !real(guarded).starts_with(real(writable)))
     }
 
-    /// The environment for something that runs in `cwd`, with a temporary folder of its own.
-    pub fn env_in(&self, cwd: &Path, tmp: &Path) -> Env {
+    /// The environment for something that runs in `cwd`.
+    pub fn env_in(&self, cwd: &Path) -> Env {
         let mut env = agent::environment(&self.env);
         env.set("PWD", cwd.to_string_lossy());
-        env.set("TMPDIR", tmp.to_string_lossy());
         if cwd != self.workdir {
             // A copy builds into its own folder.
             env.0.remove("CARGO_TARGET_DIR");
