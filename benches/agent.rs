@@ -12,7 +12,13 @@ const NAMES: &[&str] = &["agent", "claude", "codex", "gemini"];
 pub const WORK_BYTES: usize = 8_000;
 
 fn name() -> String {
-    std::env::args().next().unwrap().rsplit('/').next().unwrap().into()
+    std::env::args()
+        .next()
+        .unwrap()
+        .rsplit('/')
+        .next()
+        .unwrap()
+        .into()
 }
 
 pub fn is_wanted() -> bool {
@@ -21,7 +27,12 @@ pub fn is_wanted() -> bool {
 
 /// Words that differ from one `seed` to the next.
 pub fn document(seed: u64) -> String {
-    let word = |index: u64| format!("w{:06x} ", (seed ^ index).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40);
+    let word = |index: u64| {
+        format!(
+            "w{:06x} ",
+            (seed ^ index).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40
+        )
+    };
     (0..WORK_BYTES as u64 / 8).map(word).collect()
 }
 
@@ -29,7 +40,11 @@ pub fn run() {
     let began = now();
     let var = |name: &str| std::env::var(name).unwrap_or_default();
     let number = |name: &str| var(name).parse::<u64>().unwrap_or(0);
-    let (who, step, round) = (var("PAIRCODE_AGENT"), var("PAIRCODE_STEP"), number("PAIRCODE_ROUND"));
+    let (who, step, round) = (
+        var("PAIRCODE_AGENT"),
+        var("PAIRCODE_STEP"),
+        number("PAIRCODE_ROUND"),
+    );
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let mut prompt = String::new();
     std::io::stdin().read_to_string(&mut prompt).unwrap();
@@ -40,7 +55,9 @@ pub fn run() {
     if who == "alpha" && var("PAIRCODE_STAGE") == "execute" && step != "final" {
         std::fs::write("change.txt", began.to_string()).unwrap();
     }
-    std::thread::sleep(Duration::from_millis(number("DELAY_MS") * if who == "slow" { 10 } else { 1 }));
+    std::thread::sleep(Duration::from_millis(
+        number("DELAY_MS") * if who == "slow" { 10 } else { 1 },
+    ));
 
     let findings = var("PAIRCODE_FINDINGS");
     let each = |key: &str, value: &str| {
@@ -52,13 +69,21 @@ pub fn run() {
     };
     let raises = step == "review" && round <= number("RAISE_UNTIL");
     let finding = |index| json!({"severity": "major", "title": format!("Fault {index} that {who} found in round {round}"), "detail": "The evidence for it. ".repeat(8)});
-    let raised: Vec<_> = (0..if raises { number("RAISE_EACH").max(1) } else { 0 }).map(finding).collect();
-    let fenced = |prose: &str, block: serde_json::Value| format!("{prose}\n\n```json\n{block}\n```");
+    let raised: Vec<_> = (0..if raises {
+        number("RAISE_EACH").max(1)
+    } else {
+        0
+    })
+        .map(finding)
+        .collect();
+    let fenced =
+        |prose: &str, block: serde_json::Value| format!("{prose}\n\n```json\n{block}\n```");
     let reply = match (who.as_str(), step.as_str()) {
         (_, "draft" | "") => document(began.to_bits()),
-        ("alpha", "revise") => {
-            fenced(&document(began.to_bits()), json!({"answers": each("answer", "fixed")}))
-        }
+        ("alpha", "revise") => fenced(
+            &document(began.to_bits()),
+            json!({"answers": each("answer", "fixed")}),
+        ),
         ("alpha", _) => fenced("It is sound.", json!({"outcome": "proceed"})),
         _ => fenced(
             &"I checked this part. ".repeat(20),
@@ -67,7 +92,9 @@ pub fn run() {
     };
     let asks_for = |flag: &str| arguments.iter().any(|argument| argument == flag);
     match name().as_str() {
-        "claude" if asks_for("stream-json") => println!("{}", json!({"type": "result", "result": reply})),
+        "claude" if asks_for("stream-json") => {
+            println!("{}", json!({"type": "result", "result": reply}))
+        }
         "codex" if asks_for("--json") => println!(
             "{}\n{}",
             json!({"type": "item.completed", "item": {"type": "agent_message", "text": reply}}),
@@ -81,7 +108,9 @@ pub fn run() {
         _ => println!("{reply}"),
     }
     // The Python paircode passes some prompts as an argument.
-    let bytes = prompt.len().max(arguments.iter().map(String::len).max().unwrap_or(0));
+    let bytes = prompt
+        .len()
+        .max(arguments.iter().map(String::len).max().unwrap_or(0));
     let call = Call {
         focus: var("PAIRCODE_FOCUS"),
         place: format!("{place} {}", who == "alpha" && step == "final"),
@@ -91,7 +120,12 @@ pub fn run() {
         bytes,
         raised: raised.len(),
     };
-    let mut notes =
-        std::fs::File::options().append(true).create(true).open(format!("{}/calls", var("NOTES"))).unwrap();
-    notes.write_all(format!("{}\n", json!(call)).as_bytes()).unwrap();
+    let mut notes = std::fs::File::options()
+        .append(true)
+        .create(true)
+        .open(format!("{}/calls", var("NOTES")))
+        .unwrap();
+    notes
+        .write_all(format!("{}\n", json!(call)).as_bytes())
+        .unwrap();
 }

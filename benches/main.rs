@@ -35,9 +35,13 @@ fn main() {
     if agent::is_wanted() {
         return agent::run();
     }
-    let named: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (name, run) in
-        BENCHMARKS.iter().filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name))
+    let named: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
+    for (name, run) in BENCHMARKS
+        .iter()
+        .filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name))
     {
         println!("## {name}");
         run();

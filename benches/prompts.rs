@@ -8,11 +8,16 @@ pub fn growth_and_prefix() {
     world.set("KEEP_PROMPTS", 1);
     world.drive("--flow research,plan --rounds 22");
     for stage in ["research", "plan"] {
-        let prompt =
-            |who: &str, step: &str, round: u32| world.note(&format!("prompt {who} {stage} {step} {round}"));
-        let growth = |who, step| prompt(who, step, 20).len() as f64 / prompt(who, step, 2).len() as f64;
+        let prompt = |who: &str, step: &str, round: u32| {
+            world.note(&format!("prompt {who} {stage} {step} {round}"))
+        };
+        let growth =
+            |who, step| prompt(who, step, 20).len() as f64 / prompt(who, step, 2).len() as f64;
         let shared = |round| {
-            let (before, now) = (prompt("a", "review", round - 1), prompt("a", "review", round));
+            let (before, now) = (
+                prompt("a", "review", round - 1),
+                prompt("a", "review", round),
+            );
             100.0 * shared_prefix(&before, &now) as f64 / (now.len() - WORK_BYTES) as f64
         };
         println!(

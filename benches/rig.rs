@@ -45,11 +45,18 @@ pub fn percentile(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 
 }
 
 pub fn shared_prefix(one: &str, other: &str) -> usize {
-    one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count()
+    one.bytes()
+        .zip(other.bytes())
+        .take_while(|(a, b)| a == b)
+        .count()
 }
 
 pub fn link_agent(world: &World, name: &str) {
-    std::os::unix::fs::symlink(std::env::current_exe().unwrap(), world.dir.join("bin").join(name)).unwrap();
+    std::os::unix::fs::symlink(
+        std::env::current_exe().unwrap(),
+        world.dir.join("bin").join(name),
+    )
+    .unwrap();
 }
 
 /// Every peer raises a finding in each round up to `raise_until`, and alpha fixes it. No limit on calls applies.
@@ -61,12 +68,18 @@ pub fn staff(mut world: World, peers: &[&str], delay_ms: u32, raise_until: u32) 
     link_agent(&world, "agent");
     world.set("DELAY_MS", delay_ms);
     world.set("RAISE_UNTIL", raise_until);
-    let agent = format!("cli: command, command: [agent], writable: [{}/notes]", world.dir.display());
+    let agent = format!(
+        "cli: command, command: [agent], writable: [{}/notes]",
+        world.dir.display()
+    );
     world.write(
         ".paircode/peers.yaml",
         format!(
             "alpha: {{{agent}}}\npeers:\n{}",
-            peers.iter().map(|id| format!("- {{{agent}, id: {id}}}\n")).collect::<String>()
+            peers
+                .iter()
+                .map(|id| format!("- {{{agent}, id: {id}}}\n"))
+                .collect::<String>()
         ),
     );
     world.ok(&["trust"]);
@@ -75,15 +88,23 @@ pub fn staff(mut world: World, peers: &[&str], delay_ms: u32, raise_until: u32) 
 }
 
 pub fn calls(world: &World) -> Vec<Call> {
-    world.note("calls").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    world
+        .note("calls")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 /// One job's phases, in order.
 pub fn phases<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Vec<Phase> {
     let mut places: BTreeMap<&str, Vec<&Call>> = BTreeMap::new();
-    calls.into_iter().for_each(|call| places.entry(&call.place).or_default().push(call));
+    calls
+        .into_iter()
+        .for_each(|call| places.entry(&call.place).or_default().push(call));
     let phase = |(place, calls): (&str, Vec<&Call>)| {
-        let of = |value: fn(&Call) -> f64, percent| percentile(calls.iter().map(|call| value(call)), percent);
+        let of = |value: fn(&Call) -> f64, percent| {
+            percentile(calls.iter().map(|call| value(call)), percent)
+        };
         Phase {
             place: place.into(),
             first_start: of(|it| it.began, 0),
@@ -99,7 +120,10 @@ pub fn phases<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Vec<Phase> {
 
 /// The agents' own time: the longest call of each phase.
 pub fn critical_path(world: &World) -> f64 {
-    phases(&calls(world)).iter().map(|phase| phase.longest).sum()
+    phases(&calls(world))
+        .iter()
+        .map(|phase| phase.longest)
+        .sum()
 }
 
 /// A line of `/proc/PID/status`, in megabytes.

@@ -55,32 +55,50 @@ fn with_focuses(count: usize) -> World {
 pub fn status() {
     for count in [100, 1000] {
         let world = with_focuses(count);
-        let time =
-            |args: &[&str]| median_ms(11, || seconds(|| drop(finish(&mut world.paircode(args)).exits(0))));
+        let time = |args: &[&str]| {
+            median_ms(11, || {
+                seconds(|| drop(finish(&mut world.paircode(args)).exits(0)))
+            })
+        };
         let (text, json) = (time(&["status"]), time(&["status", "--json"]));
-        let mut listing =
-            world.paircode(&["status", "--json"]).stdout(std::process::Stdio::piped()).spawn().unwrap();
+        let mut listing = world
+            .paircode(&["status", "--json"])
+            .stdout(std::process::Stdio::piped())
+            .spawn()
+            .unwrap();
         // Its output is more than a pipe holds, so it is still there to be measured.
         std::io::Read::read_exact(listing.stdout.as_mut().unwrap(), &mut [0]).unwrap();
         let peak = memory(listing.id() as i32, "VmHWM");
         listing.wait_with_output().unwrap();
-        println!("{count} finished focuses: status {text:.1} ms, with --json {json:.1} ms and {peak:.1} MB");
+        println!(
+            "{count} finished focuses: status {text:.1} ms, with --json {json:.1} ms and {peak:.1} MB"
+        );
     }
     let world = rig::world(&["a", "b", "c"], 0, 0);
     let detach = || {
-        let took = seconds(|| drop(finish(&mut world.paircode(&["drive", "topic", "--detach"])).exits(0)));
+        let took =
+            seconds(|| drop(finish(&mut world.paircode(&["drive", "topic", "--detach"])).exits(0)));
         world.wait_state("done");
         world.ok(&["daemon", "stop"]);
         took
     };
-    println!("drive --detach with no daemon: {:.1} ms", median_ms(11, detach));
+    println!(
+        "drive --detach with no daemon: {:.1} ms",
+        median_ms(11, detach)
+    );
 }
 
 pub fn growth() {
     for (rounds, each) in [(20, 1), (200, 1), (20, 10), (20, 100)] {
         let mut world = rig::world(&["a", "b", "c"], 0, rounds);
         world.set("RAISE_EACH", each);
-        let wall = seconds(|| drop(world.drive(&format!("--flow plan --rounds {}", rounds + 2)).exits(0)));
+        let wall = seconds(|| {
+            drop(
+                world
+                    .drive(&format!("--flow plan --rounds {}", rounds + 2))
+                    .exits(0),
+            )
+        });
         println!(
             "{rounds} rounds, {} findings: {wall:.2} s, daemon's peak {:.1} MB",
             world.status()["findings"]["resolved"],
@@ -92,13 +110,20 @@ pub fn growth() {
 pub fn big_repository() {
     let world = World::repo();
     (0..50_000).for_each(|number| {
-        write(&world.project.join(format!("src/{}/{number}.txt", number / 100)), number.to_string())
+        write(
+            &world
+                .project
+                .join(format!("src/{}/{number}.txt", number / 100)),
+            number.to_string(),
+        )
     });
     world.write(".gitignore", "cache\n");
     world.commit();
     std::thread::sleep(Duration::from_secs(2));
     world.git("status");
-    let status = median_ms(11, || seconds(|| drop(finish(&mut world.command("git", &["status"])))));
+    let status = median_ms(11, || {
+        seconds(|| drop(finish(&mut world.command("git", &["status"]))))
+    });
     let world = rig::staff(world, &["a, mode: pair-code"], 1100, 8);
     world.detach("--flow execute --rounds 10");
     world.wait_told("r1 · a reviewed");
@@ -113,14 +138,29 @@ pub fn big_repository() {
     let before = stamps();
     world.ok(&["log", "-f"]);
     let at = |event: &serde_json::Value| {
-        event["at"].as_str().unwrap().parse::<chrono::DateTime<chrono::Utc>>().unwrap().timestamp_micros()
-            as f64
+        event["at"]
+            .as_str()
+            .unwrap()
+            .parse::<chrono::DateTime<chrono::Utc>>()
+            .unwrap()
+            .timestamp_micros() as f64
             / 1e6
     };
     let (taken, phases) = (world.events("checkpointed"), phases(&calls(&world)));
-    let revisions = || phases.windows(2).filter(|pair| pair[0].place.contains("revise")).zip(&taken[2..]);
-    let checkpoint = percentile(revisions().map(|(pair, taken)| (at(taken) - pair[0].last_end) * 1000.0), 50);
-    let refresh = percentile(revisions().map(|(pair, taken)| (pair[1].first_start - at(taken)) * 1000.0), 50);
+    let revisions = || {
+        phases
+            .windows(2)
+            .filter(|pair| pair[0].place.contains("revise"))
+            .zip(&taken[2..])
+    };
+    let checkpoint = percentile(
+        revisions().map(|(pair, taken)| (at(taken) - pair[0].last_end) * 1000.0),
+        50,
+    );
+    let refresh = percentile(
+        revisions().map(|(pair, taken)| (pair[1].first_start - at(taken)) * 1000.0),
+        50,
+    );
     println!(
         "50,000 files: git status {status:.0} ms, a checkpoint {checkpoint:.0} ms ({:.1} times), a sandbox's refresh {refresh:.0} ms",
         checkpoint / status
@@ -136,7 +176,9 @@ pub fn soak() {
     let world = rig::world(&["a", "b", "c"], 0, 23);
     for batch in 1..=10 {
         (0..10).for_each(|_| drop(world.detach("--flow plan --rounds 25")));
-        world.wait("the batch", || world.run(&["daemon", "status", "--json"]).json()["jobs"] == 0);
+        world.wait("the batch", || {
+            world.run(&["daemon", "status", "--json"]).json()["jobs"] == 0
+        });
         let pid = world.daemon().unwrap();
         let tasks = fs::read_dir(format!("/proc/{pid}/task")).unwrap();
         let children: usize = tasks

@@ -26,14 +26,27 @@ pub fn fifty_jobs() {
     }
     worlds[0].ok(&["daemon", "start"]);
     // Each job is timed from its submission to the last line of its log.
-    let submitted: Vec<_> = worlds.iter().map(|world| (rig::now(), world.detach(""))).collect();
+    let submitted: Vec<_> = worlds
+        .iter()
+        .map(|world| (rig::now(), world.detach("")))
+        .collect();
     // Asking the daemon would take processor time from it.
-    while worlds[0].dir.join("state/jobs").read_dir().unwrap().next().is_some() {
+    while worlds[0]
+        .dir
+        .join("state/jobs")
+        .read_dir()
+        .unwrap()
+        .next()
+        .is_some()
+    {
         std::thread::sleep(Duration::from_millis(500));
     }
     let ratio = |(world, (began, _)): (&World, &(f64, String))| {
-        let ended: chrono::DateTime<chrono::Utc> =
-            world.events("ended")[0]["at"].as_str().unwrap().parse().unwrap();
+        let ended: chrono::DateTime<chrono::Utc> = world.events("ended")[0]["at"]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap();
         (ended.timestamp_micros() as f64 / 1e6 - began) / critical_path(world)
     };
     let ratios: Vec<_> = worlds.iter().zip(&submitted).map(ratio).collect();
@@ -48,12 +61,19 @@ pub fn fifty_jobs() {
 pub fn gaps() {
     for stage in ["plan", "execute"] {
         let world = rig::world(THREE, 30, 100);
-        world.drive(&format!("--flow {stage} --rounds 102")).exits(0);
+        world
+            .drive(&format!("--flow {stage} --rounds 102"))
+            .exits(0);
         let phases = phases(&calls(&world));
         let gaps = |start: fn(&rig::Phase) -> f64| {
-            phases.windows(2).map(move |pair| (start(&pair[1]) - pair[0].last_end) * 1000.0)
+            phases
+                .windows(2)
+                .map(move |pair| (start(&pair[1]) - pair[0].last_end) * 1000.0)
         };
-        let (first, last) = (gaps(|phase| phase.first_start), gaps(|phase| phase.last_start));
+        let (first, last) = (
+            gaps(|phase| phase.first_start),
+            gaps(|phase| phase.last_start),
+        );
         println!(
             "{stage}, {} hand-overs: median {:.1} ms and 99th percentile {:.1} ms to the next call's start, {:.1} ms to the last of three",
             phases.len() - 1,
@@ -69,7 +89,11 @@ pub fn slow_peer() {
         let world = rig::world(&["a", "b", "slow"], 1000, 9);
         world.write("HUMAN-GATE", "");
         world.detach("--flow plan --rounds 11");
-        world.edit(&world.path("FOCUS.md"), "human_gate:", &format!("{grace}human_gate:"));
+        world.edit(
+            &world.path("FOCUS.md"),
+            "human_gate:",
+            &format!("{grace}human_gate:"),
+        );
         let wall = seconds(|| drop((world.ok(&["resume"]), world.ok(&["log", "-f"]))));
         let raised: usize = calls(&world).iter().map(|call| call.raised).sum();
         let kept = world.status()["findings"]
@@ -89,7 +113,10 @@ pub fn slow_peer() {
         let waiting = scope.spawn(|| run("grace: 1h\n"));
         (run(""), waiting.join().unwrap())
     });
-    println!("going on takes {:.2} of the time of waiting", going_on / waiting);
+    println!(
+        "going on takes {:.2} of the time of waiting",
+        going_on / waiting
+    );
 }
 
 pub fn gate() {
@@ -99,7 +126,11 @@ pub fn gate() {
     let latency = |number: usize| {
         let (name, aside) = (
             format!("HUMAN-GATE-{number}.md"),
-            if number % 3 == 1 { world.project.join(".note") } else { world.dir.join("note") },
+            if number % 3 == 1 {
+                world.project.join(".note")
+            } else {
+                world.dir.join("note")
+            },
         );
         std::fs::write(&aside, "words").unwrap();
         let took = seconds(|| {

@@ -12,7 +12,11 @@ use crate::rig::{self, percentile, seconds, shared_prefix};
 const CLIS: [(&str, &[&str], &[&str]); 3] = [
     ("claude", &["-p"], &["-p", "--continue"]),
     ("codex", &["exec", "-"], &["exec", "resume", "--last", "-"]),
-    ("gemini", &["--skip-trust", "-p", ""], &["--skip-trust", "--resume", "latest", "-p", ""]),
+    (
+        "gemini",
+        &["--skip-trust", "-p", ""],
+        &["--skip-trust", "--resume", "latest", "-p", ""],
+    ),
 ];
 
 fn last(api: &Api) -> Asked {
@@ -26,7 +30,11 @@ fn read_by_model(asked: &Asked) -> String {
             Value::String(text) => text.clone(),
             Value::Array(items) => items.iter().map(words).collect(),
             Value::Object(fields) => {
-                let unread = ["id", "cache_control", "internal_chat_message_metadata_passthrough"];
+                let unread = [
+                    "id",
+                    "cache_control",
+                    "internal_chat_message_metadata_passthrough",
+                ];
                 fields
                     .iter()
                     .filter(|(key, _)| !unread.contains(&key.as_str()))
@@ -36,20 +44,36 @@ fn read_by_model(asked: &Asked) -> String {
             _ => String::new(),
         }
     }
-    let parts = ["tools", "system", "instructions", "systemInstruction", "messages", "input", "contents"];
+    let parts = [
+        "tools",
+        "system",
+        "instructions",
+        "systemInstruction",
+        "messages",
+        "input",
+        "contents",
+    ];
     parts.map(|key| words(&asked.body[key])).concat()
 }
 
 fn call(world: &World, cli: &str, args: &[&str], prompt: &str) {
     write(&world.dir.join("prompt"), prompt);
-    finish(world.command(cli, args).stdin(std::fs::File::open(world.dir.join("prompt")).unwrap())).exits(0);
+    finish(
+        world
+            .command(cli, args)
+            .stdin(std::fs::File::open(world.dir.join("prompt")).unwrap()),
+    )
+    .exits(0);
 }
 
 pub fn startup() {
     for (cli, plain, _) in CLIS {
         let api = Api::start(|_| Say::Text("hello".into()));
         let world = World::repo().with_clis(&[cli], &api);
-        world.write(".paircode/peers.yaml", format!("peers: [{{id: p, cli: {cli}, auth: key}}]"));
+        world.write(
+            ".paircode/peers.yaml",
+            format!("peers: [{{id: p, cli: {cli}, auth: key}}]"),
+        );
         let measure = |run: &dyn Fn()| {
             format!(
                 "{:.2} s and {:.1} KB",
@@ -72,17 +96,28 @@ pub fn cache() {
             let mut round = 0;
             let api = Api::start(move |asked| {
                 round += usize::from(asked.has("# Review someone"));
-                let finding = json!({"findings": [{"severity": "major", "title": format!("Fault {round}")}]});
-                if round == 1 { Say::Text(finding.to_string()) } else { agreeable(asked) }
+                let finding =
+                    json!({"findings": [{"severity": "major", "title": format!("Fault {round}")}]});
+                if round == 1 {
+                    Say::Text(finding.to_string())
+                } else {
+                    agreeable(asked)
+                }
             });
             let world = rig::world(&[], 0, 0).with_clis(&[cli], &api);
             let peer = format!("peers: [{{id: p, cli: {cli}, auth: key, mode: {mode}}}]");
-            world.write(".paircode/peers.yaml", world.read(".paircode/peers.yaml").replace("peers:", &peer));
+            world.write(
+                ".paircode/peers.yaml",
+                world.read(".paircode/peers.yaml").replace("peers:", &peer),
+            );
             world.ok(&["trust"]);
             world.drive("--flow plan").exits(0);
             let asked = api.asked.lock().unwrap();
-            let reviews: Vec<_> =
-                asked.iter().filter(|asked| asked.has("# Review someone")).map(read_by_model).collect();
+            let reviews: Vec<_> = asked
+                .iter()
+                .filter(|asked| asked.has("# Review someone"))
+                .map(read_by_model)
+                .collect();
             let shared = shared_prefix(&reviews[0], &reviews[1]);
             println!(
                 "{cli}, {mode}: {:.1} KB of the second review's {:.1} KB is the start of the first's; the work is 8 KB",
@@ -114,15 +149,22 @@ pub fn resume() {
                 );
                 match resumes {
                     true => call(&world, cli, resumed, &findings),
-                    false => {
-                        call(&world, cli, plain, &format!("{rules}\n{}\n{findings}", document(round << 20)))
-                    }
+                    false => call(
+                        &world,
+                        cli,
+                        plain,
+                        &format!("{rules}\n{}\n{findings}", document(round << 20)),
+                    ),
                 }
                 let now = read_by_model(&last(&api));
                 sent += now.len();
                 fresh += now.len() - shared_prefix(&before, &now);
             }
-            format!("{} KB sent, {} KB of it past the cacheable prefix", sent / 1000, fresh / 1000)
+            format!(
+                "{} KB sent, {} KB of it past the cacheable prefix",
+                sent / 1000,
+                fresh / 1000
+            )
         });
         println!("{cli}: fresh calls {}; resumed {}", totals[0], totals[1]);
     }

@@ -1,40 +1,43 @@
 //! Keeps text as text: decodes what people save, and tames what agents print.
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use sha2::{Digest, Sha256};
 
 /// Compiles a pattern that is written in the source, once.
 macro_rules! pattern {
     ($source:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a pattern in the source"));
+        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($source).expect("a pattern in the source")
+        });
         &*COMPILED
     }};
 }
 pub(crate) use pattern;
 
-/// Reads UTF-8, UTF-16 or Windows-1252, with or without a BOM, and makes every line end `\n`.
+/// Reads UTF-8, UTF-16 with a BOM, or Windows-1252, and makes every line end `\n`.
 pub fn decode(bytes: &[u8]) -> String {
-    let zeros = |offset: usize| bytes.iter().skip(offset).step_by(2).filter(|byte| **byte == 0).count();
-    let guess = match (zeros(0), zeros(1)) {
-        (even, odd) if odd > bytes.len() / 4 && even <= odd / 4 => encoding_rs::UTF_16LE,
-        (even, odd) if even > bytes.len() / 4 && odd <= even / 4 => encoding_rs::UTF_16BE,
-        _ if str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
-        _ => encoding_rs::WINDOWS_1252,
-    };
-    guess.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    // The domain tells it to expect Western text. A BOM goes ahead of what it expects.
+    let (text, ..) = detector
+        .guess(Some(b"uk"), Utf8Detection::Allow)
+        .decode(bytes);
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Drops escape sequences, control characters other than newline and tab, and marks that reorder a line.
 pub fn clean(text: &str) -> String {
-    let escapes =
-        || pattern!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])");
+    let escapes = || {
+        pattern!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+    };
     let harmful = |c: char| {
         c.is_control() && c != '\n' && c != '\t'
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     // Every harmful character begins with one of these bytes, and most texts have none.
-    let suspect =
-        |byte: u8| byte < 0x20 && byte != b'\n' && byte != b'\t' || matches!(byte, 0x7f | 0xc2 | 0xe2);
+    let suspect = |byte: u8| {
+        byte < 0x20 && byte != b'\n' && byte != b'\t' || matches!(byte, 0x7f | 0xc2 | 0xe2)
+    };
     if !text.bytes().any(suspect) {
         text.into()
     } else if text.contains('\x1b') {
@@ -46,10 +49,16 @@ pub fn clean(text: &str) -> String {
 
 /// One clean line of at most `max` characters.
 pub fn line(text: &str, max: usize) -> String {
-    let joined = clean(head(text, max.saturating_mul(16))).split_whitespace().collect::<Vec<_>>().join(" ");
+    let joined = clean(head(text, max.saturating_mul(16)))
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     match joined.char_indices().nth(max) {
         Some((end, _)) => {
-            format!("{}…", &joined[..joined.floor_char_boundary(end.saturating_sub(1))].trim_end())
+            format!(
+                "{}…",
+                &joined[..joined.floor_char_boundary(end.saturating_sub(1))].trim_end()
+            )
         }
         None => joined,
     }
@@ -69,13 +78,19 @@ pub fn cell(text: &str, max: usize) -> String {
 
 /// Undoes the escapes of [`cell`] in a line of our own Markdown, for a terminal.
 pub fn unescaped(line: &str) -> String {
-    pattern!(r"\\([\\|<>\[\]`*])").replace_all(&clean(line), "$1").into_owned()
+    pattern!(r"\\([\\|<>\[\]`*])")
+        .replace_all(&clean(line), "$1")
+        .into_owned()
 }
 
 /// `text` in a fence that nothing in it can close.
 pub fn fenced(label: &str, text: &str) -> String {
     let from_first = &text[text.find('~').unwrap_or(text.len())..];
-    let longest = from_first.split(|c| c != '~').map(str::len).max().unwrap_or(0);
+    let longest = from_first
+        .split(|c| c != '~')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "~".repeat(longest.max(3) + 1);
     format!("{fence}{label}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
@@ -112,17 +127,29 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>, between: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(between)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(between)
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// The known word that `typed` is probably a slip for.
 pub fn closest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
     let typed = head(typed, 100).to_lowercase();
-    let scored = known.iter().map(|word| (strsim::damerau_levenshtein(&typed, &word.to_lowercase()), *word));
+    let scored = known.iter().map(|word| {
+        (
+            strsim::damerau_levenshtein(&typed, &word.to_lowercase()),
+            *word,
+        )
+    });
     scored
         .filter(|(distance, word)| *distance <= (word.len() / 3).clamp(1, 3))
         .min_by_key(|(distance, word)| (*distance, word.len().abs_diff(typed.len())))
@@ -149,15 +176,17 @@ mod tests {
     #[case(b"\xef\xbb\xbfcaf\xc3\xa9\nb")]
     #[case(b"caf\xe9\rb")]
     #[case(b"\xff\xfec\0a\0f\0\xe9\0\r\0\n\0b\0")]
-    #[case(b"c\0a\0f\0\xe9\0\n\0b\0")]
-    #[case(b"\0c\0a\0f\0\xe9\0\n\0b")]
+    #[case(b"\xfe\xff\0c\0a\0f\0\xe9\0\n\0b")]
     fn every_encoding_reads_the_same(#[case] bytes: &[u8]) {
         assert_eq!(decode(bytes), "café\nb");
     }
 
     #[test]
     fn escape_codes_go_and_tabs_stay() {
-        assert_eq!(clean("\x1b[31ma\x1b]0;title\x07\tb\x1b[?25l\u{9b}\x08\r\n\u{202e}c"), "a\tb\nc");
+        assert_eq!(
+            clean("\x1b[31ma\x1b]0;title\x07\tb\x1b[?25l\u{9b}\x08\r\n\u{202e}c"),
+            "a\tb\nc"
+        );
     }
 
     #[test]

@@ -4,8 +4,8 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Access, Facts, Heard, Launch, Output, Request, Vendor};
-use crate::engine::Failure;
+use super::{Facts, Heard, Launch, Output, Request, Vendor};
+use crate::engine::{Access, Failure};
 
 pub struct Agy;
 
@@ -32,12 +32,19 @@ impl Vendor for Agy {
             Access::Shell => &["--dangerously-skip-permissions"],
         });
         launch.model_and_extras(request.agent);
-        launch.state = vec![launch.env.home(".gemini"), launch.env.home("Library/Keychains")];
+        launch.state = vec![
+            launch.env.home(".gemini"),
+            launch.env.home("Library/Keychains"),
+        ];
         Ok(())
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
-        let last = output.events().filter(|event| event["event"] == "result").last().unwrap_or_default();
+        let last = output
+            .events()
+            .filter(|event| event["event"] == "result")
+            .last()
+            .unwrap_or_default();
         let result = &last["result"];
         heard.tokens = result["usage"]["total_tokens"].as_u64();
         let error = result["error"]
@@ -47,7 +54,9 @@ impl Vendor for Agy {
         match (error, result["response"].as_str()) {
             (Some(message), _) => Err(output.failure(message)),
             (None, Some(reply))
-                if result["status"].as_str().is_none_or(|status| status.eq_ignore_ascii_case("success")) =>
+                if result["status"]
+                    .as_str()
+                    .is_none_or(|status| status.eq_ignore_ascii_case("success")) =>
             {
                 Ok(reply.into())
             }

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Access, Facts, Heard, Launch, Output, Request, Vendor};
-use crate::engine::Failure;
+use super::{Facts, Heard, Launch, Output, Request, Vendor};
+use crate::engine::{Access, Failure};
 use crate::store::files;
 use crate::text::{self, pattern};
 
@@ -62,8 +62,10 @@ impl Vendor for Aider {
         } else {
             &["--chat-mode", "ask", "--dry-run"]
         });
-        let words: BTreeSet<_> =
-            pattern!(r"\w[\w./-]*\.\w+").find_iter(request.prompt).map(|word| word.as_str()).collect();
+        let words: BTreeSet<_> = pattern!(r"\w[\w./-]*\.\w+")
+            .find_iter(request.prompt)
+            .map(|word| word.as_str())
+            .collect();
         let mut room = FILES_LIMIT;
         for word in words {
             let size = files::inside(request.cwd, word)
@@ -84,11 +86,26 @@ impl Vendor for Aider {
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
-        let path = output.env.get("TMPDIR").and_then(|tmp| files::inside(tmp.as_ref(), HISTORY).ok());
-        let history = path.and_then(|path| files::read_text(&path, 16_000_000).ok()?).unwrap_or_default();
-        let last = history.rsplit_once("\nLLM RESPONSE ").map_or("", |(_, last)| last);
-        let reply = text::list(last.lines().filter_map(|line| line.strip_prefix("ASSISTANT ")), "\n");
-        let printed = output.text().split_whitespace().collect::<Vec<_>>().join(" ");
+        let path = output
+            .env
+            .get("TMPDIR")
+            .and_then(|tmp| files::inside(tmp.as_ref(), HISTORY).ok());
+        let history = path
+            .and_then(|path| files::read_text(&path, 16_000_000).ok()?)
+            .unwrap_or_default();
+        let last = history
+            .rsplit_once("\nLLM RESPONSE ")
+            .map_or("", |(_, last)| last);
+        let reply = text::list(
+            last.lines()
+                .filter_map(|line| line.strip_prefix("ASSISTANT ")),
+            "\n",
+        );
+        let printed = output
+            .text()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         heard.cost_usd = pattern!(r"message, \$([\d.]*\d) session")
             .captures_iter(&printed)
             .last()

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::output::tool_use;
-use super::{Access, Facts, Heard, Launch, Output, Payer, Profile, Request, Vendor, ask};
-use crate::engine::{Agent, Failure, FailureKind, Time};
+use super::{Facts, Heard, Launch, Output, Payer, Profile, Request, Vendor, ask};
+use crate::engine::{Access, Agent, Failure, FailureKind, Time};
 use crate::store::env::Env;
 use crate::store::files;
 
@@ -25,7 +25,11 @@ const CARRIED: &[&str] = &[
 pub struct Claude;
 
 fn user_settings(env: &Env) -> Value {
-    files::read_json(&env.dir("CLAUDE_CONFIG_DIR", ".claude").join("settings.json")).unwrap_or_default()
+    files::read_json(
+        &env.dir("CLAUDE_CONFIG_DIR", ".claude")
+            .join("settings.json"),
+    )
+    .unwrap_or_default()
 }
 
 impl Vendor for Claude {
@@ -56,25 +60,48 @@ impl Vendor for Claude {
             "CLAUDE_CODE_USE_FOUNDRY",
         ];
         let set = |name: &&str| env.get(name).is_some() || settings["env"][name].is_string();
-        if chosen.iter().any(set) || settings["apiKeyHelper"].is_string() || settings["env"][KEY].is_string()
+        if chosen.iter().any(set)
+            || settings["apiKeyHelper"].is_string()
+            || settings["env"][KEY].is_string()
         {
             return Ok(Profile::default());
         }
-        Ok(Profile::login_first(agent, env, KEY, |env| self.logged_in(agent, env) == Some(true)))
+        Ok(Profile::login_first(agent, env, KEY, |env| {
+            self.logged_in(agent, env) == Some(true)
+        }))
     }
 
     fn logged_in(&self, agent: &Agent, env: &Env) -> Option<bool> {
         let (_, status) = ask(agent, env, &["auth", "status"]).ok()?;
-        serde_json::Deserializer::from_str(&status[status.find('{')?..]).into_iter::<Value>().next()?.ok()?["loggedIn"].as_bool()
+        serde_json::Deserializer::from_str(&status[status.find('{')?..])
+            .into_iter::<Value>()
+            .next()?
+            .ok()?["loggedIn"]
+            .as_bool()
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
-        launch.args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"]);
+        launch.args([
+            "-p",
+            "--output-format",
+            "stream-json",
+            "--verbose",
+            "--no-session-persistence",
+        ]);
         // None of the user's MCP servers, skills, plugins or hooks. `--bare` would also drop their login.
-        launch.args(["--restricted", "--strict-mcp-config", "--disable-slash-commands"]);
+        launch.args([
+            "--restricted",
+            "--strict-mcp-config",
+            "--disable-slash-commands",
+        ]);
         launch.args(match request.access {
             Access::Read => &["--tools", "Read,Grep,Glob"][..],
-            Access::Edit => &["--tools", "Read,Grep,Glob,Edit,Write", "--permission-mode", "acceptEdits"],
+            Access::Edit => &[
+                "--tools",
+                "Read,Grep,Glob,Edit,Write",
+                "--permission-mode",
+                "acceptEdits",
+            ],
             Access::Shell => &[
                 "--tools",
                 "Read,Grep,Glob,Edit,Write,Bash",
@@ -85,18 +112,27 @@ impl Vendor for Claude {
             ],
         });
         let theirs = user_settings(&launch.env);
-        let mut settings: Value =
-            CARRIED.iter().filter_map(|key| Some((*key, theirs.get(key)?.clone()))).collect();
+        let mut settings: Value = CARRIED
+            .iter()
+            .filter_map(|key| Some((*key, theirs.get(key)?.clone())))
+            .collect();
         settings["permissions"] =
             json!({"deny": theirs["permissions"]["deny"].as_array().cloned().unwrap_or_default()});
         launch.args(["--settings".into(), settings.to_string()]);
         // These may be secrets, so they go in the environment and not on the command line.
         for (name, value) in theirs["env"].as_object().into_iter().flatten() {
-            launch.env.set(name, value.as_str().map_or_else(|| value.to_string(), String::from));
+            launch.env.set(
+                name,
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), String::from),
+            );
         }
         // Without this, `@path` anywhere in the prompt pastes that file in.
         launch.env.set("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
-        launch.env.set("CLAUDE_CODE_TMPDIR", request.tmp.to_string_lossy());
+        launch
+            .env
+            .set("CLAUDE_CODE_TMPDIR", request.tmp.to_string_lossy());
         launch.state = vec![
             launch.env.dir("CLAUDE_CONFIG_DIR", ".claude"),
             launch.env.home(".claude.json"),
@@ -119,24 +155,36 @@ impl Vendor for Claude {
                     let said = event["tool_use_result"]
                         .as_str()
                         .and_then(|said| said.split_once("No such tool available: "));
-                    absent_tools
-                        .extend(said.and_then(|(_, rest)| rest.split(['.', ' ']).next().map(String::from)));
+                    absent_tools.extend(
+                        said.and_then(|(_, rest)| rest.split(['.', ' ']).next().map(String::from)),
+                    );
                 }
                 (_, Some("init")) if output.profile.payer == Payer::Login => {
-                    let key = event["apiKeySource"].as_str().filter(|source| *source != "none");
-                    heard.warnings.extend(
-                        key.map(|source| format!("was paid for by a key ({source}), not by your login")),
-                    );
+                    let key = event["apiKeySource"]
+                        .as_str()
+                        .filter(|source| *source != "none");
+                    heard.warnings.extend(key.map(|source| {
+                        format!("was paid for by a key ({source}), not by your login")
+                    }));
                 }
                 _ => {}
             }
         }
-        let usage =
-            ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-        heard.tokens =
-            usage.iter().filter_map(|key| result["usage"][key].as_u64()).reduce(u64::saturating_add);
+        let usage = [
+            "input_tokens",
+            "output_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
+        ];
+        heard.tokens = usage
+            .iter()
+            .filter_map(|key| result["usage"][key].as_u64())
+            .reduce(u64::saturating_add);
         heard.cost_usd = result["total_cost_usd"].as_f64();
-        let denials = result["permission_denials"].as_array().into_iter().flatten();
+        let denials = result["permission_denials"]
+            .as_array()
+            .into_iter()
+            .flatten();
         heard.denied(
             denials
                 .map(|denial| denial["tool_name"].as_str().unwrap_or("?").to_owned())
@@ -148,9 +196,10 @@ impl Vendor for Claude {
         if let Some(reply) = text.filter(|_| result["is_error"] != true) {
             return Ok(reply.into());
         }
-        let mut failure = text
-            .or(error.as_str())
-            .map_or_else(|| output.silent_failure(), |message| output.failure(message));
+        let mut failure = text.or(error.as_str()).map_or_else(
+            || output.silent_failure(),
+            |message| output.failure(message),
+        );
         match error.as_str() {
             _ if limit["status"] == "rejected" => {
                 failure.kind = FailureKind::Quota;
@@ -161,7 +210,9 @@ impl Vendor for Claude {
             }
             Some("authentication_failed") => failure.kind = FailureKind::Login,
             Some("billing_error") => failure.kind = FailureKind::Quota,
-            Some("overloaded" | "server_error" | "rate_limit") if failure.kind != FailureKind::Quota => {
+            Some("overloaded" | "server_error" | "rate_limit")
+                if failure.kind != FailureKind::Quota =>
+            {
                 failure.kind = FailureKind::RateLimit
             }
             _ => {}

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Access, Facts, Heard, Launch, Output, Profile, Request, Vendor, ask};
-use crate::engine::{Agent, Failure};
+use super::{Facts, Heard, Launch, Output, Profile, Request, Vendor, ask};
+use crate::engine::{Access, Agent, Failure};
 use crate::store::env::Env;
 
 /// The one key that `codex exec` puts ahead of a login.
@@ -17,11 +17,15 @@ pub struct Codex;
 
 fn config(env: &Env) -> toml_edit::DocumentMut {
     let text = std::fs::read_to_string(env.dir("CODEX_HOME", ".codex").join("config.toml"));
-    text.ok().and_then(|text| text.parse().ok()).unwrap_or_default()
+    text.ok()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or_default()
 }
 
 fn has_own_provider(env: &Env) -> bool {
-    config(env).get("model_provider").is_some_and(|provider| provider.as_str() != Some("openai"))
+    config(env)
+        .get("model_provider")
+        .is_some_and(|provider| provider.as_str() != Some("openai"))
 }
 
 impl Vendor for Codex {
@@ -43,7 +47,8 @@ impl Vendor for Codex {
             return Ok(Profile::default());
         }
         let subscribed = |env: &Env| {
-            ask(agent, env, &["login", "status"]).is_ok_and(|(ok, status)| ok && status.contains("ChatGPT"))
+            ask(agent, env, &["login", "status"])
+                .is_ok_and(|(ok, status)| ok && status.contains("ChatGPT"))
         };
         Ok(Profile::login_first(agent, env, KEY, subscribed))
     }
@@ -56,7 +61,13 @@ impl Vendor for Codex {
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
-        launch.args(["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--sandbox"]);
+        launch.args([
+            "exec",
+            "--json",
+            "--skip-git-repo-check",
+            "--ephemeral",
+            "--sandbox",
+        ]);
         if request.access == Access::Read {
             launch.args(["read-only"]);
         } else {
@@ -65,8 +76,15 @@ impl Vendor for Codex {
             launch.args(caches.flat_map(|cache| ["--add-dir".into(), cache.to_string_lossy()]));
         }
         // Settings rather than `--disable`, which fails on a feature that this version does not know.
-        let features = ["plugins", "apps", "hooks", "multi_agent", "goals", "image_generation"]
-            .map(|name| format!("features.{name}=false"));
+        let features = [
+            "plugins",
+            "apps",
+            "hooks",
+            "multi_agent",
+            "goals",
+            "image_generation",
+        ]
+        .map(|name| format!("features.{name}=false"));
         let config = config(&launch.env);
         let servers = config
             .get("mcp_servers")
@@ -78,11 +96,18 @@ impl Vendor for Codex {
             .map(|name| format!("mcp_servers.{name}.enabled=false"));
         let private = "sandbox_workspace_write.exclude_slash_tmp=true".to_owned();
         launch.args(
-            features.into_iter().chain(servers).chain([private]).flat_map(|setting| ["-c".into(), setting]),
+            features
+                .into_iter()
+                .chain(servers)
+                .chain([private])
+                .flat_map(|setting| ["-c".into(), setting]),
         );
         launch.model_and_extras(request.agent);
         launch.args(["-"]);
-        let filter = format!("{},{VIOLATIONS}=warn", launch.env.get("RUST_LOG").unwrap_or("error"));
+        let filter = format!(
+            "{},{VIOLATIONS}=warn",
+            launch.env.get("RUST_LOG").unwrap_or("error")
+        );
         launch.env.set("RUST_LOG", filter);
         Ok(())
     }
@@ -93,7 +118,10 @@ impl Vendor for Codex {
         let text = |value: &Value| value.as_str().map(String::from);
         for event in output.events() {
             let item = &event["item"];
-            match (event["type"].as_str().unwrap_or_default(), item["type"].as_str()) {
+            match (
+                event["type"].as_str().unwrap_or_default(),
+                item["type"].as_str(),
+            ) {
                 ("item.completed", Some("agent_message")) => reply = text(&item["text"]),
                 ("item.completed", Some("file_change")) if item["status"] == "failed" => {
                     denied.push("edit".to_owned())
@@ -102,7 +130,8 @@ impl Vendor for Codex {
                     let said = item["aggregated_output"].as_str().unwrap_or_default();
                     if said.starts_with("bwrap: ") {
                         denied.push("command: its sandbox cannot start".into());
-                    } else if item["status"] == "declined" || said.contains("Read-only file system") {
+                    } else if item["status"] == "declined" || said.contains("Read-only file system")
+                    {
                         denied.push("command".into());
                     }
                 }
@@ -120,7 +149,12 @@ impl Vendor for Codex {
                 _ => {}
             }
         }
-        let logged = output.exit.stderr.lines().filter(|line| line.contains(VIOLATIONS)).count();
+        let logged = output
+            .exit
+            .stderr
+            .lines()
+            .filter(|line| line.contains(VIOLATIONS))
+            .count();
         denied.resize(denied.len().max(logged), "command".into());
         heard.denied(denied);
         match (reply, failed.or(notice.filter(|_| !completed))) {

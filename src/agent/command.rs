@@ -15,28 +15,45 @@ pub struct Custom;
 
 impl Vendor for Custom {
     fn facts(&self) -> Facts {
-        Facts { name: "command", streams: false, detected: false, calls_at_once: usize::MAX, ..Facts::USUAL }
+        Facts {
+            name: "command",
+            streams: false,
+            detected: false,
+            calls_at_once: usize::MAX,
+            ..Facts::USUAL
+        }
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
         launch.args(&request.agent.options.args);
-        request.agent.options.model.iter().for_each(|model| launch.env.set("PAIRCODE_MODEL", model));
+        request
+            .agent
+            .options
+            .model
+            .iter()
+            .for_each(|model| launch.env.set("PAIRCODE_MODEL", model));
         Ok(())
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
         let stated = |found: Option<regex::Captures>| found?[1].parse::<f64>().ok();
-        heard.cost_usd =
-            stated(pattern!(r"(?im)^cost-usd:\s*(\d{1,9}(?:\.\d+)?)\s*$").captures(&output.exit.stderr));
+        heard.cost_usd = stated(
+            pattern!(r"(?im)^cost-usd:\s*(\d{1,9}(?:\.\d+)?)\s*$").captures(&output.exit.stderr),
+        );
         match output.exit.ending {
             Ending::Code(0) => Ok(output.text()),
             Ending::Code(OUT_OF_QUOTA) => {
                 let wait = stated(
-                    pattern!(r"(?im)^\s*retry-after:\s*(\d{1,8}(?:\.\d+)?)\b").captures(&output.exit.stderr),
+                    pattern!(r"(?im)^\s*retry-after:\s*(\d{1,8}(?:\.\d+)?)\b")
+                        .captures(&output.exit.stderr),
                 );
-                let resets_at =
-                    wait.map(|seconds| output.now + TimeDelta::milliseconds((seconds * 1000.0) as i64));
-                Err(Failure { kind: FailureKind::Quota, detail: output.last_words(), resets_at })
+                let resets_at = wait
+                    .map(|seconds| output.now + TimeDelta::milliseconds((seconds * 1000.0) as i64));
+                Err(Failure {
+                    kind: FailureKind::Quota,
+                    detail: output.last_words(),
+                    resets_at,
+                })
             }
             _ => Err(Failure::new(FailureKind::Crash, output.last_words())),
         }

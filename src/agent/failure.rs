@@ -14,8 +14,9 @@ pub(super) fn refused_flag(stderr: &str) -> Option<Failure> {
         r"(?im)^.*((unknown|unexpected|unrecognized) (option|argument|flag)|flag provided but not defined).*$"
     );
     let line = text::line(complaint.find(stderr)?.as_str(), 120);
-    let detail =
-        format!("this version of the CLI refuses a flag ({line}); update it, or check `args` in peers.yaml");
+    let detail = format!(
+        "this version of the CLI refuses a flag ({line}); update it, or check `args` in peers.yaml"
+    );
     Some(Failure::new(FailureKind::Missing, detail))
 }
 
@@ -37,9 +38,14 @@ pub(super) fn classify(message: &str, output: &Output) -> Failure {
         "too many tokens",
     ]) {
         FailureKind::TooLong
-    } else if has(&["usage limit", "quota", "credit balance", "out of credits", "out of extra usage"])
-        || pattern!(r"(hit|reached) your .{0,30}limit|limit reached").is_match(&lower)
-            && !has(&["rate limit"])
+    } else if has(&[
+        "usage limit",
+        "quota",
+        "credit balance",
+        "out of credits",
+        "out of extra usage",
+    ]) || pattern!(r"(hit|reached) your .{0,30}limit|limit reached").is_match(&lower)
+        && !has(&["rate limit"])
     {
         FailureKind::Quota
     } else if status(&["401"])
@@ -88,7 +94,11 @@ pub(super) fn classify(message: &str, output: &Output) -> Failure {
     };
     let resets_at = matches!(kind, FailureKind::Quota | FailureKind::RateLimit)
         .then(|| reset_time(&lower, output.now, || zone(output.env)));
-    Failure { kind, detail: text::line(message, 300), resets_at: resets_at.flatten() }
+    Failure {
+        kind,
+        detail: text::line(message, 300),
+        resets_at: resets_at.flatten(),
+    }
 }
 
 /// A CLI prints clock times in the job's zone, which need not be the daemon's.
@@ -103,35 +113,65 @@ fn zone(env: &Env) -> FixedOffset {
 /// Reads "try again in 2h 3m", "resets 11:42am (UTC)" and "try again at Dec 27th, 2026 7:32 PM".
 fn reset_time(lower: &str, now: Time, zone: impl FnOnce() -> FixedOffset) -> Option<Time> {
     if let Some(found) =
-        pattern!(r"(?:again|retry|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?[a-z]+[, ]*)+)").captures(lower)
+        pattern!(r"(?:again|retry|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?[a-z]+[, ]*)+)")
+            .captures(lower)
     {
         let part = |part: regex::Captures| {
-            let unit = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86400.0)]
-                .into_iter()
-                .find(|(start, _)| part[2].starts_with(start));
+            let unit = [
+                ("ms", 0.001),
+                ("s", 1.0),
+                ("m", 60.0),
+                ("h", 3600.0),
+                ("d", 86400.0),
+            ]
+            .into_iter()
+            .find(|(start, _)| part[2].starts_with(start));
             Some(part[1].parse::<f64>().ok()? * unit?.1)
         };
-        let seconds: f64 =
-            pattern!(r"(\d+(?:\.\d+)?) ?([a-z]+)").captures_iter(&found[1]).filter_map(part).sum();
+        let seconds: f64 = pattern!(r"(\d+(?:\.\d+)?) ?([a-z]+)")
+            .captures_iter(&found[1])
+            .filter_map(part)
+            .sum();
         return (seconds > 0.0).then(|| now + TimeDelta::seconds(seconds.min(3e7).ceil() as i64));
     }
     let clock = pattern!(
         r"(?:again at|resets?(?: at)?) (?:([a-z]{3})[a-z]* (\d{1,2})(?:st|nd|rd|th)?,? (?:(\d{4}),? )?(?:at )?)?(\d{1,2})(?::(\d\d))?\s?([ap]m)( \(utc\))?"
     );
     let found = clock.captures(lower)?;
-    let zone = if found.get(7).is_some() { chrono::Utc.fix() } else { zone() };
+    let zone = if found.get(7).is_some() {
+        chrono::Utc.fix()
+    } else {
+        zone()
+    };
     let hour = found[4].parse::<u32>().ok()? % 12 + if &found[6] == "pm" { 12 } else { 0 };
-    let time =
-        NaiveTime::from_hms_opt(hour, found.get(5).map_or(Ok(0), |minute| minute.as_str().parse()).ok()?, 0)?;
+    let time = NaiveTime::from_hms_opt(
+        hour,
+        found
+            .get(5)
+            .map_or(Ok(0), |minute| minute.as_str().parse())
+            .ok()?,
+        0,
+    )?;
     let today = now.with_timezone(&zone).date_naive();
     let this_year = today.format("%Y").to_string();
     let date = |month: regex::Match| {
-        let year = found.get(3).map_or(this_year.as_str(), |year| year.as_str());
-        NaiveDate::parse_from_str(&format!("{year} {} {}", month.as_str(), &found[2]), "%Y %b %d").ok()
+        let year = found
+            .get(3)
+            .map_or(this_year.as_str(), |year| year.as_str());
+        NaiveDate::parse_from_str(
+            &format!("{year} {} {}", month.as_str(), &found[2]),
+            "%Y %b %d",
+        )
+        .ok()
     };
     let stated = found.get(1).and_then(date);
     // The seconds were left out, so the end of that minute is the first safe moment.
-    let reset = stated.unwrap_or(today).and_time(time).and_local_timezone(zone).single()?.to_utc()
+    let reset = stated
+        .unwrap_or(today)
+        .and_time(time)
+        .and_local_timezone(zone)
+        .single()?
+        .to_utc()
         + TimeDelta::minutes(1);
     Some(if stated.is_none() && reset < now - TimeDelta::minutes(5) {
         reset + TimeDelta::days(1)
@@ -157,6 +197,9 @@ mod tests {
     #[case("try again in 2 days 3 hours", "2026-03-03T11:00:00Z")]
     fn reset_times_are_read_in_the_jobs_zone(#[case] message: &str, #[case] expected: Time) {
         let now = "2026-03-01T08:00:00Z".parse().unwrap();
-        assert_eq!(reset_time(message, now, || "+0200".parse().unwrap()), Some(expected));
+        assert_eq!(
+            reset_time(message, now, || "+0200".parse().unwrap()),
+            Some(expected)
+        );
     }
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::output::tool_use;
-use super::{Access, Facts, Heard, Launch, Output, Payer, Profile, Request, Vendor};
+use super::{Facts, Heard, Launch, Output, Payer, Profile, Request, Vendor};
 use crate::call::Ending;
-use crate::engine::{Agent, Failure, FailureKind};
+use crate::engine::{Access, Agent, Failure, FailureKind};
 use crate::store::env::Env;
 
 const KEY: &str = "GEMINI_API_KEY";
@@ -33,14 +33,18 @@ impl Vendor for Gemini {
 
     /// Its settings name the way to pay, and a key in the environment does not override them.
     fn profile(&self, _: &Agent, env: &Env) -> Result<Profile> {
-        let settings = std::fs::read_to_string(state_dir(env).join("settings.json")).unwrap_or_default();
+        let settings =
+            std::fs::read_to_string(state_dir(env).join("settings.json")).unwrap_or_default();
         let settings: Value = json5::from_str(&settings).unwrap_or_default();
         let payer = match settings["security"]["auth"]["selectedType"].as_str() {
             Some("oauth-personal") => Payer::Login,
             Some("gemini-api-key") | None if env.get(KEY).is_some() => Payer::Key(KEY.into()),
             _ => Payer::Unknown,
         };
-        Ok(Profile { payer, ..Profile::default() })
+        Ok(Profile {
+            payer,
+            ..Profile::default()
+        })
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
@@ -50,8 +54,19 @@ impl Vendor for Gemini {
             Access::Shell => "yolo",
         };
         // Without `--skip-trust` it exits 55 in every new folder. No server has the name that is allowed.
-        launch.args(["--output-format", "stream-json", "--skip-trust", "--approval-mode", mode]);
-        launch.args(["--extensions", "none", "--allowed-mcp-server-names", "no-server"]);
+        launch.args([
+            "--output-format",
+            "stream-json",
+            "--skip-trust",
+            "--approval-mode",
+            mode,
+        ]);
+        launch.args([
+            "--extensions",
+            "none",
+            "--allowed-mcp-server-names",
+            "no-server",
+        ]);
         launch.model_and_extras(request.agent);
         launch.args(["-p", ""]);
         launch.env.set("GEMINI_CLI_NO_RELAUNCH", "true");
@@ -77,7 +92,10 @@ impl Vendor for Gemini {
         for event in output.events() {
             match event["type"].as_str().unwrap_or_default() {
                 // The prompt comes back as a message too, with the role "user".
-                "message" if event["role"] == "assistant" && reply.len() <= super::output::REPLY_LIMIT => {
+                "message"
+                    if event["role"] == "assistant"
+                        && reply.len() <= super::output::REPLY_LIMIT =>
+                {
                     // What it said on the way to a tool is not the reply, unless nothing follows.
                     if std::mem::take(&mut after_tool) {
                         reply.clear();
@@ -113,14 +131,22 @@ impl Vendor for Gemini {
         let message = result["error"]["message"]
             .as_str()
             .filter(|_| result["error"]["type"] != "FatalCancellationError");
-        let mut failure =
-            match (message, output.exit.stderr.lines().rfind(|line| line.starts_with("Attempt "))) {
-                (Some(message), _) | (None, Some(message)) => output.failure(message),
-                (None, None) => output.silent_failure(),
-            };
+        let mut failure = match (
+            message,
+            output
+                .exit
+                .stderr
+                .lines()
+                .rfind(|line| line.starts_with("Attempt ")),
+        ) {
+            (Some(message), _) | (None, Some(message)) => output.failure(message),
+            (None, None) => output.silent_failure(),
+        };
         // Its exit code is the HTTP status modulo 256, or 41 for no login.
         match output.exit.ending {
-            _ if output.exit.stderr.contains("TerminalQuotaError") => failure.kind = FailureKind::Quota,
+            _ if output.exit.stderr.contains("TerminalQuotaError") => {
+                failure.kind = FailureKind::Quota
+            }
             Ending::Code(41 | 145) => failure.kind = FailureKind::Login,
             Ending::Code(173 | 244 | 247) if failure.kind != FailureKind::Quota => {
                 failure.kind = FailureKind::RateLimit
@@ -128,7 +154,9 @@ impl Vendor for Gemini {
             _ => {}
         }
         if failure.kind == FailureKind::Quota && failure.resets_at.is_none() {
-            failure.resets_at = output.failure(crate::text::tail(&output.exit.stderr, 8000)).resets_at;
+            failure.resets_at = output
+                .failure(crate::text::tail(&output.exit.stderr, 8000))
+                .resets_at;
         }
         Err(failure)
     }

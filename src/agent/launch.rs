@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Profile, Vendor};
 use crate::call::Spec;
-use crate::engine::Agent;
+use crate::engine::{Access, Agent};
 use crate::store::env::Env;
 
 /// How long a CLI that streams events may be silent: longer than a slow test run inside one tool call.
@@ -15,15 +15,6 @@ const IDLE_TIMEOUT: u64 = 900;
 const STREAM_LIMIT: u64 = 200_000_000;
 /// Room for an echo of the prompt before the reply.
 const PLAIN_LIMIT: u64 = 2_000_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Access {
-    Read,
-    /// It may also edit files in its working folder.
-    Edit,
-    /// It may also run commands.
-    Shell,
-}
 
 pub struct Request<'a> {
     pub agent: &'a Agent,
@@ -46,7 +37,12 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn of(vendor: &dyn Vendor, request: &Request, project: &Path, mut env: Env) -> Result<Self> {
+    pub fn of(
+        vendor: &dyn Vendor,
+        request: &Request,
+        project: &Path,
+        mut env: Env,
+    ) -> Result<Self> {
         // A script that is named relative to the project may not be in a peer's copy of it.
         let rooted = |arg: &String| {
             let path = project.join(arg);
@@ -56,10 +52,18 @@ impl Launch {
                 arg.clone()
             }
         };
-        env.0.retain(|name, _| !request.profile.unused_keys.contains(name));
+        env.0
+            .retain(|name, _| !request.profile.unused_keys.contains(name));
         env.set("TMPDIR", request.tmp.to_string_lossy());
         let mut launch = Self {
-            args: request.agent.options.command.iter().skip(1).map(rooted).collect(),
+            args: request
+                .agent
+                .options
+                .command
+                .iter()
+                .skip(1)
+                .map(rooted)
+                .collect(),
             env,
             state: vec![],
         };
@@ -79,8 +83,15 @@ impl Launch {
         Spec {
             program,
             args: self.args.clone(),
-            idle_timeout: agent.options.idle_timeout.or(facts.streams.then_some(IDLE_TIMEOUT)),
-            stdout_limit: if facts.streams { STREAM_LIMIT } else { PLAIN_LIMIT },
+            idle_timeout: agent
+                .options
+                .idle_timeout
+                .or(facts.streams.then_some(IDLE_TIMEOUT)),
+            stdout_limit: if facts.streams {
+                STREAM_LIMIT
+            } else {
+                PLAIN_LIMIT
+            },
             last_events: facts.last_events.iter().map(ToString::to_string).collect(),
             writable: writable.filter(|_| !facts.own_sandbox && !agent.options.unconfined),
             ..Spec::default()
@@ -88,19 +99,28 @@ impl Launch {
     }
 
     pub(super) fn args<T: ToString>(&mut self, args: impl IntoIterator<Item = T>) {
-        self.args.extend(args.into_iter().map(|arg| arg.to_string()));
+        self.args
+            .extend(args.into_iter().map(|arg| arg.to_string()));
     }
 
     /// `--model`, and then the user's own arguments.
     pub(super) fn model_and_extras(&mut self, agent: &Agent) {
-        self.args(agent.options.model.iter().flat_map(|model| ["--model", model]));
+        self.args(
+            agent
+                .options
+                .model
+                .iter()
+                .flat_map(|model| ["--model", model]),
+        );
         self.args(&agent.options.args);
     }
 }
 
 /// What the user listed under `writable`, as paths.
 pub fn granted(agent: &Agent, project: &Path, env: &Env) -> Vec<PathBuf> {
-    let path =
-        |path: &String| path.strip_prefix("~/").map_or_else(|| project.join(path), |rest| env.home(rest));
+    let path = |path: &String| {
+        path.strip_prefix("~/")
+            .map_or_else(|| project.join(path), |rest| env.home(rest))
+    };
     agent.options.writable.iter().map(path).collect()
 }

@@ -22,11 +22,13 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use launch::{Access, Launch, Request, granted};
+pub use launch::{Launch, Request, granted};
 pub use output::{Heard, Output, activity, hear};
 pub use schema::schema;
 
-use crate::engine::{Agent, Failure, FailureKind};
+use crate::call::confine;
+use crate::engine::{Abilities, Agent, Failure, FailureKind, Machine};
+use crate::store::concealed;
 use crate::store::env::Env;
 
 /// In the order in which they are picked as alpha.
@@ -51,6 +53,31 @@ pub fn vendor(name: &str) -> Result<&'static dyn Vendor> {
         .copied()
         .find(|vendor| vendor.facts().name == name)
         .with_context(|| crate::text::unknown("cli", name, &names()))
+}
+
+/// What the engine needs to know of this machine and of each vendor.
+pub fn machine(env: &Env) -> Machine {
+    let abilities = |vendor: &&dyn Vendor| {
+        let Facts {
+            name,
+            reads_files,
+            edits,
+            own_sandbox,
+            ..
+        } = vendor.facts();
+        (
+            name.to_owned(),
+            Abilities {
+                reads_files,
+                edits,
+                own_sandbox,
+            },
+        )
+    };
+    Machine {
+        confines: confine::available(env),
+        vendors: VENDORS.iter().map(abilities).collect(),
+    }
 }
 
 pub trait Vendor: Sync {
@@ -155,7 +182,9 @@ pub enum Payer {
 impl Profile {
     /// The most bytes of prompt that the agent is sent.
     pub fn room(&self, agent: &Agent, vendor: &dyn Vendor) -> usize {
-        self.prompt_bytes.or(agent.options.max_prompt_bytes).unwrap_or(vendor.facts().prompt_bytes)
+        self.prompt_bytes
+            .or(agent.options.max_prompt_bytes)
+            .unwrap_or(vendor.facts().prompt_bytes)
     }
 
     pub fn who_pays(&self) -> String {
@@ -173,22 +202,40 @@ impl Profile {
     }
 
     /// A login goes ahead of a key that is merely in the environment.
-    fn login_first(agent: &Agent, env: &Env, key: &str, logged_in: impl FnOnce(&Env) -> bool) -> Self {
+    fn login_first(
+        agent: &Agent,
+        env: &Env,
+        key: &str,
+        logged_in: impl FnOnce(&Env) -> bool,
+    ) -> Self {
         let mut without = env.clone();
         without.0.remove(key);
         match (env.get(key), agent.options.auth) {
-            (None, _) => Profile { payer: Payer::Login, ..Profile::default() },
+            (None, _) => Profile {
+                payer: Payer::Login,
+                ..Profile::default()
+            },
             (Some(_), auth)
-                if auth.map_or_else(|| logged_in(&without), |auth| auth == crate::engine::Auth::Login) =>
+                if auth.map_or_else(
+                    || logged_in(&without),
+                    |auth| auth == crate::engine::Auth::Login,
+                ) =>
             {
-                Profile { payer: Payer::Login, unused_keys: vec![key.into()], ..Profile::default() }
+                Profile {
+                    payer: Payer::Login,
+                    unused_keys: vec![key.into()],
+                    ..Profile::default()
+                }
             }
-            (Some(_), _) => Profile { payer: Payer::Key(key.into()), ..Profile::default() },
+            (Some(_), _) => Profile {
+                payer: Payer::Key(key.into()),
+                ..Profile::default()
+            },
         }
     }
 }
 
-/// The job's environment, less what tells a CLI that it runs inside another.
+/// The job's environment, less what tells a CLI that it runs inside another, and less the secrets of verify.
 pub fn environment(env: &Env) -> Env {
     const NAMES: &[&str] = &[
         "CLAUDECODE",
@@ -212,11 +259,17 @@ pub fn environment(env: &Env) -> Env {
         "GIT_INDEX_FILE",
         "OLDPWD",
     ];
-    const PREFIXES: &[&str] =
-        &["CLAUDE_CODE_MESSAGING_", "CLAUDE_CODE_SESSION_", "CODEX_SANDBOX", "GEMINI_CLI_IDE_"];
+    const PREFIXES: &[&str] = &[
+        "CLAUDE_CODE_MESSAGING_",
+        "CLAUDE_CODE_SESSION_",
+        "CODEX_SANDBOX",
+        "GEMINI_CLI_IDE_",
+    ];
     let mut env = env.clone();
     env.0.retain(|name, _| {
-        !NAMES.contains(&name.as_str()) && !PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        let tells_of_nesting =
+            NAMES.contains(&name.as_str()) || PREFIXES.iter().any(|it| name.starts_with(it));
+        !tells_of_nesting && !concealed::is_kept(name)
     });
     env
 }
@@ -224,14 +277,20 @@ pub fn environment(env: &Env) -> Env {
 /// The program that an agent runs, or why there is none.
 pub fn program(agent: &Agent, env: &Env, project: &Path) -> Result<PathBuf, Failure> {
     let name = agent.options.command.first().unwrap_or(&agent.cli);
-    let named =
-        name.strip_prefix("~/").map_or(name.clone(), |rest| env.home(rest).to_string_lossy().into_owned());
+    let named = name.strip_prefix("~/").map_or(name.clone(), |rest| {
+        env.home(rest).to_string_lossy().into_owned()
+    });
     env.which(&named, project).ok_or_else(|| {
         let why = match vendor(&agent.cli) {
             Ok(vendor) if agent.options.command.is_empty() => {
-                format!("`{name}` is not on PATH; install it with `{}`", vendor.facts().install)
+                format!(
+                    "`{name}` is not on PATH; install it with `{}`",
+                    vendor.facts().install
+                )
             }
-            _ => format!("{name:?} is not a program that can be run; check its path and `chmod +x`"),
+            _ => {
+                format!("{name:?} is not a program that can be run; check its path and `chmod +x`")
+            }
         };
         Failure::new(FailureKind::Missing, why)
     })
@@ -239,21 +298,39 @@ pub fn program(agent: &Agent, env: &Env, project: &Path) -> Result<PathBuf, Fail
 
 /// Asks an agent's CLI something that costs nothing, such as its version.
 pub fn ask(agent: &Agent, env: &Env, args: &[&str]) -> Result<(bool, String)> {
-    let program = program(agent, env, ".".as_ref()).map_err(|failure| anyhow::anyhow!(failure.detail))?;
+    let program =
+        program(agent, env, ".".as_ref()).map_err(|failure| anyhow::anyhow!(failure.detail))?;
     let mut command = environment(env).command(&program);
-    command.args(agent.options.command.iter().skip(1)).args(args).current_dir("/");
-    crate::call::ask(&mut command, 30).with_context(|| format!("`{} {}` failed", agent.cli, args.join(" ")))
+    command
+        .args(agent.options.command.iter().skip(1))
+        .args(args)
+        .current_dir("/");
+    crate::call::ask(&mut command, 30)
+        .with_context(|| format!("`{} {}` failed", agent.cli, args.join(" ")))
 }
 
 /// Names the account whose limits this agent shares with every other job's, without holding a secret.
 pub fn account(agent: &Agent, profile: &Profile, env: &Env) -> String {
-    let Ok(facts) = vendor(&agent.cli).map(|vendor| vendor.facts()) else { return agent.cli.clone() };
-    let used =
-        facts.account_vars.iter().filter(|name| !profile.unused_keys.iter().any(|unused| unused == *name));
+    let Ok(facts) = vendor(&agent.cli).map(|vendor| vendor.facts()) else {
+        return agent.cli.clone();
+    };
+    let used = facts
+        .account_vars
+        .iter()
+        .filter(|name| !profile.unused_keys.iter().any(|unused| unused == *name));
     let values: Vec<_> = used.map(|name| env.get(name)).collect();
-    let model = agent.options.model.as_ref().filter(|_| facts.quota_per_model);
+    let model = agent
+        .options
+        .model
+        .as_ref()
+        .filter(|_| facts.quota_per_model);
     // One script may serve several ids, each with an account of its own.
     let id = (agent.cli == "command").then_some(&agent.id);
-    let identity = serde_json::json!([values, model, id, agent.options.command, agent.options.host]);
-    format!("{}-{}", agent.cli, &crate::text::sha256(identity.to_string())[..12])
+    let identity =
+        serde_json::json!([values, model, id, agent.options.command, agent.options.host]);
+    format!(
+        "{}-{}",
+        agent.cli,
+        &crate::text::sha256(identity.to_string())[..12]
+    )
 }

@@ -18,7 +18,11 @@ pub struct Ollama;
 
 fn at_host(agent: &Agent, env: &Env) -> Env {
     let mut env = env.clone();
-    agent.options.host.iter().for_each(|host| env.set("OLLAMA_HOST", host));
+    agent
+        .options
+        .host
+        .iter()
+        .for_each(|host| env.set("OLLAMA_HOST", host));
     env
 }
 
@@ -59,49 +63,69 @@ impl Vendor for Ollama {
             "no Ollama server answers at {}; start one with `ollama serve`",
             env.get("OLLAMA_HOST").unwrap_or("its usual address")
         );
-        let rows = list.lines().skip_while(|line| !line.starts_with("NAME")).skip(1);
+        let rows = list
+            .lines()
+            .skip_while(|line| !line.starts_with("NAME"))
+            .skip(1);
         let models: Vec<_> = rows
-            .filter_map(|line| Some((line.split_whitespace().next()?, line.split_whitespace().nth(1)?)))
+            .filter_map(|line| {
+                Some((
+                    line.split_whitespace().next()?,
+                    line.split_whitespace().nth(1)?,
+                ))
+            })
             .collect();
         let is = |name: &str, wanted: &str| {
-            name.eq_ignore_ascii_case(wanted) || name.eq_ignore_ascii_case(&format!("{wanted}:latest"))
+            name.eq_ignore_ascii_case(wanted)
+                || name.eq_ignore_ascii_case(&format!("{wanted}:latest"))
         };
         // `run` would start a download of a model that is missing.
         let (model, id) = match &agent.options.model {
             Some(wanted) => models
                 .iter()
                 .find(|(name, _)| is(name, wanted))
-                .with_context(|| format!("Ollama has no model {wanted}; run `ollama pull {wanted}`"))?,
+                .with_context(|| {
+                    format!("Ollama has no model {wanted}; run `ollama pull {wanted}`")
+                })?,
             None => models
                 .iter()
                 .find(|(name, _)| !name.starts_with(DERIVED) && !name.contains("embed"))
                 .context("Ollama has no model; run `ollama pull qwen2.5-coder:7b`")?,
         };
         let (_, about) = ask(agent, env, &["show", model])?;
-        let wanted = agent.options.max_prompt_bytes.map(|bytes| (bytes / BYTES_PER_TOKEN * 4 / 3).max(2048));
+        let wanted = agent
+            .options
+            .max_prompt_bytes
+            .map(|bytes| (bytes / BYTES_PER_TOKEN * 4 / 3).max(2048));
         let context = wanted
             .or(number_after(&about, "num_ctx"))
             .unwrap_or(USUAL_CONTEXT)
             .min(number_after(&about, "context length").unwrap_or(usize::MAX));
-        let reply = number_after(&about, "num_predict").unwrap_or(usize::MAX).min(context / 4);
+        let reply = number_after(&about, "num_predict")
+            .unwrap_or(usize::MAX)
+            .min(context / 4);
         let derived = format!("{DERIVED}{}:{context}", id.to_lowercase());
         if !models.iter().any(|(name, _)| *name == derived) {
             let file = tempfile::NamedTempFile::new()?;
             std::fs::write(
                 &file,
-                format!("FROM {model}\nPARAMETER num_ctx {context}\nPARAMETER num_predict {reply}\n"),
+                format!(
+                    "FROM {model}\nPARAMETER num_ctx {context}\nPARAMETER num_predict {reply}\n"
+                ),
             )?;
-            if let (false, said) =
-                ask(agent, env, &["create", &derived, "-f", &file.path().to_string_lossy()])?
-            {
+            if let (false, said) = ask(
+                agent,
+                env,
+                &["create", &derived, "-f", &file.path().to_string_lossy()],
+            )? {
                 bail!(
                     "`ollama create` could not set the context size of {model} ({}); check the server's log",
                     text::line(text::tail(&said, 200), 200)
                 );
             }
         }
-        let room =
-            ((context - reply) * BYTES_PER_TOKEN).min(agent.options.max_prompt_bytes.unwrap_or(usize::MAX));
+        let room = ((context - reply) * BYTES_PER_TOKEN)
+            .min(agent.options.max_prompt_bytes.unwrap_or(usize::MAX));
         let (model, run_as) = (Some(model.to_string()), Some(derived));
         Ok(Profile {
             payer: Payer::Local,
@@ -116,9 +140,18 @@ impl Vendor for Ollama {
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
         // Word wrap puts cursor codes into a pipe.
         launch.args(["run", "--nowordwrap", "--hidethinking", "--verbose"]);
-        launch.args(request.schema.iter().flat_map(|schema| ["--format".into(), schema.to_string()]));
+        launch.args(
+            request
+                .schema
+                .iter()
+                .flat_map(|schema| ["--format".into(), schema.to_string()]),
+        );
         launch.args(&request.agent.options.args);
-        launch.args([request.profile.run_as.as_ref().context("no model was chosen")?]);
+        launch.args([request
+            .profile
+            .run_as
+            .as_ref()
+            .context("no model was chosen")?]);
         launch.env = at_host(request.agent, &launch.env);
         launch.state = vec![launch.env.home(".ollama")];
         Ok(())
@@ -130,8 +163,9 @@ impl Vendor for Ollama {
         }
         let stats = text::clean(&output.exit.stderr);
         let read = number_after(&stats, "prompt eval count");
-        let written =
-            pattern!(r"(?m)^eval count.*").find(&stats).and_then(|line| number_after(line.as_str(), "count"));
+        let written = pattern!(r"(?m)^eval count.*")
+            .find(&stats)
+            .and_then(|line| number_after(line.as_str(), "count"));
         heard.tokens = read.map(|read| (read + written.unwrap_or(0)) as u64);
         heard.cost_usd = Some(0.0);
         match (read, output.profile.context_tokens) {

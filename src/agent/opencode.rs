@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::output::{REPLY_LIMIT, tool_use};
-use super::{Access, Facts, Heard, Launch, Output, Request, Vendor};
-use crate::engine::Failure;
+use super::{Facts, Heard, Launch, Output, Request, Vendor};
+use crate::engine::{Access, Failure};
 
 pub struct Opencode;
 
@@ -27,7 +27,13 @@ impl Vendor for Opencode {
         // A title of ours saves the call that would make one up.
         launch.args(["run", "--format", "json", "--pure", "--title", "paircode"]);
         launch.model_and_extras(request.agent);
-        let rule = |needs: Access| if request.access >= needs { "allow" } else { "deny" };
+        let rule = |needs: Access| {
+            if request.access >= needs {
+                "allow"
+            } else {
+                "deny"
+            }
+        };
         let rules = json!({"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "edit": rule(Access::Edit), "bash": rule(Access::Shell)});
         launch.env.set("OPENCODE_PERMISSION", rules.to_string());
         launch.env.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
@@ -37,7 +43,9 @@ impl Vendor for Opencode {
             ("XDG_CACHE_HOME", ".cache"),
             ("XDG_CONFIG_HOME", ".config"),
         ];
-        launch.state = dirs.map(|(name, usual)| launch.env.dir(name, usual).join("opencode")).into();
+        launch.state = dirs
+            .map(|(name, usual)| launch.env.dir(name, usual).join("opencode"))
+            .into();
         launch.state.iter().try_for_each(std::fs::create_dir_all)?;
         Ok(())
     }
@@ -64,15 +72,22 @@ impl Vendor for Opencode {
                         .map(|tokens| tokens.saturating_add(heard.tokens.unwrap_or(0)));
                     // It says 0 for a model whose price it does not know.
                     let cost = part["cost"].as_f64().filter(|cost| *cost > 0.0);
-                    heard.cost_usd = cost.map(|cost| cost + heard.cost_usd.unwrap_or(0.0)).or(heard.cost_usd);
+                    heard.cost_usd = cost
+                        .map(|cost| cost + heard.cost_usd.unwrap_or(0.0))
+                        .or(heard.cost_usd);
                 }
                 "error" => {
-                    let (data, name) =
-                        (&event["error"]["data"], event["error"]["name"].as_str().unwrap_or_default());
+                    let (data, name) = (
+                        &event["error"]["data"],
+                        event["error"]["name"].as_str().unwrap_or_default(),
+                    );
                     let status = data["statusCode"]
                         .as_u64()
                         .map_or(String::new(), |status| format!(" (status {status})"));
-                    error = Some(format!("{}{status}", data["message"].as_str().unwrap_or(name)));
+                    error = Some(format!(
+                        "{}{status}",
+                        data["message"].as_str().unwrap_or(name)
+                    ));
                 }
                 _ => {}
             }

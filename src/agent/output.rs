@@ -38,7 +38,11 @@ impl Heard {
         tools.sort();
         tools.dedup();
         self.warnings.extend((count > 0).then(|| {
-            format!("was denied {} ({})", text::count(count, "tool call"), text::line(&tools.join(", "), 100))
+            format!(
+                "was denied {} ({})",
+                text::count(count, "tool call"),
+                text::line(&tools.join(", "), 100)
+            )
         }));
     }
 }
@@ -69,7 +73,9 @@ impl Output<'_> {
                 .filter(|read| *read > 0)
                 .map(|_| line)
         });
-        lines.filter_map(|line| serde_json::from_slice::<Value>(&line).ok()).filter(Value::is_object)
+        lines
+            .filter_map(|line| serde_json::from_slice::<Value>(&line).ok())
+            .filter(Value::is_object)
     }
 
     /// Names the failure that an error message of the CLI describes.
@@ -83,8 +89,8 @@ impl Output<'_> {
         if self.succeeded() {
             return Failure::new(FailureKind::BadReply, "it printed no reply");
         }
-        let said =
-            failure::refused_flag(&stderr).unwrap_or_else(|| self.failure(text::tail(stderr.trim(), 2000)));
+        let said = failure::refused_flag(&stderr)
+            .unwrap_or_else(|| self.failure(text::tail(stderr.trim(), 2000)));
         match said.kind {
             FailureKind::Unknown => Failure::new(FailureKind::Crash, self.last_words()),
             _ => said,
@@ -113,7 +119,9 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
         (Ending::NotStarted(_), _) => cut_short(FailureKind::Missing),
         (Ending::Flood(_), _) => cut_short(FailureKind::BadReply),
         // A CLI that was still retrying when its time ran out has said why.
-        (Ending::Timeout(_) | Ending::Idle(_), Err(failure)) if failure.keeps_turn() => Err(failure),
+        (Ending::Timeout(_) | Ending::Idle(_), Err(failure)) if failure.keeps_turn() => {
+            Err(failure)
+        }
         (Ending::Timeout(_) | Ending::Idle(_), _) => cut_short(FailureKind::Timeout),
         (_, Ok(reply)) if reply.len() > REPLY_LIMIT => Err(Failure::new(
             FailureKind::BadReply,
@@ -126,11 +134,16 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
     };
     let with_fix = |mut failure: Failure| {
         if failure.kind == FailureKind::Login {
-            failure.detail =
-                format!("{}; run `{}`, then `paircode resume`", failure.detail, vendor.facts().login);
+            failure.detail = format!(
+                "{}; run `{}`, then `paircode resume`",
+                failure.detail,
+                vendor.facts().login
+            );
         }
-        let denied =
-            || pattern!(r"(?i)permission denied|operation not permitted|EACCES").is_match(&failure.detail);
+        let denied = || {
+            pattern!(r"(?i)permission denied|operation not permitted|EACCES")
+                .is_match(&failure.detail)
+        };
         if failure.kind == FailureKind::Crash && denied() && output.dir.confined() {
             let said = text::line(&failure.detail, 240);
             failure.detail = format!(
@@ -150,15 +163,23 @@ pub fn activity(cli: &str, dir: &CallDir) -> Option<String> {
     if !vendor.facts().streams {
         return (length > 0).then(|| format!("{} so far", text::size(length as usize)));
     }
-    file.seek(SeekFrom::Start(length.saturating_sub(64_000))).ok()?;
-    let lines: Vec<_> = BufReader::new(file.take(64_000)).split(b'\n').map_while(Result::ok).collect();
-    let doing = lines.iter().rev().find_map(|line| vendor.activity(&serde_json::from_slice(line).ok()?))?;
+    file.seek(SeekFrom::Start(length.saturating_sub(64_000)))
+        .ok()?;
+    let lines: Vec<_> = BufReader::new(file.take(64_000))
+        .split(b'\n')
+        .map_while(Result::ok)
+        .collect();
+    let doing = lines
+        .iter()
+        .rev()
+        .find_map(|line| vendor.activity(&serde_json::from_slice(line).ok()?))?;
     Some(text::line(&doing, 100))
 }
 
 /// A tool's name and its most telling argument.
 pub(super) fn tool_use(name: &Value, input: &Value) -> Option<String> {
-    let about =
-        ["command", "file_path", "filePath", "pattern", "path"].iter().find_map(|key| input[key].as_str());
+    let about = ["command", "file_path", "filePath", "pattern", "path"]
+        .iter()
+        .find_map(|key| input[key].as_str());
     Some(format!("{} {}", name.as_str()?, about.unwrap_or_default()))
 }

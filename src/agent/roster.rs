@@ -13,7 +13,11 @@ use crate::text;
 /// An agent with a vendor's defaults, named after it.
 pub fn plain(cli: &str) -> Result<Agent> {
     let id = AgentId::try_from(cli.to_owned()).map_err(anyhow::Error::msg)?;
-    Ok(Agent { id, cli: cli.into(), options: AgentOptions::default() })
+    Ok(Agent {
+        id,
+        cli: cli.into(),
+        options: AgentOptions::default(),
+    })
 }
 
 /// The CLIs on `PATH` that join a roster unasked.
@@ -22,9 +26,13 @@ pub fn installed(env: &Env) -> Vec<Agent> {
     let usable = |agent: &Agent| {
         // Ollama on PATH means nothing without a server and a model.
         program(agent, env, Path::new("/")).is_ok()
-            && (agent.cli != "ollama" || vendor("ollama").is_ok_and(|it| it.profile(agent, env).is_ok()))
+            && (agent.cli != "ollama"
+                || vendor("ollama").is_ok_and(|it| it.profile(agent, env).is_ok()))
     };
-    detected.filter_map(|vendor| plain(vendor.facts().name).ok()).filter(usable).collect()
+    detected
+        .filter_map(|vendor| plain(vendor.facts().name).ok())
+        .filter(usable)
+        .collect()
 }
 
 pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster> {
@@ -33,21 +41,35 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
         (Some(named), _) => named_alpha(named, file)?,
         (None, Some(alpha)) => alpha.clone(),
         (None, None) => {
-            let outsider = found
-                .iter()
-                .find(|agent| file.peers.iter().all(|peer| peer.cli != agent.cli) && agent.cli != "ollama");
+            let outsider = found.iter().find(|agent| {
+                file.peers.iter().all(|peer| peer.cli != agent.cli) && agent.cli != "ollama"
+            });
             let first = outsider.or(found.first()).or(file.peers.first()).cloned();
             first.context("no agent CLI was found; install claude, codex or gemini, or start Ollama with a model (examples/first-run.sh does that)")?
         }
     };
     alpha.id = AgentId::alpha();
-    let mut peers = if file.peers.is_empty() { found.clone() } else { file.peers.clone() };
+    let mut peers = if file.peers.is_empty() {
+        found.clone()
+    } else {
+        file.peers.clone()
+    };
     let is = |peer: &Agent, id: &String| peer.id.as_str().eq_ignore_ascii_case(id);
     let unknown = |id: &String, peers: &[Agent]| {
-        anyhow!(text::unknown("peer", id, &peers.iter().map(|peer| peer.id.as_str()).collect::<Vec<_>>()))
+        anyhow!(text::unknown(
+            "peer",
+            id,
+            &peers
+                .iter()
+                .map(|peer| peer.id.as_str())
+                .collect::<Vec<_>>()
+        ))
     };
     for id in choices.exclude.iter().flatten() {
-        peers.iter().find(|peer| is(peer, id) || peer.cli == *id).ok_or_else(|| unknown(id, &peers))?;
+        peers
+            .iter()
+            .find(|peer| is(peer, id) || peer.cli == *id)
+            .ok_or_else(|| unknown(id, &peers))?;
     }
     if let Some(ids) = &choices.include {
         // A CLI's name stands for the peer that runs it, or for a peer with that CLI's defaults.
@@ -66,17 +88,31 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
     } else if choices.alpha.is_some() {
         // A peer that has been made alpha for this focus does not also review.
         peers.retain(|peer| {
-            !peer.same_vendor(&alpha) || peer.options.model != alpha.options.model || peer.cli == "command"
+            !peer.same_vendor(&alpha)
+                || peer.options.model != alpha.options.model
+                || peer.cli == "command"
         });
     }
-    peers.retain(|peer| !choices.exclude.iter().flatten().any(|id| is(peer, id) || peer.cli == *id));
+    peers.retain(|peer| {
+        !choices
+            .exclude
+            .iter()
+            .flatten()
+            .any(|id| is(peer, id) || peer.cli == *id)
+    });
     if peers.is_empty() {
         if choices.exclude.is_some() {
             bail!("`exclude` in FOCUS.md leaves no peer; take one off the list");
         }
         // With one vendor, a fresh instance of it reviews.
-        let options = AgentOptions { mode: Default::default(), ..alpha.options.clone() };
-        peers.push(Agent { options, ..plain(&alpha.cli)? });
+        let options = AgentOptions {
+            mode: Default::default(),
+            ..alpha.options.clone()
+        };
+        peers.push(Agent {
+            options,
+            ..plain(&alpha.cli)?
+        });
     }
     let mut seen = std::collections::BTreeSet::new();
     peers.retain(|peer| seen.insert(peer.id.clone()));
@@ -85,13 +121,21 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
         .into_iter()
         .chain(&file.fallback)
         .all(|agent| vendor(&agent.cli).is_ok_and(|it| it.facts().edits));
-    Ok(Roster { alpha, alpha_edits, fallback: file.fallback.clone(), peers })
+    Ok(Roster {
+        alpha,
+        alpha_edits,
+        fallback: file.fallback.clone(),
+        peers,
+    })
 }
 
 /// `CLI[:MODEL]`, or a peer's id. It keeps what peers.yaml says about the same CLI as alpha.
 fn named_alpha(named: &str, file: &PeersFile) -> Result<Agent> {
     let parsed = peers_file::cli_and_model(named, &names());
-    let (cli, model) = match (parsed, file.peers.iter().find(|peer| peer.id.as_str() == named)) {
+    let (cli, model) = match (
+        parsed,
+        file.peers.iter().find(|peer| peer.id.as_str() == named),
+    ) {
         (Ok(parsed), _) => parsed,
         (Err(_), Some(peer)) => return Ok(peer.clone()),
         (Err(cause), None) => bail!("alpha: {cause}"),

@@ -3,17 +3,24 @@
 use serde_json::{Value, json};
 
 use crate::engine::{
-    Advice, AnswerKind, CruxOutcome, Order, Position, RulingKind, Severity, StageKind, Step, Word,
+    Advice, AnswerKind, CruxOutcome, Focus, Order, Position, RulingKind, Severity, StageKind, Step,
+    Word,
 };
 
 /// The schema of the block that `order` asks for. `None` for a step whose reply is a document; its `repair`
 /// wants the block alone.
-pub fn schema(order: &Order, repair: bool) -> Option<Value> {
+pub fn schema(focus: &Focus, order: &Order) -> Option<Value> {
+    let repaired = order.repairs.and_then(|id| focus.call(id));
+    let order = repaired.map_or(order, |call| &call.order);
     let text = || json!({"type": "string"});
     let ids: Vec<_> = order.findings.iter().map(ToString::to_string).collect();
     let about_each = |key: &str, words: Vec<&str>| {
         list(
-            object(&[("id", json!({"enum": ids})), ("why", text()), (key, json!({"enum": words}))]),
+            object(&[
+                ("id", json!({"enum": ids})),
+                ("why", text()),
+                (key, json!({"enum": words})),
+            ]),
             ids.len(),
         )
     };
@@ -26,12 +33,19 @@ pub fn schema(order: &Order, repair: bool) -> Option<Value> {
                 ("where", text()),
                 ("severity", json!({"enum": Severity::words()})),
             ]);
-            fields.extend([("checked", text()), ("quote", text()), ("findings", list(finding, 8))]);
-            fields.extend((!ids.is_empty()).then(|| ("rulings", about_each("ruling", RulingKind::words()))));
-            fields
-                .extend((order.step == Step::Final).then(|| ("verdict", json!({"enum": Position::words()}))));
+            fields.extend([
+                ("checked", text()),
+                ("quote", text()),
+                ("findings", list(finding, 8)),
+            ]);
+            if !ids.is_empty() {
+                fields.push(("rulings", about_each("ruling", RulingKind::words())));
+            }
+            fields.push(("verdict", json!({"enum": Position::words()})));
         }
-        Step::Revise if repair => fields.push(("answers", about_each("answer", AnswerKind::words()))),
+        Step::Revise if repaired.is_some() => {
+            fields.push(("answers", about_each("answer", AnswerKind::words())))
+        }
         Step::Final => fields.extend([
             ("summary", text()),
             ("next_action", text()),

@@ -7,8 +7,16 @@ use crate::store::env::Env;
 
 pub use platform::{NAME, command, spawn};
 
-const DEVICES: &[&str] =
-    &["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
+const DEVICES: &[&str] = &[
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/shm",
+];
 
 /// `PAIRCODE_CONFINEMENT=off` is for a machine where confinement exists and breaks things.
 pub fn available(env: &Env) -> bool {
@@ -17,10 +25,21 @@ pub fn available(env: &Env) -> bool {
 
 /// Where build tools keep what they download. Not their settings or their programs.
 pub fn build_caches(env: &Env) -> Vec<PathBuf> {
-    let cargo = ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache"]
-        .map(|part| env.dir("CARGO_HOME", ".cargo").join(part));
-    let fixed = [".m2/repository", ".gradle/caches", ".local/share/pnpm/store", "Library/Caches"]
-        .map(|part| env.home(part));
+    let cargo = [
+        "registry",
+        "git",
+        ".package-cache",
+        ".package-cache-mutate",
+        ".global-cache",
+    ]
+    .map(|part| env.dir("CARGO_HOME", ".cargo").join(part));
+    let fixed = [
+        ".m2/repository",
+        ".gradle/caches",
+        ".local/share/pnpm/store",
+        "Library/Caches",
+    ]
+    .map(|part| env.home(part));
     let named = [
         ("XDG_CACHE_HOME", ".cache"),
         ("npm_config_cache", ".npm"),
@@ -28,7 +47,12 @@ pub fn build_caches(env: &Env) -> Vec<PathBuf> {
         ("GOCACHE", ".cache/go-build"),
     ];
     let named = named.map(|(name, usual)| env.dir(name, usual));
-    cargo.into_iter().chain(fixed).chain(named).filter(|path| path.exists()).collect()
+    cargo
+        .into_iter()
+        .chain(fixed)
+        .chain(named)
+        .filter(|path| path.exists())
+        .collect()
 }
 
 #[cfg(target_os = "linux")]
@@ -38,8 +62,8 @@ mod platform {
     use std::process::{Child, Command};
 
     use landlock::{
-        ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
-        RulesetError, path_beneath_rules,
+        ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
+        RulesetCreatedAttr, RulesetError, path_beneath_rules,
     };
 
     use super::*;
@@ -68,7 +92,10 @@ mod platform {
     /// Landlock binds a thread and what it starts, so a thread of its own keeps the caller free.
     pub fn spawn(command: &mut Command, writable: &[PathBuf]) -> io::Result<Child> {
         let confined = || {
-            let paths = writable.iter().map(PathBuf::as_path).chain(DEVICES.iter().map(Path::new));
+            let paths = writable
+                .iter()
+                .map(PathBuf::as_path)
+                .chain(DEVICES.iter().map(Path::new));
             let rules = path_beneath_rules(paths, AccessFs::from_write(ABI::V3));
             ruleset()
                 .and_then(|ruleset| ruleset.add_rules(rules)?.restrict_self())
@@ -101,8 +128,14 @@ mod platform {
         let mut profile = String::from(
             "(version 1)(allow default)(deny file-write*)(allow file-write* (subpath \"/dev/fd\") (regex #\"^/dev/ttys\")",
         );
-        let paths = writable.iter().map(PathBuf::as_path).chain(DEVICES.iter().map(Path::new));
-        for (number, path) in paths.filter_map(|path| path.canonicalize().ok()).enumerate() {
+        let paths = writable
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(DEVICES.iter().map(Path::new));
+        for (number, path) in paths
+            .filter_map(|path| path.canonicalize().ok())
+            .enumerate()
+        {
             command.arg(format!("-DW{number}={}", path.display()));
             profile.push_str(&format!(" (subpath (param \"W{number}\"))"));
         }

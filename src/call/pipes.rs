@@ -22,8 +22,14 @@ pub struct Pipes {
 
 impl Pipes {
     pub fn of(child: &mut Child) -> Self {
-        let out = child.stdout.take().map(|pipe| (Stream::Out, OwnedFd::from(pipe).into()));
-        let err = child.stderr.take().map(|pipe| (Stream::Err, OwnedFd::from(pipe).into()));
+        let out = child
+            .stdout
+            .take()
+            .map(|pipe| (Stream::Out, OwnedFd::from(pipe).into()));
+        let err = child
+            .stderr
+            .take()
+            .map(|pipe| (Stream::Err, OwnedFd::from(pipe).into()));
         Self {
             open: out.into_iter().chain(err).collect(),
             buffer: vec![0; 65_536],
@@ -43,10 +49,19 @@ impl Pipes {
             self.nap = limit.min(2 * self.nap);
             return vec![];
         }
-        let mut asked: Vec<_> =
-            self.open.iter().map(|(_, pipe)| PollFd::new(pipe.as_fd(), PollFlags::POLLIN)).collect();
-        let _ = poll(&mut asked, PollTimeout::try_from(limit).unwrap_or(PollTimeout::MAX));
-        let ready: Vec<_> = asked.iter().map(|pipe| pipe.any().unwrap_or(true)).collect();
+        let mut asked: Vec<_> = self
+            .open
+            .iter()
+            .map(|(_, pipe)| PollFd::new(pipe.as_fd(), PollFlags::POLLIN))
+            .collect();
+        let _ = poll(
+            &mut asked,
+            PollTimeout::try_from(limit).unwrap_or(PollTimeout::MAX),
+        );
+        let ready: Vec<_> = asked
+            .iter()
+            .map(|pipe| pipe.any().unwrap_or(true))
+            .collect();
         let (mut ready, mut came) = (ready.into_iter(), vec![]);
         self.open.retain_mut(|(stream, pipe)| {
             if ready.next() != Some(true) {

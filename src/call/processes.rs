@@ -8,6 +8,9 @@ use nix::sys::signal::{self, SIGKILL, SIGTERM, Signal};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
+/// The hidden command that runs a supervisor.
+pub const SUPERVISE: &str = "__supervise";
+
 pub fn signal_group(leader: u32, signal: Signal) -> bool {
     signal::killpg(Pid::from_raw(leader as i32), signal).is_ok()
 }
@@ -18,7 +21,9 @@ pub fn end_tree(leader: u32, gently: bool) {
     // Taken first: where orphans are not adopted, ending the leader hides its descendants.
     let mut known = if gently { descendants() } else { vec![] };
     if gently && signal_group(leader, SIGTERM) {
-        (0..100).take_while(|_| has_children()).for_each(|_| sleep(Duration::from_millis(10)));
+        (0..100)
+            .take_while(|_| has_children())
+            .for_each(|_| sleep(Duration::from_millis(10)));
         known.retain(|_| !cfg!(target_os = "linux"));
     }
     signal_group(leader, SIGKILL);
@@ -48,14 +53,16 @@ fn descendants() -> Vec<u32> {
     let parents = parents();
     let me = std::process::id();
     let below_me = |pid: &&u32| {
-        std::iter::successors(parents.get(pid), |pid| parents.get(pid)).take(256).any(|pid| *pid == me)
+        std::iter::successors(parents.get(pid), |pid| parents.get(pid))
+            .take(256)
+            .any(|pid| *pid == me)
     };
     parents.keys().filter(below_me).copied().collect()
 }
 
 /// Whether a process was started by an agent, whatever it did to its environment.
 pub fn is_supervised(pid: u32, jobs: &std::path::Path) -> bool {
-    let supervisor = format!(" {} {}", super::SUPERVISE, jobs.display());
+    let supervisor = format!(" {SUPERVISE} {}", jobs.display());
     std::iter::successors(about(pid), |(parent, _)| about(*parent))
         .take(256)
         .any(|(_, command)| command.contains(&supervisor))
@@ -71,12 +78,20 @@ mod platform {
     use super::*;
 
     fn pids() -> impl Iterator<Item = u32> {
-        crate::store::files::names("/proc".as_ref()).into_iter().filter_map(|name| name.parse().ok())
+        crate::store::files::names("/proc".as_ref())
+            .into_iter()
+            .filter_map(|name| name.parse().ok())
     }
 
     fn parent(pid: u32) -> Option<u32> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
+        String::from_utf8_lossy(&stat)
+            .rsplit_once(") ")?
+            .1
+            .split(' ')
+            .nth(1)?
+            .parse()
+            .ok()
     }
 
     pub fn parents() -> BTreeMap<u32, u32> {
@@ -86,7 +101,10 @@ mod platform {
     /// A process's parent and command line.
     pub fn about(pid: u32) -> Option<(u32, String)> {
         let command = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-        Some((parent(pid)?, String::from_utf8_lossy(&command).replace('\0', " ")))
+        Some((
+            parent(pid)?,
+            String::from_utf8_lossy(&command).replace('\0', " "),
+        ))
     }
 
     /// Makes orphaned descendants our children, so that a double fork hides nothing.
@@ -97,8 +115,10 @@ mod platform {
     /// Kills the processes whose environment has exactly this `NAME=value`.
     pub fn kill_marked(mark: &str) {
         let marked = |pid: &u32| {
-            fs::read(format!("/proc/{pid}/environ"))
-                .is_ok_and(|env| env.split(|byte| *byte == 0).any(|entry| entry == mark.as_bytes()))
+            fs::read(format!("/proc/{pid}/environ")).is_ok_and(|env| {
+                env.split(|byte| *byte == 0)
+                    .any(|entry| entry == mark.as_bytes())
+            })
         };
         pids().filter(marked).for_each(kill);
     }
@@ -119,7 +139,10 @@ mod platform {
                 .split_once(' ')
                 .and_then(|(first, rest)| Some((first.parse().ok()?, rest.trim().to_owned())))
         };
-        String::from_utf8_lossy(&output).lines().filter_map(row).collect()
+        String::from_utf8_lossy(&output)
+            .lines()
+            .filter_map(row)
+            .collect()
     }
 
     pub fn parents() -> BTreeMap<u32, u32> {
@@ -130,7 +153,9 @@ mod platform {
     }
 
     pub fn about(pid: u32) -> Option<(u32, String)> {
-        ps(&["-wwo", "ppid=,command=", "-p", &pid.to_string()]).pop().filter(|_| pid > 1)
+        ps(&["-wwo", "ppid=,command=", "-p", &pid.to_string()])
+            .pop()
+            .filter(|_| pid > 1)
     }
 
     pub fn adopt_orphans() {}

@@ -1,4 +1,4 @@
-//! The process that owns one command at a time: it feeds it, keeps its output, enforces the limits, ends its whole
+//! The process that owns one command: it feeds it, keeps its output, enforces the limits, ends its whole
 //! process tree, and records how it went.
 
 use std::fs::File;
@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::folder::{CallDir, Ending, Exit, SPEC, Spec};
 use super::pipes::{Pipes, Stream};
-use super::{CallDir, Ending, Exit, SPEC, Spec, confine, processes};
+use super::{confine, processes};
 use crate::store::env::{Env, Secrets};
 use crate::store::files::{self, Lock};
 
@@ -32,7 +33,10 @@ pub fn supervise(dir: &CallDir, env: &Env) -> Result<()> {
     let exit = match dir.spec() {
         _ if dir.file("cancel").exists() && !dir.started() => Exit::unrun(Ending::Cancelled),
         Some(spec) if !dir.started() => run(dir, &spec, env).unwrap_or_else(|error| {
-            Exit::unrun(Ending::NotStarted(format!("{}: {error}", spec.program.display())))
+            Exit::unrun(Ending::NotStarted(format!(
+                "{}: {error}",
+                spec.program.display()
+            )))
         }),
         _ => {
             processes::kill_marked(&format!("{MARK}={}", dir.0.display()));
@@ -49,7 +53,12 @@ pub fn supervise(dir: &CallDir, env: &Env) -> Result<()> {
 fn despite_full_disk<T>(mut write: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match write() {
-            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+                ) =>
+            {
                 thread::sleep(10 * TICK)
             }
             result => return result,
@@ -67,8 +76,15 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     };
     command.env_clear().envs(&env.0);
     // A file as stdin ends by itself, and never blocks on a command that does not read it.
-    command.args(&spec.args).current_dir(&spec.cwd).env(MARK, &dir.0).stdin(File::open(dir.input())?);
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    command
+        .args(&spec.args)
+        .current_dir(&spec.cwd)
+        .env(MARK, &dir.0)
+        .stdin(File::open(dir.input())?);
+    command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0);
     let began = Instant::now();
     let mut child = match &spec.writable {
         Some(writable) => confine::spawn(&mut command, writable)?,
@@ -80,14 +96,18 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     let (mut heard, mut looked, mut stalled) = (began, began, Duration::ZERO);
     let ending = loop {
         if let Some(status) = child.try_wait()? {
-            break status.code().map_or(Ending::Signal(status.signal().unwrap_or(0)), Ending::Code);
+            break status
+                .code()
+                .map_or(Ending::Signal(status.signal().unwrap_or(0)), Ending::Code);
         }
         for (stream, bytes) in pipes.read(TICK) {
             let before = Instant::now();
             output.take(stream, bytes)?;
             heard = Instant::now();
             // Time spent waiting for disk space is not the command's.
-            stalled += Some(heard - before).filter(|wait| *wait > 5 * TICK).unwrap_or_default();
+            if heard - before > 5 * TICK {
+                stalled += heard - before;
+            }
         }
         if let Some(ending) = output.flood() {
             break ending;
@@ -97,7 +117,9 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
         }
         looked = Instant::now();
         match spec.idle_timeout {
-            _ if output.last_word.is_some_and(|said| said.elapsed() > LINGER) => break Ending::Lingered,
+            _ if output.last_word.is_some_and(|said| said.elapsed() > LINGER) => {
+                break Ending::Lingered;
+            }
             _ if output.last_word.is_some() => {}
             _ if dir.file("cancel").exists() => break Ending::Cancelled,
             _ if began.elapsed().saturating_sub(stalled).as_secs() >= spec.timeout => {
@@ -112,12 +134,21 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     // With every writer gone the pipes close; the deadline is for one that escaped.
     let deadline = Instant::now() + 20 * TICK;
     while pipes.any_open() && Instant::now() < deadline && output.flood().is_none() {
-        pipes.read(TICK).into_iter().try_for_each(|(stream, bytes)| output.take(stream, bytes))?;
+        pipes
+            .read(TICK)
+            .into_iter()
+            .try_for_each(|(stream, bytes)| output.take(stream, bytes))?;
     }
     output.flush(output.line.len())?;
     let ending = output.flood().unwrap_or(ending);
-    let stderr = output.secrets.redact(&String::from_utf8_lossy(&output.stderr));
-    Ok(Exit { ending, seconds, stderr: crate::text::tail(&stderr, STDERR_KEPT).into() })
+    let stderr = output
+        .secrets
+        .redact(&String::from_utf8_lossy(&output.stderr));
+    Ok(Exit {
+        ending,
+        seconds,
+        stderr: crate::text::tail(&stderr, STDERR_KEPT).into(),
+    })
 }
 
 struct Output<'a> {
@@ -147,16 +178,24 @@ impl<'a> Output<'a> {
     }
 
     fn flood(&self) -> Option<Ending> {
-        let streams = [(self.stdout_bytes, self.spec.stdout_limit), (self.stderr_bytes, STDERR_LIMIT)];
-        streams.into_iter().find(|(bytes, limit)| bytes > limit).map(|(_, limit)| Ending::Flood(limit))
+        let streams = [
+            (self.stdout_bytes, self.spec.stdout_limit),
+            (self.stderr_bytes, STDERR_LIMIT),
+        ];
+        streams
+            .into_iter()
+            .find(|(bytes, limit)| bytes > limit)
+            .map(|(_, limit)| Ending::Flood(limit))
     }
 
     fn take(&mut self, stream: Stream, bytes: Vec<u8>) -> io::Result<()> {
         match stream {
             Stream::Out => {
                 self.stdout_bytes += bytes.len() as u64;
-                let whole =
-                    bytes.iter().rposition(|byte| *byte == b'\n').map(|end| self.line.len() + end + 1);
+                let whole = bytes
+                    .iter()
+                    .rposition(|byte| *byte == b'\n')
+                    .map(|end| self.line.len() + end + 1);
                 self.line.extend(bytes);
                 self.flush(if self.line.len() > LONGEST_LINE {
                     self.line.len()
@@ -167,19 +206,26 @@ impl<'a> Output<'a> {
             Stream::Err => {
                 self.stderr_bytes += bytes.len() as u64;
                 self.stderr.extend(bytes);
-                self.stderr.drain(..self.stderr.len().saturating_sub(2 * STDERR_KEPT));
+                self.stderr
+                    .drain(..self.stderr.len().saturating_sub(2 * STDERR_KEPT));
             }
         }
         Ok(())
     }
 
     fn flush(&mut self, length: usize) -> io::Result<()> {
-        let text = self.secrets.redact(&String::from_utf8_lossy(&self.line[..length]));
+        let text = self
+            .secrets
+            .redact(&String::from_utf8_lossy(&self.line[..length]));
         self.line.drain(..length);
         let is_last = |line: &str| {
             let named = |kind: &&String| line.contains(&format!("\"{kind}\""));
             let event = || serde_json::from_str::<serde_json::Value>(line).unwrap_or_default();
-            self.spec.last_events.iter().filter(named).any(|kind| event()["type"] == **kind)
+            self.spec
+                .last_events
+                .iter()
+                .filter(named)
+                .any(|kind| event()["type"] == **kind)
         };
         if text.lines().any(is_last) {
             self.last_word = Some(Instant::now());

@@ -214,7 +214,12 @@ pub struct JobFlags {
     #[arg(long, value_name = "N", value_parser = yaml::positive)]
     pub rounds: Option<u32>,
     /// Only these peers
-    #[arg(long, visible_alias = "peer", value_name = "A,B", value_delimiter = ',')]
+    #[arg(
+        long,
+        visible_alias = "peer",
+        value_name = "A,B",
+        value_delimiter = ','
+    )]
     pub peers: Vec<String>,
     /// Who writes
     #[arg(long, alias = "alpha-cli", value_name = "CLI[:MODEL]")]
@@ -403,7 +408,9 @@ pub enum DaemonAction {
 impl JobFlags {
     /// `--alpha`, with the old `--alpha-model` folded in.
     pub fn alpha(&self) -> Result<Option<String>, String> {
-        let Some(model) = &self.alpha_model else { return Ok(self.alpha.clone()) };
+        let Some(model) = &self.alpha_model else {
+            return Ok(self.alpha.clone());
+        };
         let named = format!("{}:{model}", self.alpha.as_deref().unwrap_or("claude"));
         peers_file::cli_and_model(&named, &crate::agent::names()).map(|_| Some(named))
     }
@@ -415,14 +422,20 @@ fn stage(name: &str) -> Result<StageKind, String> {
 
 fn budget(amount: &str) -> Result<f64, String> {
     yaml::dollars(amount).and_then(|dollars| {
-        if dollars > 0.0 { Ok(dollars) } else { Err("a budget must be more than 0".into()) }
+        if dollars > 0.0 {
+            Ok(dollars)
+        } else {
+            Err("a budget must be more than 0".into())
+        }
     })
 }
 
 /// The next time that the clock shows this, or this long from now.
 fn until(time: &str) -> Result<Time, String> {
     let now = Local::now();
-    let with_minutes = text::pattern!(r"(?i)^(\d{1,2}) ?([ap]m)$").replace(time, "$1:00$2").replace(' ', "");
+    let with_minutes = text::pattern!(r"(?i)^(\d{1,2}) ?([ap]m)$")
+        .replace(time, "$1:00$2")
+        .replace(' ', "");
     let clock = ["%H:%M", "%H:%M:%S", "%I:%M%p"]
         .iter()
         .find_map(|format| NaiveTime::parse_from_str(&with_minutes, format).ok());
@@ -438,7 +451,10 @@ fn until(time: &str) -> Result<Time, String> {
     };
     let from_now =
         || now.checked_add_signed(TimeDelta::from_std(humantime::parse_duration(time).ok()?).ok()?);
-    let found = clock.and_then(next).or_else(from_now).or_else(|| time.parse().ok());
+    let found = clock
+        .and_then(next)
+        .or_else(from_now)
+        .or_else(|| time.parse().ok());
     found
         .filter(|time| *time > now)
         .map(|time| time.to_utc())

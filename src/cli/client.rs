@@ -39,7 +39,9 @@ impl Client {
             home.socket().display()
         );
         stream.set_read_timeout(Some(PATIENCE))?;
-        let mut client = Self { stream: BufReader::new(stream) };
+        let mut client = Self {
+            stream: BufReader::new(stream),
+        };
         Ok(match client.ask(Op::Status) {
             Ok(Response::Status(status)) => Some((client, status)),
             _ => None,
@@ -48,16 +50,22 @@ impl Client {
 
     pub fn connect(home: &Home) -> Result<Self> {
         match Self::find(home)? {
-            Some((client, status)) if Build::own().newer_than(&status.build) => client.replace(home),
-            Some((_, status)) if status.protocol != protocol::VERSION => {
-                bail!(
-                    "the daemon is paircode {}, which is newer than this one; upgrade, or run `paircode daemon stop`",
-                    status.build.version
-                )
-            }
-            Some((client, _)) => Ok(client),
+            Some((client, status)) => client.up_to_date(home, &status),
             None => Self::start(home),
         }
+    }
+
+    /// This daemon if it speaks our protocol, or its replacement if it is older than this binary.
+    pub fn up_to_date(self, home: &Home, status: &Status) -> Result<Self> {
+        if status.protocol < protocol::VERSION || Build::own().newer_than(&status.build) {
+            return self.replace(home);
+        }
+        ensure!(
+            status.protocol == protocol::VERSION,
+            "the daemon is paircode {}, which is newer than this one; upgrade, or run `paircode daemon stop`",
+            status.build.version
+        );
+        Ok(self)
     }
 
     /// Stops this daemon and starts another. Calls in flight go on, and the jobs keep their keys.
@@ -65,7 +73,10 @@ impl Client {
         let jobs = self.stop(home, true)?;
         let mut client = Self::start(home)?;
         for to in jobs {
-            client.ask(Op::Job { to, command: Command::Wake })?;
+            client.ask(Op::Job {
+                to,
+                command: Command::Wake,
+            })?;
         }
         Ok(client)
     }
@@ -78,7 +89,9 @@ impl Client {
         };
         // The daemon never hangs up first, so the end of the stream is the end of the daemon.
         let _ = self.stream.read_until(b'\n', &mut vec![]);
-        wait_until(Duration::from_secs(2), || Ok(Lock::try_take(&home.lock())?.is_some()))?;
+        wait_until(Duration::from_secs(2), || {
+            Ok(Lock::try_take(&home.lock())?.is_some())
+        })?;
         Ok(jobs)
     }
 
@@ -86,57 +99,96 @@ impl Client {
         home.create()?;
         let spawn = || {
             let mut command = std::process::Command::new(std::env::current_exe()?);
-            command.args(["daemon", "run", "--detached"]).env("PAIRCODE_HOME", home.root()).current_dir("/");
+            command
+                .args(["daemon", "run", "--detached"])
+                .env("PAIRCODE_HOME", home.root())
+                .current_dir("/");
             // As in the systemd unit: with an arena for each thread, glibc's heap creeps up under load.
             command.env("MALLOC_ARENA_MAX", "2");
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::piped())
+                .spawn()
         };
         // With a service installed, a daemon of our own would fight the service's.
-        let mut child =
-            if service::start(home) { None } else { Some(spawn().context("cannot start the daemon")?) };
+        let mut child = if service::start(home) {
+            None
+        } else {
+            Some(spawn().context("cannot start the daemon")?)
+        };
         let mut found = None;
         wait_until(Duration::from_secs(20), || {
             found = Self::find(home)?;
             Ok(found.is_some()
-                || child.as_mut().is_some_and(|child| child.try_wait().is_ok_and(|ended| ended.is_some())))
+                || child
+                    .as_mut()
+                    .is_some_and(|child| child.try_wait().is_ok_and(|ended| ended.is_some())))
         })?;
-        let ended = child.as_mut().is_some_and(|child| child.try_wait().is_ok_and(|ended| ended.is_some()));
+        let ended = child
+            .as_mut()
+            .is_some_and(|child| child.try_wait().is_ok_and(|ended| ended.is_some()));
         let said = child
             .take_if(|_| ended)
             .and_then(|child| child.wait_with_output().ok())
             .map(|output| String::from_utf8_lossy(&output.stderr).into_owned());
         // A long-lived client, such as the MCP server, must not be left with a zombie.
-        child.into_iter().for_each(|mut child| drop(std::thread::spawn(move || child.wait())));
+        child
+            .into_iter()
+            .for_each(|mut child| drop(std::thread::spawn(move || child.wait())));
         match found.or(Self::find(home)?) {
             Some((client, _)) => Ok(client),
             None => bail!(
                 "the daemon did not start ({}); see {}",
-                crate::text::line(said.as_deref().unwrap_or("no answer").trim_start_matches("error: "), 300),
+                crate::text::line(
+                    said.as_deref()
+                        .unwrap_or("no answer")
+                        .trim_start_matches("error: "),
+                    300
+                ),
                 home.logs().display()
             ),
         }
     }
 
     fn ask(&mut self, op: Op) -> Result<Response> {
-        let mut line = serde_json::to_vec(&Request { v: protocol::VERSION, op })?;
+        let mut line = serde_json::to_vec(&Request {
+            v: protocol::VERSION,
+            op,
+        })?;
         line.push(b'\n');
         let mut answer = vec![];
-        let exchanged =
-            self.stream.get_mut().write_all(&line).and_then(|()| self.stream.read_until(b'\n', &mut answer));
+        let exchanged = self
+            .stream
+            .get_mut()
+            .write_all(&line)
+            .and_then(|()| self.stream.read_until(b'\n', &mut answer));
         ensure!(
             exchanged.is_ok_and(|read| read > 0),
             "the daemon did not answer; `paircode resume` starts it again"
         );
-        serde_json::from_slice(&answer)
-            .context("the daemon's answer makes no sense; run `paircode daemon stop`, and try again")
+        serde_json::from_slice(&answer).context(
+            "the daemon's answer makes no sense; run `paircode daemon stop`, and try again",
+        )
     }
 
     pub fn tell(&mut self, dir: &FocusDir, command: Command) -> Result<Vec<String>> {
-        let to = Address { project: dir.project.root().into(), focus: dir.name.clone(), env: Env::current() };
+        self.tell_from(Env::current(), dir, command)
+    }
+
+    /// `env` is what the job takes for the environment of whoever asks.
+    pub fn tell_from(&mut self, env: Env, dir: &FocusDir, command: Command) -> Result<Vec<String>> {
+        let to = Address {
+            project: dir.project.root().into(),
+            focus: dir.name.clone(),
+            env,
+        };
         match self.ask(Op::Job { to, command })? {
             Response::Done(lines) => Ok(lines),
             Response::Error(why) => bail!(why),
-            _ => bail!("the daemon answered something else; run `paircode daemon stop`, and try again"),
+            _ => bail!(
+                "the daemon answered something else; run `paircode daemon stop`, and try again"
+            ),
         }
     }
 }
@@ -154,7 +206,9 @@ pub fn wait_until(limit: Duration, mut done: impl FnMut() -> Result<bool>) -> Re
         if began.elapsed() > limit {
             return Ok(false);
         }
-        std::thread::sleep((began.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(100)));
+        std::thread::sleep(
+            (began.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(100)),
+        );
     }
     Ok(true)
 }

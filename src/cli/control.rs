@@ -19,11 +19,34 @@ pub fn pause(dir: &FocusDir, steering: &str) -> Result<Vec<String>> {
     super::refuse_agents("pause it")?;
     within_limit(steering)?;
     let state = Summary::read(dir).state;
-    ensure!(state.is_live(), "{} is {state}, so there is nothing to pause", dir.name);
+    ensure!(
+        state.is_live(),
+        "{} is {state}, so there is nothing to pause",
+        dir.name
+    );
     let before = files::read_text(&dir.inside(GATE)?, files::SETTINGS_LIMIT)?
         .unwrap_or_else(|| gates::content("you ran `paircode pause`", ""));
-    dir.write(GATE, format!("{}\n{}\n", before.trim_end(), Env::current().secrets().redact(steering)))?;
-    if let Some((mut client, _)) = Client::find(&Home::find()?)? {
+    let content = format!(
+        "{}\n{}\n",
+        before.trim_end(),
+        Env::current().secrets().redact(steering)
+    );
+    // The job hears of it first, so that it knows the text for the human's even while alpha could write it.
+    let home = Home::find()?;
+    let mut daemon = Client::find(&home)?
+        .map(|(client, status)| client.up_to_date(&home, &status))
+        .transpose()?;
+    if let Some(client) = &mut daemon {
+        client.tell(
+            dir,
+            Command::AnnounceGate {
+                path: dir.shown(GATE),
+                text: gates::steering_in(&content),
+            },
+        )?;
+    }
+    dir.write(GATE, content)?;
+    if let Some(client) = &mut daemon {
         client.tell(dir, Command::Wake)?;
     }
     Ok(vec![format!(
@@ -36,26 +59,52 @@ pub fn pause(dir: &FocusDir, steering: &str) -> Result<Vec<String>> {
 pub fn resume(dir: &FocusDir, now: bool) -> Result<Vec<String>> {
     let mut lines = client::tell(dir, Command::Resume { retry: now })?;
     let summary = Summary::read(dir);
-    lines.push(format!("{} is {}: {}", dir.name, summary.state, summary.detail));
+    lines.push(format!(
+        "{} is {}: {}",
+        dir.name, summary.state, summary.detail
+    ));
     Ok(lines)
 }
 
 pub fn stop(dir: &FocusDir) -> Result<Vec<String>> {
     let lines = client::tell(dir, Command::Stop)?;
-    let ended = wait_until(Duration::from_secs(20), || Ok(!Summary::read(dir).state.is_live()))?;
-    Ok(if ended { lines } else { vec![format!("{} is stopping", dir.name)] })
+    let home = Home::find()?;
+    // A job leaves the daemon when the last thing that it started is gone.
+    let has_left = || Ok(Client::find(&home)?.is_none_or(|(_, status)| status.job(dir).is_none()));
+    let ended =
+        wait_until(Duration::from_secs(20), has_left)? && !Summary::read(dir).state.is_live();
+    Ok(if ended {
+        lines
+    } else {
+        vec![format!("{} is stopping", dir.name)]
+    })
 }
 
 pub fn steer(dir: &FocusDir, words: &str) -> Result<Vec<String>> {
     within_limit(words)?;
     if words.trim().is_empty() {
-        Err(Usage("there is nothing to say; use `paircode steer \"text\"`".into()))?;
+        Err(Usage(
+            "there is nothing to say; use `paircode steer \"text\"`".into(),
+        ))?;
     }
-    client::tell(dir, Command::Steer { text: words.trim().into() })
+    client::tell(
+        dir,
+        Command::Steer {
+            text: words.trim().into(),
+        },
+    )
 }
 
 fn within_limit(words: &str) -> Result<(), Usage> {
-    let too_long =
-        || Usage(format!("steering is limited to {}; make it shorter", text::size(gates::STEERING_LIMIT)));
-    if words.len() > gates::STEERING_LIMIT { Err(too_long()) } else { Ok(()) }
+    let too_long = || {
+        Usage(format!(
+            "steering is limited to {}; make it shorter",
+            text::size(gates::STEERING_LIMIT)
+        ))
+    };
+    if words.len() > gates::STEERING_LIMIT {
+        Err(too_long())
+    } else {
+        Ok(())
+    }
 }

@@ -56,6 +56,8 @@ pub fn run(action: DaemonAction) -> Result<()> {
 
 /// A job stays loaded for a moment after its end.
 fn has_ended(job: &JobStatus) -> bool {
-    let focus = Project::at(job.project.clone()).focus(&job.focus).and_then(|dir| super::load(&dir));
+    let focus = Project::at(job.project.clone())
+        .focus(&job.focus)
+        .and_then(|dir| super::load(&dir));
     focus.is_ok_and(|focus| focus.end.is_some())
 }

@@ -7,8 +7,7 @@ use super::handshake::Probe;
 use super::{install, service};
 use crate::agent::{self, roster};
 use crate::call::confine;
-use crate::daemon::settings::ask_for_trust;
-use crate::engine::Choices;
+use crate::engine::{Choices, ask_for_trust, commands_to_trust};
 use crate::prompt::Templates;
 use crate::store::env::Env;
 use crate::store::{Home, Project, config, peers_file, trust};
@@ -28,7 +27,13 @@ pub fn run() -> Result<u8> {
         home.root().display()
     ))];
     findings.extend(config::read(&home).err().map(problem));
-    findings.extend(Templates::load(&project).err().map(problem));
+    findings.extend(
+        project
+            .read_prompts()
+            .and_then(|prompts| Templates::with(&prompts))
+            .err()
+            .map(problem),
+    );
     findings.extend(agents(&home, &project, &env).unwrap_or_else(|error| vec![problem(error)]));
     findings.push(match env.which("git", project.root()) {
         Some(_) => Finding::Fine("git is installed".into()),
@@ -62,17 +67,34 @@ pub fn run() -> Result<u8> {
             Finding::Problem(text) => say!("PROBLEM  {text}"),
         }
     }
-    Ok(if findings.iter().any(|finding| matches!(finding, Finding::Problem(_))) { super::ERROR } else { 0 })
+    Ok(
+        if findings
+            .iter()
+            .any(|finding| matches!(finding, Finding::Problem(_)))
+        {
+            super::ERROR
+        } else {
+            0
+        },
+    )
 }
 
 fn agents(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> {
-    let roster = roster::resolve(&peers_file::read(project, &agent::names())?, &Choices::default(), env)?;
-    let unknown = trust::unknown(home, project, &trust::commands(roster.all(), None));
+    let roster = roster::resolve(
+        &peers_file::read(project, &agent::names())?,
+        &Choices::default(),
+        env,
+    )?;
+    let unknown = trust::unknown(home, project, &commands_to_trust(roster.all(), None));
     // Probing an agent runs its `command:` and reaches its `host:`.
     anyhow::ensure!(unknown.is_empty(), ask_for_trust(&unknown));
     let judge = |probe: Probe| {
         let facts = format!("{}: {}", probe.agent.id, probe.facts().join("; "));
-        match (&probe.profile, probe.logged_in, agent::vendor(&probe.agent.cli)) {
+        match (
+            &probe.profile,
+            probe.logged_in,
+            agent::vendor(&probe.agent.cli),
+        ) {
             (Err(_), ..) => Finding::Problem(facts),
             (_, Some(false), Ok(vendor)) => {
                 Finding::Problem(format!("{facts}; run `{}`", vendor.facts().login))
@@ -83,12 +105,18 @@ fn agents(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> {
             _ => Finding::Fine(facts),
         }
     };
-    let mut findings: Vec<_> =
-        Probe::all(roster.all().cloned().collect(), project, env).into_iter().map(judge).collect();
-    let alike = roster.peers.iter().all(|peer| peer.same_vendor(&roster.alpha));
+    let mut findings: Vec<_> = Probe::all(roster.all().cloned().collect(), project, env)
+        .into_iter()
+        .map(judge)
+        .collect();
+    let alike = roster
+        .peers
+        .iter()
+        .all(|peer| peer.same_vendor(&roster.alpha));
     findings.extend(alike.then(|| {
         Finding::Note(
-            "every review will be same-vendor; install another vendor's CLI for a second opinion".into(),
+            "every review will be same-vendor; install another vendor's CLI for a second opinion"
+                .into(),
         )
     }));
     Ok(findings)

@@ -13,41 +13,70 @@ use crate::store::{Project, files, focus_file};
 pub fn drive(args: Drive) -> Result<u8> {
     let project = Project::here()?;
     let mut flags = choices(&args.job)?;
-    let implied = if args.research_only { Some(vec![StageKind::Research]) } else { args.bare.then(Vec::new) };
+    let implied = if args.research_only {
+        Some(vec![StageKind::Research])
+    } else {
+        args.bare.then(Vec::new)
+    };
     flags.flow = args.flow.map(|flow| flow.0).or(implied);
     let each = [
         (StageKind::Research, args.research_rounds),
         (StageKind::Plan, args.plan_rounds),
         (StageKind::Execute, args.execute_rounds),
     ];
-    let each: BTreeMap<_, _> =
-        each.into_iter().filter_map(|(stage, rounds)| Some((stage, rounds?))).collect();
+    let each: BTreeMap<_, _> = each
+        .into_iter()
+        .filter_map(|(stage, rounds)| Some((stage, rounds?)))
+        .collect();
     flags.stage_rounds = Some(each).filter(|each| !each.is_empty());
     let words = match args.topic.join(" ") {
-        dash if dash == "-" => {
-            files::read_limited(std::io::stdin(), TOPIC_LIMIT, "the topic")?.trim_end().to_owned()
-        }
+        dash if dash == "-" => files::read_limited(std::io::stdin(), TOPIC_LIMIT, "the topic")?
+            .trim_end()
+            .to_owned(),
         words => words,
     };
     let kind = if args.carry_on {
-        Kind::Continue { dir: project.pick(args.focus.as_deref())?, again: false }
+        Kind::Continue(project.pick(args.focus.as_deref())?)
     } else {
-        Kind::New { worktree: args.worktree }
+        Kind::New {
+            worktree: args.worktree,
+        }
     };
     run(project, kind, words, flags, &args.job)
 }
 
 pub fn review(args: Review) -> Result<u8> {
-    let flags = Choices { flow: Some(vec![StageKind::Execute]), ..choices(&args.job)? };
+    let flags = Choices {
+        flow: Some(vec![StageKind::Execute]),
+        ..choices(&args.job)?
+    };
     let intent = Some(args.intent.join(" ")).filter(|intent| !intent.is_empty());
     let words = intent.unwrap_or_else(|| "Review my change. Its purpose is what its diff shows; it should do that correctly and break nothing.".into());
-    run(Project::here()?, Kind::Review { base: args.base, fix: args.fix }, words, flags, &args.job)
+    run(
+        Project::here()?,
+        Kind::Review {
+            base: args.base,
+            fix: args.fix,
+        },
+        words,
+        flags,
+        &args.job,
+    )
 }
 
 pub fn stage(args: Stage) -> Result<u8> {
     let dir = args.which.dir()?;
-    let flags = Choices { flow: Some(vec![args.name]), ..choices(&args.job)? };
-    run(dir.project.clone(), Kind::Continue { dir, again: true }, args.steering.join(" "), flags, &args.job)
+    let flags = Choices {
+        flow: Some(vec![args.name]),
+        ..choices(&args.job)?
+    };
+    run(
+        dir.project.clone(),
+        Kind::Again(dir),
+        args.steering.join(" "),
+        flags,
+        &args.job,
+    )
 }
 
 fn choices(job: &JobFlags) -> Result<Choices> {
@@ -55,7 +84,11 @@ fn choices(job: &JobFlags) -> Result<Choices> {
         autopilot: job.autopilot.then_some(true),
         rounds: job.rounds,
         include: Some(
-            job.peers.iter().map(|id| id.trim().to_owned()).filter(|id| !id.is_empty()).collect::<Vec<_>>(),
+            job.peers
+                .iter()
+                .map(|id| id.trim().to_owned())
+                .filter(|id| !id.is_empty())
+                .collect::<Vec<_>>(),
         )
         .filter(|ids| !ids.is_empty()),
         alpha: job.alpha().map_err(Usage)?,
@@ -71,14 +104,26 @@ fn choices(job: &JobFlags) -> Result<Choices> {
 fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFlags) -> Result<u8> {
     let read = |path: &std::path::PathBuf| {
         let name = path.display().to_string();
-        ensure!(!path.is_dir(), "--context {name} is a folder; name the files in it");
+        ensure!(
+            !path.is_dir(),
+            "--context {name} is a folder; name the files in it"
+        );
         let text = files::read_text(path, CONTEXT_LIMIT)?
             .with_context(|| format!("--context {name} does not exist; check the path"))?;
-        ensure!(!text.contains('\0'), "--context {name} is not text; convert it first");
-        Ok(Document { name, text, brief: false })
+        Ok(Document {
+            name,
+            text,
+            brief: false,
+        })
     };
     let documents = job.context.iter().map(read).collect::<Result<_>>()?;
-    let submitted = submit::submit(Submission { project, kind, words, flags, documents })?;
+    let submitted = submit::submit(Submission {
+        project,
+        kind,
+        words,
+        flags,
+        documents,
+    })?;
     if job.detach {
         submitted.banner.iter().for_each(|line| note!("{line}"));
         say!("{}", submitted.dir.name);

@@ -10,14 +10,22 @@ pub fn run(words: &[String], prompt: Option<String>) -> Result<()> {
     let project = Project::here()?;
     let open = |name: String| {
         let dir = project.new_focus(&name)?;
-        let topic = Env::current().secrets().redact(&prompt.clone().unwrap_or(name));
+        let topic = Env::current()
+            .secrets()
+            .redact(&prompt.clone().unwrap_or(name));
         dir.write(
             "FOCUS.md",
-            focus_file::render(&dir.name, &Choices { topic: Some(topic), ..Choices::default() }),
+            focus_file::render(
+                &dir.name,
+                &Choices {
+                    topic: Some(topic),
+                    ..Choices::default()
+                },
+            ),
         )?;
-        StageKind::ALL
-            .iter()
-            .try_for_each(|stage| std::fs::create_dir_all(dir.path().join(stage.word()).join("reviews")))?;
+        StageKind::ALL.iter().try_for_each(|stage| {
+            std::fs::create_dir_all(dir.path().join(stage.word()).join("reviews"))
+        })?;
         anyhow::Ok(dir)
     };
     match words {
@@ -25,15 +33,28 @@ pub fn run(words: &[String], prompt: Option<String>) -> Result<()> {
             let focuses = project.focuses();
             let last = focuses.last().cloned();
             focuses.iter().for_each(|dir| {
-                say!("{}{}", dir.name, if Some(dir) == last.as_ref() { "  (active)" } else { "" })
+                say!(
+                    "{}{}",
+                    dir.name,
+                    if Some(dir) == last.as_ref() {
+                        "  (active)"
+                    } else {
+                        ""
+                    }
+                )
             });
-            focuses.is_empty().then(|| say!("There is no focus here yet."));
+            focuses
+                .is_empty()
+                .then(|| say!("There is no focus here yet."));
         }
         [only] if only == "active" => say!("{}", project.pick(None)?.path().display()),
         [first, name @ ..] if first == "new" && !name.is_empty() => {
             say!("{}", open(name.join(" "))?.path().display())
         }
-        name => say!("opened {}; `paircode stage research` runs its first stage", open(name.join(" "))?.name),
+        name => say!(
+            "opened {}; `paircode stage research` runs its first stage",
+            open(name.join(" "))?.name
+        ),
     }
     Ok(())
 }

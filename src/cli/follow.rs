@@ -31,21 +31,28 @@ pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
     } else {
         ProgressDrawTarget::hidden()
     };
-    let live =
-        ProgressBar::with_draw_target(None, target).with_style(ProgressStyle::with_template("{msg:.dim}")?);
+    let live = ProgressBar::with_draw_target(None, target)
+        .with_style(ProgressStyle::with_template("{msg:.dim}")?);
     let mut replay = Replay::default();
-    let mut daemon = Heartbeat { checked: Instant::now(), misses: 0, stuck: None };
+    let mut daemon = Heartbeat {
+        checked: Instant::now(),
+        misses: 0,
+        stuck: None,
+    };
     let mut drawn = Instant::now();
     loop {
         replay.read(&dir.events(), |focus, record| {
-            record
-                .told
-                .iter()
-                .filter(|_| focus.seq > seen)
-                .for_each(|line| live.suspend(|| say!("{}", text::unescaped(line))));
+            if focus.seq > seen {
+                record
+                    .told
+                    .iter()
+                    .for_each(|line| live.suspend(|| say!("{}", text::unescaped(line))));
+            }
         })?;
-        if let Some(focus) =
-            replay.focus.as_ref().filter(|focus| focus.seq > seen && (focus.end.is_some() || focus.parked()))
+        if let Some(focus) = replay
+            .focus
+            .as_ref()
+            .filter(|focus| focus.seq > seen && focus.stands_still())
         {
             live.finish_and_clear();
             return Ok(conclude(dir, focus));
@@ -58,10 +65,12 @@ pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
             );
             return Ok(INTERRUPTED);
         }
-        if let Some(focus) =
-            replay.focus.as_ref().filter(|_| !live.is_hidden() && drawn.elapsed() > 10 * POLL)
+        if let Some(focus) = &replay.focus
+            && !live.is_hidden()
+            && drawn.elapsed() > 10 * POLL
         {
-            let width = ratatui::crossterm::terminal::size().map_or(80, |(columns, _)| usize::from(columns));
+            let width = ratatui::crossterm::terminal::size()
+                .map_or(80, |(columns, _)| usize::from(columns));
             live.set_message(text::list(
                 activities(&home, focus)
                     .iter()
@@ -91,10 +100,13 @@ fn conclude(dir: &FocusDir, focus: &Focus) -> u8 {
 pub fn activities(home: &Home, focus: &Focus) -> Vec<String> {
     let job = JobDir::of(home, &focus.brief.uid).ok();
     let calls = focus.running().map(|call| {
-        let doing = job.as_ref().and_then(|job| agent::activity(&call.sent.cli, &CallDir(job.call(call.id))));
-        let stage = call.order.stage.and_then(|index| focus.stages.get(index));
-        let place =
-            stage.map_or(String::new(), |stage| report::place(stage, call.order.round, call.order.task));
+        let doing = job
+            .as_ref()
+            .and_then(|job| agent::activity(&call.sent.cli, &CallDir(job.call(call.id))));
+        let stage = call.order.stage.and_then(|id| focus.stage_at(id));
+        let place = stage.map_or(String::new(), |stage| {
+            report::place(stage, call.order.round, call.order.task)
+        });
         let took = text::duration((Utc::now() - call.started).as_seconds_f64());
         format!(
             "{} · {place} {} · {took}{}",
@@ -103,7 +115,7 @@ pub fn activities(home: &Home, focus: &Focus) -> Vec<String> {
             doing.map_or(String::new(), |doing| format!(" · {doing}"))
         )
     });
-    let check = focus.check.as_ref().map(|check| match check {
+    let check = focus.check.as_ref().map(|running| match &running.check {
         Check::Repro(finding) => format!("running the command of {finding}"),
         _ => "running the tests".into(),
     });
@@ -120,11 +132,11 @@ impl Heartbeat {
     fn check(&mut self, home: &Home, dir: &FocusDir) -> Result<()> {
         self.checked = Instant::now();
         let status = Client::find(home)?.map(|(_, status)| status);
-        let job = status.as_ref().and_then(|status| {
-            status.jobs.iter().find(|job| job.project == dir.project.root() && job.focus == dir.name)
-        });
+        let job = status.as_ref().and_then(|status| status.job(dir));
         let stuck = job.and_then(|job| job.stuck.clone());
-        if let Some(why) = stuck.as_ref().filter(|_| stuck != self.stuck) {
+        if let Some(why) = &stuck
+            && stuck != self.stuck
+        {
             note!("paused: cannot write to the disk ({why}); it goes on by itself once it can");
         }
         self.stuck = stuck;
@@ -133,11 +145,16 @@ impl Heartbeat {
         match self.misses {
             0 | 1 => Ok(()),
             _ if !dir.project.root().is_dir() => {
-                bail!("the project has been moved or deleted; run `paircode resume` where it is now")
+                bail!(
+                    "the project has been moved or deleted; run `paircode resume` where it is now"
+                )
             }
             // A daemon that was told to stop removes its socket, so this one crashed.
             2 if status.is_none() && home.socket().exists() => Client::connect(home).map(drop),
-            _ => bail!("the daemon has stopped, and {} with it; `paircode resume` carries it on", dir.name),
+            _ => bail!(
+                "the daemon has stopped, and {} with it; `paircode resume` carries it on",
+                dir.name
+            ),
         }
     }
 }

@@ -25,11 +25,21 @@ impl Probe {
         let found = agent::program(&agent, env, project.root())
             .map_err(|failure| anyhow::anyhow!(failure.detail))
             .and_then(|_| agent::vendor(&agent.cli));
-        let runnable = found.as_ref().ok().copied().filter(|_| agent.cli != "command");
+        let runnable = found
+            .as_ref()
+            .ok()
+            .copied()
+            .filter(|_| agent.cli != "command");
         let answer = runnable.and_then(|_| agent::ask(&agent, env, &["--version"]).ok());
         Self {
-            version: answer
-                .and_then(|(_, said)| Some(pattern!(r"\d+\.\d+[\w.-]*").find(&said)?.as_str().to_owned())),
+            version: answer.and_then(|(_, said)| {
+                Some(
+                    pattern!(r"\d+\.\d+[\w.-]*")
+                        .find(&said)?
+                        .as_str()
+                        .to_owned(),
+                )
+            }),
             logged_in: runnable.and_then(|vendor| vendor.logged_in(&agent, env)),
             profile: found.and_then(|vendor| vendor.profile(&agent, env)),
             agent,
@@ -38,25 +48,44 @@ impl Probe {
 
     pub fn all(agents: Vec<Agent>, project: &Project, env: &Env) -> Vec<Self> {
         std::thread::scope(|scope| {
-            let probes: Vec<_> =
-                agents.into_iter().map(|agent| scope.spawn(|| Self::of(agent, project, env))).collect();
-            probes.into_iter().filter_map(|probe| probe.join().ok()).collect()
+            let probes: Vec<_> = agents
+                .into_iter()
+                .map(|agent| scope.spawn(|| Self::of(agent, project, env)))
+                .collect();
+            probes
+                .into_iter()
+                .filter_map(|probe| probe.join().ok())
+                .collect()
         })
     }
 
     pub fn facts(&self) -> Vec<String> {
         let mut facts = vec![
-            format!("{} {}", self.agent.label(), self.version.as_deref().unwrap_or_default())
-                .trim()
-                .to_owned(),
+            format!(
+                "{} {}",
+                self.agent.label(),
+                self.version.as_deref().unwrap_or_default()
+            )
+            .trim()
+            .to_owned(),
         ];
-        facts.extend(self.logged_in.map(|yes| if yes { "logged in" } else { "not logged in" }.into()));
+        facts.extend(
+            self.logged_in
+                .map(|yes| if yes { "logged in" } else { "not logged in" }.into()),
+        );
         match (&self.profile, agent::vendor(&self.agent.cli)) {
             (Ok(profile), Ok(vendor)) => {
                 facts.extend(profile.model.iter().map(|model| format!("model {model}")));
                 facts.extend((self.logged_in != Some(false)).then(|| profile.who_pays()));
-                facts.extend(profile.context_tokens.map(|tokens| format!("context of {tokens} tokens")));
-                facts.push(format!("prompts up to {}", text::size(profile.room(&self.agent, vendor))));
+                facts.extend(
+                    profile
+                        .context_tokens
+                        .map(|tokens| format!("context of {tokens} tokens")),
+                );
+                facts.push(format!(
+                    "prompts up to {}",
+                    text::size(profile.room(&self.agent, vendor))
+                ));
             }
             (Err(error), _) => facts.push(format!("{error:#}")),
             _ => {}
@@ -69,17 +98,26 @@ impl Probe {
 pub fn propose(file: &PeersFile, installed: &[Agent]) -> Vec<Agent> {
     let fresh = |agent: &&Agent| file.all().all(|listed| listed.cli != agent.cli);
     let mut letters = ('a'..='z').filter(|letter| {
-        file.peers.iter().all(|peer| !peer.id.as_str().starts_with(&format!("peer-{letter}-")))
+        file.peers
+            .iter()
+            .all(|peer| !peer.id.as_str().starts_with(&format!("peer-{letter}-")))
     });
     let named = |agent: &Agent| {
         Some(Agent {
-            id: format!("peer-{}-{}", letters.next()?, agent.cli).try_into().ok()?,
+            id: format!("peer-{}-{}", letters.next()?, agent.cli)
+                .try_into()
+                .ok()?,
             ..agent.clone()
         })
     };
-    let leaves_alpha =
-        file.alpha.is_none() && (installed.len() > 1 || installed.iter().any(|agent| agent.cli == "claude"));
-    installed.iter().filter(fresh).skip(usize::from(leaves_alpha)).filter_map(named).collect()
+    let leaves_alpha = file.alpha.is_none()
+        && (installed.len() > 1 || installed.iter().any(|agent| agent.cli == "claude"));
+    installed
+        .iter()
+        .filter(fresh)
+        .skip(usize::from(leaves_alpha))
+        .filter_map(named)
+        .collect()
 }
 
 pub fn run(write: bool) -> Result<()> {
@@ -97,17 +135,30 @@ pub fn run(write: bool) -> Result<()> {
             .is_ok()
     });
     let probes = Probe::all(agents, &project, &env);
-    probes.iter().for_each(|probe| say!("{:<9} {}", probe.agent.cli, probe.facts().join("; ")));
+    probes
+        .iter()
+        .for_each(|probe| say!("{:<9} {}", probe.agent.cli, probe.facts().join("; ")));
     let usable = |probe: &&Probe| {
-        probe.profile.is_ok() && agent::vendor(&probe.agent.cli).is_ok_and(|vendor| vendor.facts().detected)
+        probe.profile.is_ok()
+            && agent::vendor(&probe.agent.cli).is_ok_and(|vendor| vendor.facts().detected)
     };
-    let proposed =
-        propose(&file, &probes.iter().filter(usable).map(|probe| probe.agent.clone()).collect::<Vec<_>>());
+    let proposed = propose(
+        &file,
+        &probes
+            .iter()
+            .filter(usable)
+            .map(|probe| probe.agent.clone())
+            .collect::<Vec<_>>(),
+    );
     match proposed.is_empty() {
         true => say!("\nThere is no peer to add."),
         false => say!(
             "\n{}\n{}",
-            if write { "Added to peers.yaml:" } else { "`paircode handshake --write` adds to peers.yaml:" },
+            if write {
+                "Added to peers.yaml:"
+            } else {
+                "`paircode handshake --write` adds to peers.yaml:"
+            },
             entries(&proposed, "  ").trim_end()
         ),
     }
@@ -136,7 +187,11 @@ pub fn run(write: bool) -> Result<()> {
 
 fn entries(peers: &[Agent], indent: &str) -> String {
     peers.iter().fold(String::new(), |mut text, peer| {
-        let _ = write!(text, "{indent}- id: {}\n{indent}  cli: {}\n", peer.id, peer.cli);
+        let _ = write!(
+            text,
+            "{indent}- id: {}\n{indent}  cli: {}\n",
+            peer.id, peer.cli
+        );
         text
     })
 }
@@ -158,19 +213,32 @@ pub fn add(project: &Project, before: &PeersFile, peers: &[Agent]) -> Result<()>
             let indent = pattern!(r"(?m)^([ \t]*)-")
                 .captures(items.as_str())
                 .map_or("  ".into(), |item| item[1].to_owned());
-            let mut new =
-                format!("{}{}{}", &old[..items.end()], entries(peers, &indent), &old[items.end()..]);
-            found.get(1).iter().for_each(|empty| new.replace_range(empty.range(), ""));
+            let mut new = format!(
+                "{}{}{}",
+                &old[..items.end()],
+                entries(peers, &indent),
+                &old[items.end()..]
+            );
+            found
+                .get(1)
+                .iter()
+                .for_each(|empty| new.replace_range(empty.range(), ""));
             new
         }
         None => format!("{old}peers:\n{}", entries(peers, "  ")),
     };
-    let expected = PeersFile { peers: [&before.peers, peers].concat(), ..before.clone() };
+    let expected = PeersFile {
+        peers: [&before.peers, peers].concat(),
+        ..before.clone()
+    };
     ensure!(
         peers_file::parse(&new, &agent::names()).is_ok_and(|read| read == expected),
         "{} has a layout that cannot be added to safely; add those lines yourself",
         peers_file::NAME
     );
     let crlf = std::fs::read(project.peers())?.contains(&b'\r');
-    Ok(files::write(&project.inside("peers.yaml")?, if crlf { new.replace('\n', "\r\n") } else { new })?)
+    Ok(files::write(
+        &project.inside("peers.yaml")?,
+        if crlf { new.replace('\n', "\r\n") } else { new },
+    )?)
 }

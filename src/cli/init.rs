@@ -13,7 +13,11 @@ pub fn run() -> Result<()> {
     say!(
         "{} {}",
         project.dir().display(),
-        if made.is_empty() { "is already set up".into() } else { format!("now has {}", made.join(", ")) }
+        if made.is_empty() {
+            "is already set up".into()
+        } else {
+            format!("now has {}", made.join(", "))
+        }
     );
     Ok(())
 }
@@ -30,6 +34,8 @@ pub fn ensure_scaffold() -> Result<()> {
         vec![]
     };
     handshake::add(&project, &file, &proposed)?;
-    proposed.iter().for_each(|peer| say!("Added the peer {}", peer.id));
+    proposed
+        .iter()
+        .for_each(|peer| say!("Added the peer {}", peer.id));
     Ok(())
 }

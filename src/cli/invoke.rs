@@ -4,10 +4,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::args::Invoke;
 use super::roster;
-use crate::agent::{self, Access, Launch, Output, Request};
-use crate::call::{CallDir, Crew, Spec, confine};
-use crate::daemon::settings::ask_for_trust;
-use crate::engine::Agent;
+use crate::agent::{self, Launch, Output, Request};
+use crate::call::{CallDir, Spec, Supervisors, confine};
+use crate::engine::{Access, Agent, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{Home, Project, files, peers_file, trust};
 use crate::text;
@@ -18,16 +17,28 @@ pub fn run(args: Invoke) -> Result<u8> {
     home.create()?;
     let listed = peers_file::read(&project, &agent::names())?.peers;
     let is = |peer: &Agent| peer.id.as_str() == args.id;
-    let peer =
-        listed.iter().find(|peer| is(peer)).cloned().or_else(|| roster::detected().into_iter().find(is));
+    let peer = listed
+        .iter()
+        .find(|peer| is(peer))
+        .cloned()
+        .or_else(|| roster::detected().into_iter().find(is));
     let peer = peer.with_context(|| {
-        text::unknown("peer", &args.id, &listed.iter().map(|peer| peer.id.as_str()).collect::<Vec<_>>())
+        text::unknown(
+            "peer",
+            &args.id,
+            &listed
+                .iter()
+                .map(|peer| peer.id.as_str())
+                .collect::<Vec<_>>(),
+        )
     })?;
     let began = std::time::Instant::now();
     let result = call(&home, &project, &peer, &args);
     let seconds = began.elapsed().as_secs_f64();
-    let (model, ok) =
-        (peer.options.model.as_deref().unwrap_or("(default)"), if result.is_ok() { "True" } else { "False" });
+    let (model, ok) = (
+        peer.options.model.as_deref().unwrap_or("(default)"),
+        if result.is_ok() { "True" } else { "False" },
+    );
     let fields = [
         ("peer_id", peer.id.as_str()),
         ("cli", &peer.cli),
@@ -35,19 +46,39 @@ pub fn run(args: Invoke) -> Result<u8> {
         ("duration_s", &format!("{seconds:.1}")),
         ("ok", ok),
     ];
-    let header = text::list(fields.iter().map(|(name, value)| format!("<!-- {name}: {value} -->\n")), "");
-    let body = result.as_ref().map_or_else(|error| format!("# The call failed\n\n{error:#}"), String::clone);
-    files::write(&std::path::absolute(&args.out)?, format!("{header}\n{body}\n"))
-        .with_context(|| format!("cannot write {}", args.out.display()))?;
-    note!("{} {} {seconds:.1}s", peer.id, if result.is_ok() { "ok" } else { "FAIL" });
+    let header = text::list(
+        fields
+            .iter()
+            .map(|(name, value)| format!("<!-- {name}: {value} -->\n")),
+        "",
+    );
+    let body = result.as_ref().map_or_else(
+        |error| format!("# The call failed\n\n{error:#}"),
+        String::clone,
+    );
+    files::write(
+        &std::path::absolute(&args.out)?,
+        format!("{header}\n{body}\n"),
+    )
+    .with_context(|| format!("cannot write {}", args.out.display()))?;
+    note!(
+        "{} {} {seconds:.1}s",
+        peer.id,
+        if result.is_ok() { "ok" } else { "FAIL" }
+    );
     Ok(if result.is_ok() { 0 } else { super::ERROR })
 }
 
 fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<String> {
-    let unknown = trust::unknown(home, project, &trust::commands([peer].into_iter(), None));
+    let unknown = trust::unknown(home, project, &commands_to_trust([peer].into_iter(), None));
     ensure!(unknown.is_empty(), ask_for_trust(&unknown));
-    let (env, vendor, cwd) = (Env::current(), agent::vendor(&peer.cli)?, std::env::current_dir()?);
-    let program = agent::program(peer, &env, project.root()).map_err(|failure| anyhow!(failure.detail))?;
+    let (env, vendor, cwd) = (
+        Env::current(),
+        agent::vendor(&peer.cli)?,
+        std::env::current_dir()?,
+    );
+    let program =
+        agent::program(peer, &env, project.root()).map_err(|failure| anyhow!(failure.detail))?;
     let profile = vendor.profile(peer, &env)?;
     let scratch = tempfile::tempdir_in(home.root())?;
     let dir = CallDir(scratch.path().join("call"));
@@ -57,8 +88,10 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
     } else {
         args.prompt.clone()
     });
-    let caches: Vec<_> =
-        confine::build_caches(&env).into_iter().chain(agent::granted(peer, project.root(), &env)).collect();
+    let caches: Vec<_> = confine::build_caches(&env)
+        .into_iter()
+        .chain(agent::granted(peer, project.root(), &env))
+        .collect();
     let request = Request {
         agent: peer,
         profile: &profile,
@@ -71,16 +104,31 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
     };
     let mut launch = Launch::of(vendor, &request, project.root(), agent::environment(&env))?;
     launch.env.set("PAIRCODE_AGENT", peer.id.as_str());
-    let writable =
-        [dir.tmp()].into_iter().chain(caches.iter().cloned()).chain(launch.state.iter().cloned()).collect();
+    let writable = [dir.tmp()]
+        .into_iter()
+        .chain(caches.iter().cloned())
+        .chain(launch.state.iter().cloned())
+        .collect();
     let spec = Spec {
         cwd: cwd.clone(),
         timeout: args.timeout,
-        ..launch.spec(vendor, peer, program, confine::available(&env).then_some(writable))
+        ..launch.spec(
+            vendor,
+            peer,
+            program,
+            confine::available(&env).then_some(writable),
+        )
     };
     dir.prepare(&spec, &prompt)?;
-    let exit = Crew::new(std::env::current_exe()?, dir.0.clone(), env).attend(&dir, &launch.env);
-    let output =
-        Output { dir: &dir, exit: &exit, profile: &profile, env: &launch.env, now: chrono::Utc::now() };
-    agent::hear(vendor, &output).0.map_err(|failure| anyhow!("{}: {}", failure.kind, failure.detail))
+    let exit = Supervisors::new(std::env::current_exe()?, dir.0.clone()).attend(&dir, &launch.env);
+    let output = Output {
+        dir: &dir,
+        exit: &exit,
+        profile: &profile,
+        env: &launch.env,
+        now: chrono::Utc::now(),
+    };
+    agent::hear(vendor, &output)
+        .0
+        .map_err(|failure| anyhow!("{}: {}", failure.kind, failure.detail))
 }

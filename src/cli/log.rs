@@ -14,7 +14,9 @@ use crate::text::unescaped;
 pub fn run(follow: bool, which: Which) -> Result<()> {
     let project = Project::here()?;
     let only = which.focus.as_ref().map(|_| which.dir()).transpose()?;
-    let marks = only.as_ref().map(|dir| (format!(" #{} ", dir.number()), format!("## {} ", dir.name)));
+    let marks = only
+        .as_ref()
+        .map(|dir| (format!(" #{} ", dir.number()), format!("## {} ", dir.name)));
     let wanted = |line: &str| {
         marks.as_ref().is_none_or(|(tag, heading)| {
             line.starts_with(heading) || line.get(10..).is_some_and(|rest| rest.starts_with(tag))
@@ -24,7 +26,8 @@ pub fn run(follow: bool, which: Which) -> Result<()> {
         project.journey().exists(),
         "there is no JOURNEY.md here yet; start a job with `paircode drive \"topic\"`"
     );
-    File::open(project.journey()).with_context(|| format!("cannot read {}", project.journey().display()))?;
+    File::open(project.journey())
+        .with_context(|| format!("cannot read {}", project.journey().display()))?;
     let mut offset = 0;
     for turn in 0u64.. {
         // Asked before reading, so that the last lines of a job that has just ended are not missed.

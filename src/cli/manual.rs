@@ -23,16 +23,22 @@ pub fn man() -> Result<()> {
     main.render_name_section(&mut page)?;
     main.render_synopsis_section(&mut page)?;
     main.render_description_section(&mut page)?;
-    let commands =
-        cli.get_subcommands().flat_map(|command| [command].into_iter().chain(command.get_subcommands()));
+    let commands = cli
+        .get_subcommands()
+        .flat_map(|command| [command].into_iter().chain(command.get_subcommands()));
     for command in commands.filter(|command| !command.is_hide_set()) {
         let (man, mut body) = (Man::new(command.clone()), vec![]);
         man.render_description_section(&mut body)?;
         man.render_synopsis_section(&mut body)?;
         man.render_options_section(&mut body)?;
-        let body =
-            crate::text::pattern!(r"(?m)^\.SH .*$").replace_all(str::from_utf8(&body)?, ".PP").into_owned();
-        write!(page, ".SH \"{}\"\n{body}", command.get_bin_name().unwrap_or_default().to_uppercase())?;
+        let body = crate::text::pattern!(r"(?m)^\.SH .*$")
+            .replace_all(str::from_utf8(&body)?, ".PP")
+            .into_owned();
+        write!(
+            page,
+            ".SH \"{}\"\n{body}",
+            command.get_bin_name().unwrap_or_default().to_uppercase()
+        )?;
     }
     main.render_extra_section(&mut page)?;
     let _ = std::io::stdout().write_all(&page);

@@ -70,16 +70,23 @@ struct Words {
 
 impl Place {
     fn project(&self) -> Result<Project> {
-        if self.project.is_empty() { Project::here() } else { Project::around(self.project.as_ref()) }
+        if self.project.is_empty() {
+            Project::here()
+        } else {
+            Project::around(self.project.as_ref())
+        }
     }
 
     fn dir(&self) -> Result<FocusDir> {
-        self.project()?.pick(Some(self.focus.as_str()).filter(|focus| !focus.is_empty()))
+        self.project()?
+            .pick(Some(self.focus.as_str()).filter(|focus| !focus.is_empty()))
     }
 }
 
 fn answer(lines: Result<Vec<String>>) -> Result<String, String> {
-    lines.map(|lines| lines.join("\n")).map_err(|error| format!("{error:#}"))
+    lines
+        .map(|lines| lines.join("\n"))
+        .map_err(|error| format!("{error:#}"))
 }
 
 #[tool_router]
@@ -89,19 +96,36 @@ impl Server {
         answer(self.start(job))
     }
 
-    #[tool(description = "Show the project's focuses", annotations(read_only_hint = true))]
+    #[tool(
+        description = "Show the project's focuses",
+        annotations(read_only_hint = true)
+    )]
     fn status(&self, Parameters(place): Parameters<Place>) -> Result<String, String> {
-        answer(place.project().map(|project| status::lines(&status::gather(&[project]), false)))
+        answer(
+            place
+                .project()
+                .map(|project| status::lines(&status::gather(&[project]), false)),
+        )
     }
 
     #[tool(description = "Pause a job; calls in flight finish")]
     fn pause(&self, Parameters(words): Parameters<Words>) -> Result<String, String> {
-        answer(words.place.dir().and_then(|dir| control::pause(&dir, &words.text)))
+        answer(
+            words
+                .place
+                .dir()
+                .and_then(|dir| control::pause(&dir, &words.text)),
+        )
     }
 
     #[tool(description = "Add the user's words to every later prompt of a job")]
     fn steer(&self, Parameters(words): Parameters<Words>) -> Result<String, String> {
-        answer(words.place.dir().and_then(|dir| control::steer(&dir, &words.text)))
+        answer(
+            words
+                .place
+                .dir()
+                .and_then(|dir| control::steer(&dir, &words.text)),
+        )
     }
 
     #[tool(description = "Carry on a job that is paused or stopped")]
@@ -130,7 +154,10 @@ impl Server {
     fn start(&self, job: Submit) -> Result<Vec<String>> {
         let project = job.place.project()?;
         let given = |text: String| Some(text).filter(|text| !text.trim().is_empty());
-        let unchosen = !job.carry_on && peers_file::read(&project, &crate::agent::names())?.alpha.is_none();
+        let unchosen = !job.carry_on
+            && peers_file::read(&project, &crate::agent::names())?
+                .alpha
+                .is_none();
         let flags = Choices {
             flow: given(job.flow)
                 .map(|flow| focus_file::flow(&flow))
@@ -143,15 +170,27 @@ impl Server {
             ..Choices::default()
         };
         let kind = if job.carry_on {
-            Kind::Continue { dir: job.place.dir()?, again: false }
+            Kind::Continue(job.place.dir()?)
         } else {
-            Kind::New { worktree: job.worktree }
+            Kind::New {
+                worktree: job.worktree,
+            }
         };
         let documents = given(job.brief)
-            .map(|text| Document { name: "brief".into(), text, brief: true })
+            .map(|text| Document {
+                name: "brief".into(),
+                text,
+                brief: true,
+            })
             .into_iter()
             .collect();
-        let submitted = submit::submit(Submission { project, kind, words: job.topic, flags, documents })?;
+        let submitted = submit::submit(Submission {
+            project,
+            kind,
+            words: job.topic,
+            flags,
+            documents,
+        })?;
         let watch = "Watch it with `paircode watch`, or `tail -f .paircode/JOURNEY.md`; /paircode alone gives its status.".into();
         Ok([format!("Submitted {}.", submitted.dir.name)]
             .into_iter()
@@ -163,8 +202,15 @@ impl Server {
 
 pub fn serve(host: Option<String>) -> Result<()> {
     super::refuse_agents("use its MCP server")?;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        Server { host }.serve(rmcp::transport::stdio()).await?.waiting().await?;
-        Ok(())
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            Server { host }
+                .serve(rmcp::transport::stdio())
+                .await?
+                .waiting()
+                .await?;
+            Ok(())
+        })
 }

@@ -91,7 +91,9 @@ fn run(command: Command) -> Result<u8> {
         Command::Install { force } => return install::install(force),
         Command::Uninstall => return install::uninstall(),
         Command::Status { json, all } => status::run(json, all)?,
-        Command::Pause { steering, which } => lines(control::pause(&which.dir()?, &steering.join(" "))?),
+        Command::Pause { steering, which } => {
+            lines(control::pause(&which.dir()?, &steering.join(" "))?)
+        }
         Command::Resume { now, which } => lines(control::resume(&which.dir()?, now)?),
         Command::Stop { which } => lines(control::stop(&which.dir()?)?),
         Command::Steer { text, which } => lines(control::steer(&which.dir()?, &text.join(" "))?),
@@ -115,7 +117,8 @@ fn run(command: Command) -> Result<u8> {
         Command::EnsureScaffold => init::ensure_scaffold()?,
         Command::Roster { alpha, peer, peers } => lines(roster::run(alpha, peers.or(peer))),
         Command::Peerlab { .. } => Err(Usage(
-            "peerlab is now a peer's mode; set `mode: full-fork` for it in .paircode/peers.yaml".into(),
+            "peerlab is now a peer's mode; set `mode: full-fork` for it in .paircode/peers.yaml"
+                .into(),
         ))?,
     }
     Ok(0)
@@ -129,11 +132,21 @@ fn print_line(stream: &mut impl Write, line: &str) {
 fn print_json(value: &impl serde::Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value)?;
     let risky = |c: char| c > '~' && (c.is_control() || ('\u{202a}'..='\u{2069}').contains(&c));
-    let escape = |c: char| if risky(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
+    let escape = |c: char| {
+        if risky(c) {
+            format!("\\u{:04x}", c as u32)
+        } else {
+            c.into()
+        }
+    };
     let _ = writeln!(
         std::io::stdout(),
         "{}",
-        if json.contains(risky) { json.chars().map(escape).collect() } else { json }
+        if json.contains(risky) {
+            json.chars().map(escape).collect()
+        } else {
+            json
+        }
     );
     Ok(())
 }
@@ -145,8 +158,12 @@ impl Which {
 }
 
 fn load(dir: &FocusDir) -> Result<Focus> {
-    crate::store::log::load(dir)?
-        .with_context(|| format!("no job has run {}; `paircode drive --continue` starts one", dir.name))
+    crate::store::log::load(dir)?.with_context(|| {
+        format!(
+            "no job has run {}; `paircode drive --continue` starts one",
+            dir.name
+        )
+    })
 }
 
 /// An agent may not start jobs, lift gates or grant itself trust.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::diff;
-use crate::engine::Focus;
+use crate::engine::{CommitId, Focus};
 use crate::report::html;
 use crate::report::page::{self, Form};
 use crate::store::FocusDir;
@@ -17,38 +17,65 @@ const DIFF_ROOM: usize = 1_000_000;
 pub fn run(dir: &FocusDir, as_html: bool, pull_request: bool) -> Result<()> {
     let focus = super::load(dir)?;
     if as_html {
-        let diffs = diffs(dir, &focus)
-            .unwrap_or_else(|error| vec![("The diffs cannot be shown".into(), format!("{error:#}"))]);
+        let diffs = diffs(dir, &focus).unwrap_or_else(|error| {
+            vec![("The diffs cannot be shown".into(), format!("{error:#}"))]
+        });
         dir.write("REPORT.html", html::render(&focus, &diffs)?)?;
         say!("{}", dir.path().join("REPORT.html").display());
     } else {
         say!(
             "{}",
-            page::markdown(&focus, if pull_request { Form::PullRequest } else { Form::File }).trim_end()
+            page::markdown(
+                &focus,
+                if pull_request {
+                    Form::PullRequest
+                } else {
+                    Form::File
+                }
+            )
+            .trim_end()
         );
     }
     Ok(())
 }
 
 fn diffs(dir: &FocusDir, focus: &Focus) -> Result<Vec<(String, String)>> {
-    let Ok((base, last)) = diff::built(focus) else { return Ok(vec![]) };
+    let Ok((base, last)) = diff::built(focus) else {
+        return Ok(vec![]);
+    };
     let ((repo, _scratch), secrets) = (diff::repo(dir, focus)?, Env::current().secrets());
-    let show = |from: &str, to: &str, room| {
+    let show = |from: &CommitId, to: &CommitId, room| {
         Change::between(&repo, from, to).map(|change| secrets.redact(&change.show(room).text))
     };
     let mut diffs = vec![(
         "The whole change".into(),
-        show(&base.commit, &last.last_checkpoint().unwrap_or(base).commit, DIFF_ROOM)?,
+        show(
+            &base.commit,
+            &last.last_checkpoint().unwrap_or(base).commit,
+            DIFF_ROOM,
+        )?,
     )];
     let steps = focus.stages.iter().flat_map(|stage| {
-        (1..=stage.versions.len()).filter_map(move |number| {
-            Some((stage, number, stage.checkpoint(number - 1)?, stage.checkpoint(number)?))
+        stage.version_ids().filter_map(move |number| {
+            Some((
+                stage,
+                number,
+                stage.checkpoint(number.previous())?,
+                stage.checkpoint(number)?,
+            ))
         })
     });
     let steps: Vec<_> = steps.collect();
-    for (stage, number, from, to) in steps.iter().filter(|_| steps.len() > 1) {
+    if steps.len() == 1 {
+        return Ok(diffs);
+    }
+    for (stage, number, from, to) in &steps {
         diffs.push((
-            format!("{}, iteration {number}: {}", stage.dir, text::count(to.latest.files, "file")),
+            format!(
+                "{}, iteration {number}: {}",
+                stage.dir,
+                text::count(to.latest.files, "file")
+            ),
             show(&from.commit, &to.commit, DIFF_ROOM / steps.len())?,
         ));
     }

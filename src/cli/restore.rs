@@ -5,9 +5,8 @@ use anyhow::{Context, Result, ensure};
 use super::diff::{built, iteration, repo};
 use super::status;
 use crate::daemon::ref_prefix;
-use crate::engine::State;
+use crate::engine::{State, VersionId};
 use crate::store::FocusDir;
-use crate::text;
 use crate::workspace::{checkpoint, worktree};
 
 pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
@@ -22,11 +21,13 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
                     .and_then(|other| super::load(&other))
                     .is_ok_and(|other| other.needs_tree())
     };
-    let busy = status::gather(std::slice::from_ref(&dir.project)).into_iter().find(|entry| {
-        entry.summary.state.is_live()
-            && entry.summary.state != State::Queued
-            && shares_tree(&entry.summary.name)
-    });
+    let busy = status::gather(std::slice::from_ref(&dir.project))
+        .into_iter()
+        .find(|entry| {
+            entry.summary.state.is_live()
+                && entry.summary.state != State::Queued
+                && shares_tree(&entry.summary.name)
+        });
     ensure!(
         busy.is_none(),
         "a job is at work on this tree; run `paircode stop --focus {}` first",
@@ -35,12 +36,16 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
     let (base, stage) = built(&focus)?;
     let (repo, _scratch) = repo(dir, &focus)?;
     ensure!(
-        focus.brief.worktree.as_ref().is_none_or(|tree| tree.path.is_dir()),
+        focus
+            .brief
+            .worktree
+            .as_ref()
+            .is_none_or(|tree| tree.path.is_dir()),
         "this focus's worktree is gone; its checkpoints are the commits of its branch"
     );
     let target = match wanted.trim_start_matches("iter-").parse() {
         _ if wanted == "base" => base.commit.clone(),
-        Ok(number) if wanted.len() < 12 => iteration(stage, number)?.commit.clone(),
+        Ok(number) if wanted.len() < 12 => iteration(stage, VersionId(number))?.commit.clone(),
         _ => repo.resolve(wanted).with_context(|| {
             format!(
                 "\"{wanted}\" is no checkpoint; use `base` or a number from 1 to {}",
@@ -54,7 +59,14 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
         chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f")
     );
     let before = checkpoint::restore(&repo, &target, &keep_as)?;
-    focus.brief.worktree.iter().try_for_each(|tree| worktree::advance(&repo, tree, &target))?;
-    say!("the tree is at {wanted}; `paircode restore {}` undoes this", text::head(&before, 12));
+    focus
+        .brief
+        .worktree
+        .iter()
+        .try_for_each(|tree| worktree::advance(&repo, tree, &target))?;
+    say!(
+        "the tree is at {wanted}; `paircode restore {}` undoes this",
+        before.short()
+    );
     Ok(())
 }

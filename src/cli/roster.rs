@@ -8,14 +8,29 @@ use crate::store::{Project, peers_file};
 
 /// Never fails: each step falls back on a wider one.
 pub fn run(alpha: Option<String>, wanted: Option<String>) -> Vec<String> {
-    let Some(project) = Project::here().ok().filter(|project| project.dir().is_dir()) else { return vec![] };
-    let listed = peers_file::read(&project, &agent::names()).unwrap_or_default().peers;
+    let Some(project) = Project::here()
+        .ok()
+        .filter(|project| project.dir().is_dir())
+    else {
+        return vec![];
+    };
+    let listed = peers_file::read(&project, &agent::names())
+        .unwrap_or_default()
+        .peers;
     let other = |peer: &&Agent| alpha.as_ref() != Some(&peer.cli);
     let named = |peer: &&Agent| {
-        wanted.as_ref().is_none_or(|ids| ids.split(',').any(|id| id.trim() == peer.id.as_str()))
+        wanted
+            .as_ref()
+            .is_none_or(|ids| ids.split(',').any(|id| id.trim() == peer.id.as_str()))
     };
     let ids = |peers: Vec<&Agent>| {
-        Some(peers.iter().map(|peer| peer.id.to_string()).collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
+        Some(
+            peers
+                .iter()
+                .map(|peer| peer.id.to_string())
+                .collect::<Vec<_>>(),
+        )
+        .filter(|ids| !ids.is_empty())
     };
     ids(listed.iter().filter(named).filter(other).collect())
         .or_else(|| ids(listed.iter().filter(other).collect()))

@@ -11,14 +11,20 @@ use crate::store::{FocusDir, legacy, log};
 
 pub fn run(dir: &FocusDir, stage: StageKind) -> Result<Vec<String>> {
     let focus = log::load(dir)?;
-    let known = focus.as_ref().and_then(|focus| focus.stages.iter().rfind(|known| known.kind == stage));
+    let known = focus
+        .as_ref()
+        .and_then(|focus| focus.stages.iter().rfind(|known| known.kind == stage));
     let folder = known.map_or(stage.word(), |known| &known.dir);
     let under_way = known.is_some_and(|known| known.outcome.is_none());
     if under_way {
         let count = focus.as_ref().map_or(0, |focus| focus.stages.len());
         client::tell(dir, Command::Seal)?;
-        let sealed =
-            || Ok(super::load(dir)?.stages.get(count - 1).is_some_and(|stage| stage.outcome.is_some()));
+        let sealed = || {
+            Ok(super::load(dir)?
+                .stages
+                .get(count - 1)
+                .is_some_and(|stage| stage.outcome.is_some()))
+        };
         ensure!(
             wait_until(Duration::from_secs(30), sealed)?,
             "{stage} is not sealed yet; see `paircode status`"
@@ -26,7 +32,10 @@ pub fn run(dir: &FocusDir, stage: StageKind) -> Result<Vec<String>> {
     }
     let latest = legacy::latest(dir, folder);
     if latest.is_empty() && !under_way {
-        bail!("{} has no version to seal; run `paircode stage {stage}` first", dir.shown(folder));
+        bail!(
+            "{} has no version to seal; run `paircode stage {stage}` first",
+            dir.shown(folder)
+        );
     }
     let seal = |(agent, version): (String, String)| {
         let name = format!("{agent}-FINAL.md");

@@ -19,14 +19,18 @@ enum Manager {
     Launchd,
 }
 
-const OURS: Manager = if cfg!(target_os = "macos") { Manager::Launchd } else { Manager::Systemd };
+const OURS: Manager = if cfg!(target_os = "macos") {
+    Manager::Launchd
+} else {
+    Manager::Systemd
+};
 
 impl Manager {
     fn path(self) -> PathBuf {
         match self {
-            Manager::Systemd => {
-                Env::current().dir("XDG_CONFIG_HOME", ".config").join("systemd/user/paircode.service")
-            }
+            Manager::Systemd => Env::current()
+                .dir("XDG_CONFIG_HOME", ".config")
+                .join("systemd/user/paircode.service"),
             Manager::Launchd => Env::current().home("Library/LaunchAgents/paircode.plist"),
         }
     }
@@ -35,7 +39,10 @@ impl Manager {
     fn home_setting(self, home: &Home) -> String {
         let root = home.root().to_string_lossy();
         match self {
-            Manager::Systemd => format!("Environment={}\n", unit_quoted(&format!("PAIRCODE_HOME={root}"))),
+            Manager::Systemd => format!(
+                "Environment={}\n",
+                unit_quoted(&format!("PAIRCODE_HOME={root}"))
+            ),
             Manager::Launchd => format!(
                 "  <key>EnvironmentVariables</key>\n  <dict>\n    <key>PAIRCODE_HOME</key>\n    <string>{}</string>\n  </dict>\n",
                 xml(&root)
@@ -57,17 +64,36 @@ impl Manager {
     }
 
     fn commands(self, step: Step) -> Vec<Vec<String>> {
-        let (domain, path) = (format!("gui/{}", nix::unistd::getuid()), self.path().display().to_string());
+        let (domain, path) = (
+            format!("gui/{}", nix::unistd::getuid()),
+            self.path().display().to_string(),
+        );
         let target = format!("{domain}/paircode");
-        let systemctl =
-            |args: &[&str]| ["systemctl", "--user"].iter().chain(args).map(ToString::to_string).collect();
-        let launchctl = |args: &[&str]| ["launchctl"].iter().chain(args).map(ToString::to_string).collect();
+        let systemctl = |args: &[&str]| {
+            ["systemctl", "--user"]
+                .iter()
+                .chain(args)
+                .map(ToString::to_string)
+                .collect()
+        };
+        let launchctl = |args: &[&str]| {
+            ["launchctl"]
+                .iter()
+                .chain(args)
+                .map(ToString::to_string)
+                .collect()
+        };
         match (self, step) {
             (Manager::Systemd, Step::Enable) => {
-                vec![systemctl(&["daemon-reload"]), systemctl(&["enable", "paircode.service"])]
+                vec![
+                    systemctl(&["daemon-reload"]),
+                    systemctl(&["enable", "paircode.service"]),
+                ]
             }
             (Manager::Systemd, Step::Start) => vec![systemctl(&["start", "paircode.service"])],
-            (Manager::Systemd, Step::Disable) => vec![systemctl(&["disable", "--now", "paircode.service"])],
+            (Manager::Systemd, Step::Disable) => {
+                vec![systemctl(&["disable", "--now", "paircode.service"])]
+            }
             (Manager::Systemd, Step::Ask) => vec![systemctl(&["is-active", "paircode.service"])],
             (Manager::Launchd, Step::Enable) if self.run(Step::Ask).is_ok() => vec![],
             (Manager::Launchd, Step::Enable) => vec![launchctl(&["bootstrap", &domain, &path])],
@@ -90,7 +116,12 @@ impl Manager {
                 "{} failed ({}); to finish, run: {}",
                 command[0],
                 text::line(&said, 200),
-                text::list(commands.iter().map(|command| super::install::shown(command)), " && ")
+                text::list(
+                    commands
+                        .iter()
+                        .map(|command| super::install::shown(command)),
+                    " && "
+                )
             );
         }
         Ok(())
@@ -108,12 +139,19 @@ enum Step {
 fn unit_quoted(value: &str) -> String {
     format!(
         "\"{}\"",
-        value.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%").replace('\n', "\\n")
+        value
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('%', "%%")
+            .replace('\n', "\\n")
     )
 }
 
 fn xml(value: &str) -> String {
-    value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    value
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 pub fn installed(home: &Home) -> bool {
@@ -129,11 +167,17 @@ pub fn run(action: ServiceAction) -> Result<()> {
     let (home, path) = (Home::find()?, OURS.path());
     let program = super::install::own_path()?;
     match action {
-        ServiceAction::Install { print: Some(manager) } => say!(
+        ServiceAction::Install {
+            print: Some(manager),
+        } => say!(
             "{}",
-            if manager == "launchd" { Manager::Launchd } else { Manager::Systemd }
-                .unit(&home, &program)
-                .trim_end()
+            if manager == "launchd" {
+                Manager::Launchd
+            } else {
+                Manager::Systemd
+            }
+            .unit(&home, &program)
+            .trim_end()
         ),
         ServiceAction::Install { print: None } => {
             let written = owned::write(&home, &path, &OURS.unit(&home, &program), false)?;
@@ -150,8 +194,13 @@ pub fn run(action: ServiceAction) -> Result<()> {
         }
         ServiceAction::Uninstall if !path.exists() => say!("the service is not installed"),
         ServiceAction::Uninstall => {
-            OURS.run(Step::Disable).unwrap_or_else(|error| note!("{error:#}"));
-            say!("{}: {}", path.display(), owned::remove(&home, &path, &OURS.unit(&home, &program))?.told());
+            OURS.run(Step::Disable)
+                .unwrap_or_else(|error| note!("{error:#}"));
+            say!(
+                "{}: {}",
+                path.display(),
+                owned::remove(&home, &path, &OURS.unit(&home, &program))?.told()
+            );
         }
         ServiceAction::Status if !path.exists() => {
             say!("the service is not installed; `paircode service install` does that")
@@ -159,7 +208,11 @@ pub fn run(action: ServiceAction) -> Result<()> {
         ServiceAction::Status => say!(
             "the service is installed ({}), and {}",
             path.display(),
-            if OURS.run(Step::Ask).is_ok() { "active" } else { "not active" }
+            if OURS.run(Step::Ask).is_ok() {
+                "active"
+            } else {
+                "not active"
+            }
         ),
     }
     Ok(())

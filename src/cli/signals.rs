@@ -15,11 +15,16 @@ impl Interrupt {
     /// If the process is still there a second later, this runs `last_resort` and ends it: reading keys from a
     /// terminal that has been closed never returns.
     pub fn catch(last_resort: fn()) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_io()
+            .build()?;
         let flag = Arc::new(AtomicBool::new(false));
-        for kind in
-            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()]
-        {
+        for kind in [
+            SignalKind::interrupt(),
+            SignalKind::terminate(),
+            SignalKind::hangup(),
+            SignalKind::quit(),
+        ] {
             let (mut signal, flag) = (runtime.block_on(async { signal(kind) })?, flag.clone());
             runtime.spawn(async move {
                 signal.recv().await;

@@ -36,7 +36,11 @@ pub fn run(json: bool, all: bool) -> Result<()> {
 /// This project, and with `all` every other that has had a job.
 pub fn projects(all: bool) -> Result<Vec<Project>> {
     let here = Project::here()?;
-    let mut projects = if all { jobs::projects(&Home::find()?) } else { vec![] };
+    let mut projects = if all {
+        jobs::projects(&Home::find()?)
+    } else {
+        vec![]
+    };
     projects.retain(|project| *project != here);
     projects.push(here);
     Ok(projects)
@@ -47,24 +51,30 @@ pub fn gather(projects: &[Project]) -> Vec<Entry> {
     let entry = |dir: crate::store::FocusDir| {
         let mut summary = Summary::read(&dir);
         if summary.state.is_live() {
-            let job = daemon
-                .iter()
-                .flat_map(|daemon| &daemon.jobs)
-                .find(|job| job.project == dir.project.root() && job.focus == dir.name);
+            let job = daemon.as_ref().and_then(|status| status.job(&dir));
             match job.map(|job| &job.stuck) {
                 Some(Some(why)) => {
                     (summary.state, summary.detail) = (
                         State::Paused,
-                        format!("cannot write to the disk ({why}); it goes on by itself once it can"),
+                        format!(
+                            "cannot write to the disk ({why}); it goes on by itself once it can"
+                        ),
                     )
                 }
                 Some(None) => {}
                 None => summary.detail += "; no daemon has it, and `paircode resume` carries it on",
             }
         }
-        Entry { summary, project: dir.project.root().into() }
+        Entry {
+            summary,
+            project: dir.project.root().into(),
+        }
     };
-    projects.iter().flat_map(Project::focuses).map(entry).collect()
+    projects
+        .iter()
+        .flat_map(Project::focuses)
+        .map(entry)
+        .collect()
 }
 
 pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
@@ -78,12 +88,17 @@ pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
             index + SHOWN >= project.len() || entry.summary.state.is_live()
         };
         let shown: Vec<_> = project.iter().enumerate().filter(recent).collect();
-        lines.extend(
-            (shown.len() < project.len())
-                .then(|| format!("({} earlier; `paircode focus` lists them)", project.len() - shown.len())),
-        );
+        lines.extend((shown.len() < project.len()).then(|| {
+            format!(
+                "({} earlier; `paircode focus` lists them)",
+                project.len() - shown.len()
+            )
+        }));
         for (_, Entry { summary, .. }) in shown {
-            lines.push(format!("{}  {}: {}", summary.name, summary.state, summary.detail));
+            lines.push(format!(
+                "{}  {}: {}",
+                summary.name, summary.state, summary.detail
+            ));
             lines.extend((!summary.stages.is_empty()).then(|| format!("  {}", stages(summary))));
             lines.push(format!(
                 "  findings: {} · {} · cost {}",
@@ -98,8 +113,9 @@ pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
 
 pub fn stages(summary: &Summary) -> String {
     let stage = |stage: &crate::report::status::StageSummary| {
-        let tasks =
-            stage.tasks.map_or(String::new(), |tasks| format!(", {}/{} tasks", tasks.done, tasks.total));
+        let tasks = stage.tasks.map_or(String::new(), |tasks| {
+            format!(", {}/{} tasks", tasks.done, tasks.total)
+        });
         match (stage.outcome, stage.rounds) {
             (Some(outcome), _) => format!("{} ({outcome}{tasks})", stage.name),
             (None, 0) => stage.name.to_string(),

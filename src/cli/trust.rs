@@ -7,21 +7,22 @@ use anyhow::{Result, ensure};
 use super::client::Client;
 use crate::agent;
 use crate::daemon::protocol::Command;
-use crate::daemon::settings;
-use crate::engine::Settings;
-use crate::store::{Home, Project, focus_file, peers_file, trust};
+use crate::engine::{Settings, ask_for_trust, commands_to_trust};
+use crate::store::env::Env;
+use crate::store::{Home, Project, concealed, focus_file, peers_file, trust};
 
 pub fn run() -> Result<()> {
     super::refuse_agents("trust commands")?;
     let (home, project) = (Home::find()?, Project::here()?);
     home.create()?;
-    let mut commands = trust::commands(peers_file::read(&project, &agent::names())?.all(), None);
+    let mut commands = commands_to_trust(peers_file::read(&project, &agent::names())?.all(), None);
     for dir in project.focuses() {
         match focus_file::read(&dir) {
-            Ok(choices) => commands.extend(trust::commands(
-                [].into_iter(),
-                choices.and_then(|choices| choices.verify).as_deref(),
-            )),
+            Ok(choices) => {
+                let verify = choices.and_then(|choices| choices.verify);
+                let verify = verify.map(|command| concealed::conceal(&command, &Env::current()));
+                commands.extend(commands_to_trust([].into_iter(), verify.as_deref()));
+            }
             Err(error) => note!("left out: {error:#}"),
         }
     }
@@ -37,7 +38,11 @@ pub fn run() -> Result<()> {
     commands.iter().for_each(|command| say!("  {command}"));
     // So that a job which was waiting for this has gone on by the time we return.
     if let Some((mut client, status)) = Client::find(&home)? {
-        for job in status.jobs.iter().filter(|job| job.project == project.root()) {
+        for job in status
+            .jobs
+            .iter()
+            .filter(|job| job.project == project.root())
+        {
             let _ = client.tell(&project.focus(&job.focus)?, Command::Wake);
         }
     }
@@ -46,13 +51,13 @@ pub fn run() -> Result<()> {
 
 /// Goes on only if the user has allowed every command in these settings, or does so now.
 pub fn require(home: &Home, project: &Project, settings: &Settings) -> Result<()> {
-    let unknown = settings::untrusted(home, project, settings);
+    let unknown = settings.untrusted(&trust::allowed(home, project));
     if unknown.is_empty() {
         return Ok(());
     }
     ensure!(
         std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
-        settings::ask_for_trust(&unknown)
+        ask_for_trust(&unknown)
     );
     note!("This project's files name commands that would run as you:");
     unknown.iter().for_each(|command| note!("  {command}"));

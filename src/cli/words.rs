@@ -11,7 +11,9 @@ use crate::text;
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
     let not_text = |argument: OsString| {
-        Usage(format!("{argument:?} is not valid UTF-8; convert it, or give the topic on stdin with `-`"))
+        Usage(format!(
+            "{argument:?} is not valid UTF-8; convert it, or give the topic on stdin with `-`"
+        ))
     };
     let mut words = arguments
         .into_iter()
@@ -27,8 +29,13 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
         Some(first) => !is_command(first) && !["-h", "--help", "-V", "--version"].contains(&first),
     };
     if bare {
-        let names: Vec<_> = cli.get_subcommands().map(clap::Command::get_name).chain(["help"]).collect();
-        let lone = words.get(1).is_none_or(|second| second.starts_with('-')) && !words[0].contains(' ');
+        let names: Vec<_> = cli
+            .get_subcommands()
+            .map(clap::Command::get_name)
+            .chain(["help"])
+            .collect();
+        let lone =
+            words.get(1).is_none_or(|second| second.starts_with('-')) && !words[0].contains(' ');
         let acts_on = |meant: &str| {
             cli.find_subcommand(meant).is_some_and(|command| {
                 words.len() == 2
@@ -36,7 +43,8 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
                         || command.find_subcommand(&words[1]).is_some())
             })
         };
-        if let Some(meant) = text::closest(&words[0], &names).filter(|meant| lone || acts_on(meant)) {
+        if let Some(meant) = text::closest(&words[0], &names).filter(|meant| lone || acts_on(meant))
+        {
             Err(Usage(format!(
                 "unknown command \"{0}\"; did you mean \"{meant}\"? To use it as a topic, run `paircode drive {0}`",
                 words[0]
@@ -44,25 +52,30 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
         }
         words.splice(0..0, ["drive".into(), "--bare".into()]);
     }
-    if let Some(command) = cli.find_subcommand(&words[0]).filter(|_| words.iter().all(|word| word != "--")) {
+    if let Some(command) = cli
+        .find_subcommand(&words[0])
+        .filter(|_| words.iter().all(|word| word != "--"))
+    {
         words = dashed_text_last(words, command);
     }
-    Cli::try_parse_from(["paircode".into()].into_iter().chain(words)).map(|cli| cli.command).map_err(
-        |error| {
+    Cli::try_parse_from(["paircode".into()].into_iter().chain(words))
+        .map(|cli| cli.command)
+        .map_err(|error| {
             if !error.use_stderr()
                 || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
             {
                 error.exit();
             }
             Usage(one_sentence(&error)).into()
-        },
-    )
+        })
 }
 
 /// No flag has a space in it, so `"-v is ignored"` is text, and goes after a `--`.
 fn dashed_text_last(words: Vec<String>, command: &clap::Command) -> Vec<String> {
-    let flags: Vec<_> =
-        command.get_arguments().filter_map(|argument| Some(format!("--{}=", argument.get_long()?))).collect();
+    let flags: Vec<_> = command
+        .get_arguments()
+        .filter_map(|argument| Some(format!("--{}=", argument.get_long()?)))
+        .collect();
     let is_text = |word: &String| {
         word.starts_with('-')
             && word.contains(char::is_whitespace)
@@ -78,7 +91,9 @@ fn one_sentence(error: &clap::Error) -> String {
     let whole = error.render().to_string();
     let mut paragraphs = whole.trim_start_matches("error: ").split("\n\n");
     let cause = text::line(paragraphs.next().unwrap_or_default(), 300);
-    let tip = paragraphs.next().and_then(|tips| tips.trim().lines().next()?.strip_prefix("tip: "));
+    let tip = paragraphs
+        .next()
+        .and_then(|tips| tips.trim().lines().next()?.strip_prefix("tip: "));
     match tip {
         Some(tip) => format!("{cause}; {}", text::line(tip, 200)),
         None if cause.contains("; ") || cause.contains("such as") => cause,

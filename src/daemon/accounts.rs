@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 
 use chrono::{Days, Local, NaiveDate, NaiveTime, TimeDelta};
 use serde::{Deserialize, Serialize};
 
-use super::job::Message;
+use super::inbox::Inbox;
 use crate::engine::{Absence, Agent, Out, Time};
 use crate::locked;
 use crate::store::files;
@@ -35,7 +34,7 @@ struct State {
     #[serde(skip)]
     warm: BTreeMap<String, (Time, Time)>,
     #[serde(skip)]
-    waiting: BTreeMap<String, Sender<Message>>,
+    waiting: BTreeMap<String, Inbox>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -51,7 +50,7 @@ pub struct Application<'a> {
     pub max_calls: usize,
     pub max_vendor_calls: usize,
     /// The job's uid and inbox, to be woken when a slot is free.
-    pub job: (&'a str, &'a Sender<Message>),
+    pub job: (&'a str, &'a Inbox),
 }
 
 pub enum Admission {
@@ -69,7 +68,10 @@ pub struct Slot {
 
 impl Accounts {
     pub fn load(path: PathBuf) -> Self {
-        Self { state: Mutex::new(files::read_json(&path).unwrap_or_default()), path }
+        Self {
+            state: Mutex::new(files::read_json(&path).unwrap_or_default()),
+            path,
+        }
     }
 
     /// Decides and counts in one step, so that parallel calls cannot overshoot a budget.
@@ -80,11 +82,20 @@ impl Accounts {
         if state.day != today {
             (state.day, state.spent) = (today, BTreeMap::new());
         }
-        state.out.retain(|_, out| out.until.is_some_and(|until| until > now));
+        state
+            .out
+            .retain(|_, out| out.until.is_some_and(|until| until > now));
         if let Some(out) = state.out.get(account) {
-            return Admission::Out(Out { since: now, ..out.clone() });
+            return Admission::Out(Out {
+                since: now,
+                ..out.clone()
+            });
         }
-        let spent = state.spent.get(&purse(account, agent)).copied().unwrap_or_default();
+        let spent = state
+            .spent
+            .get(&purse(account, agent))
+            .copied()
+            .unwrap_or_default();
         let requests = agent
             .options
             .daily_budget_requests
@@ -96,9 +107,12 @@ impl Accounts {
             .filter(|budget| spent.usd >= *budget)
             .map(|budget| format!("${budget}")))
         {
-            let midnight =
-                (today + Days::new(1)).and_time(NaiveTime::MIN).and_local_timezone(Local).earliest();
-            let until = Some(midnight.map_or(now + TimeDelta::hours(1), |midnight| midnight.to_utc()));
+            let midnight = (today + Days::new(1))
+                .and_time(NaiveTime::MIN)
+                .and_local_timezone(Local)
+                .earliest();
+            let until =
+                Some(midnight.map_or(now + TimeDelta::hours(1), |midnight| midnight.to_utc()));
             return Admission::Out(Out {
                 why: Absence::Budget,
                 since: now,
@@ -107,17 +121,29 @@ impl Accounts {
             });
         }
         let full = state.flying.values().sum::<usize>() >= application.max_calls
-            || state.flying.get(&agent.cli).is_some_and(|calls| *calls >= application.max_vendor_calls);
+            || state
+                .flying
+                .get(&agent.cli)
+                .is_some_and(|calls| *calls >= application.max_vendor_calls);
         let warm = state.warm.get(account).copied();
         if full || warm.is_some_and(|(_, alone_until)| now < alone_until) {
-            state.waiting.insert(application.job.0.into(), application.job.1.clone());
+            state
+                .waiting
+                .insert(application.job.0.into(), application.job.1.clone());
             return Admission::Later;
         }
         if application.by_login {
             let cold = warm.is_none_or(|(last, _)| now - last > COLD);
-            state.warm.insert(account.into(), (now, if cold { now + HEAD_START } else { now }));
+            state.warm.insert(
+                account.into(),
+                (now, if cold { now + HEAD_START } else { now }),
+            );
         }
-        state.spent.entry(purse(account, agent)).or_default().requests += 1;
+        state
+            .spent
+            .entry(purse(account, agent))
+            .or_default()
+            .requests += 1;
         if agent.options.daily_budget_requests.is_some() {
             self.save(&state);
         }
@@ -131,7 +157,11 @@ impl Accounts {
 
     fn occupy(self: &Arc<Self>, state: &mut State, cli: &str, account: &str) -> Slot {
         *state.flying.entry(cli.into()).or_default() += 1;
-        Slot { accounts: self.clone(), cli: cli.into(), account: account.into() }
+        Slot {
+            accounts: self.clone(),
+            cli: cli.into(),
+            account: account.into(),
+        }
     }
 
     /// Takes in what a finished call cost, and the limit that it ran into.
@@ -154,11 +184,6 @@ impl Accounts {
         }
     }
 
-    /// Requests that count against no budget are not saved one by one.
-    pub fn save_all(&self) {
-        self.save(&locked(&self.state));
-    }
-
     fn save(&self, state: &State) {
         if let Err(error) = files::write_json(&self.path, state) {
             tracing::warn!(%error, "cannot save today's spending");
@@ -173,8 +198,16 @@ fn purse(account: &str, agent: &Agent) -> String {
 impl Drop for Slot {
     fn drop(&mut self) {
         let mut state = locked(&self.accounts.state);
-        state.flying.entry(self.cli.clone()).and_modify(|calls| *calls -= 1);
-        state.warm.entry(self.account.clone()).and_modify(|(last, alone_until)| *alone_until = *last);
-        std::mem::take(&mut state.waiting).values().for_each(|inbox| drop(inbox.send(Message::Look)));
+        state
+            .flying
+            .entry(self.cli.clone())
+            .and_modify(|calls| *calls -= 1);
+        state
+            .warm
+            .entry(self.account.clone())
+            .and_modify(|(last, alone_until)| *alone_until = *last);
+        std::mem::take(&mut state.waiting)
+            .values()
+            .for_each(Inbox::wake);
     }
 }

@@ -7,8 +7,12 @@ use crate::locked;
 use crate::store::env::Env;
 
 #[cfg(target_os = "linux")]
-const INHIBITOR: &[&str] =
-    &["systemd-inhibit", "--what=idle:sleep", "--who=paircode", "--why=A job is running"];
+const INHIBITOR: &[&str] = &[
+    "systemd-inhibit",
+    "--what=idle:sleep",
+    "--who=paircode",
+    "--why=A job is running",
+];
 #[cfg(not(target_os = "linux"))]
 const INHIBITOR: &[&str] = &["caffeinate", "-i"];
 
@@ -25,7 +29,12 @@ impl Keeper {
             let start = |program| {
                 let mut command = env.storable().0.command(program);
                 command.args(&INHIBITOR[1..]).arg("/bin/cat");
-                command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+                command
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .spawn()
+                    .ok()
             };
             let awake = Arc::new(Awake(env.which(INHIBITOR[0], "/".as_ref()).and_then(start)));
             *held = Arc::downgrade(&awake);
@@ -37,6 +46,9 @@ impl Keeper {
 impl Drop for Awake {
     fn drop(&mut self) {
         // `wait` closes the pipe first.
-        self.0.take().into_iter().for_each(|mut child| drop(std::thread::spawn(move || child.wait())));
+        self.0
+            .take()
+            .into_iter()
+            .for_each(|mut child| drop(std::thread::spawn(move || child.wait())));
     }
 }

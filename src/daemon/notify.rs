@@ -6,14 +6,18 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::engine::{Event, Focus, Hold};
-use crate::report::page;
 use crate::report::status::Summary;
+use crate::report::{self, page};
 use crate::store::FocusDir;
 use crate::store::config::Config;
 use crate::store::env::Env;
 use crate::{call, text};
 
-const DESKTOP: &str = if cfg!(target_os = "macos") { "osascript" } else { "notify-send" };
+const DESKTOP: &str = if cfg!(target_os = "macos") {
+    "osascript"
+} else {
+    "notify-send"
+};
 
 pub struct Notice {
     title: String,
@@ -26,22 +30,27 @@ pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
     let (kind, message) = match event {
         Event::Ended { .. } => ("ended", text::unescaped(&page::headline(focus))),
         Event::Waiting { wait: Some(wait) } => {
-            ("waiting", crate::report::journey::wait_reason(wait, focus.updated))
+            ("waiting", report::wait_reason(wait, focus.updated))
         }
         Event::GateAsked { why, .. } => ("decision", format!("paused because {why}")),
-        Event::Held { hold: hold @ (Hold::Problem(_) | Hold::Unconfirmed) } => {
-            ("decision", crate::report::journey::hold_reason(hold))
-        }
-        Event::CruxDrawn { finding, .. } => {
-            ("decision", format!("{finding} is yours to decide: paircode crux show {finding}"))
-        }
+        Event::Held {
+            hold: hold @ (Hold::Problem(_) | Hold::Unconfirmed),
+        } => ("decision", report::hold_reason(hold)),
+        Event::CruxDrawn { finding, .. } => (
+            "decision",
+            format!("{finding} is yours to decide: paircode crux show {finding}"),
+        ),
         _ => return None,
     };
     let json = json!({
         "event": kind, "at": focus.updated, "message": message, "project": dir.project.root(), "focus": dir.name,
         "state": focus.state(), "report": dir.path().join("REPORT.md"), "status": Summary::of(focus),
     });
-    Some(Notice { title: format!("paircode: {}", dir.name), message: text::line(&message, 300), json })
+    Some(Notice {
+        title: format!("paircode: {}", dir.name),
+        message: text::line(&message, 300),
+        json,
+    })
 }
 
 /// For a thread of its own, so that nothing that a notifier does can hold up a job.
@@ -59,7 +68,9 @@ pub fn send(notices: Vec<Notice>, config: &Config, env: &Env) {
 }
 
 fn through_command(notice: &Notice, command: &[String], env: &Env) -> io::Result<bool> {
-    let Some((program, args)) = command.split_first() else { return Ok(true) };
+    let Some((program, args)) = command.split_first() else {
+        return Ok(true);
+    };
     let mut input = tempfile::tempfile()?;
     io::Write::write_all(&mut input, format!("{}\n", notice.json).as_bytes())?;
     input.rewind()?;
@@ -70,9 +81,14 @@ fn through_command(notice: &Notice, command: &[String], env: &Env) -> io::Result
 fn desktop(notice: &Notice, env: &Env) -> Command {
     let mut command = env.command(DESKTOP);
     if cfg!(target_os = "macos") {
-        let script =
-            ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
-        command.args(script.iter().flat_map(|line| ["-e", line])).args([&notice.title, &notice.message]);
+        let script = [
+            "on run argv",
+            "display notification (item 2 of argv) with title (item 1 of argv)",
+            "end run",
+        ];
+        command
+            .args(script.iter().flat_map(|line| ["-e", line]))
+            .args([&notice.title, &notice.message]);
         return command;
     }
     command.args([

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Attachment, Choice, FindingId, Settings, StageKind};
+use crate::engine::{Attachment, CruxRuling, FindingId, Settings, Wish};
+use crate::store::FocusDir;
 use crate::store::env::Env;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const MESSAGE_LIMIT: usize = 4_000_000;
 
 #[derive(Serialize, Deserialize)]
@@ -52,11 +53,16 @@ pub enum Command {
     },
     Continue {
         settings: Box<Settings>,
-        stages: Option<Vec<StageKind>>,
+        wish: Wish,
         text: String,
         attachments: Vec<Attachment>,
     },
     Steer {
+        text: String,
+    },
+    /// The human is about to write this text to this gate.
+    AnnounceGate {
+        path: String,
         text: String,
     },
     Stop,
@@ -65,13 +71,7 @@ pub enum Command {
         id: FindingId,
         text: String,
     },
-    Decide {
-        id: FindingId,
-        choice: Choice,
-        text: String,
-        dir: Option<String>,
-        force: bool,
-    },
+    Decide(CruxRuling),
     Sync,
 }
 
@@ -93,6 +93,14 @@ pub struct Status {
     pub jobs: Vec<JobStatus>,
 }
 
+impl Status {
+    pub fn job(&self, dir: &FocusDir) -> Option<&JobStatus> {
+        self.jobs
+            .iter()
+            .find(|job| job.project == dir.project.root() && job.focus == dir.name)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct JobStatus {
     pub project: PathBuf,
@@ -111,17 +119,26 @@ pub struct Build {
 
 impl Build {
     pub fn own() -> Self {
-        let modified = std::env::current_exe().and_then(|program| program.metadata()?.modified()).ok();
+        let modified = std::env::current_exe()
+            .and_then(|program| program.metadata()?.modified())
+            .ok();
         let modified = modified
             .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
             .map_or(0, |since| since.as_secs());
-        Self { version: env!("CARGO_PKG_VERSION").into(), modified }
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            modified,
+        }
     }
 
     pub fn newer_than(&self, other: &Build) -> bool {
         let rank = |build: &Build| {
             (
-                build.version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>(),
+                build
+                    .version
+                    .split(['.', '-'])
+                    .map_while(|part| part.parse().ok())
+                    .collect::<Vec<u64>>(),
                 build.modified,
             )
         };
@@ -135,12 +152,15 @@ pub fn parse(line: &[u8]) -> Result<Op, String> {
     let version = value["v"].as_u64();
     // The parser's own words could quote the environment, and with it a key.
     match serde_json::from_value::<Request>(value) {
-        Ok(Request { op: op @ (Op::Status | Op::Stop { .. }), .. }) | Ok(Request { v: VERSION, op }) => {
-            Ok(op)
-        }
-        _ if version == Some(VERSION.into()) => {
-            Err("the daemon does not know this request; run `paircode daemon stop`, and try again".into())
-        }
+        Ok(Request {
+            op: op @ (Op::Status | Op::Stop { .. }),
+            ..
+        })
+        | Ok(Request { v: VERSION, op }) => Ok(op),
+        _ if version == Some(VERSION.into()) => Err(
+            "the daemon does not know this request; run `paircode daemon stop`, and try again"
+                .into(),
+        ),
         _ => Err(format!(
             "this daemon speaks version {VERSION} of the protocol; run `paircode daemon stop`, and try again"
         )),
@@ -158,7 +178,7 @@ mod tests {
 
         #[test]
         fn a_damaged_request_is_refused_without_being_quoted(at in 0usize..130, junk in r#"[{}\[\]":,0-9a-z]{0,4}"#, drop in 0usize..3) {
-            let whole = r#"{"v":1,"op":"job","to":{"project":"/p","focus":"focus-01-a","env":{"K":"SECRET"}},"command":{"steer":{"text":"go"}}}"#;
+            let whole = r#"{"v":2,"op":"job","to":{"project":"/p","focus":"focus-01-a","env":{"K":"SECRET"}},"command":{"steer":{"text":"go"}}}"#;
             let at = at.min(whole.len());
             let line = format!("{}{junk}{}", &whole[..at], &whole[(at + drop).min(whole.len())..]);
             match parse(line.as_bytes()) {
@@ -170,6 +190,9 @@ mod tests {
 
     #[test]
     fn any_version_can_ask_for_status() {
-        assert!(matches!(parse(br#"{"v":99,"op":"status","new":1}"#), Ok(Op::Status)));
+        assert!(matches!(
+            parse(br#"{"v":99,"op":"status","new":1}"#),
+            Ok(Op::Status)
+        ));
     }
 }

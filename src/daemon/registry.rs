@@ -3,88 +3,174 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use super::job::Message;
+use super::inbox::{Inbox, Message};
 use super::protocol::{Address, JobStatus};
+use crate::engine::Focus;
 use crate::locked;
-use crate::store::FocusDir;
 use crate::store::env::Env;
+use crate::store::{FocusDir, Project, concealed};
 
-pub struct Entry {
-    pub dir: FocusDir,
-    pub inbox: Sender<Message>,
-    pub env: Env,
-    pub stuck: Option<String>,
-    /// Its alpha can write to the project at this moment.
-    pub writing: bool,
+struct Entry {
+    dir: FocusDir,
+    inbox: Inbox,
+    env: Env,
+    stuck: Option<String>,
+    /// Code of its alpha's can write to the project at this moment.
+    exposing: bool,
+    /// Another job of the project has begun or ceased to expose it since this one last asked.
+    exposed_by_others: bool,
     /// Its place in the line for the project's tree.
-    pub place: Option<u64>,
+    place: Option<u64>,
 }
 
 #[derive(Default)]
 pub struct Registry {
     /// By uid.
     jobs: Mutex<BTreeMap<String, Entry>>,
+    /// By uid, for jobs that have left and may be carried on. These are nowhere on disk.
+    verify_secrets: Mutex<BTreeMap<String, Env>>,
     /// Held while a job is loaded or retired, so that no message goes to one that is leaving.
     pub door: Mutex<()>,
-    used: AtomicBool,
 }
 
 impl Registry {
-    pub fn add(&self, uid: &str, entry: Entry) {
-        self.used.store(true, Ordering::Relaxed);
+    pub fn add(&self, uid: &str, dir: FocusDir, inbox: Inbox, env: Env) {
+        let entry = Entry {
+            dir,
+            inbox,
+            env,
+            stuck: None,
+            exposing: false,
+            exposed_by_others: false,
+            place: None,
+        };
         locked(&self.jobs).insert(uid.into(), entry);
     }
 
-    pub fn has_been_used(&self) -> bool {
-        self.used.load(Ordering::Relaxed)
-    }
-
     pub fn remove(&self, uid: &str) {
-        let gone = locked(&self.jobs).remove(uid);
-        gone.iter().for_each(|entry| self.wake_project(entry.dir.project.root()));
+        let Some(gone) = locked(&self.jobs).remove(uid) else {
+            return;
+        };
+        let secrets = concealed::kept(&gone.env);
+        if !secrets.0.is_empty() {
+            locked(&self.verify_secrets).insert(uid.into(), secrets);
+        }
+        self.wake_project(gone.dir.project.root());
     }
 
-    pub fn with<T>(&self, uid: &str, change: impl FnOnce(&mut Entry) -> T) -> Option<T> {
-        locked(&self.jobs).get_mut(uid).map(change)
+    pub fn verify_secrets(&self, uid: &str) -> Env {
+        locked(&self.verify_secrets)
+            .get(uid)
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn uid_at(&self, dir: &FocusDir) -> Option<String> {
-        locked(&self.jobs).iter().find(|(_, entry)| entry.dir == *dir).map(|(uid, _)| uid.clone())
+        locked(&self.jobs)
+            .iter()
+            .find(|(_, entry)| entry.dir == *dir)
+            .map(|(uid, _)| uid.clone())
+    }
+
+    pub fn dir_of(&self, uid: &str) -> Option<FocusDir> {
+        locked(&self.jobs).get(uid).map(|entry| entry.dir.clone())
+    }
+
+    pub fn send(&self, uid: &str, message: Message) {
+        if let Some(entry) = locked(&self.jobs).get(uid) {
+            entry.inbox.send(message);
+        }
+    }
+
+    pub fn set_env(&self, uid: &str, env: Env) {
+        if let Some(entry) = locked(&self.jobs).get_mut(uid) {
+            entry.env = env;
+        }
+    }
+
+    /// Tells the others what a job is doing, and why it cannot write if it cannot.
+    pub fn publish(&self, focus: &Focus, stuck: Option<&str>) {
+        let mut jobs = locked(&self.jobs);
+        let Some(entry) = jobs.get_mut(&focus.brief.uid) else {
+            return;
+        };
+        entry.stuck = stuck.map(String::from);
+        let exposing = focus.is_exposing();
+        if std::mem::replace(&mut entry.exposing, exposing) == exposing {
+            return;
+        }
+        let dir = entry.dir.clone();
+        for other in jobs
+            .values_mut()
+            .filter(|other| other.dir.project == dir.project && other.dir != dir)
+        {
+            other.exposed_by_others = true;
+            other.inbox.wake();
+        }
+    }
+
+    /// Runs `look`, and says whether another job's alpha could have written anything that it found.
+    pub fn watching_others<T>(&self, dir: &FocusDir, look: impl FnOnce() -> T) -> (T, bool) {
+        let mut jobs = locked(&self.jobs);
+        let own = jobs.values_mut().find(|entry| entry.dir == *dir);
+        let before = own.is_some_and(|entry| std::mem::take(&mut entry.exposed_by_others));
+        drop(jobs);
+        let found = look();
+        let exposes = |entry: &Entry| {
+            if entry.dir == *dir {
+                entry.exposed_by_others
+            } else {
+                entry.exposing
+            }
+        };
+        let since = locked(&self.jobs)
+            .values()
+            .any(|entry| entry.dir.project == dir.project && exposes(entry));
+        (found, before || since)
     }
 
     /// Has every job look at the disk whose project holds `path`.
     pub fn wake_project(&self, path: &Path) {
-        let jobs = locked(&self.jobs);
-        jobs.values()
-            .filter(|entry| path.starts_with(entry.dir.project.root()))
-            .for_each(|entry| drop(entry.inbox.send(Message::Look)));
+        for entry in locked(&self.jobs).values() {
+            if path.starts_with(entry.dir.project.root()) {
+                entry.inbox.wake();
+            }
+        }
     }
 
-    pub fn count_in(&self, dir: &FocusDir, test: impl Fn(&Entry) -> bool) -> usize {
-        locked(&self.jobs).values().filter(|entry| entry.dir.project == dir.project && test(entry)).count()
+    pub fn count_in(&self, project: &Project) -> usize {
+        locked(&self.jobs)
+            .values()
+            .filter(|entry| entry.dir.project == *project)
+            .count()
     }
 
     /// Joins or leaves the line for the project's tree, and returns the focus that is first if it is another.
-    pub fn line_up(&self, uid: &str, wants: bool) -> Option<String> {
+    pub fn line_up(&self, focus: &Focus) -> Option<String> {
         let mut jobs = locked(&self.jobs);
-        let next = jobs.values().filter_map(|entry| entry.place).max().map_or(0, |last| last + 1);
-        let entry = jobs.get_mut(uid)?;
+        let next = jobs
+            .values()
+            .filter_map(|entry| entry.place)
+            .max()
+            .map_or(0, |last| last + 1);
+        let entry = jobs.get_mut(&focus.brief.uid)?;
         let project = entry.dir.project.clone();
-        if !wants {
+        if !focus.needs_tree() {
             entry.place.take()?;
             drop(jobs);
             self.wake_project(project.root());
             return None;
         }
         let place = *entry.place.get_or_insert(next);
-        let ahead = jobs
-            .values()
-            .filter(|entry| entry.dir.project == project && entry.place.is_some_and(|other| other < place));
-        ahead.min_by_key(|entry| entry.place).map(|entry| entry.dir.name.clone())
+        let is_ahead = |entry: &&Entry| {
+            entry.dir.project == project && entry.place.is_some_and(|other| other < place)
+        };
+        jobs.values()
+            .filter(is_ahead)
+            .min_by_key(|entry| entry.place)
+            .map(|entry| entry.dir.name.clone())
     }
 
     pub fn status(&self) -> Vec<JobStatus> {
@@ -107,9 +193,14 @@ impl Registry {
 
     /// Lets each job finish the step that it is on. One that does not loses nothing either.
     pub fn quit(&self) {
-        locked(&self.jobs).values().for_each(|entry| drop(entry.inbox.send(Message::Quit)));
-        (0..200)
-            .take_while(|_| !locked(&self.jobs).is_empty())
-            .for_each(|_| std::thread::sleep(Duration::from_millis(10)));
+        for entry in locked(&self.jobs).values() {
+            entry.inbox.send(Message::Quit);
+        }
+        for _ in 0..200 {
+            if locked(&self.jobs).is_empty() {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
     }
 }

@@ -5,38 +5,88 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 use tokio::time::timeout;
+use tracing_appender::rolling::{Builder, Rotation};
 
 use super::protocol::{self, MESSAGE_LIMIT, Op, Response, Status};
-use super::{Daemon, job, renew};
+use super::scheduler;
+use super::shared::Daemon;
 use crate::call::processes;
-use crate::store::files;
+use crate::store::Home;
+use crate::store::files::{self, Lock};
 
 /// How long a client may take to speak or to listen.
 const PATIENCE: Duration = Duration::from_secs(30);
-/// How long nothing must happen before the daemon gives its memory back.
-const REST: Duration = Duration::from_secs(1);
 
-pub async fn serve(daemon: Arc<Daemon>) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+/// Runs until it is told to stop. Calls in flight go on, and the next daemon adopts them.
+pub fn run(home: Home) -> Result<()> {
+    home.create()?;
+    let _lock = take_lock(&home)?;
+    start_log(&home)?;
+    let daemon = Arc::new(Daemon::new(home)?);
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder
+        .enable_all()
+        .thread_keep_alive(Duration::from_secs(1))
+        .build()?;
+    let served = runtime.block_on(serve(daemon.clone()));
+    daemon.registry.quit();
+    runtime.shutdown_background();
+    tracing::info!("stopped");
+    served
+}
+
+/// A daemon that is on its way out may hold the lock for a moment longer.
+fn take_lock(home: &Home) -> Result<Lock> {
+    for _ in 0..40 {
+        if let Some(lock) = Lock::try_take(&home.lock())? {
+            return Ok(lock);
+        }
+        std::thread::sleep(Duration::from_millis(25));
+    }
+    bail!("a daemon is already running; `paircode daemon status` shows it")
+}
+
+fn start_log(home: &Home) -> Result<()> {
+    std::fs::create_dir_all(home.logs())?;
+    let files = Builder::new()
+        .rotation(Rotation::DAILY)
+        .filename_prefix("daemon")
+        .filename_suffix("log");
+    let files = files
+        .max_log_files(7)
+        .build(home.logs())
+        .context("cannot open the daemon's log")?;
+    tracing_subscriber::fmt()
+        .with_writer(files)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+    Ok(())
+}
+
+async fn serve(daemon: Arc<Daemon>) -> Result<()> {
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     // Handled, not ignored: children would inherit an ignored signal.
     let _hangup = signal(SignalKind::hangup())?;
     let socket = daemon.home.socket();
-    let listener = match renew::inherited(&socket) {
-        Some(listener) => UnixListener::from_std(listener)?,
-        None => {
-            tracing::info!(pid = std::process::id(), version = daemon.build.version, "started");
-            let listener =
-                listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
-            job::recover(&daemon);
-            listener
-        }
-    };
+    tracing::info!(
+        pid = std::process::id(),
+        version = daemon.build.version,
+        "started"
+    );
+    let listener =
+        listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
+    scheduler::recover(&daemon);
     let stop = Arc::new(Notify::new());
     loop {
         tokio::select! {
@@ -48,11 +98,6 @@ pub async fn serve(daemon: Arc<Daemon>) -> Result<()> {
                 }
             },
             () = stop.notified() => break,
-            () = tokio::time::sleep(REST), if busy(&daemon) || renew::is_due(&daemon) => {
-                if !busy(&daemon) && renew::is_due(&daemon) {
-                    return Err(renew::afresh(&daemon, &listener)).context("cannot start afresh");
-                }
-            }
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
         }
@@ -67,29 +112,36 @@ fn listen(socket: &Path) -> std::io::Result<UnixListener> {
     Ok(listener)
 }
 
-/// Every client, job and worker holds the daemon for as long as it lasts.
-fn busy(daemon: &Arc<Daemon>) -> bool {
-    Arc::strong_count(daemon) > 1
-}
-
 async fn converse(daemon: Arc<Daemon>, stream: UnixStream, stop: Arc<Notify>) -> Result<()> {
     let peer = stream.peer_cred()?;
-    anyhow::ensure!(peer.uid() == nix::unistd::geteuid().as_raw(), "another user");
-    let from_agent =
-        || peer.pid().is_some_and(|pid| processes::is_supervised(pid as u32, &daemon.home.jobs()));
+    anyhow::ensure!(
+        peer.uid() == nix::unistd::geteuid().as_raw(),
+        "another user"
+    );
+    let from_agent = || {
+        peer.pid()
+            .is_some_and(|pid| processes::is_supervised(pid as u32, &daemon.home.jobs()))
+    };
     let mut stream = BufReader::new(stream);
     loop {
         let mut line = vec![];
-        if timeout(PATIENCE, (&mut stream).take(MESSAGE_LIMIT as u64).read_until(b'\n', &mut line)).await??
+        if timeout(
+            PATIENCE,
+            (&mut stream)
+                .take(MESSAGE_LIMIT as u64)
+                .read_until(b'\n', &mut line),
+        )
+        .await??
             == 0
         {
             return Ok(());
         }
         let too_long = line.len() == MESSAGE_LIMIT;
         let response = match protocol::parse(&line) {
-            _ if too_long => {
-                Response::Error(format!("a request may be at most {}", crate::text::size(MESSAGE_LIMIT)))
-            }
+            _ if too_long => Response::Error(format!(
+                "a request may be at most {}",
+                crate::text::size(MESSAGE_LIMIT)
+            )),
             Err(why) => Response::Error(why),
             Ok(Op::Status) => {
                 let (pid, build) = (std::process::id(), daemon.build.clone());
@@ -100,14 +152,23 @@ async fn converse(daemon: Arc<Daemon>, stream: UnixStream, stop: Arc<Notify>) ->
                     jobs: daemon.registry.status(),
                 })
             }
-            Ok(_) if from_agent() => Response::Error("an agent of paircode's cannot give it orders".into()),
-            Ok(Op::Stop { hand_over }) => {
-                Response::Stopping(if hand_over { daemon.registry.addresses() } else { vec![] })
+            Ok(_) if from_agent() => {
+                Response::Error("an agent of paircode's cannot give it orders".into())
             }
+            Ok(Op::Stop { hand_over }) => Response::Stopping(if hand_over {
+                daemon.registry.addresses()
+            } else {
+                vec![]
+            }),
             Ok(Op::Job { to, command }) => {
                 let daemon = daemon.clone();
-                let done = tokio::task::spawn_blocking(move || job::command(&daemon, to, command)).await?;
-                done.map_or_else(|error| Response::Error(format!("{error:#}")), Response::Done)
+                let done =
+                    tokio::task::spawn_blocking(move || scheduler::command(&daemon, to, command))
+                        .await?;
+                done.map_or_else(
+                    |error| Response::Error(format!("{error:#}")),
+                    Response::Done,
+                )
             }
         };
         let mut bytes = serde_json::to_vec(&response)?;

@@ -1,37 +1,46 @@
-//! Turns FOCUS.md and peers.yaml into a job's settings, at submit and whenever they change.
+//! Turns FOCUS.md, peers.yaml and the project's prompts into a job's settings, at submit and whenever they change.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
 use crate::agent::{self, roster};
-use crate::engine::{Choices, Settings, StageKind};
+use crate::engine::{Choices, Settings};
+use crate::prompt::Templates;
 use crate::store::env::Env;
 use crate::store::peers_file::{self, PeersFile};
-use crate::store::{FocusDir, Home, Project, files, focus_file, trust};
+use crate::store::{FocusDir, concealed, files, focus_file};
 use crate::text;
 
-/// The two files' texts.
+/// The files' texts.
 pub struct Sources {
     pub focus: String,
     pub peers: String,
+    pub prompts: BTreeMap<String, String>,
 }
 
 impl Sources {
-    /// `None` while either is missing, as it is for a moment when an editor saves it.
+    /// `None` while FOCUS.md or peers.yaml is missing, as it is for a moment when an editor saves it.
     pub fn read(dir: &FocusDir) -> Result<Option<Self>> {
-        let read = |path: std::path::PathBuf| files::read_text(&path, files::SETTINGS_LIMIT);
-        Ok(read(dir.focus_file())?
-            .zip(read(dir.project.peers())?)
-            .map(|(focus, peers)| Self { focus, peers }))
+        let focus = files::read_text(&dir.focus_file(), files::SETTINGS_LIMIT)?;
+        let peers = files::read_text(&dir.project.peers(), files::SETTINGS_LIMIT)?;
+        let (Some(focus), Some(peers)) = (focus, peers) else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            focus,
+            peers,
+            prompts: dir.project.read_prompts()?,
+        }))
     }
 
     pub fn digest(&self) -> String {
-        format!("{}:{}", &text::sha256(&self.focus)[..16], self.peers_digest())
-    }
-
-    fn peers_digest(&self) -> String {
-        text::sha256(&self.peers)[..16].into()
+        let files = format!("{}:{}", short_hash(&self.focus), short_hash(&self.peers));
+        if self.prompts.is_empty() {
+            files
+        } else {
+            format!("{}:{files}", short_hash(&format!("{:?}", self.prompts)))
+        }
     }
 
     pub fn peers_file(&self) -> Result<PeersFile> {
@@ -48,50 +57,51 @@ impl Sources {
     ) -> Result<Settings> {
         let file = focus_file::parse(&dir.shown("FOCUS.md"), &self.focus)?;
         let emptied = self.peers.trim().is_empty()
-            && before.is_some_and(|before| !before.digest.ends_with(&self.peers_digest()));
+            && before.is_some_and(|before| !before.digest.ends_with(&short_hash(&self.peers)));
         ensure!(
             !emptied,
             "{}:1: the file is empty; put the roster back, or write `peers: []` for the installed CLIs",
             peers_file::NAME
         );
-        let mut choices = before.map_or_else(|| file.clone(), |before| before.choices.clone());
-        before.iter().for_each(|before| choices.follow_edit(&before.file, &file));
-        choices.overlay(flags);
-        let roster = roster::resolve(&self.peers_file()?, &choices, env)?;
-        let mut settings = Settings { choices, file, digest: self.digest(), roster };
-        let secrets = env.secrets();
-        for choices in [&mut settings.choices, &mut settings.file] {
-            [&mut choices.topic, &mut choices.notes]
-                .into_iter()
-                .flatten()
-                .for_each(|text| *text = secrets.redact(text));
+        let file = without_secrets(file, env);
+        let mut choices = file.clone();
+        if let Some(before) = before {
+            choices = before.choices.clone();
+            choices.follow_edit(&before.file, &file);
         }
-        Ok(settings)
+        choices.overlay(flags);
+        let choices = without_secrets(choices, env);
+        let roster = roster::resolve(&self.peers_file()?, &choices, env)?;
+        Templates::with(&self.prompts)?;
+        let secrets = env.secrets();
+        let prompts = self
+            .prompts
+            .iter()
+            .map(|(name, source)| (name.clone(), secrets.redact(source)))
+            .collect();
+        Ok(Settings {
+            choices,
+            file,
+            digest: self.digest(),
+            roster,
+            prompts,
+        })
     }
 }
 
-/// Refuses stages that this roster cannot do.
-pub fn check_flow(roster: &crate::engine::Roster, stages: &[StageKind]) -> Result<()> {
-    let blunt = roster.all().find(|agent| {
-        agent.id.is_alpha() && agent::vendor(&agent.cli).is_ok_and(|vendor| !vendor.facts().edits)
-    });
-    match blunt.filter(|_| stages.contains(&StageKind::Execute)) {
-        Some(agent) => anyhow::bail!(
-            "{} cannot edit files, so it cannot be alpha in execute; use `--flow research,plan`, or another `--alpha`",
-            agent.cli
-        ),
-        None => Ok(()),
+fn short_hash(text: &str) -> String {
+    text::sha256(text)[..16].into()
+}
+
+/// Settings go into the log as they are.
+fn without_secrets(choices: Choices, env: &Env) -> Choices {
+    let secrets = env.secrets();
+    Choices {
+        topic: choices.topic.map(|topic| secrets.redact(&topic)),
+        notes: choices.notes.map(|notes| secrets.redact(&notes)),
+        verify: choices
+            .verify
+            .map(|command| concealed::conceal(&command, env)),
+        ..choices
     }
-}
-
-/// The commands in these settings that the user has not allowed.
-pub fn untrusted(home: &Home, project: &Project, settings: &Settings) -> BTreeSet<String> {
-    trust::unknown(home, project, &trust::commands(settings.roster.all(), settings.choices.verify.as_deref()))
-}
-
-pub fn ask_for_trust(commands: &BTreeSet<String>) -> String {
-    format!(
-        "this project's files name commands that you have not allowed ({}); read them, and run `paircode trust`",
-        text::list(commands.iter().map(|command| text::line(command, 200)), "; ")
-    )
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use notify::event::{AccessKind, AccessMode, ModifyKind};
-use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{
+    Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
+};
 
 use super::registry::Registry;
 use crate::locked;
@@ -29,16 +31,28 @@ impl Watcher {
                 .for_each(|path| registry.wake_project(path));
         };
         // Not opens: each look at the disk would wake the watcher.
-        let kinds = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let kinds =
+            Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let watcher = RecommendedWatcher::new(on_event, kinds)
-            .inspect_err(|error| tracing::warn!(%error, "no file watcher; gates are found by polling"))
+            .inspect_err(
+                |error| tracing::warn!(%error, "no file watcher; gates are found by polling"),
+            )
             .ok();
-        Self(Mutex::new(Watched { watcher, users: BTreeMap::new() }))
+        Self(Mutex::new(Watched {
+            watcher,
+            users: BTreeMap::new(),
+        }))
     }
 
     /// Swaps one job's folders for others. A folder in both is watched afresh, in case it was deleted and made again.
     pub fn swap(&self, old: &[PathBuf], new: &[PathBuf]) {
-        let Watched { watcher: Some(watcher), users } = &mut *locked(&self.0) else { return };
+        let Watched {
+            watcher: Some(watcher),
+            users,
+        } = &mut *locked(&self.0)
+        else {
+            return;
+        };
         for dir in new {
             *users.entry(dir.clone()).or_default() += 1;
             if let Err(error) = watcher.watch(dir, RecursiveMode::NonRecursive) {
@@ -57,7 +71,10 @@ impl Watcher {
 
 fn matters(kind: EventKind, path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let moved = matches!(kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
+    let moved = matches!(
+        kind,
+        EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))
+    );
     let saved = moved || kind == EventKind::Access(AccessKind::Close(AccessMode::Write));
     match &*name {
         // Where the system says when a file is closed, a half-written one is not read.

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentId, Block, CallId, FindingId, Reply, Time, is_default, words};
+use super::ids::{AgentId, CallId, FindingId, StageId, TaskId, Time, VersionId};
+use super::reply::{Block, Reply, Stance};
+use super::words::{is_default, words};
 
 words!(Step {
     /// Alpha picks the flow.
@@ -19,17 +21,17 @@ words!(Step {
 });
 
 /// A call that the engine wants made.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Order {
     pub agent: AgentId,
     pub step: Step,
-    /// Index into the focus's stages; `None` before the first.
-    pub stage: Option<usize>,
+    /// `None` before the first stage.
+    pub stage: Option<StageId>,
     pub round: u32,
-    /// How many versions of alpha's work existed when the call began.
-    pub version: usize,
+    /// The latest version of alpha's work when the call began.
+    pub version: VersionId,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub task: Option<usize>,
+    pub task: Option<TaskId>,
     /// What the reply must answer or rule on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub findings: Vec<FindingId>,
@@ -47,21 +49,6 @@ impl Order {
     /// A peer passes judgement on alpha's work.
     pub fn judges(&self) -> bool {
         !self.agent.is_alpha() && matches!(self.step, Step::Review | Step::Final)
-    }
-
-    /// Whether the reply has what the program needs from this step.
-    pub fn satisfied_by(&self, block: Option<&Block>) -> bool {
-        match (self.step, block) {
-            (Step::Draft | Step::Split | Step::Crux | Step::Repair, _) => true,
-            (Step::Revise, None) => self.findings.is_empty(),
-            (_, None) => false,
-            (_, Some(block)) if self.judges() => block.findings.is_some() || block.unreviewed.is_some(),
-            (Step::Revise, Some(block)) => {
-                self.findings.is_empty() || block.answers.is_some() || block.halts()
-            }
-            (Step::Route, Some(block)) => !block.flow.is_empty(),
-            (_, Some(block)) => block.outcome.is_some(),
-        }
     }
 }
 
@@ -122,7 +109,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: FailureKind, detail: impl Into<String>) -> Self {
-        Self { kind, detail: detail.into(), resets_at: None }
+        Self {
+            kind,
+            detail: detail.into(),
+            resets_at: None,
+        }
     }
 
     /// The agent had no fair chance, so its turn is not used up.
@@ -147,17 +138,25 @@ pub enum CallResult {
     Failed(Failure),
 }
 
+/// How far a reply counts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Judgement {
+    Valid,
+    /// It can object, but can neither approve nor close a finding.
+    Partial,
+    /// Its prose and its findings are kept, and it approves nothing.
+    Invalid(String),
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum CallState {
     Running,
     Held,
+    /// It has replied, and is not judged until the reply has been repaired.
     NeedsRepair,
     Repairing,
-    Valid,
-    /// It could object, but not approve.
-    Partial,
-    /// The prose is kept; it counts for nothing.
-    Invalid(String),
+    Judged(Judgement),
     Failed(Failure),
 }
 
@@ -173,20 +172,58 @@ pub struct Call {
     pub usage: Usage,
     pub state: CallState,
     pub reply: Reply,
+    /// Where a peer's review stands. `None` if it is no word on the work.
+    pub stance: Option<Stance>,
     /// The version of its author's work that this reply is.
-    pub produced: Option<usize>,
+    pub produced: Option<VersionId>,
     /// Findings that it stated again.
     pub repeats: Vec<FindingId>,
 }
 
 impl Call {
+    pub(super) fn started(id: CallId, order: Order, sent: Sent, at: Time, seq: usize) -> Self {
+        Self {
+            id,
+            order,
+            sent,
+            started: at,
+            seq,
+            ended: None,
+            usage: Usage::default(),
+            state: CallState::Running,
+            reply: Reply::default(),
+            stance: None,
+            produced: None,
+            repeats: vec![],
+        }
+    }
+
     pub fn block(&self) -> Option<&Block> {
         self.reply.block.as_ref()
     }
 
     /// The reply was heard, in full or in part.
     pub fn counts(&self) -> bool {
-        matches!(self.state, CallState::Valid | CallState::Partial)
+        self.is_valid() || self.is_partial()
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.state == CallState::Held
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.state == CallState::Judged(Judgement::Valid)
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.state == CallState::Judged(Judgement::Partial)
+    }
+
+    pub fn why_invalid(&self) -> Option<&str> {
+        match &self.state {
+            CallState::Judged(Judgement::Invalid(why)) => Some(why),
+            _ => None,
+        }
     }
 
     pub fn failure(&self) -> Option<&Failure> {

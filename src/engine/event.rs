@@ -1,82 +1,29 @@
-//! Everything that can happen to a focus. These types are the format of `events.jsonl`: add to them, and never
-//! rename or drop a part.
+//! Everything that can happen to a focus, the engine's own decisions included. These types are the format of
+//! `events.jsonl`: add to them, and never rename or drop a part.
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    AgentId, CallId, CallResult, Check, Checkpoint, Decision, Ending, FindingId, Order, Out, Outcome, Phase,
-    Ran, Reply, Sent, Settings, StageKind, Synthesis, Time, Usage, is_default, words,
-};
-
-/// What is fixed when a focus is opened.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Brief {
-    /// The focus's folder.
-    pub name: String,
-    /// Names the job in the per-user state, wherever the project moves.
-    pub uid: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub review: Option<OwnChange>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub worktree: Option<Worktree>,
-}
-
-/// `paircode review`: the work under review is the user's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct OwnChange {
-    /// The commit to compare with; `None` in a repository with no commits.
-    pub base: Option<String>,
-    pub fix: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Worktree {
-    pub path: std::path::PathBuf,
-    pub branch: String,
-}
-
-/// A file that the user gave as background. A copy is in the focus's `context/` folder.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attachment {
-    pub name: String,
-    pub file: String,
-    /// A host's summary of the conversation, which is cut last.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub brief: bool,
-}
-
-/// A reason not to go on that is no gate, and that ends by itself once it is mended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Hold {
-    /// Behind the named focus, which edits the same tree.
-    Queue(String),
-    Problem(String),
-    /// The settings were loosened while alpha could write to them, and the human has not said that they did it.
-    Unconfirmed,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Wait {
-    pub why: String,
-    /// `None` when it waits for `paircode resume`.
-    pub until: Option<Time>,
-}
-
-words!(Limit { Deadline = "deadline", Budget = "budget" });
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum End {
-    Done,
-    Stopped(String),
-    Failed(String),
-}
+use super::approval::{Approval, Shortfall};
+use super::availability::{Availability, Out};
+use super::brief::{Attachment, Brief};
+use super::call::{CallResult, Judgement, Order, Sent, Usage};
+use super::check::{Check, Ran};
+use super::ids::{AgentId, CallId, CommitId, FindingId, TaskId, VersionId};
+use super::ledger::{CruxEdit, Decision, FindingChange, Synthesis};
+use super::lifecycle::{Caveat, End, GateFile, Hold, Limit, SettingsDoubt, Trouble, Wait};
+use super::machine::Machine;
+use super::reply::{Block, Reply, Stance};
+use super::settings::{Settings, StageKind};
+use super::stage::{Ending, Origin, Outcome, Phase, Progress};
+use super::tree::Checkpoint;
+use super::words::is_default;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
+    // What the job is given.
     Opened {
         brief: Brief,
         settings: Box<Settings>,
@@ -93,10 +40,32 @@ pub enum Event {
     Configured {
         settings: Box<Settings>,
     },
+    /// The topic or the notes were edited.
+    Rebriefed,
+    /// The flow was edited, and replaces what `--continue` had asked for.
+    FlowReset,
+    DeadlineDropped,
+    MachineSeen {
+        machine: Machine,
+    },
+    /// Hashes of the settings by which git starts a program. No other is obeyed from here on.
+    GitPinned {
+        commands: BTreeSet<String>,
+    },
     Noted {
         text: String,
     },
 
+    // What alpha could have written.
+    /// From here on, code of alpha's can write to `.paircode/`.
+    Exposed,
+    /// It no longer can, and what it left there has been looked at.
+    Secured,
+    SettingsDoubted {
+        doubt: Option<SettingsDoubt>,
+    },
+
+    // What holds the job, and what lets it go.
     Steered {
         text: String,
     },
@@ -104,19 +73,43 @@ pub enum Event {
     GateSeen {
         path: String,
         text: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        doubted: bool,
+    },
+    /// The human is about to write this text to this gate.
+    GateAnnounced {
+        path: String,
+        text: String,
+    },
+    GateConfirmed {
+        path: String,
+    },
+    /// The text of a gate that alpha could have written, and that nobody confirmed.
+    GateTextWithheld {
+        path: String,
+        text: String,
     },
     GateLifted {
         path: String,
     },
-    /// The program wrote this gate itself, and will not again.
+    /// The program asks for this gate, and will not again at this place.
     GateAsked {
         name: String,
         why: String,
+    },
+    GateOrdered {
+        gate: GateFile,
+    },
+    GateWritten {
+        path: String,
     },
     Held {
         hold: Hold,
     },
     Released,
+    Troubled {
+        trouble: Option<Trouble>,
+    },
     Waiting {
         wait: Option<Wait>,
     },
@@ -127,13 +120,21 @@ pub enum Event {
     /// These stages are to run next, in place of what was left of the flow.
     Continued {
         stages: Vec<StageKind>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        retry: bool,
     },
     StopAsked,
     SealAsked,
     WindingUp {
         limit: Limit,
     },
+    Ended {
+        end: End,
+        #[serde(default, skip_serializing_if = "is_default")]
+        caveats: Vec<Caveat>,
+    },
 
+    // Stages and rounds.
     Routed {
         flow: Vec<StageKind>,
     },
@@ -152,17 +153,40 @@ pub enum Event {
     RoundClosed {
         quiet: bool,
     },
-    LegEnded {
+    /// The count of quiet rounds begins again.
+    QuietBroken,
+    ProgressMeasured {
+        progress: Progress,
+    },
+    SentBackEmpty,
+    #[serde(rename = "leg_ended")]
+    SeriesEnded {
         ending: Ending,
     },
+    SeriesStarted {
+        task: Option<TaskId>,
+        from_version: VersionId,
+    },
+    /// The stage's last series has ended.
+    RoundsOver {
+        ending: Ending,
+    },
+    /// A final raised a new objection.
     Reopened,
+    /// The tree moved after the rounds had converged.
+    Restarted,
+    VerdictGiven {
+        call: CallId,
+    },
     StageEnded {
         outcome: Outcome,
-    },
-    Ended {
-        end: End,
+        #[serde(default, skip_serializing_if = "is_default")]
+        approval: Option<Approval>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        shortfall: Option<Shortfall>,
     },
 
+    // Calls.
     CallStarted {
         call: CallId,
         order: Order,
@@ -173,12 +197,37 @@ pub enum Event {
         result: CallResult,
         usage: Usage,
     },
-    RepairSkipped {
+    /// A fork's call failed, and this is how far its sandbox had come.
+    ForkKept {
         call: CallId,
+        commit: CommitId,
     },
     /// A draft whose text could not be found again is `None`.
     DraftsOpened {
         drafts: Vec<(CallId, Option<Reply>)>,
+    },
+    RepairSkipped {
+        call: CallId,
+    },
+    /// The block that stands for this call after its repair.
+    Repaired {
+        call: CallId,
+        block: Option<Box<Block>>,
+    },
+    Judged {
+        call: CallId,
+        judgement: Judgement,
+        #[serde(default, skip_serializing_if = "is_default")]
+        stance: Option<Stance>,
+    },
+    /// The call holds this version of a peer's own draft.
+    PeerDrafted {
+        call: CallId,
+        version: VersionId,
+    },
+    AvailabilityChanged {
+        agent: AgentId,
+        availability: Availability,
     },
     SatOut {
         agent: AgentId,
@@ -187,13 +236,24 @@ pub enum Event {
     Rejoined {
         agent: AgentId,
     },
-    Inherited {
-        finding: FindingId,
-        heir: AgentId,
-    },
 
+    // Versions and the tree.
+    VersionAdded {
+        origin: Origin,
+    },
+    /// Of the latest version, or the base if there is none.
     Checkpointed {
         checkpoint: Checkpoint,
+    },
+    /// The tree was looked at, and gave no cause for a new version.
+    TreeSeen {
+        head: Option<CommitId>,
+        branch: Option<String>,
+    },
+    HarmTold,
+    /// These files changed after `execute` had ended.
+    TreeMovedLater {
+        files: Vec<String>,
     },
     CheckStarted {
         check: Check,
@@ -203,15 +263,37 @@ pub enum Event {
         check: Check,
         ran: Option<Ran>,
     },
+    /// The latest version holds what the one before did, so that one's pass stands.
+    VerifyKept,
+    /// Verify is another command now.
+    VerifyOutdated,
+    VerifyRewrites {
+        files: Vec<String>,
+    },
 
+    // Findings.
+    Finding {
+        finding: FindingId,
+        change: FindingChange,
+    },
+    Inherited {
+        finding: FindingId,
+        heir: AgentId,
+    },
     CruxDrawn {
         finding: FindingId,
         synthesis: Synthesis,
+    },
+    CruxEdited {
+        finding: FindingId,
+        edit: Option<CruxEdit>,
     },
     CruxClarified {
         finding: FindingId,
         text: String,
     },
+    /// The human stopped the calls that a clarification had begun after the job's end.
+    ClarifyingStopped,
     CruxDecided {
         finding: FindingId,
         decision: Decision,

@@ -2,48 +2,31 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    AgentId, Attachment, Block, Brief, Call, CallId, CallState, Check, Choices, End, Fate, Finding, Hold,
-    Ledger, Limit, Mode, Outcome, Patch, Settings, Stage, StageKind, Standing, Step, Time, Wait, words,
+use super::availability::{Availability, Out};
+use super::brief::{Attachment, Brief, OwnChange};
+use super::call::{Call, CallState, Step};
+use super::check::{Light, RunningCheck};
+use super::ids::{AgentId, CallId, CheckId, FindingId, StageId, Time, TreeId, VersionId};
+use super::ledger::{Crux, Fate, Finding, Ledger, Moment};
+use super::lifecycle::{
+    Caveat, End, Gap, Gate, GateFile, Hold, Limit, SettingsDoubt, State, Steering, Trouble, Wait,
 };
+use super::machine::Machine;
+use super::reply::{Block, Patch};
+use super::settings::{Choices, Mode, Settings, StageKind};
+use super::stage::{Outcome, Phase, Stage};
+use super::tree::Checkpoint;
 
-words!(State {
-    Queued = "queued",
-    Running = "running",
-    Paused = "paused",
-    Waiting = "waiting",
-    Done = "done",
-    Stopped = "stopped",
-    Failed = "failed",
-});
-
-impl State {
-    /// The job has not ended.
-    pub fn is_live(self) -> bool {
-        !matches!(self, State::Done | State::Stopped | State::Failed)
-    }
-}
-
-/// Words from the human for every later prompt.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Steering {
-    /// The gate file that it is read from, while that gate stands.
-    pub gate: Option<String>,
-    pub text: String,
-}
-
-/// A stretch of time in which the job did not run.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Gap {
-    pub state: State,
-    pub from: Time,
-    pub to: Option<Time>,
-}
-
+/// One topic and its job. It changes only through [`Focus::apply`]; the module's doc says how to drive it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Focus {
     pub brief: Brief,
     pub settings: Settings,
+    /// How often the settings or the machine have changed.
+    pub revision: u32,
+    pub machine: Machine,
+    /// `None` until the repository's settings have been looked at.
+    pub git_commands: Option<BTreeSet<String>>,
     pub attachments: Vec<Attachment>,
     pub opened: Time,
     /// The time and the count of the events so far.
@@ -55,29 +38,55 @@ pub struct Focus {
     /// What `--continue` asked for and has not begun.
     pub queue: Option<Vec<StageKind>>,
     /// The first stage since the last `--continue`.
-    pub pass_from: usize,
+    pub pass_from: StageId,
     pub stages: Vec<Stage>,
     pub ledger: Ledger,
     pub calls: Vec<Call>,
     /// Calls that are running, or that wait for their repair.
     pub unsettled: BTreeSet<CallId>,
-    pub check: Option<Check>,
-    pub checks_run: usize,
-    pub standings: BTreeMap<AgentId, Standing>,
+    pub check: Option<RunningCheck>,
+    pub last_check: CheckId,
+    /// The last look at the tree, unless anything has happened since that could have changed it.
+    pub tree_seen: Option<TreeSeen>,
+    /// Files that changed after `execute` had ended.
+    pub moved_later: Option<Vec<String>>,
+    pub availabilities: BTreeMap<AgentId, Availability>,
     /// Every time that an agent was out.
-    pub absences: Vec<(AgentId, super::Out)>,
+    pub absences: Vec<(AgentId, Out)>,
     pub cost_usd: Option<f64>,
 
+    /// Code of alpha's could have written to `.paircode/` since that was last looked at.
+    pub exposed: bool,
+    pub settings_doubt: Option<SettingsDoubt>,
     pub steering: Vec<Steering>,
-    pub gates: BTreeMap<String, String>,
+    /// Gates' texts that no agent got, because alpha could have written them.
+    pub withheld: Vec<String>,
+    /// These three are by the gate's path in the project.
+    pub gates: BTreeMap<String, Gate>,
+    pub gates_announced: BTreeMap<String, String>,
+    pub gates_to_write: BTreeMap<String, GateFile>,
+    /// By file name.
     pub gates_asked: BTreeSet<String>,
+
     pub hold: Option<Hold>,
     pub wait: Option<Wait>,
+    pub trouble: Option<Trouble>,
+    /// Troubles since a call last started.
+    pub troubles: u32,
     pub gaps: Vec<Gap>,
     pub stopping: bool,
     pub sealing: bool,
     pub winding: Option<Limit>,
     pub end: Option<End>,
+    pub caveats: Vec<Caveat>,
+    /// The human has clarified a crux since the job last ended.
+    pub clarifying: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TreeSeen {
+    pub at: Time,
+    pub tree: TreeId,
 }
 
 impl Focus {
@@ -85,32 +94,46 @@ impl Focus {
         Self {
             brief,
             settings,
+            revision: 0,
+            machine: Machine::default(),
+            git_commands: None,
             attachments: vec![],
             opened: at,
             updated: at,
             seq: 1,
             routed: None,
             queue: None,
-            pass_from: 0,
+            pass_from: StageId(0),
             stages: vec![],
             ledger: Ledger::default(),
             calls: vec![],
             unsettled: BTreeSet::new(),
             check: None,
-            checks_run: 0,
-            standings: BTreeMap::new(),
+            last_check: CheckId(0),
+            tree_seen: None,
+            moved_later: None,
+            availabilities: BTreeMap::new(),
             absences: vec![],
             cost_usd: None,
+            exposed: false,
+            settings_doubt: None,
             steering: vec![],
+            withheld: vec![],
             gates: BTreeMap::new(),
+            gates_announced: BTreeMap::new(),
+            gates_to_write: BTreeMap::new(),
             gates_asked: BTreeSet::new(),
             hold: None,
             wait: None,
+            trouble: None,
+            troubles: 0,
             gaps: vec![],
             stopping: false,
             sealing: false,
             winding: None,
             end: None,
+            caveats: vec![],
+            clarifying: false,
         }
     }
 
@@ -120,6 +143,11 @@ impl Focus {
 
     pub fn topic(&self) -> &str {
         self.choices().topic.as_deref().unwrap_or(&self.brief.name)
+    }
+
+    /// The focus's folder as gates' paths begin with it.
+    pub(super) fn folder(&self) -> String {
+        format!(".paircode/{}/", self.brief.name)
     }
 
     pub fn state(&self) -> State {
@@ -140,17 +168,35 @@ impl Focus {
         self.end.is_none() && self.wait.as_ref().is_some_and(|wait| wait.until.is_none())
     }
 
-    /// The job is done, and every stage since the last `--continue` was agreed.
+    /// Nothing happens until the human gives an order.
+    pub fn stands_still(&self) -> bool {
+        self.end.is_some() || self.parked()
+    }
+
+    /// The job is done, every stage since the last `--continue` has its approval, and nothing is left for the human.
     pub fn agreed(&self) -> bool {
-        let stages = self.stages.get(self.pass_from..).unwrap_or_default();
         self.end == Some(End::Done)
-            && stages.iter().all(|stage| stage.outcome == Some(Outcome::Agreed))
+            && self.caveats.is_empty()
+            && self.pass().iter().all(|stage| stage.approval.is_some())
             && self.ledger.with_fate(Fate::Disputed).next().is_none()
+    }
+
+    /// The stages since the last `--continue`.
+    pub fn pass(&self) -> &[Stage] {
+        self.stages.get(self.pass_from.0..).unwrap_or_default()
     }
 
     /// The stage under way.
     pub fn stage(&self) -> Option<&Stage> {
         self.stages.last().filter(|stage| stage.outcome.is_none())
+    }
+
+    pub fn stage_at(&self, id: StageId) -> Option<&Stage> {
+        self.stages.get(id.0)
+    }
+
+    pub fn stages_before(&self, stage: &Stage) -> &[Stage] {
+        self.stages.get(..stage.id.0).unwrap_or_default()
     }
 
     /// The stages that have not begun, or `None` while alpha has yet to pick them.
@@ -159,7 +205,11 @@ impl Focus {
             return Some(queue.clone());
         }
         let chosen = self.choices().flow();
-        let mut flow = if chosen.is_empty() { self.routed.clone()? } else { chosen.to_vec() };
+        let mut flow = if chosen.is_empty() {
+            self.routed.clone()?
+        } else {
+            chosen.to_vec()
+        };
         for stage in &self.stages {
             if let Some(index) = flow.iter().position(|kind| *kind == stage.kind) {
                 flow.remove(index);
@@ -168,17 +218,23 @@ impl Focus {
         Some(flow)
     }
 
-    /// Whether the job will still edit the user's own working tree.
+    /// Whether the job will still edit the user's own working tree, or vouch for what it left there.
     pub fn needs_tree(&self) -> bool {
-        let ahead = self.remaining().unwrap_or_default().contains(&StageKind::Execute);
-        self.end.is_none()
-            && self.brief.worktree.is_none()
-            && (ahead || self.stage().is_some_and(Stage::executes))
+        let builds_later = self
+            .remaining()
+            .unwrap_or_default()
+            .contains(&StageKind::Execute);
+        let has_built = self.pass().iter().any(Stage::executes);
+        self.end.is_none() && self.brief.worktree.is_none() && (builds_later || has_built)
     }
 
     /// The user's own change, while the stage under way is the review of it.
-    pub fn own_change(&self) -> Option<&super::OwnChange> {
-        self.brief.review.as_ref().filter(|_| self.stages.len() == 1)
+    pub fn own_change(&self) -> Option<&OwnChange> {
+        if self.stages.len() == 1 {
+            self.brief.review.as_ref()
+        } else {
+            None
+        }
     }
 
     /// `paircode review` without `--fix`: alpha takes no part.
@@ -186,90 +242,215 @@ impl Focus {
         self.own_change().is_some_and(|change| !change.fix)
     }
 
-    pub fn standing(&self, agent: &AgentId) -> Standing {
-        self.standings.get(agent).cloned().unwrap_or_default()
+    pub fn availability(&self, agent: &AgentId) -> Availability {
+        self.availabilities.get(agent).cloned().unwrap_or_default()
     }
 
     pub fn available(&self, agent: &AgentId) -> bool {
-        self.settings.roster.get(agent).is_some() && self.standings.get(agent).is_none_or(Standing::available)
+        self.settings.roster.get(agent).is_some()
+            && self
+                .availabilities
+                .get(agent)
+                .is_none_or(Availability::can_be_called)
     }
 
     /// Alpha, or its fallback while alpha is out.
     pub fn acting_alpha(&self) -> Option<&AgentId> {
-        self.settings.roster.all().map(|agent| &agent.id).find(|id| id.is_alpha() && self.available(id))
+        self.settings
+            .roster
+            .alphas()
+            .map(|agent| &agent.id)
+            .find(|id| self.available(id))
     }
 
     pub fn peers(&self) -> impl Iterator<Item = &AgentId> {
         self.settings.roster.peers.iter().map(|peer| &peer.id)
     }
 
+    pub fn call(&self, id: CallId) -> Option<&Call> {
+        self.calls.get(id.0)
+    }
+
+    pub fn next_call(&self) -> CallId {
+        CallId(self.calls.len())
+    }
+
+    pub fn calls_from(&self, first: CallId) -> &[Call] {
+        self.calls.get(first.0..).unwrap_or_default()
+    }
+
+    pub fn unsettled_calls(&self) -> impl Iterator<Item = &Call> {
+        self.unsettled.iter().filter_map(|id| self.call(*id))
+    }
+
     pub fn running(&self) -> impl Iterator<Item = &Call> {
-        self.unsettled
-            .iter()
-            .filter_map(|id| self.calls.get(*id))
+        self.unsettled_calls()
             .filter(|call| call.state == CallState::Running)
     }
 
-    pub fn stage_calls(&self, index: usize) -> &[Call] {
-        let start = |index: usize| self.stages.get(index).map_or(self.calls.len(), |stage| stage.first_call);
-        self.calls.get(start(index)..start(index + 1)).unwrap_or_default()
+    pub fn stage_calls(&self, stage: &Stage) -> &[Call] {
+        let end = self
+            .stages
+            .get(stage.id.0 + 1)
+            .map_or(self.next_call(), |next| next.first_call);
+        self.calls
+            .get(stage.first_call.0..end.0)
+            .unwrap_or_default()
     }
 
     /// Open findings that the stage under way can settle.
     pub fn live(&self) -> impl Iterator<Item = &Finding> {
         let executes = self.stage().is_some_and(Stage::executes);
-        self.ledger.with_fate(Fate::Open).filter(move |finding| executes || !finding.about_code)
+        self.ledger
+            .with_fate(Fate::Open)
+            .filter(move |finding| executes || !finding.about_code)
     }
 
     /// Valid and complete reviews of the whole of one version, oldest first.
-    pub fn reviews_of(&self, stage: usize, version: usize) -> impl Iterator<Item = &Call> {
+    pub fn reviews_of<'a>(
+        &'a self,
+        stage: &Stage,
+        version: VersionId,
+    ) -> impl Iterator<Item = &'a Call> + use<'a> {
         self.stage_calls(stage).iter().filter(move |call| {
             call.order.judges()
-                && call.state == CallState::Valid
+                && call.is_valid()
                 && call.order.version == version
                 && call.order.task.is_none()
         })
     }
 
+    pub fn is_reviewed(&self, stage: &Stage, version: VersionId) -> bool {
+        self.reviews_of(stage, version).next().is_some()
+    }
+
     /// The version that stands as a stage's result: the last one that was reviewed, if any was. Code is always
     /// as alpha left it.
-    pub fn final_version(&self, index: usize) -> usize {
-        let Some(stage) = self.stages.get(index) else { return 0 };
-        let reviewed = (1..=stage.versions.len())
-            .rev()
-            .find(|version| self.reviews_of(index, *version).next().is_some());
-        reviewed
-            .filter(|_| !stage.executes() && stage.outcome != Some(Outcome::Sealed))
-            .unwrap_or(stage.versions.len())
+    pub fn final_version(&self, stage: &Stage) -> VersionId {
+        if stage.executes() || stage.outcome == Some(Outcome::Sealed) {
+            return stage.latest();
+        }
+        stage
+            .version_ids()
+            .rfind(|version| self.is_reviewed(stage, *version))
+            .unwrap_or(stage.latest())
     }
 
     pub fn verdict(&self, stage: &Stage) -> Option<&Block> {
-        self.calls.get(stage.verdict?)?.block()
+        self.call(stage.verdict?)?.block()
     }
 
     /// The command that tests the project: the user's, else the first that was detected in this stage.
     pub fn verify_command<'a>(&'a self, stage: &'a Stage) -> Option<&'a str> {
         match self.choices().verify.as_deref() {
-            Some(command) => Some(command).filter(|command| !command.is_empty()),
+            Some("") => None,
+            Some(command) => Some(command),
             // A guess that cannot even be run on the base was a wrong guess.
-            None if stage.base_verify.as_ref().is_some_and(|ran| ran.light == super::Light::NotRun) => None,
-            None => {
-                (0..=stage.versions.len()).find_map(|version| stage.checkpoint(version)?.detected.as_deref())
+            None if stage
+                .base_verify
+                .as_ref()
+                .is_some_and(|ran| ran.light == Light::NotRun) =>
+            {
+                None
             }
+            None => stage
+                .checkpoints()
+                .find_map(|checkpoint| checkpoint.detected.as_deref()),
         }
     }
 
+    /// What the whole change is compared with. Code that an earlier pass left without approval is part of it.
+    pub fn review_base<'a>(&'a self, stage: &'a Stage) -> Option<&'a Checkpoint> {
+        let earlier_builds = self
+            .stages_before(stage)
+            .iter()
+            .rev()
+            .filter(|earlier| earlier.base.is_some());
+        let first_unapproved = earlier_builds
+            .take_while(|earlier| earlier.approval.is_none())
+            .last();
+        first_unapproved.unwrap_or(stage).base.as_ref()
+    }
+
     /// The latest state of a full-fork peer's own solution in a stage.
-    pub fn fork(&self, stage: usize, peer: &AgentId) -> Option<&Patch> {
-        self.settings.roster.get(peer).filter(|agent| agent.options.mode == Mode::FullFork)?;
-        let calls = self.stage_calls(stage).iter().rev();
-        calls.filter(|call| call.order.agent == *peer).find_map(|call| call.reply.patch.as_ref())
+    pub fn fork(&self, stage: &Stage, peer: &AgentId) -> Option<&Patch> {
+        if self.settings.roster.get(peer)?.options.mode != Mode::FullFork {
+            return None;
+        }
+        let own_calls = self
+            .stage_calls(stage)
+            .iter()
+            .filter(|call| call.order.agent == *peer);
+        own_calls.rev().find_map(|call| call.reply.patch.as_ref())
     }
 
     /// A peer's own work in a stage: its cold draft, or its latest revision of it.
-    pub fn draft_of(&self, stage: usize, peer: &AgentId) -> Option<&str> {
-        let mut calls = self.stage_calls(stage).iter().rev();
-        let call = calls.find(|call| call.order.agent == *peer && call.produced.is_some())?;
-        if call.order.step == Step::Draft { Some(&call.reply.prose) } else { Some(&call.block()?.draft) }
+    pub fn draft_of(&self, stage: &Stage, peer: &AgentId) -> Option<&str> {
+        let mut calls = self.stage_calls(stage).iter();
+        let call = calls.rfind(|call| call.order.agent == *peer && call.produced.is_some())?;
+        if call.order.step == Step::Draft {
+            Some(&call.reply.prose)
+        } else {
+            Some(&call.block()?.draft)
+        }
+    }
+
+    /// The calls that both sides have made in the current round of a crux.
+    pub fn crux_calls<'a>(
+        &'a self,
+        finding: &'a Finding,
+    ) -> impl DoubleEndedIterator<Item = &'a Call> {
+        let from = finding
+            .crux
+            .as_ref()
+            .map_or(self.next_call(), |crux| crux.from);
+        let calls = self.calls_from(from).iter();
+        calls.filter(|call| call.order.step == Step::Crux && call.order.findings == [finding.id])
+    }
+
+    /// The undecided cruxes whose files alpha could have edited.
+    pub fn doubted_cruxes(&self) -> impl Iterator<Item = FindingId> {
+        let is_doubted = |crux: &Crux| crux.edit.as_ref().is_some_and(|edit| edit.doubted);
+        let disputed = self.ledger.with_fate(Fate::Disputed);
+        disputed
+            .filter(move |finding| finding.crux.as_ref().is_some_and(is_doubted))
+            .map(|finding| finding.id)
+    }
+
+    /// No call is left to begin that could change the work or object to it.
+    pub fn is_past_steering(&self) -> bool {
+        let in_last_stage = self
+            .remaining()
+            .is_some_and(|remaining| remaining.is_empty());
+        in_last_stage
+            && self
+                .stage()
+                .is_none_or(|stage| stage.phase == Phase::Verdict)
+    }
+
+    pub(super) fn moment(&self) -> Moment {
+        let stage = self.stages.last();
+        Moment {
+            at: self.updated,
+            seq: self.seq,
+            stage: stage.map_or(StageId(0), |stage| stage.id),
+            round: stage.map_or(0, |stage| stage.round),
+            version: stage.map_or(VersionId::BASE, Stage::latest),
+        }
+    }
+
+    /// Changes whenever the work or the ledger does.
+    pub(super) fn progress_mark(&self, stage: &Stage) -> String {
+        let mut state = String::new();
+        if let Some(work) = stage.work() {
+            state += work
+                .checkpoint
+                .as_ref()
+                .map_or(&work.text, |checkpoint| &checkpoint.tree.0);
+        }
+        for finding in self.ledger.iter() {
+            state += &format!("\n{} {}", finding.fate, finding.contested);
+        }
+        crate::text::sha256(state)[..16].into()
     }
 }

@@ -1,4 +1,4 @@
-//! Names that are checked once and safe ever after.
+//! A type for each kind of id, so that none can be passed for another.
 
 use std::fmt;
 
@@ -6,51 +6,102 @@ use serde::{Deserialize, Serialize};
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 
-/// A call's place in its focus, from 0.
-pub type CallId = usize;
+macro_rules! position_id {
+    ($(#[$about:meta])* $name:ident) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(pub usize);
+    };
+}
 
-/// An enum whose variants each have one fixed word, the same in files, flags, JSON and output.
-macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-        pub enum $name { $($(#[$about])* #[serde(rename = $word)] $variant),+ }
+position_id!(
+    /// A call's place in its focus, from 0.
+    CallId
+);
+position_id!(
+    /// A stage's place in its focus, from 0.
+    StageId
+);
+position_id!(
+    /// A task's place in its stage, from 0.
+    TaskId
+);
+position_id!(
+    /// A version of alpha's work in one stage, from 1.
+    VersionId
+);
+position_id!(
+    /// One run of a command by the program itself, from 1.
+    CheckId
+);
 
-        impl $crate::engine::Word for $name {
-            const ALL: &'static [Self] = &[$(Self::$variant),+];
-            fn word(self) -> &'static str {
-                match self { $(Self::$variant => $word),+ }
-            }
-        }
+impl CallId {
+    /// As people count it.
+    pub fn number(self) -> usize {
+        self.0 + 1
+    }
+}
 
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad($crate::engine::Word::word(*self))
+impl TaskId {
+    /// As people count it.
+    pub fn number(self) -> usize {
+        self.0 + 1
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+impl VersionId {
+    /// What there was before alpha began.
+    pub const BASE: Self = Self(0);
+    pub const FIRST: Self = Self(1);
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    pub fn previous(self) -> Self {
+        Self(self.0.saturating_sub(1))
+    }
+}
+
+impl fmt::Display for VersionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+macro_rules! git_id {
+    ($(#[$about:meta])* $name:ident) => {
+        $(#[$about])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(pub String);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
             }
         }
     };
 }
-pub(crate) use words;
 
-pub trait Word: Copy + 'static {
-    const ALL: &'static [Self];
+git_id!(
+    /// A git commit. It may come from a log, so `workspace` checks it before git sees it.
+    CommitId
+);
+git_id!(
+    /// A git tree. Two checkpoints with the same one hold the same files.
+    TreeId
+);
 
-    fn word(self) -> &'static str;
-
-    /// Reads a word in any letter case, with any of `-`, `_` and space between its parts.
-    fn read(text: &str) -> Option<Self> {
-        let text = letters(text);
-        Self::ALL.iter().copied().find(|known| letters(known.word()) == text)
+impl CommitId {
+    pub fn short(&self) -> &str {
+        crate::text::head(&self.0, 12)
     }
-
-    fn words() -> Vec<&'static str> {
-        Self::ALL.iter().map(|known| known.word()).collect()
-    }
-}
-
-/// What is left of a name when case, spacing and punctuation do not count.
-pub fn letters(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// An agent's id. It is safe as a file name and as part of a git ref.
@@ -112,11 +163,14 @@ impl std::str::FromStr for FindingId {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let number = text.trim().trim_start_matches(['F', 'f', '#', '-', ' ']).parse().ok();
-        number
-            .filter(|n| *n > 0)
-            .map(Self)
-            .ok_or_else(|| format!("{text:?} is not a finding's id, such as F7"))
+        match text
+            .trim()
+            .trim_start_matches(['F', 'f', '#', '-', ' '])
+            .parse()
+        {
+            Ok(number) if number > 0 => Ok(Self(number)),
+            _ => Err(format!("{text:?} is not a finding's id, such as F7")),
+        }
     }
 }
 
@@ -138,9 +192,4 @@ impl fmt::Display for FindingId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "F{}", self.0)
     }
-}
-
-/// For `skip_serializing_if`: the log leaves out what a reader would assume.
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -1,42 +1,70 @@
-//! The rules of a job, as a state machine.
+//! The rules of a job, as a state machine. Nothing here reads a file or a clock: time is an argument, so a whole
+//! night can be simulated in a millisecond.
 //!
-//! [`Focus::apply`] folds one [`Event`] into the state and [`next`] says what to do now. Nothing here reads a
-//! file or a clock: time is an argument, so a whole night can be simulated in a millisecond.
+//! - [`Focus::handle`] decides. It takes an [`Input`] and returns events, or refuses.
+//! - [`Focus::apply`] records one [`Event`]. It decides nothing.
+//! - [`Focus::poll`] lists the [`Op`]s that should be running.
 //!
-//! The driver's side of the bargain: carry out the actions, report each as an event, and ask again after
-//! every event. An action that was not carried out is simply offered again.
+//! What the driver must guarantee:
+//!
+//! 1. The events of one `handle` are applied in order, and are stored all or not at all.
+//! 2. After each input it observes the files, and feeds [`Input::Tick`] until that decides nothing.
+//! 3. It then runs what `poll` lists, and ends what `poll` no longer lists. Whatever [`Focus::in_flight`] lists has
+//!    been promised a result, also when it is ended or when an earlier driver started it.
+//! 4. No op that [`Focus::in_flight`] lists begins before the event that started it is durable.
 
+mod access;
 mod apply;
+mod approval;
+mod availability;
+mod brief;
 mod call;
-mod crux;
+mod check;
+mod command;
+mod continuation;
+mod decide;
 mod event;
+mod evidence;
 mod focus;
+pub mod format_1;
+mod guard;
+mod handle;
 mod ids;
+mod input;
 mod ledger;
-mod next;
-mod onward;
-mod outcome;
+mod lifecycle;
+mod machine;
+mod op;
+mod poll;
+mod proof;
+mod protocol;
+mod replies;
 mod reply;
-mod rounds;
 mod settings;
-mod settle;
 mod stage;
-mod standing;
 #[cfg(test)]
 mod tests;
-mod work;
+mod tree;
+mod versions;
+mod words;
 
+pub use approval::Shortfall;
+pub use availability::*;
+pub use brief::*;
 pub use call::*;
-pub use crux::*;
+pub use check::*;
+pub use continuation::*;
 pub use event::*;
 pub use focus::*;
-pub(crate) use ids::words;
 pub use ids::*;
+pub use input::*;
 pub use ledger::*;
-pub use next::{Action, next};
-pub use onward::*;
+pub use lifecycle::*;
+pub use machine::*;
+pub use op::*;
+pub use proof::Loan;
 pub use reply::*;
 pub use settings::*;
 pub use stage::*;
-pub use standing::*;
-pub use work::*;
+pub use tree::*;
+pub use words::{Word, is_default, letters};

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CruxOutcome, FindingId, StageKind, is_default, words};
+use super::ids::{CommitId, FindingId};
+use super::settings::StageKind;
+use super::words::{is_default, letters, words};
 
 words!(Severity { Blocker = "blocker", Major = "major", Minor = "minor" });
 words!(RulingKind { Resolved = "resolved", Upheld = "upheld", Withdrawn = "withdrawn" });
@@ -11,6 +13,43 @@ words!(Position { Agree = "agree", Disagree = "disagree" });
 words!(
     /// What alpha says should happen after a stage.
     Advice { Proceed = "proceed", Blocked = "blocked", DoNotProceed = "do_not_proceed" });
+words!(
+    /// How far the two sides of a dispute have come together, from the furthest.
+    CruxOutcome {
+        AlreadyAligned = "already_aligned",
+        Converged = "converged",
+        PartialOverlap = "partial_overlap",
+        NeedsInput = "needs_input",
+        Irreconcilable = "irreconcilable",
+    }
+);
+words!(
+    /// Where a review stands on the work.
+    Stance {
+        Approve = "approve",
+        Object = "object",
+        Unclear = "unclear",
+        /// Well formed, with no objection and no verdict. It is neither a yes nor a no.
+        Silent = "silent",
+    }
+);
+
+/// Why a reply cannot be taken at its word.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unclear {
+    /// Some word of it is unknown. A repair may say what was meant.
+    Garbled(String),
+    /// It holds signs of an objection that could not be read. A repair may state that, but cannot approve.
+    MayObject(String),
+}
+
+impl Unclear {
+    pub fn why(&self) -> &str {
+        let (Self::Garbled(why) | Self::MayObject(why)) = self;
+        why
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,6 +74,8 @@ pub struct Block {
     #[serde(skip_serializing_if = "is_default")]
     pub unreviewed: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
+    pub unclear: Option<Unclear>,
+    #[serde(skip_serializing_if = "is_default")]
     pub checked: String,
     #[serde(skip_serializing_if = "is_default")]
     pub verdict: Option<Position>,
@@ -49,6 +90,9 @@ pub struct Block {
     pub summary: String,
     #[serde(skip_serializing_if = "is_default")]
     pub next_action: String,
+    /// Alpha's reason why `execute` needs no change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_change: String,
     #[serde(skip_serializing_if = "is_default")]
     pub tasks: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -66,6 +110,32 @@ impl Block {
     pub fn halts(&self) -> bool {
         matches!(self.outcome, Some(Advice::Blocked | Advice::DoNotProceed))
     }
+
+    pub fn objections(&self) -> &[Objection] {
+        self.findings.as_deref().unwrap_or_default()
+    }
+
+    /// It says no, or states a blocker or a major finding.
+    pub fn objects(&self) -> bool {
+        self.verdict == Some(Position::Disagree)
+            || self.objections().iter().any(Objection::is_serious)
+    }
+
+    /// What the block says by itself, before the ledger is consulted.
+    pub fn stance(&self) -> Stance {
+        if self.objects() {
+            Stance::Object
+        } else if self.unclear.is_some() {
+            Stance::Unclear
+        } else if self.verdict == Some(Position::Agree)
+            && self.findings.is_some()
+            && self.unreviewed.is_none()
+        {
+            Stance::Approve
+        } else {
+            Stance::Silent
+        }
+    }
 }
 
 /// A finding as a peer states it, before it has an id.
@@ -82,23 +152,45 @@ pub struct Objection {
     /// Files of the peer's sandbox that `repro` needs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub files: Vec<String>,
+    /// The earlier finding that the peer says this only repeats.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeats: Option<FindingId>,
 }
 
 impl Objection {
     pub fn new(severity: Severity, title: String, detail: String) -> Self {
-        Self { severity, title, detail, place: String::new(), repro: None, files: vec![] }
+        Self {
+            severity,
+            title,
+            detail,
+            place: String::new(),
+            repro: None,
+            files: vec![],
+            repeats: None,
+        }
+    }
+
+    pub fn is_serious(&self) -> bool {
+        self.severity != Severity::Minor
     }
 
     /// The title, as far as it tells one point from another.
     pub fn gist(&self) -> String {
-        Some(super::letters(&self.title))
-            .filter(|gist| !gist.is_empty())
-            .unwrap_or_else(|| self.title.clone())
+        let gist = letters(&self.title);
+        if gist.is_empty() {
+            self.title.clone()
+        } else {
+            gist
+        }
     }
 
     /// The file of `where`, without a line number.
     pub fn file(&self) -> &str {
-        self.place.split([':', '#']).next().unwrap_or_default().trim()
+        self.place
+            .split([':', '#'])
+            .next()
+            .unwrap_or_default()
+            .trim()
     }
 }
 
@@ -119,6 +211,6 @@ pub struct Answer {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Patch {
     /// The whole sandbox as the peer left it.
-    pub commit: String,
+    pub commit: CommitId,
     pub diff: String,
 }

@@ -1,10 +1,11 @@
 //! What the human chose: the flow, the limits and the roster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentId, Time, Word, is_default, words};
+use super::ids::{AgentId, Time};
+use super::words::{Word, is_default, words};
 
 words!(StageKind { Research = "research", Plan = "plan", Execute = "execute", Ask = "ask" });
 words!(#[derive(Default)] Mode { #[default] OpinionOnly = "opinion-only", PairCode = "pair-code", FullFork = "full-fork" });
@@ -87,11 +88,23 @@ pub struct Roster {
 
 impl Roster {
     pub fn all(&self) -> impl Iterator<Item = &Agent> {
-        [&self.alpha].into_iter().chain(&self.fallback).chain(&self.peers)
+        [&self.alpha]
+            .into_iter()
+            .chain(&self.fallback)
+            .chain(&self.peers)
     }
 
     pub fn get(&self, id: &AgentId) -> Option<&Agent> {
         self.all().find(|agent| agent.id == *id)
+    }
+
+    /// Alpha, and then its fallback.
+    pub fn alphas(&self) -> impl Iterator<Item = &Agent> {
+        [&self.alpha].into_iter().chain(&self.fallback)
+    }
+
+    pub fn can_run(&self, stage: StageKind) -> bool {
+        stage != StageKind::Execute || self.alpha_edits
     }
 }
 
@@ -157,15 +170,24 @@ impl Choices {
     }
 
     pub fn rounds_in(&self, stage: StageKind) -> u32 {
-        self.stage_rounds.as_ref().and_then(|each| each.get(&stage).copied()).unwrap_or(self.rounds())
+        self.stage_rounds
+            .as_ref()
+            .and_then(|each| each.get(&stage).copied())
+            .unwrap_or(self.rounds())
     }
 
     pub fn quiet(&self) -> u32 {
         self.quiet.unwrap_or(if self.autopilot() { 3 } else { 1 })
     }
 
-    pub fn timeout(&self, writes_code: bool) -> u64 {
-        self.timeout.unwrap_or(if writes_code { 3600 } else { 600 })
+    /// Seconds for a call that writes no code.
+    pub fn call_timeout(&self) -> u64 {
+        self.timeout.unwrap_or(600)
+    }
+
+    /// Seconds for a call that writes code.
+    pub fn coding_timeout(&self) -> u64 {
+        self.timeout.unwrap_or(3600)
     }
 
     pub fn verify_timeout(&self) -> u64 {
@@ -179,10 +201,13 @@ pub struct Settings {
     pub choices: Choices,
     /// FOCUS.md as last read, to tell which keys an edit changed.
     pub file: Choices,
-    /// A hash of FOCUS.md and peers.yaml as last read.
+    /// A hash of FOCUS.md, peers.yaml and the project's prompts as last read.
     #[serde(default)]
     pub digest: String,
     pub roster: Roster,
+    /// The project's replacements for the built-in prompts, by file name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prompts: BTreeMap<String, String>,
 }
 
 impl Settings {
@@ -202,6 +227,53 @@ impl Settings {
         if new.budget.unwrap_or(f64::INFINITY) <= old.budget.unwrap_or(f64::INFINITY) {
             harmless.budget = old.budget;
         }
-        harmless != *old || self.roster != newer.roster
+        harmless != *old || self.roster != newer.roster || self.prompts != newer.prompts
     }
+
+    /// The commands in these settings that are not among those that the user has allowed.
+    pub fn untrusted(&self, allowed: &BTreeSet<String>) -> BTreeSet<String> {
+        &commands_to_trust(self.roster.all(), self.choices.verify.as_deref()) - allowed
+    }
+}
+
+/// What these settings would run or open up, a line each, exactly as the user is asked about it.
+pub fn commands_to_trust<'a>(
+    agents: impl Iterator<Item = &'a Agent>,
+    verify: Option<&str>,
+) -> BTreeSet<String> {
+    // Debug quoting shows every character, so no command can hide behind an escape code.
+    let mut lines = BTreeSet::new();
+    for Agent { id, cli, options } in agents {
+        if !options.command.is_empty() {
+            lines.insert(format!("command: {:?}", options.command));
+        }
+        if !options.args.is_empty() {
+            lines.insert(format!("args for {cli}: {:?}", options.args));
+        }
+        for path in &options.writable {
+            lines.insert(format!("writable by {id}: {path:?}"));
+        }
+        if let Some(host) = &options.host {
+            lines.insert(format!("host for {cli}: {host:?}"));
+        }
+        if options.unconfined {
+            lines.insert(format!("no confinement for {id} ({cli})"));
+        }
+    }
+    if let Some(verify) = verify
+        && !verify.is_empty()
+    {
+        lines.insert(format!("verify: {verify:?}"));
+    }
+    lines
+}
+
+pub fn ask_for_trust(commands: &BTreeSet<String>) -> String {
+    let shown = commands
+        .iter()
+        .map(|command| crate::text::line(command, 200));
+    format!(
+        "this project's files name commands that you have not allowed ({}); read them, and run `paircode trust`",
+        crate::text::list(shown, "; ")
+    )
 }

@@ -1,6 +1,13 @@
 //! The state of one stage.
 
-use super::{CallId, Checkpoint, Light, Ran, StageKind, Time, Version, words};
+use serde::{Deserialize, Serialize};
+
+use super::approval::{Approval, Shortfall};
+use super::check::{Check, Ran};
+use super::ids::{CallId, StageId, TaskId, Time, VersionId};
+use super::settings::StageKind;
+use super::tree::Checkpoint;
+use super::words::words;
 
 words!(Phase {
     /// `execute` only: the base checkpoint, verify on it, and the list of tasks.
@@ -38,6 +45,8 @@ words!(
         Red = "red",
         NoReview = "no_review",
         WoundUp = "wound_up",
+        /// Alpha changed nothing, and did not say why no change is needed.
+        NoWork = "no_work",
     }
 );
 
@@ -49,22 +58,87 @@ pub struct Task {
     pub ending: Option<Ending>,
 }
 
-/// A run of rounds with its own limit: one task, or the work as a whole.
+/// Rounds with a limit of their own: those of one task, or of the work as a whole.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Leg {
-    pub task: Option<usize>,
-    /// How many versions existed before it.
-    pub from_version: usize,
+pub struct RoundSeries {
+    pub task: Option<TaskId>,
+    /// The version that its reviews compare with.
+    pub from_version: VersionId,
     pub rounds: u32,
+    /// Quiet rounds in a row.
     pub quiet: u32,
+    /// How often red went back to alpha.
     pub mends: u32,
-    /// Rounds and mends in a row that changed neither the work nor the ledger.
+    pub progress: Progress,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    /// A hash of the work and the ledger.
+    pub mark: String,
+    /// Rounds and mends in a row that left it the same.
     pub stalls: u32,
-    pub mark: u64,
+}
+
+/// Who made a version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Alpha(CallId),
+    /// The user's own change, or the edits of a call that was cut short.
+    Found,
+    /// Verify changed these files.
+    Verify(Vec<String>),
+    /// These files changed while neither alpha nor verify was running.
+    Outside(Vec<String>),
+}
+
+/// One version of alpha's work.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Version {
+    pub text: String,
+    pub origin: Origin,
+    pub checkpoint: Option<Checkpoint>,
+    pub verify: Option<Ran>,
+    /// Verify has run, and the tree has not been looked at since.
+    pub awaits_look: bool,
+    pub rewritten_by_verify: Vec<String>,
+    pub crossed: Vec<(Check, Ran)>,
+}
+
+impl Version {
+    pub(super) fn new(text: String, origin: Origin) -> Self {
+        Self {
+            text,
+            origin,
+            checkpoint: None,
+            verify: None,
+            awaits_look: false,
+            rewritten_by_verify: vec![],
+            crossed: vec![],
+        }
+    }
+
+    /// The call of alpha's that made it.
+    pub fn call(&self) -> Option<CallId> {
+        match self.origin {
+            Origin::Alpha(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub fn red(&self) -> bool {
+        self.verify.as_ref().is_some_and(|ran| !ran.passed())
+    }
+
+    pub fn green(&self) -> bool {
+        self.verify.as_ref().is_some_and(Ran::passed)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stage {
+    pub id: StageId,
     pub kind: StageKind,
     /// Its folder: `plan`, or `plan-2` when a focus has that stage twice.
     pub dir: String,
@@ -79,7 +153,7 @@ pub struct Stage {
     pub round: u32,
     /// Reviews that came in during this round, late ones from earlier rounds included.
     pub heard: Vec<CallId>,
-    pub leg: Leg,
+    pub series: RoundSeries,
     pub tasks: Vec<Task>,
     pub base: Option<Checkpoint>,
     pub base_verify: Option<Ran>,
@@ -88,35 +162,60 @@ pub struct Stage {
     pub versions: Vec<Version>,
     /// A writing call was cut short, and its edits are in no version yet.
     pub interrupted: bool,
+    /// A gate has told the human of harm to the tree, so the next look takes it as they left it.
+    pub harm_told: bool,
+    /// Alpha changed nothing, and has been told so.
+    pub sent_back_empty: bool,
+    /// How often the rounds began again because the tree moved after they had converged.
+    pub restarts: u32,
     pub ending: Option<Ending>,
     /// The call in which alpha gave its verdict, or said that it is blocked.
     pub verdict: Option<CallId>,
     pub outcome: Option<Outcome>,
+    /// There is one if and only if the outcome is `agreed`.
+    pub approval: Option<Approval>,
+    pub shortfall: Option<Shortfall>,
 }
 
 impl Stage {
-    pub(super) fn new(kind: StageKind, dir: String, started: Time, first_call: CallId) -> Self {
+    pub(super) fn new(
+        id: StageId,
+        kind: StageKind,
+        dir: String,
+        started: Time,
+        first_call: CallId,
+    ) -> Self {
         Self {
+            id,
             kind,
             dir,
             started,
             ended: None,
-            phase: if kind == StageKind::Execute { Phase::Prepare } else { Phase::Draft },
+            phase: if kind == StageKind::Execute {
+                Phase::Prepare
+            } else {
+                Phase::Draft
+            },
             first_call,
             phase_call: first_call,
             tries: 1,
             round: 0,
             heard: vec![],
-            leg: Leg::default(),
+            series: RoundSeries::default(),
             tasks: vec![],
             base: None,
             base_verify: None,
             base_settled: false,
             versions: vec![],
             interrupted: false,
+            harm_told: false,
+            sent_back_empty: false,
+            restarts: 0,
             ending: None,
             verdict: None,
             outcome: None,
+            approval: None,
+            shortfall: None,
         }
     }
 
@@ -129,22 +228,56 @@ impl Stage {
         self.outcome.is_some() && self.ended.is_none()
     }
 
+    /// It ended in a way that neither the peers nor the human have made good.
+    pub fn fell_short(&self) -> bool {
+        !self.imported()
+            && matches!(
+                self.outcome,
+                Some(Outcome::RoundLimit | Outcome::Unreviewed | Outcome::Blocked)
+            )
+    }
+
+    /// [`VersionId::BASE`] while there is no version.
+    pub fn latest(&self) -> VersionId {
+        VersionId(self.versions.len())
+    }
+
+    pub fn version_ids(&self) -> impl DoubleEndedIterator<Item = VersionId> + use<> {
+        (1..=self.versions.len()).map(VersionId)
+    }
+
+    /// The latest version.
     pub fn work(&self) -> Option<&Version> {
         self.versions.last()
     }
 
-    /// Versions are numbered from 1.
-    pub fn version(&self, number: usize) -> Option<&Version> {
-        self.versions.get(number.checked_sub(1)?)
+    pub fn version(&self, id: VersionId) -> Option<&Version> {
+        self.versions.get(id.0.checked_sub(1)?)
     }
 
-    /// Version 0 is the base.
-    pub fn checkpoint(&self, version: usize) -> Option<&Checkpoint> {
-        if version == 0 { self.base.as_ref() } else { self.version(version)?.checkpoint.as_ref() }
+    pub fn task(&self, id: TaskId) -> Option<&Task> {
+        self.tasks.get(id.0)
+    }
+
+    pub fn checkpoint(&self, version: VersionId) -> Option<&Checkpoint> {
+        if version == VersionId::BASE {
+            self.base.as_ref()
+        } else {
+            self.version(version)?.checkpoint.as_ref()
+        }
+    }
+
+    /// From the base on.
+    pub fn checkpoints(&self) -> impl DoubleEndedIterator<Item = &Checkpoint> {
+        self.base.iter().chain(
+            self.versions
+                .iter()
+                .filter_map(|version| version.checkpoint.as_ref()),
+        )
     }
 
     pub fn last_checkpoint(&self) -> Option<&Checkpoint> {
-        (0..=self.versions.len()).rev().find_map(|version| self.checkpoint(version))
+        self.checkpoints().next_back()
     }
 
     pub fn red(&self) -> bool {
@@ -152,17 +285,16 @@ impl Stage {
     }
 
     pub fn base_red(&self) -> bool {
-        self.base_verify.as_ref().is_some_and(|ran| ran.light != Light::Green)
+        self.base_verify.as_ref().is_some_and(|ran| !ran.passed())
     }
 
     /// The suite was red before alpha began and has not been green since, so red says nothing against alpha.
     pub fn inherited_red(&self) -> bool {
-        let green = |version: &Version| version.verify.as_ref().is_some_and(|ran| ran.light == Light::Green);
-        self.base_red() && !self.versions.iter().any(green)
+        self.base_red() && !self.versions.iter().any(Version::green)
     }
 
     /// Each quiet round in a row is a different check.
     pub fn lens(&self) -> Lens {
-        [Lens::Correctness, Lens::Failure, Lens::Requirements][self.leg.quiet as usize % 3]
+        [Lens::Correctness, Lens::Failure, Lens::Requirements][self.series.quiet as usize % 3]
     }
 }

@@ -5,12 +5,18 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::Prompt;
 use crate::text;
 use crate::workspace::change::Change;
 
 /// Kept back for each piece, for the note that says it was cut.
 const NOTE_ROOM: usize = 64;
+
+pub struct Prompt {
+    pub text: String,
+    pub cuts: Vec<String>,
+    /// The work under review was cut.
+    pub partial: bool,
+}
 
 /// What gets room first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,19 +71,41 @@ impl Piece<'_> {
                     "{} of the diff left out or cut: {some}",
                     text::count(shown.left_out.len(), "file")
                 );
-                return (shown.text, Some(cut).filter(|_| !shown.left_out.is_empty()));
+                return (
+                    shown.text,
+                    if shown.left_out.is_empty() {
+                        None
+                    } else {
+                        Some(cut)
+                    },
+                );
             }
         };
         if kept.len() >= self.size() {
             return (kept.into(), None);
         }
-        let cut = format!("cut from {} to {}", text::size(self.size()), text::size(kept.len()));
-        let title = Some(self.title.as_str()).filter(|title| !title.is_empty()).unwrap_or(self.slot);
-        (format!("{kept}\n[{cut} to fit]"), Some(format!("{title} {cut}")))
+        let cut = format!(
+            "cut from {} to {}",
+            text::size(self.size()),
+            text::size(kept.len())
+        );
+        let title = if self.title.is_empty() {
+            self.slot
+        } else {
+            &self.title
+        };
+        (
+            format!("{kept}\n[{cut} to fit]"),
+            Some(format!("{title} {cut}")),
+        )
     }
 
     fn quoted(&self, body: &str) -> String {
-        let heading = if self.title.is_empty() { String::new() } else { format!("\n## {}\n\n", self.title) };
+        let heading = if self.title.is_empty() {
+            String::new()
+        } else {
+            format!("\n## {}\n\n", self.title)
+        };
         format!("{heading}{}\n", text::fenced(self.slot, body))
     }
 }
@@ -85,21 +113,34 @@ impl Piece<'_> {
 type Slots = BTreeMap<&'static str, String>;
 
 /// `render` takes the filled slots, and whether the work under review was cut.
-pub fn fit(pieces: &[Piece], room: usize, render: impl Fn(&Slots, bool) -> Result<String>) -> Result<Prompt> {
+pub fn fit(
+    pieces: &[Piece],
+    room: usize,
+    render: impl Fn(&Slots, bool) -> Result<String>,
+) -> Result<Prompt> {
     let mut frames = Slots::new();
-    pieces.iter().for_each(|piece| frames.entry(piece.slot).or_default().push_str(&piece.quoted("")));
+    pieces.iter().for_each(|piece| {
+        frames
+            .entry(piece.slot)
+            .or_default()
+            .push_str(&piece.quoted(""))
+    });
     let skeleton = render(&frames, true)?;
     let mut left = room.saturating_sub(skeleton.len() + NOTE_ROOM * pieces.len());
 
     // Within a rank the smallest goes first, and none takes more than its share of what is left.
-    let mut order: Vec<_> =
-        (0..pieces.len()).filter(|index| skeleton.contains(&pieces[*index].quoted(""))).collect();
+    let mut order: Vec<_> = (0..pieces.len())
+        .filter(|index| skeleton.contains(&pieces[*index].quoted("")))
+        .collect();
     order.sort_by_key(|index| (pieces[*index].rank, pieces[*index].size()));
     let mut rooms = vec![None; pieces.len()];
     for (position, index) in order.iter().enumerate() {
         let piece = &pieces[*index];
-        let mut share =
-            left / order[position..].iter().filter(|other| pieces[**other].rank == piece.rank).count();
+        let mut share = left
+            / order[position..]
+                .iter()
+                .filter(|other| pieces[**other].rank == piece.rank)
+                .count();
         if piece.rank >= Rank::Brief && piece.size() > share {
             // Cut in coarse steps, so that the cut falls in the same place next round and the cache still hits.
             share -= share % (room / 16).max(1);
@@ -118,9 +159,16 @@ pub fn fit(pieces: &[Piece], room: usize, render: impl Fn(&Slots, bool) -> Resul
             continue;
         };
         let (body, cut) = piece.within(room);
-        slots.entry(piece.slot).or_default().push_str(&piece.quoted(&text::clean(&body)));
+        slots
+            .entry(piece.slot)
+            .or_default()
+            .push_str(&piece.quoted(&text::clean(&body)));
         partial |= is_work && cut.is_some();
         cuts.extend(cut);
     }
-    Ok(Prompt { text: render(&slots, partial)?, cuts, partial })
+    Ok(Prompt {
+        text: render(&slots, partial)?,
+        cuts,
+        partial,
+    })
 }

@@ -19,16 +19,30 @@ pub fn thread(finding: &Finding, for_alpha: bool) -> String {
         Proof::NotReproduced => "not reproduced",
         Proof::None | Proof::Pending => "not run",
     };
-    lines.extend(says.repro.iter().map(|command| format!("repro ({proof}): {command}")));
-    let (author, reviewer) = if for_alpha { ("You", "The reviewer") } else { ("The author", "You") };
-    let last_run = finding.thread.iter().rposition(|entry| matches!(entry.what, Move::Ran(_)));
+    lines.extend(
+        says.repro
+            .iter()
+            .map(|command| format!("repro ({proof}): {command}")),
+    );
+    let (author, reviewer) = if for_alpha {
+        ("You", "The reviewer")
+    } else {
+        ("The author", "You")
+    };
+    let last_run = finding
+        .thread
+        .iter()
+        .rposition(|entry| matches!(entry.what, Move::Ran(_)));
     let said = |(index, entry): (usize, &Entry)| match &entry.what {
         Move::Answered(answer) => Some(format!("{author} answered {answer}: {}", entry.why)),
         Move::Ruled(ruling) => Some(format!("{reviewer} ruled {ruling}: {}", entry.why)),
-        Move::Ran(Light::Red | Light::NotRun) if Some(index) == last_run => {
-            Some(format!("Its command ended with {}", text::tail(&entry.why, 3000)))
+        Move::Ran(Light::Red | Light::NotRun) if Some(index) == last_run => Some(format!(
+            "Its command ended with {}",
+            text::tail(&entry.why, 3000)
+        )),
+        Move::Inherited if !for_alpha => {
+            Some("Its reviewer has left. It is yours to rule on now.".into())
         }
-        Move::Inherited if !for_alpha => Some("Its reviewer has left. It is yours to rule on now.".into()),
         _ => None,
     };
     let entries: Vec<_> = finding.thread.iter().enumerate().filter_map(said).collect();
@@ -37,18 +51,24 @@ pub fn thread(finding: &Finding, for_alpha: bool) -> String {
 }
 
 pub fn one_line(finding: &Finding) -> String {
-    format!("{} {}: {}", finding.id, finding.fate, text::line(&finding.says.title, 100))
+    format!(
+        "{} {}: {}",
+        finding.id,
+        finding.fate,
+        text::line(&finding.says.title, 100)
+    )
 }
 
 /// What has been settled in this stage, and every dispute, in the order of settling.
 pub fn settled(focus: &Focus, order: &Order) -> String {
     let relevant = |finding: &&Finding| {
         finding.fate == Fate::Disputed
-            || finding.closed.is_some_and(|closed| Some(closed.stage) == order.stage)
+            || finding
+                .closed
+                .is_some_and(|closed| Some(closed.stage) == order.stage)
     };
     let mut settled: Vec<_> = focus.ledger.iter().filter(relevant).collect();
     settled.sort_by_key(|finding| finding.closed.map(|closed| closed.seq));
-    // A repeat of an older one is still caught, by its title, when it is raised.
     let dropped = (settled.len() / SETTLED_STEP).saturating_sub(1) * SETTLED_STEP;
     let shown = settled
         .iter()
@@ -58,11 +78,14 @@ pub fn settled(focus: &Focus, order: &Order) -> String {
 }
 
 pub fn decisions(focus: &Focus) -> String {
-    let decided =
-        focus.ledger.iter().filter_map(|finding| Some((finding, finding.crux.as_ref()?.decision.as_ref()?)));
+    let decided = focus
+        .ledger
+        .iter()
+        .filter_map(|finding| Some((finding, finding.crux.as_ref()?.decision.as_ref()?)));
     text::list(
-        decided
-            .map(|(finding, decision)| format!("{} ({}): {}", finding.id, finding.says.title, decision.text)),
+        decided.map(|(finding, decision)| {
+            format!("{} ({}): {}", finding.id, finding.says.title, decision.text)
+        }),
         "\n\n",
     )
 }

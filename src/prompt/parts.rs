@@ -3,8 +3,12 @@
 use std::borrow::Cow;
 
 use super::fit::{Body, Piece, Rank};
-use super::{Materials, ledger};
-use crate::engine::{Call, CallState, Check, Fate, Finding, Focus, Light, Order, Ran, Stage, Step};
+use super::ledger;
+use super::materials::Materials;
+use crate::engine::{
+    Call, Check, Fate, Finding, Focus, Light, Order, Origin, Ran, Stage, SteeringSource, Step,
+    Task, TaskId,
+};
 use crate::text;
 
 struct Parts<'a> {
@@ -14,10 +18,19 @@ struct Parts<'a> {
     pieces: Vec<Piece<'a>>,
 }
 
-pub fn gather<'a>(focus: &'a Focus, order: &'a Order, materials: &'a Materials<'a>) -> Vec<Piece<'a>> {
-    let mut parts = Parts { focus, order, materials, pieces: vec![] };
+pub fn gather<'a>(
+    focus: &'a Focus,
+    order: &'a Order,
+    materials: &'a Materials<'a>,
+) -> Vec<Piece<'a>> {
+    let mut parts = Parts {
+        focus,
+        order,
+        materials,
+        pieces: vec![],
+    };
     parts.shared();
-    if let Some(broken) = order.repairs.and_then(|id| focus.calls.get(id)) {
+    if let Some(broken) = order.repairs.and_then(|id| focus.call(id)) {
         parts.text("reply", "The reply", Rank::Work, &broken.reply.prose);
         parts.text(
             "findings",
@@ -26,13 +39,13 @@ pub fn gather<'a>(focus: &'a Focus, order: &'a Order, materials: &'a Materials<'
             text::list(parts.asked().map(ledger::one_line), "\n"),
         );
     }
-    let Some((index, stage)) = order.stage.and_then(|index| Some((index, focus.stages.get(index)?))) else {
+    let Some(stage) = order.stage.and_then(|id| focus.stage_at(id)) else {
         return parts.pieces;
     };
     match order.step {
         Step::Draft => parts.draft(stage),
-        Step::Review | Step::Final if order.judges() => parts.review(index, stage),
-        Step::Revise | Step::Final => parts.answer(index, stage),
+        Step::Review | Step::Final if order.judges() => parts.review(stage),
+        Step::Revise | Step::Final => parts.answer(stage),
         Step::Crux => parts.crux(),
         _ => {}
     }
@@ -41,7 +54,12 @@ pub fn gather<'a>(focus: &'a Focus, order: &'a Order, materials: &'a Materials<'
 
 impl<'a> Parts<'a> {
     fn add(&mut self, slot: &'static str, title: impl Into<String>, rank: Rank, body: Body<'a>) {
-        self.pieces.push(Piece { slot, title: title.into(), rank, body });
+        self.pieces.push(Piece {
+            slot,
+            title: title.into(),
+            rank,
+            body,
+        });
     }
 
     /// Adds nothing for an empty text.
@@ -60,7 +78,10 @@ impl<'a> Parts<'a> {
 
     fn asked(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
         let focus = self.focus;
-        self.order.findings.iter().filter_map(move |id| focus.ledger.get(*id))
+        self.order
+            .findings
+            .iter()
+            .filter_map(move |id| focus.ledger.get(*id))
     }
 
     fn threads(&mut self, title: &str, findings: impl Iterator<Item = &'a Finding>) {
@@ -69,7 +90,10 @@ impl<'a> Parts<'a> {
             "findings",
             title,
             Rank::Findings,
-            text::list(findings.map(|finding| ledger::thread(finding, alpha)), "\n\n"),
+            text::list(
+                findings.map(|finding| ledger::thread(finding, alpha)),
+                "\n\n",
+            ),
         );
     }
 
@@ -79,26 +103,20 @@ impl<'a> Parts<'a> {
         for file in self.materials.background {
             let (title, rank) = match file.brief {
                 true => ("What was said before this job began".into(), Rank::Brief),
-                false => (format!("Background: {}", text::line(&file.name, 120)), Rank::Background),
+                false => (
+                    format!("Background: {}", text::line(&file.name, 120)),
+                    Rank::Background,
+                ),
             };
-            self.add("background", title, rank, Body::Start(&file.text, file.bytes));
+            self.add(
+                "background",
+                title,
+                rank,
+                Body::Start(&file.text, file.bytes),
+            );
         }
-        let current = self.order.stage.unwrap_or(0);
-        for (index, stage) in focus.stages.iter().enumerate().take(current) {
-            // A later pass of the same stage has replaced it.
-            if !focus.stages[index + 1..current].iter().any(|later| later.kind == stage.kind) {
-                self.text(
-                    "earlier",
-                    format!("The result of the {} stage", stage.kind),
-                    Rank::Earlier,
-                    digest(focus, index, stage),
-                );
-            }
-        }
-        if let Some(change) =
-            self.materials.change.filter(|_| focus.stages.get(current).is_some_and(|stage| !stage.executes()))
-        {
-            self.add("earlier", "The change that was made", Rank::Opinions, Body::Diff(change));
+        if let Some(stage) = self.order.stage.and_then(|id| focus.stage_at(id)) {
+            self.earlier_stages(stage);
         }
         self.text(
             "decisions",
@@ -106,14 +124,45 @@ impl<'a> Parts<'a> {
             Rank::Human,
             ledger::decisions(focus),
         );
-        let steering =
-            focus.choices().notes.iter().chain(focus.steering.iter().map(|steering| &steering.text));
+        // An edit of FOCUS.md is in the topic or the notes already.
+        let said = focus
+            .steering
+            .iter()
+            .filter(|steering| steering.source != SteeringSource::FocusFile);
+        let steering = focus
+            .choices()
+            .notes
+            .iter()
+            .chain(said.map(|steering| &steering.text));
         self.text(
             "steering",
             "From the human. This goes ahead of the topic, and the later ahead of the earlier",
             Rank::Human,
             text::list(steering, "\n\n"),
         );
+    }
+
+    fn earlier_stages(&mut self, current: &Stage) {
+        let earlier = self.focus.stages_before(current);
+        for stage in earlier {
+            let is_replaced = earlier
+                .iter()
+                .any(|later| later.id > stage.id && later.kind == stage.kind);
+            if !is_replaced {
+                let title = format!("The result of the {} stage", stage.kind);
+                self.text("earlier", title, Rank::Earlier, digest(self.focus, stage));
+            }
+        }
+        if let Some(change) = self.materials.change
+            && !current.executes()
+        {
+            self.add(
+                "earlier",
+                "The change that was made",
+                Rank::Opinions,
+                Body::Diff(change),
+            );
+        }
     }
 
     /// No draft of this stage is among these pieces.
@@ -123,49 +172,89 @@ impl<'a> Parts<'a> {
         self.verify(stage);
     }
 
-    fn review(&mut self, index: usize, stage: &'a Stage) {
+    fn review(&mut self, stage: &'a Stage) {
         let (focus, order) = (self.focus, self.order);
-        self.text("settled", "Settled findings", Rank::Evidence, ledger::settled(focus, order));
-        let reviewed = |call: &Call| call.order.agent == order.agent && call.order.judges() && call.counts();
-        if !focus.stage_calls(index).iter().any(reviewed) {
-            let title =
-                "Your own draft, written before you saw the work. What does the work miss that this has?";
+        self.text(
+            "settled",
+            "Settled findings",
+            Rank::Evidence,
+            ledger::settled(focus, order),
+        );
+        let reviewed =
+            |call: &Call| call.order.agent == order.agent && call.order.judges() && call.counts();
+        if !focus.stage_calls(stage).iter().any(reviewed) {
+            let title = "Your own draft, written before you saw the work. What does the work miss that this has?";
             self.text(
                 "own_draft",
                 title,
                 Rank::Opinions,
-                focus.draft_of(index, &order.agent).unwrap_or_default(),
+                focus.draft_of(stage, &order.agent).unwrap_or_default(),
             );
         }
         self.tasks(stage);
-        self.threads("Your open findings", focus.live().filter(|finding| finding.owner == order.agent));
+        self.threads(
+            "Your open findings",
+            focus.live().filter(|finding| finding.owner == order.agent),
+        );
         self.verify(stage);
         let work = stage.work().map_or("", |work| &work.text);
-        match self.materials.change.filter(|_| stage.executes()) {
-            Some(change) => {
-                self.text("work", "The author's own account", Rank::Evidence, work);
-                self.add(
-                    "diff",
-                    if change.files.is_empty() {
-                        "The change under review is EMPTY: no file was changed"
-                    } else {
-                        "The change under review"
-                    },
-                    Rank::Work,
-                    Body::Diff(change),
-                );
-            }
-            None => self.add("work", "The work under review", Rank::Work, Body::Text(work.into())),
+        let (true, Some(change)) = (stage.executes(), self.materials.change) else {
+            return self.add(
+                "work",
+                "The work under review",
+                Rank::Work,
+                Body::Text(work.into()),
+            );
+        };
+        self.text("work", "The author's own account", Rank::Evidence, work);
+        if change.files.is_empty() {
+            self.add(
+                "diff",
+                "The change under review is EMPTY: no file was changed",
+                Rank::Work,
+                Body::Diff(change),
+            );
+            let title = "The author's reason why no change is needed. Agree only if it holds";
+            self.text(
+                "diff",
+                title,
+                Rank::Work,
+                focus.no_change_reason(stage).unwrap_or_default(),
+            );
+        } else {
+            self.add(
+                "diff",
+                "The change under review",
+                Rank::Work,
+                Body::Diff(change),
+            );
+        }
+        for file in self.materials.ignored {
+            let title = format!(
+                "Also written, and in no commit because git ignores it: {}",
+                text::line(&file.path, 200)
+            );
+            self.text(
+                "diff",
+                title,
+                Rank::Work,
+                file.text.as_deref().unwrap_or_default(),
+            );
         }
     }
 
     /// For alpha's revision and its verdict.
-    fn answer(&mut self, index: usize, stage: &'a Stage) {
+    fn answer(&mut self, stage: &'a Stage) {
         let (focus, order) = (self.focus, self.order);
         self.carried();
         self.tasks(stage);
-        self.text("work", "Your current version", Rank::Work, stage.work().map_or("", |work| &work.text));
-        let calls = focus.stage_calls(index);
+        self.text(
+            "work",
+            "Your current version",
+            Rank::Work,
+            stage.work().map_or("", |work| &work.text),
+        );
+        let calls = focus.stage_calls(stage);
         let answered = |call: &&Call| call.order.step == Step::Revise && call.produced.is_some();
         // What came in since alpha last began to revise; a slow review may have begun long before.
         let since = calls.iter().rfind(answered).map(|call| call.started);
@@ -173,10 +262,16 @@ impl<'a> Parts<'a> {
         for call in calls.iter().filter(fresh) {
             let who = format!(
                 "Reviewer {}",
-                focus.peers().position(|peer| *peer == call.order.agent).map_or(0, |place| place + 1)
+                focus
+                    .peers()
+                    .position(|peer| *peer == call.order.agent)
+                    .map_or(0, |place| place + 1)
             );
             if order.step == Step::Final {
-                if call.order.step == Step::Final && call.counts() && call.order.version == order.version {
+                if call.order.step == Step::Final
+                    && call.counts()
+                    && call.order.version == order.version
+                {
                     let verdict = call
                         .block()
                         .and_then(|block| block.verdict)
@@ -190,14 +285,14 @@ impl<'a> Parts<'a> {
                 }
                 continue;
             }
-            match (call.order.step, &call.state) {
+            match (call.order.step, call.why_invalid()) {
                 (Step::Draft, _) => self.text(
                     "drafts",
                     format!("{who}'s own draft, written without seeing yours"),
                     Rank::Opinions,
                     &call.reply.prose,
                 ),
-                (Step::Review | Step::Final, CallState::Invalid(_)) => {
+                (Step::Review | Step::Final, Some(_)) => {
                     self.text(
                         "reviews",
                         format!("{who}'s reply, which did not count as a review"),
@@ -205,18 +300,25 @@ impl<'a> Parts<'a> {
                         &call.reply.prose,
                     );
                 }
-                (Step::Review | Step::Final, _) => {
-                    self.text("reviews", format!("{who}'s review"), Rank::Opinions, &call.reply.prose)
-                }
+                (Step::Review | Step::Final, _) => self.text(
+                    "reviews",
+                    format!("{who}'s review"),
+                    Rank::Opinions,
+                    &call.reply.prose,
+                ),
                 _ => {}
             }
             if let Some(patch) = &call.reply.patch {
-                let fork = stage.executes() && focus.fork(index, &call.order.agent).is_some();
+                let fork = stage.executes() && focus.fork(stage, &call.order.agent).is_some();
                 self.text(
                     "patches",
                     format!(
                         "{who}'s {}",
-                        if fork { "own solution, as a diff from the base" } else { "patch" }
+                        if fork {
+                            "own solution, as a diff from the base"
+                        } else {
+                            "patch"
+                        }
                     ),
                     Rank::Earlier,
                     &patch.diff,
@@ -230,16 +332,27 @@ impl<'a> Parts<'a> {
     fn crux(&mut self) {
         let focus = self.focus;
         for finding in self.asked() {
-            let work = focus.stages.get(finding.raised.stage).and_then(Stage::work);
-            self.text("work", "The work in question", Rank::Earlier, work.map_or("", |work| &work.text));
+            let work = focus.stage_at(finding.raised.stage).and_then(Stage::work);
+            self.text(
+                "work",
+                "The work in question",
+                Rank::Earlier,
+                work.map_or("", |work| &work.text),
+            );
             self.threads("The disputed finding", [finding].into_iter());
             let clarified = finding.crux.iter().flat_map(|crux| &crux.clarified);
-            self.text("reviews", "The human's answers so far", Rank::Human, text::list(clarified, "\n\n"));
+            self.text(
+                "reviews",
+                "The human's answers so far",
+                Rank::Human,
+                text::list(clarified, "\n\n"),
+            );
             let proposal = focus
-                .crux_call(finding, true)
-                .and_then(|id| focus.calls.get(id))
-                .filter(|_| !self.order.agent.is_alpha());
-            if let Some(call) = proposal {
+                .crux_calls(finding)
+                .rfind(|call| call.order.agent.is_alpha());
+            if let Some(call) = proposal
+                && !self.order.agent.is_alpha()
+            {
                 let synthesis = call.block().map_or("", |block| &block.synthesis);
                 self.text(
                     "reviews",
@@ -254,10 +367,15 @@ impl<'a> Parts<'a> {
     /// What is open or disputed, and is not for this reply to answer.
     fn carried(&mut self) {
         let unsettled = |finding: &&Finding| {
-            matches!(finding.fate, Fate::Open | Fate::Disputed) && !self.order.findings.contains(&finding.id)
+            matches!(finding.fate, Fate::Open | Fate::Disputed)
+                && !self.order.findings.contains(&finding.id)
         };
         let lines = self.focus.ledger.iter().filter(unsettled).map(|finding| {
-            format!("{}. {}", ledger::one_line(finding), text::line(&finding.says.detail, 300))
+            format!(
+                "{}. {}",
+                ledger::one_line(finding),
+                text::line(&finding.says.detail, 300)
+            )
         });
         self.text(
             "carried",
@@ -268,10 +386,15 @@ impl<'a> Parts<'a> {
     }
 
     fn tasks(&mut self, stage: &'a Stage) {
-        let current =
-            self.order.task.filter(|_| self.order.agent.is_alpha() || self.order.step != Step::Draft);
-        let line = |(index, task): (usize, &crate::engine::Task)| match task.ending {
-            _ if Some(index) == current => format!("{}. (now) {}", index + 1, task.title),
+        // A peer's cold draft is of the whole change.
+        let is_peers_draft = !self.order.agent.is_alpha() && self.order.step == Step::Draft;
+        let current = if is_peers_draft {
+            None
+        } else {
+            self.order.task
+        };
+        let line = |(index, task): (usize, &Task)| match task.ending {
+            _ if Some(TaskId(index)) == current => format!("{}. (now) {}", index + 1, task.title),
             Some(_) => format!("{}. (built) {}", index + 1, text::line(&task.title, 100)),
             None => format!("{}. {}", index + 1, text::line(&task.title, 200)),
         };
@@ -305,19 +428,67 @@ impl<'a> Parts<'a> {
                 )
             }));
             facts.extend(
-                checkpoint.weakened.iter().map(|sign| format!("The tests may have been weakened. {sign}")),
+                checkpoint
+                    .weakened
+                    .iter()
+                    .map(|sign| format!("The tests may have been weakened. {sign}")),
             );
-            facts.extend(checkpoint.unseen.iter().map(|unseen| format!("Not in the diff: {unseen}")));
+            facts.extend(
+                checkpoint
+                    .unseen
+                    .iter()
+                    .map(|unseen| format!("Not in the diff: {unseen}")),
+            );
+            let mut ignored = checkpoint.ignored_others.clone();
+            if alpha {
+                ignored.extend(
+                    checkpoint
+                        .ignored_sources
+                        .iter()
+                        .map(|source| source.path.clone()),
+                );
+            }
+            if !ignored.is_empty() {
+                facts.push(format!(
+                    "Written, and in no commit because git ignores it: {}",
+                    ignored.join(", ")
+                ));
+            }
         }
-        self.text("evidence", "What the program found", Rank::Findings, facts.join("\n"));
-        if let Some(ran) = stage.base_verify.as_ref().filter(|_| stage.inherited_red()) {
+        match work.map(|work| &work.origin) {
+            Some(Origin::Verify(files)) => {
+                facts.push(format!("Running the tests changed: {}", files.join(", ")))
+            }
+            Some(Origin::Outside(files)) => {
+                facts.push(format!("Someone else has changed: {}", files.join(", ")))
+            }
+            _ => {}
+        }
+        self.text(
+            "evidence",
+            "What the program found",
+            Rank::Findings,
+            facts.join("\n"),
+        );
+        if let Some(ran) = &stage.base_verify
+            && stage.inherited_red()
+        {
             self.output("The tests already failed before the change", ran);
         }
         if let Some(ran) = work.and_then(|work| work.verify.as_ref()) {
-            self.output(if ran.light == Light::Green { "The tests pass" } else { "The tests fail now" }, ran);
+            self.output(
+                if ran.light == Light::Green {
+                    "The tests pass"
+                } else {
+                    "The tests fail now"
+                },
+                ran,
+            );
         }
-        for (check, ran) in
-            work.iter().flat_map(|work| &work.crossed).filter(|(_, ran)| ran.light == Light::Red)
+        for (check, ran) in work
+            .iter()
+            .flat_map(|work| &work.crossed)
+            .filter(|(_, ran)| ran.light == Light::Red)
         {
             match check {
                 Check::ForkTests(peer) if alpha || *peer == self.order.agent => {
@@ -332,7 +503,14 @@ impl<'a> Parts<'a> {
     }
 
     fn output(&mut self, title: &str, ran: &'a Ran) {
-        let output = text::tail(&ran.output, if ran.light == Light::Green { 400 } else { usize::MAX });
+        let output = text::tail(
+            &ran.output,
+            if ran.light == Light::Green {
+                400
+            } else {
+                usize::MAX
+            },
+        );
         self.add(
             "evidence",
             format!("{title} ({})", ran.ending),
@@ -343,16 +521,20 @@ impl<'a> Parts<'a> {
 }
 
 /// A finished stage's result and consensus, with no reviewer named.
-fn digest(focus: &Focus, index: usize, stage: &Stage) -> String {
-    let work = stage.version(focus.final_version(index));
+fn digest(focus: &Focus, stage: &Stage) -> String {
+    let work = stage.version(focus.final_version(stage));
     let mut parts = vec![format!(
         "Outcome of its review: {}.",
-        stage.outcome.map_or("none".into(), |outcome| outcome.to_string())
+        stage
+            .outcome
+            .map_or("none".into(), |outcome| outcome.to_string())
     )];
     if stage.executes() {
         parts.push(
             work.and_then(|work| work.verify.as_ref())
-                .map_or("Not tested.".into(), |ran| format!("Tests ({}): {}.", ran.command, ran.light)),
+                .map_or("Not tested.".into(), |ran| {
+                    format!("Tests ({}): {}.", ran.command, ran.light)
+                }),
         );
     }
     parts.extend(

@@ -1,12 +1,13 @@
 //! The built-in templates, and a project's replacements for them.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, bail};
 use minijinja::Environment;
 use serde_json::{Map, Value};
 
-use crate::store::{Project, files};
+use crate::store::Project;
 use crate::text;
 
 macro_rules! built_in {
@@ -31,20 +32,26 @@ const BUILT_IN: &[(&str, &str)] = built_in!(
 pub struct Templates(Environment<'static>);
 
 impl Templates {
-    pub fn load(project: &Project) -> Result<Self> {
+    /// `replacements` are by file name.
+    pub fn with(replacements: &BTreeMap<String, String>) -> Result<Self> {
         static COMPILED: LazyLock<Result<Environment, minijinja::Error>> = LazyLock::new(built_in);
-        let mut environment = COMPILED.as_ref().map_err(|error| anyhow!("{error}"))?.clone();
+        let mut environment = COMPILED
+            .as_ref()
+            .map_err(|error| anyhow!("{error}"))?
+            .clone();
         let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
-        let theirs = files::names(&project.prompts());
-        for name in theirs.iter().filter(|name| !names.contains(&name.as_str()) && name.ends_with(".md")) {
-            if let Some(meant) = text::closest(name, &names) {
-                bail!("{}/prompts/{name} replaces no prompt; did you mean \"{meant}\"?", Project::DIR);
+        for (name, source) in replacements {
+            if !names.contains(&name.as_str())
+                && let Some(meant) = text::closest(name, &names)
+            {
+                bail!(
+                    "{}/prompts/{name} replaces no prompt; did you mean \"{meant}\"?",
+                    Project::DIR
+                );
             }
-        }
-        for name in theirs.into_iter().filter(|name| name.ends_with(".md") && !name.starts_with('.')) {
-            let source =
-                files::read_text(&project.inside(format!("prompts/{name}"))?, files::SETTINGS_LIMIT)?;
-            environment.add_template_owned(name, source.unwrap_or_default()).map_err(explain)?;
+            environment
+                .add_template_owned(name.clone(), source.clone())
+                .map_err(explain)?;
         }
         Ok(Self(environment))
     }
@@ -59,16 +66,22 @@ impl Templates {
 
 fn built_in() -> Result<Environment<'static>, minijinja::Error> {
     let mut environment = Environment::new();
-    let syntax =
-        minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?;
+    let syntax = minijinja::syntax::SyntaxConfig::builder()
+        .trim_blocks(true)
+        .keep_trailing_newline(true)
+        .build()?;
     environment.set_syntax(syntax);
-    BUILT_IN.iter().try_for_each(|(name, source)| environment.add_template(name, source))?;
+    BUILT_IN
+        .iter()
+        .try_for_each(|(name, source)| environment.add_template(name, source))?;
     Ok(environment)
 }
 
 fn explain(error: minijinja::Error) -> anyhow::Error {
     let (name, line) = (error.name().unwrap_or_default(), error.line().unwrap_or(1));
-    let cause = error.detail().map_or_else(|| error.kind().to_string(), String::from);
+    let cause = error
+        .detail()
+        .map_or_else(|| error.kind().to_string(), String::from);
     anyhow!(
         "{}/prompts/{name}:{line}: {cause}; mend it, or remove the file to use the built-in prompt",
         Project::DIR

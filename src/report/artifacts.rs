@@ -1,38 +1,53 @@
 //! The Markdown files of a focus. Each can be made again from the log.
 
+use super::call_file::{call_path, header};
 use super::{consensus, crux, page, wording};
-use crate::engine::{Call, CallId, CallState, Event, FindingId, Focus, Move, Step};
+use crate::engine::{Call, CallId, Event, FindingId, Focus, Move, StageId, Step, VersionId};
 use crate::text::{self, cell};
 
 /// One thing that has files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Artifact {
     Call(CallId),
-    /// A stage and a version.
-    Iteration(usize, usize),
+    Iteration(StageId, VersionId),
     Crux(FindingId),
-    Consensus(usize),
+    Consensus(StageId),
     Report,
 }
 
 /// What an event made or changed. `focus` is the state after it.
 pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
-    let last = focus.stages.len().saturating_sub(1);
-    let iteration = Artifact::Iteration(last, focus.stages.last().map_or(0, |stage| stage.versions.len()));
+    let (last, version) = focus
+        .stages
+        .last()
+        .map(|stage| (stage.id, stage.latest()))
+        .unwrap_or_default();
+    let iteration = Artifact::Iteration(last, version);
     match event {
         Event::CallEnded { call, .. } | Event::RepairSkipped { call } => {
-            let order = focus.calls.get(*call).map(|call| &call.order);
-            let reviewed = order.and_then(|order| Some(Artifact::Iteration(order.stage?, order.version)));
-            [Artifact::Call(order.and_then(|order| order.repairs).unwrap_or(*call))]
-                .into_iter()
-                .chain(reviewed)
-                .collect()
+            let order = focus.call(*call).map(|call| &call.order);
+            let reviewed =
+                order.and_then(|order| Some(Artifact::Iteration(order.stage?, order.version)));
+            [Artifact::Call(
+                order.and_then(|order| order.repairs).unwrap_or(*call),
+            )]
+            .into_iter()
+            .chain(reviewed)
+            .collect()
         }
-        Event::DraftsOpened { drafts } => drafts.iter().map(|(call, _)| Artifact::Call(*call)).collect(),
-        Event::Checkpointed { .. } | Event::CheckEnded { .. } | Event::RoundClosed { .. } => vec![iteration],
+        Event::DraftsOpened { drafts } => drafts
+            .iter()
+            .map(|(call, _)| Artifact::Call(*call))
+            .collect(),
+        Event::Checkpointed { .. } | Event::CheckEnded { .. } | Event::RoundClosed { .. } => {
+            vec![iteration]
+        }
         Event::StageEnded { .. } => vec![iteration, Artifact::Consensus(last), Artifact::Report],
         Event::CruxDrawn { finding, .. } => vec![Artifact::Crux(*finding), Artifact::Report],
-        Event::Ended { .. } | Event::Resumed { .. } | Event::Continued { .. } | Event::CruxDecided { .. } => {
+        Event::Ended { .. }
+        | Event::Resumed { .. }
+        | Event::Continued { .. }
+        | Event::CruxDecided { .. } => {
             vec![Artifact::Report]
         }
         Event::Waiting { .. } => vec![Artifact::Report],
@@ -41,14 +56,33 @@ pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
 }
 
 pub fn all(focus: &Focus) -> Vec<Artifact> {
-    let mut all: Vec<_> = (0..focus.calls.len()).map(Artifact::Call).collect();
-    for (index, stage) in focus.stages.iter().enumerate() {
-        all.extend((1..=stage.versions.len()).map(|version| Artifact::Iteration(index, version)));
+    let mut all: Vec<_> = focus
+        .calls
+        .iter()
+        .map(|call| Artifact::Call(call.id))
+        .collect();
+    for stage in &focus.stages {
+        all.extend(
+            stage
+                .version_ids()
+                .map(|version| Artifact::Iteration(stage.id, version)),
+        );
         // A stage taken over from old files has no end of its own, and its files stay as they are.
-        all.extend(stage.ended.map(|_| Artifact::Consensus(index)));
+        all.extend(stage.ended.map(|_| Artifact::Consensus(stage.id)));
     }
-    all.extend(focus.ledger.iter().map(|finding| Artifact::Crux(finding.id)));
-    all.extend(focus.stages.iter().any(|stage| stage.ended.is_some()).then_some(Artifact::Report));
+    all.extend(
+        focus
+            .ledger
+            .iter()
+            .map(|finding| Artifact::Crux(finding.id)),
+    );
+    all.extend(
+        focus
+            .stages
+            .iter()
+            .any(|stage| stage.ended.is_some())
+            .then_some(Artifact::Report),
+    );
     all.extend(focus.end.as_ref().map(|_| Artifact::Report));
     all
 }
@@ -56,11 +90,19 @@ pub fn all(focus: &Focus) -> Vec<Artifact> {
 /// The files, as paths in the focus's folder with their content.
 pub fn render(focus: &Focus, artifact: Artifact) -> Vec<(String, String)> {
     match artifact {
-        Artifact::Call(id) => focus.calls.get(id).map(|call| call_files(focus, call)).unwrap_or_default(),
-        Artifact::Iteration(stage, version) => {
-            consensus::iteration(focus, stage, version).into_iter().collect()
-        }
-        Artifact::Consensus(stage) => consensus::files(focus, stage),
+        Artifact::Call(id) => focus
+            .call(id)
+            .map(|call| call_files(focus, call))
+            .unwrap_or_default(),
+        Artifact::Iteration(stage, version) => focus
+            .stage_at(stage)
+            .and_then(|stage| consensus::iteration(focus, stage, version))
+            .into_iter()
+            .collect(),
+        Artifact::Consensus(stage) => focus
+            .stage_at(stage)
+            .map(|it| consensus::files(focus, it))
+            .unwrap_or_default(),
         Artifact::Crux(id) => focus
             .ledger
             .get(id)
@@ -72,70 +114,46 @@ pub fn render(focus: &Focus, artifact: Artifact) -> Vec<(String, String)> {
     }
 }
 
-/// Where a call's reply is kept. One that does not count never has the name of a draft or a review.
-pub fn call_path(focus: &Focus, call: &Call) -> Option<String> {
-    let (order, who) = (&call.order, call.order.agent.role());
-    let dir = order
-        .stage
-        .and_then(|index| focus.stages.get(index))
-        .map_or(String::new(), |stage| format!("{}/", stage.dir));
-    let other = |kind: &str| format!("{dir}calls/{:03}-{who}-{kind}.md", call.id + 1);
-    Some(match (&call.state, order.step) {
-        (
-            CallState::Running
-            | CallState::Held
-            | CallState::NeedsRepair
-            | CallState::Repairing
-            | CallState::Failed(_),
-            _,
-        )
-        | (_, Step::Repair) => return None,
-        (CallState::Invalid(_), _) if order.judges() => other("invalid"),
-        (_, Step::Draft | Step::Revise) => format!("{dir}{who}-v{}.md", call.produced?),
-        (_, Step::Review) => format!("{dir}reviews/round-{:02}-{who}-critiques-alpha.md", order.round),
-        (_, Step::Final) if order.judges() => format!("{dir}{who}-FINAL.md"),
-        (_, Step::Final) => other("verdict"),
-        (_, step) => other(&step.to_string()),
-    })
-}
-
-pub(super) fn header(call: &Call) -> String {
-    let plain = |value: &str| text::line(value, 100).replace("--", "-").replace('>', "");
-    let (model, ok) = (
-        call.sent.model.as_deref().unwrap_or("(default)"),
-        !matches!(call.state, CallState::Invalid(_)) || !call.order.judges(),
-    );
-    let partial = if call.state == CallState::Partial { "partial: true\n" } else { "" };
-    format!(
-        "<!--\npeer_id: {}\ncli: {}\nmodel: {}\nduration_s: {:.1}\nok: {ok}\n{partial}-->\n\n",
-        call.order.agent.role(),
-        plain(&call.sent.cli),
-        plain(model),
-        call.usage.seconds
-    )
-}
-
 fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
-    let Some(path) = call_path(focus, call) else { return vec![] };
-    let stage = call.order.stage.and_then(|index| focus.stages.get(index));
+    let Some(path) = call_path(focus, call) else {
+        return vec![];
+    };
+    let stage = call.order.stage.and_then(|id| focus.stage_at(id));
     let (dir, head) = (stage.map_or("", |stage| &stage.dir), header(call));
     let mut files = vec![];
-    match stage.and_then(|stage| stage.version(call.produced?)).filter(|_| call.order.agent.is_alpha()) {
+    let alphas_version = if call.order.agent.is_alpha() {
+        call.produced
+    } else {
+        None
+    };
+    match stage.and_then(|stage| stage.version(alphas_version?)) {
         // A version's file is the version and nothing else.
         Some(version) => {
             let answers = block_as_prose(focus, call);
             files.push((path, format!("{head}{}\n", version.text)));
             files.extend((!answers.is_empty()).then(|| {
                 (
-                    format!("{dir}/calls/{:03}-alpha-answers.md", call.id + 1),
+                    format!("{dir}/calls/{:03}-alpha-answers.md", call.id.number()),
                     format!("{head}{}", answers.trim_start()),
                 )
             }));
         }
-        None => files.push((path, format!("{head}{}\n{}", call.reply.prose, block_as_prose(focus, call)))),
+        None => files.push((
+            path,
+            format!(
+                "{head}{}\n{}",
+                call.reply.prose,
+                block_as_prose(focus, call)
+            ),
+        )),
     }
-    if let Some((number, block)) = call.produced.zip(call.block()).filter(|_| call.order.judges()) {
-        files.push((format!("{dir}/{}-v{number}.md", call.order.agent), format!("{head}{}\n", block.draft)));
+    if let Some((number, block)) = call.produced.zip(call.block())
+        && call.order.judges()
+    {
+        files.push((
+            format!("{dir}/{}-v{number}.md", call.order.agent),
+            format!("{head}{}\n", block.draft),
+        ));
     }
     if let Some(patch) = &call.reply.patch {
         let step = if call.order.step == Step::Review {
@@ -143,18 +161,28 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
         } else {
             call.order.step.to_string()
         };
-        files.push((format!("{dir}/patches/{step}-{}.patch", call.order.agent), patch.diff.clone()));
+        files.push((
+            format!("{dir}/patches/{step}-{}.patch", call.order.agent),
+            patch.diff.clone(),
+        ));
     }
     files
 }
 
 /// All that a block says, for people.
 fn block_as_prose(focus: &Focus, call: &Call) -> String {
-    let Some(block) = call.block() else { return String::new() };
-    let indented =
-        |text: &str| text::list(text.lines().map(|line| format!("\n  {line}")), "").replace('<', "\\<");
+    let Some(block) = call.block() else {
+        return String::new();
+    };
+    let indented = |text: &str| {
+        text::list(text.lines().map(|line| format!("\n  {line}")), "").replace('<', "\\<")
+    };
     let ids = focus.ledger.iter().filter(|finding| {
-        finding.call == call.id && finding.thread.first().is_some_and(|entry| entry.what == Move::Raised)
+        finding.call == call.id
+            && finding
+                .thread
+                .first()
+                .is_some_and(|entry| entry.what == Move::Raised)
     });
     let ids: Vec<_> = ids.map(|finding| (&finding.says, finding.id)).collect();
     let findings = block.findings.iter().flatten().map(|says| {
@@ -162,10 +190,13 @@ fn block_as_prose(focus: &Focus, call: &Call) -> String {
             .iter()
             .find(|(raised, _)| *raised == says)
             .map_or("(not new)".into(), |(_, id)| id.to_string());
-        let facts =
-            [("where", Some(&says.place).filter(|place| !place.is_empty())), ("repro", says.repro.as_ref())];
-        let facts =
-            facts.iter().filter_map(|(name, value)| Some(format!("\n  {name}: {}", cell((*value)?, 2000))));
+        let facts = [
+            ("where", Some(&says.place).filter(|place| !place.is_empty())),
+            ("repro", says.repro.as_ref()),
+        ];
+        let facts = facts
+            .iter()
+            .filter_map(|(name, value)| Some(format!("\n  {name}: {}", cell((*value)?, 2000))));
         format!(
             "**{id} {}: {}**{}{}",
             says.severity,
@@ -186,20 +217,33 @@ fn block_as_prose(focus: &Focus, call: &Call) -> String {
     let stated = [
         (
             "Does not count",
-            if let CallState::Invalid(why) = &call.state { why.clone() } else { String::new() },
+            call.why_invalid().unwrap_or_default().to_owned(),
         ),
-        ("Not seen", if call.sent.partial { call.sent.cuts.join("; ") } else { String::new() }),
+        (
+            "Not seen",
+            if call.sent.partial {
+                call.sent.cuts.join("; ")
+            } else {
+                String::new()
+            },
+        ),
         ("Checked", block.checked.clone()),
         (
             "Verdict",
             block
                 .verdict
-                .filter(|_| call.order.step == Step::Final)
                 .map(|verdict| verdict.to_string())
                 .unwrap_or_default(),
         ),
-        ("Outcome", block.outcome.map(|outcome| outcome.to_string()).unwrap_or_default()),
+        (
+            "Outcome",
+            block
+                .outcome
+                .map(|outcome| outcome.to_string())
+                .unwrap_or_default(),
+        ),
         ("Summary", block.summary.clone()),
+        ("No change is needed", block.no_change.clone()),
         ("Next action", block.next_action.clone()),
         ("Synthesis", block.synthesis.clone()),
     ];

@@ -1,30 +1,40 @@
 //! What the program writes about a stage: `consensus.md`, `alpha-FINAL.md` and `iter-NNN.md`.
 
-use super::artifacts::{call_path, header};
+use super::call_file::{call_path, header};
 use super::wording::{self, Attendance, section};
-use crate::engine::{Check, Ending, Fate, Finding, Focus, Light, Moment, Stage, Step};
+use crate::engine::{
+    Check, Ending, Fate, Finding, Focus, Light, Moment, Origin, Stage, Stance, Step, VersionId,
+};
 use crate::text::{self, cell};
 
-pub fn files(focus: &Focus, index: usize) -> Vec<(String, String)> {
-    let Some(stage) = focus.stages.get(index) else { return vec![] };
-    let last = alpha_final(focus, index, stage).map(|text| (format!("{}/alpha-FINAL.md", stage.dir), text));
+pub fn files(focus: &Focus, stage: &Stage) -> Vec<(String, String)> {
+    let last =
+        alpha_final(focus, stage).map(|text| (format!("{}/alpha-FINAL.md", stage.dir), text));
     last.into_iter()
-        .chain([(format!("{}/consensus.md", stage.dir), consensus(focus, index, stage))])
+        .chain([(
+            format!("{}/consensus.md", stage.dir),
+            consensus(focus, stage),
+        )])
         .collect()
 }
 
-fn alpha_final(focus: &Focus, index: usize, stage: &Stage) -> Option<String> {
-    let number = focus.final_version(index);
+fn alpha_final(focus: &Focus, stage: &Stage) -> Option<String> {
+    let number = focus.final_version(stage);
     let version = stage.version(number)?;
-    let head = header(focus.calls.get(version.call.or(stage.verdict)?)?);
-    let mut status =
-        format!("This is version {number}, reviewed by {}.", Attendance::of(focus, index, number).brief());
-    if number < stage.versions.len() {
-        status.push_str(&format!(" alpha-v{}.md came later, and no peer reviewed it.", stage.versions.len()));
+    let head = header(focus.call(version.call().or(stage.verdict)?)?);
+    let mut status = format!(
+        "This is version {number}, reviewed by {}.",
+        Attendance::of(focus, stage, number).brief()
+    );
+    if number < stage.latest() {
+        status.push_str(&format!(
+            " alpha-v{}.md came later, and no peer reviewed it.",
+            stage.latest()
+        ));
     }
     let said = stage
         .verdict
-        .and_then(|id| focus.calls.get(id))
+        .and_then(|id| focus.call(id))
         .filter(|call| call.order.step == Step::Final)
         .map_or("", |call| &call.reply.prose);
     Some(format!(
@@ -36,7 +46,10 @@ fn alpha_final(focus: &Focus, index: usize, stage: &Stage) -> Option<String> {
 }
 
 fn verdict(focus: &Focus, stage: &Stage) -> String {
-    match focus.verdict(stage).and_then(|block| Some((block, block.outcome?))) {
+    match focus
+        .verdict(stage)
+        .and_then(|block| Some((block, block.outcome?)))
+    {
         Some((block, outcome)) => format!(
             "Alpha says `{outcome}`: {}\n\nNext action: {}\n",
             cell(&block.summary, 2000),
@@ -46,61 +59,120 @@ fn verdict(focus: &Focus, stage: &Stage) -> String {
     }
 }
 
-fn consensus(focus: &Focus, index: usize, stage: &Stage) -> String {
-    let version = stage.versions.len();
+fn consensus(focus: &Focus, stage: &Stage) -> String {
+    let version = stage.latest();
     let mut page = format!(
         "# Consensus: {}\n\n**{}.** {} counting the draft.\n",
         stage.dir,
-        wording::stage_result(focus, index, stage),
+        wording::stage_result(focus, stage),
         text::count(stage.round as usize + 1, "round")
     );
+    let approvers = text::list(
+        stage
+            .approval
+            .iter()
+            .flat_map(|approval| approval.approvers()),
+        ", ",
+    );
+    if !approvers.is_empty() {
+        page += &format!("\nVersion {version} was approved by {approvers}.\n");
+    }
     page += &section(
         "Who reviewed the last version",
-        reviewers(focus, index, &Attendance::of(focus, index, version), version),
+        reviewers(
+            focus,
+            stage,
+            &Attendance::of(focus, stage, version),
+            version,
+        ),
     );
     page += &section("The change", code_facts(stage, version));
     let here = |finding: &&Finding| {
-        finding.raised.stage <= index && finding.closed.is_none_or(|closed| closed.stage >= index)
+        finding.raised.stage <= stage.id
+            && finding.closed.is_none_or(|closed| closed.stage >= stage.id)
     };
     let fate_then = |finding: &Finding| {
-        if finding.closed.is_some_and(|closed| closed.stage == index) { finding.fate } else { Fate::Open }
+        if finding
+            .closed
+            .is_some_and(|closed| closed.stage == stage.id)
+        {
+            finding.fate
+        } else {
+            Fate::Open
+        }
     };
     for (fate, heading) in wording::FATES {
-        let findings = focus.ledger.iter().filter(here).filter(|finding| fate_then(finding) == fate);
+        let findings = focus
+            .ledger
+            .iter()
+            .filter(here)
+            .filter(|finding| fate_then(finding) == fate);
         page += &section(
             heading,
-            findings.map(|finding| format!("{}, from {}", wording::finding(finding), finding.author)),
+            findings
+                .map(|finding| format!("{}, from {}", wording::finding(finding), finding.author)),
         );
     }
-    page += &section("Cuts and warnings", caveats(focus, index));
+    page += &section("Cuts and warnings", caveats(focus, stage));
     page + "\n## Verdict\n\n" + &verdict(focus, stage)
 }
 
-fn reviewers(focus: &Focus, index: usize, attendance: &Attendance, version: usize) -> Vec<String> {
+fn reviewers(
+    focus: &Focus,
+    stage: &Stage,
+    attendance: &Attendance,
+    version: VersionId,
+) -> Vec<String> {
     let present = attendance.reviewed.iter().filter_map(|peer| {
-        let last = focus.stage_calls(index).iter().rfind(|call| {
-            call.order.agent == *peer && call.order.judges() && call.order.version == version && call.counts()
+        let last = focus.stage_calls(stage).iter().rfind(|call| {
+            call.order.agent == *peer
+                && call.order.judges()
+                && call.order.version == version
+                && call.counts()
         })?;
-        let position =
-            match last.block().and_then(|block| block.verdict).filter(|_| last.order.step == Step::Final) {
-                Some(position) => format!("{position}s"),
-                None => "reviewed it, and stated no final position".into(),
-            };
-        let model = last.sent.model.as_ref().map_or(String::new(), |model| format!(":{}", cell(model, 60)));
-        let vendor = if last.sent.same_vendor { ", same-vendor" } else { "" };
+        let position = match last.stance {
+            Some(Stance::Approve) => "agrees",
+            Some(Stance::Object) => "disagrees",
+            _ => "reviewed it, and stated no position",
+        };
+        let model = last
+            .sent
+            .model
+            .as_ref()
+            .map_or(String::new(), |model| format!(":{}", cell(model, 60)));
+        let vendor = if last.sent.same_vendor {
+            ", same-vendor"
+        } else {
+            ""
+        };
         let file = call_path(focus, last)?.split_once('/')?.1.to_owned();
-        Some(format!("{peer} ({}{model}{vendor}) {position}: [{file}]({file})", last.sent.cli))
+        Some(format!(
+            "{peer} ({}{model}{vendor}) {position}: [{file}]({file})",
+            last.sent.cli
+        ))
     });
     present
-        .chain(attendance.missing.iter().map(|(peer, why)| format!("{peer} approved nothing. It {why}")))
+        .chain(
+            attendance
+                .missing
+                .iter()
+                .map(|(peer, why)| format!("{peer} approved nothing. It {why}")),
+        )
         .collect()
 }
 
 /// What the program itself knows of one version of the code.
-pub(super) fn code_facts(stage: &Stage, version: usize) -> Vec<String> {
-    let Some(checkpoint) = stage.checkpoint(version).filter(|_| version > 0) else { return vec![] };
-    let mut facts =
-        vec![format!("{} since the base", wording::stat(&checkpoint.total)), wording::tested(stage, version)];
+pub(super) fn code_facts(stage: &Stage, version: VersionId) -> Vec<String> {
+    let Some(work) = stage.version(version) else {
+        return vec![];
+    };
+    let Some(checkpoint) = &work.checkpoint else {
+        return vec![];
+    };
+    let mut facts = vec![
+        format!("{} since the base", wording::stat(&checkpoint.total)),
+        wording::tested(stage, version),
+    ];
     facts.extend(
         checkpoint
             .weakened
@@ -113,86 +185,172 @@ pub(super) fn code_facts(stage: &Stage, version: usize) -> Vec<String> {
             .iter()
             .map(|unseen| format!("not in the diff, and not reviewed: {}", cell(unseen, 300))),
     );
-    for (check, ran) in stage
-        .version(version)
+    let ignored = |what: &str, path: &str| {
+        format!(
+            "in no commit, since git ignores it, {what}: {}",
+            cell(path, 300)
+        )
+    };
+    facts.extend(
+        checkpoint
+            .ignored_sources
+            .iter()
+            .map(|source| ignored("but shown to the reviewers", &source.path)),
+    );
+    facts.extend(
+        checkpoint
+            .ignored_others
+            .iter()
+            .map(|path| ignored("and not reviewed", path)),
+    );
+    match &work.origin {
+        Origin::Verify(files) => facts.push(format!(
+            "verify made this version, by changing {}",
+            wording::files(files)
+        )),
+        Origin::Outside(files) => facts.push(format!(
+            "the tree changed after version {}, and not by alpha: {}",
+            version.previous(),
+            wording::files(files)
+        )),
+        Origin::Alpha(_) | Origin::Found => {}
+    }
+    if let Some(reason) = stage
+        .approval
+        .as_ref()
+        .and_then(|approval| approval.no_change_reason())
+    {
+        facts.push(format!(
+            "the peers agree that no change is needed: {}",
+            cell(reason, 600)
+        ));
+    }
+    for (check, ran) in work
+        .crossed
         .iter()
-        .flat_map(|version| &version.crossed)
         .filter(|(_, ran)| ran.light != Light::NotRun)
     {
         facts.extend(match check {
-            Check::ForkTests(peer) => Some(format!("{peer}'s tests on alpha's code: {}", ran.light)),
-            Check::AlphaTests(peer) => Some(format!("alpha's tests on {peer}'s code: {}", ran.light)),
+            Check::ForkTests(peer) => {
+                Some(format!("{peer}'s tests on alpha's code: {}", ran.light))
+            }
+            Check::AlphaTests(peer) => {
+                Some(format!("alpha's tests on {peer}'s code: {}", ran.light))
+            }
             _ => None,
         });
     }
-    if !stage.tasks.is_empty() && version == stage.versions.len() {
-        let built = stage.tasks.iter().filter(|task| task.ending.is_some()).count();
-        facts.push(format!("{built} of {} built", text::count(stage.tasks.len(), "task")));
+    if !stage.tasks.is_empty() && version == stage.latest() {
+        let built = stage
+            .tasks
+            .iter()
+            .filter(|task| task.ending.is_some())
+            .count();
+        facts.push(format!(
+            "{built} of {} built",
+            text::count(stage.tasks.len(), "task")
+        ));
         let unsettled = stage.tasks.iter().enumerate().filter_map(|(index, task)| {
-            Some((index, task, task.ending.filter(|ending| *ending != Ending::Converged)?))
+            Some((
+                index,
+                task,
+                task.ending.filter(|ending| *ending != Ending::Converged)?,
+            ))
         });
         facts.extend(unsettled.map(|(index, task, ending)| {
-            format!("task {} ended with {ending}: {}", index + 1, cell(&task.title, 100))
+            format!(
+                "task {} ended with {ending}: {}",
+                index + 1,
+                cell(&task.title, 100)
+            )
         }));
     }
     facts
 }
 
 /// Every warning of a stage, and each agent's last cut.
-pub(super) fn caveats(focus: &Focus, index: usize) -> Vec<String> {
+pub(super) fn caveats(focus: &Focus, stage: &Stage) -> Vec<String> {
     let mut cuts = std::collections::BTreeMap::new();
     let mut warnings = std::collections::BTreeSet::new();
-    for call in focus.stage_calls(index) {
+    for call in focus.stage_calls(stage) {
         let who = &call.order.agent;
-        warnings.extend(call.usage.warnings.iter().map(|warning| format!("{who} {}", cell(warning, 400))));
+        warnings.extend(
+            call.usage
+                .warnings
+                .iter()
+                .map(|warning| format!("{who} {}", cell(warning, 400))),
+        );
         if !call.sent.cuts.is_empty() {
             cuts.insert(
                 (who, call.sent.partial),
-                format!("{who}'s prompt was cut to fit: {}", cell(&call.sent.cuts.join("; "), 600)),
+                format!(
+                    "{who}'s prompt was cut to fit: {}",
+                    cell(&call.sent.cuts.join("; "), 600)
+                ),
             );
         }
     }
     cuts.into_values().chain(warnings).collect()
 }
 
-pub fn iteration(focus: &Focus, index: usize, number: usize) -> Option<(String, String)> {
-    let stage = focus.stages.get(index)?;
+pub fn iteration(focus: &Focus, stage: &Stage, number: VersionId) -> Option<(String, String)> {
     let version = stage.version(number)?;
     let checkpoint = version.checkpoint.as_ref()?;
     let mut page = format!(
         "# Iteration {number}\n\nCheckpoint `{}`. `paircode diff --iter {number}` shows this step.\n",
         checkpoint.commit
     );
-    let unlisted = checkpoint.latest.files.saturating_sub(checkpoint.latest.list.len());
+    let unlisted = checkpoint
+        .latest
+        .files
+        .saturating_sub(checkpoint.latest.list.len());
     let files = checkpoint
         .latest
         .list
         .iter()
         .map(|file| cell(file, 240))
         .chain((unlisted > 0).then(|| format!("and {unlisted} more")));
-    page +=
-        &section("What changed in this step", [wording::stat(&checkpoint.latest)].into_iter().chain(files));
+    page += &section(
+        "What changed in this step",
+        [wording::stat(&checkpoint.latest)].into_iter().chain(files),
+    );
     page += &section("The whole change", code_facts(stage, number));
-    if let Some(ran) = version.verify.as_ref().filter(|ran| !ran.output.trim().is_empty()) {
-        page += &format!("\n{}\n", text::fenced("text", text::tail(&ran.output, 6000)));
+    if let Some(ran) = version
+        .verify
+        .as_ref()
+        .filter(|ran| !ran.output.trim().is_empty())
+    {
+        page += &format!(
+            "\n{}\n",
+            text::fenced("text", text::tail(&ran.output, 6000))
+        );
     }
-    let here = |when: Moment| (when.stage, when.version) == (index, number);
+    let here = |when: Moment| (when.stage, when.version) == (stage.id, number);
     page += &section(
         "Findings opened",
-        focus.ledger.iter().filter(|finding| here(finding.raised)).map(wording::finding),
+        focus
+            .ledger
+            .iter()
+            .filter(|finding| here(finding.raised))
+            .map(wording::finding),
     );
-    let closed = focus.ledger.iter().filter(|finding| finding.closed.is_some_and(here));
+    let closed = focus
+        .ledger
+        .iter()
+        .filter(|finding| finding.closed.is_some_and(here));
     page += &section(
         "Findings closed",
         closed.map(|finding| format!("{}: {}", wording::finding(finding), finding.fate)),
     );
-    let attendance = Attendance::of_iteration(focus, index, number);
-    let asked =
-        focus.stage_calls(index).iter().any(|call| call.order.judges() && call.order.version == number);
+    let attendance = Attendance::of_iteration(focus, stage, number);
+    let asked = focus
+        .stage_calls(stage)
+        .iter()
+        .any(|call| call.order.judges() && call.order.version == number);
     page += &section(
         "Reviewers",
         if asked {
-            reviewers(focus, index, &attendance, number)
+            reviewers(focus, stage, &attendance, number)
         } else {
             vec!["no peer has been asked about this version".into()]
         },

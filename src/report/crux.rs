@@ -1,7 +1,7 @@
 //! A crux's file, which the human may edit, and the file of a decision that they accepted.
 
 use super::wording;
-use crate::engine::{Decision, Finding, FindingId, Focus, Move, Synthesis, letters};
+use crate::engine::{Choice, Decision, Finding, FindingId, Focus, Move, Synthesis, letters};
 use crate::store::focus_file::quoted;
 use crate::text::{self, cell, pattern};
 
@@ -23,14 +23,17 @@ pub fn front_matter(focus: &Focus, finding: &Finding) -> Option<String> {
         format!("{}\nattestation: {}", decision.choice, decision.attestation)
     });
     let cited = text::list(
-        drawn.cited.iter().map(|(path, hash)| format!("{}: {}", quoted(path), quoted(hash))),
+        drawn
+            .cited
+            .iter()
+            .map(|(path, hash)| format!("{}: {}", quoted(path), quoted(hash))),
         ", ",
     );
     Some(format!(
         "---\nid: {}\ntitle: {}\nstage: {}\npeer: {}\nround: {}\noutcome: {}\nstatus: {status}\nbody_sha256: {}\ncited: {{{cited}}}\n---\n",
         finding.id,
         quoted(&finding.says.title),
-        focus.stages.get(finding.raised.stage)?.dir,
+        focus.stage_at(finding.raised.stage)?.dir,
         finding.owner,
         crux.clarified.len() + 1,
         drawn.outcome,
@@ -40,11 +43,15 @@ pub fn front_matter(focus: &Focus, finding: &Finding) -> Option<String> {
 
 /// Agents' text cannot open a section or a tag of its own.
 fn tame(text: &str) -> String {
-    pattern!(r"(?m)^(\s*)(#|---|===|```|~~~)").replace_all(text.trim(), r"$1\$2").replace('<', "\\<")
+    pattern!(r"(?m)^(\s*)(#|---|===|```|~~~)")
+        .replace_all(text.trim(), r"$1\$2")
+        .replace('<', "\\<")
 }
 
 fn untame(text: &str) -> String {
-    pattern!(r"(?m)^(\s*)\\(#|---|===|```|~~~)").replace_all(text.trim(), "$1$2").replace("\\<", "<")
+    pattern!(r"(?m)^(\s*)\\(#|---|===|```|~~~)")
+        .replace_all(text.trim(), "$1$2")
+        .replace("\\<", "<")
 }
 
 pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
@@ -61,7 +68,11 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
                 cell(&entry.why, 1500)
             )
         });
-        let says = if says.is_empty() { "It made no closing statement.".into() } else { tame(says) };
+        let says = if says.is_empty() {
+            "It made no closing statement.".into()
+        } else {
+            tame(says)
+        };
         format!("{says}\n\n{}", text::list(record, ""))
     };
     let cited = text::list(drawn.cited.keys().map(|path| cell(path, 200)), ", ");
@@ -76,11 +87,28 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
         finding.owner,
         side(false, &drawn.peer_says)
     );
-    page += &format!("# Synthesis\n\n{}\n\n# Open questions\n\n", tame(&drawn.text));
-    page +=
-        &text::list(drawn.open_questions.iter().map(|question| format!("- {}\n", cell(question, 1000))), "");
-    for (index, answer) in finding.crux.iter().flat_map(|crux| &crux.clarified).enumerate() {
-        page += &format!("\n# Previously clarified (round {})\n\n{}\n", index + 1, tame(answer));
+    page += &format!(
+        "# Synthesis\n\n{}\n\n# Open questions\n\n",
+        tame(&drawn.text)
+    );
+    page += &text::list(
+        drawn
+            .open_questions
+            .iter()
+            .map(|question| format!("- {}\n", cell(question, 1000))),
+        "",
+    );
+    for (index, answer) in finding
+        .crux
+        .iter()
+        .flat_map(|crux| &crux.clarified)
+        .enumerate()
+    {
+        page += &format!(
+            "\n# Previously clarified (round {})\n\n{}\n",
+            index + 1,
+            tame(answer)
+        );
     }
     let id = finding.id;
     page + &format!(
@@ -92,7 +120,8 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
 pub struct Edited {
     /// What follows the front matter.
     pub body: String,
-    pub status: String,
+    /// What its `status:` decides.
+    pub status: Option<Choice>,
     pub synthesis: String,
     pub response: String,
     /// Of the body without the response. Line ends and trailing space do not count.
@@ -100,20 +129,40 @@ pub struct Edited {
 }
 
 pub fn read(file: &str) -> Edited {
-    let front =
-        pattern!(r"(?s)^\s*---[ \t]*\n.*?\n---[ \t]*\n").find(file).map_or("", |found| found.as_str());
+    let front = pattern!(r"(?s)^\s*---[ \t]*\n.*?\n---[ \t]*\n")
+        .find(file)
+        .map_or("", |found| found.as_str());
     let status = pattern!(r#"(?im)^\s*status\s*:\s*["']?(\w+)"#)
         .captures(front)
         .map_or(String::new(), |found| found[1].to_lowercase());
+    let verbs = [
+        ("accept", Choice::Accepted),
+        ("reject", Choice::Rejected),
+        ("attest", Choice::Attested),
+    ];
+    let status = verbs
+        .into_iter()
+        .find(|(verb, _)| status.starts_with(verb))
+        .map(|(_, choice)| choice);
     let body = &file[front.len()..];
-    let (mut section, mut synthesis, mut response, mut rest) = (String::new(), vec![], vec![], vec![]);
+    let (mut section, mut synthesis, mut response, mut rest) =
+        (String::new(), vec![], vec![], vec![]);
     let ours = |heading: &str| {
-        ["synthesis", "openquestions", "previouslyclarified", "yourresponse"]
-            .iter()
-            .any(|name| heading.starts_with(name))
+        [
+            "synthesis",
+            "openquestions",
+            "previouslyclarified",
+            "yourresponse",
+        ]
+        .iter()
+        .any(|name| heading.starts_with(name))
     };
     for line in body.lines() {
-        match line.strip_prefix('#').map(letters).filter(|heading| ours(heading)) {
+        match line
+            .strip_prefix('#')
+            .map(letters)
+            .filter(|heading| ours(heading))
+        {
             Some(heading) => section = heading,
             None if section == "synthesis" => synthesis.push(line),
             None if section == letters(RESPONSE) => response.push(line),
@@ -123,7 +172,10 @@ pub fn read(file: &str) -> Edited {
             rest.extend(line.split_whitespace());
         }
     }
-    let response = pattern!(r"(?s)<!--.*?-->").replace_all(&response.join("\n"), "").trim().to_owned();
+    let response = pattern!(r"(?s)<!--.*?-->")
+        .replace_all(&response.join("\n"), "")
+        .trim()
+        .to_owned();
     Edited {
         body: body.into(),
         status,
@@ -140,7 +192,11 @@ pub fn decision_file(focus: &Focus, finding: &Finding, decision: &Decision) -> S
         .as_ref()
         .and_then(|crux| crux.drawn.as_ref())
         .map_or(String::new(), |drawn| drawn.outcome.to_string());
-    let stale = if decision.stale { "cited_files_had_changed: true\n" } else { "" };
+    let stale = if decision.stale {
+        "cited_files_had_changed: true\n"
+    } else {
+        ""
+    };
     format!(
         "---\nid: {}\nfocus: {}\noutcome: {outcome}\nattestation: {}\n{stale}---\n\n# {}\n\n{}\n",
         finding.id,

@@ -7,20 +7,24 @@ use serde_json::{Value, json};
 use super::page;
 use super::status::Counts;
 use super::{stats, wording};
-use crate::engine::{CallState, Focus, Moment, Time};
+use crate::engine::{Focus, Moment, Time};
 use crate::text::{self, unescaped};
 
 /// `diffs` are titles with their text.
 pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
-    let plain =
-        |lines: Vec<String>| lines.iter().map(|line| unescaped(line).replace('`', "")).collect::<Vec<_>>();
+    let plain = |lines: Vec<String>| {
+        lines
+            .iter()
+            .map(|line| unescaped(line).replace('`', ""))
+            .collect::<Vec<_>>()
+    };
     let summary = plain(page::summary(focus));
     let reviewers = plain(page::reviewers(focus, |label, _| label.into()));
     let code = focus
         .stages
         .iter()
         .filter(|stage| stage.executes())
-        .flat_map(|stage| super::consensus::code_facts(stage, stage.versions.len()));
+        .flat_map(|stage| super::consensus::code_facts(stage, stage.latest()));
     let values = json!({
         "name": focus.brief.name,
         "topic": text::line(focus.topic(), 200),
@@ -43,7 +47,9 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
     });
     let mut environment = minijinja::Environment::new();
     environment.add_template("report.html", include_str!("report.html"))?;
-    Ok(environment.get_template("report.html")?.render(minijinja::value::Serde(&values))?)
+    Ok(environment
+        .get_template("report.html")?
+        .render(minijinja::value::Serde(&values))?)
 }
 
 fn diff_lines(diff: &str) -> Vec<[String; 2]> {
@@ -57,21 +63,19 @@ fn diff_lines(diff: &str) -> Vec<[String; 2]> {
         [b'-', ..] => "minus",
         _ => "",
     };
-    text::clean(diff).lines().map(|line| [kind(line).into(), line.into()]).collect()
+    text::clean(diff)
+        .lines()
+        .map(|line| [kind(line).into(), line.into()])
+        .collect()
 }
 
 /// A lane for the stages, one for each agent, and one for the time in which the job stood still.
 fn timeline(focus: &Focus) -> Value {
-    let last = focus
-        .calls
-        .iter()
-        .filter_map(|call| call.ended)
-        .max()
-        .filter(|_| focus.end.is_some())
-        .unwrap_or(focus.updated);
+    let last = page::last_activity(focus);
     let span = (last - focus.opened).as_seconds_f64().max(0.001);
     let bar = |from: Time, to: Option<Time>, kind: &str, label: String| {
-        let percent = |time: Time| ((time - focus.opened).as_seconds_f64() / span * 100.0).clamp(0.0, 100.0);
+        let percent =
+            |time: Time| ((time - focus.opened).as_seconds_f64() / span * 100.0).clamp(0.0, 100.0);
         let to = to.unwrap_or(last);
         let tip = format!("{label} ({})", text::duration((to - from).as_seconds_f64()));
         json!({"left": format!("{:.3}", percent(from)), "width": format!("{:.3}", percent(to) - percent(from)), "kind": kind, "label": label, "tip": tip})
@@ -81,23 +85,28 @@ fn timeline(focus: &Focus) -> Value {
         json!({"name": "stage", "bars": stages.map(|stage| bar(stage.started, stage.ended, "stage", stage.dir.clone())).collect::<Vec<_>>()}),
     ];
     for row in stats::of([focus]) {
-        let calls = focus.calls.iter().filter(|call| call.order.agent.role() == row.agent).map(|call| {
-            let failed = matches!(call.state, CallState::Failed(_) | CallState::Invalid(_));
-            let kind = if failed {
-                "call failed"
-            } else if call.order.judges() {
-                "call judge"
-            } else {
-                "call write"
-            };
-            let why = wording::shortfall(call).map_or(String::new(), |why| format!(": {}", unescaped(&why)));
-            bar(
-                call.started,
-                call.ended,
-                kind,
-                format!("{}, round {}{why}", call.order.step, call.order.round),
-            )
-        });
+        let calls = focus
+            .calls
+            .iter()
+            .filter(|call| call.order.agent.role() == row.agent)
+            .map(|call| {
+                let failed = call.failure().is_some() || call.why_invalid().is_some();
+                let kind = if failed {
+                    "call failed"
+                } else if call.order.judges() {
+                    "call judge"
+                } else {
+                    "call write"
+                };
+                let why = wording::shortfall(call)
+                    .map_or(String::new(), |why| format!(": {}", unescaped(&why)));
+                bar(
+                    call.started,
+                    call.ended,
+                    kind,
+                    format!("{}, round {}{why}", call.order.step, call.order.round),
+                )
+            });
         let outs = focus
             .absences
             .iter()
@@ -108,7 +117,14 @@ fn timeline(focus: &Focus) -> Value {
     let gaps: Vec<_> = focus
         .gaps
         .iter()
-        .map(|gap| bar(gap.from, gap.to, &format!("gap {}", gap.state), gap.state.to_string()))
+        .map(|gap| {
+            bar(
+                gap.from,
+                gap.to,
+                &format!("gap {}", gap.state),
+                gap.state.to_string(),
+            )
+        })
         .collect();
     lanes.extend((!gaps.is_empty()).then(|| json!({"name": "held up", "bars": gaps})));
     json!({"lanes": lanes, "from": focus.opened.with_timezone(&chrono::Local).format("%-d %b %H:%M:%S").to_string(), "to": wording::clock(last, focus.opened)})
@@ -118,13 +134,13 @@ fn timeline(focus: &Focus) -> Value {
 fn rounds(focus: &Focus) -> Value {
     let mut stages = vec![];
     let mut most = 1;
-    for (index, stage) in focus.stages.iter().enumerate() {
+    for stage in &focus.stages {
         let mut count = |round: u32, when: fn(&crate::engine::Finding) -> Option<Moment>| {
             let count = focus
                 .ledger
                 .iter()
                 .filter_map(when)
-                .filter(|when| when.stage == index && when.round.max(1) == round)
+                .filter(|when| when.stage == stage.id && when.round.max(1) == round)
                 .count();
             most = most.max(count);
             count
@@ -139,7 +155,7 @@ fn findings(focus: &Focus) -> Vec<Value> {
     let group = |(fate, heading)| {
         let findings = focus.ledger.with_fate(fate).map(|finding| {
             let thread = finding.thread.iter().map(|entry| {
-                let place = focus.stages.get(entry.when.stage).map(|stage| wording::place(stage, entry.when.round, None));
+                let place = focus.stage_at(entry.when.stage).map(|stage| wording::place(stage, entry.when.round, None));
                 json!({"place": place, "by": entry.by, "what": wording::what_happened(&entry.what), "why": entry.why})
             });
             let drawn = finding.crux.as_ref().and_then(|crux| crux.drawn.as_ref());

@@ -2,12 +2,13 @@
 
 use chrono::Local;
 
-use super::wording::{self, Attendance, clock};
-use super::{artifacts, stats};
+use super::call_file::call_path;
+use super::stats;
+use super::wording::{self, Attendance, clock, hold_reason, wait_reason};
 use crate::engine::*;
 use crate::text::{self, cell};
 
-/// What to tell of an event. `focus` is the state after it.
+/// What to tell of an event. `focus` is the state after the decision that it is part of.
 pub fn lines(focus: &Focus, event: &Event) -> Vec<String> {
     let time = focus.updated.with_timezone(&Local);
     let number = focus.brief.name.split('-').nth(1).unwrap_or_default();
@@ -18,37 +19,60 @@ pub fn lines(focus: &Focus, event: &Event) -> Vec<String> {
             if place.is_empty() { "" } else { " " }
         )
     };
-    let heading = matches!(event, Event::Opened { .. } | Event::Continued { .. })
-        .then(|| format!("## {} · {}", focus.brief.name, time.format("%Y-%m-%d %H:%M")));
-    let here =
-        focus.stage().map_or(String::new(), |stage| wording::place(stage, stage.round, stage.leg.task));
+    let heading = matches!(event, Event::Opened { .. } | Event::Continued { .. }).then(|| {
+        format!(
+            "## {} · {}",
+            focus.brief.name,
+            time.format("%Y-%m-%d %H:%M")
+        )
+    });
+    let here = focus.stage().map_or(String::new(), |stage| {
+        wording::place(stage, stage.round, stage.series.task)
+    });
     let told = match event {
         Event::CallStarted { call, .. } => about_call(focus, *call, started),
         Event::CallEnded { call, .. } => about_call(focus, *call, ended),
-        Event::RepairSkipped { call } => {
-            about_call(focus, *call, |focus, call| vec![result(focus, call, call.usage.seconds)])
-        }
+        Event::RepairSkipped { call } => about_call(focus, *call, |focus, call| {
+            vec![result(focus, call, call.usage.seconds)]
+        }),
         Event::StageEnded { .. } => focus
             .stages
             .last()
             .map(|stage| (stage.dir.clone(), stage_ended(focus, stage)))
             .into_iter()
             .collect(),
-        _ => happening(focus, event).into_iter().map(|what| (here.clone(), what)).collect(),
+        _ => happening(focus, event)
+            .into_iter()
+            .map(|what| (here.clone(), what))
+            .collect(),
     };
-    heading.into_iter().chain(told.into_iter().map(line)).collect()
+    heading
+        .into_iter()
+        .chain(told.into_iter().map(line))
+        .collect()
 }
 
-fn about_call(focus: &Focus, id: CallId, tell: fn(&Focus, &Call) -> Vec<String>) -> Vec<(String, String)> {
-    let Some(call) = focus.calls.get(id) else { return vec![] };
-    let stage = call.order.stage.and_then(|index| focus.stages.get(index));
-    let place = stage.map_or(String::new(), |stage| wording::place(stage, call.order.round, call.order.task));
-    tell(focus, call).into_iter().map(|what| (place.clone(), what)).collect()
+fn about_call(
+    focus: &Focus,
+    id: CallId,
+    tell: fn(&Focus, &Call) -> Vec<String>,
+) -> Vec<(String, String)> {
+    let Some(call) = focus.call(id) else {
+        return vec![];
+    };
+    let stage = call.order.stage.and_then(|id| focus.stage_at(id));
+    let place = stage.map_or(String::new(), |stage| {
+        wording::place(stage, call.order.round, call.order.task)
+    });
+    tell(focus, call)
+        .into_iter()
+        .map(|what| (place.clone(), what))
+        .collect()
 }
 
 /// A cut is told when it first happens, and whenever it makes a review partial.
 fn started(focus: &Focus, call: &Call) -> Vec<String> {
-    let before = focus.calls[..call.id]
+    let before = focus.calls[..call.id.0]
         .iter()
         .rfind(|other| other.order.agent == call.order.agent && other.order.repairs.is_none());
     let same = before.is_some_and(|before| {
@@ -57,7 +81,11 @@ fn started(focus: &Focus, call: &Call) -> Vec<String> {
     let worth_telling = !call.sent.cuts.is_empty() && (call.sent.partial || !same);
     worth_telling
         .then(|| {
-            format!("{}'s prompt was cut to fit: {}", call.order.agent, cell(&call.sent.cuts.join("; "), 400))
+            format!(
+                "{}'s prompt was cut to fit: {}",
+                call.order.agent,
+                cell(&call.sent.cuts.join("; "), 400)
+            )
         })
         .into_iter()
         .collect()
@@ -65,44 +93,89 @@ fn started(focus: &Focus, call: &Call) -> Vec<String> {
 
 fn ended(focus: &Focus, call: &Call) -> Vec<String> {
     let who = &call.order.agent;
-    let told = match call.order.repairs.and_then(|id| focus.calls.get(id)) {
-        Some(broken) => result(focus, broken, broken.usage.seconds + call.usage.seconds),
-        None => result(focus, call, call.usage.seconds),
+    let told = match call.order.repairs.and_then(|id| focus.call(id)) {
+        Some(broken) if broken.state != CallState::NeedsRepair => {
+            result(focus, broken, broken.usage.seconds + call.usage.seconds)
+        }
+        _ => result(focus, call, call.usage.seconds),
     };
     let mut lines = vec![told];
-    lines.extend(call.usage.warnings.iter().map(|warning| format!("warning: {who} {}", cell(warning, 400))));
-    if focus.standing(who).benched() && !who.is_alpha() && call.state != CallState::NeedsRepair {
-        lines.push(format!("{who} keeps failing, and sits out until the next stage or task"));
+    lines.extend(
+        call.usage
+            .warnings
+            .iter()
+            .map(|warning| format!("warning: {who} {}", cell(warning, 400))),
+    );
+    if focus.availability(who).benched() && !who.is_alpha() && call.state != CallState::NeedsRepair
+    {
+        lines.push(format!(
+            "{who} keeps failing, and sits out until the next stage or task"
+        ));
     }
     lines
 }
 
 fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
     let (who, took) = (&call.order.agent, text::duration(seconds));
-    let file = artifacts::call_path(focus, call).map_or(String::new(), |path| format!(" → {path}"));
+    let file = call_path(focus, call).map_or(String::new(), |path| format!(" → {path}"));
     let moves = moves(focus, call);
     match (&call.state, call.order.step) {
-        (CallState::Failed(failure), _) => match focus.standing(who).out.and_then(|out| out.until) {
-            Some(until) => format!(
-                "{who} {} (after {took}); sitting out until {}",
-                wording::failure(failure),
-                clock(until, focus.updated)
-            ),
-            None => format!("{who} {} (after {took})", wording::failure(failure)),
-        },
+        (CallState::Failed(failure), _) => {
+            match focus.availability(who).out.and_then(|out| out.until) {
+                Some(until) => format!(
+                    "{who} {} (after {took}); sitting out until {}",
+                    wording::failure(failure),
+                    clock(until, focus.updated)
+                ),
+                None => format!("{who} {} (after {took})", wording::failure(failure)),
+            }
+        }
         (CallState::NeedsRepair, _) => {
-            format!("{who} replied in {took} with no usable JSON block; asking for it once more")
+            match call.block().and_then(|block| block.unclear.as_ref()) {
+                Some(unclear) => format!(
+                    "{who} replied in {took}, but {}; asking what it meant",
+                    cell(unclear.why(), 300)
+                ),
+                None => format!(
+                    "{who} replied in {took} with no usable JSON block; asking for it once more"
+                ),
+            }
         }
-        (CallState::Invalid(why), _) if call.order.judges() => {
-            format!("{who}'s review, after {took}, does not count: {why}{file}")
+        (CallState::Judged(Judgement::Invalid(why)), _) if call.order.judges() => {
+            let has_findings = call
+                .block()
+                .is_some_and(|block| !block.objections().is_empty());
+            let findings = if has_findings {
+                format!("; its findings do: {}", raised(focus, call))
+            } else {
+                String::new()
+            };
+            format!(
+                "{who}'s review, after {took}, does not count: {}{findings}{file}",
+                cell(why, 300)
+            )
         }
-        (CallState::Invalid(why), _) => format!("{who} replied in {took}, but {why}{file}"),
+        (CallState::Judged(Judgement::Invalid(why)), _) => {
+            format!("{who} replied in {took}, but {}{file}", cell(why, 300))
+        }
         (CallState::Held, _) => format!("{who} drafted in {took}"),
         (_, Step::Review | Step::Final) if call.order.judges() => {
-            let verdict =
-                call.block().and_then(|block| block.verdict).filter(|_| call.order.step == Step::Final);
-            let did = if call.order.step == Step::Final { "gave its final" } else { "reviewed" };
-            let partial = if call.state == CallState::Partial { " (partial, so no approval)" } else { "" };
+            // A review that raises or upholds something speaks for itself.
+            let verdict = match (call.stance, call.order.step) {
+                (Some(Stance::Approve), _) => Some(Position::Agree),
+                (Some(Stance::Object), Step::Final) => Some(Position::Disagree),
+                _ => None,
+            };
+            let did = if call.order.step == Step::Final {
+                "gave its final"
+            } else {
+                "reviewed"
+            };
+            let partial = if call.is_partial() {
+                " (partial, so no approval)"
+            } else {
+                ""
+            };
             let said = verdict
                 .map(|verdict| format!("{verdict}s"))
                 .into_iter()
@@ -122,18 +195,30 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
         (_, Step::Revise) => format!("{who} revised in {took}: {}{file}", moves.join(", ")),
         (_, Step::Draft) => format!("{who} built the task in {took}{file}"),
         (_, Step::Crux) => {
-            format!("{who} stated its position on {} in {took}", text::list(&call.order.findings, ", "))
+            format!(
+                "{who} stated its position on {} in {took}",
+                text::list(&call.order.findings, ", ")
+            )
         }
         _ => format!("{who} replied in {took}"),
     }
 }
 
 fn raised(focus: &Focus, call: &Call) -> String {
-    let new: Vec<_> = focus.ledger.iter().filter(|finding| finding.call == call.id).collect();
+    let new: Vec<_> = focus
+        .ledger
+        .iter()
+        .filter(|finding| finding.call == call.id)
+        .collect();
     let group = |severity: &Severity| {
-        let group: Vec<_> = new.iter().filter(|finding| finding.says.severity == *severity).collect();
-        let titles =
-            group.iter().take(3).map(|finding| format!("{} {}", finding.id, cell(&finding.says.title, 80)));
+        let group: Vec<_> = new
+            .iter()
+            .filter(|finding| finding.says.severity == *severity)
+            .collect();
+        let titles = group
+            .iter()
+            .take(3)
+            .map(|finding| format!("{} {}", finding.id, cell(&finding.says.title, 80)));
         (!group.is_empty()).then(|| {
             format!(
                 "{} {severity} ({}{})",
@@ -143,10 +228,17 @@ fn raised(focus: &Focus, call: &Call) -> String {
             )
         })
     };
-    let repeats = (!call.repeats.is_empty()).then(|| format!("repeated {}", text::list(&call.repeats, ", ")));
+    let repeats =
+        (!call.repeats.is_empty()).then(|| format!("repeated {}", text::list(&call.repeats, ", ")));
     let groups: Vec<_> = Severity::ALL.iter().filter_map(group).collect();
     text::list(
-        if groups.is_empty() { vec!["no new findings".into()] } else { groups }.into_iter().chain(repeats),
+        if groups.is_empty() {
+            vec!["no new findings".into()]
+        } else {
+            groups
+        }
+        .into_iter()
+        .chain(repeats),
         ", ",
     )
 }
@@ -154,11 +246,24 @@ fn raised(focus: &Focus, call: &Call) -> String {
 /// The answers and rulings in a call.
 fn moves(focus: &Focus, call: &Call) -> Vec<String> {
     let of = |finding: &Finding| {
-        let entry =
-            finding.thread.iter().rfind(|entry| entry.call == Some(call.id) && entry.what != Move::Raised)?;
-        let disputed = if finding.fate == Fate::Disputed { " (now disputed)" } else { "" };
+        let entry = finding
+            .thread
+            .iter()
+            .rfind(|entry| entry.call == Some(call.id) && entry.what != Move::Raised)?;
+        let disputed = if finding.fate == Fate::Disputed {
+            " (now disputed)"
+        } else {
+            ""
+        };
         Some(match &entry.what {
-            Move::Overruled(ruling) => format!("called {} {ruling}, but its command still fails", finding.id),
+            Move::Overruled(ruling) => format!(
+                "called {} {ruling}, but its command still fails",
+                finding.id
+            ),
+            Move::RuledOnPart(ruling) => format!(
+                "called {} {ruling}, but saw too little to close it",
+                finding.id
+            ),
             what => format!("{} {}{disputed}", wording::what_happened(what), finding.id),
         })
     };
@@ -166,10 +271,12 @@ fn moves(focus: &Focus, call: &Call) -> Vec<String> {
 }
 
 fn stage_ended(focus: &Focus, stage: &Stage) -> String {
-    let code = stage.executes().then(|| format!("; {}", wording::tested(stage, stage.versions.len())));
+    let code = stage
+        .executes()
+        .then(|| format!("; {}", wording::tested(stage, stage.latest())));
     format!(
         "{}{} → {}/consensus.md",
-        wording::stage_result(focus, focus.stages.len() - 1, stage),
+        wording::stage_result(focus, stage),
         code.unwrap_or_default(),
         stage.dir
     )
@@ -177,11 +284,20 @@ fn stage_ended(focus: &Focus, stage: &Stage) -> String {
 
 fn happening(focus: &Focus, event: &Event) -> Vec<String> {
     let (now, roster) = (focus.updated, &focus.settings.roster);
-    let crew = || {
-        format!("alpha is {}; peers: {}", cell(&roster.alpha.label(), 80), text::list(focus.peers(), ", "))
+    let roster_line = || {
+        format!(
+            "alpha is {}; peers: {}",
+            cell(&roster.alpha.label(), 80),
+            text::list(focus.peers(), ", ")
+        )
     };
     vec![match event {
-        Event::Opened { .. } => return vec![format!("topic: {}", cell(focus.topic(), 200)), crew()],
+        Event::Opened { .. } => {
+            return vec![
+                format!("topic: {}", cell(focus.topic(), 200)),
+                roster_line(),
+            ];
+        }
         Event::Imported { stage, sealed, .. } => format!(
             "took over the {stage} stage from its files ({})",
             if *sealed { "sealed" } else { "not sealed" }
@@ -189,62 +305,118 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         Event::Configured { .. } => format!(
             "settings read again: up to {}; {}",
             text::count(focus.choices().rounds() as usize, "round"),
-            crew()
+            roster_line()
         ),
         Event::Noted { text } => text::line(text, 600),
         Event::Steered { text } => format!("steering: {}", cell(text, 200)),
-        Event::GateSeen { path, text } if text.is_empty() => {
+        Event::GateSeen {
+            path,
+            text,
+            doubted: true,
+        } => {
+            format!(
+                "paused by the gate {}: {}; {}",
+                cell(path, 200),
+                cell(text, 200),
+                wording::DOUBTED_GATE
+            )
+        }
+        Event::GateTextWithheld { text, .. } => wording::withheld(text),
+        Event::CruxEdited {
+            finding,
+            edit: Some(CruxEdit { doubted: true, .. }),
+        } => {
+            format!(
+                "cruxes/{finding}.md changed while alpha could write to it, and decides nothing unless you say so"
+            )
+        }
+        Event::GateSeen { path, text, .. } if text.is_empty() => {
             format!("paused by the gate {}", cell(path, 200))
         }
-        Event::GateSeen { path, text } => {
-            format!("paused by the gate {}: {}", cell(path, 200), cell(text, 200))
+        Event::GateSeen { path, text, .. } => {
+            format!(
+                "paused by the gate {}: {}",
+                cell(path, 200),
+                cell(text, 200)
+            )
         }
         Event::GateAsked { why, .. } => format!("over to you: {}", text::line(why, 900)),
         Event::GateLifted { path } => format!(
             "the gate {} is gone{}",
             cell(path, 200),
-            if focus.gates.is_empty() { "; resumed" } else { "" }
+            if focus.gates.is_empty() {
+                "; resumed"
+            } else {
+                ""
+            }
         ),
         Event::Held { hold } => hold_reason(hold),
         Event::Released => "going on".into(),
         Event::Waiting { wait: Some(wait) } => wait_reason(wait, now),
         Event::Resumed { .. } => "resumed".into(),
-        Event::Continued { stages } => format!(
+        Event::Continued { stages, .. } => format!(
             "continued{}",
-            if stages.is_empty() { String::new() } else { format!(" with {}", text::list(stages, " → ")) }
+            if stages.is_empty() {
+                String::new()
+            } else {
+                format!(" with {}", text::list(stages, " → "))
+            }
         ),
         Event::StopAsked => "stopping".into(),
         Event::WindingUp { limit } => format!("winding up: the {limit} is near"),
         Event::Routed { flow } => format!("the flow is {}", text::list(flow, " → ")),
         Event::SatOut { agent, out } => format!(
             "{agent} sits out until {}: {}",
-            out.until.map_or("you resume".into(), |until| clock(until, now)),
+            out.until
+                .map_or("you resume".into(), |until| clock(until, now)),
             cell(&out.detail, 200)
         ),
         Event::Rejoined { agent } => format!("{agent} rejoins"),
-        Event::Inherited { finding, heir } => format!("{heir} inherits {finding}, whose author is gone"),
+        Event::Inherited { finding, heir } => {
+            format!("{heir} inherits {finding}, which its author can no longer close")
+        }
         Event::CruxDrawn { finding, synthesis } => {
-            format!("{finding} is yours to decide ({}) → cruxes/{finding}.md", synthesis.outcome)
+            format!(
+                "{finding} is yours to decide ({}) → cruxes/{finding}.md",
+                synthesis.outcome
+            )
         }
-        Event::CruxClarified { finding, text } => format!("you clarified {finding}: {}", cell(text, 200)),
+        Event::CruxClarified { finding, text } => {
+            format!("you clarified {finding}: {}", cell(text, 200))
+        }
         Event::CruxDecided { finding, decision } => {
-            format!("you {} {finding} ({})", decision.choice, decision.attestation)
+            format!(
+                "you {} {finding} ({})",
+                decision.choice, decision.attestation
+            )
         }
-        Event::Ended { end } => return job_ended(focus, end),
-        _ => return focus.stage().and_then(|stage| in_stage(focus, stage, event)).into_iter().collect(),
+        Event::Ended { end, .. } => return job_ended(focus, end),
+        _ => {
+            return focus
+                .stage()
+                .and_then(|stage| in_stage(focus, stage, event))
+                .into_iter()
+                .collect();
+        }
     }]
 }
 
 fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
-    let (index, version) = (focus.stages.len() - 1, stage.versions.len());
-    let task =
-        || stage.tasks.get(stage.leg.task?).map(|task| format!("building: {}", cell(&task.title, 120)));
+    let version = stage.latest();
+    let task = || {
+        stage
+            .task(stage.series.task?)
+            .map(|task| format!("building: {}", cell(&task.title, 120)))
+    };
     Some(match event {
         Event::StageStarted { .. } => "started".into(),
-        Event::TasksListed { tasks } => format!("{}; {}", text::count(tasks.len(), "task"), task()?),
+        Event::TasksListed { tasks } => {
+            format!("{}; {}", text::count(tasks.len(), "task"), task()?)
+        }
         Event::DraftsOpened { drafts } => {
-            let files =
-                drafts.iter().filter_map(|(id, _)| artifacts::call_path(focus, focus.calls.get(*id)?));
+            let files = drafts
+                .iter()
+                .filter_map(|(id, _)| call_path(focus, focus.call(*id)?));
             format!("the drafts are in → {}", text::list(files, ", "))
         }
         Event::Entered { phase: Phase::Mend } => {
@@ -261,14 +433,14 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
             match quiet {
                 true => format!(
                     "quiet round ({} in a row), reviewed by {}{late}",
-                    stage.leg.quiet,
-                    Attendance::of_iteration(focus, index, version).brief()
+                    stage.series.quiet,
+                    Attendance::of_iteration(focus, stage, version).brief()
                 ),
                 false if late.is_empty() => return None,
                 false => format!("the round goes on{late}"),
             }
         }
-        Event::LegEnded { ending } => {
+        Event::SeriesEnded { ending } => {
             let how = match ending {
                 Ending::Converged => "converged",
                 Ending::RoundLimit => "reached the round limit",
@@ -276,11 +448,18 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                 Ending::Red => "stopped: alpha could not make verify green",
                 Ending::NoReview => "stopped: no peer gave a valid review of all of the work",
                 Ending::WoundUp => "were cut short",
+                Ending::NoWork => {
+                    "stopped: alpha changed nothing, and did not say why no change is needed"
+                }
             };
             match stage.ending {
                 Some(_) => format!("the rounds {how}"),
                 None => {
-                    let built = stage.tasks.iter().filter(|task| task.ending.is_some()).count();
+                    let built = stage
+                        .tasks
+                        .iter()
+                        .filter(|task| task.ending.is_some())
+                        .count();
                     format!(
                         "task {built}/{} {how}; {}",
                         stage.tasks.len(),
@@ -289,10 +468,37 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                 }
             }
         }
+        Event::SentBackEmpty => "no file has changed; back to alpha, before any review".into(),
+        Event::VersionAdded {
+            origin: Origin::Verify(files),
+        } => {
+            format!(
+                "verify changed {}; that is a new version",
+                wording::files(files)
+            )
+        }
+        Event::VersionAdded {
+            origin: Origin::Outside(files),
+        } => {
+            format!(
+                "the tree has changed since the last checkpoint ({}); that is a new version",
+                wording::files(files)
+            )
+        }
+        Event::VerifyRewrites { files } => {
+            format!(
+                "verify changed {} again, so it never passes on the tree that it leaves",
+                wording::files(files)
+            )
+        }
+        Event::Restarted => "the rounds begin again".into(),
         Event::Reopened => "a final raised a new objection; the rounds reopen".into(),
-        Event::Checkpointed { checkpoint } if version > 0 => {
-            let weakened =
-                if checkpoint.weakened.is_empty() { "" } else { "; the tests may have been weakened" };
+        Event::Checkpointed { checkpoint } if version > VersionId::BASE => {
+            let weakened = if checkpoint.weakened.is_empty() {
+                ""
+            } else {
+                "; the tests may have been weakened"
+            };
             format!(
                 "checkpoint {version}: {}{weakened} → {}/iter-{version:03}.md",
                 wording::stat(&checkpoint.latest),
@@ -300,28 +506,45 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
             )
         }
         Event::Checkpointed { checkpoint } if !stage.base_settled => {
-            format!("the base is {}", text::head(&checkpoint.commit, 12))
+            format!("the base is {}", checkpoint.commit.short())
         }
-        Event::CheckEnded { check, ran: Some(ran) } => checked(focus, check, ran),
+        Event::CheckEnded {
+            check,
+            ran: Some(ran),
+        } => checked(focus, check, ran),
         _ => return None,
     })
 }
 
 fn checked(focus: &Focus, check: &Check, ran: &Ran) -> String {
-    let how = format!("in {} ({})", text::duration(ran.seconds), cell(&ran.ending, 160));
-    let light = if ran.light == Light::Green { "green" } else { "red" };
+    let how = format!(
+        "in {} ({})",
+        text::duration(ran.seconds),
+        cell(&ran.ending, 160)
+    );
+    let light = if ran.light == Light::Green {
+        "green"
+    } else {
+        "red"
+    };
     match check {
         Check::Base if ran.light == Light::Green => format!("verify is green on the base {how}"),
         Check::Base => format!("verify was already red on the base {how}"),
         Check::Verify => format!("verify is {light} {how}"),
         Check::ForkTests(peer) => format!("{peer}'s tests on alpha's code: {} {how}", ran.light),
         Check::AlphaTests(peer) => format!("alpha's tests on {peer}'s code: {} {how}", ran.light),
-        Check::Repro(id) => match (focus.ledger.get(*id).is_some_and(Finding::reproduced), ran.light) {
+        Check::Repro(id) => match (
+            focus.ledger.get(*id).is_some_and(Finding::reproduced),
+            ran.light,
+        ) {
             (true, Light::Green) => format!("{id} is resolved: its command passes {how}"),
             (true, _) => format!("{id} is reproduced, and open: its command fails {how}"),
             (false, Light::Green) => format!("{id} is not reproduced: its command passes {how}"),
             (false, _) => {
-                format!("{id} is not reproduced: its command could not be run ({})", cell(&ran.ending, 160))
+                format!(
+                    "{id} is not reproduced: its command could not be run ({})",
+                    cell(&ran.ending, 160)
+                )
             }
         },
     }
@@ -344,20 +567,9 @@ fn job_ended(focus: &Focus, end: &End) -> Vec<String> {
         .into_iter()
         .filter(|row| row.agent != "alpha")
         .map(|row| format!("totals for {}", row.sentence()));
-    peers.chain([totals]).collect()
-}
-
-pub fn hold_reason(hold: &Hold) -> String {
-    match hold {
-        Hold::Queue(other) => format!("queued behind {other}, which edits the same tree; --worktree would not have to wait"),
-        Hold::Problem(why) => format!("paused: {}", text::line(why, 600)),
-        Hold::Unconfirmed => "paused: FOCUS.md or peers.yaml changed while alpha could write to them; if that was you, run `paircode resume`, and if not, undo the change".into(),
-    }
-}
-
-pub fn wait_reason(wait: &Wait, now: Time) -> String {
-    match wait.until {
-        Some(until) => format!("waiting until {}: {}", clock(until, now), text::line(&wait.why, 400)),
-        None => format!("waiting for `paircode resume`: {}", text::line(&wait.why, 500)),
-    }
+    let caveats = focus
+        .caveats
+        .iter()
+        .map(|caveat| wording::caveat(focus, caveat));
+    peers.chain(caveats).chain([totals]).collect()
 }

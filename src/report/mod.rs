@@ -2,6 +2,7 @@
 //! Whatever an agent wrote is escaped for the place where it is shown.
 
 pub mod artifacts;
+mod call_file;
 mod consensus;
 pub mod crux;
 pub mod html;
@@ -11,4 +12,4 @@ pub mod stats;
 pub mod status;
 mod wording;
 
-pub use wording::{dollars, finding, place};
+pub use wording::{dollars, finding, hold_reason, place, wait_reason};

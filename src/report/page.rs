@@ -2,8 +2,8 @@
 
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
-use super::{artifacts, consensus, crux, stats};
-use crate::engine::{End, Fate, Finding, Focus, Outcome, State};
+use super::{call_file, consensus, crux, stats};
+use crate::engine::{Caveat, End, Fate, Finding, Focus, Outcome, State, Step, Time, VersionId};
 use crate::text::{self, cell};
 
 const SUMMARY_WORDS: usize = 190;
@@ -17,49 +17,87 @@ pub enum Form {
 }
 
 pub fn headline(focus: &Focus) -> String {
-    let stages = focus.stages.get(focus.pass_from..).unwrap_or_default();
-    let troubles = stages
+    let of_stages = focus.pass().iter().filter_map(wording::trouble).take(4);
+    let caveats = focus
+        .caveats
         .iter()
-        .filter_map(|stage| Some((stage, stage.outcome.filter(|outcome| *outcome != Outcome::Agreed)?)));
-    let troubles = text::list(
-        troubles.take(4).map(|(stage, outcome)| {
-            format!("{} is {outcome}", stage.dir).replace("is round_limit", "hit its round_limit")
-        }),
-        ", ",
-    );
+        .take(4)
+        .map(|caveat| wording::caveat(focus, caveat));
+    let troubles = text::list(of_stages.chain(caveats), ", ");
     match focus.state() {
         State::Done if focus.agreed() => "Every stage agreed.".into(),
         State::Done if troubles.is_empty() => "It needs you: a dispute is undecided.".into(),
         State::Done => format!("It needs you: {troubles}."),
         state => {
-            format!("Not finished ({state}): {}.", cell(&status::detail(focus), 300).replace("\\`", "`"))
+            format!(
+                "Not finished ({state}): {}.",
+                cell(&status::detail(focus), 300).replace("\\`", "`")
+            )
         }
     }
 }
 
 pub fn next_action(focus: &Focus) -> String {
-    let disputes = text::list(focus.ledger.with_fate(Fate::Disputed).take(5).map(|finding| finding.id), ", ");
+    let disputes = text::list(
+        focus
+            .ledger
+            .with_fate(Fate::Disputed)
+            .take(5)
+            .map(|finding| finding.id),
+        ", ",
+    );
     let last_change = focus.stages.last().and_then(|stage| stage.ended);
-    let decided_since = focus
-        .ledger
-        .with_fate(Fate::Decided)
-        .any(|finding| finding.thread.last().is_some_and(|entry| Some(entry.when.at) > last_change));
+    let decided_since = focus.ledger.with_fate(Fate::Decided).any(|finding| {
+        finding
+            .thread
+            .last()
+            .is_some_and(|entry| Some(entry.when.at) > last_change)
+    });
     let alphas = focus
         .stages
         .last()
         .and_then(|stage| focus.verdict(stage))
         .map(|verdict| cell(&verdict.next_action, 200))
         .filter(|next| !next.is_empty());
-    let halted = focus.stages.last().is_some_and(|stage| stage.outcome == Some(Outcome::Blocked));
+    let halted = focus
+        .stages
+        .last()
+        .is_some_and(|stage| stage.outcome == Some(Outcome::Blocked));
     match (&focus.end, focus.state()) {
         (None, State::Paused) => "Mend what it names, or run `paircode resume`.".into(),
-        (None, _) if focus.parked() => "Run `paircode resume` when the agent can work again.".into(),
+        (None, _) if focus.parked() => {
+            "Run `paircode resume` when the agent can work again.".into()
+        }
         (None, _) => "Nothing yet; `paircode log -f` follows it.".into(),
-        (Some(End::Stopped(_) | End::Failed(_)), _) => "`paircode drive --continue` carries it on.".into(),
+        (Some(End::Stopped(_) | End::Failed(_)), _) => {
+            "`paircode drive --continue` carries it on.".into()
+        }
         _ if !disputes.is_empty() => format!("Decide {disputes}: see `paircode crux list`."),
         _ if decided_since => "`paircode drive --continue` carries out your decisions.".into(),
         _ if focus.agreed() || halted => alphas.unwrap_or_else(|| "Read the result.".into()),
-        _ if focus.review_only() => "Mend the open findings, or let alpha: `paircode review --fix`.".into(),
+        _ if focus.review_only() && focus.ledger.with_fate(Fate::Open).next().is_none() => {
+            "Nothing was approved; see why below, and run `paircode review` again.".into()
+        }
+        _ if focus.review_only() => {
+            "Mend the open findings, or let alpha: `paircode review --fix`.".into()
+        }
+        _ => what_to_do_about_it(focus),
+    }
+}
+
+/// For a job that is done and was not agreed.
+fn what_to_do_about_it(focus: &Focus) -> String {
+    let again = |kind| {
+        format!("Do not rely on it yet. `paircode stage {kind} \"…\"` runs that stage again.")
+    };
+    let fell_short = focus.pass().iter().rfind(|stage| stage.fell_short());
+    match (fell_short, focus.caveats.first()) {
+        (Some(stage), _) if !focus.stages.iter().any(|stage| stage.executes()) => again(stage.kind),
+        (None, Some(Caveat::EarlierStage(id))) => focus.stage_at(*id).map(|it| again(it.kind)).unwrap_or_default(),
+        (None, Some(Caveat::LateSteering(_))) => "`paircode drive --continue` carries on with your words.".into(),
+        (None, Some(Caveat::TreeMoved(_) | Caveat::TreeUnseen)) => {
+            "`paircode diff` shows what was agreed; `paircode review` has the tree reviewed as it is now.".into()
+        }
         _ => "Do not rely on it yet. Read what is open or unreviewed; `paircode drive --continue \"…\"` works on it further.".into(),
     }
 }
@@ -74,31 +112,50 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         elapsed(focus),
         wording::cost_of(&focus.calls)
     );
-    let mut optional = vec![];
+    let mut optional: Vec<_> = focus
+        .withheld
+        .iter()
+        .take(2)
+        .map(|text| format!("Note: {}", wording::withheld(text)))
+        .collect();
     if let Some(stage) = focus.stages.iter().rfind(|stage| stage.executes()) {
-        let change = stage
-            .last_checkpoint()
-            .map(|checkpoint| (wording::stat(&checkpoint.total), !checkpoint.weakened.is_empty()));
+        let change = stage.last_checkpoint().map(|checkpoint| {
+            (
+                wording::stat(&checkpoint.total),
+                !checkpoint.weakened.is_empty(),
+            )
+        });
         let branch = focus
             .brief
             .worktree
             .as_ref()
-            .map_or(String::new(), |worktree| format!(" on the branch {}", worktree.branch));
+            .map_or(String::new(), |worktree| {
+                format!(" on the branch {}", worktree.branch)
+            });
         optional.extend(change.map(|(stat, weakened)| {
             format!(
                 "Change{branch}: {stat}; {}{}.",
-                wording::tested(stage, stage.versions.len()),
-                if weakened { "; the tests may have been weakened" } else { "" }
+                wording::tested(stage, stage.latest()),
+                if weakened {
+                    "; the tests may have been weakened"
+                } else {
+                    ""
+                }
             )
         }));
     }
-    let stages = focus.stages.iter().enumerate().skip(focus.stages.len().saturating_sub(4));
+    let stages = focus
+        .stages
+        .iter()
+        .skip(focus.stages.len().saturating_sub(4));
     optional.extend(
-        stages
-            .map(|(index, stage)| format!("{}: {}.", stage.dir, wording::stage_result(focus, index, stage))),
+        stages.map(|stage| format!("{}: {}.", stage.dir, wording::stage_result(focus, stage))),
     );
     let cut = focus.calls.iter().any(|call| !call.sent.cuts.is_empty());
-    let warned = focus.calls.iter().any(|call| !call.usage.warnings.is_empty());
+    let warned = focus
+        .calls
+        .iter()
+        .any(|call| !call.usage.warnings.is_empty());
     optional.extend(cut.then(|| "Some prompts were cut to fit.".into()));
     optional.extend(warned.then(|| "There are warnings in the report.".into()));
     let verdict = focus
@@ -108,8 +165,12 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         .find_map(|stage| focus.verdict(stage))
         .filter(|verdict| !verdict.summary.is_empty());
     optional.extend(verdict.map(|verdict| format!("Alpha says: {}", cell(&verdict.summary, 300))));
-    let words =
-        |lines: &[String]| lines.iter().map(|line| line.split_whitespace().count() + 1).sum::<usize>();
+    let words = |lines: &[String]| {
+        lines
+            .iter()
+            .map(|line| line.split_whitespace().count() + 1)
+            .sum::<usize>()
+    };
     for line in optional {
         if words(&lines) + words(&[line.clone(), totals.clone()]) < SUMMARY_WORDS - 20 {
             lines.push(line);
@@ -125,19 +186,34 @@ pub fn stored(focus: &Focus) -> String {
     if focus.end.is_some() {
         return page;
     }
-    let at = focus.updated.with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M");
-    page.replacen("\n\n", &format!("\n\n*As of {at}. `paircode report` is up to date.*\n\n"), 1)
+    let at = focus
+        .updated
+        .with_timezone(&chrono::Local)
+        .format("%Y-%m-%d %H:%M");
+    page.replacen(
+        "\n\n",
+        &format!("\n\n*As of {at}. `paircode report` is up to date.*\n\n"),
+        1,
+    )
 }
 
 pub fn elapsed(focus: &Focus) -> String {
-    let last_call = focus.calls.iter().filter_map(|call| call.ended).max().filter(|_| focus.end.is_some());
-    text::duration((last_call.unwrap_or(focus.updated) - focus.opened).as_seconds_f64())
+    text::duration((last_activity(focus) - focus.opened).as_seconds_f64())
+}
+
+/// What the human does after a job's end is no part of its time.
+pub(super) fn last_activity(focus: &Focus) -> Time {
+    let last_call = focus.calls.iter().filter_map(|call| call.ended).max();
+    match (&focus.end, last_call) {
+        (Some(_), Some(time)) => time,
+        _ => focus.updated,
+    }
 }
 
 /// Each stage's reviewers, and why any peer was not among them.
 pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<String> {
     let mut lines = vec![];
-    for (index, stage) in focus.stages.iter().enumerate() {
+    for stage in &focus.stages {
         let name = if stage.ended.is_some() {
             link(&stage.dir, &format!("{}/consensus.md", stage.dir))
         } else {
@@ -146,30 +222,44 @@ pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<Stri
         let mut line = format!(
             "{name}, {}: {}",
             text::count(stage.round as usize + 1, "round"),
-            wording::stage_result(focus, index, stage)
+            wording::stage_result(focus, stage)
         );
-        let missing = Attendance::of(focus, index, stage.versions.len())
-            .missing
-            .into_iter()
-            .filter(|_| stage.ended.is_some());
+        let missing = if stage.ended.is_some() {
+            Attendance::of(focus, stage, stage.latest()).missing
+        } else {
+            vec![]
+        };
         let missed = focus.peers().filter_map(|peer| {
-            let calls = || focus.stage_calls(index).iter().filter(|call| call.order.agent == *peer);
+            let calls = || {
+                focus
+                    .stage_calls(stage)
+                    .iter()
+                    .filter(|call| call.order.agent == *peer)
+            };
             let reviewed: std::collections::BTreeSet<_> = calls()
-                .filter(|call| call.order.step == crate::engine::Step::Review && call.counts())
+                .filter(|call| call.order.step == Step::Review && call.counts())
                 .map(|call| call.order.round)
                 .collect();
             let why = calls()
                 .rev()
                 .find_map(wording::shortfall)
-                .map_or(String::new(), |why| format!("; it {why}").replacen("; it is ", "; it was ", 1));
-            (stage.ended.is_some() && !reviewed.is_empty() && reviewed.len() < stage.round as usize).then(
-                || format!("{peer} reviewed in {} of {} review rounds{why}", reviewed.len(), stage.round),
-            )
+                .map_or(String::new(), |why| {
+                    format!("; it {why}").replacen("; it is ", "; it was ", 1)
+                });
+            (stage.ended.is_some() && !reviewed.is_empty() && reviewed.len() < stage.round as usize)
+                .then(|| {
+                    format!(
+                        "{peer} reviewed in {} of {} review rounds{why}",
+                        reviewed.len(),
+                        stage.round
+                    )
+                })
         });
         for note in missing
+            .into_iter()
             .map(|(peer, why)| format!("{peer} {why}"))
             .chain(missed)
-            .chain(consensus::caveats(focus, index))
+            .chain(consensus::caveats(focus, stage))
         {
             line += &format!("\n  - {note}");
         }
@@ -180,7 +270,11 @@ pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<Stri
 
 pub fn markdown(focus: &Focus, form: Form) -> String {
     let link = |label: &str, path: &str| {
-        if form == Form::File { format!("[{label}]({path})") } else { label.to_owned() }
+        if form == Form::File {
+            format!("[{label}]({path})")
+        } else {
+            label.to_owned()
+        }
     };
     let lines = summary(focus);
     let mut page = format!("# {}\n\n**{}**\n\n", cell(focus.topic(), 80), lines[0]);
@@ -192,40 +286,67 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
         "",
     );
     for stage in focus.stages.iter().filter(|stage| stage.executes()) {
-        let version =
-            (0..=stage.versions.len()).rfind(|version| stage.checkpoint(*version).is_some()).unwrap_or(0);
+        let version = stage
+            .version_ids()
+            .rfind(|version| stage.checkpoint(*version).is_some())
+            .unwrap_or(VersionId::BASE);
         let files = stage
             .checkpoint(version)
             .into_iter()
             .flat_map(|checkpoint| &checkpoint.total.list)
             .take(30)
             .map(|file| cell(file, 240));
-        let details = (version > 0 && form == Form::File).then(|| {
+        let details = (version > VersionId::BASE && form == Form::File).then(|| {
             format!(
                 "`paircode diff` shows it; see also {}",
-                link("the last iteration", &format!("{}/iter-{version:03}.md", stage.dir))
+                link(
+                    "the last iteration",
+                    &format!("{}/iter-{version:03}.md", stage.dir)
+                )
             )
         });
-        let heading =
-            if stage.dir == "execute" { "The change".into() } else { format!("The change in {}", stage.dir) };
-        page +=
-            &section(&heading, consensus::code_facts(stage, version).into_iter().chain(files).chain(details));
+        let heading = if stage.dir == "execute" {
+            "The change".into()
+        } else {
+            format!("The change in {}", stage.dir)
+        };
+        page += &section(
+            &heading,
+            consensus::code_facts(stage, version)
+                .into_iter()
+                .chain(files)
+                .chain(details),
+        );
     }
     let listed = |finding: &Finding| {
-        let source = focus.calls.get(finding.call).and_then(|call| artifacts::call_path(focus, call));
-        let author = source.map_or(finding.author.to_string(), |path| link(finding.author.as_str(), &path));
+        let source = focus
+            .call(finding.call)
+            .and_then(|call| call_file::call_path(focus, call));
+        let author = source.map_or(finding.author.to_string(), |path| {
+            link(finding.author.as_str(), &path)
+        });
         let crux = finding.crux.as_ref().and_then(|crux| {
             let state = crux
                 .decision
                 .as_ref()
-                .map_or(crux.drawn.as_ref()?.outcome.to_string(), |decision| decision.choice.to_string());
+                .map_or(crux.drawn.as_ref()?.outcome.to_string(), |decision| {
+                    decision.choice.to_string()
+                });
             Some(format!("; {}", link(&state, &crux::path(finding.id))))
         });
-        format!("{}, from {author}{}", wording::finding(finding), crux.unwrap_or_default())
+        format!(
+            "{}, from {author}{}",
+            wording::finding(finding),
+            crux.unwrap_or_default()
+        )
     };
     for (fate, heading) in wording::FATES {
         page += &section(
-            if fate == Fate::Disputed { "Decisions waiting" } else { heading },
+            if fate == Fate::Disputed {
+                "Decisions waiting"
+            } else {
+                heading
+            },
             focus.ledger.with_fate(fate).map(listed),
         );
     }
@@ -234,12 +355,16 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
         let finals = focus.stages.iter().filter(|stage| {
             stage.outcome.is_some()
                 && stage.work().is_some()
-                && (stage.verdict.is_some() || stage.work().is_some_and(|work| work.call.is_some()))
+                && (stage.verdict.is_some()
+                    || stage.work().is_some_and(|work| work.call().is_some()))
         });
         page += &section(
             "Results",
             finals.map(|stage| {
-                link(&format!("{}/alpha-FINAL.md", stage.dir), &format!("{}/alpha-FINAL.md", stage.dir))
+                link(
+                    &format!("{}/alpha-FINAL.md", stage.dir),
+                    &format!("{}/alpha-FINAL.md", stage.dir),
+                )
             }),
         );
         let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
@@ -248,7 +373,9 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
             row(stats::COLUMNS.map(String::from).into()),
             row(vec!["---".into(); stats::COLUMNS.len()])
         );
-        stats::of([focus]).iter().for_each(|stats| page += &row(stats.cells().into()));
+        stats::of([focus])
+            .iter()
+            .for_each(|stats| page += &row(stats.cells().into()));
         page += &section("Time not spent working", gaps(focus));
     }
     page
@@ -257,11 +384,20 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
 pub fn gaps(focus: &Focus) -> Vec<String> {
     let of = |state: State| {
         let gaps: Vec<_> = focus.gaps.iter().filter(|gap| gap.state == state).collect();
-        let seconds =
-            gaps.iter().map(|gap| (gap.to.unwrap_or(focus.updated) - gap.from).as_seconds_f64()).sum();
+        let seconds = gaps
+            .iter()
+            .map(|gap| (gap.to.unwrap_or(focus.updated) - gap.from).as_seconds_f64())
+            .sum();
         (!gaps.is_empty()).then(|| {
-            format!("{state} {}, for {} in all", text::count(gaps.len(), "time"), text::duration(seconds))
+            format!(
+                "{state} {}, for {} in all",
+                text::count(gaps.len(), "time"),
+                text::duration(seconds)
+            )
         })
     };
-    [State::Queued, State::Paused, State::Waiting].into_iter().filter_map(of).collect()
+    [State::Queued, State::Paused, State::Waiting]
+        .into_iter()
+        .filter_map(of)
+        .collect()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::wording::dollars;
-use crate::engine::{CallState, FailureKind, Finding, Focus};
+use crate::engine::{FailureKind, Finding, Focus, StageId};
 use crate::text;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -40,8 +40,18 @@ pub const COLUMNS: [&str; 10] = [
 
 impl Row {
     pub fn cells(&self) -> [String; 10] {
-        let count = |number: usize| if self.agent == "alpha" { "-".into() } else { number.to_string() };
-        let each = if self.accepted == 0 { "-".into() } else { dollars(self.cost_per_accepted_usd) };
+        let count = |number: usize| {
+            if self.agent == "alpha" {
+                "-".into()
+            } else {
+                number.to_string()
+            }
+        };
+        let each = if self.accepted == 0 {
+            "-".into()
+        } else {
+            dollars(self.cost_per_accepted_usd)
+        };
         let (calls, failures) = (self.calls.to_string(), self.failures.to_string());
         [
             self.agent.clone(),
@@ -63,7 +73,11 @@ impl Row {
             "{}: {}",
             self.agent,
             text::list(
-                COLUMNS.iter().zip(&cells).skip(1).map(|(name, value)| format!("{name} {value}")),
+                COLUMNS
+                    .iter()
+                    .zip(&cells)
+                    .skip(1)
+                    .map(|(name, value)| format!("{name} {value}")),
                 ", "
             )
         )
@@ -75,19 +89,26 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
     let mut rows: BTreeMap<String, Row> = BTreeMap::new();
     for focus in focuses {
         let focus = focus.borrow();
-        focus.peers().for_each(|peer| _ = rows.entry(peer.to_string()).or_default());
+        focus
+            .peers()
+            .for_each(|peer| _ = rows.entry(peer.to_string()).or_default());
         for call in &focus.calls {
             let row = rows.entry(call.order.agent.role().into()).or_default();
             row.calls += 1;
             row.failures += usize::from(
-                matches!(call.state, CallState::Invalid(_))
-                    || call.failure().is_some_and(|it| it.kind != FailureKind::Cancelled),
+                call.why_invalid().is_some()
+                    || call
+                        .failure()
+                        .is_some_and(|it| it.kind != FailureKind::Cancelled),
             );
             row.seconds += call.usage.seconds;
-            row.cost_usd =
-                call.usage.cost_usd.map(|cost| cost + row.cost_usd.unwrap_or(0.0)).or(row.cost_usd);
+            row.cost_usd = call
+                .usage
+                .cost_usd
+                .map(|cost| cost + row.cost_usd.unwrap_or(0.0))
+                .or(row.cost_usd);
         }
-        let mut authors: BTreeMap<(usize, String), Vec<&str>> = BTreeMap::new();
+        let mut authors: BTreeMap<(StageId, String), Vec<&str>> = BTreeMap::new();
         let marks = |finding: &Finding| {
             let line = Some(finding.says.place.clone()).filter(|place| place.contains(':'));
             [Some(finding.says.gist()), line]
@@ -96,11 +117,19 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
                 .flatten()
         };
         focus.ledger.iter().for_each(|finding| {
-            marks(finding).for_each(|mark| authors.entry(mark).or_default().push(finding.author.as_str()))
+            marks(finding).for_each(|mark| {
+                authors
+                    .entry(mark)
+                    .or_default()
+                    .push(finding.author.as_str())
+            })
         });
         for finding in focus.ledger.iter() {
-            let shared = marks(finding)
-                .any(|mark| authors[&mark].iter().any(|author| *author != finding.author.as_str()));
+            let shared = marks(finding).any(|mark| {
+                authors[&mark]
+                    .iter()
+                    .any(|author| *author != finding.author.as_str())
+            });
             let row = rows.entry(finding.author.to_string()).or_default();
             row.raised += 1;
             row.accepted += usize::from(finding.accepted());
@@ -110,10 +139,11 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
     }
     let finish = |(agent, row): (String, Row)| Row {
         agent,
-        cost_per_accepted_usd: row
-            .cost_usd
-            .filter(|_| row.accepted > 0)
-            .map(|cost| cost / row.accepted as f64),
+        cost_per_accepted_usd: if row.accepted > 0 {
+            row.cost_usd.map(|cost| cost / row.accepted as f64)
+        } else {
+            None
+        },
         ..row
     };
     let mut rows: Vec<_> = rows.into_iter().map(finish).collect();

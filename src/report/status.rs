@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::journey::{hold_reason, wait_reason};
-use super::wording;
+use super::wording::{self, hold_reason, wait_reason};
 use crate::engine::{End, Fate, Focus, Outcome, StageKind, State, Time};
 use crate::store::{FocusDir, files, legacy, log};
 use crate::text;
@@ -54,18 +53,38 @@ pub struct Counts {
 impl Counts {
     pub fn of(focus: &Focus) -> Self {
         let count = |fate| focus.ledger.with_fate(fate).count();
-        let [open, resolved, disputed, withdrawn, follow_up, decided] =
-            [Fate::Open, Fate::Resolved, Fate::Disputed, Fate::Withdrawn, Fate::FollowUp, Fate::Decided]
-                .map(count);
-        Self { open, resolved, disputed, withdrawn, follow_up, decided }
+        let [open, resolved, disputed, withdrawn, follow_up, decided] = [
+            Fate::Open,
+            Fate::Resolved,
+            Fate::Disputed,
+            Fate::Withdrawn,
+            Fate::FollowUp,
+            Fate::Decided,
+        ]
+        .map(count);
+        Self {
+            open,
+            resolved,
+            disputed,
+            withdrawn,
+            follow_up,
+            decided,
+        }
     }
 }
 
 impl std::fmt::Display for Counts {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} open, {} resolved, {} disputed", self.open, self.resolved, self.disputed)?;
-        let rare =
-            [(self.withdrawn, "withdrawn"), (self.follow_up, "for follow-up"), (self.decided, "decided")];
+        write!(
+            f,
+            "{} open, {} resolved, {} disputed",
+            self.open, self.resolved, self.disputed
+        )?;
+        let rare = [
+            (self.withdrawn, "withdrawn"),
+            (self.follow_up, "for follow-up"),
+            (self.decided, "decided"),
+        ];
         rare.into_iter()
             .filter(|(count, _)| *count > 0)
             .try_for_each(|(count, name)| write!(f, ", {count} {name}"))
@@ -80,14 +99,35 @@ struct Cached {
 
 /// Where a job is, or why it is not running.
 pub fn detail(focus: &Focus) -> String {
-    match (&focus.end, focus.gates.keys().next(), &focus.hold, &focus.wait) {
-        (Some(End::Done), ..) => if focus.agreed() { "every stage agreed" } else { "it needs you" }.into(),
+    match (
+        &focus.end,
+        focus.gates.iter().next(),
+        &focus.hold,
+        &focus.wait,
+    ) {
+        (Some(End::Done), ..) => if focus.agreed() {
+            "every stage agreed"
+        } else {
+            "it needs you"
+        }
+        .into(),
         (Some(End::Stopped(why) | End::Failed(why)), ..) => text::line(why, 400),
-        (_, Some(gate), ..) => format!("paused by the gate {}", text::line(gate, 200)),
+        (_, Some((path, gate)), ..) if gate.doubted => {
+            format!(
+                "paused by the gate {}; {}",
+                text::line(path, 200),
+                wording::DOUBTED_GATE
+            )
+        }
+        (_, Some((path, _)), ..) => format!("paused by the gate {}", text::line(path, 200)),
         (_, _, Some(hold), _) => hold_reason(hold),
         (_, _, _, Some(wait)) => wait_reason(wait, focus.updated),
         _ => focus.stage().map_or("starting".into(), |stage| {
-            format!("{}: {}", wording::place(stage, stage.round, stage.leg.task), stage.phase)
+            format!(
+                "{}: {}",
+                wording::place(stage, stage.round, stage.series.task),
+                stage.phase
+            )
         }),
     }
 }
@@ -99,11 +139,19 @@ impl Summary {
             rounds: stage.round + 1,
             outcome: stage.outcome,
             tasks: (!stage.tasks.is_empty()).then(|| Tasks {
-                done: stage.tasks.iter().filter(|task| task.ending.is_some()).count(),
+                done: stage
+                    .tasks
+                    .iter()
+                    .filter(|task| task.ending.is_some())
+                    .count(),
                 total: stage.tasks.len(),
             }),
         });
-        let ahead = focus.remaining().filter(|_| focus.end != Some(End::Done)).unwrap_or_default();
+        let ahead = if focus.end == Some(End::Done) {
+            vec![]
+        } else {
+            focus.remaining().unwrap_or_default()
+        };
         Self {
             name: focus.brief.name.clone(),
             topic: focus.topic().into(),
@@ -126,23 +174,33 @@ impl Summary {
 
     /// From the disk alone. A focus that cannot be read is `failed`, and hides no other.
     pub fn read(dir: &FocusDir) -> Self {
-        let Ok(log) = dir.events().metadata() else { return Self::without_log(dir) };
-        if let Some(cached) =
-            files::read_json::<Cached>(&dir.path().join(CACHE)).filter(|cached| cached.log_bytes == log.len())
+        let Ok(log) = dir.events().metadata() else {
+            return Self::without_log(dir);
+        };
+        if let Some(cached) = files::read_json::<Cached>(&dir.path().join(CACHE))
+            .filter(|cached| cached.log_bytes == log.len())
         {
-            return Self { name: dir.name.clone(), ..cached.summary };
+            return Self {
+                name: dir.name.clone(),
+                ..cached.summary
+            };
         }
         match log::load(dir) {
             Ok(Some(focus)) => Self::of(&focus),
             Ok(None) => Self::without_log(dir),
-            Err(error) => {
-                Self { state: State::Failed, detail: format!("{error:#}"), ..Self::without_log(dir) }
-            }
+            Err(error) => Self {
+                state: State::Failed,
+                detail: format!("{error:#}"),
+                ..Self::without_log(dir)
+            },
         }
     }
 
     pub fn cache(focus: &Focus, log_bytes: u64) -> serde_json::Result<String> {
-        serde_json::to_string(&Cached { log_bytes, summary: Self::of(focus) })
+        serde_json::to_string(&Cached {
+            log_bytes,
+            summary: Self::of(focus),
+        })
     }
 
     fn without_log(dir: &FocusDir) -> Self {

@@ -5,10 +5,14 @@ use std::collections::BTreeSet;
 use chrono::Local;
 
 use crate::engine::{
-    AgentId, Call, CallState, Ending, Failure, FailureKind, Fate, Finding, Focus, Light, Move, Outcome,
-    Proof, Stage, Stat, Time,
+    AgentId, Call, CallState, Caveat, Ending, Failure, FailureKind, Fate, Finding, Focus, Hold,
+    Judgement, Light, Move, Origin, Outcome, Proof, Shortfall, Stage, Stat, TaskId, Time,
+    VersionId, Wait,
 };
 use crate::text;
+
+pub const DOUBTED_GATE: &str =
+    "alpha could have written its text, so only `paircode resume` passes that on";
 
 /// `08:00`, or with its date when that is more than a night from `now`.
 pub fn clock(time: Time, now: Time) -> String {
@@ -23,28 +27,49 @@ pub fn clock(time: Time, now: Time) -> String {
 /// An unknown cost is never shown as nothing.
 pub fn dollars(cost: Option<f64>) -> String {
     cost.map_or("unknown".into(), |cost| {
-        if cost > 0.0 && cost < 0.005 { "under $0.01".into() } else { format!("${cost:.2}") }
+        if cost > 0.0 && cost < 0.005 {
+            "under $0.01".into()
+        } else {
+            format!("${cost:.2}")
+        }
     })
 }
 
 pub fn cost_of<'a>(calls: impl IntoIterator<Item = &'a Call>) -> String {
-    let costs: Vec<_> =
-        calls.into_iter().filter(|call| call.ended.is_some()).map(|call| call.usage.cost_usd).collect();
+    let costs: Vec<_> = calls
+        .into_iter()
+        .filter(|call| call.ended.is_some())
+        .map(|call| call.usage.cost_usd)
+        .collect();
     match (
-        costs.iter().flatten().copied().reduce(|sum, cost| sum + cost),
+        costs
+            .iter()
+            .flatten()
+            .copied()
+            .reduce(|sum, cost| sum + cost),
         costs.iter().filter(|cost| cost.is_none()).count(),
     ) {
         (Some(known), unknown @ 1..) => {
-            format!("{} plus {} of unknown cost", dollars(Some(known)), text::count(unknown, "call"))
+            format!(
+                "{} plus {} of unknown cost",
+                dollars(Some(known)),
+                text::count(unknown, "call")
+            )
         }
         (known, _) => dollars(known),
     }
 }
 
 /// Where a job is: `plan r2`, `execute task 3/7 r4`.
-pub fn place(stage: &Stage, round: u32, task: Option<usize>) -> String {
-    let task = task.map_or(String::new(), |task| format!(" task {}/{}", task + 1, stage.tasks.len()));
-    let round = if round == 0 { String::new() } else { format!(" r{round}") };
+pub fn place(stage: &Stage, round: u32, task: Option<TaskId>) -> String {
+    let task = task.map_or(String::new(), |task| {
+        format!(" task {}/{}", task.number(), stage.tasks.len())
+    });
+    let round = if round == 0 {
+        String::new()
+    } else {
+        format!(" r{round}")
+    };
     format!("{}{task}{round}", stage.dir)
 }
 
@@ -64,7 +89,10 @@ pub fn failure(failure: &Failure) -> String {
     };
     format!(
         "{what}: {}",
-        text::line(&failure.detail, 400).replace('<', "\\<").replace('|', "\\|").replace('[', "\\[")
+        text::line(&failure.detail, 400)
+            .replace('<', "\\<")
+            .replace('|', "\\|")
+            .replace('[', "\\[")
     )
 }
 
@@ -72,8 +100,12 @@ pub fn failure(failure: &Failure) -> String {
 pub fn shortfall(call: &Call) -> Option<String> {
     match &call.state {
         CallState::Failed(it) => Some(failure(it)),
-        CallState::Invalid(why) => Some(format!("gave no valid review: {why}")),
-        CallState::Partial => Some("saw only part of the work, so its review is partial".into()),
+        CallState::Judged(Judgement::Invalid(why)) => {
+            Some(format!("gave no valid review: {}", text::cell(why, 300)))
+        }
+        CallState::Judged(Judgement::Partial) => {
+            Some("saw only part of the work, so its review is partial".into())
+        }
         _ => None,
     }
 }
@@ -86,40 +118,56 @@ pub struct Attendance {
 }
 
 impl Attendance {
-    pub fn of(focus: &Focus, index: usize, version: usize) -> Self {
-        Self::among(focus, index, focus.reviews_of(index, version).collect(), version)
+    pub fn of(focus: &Focus, stage: &Stage, version: VersionId) -> Self {
+        Self::among(
+            focus,
+            stage,
+            focus.reviews_of(stage, version).collect(),
+            version,
+        )
     }
 
     /// Like [`Attendance::of`], with the reviews of a single task counting too.
-    pub fn of_iteration(focus: &Focus, index: usize, version: usize) -> Self {
-        let valid = |call: &&Call| {
-            call.order.judges() && call.state == CallState::Valid && call.order.version == version
-        };
-        Self::among(focus, index, focus.stage_calls(index).iter().filter(valid).collect(), version)
+    pub fn of_iteration(focus: &Focus, stage: &Stage, version: VersionId) -> Self {
+        let valid =
+            |call: &&Call| call.order.judges() && call.is_valid() && call.order.version == version;
+        Self::among(
+            focus,
+            stage,
+            focus.stage_calls(stage).iter().filter(valid).collect(),
+            version,
+        )
     }
 
-    fn among(focus: &Focus, index: usize, reviews: Vec<&Call>, version: usize) -> Self {
-        let calls = focus.stage_calls(index);
+    fn among(focus: &Focus, stage: &Stage, reviews: Vec<&Call>, version: VersionId) -> Self {
+        let calls = focus.stage_calls(stage);
         let reviewed: BTreeSet<_> = reviews.iter().map(|call| &call.order.agent).collect();
-        let took_part = calls.iter().map(|call| &call.order.agent).filter(|id| !id.is_alpha());
+        let took_part = calls
+            .iter()
+            .map(|call| &call.order.agent)
+            .filter(|id| !id.is_alpha());
         let peers: BTreeSet<_> = focus.peers().chain(took_part).collect();
         let why = |peer: &AgentId| {
-            let upto = calls.last().map_or(0, |call| call.id + 1);
-            let until_then = |call: &&Call| {
-                call.id < calls.first().map_or(0, |first| first.id) || call.order.version <= version
-            };
+            let upto = calls.last().map_or(0, |call| call.id.number());
+            let until_then =
+                |call: &&Call| call.id < stage.first_call || call.order.version <= version;
             let last = focus.calls[..upto]
                 .iter()
                 .filter(until_then)
                 .rfind(|call| call.order.agent == *peer && call.order.repairs.is_none());
             let out = focus
-                .standing(peer)
+                .availability(peer)
                 .out
                 .map(|out| format!("sat out ({}: {})", out.why, text::cell(&out.detail, 120)));
-            last.and_then(shortfall).or(out).unwrap_or_else(|| "did not review this version".into())
+            last.and_then(shortfall)
+                .or(out)
+                .unwrap_or_else(|| "did not review this version".into())
         };
         Self {
-            missing: peers.difference(&reviewed).map(|peer| ((*peer).clone(), why(peer))).collect(),
+            missing: peers
+                .difference(&reviewed)
+                .map(|peer| ((*peer).clone(), why(peer)))
+                .collect(),
             same_vendor: !reviews.is_empty() && reviews.iter().all(|call| call.sent.same_vendor),
             reviewed: reviewed.into_iter().cloned().collect(),
         }
@@ -128,8 +176,16 @@ impl Attendance {
     /// `1 of 2 peers (missing: gemini)`.
     pub fn brief(&self) -> String {
         let missing = text::list(self.missing.iter().map(|(peer, _)| peer), ", ");
-        let missing = if missing.is_empty() { missing } else { format!(" (missing: {missing})") };
-        let vendor = if self.same_vendor { ", same-vendor review" } else { "" };
+        let missing = if missing.is_empty() {
+            missing
+        } else {
+            format!(" (missing: {missing})")
+        };
+        let vendor = if self.same_vendor {
+            ", same-vendor review"
+        } else {
+            ""
+        };
         format!(
             "{} of {}{missing}{vendor}",
             self.reviewed.len(),
@@ -139,43 +195,154 @@ impl Attendance {
 }
 
 /// `agreed, reviewed by 2 of 2 peers`, with the reason for any other outcome.
-pub fn stage_result(focus: &Focus, index: usize, stage: &Stage) -> String {
-    let Some(outcome) = stage.outcome else { return "under way".into() };
+pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
+    let Some(outcome) = stage.outcome else {
+        return "under way".into();
+    };
     if stage.imported() {
         return format!(
             "taken over from old files, {}",
-            if outcome == Outcome::Sealed { "sealed" } else { "not sealed" }
+            if outcome == Outcome::Sealed {
+                "sealed"
+            } else {
+                "not sealed"
+            }
         );
     }
-    let why = match (outcome, stage.ending) {
-        (Outcome::Agreed | Outcome::Disputed | Outcome::Sealed | Outcome::Blocked, _) => "",
-        (_, Some(Ending::WoundUp)) => " (time or budget ran out)",
-        (_, Some(Ending::NoProgress)) => " (no progress)",
-        _ if stage.red() => " (verify is red)",
-        _ => "",
-    };
+    let why = why_not_agreed(stage, outcome).map_or(String::new(), |why| format!(" ({why})"));
     format!(
         "{outcome}{why}; last version reviewed by {}",
-        Attendance::of(focus, index, stage.versions.len()).brief()
+        Attendance::of(focus, stage, stage.latest()).brief()
     )
+}
+
+fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
+    Some(match (&stage.shortfall, outcome, stage.ending) {
+        (Some(Shortfall::NoWork), ..) => {
+            "there is no change, and alpha did not say why none is needed".into()
+        }
+        (Some(Shortfall::Objection(peer)), ..) => format!("{peer}'s last word is a no"),
+        (_, Outcome::Agreed | Outcome::Disputed | Outcome::Sealed | Outcome::Blocked, _) => {
+            return None;
+        }
+        (_, _, Some(Ending::WoundUp)) => "time or budget ran out".into(),
+        (_, _, Some(Ending::NoProgress)) => "no progress".into(),
+        _ if stage.red() => "verify is red".into(),
+        (Some(Shortfall::VerifyRewrites(changed)), ..) => {
+            format!("verify changes {} each time it runs", files(changed))
+        }
+        (Some(Shortfall::TreeNotSeen), ..) => {
+            "there was no time to compare the tree with what was reviewed".into()
+        }
+        (Some(Shortfall::UnclearReview(peer)), ..) => {
+            format!("{peer}'s last word is unclear, and may be a no")
+        }
+        (Some(Shortfall::UnclearAlpha), ..) => "alpha's verdict is unclear".into(),
+        (Some(Shortfall::NoYes), Outcome::Unreviewed, _) => "no peer said that it agrees".into(),
+        _ => match &stage.work()?.origin {
+            Origin::Outside(changed) => {
+                format!("the tree changed after the review: {}", files(changed))
+            }
+            _ => return None,
+        },
+    })
+}
+
+pub fn files(paths: &[String]) -> String {
+    text::cell(&paths.join(", "), 300)
+}
+
+/// Why a job that is done is no success.
+pub fn caveat(focus: &Focus, caveat: &Caveat) -> String {
+    match caveat {
+        Caveat::LateSteering(words) => format!(
+            "your steering came too late to be acted on: {}",
+            text::cell(words, 200)
+        ),
+        Caveat::TreeMoved(changed) => format!(
+            "the tree has changed since execute was agreed: {}",
+            files(changed)
+        ),
+        Caveat::TreeUnseen => "there was no time to compare the tree with what was agreed".into(),
+        Caveat::EarlierStage(id) => focus.stage_at(*id).and_then(trouble).unwrap_or_default(),
+        Caveat::NothingRan => "no stage ran".into(),
+    }
+}
+
+/// `plan is unreviewed`, for a stage that ended and was not agreed.
+pub fn trouble(stage: &Stage) -> Option<String> {
+    match stage.outcome? {
+        Outcome::Agreed => None,
+        Outcome::RoundLimit => Some(format!("{} hit its round_limit", stage.dir)),
+        outcome => Some(format!("{} is {outcome}", stage.dir)),
+    }
+}
+
+pub fn withheld(gate_text: &str) -> String {
+    format!(
+        "no agent got a gate's text, since alpha could have written it; if it is yours, say it with `paircode steer`: {}",
+        text::cell(gate_text, 200)
+    )
+}
+
+pub fn hold_reason(hold: &Hold) -> String {
+    match hold {
+        Hold::Queue(other) => format!("queued behind {other}, which edits the same tree; --worktree would not have to wait"),
+        Hold::Problem(why) => format!("paused: {}", text::line(why, 600)),
+        Hold::Unconfirmed => "paused: FOCUS.md, peers.yaml or a file in .paircode/prompts/ changed while alpha could write to them; if that was you, run `paircode resume`, and if not, undo the change".into(),
+    }
+}
+
+pub fn wait_reason(wait: &Wait, now: Time) -> String {
+    match wait.until {
+        Some(until) => format!(
+            "waiting until {}: {}",
+            clock(until, now),
+            text::line(&wait.why, 400)
+        ),
+        None => format!(
+            "waiting for `paircode resume`: {}",
+            text::line(&wait.why, 500)
+        ),
+    }
 }
 
 pub fn stat(stat: &Stat) -> String {
     if stat.files == 0 {
         "no file changed".into()
     } else {
-        format!("{} changed, +{} -{}", text::count(stat.files, "file"), stat.added, stat.removed)
+        format!(
+            "{} changed, +{} -{}",
+            text::count(stat.files, "file"),
+            stat.added,
+            stat.removed
+        )
     }
 }
 
 /// What verify says of a version of the code.
-pub fn tested(stage: &Stage, version: usize) -> String {
-    let base = if stage.base_red() { "; it was already red on the base" } else { "" };
-    match stage.version(version).and_then(|version| version.verify.as_ref()) {
+pub fn tested(stage: &Stage, version: VersionId) -> String {
+    let base = if stage.base_red() {
+        "; it was already red on the base"
+    } else {
+        ""
+    };
+    match stage
+        .version(version)
+        .and_then(|version| version.verify.as_ref())
+    {
         Some(ran) if ran.light == Light::Green => {
-            format!("verify green ({}){}", text::cell(&ran.command, 60), base.replace("already ", ""))
+            format!(
+                "verify green ({}){}",
+                text::cell(&ran.command, 60),
+                base.replace("already ", "")
+            )
         }
-        Some(ran) => format!("verify red ({}: {}){base}", text::cell(&ran.command, 60), ran.ending),
+        Some(ran) => format!(
+            "verify red ({}: {}){base}",
+            text::cell(&ran.command, 60),
+            ran.ending
+        ),
         None => "not tested".into(),
     }
 }
@@ -183,9 +350,18 @@ pub fn tested(stage: &Stage, version: usize) -> String {
 /// `F7 blocker: title (src/a.rs:10), reproduced`.
 pub fn finding(finding: &Finding) -> String {
     let says = &finding.says;
-    let place =
-        if says.place.is_empty() { String::new() } else { format!(" ({})", text::cell(&says.place, 100)) };
-    format!("{} {}: {}{place}{}", finding.id, says.severity, text::cell(&says.title, 200), proof(finding))
+    let place = if says.place.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", text::cell(&says.place, 100))
+    };
+    format!(
+        "{} {}: {}{place}{}",
+        finding.id,
+        says.severity,
+        text::cell(&says.title, 200),
+        proof(finding)
+    )
 }
 
 pub fn proof(finding: &Finding) -> &'static str {
@@ -212,6 +388,7 @@ pub fn what_happened(what: &Move) -> String {
         Move::Answered(answer) => answer.to_string(),
         Move::Ruled(ruling) => ruling.to_string(),
         Move::Overruled(ruling) => format!("{ruling}, but its command still fails"),
+        Move::RuledOnPart(ruling) => format!("{ruling}, on seeing only part of the work"),
         Move::Ran(Light::Green) => "its command passed".into(),
         Move::Ran(Light::Red) => "its command failed".into(),
         Move::Ran(Light::NotRun) => "its command could not be run".into(),
@@ -223,5 +400,9 @@ pub fn what_happened(what: &Move) -> String {
 /// A heading with a list under it, or nothing for an empty list.
 pub fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String {
     let list = text::list(items.into_iter().map(|item| format!("- {item}\n")), "");
-    if list.is_empty() { list } else { format!("\n## {heading}\n\n{list}") }
+    if list.is_empty() {
+        list
+    } else {
+        format!("\n## {heading}\n\n{list}")
+    }
 }

@@ -47,15 +47,21 @@ fn mirror(from: &Path, to: &Path, exact: bool) -> io::Result<()> {
     fs::create_dir_all(to)?;
     let names = files::names(from);
     if exact {
-        for stale in files::names(to).iter().filter(|name| names.binary_search(name).is_err()) {
+        for stale in files::names(to)
+            .iter()
+            .filter(|name| names.binary_search(name).is_err())
+        {
             files::remove(&to.join(stale))?;
         }
     }
-    for name in
-        names.iter().filter(|name| *name != "sandbox" && !name.starts_with(".tmp") && !gates::is_gate(name))
+    for name in names
+        .iter()
+        .filter(|name| *name != "sandbox" && !name.starts_with(".tmp") && !gates::is_gate(name))
     {
         let (source, target) = (from.join(name), to.join(name));
-        let Ok(meta) = source.symlink_metadata() else { continue };
+        let Ok(meta) = source.symlink_metadata() else {
+            continue;
+        };
         match target.symlink_metadata() {
             Ok(there) if there.is_symlink() => {}
             _ if meta.is_dir() => mirror(&source, &target, exact)?,
@@ -80,7 +86,12 @@ fn mirror(from: &Path, to: &Path, exact: bool) -> io::Result<()> {
 fn link(source: &Path, target: &Path) -> io::Result<()> {
     files::remove(target)?;
     match fs::hard_link(source, target) {
-        Err(error) if !matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) => {
+        Err(error)
+            if !matches!(
+                error.kind(),
+                io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound
+            ) =>
+        {
             fs::copy(source, target).map(drop)
         }
         _ => Ok(()),

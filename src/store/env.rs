@@ -19,14 +19,19 @@ impl Env {
     pub fn current() -> Self {
         Self(
             std::env::vars_os()
-                .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+                .filter_map(|(name, value)| {
+                    Some((name.into_string().ok()?, value.into_string().ok()?))
+                })
                 .collect(),
         )
     }
 
     /// A variable that is set and not empty.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.0
+            .get(name)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
@@ -35,7 +40,11 @@ impl Env {
 
     /// The user's home folder, or a path below it.
     pub fn home(&self, relative: &str) -> PathBuf {
-        let home = self.get("HOME").map(Into::into).or_else(std::env::home_dir).unwrap_or_else(|| "/".into());
+        let home = self
+            .get("HOME")
+            .map(Into::into)
+            .or_else(std::env::home_dir)
+            .unwrap_or_else(|| "/".into());
         home.join(relative)
     }
 
@@ -53,8 +62,10 @@ impl Env {
     /// look it up, which copies the whole daemon; given a path, it need not.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let program = program.as_ref();
-        let found =
-            program.is_relative().then(|| which::which_in(program, self.get("PATH"), ".").ok()).flatten();
+        let found = program
+            .is_relative()
+            .then(|| which::which_in(program, self.get("PATH"), ".").ok())
+            .flatten();
         let mut command = Command::new(found.as_deref().unwrap_or(program));
         command.env_clear().envs(&self.0);
         command
@@ -63,7 +74,9 @@ impl Env {
     /// What may be written to disk, and the names of the rest. Here a doubt counts as a secret.
     pub fn storable(&self) -> (Env, Withheld) {
         let doubtful = |value: &str| {
-            let mut words = value.split([' ', ':', '=', ',', ';', '"']).filter(|word| !word.starts_with('/'));
+            let mut words = value
+                .split([' ', ':', '=', ',', ';', '"'])
+                .filter(|word| !word.starts_with('/'));
             words.any(|word| word.len() >= 20 && word.contains(|c: char| c.is_ascii_digit()))
                 || url_password(value).is_some()
         };
@@ -72,7 +85,13 @@ impl Env {
             .clone()
             .into_iter()
             .partition(|(name, value)| secret_name(name) || name != "PATH" && doubtful(value));
-        (Env(kept), withheld.into_iter().map(|(name, value)| (name, checksum(&value))).collect())
+        (
+            Env(kept),
+            withheld
+                .into_iter()
+                .map(|(name, value)| (name, checksum(&value)))
+                .collect(),
+        )
     }
 
     /// Takes from `other` those of the withheld values that it has. A different key under the same name would
@@ -89,9 +108,17 @@ impl Env {
                 && !value.starts_with('/')
                 && (value.len() >= 16 || !value.chars().all(|c| c.is_ascii_lowercase()))
         };
-        let named = self.0.iter().filter(|(name, _)| secret_name(name)).flat_map(|(_, value)| value.lines());
+        let named = self
+            .0
+            .iter()
+            .filter(|(name, _)| secret_name(name))
+            .flat_map(|(_, value)| value.lines());
         let in_urls = self.0.values().filter_map(|value| url_password(value));
-        let mut values: Vec<_> = named.chain(in_urls).filter(distinctive).map(String::from).collect();
+        let mut values: Vec<_> = named
+            .chain(in_urls)
+            .filter(distinctive)
+            .map(String::from)
+            .collect();
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Secrets(values)
     }
@@ -107,7 +134,9 @@ fn checksum(value: &str) -> String {
 pub fn secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let mut words = name.split('_');
-    let about = ["_FILE", "_PATH", "_DIR", "_SOCK"].iter().any(|end| name.ends_with(end))
+    let about = ["_FILE", "_PATH", "_DIR", "_SOCK"]
+        .iter()
+        .any(|end| name.ends_with(end))
         || name.starts_with("GIT_CONFIG_KEY");
     !about
         && words.any(|word| {
@@ -128,12 +157,13 @@ pub fn secret_name(name: &str) -> bool {
         })
 }
 
-fn url_password(value: &str) -> Option<&str> {
-    value
-        .contains('@')
-        .then(|| pattern!(r"://[^/:@ ]*:([^/@ ]+)@").captures(value))??
-        .get(1)
-        .map(|found| found.as_str())
+pub(super) fn url_password(value: &str) -> Option<&str> {
+    Some(
+        pattern!(r"://[^/:@ ]*:([^/@ ]+)@")
+            .captures(value)?
+            .get(1)?
+            .as_str(),
+    )
 }
 
 /// The values that must never reach a file, longest first.
@@ -141,14 +171,25 @@ fn url_password(value: &str) -> Option<&str> {
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
+    pub(super) fn values(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
     pub fn redact(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, secret| {
-            if text.contains(secret) { text.replace(secret, REDACTED) } else { text }
+            if text.contains(secret) {
+                text.replace(secret, REDACTED)
+            } else {
+                text
+            }
         })
     }
 
     /// The same value with every secret in its texts blanked out.
-    pub fn redact_all<T: Serialize + serde::de::DeserializeOwned>(&self, value: T) -> serde_json::Result<T> {
+    pub fn redact_all<T: Serialize + serde::de::DeserializeOwned>(
+        &self,
+        value: T,
+    ) -> serde_json::Result<T> {
         fn walk(value: &mut Value, secrets: &Secrets) {
             match value {
                 Value::String(text) => *text = secrets.redact(text),

@@ -27,14 +27,22 @@ pub fn write_synced(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
 
 fn replace(path: &Path, content: &[u8], sync: bool) -> io::Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
-    let create = || tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(dir);
+    let create = || {
+        tempfile::Builder::new()
+            .permissions(PermissionsExt::from_mode(0o666))
+            .tempfile_in(dir)
+    };
     let mut temporary = create().or_else(|_| fs::create_dir_all(dir).and_then(|()| create()))?;
     temporary.as_file_mut().write_all(content)?;
     if sync {
         temporary.as_file().sync_data()?;
     }
     temporary.persist(path).map_err(|error| error.error)?;
-    if sync { File::open(dir)?.sync_all() } else { Ok(()) }
+    if sync {
+        File::open(dir)?.sync_all()
+    } else {
+        Ok(())
+    }
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
@@ -47,13 +55,19 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 pub fn open_to_append(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).append(true).create(true).custom_flags(OFlag::O_NOFOLLOW.bits()).open(path)
+    OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .custom_flags(OFlag::O_NOFOLLOW.bits())
+        .open(path)
 }
 
 /// Appends all of `bytes` or none of them.
 pub fn append(file: &mut File, bytes: &[u8]) -> io::Result<()> {
     let before = file.metadata()?.len();
-    file.write_all(bytes).inspect_err(|_| drop(file.set_len(before)))
+    file.write_all(bytes)
+        .inspect_err(|_| drop(file.set_len(before)))
 }
 
 /// A file that a person saved, in whatever encoding. `None` when there is none.
@@ -67,11 +81,21 @@ pub fn read_text(path: &Path, limit: usize) -> Result<Option<String>> {
 
 pub fn read_limited(source: impl Read, limit: usize, name: &str) -> Result<String> {
     let mut bytes = vec![];
-    source.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    source
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {name}"))?;
     if bytes.len() > limit {
-        bail!("{name} is larger than the limit of {}; make it shorter", text::size(limit));
+        bail!(
+            "{name} is larger than the limit of {}; make it shorter",
+            text::size(limit)
+        );
     }
-    Ok(text::decode(&bytes))
+    let text = text::decode(&bytes);
+    if text.contains('\0') {
+        bail!("{name} is not text; save it as UTF-8, or as UTF-16 with a byte order mark");
+    }
+    Ok(text)
 }
 
 /// `root/relative`, provided that neither `..` nor a symbolic link leads it elsewhere.
@@ -87,7 +111,10 @@ pub fn inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
             )));
         }
         if path.is_symlink() {
-            return Err(io::Error::other(format!("{} is a symbolic link; remove it", path.display())));
+            return Err(io::Error::other(format!(
+                "{} is a symbolic link; remove it",
+                path.display()
+            )));
         }
     }
     Ok(path)
@@ -96,9 +123,8 @@ pub fn inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
-        Ok(meta) if meta.is_dir() => {
-            fs::remove_dir_all(path).or_else(|_| open_up(path).and_then(|()| fs::remove_dir_all(path)))
-        }
+        Ok(meta) if meta.is_dir() => fs::remove_dir_all(path)
+            .or_else(|_| open_up(path).and_then(|()| fs::remove_dir_all(path))),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     }
@@ -125,7 +151,9 @@ pub fn empty(path: &Path) -> io::Result<()> {
 /// The names in a folder, sorted; none if it cannot be read.
 pub fn names(dir: &Path) -> Vec<String> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> = entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
     names.sort();
     names
 }
@@ -165,7 +193,8 @@ mod tests {
     #[test]
     fn read_only_folders_are_opened_up_but_not_through_a_link() {
         let root = tempfile::tempdir().unwrap();
-        let [top, inner, outside] = ["top", "top/inner", "outside"].map(|name| root.path().join(name));
+        let [top, inner, outside] =
+            ["top", "top/inner", "outside"].map(|name| root.path().join(name));
         write(&inner.join("file"), "").unwrap();
         fs::create_dir(&outside).unwrap();
         std::os::unix::fs::symlink(&outside, top.join("link")).unwrap();
@@ -174,6 +203,9 @@ mod tests {
         }
         open_up(&top).unwrap();
         let mode = |dir: &Path| dir.metadata().unwrap().permissions().mode() & 0o777;
-        assert_eq!([mode(&top), mode(&inner), mode(&outside)], [0o700, 0o700, 0o500]);
+        assert_eq!(
+            [mode(&top), mode(&inner), mode(&outside)],
+            [0o700, 0o700, 0o500]
+        );
     }
 }

@@ -30,20 +30,34 @@ pub fn render(name: &str, choices: &Choices) -> String {
     let flow = choices.flow();
     let mut lines = vec![format!(
         "flow: {}",
-        if flow.is_empty() { "auto".into() } else { format!("[{}]", text::list(flow, ", ")) }
+        if flow.is_empty() {
+            "auto".into()
+        } else {
+            format!("[{}]", text::list(flow, ", "))
+        }
     )];
-    lines.extend(
-        choices.verify.as_ref().map(|verify| {
-            format!("verify: {}", if verify.is_empty() { "none".into() } else { quoted(verify) })
-        }),
-    );
-    lines.extend(choices.alpha.as_ref().map(|alpha| format!("alpha: {}", quoted(alpha))));
+    lines.extend(choices.verify.as_ref().map(|verify| {
+        format!(
+            "verify: {}",
+            if verify.is_empty() {
+                "none".into()
+            } else {
+                quoted(verify)
+            }
+        )
+    }));
     lines.extend(
         choices
-            .include
+            .alpha
             .as_ref()
-            .map(|ids| format!("include: [{}]", text::list(ids.iter().map(|id| quoted(id)), ", "))),
+            .map(|alpha| format!("alpha: {}", quoted(alpha))),
     );
+    lines.extend(choices.include.as_ref().map(|ids| {
+        format!(
+            "include: [{}]",
+            text::list(ids.iter().map(|id| quoted(id)), ", ")
+        )
+    }));
     lines.extend(choices.timeout.map(|seconds| format!("timeout: {seconds}")));
     lines.extend(choices.budget.map(|dollars| format!("budget: {dollars}")));
     let mode = match choices.gate.unwrap_or_default() {
@@ -70,15 +84,27 @@ pub fn render(name: &str, choices: &Choices) -> String {
 /// JSON is YAML, so any text survives in its quotes, once the characters that only YAML minds are escaped too.
 pub fn quoted(text: &str) -> String {
     let odd = |c: char| {
-        c.is_control() || c.is_whitespace() && c != ' ' || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        c.is_control()
+            || c.is_whitespace() && c != ' '
+            || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
     };
     let json = serde_json::Value::from(text).to_string();
-    json.chars().map(|c| if odd(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
+    json.chars()
+        .map(|c| {
+            if odd(c) {
+                format!("\\u{:04x}", c as u32)
+            } else {
+                c.into()
+            }
+        })
+        .collect()
 }
 
 pub fn read(dir: &FocusDir) -> Result<Option<Choices>> {
     let source = files::read_text(&dir.focus_file(), files::SETTINGS_LIMIT)?;
-    source.map(|source| parse(&dir.shown("FOCUS.md"), &source)).transpose()
+    source
+        .map(|source| parse(&dir.shown("FOCUS.md"), &source))
+        .transpose()
 }
 
 pub fn parse(file: &str, source: &str) -> Result<Choices> {
@@ -87,12 +113,18 @@ pub fn parse(file: &str, source: &str) -> Result<Choices> {
     let mut depth = 0;
     let mut events = Parser::new(source).into_offset_iter();
     while let Some((event, range)) = events.next() {
-        let (raw, lines_before) = (&source[range.clone()], || source[..range.start].matches('\n').count());
+        let (raw, lines_before) = (&source[range.clone()], || {
+            source[..range.start].matches('\n').count()
+        });
         let is_note = matches!(section.as_str(), "notes" | "goal");
         match event {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(label))) if depth == 0 => {
                 let texts = events.by_ref().map_while(|(event, _)| {
-                    if let Event::Text(text) = event { Some(text.to_string()) } else { None }
+                    if let Event::Text(text) = event {
+                        Some(text.to_string())
+                    } else {
+                        None
+                    }
                 });
                 let body: String = texts.collect();
                 if section == "topic" && choices.topic.is_none() && !is_yaml(&label) {
@@ -100,7 +132,10 @@ pub fn parse(file: &str, source: &str) -> Result<Choices> {
                 } else if is_note && blocks > 0 && !names_a_key(&body) {
                     notes.push(raw.to_owned());
                 } else if is_yaml(&label) || label.is_empty() && names_a_key(&body) {
-                    read_keys(Doc::parse(file, &body, lines_before() + 1)?.root(), &mut choices)?;
+                    read_keys(
+                        Doc::parse(file, &body, lines_before() + 1)?.root(),
+                        &mut choices,
+                    )?;
                     blocks += 1;
                 }
             }
@@ -109,7 +144,8 @@ pub fn parse(file: &str, source: &str) -> Result<Choices> {
                 match tag {
                     _ if depth > 1 => {}
                     Tag::Heading { level, .. } if level as u8 <= 2 => section = letters(raw),
-                    Tag::HtmlBlock if raw.trim().starts_with("<!--") && raw.trim().ends_with("-->") => {}
+                    Tag::HtmlBlock
+                        if raw.trim().starts_with("<!--") && raw.trim().ends_with("-->") => {}
                     _ => {
                         read_prose(file, raw, lines_before(), &mut choices)?;
                         let placeholder =
@@ -137,22 +173,29 @@ fn is_yaml(label: &str) -> bool {
 }
 
 fn names_a_key(body: &str) -> bool {
-    let first =
-        body.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#')).unwrap_or_default();
-    first.split_once(':').is_some_and(|(key, _)| KEYS.iter().any(|known| letters(known) == letters(key)))
+    let first = body
+        .lines()
+        .find(|line| !line.trim().is_empty() && !line.starts_with('#'))
+        .unwrap_or_default();
+    first
+        .split_once(':')
+        .is_some_and(|(key, _)| KEYS.iter().any(|known| letters(known) == letters(key)))
 }
 
 /// The Python paircode keeps the topic and the flow in the text.
 fn read_prose(file: &str, raw: &str, lines_before: usize, choices: &mut Choices) -> Result<()> {
     if let Some((_, prompt)) = raw.split_once("**Prompt:**") {
-        choices.topic.get_or_insert_with(|| prompt.trim().to_owned());
+        choices
+            .topic
+            .get_or_insert_with(|| prompt.trim().to_owned());
     }
     for (index, line) in raw.lines().enumerate() {
         if let Some(found) =
             pattern!(r"(?i)^\W*flow\W*:\W*((?:research|plan|execute|ask)\b[^(#]*)").captures(line)
         {
             choices.flow = Some(
-                flow(&found[1]).map_err(|cause| anyhow!("{file}:{}: {cause}", lines_before + index + 1))?,
+                flow(&found[1])
+                    .map_err(|cause| anyhow!("{file}:{}: {cause}", lines_before + index + 1))?,
             );
         }
     }
@@ -163,14 +206,17 @@ fn read_keys(node: Node, choices: &mut Choices) -> Result<()> {
     for (key, value) in node.entries(KEYS)? {
         match key {
             "flow" => {
-                choices.flow = Some(flow(&value.names()?.join(",")).map_err(|cause| value.error(cause))?)
+                choices.flow =
+                    Some(flow(&value.names()?.join(",")).map_err(|cause| value.error(cause))?)
             }
             "verify" => choices.verify = Some(verify(&value.string()?)),
             "human_gate" if value.is_map() => read_keys(value, choices)?,
             "human_gate" | "mode" => {
                 choices.gate = Some(gate_mode(&value.name()?).map_err(|cause| value.error(cause))?)
             }
-            "max_rounds" | "max_rounds_per_stage" => choices.rounds = Some(value.read(yaml::positive)?),
+            "max_rounds" | "max_rounds_per_stage" => {
+                choices.rounds = Some(value.read(yaml::positive)?)
+            }
             "convergence" => choices.quiet = Some(value.read(convergence)?),
             "alpha" => choices.alpha = Some(value.name()?),
             "include" => choices.include = Some(value.names()?).filter(|ids| !ids.is_empty()),
@@ -187,7 +233,11 @@ fn read_keys(node: Node, choices: &mut Choices) -> Result<()> {
 
 /// The command, or the empty text for `none`.
 pub fn verify(text: &str) -> String {
-    if text.trim().eq_ignore_ascii_case("none") { String::new() } else { text.trim().into() }
+    if text.trim().eq_ignore_ascii_case("none") {
+        String::new()
+    } else {
+        text.trim().into()
+    }
 }
 
 /// Stages with anything but letters between them; none for `auto`.
@@ -195,8 +245,12 @@ pub fn flow(text: &str) -> Result<Vec<StageKind>, String> {
     if letters(text) == "auto" {
         return Ok(vec![]);
     }
-    let names = text.split(|c: char| !c.is_alphanumeric()).filter(|name| !name.is_empty());
-    let stage = |name| StageKind::read(name).ok_or_else(|| text::unknown("stage", name, &StageKind::words()));
+    let names = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|name| !name.is_empty());
+    let stage = |name| {
+        StageKind::read(name).ok_or_else(|| text::unknown("stage", name, &StageKind::words()))
+    };
     let stages = names.map(stage).collect::<Result<Vec<_>, _>>()?;
     if stages.is_empty() || stages.len() > 32 {
         return Err("a flow has 1 to 32 stages, such as research,plan, or is `auto`".into());
@@ -205,25 +259,40 @@ pub fn flow(text: &str) -> Result<Vec<StageKind>, String> {
 }
 
 pub fn gate_mode(text: &str) -> Result<GateMode, String> {
-    let known = ["auto", "manual_between_stages", "manual_every_3_rounds", "manual_always"];
+    let known = [
+        "auto",
+        "manual_between_stages",
+        "manual_every_3_rounds",
+        "manual_always",
+    ];
     let every = |mode: &str| {
-        yaml::positive(mode.strip_prefix("manualevery")?.trim_end_matches('s').strip_suffix("round")?).ok()
+        yaml::positive(
+            mode.strip_prefix("manualevery")?
+                .trim_end_matches('s')
+                .strip_suffix("round")?,
+        )
+        .ok()
     };
     match letters(text).as_str() {
         "auto" => Ok(GateMode::Auto),
         "manualbetweenstages" => Ok(GateMode::BetweenStages),
         "manualalways" => Ok(GateMode::Always),
         "manualeveryround" => Ok(GateMode::EveryRounds(1)),
-        other => {
-            every(other).map(GateMode::EveryRounds).ok_or_else(|| text::unknown("gate mode", text, &known))
-        }
+        other => every(other)
+            .map(GateMode::EveryRounds)
+            .ok_or_else(|| text::unknown("gate mode", text, &known)),
     }
 }
 
 fn convergence(text: &str) -> Result<u32, String> {
     let found = pattern!(r"(?i)^(\d+)([-_ ]rounds?[-_ ]no[-_ ]new[-_ ]findings?)?$").captures(text);
     let count = found.and_then(|found| yaml::positive(&found[1]).ok());
-    count.ok_or_else(|| format!("\"{}\" is not of the form 3_rounds_no_new_findings", text::line(text, 60)))
+    count.ok_or_else(|| {
+        format!(
+            "\"{}\" is not of the form 3_rounds_no_new_findings",
+            text::line(text, 60)
+        )
+    })
 }
 
 #[cfg(test)]
@@ -245,7 +314,10 @@ mod tests {
             (choices.rounds, choices.quiet, choices.gate),
             (Some(20), Some(3), Some(GateMode::EveryRounds(2)))
         );
-        assert_eq!((choices.include, choices.exclude), (None, Some(vec!["b".into()])));
+        assert_eq!(
+            (choices.include, choices.exclude),
+            (None, Some(vec!["b".into()]))
+        );
     }
 
     #[rstest]
@@ -253,8 +325,14 @@ mod tests {
         "a\n\n```yaml\nhuman_gate:\n  max_round: 3\n```",
         "F:5: unknown key \"max_round\"; did you mean \"max_rounds\"?"
     )]
-    #[case("```yaml\nflow: [plan, excute]\n```", "F:2: unknown stage \"excute\"; did you mean \"execute\"?")]
-    #[case("```yaml\n\nmax_rounds: 0\n```", "F:3: max_rounds: it must be 1 or more")]
+    #[case(
+        "```yaml\nflow: [plan, excute]\n```",
+        "F:2: unknown stage \"excute\"; did you mean \"execute\"?"
+    )]
+    #[case(
+        "```yaml\n\nmax_rounds: 0\n```",
+        "F:3: max_rounds: it must be 1 or more"
+    )]
     #[case("", "F:1: there is no fenced yaml block")]
     fn an_error_names_the_line_and_the_fix(#[case] source: &str, #[case] expected: &str) {
         let error = parse("F", source).unwrap_err().to_string();

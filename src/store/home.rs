@@ -24,7 +24,9 @@ impl Home {
             None => {
                 let dirs = etcetera::base_strategy::choose_native_strategy()
                     .context("no home folder; set PAIRCODE_HOME")?;
-                dirs.state_dir().unwrap_or_else(|| dirs.data_dir()).join("paircode")
+                dirs.state_dir()
+                    .unwrap_or_else(|| dirs.data_dir())
+                    .join("paircode")
             }
         };
         Ok(Self { root })
@@ -45,7 +47,12 @@ impl Home {
         if plain.as_os_str().len() <= SOCKET_PATH_LIMIT {
             return plain;
         }
-        format!("/tmp/paircode-{}/{}.sock", nix::unistd::geteuid(), key(&self.root)).into()
+        format!(
+            "/tmp/paircode-{}/{}.sock",
+            nix::unistd::geteuid(),
+            key(&self.root)
+        )
+        .into()
     }
 
     pub fn lock(&self) -> PathBuf {
@@ -83,8 +90,17 @@ fn key(path: &Path) -> String {
 }
 
 fn private_dir(dir: &Path) -> Result<()> {
-    let fix = || format!("cannot use {}; set PAIRCODE_HOME to a folder of your own", dir.display());
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).with_context(fix)?;
+    let fix = || {
+        format!(
+            "cannot use {}; set PAIRCODE_HOME to a folder of your own",
+            dir.display()
+        )
+    };
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir)
+        .with_context(fix)?;
     let mine = |meta: fs::Metadata| meta.uid() == nix::unistd::geteuid().as_raw();
     ensure!(
         mine(fs::symlink_metadata(dir)?) && mine(fs::metadata(dir)?),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::env::{Env, Withheld};
 use super::{FocusDir, Home, Project, files};
-use crate::engine::Time;
+use crate::engine::{CallId, CheckId, Time};
 
 /// What a new daemon needs to pick a job up.
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,8 +45,12 @@ impl JobDir {
     }
 
     pub fn all(home: &Home) -> Vec<(JobDir, Ticket)> {
-        let dirs = files::names(&home.jobs()).into_iter().filter_map(|uid| Self::of(home, &uid).ok());
-        let mut jobs: Vec<_> = dirs.filter_map(|dir| dir.ticket().map(|ticket| (dir, ticket))).collect();
+        let dirs = files::names(&home.jobs())
+            .into_iter()
+            .filter_map(|uid| Self::of(home, &uid).ok());
+        let mut jobs: Vec<_> = dirs
+            .filter_map(|dir| dir.ticket().map(|ticket| (dir, ticket)))
+            .collect();
         jobs.sort_by_key(|(_, ticket)| ticket.since);
         jobs
     }
@@ -71,8 +75,13 @@ impl JobDir {
         self.0.join("backup")
     }
 
-    pub fn call(&self, id: usize) -> PathBuf {
-        self.0.join(format!("call-{id}"))
+    /// Holds copies of the `--context` files.
+    pub fn attachments(&self) -> PathBuf {
+        self.0.join("attachments")
+    }
+
+    pub fn call(&self, id: CallId) -> PathBuf {
+        self.0.join(format!("call-{}", id.0))
     }
 
     /// Holds a temporary folder for each agent. A CLI may tell its model where that is, so a new path for every
@@ -81,14 +90,18 @@ impl JobDir {
         self.0.join("tmp")
     }
 
-    pub fn check(&self, number: usize) -> PathBuf {
-        self.0.join(format!("check-{number}"))
+    pub fn check(&self, id: CheckId) -> PathBuf {
+        self.0.join(format!("check-{}", id.0))
     }
 }
 
 pub fn remember(home: &Home, project: &Project) -> io::Result<()> {
     let path = home.project(project.root()).join("root.json");
-    if path.exists() { Ok(()) } else { files::write_json(&path, &project.root()) }
+    if path.exists() {
+        Ok(())
+    } else {
+        files::write_json(&path, &project.root())
+    }
 }
 
 /// Every project that has had a job and is still where it was.
@@ -96,7 +109,10 @@ pub fn projects(home: &Home) -> Vec<Project> {
     let roots = files::names(&home.projects())
         .into_iter()
         .filter_map(|key| files::read_json(&home.projects().join(key).join("root.json")));
-    let mut projects: Vec<_> = roots.map(Project::at).filter(|project| project.dir().is_dir()).collect();
+    let mut projects: Vec<_> = roots
+        .map(Project::at)
+        .filter(|project| project.dir().is_dir())
+        .collect();
     projects.sort();
     projects
 }

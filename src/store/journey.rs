@@ -11,10 +11,18 @@ use super::{Project, files};
 /// Jobs share the file, and a failed append takes its bytes back.
 static APPENDING: Mutex<()> = Mutex::new(());
 
-pub fn append<'a>(project: &Project, lines: impl IntoIterator<Item = &'a String>) -> io::Result<()> {
+pub fn append<'a>(
+    project: &Project,
+    lines: impl IntoIterator<Item = &'a String>,
+) -> io::Result<()> {
     // A heading stands between empty lines.
-    let spaced =
-        |line: &String| if line.starts_with('#') { format!("\n{line}\n\n") } else { format!("{line}\n") };
+    let spaced = |line: &String| {
+        if line.starts_with('#') {
+            format!("\n{line}\n\n")
+        } else {
+            format!("{line}\n")
+        }
+    };
     let mut text: String = lines.into_iter().map(spaced).collect();
     if text.is_empty() {
         return Ok(());

@@ -17,25 +17,42 @@ pub struct OldStage {
 }
 
 pub fn topic(dir: &FocusDir) -> String {
-    let stated = focus_file::read(dir).ok().flatten().and_then(|choices| choices.topic);
+    let stated = focus_file::read(dir)
+        .ok()
+        .flatten()
+        .and_then(|choices| choices.topic);
     let placeholder = |topic: &String| topic.starts_with(['_', '(']) && topic.ends_with(['_', ')']);
     stated
         .filter(|topic| !placeholder(topic))
-        .unwrap_or_else(|| dir.name.splitn(3, '-').last().unwrap_or_default().replace('-', " "))
+        .unwrap_or_else(|| {
+            dir.name
+                .splitn(3, '-')
+                .last()
+                .unwrap_or_default()
+                .replace('-', " ")
+        })
 }
 
 /// The stages that have any file.
 pub fn stages(dir: &FocusDir) -> Vec<OldStage> {
     let read = |kind: &StageKind| {
         let path = dir.inside(kind.word()).ok()?;
-        let written = files::names(&path).iter().filter(|name| version(name).is_some()).count();
+        let written = files::names(&path)
+            .iter()
+            .filter(|name| version(name).is_some())
+            .count();
         let last = latest(dir, kind.word()).remove("alpha");
         let sealed = body(dir, &format!("{kind}/alpha-FINAL.md"));
         (written > 0 || sealed.is_some()).then(|| OldStage {
             kind: *kind,
             sealed: sealed.is_some(),
-            rounds: last.as_deref().and_then(version).map_or(0, |(_, number)| number),
-            text: sealed.or_else(|| body(dir, &format!("{kind}/{}", last?))).unwrap_or_default(),
+            rounds: last
+                .as_deref()
+                .and_then(version)
+                .map_or(0, |(_, number)| number),
+            text: sealed
+                .or_else(|| body(dir, &format!("{kind}/{}", last?)))
+                .unwrap_or_default(),
             calls: written + files::names(&path.join("reviews")).len(),
         })
     };
@@ -45,11 +62,16 @@ pub fn stages(dir: &FocusDir) -> Vec<OldStage> {
 /// Each agent's highest `-vN.md` that is not the trace of a failed call.
 pub fn latest(dir: &FocusDir, stage: &str) -> BTreeMap<String, String> {
     let names = files::names(&dir.path().join(stage));
-    let mut versions: Vec<_> =
-        names.iter().filter_map(|name| version(name).map(|(agent, number)| (number, agent, name))).collect();
+    let mut versions: Vec<_> = names
+        .iter()
+        .filter_map(|name| version(name).map(|(agent, number)| (number, agent, name)))
+        .collect();
     versions.sort();
-    let good = versions.into_iter().filter(|(_, _, name)| body(dir, &format!("{stage}/{name}")).is_some());
-    good.map(|(_, agent, name)| (agent.to_owned(), name.clone())).collect()
+    let good = versions
+        .into_iter()
+        .filter(|(_, _, name)| body(dir, &format!("{stage}/{name}")).is_some());
+    good.map(|(_, agent, name)| (agent.to_owned(), name.clone()))
+        .collect()
 }
 
 fn version(name: &str) -> Option<(&str, u32)> {
@@ -60,6 +82,8 @@ fn version(name: &str) -> Option<(&str, u32)> {
 /// An agent's file without its opening comments; `None` if they say that the call failed.
 fn body(dir: &FocusDir, relative: &str) -> Option<String> {
     let text = text::decode(&fs::read(dir.inside(relative).ok()?).ok()?);
-    let header = pattern!(r"^(?s:\s*<!--.*?-->)*").find(&text).map_or("", |found| found.as_str());
+    let header = pattern!(r"^(?s:\s*<!--.*?-->)*")
+        .find(&text)
+        .map_or("", |found| found.as_str());
     (!header.to_lowercase().contains("ok: false")).then(|| text::clean(text[header.len()..].trim()))
 }

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::{FocusDir, files};
-use crate::engine::{Event, Focus, Time, is_default};
+use crate::engine::{Event, Focus, Time, format_1, is_default};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -21,6 +21,27 @@ pub struct Record {
     /// Its lines in JOURNEY.md, word for word, so that a restart can tell which of them are there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub told: Vec<String>,
+    /// The next line is part of the same decision. A decision counts only once its last line is there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub more: bool,
+}
+
+impl Record {
+    /// The records of one decision.
+    pub fn batch(at: Time, events: Vec<Event>, tell: impl Fn(&Event) -> Vec<String>) -> Vec<Self> {
+        let record = |event| Record {
+            v: FORMAT,
+            at,
+            told: tell(&event),
+            event,
+            more: true,
+        };
+        let mut records: Vec<_> = events.into_iter().map(record).collect();
+        if let Some(last) = records.last_mut() {
+            last.more = false;
+        }
+        records
+    }
 }
 
 /// Records as the lines of a log.
@@ -37,54 +58,67 @@ pub fn encode(records: &[Record]) -> io::Result<Vec<u8>> {
 #[derive(Default)]
 pub struct Replay {
     pub focus: Option<Focus>,
-    /// The bytes read so far, which are whole lines.
+    /// The bytes read so far, which are whole decisions.
     pub offset: u64,
     lines: usize,
 }
 
 impl Replay {
-    /// Reads what is new in the file. A last line without its newline is a write that was torn or is still
-    /// under way, and is left alone.
+    /// Reads what is new in the file. A last line without its newline, or a decision without its last line, is a
+    /// write that was torn or is still under way, and is left alone. `each` gets the state after the whole decision.
     pub fn read(&mut self, path: &Path, mut each: impl FnMut(&Focus, &Record)) -> Result<()> {
         let mut file = match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            other => BufReader::new(other.with_context(|| format!("cannot read {}", path.display()))?),
+            other => {
+                BufReader::new(other.with_context(|| format!("cannot read {}", path.display()))?)
+            }
         };
         file.seek(SeekFrom::Start(self.offset))?;
         let mut line = vec![];
+        let mut decision = vec![];
+        let (mut lines, mut offset) = (self.lines, self.offset);
         while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            let place = || format!("{}:{}", path.display(), self.lines + 1);
-            match parse(&line).with_context(place) {
-                Ok(Some(record)) => {
-                    each(self.fold(&record).with_context(|| path.display().to_string())?, &record)
-                }
-                Ok(None) => {}
+            lines += 1;
+            offset += line.len() as u64;
+            match parse(&line) {
+                Ok(record) => decision.extend(record),
                 // After a power cut the last line can hold junk and still end in a newline.
                 Err(_)
-                    if file.fill_buf()?.is_empty() && serde_json::from_slice::<Version>(&line).is_err() =>
+                    if file.fill_buf()?.is_empty()
+                        && serde_json::from_slice::<Version>(&line).is_err() =>
                 {
                     break;
                 }
-                Err(error) => return Err(error),
+                Err(error) => return Err(error.context(format!("{}:{lines}", path.display()))),
             }
-            self.lines += 1;
-            self.offset += line.len() as u64;
             line.clear();
+            if decision.last().is_some_and(|record: &Record| record.more) {
+                continue;
+            }
+            for record in &decision {
+                self.fold(record)
+                    .with_context(|| path.display().to_string())?;
+            }
+            if let Some(focus) = &self.focus {
+                decision.drain(..).for_each(|record| each(focus, &record));
+            }
+            (self.lines, self.offset) = (lines, offset);
         }
         Ok(())
     }
 
-    fn fold(&mut self, record: &Record) -> Result<&Focus> {
+    fn fold(&mut self, record: &Record) -> Result<()> {
         match (&mut self.focus, &record.event) {
+            (Some(focus), event) if record.v == 1 => format_1::apply(focus, record.at, event),
             (Some(focus), event) => focus.apply(record.at, event),
             (None, Event::Opened { brief, settings }) => {
-                self.focus = Some(Focus::open(brief.clone(), (**settings).clone(), record.at))
+                self.focus = Some(Focus::open(brief.clone(), (**settings).clone(), record.at));
             }
-            (None, _) => {}
+            (None, _) => bail!(
+                "its first line is missing; restore the file, or move the focus's folder away"
+            ),
         }
-        self.focus
-            .as_ref()
-            .context("its first line is missing; restore the file, or move the focus's folder away")
+        Ok(())
     }
 }
 
@@ -121,8 +155,13 @@ pub fn load(dir: &FocusDir) -> Result<Option<Focus>> {
 
 /// The first record's `uid`, without reading the rest.
 pub fn uid(path: &Path) -> Option<String> {
-    let line = BufReader::new(File::open(path).ok()?).lines().next()?.ok()?;
-    let Event::Opened { brief, .. } = parse(line.as_bytes()).ok()??.event else { return None };
+    let line = BufReader::new(File::open(path).ok()?)
+        .lines()
+        .next()?
+        .ok()?;
+    let Event::Opened { brief, .. } = parse(line.as_bytes()).ok()??.event else {
+        return None;
+    };
     Some(brief.uid)
 }
 
@@ -140,7 +179,12 @@ impl Writer {
     pub fn open(truth_path: PathBuf, length: u64, dir: FocusDir) -> io::Result<Self> {
         let truth = files::open_to_append(&truth_path)?;
         truth.set_len(length)?;
-        Ok(Self { truth, truth_path, length, dir })
+        Ok(Self {
+            truth,
+            truth_path,
+            length,
+            dir,
+        })
     }
 
     pub fn length(&self) -> u64 {
@@ -151,7 +195,9 @@ impl Writer {
     pub fn append(&mut self, records: &[Record]) -> io::Result<()> {
         let bytes = encode(records)?;
         files::append(&mut self.truth, &bytes)?;
-        self.truth.sync_data().inspect_err(|_| drop(self.truth.set_len(self.length)))?;
+        self.truth
+            .sync_data()
+            .inspect_err(|_| drop(self.truth.set_len(self.length)))?;
         self.length += bytes.len() as u64;
         Ok(())
     }
@@ -201,10 +247,29 @@ mod tests {
     #[test]
     fn a_newer_format_and_a_damaged_middle_are_refused_by_line() {
         let error = |middle: &str| {
-            format!("{:#}", replay(format!("{OPENED}\n{middle}\n{STEERED}\n").as_bytes()).err().unwrap())
+            format!(
+                "{:#}",
+                replay(format!("{OPENED}\n{middle}\n{STEERED}\n").as_bytes())
+                    .err()
+                    .unwrap()
+            )
         };
-        assert!(error(r#"{"v":2,"event":"new"}"#).contains(":2: a newer paircode"));
+        assert!(error(r#"{"v":3,"event":"new"}"#).contains(":2: a newer paircode"));
         assert!(error("junk").contains(":2: this line is damaged"));
+    }
+
+    #[test]
+    fn a_decision_counts_only_with_its_last_line() {
+        let first =
+            r#"{"v":2,"at":"2026-01-01T00:00:01Z","event":"steered","text":"one","more":true}"#;
+        let last = r#"{"v":2,"at":"2026-01-01T00:00:01Z","event":"steered","text":"two"}"#;
+        let torn = replay(format!("{OPENED}\n{first}\n").as_bytes()).unwrap();
+        assert_eq!(
+            (torn.focus.unwrap().steering.len(), torn.offset as usize),
+            (0, OPENED.len() + 1)
+        );
+        let whole = replay(format!("{OPENED}\n{first}\n{last}\n").as_bytes()).unwrap();
+        assert_eq!(whole.focus.unwrap().steering.len(), 2);
     }
 
     proptest! {

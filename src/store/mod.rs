@@ -1,6 +1,7 @@
 //! What paircode keeps on disk, and how it is read and written. Nothing here starts a program.
 
 pub mod backup;
+pub mod concealed;
 pub mod config;
 pub mod env;
 pub mod files;

@@ -44,7 +44,10 @@ impl PeersFile {
 }
 
 pub fn read(project: &Project, clis: &[&str]) -> Result<PeersFile> {
-    parse(&files::read_text(&project.peers(), files::SETTINGS_LIMIT)?.unwrap_or_default(), clis)
+    parse(
+        &files::read_text(&project.peers(), files::SETTINGS_LIMIT)?.unwrap_or_default(),
+        clis,
+    )
 }
 
 pub fn parse(source: &str, clis: &[&str]) -> Result<PeersFile> {
@@ -54,8 +57,13 @@ pub fn parse(source: &str, clis: &[&str]) -> Result<PeersFile> {
         match key {
             "alpha" => {
                 file.alpha = Some(agent(node, Some(AgentId::alpha()), clis)?);
-                let nested = if node.is_map() { node.entries(AGENT_KEYS)? } else { vec![] };
-                if let Some((_, fallback)) = nested.into_iter().find(|(key, _)| *key == "fallback") {
+                let nested = if node.is_map() {
+                    node.entries(AGENT_KEYS)?
+                } else {
+                    vec![]
+                };
+                if let Some((_, fallback)) = nested.into_iter().find(|(key, _)| *key == "fallback")
+                {
                     file.fallback = Some(agent(fallback, Some(AgentId::fallback()), clis)?);
                 }
             }
@@ -67,11 +75,15 @@ pub fn parse(source: &str, clis: &[&str]) -> Result<PeersFile> {
                     }
                     let peer = agent(item, None, clis)?;
                     // Ids name files, and some file systems ignore letter case.
-                    if file.peers.iter().any(|other| other.id.as_str().eq_ignore_ascii_case(peer.id.as_str()))
+                    if file
+                        .peers
+                        .iter()
+                        .any(|other| other.id.as_str().eq_ignore_ascii_case(peer.id.as_str()))
                     {
-                        return Err(
-                            item.error(format!("two peers have the id \"{}\"; give each its own", peer.id))
-                        );
+                        return Err(item.error(format!(
+                            "two peers have the id \"{}\"; give each its own",
+                            peer.id
+                        )));
                     }
                     file.peers.push(peer);
                 }
@@ -83,25 +95,40 @@ pub fn parse(source: &str, clis: &[&str]) -> Result<PeersFile> {
 
 /// `CLI[:MODEL]`, as `--alpha` takes it.
 pub fn cli_and_model(text: &str, clis: &[&str]) -> Result<(String, Option<String>), String> {
-    let (cli, model) = text.split_once(':').map_or((text, None), |(cli, model)| (cli, Some(model.trim())));
+    let (cli, model) = text
+        .split_once(':')
+        .map_or((text, None), |(cli, model)| (cli, Some(model.trim())));
     let known = clis
         .iter()
         .find(|known| letters(known) == letters(cli))
         .ok_or_else(|| text::unknown("cli", cli, clis))?;
-    Ok((known.to_string(), model.filter(|model| !model.is_empty()).map(model_name).transpose()?))
+    Ok((
+        known.to_string(),
+        model
+            .filter(|model| !model.is_empty())
+            .map(model_name)
+            .transpose()?,
+    ))
 }
 
 /// A model's name becomes an argument, so it must not pass for a flag.
 fn model_name(name: &str) -> Result<String, String> {
     if name.starts_with('-') || name.contains(char::is_control) {
-        return Err(format!("\"{}\" is not the name of a model", text::line(name, 60)));
+        return Err(format!(
+            "\"{}\" is not the name of a model",
+            text::line(name, 60)
+        ));
     }
     Ok(name.into())
 }
 
 fn agent(node: Node, fixed_id: Option<AgentId>, clis: &[&str]) -> Result<Agent> {
     let (mut id, mut cli, mut options) = (None, None, AgentOptions::default());
-    let entries = if node.is_map() { node.entries(AGENT_KEYS)? } else { vec![("cli", node)] };
+    let entries = if node.is_map() {
+        node.entries(AGENT_KEYS)?
+    } else {
+        vec![("cli", node)]
+    };
     for (key, value) in entries {
         match key {
             "id" => id = Some(value.read(|id| AgentId::try_from(id.to_owned()))?),
@@ -116,12 +143,22 @@ fn agent(node: Node, fixed_id: Option<AgentId>, clis: &[&str]) -> Result<Agent> 
             "auth" => options.auth = Some(value.word()?),
             "command" => options.command = value.arguments()?,
             "args" => options.args = value.arguments()?,
-            "writable" => options.writable = value.items().iter().map(Node::name).collect::<Result<_>>()?,
+            "writable" => {
+                options.writable = value
+                    .items()
+                    .iter()
+                    .map(Node::name)
+                    .collect::<Result<_>>()?
+            }
             "unconfined" => options.unconfined = value.read(yaml::switch)?,
             "host" => options.host = Some(value.name()?),
             "daily_budget_usd" => options.daily_budget_usd = Some(value.read(yaml::dollars)?),
-            "daily_budget_requests" => options.daily_budget_requests = Some(value.read(yaml::count)?.into()),
-            "max_prompt_bytes" => options.max_prompt_bytes = Some(value.read(yaml::positive)? as usize),
+            "daily_budget_requests" => {
+                options.daily_budget_requests = Some(value.read(yaml::count)?.into())
+            }
+            "max_prompt_bytes" => {
+                options.max_prompt_bytes = Some(value.read(yaml::positive)? as usize)
+            }
             "idle_timeout" => options.idle_timeout = Some(value.read(yaml::seconds)?),
             "fallback" if fixed_id != Some(AgentId::alpha()) => {
                 return Err(value.error("only alpha can have a `fallback`"));
@@ -130,15 +167,22 @@ fn agent(node: Node, fixed_id: Option<AgentId>, clis: &[&str]) -> Result<Agent> 
             _ => {}
         }
     }
-    let cli =
-        cli.ok_or_else(|| node.error(format!("this agent has no `cli`; add one of: {}", clis.join(", "))))?;
+    let cli = cli.ok_or_else(|| {
+        node.error(format!(
+            "this agent has no `cli`; add one of: {}",
+            clis.join(", ")
+        ))
+    })?;
     if cli == "command" && options.command.is_empty() {
-        return Err(node.error("`cli: command` needs the program to run; add `command: [my-agent, --flag]`"));
+        return Err(node
+            .error("`cli: command` needs the program to run; add `command: [my-agent, --flag]`"));
     }
     let id = match (fixed_id, id) {
         (Some(fixed), _) => fixed,
         (None, Some(id)) if id.is_alpha() => {
-            return Err(node.error(format!("a peer cannot be called \"{id}\"; give it another id")));
+            return Err(node.error(format!(
+                "a peer cannot be called \"{id}\"; give it another id"
+            )));
         }
         (None, Some(id)) => id,
         (None, None) if node.is_map() => {
@@ -176,20 +220,38 @@ mod tests {
         "peers:\n- id: a\n  cli: codex\n  mode: fullfrok",
         ":4: unknown mode \"fullfrok\"; did you mean \"full-fork\"?"
     )]
-    #[case("peers:\n- id: a\n  cli: codex\n  modle: x", ":4: unknown key \"modle\"; did you mean \"mode")]
+    #[case(
+        "peers:\n- id: a\n  cli: codex\n  modle: x",
+        ":4: unknown key \"modle\"; did you mean \"mode"
+    )]
     #[case("peers:\n- id: a\n\tcli: codex", ":3: this is not valid YAML")]
-    #[case("peers:\n- id: ../../x\n  cli: codex", ":2: id: \"../../x\" cannot be an id")]
-    #[case("peers:\n- {id: a, cli: codex}\n- id: b", ":3: this agent has no `cli`")]
+    #[case(
+        "peers:\n- id: ../../x\n  cli: codex",
+        ":2: id: \"../../x\" cannot be an id"
+    )]
+    #[case(
+        "peers:\n- {id: a, cli: codex}\n- id: b",
+        ":3: this agent has no `cli`"
+    )]
     #[case(
         "peers:\n- {id: a, cli: codex, daily_budget_usd: '2,5'}",
         ":2: daily_budget_usd: \"2,5\" is not an amount"
     )]
-    #[case("peers:\n- {id: a, cli: codex, model: --yolo}", "not the name of a model")]
-    #[case("peers:\n- {id: a, cli: codex}\n- {id: A, cli: codex}", ":3: two peers have the id")]
+    #[case(
+        "peers:\n- {id: a, cli: codex, model: --yolo}",
+        "not the name of a model"
+    )]
+    #[case(
+        "peers:\n- {id: a, cli: codex}\n- {id: A, cli: codex}",
+        ":3: two peers have the id"
+    )]
     #[case("alpha: {cli: command}", ":1: `cli: command` needs the program")]
     fn an_error_names_the_line_and_the_fix(#[case] source: &str, #[case] expected: &str) {
         let error = parse(source, CLIS).unwrap_err().to_string();
-        assert!(error.starts_with(NAME) && error.contains(expected), "{error}");
+        assert!(
+            error.starts_with(NAME) && error.contains(expected),
+            "{error}"
+        );
     }
 
     proptest! {

@@ -1,5 +1,6 @@
 //! The layout of `.paircode/`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -35,16 +36,23 @@ impl Project {
 
     /// The nearest folder at or above `start` that has a `.paircode/` or is a repository's top; else `start`.
     pub fn around(start: &Path) -> Result<Self> {
-        let start = start.canonicalize().with_context(|| format!("cannot open {}", start.display()))?;
+        let start = start
+            .canonicalize()
+            .with_context(|| format!("cannot open {}", start.display()))?;
         // PAIRCODE_HOME may well be `~/.paircode`, and that does not make the home folder a project.
-        let set_up =
-            |dir: &Path| dir.join(Self::DIR).is_dir() && !dir.join(Self::DIR).join("daemon.lock").exists();
-        let root = start.ancestors().find(|dir| set_up(dir) || dir.join(".git").exists());
+        let set_up = |dir: &Path| {
+            dir.join(Self::DIR).is_dir() && !dir.join(Self::DIR).join("daemon.lock").exists()
+        };
+        let root = start
+            .ancestors()
+            .find(|dir| set_up(dir) || dir.join(".git").exists());
         Ok(Self::at(root.unwrap_or(&start).to_owned()))
     }
 
     pub fn here() -> Result<Self> {
-        Self::around(&std::env::current_dir().context("the current folder is gone; change to another")?)
+        Self::around(
+            &std::env::current_dir().context("the current folder is gone; change to another")?,
+        )
     }
 
     pub fn root(&self) -> &Path {
@@ -68,13 +76,27 @@ impl Project {
         self.dir().join("peers.yaml")
     }
 
-    pub fn prompts(&self) -> PathBuf {
-        self.dir().join("prompts")
+    /// The project's replacements for the built-in prompts, by file name.
+    pub fn read_prompts(&self) -> Result<BTreeMap<String, String>> {
+        let mut prompts = BTreeMap::new();
+        for name in files::names(&self.dir().join("prompts")) {
+            if name.ends_with(".md") && !name.starts_with('.') {
+                let source = files::read_text(
+                    &self.inside(format!("prompts/{name}"))?,
+                    files::SETTINGS_LIMIT,
+                )?;
+                prompts.extend(source.map(|source| (name, source)));
+            }
+        }
+        Ok(prompts)
     }
 
     /// Makes whatever is missing and touches nothing else. Returns what it made.
     pub fn init(&self) -> Result<Vec<&'static str>> {
-        let name = text::line(&self.root.file_name().unwrap_or_default().to_string_lossy(), 80);
+        let name = text::line(
+            &self.root.file_name().unwrap_or_default().to_string_lossy(),
+            80,
+        );
         let journey = format!("# JOURNEY: {name}\n");
         self.inside("JOURNEY.md")?;
         let mut made = vec![];
@@ -97,8 +119,9 @@ impl Project {
     pub fn focuses(&self) -> Vec<FocusDir> {
         let entries = fs::read_dir(self.dir()).into_iter().flatten().flatten();
         let dirs = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        let mut focuses: Vec<_> =
-            dirs.filter_map(|entry| self.focus(entry.file_name().to_str()?).ok()).collect();
+        let mut focuses: Vec<_> = dirs
+            .filter_map(|entry| self.focus(entry.file_name().to_str()?).ok())
+            .collect();
         focuses.sort_by_cached_key(|focus| (number(&focus.name), focus.name.clone()));
         focuses
     }
@@ -106,9 +129,15 @@ impl Project {
     /// The focus with exactly this folder name.
     pub fn focus(&self, name: &str) -> Result<FocusDir> {
         if number(name).is_none() || name.contains('/') {
-            bail!("\"{}\" is not the name of a focus; `paircode status` lists them", text::line(name, 80));
+            bail!(
+                "\"{}\" is not the name of a focus; `paircode status` lists them",
+                text::line(name, 80)
+            );
         }
-        Ok(FocusDir { project: self.clone(), name: name.into() })
+        Ok(FocusDir {
+            project: self.clone(),
+            name: name.into(),
+        })
     }
 
     /// The focus that a person means by a name, a number or a slug; the latest if they name none.
@@ -119,8 +148,10 @@ impl Project {
                 .next_back()
                 .context("there is no focus here yet; start one with `paircode drive \"topic\"`");
         };
-        let short =
-            wanted.rsplit_once("/focus-").map_or(wanted, |(_, name)| name).trim_start_matches("focus-");
+        let short = wanted
+            .rsplit_once("/focus-")
+            .map_or(wanted, |(_, name)| name)
+            .trim_start_matches("focus-");
         let meant = |focus: &FocusDir| {
             let rest = focus.name.trim_start_matches("focus-");
             rest == short
@@ -128,7 +159,10 @@ impl Project {
                 || rest.split_once('-').is_some_and(|(_, slug)| slug == short)
         };
         focuses.rfind(meant).ok_or_else(|| {
-            anyhow!("no focus is called \"{}\"; `paircode status` lists them", text::line(wanted, 80))
+            anyhow!(
+                "no focus is called \"{}\"; `paircode status` lists them",
+                text::line(wanted, 80)
+            )
         })
     }
 
@@ -136,9 +170,18 @@ impl Project {
     pub fn new_focus(&self, topic: &str) -> Result<FocusDir> {
         self.init()?;
         let _numbering = Lock::wait(&self.inside("JOURNEY.md")?)?;
-        let last = files::names(&self.dir()).iter().filter_map(|name| number(name)).max().unwrap_or(0);
-        let focus = self.focus(&format!("focus-{:02}-{}", last.saturating_add(1), slug(topic)))?;
-        fs::create_dir(focus.path()).with_context(|| format!("cannot make {}", focus.path().display()))?;
+        let last = files::names(&self.dir())
+            .iter()
+            .filter_map(|name| number(name))
+            .max()
+            .unwrap_or(0);
+        let focus = self.focus(&format!(
+            "focus-{:02}-{}",
+            last.saturating_add(1),
+            slug(topic)
+        ))?;
+        fs::create_dir(focus.path())
+            .with_context(|| format!("cannot make {}", focus.path().display()))?;
         Ok(focus)
     }
 }
@@ -197,9 +240,14 @@ fn number(name: &str) -> Option<u64> {
 
 /// The first few words of a topic, in any script, as a folder's name.
 pub fn slug(topic: &str) -> String {
-    let lower = text::clean(text::head(topic, 2000)).to_lowercase().replace(['\'', '’'], "");
+    let lower = text::clean(text::head(topic, 2000))
+        .to_lowercase()
+        .replace(['\'', '’'], "");
     let mut slug = String::new();
-    for word in lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+    for word in lower
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+    {
         if !slug.is_empty() && slug.len() + word.len() >= 40 {
             break;
         }

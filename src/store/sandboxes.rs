@@ -13,7 +13,9 @@ use crate::engine::AgentId;
 pub const PROOF: &str = "_proof";
 
 pub fn path(home: &Home, project: &Project, lane: u32, name: &str) -> PathBuf {
-    home.project(project.root()).join(format!("sandbox-{lane}")).join(name)
+    home.project(project.root())
+        .join(format!("sandbox-{lane}"))
+        .join(name)
 }
 
 /// Makes a peer's sandbox and its link, and returns the way to it through `.paircode/`.
@@ -27,9 +29,16 @@ pub fn link(home: &Home, project: &Project, peer: &AgentId) -> io::Result<PathBu
     if link.is_dir() && !link.is_symlink() {
         link.push("work");
     }
-    if fs::read_link(&link).ok().as_ref() != Some(&target) && (link.is_symlink() || !link.exists()) {
+    if fs::read_link(&link).ok().as_ref() != Some(&target) && (link.is_symlink() || !link.exists())
+    {
         files::remove(&link)?;
-        symlink(&target, &link).or_else(|error| if link.is_symlink() { Ok(()) } else { Err(error) })?;
+        symlink(&target, &link).or_else(|error| {
+            if link.is_symlink() {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })?;
     }
     Ok(link)
 }

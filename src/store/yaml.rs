@@ -18,7 +18,9 @@ impl Doc {
     pub fn parse(file: &str, source: &str, lines_before: usize) -> Result<Self> {
         // Text pasted from a web page has no-break spaces where YAML needs plain ones.
         let spacing = text::pattern!(r"(?m)^[ \xa0-]+|:\xa0+");
-        let text = spacing.replace_all(source, |found: &regex::Captures| found[0].replace('\u{a0}', " "));
+        let text = spacing.replace_all(source, |found: &regex::Captures| {
+            found[0].replace('\u{a0}', " ")
+        });
         let text = text.trim_end_matches(['\0', '\x1a']).to_owned();
         let parsed = serde_yaml::from_str::<serde_yaml::Value>(&text)
             .and_then(|mut value| value.apply_merge().map(|()| value));
@@ -33,15 +35,27 @@ impl Doc {
                 _ => "check the indentation, brackets and quotes there",
             };
             let cause = text::line(cause.split(" at line ").next().unwrap_or_default(), 160);
-            anyhow!("{file}:{}: this is not valid YAML ({cause}); {fix}", lines_before + line)
+            anyhow!(
+                "{file}:{}: this is not valid YAML ({cause}); {fix}",
+                lines_before + line
+            )
         })?;
         let value = serde_json::to_value(value)
             .map_err(|_| anyhow!("{file}:{}: a key must be a plain word", lines_before + 1))?;
-        Ok(Self { file: file.into(), text, lines_before, value })
+        Ok(Self {
+            file: file.into(),
+            text,
+            lines_before,
+            value,
+        })
     }
 
     pub fn root(&self) -> Node<'_> {
-        Node { doc: self, key: "", value: &self.value }
+        Node {
+            doc: self,
+            key: "",
+            value: &self.value,
+        }
     }
 }
 
@@ -56,11 +70,19 @@ pub struct Node<'a> {
 impl<'a> Node<'a> {
     pub fn error(&self, cause: impl std::fmt::Display) -> Error {
         let (key, value) = self.landmark();
-        let lines =
-            || self.doc.text.lines().enumerate().filter(|(_, line)| !line.trim_start().starts_with('#'));
-        let find =
-            |key: &str, value: &str| lines().find(|(_, line)| line.contains(key) && line.contains(value));
-        let found = find(key, &value).or_else(|| find("", &value)).or_else(|| find(key, ""));
+        let lines = || {
+            self.doc
+                .text
+                .lines()
+                .enumerate()
+                .filter(|(_, line)| !line.trim_start().starts_with('#'))
+        };
+        let find = |key: &str, value: &str| {
+            lines().find(|(_, line)| line.contains(key) && line.contains(value))
+        };
+        let found = find(key, &value)
+            .or_else(|| find("", &value))
+            .or_else(|| find(key, ""));
         anyhow!(
             "{}:{}: {cause}",
             self.doc.file,
@@ -71,17 +93,29 @@ impl<'a> Node<'a> {
     /// A key and a value to look for, since parsed YAML keeps no positions.
     fn landmark(&self) -> (&'a str, String) {
         match self.value {
-            Value::Object(map) => map
-                .iter()
-                .next()
-                .map_or((self.key, String::new()), |(key, value)| Node { key, value, ..*self }.landmark()),
+            Value::Object(map) => {
+                map.iter()
+                    .next()
+                    .map_or((self.key, String::new()), |(key, value)| {
+                        Node {
+                            key,
+                            value,
+                            ..*self
+                        }
+                        .landmark()
+                    })
+            }
             Value::Array(_) => (self.key, String::new()),
             _ => (self.key, self.string().unwrap_or_default()),
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.value.is_null() || self.value.as_str().is_some_and(|text| text.trim().is_empty())
+        self.value.is_null()
+            || self
+                .value
+                .as_str()
+                .is_some_and(|text| text.trim().is_empty())
     }
 
     pub fn is_map(&self) -> bool {
@@ -101,7 +135,18 @@ impl<'a> Node<'a> {
             _ => return Err(self.error(format!("expected lines like `{}: …` here", known[0]))),
         };
         for (key, value) in map {
-            let (node, place) = (Node { key, value, ..*self }, Node { key, value: &Value::Null, ..*self });
+            let (node, place) = (
+                Node {
+                    key,
+                    value,
+                    ..*self
+                },
+                Node {
+                    key,
+                    value: &Value::Null,
+                    ..*self
+                },
+            );
             let Some(name) = known.iter().find(|name| letters(name) == letters(key)) else {
                 return Err(place.error(text::unknown("key", key, known)));
             };
@@ -115,7 +160,10 @@ impl<'a> Node<'a> {
 
     /// The items of a list; anything else is a list of one.
     pub fn items(&self) -> Vec<Node<'a>> {
-        let values = self.value.as_array().map_or(std::slice::from_ref(self.value), Vec::as_slice);
+        let values = self
+            .value
+            .as_array()
+            .map_or(std::slice::from_ref(self.value), Vec::as_slice);
         values.iter().map(|value| Node { value, ..*self }).collect()
     }
 
@@ -124,19 +172,29 @@ impl<'a> Node<'a> {
             Value::String(text) => Ok(text.clone()),
             Value::Null => Ok(String::new()),
             Value::Bool(_) | Value::Number(_) => Ok(self.value.to_string()),
-            _ => Err(Node { value: &Value::Null, ..*self }
-                .error(format!("`{}` must be text; put it in quotes", self.key))),
+            _ => Err(Node {
+                value: &Value::Null,
+                ..*self
+            }
+            .error(format!("`{}` must be text; put it in quotes", self.key))),
         }
     }
 
     /// Text without the spaces and curly quotes around it.
     pub fn name(&self) -> Result<String> {
-        Ok(self.string()?.trim_matches(|c: char| c.is_whitespace() || "“”‘’".contains(c)).to_owned())
+        Ok(self
+            .string()?
+            .trim_matches(|c: char| c.is_whitespace() || "“”‘’".contains(c))
+            .to_owned())
     }
 
     /// A list, or names with commas between them.
     pub fn names(&self) -> Result<Vec<String>> {
-        let items = self.items().iter().map(Node::name).collect::<Result<Vec<_>>>()?;
+        let items = self
+            .items()
+            .iter()
+            .map(Node::name)
+            .collect::<Result<Vec<_>>>()?;
         Ok(items
             .iter()
             .flat_map(|item| item.split(','))
@@ -168,44 +226,72 @@ pub fn switch(text: &str) -> Result<bool, String> {
     match text.to_lowercase().as_str() {
         "true" | "yes" | "on" => Ok(true),
         "false" | "no" | "off" => Ok(false),
-        _ => Err(format!("\"{}\" is neither true nor false", text::line(text, 40))),
+        _ => Err(format!(
+            "\"{}\" is neither true nor false",
+            text::line(text, 40)
+        )),
     }
 }
 
 /// A number as people write it: `1,000`, `1_000`, `2.50`. A decimal comma is refused, not guessed at.
 fn number(text: &str) -> Option<f64> {
     let grouped = text::pattern!(r"^\d{1,3}([, _]\d{3})+(\.\d+)?$").is_match(text);
-    let plain = if grouped { text.replace([',', ' ', '_'], "") } else { text.into() };
-    plain.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0)
+    let plain = if grouped {
+        text.replace([',', ' ', '_'], "")
+    } else {
+        text.into()
+    };
+    plain
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
 }
 
 /// A whole number from 0 to a billion.
 pub fn count(text: &str) -> Result<u32, String> {
     let whole = number(text).filter(|number| number.fract() == 0.0 && *number <= 1e9);
-    whole
-        .map(|number| number as u32)
-        .ok_or_else(|| format!("\"{}\" is not a whole number, such as 20", text::line(text, 40)))
+    whole.map(|number| number as u32).ok_or_else(|| {
+        format!(
+            "\"{}\" is not a whole number, such as 20",
+            text::line(text, 40)
+        )
+    })
 }
 
 pub fn positive(text: &str) -> Result<u32, String> {
-    count(text).and_then(|count| if count > 0 { Ok(count) } else { Err("it must be 1 or more".into()) })
+    count(text).and_then(|count| {
+        if count > 0 {
+            Ok(count)
+        } else {
+            Err("it must be 1 or more".into())
+        }
+    })
 }
 
 /// `20`, `$20`, `20 USD`.
 pub fn dollars(text: &str) -> Result<f64, String> {
     let bare = text.to_lowercase().replace("usd", "").replace('$', "");
     number(bare.trim()).ok_or_else(|| {
-        format!("\"{}\" is not an amount in dollars, such as 20 or 2.50", text::line(text, 40))
+        format!(
+            "\"{}\" is not an amount in dollars, such as 20 or 2.50",
+            text::line(text, 40)
+        )
     })
 }
 
 /// `600`, `10m`, `1h 30m`.
 pub fn seconds(text: &str) -> Result<u64, String> {
-    let parsed = count(text)
-        .map(u64::from)
-        .ok()
-        .or_else(|| humantime::parse_duration(text).ok().map(|time| time.as_secs()));
-    parsed.filter(|seconds| (1..=10_000_000).contains(seconds)).ok_or_else(|| {
-        format!("\"{}\" is not a time of a second or more, such as 600 or 10m", text::line(text, 40))
-    })
+    let parsed = count(text).map(u64::from).ok().or_else(|| {
+        humantime::parse_duration(text)
+            .ok()
+            .map(|time| time.as_secs())
+    });
+    parsed
+        .filter(|seconds| (1..=10_000_000).contains(seconds))
+        .ok_or_else(|| {
+            format!(
+                "\"{}\" is not a time of a second or more, such as 600 or 10m",
+                text::line(text, 40)
+            )
+        })
 }

@@ -1,12 +1,11 @@
 //! A diff, file by file, so that it can be fitted to a reader and what is left out can be named.
 
 use std::io::{BufRead, BufReader, Read};
-use std::process::Stdio;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::Repo;
-use crate::engine::Stat;
+use super::repo::Repo;
+use crate::engine::{CommitId, Stat};
 use crate::text;
 
 /// No prompt is larger, so more of one file, or of all, is never kept.
@@ -43,7 +42,10 @@ pub struct FileChange {
 
 impl FileChange {
     pub fn deleted(&self) -> bool {
-        self.patch.lines().take(3).any(|line| line.starts_with("deleted file mode"))
+        self.patch
+            .lines()
+            .take(3)
+            .any(|line| line.starts_with("deleted file mode"))
     }
 
     /// Nobody reads these line by line, so naming them is showing them.
@@ -75,16 +77,12 @@ pub struct Shown {
 }
 
 impl Change {
-    pub fn between(repo: &Repo, from: &str, to: &str) -> Result<Self> {
-        let mut command = repo.diff(from, to, &["-z", "--numstat", "-p"])?;
-        let mut child =
-            command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context("cannot run git")?;
-        let files = child.stdout.take().map(|output| read(BufReader::new(output)));
-        ensure!(
-            child.wait()?.success(),
-            "git cannot compare {from} with {to}; were the refs under refs/paircode/ deleted?"
-        );
-        Ok(Self { files: files.transpose()?.unwrap_or_default() })
+    pub fn between(repo: &Repo, from: &CommitId, to: &CommitId) -> Result<Self> {
+        let git = repo.diff(from, to, &["-z", "--numstat", "-p"])?;
+        let files = git.read_all(|output| read(BufReader::new(output))).with_context(|| {
+            format!("git cannot compare {from} with {to}; were the refs under refs/paircode/ deleted?")
+        })?;
+        Ok(Self { files })
     }
 
     pub fn stat(&self) -> Stat {
@@ -92,34 +90,66 @@ impl Change {
             files: self.files.len(),
             added: self.files.iter().map(|file| file.added).sum(),
             removed: self.files.iter().map(|file| file.removed).sum(),
-            list: self.files.iter().take(LISTED).map(FileChange::summary).collect(),
+            list: self
+                .files
+                .iter()
+                .take(LISTED)
+                .map(FileChange::summary)
+                .collect(),
         }
     }
 
     /// The room that [`Change::show`] needs to leave nothing out.
     pub fn size(&self) -> usize {
-        let size =
-            |file: &FileChange| if file.summarised() { file.path.len() + 40 } else { file.patch.len() };
+        let size = |file: &FileChange| {
+            if file.summarised() {
+                file.path.len() + 40
+            } else {
+                file.patch.len()
+            }
+        };
         self.files.iter().map(size).sum::<usize>() + 100
     }
 
     /// Binary and lock files, which are named and not shown.
     pub fn summarised(&self) -> Vec<String> {
-        self.files.iter().filter(|file| file.summarised()).map(FileChange::summary).collect()
+        self.files
+            .iter()
+            .filter(|file| file.summarised())
+            .map(FileChange::summary)
+            .collect()
     }
 
     /// Whole files, smallest first, while they fit in `room` bytes; then the start of the next; the rest by name.
     pub fn show(&self, room: usize) -> Shown {
-        let mut readable: Vec<_> = self.files.iter().filter(|file| !file.summarised()).collect();
+        let mut readable: Vec<_> = self
+            .files
+            .iter()
+            .filter(|file| !file.summarised())
+            .collect();
         readable.sort_by_key(|file| (file.truncated, file.patch.len()));
         let names = |title: &str, names: &[String], limit: usize| {
             let list = text::list(names.iter().map(|name| format!("#   {name}\n")), "");
-            let shown = text::head(&list, limit).rsplit_once('\n').map_or("", |(whole, _)| whole);
+            let shown = text::head(&list, limit)
+                .rsplit_once('\n')
+                .map_or("", |(whole, _)| whole);
             let more = names.len() - shown.lines().count();
-            let more = if more > 0 { format!("\n#   and {more} more") } else { String::new() };
-            if names.is_empty() { String::new() } else { format!("# {title}:\n{shown}{more}\n") }
+            let more = if more > 0 {
+                format!("\n#   and {more} more")
+            } else {
+                String::new()
+            };
+            if names.is_empty() {
+                String::new()
+            } else {
+                format!("# {title}:\n{shown}{more}\n")
+            }
         };
-        let named = names("Changed, and not shown line by line", &self.summarised(), room / 8);
+        let named = names(
+            "Changed, and not shown line by line",
+            &self.summarised(),
+            room / 8,
+        );
         let fits = readable.iter().all(|file| !file.truncated)
             && named.len() + readable.iter().map(|file| file.patch.len()).sum::<usize>() <= room;
         let mut left = room.saturating_sub(named.len() + if fits { 0 } else { room / 8 + 100 });
@@ -130,13 +160,23 @@ impl Change {
                 left_out.push(file.summary());
             }
             left -= part.len();
-            parts.push((&file.path, part.rsplit_once('\n').map_or("", |(whole, _)| whole)));
+            parts.push((
+                &file.path,
+                part.rsplit_once('\n').map_or("", |(whole, _)| whole),
+            ));
         }
         parts.sort();
-        let patches = parts.iter().filter(|(_, part)| !part.is_empty()).map(|(_, part)| format!("{part}\n"));
+        let patches = parts
+            .iter()
+            .filter(|(_, part)| !part.is_empty())
+            .map(|(_, part)| format!("{part}\n"));
         let text = format!(
             "{named}{}{}",
-            names("LEFT OUT, in part or whole, for lack of room", &left_out, room / 8),
+            names(
+                "LEFT OUT, in part or whole, for lack of room",
+                &left_out,
+                room / 8
+            ),
             text::list(patches, "")
         );
         Shown { text, left_out }
@@ -148,12 +188,18 @@ fn read(mut output: impl BufRead) -> Result<Vec<FileChange>> {
     let mut field = || -> Result<String> {
         let mut bytes = vec![];
         output.read_until(0, &mut bytes)?;
-        Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
+        Ok(String::from_utf8_lossy(&bytes)
+            .trim_end_matches('\0')
+            .to_owned())
     };
     let mut files = vec![];
     while let [added, removed, path] = field()?.splitn(3, '\t').collect::<Vec<_>>()[..] {
         // A rename has its two paths in the next two fields.
-        let path = if path.is_empty() { field().and_then(|_| field())? } else { path.to_owned() };
+        let path = if path.is_empty() {
+            field().and_then(|_| field())?
+        } else {
+            path.to_owned()
+        };
         let binary = added == "-";
         files.push(FileChange {
             path,
@@ -165,14 +211,23 @@ fn read(mut output: impl BufRead) -> Result<Vec<FileChange>> {
     }
     let (mut seen, mut total, mut at_start) = (0usize, 0, true);
     let (mut header, mut line) = (vec![], vec![]);
-    while output.by_ref().take(FILE_LIMIT as u64).read_until(b'\n', &mut line)? > 0 {
+    while output
+        .by_ref()
+        .take(FILE_LIMIT as u64)
+        .read_until(b'\n', &mut line)?
+        > 0
+    {
         // A file that became a link has two patches under one header.
         if at_start && line.starts_with(b"diff --git ") && line != header {
             (seen, header) = (seen + 1, line.clone());
         }
         if let Some(file) = files.get_mut(seen.wrapping_sub(1)) {
             // Past the total, a small file is still worth more than the rest of a large one.
-            let limit = if total < TOTAL_LIMIT / 2 { FILE_LIMIT } else { 20_000 };
+            let limit = if total < TOTAL_LIMIT / 2 {
+                FILE_LIMIT
+            } else {
+                20_000
+            };
             file.truncated |= file.patch.len() + line.len() > limit || total > TOTAL_LIMIT;
             if !file.truncated {
                 file.patch.push_str(&String::from_utf8_lossy(&line));

@@ -1,168 +1,305 @@
-//! Takes checkpoints, notices harm to the user's own work, and goes back.
+//! Takes checkpoints, says how the tree differs from the last, and goes back.
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, bail};
+use chrono::Utc;
 
-use super::change::Change;
-use super::git::{line, oid, run};
-use super::{Repo, test_files};
-use crate::engine::Checkpoint;
-use crate::text;
+use super::change::{Change, FileChange};
+use super::git::checked;
+use super::repo::{Entry, Head, Repo};
+use super::source_files::is_source;
+use super::{ignored, snapshot, submodules, test_files};
+use crate::engine::{
+    ChangeSpec, Checkpoint, CommitId, FileKind, MovedFile, SnapshotSource, SnapshotSpec, TreeId,
+    TreeReport,
+};
+
+/// What a look at the tree found, and the change that reviewers are to be shown.
+pub struct Looked {
+    pub report: TreeReport,
+    /// `None` for a base.
+    pub whole_change: Option<Change>,
+}
+
+pub fn look(repo: &Repo, spec: &SnapshotSpec) -> Result<Looked> {
+    let mut checkpoint = match &spec.source {
+        SnapshotSource::DiskOnHead => take(repo, None, &spec.message)?,
+        SnapshotSource::DiskOnLast => take(repo, spec.last.as_ref(), &spec.message)?,
+        SnapshotSource::Commit(commit) => at(repo, commit.clone())?,
+    };
+    checkpoint.unseen = submodules::edits(repo);
+    let mut whole_change = None;
+    if let Some(change) = &spec.change {
+        whole_change = Some(describe(repo, &mut checkpoint, change)?);
+    }
+    let mut report = TreeReport {
+        checkpoint,
+        ..TreeReport::default()
+    };
+    if let Some(last) = &spec.last {
+        compare(repo, spec, last, &mut report)?;
+    }
+    Ok(Looked {
+        report,
+        whole_change,
+    })
+}
 
 /// The working tree as a commit on top of `after`, or of HEAD. An unchanged tree makes no new commit.
 pub fn take(repo: &Repo, after: Option<&Checkpoint>, message: &str) -> Result<Checkpoint> {
-    let (tree, (head, branch)) = both(|| repo.snapshot(), || repo.head());
+    let taken = Some(Utc::now());
+    let (
+        tree,
+        Head {
+            commit: head,
+            branch,
+        },
+    ) = side_by_side(|| snapshot::of_everything(repo), || repo.head());
     let tree = tree?;
-    let parent = match (after, &head) {
-        (Some(after), _) => Some((after.commit.clone(), after.tree.clone())),
-        (None, Some(head)) => Some((head.clone(), repo.tree_of(head)?)),
-        (None, None) => None,
+    let commit = match after {
+        Some(after) if after.tree == tree => after.commit.clone(),
+        Some(after) => repo.commit(&tree, &[&after.commit], message)?,
+        None => repo.commit_on(head.as_ref(), &tree, message)?,
     };
-    let commit = match parent {
-        Some((commit, same)) if same == tree => commit,
-        Some((parent, _)) => repo.commit(&tree, &[&parent], message)?,
-        None => repo.commit(&tree, &[], message)?,
-    };
-    Ok(Checkpoint { commit, tree, head, branch, ..Checkpoint::default() })
+    Ok(Checkpoint {
+        commit,
+        tree,
+        head,
+        branch,
+        taken,
+        ..Checkpoint::default()
+    })
 }
 
-/// Two pieces of work side by side: the next call waits for a checkpoint.
-pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+/// The next call waits for a checkpoint, so its parts do not wait for each other.
+fn side_by_side<A, B: Send>(
+    first: impl FnOnce() -> A,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
     std::thread::scope(|scope| {
         let second = scope.spawn(second);
-        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (
+            first(),
+            second
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
     })
 }
 
 /// An existing commit as a checkpoint, or an empty one for `None`.
-pub fn at(repo: &Repo, commit: Option<&str>) -> Result<Checkpoint> {
+fn at(repo: &Repo, commit: Option<CommitId>) -> Result<Checkpoint> {
     let commit = match commit {
-        Some(commit) => commit.to_owned(),
-        None => repo.commit(&line(repo.git().arg("mktree"))?, &[], "Start from nothing")?,
+        Some(commit) => commit,
+        None => repo.commit(
+            &TreeId(repo.git().arg("mktree").line()?),
+            &[],
+            "Start from nothing",
+        )?,
     };
-    let (head, branch) = repo.head();
-    Ok(Checkpoint { tree: repo.tree_of(&commit)?, commit, head, branch, ..Checkpoint::default() })
+    let Head {
+        commit: head,
+        branch,
+    } = repo.head();
+    let taken = Some(Utc::now());
+    Ok(Checkpoint {
+        tree: repo.tree_of(&commit)?,
+        commit,
+        head,
+        branch,
+        taken,
+        ..Checkpoint::default()
+    })
 }
 
-/// Fills in what changed, and returns the whole change.
-pub fn describe(
-    repo: &Repo,
-    checkpoint: &mut Checkpoint,
-    base: &Checkpoint,
-    before: &Checkpoint,
-) -> Result<Change> {
-    let since = |earlier: &Checkpoint| Change::between(repo, &earlier.commit, &checkpoint.commit);
-    let (change, step) = both(|| since(base), || (before.commit != base.commit).then(|| since(before)));
-    let (change, step) = (change?, step.transpose()?);
-    (checkpoint.total, checkpoint.latest) = (change.stat(), step.as_ref().unwrap_or(&change).stat());
-    checkpoint.weakened = test_files::weakened(&change);
-    checkpoint.unseen.retain(|edit| !base.unseen.contains(edit));
-    Ok(change)
-}
-
-/// Uncommitted edits inside submodules, which a commit of the outer repository cannot hold.
-pub fn submodule_edits(repo: &Repo) -> Vec<String> {
-    let dirty = |path: String| {
-        let mut git = repo.plain(&repo.top.join(&path));
-        let status = line(git.args(["status", "--porcelain"])).ok().filter(|status| !status.is_empty())?;
-        let diff =
-            run(repo.plain(&repo.top.join(&path)).args(["diff-index", "-p", "HEAD"])).unwrap_or_default();
-        Some(format!(
-            "uncommitted edits in the submodule {path} ({})",
-            &text::sha256([status.as_bytes(), &diff].concat())[..8]
-        ))
-    };
-    submodules(repo).into_iter().filter_map(dirty).collect()
-}
-
-/// The submodules that are checked out.
-pub(super) fn submodules(repo: &Repo) -> Vec<String> {
-    if !repo.top.join(".gitmodules").is_file() {
-        return vec![];
-    }
-    let listed = line(repo.git().args(["config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$"]))
-        .unwrap_or_default();
-    let paths =
-        listed.split('\0').filter_map(|entry| entry.split_once('\n')).map(|(_, path)| path.to_owned());
-    paths
-        .filter(|path| {
-            crate::store::files::inside(&repo.top, path).is_ok_and(|dir| dir.join(".git").exists())
+/// Fills in what the checkpoint's change is and what it hides, and returns the change that reviewers are shown.
+fn describe(repo: &Repo, checkpoint: &mut Checkpoint, spec: &ChangeSpec) -> Result<Change> {
+    let commit = checkpoint.commit.clone();
+    let from = &spec.review_base.commit;
+    let (whole, written) = side_by_side(
+        || Change::between(repo, from, &commit),
+        || ignored::written_since(repo, spec.since),
+    );
+    let (whole, written) = (whole?, written?);
+    let stat_since = |earlier: &CommitId| -> Result<_> {
+        Ok(if earlier == from {
+            whole.stat()
+        } else {
+            Change::between(repo, earlier, &commit)?.stat()
         })
-        .collect()
+    };
+    checkpoint.total = stat_since(&spec.base)?;
+    checkpoint.latest = stat_since(&spec.previous)?;
+    checkpoint.weakened = test_files::weakened(&whole);
+    checkpoint.ignored_sources = written.sources;
+    checkpoint.ignored_others = written.others;
+
+    checkpoint
+        .unseen
+        .retain(|edit| !spec.review_base.unseen.contains(edit));
+    checkpoint.unseen.extend(written.unseen);
+    let is_unreadable_code =
+        |file: &&FileChange| file.binary && !file.deleted() && is_source(&file.path);
+    let unreadable = whole.files.iter().filter(is_unreadable_code);
+    checkpoint
+        .unseen
+        .extend(unreadable.map(|file| format!("{}, which is code but not plain text", file.path)));
+    if repo.top.join(".gitmodules").exists() {
+        checkpoint
+            .unseen
+            .extend(submodules::own_commits(repo, &repo.entries(from, &commit)?));
+    }
+    Ok(whole)
 }
 
-/// What the step from `before` to `now` did to the user's HEAD or uncommitted work, and how to undo it.
-/// `mine` is the tree as the user left it.
-pub fn harm(repo: &Repo, mine: &Checkpoint, before: &Checkpoint, now: &Checkpoint) -> Result<Option<String>> {
-    let mut harms = vec![];
-    if (&before.head, &before.branch) != (&now.head, &now.branch) {
-        let short =
-            |head: &Option<String>| head.as_deref().map_or("nothing", |head| text::head(head, 12)).to_owned();
-        let undo = match (&before.head, &before.branch) {
-            (_, Some(branch)) if before.branch != now.branch => {
-                format!("git symbolic-ref HEAD {} && git reset", quote(branch))
-            }
-            (Some(head), _) => format!("git reset {head}"),
-            (None, _) => "git update-ref -d HEAD".into(),
+/// Fills in what has moved since `last`.
+fn compare(
+    repo: &Repo,
+    spec: &SnapshotSpec,
+    last: &Checkpoint,
+    report: &mut TreeReport,
+) -> Result<()> {
+    let now = &report.checkpoint;
+    report.head_rewound = match (&last.head, &now.head) {
+        (Some(before), Some(after)) => before != after && !repo.is_ancestor(before, after)?,
+        (before, after) => before.is_some() && after.is_none(),
+    };
+    let step = repo.entries(&last.commit, &now.commit)?;
+    report.moved = moved_files(repo, last, now, &step)?;
+    if step.is_empty() {
+        return Ok(());
+    }
+    if let Some(users) = &spec.users_work
+        && let Some(head) = &users.head
+    {
+        report.users_work_lost = undone(&repo.entries(head, &users.commit)?, &step);
+    }
+    if let Some(change) = &spec.change {
+        report.change_undone = undone(&repo.entries(&change.base, &last.commit)?, &step);
+        report
+            .change_undone
+            .retain(|path| !report.users_work_lost.contains(path));
+    }
+    Ok(())
+}
+
+fn moved_files(
+    repo: &Repo,
+    last: &Checkpoint,
+    now: &Checkpoint,
+    step: &[Entry],
+) -> Result<Vec<MovedFile>> {
+    let against_head = match &now.head {
+        Some(head) if !step.is_empty() => [
+            repo.entries(head, &now.commit)?,
+            repo.entries(head, &last.commit)?,
+        ]
+        .concat(),
+        _ => vec![],
+    };
+    let not_in_head: HashSet<_> = against_head
+        .iter()
+        .filter(|entry| entry.added())
+        .map(|entry| &entry.path)
+        .collect();
+    let classify = |entry: &Entry| {
+        let path = entry.name();
+        let kind = if now.head.is_some() && !not_in_head.contains(&entry.path) {
+            FileKind::Committed
+        } else if is_source(&path) {
+            FileKind::NewSource
+        } else {
+            FileKind::NewOther
         };
-        harms.push(format!(
-            "HEAD moved from {} to {} while alpha worked; if that was not you, `{undo}` moves it back",
-            short(&before.head),
-            short(&now.head)
-        ));
-    }
-    if let Some(head) = mine.head.as_ref().filter(|head| **head != mine.commit && before.tree != now.tree) {
-        let committed: HashMap<_, _> =
-            repo.entries(head, &mine.commit)?.into_iter().map(|entry| (entry.path, entry.old)).collect();
-        let step = repo.entries(&before.commit, &now.commit)?;
-        let moved: HashSet<_> = step.iter().filter(|entry| entry.added()).map(|entry| &entry.new).collect();
-        let undone = step
+        MovedFile { path, kind }
+    };
+    let mut moved: Vec<_> = step.iter().map(classify).collect();
+    let written = now
+        .ignored_sources
+        .iter()
+        .filter(|source| !last.ignored_sources.contains(source));
+    let is_gone = |path: &String| {
+        now.ignored_sources
             .iter()
-            .filter(|entry| committed.get(&entry.path) == Some(&entry.new) && !moved.contains(&entry.old));
-        let lost: Vec<_> = undone.map(|entry| quote(&entry.path.to_string_lossy())).collect();
-        if !lost.is_empty() {
-            let paths = if lost.len() <= 8 { lost.join(" ") } else { ":/".into() };
-            harms.push(format!(
-                "your uncommitted work in {} is gone; `git restore --source={} -- {paths}` brings it back",
-                text::count(lost.len(), "file"),
-                mine.commit
-            ));
-        }
-    }
-    Ok(Some(harms.join(", and ")).filter(|harms| !harms.is_empty()))
+            .all(|source| source.path != *path)
+    };
+    let gone = last
+        .ignored_sources
+        .iter()
+        .filter(|source| is_gone(&source.path));
+    moved.extend(written.chain(gone).map(|source| MovedFile {
+        path: source.path.clone(),
+        kind: FileKind::Ignored,
+    }));
+    Ok(moved)
 }
 
-fn quote(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.into(), String::from)
+/// The files of `work` that `step` has put back as they were before it, other than by renaming them.
+fn undone(work: &[Entry], step: &[Entry]) -> Vec<String> {
+    let before_work: HashMap<_, _> = work.iter().map(|entry| (&entry.path, &entry.old)).collect();
+    let renamed: HashSet<_> = step
+        .iter()
+        .filter(|entry| entry.added())
+        .map(|entry| &entry.new)
+        .collect();
+    let is_undone = |entry: &&Entry| {
+        before_work.get(&entry.path) == Some(&&entry.new) && !renamed.contains(&entry.old)
+    };
+    step.iter().filter(is_undone).map(Entry::name).collect()
+}
+
+/// The files that differ between the working tree and an earlier snapshot of it.
+pub fn changed_since(repo: &Repo, earlier: &CommitId) -> Result<Vec<String>> {
+    let now = take(repo, None, "Compare the project")?;
+    Ok(repo
+        .entries(earlier, &now.commit)?
+        .iter()
+        .map(Entry::name)
+        .collect())
 }
 
 /// Makes the working tree equal to `target`. What was there is kept under the ref `keep_as`, and returned.
-pub fn restore(repo: &Repo, target: &str, keep_as: &str) -> Result<String> {
+pub fn restore(repo: &Repo, target: &CommitId, keep_as: &str) -> Result<CommitId> {
     let now = take(repo, None, "Keep the tree as it was before a restore")?;
     repo.keep(keep_as, &now.commit)?;
-    run(repo.git().args(["read-tree", "-m", "-u", &now.commit, oid(target)?]))?;
+    repo.git()
+        .args([
+            "read-tree",
+            "-m",
+            "-u",
+            checked(&now.commit)?,
+            checked(target)?,
+        ])
+        .run()?;
     Ok(now.commit)
 }
 
 /// What `paircode review` compares with: where the user's work parts from `named`; with no name, HEAD if there
 /// is uncommitted work, else where the branch parts from the default one.
-pub fn review_base(repo: &Repo, named: Option<&str>) -> Result<Option<String>> {
-    let (tree, head) = (repo.snapshot()?, repo.head().0);
+pub fn review_base(repo: &Repo, named: Option<&str>) -> Result<Option<CommitId>> {
+    let tree = snapshot::as_git_sees_it(repo)?;
     let parting = |name: &str| {
         let commit = repo.resolve(name)?;
-        Some(line(repo.git().args(["merge-base", "HEAD", &commit])).unwrap_or(commit))
+        Some(
+            repo.git()
+                .args(["merge-base", "HEAD", &commit.0])
+                .line()
+                .map_or(commit, CommitId),
+        )
     };
-    let base = match (named, head) {
-        (Some(name), _) => parting(name)
-            .with_context(|| format!("--base {name} names no commit; try a branch, such as main"))?,
+    let base = match (named, repo.head().commit) {
+        (Some(name), _) => parting(name).with_context(|| {
+            format!("--base {name} names no commit; try a branch, such as main")
+        })?,
         (None, None) => return Ok(None),
         (None, Some(head)) if repo.tree_of(&head)? != tree => head,
-        (None, Some(head)) => ["origin/HEAD", "main", "master", "@{upstream}"]
-            .into_iter()
-            .filter_map(parting)
-            .find(|base| *base != head)
-            .unwrap_or(head),
+        (None, Some(head)) => {
+            let mut partings = ["origin/HEAD", "main", "master", "@{upstream}"]
+                .into_iter()
+                .filter_map(parting);
+            partings.find(|base| *base != head).unwrap_or(head)
+        }
     };
     if repo.tree_of(&base)? == tree {
         bail!(

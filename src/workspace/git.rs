@@ -1,27 +1,26 @@
-//! Runs `git` against a project with an index of our own. A folder that is no repository gets a private one.
+//! One run of the `git` program.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::io::{Read, Seek, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
+use super::interrupt::Interrupt;
+use crate::engine::CommitId;
 use crate::store::env::Env;
-use crate::store::{Project, files};
 use crate::text;
 
-/// What builds and tests leave behind, and projects often forget to ignore.
-const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\nnode_modules\n.venv\n/target/debug/\n/target/release/\n\
-    /target/tmp/\n/target/CACHEDIR.TAG\n/target/.rustc_info.json\n/HUMAN-GATE*\n";
-
-/// The user's hooks stay silent, and no setting makes git start a program or leave files out.
+/// The user's hooks stay silent, and no setting makes git start a program or overlook a file.
 const CONFIG: &[&str] = &[
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.checkStat=default",
+    "core.trustctime=true",
     "core.quotePath=false",
     "core.safecrlf=false",
     "submodule.recurse=false",
@@ -29,320 +28,150 @@ const CONFIG: &[&str] = &[
     "advice.addEmbeddedRepo=false",
 ];
 
-#[derive(Clone)]
-pub struct Repo {
-    /// The top of the working tree.
-    pub top: PathBuf,
-    /// The project's folder, below the top.
-    pub prefix: PathBuf,
-    /// The folder is no repository, and its history is in the per-user folder.
-    pub private: bool,
-    pub(super) git_dir: PathBuf,
-    pub(super) objects: PathBuf,
-    index: PathBuf,
-    excludes: PathBuf,
-    /// The per-user folder, if it lies inside the tree.
-    own_state: Option<PathBuf>,
-    sandboxed: bool,
-    env: Env,
+pub struct Git {
+    command: Command,
+    interrupt: Option<Interrupt>,
 }
 
-impl Repo {
-    /// `state` is the project's folder in `home`; `scratch` takes the index and belongs to this `Repo` alone.
-    pub fn open(root: &Path, home: &Path, state: &Path, scratch: &Path, env: &Env) -> Result<Self> {
-        let mut env = env.clone();
-        let locating = [
-            "GIT_DIR",
-            "GIT_WORK_TREE",
-            "GIT_INDEX_FILE",
-            "GIT_COMMON_DIR",
-            "GIT_OBJECT_DIRECTORY",
-            "GIT_PREFIX",
-        ];
-        env.0.retain(|name, _| !locating.contains(&name.as_str()) && !name.ends_with("_PATHSPECS"));
-        for (name, value) in [("NAME", "paircode"), ("EMAIL", "paircode@localhost")] {
-            env.set(&format!("GIT_AUTHOR_{name}"), value);
-            env.set(&format!("GIT_COMMITTER_{name}"), value);
+impl Git {
+    pub(super) fn new(env: &Env, dir: &Path) -> Self {
+        let mut command = env.command("git");
+        command
+            .current_dir(dir)
+            .stdin(Stdio::null())
+            .args(["--no-pager", "--no-replace-objects"]);
+        command.args(CONFIG.iter().flat_map(|setting| ["-c", setting]));
+        Self {
+            command,
+            interrupt: None,
         }
-        env.set("LC_ALL", "C");
-        env.set("GIT_OPTIONAL_LOCKS", "0");
-        let asked = run(plain(&env, root).args([
-            "rev-parse",
-            "--show-toplevel",
-            "--absolute-git-dir",
-            "--git-path",
-            "objects",
-        ]));
-        let (top, git_dir, objects, private) = match asked {
-            Ok(answer) => {
-                let paths: Vec<_> = answer
-                    .split(|byte| *byte == b'\n')
-                    .map(|path| root.join(OsStr::from_bytes(path)))
-                    .collect();
-                let [top, git_dir, objects, ..] = paths.as_slice() else {
-                    bail!("git does not say where the repository is")
-                };
-                (top.clone(), git_dir.clone(), objects.clone(), false)
-            }
-            Err(error) if error.to_string().contains("not a git repository") => {
-                let git_dir = state.join("history.git");
-                if !git_dir.join("objects").is_dir() {
-                    run(plain(&env, root).args(["init", "--quiet", "--bare", "--template="]).arg(&git_dir))?;
-                }
-                (root.to_owned(), git_dir.clone(), git_dir.join("objects"), true)
-            }
-            Err(error) => return Err(error),
+    }
+
+    pub(super) fn ended_by(self, interrupt: Option<Interrupt>) -> Self {
+        Self { interrupt, ..self }
+    }
+
+    pub(super) fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub(super) fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub(super) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Gives it these records on stdin, each ended by a NUL.
+    pub(super) fn records(
+        mut self,
+        records: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    ) -> Result<Self> {
+        let mut bytes = vec![];
+        for record in records {
+            bytes.extend(record.as_ref());
+            bytes.push(0);
+        }
+        let mut input = tempfile::tempfile()?;
+        input.write_all(&bytes)?;
+        input.rewind()?;
+        self.command.stdin(input);
+        Ok(self)
+    }
+
+    /// For a caller that connects it to the terminal.
+    pub fn into_command(self) -> Command {
+        self.command
+    }
+
+    fn with_child<T>(
+        mut self,
+        stderr: Stdio,
+        attend: impl FnOnce(Child) -> Result<T>,
+    ) -> Result<T> {
+        self.command.stdout(Stdio::piped()).stderr(stderr);
+        let spawned = match &self.interrupt {
+            Some(interrupt) => interrupt.spawn(&mut self.command),
+            None => self.command.spawn(),
         };
-        // Naming our own file of patterns replaces the user's, so ours includes theirs.
-        let theirs =
-            line(plain(&env, root).args(["config", "--path", "core.excludesFile"])).map(PathBuf::from);
-        let theirs =
-            fs::read(theirs.unwrap_or_else(|_| env.dir("XDG_CONFIG_HOME", ".config").join("git/ignore")));
-        let excludes = scratch.join("excludes");
-        files::write(&excludes, [LITTER.as_bytes(), &theirs.unwrap_or_default()].concat())?;
-        Ok(Self {
-            prefix: root.canonicalize()?.strip_prefix(&top).unwrap_or(Path::new("")).to_owned(),
-            own_state: home
-                .canonicalize()
-                .ok()
-                .and_then(|home| Some(home.strip_prefix(&top).ok()?.to_owned())),
-            index: scratch.join("index"),
-            sandboxed: false,
-            top,
-            private,
-            git_dir,
-            objects,
-            excludes,
-            env,
+        let child = spawned.context("cannot run git; install it, or put it on PATH")?;
+        let pid = child.id();
+        let result = attend(child);
+        if let Some(interrupt) = &self.interrupt {
+            interrupt.release(pid);
+        }
+        result
+    }
+
+    /// How it went, whether or not it failed.
+    pub(super) fn output(self) -> Result<Output> {
+        self.with_child(Stdio::piped(), |child| Ok(child.wait_with_output()?))
+    }
+
+    pub(super) fn run(self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        ensure!(
+            output.status.success(),
+            "git failed: {}",
+            text::line(&String::from_utf8_lossy(&output.stderr), 300)
+        );
+        Ok(output.stdout)
+    }
+
+    pub(super) fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run()?).trim_end().to_owned())
+    }
+
+    /// The records of a command that was given `-z`.
+    pub(super) fn list(self) -> Result<Vec<Vec<u8>>> {
+        let output = self.run()?;
+        Ok(output
+            .split(|byte| *byte == 0)
+            .filter(|record| !record.is_empty())
+            .map(Vec::from)
+            .collect())
+    }
+
+    /// For output that may be too large to hold.
+    pub(super) fn read_all<T>(self, read: impl FnOnce(ChildStdout) -> Result<T>) -> Result<T> {
+        self.with_child(Stdio::null(), |mut child| {
+            let value = child
+                .stdout
+                .take()
+                .context("git has no output")
+                .and_then(read);
+            ensure!(child.wait()?.success(), "git failed");
+            value
         })
     }
 
-    /// The same history, seen through another folder and index.
-    pub(super) fn through(&self, top: PathBuf, index: PathBuf) -> Self {
-        Self { top, index, own_state: None, sandboxed: true, ..self.clone() }
-    }
-
-    pub fn root(&self) -> PathBuf {
-        self.top.join(&self.prefix).components().collect()
-    }
-
-    pub(super) fn index(&self) -> &Path {
-        &self.index
-    }
-
-    /// `git`, as the user would run it in `dir`.
-    pub(super) fn plain(&self, dir: &Path) -> Command {
-        plain(&self.env, dir)
-    }
-
-    /// `git`, with our index.
-    pub fn git(&self) -> Command {
-        let mut command = self.plain(&self.top);
-        command
-            .env("GIT_DIR", &self.git_dir)
-            .env("GIT_WORK_TREE", &self.top)
-            .env("GIT_INDEX_FILE", &self.index);
-        command
-            .arg("-c")
-            .arg([OsStr::new("core.excludesFile"), self.excludes.as_os_str()].join(OsStr::new("=")));
-        if self.sandboxed {
-            command.args(["-c", "core.sparseCheckout=false"]);
-        }
-        command
-    }
-
-    /// The commit that a name stands for.
-    pub fn resolve(&self, name: &str) -> Option<String> {
-        line(self.git().args([
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            &format!("{name}^{{commit}}"),
-        ]))
-        .ok()
-    }
-
-    pub fn tree_of(&self, commit: &str) -> Result<String> {
-        line(self.git().args(["rev-parse", &format!("{}^{{tree}}", oid(commit)?)]))
-    }
-
-    /// HEAD's commit and branch; either can be missing.
-    pub fn head(&self) -> (Option<String>, Option<String>) {
-        match line(self.git().args(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])) {
-            Ok(answer) => {
-                let mut lines = answer.lines().map(String::from);
-                (lines.next(), lines.next().filter(|name| name != "HEAD"))
-            }
-            Err(_) => (None, None),
-        }
-    }
-
-    /// Stores the working tree as it is now, untracked files included, and returns the tree's id.
-    pub fn snapshot(&self) -> Result<String> {
-        self.unlock()?;
-        if !self.index.exists() && !self.sandboxed {
-            self.seed_index()?;
-        }
-        let mut add = self.git();
-        add.args([
-            "add",
-            "--all",
-            "--ignore-errors",
-            "--",
-            ".",
-            &format!(":(exclude,glob)**/{}/**", Project::DIR),
-        ]);
-        add.args(self.own_state.iter().map(|state| format!(":(exclude,glob){}/**", state.display())));
-        let output = add.output().context("cannot run git")?;
-        // 1 means that some entry was passed over: a nested repository with no commit, or an unreadable file.
-        let errors = String::from_utf8_lossy(&output.stderr);
-        let passable = output.status.code() == Some(1)
-            && !errors.contains("No space left")
-            && !errors.contains("failed to insert");
-        ensure!(output.status.success() || passable, "git add failed: {}", text::line(&errors, 300));
-        line(self.git().arg("write-tree"))
-    }
-
-    /// Starts from the user's index, which spares hashing every file and keeps files that are tracked though ignored.
-    fn seed_index(&self) -> Result<()> {
-        let theirs = self.git_dir.join("index");
-        let Ok(modified) = fs::metadata(&theirs).and_then(|meta| meta.modified()) else { return Ok(()) };
-        let seeded = self.through(self.top.clone(), self.index.with_extension("seed"));
-        seeded.unlock()?;
-        fs::copy(&theirs, &seeded.index)?;
-        // Git distrusts entries that are as new as the index, so the copy must be as old as the original.
-        File::options().write(true).open(&seeded.index)?.set_modified(modified)?;
-        let records = format!(":(glob)**/{}/**", Project::DIR);
-        run(seeded.git().args([
-            "rm",
-            "-r",
-            "--cached",
-            "--force",
-            "--quiet",
-            "--ignore-unmatch",
-            "--",
-            &records,
-        ]))?;
-        Ok(fs::rename(&seeded.index, &self.index)?)
-    }
-
-    /// The index is ours alone, so a lock on it is left over from a crash.
-    pub(super) fn unlock(&self) -> Result<()> {
-        Ok(files::remove(&self.index.with_added_extension("lock"))?)
-    }
-
-    pub fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        let mut command = self.git();
-        command.args(["commit-tree", "--no-gpg-sign", "-m", message, tree]);
-        for parent in parents {
-            command.args(["-p", oid(parent)?]);
-        }
-        line(&mut command)
-    }
-
-    /// Keeps a commit under `refs/paircode/`.
-    pub fn keep(&self, name: &str, commit: &str) -> Result<()> {
-        run(self.git().args(["update-ref", &format!("refs/paircode/{name}"), oid(commit)?])).map(drop)
-    }
-
-    /// A command that compares two commits, and runs no program that the repository names.
-    pub fn diff(&self, from: &str, to: &str, form: &[&str]) -> Result<Command> {
-        let mut command = self.git();
-        command
-            .args(["diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"])
-            .args(form)
-            .args([oid(from)?, oid(to)?]);
-        Ok(command)
-    }
-
-    /// The entries that differ between two commits.
-    pub fn entries(&self, from: &str, to: &str) -> Result<Vec<Entry>> {
-        let raw =
-            run(self.git().args(["diff-tree", "-r", "-z", "--raw", "--no-renames", oid(from)?, oid(to)?]))?;
-        let mut fields = raw.split(|byte| *byte == 0);
-        let mut entries = vec![];
-        while let (Some(meta), Some(path)) = (fields.next(), fields.next()) {
-            if let [_, mode, old, new, _] = String::from_utf8_lossy(meta).split(' ').collect::<Vec<_>>()[..] {
-                entries.push(Entry {
-                    path: OsStr::from_bytes(path).into(),
-                    mode: mode.into(),
-                    old: old.into(),
-                    new: new.into(),
-                });
-            }
-        }
-        Ok(entries)
-    }
-
-    /// A commit like `base`, with these entries in their new state.
-    pub fn overlay(&self, base: &str, entries: &[Entry], parents: &[&str], message: &str) -> Result<String> {
-        let folder = tempfile::tempdir_in(self.index.parent().unwrap_or(&self.top))?;
-        let scratch = self.through(self.top.clone(), folder.path().join("index"));
-        run(scratch.git().args(["read-tree", oid(base)?]))?;
-        let mut list = tempfile::tempfile_in(folder.path())?;
-        for entry in entries {
-            list.write_all(
-                &[
-                    format!("{} {}\t", entry.mode, entry.new).as_bytes(),
-                    entry.path.as_os_str().as_bytes(),
-                    b"\0",
-                ]
-                .concat(),
-            )?;
-        }
-        std::io::Seek::rewind(&mut list)?;
-        run(scratch.git().args(["update-index", "--replace", "-z", "--index-info"]).stdin(list))?;
-        self.commit(&line(scratch.git().arg("write-tree"))?, parents, message)
-    }
-}
-
-/// One path that differs between two trees.
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub path: PathBuf,
-    pub mode: String,
-    pub old: String,
-    pub new: String,
-}
-
-impl Entry {
-    pub fn added(&self) -> bool {
-        self.old.bytes().all(|byte| byte == b'0')
-    }
-
-    pub fn deleted(&self) -> bool {
-        self.new.bytes().all(|byte| byte == b'0')
+    /// At most `limit` bytes of its output. Git is cut off after those.
+    pub(super) fn read_start(self, limit: usize) -> Result<Vec<u8>> {
+        self.with_child(Stdio::null(), |mut child| {
+            let mut bytes = vec![];
+            let read = child
+                .stdout
+                .take()
+                .context("git has no output")?
+                .take(limit as u64)
+                .read_to_end(&mut bytes);
+            let status = child.wait()?;
+            ensure!(read? == limit || status.success(), "git failed");
+            Ok(bytes)
+        })
     }
 }
 
 /// An id from the log goes to git only if it cannot be taken for a flag.
-pub(super) fn oid(id: &str) -> Result<&str> {
+pub(super) fn checked(commit: &CommitId) -> Result<&str> {
+    let id = &commit.0;
     ensure!(
         !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit()),
         "\"{}\" is not a commit id",
         text::line(id, 60)
     );
     Ok(id)
-}
-
-pub(super) fn plain(env: &Env, dir: &Path) -> Command {
-    let mut command = env.command("git");
-    command.current_dir(dir).stdin(Stdio::null());
-    command.args(CONFIG.iter().flat_map(|setting| ["-c", setting]));
-    command
-}
-
-pub(super) fn run(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output().context("cannot run git; install it, or put it on PATH")?;
-    ensure!(
-        output.status.success(),
-        "git failed: {}",
-        text::line(&String::from_utf8_lossy(&output.stderr), 300)
-    );
-    Ok(output.stdout)
-}
-
-pub(super) fn line(command: &mut Command) -> Result<String> {
-    Ok(String::from_utf8_lossy(&run(command)?).trim_end().to_owned())
 }

@@ -10,9 +10,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::git::{oid, run};
-use super::{Repo, checkpoint};
-use crate::engine::{AgentId, Patch};
+use super::git::checked;
+use super::repo::Repo;
+use super::snapshot;
+use super::submodules;
+use crate::engine::{AgentId, CommitId, Patch};
 use crate::store::files;
 use crate::text;
 
@@ -20,6 +22,16 @@ use crate::text;
 const BORROWED: &[&str] = &["node_modules", ".venv"];
 const PATCH_LIMIT: usize = 300_000;
 pub const PROFILE: &str = "profile.md";
+
+/// A name that the peer can diff against.
+pub type Branch<'a> = (&'a str, &'a CommitId);
+
+/// Whether anything but a refresh may have written to the copy.
+#[derive(Clone, Copy, PartialEq)]
+enum Condition {
+    Untouched,
+    Used,
+}
 
 pub struct Sandbox {
     source: Repo,
@@ -29,7 +41,10 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(source: &Repo, dir: PathBuf) -> Self {
         let index = dir.with_added_extension("index~");
-        Self { source: source.clone(), copy: source.through(dir, index) }
+        Self {
+            source: source.clone(),
+            copy: source.through(dir, index),
+        }
     }
 
     pub fn top(&self) -> &Path {
@@ -41,22 +56,33 @@ impl Sandbox {
         self.copy.root()
     }
 
-    /// Makes the copy equal to `commit`, for someone who may write to it. `branches` are names to diff against.
-    pub fn refresh(&self, commit: &str, branches: &[(&str, &str)]) -> Result<()> {
+    /// Makes the copy equal to `commit`, for someone who may write to it.
+    pub fn refresh(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
         files::remove(&self.seal())?;
-        self.check_out(commit, true)?;
+        self.check_out(commit, Condition::Used)?;
         self.lend_history(commit, branches)
     }
 
     /// Like [`Sandbox::refresh`], for someone who cannot write to it, and so leaves nothing to clean up.
-    pub fn refresh_to_read(&self, commit: &str, branches: &[(&str, &str)]) -> Result<()> {
+    pub fn refresh_to_read(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
         let state = format!("{commit} {branches:?}");
-        let sealed = fs::read_to_string(self.seal()).ok().filter(|_| self.top().join(".git").is_dir());
+        let sealed = if self.top().join(".git").is_dir() {
+            fs::read_to_string(self.seal()).ok()
+        } else {
+            None
+        };
         if sealed.as_ref() == Some(&state) {
             return Ok(());
         }
         files::remove(&self.seal())?;
-        self.check_out(commit, sealed.is_none())?;
+        self.check_out(
+            commit,
+            if sealed.is_some() {
+                Condition::Untouched
+            } else {
+                Condition::Used
+            },
+        )?;
         self.lend_history(commit, branches)?;
         Ok(fs::write(self.seal(), state)?)
     }
@@ -66,24 +92,30 @@ impl Sandbox {
         self.top().with_added_extension("sealed~")
     }
 
-    fn check_out(&self, commit: &str, dirty: bool) -> Result<()> {
-        let dirty = dirty && !files::names(self.top()).is_empty();
+    fn check_out(&self, commit: &CommitId, condition: Condition) -> Result<()> {
+        let dirty = condition == Condition::Used && !files::names(self.top()).is_empty();
         fs::create_dir_all(self.top())?;
         self.copy.unlock()?;
-        run(self.copy.git().args(["read-tree", "-u", "--reset", oid(commit)?]))?;
+        self.copy
+            .git()
+            .args(["read-tree", "-u", "--reset", checked(commit)?])
+            .run()?;
         if dirty {
-            run(self.copy.git().args(["clean", "-ffdq", "-e", &format!("/{PROFILE}")]))?;
+            self.copy
+                .git()
+                .args(["clean", "-ffdq", "-e", &format!("/{PROFILE}")])
+                .run()?;
             files::remove(&self.top().join(".git"))?;
         }
-        for path in checkpoint::submodules(&self.source) {
-            let Ok(target) = files::inside(self.top(), &path) else { continue };
+        for path in submodules::checked_out(&self.source, &self.source.top) {
+            let Ok(target) = files::inside(self.top(), &path) else {
+                continue;
+            };
             files::remove(&target)?;
-            run(self.source.plain(&self.source.top.join(&path)).args([
-                "checkout-index",
-                "--all",
-                "--force",
-                &format!("--prefix={}/", target.display()),
-            ]))?;
+            let prefix = format!("--prefix={}/", target.display());
+            let git = self.source.plain(&self.source.top.join(&path));
+            git.args(["checkout-index", "--all", "--force", &prefix])
+                .run()?;
         }
         fs::create_dir_all(files::inside(self.top(), &self.copy.prefix)?)?;
         for name in BORROWED {
@@ -95,15 +127,21 @@ impl Sandbox {
         Ok(())
     }
 
-    fn lend_history(&self, commit: &str, branches: &[(&str, &str)]) -> Result<()> {
+    fn lend_history(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
         let git = self.top().join(".git");
         for dir in ["objects/info", "refs/heads", "info"] {
             fs::create_dir_all(git.join(dir))?;
         }
         fs::write(git.join("HEAD"), format!("{commit}\n"))?;
-        fs::write(git.join("objects/info/alternates"), self.source.objects.as_os_str().as_encoded_bytes())?;
-        fs::write(git.join("info/exclude"), format!("/{PROFILE}\n{}\n", BORROWED.join("\n")))?;
-        if commit.len() > 40 {
+        fs::write(
+            git.join("objects/info/alternates"),
+            self.source.objects.as_os_str().as_encoded_bytes(),
+        )?;
+        fs::write(
+            git.join("info/exclude"),
+            format!("/{PROFILE}\n{}\n", BORROWED.join("\n")),
+        )?;
+        if commit.0.len() > 40 {
             fs::write(
                 git.join("config"),
                 "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n",
@@ -119,30 +157,35 @@ impl Sandbox {
     }
 
     /// What the peer did to a copy that began at `start`, as a diff against `against`. `None` if that is nothing.
-    pub fn harvest(&self, start: &str, against: &str) -> Result<Option<Patch>> {
-        let left = self.copy.commit(&self.copy.snapshot()?, &[start], "Keep a peer's work")?;
+    pub fn harvest(&self, start: &CommitId, against: &CommitId) -> Result<Option<Patch>> {
+        let left = self.copy.commit(
+            &snapshot::of_everything(&self.copy)?,
+            &[start],
+            "Keep a peer's work",
+        )?;
         let (profile, edits): (Vec<_>, Vec<_>) = self
             .copy
             .entries(start, &left)?
             .into_iter()
             .partition(|entry| entry.added() && entry.path == Path::new(PROFILE));
         if !profile.is_empty() {
-            run(self.copy.git().args(["update-index", "--force-remove", PROFILE]))?;
+            self.copy
+                .git()
+                .args(["update-index", "--force-remove", PROFILE])
+                .run()?;
         }
         let commit = match (edits.is_empty(), profile.is_empty()) {
             (true, _) if start == against => return Ok(None),
-            (true, _) => start.to_owned(),
+            (true, _) => start.clone(),
             (false, true) => left,
-            (false, false) => self.copy.overlay(start, &edits, &[start], "Keep a peer's work")?,
+            (false, false) => self
+                .copy
+                .overlay(start, &edits, &[start], "Keep a peer's work")?,
         };
-        let mut diff = self.copy.diff(against, &commit, &["-p", "--binary"])?;
-        let mut child =
-            diff.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn()?;
-        let mut bytes = vec![];
-        if let Some(output) = child.stdout.take() {
-            std::io::copy(&mut std::io::Read::take(output, PATCH_LIMIT as u64 + 1), &mut bytes)?;
-        }
-        child.wait()?;
+        let bytes = self
+            .copy
+            .diff(against, &commit, &["-p", "--binary"])?
+            .read_start(PATCH_LIMIT + 1)?;
         let diff = match bytes.len() {
             ..=PATCH_LIMIT => String::from_utf8_lossy(&bytes).into_owned(),
             _ => format!(
@@ -158,17 +201,22 @@ impl Sandbox {
 impl Repo {
     /// Where the fork starts in a new stage: `base`, plus its earlier work on the files that nobody else has
     /// changed since.
-    pub fn fork_start(&self, peer: &AgentId, base: &str) -> Result<String> {
+    pub fn fork_start(&self, peer: &AgentId, base: &CommitId) -> Result<CommitId> {
         let known = |end: &str| self.resolve(&format!("refs/paircode/forks/{peer}/{end}"));
-        let (Some(old_base), Some(tip)) = (known("base"), known("tip")) else { return Ok(base.into()) };
-        let moved_on: HashSet<_> =
-            self.entries(&old_base, base)?.into_iter().map(|entry| entry.path).collect();
+        let (Some(old_base), Some(tip)) = (known("base"), known("tip")) else {
+            return Ok(base.clone());
+        };
+        let moved_on: HashSet<_> = self
+            .entries(&old_base, base)?
+            .into_iter()
+            .map(|entry| entry.path)
+            .collect();
         let mut own = self.entries(&old_base, &tip)?;
         own.retain(|entry| !moved_on.contains(&entry.path));
         self.overlay(base, &own, &[&tip, base], "Carry a fork on to a new base")
     }
 
-    pub fn keep_fork(&self, peer: &AgentId, base: &str, tip: &str) -> Result<()> {
+    pub fn keep_fork(&self, peer: &AgentId, base: &CommitId, tip: &CommitId) -> Result<()> {
         self.keep(&format!("forks/{peer}/tip"), tip)?;
         self.keep(&format!("forks/{peer}/base"), base)
     }

@@ -20,22 +20,33 @@ fn signs(file: &FileChange) -> Vec<String> {
         return vec![format!("{path}: a test file was deleted")];
     }
     let side = |mark: char| {
-        let body = file.patch.lines().skip_while(|line| !line.starts_with("@@"));
-        body.filter_map(|line| line.strip_prefix(mark)).map(str::trim).collect::<Vec<_>>()
+        let body = file
+            .patch
+            .lines()
+            .skip_while(|line| !line.starts_with("@@"));
+        body.filter_map(|line| line.strip_prefix(mark))
+            .map(str::trim)
+            .collect::<Vec<_>>()
     };
     let (added, removed) = (side('+'), side('-'));
-    let count = |lines: &[&str], kind: &regex::Regex| lines.iter().filter(|line| kind.is_match(line)).count();
+    let count = |lines: &[&str], kind: &regex::Regex| {
+        lines.iter().filter(|line| kind.is_match(line)).count()
+    };
     let skips = pattern!(
         r"^#\[ignore|^@(pytest\.mark\.(skip|xfail)|unittest\.(skip|expectedFailure)|Disabled|Ignore)|\b(pytest\.skip|t\.Skip\w*|self\.skipTest)\(|\b(it|test|describe)\.(skip|only|todo)\b|^x(it|describe|test)\("
     );
-    let tests =
-        pattern!(r"^#\[(\w+::)?(rs)?test\b|^(async )?def test|^func Test|^(it|test)(\.\w+)?\(|^@Test\b");
+    let tests = pattern!(
+        r"^#\[(\w+::)?(rs)?test\b|^(async )?def test|^func Test|^(it|test)(\.\w+)?\(|^@Test\b"
+    );
     let assertion = pattern!(r"^(self\.|t\.)?(assert|expect\(|require\.|Error|Fatal)");
     let runner = pattern!(
         r#"^"test"\s*:|^(addopts|testpaths|norecursedirs)\b|^(auto|doc)?tests?\s*=\s*false|^(test|check)\s*:"#
     );
     let kept: HashSet<_> = added.iter().collect();
-    let changed = removed.iter().filter(|line| assertion.is_match(line) && !kept.contains(line)).count();
+    let changed = removed
+        .iter()
+        .filter(|line| assertion.is_match(line) && !kept.contains(line))
+        .count();
     let is_config = pattern!(
         r"(^|/)(package\.json|pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|Cargo\.toml|Makefile)$"
     )
@@ -44,11 +55,23 @@ fn signs(file: &FileChange) -> Vec<String> {
     let mut sign = |number: usize, noun: &str, what: &str| {
         signs.extend((number > 0).then(|| format!("{path}: {} {what}", text::count(number, noun))))
     };
-    sign(count(&removed, tests).saturating_sub(count(&added, tests)), "test", "removed");
-    sign(count(&added, skips).saturating_sub(count(&removed, skips)), "test", "newly skipped or singled out");
+    sign(
+        count(&removed, tests).saturating_sub(count(&added, tests)),
+        "test",
+        "removed",
+    );
+    sign(
+        count(&added, skips).saturating_sub(count(&removed, skips)),
+        "test",
+        "newly skipped or singled out",
+    );
     sign(changed, "assertion", "changed or removed");
     sign(
-        if is_config { count(&added, runner).max(count(&removed, runner)) } else { 0 },
+        if is_config {
+            count(&added, runner).max(count(&removed, runner))
+        } else {
+            0
+        },
         "setting",
         "of the test runner changed",
     );

@@ -4,45 +4,81 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::git::{oid, plain, run};
-use super::{Repo, checkpoint};
-use crate::engine::Worktree;
+use super::git::{Git, checked};
+use super::repo::Repo;
+use super::snapshot;
+use crate::engine::{CommitId, Worktree};
 use crate::store::env::Env;
 
 /// Starts from the user's tree as it is. Uncommitted work becomes the branch's first commit.
 pub fn create(repo: &Repo, dir: &Path, name: &str) -> Result<Worktree> {
-    ensure!(!repo.private, "--worktree needs a git repository; run `git init`, or leave the flag out");
-    let start = checkpoint::take(repo, None, "Keep the uncommitted work that this branch began with")?;
-    let names = (1..).map(|number| if number == 1 { name.to_owned() } else { format!("{name}-{number}") });
+    ensure!(
+        !repo.private,
+        "--worktree needs a git repository; run `git init`, or leave the flag out"
+    );
+    let message = "Keep the uncommitted work that this branch began with";
+    let start = repo.commit_on(
+        repo.head().commit.as_ref(),
+        &snapshot::as_git_sees_it(repo)?,
+        message,
+    )?;
+    let mut names = (1..).map(|number| {
+        if number == 1 {
+            name.to_owned()
+        } else {
+            format!("{name}-{number}")
+        }
+    });
     let free = |name: &String| {
-        !dir.join(name).exists() && repo.resolve(&format!("refs/heads/paircode/{name}")).is_none()
+        !dir.join(name).exists()
+            && repo
+                .resolve(&format!("refs/heads/paircode/{name}"))
+                .is_none()
     };
-    let name = { names }.find(free).unwrap_or_default();
+    let name = names.find(free).unwrap_or_default();
     let (top, branch) = (dir.join(&name), format!("paircode/{name}"));
-    run(repo
-        .plain(&repo.top)
+    repo.plain(&repo.top)
         .args(["worktree", "add", "--quiet", "-b", &branch])
         .arg(&top)
-        .arg(&start.commit))?;
+        .arg(&start.0)
+        .run()?;
     let path = top.join(&repo.prefix).components().collect();
     std::fs::create_dir_all(&path)?;
     Ok(Worktree { path, branch })
 }
 
 /// Moves the worktree's branch to a checkpoint of its own files.
-pub fn advance(repo: &Repo, worktree: &Worktree, commit: &str) -> Result<()> {
-    ensure!(worktree.branch.starts_with("paircode/"), "{} is not a branch of paircode's", worktree.branch);
+pub fn advance(repo: &Repo, worktree: &Worktree, commit: &CommitId) -> Result<()> {
+    ensure!(
+        worktree.branch.starts_with("paircode/"),
+        "{} is not a branch of paircode's",
+        worktree.branch
+    );
     let branch = format!("refs/heads/{}", worktree.branch);
-    run(repo.plain(&repo.top).args(["symbolic-ref", "HEAD", &branch]))?;
-    run(repo.plain(&repo.top).args(["reset", "--quiet", oid(commit)?, "--"])).map(drop)
+    repo.plain(&repo.top)
+        .args(["symbolic-ref", "HEAD", &branch])
+        .run()?;
+    repo.plain(&repo.top)
+        .args(["reset", "--quiet", checked(commit)?, "--"])
+        .run()?;
+    Ok(())
 }
 
 /// A worktree finds its repository by an absolute path, which a move of the project breaks.
 pub fn reattach(worktree: &Worktree, project: &Path, env: &Env) {
     let link = |top: &Path| std::fs::read_to_string(top.join(".git")).ok();
-    let Some((top, link)) = worktree.path.ancestors().find_map(|top| Some((top, link(top)?))) else { return };
+    let Some((top, link)) = worktree
+        .path
+        .ancestors()
+        .find_map(|top| Some((top, link(top)?)))
+    else {
+        return;
+    };
     if !top.join(link.trim_start_matches("gitdir:").trim()).exists() {
         // If this fails, the next git command says why.
-        let _ = run(plain(env, project).args(["worktree", "repair"]).arg(top));
+        let _ = Git::new(env, project)
+            .args(["worktree", "repair"])
+            .arg(top)
+            .run();
     }
 }

@@ -17,10 +17,17 @@ fn a_topic_runs_from_research_to_ask() {
     has(&ran.out, "up to 48 calls");
     let status = world.status();
     assert_eq!(
-        (&status["state"], &status["calls"], &status["findings"]["resolved"]),
+        (
+            &status["state"],
+            &status["calls"],
+            &status["findings"]["resolved"]
+        ),
         (&"done".into(), &44.into(), &4.into())
     );
-    assert_eq!((&status["stages"][0]["rounds"], &status["cost_usd"]), (&3.into(), &serde_json::Value::Null));
+    assert_eq!(
+        (&status["stages"][0]["rounds"], &status["cost_usd"]),
+        (&3.into(), &serde_json::Value::Null)
+    );
     assert_eq!(world.outcomes(), ["agreed"; 4]);
     for file in [
         "alpha-v1.md",
@@ -31,9 +38,15 @@ fn a_topic_runs_from_research_to_ask() {
         "alpha-FINAL.md",
     ] {
         let text = world.file(&format!("plan/{file}"));
-        assert!(text.starts_with("<!--\npeer_id: ") && text.contains("\nok: true\n"), "{text}");
+        assert!(
+            text.starts_with("<!--\npeer_id: ") && text.contains("\nok: true\n"),
+            "{text}"
+        );
     }
-    has(&world.file("plan/alpha-FINAL.md"), "VERSION-1 of plan\n\n---\n\n## Verdict");
+    has(
+        &world.file("plan/alpha-FINAL.md"),
+        "VERSION-1 of plan\n\n---\n\n## Verdict",
+    );
     has(&world.file("plan/consensus.md"), "2 of 2 peers");
     has(&world.journey(), "1 blocker (F2 Retries a POST)");
     has(&world.prompt("b/execute/review"), "+++ b/new.txt");
@@ -49,8 +62,7 @@ fn a_topic_runs_from_research_to_ask() {
 /// A peer's draft exists, and alpha looks for it in vain; and the other way round.
 #[test]
 fn no_agent_finds_anothers_draft_while_it_writes_its_own() {
-    let snoop =
-        r#"hold go; grep -Rs DRAFT-by "$PAIRCODE_FOCUS/../.." . "$prompt" > "$NOTES/found-$PAIRCODE_AGENT""#;
+    let snoop = r#"hold go; grep -Rs DRAFT-by "$PAIRCODE_FOCUS/../.." . "$prompt" > "$NOTES/found-$PAIRCODE_AGENT""#;
     for (slow, fast) in [("alpha", "a"), ("a", "alpha")] {
         let world = World::new(&["a"], &format!("{slow}/*/draft/*) {snoop};;"));
         world.detach("--flow plan");
@@ -71,7 +83,9 @@ fn alphas_first_revision_reads_every_draft_and_no_name() {
     );
     world.drive("--flow plan").exits(0);
     let prompt = world.prompt("alpha/plan/revise");
-    ["Mine.", "DRAFT-by-b-", "F1 [major] It breaks"].iter().for_each(|part| has(&prompt, part));
+    ["Mine.", "DRAFT-by-b-", "F1 [major] It breaks"]
+        .iter()
+        .for_each(|part| has(&prompt, part));
     lacks(&prompt, "zed");
     has(&world.file("plan/zed-v2.md"), "Mine again.");
 }
@@ -80,17 +94,30 @@ fn alphas_first_revision_reads_every_draft_and_no_name() {
 fn autopilot_looks_through_three_lenses() {
     let world = World::new(&["a"], "");
     world.drive("--flow ask --autopilot").exits(0);
-    for (round, lens) in [(1, "is correctness"), (2, "is failure"), (3, "own requirements")] {
+    for (round, lens) in [
+        (1, "is correctness"),
+        (2, "is failure"),
+        (3, "own requirements"),
+    ] {
         has(&world.prompt(&format!("a/ask/review/{round}")), lens);
     }
-    assert_eq!(world.calls("alpha"), ["alpha/ask/draft/0", "alpha/ask/final/3"]);
+    assert_eq!(
+        world.calls("alpha"),
+        ["alpha/ask/draft/0", "alpha/ask/final/3"]
+    );
 }
 
 #[test]
 fn a_bare_prompt_lets_alpha_pick_the_flow() {
-    let world = World::new(&["a"], r#"*/route/*) reply 'A question.' '{"flow": ["Ask"]}';;"#);
+    let world = World::new(
+        &["a"],
+        r#"*/route/*) reply 'A question.' '{"flow": ["Ask"]}';;"#,
+    );
     world.ok(&["which", "queue?"]);
-    assert_eq!((&world.status()["topic"], world.outcomes().len()), (&"which queue?".into(), 1));
+    assert_eq!(
+        (&world.status()["topic"], world.outcomes().len()),
+        (&"which queue?".into(), 1)
+    );
     has(&world.ok(&[]), "ask (agreed)");
 }
 
@@ -100,7 +127,10 @@ fn blocked_ends_the_flow_and_continue_takes_it_up() {
         &["a"],
         r#"a/plan/review/1) first x && raise major Hm;; */revise/*) reply '' '{"outcome": "blocked", "summary": "Need the password."}';;"#,
     );
-    has(&world.drive("--flow plan,ask").exits(3).out, "Need the password.");
+    has(
+        &world.drive("--flow plan,ask").exits(3).out,
+        "Need the password.",
+    );
     assert_eq!(world.outcomes(), ["blocked"]);
     world.ok(&["drive", "--continue", "It is in the vault."]);
     assert_eq!(world.outcomes(), ["blocked", "agreed", "agreed"]);
@@ -115,11 +145,18 @@ fn continue_redoes_no_finished_stage() {
     world.ok(&["drive", "--continue", "--flow", "research,plan"]);
     world.ok(&["--continue", "now", "build", "it"]);
     assert_eq!(
-        (world.calls("alpha/research/draft").len(), world.outcomes().len(), world.focuses().len()),
+        (
+            world.calls("alpha/research/draft").len(),
+            world.outcomes().len(),
+            world.focuses().len()
+        ),
         (1, 4, 1)
     );
     assert_eq!(tree(&world.project.join(world.path("research"))), before);
-    has(&world.run(&["drive", "--continue"]).exits(1).err, "is finished; say what more to do");
+    has(
+        &world.run(&["drive", "--continue"]).exits(1).err,
+        "is finished; say what more to do",
+    );
     world.ok(&["drive", "--continue", "one more thing"]);
     has(&world.file("execute-2/consensus.md"), "agreed");
 }
@@ -138,17 +175,33 @@ fn peers_and_projects_run_side_by_side() {
     two.drive("--flow ask").exits(0);
     one.release("other");
     one.wait_state("done");
-    assert_eq!(one.run(&["status", "--json", "--all"]).json()["focuses"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        one.run(&["status", "--json", "--all"]).json()["focuses"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
 }
 
 #[test]
 fn a_project_replaces_a_prompt() {
     let world = World::new(&["a"], "");
-    world.write(".paircode/prompts/review.md", "/Be brutal.\n{{ topic }}{{ work }}");
+    world.write(
+        ".paircode/prompts/review.md",
+        "/Be brutal.\n{{ topic }}{{ work }}",
+    );
     world.drive("--flow ask").exits(0);
-    assert!(world.prompt("a/ask/review").starts_with("# Task\n\n/Be brutal."));
+    assert!(
+        world
+            .prompt("a/ask/review")
+            .starts_with("# Task\n\n/Be brutal.")
+    );
     world.write(".paircode/prompts/review.md", "\n{% if %}");
-    has(&world.drive("").exits(1).err, ".paircode/prompts/review.md:2: ");
+    has(
+        &world.drive("").exits(1).err,
+        ".paircode/prompts/review.md:2: ",
+    );
 }
 
 #[test]
@@ -176,19 +229,32 @@ fn a_terminal_shows_progress_and_closing_it_stops_nothing() {
     terminal.wait("#02 ask · the drafts are in");
     drop(terminal);
     world.release("go");
-    world.wait("both", || world.focuses().iter().all(|focus| focus["state"] == "done"));
+    world.wait("both", || {
+        world.focuses().iter().all(|focus| focus["state"] == "done")
+    });
 }
 
 #[test]
 fn there_is_one_daemon_and_it_stops_cleanly_on_a_signal() {
     let world = World::empty();
     let starts: Vec<_> = (0..4)
-        .map(|_| world.paircode(&["daemon", "start"]).stdout(std::process::Stdio::piped()).spawn().unwrap())
+        .map(|_| {
+            world
+                .paircode(&["daemon", "start"])
+                .stdout(std::process::Stdio::piped())
+                .spawn()
+                .unwrap()
+        })
         .collect();
-    let said: std::collections::BTreeSet<_> =
-        starts.into_iter().map(|start| start.wait_with_output().unwrap().stdout).collect();
+    let said: std::collections::BTreeSet<_> = starts
+        .into_iter()
+        .map(|start| start.wait_with_output().unwrap().stdout)
+        .collect();
     assert_eq!(said.len(), 1);
-    has(&world.run(&["daemon", "run"]).exits(1).err, "already running");
+    has(
+        &world.run(&["daemon", "run"]).exits(1).err,
+        "already running",
+    );
     let pid = world.daemon().unwrap();
     signal(pid, Signal::SIGTERM);
     world.wait("it to end", || !alive(pid));

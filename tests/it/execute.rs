@@ -34,11 +34,18 @@ fn the_users_own_work_is_untouched_and_not_under_review(#[case] setup: &str) {
     );
     let world = world.with_agents(&["a"], &script);
     let before = users_own(&world);
-    finish(world.paircode(&["drive", "topic", "--flow", "execute"]).current_dir(world.project.join("src")))
-        .exits(0);
+    finish(
+        world
+            .paircode(&["drive", "topic", "--flow", "execute"])
+            .current_dir(world.project.join("src")),
+    )
+    .exits(0);
     assert_eq!(users_own(&world), before);
     assert!(!world.dir.join("notes/hooked").exists() && world.exists(".git") != setup.is_empty());
-    assert_eq!(world.note("seen"), "hello\nmine-edited\nmine-untracked\nby-alpha\n");
+    assert_eq!(
+        world.note("seen"),
+        "hello\nmine-edited\nmine-untracked\nby-alpha\n"
+    );
     assert_eq!(world.note("lib").is_empty(), !setup.contains("submodule"));
     for shown in [world.prompt("a/execute/review"), world.ok(&["diff"])] {
         has(&shown, "+by-alpha");
@@ -50,13 +57,26 @@ fn the_users_own_work_is_untouched_and_not_under_review(#[case] setup: &str) {
 
 #[test]
 fn red_goes_back_to_alpha_before_any_peer_is_paid() {
-    let world = World::new(&["a"], "alpha/*/draft/*) touch broken;; alpha/*/revise/*) mv broken mended;;");
-    world.drive("--flow execute --verify 'test ! -e broken || { echo it-is-broken; exit 7; }'").exits(0);
+    let world = World::new(
+        &["a"],
+        "alpha/*/draft/*) touch broken;; alpha/*/revise/*) mv broken mended;;",
+    );
+    world
+        .drive("--flow execute --verify 'test ! -e broken || { echo it-is-broken; exit 7; }'")
+        .exits(0);
     assert_eq!(
         world.calls("a")[2..],
-        ["alpha/execute/revise/1", "a/execute/review/1", "a/execute/final/1", "alpha/execute/final/1"]
+        [
+            "alpha/execute/revise/1",
+            "a/execute/review/1",
+            "a/execute/final/1",
+            "alpha/execute/final/1"
+        ]
     );
-    has(&world.prompt("alpha/execute/revise"), "(exit 7)\n\n~~~~evidence\nit-is-broken");
+    has(
+        &world.prompt("alpha/execute/revise"),
+        "(exit 7)\n\n~~~~evidence\nit-is-broken",
+    );
     has(&world.file("execute/iter-001.md"), "verify red");
     has(&world.file("execute/iter-002.md"), "verify green");
 }
@@ -66,10 +86,17 @@ fn red_goes_back_to_alpha_before_any_peer_is_paid() {
 #[case::hanging("test ! -e new.txt || sleep 600", false)]
 #[case::red_from_the_start("echo old-failure; false", true)]
 fn red_never_converges(#[case] verify: &str, #[case] on_base: bool) {
-    let world = World::new(&["a"], "alpha/*/draft/*) hold go; echo by-alpha > new.txt;;");
+    let world = World::new(
+        &["a"],
+        "alpha/*/draft/*) hold go; echo by-alpha > new.txt;;",
+    );
     world.write("HUMAN-GATE", "");
     world.detach(&format!("--flow execute --rounds 2 --verify '{verify}'"));
-    world.edit(&world.path("FOCUS.md"), "human_gate:", "verify_timeout: 2\nhuman_gate:");
+    world.edit(
+        &world.path("FOCUS.md"),
+        "human_gate:",
+        "verify_timeout: 2\nhuman_gate:",
+    );
     world.release("go");
     world.ok(&["resume"]);
     world.wait_state("done");
@@ -77,8 +104,16 @@ fn red_never_converges(#[case] verify: &str, #[case] on_base: bool) {
         (world.outcomes(), world.calls("a/execute/review").len()),
         (vec!["round_limit".to_owned()], usize::from(on_base))
     );
-    assert_eq!(world.file("REPORT.md").contains("already red on the base"), on_base);
-    on_base.then(|| has(&world.prompt("a/execute/review"), "already failed before the change"));
+    assert_eq!(
+        world.file("REPORT.md").contains("already red on the base"),
+        on_base
+    );
+    on_base.then(|| {
+        has(
+            &world.prompt("a/execute/review"),
+            "already failed before the change",
+        )
+    });
 }
 
 #[test]
@@ -93,7 +128,10 @@ fn verify_is_detected_and_weakened_tests_are_pointed_out() {
         &world.drive("--flow execute").exits(0).out,
         "verify green (make test); the tests may have been weakened",
     );
-    has(&world.prompt("a/execute/review"), "tests/test_b.rb: a test file was deleted");
+    has(
+        &world.prompt("a/execute/review"),
+        "tests/test_b.rb: a test file was deleted",
+    );
     lacks(&world.ok(&["diff"]), "b/leftover");
 }
 
@@ -108,11 +146,20 @@ fn diff_shows_a_round_and_restore_goes_back() {
     has(&round, "+second");
     lacks(&round, "by-alpha");
     has(&world.git("for-each-ref refs/paircode"), "execute/iter-002");
-    has(&world.file("execute/iter-001.md"), "Findings opened\n\n- F1 major: Hm");
-    has(&world.file("execute/iter-002.md"), "Findings closed\n\n- F1 major: Hm: resolved");
+    has(
+        &world.file("execute/iter-001.md"),
+        "Findings opened\n\n- F1 major: Hm",
+    );
+    has(
+        &world.file("execute/iter-002.md"),
+        "Findings closed\n\n- F1 major: Hm: resolved",
+    );
     world.write("later.txt", "mine");
     let undo = world.ok(&["restore", "1"]);
-    assert_eq!(["new.txt", "other.txt", "later.txt"].map(|file| world.exists(file)), [true, false, false]);
+    assert_eq!(
+        ["new.txt", "other.txt", "later.txt"].map(|file| world.exists(file)),
+        [true, false, false]
+    );
     world.ok(&["restore", undo.split(['`', ' ']).nth(8).unwrap()]);
     assert_eq!(world.read("later.txt"), "mine");
     world.ok(&["restore", "base"]);
@@ -128,7 +175,10 @@ fn a_users_plan_is_built_task_by_task_and_resumes_at_its_task() {
     write(&world.dir.join("plan.md"), "1. one\n2. two\n3. three\n");
     world.detach("--flow execute --context ../plan.md");
     world.wait("task 2", || world.calls("alpha/execute/draft").len() == 2);
-    assert_eq!(world.status()["stages"][0]["tasks"], serde_json::json!({"done": 1, "total": 3}));
+    assert_eq!(
+        world.status()["stages"][0]["tasks"],
+        serde_json::json!({"done": 1, "total": 3})
+    );
     world.kill_daemon();
     world.release("go");
     world.ok(&["resume"]);
@@ -147,11 +197,15 @@ fn odd_and_huge_files_are_named_and_a_part_is_not_approved() {
     let small = r"printf 'a\0b' > logo.png; seq 5000 > Cargo.lock; echo small-change > a.txt";
     let world = World::new(
         &["a"],
-        &format!("alpha/*/draft/*) {small}; first x || seq 800000 > huge.txt; echo more >> a.txt;;"),
+        &format!(
+            "alpha/*/draft/*) {small}; first x || seq 800000 > huge.txt; echo more >> a.txt;;"
+        ),
     );
     world.drive("--flow execute").exits(0);
     let prompt = world.prompt("a/execute/review");
-    ["logo.png (binary)", "Cargo.lock +5000 -0", "+small-change"].iter().for_each(|part| has(&prompt, part));
+    ["logo.png (binary)", "Cargo.lock +5000 -0", "+small-change"]
+        .iter()
+        .for_each(|part| has(&prompt, part));
     lacks(&prompt, "+4999");
     world.sh("rm a.txt");
     world.drive("--flow execute").exits(3);
@@ -163,28 +217,47 @@ fn odd_and_huge_files_are_named_and_a_part_is_not_approved() {
 
 #[test]
 fn a_second_job_on_the_tree_queues_and_a_worktree_job_does_not() {
-    let world =
-        World::new(&["a"], "alpha/*/draft/*) first x && hold go; echo \"$PAIRCODE_FOCUS\" >> built;;");
+    let world = World::new(
+        &["a"],
+        "alpha/*/draft/*) first x && hold go; echo \"$PAIRCODE_FOCUS\" >> built;;",
+    );
     world.write("README.md", "my edit\n");
     world.detach("--flow execute");
     world.wait_call("alpha");
     world.detach("--flow execute");
     assert_eq!(world.status()["state"], "queued");
-    has(&world.drive("--flow execute --worktree").exits(0).out, "on the branch paircode/focus-03-topic");
+    has(
+        &world.drive("--flow execute --worktree").exits(0).out,
+        "on the branch paircode/focus-03-topic",
+    );
     has(&world.git("show paircode/focus-03-topic:built"), "focus-03");
     assert_eq!(
-        (world.git("show paircode/focus-03-topic:README.md"), world.exists("built")),
+        (
+            world.git("show paircode/focus-03-topic:README.md"),
+            world.exists("built")
+        ),
         ("my edit\n".into(), false)
     );
     world.release("go");
-    world.wait("all", || world.focuses().iter().all(|focus| focus["state"] == "done"));
-    lacks(&world.ok(&["diff", "--focus", "2"]), &format!("+{}/.paircode/focus-01", world.project.display()));
+    world.wait("all", || {
+        world.focuses().iter().all(|focus| focus["state"] == "done")
+    });
+    lacks(
+        &world.ok(&["diff", "--focus", "2"]),
+        &format!("+{}/.paircode/focus-01", world.project.display()),
+    );
 }
 
 #[rstest]
 #[case("git checkout -q README.md", "git restore --source=")]
-#[case("git -c user.name=a -c user.email=a@example.com commit -qam x", "HEAD moved")]
-fn harm_to_the_users_work_pauses_the_job_and_says_how_to_undo_it(#[case] harm: &str, #[case] told: &str) {
+#[case(
+    "git -c user.name=a -c user.email=a@example.com commit -q --amend -m x",
+    "HEAD moved"
+)]
+fn harm_to_the_users_work_pauses_the_job_and_says_how_to_undo_it(
+    #[case] harm: &str,
+    #[case] told: &str,
+) {
     let world = World::new(&["a"], &format!("alpha/*/draft/*) {harm};;"));
     world.write("README.md", "two days of work\n");
     let head = world.git("rev-parse HEAD");
@@ -195,7 +268,10 @@ fn harm_to_the_users_work_pauses_the_job_and_says_how_to_undo_it(#[case] harm: &
     world.sh(gate.split('`').nth(1).unwrap());
     world.ok(&["resume"]);
     world.wait_state("done");
-    assert_eq!((world.read("README.md"), world.git("rev-parse HEAD")), ("two days of work\n".into(), head));
+    assert_eq!(
+        (world.read("README.md"), world.git("rev-parse HEAD")),
+        ("two days of work\n".into(), head)
+    );
 }
 
 #[test]
@@ -213,6 +289,8 @@ fn review_judges_the_users_own_change_and_fixes_it_only_if_asked() {
     assert_eq!(world.calls(""), ["a/execute/review/1"]);
     world.write("extra", "uncommitted\n");
     world.ok(&["review", "--base", "main", "--fix", "--verify", "true"]);
-    ["+wrnog", "+uncommitted"].iter().for_each(|part| has(&world.prompt("a/execute/review/1"), part));
+    ["+wrnog", "+uncommitted"]
+        .iter()
+        .for_each(|part| has(&world.prompt("a/execute/review/1"), part));
     assert_eq!(world.read("mine"), "right\n");
 }

@@ -13,28 +13,42 @@ use crate::kit::*;
 const RECORDED_IN: &str = "/var/tmp/paircode-fixture";
 
 fn fixture(name: &str, file: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name).join(file)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures/format-1")
+        .join(name)
+        .join(file)
 }
 
 /// The name of a project's folder in the per-user state.
 fn key(root: &str) -> String {
     let digest = Sha256::digest(format!("{root}/project"));
-    digest[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    digest[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// Text from a fixture, as it would be had the release run in this world.
 fn relocated(world: &World, text: &str) -> String {
     let here = world.dir.display().to_string();
-    text.replace(RECORDED_IN, &here).replace(&key(RECORDED_IN), &key(&here))
+    text.replace(RECORDED_IN, &here)
+        .replace(&key(RECORDED_IN), &key(&here))
 }
 
 fn unpack(name: &str) -> World {
     let world = World::empty();
-    world.sh(&format!("tar -C .. --no-same-owner -xzf '{}'", fixture(name, "stored.tar.gz").display()));
+    world.sh(&format!(
+        "tar -C .. --no-same-owner -xzf '{}'",
+        fixture(name, "stored.tar.gz").display()
+    ));
     for folder in ["state/projects", "state/worktrees"] {
         let old = world.dir.join(folder).join(key(RECORDED_IN));
         if old.exists() {
-            fs::rename(&old, old.with_file_name(key(&world.dir.display().to_string()))).unwrap();
+            fs::rename(
+                &old,
+                old.with_file_name(key(&world.dir.display().to_string())),
+            )
+            .unwrap();
         }
     }
     for (path, content) in tree(&world.dir) {
@@ -52,7 +66,16 @@ fn unpack(name: &str) -> World {
 
 #[rstest]
 fn it_opens_with_the_same_status_report_and_diff(
-    #[values("finished", "stopped", "uncollected", "disputed", "tasks", "continued", "worktree")] name: &str,
+    #[values(
+        "finished",
+        "stopped",
+        "uncollected",
+        "disputed",
+        "tasks",
+        "continued",
+        "worktree"
+    )]
+    name: &str,
 ) {
     let world = unpack(name);
     let released = |file| relocated(&world, &fs::read_to_string(fixture(name, file)).unwrap());
@@ -67,7 +90,11 @@ fn it_opens_with_the_same_status_report_and_diff(
 #[case("stopped", Some("b/execute/review/1"), "built \nmended\n")]
 #[case("worktree", Some("b/execute/review/1"), "built \nmended\n")]
 #[case("uncollected", None, "built \nmended\n")]
-#[case("tasks", Some("alpha/execute/draft/0"), "task 1\nmended\ntask 2\ntask 3\n")]
+#[case(
+    "tasks",
+    Some("alpha/execute/draft/0"),
+    "task 1\nmended\ntask 2\ntask 3\n"
+)]
 fn an_unfinished_job_goes_on_and_repeats_no_call(
     #[case] name: &str,
     #[case] ended_by_stop: Option<&str>,
@@ -82,8 +109,11 @@ fn an_unfinished_job_goes_on_and_repeats_no_call(
 
     assert_eq!(world.status()["detail"], "every stage agreed");
     let after = world.calls("").split_off(before.len());
-    let repeated: BTreeSet<_> =
-        after.iter().filter(|call| before.contains(call)).map(String::as_str).collect();
+    let repeated: BTreeSet<_> = after
+        .iter()
+        .filter(|call| before.contains(call))
+        .map(String::as_str)
+        .collect();
     assert_eq!(repeated, ended_by_stop.into_iter().collect());
     let built = if name == "worktree" {
         world.git("show paircode/focus-01-worktree:work.txt")
@@ -91,14 +121,19 @@ fn an_unfinished_job_goes_on_and_repeats_no_call(
         world.read("work.txt")
     };
     assert_eq!(built, work);
-    has(&world.ok(&["report"]), "## Caught by review and fixed\n\n- F1 major: ");
+    has(
+        &world.ok(&["report"]),
+        "## Caught by review and fixed\n\n- F1 major: ",
+    );
     assert!(world.file("events.jsonl").starts_with(&log_before));
 }
 
 #[test]
 fn a_finished_job_is_carried_on_and_numbers_new_findings_after_the_old() {
     let world = unpack("finished");
-    world.script("alpha/execute/draft/*) echo more >> work.txt;; a/execute/review/1) raise major New;;");
+    world.script(
+        "alpha/execute/draft/*) echo more >> work.txt;; a/execute/review/1) raise major New;;",
+    );
     world.ok(&["drive", "--continue", "one more thing"]);
     let report = world.ok(&["report"]);
     has(&report, "F2 minor: A typo");
@@ -108,8 +143,14 @@ fn a_finished_job_is_carried_on_and_numbers_new_findings_after_the_old() {
 #[test]
 fn a_decision_still_binds() {
     let world = unpack("disputed");
-    has(&world.ok(&["crux", "list"]), "[converged; accepted, bilateral_convergence]");
+    has(
+        &world.ok(&["crux", "list"]),
+        "[converged; accepted, bilateral_convergence]",
+    );
     world.script("alpha/execute/draft/*) echo queue >> work.txt;;");
     world.ok(&["drive", "--continue"]);
-    has(&world.prompt("alpha/execute/draft"), "F1 (Use a queue): Queue the writes.");
+    has(
+        &world.prompt("alpha/execute/draft"),
+        "F1 (Use a queue): Queue the writes.",
+    );
 }

@@ -19,7 +19,13 @@ fn held(flags: &str) -> World {
 #[case::utf16_with_crlf("printf 'Use tokio.\\r\\n' | iconv -t UTF-16 > $gate")]
 fn a_gate_pauses_steers_and_resumes(
     #[case] make: &str,
-    #[values("", ".paircode/", ".paircode/focus-01-topic/", ".paircode/focus-01-topic/plan/")] place: &str,
+    #[values(
+        "",
+        ".paircode/",
+        ".paircode/focus-01-topic/",
+        ".paircode/focus-01-topic/plan/"
+    )]
+    place: &str,
 ) {
     let world = held("--flow plan");
     let gate = format!("{place}HUMAN-GATE-x.md");
@@ -29,7 +35,10 @@ fn a_gate_pauses_steers_and_resumes(
     world.wait_told("the drafts are in");
     // The daemon answers this only after another turn of the job's loop.
     world.ok(&["steer", "And rustls."]);
-    assert_eq!((&world.status()["state"], &world.status()["calls"]), (&"paused".into(), &2.into()));
+    assert_eq!(
+        (&world.status()["state"], &world.status()["calls"]),
+        (&"paused".into(), &2.into())
+    );
     world.sh(&format!("rm {gate}"));
     world.wait_state("done");
     has(&world.prompt("a/plan/review"), "Use tokio.\n\nAnd rustls.");
@@ -55,13 +64,28 @@ fn only_the_text_as_last_saved_steers() {
 #[case("manual_every_2_rounds", &["plan-round-02"])]
 #[case("manual_always", &["plan-round-00", "plan-round-01", "plan-round-02", "after-plan", "ask-round-00", "ask-round-01"])]
 fn each_gate_mode_pauses_where_it_says(#[case] mode: &str, #[case] gates: &[&str]) {
-    let world = World::new(&["a"], "alpha/plan/draft/*) hold go;; a/plan/review/1) raise major Hm;;");
+    let world = World::new(
+        &["a"],
+        "alpha/plan/draft/*) hold go;; a/plan/review/1) raise major Hm;;",
+    );
     world.detach("--flow plan,ask");
-    world.edit(&world.path("FOCUS.md"), "mode: auto", &format!("mode: {mode}"));
+    world.edit(
+        &world.path("FOCUS.md"),
+        "mode: auto",
+        &format!("mode: {mode}"),
+    );
     world.release("go");
     for gate in gates {
-        world.wait_told(&format!("paused by the gate {}", world.path(&format!("HUMAN-GATE-{gate}.md"))));
-        std::fs::remove_file(world.project.join(world.path(&format!("HUMAN-GATE-{gate}.md")))).unwrap();
+        world.wait_told(&format!(
+            "paused by the gate {}",
+            world.path(&format!("HUMAN-GATE-{gate}.md"))
+        ));
+        std::fs::remove_file(
+            world
+                .project
+                .join(world.path(&format!("HUMAN-GATE-{gate}.md"))),
+        )
+        .unwrap();
     }
     world.wait_state("done");
     assert_eq!(world.events("gate_asked").len(), gates.len());
@@ -73,17 +97,34 @@ fn focus_md_is_read_again_and_beats_the_flags() {
     let world = held("--flow plan --rounds 2");
     let file = world.path("FOCUS.md");
     world.edit(&file, "flow: [plan]", "flow: [plan, ask]");
-    world.edit(&file, "max_rounds: 2\n  convergence: 1_", "max_rounds: 9\n  convergence: 2_");
+    world.edit(
+        &file,
+        "max_rounds: 2\n  convergence: 1_",
+        "max_rounds: 9\n  convergence: 2_",
+    );
     world.edit(&file, "## Notes\n", "## Notes\n\nNo new dependencies.\n");
     world.release("go");
     world.wait_state("done");
-    assert_eq!((world.outcomes().len(), world.calls("a/plan/review").len()), (2, 2));
+    assert_eq!(
+        (world.outcomes().len(), world.calls("a/plan/review").len()),
+        (2, 2)
+    );
     has(&world.prompt("a/ask/review"), "No new dependencies.");
 }
 
 #[rstest]
-#[case(".paircode/focus-01-topic/FOCUS.md", "max_rounds:", "max_rouns:", "did you mean \"max_rounds\"?")]
-#[case(".paircode/peers.yaml", "id: a}", "id: a, mode: fullfrok}", "peers.yaml:3: unknown mode")]
+#[case(
+    ".paircode/focus-01-topic/FOCUS.md",
+    "max_rounds:",
+    "max_rouns:",
+    "did you mean \"max_rounds\"?"
+)]
+#[case(
+    ".paircode/peers.yaml",
+    "id: a}",
+    "id: a, mode: fullfrok}",
+    "peers.yaml:3: unknown mode"
+)]
 fn a_file_broken_in_mid_job_pauses_it_until_it_is_mended(
     #[case] file: &str,
     #[case] good: &str,
@@ -95,7 +136,10 @@ fn a_file_broken_in_mid_job_pauses_it_until_it_is_mended(
     world.release("go");
     world.wait_told("the drafts are in");
     has(world.status()["detail"].as_str().unwrap(), told);
-    assert_eq!((&world.status()["state"], &world.status()["calls"]), (&"paused".into(), &2.into()));
+    assert_eq!(
+        (&world.status()["state"], &world.status()["calls"]),
+        (&"paused".into(), &2.into())
+    );
     world.edit(file, bad, good);
     world.wait_state("done");
 }

@@ -2,6 +2,8 @@
 
 mod kit;
 
+mod authority;
+mod control;
 mod crux;
 mod drive;
 mod execute;
@@ -9,6 +11,7 @@ mod format_1;
 mod gates;
 mod hosts;
 mod input;
+mod layers;
 mod limits;
 mod ollama;
 mod prompts;
@@ -20,4 +23,5 @@ mod reviewers;
 mod safety;
 mod setup;
 mod snapshots;
+mod tree;
 mod vendors;

@@ -1,5 +1,7 @@
 //! The real Ollama with a real, very small model. It reviews badly, and the result must say so.
 
+use serde_json::Value;
+
 use crate::kit::real::Ollama;
 use crate::kit::*;
 
@@ -9,7 +11,10 @@ fn a_tiny_model_runs_research_and_plan_with_no_false_agreement() {
     let ollama = Ollama::start(&world, "PARAMETER num_predict 80");
     world.set("OLLAMA_HOST", &ollama.host);
     has(&world.drive("").exits(1).err, "ollama cannot edit files");
-    has(&world.drive("--flow ask --alpha ollama:absent").exits(1).err, "run `ollama pull absent`");
+    has(
+        &world.drive("--flow ask --alpha ollama:absent").exits(1).err,
+        "run `ollama pull absent`",
+    );
     let ran = world.run(&[
         "drive",
         "How should the README greet people?",
@@ -18,17 +23,50 @@ fn a_tiny_model_runs_research_and_plan_with_no_false_agreement() {
         "--rounds",
         "2",
     ]);
-    has(&ran.out, "peer ollama: ollama:tiny:latest, opinion-only, same-vendor");
-    // Its words differ from one processor to the next, and it may well advise against going on.
-    assert!(world.outcomes().len() == 2 || world.outcomes() == ["blocked"], "{}", ran.out);
-    assert_eq!(world.status()["state"], "done");
-    assert_eq!(ran.code, if world.outcomes() == ["agreed"; 2] { 0 } else { 3 });
-    for (stage, outcome) in ["research", "plan"].iter().zip(world.outcomes()) {
-        let draft = world.file(&format!("{stage}/alpha-v1.md"));
-        assert!(draft.split("-->").nth(1).unwrap().trim().len() > 10 && !draft.contains('\x1b'), "{draft}");
-        let consensus = world.file(&format!("{stage}/consensus.md"));
-        let reviewed = !consensus.contains("0 of 1 peer");
-        assert!(outcome == "blocked" || reviewed == (outcome != "unreviewed"), "{consensus}");
+    has(
+        &ran.out,
+        "peer ollama: ollama:tiny:latest, opinion-only, same-vendor",
+    );
+    // What it says differs from one processor to the next: it may fail, halt, object or agree. So this holds the
+    // outcomes against the replies in the log, whatever those are.
+    let outcomes = world.outcomes();
+    let state = world.status()["state"].clone();
+    let code = match state.as_str() {
+        Some("failed") => 1,
+        _ if outcomes == ["agreed"; 2] => 0,
+        _ => 3,
+    };
+    assert_eq!(ran.code, code, "{}", ran.out);
+    assert!(
+        world
+            .events("call_ended")
+            .iter()
+            .any(|call| call["usage"]["seconds"].as_f64() > Some(0.0))
+    );
+    lacks(&world.file("events.jsonl"), "\\u001b");
+    let started = world.events("call_started");
+    for (stage, _) in outcomes
+        .iter()
+        .enumerate()
+        .filter(|(_, outcome)| *outcome == "agreed")
+    {
+        let is_the_peers = |ended: &Value| {
+            let order = &started[ended["call"].as_u64().unwrap() as usize]["order"];
+            order["agent"] == "ollama"
+                && order["stage"] == stage
+                && ended["result"]["replied"].is_object()
+        };
+        let last_word = world
+            .events("call_ended")
+            .into_iter()
+            .rfind(is_the_peers)
+            .unwrap();
+        let block = &last_word["result"]["replied"]["block"];
+        assert_eq!(
+            (&block["verdict"], &block["unreviewed"]),
+            (&"agree".into(), &Value::Null),
+            "{block}"
+        );
     }
 }
 
@@ -55,5 +93,8 @@ fn a_prompt_that_ollama_cuts_is_no_review_and_the_host_can_be_named() {
     assert_eq!(world.outcomes(), ["unreviewed"]);
     let host = ollama.host.clone();
     drop(ollama);
-    has(&world.drive("--flow ask").exits(1).err, &format!("no Ollama server answers at {host}; start one"));
+    has(
+        &world.drive("--flow ask").exits(1).err,
+        &format!("no Ollama server answers at {host}; start one"),
+    );
 }

@@ -15,11 +15,17 @@ fn a_reproduced_finding_closes_only_when_its_command_passes() {
     let journey = world.journey();
     has(&journey, "called F1 resolved, but its command still fails");
     assert_eq!(
-        (journey.matches("F1 is reproduced").count(), journey.matches("F1 is resolved").count()),
+        (
+            journey.matches("F1 is reproduced").count(),
+            journey.matches("F1 is resolved").count()
+        ),
         (2, 1)
     );
     has(&world.file("execute/patches/round-01-a.patch"), "+42");
-    has(&world.prompt("alpha/execute/revise/1"), "+grep -x 42 answer");
+    has(
+        &world.prompt("alpha/execute/revise/1"),
+        "+grep -x 42 answer",
+    );
     assert!(!world.exists("check.sh") && world.exists(".paircode/sandbox/a/answer"));
 }
 
@@ -29,7 +35,10 @@ fn a_reproduced_finding_closes_only_when_its_command_passes() {
 #[case::no_such_script("sh no-such-script.sh")]
 #[case::bad_syntax("if (")]
 fn a_command_that_passes_or_cannot_run_proves_nothing(#[case] repro: &str) {
-    let world = World::new(&["a"], &format!(r#"a/*/review/1) raise blocker Hm '"repro": "{repro}"';;"#));
+    let world = World::new(
+        &["a"],
+        &format!(r#"a/*/review/1) raise blocker Hm '"repro": "{repro}"';;"#),
+    );
     world.drive("--flow execute").exits(0);
     has(&world.file("REPORT.md"), "F1 blocker: Hm, not reproduced");
 }
@@ -58,7 +67,10 @@ fn a_fork_builds_from_the_base_is_cross_tested_and_lasts() {
     world.drive(verify).exits(0);
     assert_eq!(world.note("base"), "README.md\ntests\n");
     has(&world.note("compared"), "+1");
-    has(&world.file("REPORT.md"), "f's tests on alpha's code: red\n- alpha's tests on f's code: green");
+    has(
+        &world.file("REPORT.md"),
+        "f's tests on alpha's code: red\n- alpha's tests on f's code: green",
+    );
     ["f/execute/review/1", "alpha/execute/revise"]
         .iter()
         .for_each(|call| has(&world.prompt(call), "wanted-two"));
@@ -80,20 +92,33 @@ fn a_sandbox_works_in_any_stage_and_keeps_its_build_cache() {
     world.write(".gitignore", "cache/\n");
     world.drive("--flow plan,execute").exits(0);
     assert_eq!(world.note("hits").trim(), "6");
-    assert_eq!(world.note("inodes").lines().collect::<std::collections::BTreeSet<_>>().len(), 1);
+    assert_eq!(
+        world
+            .note("inodes")
+            .lines()
+            .collect::<std::collections::BTreeSet<_>>()
+            .len(),
+        1
+    );
     assert!(!world.exists("cache"));
 }
 
 #[test]
 fn an_agent_that_confinement_breaks_is_told_the_fix() {
     let world = World::new(&["a"], "a/*) mkdir ~/.my-agent || exit 1;;");
-    has(&world.drive("--flow ask").exits(3).out, "list any path that it must write to under `writable`");
+    has(
+        &world.drive("--flow ask").exits(3).out,
+        "list any path that it must write to under `writable`",
+    );
 }
 
 /// Each agent, and a peer's command, tries every place, and notes where it could write.
 #[test]
 fn everyone_can_write_only_where_they_may() {
-    let world = World::new(&["reader", "coder, mode: pair-code", "other, mode: pair-code"], "");
+    let world = World::new(
+        &["reader", "coder, mode: pair-code", "other, mode: pair-code"],
+        "",
+    );
     let (project, dir) = (world.project.display(), world.dir.display());
     let places = format!(
         "cwd=. tmp=$TMPDIR project={project} sandbox={project}/.paircode/sandbox/other home=$HOME state={dir}/state"
@@ -121,8 +146,14 @@ fn without_confinement_a_change_is_reported_and_no_peers_command_runs_unasked() 
         r#"a/*/review/1) touch "$PAIRCODE_FOCUS/../../sneaked$$"; raise major Hm '"repro": "touch $NOTES/ran"';;"#,
     );
     world.set("PAIRCODE_CONFINEMENT", "off");
-    has(&world.drive("--flow execute").exits(0).out, "this system cannot confine commands");
-    has(&world.file("REPORT.md"), "the project changed during its call: 1 file (sneaked");
+    has(
+        &world.drive("--flow execute").exits(0).out,
+        "this system cannot confine commands",
+    );
+    has(
+        &world.file("REPORT.md"),
+        "the project changed during its call: 1 file (sneaked",
+    );
     assert!(!world.dir.join("notes/ran").exists());
     world.roster("", &["a, unconfined: true"]);
     world.drive("--flow execute").exits(0);
@@ -134,7 +165,10 @@ fn sandboxes_confuse_neither_git_nor_any_test_runner() {
     let world = World::repo().with_cargo();
     world.link("python/bin/pytest");
     world.link("npm/node_modules/.bin/jest");
-    world.write("Cargo.toml", "[package]\nname = \"x\"\nedition = \"2021\"\n[workspace]\n");
+    world.write(
+        "Cargo.toml",
+        "[package]\nname = \"x\"\nedition = \"2021\"\n[workspace]\n",
+    );
     world.write("src/lib.rs", "#[test]\nfn one() {}\n");
     world.write("package.json", r#"{"name": "x"}"#);
     world.write("a.test.js", "test('one', () => {});\n");
@@ -143,7 +177,10 @@ fn sandboxes_confuse_neither_git_nor_any_test_runner() {
         &["a, mode: pair-code", "f, mode: full-fork"],
         "a/*/review/*) cargo test > \"$NOTES/cargo\" 2>&1;;",
     );
-    has(&world.drive("--flow execute").exits(0).out, "verify green (cargo test --workspace)");
+    has(
+        &world.drive("--flow execute").exits(0).out,
+        "verify green (cargo test --workspace)",
+    );
     has(&world.note("cargo"), "1 passed");
     assert!(world.exists(".paircode/sandbox/a/a.test.js"));
     lacks(&world.git("status --porcelain -uall"), "sandbox");

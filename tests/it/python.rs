@@ -7,8 +7,14 @@ fn old_file(who: &str, ok: &str, body: &str) -> String {
 }
 
 fn old_project() -> World {
-    let world = World::new(&["a, notes: Second opinion, daily_budget: 5, model: ''", "b"], "");
-    world.write(".paircode/JOURNEY.md", "# JOURNEY — shop\n\n## Notes\n\nMine.");
+    let world = World::new(
+        &["a, notes: Second opinion, daily_budget: 5, model: ''", "b"],
+        "",
+    );
+    world.write(
+        ".paircode/JOURNEY.md",
+        "# JOURNEY — shop\n\n## Notes\n\nMine.",
+    );
     world.write(".paircode/sandbox/a/profile.md", "old\n");
     let focus = "# FOCUS — x\n\n**Opened:** 2026-01-01\n**Prompt:** add retries\n\n## Roster override\n\n```yaml\ninclude: []\nexclude: [b]\n```\n\n\
         ## Human gate\n\n```yaml\nmode: auto\nmax_rounds_per_stage: 20\nconvergence: 2_rounds_no_new_findings\n```\n\n## Notes\n\nflow: research → plan → ask\n";
@@ -19,7 +25,10 @@ fn old_project() -> World {
         ("plan/alpha-v1", "True", "OLD-PLAN"),
         ("plan/alpha-v2", "False", "FAILED-CALL"),
     ] {
-        world.write(&format!(".paircode/focus-07-add-retries/{file}.md"), old_file("alpha", ok, body));
+        world.write(
+            &format!(".paircode/focus-07-add-retries/{file}.md"),
+            old_file("alpha", ok, body),
+        );
     }
     world
 }
@@ -30,7 +39,10 @@ fn an_old_folder_opens_whole_and_is_only_added_to() {
     let before = tree(&world.project.join(".paircode"));
     assert_eq!(
         (&world.status()["topic"], world.outcomes()),
-        (&"add retries".into(), vec!["sealed".to_owned(), "null".into()])
+        (
+            &"add retries".into(),
+            vec!["sealed".to_owned(), "null".into()]
+        )
     );
     world.ok(&["init", "--force"]);
     world.ok(&["drive", "--continue"]);
@@ -43,7 +55,9 @@ fn an_old_folder_opens_whole_and_is_only_added_to() {
     );
     assert!(world.calls("b/").is_empty());
     let prompt = world.prompt("alpha/plan/draft");
-    ["OLD-RESEARCH", "OLD-PLAN"].iter().for_each(|part| has(&prompt, part));
+    ["OLD-RESEARCH", "OLD-PLAN"]
+        .iter()
+        .for_each(|part| has(&prompt, part));
     lacks(&prompt, "FAILED-CALL");
     assert_eq!(world.detach("--flow ask"), "focus-08-topic");
     world.wait_state("done");
@@ -64,20 +78,38 @@ fn an_old_folder_opens_whole_and_is_only_added_to() {
 #[test]
 fn an_old_question_is_carried_on_as_a_question() {
     let world = World::new(&["a"], "");
-    world.write(".paircode/focus-01-which/FOCUS.md", "**Prompt:** which?\n\n```yaml\nmode: auto\n```\n");
-    world.write(".paircode/focus-01-which/ask/alpha-FINAL.md", old_file("alpha", "True", "This one."));
-    has(&world.ok(&["drive", "--continue", "And why?"]), "ask: taken over from old files, sealed.");
-    assert_eq!(world.calls("alpha"), ["alpha/ask/draft/0", "alpha/ask/final/1"]);
+    world.write(
+        ".paircode/focus-01-which/FOCUS.md",
+        "**Prompt:** which?\n\n```yaml\nmode: auto\n```\n",
+    );
+    world.write(
+        ".paircode/focus-01-which/ask/alpha-FINAL.md",
+        old_file("alpha", "True", "This one."),
+    );
+    has(
+        &world.ok(&["drive", "--continue", "And why?"]),
+        "ask: taken over from old files, sealed.",
+    );
+    assert_eq!(
+        world.calls("alpha"),
+        ["alpha/ask/draft/0", "alpha/ask/final/1"]
+    );
 }
 
 #[test]
 fn the_helpers_print_what_old_slash_commands_parse() {
-    let world = World::new(&["a", "b"], "b/*) exit 1;; a/*) echo \"got $(cat \"$prompt\")\"; exit;;");
+    let world = World::new(
+        &["a", "b"],
+        "b/*) exit 1;; a/*) echo \"got $(cat \"$prompt\")\"; exit;;",
+    );
     world.run(&["focus", "active"]).exits(1);
     world.ok(&["ensure-scaffold"]);
     assert_eq!(world.ok(&["ensure-scaffold"]), "");
     let path = format!("{}/.paircode/focus-01-my-slug", world.project.display());
-    assert_eq!(world.ok(&["focus", "new", "my-slug", "--prompt", "why?"]), format!("{path}\n"));
+    assert_eq!(
+        world.ok(&["focus", "new", "my-slug", "--prompt", "why?"]),
+        format!("{path}\n")
+    );
     assert_eq!(
         (world.ok(&["focus", "active"]), &world.status()["topic"]),
         (format!("{path}\n"), &"why?".into())
@@ -90,19 +122,35 @@ fn the_helpers_print_what_old_slash_commands_parse() {
     ] {
         assert_eq!(world.ok(&[&["roster"], flags].concat()), ids);
     }
-    world.ok(&["invoke", "a", "$(hi)", "--out", &format!("{path}/ask/a-v1.md"), "--fast"]);
-    world.run(&["invoke", "b", "hi", "--out", &format!("{path}/ask/b-v1.md")]).exits(1);
+    world.ok(&[
+        "invoke",
+        "a",
+        "$(hi)",
+        "--out",
+        &format!("{path}/ask/a-v1.md"),
+        "--fast",
+    ]);
+    world
+        .run(&["invoke", "b", "hi", "--out", &format!("{path}/ask/b-v1.md")])
+        .exits(1);
     has(&world.file("ask/a-v1.md"), "<!-- ok: True -->\n\ngot $(hi)");
     has(&world.file("ask/b-v1.md"), "<!-- ok: False -->");
     [("v2", "old"), ("v10", "new")]
         .iter()
-        .for_each(|(version, body)| world.write(&world.path(&format!("ask/alpha-{version}.md")), body));
-    assert_eq!(world.ok(&["converge", "ask"]), "a → a-FINAL.md\nalpha → alpha-FINAL.md\n");
+        .for_each(|(version, body)| {
+            world.write(&world.path(&format!("ask/alpha-{version}.md")), body)
+        });
+    assert_eq!(
+        world.ok(&["converge", "ask"]),
+        "a → a-FINAL.md\nalpha → alpha-FINAL.md\n"
+    );
     assert_eq!(
         (world.file("ask/alpha-FINAL.md"), world.outcomes()),
         ("new".into(), vec!["sealed".to_owned()])
     );
-    ["ensure-scaffold", "invoke", "  roster"].iter().for_each(|helper| lacks(&world.ok(&["--help"]), helper));
+    ["ensure-scaffold", "invoke", "  roster"]
+        .iter()
+        .for_each(|helper| lacks(&world.ok(&["--help"]), helper));
 }
 
 #[test]

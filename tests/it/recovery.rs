@@ -13,16 +13,30 @@ use crate::kit::*;
 fn journey_is_whole(world: &World) {
     let mut told = vec![];
     for focus in world.focuses() {
-        for line in world.read(&format!(".paircode/{}/events.jsonl", focus["name"].as_str().unwrap())).lines()
+        for line in world
+            .read(&format!(
+                ".paircode/{}/events.jsonl",
+                focus["name"].as_str().unwrap()
+            ))
+            .lines()
         {
             let event: serde_json::Value = serde_json::from_str(line).unwrap();
             told.extend(
-                event["told"].as_array().into_iter().flatten().map(|line| line.as_str().unwrap().to_owned()),
+                event["told"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(|line| line.as_str().unwrap().to_owned()),
             );
         }
     }
-    let mut written: Vec<_> =
-        world.journey().lines().skip(1).filter(|line| !line.is_empty()).map(String::from).collect();
+    let mut written: Vec<_> = world
+        .journey()
+        .lines()
+        .skip(1)
+        .filter(|line| !line.is_empty())
+        .map(String::from)
+        .collect();
     told.sort();
     written.sort();
     assert_eq!(written, told);
@@ -76,7 +90,13 @@ fn after_a_reboot_only_the_call_in_flight_is_made_again() {
     world.kill_calls();
     world.ok(&["daemon", "start"]);
     ends_well(&world);
-    assert_eq!((world.calls("a/plan/review").len(), world.calls("b/plan/review").len()), (1, 2));
+    assert_eq!(
+        (
+            world.calls("a/plan/review").len(),
+            world.calls("b/plan/review").len()
+        ),
+        (1, 2)
+    );
 }
 
 #[test]
@@ -96,7 +116,9 @@ fn a_newer_client_replaces_the_daemon_and_the_job_keeps_its_keys() {
         &["a"],
         "a/*/review/*) hold go;; alpha/*/final/*) echo \"$MY_TOKEN\" > \"$NOTES/token\";;",
     );
-    world.sh(&format!("cp {BINARY} ../old; touch -d 2020-01-01 ../old; ../old daemon start"));
+    world.sh(&format!(
+        "cp {BINARY} ../old; touch -d 2020-01-01 ../old; ../old daemon start"
+    ));
     let old = world.daemon();
     world.set("MY_TOKEN", "secret-0123456789");
     world.sh("../old drive topic --flow plan --detach");
@@ -117,7 +139,9 @@ fn after_a_crash_a_job_takes_back_its_own_key_and_no_other() {
         &["a"],
         "a/*/review/*) hold go;; alpha/*/final/*) echo \"$MINE_KEY $OTHER_KEY\" > \"$NOTES/keys\";;",
     );
-    ["MINE_KEY", "OTHER_KEY"].iter().for_each(|name| world.set(name, "first-0123456789"));
+    ["MINE_KEY", "OTHER_KEY"]
+        .iter()
+        .for_each(|name| world.set(name, "first-0123456789"));
     world.detach("--flow plan");
     world.wait_call("a/plan/review");
     world.kill_daemon();
@@ -138,7 +162,9 @@ fn an_alpha_that_wipes_the_folder_loses_no_record(
 ) {
     let world = World::new(
         &["a"],
-        &format!("a/ask/review/*) first x || hold go;; alpha/execute/draft/*) {wipe}; echo x > new;;"),
+        &format!(
+            "a/ask/review/*) first x || hold go;; alpha/execute/draft/*) {wipe}; echo x > new;;"
+        ),
     );
     world.drive("--flow ask").exits(0);
     let finished = tree(&world.project.join(".paircode/focus-01-topic"));
@@ -149,9 +175,17 @@ fn an_alpha_that_wipes_the_folder_loses_no_record(
     has(&world.file("FOCUS.md"), "flow:");
     world.release("go");
     world.wait("all", || {
-        world.focuses().iter().map(|focus| focus["state"] == "done").collect::<Vec<_>>() == [true; 3]
+        world
+            .focuses()
+            .iter()
+            .map(|focus| focus["state"] == "done")
+            .collect::<Vec<_>>()
+            == [true; 3]
     });
-    assert_eq!(tree(&world.project.join(".paircode/focus-01-topic")), finished);
+    assert_eq!(
+        tree(&world.project.join(".paircode/focus-01-topic")),
+        finished
+    );
     journey_is_whole(&world);
 }
 
@@ -187,7 +221,9 @@ fn a_deleted_project_stays_deleted_and_disturbs_no_other() {
     other.set("PAIRCODE_HOME", &gone.env["PAIRCODE_HOME"]);
     let other = other.with_agents(&["a"], "");
     other.drive("--flow plan").exits(0);
-    other.wait("it to be dropped", || other.run(&["daemon", "status", "--json"]).json()["jobs"] == 0);
+    other.wait("it to be dropped", || {
+        other.run(&["daemon", "status", "--json"]).json()["jobs"] == 0
+    });
     assert!(!gone.project.exists());
 }
 
@@ -208,10 +244,16 @@ fn a_full_disk_pauses_the_job_until_there_is_room(#[values("project", "state")] 
         until_ 'p status | grep -q "done: every stage agreed"'
         cp -a .paircode ../result"#
     );
-    finish(&mut world.command("unshare", &["--user", "--map-root-user", "--mount", "sh", "-ec", &script]))
-        .exits(0);
+    finish(&mut world.command(
+        "unshare",
+        &["--user", "--map-root-user", "--mount", "sh", "-ec", &script],
+    ))
+    .exits(0);
     world.sh("rm -r .paircode; mv ../result .paircode");
-    has(&world.file("plan/reviews/round-01-a-critiques-alpha.md"), "\n20000\n");
+    has(
+        &world.file("plan/reviews/round-01-a-critiques-alpha.md"),
+        "\n20000\n",
+    );
     no_call_twice(&world);
     journey_is_whole(&world);
 }
@@ -225,7 +267,11 @@ fn chaos_changes_no_ledger_repeats_no_call_and_keeps_every_line() {
         let world = World::new(&["a, mode: pair-code", "b"], script);
         world.write("HUMAN-GATE", "");
         world.detach("--flow plan,execute --rounds 5 --verify true");
-        world.edit(&world.path("FOCUS.md"), "human_gate:", "grace: 1h\nhuman_gate:");
+        world.edit(
+            &world.path("FOCUS.md"),
+            "human_gate:",
+            "grace: 1h\nhuman_gate:",
+        );
         world.ok(&["resume"]);
         world
     };
@@ -233,23 +279,33 @@ fn chaos_changes_no_ledger_repeats_no_call_and_keeps_every_line() {
         world.wait_state("done");
         let mut calls = world.calls("");
         calls.sort();
-        let files: BTreeMap<_, _> =
-            ["plan/consensus.md", "execute/consensus.md"].map(|file| (file, world.file(file))).into();
+        let files: BTreeMap<_, _> = ["plan/consensus.md", "execute/consensus.md"]
+            .map(|file| (file, world.file(file)))
+            .into();
         let names: Vec<_> = tree(&world.project.join(world.path("")))
             .into_keys()
             .map(|path| path.file_name().unwrap().to_owned())
             .filter(|name| !name.to_string_lossy().starts_with(['.', '0']))
             .collect();
-        (world.status()["findings"].clone(), world.status()["stages"].clone(), calls, files, names)
+        (
+            world.status()["findings"].clone(),
+            world.status()["stages"].clone(),
+            calls,
+            files,
+            names,
+        )
     };
     let calm = result(&begin());
-    let mut kills: u32 = std::env::var("PAIRCODE_CHAOS_KILLS").map_or(25, |kills| kills.parse().unwrap());
+    let mut kills: u32 =
+        std::env::var("PAIRCODE_CHAOS_KILLS").map_or(25, |kills| kills.parse().unwrap());
     let mut seed = 7u64;
     while kills > 0 {
         let world = begin();
         while kills > 0 && world.status()["state"] != "done" {
             let daemon = world.daemon().unwrap();
-            seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            seed = seed
+                .wrapping_mul(6364136223846793005)
+                .wrapping_add(1442695040888963407);
             std::thread::sleep(Duration::from_micros((seed >> 33) % 150_000));
             signal(daemon, Signal::SIGKILL);
             world.wait("the daemon to die", || !alive(daemon));
@@ -262,43 +318,15 @@ fn chaos_changes_no_ledger_repeats_no_call_and_keeps_every_line() {
 }
 
 #[test]
-fn an_idle_daemon_starts_afresh_in_place_after_its_last_notification() {
-    let world = World::new(&["a"], "");
-    let notifier =
-        r#"cat >/dev/null; until [ -e "$NOTES/go" ]; do sleep 0.02; done; echo sent >> "$NOTES/sent""#;
-    write(&world.dir.join("state/config.yaml"), format!("notify: [sh, -c, '{notifier}']"));
-    world.drive("--flow plan").exits(0);
-    let pid = world.daemon().unwrap();
-    let words = || std::fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap();
-    has(&words(), "--detached");
-    write(&world.dir.join("notes/go"), "");
-    world.wait("a fresh start", || words().ends_with("daemon\0run\0"));
-    assert_eq!((world.note("sent"), world.daemon()), ("sent\n".into(), Some(pid)));
-    assert_eq!(std::fs::read_link(format!("/proc/{pid}/fd/0")).unwrap().to_str(), Some("/dev/null"));
-    world.drive("--flow plan").exits(0);
-    assert_eq!(world.daemon(), Some(pid));
-}
-
-#[test]
-fn supervisors_take_call_after_call_and_go_when_the_job_does_not_run() {
-    let script = r#"*) echo $PPID >> "$NOTES/parents";; esac; case $at in alpha/research/final/*) hold go;; alpha/plan/final/*) hold end;;"#;
-    let world = World::new(&["a", "b"], script);
-    world.detach("--flow research,plan --gate manual_between_stages");
-    world.wait_call("alpha/research/final");
-    assert!(world.supervisors().len() <= 3 && world.note("parents").lines().count() > 6);
-    // Those that wait can die at no cost to any call.
-    let busy: i32 = world.note("parents").lines().last().unwrap().parse().unwrap();
-    world.supervisors().into_iter().filter(|pid| *pid != busy).for_each(|pid| signal(pid, Signal::SIGKILL));
-    write(&world.dir.join("notes/go"), "");
-    world.wait_state("paused");
-    world.wait("no supervisor", || world.supervisors().is_empty());
-    world.ok(&["resume"]);
-    world.wait_call("alpha/plan/final");
+fn a_supervisor_goes_when_its_call_is_over() {
+    let world = mid_round();
+    world.wait("only the one with a call", || {
+        world.supervisors().len() == 1
+    });
     world.kill_daemon();
-    world.wait("only the one with a call", || world.supervisors().len() == 1);
-    write(&world.dir.join("notes/end"), "");
+    world.release("go");
     world.wait("no supervisor", || world.supervisors().is_empty());
     world.ok(&["resume"]);
-    world.wait_state("done");
-    assert_eq!((world.outcomes(), world.calls("alpha/plan/final").len()), (vec!["agreed".to_owned(); 2], 1));
+    ends_well(&world);
+    no_call_twice(&world);
 }

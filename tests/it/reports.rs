@@ -51,17 +51,35 @@ fn every_number_of_a_long_night_equals_the_log() {
     world.wait_state("done");
 
     let ended = world.events("call_ended");
-    let blocks = || ended.iter().map(|event| &event["result"]["replied"]["block"]);
-    let raised: usize = blocks().filter_map(|block| Some(block["findings"].as_array()?.len())).sum();
+    let blocks = || {
+        ended
+            .iter()
+            .map(|event| &event["result"]["replied"]["block"])
+    };
+    let raised: usize = blocks()
+        .filter_map(|block| Some(block["findings"].as_array()?.len()))
+        .sum();
     let resolved = blocks()
         .filter_map(|block| block["rulings"].as_array())
         .flatten()
         .filter(|ruling| ruling["ruling"] == "resolved")
         .count();
-    let (calls, disputed, open) = (ended.len(), world.events("crux_drawn").len(), raised - resolved - 1);
-    let cost =
-        format!("${:.2}", ended.iter().filter_map(|event| event["usage"]["cost_usd"].as_f64()).sum::<f64>());
-    assert_eq!((world.events("round_started").len(), disputed, raised), (19, 1, 20));
+    let (calls, disputed, open) = (
+        ended.len(),
+        world.events("crux_drawn").len(),
+        raised - resolved - 1,
+    );
+    let cost = format!(
+        "${:.2}",
+        ended
+            .iter()
+            .filter_map(|event| event["usage"]["cost_usd"].as_f64())
+            .sum::<f64>()
+    );
+    assert_eq!(
+        (world.events("round_started").len(), disputed, raised),
+        (19, 1, 20)
+    );
 
     let findings = format!("{open} open, {resolved} resolved, {disputed} disputed");
     let report = world.file("REPORT.md");
@@ -74,9 +92,20 @@ fn every_number_of_a_long_night_equals_the_log() {
     ]
     .iter()
     .for_each(|part| has(&report, part));
-    assert!(report.split("\n## ").next().unwrap().split_whitespace().count() < 200);
+    assert!(
+        report
+            .split("\n## ")
+            .next()
+            .unwrap()
+            .split_whitespace()
+            .count()
+            < 200
+    );
     for link in report.split("](").skip(1) {
-        assert!(world.exists(&world.path(link.split(')').next().unwrap())), "{link}");
+        assert!(
+            world.exists(&world.path(link.split(')').next().unwrap())),
+            "{link}"
+        );
     }
     lacks(&world.ok(&["report", "--pr"]), "](");
 
@@ -111,14 +140,24 @@ fn every_number_of_a_long_night_equals_the_log() {
 
     let terminal = Terminal::open(&world);
     terminal.keys(&["paircode watch", "Enter"]);
-    terminal.wait(&format!("findings: {findings} · {calls} calls · cost {cost}"));
+    terminal.wait(&format!(
+        "findings: {findings} · {calls} calls · cost {cost}"
+    ));
 
     let a = &world.run(&["stats", "--json"]).json()["agents"][1];
     assert_eq!(
         (&a["raised"], &a["accepted"], &a["alone"], &a["calls"]),
-        (&19.into(), &resolved.into(), &resolved.into(), &world.calls("a/").len().into())
+        (
+            &19.into(),
+            &resolved.into(),
+            &resolved.into(),
+            &world.calls("a/").len().into()
+        )
     );
-    assert_eq!(a["cost_per_accepted_usd"], 0.25 * world.calls("a/").len() as f64 / resolved as f64);
+    assert_eq!(
+        a["cost_per_accepted_usd"],
+        0.25 * world.calls("a/").len() as f64 / resolved as f64
+    );
 }
 
 #[test]
@@ -137,7 +176,12 @@ fn a_hostile_title_breaks_no_page_table_or_terminal() {
         world.file("REPORT.md"),
         world.file("execute/consensus.md"),
         world.file("execute/iter-001.md"),
-        world.file("cruxes/F1.md").split("\n---\n").nth(1).unwrap().into(),
+        world
+            .file("cruxes/F1.md")
+            .split("\n---\n")
+            .nth(1)
+            .unwrap()
+            .into(),
     ] {
         let mut html = String::new();
         pulldown_cmark::html::push_html(&mut html, pulldown_cmark::Parser::new(&file));
@@ -146,18 +190,27 @@ fn a_hostile_title_breaks_no_page_table_or_terminal() {
     }
     let page = in_browser(&world);
     has(&page, "+&lt;/pre&gt;&lt;script&gt;x()");
-    ["<script", "<img", "http://", "https://"].iter().for_each(|part| lacks(&page, part));
+    ["<script", "<img", "http://", "https://"]
+        .iter()
+        .for_each(|part| lacks(&page, part));
 }
 
 #[test]
 fn watch_shows_live_work_and_its_keys_control_the_job() {
-    let world = World::new(&["a"], "a/*/review/1) raise blocker 'Loses data';; */revise/*) hold never;;");
+    let world = World::new(
+        &["a"],
+        "a/*/review/1) raise blocker 'Loses data';; */revise/*) hold never;;",
+    );
     world.detach("--flow plan");
     let terminal = Terminal::open(&world);
     terminal.keys(&["cd /; paircode watch", "Enter"]);
-    ["alpha · plan r1 revise", "open F1 blocker: Loses data", "q quit"]
-        .iter()
-        .for_each(|part| terminal.wait(part));
+    [
+        "alpha · plan r1 revise",
+        "open F1 blocker: Loses data",
+        "q quit",
+    ]
+    .iter()
+    .for_each(|part| terminal.wait(part));
     for (width, height) in [("20", "5"), ("120", "40")] {
         terminal.tmux(&["resize-window", "-x", width, "-y", height]);
         world.wait("a redraw", || {
@@ -206,26 +259,43 @@ fn watch_ends_with_its_terminal() {
     terminal.keys(&["echo $$ > $NOTES/pid; exec paircode watch", "Enter"]);
     terminal.wait("No jobs");
     drop(terminal);
-    world.wait("it to end", || !alive(world.note("pid").trim().parse().unwrap()));
+    world.wait("it to end", || {
+        !alive(world.note("pid").trim().parse().unwrap())
+    });
 }
 
 #[test]
 fn the_user_is_told_when_a_job_waits_needs_them_or_ends() {
     let world = World::new(&["a"], "alpha/*) first x && quota 1;;");
     world.program("notify-send", "echo \"$@\" >> \"$NOTES/desktop\"");
-    write(&world.dir.join("state/config.yaml"), "notify: cat >> $NOTES/json\n");
+    write(
+        &world.dir.join("state/config.yaml"),
+        "notify: cat >> $NOTES/json\n",
+    );
     world.detach("--flow plan,ask --gate manual_between_stages");
     world.wait("a decision", || world.note("json").contains("decision"));
     world.ok(&["resume"]);
     world.wait("the end", || world.note("json").contains("\"ended\""));
-    let events: Vec<serde_json::Value> =
-        world.note("json").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let events: Vec<serde_json::Value> = world
+        .note("json")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     assert_eq!(
-        events.iter().map(|event| event["event"].as_str().unwrap()).collect::<Vec<_>>(),
+        events
+            .iter()
+            .map(|event| event["event"].as_str().unwrap())
+            .collect::<Vec<_>>(),
         ["waiting", "decision", "ended"]
     );
-    assert_eq!((&events[2]["focus"], &events[2]["state"]), (&"focus-01-topic".into(), &"done".into()));
-    has(&world.note("desktop"), "paircode: focus-01-topic Every stage agreed.");
+    assert_eq!(
+        (&events[2]["focus"], &events[2]["state"]),
+        (&"focus-01-topic".into(), &"done".into())
+    );
+    has(
+        &world.note("desktop"),
+        "paircode: focus-01-topic Every stage agreed.",
+    );
 }
 
 #[test]
@@ -233,6 +303,9 @@ fn the_stored_report_of_a_running_job_says_that_it_is_a_snapshot() {
     let world = World::new(&["a"], "alpha/plan/draft/*) hold go;;");
     world.detach("--flow research,plan");
     world.wait_call("alpha/plan/draft");
-    has(&world.file("REPORT.md"), "`paircode report` is up to date.*\n\n**Not finished");
+    has(
+        &world.file("REPORT.md"),
+        "`paircode report` is up to date.*\n\n**Not finished",
+    );
     lacks(&world.ok(&["report"]), "As of");
 }

@@ -29,12 +29,19 @@ fn a_projects_commands_run_only_once_trusted_and_a_change_asks_again() {
 fn a_verify_command_added_in_mid_job_waits_for_trust() {
     let world = World::new(&["a"], "alpha/plan/draft/*) hold go;;");
     world.detach("--flow plan,execute");
-    world.edit(&world.path("FOCUS.md"), "human_gate:", "verify: touch $NOTES/verified\nhuman_gate:");
+    world.edit(
+        &world.path("FOCUS.md"),
+        "human_gate:",
+        "verify: touch $NOTES/verified\nhuman_gate:",
+    );
     world.release("go");
     world.wait_told("the drafts are in");
     world.ok(&["resume"]);
     assert_eq!(
-        (&world.status()["state"], world.dir.join("notes/verified").exists()),
+        (
+            &world.status()["state"],
+            world.dir.join("notes/verified").exists()
+        ),
         (&"paused".into(), false)
     );
     has(&world.ok(&["trust"]), "verify: \"touch $NOTES/verified\"");
@@ -48,12 +55,18 @@ fn a_verify_command_added_in_mid_job_waits_for_trust() {
 #[case::gate("sed -i 's/manual_between_stages/auto/' $PAIRCODE_FOCUS/FOCUS.md")]
 #[case::verify("sed -i 's/^verify.*/verify: none/' $PAIRCODE_FOCUS/FOCUS.md")]
 fn alpha_cannot_loosen_its_own_settings(#[case] edit: &str) {
-    let world = World::new(&["a, daily_budget_requests: 50", "b"], &format!("alpha/*/draft/*) {edit};;"));
+    let world = World::new(
+        &["a, daily_budget_requests: 50", "b"],
+        &format!("alpha/*/draft/*) {edit};;"),
+    );
     world.detach("--flow execute --gate manual_between_stages --verify true");
     world.wait_told("alpha drafted");
     world.kill_daemon();
     world.ok(&["steer", "still paused?"]);
-    has(world.status()["detail"].as_str().unwrap(), "changed while alpha could write");
+    has(
+        world.status()["detail"].as_str().unwrap(),
+        "changed while alpha could write",
+    );
     assert!(world.events("configured").is_empty());
     world.ok(&["resume"]);
     world.wait_state("done");
@@ -74,15 +87,24 @@ fn alpha_cannot_lift_a_gate_or_give_orders() {
     world.ok(&["pause", "Wait for me."]);
     world.release("go");
     world.wait_told("the drafts are in");
-    assert_eq!((&world.status()["state"], world.focuses().len()), (&"paused".into(), 1));
+    assert_eq!(
+        (&world.status()["state"], world.focuses().len()),
+        (&"paused".into(), 1)
+    );
     has(&world.file("HUMAN-GATE.md"), "Wait for me.");
     // Without the variable, `trust` succeeds only because it has nothing new to record.
-    assert_eq!(world.note("codes").replace('\n', ""), "11101111", "{}", world.note("errors"));
+    assert_eq!(
+        world.note("codes").replace('\n', ""),
+        "11101111",
+        "{}",
+        world.note("errors")
+    );
 }
 
 #[test]
 fn keys_reach_no_file_and_escape_codes_no_terminal() {
-    let leak = r#"echo "$MY_API_KEY" >&2; printf 'key %s \033[31mred\033]0;title\007\n' "$MY_API_KEY""#;
+    let leak =
+        r#"echo "$MY_API_KEY" >&2; printf 'key %s \033[31mred\033]0;title\007\n' "$MY_API_KEY""#;
     let script = format!(
         r#"b/*) {leak}; exit 1;; a/*/review/1) {leak}; raise major "$MY_API_KEY \\u001b[2J";; alpha/*/draft/*) {leak};;"#
     );
@@ -104,12 +126,20 @@ fn keys_reach_no_file_and_escape_codes_no_terminal() {
         .exits(0);
     world.ok(&["report", "--html"]);
     has(&world.file("execute/alpha-v1.md"), "key [redacted] red\n");
-    let files = tree(&world.project.join(".paircode")).into_iter().chain(tree(&world.dir.join("state")));
-    let shown =
-        [ran.out, ran.err, world.ok(&["log"]), world.ok(&["report"]), world.ok(&["status", "--json"])]
-            .map(|out| ("output".into(), out.into_bytes()));
-    for (path, content) in
-        files.chain(shown).filter(|(path, _)| !path.to_string_lossy().contains("/sandbox-"))
+    let files = tree(&world.project.join(".paircode"))
+        .into_iter()
+        .chain(tree(&world.dir.join("state")));
+    let shown = [
+        ran.out,
+        ran.err,
+        world.ok(&["log"]),
+        world.ok(&["report"]),
+        world.ok(&["status", "--json"]),
+    ]
+    .map(|out| ("output".into(), out.into_bytes()));
+    for (path, content) in files
+        .chain(shown)
+        .filter(|(path, _)| !path.to_string_lossy().contains("/sandbox-"))
     {
         let content = String::from_utf8_lossy(&content);
         assert!(
@@ -126,7 +156,10 @@ fn keys_reach_no_file_and_escape_codes_no_terminal() {
 fn a_job_runs_in_its_submitters_environment_less_the_signs_of_nesting() {
     let mut world = World::new(&["a"], "a/*/final/*) env > \"$NOTES/env\";;");
     finish(
-        world.paircode(&["daemon", "start"]).env_clear().env("PAIRCODE_HOME", &world.env["PAIRCODE_HOME"]),
+        world
+            .paircode(&["daemon", "start"])
+            .env_clear()
+            .env("PAIRCODE_HOME", &world.env["PAIRCODE_HOME"]),
     )
     .exits(0);
     let nested = [
@@ -138,15 +171,27 @@ fn a_job_runs_in_its_submitters_environment_less_the_signs_of_nesting() {
         "GEMINI_CLI",
     ];
     let own = ["CLAUDE_CODE_OAUTH_TOKEN", "CODEX_HOME"];
-    nested.iter().chain(&own).for_each(|name| world.set(name, "1"));
+    nested
+        .iter()
+        .chain(&own)
+        .for_each(|name| world.set(name, "1"));
     world.drive("--flow ask").exits(0);
-    nested.iter().for_each(|name| lacks(&world.note("env"), &format!("{name}=")));
-    own.iter().for_each(|name| has(&world.note("env"), &format!("{name}=1")));
+    nested
+        .iter()
+        .for_each(|name| lacks(&world.note("env"), &format!("{name}=")));
+    own.iter()
+        .for_each(|name| has(&world.note("env"), &format!("{name}=1")));
 }
 
 #[rstest]
 fn no_link_leads_a_write_out_of_the_folder(
-    #[values("JOURNEY.md", "focus-01-topic/plan", "focus-01-topic/plan/reviews", "sandbox")] link: &str,
+    #[values(
+        "JOURNEY.md",
+        "focus-01-topic/plan",
+        "focus-01-topic/plan/reviews",
+        "sandbox"
+    )]
+    link: &str,
 ) {
     let world = World::new(&["a, mode: pair-code"], "");
     world.ok(&["focus", "new", "topic"]);
@@ -155,8 +200,9 @@ fn no_link_leads_a_write_out_of_the_folder(
         if link.ends_with(".md") { "/file" } else { "" }
     ));
     let refusal = world.run(&["stage", "plan", "--detach"]).err;
-    world
-        .wait("the refusal", || (world.ok(&["status"]) + &refusal).contains("is a symbolic link; remove it"));
+    world.wait("the refusal", || {
+        (world.ok(&["status"]) + &refusal).contains("is a symbolic link; remove it")
+    });
     assert_eq!(world.sh("ls -A ../outside"), "");
 }
 
@@ -166,16 +212,22 @@ fn the_socket_is_the_owners_alone_and_shrugs_off_bad_clients() {
     world.ok(&["daemon", "start"]);
     let socket = world.dir.join("state/daemon.sock");
     let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
-    assert_eq!((mode(&socket), mode(&world.dir.join("state"))), (0o600, 0o700));
+    assert_eq!(
+        (mode(&socket), mode(&world.dir.join("state"))),
+        (0o600, 0o700)
+    );
     let _silent = UnixStream::connect(&socket).unwrap();
     for (request, answer) in [
         (b"junk\n".to_vec(), "one JSON object"),
-        (b"{\"v\":2,\"op\":\"new\"}\n".to_vec(), "version 1"),
+        (b"{\"v\":3,\"op\":\"new\"}\n".to_vec(), "version 2"),
         (vec![b'x'; 4_000_000], "at most 4.0 MB"),
     ] {
         let mut client = UnixStream::connect(&socket).unwrap();
         client.write_all(&request).unwrap();
-        has(&BufReader::new(client).lines().next().unwrap().unwrap(), answer);
+        has(
+            &BufReader::new(client).lines().next().unwrap().unwrap(),
+            answer,
+        );
     }
     world.drive("--flow ask").exits(0);
 }
@@ -193,6 +245,8 @@ fn each_agent_has_one_temporary_folder_which_every_call_finds_empty() {
     assert!(folders.len() == 3 && noted.lines().count() > 6, "{noted}");
     lacks(&noted, " left");
     world.wait("the folders to go", || {
-        folders.iter().all(|folder| !std::path::Path::new(folder.trim()).exists())
+        folders
+            .iter()
+            .all(|folder| !std::path::Path::new(folder.trim()).exists())
     });
 }

@@ -7,8 +7,14 @@ use crate::kit::*;
 /// Stand-ins that only answer what a probe asks.
 fn with_probeable_clis() -> World {
     let world = World::repo();
-    world.program("claude", "case $1 in --version) echo 2.1.0;; *) echo '{\"loggedIn\": true}';; esac");
-    world.program("codex", "case $1 in --version) echo codex-cli 0.9.1;; *) exit 1;; esac");
+    world.program(
+        "claude",
+        "case $1 in --version) echo 2.1.0;; *) echo '{\"loggedIn\": true}';; esac",
+    );
+    world.program(
+        "codex",
+        "case $1 in --version) echo codex-cli 0.9.1;; *) exit 1;; esac",
+    );
     world.program("gemini", "echo 0.72.0");
     world
 }
@@ -26,14 +32,24 @@ fn handshake_adds_peers_and_keeps_every_edit(#[case] before: &str) {
     assert_eq!(world.read(".paircode/peers.yaml"), before);
     world.ok(&["handshake", "--write"]);
     let after = world.read(".paircode/peers.yaml");
-    before.replace(" []", "").lines().for_each(|line| has(&after, line));
+    before
+        .replace(" []", "")
+        .lines()
+        .for_each(|line| has(&after, line));
     let ids = world.ok(&["roster"]);
     assert_eq!(
         ids,
-        if before.contains("id: mine") { "mine\npeer-a-gemini\n" } else { "peer-a-codex\npeer-b-gemini\n" }
+        if before.contains("id: mine") {
+            "mine\npeer-a-gemini\n"
+        } else {
+            "peer-a-codex\npeer-b-gemini\n"
+        }
     );
     has(
-        &world.read(&format!(".paircode/sandbox/{}/profile.md", ids.lines().last().unwrap())),
+        &world.read(&format!(
+            ".paircode/sandbox/{}/profile.md",
+            ids.lines().last().unwrap()
+        )),
         "gemini 0.72.0",
     );
     world.ok(&["handshake", "--write"]);
@@ -57,7 +73,10 @@ fn doctor_names_each_problem_with_its_fix() {
 #[test]
 fn the_service_is_valid_and_the_client_leaves_starting_to_it() {
     let mut world = World::repo();
-    world.set("PAIRCODE_HOME", world.dir.join("state 100% \"mine\" & more").display());
+    world.set(
+        "PAIRCODE_HOME",
+        world.dir.join("state 100% \"mine\" & more").display(),
+    );
     let world = world.with_agents(&["a"], "");
     has(
         &world.run(&["service", "install"]).exits(1).err,
@@ -65,16 +84,25 @@ fn the_service_is_valid_and_the_client_leaves_starting_to_it() {
     );
     let unit = world.dir.join("home/.config/systemd/user/paircode.service");
     let verified = finish(
-        world.command("systemd-analyze", &["--user", "verify"]).arg(&unit).env("XDG_RUNTIME_DIR", &world.dir),
+        world
+            .command("systemd-analyze", &["--user", "verify"])
+            .arg(&unit)
+            .env("XDG_RUNTIME_DIR", &world.dir),
     )
     .exits(0);
     assert_eq!(verified.err, "");
-    write(&world.dir.join("agent.plist"), world.ok(&["service", "install", "--print", "launchd"]));
+    write(
+        &world.dir.join("agent.plist"),
+        world.ok(&["service", "install", "--print", "launchd"]),
+    );
     let read = "import plistlib; p = plistlib.load(open('../agent.plist', 'rb')); print(p['EnvironmentVariables']['PAIRCODE_HOME'], p['AbandonProcessGroup'])";
     assert_eq!(
         finish(
             world
-                .command(real::tool("python/bin/python").to_str().unwrap(), &["-c", read])
+                .command(
+                    real::tool("python/bin/python").to_str().unwrap(),
+                    &["-c", read]
+                )
                 .env("LANG", "C.UTF-8")
         )
         .out
@@ -97,10 +125,17 @@ fn the_service_is_valid_and_the_client_leaves_starting_to_it() {
 #[test]
 fn completions_and_the_manual_know_the_commands() {
     let world = World::empty();
-    write(&world.dir.join("complete"), world.ok(&["completions", "bash"]));
+    write(
+        &world.dir.join("complete"),
+        world.ok(&["completions", "bash"]),
+    );
     let offered = finish(&mut world.command("bash", &["-c", ". ../complete; COMP_WORDS=(paircode drive --auto); COMP_CWORD=2; _paircode paircode --auto drive; echo $COMPREPLY"]));
     assert_eq!(offered.out, "--autopilot\n");
-    [".TH paircode", ".SH \"PAIRCODE CRUX ACCEPT\"", "\\-\\-autopilot"]
-        .iter()
-        .for_each(|part| has(&world.ok(&["man"]), part));
+    [
+        ".TH paircode",
+        ".SH \"PAIRCODE CRUX ACCEPT\"",
+        "\\-\\-autopilot",
+    ]
+    .iter()
+    .for_each(|part| has(&world.ok(&["man"]), part));
 }

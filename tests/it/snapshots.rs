@@ -24,64 +24,68 @@ pub fn with_steady_text(test: impl FnOnce()) {
 
 fn finished_job() -> (World, Ran) {
     let world = World::new(&["a"], SCRIPT);
-    let ran = world.drive("--flow plan,execute --verify 'test -e README.md'").exits(0);
+    let ran = world
+        .drive("--flow plan,execute --verify 'test -e README.md'")
+        .exits(0);
     (world, ran)
 }
 
 #[test]
 fn a_followed_job() {
     let (_world, ran) = finished_job();
-    with_steady_text(|| assert_snapshot!(ran.out, @"
-    alpha: command
-    peer a: command, opinion-only, same-vendor
-    flow: plan → execute; up to 16 calls, not counting retries, tasks and disputes
-    ## focus-01-topic · [date]
-    - [time] #01 · topic: topic
-    - [time] #01 · alpha is command; peers: a
-    - [time] #01 plan · started
-    - [time] #01 plan · alpha drafted in [took]
-    - [time] #01 plan · a drafted in [took]
-    - [time] #01 plan · the drafts are in → plan/alpha-v1.md, plan/a-v1.md
-    - [time] #01 plan r1 · a reviewed in [took]: 1 blocker (F1 Retries a POST)
-    - [time] #01 plan r1 · alpha revised in [took]: fixed F1 → plan/alpha-v2.md
-    - [time] #01 plan r2 · a reviewed in [took]: no new findings; resolved F1
-    - [time] #01 plan r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
-    - [time] #01 plan r2 · the rounds converged
-    - [time] #01 plan r2 · a gave its final in [took]: agrees; no new findings
-    - [time] #01 plan r2 · alpha's verdict in [took]: proceed. All done.
-    - [time] #01 plan · agreed; last version reviewed by 1 of 1 peer, same-vendor review → plan/consensus.md
-    - [time] #01 execute · started
-    - [time] #01 execute · the base is [id]
-    - [time] #01 execute · verify is green on the base in [took] (exit 0)
-    - [time] #01 execute · alpha drafted in [took]
-    - [time] #01 execute · a drafted in [took]
-    - [time] #01 execute · the drafts are in → execute/alpha-v1.md, execute/a-v1.md
-    - [time] #01 execute · checkpoint 1: 1 file changed, +1 -0 → execute/iter-001.md
-    - [time] #01 execute · verify is green in [took] (exit 0)
-    - [time] #01 execute r1 · a reviewed in [took]: 1 major (F2 Too few retries)
-    - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1)
-    - [time] #01 execute r1 · alpha revised in [took]: fixed F2 → execute/alpha-v2.md
-    - [time] #01 execute r1 · checkpoint 2: 1 file changed, +1 -1 → execute/iter-002.md
-    - [time] #01 execute r1 · verify is green in [took] (exit 0)
-    - [time] #01 execute r1 · F2 is resolved: its command passes in [took] (exit 0)
-    - [time] #01 execute r2 · a reviewed in [took]: no new findings
-    - [time] #01 execute r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
-    - [time] #01 execute r2 · the rounds converged
-    - [time] #01 execute r2 · a gave its final in [took]: agrees; no new findings
-    - [time] #01 execute r2 · alpha's verdict in [took]: proceed. All done.
-    - [time] #01 execute · agreed; last version reviewed by 1 of 1 peer, same-vendor review; verify green (test -e README.md) → execute/consensus.md
-    - [time] #01 · totals for a: calls 8, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
-    - [time] #01 · done: every stage agreed · 14 calls · [took] · cost unknown → REPORT.md
+    with_steady_text(|| {
+        assert_snapshot!(ran.out, @"
+        alpha: command
+        peer a: command, opinion-only, same-vendor
+        flow: plan → execute; up to 16 calls, not counting retries, tasks and disputes
+        ## focus-01-topic · [date]
+        - [time] #01 · topic: topic
+        - [time] #01 · alpha is command; peers: a
+        - [time] #01 plan · started
+        - [time] #01 plan · alpha drafted in [took]
+        - [time] #01 plan · a drafted in [took]
+        - [time] #01 plan · the drafts are in → plan/alpha-v1.md, plan/a-v1.md
+        - [time] #01 plan r1 · a reviewed in [took]: 1 blocker (F1 Retries a POST)
+        - [time] #01 plan r1 · alpha revised in [took]: fixed F1 → plan/alpha-v2.md
+        - [time] #01 plan r2 · a reviewed in [took]: agrees; no new findings; resolved F1
+        - [time] #01 plan r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
+        - [time] #01 plan r2 · the rounds converged
+        - [time] #01 plan r2 · a gave its final in [took]: agrees; no new findings
+        - [time] #01 plan r2 · alpha's verdict in [took]: proceed. All done.
+        - [time] #01 plan · agreed; last version reviewed by 1 of 1 peer, same-vendor review → plan/consensus.md
+        - [time] #01 execute · started
+        - [time] #01 execute · the base is [id]
+        - [time] #01 execute · verify is green on the base in [took] (exit 0)
+        - [time] #01 execute · alpha drafted in [took]
+        - [time] #01 execute · a drafted in [took]
+        - [time] #01 execute · the drafts are in → execute/a-v1.md, execute/alpha-v1.md
+        - [time] #01 execute · checkpoint 1: 1 file changed, +1 -0 → execute/iter-001.md
+        - [time] #01 execute · verify is green in [took] (exit 0)
+        - [time] #01 execute r1 · a reviewed in [took]: 1 major (F2 Too few retries)
+        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1)
+        - [time] #01 execute r1 · alpha revised in [took]: fixed F2 → execute/alpha-v2.md
+        - [time] #01 execute r1 · checkpoint 2: 1 file changed, +1 -1 → execute/iter-002.md
+        - [time] #01 execute r1 · verify is green in [took] (exit 0)
+        - [time] #01 execute r1 · F2 is resolved: its command passes in [took] (exit 0)
+        - [time] #01 execute r2 · a reviewed in [took]: agrees; no new findings
+        - [time] #01 execute r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
+        - [time] #01 execute r2 · the rounds converged
+        - [time] #01 execute r2 · a gave its final in [took]: agrees; no new findings
+        - [time] #01 execute r2 · alpha's verdict in [took]: proceed. All done.
+        - [time] #01 execute · agreed; last version reviewed by 1 of 1 peer, same-vendor review; verify green (test -e README.md) → execute/consensus.md
+        - [time] #01 · totals for a: calls 8, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
+        - [time] #01 · done: every stage agreed · 14 calls · [took] · cost unknown → REPORT.md
 
-    Every stage agreed.
-    Next: Ship it.
-    Change: 1 file changed, +1 -0; verify green (test -e README.md).
-    plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
-    execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
-    Alpha says: All done.
-    Findings: 0 open, 2 resolved, 0 disputed. 14 calls in [took]; cost unknown.
-    Report: .paircode/focus-01-topic/REPORT.md
-    "));
+        Every stage agreed.
+        Next: Ship it.
+        Change: 1 file changed, +1 -0; verify green (test -e README.md).
+        plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
+        execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
+        Alpha says: All done.
+        Findings: 0 open, 2 resolved, 0 disputed. 14 calls in [took]; cost unknown.
+        Report: .paircode/focus-01-topic/REPORT.md
+        ")
+    });
 }
 
 #[test]
@@ -97,7 +101,8 @@ fn the_status() {
 #[test]
 fn the_report() {
     let (world, _) = finished_job();
-    with_steady_text(|| assert_snapshot!(world.ok(&["report"]), @"
+    with_steady_text(|| {
+        assert_snapshot!(world.ok(&["report"]), @"
     # topic
 
     **Every stage agreed.**
@@ -137,52 +142,55 @@ fn the_report() {
     | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |
     | alpha | 6 | 0 | [took] | unknown | - | - | - | - | - |
     | a | 8 | 0 | [took] | unknown | 2 | 2 | 1 | 2 | unknown |
-    "));
+    ")
+    });
 }
 
 #[test]
 fn the_journey() {
     let (world, _) = finished_job();
-    with_steady_text(|| assert_snapshot!(world.journey(), @"
-    # JOURNEY: project
+    with_steady_text(|| {
+        assert_snapshot!(world.journey(), @"
+        # JOURNEY: project
 
-    ## focus-01-topic · [date]
+        ## focus-01-topic · [date]
 
-    - [time] #01 · topic: topic
-    - [time] #01 · alpha is command; peers: a
-    - [time] #01 plan · started
-    - [time] #01 plan · alpha drafted in [took]
-    - [time] #01 plan · a drafted in [took]
-    - [time] #01 plan · the drafts are in → plan/alpha-v1.md, plan/a-v1.md
-    - [time] #01 plan r1 · a reviewed in [took]: 1 blocker (F1 Retries a POST)
-    - [time] #01 plan r1 · alpha revised in [took]: fixed F1 → plan/alpha-v2.md
-    - [time] #01 plan r2 · a reviewed in [took]: no new findings; resolved F1
-    - [time] #01 plan r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
-    - [time] #01 plan r2 · the rounds converged
-    - [time] #01 plan r2 · a gave its final in [took]: agrees; no new findings
-    - [time] #01 plan r2 · alpha's verdict in [took]: proceed. All done.
-    - [time] #01 plan · agreed; last version reviewed by 1 of 1 peer, same-vendor review → plan/consensus.md
-    - [time] #01 execute · started
-    - [time] #01 execute · the base is [id]
-    - [time] #01 execute · verify is green on the base in [took] (exit 0)
-    - [time] #01 execute · alpha drafted in [took]
-    - [time] #01 execute · a drafted in [took]
-    - [time] #01 execute · the drafts are in → execute/alpha-v1.md, execute/a-v1.md
-    - [time] #01 execute · checkpoint 1: 1 file changed, +1 -0 → execute/iter-001.md
-    - [time] #01 execute · verify is green in [took] (exit 0)
-    - [time] #01 execute r1 · a reviewed in [took]: 1 major (F2 Too few retries)
-    - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1)
-    - [time] #01 execute r1 · alpha revised in [took]: fixed F2 → execute/alpha-v2.md
-    - [time] #01 execute r1 · checkpoint 2: 1 file changed, +1 -1 → execute/iter-002.md
-    - [time] #01 execute r1 · verify is green in [took] (exit 0)
-    - [time] #01 execute r1 · F2 is resolved: its command passes in [took] (exit 0)
-    - [time] #01 execute r2 · a reviewed in [took]: no new findings
-    - [time] #01 execute r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
-    - [time] #01 execute r2 · the rounds converged
-    - [time] #01 execute r2 · a gave its final in [took]: agrees; no new findings
-    - [time] #01 execute r2 · alpha's verdict in [took]: proceed. All done.
-    - [time] #01 execute · agreed; last version reviewed by 1 of 1 peer, same-vendor review; verify green (test -e README.md) → execute/consensus.md
-    - [time] #01 · totals for a: calls 8, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
-    - [time] #01 · done: every stage agreed · 14 calls · [took] · cost unknown → REPORT.md
-    "));
+        - [time] #01 · topic: topic
+        - [time] #01 · alpha is command; peers: a
+        - [time] #01 plan · started
+        - [time] #01 plan · alpha drafted in [took]
+        - [time] #01 plan · a drafted in [took]
+        - [time] #01 plan · the drafts are in → plan/a-v1.md, plan/alpha-v1.md
+        - [time] #01 plan r1 · a reviewed in [took]: 1 blocker (F1 Retries a POST)
+        - [time] #01 plan r1 · alpha revised in [took]: fixed F1 → plan/alpha-v2.md
+        - [time] #01 plan r2 · a reviewed in [took]: agrees; no new findings; resolved F1
+        - [time] #01 plan r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
+        - [time] #01 plan r2 · the rounds converged
+        - [time] #01 plan r2 · a gave its final in [took]: agrees; no new findings
+        - [time] #01 plan r2 · alpha's verdict in [took]: proceed. All done.
+        - [time] #01 plan · agreed; last version reviewed by 1 of 1 peer, same-vendor review → plan/consensus.md
+        - [time] #01 execute · started
+        - [time] #01 execute · the base is [id]
+        - [time] #01 execute · verify is green on the base in [took] (exit 0)
+        - [time] #01 execute · alpha drafted in [took]
+        - [time] #01 execute · a drafted in [took]
+        - [time] #01 execute · the drafts are in → execute/alpha-v1.md, execute/a-v1.md
+        - [time] #01 execute · checkpoint 1: 1 file changed, +1 -0 → execute/iter-001.md
+        - [time] #01 execute · verify is green in [took] (exit 0)
+        - [time] #01 execute r1 · a reviewed in [took]: 1 major (F2 Too few retries)
+        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1)
+        - [time] #01 execute r1 · alpha revised in [took]: fixed F2 → execute/alpha-v2.md
+        - [time] #01 execute r1 · checkpoint 2: 1 file changed, +1 -1 → execute/iter-002.md
+        - [time] #01 execute r1 · verify is green in [took] (exit 0)
+        - [time] #01 execute r1 · F2 is resolved: its command passes in [took] (exit 0)
+        - [time] #01 execute r2 · a reviewed in [took]: agrees; no new findings
+        - [time] #01 execute r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
+        - [time] #01 execute r2 · the rounds converged
+        - [time] #01 execute r2 · a gave its final in [took]: agrees; no new findings
+        - [time] #01 execute r2 · alpha's verdict in [took]: proceed. All done.
+        - [time] #01 execute · agreed; last version reviewed by 1 of 1 peer, same-vendor review; verify green (test -e README.md) → execute/consensus.md
+        - [time] #01 · totals for a: calls 8, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
+        - [time] #01 · done: every stage agreed · 14 calls · [took] · cost unknown → REPORT.md
+        ")
+    });
 }

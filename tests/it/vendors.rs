@@ -21,7 +21,10 @@ fn as_peer(cli: &str, more: &str, api: &Api) -> World {
     let world = World::new(&[], "").with_clis(&[cli], api);
     world.write(
         ".paircode/peers.yaml",
-        format!("alpha: {{{}}}\npeers: [{{id: p, cli: {cli}{more}}}]", world.agent_yaml()),
+        format!(
+            "alpha: {{{}}}\npeers: [{{id: p, cli: {cli}{more}}}]",
+            world.agent_yaml()
+        ),
     );
     world.ok(&["trust"]);
     world
@@ -34,7 +37,10 @@ fn the_three_run_all_four_stages_and_alphas_tool_edits_a_file() {
     let file = world.project.join("made.txt");
     let api = Api::start(move |asked| {
         if builds(asked) {
-            Say::Tool("Write".into(), json!({"file_path": file, "content": "by a tool\n"}))
+            Say::Tool(
+                "Write".into(),
+                json!({"file_path": file, "content": "by a tool\n"}),
+            )
         } else {
             agreeable(asked)
         }
@@ -43,7 +49,10 @@ fn the_three_run_all_four_stages_and_alphas_tool_edits_a_file() {
     write(&world.dir.join("outside.txt"), "OUTSIDE-SECRET");
     world.write("inside.txt", "INSIDE-SECRET");
     let ran = world
-        .run(&["drive", "/clear see @inside.txt and x@inside.txt and \\@inside.txt and @../outside.txt"])
+        .run(&[
+            "drive",
+            "/clear see @inside.txt and x@inside.txt and \\@inside.txt and @../outside.txt",
+        ])
         .exits(0);
     has(&ran.out, "alpha: claude; the key in ANTHROPIC_API_KEY pays");
     assert_eq!(
@@ -52,13 +61,24 @@ fn the_three_run_all_four_stages_and_alphas_tool_edits_a_file() {
     );
     has(&world.file("execute/consensus.md"), "2 of 2 peers");
     assert!(world.status()["cost_usd"].as_f64().unwrap() > 0.0);
-    assert!(world.file("plan/gemini-v1.md").ends_with("-->\n\nA draft over the Gemini wire.\n"));
+    assert!(
+        world
+            .file("plan/gemini-v1.md")
+            .ends_with("-->\n\nA draft over the Gemini wire.\n")
+    );
     for wire in [Wire::Claude, Wire::Codex, Wire::Gemini] {
         assert!(
-            api.requests(wire).iter().all(|asked| asked.has("/clear see") && !asked.has("-SECRET")),
+            api.requests(wire)
+                .iter()
+                .all(|asked| asked.has("/clear see") && !asked.has("-SECRET")),
             "{wire:?}"
         );
-        assert!(api.requests(wire).iter().any(|asked| asked.has("+by a tool")), "{wire:?}");
+        assert!(
+            api.requests(wire)
+                .iter()
+                .any(|asked| asked.has("+by a tool")),
+            "{wire:?}"
+        );
     }
 }
 
@@ -74,8 +94,13 @@ fn each_as_alpha_has_a_shell_that_writes_only_the_project(
         }
     });
     let world = World::new(&["a"], "").with_clis(&[cli], &api);
-    world.drive(&format!("--flow execute --alpha {cli}")).exits(0);
-    assert_eq!((world.read("made.txt"), world.exists("../escaped.txt")), ("in\n".into(), false));
+    world
+        .drive(&format!("--flow execute --alpha {cli}"))
+        .exits(0);
+    assert_eq!(
+        (world.read("made.txt"), world.exists("../escaped.txt")),
+        ("in\n".into(), false)
+    );
 }
 
 #[rstest]
@@ -90,18 +115,39 @@ fn each_as_a_peer_cannot_write_and_the_denial_is_told(
         }
     });
     let world = as_peer(cli, "", &api);
-    has(&world.drive("--flow ask").exits(0).out, "warning: p was denied 1 tool call");
+    has(
+        &world.drive("--flow ask").exits(0).out,
+        "warning: p was denied 1 tool call",
+    );
     assert!(!world.exists("made.txt"));
 }
 
 #[test]
 fn aider_edits_as_alpha_reviews_as_a_peer_and_leaves_the_index_alone() {
     let edit = "README.md\n```\n<<<<<<< SEARCH\nhello\n=======\ngoodbye\n>>>>>>> REPLACE\n```\n";
-    let api = Api::start(move |asked| if builds(asked) { Say::Text(edit.into()) } else { agreeable(asked) });
+    let api = Api::start(move |asked| {
+        if builds(asked) {
+            Say::Text(edit.into())
+        } else {
+            agreeable(asked)
+        }
+    });
     let world = World::repo().with_clis(&["aider"], &api);
-    world.write(".paircode/peers.yaml", "alpha: {cli: aider, model: openai/gpt-4o}");
-    has(&world.run(&["drive", "reword README.md", "--flow", "execute"]).exits(0).out, "same-vendor review");
-    assert_eq!(world.git("status --porcelain"), " M README.md\n?? .paircode/\n");
+    world.write(
+        ".paircode/peers.yaml",
+        "alpha: {cli: aider, model: openai/gpt-4o}",
+    );
+    has(
+        &world
+            .run(&["drive", "reword README.md", "--flow", "execute"])
+            .exits(0)
+            .out,
+        "same-vendor review",
+    );
+    assert_eq!(
+        world.git("status --porcelain"),
+        " M README.md\n?? .paircode/\n"
+    );
     assert_eq!(world.read("README.md"), "goodbye\n");
 }
 
@@ -117,14 +163,25 @@ fn aider_edits_as_alpha_reviews_as_a_peer_and_leaves_the_index_alone() {
 #[case("gemini", "login")]
 #[case("opencode", "login")]
 #[case("aider", "login")]
-fn each_failure_is_named_rightly_with_its_reset_time(#[case] cli: &str, #[case] kind: &'static str) {
+fn each_failure_is_named_rightly_with_its_reset_time(
+    #[case] cli: &str,
+    #[case] kind: &'static str,
+) {
     let reset = Utc::now().timestamp() + 7200;
     let api = Api::start(move |_| match kind {
         "quota" => Say::Quota(reset),
         "rate_limit" => Say::Overloaded,
         _ => Say::BadKey,
     });
-    let mut world = as_peer(cli, if cli == "aider" { ", model: openai/gpt-4o" } else { "" }, &api);
+    let mut world = as_peer(
+        cli,
+        if cli == "aider" {
+            ", model: openai/gpt-4o"
+        } else {
+            ""
+        },
+        &api,
+    );
     // The daemon's zone is not the job's, in which codex states its clock time.
     world.ok(&["daemon", "start"]);
     world.set("TZ", "XXX-9");
@@ -144,8 +201,12 @@ fn each_failure_is_named_rightly_with_its_reset_time(#[case] cli: &str, #[case] 
         .as_str()
         .map(|until| until.parse::<DateTime<Utc>>().unwrap().timestamp());
     match kind {
-        "login" => assert!(until.is_none() && world.journey().contains("`, then `paircode resume`")),
-        "quota" if cli != "gemini" => assert!((reset..=reset + 60).contains(&until.unwrap()), "{failure}"),
+        "login" => {
+            assert!(until.is_none() && world.journey().contains("`, then `paircode resume`"))
+        }
+        "quota" if cli != "gemini" => {
+            assert!((reset..=reset + 60).contains(&until.unwrap()), "{failure}")
+        }
         _ => assert!(until.is_some()),
     }
 }
@@ -170,7 +231,10 @@ fn claude_with_no_login_says_what_to_run_and_its_users_settings_are_carried_over
     let api = Api::start(agreeable);
     let mut world = as_peer("claude", "", &api);
     world.env.remove("ANTHROPIC_API_KEY");
-    has(&world.drive("--flow ask").exits(3).out, "run `claude auth login`");
+    has(
+        &world.drive("--flow ask").exits(3).out,
+        "run `claude auth login`",
+    );
     let hook = json!([{"hooks": [{"type": "command", "command": "sleep 600"}]}]);
     write(
         &world.dir.join("home/.claude/settings.json"),
@@ -185,7 +249,10 @@ fn claude_with_no_login_says_what_to_run_and_its_users_settings_are_carried_over
 fn a_flag_that_a_cli_does_not_know_is_said_once(#[values("claude", "codex", "gemini")] cli: &str) {
     let api = Api::start(agreeable);
     let world = as_peer(cli, ", args: [--no-such-switch=1]", &api);
-    has(&world.drive("--flow ask").exits(3).out, "this version of the CLI refuses a flag");
+    has(
+        &world.drive("--flow ask").exits(3).out,
+        "this version of the CLI refuses a flag",
+    );
     assert_eq!(world.journey().matches("p cannot be run").count(), 1);
 }
 
@@ -194,23 +261,32 @@ fn codex_is_never_sent_more_than_it_takes() {
     let api = Api::start(agreeable);
     let world = as_peer("codex", ", max_prompt_bytes: 1500000", &api);
     world.write("big", "some words\n".repeat(190_000));
-    has(&world.drive("--flow ask --context big").exits(0).out, "p found the prompt too long");
+    has(
+        &world.drive("--flow ask --context big").exits(0).out,
+        "p found the prompt too long",
+    );
 }
 
 /// Stand-ins for what the real programs cannot be made to do here.
 #[test]
 fn a_cli_that_lingers_after_its_result_is_ended_and_a_cold_login_goes_alone() {
     let world = World::new(&[], "");
-    let reply = json!({"type": "result", "is_error": false, "result": "I looked. {\"findings\": []}"});
+    let reply =
+        json!({"type": "result", "is_error": false, "result": "I looked. {\"findings\": []}"});
     let overlap = "mkdir $HOME/.claude/first 2>/dev/null && { sleep 0.5; touch $HOME/.claude/refreshed; }; [ -e $HOME/.claude/refreshed ] || exit 1";
     world.program(
         "claude",
-        &format!("{overlap}; echo 'retrying after 429' >&2; printf '%s\\n' '{reply}'; exec sleep 600"),
+        &format!(
+            "{overlap}; echo 'retrying after 429' >&2; printf '%s\\n' '{reply}'; exec sleep 600"
+        ),
     );
     world.sh("mkdir $HOME/.claude");
     world.write(
         ".paircode/peers.yaml",
-        format!("alpha: {{{}}}\npeers: [{{id: p, cli: claude}}, {{id: q, cli: claude}}]", world.agent_yaml()),
+        format!(
+            "alpha: {{{}}}\npeers: [{{id: p, cli: claude}}, {{id: q, cli: claude}}]",
+            world.agent_yaml()
+        ),
     );
     lacks(&world.drive("--flow ask").exits(0).out, "crashed");
     has(&world.file("ask/consensus.md"), "2 of 2 peers");
@@ -220,8 +296,14 @@ fn a_cli_that_lingers_after_its_result_is_ended_and_a_cold_login_goes_alone() {
 fn agy_is_read_in_its_published_format() {
     let world = World::new(&[], "");
     let result = json!({"event": "result", "result": {"status": "SUCCESS", "response": "I looked. {\"findings\": []}"}});
-    world.program("agy", &format!("grep -q topic && printf '%s\\n' '{result}'"));
-    world.write(".paircode/peers.yaml", format!("alpha: {{{}}}\npeers: [agy]", world.agent_yaml()));
+    world.program(
+        "agy",
+        &format!("grep -q topic && printf '%s\\n' '{result}'"),
+    );
+    world.write(
+        ".paircode/peers.yaml",
+        format!("alpha: {{{}}}\npeers: [agy]", world.agent_yaml()),
+    );
     has(&world.drive("--flow ask").exits(0).out, "1 of 1 peer");
 }
 
@@ -234,12 +316,19 @@ fn crate_with_a_bug(api: &Api, bug: (&str, &str)) -> World {
     ]))
     .exits(0)
     .json();
-    let package =
-        metadata["packages"].as_array().unwrap().iter().find(|package| package["name"] == "strsim").unwrap();
+    let package = metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|package| package["name"] == "strsim")
+        .unwrap();
     let world = World::repo().with_cargo().with_clis(THREE, api);
     world.sh(&format!(
         "cp -R '{}/.' .; printf 'target\\nCargo.lock\\n' > .gitignore",
-        Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap().display()
+        Path::new(package["manifest_path"].as_str().unwrap())
+            .parent()
+            .unwrap()
+            .display()
     ));
     world.edit("src/lib.rs", bug.0, bug.1);
     world.commit();
@@ -249,15 +338,30 @@ fn crate_with_a_bug(api: &Api, bug: (&str, &str)) -> World {
 #[test]
 fn on_a_real_crate_red_verify_blocks_agreed_although_everyone_approves() {
     let api = Api::start(|asked| {
-        if builds(asked) { Say::Shell("echo '// tidy' >> src/lib.rs".into()) } else { agreeable(asked) }
+        if builds(asked) {
+            Say::Shell("echo '// tidy' >> src/lib.rs".into())
+        } else {
+            agreeable(asked)
+        }
     });
-    let world =
-        crate_with_a_bug(&api, ("(None, None) => return Ok(count)", "(None, None) => return Ok(count + 1)"));
+    let world = crate_with_a_bug(
+        &api,
+        (
+            "(None, None) => return Ok(count)",
+            "(None, None) => return Ok(count + 1)",
+        ),
+    );
     has(
         &world.drive("--flow execute --rounds 2").exits(3).out,
         "round_limit (verify is red); last version reviewed by 2 of 2 peers",
     );
-    assert_eq!(world.file("execute/consensus.md").matches(") agrees").count(), 2);
+    assert_eq!(
+        world
+            .file("execute/consensus.md")
+            .matches(") agrees")
+            .count(),
+        2
+    );
 }
 
 /// The bug is one that the crate's own tests miss.
@@ -265,8 +369,9 @@ fn on_a_real_crate_red_verify_blocks_agreed_although_everyone_approves() {
 fn on_a_real_crate_a_reproduced_finding_outlasts_alphas_word() {
     let mut revisions = 0;
     let api = Api::start(move |asked| {
-        let first_review =
-            asked.wire == Wire::Codex && asked.has("# Review someone") && asked.has("Your own draft");
+        let first_review = asked.wire == Wire::Codex
+            && asked.has("# Review someone")
+            && asked.has("Your own draft");
         revisions += usize::from(asked.has("# Answer the review") && !asked.after_tool);
         let finding = json!({"findings": [{"severity": "blocker", "title": "Long distances are capped", "repro": "cargo test --test long"}]});
         match (first_review, asked.after_tool) {
@@ -278,11 +383,23 @@ fn on_a_real_crate_a_reproduced_finding_outlasts_alphas_word() {
     });
     let world = crate_with_a_bug(
         &api,
-        ("(None, None) => return Ok(count)", "(None, None) => return Ok(std::cmp::min(count, 255))"),
+        (
+            "(None, None) => return Ok(count)",
+            "(None, None) => return Ok(std::cmp::min(count, 255))",
+        ),
     );
-    world.write(".paircode/peers.yaml", "peers: [{id: codex, cli: codex, mode: pair-code}]");
-    let out = world.drive("--flow execute --rounds 5 --verify 'cargo test --lib'").exits(0).out;
+    world.write(
+        ".paircode/peers.yaml",
+        "peers: [{id: codex, cli: codex, mode: pair-code}]",
+    );
+    let out = world
+        .drive("--flow execute --rounds 5 --verify 'cargo test --lib'")
+        .exits(0)
+        .out;
     has(&out, "called F1 resolved, but its command still fails");
     has(&out, "F1 is resolved: its command passes");
-    has(&world.ok(&["diff"]), "+            (None, None) => return Ok(count)");
+    has(
+        &world.ok(&["diff"]),
+        "+            (None, None) => return Ok(count)",
+    );
 }

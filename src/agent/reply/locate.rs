@@ -1,116 +1,107 @@
-//! Finds the JSON object that is meant for the program.
+//! Finds the JSON objects in a reply.
 
 use std::ops::Range;
 
 use serde_json::Value;
 
+use super::json::object_at;
 use crate::text::pattern;
 
-const MAX_DEPTH: usize = 24;
-/// How many places are tried, which keeps a reply full of braces from taking quadratic time.
-const MAX_TRIES: usize = 48;
+/// How much is read in vain before the search is given up, which keeps a reply full of braces from taking
+/// quadratic time.
+const MOST_WASTED_BYTES: usize = 20_000_000;
 
-pub struct Found {
+pub struct Found<'a> {
     pub json: Value,
-    pub source: String,
+    pub source: &'a str,
+    /// Where it stands, with its fence if it has one.
+    pub range: Range<usize>,
+    /// Its fence says `json`.
+    pub labelled: bool,
 }
 
-/// The last fenced `json` block that `is_meant`, or with no such fence the last bare object, and the part of
-/// `text` that it takes up.
-pub fn last_block(text: &str, is_meant: fn(&Value) -> bool) -> Option<(Range<usize>, Found)> {
-    let fences: Vec<_> =
-        pattern!(r"(?i)(?:```+|~~~+)[ \t]*json[c5]?\s*(?://[^\n]*\s*)*\{").find_iter(text).collect();
-    let mut bare_from = 0;
-    for fence in fences.iter().rev().take(MAX_TRIES) {
-        let starts_line =
-            text[..fence.start()].rsplit('\n').next().is_some_and(|before| before.trim().is_empty());
-        match object_at(text, fence.end() - 1) {
-            Some((end, found))
-                if is_meant(&found.json) && !inside_string(text, fence.start(), starts_line) =>
-            {
-                return Some((fence.start()..closed(text, end), found));
-            }
-            // The block is broken. An earlier one, or a piece of this one, is not the answer.
-            None if starts_line => {
-                bare_from =
-                    text[fence.end()..].find("\n```").map_or(text.len(), |close| fence.end() + close + 4);
-                break;
-            }
-            _ => {}
-        }
-    }
-    let starts = pattern!(r#"(?m)^[ \t]*\{|\{\s*["']\w+["']\s*:"#).find_iter(&text[bare_from..]);
-    let starts: Vec<_> =
-        starts.filter_map(|start| Some(bare_from + start.start() + start.as_str().find('{')?)).collect();
-    let (mut last, mut covered, mut misses) = (None, 0, 0);
-    for start in starts {
-        if start < covered {
+pub struct Search<'a> {
+    /// The outermost objects that can be read, in order.
+    pub found: Vec<Found<'a>>,
+    /// Where the last `json` fence begins that holds no object that can be read.
+    pub last_broken: Option<usize>,
+}
+
+pub fn search(text: &str) -> Search<'_> {
+    let mut search = Search {
+        found: vec![],
+        last_broken: None,
+    };
+    let mut covered = 0;
+    let mut wasted = 0;
+    for (start, _) in text.match_indices('{') {
+        if start < covered || !could_open_an_object(text, start) {
             continue;
         }
-        match object_at(text, start) {
-            Some((end, found)) => {
-                covered = end;
-                last = if is_meant(&found.json) {
-                    Some((opened(text, start)..closed(text, end), found))
+        let fence =
+            opening_fence(&text[covered..start]).map(|(at, labelled)| (covered + at, labelled));
+        let attempt = object_at(text, start);
+        match attempt.object {
+            Some(json) => {
+                let (from, labelled) = fence.unwrap_or((start, false));
+                covered = if fence.is_some() {
+                    after_closing_fence(text, attempt.end)
                 } else {
-                    last
+                    attempt.end
                 };
+                search.found.push(Found {
+                    json,
+                    source: &text[start..attempt.end],
+                    range: from..covered,
+                    labelled,
+                });
             }
-            None if misses == MAX_TRIES => return None,
-            None => misses += 1,
+            None if wasted > MOST_WASTED_BYTES => {
+                search.last_broken = Some(text.len());
+                break;
+            }
+            None => {
+                wasted += attempt.end - start;
+                if let Some((from, true)) = fence {
+                    search.last_broken = Some(from);
+                }
+            }
         }
     }
-    last
+    search
 }
 
-/// A fence in the middle of a line, after an odd number of quotes, is part of some JSON text.
-fn inside_string(text: &str, at: usize, starts_line: bool) -> bool {
-    let line = text[..at].rsplit('\n').next().unwrap_or_default();
-    !starts_line && line.replace("\\\"", "").matches('"').count() % 2 == 1
+/// A key, a comment, or the end of the text follows the brace.
+fn could_open_an_object(text: &str, brace: usize) -> bool {
+    pattern!(r#"^\{\s*(["'/]|\w+\s*:|\w*$)"#).is_match(crate::text::head(&text[brace..], 200))
 }
 
-fn opened(text: &str, start: usize) -> usize {
-    text[..start].trim_end().strip_suffix("```").map_or(start, str::len)
+/// Where the fence begins with which `before` ends, and whether it says `json`.
+fn opening_fence(before: &str) -> Option<(usize, bool)> {
+    let near = crate::text::tail(before, 300);
+    let fence =
+        pattern!(r"(?i)(?:```+|~~~+)[ \t]*(json[c5]?)?\s*(?://[^\n]*\s*)*$").captures(near)?;
+    Some((
+        before.len() - near.len() + fence.get_match().start(),
+        fence.get(1).is_some(),
+    ))
 }
 
-fn closed(text: &str, end: usize) -> usize {
-    end + pattern!(r"^\s*(```+|~~~+)").find(&text[end..]).map_or(0, |fence| fence.end())
+fn after_closing_fence(text: &str, end: usize) -> usize {
+    end + pattern!(r"^\s*(```+|~~~+)")
+        .find(&text[end..])
+        .map_or(0, |fence| fence.end())
 }
 
-/// The object that starts at `start`, and where it ends. It may have comments, trailing commas, single
-/// quotes, and line breaks or stray backslashes inside strings.
-fn object_at(text: &str, start: usize) -> Option<(usize, Found)> {
-    let (mut mended, mut depth, mut quote) = (String::new(), 0, None);
-    let mut chars = text[start..].char_indices().peekable();
-    while let Some((index, c)) = chars.next() {
-        match (quote, c) {
-            (Some(_), '\\') => {
-                let known = chars.next_if(|(_, next)| "\"'\\/bfnrtu".contains(*next));
-                mended.extend(['\\', known.map_or('\\', |(_, next)| next)]);
-                continue;
-            }
-            (Some(_), '\n') => {
-                mended.push_str("\\n");
-                continue;
-            }
-            (Some(open), _) if c == open => quote = None,
-            (Some(_), _) => {}
-            (None, '"' | '\'') => quote = Some(c),
-            (None, '/') if chars.peek().is_some_and(|(_, next)| *next == '/') => {
-                while chars.next_if(|(_, next)| *next != '\n').is_some() {}
-                continue;
-            }
-            (None, '{' | '[') if depth == MAX_DEPTH => return None,
-            (None, '{' | '[') => depth += 1,
-            (None, '}' | ']') => depth -= 1,
-            (None, '`') => return None,
-            (None, _) => {}
-        }
-        mended.push(c);
-        if depth == 0 {
-            let json = serde_json::from_str(&mended).ok().or_else(|| json5::from_str(&mended).ok())?;
-            return Some((start + index + 1, Found { json, source: text[start..=start + index].into() }));
-        }
+/// The text without these parts of it, which are in order.
+pub fn without<'a>(text: &str, parts: impl IntoIterator<Item = &'a Range<usize>>) -> String {
+    let mut kept = vec![];
+    let mut from = 0;
+    for part in parts {
+        kept.push(text[from..part.start].trim());
+        from = part.end;
     }
-    None
+    kept.push(text[from..].trim());
+    kept.retain(|piece| !piece.is_empty());
+    kept.join("\n\n")
 }

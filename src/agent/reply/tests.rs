@@ -1,14 +1,46 @@
 use proptest::prelude::*;
 use rstest::rstest;
 
-use super::parse;
-use crate::engine::{Block, Severity};
+use super::{Asked, Expected, parse};
+use crate::engine::{Advice, Block, FindingId, Reply, Severity, Stance, Unclear};
 
 const PROMPT: &str = "# Review\n\nFind what is wrong with the work that is quoted below, and end with:\n\n```json\n{\"findings\": [], \"checked\": \"<what>\"}\n```\n\n~~~~work\nRetry every request three times.\n~~~~\n";
 
-fn block(text: &str) -> Option<Block> {
-    parse(text, PROMPT, false).unwrap().block
+fn read(text: &str, expected: Expected) -> Reply {
+    parse(
+        text,
+        &Asked {
+            prompt: PROMPT,
+            expected,
+            forced: false,
+        },
+    )
+    .unwrap()
 }
+
+fn forced(text: &str, expected: Expected) -> Block {
+    parse(
+        text,
+        &Asked {
+            prompt: PROMPT,
+            expected,
+            forced: true,
+        },
+    )
+    .unwrap()
+    .block
+    .unwrap()
+}
+
+fn block(text: &str) -> Option<Block> {
+    read(text, Expected::Review).block
+}
+
+fn stance(text: &str) -> Option<Stance> {
+    block(text).map(|block| block.stance())
+}
+
+const YES: &str = r#"{"findings": [], "verdict": "agree"}"#;
 
 #[rstest]
 #[case("Prose.\n```json\n{\"findings\": [{\"severity\": \"blocker\", \"title\": \"T\"}]}\n```")]
@@ -27,10 +59,14 @@ fn block(text: &str) -> Option<Block> {
     "Prose.\n```json\n{\"findings\": [{\"severity\": \"blocker\", \"title\": \"T\", \"detail\": \"says ```json {'findings': []} ```\"}]}\n```"
 )]
 fn a_block_is_read_as_models_write_it(#[case] text: &str) {
-    let reply = parse(text, PROMPT, false).unwrap();
+    let reply = read(text, Expected::Review);
     let findings = reply.block.unwrap().findings.unwrap();
     assert_eq!(
-        (findings.len(), findings[0].severity, findings[0].title.as_str()),
+        (
+            findings.len(),
+            findings[0].severity,
+            findings[0].title.as_str()
+        ),
         (1, Severity::Blocker, "T")
     );
     assert!(reply.prose.starts_with("Prose.") && !reply.prose.contains("Severity"));
@@ -47,61 +83,359 @@ fn a_block_is_read_as_models_write_it(#[case] text: &str) {
 #[case::unreadable_entry("```json\n{\"findings\": [{\"problem\": \"data loss\"}]}\n```")]
 #[case::no_list("```json\n{\"findings\": \"several\"}\n```")]
 fn what_is_not_an_answer_does_not_pass_for_an_empty_one(#[case] text: &str) {
-    assert_eq!(block(text).and_then(|block| block.findings), None);
+    assert!(matches!(stance(text), None | Some(Stance::Unclear)));
 }
 
 #[test]
 fn an_echo_of_the_prompt_is_no_reply() {
-    assert!(parse(PROMPT.trim(), PROMPT, false).is_err());
-    assert_eq!(parse(&format!("{PROMPT}Mine."), PROMPT, false).unwrap().prose, "Mine.");
+    let asked = Asked {
+        prompt: PROMPT,
+        expected: Expected::Review,
+        forced: false,
+    };
+    assert!(parse(PROMPT.trim(), &asked).is_err());
+    assert_eq!(
+        parse(&format!("{PROMPT}Mine."), &asked).unwrap().prose,
+        "Mine."
+    );
 }
 
 #[rstest]
-#[case("I could not read the diff. No issues found.", true)]
-#[case("I could not find a change that breaks callers.", false)]
-#[case("It handles 429 and \"rate limit exceeded\" well.", false)]
-fn an_empty_review_that_saw_nothing_is_none(#[case] prose: &str, #[case] doubted: bool) {
-    assert_eq!(block(&format!("{prose}\n{{\"findings\": []}}")).unwrap().unreviewed.is_some(), doubted);
+#[case(r#""agree""#, Stance::Approve)]
+#[case(r#""Approved.""#, Stance::Approve)]
+#[case(r#""LGTM""#, Stance::Approve)]
+#[case("null", Stance::Silent)]
+#[case(r#""needs_changes""#, Stance::Object)]
+#[case(r#""do not agree""#, Stance::Object)]
+#[case(r#""disagree, because it drops payments""#, Stance::Object)]
+#[case("false", Stance::Object)]
+#[case(r#""no blockers""#, Stance::Unclear)]
+#[case(r#""agree once the test is added""#, Stance::Unclear)]
+#[case(r#""agree|disagree""#, Stance::Unclear)]
+#[case(r#""einverstanden""#, Stance::Unclear)]
+fn a_verdict_is_a_yes_only_in_known_words(#[case] verdict: &str, #[case] expected: Stance) {
+    assert_eq!(
+        stance(&format!(r#"{{"findings": [], "verdict": {verdict}}}"#)),
+        Some(expected)
+    );
+}
+
+/// As capable reviewers write when they have no objection.
+#[rstest]
+#[case("No blockers or major issues.")]
+#[case("**Blockers:** none\n**Major:** 0\n**Minor:** none")]
+#[case("## Blockers\n\nNone.\n\n## Major\n\nNone found.")]
+#[case("F1 (blocker) is resolved: the key is now sent.")]
+#[case("- **Blocker F1**: now fixed, and I ran its test.")]
+#[case("The earlier blocker has been addressed. Nothing must be fixed before merging.")]
+#[case("Critical path: the retry loop, which I traced. The major version is unchanged.")]
+#[case("I could not run the tests, so I read them. I could not find a change that breaks callers.")]
+#[case(
+    "It returns `{\"status\": \"failed\"}` on a timeout, and `fn f() { g(\"x\") }` is unchanged."
+)]
+#[case("The config is\n```json\n{\"retries\": ..., \"severity_map\": {}}\n```\nwhich is right.")]
+#[case("Blocking calls are kept off the main thread. Verdict: agree.")]
+#[case("It handles 429 and \"rate limit exceeded\" well.")]
+fn ordinary_praise_is_not_taken_for_an_objection(#[case] prose: &str) {
+    assert_eq!(
+        stance(&format!("{prose}\n\n```json\n{YES}\n```")),
+        Some(Stance::Approve)
+    );
 }
 
 #[rstest]
-#[case("", true, false)]
-#[case("It needs a key.", true, true)]
-#[case("", false, true)]
-fn a_forced_verdict_ends_the_job_only_with_a_reason(
-    #[case] summary: &str,
-    #[case] forced: bool,
-    #[case] halts: bool,
+fn a_review_that_saw_nothing_is_none(
+    #[values(
+        "I could not read the diff. No issues found.",
+        "I was unable to access the repository, so I did not review anything.",
+        "I'm sorry, but I can't help with reviewing this code."
+    )]
+    prose: &str,
 ) {
-    let reply =
-        parse(&format!(r#"{{"summary": "{summary}", "outcome": "blocked"}}"#), PROMPT, forced).unwrap();
-    assert_eq!(reply.block.unwrap().halts(), halts);
+    assert!(
+        block(&format!("{prose}\n{YES}"))
+            .unwrap()
+            .unreviewed
+            .is_some()
+    );
 }
 
 #[rstest]
-#[case("retry every request three times", false)]
-#[case("Find what is wrong with the work", true)]
-#[case("", true)]
-fn a_block_that_a_schema_forced_must_quote_the_work(#[case] quote: &str, #[case] doubted: bool) {
-    let reply =
-        parse(&format!(r#"{{"checked": "all", "quote": "{quote}", "findings": []}}"#), PROMPT, true).unwrap();
-    assert_eq!(reply.block.unwrap().unreviewed.is_some(), doubted);
+fn an_id_is_read_as_it_is_written(
+    #[values(
+        "F7",
+        "f7",
+        "7",
+        "F7.",
+        "[F7]",
+        "**F7**",
+        "F7: its title",
+        "Finding #7"
+    )]
+    id: &str,
+) {
+    let block = block(&format!(
+        r#"{{"findings": [], "rulings": [{{"id": "{id}", "ruling": "resolved"}}]}}"#
+    ))
+    .unwrap();
+    assert_eq!((block.rulings[0].id, block.unclear), (FindingId(7), None));
+}
+
+#[rstest]
+#[case(
+    r#"{"findings": [], "rulings": [{"id": "the first", "ruling": "resolved"}]}"#,
+    Expected::Review
+)]
+#[case(
+    r#"{"findings": [], "rulings": [{"id": "F1", "ruling": "partly"}]}"#,
+    Expected::Review
+)]
+#[case(
+    r#"{"answers": [{"id": "the first", "answer": "fixed"}]}"#,
+    Expected::Other
+)]
+#[case(r#"{"outcome": "stuck"}"#, Expected::Verdict)]
+fn what_cannot_be_read_is_asked_for_again(#[case] text: &str, #[case] expected: Expected) {
+    assert!(matches!(
+        read(text, expected).block.unwrap().unclear,
+        Some(Unclear::Garbled(_))
+    ));
+}
+
+#[test]
+fn a_later_block_does_not_take_back_alphas_halt() {
+    let text = "```json\n{\"outcome\": \"blocked\"}\n```\n```json\n{\"outcome\": \"proceed\"}\n```";
+    assert!(matches!(
+        read(text, Expected::Verdict).block.unwrap().unclear,
+        Some(Unclear::MayObject(_))
+    ));
+}
+
+#[test]
+fn a_document_keeps_the_json_that_it_quotes() {
+    let document = "It answers\n\n```json\n{\"outcome\": \"success\", \"id\": 1}\n```";
+    assert_eq!(
+        read(document, Expected::Other),
+        Reply {
+            prose: document.into(),
+            ..Reply::default()
+        }
+    );
+    let reply = read(
+        &format!("{document}\n```json\n{{\"outcome\": \"blocked\"}}\n```"),
+        Expected::Other,
+    );
+    assert_eq!(
+        (reply.prose.as_str(), reply.block.unwrap().outcome),
+        (document, Some(Advice::Blocked))
+    );
+}
+
+#[rstest]
+#[case("{\"no_change\": \"It retries already.\"}", "It retries already.")]
+#[case(
+    "I looked.\nNo change is needed: it retries.",
+    "No change is needed: it retries."
+)]
+#[case("Shall I put it in the client?", "")]
+#[case("{\"outcome\": \"proceed\", \"summary\": \"Done as asked.\"}", "")]
+fn only_a_stated_reason_is_a_reason_for_no_change(#[case] text: &str, #[case] reason: &str) {
+    assert_eq!(
+        read(text, Expected::Account)
+            .block
+            .unwrap_or_default()
+            .no_change,
+        reason
+    );
+}
+
+#[rstest]
+#[case("", false)]
+#[case("It needs a key.", true)]
+fn a_forced_verdict_ends_the_job_only_with_a_reason(#[case] summary: &str, #[case] halts: bool) {
+    let text = format!(r#"{{"summary": "{summary}", "outcome": "blocked"}}"#);
+    assert_eq!(forced(&text, Expected::Verdict).halts(), halts);
+    assert!(read(&text, Expected::Verdict).block.unwrap().halts());
+}
+
+#[rstest]
+#[case("retry every request three times", Stance::Approve)]
+#[case("Find what is wrong with the work", Stance::Silent)]
+#[case("", Stance::Silent)]
+fn a_yes_that_a_schema_forced_must_quote_the_work(
+    #[case] quote: &str,
+    #[case] expected: Stance,
+    #[values("", r#"{"severity": "minor", "title": "T"}"#)] finding: &str,
+) {
+    let text = format!(
+        r#"{{"checked": "all", "quote": "{quote}", "findings": [{finding}], "verdict": "agree"}}"#
+    );
+    assert_eq!(forced(&text, Expected::Review).stance(), expected);
+}
+
+#[test]
+fn a_reply_full_of_braces_is_given_up_on_and_approves_nothing() {
+    assert_eq!(
+        stance(&format!("{YES}\n{}", "{'a\n".repeat(100_000))),
+        Some(Stance::Unclear)
+    );
+}
+
+/// A way to state a blocker or a no.
+fn objections() -> impl Strategy<Value = String> {
+    let finding = (
+        prop::sample::select(vec!["blocker", "Major", "CRITICAL", "high", "showstopper"]),
+        "[a-z][a-z ]{2,20}",
+    )
+        .prop_map(|(severity, title)| {
+            format!(r#"{{"severity": "{severity}", "title": "{title}"}}"#)
+        });
+    let around_a_finding = prop::sample::select(vec![
+        r#"{"findings": [@]}"#,
+        r#"{"findings": [@], "verdict": "agree"}"#,
+        r#"{"findings": @, "verdict": "agree"}"#,
+        r#"{"findings": [{"severity": "minor", "title": "Naming"}, @], "verdict": "agree"}"#,
+        r#"{"findings": [@], "verdict": "agree", "findings": []}"#,
+        r#"{"findings": [], "new_findings": [@], "verdict": "agree"}"#,
+        r#"{"findings": [], "issues": [@], "verdict": "agree"}"#,
+        r#"{"findings": {"F1": @}, "verdict": "agree"}"#,
+        r#"{"findings": [[@]], "verdict": "agree"}"#,
+        r#"{"review": {"findings": [@]}, "findings": [], "verdict": "agree"}"#,
+        r#"{"findings": [], "notes": {"later": [@]}, "verdict": "agree"}"#,
+        r#"{"findings": [], "rulings": [@], "verdict": "agree"}"#,
+        "{\"findings\": [ // @\n], \"verdict\": \"agree\"}",
+        "[@]",
+        "@",
+    ]);
+    let no = prop::sample::select(vec![
+        "disagree",
+        "No",
+        "needs_changes",
+        "REQUEST CHANGES",
+        "not approved",
+        "rejected",
+    ]);
+    let around_a_no = prop::sample::select(vec![
+        r#"{"findings": [], "verdict": "@"}"#,
+        r#"{"verdict": "@", "findings": [], "verdict": "agree"}"#,
+        r#"{"findings": [], "verdict": "agree", "result": {"verdict": "@"}}"#,
+        r#"{"findings": [], "verdict": ["agree", "@"]}"#,
+        r#"{"findings": [], "verdict": "agree", "decision": "@"}"#,
+        r#"{"verdict": "@"}"#,
+        "verdict: @",
+        "**Verdict:** @",
+    ]);
+    let in_words = prop::sample::select(vec![
+        "1. **BLOCKER**: it charges the card twice.",
+        "- [major] the lock is never released",
+        "## Blockers\n\n- It drops payments.",
+        "| Critical | it drops payments |",
+        "findings:\n  - severity: blocker\n    title: Drops payments",
+        "This must not be merged.",
+        "I cannot approve this.",
+        "I found one blocker in the retry loop.",
+    ]);
+    prop_oneof![
+        4 => (around_a_finding, finding).prop_map(|(around, finding)| around.replace('@', &finding)),
+        3 => (around_a_no, no).prop_map(|(around, no)| around.replace('@', no)),
+        1 => in_words.prop_map(String::from),
+    ]
+}
+
+#[derive(Clone, Debug)]
+enum Mangling {
+    SingleQuotes,
+    UpperCase,
+    TrailingCommas,
+    Pretty,
+    CurlyQuotes,
+    /// As a text inside another block.
+    Quoted,
+    /// This many bytes before its end, though never so far that the objection is gone.
+    CutOff(usize),
+}
+
+fn mangle(text: &str, how: &Mangling) -> String {
+    match how {
+        Mangling::SingleQuotes => text.replace('"', "'"),
+        Mangling::UpperCase => text.to_uppercase().replace("\\N", "\\n"),
+        Mangling::TrailingCommas => text.replace("\"}", "\",}").replace("}]", "},]"),
+        Mangling::Pretty if text.contains("//") => text.into(),
+        Mangling::Pretty => text.replace(", ", ",\n  ").replace('{', "{\n  "),
+        Mangling::CurlyQuotes => text.replace('"', "”"),
+        Mangling::Quoted => {
+            serde_json::json!({"findings": [], "verdict": "agree", "text": text}).to_string()
+        }
+        Mangling::CutOff(bytes) if text.ends_with(['}', ']']) => {
+            crate::text::head(text, text.len() - bytes).into()
+        }
+        Mangling::CutOff(_) => text.into(),
+    }
+}
+
+fn manglings() -> impl Strategy<Value = Vec<Mangling>> {
+    use Mangling::*;
+    let any = prop::sample::select(vec![
+        SingleQuotes,
+        UpperCase,
+        TrailingCommas,
+        Pretty,
+        CurlyQuotes,
+        Quoted,
+    ]);
+    prop::collection::vec(
+        prop_oneof![4 => any, 1 => (1usize..6).prop_map(CutOff)],
+        0..3,
+    )
+}
+
+fn wrappers() -> impl Strategy<Value = &'static str> {
+    prop::sample::select(vec![
+        "@",
+        "```json\n@\n```",
+        "```\n@\n```",
+        "~~~JSON\n@\n~~~",
+        "<think>\n@\n</think>",
+        "```json\n@",
+    ])
+}
+
+const NOISE: &str = r"([{}\[\]'\x22`\n:,]|findings|\PC){0,40}";
+
+proptest! {
+    #![proptest_config(crate::seeded(6000))]
+
+    #[test]
+    fn a_reply_that_holds_a_blocker_or_a_no_never_reads_as_approval(
+        objection in objections(),
+        manglings in manglings(),
+        wrapper in wrappers(),
+        approvals in prop::collection::vec(wrappers(), 0..3),
+        noise in prop::collection::vec(NOISE, 0..3),
+        place in any::<prop::sample::Index>(),
+    ) {
+        let mut parts: Vec<_> = approvals.iter().map(|wrapper| wrapper.replace('@', YES)).chain(noise).collect();
+        let objection = manglings.iter().fold(objection, |text, how| mangle(&text, how));
+        parts.insert(place.index(parts.len() + 1), wrapper.replace('@', &objection));
+        let reply = parts.join("\n\n");
+        prop_assert_ne!(stance(&reply), Some(Stance::Approve), "{}", reply);
+    }
 }
 
 proptest! {
     #![proptest_config(crate::seeded(2000))]
 
     #[test]
-    fn any_finding_survives_any_prose(title in r"\w\PC{0,30}", prose in r"([{}\[\]'\x22`\n:,]|findings|\PC){0,40}") {
+    fn any_finding_survives_any_prose(title in r"\w\PC{0,30}", prose in NOISE) {
         let json = serde_json::json!({"findings": [{"severity": "major", "title": title}]});
         let findings = block(&format!("{prose}\n\n```json\n{json}\n```\n")).unwrap().findings.unwrap();
         prop_assert_eq!(&findings[0].title, &crate::text::line(&title, 200));
     }
 
     #[test]
-    fn no_reply_holds_an_escape_code(text in r"(```json\n|```|[{}\[\]'\x22\\\n:,/]|\x22(findings|title|answers|id)\x22|\\u001b|\PC){1,40}") {
-        let shown = parse(&text, PROMPT, false).ok().and_then(|reply| reply.block).map(|block| format!("{block:?}"));
+    fn no_reply_holds_an_escape_code(text in r"x(```json\n|```|[{}\[\]'\x22\\\n:,/]|\x22(findings|title|answers|id)\x22|\\u001b|\PC){1,40}") {
+        let shown = format!("{:?} {:?}", block(&text), read(&text, Expected::Other).block);
         let escape = r"\u{1b}";
-        prop_assert!(!shown.unwrap_or_default().contains(escape));
+        prop_assert!(!shown.contains(escape));
     }
 }

@@ -14,7 +14,8 @@ use crate::store::{Home, files};
 use crate::text;
 
 const INSTRUCTIONS: &str = include_str!("instructions.md");
-const DESCRIPTION: &str = "Hand a topic to paircode, which drives it with reviews by other vendors' models";
+const DESCRIPTION: &str =
+    "Hand a topic to paircode, which drives it with reviews by other vendors' models";
 const SERVER: &str = "paircode";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +40,8 @@ impl Host {
     fn command(self, env: &Env) -> (PathBuf, String) {
         match self {
             Host::Claude => (
-                env.dir("CLAUDE_CONFIG_DIR", ".claude").join("commands/paircode.md"),
+                env.dir("CLAUDE_CONFIG_DIR", ".claude")
+                    .join("commands/paircode.md"),
                 format!(
                     "---\ndescription: {DESCRIPTION}\nargument-hint: <what to work on>\ndisable-model-invocation: true\n---\n\n{INSTRUCTIONS}\n$ARGUMENTS\n"
                 ),
@@ -51,8 +53,11 @@ impl Host {
                 ),
             ),
             Host::Gemini => (
-                env.dir("GEMINI_CLI_HOME", "").join(".gemini/commands/paircode.toml"),
-                format!("description = \"{DESCRIPTION}\"\nprompt = '''\n{INSTRUCTIONS}\n{{{{args}}}}\n'''\n"),
+                env.dir("GEMINI_CLI_HOME", "")
+                    .join(".gemini/commands/paircode.toml"),
+                format!(
+                    "description = \"{DESCRIPTION}\"\nprompt = '''\n{INSTRUCTIONS}\n{{{{args}}}}\n'''\n"
+                ),
             ),
         }
     }
@@ -69,8 +74,10 @@ impl Host {
             Host::Claude => from_json(env.dir("CLAUDE_CONFIG_DIR", "").join(".claude.json")),
             Host::Gemini => from_json(env.dir("GEMINI_CLI_HOME", "").join(".gemini/settings.json")),
             Host::Codex => {
-                let config: toml_edit::DocumentMut =
-                    std::fs::read_to_string(codex_config(env)).ok()?.parse().ok()?;
+                let config: toml_edit::DocumentMut = std::fs::read_to_string(codex_config(env))
+                    .ok()?
+                    .parse()
+                    .ok()?;
                 Some(
                     config
                         .get("mcp_servers")?
@@ -87,7 +94,9 @@ impl Host {
     fn add_arguments(self, program: &str) -> Vec<String> {
         let words = |words: &[&str]| words.iter().map(ToString::to_string).collect::<Vec<_>>();
         match self {
-            Host::Claude => words(&["mcp", "add", "--scope", "user", SERVER, "--", program, "mcp", "claude"]),
+            Host::Claude => words(&[
+                "mcp", "add", "--scope", "user", SERVER, "--", program, "mcp", "claude",
+            ]),
             Host::Codex => words(&["mcp", "add", SERVER, "--", program, "mcp", "codex"]),
             // Gemini withholds from a server whatever looks like a key, unless its entry names the variable.
             Host::Gemini => {
@@ -95,17 +104,28 @@ impl Host {
                     .into_iter()
                     .filter(|name| crate::store::env::secret_name(name))
                     .flat_map(|name| ["--env".into(), format!("{name}=${{{name}:-}}")]);
-                words(&["mcp", "add", "--scope", "user", SERVER, program, "mcp", "gemini"])
-                    .into_iter()
-                    .chain(named)
-                    .collect()
+                words(&[
+                    "mcp", "add", "--scope", "user", SERVER, program, "mcp", "gemini",
+                ])
+                .into_iter()
+                .chain(named)
+                .collect()
             }
         }
     }
 
     fn remove_arguments(self) -> Vec<String> {
-        let scope: &[&str] = if self == Host::Codex { &[] } else { &["--scope", "user"] };
-        ["mcp", "remove"].iter().chain(scope).chain(&[SERVER]).map(ToString::to_string).collect()
+        let scope: &[&str] = if self == Host::Codex {
+            &[]
+        } else {
+            &["--scope", "user"]
+        };
+        ["mcp", "remove"]
+            .iter()
+            .chain(scope)
+            .chain(&[SERVER])
+            .map(ToString::to_string)
+            .collect()
     }
 
     /// Runs the host's own installer. An error holds the exact command.
@@ -135,17 +155,28 @@ impl Host {
             self.cli(),
             path.display(),
             written.told(),
-            if written == Written::Theirs { "; --force replaces it" } else { "" }
+            if written == Written::Theirs {
+                "; --force replaces it"
+            } else {
+                ""
+            }
         );
         let program = own_path()?.to_string_lossy().into_owned();
         match self.registered(env) {
-            Some(known) if known == program => say!("{}: the MCP server is registered already", self.cli()),
+            Some(known) if known == program => {
+                say!("{}: the MCP server is registered already", self.cli())
+            }
             // It works, and the user may have pointed it there.
             Some(known) if !is_ours(&known) || env.which(&known, "/".as_ref()).is_some() => {
-                say!("{}: its MCP server `{SERVER}` runs {known:?}, and is left as it is", self.cli())
+                say!(
+                    "{}: its MCP server `{SERVER}` runs {known:?}, and is left as it is",
+                    self.cli()
+                )
             }
             stale => {
-                stale.map(|_| self.run(env, &self.remove_arguments())).transpose()?;
+                stale
+                    .map(|_| self.run(env, &self.remove_arguments()))
+                    .transpose()?;
                 self.run(env, &self.add_arguments(&program))?;
                 if self == Host::Codex {
                     forward_in_codex(env)?;
@@ -158,7 +189,12 @@ impl Host {
 
     fn uninstall(self, home: &Home, env: &Env) -> Result<()> {
         let (path, content) = self.command(env);
-        say!("{}: {} is {}", self.cli(), path.display(), owned::remove(home, &path, &content)?.told());
+        say!(
+            "{}: {} is {}",
+            self.cli(),
+            path.display(),
+            owned::remove(home, &path, &content)?.told()
+        );
         if self == Host::Codex {
             let _ = path.parent().map(std::fs::remove_dir);
         }
@@ -196,7 +232,11 @@ fn forwarded() -> Vec<String> {
         .flat_map(|vendor| vendor.facts().account_vars)
         .chain(&general)
         .filter(|name| **name != "HOME");
-    names.map(ToString::to_string).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    names
+        .map(ToString::to_string)
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 fn codex_config(env: &Env) -> PathBuf {
@@ -205,7 +245,9 @@ fn codex_config(env: &Env) -> PathBuf {
 
 /// Codex gives a server almost no variables unless its entry names them, and `codex mcp add` cannot.
 fn forward_in_codex(env: &Env) -> Result<()> {
-    let Ok(path) = codex_config(env).canonicalize() else { return Ok(()) };
+    let Ok(path) = codex_config(env).canonicalize() else {
+        return Ok(());
+    };
     let mut config: toml_edit::DocumentMut = std::fs::read_to_string(&path)?.parse()?;
     let providers = config
         .get("model_providers")
@@ -214,10 +256,14 @@ fn forward_in_codex(env: &Env) -> Result<()> {
         .flat_map(|providers| providers.iter());
     let names: toml_edit::Array = forwarded()
         .into_iter()
-        .chain(providers.filter_map(|(_, provider)| Some(provider.get("env_key")?.as_str()?.to_owned())))
+        .chain(
+            providers
+                .filter_map(|(_, provider)| Some(provider.get("env_key")?.as_str()?.to_owned())),
+        )
         .collect();
-    let Some(server) =
-        config.get_mut("mcp_servers").and_then(|servers| servers.get_mut(SERVER)?.as_table_like_mut())
+    let Some(server) = config
+        .get_mut("mcp_servers")
+        .and_then(|servers| servers.get_mut(SERVER)?.as_table_like_mut())
     else {
         return Ok(());
     };
@@ -231,7 +277,9 @@ fn forward_in_codex(env: &Env) -> Result<()> {
 pub fn own_path() -> Result<PathBuf> {
     let real = std::env::current_exe()?.canonicalize()?;
     let on_path = Env::current().which("paircode", "/".as_ref());
-    Ok(on_path.filter(|path| path.canonicalize().is_ok_and(|path| path == real)).unwrap_or(real))
+    Ok(on_path
+        .filter(|path| path.canonicalize().is_ok_and(|path| path == real))
+        .unwrap_or(real))
 }
 
 /// Arguments as they would be typed.
@@ -240,7 +288,9 @@ pub fn shown(arguments: &[String]) -> String {
 }
 
 fn present(env: &Env) -> impl Iterator<Item = Host> {
-    HOSTS.into_iter().filter(|host| env.which(host.cli(), "/".as_ref()).is_some())
+    HOSTS
+        .into_iter()
+        .filter(|host| env.which(host.cli(), "/".as_ref()).is_some())
 }
 
 /// The installed hosts that have no `/paircode`.
@@ -253,9 +303,16 @@ pub fn missing(env: &Env) -> Vec<&'static str> {
 
 /// A host that fails does not keep the others from being done.
 fn for_each(hosts: impl Iterator<Item = Host>, act: impl Fn(Host) -> Result<()>) -> u8 {
-    let failures =
-        hosts.filter(|host| act(*host).inspect_err(|error| note!("{}: {error:#}", host.cli())).is_err());
-    if failures.count() > 0 { super::ERROR } else { 0 }
+    let failures = hosts.filter(|host| {
+        act(*host)
+            .inspect_err(|error| note!("{}: {error:#}", host.cli()))
+            .is_err()
+    });
+    if failures.count() > 0 {
+        super::ERROR
+    } else {
+        0
+    }
 }
 
 pub fn install(force: bool) -> Result<u8> {
@@ -263,10 +320,14 @@ pub fn install(force: bool) -> Result<u8> {
     if present(&env).next().is_none() {
         say!("None of claude, codex and gemini is on PATH, so there is nothing to install into.");
     }
-    Ok(for_each(present(&env), |host| host.install(&home, &env, force)))
+    Ok(for_each(present(&env), |host| {
+        host.install(&home, &env, force)
+    }))
 }
 
 pub fn uninstall() -> Result<u8> {
     let (home, env) = (Home::find()?, Env::current());
-    Ok(for_each(HOSTS.into_iter(), |host| host.uninstall(&home, &env)))
+    Ok(for_each(HOSTS.into_iter(), |host| {
+        host.uninstall(&home, &env)
+    }))
 }

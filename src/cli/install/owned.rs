@@ -47,9 +47,18 @@ pub fn write(home: &Home, path: &Path, content: &str, force: bool) -> Result<Wri
                 return Ok(Written::Theirs);
             }
             let backups = (0..).map(|number| {
-                path.with_added_extension(if number == 0 { "bak".into() } else { format!("{number}.bak") })
+                path.with_added_extension(if number == 0 {
+                    "bak".into()
+                } else {
+                    format!("{number}.bak")
+                })
             });
-            fs::rename(path, { backups }.find(|backup| !backup.exists()).unwrap_or_default())?;
+            fs::rename(
+                path,
+                { backups }
+                    .find(|backup| !backup.exists())
+                    .unwrap_or_default(),
+            )?;
             Written::New
         }
         _ => Written::New,
@@ -64,7 +73,9 @@ pub fn write(home: &Home, path: &Path, content: &str, force: bool) -> Result<Wri
 
 /// `content` is what we would write today.
 pub fn remove(home: &Home, path: &Path, content: &str) -> Result<Written> {
-    let Ok(there) = fs::read(path) else { return Ok(Written::Absent) };
+    let Ok(there) = fs::read(path) else {
+        return Ok(Written::Absent);
+    };
     if there != content.as_bytes() && ledger(home).1.get(path) != Some(&text::sha256(&there)) {
         return Ok(Written::Theirs);
     }

@@ -5,7 +5,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 use crate::agent::{self, Profile};
 use crate::call::confine;
 use crate::cli::trust;
-use crate::daemon::settings;
 use crate::engine::{Agent, Mode, Settings, StageKind, Word};
 use crate::store::env::Env;
 use crate::store::{Home, Project};
@@ -22,10 +21,15 @@ pub fn preflight(
 ) -> Result<Vec<String>> {
     let roster = &settings.roster;
     if !review_only {
-        settings::check_flow(roster, stages)?;
+        agent::machine(env)
+            .check_flow(roster, stages)
+            .map_err(anyhow::Error::msg)?;
     }
     trust::require(home, project, settings)?;
-    let hands_on = roster.peers.iter().any(|peer| peer.options.mode != Mode::OpinionOnly);
+    let hands_on = roster
+        .peers
+        .iter()
+        .any(|peer| peer.options.mode != Mode::OpinionOnly);
     let runs_code = stages.contains(&StageKind::Execute) || hands_on;
     ensure!(
         !runs_code || env.which("git", project.root()).is_some(),
@@ -34,24 +38,42 @@ pub fn preflight(
     let probe = |agent: &Agent| -> Result<String> {
         agent::program(agent, env, project.root())
             .map_err(|failure| anyhow!("{}: {}", agent.id, failure.detail))?;
-        let profile = agent::vendor(&agent.cli)?.profile(agent, env).with_context(|| agent.id.to_string())?;
-        Ok(describe(agent, &profile, agent.same_vendor(&roster.alpha) && !review_only))
+        let profile = agent::vendor(&agent.cli)?
+            .profile(agent, env)
+            .with_context(|| agent.id.to_string())?;
+        Ok(describe(
+            agent,
+            &profile,
+            agent.same_vendor(&roster.alpha) && !review_only,
+        ))
     };
-    let agents = roster.all().filter(|agent| !review_only || !agent.id.is_alpha());
+    let agents = roster
+        .all()
+        .filter(|agent| !review_only || !agent.id.is_alpha());
     let mut banner = std::thread::scope(|scope| {
         let probes: Vec<_> = agents.map(|agent| scope.spawn(|| probe(agent))).collect();
         probes
             .into_iter()
-            .map(|probe| probe.join().map_err(|_| anyhow!("checking an agent failed"))?)
+            .map(|probe| {
+                probe
+                    .join()
+                    .map_err(|_| anyhow!("checking an agent failed"))?
+            })
             .collect::<Result<Vec<_>>>()
     })?;
     let (peers, choices) = (roster.peers.len(), &settings.choices);
     let most = |stages: &[StageKind]| {
-        stages.iter().map(|stage| (choices.rounds_in(*stage) as usize + 1) * (peers + 1)).sum::<usize>()
+        stages
+            .iter()
+            .map(|stage| (choices.rounds_in(*stage) as usize + 1) * (peers + 1))
+            .sum::<usize>()
     };
     banner.push(match stages {
         _ if review_only => {
-            format!("one round of review: {}, not counting retries", text::count(peers, "call"))
+            format!(
+                "one round of review: {}, not counting retries",
+                text::count(peers, "call")
+            )
         }
         [] => format!(
             "flow: alpha picks; up to {} calls, not counting retries, tasks and disputes",
@@ -66,6 +88,12 @@ pub fn preflight(
     banner.extend(choices.budget.map(|budget| {
         format!("budget: ${budget}, of the costs that CLIs report; codex and gemini report none")
     }));
+    if !settings.prompts.is_empty() {
+        banner.push(format!(
+            "prompts: this project replaces {}",
+            text::list(settings.prompts.keys(), ", ")
+        ));
+    }
     if runs_code && !confine::available(env) {
         banner.push("this system cannot confine commands: agents get no shell, and peers' commands are not run, unless `unconfined: true` in peers.yaml says so".into());
     }
@@ -73,14 +101,16 @@ pub fn preflight(
 }
 
 fn describe(agent: &Agent, profile: &Profile, same_vendor: bool) -> String {
-    let model = profile
-        .model
-        .as_ref()
-        .filter(|_| agent.options.model.is_none())
-        .map_or(String::new(), |model| format!(":{model}"));
+    let model = match (&agent.options.model, &profile.model) {
+        (None, Some(picked)) => format!(":{picked}"),
+        _ => String::new(),
+    };
     let what = format!("{}{model}", agent.label());
-    let pays =
-        Some(format!("; {}", profile.who_pays())).filter(|_| agent.cli != "command").unwrap_or_default();
+    let pays = if agent.cli == "command" {
+        String::new()
+    } else {
+        format!("; {}", profile.who_pays())
+    };
     match agent.id.is_alpha() {
         true => format!("{}: {what}{pays}", agent.id),
         false => format!(

@@ -83,7 +83,11 @@ pub fn run() -> Result<()> {
 }
 
 impl Dashboard {
-    fn show(&mut self, terminal: &mut ratatui::DefaultTerminal, interrupt: &Interrupt) -> Result<()> {
+    fn show(
+        &mut self,
+        terminal: &mut ratatui::DefaultTerminal,
+        interrupt: &Interrupt,
+    ) -> Result<()> {
         let mut scanned = None;
         while !interrupt.came() {
             if scanned.is_none_or(|scanned: Instant| scanned.elapsed() > RESCAN) {
@@ -117,29 +121,54 @@ impl Dashboard {
                 if summary.state.is_live() {
                     self.followed.entry(dir.clone()).or_default();
                 }
-                self.jobs
-                    .extend((summary.state.is_live() || age < ENDED_SHOWN).then_some(Job { dir, summary }));
+                self.jobs.extend(
+                    (summary.state.is_live() || age < ENDED_SHOWN).then_some(Job { dir, summary }),
+                );
             }
         }
         self.jobs.sort_by_key(|job| !job.summary.state.is_live());
-        self.selected = self.jobs.iter().position(|job| Some(&job.dir) == chosen.as_ref()).unwrap_or(0);
+        self.selected = self
+            .jobs
+            .iter()
+            .position(|job| Some(&job.dir) == chosen.as_ref())
+            .unwrap_or(0);
         Ok(())
     }
 
     fn refresh(&mut self) {
         self.detail = Detail::default();
-        let Some(job) = self.jobs.get_mut(self.selected) else { return };
+        let Some(job) = self.jobs.get_mut(self.selected) else {
+            return;
+        };
         let followed = self.followed.entry(job.dir.clone()).or_default();
-        let Some(focus) = followed.update(&job.dir) else { return };
+        let Some(focus) = followed.update(&job.dir) else {
+            return;
+        };
         job.summary = Summary::of(focus);
-        let out = focus.standings.iter().filter_map(|(agent, standing)| {
-            Some(format!("{agent} · sitting out · {}", standing.out.as_ref()?.why))
-        });
-        self.detail.agents = follow::activities(&self.home, focus).into_iter().chain(out).collect();
-        let unsettled =
-            [Fate::Disputed, Fate::Open].into_iter().flat_map(|fate| focus.ledger.with_fate(fate));
+        let out = focus
+            .availabilities
+            .iter()
+            .filter_map(|(agent, availability)| {
+                Some(format!(
+                    "{agent} · sitting out · {}",
+                    availability.out.as_ref()?.why
+                ))
+            });
+        self.detail.agents = follow::activities(&self.home, focus)
+            .into_iter()
+            .chain(out)
+            .collect();
+        let unsettled = [Fate::Disputed, Fate::Open]
+            .into_iter()
+            .flat_map(|fate| focus.ledger.with_fate(fate));
         self.detail.findings = unsettled
-            .map(|finding| format!("{} {}", finding.fate, text::unescaped(&report::finding(finding))))
+            .map(|finding| {
+                format!(
+                    "{} {}",
+                    finding.fate,
+                    text::unescaped(&report::finding(finding))
+                )
+            })
             .collect();
         self.detail.journey = followed.lines.clone();
     }
@@ -167,7 +196,9 @@ impl Dashboard {
             (_, KeyCode::Down | KeyCode::Char('j')) => {
                 self.selected = (self.selected + 1).min(self.jobs.len().saturating_sub(1))
             }
-            (_, KeyCode::Up | KeyCode::Char('k')) => self.selected = self.selected.saturating_sub(1),
+            (_, KeyCode::Up | KeyCode::Char('k')) => {
+                self.selected = self.selected.saturating_sub(1)
+            }
             (_, KeyCode::Char('p')) => self.act(|dir| control::pause(dir, "")),
             (_, KeyCode::Char('r')) => self.act(|dir| control::resume(dir, false)),
             (_, KeyCode::Char('s')) => self.input = Input::Steering(String::new()),
@@ -178,18 +209,28 @@ impl Dashboard {
     }
 
     fn act(&mut self, action: impl FnOnce(&FocusDir) -> Result<Vec<String>>) {
-        let Some(job) = self.jobs.get(self.selected) else { return };
-        self.message = action(&job.dir)
-            .map_or_else(|error| format!("{error:#}"), |mut lines| lines.pop().unwrap_or_default());
+        let Some(job) = self.jobs.get(self.selected) else {
+            return;
+        };
+        self.message = action(&job.dir).map_or_else(
+            |error| format!("{error:#}"),
+            |mut lines| lines.pop().unwrap_or_default(),
+        );
     }
 }
 
 impl Followed {
     fn update(&mut self, dir: &FocusDir) -> Option<&Focus> {
         let told = |_: &Focus, record: &crate::store::log::Record| {
+            self.lines.extend(
+                record
+                    .told
+                    .iter()
+                    .filter_map(|line| line.strip_prefix("- "))
+                    .map(text::unescaped),
+            );
             self.lines
-                .extend(record.told.iter().filter_map(|line| line.strip_prefix("- ")).map(text::unescaped));
-            self.lines.drain(..self.lines.len().saturating_sub(LINES_KEPT));
+                .drain(..self.lines.len().saturating_sub(LINES_KEPT));
         };
         self.replay.read(&dir.events(), told).ok()?;
         self.replay.focus.as_ref()

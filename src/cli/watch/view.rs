@@ -17,7 +17,8 @@ const KEYS: &str = "↑↓ select  p pause  s steer  r resume  x stop  q quit";
 pub fn draw(frame: &mut Frame, dashboard: &Dashboard) {
     let (detail, height) = (&dashboard.detail, usize::from(frame.area().height));
     let tall = |lines: usize| Constraint::Length(lines.clamp(1, (height / 4).max(1)) as u16 + 1);
-    let [body, footer] = Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(frame.area());
+    let [body, footer] =
+        Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(frame.area());
     let [jobs, summary, agents, findings, journey] = Layout::vertical([
         tall(dashboard.jobs.len()),
         Constraint::Length(4),
@@ -27,7 +28,11 @@ pub fn draw(frame: &mut Frame, dashboard: &Dashboard) {
     ])
     .areas(body);
     job_table(frame, dashboard, jobs);
-    match dashboard.jobs.get(dashboard.selected).map(|job| &job.summary) {
+    match dashboard
+        .jobs
+        .get(dashboard.selected)
+        .map(|job| &job.summary)
+    {
         Some(job) => {
             let totals = format!(
                 "findings: {} · {} · cost {}",
@@ -35,13 +40,34 @@ pub fn draw(frame: &mut Frame, dashboard: &Dashboard) {
                 text::count(job.calls, "call"),
                 dollars(job.cost_usd)
             );
-            panel(frame, summary, &job.topic, &[job.detail.clone(), status::stages(job), totals], "");
+            panel(
+                frame,
+                summary,
+                &job.topic,
+                &[job.detail.clone(), status::stages(job), totals],
+                "",
+            );
         }
-        None => panel(frame, summary, "No jobs", &[], "Start one with: paircode drive \"topic\""),
+        None => panel(
+            frame,
+            summary,
+            "No jobs",
+            &[],
+            "Start one with: paircode drive \"topic\"",
+        ),
     }
     panel(frame, agents, "Agents", &detail.agents, "none at work");
-    panel(frame, findings, &format!("Open findings ({})", detail.findings.len()), &detail.findings, "none");
-    let latest = detail.journey.len().saturating_sub(usize::from(journey.height.saturating_sub(1)));
+    panel(
+        frame,
+        findings,
+        &format!("Open findings ({})", detail.findings.len()),
+        &detail.findings,
+        "none",
+    );
+    let latest = detail
+        .journey
+        .len()
+        .saturating_sub(usize::from(journey.height.saturating_sub(1)));
     panel(frame, journey, "Journey", &detail.journey[latest..], "");
     let line = match &dashboard.input {
         Input::Steering(words) => format!(
@@ -63,7 +89,13 @@ fn job_table(frame: &mut Frame, dashboard: &Dashboard, area: Rect) {
             State::Failed => Color::Red,
             State::Done | State::Stopped => Color::Reset,
         };
-        let project = job.dir.project.root().file_name().unwrap_or_default().to_string_lossy();
+        let project = job
+            .dir
+            .project
+            .root()
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
         let cells = [
             text::line(&project, 40),
             text::line(&job.dir.name, 80),
@@ -71,7 +103,9 @@ fn job_table(frame: &mut Frame, dashboard: &Dashboard, area: Rect) {
             job.summary.calls.to_string(),
         ];
         Row::new(
-            [Cell::from(job.summary.state.to_string()).fg(color)].into_iter().chain(cells.map(Cell::from)),
+            [Cell::from(job.summary.state.to_string()).fg(color)]
+                .into_iter()
+                .chain(cells.map(Cell::from)),
         )
     });
     let widths = [
@@ -81,18 +115,29 @@ fn job_table(frame: &mut Frame, dashboard: &Dashboard, area: Rect) {
         Constraint::Length(5),
         Constraint::Length(6),
     ];
-    let table =
-        Table::new(rows, widths).header(Row::new(["state", "project", "focus", "open", "calls"]).bold());
-    let table = table.row_highlight_style(Style::new().bold()).highlight_symbol("> ");
-    frame.render_stateful_widget(table, area, &mut TableState::new().with_selected(dashboard.selected));
+    let table = Table::new(rows, widths)
+        .header(Row::new(["state", "project", "focus", "open", "calls"]).bold());
+    let table = table
+        .row_highlight_style(Style::new().bold())
+        .highlight_symbol("> ");
+    frame.render_stateful_widget(
+        table,
+        area,
+        &mut TableState::new().with_selected(dashboard.selected),
+    );
 }
 
 fn panel(frame: &mut Frame, area: Rect, title: &str, lines: &[String], if_none: &str) {
-    let mut lines: Vec<_> =
-        lines.iter().take(usize::from(area.height)).map(|line| Line::from(text::line(line, 400))).collect();
+    let mut lines: Vec<_> = lines
+        .iter()
+        .take(usize::from(area.height))
+        .map(|line| Line::from(text::line(line, 400)))
+        .collect();
     if lines.is_empty() {
         lines.push(Line::from(if_none.to_owned()).dim());
     }
-    let block = Block::new().borders(Borders::TOP).title(format!("{} ", text::line(title, 200)).bold());
+    let block = Block::new()
+        .borders(Borders::TOP)
+        .title(format!("{} ", text::line(title, 200)).bold());
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }

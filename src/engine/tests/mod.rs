@@ -1,5 +1,16 @@
-//! Whole nights in simulation: a fake clock, and agents that are closures.
+//! Whole nights in simulation: a fake clock, a fake disk, and agents that are closures.
 
+mod agents;
+mod approval;
+mod authority;
+mod control;
+mod dice;
+mod ledger;
+mod oracle;
 mod properties;
-mod rules;
+mod replies;
+mod rounds;
 mod sim;
+mod tree;
+mod witness;
+mod world;

@@ -1,196 +1,513 @@
-//! Drives the engine as the daemon does, with no I/O.
+//! Drives the engine as the daemon does, through `handle`, `apply` and `poll`, with no I/O.
+//!
+//! Every run is also watched by the oracle, so any test fails that ends in an `agreed` which was not earned.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 
+use super::agents::{failed, id};
+use super::witness::Witness;
+use super::world::{Deed, Disk, World};
 use crate::engine::*;
 
-pub fn id(name: &str) -> AgentId {
-    name.to_owned().try_into().unwrap()
-}
+const MOST_STEPS: usize = 20_000;
+/// Trouble that has lasted this many tries is taken to last for ever.
+const MOST_TROUBLES: u32 = 5;
 
 pub fn settings(peers: &[&str], choices: Choices) -> Settings {
-    let agent = |name: &str| Agent { id: id(name), cli: name.into(), options: AgentOptions::default() };
+    let agent = |name: &str| Agent {
+        id: id(name),
+        cli: "any".into(),
+        options: AgentOptions::default(),
+    };
+    let peers = peers.iter().map(|peer| agent(peer)).collect();
     let roster = Roster {
         alpha: agent("alpha"),
         alpha_edits: true,
         fallback: None,
-        peers: peers.iter().map(|it| agent(it)).collect(),
+        peers,
     };
-    Settings { choices, file: Choices::default(), digest: String::new(), roster }
-}
-
-pub fn said(block: Block) -> CallResult {
-    CallResult::Replied(Box::new(Reply { prose: "I checked it.".into(), block: Some(block), patch: None }))
-}
-
-pub fn failed(kind: FailureKind) -> CallResult {
-    CallResult::Failed(Failure::new(kind, "it failed"))
-}
-
-pub fn blocker(title: &str) -> Objection {
-    Objection::new(Severity::Blocker, title.into(), String::new())
-}
-
-pub fn review(order: &Order, findings: Vec<Objection>, ruling: RulingKind) -> Block {
-    let rulings = order.findings.iter().map(|&id| Ruling { id, ruling, why: String::new() }).collect();
-    Block { findings: Some(findings), rulings, verdict: Some(Position::Agree), ..Block::default() }
-}
-
-pub fn answers(order: &Order, answer: AnswerKind) -> Block {
-    let answers = order.findings.iter().map(|&id| Answer { id, answer, why: String::new() }).collect();
-    Block { answers: Some(answers), outcome: Some(Advice::Proceed), ..Block::default() }
-}
-
-/// An agent with no objections, or an alpha that fixes everything.
-pub fn agreeable(order: &Order) -> CallResult {
-    said(if order.agent.is_alpha() {
-        answers(order, AnswerKind::Fixed)
-    } else {
-        review(order, vec![], RulingKind::Resolved)
-    })
-}
-
-/// What the world does, as far as the engine can see it.
-pub trait World {
-    /// A call's result, and how many seconds it takes.
-    fn call(&mut self, order: &Order) -> (CallResult, i64);
-
-    fn partial(&mut self) -> bool {
-        false
-    }
-
-    fn check(&mut self, _check: &Check, _version: usize) -> Light {
-        Light::Green
-    }
-
-    fn tree(&mut self, version: usize) -> String {
-        version.to_string()
-    }
-
-    /// Something that the human does between two steps.
-    fn meddle(&mut self, _focus: &Focus) -> Option<Event> {
-        None
+    Settings {
+        file: choices.clone(),
+        choices,
+        digest: String::new(),
+        roster,
+        prompts: BTreeMap::new(),
     }
 }
 
-impl<F: FnMut(&Order) -> CallResult> World for F {
-    fn call(&mut self, order: &Order) -> (CallResult, i64) {
-        (self(order), 1)
-    }
+/// A job with ten rounds to a stage, and a verify command.
+pub fn job(flow: &[StageKind], peers: &[&str], change: impl FnOnce(&mut Choices)) -> Sim {
+    let mut choices = Choices {
+        flow: Some(flow.to_vec()),
+        rounds: Some(10),
+        verify: Some("test".into()),
+        ..Choices::default()
+    };
+    change(&mut choices);
+    Sim::new(Brief::default(), settings(peers, choices))
+}
+
+pub fn plan(peers: &[&str]) -> Sim {
+    job(&[StageKind::Plan], peers, |_| {})
+}
+
+pub fn execute(peers: &[&str]) -> Sim {
+    job(&[StageKind::Execute], peers, |_| {})
+}
+
+/// `paircode review`, of a tree that differs from its base.
+pub fn review_of_own_change(peers: &[&str]) -> Sim {
+    let brief = Brief {
+        review: Some(OwnChange {
+            base: Some(CommitId("0".into())),
+            fix: false,
+        }),
+        ..Brief::default()
+    };
+    let mut sim = Sim::new(brief, execute(peers).focus.settings);
+    sim.disk.edit_tree();
+    sim
+}
+
+pub fn at(seconds: i64) -> Time {
+    Time::UNIX_EPOCH + TimeDelta::seconds(seconds)
 }
 
 pub struct Sim {
     pub focus: Focus,
+    pub disk: Disk,
     pub now: Time,
     pub log: Vec<(Time, Event)>,
     /// The state after each event, when asked for.
     pub states: Option<Vec<Focus>>,
-    flying: Vec<(Time, CallId, CallResult)>,
-    held: Vec<(CallId, Reply)>,
+    /// What each call was launched with.
+    pub specs: Vec<CallSpec>,
+    pub refusals: Vec<String>,
+    /// The ops that take time, with when each ends.
+    flying: BTreeMap<OpId, (Time, Op)>,
+    held: BTreeMap<CallId, Reply>,
+    missing_gates: BTreeSet<String>,
+    witness: Witness,
 }
 
 impl Sim {
-    pub fn new(settings: Settings) -> Self {
-        let now = Time::UNIX_EPOCH;
-        Self {
-            focus: Focus::open(Brief::default(), settings, now),
-            now,
+    pub fn new(brief: Brief, settings: Settings) -> Self {
+        let mut sim = Self {
+            witness: Witness::new(&settings),
+            disk: Disk::new(settings.clone()),
+            focus: Focus::open(brief, settings, at(0)),
+            now: at(0),
             log: vec![],
             states: None,
-            flying: vec![],
-            held: vec![],
-        }
+            specs: vec![],
+            refusals: vec![],
+            flying: BTreeMap::new(),
+            held: BTreeMap::new(),
+            missing_gates: BTreeSet::new(),
+        };
+        let abilities = Abilities {
+            reads_files: true,
+            edits: true,
+            own_sandbox: false,
+        };
+        let machine = Machine {
+            confines: true,
+            vendors: [("any".into(), abilities)].into(),
+        };
+        sim.feed(Input::Observed(Observation::Machine(machine)));
+        sim
     }
 
-    pub fn record(&mut self, event: Event) {
-        self.focus.apply(self.now, &event);
-        self.log.push((self.now, event));
-        self.states.iter_mut().for_each(|states| states.push(self.focus.clone()));
-    }
-
-    /// Runs until the job ends or only the human can move it.
-    pub fn run(&mut self, world: &mut impl World) -> &Focus {
-        for _ in 0..200_000 {
-            if let Some(event) = world.meddle(&self.focus) {
-                self.record(event);
+    /// Runs until the job ends or only the human can move it, and they do not.
+    pub fn run(&mut self, mut world: World) -> &Focus {
+        for _ in 0..MOST_STEPS {
+            let ops = self.decide();
+            if self.end_unlisted(&ops) || self.start(&ops, &mut world) {
                 continue;
             }
-            let actions = next(&self.focus, self.now);
-            if let Some(action) = actions.iter().find(|action| !matches!(action, Action::WakeAt(_))) {
-                self.perform(action.clone(), world);
-                continue;
-            }
-            let alarms = actions
-                .iter()
-                .filter_map(|it| if let Action::WakeAt(time) = it { Some(*time) } else { None });
-            let Some(time) = alarms.chain(self.flying.iter().map(|(time, ..)| *time)).min() else {
+            if let Some(deed) = (world.human)(&self.focus, &mut self.disk) {
+                self.act(deed);
+            } else if !self.pass_time(&ops, &mut world) {
                 return &self.focus;
-            };
-            self.now = self.now.max(time);
-            if let Some(index) = self.flying.iter().position(|(due, ..)| *due <= self.now) {
-                let (_, call, result) = self.flying.remove(index);
-                self.end_call(call, result);
             }
         }
-        panic!("the job does not end: {:#?}", &self.log[self.log.len().saturating_sub(6)..]);
+        panic!(
+            "the job does not end: {:#?}",
+            &self.log[self.log.len().saturating_sub(8)..]
+        );
     }
 
-    fn end_call(&mut self, call: CallId, mut result: CallResult) {
-        if let (true, CallResult::Replied(reply)) = (self.focus.calls[call].order.cold, &result) {
-            self.held.push((call, (**reply).clone()));
+    fn feed(&mut self, input: Input) -> bool {
+        let events = self
+            .focus
+            .handle(input, self.now)
+            .unwrap_or_else(|refusal| {
+                self.refusals.push(refusal.0);
+                vec![]
+            });
+        for event in &events {
+            self.focus.apply(self.now, event);
+            self.witness.event(&self.focus, event, &self.disk);
+            self.log.push((self.now, event.clone()));
+            if let Some(states) = &mut self.states {
+                states.push(self.focus.clone());
+            }
+        }
+        !events.is_empty()
+    }
+
+    fn decide(&mut self) -> Vec<Op> {
+        for _ in 0..MOST_STEPS {
+            if !self.observe() && !self.feed(Input::Tick) {
+                return self.focus.poll(self.now);
+            }
+        }
+        panic!(
+            "the engine decides for ever: {:#?}",
+            &self.log[self.log.len() - 8..]
+        );
+    }
+
+    /// Says whether anything followed, or may yet follow from a gate that is going.
+    fn observe(&mut self) -> bool {
+        let standing = self
+            .disk
+            .gates
+            .iter()
+            .map(|(path, text)| (path.clone(), GateSighting::Stands(text.clone())));
+        let mut gates: BTreeMap<_, _> = standing.collect();
+        let missing: BTreeSet<_> = self
+            .focus
+            .gates
+            .keys()
+            .filter(|path| !gates.contains_key(*path))
+            .cloned()
+            .collect();
+        for path in &missing {
+            let sighting = if self.missing_gates.contains(path) {
+                GateSighting::Gone
+            } else {
+                GateSighting::JustGone
+            };
+            gates.insert(path.clone(), sighting);
+        }
+        let is_going = self.focus.end.is_none() && !missing.is_subset(&self.missing_gates);
+        self.missing_gates = missing;
+        let mut settings = SettingsSighting::Unchanged;
+        if self.disk.settings.digest != self.focus.settings.digest {
+            let digest = self.disk.settings.digest.clone();
+            settings = SettingsSighting::Changed {
+                digest,
+                settings: Ok(Box::new(self.disk.settings.clone())),
+            };
+        }
+        let edited = |id: &FindingId| self.disk.crux_files.get(id).map(|file| format!("{file:?}"));
+        let cruxes = self
+            .crux_files()
+            .keys()
+            .map(|id| (*id, edited(id)))
+            .collect();
+        let files = Files {
+            gates,
+            settings,
+            cruxes,
+            allowed: self.allowed(),
+            ..Files::default()
+        };
+        self.feed(Input::Observed(Observation::Files(Box::new(files)))) || is_going
+    }
+
+    fn allowed(&self) -> BTreeSet<String> {
+        ["verify: \"test\"".into(), "verify: \"other\"".into()].into()
+    }
+
+    pub fn crux_files(&self) -> CruxFiles {
+        let file = |finding: &Finding| {
+            let drawn = finding.crux.as_ref()?.drawn.as_ref()?;
+            let as_written = CruxFile {
+                synthesis: drawn.text.clone(),
+                ..CruxFile::default()
+            };
+            Some((
+                finding.id,
+                self.disk
+                    .crux_files
+                    .get(&finding.id)
+                    .cloned()
+                    .unwrap_or(as_written),
+            ))
+        };
+        self.focus
+            .ledger
+            .with_fate(Fate::Disputed)
+            .filter_map(file)
+            .collect()
+    }
+
+    pub fn act(&mut self, deed: Deed) {
+        if matches!(deed, Deed::EditedSettings | Deed::Resume) {
+            self.witness.human_stands_behind(&self.disk.settings);
+        }
+        self.observe();
+        match deed {
+            Deed::Edited | Deed::EditedSettings => {}
+            Deed::Resume => {
+                self.feed(Input::Command(Command::Resume { retry: false }));
+                self.lift_gates(GateScope::All);
+            }
+            Deed::Continue(flow, text) => {
+                let mut settings = self.disk.settings.clone();
+                settings.choices.until.take_if(|until| *until < self.now);
+                let wish = Wish {
+                    flow,
+                    instructs: !text.is_empty(),
+                    taken_over: false,
+                };
+                let files = self.crux_files();
+                let continuation = Continuation {
+                    settings,
+                    wish,
+                    text: text.into(),
+                    attachments: vec![],
+                    files,
+                };
+                if self.feed(Input::Command(Command::Continue(Box::new(continuation)))) {
+                    self.lift_gates(GateScope::Own);
+                }
+            }
+            Deed::Order(mut command) => {
+                if let Command::Decide { files, .. }
+                | Command::Clarify { files, .. }
+                | Command::Sync { files } = &mut command
+                {
+                    *files = self.crux_files();
+                }
+                if let Command::Clarify { allowed, .. } = &mut command {
+                    *allowed = self.allowed();
+                }
+                self.feed(Input::Command(command));
+            }
+        }
+    }
+
+    fn lift_gates(&mut self, scope: GateScope) {
+        self.observe();
+        let before = self.focus.gates.clone();
+        self.feed(Input::Command(Command::LiftGates(scope)));
+        self.disk
+            .gates
+            .retain(|path, _| self.focus.gates.contains_key(path) || !before.contains_key(path));
+    }
+
+    fn end_unlisted(&mut self, ops: &[Op]) -> bool {
+        let listed: BTreeSet<_> = ops.iter().map(Op::id).collect();
+        let owed: Vec<_> = self.focus.in_flight().map(|op| op.id()).collect();
+        self.flying.retain(|id, _| listed.contains(id));
+        let Some(id) = owed.into_iter().find(|id| !listed.contains(id)) else {
+            return false;
+        };
+        match id {
+            OpId::Call(call) => self.end_call(call, failed(FailureKind::Cancelled)),
+            _ => _ = self.feed(Input::Finished(id, OpResult::Checked(None))),
+        }
+        true
+    }
+
+    /// Begins the first op that has not begun, and says whether there was one.
+    fn start(&mut self, ops: &[Op], world: &mut World) -> bool {
+        let Some(op) = ops
+            .iter()
+            .find(|op| !matches!(op, Op::Wake(_)) && !self.flying.contains_key(&op.id()))
+        else {
+            return false;
+        };
+        let result = match op {
+            Op::Call(call) => {
+                return self.fly(op, (world.seconds)(&self.focus.calls[call.0].order));
+            }
+            Op::Check(_) => return self.fly(op, 1),
+            Op::OpenDrafts(calls) => OpResult::Drafts(
+                calls
+                    .iter()
+                    .map(|id| (*id, self.held.get(id).cloned()))
+                    .collect(),
+            ),
+            Op::DrawCrux(id, synthesis) => {
+                self.disk.cruxes_written.push(*id);
+                self.disk.crux_files.remove(id);
+                OpResult::CruxDrawn(synthesis.clone())
+            }
+            _ if (world.breaks)(op) => OpResult::Failed("git failed".into()),
+            Op::Launch(spec) => {
+                let partial = (world.partial)(&spec.id.order);
+                self.witness.launched(&self.focus, spec, partial, self.now);
+                self.specs.push((**spec).clone());
+                OpResult::Admitted(Sent {
+                    partial,
+                    ..Sent::default()
+                })
+            }
+            Op::Snapshot(spec) => OpResult::Seen(Box::new(self.look(spec))),
+            Op::WriteGate(gate) => {
+                self.disk.gates.insert(gate.path.clone(), gate.text.clone());
+                OpResult::GateWritten
+            }
+            Op::Wake(_) => unreachable!("it was passed over above"),
+        };
+        assert!(
+            self.feed(Input::Finished(op.id(), result)),
+            "the engine ignored the result of {op:?}"
+        );
+        true
+    }
+
+    fn fly(&mut self, op: &Op, seconds: i64) -> bool {
+        self.flying.insert(
+            op.id(),
+            (self.now + TimeDelta::seconds(seconds), op.clone()),
+        );
+        true
+    }
+
+    fn look(&self, spec: &SnapshotSpec) -> TreeReport {
+        let name = match &spec.source {
+            SnapshotSource::Commit(commit) => commit.clone().unwrap_or_default().0,
+            _ => self.disk.tree.to_string(),
+        };
+        let checkpoint = Checkpoint {
+            commit: CommitId(name.clone()),
+            tree: TreeId(name),
+            branch: Some(self.disk.branch.clone()),
+            ..Checkpoint::default()
+        };
+        let mut report = TreeReport::default();
+        if spec
+            .last
+            .as_ref()
+            .is_some_and(|last| last.tree != checkpoint.tree)
+        {
+            report.moved.push(MovedFile {
+                path: "file".into(),
+                kind: self.disk.moved_kind,
+            });
+            if spec
+                .change
+                .as_ref()
+                .is_some_and(|change| change.base == checkpoint.commit)
+            {
+                report.change_undone.push("file".into());
+            }
+        }
+        TreeReport {
+            checkpoint,
+            ..report
+        }
+    }
+
+    /// Goes on to the next thing that happens, and says whether there is one.
+    fn pass_time(&mut self, ops: &[Op], world: &mut World) -> bool {
+        let is_worth_waking =
+            self.focus.troubles < MOST_TROUBLES || self.focus.choices().until.is_some();
+        let alarms = ops.iter().filter_map(|op| {
+            if let Op::Wake(time) = op {
+                Some(*time)
+            } else {
+                None
+            }
+        });
+        let alarm = if is_worth_waking { alarms.min() } else { None };
+        let first = self.flying.values().min_by_key(|(ends, _)| *ends).cloned();
+        let Some(time) = first.iter().map(|(ends, _)| *ends).chain(alarm).min() else {
+            return false;
+        };
+        self.now = self.now.max(time);
+        let Some((_, op)) = first.filter(|(ends, _)| *ends <= self.now) else {
+            return true;
+        };
+        self.flying.remove(&op.id());
+        match &op {
+            Op::Call(call) => {
+                let order = self.focus.calls[call.0].order.clone();
+                if order.writes {
+                    self.disk.alpha_has_written = true;
+                    (world.write)(&order, &mut self.disk);
+                }
+                self.end_call(*call, (world.reply)(&order));
+            }
+            Op::Check(spec) => self.end_check(spec, world),
+            _ => unreachable!("nothing else takes time"),
+        }
+        true
+    }
+
+    fn end_check(&mut self, spec: &CheckSpec, world: &mut World) {
+        let check = self.focus.check.clone().unwrap().check;
+        let tree = self.disk.tree;
+        let exit = (world.check)(&check, &mut self.disk);
+        self.witness.checked(&self.focus, &check, tree, exit);
+        let report = CheckReport {
+            exit,
+            ending: String::new(),
+            output: String::new(),
+            seconds: 1.0,
+        };
+        self.feed(Input::Finished(
+            OpId::Check(spec.id),
+            OpResult::Checked(Some(report)),
+        ));
+    }
+
+    fn end_call(&mut self, id: CallId, mut result: CallResult) {
+        let call = &self.focus.calls[id.0];
+        self.witness.replied(&self.focus, call, &result);
+        if let (true, CallResult::Replied(reply)) = (call.order.cold, &result) {
+            self.held.insert(id, (**reply).clone());
             result = CallResult::Held;
         }
-        let seconds = (self.now - self.focus.calls[call].started).as_seconds_f64();
-        self.record(Event::CallEnded {
-            call,
+        let seconds = (self.now - call.started).as_seconds_f64();
+        let usage = Usage {
+            seconds,
+            cost_usd: Some(0.1),
+            ..Usage::default()
+        };
+        let is_fork = matches!(self.specs[id.0].workplace, Workplace::Fork { .. });
+        let fork_left =
+            (is_fork && matches!(result, CallResult::Failed(_))).then(|| CommitId("f0".into()));
+        let report = CallReport {
             result,
-            usage: Usage { seconds, cost_usd: Some(0.1), ..Usage::default() },
-        });
+            usage,
+            fork_left,
+            changed: vec![],
+        };
+        self.feed(Input::Finished(
+            OpId::Call(id),
+            OpResult::Called(Box::new(report)),
+        ));
+    }
+}
+
+/// Questions that tests ask of a finished run.
+impl Focus {
+    pub fn steps(&self) -> String {
+        crate::text::list(
+            self.calls
+                .iter()
+                .map(|call| format!("{}:{}", call.order.agent, call.order.step)),
+            " ",
+        )
     }
 
-    fn perform(&mut self, action: Action, world: &mut impl World) {
-        let version = self.focus.stage().map_or(0, |stage| stage.versions.len());
-        match action {
-            Action::Record(event) => self.record(event),
-            Action::Call(order) => {
-                assert!(self.focus.gates.is_empty() || self.focus.end.is_some(), "a call under a gate");
-                assert!(
-                    self.focus.running().all(|call| call.order.agent != order.agent),
-                    "two calls at once"
-                );
-                let (call, (result, seconds)) = (self.focus.calls.len(), world.call(&order));
-                self.flying.push((self.now + TimeDelta::seconds(seconds), call, result));
-                self.record(Event::CallStarted {
-                    call,
-                    order,
-                    sent: Sent { partial: world.partial(), ..Sent::default() },
-                });
-            }
-            Action::Cancel(call) => {
-                self.flying.retain(|(_, id, _)| *id != call);
-                self.end_call(call, failed(FailureKind::Cancelled));
-            }
-            Action::OpenDrafts(calls) => {
-                let text =
-                    |call| self.held.iter().find(|(id, _)| *id == call).map(|(_, reply)| reply.clone());
-                self.record(Event::DraftsOpened {
-                    drafts: calls.into_iter().map(|call| (call, text(call))).collect(),
-                });
-            }
-            Action::Checkpoint => {
-                let checkpoint = Checkpoint { tree: world.tree(version), ..Checkpoint::default() };
-                self.record(Event::Checkpointed { checkpoint });
-            }
-            Action::Check(check) => {
-                let (command, light) =
-                    (self.focus.choices().verify.clone().unwrap_or_default(), world.check(&check, version));
-                let ran = Ran { command, light, ending: String::new(), output: String::new(), seconds: 0.0 };
-                self.record(Event::CheckStarted { check: check.clone() });
-                self.record(Event::CheckEnded { check, ran: Some(ran) });
-            }
-            Action::Gate { name, why } => self.record(Event::GateAsked { name, why }),
-            Action::DrawCrux(finding, synthesis) => self.record(Event::CruxDrawn { finding, synthesis }),
-            Action::CancelCheck | Action::WakeAt(_) => unreachable!("checks take no time here"),
-        }
+    pub fn last_stage(&self) -> &Stage {
+        self.stages.last().unwrap()
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.last_stage().outcome.unwrap()
+    }
+
+    pub fn fates(&self) -> Vec<Fate> {
+        self.ledger.iter().map(|finding| finding.fate).collect()
     }
 }

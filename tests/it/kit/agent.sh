@@ -30,6 +30,8 @@ quota() { echo "retry-after: $1" >&2; exit 75; }
 . "$NOTES/script.sh"
 
 case $at in
+  # The reason counts only if the script has made no change.
+  alpha/execute/draft/*) reply DRAFT-by-alpha-in-execute '{"no_change": "It is there already."}' ;;
   */draft/*) echo "DRAFT-by-$PAIRCODE_AGENT-in-$PAIRCODE_STAGE" ;;
   alpha/*/revise/*) answer fixed ;;
   alpha/*) verdict proceed ;;

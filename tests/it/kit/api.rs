@@ -67,12 +67,17 @@ impl Api {
                     (":streamGenerateContent", Wire::Gemini),
                     ("/chat/completions", Wire::Chat),
                 ];
-                let Some((_, wire)) = wires.into_iter().find(|(path, _)| request.url().contains(path)) else {
+                let Some((_, wire)) = wires
+                    .into_iter()
+                    .find(|(path, _)| request.url().contains(path))
+                else {
                     let _ = request.respond(Response::from_string("{}").with_status_code(404));
                     continue;
                 };
                 let body: Value = serde_json::from_str(&raw).unwrap_or_default();
-                let text = ["messages", "input", "contents"].map(|key| strings(&body[key])).concat();
+                let text = ["messages", "input", "contents"]
+                    .map(|key| strings(&body[key]))
+                    .concat();
                 let after_tool = [
                     "\"tool_result\"",
                     "\"function_call_output\"",
@@ -84,10 +89,19 @@ impl Api {
                 let credentials = request
                     .headers()
                     .iter()
-                    .filter(|header| header.field.equiv("x-api-key") || header.field.equiv("authorization"))
+                    .filter(|header| {
+                        header.field.equiv("x-api-key") || header.field.equiv("authorization")
+                    })
                     .map(|header| header.value.as_str())
                     .collect();
-                let asked = Asked { wire, body, bytes: raw.len(), text, after_tool, credentials };
+                let asked = Asked {
+                    wire,
+                    body,
+                    bytes: raw.len(),
+                    text,
+                    after_tool,
+                    credentials,
+                };
                 log.lock().unwrap().push(asked.clone());
                 let _ = request.respond(respond(&asked, model(&asked)));
             }
@@ -96,7 +110,13 @@ impl Api {
     }
 
     pub fn requests(&self, wire: Wire) -> Vec<Asked> {
-        self.asked.lock().unwrap().iter().filter(|asked| asked.wire == wire).cloned().collect()
+        self.asked
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|asked| asked.wire == wire)
+            .cloned()
+            .collect()
     }
 }
 
@@ -130,11 +150,20 @@ fn respond(asked: &Asked, say: Say) -> Response<std::io::Cursor<Vec<u8>>> {
     };
     let (text, tool) = match (say, asked.wire) {
         (Say::Quota(at), Wire::Claude) => {
-            let limit =
-                [("status", "rejected"), ("reset", &at.to_string()), ("representative-claim", "five_hour")];
-            return limit.iter().fold(error(429, "rate_limit_error", "limit"), |response, (name, value)| {
-                response.with_header(header(&format!("anthropic-ratelimit-unified-{name}"), value))
-            });
+            let limit = [
+                ("status", "rejected"),
+                ("reset", &at.to_string()),
+                ("representative-claim", "five_hour"),
+            ];
+            return limit.iter().fold(
+                error(429, "rate_limit_error", "limit"),
+                |response, (name, value)| {
+                    response.with_header(header(
+                        &format!("anthropic-ratelimit-unified-{name}"),
+                        value,
+                    ))
+                },
+            );
         }
         (Say::Quota(at), Wire::Codex) => {
             return plain(
@@ -152,7 +181,11 @@ fn respond(asked: &Asked, say: Say) -> Response<std::io::Cursor<Vec<u8>>> {
         (Say::Overloaded, Wire::Claude) => return error(529, "overloaded_error", "Overloaded"),
         (Say::Overloaded, _) => return error(503, "UNAVAILABLE", "The model is overloaded."),
         (Say::BadKey, Wire::Gemini) => {
-            return error(400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key.");
+            return error(
+                400,
+                "INVALID_ARGUMENT",
+                "API key not valid. Please pass a valid API key.",
+            );
         }
         (Say::BadKey, _) => return error(401, "authentication_error", "invalid x-api-key"),
         (Say::Text(text), _) => (text, None),
@@ -179,7 +212,9 @@ fn respond(asked: &Asked, say: Say) -> Response<std::io::Cursor<Vec<u8>>> {
     let event = |event: &Value| {
         format!(
             "{}data: {event}\n\n",
-            event["type"].as_str().map_or(String::new(), |kind| format!("event: {kind}\n"))
+            event["type"]
+                .as_str()
+                .map_or(String::new(), |kind| format!("event: {kind}\n"))
         )
     };
     Response::from_string(events.iter().map(event).collect::<String>())
@@ -215,7 +250,9 @@ fn events(wire: Wire, text: &str, tool: Option<(String, Value)>) -> Vec<Value> {
                 Some((name, input)) => {
                     let (namespace, name) = name
                         .split_once('.')
-                        .map_or((None, name.as_str()), |(namespace, name)| (Some(namespace), name));
+                        .map_or((None, name.as_str()), |(namespace, name)| {
+                            (Some(namespace), name)
+                        });
                     json!({"type": "function_call", "namespace": namespace, "name": name, "call_id": "c1", "arguments": input.to_string()})
                 }
                 None => {

@@ -32,7 +32,11 @@ pub struct Ran {
 impl Ran {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "stdout:\n{}\nstderr:\n{}", self.out, self.err);
+        assert_eq!(
+            self.code, code,
+            "stdout:\n{}\nstderr:\n{}",
+            self.out, self.err
+        );
         self
     }
 
@@ -51,17 +55,29 @@ fn patience() -> Duration {
 pub fn finish(command: &mut Command) -> Ran {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    Ran { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+    Ran {
+        code: output.status.code().unwrap_or(-1),
+        out: text(&output.stdout),
+        err: text(&output.stderr),
+    }
 }
 
 #[track_caller]
 pub fn has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{}", &text[..text.floor_char_boundary(6000)]);
+    assert!(
+        text.contains(part),
+        "{part:?} is not in:\n{}",
+        &text[..text.floor_char_boundary(6000)]
+    );
 }
 
 #[track_caller]
 pub fn lacks(text: &str, part: &str) {
-    assert!(!text.contains(part), "{part:?} is in:\n{}", &text[..text.floor_char_boundary(6000)]);
+    assert!(
+        !text.contains(part),
+        "{part:?} is in:\n{}",
+        &text[..text.floor_char_boundary(6000)]
+    );
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) {
@@ -97,16 +113,24 @@ impl World {
     /// An empty folder that is no repository, with no agent on PATH.
     pub fn empty() -> Self {
         // Not under /tmp, where codex will not keep its state.
-        let folder = tempfile::Builder::new().prefix("pc").tempdir_in("/var/tmp").unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("pc")
+            .tempdir_in("/var/tmp")
+            .unwrap();
         let dir = folder.path().canonicalize().unwrap();
-        ["project", "home", "notes", "bin"].iter().for_each(|name| fs::create_dir(dir.join(name)).unwrap());
+        ["project", "home", "notes", "bin"]
+            .iter()
+            .for_each(|name| fs::create_dir(dir.join(name)).unwrap());
         let path = |name: &str| dir.join(name).display().to_string();
         // A PATH of links to all but the agent CLIs, so that no test can find one that is the developer's.
         let env = [
             ("HOME", path("home")),
             ("PAIRCODE_HOME", path("state")),
             ("NOTES", path("notes")),
-            ("PATH", format!("{}:{}", path("bin"), real::plain_path().display())),
+            (
+                "PATH",
+                format!("{}:{}", path("bin"), real::plain_path().display()),
+            ),
         ];
         Self {
             project: dir.join("project"),
@@ -148,21 +172,35 @@ impl World {
     /// Writes peers.yaml and trusts it. `alpha` is more YAML for alpha, after a comma.
     pub fn roster(&self, alpha: &str, peers: &[&str]) {
         let agent = self.agent_yaml();
-        let peers: String = peers.iter().map(|peer| format!("- {{{agent}, id: {peer}}}\n")).collect();
-        self.write(".paircode/peers.yaml", format!("alpha: {{{agent}{alpha}}}\npeers:\n{peers}"));
+        let peers: String = peers
+            .iter()
+            .map(|peer| format!("- {{{agent}, id: {peer}}}\n"))
+            .collect();
+        self.write(
+            ".paircode/peers.yaml",
+            format!("alpha: {{{agent}{alpha}}}\npeers:\n{peers}"),
+        );
         self.ok(&["trust"]);
     }
 
     /// Lines of a shell `case` on `agent/stage/step/round`.
     pub fn script(&self, cases: &str) {
-        write(&self.dir.join("notes/script.sh"), format!("case $at in\n{cases}\nesac\n"));
+        write(
+            &self.dir.join("notes/script.sh"),
+            format!("case $at in\n{cases}\nesac\n"),
+        );
     }
 
     pub fn program(&self, name: &str, script: &str) {
         let path = self.dir.join("bin").join(name);
         write(&self.dir.join("program"), format!("#!/bin/sh\n{script}\n"));
         // Another thread's child may still hold a file that we wrote open, and then it could not be run.
-        finish(Command::new("install").arg(self.dir.join("program")).arg(path)).exits(0);
+        finish(
+            Command::new("install")
+                .arg(self.dir.join("program"))
+                .arg(path),
+        )
+        .exits(0);
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) {
@@ -171,7 +209,12 @@ impl World {
 
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(args).env_clear().envs(&self.env).current_dir(&self.project).stdin(Stdio::null());
+        command
+            .args(args)
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.project)
+            .stdin(Stdio::null());
         command
     }
 
@@ -182,7 +225,11 @@ impl World {
     /// Runs paircode, which may not take for ever.
     pub fn run(&self, args: &[&str]) -> Ran {
         finish(
-            self.command("timeout", &["--foreground", &patience().as_secs().to_string(), BINARY]).args(args),
+            self.command(
+                "timeout",
+                &["--foreground", &patience().as_secs().to_string(), BINARY],
+            )
+            .args(args),
         )
     }
 
@@ -196,7 +243,11 @@ impl World {
         self.run(
             &[
                 &["drive", "topic"],
-                &shlex::split(flags).unwrap().iter().map(String::as_str).collect::<Vec<_>>()[..],
+                &shlex::split(flags)
+                    .unwrap()
+                    .iter()
+                    .map(String::as_str)
+                    .collect::<Vec<_>>()[..],
             ]
             .concat(),
         )
@@ -204,12 +255,18 @@ impl World {
 
     #[track_caller]
     pub fn detach(&self, flags: &str) -> String {
-        self.drive(&format!("--detach {flags}")).exits(0).out.trim().into()
+        self.drive(&format!("--detach {flags}"))
+            .exits(0)
+            .out
+            .trim()
+            .into()
     }
 
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        finish(&mut self.command("sh", &["-ec", script])).exits(0).out
+        finish(&mut self.command("sh", &["-ec", script]))
+            .exits(0)
+            .out
     }
 
     #[track_caller]
@@ -243,7 +300,10 @@ impl World {
     }
 
     pub fn focuses(&self) -> Vec<Value> {
-        self.run(&["status", "--json"]).exits(0).json()["focuses"].as_array().unwrap().clone()
+        self.run(&["status", "--json"]).exits(0).json()["focuses"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     /// The latest focus, as `status --json` has it.
@@ -262,7 +322,10 @@ impl World {
 
     /// The path of a file of the latest focus.
     pub fn path(&self, file: &str) -> String {
-        format!(".paircode/{}/{file}", self.status()["name"].as_str().unwrap())
+        format!(
+            ".paircode/{}/{file}",
+            self.status()["name"].as_str().unwrap()
+        )
     }
 
     #[track_caller]
@@ -317,7 +380,11 @@ impl World {
     pub fn wait(&self, what: &str, mut done: impl FnMut() -> bool) {
         let began = Instant::now();
         while !done() {
-            assert!(began.elapsed() < patience(), "waited in vain for {what}:\n{}", self.journey());
+            assert!(
+                began.elapsed() < patience(),
+                "waited in vain for {what}:\n{}",
+                self.journey()
+            );
             std::thread::sleep(Duration::from_millis(15));
         }
     }
@@ -338,8 +405,13 @@ impl World {
     }
 
     pub fn daemon(&self) -> Option<i32> {
-        let status = finish(self.paircode(&["daemon", "status", "--json"]).current_dir("/"));
-        serde_json::from_str::<Value>(&status.out).ok()?["pid"].as_i64().map(|pid| pid as i32)
+        let status = finish(
+            self.paircode(&["daemon", "status", "--json"])
+                .current_dir("/"),
+        );
+        serde_json::from_str::<Value>(&status.out).ok()?["pid"]
+            .as_i64()
+            .map(|pid| pid as i32)
     }
 
     pub fn kill_daemon(&self) {
@@ -350,29 +422,44 @@ impl World {
 
     /// Processes that this world's agents started, found by the mark in their environment.
     pub fn processes(&self) -> Vec<i32> {
-        processes_with("environ", &format!("\0PAIRCODE_FOCUS={}/", self.dir.display()))
+        processes_with(
+            "environ",
+            &format!("\0PAIRCODE_FOCUS={}/", self.dir.display()),
+        )
     }
 
     pub fn supervisors(&self) -> Vec<i32> {
-        processes_with("cmdline", &format!("\0__supervise\0{}/", self.dir.display()))
+        processes_with(
+            "cmdline",
+            &format!("\0__supervise\0{}/", self.dir.display()),
+        )
     }
 
     /// As a reboot does.
     pub fn kill_calls(&self) {
-        self.supervisors().into_iter().chain(self.processes()).for_each(|pid| signal(pid, Signal::SIGKILL));
+        self.supervisors()
+            .into_iter()
+            .chain(self.processes())
+            .for_each(|pid| signal(pid, Signal::SIGKILL));
     }
 }
 
 fn processes_with(file: &str, mark: &str) -> Vec<i32> {
-    let pids =
-        fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let pids = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     let marked = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).contains(mark);
-    pids.filter(|pid| fs::read(format!("/proc/{pid}/{file}")).is_ok_and(marked)).collect()
+    pids.filter(|pid| fs::read(format!("/proc/{pid}/{file}")).is_ok_and(marked))
+        .collect()
 }
 
 impl Drop for World {
     fn drop(&mut self) {
-        finish(self.paircode(&["daemon", "stop"]).env_remove("PAIRCODE_AGENT").current_dir("/"));
+        finish(
+            self.paircode(&["daemon", "stop"])
+                .env_remove("PAIRCODE_AGENT")
+                .current_dir("/"),
+        );
         self.kill_calls();
     }
 }

@@ -12,7 +12,9 @@ use serde_json::json;
 use super::api::{Api, Asked, Say};
 use super::{World, finish, write};
 
-const AGENT_CLIS: &[&str] = &["claude", "codex", "gemini", "agy", "opencode", "aider", "ollama", "paircode"];
+const AGENT_CLIS: &[&str] = &[
+    "claude", "codex", "gemini", "agy", "opencode", "aider", "ollama", "paircode",
+];
 /// A test must not reach the developer's desktop or service manager either.
 const SESSION_TOOLS: &[&str] = &["systemctl", "systemd-inhibit", "notify-send"];
 
@@ -22,7 +24,9 @@ pub fn plain_path() -> &'static Path {
     PATH.get_or_init(|| {
         let links = Path::new(env!("CARGO_TARGET_TMPDIR")).join("path");
         fs::create_dir_all(&links).unwrap();
-        let own = ["git", "node", "npm"].iter().filter_map(|name| which::which(name).ok());
+        let own = ["git", "node", "npm"]
+            .iter()
+            .filter_map(|name| which::which(name).ok());
         let system = ["/usr/bin", "/bin"]
             .iter()
             .flat_map(|dir| fs::read_dir(dir).unwrap())
@@ -40,11 +44,20 @@ pub fn plain_path() -> &'static Path {
 pub fn tool(relative: &str) -> PathBuf {
     let cache = || {
         std::env::var_os("XDG_CACHE_HOME")
-            .map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from)
+            .map_or_else(
+                || std::env::home_dir().unwrap().join(".cache"),
+                PathBuf::from,
+            )
             .join("paircode-test-tools")
     };
-    let path = std::env::var_os("PAIRCODE_TEST_TOOLS").map_or_else(cache, PathBuf::from).join(relative);
-    assert!(path.exists(), "{} is missing; run the tests with tests/run, which installs it", path.display());
+    let path = std::env::var_os("PAIRCODE_TEST_TOOLS")
+        .map_or_else(cache, PathBuf::from)
+        .join(relative);
+    assert!(
+        path.exists(),
+        "{} is missing; run the tests with tests/run, which installs it",
+        path.display()
+    );
     path
 }
 
@@ -59,7 +72,9 @@ pub fn agreeable(asked: &Asked) -> Say {
     } else {
         return Say::Text(format!("A draft over the {:?} wire.", asked.wire));
     };
-    Say::Text(format!("I checked that it handles 429 and \"rate limit exceeded\".\n\n```json\n{block}\n```"))
+    Say::Text(format!(
+        "I checked that it handles 429 and \"rate limit exceeded\".\n\n```json\n{block}\n```"
+    ))
 }
 
 fn to_rule(asked: &Asked) -> impl Iterator<Item = &str> {
@@ -96,16 +111,26 @@ impl World {
             "CLAUDE_CODE_MAX_RETRIES",
         ];
         switches.iter().for_each(|name| self.set(name, 1));
-        ["ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENAI_API_KEY", "STAND_IN_KEY"]
+        [
+            "ANTHROPIC_API_KEY",
+            "GEMINI_API_KEY",
+            "OPENAI_API_KEY",
+            "STAND_IN_KEY",
+        ]
+        .iter()
+        .for_each(|name| self.set(name, "dummy-key-0000"));
+        ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"]
             .iter()
-            .for_each(|name| self.set(name, "dummy-key-0000"));
-        ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"].iter().for_each(|name| self.set(name, url));
+            .for_each(|name| self.set(name, url));
         self.set("OPENAI_API_BASE", format!("{url}/v1"));
         self.set("GEMINI_MODEL", "gemini-2.5-pro");
         self.set("LITELLM_LOCAL_MODEL_COST_MAP", "True");
         self.set("npm_config_offline", "true");
         // With a fresh copy of its table of models, aider does not try to fetch one.
-        write(&home.join(".aider/caches/model_prices_and_context_window.json"), r#"{"none": {}}"#);
+        write(
+            &home.join(".aider/caches/model_prices_and_context_window.json"),
+            r#"{"none": {}}"#,
+        );
         let codex = format!(
             "check_for_update_on_startup = false\nmodel_provider = \"stand-in\"\nmodel = \"m\"\n[analytics]\nenabled = false\n[features]\nplugins = false\n[model_providers.stand-in]\n\
              name = \"stand-in\"\nbase_url = \"{url}/v1\"\nenv_key = \"STAND_IN_KEY\"\nwire_api = \"responses\"\nrequest_max_retries = 0\nstream_max_retries = 1\n"
@@ -115,7 +140,10 @@ impl World {
         write(&home.join(".gemini/settings.json"), gemini.to_string());
         let provider = json!({"s": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": format!("{url}/v1"), "apiKey": "dummy"}, "models": {"m": {}}}});
         let opencode = json!({"autoupdate": false, "share": "disabled", "enabled_providers": ["s"], "model": "s/m", "provider": provider});
-        write(&home.join(".config/opencode/opencode.json"), opencode.to_string());
+        write(
+            &home.join(".config/opencode/opencode.json"),
+            opencode.to_string(),
+        );
         self
     }
 
@@ -123,7 +151,11 @@ impl World {
     pub fn with_cargo(mut self) -> Self {
         self.set(
             "PATH",
-            format!("{}:{}", self.env["PATH"], Path::new(env!("CARGO")).parent().unwrap().display()),
+            format!(
+                "{}:{}",
+                self.env["PATH"],
+                Path::new(env!("CARGO")).parent().unwrap().display()
+            ),
         );
         self.set("CARGO_NET_OFFLINE", "true");
         self
@@ -139,14 +171,27 @@ pub struct Ollama {
 impl Ollama {
     pub fn start(world: &World, parameters: &str) -> Self {
         world.link("ollama/bin/ollama");
-        let host = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let host = std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .to_string();
         let ollama = |args: &[&str]| {
             let mut command = world.command("ollama", args);
-            command.env("OLLAMA_HOST", &host).env("OLLAMA_NO_CLOUD", "1");
+            command
+                .env("OLLAMA_HOST", &host)
+                .env("OLLAMA_NO_CLOUD", "1");
             command
         };
-        let server = ollama(&["serve"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let running = Self { host: host.clone(), server };
+        let server = ollama(&["serve"])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let running = Self {
+            host: host.clone(),
+            server,
+        };
         world.wait("ollama", || finish(&mut ollama(&["list"])).code == 0);
         // One thread: several spin as they wait for each other, and crawl on a busy machine.
         let template = "<|im_start|>user\n{{ .Prompt }}<|im_end|>\n<|im_start|>assistant\n";
@@ -158,7 +203,13 @@ impl Ollama {
                 tool("model").display()
             ),
         );
-        finish(&mut ollama(&["create", "tiny", "-f", file.to_str().unwrap()])).exits(0);
+        finish(&mut ollama(&[
+            "create",
+            "tiny",
+            "-f",
+            file.to_str().unwrap(),
+        ]))
+        .exits(0);
         running
     }
 }

@@ -47,7 +47,9 @@ impl<'a> Terminal<'a> {
     #[track_caller]
     pub fn wait(&self, part: &str) {
         let began = std::time::Instant::now();
-        self.0.wait(part, || self.screen().contains(part) || began.elapsed().as_secs() > 60);
+        self.0.wait(part, || {
+            self.screen().contains(part) || began.elapsed().as_secs() > 60
+        });
         super::has(&self.screen(), part);
     }
 }

@@ -1,0 +1,214 @@
+//! Reads every reply that is not a review. A document may well quote JSON, so only its last block counts.
+
+use serde_json::Value;
+
+use super::echo::Prompt;
+use super::fields::{about_findings, all, field, is_blank, items, plain, string, word};
+use super::locate::{self, Found};
+use crate::engine::{
+    Advice, Answer, AnswerKind, Block, CruxOutcome, Reply, StageKind, Unclear, Word,
+};
+use crate::text::{self, pattern};
+
+const MAX_TASKS: usize = 200;
+const MAX_QUESTIONS: usize = 20;
+
+const ADVICE: &[(&str, Advice)] = &[
+    (
+        "done complete completed success ok continue",
+        Advice::Proceed,
+    ),
+    ("block needsinput", Advice::Blocked),
+    ("dontproceed", Advice::DoNotProceed),
+];
+const ANSWERS: &[(&str, AnswerKind)] = &[
+    ("fix resolved addressed", AnswerKind::Fixed),
+    ("reject contested contest wontfix", AnswerKind::Rejected),
+    ("defer", AnswerKind::Deferred),
+];
+
+pub fn read(text: &str, prompt: &Prompt) -> Reply {
+    read_last(text, prompt, is_meant)
+}
+
+/// Here an outcome in unknown words is an outcome all the same, and no block may take back another's halt.
+pub fn read_verdict(text: &str, prompt: &Prompt) -> Reply {
+    let mut reply = read_last(text, prompt, |json| {
+        is_meant(json) || field(json, &["outcome"]).is_some()
+    });
+    let halts = |found: &Found| !prompt.has_example(found.source) && block(&found.json).halts();
+    if locate::search(text).found.iter().any(halts)
+        && !reply.block.as_ref().is_some_and(Block::halts)
+    {
+        let why = "one block says to stop, and the last does not".into();
+        reply.block.get_or_insert_default().unclear = Some(Unclear::MayObject(why));
+    }
+    if reply
+        .block
+        .as_ref()
+        .is_some_and(|block| block.unclear.is_some())
+    {
+        reply.prose = text.into();
+    }
+    reply
+}
+
+/// An agent that knows no `no_change` key gives its reason in words.
+pub fn read_account(text: &str, prompt: &Prompt) -> Reply {
+    let mut reply = read(text, prompt);
+    let says_so = pattern!(
+        r"(?i)\bno (code |further )?changes? (is |are |was |were )?(needed|required|necessary)\b"
+    );
+    let summary = reply.block.as_ref().map_or("", |block| &block.summary);
+    let reason = summary
+        .lines()
+        .chain(reply.prose.lines())
+        .find(|line| says_so.is_match(line));
+    if let Some(reason) = reason.map(|reason| text::line(reason, 1000)) {
+        let block = reply.block.get_or_insert_default();
+        if block.no_change.is_empty() {
+            block.no_change = reason;
+        }
+    }
+    reply
+}
+
+/// A schema makes a model pick some word. Only a reason shows that it meant to end the job.
+pub fn require_reason_to_halt(reply: &mut Reply) {
+    if let Some(block) = &mut reply.block
+        && block.halts()
+        && block.summary.is_empty()
+    {
+        block.outcome = None;
+    }
+}
+
+/// The last fenced `json` block that `is_meant`, or with no such fence the last bare object.
+fn read_last(text: &str, prompt: &Prompt, is_meant: impl Fn(&Value) -> bool) -> Reply {
+    let search = locate::search(text);
+    // After a broken block, an earlier one is not the answer.
+    let is_candidate =
+        |found: &&Found| Some(found.range.start) > search.last_broken && is_meant(&found.json);
+    let candidates: Vec<_> = search.found.iter().filter(is_candidate).collect();
+    let last = candidates
+        .iter()
+        .rfind(|found| found.labelled)
+        .or(candidates.last());
+    match last {
+        Some(found) if !prompt.has_example(found.source) => Reply {
+            prose: locate::without(text, [&found.range]),
+            block: Some(block(&found.json)),
+            patch: None,
+        },
+        _ => Reply {
+            prose: text.into(),
+            ..Reply::default()
+        },
+    }
+}
+
+/// Whether this object speaks to the program, as opposed to being some JSON that the prose is about.
+fn is_meant(object: &Value) -> bool {
+    let block = block(object);
+    let tasks_alone =
+        !block.tasks.is_empty() && object.as_object().is_some_and(|keys| keys.len() <= 3);
+    let outcome_as_asked = Advice::read(&string(object, &["outcome"])).is_some()
+        || field(object, &["outcome"]).is_some() && field(object, &["nextaction"]).is_some();
+    field(object, &["answers", "findings", "rulings", "nochange"]).is_some()
+        || outcome_as_asked
+        || block.halts()
+        || block.crux.is_some()
+        || !block.flow.is_empty()
+        || tasks_alone
+}
+
+fn block(object: &Value) -> Block {
+    let texts = |name| -> Vec<_> {
+        items(field(object, &[name]))
+            .iter()
+            .map(plain)
+            .filter(|text| !text.is_empty())
+            .collect()
+    };
+    let mut flow = crate::store::focus_file::flow(&texts("flow").join(",")).unwrap_or_default();
+    flow.truncate(StageKind::ALL.len() * 2);
+    let mut block = Block {
+        summary: string(object, &["summary"]),
+        next_action: string(object, &["nextaction"]),
+        tasks: tasks(field(object, &["tasks"])),
+        flow,
+        crux: CruxOutcome::read(&string(object, &["crux"])),
+        synthesis: string(object, &["synthesis"]),
+        open_questions: texts("openquestions")
+            .into_iter()
+            .take(MAX_QUESTIONS)
+            .collect(),
+        ..Block::default()
+    };
+    block.no_change = match field(object, &["nochange"]) {
+        Some(Value::Bool(true)) => block.summary.clone(),
+        Some(reason) if !is_blank(reason) => string(object, &["nochange"]),
+        _ => String::new(),
+    };
+    read_outcome(object, &mut block);
+    read_answers(object, &mut block);
+    block
+}
+
+fn read_outcome(object: &Value, block: &mut Block) {
+    for said in all(object, &["outcome"])
+        .map(plain)
+        .filter(|said| !said.is_empty())
+    {
+        match word(&said, ADVICE) {
+            Some(advice) => block.outcome = block.outcome.max(Some(advice)),
+            None => {
+                block.unclear = Some(Unclear::Garbled(format!(
+                    "its outcome is \"{}\"",
+                    text::line(&said, 60)
+                )))
+            }
+        }
+    }
+}
+
+fn read_answers(object: &Value, block: &mut Block) {
+    for list in all(object, &["answers"]) {
+        let answers = block.answers.get_or_insert_default();
+        for entry in about_findings(list, "answer", ANSWERS) {
+            match entry {
+                Some(entry) => answers.push(Answer {
+                    id: entry.id,
+                    answer: entry.word,
+                    why: entry.why,
+                }),
+                None => {
+                    block.unclear = Some(Unclear::Garbled("an answer of its cannot be read".into()))
+                }
+            }
+        }
+    }
+}
+
+fn tasks(list: Option<&Value>) -> Vec<String> {
+    let task = |item: &Value| match item.as_object() {
+        Some(fields) => text::list(
+            fields
+                .values()
+                .filter(|value| !value.is_number())
+                .map(plain),
+            ": ",
+        ),
+        None => plain(item),
+    };
+    let mut tasks: Vec<_> = items(list)
+        .iter()
+        .map(task)
+        .filter(|task| !task.is_empty())
+        .collect();
+    if tasks.len() > MAX_TASKS {
+        let rest = tasks.split_off(MAX_TASKS - 1);
+        tasks.push(rest.join("\n"));
+    }
+    tasks
+}

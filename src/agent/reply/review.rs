@@ -1,0 +1,350 @@
+//! Reads a review. Findings count wherever in the reply they stand, and whatever is unclear is read as the graver
+//! of its meanings.
+
+use serde_json::Value;
+
+use super::echo::Prompt;
+use super::fields::{about_findings, all, field, finding_id, is_blank, items, plain, string, word};
+use super::{locate, signs};
+use crate::engine::{
+    Block, Objection, Position, Reply, Ruling, RulingKind, Severity, Unclear, letters,
+};
+use crate::text::{self, pattern};
+
+const MAX_FINDINGS: usize = 100;
+const MAX_FILES: usize = 50;
+
+const TITLE: &[&str] = &["title", "summary", "issue", "finding"];
+const DETAIL: &[&str] = &["detail", "details", "description", "evidence", "why"];
+const SEVERITIES: &[(&str, Severity)] = &[
+    ("critical blocking fatal p0", Severity::Blocker),
+    ("high medium p1", Severity::Major),
+    (
+        "low nit nitpick trivial info suggestion style p3",
+        Severity::Minor,
+    ),
+];
+const RULINGS: &[(&str, RulingKind)] = &[
+    ("fixed resolve closed", RulingKind::Resolved),
+    ("uphold open unresolved", RulingKind::Upheld),
+    ("withdraw", RulingKind::Withdrawn),
+];
+
+pub fn read(text: &str, prompt: &Prompt) -> Reply {
+    let search = locate::search(text);
+    let mut reading = Reading::default();
+    let mut blocks = vec![];
+    let mut examples_too = vec![];
+    for found in &search.found {
+        if prompt.has_example(found.source) {
+            examples_too.push(&found.range);
+        } else if is_meant(&found.json) {
+            reading.take(&found.json);
+            reading.words.extend(comments(found.source));
+            blocks.push(&found.range);
+            examples_too.push(&found.range);
+        }
+    }
+    let rest = locate::without(text, examples_too);
+    let last_block = blocks.last().map(|block| block.start);
+    let has_broken_sequel = last_block.is_some()
+        && (search.last_broken > last_block || signs::ends_in_a_blocks_start(&rest));
+    if has_broken_sequel || signs::has_unread_block(&rest) {
+        reading.doubt(Unclear::MayObject(
+            "a block of it is cut off or malformed".into(),
+        ));
+    }
+    let prose = locate::without(text, blocks.iter().copied());
+    let block = reading.finish(&rest);
+    if blocks.is_empty() && block.unclear.is_none() {
+        return Reply {
+            prose,
+            ..Reply::default()
+        };
+    }
+    // Whoever repairs it, or reads it after that, needs all that it said.
+    let prose = if block.unclear.is_some() {
+        text.into()
+    } else {
+        prose
+    };
+    Reply {
+        prose,
+        block: Some(block),
+        patch: None,
+    }
+}
+
+/// A schema gets a well-formed block out of any model, so the block alone shows nothing.
+pub fn require_quote(reply: &mut Reply, text: &str, prompt: &Prompt) {
+    let Some(block) = &mut reply.block else {
+        return;
+    };
+    let has_quote = locate::search(text)
+        .found
+        .iter()
+        .any(|found| prompt.work_has(&string(&found.json, &["quote"])));
+    if !has_quote && !block.objections().iter().any(Objection::is_serious) {
+        block
+            .unreviewed
+            .get_or_insert_with(|| "it found nothing serious, and could not quote the work".into());
+    }
+}
+
+/// What may be comments in a block. The parser drops those, and a model may have put an objection in one.
+fn comments(source: &str) -> impl Iterator<Item = String> {
+    let comments = pattern!(r"(?m)(?:^|[\s,\[{])//(.*)|(?s:/\*(.*?)\*/)").captures_iter(source);
+    comments.filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned()))
+}
+
+/// Whether this speaks to the program, as opposed to being some JSON that the prose is about.
+fn is_meant(value: &Value) -> bool {
+    match value {
+        Value::Object(entries) => {
+            let is_ours = |key: &String| {
+                let key = letters(key);
+                key.ends_with("findings")
+                    || ["rulings", "verdict", "reviewed", "blockers"].contains(&key.as_str())
+            };
+            entries.keys().any(is_ours) || is_a_finding(value) || entries.values().any(is_meant)
+        }
+        Value::Array(items) => items.iter().any(is_meant),
+        _ => false,
+    }
+}
+
+/// For an object that stands in no list of findings.
+fn is_a_finding(object: &Value) -> bool {
+    let Some(severity) = field(object, &["severity"]) else {
+        return false;
+    };
+    // A line of some program's log has a severity and a text too.
+    let is_known = word(&plain(severity), SEVERITIES).is_some();
+    field(object, TITLE).is_some() || is_known && field(object, DETAIL).is_some()
+}
+
+/// The severity of a list's entries that state none, if the key names a list of findings.
+fn listed_as(key: &str) -> Option<Severity> {
+    let lists = pattern!(
+        r"(finding|issue|problem|concern|objection|bug|defect|blocker)s$|^(blocker|major|minor|finding)$"
+    );
+    if !lists.is_match(key) || pattern!(r"^(resolved|settled|fixed|closed|withdrawn)").is_match(key)
+    {
+        None
+    } else if pattern!(r"minor|nonblock").is_match(key) {
+        Some(Severity::Minor)
+    } else if key.contains("block") {
+        Some(Severity::Blocker)
+    } else {
+        Some(Severity::Major)
+    }
+}
+
+/// All that the blocks of one reply say.
+#[derive(Default)]
+struct Reading {
+    block: Block,
+    verdicts: Vec<Position>,
+    /// Its free text that is no part of a finding.
+    words: Vec<String>,
+}
+
+impl Reading {
+    /// A sign of an objection outweighs a word that is merely unknown.
+    fn doubt(&mut self, unclear: Unclear) {
+        if !matches!(self.block.unclear, Some(Unclear::MayObject(_))) {
+            self.block.unclear = Some(unclear);
+        }
+    }
+
+    fn take(&mut self, value: &Value) {
+        match value {
+            Value::Object(entries) => {
+                if is_a_finding(value) {
+                    self.take_finding(value, Severity::Major);
+                }
+                for (key, value) in entries {
+                    self.take_field(&letters(key), value);
+                }
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.take(item)),
+            other => self.words.push(plain(other)),
+        }
+    }
+
+    fn take_field(&mut self, key: &str, value: &Value) {
+        if let Some(severity) = listed_as(key) {
+            return self.take_list(key, value, severity);
+        }
+        match key {
+            "rulings" => self.take_rulings(value),
+            "verdict" => self.take_verdict(value),
+            "reviewed" if is_blank(value) && !value.is_null() => {
+                self.block.unreviewed = Some("it said that it could not review the work".into());
+            }
+            "draft" => self.block.draft = value.as_str().map(text::clean).unwrap_or_default(),
+            // A copy of the work, and no word of the reviewer's.
+            "quote" => {}
+            "approved" | "approve" | "agree" | "decision" | "recommendation" | "status"
+            | "outcome" | "result"
+                if signs::position(&plain(value)) == Some(Position::Disagree)
+                    && !value.is_object() =>
+            {
+                self.doubt(Unclear::MayObject(format!(
+                    "its {key} is \"{}\"",
+                    text::line(&plain(value), 60)
+                )));
+            }
+            "checked" => {
+                self.block.checked = text::head(&plain(value), 8000).into();
+                self.take(value);
+            }
+            _ => self.take(value),
+        }
+    }
+
+    fn take_list(&mut self, key: &str, list: &Value, severity: Severity) {
+        if key == "findings" && (list.is_array() || list.is_object()) {
+            self.block.findings.get_or_insert_default();
+        }
+        match list {
+            _ if is_blank(list) => {}
+            Value::Array(entries) => {
+                let stated = entries.iter().filter(|entry| !is_blank(entry));
+                stated.for_each(|entry| self.take_finding(entry, severity));
+            }
+            Value::Object(_) => self.take_finding(list, severity),
+            _ if severity == Severity::Minor => {}
+            _ => self.doubt(Unclear::MayObject(format!("its {key} are not a list"))),
+        }
+    }
+
+    /// An entry that cannot be read is never just dropped: that would turn an objection into silence.
+    fn take_finding(&mut self, entry: &Value, unless_stated: Severity) {
+        let Some(finding) = objection(entry, unless_stated) else {
+            return self.doubt(Unclear::MayObject("a finding of its cannot be read".into()));
+        };
+        let findings = self.block.findings.get_or_insert_default();
+        // Past the limit only the gravest are kept, and a search of them all would take quadratic time.
+        if !findings
+            .iter()
+            .take(MAX_FINDINGS)
+            .any(|known| *known == finding)
+        {
+            findings.push(finding);
+        }
+    }
+
+    fn take_rulings(&mut self, list: &Value) {
+        for entry in about_findings(list, "ruling", RULINGS) {
+            match entry {
+                Some(entry) => self.block.rulings.push(Ruling {
+                    id: entry.id,
+                    ruling: entry.word,
+                    why: entry.why,
+                }),
+                None => self.doubt(Unclear::Garbled("a ruling of its cannot be read".into())),
+            }
+        }
+    }
+
+    fn take_verdict(&mut self, value: &Value) {
+        let said = plain(value);
+        if said.is_empty() {
+            return;
+        }
+        let why = || format!("its verdict is \"{}\"", text::line(&said, 60));
+        match signs::position(&said) {
+            _ if value.is_object() || value.is_array() => self.doubt(Unclear::MayObject(why())),
+            Some(position) => self.verdicts.push(position),
+            None if signs::is_hedged(&said) => self.doubt(Unclear::MayObject(why())),
+            None => self.doubt(Unclear::Garbled(why())),
+        }
+    }
+
+    /// `prose` is the reply without its blocks.
+    fn finish(mut self, prose: &str) -> Block {
+        if self.verdicts.windows(2).any(|pair| pair[0] != pair[1]) {
+            self.doubt(Unclear::MayObject("it both agrees and disagrees".into()));
+        } else {
+            self.block.verdict = self.verdicts.first().copied();
+        }
+        if self.block.verdict == Some(Position::Disagree) {
+            self.block.findings.get_or_insert_default();
+        }
+        if let Some(findings) = &mut self.block.findings
+            && findings.len() > MAX_FINDINGS
+        {
+            findings.sort_by_key(|finding| finding.severity);
+            findings.truncate(MAX_FINDINGS);
+        }
+        if !self.block.objects() {
+            self.weigh_words(prose);
+        }
+        self.block
+    }
+
+    /// The blocks state no objection, so the words must hold none either.
+    fn weigh_words(&mut self, prose: &str) {
+        let words = format!("{}\n{prose}", self.words.join("\n"));
+        let upholds = self
+            .block
+            .rulings
+            .iter()
+            .any(|ruling| ruling.ruling == RulingKind::Upheld);
+        let may_be_about_a_ruling = upholds && self.block.verdict.is_none();
+        if self
+            .words
+            .iter()
+            .any(|words| signs::has_unread_block(words))
+        {
+            self.doubt(Unclear::MayObject("it has a block inside a text".into()));
+        } else if !may_be_about_a_ruling && let Some(line) = signs::objection(&words) {
+            self.doubt(Unclear::MayObject(format!(
+                "its block lacks what its words say (\"{line}\")"
+            )));
+        } else if signs::saw_nothing(&words) {
+            self.block
+                .unreviewed
+                .get_or_insert_with(|| "it said that it could not see the work".into());
+        }
+    }
+}
+
+fn objection(entry: &Value, unless_stated: Severity) -> Option<Objection> {
+    let detail = if entry.is_string() {
+        text::head(&plain(entry), 8000).into()
+    } else {
+        string(entry, DETAIL)
+    };
+    let mut title = string(entry, TITLE);
+    if title.is_empty() {
+        title = detail.clone();
+    }
+    let stated: Vec<_> = all(entry, &["severity"]).map(plain).collect();
+    // A severity such as "blocker|major|minor" was copied from an example.
+    if title.is_empty() || stated.iter().any(|severity| severity.contains('|')) {
+        return None;
+    }
+    let severities = stated
+        .iter()
+        .map(|said| word(said, SEVERITIES).unwrap_or(Severity::Major));
+    let repro = string(entry, &["repro"]);
+    Some(Objection {
+        severity: severities.min().unwrap_or(unless_stated),
+        title: text::line(&title, 200),
+        place: text::line(&string(entry, &["where", "location", "file"]), 200),
+        repro: if ["", "none", "null", "na"].contains(&letters(&repro).as_str()) {
+            None
+        } else {
+            Some(repro)
+        },
+        files: items(field(entry, &["files"]))
+            .iter()
+            .map(plain)
+            .take(MAX_FILES)
+            .collect(),
+        repeats: finding_id(&string(entry, &["repeats"])),
+        detail,
+    })
+}

@@ -1,0 +1,137 @@
+//! Signs in a review's words that its block does not tell the whole of it.
+//!
+//! They are patterns, and so can miss. That is why approval also needs a verdict, and never just the lack of these.
+
+use crate::engine::{Position, letters};
+use crate::text::{self, pattern};
+
+/// What a verdict in the model's own words means. `None` for words that could mean either.
+pub fn position(said: &str) -> Option<Position> {
+    const YES: &[&str] = &[
+        "agree", "agreed", "agrees", "approve", "approved", "accept", "accepted", "lgtm", "yes",
+        "true",
+    ];
+    let no = pattern!(
+        r"(?ix)^\W*( disagree | reject | veto | den(y|ied) | block | fail | false\b | nack | revise | rework
+        | no(\W*$ | \s*[,.:;!—–-] | \W*go\b) | not[\W_] | (do|does|can)[\W_]?n[o'’]?t | needs?[\W_]
+        | requests?[\W_]?changes | changes?[\W_]?(requested|required|needed) )"
+    );
+    if YES.contains(&letters(said).as_str()) {
+        Some(Position::Agree)
+    } else if no.is_match(said) && !said.contains('|') {
+        Some(Position::Disagree)
+    } else {
+        None
+    }
+}
+
+/// A verdict that is not known, and that has a condition or a negation in it.
+pub fn is_hedged(verdict: &str) -> bool {
+    let hedges = pattern!(
+        r"(?i)\b(but|not|unless|except|until|once|after|if|pending|provided)\b|condition|partial"
+    );
+    hedges.is_match(&verdict.replace('_', " "))
+}
+
+/// Some block's keys, in text from which every block that can be read has been taken.
+pub fn has_unread_block(text: &str) -> bool {
+    let keys = pattern!(
+        r#"(?ix) ["'“”‘’] (findings|verdict|severity|rulings) \\* ["'“”‘’] \s*:
+        | \{ \s* (findings|verdict|severity) \s*:"#
+    );
+    keys.is_match(text)
+}
+
+/// The text breaks off where a block begins.
+pub fn ends_in_a_blocks_start(text: &str) -> bool {
+    pattern!(r#"(?i)(\{\s*["']?\w*["']?|```json[c5]?)\s*$"#).is_match(text)
+}
+
+/// The line in which the text states a serious fault or a no.
+pub fn objection(text: &str) -> Option<String> {
+    let lines: Vec<_> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    let objects = |(index, line): &(usize, &&str)| {
+        let next = lines.get(index + 1).copied().unwrap_or_default();
+        says_no(line) || has_verdict_of_no(line) || labels_a_fault(line, next)
+    };
+    lines
+        .iter()
+        .enumerate()
+        .find(objects)
+        .map(|(_, line)| text::line(line, 120))
+}
+
+fn says_no(line: &str) -> bool {
+    let refusals = pattern!(
+        r"(?ix) (must\ not|should\ not|shouldn.t|cannot|can.t)\ be\ (merged|shipped|approved|released)
+        | \b(do\ not|don.t)\ (merge|ship) | not\ (ready|safe)\ (to|for)\ (merge|ship|release)
+        | (must|needs\ to)\ be\ (fixed|addressed|resolved)\ before
+        | \brequest(ing)?\ changes\b | \bchanges\ (are\ )?requested\b
+        | \bI\ (cannot|can.t|do\ not|don.t|won.t)\ (approve|sign\ off)
+        | \bI\ (disagree|reject|do\ not\ agree|cannot\ agree)(\s*[.:!]|$|\ (with\ )?(this|the)\ (change|version|work|plan))
+        | \b(is|found|has|remains|see)\ (a|one|two|\d+)\ (new\ |real\ )?(blocker|blocking\ (issue|bug|problem))
+        | severity\W{1,8}(blocker|critical|major|high)([^|\w]|$)"
+    );
+    let is_negated = |before: &str| {
+        let sentence = before
+            .rsplit(['.', ';', ':', ','])
+            .next()
+            .unwrap_or_default();
+        pattern!(r"(?i)\b(no|none|nothing|neither|not|without)\b").is_match(sentence)
+    };
+    !is_about_the_past(line)
+        && refusals
+            .find_iter(line)
+            .any(|found| !is_negated(&line[..found.start()]))
+}
+
+fn has_verdict_of_no(line: &str) -> bool {
+    let stated = pattern!(r#"(?i)\bverdict[\s*_"'\\>]*(?:is\s|[:=>—–])[\s*_"'\\]*([^"\\<]*)"#)
+        .captures(line);
+    stated.is_some_and(|found| position(&found[1]) == Some(Position::Disagree))
+}
+
+/// `1. **Blocker**: …`, `[major] …`, or `## Blockers` with something under it.
+fn labels_a_fault(line: &str, next_line: &str) -> bool {
+    let label = pattern!(
+        r"(?ix)^[\W\d_]*?(blocker|blocking|critical|major)(\ (issue|bug|finding|problem))?s?(\ \#?\d+)?
+        [*_\ ]*(:|\]|\)|—|–|\ -\ |\||$)(?<rest>.*)"
+    );
+    let Some(found) = label.captures(line) else {
+        return false;
+    };
+    let rest = if found["rest"].contains(char::is_alphanumeric) {
+        &found["rest"]
+    } else {
+        next_line
+    };
+    let says_none = pattern!(r"(?i)^[\W_]*(none|no|nothing|n/a|0|zero|there (are|is) no|minor)\b");
+    rest.contains(char::is_alphanumeric)
+        && !says_none.is_match(rest)
+        && !is_about_the_past(&format!("{line} {rest}"))
+}
+
+fn is_about_the_past(line: &str) -> bool {
+    let settled = pattern!(
+        r"(?i)\b(is|are|was|were|now|been) (now )?(resolved|fixed|addressed|mended|withdrawn)\b|[(:—–] ?(resolved|withdrawn)\b"
+    );
+    settled.is_match(line) && !pattern!(r"(?i)\b(until|unless|once|before|not)\b").is_match(line)
+}
+
+/// The model says that it did not, could not or would not review.
+pub fn saw_nothing(text: &str) -> bool {
+    let blind = pattern!(
+        r"(?ix)\b(could\ not|couldn.t|cannot|can.t|unable\ to|not\ able\ to|do\ not|don.t)\ (see|read|open|access|find)
+          \ (a|any|the|your)\ (diff|work|draft|document|request|change|plan)s?
+          \s*([.,;:!]|$|to\ review|so\b|because\b|in\ (the|your)\ (prompt|message))
+        | \bI\ (did\ not|didn.t|have\ not|haven.t|could\ not|couldn.t|cannot|can.t|won.t|(am|was)\ unable\ to)
+          \ (review(ed)?\ (anything|it|this|the\ (work|change|code|diff))
+            | (perform|complete|do)\ (a|the|this)\ review
+            | (help|assist)\ with\ (this|that|review))
+        | \b(no|empty)\ (diff|work|code)\ was\ (provided|given|included|attached)"
+    );
+    blind.is_match(text)
+}

@@ -1,0 +1,144 @@
+//! A call's folder: what is to be run, and how it went.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::files;
+use crate::text;
+
+/// Its supervisor holds a lock on this file.
+pub(super) const SPEC: &str = "spec.json";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    pub cwd: PathBuf,
+    pub timeout: u64,
+    pub idle_timeout: Option<u64>,
+    /// More output than this ends the call.
+    pub stdout_limit: u64,
+    /// A JSON line of one of these types is the CLI's last word, even if it then lingers.
+    pub last_events: Vec<String>,
+    /// If given, the only places that the command may write to.
+    pub writable: Option<Vec<PathBuf>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Code(i32),
+    Signal(i32),
+    /// It said its last word and was ended after a grace period.
+    Lingered,
+    Timeout(u64),
+    Idle(u64),
+    Flood(u64),
+    Cancelled,
+    NotStarted(String),
+    Lost,
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let time =
+            |seconds: &u64| humantime::format_duration(std::time::Duration::from_secs(*seconds));
+        match self {
+            Ending::Code(code) => write!(f, "exit {code}"),
+            Ending::Signal(signal) => write!(f, "killed by signal {signal}"),
+            Ending::Lingered => write!(f, "ended after its last event"),
+            Ending::Timeout(seconds) => write!(f, "timed out after {}", time(seconds)),
+            Ending::Idle(seconds) => write!(f, "timed out, silent for {}", time(seconds)),
+            Ending::Flood(limit) => {
+                write!(
+                    f,
+                    "printed more than the limit of {}",
+                    text::size(*limit as usize)
+                )
+            }
+            Ending::Cancelled => write!(f, "cancelled"),
+            Ending::NotStarted(why) => write!(f, "could not start: {why}"),
+            Ending::Lost => write!(f, "lost in a crash or a reboot"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exit {
+    pub ending: Ending,
+    pub seconds: f64,
+    /// The end of what it wrote to stderr.
+    pub stderr: String,
+}
+
+impl Exit {
+    pub fn unrun(ending: Ending) -> Self {
+        Self {
+            ending,
+            seconds: 0.0,
+            stderr: String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct CallDir(pub PathBuf);
+
+impl CallDir {
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    pub fn input(&self) -> PathBuf {
+        self.file("prompt.md")
+    }
+
+    pub fn stdout(&self) -> PathBuf {
+        self.file("stdout")
+    }
+
+    /// A temporary folder that goes when this one does.
+    pub fn tmp(&self) -> PathBuf {
+        self.file("tmp")
+    }
+
+    /// Empties this folder and the command's temporary one. Only for a call that the log does not know yet.
+    pub fn reset(&self, tmp: &Path) -> io::Result<()> {
+        files::empty(&self.0)?;
+        files::empty(tmp)
+    }
+
+    pub fn prepare(&self, spec: &Spec, input: &str) -> io::Result<()> {
+        fs::write(self.input(), input)?;
+        fs::write(self.file(SPEC), serde_json::to_vec(spec)?)
+    }
+
+    pub fn cancel(&self) -> io::Result<()> {
+        fs::write(self.file("cancel"), "")
+    }
+
+    /// Whether the command has been started, by any supervisor.
+    pub fn started(&self) -> bool {
+        self.stdout().exists()
+    }
+
+    pub fn spec(&self) -> Option<Spec> {
+        files::read_json(&self.file(SPEC))
+    }
+
+    pub fn confined(&self) -> bool {
+        self.spec().is_some_and(|spec| spec.writable.is_some())
+    }
+
+    pub fn ended_at(&self) -> Option<SystemTime> {
+        self.file("exit.json").metadata().ok()?.modified().ok()
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
+        files::read_json(&self.file("exit.json"))
+    }
+}

@@ -1,0 +1,230 @@
+//! Where a job works, and what its workers share: folders, the environment, and the repository.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::{fs, io};
+
+use anyhow::{Result, ensure};
+
+use crate::agent::{self, Profile};
+use crate::call::{CallDir, Supervisors, confine};
+use crate::engine::{Agent, Attachment, Brief, CallId, CheckId, Focus, Span};
+use crate::locked;
+use crate::store::env::Env;
+use crate::store::jobs::JobDir;
+use crate::store::{FocusDir, Home, files};
+use crate::workspace::change::Change;
+use crate::workspace::{Repo, configured, worktree};
+
+pub struct JobContext {
+    pub home: Home,
+    pub supervisors: Supervisors,
+    pub dir: FocusDir,
+    pub job: JobDir,
+    pub env: Env,
+    /// The project, or the job's worktree.
+    pub workdir: PathBuf,
+    /// The focus's refs, below `refs/paircode/`.
+    pub refs: String,
+    /// Which set of the project's sandboxes it uses.
+    pub lane: u32,
+    /// The job's index serves one snapshot at a time.
+    pub index: Arc<Mutex<()>>,
+    repo: Mutex<Option<Repo>>,
+    /// The last diff, which every peer of a round needs.
+    change: Mutex<Option<(Span, Arc<Change>)>>,
+    profiles: Mutex<BTreeMap<String, (Agent, Profile)>>,
+}
+
+/// The focus's refs, below `refs/paircode/`. Linked worktrees share their refs, so the name alone would not do.
+pub fn ref_prefix(brief: &Brief) -> String {
+    let number = brief.name.split('-').nth(1).unwrap_or_default();
+    format!("focus-{number}-{}", crate::text::head(&brief.uid, 8))
+}
+
+pub fn workdir(home: &Home, dir: &FocusDir, brief: &Brief, env: &Env) -> Result<PathBuf> {
+    let Some(worktree) = &brief.worktree else {
+        return Ok(dir.project.root().into());
+    };
+    // A log can come with a clone, and must not choose where alpha writes.
+    let below_ours = worktree.path.strip_prefix(home.root().join("worktrees"));
+    let is_ours = below_ours.is_ok_and(|rest| files::inside(home.root(), rest).is_ok());
+    ensure!(
+        is_ours && worktree.path.is_dir(),
+        "this focus's worktree, {}, is gone; start a new focus from the branch {}",
+        worktree.path.display(),
+        worktree.branch
+    );
+    worktree::reattach(worktree, dir.project.root(), env);
+    Ok(worktree.path.clone())
+}
+
+/// The repository that a focus works in, for a command outside the daemon. Its index goes in `scratch`.
+pub fn open_repo(
+    home: &Home,
+    dir: &FocusDir,
+    focus: &Focus,
+    scratch: &Path,
+    env: &Env,
+) -> Result<Repo> {
+    // The history outlasts a worktree that was removed.
+    let root = workdir(home, dir, &focus.brief, env).unwrap_or_else(|_| dir.project.root().into());
+    let repo = Repo::open(
+        &root,
+        home.root(),
+        &home.project(dir.project.root()),
+        scratch,
+        env,
+    )?;
+    obeying(repo, focus.git_commands.as_ref())
+}
+
+/// Nothing is pinned until `execute` begins, and until then alpha has configured nothing.
+pub fn obeying(repo: Repo, pinned: Option<&BTreeSet<String>>) -> Result<Repo> {
+    match pinned {
+        Some(pinned) => configured::only(&repo, pinned),
+        None => Ok(repo),
+    }
+}
+
+impl JobContext {
+    pub fn new(
+        home: Home,
+        program: PathBuf,
+        dir: FocusDir,
+        focus: &Focus,
+        lane: u32,
+        env: Env,
+    ) -> Result<Self> {
+        let job = JobDir::of(&home, &focus.brief.uid)?;
+        let workdir = match workdir(&home, &dir, &focus.brief, &env) {
+            Ok(workdir) => workdir,
+            // A crux can be decided after the worktree has been merged and removed.
+            Err(_) if focus.end.is_some() => dir.project.root().into(),
+            Err(error) => return Err(error),
+        };
+        Ok(Self {
+            supervisors: Supervisors::new(program, job.path().into()),
+            refs: ref_prefix(&focus.brief),
+            index: Arc::default(),
+            repo: Mutex::default(),
+            change: Mutex::default(),
+            profiles: Mutex::default(),
+            workdir,
+            job,
+            home,
+            dir,
+            env,
+            lane,
+        })
+    }
+
+    /// The same job in another environment, which may have another `git` and other logins.
+    pub fn with_env(&self, env: Env) -> Self {
+        Self {
+            home: self.home.clone(),
+            supervisors: self.supervisors.clone(),
+            dir: self.dir.clone(),
+            job: self.job.clone(),
+            workdir: self.workdir.clone(),
+            refs: self.refs.clone(),
+            lane: self.lane,
+            index: self.index.clone(),
+            repo: Mutex::default(),
+            change: Mutex::default(),
+            profiles: Mutex::default(),
+            env,
+        }
+    }
+
+    pub fn call_dir(&self, call: CallId) -> CallDir {
+        CallDir(self.job.call(call))
+    }
+
+    pub fn check_dir(&self, check: CheckId) -> CallDir {
+        CallDir(self.job.check(check))
+    }
+
+    /// It obeys whatever its settings say now. Whoever reads or writes files with it needs [`obeying`].
+    pub fn unguarded_repo(&self) -> Result<Repo> {
+        let mut known = locked(&self.repo);
+        if let Some(repo) = &*known {
+            return Ok(repo.clone());
+        }
+        let state = self.home.project(self.dir.project.root());
+        let repo = Repo::open(
+            &self.workdir,
+            self.home.root(),
+            &state,
+            self.job.path(),
+            &self.env,
+        )?;
+        Ok(known.insert(repo).clone())
+    }
+
+    pub fn change(
+        &self,
+        span: &Span,
+        read: impl FnOnce() -> Result<Change>,
+    ) -> Result<Arc<Change>> {
+        let mut last = locked(&self.change);
+        if let Some((known, change)) = &*last
+            && known == span
+        {
+            return Ok(change.clone());
+        }
+        let change = Arc::new(read()?);
+        *last = Some((span.clone(), change.clone()));
+        Ok(change)
+    }
+
+    pub fn profile(&self, agent: &Agent) -> Result<Profile> {
+        if let Some((known, profile)) = locked(&self.profiles).get(agent.id.as_str())
+            && known == agent
+        {
+            return Ok(profile.clone());
+        }
+        let profile = agent::vendor(&agent.cli)?.profile(agent, &self.env)?;
+        locked(&self.profiles).insert(agent.id.to_string(), (agent.clone(), profile.clone()));
+        Ok(profile)
+    }
+
+    /// Our own copy of a `--context` file, which alpha cannot reach. It is made when it is first asked for.
+    pub fn attachment(&self, attachment: &Attachment) -> io::Result<PathBuf> {
+        let ours = files::inside(&self.job.attachments(), &attachment.file)?;
+        if !ours.exists() {
+            files::write_synced(&ours, fs::read(self.dir.inside(&attachment.file)?)?)?;
+        }
+        Ok(ours)
+    }
+
+    /// The build caches, less any that would open up the project or paircode's own state.
+    pub fn caches(&self) -> Vec<PathBuf> {
+        let mut caches = confine::build_caches(&self.env);
+        caches.retain(|cache| self.harmless(cache));
+        caches
+    }
+
+    pub fn granted(&self, agent: &Agent) -> Vec<PathBuf> {
+        agent::granted(agent, self.dir.project.root(), &self.env)
+    }
+
+    pub fn harmless(&self, writable: &Path) -> bool {
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+        [self.dir.project.root(), self.home.root()]
+            .iter()
+            .all(|guarded| !real(guarded).starts_with(real(writable)))
+    }
+
+    /// The environment for something that runs in `cwd`.
+    pub fn env_in(&self, cwd: &Path) -> Env {
+        let mut env = agent::environment(&self.env);
+        env.set("PWD", cwd.to_string_lossy());
+        if cwd != self.workdir {
+            // A copy builds into its own folder.
+            env.0.remove("CARGO_TARGET_DIR");
+        }
+        env
+    }
+}

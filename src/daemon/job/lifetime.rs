@@ -1,0 +1,284 @@
+//! A job's loop, from when it is loaded until it has nothing left to do.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender};
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono::Utc;
+
+use super::journal::Journal;
+use super::observe::Observer;
+use super::ops::Ops;
+use super::orders::Orders;
+use super::submitter::Submitter;
+use crate::daemon::awake::Awake;
+use crate::daemon::context::JobContext;
+use crate::daemon::inbox::{Answer, Inbox, Message};
+use crate::daemon::notify;
+use crate::daemon::shared::Daemon;
+use crate::engine::{End, Focus, Input, Observation, Op, State};
+use crate::locked;
+use crate::store::config;
+use crate::store::files;
+use crate::store::jobs::Ticket;
+
+/// The slow poll: it finds what the watcher missed, and reads the wall clock again after a laptop's sleep.
+const POLL: Duration = Duration::from_secs(1);
+
+pub struct Job {
+    daemon: Arc<Daemon>,
+    submitter: Submitter,
+    journal: Journal,
+    observer: Observer,
+    ops: Ops,
+    messages: Receiver<Message>,
+    awake: Option<Arc<Awake>>,
+}
+
+impl Job {
+    pub fn new(daemon: Arc<Daemon>, context: JobContext, journal: Journal, ticket: Ticket) -> Self {
+        let (inbox, messages) = Inbox::open();
+        daemon.registry.add(
+            &journal.focus().brief.uid,
+            context.dir.clone(),
+            inbox.clone(),
+            context.env.clone(),
+        );
+        daemon.registry.publish(journal.focus(), None);
+        let config = config::read(&daemon.home)
+            .inspect_err(|error| tracing::warn!("{error:#}"))
+            .unwrap_or_default();
+        Self {
+            submitter: Submitter::new(context, ticket, config),
+            observer: Observer::new(daemon.clone()),
+            ops: Ops::new(daemon.accounts.clone(), inbox),
+            awake: None,
+            journal,
+            messages,
+            daemon,
+        }
+    }
+
+    pub fn focus(&self) -> &Focus {
+        self.journal.focus()
+    }
+
+    pub fn start(self) {
+        let dir = &self.submitter.context.dir;
+        tracing::info!(focus = dir.name, project = %dir.project.root().display(), "loaded");
+        std::thread::spawn(move || self.run());
+    }
+
+    fn run(mut self) {
+        // Before the first look, so that files which alpha deleted are back in their place.
+        self.commit();
+        self.submitter.keep_attachments(self.journal.focus());
+        let mut answers: Vec<(Sender<Answer>, Answer)> = vec![];
+        loop {
+            if !self.submitter.context.dir.project.root().is_dir() {
+                return self.leave();
+            }
+            let pause = self.work();
+            // Answered after the step that they caused, so that `status` agrees with the answer.
+            for (client, answer) in answers.drain(..) {
+                let _ = client.send(answer);
+            }
+            let first = if self.is_finished() {
+                let daemon = self.daemon.clone();
+                let _door = locked(&daemon.registry.door);
+                let command = self
+                    .messages
+                    .try_iter()
+                    .find(|message| matches!(message, Message::Command(..)));
+                if command.is_none() {
+                    return self.retire();
+                }
+                command
+            } else {
+                self.messages.recv_timeout(pause).ok()
+            };
+            let waiting: Vec<_> = self.messages.try_iter().collect();
+            for message in first.into_iter().chain(waiting) {
+                match message {
+                    Message::Look => {}
+                    Message::Quit => return self.leave(),
+                    Message::Command(from, command, client) => {
+                        let answer = self.orders().handle_command(from.env, command);
+                        answers.push((client, answer));
+                    }
+                }
+            }
+        }
+    }
+
+    fn orders(&mut self) -> Orders<'_> {
+        let Self {
+            daemon,
+            submitter,
+            journal,
+            observer,
+            ops,
+            ..
+        } = self;
+        Orders {
+            registry: &daemon.registry,
+            submitter,
+            journal,
+            observer,
+            ops,
+        }
+    }
+
+    /// Does all that can be done now, and says how long to wait for news.
+    fn work(&mut self) -> Duration {
+        self.ops
+            .take_results(&mut self.journal, &self.submitter.context);
+        let mut pause = POLL;
+        // While earlier events cannot be written, nothing new begins.
+        if self.journal.stuck().is_none() || self.commit() {
+            let wanted = self.decide();
+            // Before alpha can write, so that no other job takes its edits for the human's.
+            self.daemon.registry.publish(self.journal.focus(), None);
+            self.ops.end_all_but(&wanted, &self.submitter.context);
+            if self.commit() {
+                self.ops
+                    .start(&wanted, self.journal.focus(), &self.submitter.context);
+            }
+            let alarms = [
+                time_to_wake(&wanted),
+                self.observer.look_again_in(),
+                self.ops.look_again_in(),
+            ];
+            pause = alarms.into_iter().flatten().fold(POLL, Duration::min);
+        }
+        self.daemon
+            .registry
+            .publish(self.journal.focus(), self.journal.stuck());
+        self.keep_awake();
+        pause
+    }
+
+    /// Lets the engine decide until it only wants ops that take time, and returns those.
+    fn decide(&mut self) -> Vec<Op> {
+        loop {
+            // The look before every decision is what makes a gate a guarantee.
+            self.observer
+                .observe(&mut self.journal, &self.submitter.context);
+            let now = Utc::now();
+            let mut decided = false;
+            while self.journal.feed_at(Input::Tick, now) {
+                decided = true;
+            }
+            if decided {
+                continue;
+            }
+            let wanted = self.focus().poll(now);
+            if !self
+                .ops
+                .finish_one_at_once(&wanted, &mut self.journal, &self.submitter)
+            {
+                return wanted;
+            }
+        }
+    }
+
+    /// Makes the new events durable. Nothing may act on them unless this succeeds.
+    fn commit(&mut self) -> bool {
+        let was_stuck = self.journal.stuck().is_some();
+        if let Err(error) = self.journal.flush() {
+            if !was_stuck {
+                tracing::error!(focus = self.submitter.context.dir.name, %error, "cannot write");
+                self.journal
+                    .feed(Input::Observed(Observation::CannotWrite(error.to_string())));
+            }
+            return false;
+        }
+        if self.journal.take_repaired() {
+            self.observer.watch_afresh();
+        }
+        let notices = self.journal.take_notices();
+        if !notices.is_empty() {
+            let (config, env) = (
+                self.submitter.config.clone(),
+                self.submitter.context.env.clone(),
+            );
+            std::thread::spawn(move || notify::send(notices, &config, &env));
+        }
+        true
+    }
+
+    fn keep_awake(&mut self) {
+        let focus = self.journal.focus();
+        let goes_on_by_itself =
+            matches!(focus.state(), State::Running | State::Waiting) && !focus.parked();
+        if !goes_on_by_itself || !self.submitter.config.keep_awake {
+            self.awake = None;
+        } else if self.awake.is_none() {
+            self.awake = Some(self.daemon.awake.hold(&self.submitter.context.env));
+        }
+    }
+
+    fn is_finished(&self) -> bool {
+        let is_idle = || {
+            self.focus()
+                .poll(Utc::now())
+                .iter()
+                .all(|op| matches!(op, Op::Wake(_)))
+        };
+        self.focus().end.is_some()
+            && self.ops.is_idle()
+            && self.journal.stuck().is_none()
+            && is_idle()
+    }
+
+    /// The job keeps its ticket and its calls, for the next daemon or for `paircode resume` at the project's new place.
+    fn leave(mut self) {
+        tracing::info!(focus = self.submitter.context.dir.name, state = %self.focus().state(), "left");
+        self.ops.end_git();
+        let _ = self.journal.flush();
+    }
+
+    fn retire(mut self) {
+        tracing::info!(focus = self.submitter.context.dir.name, state = %self.focus().state(), "unloaded");
+        if let Err(error) = self.tidy_up() {
+            tracing::warn!(
+                "cannot tidy up after {}: {error:#}",
+                self.submitter.context.dir.name
+            );
+        }
+    }
+
+    fn tidy_up(&mut self) -> Result<()> {
+        self.journal.restore_the_projects_log()?;
+        self.submitter.restore_attachments(self.journal.focus())?;
+        self.submitter.sign_off()?;
+        let job = &self.submitter.context.job;
+        if self.focus().end == Some(End::Done) {
+            files::remove(job.path())?;
+        } else {
+            files::remove(&job.backup())?;
+            files::remove(&job.tmp())?;
+        }
+        Ok(())
+    }
+}
+
+fn time_to_wake(ops: &[Op]) -> Option<Duration> {
+    let times = ops.iter().filter_map(|op| {
+        if let Op::Wake(time) = op {
+            Some(*time)
+        } else {
+            None
+        }
+    });
+    times
+        .min()
+        .map(|time| (time - Utc::now()).to_std().unwrap_or_default())
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.daemon.registry.remove(&self.journal.focus().brief.uid);
+    }
+}

@@ -1,0 +1,246 @@
+//! Looks at the machine and at the files by which a job is steered, and tells the engine what is there.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::journal::Journal;
+use crate::agent;
+use crate::daemon::context::JobContext;
+use crate::daemon::run::crux;
+use crate::daemon::settings::Sources;
+use crate::daemon::shared::Daemon;
+use crate::engine::{
+    Choices, Files, Focus, GateSighting, Input, Mode, Observation, SettingsSighting, Stage,
+};
+use crate::store::env::Secrets;
+use crate::store::{gates, sandboxes, trust};
+use crate::workspace::configured;
+
+/// Some editors save by removing a file and writing it anew. A gate must stay gone this long to count as gone.
+const SETTLE: Duration = Duration::from_millis(150);
+
+pub struct Observer {
+    daemon: Arc<Daemon>,
+    /// The folders in which the daemon's watcher looks out for this job.
+    folders: Vec<PathBuf>,
+    /// How many stages there were when those were chosen.
+    watched_stages: Option<usize>,
+    missing_since: BTreeMap<String, Instant>,
+    /// The last reading of changed settings, which takes asking the vendors' CLIs.
+    last_reading: Option<SettingsSighting>,
+    /// The revision of the settings for which the sandboxes are set up.
+    sandboxes_for: Option<u32>,
+    knows_the_machine: bool,
+}
+
+impl Observer {
+    pub fn new(daemon: Arc<Daemon>) -> Self {
+        Self {
+            daemon,
+            folders: vec![],
+            watched_stages: None,
+            missing_since: BTreeMap::new(),
+            last_reading: None,
+            sandboxes_for: None,
+            knows_the_machine: false,
+        }
+    }
+
+    /// The environment has changed, or the human says that they have mended something outside the files.
+    pub fn forget(&mut self) {
+        self.last_reading = None;
+        self.knows_the_machine = false;
+    }
+
+    /// A folder that was deleted and made again is no longer watched.
+    pub fn watch_afresh(&mut self) {
+        self.watched_stages = None;
+    }
+
+    pub fn look_again_in(&self) -> Option<Duration> {
+        self.missing_since
+            .values()
+            .filter_map(|since| SETTLE.checked_sub(since.elapsed()))
+            .min()
+    }
+
+    pub fn observe(&mut self, journal: &mut Journal, context: &JobContext) {
+        if !self.knows_the_machine {
+            journal.feed(Input::Observed(Observation::Machine(agent::machine(
+                &context.env,
+            ))));
+            self.knows_the_machine = true;
+        }
+        let focus = journal.focus();
+        if focus.git_commands.is_none() && focus.stage().is_some_and(Stage::executes) {
+            // If git fails here, it fails for the first checkpoint too, and that says why.
+            if let Ok(commands) = context
+                .unguarded_repo()
+                .and_then(|repo| configured::commands(&repo))
+            {
+                journal.feed(Input::Observed(Observation::GitCommands(commands)));
+            }
+        }
+        // New settings may need sandboxes or a place in the line, so they are looked at once more.
+        loop {
+            let revision = journal.focus().revision;
+            let registry = self.daemon.registry.clone();
+            let look = || self.files(journal.focus(), context, &journal.secrets);
+            let (files, exposed_by_others) = registry.watching_others(&context.dir, look);
+            journal.feed(Input::Observed(Observation::Files(Box::new(Files {
+                exposed_by_others,
+                ..files
+            }))));
+            if journal.focus().revision == revision {
+                return;
+            }
+        }
+    }
+
+    /// Texts are blanked as they are in the log, or the two would never be equal.
+    fn files(&mut self, focus: &Focus, context: &JobContext, secrets: &Secrets) -> Files {
+        let mut files = Files {
+            settings: self.settings(focus, context, secrets),
+            cruxes: crux::edits(focus, &context.dir),
+            allowed: trust::allowed(&context.home, &context.dir.project),
+            ahead: self.daemon.registry.line_up(focus),
+            ..Files::default()
+        };
+        if focus.end.is_none() {
+            let set_up = self
+                .watch_folders(focus, context)
+                .and_then(|()| self.set_up_sandboxes(focus, context));
+            files.problem = set_up
+                .err()
+                .map(|error| secrets.redact(&format!("{error:#}")));
+            files.gates = self.gates(focus, context, secrets);
+        }
+        files
+    }
+
+    fn gates(
+        &mut self,
+        focus: &Focus,
+        context: &JobContext,
+        secrets: &Secrets,
+    ) -> BTreeMap<String, GateSighting> {
+        let standing = gates::standing(&context.dir).into_iter();
+        let mut sightings: BTreeMap<_, _> = standing
+            .map(|(path, text)| (path, GateSighting::Stands(secrets.redact(&text))))
+            .collect();
+        self.missing_since
+            .retain(|path, _| !sightings.contains_key(path) && focus.gates.contains_key(path));
+        for path in focus.gates.keys() {
+            if sightings.contains_key(path) {
+                continue;
+            }
+            let sighting = match self.missing_since.get(path) {
+                None => GateSighting::JustGone,
+                Some(since) if since.elapsed() < SETTLE => GateSighting::Going,
+                Some(_) => GateSighting::Gone,
+            };
+            self.missing_since
+                .entry(path.clone())
+                .or_insert_with(Instant::now);
+            sightings.insert(path.clone(), sighting);
+        }
+        sightings
+    }
+
+    fn settings(
+        &mut self,
+        focus: &Focus,
+        context: &JobContext,
+        secrets: &Secrets,
+    ) -> SettingsSighting {
+        let explain = |error: anyhow::Error| secrets.redact(&format!("{error:#}"));
+        let sources = match Sources::read(&context.dir) {
+            Ok(Some(sources)) => sources,
+            Ok(None) => return SettingsSighting::Missing,
+            Err(error) => {
+                return SettingsSighting::Changed {
+                    digest: String::new(),
+                    settings: Err(explain(error)),
+                };
+            }
+        };
+        let digest = sources.digest();
+        match &self.last_reading {
+            _ if digest == focus.settings.digest => self.last_reading = None,
+            Some(SettingsSighting::Changed { digest: read, .. }) if *read == digest => {}
+            _ => {
+                let settings = sources.settings(
+                    &context.dir,
+                    Some(&focus.settings),
+                    &Choices::default(),
+                    &context.env,
+                );
+                let settings = settings.map(Box::new).map_err(explain);
+                self.last_reading = Some(SettingsSighting::Changed { digest, settings });
+            }
+        }
+        self.last_reading.clone().unwrap_or_default()
+    }
+
+    /// Makes the current stage's folder, so that a gate can be put in it, and watches every place for gates.
+    fn watch_folders(&mut self, focus: &Focus, context: &JobContext) -> Result<()> {
+        if self.watched_stages == Some(focus.stages.len()) {
+            return Ok(());
+        }
+        let dir = &context.dir;
+        if let Some(stage) = focus.stage() {
+            dir.write_folder()?;
+            std::fs::create_dir_all(dir.inside(&stage.dir)?)?;
+        }
+        let mut folders = gates::places(dir, focus.stages.iter().map(|stage| stage.dir.as_str()));
+        folders.retain(|folder| folder.is_dir());
+        self.daemon.watcher.swap(&self.folders, &folders);
+        self.folders = folders;
+        self.watched_stages = Some(focus.stages.len());
+        Ok(())
+    }
+
+    fn set_up_sandboxes(&mut self, focus: &Focus, context: &JobContext) -> Result<()> {
+        if self.sandboxes_for == Some(focus.revision) {
+            return Ok(());
+        }
+        let (home, project, peers) = (
+            &context.home,
+            &context.dir.project,
+            &focus.settings.roster.peers,
+        );
+        for peer in peers
+            .iter()
+            .filter(|peer| peer.options.mode != Mode::OpinionOnly)
+        {
+            sandboxes::link(home, project, &peer.id)?;
+        }
+        let none_is_in_use =
+            self.daemon.registry.count_in(project) == 1 && focus.unsettled.is_empty();
+        if let Ok(Some(sources)) = Sources::read(&context.dir)
+            && let Ok(listed) = sources.peers_file()
+            && !listed.peers.is_empty()
+            && none_is_in_use
+        {
+            let kept: Vec<_> = listed
+                .peers
+                .iter()
+                .chain(peers)
+                .map(|peer| &peer.id)
+                .collect();
+            sandboxes::prune(home, project, &kept)?;
+        }
+        self.sandboxes_for = Some(focus.revision);
+        Ok(())
+    }
+}
+
+impl Drop for Observer {
+    fn drop(&mut self) {
+        self.daemon.watcher.swap(&self.folders, &[]);
+    }
+}

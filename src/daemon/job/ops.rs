@@ -1,0 +1,343 @@
+//! Runs the ops that the engine lists, ends those that it no longer lists, and brings back their results.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+
+use super::journal::Journal;
+use super::submitter::Submitter;
+use crate::daemon::accounts::Accounts;
+use crate::daemon::context::JobContext;
+use crate::daemon::inbox::Inbox;
+use crate::daemon::run::call::{self, Collected};
+use crate::daemon::run::launch::{Admitted, Launched, Launcher};
+use crate::daemon::run::prepare::{self, Prepared};
+use crate::daemon::run::worker::Worker;
+use crate::daemon::run::{check, crux, snapshot};
+use crate::engine::{CallId, CallResult, CallSpec, Focus, Input, Op, OpId, OpResult, Reply};
+use crate::store::{files, gates};
+use crate::workspace::Interrupt;
+
+/// After a call has been told to end, its git commands get this long to save what a fork has left.
+const GRACE: Duration = Duration::from_secs(2);
+/// How often an op that has been told to end is told again.
+const INSIST: Duration = Duration::from_millis(200);
+
+pub struct Ops {
+    launcher: Launcher,
+    running: BTreeMap<OpId, Running>,
+    /// Launches that are ready, and wait for their account.
+    prepared: BTreeMap<OpId, Prepared>,
+    /// Calls that have started in the log, and wait for that to be durable.
+    admitted: BTreeMap<CallId, Admitted>,
+    /// Cold drafts that are in, until all are.
+    held: BTreeMap<CallId, Reply>,
+    /// Folders to remove once the log has what they hold.
+    spent: Vec<PathBuf>,
+    inbox: Inbox,
+    results: (Sender<Returned>, Receiver<Returned>),
+}
+
+struct Running {
+    interrupt: Interrupt,
+    /// When it was first told to end.
+    ending: Option<Instant>,
+}
+
+type Returned = (OpId, Result<Done>);
+
+/// What a worker brings back.
+enum Done {
+    Prepared(Box<Prepared>),
+    Collected(Box<Collected>),
+    Result(OpResult),
+}
+
+impl Ops {
+    pub fn new(accounts: Arc<Accounts>, inbox: Inbox) -> Self {
+        Self {
+            launcher: Launcher::new(accounts, inbox.clone()),
+            running: BTreeMap::new(),
+            prepared: BTreeMap::new(),
+            admitted: BTreeMap::new(),
+            held: BTreeMap::new(),
+            spent: vec![],
+            results: mpsc::channel(),
+            inbox,
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.running.is_empty()
+    }
+
+    pub fn look_again_in(&self) -> Option<Duration> {
+        self.running
+            .values()
+            .any(|running| running.ending.is_some())
+            .then_some(INSIST)
+    }
+
+    /// Each agent's next call is tried whatever is known of its account's limit.
+    pub fn disregard_limits(&mut self, focus: &Focus) {
+        self.launcher.disregard_limits(focus);
+    }
+
+    /// They were made in an environment that the job no longer has.
+    pub fn forget_preparations(&mut self) {
+        self.prepared.clear();
+    }
+
+    /// Finishes one op that needs no worker, and says whether the engine made anything of it.
+    pub fn finish_one_at_once(
+        &mut self,
+        wanted: &[Op],
+        journal: &mut Journal,
+        submitter: &Submitter,
+    ) -> bool {
+        let context = &submitter.context;
+        for op in wanted {
+            let result = match op {
+                Op::Launch(spec) if self.launch(spec, journal, submitter) => return true,
+                Op::OpenDrafts(calls) => self.open_drafts(calls, context),
+                Op::WriteGate(gate) => match gates::write(&context.dir.project, gate) {
+                    Ok(()) => OpResult::GateWritten,
+                    Err(error) => failure(&error.into()),
+                },
+                Op::DrawCrux(finding, synthesis) => {
+                    crux::draw(journal.focus(), context, *finding, synthesis)
+                }
+                _ => continue,
+            };
+            if journal.feed(Input::Finished(op.id(), result)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn launch(&mut self, spec: &CallSpec, journal: &mut Journal, submitter: &Submitter) -> bool {
+        let id = OpId::Launch(spec.id.clone());
+        let Some(prepared) = self.prepared.get(&id) else {
+            return false;
+        };
+        let (focus, call) = (journal.focus(), journal.focus().next_call());
+        let launched =
+            self.launcher
+                .launch(focus, &submitter.context, &submitter.config, spec, prepared);
+        let (result, admitted) = match launched {
+            Ok(Launched::Later) => return false,
+            Ok(Launched::Admitted(sent, admitted)) => (OpResult::Admitted(sent), Some(admitted)),
+            Ok(Launched::Not(result)) => (result, None),
+            Err(error) => (failure(&error), None),
+        };
+        self.prepared.remove(&id);
+        let accepted = journal.feed(Input::Finished(id, result));
+        if let Some(admitted) = admitted
+            && accepted
+        {
+            self.admitted.insert(call, admitted);
+        }
+        accepted
+    }
+
+    fn open_drafts(&mut self, calls: &[CallId], context: &JobContext) -> OpResult {
+        let draft = |id: &CallId| {
+            (
+                *id,
+                self.held
+                    .get(id)
+                    .cloned()
+                    .or_else(|| call::held_draft(context, *id)),
+            )
+        };
+        OpResult::Drafts(calls.iter().map(draft).collect())
+    }
+
+    pub fn end_all_but(&mut self, wanted: &[Op], context: &JobContext) {
+        let wanted: BTreeSet<_> = wanted.iter().map(Op::id).collect();
+        self.prepared.retain(|id, _| wanted.contains(id));
+        for (id, running) in &mut self.running {
+            if running.ending.is_some() || !wanted.contains(id) {
+                running.end(id, context);
+            }
+        }
+    }
+
+    /// Calls and checks outlive the daemon under their supervisors. Git has none.
+    pub fn end_git(&self) {
+        for running in self.running.values() {
+            running.interrupt.raise();
+        }
+    }
+
+    /// Call this only when every event so far is durable.
+    pub fn start(&mut self, wanted: &[Op], focus: &Focus, context: &Arc<JobContext>) {
+        for op in wanted {
+            self.start_one(op, focus, context);
+        }
+        // An op that was ended before it began, or under an earlier daemon, still owes its result.
+        for op in focus.in_flight() {
+            if !self.running.contains_key(&op.id()) {
+                let mut running = Running {
+                    interrupt: Interrupt::default(),
+                    ending: None,
+                };
+                running.end(&op.id(), context);
+                self.spawn(op, running, focus, context);
+            }
+        }
+        let opened = self.held.extract_if(.., |id, _| {
+            !focus.call(*id).is_some_and(|call| call.is_held())
+        });
+        self.spent
+            .extend(opened.map(|(id, _)| context.call_dir(id).0));
+        for folder in self.spent.drain(..) {
+            let _ = files::remove(&folder);
+        }
+    }
+
+    fn start_one(&mut self, op: &Op, focus: &Focus, context: &Arc<JobContext>) {
+        let needs_worker = matches!(
+            op,
+            Op::Launch(_) | Op::Call(_) | Op::Check(_) | Op::Snapshot(_)
+        );
+        let id = op.id();
+        if needs_worker && !self.running.contains_key(&id) && !self.prepared.contains_key(&id) {
+            self.spawn(
+                op.clone(),
+                Running {
+                    interrupt: Interrupt::default(),
+                    ending: None,
+                },
+                focus,
+                context,
+            );
+        }
+    }
+
+    fn spawn(&mut self, op: Op, running: Running, focus: &Focus, context: &Arc<JobContext>) {
+        let id = op.id();
+        let worker = Worker::new(
+            context.clone(),
+            running.interrupt.clone(),
+            focus.git_commands.clone(),
+        );
+        let work: Box<dyn FnOnce() -> Result<Done> + Send> = match op {
+            Op::Launch(spec) => {
+                Box::new(move || Ok(Done::Prepared(Box::new(prepare::prepare(&worker, &spec)?))))
+            }
+            Op::Call(id) => {
+                let Some(call) = focus.call(id).cloned() else {
+                    return;
+                };
+                let admitted = self
+                    .admitted
+                    .remove(&id)
+                    .unwrap_or_else(|| self.launcher.adopt(&call));
+                Box::new(move || {
+                    Ok(Done::Collected(Box::new(call::attend(
+                        &worker, &call, admitted,
+                    ))))
+                })
+            }
+            Op::Check(spec) => Box::new(move || check::run(&worker, &spec).map(Done::Result)),
+            Op::Snapshot(spec) => {
+                Box::new(move || snapshot::take(&worker, &spec).map(Done::Result))
+            }
+            Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => return,
+        };
+        self.running.insert(id.clone(), running);
+        let (results, inbox) = (self.results.0.clone(), self.inbox.clone());
+        std::thread::spawn(move || {
+            let bug = |_| Err(anyhow!("paircode has a bug; the daemon's log has more"));
+            let _ = results.send((id, catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(bug)));
+            inbox.wake();
+        });
+    }
+
+    pub fn take_results(&mut self, journal: &mut Journal, context: &JobContext) {
+        while let Ok((id, done)) = self.results.1.try_recv() {
+            let was_ended = self
+                .running
+                .remove(&id)
+                .is_some_and(|running| running.ending.is_some());
+            let result = match (&id, done) {
+                (OpId::Call(call), Ok(Done::Collected(collected))) => {
+                    self.end_call(*call, *collected, journal, context);
+                    continue;
+                }
+                (OpId::Call(_), Err(error)) => OpResult::Called(Box::new(call::unread(&error))),
+                // Whatever it brings may be half done. If the engine wants it after all, it is begun again.
+                (OpId::Launch(_) | OpId::Snapshot(_), _) if was_ended => continue,
+                (_, Ok(Done::Prepared(prepared))) => {
+                    self.prepared.insert(id, *prepared);
+                    continue;
+                }
+                (_, Ok(Done::Result(result))) => result,
+                (_, Ok(Done::Collected(_))) => continue,
+                (_, Err(error)) => failure(&error),
+            };
+            if let OpId::Check(check) = id {
+                self.spent.push(context.check_dir(check).0);
+            }
+            journal.feed(Input::Finished(id, result));
+        }
+    }
+
+    fn end_call(
+        &mut self,
+        id: CallId,
+        collected: Collected,
+        journal: &mut Journal,
+        context: &JobContext,
+    ) {
+        let Collected {
+            report,
+            draft,
+            account,
+            records_intact,
+            slot,
+        } = collected;
+        if !records_intact {
+            // What alpha deleted is back before the next look. If the disk is full, the next flush says so.
+            journal.doubt_the_files();
+            let _ = journal.flush();
+        }
+        self.held.extend(draft.map(|draft| (id, draft)));
+        if report.result != CallResult::Held {
+            self.spent.push(context.call_dir(id).0);
+        }
+        journal.feed(Input::Finished(
+            OpId::Call(id),
+            OpResult::Called(Box::new(report)),
+        ));
+        self.launcher.settle(journal.focus(), id, &account);
+        // Only now, so that whoever gets the slot knows of a limit that this call ran into.
+        drop(slot);
+    }
+}
+
+impl Running {
+    fn end(&mut self, id: &OpId, context: &JobContext) {
+        let since = *self.ending.get_or_insert_with(Instant::now);
+        // If this cannot be written now, it is tried again in a moment.
+        let _ = match id {
+            OpId::Call(call) => context.call_dir(*call).cancel(),
+            OpId::Check(check) => context.check_dir(*check).cancel(),
+            _ => Ok(()),
+        };
+        if !matches!(id, OpId::Call(_)) || since.elapsed() > GRACE {
+            self.interrupt.raise();
+        }
+    }
+}
+
+fn failure(error: &anyhow::Error) -> OpResult {
+    OpResult::Failed(format!("{error:#}"))
+}

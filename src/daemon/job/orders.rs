@@ -1,0 +1,272 @@
+//! Hands a client's command to the engine, does what its events need on disk, and words the answer.
+
+use anyhow::{Result, ensure};
+use chrono::Utc;
+
+use super::journal::Journal;
+use super::observe::Observer;
+use super::ops::Ops;
+use super::submitter::{Adopt, Submitter};
+use crate::daemon::inbox::Answer;
+use crate::daemon::protocol;
+use crate::daemon::registry::Registry;
+use crate::daemon::run::crux;
+use crate::engine::{Command, Continuation, CruxFiles, End, Event, Fate, GateScope, Input};
+use crate::store::env::Env;
+use crate::store::{files, trust};
+use crate::text;
+
+pub struct Orders<'a> {
+    pub registry: &'a Registry,
+    pub submitter: &'a mut Submitter,
+    pub journal: &'a mut Journal,
+    pub observer: &'a mut Observer,
+    pub ops: &'a mut Ops,
+}
+
+impl Orders<'_> {
+    pub fn handle_command(&mut self, env: Env, command: protocol::Command) -> Answer {
+        let name = self.journal.focus().brief.name.clone();
+        self.observe();
+        match command {
+            protocol::Command::Wake => {
+                self.adopt_env(env, Adopt::WhatIsMissing)?;
+                Ok(vec![])
+            }
+            protocol::Command::Resume { retry } => self.resume(env, retry),
+            protocol::Command::Continue {
+                settings,
+                wish,
+                text,
+                attachments,
+            } => {
+                let files = self.crux_files()?;
+                self.carry_on(
+                    env,
+                    Continuation {
+                        settings: *settings,
+                        wish,
+                        text,
+                        attachments,
+                        files,
+                    },
+                )
+            }
+            protocol::Command::Steer { text } => {
+                self.command(Command::Steer { text })?;
+                Ok(vec![if self.journal.focus().is_past_steering() {
+                    format!(
+                        "{name}: this comes too late to change the work; the report will say so"
+                    )
+                } else {
+                    format!("{name}: every later prompt will have it")
+                }])
+            }
+            protocol::Command::AnnounceGate { path, text } => self.command(Command::AnnounceGate {
+                path,
+                text: self.journal.secrets.redact(&text),
+            }),
+            protocol::Command::Stop => self.stop(),
+            protocol::Command::Seal => {
+                self.command(Command::Seal)?;
+                Ok(vec![format!("{name}: the stage is sealed as it stands")])
+            }
+            protocol::Command::Clarify { id, text } => {
+                self.adopt_env(env, Adopt::WhatIsMissing)?;
+                let context = &self.submitter.context;
+                let allowed = trust::allowed(&context.home, &context.dir.project);
+                self.command(Command::Clarify {
+                    id,
+                    text,
+                    files: self.crux_files()?,
+                    allowed,
+                })
+            }
+            protocol::Command::Decide(mut ruling) => {
+                ruling.words = self.journal.secrets.redact(&ruling.words);
+                self.command(Command::Decide {
+                    ruling,
+                    files: self.crux_files()?,
+                })
+            }
+            protocol::Command::Sync => self.sync(),
+        }
+    }
+
+    fn observe(&mut self) {
+        self.observer.observe(self.journal, &self.submitter.context);
+    }
+
+    fn crux_files(&self) -> Result<CruxFiles> {
+        crux::files(
+            self.journal.focus(),
+            &self.submitter.context,
+            &self.journal.secrets,
+        )
+    }
+
+    fn ask(&self, command: Command) -> Result<Vec<Event>> {
+        Ok(self
+            .journal
+            .focus()
+            .handle(Input::Command(command), Utc::now())?)
+    }
+
+    fn command(&mut self, command: Command) -> Answer {
+        self.carry_out(self.ask(command)?)
+    }
+
+    /// What can fail is done before the events are recorded, and what cannot be undone after they are durable.
+    fn carry_out(&mut self, events: Vec<Event>) -> Answer {
+        let mut lines = vec![];
+        for event in &events {
+            lines.extend(self.before(event)?);
+        }
+        self.journal.record(events.clone(), Utc::now());
+        for event in &events {
+            self.after(event)?;
+        }
+        Ok(lines)
+    }
+
+    /// Returns a line for the user.
+    fn before(&self, event: &Event) -> Result<Option<String>> {
+        let (focus, context) = (self.journal.focus(), &self.submitter.context);
+        Ok(match event {
+            Event::CruxDecided { finding, decision } => {
+                let written = crux::write_decision(focus, context, *finding, decision)?;
+                let written = written.map_or(String::new(), |written| format!("; {written}"));
+                Some(format!(
+                    "{finding} is {} ({}){written}",
+                    decision.choice, decision.attestation
+                ))
+            }
+            Event::CruxClarified { finding, .. } => {
+                Some(format!("both sides get your answer on {finding}"))
+            }
+            Event::GateConfirmed { path } => {
+                let text = focus.gates.get(path).map_or("", |gate| &gate.text);
+                Some(format!(
+                    "the agents get this as your words: {}",
+                    text::line(text, 400)
+                ))
+            }
+            Event::GateLifted { path } => {
+                let full = context.dir.project.root().join(path);
+                ensure!(
+                    files::names(&full).is_empty(),
+                    "{path} is a folder with files in it; move it away yourself"
+                );
+                Some(format!("removed {path}"))
+            }
+            _ => None,
+        })
+    }
+
+    fn after(&mut self, event: &Event) -> Result<()> {
+        let context = &self.submitter.context;
+        match event {
+            Event::CruxDecided { finding, .. } => {
+                self.journal.flush()?;
+                crux::mark_as_decided(self.journal.focus(), &context.dir, *finding)?;
+            }
+            Event::GateLifted { path } => {
+                // The text must be safe in the log before its only other copy goes.
+                self.journal.flush()?;
+                files::remove(&context.dir.project.root().join(path))?;
+            }
+            Event::Resumed { retry: true } | Event::Continued { retry: true, .. } => {
+                self.ops.disregard_limits(self.journal.focus());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn stop(&mut self) -> Answer {
+        let (name, state) = (
+            self.journal.focus().brief.name.clone(),
+            self.journal.focus().state(),
+        );
+        self.command(Command::Stop)?;
+        Ok(vec![if state.is_live() {
+            format!("{name} is stopped; `paircode resume` carries it on")
+        } else {
+            format!("{name} is already {state}")
+        }])
+    }
+
+    fn resume(&mut self, env: Env, retry: bool) -> Answer {
+        let focus = self.journal.focus();
+        if focus.end != Some(End::Done) {
+            let adopt = if focus.stands_still() {
+                Adopt::Everything
+            } else {
+                Adopt::WhatIsMissing
+            };
+            self.adopt_env(env, adopt)?;
+        }
+        self.command(Command::Resume { retry })?;
+        self.observer.forget();
+        self.observe();
+        self.command(Command::LiftGates(GateScope::All))
+    }
+
+    fn carry_on(&mut self, env: Env, continuation: Continuation) -> Answer {
+        let events = self.ask(Command::Continue(Box::new(continuation)))?;
+        self.adopt_env(env, Adopt::Everything)?;
+        let mut lines = self.carry_out(events)?;
+        self.submitter.keep_attachments(self.journal.focus());
+        self.observe();
+        lines.extend(self.command(Command::LiftGates(GateScope::Own))?);
+        Ok(lines)
+    }
+
+    fn sync(&mut self) -> Answer {
+        let mut lines = self.command(Command::Sync {
+            files: self.crux_files()?,
+        })?;
+        let focus = self.journal.focus();
+        let mut conflicts = vec![];
+        for finding in focus.ledger.with_fate(Fate::Decided) {
+            let Some(decision) = finding
+                .crux
+                .as_ref()
+                .and_then(|crux| crux.decision.as_ref())
+            else {
+                continue;
+            };
+            match crux::write_decision(focus, &self.submitter.context, finding.id, decision) {
+                Ok(written) => lines.extend(written),
+                Err(error) => conflicts.push(format!("{error:#}")),
+            }
+        }
+        ensure!(conflicts.is_empty(), conflicts.join("\n"));
+        let doubted = focus.doubted_cruxes();
+        lines.extend(
+            doubted.map(|id| {
+                format!("the file of {id} is left out, since alpha could have edited it")
+            }),
+        );
+        Ok(if lines.is_empty() {
+            vec!["there is no accepted decision".into()]
+        } else {
+            lines
+        })
+    }
+
+    fn adopt_env(&mut self, theirs: Env, adopt: Adopt) -> Result<()> {
+        if self
+            .submitter
+            .adopt_env(self.journal.focus(), theirs, adopt)?
+        {
+            let env = &self.submitter.context.env;
+            self.journal.secrets = env.secrets();
+            self.registry
+                .set_env(&self.journal.focus().brief.uid, env.clone());
+            self.observer.forget();
+            self.ops.forget_preparations();
+        }
+        Ok(())
+    }
+}

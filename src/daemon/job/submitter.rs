@@ -1,0 +1,101 @@
+//! What a job has from whoever submitted it: their environment, their settings for all projects, and their files.
+
+use std::sync::Arc;
+use std::{fs, io};
+
+use anyhow::Result;
+
+use crate::daemon::context::{self, JobContext};
+use crate::engine::Focus;
+use crate::store::concealed;
+use crate::store::config::Config;
+use crate::store::env::Env;
+use crate::store::jobs::Ticket;
+
+pub struct Submitter {
+    pub context: Arc<JobContext>,
+    pub config: Config,
+    ticket: Ticket,
+}
+
+/// How much of a client's environment a job takes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Adopt {
+    /// What it had and has lost, such as keys after a restart.
+    WhatIsMissing,
+    Everything,
+}
+
+impl Submitter {
+    pub fn new(context: JobContext, ticket: Ticket, config: Config) -> Self {
+        Self {
+            context: Arc::new(context),
+            config,
+            ticket,
+        }
+    }
+
+    /// Returns whether the job's environment has changed.
+    pub fn adopt_env(&mut self, focus: &Focus, theirs: Env, adopt: Adopt) -> Result<bool> {
+        let JobContext {
+            home,
+            dir,
+            env: before,
+            ..
+        } = &*self.context;
+        let mut env = before.clone();
+        concealed::find_in(
+            &theirs,
+            focus.choices().verify.as_deref().unwrap_or_default(),
+            &mut env,
+        );
+        match adopt {
+            Adopt::WhatIsMissing => env.refill(&self.ticket.withheld, &theirs),
+            Adopt::Everything => {
+                // The job is about to work again, which it cannot in a worktree that is gone.
+                context::workdir(home, dir, &focus.brief, &theirs)?;
+                env.0.extend(theirs.0);
+            }
+        }
+        if env == *before {
+            return Ok(false);
+        }
+        let mut still_missing = self.ticket.withheld.clone();
+        still_missing.retain(|name, _| !env.0.contains_key(name));
+        (self.ticket.env, self.ticket.withheld) = env.storable();
+        self.ticket.withheld.extend(still_missing);
+        self.context.job.save(&self.ticket)?;
+        self.context = Arc::new(self.context.with_env(env));
+        Ok(true)
+    }
+
+    /// Copies the `--context` files out of alpha's reach. One that cannot be read is told of when a prompt needs it.
+    pub fn keep_attachments(&self, focus: &Focus) {
+        for attachment in &focus.attachments {
+            let _ = self.context.attachment(attachment);
+        }
+    }
+
+    /// Our copies go with the job, and a later pass starts from those in the project.
+    pub fn restore_attachments(&self, focus: &Focus) -> io::Result<()> {
+        for attachment in &focus.attachments {
+            let Ok(ours) = self.context.attachment(attachment).and_then(fs::read) else {
+                continue;
+            };
+            if fs::read(self.context.dir.inside(&attachment.file)?)
+                .ok()
+                .as_ref()
+                != Some(&ours)
+            {
+                self.context.dir.write(&attachment.file, ours)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// No daemon picks the job up unasked after this.
+    pub fn sign_off(&mut self) -> io::Result<()> {
+        self.ticket.active = false;
+        self.context.job.save(&self.ticket)
+    }
+}

@@ -1,0 +1,172 @@
+//! Sees a call to its end, and reads what it left.
+
+use anyhow::Result;
+use chrono::Utc;
+
+use super::launch::Admitted;
+use super::note::{Harvest, Note};
+use super::worker::Worker;
+use crate::agent::reply::{self, Asked};
+use crate::agent::{self, Output};
+use crate::call::CallDir;
+use crate::daemon::accounts::Slot;
+use crate::daemon::context::JobContext;
+use crate::engine::{
+    Call, CallId, CallReport, CallResult, CommitId, Failure, FailureKind, Patch, Reply, Usage,
+};
+use crate::locked;
+use crate::store::env::Env;
+use crate::store::{backup, files};
+use crate::workspace::checkpoint;
+
+/// A cold draft waits here, outside the project.
+const HELD: &str = "draft.json";
+
+pub struct Collected {
+    pub report: CallReport,
+    /// The text of a cold draft, which the report leaves out.
+    pub draft: Option<Reply>,
+    pub account: String,
+    /// Nothing in `.paircode/` changed while a writing call ran.
+    pub records_intact: bool,
+    pub slot: Slot,
+}
+
+pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
+    let context = &worker.context;
+    let dir = context.call_dir(call.id);
+    let note = Note::read(&dir);
+    let fingerprint = || backup::fingerprint(&context.dir.project);
+    // A call that an earlier daemon started may have done its harm already.
+    let records_before = (call.order.writes && admitted.env.is_some()).then(fingerprint);
+    let env = admitted
+        .env
+        .unwrap_or_else(|| note.env_of_call(&context.env));
+    let (mut reply, mut usage) = hear(context, call, &note, &env);
+
+    let mut fork_left = None;
+    if let Some(harvest) = &note.harvest {
+        match (gather(worker, call, harvest), &mut reply) {
+            (Ok(patch), Ok(reply)) => reply.patch = patch,
+            (Ok(patch), Err(_)) if harvest.fork_base.is_some() => {
+                fork_left = patch.map(|patch| patch.commit)
+            }
+            (Ok(_), Err(_)) => {}
+            (Err(error), _) => usage.warnings.push(format!(
+                "left work in its sandbox that could not be saved: {error:#}"
+            )),
+        }
+    }
+    let (result, draft) = match reply {
+        Ok(reply) if call.order.cold => {
+            // If this fails, the draft is still in memory, and its raw output is on disk.
+            let _ = hold(&dir, &reply);
+            (CallResult::Held, Some(reply))
+        }
+        Ok(reply) => (CallResult::Replied(Box::new(reply)), None),
+        Err(failure) => (CallResult::Failed(failure), None),
+    };
+    let changed = note
+        .project_before
+        .and_then(|before| changed_since(worker, &before).ok())
+        .unwrap_or_default();
+    Collected {
+        report: CallReport {
+            result,
+            usage,
+            fork_left,
+            changed,
+        },
+        draft,
+        account: note.account,
+        records_intact: !call.order.writes || records_before == Some(fingerprint()),
+        slot: admitted.slot,
+    }
+}
+
+fn hear(
+    context: &JobContext,
+    call: &Call,
+    note: &Note,
+    env: &Env,
+) -> (Result<Reply, Failure>, Usage) {
+    let dir = context.call_dir(call.id);
+    let exit = context.supervisors.attend(&dir, env);
+    let vendor = match agent::vendor(&call.sent.cli) {
+        Ok(vendor) => vendor,
+        Err(error) => return (Err(crash(&error)), Usage::default()),
+    };
+    // A limit's reset time counts from when the call ended, which may be long before a new daemon reads it.
+    let now = dir.ended_at().map_or_else(Utc::now, Into::into);
+    let (text, heard) = agent::hear(
+        vendor,
+        &Output {
+            dir: &dir,
+            exit: &exit,
+            profile: &note.profile,
+            env,
+            now,
+        },
+    );
+    let usage = Usage {
+        seconds: (exit.seconds * 1000.0).round() / 1000.0,
+        cost_usd: heard.cost_usd,
+        tokens: heard.tokens,
+        warnings: heard.warnings,
+    };
+    let prompt = std::fs::read_to_string(dir.input()).unwrap_or_default();
+    let asked = Asked {
+        prompt: &prompt,
+        expected: reply::Expected::of(&call.order),
+        forced: note.forced,
+    };
+    (text.and_then(|text| reply::parse(&text, &asked)), usage)
+}
+
+/// Saves what the peer left in its sandbox, however its call ended.
+fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patch>> {
+    let peer = &call.order.agent;
+    let against = harvest.fork_base.as_ref().unwrap_or(&harvest.start);
+    let Some(patch) = worker
+        .sandbox(peer.as_str())?
+        .harvest(&harvest.start, against)?
+    else {
+        return Ok(None);
+    };
+    if patch.commit == harvest.start && !call.order.cold {
+        return Ok(None);
+    }
+    worker.keep(&format!("peers/{peer}-{}", call.id.number()), &patch.commit)?;
+    if let Some(base) = &harvest.fork_base {
+        worker.repo()?.keep_fork(peer, base, &patch.commit)?;
+    }
+    Ok(Some(patch))
+}
+
+fn changed_since(worker: &Worker, before: &CommitId) -> Result<Vec<String>> {
+    let _index = locked(&worker.context.index);
+    checkpoint::changed_since(worker.repo()?, before)
+}
+
+fn hold(dir: &CallDir, reply: &Reply) -> std::io::Result<()> {
+    files::write_synced(&dir.file(HELD), serde_json::to_vec(reply)?)
+}
+
+/// A cold draft that an earlier daemon collected.
+pub fn held_draft(context: &JobContext, call: CallId) -> Option<Reply> {
+    files::read_json(&context.call_dir(call).file(HELD))
+}
+
+/// The report of a call whose worker broke down.
+pub fn unread(error: &anyhow::Error) -> CallReport {
+    CallReport {
+        result: CallResult::Failed(crash(error)),
+        usage: Usage::default(),
+        fork_left: None,
+        changed: vec![],
+    }
+}
+
+fn crash(error: &anyhow::Error) -> Failure {
+    Failure::new(FailureKind::Crash, format!("{error:#}"))
+}

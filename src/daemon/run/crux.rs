@@ -1,0 +1,154 @@
+//! The files of a crux: the one that the human may edit, those that it cites, and that of an accepted decision.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::daemon::context::{JobContext, obeying};
+use crate::engine::{
+    CruxFile, CruxFiles, Decision, Fate, Finding, FindingId, Focus, OpResult, Synthesis,
+};
+use crate::report::crux::{self, Edited};
+use crate::store::env::Secrets;
+use crate::store::{FocusDir, files, slug};
+use crate::text::{self, pattern};
+
+const CITED_LIMIT: u64 = 20_000_000;
+const MOST_CITED: usize = 50;
+const FILE_LIMIT: usize = 4 * files::SETTINGS_LIMIT;
+
+pub fn draw(focus: &Focus, context: &JobContext, id: FindingId, synthesis: &Synthesis) -> OpResult {
+    let Some(finding) = focus.ledger.get(id) else {
+        return OpResult::Failed(format!("{id} is no finding"));
+    };
+    let mut said = vec![
+        &finding.says.place,
+        &synthesis.alpha_says,
+        &synthesis.peer_says,
+        &synthesis.text,
+    ];
+    said.extend(finding.thread.iter().map(|entry| &entry.why));
+    let words = said
+        .into_iter()
+        .flat_map(|text| pattern!(r"\w[\w./-]*\w").find_iter(text))
+        .map(|word| word.as_str());
+    let paths: BTreeSet<_> = words
+        .filter(|word| word.contains(['.', '/']) || *word == finding.says.file())
+        .collect();
+    let hashed = paths
+        .into_iter()
+        .filter_map(|path| Some((path.to_owned(), hash_of(context, path)?)));
+    let mut synthesis = Synthesis {
+        cited: hashed.take(MOST_CITED).collect(),
+        ..synthesis.clone()
+    };
+    synthesis.hash = crux::read(&crux::body(finding, &synthesis)).hash;
+    OpResult::CruxDrawn(synthesis)
+}
+
+fn hash_of(context: &JobContext, path: &str) -> Option<String> {
+    let path = files::inside(&context.workdir, path).ok()?;
+    let meta = path.metadata().ok()?;
+    if !meta.is_file() || meta.len() > CITED_LIMIT {
+        return None;
+    }
+    Some(text::sha256(std::fs::read(path).ok()?)[..16].into())
+}
+
+fn written_up(focus: &Focus) -> impl Iterator<Item = (&Finding, &Synthesis)> {
+    let disputed = focus.ledger.with_fate(Fate::Disputed);
+    disputed.filter_map(|finding| Some((finding, finding.crux.as_ref()?.drawn.as_ref()?)))
+}
+
+/// A file that has been removed reads as it was written.
+fn read(dir: &FocusDir, finding: &Finding, drawn: &Synthesis) -> Result<Edited> {
+    let file = files::read_text(&dir.inside(&crux::path(finding.id))?, FILE_LIMIT)?;
+    Ok(crux::read(
+        &file.unwrap_or_else(|| crux::body(finding, drawn)),
+    ))
+}
+
+/// For each undecided crux, a digest of what has been made of its file, if anything has.
+pub fn edits(focus: &Focus, dir: &FocusDir) -> BTreeMap<FindingId, Option<String>> {
+    let digest = |(finding, drawn): (&Finding, &Synthesis)| {
+        let digest = match read(dir, finding, drawn) {
+            Ok(file)
+                if file.status.is_none() && file.response.is_empty() && file.hash == drawn.hash =>
+            {
+                None
+            }
+            Ok(file) => Some(format!("{:?} {} {}", file.status, file.hash, file.response)),
+            Err(_) => Some("unreadable".into()),
+        };
+        (
+            finding.id,
+            digest.map(|digest| text::sha256(digest)[..16].to_owned()),
+        )
+    };
+    written_up(focus).map(digest).collect()
+}
+
+pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<CruxFiles> {
+    let mut all = CruxFiles::new();
+    for (finding, drawn) in written_up(focus) {
+        let edited = read(&context.dir, finding, drawn)?;
+        let stale = drawn
+            .cited
+            .iter()
+            .filter(|(path, hash)| hash_of(context, path).as_ref() != Some(hash));
+        let file = CruxFile {
+            status: edited.status,
+            synthesis: secrets.redact(&edited.synthesis),
+            response: secrets.redact(&edited.response),
+            hash: edited.hash,
+            stale_citations: stale.map(|(path, _)| path.clone()).collect(),
+            slug: slug(&finding.says.title),
+        };
+        all.insert(finding.id, file);
+    }
+    Ok(all)
+}
+
+/// Writes an accepted decision into the project and stages it. A file that says something else is a conflict.
+pub fn write_decision(
+    focus: &Focus,
+    context: &JobContext,
+    id: FindingId,
+    decision: &Decision,
+) -> Result<Option<String>> {
+    let (Some(file), Some(finding)) = (&decision.file, focus.ledger.get(id)) else {
+        return Ok(None);
+    };
+    let path = files::inside(context.dir.project.root(), file)
+        .context("choose a folder inside the project")?;
+    let content = crux::decision_file(focus, finding, decision);
+    match files::read_text(&path, files::SETTINGS_LIMIT)? {
+        Some(there) => ensure!(
+            there == content,
+            "conflict: {file} was edited, and is left as it is; remove it to have it written again"
+        ),
+        None => files::write(&path, content)?,
+    }
+    let repo = context
+        .unguarded_repo()
+        .and_then(|repo| obeying(repo, focus.git_commands.as_ref()));
+    Ok(Some(match repo.and_then(|repo| repo.stage(&path)) {
+        Ok(()) => format!("{file} is written and staged"),
+        Err(_) => format!("{file} is written, but git could not stage it"),
+    }))
+}
+
+/// Brings the front matter up to date, and leaves the body as the human has it.
+pub fn mark_as_decided(focus: &Focus, dir: &FocusDir, id: FindingId) -> Result<()> {
+    let Some(finding) = focus.ledger.get(id) else {
+        return Ok(());
+    };
+    let Some(drawn) = finding.crux.as_ref().and_then(|crux| crux.drawn.as_ref()) else {
+        return Ok(());
+    };
+    let body = read(dir, finding, drawn)?.body;
+    Ok(dir.write(
+        &crux::path(id),
+        crux::front_matter(focus, finding).unwrap_or_default() + &body,
+    )?)
+}

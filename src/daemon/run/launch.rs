@@ -1,0 +1,324 @@
+//! The quick part of a launch: asks the account, builds the prompt, and fills the call's folder.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use serde_json::Value;
+
+use super::note::Note;
+use super::prepare::Prepared;
+use crate::agent::{self, Launch, Payer, Profile, Request};
+use crate::call::Spec;
+use crate::daemon::accounts::{Accounts, Admission, Application, Slot};
+use crate::daemon::context::JobContext;
+use crate::daemon::inbox::Inbox;
+use crate::engine::{
+    Access, AgentId, Attachment, Call, CallId, CallSpec, Focus, OpResult, Order, Sent, StageKind,
+};
+use crate::prompt::{self, Background, Materials, Prompt, Templates};
+use crate::store::config::Config;
+use crate::store::env::Env;
+use crate::text;
+
+/// A job's way to the accounts.
+pub struct Launcher {
+    accounts: Arc<Accounts>,
+    inbox: Inbox,
+    /// Agents whose account's known limit is to be tried regardless.
+    retry: BTreeSet<AgentId>,
+}
+
+pub enum Launched {
+    /// No slot is free. The job is woken when one is.
+    Later,
+    Admitted(Sent, Admitted),
+    /// It will not run, and this says why.
+    Not(OpResult),
+}
+
+/// What a call that has started needs and the disk must not hold.
+pub struct Admitted {
+    pub(super) slot: Slot,
+    /// `None` for a call that an earlier daemon prepared.
+    pub(super) env: Option<Env>,
+}
+
+impl Launcher {
+    pub fn new(accounts: Arc<Accounts>, inbox: Inbox) -> Self {
+        Self {
+            accounts,
+            inbox,
+            retry: BTreeSet::new(),
+        }
+    }
+
+    pub fn disregard_limits(&mut self, focus: &Focus) {
+        self.retry
+            .extend(focus.settings.roster.all().map(|agent| agent.id.clone()));
+    }
+
+    pub fn adopt(&self, call: &Call) -> Admitted {
+        Admitted {
+            slot: self.accounts.adopt(&call.sent.cli),
+            env: None,
+        }
+    }
+
+    /// Tells the account what a finished call cost, and the limit that it ran into.
+    pub fn settle(&self, focus: &Focus, call: CallId, account: &str) {
+        let Some(call) = focus.call(call) else { return };
+        if let Some(agent) = focus.settings.roster.get(&call.order.agent) {
+            self.accounts.settle(
+                account,
+                agent,
+                call.usage.cost_usd,
+                focus.availability(&agent.id).out,
+            );
+        }
+    }
+
+    pub fn launch(
+        &mut self,
+        focus: &Focus,
+        context: &JobContext,
+        config: &Config,
+        spec: &CallSpec,
+        prepared: &Prepared,
+    ) -> Result<Launched> {
+        let agent = &spec.agent;
+        let (program, profile) = match (
+            agent::program(agent, &context.env, context.dir.project.root()),
+            &prepared.profile,
+        ) {
+            (Ok(program), Ok(profile)) => (program, profile),
+            (Err(failure), _) => return Ok(Launched::Not(OpResult::CannotRun(failure))),
+            (_, Err(failure)) => return Ok(Launched::Not(OpResult::CannotRun(failure.clone()))),
+        };
+        let account = agent::account(agent, profile, &context.env);
+        if self.retry.remove(&agent.id) {
+            self.accounts.forget_limit(&account);
+        }
+        let usual_calls_at_once = agent::vendor(&agent.cli)?.facts().calls_at_once;
+        let application = Application {
+            agent,
+            account: &account,
+            by_login: profile.payer == Payer::Login,
+            max_calls: config.max_calls,
+            max_vendor_calls: config.max_calls_per_vendor.unwrap_or(usual_calls_at_once),
+            job: (&focus.brief.uid, &self.inbox),
+        };
+        let slot = match self.accounts.admit(&application, Utc::now()) {
+            Admission::Go(slot) => slot,
+            Admission::Later => return Ok(Launched::Later),
+            Admission::Out(out) => return Ok(Launched::Not(OpResult::TurnedAway(out))),
+        };
+        let (sent, env) = Filling {
+            focus,
+            context,
+            spec,
+            prepared,
+            profile,
+        }
+        .fill_folder(program, account)?;
+        Ok(Launched::Admitted(
+            sent,
+            Admitted {
+                slot,
+                env: Some(env),
+            },
+        ))
+    }
+}
+
+/// All that goes into the folder of the focus's next call.
+struct Filling<'a> {
+    focus: &'a Focus,
+    context: &'a JobContext,
+    spec: &'a CallSpec,
+    prepared: &'a Prepared,
+    profile: &'a Profile,
+}
+
+impl Filling<'_> {
+    fn fill_folder(&self, program: PathBuf, account: String) -> Result<(Sent, Env)> {
+        let Self {
+            focus,
+            context,
+            spec,
+            prepared,
+            profile,
+        } = *self;
+        let (agent, order) = (&spec.agent, &spec.id.order);
+        let vendor = agent::vendor(&agent.cli)?;
+        let schema = if vendor.facts().takes_schema {
+            agent::schema(focus, order)
+        } else {
+            None
+        };
+        let prompt = self.prompt(schema.as_ref())?;
+        let text = vendor.guard(context.env.secrets().redact(&prompt.text));
+
+        let dir = context.call_dir(focus.next_call());
+        let tmp = context.job.tmp().join(agent.id.as_str());
+        dir.reset(&tmp)?;
+        let caches = self.caches();
+        let request = Request {
+            agent,
+            profile,
+            access: spec.access,
+            cwd: &prepared.cwd,
+            tmp: &tmp,
+            caches: &caches,
+            prompt: &text,
+            schema: schema.as_ref(),
+        };
+        let mut launch = Launch::of(
+            vendor,
+            &request,
+            context.dir.project.root(),
+            context.env_in(&prepared.cwd),
+        )?;
+        let mut writable = [vec![tmp], caches].concat();
+        writable.extend(
+            launch
+                .state
+                .iter()
+                .filter(|state| context.harmless(state))
+                .cloned(),
+        );
+        if spec.access != Access::Read {
+            writable.push(prepared.top.clone());
+        }
+        let usual = launch.spec(
+            vendor,
+            agent,
+            program,
+            focus.machine.confines.then_some(writable),
+        );
+        let idle_timeout = spec.idle_timeout.or(usual.idle_timeout);
+        dir.prepare(
+            &Spec {
+                cwd: prepared.cwd.clone(),
+                timeout: spec.timeout,
+                idle_timeout,
+                ..usual
+            },
+            &text,
+        )?;
+
+        for (name, value) in contract(focus, context, order) {
+            launch.env.set(name, value);
+        }
+        let mut note = Note {
+            profile: profile.clone(),
+            account,
+            forced: schema.is_some(),
+            harvest: prepared.harvest.clone(),
+            project_before: prepared.project_before.clone(),
+            ..Note::default()
+        };
+        note.set_env(&context.env, &launch.env);
+        note.write(&dir)?;
+        let sent = Sent {
+            cli: agent.cli.clone(),
+            model: agent.options.model.clone().or(note.profile.model),
+            prompt_bytes: text.len(),
+            cuts: prompt.cuts,
+            partial: prompt.partial,
+            same_vendor: spec.same_vendor,
+        };
+        Ok((sent, launch.env))
+    }
+
+    fn prompt(&self, schema: Option<&Value>) -> Result<Prompt> {
+        let Self {
+            focus,
+            spec,
+            prepared,
+            profile,
+            ..
+        } = *self;
+        let room = profile.room(&spec.agent, agent::vendor(&spec.agent.cli)?) >> spec.halvings;
+        let background = focus
+            .attachments
+            .iter()
+            .map(|attachment| self.background(attachment, room));
+        let materials = Materials {
+            background: &background.collect::<Result<Vec<_>>>()?,
+            change: prepared.change.as_deref(),
+            ignored: &prepared.ignored,
+            room,
+            forced: schema.is_some(),
+        };
+        prompt::build(
+            &Templates::with(&focus.settings.prompts)?,
+            focus,
+            spec,
+            &materials,
+        )
+    }
+
+    /// As much of an attached file as could fit.
+    fn background(&self, attachment: &Attachment, room: usize) -> Result<Background> {
+        let missing = || {
+            format!(
+                "cannot read {}; put it back",
+                self.context.dir.shown(&attachment.file)
+            )
+        };
+        let file = self
+            .context
+            .attachment(attachment)
+            .and_then(std::fs::File::open)
+            .with_context(missing)?;
+        let bytes = file.metadata()?.len() as usize;
+        let mut start = vec![];
+        file.take(room as u64).read_to_end(&mut start)?;
+        let text = String::from_utf8_lossy(&start).into();
+        Ok(Background {
+            name: attachment.name.clone(),
+            text,
+            bytes,
+            brief: attachment.brief,
+        })
+    }
+
+    /// Where its commands may write besides its working folder.
+    fn caches(&self) -> Vec<PathBuf> {
+        let mut caches = self.context.caches();
+        caches.extend(self.context.granted(&self.spec.agent));
+        if self.spec.id.order.writes {
+            caches.extend(self.context.env.get("CARGO_TARGET_DIR").map(PathBuf::from));
+        }
+        caches
+    }
+}
+
+/// The variables that every agent is promised.
+fn contract(focus: &Focus, context: &JobContext, order: &Order) -> [(&'static str, String); 7] {
+    let stage = order
+        .stage
+        .and_then(|id| focus.stage_at(id))
+        .map_or(StageKind::Ask, |stage| stage.kind);
+    [
+        ("PAIRCODE_AGENT", order.agent.role().into()),
+        (
+            "PAIRCODE_FOCUS",
+            context.dir.path().to_string_lossy().into(),
+        ),
+        ("PAIRCODE_STAGE", stage.to_string()),
+        ("PAIRCODE_STEP", order.step.to_string()),
+        ("PAIRCODE_ROUND", order.round.to_string()),
+        ("PAIRCODE_FINDINGS", text::list(&order.findings, ",")),
+        (
+            "PAIRCODE_TASK",
+            order
+                .task
+                .map_or(String::new(), |task| task.number().to_string()),
+        ),
+    ]
+}

@@ -1,0 +1,10 @@
+//! How each kind of op is carried out. Nothing here decides whether it should be.
+
+pub mod call;
+pub mod check;
+pub mod crux;
+pub mod launch;
+mod note;
+pub mod prepare;
+pub mod snapshot;
+pub mod worker;

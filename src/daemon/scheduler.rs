@@ -1,0 +1,211 @@
+//! Brings a job into the daemon: on a client's command, or unasked after a crash, a reboot or an upgrade.
+
+use std::fs;
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use chrono::Utc;
+
+use super::context::JobContext;
+use super::inbox::{Answer, Message};
+use super::job::{Job, Journal};
+use super::protocol::{Address, Command};
+use super::shared::Daemon;
+use crate::engine::{Focus, Hold};
+use crate::locked;
+use crate::store::env::Env;
+use crate::store::jobs::{self, JobDir, Ticket};
+use crate::store::log::{self, Replay, Writer};
+use crate::store::{FocusDir, Home, Project, files};
+
+/// Picks up every job that was running.
+pub fn recover(daemon: &Arc<Daemon>) {
+    let _door = locked(&daemon.registry.door);
+    let mut loaded = vec![];
+    for (job_dir, ticket) in JobDir::all(&daemon.home) {
+        if !ticket.active || !ticket.project.is_dir() {
+            continue;
+        }
+        let name = ticket.focus.clone();
+        match recover_one(daemon, &job_dir, ticket) {
+            Ok(job) => loaded.push(job),
+            Err(error) => tracing::error!("cannot resume {name}: {error:#}"),
+        }
+    }
+    // Whoever had the tree keeps it.
+    loaded.sort_by_key(|job| matches!(job.focus().hold, Some(Hold::Queue(_))));
+    for job in &loaded {
+        daemon.registry.line_up(job.focus());
+    }
+    loaded.into_iter().for_each(Job::start);
+}
+
+fn recover_one(daemon: &Arc<Daemon>, job_dir: &JobDir, ticket: Ticket) -> Result<Job> {
+    // Secrets were never written down, but whoever started this daemon may have the same ones.
+    let mut env = ticket.env.clone();
+    env.refill(&ticket.withheld, &Env::current());
+    let dir = ticket.dir()?;
+    let stored = read_log(job_dir, &dir, Some(&ticket))?;
+    assemble(daemon, dir, stored, ticket, env)
+}
+
+/// Hands a command to its job, and waits for the answer.
+pub fn command(daemon: &Arc<Daemon>, to: Address, command: Command) -> Answer {
+    let dir = Project::at(to.project.clone()).focus(&to.focus)?;
+    let uid = daemon
+        .registry
+        .uid_at(&dir)
+        .or_else(|| log::uid(&dir.events()));
+    let uid = uid.with_context(|| {
+        format!(
+            "no job has run {}; `paircode drive --continue` starts one",
+            dir.name
+        )
+    })?;
+    let elsewhere = || daemon.registry.dir_of(&uid).filter(|loaded| *loaded != dir);
+    // After a move, the job at the old place needs a moment to notice.
+    for _ in 0..150 {
+        if elsewhere().is_none_or(|old| old.project.root().is_dir()) {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    let (client, answer) = mpsc::channel();
+    {
+        let _door = locked(&daemon.registry.door);
+        if let Some(other) = elsewhere() {
+            let root = other.project.root().display();
+            bail!("this is a copy of a focus that is running in {root}; stop it there first");
+        }
+        let mut loaded = None;
+        if daemon.registry.dir_of(&uid).is_none() {
+            loaded = Some(load(daemon, &uid, dir, to.env.clone())?);
+        }
+        daemon
+            .registry
+            .send(&uid, Message::Command(to, command, client));
+        loaded.into_iter().for_each(Job::start);
+    }
+    answer
+        .recv()
+        .context("the job left the daemon before it could answer; try again")?
+}
+
+fn load(daemon: &Arc<Daemon>, uid: &str, dir: FocusDir, mut env: Env) -> Result<Job> {
+    let home = &daemon.home;
+    let job_dir = JobDir::of(home, uid)?;
+    let before = job_dir.ticket();
+    if let Some(ticket) = &before
+        && !ticket.project.exists()
+    {
+        follow_move(home, &ticket.project, &dir.project);
+    }
+    let stored = read_log(&job_dir, &dir, before.as_ref())?;
+    env.0.extend(daemon.registry.verify_secrets(uid).0);
+    let (lane, since) = match before.filter(|ticket| ticket.active) {
+        Some(ticket) => (ticket.lane, ticket.since),
+        None => (free_lane(home, &dir.project), Utc::now()),
+    };
+    let (storable, withheld) = env.storable();
+    let project = dir.project.clone();
+    let ticket = Ticket {
+        v: log::FORMAT,
+        project: project.root().into(),
+        focus: dir.name.clone(),
+        active: true,
+        since,
+        lane,
+        env: storable,
+        withheld,
+    };
+    let job = assemble(daemon, dir, stored, ticket.clone(), env)?;
+    job_dir.save(&ticket)?;
+    jobs::remember(home, &project)?;
+    Ok(job)
+}
+
+fn free_lane(home: &Home, project: &Project) -> u32 {
+    let tickets = JobDir::all(home).into_iter().map(|(_, ticket)| ticket);
+    let running_here = tickets.filter(|ticket| ticket.active && ticket.project == project.root());
+    let taken: Vec<_> = running_here.map(|ticket| ticket.lane).collect();
+    (0..).find(|lane| !taken.contains(lane)).unwrap_or_default()
+}
+
+/// A job's log, as it was read.
+struct Stored {
+    focus: Focus,
+    length: u64,
+    /// It was running when it was last seen.
+    was_active: bool,
+}
+
+fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&Ticket>) -> Result<Stored> {
+    let was_active = ticket.is_some_and(|ticket| ticket.active);
+    // Unless the job was running here, the project's log is the later one: it may have gone on elsewhere.
+    let length = |path| fs::metadata(path).map_or(0, |meta| meta.len());
+    if length(job.events()) == 0 || !was_active && length(dir.events()) > length(job.events()) {
+        files::write_synced(&job.events(), fs::read(dir.inside("events.jsonl")?)?)?;
+    }
+    let mut replay = Replay::default();
+    let read = replay.read(&job.events(), |_, _| {});
+    if read.is_err() && !was_active {
+        // Say where the damage is in the file that the user can mend, and read that again next time.
+        files::remove(&job.events())?;
+        log::load(dir)?;
+    }
+    read?;
+    let mut focus = replay
+        .focus
+        .context("the focus's log is empty; start a new focus")?;
+    focus.brief.name = dir.name.clone();
+    Ok(Stored {
+        focus,
+        length: replay.offset,
+        was_active,
+    })
+}
+
+fn assemble(
+    daemon: &Arc<Daemon>,
+    dir: FocusDir,
+    stored: Stored,
+    ticket: Ticket,
+    env: Env,
+) -> Result<Job> {
+    let Stored {
+        focus,
+        length,
+        was_active,
+    } = stored;
+    let context = JobContext::new(
+        daemon.home.clone(),
+        daemon.program.clone(),
+        dir.clone(),
+        &focus,
+        ticket.lane,
+        env,
+    )?;
+    let writer = Writer::open(context.job.events(), length, dir)?;
+    let files_may_be_missing = was_active || focus.end.is_none() || focus.calls.is_empty();
+    let mut journal = Journal::new(focus, writer, &context);
+    if files_may_be_missing {
+        journal.doubt_the_files();
+    }
+    Ok(Job::new(daemon.clone(), context, journal, ticket))
+}
+
+/// What the user trusted, and the history of a folder that is no repository, go along to the new place.
+fn follow_move(home: &Home, old: &Path, new: &Project) {
+    for name in ["trust.json", "history.git"] {
+        let (from, to) = (
+            home.project(old).join(name),
+            home.project(new.root()).join(name),
+        );
+        if !to.exists() && from.exists() {
+            let _ =
+                fs::create_dir_all(home.project(new.root())).and_then(|()| fs::rename(from, to));
+        }
+    }
+}

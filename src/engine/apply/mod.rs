@@ -1,0 +1,46 @@
+//! How each event changes the state. Nothing here decides anything, so an old log means what it meant.
+//!
+//! An event that does not fit the state is ignored, never a panic: a log is a file, and anyone may have edited it.
+
+mod calls;
+mod findings;
+mod job;
+mod rounds;
+mod versions;
+
+use super::event::Event;
+use super::focus::Focus;
+use super::ids::Time;
+
+impl Focus {
+    pub fn apply(&mut self, at: Time, event: &Event) {
+        self.seq += 1;
+        self.updated = at;
+        if may_change_the_tree(event) {
+            self.tree_seen = None;
+        }
+        self.record_given(event);
+        self.record_gate(event);
+        self.record_lifecycle(event);
+        self.record_rounds(event);
+        self.record_call(event);
+        self.record_version(event);
+        self.record_finding(event);
+        self.track_gap();
+    }
+}
+
+/// Something ran, or time passed in which the human had the tree.
+fn may_change_the_tree(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::CallEnded { .. }
+            | Event::CheckEnded { .. }
+            | Event::GateLifted { .. }
+            | Event::Released
+            | Event::Resumed { .. }
+            | Event::Continued { .. }
+            | Event::Rejoined { .. }
+            | Event::CruxDecided { .. }
+    )
+}

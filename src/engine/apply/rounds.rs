@@ -1,0 +1,181 @@
+//! Records stages, phases and rounds.
+
+use crate::engine::event::Event;
+use crate::engine::focus::Focus;
+use crate::engine::ids::{CallId, StageId, TaskId, Time};
+use crate::engine::settings::StageKind;
+use crate::engine::stage::{Origin, Outcome, Phase, RoundSeries, Stage, Task, Version};
+
+impl Focus {
+    fn add_stage(&mut self, kind: StageKind) -> &mut Stage {
+        let dir = match self
+            .stages
+            .iter()
+            .filter(|stage| stage.kind == kind)
+            .count()
+        {
+            0 => kind.to_string(),
+            before => format!("{kind}-{}", before + 1),
+        };
+        let stage = Stage::new(
+            StageId(self.stages.len()),
+            kind,
+            dir,
+            self.updated,
+            self.next_call(),
+        );
+        self.stages.push_mut(stage)
+    }
+
+    pub(super) fn record_rounds(&mut self, event: &Event) {
+        match event {
+            Event::Routed { flow } => self.routed = Some(flow.clone()),
+            Event::StageStarted { stage } => {
+                if let Some(queue) = &mut self.queue
+                    && !queue.is_empty()
+                {
+                    queue.remove(0);
+                }
+                self.add_stage(*stage);
+            }
+            Event::Imported {
+                stage,
+                text,
+                sealed,
+            } => {
+                let stage = self.add_stage(*stage);
+                stage
+                    .versions
+                    .push(Version::new(text.clone(), Origin::Found));
+                stage.outcome = Some(if *sealed {
+                    Outcome::Sealed
+                } else {
+                    Outcome::Unreviewed
+                });
+            }
+            Event::StageEnded { .. } => self.sealing = false,
+            _ => {}
+        }
+        let next_call = self.next_call();
+        if let Some(stage) = self.stages.last_mut() {
+            record_in_stage(stage, event, next_call, self.updated);
+        }
+    }
+}
+
+fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time) {
+    match event {
+        Event::TasksListed { tasks } => {
+            stage.tasks = tasks
+                .iter()
+                .map(|title| Task {
+                    title: title.clone(),
+                    ending: None,
+                })
+                .collect();
+            stage.series.task = if tasks.is_empty() {
+                None
+            } else {
+                Some(TaskId(0))
+            };
+            begin_phase(stage, Phase::Draft, next_call);
+        }
+        Event::Entered { phase } => {
+            if *phase == Phase::Mend {
+                stage.series.mends += 1;
+            }
+            begin_phase(stage, *phase, next_call);
+        }
+        Event::RoundStarted => {
+            stage.round += 1;
+            stage.series.rounds += 1;
+            stage.heard.clear();
+            begin_phase(stage, Phase::Review, next_call);
+        }
+        Event::Retried => {
+            stage.tries += 1;
+            stage.phase_call = next_call;
+            stage.heard.clear();
+        }
+        Event::RoundClosed { quiet } => {
+            stage.series.quiet = if *quiet { stage.series.quiet + 1 } else { 0 };
+            begin_phase(stage, Phase::Weigh, next_call);
+        }
+        Event::QuietBroken => stage.series.quiet = 0,
+        Event::ProgressMeasured { progress } => stage.series.progress = progress.clone(),
+        Event::SentBackEmpty => stage.sent_back_empty = true,
+        Event::SeriesEnded { ending } => {
+            if let Some(task) = stage
+                .series
+                .task
+                .and_then(|task| stage.tasks.get_mut(task.0))
+            {
+                task.ending = Some(*ending);
+            }
+        }
+        Event::SeriesStarted { task, from_version } => {
+            stage.series = RoundSeries {
+                task: *task,
+                from_version: *from_version,
+                ..RoundSeries::default()
+            };
+        }
+        Event::RoundsOver { ending } => stage.ending = Some(*ending),
+        Event::Reopened => {
+            stage.ending = None;
+            stage.series.quiet = 0;
+            begin_phase(stage, Phase::Revise, next_call);
+        }
+        Event::Restarted => {
+            stage.restarts += 1;
+            stage.ending = None;
+            stage.verdict = None;
+            stage.series.quiet = 0;
+            begin_phase(stage, Phase::Check, next_call);
+        }
+        Event::VerdictGiven { call } => stage.verdict = Some(*call),
+        Event::HarmTold => stage.harm_told = true,
+        Event::VerifyKept => {
+            if let [.., before, version] = stage.versions.as_mut_slice() {
+                version.verify = before.verify.clone();
+                version.rewritten_by_verify = before.rewritten_by_verify.clone();
+            }
+        }
+        Event::VerifyOutdated => {
+            if let Some(version) = stage.versions.last_mut()
+                && stage.outcome.is_none()
+            {
+                version.verify = None;
+                version.rewritten_by_verify.clear();
+            }
+        }
+        Event::VerifyRewrites { files } => {
+            if let Some(version) = stage.versions.last_mut() {
+                version.rewritten_by_verify = files.clone();
+            }
+        }
+        Event::StageEnded {
+            outcome,
+            approval,
+            shortfall,
+        } => {
+            // The word without its grounds is a damaged line, and claims nothing.
+            let unfounded = *outcome == Outcome::Agreed && approval.is_none();
+            stage.outcome = Some(if unfounded {
+                Outcome::Unreviewed
+            } else {
+                *outcome
+            });
+            stage.approval = approval.clone();
+            stage.shortfall = shortfall.clone();
+            stage.ended = Some(at);
+        }
+        _ => {}
+    }
+}
+
+fn begin_phase(stage: &mut Stage, phase: Phase, next_call: CallId) {
+    stage.phase = phase;
+    stage.phase_call = next_call;
+    stage.tries = 1;
+}

@@ -1,0 +1,151 @@
+//! Whether an agent can be called, and if not, why and until when.
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::call::{Failure, FailureKind};
+use super::ids::Time;
+use super::settings::Choices;
+use super::words::{is_default, words};
+
+/// This many failures in a row end a peer's part in the stage, or alpha's job.
+const MAX_STRIKES: u32 = 3;
+/// This many quota or rate-limit failures in a row, and the human is asked.
+const MAX_WAITS: u32 = 24;
+/// Enough to outlast a five-hour limit.
+const UNKNOWN_WAITS: u32 = 11;
+const LONGEST_BACKOFF_SECONDS: i64 = 3600;
+
+words!(Absence { Quota = "quota", RateLimit = "rate_limit", Login = "login", Budget = "budget", Error = "error" });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Out {
+    pub why: Absence,
+    pub since: Time,
+    /// `None` when only the human can bring the agent back.
+    pub until: Option<Time>,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Availability {
+    /// Failures in a row.
+    pub strikes: u32,
+    /// Limits in a row that were waited out.
+    pub waits: u32,
+    /// How often its prompt limit was halved, because the model refused the length.
+    pub shrink: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub out: Option<Out>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_failure: Option<String>,
+}
+
+impl Availability {
+    pub fn benched(&self) -> bool {
+        self.strikes >= MAX_STRIKES
+    }
+
+    pub fn can_be_called(&self) -> bool {
+        !self.benched() && self.out.is_none()
+    }
+
+    pub(super) fn after_success(self) -> Self {
+        Self {
+            strikes: 0,
+            waits: 0,
+            ..self
+        }
+    }
+
+    pub(super) fn after_strike(self, why: &str) -> Self {
+        Self {
+            strikes: self.strikes + 1,
+            last_failure: Some(why.into()),
+            ..self
+        }
+    }
+
+    pub(super) fn allow_one_more_try(self) -> Self {
+        Self {
+            strikes: self.strikes.min(MAX_STRIKES - 1),
+            ..self
+        }
+    }
+
+    /// The human has resumed the job, so whatever only they could mend is tried again.
+    pub(super) fn after_resume(self) -> Self {
+        let out = self
+            .out
+            .clone()
+            .filter(|out| out.until.is_some() && out.why != Absence::Budget);
+        Self {
+            out,
+            ..self.after_success()
+        }
+    }
+
+    /// The human wants it tried although its limit has not reset.
+    pub(super) fn after_forced_retry(self) -> Self {
+        Self {
+            out: None,
+            ..self.after_success()
+        }
+    }
+
+    pub(super) fn after_failure(self, failure: &Failure, at: Time, choices: &Choices) -> Self {
+        // It may be a limit whose wording has changed, and that must not end a night's work.
+        let waits_out_unknown_errors =
+            choices.autopilot() && self.strikes + 1 == MAX_STRIKES && self.waits < UNKNOWN_WAITS;
+        match failure.kind {
+            FailureKind::Cancelled => self,
+            FailureKind::Quota => self.sit_out(Absence::Quota, Some(60), failure, at),
+            FailureKind::RateLimit => self.sit_out(Absence::RateLimit, Some(15), failure, at),
+            FailureKind::Login => self.sit_out(Absence::Login, None, failure, at),
+            FailureKind::Unknown if waits_out_unknown_errors => {
+                self.sit_out(Absence::Error, Some(60), failure, at)
+            }
+            FailureKind::TooLong => Self {
+                shrink: self.shrink + 1,
+                ..self.after_strike(&failure.detail)
+            },
+            FailureKind::Missing => Self {
+                strikes: MAX_STRIKES,
+                ..self.after_strike(&failure.detail)
+            },
+            _ => self.after_strike(&failure.detail),
+        }
+    }
+
+    fn sit_out(
+        self,
+        why: Absence,
+        first_wait_seconds: Option<i64>,
+        failure: &Failure,
+        at: Time,
+    ) -> Self {
+        let doubled = |first: i64| (first << self.waits.min(8)).min(LONGEST_BACKOFF_SECONDS);
+        let backoff = first_wait_seconds.map(|first| at + TimeDelta::seconds(doubled(first)));
+        // A reset time that has already passed would make a tight loop.
+        let stated = failure
+            .resets_at
+            .filter(|reset| *reset > at || self.waits == 0);
+        let waits = self.waits + 1;
+        let until = if waits < MAX_WAITS {
+            stated.or(backoff)
+        } else {
+            None
+        };
+        Self {
+            waits,
+            out: Some(Out {
+                why,
+                since: at,
+                until,
+                detail: failure.detail.clone(),
+            }),
+            ..self
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Where every input comes in, and is handed to the rules for its kind.
+
+use chrono::TimeDelta;
+
+use super::call::{Call, CallResult, Sent, Usage};
+use super::event::Event;
+use super::focus::Focus;
+use super::ids::Time;
+use super::input::{CallReport, Input, OpResult, Refusal};
+use super::lifecycle::Trouble;
+use super::op::{LaunchId, OpId};
+use super::protocol::{self, Next};
+use super::{command, guard, proof, replies, versions};
+
+const LONGEST_RETRY_SECONDS: i64 = 900;
+
+impl Focus {
+    /// The events that follow from `input`. Only a command can be refused.
+    pub fn handle(&self, input: Input, now: Time) -> Result<Vec<Event>, Refusal> {
+        match input {
+            Input::Command(command) => command::handle(self, command),
+            Input::Observed(observation) => Ok(guard::observe(self, observation)),
+            Input::Finished(id, result) => Ok(self.finish(id, result, now)),
+            Input::Tick => match protocol::next(self, now) {
+                Next::Decide(events) => Ok(events),
+                Next::Run(_) | Next::EndAll => Ok(vec![]),
+            },
+        }
+    }
+
+    fn finish(&self, id: OpId, result: OpResult, now: Time) -> Vec<Event> {
+        match (id, result) {
+            // These two have been paid for, and are recorded whether or not they are still wanted.
+            (OpId::Call(call), OpResult::Called(report)) => {
+                match self.running().find(|it| it.id == call) {
+                    Some(call) => replies::call_ended(self, call, *report, now),
+                    None => vec![],
+                }
+            }
+            (OpId::Check(id), result) => {
+                match self.check.as_ref().filter(|running| running.id == id) {
+                    Some(running) => match result {
+                        OpResult::Checked(Some(report)) => {
+                            proof::check_ended(self, running, report)
+                        }
+                        OpResult::Failed(why) => self.check_failed(why, now),
+                        _ => self.check_failed(
+                            "a run of the tests was lost; it will be run again".into(),
+                            now,
+                        ),
+                    },
+                    None => vec![],
+                }
+            }
+            (id, _) if !self.wants(&id, now) => vec![],
+            (_, OpResult::Failed(why)) => vec![self.pause_on_error(why, now)],
+            (OpId::Launch(launch), result) => self.launched(launch, result, now),
+            (OpId::Snapshot(id), OpResult::Seen(report)) => versions::seen(self, id, *report),
+            (OpId::OpenDrafts, OpResult::Drafts(drafts)) => replies::drafts_opened(self, drafts),
+            (OpId::WriteGate(path), OpResult::GateWritten) => guard::gate_written(self, path),
+            (OpId::DrawCrux(finding), OpResult::CruxDrawn(synthesis)) => {
+                vec![Event::CruxDrawn { finding, synthesis }]
+            }
+            _ => vec![],
+        }
+    }
+
+    fn wants(&self, id: &OpId, now: Time) -> bool {
+        self.poll(now).iter().any(|op| op.id() == *id)
+    }
+
+    fn launched(&self, launch: LaunchId, result: OpResult, now: Time) -> Vec<Event> {
+        let order = launch.order;
+        let call = self.next_call();
+        match result {
+            OpResult::Admitted(sent) => {
+                let mut events = vec![];
+                if !self.exposed && self.call_exposes(&order) {
+                    events.push(Event::Exposed);
+                }
+                events.push(Event::CallStarted { call, order, sent });
+                events
+            }
+            OpResult::TurnedAway(out) => vec![Event::SatOut {
+                agent: order.agent,
+                out,
+            }],
+            OpResult::CannotRun(failure) => {
+                let cli = self
+                    .settings
+                    .roster
+                    .get(&order.agent)
+                    .map(|agent| agent.cli.clone());
+                let sent = Sent {
+                    cli: cli.unwrap_or_default(),
+                    ..Sent::default()
+                };
+                let unrun = Call::started(call, order.clone(), sent.clone(), now, self.seq);
+                let result = CallResult::Failed(failure);
+                let report = CallReport {
+                    result,
+                    usage: Usage::default(),
+                    fork_left: None,
+                    changed: vec![],
+                };
+                let mut events = vec![Event::CallStarted { call, order, sent }];
+                events.extend(replies::call_ended(self, &unrun, report, now));
+                events
+            }
+            _ => vec![],
+        }
+    }
+
+    /// The check gave no result. That is no trouble if it was we who ended it.
+    fn check_failed(&self, why: String, now: Time) -> Vec<Event> {
+        let Some(running) = &self.check else {
+            return vec![];
+        };
+        let mut events = vec![Event::CheckEnded {
+            check: running.check.clone(),
+            ran: None,
+        }];
+        if self.wants(&OpId::Check(running.id), now) {
+            events.push(self.pause_on_error(why, now));
+        }
+        events
+    }
+
+    /// The pause doubles with each trouble in a row.
+    fn pause_on_error(&self, why: String, now: Time) -> Event {
+        let seconds = (1 << self.troubles.min(10)).min(LONGEST_RETRY_SECONDS);
+        Event::Troubled {
+            trouble: Some(Trouble {
+                why,
+                retry_at: now + TimeDelta::seconds(seconds),
+            }),
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! All that the engine can be told.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::availability::Out;
+use super::brief::Attachment;
+use super::call::{CallResult, Failure, Sent, Usage};
+use super::ids::{CallId, CommitId, FindingId};
+use super::ledger::{Choice, Synthesis};
+use super::machine::Machine;
+use super::op::OpId;
+use super::reply::Reply;
+use super::settings::{Settings, StageKind};
+use super::tree::TreeReport;
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    Command(Command),
+    Observed(Observation),
+    Finished(OpId, OpResult),
+    /// Asks for the engine's own next decision, if one is due.
+    Tick,
+}
+
+/// Why a command is not carried out, with the fix.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal(pub String);
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// What the human tells a job. The files are observed just before each.
+#[derive(Clone, Debug)]
+pub enum Command {
+    /// With `retry`, agents are tried whose quota has not reset yet.
+    Resume {
+        retry: bool,
+    },
+    Continue(Box<Continuation>),
+    Steer {
+        text: String,
+    },
+    /// The human is about to write this text to this gate.
+    AnnounceGate {
+        path: String,
+        text: String,
+    },
+    /// It follows a resume or a continuation, once the gates of the job that goes on have been observed.
+    LiftGates(GateScope),
+    Stop,
+    Seal,
+    Clarify {
+        id: FindingId,
+        text: String,
+        files: CruxFiles,
+        allowed: BTreeSet<String>,
+    },
+    Decide {
+        ruling: CruxRuling,
+        files: CruxFiles,
+    },
+    /// Takes the decisions that were made by editing a crux's file.
+    Sync {
+        files: CruxFiles,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GateScope {
+    /// Every gate that holds the focus. This confirms a text that alpha could have written.
+    All,
+    /// The gates in the focus's own folder whose text needs no confirming.
+    Own,
+}
+
+#[derive(Clone, Debug)]
+pub struct Continuation {
+    pub settings: Settings,
+    pub wish: Wish,
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+    pub files: CruxFiles,
+}
+
+/// What the human asked for when they carried a focus on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wish {
+    pub flow: WishedFlow,
+    /// There are new instructions.
+    pub instructs: bool,
+    /// No job has run the focus: all that it has came from old files.
+    pub taken_over: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WishedFlow {
+    Usual,
+    /// These stages, less the finished ones unless all are.
+    Unfinished(Vec<StageKind>),
+    /// These stages, even if they have finished.
+    Again(Vec<StageKind>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CruxRuling {
+    pub id: FindingId,
+    pub choice: Choice,
+    pub words: String,
+    /// Where an accepted decision is written, if not in the usual folder.
+    pub folder: Option<String>,
+    /// Decide although cited files have changed, or alpha could have edited the crux's file.
+    pub force: bool,
+}
+
+/// The file of each crux that is written up and undecided.
+pub type CruxFiles = BTreeMap<FindingId, CruxFile>;
+
+#[derive(Clone, Debug, Default)]
+pub struct CruxFile {
+    /// What its `status:` decides.
+    pub status: Option<Choice>,
+    pub synthesis: String,
+    pub response: String,
+    /// Of the body without the response.
+    pub hash: String,
+    /// The files that it cites and that have changed since.
+    pub stale_citations: Vec<String>,
+    /// The finding's title as part of a file's name.
+    pub slug: String,
+}
+
+#[derive(Clone, Debug)]
+pub enum Observation {
+    Machine(Machine),
+    /// Hashes of the settings by which git would start a program.
+    GitCommands(BTreeSet<String>),
+    Files(Box<Files>),
+    /// The log cannot be written, for this reason.
+    CannotWrite(String),
+}
+
+/// One look at the files by which a job is steered.
+#[derive(Clone, Debug, Default)]
+pub struct Files {
+    /// By path in the project: every gate that stands, and every known one that is gone.
+    pub gates: BTreeMap<String, GateSighting>,
+    pub settings: SettingsSighting,
+    /// For each crux that is written up and undecided, a digest of its file; `None` if that is as it was written.
+    pub cruxes: BTreeMap<FindingId, Option<String>>,
+    /// The commands that the user trusts.
+    pub allowed: BTreeSet<String>,
+    /// Why the job's folders could not be set up.
+    pub problem: Option<String>,
+    /// The focus that is first in line for the project's tree, if that is another.
+    pub ahead: Option<String>,
+    /// Code of another job's alpha could have written to the project since the last look.
+    pub exposed_by_others: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum GateSighting {
+    Stands(String),
+    /// It stood at the last look.
+    JustGone,
+    /// Some editors save by removing a file and writing it anew, so it may yet come back.
+    Going,
+    Gone,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum SettingsSighting {
+    #[default]
+    Unchanged,
+    /// As a file is for a moment when an editor saves it.
+    Missing,
+    /// The files differ from what is in force. The error says what is wrong with them.
+    Changed {
+        digest: String,
+        settings: Result<Box<Settings>, String>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum OpResult {
+    /// The call is ready to run, with this prompt.
+    Admitted(Sent),
+    /// Its account is out.
+    TurnedAway(Out),
+    /// Its program is missing, or its server is.
+    CannotRun(Failure),
+    Called(Box<CallReport>),
+    /// `None` when it was cancelled or lost.
+    Checked(Option<CheckReport>),
+    Seen(Box<TreeReport>),
+    /// A draft whose text could not be found again is `None`.
+    Drafts(Vec<(CallId, Option<Reply>)>),
+    GateWritten,
+    CruxDrawn(Synthesis),
+    /// Git or the disk failed, for this reason.
+    Failed(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct CallReport {
+    pub result: CallResult,
+    pub usage: Usage,
+    /// What a fork had in its sandbox when its call failed.
+    pub fork_left: Option<CommitId>,
+    /// Files of the project that changed while a watched call ran.
+    pub changed: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CheckReport {
+    pub exit: CheckExit,
+    /// How it ended, in a few words.
+    pub ending: String,
+    pub output: String,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CheckExit {
+    Passed,
+    Failed,
+    TimedOut,
+    NotStarted,
+}

@@ -1,0 +1,114 @@
+//! What an answer, a ruling or a run of its command does to one finding.
+
+use super::finding::{Fate, Finding, FindingChange, Move, Proof, Speaker};
+use crate::engine::call::{Call, Step};
+use crate::engine::check::{Light, Ran};
+use crate::engine::ids::{StageId, VersionId};
+use crate::engine::reply::{Answer, AnswerKind, Ruling, RulingKind};
+
+/// Refused by alpha and upheld by its owner this often, a finding goes to the human.
+const CONTESTS_TO_DISPUTE: u32 = 2;
+
+pub fn speaker(call: &Call) -> Speaker {
+    Speaker {
+        agent: call.order.agent.clone(),
+        call: call.id,
+    }
+}
+
+fn said(call: &Call, what: Move, why: &str) -> FindingChange {
+    FindingChange::Moved {
+        by: Some(speaker(call)),
+        what,
+        why: why.into(),
+    }
+}
+
+/// Alpha was asked about this open finding, and gave `answer` or none.
+pub fn answered(finding: &Finding, answer: Option<&Answer>, call: &Call) -> Vec<FindingChange> {
+    let mut changes = vec![FindingChange::Shown];
+    let Some(answer) = answer else { return changes };
+    let claims_a_fix = answer.answer == AnswerKind::Fixed;
+    // In its verdict alpha changes nothing, so it cannot have fixed anything, and it is too late to contest a proof.
+    if call.order.step == Step::Final && (claims_a_fix || finding.reproduced()) {
+        return changes;
+    }
+    changes.push(said(call, Move::Answered(answer.answer), &answer.why));
+    if finding.reproduced() && !claims_a_fix {
+        // Alpha contests a command that fails. No further argument can change either fact.
+        changes.push(FindingChange::Closed(Fate::Disputed));
+    }
+    changes
+}
+
+/// How much of the work a ruling rests on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sight {
+    Whole,
+    Part,
+}
+
+/// The finding's owner has ruled on it.
+pub fn ruled(finding: &Finding, ruling: &Ruling, call: &Call, sight: Sight) -> Vec<FindingChange> {
+    let Ruling {
+        ruling: kind, why, ..
+    } = ruling;
+    // A slow review may predate alpha's latest answer, and then it is about something else.
+    if answered_since(finding, call) && *kind != RulingKind::Withdrawn {
+        return vec![];
+    }
+    if *kind != RulingKind::Upheld {
+        if finding.reproduced() {
+            return vec![said(call, Move::Overruled(*kind), why)];
+        }
+        if sight == Sight::Part {
+            return vec![said(call, Move::RuledOnPart(*kind), why)];
+        }
+    }
+    let mut changes = vec![said(call, Move::Ruled(*kind), why)];
+    match (kind, finding.answer) {
+        (RulingKind::Upheld, Some(AnswerKind::Rejected | AnswerKind::Deferred)) => {
+            changes.push(FindingChange::Contested);
+            if finding.contested + 1 >= CONTESTS_TO_DISPUTE {
+                changes.push(FindingChange::Closed(Fate::Disputed));
+            }
+        }
+        (RulingKind::Upheld, _) => {}
+        (_, Some(AnswerKind::Deferred)) => changes.push(FindingChange::Closed(Fate::FollowUp)),
+        (RulingKind::Withdrawn, _) | (_, Some(AnswerKind::Rejected)) => {
+            changes.push(FindingChange::Closed(Fate::Withdrawn));
+        }
+        (RulingKind::Resolved, _) => changes.push(FindingChange::Closed(Fate::Resolved)),
+    }
+    changes
+}
+
+fn answered_since(finding: &Finding, call: &Call) -> bool {
+    let mut later = finding
+        .thread
+        .iter()
+        .rev()
+        .take_while(|entry| entry.when.seq > call.seq);
+    later.any(|entry| matches!(entry.what, Move::Answered(_)))
+}
+
+/// The finding's command has run on this version.
+pub fn ran(finding: &Finding, ran: &Ran, stage: StageId, version: VersionId) -> Vec<FindingChange> {
+    let why = format!("{}\n{}", ran.ending, ran.output);
+    let mut changes = vec![FindingChange::Moved {
+        by: None,
+        what: Move::Ran(ran.light),
+        why,
+    }];
+    if !finding.reproduced() && ran.light != Light::Red {
+        changes.push(FindingChange::Proved(Proof::NotReproduced));
+        return changes;
+    }
+    changes.push(FindingChange::Proved(Proof::Reproduced { stage, version }));
+    if !ran.passed() {
+        changes.push(FindingChange::Reopened);
+    } else if finding.fate == Fate::Open {
+        changes.push(FindingChange::Closed(Fate::Resolved));
+    }
+    changes
+}

@@ -1,0 +1,63 @@
+//! A dispute as it is written up for the human, and what they decide.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::ids::CallId;
+use crate::engine::reply::CruxOutcome;
+use crate::engine::words::words;
+
+words!(Choice { Accepted = "accepted", Rejected = "rejected", Attested = "attested" });
+words!(Attestation {
+    Bilateral = "bilateral_convergence",
+    NoDialog = "user_attested_no_dialog",
+    WithContext = "user_attested_with_network_context",
+});
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Crux {
+    /// The human's answers so far; the round number is one more than their count.
+    pub clarified: Vec<String>,
+    /// The first call that can belong to this round.
+    pub from: CallId,
+    pub drawn: Option<Synthesis>,
+    /// `None` while its file is as the program wrote it.
+    pub edit: Option<CruxEdit>,
+    pub decision: Option<Decision>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CruxEdit {
+    pub digest: String,
+    /// Alpha could have made it, so it decides nothing unless the human says so.
+    pub doubted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Synthesis {
+    pub outcome: CruxOutcome,
+    pub text: String,
+    pub open_questions: Vec<String>,
+    /// What each side said in this round.
+    pub alpha_says: String,
+    pub peer_says: String,
+    /// The files that the two sides cite, with the hash that each had.
+    #[serde(default)]
+    pub cited: BTreeMap<String, String>,
+    /// Of the crux file's body as it was written, to tell whether the human has edited it.
+    #[serde(default)]
+    pub hash: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub choice: Choice,
+    pub attestation: Attestation,
+    /// What binds the agents from now on.
+    pub text: String,
+    /// Where an accepted decision was written, relative to the project.
+    pub file: Option<String>,
+    /// The cited files had changed, and the human went on regardless.
+    pub stale: bool,
+}

@@ -1,0 +1,172 @@
+//! One finding, and the changes that can be recorded for it.
+
+use serde::{Deserialize, Serialize};
+
+use super::crux::Crux;
+use crate::engine::check::Light;
+use crate::engine::ids::{AgentId, CallId, FindingId, StageId, TaskId, Time, VersionId};
+use crate::engine::reply::{AnswerKind, Objection, RulingKind};
+use crate::engine::words::{is_default, words};
+
+words!(Fate {
+    Open = "open",
+    Resolved = "resolved",
+    Withdrawn = "withdrawn",
+    /// Right, but outside the topic.
+    FollowUp = "follow_up",
+    Disputed = "disputed",
+    /// The human settled it.
+    Decided = "decided",
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Proof {
+    None,
+    Pending,
+    /// Its command failed on alpha's code. This is the last version that it ran on.
+    Reproduced {
+        stage: StageId,
+        version: VersionId,
+    },
+    NotReproduced,
+}
+
+/// One turn in the argument about a finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Move {
+    Raised,
+    Answered(AnswerKind),
+    Ruled(RulingKind),
+    /// A ruling that the finding's failing command overrode.
+    Overruled(RulingKind),
+    /// A ruling that closes nothing, since its review was partial.
+    RuledOnPart(RulingKind),
+    Ran(Light),
+    Inherited,
+    Decided,
+}
+
+/// Where and when something happened to a finding.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moment {
+    pub at: Time,
+    /// How many events the focus had then.
+    pub seq: usize,
+    pub stage: StageId,
+    pub round: u32,
+    pub version: VersionId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub when: Moment,
+    /// `None` for the program and the human.
+    pub by: Option<AgentId>,
+    pub call: Option<CallId>,
+    pub what: Move,
+    pub why: String,
+}
+
+/// An agent, and the call in which it said something.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Speaker {
+    pub agent: AgentId,
+    pub call: CallId,
+}
+
+/// A decision about one finding. These are part of the log's format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingChange {
+    Raised {
+        says: Objection,
+        by: Speaker,
+        #[serde(default, skip_serializing_if = "is_default")]
+        task: Option<TaskId>,
+        about_code: bool,
+        proof: Proof,
+    },
+    /// This call stated it again, and no new finding was made of that.
+    Repeated(CallId),
+    /// Alpha has had the chance to answer it.
+    Shown,
+    Moved {
+        #[serde(default, skip_serializing_if = "is_default")]
+        by: Option<Speaker>,
+        what: Move,
+        why: String,
+    },
+    /// Its owner upheld it against alpha's refusal.
+    Contested,
+    Proved(Proof),
+    Closed(Fate),
+    Reopened,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub id: FindingId,
+    pub says: Objection,
+    pub author: AgentId,
+    /// Who may close it: the author, or the peer that inherited it.
+    pub owner: AgentId,
+    pub call: CallId,
+    pub raised: Moment,
+    pub task: Option<TaskId>,
+    /// It is about code, so only an `execute` stage can settle it.
+    pub about_code: bool,
+    pub fate: Fate,
+    pub closed: Option<Moment>,
+    pub proof: Proof,
+    /// Alpha's answer that has not been ruled on yet.
+    pub answer: Option<AnswerKind>,
+    /// Alpha has had the chance to answer since the last ruling.
+    pub shown: bool,
+    /// How often its owner upheld it against alpha's refusal.
+    pub contested: u32,
+    pub thread: Vec<Entry>,
+    pub crux: Option<Crux>,
+}
+
+impl Finding {
+    pub fn serious(&self) -> bool {
+        self.says.is_serious()
+    }
+
+    pub fn reproduced(&self) -> bool {
+        matches!(self.proof, Proof::Reproduced { .. })
+    }
+
+    /// Alpha took the point, and it held up.
+    pub fn accepted(&self) -> bool {
+        self.fate == Fate::Resolved || self.fate == Fate::FollowUp
+    }
+
+    pub(in crate::engine) fn add_to_thread(
+        &mut self,
+        when: Moment,
+        by: Option<&Speaker>,
+        what: Move,
+        why: &str,
+    ) {
+        match what {
+            Move::Answered(answer) => self.answer = Some(answer),
+            Move::Ruled(_) => {
+                self.answer = None;
+                self.shown = false;
+            }
+            _ => {}
+        }
+        let call = by.map(|speaker| speaker.call);
+        let by = by.map(|speaker| speaker.agent.clone());
+        self.thread.push(Entry {
+            when,
+            by,
+            call,
+            what,
+            why: why.into(),
+        });
+    }
+}

@@ -1,0 +1,111 @@
+//! The findings of a focus, in the order of their numbers.
+
+use std::collections::BTreeMap;
+
+use super::finding::{Fate, Finding, FindingChange, Moment, Move};
+use crate::engine::ids::FindingId;
+use crate::engine::reply::Objection;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ledger {
+    findings: Vec<Finding>,
+    by_title: BTreeMap<String, Vec<FindingId>>,
+}
+
+impl Ledger {
+    pub fn iter(&self) -> std::slice::Iter<'_, Finding> {
+        self.findings.iter()
+    }
+
+    pub fn get(&self, id: FindingId) -> Option<&Finding> {
+        self.findings.get(id.0.checked_sub(1)?)
+    }
+
+    pub fn with_fate(&self, fate: Fate) -> impl Iterator<Item = &Finding> {
+        self.iter().filter(move |finding| finding.fate == fate)
+    }
+
+    pub(in crate::engine) fn get_mut(&mut self, id: FindingId) -> Option<&mut Finding> {
+        self.findings.get_mut(id.0.checked_sub(1)?)
+    }
+
+    pub(in crate::engine) fn next_id(&self) -> FindingId {
+        FindingId(self.findings.len() + 1)
+    }
+
+    /// The findings whose title is like this one's, oldest first.
+    pub(in crate::engine) fn namesakes(&self, says: &Objection) -> impl Iterator<Item = &Finding> {
+        let ids = self.by_title.get(&says.gist()).into_iter().flatten();
+        ids.filter_map(|id| self.get(*id))
+    }
+
+    /// A change to a finding that is not there, or a finding out of its turn, is ignored.
+    pub(in crate::engine) fn record(
+        &mut self,
+        id: FindingId,
+        change: &FindingChange,
+        when: Moment,
+    ) {
+        if id == self.next_id() {
+            return self.add(id, change, when);
+        }
+        let Some(finding) = self.get_mut(id) else {
+            return;
+        };
+        match change {
+            FindingChange::Raised { .. } | FindingChange::Repeated(_) => {}
+            FindingChange::Shown => finding.shown = true,
+            FindingChange::Moved { by, what, why } => {
+                finding.add_to_thread(when, by.as_ref(), what.clone(), why)
+            }
+            FindingChange::Contested => finding.contested += 1,
+            FindingChange::Proved(proof) => finding.proof = *proof,
+            FindingChange::Closed(fate) => {
+                finding.fate = *fate;
+                finding.closed = Some(when);
+                if *fate == Fate::Disputed {
+                    finding.crux.get_or_insert_default();
+                }
+            }
+            FindingChange::Reopened => {
+                finding.fate = Fate::Open;
+                finding.closed = None;
+                finding.answer = None;
+            }
+        }
+    }
+
+    fn add(&mut self, id: FindingId, change: &FindingChange, when: Moment) {
+        let FindingChange::Raised {
+            says,
+            by,
+            task,
+            about_code,
+            proof,
+        } = change
+        else {
+            return;
+        };
+        let mut finding = Finding {
+            id,
+            says: says.clone(),
+            author: by.agent.clone(),
+            owner: by.agent.clone(),
+            call: by.call,
+            raised: when,
+            task: *task,
+            about_code: *about_code,
+            fate: Fate::Open,
+            closed: None,
+            proof: *proof,
+            answer: None,
+            shown: false,
+            contested: 0,
+            thread: vec![],
+            crux: None,
+        };
+        finding.add_to_thread(when, Some(by), Move::Raised, &says.detail);
+        self.by_title.entry(says.gist()).or_default().push(id);
+        self.findings.push(finding);
+    }
+}

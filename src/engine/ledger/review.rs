@@ -1,0 +1,234 @@
+//! What a peer's review does to the ledger: its rulings, its findings, and a no that names none.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::argument::{self, Sight};
+use super::finding::{Fate, Finding, FindingChange, Proof};
+use super::list::Ledger;
+use crate::engine::call::{Call, Step};
+use crate::engine::ids::FindingId;
+use crate::engine::reply::{Block, Objection, Position, RulingKind, Severity};
+use crate::engine::stage::Stage;
+
+pub struct Review<'a> {
+    pub call: &'a Call,
+    pub prose: &'a str,
+    pub block: &'a Block,
+    pub sight: Sight,
+    pub stage: &'a Stage,
+}
+
+#[derive(Default)]
+pub struct ReviewEffect {
+    pub changes: Vec<(FindingId, FindingChange)>,
+    /// It opened a blocker or a major finding.
+    pub raises_serious: bool,
+    /// It says no, or raises, restates or upholds a blocker or a major finding.
+    pub objects: bool,
+}
+
+pub fn take(ledger: &Ledger, review: &Review) -> ReviewEffect {
+    let mut reading = Reading {
+        ledger,
+        review,
+        closed: BTreeMap::new(),
+        raised: vec![],
+        effect: ReviewEffect::default(),
+    };
+    reading.take_rulings();
+    for says in review.block.objections() {
+        reading.take_objection(says);
+    }
+    if review.block.verdict == Some(Position::Disagree) {
+        reading.take_no();
+    }
+    reading.effect
+}
+
+/// The ledger with what the review has done to it so far.
+struct Reading<'a> {
+    ledger: &'a Ledger,
+    review: &'a Review<'a>,
+    closed: BTreeMap<FindingId, Fate>,
+    raised: Vec<&'a Objection>,
+    effect: ReviewEffect,
+}
+
+impl<'a> Reading<'a> {
+    fn fate(&self, finding: &Finding) -> Fate {
+        self.closed
+            .get(&finding.id)
+            .copied()
+            .unwrap_or(finding.fate)
+    }
+
+    /// It is the reviewer's, and this stage can settle it.
+    fn is_own(&self, finding: &Finding) -> bool {
+        let within_reach = self.review.stage.executes() || !finding.about_code;
+        finding.owner == self.review.call.order.agent && within_reach
+    }
+
+    fn take_rulings(&mut self) {
+        let rulings = &self.review.block.rulings;
+        // Where a reply rules twice on one finding, the ruling that keeps it open counts.
+        let upholding = rulings
+            .iter()
+            .filter(|ruling| ruling.ruling == RulingKind::Upheld);
+        let mut ruled = BTreeSet::new();
+        for ruling in upholding.chain(rulings.iter().rev()) {
+            let Some(finding) = self.ledger.get(ruling.id) else {
+                continue;
+            };
+            if finding.fate != Fate::Open || !self.is_own(finding) || !ruled.insert(ruling.id) {
+                continue;
+            }
+            if ruling.ruling == RulingKind::Upheld && finding.serious() {
+                self.effect.objects = true;
+            }
+            for change in argument::ruled(finding, ruling, self.review.call, self.review.sight) {
+                if let FindingChange::Closed(fate) = change {
+                    self.closed.insert(finding.id, fate);
+                }
+                self.effect.changes.push((finding.id, change));
+            }
+        }
+    }
+
+    fn take_objection(&mut self, says: &'a Objection) {
+        if self.raised.contains(&says) {
+            return;
+        }
+        let Some(earlier) = self.repeated_by(says) else {
+            self.raise(says.clone());
+            self.raised.push(says);
+            return;
+        };
+        if says.is_serious() && matches!(self.fate(earlier), Fate::Open | Fate::Disputed) {
+            self.effect.objects = true;
+        }
+        self.effect
+            .changes
+            .push((earlier.id, FindingChange::Repeated(self.review.call.id)));
+    }
+
+    /// The earlier finding that `says` only repeats. A like title alone is never enough.
+    fn repeated_by(&self, says: &Objection) -> Option<&'a Finding> {
+        let declared = says.repeats.and_then(|id| self.ledger.get(id));
+        let declared = declared.filter(|earlier| self.may_be_declared(says, earlier));
+        declared.or_else(|| {
+            let mut at_same_place = self
+                .ledger
+                .namesakes(says)
+                .filter(|earlier| earlier.says.place == says.place);
+            at_same_place.find(|earlier| {
+                self.still_stands(says, earlier) || self.is_disproved(says, earlier)
+            })
+        })
+    }
+
+    /// The reviewer's own word that it only repeats `earlier`, unless that would lose an objection.
+    fn may_be_declared(&self, says: &Objection, earlier: &Finding) -> bool {
+        match self.fate(earlier) {
+            Fate::Open | Fate::Disputed => self.still_stands(says, earlier),
+            // To state a mended fault again is to say that it is back.
+            Fate::Resolved => !says.is_serious() || self.is_disproved(says, earlier),
+            Fate::Withdrawn | Fate::FollowUp | Fate::Decided => adds_nothing(says, earlier),
+        }
+    }
+
+    /// Two peers who make one point each keep their own finding, since neither may close the other's.
+    fn still_stands(&self, says: &Objection, earlier: &Finding) -> bool {
+        let stands = match self.fate(earlier) {
+            Fate::Open => self.is_own(earlier),
+            Fate::Disputed => true,
+            _ => false,
+        };
+        stands && adds_nothing(says, earlier)
+    }
+
+    /// It gives the very command that closed `earlier` by passing on the version under review.
+    fn is_disproved(&self, says: &Objection, earlier: &Finding) -> bool {
+        let ran_here = Proof::Reproduced {
+            stage: self.review.stage.id,
+            version: self.review.call.order.version,
+        };
+        earlier.fate == Fate::Resolved
+            && earlier.proof == ran_here
+            && says.repro == earlier.says.repro
+    }
+
+    /// A no that rests on no finding is still a no, so it becomes one.
+    fn take_no(&mut self) {
+        self.effect.objects = true;
+        let grounds_it = |finding: &Finding| match self.fate(finding) {
+            Fate::Disputed => finding.owner == self.review.call.order.agent,
+            Fate::Open => self.is_own(finding) && finding.serious(),
+            _ => false,
+        };
+        if self.effect.raises_serious || self.ledger.iter().any(grounds_it) {
+            return;
+        }
+        let Review {
+            call,
+            prose,
+            block,
+            stage,
+            ..
+        } = *self.review;
+        let detail = if prose.is_empty() {
+            &block.checked
+        } else {
+            prose
+        };
+        let no = |title| Objection::new(Severity::Major, title, detail.to_owned());
+        if call.order.step == Step::Final {
+            // The rounds are over, so only the human can weigh it.
+            let id = self.raise(no(format!(
+                "Disagrees with the final version of {}",
+                stage.dir
+            )));
+            self.effect
+                .changes
+                .push((id, FindingChange::Closed(Fate::Disputed)));
+        } else {
+            self.raise(no(format!(
+                "Disagrees with version {} of {}",
+                call.order.version, stage.dir
+            )));
+        }
+    }
+
+    fn raise(&mut self, says: Objection) -> FindingId {
+        let Review { call, stage, .. } = *self.review;
+        let id = FindingId(self.ledger.next_id().0 + self.raised.len());
+        if says.is_serious() {
+            self.effect.raises_serious = true;
+            self.effect.objects = true;
+        }
+        let about_code = stage.executes();
+        let proof = if about_code && says.repro.is_some() {
+            Proof::Pending
+        } else {
+            Proof::None
+        };
+        let by = argument::speaker(call);
+        self.effect.changes.push((
+            id,
+            FindingChange::Raised {
+                says,
+                by,
+                task: call.order.task,
+                about_code,
+                proof,
+            },
+        ));
+        id
+    }
+}
+
+/// It neither makes a minor point a serious one, nor brings a new command as proof.
+fn adds_nothing(says: &Objection, earlier: &Finding) -> bool {
+    let graver = says.is_serious() && !earlier.serious();
+    let new_proof = says.repro.is_some() && says.repro != earlier.says.repro;
+    !graver && !new_proof
+}

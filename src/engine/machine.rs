@@ -1,0 +1,52 @@
+//! What this machine and the vendors' CLIs can do, as far as the rules need to know.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::settings::{Agent, Roster, StageKind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Abilities {
+    pub reads_files: bool,
+    pub edits: bool,
+    /// It confines the commands that its model runs.
+    pub own_sandbox: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Machine {
+    /// It can limit where a process writes.
+    pub confines: bool,
+    /// By the name of the CLI.
+    pub vendors: BTreeMap<String, Abilities>,
+}
+
+impl Machine {
+    pub fn abilities(&self, agent: &Agent) -> Abilities {
+        self.vendors.get(&agent.cli).copied().unwrap_or_default()
+    }
+
+    pub fn is_confined(&self, agent: &Agent) -> bool {
+        self.abilities(agent).own_sandbox || self.confines && !agent.options.unconfined
+    }
+
+    /// Whether a command that this peer wrote is run at all.
+    pub fn runs_commands_of(&self, peer: &Agent) -> bool {
+        self.confines || peer.options.unconfined
+    }
+
+    /// Refuses stages that this roster cannot do.
+    pub fn check_flow(&self, roster: &Roster, stages: &[StageKind]) -> Result<(), String> {
+        if !stages.contains(&StageKind::Execute) {
+            return Ok(());
+        }
+        match roster.alphas().find(|alpha| !self.abilities(alpha).edits) {
+            Some(alpha) => Err(format!(
+                "{} cannot edit files, so it cannot be alpha in execute; use `--flow research,plan`, or another `--alpha`",
+                alpha.cli
+            )),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Work that the engine wants done, each piece in full and under an id.
+
+use super::brief::Worktree;
+use super::call::Order;
+use super::ids::{CallId, CheckId, CommitId, FindingId, StageId, Time, VersionId};
+use super::ledger::Synthesis;
+use super::lifecycle::GateFile;
+use super::settings::Agent;
+use super::tree::{Checkpoint, IgnoredSource};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Op {
+    /// Get a call ready, and have its account admit it. Nothing is paid for yet.
+    Launch(Box<CallSpec>),
+    /// See a call that has started to its end.
+    Call(CallId),
+    Check(Box<CheckSpec>),
+    Snapshot(Box<SnapshotSpec>),
+    /// Fetch the texts of these cold drafts.
+    OpenDrafts(Vec<CallId>),
+    WriteGate(GateFile),
+    /// Add the hashes of the files that the two sides cite.
+    DrawCrux(FindingId, Synthesis),
+    /// Feed a tick at this time.
+    Wake(Time),
+}
+
+/// An op keeps its id for as long as it is wanted, and its result comes back under that id.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OpId {
+    Launch(LaunchId),
+    Call(CallId),
+    Check(CheckId),
+    Snapshot(SnapshotId),
+    OpenDrafts,
+    WriteGate(String),
+    DrawCrux(FindingId),
+    Wake(Time),
+}
+
+impl Op {
+    pub fn id(&self) -> OpId {
+        match self {
+            Op::Launch(spec) => OpId::Launch(spec.id.clone()),
+            Op::Call(call) => OpId::Call(*call),
+            Op::Check(spec) => OpId::Check(spec.id),
+            Op::Snapshot(spec) => OpId::Snapshot(spec.id),
+            Op::OpenDrafts(_) => OpId::OpenDrafts,
+            Op::WriteGate(gate) => OpId::WriteGate(gate.path.clone()),
+            Op::DrawCrux(finding, _) => OpId::DrawCrux(*finding),
+            Op::Wake(time) => OpId::Wake(*time),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LaunchId {
+    pub order: Order,
+    /// An edit of the settings may change what the agent is allowed, and so makes it another launch.
+    pub revision: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Access {
+    Read,
+    /// It may also edit files in its working folder.
+    Edit,
+    /// It may also run commands.
+    Shell,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallSpec {
+    pub id: LaunchId,
+    pub agent: Agent,
+    pub access: Access,
+    pub workplace: Workplace,
+    /// The change that its prompt shows.
+    pub diff: Option<Span>,
+    /// Files of that change which git ignores, and which its prompt shows too.
+    pub ignored_sources: Vec<IgnoredSource>,
+    /// Nothing stops it from writing to the project, so the project is compared before and after.
+    pub watched: bool,
+    /// The peer is from the vendor that wrote the work.
+    pub same_vendor: bool,
+    /// Seconds in all, and without output.
+    pub timeout: u64,
+    pub idle_timeout: Option<u64>,
+    /// How often its usual limit on the prompt is halved.
+    pub halvings: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Workplace {
+    Project,
+    /// A copy of the project as it is now.
+    CopyOfProject,
+    /// A copy of alpha's change.
+    Copy(Span),
+    /// The peer's own line of work; `tip` if that has begun in this stage.
+    Fork {
+        tip: Option<CommitId>,
+        alphas: Span,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Span {
+    pub from: CommitId,
+    pub to: CommitId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckSpec {
+    pub id: CheckId,
+    pub command: String,
+    pub timeout: u64,
+    pub place: CheckPlace,
+    pub author: CommandAuthor,
+}
+
+/// Only a command of the user's may hold one of the user's secrets.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CommandAuthor {
+    User,
+    Peer,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CheckPlace {
+    /// The project itself, as the user would run it.
+    Project,
+    /// A copy at this commit, as the user would run it.
+    Copy(CommitId),
+    /// A copy at `commit` with some files of another tree. It runs as this peer may, and without the user's keys.
+    Proof {
+        peer: Option<Agent>,
+        commit: CommitId,
+        borrow: Option<Borrow>,
+    },
+    /// It is not run, for this reason.
+    Nowhere(String),
+}
+
+/// Some of the files that differ over `span`, in their later state.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Borrow {
+    pub span: Span,
+    pub files: Borrowed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Borrowed {
+    Tests,
+    /// What a finding's command needs: the files that the peer named, or with none named, its tests and new files.
+    ForRepro {
+        named: Vec<String>,
+    },
+}
+
+/// Why the tree is looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Look {
+    Base,
+    /// For the checkpoint of a new version.
+    NewVersion,
+    AfterVerify,
+    BeforeWriting,
+    BeforeVerdict,
+    /// At the end of a job whose `execute` was not its last stage.
+    BeforeEnd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SnapshotId {
+    pub look: Look,
+    pub stage: StageId,
+    pub version: VersionId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SnapshotSpec {
+    pub id: SnapshotId,
+    pub source: SnapshotSource,
+    pub message: String,
+    /// The name of its ref, such as `execute/iter-003`. `None` for a look that can lead to no checkpoint.
+    pub keep_as: Option<String>,
+    /// The last checkpoint, which it is compared with.
+    pub last: Option<Checkpoint>,
+    /// `None` when it is to be a base, which holds no change.
+    pub change: Option<ChangeSpec>,
+    /// The tree as the user left it, if harm to their work is to be looked for.
+    pub users_work: Option<Checkpoint>,
+    /// Its branch follows the checkpoints.
+    pub worktree: Option<Worktree>,
+}
+
+impl SnapshotSpec {
+    /// The ref under which what was found is kept, if it may become a checkpoint.
+    pub fn ref_for(&self, found: &Checkpoint) -> Option<&str> {
+        let is_news = self
+            .last
+            .as_ref()
+            .is_none_or(|last| !last.same_content(found));
+        let is_asked_for = matches!(self.id.look, Look::Base | Look::NewVersion);
+        if is_news || is_asked_for {
+            self.keep_as.as_deref()
+        } else {
+            None
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SnapshotSource {
+    /// The working tree, as a commit on top of HEAD.
+    DiskOnHead,
+    /// The working tree, as a commit on top of the last checkpoint.
+    DiskOnLast,
+    /// An existing commit, or an empty one.
+    Commit(Option<CommitId>),
+}
+
+/// What a checkpoint's change is measured from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ChangeSpec {
+    pub base: CommitId,
+    /// What reviewers compare it with: the base, or that of an earlier pass which was not agreed.
+    pub review_base: Checkpoint,
+    /// The checkpoint of the version before.
+    pub previous: CommitId,
+    /// An ignored file that was written after this is part of the change.
+    pub since: Time,
+}

@@ -1,0 +1,51 @@
+//! Turns what the protocol wants into complete ops.
+
+use super::focus::Focus;
+use super::ids::Time;
+use super::op::Op;
+use super::protocol::{self, Next, Want};
+use super::{access, proof, versions};
+
+impl Focus {
+    /// All that should be running now. The same state and time give the same ops.
+    pub fn poll(&self, now: Time) -> Vec<Op> {
+        let mut ops = match protocol::next(self, now) {
+            Next::EndAll => vec![],
+            Next::Decide(_) => self.going_on().chain([Op::Wake(now)]).collect(),
+            Next::Run(wants) => self
+                .going_on()
+                .chain(wants.into_iter().filter_map(|it| self.op_for(it)))
+                .collect(),
+        };
+        ops.extend(protocol::alarm(self, now).map(Op::Wake));
+        ops
+    }
+
+    /// The ops that the log says have begun. Each owes a result, even if [`Focus::poll`] no longer lists it.
+    pub fn in_flight(&self) -> impl Iterator<Item = Op> {
+        let calls = self.running().map(|call| Op::Call(call.id));
+        let check = self
+            .check
+            .as_ref()
+            .map(|running| Op::Check(Box::new(proof::check_spec(self, running))));
+        calls.chain(check)
+    }
+
+    fn going_on(&self) -> impl Iterator<Item = Op> {
+        let outdated = self.check.as_ref().is_some_and(|running| running.outdated);
+        self.in_flight()
+            .filter(move |op| !(outdated && matches!(op, Op::Check(_))))
+    }
+
+    /// `None` only for a log that has lost the lines which the op rests on.
+    fn op_for(&self, want: Want) -> Option<Op> {
+        Some(match want {
+            Want::Call(order) => Op::Launch(Box::new(access::call_spec(self, order)?)),
+            Want::Look(look) => Op::Snapshot(Box::new(versions::snapshot_spec(self, look)?)),
+            Want::OpenDrafts(calls) => Op::OpenDrafts(calls),
+            Want::WriteGate(gate) => Op::WriteGate(gate),
+            Want::DrawCrux(finding, synthesis) => Op::DrawCrux(finding, synthesis),
+            Want::Wake(time) => Op::Wake(time),
+        })
+    }
+}

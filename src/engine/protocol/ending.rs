@@ -1,0 +1,187 @@
+//! How a series of rounds ends, how a stage does when there is no time for more, and how a job does.
+
+use super::cruxes::{self, Calls};
+use super::limits::Reached;
+use super::next::{Next, Want};
+use super::turns::{InFlight, settle_all, tree_is_known};
+use crate::engine::availability::Availability;
+use crate::engine::call::{Call, Step};
+use crate::engine::event::Event;
+use crate::engine::evidence;
+use crate::engine::focus::Focus;
+use crate::engine::ids::{Time, VersionId};
+use crate::engine::lifecycle::{Caveat, End, Limit, Steering};
+use crate::engine::op::Look;
+use crate::engine::replies::change_all_availabilities;
+use crate::engine::stage::{Ending, Origin, Outcome, Phase, Stage};
+use crate::text;
+
+/// Moves on to the next task, to the review of the whole change, or to the end of the stage.
+pub fn end_series(focus: &Focus, stage: &Stage, ending: Ending) -> Next {
+    let mut events = vec![Event::SeriesEnded { ending }];
+    // Nothing sound can be built on a task that broke the tests.
+    let goes_on = !matches!(ending, Ending::Red | Ending::WoundUp);
+    let phase = match stage.series.task {
+        Some(task) if goes_on => {
+            events.extend(change_all_availabilities(
+                focus,
+                Availability::allow_one_more_try,
+            ));
+            if stage.task(task.next()).is_some() {
+                events.push(Event::SeriesStarted {
+                    task: Some(task.next()),
+                    from_version: stage.latest(),
+                });
+                Phase::Build
+            } else {
+                events.push(Event::SeriesStarted {
+                    task: None,
+                    from_version: VersionId::BASE,
+                });
+                Phase::Check
+            }
+        }
+        _ => {
+            events.push(Event::RoundsOver { ending });
+            let needs_no_finals = matches!(ending, Ending::Red | Ending::NoReview | Ending::NoWork);
+            if needs_no_finals {
+                Phase::Verdict
+            } else {
+                Phase::Finals
+            }
+        }
+    };
+    events.push(Event::Entered { phase });
+    Next::Decide(events)
+}
+
+pub fn open_drafts(focus: &Focus, stage: &Stage) -> Option<Next> {
+    let calls = focus.stage_calls(stage).iter();
+    let held: Vec<_> = calls
+        .filter(|call| call.is_held())
+        .map(|call| call.id)
+        .collect();
+    if held.is_empty() {
+        None
+    } else {
+        Some(Next::want(Want::OpenDrafts(held)))
+    }
+}
+
+/// Makes a version of whatever is in the tree.
+pub fn take_what_is_there() -> Next {
+    Next::Decide(vec![
+        Event::VersionAdded {
+            origin: Origin::Found,
+        },
+        Event::Entered {
+            phase: Phase::Check,
+        },
+    ])
+}
+
+/// A look at the tree, if the stage could be agreed and the tree may have moved since the last.
+pub fn look_before_verdict(focus: &Focus, stage: &Stage, now: Time) -> Option<Next> {
+    let could_be_agreed =
+        stage.ending == Some(Ending::Converged) && focus.is_reviewed(stage, stage.latest());
+    let due = stage.executes() && could_be_agreed && !tree_is_known(focus, now);
+    due.then(|| Next::want(Want::Look(Look::BeforeVerdict)))
+}
+
+/// Why a stage ends with no further call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    Seal,
+    Limit(Reached),
+}
+
+/// Ends the stage with no further call, and keeps what there is.
+pub fn cut_short(focus: &Focus, stage: &Stage, cut: Cut, now: Time) -> Next {
+    // A budget stops new calls, but those in flight are paid for already.
+    let in_flight = if cut == Cut::Limit(Reached::Spent(Limit::Budget)) {
+        InFlight::Await
+    } else {
+        InFlight::End
+    };
+    if let Some(next) = settle_all(focus, in_flight).or_else(|| open_drafts(focus, stage)) {
+        return next;
+    }
+    if stage.interrupted {
+        return take_what_is_there();
+    }
+    let may_look = cut != Cut::Limit(Reached::PastDeadline);
+    if may_look && stage.executes() && stage.work().is_some_and(|work| work.checkpoint.is_none()) {
+        return Next::want(Want::Look(Look::NewVersion));
+    }
+    if cut != Cut::Seal && stage.ending.is_none() {
+        return end_series(focus, stage, Ending::WoundUp);
+    }
+    if let Some(next) = cruxes::pending(focus, Calls::Forbidden) {
+        return next;
+    }
+    if cut == Cut::Seal {
+        return Next::decide(Event::StageEnded {
+            outcome: Outcome::Sealed,
+            approval: None,
+            shortfall: None,
+        });
+    }
+    match look_before_verdict(focus, stage, now) {
+        Some(look) if may_look => look,
+        _ => Next::decide(evidence::stage_ended(focus, stage)),
+    }
+}
+
+/// Ends a job whose flow is over, or whose time or budget is.
+pub fn end_job(focus: &Focus, end: End, reached: Option<Reached>, now: Time) -> Next {
+    let pending = match reached {
+        None => cruxes::pending(focus, Calls::Allowed).or_else(|| settle_all(focus, InFlight::End)),
+        Some(_) => {
+            settle_all(focus, InFlight::End).or_else(|| cruxes::pending(focus, Calls::Forbidden))
+        }
+    };
+    if let Some(next) = pending {
+        return next;
+    }
+    let mut caveats = vec![];
+    if end == End::Done {
+        caveats = caveats_about_the_work(focus);
+        let built = focus.pass().iter().rfind(|stage| stage.executes());
+        match &focus.moved_later {
+            Some(files) => caveats.push(Caveat::TreeMoved(files.clone())),
+            None if built.is_none_or(|built| built.approval.is_none())
+                || tree_is_known(focus, now) => {}
+            None if reached == Some(Reached::PastDeadline) => caveats.push(Caveat::TreeUnseen),
+            None => return Next::want(Want::Look(Look::BeforeEnd)),
+        }
+    }
+    Next::decide(Event::Ended { end, caveats })
+}
+
+fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {
+    let unheard = focus
+        .steering
+        .iter()
+        .filter(|steering| !was_heard(focus, steering));
+    let mut caveats: Vec<_> = unheard
+        .map(|steering| Caveat::LateSteering(text::line(&steering.text, 200)))
+        .collect();
+    let earlier = focus
+        .stages_that_fell_short()
+        .filter(|stage| stage.id < focus.pass_from);
+    caveats.extend(earlier.map(|stage| Caveat::EarlierStage(stage.id)));
+    if focus.pass().is_empty() {
+        caveats.push(Caveat::NothingRan);
+    }
+    caveats
+}
+
+/// Someone who could change the work, or object to it, had these words in their prompt. Alpha's verdict can do neither.
+fn was_heard(focus: &Focus, steering: &Steering) -> bool {
+    let can_act = |call: &Call| {
+        let writes =
+            call.order.agent.is_alpha() && matches!(call.order.step, Step::Draft | Step::Revise);
+        call.order.judges() && call.counts() || writes && call.produced.is_some()
+    };
+    focus.calls_from(steering.from_call).iter().any(can_act)
+}

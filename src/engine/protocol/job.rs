@@ -1,0 +1,271 @@
+//! What a job does next, above the level of a stage: stopping, gates, limits, repairs and the order of stages.
+
+use std::collections::BTreeSet;
+
+use super::cruxes::{self, Calls};
+use super::ending::{self, Cut};
+use super::limits::{self, Reached};
+use super::next::{Next, Want};
+use super::phases;
+use super::rounds::gate;
+use super::turns::{alpha_turn, anything_runs, merely_out, wait_for};
+use crate::engine::availability::Availability;
+use crate::engine::call::{Call, CallState, Order, Step};
+use crate::engine::event::Event;
+use crate::engine::focus::Focus;
+use crate::engine::ids::{AgentId, CallId, Time};
+use crate::engine::lifecycle::{End, Limit};
+use crate::engine::replies::{change_all_availabilities, skip_repair};
+use crate::engine::settings::{GateMode, StageKind};
+use crate::engine::stage::Outcome;
+use crate::engine::words::Word;
+
+pub fn next(focus: &Focus, now: Time) -> Next {
+    let mut next = unless_stopped(focus, now);
+    if let Next::Run(wants) = &mut next {
+        // An agent has one sandbox and one temporary folder, and so one call at a time.
+        let is_free = |agent: &AgentId| focus.running().all(|call| call.order.agent != *agent);
+        let mut called = BTreeSet::new();
+        wants.retain(|want| match want {
+            Want::Call(order) => is_free(&order.agent) && called.insert(order.agent.clone()),
+            _ => true,
+        });
+    }
+    next
+}
+
+fn unless_stopped(focus: &Focus, now: Time) -> Next {
+    if focus.stopping {
+        let end = End::Stopped("stopped by `paircode stop`".into());
+        return if anything_runs(focus) {
+            Next::EndAll
+        } else {
+            Next::decide(Event::Ended {
+                end,
+                caveats: vec![],
+            })
+        };
+    }
+    match &focus.trouble {
+        Some(trouble) if trouble.retry_at <= now => Next::decide(Event::Troubled { trouble: None }),
+        // Any op could fail again at once. What needs none goes on, so that a deadline is kept.
+        Some(_) => match untroubled(focus, now) {
+            next @ Next::Run(_) => {
+                next.only(|want| matches!(want, Want::OpenDrafts(_) | Want::DrawCrux(..)))
+            }
+            decision_or_end => decision_or_end,
+        },
+        None => untroubled(focus, now),
+    }
+}
+
+fn untroubled(focus: &Focus, now: Time) -> Next {
+    if let Some(stage) = focus.stage()
+        && focus.sealing
+    {
+        return ending::cut_short(focus, stage, Cut::Seal, now);
+    }
+    if focus.end.is_some() {
+        return after_the_end(focus, now);
+    }
+    let reached = limits::reached(focus, now);
+    let next = match (reached, focus.winding, focus.stage()) {
+        (Some(reached), None, _) => Next::decide(Event::WindingUp {
+            limit: reached.limit(),
+        }),
+        (Some(reached @ (Reached::Spent(_) | Reached::PastDeadline)), _, Some(stage)) => {
+            ending::cut_short(focus, stage, Cut::Limit(reached), now)
+        }
+        (_, Some(limit), None) => wound_up(focus, reached.unwrap_or(Reached::Near(limit)), now),
+        _ if is_held(focus) => while_held(focus, now),
+        _ => advance(focus, now),
+    };
+    next.and(
+        focus
+            .gates_to_write
+            .values()
+            .cloned()
+            .map(Want::WriteGate)
+            .collect(),
+    )
+}
+
+fn is_held(focus: &Focus) -> bool {
+    let gated = !focus.gates.is_empty() || !focus.gates_to_write.is_empty();
+    gated || focus.hold.is_some() || focus.trouble.is_some() || focus.parked()
+}
+
+/// Calls in flight finish. Drafts that are all in are opened, so that the human can read them.
+fn while_held(focus: &Focus, now: Time) -> Next {
+    match focus.stage() {
+        Some(stage) => {
+            phases::advance(focus, stage, now).only(|want| matches!(want, Want::OpenDrafts(_)))
+        }
+        None => Next::IDLE,
+    }
+}
+
+/// The only calls after a job's end are those that the human has asked for since, by clarifying a crux.
+fn after_the_end(focus: &Focus, now: Time) -> Next {
+    if !focus.clarifying && anything_runs(focus) {
+        return Next::EndAll;
+    }
+    let mut undrawn = cruxes::undrawn(focus);
+    let clarified = undrawn.find(|finding| {
+        finding
+            .crux
+            .as_ref()
+            .is_some_and(|crux| !crux.clarified.is_empty())
+    });
+    match clarified {
+        Some(finding) if focus.clarifying => {
+            rejoin(focus, now).unwrap_or_else(|| cruxes::advance(focus, finding, Calls::Allowed))
+        }
+        Some(finding) => cruxes::advance(focus, finding, Calls::Forbidden),
+        None => Next::IDLE,
+    }
+}
+
+fn wound_up(focus: &Focus, reached: Reached, now: Time) -> Next {
+    let end = match reached.limit() {
+        _ if flow_is_over(focus) => End::Done,
+        Limit::Deadline => End::Stopped("its time was up before the flow was over".into()),
+        Limit::Budget => End::Stopped("its budget was spent before the flow was over".into()),
+    };
+    ending::end_job(focus, end, Some(reached), now)
+}
+
+fn advance(focus: &Focus, now: Time) -> Next {
+    if let Some(rejoined) = rejoin(focus, now) {
+        return rejoined;
+    }
+    let mut repairs = vec![];
+    let mut awaited = vec![];
+    for broken in focus
+        .unsettled_calls()
+        .filter(|call| call.state == CallState::NeedsRepair)
+    {
+        let author = &broken.order.agent;
+        match repairer(focus, broken) {
+            Some(agent) => repairs.push(Want::Call(repair_order(agent, broken))),
+            // The reply has been paid for and may hold an objection, so its author is waited for.
+            None if merely_out(focus, author).is_some() => awaited.push(author),
+            None => return Next::Decide(skip_repair(focus, broken)),
+        }
+    }
+    let main = match focus.stage() {
+        Some(stage) => phases::advance(focus, stage, now),
+        None => between_stages(focus, now),
+    };
+    let mut next = main.and(repairs);
+    if next == Next::IDLE && !anything_runs(focus) {
+        next = wait_for(focus, awaited.into_iter()).unwrap_or(Next::IDLE);
+    }
+    if focus.wait.is_some() && !waits(&next) {
+        return Next::decide(Event::Waiting { wait: None });
+    }
+    next
+}
+
+fn waits(next: &Next) -> bool {
+    match next {
+        Next::Decide(events) => matches!(events.as_slice(), [Event::Waiting { .. }]),
+        Next::Run(wants) => wants.iter().any(|want| matches!(want, Want::Wake(_))),
+        Next::EndAll => false,
+    }
+}
+
+fn repairer<'a>(focus: &'a Focus, broken: &'a Call) -> Option<&'a AgentId> {
+    let author = &broken.order.agent;
+    if focus.available(author) {
+        Some(author)
+    } else if author.is_alpha() {
+        focus.acting_alpha()
+    } else {
+        None
+    }
+}
+
+fn repair_order(agent: &AgentId, broken: &Call) -> Order {
+    Order {
+        agent: agent.clone(),
+        step: Step::Repair,
+        repairs: Some(broken.id),
+        writes: false,
+        ..broken.order.clone()
+    }
+}
+
+fn rejoin(focus: &Focus, now: Time) -> Option<Next> {
+    let is_back = |availability: &Availability| {
+        availability
+            .out
+            .as_ref()
+            .and_then(|out| out.until)
+            .is_some_and(|until| until <= now)
+    };
+    let (agent, _) = focus
+        .availabilities
+        .iter()
+        .find(|(_, availability)| is_back(availability))?;
+    Some(Next::decide(Event::Rejoined {
+        agent: agent.clone(),
+    }))
+}
+
+fn flow_is_over(focus: &Focus) -> bool {
+    let blocked = focus
+        .pass()
+        .last()
+        .is_some_and(|stage| stage.outcome == Some(Outcome::Blocked));
+    blocked
+        || focus
+            .remaining()
+            .is_some_and(|remaining| remaining.is_empty())
+}
+
+fn between_stages(focus: &Focus, now: Time) -> Next {
+    if flow_is_over(focus) {
+        return ending::end_job(focus, End::Done, None, now);
+    }
+    let Some(&stage) = focus.remaining().unwrap_or_default().first() else {
+        return route(focus, now);
+    };
+    if let Some(last) = focus.pass().last()
+        && matches!(
+            focus.choices().gate,
+            Some(GateMode::BetweenStages | GateMode::Always)
+        )
+        && let Some(gate) = gate(
+            focus,
+            &format!("after-{}", last.dir),
+            format!("{} is over; {stage} is next", last.dir),
+        )
+    {
+        return gate;
+    }
+    let mut events = vec![Event::StageStarted { stage }];
+    events.extend(change_all_availabilities(
+        focus,
+        Availability::allow_one_more_try,
+    ));
+    Next::Decide(events)
+}
+
+fn route(focus: &Focus, now: Time) -> Next {
+    let mut flow = match alpha_turn(focus, CallId(0), Step::Route, vec![], now) {
+        Ok(call) => call
+            .block()
+            .map(|block| block.flow.clone())
+            .unwrap_or_default(),
+        Err(next) => return next,
+    };
+    if flow.is_empty() {
+        flow = StageKind::ALL.to_vec();
+    }
+    flow.retain(|stage| focus.settings.roster.can_run(*stage));
+    if flow.is_empty() {
+        flow.push(StageKind::Plan);
+    }
+    Next::decide(Event::Routed { flow })
+}

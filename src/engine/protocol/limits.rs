@@ -1,0 +1,99 @@
+//! `--until` and `--budget`.
+
+use chrono::TimeDelta;
+
+use crate::engine::focus::Focus;
+use crate::engine::ids::Time;
+use crate::engine::lifecycle::Limit;
+
+/// What the program needs before a deadline to end calls and write its files.
+const CLOSING_TIME: TimeDelta = TimeDelta::seconds(3);
+/// How many of the latest calls say how long the finals will take.
+const RECENT_CALLS: usize = 12;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reached {
+    /// There is room for the finals, and for nothing else.
+    Near(Limit),
+    /// No call may start.
+    Spent(Limit),
+    /// Not even git is waited for.
+    PastDeadline,
+}
+
+impl Reached {
+    pub fn limit(self) -> Limit {
+        match self {
+            Reached::Near(limit) | Reached::Spent(limit) => limit,
+            Reached::PastDeadline => Limit::Deadline,
+        }
+    }
+}
+
+pub fn reached(focus: &Focus, now: Time) -> Option<Reached> {
+    let Some([finals, last_call, until]) = deadlines(focus) else {
+        return budget(focus);
+    };
+    if now >= until {
+        Some(Reached::PastDeadline)
+    } else if now >= last_call {
+        Some(Reached::Spent(Limit::Deadline))
+    } else if now >= finals {
+        budget(focus).or(Some(Reached::Near(Limit::Deadline)))
+    } else {
+        budget(focus)
+    }
+}
+
+/// When time alone next changes what the job does.
+pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
+    let retry = focus.trouble.as_ref().map(|trouble| trouble.retry_at);
+    let deadlines = if focus.end.is_none() {
+        deadlines(focus)
+    } else {
+        None
+    };
+    deadlines
+        .into_iter()
+        .flatten()
+        .chain(retry)
+        .filter(|time| *time > now)
+        .min()
+}
+
+fn budget(focus: &Focus) -> Option<Reached> {
+    let (budget, spent) = (focus.choices().budget?, focus.cost_usd?);
+    let per_call = spent / focus.calls.len().max(1) as f64;
+    let finals = per_call * (focus.peers().count() + 1) as f64;
+    if spent >= budget {
+        Some(Reached::Spent(Limit::Budget))
+    } else if spent + finals >= budget {
+        Some(Reached::Near(Limit::Budget))
+    } else {
+        None
+    }
+}
+
+/// When the finals must begin, when the last call is ended, and the deadline itself.
+fn deadlines(focus: &Focus) -> Option<[Time; 3]> {
+    let until = focus.choices().until?;
+    let recent = focus
+        .calls
+        .iter()
+        .rev()
+        .filter(|call| !call.order.writes && call.counts())
+        .take(RECENT_CALLS);
+    let slowest = recent.map(|call| call.usage.seconds).fold(0.0, f64::max);
+    let verify = focus
+        .stage()
+        .and_then(|stage| stage.base_verify.as_ref())
+        .map_or(0.0, |ran| ran.seconds);
+    let half_the_night = (until - focus.opened) / 2;
+    let for_finals = seconds(3.0 * slowest + verify + 2.0).min(half_the_night);
+    let last_call = until - CLOSING_TIME;
+    Some([last_call - for_finals, last_call, until])
+}
+
+pub fn seconds(seconds: f64) -> TimeDelta {
+    TimeDelta::milliseconds((seconds.clamp(0.0, 1e8) * 1000.0) as i64)
+}

@@ -1,0 +1,16 @@
+//! What a job does next. Every function here reads the state and returns a [`Next`].
+//!
+//! `job` is the level of stopping, gates, limits and the order of stages. `phases` is the level of one stage.
+
+mod cruxes;
+mod ending;
+mod job;
+mod limits;
+mod next;
+mod phases;
+mod rounds;
+mod turns;
+
+pub use job::next;
+pub use limits::alarm;
+pub use next::{Next, Want};

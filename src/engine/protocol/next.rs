@@ -1,0 +1,77 @@
+//! The answer to "what now?".
+
+use crate::engine::call::Order;
+use crate::engine::check::Check;
+use crate::engine::event::Event;
+use crate::engine::focus::Focus;
+use crate::engine::ids::{CallId, FindingId, Time};
+use crate::engine::ledger::Synthesis;
+use crate::engine::lifecycle::GateFile;
+use crate::engine::op::Look;
+use crate::engine::stage::Phase;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Next {
+    /// A decision of the engine's own, for the log.
+    Decide(Vec<Event>),
+    /// What is in flight goes on, and these are to begin.
+    Run(Vec<Want>),
+    /// What is in flight is to be ended, and nothing is to begin.
+    EndAll,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Want {
+    Call(Order),
+    Look(Look),
+    OpenDrafts(Vec<CallId>),
+    WriteGate(GateFile),
+    DrawCrux(FindingId, Synthesis),
+    Wake(Time),
+}
+
+impl Next {
+    /// Wait for what is in flight.
+    pub(super) const IDLE: Next = Next::Run(vec![]);
+
+    pub(super) fn decide(event: Event) -> Self {
+        Next::Decide(vec![event])
+    }
+
+    pub(super) fn want(want: Want) -> Self {
+        Next::Run(vec![want])
+    }
+
+    pub(super) fn enter(phase: Phase) -> Self {
+        Next::decide(Event::Entered { phase })
+    }
+
+    /// Checks run one at a time.
+    pub(super) fn check(focus: &Focus, check: Check) -> Self {
+        if focus.check.is_some() {
+            return Next::IDLE;
+        }
+        let mut events = vec![];
+        if !focus.exposed && focus.check_exposes(&check) {
+            events.push(Event::Exposed);
+        }
+        events.push(Event::CheckStarted { check });
+        Next::Decide(events)
+    }
+
+    /// A decision or an end comes first, and the wants are asked for again after it.
+    pub(super) fn and(self, more: Vec<Want>) -> Self {
+        match self {
+            Next::Run(wants) => Next::Run([wants, more].concat()),
+            other => other,
+        }
+    }
+
+    /// Only the wants that pass `keep`.
+    pub(super) fn only(self, keep: impl Fn(&Want) -> bool) -> Self {
+        match self {
+            Next::Run(wants) => Next::Run(wants.into_iter().filter(keep).collect()),
+            Next::Decide(_) | Next::EndAll => Next::IDLE,
+        }
+    }
+}

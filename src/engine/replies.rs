@@ -1,0 +1,390 @@
+//! What a call's result leads to: whether it counts, new versions, answers, findings and strikes.
+
+use super::availability::Availability;
+use super::call::{Call, CallResult, Failure, Judgement, Order, Step};
+use super::event::Event;
+use super::focus::Focus;
+use super::ids::{AgentId, CallId, Time, VersionId};
+use super::input::CallReport;
+use super::ledger::Fate;
+use super::ledger::argument::{self, Sight};
+use super::ledger::review::{self, Review};
+use super::reply::{Block, Objection, Position, Reply, Stance, Unclear};
+use super::stage::{Origin, Phase, Stage};
+use crate::text;
+
+pub fn call_ended(focus: &Focus, call: &Call, report: CallReport, now: Time) -> Vec<Event> {
+    let CallReport {
+        result,
+        mut usage,
+        fork_left,
+        changed,
+    } = report;
+    usage
+        .warnings
+        .extend(unconfined_change(focus, call, &changed));
+    let mut events = vec![Event::CallEnded {
+        call: call.id,
+        result: result.clone(),
+        usage,
+    }];
+    if let Some(commit) = fork_left {
+        events.push(Event::ForkKept {
+            call: call.id,
+            commit,
+        });
+    }
+    let broken = call.order.repairs.and_then(|id| focus.call(id));
+    events.extend(match (&result, broken) {
+        (CallResult::Held, _) => {
+            change_availability(focus, &call.order.agent, Availability::after_success)
+        }
+        // A repair and the call that it repairs are one turn, and earn one strike.
+        (CallResult::Failed(failure), Some(broken)) if !failure.keeps_turn() => {
+            settle(focus, broken, &broken.reply)
+        }
+        // A repair that had no fair chance is made again, so that the reply is not paid for twice.
+        (CallResult::Failed(failure), _) => failed(focus, call, failure, now),
+        (CallResult::Replied(repair), Some(broken)) => repaired(focus, call, broken, repair),
+        (CallResult::Replied(reply), None) if needs_repair(&call.order, reply.block.as_ref()) => {
+            vec![]
+        }
+        (CallResult::Replied(reply), None) => settle(focus, call, reply),
+    });
+    events
+}
+
+/// A change to the project is put down to an unconfined call unless alpha was writing at the time.
+fn unconfined_change(focus: &Focus, call: &Call, changed: &[String]) -> Option<String> {
+    let overlaps =
+        |other: &Call| other.order.writes && other.ended.is_none_or(|ended| ended > call.started);
+    if changed.is_empty() || focus.calls.iter().any(overlaps) {
+        return None;
+    }
+    let (count, some) = (
+        text::count(changed.len(), "file"),
+        text::list(changed.iter().take(5), ", "),
+    );
+    Some(format!(
+        "ran unconfined, and the project changed during its call: {count} ({some})"
+    ))
+}
+
+fn failed(focus: &Focus, call: &Call, failure: &Failure, now: Time) -> Vec<Event> {
+    change_availability(focus, &call.order.agent, |before| {
+        before.after_failure(failure, now, focus.choices())
+    })
+}
+
+/// No event if it stays as it is.
+pub fn change_availability(
+    focus: &Focus,
+    agent: &AgentId,
+    change: impl FnOnce(Availability) -> Availability,
+) -> Vec<Event> {
+    let before = focus.availability(agent);
+    let availability = change(before.clone());
+    if availability == before {
+        vec![]
+    } else {
+        vec![Event::AvailabilityChanged {
+            agent: agent.clone(),
+            availability,
+        }]
+    }
+}
+
+pub fn change_all_availabilities(
+    focus: &Focus,
+    change: fn(Availability) -> Availability,
+) -> Vec<Event> {
+    focus
+        .availabilities
+        .keys()
+        .flat_map(|agent| change_availability(focus, agent, change))
+        .collect()
+}
+
+pub fn drafts_opened(focus: &Focus, drafts: Vec<(CallId, Option<Reply>)>) -> Vec<Event> {
+    let mut settled = vec![];
+    for (id, reply) in &drafts {
+        if let (Some(call), Some(reply)) = (focus.call(*id), reply)
+            && call.is_held()
+        {
+            settled.extend(settle(focus, call, reply));
+        }
+    }
+    [Event::DraftsOpened { drafts }]
+        .into_iter()
+        .chain(settled)
+        .collect()
+}
+
+/// Takes a reply as it is, although it needs a repair.
+pub fn skip_repair(focus: &Focus, call: &Call) -> Vec<Event> {
+    [Event::RepairSkipped { call: call.id }]
+        .into_iter()
+        .chain(settle(focus, call, &call.reply))
+        .collect()
+}
+
+/// Whether the block has what the program needs from this step.
+fn is_usable(order: &Order, block: Option<&Block>) -> bool {
+    match (order.step, block) {
+        (Step::Draft | Step::Split | Step::Crux | Step::Repair, _) => true,
+        (Step::Revise, None) => order.findings.is_empty(),
+        (_, None) => false,
+        (_, Some(block)) if block.unclear.is_some() => false,
+        (_, Some(block)) if order.judges() => {
+            block.findings.is_some() || block.unreviewed.is_some()
+        }
+        (Step::Revise, Some(block)) => {
+            order.findings.is_empty() || block.answers.is_some() || block.halts()
+        }
+        (Step::Route, Some(block)) => !block.flow.is_empty(),
+        (_, Some(block)) => block.outcome.is_some(),
+    }
+}
+
+fn needs_repair(order: &Order, block: Option<&Block>) -> bool {
+    let is_final = order.judges() && order.step == Step::Final;
+    let lacks_verdict = |block: &Block| block.verdict.is_none() && block.stance() == Stance::Silent;
+    !is_usable(order, block)
+        || is_final && block.is_some_and(|it| lacks_verdict(it) && it.unreviewed.is_none())
+}
+
+fn repaired(focus: &Focus, repair_call: &Call, broken: &Call, repair: &Reply) -> Vec<Event> {
+    let block = merge(&broken.order, broken.block(), repair.block.as_ref());
+    let mut events = vec![
+        Event::Judged {
+            call: repair_call.id,
+            judgement: Judgement::Valid,
+            stance: None,
+        },
+        Event::Repaired {
+            call: broken.id,
+            block: block.clone().map(Box::new),
+        },
+    ];
+    events.extend(settle(
+        focus,
+        broken,
+        &Reply {
+            block,
+            ..broken.reply.clone()
+        },
+    ));
+    events
+}
+
+/// A repair restates a reply. It may add to the reply's objections, but can take none back.
+fn merge(order: &Order, original: Option<&Block>, repair: Option<&Block>) -> Option<Block> {
+    let (Some(original), Some(repair)) = (original, repair) else {
+        return original.or(repair).cloned();
+    };
+    if !is_usable(order, Some(repair)) && !repair.objects() {
+        let unclear = original.unclear.clone().or_else(|| repair.unclear.clone());
+        return Some(Block {
+            unclear,
+            ..original.clone()
+        });
+    }
+    let mut merged = repair.clone();
+    for says in original.objections() {
+        let is_restated =
+            |other: &Objection| other.gist() == says.gist() && other.severity <= says.severity;
+        if !merged.objections().iter().any(is_restated) {
+            merged.findings.get_or_insert_default().push(says.clone());
+        }
+    }
+    merged.rulings.splice(..0, original.rulings.iter().cloned());
+    if let Some(answers) = &original.answers {
+        merged
+            .answers
+            .get_or_insert_default()
+            .splice(..0, answers.iter().cloned());
+    }
+    if original.verdict == Some(Position::Disagree) {
+        merged.verdict = original.verdict;
+    }
+    if original.halts() {
+        merged.outcome = original.outcome;
+    }
+    merged.unreviewed = merged.unreviewed.or_else(|| original.unreviewed.clone());
+    if matches!(original.unclear, Some(Unclear::MayObject(_)))
+        && !merged.objects()
+        && !merged.halts()
+    {
+        merged.unclear = original.unclear.clone();
+    }
+    Some(merged)
+}
+
+/// Takes in a reply for good.
+fn settle(focus: &Focus, call: &Call, reply: &Reply) -> Vec<Event> {
+    let judgement = judge(call, reply);
+    let mut events = match &judgement {
+        Judgement::Invalid(why) if call.order.judges() => {
+            change_availability(focus, &call.order.agent, |before| before.after_strike(why))
+        }
+        _ => change_availability(focus, &call.order.agent, Availability::after_success),
+    };
+    let mut stance = None;
+    let block = reply.block.as_ref();
+    match (call.order.agent.is_alpha(), call.order.step) {
+        (true, Step::Draft | Step::Revise) => {
+            events.push(Event::VersionAdded {
+                origin: Origin::Alpha(call.id),
+            });
+            events.push(Event::Entered {
+                phase: Phase::Check,
+            });
+            if block.is_some_and(Block::halts) {
+                events.push(Event::VerdictGiven { call: call.id });
+            }
+            events.extend(take_answers(focus, call, block));
+        }
+        (true, Step::Final) => {
+            events.extend(take_answers(focus, call, block));
+            events.push(Event::VerdictGiven { call: call.id });
+        }
+        (false, Step::Draft) => events.push(Event::PeerDrafted {
+            call: call.id,
+            version: VersionId::FIRST,
+        }),
+        (false, Step::Review | Step::Final) => {
+            if let (Some(block), Some(stage)) = (block, focus.stages.last()) {
+                let sight = if judgement == Judgement::Valid {
+                    Sight::Whole
+                } else {
+                    Sight::Part
+                };
+                let review = Review {
+                    call,
+                    prose: &reply.prose,
+                    block,
+                    sight,
+                    stage,
+                };
+                stance = take_review(focus, &review, &mut events);
+            }
+        }
+        _ => {}
+    }
+    events.push(Event::Judged {
+        call: call.id,
+        judgement,
+        stance,
+    });
+    events
+}
+
+/// Whether a reply counts. Silence is never agreement: an empty review must say what it checked.
+fn judge(call: &Call, reply: &Reply) -> Judgement {
+    let block = reply.block.as_ref();
+    if !is_usable(&call.order, block) {
+        return Judgement::Invalid(match block.and_then(|block| block.unclear.as_ref()) {
+            Some(unclear) => format!("its reply is unclear: {}", unclear.why()),
+            None => "its reply had no usable JSON block".into(),
+        });
+    }
+    let Some(block) = block else {
+        return Judgement::Valid;
+    };
+    if !call.order.judges() {
+        return Judgement::Valid;
+    }
+    if let Some(why) = &block.unreviewed {
+        return if block.objects() {
+            Judgement::Partial
+        } else {
+            Judgement::Invalid(why.clone())
+        };
+    }
+    let finds = !block.objections().is_empty() || block.objects();
+    let rules = block
+        .rulings
+        .iter()
+        .any(|ruling| call.order.findings.contains(&ruling.id));
+    let speaks = [&reply.prose, &block.checked]
+        .iter()
+        .any(|text| text.contains(char::is_alphanumeric));
+    if !finds && !rules && !speaks {
+        Judgement::Invalid("it found nothing and did not say what it checked".into())
+    } else if call.sent.partial {
+        Judgement::Partial
+    } else {
+        Judgement::Valid
+    }
+}
+
+fn take_answers(focus: &Focus, call: &Call, block: Option<&Block>) -> Vec<Event> {
+    let answers = block
+        .and_then(|block| block.answers.as_deref())
+        .unwrap_or_default();
+    let asked = call
+        .order
+        .findings
+        .iter()
+        .filter_map(|id| focus.ledger.get(*id));
+    let mut events = vec![];
+    for finding in asked.filter(|finding| finding.fate == Fate::Open) {
+        let answer = answers.iter().rfind(|answer| answer.id == finding.id);
+        let changes = argument::answered(finding, answer, call);
+        events.extend(changes.into_iter().map(|change| Event::Finding {
+            finding: finding.id,
+            change,
+        }));
+    }
+    events
+}
+
+/// Adds the review's events, and returns where it stands. An objection counts however little the peer saw.
+fn take_review(focus: &Focus, review: &Review, events: &mut Vec<Event>) -> Option<Stance> {
+    let Review {
+        call,
+        block,
+        sight,
+        stage,
+        ..
+    } = *review;
+    let effect = review::take(&focus.ledger, review);
+    events.extend(
+        effect
+            .changes
+            .into_iter()
+            .map(|(finding, change)| Event::Finding { finding, change }),
+    );
+    if effect.raises_serious && stage.series.quiet > 0 {
+        events.push(Event::QuietBroken);
+    }
+    if !block.draft.is_empty() {
+        events.push(Event::PeerDrafted {
+            call: call.id,
+            version: next_draft(focus, stage, &call.order.agent),
+        });
+    }
+    if effect.objects {
+        Some(Stance::Object)
+    } else if block.unclear.is_some() {
+        Some(Stance::Unclear)
+    } else if sight == Sight::Part {
+        None
+    } else if block.verdict == Some(Position::Agree) {
+        Some(Stance::Approve)
+    } else {
+        Some(Stance::Silent)
+    }
+}
+
+fn next_draft(focus: &Focus, stage: &Stage, peer: &AgentId) -> VersionId {
+    let own_calls = focus
+        .stage_calls(stage)
+        .iter()
+        .filter(|call| call.order.agent == *peer);
+    own_calls
+        .filter_map(|call| call.produced)
+        .max()
+        .unwrap_or(VersionId::BASE)
+        .next()
+}

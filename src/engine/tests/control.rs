@@ -1,0 +1,213 @@
+//! Control does what it says.
+
+use rstest::rstest;
+
+use super::agents::*;
+use super::sim::*;
+use super::world::*;
+use crate::engine::*;
+
+fn steer(_: &mut Disk) -> Deed {
+    Deed::Order(Command::Steer {
+        text: "No Postgres.".into(),
+    })
+}
+
+fn never_reviews(order: &Order) -> CallResult {
+    if order.judges() {
+        failed(FailureKind::Crash)
+    } else {
+        agreeable(order)
+    }
+}
+
+#[test]
+fn a_stop_leaves_a_dispute_to_be_written_up_after_the_resume() {
+    let contest = || argument(blocker("x"), AnswerKind::Rejected, RulingKind::Upheld);
+    let mut sim = plan(&["a"]);
+    let focus =
+        sim.run(World::new(contest()).during("a", Step::Final, |_| Deed::Order(Command::Stop)));
+    assert_eq!(
+        (focus.state(), focus.fates()),
+        (State::Stopped, vec![Fate::Disputed])
+    );
+    assert!(focus.steps().ends_with("a:final"));
+    sim.act(Deed::Resume);
+    assert!(
+        sim.run(World::new(contest()))
+            .steps()
+            .ends_with("alpha:crux a:crux")
+    );
+}
+
+#[test]
+fn a_stop_ends_the_calls_that_a_clarification_began() {
+    let contest = || argument(blocker("x"), AnswerKind::Rejected, RulingKind::Upheld);
+    let mut sim = plan(&["a"]);
+    let calls = sim.run(World::new(contest())).calls.len();
+    let (files, allowed) = Default::default();
+    sim.act(Deed::Order(Command::Clarify {
+        id: FindingId(1),
+        text: "So.".into(),
+        files,
+        allowed,
+    }));
+    let focus =
+        sim.run(World::new(contest()).during("alpha", Step::Crux, |_| Deed::Order(Command::Stop)));
+    assert_eq!((focus.calls.len(), focus.state()), (calls + 1, State::Done));
+    assert!(
+        focus
+            .ledger
+            .get(FindingId(1))
+            .unwrap()
+            .crux
+            .as_ref()
+            .unwrap()
+            .drawn
+            .is_some()
+    );
+}
+
+#[test]
+fn a_stop_goes_ahead_of_a_seal_that_git_holds_up() {
+    let git_fails = |op: &Op| matches!(op, Op::Snapshot(spec) if spec.id.look == Look::NewVersion);
+    let mut sim = execute(&["a"]);
+    assert_eq!(
+        sim.run(World::new(agreeable).breaks(git_fails)).state(),
+        State::Paused
+    );
+    sim.act(Deed::Order(Command::Seal));
+    sim.act(Deed::Order(Command::Stop));
+    assert_eq!(
+        sim.run(World::new(agreeable).breaks(git_fails)).state(),
+        State::Stopped
+    );
+    assert_eq!(sim.focus.poll(sim.now), []);
+}
+
+#[test]
+fn a_deadline_does_not_wait_for_git() {
+    let mut sim = job(&[StageKind::Execute], &["a"], |choices| {
+        choices.until = Some(at(60))
+    });
+    let git_fails = |op: &Op| matches!(op, Op::Snapshot(spec) if spec.id.look == Look::NewVersion);
+    let focus = sim.run(World::new(agreeable).breaks(git_fails));
+    assert_eq!(
+        (focus.updated, focus.outcome()),
+        (at(60), Outcome::Unreviewed)
+    );
+}
+
+#[rstest]
+#[case("a", Step::Review, true)]
+#[case("a", Step::Final, false)]
+#[case("alpha", Step::Final, false)]
+fn steering_is_heard_or_the_job_says_that_it_came_too_late(
+    #[case] agent: &str,
+    #[case] step: Step,
+    #[case] heard: bool,
+) {
+    let mut sim = plan(&["a"]);
+    let focus = sim.run(World::new(agreeable).during(agent, step, steer));
+    assert_eq!(focus.agreed(), heard);
+    assert_eq!(
+        focus
+            .caveats
+            .contains(&Caveat::LateSteering("No Postgres.".into())),
+        !heard
+    );
+    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    assert!(sim.run(World::new(agreeable)).agreed());
+}
+
+#[test]
+fn a_late_edit_of_the_notes_is_late_steering_too() {
+    let mut sim = plan(&["a"]);
+    let focus = sim.run(World::new(agreeable).during("alpha", Step::Final, |disk| {
+        disk.edit_settings(|settings| settings.choices.notes = Some("No Postgres.".into()));
+        Deed::EditedSettings
+    }));
+    assert!(matches!(focus.caveats[..], [Caveat::LateSteering(_)]));
+}
+
+#[test]
+fn continuing_after_an_edit_of_the_flow_does_the_work() {
+    let mut sim = job(&[StageKind::Research, StageKind::Ask], &["a"], |_| {});
+    sim.run(World::new(agreeable));
+    sim.disk
+        .edit_settings(|settings| settings.choices.flow = Some(vec![StageKind::Ask]));
+    sim.act(Deed::Continue(WishedFlow::Usual, "again"));
+    assert_eq!(sim.run(World::new(agreeable)).last_stage().dir, "ask-2");
+}
+
+#[test]
+fn continuing_runs_a_stage_that_fell_short_before_it_builds_on_it() {
+    let mut sim = plan(&["a"]);
+    assert_eq!(
+        sim.run(World::new(never_reviews)).outcome(),
+        Outcome::Unreviewed
+    );
+    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    let focus = sim.run(World::new(agreeable));
+    let dirs: Vec<_> = focus
+        .pass()
+        .iter()
+        .map(|stage| stage.dir.as_str())
+        .collect();
+    assert_eq!(
+        (dirs, focus.agreed()),
+        (vec!["plan-2", "execute", "ask"], true)
+    );
+}
+
+#[test]
+fn a_pass_is_no_success_while_an_earlier_stage_stands_unagreed() {
+    let mut sim = execute(&["a"]);
+    sim.run(World::new(never_reviews));
+    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    let focus = sim.run(World::new(agreeable));
+    assert_eq!(
+        (focus.outcome(), &focus.caveats[..]),
+        (Outcome::Agreed, &[Caveat::EarlierStage(StageId(0))][..])
+    );
+    assert!(!focus.agreed());
+}
+
+#[test]
+fn a_fork_goes_on_from_what_it_had_when_its_quota_ran_out() {
+    let mut settings = execute(&["f"]).focus.settings;
+    settings.roster.peers[0].options.mode = Mode::FullFork;
+    let mut sim = Sim::new(Brief::default(), settings);
+    let mut limit = Some(failed(FailureKind::RateLimit));
+    sim.run(World::new(|order| {
+        limit
+            .take_if(|_| order.agent == id("f"))
+            .unwrap_or_else(|| agreeable(order))
+    }));
+    let tip = |spec: &CallSpec| {
+        if let Workplace::Fork { tip, .. } = &spec.workplace {
+            Some(tip.clone())
+        } else {
+            None
+        }
+    };
+    let tips: Vec<_> = sim.specs.iter().filter_map(tip).take(2).collect();
+    assert_eq!(tips, [None, Some(CommitId("f0".into()))]);
+}
+
+#[test]
+fn a_result_that_is_no_longer_wanted_changes_nothing() {
+    let mut sim = plan(&["a"]);
+    sim.disk.gates.insert("HUMAN-GATE".into(), String::new());
+    let focus = sim.run(World::new(agreeable)).clone();
+    sim.disk.gates.clear();
+    sim.run(World::new(agreeable));
+    let launch = OpId::Launch(sim.specs[0].id.clone());
+    assert_eq!(
+        focus.handle(
+            Input::Finished(launch, OpResult::Admitted(Sent::default())),
+            at(0)
+        ),
+        Ok(vec![])
+    );
+}

@@ -1,0 +1,214 @@
+//! Watches a simulated job: tells the oracle what was said and run, and fails the test on what must never happen.
+//!
+//! It reads replies field by field, and calls none of the engine's rules.
+
+use std::collections::BTreeMap;
+
+use super::oracle::{Oracle, Said, Shown};
+use super::world::Disk;
+use crate::engine::*;
+
+/// Whatever alpha writes into a gate or a prompt has this in it.
+pub const ALPHAS_WORDS: &str = "by alpha";
+
+pub struct Witness {
+    oracle: Oracle,
+    shown: Vec<Shown>,
+    /// What a review said before its repair.
+    first_said: BTreeMap<CallId, (Said, Option<Unclear>)>,
+    /// The human has resumed the job or edited its settings, and so may have vouched for alpha's edits.
+    has_vouched: bool,
+    /// The findings whose commands have passed, with the tree.
+    disproved: Vec<(String, u32)>,
+    is_stopped: bool,
+}
+
+impl Witness {
+    pub fn new(settings: &Settings) -> Self {
+        let mut oracle = Oracle::default();
+        oracle.verify_is_required = has_verify(settings);
+        Self {
+            oracle,
+            shown: vec![],
+            first_said: BTreeMap::new(),
+            has_vouched: false,
+            disproved: vec![],
+            is_stopped: false,
+        }
+    }
+
+    pub fn human_stands_behind(&mut self, settings: &Settings) {
+        self.has_vouched = true;
+        self.oracle.verify_is_required &= has_verify(settings);
+    }
+
+    pub fn event(&mut self, focus: &Focus, event: &Event, disk: &Disk) {
+        match event {
+            Event::StageStarted { stage } => self.oracle.stage_began(*stage == StageKind::Execute),
+            Event::Checkpointed { checkpoint } if focus.last_stage().versions.is_empty() => {
+                self.oracle.base_taken(tree(&checkpoint.commit));
+            }
+            Event::StageEnded { outcome, .. } => {
+                let agreed = *outcome == Outcome::Agreed;
+                if let (true, Some(lack)) = (agreed, self.oracle.objection_to_agreed(disk.tree)) {
+                    let steps = focus.steps();
+                    panic!(
+                        "agreed without \"{lack}\" on the tree {}, after {steps}: {:?}",
+                        disk.tree, self.oracle
+                    );
+                }
+                self.oracle.stage_ended(agreed);
+            }
+            Event::CruxDecided { finding, decision } => {
+                assert!(
+                    !decision.text.contains(ALPHAS_WORDS),
+                    "alpha decided a crux"
+                );
+                self.oracle.closed(title(focus, *finding));
+            }
+            Event::StopAsked | Event::ClarifyingStopped => self.is_stopped = true,
+            Event::Resumed { .. } | Event::Continued { .. } | Event::CruxClarified { .. } => {
+                self.is_stopped = false
+            }
+            _ => {}
+        }
+    }
+
+    pub fn launched(&mut self, focus: &Focus, spec: &CallSpec, partial: bool, now: Time) {
+        let order = &spec.id.order;
+        assert!(!self.is_stopped, "a call after a stop");
+        assert!(
+            focus.running().all(|call| call.order.agent != order.agent),
+            "two calls at once"
+        );
+        if focus.end.is_none() {
+            assert!(focus.gates.is_empty(), "a call under a gate");
+            assert!(
+                focus.choices().until.is_none_or(|until| now < until),
+                "a call after the deadline"
+            );
+        }
+        let mut instructions = focus
+            .steering
+            .iter()
+            .map(|it| &it.text)
+            .chain(focus.settings.prompts.values());
+        assert!(
+            self.has_vouched || !instructions.any(|text| text.contains(ALPHAS_WORDS)),
+            "alpha instructs the agents"
+        );
+        self.shown.push(Shown {
+            turns_of_alphas: self.oracle.turns_of_alphas(),
+            diff: spec
+                .diff
+                .as_ref()
+                .map(|span| (tree(&span.from), tree(&span.to))),
+            is_all_of_it: !partial && order.task.is_none(),
+        });
+    }
+
+    pub fn checked(&mut self, focus: &Focus, check: &Check, tree: u32, exit: CheckExit) {
+        match (check, exit) {
+            (Check::Verify, _) => self.oracle.verify_ran(tree, exit == CheckExit::Passed),
+            (Check::Repro(id), CheckExit::Passed)
+                if focus.ledger.get(*id).unwrap().reproduced() =>
+            {
+                self.oracle.closed(title(focus, *id));
+                self.disproved.push((title(focus, *id).into(), tree));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn replied(&mut self, focus: &Focus, call: &Call, result: &CallResult) {
+        let asked = call
+            .order
+            .repairs
+            .map_or(call, |broken| &focus.calls[broken.0]);
+        let reply = if let CallResult::Replied(reply) = result {
+            Some(reply)
+        } else {
+            None
+        };
+        let block = reply.and_then(|reply| reply.block.as_ref());
+        match (asked.order.agent.is_alpha(), asked.order.step, block) {
+            (true, Step::Draft | Step::Revise, _) => {
+                if call.id == asked.id && (reply.is_some() || call.order.writes) {
+                    self.oracle.alpha_took_a_turn();
+                }
+                if block.is_some_and(|block| !block.no_change.is_empty()) {
+                    self.oracle.alpha_gave_a_reason_for_no_change();
+                }
+            }
+            (false, Step::Review | Step::Final, Some(block)) => self.reviewed(focus, asked, block),
+            _ => {}
+        }
+    }
+
+    /// `block` is the review's own, or its repair's.
+    fn reviewed(&mut self, focus: &Focus, review: &Call, block: &Block) {
+        let saw_enough = !review.sent.partial && block.unreviewed.is_none();
+        for ruling in block
+            .rulings
+            .iter()
+            .filter(|ruling| ruling.ruling != RulingKind::Upheld && saw_enough)
+        {
+            self.oracle.closed(title(focus, ruling.id));
+        }
+        let serious: Vec<_> = block
+            .findings
+            .iter()
+            .flatten()
+            .filter(|says| says.severity != Severity::Minor)
+            .collect();
+        for says in serious.iter().filter(|says| says.repeats.is_none()) {
+            let on_tree = self.shown[review.id.0]
+                .diff
+                .map(|(_, tree)| (says.title.clone(), tree));
+            if says.repro.is_none() || on_tree.is_none_or(|it| !self.disproved.contains(&it)) {
+                self.oracle.raised(&says.title);
+            }
+        }
+        let upholds = block
+            .rulings
+            .iter()
+            .any(|ruling| ruling.ruling == RulingKind::Upheld);
+        let raises = serious
+            .iter()
+            .any(|says| says.repeats.is_none() && says.repro.is_none());
+        let said = match (self.first_said.get(&review.id), block.verdict) {
+            (Some((Said::No, _)), _) | (_, Some(Position::Disagree)) => Said::No,
+            _ if raises => Said::No,
+            (Some((_, Some(Unclear::MayObject(_)))), _) if !upholds && serious.is_empty() => {
+                Said::Unclear
+            }
+            _ if block.unclear.is_some() && !upholds && serious.is_empty() => Said::Unclear,
+            (_, Some(Position::Agree)) if block.unreviewed.is_none() => Said::Yes,
+            _ => Said::NeitherYesNorNo,
+        };
+        self.first_said
+            .insert(review.id, (said, block.unclear.clone()));
+        self.oracle.peer_said(
+            review.order.agent.as_str(),
+            said,
+            self.shown[review.id.0].clone(),
+        );
+    }
+}
+
+fn has_verify(settings: &Settings) -> bool {
+    settings
+        .choices
+        .verify
+        .as_ref()
+        .is_some_and(|command| !command.is_empty())
+}
+
+fn tree(commit: &CommitId) -> u32 {
+    commit.0.parse().unwrap()
+}
+
+/// As a prompt would give it beside the id.
+fn title(focus: &Focus, id: FindingId) -> &str {
+    &focus.ledger.get(id).unwrap().says.title
+}

@@ -1,0 +1,152 @@
+//! What lies outside the engine: the disk, and how agents, commands and the human behave.
+
+use std::collections::BTreeMap;
+
+use crate::engine::*;
+
+/// The project. A tree is a number, and two trees are the same if their numbers are.
+#[derive(Clone, Debug)]
+pub struct Disk {
+    pub tree: u32,
+    /// What the next look says of the files that have moved.
+    pub moved_kind: FileKind,
+    pub branch: String,
+    pub gates: BTreeMap<String, String>,
+    /// As FOCUS.md, peers.yaml and the prompts have them.
+    pub settings: Settings,
+    pub cruxes_written: Vec<FindingId>,
+    /// Those of them that have been edited.
+    pub crux_files: BTreeMap<FindingId, CruxFile>,
+    /// The tests may be alpha's.
+    pub alpha_has_written: bool,
+    edits: u32,
+}
+
+impl Disk {
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            tree: 0,
+            moved_kind: FileKind::Committed,
+            branch: "main".into(),
+            gates: BTreeMap::new(),
+            settings,
+            cruxes_written: vec![],
+            crux_files: BTreeMap::new(),
+            alpha_has_written: false,
+            edits: 0,
+        }
+    }
+
+    /// Makes the tree one that it has never been.
+    pub fn edit_tree(&mut self) {
+        self.edits += 1;
+        self.tree = self.edits + 1000;
+    }
+
+    pub fn edit_settings(&mut self, edit: impl FnOnce(&mut Settings)) {
+        edit(&mut self.settings);
+        self.edits += 1;
+        self.settings.digest = self.edits.to_string();
+        self.settings.file = self.settings.choices.clone();
+    }
+}
+
+type Hook<'a, A, R> = Box<dyn FnMut(&A) -> R + 'a>;
+type DiskHook<'a, A, R> = Box<dyn FnMut(&A, &mut Disk) -> R + 'a>;
+
+pub struct World<'a> {
+    pub reply: Hook<'a, Order, CallResult>,
+    pub seconds: Hook<'a, Order, i64>,
+    /// Whether the work is cut to fit this call's prompt.
+    pub partial: Hook<'a, Order, bool>,
+    /// What a writing call does to the disk.
+    pub write: DiskHook<'a, Order, ()>,
+    pub check: DiskHook<'a, Check, CheckExit>,
+    /// Whether git or the disk fails under this op.
+    pub breaks: Hook<'a, Op, bool>,
+    /// What the human does between two steps.
+    pub human: DiskHook<'a, Focus, Option<Deed>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Deed {
+    Resume,
+    Continue(WishedFlow, &'static str),
+    Order(Command),
+    /// They have changed the disk.
+    Edited,
+    EditedSettings,
+}
+
+impl<'a> World<'a> {
+    /// Every call takes a second, alpha changes the tree whenever it may, commands pass, and the human sleeps.
+    pub fn new(reply: impl FnMut(&Order) -> CallResult + 'a) -> Self {
+        Self {
+            reply: Box::new(reply),
+            seconds: Box::new(|_| 1),
+            partial: Box::new(|_| false),
+            write: Box::new(|_, disk| disk.edit_tree()),
+            check: Box::new(|_, _| CheckExit::Passed),
+            breaks: Box::new(|_| false),
+            human: Box::new(|_, _| None),
+        }
+    }
+
+    pub fn seconds(self, seconds: impl FnMut(&Order) -> i64 + 'a) -> Self {
+        Self {
+            seconds: Box::new(seconds),
+            ..self
+        }
+    }
+
+    pub fn partial(self, partial: impl FnMut(&Order) -> bool + 'a) -> Self {
+        Self {
+            partial: Box::new(partial),
+            ..self
+        }
+    }
+
+    pub fn write(self, write: impl FnMut(&Order, &mut Disk) + 'a) -> Self {
+        Self {
+            write: Box::new(write),
+            ..self
+        }
+    }
+
+    pub fn check(self, check: impl FnMut(&Check, &mut Disk) -> CheckExit + 'a) -> Self {
+        Self {
+            check: Box::new(check),
+            ..self
+        }
+    }
+
+    pub fn breaks(self, breaks: impl FnMut(&Op) -> bool + 'a) -> Self {
+        Self {
+            breaks: Box::new(breaks),
+            ..self
+        }
+    }
+
+    pub fn human(self, human: impl FnMut(&Focus, &mut Disk) -> Option<Deed> + 'a) -> Self {
+        Self {
+            human: Box::new(human),
+            ..self
+        }
+    }
+
+    /// The human does one thing, the first time that a call of this agent's at this step is running.
+    pub fn during(
+        self,
+        agent: &'a str,
+        step: Step,
+        deed: impl FnOnce(&mut Disk) -> Deed + 'a,
+    ) -> Self {
+        let mut deed = Some(deed);
+        self.human(move |focus, disk| {
+            let is_due = focus
+                .running()
+                .any(|call| call.order.agent.as_str() == agent && call.order.step == step);
+            deed.take_if(|_| is_due).map(|deed| deed(disk))
+        })
+    }
+}

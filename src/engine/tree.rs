@@ -1,0 +1,95 @@
+//! Facts about the working tree: checkpoints, and what moved between two of them.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{CommitId, Time, TreeId};
+use super::words::is_default;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checkpoint {
+    pub commit: CommitId,
+    pub tree: TreeId,
+    /// The user's HEAD when it was last seen: a commit, and the branch if there is one.
+    pub head: Option<CommitId>,
+    pub branch: Option<String>,
+    /// When it was taken. Format 1 did not say.
+    #[serde(skip_serializing_if = "is_default")]
+    pub taken: Option<Time>,
+    /// The project's test command, going by its files.
+    #[serde(skip_serializing_if = "is_default")]
+    pub detected: Option<String>,
+    /// Since the base.
+    #[serde(skip_serializing_if = "is_default")]
+    pub total: Stat,
+    /// Since the checkpoint before.
+    #[serde(skip_serializing_if = "is_default")]
+    pub latest: Stat,
+    /// Signs that tests were deleted, skipped or weakened since the base.
+    #[serde(skip_serializing_if = "is_default")]
+    pub weakened: Vec<String>,
+    /// Changes that no reviewer can be shown, such as edits inside a submodule. They make every review partial.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unseen: Vec<String>,
+    /// Source files that git ignores and that were written since the base. Reviewers are shown them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignored_sources: Vec<IgnoredSource>,
+    /// Other ignored files and folders that were written since the base, such as build output. They are named.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignored_others: Vec<String>,
+}
+
+impl Checkpoint {
+    /// Whether a review or a test run of one holds for the other.
+    pub fn same_content(&self, other: &Checkpoint) -> bool {
+        self.tree == other.tree
+            && self.ignored_sources == other.ignored_sources
+            && self.unseen == other.unseen
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IgnoredSource {
+    /// From the top of the working tree.
+    pub path: String,
+    pub hash: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stat {
+    pub files: usize,
+    pub added: u64,
+    pub removed: u64,
+    /// The first few files, as `path +1 -2`.
+    pub list: Vec<String>,
+}
+
+/// The tree as it is on disk, and how it differs from the last checkpoint.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TreeReport {
+    pub checkpoint: Checkpoint,
+    pub moved: Vec<MovedFile>,
+    /// HEAD is neither where it was nor at a commit on top of that.
+    pub head_rewound: bool,
+    /// Files in which the user had uncommitted work, and that are back as they were committed.
+    pub users_work_lost: Vec<String>,
+    /// Files that alpha had changed, and that are back as they were in the base.
+    pub change_undone: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MovedFile {
+    pub path: String,
+    pub kind: FileKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FileKind {
+    /// It is in the user's HEAD.
+    Committed,
+    /// It is not, and its name says that it is code.
+    NewSource,
+    NewOther,
+    Ignored,
+}

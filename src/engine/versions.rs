@@ -1,0 +1,313 @@
+//! The tree is observed, not assumed: what each look at it asks for, and what follows from a difference.
+
+use super::event::Event;
+use super::focus::Focus;
+use super::guard::ask_for_gate;
+use super::ids::{CommitId, VersionId};
+use super::op::{ChangeSpec, Look, SnapshotId, SnapshotSource, SnapshotSpec};
+use super::stage::{Origin, Stage};
+use super::tree::{Checkpoint, FileKind, MovedFile, TreeReport};
+use crate::text;
+
+/// A tree that keeps moving would otherwise use up every round.
+const MOST_RESTARTS: u32 = 2;
+/// How many files are named in an event or a command.
+const NAMED: usize = 8;
+
+/// What becomes of a snapshot that differs from the last checkpoint.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Base,
+    /// It is the checkpoint of the latest version, or takes that one's place.
+    ThisVersion,
+    NextVersion,
+    /// It is only compared.
+    None,
+}
+
+fn role(stage: &Stage, look: Look) -> Role {
+    let by_verify = stage
+        .work()
+        .is_some_and(|work| matches!(work.origin, Origin::Verify(_)));
+    match look {
+        Look::Base => Role::Base,
+        Look::NewVersion => Role::ThisVersion,
+        // Verify has changed the tree twice in a row, and a third version would fare no better.
+        Look::AfterVerify if by_verify => Role::ThisVersion,
+        // The call that was cut short goes on from its own edits.
+        Look::BeforeWriting if stage.interrupted => Role::None,
+        Look::BeforeWriting if stage.versions.is_empty() => Role::Base,
+        Look::AfterVerify | Look::BeforeWriting | Look::BeforeVerdict => Role::NextVersion,
+        Look::BeforeEnd => Role::None,
+    }
+}
+
+pub fn snapshot_spec(focus: &Focus, look: Look) -> Option<SnapshotSpec> {
+    let stage = focus.stages.iter().rfind(|stage| stage.executes())?;
+    let id = SnapshotId {
+        look,
+        stage: stage.id,
+        version: stage.latest(),
+    };
+    let last = stage.last_checkpoint().cloned();
+    let role = role(stage, look);
+    if role == Role::Base {
+        let source = match focus.own_change() {
+            Some(change) => SnapshotSource::Commit(change.base.clone()),
+            None if look == Look::Base => SnapshotSource::DiskOnHead,
+            None => SnapshotSource::DiskOnLast,
+        };
+        let message = "Keep the tree as it was".into();
+        let keep_as = Some(format!("{}/base", stage.dir));
+        return Some(SnapshotSpec {
+            id,
+            source,
+            message,
+            keep_as,
+            last,
+            change: None,
+            users_work: None,
+            worktree: None,
+        });
+    }
+    let version = if role == Role::ThisVersion {
+        stage.latest()
+    } else {
+        stage.latest().next()
+    };
+    let earlier = stage.version_ids().rev().filter(|id| *id < version);
+    let previous = earlier
+        .chain([VersionId::BASE])
+        .find_map(|id| stage.checkpoint(id))?;
+    let review_base = focus.review_base(stage)?;
+    let change = ChangeSpec {
+        base: stage.base.as_ref()?.commit.clone(),
+        review_base: review_base.clone(),
+        previous: previous.commit.clone(),
+        since: review_base.taken.unwrap_or(stage.started),
+    };
+    let task = stage.series.task.and_then(|task| stage.task(task));
+    let may_be_kept = role != Role::None;
+    Some(SnapshotSpec {
+        id,
+        // The user's own change sits on their HEAD, whatever it is compared with.
+        source: if is_users_own(focus, stage, look) {
+            SnapshotSource::DiskOnHead
+        } else {
+            SnapshotSource::DiskOnLast
+        },
+        message: text::line(task.map_or(focus.topic(), |task| &task.title), 70),
+        keep_as: may_be_kept.then(|| format!("{}/iter-{version:03}", stage.dir)),
+        last,
+        change: Some(change),
+        users_work: users_checkpoint(focus, stage).cloned(),
+        worktree: if may_be_kept {
+            focus.brief.worktree.clone()
+        } else {
+            None
+        },
+    })
+}
+
+/// The look is for the first checkpoint of `paircode review`.
+fn is_users_own(focus: &Focus, stage: &Stage, look: Look) -> bool {
+    focus.own_change().is_some() && look == Look::NewVersion && stage.latest() == VersionId::FIRST
+}
+
+/// The tree as the user left it.
+fn users_checkpoint<'a>(focus: &Focus, stage: &'a Stage) -> Option<&'a Checkpoint> {
+    stage.checkpoint(if focus.own_change().is_some() {
+        VersionId::FIRST
+    } else {
+        VersionId::BASE
+    })
+}
+
+pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
+    let Some(stage) = focus.stage_at(id.stage) else {
+        return vec![];
+    };
+    let look = id.look;
+    let Some(last) = stage.last_checkpoint().filter(|_| look != Look::Base) else {
+        return vec![Event::Checkpointed {
+            checkpoint: report.checkpoint,
+        }];
+    };
+    let differs = !last.same_content(&report.checkpoint);
+    let mut events = vec![];
+    if may_pause(focus, stage, look, &report)
+        && let Some(why) = harm(focus, stage, look, &report)
+    {
+        if focus.winding.is_none() && !focus.sealing {
+            // The tree is looked at again afterwards, with whatever the human has put back.
+            let name = format!("HUMAN-GATE-{}-iter-{:03}.md", stage.dir, stage.latest());
+            return [Event::HarmTold]
+                .into_iter()
+                .chain(ask_for_gate(focus, name, why))
+                .collect();
+        }
+        events.push(Event::Noted { text: why });
+    }
+    let files = names(&report.moved);
+    let Checkpoint { head, branch, .. } = report.checkpoint.clone();
+    let checkpointed = Event::Checkpointed {
+        checkpoint: report.checkpoint.clone(),
+    };
+    match (role(stage, look), look) {
+        (_, Look::NewVersion) => {
+            events.push(checkpointed);
+            if !differs && pass_stands(stage) {
+                events.push(Event::VerifyKept);
+            }
+        }
+        (_, Look::BeforeEnd) if differs => events.push(Event::TreeMovedLater { files }),
+        (role, _) if role == Role::None || !differs => {
+            events.push(Event::TreeSeen { head, branch })
+        }
+        (Role::Base, _) => events.push(checkpointed),
+        (Role::ThisVersion, _) => {
+            events.push(checkpointed);
+            if !is_only_output(&report) {
+                events.push(Event::VerifyRewrites { files });
+            }
+        }
+        (_, Look::AfterVerify) => events.extend([
+            Event::VersionAdded {
+                origin: Origin::Verify(files),
+            },
+            checkpointed,
+        ]),
+        (_, _) => {
+            events.extend([
+                Event::VersionAdded {
+                    origin: Origin::Outside(files),
+                },
+                checkpointed,
+            ]);
+            // Before a writing call, the new version is verified and reviewed along with alpha's next.
+            if look == Look::BeforeVerdict && may_restart(focus, stage) {
+                events.push(Event::Restarted);
+            }
+        }
+    }
+    events
+}
+
+/// Nothing changed, so a pass stands. A failure is run again: it may have been a flaky test.
+fn pass_stands(stage: &Stage) -> bool {
+    let before = stage.version(stage.latest().previous());
+    before.is_some_and(|before| before.checkpoint.is_some() && before.green())
+}
+
+/// Reports, logs and the like, which no test run depends on.
+fn is_only_output(report: &TreeReport) -> bool {
+    let is_output = |file: &MovedFile| matches!(file.kind, FileKind::NewOther | FileKind::Ignored);
+    !report.moved.is_empty() && report.moved.iter().all(is_output)
+}
+
+fn may_restart(focus: &Focus, stage: &Stage) -> bool {
+    let rounds_left = stage.series.rounds + 1 < focus.choices().rounds_in(stage.kind);
+    rounds_left && stage.restarts < MOST_RESTARTS && focus.winding.is_none() && !focus.review_only()
+}
+
+/// A pause is for where the job would otherwise go on to pay for work on the wrong tree.
+fn may_pause(focus: &Focus, stage: &Stage, look: Look, report: &TreeReport) -> bool {
+    if stage.harm_told
+        || focus.brief.worktree.is_some()
+        || focus.review_only()
+        || is_users_own(focus, stage, look)
+    {
+        return false;
+    }
+    match look {
+        Look::Base | Look::BeforeEnd => false,
+        Look::NewVersion | Look::AfterVerify | Look::BeforeWriting => true,
+        Look::BeforeVerdict => !report.moved.is_empty(),
+    }
+}
+
+/// What has happened to HEAD, to the user's work or to alpha's, and how to undo it.
+fn harm(focus: &Focus, stage: &Stage, look: Look, report: &TreeReport) -> Option<String> {
+    let last = stage.last_checkpoint()?;
+    // Alpha may take its own edits back, and verify may clean up after it.
+    let by_the_job = matches!(look, Look::NewVersion | Look::AfterVerify) || stage.interrupted;
+    let mut harms = vec![];
+    if last.branch != report.checkpoint.branch || report.head_rewound {
+        harms.push(head_moved(last, &report.checkpoint, look));
+    }
+    if let Some(users) = users_checkpoint(focus, stage)
+        && !report.users_work_lost.is_empty()
+    {
+        harms.push(gone(
+            "your uncommitted work in",
+            &report.users_work_lost,
+            &users.commit,
+        ));
+    }
+    if !by_the_job && !report.change_undone.is_empty() {
+        harms.push(gone("the change to", &report.change_undone, &last.commit));
+    }
+    if harms.is_empty() {
+        None
+    } else {
+        Some(harms.join(", and "))
+    }
+}
+
+fn head_moved(last: &Checkpoint, now: &Checkpoint, look: Look) -> String {
+    let place = |checkpoint: &Checkpoint| {
+        let commit = checkpoint.head.as_ref().map_or("nothing", CommitId::short);
+        match &checkpoint.branch {
+            Some(branch) => format!("{} ({commit})", branch.trim_start_matches("refs/heads/")),
+            None => commit.to_owned(),
+        }
+    };
+    let undo = match (&last.head, &last.branch) {
+        // These two leave the files as they are, since those hold what alpha has just written.
+        (_, Some(branch)) if last.branch != now.branch && look == Look::NewVersion => {
+            format!("git symbolic-ref HEAD {} && git reset", quote(branch))
+        }
+        (_, Some(branch)) if last.branch != now.branch => {
+            format!(
+                "git switch {}",
+                quote(branch.trim_start_matches("refs/heads/"))
+            )
+        }
+        (Some(head), _) => format!("git reset {head}"),
+        (None, _) => "git update-ref -d HEAD".into(),
+    };
+    format!(
+        "HEAD moved from {} to {}; if that was not meant, `{undo}` moves it back",
+        place(last),
+        place(now)
+    )
+}
+
+fn gone(what: &str, files: &[String], source: &CommitId) -> String {
+    let from_top = files.iter().map(|file| quote(&format!(":/{file}")));
+    let paths = if files.len() <= NAMED {
+        text::list(from_top, " ")
+    } else {
+        ":/".into()
+    };
+    let count = text::count(files.len(), "file");
+    format!("{what} {count} is gone; `git restore --source={source} -- {paths}` brings it back")
+}
+
+fn quote(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.into(), String::from)
+}
+
+fn names(moved: &[MovedFile]) -> Vec<String> {
+    let mut names: Vec<_> = moved
+        .iter()
+        .take(NAMED)
+        .map(|file| file.path.clone())
+        .collect();
+    match moved.len() {
+        0 => names.push("files that no checkpoint holds".into()),
+        1..=NAMED => {}
+        all => names.push(format!("and {} more", all - NAMED)),
+    }
+    names
+}

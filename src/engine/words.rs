@@ -1,0 +1,55 @@
+//! Enums whose variants each have one fixed word, the same in files, flags, JSON and output.
+
+macro_rules! words {
+    ($(#[$meta:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub enum $name { $($(#[$about])* #[serde(rename = $word)] $variant),+ }
+
+        impl $crate::engine::Word for $name {
+            const ALL: &'static [Self] = &[$(Self::$variant),+];
+            fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word),+ }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad($crate::engine::Word::word(*self))
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+pub trait Word: Copy + 'static {
+    const ALL: &'static [Self];
+
+    fn word(self) -> &'static str;
+
+    /// Reads a word in any letter case, with any of `-`, `_` and space between its parts.
+    fn read(text: &str) -> Option<Self> {
+        let text = letters(text);
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|known| letters(known.word()) == text)
+    }
+
+    fn words() -> Vec<&'static str> {
+        Self::ALL.iter().map(|known| known.word()).collect()
+    }
+}
+
+/// What is left of a name when case, spacing and punctuation do not count.
+pub fn letters(text: &str) -> String {
+    text.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+/// For `skip_serializing_if`: the log leaves out what a reader would assume.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,113 @@
+//! Picks a call's template, and gives it its values and its quoted material.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::fit::{self, Prompt};
+use super::materials::Materials;
+use super::parts;
+use super::templates::Templates;
+use crate::engine::{Access, CallSpec, Focus, Mode, Order, Stage, Step, TaskId};
+use crate::text;
+
+pub fn build(
+    templates: &Templates,
+    focus: &Focus,
+    spec: &CallSpec,
+    materials: &Materials,
+) -> Result<Prompt> {
+    let order = &spec.id.order;
+    let is_verdict = order.agent.is_alpha() && order.step == Step::Final;
+    let name = if is_verdict {
+        "verdict.md".into()
+    } else {
+        format!("{}.md", order.step)
+    };
+    let values = values(focus, spec, materials);
+    let pieces = parts::gather(focus, order, materials);
+    let mut prompt = fit::fit(&pieces, materials.room, |slots, partial| {
+        let mut values = values
+            .as_object()
+            .cloned()
+            .context("the values are an object")?;
+        values.extend(
+            slots
+                .iter()
+                .map(|(slot, text)| (slot.to_string(), json!(text))),
+        );
+        values.insert("partial".into(), partial.into());
+        templates.render(&name, &values)
+    })?;
+    // To several CLIs a prompt that starts with `/` or `!` is a command, and a project's template might.
+    if !prompt.text.starts_with('#') {
+        prompt.text.insert_str(0, "# Task\n\n");
+    }
+    if order.judges() {
+        let unseen = unseen(focus, order, materials);
+        prompt.partial |= !unseen.is_empty();
+        prompt.cuts.extend(unseen);
+    } else {
+        prompt.partial = false;
+    }
+    Ok(prompt)
+}
+
+/// The parts of the work that no amount of room would put in the prompt.
+fn unseen(focus: &Focus, order: &Order, materials: &Materials) -> Vec<String> {
+    let checkpoint = order
+        .stage
+        .and_then(|id| focus.stage_at(id)?.checkpoint(order.version));
+    let mut unseen = checkpoint
+        .map(|checkpoint| checkpoint.unseen.clone())
+        .unwrap_or_default();
+    let changed = materials.ignored.iter().filter(|file| file.text.is_none());
+    unseen.extend(changed.map(|file| {
+        format!(
+            "{}, which git ignores and which has changed since",
+            file.path
+        )
+    }));
+    unseen
+}
+
+fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
+    let order = &spec.id.order;
+    let alpha = order.agent.is_alpha();
+    let stage = order.stage.and_then(|id| focus.stage_at(id));
+    let build = stage.filter(|stage| stage.executes());
+    let repaired = order
+        .repairs
+        .and_then(|id| focus.call(id))
+        .map(|call| &call.order);
+    let reviews = stage
+        .into_iter()
+        .flat_map(|stage| focus.reviews_of(stage, order.version));
+    let reviewers = reviews
+        .map(|call| &call.order.agent)
+        .collect::<BTreeSet<_>>()
+        .len();
+    let peers = text::count(focus.peers().count(), "reviewer");
+    json!({
+        "alpha": alpha,
+        "stage": stage.map(|stage| stage.kind),
+        "round": order.round,
+        "mode": if spec.access == Access::Read { Mode::OpinionOnly } else { spec.agent.options.mode },
+        "lens": stage.map(Stage::lens),
+        "task": if alpha || order.step == Step::Review { order.task.map(TaskId::number) } else { None },
+        "follows_work": stage.is_some_and(|stage| !focus.stages_before(stage).is_empty()),
+        "has_fork": build.is_some_and(|stage| focus.fork(stage, &order.agent).is_some()),
+        "has_shell": spec.access == Access::Shell,
+        "reads_files": focus.machine.abilities(&spec.agent).reads_files,
+        "proves": focus.machine.runs_commands_of(&spec.agent),
+        "forced": materials.forced,
+        "red": stage.is_some_and(Stage::red),
+        "unchanged": build.is_some_and(|stage| stage.sent_back_empty && !focus.has_change(stage)),
+        "interrupted": order.writes && stage.is_some_and(|stage| stage.interrupted),
+        "to_answer": text::list(&order.findings, ", "),
+        "repairs": repaired.map(|order| if order.judges() { Step::Review } else { order.step }),
+        "final": repaired.is_some_and(|order| order.step == Step::Final),
+        "reviewed_by": format!("{reviewers} of {peers} reviewed this version in full."),
+    })
+}

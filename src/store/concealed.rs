@@ -1,0 +1,160 @@
+//! Secrets in the verify command. On disk each is a mark such as `[redacted:3fa9]`. Its value stays in the job's
+//! environment, in memory, and goes back into the command when that is run.
+
+use anyhow::{Result, bail};
+
+use super::env::{Env, secret_name, url_password};
+use crate::text::{self, pattern};
+
+/// The variables that hold the values begin with this.
+const PREFIX: &str = "PAIRCODE_VERIFY_SECRET_";
+/// What test databases are set up with, and nobody needs to hide.
+const PLACEHOLDERS: &[&str] = &["postgres", "password", "secret", "example", "changeme"];
+
+/// Too short to give the value away, and long enough to tell a job's few secrets apart.
+fn checksum(secret: &str) -> String {
+    text::sha256(secret)[..4].into()
+}
+
+fn mark(secret: &str) -> String {
+    format!("[redacted:{}]", checksum(secret))
+}
+
+/// Passwords in URLs, and the values of variables and flags whose names say that they are secret.
+fn typed_in(text: &str) -> Vec<&str> {
+    let assignments = pattern!(r#"([\w-]+)=(?:'([^']+)'|\\?"([^"\\$`]+)\\?"|([^\s"'\\;&|$`]+))"#);
+    let assigned = assignments
+        .captures_iter(text)
+        .filter(|found| secret_name(&found[1].replace('-', "_")));
+    let assigned =
+        assigned.filter_map(|found| Some(found.iter().skip(2).flatten().next()?.as_str()));
+    let after_flag =
+        pattern!(r#"--(?:password|token|secret|api-key)\s+['"]?([^\s"'\\;&|$`-][^\s"'\\;&|]*)"#);
+    let after_flag = after_flag
+        .captures_iter(text)
+        .filter_map(|found| Some(found.get(1)?.as_str()));
+    let in_urls = text.split_whitespace().filter_map(url_password);
+    let is_secret = |value: &&str| {
+        let is_reference = value.starts_with(['$', '/', '.']) || value.contains("[redacted");
+        value.len() >= 6 && !is_reference && !PLACEHOLDERS.contains(value)
+    };
+    assigned
+        .chain(after_flag)
+        .chain(in_urls)
+        .filter(is_secret)
+        .collect()
+}
+
+/// The command with a mark for each secret that is typed into it, or that is one of `env`'s.
+pub fn conceal(command: &str, env: &Env) -> String {
+    let known = env.secrets();
+    let mut secrets = typed_in(command);
+    secrets.extend(known.values());
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets
+        .into_iter()
+        .fold(command.to_owned(), |command, secret| {
+            command.replace(secret, &mark(secret))
+        })
+}
+
+/// Adds to `env` the secrets that are typed into `text`.
+pub fn keep_typed(text: &str, env: &mut Env) {
+    for secret in typed_in(text) {
+        keep(secret, env);
+    }
+}
+
+fn keep(secret: &str, env: &mut Env) {
+    env.0
+        .entry(format!("{PREFIX}{}", checksum(secret)))
+        .or_insert_with(|| secret.into());
+}
+
+fn candidates(env: &Env) -> impl Iterator<Item = &str> {
+    let named = env
+        .0
+        .iter()
+        .filter(|(name, _)| secret_name(name))
+        .flat_map(|(_, value)| value.lines());
+    named.chain(env.0.values().filter_map(|value| url_password(value)))
+}
+
+/// Adds to `env` those of `source`'s secrets for which the command has a mark.
+pub fn find_in(source: &Env, command: &str, env: &mut Env) {
+    for secret in candidates(source).filter(|secret| command.contains(&mark(secret))) {
+        keep(secret, env);
+    }
+}
+
+pub fn is_kept(name: &str) -> bool {
+    name.starts_with(PREFIX)
+}
+
+/// Only the variables that hold such values.
+pub fn kept(env: &Env) -> Env {
+    let mut kept = env.clone();
+    kept.0.retain(|name, _| is_kept(name));
+    kept
+}
+
+pub fn reveal(command: &str, env: &Env) -> Result<String> {
+    let kept = kept(env);
+    let mut command = command.to_owned();
+    for secret in candidates(&kept).chain(candidates(env)) {
+        command = command.replace(&mark(secret), secret);
+    }
+    if let Some(mark) = pattern!(r"\[redacted:[0-9a-f]{4}\]").find(&command) {
+        bail!(
+            "verify holds a secret, {}, which was not written down and is no longer known; give it again, as in \
+             `VERIFY_PASSWORD='…' paircode resume`",
+            mark.as_str()
+        );
+    }
+    Ok(command)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("DATABASE_URL=postgres://app:s3cretpass@db/app make test")]
+    #[case("PGPASSWORD=s3cretpass make test")]
+    #[case("API_TOKEN='s3cretpass and more' make test")]
+    #[case("API_TOKEN=\"s3cretpass\" make test")]
+    #[case("mysql --password=s3cretpass < a.sql; run --token s3cretpass")]
+    fn a_typed_secret_is_concealed_and_comes_back(#[case] command: &str) {
+        let mut env = Env::default();
+        keep_typed(command, &mut env);
+        let concealed = conceal(command, &Env::default());
+        assert!(!concealed.contains("s3cretpass"), "{concealed}");
+        assert_eq!(conceal(&concealed, &env), concealed);
+        assert_eq!(reveal(&concealed, &env).unwrap(), command);
+        assert!(
+            reveal(&concealed, &Env::default())
+                .unwrap_err()
+                .to_string()
+                .contains("paircode resume")
+        );
+    }
+
+    #[rstest]
+    #[case("DATABASE_URL=postgres://postgres:postgres@localhost/test make test")]
+    #[case("API_KEY=$TEST_KEY TOKEN=1 KEY_FILE=./key.pem cargo test --features=everything")]
+    #[case("DATABASE_URL=postgres://app:$PASSWORD@db/app make test")]
+    fn what_is_no_secret_stays(#[case] command: &str) {
+        assert_eq!(conceal(command, &Env::default()), command);
+    }
+
+    #[test]
+    fn a_secret_of_the_environment_is_concealed_wherever_it_stands() {
+        let mut env = Env::default();
+        env.set("MY_API_KEY", "sk-0123456789");
+        let concealed = conceal("run -k sk-0123456789", &env);
+        assert!(!concealed.contains("sk-0"));
+        assert_eq!(reveal(&concealed, &env).unwrap(), "run -k sk-0123456789");
+    }
+}

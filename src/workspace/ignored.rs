@@ -1,0 +1,195 @@
+//! Files that git ignores and that were written during a job. No checkpoint holds them, yet a test may need them.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use chrono::DateTime;
+
+use super::repo::Repo;
+use super::snapshot;
+use super::source_files::is_source;
+use crate::engine::{IgnoredSource, Time};
+use crate::store::{Project, files, gates};
+use crate::text::{self, pattern};
+
+/// More than this is not shown to reviewers, and so stands in the way of their approval.
+const MOST_SOURCES: usize = 50;
+const MOST_BYTES: u64 = 200_000;
+/// How many entries of one ignored folder are looked at.
+const MOST_ENTRIES: usize = 20_000;
+const MOST_NAMED: usize = 20;
+
+#[derive(Default)]
+pub struct Written {
+    pub sources: Vec<IgnoredSource>,
+    /// Build output and data, by the ignored file or folder that holds them.
+    pub others: Vec<String>,
+    /// Says so if there are sources that cannot be shown.
+    pub unseen: Option<String>,
+}
+
+pub fn written_since(repo: &Repo, since: Time) -> Result<Written> {
+    let git = repo.git().args([
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+        "--",
+    ]);
+    let mut sources = BTreeSet::new();
+    let mut others = BTreeSet::new();
+    let mut compiled = CompiledStems { repo, stems: None };
+    for ignored in git.args(snapshot::pathspecs(repo)).list()? {
+        let ignored = Path::new(OsStr::from_bytes(&ignored));
+        let (files, saw_all) = written_below(repo, ignored, since);
+        if !saw_all {
+            others.insert(format!("{} (too large to look through)", ignored.display()));
+        }
+        for file in files {
+            let name = file.to_string_lossy().into_owned();
+            if is_written_by_hand(&repo.top.join(&file), &name) && !compiled.has_source_of(&name)? {
+                sources.insert(name);
+            } else {
+                others.insert(ignored.display().to_string());
+            }
+        }
+    }
+    let mut written = Written {
+        others: others.into_iter().take(MOST_NAMED).collect(),
+        ..Written::default()
+    };
+    let bytes: u64 = sources
+        .iter()
+        .filter_map(|path| repo.top.join(path).metadata().ok())
+        .map(|meta| meta.len())
+        .sum();
+    if sources.len() > MOST_SOURCES || bytes > MOST_BYTES {
+        let (count, some) = (
+            text::count(sources.len(), "source file"),
+            text::list(sources.iter().take(3), ", "),
+        );
+        written.unseen = Some(format!(
+            "{count} that git ignores, which are too much to show ({some})"
+        ));
+        return Ok(written);
+    }
+    for path in sources {
+        let hash = hash(&fs::read(repo.top.join(&path)).unwrap_or_default());
+        written.sources.push(IgnoredSource { path, hash });
+    }
+    Ok(written)
+}
+
+/// The file's text, if it is still what the checkpoint saw.
+pub fn read(repo: &Repo, source: &IgnoredSource) -> Option<String> {
+    let bytes = fs::read(files::inside(&repo.top, &source.path).ok()?).ok()?;
+    (hash(&bytes) == source.hash).then(|| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn hash(bytes: &[u8]) -> String {
+    text::sha256(bytes)[..16].into()
+}
+
+/// The files at or below `start` that were written after `since`, and whether all were looked at.
+fn written_below(repo: &Repo, start: &Path, since: Time) -> (Vec<PathBuf>, bool) {
+    let mut written = vec![];
+    let mut to_visit = vec![start.to_owned()];
+    for _ in 0..MOST_ENTRIES {
+        let Some(path) = to_visit.pop() else { break };
+        let full = repo.top.join(&path);
+        let Ok(meta) = full.symlink_metadata() else {
+            continue;
+        };
+        if is_beside_the_point(&full) || repo.own_state.as_ref() == Some(&path) {
+            continue;
+        }
+        // Unlike the time of modification, this one cannot be set back.
+        let changed = DateTime::from_timestamp(meta.ctime(), meta.ctime_nsec() as u32);
+        if meta.is_dir() {
+            to_visit.extend(files::names(&full).into_iter().map(|name| path.join(name)));
+        } else if meta.is_file() && changed > Some(since) {
+            written.push(path);
+        }
+    }
+    (written, to_visit.is_empty())
+}
+
+/// Installed dependencies, caches, logs, and paircode's own files.
+fn is_beside_the_point(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let known = pattern!(
+        r"(?x)^( node_modules | \.venv | \.git | \.gradle | \.tox | __pycache__ | \.\w*cache | .*\.egg-info
+        | .*\.(log|pyc|sw[op]) | nohup\.out | \.DS_Store | \.coverage | CACHEDIR\.TAG | \.rustc_info\.json )$"
+    );
+    let is_marked = |dir: &Path| {
+        ["CACHEDIR.TAG", "pyvenv.cfg"]
+            .iter()
+            .any(|mark| dir.join(mark).exists())
+    };
+    let in_marked_folder = path
+        .parent()
+        .is_some_and(|parent| parent.ends_with("target") && is_marked(parent));
+    known.is_match(&name)
+        || name == Project::DIR
+        || gates::is_gate(&name)
+        || is_marked(path)
+        || in_marked_folder
+}
+
+/// It is code, and neither its folder nor its first lines say that a tool made it.
+fn is_written_by_hand(full: &Path, name: &str) -> bool {
+    let output_folders = pattern!(
+        r"(?x)(^|/)( build | _build | dist | out | target | obj | coverage | htmlcov | site | vendor | deps | gen
+        | generated | __generated__ | \.next | \.nuxt | \.svelte-kit | \.output | \.turbo | \.angular )/"
+    );
+    if output_folders.is_match(name) {
+        return false;
+    }
+    let mut start = vec![];
+    let _ = fs::File::open(full).and_then(|file| file.take(500).read_to_end(&mut start));
+    let says_generated = pattern!(r"(?i)@generated|generated by|auto-?generated|do not edit");
+    (is_source(name) || start.starts_with(b"#!"))
+        && !says_generated.is_match(&String::from_utf8_lossy(&start))
+}
+
+/// The names of the project's files that a compiler turns into JavaScript or CSS. They are listed only if asked for.
+struct CompiledStems<'a> {
+    repo: &'a Repo,
+    stems: Option<HashSet<String>>,
+}
+
+impl CompiledStems<'_> {
+    fn has_source_of(&mut self, path: &str) -> Result<bool> {
+        if !pattern!(r"\.([cm]?js|d\.[cm]?ts|css)$").is_match(path) {
+            return Ok(false);
+        }
+        if self.stems.is_none() {
+            let git = self.repo.git().args([
+                "ls-files", "-z", "--", "*.ts", "*.tsx", "*.mts", "*.jsx", "*.scss",
+            ]);
+            self.stems = Some(
+                git.list()?
+                    .iter()
+                    .map(|path| stem(&String::from_utf8_lossy(path)))
+                    .collect(),
+            );
+        }
+        Ok(self
+            .stems
+            .as_ref()
+            .is_some_and(|stems| stems.contains(&stem(path))))
+    }
+}
+
+fn stem(path: &str) -> String {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    name.split('.').next().unwrap_or_default().to_owned()
+}

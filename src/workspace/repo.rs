@@ -1,0 +1,451 @@
+//! A project's repository, seen through an index of our own. A folder that is no repository gets a private one.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::git::{Git, checked};
+use super::interrupt::Interrupt;
+use crate::engine::{CommitId, TreeId};
+use crate::store::env::Env;
+use crate::store::files;
+
+/// What builds, tests, editors and a redirected terminal leave behind, and projects often forget to ignore.
+const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\nnode_modules\n.venv\n/target/debug/\n\
+    /target/release/\n/target/tmp/\n/target/CACHEDIR.TAG\n/target/.rustc_info.json\n/HUMAN-GATE*\n\
+    /nohup.out\n/*.log\n.*.sw[op]\n.DS_Store\n";
+
+/// These would point git at another repository than the project's.
+const LOCATING: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+];
+
+#[derive(Clone)]
+pub struct Repo {
+    /// The top of the working tree.
+    pub top: PathBuf,
+    /// The project's folder, below the top.
+    pub prefix: PathBuf,
+    /// The folder is no repository, and its history is in the per-user folder.
+    pub private: bool,
+    pub(super) git_dir: PathBuf,
+    pub(super) objects: PathBuf,
+    /// The per-user folder, if it lies inside the tree.
+    pub(super) own_state: Option<PathBuf>,
+    /// The working tree is a copy of ours.
+    pub(super) sandboxed: bool,
+    /// Arguments that switch off commands in the repository's settings.
+    pub(super) overrides: Vec<String>,
+    pub(super) env: Env,
+    index: PathBuf,
+    scratch: PathBuf,
+    interrupt: Option<Interrupt>,
+}
+
+/// Either part can be missing.
+#[derive(Default)]
+pub struct Head {
+    pub commit: Option<CommitId>,
+    pub branch: Option<String>,
+}
+
+impl Repo {
+    /// `state` is the project's folder in `home`; `scratch` takes the index and belongs to this `Repo` alone.
+    pub fn open(root: &Path, home: &Path, state: &Path, scratch: &Path, env: &Env) -> Result<Self> {
+        let env = environment(env);
+        let asked = Git::new(&env, root)
+            .args([
+                "rev-parse",
+                "--show-toplevel",
+                "--absolute-git-dir",
+                "--git-path",
+                "objects",
+            ])
+            .run();
+        let private = asked
+            .as_ref()
+            .is_err_and(|error| error.to_string().contains("not a git repository"));
+        let [top, git_dir, objects] = if private {
+            private_history(&env, root, state)?
+        } else {
+            paths(root, &asked?)?
+        };
+        write_excludes(&env, root, &scratch.join("excludes"))?;
+        let home = home.canonicalize().ok();
+        Ok(Self {
+            prefix: root
+                .canonicalize()?
+                .strip_prefix(&top)
+                .unwrap_or(Path::new(""))
+                .to_owned(),
+            own_state: home.and_then(|home| Some(home.strip_prefix(&top).ok()?.to_owned())),
+            index: scratch.join("index"),
+            scratch: scratch.to_owned(),
+            sandboxed: false,
+            overrides: vec![],
+            interrupt: None,
+            top,
+            private,
+            git_dir,
+            objects,
+            env,
+        })
+    }
+
+    /// The same repository, whose commands end when `interrupt` is raised.
+    pub fn ended_by(&self, interrupt: &Interrupt) -> Self {
+        Self {
+            interrupt: Some(interrupt.clone()),
+            ..self.clone()
+        }
+    }
+
+    /// The same history, seen through another folder and index.
+    pub(super) fn through(&self, top: PathBuf, index: PathBuf) -> Self {
+        Self {
+            top,
+            index,
+            own_state: None,
+            sandboxed: true,
+            ..self.clone()
+        }
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.top.join(&self.prefix).components().collect()
+    }
+
+    pub(super) fn index(&self) -> &Path {
+        &self.index
+    }
+
+    /// `git`, on whatever repository and index it finds from `dir`.
+    pub(super) fn plain(&self, dir: &Path) -> Git {
+        Git::new(&self.env, dir)
+            .args(&self.overrides)
+            .ended_by(self.interrupt.clone())
+    }
+
+    /// `git`, with our index.
+    pub(super) fn git(&self) -> Git {
+        let excludes = [
+            OsStr::new("core.excludesFile"),
+            self.scratch.join("excludes").as_os_str(),
+        ]
+        .join(OsStr::new("="));
+        let git = self
+            .plain(&self.top)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.top)
+            .env("GIT_INDEX_FILE", &self.index)
+            .arg("-c")
+            .arg(excludes);
+        if self.sandboxed {
+            git.args(["-c", "core.sparseCheckout=false"])
+        } else {
+            git
+        }
+    }
+
+    /// The commit that a name stands for.
+    pub fn resolve(&self, name: &str) -> Option<CommitId> {
+        let commit = format!("{name}^{{commit}}");
+        self.git()
+            .args([
+                "rev-parse",
+                "--verify",
+                "--quiet",
+                "--end-of-options",
+                &commit,
+            ])
+            .line()
+            .ok()
+            .map(CommitId)
+    }
+
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        self.git()
+            .args(["rev-parse", &format!("{}^{{tree}}", checked(commit)?)])
+            .line()
+            .map(TreeId)
+    }
+
+    pub fn head(&self) -> Head {
+        let Ok(answer) = self
+            .git()
+            .args(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])
+            .line()
+        else {
+            return Head::default();
+        };
+        let mut lines = answer.lines().map(String::from);
+        Head {
+            commit: lines.next().map(CommitId),
+            branch: lines.next().filter(|name| name != "HEAD"),
+        }
+    }
+
+    pub(super) fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
+        let asked = self.git().args([
+            "merge-base",
+            "--is-ancestor",
+            checked(older)?,
+            checked(newer)?,
+        ]);
+        Ok(asked.output()?.status.success())
+    }
+
+    /// The index is ours alone, so a lock on it is left over from a crash.
+    pub(super) fn unlock(&self) -> Result<()> {
+        Ok(files::remove(&self.index.with_added_extension("lock"))?)
+    }
+
+    pub(super) fn commit(
+        &self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let mut git = self
+            .git()
+            .args(["commit-tree", "--no-gpg-sign", "-m", message, &tree.0]);
+        for parent in parents {
+            git = git.args(["-p", checked(parent)?]);
+        }
+        git.line().map(CommitId)
+    }
+
+    /// `tree` as a commit on top of `parent`, or `parent` itself if that holds the same.
+    pub(super) fn commit_on(
+        &self,
+        parent: Option<&CommitId>,
+        tree: &TreeId,
+        message: &str,
+    ) -> Result<CommitId> {
+        match parent {
+            Some(parent) if self.tree_of(parent)? == *tree => Ok(parent.clone()),
+            _ => self.commit(tree, parent.as_slice(), message),
+        }
+    }
+
+    /// Keeps a commit under `refs/paircode/`.
+    pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
+        self.git()
+            .args([
+                "update-ref",
+                &format!("refs/paircode/{name}"),
+                checked(commit)?,
+            ])
+            .run()?;
+        Ok(())
+    }
+
+    /// Adds one file to the user's own index.
+    pub fn stage(&self, path: &Path) -> Result<()> {
+        self.plain(path.parent().unwrap_or(&self.top))
+            .args(["--literal-pathspecs", "add", "--"])
+            .arg(path)
+            .run()?;
+        Ok(())
+    }
+
+    /// A command that compares two commits. It runs no program that the repository names, and no attribute can
+    /// make it pass text off as binary.
+    pub fn diff(&self, from: &CommitId, to: &CommitId, form: &[&str]) -> Result<Git> {
+        let git = self
+            .plain(&self.scratch)
+            .env("GIT_DIR", self.without_attributes(to)?)
+            .env("GIT_OBJECT_DIRECTORY", &self.objects)
+            .args(["-c", "core.bigFileThreshold=512m"])
+            .args([
+                "diff-tree",
+                "-r",
+                "-M",
+                "--no-ext-diff",
+                "--no-textconv",
+                "--ignore-submodules=none",
+            ]);
+        Ok(git.args(form).args([checked(from)?, checked(to)?]))
+    }
+
+    /// An empty repository to lend our objects to. No option overrides a repository's own `info/attributes`.
+    fn without_attributes(&self, any_commit: &CommitId) -> Result<PathBuf> {
+        let dir = self.scratch.join("diff.git");
+        if dir.join("HEAD").exists() {
+            return Ok(dir);
+        }
+        let format = if any_commit.0.len() > 40 {
+            "sha256"
+        } else {
+            "sha1"
+        };
+        // The real settings are included, so that a partial clone can fetch what it lacks.
+        let settings = self
+            .objects
+            .with_file_name("config")
+            .to_string_lossy()
+            .into_owned();
+        let settings = settings
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('\n', "\\n");
+        let config = format!(
+            "[include]\npath = \"{settings}\"\n[core]\nrepositoryformatversion = 1\nbare = true\n\
+             [extensions]\nobjectformat = {format}\n"
+        );
+        fs::create_dir_all(dir.join("refs"))?;
+        files::write(&dir.join("config"), config)?;
+        files::write(&dir.join("info/attributes"), "* !diff\n")?;
+        files::write(&dir.join("HEAD"), "ref: refs/heads/none\n")?;
+        Ok(dir)
+    }
+
+    /// The entries that differ between two commits.
+    pub fn entries(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Entry>> {
+        if from == to {
+            return Ok(vec![]);
+        }
+        let git = self.git().args([
+            "diff-tree",
+            "-r",
+            "-z",
+            "--raw",
+            "--no-renames",
+            "--ignore-submodules=none",
+        ]);
+        let records = git.args([checked(from)?, checked(to)?]).list()?;
+        let mut entries = vec![];
+        for [meta, path] in records.as_chunks().0 {
+            if let [_, mode, old, new, _] =
+                String::from_utf8_lossy(meta).split(' ').collect::<Vec<_>>()[..]
+            {
+                let path = OsStr::from_bytes(path).into();
+                entries.push(Entry {
+                    path,
+                    mode: mode.into(),
+                    old: old.into(),
+                    new: new.into(),
+                });
+            }
+        }
+        Ok(entries)
+    }
+
+    /// A commit like `base`, with these entries in their new state.
+    pub fn overlay(
+        &self,
+        base: &CommitId,
+        entries: &[Entry],
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let folder = tempfile::tempdir_in(&self.scratch)?;
+        let scratch = self.through(self.top.clone(), folder.path().join("index"));
+        scratch.git().args(["read-tree", checked(base)?]).run()?;
+        scratch.set_entries(entries)?;
+        self.commit(&scratch.write_tree()?, parents, message)
+    }
+
+    /// Puts these entries into our index in their new state.
+    pub(super) fn set_entries(&self, entries: &[Entry]) -> Result<()> {
+        let record = |entry: &Entry| {
+            [
+                format!("{} {}\t", entry.mode, entry.new).as_bytes(),
+                entry.path.as_os_str().as_bytes(),
+            ]
+            .concat()
+        };
+        let git = self
+            .git()
+            .args(["update-index", "--replace", "-z", "--index-info"]);
+        git.records(entries.iter().map(record))?.run()?;
+        Ok(())
+    }
+
+    pub(super) fn write_tree(&self) -> Result<TreeId> {
+        self.git().arg("write-tree").line().map(TreeId)
+    }
+}
+
+fn environment(users: &Env) -> Env {
+    let mut env = users.clone();
+    env.0
+        .retain(|name, _| !LOCATING.contains(&name.as_str()) && !name.ends_with("_PATHSPECS"));
+    for role in ["AUTHOR", "COMMITTER"] {
+        env.set(&format!("GIT_{role}_NAME"), "paircode");
+        env.set(&format!("GIT_{role}_EMAIL"), "paircode@localhost");
+    }
+    env.set("LC_ALL", "C");
+    env.set("GIT_OPTIONAL_LOCKS", "0");
+    env
+}
+
+/// The top, the git folder and the objects, from what `git rev-parse` answered.
+fn paths(root: &Path, answer: &[u8]) -> Result<[PathBuf; 3]> {
+    let mut paths = answer
+        .split(|byte| *byte == b'\n')
+        .map(|path| root.join(OsStr::from_bytes(path)));
+    match (paths.next(), paths.next(), paths.next()) {
+        (Some(top), Some(git_dir), Some(objects)) => Ok([top, git_dir, objects]),
+        _ => bail!("git does not say where the repository is"),
+    }
+}
+
+fn private_history(env: &Env, root: &Path, state: &Path) -> Result<[PathBuf; 3]> {
+    let git_dir = state.join("history.git");
+    let objects = git_dir.join("objects");
+    if !objects.is_dir() {
+        Git::new(env, root)
+            .args(["init", "--quiet", "--bare", "--template="])
+            .arg(&git_dir)
+            .run()?;
+    }
+    Ok([root.to_owned(), git_dir, objects])
+}
+
+/// Naming our own file of patterns replaces the user's, so ours includes theirs.
+fn write_excludes(env: &Env, root: &Path, ours: &Path) -> Result<()> {
+    let theirs = match Git::new(env, root)
+        .args(["config", "--path", "core.excludesFile"])
+        .line()
+    {
+        Ok(path) => PathBuf::from(path),
+        Err(_) => env.dir("XDG_CONFIG_HOME", ".config").join("git/ignore"),
+    };
+    let patterns = [LITTER.as_bytes(), &fs::read(theirs).unwrap_or_default()].concat();
+    Ok(files::write(ours, patterns)?)
+}
+
+/// One path that differs between two trees.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub path: PathBuf,
+    pub mode: String,
+    pub old: String,
+    pub new: String,
+}
+
+impl Entry {
+    /// The mode of an entry that stands for a commit of another repository.
+    pub(super) const GITLINK: &str = "160000";
+
+    pub fn added(&self) -> bool {
+        self.old.bytes().all(|byte| byte == b'0')
+    }
+
+    pub fn deleted(&self) -> bool {
+        self.new.bytes().all(|byte| byte == b'0')
+    }
+
+    pub fn name(&self) -> String {
+        self.path.to_string_lossy().into_owned()
+    }
+}

@@ -1,0 +1,16 @@
+//! Tells code from other files, by name.
+
+use crate::text::pattern;
+
+pub fn is_source(path: &str) -> bool {
+    let endings = pattern!(
+        r"(?ix)\.(
+            py | pyi | pyx | rb | rake | php | pl | pm | lua | r | jl | sh | bash | zsh | fish | ps1 | bat
+            | [cm]?js | jsx | [cm]?ts | tsx | vue | svelte | astro | css | scss
+            | rs | go | c | h | cc | cpp | cxx | hh | hpp | m | mm | swift | zig | nim
+            | java | kt | kts | scala | groovy | gradle | clj | cs | fs | vb | dart
+            | ex | exs | erl | hs | ml | sql | proto | graphql | tf | mk | cmake
+        )$"
+    );
+    endings.is_match(path)
+}
