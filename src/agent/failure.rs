@@ -3,7 +3,6 @@
 
 use chrono::{FixedOffset, Local, NaiveDate, NaiveTime, Offset, TimeDelta};
 
-use super::Output;
 use crate::engine::{Failure, FailureKind, Time};
 use crate::store::env::Env;
 use crate::text::{self, pattern};
@@ -20,7 +19,7 @@ pub(super) fn refused_flag(stderr: &str) -> Option<Failure> {
     Some(Failure::new(FailureKind::Missing, detail))
 }
 
-pub(super) fn classify(message: &str, output: &Output) -> Failure {
+pub(super) fn classify(message: &str, now: Time, env: &Env) -> Failure {
     let lower = message.to_lowercase();
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let status = |codes: &[&str]| {
@@ -92,12 +91,14 @@ pub(super) fn classify(message: &str, output: &Output) -> Failure {
     } else {
         FailureKind::Unknown
     };
-    let resets_at = matches!(kind, FailureKind::Quota | FailureKind::RateLimit)
-        .then(|| reset_time(&lower, output.now, || zone(output.env)));
+    let resets_at = match kind {
+        FailureKind::Quota | FailureKind::RateLimit => reset_time(&lower, now, || zone(env)),
+        _ => None,
+    };
     Failure {
         kind,
         detail: text::line(message, 300),
-        resets_at: resets_at.flatten(),
+        resets_at,
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use serde_json::Value;
 
-use super::{Profile, Vendor};
+use super::facts::Facts;
+use super::profile::Profile;
 use crate::call::Spec;
 use crate::engine::{Access, Agent};
 use crate::store::env::Env;
@@ -30,6 +30,7 @@ pub struct Request<'a> {
 }
 
 pub struct Launch {
+    facts: Facts,
     args: Vec<String>,
     pub env: Env,
     /// Where the CLI keeps its own state, which stays writable under confinement.
@@ -37,12 +38,8 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn of(
-        vendor: &dyn Vendor,
-        request: &Request,
-        project: &Path,
-        mut env: Env,
-    ) -> Result<Self> {
+    /// What every call has, before its vendor adds to it.
+    pub(super) fn new(facts: Facts, request: &Request, project: &Path, mut env: Env) -> Self {
         // A script that is named relative to the project may not be in a peer's copy of it.
         let rooted = |arg: &String| {
             let path = project.join(arg);
@@ -55,31 +52,19 @@ impl Launch {
         env.0
             .retain(|name, _| !request.profile.unused_keys.contains(name));
         env.set("TMPDIR", request.tmp.to_string_lossy());
-        let mut launch = Self {
-            args: request
-                .agent
-                .options
-                .command
-                .iter()
-                .skip(1)
-                .map(rooted)
-                .collect(),
+        let own_args = request.agent.options.command.iter().skip(1);
+        Self {
+            facts,
+            args: own_args.map(rooted).collect(),
             env,
             state: vec![],
-        };
-        vendor.launch(request, &mut launch)?;
-        Ok(launch)
+        }
     }
 
     /// All of a spec but its folder and its timeout. `writable` is `None` where we cannot confine.
-    pub fn spec(
-        &self,
-        vendor: &dyn Vendor,
-        agent: &Agent,
-        program: PathBuf,
-        writable: Option<Vec<PathBuf>>,
-    ) -> Spec {
-        let facts = vendor.facts();
+    pub fn spec(&self, agent: &Agent, program: PathBuf, writable: Option<Vec<PathBuf>>) -> Spec {
+        let facts = self.facts;
+        let runs_unconfined = facts.own_sandbox || agent.options.unconfined;
         Spec {
             program,
             args: self.args.clone(),
@@ -93,7 +78,7 @@ impl Launch {
                 PLAIN_LIMIT
             },
             last_events: facts.last_events.iter().map(ToString::to_string).collect(),
-            writable: writable.filter(|_| !facts.own_sandbox && !agent.options.unconfined),
+            writable: if runs_unconfined { None } else { writable },
             ..Spec::default()
         }
     }

@@ -1,15 +1,16 @@
 //! Reads what a call left on disk, in bounded memory.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read};
 
 use serde_json::Value;
 
-use super::{Profile, Vendor, failure};
+use super::failure;
+use super::profile::Profile;
 use crate::call::{CallDir, Ending, Exit};
 use crate::engine::{Failure, FailureKind, Time};
 use crate::store::env::Env;
-use crate::text::{self, pattern};
+use crate::text;
 
 pub const REPLY_LIMIT: usize = 1_000_000;
 /// A longer line is a tool's output, not a reply.
@@ -34,16 +35,14 @@ pub struct Heard {
 impl Heard {
     /// A denied edit or command does not fail a call, so it has to be told.
     pub(super) fn denied(&mut self, mut tools: Vec<String>) {
-        let count = tools.len();
+        if tools.is_empty() {
+            return;
+        }
+        let calls = text::count(tools.len(), "tool call");
         tools.sort();
         tools.dedup();
-        self.warnings.extend((count > 0).then(|| {
-            format!(
-                "was denied {} ({})",
-                text::count(count, "tool call"),
-                text::line(&tools.join(", "), 100)
-            )
-        }));
+        let names = text::line(&tools.join(", "), 100);
+        self.warnings.push(format!("was denied {calls} ({names})"));
     }
 }
 
@@ -80,7 +79,7 @@ impl Output<'_> {
 
     /// Names the failure that an error message of the CLI describes.
     pub fn failure(&self, message: &str) -> Failure {
-        failure::classify(message, self)
+        failure::classify(message, self.now, self.env)
     }
 
     /// For a call that gave neither a reply nor an error event: all there is to go on is stderr.
@@ -106,74 +105,6 @@ impl Output<'_> {
             format!("{}: {stderr}", self.exit.ending)
         }
     }
-}
-
-/// The reply of a finished call as clean text, or its failure.
-pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, Heard) {
-    let mut heard = Heard::default();
-    let read = vendor.read(output, &mut heard);
-    let cut_short = |kind| Err(Failure::new(kind, output.exit.ending.to_string()));
-    let result = match (&output.exit.ending, read) {
-        (Ending::Cancelled, _) => cut_short(FailureKind::Cancelled),
-        (Ending::Lost, _) => cut_short(FailureKind::Lost),
-        (Ending::NotStarted(_), _) => cut_short(FailureKind::Missing),
-        (Ending::Flood(_), _) => cut_short(FailureKind::BadReply),
-        // A CLI that was still retrying when its time ran out has said why.
-        (Ending::Timeout(_) | Ending::Idle(_), Err(failure)) if failure.keeps_turn() => {
-            Err(failure)
-        }
-        (Ending::Timeout(_) | Ending::Idle(_), _) => cut_short(FailureKind::Timeout),
-        (_, Ok(reply)) if reply.len() > REPLY_LIMIT => Err(Failure::new(
-            FailureKind::BadReply,
-            format!("its reply is over the limit of {}", text::size(REPLY_LIMIT)),
-        )),
-        (_, Ok(reply)) => Some(text::clean(&reply).trim().to_owned())
-            .filter(|reply| !reply.is_empty())
-            .ok_or_else(|| output.silent_failure()),
-        (_, Err(failure)) => Err(failure),
-    };
-    let with_fix = |mut failure: Failure| {
-        if failure.kind == FailureKind::Login {
-            failure.detail = format!(
-                "{}; run `{}`, then `paircode resume`",
-                failure.detail,
-                vendor.facts().login
-            );
-        }
-        let denied = || {
-            pattern!(r"(?i)permission denied|operation not permitted|EACCES")
-                .is_match(&failure.detail)
-        };
-        if failure.kind == FailureKind::Crash && denied() && output.dir.confined() {
-            let said = text::line(&failure.detail, 240);
-            failure.detail = format!(
-                "{said}; it runs confined, so list any path that it must write to under `writable` in peers.yaml"
-            );
-        }
-        failure
-    };
-    (result.map_err(with_fix), heard)
-}
-
-/// What a running call did last, in a few words.
-pub fn activity(cli: &str, dir: &CallDir) -> Option<String> {
-    let vendor = super::vendor(cli).ok()?;
-    let mut file = File::open(dir.stdout()).ok()?;
-    let length = file.metadata().ok()?.len();
-    if !vendor.facts().streams {
-        return (length > 0).then(|| format!("{} so far", text::size(length as usize)));
-    }
-    file.seek(SeekFrom::Start(length.saturating_sub(64_000)))
-        .ok()?;
-    let lines: Vec<_> = BufReader::new(file.take(64_000))
-        .split(b'\n')
-        .map_while(Result::ok)
-        .collect();
-    let doing = lines
-        .iter()
-        .rev()
-        .find_map(|line| vendor.activity(&serde_json::from_slice(line).ok()?))?;
-    Some(text::line(&doing, 100))
 }
 
 /// A tool's name and its most telling argument.

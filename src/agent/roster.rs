@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{VENDORS, names, program, vendor};
+use super::program::program;
+use super::vendors::{VENDORS, names, vendor};
 use crate::engine::{Agent, AgentId, AgentOptions, Choices, Roster};
 use crate::store::env::Env;
 use crate::store::peers_file::{self, PeersFile};
@@ -22,17 +23,18 @@ pub fn plain(cli: &str) -> Result<Agent> {
 
 /// The CLIs on `PATH` that join a roster unasked.
 pub fn installed(env: &Env) -> Vec<Agent> {
-    let detected = VENDORS.iter().filter(|vendor| vendor.facts().detected);
-    let usable = |agent: &Agent| {
+    let mut agents = vec![];
+    for vendor in VENDORS.iter().filter(|vendor| vendor.facts().detected) {
+        let Ok(agent) = plain(vendor.facts().name) else {
+            continue;
+        };
+        let on_path = program(vendor.facts(), &agent, env, Path::new("/")).is_ok();
         // Ollama on PATH means nothing without a server and a model.
-        program(agent, env, Path::new("/")).is_ok()
-            && (agent.cli != "ollama"
-                || vendor("ollama").is_ok_and(|it| it.profile(agent, env).is_ok()))
-    };
-    detected
-        .filter_map(|vendor| plain(vendor.facts().name).ok())
-        .filter(usable)
-        .collect()
+        if on_path && (agent.cli != "ollama" || vendor.profile(&agent, env).is_ok()) {
+            agents.push(agent);
+        }
+    }
+    agents
 }
 
 pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster> {

@@ -69,7 +69,9 @@ impl Pipes {
             }
             match pipe.read(&mut self.buffer) {
                 Ok(length) => {
-                    came.extend((length > 0).then(|| (*stream, self.buffer[..length].to_vec())));
+                    if length > 0 {
+                        came.push((*stream, self.buffer[..length].to_vec()));
+                    }
                     length > 0
                 }
                 Err(error) => error.kind() == ErrorKind::Interrupted,

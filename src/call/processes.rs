@@ -21,10 +21,13 @@ pub fn end_tree(leader: u32, gently: bool) {
     // Taken first: where orphans are not adopted, ending the leader hides its descendants.
     let mut known = if gently { descendants() } else { vec![] };
     if gently && signal_group(leader, SIGTERM) {
-        (0..100)
-            .take_while(|_| has_children())
-            .for_each(|_| sleep(Duration::from_millis(10)));
-        known.retain(|_| !cfg!(target_os = "linux"));
+        for _ in (0..100).take_while(|_| has_children()) {
+            sleep(Duration::from_millis(10));
+        }
+        // On Linux orphans come back to us, so the list would only risk an id that has been reused.
+        if cfg!(target_os = "linux") {
+            known.clear();
+        }
     }
     signal_group(leader, SIGKILL);
     known.into_iter().for_each(kill);
@@ -153,18 +156,21 @@ mod platform {
     }
 
     pub fn about(pid: u32) -> Option<(u32, String)> {
-        ps(&["-wwo", "ppid=,command=", "-p", &pid.to_string()])
-            .pop()
-            .filter(|_| pid > 1)
+        if pid <= 1 {
+            return None;
+        }
+        ps(&["-wwo", "ppid=,command=", "-p", &pid.to_string()]).pop()
     }
 
     pub fn adopt_orphans() {}
 
     pub fn kill_marked(mark: &str) {
         let marked = |line: &str| format!("{line} ").contains(&format!(" {mark} "));
-        ps(&["-axwwEo", "pid=,command="])
+        for (pid, _) in ps(&["-axwwEo", "pid=,command="])
             .into_iter()
             .filter(|(_, line)| marked(line))
-            .for_each(|(pid, _)| kill(pid));
+        {
+            kill(pid);
+        }
     }
 }

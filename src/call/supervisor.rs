@@ -134,10 +134,9 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     // With every writer gone the pipes close; the deadline is for one that escaped.
     let deadline = Instant::now() + 20 * TICK;
     while pipes.any_open() && Instant::now() < deadline && output.flood().is_none() {
-        pipes
-            .read(TICK)
-            .into_iter()
-            .try_for_each(|(stream, bytes)| output.take(stream, bytes))?;
+        for (stream, bytes) in pipes.read(TICK) {
+            output.take(stream, bytes)?;
+        }
     }
     output.flush(output.line.len())?;
     let ending = output.flood().unwrap_or(ending);

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::caller::refuse_agents;
 use super::service;
 use crate::daemon::protocol::{self, Address, Build, Command, Op, Request, Response, Status};
 use crate::store::env::Env;
@@ -133,9 +134,9 @@ impl Client {
             .and_then(|child| child.wait_with_output().ok())
             .map(|output| String::from_utf8_lossy(&output.stderr).into_owned());
         // A long-lived client, such as the MCP server, must not be left with a zombie.
-        child
-            .into_iter()
-            .for_each(|mut child| drop(std::thread::spawn(move || child.wait())));
+        if let Some(mut child) = child {
+            std::thread::spawn(move || child.wait());
+        }
         match found.or(Self::find(home)?) {
             Some((client, _)) => Ok(client),
             None => bail!(
@@ -195,7 +196,7 @@ impl Client {
 
 /// Sends one command, starting the daemon if need be.
 pub fn tell(dir: &FocusDir, command: Command) -> Result<Vec<String>> {
-    super::refuse_agents("give it orders")?;
+    refuse_agents("give it orders")?;
     Client::connect(&Home::find()?)?.tell(dir, command)
 }
 

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::Usage;
+use super::caller::refuse_agents;
 use super::client::{self, Client, wait_until};
+use super::exit::Usage;
 use crate::daemon::protocol::Command;
 use crate::report::status::Summary;
 use crate::store::env::Env;
@@ -16,7 +17,7 @@ const GATE: &str = "HUMAN-GATE.md";
 
 /// A gate file, like any other; it needs no daemon.
 pub fn pause(dir: &FocusDir, steering: &str) -> Result<Vec<String>> {
-    super::refuse_agents("pause it")?;
+    refuse_agents("pause it")?;
     within_limit(steering)?;
     let state = Summary::read(dir).state;
     ensure!(

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::args::{CruxAction, Ruling};
+use super::chosen;
 use super::client::{self, wait_until};
 use crate::daemon::protocol::Command;
 use crate::engine::{Choice, CruxRuling, Finding};
@@ -27,7 +28,7 @@ pub fn run(dir: &FocusDir, action: CruxAction) -> Result<Vec<String>> {
     };
     match action {
         CruxAction::List => {
-            let lines: Vec<_> = super::load(dir)?.ledger.iter().filter_map(line).collect();
+            let lines: Vec<_> = chosen::load(dir)?.ledger.iter().filter_map(line).collect();
             Ok(if lines.is_empty() {
                 vec![format!("{} has no crux", dir.name)]
             } else {
@@ -35,7 +36,7 @@ pub fn run(dir: &FocusDir, action: CruxAction) -> Result<Vec<String>> {
             })
         }
         CruxAction::Show { id } => {
-            let focus = super::load(dir)?;
+            let focus = chosen::load(dir)?;
             let written = focus
                 .ledger
                 .get(id)
@@ -53,7 +54,7 @@ pub fn run(dir: &FocusDir, action: CruxAction) -> Result<Vec<String>> {
                     text: text.join(" "),
                 },
             )?;
-            let focus = super::load(dir)?;
+            let focus = chosen::load(dir)?;
             if focus.end.is_none() {
                 lines.push("they will take it up at the end of the stage under way".into());
                 return Ok(lines);
@@ -62,7 +63,7 @@ pub fn run(dir: &FocusDir, action: CruxAction) -> Result<Vec<String>> {
             wait_until(
                 Duration::from_secs(2 * focus.choices().call_timeout() + 30),
                 || {
-                    let focus = super::load(dir)?;
+                    let focus = chosen::load(dir)?;
                     told = focus
                         .ledger
                         .get(id)

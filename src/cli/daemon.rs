@@ -4,7 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::args::DaemonAction;
+use super::caller::refuse_agents;
+use super::chosen;
 use super::client::Client;
+use super::print;
 use crate::daemon::protocol::JobStatus;
 use crate::store::{Home, Project};
 use crate::text;
@@ -13,7 +16,7 @@ pub fn run(action: DaemonAction) -> Result<()> {
     let home = Home::find()?;
     match action {
         DaemonAction::Run { detached } => {
-            super::refuse_agents("start a daemon")?;
+            refuse_agents("start a daemon")?;
             if detached {
                 // Out of the terminal's session, so that closing it ends nothing.
                 nix::unistd::setsid()?;
@@ -38,10 +41,10 @@ pub fn run(action: DaemonAction) -> Result<()> {
             None => say!("the daemon is not running"),
         },
         DaemonAction::Status { json } => match (Client::find(&home)?, json) {
-            (Some((_, status)), true) => super::print_json(
+            (Some((_, status)), true) => print::json(
                 &json!({"running": true, "pid": status.pid, "version": status.build.version, "jobs": status.jobs.len()}),
             )?,
-            (None, true) => super::print_json(&json!({"running": false, "pid": null}))?,
+            (None, true) => print::json(&json!({"running": false, "pid": null}))?,
             (Some((_, status)), false) => say!(
                 "the daemon is running: pid {}, {}, logs in {}",
                 status.pid,
@@ -58,6 +61,6 @@ pub fn run(action: DaemonAction) -> Result<()> {
 fn has_ended(job: &JobStatus) -> bool {
     let focus = Project::at(job.project.clone())
         .focus(&job.focus)
-        .and_then(|dir| super::load(&dir));
+        .and_then(|dir| chosen::load(&dir));
     focus.is_ok_and(|focus| focus.end.is_some())
 }

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 
 use super::args::Diff;
+use super::chosen;
 use crate::daemon::open_repo;
 use crate::engine::{Checkpoint, Focus, Stage, VersionId};
 use crate::store::env::Env;
@@ -69,7 +70,7 @@ fn of_round<'a>(
 
 pub fn run(args: Diff) -> Result<()> {
     let dir = args.which.dir()?;
-    let focus = super::load(&dir)?;
+    let focus = chosen::load(&dir)?;
     let (base, stage) = built(&focus)?;
     let (from, to) = match (args.iter.map(VersionId), args.round) {
         (Some(version), _) => (

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::client::Client;
+use super::exit::ERROR;
 use super::handshake::Probe;
 use super::{install, service};
 use crate::agent::{self, roster};
@@ -72,7 +73,7 @@ pub fn run() -> Result<u8> {
             .iter()
             .any(|finding| matches!(finding, Finding::Problem(_)))
         {
-            super::ERROR
+            ERROR
         } else {
             0
         },
@@ -113,11 +114,11 @@ fn agents(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> {
         .peers
         .iter()
         .all(|peer| peer.same_vendor(&roster.alpha));
-    findings.extend(alike.then(|| {
-        Finding::Note(
+    if alike {
+        findings.push(Finding::Note(
             "every review will be same-vendor; install another vendor's CLI for a second opinion"
                 .into(),
-        )
-    }));
+        ));
+    }
     Ok(findings)
 }

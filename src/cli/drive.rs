@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 
 use super::args::{Drive, JobFlags, Review, Stage};
+use super::exit::Usage;
+use super::follow;
 use super::submit::{self, CONTEXT_LIMIT, Document, Kind, Submission, TOPIC_LIMIT};
-use super::{Usage, follow};
 use crate::engine::{Choices, StageKind};
 use crate::store::{Project, files, focus_file};
 
@@ -125,10 +126,14 @@ fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFla
         documents,
     })?;
     if job.detach {
-        submitted.banner.iter().for_each(|line| note!("{line}"));
+        for line in &submitted.banner {
+            note!("{line}");
+        }
         say!("{}", submitted.dir.name);
         return Ok(0);
     }
-    submitted.banner.iter().for_each(|line| say!("{line}"));
+    for line in &submitted.banner {
+        say!("{line}");
+    }
     follow::follow(&submitted.dir, submitted.seen)
 }

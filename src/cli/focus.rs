@@ -23,16 +23,16 @@ pub fn run(words: &[String], prompt: Option<String>) -> Result<()> {
                 },
             ),
         )?;
-        StageKind::ALL.iter().try_for_each(|stage| {
-            std::fs::create_dir_all(dir.path().join(stage.word()).join("reviews"))
-        })?;
+        for stage in StageKind::ALL {
+            std::fs::create_dir_all(dir.path().join(stage.word()).join("reviews"))?;
+        }
         anyhow::Ok(dir)
     };
     match words {
         [] => {
             let focuses = project.focuses();
             let last = focuses.last().cloned();
-            focuses.iter().for_each(|dir| {
+            for dir in &focuses {
                 say!(
                     "{}{}",
                     dir.name,
@@ -41,11 +41,11 @@ pub fn run(words: &[String], prompt: Option<String>) -> Result<()> {
                     } else {
                         ""
                     }
-                )
-            });
-            focuses
-                .is_empty()
-                .then(|| say!("There is no focus here yet."));
+                );
+            }
+            if focuses.is_empty() {
+                say!("There is no focus here yet.");
+            }
         }
         [only] if only == "active" => say!("{}", project.pick(None)?.path().display()),
         [first, name @ ..] if first == "new" && !name.is_empty() => {

@@ -8,8 +8,8 @@ use anyhow::{Result, bail};
 use chrono::Utc;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::NEEDS_YOU;
 use super::client::Client;
+use super::exit::{ERROR, NEEDS_YOU};
 use super::signals::{INTERRUPTED, Interrupt};
 use crate::agent;
 use crate::call::CallDir;
@@ -43,10 +43,9 @@ pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
     loop {
         replay.read(&dir.events(), |focus, record| {
             if focus.seq > seen {
-                record
-                    .told
-                    .iter()
-                    .for_each(|line| live.suspend(|| say!("{}", text::unescaped(line))));
+                for line in &record.told {
+                    live.suspend(|| say!("{}", text::unescaped(line)));
+                }
             }
         })?;
         if let Some(focus) = replay
@@ -90,7 +89,7 @@ fn conclude(dir: &FocusDir, focus: &Focus) -> u8 {
     say!("\n{}", text::unescaped(&page::summary(focus).join("\n")));
     say!("Report: {}", dir.shown("REPORT.md"));
     match focus.end {
-        Some(End::Failed(_)) => super::ERROR,
+        Some(End::Failed(_)) => ERROR,
         _ if focus.agreed() => 0,
         _ => NEEDS_YOU,
     }

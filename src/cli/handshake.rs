@@ -22,15 +22,17 @@ pub struct Probe {
 impl Probe {
     /// A `command` agent is the user's own program, and is not run to find out.
     fn of(agent: Agent, project: &Project, env: &Env) -> Self {
-        let found = agent::program(&agent, env, project.root())
-            .map_err(|failure| anyhow::anyhow!(failure.detail))
-            .and_then(|_| agent::vendor(&agent.cli));
-        let runnable = found
-            .as_ref()
-            .ok()
-            .copied()
-            .filter(|_| agent.cli != "command");
-        let answer = runnable.and_then(|_| agent::ask(&agent, env, &["--version"]).ok());
+        let found = agent::vendor(&agent.cli).and_then(|vendor| {
+            agent::program(vendor.facts(), &agent, env, project.root())
+                .map_err(|failure| anyhow::anyhow!(failure.detail))?;
+            Ok(vendor)
+        });
+        let runnable = match found {
+            Ok(vendor) if agent.cli != "command" => Some(vendor),
+            _ => None,
+        };
+        let answer = runnable
+            .and_then(|vendor| agent::ask(vendor.facts(), &agent, env, &["--version"]).ok());
         Self {
             version: answer.and_then(|(_, said)| {
                 Some(
@@ -76,7 +78,9 @@ impl Probe {
         match (&self.profile, agent::vendor(&self.agent.cli)) {
             (Ok(profile), Ok(vendor)) => {
                 facts.extend(profile.model.iter().map(|model| format!("model {model}")));
-                facts.extend((self.logged_in != Some(false)).then(|| profile.who_pays()));
+                if self.logged_in != Some(false) {
+                    facts.push(profile.who_pays());
+                }
                 facts.extend(
                     profile
                         .context_tokens
@@ -84,7 +88,7 @@ impl Probe {
                 );
                 facts.push(format!(
                     "prompts up to {}",
-                    text::size(profile.room(&self.agent, vendor))
+                    text::size(profile.room(&self.agent, vendor.facts()))
                 ));
             }
             (Err(error), _) => facts.push(format!("{error:#}")),
@@ -115,7 +119,7 @@ pub fn propose(file: &PeersFile, installed: &[Agent]) -> Vec<Agent> {
     installed
         .iter()
         .filter(fresh)
-        .skip(usize::from(leaves_alpha))
+        .skip(if leaves_alpha { 1 } else { 0 })
         .filter_map(named)
         .collect()
 }
@@ -130,14 +134,18 @@ pub fn run(write: bool) -> Result<()> {
         .map(roster::plain)
         .collect::<Result<Vec<_>>>()?;
     agents.retain(|agent| {
-        agent::program(agent, &env, project.root())
-            .inspect_err(|_| say!("{:<9} not installed", agent.cli))
-            .is_ok()
+        let installed = agent::vendor(&agent.cli).is_ok_and(|vendor| {
+            agent::program(vendor.facts(), agent, &env, project.root()).is_ok()
+        });
+        if !installed {
+            say!("{:<9} not installed", agent.cli);
+        }
+        installed
     });
     let probes = Probe::all(agents, &project, &env);
-    probes
-        .iter()
-        .for_each(|probe| say!("{:<9} {}", probe.agent.cli, probe.facts().join("; ")));
+    for probe in probes.iter() {
+        say!("{:<9} {}", probe.agent.cli, probe.facts().join("; "));
+    }
     let usable = |probe: &&Probe| {
         probe.profile.is_ok()
             && agent::vendor(&probe.agent.cli).is_ok_and(|vendor| vendor.facts().detected)
@@ -167,7 +175,8 @@ pub fn run(write: bool) -> Result<()> {
     }
     if project.dir().is_dir() {
         home.create()?;
-        for peer in file.peers.iter().chain(proposed.iter().filter(|_| write)) {
+        let added = if write { proposed.as_slice() } else { &[] };
+        for peer in file.peers.iter().chain(added) {
             let facts = probes
                 .iter()
                 .find(|probe| probe.agent.cli == peer.cli)
@@ -219,10 +228,9 @@ pub fn add(project: &Project, before: &PeersFile, peers: &[Agent]) -> Result<()>
                 entries(peers, &indent),
                 &old[items.end()..]
             );
-            found
-                .get(1)
-                .iter()
-                .for_each(|empty| new.replace_range(empty.range(), ""));
+            if let Some(empty) = found.get(1) {
+                new.replace_range(empty.range(), "");
+            }
             new
         }
         None => format!("{old}peers:\n{}", entries(peers, "  ")),

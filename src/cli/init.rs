@@ -34,8 +34,8 @@ pub fn ensure_scaffold() -> Result<()> {
         vec![]
     };
     handshake::add(&project, &file, &proposed)?;
-    proposed
-        .iter()
-        .for_each(|peer| say!("Added the peer {}", peer.id));
+    for peer in &proposed {
+        say!("Added the peer {}", peer.id);
+    }
     Ok(())
 }

@@ -3,8 +3,10 @@
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::args::Invoke;
+use super::caller::refuse_agents;
+use super::exit::ERROR;
 use super::roster;
-use crate::agent::{self, Launch, Output, Request};
+use crate::agent::{self, Output, Request};
 use crate::call::{CallDir, Spec, Supervisors, confine};
 use crate::engine::{Access, Agent, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
@@ -12,7 +14,7 @@ use crate::store::{Home, Project, files, peers_file, trust};
 use crate::text;
 
 pub fn run(args: Invoke) -> Result<u8> {
-    super::refuse_agents("call another")?;
+    refuse_agents("call another")?;
     let (home, project) = (Home::find()?, Project::here()?);
     home.create()?;
     let listed = peers_file::read(&project, &agent::names())?.peers;
@@ -66,7 +68,7 @@ pub fn run(args: Invoke) -> Result<u8> {
         peer.id,
         if result.is_ok() { "ok" } else { "FAIL" }
     );
-    Ok(if result.is_ok() { 0 } else { super::ERROR })
+    Ok(if result.is_ok() { 0 } else { ERROR })
 }
 
 fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<String> {
@@ -77,8 +79,8 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         agent::vendor(&peer.cli)?,
         std::env::current_dir()?,
     );
-    let program =
-        agent::program(peer, &env, project.root()).map_err(|failure| anyhow!(failure.detail))?;
+    let program = agent::program(vendor.facts(), peer, &env, project.root())
+        .map_err(|failure| anyhow!(failure.detail))?;
     let profile = vendor.profile(peer, &env)?;
     let scratch = tempfile::tempdir_in(home.root())?;
     let dir = CallDir(scratch.path().join("call"));
@@ -102,7 +104,7 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         prompt: &prompt,
         schema: None,
     };
-    let mut launch = Launch::of(vendor, &request, project.root(), agent::environment(&env))?;
+    let mut launch = vendor.command_line(&request, project.root(), agent::environment(&env))?;
     launch.env.set("PAIRCODE_AGENT", peer.id.as_str());
     let writable = [dir.tmp()]
         .into_iter()
@@ -112,12 +114,7 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
     let spec = Spec {
         cwd: cwd.clone(),
         timeout: args.timeout,
-        ..launch.spec(
-            vendor,
-            peer,
-            program,
-            confine::available(&env).then_some(writable),
-        )
+        ..launch.spec(peer, program, confine::available(&env).then_some(writable))
     };
     dir.prepare(&spec, &prompt)?;
     let exit = Supervisors::new(std::env::current_exe()?, dir.0.clone()).attend(&dir, &launch.env);

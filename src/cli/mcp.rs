@@ -6,6 +6,8 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::{ServiceExt, schemars, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
+use super::caller::refuse_agents;
+use super::chosen;
 use super::submit::{self, Document, Kind, Submission};
 use super::{control, status};
 use crate::engine::Choices;
@@ -141,7 +143,7 @@ impl Server {
         answer(
             place
                 .dir()
-                .and_then(|dir| super::load(&dir))
+                .and_then(|dir| chosen::load(&dir))
                 .map(|focus| vec![page::markdown(&focus, Form::File)]),
         )
     }
@@ -158,13 +160,14 @@ impl Server {
             && peers_file::read(&project, &crate::agent::names())?
                 .alpha
                 .is_none();
+        let default_alpha = if unchosen { self.host.clone() } else { None };
         let flags = Choices {
             flow: given(job.flow)
                 .map(|flow| focus_file::flow(&flow))
                 .transpose()
                 .map_err(anyhow::Error::msg)?,
             include: Some(job.peers).filter(|peers| !peers.is_empty()),
-            alpha: given(job.alpha).or(self.host.clone().filter(|_| unchosen)),
+            alpha: given(job.alpha).or(default_alpha),
             rounds: Some(job.rounds).filter(|rounds| *rounds > 0),
             autopilot: job.autopilot.then_some(true),
             ..Choices::default()
@@ -201,7 +204,7 @@ impl Server {
 }
 
 pub fn serve(host: Option<String>) -> Result<()> {
-    super::refuse_agents("use its MCP server")?;
+    refuse_agents("use its MCP server")?;
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::chosen;
 use super::diff;
 use crate::engine::{CommitId, Focus};
 use crate::report::html;
@@ -15,7 +16,7 @@ use crate::workspace::change::Change;
 const DIFF_ROOM: usize = 1_000_000;
 
 pub fn run(dir: &FocusDir, as_html: bool, pull_request: bool) -> Result<()> {
-    let focus = super::load(dir)?;
+    let focus = chosen::load(dir)?;
     if as_html {
         let diffs = diffs(dir, &focus).unwrap_or_else(|error| {
             vec![("The diffs cannot be shown".into(), format!("{error:#}"))]

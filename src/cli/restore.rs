@@ -2,6 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 
+use super::caller::refuse_agents;
+use super::chosen;
 use super::diff::{built, iteration, repo};
 use super::status;
 use crate::daemon::ref_prefix;
@@ -10,15 +12,15 @@ use crate::store::FocusDir;
 use crate::workspace::{checkpoint, worktree};
 
 pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
-    super::refuse_agents("restore a checkpoint")?;
-    let focus = super::load(dir)?;
+    refuse_agents("restore a checkpoint")?;
+    let focus = chosen::load(dir)?;
     let shares_tree = |name: &str| {
         name == dir.name
             || focus.brief.worktree.is_none()
                 && dir
                     .project
                     .focus(name)
-                    .and_then(|other| super::load(&other))
+                    .and_then(|other| chosen::load(&other))
                     .is_ok_and(|other| other.needs_tree())
     };
     let busy = status::gather(std::slice::from_ref(&dir.project))
@@ -59,11 +61,9 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
         chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f")
     );
     let before = checkpoint::restore(&repo, &target, &keep_as)?;
-    focus
-        .brief
-        .worktree
-        .iter()
-        .try_for_each(|tree| worktree::advance(&repo, tree, &target))?;
+    if let Some(tree) = &focus.brief.worktree {
+        worktree::advance(&repo, tree, &target)?;
+    }
     say!(
         "the tree is at {wanted}; `paircode restore {}` undoes this",
         before.short()

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
+use super::chosen;
 use super::client::{self, wait_until};
 use crate::daemon::protocol::Command;
 use crate::engine::{StageKind, Word};
@@ -20,7 +21,7 @@ pub fn run(dir: &FocusDir, stage: StageKind) -> Result<Vec<String>> {
         let count = focus.as_ref().map_or(0, |focus| focus.stages.len());
         client::tell(dir, Command::Seal)?;
         let sealed = || {
-            Ok(super::load(dir)?
+            Ok(chosen::load(dir)?
                 .stages
                 .get(count - 1)
                 .is_some_and(|stage| stage.outcome.is_some()))

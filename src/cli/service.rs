@@ -189,8 +189,9 @@ pub fn run(action: ServiceAction) -> Result<()> {
                 None => OURS.run(Step::Start)?,
             }
             say!("the daemon now starts at login, and again if it fails");
-            (OURS == Manager::Systemd)
-                .then(|| say!("to keep it running after you log out, run: loginctl enable-linger"));
+            if OURS == Manager::Systemd {
+                say!("to keep it running after you log out, run: loginctl enable-linger");
+            }
         }
         ServiceAction::Uninstall if !path.exists() => say!("the service is not installed"),
         ServiceAction::Uninstall => {

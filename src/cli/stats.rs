@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::args::Which;
+use super::print;
 use super::status;
 use crate::report::stats;
 use crate::store::{Project, log};
@@ -23,7 +24,7 @@ pub fn run(json: bool, all: bool, which: Which) -> Result<()> {
             .ok()?
     }));
     if json {
-        return super::print_json(&serde_json::json!({"agents": rows}));
+        return print::json(&serde_json::json!({"agents": rows}));
     }
     let table: Vec<_> = [stats::COLUMNS.map(String::from)]
         .into_iter()

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::client::Client;
+use super::print;
 use crate::engine::State;
 use crate::report::dollars;
 use crate::report::status::Summary;
@@ -27,7 +28,7 @@ pub fn run(json: bool, all: bool) -> Result<()> {
         struct Status {
             focuses: Vec<Entry>,
         }
-        return super::print_json(&Status { focuses: entries });
+        return print::json(&Status { focuses: entries });
     }
     say!("{}", lines(&entries, all).join("\n"));
     Ok(())
@@ -83,23 +84,27 @@ pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
     }
     let mut lines = vec![];
     for project in entries.chunk_by(|a, b| a.project == b.project) {
-        lines.extend(all.then(|| format!("{}:", project[0].project.display())));
+        if all {
+            lines.push(format!("{}:", project[0].project.display()));
+        }
         let recent = |(index, entry): &(usize, &Entry)| {
             index + SHOWN >= project.len() || entry.summary.state.is_live()
         };
         let shown: Vec<_> = project.iter().enumerate().filter(recent).collect();
-        lines.extend((shown.len() < project.len()).then(|| {
-            format!(
+        if shown.len() < project.len() {
+            lines.push(format!(
                 "({} earlier; `paircode focus` lists them)",
                 project.len() - shown.len()
-            )
-        }));
+            ));
+        }
         for (_, Entry { summary, .. }) in shown {
             lines.push(format!(
                 "{}  {}: {}",
                 summary.name, summary.state, summary.detail
             ));
-            lines.extend((!summary.stages.is_empty()).then(|| format!("  {}", stages(summary))));
+            if !summary.stages.is_empty() {
+                lines.push(format!("  {}", stages(summary)));
+            }
             lines.push(format!(
                 "  findings: {} · {} · cost {}",
                 summary.findings,

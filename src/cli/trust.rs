@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
 
+use super::caller::refuse_agents;
 use super::client::Client;
 use crate::agent;
 use crate::daemon::protocol::Command;
@@ -12,7 +13,7 @@ use crate::store::env::Env;
 use crate::store::{Home, Project, concealed, focus_file, peers_file, trust};
 
 pub fn run() -> Result<()> {
-    super::refuse_agents("trust commands")?;
+    refuse_agents("trust commands")?;
     let (home, project) = (Home::find()?, Project::here()?);
     home.create()?;
     let mut commands = commands_to_trust(peers_file::read(&project, &agent::names())?.all(), None);
@@ -35,7 +36,9 @@ pub fn run() -> Result<()> {
             "Allowed in this project:"
         }
     );
-    commands.iter().for_each(|command| say!("  {command}"));
+    for command in commands.iter() {
+        say!("  {command}");
+    }
     // So that a job which was waiting for this has gone on by the time we return.
     if let Some((mut client, status)) = Client::find(&home)? {
         for job in status
@@ -60,7 +63,9 @@ pub fn require(home: &Home, project: &Project, settings: &Settings) -> Result<()
         ask_for_trust(&unknown)
     );
     note!("This project's files name commands that would run as you:");
-    unknown.iter().for_each(|command| note!("  {command}"));
+    for command in unknown.iter() {
+        note!("  {command}");
+    }
     eprint!("Allow them? [y/N] ");
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-use super::Usage;
 use super::args::{Cli, Command};
+use super::exit::Usage;
 use crate::text;
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
@@ -52,9 +52,8 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
         }
         words.splice(0..0, ["drive".into(), "--bare".into()]);
     }
-    if let Some(command) = cli
-        .find_subcommand(&words[0])
-        .filter(|_| words.iter().all(|word| word != "--"))
+    if let Some(command) = cli.find_subcommand(&words[0])
+        && words.iter().all(|word| word != "--")
     {
         words = dashed_text_last(words, command);
     }
@@ -82,7 +81,9 @@ fn dashed_text_last(words: Vec<String>, command: &clap::Command) -> Vec<String> 
             && !flags.iter().any(|flag| word.starts_with(flag))
     };
     let (text, mut rest): (Vec<_>, Vec<_>) = words.into_iter().partition(is_text);
-    rest.extend((!text.is_empty()).then(|| "--".into()));
+    if !text.is_empty() {
+        rest.push("--".into());
+    }
     rest.into_iter().chain(text).collect()
 }
 

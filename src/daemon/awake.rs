@@ -46,9 +46,8 @@ impl Keeper {
 impl Drop for Awake {
     fn drop(&mut self) {
         // `wait` closes the pipe first.
-        self.0
-            .take()
-            .into_iter()
-            .for_each(|mut child| drop(std::thread::spawn(move || child.wait())));
+        if let Some(mut child) = self.0.take() {
+            std::thread::spawn(move || child.wait());
+        }
     }
 }

@@ -24,11 +24,9 @@ impl Watcher {
     pub fn start(registry: Arc<Registry>) -> Self {
         let on_event = move |event: notify::Result<Event>| {
             let Ok(event) = event else { return };
-            event
-                .paths
-                .iter()
-                .filter(|path| matters(event.kind, path))
-                .for_each(|path| registry.wake_project(path));
+            for path in event.paths.iter().filter(|path| matters(event.kind, path)) {
+                registry.wake_project(path);
+            }
         };
         // Not opens: each look at the disk would wake the watcher.
         let kinds =

@@ -72,17 +72,10 @@ impl Upgrade<'_> {
             Event::Continued { .. } => self.resume(false),
             Event::Entered {
                 phase: Phase::Check,
-            } => {
-                if self
-                    .focus
-                    .stages
-                    .last()
-                    .is_some_and(|stage| stage.interrupted || stage.versions.is_empty())
-                {
-                    self.record(Event::VersionAdded {
-                        origin: Origin::Found,
-                    });
-                }
+            } if self.checks_what_it_found() => {
+                self.record(Event::VersionAdded {
+                    origin: Origin::Found,
+                });
             }
             _ => {}
         }
@@ -162,6 +155,11 @@ impl Upgrade<'_> {
 
     fn allow_one_more_try(&mut self) {
         self.change_agents(|_, availability| availability.strikes = availability.strikes.min(2));
+    }
+
+    fn checks_what_it_found(&self) -> bool {
+        let stage = self.focus.stages.last();
+        stage.is_some_and(|stage| stage.interrupted || stage.versions.is_empty())
     }
 
     fn resume(&mut self, retry: bool) {

@@ -134,7 +134,7 @@ pub enum CheckPlace {
     Copy(CommitId),
     /// A copy at `commit` with some files of another tree. It runs as this peer may, and without the user's keys.
     Proof {
-        peer: Option<Agent>,
+        peer: Option<Box<Agent>>,
         commit: CommitId,
         borrow: Option<Borrow>,
     },

@@ -74,7 +74,7 @@ fn as_peer(focus: &Focus, peer: &AgentId, commit: CommitId, borrow: Option<Borro
         focus.machine.runs_commands_of(peer)
     }) {
         CheckPlace::Proof {
-            peer: peer.cloned(),
+            peer: peer.cloned().map(Box::new),
             commit,
             borrow,
         }
@@ -145,8 +145,9 @@ impl Borrowed {
 
 pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -> Vec<Event> {
     let check = running.check.clone();
-    let Some(stage) = focus.stage().filter(|_| !running.outdated) else {
-        return vec![Event::CheckEnded { check, ran: None }];
+    let stage = match focus.stage() {
+        Some(stage) if !running.outdated => stage,
+        _ => return vec![Event::CheckEnded { check, ran: None }],
     };
     let light = light(&check, &report);
     let CheckReport {

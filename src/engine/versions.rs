@@ -128,7 +128,12 @@ pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
         return vec![];
     };
     let look = id.look;
-    let Some(last) = stage.last_checkpoint().filter(|_| look != Look::Base) else {
+    let earlier = if look == Look::Base {
+        None
+    } else {
+        stage.last_checkpoint()
+    };
+    let Some(last) = earlier else {
         return vec![Event::Checkpointed {
             checkpoint: report.checkpoint,
         }];

@@ -6,7 +6,7 @@ macro_rules! words {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub enum $name { $($(#[$about])* #[serde(rename = $word)] $variant),+ }
 
-        impl $crate::engine::Word for $name {
+        impl $crate::engine::words::Word for $name {
             const ALL: &'static [Self] = &[$(Self::$variant),+];
             fn word(self) -> &'static str {
                 match self { $(Self::$variant => $word),+ }
@@ -15,7 +15,7 @@ macro_rules! words {
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad($crate::engine::Word::word(*self))
+                f.pad($crate::engine::words::Word::word(*self))
             }
         }
     };

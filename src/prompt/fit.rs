@@ -119,12 +119,12 @@ pub fn fit(
     render: impl Fn(&Slots, bool) -> Result<String>,
 ) -> Result<Prompt> {
     let mut frames = Slots::new();
-    pieces.iter().for_each(|piece| {
+    for piece in pieces.iter() {
         frames
             .entry(piece.slot)
             .or_default()
-            .push_str(&piece.quoted(""))
-    });
+            .push_str(&piece.quoted(""));
+    }
     let skeleton = render(&frames, true)?;
     let mut left = room.saturating_sub(skeleton.len() + NOTE_ROOM * pieces.len());
 
@@ -155,7 +155,9 @@ pub fn fit(
         let is_work = piece.rank == Rank::Work;
         let Some(room) = room else {
             partial |= is_work;
-            cuts.extend(is_work.then(|| format!("the template has no {{{{ {} }}}}", piece.slot)));
+            if is_work {
+                cuts.push(format!("the template has no {{{{ {} }}}}", piece.slot));
+            }
             continue;
         };
         let (body, cut) = piece.within(room);

@@ -12,8 +12,12 @@ const LAST_ENTRIES: usize = 4;
 pub fn thread(finding: &Finding, for_alpha: bool) -> String {
     let says = &finding.says;
     let mut lines = vec![format!("{} [{}] {}", finding.id, says.severity, says.title)];
-    lines.extend((!says.place.is_empty()).then(|| format!("where: {}", says.place)));
-    lines.extend((!says.detail.is_empty()).then(|| says.detail.clone()));
+    if !says.place.is_empty() {
+        lines.push(format!("where: {}", says.place));
+    }
+    if !says.detail.is_empty() {
+        lines.push(says.detail.clone());
+    }
     let proof = match finding.proof {
         Proof::Reproduced { .. } => "reproduced",
         Proof::NotReproduced => "not reproduced",

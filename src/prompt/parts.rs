@@ -417,16 +417,16 @@ impl<'a> Parts<'a> {
             None => "The project has no test command, so nothing has been tested.".into(),
         }];
         if let Some(checkpoint) = work.and_then(|work| work.checkpoint.as_ref()) {
-            facts.extend(alpha.then(|| {
-                format!(
+            if alpha {
+                facts.push(format!(
                     "Files changed so far: {}",
                     if checkpoint.total.files == 0 {
                         "none".into()
                     } else {
                         checkpoint.total.list.join(", ")
                     }
-                )
-            }));
+                ));
+            }
             facts.extend(
                 checkpoint
                     .weakened

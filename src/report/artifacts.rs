@@ -131,12 +131,12 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
         Some(version) => {
             let answers = block_as_prose(focus, call);
             files.push((path, format!("{head}{}\n", version.text)));
-            files.extend((!answers.is_empty()).then(|| {
-                (
+            if !answers.is_empty() {
+                files.push((
                     format!("{dir}/calls/{:03}-alpha-answers.md", call.id.number()),
                     format!("{head}{}", answers.trim_start()),
-                )
-            }));
+                ));
+            }
         }
         None => files.push((
             path,

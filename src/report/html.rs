@@ -126,7 +126,9 @@ fn timeline(focus: &Focus) -> Value {
             )
         })
         .collect();
-    lanes.extend((!gaps.is_empty()).then(|| json!({"name": "held up", "bars": gaps})));
+    if !gaps.is_empty() {
+        lanes.push(json!({"name": "held up", "bars": gaps}));
+    }
     json!({"lanes": lanes, "from": focus.opened.with_timezone(&chrono::Local).format("%-d %b %H:%M:%S").to_string(), "to": wording::clock(last, focus.opened)})
 }
 

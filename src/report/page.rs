@@ -156,8 +156,12 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         .calls
         .iter()
         .any(|call| !call.usage.warnings.is_empty());
-    optional.extend(cut.then(|| "Some prompts were cut to fit.".into()));
-    optional.extend(warned.then(|| "There are warnings in the report.".into()));
+    if cut {
+        optional.push("Some prompts were cut to fit.".into());
+    }
+    if warned {
+        optional.push("There are warnings in the report.".into());
+    }
     let verdict = focus
         .stages
         .iter()
@@ -373,9 +377,9 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
             row(stats::COLUMNS.map(String::from).into()),
             row(vec!["---".into(); stats::COLUMNS.len()])
         );
-        stats::of([focus])
-            .iter()
-            .for_each(|stats| page += &row(stats.cells().into()));
+        for stats in stats::of([focus]).iter() {
+            page += &row(stats.cells().into());
+        }
         page += &section("Time not spent working", gaps(focus));
     }
     page

@@ -89,18 +89,19 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
     let mut rows: BTreeMap<String, Row> = BTreeMap::new();
     for focus in focuses {
         let focus = focus.borrow();
-        focus
-            .peers()
-            .for_each(|peer| _ = rows.entry(peer.to_string()).or_default());
+        for peer in focus.peers() {
+            rows.entry(peer.to_string()).or_default();
+        }
         for call in &focus.calls {
             let row = rows.entry(call.order.agent.role().into()).or_default();
             row.calls += 1;
-            row.failures += usize::from(
-                call.why_invalid().is_some()
-                    || call
-                        .failure()
-                        .is_some_and(|it| it.kind != FailureKind::Cancelled),
-            );
+            if call.why_invalid().is_some()
+                || call
+                    .failure()
+                    .is_some_and(|it| it.kind != FailureKind::Cancelled)
+            {
+                row.failures += 1;
+            }
             row.seconds += call.usage.seconds;
             row.cost_usd = call
                 .usage
@@ -116,14 +117,14 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
                 .into_iter()
                 .flatten()
         };
-        focus.ledger.iter().for_each(|finding| {
-            marks(finding).for_each(|mark| {
+        for finding in focus.ledger.iter() {
+            for mark in marks(finding) {
                 authors
                     .entry(mark)
                     .or_default()
-                    .push(finding.author.as_str())
-            })
-        });
+                    .push(finding.author.as_str());
+            }
+        }
         for finding in focus.ledger.iter() {
             let shared = marks(finding).any(|mark| {
                 authors[&mark]
@@ -132,9 +133,15 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
             });
             let row = rows.entry(finding.author.to_string()).or_default();
             row.raised += 1;
-            row.accepted += usize::from(finding.accepted());
-            row.reproduced += usize::from(finding.reproduced());
-            row.alone += usize::from(finding.accepted() && !shared);
+            if finding.accepted() {
+                row.accepted += 1;
+            }
+            if finding.reproduced() {
+                row.reproduced += 1;
+            }
+            if finding.accepted() && !shared {
+                row.alone += 1;
+            }
         }
     }
     let finish = |(agent, row): (String, Row)| Row {

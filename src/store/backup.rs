@@ -8,7 +8,8 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::{Project, files, gates};
+use super::project::Project;
+use super::{files, gates};
 
 pub fn take(project: &Project, backup: &Path) -> io::Result<()> {
     mirror(&project.inside("")?, backup, true)

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::files;
+use super::home::Home;
 use super::yaml::{self, Doc};
-use super::{Home, files};
 
 #[derive(Clone, Debug)]
 pub struct Config {

@@ -193,8 +193,16 @@ impl Secrets {
         fn walk(value: &mut Value, secrets: &Secrets) {
             match value {
                 Value::String(text) => *text = secrets.redact(text),
-                Value::Array(items) => items.iter_mut().for_each(|item| walk(item, secrets)),
-                Value::Object(map) => map.values_mut().for_each(|item| walk(item, secrets)),
+                Value::Array(items) => {
+                    for item in items {
+                        walk(item, secrets);
+                    }
+                }
+                Value::Object(map) => {
+                    for item in map.values_mut() {
+                        walk(item, secrets);
+                    }
+                }
                 _ => {}
             }
         }

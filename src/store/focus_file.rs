@@ -3,8 +3,9 @@
 use anyhow::{Result, anyhow};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
+use super::files;
+use super::project::FocusDir;
 use super::yaml::{self, Doc, Node};
-use super::{FocusDir, files};
 use crate::engine::{Choices, GateMode, StageKind, Word, letters};
 use crate::text::{self, pattern};
 
@@ -150,7 +151,9 @@ pub fn parse(file: &str, source: &str) -> Result<Choices> {
                         read_prose(file, raw, lines_before(), &mut choices)?;
                         let placeholder =
                             raw.starts_with("_Edit this section") || raw.starts_with("_Captain's");
-                        notes.extend((is_note && !placeholder).then(|| raw.trim().to_owned()));
+                        if is_note && !placeholder {
+                            notes.push(raw.trim().to_owned());
+                        }
                     }
                 }
             }

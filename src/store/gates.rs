@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::{FocusDir, Project, files};
+use super::files;
+use super::project::{FocusDir, Project};
 use crate::engine::GateFile;
 use crate::text::{self, pattern};
 

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::env::{Env, Withheld};
-use super::{FocusDir, Home, Project, files};
+use super::files;
+use super::home::Home;
+use super::project::{FocusDir, Project};
 use crate::engine::{CallId, CheckId, Time};
 
 /// What a new daemon needs to pick a job up.

@@ -6,7 +6,8 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 
-use super::{Project, files};
+use super::files;
+use super::project::Project;
 
 /// Jobs share the file, and a failed append takes its bytes back.
 static APPENDING: Mutex<()> = Mutex::new(());

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use super::{FocusDir, files, focus_file};
+use super::project::FocusDir;
+use super::{files, focus_file};
 use crate::engine::{StageKind, Word};
 use crate::text::{self, pattern};
 

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{FocusDir, files};
+use super::files;
+use super::project::FocusDir;
 use crate::engine::{Event, Focus, Time, format_1, is_default};
 
 pub const FORMAT: u32 = 2;
@@ -100,7 +101,9 @@ impl Replay {
                     .with_context(|| path.display().to_string())?;
             }
             if let Some(focus) = &self.focus {
-                decision.drain(..).for_each(|record| each(focus, &record));
+                for record in decision.drain(..) {
+                    each(focus, &record);
+                }
             }
             (self.lines, self.offset) = (lines, offset);
         }

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::files;
+use super::project::Project;
 use super::yaml::{self, Doc, Node};
-use super::{Project, files};
 use crate::engine::{Agent, AgentId, AgentOptions, letters};
 use crate::text;
 

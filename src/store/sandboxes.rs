@@ -6,7 +6,9 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use super::{Home, Project, files};
+use super::files;
+use super::home::Home;
+use super::project::Project;
 use crate::engine::AgentId;
 
 /// Where the program runs peers' commands. No id can be this.

@@ -6,7 +6,9 @@ use std::io;
 use std::path::PathBuf;
 
 use super::env::Env;
-use super::{Home, Project, concealed, files};
+use super::home::Home;
+use super::project::Project;
+use super::{concealed, files};
 
 fn path(home: &Home, project: &Project) -> PathBuf {
     home.project(project.root()).join("trust.json")

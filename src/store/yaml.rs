@@ -153,7 +153,9 @@ impl<'a> Node<'a> {
             if entries.iter().any(|(other, _)| other == name) {
                 return Err(place.error(format!("`{name}` is given twice; keep one of the two")));
             }
-            entries.extend((!node.is_empty()).then_some((*name, node)));
+            if !node.is_empty() {
+                entries.push((*name, node));
+            }
         }
         Ok(entries)
     }

@@ -53,7 +53,9 @@ fn signs(file: &FileChange) -> Vec<String> {
     .is_match(&file.path);
     let mut signs = vec![];
     let mut sign = |number: usize, noun: &str, what: &str| {
-        signs.extend((number > 0).then(|| format!("{path}: {} {what}", text::count(number, noun))))
+        if number > 0 {
+            signs.push(format!("{path}: {} {what}", text::count(number, noun)));
+        }
     };
     sign(
         count(&removed, tests).saturating_sub(count(&added, tests)),

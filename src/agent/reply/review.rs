@@ -211,7 +211,9 @@ impl Reading {
             _ if is_blank(list) => {}
             Value::Array(entries) => {
                 let stated = entries.iter().filter(|entry| !is_blank(entry));
-                stated.for_each(|entry| self.take_finding(entry, severity));
+                for entry in stated {
+                    self.take_finding(entry, severity);
+                }
             }
             Value::Object(_) => self.take_finding(list, severity),
             _ if severity == Severity::Minor => {}

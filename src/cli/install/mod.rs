@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use self::owned::Written;
+use super::exit::ERROR;
 use crate::agent::{self, VENDORS, roster};
 use crate::store::env::Env;
 use crate::store::{Home, files};
@@ -131,6 +132,7 @@ impl Host {
     /// Runs the host's own installer. An error holds the exact command.
     fn run(self, env: &Env, arguments: &[String]) -> Result<()> {
         let said = match agent::ask(
+            agent::vendor(self.cli())?.facts(),
             &roster::plain(self.cli())?,
             env,
             &arguments.iter().map(String::as_str).collect::<Vec<_>>(),
@@ -302,17 +304,13 @@ pub fn missing(env: &Env) -> Vec<&'static str> {
 }
 
 /// A host that fails does not keep the others from being done.
-fn for_each(hosts: impl Iterator<Item = Host>, act: impl Fn(Host) -> Result<()>) -> u8 {
+fn in_each_host(hosts: impl Iterator<Item = Host>, act: impl Fn(Host) -> Result<()>) -> u8 {
     let failures = hosts.filter(|host| {
         act(*host)
             .inspect_err(|error| note!("{}: {error:#}", host.cli()))
             .is_err()
     });
-    if failures.count() > 0 {
-        super::ERROR
-    } else {
-        0
-    }
+    if failures.count() > 0 { ERROR } else { 0 }
 }
 
 pub fn install(force: bool) -> Result<u8> {
@@ -320,14 +318,14 @@ pub fn install(force: bool) -> Result<u8> {
     if present(&env).next().is_none() {
         say!("None of claude, codex and gemini is on PATH, so there is nothing to install into.");
     }
-    Ok(for_each(present(&env), |host| {
+    Ok(in_each_host(present(&env), |host| {
         host.install(&home, &env, force)
     }))
 }
 
 pub fn uninstall() -> Result<u8> {
     let (home, env) = (Home::find()?, Env::current());
-    Ok(for_each(HOSTS.into_iter(), |host| {
+    Ok(in_each_host(HOSTS.into_iter(), |host| {
         host.uninstall(&home, &env)
     }))
 }

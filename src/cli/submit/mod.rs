@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 
 use self::preflight::preflight;
-use super::Usage;
+use super::caller::refuse_agents;
 use super::client::Client;
+use super::exit::Usage;
 use crate::daemon::protocol::Command;
 use crate::daemon::settings::Sources;
 use crate::engine::{Attachment, Brief, Choices, End, Event, Focus, Onward, OwnChange, Settings};
@@ -64,7 +65,7 @@ pub struct Submitted {
 }
 
 pub fn submit(mut submission: Submission) -> Result<Submitted> {
-    super::refuse_agents("submit a job")?;
+    refuse_agents("submit a job")?;
     if submission.words.len() > TOPIC_LIMIT {
         Err(Usage(format!(
             "the topic is over the limit of {}; put the long part in a file, and give it with --context",
@@ -243,9 +244,9 @@ fn carry_on(submission: &Submission, dir: &FocusDir, home: &Home, env: &Env) -> 
             settings.clone(),
             Utc::now(),
         );
-        imports
-            .iter()
-            .for_each(|event| focus.apply(Utc::now(), event));
+        for event in imports.iter() {
+            focus.apply(Utc::now(), event);
+        }
         focus
     });
     let wish = Wish {
@@ -285,7 +286,11 @@ fn carry_on(submission: &Submission, dir: &FocusDir, home: &Home, env: &Env) -> 
     banner.extend(client.tell_from(env.clone(), dir, command)?);
     Ok(Submitted {
         dir: dir.clone(),
-        seen: focus.seq + usize::from(known.is_none()),
+        seen: if known.is_none() {
+            focus.seq + 1
+        } else {
+            focus.seq
+        },
         banner,
     })
 }

@@ -36,9 +36,10 @@ pub fn preflight(
         "checkpoints need `git`, which is not on PATH; install it"
     );
     let probe = |agent: &Agent| -> Result<String> {
-        agent::program(agent, env, project.root())
+        let vendor = agent::vendor(&agent.cli)?;
+        agent::program(vendor.facts(), agent, env, project.root())
             .map_err(|failure| anyhow!("{}: {}", agent.id, failure.detail))?;
-        let profile = agent::vendor(&agent.cli)?
+        let profile = vendor
             .profile(agent, env)
             .with_context(|| agent.id.to_string())?;
         Ok(describe(

@@ -6,7 +6,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table, TableState};
 
-use super::{Dashboard, Input};
+use super::dashboard::{Dashboard, Input};
 use crate::cli::status;
 use crate::engine::State;
 use crate::report::dollars;

@@ -153,7 +153,7 @@ fn ground(worker: &Worker, dir: &CallDir, spec: &CheckSpec) -> Result<Ground> {
             let sandbox = copy(worker, &commit)?;
             Ok(Ground::At {
                 cwd: sandbox.root(),
-                writable: writable(worker, dir, &sandbox, peer.as_ref()),
+                writable: writable(worker, dir, &sandbox, peer.as_deref()),
             })
         }
     }

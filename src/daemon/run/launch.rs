@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::note::Note;
 use super::prepare::Prepared;
-use crate::agent::{self, Launch, Payer, Profile, Request};
+use crate::agent::{self, Payer, Profile, Request};
 use crate::call::Spec;
 use crate::daemon::accounts::{Accounts, Admission, Application, Slot};
 use crate::daemon::context::JobContext;
@@ -90,10 +90,9 @@ impl Launcher {
         prepared: &Prepared,
     ) -> Result<Launched> {
         let agent = &spec.agent;
-        let (program, profile) = match (
-            agent::program(agent, &context.env, context.dir.project.root()),
-            &prepared.profile,
-        ) {
+        let facts = agent::vendor(&agent.cli)?.facts();
+        let program = agent::program(facts, agent, &context.env, context.dir.project.root());
+        let (program, profile) = match (program, &prepared.profile) {
             (Ok(program), Ok(profile)) => (program, profile),
             (Err(failure), _) => return Ok(Launched::Not(OpResult::CannotRun(failure))),
             (_, Err(failure)) => return Ok(Launched::Not(OpResult::CannotRun(failure.clone()))),
@@ -176,8 +175,7 @@ impl Filling<'_> {
             prompt: &text,
             schema: schema.as_ref(),
         };
-        let mut launch = Launch::of(
-            vendor,
+        let mut launch = vendor.command_line(
             &request,
             context.dir.project.root(),
             context.env_in(&prepared.cwd),
@@ -193,12 +191,7 @@ impl Filling<'_> {
         if spec.access != Access::Read {
             writable.push(prepared.top.clone());
         }
-        let usual = launch.spec(
-            vendor,
-            agent,
-            program,
-            focus.machine.confines.then_some(writable),
-        );
+        let usual = launch.spec(agent, program, focus.machine.confines.then_some(writable));
         let idle_timeout = spec.idle_timeout.or(usual.idle_timeout);
         dir.prepare(
             &Spec {
@@ -242,7 +235,8 @@ impl Filling<'_> {
             profile,
             ..
         } = *self;
-        let room = profile.room(&spec.agent, agent::vendor(&spec.agent.cli)?) >> spec.halvings;
+        let room =
+            profile.room(&spec.agent, agent::vendor(&spec.agent.cli)?.facts()) >> spec.halvings;
         let background = focus
             .attachments
             .iter()

@@ -155,7 +155,9 @@ fn a_crux_file_decides_only_if_the_human_alone_could_have_edited_it(
         disk.crux_files.insert(FindingId(1), file);
     };
     let mut world = tampering(By::AlphasCall, |disk| {
-        by_alpha.then(|| accept(disk)).unwrap_or_default()
+        if by_alpha {
+            accept(disk);
+        }
     });
     let contest = argument(blocker("x"), AnswerKind::Rejected, RulingKind::Upheld);
     world.reply = Box::new(move |order| {

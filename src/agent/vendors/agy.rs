@@ -4,7 +4,10 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Facts, Heard, Launch, Output, Request, Vendor};
+use crate::agent::facts::Facts;
+use crate::agent::launch::{Launch, Request};
+use crate::agent::output::{Heard, Output};
+use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Failure};
 
 pub struct Agy;

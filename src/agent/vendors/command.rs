@@ -3,7 +3,10 @@
 use anyhow::Result;
 use chrono::TimeDelta;
 
-use super::{Facts, Heard, Launch, Output, Request, Vendor};
+use crate::agent::facts::Facts;
+use crate::agent::launch::{Launch, Request};
+use crate::agent::output::{Heard, Output};
+use crate::agent::vendor::Vendor;
 use crate::call::Ending;
 use crate::engine::{Failure, FailureKind};
 use crate::text::pattern;
@@ -26,12 +29,9 @@ impl Vendor for Custom {
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
         launch.args(&request.agent.options.args);
-        request
-            .agent
-            .options
-            .model
-            .iter()
-            .for_each(|model| launch.env.set("PAIRCODE_MODEL", model));
+        if let Some(model) = &request.agent.options.model {
+            launch.env.set("PAIRCODE_MODEL", model);
+        }
         Ok(())
     }
 

@@ -3,8 +3,11 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::output::tool_use;
-use super::{Facts, Heard, Launch, Output, Payer, Profile, Request, Vendor};
+use crate::agent::facts::Facts;
+use crate::agent::launch::{Launch, Request};
+use crate::agent::output::{Heard, Output, REPLY_LIMIT, tool_use};
+use crate::agent::profile::{Payer, Profile};
+use crate::agent::vendor::Vendor;
 use crate::call::Ending;
 use crate::engine::{Access, Agent, Failure, FailureKind};
 use crate::store::env::Env;
@@ -92,10 +95,7 @@ impl Vendor for Gemini {
         for event in output.events() {
             match event["type"].as_str().unwrap_or_default() {
                 // The prompt comes back as a message too, with the role "user".
-                "message"
-                    if event["role"] == "assistant"
-                        && reply.len() <= super::output::REPLY_LIMIT =>
-                {
+                "message" if event["role"] == "assistant" && reply.len() <= REPLY_LIMIT => {
                     // What it said on the way to a tool is not the reply, unless nothing follows.
                     if std::mem::take(&mut after_tool) {
                         reply.clear();
@@ -128,9 +128,12 @@ impl Vendor for Gemini {
         if result["status"] == "success" {
             return Ok(reply);
         }
-        let message = result["error"]["message"]
-            .as_str()
-            .filter(|_| result["error"]["type"] != "FatalCancellationError");
+        let cancelled = result["error"]["type"] == "FatalCancellationError";
+        let message = if cancelled {
+            None
+        } else {
+            result["error"]["message"].as_str()
+        };
         let mut failure = match (
             message,
             output

@@ -3,7 +3,12 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Facts, Heard, Launch, Output, Profile, Request, Vendor, ask};
+use crate::agent::facts::Facts;
+use crate::agent::launch::{Launch, Request};
+use crate::agent::output::{Heard, Output};
+use crate::agent::profile::Profile;
+use crate::agent::program::ask;
+use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Agent, Failure};
 use crate::store::env::Env;
 
@@ -47,7 +52,7 @@ impl Vendor for Codex {
             return Ok(Profile::default());
         }
         let subscribed = |env: &Env| {
-            ask(agent, env, &["login", "status"])
+            ask(self.facts(), agent, env, &["login", "status"])
                 .is_ok_and(|(ok, status)| ok && status.contains("ChatGPT"))
         };
         Ok(Profile::login_first(agent, env, KEY, subscribed))
@@ -57,7 +62,7 @@ impl Vendor for Codex {
         if has_own_provider(env) {
             return None;
         }
-        Some(env.get(KEY).is_some() || ask(agent, env, &["login", "status"]).ok()?.0)
+        Some(env.get(KEY).is_some() || ask(self.facts(), agent, env, &["login", "status"]).ok()?.0)
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
@@ -157,7 +162,8 @@ impl Vendor for Codex {
             .count();
         denied.resize(denied.len().max(logged), "command".into());
         heard.denied(denied);
-        match (reply, failed.or(notice.filter(|_| !completed))) {
+        let complaint = if completed { failed } else { failed.or(notice) };
+        match (reply, complaint) {
             (_, Some(message)) => Err(output.failure(&message)),
             (Some(reply), _) if completed => Ok(reply),
             _ => Err(output.silent_failure()),

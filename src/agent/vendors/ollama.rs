@@ -3,7 +3,12 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Facts, Heard, Launch, Output, Payer, Profile, Request, Vendor, ask};
+use crate::agent::facts::Facts;
+use crate::agent::launch::{Launch, Request};
+use crate::agent::output::{Heard, Output};
+use crate::agent::profile::{Payer, Profile};
+use crate::agent::program::ask;
+use crate::agent::vendor::Vendor;
 use crate::engine::{Agent, Failure, FailureKind};
 use crate::store::env::Env;
 use crate::text::{self, pattern};
@@ -18,11 +23,9 @@ pub struct Ollama;
 
 fn at_host(agent: &Agent, env: &Env) -> Env {
     let mut env = env.clone();
-    agent
-        .options
-        .host
-        .iter()
-        .for_each(|host| env.set("OLLAMA_HOST", host));
+    if let Some(host) = &agent.options.host {
+        env.set("OLLAMA_HOST", host);
+    }
     env
 }
 
@@ -57,7 +60,7 @@ impl Vendor for Ollama {
 
     fn profile(&self, agent: &Agent, env: &Env) -> Result<Profile> {
         let env = &at_host(agent, env);
-        let (serving, list) = ask(agent, env, &["list"])?;
+        let (serving, list) = ask(self.facts(), agent, env, &["list"])?;
         ensure!(
             serving,
             "no Ollama server answers at {}; start one with `ollama serve`",
@@ -92,7 +95,7 @@ impl Vendor for Ollama {
                 .find(|(name, _)| !name.starts_with(DERIVED) && !name.contains("embed"))
                 .context("Ollama has no model; run `ollama pull qwen2.5-coder:7b`")?,
         };
-        let (_, about) = ask(agent, env, &["show", model])?;
+        let (_, about) = ask(self.facts(), agent, env, &["show", model])?;
         let wanted = agent
             .options
             .max_prompt_bytes
@@ -114,6 +117,7 @@ impl Vendor for Ollama {
                 ),
             )?;
             if let (false, said) = ask(
+                self.facts(),
                 agent,
                 env,
                 &["create", &derived, "-f", &file.path().to_string_lossy()],

@@ -3,8 +3,10 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::output::{REPLY_LIMIT, tool_use};
-use super::{Facts, Heard, Launch, Output, Request, Vendor};
+use crate::agent::facts::Facts;
+use crate::agent::launch::{Launch, Request};
+use crate::agent::output::{Heard, Output, REPLY_LIMIT, tool_use};
+use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Failure};
 
 pub struct Opencode;

@@ -6,7 +6,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Facts, Heard, Launch, Output, Request, Vendor};
+use crate::agent::facts::Facts;
+use crate::agent::launch::{Launch, Request};
+use crate::agent::output::{Heard, Output};
+use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Failure};
 use crate::store::files;
 use crate::text::{self, pattern};

@@ -3,8 +3,12 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::output::tool_use;
-use super::{Facts, Heard, Launch, Output, Payer, Profile, Request, Vendor, ask};
+use crate::agent::facts::Facts;
+use crate::agent::launch::{Launch, Request};
+use crate::agent::output::{Heard, Output, tool_use};
+use crate::agent::profile::{Payer, Profile};
+use crate::agent::program::ask;
+use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Agent, Failure, FailureKind, Time};
 use crate::store::env::Env;
 use crate::store::files;
@@ -72,7 +76,7 @@ impl Vendor for Claude {
     }
 
     fn logged_in(&self, agent: &Agent, env: &Env) -> Option<bool> {
-        let (_, status) = ask(agent, env, &["auth", "status"]).ok()?;
+        let (_, status) = ask(self.facts(), agent, env, &["auth", "status"]).ok()?;
         serde_json::Deserializer::from_str(&status[status.find('{')?..])
             .into_iter::<Value>()
             .next()?
@@ -193,7 +197,9 @@ impl Vendor for Claude {
         );
         let text = result["result"].as_str();
         // `subtype` says "success" even when the call failed.
-        if let Some(reply) = text.filter(|_| result["is_error"] != true) {
+        if let Some(reply) = text
+            && result["is_error"] != true
+        {
             return Ok(reply.into());
         }
         let mut failure = text.or(error.as_str()).map_or_else(

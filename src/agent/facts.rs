@@ -1,0 +1,46 @@
+//! What is true of a vendor's CLI whoever runs it.
+
+#[derive(Clone, Copy)]
+pub struct Facts {
+    pub name: &'static str,
+    /// The command that installs it, and the one that logs in.
+    pub install: &'static str,
+    pub login: &'static str,
+    pub reads_files: bool,
+    pub edits: bool,
+    /// It confines the commands that its model runs, and breaks inside our confinement.
+    pub own_sandbox: bool,
+    /// Its output is JSON events, so a long silence means that it hangs.
+    pub streams: bool,
+    pub last_events: &'static [&'static str],
+    /// It can be held to a JSON schema.
+    pub takes_schema: bool,
+    pub prompt_bytes: usize,
+    /// The variables that select an account.
+    pub account_vars: &'static [&'static str],
+    /// Each of its models has its own quota.
+    pub quota_per_model: bool,
+    /// It joins the roster by being installed.
+    pub detected: bool,
+    pub calls_at_once: usize,
+}
+
+impl Facts {
+    /// What most coding agents are like.
+    pub(super) const USUAL: Facts = Facts {
+        name: "",
+        install: "",
+        login: "",
+        reads_files: true,
+        edits: true,
+        own_sandbox: false,
+        streams: true,
+        last_events: &[],
+        takes_schema: false,
+        prompt_bytes: 400_000,
+        account_vars: &[],
+        quota_per_model: false,
+        detected: true,
+        calls_at_once: 4,
+    };
+}

@@ -1,0 +1,82 @@
+//! How one agent would run on this machine: who pays, which model, and how much it can read.
+
+use serde::{Deserialize, Serialize};
+
+use super::facts::Facts;
+use crate::engine::{Agent, Auth};
+use crate::store::env::Env;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    pub payer: Payer,
+    /// Keys that are kept from the CLI, so that the login pays.
+    pub unused_keys: Vec<String>,
+    /// The model, where the vendor had to pick one.
+    pub model: Option<String>,
+    /// The name that the model is run under, if that is another.
+    pub run_as: Option<String>,
+    pub context_tokens: Option<usize>,
+    pub prompt_bytes: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Payer {
+    Login,
+    Key(String),
+    Local,
+    #[default]
+    Unknown,
+}
+
+impl Profile {
+    /// The most bytes of prompt that the agent is sent.
+    pub fn room(&self, agent: &Agent, facts: Facts) -> usize {
+        self.prompt_bytes
+            .or(agent.options.max_prompt_bytes)
+            .unwrap_or(facts.prompt_bytes)
+    }
+
+    pub fn who_pays(&self) -> String {
+        let payer = match &self.payer {
+            Payer::Login => "your login pays".to_owned(),
+            Payer::Key(name) => format!("the key in {name} pays"),
+            Payer::Local => "runs on your own hardware".into(),
+            Payer::Unknown => "its own settings say who pays".into(),
+        };
+        if self.unused_keys.is_empty() {
+            payer
+        } else {
+            format!("{payer}, not {}", self.unused_keys.join(" or "))
+        }
+    }
+
+    /// A login goes ahead of a key that is merely in the environment.
+    pub(super) fn login_first(
+        agent: &Agent,
+        env: &Env,
+        key: &str,
+        logged_in: impl FnOnce(&Env) -> bool,
+    ) -> Self {
+        let mut profile = Profile {
+            payer: Payer::Login,
+            ..Profile::default()
+        };
+        if env.get(key).is_none() {
+            return profile;
+        }
+        let mut without_key = env.clone();
+        without_key.0.remove(key);
+        let login_pays = match agent.options.auth {
+            Some(auth) => auth == Auth::Login,
+            None => logged_in(&without_key),
+        };
+        if login_pays {
+            profile.unused_keys.push(key.into());
+        } else {
+            profile.payer = Payer::Key(key.into());
+        }
+        profile
+    }
+}

@@ -1,0 +1,44 @@
+//! Finds an agent's program, and asks it things that cost nothing.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::environment::environment;
+use super::facts::Facts;
+use crate::engine::{Agent, Failure, FailureKind};
+use crate::store::env::Env;
+
+/// The program that an agent runs, or why there is none.
+pub fn program(facts: Facts, agent: &Agent, env: &Env, project: &Path) -> Result<PathBuf, Failure> {
+    let name = agent.options.command.first().unwrap_or(&agent.cli);
+    let expanded = match name.strip_prefix("~/") {
+        Some(rest) => env.home(rest).to_string_lossy().into_owned(),
+        None => name.clone(),
+    };
+    if let Some(program) = env.which(&expanded, project) {
+        return Ok(program);
+    }
+    let why = if agent.options.command.is_empty() {
+        format!(
+            "`{name}` is not on PATH; install it with `{}`",
+            facts.install
+        )
+    } else {
+        format!("{name:?} is not a program that can be run; check its path and `chmod +x`")
+    };
+    Err(Failure::new(FailureKind::Missing, why))
+}
+
+/// Asks an agent's CLI something that costs nothing, such as its version.
+pub fn ask(facts: Facts, agent: &Agent, env: &Env, args: &[&str]) -> Result<(bool, String)> {
+    let program =
+        program(facts, agent, env, ".".as_ref()).map_err(|failure| anyhow!(failure.detail))?;
+    let mut command = environment(env).command(&program);
+    command
+        .args(agent.options.command.iter().skip(1))
+        .args(args)
+        .current_dir("/");
+    crate::call::ask(&mut command, 30)
+        .with_context(|| format!("`{} {}` failed", agent.cli, args.join(" ")))
+}

@@ -1,0 +1,40 @@
+//! All that the program prints goes through here, so that nobody's text can act on the terminal.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+/// Prints a line with no escape code in it. A reader that has gone away is no error.
+macro_rules! say {
+    ($($format:tt)*) => { $crate::cli::print::line(&mut std::io::stdout(), &format!($($format)*)) };
+}
+
+/// Like `say!`, on stderr.
+macro_rules! note {
+    ($($format:tt)*) => { $crate::cli::print::line(&mut std::io::stderr(), &format!($($format)*)) };
+}
+
+pub fn line(stream: &mut impl Write, line: &str) {
+    let _ = writeln!(stream, "{}", crate::text::clean(line));
+}
+
+pub fn lines(lines: &[String]) {
+    for line in lines {
+        say!("{line}");
+    }
+}
+
+/// JSON escapes ASCII's control characters; the others that a terminal acts on are escaped here.
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    let mut escaped = String::new();
+    for c in serde_json::to_string_pretty(value)?.chars() {
+        let acts_on_terminal = c.is_control() || ('\u{202a}'..='\u{2069}').contains(&c);
+        if acts_on_terminal && c > '~' {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    let _ = writeln!(std::io::stdout(), "{escaped}");
+    Ok(())
+}
