@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::caller::refuse_agents;
-use super::service;
+use super::service_manager;
 use crate::daemon::protocol::{self, Address, Build, Command, Op, Request, Response, Status};
 use crate::store::env::Env;
 use crate::store::files::Lock;
@@ -113,7 +113,7 @@ impl Client {
                 .spawn()
         };
         // With a service installed, a daemon of our own would fight the service's.
-        let mut child = if service::start(home) {
+        let mut child = if service_manager::start(home) {
             None
         } else {
             Some(spawn().context("cannot start the daemon")?)

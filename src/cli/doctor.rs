@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::client::Client;
 use super::exit::ERROR;
 use super::handshake::Probe;
-use super::{install, service};
+use super::{install, service_manager};
 use crate::agent::{self, roster};
 use crate::call::confine;
 use crate::engine::{Choices, ask_for_trust, commands_to_trust};
@@ -52,7 +52,7 @@ pub fn run() -> Result<u8> {
         Ok(None) => Finding::Fine("the daemon is not running; it starts when it is needed".into()),
         Err(error) => problem(error),
     });
-    findings.push(match service::installed(&home) {
+    findings.push(match service_manager::installed(&home) {
         true => Finding::Fine("the service is installed".into()),
         false => Finding::Note("no service, so after a reboot jobs wait for your next `paircode resume`; `paircode service install` mends that".into()),
     });

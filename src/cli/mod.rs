@@ -28,6 +28,7 @@ mod restore;
 mod roster;
 mod seal;
 mod service;
+mod service_manager;
 mod signals;
 mod stats;
 mod status;

@@ -414,9 +414,11 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
             format!("{}; {}", text::count(tasks.len(), "task"), task()?)
         }
         Event::DraftsOpened { drafts } => {
-            let files = drafts
+            let mut files: Vec<_> = drafts
                 .iter()
-                .filter_map(|(id, _)| call_path(focus, focus.call(*id)?));
+                .filter_map(|(id, _)| call_path(focus, focus.call(*id)?))
+                .collect();
+            files.sort();
             format!("the drafts are in → {}", text::list(files, ", "))
         }
         Event::Entered { phase: Phase::Mend } => {

@@ -40,6 +40,8 @@ fn sources() -> BTreeMap<Module, String> {
             .collect();
         let text = String::from_utf8(bytes).unwrap();
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        // A visibility names a module, and imports nothing.
+        let code = code.replace("pub(in crate", "pub(in ");
         let lines: Vec<_> = code
             .lines()
             .filter(|line| !line.trim_start().starts_with("//"))

@@ -44,7 +44,7 @@ fn a_followed_job() {
         - [time] #01 plan · started
         - [time] #01 plan · alpha drafted in [took]
         - [time] #01 plan · a drafted in [took]
-        - [time] #01 plan · the drafts are in → plan/alpha-v1.md, plan/a-v1.md
+        - [time] #01 plan · the drafts are in → plan/a-v1.md, plan/alpha-v1.md
         - [time] #01 plan r1 · a reviewed in [took]: 1 blocker (F1 Retries a POST)
         - [time] #01 plan r1 · alpha revised in [took]: fixed F1 → plan/alpha-v2.md
         - [time] #01 plan r2 · a reviewed in [took]: agrees; no new findings; resolved F1
@@ -174,7 +174,7 @@ fn the_journey() {
         - [time] #01 execute · verify is green on the base in [took] (exit 0)
         - [time] #01 execute · alpha drafted in [took]
         - [time] #01 execute · a drafted in [took]
-        - [time] #01 execute · the drafts are in → execute/alpha-v1.md, execute/a-v1.md
+        - [time] #01 execute · the drafts are in → execute/a-v1.md, execute/alpha-v1.md
         - [time] #01 execute · checkpoint 1: 1 file changed, +1 -0 → execute/iter-001.md
         - [time] #01 execute · verify is green in [took] (exit 0)
         - [time] #01 execute r1 · a reviewed in [took]: 1 major (F2 Too few retries)

@@ -271,8 +271,7 @@ fn codex_is_never_sent_more_than_it_takes() {
 #[test]
 fn a_cli_that_lingers_after_its_result_is_ended_and_a_cold_login_goes_alone() {
     let world = World::new(&[], "");
-    let reply =
-        json!({"type": "result", "is_error": false, "result": "I looked. {\"findings\": []}"});
+    let reply = json!({"type": "result", "is_error": false, "result": "I looked. {\"findings\": [], \"verdict\": \"agree\"}"});
     let overlap = "mkdir $HOME/.claude/first 2>/dev/null && { sleep 0.5; touch $HOME/.claude/refreshed; }; [ -e $HOME/.claude/refreshed ] || exit 1";
     world.program(
         "claude",
@@ -295,7 +294,7 @@ fn a_cli_that_lingers_after_its_result_is_ended_and_a_cold_login_goes_alone() {
 #[test]
 fn agy_is_read_in_its_published_format() {
     let world = World::new(&[], "");
-    let result = json!({"event": "result", "result": {"status": "SUCCESS", "response": "I looked. {\"findings\": []}"}});
+    let result = json!({"event": "result", "result": {"status": "SUCCESS", "response": "I looked. {\"findings\": [], \"verdict\": \"agree\"}"}});
     world.program(
         "agy",
         &format!("grep -q topic && printf '%s\\n' '{result}'"),
@@ -378,6 +377,7 @@ fn on_a_real_crate_a_reproduced_finding_outlasts_alphas_word() {
             (true, false) => Say::Shell(r#"echo '#[test] fn long() { assert_eq!(strsim::hamming(&"a".repeat(500), &"b".repeat(500)), Ok(500)); }' > tests/long.rs"#.into()),
             (true, true) => Say::Text(format!("I wrote a test.\n```json\n{finding}\n```")),
             (_, false) if revisions == 2 && asked.has("# Answer the review") => Say::Shell("sed -i 's/Ok(std::cmp::min(count, 255))/Ok(count)/' src/lib.rs".into()),
+            _ if builds(asked) => Say::Shell("echo '// tidy' >> src/lib.rs".into()),
             _ => agreeable(asked),
         }
     });
