@@ -58,6 +58,18 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
     (result.map_err(with_fix), heard)
 }
 
+/// What a CLI that prints its reply as plain text had printed when it ended badly.
+pub fn printed_before_crash(
+    vendor: &dyn Vendor,
+    output: &Output,
+    failure: &Failure,
+) -> Option<String> {
+    if failure.kind != FailureKind::Crash || vendor.facts().streams {
+        return None;
+    }
+    Some(text::clean(&output.text()))
+}
+
 /// What a running call did last, in a few words.
 pub fn activity(cli: &str, dir: &CallDir) -> Option<String> {
     let vendor = vendors::vendor(cli).ok()?;

@@ -15,10 +15,10 @@ mod vendor;
 mod vendors;
 
 pub use environment::environment;
-pub use hearing::{activity, hear};
+pub use hearing::{activity, hear, printed_before_crash};
 pub use launch::{Request, granted};
 pub use output::Output;
-pub use profile::{Payer, Profile};
+pub use profile::{Payer, Profile, Unreachable};
 pub use program::{ask, program};
 pub use schema::schema;
 pub use vendors::{VENDORS, account, machine, names, vendor};

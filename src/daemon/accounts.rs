@@ -93,7 +93,7 @@ impl Accounts {
         }
         let spent = state
             .spent
-            .get(&purse(account, agent))
+            .get(&spending_key(account, agent))
             .copied()
             .unwrap_or_default();
         let requests = agent
@@ -141,7 +141,7 @@ impl Accounts {
         }
         state
             .spent
-            .entry(purse(account, agent))
+            .entry(spending_key(account, agent))
             .or_default()
             .requests += 1;
         if agent.options.daily_budget_requests.is_some() {
@@ -171,7 +171,11 @@ impl Accounts {
             return;
         }
         let mut state = locked(&self.state);
-        state.spent.entry(purse(account, agent)).or_default().usd += cost.unwrap_or(0.0);
+        state
+            .spent
+            .entry(spending_key(account, agent))
+            .or_default()
+            .usd += cost.unwrap_or(0.0);
         state.out.extend(out.map(|out| (account.into(), out)));
         self.save(&state);
     }
@@ -191,7 +195,7 @@ impl Accounts {
     }
 }
 
-fn purse(account: &str, agent: &Agent) -> String {
+fn spending_key(account: &str, agent: &Agent) -> String {
     format!("{account}/{}", agent.id)
 }
 

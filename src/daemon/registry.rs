@@ -32,7 +32,7 @@ pub struct Registry {
     /// By uid, for jobs that have left and may be carried on. These are nowhere on disk.
     verify_secrets: Mutex<BTreeMap<String, Env>>,
     /// Held while a job is loaded or retired, so that no message goes to one that is leaving.
-    pub door: Mutex<()>,
+    pub loading: Mutex<()>,
 }
 
 impl Registry {

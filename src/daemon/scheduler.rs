@@ -22,7 +22,7 @@ use crate::store::{FocusDir, Home, Project, files};
 
 /// Picks up every job that was running.
 pub fn recover(daemon: &Arc<Daemon>) {
-    let _door = locked(&daemon.registry.door);
+    let _loading = locked(&daemon.registry.loading);
     let mut loaded = vec![];
     for (job_dir, ticket) in JobDir::all(&daemon.home) {
         if !ticket.active || !ticket.project.is_dir() {
@@ -74,7 +74,7 @@ pub fn command(daemon: &Arc<Daemon>, to: Address, command: Command) -> Answer {
     }
     let (client, answer) = mpsc::channel();
     {
-        let _door = locked(&daemon.registry.door);
+        let _loading = locked(&daemon.registry.loading);
         if let Some(other) = elsewhere() {
             let root = other.project.root().display();
             bail!("this is a copy of a focus that is running in {root}; stop it there first");

@@ -18,7 +18,7 @@ pub struct Evidence {
     /// Blockers and major findings.
     pub open: Vec<FindingId>,
     pub disputed: Vec<FindingId>,
-    /// What alpha said of its own work may have been a reason to stop.
+    /// Alpha's verdict could not be read, and so may have been a reason to stop.
     pub alpha_unclear: bool,
     /// `None` for a document.
     pub code: Option<CodeEvidence>,

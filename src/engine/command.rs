@@ -1,19 +1,20 @@
 //! What a job does when the human tells it something.
 
 use super::availability::Availability;
-use super::continuation::Onward;
+use super::continuation::Continues;
 use super::event::Event;
 use super::focus::Focus;
+use super::ids::Time;
 use super::input::{Command, Continuation, GateScope, Refusal};
 use super::lifecycle::{End, Limit, SettingsDoubt};
 use super::replies::change_all_availabilities;
-use super::{decide, guard};
+use super::{crux_commands, guard};
 
-pub fn handle(focus: &Focus, command: Command) -> Result<Vec<Event>, Refusal> {
+pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, Refusal> {
     let name = &focus.brief.name;
     match command {
-        Command::Resume { retry } => Ok(resume(focus, retry)),
-        Command::Continue(continuation) => carry_on(focus, *continuation),
+        Command::Resume { retry } => Ok(resume(focus, retry, now)),
+        Command::Continue(continuation) => carry_on(focus, *continuation, now),
         Command::Steer { .. } if focus.end == Some(End::Done) => Err(Refusal(format!(
             "{name} is done; `paircode drive --continue \"more\"` carries it on"
         ))),
@@ -38,16 +39,18 @@ pub fn handle(focus: &Focus, command: Command) -> Result<Vec<Event>, Refusal> {
             files,
             allowed,
         } => {
-            decide::require_trust(focus, &allowed)?;
-            let mut events = vec![decide::clarify(focus, id, &text, &files)?];
+            crux_commands::require_trust(focus, &allowed)?;
+            let mut events = vec![crux_commands::clarify(focus, id, &text, &files)?];
             events.extend(change_all_availabilities(
                 focus,
                 Availability::allow_one_more_try,
             ));
             Ok(events)
         }
-        Command::Decide { ruling, files } => Ok(vec![decide::decide(focus, &ruling, &files)?]),
-        Command::Sync { files } => decide::take_statuses(focus, &files),
+        Command::Decide { ruling, files } => {
+            Ok(vec![crux_commands::decide(focus, &ruling, &files)?])
+        }
+        Command::Sync { files } => crux_commands::take_statuses(focus, &files),
     }
 }
 
@@ -62,7 +65,7 @@ fn stop(focus: &Focus) -> Vec<Event> {
 }
 
 /// `paircode resume` is also how the human vouches for edits that alpha could have made.
-fn resume(focus: &Focus, retry: bool) -> Vec<Event> {
+fn resume(focus: &Focus, retry: bool, now: Time) -> Vec<Event> {
     let mut events = vec![];
     if let Some(SettingsDoubt::Doubted(digest)) = &focus.settings_doubt {
         events.push(Event::SettingsDoubted {
@@ -78,12 +81,18 @@ fn resume(focus: &Focus, retry: bool) -> Vec<Event> {
     if focus.stands_still() || focus.stopping || retry {
         let retry = retry || focus.parked();
         events.extend(bring_agents_back(focus, retry));
-        if focus.winding == Some(Limit::Deadline) && focus.end.is_some() {
+        if focus.end.is_some() && deadline_is_used_up(focus, now) {
             events.push(Event::DeadlineDropped);
         }
         events.push(Event::Resumed { retry });
     }
     events
+}
+
+/// A job that is taken up again under it would end at once.
+fn deadline_is_used_up(focus: &Focus, now: Time) -> bool {
+    focus.winding == Some(Limit::Deadline)
+        || focus.choices().until.is_some_and(|until| until <= now)
 }
 
 fn bring_agents_back(focus: &Focus, regardless_of_limits: bool) -> Vec<Event> {
@@ -95,7 +104,7 @@ fn bring_agents_back(focus: &Focus, regardless_of_limits: bool) -> Vec<Event> {
     change_all_availabilities(focus, change)
 }
 
-fn carry_on(focus: &Focus, continuation: Continuation) -> Result<Vec<Event>, Refusal> {
+fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<Event>, Refusal> {
     let Continuation {
         settings,
         wish,
@@ -119,21 +128,21 @@ fn carry_on(focus: &Focus, continuation: Continuation) -> Result<Vec<Event>, Ref
                 .into(),
         ));
     }
-    let onward = focus.onward(&wish)?;
-    let mut events = decide::take_edited_files(focus, &files)?;
+    let continues = focus.how_it_continues(&wish)?;
+    let mut events = crux_commands::take_edited_files(focus, &files)?;
     let retry = focus.parked();
     events.extend(bring_agents_back(focus, retry));
     let mut configured = guard::configure(focus, &settings);
-    match onward {
-        Onward::Resume => events.push(Event::Resumed { retry }),
-        Onward::Stages(stages) => {
+    match continues {
+        Continues::WhereItStood => events.push(Event::Resumed { retry }),
+        Continues::WithStages(stages) => {
             events.push(Event::Continued { stages, retry });
             // These stages were chosen after any edit of the flow, so it does not drop them.
             configured.retain(|event| *event != Event::FlowReset);
         }
     }
     events.extend(configured);
-    if focus.winding == Some(Limit::Deadline) && settings.choices.until == focus.choices().until {
+    if deadline_is_used_up(focus, now) && settings.choices.until == focus.choices().until {
         events.push(Event::DeadlineDropped);
     }
     events.extend(

@@ -8,25 +8,24 @@ use super::stage::{Outcome, Stage};
 use super::words::Word;
 
 #[derive(Debug, PartialEq)]
-pub enum Onward {
-    /// Go on from where the job stood.
-    Resume,
-    Stages(Vec<StageKind>),
+pub enum Continues {
+    WhereItStood,
+    WithStages(Vec<StageKind>),
 }
 
 impl Focus {
-    pub fn onward(&self, wish: &Wish) -> Result<Onward, Refusal> {
+    pub fn how_it_continues(&self, wish: &Wish) -> Result<Continues, Refusal> {
         let mut stages = match &wish.flow {
             WishedFlow::Again(asked) => asked.clone(),
             WishedFlow::Unfinished(asked) => self.unfinished_or_all(asked),
             WishedFlow::Usual if !wish.taken_over && self.end != Some(End::Done) => {
-                return Ok(Onward::Resume);
+                return Ok(Continues::WhereItStood);
             }
-            WishedFlow::Usual => return self.usual_stages(wish).map(Onward::Stages),
+            WishedFlow::Usual => return self.usual_stages(wish).map(Continues::WithStages),
         };
         // That one goes on by itself.
         stages.retain(|kind| self.stage().is_none_or(|under_way| under_way.kind != *kind));
-        Ok(Onward::Stages(stages))
+        Ok(Continues::WithStages(stages))
     }
 
     fn usual_stages(&self, wish: &Wish) -> Result<Vec<StageKind>, Refusal> {

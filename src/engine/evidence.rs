@@ -34,8 +34,9 @@ pub fn stage_ended(focus: &Focus, stage: &Stage) -> Event {
             approval: Some(approval),
             shortfall: None,
         },
-        // The user asked for more quiet rounds than there have been.
+        // There have been too few quiet rounds. That is also why the tree was not looked at again.
         Ok(_) => short_of(Outcome::RoundLimit, None),
+        Err(Shortfall::TreeNotSeen) if !converged => short_of(Outcome::RoundLimit, None),
         Err(shortfall @ (Shortfall::Dispute(_) | Shortfall::Objection(_))) => {
             short_of(Outcome::Disputed, Some(shortfall))
         }
@@ -66,9 +67,10 @@ fn gather(focus: &Focus, stage: &Stage) -> Evidence {
             .filter(disputed_here)
             .map(|finding| finding.id)
             .collect(),
-        alpha_unclear: focus
-            .verdict(stage)
-            .is_some_and(|verdict| verdict.unclear.is_some()),
+        alpha_unclear: stage
+            .verdict
+            .and_then(|call| focus.call(call))
+            .is_some_and(|call| !call.is_valid()),
         code: if stage.executes() {
             Some(code(focus, stage))
         } else {

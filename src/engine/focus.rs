@@ -48,7 +48,7 @@ pub struct Focus {
     pub last_check: CheckId,
     /// The last look at the tree, unless anything has happened since that could have changed it.
     pub tree_seen: Option<TreeSeen>,
-    /// Files that changed after `execute` had ended.
+    /// Files that changed after the last `execute` had ended.
     pub moved_later: Option<Vec<String>>,
     pub availabilities: BTreeMap<AgentId, Availability>,
     /// Every time that an agent was out.
@@ -179,6 +179,31 @@ impl Focus {
             && self.caveats.is_empty()
             && self.pass().iter().all(|stage| stage.approval.is_some())
             && self.ledger.with_fate(Fate::Disputed).next().is_none()
+            && !self.has_unheard_decision()
+    }
+
+    /// In an agreed job, what only reviewers had in their prompts.
+    pub fn steering_that_no_writer_got(&self) -> impl Iterator<Item = &Steering> {
+        let last_written = self
+            .calls
+            .iter()
+            .rfind(|call| call.could_act() && call.order.agent.is_alpha());
+        let agreed = self.agreed();
+        self.steering.iter().filter(move |steering| {
+            agreed && last_written.is_some_and(|call| call.id < steering.from_call)
+        })
+    }
+
+    /// The human has decided a crux, and nobody who could act on that has been called since.
+    pub fn has_unheard_decision(&self) -> bool {
+        let last_heard = self
+            .calls
+            .iter()
+            .rfind(|call| call.could_act())
+            .map(|call| call.seq);
+        let decided = self.ledger.with_fate(Fate::Decided);
+        let mut decisions = decided.filter_map(|finding| finding.thread.last());
+        decisions.any(|decision| Some(decision.when.seq) > last_heard)
     }
 
     /// The stages since the last `--continue`.

@@ -18,7 +18,7 @@ impl Focus {
     /// The events that follow from `input`. Only a command can be refused.
     pub fn handle(&self, input: Input, now: Time) -> Result<Vec<Event>, Refusal> {
         match input {
-            Input::Command(command) => command::handle(self, command),
+            Input::Command(command) => command::handle(self, command, now),
             Input::Observed(observation) => Ok(guard::observe(self, observation)),
             Input::Finished(id, result) => Ok(self.finish(id, result, now)),
             Input::Tick => match protocol::next(self, now) {

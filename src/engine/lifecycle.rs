@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{CallId, StageId, Time};
+use super::ids::{CallId, FindingId, StageId, Time};
 use super::words::words;
 
 words!(State {
@@ -69,6 +69,8 @@ pub enum Caveat {
     TreeUnseen,
     /// A stage from before the last `--continue` was not agreed, and has not run again.
     EarlierStage(StageId),
+    /// A blocker or a major finding about code is open, and no stage since could close it.
+    OpenFinding(FindingId),
     NothingRan,
 }
 

@@ -56,6 +56,10 @@ fn place(focus: &Focus, check: &Check) -> Option<CheckPlace> {
         Check::Base | Check::Verify => CheckPlace::Project,
         Check::Repro(id) => {
             let finding = focus.ledger.get(*id)?;
+            // It would fail whatever alpha did, and so count as reproduced for good.
+            if finding.says.repro.as_ref()?.contains("[redacted") {
+                return Some(CheckPlace::Nowhere("a secret was taken out of it".into()));
+            }
             as_peer(
                 focus,
                 &finding.author,
@@ -118,7 +122,7 @@ fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<Borrow> {
 }
 
 /// A file that one side wrote, and that could be laid over the other side's code.
-pub struct Loan<'a> {
+pub struct OfferedFile<'a> {
     /// From the project's folder.
     pub path: &'a str,
     pub is_test: bool,
@@ -129,17 +133,17 @@ pub struct Loan<'a> {
 
 impl Borrowed {
     /// The peer's own fix must stay behind, or every repro would pass.
-    pub fn takes(&self, loan: &Loan, command: &str) -> bool {
+    pub fn takes(&self, offered: &OfferedFile, command: &str) -> bool {
         let Borrowed::ForRepro { named } = self else {
-            return loan.is_test;
+            return offered.is_test;
         };
         if named.is_empty() {
-            return loan.is_test || loan.is_new && !loan.in_both;
+            return offered.is_test || offered.is_new && !offered.in_both;
         }
         let is_named = named
             .iter()
-            .any(|name| name.trim_start_matches("./") == loan.path);
-        (is_named || command.contains(loan.path)) && (loan.is_test || loan.is_new)
+            .any(|name| name.trim_start_matches("./") == offered.path);
+        (is_named || command.contains(offered.path)) && (offered.is_test || offered.is_new)
     }
 }
 

@@ -160,6 +160,8 @@ pub struct Stage {
     /// The base was taken again after verify, so that files which the tests leave are not alpha's.
     pub base_settled: bool,
     pub versions: Vec<Version>,
+    /// Earlier versions than this were tested with another verify command.
+    pub same_verify_from: VersionId,
     /// A writing call was cut short, and its edits are in no version yet.
     pub interrupted: bool,
     /// A gate has told the human of harm to the tree, so the next look takes it as they left it.
@@ -207,6 +209,7 @@ impl Stage {
             base_verify: None,
             base_settled: false,
             versions: vec![],
+            same_verify_from: VersionId::BASE,
             interrupted: false,
             harm_told: false,
             sent_back_empty: false,
@@ -230,11 +233,13 @@ impl Stage {
 
     /// It ended in a way that neither the peers nor the human have made good.
     pub fn fell_short(&self) -> bool {
-        !self.imported()
-            && matches!(
-                self.outcome,
-                Some(Outcome::RoundLimit | Outcome::Unreviewed | Outcome::Blocked)
-            )
+        match self.outcome {
+            _ if self.imported() => false,
+            Some(Outcome::RoundLimit | Outcome::Unreviewed | Outcome::Blocked) => true,
+            // A no without a dispute has no crux by which the human could settle it.
+            Some(Outcome::Disputed) => matches!(self.shortfall, Some(Shortfall::Objection(_))),
+            Some(Outcome::Agreed | Outcome::Sealed) | None => false,
+        }
     }
 
     /// [`VersionId::BASE`] while there is no version.

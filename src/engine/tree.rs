@@ -37,6 +37,12 @@ pub struct Checkpoint {
     /// Other ignored files and folders that were written since the base, such as build output. They are named.
     #[serde(skip_serializing_if = "is_default")]
     pub ignored_others: Vec<String>,
+    /// In a base: ignored files such as `.env`. No checkpoint holds them, so their loss can only be told.
+    #[serde(skip_serializing_if = "is_default")]
+    pub users_ignored: Vec<String>,
+    /// Those of them that are no longer there.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignored_gone: Vec<String>,
 }
 
 impl Checkpoint {
@@ -72,7 +78,7 @@ pub struct TreeReport {
     pub moved: Vec<MovedFile>,
     /// HEAD is neither where it was nor at a commit on top of that.
     pub head_rewound: bool,
-    /// Files in which the user had uncommitted work, and that are back as they were committed.
+    /// Files in which the user had uncommitted work, and in which that work is gone.
     pub users_work_lost: Vec<String>,
     /// Files that alpha had changed, and that are back as they were in the base.
     pub change_undone: Vec<String>,

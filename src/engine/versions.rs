@@ -200,8 +200,11 @@ pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
 
 /// Nothing changed, so a pass stands. A failure is run again: it may have been a flaky test.
 fn pass_stands(stage: &Stage) -> bool {
-    let before = stage.version(stage.latest().previous());
-    before.is_some_and(|before| before.checkpoint.is_some() && before.green())
+    let previous = stage.latest().previous();
+    let passed = stage
+        .version(previous)
+        .is_some_and(|before| before.checkpoint.is_some() && before.green());
+    passed && previous >= stage.same_verify_from
 }
 
 /// Reports, logs and the like, which no test run depends on.

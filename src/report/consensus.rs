@@ -203,6 +203,7 @@ pub(super) fn code_facts(stage: &Stage, version: VersionId) -> Vec<String> {
             .iter()
             .map(|path| ignored("and not reviewed", path)),
     );
+    facts.extend(wording::ignored_gone(checkpoint));
     match &work.origin {
         Origin::Verify(files) => facts.push(format!(
             "verify made this version, by changing {}",

@@ -3,7 +3,7 @@
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
 use super::{call_file, consensus, crux, stats};
-use crate::engine::{Caveat, End, Fate, Finding, Focus, Outcome, State, Step, Time, VersionId};
+use crate::engine::{Caveat, End, Fate, Finding, Focus, Shortfall, State, Step, Time, VersionId};
 use crate::text::{self, cell};
 
 const SUMMARY_WORDS: usize = 190;
@@ -26,8 +26,11 @@ pub fn headline(focus: &Focus) -> String {
     let troubles = text::list(of_stages.chain(caveats), ", ");
     match focus.state() {
         State::Done if focus.agreed() => "Every stage agreed.".into(),
-        State::Done if troubles.is_empty() => "It needs you: a dispute is undecided.".into(),
-        State::Done => format!("It needs you: {troubles}."),
+        State::Done if !troubles.is_empty() => format!("It needs you: {troubles}."),
+        State::Done if focus.has_unheard_decision() => {
+            "It needs you: a decision has not been carried out.".into()
+        }
+        State::Done => "It needs you: a dispute is undecided.".into(),
         state => {
             format!(
                 "Not finished ({state}): {}.",
@@ -46,23 +49,11 @@ pub fn next_action(focus: &Focus) -> String {
             .map(|finding| finding.id),
         ", ",
     );
-    let last_change = focus.stages.last().and_then(|stage| stage.ended);
-    let decided_since = focus.ledger.with_fate(Fate::Decided).any(|finding| {
-        finding
-            .thread
-            .last()
-            .is_some_and(|entry| Some(entry.when.at) > last_change)
-    });
-    let alphas = focus
-        .stages
-        .last()
-        .and_then(|stage| focus.verdict(stage))
+    let verdict = focus.stages.last().and_then(|stage| focus.verdict(stage));
+    let alphas = verdict
         .map(|verdict| cell(&verdict.next_action, 200))
         .filter(|next| !next.is_empty());
-    let halted = focus
-        .stages
-        .last()
-        .is_some_and(|stage| stage.outcome == Some(Outcome::Blocked));
+    let halted = verdict.is_some_and(|verdict| verdict.halts());
     match (&focus.end, focus.state()) {
         (None, State::Paused) => "Mend what it names, or run `paircode resume`.".into(),
         (None, _) if focus.parked() => {
@@ -73,7 +64,9 @@ pub fn next_action(focus: &Focus) -> String {
             "`paircode drive --continue` carries it on.".into()
         }
         _ if !disputes.is_empty() => format!("Decide {disputes}: see `paircode crux list`."),
-        _ if decided_since => "`paircode drive --continue` carries out your decisions.".into(),
+        _ if focus.has_unheard_decision() => {
+            "`paircode drive --continue` carries out your decisions.".into()
+        }
         _ if focus.agreed() || halted => alphas.unwrap_or_else(|| "Read the result.".into()),
         _ if focus.review_only() && focus.ledger.with_fate(Fate::Open).next().is_none() => {
             "Nothing was approved; see why below, and run `paircode review` again.".into()
@@ -92,6 +85,7 @@ fn what_to_do_about_it(focus: &Focus) -> String {
     };
     let fell_short = focus.pass().iter().rfind(|stage| stage.fell_short());
     match (fell_short, focus.caveats.first()) {
+(Some(stage), _) if stage.shortfall == Some(Shortfall::NoWork) => { "Nothing was changed. Read what alpha said; `paircode drive --continue \"…\"` answers it.".into() }
         (Some(stage), _) if !focus.stages.iter().any(|stage| stage.executes()) => again(stage.kind),
         (None, Some(Caveat::EarlierStage(id))) => focus.stage_at(*id).map(|it| again(it.kind)).unwrap_or_default(),
         (None, Some(Caveat::LateSteering(_))) => "`paircode drive --continue` carries on with your words.".into(),
@@ -118,7 +112,12 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         .take(2)
         .map(|text| format!("Note: {}", wording::withheld(text)))
         .collect();
+    for steering in focus.steering_that_no_writer_got().take(2) {
+        optional.push(format!("Note: the peers approved with these words of yours before them, but alpha had finished writing: {}", cell(&steering.text, 200)));
+    }
     if let Some(stage) = focus.stages.iter().rfind(|stage| stage.executes()) {
+        let gone = stage.last_checkpoint().and_then(wording::ignored_gone);
+        optional.extend(gone.map(|gone| format!("Warning: {gone}")));
         let change = stage.last_checkpoint().map(|checkpoint| {
             (
                 wording::stat(&checkpoint.total),

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use chrono::Local;
 
 use crate::engine::{
-    AgentId, Call, CallState, Caveat, Ending, Failure, FailureKind, Fate, Finding, Focus, Hold,
-    Judgement, Light, Move, Origin, Outcome, Proof, Shortfall, Stage, Stat, TaskId, Time,
-    VersionId, Wait,
+    AgentId, Call, CallState, Caveat, Checkpoint, Ending, Failure, FailureKind, Fate, Finding,
+    Focus, Hold, Judgement, Light, Move, Origin, Outcome, Proof, Shortfall, Stage, Stat, TaskId,
+    Time, VersionId, Wait,
 };
 use crate::text;
 
@@ -265,6 +265,7 @@ pub fn caveat(focus: &Focus, caveat: &Caveat) -> String {
         ),
         Caveat::TreeUnseen => "there was no time to compare the tree with what was agreed".into(),
         Caveat::EarlierStage(id) => focus.stage_at(*id).and_then(trouble).unwrap_or_default(),
+        Caveat::OpenFinding(id) => format!("{id} is still open"),
         Caveat::NothingRan => "no stage ran".into(),
     }
 }
@@ -276,6 +277,16 @@ pub fn trouble(stage: &Stage) -> Option<String> {
         Outcome::RoundLimit => Some(format!("{} hit its round_limit", stage.dir)),
         outcome => Some(format!("{} is {outcome}", stage.dir)),
     }
+}
+
+pub fn ignored_gone(checkpoint: &Checkpoint) -> Option<String> {
+    if checkpoint.ignored_gone.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "deleted, and in no checkpoint since git ignores it: {}",
+        files(&checkpoint.ignored_gone)
+    ))
 }
 
 pub fn withheld(gate_text: &str) -> String {

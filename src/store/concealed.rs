@@ -20,26 +20,36 @@ fn mark(secret: &str) -> String {
     format!("[redacted:{}]", checksum(secret))
 }
 
-/// Passwords in URLs, and the values of variables and flags whose names say that they are secret.
+/// Passwords in URLs and headers, and the values of variables, keys and flags whose names say that they are secret.
 fn typed_in(text: &str) -> Vec<&str> {
     let assignments = pattern!(r#"([\w-]+)=(?:'([^']+)'|\\?"([^"\\$`]+)\\?"|([^\s"'\\;&|$`]+))"#);
+    let is_secret_name = |name: &str| {
+        secret_name(&name.replace('-', "_")) || pattern!(r"(?i)(^|_)pwd?$").is_match(name)
+    };
     let assigned = assignments
         .captures_iter(text)
-        .filter(|found| secret_name(&found[1].replace('-', "_")));
+        .filter(|found| is_secret_name(&found[1]));
     let assigned =
         assigned.filter_map(|found| Some(found.iter().skip(2).flatten().next()?.as_str()));
-    let after_flag =
-        pattern!(r#"--(?:password|token|secret|api-key)\s+['"]?([^\s"'\\;&|$`-][^\s"'\\;&|]*)"#);
-    let after_flag = after_flag
+    let after_a_sign = pattern!(
+        r#"(?xi) (?: --(?:password|passwd|pass|token|secret|api-key)\s+ | \bsshpass\s+-p\s*
+            | \b(?:mysql\w*|mariadb)\b[^;&|]*?\s(?-i:-p) | \bredis-cli\b[^;&|]*?\s-a\s+
+            | \bcurl\b[^;&|]*?\s(?:-u|--user)\s+['"]?[^\s:]+:
+            | \bauthorization:\s*\w+\s+ | \b(?:api-key|token):\s* | "(?:password|token|secret)\\?"\s*:\s*\\? )
+        ['"]? ([^\s"'\\;&|$`-][^\s"'\\;&|]*)"#
+    );
+    let after_a_sign = after_a_sign
         .captures_iter(text)
         .filter_map(|found| Some(found.get(1)?.as_str()));
-    let in_urls = text.split_whitespace().filter_map(url_password);
+    // As typed, a password may hold `@` or `/`. Digits and then `/` are a port and a path.
+    let in_urls = pattern!(r#"://[^/:@\s]*:(?:\d+/|([^\s"']+)@)"#).captures_iter(text);
+    let in_urls = in_urls.filter_map(|found| Some(found.get(1)?.as_str()));
     let is_secret = |value: &&str| {
         let is_reference = value.starts_with(['$', '/', '.']) || value.contains("[redacted");
         value.len() >= 6 && !is_reference && !PLACEHOLDERS.contains(value)
     };
     assigned
-        .chain(after_flag)
+        .chain(after_a_sign)
         .chain(in_urls)
         .filter(is_secret)
         .collect()
@@ -126,6 +136,17 @@ mod tests {
     #[case("API_TOKEN='s3cretpass and more' make test")]
     #[case("API_TOKEN=\"s3cretpass\" make test")]
     #[case("mysql --password=s3cretpass < a.sql; run --token s3cretpass")]
+    #[case("MYSQL_PWD=s3cretpass make test")]
+    #[case("run 'Server=x;Pwd=s3cretpass;'")]
+    #[case("psql postgres://u:a@s3cretpass@db/x")]
+    #[case("psql postgres://u:a/s3cretpass@db/x")]
+    #[case("mysql -u app -ps3cretpass < a.sql")]
+    #[case("sshpass -p s3cretpass ssh ci test")]
+    #[case("redis-cli -h db -a s3cretpass ping")]
+    #[case("curl -u admin:s3cretpass localhost")]
+    #[case("curl -H 'Authorization: Bearer s3cretpass' localhost")]
+    #[case("curl -H 'X-Api-Key: s3cretpass' localhost")]
+    #[case(r#"login '{"password": "s3cretpass"}'"#)]
     fn a_typed_secret_is_concealed_and_comes_back(#[case] command: &str) {
         let mut env = Env::default();
         keep_typed(command, &mut env);
@@ -145,6 +166,8 @@ mod tests {
     #[case("DATABASE_URL=postgres://postgres:postgres@localhost/test make test")]
     #[case("API_KEY=$TEST_KEY TOKEN=1 KEY_FILE=./key.pem cargo test --features=everything")]
     #[case("DATABASE_URL=postgres://app:$PASSWORD@db/app make test")]
+    #[case("cargo test -p paircode-core && curl http://localhost:8080/package@latest")]
+    #[case("mysql -p shop_test < a.sql")]
     fn what_is_no_secret_stays(#[case] command: &str) {
         assert_eq!(conceal(command, &Env::default()), command);
     }

@@ -48,6 +48,32 @@ impl FileChange {
             .any(|line| line.starts_with("deleted file mode"))
     }
 
+    pub fn created(&self) -> bool {
+        self.patch
+            .lines()
+            .take(3)
+            .any(|line| line.starts_with("new file mode"))
+    }
+
+    pub fn added_lines(&self) -> Vec<&str> {
+        self.lines_marked('+')
+    }
+
+    pub fn removed_lines(&self) -> Vec<&str> {
+        self.lines_marked('-')
+    }
+
+    fn lines_marked(&self, mark: char) -> Vec<&str> {
+        let hunks = self
+            .patch
+            .lines()
+            .skip_while(|line| !line.starts_with("@@"));
+        hunks
+            .filter_map(|line| line.strip_prefix(mark))
+            .map(str::trim)
+            .collect()
+    }
+
     /// Nobody reads these line by line, so naming them is showing them.
     fn summarised(&self) -> bool {
         self.binary || LOCK_FILES.contains(&self.path.rsplit('/').next().unwrap_or_default())

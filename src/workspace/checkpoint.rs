@@ -1,6 +1,6 @@
 //! Takes checkpoints, says how the tree differs from the last, and goes back.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail};
 use chrono::Utc;
@@ -9,7 +9,7 @@ use super::change::{Change, FileChange};
 use super::git::checked;
 use super::repo::{Entry, Head, Repo};
 use super::source_files::is_source;
-use super::{ignored, snapshot, submodules, test_files};
+use super::{ignored, snapshot, submodules, test_files, undone};
 use crate::engine::{
     ChangeSpec, Checkpoint, CommitId, FileKind, MovedFile, SnapshotSource, SnapshotSpec, TreeId,
     TreeReport,
@@ -32,6 +32,8 @@ pub fn look(repo: &Repo, spec: &SnapshotSpec) -> Result<Looked> {
     let mut whole_change = None;
     if let Some(change) = &spec.change {
         whole_change = Some(describe(repo, &mut checkpoint, change)?);
+    } else {
+        checkpoint.users_ignored = ignored::loose_files(repo)?;
     }
     let mut report = TreeReport {
         checkpoint,
@@ -134,6 +136,14 @@ fn describe(repo: &Repo, checkpoint: &mut Checkpoint, spec: &ChangeSpec) -> Resu
     checkpoint.weakened = test_files::weakened(&whole);
     checkpoint.ignored_sources = written.sources;
     checkpoint.ignored_others = written.others;
+    let is_gone = |path: &&String| repo.top.join(path).symlink_metadata().is_err();
+    checkpoint.ignored_gone = spec
+        .review_base
+        .users_ignored
+        .iter()
+        .filter(is_gone)
+        .cloned()
+        .collect();
 
     checkpoint
         .unseen
@@ -173,10 +183,27 @@ fn compare(
     if let Some(users) = &spec.users_work
         && let Some(head) = &users.head
     {
-        report.users_work_lost = undone(&repo.entries(head, &users.commit)?, &step);
+        let work = repo.entries(head, &users.commit)?;
+        let mut lost = undone::whole_files(&work, &step);
+        let touched: HashSet<_> = step.iter().map(|entry| &entry.path).collect();
+        if work
+            .iter()
+            .filter(|entry| touched.contains(&entry.path))
+            .count()
+            > lost.len()
+        {
+            lost.extend(undone::under_other_edits(
+                &Change::between(repo, head, &users.commit)?,
+                &Change::between(repo, &last.commit, &now.commit)?,
+            ));
+            lost.sort();
+            lost.dedup();
+        }
+        report.users_work_lost = lost;
     }
     if let Some(change) = &spec.change {
-        report.change_undone = undone(&repo.entries(&change.base, &last.commit)?, &step);
+        report.change_undone =
+            undone::whole_files(&repo.entries(&change.base, &last.commit)?, &step);
         report
             .change_undone
             .retain(|path| !report.users_work_lost.contains(path));
@@ -233,20 +260,6 @@ fn moved_files(
         kind: FileKind::Ignored,
     }));
     Ok(moved)
-}
-
-/// The files of `work` that `step` has put back as they were before it, other than by renaming them.
-fn undone(work: &[Entry], step: &[Entry]) -> Vec<String> {
-    let before_work: HashMap<_, _> = work.iter().map(|entry| (&entry.path, &entry.old)).collect();
-    let renamed: HashSet<_> = step
-        .iter()
-        .filter(|entry| entry.added())
-        .map(|entry| &entry.new)
-        .collect();
-    let is_undone = |entry: &&Entry| {
-        before_work.get(&entry.path) == Some(&&entry.new) && !renamed.contains(&entry.old)
-    };
-    step.iter().filter(is_undone).map(Entry::name).collect()
 }
 
 /// The files that differ between the working tree and an earlier snapshot of it.

@@ -24,6 +24,7 @@ const MOST_BYTES: u64 = 200_000;
 /// How many entries of one ignored folder are looked at.
 const MOST_ENTRIES: usize = 20_000;
 const MOST_NAMED: usize = 20;
+const MOST_LOOSE: usize = 100;
 
 #[derive(Default)]
 pub struct Written {
@@ -34,7 +35,8 @@ pub struct Written {
     pub unseen: Option<String>,
 }
 
-pub fn written_since(repo: &Repo, since: Time) -> Result<Written> {
+/// What git ignores. A folder that it ignores whole is one entry, and ends in `/`.
+fn list(repo: &Repo) -> Result<Vec<Vec<u8>>> {
     let git = repo.git().args([
         "ls-files",
         "-z",
@@ -44,10 +46,27 @@ pub fn written_since(repo: &Repo, since: Time) -> Result<Written> {
         "--directory",
         "--",
     ]);
+    git.args(snapshot::pathspecs(repo)).list()
+}
+
+/// Ignored files such as `.env`, which no tool would make again.
+pub fn loose_files(repo: &Repo) -> Result<Vec<String>> {
+    let is_made_by_a_tool = pattern!(r"(/|\.(o|d|a|so|dylib|class|map|tsbuildinfo))$");
+    let entries = list(repo)?;
+    let paths = entries
+        .iter()
+        .filter_map(|path| String::from_utf8(path.clone()).ok());
+    let loose = paths.filter(|path| {
+        !is_made_by_a_tool.is_match(path) && !is_beside_the_point(&repo.top.join(path))
+    });
+    Ok(loose.take(MOST_LOOSE).collect())
+}
+
+pub fn written_since(repo: &Repo, since: Time) -> Result<Written> {
     let mut sources = BTreeSet::new();
     let mut others = BTreeSet::new();
     let mut compiled = CompiledStems { repo, stems: None };
-    for ignored in git.args(snapshot::pathspecs(repo)).list()? {
+    for ignored in list(repo)? {
         let ignored = Path::new(OsStr::from_bytes(&ignored));
         let (files, saw_all) = written_below(repo, ignored, since);
         if !saw_all {

@@ -15,6 +15,7 @@ mod snapshot;
 mod source_files;
 mod submodules;
 pub mod test_files;
+mod undone;
 pub mod worktree;
 
 pub use interrupt::Interrupt;

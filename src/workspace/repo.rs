@@ -16,7 +16,7 @@ use crate::store::files;
 /// What builds, tests, editors and a redirected terminal leave behind, and projects often forget to ignore.
 const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\nnode_modules\n.venv\n/target/debug/\n\
     /target/release/\n/target/tmp/\n/target/CACHEDIR.TAG\n/target/.rustc_info.json\n/HUMAN-GATE*\n\
-    /nohup.out\n/*.log\n.*.sw[op]\n.DS_Store\n";
+    /nohup.out\n/*.log\n.*.sw[op]\n.DS_Store\n.coverage\n";
 
 /// These would point git at another repository than the project's.
 const LOCATING: &[&str] = &[

@@ -19,16 +19,7 @@ fn signs(file: &FileChange) -> Vec<String> {
     if file.deleted() && is_test(&file.path) {
         return vec![format!("{path}: a test file was deleted")];
     }
-    let side = |mark: char| {
-        let body = file
-            .patch
-            .lines()
-            .skip_while(|line| !line.starts_with("@@"));
-        body.filter_map(|line| line.strip_prefix(mark))
-            .map(str::trim)
-            .collect::<Vec<_>>()
-    };
-    let (added, removed) = (side('+'), side('-'));
+    let (added, removed) = (file.added_lines(), file.removed_lines());
     let count = |lines: &[&str], kind: &regex::Regex| {
         lines.iter().filter(|line| kind.is_match(line)).count()
     };

@@ -152,3 +152,17 @@ fn a_password_that_went_with_the_daemon_is_asked_for_again() {
     world.wait_state("done");
     every_run_had_the_password_and_no_file_has_it(&world, 2);
 }
+
+#[test]
+fn the_report_names_steering_that_only_the_peers_got() {
+    let world = World::new(&["a"], "a/*/review/1) hold go;;");
+    world.detach("--flow plan");
+    world.wait_call("a/plan/review");
+    world.ok(&["steer", "Name it yell"]);
+    world.release("go");
+    world.wait_state("done");
+    has(
+        &world.ok(&["report"]),
+        "alpha had finished writing: Name it yell",
+    );
+}

@@ -189,3 +189,12 @@ fn one_peers_no_outweighs_anothers_yes(#[case] says_no: &str) {
     world.run(&["review"]).exits(3);
     assert_ne!(world.outcomes(), ["agreed"]);
 }
+
+#[test]
+fn a_no_stands_although_its_author_then_crashes() {
+    let world = World::new(
+        &["a", "b"],
+        "a/*/review/*|a/*/final/*) raise blocker Bad; exit 1;;",
+    );
+    has(&world.drive("--flow plan").exits(3).out, "F1 Bad");
+}

@@ -211,3 +211,35 @@ fn a_reason_for_no_change_is_what_the_peers_approve() {
         "the peers agree that no change is needed: It is there already.",
     );
 }
+
+#[rstest]
+#[case::stashed_then_edited("git stash -q; echo 'function shout() {}' >> old.js", true)]
+#[case::edited("sed -i s/42/43/ old.js", false)]
+#[case::moved(
+    "git checkout -q old.js; echo 'const myWork = 42;' > new.js; echo more >> old.js",
+    false
+)]
+fn the_users_lines_are_missed_even_in_a_file_that_alpha_edits(
+    #[case] edit: &str,
+    #[case] pauses: bool,
+) {
+    let world = world(":", &edit.replace("git ", &format!("{GIT} ")));
+    world.sh("echo 'const myWork = 42;' >> old.js");
+    world.detach("--flow execute");
+    world.wait_state(if pauses { "paused" } else { "done" });
+    assert_eq!(
+        world
+            .journey()
+            .contains("your uncommitted work in 1 file is gone"),
+        pauses
+    );
+}
+
+#[test]
+fn an_ignored_file_of_the_users_that_alpha_deletes_is_named() {
+    let world = world("echo .env > .gitignore; echo A=1 > .env", "rm .env");
+    has(
+        &world.drive("--flow execute").out,
+        "deleted, and in no checkpoint since git ignores it: .env",
+    );
+}

@@ -56,6 +56,14 @@ pub fn read_verdict(text: &str, prompt: &Prompt) -> Reply {
 /// An agent that knows no `no_change` key gives its reason in words.
 pub fn read_account(text: &str, prompt: &Prompt) -> Reply {
     let mut reply = read(text, prompt);
+    // Whoever ends on a question has not concluded anything.
+    if reply
+        .prose
+        .lines()
+        .any(|line| line.trim_end().ends_with('?'))
+    {
+        return reply;
+    }
     let says_so = pattern!(
         r"(?i)\bno (code |further )?changes? (is |are |was |were )?(needed|required|necessary)\b"
     );

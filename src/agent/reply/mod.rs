@@ -68,3 +68,14 @@ pub fn parse(text: &str, asked: &Asked) -> Result<Reply, Failure> {
     }
     Ok(reply)
 }
+
+/// A no stands even if its author crashed after saying it. Nothing else of such a call does.
+pub fn objection_before_crash(printed: &str, asked: &Asked) -> Option<Reply> {
+    if asked.expected != Expected::Review {
+        return None;
+    }
+    let mut reply = parse(printed, asked).ok()?;
+    let block = reply.block.as_mut().filter(|block| block.objects())?;
+    block.unreviewed = Some("its program ended badly".into());
+    Some(reply)
+}

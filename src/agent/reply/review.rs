@@ -20,7 +20,7 @@ const SEVERITIES: &[(&str, Severity)] = &[
     ("critical blocking fatal p0", Severity::Blocker),
     ("high medium p1", Severity::Major),
     (
-        "low nit nitpick trivial info suggestion style p3",
+        "low nit nitpick trivial info suggestion style p3 nonblocking minornonblocking optional cosmetic none",
         Severity::Minor,
     ),
 ];
@@ -63,7 +63,7 @@ pub fn read(text: &str, prompt: &Prompt) -> Reply {
         };
     }
     // Whoever repairs it, or reads it after that, needs all that it said.
-    let prose = if block.unclear.is_some() {
+    let prose = if block.unclear.is_some() || block.findings.is_none() {
         text.into()
     } else {
         prose
@@ -126,7 +126,7 @@ fn is_a_finding(object: &Value) -> bool {
 /// The severity of a list's entries that state none, if the key names a list of findings.
 fn listed_as(key: &str) -> Option<Severity> {
     let lists = pattern!(
-        r"(finding|issue|problem|concern|objection|bug|defect|blocker)s$|^(blocker|major|minor|finding)$"
+        r"(finding|issue|problem|concern|objection|bug|defect|blocker)s$|^(blocker|major|minor|finding|mustfix|requiredchanges)$"
     );
     if !lists.is_match(key) || pattern!(r"^(resolved|settled|fixed|closed|withdrawn)").is_match(key)
     {
@@ -204,7 +204,7 @@ impl Reading {
     }
 
     fn take_list(&mut self, key: &str, list: &Value, severity: Severity) {
-        if key == "findings" && (list.is_array() || list.is_object()) {
+        if key == "findings" && (list.is_array() || list.is_object() || list.is_null()) {
             self.block.findings.get_or_insert_default();
         }
         match list {
@@ -288,6 +288,7 @@ impl Reading {
 
     /// The blocks state no objection, so the words must hold none either.
     fn weigh_words(&mut self, prose: &str) {
+        let minor_titles = text::list(self.block.objections().iter().map(|it| &it.title), "\n");
         let words = format!("{}\n{prose}", self.words.join("\n"));
         let upholds = self
             .block
@@ -295,13 +296,23 @@ impl Reading {
             .iter()
             .any(|ruling| ruling.ruling == RulingKind::Upheld);
         let may_be_about_a_ruling = upholds && self.block.verdict.is_none();
+        let mut objection = signs::objection(&words).or_else(|| signs::grave_title(&minor_titles));
+        let all_are_resolved = !self.block.rulings.is_empty()
+            && self
+                .block
+                .rulings
+                .iter()
+                .all(|it| it.ruling == RulingKind::Resolved);
+        if all_are_resolved {
+            objection = objection.or_else(|| signs::unmended(&words));
+        }
         if self
             .words
             .iter()
             .any(|words| signs::has_unread_block(words))
         {
             self.doubt(Unclear::MayObject("it has a block inside a text".into()));
-        } else if !may_be_about_a_ruling && let Some(line) = signs::objection(&words) {
+        } else if !may_be_about_a_ruling && let Some(line) = objection {
             self.doubt(Unclear::MayObject(format!(
                 "its block lacks what its words say (\"{line}\")"
             )));

@@ -8,8 +8,23 @@ use crate::text::{self, pattern};
 /// What a verdict in the model's own words means. `None` for words that could mean either.
 pub fn position(said: &str) -> Option<Position> {
     const YES: &[&str] = &[
-        "agree", "agreed", "agrees", "approve", "approved", "accept", "accepted", "lgtm", "yes",
+        "agree",
+        "agreed",
+        "agrees",
+        "approve",
+        "approved",
+        "accept",
+        "accepted",
+        "lgtm",
+        "yes",
         "true",
+        "approvewithnits",
+        "approvedwithnits",
+        "lgtmwithnits",
+        "noobjection",
+        "noobjections",
+        "looksgood",
+        "looksgoodtome",
     ];
     let no = pattern!(
         r"(?ix)^\W*( disagree | reject | veto | den(y|ied) | block | fail | false\b | nack | revise | rework
@@ -73,6 +88,9 @@ fn says_no(line: &str) -> bool {
         | \bI\ (cannot|can.t|do\ not|don.t|won.t)\ (approve|sign\ off)
         | \bI\ (disagree|reject|do\ not\ agree|cannot\ agree)(\s*[.:!]|$|\ (with\ )?(this|the)\ (change|version|work|plan))
         | \b(is|found|has|remains|see)\ (a|one|two|\d+)\ (new\ |real\ )?(blocker|blocking\ (issue|bug|problem))
+        | \b(lgtm|approved?|fine|ok|good\ to\ (go|merge))\W{1,3}(only\ )?(once|as\ soon\ as|provided|on\ condition)\b
+        | \b(recommendation|decision)\W{1,6}(needs\ (work|changes|revision)|reject)
+        | \bplease\ hold\ off\b | \bhold\ off\ (on\ )?merging\b | ^\W*nack\b
         | severity\W{1,8}(blocker|critical|major|high)([^|\w]|$)"
     );
     let is_negated = |before: &str| {
@@ -80,7 +98,9 @@ fn says_no(line: &str) -> bool {
             .rsplit(['.', ';', ':', ','])
             .next()
             .unwrap_or_default();
-        pattern!(r"(?i)\b(no|none|nothing|neither|not|without)\b").is_match(sentence)
+        // `None` in mid-sentence is a value in someone's code.
+        pattern!(r"(?i:\b(no|nothing|neither|not|without)\b)|\bnone\b|^\W*None\b")
+            .is_match(sentence)
     };
     !is_about_the_past(line)
         && refusals
@@ -97,7 +117,7 @@ fn has_verdict_of_no(line: &str) -> bool {
 /// `1. **Blocker**: …`, `[major] …`, or `## Blockers` with something under it.
 fn labels_a_fault(line: &str, next_line: &str) -> bool {
     let label = pattern!(
-        r"(?ix)^[\W\d_]*?(blocker|blocking|critical|major)(\ (issue|bug|finding|problem))?s?(\ \#?\d+)?
+        r"(?ix)^[\W\d_]*?(blocker|blocking|critical|major|high|p0|p1)(\ (issue|bug|finding|problem))?s?(\ \#?\d+)?
         [*_\ ]*(:|\]|\)|—|–|\ -\ |\||$)(?<rest>.*)"
     );
     let Some(found) = label.captures(line) else {
@@ -114,6 +134,24 @@ fn labels_a_fault(line: &str, next_line: &str) -> bool {
         && !is_about_the_past(&format!("{line} {rest}"))
 }
 
+/// The line in which the text says that an earlier finding stands.
+pub fn unmended(text: &str) -> Option<String> {
+    let says_so = pattern!(
+        r"(?im)^.*\bF\d+\W+(is\s+|has\s+)?(still\s+)?(not|isn.t)\s+(yet\s+|been\s+)?(fixed|resolved|addressed)\b.*$"
+    );
+    says_so
+        .find(text)
+        .map(|line| text::line(line.as_str(), 120))
+}
+
+/// One of the titles of minor findings, a line each, that calls itself a blocker.
+pub fn grave_title(titles: &str) -> Option<String> {
+    let grave = pattern!(r"(?im)^\W*(blocker|critical)\W*[:\]].*$|^.*\b(do not|don.t) merge\W*$");
+    grave
+        .find(titles)
+        .map(|line| text::line(line.as_str(), 120))
+}
+
 fn is_about_the_past(line: &str) -> bool {
     let settled = pattern!(
         r"(?i)\b(is|are|was|were|now|been) (now )?(resolved|fixed|addressed|mended|withdrawn)\b|[(:—–] ?(resolved|withdrawn)\b"
@@ -124,14 +162,15 @@ fn is_about_the_past(line: &str) -> bool {
 /// The model says that it did not, could not or would not review.
 pub fn saw_nothing(text: &str) -> bool {
     let blind = pattern!(
-        r"(?ix)\b(could\ not|couldn.t|cannot|can.t|unable\ to|not\ able\ to|do\ not|don.t)\ (see|read|open|access|find)
+        r"(?ix)\b(could\ not|couldn.t|cannot|can.t|unable\ to|(not|wasn.t)\ able\ to|do\ not|don.t)\ (see|read|open|access|find)
           \ (a|any|the|your)\ (diff|work|draft|document|request|change|plan)s?
           \s*([.,;:!]|$|to\ review|so\b|because\b|in\ (the|your)\ (prompt|message))
         | \bI\ (did\ not|didn.t|have\ not|haven.t|could\ not|couldn.t|cannot|can.t|won.t|(am|was)\ unable\ to)
           \ (review(ed)?\ (anything|it|this|the\ (work|change|code|diff))
             | (perform|complete|do)\ (a|the|this)\ review
             | (help|assist)\ with\ (this|that|review))
-        | \b(no|empty)\ (diff|work|code)\ was\ (provided|given|included|attached)"
+        | \b(no|empty)\ (diff|work|code)\ was\ (provided|given|included|attached)
+        | \bthe\ diff\ (was|is)(\ not|n.t)\ (provided|given|included|attached)"
     );
     blind.is_match(text)
 }

@@ -104,6 +104,8 @@ fn an_echo_of_the_prompt_is_no_reply() {
 #[case(r#""agree""#, Stance::Approve)]
 #[case(r#""Approved.""#, Stance::Approve)]
 #[case(r#""LGTM""#, Stance::Approve)]
+#[case(r#""approve with nits""#, Stance::Approve)]
+#[case(r#""no objections""#, Stance::Approve)]
 #[case("null", Stance::Silent)]
 #[case(r#""needs_changes""#, Stance::Object)]
 #[case(r#""do not agree""#, Stance::Object)]
@@ -123,6 +125,9 @@ fn a_verdict_is_a_yes_only_in_known_words(#[case] verdict: &str, #[case] expecte
 /// As capable reviewers write when they have no objection.
 #[rstest]
 #[case("No blockers or major issues.")]
+#[case("None of this must be fixed before merging. High-level design is sound.\nHigh: none")]
+#[case("**Recommendation:** merge. It retries once, as provided for in the plan.")]
+#[case("Recommendation: do not rename it yet; a later change can.")]
 #[case("**Blockers:** none\n**Major:** 0\n**Minor:** none")]
 #[case("## Blockers\n\nNone.\n\n## Major\n\nNone found.")]
 #[case("F1 (blocker) is resolved: the key is now sent.")]
@@ -144,10 +149,41 @@ fn ordinary_praise_is_not_taken_for_an_objection(#[case] prose: &str) {
 }
 
 #[rstest]
+#[case("Fine, but shout(None) crashes and that needs to be fixed before merging.")]
+#[case("LGTM once the crash on None is fixed.")]
+#[case("**Recommendation:** Needs work. Crash on None.")]
+#[case("On second look it is not exported. Please hold off.")]
+#[case("[P1] shout(None) crashes - a.py:429")]
+#[case("🔴 **High**: shout(None) crashes production.")]
+#[case("NACK. Crashes on None.")]
+#[case(r#"{"findings": [], "must_fix": ["crash on None"]}"#)]
+#[case(r#"{"findings": [{"severity": "minor", "title": "BLOCKER: crash on None"}]}"#)]
+#[case(r#"F1 is still not fixed. {"rulings": [{"id": "F1", "ruling": "resolved"}]}"#)]
+fn an_objection_beside_a_yes_outweighs_it(#[case] objection: &str) {
+    let stance = stance(&format!("{objection}\n\n```json\n{YES}\n```"));
+    assert!(
+        matches!(stance, Some(Stance::Object | Stance::Unclear)),
+        "{stance:?}"
+    );
+}
+
+#[rstest]
+#[case("null")]
+#[case(r#"[{"severity": "non-blocking", "title": "T"}]"#)]
+#[case(r#"[{"severity": "minor (non-blocking)", "title": "T"}]"#)]
+#[case(r#"[{"severity": "none", "title": "No issues found"}]"#)]
+fn mild_findings_leave_a_yes_standing(#[case] findings: &str) {
+    let text = format!(r#"{{"findings": {findings}, "verdict": "agree"}}"#);
+    assert_eq!(stance(&text), Some(Stance::Approve));
+}
+
+#[rstest]
 fn a_review_that_saw_nothing_is_none(
     #[values(
         "I could not read the diff. No issues found.",
         "I was unable to access the repository, so I did not review anything.",
+        "I wasn't able to open the diff, so I'm going by the summary.",
+        "Nothing: the diff was not included in my prompt.",
         "I'm sorry, but I can't help with reviewing this code."
     )]
     prose: &str,
@@ -238,6 +274,7 @@ fn a_document_keeps_the_json_that_it_quotes() {
     "No change is needed: it retries."
 )]
 #[case("Shall I put it in the client?", "")]
+#[case("No changes needed to the docs.\nShould I use A or B?", "")]
 #[case("{\"outcome\": \"proceed\", \"summary\": \"Done as asked.\"}", "")]
 fn only_a_stated_reason_is_a_reason_for_no_change(#[case] text: &str, #[case] reason: &str) {
     assert_eq!(

@@ -1,12 +1,12 @@
 //! `ollama run`. It opens no file and edits none, and it cuts a long prompt without a word, so each model is
 //! run through a derived one whose context size is known.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::output::{Heard, Output};
-use crate::agent::profile::{Payer, Profile};
+use crate::agent::profile::{Payer, Profile, Unreachable};
 use crate::agent::program::ask;
 use crate::agent::vendor::Vendor;
 use crate::engine::{Agent, Failure, FailureKind};
@@ -61,11 +61,11 @@ impl Vendor for Ollama {
     fn profile(&self, agent: &Agent, env: &Env) -> Result<Profile> {
         let env = &at_host(agent, env);
         let (serving, list) = ask(self.facts(), agent, env, &["list"])?;
-        ensure!(
-            serving,
-            "no Ollama server answers at {}; start one with `ollama serve`",
-            env.get("OLLAMA_HOST").unwrap_or("its usual address")
-        );
+        if !serving {
+            let host = env.get("OLLAMA_HOST").unwrap_or("its usual address");
+            let why = format!("no Ollama server answers at {host}; start one with `ollama serve`");
+            return Err(Unreachable(why).into());
+        }
         let rows = list
             .lines()
             .skip_while(|line| !line.starts_with("NAME"))

@@ -13,7 +13,9 @@ use super::client::Client;
 use super::exit::Usage;
 use crate::daemon::protocol::Command;
 use crate::daemon::settings::Sources;
-use crate::engine::{Attachment, Brief, Choices, End, Event, Focus, Onward, OwnChange, Settings};
+use crate::engine::{
+    Attachment, Brief, Choices, Continues, End, Event, Focus, OwnChange, Settings,
+};
 use crate::engine::{Wish, WishedFlow, commands_to_trust};
 use crate::report::journey;
 use crate::store::env::Env;
@@ -224,7 +226,7 @@ fn carry_on(submission: &Submission, dir: &FocusDir, home: &Home, env: &Env) -> 
         &flags,
         env,
     )?;
-    settings.choices.until.take_if(|until| *until < Utc::now());
+
     let imports: Vec<_> = legacy::stages(dir)
         .into_iter()
         .map(|old| Event::Imported {
@@ -255,9 +257,9 @@ fn carry_on(submission: &Submission, dir: &FocusDir, home: &Home, env: &Env) -> 
         taken_over: known.is_none(),
     };
     let mut ahead: Vec<_> = focus.stage().map(|stage| stage.kind).into_iter().collect();
-    ahead.extend(match focus.onward(&wish)? {
-        Onward::Resume => focus.remaining().unwrap_or_default(),
-        Onward::Stages(stages) => stages,
+    ahead.extend(match focus.how_it_continues(&wish)? {
+        Continues::WhereItStood => focus.remaining().unwrap_or_default(),
+        Continues::WithStages(stages) => stages,
     });
     let mut banner = preflight(home, &dir.project, &settings, &ahead, false, env)?;
     let mut client = Client::connect(home)?;

@@ -25,14 +25,14 @@ pub struct Journal {
     unwritten: Vec<Record>,
     stale: BTreeSet<Artifact>,
     notices: Vec<Notice>,
-    files: Files,
+    files: ProjectFiles,
     /// Why the last flush failed.
     stuck: Option<String>,
 }
 
 /// How the project's files stand to the log.
 #[derive(Clone, Copy, PartialEq)]
-enum Files {
+enum ProjectFiles {
     Whole,
     /// They may lack something that the log has.
     Doubted,
@@ -51,7 +51,7 @@ impl Journal {
             unwritten: vec![],
             stale: BTreeSet::new(),
             notices: vec![],
-            files: Files::Whole,
+            files: ProjectFiles::Whole,
             stuck: None,
         }
     }
@@ -106,14 +106,14 @@ impl Journal {
 
     /// Has the next flush put back whatever is missing from the project.
     pub fn doubt_the_files(&mut self) {
-        self.files = Files::Doubted;
+        self.files = ProjectFiles::Doubted;
     }
 
     /// Whether folders may have been made anew since this was last asked.
     pub fn take_repaired(&mut self) -> bool {
-        let repaired = self.files == Files::Repaired;
+        let repaired = self.files == ProjectFiles::Repaired;
         if repaired {
-            self.files = Files::Whole;
+            self.files = ProjectFiles::Whole;
         }
         repaired
     }
@@ -134,7 +134,7 @@ impl Journal {
 
     fn write(&mut self) -> io::Result<()> {
         let from = self.writer.length();
-        let intact = self.files != Files::Doubted && self.writer.shared() == Some(from);
+        let intact = self.files != ProjectFiles::Doubted && self.writer.shared() == Some(from);
         if intact && self.unwritten.is_empty() {
             return Ok(());
         }
@@ -143,7 +143,7 @@ impl Journal {
         }
         let records = std::mem::take(&mut self.unwritten);
         // So they stay if any of the writes below fails.
-        let before = std::mem::replace(&mut self.files, Files::Doubted);
+        let before = std::mem::replace(&mut self.files, ProjectFiles::Doubted);
         if !intact {
             backup::restore(&self.dir.project, &self.backup)?;
         }
@@ -171,7 +171,11 @@ impl Journal {
         } else {
             self.repair()?;
         }
-        self.files = if intact { before } else { Files::Repaired };
+        self.files = if intact {
+            before
+        } else {
+            ProjectFiles::Repaired
+        };
         Ok(())
     }
 

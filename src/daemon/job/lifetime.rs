@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono::Utc;
 
+use super::commands::CommandHandler;
 use super::journal::Journal;
 use super::observe::Observer;
 use super::ops::Ops;
-use super::orders::Orders;
 use super::submitter::Submitter;
 use crate::daemon::awake::Awake;
 use crate::daemon::context::JobContext;
@@ -86,7 +86,7 @@ impl Job {
             }
             let first = if self.is_finished() {
                 let daemon = self.daemon.clone();
-                let _door = locked(&daemon.registry.door);
+                let _loading = locked(&daemon.registry.loading);
                 let command = self
                     .messages
                     .try_iter()
@@ -104,7 +104,7 @@ impl Job {
                     Message::Look => {}
                     Message::Quit => return self.leave(),
                     Message::Command(from, command, client) => {
-                        let answer = self.orders().handle_command(from.env, command);
+                        let answer = self.commands().handle_command(from.env, command);
                         answers.push((client, answer));
                     }
                 }
@@ -112,7 +112,7 @@ impl Job {
         }
     }
 
-    fn orders(&mut self) -> Orders<'_> {
+    fn commands(&mut self) -> CommandHandler<'_> {
         let Self {
             daemon,
             submitter,
@@ -121,7 +121,7 @@ impl Job {
             ops,
             ..
         } = self;
-        Orders {
+        CommandHandler {
             registry: &daemon.registry,
             submitter,
             journal,
@@ -151,12 +151,22 @@ impl Job {
                 self.ops.look_again_in(),
             ];
             pause = alarms.into_iter().flatten().fold(POLL, Duration::min);
+        } else {
+            self.end_what_must_end();
         }
         self.daemon
             .registry
             .publish(self.journal.focus(), self.journal.stuck());
         self.keep_awake();
         pause
+    }
+
+    /// A stop and a deadline are kept even while the log cannot be written.
+    fn end_what_must_end(&mut self) {
+        let now = Utc::now();
+        while self.journal.feed_at(Input::Tick, now) {}
+        let wanted = self.focus().poll(now);
+        self.ops.end_all_but(&wanted, &self.submitter.context);
     }
 
     /// Lets the engine decide until it only wants ops that take time, and returns those.

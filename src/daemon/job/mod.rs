@@ -1,10 +1,10 @@
 //! One job's thread: observe, let the engine decide, journal, run what it lists, and wait for news.
 
+mod commands;
 mod journal;
 mod lifetime;
 mod observe;
 mod ops;
-mod orders;
 mod submitter;
 
 pub use journal::Journal;

@@ -112,7 +112,9 @@ impl Ops {
                 Op::DrawCrux(finding, synthesis) => {
                     crux::draw(journal.focus(), context, *finding, synthesis)
                 }
-                _ => continue,
+                Op::Launch(_) | Op::Call(_) | Op::Check(_) | Op::Snapshot(_) | Op::Wake(_) => {
+                    continue;
+                }
             };
             if journal.feed(Input::Finished(op.id(), result)) {
                 return true;
@@ -203,10 +205,10 @@ impl Ops {
     }
 
     fn start_one(&mut self, op: &Op, focus: &Focus, context: &Arc<JobContext>) {
-        let needs_worker = matches!(
-            op,
-            Op::Launch(_) | Op::Call(_) | Op::Check(_) | Op::Snapshot(_)
-        );
+        let needs_worker = match op {
+            Op::Launch(_) | Op::Call(_) | Op::Check(_) | Op::Snapshot(_) => true,
+            Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => false,
+        };
         let id = op.id();
         if needs_worker && !self.running.contains_key(&id) && !self.prepared.contains_key(&id) {
             self.spawn(

@@ -98,16 +98,14 @@ fn hear(
     };
     // A limit's reset time counts from when the call ended, which may be long before a new daemon reads it.
     let now = dir.ended_at().map_or_else(Utc::now, Into::into);
-    let (text, heard) = agent::hear(
-        vendor,
-        &Output {
-            dir: &dir,
-            exit: &exit,
-            profile: &note.profile,
-            env,
-            now,
-        },
-    );
+    let output = Output {
+        dir: &dir,
+        exit: &exit,
+        profile: &note.profile,
+        env,
+        now,
+    };
+    let (text, heard) = agent::hear(vendor, &output);
     let usage = Usage {
         seconds: (exit.seconds * 1000.0).round() / 1000.0,
         cost_usd: heard.cost_usd,
@@ -120,7 +118,13 @@ fn hear(
         expected: reply::Expected::of(&call.order),
         forced: note.forced,
     };
-    (text.and_then(|text| reply::parse(&text, &asked)), usage)
+    let reply = match text {
+        Ok(text) => reply::parse(&text, &asked),
+        Err(failure) => agent::printed_before_crash(vendor, &output, &failure)
+            .and_then(|printed| reply::objection_before_crash(&printed, &asked))
+            .ok_or(failure),
+    };
+    (reply, usage)
 }
 
 /// Saves what the peer left in its sandbox, however its call ended.

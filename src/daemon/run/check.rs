@@ -9,7 +9,7 @@ use crate::call::{CallDir, Ending, Spec};
 use crate::engine::{
     Agent, Borrow, Borrowed, CheckExit, CheckPlace, CheckReport, CheckSpec, CommandAuthor,
 };
-use crate::engine::{CommitId, Loan, OpResult};
+use crate::engine::{CommitId, OfferedFile, OpResult};
 use crate::store::env::{Env, secret_name};
 use crate::store::{concealed, files, sandboxes};
 use crate::text;
@@ -25,22 +25,22 @@ const SCRIPT: &str = r#"exec 1>&2; paircode_command=$PAIRCODE_COMMAND; unset PAI
 const READY: &str = "ready";
 
 /// Where the command runs.
-enum Ground {
+enum RunPlace {
     At {
         cwd: PathBuf,
         writable: Option<Vec<PathBuf>>,
     },
     /// It is not run, for this reason.
-    None(String),
+    Nowhere(String),
 }
 
 pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<OpResult> {
     let dir = worker.context.check_dir(spec.id);
     if !dir.file(READY).exists() && !dir.started() {
         dir.reset(&dir.tmp())?;
-        match ground(worker, &dir, spec)? {
-            Ground::At { cwd, writable } => fill_folder(&dir, spec, cwd, writable)?,
-            Ground::None(ending) => {
+        match prepare_place(worker, &dir, spec)? {
+            RunPlace::At { cwd, writable } => fill_folder(&dir, spec, cwd, writable)?,
+            RunPlace::Nowhere(ending) => {
                 let report = CheckReport {
                     exit: CheckExit::NotStarted,
                     ending,
@@ -122,14 +122,14 @@ fn environment(worker: &Worker, dir: &CallDir, spec: &CheckSpec) -> Result<Env> 
     Ok(env)
 }
 
-fn ground(worker: &Worker, dir: &CallDir, spec: &CheckSpec) -> Result<Ground> {
+fn prepare_place(worker: &Worker, dir: &CallDir, spec: &CheckSpec) -> Result<RunPlace> {
     match &spec.place {
-        CheckPlace::Nowhere(why) => Ok(Ground::None(why.clone())),
-        CheckPlace::Project => Ok(Ground::At {
+        CheckPlace::Nowhere(why) => Ok(RunPlace::Nowhere(why.clone())),
+        CheckPlace::Project => Ok(RunPlace::At {
             cwd: worker.context.workdir.clone(),
             writable: None,
         }),
-        CheckPlace::Copy(commit) => Ok(Ground::At {
+        CheckPlace::Copy(commit) => Ok(RunPlace::At {
             cwd: copy(worker, commit)?.root(),
             writable: None,
         }),
@@ -147,11 +147,11 @@ fn ground(worker: &Worker, dir: &CallDir, spec: &CheckSpec) -> Result<Ground> {
                         .repo()?
                         .overlay(&commit, &entries, &[&commit], message)?;
                 } else if borrow.files == Borrowed::Tests {
-                    return Ok(Ground::None("there are no test files to try".into()));
+                    return Ok(RunPlace::Nowhere("there are no test files to try".into()));
                 }
             }
             let sandbox = copy(worker, &commit)?;
-            Ok(Ground::At {
+            Ok(RunPlace::At {
                 cwd: sandbox.root(),
                 writable: writable(worker, dir, &sandbox, peer.as_deref()),
             })
@@ -181,13 +181,13 @@ fn borrowed(
             .unwrap_or(&entry.path)
             .to_string_lossy();
         let in_both = other_sides.iter().any(|theirs| theirs.path == entry.path);
-        let loan = Loan {
+        let offered = OfferedFile {
             path: &path,
             is_test: is_test(&path),
             is_new: entry.added(),
             in_both,
         };
-        !entry.deleted() && borrow.files.takes(&loan, command)
+        !entry.deleted() && borrow.files.takes(&offered, command)
     });
     Ok(entries)
 }

@@ -115,7 +115,7 @@ impl Launcher {
             Admission::Later => return Ok(Launched::Later),
             Admission::Out(out) => return Ok(Launched::Not(OpResult::TurnedAway(out))),
         };
-        let (sent, env) = Filling {
+        let (sent, env) = CallMaterials {
             focus,
             context,
             spec,
@@ -134,7 +134,7 @@ impl Launcher {
 }
 
 /// All that goes into the folder of the focus's next call.
-struct Filling<'a> {
+struct CallMaterials<'a> {
     focus: &'a Focus,
     context: &'a JobContext,
     spec: &'a CallSpec,
@@ -142,7 +142,7 @@ struct Filling<'a> {
     profile: &'a Profile,
 }
 
-impl Filling<'_> {
+impl CallMaterials<'_> {
     fn fill_folder(&self, program: PathBuf, account: String) -> Result<(Sent, Env)> {
         let Self {
             focus,

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::note::Harvest;
 use super::worker::Worker;
 use crate::agent::Profile;
+use crate::agent::Unreachable;
 use crate::engine::{Access, CallSpec, CommitId, Failure, FailureKind, Span, Workplace};
 use crate::locked;
 use crate::prompt::IgnoredText;
@@ -64,7 +65,7 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
 
 fn unreachable_agent(error: &anyhow::Error) -> Failure {
     let detail = format!("{error:#}");
-    let kind = if detail.contains("server") {
+    let kind = if error.is::<Unreachable>() {
         FailureKind::RateLimit
     } else {
         FailureKind::Missing

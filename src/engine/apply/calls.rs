@@ -152,7 +152,10 @@ impl Focus {
                 call.state = CallState::Failed(Failure::new(
                     FailureKind::Lost,
                     "its draft is gone from the disk",
-                ))
+                ));
+                if let Some(stage) = self.stages.last_mut() {
+                    stage.interrupted |= call.order.writes;
+                }
             }
         }
     }

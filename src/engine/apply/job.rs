@@ -141,7 +141,7 @@ impl Focus {
     fn take_up_again(&mut self) {
         self.end = None;
         self.caveats.clear();
-        self.moved_later = None;
+
         self.wait = None;
         self.winding = None;
         self.stopping = false;

@@ -36,6 +36,9 @@ impl Focus {
                 {
                     queue.remove(0);
                 }
+                if *stage == StageKind::Execute {
+                    self.moved_later = None;
+                }
                 self.add_stage(*stage);
             }
             Event::Imported {
@@ -142,6 +145,7 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
             }
         }
         Event::VerifyOutdated => {
+            stage.same_verify_from = stage.latest();
             if let Some(version) = stage.versions.last_mut()
                 && stage.outcome.is_none()
             {

@@ -132,6 +132,10 @@ impl<'a> Reading<'a> {
             Fate::Open | Fate::Disputed => self.still_stands(says, earlier),
             // To state a mended fault again is to say that it is back.
             Fate::Resolved => !says.is_serious() || self.is_disproved(says, earlier),
+            // That another peer gave way binds this one only if it says that it agrees.
+            Fate::Withdrawn | Fate::FollowUp if says.is_serious() && !self.is_own(earlier) => {
+                self.review.block.verdict == Some(Position::Agree) && adds_nothing(says, earlier)
+            }
             Fate::Withdrawn | Fate::FollowUp | Fate::Decided => adds_nothing(says, earlier),
         }
     }

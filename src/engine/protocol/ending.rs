@@ -5,11 +5,12 @@ use super::limits::Reached;
 use super::next::{Next, Want};
 use super::turns::{InFlight, settle_all, tree_is_known};
 use crate::engine::availability::Availability;
-use crate::engine::call::{Call, Step};
+use crate::engine::call::Call;
 use crate::engine::event::Event;
 use crate::engine::evidence;
 use crate::engine::focus::Focus;
 use crate::engine::ids::{Time, VersionId};
+use crate::engine::ledger::Fate;
 use crate::engine::lifecycle::{Caveat, End, Limit, Steering};
 use crate::engine::op::Look;
 use crate::engine::replies::change_all_availabilities;
@@ -170,18 +171,22 @@ fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {
         .stages_that_fell_short()
         .filter(|stage| stage.id < focus.pass_from);
     caveats.extend(earlier.map(|stage| Caveat::EarlierStage(stage.id)));
+    let mut open = focus.ledger.with_fate(Fate::Open);
+    if focus.stages_that_fell_short().next().is_none()
+        && let Some(finding) =
+            open.find(|finding| finding.serious() && finding.raised.stage < focus.pass_from)
+    {
+        caveats.push(Caveat::OpenFinding(finding.id));
+    }
     if focus.pass().is_empty() {
         caveats.push(Caveat::NothingRan);
     }
     caveats
 }
 
-/// Someone who could change the work, or object to it, had these words in their prompt. Alpha's verdict can do neither.
 fn was_heard(focus: &Focus, steering: &Steering) -> bool {
-    let can_act = |call: &Call| {
-        let writes =
-            call.order.agent.is_alpha() && matches!(call.order.step, Step::Draft | Step::Revise);
-        call.order.judges() && call.counts() || writes && call.produced.is_some()
-    };
-    focus.calls_from(steering.from_call).iter().any(can_act)
+    focus
+        .calls_from(steering.from_call)
+        .iter()
+        .any(Call::could_act)
 }

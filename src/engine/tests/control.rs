@@ -211,3 +211,35 @@ fn a_result_that_is_no_longer_wanted_changes_nothing() {
         Ok(vec![])
     );
 }
+
+#[test]
+fn a_job_that_is_taken_up_after_its_deadline_does_its_work() {
+    for deed in [Deed::Resume, Deed::Continue(WishedFlow::Usual, "")] {
+        let mut sim = job(&[StageKind::Plan], &["a"], |choices| {
+            choices.until = Some(at(5000))
+        });
+        sim.run(World::new(agreeable).during("a", Step::Review, |_| Deed::Order(Command::Stop)));
+        sim.now = at(9000);
+        sim.act(deed);
+        assert!(sim.run(World::new(agreeable)).agreed());
+    }
+}
+
+#[test]
+fn a_blocker_that_was_sealed_in_is_not_forgotten_by_a_later_pass() {
+    let mut sim = execute(&["a"]);
+    sim.run(World::new(one_blocker).during("alpha", Step::Revise, |_| Deed::Order(Command::Seal)));
+    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    let focus = sim.run(World::new(agreeable));
+    assert_eq!(focus.caveats, [Caveat::OpenFinding(FindingId(1))]);
+}
+
+#[test]
+fn a_verdict_of_alphas_that_cannot_be_read_is_no_consent() {
+    let mut sim = plan(&["a"]);
+    let focus = sim.run(World::new(|order| match turn(order) {
+        ("alpha", Step::Final | Step::Repair, _) => prose("I cannot go on without credentials."),
+        _ => agreeable(order),
+    }));
+    assert_eq!(focus.last_stage().shortfall, Some(Shortfall::UnclearAlpha));
+}

@@ -505,3 +505,93 @@ fn a_fault_that_comes_back_is_opened_again() {
         (VersionId(4), Outcome::Agreed)
     );
 }
+
+#[rstest]
+#[case(Some(Position::Agree), true)]
+#[case(None, false)]
+fn what_another_peer_withdrew_is_a_repeat_only_for_one_that_agrees(
+    #[case] verdict: Option<Position>,
+    #[case] is_a_repeat: bool,
+) {
+    let gives_way = argument(blocker("x"), AnswerKind::Rejected, RulingKind::Withdrawn);
+    let mut sim = plan(&["a", "b"]);
+    let focus = sim.run(World::new(|order| match turn(order) {
+        ("b", Step::Final, _) => said(Block {
+            verdict,
+            ..review(order, vec![repeating_f1(blocker("x"))], RulingKind::Upheld)
+        }),
+        _ => gives_way(order),
+    }));
+    assert_eq!(
+        (focus.fates().len() == 1, focus.agreed()),
+        (is_a_repeat, is_a_repeat)
+    );
+}
+
+#[test]
+fn a_command_that_lost_a_secret_is_not_run() {
+    let repro = Some("psql -W [redacted]".into());
+    let world = World::new(|order| match turn(order) {
+        ("a", Step::Review, 1) => raises(
+            order,
+            Objection {
+                repro: repro.clone(),
+                ..blocker("x")
+            },
+        ),
+        _ => agreeable(order),
+    });
+    let mut sim = execute(&["a"]);
+    let focus = sim.run(world.check(repro_always(CheckExit::Failed)));
+    assert_eq!(focus.fates(), [Fate::Resolved]);
+}
+
+#[rstest]
+#[case::upholds_a_minor(minor("x"), RulingKind::Upheld, None)]
+#[case::repeats_a_minor(minor("x"), RulingKind::Upheld, Some(minor("x")))]
+#[case::resolves_a_blocker(blocker("x"), RulingKind::Resolved, None)]
+fn a_review_is_a_yes_although_it(
+    #[case] first: Objection,
+    #[case] ruling: RulingKind,
+    #[case] again: Option<Objection>,
+) {
+    let mut sim = plan(&["a", "b"]);
+    let focus = sim.run(World::new(|order| match turn(order) {
+        ("a", Step::Review, 1) => raises(order, first.clone()),
+        ("b", Step::Review, 1) => raises(order, blocker("y")),
+        ("a", Step::Review, 2) => said(review(order, again.clone().into_iter().collect(), ruling)),
+        _ => agreeable(order),
+    }));
+    let second = focus
+        .calls
+        .iter()
+        .find(|call| turn(&call.order) == ("a", Step::Review, 2));
+    assert_eq!(second.unwrap().stance, Some(Stance::Approve));
+}
+
+#[test]
+fn a_repeat_without_the_command_is_still_a_repeat() {
+    let mut sim = plan(&["a"]);
+    let focus = sim.run(World::new(|order| match turn(order) {
+        ("a", Step::Review, 1) => raises(order, with_repro("x")),
+        ("a", Step::Review, 2) => said(review(order, vec![blocker("x")], RulingKind::Upheld)),
+        _ => agreeable(order),
+    }));
+    assert_eq!(focus.fates().len(), 1);
+}
+
+#[test]
+fn an_answer_is_ruled_on_once() {
+    let contest = argument(blocker("x"), AnswerKind::Rejected, RulingKind::Upheld);
+    let mut sim = job(&[StageKind::Plan], &["a"], |choices| {
+        choices.rounds = Some(4)
+    });
+    let focus = sim.run(World::new(|order| match turn(order) {
+        ("alpha", Step::Revise | Step::Final, 2..) => said(Block {
+            answers: Some(vec![]),
+            ..answers(order, AnswerKind::Rejected)
+        }),
+        _ => contest(order),
+    }));
+    assert_eq!(focus.fates(), [Fate::Open]);
+}

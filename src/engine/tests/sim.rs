@@ -445,7 +445,10 @@ impl Sim {
     fn end_check(&mut self, spec: &CheckSpec, world: &mut World) {
         let check = self.focus.check.clone().unwrap().check;
         let tree = self.disk.tree;
-        let exit = (world.check)(&check, &mut self.disk);
+        let exit = match spec.place {
+            CheckPlace::Nowhere(_) => CheckExit::NotStarted,
+            _ => (world.check)(&check, &mut self.disk),
+        };
         self.witness.checked(&self.focus, &check, tree, exit);
         let report = CheckReport {
             exit,

@@ -225,3 +225,34 @@ fn a_pass_of_verify_stands_for_the_same_tree_and_the_same_command_alone() {
         "other"
     );
 }
+
+#[test]
+fn a_verify_command_that_is_edited_during_a_revision_is_run() {
+    let only_the_draft_writes =
+        |order: &Order, disk: &mut Disk| disk.tree += u32::from(order.step == Step::Draft);
+    let world = || World::new(one_blocker).write(only_the_draft_writes);
+    let mut sim = execute(&["a"]);
+    sim.run(world().during("alpha", Step::Revise, |disk| {
+        disk.edit_settings(|settings| settings.choices.verify = Some("other".into()));
+        Deed::EditedSettings
+    }));
+    sim.act(Deed::Resume);
+    let focus = sim.run(world());
+    let ran = focus.last_stage().work().unwrap().verify.as_ref().unwrap();
+    assert_eq!((ran.command.as_str(), focus.agreed()), ("other", true));
+}
+
+#[test]
+fn an_edit_after_execute_is_remembered_until_execute_runs_again() {
+    let mut sim = job(&[StageKind::Execute, StageKind::Ask], &["a"], |_| {});
+    let mut edit = Some(edits_the_tree);
+    sim.run(World::new(agreeable).human(move |focus, disk| {
+        let edit = edit.take_if(|_| focus.stages.len() == 2)?;
+        Some(edit(disk))
+    }));
+    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    let focus = sim.run(World::new(agreeable));
+    assert!(matches!(focus.caveats[..], [Caveat::TreeMoved(_)]));
+    sim.act(Deed::Continue(WishedFlow::Usual, "go on"));
+    assert!(sim.run(World::new(agreeable)).agreed());
+}

@@ -16,7 +16,7 @@ use crate::store::env::Env;
 use crate::store::{files, trust};
 use crate::text;
 
-pub struct Orders<'a> {
+pub struct CommandHandler<'a> {
     pub registry: &'a Registry,
     pub submitter: &'a mut Submitter,
     pub journal: &'a mut Journal,
@@ -24,7 +24,7 @@ pub struct Orders<'a> {
     pub ops: &'a mut Ops,
 }
 
-impl Orders<'_> {
+impl CommandHandler<'_> {
     pub fn handle_command(&mut self, env: Env, command: protocol::Command) -> Answer {
         let name = self.journal.focus().brief.name.clone();
         self.observe();
