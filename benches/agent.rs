@@ -1,4 +1,5 @@
-//! The scripted agent: this same binary, under another name. It sleeps, replies, and notes when it ran.
+//! The scripted agent: this same binary, under another name. It sleeps, replies, and notes when it
+//! ran.
 
 use std::io::{Read, Write};
 use std::time::Duration;

@@ -59,7 +59,8 @@ pub fn link_agent(world: &World, name: &str) {
     .unwrap();
 }
 
-/// Every peer raises a finding in each round up to `raise_until`, and alpha fixes it. No limit on calls applies.
+/// Every peer raises a finding in each round up to `raise_until`, and alpha fixes it. No limit on
+/// calls applies.
 pub fn world(peers: &[&str], delay_ms: u32, raise_until: u32) -> World {
     staff(World::repo(), peers, delay_ms, raise_until)
 }

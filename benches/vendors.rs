@@ -128,8 +128,8 @@ pub fn cache() {
     }
 }
 
-/// Five revisions of a document, each in a fresh call that carries the document, or in a resumed conversation
-/// that already has it.
+/// Five revisions of a document, each in a fresh call that carries the document, or in a resumed
+/// conversation that already has it.
 pub fn resume() {
     for (cli, plain, resumed) in CLIS {
         let totals = [false, true].map(|resumes| {

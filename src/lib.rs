@@ -1,7 +1,7 @@
 //! One model writes, models from other vendors attack its work, and a daemon keeps the books.
 //!
-//! This crate is the `paircode` program, and [`main`] is all that it exports. `docs/architecture.md` maps the
-//! modules; each depends only on those that come after it there.
+//! This crate is the `paircode` program, and [`main`] is all that it exports.
+//! `docs/architecture.md` maps the modules; each depends only on those that come after it there.
 
 mod agent;
 mod call;

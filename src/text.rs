@@ -25,7 +25,8 @@ pub fn decode(bytes: &[u8]) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// Drops escape sequences, control characters other than newline and tab, and marks that reorder a line.
+/// Drops escape sequences, control characters other than newline and tab, and marks that reorder a
+/// line.
 pub fn clean(text: &str) -> String {
     let escapes = || {
         pattern!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")

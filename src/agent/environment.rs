@@ -3,7 +3,8 @@
 use crate::store::concealed;
 use crate::store::env::Env;
 
-/// The job's environment, less what tells a CLI that it runs inside another, and less the secrets of verify.
+/// The job's environment, less what tells a CLI that it runs inside another, and less the secrets
+/// of verify.
 pub fn environment(env: &Env) -> Env {
     const NAMES: &[&str] = &[
         "CLAUDECODE",

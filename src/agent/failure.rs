@@ -1,5 +1,5 @@
-//! Names a failure from the words of an error message. Vendors try their structured fields first, since
-//! wordings change; what nothing here matches is unknown, and is shown as it came.
+//! Names a failure from the words of an error message. Vendors try their structured fields first,
+//! since wordings change; what nothing here matches is unknown, and is shown as it came.
 
 use chrono::{FixedOffset, Local, NaiveDate, NaiveTime, Offset, TimeDelta};
 

@@ -50,7 +50,8 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
         if failure.kind == FailureKind::Crash && denied() && output.dir.confined() {
             let said = text::line(&failure.detail, 240);
             failure.detail = format!(
-                "{said}; it runs confined, so list any path that it must write to under `writable` in peers.yaml"
+                "{said}; it runs confined, so list any path that it must write to under \
+                 `writable` in peers.yaml"
             );
         }
         failure

@@ -10,7 +10,8 @@ use crate::call::Spec;
 use crate::engine::{Access, Agent};
 use crate::store::env::Env;
 
-/// How long a CLI that streams events may be silent: longer than a slow test run inside one tool call.
+/// How long a CLI that streams events may be silent: longer than a slow test run inside one tool
+/// call.
 const IDLE_TIMEOUT: u64 = 900;
 const STREAM_LIMIT: u64 = 200_000_000;
 /// Room for an echo of the prompt before the reply.

@@ -1,4 +1,5 @@
-//! Who works on a focus: peers.yaml, narrowed by the focus's choices, with what is installed filling the gaps.
+//! Who works on a focus: peers.yaml, narrowed by the focus's choices, with what is installed
+//! filling the gaps.
 
 use std::path::Path;
 
@@ -47,7 +48,10 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
                 file.peers.iter().all(|peer| peer.cli != agent.cli) && agent.cli != "ollama"
             });
             let first = outsider.or(found.first()).or(file.peers.first()).cloned();
-            first.context("no agent CLI was found; install claude, codex or gemini, or start Ollama with a model (examples/first-run.sh does that)")?
+            first.context(
+                "no agent CLI was found; install claude, codex or gemini, or start Ollama with a \
+                 model (examples/first-run.sh does that)",
+            )?
         }
     };
     alpha.id = AgentId::alpha();
@@ -145,7 +149,8 @@ fn named_alpha(named: &str, file: &PeersFile) -> Result<Agent> {
     let mut alpha = match file.alpha.as_ref().filter(|alpha| alpha.cli == cli) {
         Some(alpha) => alpha.clone(),
         None if cli == "command" => bail!(
-            "a `command` alpha needs its program; add `alpha: {{cli: command, command: [my-agent]}}` to {}",
+            "a `command` alpha needs its program; add `alpha: {{cli: command, command: \
+             [my-agent]}}` to {}",
             peers_file::NAME
         ),
         None => plain(&cli)?,

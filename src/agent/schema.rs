@@ -7,8 +7,8 @@ use crate::engine::{
     Word,
 };
 
-/// The schema of the block that `order` asks for. `None` for a step whose reply is a document; its `repair`
-/// wants the block alone.
+/// The schema of the block that `order` asks for. `None` for a step whose reply is a document; its
+/// `repair` wants the block alone.
 pub fn schema(focus: &Focus, order: &Order) -> Option<Value> {
     let repaired = order.repairs.and_then(|id| focus.call(id));
     let order = repaired.map_or(order, |call| &call.order);

@@ -33,7 +33,8 @@ pub trait Vendor: Sync {
         prompt
     }
 
-    /// Reads a call that ran to its end. Failures are told from the CLI's error channel, never from a reply.
+    /// Reads a call that ran to its end. Failures are told from the CLI's error channel, never from
+    /// a reply.
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure>;
 
     /// What one event of its output says that the agent is doing.

@@ -126,7 +126,8 @@ mod platform {
     pub fn command(program: &Path, writable: &[PathBuf]) -> Command {
         let mut command = Command::new(PROGRAM);
         let mut profile = String::from(
-            "(version 1)(allow default)(deny file-write*)(allow file-write* (subpath \"/dev/fd\") (regex #\"^/dev/ttys\")",
+            "(version 1)(allow default)(deny file-write*)(allow file-write* (subpath \"/dev/fd\") \
+             (regex #\"^/dev/ttys\")",
         );
         let paths = writable
             .iter()

@@ -106,7 +106,8 @@ impl CallDir {
         self.file("tmp")
     }
 
-    /// Empties this folder and the command's temporary one. Only for a call that the log does not know yet.
+    /// Empties this folder and the command's temporary one. Only for a call that the log does not
+    /// know yet.
     pub fn reset(&self, tmp: &Path) -> io::Result<()> {
         files::empty(&self.0)?;
         files::empty(tmp)

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use super::processes;
 use crate::text;
 
-/// Runs a quick helper, such as `--version`, to its end or for at most `seconds`. Returns whether it
-/// succeeded, and all that it printed.
+/// Runs a quick helper, such as `--version`, to its end or for at most `seconds`. Returns whether
+/// it succeeded, and all that it printed.
 pub fn ask(command: &mut Command, seconds: u64) -> io::Result<(bool, String)> {
     ask_with(command, Stdio::null(), seconds)
 }

@@ -41,8 +41,8 @@ impl Pipes {
         !self.open.is_empty()
     }
 
-    /// What has come, after waiting at most `limit` for it. Once both pipes are closed, the command's exit is
-    /// most likely a moment away, so the waits begin short.
+    /// What has come, after waiting at most `limit` for it. Once both pipes are closed, the
+    /// command's exit is most likely a moment away, so the waits begin short.
     pub fn read(&mut self, limit: Duration) -> Vec<(Stream, Vec<u8>)> {
         if !self.any_open() {
             std::thread::sleep(self.nap);

@@ -15,8 +15,8 @@ pub fn signal_group(leader: u32, signal: Signal) -> bool {
     signal::killpg(Pid::from_raw(leader as i32), signal).is_ok()
 }
 
-/// Ends everything that this process started, however it has detached itself. With `gently`, the group first
-/// gets a second to clean up.
+/// Ends everything that this process started, however it has detached itself. With `gently`, the
+/// group first gets a second to clean up.
 pub fn end_tree(leader: u32, gently: bool) {
     // Taken first: where orphans are not adopted, ending the leader hides its descendants.
     let mut known = if gently { descendants() } else { vec![] };

@@ -1,5 +1,5 @@
-//! The process that owns one command: it feeds it, keeps its output, enforces the limits, ends its whole
-//! process tree, and records how it went.
+//! The process that owns one command: it feeds it, keeps its output, enforces the limits, ends its
+//! whole process tree, and records how it went.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -20,7 +20,8 @@ const TICK: Duration = Duration::from_millis(100);
 const LINGER: Duration = Duration::from_secs(3);
 const STDERR_KEPT: usize = 32_000;
 const STDERR_LIMIT: u64 = 500_000_000;
-/// Output is written by the line, so that no secret is split in two; a longer line is written as it comes.
+/// Output is written by the line, so that no secret is split in two; a longer line is written as it
+/// comes.
 const LONGEST_LINE: usize = 4_000_000;
 /// Marks every process of a call, so that they can be found when their supervisor is gone.
 const MARK: &str = "PAIRCODE_CALL";
@@ -130,7 +131,8 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
         }
     };
     let seconds = began.elapsed().as_secs_f64();
-    processes::end_tree(pid, !matches!(ending, Ending::Code(_) | Ending::Signal(_)));
+    let was_cut_short = !matches!(ending, Ending::Code(_) | Ending::Signal(_));
+    processes::end_tree(pid, was_cut_short);
     // With every writer gone the pipes close; the deadline is for one that escaped.
     let deadline = Instant::now() + 20 * TICK;
     while pipes.any_open() && Instant::now() < deadline && output.flood().is_none() {

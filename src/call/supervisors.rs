@@ -1,6 +1,7 @@
 //! Starts a supervisor for a call, and waits for it.
 //!
-//! The supervisor reads one line on stdin: the call's folder and its environment, which may hold keys.
+//! The supervisor reads one line on stdin: the call's folder and its environment, which may hold
+//! keys.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -20,7 +21,8 @@ const MOST_TRIES: u32 = 4;
 pub struct Supervisors {
     /// This binary.
     program: PathBuf,
-    /// Holds the calls' folders. It is on each supervisor's command line, which is how an agent is told from a person.
+    /// Holds the calls' folders. It is on each supervisor's command line, which is how an agent is
+    /// told from a person.
     base: PathBuf,
 }
 

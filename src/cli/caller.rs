@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 pub fn refuse_agents(what: &str) -> Result<()> {
     ensure!(
         std::env::var_os("PAIRCODE_AGENT").is_none(),
-        "PAIRCODE_AGENT is set, and an agent of paircode's may not {what}; run this from your own shell"
+        "PAIRCODE_AGENT is set, and an agent of paircode's may not {what}; run this from your own \
+         shell"
     );
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! The way to the daemon: it is started if it is not running, and replaced if it is older than this binary.
+//! The way to the daemon: it is started if it is not running, and replaced if it is older than this
+//! binary.
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -27,7 +28,8 @@ impl Client {
             Ok(stream) => stream,
             Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
                 bail!(
-                    "the daemon cannot be reached from here ({error}); inside a host's sandbox use /paircode, or else your own shell"
+                    "the daemon cannot be reached from here ({error}); inside a host's sandbox \
+                     use /paircode, or else your own shell"
                 );
             }
             Err(_) => return Ok(None),
@@ -63,7 +65,8 @@ impl Client {
         }
         ensure!(
             status.protocol == protocol::VERSION,
-            "the daemon is paircode {}, which is newer than this one; upgrade, or run `paircode daemon stop`",
+            "the daemon is paircode {}, which is newer than this one; upgrade, or run `paircode \
+             daemon stop`",
             status.build.version
         );
         Ok(self)
@@ -71,7 +74,7 @@ impl Client {
 
     /// Stops this daemon and starts another. Calls in flight go on, and the jobs keep their keys.
     pub fn replace(self, home: &Home) -> Result<Self> {
-        let jobs = self.stop(home, true)?;
+        let jobs = self.end(home, Op::Stop { hand_over: true })?;
         let mut client = Self::start(home)?;
         for to in jobs {
             client.ask(Op::Job {
@@ -82,8 +85,12 @@ impl Client {
         Ok(client)
     }
 
-    pub fn stop(mut self, home: &Home, hand_over: bool) -> Result<Vec<Address>> {
-        let jobs = match self.ask(Op::Stop { hand_over })? {
+    pub fn stop(self, home: &Home) -> Result<Vec<Address>> {
+        self.end(home, Op::Stop { hand_over: false })
+    }
+
+    fn end(mut self, home: &Home, stop: Op) -> Result<Vec<Address>> {
+        let jobs = match self.ask(stop)? {
             Response::Stopping(jobs) => jobs,
             Response::Error(why) => bail!(why),
             _ => bail!("the daemon did not agree to stop"),
@@ -104,7 +111,8 @@ impl Client {
                 .args(["daemon", "run", "--detached"])
                 .env("PAIRCODE_HOME", home.root())
                 .current_dir("/");
-            // As in the systemd unit: with an arena for each thread, glibc's heap creeps up under load.
+            // As in the systemd unit: with an arena for each thread, glibc's heap creeps up under
+            // load.
             command.env("MALLOC_ARENA_MAX", "2");
             command
                 .stdin(Stdio::null())

@@ -1,4 +1,5 @@
-//! `pause`, `resume`, `stop` and `steer`. Each returns lines, so that `watch` and `mcp` can use it too.
+//! `pause`, `resume`, `stop` and `steer`. Each returns lines, so that `watch` and `mcp` can use it
+//! too.
 
 use std::time::Duration;
 
@@ -32,7 +33,8 @@ pub fn pause(dir: &FocusDir, steering: &str) -> Result<Vec<String>> {
         before.trim_end(),
         Env::current().secrets().redact(steering)
     );
-    // The job hears of it first, so that it knows the text for the human's even while alpha could write it.
+    // The job hears of it first, so that it knows the text for the human's even while alpha could
+    // write it.
     let home = Home::find()?;
     let mut daemon = Client::find(&home)?
         .map(|(client, status)| client.up_to_date(&home, &status))

@@ -29,7 +29,7 @@ pub fn run(action: DaemonAction) -> Result<()> {
         }
         DaemonAction::Stop => match Client::find(&home)? {
             Some((client, status)) => {
-                client.stop(&home, false)?;
+                client.stop(&home)?;
                 match status.jobs.iter().filter(|job| !has_ended(job)).count() {
                     0 => say!("the daemon has stopped"),
                     jobs => say!(

@@ -40,9 +40,14 @@ pub fn run() -> Result<u8> {
         Some(_) => Finding::Fine("git is installed".into()),
         None => Finding::Problem("git is not on PATH, and `execute` needs it; install it".into()),
     });
-    findings.push(match confine::available(&env) {
-        true => Finding::Fine(format!("confinement: {}", confine::NAME)),
-        false => Finding::Note(format!("no confinement: agents get no shell, and peers' commands are not run; use a system with {}, or set `unconfined: true` for an agent", confine::NAME)),
+    findings.push(if confine::available(&env) {
+        Finding::Fine(format!("confinement: {}", confine::NAME))
+    } else {
+        Finding::Note(format!(
+            "no confinement: agents get no shell, and peers' commands are not run; use a system \
+             with {}, or set `unconfined: true` for an agent",
+            confine::NAME
+        ))
     });
     findings.push(match Client::find(&home) {
         Ok(Some((_, status))) => Finding::Fine(format!(
@@ -52,9 +57,14 @@ pub fn run() -> Result<u8> {
         Ok(None) => Finding::Fine("the daemon is not running; it starts when it is needed".into()),
         Err(error) => problem(error),
     });
-    findings.push(match service_manager::installed(&home) {
-        true => Finding::Fine("the service is installed".into()),
-        false => Finding::Note("no service, so after a reboot jobs wait for your next `paircode resume`; `paircode service install` mends that".into()),
+    findings.push(if service_manager::installed(&home) {
+        Finding::Fine("the service is installed".into())
+    } else {
+        Finding::Note(
+            "no service, so after a reboot jobs wait for your next `paircode resume`; `paircode \
+             service install` mends that"
+                .into(),
+        )
     });
     findings.extend(
         install::missing(&env)

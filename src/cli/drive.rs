@@ -52,7 +52,11 @@ pub fn review(args: Review) -> Result<u8> {
         ..choices(&args.job)?
     };
     let intent = Some(args.intent.join(" ")).filter(|intent| !intent.is_empty());
-    let words = intent.unwrap_or_else(|| "Review my change. Its purpose is what its diff shows; it should do that correctly and break nothing.".into());
+    let words = intent.unwrap_or_else(|| {
+        "Review my change. Its purpose is what its diff shows; it should do that correctly and \
+         break nothing."
+            .into()
+    });
     run(
         Project::here()?,
         Kind::Review {

@@ -1,5 +1,5 @@
-//! Follows a job by reading its log: plain lines in a pipe, and on a terminal a live line for each agent.
-//! The daemon does not know that anyone is following.
+//! Follows a job by reading its log: plain lines in a pipe, and on a terminal a live line for each
+//! agent. The daemon does not know that anyone is following.
 
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};

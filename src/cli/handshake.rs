@@ -98,7 +98,8 @@ impl Probe {
     }
 }
 
-/// Peers for the CLIs that the file does not have. The first CLI is left to be alpha, unless the file names one.
+/// Peers for the CLIs that the file does not have. The first CLI is left to be alpha, unless the
+/// file names one.
 pub fn propose(file: &PeersFile, installed: &[Agent]) -> Vec<Agent> {
     let fresh = |agent: &&Agent| file.all().all(|listed| listed.cli != agent.cli);
     let mut letters = ('a'..='z').filter(|letter| {

@@ -1,4 +1,5 @@
-//! `invoke`: one read-only call of one peer, outside any job, for the Python paircode's slash commands.
+//! `invoke`: one read-only call of one peer, outside any job, for the Python paircode's slash
+//! commands.
 
 use anyhow::{Context, Result, anyhow, ensure};
 

@@ -1,5 +1,5 @@
-//! `mcp`: the tools behind `/paircode`, on stdio. The user's words come as JSON and never meet a shell, and the
-//! host runs this outside its sandbox, after asking the user.
+//! `mcp`: the tools behind `/paircode`, on stdio. The user's words come as JSON and never meet a
+//! shell, and the host runs this outside its sandbox, after asking the user.
 
 use anyhow::Result;
 use rmcp::handler::server::wrapper::Parameters;
@@ -194,7 +194,9 @@ impl Server {
             flags,
             documents,
         })?;
-        let watch = "Watch it with `paircode watch`, or `tail -f .paircode/JOURNEY.md`; /paircode alone gives its status.".into();
+        let watch = "Watch it with `paircode watch`, or `tail -f .paircode/JOURNEY.md`; /paircode \
+                     alone gives its status."
+            .into();
         Ok([format!("Submitted {}.", submitted.dir.name)]
             .into_iter()
             .chain(submitted.banner)

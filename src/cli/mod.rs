@@ -1,4 +1,5 @@
-//! Parses arguments, talks to the daemon, and prints. One file for each command or family of commands.
+//! Parses arguments, talks to the daemon, and prints. One file for each command or family of
+//! commands.
 
 #[macro_use]
 mod print;

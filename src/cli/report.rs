@@ -24,18 +24,12 @@ pub fn run(dir: &FocusDir, as_html: bool, pull_request: bool) -> Result<()> {
         dir.write("REPORT.html", html::render(&focus, &diffs)?)?;
         say!("{}", dir.path().join("REPORT.html").display());
     } else {
-        say!(
-            "{}",
-            page::markdown(
-                &focus,
-                if pull_request {
-                    Form::PullRequest
-                } else {
-                    Form::File
-                }
-            )
-            .trim_end()
-        );
+        let form = if pull_request {
+            Form::PullRequest
+        } else {
+            Form::File
+        };
+        say!("{}", page::markdown(&focus, form).trim_end());
     }
     Ok(())
 }

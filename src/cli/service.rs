@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::args::ServiceAction;
 use super::client::Client;
-use super::install::owned::{self, Written};
+use super::install::owned::{self, IfTheirs, Written};
 use super::service_manager::{Manager, OURS, Step};
 use crate::store::Home;
 
@@ -23,7 +23,7 @@ pub fn run(action: ServiceAction) -> Result<()> {
             say!("{}", manager.unit(&home, &program).trim_end());
         }
         ServiceAction::Install { print: None } => {
-            let written = owned::write(&home, &path, &OURS.unit(&home, &program), false)?;
+            let written = owned::write(&home, &path, &OURS.unit(&home, &program), IfTheirs::Keep)?;
             say!("{}: {}", path.display(), written.told());
             OURS.run(Step::Enable)?;
             match Client::find(&home)? {

@@ -41,7 +41,8 @@ impl Manager {
                 unit_quoted(&format!("PAIRCODE_HOME={root}"))
             ),
             Manager::Launchd => format!(
-                "  <key>EnvironmentVariables</key>\n  <dict>\n    <key>PAIRCODE_HOME</key>\n    <string>{}</string>\n  </dict>\n",
+                "  <key>EnvironmentVariables</key>\n  <dict>\n    <key>PAIRCODE_HOME</key>\n    \
+                 <string>{}</string>\n  </dict>\n",
                 xml(&root)
             ),
         }
@@ -155,7 +156,8 @@ pub fn installed(home: &Home) -> bool {
     std::fs::read_to_string(OURS.path()).is_ok_and(|unit| unit.contains(&OURS.home_setting(home)))
 }
 
-/// Has the service manager start this home's daemon. False if there is no such service, or no manager answers.
+/// Has the service manager start this home's daemon. False if there is no such service, or no
+/// manager answers.
 pub fn start(home: &Home) -> bool {
     installed(home) && OURS.run(Step::Start).is_ok()
 }

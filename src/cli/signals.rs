@@ -12,8 +12,8 @@ pub const INTERRUPTED: u8 = 130;
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
-    /// If the process is still there a second later, this runs `last_resort` and ends it: reading keys from a
-    /// terminal that has been closed never returns.
+    /// If the process is still there a second later, this runs `last_resort` and ends it: reading
+    /// keys from a terminal that has been closed never returns.
     pub fn catch(last_resort: fn()) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_io()

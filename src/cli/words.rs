@@ -46,7 +46,8 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
         if let Some(meant) = text::closest(&words[0], &names).filter(|meant| lone || acts_on(meant))
         {
             Err(Usage(format!(
-                "unknown command \"{0}\"; did you mean \"{meant}\"? To use it as a topic, run `paircode drive {0}`",
+                "unknown command \"{0}\"; did you mean \"{meant}\"? To use it as a topic, run \
+                 `paircode drive {0}`",
                 words[0]
             )))?;
         }

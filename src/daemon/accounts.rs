@@ -1,4 +1,5 @@
-//! What belongs to an account and not to a job: known quota limits, today's spending, and calls in flight.
+//! What belongs to an account and not to a job: known quota limits, today's spending, and calls in
+//! flight.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,7 +13,8 @@ use crate::engine::{Absence, Agent, Out, Time};
 use crate::locked;
 use crate::store::files;
 
-/// After this long a login's token may need a refresh, and two calls that race for it log each other out.
+/// After this long a login's token may need a refresh, and two calls that race for it log each
+/// other out.
 const COLD: TimeDelta = TimeDelta::minutes(30);
 const HEAD_START: TimeDelta = TimeDelta::seconds(10);
 

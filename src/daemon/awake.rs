@@ -19,7 +19,8 @@ const INHIBITOR: &[&str] = &["caffeinate", "-i"];
 #[derive(Default)]
 pub struct Keeper(Mutex<Weak<Awake>>);
 
-/// The inhibitor holds for as long as `cat` runs, and `cat` ends with our end of its pipe, even if we are killed.
+/// The inhibitor holds for as long as `cat` runs, and `cat` ends with our end of its pipe, even if
+/// we are killed.
 pub struct Awake(Option<Child>);
 
 impl Keeper {

@@ -37,7 +37,8 @@ pub struct JobContext {
     profiles: Mutex<BTreeMap<String, (Agent, Profile)>>,
 }
 
-/// The focus's refs, below `refs/paircode/`. Linked worktrees share their refs, so the name alone would not do.
+/// The focus's refs, below `refs/paircode/`. Linked worktrees share their refs, so the name alone
+/// would not do.
 pub fn ref_prefix(brief: &Brief) -> String {
     let number = brief.name.split('-').nth(1).unwrap_or_default();
     format!("focus-{number}-{}", crate::text::head(&brief.uid, 8))
@@ -60,7 +61,8 @@ pub fn workdir(home: &Home, dir: &FocusDir, brief: &Brief, env: &Env) -> Result<
     Ok(worktree.path.clone())
 }
 
-/// The repository that a focus works in, for a command outside the daemon. Its index goes in `scratch`.
+/// The repository that a focus works in, for a command outside the daemon. Its index goes in
+/// `scratch`.
 pub fn open_repo(
     home: &Home,
     dir: &FocusDir,
@@ -146,7 +148,8 @@ impl JobContext {
         CallDir(self.job.check(check))
     }
 
-    /// It obeys whatever its settings say now. Whoever reads or writes files with it needs [`obeying`].
+    /// It obeys whatever its settings say now. Whoever reads or writes files with it needs
+    /// [`obeying`].
     pub fn unguarded_repo(&self) -> Result<Repo> {
         let mut known = locked(&self.repo);
         if let Some(repo) = &*known {
@@ -190,7 +193,8 @@ impl JobContext {
         Ok(profile)
     }
 
-    /// Our own copy of a `--context` file, which alpha cannot reach. It is made when it is first asked for.
+    /// Our own copy of a `--context` file, which alpha cannot reach. It is made when it is first
+    /// asked for.
     pub fn attachment(&self, attachment: &Attachment) -> io::Result<PathBuf> {
         let ours = files::inside(&self.job.attachments(), &attachment.file)?;
         if !ours.exists() {

@@ -1,7 +1,8 @@
-//! One daemon for each user. It observes, journals and runs what the engine lists, and holds no rule about one job.
+//! One daemon for each user. It observes, journals and runs what the engine lists, and holds no
+//! rule about one job.
 //!
-//! Tokio serves the socket and the signals. Each job has a thread, which alone owns that job's state and hands
-//! anything slow to a worker, so that a gate is seen at once.
+//! Tokio serves the socket and the signals. Each job has a thread, which alone owns that job's
+//! state and hands anything slow to a worker, so that a gate is seen at once.
 
 mod accounts;
 mod awake;

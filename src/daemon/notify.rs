@@ -1,4 +1,5 @@
-//! Tells the user, on the desktop and through their own command, that a job has ended, waits or needs them.
+//! Tells the user, on the desktop and through their own command, that a job has ended, waits or
+//! needs them.
 
 use std::io::{self, Seek};
 use std::process::Command;

@@ -157,12 +157,12 @@ pub fn parse(line: &[u8]) -> Result<Op, String> {
             ..
         })
         | Ok(Request { v: VERSION, op }) => Ok(op),
-        _ if version == Some(VERSION.into()) => Err(
-            "the daemon does not know this request; run `paircode daemon stop`, and try again"
-                .into(),
-        ),
+        _ if version == Some(VERSION.into()) => Err("the daemon does not know this request; run \
+                                                     `paircode daemon stop`, and try again"
+            .into()),
         _ => Err(format!(
-            "this daemon speaks version {VERSION} of the protocol; run `paircode daemon stop`, and try again"
+            "this daemon speaks version {VERSION} of the protocol; run `paircode daemon stop`, \
+             and try again"
         )),
     }
 }

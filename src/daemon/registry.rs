@@ -147,7 +147,8 @@ impl Registry {
             .count()
     }
 
-    /// Joins or leaves the line for the project's tree, and returns the focus that is first if it is another.
+    /// Joins or leaves the line for the project's tree, and returns the focus that is first if it
+    /// is another.
     pub fn line_up(&self, focus: &Focus) -> Option<String> {
         let mut jobs = locked(&self.jobs);
         let next = jobs

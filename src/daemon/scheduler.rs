@@ -1,4 +1,5 @@
-//! Brings a job into the daemon: on a client's command, or unasked after a crash, a reboot or an upgrade.
+//! Brings a job into the daemon: on a client's command, or unasked after a crash, a reboot or an
+//! upgrade.
 
 use std::fs;
 use std::path::Path;
@@ -143,7 +144,8 @@ struct Stored {
 
 fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&Ticket>) -> Result<Stored> {
     let was_active = ticket.is_some_and(|ticket| ticket.active);
-    // Unless the job was running here, the project's log is the later one: it may have gone on elsewhere.
+    // Unless the job was running here, the project's log is the later one: it may have gone on
+    // elsewhere.
     let length = |path| fs::metadata(path).map_or(0, |meta| meta.len());
     if length(job.events()) == 0 || !was_active && length(dir.events()) > length(job.events()) {
         files::write_synced(&job.events(), fs::read(dir.inside("events.jsonl")?)?)?;
@@ -151,7 +153,8 @@ fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&Ticket>) -> Result<Sto
     let mut replay = Replay::default();
     let read = replay.read(&job.events(), |_, _| {});
     if read.is_err() && !was_active {
-        // Say where the damage is in the file that the user can mend, and read that again next time.
+        // Say where the damage is in the file that the user can mend, and read that again next
+        // time.
         files::remove(&job.events())?;
         log::load(dir)?;
     }
@@ -196,7 +199,8 @@ fn assemble(
     Ok(Job::new(daemon.clone(), context, journal, ticket))
 }
 
-/// What the user trusted, and the history of a folder that is no repository, go along to the new place.
+/// What the user trusted, and the history of a folder that is no repository, go along to the new
+/// place.
 fn follow_move(home: &Home, old: &Path, new: &Project) {
     for name in ["trust.json", "history.git"] {
         let (from, to) = (

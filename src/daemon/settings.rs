@@ -1,4 +1,5 @@
-//! Turns FOCUS.md, peers.yaml and the project's prompts into a job's settings, at submit and whenever they change.
+//! Turns FOCUS.md, peers.yaml and the project's prompts into a job's settings, at submit and
+//! whenever they change.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,8 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// `None` while FOCUS.md or peers.yaml is missing, as it is for a moment when an editor saves it.
+    /// `None` while FOCUS.md or peers.yaml is missing, as it is for a moment when an editor saves
+    /// it.
     pub fn read(dir: &FocusDir) -> Result<Option<Self>> {
         let focus = files::read_text(&dir.focus_file(), files::SETTINGS_LIMIT)?;
         let peers = files::read_text(&dir.project.peers(), files::SETTINGS_LIMIT)?;
@@ -60,7 +62,8 @@ impl Sources {
             && before.is_some_and(|before| !before.digest.ends_with(&short_hash(&self.peers)));
         ensure!(
             !emptied,
-            "{}:1: the file is empty; put the roster back, or write `peers: []` for the installed CLIs",
+            "{}:1: the file is empty; put the roster back, or write `peers: []` for the installed \
+             CLIs",
             peers_file::NAME
         );
         let file = without_secrets(file, env);

@@ -1,4 +1,5 @@
-//! Tells jobs at once that a gate or a setting changed. It only gives speed: each job also looks for itself.
+//! Tells jobs at once that a gate or a setting changed. It only gives speed: each job also looks
+//! for itself.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -42,7 +43,8 @@ impl Watcher {
         }))
     }
 
-    /// Swaps one job's folders for others. A folder in both is watched afresh, in case it was deleted and made again.
+    /// Swaps one job's folders for others. A folder in both is watched afresh, in case it was
+    /// deleted and made again.
     pub fn swap(&self, old: &[PathBuf], new: &[PathBuf]) {
         let Watched {
             watcher: Some(watcher),

@@ -41,7 +41,8 @@ pub struct CodeEvidence {
     /// What was on disk after the last call and the last command had ended.
     pub on_disk: Option<TreeId>,
     pub verify: Verify,
-    /// Files that verify rewrites each time, so that the tree it passed on is never the one it leaves.
+    /// Files that verify rewrites each time, so that the tree it passed on is never the one it
+    /// leaves.
     pub rewritten_by_verify: Vec<String>,
     pub work: Option<Work>,
 }
@@ -78,7 +79,8 @@ pub enum Shortfall {
     NoYes,
 }
 
-/// These peers saw all of this version and said yes, and for code, this is the tree that they meant.
+/// These peers saw all of this version and said yes, and for code, this is the tree that they
+/// meant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
     version: VersionId,
@@ -116,7 +118,8 @@ impl Approval {
         })
     }
 
-    /// Format 1 logged `agreed` by the rules of its day, and without its grounds. Only the upgrade may call this.
+    /// Format 1 logged `agreed` by the rules of its day, and without its grounds. Only the upgrade
+    /// may call this.
     pub(super) fn granted_by_format_1(version: VersionId) -> Self {
         Self {
             version,
@@ -163,7 +166,8 @@ fn no_no(evidence: &Evidence) -> Result<(), Shortfall> {
     }
     for word in &evidence.last_words {
         match word.stance {
-            // A no to an earlier version lives on in its findings, which the ledger has followed since.
+            // A no to an earlier version lives on in its findings, which the ledger has followed
+            // since.
             Stance::Object if word.version == evidence.version => {
                 return Err(Shortfall::Objection(word.peer.clone()));
             }

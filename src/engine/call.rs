@@ -233,7 +233,8 @@ impl Call {
         }
     }
 
-    /// It could change the work or object to it, for the sake of what its prompt held. Alpha's verdict can do neither.
+    /// It could change the work or object to it, for the sake of what its prompt held. Alpha's
+    /// verdict can do neither.
     pub(super) fn could_act(&self) -> bool {
         let writes =
             self.order.agent.is_alpha() && matches!(self.order.step, Step::Draft | Step::Revise);

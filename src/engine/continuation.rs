@@ -61,7 +61,8 @@ impl Focus {
         if stages.is_empty() {
             let name = &self.brief.name;
             return Err(Refusal(format!(
-                "{name} is finished; say what more to do, as in `paircode drive --continue \"also …\"`"
+                "{name} is finished; say what more to do, as in `paircode drive --continue \"also \
+                 …\"`"
             )));
         }
         Ok(stages)

@@ -35,7 +35,8 @@ fn pending<'a>(
     };
     if let Some(Decision { choice, .. }) = &crux.decision {
         return Err(Refusal(format!(
-            "{id} is already {choice}; decisions bind, so change course with `paircode drive --continue \"…\"`"
+            "{id} is already {choice}; decisions bind, so change course with `paircode drive \
+             --continue \"…\"`"
         )));
     }
     let (Some(drawn), Some(file)) = (&crux.drawn, files.get(&id)) else {
@@ -52,8 +53,8 @@ fn pending<'a>(
 
 fn doubted_file(id: FindingId, way_on: &str) -> Refusal {
     Refusal(format!(
-        "the file of {id} changed while alpha could write to it. Read it with `paircode crux show {id}`; if the \
-         edit is yours, {way_on}, and if not, remove the file"
+        "the file of {id} changed while alpha could write to it. Read it with `paircode crux show \
+         {id}`; if the edit is yours, {way_on}, and if not, remove the file"
     ))
 }
 
@@ -92,8 +93,8 @@ pub fn clarify(
     let text = paragraphs(&[&file.response, words, &rewording]);
     if text.is_empty() {
         return Err(Refusal(format!(
-            "there is nothing to hand over; give your answer as in `paircode crux clarify {id} \"…\"`, or write it \
-             in the file"
+            "there is nothing to hand over; give your answer as in `paircode crux clarify {id} \
+             \"…\"`, or write it in the file"
         )));
     }
     Ok(Event::CruxClarified { finding: id, text })
@@ -117,7 +118,8 @@ pub fn decide(focus: &Focus, ruling: &CruxRuling, files: &CruxFiles) -> Result<E
     let text = paragraphs(&[&proposal, &own_words]);
     if text.is_empty() {
         return Err(Refusal(format!(
-            "{id} has no synthesis to accept; say what you decide, as in `paircode crux accept {id} \"…\"`"
+            "{id} has no synthesis to accept; say what you decide, as in `paircode crux accept \
+             {id} \"…\"`"
         )));
     }
     let both_stand_behind_it = matches!(
@@ -153,15 +155,18 @@ fn check_ruling(ruling: &CruxRuling, pending: &Pending) -> Result<(), Refusal> {
     let aligned = outcome == CruxOutcome::AlreadyAligned;
     match ruling.choice {
         Choice::Accepted if aligned => Err(Refusal(format!(
-            "{id} is already_aligned, so there is nothing to accept; confirm it with `paircode crux attest {id}`"
+            "{id} is already_aligned, so there is nothing to accept; confirm it with `paircode \
+             crux attest {id}`"
         ))),
         Choice::Attested if !aligned => Err(Refusal(format!(
-            "{id} is {outcome}, and only an already_aligned crux can be attested; use `paircode crux accept {id}`"
+            "{id} is {outcome}, and only an already_aligned crux can be attested; use `paircode \
+             crux accept {id}`"
         ))),
         _ if ruling.force => Ok(()),
         _ if pending.doubted => Err(doubted_file(id, "use --force")),
         _ if !pending.file.stale_citations.is_empty() => Err(Refusal(format!(
-            "files that {id} cites have changed since ({}); look again, then use --force, or `paircode crux clarify {id}`",
+            "files that {id} cites have changed since ({}); look again, then use --force, or \
+             `paircode crux clarify {id}`",
             pending.file.stale_citations.join(", ")
         ))),
         _ => Ok(()),

@@ -1,5 +1,5 @@
-//! Everything that can happen to a focus, the engine's own decisions included. These types are the format of
-//! `events.jsonl`: add to them, and never rename or drop a part.
+//! Everything that can happen to a focus, the engine's own decisions included. These types are the
+//! format of `events.jsonl`: add to them, and never rename or drop a part.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,5 @@
-//! Gathers what is known of a stage for [`Approval::earn`], and names the outcome when that is not enough.
+//! Gathers what is known of a stage for [`Approval::earn`], and names the outcome when that is not
+//! enough.
 
 use std::collections::BTreeMap;
 

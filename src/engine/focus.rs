@@ -17,7 +17,8 @@ use super::settings::{Choices, Mode, Settings, StageKind};
 use super::stage::{Outcome, Phase, Stage};
 use super::tree::Checkpoint;
 
-/// One topic and its job. It changes only through [`Focus::apply`]; the module's doc says how to drive it.
+/// One topic and its job. It changes only through [`Focus::apply`]; the module's doc says how to
+/// drive it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Focus {
     pub brief: Brief,
@@ -173,7 +174,8 @@ impl Focus {
         self.end.is_some() || self.parked()
     }
 
-    /// The job is done, every stage since the last `--continue` has its approval, and nothing is left for the human.
+    /// The job is done, every stage since the last `--continue` has its approval, and nothing is
+    /// left for the human.
     pub fn agreed(&self) -> bool {
         self.end == Some(End::Done)
             && self.caveats.is_empty()
@@ -243,7 +245,8 @@ impl Focus {
         Some(flow)
     }
 
-    /// Whether the job will still edit the user's own working tree, or vouch for what it left there.
+    /// Whether the job will still edit the user's own working tree, or vouch for what it left
+    /// there.
     pub fn needs_tree(&self) -> bool {
         let builds_later = self
             .remaining()
@@ -349,8 +352,8 @@ impl Focus {
         self.reviews_of(stage, version).next().is_some()
     }
 
-    /// The version that stands as a stage's result: the last one that was reviewed, if any was. Code is always
-    /// as alpha left it.
+    /// The version that stands as a stage's result: the last one that was reviewed, if any was.
+    /// Code is always as alpha left it.
     pub fn final_version(&self, stage: &Stage) -> VersionId {
         if stage.executes() || stage.outcome == Some(Outcome::Sealed) {
             return stage.latest();
@@ -365,7 +368,8 @@ impl Focus {
         self.call(stage.verdict?)?.block()
     }
 
-    /// The command that tests the project: the user's, else the first that was detected in this stage.
+    /// The command that tests the project: the user's, else the first that was detected in this
+    /// stage.
     pub fn verify_command<'a>(&'a self, stage: &'a Stage) -> Option<&'a str> {
         match self.choices().verify.as_deref() {
             Some("") => None,
@@ -384,7 +388,8 @@ impl Focus {
         }
     }
 
-    /// What the whole change is compared with. Code that an earlier pass left without approval is part of it.
+    /// What the whole change is compared with. Code that an earlier pass left without approval is
+    /// part of it.
     pub fn review_base<'a>(&'a self, stage: &'a Stage) -> Option<&'a Checkpoint> {
         let earlier_builds = self
             .stages_before(stage)

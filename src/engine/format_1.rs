@@ -1,7 +1,9 @@
-//! Reads a log of format 1, which held what happened and left most decisions to be worked out from it.
+//! Reads a log of format 1, which held what happened and left most decisions to be worked out from
+//! it.
 //!
-//! This file makes those decisions by the rules of that day, faults included, so that an old log keeps its finding
-//! numbers and its outcomes. It must not call today's rules, and must never change with them.
+//! This file makes those decisions by the rules of that day, faults included, so that an old log
+//! keeps its finding numbers and its outcomes. It must not call today's rules, and must never
+//! change with them.
 
 use chrono::TimeDelta;
 
@@ -604,7 +606,8 @@ fn judge(call: &Call) -> Judgement {
     }
 }
 
-/// Format 1 had no stances. A stage that it left unfinished needs them, and takes each review at its word.
+/// Format 1 had no stances. A stage that it left unfinished needs them, and takes each review at
+/// its word.
 fn stance(block: &Block, judgement: &Judgement) -> Option<Stance> {
     let serious = block
         .objections()

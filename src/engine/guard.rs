@@ -1,7 +1,7 @@
 //! What is made of the files by which the human steers a job.
 //!
-//! They are inside the project, where alpha's code can write. An edit that it could have made may pause the job or
-//! make it stricter. It does nothing else until the human confirms it.
+//! They are inside the project, where alpha's code can write. An edit that it could have made may
+//! pause the job or make it stricter. It does nothing else until the human confirms it.
 
 use super::event::Event;
 use super::focus::Focus;

@@ -143,7 +143,8 @@ impl TryFrom<String> for AgentId {
             return Ok(Self(id));
         }
         Err(format!(
-            "{id:?} cannot be an id: use up to 64 letters and digits, with `-`, `_` or `.` between them"
+            "{id:?} cannot be an id: use up to 64 letters and digits, with `-`, `_` or `.` \
+             between them"
         ))
     }
 }

@@ -52,7 +52,8 @@ pub enum Command {
         path: String,
         text: String,
     },
-    /// It follows a resume or a continuation, once the gates of the job that goes on have been observed.
+    /// It follows a resume or a continuation, once the gates of the job that goes on have been
+    /// observed.
     LiftGates(GateScope),
     Stop,
     Seal,
@@ -153,7 +154,8 @@ pub struct Files {
     /// By path in the project: every gate that stands, and every known one that is gone.
     pub gates: BTreeMap<String, GateSighting>,
     pub settings: SettingsSighting,
-    /// For each crux that is written up and undecided, a digest of its file; `None` if that is as it was written.
+    /// For each crux that is written up and undecided, a digest of its file; `None` if that is as
+    /// it was written.
     pub cruxes: BTreeMap<FindingId, Option<String>>,
     /// The commands that the user trusts.
     pub allowed: BTreeSet<String>,

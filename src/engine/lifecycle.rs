@@ -29,7 +29,8 @@ pub enum Hold {
     /// Behind the named focus, which edits the same tree.
     Queue(String),
     Problem(String),
-    /// The settings were loosened while alpha could write to them, and the human has not said that they did it.
+    /// The settings were loosened while alpha could write to them, and the human has not said that
+    /// they did it.
     Unconfirmed,
 }
 
@@ -40,7 +41,8 @@ pub struct Wait {
     pub until: Option<Time>,
 }
 
-/// Something that went wrong outside the agents, such as git or the disk. The job pauses and tries again.
+/// Something that went wrong outside the agents, such as git or the disk. The job pauses and tries
+/// again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trouble {
     pub why: String,
@@ -110,7 +112,8 @@ pub struct Steering {
     pub from_call: CallId,
 }
 
-/// Settings on disk that differ from those in force, and that alpha could have written. Each holds their digest.
+/// Settings on disk that differ from those in force, and that alpha could have written. Each holds
+/// their digest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SettingsDoubt {

@@ -43,7 +43,8 @@ impl Machine {
         }
         match roster.alphas().find(|alpha| !self.abilities(alpha).edits) {
             Some(alpha) => Err(format!(
-                "{} cannot edit files, so it cannot be alpha in execute; use `--flow research,plan`, or another `--alpha`",
+                "{} cannot edit files, so it cannot be alpha in execute; use `--flow \
+                 research,plan`, or another `--alpha`",
                 alpha.cli
             )),
             None => Ok(()),

@@ -1,5 +1,5 @@
-//! The rules of a job, as a state machine. Nothing here reads a file or a clock: time is an argument, so a whole
-//! night can be simulated in a millisecond.
+//! The rules of a job, as a state machine. Nothing here reads a file or a clock: time is an
+//! argument, so a whole night can be simulated in a millisecond.
 //!
 //! - [`Focus::handle`] decides. It takes an [`Input`] and returns events, or refuses.
 //! - [`Focus::apply`] records one [`Event`]. It decides nothing.
@@ -9,8 +9,9 @@
 //!
 //! 1. The events of one `handle` are applied in order, and are stored all or not at all.
 //! 2. After each input it observes the files, and feeds [`Input::Tick`] until that decides nothing.
-//! 3. It then runs what `poll` lists, and ends what `poll` no longer lists. Whatever [`Focus::in_flight`] lists has
-//!    been promised a result, also when it is ended or when an earlier driver started it.
+//! 3. It then runs what `poll` lists, and ends what `poll` no longer lists. Whatever
+//!    [`Focus::in_flight`] lists has been promised a result, also when it is ended or when an
+//!    earlier driver started it.
 //! 4. No op that [`Focus::in_flight`] lists begins before the event that started it is durable.
 
 mod access;

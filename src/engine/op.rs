@@ -56,7 +56,8 @@ impl Op {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LaunchId {
     pub order: Order,
-    /// An edit of the settings may change what the agent is allowed, and so makes it another launch.
+    /// An edit of the settings may change what the agent is allowed, and so makes it another
+    /// launch.
     pub revision: u32,
 }
 
@@ -132,7 +133,8 @@ pub enum CheckPlace {
     Project,
     /// A copy at this commit, as the user would run it.
     Copy(CommitId),
-    /// A copy at `commit` with some files of another tree. It runs as this peer may, and without the user's keys.
+    /// A copy at `commit` with some files of another tree. It runs as this peer may, and without
+    /// the user's keys.
     Proof {
         peer: Option<Box<Agent>>,
         commit: CommitId,
@@ -152,7 +154,8 @@ pub struct Borrow {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Borrowed {
     Tests,
-    /// What a finding's command needs: the files that the peer named, or with none named, its tests and new files.
+    /// What a finding's command needs: the files that the peer named, or with none named, its tests
+    /// and new files.
     ForRepro {
         named: Vec<String>,
     },
@@ -183,7 +186,8 @@ pub struct SnapshotSpec {
     pub id: SnapshotId,
     pub source: SnapshotSource,
     pub message: String,
-    /// The name of its ref, such as `execute/iter-003`. `None` for a look that can lead to no checkpoint.
+    /// The name of its ref, such as `execute/iter-003`. `None` for a look that can lead to no
+    /// checkpoint.
     pub keep_as: Option<String>,
     /// The last checkpoint, which it is compared with.
     pub last: Option<Checkpoint>,

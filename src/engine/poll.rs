@@ -21,7 +21,8 @@ impl Focus {
         ops
     }
 
-    /// The ops that the log says have begun. Each owes a result, even if [`Focus::poll`] no longer lists it.
+    /// The ops that the log says have begun. Each owes a result, even if [`Focus::poll`] no longer
+    /// lists it.
     pub fn in_flight(&self) -> impl Iterator<Item = Op> {
         let calls = self.running().map(|call| Op::Call(call.id));
         let check = self

@@ -1,6 +1,7 @@
 //! The commands that the program runs itself: where each runs, and what its result proves.
 //!
-//! Verify is the user's command and runs as they would run it. Whatever a peer wrote runs confined, on a copy.
+//! Verify is the user's command and runs as they would run it. Whatever a peer wrote runs confined,
+//! on a copy.
 
 use super::check::{Check, Light, Ran, RunningCheck};
 use super::event::Event;
@@ -83,7 +84,8 @@ fn as_peer(focus: &Focus, peer: &AgentId, commit: CommitId, borrow: Option<Borro
             borrow,
         }
     } else {
-        let why = "this system cannot confine it; `unconfined: true` for the peer in peers.yaml would run it anyway";
+        let why = "this system cannot confine it; `unconfined: true` for the peer in peers.yaml \
+                   would run it anyway";
         CheckPlace::Nowhere(why.into())
     }
 }

@@ -339,7 +339,8 @@ fn take_answers(focus: &Focus, call: &Call, block: Option<&Block>) -> Vec<Event>
     events
 }
 
-/// Adds the review's events, and returns where it stands. An objection counts however little the peer saw.
+/// Adds the review's events, and returns where it stands. An objection counts however little the
+/// peer saw.
 fn take_review(focus: &Focus, review: &Review, events: &mut Vec<Event>) -> Option<Stance> {
     let Review {
         call,

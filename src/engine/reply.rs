@@ -40,7 +40,8 @@ words!(
 pub enum Unclear {
     /// Some word of it is unknown. A repair may say what was meant.
     Garbled(String),
-    /// It holds signs of an objection that could not be read. A repair may state that, but cannot approve.
+    /// It holds signs of an objection that could not be read. A repair may state that, but cannot
+    /// approve.
     MayObject(String),
 }
 

@@ -273,7 +273,8 @@ pub fn ask_for_trust(commands: &BTreeSet<String>) -> String {
         .iter()
         .map(|command| crate::text::line(command, 200));
     format!(
-        "this project's files name commands that you have not allowed ({}); read them, and run `paircode trust`",
+        "this project's files name commands that you have not allowed ({}); read them, and run \
+         `paircode trust`",
         crate::text::list(shown, "; ")
     )
 }

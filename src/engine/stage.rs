@@ -18,7 +18,8 @@ words!(Phase {
     /// The program tests a new version and decides what follows.
     Check = "check",
     Review = "review",
-    /// The program runs the new findings' commands and decides whether alpha has anything to answer.
+    /// The program runs the new findings' commands and decides whether alpha has anything to
+    /// answer.
     Weigh = "weigh",
     Revise = "revise",
     /// Alpha gets verify's failure back, before any peer is paid.
@@ -226,7 +227,8 @@ impl Stage {
         self.kind == StageKind::Execute
     }
 
-    /// It was taken over from the Python paircode's files, and so has an outcome but no end of its own.
+    /// It was taken over from the Python paircode's files, and so has an outcome but no end of its
+    /// own.
     pub fn imported(&self) -> bool {
         self.outcome.is_some() && self.ended.is_none()
     }
@@ -293,7 +295,8 @@ impl Stage {
         self.base_verify.as_ref().is_some_and(|ran| !ran.passed())
     }
 
-    /// The suite was red before alpha began and has not been green since, so red says nothing against alpha.
+    /// The suite was red before alpha began and has not been green since, so red says nothing
+    /// against alpha.
     pub fn inherited_red(&self) -> bool {
         self.base_red() && !self.versions.iter().any(Version::green)
     }

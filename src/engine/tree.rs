@@ -28,16 +28,20 @@ pub struct Checkpoint {
     /// Signs that tests were deleted, skipped or weakened since the base.
     #[serde(skip_serializing_if = "is_default")]
     pub weakened: Vec<String>,
-    /// Changes that no reviewer can be shown, such as edits inside a submodule. They make every review partial.
+    /// Changes that no reviewer can be shown, such as edits inside a submodule. They make every
+    /// review partial.
     #[serde(skip_serializing_if = "is_default")]
     pub unseen: Vec<String>,
-    /// Source files that git ignores and that were written since the base. Reviewers are shown them.
+    /// Source files that git ignores and that were written since the base. Reviewers are shown
+    /// them.
     #[serde(skip_serializing_if = "is_default")]
     pub ignored_sources: Vec<IgnoredSource>,
-    /// Other ignored files and folders that were written since the base, such as build output. They are named.
+    /// Other ignored files and folders that were written since the base, such as build output. They
+    /// are named.
     #[serde(skip_serializing_if = "is_default")]
     pub ignored_others: Vec<String>,
-    /// In a base: ignored files such as `.env`. No checkpoint holds them, so their loss can only be told.
+    /// In a base: ignored files such as `.env`. No checkpoint holds them, so their loss can only be
+    /// told.
     #[serde(skip_serializing_if = "is_default")]
     pub users_ignored: Vec<String>,
     /// Those of them that are no longer there.

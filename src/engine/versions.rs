@@ -1,4 +1,5 @@
-//! The tree is observed, not assumed: what each look at it asks for, and what follows from a difference.
+//! The tree is observed, not assumed: what each look at it asks for, and what follows from a
+//! difference.
 
 use super::event::Event;
 use super::focus::Focus;
@@ -189,7 +190,8 @@ pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
                 },
                 checkpointed,
             ]);
-            // Before a writing call, the new version is verified and reviewed along with alpha's next.
+            // Before a writing call, the new version is verified and reviewed along with alpha's
+            // next.
             if look == Look::BeforeVerdict && may_restart(focus, stage) {
                 events.push(Event::Restarted);
             }

@@ -40,7 +40,8 @@ pub fn build(
         values.insert("partial".into(), partial.into());
         templates.render(&name, &values)
     })?;
-    // To several CLIs a prompt that starts with `/` or `!` is a command, and a project's template might.
+    // To several CLIs a prompt that starts with `/` or `!` is a command, and a project's template
+    // might.
     if !prompt.text.starts_with('#') {
         prompt.text.insert_str(0, "# Task\n\n");
     }

@@ -142,7 +142,8 @@ pub fn fit(
                 .filter(|other| pieces[**other].rank == piece.rank)
                 .count();
         if piece.rank >= Rank::Brief && piece.size() > share {
-            // Cut in coarse steps, so that the cut falls in the same place next round and the cache still hits.
+            // Cut in coarse steps, so that the cut falls in the same place next round and the cache
+            // still hits.
             share -= share % (room / 16).max(1);
         }
         rooms[*index] = Some(share);
@@ -151,7 +152,8 @@ pub fn fit(
 
     let (mut slots, mut cuts, mut partial) = (Slots::new(), vec![], false);
     for (piece, room) in pieces.iter().zip(rooms) {
-        // A project's template may leave a slot out. That is its right, but a review without the work is none.
+        // A project's template may leave a slot out. That is its right, but a review without the
+        // work is none.
         let is_work = piece.rank == Rank::Work;
         let Some(room) = room else {
             partial |= is_work;

@@ -3,7 +3,8 @@
 use crate::engine::{Entry, Fate, Finding, Focus, Light, Move, Order, Proof};
 use crate::text;
 
-/// The list of settled findings is cut back by this many at a time, so that it stays short and mostly unchanged.
+/// The list of settled findings is cut back by this many at a time, so that it stays short and
+/// mostly unchanged.
 const SETTLED_STEP: usize = 12;
 /// How much of a long argument is shown.
 const LAST_ENTRIES: usize = 4;

@@ -1,7 +1,7 @@
 //! Makes one prompt from a template and the state of a focus, within the agent's room.
 //!
-//! A prompt holds the current version and what is open, never the history. Agents' text goes in as quoted data,
-//! and no agent is named to another.
+//! A prompt holds the current version and what is open, never the history. Agents' text goes in as
+//! quoted data, and no agent is named to another.
 
 mod build;
 mod fit;

@@ -183,7 +183,8 @@ impl<'a> Parts<'a> {
         let reviewed =
             |call: &Call| call.order.agent == order.agent && call.order.judges() && call.counts();
         if !focus.stage_calls(stage).iter().any(reviewed) {
-            let title = "Your own draft, written before you saw the work. What does the work miss that this has?";
+            let title = "Your own draft, written before you saw the work. What does the work miss \
+                         that this has?";
             self.text(
                 "own_draft",
                 title,

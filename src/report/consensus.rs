@@ -298,7 +298,8 @@ pub fn iteration(focus: &Focus, stage: &Stage, number: VersionId) -> Option<(Str
     let version = stage.version(number)?;
     let checkpoint = version.checkpoint.as_ref()?;
     let mut page = format!(
-        "# Iteration {number}\n\nCheckpoint `{}`. `paircode diff --iter {number}` shows this step.\n",
+        "# Iteration {number}\n\nCheckpoint `{}`. `paircode diff --iter {number}` shows this \
+         step.\n",
         checkpoint.commit
     );
     let unlisted = checkpoint

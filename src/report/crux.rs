@@ -30,7 +30,8 @@ pub fn front_matter(focus: &Focus, finding: &Finding) -> Option<String> {
         ", ",
     );
     Some(format!(
-        "---\nid: {}\ntitle: {}\nstage: {}\npeer: {}\nround: {}\noutcome: {}\nstatus: {status}\nbody_sha256: {}\ncited: {{{cited}}}\n---\n",
+        "---\nid: {}\ntitle: {}\nstage: {}\npeer: {}\nround: {}\noutcome: {}\nstatus: \
+         {status}\nbody_sha256: {}\ncited: {{{cited}}}\n---\n",
         finding.id,
         quoted(&finding.says.title),
         focus.stage_at(finding.raised.stage)?.dir,
@@ -112,7 +113,8 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
     }
     let id = finding.id;
     page + &format!(
-        "\n# {RESPONSE}\n\n<!-- Write below, then run `paircode crux clarify {id}` for another round, or `paircode crux accept {id}` or `reject {id}`. -->\n"
+        "\n# {RESPONSE}\n\n<!-- Write below, then run `paircode crux clarify {id}` for another \
+         round, or `paircode crux accept {id}` or `reject {id}`. -->\n"
     )
 }
 

@@ -1,5 +1,5 @@
-//! The report as one page that needs nothing else. The template escapes every value; the page has no script,
-//! and its policy forbids any.
+//! The report as one page that needs nothing else. The template escapes every value; the page has
+//! no script, and its policy forbids any.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::page;
 use super::status::Counts;
 use super::{stats, wording};
-use crate::engine::{Focus, Moment, Time};
+use crate::engine::{Finding, Focus, Moment, Time};
 use crate::text::{self, unescaped};
 
 /// `diffs` are titles with their text.
@@ -78,12 +78,19 @@ fn timeline(focus: &Focus) -> Value {
             |time: Time| ((time - focus.opened).as_seconds_f64() / span * 100.0).clamp(0.0, 100.0);
         let to = to.unwrap_or(last);
         let tip = format!("{label} ({})", text::duration((to - from).as_seconds_f64()));
-        json!({"left": format!("{:.3}", percent(from)), "width": format!("{:.3}", percent(to) - percent(from)), "kind": kind, "label": label, "tip": tip})
+        json!({
+            "left": format!("{:.3}", percent(from)),
+            "width": format!("{:.3}", percent(to) - percent(from)),
+            "kind": kind,
+            "label": label,
+            "tip": tip,
+        })
     };
     let stages = focus.stages.iter().filter(|stage| !stage.imported());
-    let mut lanes = vec![
-        json!({"name": "stage", "bars": stages.map(|stage| bar(stage.started, stage.ended, "stage", stage.dir.clone())).collect::<Vec<_>>()}),
-    ];
+    let stages: Vec<_> = stages
+        .map(|stage| bar(stage.started, stage.ended, "stage", stage.dir.clone()))
+        .collect();
+    let mut lanes = vec![json!({"name": "stage", "bars": stages})];
     for row in stats::of([focus]) {
         let calls = focus
             .calls
@@ -129,15 +136,21 @@ fn timeline(focus: &Focus) -> Value {
     if !gaps.is_empty() {
         lanes.push(json!({"name": "held up", "bars": gaps}));
     }
-    json!({"lanes": lanes, "from": focus.opened.with_timezone(&chrono::Local).format("%-d %b %H:%M:%S").to_string(), "to": wording::clock(last, focus.opened)})
+    let opened = focus.opened.with_timezone(&chrono::Local);
+    json!({
+        "lanes": lanes,
+        "from": opened.format("%-d %b %H:%M:%S").to_string(),
+        "to": wording::clock(last, focus.opened),
+    })
 }
 
-/// Findings opened and closed in each round. What a final raised or closed counts in the round before it.
+/// Findings opened and closed in each round. What a final raised or closed counts in the round
+/// before it.
 fn rounds(focus: &Focus) -> Value {
     let mut stages = vec![];
     let mut most = 1;
     for stage in &focus.stages {
-        let mut count = |round: u32, when: fn(&crate::engine::Finding) -> Option<Moment>| {
+        let mut count = |round: u32, when: fn(&Finding) -> Option<Moment>| {
             let count = focus
                 .ledger
                 .iter()
@@ -147,23 +160,43 @@ fn rounds(focus: &Focus) -> Value {
             most = most.max(count);
             count
         };
-        let rounds = (1..=stage.round.max(1)).map(|round| json!({"number": round, "opened": count(round, |it| Some(it.raised)), "closed": count(round, |it| it.closed)}));
-        stages.push(json!({"name": stage.dir, "rounds": rounds.collect::<Vec<_>>()}));
+        let mut rounds = vec![];
+        for round in 1..=stage.round.max(1) {
+            let opened = count(round, |finding| Some(finding.raised));
+            let closed = count(round, |finding| finding.closed);
+            rounds.push(json!({"number": round, "opened": opened, "closed": closed}));
+        }
+        stages.push(json!({"name": stage.dir, "rounds": rounds}));
     }
     json!({"stages": stages, "most": most})
 }
 
+fn finding(focus: &Focus, finding: &Finding) -> Value {
+    let mut thread = vec![];
+    for entry in &finding.thread {
+        let stage = focus.stage_at(entry.when.stage);
+        thread.push(json!({
+            "place": stage.map(|stage| wording::place(stage, entry.when.round, None)),
+            "by": entry.by,
+            "what": wording::what_happened(&entry.what),
+            "why": entry.why,
+        }));
+    }
+    json!({
+        "id": finding.id,
+        "says": finding.says,
+        "author": finding.author,
+        "proof": wording::proof(finding),
+        "thread": thread,
+        "crux": finding.crux.as_ref().and_then(|crux| crux.drawn.as_ref()),
+    })
+}
+
 fn findings(focus: &Focus) -> Vec<Value> {
     let group = |(fate, heading)| {
-        let findings = focus.ledger.with_fate(fate).map(|finding| {
-            let thread = finding.thread.iter().map(|entry| {
-                let place = focus.stage_at(entry.when.stage).map(|stage| wording::place(stage, entry.when.round, None));
-                json!({"place": place, "by": entry.by, "what": wording::what_happened(&entry.what), "why": entry.why})
-            });
-            let drawn = finding.crux.as_ref().and_then(|crux| crux.drawn.as_ref());
-            json!({"id": finding.id, "says": finding.says, "author": finding.author, "proof": wording::proof(finding), "thread": thread.collect::<Vec<_>>(), "crux": drawn})
-        });
-        json!({"fate": fate, "heading": heading, "findings": findings.collect::<Vec<_>>()})
+        let findings = focus.ledger.with_fate(fate);
+        let findings: Vec<_> = findings.map(|it| finding(focus, it)).collect();
+        json!({"fate": fate, "heading": heading, "findings": findings})
     };
     wording::FATES.into_iter().map(group).collect()
 }

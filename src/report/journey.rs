@@ -327,7 +327,8 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
             edit: Some(CruxEdit { doubted: true, .. }),
         } => {
             format!(
-                "cruxes/{finding}.md changed while alpha could write to it, and decides nothing unless you say so"
+                "cruxes/{finding}.md changed while alpha could write to it, and decides nothing \
+                 unless you say so"
             )
         }
         Event::GateSeen { path, text, .. } if text.is_empty() => {

@@ -85,14 +85,27 @@ fn what_to_do_about_it(focus: &Focus) -> String {
     };
     let fell_short = focus.pass().iter().rfind(|stage| stage.fell_short());
     match (fell_short, focus.caveats.first()) {
-(Some(stage), _) if stage.shortfall == Some(Shortfall::NoWork) => { "Nothing was changed. Read what alpha said; `paircode drive --continue \"…\"` answers it.".into() }
-        (Some(stage), _) if !focus.stages.iter().any(|stage| stage.executes()) => again(stage.kind),
-        (None, Some(Caveat::EarlierStage(id))) => focus.stage_at(*id).map(|it| again(it.kind)).unwrap_or_default(),
-        (None, Some(Caveat::LateSteering(_))) => "`paircode drive --continue` carries on with your words.".into(),
-        (None, Some(Caveat::TreeMoved(_) | Caveat::TreeUnseen)) => {
-            "`paircode diff` shows what was agreed; `paircode review` has the tree reviewed as it is now.".into()
+        (Some(stage), _) if stage.shortfall == Some(Shortfall::NoWork) => {
+            "Nothing was changed. Read what alpha said; `paircode drive --continue \"…\"` answers \
+             it."
+            .into()
         }
-        _ => "Do not rely on it yet. Read what is open or unreviewed; `paircode drive --continue \"…\"` works on it further.".into(),
+        (Some(stage), _) if !focus.stages.iter().any(|stage| stage.executes()) => again(stage.kind),
+        (None, Some(Caveat::EarlierStage(id))) => focus
+            .stage_at(*id)
+            .map(|it| again(it.kind))
+            .unwrap_or_default(),
+        (None, Some(Caveat::LateSteering(_))) => {
+            "`paircode drive --continue` carries on with your words.".into()
+        }
+        (None, Some(Caveat::TreeMoved(_) | Caveat::TreeUnseen)) => {
+            "`paircode diff` shows what was agreed; `paircode review` has the tree reviewed as it \
+             is now."
+                .into()
+        }
+        _ => "Do not rely on it yet. Read what is open or unreviewed; `paircode drive --continue \
+              \"…\"` works on it further."
+            .into(),
     }
 }
 
@@ -113,7 +126,11 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         .map(|text| format!("Note: {}", wording::withheld(text)))
         .collect();
     for steering in focus.steering_that_no_writer_got().take(2) {
-        optional.push(format!("Note: the peers approved with these words of yours before them, but alpha had finished writing: {}", cell(&steering.text, 200)));
+        optional.push(format!(
+            "Note: the peers approved with these words of yours before them, but alpha had \
+             finished writing: {}",
+            cell(&steering.text, 200)
+        ));
     }
     if let Some(stage) = focus.stages.iter().rfind(|stage| stage.executes()) {
         let gone = stage.last_checkpoint().and_then(wording::ignored_gone);

@@ -291,16 +291,22 @@ pub fn ignored_gone(checkpoint: &Checkpoint) -> Option<String> {
 
 pub fn withheld(gate_text: &str) -> String {
     format!(
-        "no agent got a gate's text, since alpha could have written it; if it is yours, say it with `paircode steer`: {}",
+        "no agent got a gate's text, since alpha could have written it; if it is yours, say it \
+         with `paircode steer`: {}",
         text::cell(gate_text, 200)
     )
 }
 
 pub fn hold_reason(hold: &Hold) -> String {
     match hold {
-        Hold::Queue(other) => format!("queued behind {other}, which edits the same tree; --worktree would not have to wait"),
+        Hold::Queue(other) => format!(
+            "queued behind {other}, which edits the same tree; --worktree would not have to wait"
+        ),
         Hold::Problem(why) => format!("paused: {}", text::line(why, 600)),
-        Hold::Unconfirmed => "paused: FOCUS.md, peers.yaml or a file in .paircode/prompts/ changed while alpha could write to them; if that was you, run `paircode resume`, and if not, undo the change".into(),
+        Hold::Unconfirmed => "paused: FOCUS.md, peers.yaml or a file in .paircode/prompts/ \
+                              changed while alpha could write to them; if that was you, run \
+                              `paircode resume`, and if not, undo the change"
+            .into(),
     }
 }
 

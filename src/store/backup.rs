@@ -1,6 +1,8 @@
-//! A second name for every file of `.paircode/`, for when alpha runs `git clean -fdx` or `git stash -u`.
+//! A second name for every file of `.paircode/`, for when alpha runs `git clean -fdx` or
+//! `git stash -u`.
 //!
-//! Hard links cost no space, follow appends, and bring back the very file that a `tail -f` has open.
+//! Hard links cost no space, follow appends, and bring back the very file that a `tail -f` has
+//! open.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -12,13 +14,13 @@ use super::project::Project;
 use super::{files, gates};
 
 pub fn take(project: &Project, backup: &Path) -> io::Result<()> {
-    mirror(&project.inside("")?, backup, true)
+    mirror(&project.inside("")?, backup, Mirror::Exactly)
 }
 
 /// Puts back the files that are gone.
 pub fn restore(project: &Project, backup: &Path) -> io::Result<()> {
     if backup.is_dir() && project.root().is_dir() {
-        mirror(backup, &project.inside("")?, false)
+        mirror(backup, &project.inside("")?, Mirror::WhatIsMissing)
     } else {
         Ok(())
     }
@@ -43,8 +45,15 @@ pub fn fingerprint(project: &Project) -> u64 {
     hasher.finish()
 }
 
-/// With `exact`, also replaces what differs and removes what `from` no longer has.
-fn mirror(from: &Path, to: &Path, exact: bool) -> io::Result<()> {
+#[derive(Clone, Copy, PartialEq)]
+enum Mirror {
+    WhatIsMissing,
+    /// Also replaces what differs, and removes what the source no longer has.
+    Exactly,
+}
+
+fn mirror(from: &Path, to: &Path, how: Mirror) -> io::Result<()> {
+    let exact = how == Mirror::Exactly;
     fs::create_dir_all(to)?;
     let names = files::names(from);
     if exact {
@@ -65,7 +74,7 @@ fn mirror(from: &Path, to: &Path, exact: bool) -> io::Result<()> {
         };
         match target.symlink_metadata() {
             Ok(there) if there.is_symlink() => {}
-            _ if meta.is_dir() => mirror(&source, &target, exact)?,
+            _ if meta.is_dir() => mirror(&source, &target, how)?,
             // `git reset --hard` takes a committed log back to an older, shorter self.
             Ok(there)
                 if !exact

@@ -1,5 +1,5 @@
-//! Secrets in the verify command. On disk each is a mark such as `[redacted:3fa9]`. Its value stays in the job's
-//! environment, in memory, and goes back into the command when that is run.
+//! Secrets in the verify command. On disk each is a mark such as `[redacted:3fa9]`. Its value stays
+//! in the job's environment, in memory, and goes back into the command when that is run.
 
 use anyhow::{Result, bail};
 
@@ -20,7 +20,8 @@ fn mark(secret: &str) -> String {
     format!("[redacted:{}]", checksum(secret))
 }
 
-/// Passwords in URLs and headers, and the values of variables, keys and flags whose names say that they are secret.
+/// Passwords in URLs and headers, and the values of variables, keys and flags whose names say that
+/// they are secret.
 fn typed_in(text: &str) -> Vec<&str> {
     let assignments = pattern!(r#"([\w-]+)=(?:'([^']+)'|\\?"([^"\\$`]+)\\?"|([^\s"'\\;&|$`]+))"#);
     let is_secret_name = |name: &str| {
@@ -116,8 +117,8 @@ pub fn reveal(command: &str, env: &Env) -> Result<String> {
     }
     if let Some(mark) = pattern!(r"\[redacted:[0-9a-f]{4}\]").find(&command) {
         bail!(
-            "verify holds a secret, {}, which was not written down and is no longer known; give it again, as in \
-             `VERIFY_PASSWORD='…' paircode resume`",
+            "verify holds a secret, {}, which was not written down and is no longer known; give \
+             it again, as in `VERIFY_PASSWORD='…' paircode resume`",
             mark.as_str()
         );
     }

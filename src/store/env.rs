@@ -58,8 +58,8 @@ impl Env {
         which::which_in(program, self.get("PATH"), cwd).ok()
     }
 
-    /// A command that runs in exactly this environment. Given a bare name, the standard library would fork to
-    /// look it up, which copies the whole daemon; given a path, it need not.
+    /// A command that runs in exactly this environment. Given a bare name, the standard library
+    /// would fork to look it up, which copies the whole daemon; given a path, it need not.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let program = program.as_ref();
         let found = program
@@ -94,8 +94,8 @@ impl Env {
         )
     }
 
-    /// Takes from `other` those of the withheld values that it has. A different key under the same name would
-    /// bill another account.
+    /// Takes from `other` those of the withheld values that it has. A different key under the same
+    /// name would bill another account.
     pub fn refill(&mut self, withheld: &Withheld, other: &Env) {
         let same = |(name, value): &(String, String)| withheld.get(name) == Some(&checksum(value));
         self.0.extend(other.0.clone().into_iter().filter(same));
@@ -124,7 +124,8 @@ impl Env {
     }
 }
 
-/// The names of the variables that were kept off the disk, each with a checksum too short to give it away.
+/// The names of the variables that were kept off the disk, each with a checksum too short to give
+/// it away.
 pub type Withheld = BTreeMap<String, String>;
 
 fn checksum(value: &str) -> String {

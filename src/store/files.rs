@@ -17,16 +17,24 @@ pub const SETTINGS_LIMIT: usize = 1_000_000;
 
 /// Readers see the old content or the new, never a part.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    replace(path, content.as_ref(), false)
+    temporary_beside(path, content.as_ref())?.persist(path)?;
+    Ok(())
 }
 
 /// Like [`write`], and it survives a power cut.
 pub fn write_synced(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    replace(path, content.as_ref(), true)
+    let temporary = temporary_beside(path, content.as_ref())?;
+    temporary.as_file().sync_data()?;
+    temporary.persist(path)?;
+    File::open(folder_of(path))?.sync_all()
 }
 
-fn replace(path: &Path, content: &[u8], sync: bool) -> io::Result<()> {
-    let dir = path.parent().unwrap_or(Path::new("."));
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("."))
+}
+
+fn temporary_beside(path: &Path, content: &[u8]) -> io::Result<tempfile::NamedTempFile> {
+    let dir = folder_of(path);
     let create = || {
         tempfile::Builder::new()
             .permissions(PermissionsExt::from_mode(0o666))
@@ -34,15 +42,7 @@ fn replace(path: &Path, content: &[u8], sync: bool) -> io::Result<()> {
     };
     let mut temporary = create().or_else(|_| fs::create_dir_all(dir).and_then(|()| create()))?;
     temporary.as_file_mut().write_all(content)?;
-    if sync {
-        temporary.as_file().sync_data()?;
-    }
-    temporary.persist(path).map_err(|error| error.error)?;
-    if sync {
-        File::open(dir)?.sync_all()
-    } else {
-        Ok(())
-    }
+    Ok(temporary)
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
@@ -181,7 +181,8 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // Closing is not enough: a child that another thread is starting may share the descriptor for a moment.
+        // Closing is not enough: a child that another thread is starting may share the descriptor
+        // for a moment.
         let _ = fs2::FileExt::unlock(&self.0);
     }
 }

@@ -82,7 +82,8 @@ pub fn render(name: &str, choices: &Choices) -> String {
     )
 }
 
-/// JSON is YAML, so any text survives in its quotes, once the characters that only YAML minds are escaped too.
+/// JSON is YAML, so any text survives in its quotes, once the characters that only YAML minds are
+/// escaped too.
 pub fn quoted(text: &str) -> String {
     let odd = |c: char| {
         c.is_control()
@@ -163,7 +164,8 @@ pub fn parse(file: &str, source: &str) -> Result<Choices> {
     }
     if blocks == 0 {
         return Err(anyhow!(
-            "{file}:1: there is no fenced yaml block; put the settings back, between ```yaml and ```"
+            "{file}:1: there is no fenced yaml block; put the settings back, between ```yaml and \
+             ```"
         ));
     }
     choices.notes = Some(notes.join("\n\n")).filter(|notes| !notes.is_empty());

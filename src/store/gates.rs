@@ -25,7 +25,8 @@ pub fn is_gate(name: &str) -> bool {
     let leftover = ["~", ".swp", ".swx", ".tmp"]
         .iter()
         .any(|end| lower.ends_with(end));
-    // In other letter case it must look like a note, or a project's own `human-gate.ts` would pause it.
+    // In other letter case it must look like a note, or a project's own `human-gate.ts` would pause
+    // it.
     let note = !lower.contains('.') || lower.ends_with(".md") || lower.ends_with(".txt");
     !leftover && (name.starts_with("HUMAN-GATE") || lower.starts_with("human-gate") && note)
 }
@@ -58,7 +59,8 @@ pub fn standing(dir: &FocusDir) -> BTreeMap<String, String> {
     gates
 }
 
-/// A gate that cannot be read still pauses. A link is not followed: it could point at any file of the user's.
+/// A gate that cannot be read still pauses. A link is not followed: it could point at any file of
+/// the user's.
 fn steering(path: &Path) -> io::Result<String> {
     let mut bytes = vec![];
     if path.symlink_metadata()?.is_file() {
@@ -104,10 +106,12 @@ pub fn write(project: &Project, gate: &GateFile) -> io::Result<()> {
     files::write(&path, content(&gate.why, &gate.text))
 }
 
-/// The content of a gate that the program writes. Its own words are a comment, and so are not steering.
+/// The content of a gate that the program writes. Its own words are a comment, and so are not
+/// steering.
 pub fn content(why: &str, steering: &str) -> String {
     let why = why.replace("-->", "-- >");
     format!(
-        "<!-- paircode: paused because {why}.\nRemove this file or run `paircode resume` to go on. Text below goes to the agents. -->\n{steering}\n"
+        "<!-- paircode: paused because {why}.\nRemove this file or run `paircode resume` to go \
+         on. Text below goes to the agents. -->\n{steering}\n"
     )
 }

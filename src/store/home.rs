@@ -1,4 +1,5 @@
-//! The per-user folder: the daemon's socket and logs, running jobs, sandboxes and what the user trusts.
+//! The per-user folder: the daemon's socket and logs, running jobs, sandboxes and what the user
+//! trusts.
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};

@@ -21,7 +21,8 @@ pub struct Ticket {
     pub active: bool,
     /// Since when it has been in line for the project's tree.
     pub since: Time,
-    /// Which set of the project's sandboxes it uses; jobs that run side by side each have their own.
+    /// Which set of the project's sandboxes it uses; jobs that run side by side each have their
+    /// own.
     pub lane: u32,
     pub env: Env,
     pub withheld: Withheld,
@@ -86,8 +87,8 @@ impl JobDir {
         self.0.join(format!("call-{}", id.0))
     }
 
-    /// Holds a temporary folder for each agent. A CLI may tell its model where that is, so a new path for every
-    /// call would keep the vendor from caching the prompt.
+    /// Holds a temporary folder for each agent. A CLI may tell its model where that is, so a new
+    /// path for every call would keep the vendor from caching the prompt.
     pub fn tmp(&self) -> PathBuf {
         self.0.join("tmp")
     }

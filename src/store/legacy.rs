@@ -1,4 +1,5 @@
-//! Focuses with no event log: those of the Python paircode, and those made by hand with its helper commands.
+//! Focuses with no event log: those of the Python paircode, and those made by hand with its helper
+//! commands.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -22,7 +22,8 @@ pub struct Record {
     /// Its lines in JOURNEY.md, word for word, so that a restart can tell which of them are there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub told: Vec<String>,
-    /// The next line is part of the same decision. A decision counts only once its last line is there.
+    /// The next line is part of the same decision. A decision counts only once its last line is
+    /// there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub more: bool,
 }
@@ -65,8 +66,9 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// Reads what is new in the file. A last line without its newline, or a decision without its last line, is a
-    /// write that was torn or is still under way, and is left alone. `each` gets the state after the whole decision.
+    /// Reads what is new in the file. A last line without its newline, or a decision without its
+    /// last line, is a write that was torn or is still under way, and is left alone. `each` gets
+    /// the state after the whole decision.
     pub fn read(&mut self, path: &Path, mut each: impl FnMut(&Focus, &Record)) -> Result<()> {
         let mut file = match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
@@ -168,8 +170,8 @@ pub fn uid(path: &Path) -> Option<String> {
     Some(brief.uid)
 }
 
-/// Appends to the two copies of a running job's log. The one in the per-user folder is the truth, since alpha
-/// can delete the one in the project.
+/// Appends to the two copies of a running job's log. The one in the per-user folder is the truth,
+/// since alpha can delete the one in the project.
 pub struct Writer {
     truth: File,
     truth_path: PathBuf,

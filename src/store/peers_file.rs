@@ -206,10 +206,12 @@ mod tests {
     #[rstest]
     #[case("PEERS:\n- ID: a\n  Cli: Codex\n  Mode: Full_Fork\n  daily-budget-usd: \"$20\"\n")]
     #[case(
-        "# mine\npeers:\n-\n- {}\n- id: a  # first\n  cli: “codex”\n  model: ''\n  mode: full fork\n  daily_budget_usd: 20 USD\n"
+        "# mine\npeers:\n-\n- {}\n- id: a  # first\n  cli: “codex”\n  model: ''\n  mode: full \
+         fork\n  daily_budget_usd: 20 USD\n"
     )]
     #[case(
-        "---\nalpha:\npeers:\n\u{a0}\u{a0}- {id: a, cli: codex, mode: fullfork, daily_budget_usd: 20.00, notes: [x]}\n"
+        "---\nalpha:\npeers:\n\u{a0}\u{a0}- {id: a, cli: codex, mode: fullfork, daily_budget_usd: \
+         20.00, notes: [x]}\n"
     )]
     fn loose_spellings_read_the_same(#[case] source: &str) {
         let clean = "peers:\n- {id: a, cli: codex, mode: full-fork, daily_budget_usd: 20}";

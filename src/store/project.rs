@@ -11,7 +11,8 @@ use super::files::{self, Lock};
 use crate::text;
 
 const PEERS_TEMPLATE: &str = "\
-# Who works in this project. While nothing is set here, the roster is the agent CLIs that are installed.
+# Who works in this project. While nothing is set here, the roster is the agent CLIs that are \
+                              installed.
 # `paircode handshake --write` fills it in.
 #
 # alpha: {cli: claude, model: opus}
@@ -34,12 +35,14 @@ impl Project {
         Self { root }
     }
 
-    /// The nearest folder at or above `start` that has a `.paircode/` or is a repository's top; else `start`.
+    /// The nearest folder at or above `start` that has a `.paircode/` or is a repository's top;
+    /// else `start`.
     pub fn around(start: &Path) -> Result<Self> {
         let start = start
             .canonicalize()
             .with_context(|| format!("cannot open {}", start.display()))?;
-        // PAIRCODE_HOME may well be `~/.paircode`, and that does not make the home folder a project.
+        // PAIRCODE_HOME may well be `~/.paircode`, and that does not make the home folder a
+        // project.
         let set_up = |dir: &Path| {
             dir.join(Self::DIR).is_dir() && !dir.join(Self::DIR).join("daemon.lock").exists()
         };

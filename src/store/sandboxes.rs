@@ -1,5 +1,5 @@
-//! Where sandboxes are. They live in the per-user folder, where no test runner or `git clean` comes across
-//! them; `.paircode/sandbox/<id>` is a link.
+//! Where sandboxes are. They live in the per-user folder, where no test runner or `git clean` comes
+//! across them; `.paircode/sandbox/<id>` is a link.
 
 use std::fs;
 use std::io;
@@ -45,7 +45,8 @@ pub fn link(home: &Home, project: &Project, peer: &AgentId) -> io::Result<PathBu
     Ok(link)
 }
 
-/// Removes the sandboxes of peers that are no longer listed. A fork's work stays under `refs/paircode/forks/`.
+/// Removes the sandboxes of peers that are no longer listed. A fork's work stays under
+/// `refs/paircode/forks/`.
 pub fn prune(home: &Home, project: &Project, listed: &[&AgentId]) -> io::Result<()> {
     let folder = project.inside("sandbox")?;
     for name in files::names(&folder) {

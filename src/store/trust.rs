@@ -1,5 +1,5 @@
-//! Which commands from a project's files the user has allowed. The record is outside the project, where no
-//! clone and no confined agent can write it.
+//! Which commands from a project's files the user has allowed. The record is outside the project,
+//! where no clone and no confined agent can write it.
 
 use std::collections::BTreeSet;
 use std::io;

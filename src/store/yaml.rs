@@ -235,7 +235,8 @@ pub fn switch(text: &str) -> Result<bool, String> {
     }
 }
 
-/// A number as people write it: `1,000`, `1_000`, `2.50`. A decimal comma is refused, not guessed at.
+/// A number as people write it: `1,000`, `1_000`, `2.50`. A decimal comma is refused, not guessed
+/// at.
 fn number(text: &str) -> Option<f64> {
     let grouped = text::pattern!(r"^\d{1,3}([, _]\d{3})+(\.\d+)?$").is_match(text);
     let plain = if grouped {

@@ -105,9 +105,14 @@ pub struct Shown {
 impl Change {
     pub fn between(repo: &Repo, from: &CommitId, to: &CommitId) -> Result<Self> {
         let git = repo.diff(from, to, &["-z", "--numstat", "-p"])?;
-        let files = git.read_all(|output| read(BufReader::new(output))).with_context(|| {
-            format!("git cannot compare {from} with {to}; were the refs under refs/paircode/ deleted?")
-        })?;
+        let files = git
+            .read_all(|output| read(BufReader::new(output)))
+            .with_context(|| {
+                format!(
+                    "git cannot compare {from} with {to}; were the refs under refs/paircode/ \
+                     deleted?"
+                )
+            })?;
         Ok(Self { files })
     }
 
@@ -146,7 +151,8 @@ impl Change {
             .collect()
     }
 
-    /// Whole files, smallest first, while they fit in `room` bytes; then the start of the next; the rest by name.
+    /// Whole files, smallest first, while they fit in `room` bytes; then the start of the next; the
+    /// rest by name.
     pub fn show(&self, room: usize) -> Shown {
         let mut readable: Vec<_> = self
             .files

@@ -48,7 +48,8 @@ pub fn look(repo: &Repo, spec: &SnapshotSpec) -> Result<Looked> {
     })
 }
 
-/// The working tree as a commit on top of `after`, or of HEAD. An unchanged tree makes no new commit.
+/// The working tree as a commit on top of `after`, or of HEAD. An unchanged tree makes no new
+/// commit.
 pub fn take(repo: &Repo, after: Option<&Checkpoint>, message: &str) -> Result<Checkpoint> {
     let taken = Some(Utc::now());
     let (
@@ -115,7 +116,8 @@ fn at(repo: &Repo, commit: Option<CommitId>) -> Result<Checkpoint> {
     })
 }
 
-/// Fills in what the checkpoint's change is and what it hides, and returns the change that reviewers are shown.
+/// Fills in what the checkpoint's change is and what it hides, and returns the change that
+/// reviewers are shown.
 fn describe(repo: &Repo, checkpoint: &mut Checkpoint, spec: &ChangeSpec) -> Result<Change> {
     let commit = checkpoint.commit.clone();
     let from = &spec.review_base.commit;
@@ -272,7 +274,8 @@ pub fn changed_since(repo: &Repo, earlier: &CommitId) -> Result<Vec<String>> {
         .collect())
 }
 
-/// Makes the working tree equal to `target`. What was there is kept under the ref `keep_as`, and returned.
+/// Makes the working tree equal to `target`. What was there is kept under the ref `keep_as`, and
+/// returned.
 pub fn restore(repo: &Repo, target: &CommitId, keep_as: &str) -> Result<CommitId> {
     let now = take(repo, None, "Keep the tree as it was before a restore")?;
     repo.keep(keep_as, &now.commit)?;
@@ -288,8 +291,8 @@ pub fn restore(repo: &Repo, target: &CommitId, keep_as: &str) -> Result<CommitId
     Ok(now.commit)
 }
 
-/// What `paircode review` compares with: where the user's work parts from `named`; with no name, HEAD if there
-/// is uncommitted work, else where the branch parts from the default one.
+/// What `paircode review` compares with: where the user's work parts from `named`; with no name,
+/// HEAD if there is uncommitted work, else where the branch parts from the default one.
 pub fn review_base(repo: &Repo, named: Option<&str>) -> Result<Option<CommitId>> {
     let tree = snapshot::as_git_sees_it(repo)?;
     let parting = |name: &str| {
@@ -316,7 +319,8 @@ pub fn review_base(repo: &Repo, named: Option<&str>) -> Result<Option<CommitId>>
     };
     if repo.tree_of(&base)? == tree {
         bail!(
-            "there is no change to review; name what to compare with, as in `paircode review --base HEAD~1`"
+            "there is no change to review; name what to compare with, as in `paircode review \
+             --base HEAD~1`"
         );
     }
     Ok(Some(base))

@@ -1,5 +1,5 @@
-//! Settings by which git starts a program. Alpha can write `.git/config` and our git runs unconfined, so only those
-//! settings are obeyed that were there when the job began.
+//! Settings by which git starts a program. Alpha can write `.git/config` and our git runs
+//! unconfined, so only those settings are obeyed that were there when the job began.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

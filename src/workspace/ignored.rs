@@ -1,4 +1,5 @@
-//! Files that git ignores and that were written during a job. No checkpoint holds them, yet a test may need them.
+//! Files that git ignores and that were written during a job. No checkpoint holds them, yet a test
+//! may need them.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
@@ -179,7 +180,8 @@ fn is_written_by_hand(full: &Path, name: &str) -> bool {
         && !says_generated.is_match(&String::from_utf8_lossy(&start))
 }
 
-/// The names of the project's files that a compiler turns into JavaScript or CSS. They are listed only if asked for.
+/// The names of the project's files that a compiler turns into JavaScript or CSS. They are listed
+/// only if asked for.
 struct CompiledStems<'a> {
     repo: &'a Repo,
     stems: Option<HashSet<String>>,

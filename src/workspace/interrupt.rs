@@ -1,4 +1,5 @@
-//! Ends the git commands of one piece of work from another thread, along with any filter that they have started.
+//! Ends the git commands of one piece of work from another thread, along with any filter that they
+//! have started.
 
 use std::collections::BTreeSet;
 use std::io;

@@ -1,6 +1,8 @@
-//! The code that agents work on: checkpoints, diffs, sandboxes and worktrees, all through the `git` program.
+//! The code that agents work on: checkpoints, diffs, sandboxes and worktrees, all through the `git`
+//! program.
 //!
-//! Nothing here may touch the user's HEAD, branches, stash or hooks, or decide what a difference means.
+//! Nothing here may touch the user's HEAD, branches, stash or hooks, or decide what a difference
+//! means.
 
 pub mod change;
 pub mod checkpoint;

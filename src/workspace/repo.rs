@@ -1,4 +1,5 @@
-//! A project's repository, seen through an index of our own. A folder that is no repository gets a private one.
+//! A project's repository, seen through an index of our own. A folder that is no repository gets a
+//! private one.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -13,7 +14,8 @@ use crate::engine::{CommitId, TreeId};
 use crate::store::env::Env;
 use crate::store::files;
 
-/// What builds, tests, editors and a redirected terminal leave behind, and projects often forget to ignore.
+/// What builds, tests, editors and a redirected terminal leave behind, and projects often forget to
+/// ignore.
 const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\nnode_modules\n.venv\n/target/debug/\n\
     /target/release/\n/target/tmp/\n/target/CACHEDIR.TAG\n/target/.rustc_info.json\n/HUMAN-GATE*\n\
     /nohup.out\n/*.log\n.*.sw[op]\n.DS_Store\n.coverage\n";
@@ -58,7 +60,8 @@ pub struct Head {
 }
 
 impl Repo {
-    /// `state` is the project's folder in `home`; `scratch` takes the index and belongs to this `Repo` alone.
+    /// `state` is the project's folder in `home`; `scratch` takes the index and belongs to this
+    /// `Repo` alone.
     pub fn open(root: &Path, home: &Path, state: &Path, scratch: &Path, env: &Env) -> Result<Self> {
         let env = environment(env);
         let asked = Git::new(&env, root)
@@ -257,8 +260,8 @@ impl Repo {
         Ok(())
     }
 
-    /// A command that compares two commits. It runs no program that the repository names, and no attribute can
-    /// make it pass text off as binary.
+    /// A command that compares two commits. It runs no program that the repository names, and no
+    /// attribute can make it pass text off as binary.
     pub fn diff(&self, from: &CommitId, to: &CommitId, form: &[&str]) -> Result<Git> {
         let git = self
             .plain(&self.scratch)
@@ -276,7 +279,8 @@ impl Repo {
         Ok(git.args(form).args([checked(from)?, checked(to)?]))
     }
 
-    /// An empty repository to lend our objects to. No option overrides a repository's own `info/attributes`.
+    /// An empty repository to lend our objects to. No option overrides a repository's own
+    /// `info/attributes`.
     fn without_attributes(&self, any_commit: &CommitId) -> Result<PathBuf> {
         let dir = self.scratch.join("diff.git");
         if dir.join("HEAD").exists() {

@@ -1,7 +1,7 @@
 //! A copy of the project at some commit, outside of it, where a peer or a peer's command runs.
 //!
-//! A refresh writes only the files that differ and leaves ignored ones, so build caches last. Its `.git` is a
-//! convenience for the peer and is never read by us: the peer can write anything there.
+//! A refresh writes only the files that differ and leaves ignored ones, so build caches last. Its
+//! `.git` is a convenience for the peer and is never read by us: the peer can write anything there.
 
 use std::collections::HashSet;
 use std::fs;
@@ -63,7 +63,8 @@ impl Sandbox {
         self.lend_history(commit, branches)
     }
 
-    /// Like [`Sandbox::refresh`], for someone who cannot write to it, and so leaves nothing to clean up.
+    /// Like [`Sandbox::refresh`], for someone who cannot write to it, and so leaves nothing to
+    /// clean up.
     pub fn refresh_to_read(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
         let state = format!("{commit} {branches:?}");
         let sealed = if self.top().join(".git").is_dir() {
@@ -156,7 +157,8 @@ impl Sandbox {
         Ok(())
     }
 
-    /// What the peer did to a copy that began at `start`, as a diff against `against`. `None` if that is nothing.
+    /// What the peer did to a copy that began at `start`, as a diff against `against`. `None` if
+    /// that is nothing.
     pub fn harvest(&self, start: &CommitId, against: &CommitId) -> Result<Option<Patch>> {
         let left = self.copy.commit(
             &snapshot::of_everything(&self.copy)?,
@@ -199,8 +201,8 @@ impl Sandbox {
 
 /// A full-fork peer's line of work, which outlasts a focus.
 impl Repo {
-    /// Where the fork starts in a new stage: `base`, plus its earlier work on the files that nobody else has
-    /// changed since.
+    /// Where the fork starts in a new stage: `base`, plus its earlier work on the files that nobody
+    /// else has changed since.
     pub fn fork_start(&self, peer: &AgentId, base: &CommitId) -> Result<CommitId> {
         let known = |end: &str| self.resolve(&format!("refs/paircode/forks/{peer}/{end}"));
         let (Some(old_base), Some(tip)) = (known("base"), known("tip")) else {

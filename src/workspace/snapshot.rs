@@ -23,7 +23,8 @@ pub fn as_git_sees_it(repo: &Repo) -> Result<TreeId> {
     repo.write_tree()
 }
 
-/// Also what git would pass over: edits behind an index flag, and the files of a repository inside this one.
+/// Also what git would pass over: edits behind an index flag, and the files of a repository inside
+/// this one.
 pub fn of_everything(repo: &Repo) -> Result<TreeId> {
     prepare_index(repo)?;
     let indexed = list_index(repo)?;
@@ -48,7 +49,8 @@ pub fn of_everything(repo: &Repo) -> Result<TreeId> {
     repo.write_tree()
 }
 
-/// Starts from the user's index, which spares hashing every file and keeps files that are tracked though ignored.
+/// Starts from the user's index, which spares hashing every file and keeps files that are tracked
+/// though ignored.
 fn prepare_index(repo: &Repo) -> Result<()> {
     repo.unlock()?;
     if repo.index().exists() || repo.sandboxed {
@@ -61,7 +63,8 @@ fn prepare_index(repo: &Repo) -> Result<()> {
     let seeded = repo.through(repo.top.clone(), repo.index().with_extension("seed"));
     seeded.unlock()?;
     fs::copy(&theirs, seeded.index())?;
-    // Git distrusts entries that are as new as the index, so the copy must be as old as the original.
+    // Git distrusts entries that are as new as the index, so the copy must be as old as the
+    // original.
     File::options()
         .write(true)
         .open(seeded.index())?
@@ -196,8 +199,8 @@ fn update_index(repo: &Repo, flag: &str, paths: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-/// Git enters a folder that has a `.git` only if the index has a file in it. So each gets an entry for a file that
-/// does not exist, which `git add` then drops.
+/// Git enters a folder that has a `.git` only if the index has a file in it. So each gets an entry
+/// for a file that does not exist, which `git add` then drops.
 fn open_nested_repositories(repo: &Repo, submodules: &[PathBuf]) -> Result<()> {
     for _ in 0..DEEPEST_NESTING {
         let git = repo

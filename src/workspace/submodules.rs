@@ -77,7 +77,8 @@ pub fn edits(repo: &Repo) -> Vec<String> {
         .collect()
 }
 
-/// A line for each submodule that was moved to a commit which its upstream does not have. A diff shows only its id.
+/// A line for each submodule that was moved to a commit which its upstream does not have. A diff
+/// shows only its id.
 pub fn own_commits(repo: &Repo, changed: &[Entry]) -> Vec<String> {
     let is_published = |entry: &&Entry| {
         let git = repo.plain(&repo.top.join(&entry.path));

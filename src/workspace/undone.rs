@@ -1,4 +1,5 @@
-//! Tells work that has been taken back, as `git stash` or `git checkout` does, from work that has been edited.
+//! Tells work that has been taken back, as `git stash` or `git checkout` does, from work that has
+//! been edited.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -10,7 +11,8 @@ const LEAST_LIKENESS: f64 = 0.7;
 /// Only this many lines of a file are compared for likeness.
 const MOST_COMPARED: usize = 200;
 
-/// The files of `work` that `step` has put back as they were before it, other than by renaming them.
+/// The files of `work` that `step` has put back as they were before it, other than by renaming
+/// them.
 pub fn whole_files(work: &[Entry], step: &[Entry]) -> Vec<String> {
     let before_work: HashMap<_, _> = work.iter().map(|entry| (&entry.path, &entry.old)).collect();
     let renamed: HashSet<_> = step

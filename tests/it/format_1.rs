@@ -1,4 +1,5 @@
-//! What the first release stored opens whole, and goes on. `tests/fixtures/format-1/record.sh` made the fixtures.
+//! What the first release stored opens whole, and goes on. `tests/fixtures/format-1/record.sh` made
+//! the fixtures.
 
 use std::collections::BTreeSet;
 use std::fs;

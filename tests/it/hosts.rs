@@ -9,7 +9,8 @@ use crate::kit::*;
 
 const TOPIC: &str = "fix \"it\", it's `touch pwned` and $(touch pwned) & $HOME";
 
-/// Each host has its sandbox on. The stand-in model takes the topic from what the host sent it, so every hop is tried.
+/// Each host has its sandbox on. The stand-in model takes the topic from what the host sent it, so
+/// every hop is tried.
 #[rstest]
 #[case("claude", "mcp__paircode__submit", "/paircode", &["-p", "--allowedTools", "mcp__paircode__submit"])]
 #[case("codex", "mcp__paircode.submit", "$paircode", &["exec", "--sandbox", "workspace-write", "-c", "mcp_servers.paircode.default_tools_approval_mode=\"approve\"", "-"])]

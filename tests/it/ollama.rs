@@ -27,8 +27,8 @@ fn a_tiny_model_runs_research_and_plan_with_no_false_agreement() {
         &ran.out,
         "peer ollama: ollama:tiny:latest, opinion-only, same-vendor",
     );
-    // What it says differs from one processor to the next: it may fail, halt, object or agree. So this holds the
-    // outcomes against the replies in the log, whatever those are.
+    // What it says differs from one processor to the next: it may fail, halt, object or agree. So
+    // this holds the outcomes against the replies in the log, whatever those are.
     let outcomes = world.outcomes();
     let state = world.status()["state"].clone();
     let code = match state.as_str() {

@@ -1,4 +1,5 @@
-//! What agents read, in full. After a deliberate change, `cargo insta review` brings these up to date.
+//! What agents read, in full. After a deliberate change, `cargo insta review` brings these up to
+//! date.
 
 use insta::assert_snapshot;
 

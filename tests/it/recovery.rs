@@ -227,7 +227,8 @@ fn a_deleted_project_stays_deleted_and_disturbs_no_other() {
     assert!(!gone.project.exists());
 }
 
-/// The project, the per-user state, or both are on a small file system, in a mount namespace of the test's own.
+/// The project, the per-user state, or both are on a small file system, in a mount namespace of the
+/// test's own.
 #[rstest]
 fn a_full_disk_pauses_the_job_until_there_is_room(#[values("project", "state")] full: &str) {
     let world = World::empty().with_agents(&["a"], "a/*/review/1) hold go; seq 20000;;");
@@ -258,7 +259,8 @@ fn a_full_disk_pauses_the_job_until_there_is_room(#[values("project", "state")] 
     journey_is_whole(&world);
 }
 
-/// Kills the daemon at random moments of one job after another. `PAIRCODE_CHAOS_KILLS=200` is the full run.
+/// Kills the daemon at random moments of one job after another. `PAIRCODE_CHAOS_KILLS=200` is the
+/// full run.
 #[test]
 fn chaos_changes_no_ledger_repeats_no_call_and_keeps_every_line() {
     let script = r#"a/*/review/1) sleep 0.03; raise blocker First '"repro": "test -e mended"';; b/*/review/2) raise major Second;;

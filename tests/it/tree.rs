@@ -6,7 +6,8 @@ use crate::kit::*;
 
 const GIT: &str = "git -c user.name=a -c user.email=a@example.com -c protocol.file.allow=always";
 
-/// A project that `setup` has been run in and committed, and whose alpha runs `edit` and adds a plain file.
+/// A project that `setup` has been run in and committed, and whose alpha runs `edit` and adds a
+/// plain file.
 fn world(setup: &str, edit: &str) -> World {
     let world = World::repo();
     world.sh(&format!("echo old > old.js; {setup}"));

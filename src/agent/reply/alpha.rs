@@ -1,4 +1,5 @@
-//! Reads every reply that is not a review. A document may well quote JSON, so only its last block counts.
+//! Reads every reply that is not a review. A document may well quote JSON, so only its last block
+//! counts.
 
 use serde_json::Value;
 
@@ -31,7 +32,8 @@ pub fn read(text: &str, prompt: &Prompt) -> Reply {
     read_last(text, prompt, is_meant)
 }
 
-/// Here an outcome in unknown words is an outcome all the same, and no block may take back another's halt.
+/// Here an outcome in unknown words is an outcome all the same, and no block may take back
+/// another's halt.
 pub fn read_verdict(text: &str, prompt: &Prompt) -> Reply {
     let mut reply = read_last(text, prompt, |json| {
         is_meant(json) || field(json, &["outcome"]).is_some()
@@ -115,7 +117,8 @@ fn read_last(text: &str, prompt: &Prompt, is_meant: impl Fn(&Value) -> bool) -> 
     }
 }
 
-/// Whether this object speaks to the program, as opposed to being some JSON that the prose is about.
+/// Whether this object speaks to the program, as opposed to being some JSON that the prose is
+/// about.
 fn is_meant(object: &Value) -> bool {
     let block = block(object);
     let tasks_alone =

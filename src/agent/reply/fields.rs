@@ -7,7 +7,8 @@ use crate::text::{self, pattern};
 
 const MAX_TEXT: usize = 8_000;
 
-/// The values of all keys that have one of these names, which are in lower case and without punctuation.
+/// The values of all keys that have one of these names, which are in lower case and without
+/// punctuation.
 pub fn all<'a>(object: &'a Value, names: &'a [&str]) -> impl Iterator<Item = &'a Value> {
     let entries = move || object.as_object().into_iter().flatten();
     names.iter().flat_map(move |name| {

@@ -13,8 +13,8 @@ pub struct Attempt {
     pub object: Option<Value>,
 }
 
-/// The object that starts at `start`. It may have comments, trailing commas, single quotes, and line breaks or
-/// stray backslashes inside strings.
+/// The object that starts at `start`. It may have comments, trailing commas, single quotes, and
+/// line breaks or stray backslashes inside strings.
 pub fn object_at(text: &str, start: usize) -> Attempt {
     let mut mended = String::new();
     let mut depth = 0;
@@ -62,7 +62,8 @@ pub fn object_at(text: &str, start: usize) -> Attempt {
     }
 }
 
-/// A value in which a key that comes twice is kept twice. The later one gets a mark that is no letter.
+/// A value in which a key that comes twice is kept twice. The later one gets a mark that is no
+/// letter.
 struct AllKeys(Value);
 
 impl<'de> Deserialize<'de> for AllKeys {

@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::json::object_at;
 use crate::text::pattern;
 
-/// How much is read in vain before the search is given up, which keeps a reply full of braces from taking
-/// quadratic time.
+/// How much is read in vain before the search is given up, which keeps a reply full of braces from
+/// taking quadratic time.
 const MOST_WASTED_BYTES: usize = 20_000_000;
 
 pub struct Found<'a> {

@@ -1,5 +1,5 @@
-//! Reads a review. Findings count wherever in the reply they stand, and whatever is unclear is read as the graver
-//! of its meanings.
+//! Reads a review. Findings count wherever in the reply they stand, and whatever is unclear is read
+//! as the graver of its meanings.
 
 use serde_json::Value;
 
@@ -20,7 +20,8 @@ const SEVERITIES: &[(&str, Severity)] = &[
     ("critical blocking fatal p0", Severity::Blocker),
     ("high medium p1", Severity::Major),
     (
-        "low nit nitpick trivial info suggestion style p3 nonblocking minornonblocking optional cosmetic none",
+        "low nit nitpick trivial info suggestion style p3 nonblocking minornonblocking optional \
+         cosmetic none",
         Severity::Minor,
     ),
 ];
@@ -91,7 +92,8 @@ pub fn require_quote(reply: &mut Reply, text: &str, prompt: &Prompt) {
     }
 }
 
-/// What may be comments in a block. The parser drops those, and a model may have put an objection in one.
+/// What may be comments in a block. The parser drops those, and a model may have put an objection
+/// in one.
 fn comments(source: &str) -> impl Iterator<Item = String> {
     let comments = pattern!(r"(?m)(?:^|[\s,\[{])//(.*)|(?s:/\*(.*?)\*/)").captures_iter(source);
     comments.filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned()))
@@ -221,13 +223,15 @@ impl Reading {
         }
     }
 
-    /// An entry that cannot be read is never just dropped: that would turn an objection into silence.
+    /// An entry that cannot be read is never just dropped: that would turn an objection into
+    /// silence.
     fn take_finding(&mut self, entry: &Value, unless_stated: Severity) {
         let Some(finding) = objection(entry, unless_stated) else {
             return self.doubt(Unclear::MayObject("a finding of its cannot be read".into()));
         };
         let findings = self.block.findings.get_or_insert_default();
-        // Past the limit only the gravest are kept, and a search of them all would take quadratic time.
+        // Past the limit only the gravest are kept, and a search of them all would take quadratic
+        // time.
         if !findings
             .iter()
             .take(MAX_FINDINGS)

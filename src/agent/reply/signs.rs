@@ -1,6 +1,7 @@
 //! Signs in a review's words that its block does not tell the whole of it.
 //!
-//! They are patterns, and so can miss. That is why approval also needs a verdict, and never just the lack of these.
+//! They are patterns, and so can miss. That is why approval also needs a verdict, and never just
+//! the lack of these.
 
 use crate::engine::{Position, letters};
 use crate::text::{self, pattern};

@@ -4,7 +4,9 @@ use rstest::rstest;
 use super::{Asked, Expected, parse};
 use crate::engine::{Advice, Block, FindingId, Reply, Severity, Stance, Unclear};
 
-const PROMPT: &str = "# Review\n\nFind what is wrong with the work that is quoted below, and end with:\n\n```json\n{\"findings\": [], \"checked\": \"<what>\"}\n```\n\n~~~~work\nRetry every request three times.\n~~~~\n";
+const PROMPT: &str = "# Review\n\nFind what is wrong with the work that is quoted below, and end \
+                      with:\n\n```json\n{\"findings\": [], \"checked\": \
+                      \"<what>\"}\n```\n\n~~~~work\nRetry every request three times.\n~~~~\n";
 
 fn read(text: &str, expected: Expected) -> Reply {
     parse(
@@ -45,18 +47,22 @@ const YES: &str = r#"{"findings": [], "verdict": "agree"}"#;
 #[rstest]
 #[case("Prose.\n```json\n{\"findings\": [{\"severity\": \"blocker\", \"title\": \"T\"}]}\n```")]
 #[case(
-    "Prose.\n```JSON\n{\"Findings\": [{\"Severity\": \"BLOCKER\", \"Title\": \"T\", \"extra\": 1,},],}\n```\nHope that helps!"
+    "Prose.\n```JSON\n{\"Findings\": [{\"Severity\": \"BLOCKER\", \"Title\": \"T\", \"extra\": \
+     1,},],}\n```\nHope that helps!"
 )]
 #[case("Prose. {\"findings\": [{\"severity\": \"critical\", \"title\": \"T\"}]} Bye {x}")]
 #[case("Prose.\n```\n{findings: [{severity: 'blocker', title: 'T'}]} \n```")]
 #[case(
-    "Prose.\n```json\n// it's mine\n{\"findings\": [ // one's enough\n{\"severity\": \"blocker\", \"title\": \"T\", \"detail\": \"a\n```rs\n\\d}\n```\"}]}"
+    "Prose.\n```json\n// it's mine\n{\"findings\": [ // one's enough\n{\"severity\": \"blocker\", \
+     \"title\": \"T\", \"detail\": \"a\n```rs\n\\d}\n```\"}]}"
 )]
 #[case(
-    "Prose.\n```json\n{\"findings\": []}\n```\nNo:\n```json\n{\"findings\": {\"severity\": \"blocker\", \"title\": \"T\"}}\n```\n```json\n{\"port\": 1}\n```"
+    "Prose.\n```json\n{\"findings\": []}\n```\nNo:\n```json\n{\"findings\": {\"severity\": \
+     \"blocker\", \"title\": \"T\"}}\n```\n```json\n{\"port\": 1}\n```"
 )]
 #[case(
-    "Prose.\n```json\n{\"findings\": [{\"severity\": \"blocker\", \"title\": \"T\", \"detail\": \"says ```json {'findings': []} ```\"}]}\n```"
+    "Prose.\n```json\n{\"findings\": [{\"severity\": \"blocker\", \"title\": \"T\", \"detail\": \
+     \"says ```json {'findings': []} ```\"}]}\n```"
 )]
 fn a_block_is_read_as_models_write_it(#[case] text: &str) {
     let reply = read(text, Expected::Review);

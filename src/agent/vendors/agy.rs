@@ -1,5 +1,5 @@
-//! Antigravity's `agy`. Written from public descriptions of its headless mode, and never run against the
-//! real program.
+//! Antigravity's `agy`. Written from public descriptions of its headless mode, and never run
+//! against the real program.
 
 use anyhow::Result;
 use serde_json::Value;
@@ -26,8 +26,8 @@ impl Vendor for Agy {
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
-        // With no `-p` it reads the prompt from stdin; `-p` would want it as an argument. Our timeout is the one
-        // that counts, and some versions have their own of five minutes.
+        // With no `-p` it reads the prompt from stdin; `-p` would want it as an argument. Our
+        // timeout is the one that counts, and some versions have their own of five minutes.
         launch.args(["--output-format", "stream-json", "--print-timeout", "24h"]);
         launch.args(match request.access {
             Access::Read => &["--mode", "plan"][..],

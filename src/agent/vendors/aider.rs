@@ -1,6 +1,6 @@
-//! `aider`. It exits 0 whatever happens and wraps its output in chatter, so the reply is read from its log of
-//! the model's words. It runs with `--no-git`, since it would otherwise stage files in the user's index; so it
-//! sees only the files that the prompt names.
+//! `aider`. It exits 0 whatever happens and wraps its output in chatter, so the reply is read from
+//! its log of the model's words. It runs with `--no-git`, since it would otherwise stage files in
+//! the user's index; so it sees only the files that the prompt names.
 
 use std::collections::BTreeSet;
 

@@ -14,7 +14,8 @@ use crate::store::env::Env;
 use crate::store::files;
 
 const KEY: &str = "ANTHROPIC_API_KEY";
-/// What `--restricted` would ignore of the user's settings, though their login or their safety needs it.
+/// What `--restricted` would ignore of the user's settings, though their login or their safety
+/// needs it.
 const CARRIED: &[&str] = &[
     "apiKeyHelper",
     "awsAuthRefresh",
@@ -92,7 +93,8 @@ impl Vendor for Claude {
             "--verbose",
             "--no-session-persistence",
         ]);
-        // None of the user's MCP servers, skills, plugins or hooks. `--bare` would also drop their login.
+        // None of the user's MCP servers, skills, plugins or hooks. `--bare` would also drop their
+        // login.
         launch.args([
             "--restricted",
             "--strict-mcp-config",

@@ -80,7 +80,8 @@ impl Vendor for Codex {
             let caches = request.caches.iter().filter(|cache| cache.is_dir());
             launch.args(caches.flat_map(|cache| ["--add-dir".into(), cache.to_string_lossy()]));
         }
-        // Settings rather than `--disable`, which fails on a feature that this version does not know.
+        // Settings rather than `--disable`, which fails on a feature that this version does not
+        // know.
         let features = [
             "plugins",
             "apps",

@@ -56,7 +56,8 @@ impl Vendor for Gemini {
             Access::Edit => "auto_edit",
             Access::Shell => "yolo",
         };
-        // Without `--skip-trust` it exits 55 in every new folder. No server has the name that is allowed.
+        // Without `--skip-trust` it exits 55 in every new folder. No server has the name that is
+        // allowed.
         launch.args([
             "--output-format",
             "stream-json",
@@ -78,13 +79,15 @@ impl Vendor for Gemini {
         Ok(())
     }
 
-    /// `@path` pastes a file in, even in the middle of a word. The backslash that stops it reaches the model.
+    /// `@path` pastes a file in, even in the middle of a word. The backslash that stops it reaches
+    /// the model.
     fn guard(&self, prompt: String) -> String {
         if !prompt.contains('@') {
             return prompt;
         }
         format!(
-            "{}\n\n(One backslash was put before every at-sign above, in transport. Read and write it without.)\n",
+            "{}\n\n(One backslash was put before every at-sign above, in transport. Read and \
+             write it without.)\n",
             prompt.replace('@', "\\@")
         )
     }

@@ -59,7 +59,8 @@ pub fn machine(env: &Env) -> Machine {
     }
 }
 
-/// Names the account whose limits this agent shares with every other job's, without holding a secret.
+/// Names the account whose limits this agent shares with every other job's, without holding a
+/// secret.
 pub fn account(agent: &Agent, profile: &Profile, env: &Env) -> String {
     let Ok(facts) = vendor(&agent.cli).map(|vendor| vendor.facts()) else {
         return agent.cli.clone();

@@ -1,5 +1,5 @@
-//! `ollama run`. It opens no file and edits none, and it cuts a long prompt without a word, so each model is
-//! run through a derived one whose context size is known.
+//! `ollama run`. It opens no file and edits none, and it cuts a long prompt without a word, so each
+//! model is run through a derived one whose context size is known.
 
 use anyhow::{Context, Result, bail};
 
@@ -123,7 +123,8 @@ impl Vendor for Ollama {
                 &["create", &derived, "-f", &file.path().to_string_lossy()],
             )? {
                 bail!(
-                    "`ollama create` could not set the context size of {model} ({}); check the server's log",
+                    "`ollama create` could not set the context size of {model} ({}); check the \
+                     server's log",
                     text::line(text::tail(&said, 200), 200)
                 );
             }
@@ -176,7 +177,8 @@ impl Vendor for Ollama {
             (Some(read), Some(context)) if read + 8 >= context => Err(Failure::new(
                 FailureKind::TooLong,
                 format!(
-                    "the prompt filled the model's context of {context} tokens, so part of it was dropped"
+                    "the prompt filled the model's context of {context} tokens, so part of it was \
+                     dropped"
                 ),
             )),
             _ => Ok(output.text()),

@@ -44,20 +44,24 @@ impl Host {
                 env.dir("CLAUDE_CONFIG_DIR", ".claude")
                     .join("commands/paircode.md"),
                 format!(
-                    "---\ndescription: {DESCRIPTION}\nargument-hint: <what to work on>\ndisable-model-invocation: true\n---\n\n{INSTRUCTIONS}\n$ARGUMENTS\n"
+                    "---\ndescription: {DESCRIPTION}\nargument-hint: <what to work \
+                     on>\ndisable-model-invocation: true\n---\n\n{INSTRUCTIONS}\n$ARGUMENTS\n"
                 ),
             ),
             Host::Codex => (
                 env.home(".agents/skills/paircode/SKILL.md"),
                 format!(
-                    "---\nname: paircode\ndescription: {DESCRIPTION}. Use it only when the user names it.\n---\n\n{INSTRUCTIONS}\nwhatever follows `$paircode` in the user's message.\n"
+                    "---\nname: paircode\ndescription: {DESCRIPTION}. Use it only when the user \
+                     names it.\n---\n\n{INSTRUCTIONS}\nwhatever follows `$paircode` in the user's \
+                     message.\n"
                 ),
             ),
             Host::Gemini => (
                 env.dir("GEMINI_CLI_HOME", "")
                     .join(".gemini/commands/paircode.toml"),
                 format!(
-                    "description = \"{DESCRIPTION}\"\nprompt = '''\n{INSTRUCTIONS}\n{{{{args}}}}\n'''\n"
+                    "description = \"{DESCRIPTION}\"\nprompt = \
+                     '''\n{INSTRUCTIONS}\n{{{{args}}}}\n'''\n"
                 ),
             ),
         }
@@ -99,7 +103,8 @@ impl Host {
                 "mcp", "add", "--scope", "user", SERVER, "--", program, "mcp", "claude",
             ]),
             Host::Codex => words(&["mcp", "add", SERVER, "--", program, "mcp", "codex"]),
-            // Gemini withholds from a server whatever looks like a key, unless its entry names the variable.
+            // Gemini withholds from a server whatever looks like a key, unless its entry names the
+            // variable.
             Host::Gemini => {
                 let named = forwarded()
                     .into_iter()
@@ -151,7 +156,12 @@ impl Host {
 
     fn install(self, home: &Home, env: &Env, force: bool) -> Result<()> {
         let (path, content) = self.command(env);
-        let written = owned::write(home, &path, &content, force)?;
+        let if_theirs = if force {
+            owned::IfTheirs::BackUpAndReplace
+        } else {
+            owned::IfTheirs::Keep
+        };
+        let written = owned::write(home, &path, &content, if_theirs)?;
         say!(
             "{}: {} is {}{}",
             self.cli(),
@@ -245,7 +255,8 @@ fn codex_config(env: &Env) -> PathBuf {
     env.dir("CODEX_HOME", ".codex").join("config.toml")
 }
 
-/// Codex gives a server almost no variables unless its entry names them, and `codex mcp add` cannot.
+/// Codex gives a server almost no variables unless its entry names them, and `codex mcp add`
+/// cannot.
 fn forward_in_codex(env: &Env) -> Result<()> {
     let Ok(path) = codex_config(env).canonicalize() else {
         return Ok(());

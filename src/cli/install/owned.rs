@@ -1,4 +1,5 @@
-//! Files that we put in other programs' folders. One that the user has changed is theirs, and stays.
+//! Files that we put in other programs' folders. One that the user has changed is theirs, and
+//! stays.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -37,16 +38,23 @@ fn ledger(home: &Home) -> (PathBuf, BTreeMap<PathBuf, String>) {
     (path, hashes)
 }
 
-pub fn write(home: &Home, path: &Path, content: &str, force: bool) -> Result<Written> {
+/// What becomes of a file that the user has written or edited.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfTheirs {
+    Keep,
+    BackUpAndReplace,
+}
+
+pub fn write(home: &Home, path: &Path, content: &str, if_theirs: IfTheirs) -> Result<Written> {
     home.create()?;
     let (ledger, mut hashes) = ledger(home);
     let written = match fs::read(path) {
         Ok(there) if there == content.as_bytes() => Written::Same,
         Ok(there) if hashes.get(path) != Some(&text::sha256(&there)) => {
-            if !force {
+            if if_theirs == IfTheirs::Keep {
                 return Ok(Written::Theirs);
             }
-            let backups = (0..).map(|number| {
+            let mut backups = (0..).map(|number| {
                 path.with_added_extension(if number == 0 {
                     "bak".into()
                 } else {
@@ -55,9 +63,7 @@ pub fn write(home: &Home, path: &Path, content: &str, force: bool) -> Result<Wri
             });
             fs::rename(
                 path,
-                { backups }
-                    .find(|backup| !backup.exists())
-                    .unwrap_or_default(),
+                backups.find(|backup| !backup.exists()).unwrap_or_default(),
             )?;
             Written::New
         }

@@ -70,7 +70,8 @@ pub fn submit(mut submission: Submission) -> Result<Submitted> {
     refuse_agents("submit a job")?;
     if submission.words.len() > TOPIC_LIMIT {
         Err(Usage(format!(
-            "the topic is over the limit of {}; put the long part in a file, and give it with --context",
+            "the topic is over the limit of {}; put the long part in a file, and give it with \
+             --context",
             text::size(TOPIC_LIMIT)
         )))?;
     }
@@ -145,7 +146,8 @@ fn open(
         let repo = repo()?;
         ensure!(
             !repo.private,
-            "this folder is not in a git repository, so there is no change to review; run `git init`"
+            "this folder is not in a git repository, so there is no change to review; run `git \
+             init`"
         );
         brief.review = Some(OwnChange {
             base: checkpoint::review_base(&repo, base.as_deref())?,

@@ -1,4 +1,5 @@
-//! The checks that cost nothing, and the lines that say who will work and how many calls the job can take.
+//! The checks that cost nothing, and the lines that say who will work and how many calls the job
+//! can take.
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -96,7 +97,11 @@ pub fn preflight(
         ));
     }
     if runs_code && !confine::available(env) {
-        banner.push("this system cannot confine commands: agents get no shell, and peers' commands are not run, unless `unconfined: true` in peers.yaml says so".into());
+        banner.push(
+            "this system cannot confine commands: agents get no shell, and peers' commands are \
+             not run, unless `unconfined: true` in peers.yaml says so"
+                .into(),
+        );
     }
     Ok(banner)
 }

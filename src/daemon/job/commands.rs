@@ -116,7 +116,8 @@ impl CommandHandler<'_> {
         self.carry_out(self.ask(command)?)
     }
 
-    /// What can fail is done before the events are recorded, and what cannot be undone after they are durable.
+    /// What can fail is done before the events are recorded, and what cannot be undone after they
+    /// are durable.
     fn carry_out(&mut self, events: Vec<Event>) -> Answer {
         let mut lines = vec![];
         for event in &events {

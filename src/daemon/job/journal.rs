@@ -64,7 +64,8 @@ impl Journal {
         self.stuck.as_deref()
     }
 
-    /// Gives the engine an input that cannot be refused, and says whether anything followed from it.
+    /// Gives the engine an input that cannot be refused, and says whether anything followed from
+    /// it.
     pub fn feed(&mut self, input: Input) -> bool {
         self.feed_at(input, Utc::now())
     }
@@ -76,7 +77,8 @@ impl Journal {
         any
     }
 
-    /// Changes the state by the events of one decision. Nothing may act on them before [`Journal::flush`].
+    /// Changes the state by the events of one decision. Nothing may act on them before
+    /// [`Journal::flush`].
     pub fn record(&mut self, events: Vec<Event>, at: Time) {
         let events: Vec<_> = events
             .into_iter()
@@ -97,9 +99,11 @@ impl Journal {
 
     fn redacted(&self, event: Event) -> Event {
         match event {
-            // Blanking a word out of a command would break it. Settings are rid of secrets when they are read.
+            // Blanking a word out of a command would break it. Settings are rid of secrets when
+            // they are read.
             Event::Configured { .. } => event,
-            // It fails only if a secret equals one of the log's own words, and then it is no secret.
+            // It fails only if a secret equals one of the log's own words, and then it is no
+            // secret.
             _ => self.secrets.redact_all(event.clone()).unwrap_or(event),
         }
     }
@@ -179,7 +183,8 @@ impl Journal {
         Ok(())
     }
 
-    /// After a crash, or after something deleted files. Files of earlier stages that are there stay as they are.
+    /// After a crash, or after something deleted files. Files of earlier stages that are there stay
+    /// as they are.
     fn repair(&self) -> io::Result<()> {
         let artifacts = artifacts::all(&self.focus).into_iter();
         let files: BTreeMap<_, _> = artifacts

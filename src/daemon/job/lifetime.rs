@@ -23,7 +23,8 @@ use crate::store::config;
 use crate::store::files;
 use crate::store::jobs::Ticket;
 
-/// The slow poll: it finds what the watcher missed, and reads the wall clock again after a laptop's sleep.
+/// The slow poll: it finds what the watcher missed, and reads the wall clock again after a laptop's
+/// sleep.
 const POLL: Duration = Duration::from_secs(1);
 
 pub struct Job {
@@ -242,7 +243,8 @@ impl Job {
             && is_idle()
     }
 
-    /// The job keeps its ticket and its calls, for the next daemon or for `paircode resume` at the project's new place.
+    /// The job keeps its ticket and its calls, for the next daemon or for `paircode resume` at the
+    /// project's new place.
     fn leave(mut self) {
         tracing::info!(focus = self.submitter.context.dir.name, state = %self.focus().state(), "left");
         self.ops.end_git();

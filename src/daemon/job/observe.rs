@@ -1,4 +1,5 @@
-//! Looks at the machine and at the files by which a job is steered, and tells the engine what is there.
+//! Looks at the machine and at the files by which a job is steered, and tells the engine what is
+//! there.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -20,7 +21,8 @@ use crate::store::env::Secrets;
 use crate::store::{gates, sandboxes, trust};
 use crate::workspace::configured;
 
-/// Some editors save by removing a file and writing it anew. A gate must stay gone this long to count as gone.
+/// Some editors save by removing a file and writing it anew. A gate must stay gone this long to
+/// count as gone.
 const SETTLE: Duration = Duration::from_millis(150);
 
 pub struct Observer {
@@ -50,7 +52,8 @@ impl Observer {
         }
     }
 
-    /// The environment has changed, or the human says that they have mended something outside the files.
+    /// The environment has changed, or the human says that they have mended something outside the
+    /// files.
     pub fn forget(&mut self) {
         self.last_reading = None;
         self.knows_the_machine = false;
@@ -186,7 +189,8 @@ impl Observer {
         self.last_reading.clone().unwrap_or_default()
     }
 
-    /// Makes the current stage's folder, so that a gate can be put in it, and watches every place for gates.
+    /// Makes the current stage's folder, so that a gate can be put in it, and watches every place
+    /// for gates.
     fn watch_folders(&mut self, focus: &Focus, context: &JobContext) -> Result<()> {
         if self.watched_stages == Some(focus.stages.len()) {
             return Ok(());

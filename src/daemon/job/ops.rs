@@ -1,4 +1,5 @@
-//! Runs the ops that the engine lists, ends those that it no longer lists, and brings back their results.
+//! Runs the ops that the engine lists, ends those that it no longer lists, and brings back their
+//! results.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -275,7 +276,8 @@ impl Ops {
                     continue;
                 }
                 (OpId::Call(_), Err(error)) => OpResult::Called(Box::new(call::unread(&error))),
-                // Whatever it brings may be half done. If the engine wants it after all, it is begun again.
+                // Whatever it brings may be half done. If the engine wants it after all, it is
+                // begun again.
                 (OpId::Launch(_) | OpId::Snapshot(_), _) if was_ended => continue,
                 (_, Ok(Done::Prepared(prepared))) => {
                     self.prepared.insert(id, *prepared);
@@ -307,7 +309,8 @@ impl Ops {
             slot,
         } = collected;
         if !records_intact {
-            // What alpha deleted is back before the next look. If the disk is full, the next flush says so.
+            // What alpha deleted is back before the next look. If the disk is full, the next flush
+            // says so.
             journal.doubt_the_files();
             let _ = journal.flush();
         }

@@ -1,4 +1,5 @@
-//! What a job has from whoever submitted it: their environment, their settings for all projects, and their files.
+//! What a job has from whoever submitted it: their environment, their settings for all projects,
+//! and their files.
 
 use std::sync::Arc;
 use std::{fs, io};
@@ -69,7 +70,8 @@ impl Submitter {
         Ok(true)
     }
 
-    /// Copies the `--context` files out of alpha's reach. One that cannot be read is told of when a prompt needs it.
+    /// Copies the `--context` files out of alpha's reach. One that cannot be read is told of when a
+    /// prompt needs it.
     pub fn keep_attachments(&self, focus: &Focus) {
         for attachment in &focus.attachments {
             let _ = self.context.attachment(attachment);

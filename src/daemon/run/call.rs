@@ -96,7 +96,8 @@ fn hear(
         Ok(vendor) => vendor,
         Err(error) => return (Err(crash(&error)), Usage::default()),
     };
-    // A limit's reset time counts from when the call ended, which may be long before a new daemon reads it.
+    // A limit's reset time counts from when the call ended, which may be long before a new daemon
+    // reads it.
     let now = dir.ended_at().map_or_else(Utc::now, Into::into);
     let output = Output {
         dir: &dir,

@@ -101,7 +101,8 @@ fn environment(worker: &Worker, dir: &CallDir, spec: &CheckSpec) -> Result<Env> 
     let context = &worker.context;
     let mut env = context.env_in(&dir.spec().unwrap_or_default().cwd);
     env.set("TMPDIR", dir.tmp().to_string_lossy());
-    // Python trusts a cached file whose source has the same size and second, as a one-character fix may.
+    // Python trusts a cached file whose source has the same size and second, as a one-character fix
+    // may.
     env.set("PYTHONDONTWRITEBYTECODE", "1");
     if matches!(spec.place, CheckPlace::Proof { .. }) {
         env.0.retain(|name, _| !secret_name(name));

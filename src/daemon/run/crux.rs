@@ -1,4 +1,5 @@
-//! The files of a crux: the one that the human may edit, those that it cites, and that of an accepted decision.
+//! The files of a crux: the one that the human may edit, those that it cites, and that of an
+//! accepted decision.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -109,7 +110,8 @@ pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<C
     Ok(all)
 }
 
-/// Writes an accepted decision into the project and stages it. A file that says something else is a conflict.
+/// Writes an accepted decision into the project and stages it. A file that says something else is a
+/// conflict.
 pub fn write_decision(
     focus: &Focus,
     context: &JobContext,

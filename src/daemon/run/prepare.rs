@@ -1,4 +1,5 @@
-//! The slow part of a launch: the copy that the call works on, the diff that it is shown, and its vendor's profile.
+//! The slow part of a launch: the copy that the call works on, the diff that it is shown, and its
+//! vendor's profile.
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -1,6 +1,8 @@
-//! How each event changes the state. Nothing here decides anything, so an old log means what it meant.
+//! How each event changes the state. Nothing here decides anything, so an old log means what it
+//! meant.
 //!
-//! An event that does not fit the state is ignored, never a panic: a log is a file, and anyone may have edited it.
+//! An event that does not fit the state is ignored, never a panic: a log is a file, and anyone may
+//! have edited it.
 
 mod calls;
 mod findings;

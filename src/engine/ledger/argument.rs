@@ -29,7 +29,8 @@ pub fn answered(finding: &Finding, answer: Option<&Answer>, call: &Call) -> Vec<
     let mut changes = vec![FindingChange::Shown];
     let Some(answer) = answer else { return changes };
     let claims_a_fix = answer.answer == AnswerKind::Fixed;
-    // In its verdict alpha changes nothing, so it cannot have fixed anything, and it is too late to contest a proof.
+    // In its verdict alpha changes nothing, so it cannot have fixed anything, and it is too late to
+    // contest a proof.
     if call.order.step == Step::Final && (claims_a_fix || finding.reproduced()) {
         return changes;
     }

@@ -140,7 +140,8 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// Two peers who make one point each keep their own finding, since neither may close the other's.
+    /// Two peers who make one point each keep their own finding, since neither may close the
+    /// other's.
     fn still_stands(&self, says: &Objection, earlier: &Finding) -> bool {
         let stands = match self.fate(earlier) {
             Fate::Open => self.is_own(earlier),

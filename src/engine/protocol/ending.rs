@@ -1,4 +1,5 @@
-//! How a series of rounds ends, how a stage does when there is no time for more, and how a job does.
+//! How a series of rounds ends, how a stage does when there is no time for more, and how a job
+//! does.
 
 use super::cruxes::{self, Calls};
 use super::limits::Reached;

@@ -1,4 +1,5 @@
-//! What a job does next, above the level of a stage: stopping, gates, limits, repairs and the order of stages.
+//! What a job does next, above the level of a stage: stopping, gates, limits, repairs and the order
+//! of stages.
 
 use std::collections::BTreeSet;
 
@@ -105,7 +106,8 @@ fn while_held(focus: &Focus, now: Time) -> Next {
     }
 }
 
-/// The only calls after a job's end are those that the human has asked for since, by clarifying a crux.
+/// The only calls after a job's end are those that the human has asked for since, by clarifying a
+/// crux.
 fn after_the_end(focus: &Focus, now: Time) -> Next {
     if !focus.clarifying && anything_runs(focus) {
         return Next::EndAll;

@@ -1,6 +1,7 @@
 //! What a job does next. Every function here reads the state and returns a [`Next`].
 //!
-//! `job` is the level of stopping, gates, limits and the order of stages. `phases` is the level of one stage.
+//! `job` is the level of stopping, gates, limits and the order of stages. `phases` is the level of
+//! one stage.
 
 mod cruxes;
 mod ending;

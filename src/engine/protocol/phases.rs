@@ -144,7 +144,8 @@ impl<'a> Rounds<'a> {
         open_drafts(focus, stage).unwrap_or(Next::IDLE)
     }
 
-    /// Alpha's reply moves the stage to its next phase, so there is nothing to do with a finished call.
+    /// Alpha's reply moves the stage to its next phase, so there is nothing to do with a finished
+    /// call.
     fn alpha(&self, step: Step, findings: Vec<FindingId>) -> Next {
         alpha_turn(self.focus, self.stage.phase_call, step, findings, self.now)
             .err()
@@ -264,8 +265,8 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Going on is of no use if this round would be the last, since a stage cannot end while a review runs. Nor is
-    /// it if all that is open awaits the ruling of a peer who is at it.
+    /// Going on is of no use if this round would be the last, since a stage cannot end while a
+    /// review runs. Nor is it if all that is open awaits the ruling of a peer who is at it.
     fn must_await_slow_peers(&self, quiet: bool) -> bool {
         let series = &self.stage.series;
         let would_be_last =
@@ -369,7 +370,8 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// `paircode review` asks again only where a review that found nothing gave no verdict, or an unclear one.
+    /// `paircode review` asks again only where a review that found nothing gave no verdict, or an
+    /// unclear one.
     fn owes_a_final(&self, peer: &AgentId) -> bool {
         if !self.focus.review_only() {
             return true;

@@ -1,4 +1,5 @@
-//! What the phases of a stage share: whose call is due, which command, and how many rounds are left.
+//! What the phases of a stage share: whose call is due, which command, and how many rounds are
+//! left.
 
 use chrono::TimeDelta;
 
@@ -97,7 +98,8 @@ impl<'a> Rounds<'a> {
             .filter_map(move |id| focus.call(*id))
     }
 
-    /// With no valid review: try again after a pause, or wait for a peer that is out. `None` when neither can help.
+    /// With no valid review: try again after a pause, or wait for a peer that is out. `None` when
+    /// neither can help.
     pub fn retry(&self) -> Option<Next> {
         let focus = self.focus;
         if self.stage.tries >= MAX_TRIES || !focus.peers().any(|peer| focus.available(peer)) {
@@ -146,7 +148,8 @@ impl<'a> Rounds<'a> {
         last.is_some_and(|call| call.is_partial() && call.order.findings.contains(&finding.id))
     }
 
-    /// When all that is left is the ruling of a peer who is back soon, another round would be paid for nothing.
+    /// When all that is left is the ruling of a peer who is back soon, another round would be paid
+    /// for nothing.
     pub fn wait_for_owner(&self) -> Option<Next> {
         let serious = || self.focus.live().filter(|finding| finding.serious());
         let stuck = serious()
@@ -180,7 +183,8 @@ impl<'a> Rounds<'a> {
         gate(self.focus, &format!("{dir}-round-{round:02}"), why)
     }
 
-    /// A task may end under a slow review, which then counts in the next. The rounds as a whole may not.
+    /// A task may end under a slow review, which then counts in the next. The rounds as a whole may
+    /// not.
     pub fn end_series(&self, ending: Ending) -> Next {
         let is_last = self.stage.series.task.is_none() || ending == Ending::Red;
         if is_last && !self.focus.unsettled.is_empty() {
@@ -190,7 +194,8 @@ impl<'a> Rounds<'a> {
         first.unwrap_or_else(|| ending::end_series(self.focus, self.stage, ending))
     }
 
-    /// Takes the checkpoint of a new version of the code, verifies it, and sees what verify has left.
+    /// Takes the checkpoint of a new version of the code, verifies it, and sees what verify has
+    /// left.
     pub fn test_version(&self) -> Option<Next> {
         if !self.stage.executes() {
             return None;

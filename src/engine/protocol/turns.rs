@@ -15,7 +15,8 @@ use crate::engine::stage::{Phase, Stage};
 
 /// Without autopilot, a job still waits out a limit that is this short.
 const SHORT_WAIT: TimeDelta = TimeDelta::minutes(2);
-/// A look at the tree says nothing of it after this long, as when a call has waited for its account.
+/// A look at the tree says nothing of it after this long, as when a call has waited for its
+/// account.
 const LOOK_HOLDS: TimeDelta = TimeDelta::minutes(1);
 
 /// Where an agent stands with one step.

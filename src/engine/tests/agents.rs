@@ -99,7 +99,8 @@ pub fn one_blocker(order: &Order) -> CallResult {
     }
 }
 
-/// Peer `a` raises `objection` in round 1 and rules `ruling` from then on; alpha always gives `answer`.
+/// Peer `a` raises `objection` in round 1 and rules `ruling` from then on; alpha always gives
+/// `answer`.
 pub fn argument(
     objection: Objection,
     answer: AnswerKind,

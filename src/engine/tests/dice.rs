@@ -32,7 +32,8 @@ impl Dice {
 
     pub fn roll(&self) -> u8 {
         self.used.set(self.used.get() + 1);
-        // The list is short, so each time through it is shifted, or the night would go round in circles.
+        // The list is short, so each time through it is shifted, or the night would go round in
+        // circles.
         let (laps, place) = (
             self.used.get() / self.rolls.len(),
             self.used.get() % self.rolls.len(),

@@ -1,4 +1,5 @@
-//! Says whether `agreed` is true, from what the simulated agents said and what the simulated tree held.
+//! Says whether `agreed` is true, from what the simulated agents said and what the simulated tree
+//! held.
 //!
 //! It imports nothing of the engine's, on purpose: a fault that the two shared would go unseen.
 

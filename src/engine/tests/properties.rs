@@ -1,4 +1,5 @@
-//! What must hold for any order of results, failures, edits and commands. The witness checks the rest in every run.
+//! What must hold for any order of results, failures, edits and commands. The witness checks the
+//! rest in every run.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -151,10 +152,11 @@ fn the_nights_reach_every_kind_of_input_and_outcome() {
                 .filter_map(|stage| Some(format!("{} {}", stage.kind, stage.outcome?))),
         );
     }
-    let expected = "Configured,Continued,CruxClarified,CruxDecided,CruxEdited,GateConfirmed,GateTextWithheld,HarmTold,\
-        Inherited,Rebriefed,Repaired,Restarted,Resumed,SealAsked,SentBackEmpty,SettingsDoubted,Steered,StopAsked,\
-        TreeMovedLater,Troubled,VerifyOutdated,VerifyRewrites,WindingUp,\
-        execute agreed,execute blocked,execute disputed,execute round_limit,execute unreviewed,plan agreed";
+    let expected = "Configured,Continued,CruxClarified,CruxDecided,CruxEdited,GateConfirmed,\
+                    GateTextWithheld,HarmTold,Inherited,Rebriefed,Repaired,Restarted,Resumed,\
+                    SealAsked,SentBackEmpty,SettingsDoubted,Steered,StopAsked,TreeMovedLater,\
+                    Troubled,VerifyOutdated,VerifyRewrites,WindingUp,execute agreed,execute \
+                    blocked,execute disputed,execute round_limit,execute unreviewed,plan agreed";
     let unseen: Vec<_> = expected
         .split(',')
         .filter(|kind| !seen.contains(*kind))

@@ -1,6 +1,7 @@
 //! Drives the engine as the daemon does, through `handle`, `apply` and `poll`, with no I/O.
 //!
-//! Every run is also watched by the oracle, so any test fails that ends in an `agreed` which was not earned.
+//! Every run is also watched by the oracle, so any test fails that ends in an `agreed` which was
+//! not earned.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,5 @@
-//! Watches a simulated job: tells the oracle what was said and run, and fails the test on what must never happen.
+//! Watches a simulated job: tells the oracle what was said and run, and fails the test on what must
+//! never happen.
 //!
 //! It reads replies field by field, and calls none of the engine's rules.
 
@@ -16,7 +17,8 @@ pub struct Witness {
     shown: Vec<Shown>,
     /// What a review said before its repair.
     first_said: BTreeMap<CallId, (Said, Option<Unclear>)>,
-    /// The human has resumed the job or edited its settings, and so may have vouched for alpha's edits.
+    /// The human has resumed the job or edited its settings, and so may have vouched for alpha's
+    /// edits.
     has_vouched: bool,
     /// The findings whose commands have passed, with the tree.
     disproved: Vec<(String, u32)>,

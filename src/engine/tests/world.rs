@@ -79,7 +79,8 @@ pub enum Deed {
 }
 
 impl<'a> World<'a> {
-    /// Every call takes a second, alpha changes the tree whenever it may, commands pass, and the human sleeps.
+    /// Every call takes a second, alpha changes the tree whenever it may, commands pass, and the
+    /// human sleeps.
     pub fn new(reply: impl FnMut(&Order) -> CallResult + 'a) -> Self {
         Self {
             reply: Box::new(reply),
@@ -134,7 +135,8 @@ impl<'a> World<'a> {
         }
     }
 
-    /// The human does one thing, the first time that a call of this agent's at this step is running.
+    /// The human does one thing, the first time that a call of this agent's at this step is
+    /// running.
     pub fn during(
         self,
         agent: &'a str,

@@ -122,7 +122,8 @@ impl World {
             .iter()
             .for_each(|name| fs::create_dir(dir.join(name)).unwrap());
         let path = |name: &str| dir.join(name).display().to_string();
-        // A PATH of links to all but the agent CLIs, so that no test can find one that is the developer's.
+        // A PATH of links to all but the agent CLIs, so that no test can find one that is the
+        // developer's.
         let env = [
             ("HOME", path("home")),
             ("PAIRCODE_HOME", path("state")),
@@ -149,7 +150,8 @@ impl World {
         world
     }
 
-    /// A repository whose alpha and peers are the scripted agent. A peer is an id, with more YAML after a comma.
+    /// A repository whose alpha and peers are the scripted agent. A peer is an id, with more YAML
+    /// after a comma.
     pub fn new(peers: &[&str], script: &str) -> Self {
         Self::repo().with_agents(peers, script)
     }
@@ -194,7 +196,8 @@ impl World {
     pub fn program(&self, name: &str, script: &str) {
         let path = self.dir.join("bin").join(name);
         write(&self.dir.join("program"), format!("#!/bin/sh\n{script}\n"));
-        // Another thread's child may still hold a file that we wrote open, and then it could not be run.
+        // Another thread's child may still hold a file that we wrote open, and then it could not be
+        // run.
         finish(
             Command::new("install")
                 .arg(self.dir.join("program"))

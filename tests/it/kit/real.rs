@@ -1,5 +1,5 @@
-//! The real programs that `tests/tools.sh` installs, each with a throw-away home, a dummy key, no telemetry and no
-//! updates.
+//! The real programs that `tests/tools.sh` installs, each with a throw-away home, a dummy key, no
+//! telemetry and no updates.
 
 use std::fs;
 use std::os::unix::fs::symlink;
