@@ -507,16 +507,18 @@ fn a_fault_that_comes_back_is_opened_again() {
 }
 
 #[rstest]
-#[case(Some(Position::Agree), true)]
-#[case(None, false)]
+#[case("b", Some(Position::Agree), true)]
+#[case("b", None, false)]
+#[case::its_own("a", None, true)]
 fn what_another_peer_withdrew_is_a_repeat_only_for_one_that_agrees(
+    #[case] peer: &str,
     #[case] verdict: Option<Position>,
     #[case] is_a_repeat: bool,
 ) {
     let gives_way = argument(blocker("x"), AnswerKind::Rejected, RulingKind::Withdrawn);
     let mut sim = plan(&["a", "b"]);
     let focus = sim.run(World::new(|order| match turn(order) {
-        ("b", Step::Final, _) => said(Block {
+        (agent, Step::Final, _) if agent == peer => said(Block {
             verdict,
             ..review(order, vec![repeating_f1(blocker("x"))], RulingKind::Upheld)
         }),
