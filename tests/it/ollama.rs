@@ -15,14 +15,11 @@ fn a_tiny_model_runs_research_and_plan_with_no_false_agreement() {
         &world.drive("--flow ask --alpha ollama:absent").exits(1).err,
         "run `ollama pull absent`",
     );
-    let ran = world.run(&[
-        "drive",
-        "How should the README greet people?",
-        "--flow",
-        "research,plan",
-        "--rounds",
-        "2",
-    ]);
+    // Not under the usual time limit: how many calls it takes is up to the model, and the job
+    // bounds that itself.
+    let topic = "How should the README greet people?";
+    let args = ["drive", topic, "--flow", "research,plan", "--rounds", "2"];
+    let ran = finish(&mut world.command(BINARY, &args));
     has(
         &ran.out,
         "peer ollama: ollama:tiny:latest, opinion-only, same-vendor",
