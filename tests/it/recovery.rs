@@ -332,3 +332,26 @@ fn a_supervisor_goes_when_its_call_is_over() {
     ends_well(&world);
     no_call_twice(&world);
 }
+
+#[test]
+fn a_stop_ends_the_calls_although_the_disk_is_full() {
+    let world =
+        World::empty().with_agents(&["a"], "a/*/review/1) echo $$ > $NOTES/pid; hold never;;");
+    let script = format!(
+        r#"cp -a ../project ../seed; mount -t tmpfs -o size=4m none ../project; cp -a ../seed/. ../project; cd "$PWD"
+        p() {{ {BINARY} "$@"; }}; trap 'rm -f filler; p daemon stop' EXIT
+        until_() {{ n=0; until eval "$1"; do n=$((n+1)); [ $n -lt 3000 ]; sleep 0.03; done; }}
+        p drive topic --flow plan --detach
+        until_ '[ -s $NOTES/pid ]'
+        cat /dev/zero > filler || :
+        p steer "$(seq 3000)" || :
+        until_ 'p status | grep -q "paused: cannot write"'
+        p stop &
+        until_ '! kill -0 $(cat $NOTES/pid) 2>/dev/null'
+        rm filler
+        until_ 'p status | grep -q stopped'
+        wait"#
+    );
+    let args = ["--user", "--map-root-user", "--mount", "sh", "-ec", &script];
+    finish(&mut world.command("unshare", &args)).exits(0);
+}

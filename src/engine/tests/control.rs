@@ -243,3 +243,71 @@ fn a_verdict_of_alphas_that_cannot_be_read_is_no_consent() {
     }));
     assert_eq!(focus.last_stage().shortfall, Some(Shortfall::UnclearAlpha));
 }
+
+#[test]
+fn a_decision_is_not_agreed_before_anyone_could_act_on_it() {
+    let mut sim = plan(&["a"]);
+    sim.run(World::new(argument(
+        blocker("x"),
+        AnswerKind::Rejected,
+        RulingKind::Upheld,
+    )));
+    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    sim.run(World::new(agreeable));
+    let ruling = CruxRuling {
+        id: FindingId(1),
+        choice: Choice::Rejected,
+        words: "Do neither.".into(),
+        folder: None,
+        force: false,
+    };
+    sim.act(Deed::Order(Command::Decide {
+        ruling,
+        files: CruxFiles::new(),
+    }));
+    assert_eq!(
+        (sim.focus.fates(), sim.focus.agreed()),
+        (vec![Fate::Decided], false)
+    );
+    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    assert!(sim.run(World::new(agreeable)).agreed());
+}
+
+#[rstest]
+#[case::without_a_crux(Shortfall::Objection(id("a")), "plan-2")]
+#[case::with_one(Shortfall::Dispute(FindingId(1)), "execute")]
+fn a_disputed_stage_runs_again_unless_the_human_can_settle_it(
+    #[case] shortfall: Shortfall,
+    #[case] next: &str,
+) {
+    let mut sim = plan(&["a"]);
+    sim.run(World::new(agreeable));
+    let ended = Event::StageEnded {
+        outcome: Outcome::Disputed,
+        approval: None,
+        shortfall: Some(shortfall),
+    };
+    sim.focus.apply(sim.now, &ended);
+    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    assert_eq!(sim.run(World::new(agreeable)).pass()[0].dir, next);
+}
+
+#[test]
+fn the_edits_of_a_draft_whose_text_is_lost_stay_out_of_the_base() {
+    let mut sim = execute(&["a"]);
+    let alpha_is_first = |order: &Order| if order.agent.is_alpha() { 1 } else { 100 };
+    let mut stop = Some(Deed::Order(Command::Stop));
+    sim.run(
+        World::new(agreeable)
+            .seconds(alpha_is_first)
+            .human(|focus, _| stop.take_if(|_| focus.calls.iter().any(Call::is_held))),
+    );
+    assert_eq!(std::mem::take(&mut sim.held).len(), 1);
+    sim.act(Deed::Resume);
+    let focus = sim.run(World::new(agreeable));
+    assert_eq!(focus.steps().matches("alpha:draft").count(), 2);
+    assert_eq!(
+        focus.last_stage().base.as_ref().unwrap().commit,
+        CommitId("0".into())
+    );
+}

@@ -88,7 +88,7 @@ pub struct Sim {
     pub refusals: Vec<String>,
     /// The ops that take time, with when each ends.
     flying: BTreeMap<OpId, (Time, Op)>,
-    held: BTreeMap<CallId, Reply>,
+    pub held: BTreeMap<CallId, Reply>,
     missing_gates: BTreeSet<String>,
     witness: Witness,
 }
