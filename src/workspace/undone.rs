@@ -45,26 +45,37 @@ pub fn under_other_edits(work: &Change, step: &Change) -> Vec<String> {
 
 /// What the work removed is back, and what it added is gone: neither moved nor edited.
 fn takes_back(work: &FileChange, step: &FileChange, added_anywhere: &HashSet<&str>) -> bool {
-    let (added, removed) = (telling(work.added_lines()), telling(work.removed_lines()));
-    let (new, taken_out) = (telling(step.added_lines()), telling(step.removed_lines()));
+    let work_added = with_words(work.added_lines());
+    let work_removed = with_words(work.removed_lines());
+    let step_added = with_words(step.added_lines());
+    let step_removed = with_words(step.removed_lines());
     // A file that the work created may be a stub, and is there to be rewritten.
-    if work.created() || added.is_empty() && removed.is_empty() || !removed.is_subset(&new) {
+    if work.created() {
         return false;
     }
-    let is_edit_of = |line: &str| {
-        let mut others = new.iter().take(MOST_COMPARED);
-        others.any(|other| strsim::sorensen_dice(line, other) >= LEAST_LIKENESS)
+    let changed_no_words = work_added.is_empty() && work_removed.is_empty();
+    let old_lines_are_back = work_removed.is_subset(&step_added);
+    if changed_no_words || !old_lines_are_back {
+        return false;
+    }
+    let compares_likeness = work_removed.is_empty() && work_added.len() <= MOST_COMPARED;
+    let was_edited = |line: &str| {
+        let mut others = step_added.iter().take(MOST_COMPARED);
+        compares_likeness
+            && others.any(|other| strsim::sorensen_dice(line, other) >= LEAST_LIKENESS)
     };
-    let is_gone = |line: &&&str| {
-        let was_edited = removed.is_empty() && added.len() <= MOST_COMPARED && is_edit_of(line);
-        taken_out.contains(**line) && !added_anywhere.contains(**line) && !was_edited
-    };
-    // Not all of them: a common line may turn up again by chance.
-    added.iter().filter(is_gone).count() * 4 >= added.len() * 3
+    let mut gone = 0;
+    for line in work_added.intersection(&step_removed) {
+        if !added_anywhere.contains(line) && !was_edited(line) {
+            gone += 1;
+        }
+    }
+    // Three in four are enough: a common line may turn up again by chance.
+    gone * 4 >= work_added.len() * 3
 }
 
 /// Without blank lines and lone brackets.
-fn telling(lines: Vec<&str>) -> BTreeSet<&str> {
+fn with_words(lines: Vec<&str>) -> BTreeSet<&str> {
     lines
         .into_iter()
         .filter(|line| line.contains(char::is_alphanumeric))

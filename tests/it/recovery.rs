@@ -227,29 +227,32 @@ fn a_deleted_project_stays_deleted_and_disturbs_no_other() {
     assert!(!gone.project.exists());
 }
 
-/// The project, the per-user state, or both are on a small file system, in a mount namespace of the
-/// test's own.
+/// Runs `steps` with `folder` on a small file system, in a mount namespace of the test's own. In
+/// them `p` is paircode, `until_` waits for a condition, and `$filler` is a file on that system.
+fn on_a_small_disk(world: &World, folder: &str, steps: &str) {
+    let script = format!(
+        r#"cp -a ../{folder} ../seed; mount -t tmpfs -o size=4m none ../{folder}
+        cp -a ../seed/. ../{folder}; cd "$PWD"; filler=../{folder}/filler
+        p() {{ {BINARY} "$@"; }}; trap 'rm -f $filler; p daemon stop' EXIT
+        until_() {{ n=0; until eval "$1"; do n=$((n+1)); [ $n -lt 3000 ]; sleep 0.03; done; }}
+        {steps}"#
+    );
+    let args = ["--user", "--map-root-user", "--mount", "sh", "-ec", &script];
+    finish(&mut world.command("unshare", &args)).exits(0);
+}
+
 #[rstest]
 fn a_full_disk_pauses_the_job_until_there_is_room(#[values("project", "state")] full: &str) {
     let world = World::empty().with_agents(&["a"], "a/*/review/1) hold go; seq 20000;;");
-    let script = format!(
-        r#"cp -a ../{full} ../seed; mount -t tmpfs -o size=4m none ../{full}; cp -a ../seed/. ../{full}; cd "$PWD"
-        p() {{ {BINARY} "$@"; }}; trap 'p daemon stop' EXIT
-        until_() {{ n=0; until eval "$1"; do n=$((n+1)); [ $n -lt 3000 ]; sleep 0.03; done; }}
-        p drive topic --flow plan --detach
+    let steps = r#"p drive topic --flow plan --detach
         until_ 'grep -q a/plan/review $NOTES/calls'
-        cat /dev/zero > ../{full}/filler || :
+        cat /dev/zero > $filler || :
         touch $NOTES/go; p steer "$(seq 3000)" || :
         until_ 'p status | grep -q "paused: cannot write"'
-        rm ../{full}/filler
+        rm $filler
         until_ 'p status | grep -q "done: every stage agreed"'
-        cp -a .paircode ../result"#
-    );
-    finish(&mut world.command(
-        "unshare",
-        &["--user", "--map-root-user", "--mount", "sh", "-ec", &script],
-    ))
-    .exits(0);
+        cp -a .paircode ../result"#;
+    on_a_small_disk(&world, full, steps);
     world.sh("rm -r .paircode; mv ../result .paircode");
     has(
         &world.file("plan/reviews/round-01-a-critiques-alpha.md"),
@@ -337,21 +340,15 @@ fn a_supervisor_goes_when_its_call_is_over() {
 fn a_stop_ends_the_calls_although_the_disk_is_full() {
     let world =
         World::empty().with_agents(&["a"], "a/*/review/1) echo $$ > $NOTES/pid; hold never;;");
-    let script = format!(
-        r#"cp -a ../project ../seed; mount -t tmpfs -o size=4m none ../project; cp -a ../seed/. ../project; cd "$PWD"
-        p() {{ {BINARY} "$@"; }}; trap 'rm -f filler; p daemon stop' EXIT
-        until_() {{ n=0; until eval "$1"; do n=$((n+1)); [ $n -lt 3000 ]; sleep 0.03; done; }}
-        p drive topic --flow plan --detach
+    let steps = r#"p drive topic --flow plan --detach
         until_ '[ -s $NOTES/pid ]'
-        cat /dev/zero > filler || :
+        cat /dev/zero > $filler || :
         p steer "$(seq 3000)" || :
         until_ 'p status | grep -q "paused: cannot write"'
         p stop &
         until_ '! kill -0 $(cat $NOTES/pid) 2>/dev/null'
-        rm filler
+        rm $filler
         until_ 'p status | grep -q stopped'
-        wait"#
-    );
-    let args = ["--user", "--map-root-user", "--mount", "sh", "-ec", &script];
-    finish(&mut world.command("unshare", &args)).exits(0);
+        wait"#;
+    on_a_small_disk(&world, "project", steps);
 }

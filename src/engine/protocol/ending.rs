@@ -173,7 +173,9 @@ fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {
         .filter(|stage| stage.id < focus.pass_from);
     caveats.extend(earlier.map(|stage| Caveat::EarlierStage(stage.id)));
     let mut open = focus.ledger.with_fate(Fate::Open);
-    if focus.stages_that_fell_short().next().is_none()
+    // A stage that fell short has a caveat of its own, which covers its findings.
+    let none_fell_short = focus.stages_that_fell_short().next().is_none();
+    if none_fell_short
         && let Some(finding) =
             open.find(|finding| finding.serious() && finding.raised.stage < focus.pass_from)
     {
