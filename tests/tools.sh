@@ -5,7 +5,9 @@ set -euo pipefail
 
 tools=${PAIRCODE_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/paircode-test-tools}
 npm_packages=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 jest@29.7.0)
-pip_packages=(aider-chat==0.86.2 pytest==8.3.4)
+pip_packages=(aider-chat==0.86.2 pytest==8.3.4 uv==0.13.15)
+# What the small Python projects of the tests install, with no network.
+wheels=(pytest==8.3.4 setuptools==80.9.0)
 conda_packages=('ollama=0.24.0=cpu*')
 model=HuggingFaceTB/SmolLM2-135M-Instruct
 
@@ -28,6 +30,10 @@ python_tools() {
   python3 -m venv "$tools/python" && "$tools/python/bin/pip" install --quiet "${pip_packages[@]}"
 }
 
+python_wheels() {
+  python3 -m pip download --quiet --dest "$tools/wheels" "${wheels[@]}"
+}
+
 ollama_server() {
   need micromamba "to get Ollama from conda-forge"
   micromamba create --yes --quiet --prefix "$tools/ollama" --channel conda-forge "${conda_packages[@]}"
@@ -47,6 +53,8 @@ mkdir -p "$tools"
 once npm "${npm_packages[*]}" npm install --prefix "$tools/npm" --no-audit --no-fund "${npm_packages[@]}" &
 jobs=($!)
 once python "${pip_packages[*]}" python_tools &
+jobs+=($!)
+once wheels "${wheels[*]}" python_wheels &
 jobs+=($!)
 once ollama "${conda_packages[*]}" ollama_server &
 jobs+=($!)

@@ -52,7 +52,7 @@ impl Launch {
         };
         env.0
             .retain(|name, _| !request.profile.unused_keys.contains(name));
-        env.set("TMPDIR", request.tmp.to_string_lossy());
+        env.set_tmp(request.tmp);
         let own_args = request.agent.options.command.iter().skip(1);
         Self {
             facts,
@@ -103,10 +103,10 @@ impl Launch {
 }
 
 /// What the user listed under `writable`, as paths.
-pub fn granted(agent: &Agent, project: &Path, env: &Env) -> Vec<PathBuf> {
+pub fn granted(writable: &[String], project: &Path, env: &Env) -> Vec<PathBuf> {
     let path = |path: &String| {
         path.strip_prefix("~/")
             .map_or_else(|| project.join(path), |rest| env.home(rest))
     };
-    agent.options.writable.iter().map(path).collect()
+    writable.iter().map(path).collect()
 }

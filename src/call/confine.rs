@@ -23,38 +23,6 @@ pub fn available(env: &Env) -> bool {
     env.get("PAIRCODE_CONFINEMENT") != Some("off") && platform::available()
 }
 
-/// Where build tools keep what they download. Not their settings or their programs.
-pub fn build_caches(env: &Env) -> Vec<PathBuf> {
-    let cargo = [
-        "registry",
-        "git",
-        ".package-cache",
-        ".package-cache-mutate",
-        ".global-cache",
-    ]
-    .map(|part| env.dir("CARGO_HOME", ".cargo").join(part));
-    let fixed = [
-        ".m2/repository",
-        ".gradle/caches",
-        ".local/share/pnpm/store",
-        "Library/Caches",
-    ]
-    .map(|part| env.home(part));
-    let named = [
-        ("XDG_CACHE_HOME", ".cache"),
-        ("npm_config_cache", ".npm"),
-        ("GOMODCACHE", "go/pkg"),
-        ("GOCACHE", ".cache/go-build"),
-    ];
-    let named = named.map(|(name, usual)| env.dir(name, usual));
-    cargo
-        .into_iter()
-        .chain(fixed)
-        .chain(named)
-        .filter(|path| path.exists())
-        .collect()
-}
-
 #[cfg(target_os = "linux")]
 mod platform {
     use std::io;

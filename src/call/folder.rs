@@ -122,6 +122,10 @@ impl CallDir {
         fs::write(self.file("cancel"), "")
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.file("cancel").exists()
+    }
+
     /// Whether the command has been started, by any supervisor.
     pub fn started(&self) -> bool {
         self.stdout().exists()

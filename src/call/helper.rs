@@ -3,6 +3,7 @@
 use std::io::{self, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::processes;
@@ -45,4 +46,18 @@ pub fn ask_with(command: &mut Command, input: Stdio, seconds: u64) -> io::Result
         status.success(),
         text::clean(&String::from_utf8_lossy(&bytes)),
     ))
+}
+
+/// Does `work`, and on another thread calls `tick` ten times a second until that is done.
+pub fn meanwhile<T>(tick: impl Fn() + Send, work: impl FnOnce() -> T) -> T {
+    let (working, done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while done.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+                tick();
+            }
+        });
+        let _working = working;
+        work()
+    })
 }

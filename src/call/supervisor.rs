@@ -32,7 +32,7 @@ pub fn supervise(dir: &CallDir, env: &Env) -> Result<()> {
         return Ok(());
     }
     let exit = match dir.spec() {
-        _ if dir.file("cancel").exists() && !dir.started() => Exit::unrun(Ending::Cancelled),
+        _ if dir.is_cancelled() && !dir.started() => Exit::unrun(Ending::Cancelled),
         Some(spec) if !dir.started() => run(dir, &spec, env).unwrap_or_else(|error| {
             Exit::unrun(Ending::NotStarted(format!(
                 "{}: {error}",
@@ -122,7 +122,7 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
                 break Ending::Lingered;
             }
             _ if output.last_word.is_some() => {}
-            _ if dir.file("cancel").exists() => break Ending::Cancelled,
+            _ if dir.is_cancelled() => break Ending::Cancelled,
             _ if began.elapsed().saturating_sub(stalled).as_secs() >= spec.timeout => {
                 break Ending::Timeout(spec.timeout);
             }

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use chrono::{Local, NaiveTime, TimeDelta};
 use clap::{Args, Parser, Subcommand};
 
 use crate::engine::{FindingId, GateMode, StageKind, Time, Word};
-use crate::store::{focus_file, peers_file, yaml};
+use crate::store::{focus_file, peers_file, times, yaml};
 use crate::text;
 
 /// One model writes, models from other vendors attack its work, and a daemon keeps the books.
@@ -83,6 +82,9 @@ pub enum Command {
         /// As a pull request's description
         #[arg(long, conflicts_with = "html")]
         pr: bool,
+        /// Print JSON, with the evidence
+        #[arg(long, conflicts_with_all = ["html", "pr"])]
+        json: bool,
         #[command(flatten)]
         which: Which,
     },
@@ -113,7 +115,7 @@ pub enum Command {
         #[command(flatten)]
         which: Which,
     },
-    /// Make .paircode/ in this project
+    /// Make .paircode/ in this project, with the commands that are detected
     Init {
         /// Accepted for old scripts; nothing is ever deleted
         #[arg(long)]
@@ -125,7 +127,7 @@ pub enum Command {
         #[arg(long)]
         write: bool,
     },
-    /// Check every agent and the set-up, and say how to mend what is wrong
+    /// Check every agent and the set-up, try the tests, and say how to mend what is wrong
     Doctor,
     /// Allow the commands that this project's files name
     Trust,
@@ -207,9 +209,15 @@ pub struct JobFlags {
     /// Up to 20 rounds, 3 quiet ones to converge, and wait out quotas
     #[arg(long)]
     pub autopilot: bool,
+    /// Do without, whatever config.yaml says
+    #[arg(long, overrides_with = "autopilot")]
+    pub no_autopilot: bool,
     /// Print the focus's name and return
     #[arg(long)]
     pub detach: bool,
+    /// Follow the job, whatever config.yaml says
+    #[arg(long, overrides_with = "detach")]
+    pub no_detach: bool,
     /// The most rounds of a stage, counting the cold draft [default: 3]
     #[arg(long, value_name = "N", value_parser = yaml::positive)]
     pub rounds: Option<u32>,
@@ -236,10 +244,10 @@ pub struct JobFlags {
     #[arg(long, value_name = "FILE")]
     pub context: Vec<PathBuf>,
     /// Wind up before the job has cost this many dollars
-    #[arg(long, value_name = "USD", value_parser = budget)]
+    #[arg(long, value_name = "USD", value_parser = yaml::budget)]
     pub budget: Option<f64>,
     /// Have the finals written by this time, such as 07:00 or 8h
-    #[arg(long, value_name = "TIME", value_parser = until)]
+    #[arg(long, value_name = "TIME", value_parser = times::until)]
     pub until: Option<Time>,
     /// Pause for you: manual_between_stages, manual_every_N_rounds or manual_always
     #[arg(long, value_name = "MODE", value_parser = focus_file::gate_mode)]
@@ -256,6 +264,9 @@ pub struct Drive {
     /// Work on a branch and in a worktree of the job's own
     #[arg(long, conflicts_with = "carry_on")]
     pub worktree: bool,
+    /// Work in your checkout, whatever config.yaml says
+    #[arg(long, overrides_with = "worktree")]
+    pub no_worktree: bool,
     /// Carry a finished or stopped focus on
     #[arg(long = "continue")]
     pub carry_on: bool,
@@ -420,43 +431,7 @@ fn stage(name: &str) -> Result<StageKind, String> {
     StageKind::read(name).ok_or_else(|| text::unknown("stage", name, &StageKind::words()))
 }
 
-fn budget(amount: &str) -> Result<f64, String> {
-    yaml::dollars(amount).and_then(|dollars| {
-        if dollars > 0.0 {
-            Ok(dollars)
-        } else {
-            Err("a budget must be more than 0".into())
-        }
-    })
-}
-
-/// The next time that the clock shows this, or this long from now.
-fn until(time: &str) -> Result<Time, String> {
-    let now = Local::now();
-    let with_minutes = text::pattern!(r"(?i)^(\d{1,2}) ?([ap]m)$")
-        .replace(time, "$1:00$2")
-        .replace(' ', "");
-    let clock = ["%H:%M", "%H:%M:%S", "%I:%M%p"]
-        .iter()
-        .find_map(|format| NaiveTime::parse_from_str(&with_minutes, format).ok());
-    let next = |clock| {
-        (0..3)
-            .filter_map(|days| {
-                (now.date_naive() + TimeDelta::days(days))
-                    .and_time(clock)
-                    .and_local_timezone(Local)
-                    .earliest()
-            })
-            .find(|time| *time > now)
-    };
-    let from_now =
-        || now.checked_add_signed(TimeDelta::from_std(humantime::parse_duration(time).ok()?).ok()?);
-    let found = clock
-        .and_then(next)
-        .or_else(from_now)
-        .or_else(|| time.parse().ok());
-    found
-        .filter(|time| *time > now)
-        .map(|time| time.to_utc())
-        .ok_or_else(|| "give a time that is still to come, such as 07:00 or 8h".into())
+/// A switch that has a `--no-` form. `None` leaves it to config.yaml.
+pub fn switch(on: bool, off: bool) -> Option<bool> {
+    (on || off).then_some(on)
 }

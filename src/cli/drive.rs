@@ -1,13 +1,14 @@
 //! `drive`, `review` and `stage`: three ways to submit a job, and then to follow it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
-use super::args::{Drive, JobFlags, Review, Stage};
+use super::args::{Drive, JobFlags, Review, Stage, switch};
 use super::exit::Usage;
 use super::follow;
-use super::submit::{self, CONTEXT_LIMIT, Document, Kind, Submission, TOPIC_LIMIT};
+use super::submit::{self, Document, Kind, Submission, TOPIC_LIMIT};
 use crate::engine::{Choices, StageKind};
 use crate::store::{Project, files, focus_file};
 
@@ -40,7 +41,7 @@ pub fn drive(args: Drive) -> Result<u8> {
         Kind::Continue(project.pick(args.focus.as_deref())?)
     } else {
         Kind::New {
-            worktree: args.worktree,
+            worktree: switch(args.worktree, args.no_worktree),
         }
     };
     run(project, kind, words, flags, &args.job)
@@ -86,7 +87,7 @@ pub fn stage(args: Stage) -> Result<u8> {
 
 fn choices(job: &JobFlags) -> Result<Choices> {
     Ok(Choices {
-        autopilot: job.autopilot.then_some(true),
+        autopilot: switch(job.autopilot, job.no_autopilot),
         rounds: job.rounds,
         include: Some(
             job.peers
@@ -107,20 +108,7 @@ fn choices(job: &JobFlags) -> Result<Choices> {
 }
 
 fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFlags) -> Result<u8> {
-    let read = |path: &std::path::PathBuf| {
-        let name = path.display().to_string();
-        ensure!(
-            !path.is_dir(),
-            "--context {name} is a folder; name the files in it"
-        );
-        let text = files::read_text(path, CONTEXT_LIMIT)?
-            .with_context(|| format!("--context {name} does not exist; check the path"))?;
-        Ok(Document {
-            name,
-            text,
-            brief: false,
-        })
-    };
+    let read = |path: &PathBuf| Document::read(path, path.display().to_string(), "--context");
     let documents = job.context.iter().map(read).collect::<Result<_>>()?;
     let submitted = submit::submit(Submission {
         project,
@@ -129,7 +117,7 @@ fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFla
         flags,
         documents,
     })?;
-    if job.detach {
+    if switch(job.detach, job.no_detach).unwrap_or(submitted.detaches) {
         for line in &submitted.banner {
             note!("{line}");
         }

@@ -116,6 +116,8 @@ pub fn activities(home: &Home, focus: &Focus) -> Vec<String> {
     });
     let check = focus.check.as_ref().map(|running| match &running.check {
         Check::Repro(finding) => format!("running the command of {finding}"),
+        Check::Control(_) => "trying the tests in a copy".into(),
+        Check::TestsOnBase => "running the change's tests on the base".into(),
         _ => "running the tests".into(),
     });
     calls.chain(check).collect()

@@ -208,7 +208,7 @@ fn entries(peers: &[Agent], indent: &str) -> String {
 
 /// Adds lines to peers.yaml and changes none, so that the user's edits and comments stay.
 pub fn add(project: &Project, before: &PeersFile, peers: &[Agent]) -> Result<()> {
-    project.init()?;
+    project.init_with_roster()?;
     if peers.is_empty() {
         return Ok(());
     }

@@ -9,16 +9,20 @@ use super::exit::ERROR;
 use super::roster;
 use crate::agent::{self, Output, Request};
 use crate::call::{CallDir, Spec, Supervisors, confine};
+use crate::daemon::settings::Sources;
 use crate::engine::{Access, Agent, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
-use crate::store::{Home, Project, files, peers_file, trust};
+use crate::store::{Home, Project, files, trust};
 use crate::text;
+use crate::workspace::tools::caches;
 
 pub fn run(args: Invoke) -> Result<u8> {
     refuse_agents("call another")?;
     let (home, project) = (Home::find()?, Project::here()?);
     home.create()?;
-    let listed = peers_file::read(&project, &agent::names())?.peers;
+    let sources = Sources::read(&home, &project)?;
+    sources.trust_the_users_own(&Env::current())?;
+    let listed = sources.peers_file()?.peers;
     let is = |peer: &Agent| peer.id.as_str() == args.id;
     let peer = listed
         .iter()
@@ -91,9 +95,9 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
     } else {
         args.prompt.clone()
     });
-    let caches: Vec<_> = confine::build_caches(&env)
+    let caches: Vec<_> = caches::existing(&env)
         .into_iter()
-        .chain(agent::granted(peer, project.root(), &env))
+        .chain(agent::granted(&peer.options.writable, project.root(), &env))
         .collect();
     let request = Request {
         agent: peer,

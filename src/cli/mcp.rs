@@ -10,9 +10,10 @@ use super::caller::refuse_agents;
 use super::chosen;
 use super::submit::{self, Document, Kind, Submission};
 use super::{control, status};
+use crate::daemon::settings::Sources;
 use crate::engine::Choices;
 use crate::report::page::{self, Form};
-use crate::store::{FocusDir, Project, focus_file, peers_file};
+use crate::store::{FocusDir, Home, Project, focus_file};
 
 struct Server {
     host: Option<String>,
@@ -156,10 +157,10 @@ impl Server {
     fn start(&self, job: Submit) -> Result<Vec<String>> {
         let project = job.place.project()?;
         let given = |text: String| Some(text).filter(|text| !text.trim().is_empty());
-        let unchosen = !job.carry_on
-            && peers_file::read(&project, &crate::agent::names())?
-                .alpha
-                .is_none();
+        let sources = Sources::read(&Home::find()?, &project)?;
+        let is_named =
+            sources.peers_file()?.alpha.is_some() || sources.job_config()?.choices.alpha.is_some();
+        let unchosen = !job.carry_on && !is_named;
         let default_alpha = if unchosen { self.host.clone() } else { None };
         let flags = Choices {
             flow: given(job.flow)
@@ -176,7 +177,7 @@ impl Server {
             Kind::Continue(job.place.dir()?)
         } else {
             Kind::New {
-                worktree: job.worktree,
+                worktree: job.worktree.then_some(true),
             }
         };
         let documents = given(job.brief)

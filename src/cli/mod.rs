@@ -24,6 +24,7 @@ mod invoke;
 mod log;
 mod manual;
 mod mcp;
+mod records;
 mod report;
 mod restore;
 mod roster;
@@ -34,6 +35,7 @@ mod signals;
 mod stats;
 mod status;
 mod submit;
+mod tests_ahead;
 mod trust;
 mod watch;
 mod words;
@@ -80,7 +82,12 @@ fn run(command: Command) -> Result<u8> {
         }
         Command::Log { follow, which } => log::run(follow, which)?,
         Command::Watch => watch::run()?,
-        Command::Report { html, pr, which } => report::run(&which.dir()?, html, pr)?,
+        Command::Report {
+            json: true, which, ..
+        } => report::json(&which.dir()?)?,
+        Command::Report {
+            html, pr, which, ..
+        } => report::run(&which.dir()?, html, pr)?,
         Command::Stats { json, all, which } => stats::run(json, all, which)?,
         Command::Diff(args) => diff::run(args)?,
         Command::Restore { checkpoint, which } => restore::run(&which.dir()?, &checkpoint)?,

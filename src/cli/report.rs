@@ -1,4 +1,4 @@
-//! `report`, as Markdown or as a page.
+//! `report`, as Markdown, as a page or as JSON.
 
 use anyhow::Result;
 
@@ -6,6 +6,7 @@ use super::chosen;
 use super::diff;
 use crate::engine::{CommitId, Focus};
 use crate::report::html;
+use crate::report::json::Report;
 use crate::report::page::{self, Form};
 use crate::store::FocusDir;
 use crate::store::env::Env;
@@ -31,6 +32,12 @@ pub fn run(dir: &FocusDir, as_html: bool, pull_request: bool) -> Result<()> {
         };
         say!("{}", page::markdown(&focus, form).trim_end());
     }
+    Ok(())
+}
+
+pub fn json(dir: &FocusDir) -> Result<()> {
+    let focus = chosen::load(dir)?;
+    say!("{}", serde_json::to_string_pretty(&Report::of(&focus))?);
     Ok(())
 }
 

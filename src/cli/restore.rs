@@ -9,7 +9,8 @@ use super::status;
 use crate::daemon::ref_prefix;
 use crate::engine::{State, VersionId};
 use crate::store::FocusDir;
-use crate::workspace::{checkpoint, worktree};
+use crate::workspace::copy::worktree;
+use crate::workspace::restore::restore;
 
 pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
     refuse_agents("restore a checkpoint")?;
@@ -60,7 +61,7 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
         ref_prefix(&focus.brief),
         chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f")
     );
-    let before = checkpoint::restore(&repo, &target, &keep_as)?;
+    let before = restore(&repo, &target, &keep_as)?;
     if let Some(tree) = &focus.brief.worktree {
         worktree::advance(&repo, tree, &target)?;
     }

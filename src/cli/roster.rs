@@ -1,10 +1,11 @@
 //! `roster`: the ids of the peers, a line each, for the Python paircode's slash commands.
 
 use super::handshake;
-use crate::agent::{self, roster};
+use crate::agent::roster;
+use crate::daemon::settings::Sources;
 use crate::engine::Agent;
 use crate::store::env::Env;
-use crate::store::{Project, peers_file};
+use crate::store::{Home, Project};
 
 /// Never fails: each step falls back on a wider one.
 pub fn run(alpha: Option<String>, wanted: Option<String>) -> Vec<String> {
@@ -14,9 +15,8 @@ pub fn run(alpha: Option<String>, wanted: Option<String>) -> Vec<String> {
     else {
         return vec![];
     };
-    let listed = peers_file::read(&project, &agent::names())
-        .unwrap_or_default()
-        .peers;
+    let listed = Home::find().and_then(|home| Sources::read(&home, &project)?.peers_file());
+    let listed = listed.unwrap_or_default().peers;
     let other = |peer: &&Agent| alpha.as_ref() != Some(&peer.cli);
     let named = |peer: &&Agent| {
         wanted

@@ -6,17 +6,17 @@ use anyhow::{Result, ensure};
 
 use super::caller::refuse_agents;
 use super::client::Client;
-use crate::agent;
 use crate::daemon::protocol::Command;
+use crate::daemon::settings::Sources;
 use crate::engine::{Settings, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
-use crate::store::{Home, Project, concealed, focus_file, peers_file, trust};
+use crate::store::{Home, Project, concealed, focus_file, trust};
 
 pub fn run() -> Result<()> {
     refuse_agents("trust commands")?;
     let (home, project) = (Home::find()?, Project::here()?);
     home.create()?;
-    let mut commands = commands_to_trust(peers_file::read(&project, &agent::names())?.all(), None);
+    let mut commands = Sources::read(&home, &project)?.to_trust(&Env::current())?;
     for dir in project.focuses() {
         match focus_file::read(&dir) {
             Ok(choices) => {

@@ -2,20 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::{fs, io};
 
 use anyhow::{Result, ensure};
 
 use crate::agent::{self, Profile};
-use crate::call::{CallDir, Supervisors, confine};
-use crate::engine::{Agent, Attachment, Brief, CallId, CheckId, Focus, Span};
+use crate::call::{self, CallDir, Supervisors};
+use crate::engine::{Agent, Attachment, Brief, CallId, CheckId, Focus, NamedCommand, Span};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::jobs::JobDir;
-use crate::store::{FocusDir, Home, files};
+use crate::store::{FocusDir, Home, Project, files, lanes, sandboxes};
 use crate::workspace::change::Change;
-use crate::workspace::{Repo, configured, worktree};
+use crate::workspace::copy::environment::{PRINT_IMPORT_PATHS, pythons};
+use crate::workspace::copy::worktree;
+use crate::workspace::tools::{Package, caches};
+use crate::workspace::{Keeping, Repo, configured};
 
 pub struct JobContext {
     pub home: Home,
@@ -27,14 +30,22 @@ pub struct JobContext {
     pub workdir: PathBuf,
     /// The focus's refs, below `refs/paircode/`.
     pub refs: String,
-    /// Which set of the project's sandboxes it uses.
-    pub lane: u32,
+    /// It is no job, and keeps its sandboxes and logs in its own folder.
+    is_scratch: bool,
     /// The job's index serves one snapshot at a time.
     pub index: Arc<Mutex<()>>,
     repo: Mutex<Option<Repo>>,
+    checkout: Mutex<Option<Repo>>,
+    import_paths: OnceLock<Vec<PathBuf>>,
     /// The last diff, which every peer of a round needs.
-    change: Mutex<Option<(Span, Arc<Change>)>>,
+    change: Mutex<Option<KnownChange>>,
     profiles: Mutex<BTreeMap<String, (Agent, Profile)>>,
+}
+
+struct KnownChange {
+    span: Span,
+    exclude: Vec<String>,
+    change: Arc<Change>,
 }
 
 /// The focus's refs, below `refs/paircode/`. Linked worktrees share their refs, so the name alone
@@ -79,7 +90,10 @@ pub fn open_repo(
         scratch,
         env,
     )?;
-    obeying(repo, focus.git_commands.as_ref())
+    obeying(
+        repo.keeping(Keeping::of(focus)),
+        focus.git_commands.as_ref(),
+    )
 }
 
 /// Nothing is pinned until `execute` begins, and until then alpha has configured nothing.
@@ -96,10 +110,36 @@ impl JobContext {
         program: PathBuf,
         dir: FocusDir,
         focus: &Focus,
-        lane: u32,
         env: Env,
     ) -> Result<Self> {
         let job = JobDir::of(&home, &focus.brief.uid)?;
+        Self::with_job_dir(home, program, dir, focus, job, env)
+    }
+
+    /// For runs that belong to no job, and leave nothing outside `scratch`.
+    pub fn in_scratch(
+        home: &Home,
+        program: PathBuf,
+        project: &Project,
+        focus: &Focus,
+        scratch: &Path,
+        env: &Env,
+    ) -> Result<Self> {
+        let (dir, job) = (project.focus("focus-00-none")?, JobDir::at(scratch));
+        Ok(Self {
+            is_scratch: true,
+            ..Self::with_job_dir(home.clone(), program, dir, focus, job, env.clone())?
+        })
+    }
+
+    fn with_job_dir(
+        home: Home,
+        program: PathBuf,
+        dir: FocusDir,
+        focus: &Focus,
+        job: JobDir,
+        env: Env,
+    ) -> Result<Self> {
         let workdir = match workdir(&home, &dir, &focus.brief, &env) {
             Ok(workdir) => workdir,
             // A crux can be decided after the worktree has been merged and removed.
@@ -111,6 +151,8 @@ impl JobContext {
             refs: ref_prefix(&focus.brief),
             index: Arc::default(),
             repo: Mutex::default(),
+            checkout: Mutex::default(),
+            import_paths: OnceLock::new(),
             change: Mutex::default(),
             profiles: Mutex::default(),
             workdir,
@@ -118,7 +160,7 @@ impl JobContext {
             home,
             dir,
             env,
-            lane,
+            is_scratch: false,
         })
     }
 
@@ -131,9 +173,11 @@ impl JobContext {
             job: self.job.clone(),
             workdir: self.workdir.clone(),
             refs: self.refs.clone(),
-            lane: self.lane,
+            is_scratch: self.is_scratch,
             index: self.index.clone(),
             repo: Mutex::default(),
+            checkout: Mutex::default(),
+            import_paths: OnceLock::new(),
             change: Mutex::default(),
             profiles: Mutex::default(),
             env,
@@ -151,34 +195,89 @@ impl JobContext {
     /// It obeys whatever its settings say now. Whoever reads or writes files with it needs
     /// [`obeying`].
     pub fn unguarded_repo(&self) -> Result<Repo> {
-        let mut known = locked(&self.repo);
+        self.open_once(&self.repo, &self.workdir, self.job.path())
+    }
+
+    /// The user's own checkout, also for a job that has a worktree.
+    pub fn checkout(&self) -> Result<Repo> {
+        if !self.has_worktree() {
+            return self.unguarded_repo();
+        }
+        self.open_once(
+            &self.checkout,
+            self.dir.project.root(),
+            &self.job.checkout(),
+        )
+    }
+
+    fn open_once(&self, known: &Mutex<Option<Repo>>, root: &Path, scratch: &Path) -> Result<Repo> {
+        let mut known = locked(known);
         if let Some(repo) = &*known {
             return Ok(repo.clone());
         }
         let state = self.home.project(self.dir.project.root());
-        let repo = Repo::open(
-            &self.workdir,
-            self.home.root(),
-            &state,
-            self.job.path(),
-            &self.env,
-        )?;
+        let repo = Repo::open(root, self.home.root(), &state, scratch, &self.env)?;
         Ok(known.insert(repo).clone())
+    }
+
+    pub fn has_worktree(&self) -> bool {
+        self.workdir != self.dir.project.root()
+    }
+
+    /// The folder that holds the job's sandboxes.
+    pub fn sandboxes(&self) -> io::Result<PathBuf> {
+        if self.is_scratch {
+            return Ok(self.job.tmp());
+        }
+        let lane = lanes::take(&self.home, &self.dir.project, &self.job)?;
+        Ok(sandboxes::set(&self.home, &self.dir.project, lane))
+    }
+
+    /// Where a command's output is kept, given its path in the focus's folder.
+    pub fn log(&self, name: &str) -> io::Result<PathBuf> {
+        if self.is_scratch {
+            return Ok(self.job.path().join(name));
+        }
+        self.dir.write_folder()?;
+        self.dir.inside(name)
+    }
+
+    /// Where the user's Pythons import from. They are asked once.
+    pub fn import_paths(&self, package: &Package, verify: &[NamedCommand]) -> &[PathBuf] {
+        self.import_paths.get_or_init(|| {
+            let mut paths = vec![];
+            for python in pythons(package, &NamedCommand::joined(verify), &self.env) {
+                let mut command = self.env.command(python);
+                command
+                    .args(["-c", PRINT_IMPORT_PATHS])
+                    .current_dir(&package.root);
+                let (_, printed) = call::ask(&mut command, 10).unwrap_or_default();
+                let absolute = printed.lines().filter(|line| line.starts_with('/'));
+                paths.extend(absolute.filter_map(|line| Path::new(line).canonicalize().ok()));
+            }
+            paths
+        })
     }
 
     pub fn change(
         &self,
         span: &Span,
+        exclude: &[String],
         read: impl FnOnce() -> Result<Change>,
     ) -> Result<Arc<Change>> {
         let mut last = locked(&self.change);
-        if let Some((known, change)) = &*last
-            && known == span
+        if let Some(known) = &*last
+            && known.span == *span
+            && known.exclude == exclude
         {
-            return Ok(change.clone());
+            return Ok(known.change.clone());
         }
         let change = Arc::new(read()?);
-        *last = Some((span.clone(), change.clone()));
+        *last = Some(KnownChange {
+            span: span.clone(),
+            exclude: exclude.into(),
+            change: change.clone(),
+        });
         Ok(change)
     }
 
@@ -205,13 +304,13 @@ impl JobContext {
 
     /// The build caches, less any that would open up the project or paircode's own state.
     pub fn caches(&self) -> Vec<PathBuf> {
-        let mut caches = confine::build_caches(&self.env);
+        let mut caches = caches::existing(&self.env);
         caches.retain(|cache| self.harmless(cache));
         caches
     }
 
     pub fn granted(&self, agent: &Agent) -> Vec<PathBuf> {
-        agent::granted(agent, self.dir.project.root(), &self.env)
+        agent::granted(&agent.options.writable, self.dir.project.root(), &self.env)
     }
 
     pub fn harmless(&self, writable: &Path) -> bool {
@@ -225,10 +324,6 @@ impl JobContext {
     pub fn env_in(&self, cwd: &Path) -> Env {
         let mut env = agent::environment(&self.env);
         env.set("PWD", cwd.to_string_lossy());
-        if cwd != self.workdir {
-            // A copy builds into its own folder.
-            env.0.remove("CARGO_TARGET_DIR");
-        }
         env
     }
 }

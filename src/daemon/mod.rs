@@ -17,6 +17,7 @@ mod scheduler;
 mod server;
 pub mod settings;
 mod shared;
+pub mod trial;
 mod watcher;
 
 pub use context::{open_repo, ref_prefix};

@@ -105,10 +105,8 @@ fn load(daemon: &Arc<Daemon>, uid: &str, dir: FocusDir, mut env: Env) -> Result<
     }
     let stored = read_log(&job_dir, &dir, before.as_ref())?;
     env.0.extend(daemon.registry.verify_secrets(uid).0);
-    let (lane, since) = match before.filter(|ticket| ticket.active) {
-        Some(ticket) => (ticket.lane, ticket.since),
-        None => (free_lane(home, &dir.project), Utc::now()),
-    };
+    let running = before.filter(|ticket| ticket.active);
+    let (lane, since) = running.map_or((None, Utc::now()), |it| (it.lane, it.since));
     let (storable, withheld) = env.storable();
     let project = dir.project.clone();
     let ticket = Ticket {
@@ -125,13 +123,6 @@ fn load(daemon: &Arc<Daemon>, uid: &str, dir: FocusDir, mut env: Env) -> Result<
     job_dir.save(&ticket)?;
     jobs::remember(home, &project)?;
     Ok(job)
-}
-
-fn free_lane(home: &Home, project: &Project) -> u32 {
-    let tickets = JobDir::all(home).into_iter().map(|(_, ticket)| ticket);
-    let running_here = tickets.filter(|ticket| ticket.active && ticket.project == project.root());
-    let taken: Vec<_> = running_here.map(|ticket| ticket.lane).collect();
-    (0..).find(|lane| !taken.contains(lane)).unwrap_or_default()
 }
 
 /// A job's log, as it was read.
@@ -187,9 +178,11 @@ fn assemble(
         daemon.program.clone(),
         dir.clone(),
         &focus,
-        ticket.lane,
         env,
     )?;
+    if let Some(lane) = ticket.lane.filter(|_| !context.job.lane().exists()) {
+        files::write_json(&context.job.lane(), &lane)?;
+    }
     let writer = Writer::open(context.job.events(), length, dir)?;
     let files_may_be_missing = was_active || focus.end.is_none() || focus.calls.is_empty();
     let mut journal = Journal::new(focus, writer, &context);

@@ -1,65 +1,141 @@
-//! Turns FOCUS.md, peers.yaml and the project's prompts into a job's settings, at submit and
+//! Turns FOCUS.md, the project's files and the user's own into a job's settings, at submit and
 //! whenever they change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use crate::agent::{self, roster};
-use crate::engine::{Choices, Settings};
+use crate::engine::{Choices, ProjectSettings, Settings, commands_to_trust};
 use crate::prompt::Templates;
 use crate::store::env::Env;
+use crate::store::job_config::{self, JobConfig};
 use crate::store::peers_file::{self, PeersFile};
-use crate::store::{FocusDir, concealed, files, focus_file};
+use crate::store::{FocusDir, Home, Project, concealed, config, files, focus_file, trust};
 use crate::text;
 
-/// The files' texts.
+/// A digest begins with this if the project has a `config.yaml`.
+const HAS_CONFIG: &str = "config=";
+
+/// The texts of the project's files. Alpha can write to these, and not to the user's own, which
+/// are read only when something else has changed.
 pub struct Sources {
-    pub focus: String,
-    pub peers: String,
-    pub prompts: BTreeMap<String, String>,
+    home: Home,
+    project: Project,
+    peers: Option<String>,
+    config: Option<String>,
+    prompts: BTreeMap<String, String>,
 }
 
 impl Sources {
-    /// `None` while FOCUS.md or peers.yaml is missing, as it is for a moment when an editor saves
-    /// it.
-    pub fn read(dir: &FocusDir) -> Result<Option<Self>> {
-        let focus = files::read_text(&dir.focus_file(), files::SETTINGS_LIMIT)?;
-        let peers = files::read_text(&dir.project.peers(), files::SETTINGS_LIMIT)?;
-        let (Some(focus), Some(peers)) = (focus, peers) else {
-            return Ok(None);
-        };
-        Ok(Some(Self {
-            focus,
-            peers,
-            prompts: dir.project.read_prompts()?,
-        }))
+    pub fn read(home: &Home, project: &Project) -> Result<Self> {
+        Ok(Self {
+            home: home.clone(),
+            project: project.clone(),
+            peers: files::read_text(&project.peers(), files::SETTINGS_LIMIT)?,
+            config: job_config::read_text(project)?,
+            prompts: project.read_prompts()?,
+        })
     }
 
-    pub fn digest(&self) -> String {
-        let files = format!("{}:{}", short_hash(&self.focus), short_hash(&self.peers));
-        if self.prompts.is_empty() {
-            files
-        } else {
-            format!("{}:{files}", short_hash(&format!("{:?}", self.prompts)))
+    /// `focus` is the text of FOCUS.md.
+    pub fn digest(&self, focus: &str) -> String {
+        let mut parts = vec![];
+        parts.extend(
+            self.config
+                .as_deref()
+                .map(|it| format!("{HAS_CONFIG}{}", short_hash(it))),
+        );
+        if !self.prompts.is_empty() {
+            parts.push(short_hash(&format!("{:?}", self.prompts)));
         }
+        parts.extend([focus, self.peers_text()].map(short_hash));
+        parts.join(":")
     }
 
+    /// A file is missing for a moment when an editor saves it.
+    pub fn lacks_a_file_of(&self, settings: &Settings) -> bool {
+        let lacks_peers = self.peers.is_none() && has_peers_text(settings);
+        lacks_peers || self.config.is_none() && settings.digest.starts_with(HAS_CONFIG)
+    }
+
+    fn peers_text(&self) -> &str {
+        self.peers.as_deref().unwrap_or_default()
+    }
+
+    /// The project's roster, with the user's own for what that leaves out.
     pub fn peers_file(&self) -> Result<PeersFile> {
-        peers_file::parse(&self.peers, &agent::names())
+        let projects = peers_file::parse(self.peers_text(), &agent::names())?;
+        Ok(projects.over(peers_file::read_users(&self.home, &agent::names())?))
+    }
+
+    /// The project's `config.yaml`, with the user's own for what that leaves out.
+    pub fn job_config(&self) -> Result<JobConfig> {
+        let projects = job_config::parse(self.config.as_deref().unwrap_or_default())?;
+        Ok(projects.over(config::read(&self.home)?.jobs))
+    }
+
+    pub fn project_settings(&self, env: &Env) -> Result<ProjectSettings> {
+        Ok(concealing(self.job_config()?.project_settings(), env))
+    }
+
+    /// What the user wrote in their own folder needs no asking.
+    pub fn trust_the_users_own(&self, env: &Env) -> Result<()> {
+        let roster = peers_file::read_users(&self.home, &agent::names())?;
+        let mut commands = commands_to_trust(roster.all(), None);
+        let settings = config::read(&self.home)?.jobs.project_settings();
+        commands.extend(concealing(settings, env).to_trust());
+        Ok(trust::allow(&self.home, &self.project, &commands)?)
+    }
+
+    /// All that the files outside a focus would run or open up.
+    pub fn to_trust(&self, env: &Env) -> Result<BTreeSet<String>> {
+        let mut commands = commands_to_trust(self.peers_file()?.all(), None);
+        commands.extend(self.project_settings(env)?.to_trust());
+        Ok(commands)
+    }
+
+    /// The flags of a new job, with `config.yaml` for those that were not given.
+    pub fn with_defaults(&self, flags: &Choices, env: &Env) -> Result<Choices> {
+        let config = self.job_config()?;
+        let mut choices = config.choices.clone();
+        choices.overlay(flags);
+        let alpha = Choices {
+            alpha: config.choices.alpha.filter(|_| flags.alpha.is_none()),
+            ..Choices::default()
+        };
+        let peers = Choices {
+            alpha: choices.alpha.clone(),
+            include: config.choices.include.filter(|_| flags.include.is_none()),
+            ..Choices::default()
+        };
+        let named = [
+            ("alpha", alpha.alpha.is_some(), alpha),
+            ("peers", peers.include.is_some(), peers),
+        ];
+        for (key, is_in_force, alone) in named {
+            if let Some(place) = config.places.get(key).filter(|_| is_in_force) {
+                let roster = roster::resolve(&self.peers_file()?, &alone, env);
+                roster.map_err(|error| anyhow!("{place}{error:#}"))?;
+            }
+        }
+        Ok(choices)
     }
 
     /// The settings that follow from `before`, the edits since, and then `flags`.
     pub fn settings(
         &self,
         dir: &FocusDir,
+        focus: &str,
         before: Option<&Settings>,
         flags: &Choices,
         env: &Env,
     ) -> Result<Settings> {
-        let file = focus_file::parse(&dir.shown("FOCUS.md"), &self.focus)?;
-        let emptied = self.peers.trim().is_empty()
-            && before.is_some_and(|before| !before.digest.ends_with(&short_hash(&self.peers)));
+        let file = focus_file::parse(&dir.shown("FOCUS.md"), focus)?;
+        let emptied = self.peers.as_ref().is_some_and(|peers| {
+            let was_otherwise = |before: &Settings| !before.digest.ends_with(&short_hash(peers));
+            peers.trim().is_empty() && before.is_some_and(was_otherwise)
+        });
         ensure!(
             !emptied,
             "{}:1: the file is empty; put the roster back, or write `peers: []` for the installed \
@@ -82,18 +158,25 @@ impl Sources {
             .iter()
             .map(|(name, source)| (name.clone(), secrets.redact(source)))
             .collect();
+        self.trust_the_users_own(env)?;
         Ok(Settings {
             choices,
             file,
-            digest: self.digest(),
+            digest: self.digest(focus),
             roster,
             prompts,
+            project: self.project_settings(env)?,
+            detected: before.and_then(|before| before.detected.clone()),
         })
     }
 }
 
 fn short_hash(text: &str) -> String {
     text::sha256(text)[..16].into()
+}
+
+fn has_peers_text(settings: &Settings) -> bool {
+    !settings.digest.ends_with(&short_hash(""))
 }
 
 /// Settings go into the log as they are.
@@ -107,4 +190,15 @@ fn without_secrets(choices: Choices, env: &Env) -> Choices {
             .map(|command| concealed::conceal(&command, env)),
         ..choices
     }
+}
+
+fn concealing(mut settings: ProjectSettings, env: &Env) -> ProjectSettings {
+    let verifies = settings.verify.iter_mut().flatten();
+    for command in verifies
+        .map(|named| &mut named.command)
+        .chain(&mut settings.setup)
+    {
+        *command = concealed::conceal(command, env);
+    }
+    settings
 }

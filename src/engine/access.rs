@@ -4,7 +4,7 @@ use super::call::{Order, Step};
 use super::check::Check;
 use super::focus::Focus;
 use super::ids::VersionId;
-use super::op::{Access, CallSpec, LaunchId, Span, Workplace};
+use super::op::{Access, CallSpec, LaunchId, SetUpSpec, Span, Workplace};
 use super::settings::{Agent, Mode, StageKind};
 use super::stage::Stage;
 use super::tree::IgnoredSource;
@@ -18,10 +18,12 @@ pub fn call_spec(focus: &Focus, order: Order) -> Option<CallSpec> {
     let writes_code = order.writes || matches!(workplace, Workplace::Fork { .. });
     let choices = focus.choices();
     let reviews_alpha = !agent.id.is_alpha() && !focus.review_only();
+    let set_up = set_up(focus, &workplace).filter(|_| access == Access::Shell);
     Some(CallSpec {
         agent: agent.clone(),
         access,
         workplace,
+        set_up,
         diff: diff(focus, &order),
         ignored_sources: ignored_sources(focus, &order).unwrap_or_default(),
         watched: !order.writes
@@ -85,6 +87,16 @@ fn workplace(focus: &Focus, agent: &Agent, order: &Order, access: Access) -> Opt
     } else {
         Some(Workplace::Copy(alphas))
     }
+}
+
+fn set_up(focus: &Focus, workplace: &Workplace) -> Option<SetUpSpec> {
+    let commit = match workplace {
+        Workplace::Project => return None,
+        Workplace::CopyOfProject => None,
+        Workplace::Copy(alphas) => Some(alphas.to.clone()),
+        Workplace::Fork { alphas, .. } => Some(alphas.from.clone()),
+    };
+    Some(focus.set_up_for(commit))
 }
 
 fn diff(focus: &Focus, order: &Order) -> Option<Span> {
@@ -152,15 +164,15 @@ impl Focus {
 
     pub(super) fn check_exposes(&self, check: &Check) -> bool {
         let runs_as = match check {
-            Check::Base | Check::Verify => return self.alpha_has_written(),
             Check::Repro(id) => self.ledger.get(*id).map(|finding| &finding.author),
             Check::ForkTests(peer) | Check::AlphaTests(peer) => Some(peer),
+            _ => return self.alpha_has_written(),
         };
         let peer = runs_as.and_then(|peer| self.settings.roster.get(peer));
         peer.is_some_and(|peer| peer.options.unconfined) && self.alpha_has_written()
     }
 
-    fn alpha_has_written(&self) -> bool {
+    pub fn alpha_has_written(&self) -> bool {
         self.calls.iter().rev().any(|call| call.order.writes)
     }
 }

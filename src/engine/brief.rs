@@ -17,6 +17,9 @@ pub struct Brief {
     pub review: Option<OwnChange>,
     #[serde(skip_serializing_if = "is_default")]
     pub worktree: Option<Worktree>,
+    /// The folder that the user stood in, from the project's. Detection starts there.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stood_in: std::path::PathBuf,
 }
 
 /// `paircode review`: the work under review is the user's.

@@ -123,8 +123,8 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
         && settings.digest != focus.settings.digest
     {
         return Err(Refusal(
-            "FOCUS.md, peers.yaml or a prompt changed while alpha could write to them; if that \
-             was you, run `paircode resume` first, and if not, undo the change"
+            "FOCUS.md, peers.yaml, config.yaml or a prompt changed while alpha could write to \
+             them; if that was you, run `paircode resume` first, and if not, undo the change"
                 .into(),
         ));
     }

@@ -17,7 +17,8 @@ use super::machine::Machine;
 use super::reply::{Block, Reply, Stance};
 use super::settings::{Settings, StageKind};
 use super::stage::{Ending, Origin, Outcome, Phase, Progress};
-use super::tree::Checkpoint;
+use super::tree::{Checkpoint, Harm};
+use super::trial::Copies;
 use super::words::is_default;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -263,6 +264,19 @@ pub enum Event {
         check: Check,
         ran: Option<Ran>,
     },
+    /// The check is run again before its failure counts.
+    FailedOnce {
+        check: Check,
+        ran: Ran,
+    },
+    CopiesJudged {
+        copies: Copies,
+    },
+    /// The tests cannot be believed. They are tried afresh when the job is taken up again.
+    TrialFailed,
+    FilesHarmed {
+        harm: Vec<Harm>,
+    },
     /// The latest version holds what the one before did, so that one's pass stands.
     VerifyKept,
     /// Verify is another command now.
@@ -298,4 +312,10 @@ pub enum Event {
         finding: FindingId,
         decision: Decision,
     },
+}
+
+impl Event {
+    pub(super) fn files_harmed(harm: Vec<Harm>) -> Option<Self> {
+        (!harm.is_empty()).then_some(Event::FilesHarmed { harm })
+    }
 }

@@ -120,7 +120,7 @@ fn code(focus: &Focus, stage: &Stage) -> CodeEvidence {
     let version = stage.work();
     let verify = match version.and_then(|version| version.verify.as_ref()) {
         Some(ran) => Verify::Ran(ran.light),
-        None if focus.verify_command(stage).is_some() => Verify::NotYet,
+        None if focus.has_verify() => Verify::NotYet,
         None => Verify::NoCommand,
     };
     CodeEvidence {

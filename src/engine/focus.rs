@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::availability::{Availability, Out};
 use super::brief::{Attachment, Brief, OwnChange};
 use super::call::{Call, CallState, Step};
-use super::check::{Light, RunningCheck};
+use super::check::RunningCheck;
 use super::ids::{AgentId, CallId, CheckId, FindingId, StageId, Time, TreeId, VersionId};
 use super::ledger::{Crux, Fate, Finding, Ledger, Moment};
 use super::lifecycle::{
@@ -15,7 +15,8 @@ use super::machine::Machine;
 use super::reply::{Block, Patch};
 use super::settings::{Choices, Mode, Settings, StageKind};
 use super::stage::{Outcome, Phase, Stage};
-use super::tree::Checkpoint;
+use super::tree::{Checkpoint, Harm};
+use super::trial::Trial;
 
 /// One topic and its job. It changes only through [`Focus::apply`]; the module's doc says how to
 /// drive it.
@@ -47,6 +48,9 @@ pub struct Focus {
     pub unsettled: BTreeSet<CallId>,
     pub check: Option<RunningCheck>,
     pub last_check: CheckId,
+    pub trial: Trial,
+    /// The latest for each file.
+    pub harm: Vec<Harm>,
     /// The last look at the tree, unless anything has happened since that could have changed it.
     pub tree_seen: Option<TreeSeen>,
     /// Files that changed after the last `execute` had ended.
@@ -74,6 +78,8 @@ pub struct Focus {
     pub trouble: Option<Trouble>,
     /// Troubles since a call last started.
     pub troubles: u32,
+    /// How often the human has taken the job up again.
+    pub taken_up: u32,
     pub gaps: Vec<Gap>,
     pub stopping: bool,
     pub sealing: bool,
@@ -111,6 +117,8 @@ impl Focus {
             unsettled: BTreeSet::new(),
             check: None,
             last_check: CheckId(0),
+            trial: Trial::default(),
+            harm: vec![],
             tree_seen: None,
             moved_later: None,
             availabilities: BTreeMap::new(),
@@ -128,6 +136,7 @@ impl Focus {
             wait: None,
             trouble: None,
             troubles: 0,
+            taken_up: 0,
             gaps: vec![],
             stopping: false,
             sealing: false,
@@ -366,26 +375,6 @@ impl Focus {
 
     pub fn verdict(&self, stage: &Stage) -> Option<&Block> {
         self.call(stage.verdict?)?.block()
-    }
-
-    /// The command that tests the project: the user's, else the first that was detected in this
-    /// stage.
-    pub fn verify_command<'a>(&'a self, stage: &'a Stage) -> Option<&'a str> {
-        match self.choices().verify.as_deref() {
-            Some("") => None,
-            Some(command) => Some(command),
-            // A guess that cannot even be run on the base was a wrong guess.
-            None if stage
-                .base_verify
-                .as_ref()
-                .is_some_and(|ran| ran.light == Light::NotRun) =>
-            {
-                None
-            }
-            None => stage
-                .checkpoints()
-                .find_map(|checkpoint| checkpoint.detected.as_deref()),
-        }
     }
 
     /// What the whole change is compared with. Code that an earlier pass left without approval is

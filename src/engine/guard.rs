@@ -260,7 +260,9 @@ pub fn configure(focus: &Focus, settings: &Settings) -> Vec<Event> {
     if settings.file.flow != before.file.flow && focus.queue.is_some() {
         events.push(Event::FlowReset);
     }
-    if settings.choices.verify != before.choices.verify {
+    if settings.choices.verify != before.choices.verify
+        || !settings.project.tests_alike(&before.project)
+    {
         events.push(Event::VerifyOutdated);
     }
     let words = |settings: &Settings| {

@@ -102,6 +102,7 @@ impl Focus {
                     usage: Usage::default(),
                     fork_left: None,
                     changed: vec![],
+                    harm: vec![],
                 };
                 let mut events = vec![Event::CallStarted { call, order, sent }];
                 events.extend(replies::call_ended(self, &unrun, report, now));

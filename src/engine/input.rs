@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::availability::Out;
 use super::brief::Attachment;
 use super::call::{CallResult, Failure, Sent, Usage};
+use super::check::Fault;
 use super::ids::{CallId, CommitId, FindingId};
 use super::ledger::{Choice, Synthesis};
 use super::machine::Machine;
 use super::op::OpId;
 use super::reply::Reply;
 use super::settings::{Settings, StageKind};
-use super::tree::TreeReport;
+use super::tree::{Harm, TreeReport};
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -218,6 +219,7 @@ pub struct CallReport {
     pub fork_left: Option<CommitId>,
     /// Files of the project that changed while a watched call ran.
     pub changed: Vec<String>,
+    pub harm: Vec<Harm>,
 }
 
 #[derive(Clone, Debug)]
@@ -227,12 +229,33 @@ pub struct CheckReport {
     pub ending: String,
     pub output: String,
     pub seconds: f64,
+    pub log: Option<String>,
+    pub faults: BTreeSet<Fault>,
+    pub harm: Vec<Harm>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+impl CheckReport {
+    /// With no output.
+    pub fn bare(exit: CheckExit, ending: String) -> Self {
+        Self {
+            exit,
+            ending,
+            output: String::new(),
+            seconds: 0.0,
+            log: None,
+            faults: BTreeSet::new(),
+            harm: vec![],
+        }
+    }
+}
+
+/// Of several commands, the one that comes last here speaks for all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CheckExit {
     Passed,
     Failed,
     TimedOut,
     NotStarted,
+    /// There was nothing to run, or no place to run it.
+    Skipped,
 }

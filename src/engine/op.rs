@@ -5,6 +5,7 @@ use super::call::Order;
 use super::ids::{CallId, CheckId, CommitId, FindingId, StageId, Time, VersionId};
 use super::ledger::Synthesis;
 use super::lifecycle::GateFile;
+use super::project::NamedCommand;
 use super::settings::Agent;
 use super::tree::{Checkpoint, IgnoredSource};
 
@@ -76,6 +77,8 @@ pub struct CallSpec {
     pub agent: Agent,
     pub access: Access,
     pub workplace: Workplace,
+    /// For a copy in which it can run commands.
+    pub set_up: Option<SetUpSpec>,
     /// The change that its prompt shows.
     pub diff: Option<Span>,
     /// Files of that change which git ignores, and which its prompt shows too.
@@ -114,10 +117,16 @@ pub struct Span {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CheckSpec {
     pub id: CheckId,
-    pub command: String,
+    /// All of them run, one after another, whether or not one fails.
+    pub commands: Vec<NamedCommand>,
+    /// Seconds for each.
     pub timeout: u64,
     pub place: CheckPlace,
     pub author: CommandAuthor,
+    /// The file in the focus's folder that gets all of the output.
+    pub log: String,
+    /// It runs code of alpha's where the user's own files are.
+    pub guards_users_files: bool,
 }
 
 /// Only a command of the user's may hold one of the user's secrets.
@@ -129,19 +138,46 @@ pub enum CommandAuthor {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum CheckPlace {
-    /// The project itself, as the user would run it.
-    Project,
-    /// A copy at this commit, as the user would run it.
-    Copy(CommitId),
-    /// A copy at `commit` with some files of another tree. It runs as this peer may, and without
-    /// the user's keys.
-    Proof {
-        peer: Option<Box<Agent>>,
-        commit: CommitId,
-        borrow: Option<Borrow>,
+    /// Where the job works, as the user would run it. A worktree is first set up for `tree`, or
+    /// for its HEAD.
+    Workdir {
+        tree: Option<CommitId>,
     },
+    /// The user's own checkout, also for a job that has a worktree.
+    Checkout,
+    Copy(Box<CopySpec>),
     /// It is not run, for this reason.
     Nowhere(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CopySpec {
+    /// `None` for the project as it is now.
+    pub commit: Option<CommitId>,
+    /// Some files of another tree, to lay over it.
+    pub borrow: Option<Borrow>,
+    pub rights: Rights,
+    pub set_up: SetUpSpec,
+}
+
+/// What a command may do in a copy. Only the user's rights come with the user's keys.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rights {
+    Users,
+    UnconfinedPeers,
+    /// It may write to the copy, to build caches, and to these paths.
+    ConfinedPeers {
+        writable: Vec<String>,
+    },
+}
+
+/// The tree for which a copy is set up. It is never one that a peer has written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SetUpSpec {
+    /// `None` for the project as it is now.
+    pub commit: Option<CommitId>,
+    /// Alpha has had no hand in it, so the user's `setup` runs no code of alpha's.
+    pub is_users_tree: bool,
 }
 
 /// Some of the files that differ over `span`, in their later state.

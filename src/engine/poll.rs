@@ -4,7 +4,7 @@ use super::focus::Focus;
 use super::ids::Time;
 use super::op::Op;
 use super::protocol::{self, Next, Want};
-use super::{access, proof, versions};
+use super::{access, versions};
 
 impl Focus {
     /// All that should be running now. The same state and time give the same ops.
@@ -28,7 +28,7 @@ impl Focus {
         let check = self
             .check
             .as_ref()
-            .map(|running| Op::Check(Box::new(proof::check_spec(self, running))));
+            .map(|running| Op::Check(Box::new(self.spec_of(running.id, &running.check))));
         calls.chain(check)
     }
 

@@ -1,184 +1,93 @@
-//! The commands that the program runs itself: where each runs, and what its result proves.
-//!
-//! Verify is the user's command and runs as they would run it. Whatever a peer wrote runs confined,
-//! on a copy.
+//! What the result of a command that the program ran itself proves.
 
-use super::check::{Check, Light, Ran, RunningCheck};
+use super::check::{Check, Fault, Light, Ran, RunningCheck};
 use super::event::Event;
 use super::focus::Focus;
-use super::ids::{AgentId, CommitId};
 use super::input::{CheckExit, CheckReport};
 use super::ledger::{Finding, FindingChange, argument};
-use super::op::{Borrow, Borrowed, CheckPlace, CheckSpec, CommandAuthor, Span};
+use super::op::CheckSpec;
+use super::project::NamedCommand;
 use super::stage::Stage;
+use super::trial::is_sound;
 use crate::text::pattern;
 
-pub fn check_spec(focus: &Focus, running: &RunningCheck) -> CheckSpec {
-    let (command, author) = match &running.check {
-        Check::Repro(id) => (
-            focus
-                .ledger
-                .get(*id)
-                .and_then(|it| it.says.repro.as_deref()),
-            CommandAuthor::Peer,
-        ),
-        _ => (
-            focus.stage().and_then(|stage| focus.verify_command(stage)),
-            CommandAuthor::User,
-        ),
-    };
-    let place = command.and_then(|_| place(focus, &running.check));
-    CheckSpec {
-        id: running.id,
-        command: command.unwrap_or_default().into(),
-        timeout: focus.choices().verify_timeout(),
-        place: place
-            .unwrap_or_else(|| CheckPlace::Nowhere("the log does not say what to run".into())),
-        author,
-    }
-}
+/// Stands for a flaky test whose runner names none.
+const UNNAMED: &str = "a test that the runner does not name";
 
-fn place(focus: &Focus, check: &Check) -> Option<CheckPlace> {
-    let stage = focus.stage()?;
-    let base = stage.base.as_ref()?.commit.clone();
-    let alphas = stage.last_checkpoint()?.commit.clone();
-    let tests_of = |to: CommitId| {
-        Some(Borrow {
-            span: Span {
-                from: base.clone(),
-                to,
-            },
-            files: Borrowed::Tests,
-        })
-    };
-    let fork_of = |peer| Some(focus.fork(stage, peer)?.commit.clone());
-    Some(match check {
-        Check::Base if focus.own_change().is_some() => CheckPlace::Copy(base),
-        Check::Base | Check::Verify => CheckPlace::Project,
-        Check::Repro(id) => {
-            let finding = focus.ledger.get(*id)?;
-            // It would fail whatever alpha did, and so count as reproduced for good.
-            if finding.says.repro.as_ref()?.contains("[redacted") {
-                return Some(CheckPlace::Nowhere("a secret was taken out of it".into()));
-            }
-            as_peer(
-                focus,
-                &finding.author,
-                alphas,
-                files_for_repro(focus, finding),
-            )
-        }
-        Check::ForkTests(peer) => as_peer(focus, peer, alphas, tests_of(fork_of(peer)?)),
-        Check::AlphaTests(peer) => as_peer(focus, peer, fork_of(peer)?, tests_of(alphas)),
-    })
-}
-
-fn as_peer(focus: &Focus, peer: &AgentId, commit: CommitId, borrow: Option<Borrow>) -> CheckPlace {
-    let peer = focus.settings.roster.get(peer);
-    if peer.map_or(focus.machine.confines, |peer| {
-        focus.machine.runs_commands_of(peer)
-    }) {
-        CheckPlace::Proof {
-            peer: peer.cloned().map(Box::new),
-            commit,
-            borrow,
-        }
-    } else {
-        let why = "this system cannot confine it; `unconfined: true` for the peer in peers.yaml \
-                   would run it anyway";
-        CheckPlace::Nowhere(why.into())
-    }
-}
-
-/// What the finding's author had in its sandbox when it raised it.
-fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<Borrow> {
-    let call = focus.call(finding.call)?;
-    let stage = focus.stage_at(finding.raised.stage)?;
-    // A fork's files last from call to call; any other sandbox starts afresh each time.
-    let (from, patch) = if focus.fork(stage, &finding.author).is_some() {
-        let calls = focus.stage_calls(stage).iter();
-        let until_then =
-            calls.filter(|other| other.id <= call.id && other.order.agent == finding.author);
-        (
-            stage.base.as_ref()?,
-            until_then
-                .rev()
-                .find_map(|call| call.reply.patch.as_ref())?,
-        )
-    } else {
-        (
-            stage.checkpoint(call.order.version)?,
-            call.reply.patch.as_ref()?,
-        )
-    };
-    let span = Span {
-        from: from.commit.clone(),
-        to: patch.commit.clone(),
-    };
-    Some(Borrow {
-        span,
-        files: Borrowed::ForRepro {
-            named: finding.says.files.clone(),
-        },
-    })
-}
-
-/// A file that one side wrote, and that could be laid over the other side's code.
-pub struct OfferedFile<'a> {
-    /// From the project's folder.
-    pub path: &'a str,
-    pub is_test: bool,
-    pub is_new: bool,
-    /// The other side changed it as well.
-    pub in_both: bool,
-}
-
-impl Borrowed {
-    /// The peer's own fix must stay behind, or every repro would pass.
-    pub fn takes(&self, offered: &OfferedFile, command: &str) -> bool {
-        let Borrowed::ForRepro { named } = self else {
-            return offered.is_test;
-        };
-        if named.is_empty() {
-            return offered.is_test || offered.is_new && !offered.in_both;
-        }
-        let is_named = named
-            .iter()
-            .any(|name| name.trim_start_matches("./") == offered.path);
-        (is_named || command.contains(offered.path)) && (offered.is_test || offered.is_new)
-    }
-}
-
-pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -> Vec<Event> {
+pub fn check_ended(focus: &Focus, running: &RunningCheck, mut report: CheckReport) -> Vec<Event> {
     let check = running.check.clone();
-    let stage = match focus.stage() {
-        Some(stage) if !running.outdated => stage,
-        _ => return vec![Event::CheckEnded { check, ran: None }],
+    let mut events: Vec<_> = Event::files_harmed(std::mem::take(&mut report.harm))
+        .into_iter()
+        .collect();
+    let counts_for_nothing = Event::CheckEnded {
+        check: check.clone(),
+        ran: None,
     };
-    let light = light(&check, &report);
-    let CheckReport {
-        ending,
-        output,
-        seconds,
-        ..
-    } = report;
-    let ran = Ran {
-        command: check_spec(focus, running).command,
-        light,
-        ending,
-        output,
-        seconds,
-    };
-    let mut events = vec![Event::CheckEnded {
+    if running.outdated {
+        events.push(counts_for_nothing);
+        return events;
+    }
+    let mut ran = Ran::of(&check, &focus.spec_of(running.id, &check), report);
+    weigh_against_the_base(focus, &check, &mut ran);
+    match &focus.trial.failed_once {
+        Some((earlier, first)) if *earlier == check => ran.flaky = not_again(first, &ran),
+        _ if deserves_another_run(focus, &check, &ran) => {
+            events.extend([counts_for_nothing, Event::FailedOnce { check, ran }]);
+            return events;
+        }
+        _ => {}
+    }
+    events.push(Event::CheckEnded {
         check: check.clone(),
         ran: Some(ran.clone()),
-    }];
-    if let Check::Repro(id) = check
+    });
+    if let (Check::Repro(id), Some(stage)) = (check, focus.stage())
         && let Some(finding) = focus.ledger.get(id)
     {
         events.extend(repro_ran(stage, finding, &ran));
     }
     events
+}
+
+/// A failure that would cost a call, end the job or discredit its copies may be a flaky test's.
+fn deserves_another_run(focus: &Focus, check: &Check, ran: &Ran) -> bool {
+    if ran.light != Light::Red || focus.winding.is_some() {
+        return false;
+    }
+    let known = focus.trial.in_workdir.as_ref();
+    match check {
+        Check::Trial | Check::Base => known.is_none_or(|known| !ran.fails_only_as(known)),
+        Check::Verify => !focus.stage().is_some_and(|stage| stage.excuses(ran)),
+        Check::Control(_) => known.is_some_and(|known| !is_sound(ran, known)),
+        Check::Original | Check::TestsOnBase => false,
+        Check::Repro(_) | Check::ForkTests(_) | Check::AlphaTests(_) => false,
+    }
+}
+
+fn not_again(first: &Ran, second: &Ran) -> Vec<String> {
+    let gone = first.faults.difference(&second.faults);
+    let mut tests: Vec<_> = gone.filter_map(Fault::test).map(String::from).collect();
+    if tests.is_empty() && second.passed() {
+        tests.push(UNNAMED.into());
+    }
+    tests
+}
+
+/// What fails on the base too says nothing about the change.
+fn weigh_against_the_base(focus: &Focus, check: &Check, ran: &mut Ran) {
+    let Some(stage) = focus.stage() else { return };
+    let is_old = |base: &Ran| ran.fails_only_as(base);
+    if !stage.base_verify.as_ref().is_some_and(is_old) {
+        return;
+    }
+    match check {
+        Check::TestsOnBase => ran.light = Light::Green,
+        Check::Repro(_) if stage.inherited_red() && !ran.failed_tests().is_empty() => {
+            ran.light = Light::NotRun;
+            ran.ending = "only tests that fail on the base too".into();
+        }
+        _ => {}
+    }
 }
 
 fn repro_ran(stage: &Stage, finding: &Finding, ran: &Ran) -> Vec<Event> {
@@ -197,26 +106,64 @@ fn repro_ran(stage: &Stage, finding: &Finding, ran: &Ran) -> Vec<Event> {
     events
 }
 
-fn light(check: &Check, report: &CheckReport) -> Light {
-    let is_repro = matches!(check, Check::Repro(_));
-    match report.exit {
-        CheckExit::Passed => Light::Green,
-        CheckExit::NotStarted => Light::NotRun,
-        CheckExit::TimedOut if is_repro => Light::NotRun,
-        CheckExit::Failed if is_repro && never_reached_the_code(&report.output) => Light::NotRun,
-        _ if report.output.contains("No module named pytest") => Light::NotRun,
-        CheckExit::Failed | CheckExit::TimedOut => Light::Red,
+impl Ran {
+    pub fn of(check: &Check, spec: &CheckSpec, report: CheckReport) -> Self {
+        Self {
+            light: light(check, &report),
+            command: NamedCommand::joined(&spec.commands),
+            ending: report.ending,
+            output: report.output,
+            seconds: report.seconds,
+            log: report.log,
+            faults: report.faults,
+            flaky: vec![],
+        }
     }
 }
 
-/// A repro that never got as far as the code proves nothing about it.
-fn never_reached_the_code(output: &str) -> bool {
+fn light(check: &Check, report: &CheckReport) -> Light {
+    let names_a_test = report.faults.iter().any(|fault| fault.test().is_some());
+    match (report.exit, check) {
+        (CheckExit::Passed, _) => Light::Green,
+        (CheckExit::Skipped, _) => Light::NotRun,
+        // The same command has passed in this copy, so what it cannot find is the change.
+        (_, Check::TestsOnBase) => Light::Red,
+        (CheckExit::NotStarted, _) => Light::NotRun,
+        (CheckExit::TimedOut, Check::Repro(_)) => Light::NotRun,
+        (CheckExit::Failed, Check::Repro(_)) if never_reached_the_code(&report.output) => {
+            Light::NotRun
+        }
+        (CheckExit::Failed, _) if !names_a_test && lacks_its_runner(&report.output) => {
+            Light::NotRun
+        }
+        (CheckExit::Failed | CheckExit::TimedOut, _) => Light::Red,
+    }
+}
+
+/// Make, npm and uv pass on a missing program under an exit code of their own.
+fn lacks_its_runner(output: &str) -> bool {
     let signs = pattern!(
         r"(?mx)
-        ^/bin/sh:\ .*([Ss]yntax\ error|cannot\ create|Permission\ denied)
-        | can't\ open\ file | [Cc]annot\ open\ \S+:\ No\ such\ file | file\ or\ directory\ not\ found:\x20
-        | ^no\ tests\ ran | no\ test\ target\ named | No\ module\ named\ '?pytest
-        | Cannot\ find\ module\ '/ | Missing\ script:\x20"
+        No\ module\ named\ '?pytest'?$ | ^g?make\S*:\ \*\*\*\ .*Error\ 12[67]$
+        | ^g?make:\ \*\*\*\ No\ rule\ to\ make\ target\ .[\w-]+.\.
+        | ^error:\ Failed\ to\ spawn: | ^Command\ not\ found: | Missing\ script:\x20
+        | but\ node_modules\ missing | ^error:\ no\ such\ command:"
     );
     signs.is_match(output)
+}
+
+/// A repro that never got as far as the code proves nothing about it. A doubt counts against the
+/// proof, which leaves the finding to be argued.
+fn never_reached_the_code(output: &str) -> bool {
+    let signs = pattern!(
+        r#"(?mx)
+        ^\S*sh:\ .*([Ss]yntax\ error|cannot\ create|can't\ cd|not\ found|No\ such\ file)
+        | Permission\ denied | \bEACCES\b | Read-only\ file\ system
+        | can't\ open\ file | [Cc]annot\ open\ \S+:\ No\ such\ file | not\ found:\ \S+\.py
+        | ^no\ tests\ ran | ^No\ tests?\ (files\ )?found | ^Could\ not\ find\ '
+        | no\ test\ target\ named | could\ not\ find\ `Cargo\.toml` | No\ tests\ were\ executed
+        | No\ module\ named | Cannot\ find\ (module|package)\x20
+        | File\ "<(string|stdin)>".*\n(.*\n){0,2}(Syntax|Indentation|Name)Error"#
+    );
+    lacks_its_runner(output) || signs.is_match(output)
 }

@@ -19,6 +19,7 @@ pub fn call_ended(focus: &Focus, call: &Call, report: CallReport, now: Time) -> 
         mut usage,
         fork_left,
         changed,
+        harm,
     } = report;
     usage
         .warnings
@@ -28,6 +29,7 @@ pub fn call_ended(focus: &Focus, call: &Call, report: CallReport, now: Time) -> 
         result: result.clone(),
         usage,
     }];
+    events.extend(Event::files_harmed(harm));
     if let Some(commit) = fork_left {
         events.push(Event::ForkKept {
             call: call.id,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::ids::{AgentId, Time};
+use super::project::ProjectSettings;
 use super::words::{Word, is_default, words};
 
 words!(StageKind { Research = "research", Plan = "plan", Execute = "execute", Ask = "ask" });
@@ -141,7 +142,7 @@ choices! {
     stage_rounds: BTreeMap<StageKind, u32>,
     quiet: u32,
     gate: GateMode,
-    /// Empty means none, and no detection.
+    /// It goes ahead of `config.yaml`. Empty means none, and no detection.
     verify: String,
     timeout: u64,
     idle_timeout: u64,
@@ -201,13 +202,18 @@ pub struct Settings {
     pub choices: Choices,
     /// FOCUS.md as last read, to tell which keys an edit changed.
     pub file: Choices,
-    /// A hash of FOCUS.md, peers.yaml and the project's prompts as last read.
+    /// A hash of FOCUS.md and the project's peers.yaml, config.yaml and prompts as last read.
     #[serde(default)]
     pub digest: String,
     pub roster: Roster,
     /// The project's replacements for the built-in prompts, by file name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub prompts: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub project: ProjectSettings,
+    /// The test command, going by the project's files when the job was submitted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub detected: Option<String>,
 }
 
 impl Settings {
@@ -227,12 +233,17 @@ impl Settings {
         if new.budget.unwrap_or(f64::INFINITY) <= old.budget.unwrap_or(f64::INFINITY) {
             harmless.budget = old.budget;
         }
-        harmless != *old || self.roster != newer.roster || self.prompts != newer.prompts
+        harmless != *old
+            || self.roster != newer.roster
+            || self.prompts != newer.prompts
+            || self.project != newer.project
     }
 
     /// The commands in these settings that are not among those that the user has allowed.
     pub fn untrusted(&self, allowed: &BTreeSet<String>) -> BTreeSet<String> {
-        &commands_to_trust(self.roster.all(), self.choices.verify.as_deref()) - allowed
+        let mut commands = commands_to_trust(self.roster.all(), self.choices.verify.as_deref());
+        commands.extend(self.project.to_trust());
+        &commands - allowed
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::approval::{Approval, Shortfall};
-use super::check::{Check, Ran};
+use super::check::{Check, Light, Ran};
 use super::ids::{CallId, StageId, TaskId, Time, VersionId};
 use super::settings::StageKind;
 use super::tree::Checkpoint;
@@ -101,6 +101,8 @@ pub struct Version {
     pub origin: Origin,
     pub checkpoint: Option<Checkpoint>,
     pub verify: Option<Ran>,
+    /// Verify on the base with this version's tests.
+    pub tests_on_base: Option<Ran>,
     /// Verify has run, and the tree has not been looked at since.
     pub awaits_look: bool,
     pub rewritten_by_verify: Vec<String>,
@@ -114,6 +116,7 @@ impl Version {
             origin,
             checkpoint: None,
             verify: None,
+            tests_on_base: None,
             awaits_look: false,
             rewritten_by_verify: vec![],
             crossed: vec![],
@@ -134,6 +137,15 @@ impl Version {
 
     pub fn green(&self) -> bool {
         self.verify.as_ref().is_some_and(Ran::passed)
+    }
+
+    /// `None` if the change has no tests, or they could not be tried on the base.
+    pub fn tests_need_change(&self) -> Option<bool> {
+        match self.tests_on_base.as_ref()?.light {
+            Light::Red => Some(true),
+            Light::Green => Some(false),
+            Light::NotRun => None,
+        }
     }
 }
 
@@ -287,6 +299,13 @@ impl Stage {
         self.checkpoints().next_back()
     }
 
+    /// Files that this checkpoint does without, and that were not kept out of the base.
+    pub fn newly_kept_out(&self, checkpoint: &Checkpoint) -> Vec<String> {
+        let before = self.base.as_ref().map_or(&[][..], |base| &base.kept_out);
+        let new = checkpoint.kept_out.iter().filter(|it| !before.contains(it));
+        new.map(|it| it.path.clone()).collect()
+    }
+
     pub fn red(&self) -> bool {
         self.work().is_some_and(Version::red)
     }
@@ -295,10 +314,21 @@ impl Stage {
         self.base_verify.as_ref().is_some_and(|ran| !ran.passed())
     }
 
-    /// The suite was red before alpha began and has not been green since, so red says nothing
-    /// against alpha.
+    /// All that fails in this run failed before alpha began, and the suite has not been green since.
+    pub fn excuses(&self, ran: &Ran) -> bool {
+        let is_old = |base: &Ran| base.command == ran.command && ran.fails_only_as(base);
+        self.base_verify.as_ref().is_some_and(is_old) && !self.versions.iter().any(Version::green)
+    }
+
+    /// The latest version is red, and that says nothing against alpha.
     pub fn inherited_red(&self) -> bool {
-        self.base_red() && !self.versions.iter().any(Version::green)
+        let ran = self.work().and_then(|work| work.verify.as_ref());
+        ran.is_some_and(|ran| self.excuses(ran))
+    }
+
+    /// The latest version fails in a way that the base did not.
+    pub fn newly_red(&self) -> bool {
+        self.red() && !self.inherited_red()
     }
 
     /// Each quiet round in a row is a different check.

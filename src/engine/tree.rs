@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ids::{CommitId, Time, TreeId};
-use super::words::is_default;
+use super::words::{is_default, words};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -40,13 +40,19 @@ pub struct Checkpoint {
     /// are named.
     #[serde(skip_serializing_if = "is_default")]
     pub ignored_others: Vec<String>,
-    /// In a base: ignored files such as `.env`. No checkpoint holds them, so their loss can only be
-    /// told.
+    /// In a base: what git ignored. It stays out of later checkpoints, whatever becomes of
+    /// `.gitignore`.
     #[serde(skip_serializing_if = "is_default")]
     pub users_ignored: Vec<String>,
-    /// Those of them that are no longer there.
+    /// Untracked files and folders that it leaves out although git does not ignore them.
     #[serde(skip_serializing_if = "is_default")]
-    pub ignored_gone: Vec<String>,
+    pub kept_out: Vec<KeptOut>,
+    /// Files of the change that reviewers get by name alone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub only_named: Vec<String>,
+    /// The change adds or edits tests.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_tests: bool,
 }
 
 impl Checkpoint {
@@ -56,6 +62,40 @@ impl Checkpoint {
             && self.ignored_sources == other.ignored_sources
             && self.unseen == other.unseen
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptOut {
+    /// From the top of the working tree. A folder ends in `/`.
+    pub path: String,
+    pub why: KeptOutFor,
+}
+
+words!(KeptOutFor {
+    Credentials = "credentials",
+    Size = "size",
+    /// It is a virtual environment or a cache.
+    Generated = "generated",
+    WasIgnored = "was_ignored",
+});
+
+/// What a call or a test run did to a file of the user's that no checkpoint holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Harm {
+    /// From the top of the working tree.
+    pub path: String,
+    pub fate: HarmFate,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HarmFate {
+    /// It was deleted or emptied.
+    PutBack,
+    /// It holds something else now, and what it held is in this file.
+    Overwritten(String),
+    /// It was too large to keep, and was deleted or cut short.
+    Lost,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +126,8 @@ pub struct TreeReport {
     pub users_work_lost: Vec<String>,
     /// Files that alpha had changed, and that are back as they were in the base.
     pub change_undone: Vec<String>,
+    /// Why the job's worktree could not be set up.
+    pub set_up_failure: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

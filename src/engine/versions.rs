@@ -135,9 +135,13 @@ pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
         stage.last_checkpoint()
     };
     let Some(last) = earlier else {
-        return vec![Event::Checkpointed {
+        let checkpointed = Event::Checkpointed {
             checkpoint: report.checkpoint,
-        }];
+        };
+        // Where there is a test command, its run on the base says so.
+        let untold = report.set_up_failure.filter(|_| !focus.has_verify());
+        let noted = untold.map(|text| Event::Noted { text });
+        return [checkpointed].into_iter().chain(noted).collect();
     };
     let differs = !last.same_content(&report.checkpoint);
     let mut events = vec![];

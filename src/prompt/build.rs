@@ -103,7 +103,7 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "reads_files": focus.machine.abilities(&spec.agent).reads_files,
         "proves": focus.machine.runs_commands_of(&spec.agent),
         "forced": materials.forced,
-        "red": stage.is_some_and(Stage::red),
+        "red": stage.is_some_and(Stage::newly_red),
         "unchanged": build.is_some_and(|stage| stage.sent_back_empty && !focus.has_change(stage)),
         "interrupted": order.writes && stage.is_some_and(|stage| stage.interrupted),
         "to_answer": text::list(&order.findings, ", "),

@@ -1,5 +1,7 @@
 //! What a prompt needs that is not in the log.
 
+use std::path::Path;
+
 use crate::workspace::change::Change;
 
 pub struct Materials<'a> {
@@ -7,6 +9,8 @@ pub struct Materials<'a> {
     /// The change under review; after `execute`, the change that was made.
     pub change: Option<&'a Change>,
     pub ignored: &'a [IgnoredText],
+    /// The focus's folder, which has the logs.
+    pub folder: &'a Path,
     pub room: usize,
     /// A schema holds the reply to JSON.
     pub forced: bool,

@@ -4,6 +4,7 @@
 //! quoted data, and no agent is named to another.
 
 mod build;
+mod evidence;
 mod fit;
 mod ledger;
 mod materials;

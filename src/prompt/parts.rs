@@ -3,12 +3,9 @@
 use std::borrow::Cow;
 
 use super::fit::{Body, Piece, Rank};
-use super::ledger;
 use super::materials::Materials;
-use crate::engine::{
-    Call, Check, Fate, Finding, Focus, Light, Order, Origin, Ran, Stage, SteeringSource, Step,
-    Task, TaskId,
-};
+use super::{evidence, ledger};
+use crate::engine::{Call, Fate, Finding, Focus, Order, Stage, SteeringSource, Step, Task, TaskId};
 use crate::text;
 
 struct Parts<'a> {
@@ -409,115 +406,11 @@ impl<'a> Parts<'a> {
 
     /// What the program itself found out about the code.
     fn verify(&mut self, stage: &'a Stage) {
-        if !stage.executes() {
-            return;
+        if stage.executes() {
+            let pieces =
+                evidence::pieces(self.focus, stage, &self.order.agent, self.materials.folder);
+            self.pieces.extend(pieces);
         }
-        let (work, alpha) = (stage.work(), self.order.agent.is_alpha());
-        let mut facts = vec![match self.focus.verify_command(stage) {
-            Some(command) => format!("The tests are run with: {command}"),
-            None => "The project has no test command, so nothing has been tested.".into(),
-        }];
-        if let Some(checkpoint) = work.and_then(|work| work.checkpoint.as_ref()) {
-            if alpha {
-                facts.push(format!(
-                    "Files changed so far: {}",
-                    if checkpoint.total.files == 0 {
-                        "none".into()
-                    } else {
-                        checkpoint.total.list.join(", ")
-                    }
-                ));
-            }
-            facts.extend(
-                checkpoint
-                    .weakened
-                    .iter()
-                    .map(|sign| format!("The tests may have been weakened. {sign}")),
-            );
-            facts.extend(
-                checkpoint
-                    .unseen
-                    .iter()
-                    .map(|unseen| format!("Not in the diff: {unseen}")),
-            );
-            let mut ignored = checkpoint.ignored_others.clone();
-            if alpha {
-                ignored.extend(
-                    checkpoint
-                        .ignored_sources
-                        .iter()
-                        .map(|source| source.path.clone()),
-                );
-            }
-            if !ignored.is_empty() {
-                facts.push(format!(
-                    "Written, and in no commit because git ignores it: {}",
-                    ignored.join(", ")
-                ));
-            }
-        }
-        match work.map(|work| &work.origin) {
-            Some(Origin::Verify(files)) => {
-                facts.push(format!("Running the tests changed: {}", files.join(", ")))
-            }
-            Some(Origin::Outside(files)) => {
-                facts.push(format!("Someone else has changed: {}", files.join(", ")))
-            }
-            _ => {}
-        }
-        self.text(
-            "evidence",
-            "What the program found",
-            Rank::Findings,
-            facts.join("\n"),
-        );
-        if let Some(ran) = &stage.base_verify
-            && stage.inherited_red()
-        {
-            self.output("The tests already failed before the change", ran);
-        }
-        if let Some(ran) = work.and_then(|work| work.verify.as_ref()) {
-            self.output(
-                if ran.light == Light::Green {
-                    "The tests pass"
-                } else {
-                    "The tests fail now"
-                },
-                ran,
-            );
-        }
-        for (check, ran) in work
-            .iter()
-            .flat_map(|work| &work.crossed)
-            .filter(|(_, ran)| ran.light == Light::Red)
-        {
-            match check {
-                Check::ForkTests(peer) if alpha || *peer == self.order.agent => {
-                    self.output("A reviewer's own tests fail on the author's code", ran)
-                }
-                Check::AlphaTests(peer) if alpha || *peer == self.order.agent => {
-                    self.output("The author's tests fail on a reviewer's own solution", ran)
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn output(&mut self, title: &str, ran: &'a Ran) {
-        let output = text::tail(
-            &ran.output,
-            if ran.light == Light::Green {
-                400
-            } else {
-                usize::MAX
-            },
-        );
-        self.add(
-            "evidence",
-            format!("{title} ({})", ran.ending),
-            Rank::Evidence,
-            Body::Output(output.into()),
-        );
     }
 }
 

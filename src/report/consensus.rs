@@ -1,6 +1,7 @@
 //! What the program writes about a stage: `consensus.md`, `alpha-FINAL.md` and `iter-NNN.md`.
 
 use super::call_file::{call_path, header};
+use super::evidence;
 use super::wording::{self, Attendance, section};
 use crate::engine::{
     Check, Ending, Fate, Finding, Focus, Light, Moment, Origin, Stage, Stance, Step, VersionId,
@@ -173,6 +174,29 @@ pub(super) fn code_facts(stage: &Stage, version: VersionId) -> Vec<String> {
         format!("{} since the base", wording::stat(&checkpoint.total)),
         wording::tested(stage, version),
     ];
+    if let Some(ran) = &work.verify {
+        facts.extend(
+            ran.log
+                .as_ref()
+                .map(|log| format!("its whole output is in {}", cell(log, 200))),
+        );
+        if !ran.flaky.is_empty() {
+            facts.push(format!(
+                "flaky, failing in one run and not in the next: {}",
+                wording::files(&ran.flaky)
+            ));
+        }
+    }
+    facts.extend(work.tests_need_change().map(|need| {
+        format!(
+            "its tests on the base: {}",
+            if need {
+                "red, so they need the change"
+            } else {
+                "green, so they do not need the change"
+            }
+        )
+    }));
     facts.extend(
         checkpoint
             .weakened
@@ -203,7 +227,15 @@ pub(super) fn code_facts(stage: &Stage, version: VersionId) -> Vec<String> {
             .iter()
             .map(|path| ignored("and not reviewed", path)),
     );
-    facts.extend(wording::ignored_gone(checkpoint));
+    if !checkpoint.only_named.is_empty() {
+        facts.push(format!(
+            "generated or excluded, and so named to the reviewers but not shown: {}",
+            wording::files(&checkpoint.only_named)
+        ));
+    }
+    facts.extend(
+        evidence::kept_out(&checkpoint.kept_out).map(|line| cell(&line, 1500).replace("\\`", "`")),
+    );
     match &work.origin {
         Origin::Verify(files) => facts.push(format!(
             "verify made this version, by changing {}",

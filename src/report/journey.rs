@@ -3,8 +3,8 @@
 use chrono::Local;
 
 use super::call_file::call_path;
-use super::stats;
 use super::wording::{self, Attendance, clock, hold_reason, wait_reason};
+use super::{evidence, stats};
 use crate::engine::*;
 use crate::text::{self, cell};
 
@@ -391,6 +391,23 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
                 decision.choice, decision.attestation
             )
         }
+        Event::CheckEnded {
+            check,
+            ran: Some(ran),
+        } => checked(focus, check, ran),
+        Event::FailedOnce { ran, .. } => format!(
+            "the tests failed ({}); running them once more",
+            cell(&ran.cause(), 160)
+        ),
+        Event::CopiesJudged { copies } => {
+            return copies_judged(focus, *copies).into_iter().collect();
+        }
+        Event::FilesHarmed { harm } => {
+            let lines = evidence::harm(harm).into_iter();
+            return lines
+                .map(|line| format!("warning, of your own files: {line}"))
+                .collect();
+        }
         Event::Ended { end, .. } => return job_ended(focus, end),
         _ => {
             return focus
@@ -509,30 +526,66 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
             )
         }
         Event::Checkpointed { checkpoint } if !stage.base_settled => {
-            format!("the base is {}", checkpoint.commit.short())
+            let kept_out = evidence::kept_out(&checkpoint.kept_out);
+            let kept_out =
+                kept_out.map_or(String::new(), |line| format!("; {}", cell(&line, 1500)));
+            format!("the base is {}{kept_out}", checkpoint.commit.short())
         }
-        Event::CheckEnded {
-            check,
-            ran: Some(ran),
-        } => checked(focus, check, ran),
         _ => return None,
     })
 }
 
+fn copies_judged(focus: &Focus, copies: Copies) -> Option<String> {
+    let control = match copies {
+        Copies::Sound => return None,
+        Copies::SoundUnconfined => &focus.trial.control_as_a_peer,
+        Copies::Broken => &focus.trial.control_as_the_user,
+    };
+    let problem = evidence::unsound_copies(copies, control.as_ref()?);
+    Some(format!("warning: {}", cell(&problem, 600)))
+}
+
 fn checked(focus: &Focus, check: &Check, ran: &Ran) -> String {
-    let how = format!(
+    let mut how = format!(
         "in {} ({})",
         text::duration(ran.seconds),
         cell(&ran.ending, 160)
     );
+    if !ran.flaky.is_empty() {
+        how += &format!("; flaky: {}", wording::files(&ran.flaky));
+    }
+    if let Some(log) = ran.log.as_ref().filter(|_| !ran.passed()) {
+        how += &format!(" → {}", cell(log, 200));
+    }
     let light = if ran.light == Light::Green {
         "green"
     } else {
         "red"
     };
     match check {
-        Check::Base if ran.light == Light::Green => format!("verify is green on the base {how}"),
-        Check::Base => format!("verify was already red on the base {how}"),
+        Check::Trial | Check::Base | Check::Verify if ran.light == Light::NotRun => {
+            format!("verify could not start {how}")
+        }
+        Check::Trial | Check::Base if ran.passed() => format!("verify is green on the base {how}"),
+        Check::Trial | Check::Base => format!("verify was already red on the base {how}"),
+        Check::Verify if focus.stage().is_some_and(Stage::inherited_red) => {
+            format!("verify is red, with only the base's own failures, {how}")
+        }
+        Check::Original => format!("verify is {light} in your checkout {how}"),
+        Check::Control(Confinement::AsAPeer) => format!("verify is {light} in a copy {how}"),
+        Check::Control(Confinement::AsTheUser) => {
+            format!("verify is {light} in an unconfined copy {how}")
+        }
+        Check::TestsOnBase => match ran.light {
+            Light::Red => format!("the change's tests need it: they fail on the base {how}"),
+            Light::Green => {
+                format!("the change's tests do not need it: they pass on the base {how}")
+            }
+            Light::NotRun => format!(
+                "the change's tests were not tried on the base ({})",
+                cell(&ran.ending, 160)
+            ),
+        },
         Check::Verify => format!("verify is {light} {how}"),
         Check::ForkTests(peer) => format!("{peer}'s tests on alpha's code: {} {how}", ran.light),
         Check::AlphaTests(peer) => format!("alpha's tests on {peer}'s code: {} {how}", ran.light),
@@ -558,7 +611,7 @@ fn job_ended(focus: &Focus, end: &End) -> Vec<String> {
         End::Done if focus.agreed() => "done: every stage agreed".into(),
         End::Done => "done, and it needs you".into(),
         End::Stopped(why) => format!("stopped: {why}"),
-        End::Failed(why) => format!("failed: {}", cell(why, 400)),
+        End::Failed(why) => format!("failed: {}", cell(why, 600)),
     };
     let took = text::duration((focus.updated - focus.opened).as_seconds_f64());
     let totals = format!(

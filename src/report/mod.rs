@@ -5,11 +5,14 @@ pub mod artifacts;
 mod call_file;
 mod consensus;
 pub mod crux;
+mod evidence;
 pub mod html;
 pub mod journey;
+pub mod json;
 pub mod page;
 pub mod stats;
 pub mod status;
 mod wording;
 
+pub use evidence::{kept_out, unsound_copies};
 pub use wording::{dollars, finding, hold_reason, place, wait_reason};

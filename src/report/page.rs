@@ -2,7 +2,7 @@
 
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
-use super::{call_file, consensus, crux, stats};
+use super::{call_file, consensus, crux, evidence, stats};
 use crate::engine::{Caveat, End, Fate, Finding, Focus, Shortfall, State, Step, Time, VersionId};
 use crate::text::{self, cell};
 
@@ -34,7 +34,7 @@ pub fn headline(focus: &Focus) -> String {
         state => {
             format!(
                 "Not finished ({state}): {}.",
-                cell(&status::detail(focus), 300).replace("\\`", "`")
+                cell(&status::detail(focus), 600).replace("\\`", "`")
             )
         }
     }
@@ -90,6 +90,11 @@ fn what_to_do_about_it(focus: &Focus) -> String {
              it."
             .into()
         }
+        (Some(stage), _) if stage.shortfall == Some(Shortfall::Red) && stage.inherited_red() => {
+            "The change adds no failure. Mend the base's own, or leave them out of verify; then \
+             `paircode drive --continue` can agree."
+                .into()
+        }
         (Some(stage), _) if !focus.stages.iter().any(|stage| stage.executes()) => again(stage.kind),
         (None, Some(Caveat::EarlierStage(id))) => focus
             .stage_at(*id)
@@ -119,12 +124,12 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         elapsed(focus),
         wording::cost_of(&focus.calls)
     );
-    let mut optional: Vec<_> = focus
-        .withheld
-        .iter()
-        .take(2)
-        .map(|text| format!("Note: {}", wording::withheld(text)))
-        .collect();
+    let mut optional = evidence::summary(focus);
+    let has_evidence = !optional.is_empty();
+    let harm = evidence::harm(&focus.harm).into_iter().take(3);
+    optional.extend(harm.map(|harm| format!("Warning, of your own files: {harm}.")));
+    let withheld = focus.withheld.iter().take(2);
+    optional.extend(withheld.map(|text| format!("Note: {}", wording::withheld(text))));
     for steering in focus.steering_that_no_writer_got().take(2) {
         optional.push(format!(
             "Note: the peers approved with these words of yours before them, but alpha had \
@@ -133,8 +138,14 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         ));
     }
     if let Some(stage) = focus.stages.iter().rfind(|stage| stage.executes()) {
-        let gone = stage.last_checkpoint().and_then(wording::ignored_gone);
-        optional.extend(gone.map(|gone| format!("Warning: {gone}")));
+        let made = stage.last_checkpoint().map(|it| stage.newly_kept_out(it));
+        let made = made.unwrap_or_default();
+        if !made.is_empty() {
+            optional.push(format!(
+                "Warning: the change lacks {}; see below.",
+                wording::files(&made)
+            ));
+        }
         let change = stage.last_checkpoint().map(|checkpoint| {
             (
                 wording::stat(&checkpoint.total),
@@ -148,10 +159,14 @@ pub fn summary(focus: &Focus) -> Vec<String> {
             .map_or(String::new(), |worktree| {
                 format!(" on the branch {}", worktree.branch)
             });
+        let tested = if has_evidence {
+            String::new()
+        } else {
+            format!("; {}", wording::tested(stage, stage.latest()))
+        };
         optional.extend(change.map(|(stat, weakened)| {
             format!(
-                "Change{branch}: {stat}; {}{}.",
-                wording::tested(stage, stage.latest()),
+                "Change{branch}: {stat}{tested}{}.",
                 if weakened {
                     "; the tests may have been weakened"
                 } else {
@@ -338,6 +353,7 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
                 .chain(details),
         );
     }
+    page += &section("Your own files", evidence::harm(&focus.harm));
     let listed = |finding: &Finding| {
         let source = focus
             .call(finding.call)

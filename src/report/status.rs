@@ -111,7 +111,7 @@ pub fn detail(focus: &Focus) -> String {
             "it needs you"
         }
         .into(),
-        (Some(End::Stopped(why) | End::Failed(why)), ..) => text::line(why, 400),
+        (Some(End::Stopped(why) | End::Failed(why)), ..) => text::line(why, 600),
         (_, Some((path, gate)), ..) if gate.doubted => {
             format!(
                 "paused by the gate {}; {}",
@@ -122,6 +122,7 @@ pub fn detail(focus: &Focus) -> String {
         (_, Some((path, _)), ..) => format!("paused by the gate {}", text::line(path, 200)),
         (_, _, Some(hold), _) => hold_reason(hold),
         (_, _, _, Some(wait)) => wait_reason(wait, focus.updated),
+        _ if focus.stage().is_none() && focus.check.is_some() => "trying the tests".into(),
         _ => focus.stage().map_or("starting".into(), |stage| {
             format!(
                 "{}: {}",

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use chrono::Local;
 
 use crate::engine::{
-    AgentId, Call, CallState, Caveat, Checkpoint, Ending, Failure, FailureKind, Fate, Finding,
-    Focus, Hold, Judgement, Light, Move, Origin, Outcome, Proof, Shortfall, Stage, Stat, TaskId,
-    Time, VersionId, Wait,
+    AgentId, Call, CallState, Caveat, Ending, Failure, FailureKind, Fate, Finding, Focus, Hold,
+    Judgement, Light, Move, Origin, Outcome, Proof, Shortfall, Stage, Stat, TaskId, Time,
+    VersionId, Wait,
 };
 use crate::text;
 
@@ -227,6 +227,7 @@ fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
         }
         (_, _, Some(Ending::WoundUp)) => "time or budget ran out".into(),
         (_, _, Some(Ending::NoProgress)) => "no progress".into(),
+        _ if stage.inherited_red() => "verify is red, with only the base's own failures".into(),
         _ if stage.red() => "verify is red".into(),
         (Some(Shortfall::VerifyRewrites(changed)), ..) => {
             format!("verify changes {} each time it runs", files(changed))
@@ -279,16 +280,6 @@ pub fn trouble(stage: &Stage) -> Option<String> {
     }
 }
 
-pub fn ignored_gone(checkpoint: &Checkpoint) -> Option<String> {
-    if checkpoint.ignored_gone.is_empty() {
-        return None;
-    }
-    Some(format!(
-        "deleted, and in no checkpoint since git ignores it: {}",
-        files(&checkpoint.ignored_gone)
-    ))
-}
-
 pub fn withheld(gate_text: &str) -> String {
     format!(
         "no agent got a gate's text, since alpha could have written it; if it is yours, say it \
@@ -303,9 +294,9 @@ pub fn hold_reason(hold: &Hold) -> String {
             "queued behind {other}, which edits the same tree; --worktree would not have to wait"
         ),
         Hold::Problem(why) => format!("paused: {}", text::line(why, 600)),
-        Hold::Unconfirmed => "paused: FOCUS.md, peers.yaml or a file in .paircode/prompts/ \
-                              changed while alpha could write to them; if that was you, run \
-                              `paircode resume`, and if not, undo the change"
+        Hold::Unconfirmed => "paused: FOCUS.md, peers.yaml, config.yaml or a file in \
+                              .paircode/prompts/ changed while alpha could write to them; if that \
+                              was you, run `paircode resume`, and if not, undo the change"
             .into(),
     }
 }

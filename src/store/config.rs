@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::files;
 use super::home::Home;
+use super::job_config::{JobConfig, KEYS, USER_KEYS};
 use super::yaml::{self, Doc};
 
 #[derive(Clone, Debug)]
@@ -15,6 +16,8 @@ pub struct Config {
     pub notify: Vec<String>,
     pub desktop_notifications: bool,
     pub keep_awake: bool,
+    /// What holds for a project whose own `config.yaml` does not say.
+    pub jobs: JobConfig,
 }
 
 impl Default for Config {
@@ -25,22 +28,17 @@ impl Default for Config {
             notify: vec![],
             desktop_notifications: true,
             keep_awake: true,
+            jobs: JobConfig::default(),
         }
     }
 }
 
 pub fn read(home: &Home) -> Result<Config> {
-    let path = home.root().join("config.yaml");
+    let path = home.config();
     let source = files::read_text(&path, files::SETTINGS_LIMIT)?.unwrap_or_default();
     let doc = Doc::parse(&path.display().to_string(), &source, 0)?;
     let mut config = Config::default();
-    for (key, value) in doc.root().entries(&[
-        "max_calls",
-        "max_calls_per_vendor",
-        "notify",
-        "desktop_notifications",
-        "keep_awake",
-    ])? {
+    for (key, value) in doc.root().entries(&[KEYS, USER_KEYS].concat())? {
         match key {
             "max_calls" => config.max_calls = value.read(yaml::positive)? as usize,
             "max_calls_per_vendor" => {
@@ -49,7 +47,8 @@ pub fn read(home: &Home) -> Result<Config> {
             "notify" if value.is_list() => config.notify = value.arguments()?,
             "notify" => config.notify = vec!["/bin/sh".into(), "-c".into(), value.string()?],
             "desktop_notifications" => config.desktop_notifications = value.read(yaml::switch)?,
-            _ => config.keep_awake = value.read(yaml::switch)?,
+            "keep_awake" => config.keep_awake = value.read(yaml::switch)?,
+            _ => config.jobs.read_key(key, value)?,
         }
     }
     Ok(config)

@@ -38,6 +38,14 @@ impl Env {
         self.0.insert(name.into(), value.into());
     }
 
+    /// Gives whatever runs in it this temporary folder. A JVM pays no heed to `TMPDIR`.
+    pub fn set_tmp(&mut self, tmp: &Path) {
+        self.set("TMPDIR", tmp.to_string_lossy());
+        let theirs = self.get("JAVA_TOOL_OPTIONS").unwrap_or_default();
+        let options = format!("{theirs} -Djava.io.tmpdir=\"{}\"", tmp.display());
+        self.set("JAVA_TOOL_OPTIONS", options.trim_start());
+    }
+
     /// The user's home folder, or a path below it.
     pub fn home(&self, relative: &str) -> PathBuf {
         let home = self

@@ -120,6 +120,61 @@ pub fn inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
     Ok(path)
 }
 
+/// Like [`inside`], for a file that is about to be replaced: it may itself be a link.
+pub fn beside_inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
+    let relative = relative.as_ref();
+    let name = relative.file_name().ok_or(ErrorKind::InvalidInput)?;
+    Ok(inside(root, relative.parent().unwrap_or(Path::new("")))?.join(name))
+}
+
+/// Puts a copy of a file or a link in place of whatever is at `target`. It has the same mode and
+/// time, and shares its blocks where the disk can. A pipe or a socket is passed over.
+pub fn duplicate(source: &Path, target: &Path) -> io::Result<()> {
+    let meta = source.symlink_metadata()?;
+    if meta.is_symlink() {
+        return link(&fs::read_link(source)?, target);
+    }
+    if !meta.is_file() {
+        return Ok(());
+    }
+    make_room(target)?;
+    reflink_copy::reflink_or_copy(source, target)?;
+    fs::set_permissions(target, meta.permissions())?;
+    File::open(target)?.set_modified(meta.modified()?)
+}
+
+/// Puts a symbolic link in place of whatever is at `target`.
+pub fn link(leads_to: &Path, target: &Path) -> io::Result<()> {
+    make_room(target)?;
+    std::os::unix::fs::symlink(leads_to, target)
+}
+
+fn make_room(target: &Path) -> io::Result<()> {
+    remove(target)?;
+    fs::create_dir_all(folder_of(target))
+}
+
+/// The files and links at or below `root/start`, each from `root`. No link is followed.
+pub fn below<'a>(root: &'a Path, start: &Path) -> impl Iterator<Item = PathBuf> + use<'a> {
+    let mut to_visit: Vec<PathBuf> = vec![start.components().collect()];
+    std::iter::from_fn(move || {
+        loop {
+            let path = to_visit.pop()?;
+            match root.join(&path).symlink_metadata() {
+                Ok(meta) if meta.is_dir() => {
+                    let entries = fs::read_dir(root.join(&path))
+                        .into_iter()
+                        .flatten()
+                        .flatten();
+                    to_visit.extend(entries.map(|entry| path.join(entry.file_name())));
+                }
+                Ok(_) => return Some(path),
+                Err(_) => {}
+            }
+        }
+    })
+}
+
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
@@ -131,7 +186,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// Makes every folder below `dir` writable. Build tools leave read-only ones behind.
-fn open_up(dir: &Path) -> io::Result<()> {
+pub fn open_up(dir: &Path) -> io::Result<()> {
     fs::set_permissions(dir, PermissionsExt::from_mode(0o700))?;
     let entries = fs::read_dir(dir)?.flatten();
     entries

@@ -209,29 +209,32 @@ fn read_prose(file: &str, raw: &str, lines_before: usize, choices: &mut Choices)
 
 fn read_keys(node: Node, choices: &mut Choices) -> Result<()> {
     for (key, value) in node.entries(KEYS)? {
-        match key {
-            "flow" => {
-                choices.flow =
-                    Some(flow(&value.names()?.join(",")).map_err(|cause| value.error(cause))?)
-            }
-            "verify" => choices.verify = Some(verify(&value.string()?)),
-            "human_gate" if value.is_map() => read_keys(value, choices)?,
-            "human_gate" | "mode" => {
-                choices.gate = Some(gate_mode(&value.name()?).map_err(|cause| value.error(cause))?)
-            }
-            "max_rounds" | "max_rounds_per_stage" => {
-                choices.rounds = Some(value.read(yaml::positive)?)
-            }
-            "convergence" => choices.quiet = Some(value.read(convergence)?),
-            "alpha" => choices.alpha = Some(value.name()?),
-            "include" => choices.include = Some(value.names()?).filter(|ids| !ids.is_empty()),
-            "exclude" => choices.exclude = Some(value.names()?).filter(|ids| !ids.is_empty()),
-            "timeout" => choices.timeout = Some(value.read(yaml::seconds)?),
-            "idle_timeout" => choices.idle_timeout = Some(value.read(yaml::seconds)?),
-            "verify_timeout" => choices.verify_timeout = Some(value.read(yaml::seconds)?),
-            "grace" => choices.grace = Some(value.read(yaml::seconds)?),
-            _ => choices.budget = Some(value.read(yaml::dollars)?),
+        read_key(key, value, choices)?;
+    }
+    Ok(())
+}
+
+pub(super) fn read_key(key: &str, value: Node, choices: &mut Choices) -> Result<()> {
+    match key {
+        "flow" => {
+            choices.flow =
+                Some(flow(&value.names()?.join(",")).map_err(|cause| value.error(cause))?)
         }
+        "verify" => choices.verify = Some(verify(&value.string()?)),
+        "human_gate" if value.is_map() => read_keys(value, choices)?,
+        "human_gate" | "mode" => {
+            choices.gate = Some(gate_mode(&value.name()?).map_err(|cause| value.error(cause))?)
+        }
+        "max_rounds" | "max_rounds_per_stage" => choices.rounds = Some(value.read(yaml::positive)?),
+        "convergence" => choices.quiet = Some(value.read(convergence)?),
+        "alpha" => choices.alpha = Some(value.name()?),
+        "include" => choices.include = Some(value.names()?).filter(|ids| !ids.is_empty()),
+        "exclude" => choices.exclude = Some(value.names()?).filter(|ids| !ids.is_empty()),
+        "timeout" => choices.timeout = Some(value.read(yaml::seconds)?),
+        "idle_timeout" => choices.idle_timeout = Some(value.read(yaml::seconds)?),
+        "verify_timeout" => choices.verify_timeout = Some(value.read(yaml::seconds)?),
+        "grace" => choices.grace = Some(value.read(yaml::seconds)?),
+        _ => choices.budget = Some(value.read(yaml::dollars)?),
     }
     Ok(())
 }

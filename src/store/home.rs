@@ -56,6 +56,14 @@ impl Home {
         .into()
     }
 
+    pub fn config(&self) -> PathBuf {
+        self.root.join("config.yaml")
+    }
+
+    pub fn peers(&self) -> PathBuf {
+        self.root.join("peers.yaml")
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.root.join("daemon.lock")
     }

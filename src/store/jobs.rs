@@ -1,7 +1,7 @@
 //! The per-user list of jobs that are not done, and of every project that has had one.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,9 +21,9 @@ pub struct Ticket {
     pub active: bool,
     /// Since when it has been in line for the project's tree.
     pub since: Time,
-    /// Which set of the project's sandboxes it uses; jobs that run side by side each have their
-    /// own.
-    pub lane: u32,
+    /// Format 1 kept here which set of the project's sandboxes the job uses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lane: Option<u32>,
     pub env: Env,
     pub withheld: Withheld,
 }
@@ -47,6 +47,10 @@ impl JobDir {
         Ok(Self(home.jobs().join(uid)))
     }
 
+    pub fn at(folder: &Path) -> Self {
+        Self(folder.into())
+    }
+
     pub fn all(home: &Home) -> Vec<(JobDir, Ticket)> {
         let dirs = files::names(&home.jobs())
             .into_iter()
@@ -58,7 +62,7 @@ impl JobDir {
         jobs
     }
 
-    pub fn path(&self) -> &std::path::Path {
+    pub fn path(&self) -> &Path {
         &self.0
     }
 
@@ -76,6 +80,25 @@ impl JobDir {
 
     pub fn backup(&self) -> PathBuf {
         self.0.join("backup")
+    }
+
+    /// Says which set of the project's sandboxes the job has taken.
+    pub fn lane(&self) -> PathBuf {
+        self.0.join("lane.json")
+    }
+
+    /// Holds copies of the user's files that no checkpoint has.
+    pub fn saved(&self) -> PathBuf {
+        self.0.join("saved")
+    }
+
+    /// Holds the index through which a job with a worktree looks at the user's checkout.
+    pub fn checkout(&self) -> PathBuf {
+        self.0.join("checkout")
+    }
+
+    pub fn set_up(&self, copy: &str) -> PathBuf {
+        self.0.join(format!("set-up-{copy}"))
     }
 
     /// Holds copies of the `--context` files.

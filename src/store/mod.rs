@@ -8,13 +8,17 @@ pub mod files;
 pub mod focus_file;
 pub mod gates;
 mod home;
+pub mod job_config;
 pub mod jobs;
 pub mod journey;
+pub mod lanes;
 pub mod legacy;
 pub mod log;
 pub mod peers_file;
 mod project;
+pub mod records;
 pub mod sandboxes;
+pub mod times;
 pub mod trust;
 pub mod yaml;
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::files;
+use super::home::Home;
 use super::project::Project;
 use super::yaml::{self, Doc, Node};
 use crate::engine::{Agent, AgentId, AgentOptions, letters};
@@ -42,6 +43,18 @@ impl PeersFile {
     pub fn all(&self) -> impl Iterator<Item = &Agent> {
         self.alpha.iter().chain(&self.fallback).chain(&self.peers)
     }
+
+    /// Alpha, with its fallback, and the peers are each taken from `weaker` if this has none.
+    pub fn over(mut self, weaker: PeersFile) -> Self {
+        if self.alpha.is_none() {
+            self.alpha = weaker.alpha;
+            self.fallback = self.fallback.or(weaker.fallback);
+        }
+        if self.peers.is_empty() {
+            self.peers = weaker.peers;
+        }
+        self
+    }
 }
 
 pub fn read(project: &Project, clis: &[&str]) -> Result<PeersFile> {
@@ -51,8 +64,18 @@ pub fn read(project: &Project, clis: &[&str]) -> Result<PeersFile> {
     )
 }
 
+/// The user's roster for all projects.
+pub fn read_users(home: &Home, clis: &[&str]) -> Result<PeersFile> {
+    let source = files::read_text(&home.peers(), files::SETTINGS_LIMIT)?.unwrap_or_default();
+    parse_named(&home.peers().display().to_string(), &source, clis)
+}
+
 pub fn parse(source: &str, clis: &[&str]) -> Result<PeersFile> {
-    let doc = Doc::parse(NAME, source, 0)?;
+    parse_named(NAME, source, clis)
+}
+
+fn parse_named(name: &str, source: &str, clis: &[&str]) -> Result<PeersFile> {
+    let doc = Doc::parse(name, source, 0)?;
     let mut file = PeersFile::default();
     for (key, node) in doc.root().entries(&["peers", "alpha", "fallback_alpha"])? {
         match key {
@@ -227,7 +250,7 @@ mod tests {
         "peers:\n- id: a\n  cli: codex\n  modle: x",
         ":4: unknown key \"modle\"; did you mean \"mode"
     )]
-    #[case("peers:\n- id: a\n\tcli: codex", ":3: this is not valid YAML")]
+    #[case("peers:\n- id: a\n\t\tcli: codex", ":3: this is not valid YAML")]
     #[case(
         "peers:\n- id: ../../x\n  cli: codex",
         ":2: id: \"../../x\" cannot be an id"

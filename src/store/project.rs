@@ -10,9 +10,20 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::files::{self, Lock};
 use crate::text;
 
+pub(super) const IGNORE_FILE: &str = ".gitignore";
+pub(super) const HIDE_RECORDS: &str = "\
+# Git sees the settings here, and not the records of jobs. `commit_records: true` in config.yaml
+# changes that. paircode leaves this file alone once you have edited it.
+*
+!/config.yaml
+!/peers.yaml
+!/prompts/
+!/prompts/**
+";
+
 const PEERS_TEMPLATE: &str = "\
-# Who works in this project. While nothing is set here, the roster is the agent CLIs that are \
-                              installed.
+# Who works in this project. While nothing is set here, the roster is that of peers.yaml in the
+# per-user folder, or else the agent CLIs that are installed.
 # `paircode handshake --write` fills it in.
 #
 # alpha: {cli: claude, model: opus}
@@ -79,6 +90,24 @@ impl Project {
         self.dir().join("peers.yaml")
     }
 
+    pub fn config(&self) -> PathBuf {
+        self.dir().join("config.yaml")
+    }
+
+    /// The current folder from the root, or the root itself if that is outside the project or in
+    /// `.paircode/`.
+    pub fn stood_in(&self) -> PathBuf {
+        let here = std::env::current_dir().and_then(|here| here.canonicalize());
+        let below = here
+            .ok()
+            .and_then(|here| Some(here.strip_prefix(&self.root).ok()?.to_owned()));
+        let is_in_a_package = |path: &PathBuf| {
+            let is_plain = |part: &std::ffi::OsStr| part != Self::DIR && part != "node_modules";
+            path.to_str().is_some() && path.iter().all(is_plain)
+        };
+        below.filter(is_in_a_package).unwrap_or_default()
+    }
+
     /// The project's replacements for the built-in prompts, by file name.
     pub fn read_prompts(&self) -> Result<BTreeMap<String, String>> {
         let mut prompts = BTreeMap::new();
@@ -102,17 +131,26 @@ impl Project {
         );
         let journey = format!("# JOURNEY: {name}\n");
         self.inside("JOURNEY.md")?;
+        self.make_missing(&[("JOURNEY.md", &journey), (IGNORE_FILE, HIDE_RECORDS)])
+    }
+
+    /// The same, with a peers.yaml to fill in.
+    pub fn init_with_roster(&self) -> Result<Vec<&'static str>> {
+        Ok([
+            self.init()?,
+            self.make_missing(&[("peers.yaml", PEERS_TEMPLATE)])?,
+        ]
+        .concat())
+    }
+
+    fn make_missing(&self, wanted: &[(&'static str, &str)]) -> Result<Vec<&'static str>> {
         let mut made = vec![];
-        for (file, content) in [
-            ("JOURNEY.md", &*journey),
-            ("peers.yaml", PEERS_TEMPLATE),
-            (".gitignore", "sandbox/\n.status.json\n"),
-        ] {
+        for (file, content) in wanted {
             if self.dir().join(file).symlink_metadata().is_err() {
                 self.inside(file)
                     .and_then(|path| files::write(&path, content))
                     .with_context(|| format!("cannot set up {}", self.dir().display()))?;
-                made.push(file);
+                made.push(*file);
             }
         }
         Ok(made)

@@ -13,16 +13,19 @@ use crate::engine::AgentId;
 
 /// Where the program runs peers' commands. No id can be this.
 pub const PROOF: &str = "_proof";
+/// Where it runs verify with the user's rights.
+pub const USERS: &str = "_user";
+/// The name of a set is this and its lane's number.
+pub(super) const SET: &str = "sandbox-";
 
-pub fn path(home: &Home, project: &Project, lane: u32, name: &str) -> PathBuf {
-    home.project(project.root())
-        .join(format!("sandbox-{lane}"))
-        .join(name)
+/// The folder that holds one set of sandboxes.
+pub fn set(home: &Home, project: &Project, lane: u32) -> PathBuf {
+    home.project(project.root()).join(format!("{SET}{lane}"))
 }
 
 /// Makes a peer's sandbox and its link, and returns the way to it through `.paircode/`.
 pub fn link(home: &Home, project: &Project, peer: &AgentId) -> io::Result<PathBuf> {
-    let target = path(home, project, 0, peer.as_str());
+    let target = set(home, project, 0).join(peer.as_str());
     let folder = project.inside("sandbox")?;
     fs::create_dir_all(&target)?;
     fs::create_dir_all(&folder)?;
@@ -52,7 +55,7 @@ pub fn prune(home: &Home, project: &Project, listed: &[&AgentId]) -> io::Result<
     for name in files::names(&folder) {
         if folder.join(&name).is_symlink() && listed.iter().all(|id| id.as_str() != name) {
             files::remove(&folder.join(&name))?;
-            files::remove(&path(home, project, 0, &name))?;
+            files::remove(&set(home, project, 0).join(&name))?;
         }
     }
     Ok(())

@@ -21,17 +21,27 @@ impl Doc {
         let text = spacing.replace_all(source, |found: &regex::Captures| {
             found[0].replace('\u{a0}', " ")
         });
+        // YAML takes no tab for indentation, and some editors type one.
+        let text = text::pattern!(r"(?m)^\t+")
+            .replace_all(&text, |tabs: &regex::Captures| "  ".repeat(tabs[0].len()));
         let text = text.trim_end_matches(['\0', '\x1a']).to_owned();
         let parsed = serde_yaml::from_str::<serde_yaml::Value>(&text)
             .and_then(|mut value| value.apply_merge().map(|()| value));
         let value = parsed.map_err(|error| {
-            let line = error.location().map_or(1, |location| location.line());
             let cause = error.to_string();
+            let line = error.location().map_or(1, |location| location.line());
+            let line = line_of_duplicate(&text, line, &cause).unwrap_or(line);
             let fix = match text.lines().nth(line.saturating_sub(1)) {
                 Some(text) if text.trim_start_matches(' ').starts_with('\t') => {
                     "indent with spaces, not tabs"
                 }
                 _ if cause.contains("duplicate") => "keep one of the two",
+                Some(text) if text::pattern!(r"(:|-|\[|,)\s*[*&!@`%]").is_match(text) => {
+                    "put text that begins with `*`, `&`, `!`, `@`, `%` or a backtick in quotes"
+                }
+                _ if cause.contains("mapping values") => {
+                    "check the indentation there, and put text that has `: ` in it in quotes"
+                }
                 _ => "check the indentation, brackets and quotes there",
             };
             let cause = text::line(cause.split(" at line ").next().unwrap_or_default(), 160);
@@ -59,6 +69,25 @@ impl Doc {
     }
 }
 
+/// For a key that is given twice, the parser names the line on which its mapping begins.
+fn line_of_duplicate(text: &str, mapping: usize, cause: &str) -> Option<usize> {
+    let key = cause
+        .split_once("duplicate entry with key \"")?
+        .1
+        .split('"')
+        .next()?;
+    let lines = text.lines().enumerate().skip(mapping.saturating_sub(1));
+    let (index, _) = lines.filter(|(_, line)| has_key(line, key)).nth(1)?;
+    Some(index + 1)
+}
+
+fn has_key(line: &str, key: &str) -> bool {
+    let rest = line
+        .trim_start_matches([' ', '-', '"', '\''])
+        .strip_prefix(key);
+    rest.is_some_and(|rest| rest.trim_start_matches([' ', '"', '\'']).starts_with(':'))
+}
+
 /// A value, with the key that it stands under.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
@@ -80,7 +109,9 @@ impl<'a> Node<'a> {
         let find = |key: &str, value: &str| {
             lines().find(|(_, line)| line.contains(key) && line.contains(value))
         };
-        let found = find(key, &value)
+        let found = lines()
+            .find(|(_, line)| has_key(line, key) && line.contains(&value))
+            .or_else(|| find(key, &value))
             .or_else(|| find("", &value))
             .or_else(|| find(key, ""));
         anyhow!(
@@ -88,6 +119,15 @@ impl<'a> Node<'a> {
             self.doc.file,
             self.doc.lines_before + found.map_or(0, |(index, _)| index) + 1
         )
+    }
+
+    /// An error on the line of its key, wherever the value stands.
+    pub fn error_at_key(&self, cause: impl std::fmt::Display) -> Error {
+        let key_alone = Node {
+            value: &Value::Null,
+            ..*self
+        };
+        key_alone.error(cause)
     }
 
     /// A key and a value to look for, since parsed YAML keeps no positions.
@@ -135,29 +175,40 @@ impl<'a> Node<'a> {
             _ => return Err(self.error(format!("expected lines like `{}: …` here", known[0]))),
         };
         for (key, value) in map {
-            let (node, place) = (
-                Node {
-                    key,
-                    value,
-                    ..*self
-                },
-                Node {
-                    key,
-                    value: &Value::Null,
-                    ..*self
-                },
-            );
+            let node = Node {
+                key,
+                value,
+                ..*self
+            };
             let Some(name) = known.iter().find(|name| letters(name) == letters(key)) else {
-                return Err(place.error(text::unknown("key", key, known)));
+                return Err(node.error_at_key(text::unknown("key", key, known)));
             };
             if entries.iter().any(|(other, _)| other == name) {
-                return Err(place.error(format!("`{name}` is given twice; keep one of the two")));
+                return Err(
+                    node.error_at_key(format!("`{name}` is given twice; keep one of the two"))
+                );
             }
             if !node.is_empty() {
                 entries.push((*name, node));
             }
         }
         Ok(entries)
+    }
+
+    /// The entries of a mapping whose keys are the user's own names.
+    pub fn named_entries(&self) -> Vec<(&'a str, Node<'a>)> {
+        let entries = self.value.as_object().into_iter().flatten();
+        let named = |(key, value): (&'a String, &'a Value)| {
+            (
+                key.as_str(),
+                Node {
+                    key,
+                    value,
+                    ..*self
+                },
+            )
+        };
+        entries.map(named).collect()
     }
 
     /// The items of a list; anything else is a list of one.
@@ -174,11 +225,7 @@ impl<'a> Node<'a> {
             Value::String(text) => Ok(text.clone()),
             Value::Null => Ok(String::new()),
             Value::Bool(_) | Value::Number(_) => Ok(self.value.to_string()),
-            _ => Err(Node {
-                value: &Value::Null,
-                ..*self
-            }
-            .error(format!("`{}` must be text; put it in quotes", self.key))),
+            _ => Err(self.error_at_key(format!("`{}` must be text; put it in quotes", self.key))),
         }
     }
 
@@ -279,6 +326,16 @@ pub fn dollars(text: &str) -> Result<f64, String> {
             "\"{}\" is not an amount in dollars, such as 20 or 2.50",
             text::line(text, 40)
         )
+    })
+}
+
+pub fn budget(amount: &str) -> Result<f64, String> {
+    dollars(amount).and_then(|dollars| {
+        if dollars > 0.0 {
+            Ok(dollars)
+        } else {
+            Err("a budget must be more than 0".into())
+        }
     })
 }
 

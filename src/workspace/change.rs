@@ -1,9 +1,12 @@
 //! A diff, file by file, so that it can be fitted to a reader and what is left out can be named.
 
 use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::generated;
+use super::patterns::Patterns;
 use super::repo::Repo;
 use crate::engine::{CommitId, Stat};
 use crate::text;
@@ -35,6 +38,8 @@ pub struct FileChange {
     pub added: u64,
     pub removed: u64,
     pub binary: bool,
+    /// The project says that it is generated, or not for reviewers.
+    pub is_excluded: bool,
     pub patch: String,
     /// `patch` is only the start.
     pub truncated: bool,
@@ -76,7 +81,8 @@ impl FileChange {
 
     /// Nobody reads these line by line, so naming them is showing them.
     fn summarised(&self) -> bool {
-        self.binary || LOCK_FILES.contains(&self.path.rsplit('/').next().unwrap_or_default())
+        let name = self.path.rsplit('/').next().unwrap_or_default();
+        self.binary || self.is_excluded || LOCK_FILES.contains(&name)
     }
 
     fn summary(&self) -> String {
@@ -116,6 +122,33 @@ impl Change {
         Ok(Self { files })
     }
 
+    /// The same, with the files marked that are generated or that `exclude` has a pattern for.
+    pub fn for_readers(
+        repo: &Repo,
+        from: &CommitId,
+        to: &CommitId,
+        exclude: &[String],
+    ) -> Result<Self> {
+        let mut change = Self::between(repo, from, to)?;
+        let paths: Vec<_> = change.files.iter().map(|file| file.path.as_str()).collect();
+        let generated = generated::among(repo, from, &paths)?;
+        let excluded = Patterns::new(&repo.prefix, exclude);
+        for file in &mut change.files {
+            file.is_excluded =
+                generated.contains(&file.path) || excluded.match_file(Path::new(&file.path));
+        }
+        Ok(change)
+    }
+
+    /// The files that [`Change::for_readers`] has marked.
+    pub fn only_named(&self) -> Vec<String> {
+        let excluded = self.files.iter().filter(|file| file.is_excluded);
+        excluded
+            .take(LISTED)
+            .map(|file| file.path.clone())
+            .collect()
+    }
+
     pub fn stat(&self) -> Stat {
         Stat {
             files: self.files.len(),
@@ -142,7 +175,7 @@ impl Change {
         self.files.iter().map(size).sum::<usize>() + 100
     }
 
-    /// Binary and lock files, which are named and not shown.
+    /// Binary, lock and excluded files, which are named and not shown.
     pub fn summarised(&self) -> Vec<String> {
         self.files
             .iter()

@@ -1,4 +1,4 @@
-//! Takes checkpoints, says how the tree differs from the last, and goes back.
+//! Takes checkpoints, and says how the tree differs from the last.
 
 use std::collections::HashSet;
 
@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail};
 use chrono::Utc;
 
 use super::change::{Change, FileChange};
-use super::git::checked;
-use super::repo::{Entry, Head, Repo};
+use super::entry::Entry;
+use super::repo::{Head, Repo};
+use super::snapshot::Snapshot;
 use super::source_files::is_source;
 use super::{ignored, snapshot, submodules, test_files, undone};
 use crate::engine::{
@@ -22,7 +23,8 @@ pub struct Looked {
     pub whole_change: Option<Change>,
 }
 
-pub fn look(repo: &Repo, spec: &SnapshotSpec) -> Result<Looked> {
+/// `exclude` has the patterns for files that reviewers get by name alone.
+pub fn look(repo: &Repo, spec: &SnapshotSpec, exclude: &[String]) -> Result<Looked> {
     let mut checkpoint = match &spec.source {
         SnapshotSource::DiskOnHead => take(repo, None, &spec.message)?,
         SnapshotSource::DiskOnLast => take(repo, spec.last.as_ref(), &spec.message)?,
@@ -31,9 +33,9 @@ pub fn look(repo: &Repo, spec: &SnapshotSpec) -> Result<Looked> {
     checkpoint.unseen = submodules::edits(repo);
     let mut whole_change = None;
     if let Some(change) = &spec.change {
-        whole_change = Some(describe(repo, &mut checkpoint, change)?);
+        whole_change = Some(describe(repo, &mut checkpoint, change, exclude)?);
     } else {
-        checkpoint.users_ignored = ignored::loose_files(repo)?;
+        checkpoint.users_ignored = ignored::to_hold_back(repo)?;
     }
     let mut report = TreeReport {
         checkpoint,
@@ -53,13 +55,13 @@ pub fn look(repo: &Repo, spec: &SnapshotSpec) -> Result<Looked> {
 pub fn take(repo: &Repo, after: Option<&Checkpoint>, message: &str) -> Result<Checkpoint> {
     let taken = Some(Utc::now());
     let (
-        tree,
+        snapshot,
         Head {
             commit: head,
             branch,
         },
     ) = side_by_side(|| snapshot::of_everything(repo), || repo.head());
-    let tree = tree?;
+    let Snapshot { tree, kept_out } = snapshot?;
     let commit = match after {
         Some(after) if after.tree == tree => after.commit.clone(),
         Some(after) => repo.commit(&tree, &[&after.commit], message)?,
@@ -71,6 +73,7 @@ pub fn take(repo: &Repo, after: Option<&Checkpoint>, message: &str) -> Result<Ch
         head,
         branch,
         taken,
+        kept_out,
         ..Checkpoint::default()
     })
 }
@@ -118,12 +121,17 @@ fn at(repo: &Repo, commit: Option<CommitId>) -> Result<Checkpoint> {
 
 /// Fills in what the checkpoint's change is and what it hides, and returns the change that
 /// reviewers are shown.
-fn describe(repo: &Repo, checkpoint: &mut Checkpoint, spec: &ChangeSpec) -> Result<Change> {
+fn describe(
+    repo: &Repo,
+    checkpoint: &mut Checkpoint,
+    spec: &ChangeSpec,
+    exclude: &[String],
+) -> Result<Change> {
     let commit = checkpoint.commit.clone();
     let from = &spec.review_base.commit;
     let (whole, written) = side_by_side(
-        || Change::between(repo, from, &commit),
-        || ignored::written_since(repo, spec.since),
+        || Change::for_readers(repo, from, &commit, exclude),
+        || ignored::written_since(repo, spec.since, &checkpoint.kept_out),
     );
     let (whole, written) = (whole?, written?);
     let stat_since = |earlier: &CommitId| -> Result<_> {
@@ -138,21 +146,16 @@ fn describe(repo: &Repo, checkpoint: &mut Checkpoint, spec: &ChangeSpec) -> Resu
     checkpoint.weakened = test_files::weakened(&whole);
     checkpoint.ignored_sources = written.sources;
     checkpoint.ignored_others = written.others;
-    let is_gone = |path: &&String| repo.top.join(path).symlink_metadata().is_err();
-    checkpoint.ignored_gone = spec
-        .review_base
-        .users_ignored
-        .iter()
-        .filter(is_gone)
-        .cloned()
-        .collect();
+    checkpoint.only_named = whole.only_named();
+    checkpoint.has_tests = whole.files.iter().any(test_files::has_tests);
 
     checkpoint
         .unseen
         .retain(|edit| !spec.review_base.unseen.contains(edit));
     checkpoint.unseen.extend(written.unseen);
-    let is_unreadable_code =
-        |file: &&FileChange| file.binary && !file.deleted() && is_source(&file.path);
+    let is_unreadable_code = |file: &&FileChange| {
+        file.binary && !file.is_excluded && !file.deleted() && is_source(&file.path)
+    };
     let unreadable = whole.files.iter().filter(is_unreadable_code);
     checkpoint
         .unseen
@@ -274,27 +277,17 @@ pub fn changed_since(repo: &Repo, earlier: &CommitId) -> Result<Vec<String>> {
         .collect())
 }
 
-/// Makes the working tree equal to `target`. What was there is kept under the ref `keep_as`, and
-/// returned.
-pub fn restore(repo: &Repo, target: &CommitId, keep_as: &str) -> Result<CommitId> {
-    let now = take(repo, None, "Keep the tree as it was before a restore")?;
-    repo.keep(keep_as, &now.commit)?;
-    repo.git()
-        .args([
-            "read-tree",
-            "-m",
-            "-u",
-            checked(&now.commit)?,
-            checked(target)?,
-        ])
-        .run()?;
-    Ok(now.commit)
-}
-
 /// What `paircode review` compares with: where the user's work parts from `named`; with no name,
 /// HEAD if there is uncommitted work, else where the branch parts from the default one.
 pub fn review_base(repo: &Repo, named: Option<&str>) -> Result<Option<CommitId>> {
-    let tree = snapshot::as_git_sees_it(repo)?;
+    let has_new_files = !snapshot::untracked_files(repo)?.let_in.is_empty();
+    let tracked = repo.commit(
+        &snapshot::of_tracked_files(repo)?,
+        &[],
+        "Compare the project",
+    )?;
+    let differs =
+        |from: &CommitId| anyhow::Ok(has_new_files || !repo.entries(from, &tracked)?.is_empty());
     let parting = |name: &str| {
         let commit = repo.resolve(name)?;
         Some(
@@ -309,7 +302,7 @@ pub fn review_base(repo: &Repo, named: Option<&str>) -> Result<Option<CommitId>>
             format!("--base {name} names no commit; try a branch, such as main")
         })?,
         (None, None) => return Ok(None),
-        (None, Some(head)) if repo.tree_of(&head)? != tree => head,
+        (None, Some(head)) if differs(&head)? => head,
         (None, Some(head)) => {
             let mut partings = ["origin/HEAD", "main", "master", "@{upstream}"]
                 .into_iter()
@@ -317,7 +310,7 @@ pub fn review_base(repo: &Repo, named: Option<&str>) -> Result<Option<CommitId>>
             partings.find(|base| *base != head).unwrap_or(head)
         }
     };
-    if repo.tree_of(&base)? == tree {
+    if !differs(&base)? {
         bail!(
             "there is no change to review; name what to compare with, as in `paircode review \
              --base HEAD~1`"

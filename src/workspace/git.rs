@@ -1,8 +1,9 @@
 //! One run of the `git` program.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{Read, Seek, Write};
-use std::path::Path;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -23,6 +24,7 @@ const CONFIG: &[&str] = &[
     "core.trustctime=true",
     "core.quotePath=false",
     "core.safecrlf=false",
+    "index.sparse=false",
     "submodule.recurse=false",
     "gc.auto=0",
     "advice.addEmbeddedRepo=false",
@@ -67,7 +69,7 @@ impl Git {
 
     /// Gives it these records on stdin, each ended by a NUL.
     pub(super) fn records(
-        mut self,
+        self,
         records: impl IntoIterator<Item = impl AsRef<[u8]>>,
     ) -> Result<Self> {
         let mut bytes = vec![];
@@ -75,8 +77,12 @@ impl Git {
             bytes.extend(record.as_ref());
             bytes.push(0);
         }
+        self.input(&bytes)
+    }
+
+    pub(super) fn input(mut self, bytes: &[u8]) -> Result<Self> {
         let mut input = tempfile::tempfile()?;
-        input.write_all(&bytes)?;
+        input.write_all(bytes)?;
         input.rewind()?;
         self.command.stdin(input);
         Ok(self)
@@ -135,6 +141,14 @@ impl Git {
             .collect())
     }
 
+    /// The same, where each record is a path.
+    pub(super) fn paths(self) -> Result<Vec<PathBuf>> {
+        let records = self.list()?.into_iter();
+        Ok(records
+            .map(|path| OsString::from_vec(path).into())
+            .collect())
+    }
+
     /// For output that may be too large to hold.
     pub(super) fn read_all<T>(self, read: impl FnOnce(ChildStdout) -> Result<T>) -> Result<T> {
         self.with_child(Stdio::null(), |mut child| {
@@ -174,4 +188,10 @@ pub(super) fn checked(commit: &CommitId) -> Result<&str> {
         text::line(id, 60)
     );
     Ok(id)
+}
+
+/// Whether the user's own index has this file of the folder `dir`.
+pub fn tracks(env: &Env, dir: &Path, file: &str) -> bool {
+    let git = Git::new(env, dir).args(["ls-files", "--error-unmatch", "--", file]);
+    git.run().is_ok()
 }

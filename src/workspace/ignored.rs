@@ -15,7 +15,7 @@ use chrono::DateTime;
 use super::repo::Repo;
 use super::snapshot;
 use super::source_files::is_source;
-use crate::engine::{IgnoredSource, Time};
+use crate::engine::{IgnoredSource, KeptOut, Time};
 use crate::store::{Project, files, gates};
 use crate::text::{self, pattern};
 
@@ -25,7 +25,7 @@ const MOST_BYTES: u64 = 200_000;
 /// How many entries of one ignored folder are looked at.
 const MOST_ENTRIES: usize = 20_000;
 const MOST_NAMED: usize = 20;
-const MOST_LOOSE: usize = 100;
+const MOST_HELD_BACK: usize = 200;
 
 #[derive(Default)]
 pub struct Written {
@@ -50,24 +50,59 @@ fn list(repo: &Repo) -> Result<Vec<Vec<u8>>> {
     git.args(snapshot::pathspecs(repo)).list()
 }
 
-/// Ignored files such as `.env`, which no tool would make again.
-pub fn loose_files(repo: &Repo) -> Result<Vec<String>> {
-    let is_made_by_a_tool = pattern!(r"(/|\.(o|d|a|so|dylib|class|map|tsbuildinfo))$");
-    let entries = list(repo)?;
-    let paths = entries
-        .iter()
-        .filter_map(|path| String::from_utf8(path.clone()).ok());
-    let loose = paths.filter(|path| {
-        !is_made_by_a_tool.is_match(path) && !is_beside_the_point(&repo.top.join(path))
-    });
-    Ok(loose.take(MOST_LOOSE).collect())
+/// What git ignores, less caches and paircode's own files.
+pub(super) fn users_entries(repo: &Repo) -> Result<Vec<String>> {
+    let entries = list(repo)?.into_iter();
+    let entries = entries.filter_map(|path| String::from_utf8(path).ok());
+    let is_ours = |path: &Path| {
+        let is_gate = path
+            .file_name()
+            .is_some_and(|it| gates::is_gate(&it.to_string_lossy()));
+        is_gate || path.ends_with(Project::DIR) || repo.own_state.as_deref() == Some(path)
+    };
+    Ok(entries
+        .filter(|path| !is_cache(path) && !is_ours(Path::new(path)))
+        .collect())
 }
 
-pub fn written_since(repo: &Repo, since: Time) -> Result<Written> {
+/// The same, as much of it as a base records.
+pub(super) fn to_hold_back(repo: &Repo) -> Result<Vec<String>> {
+    let mut entries = users_entries(repo)?;
+    entries.truncate(MOST_HELD_BACK);
+    Ok(entries)
+}
+
+/// Nobody misses it.
+pub(super) fn is_cache(path: &str) -> bool {
+    let caches = pattern!(
+        r"(?x-u) (^|/) (__pycache__ | \.\w*cache | \.gradle | \.tox | \.DS_Store | \.coverage) (/|$)
+        | \.(o|d|a|class|pyc|map|tsbuildinfo|sw[op]|pid)$ | \.egg-info/"
+    );
+    caches.is_match(path)
+}
+
+/// A folder of dependencies, or one that a tool has marked as its cache.
+pub(super) fn is_installed(full: &Path) -> bool {
+    let marks = ["CACHEDIR.TAG", "pyvenv.cfg"];
+    full.ends_with("node_modules") || marks.iter().any(|mark| full.join(mark).exists())
+}
+
+/// A folder that an installer or a build makes again.
+pub(super) fn is_rebuilt(top: &Path, entry: &str) -> bool {
+    let outputs = pattern!(
+        r"(?x-u)(^|/)( build | _build | dist | target | obj | coverage | htmlcov | \.next | \.nuxt
+        | \.svelte-kit | \.output | \.turbo | \.angular )/"
+    );
+    outputs.is_match(entry) || is_installed(&top.join(entry))
+}
+
+/// Files that are kept out of the checkpoint are as good as ignored.
+pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<Written> {
     let mut sources = BTreeSet::new();
     let mut others = BTreeSet::new();
     let mut compiled = CompiledStems { repo, stems: None };
-    for ignored in list(repo)? {
+    let kept_out = kept_out.iter().map(|it| it.path.clone().into_bytes());
+    for ignored in list(repo)?.into_iter().chain(kept_out) {
         let ignored = Path::new(OsStr::from_bytes(&ignored));
         let (files, saw_all) = written_below(repo, ignored, since);
         if !saw_all {

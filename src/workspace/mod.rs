@@ -1,5 +1,4 @@
-//! The code that agents work on: checkpoints, diffs, sandboxes and worktrees, all through the `git`
-//! program.
+//! The code that agents work on: checkpoints, diffs and copies, all through the `git` program.
 //!
 //! Nothing here may touch the user's HEAD, branches, stash or hooks, or decide what a difference
 //! means.
@@ -7,19 +6,26 @@
 pub mod change;
 pub mod checkpoint;
 pub mod configured;
-pub mod detect;
+pub mod copy;
+mod entry;
+mod generated;
 mod git;
 pub mod ignored;
 mod interrupt;
+pub mod kept_out;
+mod patterns;
 mod repo;
-mod sandbox;
-mod snapshot;
+pub mod restore;
+pub mod saved;
+pub mod snapshot;
 mod source_files;
 mod submodules;
 pub mod test_files;
+pub mod tools;
 mod undone;
-pub mod worktree;
 
+pub use copy::sandbox::Sandbox;
+pub use entry::Entry;
+pub use git::tracks;
 pub use interrupt::Interrupt;
-pub use repo::{Entry, Repo};
-pub use sandbox::Sandbox;
+pub use repo::{Keeping, Repo};

@@ -1,6 +1,7 @@
 //! A project's repository, seen through an index of our own. A folder that is no repository gets a
 //! private one.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -8,17 +9,31 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::entry::Entry;
 use super::git::{Git, checked};
 use super::interrupt::Interrupt;
-use crate::engine::{CommitId, TreeId};
+use crate::engine::{CommitId, Focus, TreeId};
 use crate::store::env::Env;
-use crate::store::files;
+use crate::store::{Project, files};
+use crate::text::pattern;
 
 /// What builds, tests, editors and a redirected terminal leave behind, and projects often forget to
 /// ignore.
 const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\nnode_modules\n.venv\n/target/debug/\n\
     /target/release/\n/target/tmp/\n/target/CACHEDIR.TAG\n/target/.rustc_info.json\n/HUMAN-GATE*\n\
     /nohup.out\n/*.log\n.*.sw[op]\n.DS_Store\n.coverage\n";
+
+/// The side file with the patterns for what was brought into a copy.
+const BROUGHT: &str = "brought";
+
+/// Asks for the top, the git folder and the objects.
+const LOCATE: [&str; 5] = [
+    "rev-parse",
+    "--show-toplevel",
+    "--absolute-git-dir",
+    "--git-path",
+    "objects",
+];
 
 /// These would point git at another repository than the project's.
 const LOCATING: &[&str] = &[
@@ -47,9 +62,37 @@ pub struct Repo {
     /// Arguments that switch off commands in the repository's settings.
     pub(super) overrides: Vec<String>,
     pub(super) env: Env,
+    pub(super) keeping: Keeping,
+    /// The file of patterns that our git ignores, besides the project's own.
+    pub(super) excludes: PathBuf,
     index: PathBuf,
     scratch: PathBuf,
     interrupt: Option<Interrupt>,
+}
+
+/// What a job knows about which untracked files belong in its checkpoints.
+#[derive(Clone, Default)]
+pub struct Keeping {
+    /// Patterns for files that go in whatever they look like.
+    pub include: Vec<String>,
+    /// So do the files of this commit, wherever they are moved.
+    pub base: Option<CommitId>,
+    /// These stay out.
+    pub users_ignored: Vec<String>,
+}
+
+impl Keeping {
+    pub fn of(focus: &Focus) -> Self {
+        let build = focus.stages.iter().rfind(|stage| stage.executes());
+        let base = build.and_then(|stage| focus.review_base(stage));
+        Self {
+            include: focus.settings.project.include.clone(),
+            base: base.map(|base| base.commit.clone()),
+            users_ignored: base
+                .map(|base| base.users_ignored.clone())
+                .unwrap_or_default(),
+        }
+    }
 }
 
 /// Either part can be missing.
@@ -64,15 +107,7 @@ impl Repo {
     /// `Repo` alone.
     pub fn open(root: &Path, home: &Path, state: &Path, scratch: &Path, env: &Env) -> Result<Self> {
         let env = environment(env);
-        let asked = Git::new(&env, root)
-            .args([
-                "rev-parse",
-                "--show-toplevel",
-                "--absolute-git-dir",
-                "--git-path",
-                "objects",
-            ])
-            .run();
+        let asked = Git::new(&env, root).args(LOCATE).run();
         let private = asked
             .as_ref()
             .is_err_and(|error| error.to_string().contains("not a git repository"));
@@ -81,9 +116,10 @@ impl Repo {
         } else {
             paths(root, &asked?)?
         };
-        write_excludes(&env, root, &scratch.join("excludes"))?;
+        let excludes = scratch.join("excludes");
+        let patterns = usual_excludes(&env, root);
         let home = home.canonicalize().ok();
-        Ok(Self {
+        let repo = Self {
             prefix: root
                 .canonicalize()?
                 .strip_prefix(&top)
@@ -100,7 +136,29 @@ impl Repo {
             git_dir,
             objects,
             env,
+            excludes,
+            keeping: Keeping::default(),
+        };
+        repo.write_excludes(&patterns)?;
+        Ok(repo)
+    }
+
+    /// The submodule at this path.
+    pub(super) fn submodule(&self, path: &Path) -> Result<Self> {
+        let root = self.top.join(path);
+        let [top, git_dir, objects] = paths(&root, &self.plain(&root).args(LOCATE).run()?)?;
+        Ok(Self {
+            prefix: PathBuf::new(),
+            index: git_dir.join("index"),
+            top,
+            git_dir,
+            objects,
+            ..self.clone()
         })
+    }
+
+    pub fn keeping(self, keeping: Keeping) -> Self {
+        Self { keeping, ..self }
     }
 
     /// The same repository, whose commands end when `interrupt` is raised.
@@ -122,6 +180,63 @@ impl Repo {
         }
     }
 
+    /// A file for what we know of a copy, where whoever works in the copy cannot write.
+    pub(super) fn side_file(&self, name: &str) -> PathBuf {
+        if self.sandboxed {
+            self.index.with_extension(format!("{name}~"))
+        } else {
+            self.git_dir.join(format!("paircode-{name}"))
+        }
+    }
+
+    /// Has our git ignore these patterns, and what has been brought into this copy.
+    pub(super) fn write_excludes(&self, patterns: &[u8]) -> Result<()> {
+        let brought = fs::read(self.side_file(BROUGHT)).unwrap_or_default();
+        Ok(files::write(
+            &self.excludes,
+            [patterns, b"\n", &brought].concat(),
+        )?)
+    }
+
+    /// These paths were brought into a copy, and so are part of no change and are not cleaned away.
+    pub fn ignore_also(&self, paths: &[PathBuf]) -> Result<()> {
+        let known = fs::read_to_string(self.side_file(BROUGHT)).unwrap_or_default();
+        let known: HashSet<_> = known.lines().collect();
+        let mut lines = String::new();
+        for path in paths {
+            let path = path.to_string_lossy();
+            let literal = pattern!(r"[\\*?\[ ]").replace_all(&path, r"\$0");
+            let line = format!("/{}", literal.replace('\n', "?"));
+            if !known.contains(line.as_str()) {
+                lines += &format!("{line}\n");
+            }
+        }
+        for file in [&self.side_file(BROUGHT), &self.excludes] {
+            files::append(&mut files::open_to_append(file)?, lines.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn forget_what_was_brought(&self) -> Result<()> {
+        Ok(files::remove(&self.side_file(BROUGHT))?)
+    }
+
+    pub(super) fn temporary_folder(&self) -> Result<tempfile::TempDir> {
+        Ok(tempfile::tempdir_in(&self.scratch)?)
+    }
+
+    /// It was cloned without some objects, which git fetches when it needs them.
+    pub(super) fn is_partial(&self) -> bool {
+        let packs = files::names(&self.objects.join("pack"));
+        packs.iter().any(|name| name.ends_with(".promisor"))
+    }
+
+    /// A text as a value in a file of git's settings.
+    pub(super) fn quoted(text: &str) -> String {
+        let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
+        format!("\"{}\"", escaped.replace('\n', "\\n"))
+    }
+
     pub fn root(&self) -> PathBuf {
         self.top.join(&self.prefix).components().collect()
     }
@@ -139,23 +254,13 @@ impl Repo {
 
     /// `git`, with our index.
     pub(super) fn git(&self) -> Git {
-        let excludes = [
-            OsStr::new("core.excludesFile"),
-            self.scratch.join("excludes").as_os_str(),
-        ]
-        .join(OsStr::new("="));
-        let git = self
-            .plain(&self.top)
+        let excludes = [OsStr::new("core.excludesFile"), self.excludes.as_os_str()];
+        self.plain(&self.top)
             .env("GIT_DIR", &self.git_dir)
             .env("GIT_WORK_TREE", &self.top)
             .env("GIT_INDEX_FILE", &self.index)
             .arg("-c")
-            .arg(excludes);
-        if self.sandboxed {
-            git.args(["-c", "core.sparseCheckout=false"])
-        } else {
-            git
-        }
+            .arg(excludes.join(OsStr::new("=")))
     }
 
     /// The commit that a name stands for.
@@ -264,9 +369,7 @@ impl Repo {
     /// attribute can make it pass text off as binary.
     pub fn diff(&self, from: &CommitId, to: &CommitId, form: &[&str]) -> Result<Git> {
         let git = self
-            .plain(&self.scratch)
-            .env("GIT_DIR", self.without_attributes(to)?)
-            .env("GIT_OBJECT_DIRECTORY", &self.objects)
+            .without_attributes(to)?
             .args(["-c", "core.bigFileThreshold=512m"])
             .args([
                 "diff-tree",
@@ -276,12 +379,22 @@ impl Repo {
                 "--no-textconv",
                 "--ignore-submodules=none",
             ]);
-        Ok(git.args(form).args([checked(from)?, checked(to)?]))
+        Ok(git
+            .args(form)
+            .args([checked(from)?, checked(to)?, "--", &not_records()]))
+    }
+
+    /// `git`, with our objects and without the attributes that the repository itself sets.
+    pub(super) fn without_attributes(&self, any_commit: &CommitId) -> Result<Git> {
+        Ok(self
+            .plain(&self.scratch)
+            .env("GIT_DIR", self.empty_repository(any_commit)?)
+            .env("GIT_OBJECT_DIRECTORY", &self.objects))
     }
 
     /// An empty repository to lend our objects to. No option overrides a repository's own
     /// `info/attributes`.
-    fn without_attributes(&self, any_commit: &CommitId) -> Result<PathBuf> {
+    fn empty_repository(&self, any_commit: &CommitId) -> Result<PathBuf> {
         let dir = self.scratch.join("diff.git");
         if dir.join("HEAD").exists() {
             return Ok(dir);
@@ -292,17 +405,9 @@ impl Repo {
             "sha1"
         };
         // The real settings are included, so that a partial clone can fetch what it lacks.
-        let settings = self
-            .objects
-            .with_file_name("config")
-            .to_string_lossy()
-            .into_owned();
-        let settings = settings
-            .replace('\\', "\\\\")
-            .replace('"', "\\\"")
-            .replace('\n', "\\n");
+        let settings = Self::quoted(&self.objects.with_file_name("config").to_string_lossy());
         let config = format!(
-            "[include]\npath = \"{settings}\"\n[core]\nrepositoryformatversion = 1\nbare = true\n\
+            "[include]\npath = {settings}\n[core]\nrepositoryformatversion = 1\nbare = true\n\
              [extensions]\nobjectformat = {format}\n"
         );
         fs::create_dir_all(dir.join("refs"))?;
@@ -325,22 +430,8 @@ impl Repo {
             "--no-renames",
             "--ignore-submodules=none",
         ]);
-        let records = git.args([checked(from)?, checked(to)?]).list()?;
-        let mut entries = vec![];
-        for [meta, path] in records.as_chunks().0 {
-            if let [_, mode, old, new, _] =
-                String::from_utf8_lossy(meta).split(' ').collect::<Vec<_>>()[..]
-            {
-                let path = OsStr::from_bytes(path).into();
-                entries.push(Entry {
-                    path,
-                    mode: mode.into(),
-                    old: old.into(),
-                    new: new.into(),
-                });
-            }
-        }
-        Ok(entries)
+        let git = git.args([checked(from)?, checked(to)?, "--", &not_records()]);
+        Ok(Entry::read_all(&git.list()?))
     }
 
     /// A commit like `base`, with these entries in their new state.
@@ -351,7 +442,7 @@ impl Repo {
         parents: &[&CommitId],
         message: &str,
     ) -> Result<CommitId> {
-        let folder = tempfile::tempdir_in(&self.scratch)?;
+        let folder = self.temporary_folder()?;
         let scratch = self.through(self.top.clone(), folder.path().join("index"));
         scratch.git().args(["read-tree", checked(base)?]).run()?;
         scratch.set_entries(entries)?;
@@ -416,7 +507,7 @@ fn private_history(env: &Env, root: &Path, state: &Path) -> Result<[PathBuf; 3]>
 }
 
 /// Naming our own file of patterns replaces the user's, so ours includes theirs.
-fn write_excludes(env: &Env, root: &Path, ours: &Path) -> Result<()> {
+fn usual_excludes(env: &Env, root: &Path) -> Vec<u8> {
     let theirs = match Git::new(env, root)
         .args(["config", "--path", "core.excludesFile"])
         .line()
@@ -424,32 +515,11 @@ fn write_excludes(env: &Env, root: &Path, ours: &Path) -> Result<()> {
         Ok(path) => PathBuf::from(path),
         Err(_) => env.dir("XDG_CONFIG_HOME", ".config").join("git/ignore"),
     };
-    let patterns = [LITTER.as_bytes(), &fs::read(theirs).unwrap_or_default()].concat();
-    Ok(files::write(ours, patterns)?)
+    [LITTER.as_bytes(), &fs::read(theirs).unwrap_or_default()].concat()
 }
 
-/// One path that differs between two trees.
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub path: PathBuf,
-    pub mode: String,
-    pub old: String,
-    pub new: String,
-}
-
-impl Entry {
-    /// The mode of an entry that stands for a commit of another repository.
-    pub(super) const GITLINK: &str = "160000";
-
-    pub fn added(&self) -> bool {
-        self.old.bytes().all(|byte| byte == b'0')
-    }
-
-    pub fn deleted(&self) -> bool {
-        self.new.bytes().all(|byte| byte == b'0')
-    }
-
-    pub fn name(&self) -> String {
-        self.path.to_string_lossy().into_owned()
-    }
+/// A pathspec for all but `.paircode/`. What the user has committed of that stays in every
+/// checkpoint as it was, and is part of no change.
+pub(super) fn not_records() -> String {
+    format!(":(exclude,glob)**/{}/**", Project::DIR)
 }

@@ -1,4 +1,4 @@
-//! Stores the working tree as it is now, untracked files included.
+//! Stores the working tree as it is now, with the untracked files that are not kept out.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -7,25 +7,40 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::repo::{Entry, Repo};
+use super::entry::Entry;
+use super::kept_out::{self, Sorted};
+use super::repo::{Repo, not_records};
 use super::submodules;
-use crate::engine::TreeId;
+use crate::engine::{KeptOut, TreeId};
 use crate::store::Project;
 use crate::text;
 
 /// How many repositories inside one another are looked into.
 const DEEPEST_NESTING: usize = 8;
 
-/// The tree that `git add --all` would give the user.
-pub fn as_git_sees_it(repo: &Repo) -> Result<TreeId> {
+pub struct Snapshot {
+    pub tree: TreeId,
+    pub kept_out: Vec<KeptOut>,
+}
+
+/// The tree that `git add --update` would give the user.
+pub(super) fn of_tracked_files(repo: &Repo) -> Result<TreeId> {
     prepare_index(repo)?;
-    add_all(repo, &[])?;
+    update_tracked(repo, &[])?;
     repo.write_tree()
+}
+
+/// The untracked files that a snapshot would hold, and those that it would not. Nothing is stored.
+pub fn untracked_files(repo: &Repo) -> Result<Sorted> {
+    prepare_index(repo)?;
+    let mut untracked = list_untracked(repo)?;
+    untracked.retain(|path| !is_folder(path));
+    kept_out::sort(repo, untracked)
 }
 
 /// Also what git would pass over: edits behind an index flag, and the files of a repository inside
 /// this one.
-pub fn of_everything(repo: &Repo) -> Result<TreeId> {
+pub(super) fn of_everything(repo: &Repo) -> Result<Snapshot> {
     prepare_index(repo)?;
     let indexed = list_index(repo)?;
     clear_flags(repo, &indexed)?;
@@ -37,16 +52,78 @@ pub fn of_everything(repo: &Repo) -> Result<TreeId> {
     let is_nested =
         |path: &PathBuf| !registered.contains(path) && repo.top.join(path).join(".git").exists();
     let (nested, submodules): (Vec<_>, Vec<_>) = links.partition(is_nested);
-    update_index(repo, "--force-remove", &nested)?;
-    open_nested_repositories(repo, &registered)?;
+    update_index(repo, &["--force-remove"], &nested)?;
+    let untracked = list_through_nested_repositories(repo, &registered)?;
+    let (new_submodules, untracked): (Vec<_>, Vec<_>) =
+        untracked.into_iter().partition(|path| is_folder(path));
+    let Sorted { let_in, kept_out } = kept_out::sort(repo, untracked)?;
     // `git add` would run `git status` in each submodule, under settings that are not ours.
     let (present, gone): (Vec<_>, Vec<_>) = submodules
         .into_iter()
         .partition(|path| repo.top.join(path).is_dir());
-    update_index(repo, "--force-remove", &gone)?;
-    update_index(repo, "--add", &present)?;
-    add_all(repo, &present)?;
-    repo.write_tree()
+    update_index(repo, &["--force-remove"], &gone)?;
+    update_index(repo, &["--add"], &present)?;
+    update_tracked(repo, &present)?;
+    add(repo, &let_in)?;
+    for path in new_submodules {
+        // It fails for one that has no commit yet.
+        let _ = update_index(repo, &["--add"], &[path.components().collect()]);
+    }
+    Ok(Snapshot {
+        tree: repo.write_tree()?,
+        kept_out,
+    })
+}
+
+/// Every file that our index lacks, ignored or not. A folder in which it has none is one entry.
+pub fn outside_the_index(repo: &Repo) -> Result<Vec<PathBuf>> {
+    if !repo.index().exists() {
+        prepare_index(repo)?;
+    }
+    let git = repo
+        .git()
+        .args(["ls-files", "-z", "--others", "--directory", "--"]);
+    let paths = git.args(pathspecs(repo)).paths()?.into_iter();
+    let paths = paths.map(|path| path.components().collect::<PathBuf>());
+    let is_ours =
+        |path: &PathBuf| path.ends_with(Project::DIR) || repo.own_state.as_ref() == Some(path);
+    Ok(paths.filter(|path| !is_ours(path)).collect())
+}
+
+/// Puts these files into our index, other than any that cannot be read.
+pub(super) fn add(repo: &Repo, paths: &[PathBuf]) -> Result<()> {
+    let is_readable = |path: &&PathBuf| {
+        let full = repo.top.join(path);
+        full.is_symlink() || full.is_file() && File::open(full).is_ok()
+    };
+    let readable: Vec<_> = paths.iter().filter(is_readable).cloned().collect();
+    update_index(repo, &["--add", "--remove", "--replace"], &readable)
+}
+
+/// Checks out the files that a sparse copy has skipped, and that the project has on disk.
+pub(super) fn check_out_skipped(copy: &Repo, source: &Repo) -> Result<()> {
+    let skipped = list_index(copy)?.into_iter().filter(|file| file.skipped);
+    let mut paths: Vec<_> = skipped.map(|file| file.path).collect();
+    paths.retain(|path| source.top.join(path).symlink_metadata().is_ok());
+    update_index(copy, &["--no-skip-worktree"], &paths)?;
+    let git = copy
+        .git()
+        .args(["checkout-index", "--force", "-u", "-z", "--stdin"]);
+    git.records(paths.iter().map(|path| path.as_os_str().as_bytes()))?
+        .run()?;
+    Ok(())
+}
+
+fn is_folder(listed: &Path) -> bool {
+    listed.as_os_str().as_bytes().ends_with(b"/")
+}
+
+/// A repository inside this one is listed as a folder.
+pub fn list_untracked(repo: &Repo) -> Result<Vec<PathBuf>> {
+    let git = repo
+        .git()
+        .args(["ls-files", "-z", "--others", "--exclude-standard", "--"]);
+    git.args(pathspecs(repo)).paths()
 }
 
 /// Starts from the user's index, which spares hashing every file and keeps files that are tracked
@@ -60,35 +137,20 @@ fn prepare_index(repo: &Repo) -> Result<()> {
     let Ok(modified) = fs::metadata(&theirs).and_then(|meta| meta.modified()) else {
         return Ok(());
     };
-    let seeded = repo.through(repo.top.clone(), repo.index().with_extension("seed"));
-    seeded.unlock()?;
-    fs::copy(&theirs, seeded.index())?;
+    let seeded = repo.index().with_extension("seed");
+    fs::copy(&theirs, &seeded)?;
     // Git distrusts entries that are as new as the index, so the copy must be as old as the
     // original.
     File::options()
         .write(true)
-        .open(seeded.index())?
+        .open(&seeded)?
         .set_modified(modified)?;
-    let records = format!(":(glob)**/{}/**", Project::DIR);
-    seeded
-        .git()
-        .args([
-            "rm",
-            "-r",
-            "--cached",
-            "--force",
-            "--quiet",
-            "--ignore-unmatch",
-            "--",
-            &records,
-        ])
-        .run()?;
-    Ok(fs::rename(seeded.index(), repo.index())?)
+    Ok(fs::rename(seeded, repo.index())?)
 }
 
 /// The whole tree but for paircode's own files.
 pub(super) fn pathspecs(repo: &Repo) -> Vec<String> {
-    let mut pathspecs = vec![".".into(), format!(":(exclude,glob)**/{}/**", Project::DIR)];
+    let mut pathspecs = vec![".".into(), not_records()];
     pathspecs.extend(
         repo.own_state
             .iter()
@@ -97,14 +159,14 @@ pub(super) fn pathspecs(repo: &Repo) -> Vec<String> {
     pathspecs
 }
 
-fn add_all(repo: &Repo, except: &[PathBuf]) -> Result<()> {
+fn update_tracked(repo: &Repo, except: &[PathBuf]) -> Result<()> {
     let exclude =
         |path: &PathBuf| OsString::from_iter([OsStr::new(":(exclude,literal)"), path.as_os_str()]);
     let git = repo.git().args([
         "-c",
         "core.sparseCheckout=false",
         "add",
-        "--all",
+        "--update",
         "--ignore-errors",
         "--",
     ]);
@@ -115,7 +177,8 @@ fn add_all(repo: &Repo, except: &[PathBuf]) -> Result<()> {
     // 1 means that some entry was passed over, such as a file that cannot be read.
     let errors = String::from_utf8_lossy(&output.stderr);
     let lost_data = errors.contains("No space left") || errors.contains("failed to insert");
-    let passable = output.status.code() == Some(1) && !lost_data;
+    let tracks_nothing = errors.contains("did not match any file");
+    let passable = output.status.code() == Some(1) && !lost_data || tracks_nothing;
     ensure!(
         output.status.success() || passable,
         "git add failed: {}",
@@ -171,28 +234,24 @@ fn clear_flags(repo: &Repo, indexed: &[Indexed]) -> Result<()> {
     };
     update_index(
         repo,
-        "--no-assume-unchanged",
+        &["--no-assume-unchanged"],
         &paths(&|file| file.assumed_unchanged),
     )?;
     // A skipped file that is not on disk is outside a sparse checkout, and has not been deleted.
     let on_disk = |file: &Indexed| repo.top.join(&file.path).symlink_metadata().is_ok();
     update_index(
         repo,
-        "--no-skip-worktree",
+        &["--no-skip-worktree"],
         &paths(&|file| file.skipped && on_disk(file)),
     )
 }
 
-fn update_index(repo: &Repo, flag: &str, paths: &[PathBuf]) -> Result<()> {
+fn update_index(repo: &Repo, flags: &[&str], paths: &[PathBuf]) -> Result<()> {
     if !paths.is_empty() {
-        let git = repo.git().args([
-            "-c",
-            "core.sparseCheckout=false",
-            "update-index",
-            flag,
-            "-z",
-            "--stdin",
-        ]);
+        let git = repo
+            .git()
+            .args(["-c", "core.sparseCheckout=false", "update-index"]);
+        let git = git.args(flags).args(["-z", "--stdin"]);
         git.records(paths.iter().map(|path| path.as_os_str().as_bytes()))?
             .run()?;
     }
@@ -201,30 +260,25 @@ fn update_index(repo: &Repo, flag: &str, paths: &[PathBuf]) -> Result<()> {
 
 /// Git enters a folder that has a `.git` only if the index has a file in it. So each gets an entry
 /// for a file that does not exist, which `git add` then drops.
-fn open_nested_repositories(repo: &Repo, submodules: &[PathBuf]) -> Result<()> {
+fn list_through_nested_repositories(repo: &Repo, submodules: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut untracked = list_untracked(repo)?;
     for _ in 0..DEEPEST_NESTING {
-        let git = repo
-            .git()
-            .args(["ls-files", "-z", "--others", "--exclude-standard", "--"]);
-        let untracked = git.args(pathspecs(repo)).list()?;
-        let folders = untracked
-            .iter()
-            .filter(|path| path.ends_with(b"/"))
-            .map(|path| Path::new(OsStr::from_bytes(path)));
+        let folders = untracked.iter().filter(|path| is_folder(path));
         let nested: Vec<_> = folders
-            .filter(|folder| submodules.iter().all(|known| known != folder))
+            .filter(|folder| !submodules.contains(folder))
             .collect();
         if nested.is_empty() {
             break;
         }
         let empty = repo.git().args(["hash-object", "-w", "--stdin"]).line()?;
-        let placeholder = |folder: &&Path| Entry {
+        let placeholder = |folder: &&PathBuf| Entry {
             path: folder.join(".paircode-placeholder"),
             mode: "100644".into(),
             old: String::new(),
             new: empty.clone(),
         };
         repo.set_entries(&nested.iter().map(placeholder).collect::<Vec<_>>())?;
+        untracked = list_untracked(repo)?;
     }
-    Ok(())
+    Ok(untracked)
 }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::repo::{Entry, Repo};
+use super::entry::Entry;
+use super::repo::Repo;
 use crate::store::files;
 use crate::text;
 

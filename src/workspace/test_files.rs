@@ -2,11 +2,48 @@
 
 use std::collections::HashSet;
 
+use anyhow::Result;
+
 use super::change::{Change, FileChange};
+use super::entry::Entry;
+use super::repo::Repo;
 use crate::text::{self, pattern};
 
 pub fn is_test(path: &str) -> bool {
     pattern!(r"(^|/)(tests?|spec|__tests__|testdata)/|(^|/)(test[_-][^/]*|conftest\.py|tests?\.\w+)$|[._-](tests?|spec)\.\w+$|Tests?\.\w+$").is_match(path)
+}
+
+/// The change adds or edits tests in this file.
+pub fn has_tests(file: &FileChange) -> bool {
+    let is_rust_test =
+        |line: &&str| pattern!(r"^#\[(\w+::)?((rs)?test|case)\b|^assert").is_match(line);
+    let in_source = file.path.ends_with(".rs") && file.added_lines().iter().any(is_rust_test);
+    !file.deleted() && (is_test(&file.path) || in_source)
+}
+
+/// Rust keeps unit tests at the end of the file that they test. This is that file with its old code
+/// and its new tests, if those have changed.
+pub fn old_code_with_new_tests(repo: &Repo, entry: &Entry) -> Result<Option<Entry>> {
+    if !entry.name().ends_with(".rs") || entry.added() || entry.deleted() {
+        return Ok(None);
+    }
+    let read = |id: &str| repo.git().args(["cat-file", "blob", id]).line();
+    let (old, new) = (read(&entry.old)?, read(&entry.new)?);
+    let tests_begin = |source: &str| {
+        let module = pattern!(r"(?m)^#\[cfg\(test\)\]\s*mod \w+ \{").find(source);
+        module.map_or(source.len(), |module| module.start())
+    };
+    let (old_code, old_tests) = old.split_at(tests_begin(&old));
+    let new_tests = &new[tests_begin(&new)..];
+    if new_tests.is_empty() || new_tests == old_tests {
+        return Ok(None);
+    }
+    let git = repo.git().args(["hash-object", "-w", "--stdin"]);
+    let source = format!("{}\n\n{new_tests}\n", old_code.trim_end());
+    Ok(Some(Entry {
+        new: git.input(source.as_bytes())?.line()?,
+        ..entry.clone()
+    }))
 }
 
 /// One sentence for each sign. These are hints for reviewers, not proof.

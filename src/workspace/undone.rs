@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::change::{Change, FileChange};
-use super::repo::Entry;
+use super::entry::Entry;
 
 /// How alike two lines are, from 0 to 1, when one is an edit of the other.
 const LEAST_LIKENESS: f64 = 0.7;

@@ -133,9 +133,9 @@ fn a_password_in_verify_is_used_and_not_written_down(
         world.set("DATABASE_URL", URL);
     }
     world.drive(&verify_with_password()).exits(0);
-    every_run_had_the_password_and_no_file_has_it(&world, 2);
+    every_run_had_the_password_and_no_file_has_it(&world, 3);
     world.ok(&["drive", "--continue", "more"]);
-    every_run_had_the_password_and_no_file_has_it(&world, 4);
+    every_run_had_the_password_and_no_file_has_it(&world, 6);
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn a_password_that_went_with_the_daemon_is_asked_for_again() {
     world.set("VERIFY_PASSWORD", "s3cretpass1");
     world.ok(&["resume"]);
     world.wait_state("done");
-    every_run_had_the_password_and_no_file_has_it(&world, 2);
+    every_run_had_the_password_and_no_file_has_it(&world, 3);
 }
 
 #[test]

@@ -126,12 +126,13 @@ fn verify_is_detected_and_weakened_tests_are_pointed_out() {
     let world = world.with_agents(&["a"], "alpha/*/draft/*) rm tests/test_b.rb;;");
     has(
         &world.drive("--flow execute").exits(0).out,
-        "verify green (make test); the tests may have been weakened",
+        "+0 -1; the tests may have been weakened.",
     );
     has(
         &world.prompt("a/execute/review"),
         "tests/test_b.rb: a test file was deleted",
     );
+    has(&world.file("REPORT.md"), "verify green (make test)");
     lacks(&world.ok(&["diff"]), "b/leftover");
 }
 

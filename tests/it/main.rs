@@ -3,7 +3,9 @@
 mod kit;
 
 mod authority;
+mod config;
 mod control;
+mod copies;
 mod crux;
 mod drive;
 mod execute;
@@ -17,6 +19,7 @@ mod ollama;
 mod prompts;
 mod proof;
 mod python;
+mod real_tools;
 mod recovery;
 mod reports;
 mod reviewers;
@@ -24,4 +27,6 @@ mod safety;
 mod setup;
 mod snapshots;
 mod tree;
+mod users_files;
 mod vendors;
+mod verify;

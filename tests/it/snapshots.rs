@@ -42,6 +42,8 @@ fn a_followed_job() {
         ## focus-01-topic · [date]
         - [time] #01 · topic: topic
         - [time] #01 · alpha is command; peers: a
+        - [time] #01 · verify is green on the base in [took] (exit 0)
+        - [time] #01 · verify is green in a copy in [took] (exit 0)
         - [time] #01 plan · started
         - [time] #01 plan · alpha drafted in [took]
         - [time] #01 plan · a drafted in [took]
@@ -63,7 +65,7 @@ fn a_followed_job() {
         - [time] #01 execute · checkpoint 1: 1 file changed, +1 -0 → execute/iter-001.md
         - [time] #01 execute · verify is green in [took] (exit 0)
         - [time] #01 execute r1 · a reviewed in [took]: 1 major (F2 Too few retries)
-        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1)
+        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1) → logs/005-repro-F2.log
         - [time] #01 execute r1 · alpha revised in [took]: fixed F2 → execute/alpha-v2.md
         - [time] #01 execute r1 · checkpoint 2: 1 file changed, +1 -1 → execute/iter-002.md
         - [time] #01 execute r1 · verify is green in [took] (exit 0)
@@ -79,7 +81,8 @@ fn a_followed_job() {
 
         Every stage agreed.
         Next: Ship it.
-        Change: 1 file changed, +1 -0; verify green (test -e README.md).
+        Evidence: verify green (test -e README.md) in your checkout. The change has no tests of its own, so this shows only that the old ones pass.
+        Change: 1 file changed, +1 -0.
         plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         Alpha says: All done.
@@ -104,46 +107,48 @@ fn the_report() {
     let (world, _) = finished_job();
     with_steady_text(|| {
         assert_snapshot!(world.ok(&["report"]), @"
-    # topic
+        # topic
 
-    **Every stage agreed.**
+        **Every stage agreed.**
 
-    - Next: Ship it.
-    - Change: 1 file changed, +1 -0; verify green (test -e README.md).
-    - plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
-    - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
-    - Alpha says: All done.
-    - Findings: 0 open, 2 resolved, 0 disputed. 14 calls in [took]; cost unknown.
+        - Next: Ship it.
+        - Evidence: verify green (test -e README.md) in your checkout. The change has no tests of its own, so this shows only that the old ones pass.
+        - Change: 1 file changed, +1 -0.
+        - plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
+        - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
+        - Alpha says: All done.
+        - Findings: 0 open, 2 resolved, 0 disputed. 14 calls in [took]; cost unknown.
 
-    ## The change
+        ## The change
 
-    - 1 file changed, +1 -0 since the base
-    - verify green (test -e README.md)
-    - client.py +1 -0
-    - `paircode diff` shows it; see also [the last iteration](execute/iter-002.md)
+        - 1 file changed, +1 -0 since the base
+        - verify green (test -e README.md)
+        - its whole output is in logs/006-verify.log
+        - client.py +1 -0
+        - `paircode diff` shows it; see also [the last iteration](execute/iter-002.md)
 
-    ## Caught by review and fixed
+        ## Caught by review and fixed
 
-    - F1 blocker: Retries a POST (client.py:10), from [a](plan/reviews/round-01-a-critiques-alpha.md)
-    - F2 major: Too few retries, reproduced, from [a](execute/reviews/round-01-a-critiques-alpha.md)
+        - F1 blocker: Retries a POST (client.py:10), from [a](plan/reviews/round-01-a-critiques-alpha.md)
+        - F2 major: Too few retries, reproduced, from [a](execute/reviews/round-01-a-critiques-alpha.md)
 
-    ## Who really reviewed
+        ## Who really reviewed
 
-    - [plan](plan/consensus.md), 3 rounds: agreed; last version reviewed by 1 of 1 peer, same-vendor review
-    - [execute](execute/consensus.md), 3 rounds: agreed; last version reviewed by 1 of 1 peer, same-vendor review
+        - [plan](plan/consensus.md), 3 rounds: agreed; last version reviewed by 1 of 1 peer, same-vendor review
+        - [execute](execute/consensus.md), 3 rounds: agreed; last version reviewed by 1 of 1 peer, same-vendor review
 
-    ## Results
+        ## Results
 
-    - [plan/alpha-FINAL.md](plan/alpha-FINAL.md)
-    - [execute/alpha-FINAL.md](execute/alpha-FINAL.md)
+        - [plan/alpha-FINAL.md](plan/alpha-FINAL.md)
+        - [execute/alpha-FINAL.md](execute/alpha-FINAL.md)
 
-    ## Time and cost
+        ## Time and cost
 
-    | agent | calls | failures | time | cost | raised | accepted | reproduced | alone | cost per accepted |
-    | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |
-    | alpha | 6 | 0 | [took] | unknown | - | - | - | - | - |
-    | a | 8 | 0 | [took] | unknown | 2 | 2 | 1 | 2 | unknown |
-    ")
+        | agent | calls | failures | time | cost | raised | accepted | reproduced | alone | cost per accepted |
+        | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |
+        | alpha | 6 | 0 | [took] | unknown | - | - | - | - | - |
+        | a | 8 | 0 | [took] | unknown | 2 | 2 | 1 | 2 | unknown |
+        ")
     });
 }
 
@@ -158,6 +163,8 @@ fn the_journey() {
 
         - [time] #01 · topic: topic
         - [time] #01 · alpha is command; peers: a
+        - [time] #01 · verify is green on the base in [took] (exit 0)
+        - [time] #01 · verify is green in a copy in [took] (exit 0)
         - [time] #01 plan · started
         - [time] #01 plan · alpha drafted in [took]
         - [time] #01 plan · a drafted in [took]
@@ -179,7 +186,7 @@ fn the_journey() {
         - [time] #01 execute · checkpoint 1: 1 file changed, +1 -0 → execute/iter-001.md
         - [time] #01 execute · verify is green in [took] (exit 0)
         - [time] #01 execute r1 · a reviewed in [took]: 1 major (F2 Too few retries)
-        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1)
+        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1) → logs/005-repro-F2.log
         - [time] #01 execute r1 · alpha revised in [took]: fixed F2 → execute/alpha-v2.md
         - [time] #01 execute r1 · checkpoint 2: 1 file changed, +1 -1 → execute/iter-002.md
         - [time] #01 execute r1 · verify is green in [took] (exit 0)

@@ -235,12 +235,3 @@ fn the_users_lines_are_missed_even_in_a_file_that_alpha_edits(
         pauses
     );
 }
-
-#[test]
-fn an_ignored_file_of_the_users_that_alpha_deletes_is_named() {
-    let world = world("echo .env > .gitignore; echo A=1 > .env", "rm .env");
-    has(
-        &world.drive("--flow execute").out,
-        "deleted, and in no checkpoint since git ignores it: .env",
-    );
-}

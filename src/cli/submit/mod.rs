@@ -1,44 +1,41 @@
 //! Hands a job to the daemon, once everything that could be known to fail has been checked.
 
+mod documents;
 mod preflight;
+mod users_files;
 
 use std::hash::BuildHasher;
 
 use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 
+pub use self::documents::Document;
+use self::documents::attach;
 use self::preflight::preflight;
 use super::caller::refuse_agents;
 use super::client::Client;
 use super::exit::Usage;
+use super::{records, tests_ahead};
 use crate::daemon::protocol::Command;
 use crate::daemon::settings::Sources;
-use crate::engine::{
-    Attachment, Brief, Choices, Continues, End, Event, Focus, OwnChange, Settings,
-};
+use crate::engine::{Brief, Choices, Continues, End, Event, Focus, OwnChange, Settings, StageKind};
 use crate::engine::{Wish, WishedFlow, commands_to_trust};
 use crate::report::journey;
 use crate::store::env::Env;
 use crate::store::log::{self, Record};
-use crate::store::{
-    FocusDir, Home, Project, concealed, config, files, focus_file, legacy, slug, trust,
-};
+use crate::store::{FocusDir, Home, Project, concealed, files, focus_file, legacy, trust};
 use crate::text;
-use crate::workspace::{Repo, checkpoint, worktree};
+use crate::workspace::copy::worktree;
+use crate::workspace::tools::readiness::Place;
+use crate::workspace::tools::verify;
+use crate::workspace::{Keeping, Repo, checkpoint};
 
 pub const TOPIC_LIMIT: usize = 256_000;
-pub const CONTEXT_LIMIT: usize = 32_000_000;
-
-pub struct Document {
-    pub name: String,
-    pub text: String,
-    /// A host's summary of the conversation.
-    pub brief: bool,
-}
 
 pub enum Kind {
     New {
-        worktree: bool,
+        /// `None` leaves it to config.yaml.
+        worktree: Option<bool>,
     },
     Review {
         base: Option<String>,
@@ -64,6 +61,8 @@ pub struct Submitted {
     pub seen: usize,
     /// Who is on the roster, and what the job can take.
     pub banner: Vec<String>,
+    /// config.yaml says not to follow it.
+    pub detaches: bool,
 }
 
 pub fn submit(mut submission: Submission) -> Result<Submitted> {
@@ -78,7 +77,8 @@ pub fn submit(mut submission: Submission) -> Result<Submitted> {
     let home = Home::find()?;
     let mut env = Env::current();
     home.create()?;
-    config::read(&home)?;
+    let sources = Sources::read(&home, &submission.project)?;
+    sources.job_config()?;
     if let Some(typed) = submission.flags.verify.take() {
         concealed::keep_typed(&typed, &mut env);
         let command = concealed::conceal(&typed, &env);
@@ -93,8 +93,8 @@ pub fn submit(mut submission: Submission) -> Result<Submitted> {
         &commands_to_trust([].into_iter(), submission.flags.verify.as_deref()),
     )?;
     match &submission.kind {
-        Kind::Continue(dir) | Kind::Again(dir) => carry_on(&submission, dir, &home, &env),
-        _ => open(submission, &home, &env),
+        Kind::Continue(dir) | Kind::Again(dir) => carry_on(&submission, dir, &sources, &home, &env),
+        _ => open(submission, &sources, &home, &env),
     }
 }
 
@@ -103,9 +103,10 @@ fn open(
         project,
         kind,
         words,
-        mut flags,
-        documents,
+        flags,
+        mut documents,
     }: Submission,
+    sources: &Sources,
     home: &Home,
     env: &Env,
 ) -> Result<Submitted> {
@@ -115,33 +116,54 @@ fn open(
                 .into(),
         ))?;
     }
+    let config = sources.job_config()?;
+    let mut flags = sources.with_defaults(&flags, env)?;
     flags.topic = Some(words.clone());
-    let sources = |name: &str| {
-        Ok::<_, anyhow::Error>(Sources {
-            focus: focus_file::render(name, &flags),
-            peers: peers_text(&project)?,
-            prompts: project.read_prompts()?,
-        })
-    };
-    let mut settings = sources("")?.settings(&project.focus("focus-00-new")?, None, &flags, env)?;
+    let (unnamed, draft) = (
+        project.focus("focus-00-new")?,
+        focus_file::render("", &flags),
+    );
+    let mut settings = sources.settings(&unnamed, &draft, None, &flags, env)?;
     let stages = settings.choices.flow().to_vec();
     let review_only = matches!(kind, Kind::Review { fix: false, .. });
     let mut banner = preflight(home, &project, &settings, &stages, review_only, env)?;
+    if documents.iter().all(|document| document.brief) {
+        documents.extend(documents::usual(&project, &settings.project.context)?);
+    }
 
-    let scratch = tempfile::tempdir_in(home.root())?;
-    let repo = || {
-        Repo::open(
-            project.root(),
-            home.root(),
-            &home.project(project.root()),
-            scratch.path(),
-            env,
-        )
-    };
     let mut brief = Brief {
         uid: new_uid(),
+        stood_in: project.stood_in(),
         ..Brief::default()
     };
+    let has_worktree =
+        matches!(kind, Kind::New { worktree } if worktree.or(config.worktree) == Some(true));
+    let place = if has_worktree {
+        Place::FreshCopy
+    } else {
+        Place::Checkout
+    };
+    settings.detected =
+        verify::detect(&tests_ahead::package(&project, brief.stood_in.clone()), env);
+    if stages.contains(&StageKind::Execute) {
+        tests_ahead::can_start(&settings.verify_commands(), &project, place, env)?;
+    }
+
+    let scratch = tempfile::tempdir_in(home.root())?;
+    let keeping = Keeping {
+        include: settings.project.include.clone(),
+        ..Keeping::default()
+    };
+    let repo = || {
+        let state = home.project(project.root());
+        let repo = Repo::open(project.root(), home.root(), &state, scratch.path(), env)?;
+        anyhow::Ok(repo.keeping(keeping.clone()))
+    };
+    if has_worktree {
+        banner.extend(users_files::with_worktree(&repo()?)?);
+    } else if preflight::runs_code(&settings.roster, &stages) {
+        banner.extend(users_files::in_place(&repo()?)?);
+    }
     if let Kind::Review { base, fix } = &kind {
         let repo = repo()?;
         ensure!(
@@ -156,9 +178,10 @@ fn open(
     }
     let mut client = Client::connect(home)?;
     let dir = project.new_focus(&words)?;
+    records::arrange(&project, config.commit_records, env)?;
     let created = (|| {
         brief.name = dir.name.clone();
-        if matches!(kind, Kind::New { worktree: true }) {
+        if has_worktree {
             let tree = worktree::create(&repo()?, &home.worktrees(project.root()), &dir.name)?;
             banner.push(format!(
                 "branch: {}, in {}",
@@ -167,9 +190,9 @@ fn open(
             ));
             brief.worktree = Some(tree);
         }
-        let sources = sources(&dir.name)?;
-        dir.write("FOCUS.md", &sources.focus)?;
-        settings.digest = sources.digest();
+        let text = focus_file::render(&dir.name, &flags);
+        dir.write("FOCUS.md", &text)?;
+        settings.digest = sources.digest(&text);
         let attached = attach(&dir, &documents, env)?
             .into_iter()
             .map(|attachment| Event::Attached { attachment });
@@ -181,6 +204,7 @@ fn open(
         dir,
         seen: 0,
         banner,
+        detaches: config.detach == Some(true),
     })
 }
 
@@ -191,11 +215,13 @@ fn new_uid() -> String {
     )
 }
 
-fn peers_text(project: &Project) -> Result<String> {
-    Ok(files::read_text(&project.peers(), files::SETTINGS_LIMIT)?.unwrap_or_default())
-}
-
-fn carry_on(submission: &Submission, dir: &FocusDir, home: &Home, env: &Env) -> Result<Submitted> {
+fn carry_on(
+    submission: &Submission,
+    dir: &FocusDir,
+    sources: &Sources,
+    home: &Home,
+    env: &Env,
+) -> Result<Submitted> {
     let (known, mut flags) = (log::load(dir)?, submission.flags.clone());
     let flow = match (
         flags.flow.take().filter(|flow| !flow.is_empty()),
@@ -220,10 +246,13 @@ fn carry_on(submission: &Submission, dir: &FocusDir, home: &Home, env: &Env) -> 
         );
         dir.write("FOCUS.md", focus_file::render(&dir.name, &choices))?;
     }
-    let sources =
-        Sources::read(dir)?.context("FOCUS.md or peers.yaml has just been removed; try again")?;
+    let config = sources.job_config()?;
+    records::arrange(&dir.project, config.commit_records, env)?;
+    let text = files::read_text(&dir.focus_file(), files::SETTINGS_LIMIT)?;
+    let text = text.context("FOCUS.md has just been removed; try again")?;
     let mut settings = sources.settings(
         dir,
+        &text,
         known.as_ref().map(|focus| &focus.settings),
         &flags,
         env,
@@ -264,6 +293,20 @@ fn carry_on(submission: &Submission, dir: &FocusDir, home: &Home, env: &Env) -> 
         Continues::WithStages(stages) => stages,
     });
     let mut banner = preflight(home, &dir.project, &settings, &ahead, false, env)?;
+    let package = tests_ahead::package(&dir.project, focus.brief.stood_in.clone());
+    settings.detected = verify::detect(&package, env);
+    // Otherwise it may be alpha's change that keeps them from starting, and alpha's to mend.
+    if ahead.contains(&StageKind::Execute)
+        && !focus.alpha_has_written()
+        && focus.brief.worktree.is_none()
+    {
+        tests_ahead::can_start(
+            &settings.verify_commands(),
+            &dir.project,
+            Place::Checkout,
+            env,
+        )?;
+    }
     let mut client = Client::connect(home)?;
     if known.is_none() {
         let at_rest = Event::Ended {
@@ -296,33 +339,8 @@ fn carry_on(submission: &Submission, dir: &FocusDir, home: &Home, env: &Env) -> 
             focus.seq
         },
         banner,
+        detaches: config.detach == Some(true),
     })
-}
-
-/// Copies the documents into the focus, so that the job no longer depends on where they were.
-fn attach(dir: &FocusDir, documents: &[Document], env: &Env) -> Result<Vec<Attachment>> {
-    let before = files::names(&dir.path().join("context")).len();
-    let copy = |(index, document): (usize, &Document)| {
-        let file = format!(
-            "context/{:02}-{}.md",
-            before + index + 1,
-            slug(
-                document
-                    .name
-                    .rsplit('/')
-                    .next()
-                    .unwrap_or_default()
-                    .trim_end_matches(".md")
-            )
-        );
-        dir.write(&file, env.secrets().redact(&document.text))?;
-        Ok(Attachment {
-            name: document.name.clone(),
-            file,
-            brief: document.brief,
-        })
-    };
-    documents.iter().enumerate().map(copy).collect()
 }
 
 fn write_log(

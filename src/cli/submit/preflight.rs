@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use crate::agent::{self, Profile};
 use crate::call::confine;
 use crate::cli::trust;
-use crate::engine::{Agent, Mode, Settings, StageKind, Word};
+use crate::engine::{Agent, Mode, Roster, Settings, StageKind, Word};
 use crate::store::env::Env;
 use crate::store::{Home, Project};
 use crate::text;
@@ -27,11 +27,7 @@ pub fn preflight(
             .map_err(anyhow::Error::msg)?;
     }
     trust::require(home, project, settings)?;
-    let hands_on = roster
-        .peers
-        .iter()
-        .any(|peer| peer.options.mode != Mode::OpinionOnly);
-    let runs_code = stages.contains(&StageKind::Execute) || hands_on;
+    let runs_code = runs_code(roster, stages);
     ensure!(
         !runs_code || env.which("git", project.root()).is_some(),
         "checkpoints need `git`, which is not on PATH; install it"
@@ -104,6 +100,11 @@ pub fn preflight(
         );
     }
     Ok(banner)
+}
+
+pub fn runs_code(roster: &Roster, stages: &[StageKind]) -> bool {
+    let mut modes = roster.peers.iter().map(|peer| peer.options.mode);
+    stages.contains(&StageKind::Execute) || modes.any(|mode| mode != Mode::OpinionOnly)
 }
 
 fn describe(agent: &Agent, profile: &Profile, same_vendor: bool) -> String {

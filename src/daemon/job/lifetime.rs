@@ -271,6 +271,7 @@ impl Job {
         } else {
             files::remove(&job.backup())?;
             files::remove(&job.tmp())?;
+            files::remove(&job.checkout())?;
         }
         Ok(())
     }

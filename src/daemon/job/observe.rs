@@ -18,7 +18,7 @@ use crate::engine::{
     Choices, Files, Focus, GateSighting, Input, Mode, Observation, SettingsSighting, Stage,
 };
 use crate::store::env::Secrets;
-use crate::store::{gates, sandboxes, trust};
+use crate::store::{files, gates, lanes, sandboxes, trust};
 use crate::workspace::configured;
 
 /// Some editors save by removing a file and writing it anew. A gate must stay gone this long to
@@ -106,6 +106,11 @@ impl Observer {
 
     /// Texts are blanked as they are in the log, or the two would never be equal.
     fn files(&mut self, focus: &Focus, context: &JobContext, secrets: &Secrets) -> Files {
+        if focus.end.is_some() {
+            // Before the next job in line goes on, so that it finds the sandboxes free. If this
+            // fails, they are free once the job has left.
+            let _ = lanes::give_back(&context.home, &context.dir.project, &context.job);
+        }
         let mut files = Files {
             settings: self.settings(focus, context, secrets),
             cruxes: crux::edits(focus, &context.dir),
@@ -161,9 +166,15 @@ impl Observer {
         secrets: &Secrets,
     ) -> SettingsSighting {
         let explain = |error: anyhow::Error| secrets.redact(&format!("{error:#}"));
-        let sources = match Sources::read(&context.dir) {
-            Ok(Some(sources)) => sources,
-            Ok(None) => return SettingsSighting::Missing,
+        let read = || {
+            let text = files::read_text(&context.dir.focus_file(), files::SETTINGS_LIMIT)?;
+            anyhow::Ok((text, Sources::read(&context.home, &context.dir.project)?))
+        };
+        let (text, sources) = match read() {
+            Ok((Some(text), sources)) if !sources.lacks_a_file_of(&focus.settings) => {
+                (text, sources)
+            }
+            Ok(_) => return SettingsSighting::Missing,
             Err(error) => {
                 return SettingsSighting::Changed {
                     digest: String::new(),
@@ -171,13 +182,14 @@ impl Observer {
                 };
             }
         };
-        let digest = sources.digest();
+        let digest = sources.digest(&text);
         match &self.last_reading {
             _ if digest == focus.settings.digest => self.last_reading = None,
             Some(SettingsSighting::Changed { digest: read, .. }) if *read == digest => {}
             _ => {
                 let settings = sources.settings(
                     &context.dir,
+                    &text,
                     Some(&focus.settings),
                     &Choices::default(),
                     &context.env,
@@ -225,7 +237,7 @@ impl Observer {
         }
         let none_is_in_use =
             self.daemon.registry.count_in(project) == 1 && focus.unsettled.is_empty();
-        if let Ok(Some(sources)) = Sources::read(&context.dir)
+        if let Ok(sources) = Sources::read(home, project)
             && let Ok(listed) = sources.peers_file()
             && !listed.peers.is_empty()
             && none_is_in_use

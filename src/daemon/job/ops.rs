@@ -226,11 +226,7 @@ impl Ops {
 
     fn spawn(&mut self, op: Op, running: Running, focus: &Focus, context: &Arc<JobContext>) {
         let id = op.id();
-        let worker = Worker::new(
-            context.clone(),
-            running.interrupt.clone(),
-            focus.git_commands.clone(),
-        );
+        let worker = Worker::new(context.clone(), running.interrupt.clone(), focus);
         let work: Box<dyn FnOnce() -> Result<Done> + Send> = match op {
             Op::Launch(spec) => {
                 Box::new(move || Ok(Done::Prepared(Box::new(prepare::prepare(&worker, &spec)?))))
@@ -249,7 +245,9 @@ impl Ops {
                     ))))
                 })
             }
-            Op::Check(spec) => Box::new(move || check::run(&worker, &spec).map(Done::Result)),
+            Op::Check(spec) => {
+                Box::new(move || Ok(Done::Result(OpResult::Checked(check::run(&worker, &spec)?))))
+            }
             Op::Snapshot(spec) => {
                 Box::new(move || snapshot::take(&worker, &spec).map(Done::Result))
             }

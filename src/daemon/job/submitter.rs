@@ -98,6 +98,7 @@ impl Submitter {
     /// No daemon picks the job up unasked after this.
     pub fn sign_off(&mut self) -> io::Result<()> {
         self.ticket.active = false;
+        self.ticket.lane = None;
         self.context.job.save(&self.ticket)
     }
 }

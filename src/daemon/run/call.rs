@@ -5,7 +5,7 @@ use chrono::Utc;
 
 use super::launch::Admitted;
 use super::note::{Harvest, Note};
-use super::worker::Worker;
+use super::worker::{Worker, Writer};
 use crate::agent::reply::{self, Asked};
 use crate::agent::{self, Output};
 use crate::call::CallDir;
@@ -43,6 +43,11 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
         .env
         .unwrap_or_else(|| note.env_of_call(&context.env));
     let (mut reply, mut usage) = hear(context, call, &note, &env);
+    let harm = if call.order.writes {
+        worker.rescue_users_files(Writer::Alpha)
+    } else {
+        vec![]
+    };
 
     let mut fork_left = None;
     if let Some(harvest) = &note.harvest {
@@ -76,6 +81,7 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
             usage,
             fork_left,
             changed,
+            harm,
         },
         draft,
         account: note.account,
@@ -169,6 +175,7 @@ pub fn unread(error: &anyhow::Error) -> CallReport {
         usage: Usage::default(),
         fork_left: None,
         changed: vec![],
+        harm: vec![],
     }
 }
 

@@ -1,210 +1,208 @@
 //! Runs verify, a finding's repro, or one side's tests on the other's code.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-use super::worker::Worker;
-use crate::call::{CallDir, Ending, Spec};
-use crate::engine::{
-    Agent, Borrow, Borrowed, CheckExit, CheckPlace, CheckReport, CheckSpec, CommandAuthor,
-};
-use crate::engine::{CommitId, OfferedFile, OpResult};
-use crate::store::env::{Env, secret_name};
-use crate::store::{concealed, files, sandboxes};
+use super::place::{self, Prepared};
+use super::shell::{self, Log, Shell, Site};
+use super::worker::{Worker, Writer};
+use crate::call::{CallDir, Ending, Exit};
+use crate::engine::{CheckExit, CheckReport, CheckSpec, Fault, FaultSign, NamedCommand};
+use crate::store::files;
 use crate::text;
-use crate::workspace::test_files::is_test;
-use crate::workspace::{Entry, Sandbox};
+use crate::workspace::copy::stamp::SetUpFailure;
+use crate::workspace::tools::failures;
 
-const OUTPUT_KEPT: usize = 12_000;
-/// The command goes to the shell in this variable, so that a secret in it is in no file.
-const COMMAND: &str = "PAIRCODE_COMMAND";
-/// One stream, in order, of which the supervisor keeps the end.
-const SCRIPT: &str = r#"exec 1>&2; paircode_command=$PAIRCODE_COMMAND; unset PAIRCODE_COMMAND; eval "$paircode_command""#;
-/// This file says that a folder is ready, and so may have been handed to a supervisor.
-const READY: &str = "ready";
+/// Once this file is in a check's folder, its commands may have been handed to a supervisor.
+const READY: &str = "ready.json";
+/// How much is kept of the output of a command that passed.
+const PASSING_OUTPUT: usize = 2000;
 
-/// Where the command runs.
-enum RunPlace {
-    At {
-        cwd: PathBuf,
-        writable: Option<Vec<PathBuf>>,
-    },
-    /// It is not run, for this reason.
-    Nowhere(String),
+#[derive(Serialize, Deserialize)]
+struct Ready {
+    site: Site,
+    set_up_failure: Option<SetUpFailure>,
 }
 
-pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<OpResult> {
+/// One command, and how it went.
+struct Run<'a> {
+    named: &'a NamedCommand,
+    dir: CallDir,
+    exit: Exit,
+}
+
+/// `None` when it was cancelled or lost.
+pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
     let dir = worker.context.check_dir(spec.id);
-    if !dir.file(READY).exists() && !dir.started() {
-        dir.reset(&dir.tmp())?;
-        match prepare_place(worker, &dir, spec)? {
-            RunPlace::At { cwd, writable } => fill_folder(&dir, spec, cwd, writable)?,
-            RunPlace::Nowhere(ending) => {
-                let report = CheckReport {
-                    exit: CheckExit::NotStarted,
-                    ending,
-                    output: String::new(),
-                    seconds: 0.0,
-                };
-                return Ok(OpResult::Checked(Some(report)));
-            }
+    let ready = match known_ready(&dir) {
+        Some(ready) => ready,
+        None => match get_ready(worker, spec, &dir)? {
+            Ok(ready) => ready,
+            Err(report) => return Ok(Some(report)),
+        },
+    };
+    let runs = run_commands(worker, spec, &dir, &ready.site)?;
+    let harm = if spec.guards_users_files {
+        worker.rescue_users_files(Writer::Tests)
+    } else {
+        vec![]
+    };
+    let Some(runs) = runs else { return Ok(None) };
+    let mut log = Log::create(&worker.context, &spec.log)?;
+    for Run { named, dir, exit } in &runs {
+        log.add(&named.command, dir, exit)?;
+    }
+    log.finish()?;
+    let mut report = report(&runs, &ready.site);
+    if let Some(failure) = ready
+        .set_up_failure
+        .filter(|_| report.exit != CheckExit::Passed)
+    {
+        report.output += &format!("\nBefore this, {}.", failure.what);
+    }
+    Ok(Some(CheckReport {
+        log: Some(spec.log.clone()),
+        harm,
+        ..report
+    }))
+}
+
+/// A check that an earlier release started has only its command's own folder.
+fn known_ready(dir: &CallDir) -> Option<Ready> {
+    files::read_json(&dir.file(READY)).or_else(|| {
+        let spec = dir.spec().filter(|_| dir.started())?;
+        let site = Site {
+            cwd: spec.cwd,
+            writable: spec.writable,
+        };
+        Some(Ready {
+            site,
+            set_up_failure: None,
+        })
+    })
+}
+
+/// The inner error is the report of a check that is not run.
+fn get_ready(
+    worker: &Worker,
+    spec: &CheckSpec,
+    dir: &CallDir,
+) -> Result<Result<Ready, CheckReport>> {
+    files::empty(&dir.0)?;
+    let ready = match place::prepare(worker, spec)? {
+        Prepared::Nowhere(why) => return Ok(Err(CheckReport::bare(CheckExit::Skipped, why))),
+        Prepared::At(_, Some(failure)) if failure.is_fatal => {
+            return Ok(Err(CheckReport {
+                output: format!("{}\n{}", failure.what, failure.output),
+                ..CheckReport::bare(CheckExit::Skipped, "its set-up failed".into())
+            }));
         }
+        Prepared::At(site, set_up_failure) => Ready {
+            site,
+            set_up_failure,
+        },
+    };
+    if spec.guards_users_files {
+        worker.save_users_files()?;
     }
     if worker.interrupt.is_raised() {
         dir.cancel()?;
     }
-    // One that has started has its environment, and is only waited for.
-    let env = if dir.started() {
-        worker.context.env.clone()
-    } else {
-        environment(worker, &dir, spec)?
-    };
-    let exit = worker.context.supervisors.attend(&dir, &env);
-    let how = match exit.ending {
-        Ending::Cancelled | Ending::Lost => return Ok(OpResult::Checked(None)),
+    files::write_json(&dir.file(READY), &ready)?;
+    Ok(Ok(ready))
+}
+
+fn run_commands<'a>(
+    worker: &Worker,
+    spec: &'a CheckSpec,
+    dir: &CallDir,
+    site: &Site,
+) -> Result<Option<Vec<Run<'a>>>> {
+    let mut runs = vec![];
+    for (index, named) in spec.commands.iter().enumerate() {
+        let own_dir = match index {
+            0 => dir.clone(),
+            _ => CallDir(dir.file(&index.to_string())),
+        };
+        // One that has started has its environment, and is only waited for.
+        let (mut env, mut command) = (worker.context.env.clone(), named.command.clone());
+        if !own_dir.started() {
+            env = place::environment(worker, &spec.place, site)?;
+            if let Some(copy) = place::copy_of(worker, &spec.place)? {
+                command = worker.relocated(&command, &copy)?;
+            }
+        }
+        let shell = Shell {
+            context: &worker.context,
+            dir: &own_dir,
+            site,
+            timeout: spec.timeout,
+        };
+        let exit = shell.run(&command, spec.author, env, || dir.is_cancelled())?;
+        if matches!(exit.ending, Ending::Cancelled | Ending::Lost) {
+            return Ok(None);
+        }
+        runs.push(Run {
+            named,
+            dir: own_dir,
+            exit,
+        });
+    }
+    Ok(Some(runs))
+}
+
+fn how_it_went(ending: &Ending) -> CheckExit {
+    match ending {
         Ending::Code(0) => CheckExit::Passed,
         Ending::Code(126 | 127) | Ending::NotStarted(_) => CheckExit::NotStarted,
         Ending::Timeout(_) => CheckExit::TimedOut,
         _ => CheckExit::Failed,
-    };
-    let output = text::clean(text::tail(&exit.stderr, OUTPUT_KEPT));
-    let report = CheckReport {
-        exit: how,
-        ending: exit.ending.to_string(),
-        output,
-        seconds: exit.seconds,
-    };
-    Ok(OpResult::Checked(Some(report)))
-}
-
-fn fill_folder(
-    dir: &CallDir,
-    spec: &CheckSpec,
-    cwd: PathBuf,
-    writable: Option<Vec<PathBuf>>,
-) -> Result<()> {
-    let shell = Spec {
-        program: "/bin/sh".into(),
-        args: vec!["-c".into(), SCRIPT.into()],
-        cwd,
-        timeout: spec.timeout,
-        stdout_limit: 1,
-        writable,
-        ..Spec::default()
-    };
-    dir.prepare(&shell, "")?;
-    Ok(files::write(&dir.file(READY), "")?)
-}
-
-fn environment(worker: &Worker, dir: &CallDir, spec: &CheckSpec) -> Result<Env> {
-    let context = &worker.context;
-    let mut env = context.env_in(&dir.spec().unwrap_or_default().cwd);
-    env.set("TMPDIR", dir.tmp().to_string_lossy());
-    // Python trusts a cached file whose source has the same size and second, as a one-character fix
-    // may.
-    env.set("PYTHONDONTWRITEBYTECODE", "1");
-    if matches!(spec.place, CheckPlace::Proof { .. }) {
-        env.0.retain(|name, _| !secret_name(name));
     }
-    let mut command = spec.command.clone();
-    if spec.author == CommandAuthor::User {
-        // A secret that the user typed into FOCUS.md is still there.
-        let typed = files::read_text(&context.dir.focus_file(), files::SETTINGS_LIMIT)
-            .ok()
-            .flatten();
-        let mut known = context.env.clone();
-        concealed::keep_typed(&typed.unwrap_or_default(), &mut known);
-        command = concealed::reveal(&command, &known)?;
-        // So that the supervisor blanks them out of the output.
-        concealed::find_in(&known, &spec.command, &mut env);
-    }
-    env.set(COMMAND, command);
-    Ok(env)
 }
 
-fn prepare_place(worker: &Worker, dir: &CallDir, spec: &CheckSpec) -> Result<RunPlace> {
-    match &spec.place {
-        CheckPlace::Nowhere(why) => Ok(RunPlace::Nowhere(why.clone())),
-        CheckPlace::Project => Ok(RunPlace::At {
-            cwd: worker.context.workdir.clone(),
-            writable: None,
-        }),
-        CheckPlace::Copy(commit) => Ok(RunPlace::At {
-            cwd: copy(worker, commit)?.root(),
-            writable: None,
-        }),
-        CheckPlace::Proof {
-            peer,
-            commit,
-            borrow,
-        } => {
-            let mut commit = commit.clone();
-            if let Some(borrow) = borrow {
-                let entries = borrowed(worker, borrow, &commit, &spec.command)?;
-                if !entries.is_empty() {
-                    let message = "Try one side's tests on the other's code";
-                    commit = worker
-                        .repo()?
-                        .overlay(&commit, &entries, &[&commit], message)?;
-                } else if borrow.files == Borrowed::Tests {
-                    return Ok(RunPlace::Nowhere("there are no test files to try".into()));
-                }
-            }
-            let sandbox = copy(worker, &commit)?;
-            Ok(RunPlace::At {
-                cwd: sandbox.root(),
-                writable: writable(worker, dir, &sandbox, peer.as_deref()),
-            })
+/// Of several commands, those that failed speak for all.
+fn report(runs: &[Run], site: &Site) -> CheckReport {
+    let exits = runs.iter().map(|run| how_it_went(&run.exit.ending));
+    let mut report = CheckReport::bare(exits.max().unwrap_or(CheckExit::Skipped), String::new());
+    report.seconds = runs.iter().map(|run| run.exit.seconds).sum();
+    let mut endings = vec![];
+    for Run { named, dir, exit } in runs {
+        let passed = exit.ending == Ending::Code(0);
+        if passed && report.exit != CheckExit::Passed {
+            continue;
         }
-    }
-}
-
-fn copy(worker: &Worker, commit: &CommitId) -> Result<Sandbox> {
-    let sandbox = worker.sandbox(sandboxes::PROOF)?;
-    sandbox.refresh(commit, &[])?;
-    Ok(sandbox)
-}
-
-fn borrowed(
-    worker: &Worker,
-    borrow: &Borrow,
-    onto: &CommitId,
-    command: &str,
-) -> Result<Vec<Entry>> {
-    let repo = worker.repo()?;
-    let other_sides = repo.entries(&borrow.span.from, onto)?;
-    let mut entries = repo.entries(&borrow.span.from, &borrow.span.to)?;
-    entries.retain(|entry| {
-        let path = entry
-            .path
-            .strip_prefix(&repo.prefix)
-            .unwrap_or(&entry.path)
-            .to_string_lossy();
-        let in_both = other_sides.iter().any(|theirs| theirs.path == entry.path);
-        let offered = OfferedFile {
-            path: &path,
-            is_test: is_test(&path),
-            is_new: entry.added(),
-            in_both,
+        let name = match named.name.as_str() {
+            "" => String::new(),
+            name => format!("{name}: "),
         };
-        !entry.deleted() && borrow.files.takes(&offered, command)
-    });
-    Ok(entries)
-}
-
-/// `None` for a peer that the user lets run unconfined.
-fn writable(
-    worker: &Worker,
-    dir: &CallDir,
-    sandbox: &Sandbox,
-    peer: Option<&Agent>,
-) -> Option<Vec<PathBuf>> {
-    if peer.is_some_and(|peer| peer.options.unconfined) {
-        return None;
+        endings.push(format!("{name}{}", exit.ending));
+        if !name.is_empty() {
+            report.output += &format!("$ {}\n", named.command);
+        }
+        if passed {
+            report.output += &failures::end(shell::lines(dir, exit), PASSING_OUTPUT);
+            continue;
+        }
+        let (cwd, tmp) = (site.cwd.to_string_lossy(), dir.tmp());
+        let mut found = failures::read(shell::lines(dir, exit), &[&tmp.to_string_lossy(), &cwd]);
+        // A suite that hangs or crashes fails in another way than one that ends, whatever it names.
+        let names_tests = found
+            .signs
+            .iter()
+            .any(|sign| matches!(sign, FaultSign::Test(_)));
+        if !names_tests || !matches!(exit.ending, Ending::Code(..=125)) {
+            found
+                .signs
+                .insert(FaultSign::Output(exit.ending.to_string()));
+        }
+        report.output += &found.excerpt;
+        report
+            .faults
+            .extend(found.signs.into_iter().map(|sign| Fault {
+                command: named.name.clone(),
+                sign,
+            }));
     }
-    let mut writable = vec![sandbox.top().into(), dir.tmp()];
-    writable.extend(worker.context.caches());
-    writable.extend(peer.iter().flat_map(|peer| worker.context.granted(peer)));
-    Some(writable)
+    report.ending = text::list(endings, ", ");
+    report
 }

@@ -175,11 +175,8 @@ impl CallMaterials<'_> {
             prompt: &text,
             schema: schema.as_ref(),
         };
-        let mut launch = vendor.command_line(
-            &request,
-            context.dir.project.root(),
-            context.env_in(&prepared.cwd),
-        )?;
+        let mut launch =
+            vendor.command_line(&request, context.dir.project.root(), prepared.env.clone())?;
         let mut writable = [vec![tmp], caches].concat();
         writable.extend(
             launch
@@ -245,6 +242,7 @@ impl CallMaterials<'_> {
             background: &background.collect::<Result<Vec<_>>>()?,
             change: prepared.change.as_deref(),
             ignored: &prepared.ignored,
+            folder: &self.context.dir.path(),
             room,
             forced: schema.is_some(),
         };
@@ -286,7 +284,7 @@ impl CallMaterials<'_> {
         let mut caches = self.context.caches();
         caches.extend(self.context.granted(&self.spec.agent));
         if self.spec.id.order.writes {
-            caches.extend(self.context.env.get("CARGO_TARGET_DIR").map(PathBuf::from));
+            caches.extend(self.prepared.env.get("CARGO_TARGET_DIR").map(PathBuf::from));
         }
         caches
     }

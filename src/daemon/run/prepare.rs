@@ -7,19 +7,22 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::note::Harvest;
+use super::ready;
 use super::worker::Worker;
 use crate::agent::Profile;
 use crate::agent::Unreachable;
 use crate::engine::{Access, CallSpec, CommitId, Failure, FailureKind, Span, Workplace};
-use crate::locked;
 use crate::prompt::IgnoredText;
 use crate::store::backup;
+use crate::store::env::Env;
 use crate::workspace::change::Change;
-use crate::workspace::{checkpoint, ignored};
+use crate::workspace::ignored;
+use crate::workspace::tools::caches;
 
 pub struct Prepared {
     pub(super) profile: Result<Profile, Failure>,
     pub(super) cwd: PathBuf,
+    pub(super) env: Env,
     /// The tree that it may write to, if its access allows.
     pub(super) top: PathBuf,
     pub(super) change: Option<Arc<Change>>,
@@ -35,6 +38,7 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
             .profile(&spec.agent)
             .map_err(|error| unreachable_agent(&error)),
         cwd: context.workdir.clone(),
+        env: worker.env_in_workdir()?,
         top: context.workdir.clone(),
         change: None,
         ignored: vec![],
@@ -42,8 +46,9 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
         project_before: None,
     };
     if let Some(span) = &spec.diff {
-        prepared.change = Some(context.change(span, || {
-            Change::between(worker.repo()?, &span.from, &span.to)
+        let exclude = &worker.project.exclude;
+        prepared.change = Some(context.change(span, exclude, || {
+            Change::for_readers(worker.repo()?, &span.from, &span.to, exclude)
         })?);
     }
     for source in &spec.ignored_sources {
@@ -54,11 +59,13 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
     }
     if spec.id.order.writes {
         backup::take(&context.dir.project, &context.job.backup())?;
+        worker.save_users_files()?;
+        caches::make_missing(&worker.package(&context.workdir), &context.env);
         prepared.top = context.unguarded_repo()?.top;
     }
     if spec.watched {
         // Without git there is no comparing, and that is no reason to stop a job that needs none.
-        prepared.project_before = project_now(worker).ok();
+        prepared.project_before = worker.project_now().ok();
     }
     prepare_copy(worker, spec, &mut prepared)?;
     Ok(prepared)
@@ -74,16 +81,11 @@ fn unreachable_agent(error: &anyhow::Error) -> Failure {
     Failure::new(kind, detail)
 }
 
-fn project_now(worker: &Worker) -> Result<CommitId> {
-    let _index = locked(&worker.context.index);
-    Ok(checkpoint::take(worker.repo()?, None, "Copy the project for a peer")?.commit)
-}
-
 fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Result<()> {
     let peer = &spec.agent.id;
     let (start, fork_base, alphas) = match &spec.workplace {
         Workplace::Project => return Ok(()),
-        Workplace::CopyOfProject => (project_now(worker)?, None, None),
+        Workplace::CopyOfProject => (worker.project_now()?, None, None),
         Workplace::Copy(alphas) => (alphas.to.clone(), None, Some(alphas)),
         Workplace::Fork {
             tip: Some(tip),
@@ -100,11 +102,19 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
         None => vec![],
     };
     let sandbox = worker.sandbox(peer.as_str())?;
-    if spec.access == Access::Read && !spec.watched {
-        sandbox.refresh_to_read(&start, &branches)?;
-    } else {
-        sandbox.refresh(&start, &branches)?;
+    let refresh = || sandbox.refresh(&start, &branches);
+    match &spec.set_up {
+        // If the set-up fails, the control run has said so, and the peer can still read.
+        Some(set_up) => _ = ready::sandbox(worker, &sandbox, set_up, &start, refresh)?,
+        None if spec.access == Access::Read && !spec.watched => {
+            sandbox.refresh_to_read(&start, &branches)?
+        }
+        None => refresh()?,
     }
+    prepared.env = match spec.set_up {
+        Some(_) => worker.env_in_copy(sandbox.repo())?,
+        None => worker.context.env_in(&sandbox.root()),
+    };
     prepared.cwd = sandbox.root();
     prepared.top = sandbox.top().into();
     if spec.access != Access::Read {

@@ -2,20 +2,28 @@
 
 use anyhow::Result;
 
+use super::ready;
 use super::worker::Worker;
-use crate::engine::{OpResult, SnapshotSpec, Span};
+use crate::engine::{Look, OpResult, SnapshotSpec, Span};
 use crate::locked;
 use crate::workspace::checkpoint::{self, Looked};
-use crate::workspace::{detect, worktree};
+use crate::workspace::copy::worktree;
+use crate::workspace::tools::verify;
 
 pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     let (context, repo) = (&worker.context, worker.repo()?);
+    let mut set_up_failure = None;
+    if spec.id.look == Look::Base && context.has_worktree() {
+        set_up_failure = ready::worktree(worker, None)?.map(|failure| failure.what);
+    }
+    let exclude = &worker.project.exclude;
     let _index = locked(&context.index);
     let Looked {
         mut report,
         whole_change,
-    } = checkpoint::look(repo, spec)?;
-    report.checkpoint.detected = detect::verify_command(&context.workdir, &context.env);
+    } = checkpoint::look(repo, spec, exclude)?;
+    report.checkpoint.detected = verify::detect(&worker.package(&context.workdir), &context.env);
+    report.set_up_failure = set_up_failure;
     let commit = &report.checkpoint.commit;
     if let Some(name) = spec.ref_for(&report.checkpoint) {
         worker.keep(name, commit)?;
@@ -29,6 +37,7 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
                 from: change.review_base.commit.clone(),
                 to: commit.clone(),
             },
+            exclude,
             || Ok(whole),
         )?;
     }

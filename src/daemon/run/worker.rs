@@ -2,44 +2,71 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::daemon::context::{JobContext, obeying};
-use crate::engine::CommitId;
-use crate::store::sandboxes;
-use crate::workspace::{Interrupt, Repo, Sandbox};
+use crate::engine::{CommitId, Focus, Harm, KeptOut, NamedCommand, ProjectSettings, Time};
+use crate::locked;
+use crate::store::env::Env;
+use crate::workspace::copy::environment;
+use crate::workspace::copy::relocation::Relocation;
+use crate::workspace::saved::{Aside, Saved};
+use crate::workspace::tools::Package;
+use crate::workspace::{Interrupt, Keeping, Repo, Sandbox, checkpoint};
 
 pub struct Worker {
     pub context: Arc<JobContext>,
     pub interrupt: Interrupt,
+    pub project: ProjectSettings,
+    /// Seconds for one command of a copy's set-up.
+    pub set_up_timeout: u64,
+    /// It changes when the human has had the chance to mend a set-up that failed.
+    pub attempt: String,
+    stood_in: PathBuf,
+    verify: Vec<NamedCommand>,
+    opened: Time,
+    kept_out: Vec<KeptOut>,
+    keeping: Keeping,
     git_commands: Option<BTreeSet<String>>,
     repo: OnceCell<Repo>,
 }
 
 impl Worker {
-    pub fn new(
-        context: Arc<JobContext>,
-        interrupt: Interrupt,
-        git_commands: Option<BTreeSet<String>>,
-    ) -> Self {
+    pub fn new(context: Arc<JobContext>, interrupt: Interrupt, focus: &Focus) -> Self {
+        let base = focus.stage().and_then(|stage| stage.base.as_ref());
         Self {
             context,
             interrupt,
-            git_commands,
+            project: focus.settings.project.clone(),
+            set_up_timeout: focus.choices().verify_timeout(),
+            attempt: format!("{}-{}", focus.brief.uid, focus.taken_up),
+            stood_in: focus.brief.stood_in.clone(),
+            verify: focus.verify_commands(),
+            opened: focus.opened,
+            kept_out: base.map(|base| base.kept_out.clone()).unwrap_or_default(),
+            keeping: Keeping::of(focus),
+            git_commands: focus.git_commands.clone(),
             repo: OnceCell::new(),
         }
     }
 
-    /// Its commands end when the op is ended, and obey no setting that was made during the job.
+    /// Where the job works. Its commands end when the op is ended, and obey no setting that was
+    /// made during the job.
     pub fn repo(&self) -> Result<&Repo> {
         if let Some(repo) = self.repo.get() {
             return Ok(repo);
         }
         let repo = self.context.unguarded_repo()?.ended_by(&self.interrupt);
         let repo = obeying(repo, self.git_commands.as_ref())?;
-        Ok(self.repo.get_or_init(|| repo))
+        Ok(self.repo.get_or_init(|| repo.keeping(self.keeping.clone())))
+    }
+
+    /// The user's own checkout, which is only ever listed and read.
+    pub fn checkout(&self) -> Result<Repo> {
+        Ok(self.context.checkout()?.ended_by(&self.interrupt))
     }
 
     /// Keeps a commit among the focus's refs.
@@ -48,13 +75,101 @@ impl Worker {
             .keep(&format!("{}/{name}", self.context.refs), commit)
     }
 
+    /// The tree that the job works in, as it is at this moment.
+    pub fn project_now(&self) -> Result<CommitId> {
+        let _index = locked(&self.context.index);
+        Ok(checkpoint::take(self.repo()?, None, "Copy the project")?.commit)
+    }
+
     pub fn sandbox(&self, name: &str) -> Result<Sandbox> {
-        let JobContext {
-            home, dir, lane, ..
-        } = &*self.context;
         Ok(Sandbox::new(
             self.repo()?,
-            sandboxes::path(home, &dir.project, *lane, name),
+            self.context.sandboxes()?.join(name),
         ))
     }
+
+    pub fn package(&self, root: &Path) -> Package {
+        Package {
+            root: root.into(),
+            stood_in: self.stood_in.clone(),
+        }
+    }
+
+    /// The package and each folder above it, from the top of the working tree.
+    pub fn package_folders(&self, repo: &Repo) -> Vec<PathBuf> {
+        let folders = self.stood_in.ancestors();
+        folders.map(|folder| repo.prefix.join(folder)).collect()
+    }
+
+    /// The environment for something that runs in a worktree or a sandbox.
+    pub fn env_in_copy(&self, copy: &Repo) -> Result<Env> {
+        let checkout = self.checkout()?;
+        let into = Relocation {
+            from: &checkout.top,
+            to: &copy.top,
+        };
+        let import_paths = self
+            .context
+            .import_paths(&self.package(&checkout.root()), &self.verify);
+        let mut env = self.context.env_in(&copy.root());
+        environment::in_copy(&mut env, into, &self.package_folders(copy), import_paths);
+        env.set("PWD", copy.root().to_string_lossy());
+        Ok(env)
+    }
+
+    /// A command whose paths into the user's checkout lead into the copy.
+    pub fn relocated(&self, command: &str, copy: &Repo) -> Result<String> {
+        let into = Relocation {
+            from: &self.checkout()?.top,
+            to: &copy.top,
+        };
+        Ok(into.of_shared_paths(command))
+    }
+
+    /// The environment for something that runs where the job works.
+    pub fn env_in_workdir(&self) -> Result<Env> {
+        if self.context.has_worktree() {
+            self.env_in_copy(self.repo()?)
+        } else {
+            Ok(self.context.env_in(&self.context.workdir))
+        }
+    }
+
+    /// `None` for a worktree, which has none of the user's files but copies.
+    fn saved(&self) -> Result<Option<Saved<'_>>> {
+        let saved = Saved {
+            repo: self.repo()?,
+            folder: self.context.job.saved(),
+        };
+        Ok((!self.context.has_worktree()).then_some(saved))
+    }
+
+    /// Before code of alpha's runs in the user's checkout.
+    pub fn save_users_files(&self) -> Result<()> {
+        self.saved()?
+            .map_or(Ok(()), |saved| saved.save(&self.kept_out))
+    }
+
+    /// After it has.
+    pub fn rescue_users_files(&self, by: Writer) -> Vec<Harm> {
+        let JobContext { home, dir, .. } = &*self.context;
+        let aside = Aside {
+            folder: home
+                .project(dir.project.root())
+                .join("overwritten")
+                .join(&self.context.refs),
+            older_than: self.opened.into(),
+        };
+        let saved = self.saved().ok().flatten();
+        saved.map_or(vec![], |saved| {
+            saved.rescue((by == Writer::Alpha).then_some(&aside))
+        })
+    }
+}
+
+/// Tests rewrite ignored files as a matter of course.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Writer {
+    Alpha,
+    Tests,
 }

@@ -141,7 +141,7 @@ impl Focus {
     fn take_up_again(&mut self) {
         self.end = None;
         self.caveats.clear();
-
+        self.taken_up += 1;
         self.wait = None;
         self.winding = None;
         self.stopping = false;

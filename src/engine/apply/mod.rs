@@ -8,6 +8,7 @@ mod calls;
 mod findings;
 mod job;
 mod rounds;
+mod trial;
 mod versions;
 
 use super::event::Event;
@@ -27,6 +28,7 @@ impl Focus {
         self.record_rounds(event);
         self.record_call(event);
         self.record_version(event);
+        self.record_trial(event);
         self.record_finding(event);
         self.track_gap();
     }

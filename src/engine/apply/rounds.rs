@@ -141,6 +141,7 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
         Event::VerifyKept => {
             if let [.., before, version] = stage.versions.as_mut_slice() {
                 version.verify = before.verify.clone();
+                version.tests_on_base = before.tests_on_base.clone();
                 version.rewritten_by_verify = before.rewritten_by_verify.clone();
             }
         }
@@ -150,9 +151,17 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
                 && stage.outcome.is_none()
             {
                 version.verify = None;
+                version.tests_on_base = None;
                 version.rewritten_by_verify.clear();
             }
         }
+        Event::TrialFailed if stage.outcome.is_none() => match stage.versions.last_mut() {
+            Some(version) => version.verify = None,
+            None => {
+                stage.base = None;
+                stage.base_verify = None;
+            }
+        },
         Event::VerifyRewrites { files } => {
             if let Some(version) = stage.versions.last_mut() {
                 version.rewritten_by_verify = files.clone();

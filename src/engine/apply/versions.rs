@@ -28,6 +28,20 @@ impl Focus {
                     record_run(stage, check, ran);
                 }
             }
+            Event::FailedOnce {
+                check: Check::Verify,
+                ..
+            } => {
+                if let Some(version) = self.stages.last_mut().and_then(|it| it.versions.last_mut())
+                {
+                    version.awaits_look = true;
+                }
+            }
+            Event::FilesHarmed { harm } => {
+                self.harm
+                    .retain(|old| harm.iter().all(|new| new.path != old.path));
+                self.harm.extend_from_slice(harm);
+            }
             Event::VerifyOutdated => {
                 if let Some(running) = &mut self.check {
                     running.outdated = true;
@@ -103,6 +117,7 @@ fn record_run(stage: &mut Stage, check: &Check, ran: &Ran) {
             version.verify = Some(ran.clone());
             version.awaits_look = true;
         }
+        (Check::TestsOnBase, Some(version)) => version.tests_on_base = Some(ran.clone()),
         (Check::ForkTests(_) | Check::AlphaTests(_), Some(version)) => {
             version.crossed.push((check.clone(), ran.clone()));
         }

@@ -9,6 +9,7 @@ use super::limits::{self, Reached};
 use super::next::{Next, Want};
 use super::phases;
 use super::rounds::gate;
+use super::trial;
 use super::turns::{alpha_turn, anything_runs, merely_out, wait_for};
 use crate::engine::availability::Availability;
 use crate::engine::call::{Call, CallState, Order, Step};
@@ -230,9 +231,17 @@ fn between_stages(focus: &Focus, now: Time) -> Next {
     if flow_is_over(focus) {
         return ending::end_job(focus, End::Done, None, now);
     }
-    let Some(&stage) = focus.remaining().unwrap_or_default().first() else {
+    let remaining = focus.remaining().unwrap_or_default();
+    let Some(&stage) = remaining.first() else {
         return route(focus, now);
     };
+    // An edit of the flow may have made a trial needless while it runs.
+    if focus.check.is_some() {
+        return Next::IDLE;
+    }
+    if let Some(next) = trial::before_stage(focus, &remaining) {
+        return next;
+    }
     if let Some(last) = focus.pass().last()
         && matches!(
             focus.choices().gate,

@@ -10,6 +10,7 @@ mod limits;
 mod next;
 mod phases;
 mod rounds;
+mod trial;
 mod turns;
 
 pub use job::next;

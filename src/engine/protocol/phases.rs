@@ -5,6 +5,7 @@ use super::ending::{self, Cut, look_before_verdict, open_drafts, take_what_is_th
 use super::limits::{Reached, seconds};
 use super::next::{Next, Want};
 use super::rounds::{Repros, Rounds};
+use super::trial;
 use super::turns::{InFlight, Turn, alpha_turn, settle_all, wait_for};
 use crate::engine::approval::LastWord;
 use crate::engine::call::{Call, Step};
@@ -92,14 +93,18 @@ impl<'a> Rounds<'a> {
         if stage.base.is_none() {
             return Next::want(Want::Look(Look::Base));
         }
-        if stage.base_verify.is_none() && focus.verify_command(stage).is_some() {
-            return Next::check(focus, Check::Base);
-        }
         if focus.own_change().is_some() {
             return take_what_is_there();
         }
+        let is_untried = stage.base_verify.is_none() || focus.trial.in_workdir.is_none();
+        if is_untried && focus.has_verify() {
+            return Next::check(focus, Check::Base);
+        }
         if stage.base_verify.is_some() && !stage.base_settled {
             return Next::want(Want::Look(Look::Base));
+        }
+        if let Some(next) = trial::follow_up(focus) {
+            return next;
         }
         match self.tasks() {
             // One task is the whole change, and would be reviewed twice.
@@ -161,12 +166,18 @@ impl<'a> Rounds<'a> {
             // Alpha says that it is blocked.
             return self.end_stage(InFlight::End);
         }
+        if stage.executes()
+            && let Some(next) = trial::follow_up(focus).or_else(|| self.test_users_base())
+        {
+            return next;
+        }
         let is_users_own = focus.own_change().is_some() && stage.round == 0;
         if !is_users_own && let Some(next) = self.mend_red().or_else(|| self.send_back_empty()) {
             return next;
         }
         if let Some(next) = self
-            .run_repros(Repros::Open)
+            .try_tests_on_base()
+            .or_else(|| self.run_repros(Repros::Open))
             .or_else(|| self.cross_test())
             .or_else(|| self.manual_gate())
         {
@@ -185,7 +196,7 @@ impl<'a> Rounds<'a> {
     /// Red goes back to alpha before any peer is paid.
     fn mend_red(&self) -> Option<Next> {
         let stage = self.stage;
-        if !stage.red() || stage.inherited_red() {
+        if !stage.newly_red() {
             return None;
         }
         if self.stalled() || stage.series.mends >= self.focus.choices().rounds_in(stage.kind) {
@@ -236,9 +247,7 @@ impl<'a> Rounds<'a> {
         if valid.is_empty() {
             return self.without_valid_review(&current);
         }
-        // A single task is not held to a suite that was red before it.
-        let red = stage.red() && !(stage.series.task.is_some() && stage.inherited_red());
-        let quiet = !red && !focus.live().any(Finding::serious);
+        let quiet = !stage.newly_red() && !focus.live().any(Finding::serious);
         if self.a_peer_is_busy() && self.must_await_slow_peers(quiet) {
             return Next::IDLE;
         }
@@ -328,7 +337,7 @@ impl<'a> Rounds<'a> {
         if self.focus.review_only() {
             return self.end_series(Ending::RoundLimit);
         }
-        let has_work = !self.unanswered().is_empty() || self.stage.red();
+        let has_work = !self.unanswered().is_empty() || self.stage.newly_red();
         Next::enter(if has_work && !self.stalled() {
             Phase::Revise
         } else {

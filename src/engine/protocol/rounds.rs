@@ -205,11 +205,30 @@ impl<'a> Rounds<'a> {
             Some(Next::want(Want::Look(Look::NewVersion)))
         } else if work.awaits_look {
             Some(Next::want(Want::Look(Look::AfterVerify)))
-        } else if work.verify.is_none() && self.focus.verify_command(self.stage).is_some() {
+        } else if work.verify.is_none() && self.focus.has_verify() {
             Some(Next::check(self.focus, Check::Verify))
         } else {
             None
         }
+    }
+
+    /// The user's own change has its base in a copy, and that is tried only if the change is red.
+    pub fn test_users_base(&self) -> Option<Next> {
+        let Rounds { focus, stage, .. } = *self;
+        let is_needed = focus.own_change().is_some() && stage.red() && stage.base_verify.is_none();
+        focus.trial.sound_way()?;
+        is_needed.then(|| Next::check(focus, Check::Base))
+    }
+
+    /// Finds out whether the tests of the whole change would pass without it.
+    pub fn try_tests_on_base(&self) -> Option<Next> {
+        let Rounds { focus, stage, .. } = *self;
+        let work = stage.work()?;
+        let is_whole_change = stage.series.task.is_none();
+        let passes = work.green() || stage.inherited_red();
+        let is_due = work.checkpoint.as_ref()?.has_tests && work.tests_on_base.is_none();
+        focus.trial.sound_way()?;
+        (is_whole_change && passes && is_due).then(|| Next::check(focus, Check::TestsOnBase))
     }
 
     /// Runs each command that has not met this version.
@@ -236,7 +255,8 @@ impl<'a> Rounds<'a> {
     /// Runs each fork's tests on alpha's code, and alpha's on the fork.
     pub fn cross_test(&self) -> Option<Next> {
         let work = self.stage.work()?;
-        if work.verify.is_none() || self.stage.series.task.is_some() {
+        let can_tell = work.verify.is_some() && !self.focus.trial.distrusts_peers_commands();
+        if !can_tell || self.stage.series.task.is_some() {
             return None;
         }
         let forks = self

@@ -189,6 +189,8 @@ impl Dice {
         if *check == Check::Verify && disk.alpha_has_written && self.chance(self.trouble / 16) {
             self.tamper(disk);
         }
+        disk.failing = self.pick(&[vec![], vec!["old"], vec!["old"], vec!["old", "new"]]);
+        disk.has_tests = self.chance(128);
         match self.roll() {
             0..40 => CheckExit::Failed,
             40..48 => CheckExit::NotStarted,

@@ -12,5 +12,6 @@ mod replies;
 mod rounds;
 mod sim;
 mod tree;
+mod verify;
 mod witness;
 mod world;

@@ -39,6 +39,8 @@ struct Stage {
     /// The tree before alpha first wrote.
     base: Option<u32>,
     last_words: BTreeMap<String, (Said, Shown)>,
+    /// The same, before each peer's latest reply.
+    earlier_words: BTreeMap<String, Option<(Said, Shown)>>,
     /// Blockers and major findings, by title.
     standing: BTreeSet<String>,
     /// Whether verify passed the last time that it ran on a tree.
@@ -80,7 +82,16 @@ impl Oracle {
         self.stage.has_reason_for_no_change = true;
     }
 
+    /// Its latest reply is about to be restated, and counts only as that.
+    pub fn peer_restates(&mut self, peer: &str) {
+        if let Some(Some(earlier)) = self.stage.earlier_words.remove(peer) {
+            self.stage.last_words.insert(peer.into(), earlier);
+        }
+    }
+
     pub fn peer_said(&mut self, peer: &str, said: Said, shown: Shown) {
+        let earlier = self.stage.last_words.get(peer).cloned();
+        self.stage.earlier_words.insert(peer.into(), earlier);
         let was_yes = self
             .stage
             .last_words

@@ -35,6 +35,8 @@ pub fn settings(peers: &[&str], choices: Choices) -> Settings {
         digest: String::new(),
         roster,
         prompts: BTreeMap::new(),
+        project: ProjectSettings::default(),
+        detected: None,
     }
 }
 
@@ -85,6 +87,8 @@ pub struct Sim {
     pub states: Option<Vec<Focus>>,
     /// What each call was launched with.
     pub specs: Vec<CallSpec>,
+    /// Each check that ran to its end.
+    pub checks: Vec<(Check, CheckSpec)>,
     pub refusals: Vec<String>,
     /// The ops that take time, with when each ends.
     flying: BTreeMap<OpId, (Time, Op)>,
@@ -103,6 +107,7 @@ impl Sim {
             log: vec![],
             states: None,
             specs: vec![],
+            checks: vec![],
             refusals: vec![],
             flying: BTreeMap::new(),
             held: BTreeMap::new(),
@@ -381,6 +386,7 @@ impl Sim {
             commit: CommitId(name.clone()),
             tree: TreeId(name),
             branch: Some(self.disk.branch.clone()),
+            has_tests: self.disk.has_tests,
             ..Checkpoint::default()
         };
         let mut report = TreeReport::default();
@@ -447,16 +453,19 @@ impl Sim {
         let check = self.focus.check.clone().unwrap().check;
         let tree = self.disk.tree;
         let exit = match spec.place {
-            CheckPlace::Nowhere(_) => CheckExit::NotStarted,
+            CheckPlace::Nowhere(_) => CheckExit::Skipped,
             _ => (world.check)(&check, &mut self.disk),
         };
         self.witness.checked(&self.focus, &check, tree, exit);
-        let report = CheckReport {
-            exit,
-            ending: String::new(),
-            output: String::new(),
-            seconds: 1.0,
-        };
+        let mut report = CheckReport::bare(exit, String::new());
+        if exit != CheckExit::Passed {
+            let fault = |name: &&str| Fault {
+                command: String::new(),
+                sign: FaultSign::Test(name.to_string()),
+            };
+            report.faults = self.disk.failing.iter().map(fault).collect();
+        }
+        self.checks.push((check, spec.clone()));
         self.feed(Input::Finished(
             OpId::Check(spec.id),
             OpResult::Checked(Some(report)),
@@ -484,6 +493,7 @@ impl Sim {
             usage,
             fork_left,
             changed: vec![],
+            harm: vec![],
         };
         self.feed(Input::Finished(
             OpId::Call(id),

@@ -136,7 +136,7 @@ fn what_verify_rewrites_is_a_new_version(
         origins(focus)[..],
         [Origin::Alpha(_), Origin::Verify(_)]
     ));
-    assert_eq!((focus.last_check, focus.outcome()), (CheckId(3), outcome));
+    assert_eq!((focus.last_check, focus.outcome()), (CheckId(4), outcome));
 }
 
 #[rstest]
@@ -205,7 +205,7 @@ fn a_pass_of_verify_stands_for_the_same_tree_and_the_same_command_alone() {
     assert_eq!(
         sim.run(World::new(one_blocker).write(only_the_draft_writes))
             .last_check,
-        CheckId(2)
+        CheckId(3)
     );
 
     let mut sim = execute(&["a"]);

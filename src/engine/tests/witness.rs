@@ -188,8 +188,12 @@ impl Witness {
             (_, Some(Position::Agree)) if block.unreviewed.is_none() => Said::Yes,
             _ => Said::NeitherYesNorNo,
         };
-        self.first_said
+        let first = self
+            .first_said
             .insert(review.id, (said, block.unclear.clone()));
+        if first.is_some() {
+            self.oracle.peer_restates(review.order.agent.as_str());
+        }
         self.oracle.peer_said(
             review.order.agent.as_str(),
             said,

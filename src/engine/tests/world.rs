@@ -19,6 +19,10 @@ pub struct Disk {
     pub crux_files: BTreeMap<FindingId, CruxFile>,
     /// The tests may be alpha's.
     pub alpha_has_written: bool,
+    /// The change has tests of its own.
+    pub has_tests: bool,
+    /// The tests that a run names if it fails.
+    pub failing: Vec<&'static str>,
     edits: u32,
 }
 
@@ -33,6 +37,8 @@ impl Disk {
             cruxes_written: vec![],
             crux_files: BTreeMap::new(),
             alpha_has_written: false,
+            has_tests: false,
+            failing: vec![],
             edits: 0,
         }
     }

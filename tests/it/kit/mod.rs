@@ -336,6 +336,17 @@ impl World {
         self.read(&self.path(file))
     }
 
+    /// The `evidence` of the latest focus, as `report --json` has it.
+    pub fn evidence(&self) -> Value {
+        self.run(&["report", "--json"]).exits(0).json()["evidence"].clone()
+    }
+
+    /// Writes the project's config.yaml and trusts it.
+    pub fn config(&self, yaml: &str) {
+        self.write(".paircode/config.yaml", yaml);
+        self.ok(&["trust"]);
+    }
+
     pub fn edit(&self, path: &str, from: &str, to: &str) {
         has(&self.read(path), from);
         self.write("edit.tmp", self.read(path).replace(from, to));

@@ -4,13 +4,15 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::git::{Git, checked};
-use super::repo::Repo;
-use super::snapshot;
+use super::sandbox::fill_submodules;
 use crate::engine::{CommitId, Worktree};
 use crate::store::env::Env;
+use crate::workspace::git::{Git, checked};
+use crate::workspace::repo::Repo;
+use crate::workspace::snapshot;
 
-/// Starts from the user's tree as it is. Uncommitted work becomes the branch's first commit.
+/// Starts from the files that git tracks, as they are. Uncommitted work in them becomes the branch's
+/// first commit.
 pub fn create(repo: &Repo, dir: &Path, name: &str) -> Result<Worktree> {
     ensure!(
         !repo.private,
@@ -19,7 +21,7 @@ pub fn create(repo: &Repo, dir: &Path, name: &str) -> Result<Worktree> {
     let message = "Keep the uncommitted work that this branch began with";
     let start = repo.commit_on(
         repo.head().commit.as_ref(),
-        &snapshot::as_git_sees_it(repo)?,
+        &snapshot::of_tracked_files(repo)?,
         message,
     )?;
     let mut names = (1..).map(|number| {
@@ -42,6 +44,12 @@ pub fn create(repo: &Repo, dir: &Path, name: &str) -> Result<Worktree> {
         .arg(&top)
         .arg(&start.0)
         .run()?;
+    let scratch = repo.temporary_folder()?;
+    fill_submodules(
+        repo,
+        &repo.through(top.clone(), scratch.path().join("index")),
+        &start,
+    )?;
     let path = top.join(&repo.prefix).components().collect();
     std::fs::create_dir_all(&path)?;
     Ok(Worktree { path, branch })

@@ -1,33 +1,38 @@
 //! `doctor`: every check that costs nothing, and the fix for each problem.
 
+mod finding;
+mod test_runs;
+
 use anyhow::Result;
 
+use self::finding::Finding;
 use super::client::Client;
 use super::exit::ERROR;
 use super::handshake::Probe;
 use super::{install, service_manager};
 use crate::agent::{self, roster};
 use crate::call::confine;
+use crate::daemon::settings::Sources;
 use crate::engine::{Choices, ask_for_trust, commands_to_trust};
 use crate::prompt::Templates;
 use crate::store::env::Env;
-use crate::store::{Home, Project, config, peers_file, trust};
-
-enum Finding {
-    Fine(String),
-    Note(String),
-    Problem(String),
-}
+use crate::store::{Home, Project, trust};
 
 pub fn run() -> Result<u8> {
     let (home, project, env) = (Home::find()?, Project::here()?, Env::current());
-    let problem = |error: anyhow::Error| Finding::Problem(format!("{error:#}"));
+    let problem = Finding::of_error;
     let mut findings = vec![Finding::Fine(format!(
         "paircode {}; its own files are in {}",
         env!("CARGO_PKG_VERSION"),
         home.root().display()
     ))];
-    findings.extend(config::read(&home).err().map(problem));
+    let sources = home.create().and_then(|()| Sources::read(&home, &project));
+    let settings = sources.and_then(|sources| {
+        sources.job_config()?;
+        sources.trust_the_users_own(&env)
+    });
+    let has_settings = settings.is_ok();
+    findings.extend(settings.err().map(problem));
     findings.extend(
         project
             .read_prompts()
@@ -71,12 +76,12 @@ pub fn run() -> Result<u8> {
             .into_iter()
             .map(|host| Finding::Note(format!("{host} has no /paircode; run `paircode install`"))),
     );
-    for finding in &findings {
-        match finding {
-            Finding::Fine(text) => say!("ok       {text}"),
-            Finding::Note(text) => say!("note     {text}"),
-            Finding::Problem(text) => say!("PROBLEM  {text}"),
-        }
+    findings.iter().for_each(Finding::print);
+    if has_settings && env.which("git", project.root()).is_some() {
+        let tried = test_runs::try_them(&home, &project, &env);
+        let tried = tried.unwrap_or_else(|error| vec![problem(error)]);
+        tried.iter().for_each(Finding::print);
+        findings.extend(tried);
     }
     Ok(
         if findings
@@ -92,7 +97,7 @@ pub fn run() -> Result<u8> {
 
 fn agents(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> {
     let roster = roster::resolve(
-        &peers_file::read(project, &agent::names())?,
+        &Sources::read(home, project)?.peers_file()?,
         &Choices::default(),
         env,
     )?;

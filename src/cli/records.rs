@@ -1,0 +1,21 @@
+//! Keeps the records of jobs out of git's sight, or in it, as `commit_records` says.
+
+use anyhow::Result;
+
+use crate::store::Project;
+use crate::store::env::Env;
+use crate::store::records::{self, Records};
+use crate::workspace::tracks;
+
+/// A `.gitignore` that the user has edited or committed is theirs, and stays as it is.
+pub fn arrange(project: &Project, commit_records: Option<bool>, env: &Env) -> Result<()> {
+    let wanted = match commit_records {
+        Some(true) => Records::Shown,
+        _ => Records::Hidden,
+    };
+    let differs = records::read(project).is_some_and(|now| now != wanted);
+    if differs && !tracks(env, &project.dir(), records::FILE) {
+        records::write(project, wanted)?;
+    }
+    Ok(())
+}

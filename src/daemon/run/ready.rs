@@ -1,0 +1,254 @@
+//! Makes a copy ready to test: the files that the user named, then its set-up, then whatever
+//! dependencies that did not install. Worktrees and sandboxes all come through here.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::shell::{self, Log, Shell, Site};
+use super::worker::Worker;
+use crate::call::{CallDir, Ending, confine};
+use crate::engine::{CommandAuthor, CommitId, SetUpSpec};
+use crate::store::files;
+use crate::text;
+use crate::workspace::copy::dependencies::Installed;
+use crate::workspace::copy::named_files::{self, Existing};
+use crate::workspace::copy::stamp::{SetUpFailure, Stamp};
+use crate::workspace::tools::set_up::{self, Installs, Plan, Step};
+use crate::workspace::tools::{caches, failures};
+use crate::workspace::{Repo, Sandbox, snapshot};
+
+/// How many of the things that a set-up made are checked for before each use.
+const MOST_CHECKED: usize = 50;
+
+/// Sets the sandbox up if that is due, has `refresh` put the wanted tree into it, and gives it what
+/// else it needs. A set-up runs in an emptied copy, so that nothing of a peer's takes part in it.
+pub fn sandbox(
+    worker: &Worker,
+    sandbox: &Sandbox,
+    spec: &SetUpSpec,
+    now: &CommitId,
+    refresh: impl FnOnce() -> Result<()>,
+) -> Result<Option<SetUpFailure>> {
+    let commit = spec.commit.as_ref().unwrap_or(now);
+    let copy = Copy {
+        worker,
+        repo: sandbox.repo(),
+        checkout: worker.checkout()?,
+        existing: Existing::Refresh,
+        trusts: if spec.is_users_tree {
+            Trusts::OwnSetUp
+        } else {
+            Trusts::Nothing
+        },
+    };
+    let plan = copy.plan(commit)?;
+    let stamp = match copy.stamp_for(&plan) {
+        Some(stamp) => stamp,
+        None => {
+            Stamp::remove(copy.repo)?;
+            sandbox.start_afresh(commit)?;
+            copy.set_up(&plan)?
+        }
+    };
+    refresh()?;
+    copy.top_up(stamp)
+}
+
+/// The same for the job's worktree, whose set-up runs as its tests do. `tree` is what it holds.
+pub fn worktree(worker: &Worker, tree: Option<&CommitId>) -> Result<Option<SetUpFailure>> {
+    let repo = worker.repo()?;
+    let Some(commit) = tree.cloned().or_else(|| repo.head().commit) else {
+        return Ok(None);
+    };
+    let copy = Copy {
+        worker,
+        repo,
+        checkout: worker.checkout()?,
+        existing: Existing::Keep,
+        trusts: Trusts::Everything,
+    };
+    let plan = copy.plan(&commit)?;
+    let stamp = match copy.stamp_for(&plan) {
+        Some(stamp) => stamp,
+        None => copy.set_up(&plan)?,
+    };
+    copy.top_up(stamp)
+}
+
+/// Which steps of a set-up run unconfined.
+#[derive(Clone, Copy, PartialEq)]
+enum Trusts {
+    Everything,
+    /// The one that the user wrote, and none that was detected.
+    OwnSetUp,
+    Nothing,
+}
+
+struct Copy<'a> {
+    worker: &'a Worker,
+    repo: &'a Repo,
+    checkout: Repo,
+    existing: Existing,
+    trusts: Trusts,
+}
+
+impl Copy<'_> {
+    fn plan(&self, commit: &CommitId) -> Result<Plan> {
+        let Worker {
+            context, project, ..
+        } = self.worker;
+        let package = self.worker.package(&self.checkout.root());
+        caches::make_missing(&package, &context.env);
+        let given = project.setup.as_deref();
+        let mut plan = set_up::plan(self.worker.repo()?, commit, &package, given, &context.env)?;
+        // Files that are no longer named must go.
+        plan.key += &text::sha256(project.copy.join("\n"));
+        Ok(plan)
+    }
+
+    fn stamp_for(&self, plan: &Plan) -> Option<Stamp> {
+        Stamp::read(self.repo).filter(|it| it.holds(self.repo, &plan.key, &self.worker.attempt))
+    }
+
+    fn bring_named_files(&self) -> Result<()> {
+        named_files::bring(
+            &self.checkout,
+            self.repo,
+            &self.worker.project.copy,
+            self.existing,
+        )
+    }
+
+    fn set_up(&self, plan: &Plan) -> Result<Stamp> {
+        let installed = Installed::find(&self.checkout, &self.worker.context.env)?;
+        let mut stamp = Stamp {
+            key: plan.key.clone(),
+            ..Stamp::default()
+        };
+        let before = snapshot::outside_the_index(self.repo)?;
+        self.bring_named_files()?;
+        // First, so that an installer finds the copy's own environment, and not the user's.
+        installed.lend_venvs(&self.checkout, self.repo)?;
+        let is_needed = |step: &&Step| !(step.gives_way_to_a_venv() && installed.has_venv());
+        for step in plan.steps.iter().filter(is_needed) {
+            match (self.run(step)?, &step.detected) {
+                (Some(failure), _) => stamp.failure = Some(failure),
+                (None, Some((Installs::NodeModules, folder))) => {
+                    stamp.installed_in.push(self.repo.prefix.join(folder));
+                }
+                (None, _) => {}
+            }
+        }
+        let mut made = snapshot::outside_the_index(self.repo)?;
+        made.retain(|path| !before.contains(path));
+        let own_modules = made.iter().filter(|path| path.ends_with("node_modules"));
+        if stamp.failure.is_none() {
+            stamp
+                .installed_in
+                .extend(own_modules.filter_map(|path| Some(path.parent()?.to_owned())));
+        }
+        self.lend_node_modules(&installed, &mut stamp)?;
+        self.repo.ignore_also(&made)?;
+        stamp.made = made.into_iter().take(MOST_CHECKED).collect();
+        stamp.write(self.repo)?;
+        Ok(stamp)
+    }
+
+    fn lend_node_modules(&self, installed: &Installed, stamp: &mut Stamp) -> Result<()> {
+        let is_wanted = |package: &Path| {
+            let is_own = stamp.installed_in.iter().any(|it| package.starts_with(it));
+            let is_there = self.repo.top.join(package).join("node_modules").is_dir();
+            let may_be_alphas =
+                is_there && self.existing == Existing::Keep && stamp.failure.is_none();
+            !is_own && !may_be_alphas
+        };
+        installed.lend_node_modules(&self.checkout, self.repo, is_wanted)?;
+        let folders = self.worker.package_folders(self.repo);
+        stamp.loan = installed.loan(
+            &self.checkout,
+            self.repo,
+            &self.worker.context.env,
+            &folders,
+        );
+        self.repo.ignore_also(&stamp.loan.lent)
+    }
+
+    /// Follows what the user has changed in their checkout since the set-up.
+    fn top_up(&self, mut stamp: Stamp) -> Result<Option<SetUpFailure>> {
+        self.bring_named_files()?;
+        let env = &self.worker.context.env;
+        if !stamp.loan.is_current(self.repo, env) {
+            let installed = Installed::find(&self.checkout, env)?;
+            installed.lend_venvs(&self.checkout, self.repo)?;
+            self.lend_node_modules(&installed, &mut stamp)?;
+            stamp.write(self.repo)?;
+        }
+        Ok(stamp.failure)
+    }
+
+    fn run(&self, step: &Step) -> Result<Option<SetUpFailure>> {
+        let Worker {
+            context, interrupt, ..
+        } = self.worker;
+        let name = self
+            .repo
+            .top
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let dir = CallDir(context.job.set_up(&name));
+        if dir.started() {
+            // An earlier daemon left it running in this copy.
+            dir.cancel()?;
+            context.supervisors.attend(&dir, &context.env);
+        }
+        files::empty(&dir.0)?;
+        let site = Site {
+            cwd: self.repo.root(),
+            writable: self.writable(step),
+        };
+        let shell = Shell {
+            context,
+            dir: &dir,
+            site: &site,
+            timeout: self.worker.set_up_timeout,
+        };
+        let env = self.worker.env_in_copy(self.repo)?;
+        let command = self.worker.relocated(&step.command, self.repo)?;
+        let exit = shell.run(&command, CommandAuthor::User, env, || interrupt.is_raised())?;
+        let failure = match exit.ending {
+            Ending::Code(0) => None,
+            Ending::Cancelled | Ending::Lost => bail!("a copy's set-up was {}", exit.ending),
+            _ => {
+                let log = format!("logs/setup-{name}.log");
+                let mut file = Log::create(context, &log)?;
+                file.add(&step.command, &dir, &exit)?;
+                file.finish()?;
+                let command = text::line(&step.command, 100);
+                Some(SetUpFailure {
+                    what: format!(
+                        "the set-up `{command}` failed with {}; see {log}",
+                        exit.ending
+                    ),
+                    output: failures::read(shell::lines(&dir, &exit), &[]).excerpt,
+                    is_fatal: step.detected.is_none(),
+                    attempt: self.worker.attempt.clone(),
+                })
+            }
+        };
+        files::remove(&dir.0)?;
+        Ok(failure)
+    }
+
+    fn writable(&self, step: &Step) -> Option<Vec<PathBuf>> {
+        let context = &self.worker.context;
+        let is_trusted = match self.trusts {
+            Trusts::Everything => true,
+            Trusts::OwnSetUp => step.detected.is_none(),
+            Trusts::Nothing => false,
+        };
+        let confined = !is_trusted && confine::available(&context.env);
+        confined.then(|| [vec![self.repo.top.clone()], context.caches()].concat())
+    }
+}

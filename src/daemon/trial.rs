@@ -1,0 +1,62 @@
+//! Runs a project's tests as a job would, with no job and no daemon, for `doctor`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::context::JobContext;
+use super::run::check;
+use super::run::worker::Worker;
+use crate::call;
+use crate::engine::{Check, CheckId, Focus, Ran};
+use crate::store::env::Env;
+use crate::store::{Home, Project};
+use crate::workspace::Interrupt;
+
+pub struct Trial<'a> {
+    focus: &'a Focus,
+    worker: Worker,
+    checks: usize,
+}
+
+impl<'a> Trial<'a> {
+    /// `focus` has just been opened. All that the trial makes, copies and logs too, is in `scratch`.
+    pub fn new(
+        home: &Home,
+        project: &Project,
+        focus: &'a Focus,
+        scratch: &Path,
+        env: &Env,
+    ) -> Result<Self> {
+        let program = std::env::current_exe()?;
+        let context = JobContext::in_scratch(home, program, project, focus, scratch, env)?;
+        Ok(Self {
+            worker: Worker::new(Arc::new(context), Interrupt::default(), focus),
+            focus,
+            checks: 0,
+        })
+    }
+
+    /// Gives up, and ends what it runs, once `is_interrupted` holds.
+    pub fn run(&mut self, check: Check, is_interrupted: impl Fn() -> bool + Sync) -> Result<Ran> {
+        self.checks += 1;
+        let spec = self.focus.spec_of(CheckId(self.checks), &check);
+        let (dir, interrupt) = (
+            self.worker.context.check_dir(spec.id),
+            self.worker.interrupt.clone(),
+        );
+        let end_it = || {
+            if is_interrupted() {
+                interrupt.raise();
+                let _ = dir.cancel();
+            }
+        };
+        let report = call::meanwhile(end_it, || check::run(&self.worker, &spec))?;
+        Ok(Ran::of(
+            &check,
+            &spec,
+            report.context("the tests were ended")?,
+        ))
+    }
+}

@@ -1,0 +1,45 @@
+//! Records the runs that show whether the tests can be believed.
+
+use crate::engine::check::{Check, Confinement, Ran};
+use crate::engine::event::Event;
+use crate::engine::focus::Focus;
+use crate::engine::settings::StageKind;
+use crate::engine::trial::Trial;
+
+impl Focus {
+    pub(super) fn record_trial(&mut self, event: &Event) {
+        match event {
+            Event::CheckEnded {
+                check,
+                ran: Some(ran),
+            } => self.record_trial_run(check, ran),
+            Event::FailedOnce { check, ran } => {
+                self.trial.failed_once = Some((check.clone(), ran.clone()));
+            }
+            Event::VersionAdded { .. } | Event::StageStarted { .. } => {
+                self.trial.failed_once = None;
+            }
+            Event::CopiesJudged { copies } => self.trial.copies = Some(*copies),
+            Event::TrialFailed | Event::VerifyOutdated => self.trial = Trial::default(),
+            Event::Continued { stages, .. } if stages.contains(&StageKind::Execute) => {
+                self.trial = Trial::default();
+            }
+            _ => {}
+        }
+    }
+
+    fn record_trial_run(&mut self, check: &Check, ran: &Ran) {
+        let base_is_in_a_copy = self.own_change().is_some();
+        let trial = &mut self.trial;
+        trial.failed_once = None;
+        let slot = match check {
+            Check::Base if base_is_in_a_copy => return,
+            Check::Trial | Check::Base | Check::Verify => &mut trial.in_workdir,
+            Check::Original => &mut trial.original,
+            Check::Control(Confinement::AsAPeer) => &mut trial.control_as_a_peer,
+            Check::Control(Confinement::AsTheUser) => &mut trial.control_as_the_user,
+            _ => return,
+        };
+        *slot = Some(ran.clone());
+    }
+}

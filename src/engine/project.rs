@@ -1,0 +1,72 @@
+//! What `config.yaml` says about the project's files and commands.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+/// The project's `config.yaml`, over the user's own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProjectSettings {
+    /// Makes a fresh copy ready to test. Empty means none, and no detection.
+    pub setup: Option<String>,
+    /// Empty means none, and no detection.
+    pub verify: Option<Vec<NamedCommand>>,
+    /// Files outside the checkpoints that every copy needs. This and the next two are patterns as
+    /// in `.gitignore`.
+    pub copy: Vec<String>,
+    /// Named to reviewers, and not shown.
+    pub exclude: Vec<String>,
+    /// Untracked files that go into checkpoints although they are large or look like credentials.
+    pub include: Vec<String>,
+    /// Files that a new job is given as background.
+    pub context: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NamedCommand {
+    /// Empty for a command that is the only one.
+    pub name: String,
+    pub command: String,
+}
+
+impl NamedCommand {
+    pub fn only(command: &str) -> Vec<Self> {
+        vec![Self {
+            name: String::new(),
+            command: command.into(),
+        }]
+    }
+
+    /// The commands as one line for people.
+    pub fn joined(commands: &[Self]) -> String {
+        crate::text::list(commands.iter().map(|named| &named.command), "; ")
+    }
+}
+
+impl ProjectSettings {
+    /// What it would run, or take out of the project, a line each, as the user is asked about it.
+    pub fn to_trust(&self) -> BTreeSet<String> {
+        let mut lines = BTreeSet::new();
+        for named in self.verify.iter().flatten() {
+            lines.insert(format!("verify: {:?}", named.command));
+        }
+        if let Some(setup) = self.setup.as_ref().filter(|setup| !setup.is_empty()) {
+            lines.insert(format!("setup: {setup:?}"));
+        }
+        let lists = [
+            ("copy", &self.copy),
+            ("include", &self.include),
+            ("context", &self.context),
+        ];
+        for (key, patterns) in lists {
+            lines.extend(patterns.iter().map(|pattern| format!("{key}: {pattern:?}")));
+        }
+        lines
+    }
+
+    /// Whether a run of the tests under one holds for the other.
+    pub(super) fn tests_alike(&self, other: &Self) -> bool {
+        self.setup == other.setup && self.verify == other.verify && self.copy == other.copy
+    }
+}

@@ -1,0 +1,189 @@
+//! What the program itself found out about the code, as an agent reads it.
+
+use std::path::Path;
+
+use super::fit::{Body, Piece, Rank};
+use crate::engine::{
+    AgentId, Check, Checkpoint, Focus, Light, NamedCommand, Origin, Ran, Stage, Version,
+};
+use crate::text;
+
+/// How much is shown of a run that passed.
+const PASSING_OUTPUT: usize = 400;
+
+/// `folder` is the focus's, which has the logs.
+pub fn pieces<'a>(
+    focus: &Focus,
+    stage: &'a Stage,
+    reader: &AgentId,
+    folder: &Path,
+) -> Vec<Piece<'a>> {
+    let mut pieces = vec![Piece {
+        slot: "evidence",
+        title: "What the program found".into(),
+        rank: Rank::Findings,
+        body: Body::Text(facts(focus, stage, reader, folder).join("\n").into()),
+    }];
+    let work = stage.work();
+    let verify = work.and_then(|work| work.verify.as_ref());
+    match (verify, &stage.base_verify) {
+        (Some(ran), _) if ran.passed() => pieces.push(output("The tests pass", ran)),
+        (Some(ran), _) if stage.inherited_red() => {
+            pieces.push(output(
+                "These tests already failed before the change, and no others fail",
+                ran,
+            ));
+        }
+        (Some(ran), _) => pieces.push(output("The tests fail now", ran)),
+        (None, Some(base)) if !base.passed() => {
+            pieces.push(output("The tests already failed before the change", base));
+        }
+        (None, _) => {}
+    }
+    for (check, ran) in work.iter().flat_map(|work| &work.crossed) {
+        let (peer, title) = match check {
+            Check::ForkTests(peer) => (peer, "A reviewer's own tests fail on the author's code"),
+            Check::AlphaTests(peer) => {
+                (peer, "The author's tests fail on a reviewer's own solution")
+            }
+            _ => continue,
+        };
+        if ran.light == Light::Red && (reader.is_alpha() || reader == peer) {
+            pieces.push(output(title, ran));
+        }
+    }
+    pieces
+}
+
+fn output<'a>(title: &str, ran: &'a Ran) -> Piece<'a> {
+    let shown = if ran.passed() {
+        text::tail(&ran.output, PASSING_OUTPUT)
+    } else {
+        &ran.output
+    };
+    Piece {
+        slot: "evidence",
+        title: format!("{title} ({})", text::line(&ran.ending, 200)),
+        rank: Rank::Evidence,
+        body: Body::Output(shown.into()),
+    }
+}
+
+fn facts(focus: &Focus, stage: &Stage, reader: &AgentId, folder: &Path) -> Vec<String> {
+    let commands = focus.verify_commands();
+    let mut facts = vec![match commands[..] {
+        [] => "The project has no test command, so nothing has been tested.".into(),
+        _ => format!(
+            "The tests are run with: {}",
+            NamedCommand::joined(&commands)
+        ),
+    }];
+    if focus.trial.distrusts_peers_commands() && !reader.is_alpha() {
+        facts.push(
+            "Sound tests fail in a reviewer's copy of the project, so a failure there is no evidence, \
+             and no `repro` is run."
+                .into(),
+        );
+    }
+    let Some(work) = stage.work() else {
+        return facts;
+    };
+    facts.extend(about_the_tests(stage, work, folder));
+    if let Some(checkpoint) = &work.checkpoint {
+        facts.extend(about_the_files(stage, checkpoint, reader));
+    }
+    match &work.origin {
+        Origin::Verify(files) => {
+            facts.push(format!("Running the tests changed: {}", files.join(", ")))
+        }
+        Origin::Outside(files) => {
+            facts.push(format!("Someone else has changed: {}", files.join(", ")))
+        }
+        Origin::Alpha(_) | Origin::Found => {}
+    }
+    facts
+}
+
+fn about_the_tests(stage: &Stage, work: &Version, folder: &Path) -> Vec<String> {
+    let Some(ran) = &work.verify else {
+        return vec![];
+    };
+    let mut facts = vec![];
+    let old_failures = stage
+        .base_verify
+        .as_ref()
+        .map(Ran::failed_tests)
+        .unwrap_or_default();
+    if stage.inherited_red() {
+        facts.push("What fails is no fault of the change, unless the topic is to mend it.".into());
+    } else if !ran.passed() && !old_failures.is_empty() {
+        facts.push(format!(
+            "These failed before the change too: {}",
+            text::line(&old_failures.join(", "), 1000)
+        ));
+    }
+    if let Some(log) = ran.log.as_ref().filter(|_| !ran.passed()) {
+        facts.push(format!(
+            "You may read their whole output in {}",
+            folder.join(log).display()
+        ));
+    }
+    if !ran.flaky.is_empty() {
+        facts.push(format!(
+            "Flaky, failing in one run and not in the next: {}",
+            text::line(&ran.flaky.join(", "), 1000)
+        ));
+    }
+    facts.extend(work.tests_need_change().map(|need| {
+        if need {
+            "The change's tests fail on the code as it was before, so they need the change.".into()
+        } else {
+            "The change's tests pass on the code as it was before, so they do not need the change, \
+             and show nothing about it."
+                .into()
+        }
+    }));
+    facts
+}
+
+fn about_the_files(stage: &Stage, checkpoint: &Checkpoint, reader: &AgentId) -> Vec<String> {
+    let mut facts = vec![];
+    let mut ignored = checkpoint.ignored_others.clone();
+    if reader.is_alpha() {
+        let changed = match checkpoint.total.files {
+            0 => "none".into(),
+            _ => checkpoint.total.list.join(", "),
+        };
+        facts.push(format!("Files changed so far: {changed}"));
+        ignored.extend(
+            checkpoint
+                .ignored_sources
+                .iter()
+                .map(|source| source.path.clone()),
+        );
+    }
+    let weakened = checkpoint.weakened.iter();
+    facts.extend(weakened.map(|sign| format!("The tests may have been weakened. {sign}")));
+    facts.extend(
+        checkpoint
+            .unseen
+            .iter()
+            .map(|unseen| format!("Not in the diff: {unseen}")),
+    );
+    let kept_out = stage.newly_kept_out(checkpoint);
+    ignored.retain(|path| !kept_out.contains(path));
+    if !ignored.is_empty() {
+        facts.push(format!(
+            "Written, and in no commit because git ignores it: {}",
+            ignored.join(", ")
+        ));
+    }
+    if !kept_out.is_empty() {
+        facts.push(format!(
+            "In no commit, since it is large, looks like credentials or was ignored; work that \
+             needs it will not run elsewhere: {}",
+            kept_out.join(", ")
+        ));
+    }
+    facts
+}

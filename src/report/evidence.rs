@@ -1,0 +1,164 @@
+//! What was run, where, and what that proves.
+
+use super::wording::files;
+use crate::engine::{
+    Copies, Focus, Harm, HarmFate, KeptOut, KeptOutFor, Light, Ran, Stage, Version, Word,
+};
+use crate::text::{self, cell};
+use crate::workspace::kept_out::SIZE_LIMIT;
+
+const NAMED: usize = 8;
+
+/// The last stage that built anything.
+pub fn build(focus: &Focus) -> Option<&Stage> {
+    focus
+        .stages
+        .iter()
+        .rfind(|stage| stage.executes() && stage.work().is_some())
+}
+
+fn workdir(focus: &Focus) -> &'static str {
+    if focus.brief.worktree.is_some() {
+        "the job's worktree"
+    } else {
+        "your checkout"
+    }
+}
+
+/// The first lines of a report, as Markdown.
+pub fn summary(focus: &Focus) -> Vec<String> {
+    let Some((stage, work)) = build(focus).and_then(|stage| Some((stage, stage.work()?))) else {
+        return vec![];
+    };
+    // Format 1 kept no log, and did not ask what a pass proves.
+    let Some(ran) = work.verify.as_ref().filter(|ran| ran.log.is_some()) else {
+        return vec![];
+    };
+    let what = format!("({}) in {}", cell(&ran.command, 100), workdir(focus));
+    let cause = || cell(&ran.cause(), 160);
+    let mut lines = vec![match ran.light {
+        Light::Green => format!("Evidence: verify green {what}. {}", proves(stage, work)),
+        Light::Red if stage.inherited_red() => format!(
+            "Evidence: verify red {what}, only with what was already red on the base: {}.",
+            cause()
+        ),
+        Light::Red => format!("Evidence: verify red {what}: {}.", cause()),
+        Light::NotRun => format!("Evidence: verify could not start {what}: {}.", cause()),
+    }];
+    let flaky = flaky(stage);
+    if !flaky.is_empty() {
+        lines.push(format!(
+            "Flaky, failing in one run and not in the next: {}.",
+            names(&flaky)
+        ));
+    }
+    if focus.trial.distrusts_peers_commands() {
+        lines.push(
+            "The tests fail in a peer's copy, so no reviewer's command counted as proof.".into(),
+        );
+    }
+    lines
+}
+
+/// What a pass says of the change.
+fn proves(stage: &Stage, work: &Version) -> &'static str {
+    let has_tests = work.checkpoint.as_ref().is_some_and(|it| it.has_tests);
+    match work.tests_need_change() {
+        Some(true) => "The change's tests fail on the base, so they need the change.",
+        Some(false) => "The change's tests pass on the base too, so they do not need the change.",
+        None if has_tests => "The change's tests could not be tried on the base.",
+        None if stage.base_red() => "It was red on the base, so the change mends that.",
+        None => "The change has no tests of its own, so this shows only that the old ones pass.",
+    }
+}
+
+/// Every test that a second run of the stage's did not fail again.
+pub fn flaky(stage: &Stage) -> Vec<String> {
+    let verifies = stage
+        .versions
+        .iter()
+        .filter_map(|version| version.verify.as_ref());
+    let runs = stage.base_verify.iter().chain(verifies);
+    let mut tests: Vec<_> = runs.flat_map(|ran| ran.flaky.clone()).collect();
+    tests.sort();
+    tests.dedup();
+    tests
+}
+
+fn names(all: &[String]) -> String {
+    let some = files(&all[..all.len().min(NAMED)]);
+    match all.len().saturating_sub(NAMED) {
+        0 => some,
+        more => format!("{some} and {more} more"),
+    }
+}
+
+/// What is wrong with the copies, and the fix. `ran` is the control run that shows it.
+pub fn unsound_copies(copies: Copies, ran: &Ran) -> String {
+    let cause = ran.cause();
+    match copies {
+        Copies::SoundUnconfined => format!(
+            "the tests fail when they run as a peer's commands do, confined and without your keys \
+             ({cause}), so those prove nothing; list any path that they write to under each \
+             peer's `writable` in peers.yaml"
+        ),
+        _ => format!(
+            "a copy of the project is broken: the tests fail in it ({cause}), so no result from \
+             one counts; name what it lacks under `copy` or `setup` in .paircode/config.yaml"
+        ),
+    }
+}
+
+/// One line of plain text, or none.
+pub fn kept_out(all: &[KeptOut]) -> Option<String> {
+    let group = |why: &KeptOutFor| {
+        let paths = all.iter().filter(|it| it.why == *why);
+        let paths: Vec<_> = paths.map(|it| it.path.clone()).collect();
+        let reason = match why {
+            KeptOutFor::Credentials => "like credentials".into(),
+            KeptOutFor::Size => format!("over {} MB", SIZE_LIMIT / 1_000_000),
+            KeptOutFor::Generated => "made by a tool".into(),
+            KeptOutFor::WasIgnored => "ignored before the job".to_owned(),
+        };
+        (!paths.is_empty()).then(|| format!("{} ({reason})", text::unescaped(&names(&paths))))
+    };
+    let groups = text::list(KeptOutFor::ALL.iter().filter_map(group), "; ");
+    (!groups.is_empty()).then(|| {
+        format!(
+            "kept out of checkpoints, prompts and copies: {groups}. `include` in \
+             .paircode/config.yaml lets one in"
+        )
+    })
+}
+
+/// A line of Markdown for each kind of harm.
+pub fn harm(all: &[Harm]) -> Vec<String> {
+    let paths = |fate: HarmFate| -> Vec<_> {
+        let harmed = all.iter().filter(|harm| harm.fate == fate);
+        harmed.map(|harm| harm.path.clone()).collect()
+    };
+    let mut lines = vec![];
+    let (lost, put_back) = (paths(HarmFate::Lost), paths(HarmFate::PutBack));
+    if !lost.is_empty() {
+        lines.push(format!(
+            "deleted or cut short, and too large to have been kept: {}",
+            names(&lost)
+        ));
+    }
+    for Harm { path, fate } in all {
+        if let HarmFate::Overwritten(kept) = fate {
+            lines.push(format!(
+                "{} was overwritten; what it held is in {}",
+                cell(path, 200),
+                cell(kept, 400)
+            ));
+        }
+    }
+    if !put_back.is_empty() {
+        lines.push(format!(
+            "deleted or emptied, and put back: {}",
+            names(&put_back)
+        ));
+    }
+    lines
+}

@@ -1,0 +1,131 @@
+//! `report --json`. These fields are a promise to scripts.
+
+use serde::Serialize;
+
+use super::status::{StageSummary, Summary};
+use super::{evidence, page};
+use crate::engine::{
+    AgentId, Copies, Fate, Finding, Focus, Harm, KeptOut, Light, Ran, Severity, State,
+};
+use crate::text;
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    name: String,
+    topic: String,
+    state: State,
+    agreed: bool,
+    headline: String,
+    next_action: String,
+    stages: Vec<StageSummary>,
+    evidence: Evidence<'a>,
+    findings: Vec<ReportedFinding<'a>>,
+    calls: usize,
+    cost_usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Evidence<'a> {
+    approved_by: Vec<&'a AgentId>,
+    verify: Option<Light>,
+    tests_need_change: Option<bool>,
+    command: Option<&'a str>,
+    ran_in: Option<&'static str>,
+    log: Option<&'a str>,
+    failing: Vec<&'a str>,
+    failing_on_base: Vec<&'a str>,
+    only_base_failures: bool,
+    flaky: Vec<String>,
+    copies: Option<Copies>,
+    only_named: &'a [String],
+    kept_out: &'a [KeptOut],
+    harmed: &'a [Harm],
+}
+
+#[derive(Serialize)]
+struct ReportedFinding<'a> {
+    id: String,
+    severity: Severity,
+    title: &'a str,
+    detail: &'a str,
+    #[serde(rename = "where")]
+    place: &'a str,
+    author: &'a AgentId,
+    fate: Fate,
+    reproduced: bool,
+}
+
+impl<'a> Report<'a> {
+    pub fn of(focus: &'a Focus) -> Self {
+        let summary = Summary::of(focus);
+        Self {
+            name: summary.name,
+            topic: summary.topic,
+            state: summary.state,
+            agreed: focus.agreed(),
+            headline: text::unescaped(&page::headline(focus)),
+            next_action: text::unescaped(&page::next_action(focus)),
+            stages: summary.stages,
+            evidence: Evidence::of(focus),
+            findings: focus.ledger.iter().map(ReportedFinding::of).collect(),
+            calls: summary.calls,
+            cost_usd: summary.cost_usd,
+        }
+    }
+}
+
+impl<'a> Evidence<'a> {
+    /// It is about the code if the job built any, and else about its last stage.
+    fn of(focus: &'a Focus) -> Self {
+        let build = evidence::build(focus);
+        let approval = build
+            .or(focus.stages.last())
+            .and_then(|stage| stage.approval.as_ref());
+        let work = build.and_then(|stage| stage.work());
+        let ran = work.and_then(|work| work.verify.as_ref());
+        let on_base = build.and_then(|stage| stage.base_verify.as_ref());
+        let checkpoint = build.and_then(|stage| stage.last_checkpoint());
+        let workdir = if focus.brief.worktree.is_some() {
+            "worktree"
+        } else {
+            "checkout"
+        };
+        Self {
+            approved_by: approval.iter().flat_map(|it| it.approvers()).collect(),
+            verify: ran.map(|ran| {
+                if ran.passed() {
+                    Light::Green
+                } else {
+                    Light::Red
+                }
+            }),
+            tests_need_change: work.and_then(|work| work.tests_need_change()),
+            command: ran.map(|ran| ran.command.as_str()),
+            ran_in: ran.map(|_| workdir),
+            log: ran.and_then(|ran| ran.log.as_deref()),
+            failing: ran.map(Ran::failed_tests).unwrap_or_default(),
+            failing_on_base: on_base.map(Ran::failed_tests).unwrap_or_default(),
+            only_base_failures: build.is_some_and(|stage| stage.inherited_red()),
+            flaky: build.map(evidence::flaky).unwrap_or_default(),
+            copies: focus.trial.copies,
+            only_named: checkpoint.map_or(&[], |it| &it.only_named),
+            kept_out: checkpoint.map_or(&[], |it| &it.kept_out),
+            harmed: &focus.harm,
+        }
+    }
+}
+
+impl<'a> ReportedFinding<'a> {
+    fn of(finding: &'a Finding) -> Self {
+        Self {
+            id: finding.id.to_string(),
+            severity: finding.says.severity,
+            title: &finding.says.title,
+            detail: &finding.says.detail,
+            place: &finding.says.place,
+            author: &finding.author,
+            fate: finding.fate,
+            reproduced: finding.reproduced(),
+        }
+    }
+}

@@ -1,0 +1,311 @@
+//! The keys of `config.yaml` that are about jobs. A project's file and the user's own both take
+//! them.
+
+use std::collections::BTreeMap;
+use std::path::Component;
+
+use anyhow::{Result, ensure};
+
+use super::project::Project;
+use super::yaml::{self, Doc, Node};
+use super::{files, focus_file, times};
+use crate::engine::{Choices, NamedCommand, ProjectSettings, letters};
+use crate::text;
+
+pub const NAME: &str = ".paircode/config.yaml";
+
+pub(super) const KEYS: &[&str] = &[
+    "setup",
+    "verify",
+    "copy",
+    "exclude",
+    "include",
+    "commit_records",
+    "autopilot",
+    "worktree",
+    "detach",
+    "flow",
+    "rounds",
+    "convergence",
+    "peers",
+    "alpha",
+    "context",
+    "budget",
+    "until",
+    "gate",
+    "timeout",
+    "idle_timeout",
+    "verify_timeout",
+    "grace",
+];
+
+/// These are about the daemon, which serves every project.
+pub(super) const USER_KEYS: &[&str] = &[
+    "max_calls",
+    "max_calls_per_vendor",
+    "notify",
+    "desktop_notifications",
+    "keep_awake",
+];
+
+/// `None` means "not said".
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct JobConfig {
+    setup: Option<String>,
+    verify: Option<Vec<NamedCommand>>,
+    copy: Option<Vec<String>>,
+    exclude: Option<Vec<String>>,
+    include: Option<Vec<String>>,
+    context: Option<Vec<String>>,
+    pub commit_records: Option<bool>,
+    pub worktree: Option<bool>,
+    pub detach: Option<bool>,
+    /// Defaults for the other flags.
+    pub choices: Choices,
+    /// `file:line: ` for each key, for a mistake that shows only later.
+    pub places: BTreeMap<&'static str, String>,
+}
+
+/// `None` when the project has no such file.
+pub fn read_text(project: &Project) -> Result<Option<String>> {
+    let text = files::read_text(&project.config(), files::SETTINGS_LIMIT)?;
+    let misnamed = project.config().with_extension("yml");
+    ensure!(
+        text.is_some() || !misnamed.exists(),
+        ".paircode/config.yml is not read; rename it to config.yaml"
+    );
+    Ok(text)
+}
+
+pub fn parse(source: &str) -> Result<JobConfig> {
+    let doc = Doc::parse(NAME, source, 0)?;
+    let mut config = JobConfig::default();
+    for (key, value) in doc.root().entries(&[KEYS, USER_KEYS].concat())? {
+        if USER_KEYS.contains(&key) {
+            return Err(value.error_at_key(format!(
+                "`{key}` holds for all projects; move it to config.yaml in the per-user folder, \
+                 which `paircode doctor` names"
+            )));
+        }
+        config.read_key(key, value)?;
+    }
+    Ok(config)
+}
+
+impl JobConfig {
+    pub(super) fn read_key(&mut self, key: &'static str, value: Node) -> Result<()> {
+        self.places.insert(key, value.error_at_key("").to_string());
+        let choices = &mut self.choices;
+        match key {
+            "setup" => self.setup = Some(setup(value)?),
+            "verify" => self.verify = Some(verify(value)?),
+            "copy" => self.copy = Some(patterns(value)?),
+            "exclude" => self.exclude = Some(patterns(value)?),
+            "include" => self.include = Some(patterns(value)?),
+            "context" => self.context = Some(value.names()?),
+            "commit_records" => self.commit_records = Some(value.read(yaml::switch)?),
+            "worktree" => self.worktree = Some(value.read(yaml::switch)?),
+            "detach" => self.detach = Some(value.read(yaml::switch)?),
+            "autopilot" => choices.autopilot = Some(value.read(yaml::switch)?),
+            "rounds" => choices.rounds = Some(value.read(yaml::positive)?),
+            "peers" => choices.include = Some(value.names()?).filter(|ids| !ids.is_empty()),
+            "budget" => choices.budget = Some(value.read(yaml::budget)?),
+            "until" => choices.until = Some(value.read(times::until)?),
+            "gate" => choices.gate = Some(value.read(focus_file::gate_mode)?),
+            _ => focus_file::read_key(key, value, choices)?,
+        }
+        Ok(())
+    }
+
+    /// Each key that this one leaves out is taken from `weaker`.
+    pub fn over(self, weaker: JobConfig) -> Self {
+        let mut choices = weaker.choices;
+        choices.overlay(&self.choices);
+        Self {
+            setup: self.setup.or(weaker.setup),
+            verify: self.verify.or(weaker.verify),
+            copy: self.copy.or(weaker.copy),
+            exclude: self.exclude.or(weaker.exclude),
+            include: self.include.or(weaker.include),
+            context: self.context.or(weaker.context),
+            commit_records: self.commit_records.or(weaker.commit_records),
+            worktree: self.worktree.or(weaker.worktree),
+            detach: self.detach.or(weaker.detach),
+            places: weaker.places.into_iter().chain(self.places).collect(),
+            choices,
+        }
+    }
+
+    pub fn project_settings(&self) -> ProjectSettings {
+        ProjectSettings {
+            setup: self.setup.clone(),
+            verify: self.verify.clone(),
+            copy: self.copy.clone().unwrap_or_default(),
+            exclude: self.exclude.clone().unwrap_or_default(),
+            include: self.include.clone().unwrap_or_default(),
+            context: self.context.clone().unwrap_or_default(),
+        }
+    }
+}
+
+/// A command without the curly quotes that an editor may have put around it.
+fn command(value: Node) -> Result<String> {
+    let text = value.string()?;
+    let text = text.trim();
+    let unquoted = [('“', '”'), ('‘', '’')]
+        .into_iter()
+        .find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close));
+    Ok(focus_file::verify(unquoted.unwrap_or(text)))
+}
+
+/// One command, or a list of them that stops at the first to fail.
+fn setup(value: Node) -> Result<String> {
+    let mut commands = value
+        .items()
+        .into_iter()
+        .map(command)
+        .collect::<Result<Vec<_>>>()?;
+    commands.retain(|command| !command.is_empty());
+    Ok(match &commands[..] {
+        [only] if letters(only) == "false" => String::new(),
+        [only] => only.clone(),
+        several => text::list(several.iter().map(|it| format!("{{ {it}\n}}")), " && "),
+    })
+}
+
+/// One command, a list of them, or several by name.
+fn verify(value: Node) -> Result<Vec<NamedCommand>> {
+    let mut commands = vec![];
+    for (index, item) in value.items().into_iter().enumerate() {
+        if !item.is_map() {
+            let name = if value.is_list() {
+                format!("command {}", index + 1)
+            } else {
+                String::new()
+            };
+            commands.push(NamedCommand {
+                name,
+                command: command(item)?,
+            });
+            continue;
+        }
+        for (name, named) in item.named_entries() {
+            if named.is_empty() {
+                let cause = format!(
+                    "`{}` has no command; add one, or take the line out",
+                    text::line(name, 60)
+                );
+                return Err(named.error_at_key(cause));
+            }
+            commands.push(NamedCommand {
+                name: text::line(name, 60),
+                command: command(named)?,
+            });
+        }
+    }
+    commands.retain(|named| !named.command.is_empty());
+    Ok(commands)
+}
+
+fn patterns(value: Node) -> Result<Vec<String>> {
+    let mut patterns = vec![];
+    for item in value.items() {
+        let has_braces = item.string()?.contains('{');
+        for pattern in if has_braces {
+            vec![item.name()?]
+        } else {
+            item.names()?
+        } {
+            let mut parts = std::path::Path::new(&pattern).components();
+            if pattern.starts_with("~/") || parts.any(|part| part == Component::ParentDir) {
+                let cause =
+                    format!("\"{pattern}\" leads out of the project; name a path inside it");
+                return Err(item.error(cause));
+            }
+            let pattern = pattern
+                .strip_prefix("./")
+                .map_or(pattern.clone(), |rest| format!("/{rest}"));
+            if let Err(error) =
+                ignore::gitignore::GitignoreBuilder::new(".").add_line(None, &pattern)
+            {
+                return Err(item.error(format!("{error}; write a pattern as in .gitignore")));
+            }
+            patterns.push(pattern);
+        }
+    }
+    Ok(patterns)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use rstest::rstest;
+
+    use super::*;
+
+    const CLEAN: &str = "setup: make deps\ncopy: [.env.test, /data]\nverify:\n  tests: make test\n  lint: make lint\nrounds: 5\nworktree: true\n";
+
+    fn meaning(source: &str) -> JobConfig {
+        JobConfig {
+            places: BTreeMap::new(),
+            ..parse(source).unwrap()
+        }
+    }
+
+    #[rstest]
+    #[case(
+        "---\nSetup: “make deps”  # mine\nCOPY: .env.test, ./data\nverify: {tests: make test, lint: 'make lint'}\nrounds: \"5\"\nworktree: Yes"
+    )]
+    #[case(
+        "setup:\n- make deps\ncopy:\n\u{a0}\u{a0}- .env.test\n\u{a0}\u{a0}- /data\n\nverify:\n- tests: |\n    make test\n- lint: make lint\nexclude:\nrounds: 5\nworktree: on\n"
+    )]
+    #[case(
+        "setup: make deps\ncopy:\n\t- .env.test\n\t- /data\nverify:\n\ttests:\tmake test\n\tlint: make lint\nrounds: 5\nworktree: true\n"
+    )]
+    fn loose_spellings_read_the_same(#[case] source: &str) {
+        assert_eq!(meaning(source), meaning(CLEAN));
+    }
+
+    #[rstest]
+    #[case("setup: x\nset: y", ":2: unknown key \"set\"")]
+    #[case(
+        "rounds: 3\nverfy: x",
+        ":2: unknown key \"verfy\"; did you mean \"verify\"?"
+    )]
+    #[case(
+        "setup: x\n\nrounds: many",
+        ":3: rounds: \"many\" is not a whole number"
+    )]
+    #[case("verify:\n  tests: a\n  lint:\n", ":3: `lint` has no command")]
+    #[case("verify:\n  tests: a\n  lint: [b]\n", ":3: `lint` must be text")]
+    #[case("verify:\n  tests: a\n  tests: b\n", ":3: this is not valid YAML")]
+    #[case("setup: a\ncopy: b\nsetup: c\n", ":3: this is not valid YAML")]
+    #[case(
+        "setup: a\nexclude: *.min.js",
+        ":2: this is not valid YAML (did not find expected alphabetic or numeric character); put text that begins with"
+    )]
+    #[case("copy:\n- .env\n- ../keys", ":3: \"../keys\" leads out of the project")]
+    #[case("rounds: 3\nmax_calls: 4", ":2: `max_calls` holds for all projects")]
+    #[case("gate: auto\nuntil: soon", ":2: until: give a time")]
+    fn a_mistake_is_named_with_its_line(#[case] source: &str, #[case] expected: &str) {
+        let error = parse(source).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("{NAME}{expected}")), "{error}");
+    }
+
+    #[test]
+    fn the_project_beats_the_user_key_by_key() {
+        let merged = meaning("rounds: 5\ncopy: []").over(meaning("rounds: 9\ncopy: a\nsetup: b"));
+        assert_eq!(merged, meaning("rounds: 5\ncopy: []\nsetup: b"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(1000))]
+
+        #[test]
+        fn any_text_is_settings_or_a_located_error(source in r"((setup|verify|copy|until|a|1)|[-:,\[\]{}&*!'\x22 \n\t]|: |\n  |\PC){0,30}") {
+            if let Err(error) = parse(&source) {
+                prop_assert!(text::pattern!(r"^\.paircode/config\.yaml:\d+: ").is_match(&error.to_string()), "{error}");
+            }
+        }
+    }
+}

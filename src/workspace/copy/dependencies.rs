@@ -1,0 +1,165 @@
+//! Lends a copy the dependencies that are installed in the checkout. A link would not do: through
+//! it, a workspace's packages and editable installs lead back to the checkout's code.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::relocation::Relocation;
+use super::venv::{self, Layer};
+use crate::store::env::Env;
+use crate::store::files;
+use crate::workspace::repo::Repo;
+use crate::workspace::snapshot;
+
+const NODE_MODULES: &str = "node_modules";
+pub const USUAL_VENV: &str = ".venv";
+
+/// What is installed in the checkout. Paths are from its top.
+#[derive(Default)]
+pub struct Installed {
+    node_modules: Vec<PathBuf>,
+    /// The place of each in a copy, and the environment itself, which may be outside the checkout.
+    venvs: Vec<(PathBuf, PathBuf)>,
+}
+
+/// What a copy was lent, to tell when the user has installed something since.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Loan {
+    active_venv: Option<PathBuf>,
+    /// When each folder was last changed, or that it was not there.
+    watched: BTreeMap<PathBuf, Option<SystemTime>>,
+    /// What the copy had of it afterwards, from its top.
+    pub lent: Vec<PathBuf>,
+}
+
+fn modified(folder: &Path) -> Option<SystemTime> {
+    folder.metadata().ok()?.modified().ok()
+}
+
+pub fn active_venv(env: &Env) -> Option<PathBuf> {
+    let venv = Path::new(env.get("VIRTUAL_ENV")?).canonicalize().ok()?;
+    venv::is_venv(&venv).then_some(venv)
+}
+
+impl Loan {
+    pub fn is_current(&self, copy: &Repo, env: &Env) -> bool {
+        let mut watched = self.watched.iter();
+        let is_whole = self.lent.iter().all(|path| copy.top.join(path).exists());
+        is_whole
+            && self.active_venv == active_venv(env)
+            && watched.all(|(it, then)| modified(it) == *then)
+    }
+}
+
+impl Installed {
+    pub fn find(checkout: &Repo, env: &Env) -> Result<Self> {
+        let mut installed = Self::default();
+        for path in snapshot::outside_the_index(checkout)? {
+            let full = checkout.top.join(&path);
+            if path.ends_with(NODE_MODULES) && full.is_dir() {
+                installed.node_modules.push(path);
+            } else if venv::is_venv(&full) {
+                installed.venvs.push((path, full.canonicalize()?));
+            }
+        }
+        let usual = checkout.prefix.join(USUAL_VENV);
+        if let Some(active) = active_venv(env)
+            && installed
+                .venvs
+                .iter()
+                .all(|(place, venv)| *venv != active && *place != usual)
+        {
+            installed.venvs.push((usual, active));
+        }
+        Ok(installed)
+    }
+
+    pub fn has_venv(&self) -> bool {
+        !self.venvs.is_empty()
+    }
+
+    /// `folders` are those in which the user may yet install something.
+    pub fn loan(&self, checkout: &Repo, copy: &Repo, env: &Env, folders: &[PathBuf]) -> Loan {
+        let mut watched: Vec<_> = self
+            .node_modules
+            .iter()
+            .map(|it| checkout.top.join(it))
+            .collect();
+        for (_, source) in &self.venvs {
+            watched.extend(venv::site_packages(source).iter().map(|it| source.join(it)));
+        }
+        for folder in folders {
+            let usual = [NODE_MODULES, ".venv/pyvenv.cfg", "venv/pyvenv.cfg"];
+            watched.extend(usual.map(|name| checkout.top.join(folder).join(name)));
+        }
+        let venvs = self.venvs.iter().map(|(place, _)| place);
+        let places = self.node_modules.iter().chain(venvs);
+        Loan {
+            lent: places
+                .filter(|it| copy.top.join(it).exists())
+                .cloned()
+                .collect(),
+            active_venv: active_venv(env),
+            watched: watched
+                .into_iter()
+                .map(|it| (it.clone(), modified(&it)))
+                .collect(),
+        }
+    }
+
+    pub fn lend_venvs(&self, checkout: &Repo, copy: &Repo) -> Result<()> {
+        for (place, source) in &self.venvs {
+            let layer = Layer {
+                source,
+                place,
+                project: Relocation {
+                    from: &checkout.top,
+                    to: &copy.top,
+                },
+            };
+            layer.make()?;
+        }
+        Ok(())
+    }
+
+    /// Only those for which `wanted` holds, by the folder that they are in.
+    pub fn lend_node_modules(
+        &self,
+        checkout: &Repo,
+        copy: &Repo,
+        wanted: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
+        for folder in &self.node_modules {
+            let package = folder.parent().unwrap_or(folder);
+            if !wanted(package) || !copy.top.join(package).is_dir() {
+                continue;
+            }
+            let target = files::beside_inside(&copy.top, folder)?;
+            files::remove(&target)?;
+            let source = checkout.top.join(folder).canonicalize()?;
+            for file in files::below(&source, Path::new("")) {
+                lend_file(checkout, copy, &source.join(&file), &target.join(&file))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A link that leads into the checkout leads into the copy, and any other to where it did.
+pub(super) fn lend_file(checkout: &Repo, copy: &Repo, source: &Path, target: &Path) -> Result<()> {
+    let link = fs::read_link(source).ok();
+    let Some((link, real)) = link.zip(source.canonicalize().ok()) else {
+        return Ok(files::duplicate(source, target)?);
+    };
+    let leads_to = match real.strip_prefix(&checkout.top) {
+        Ok(_) if link.is_relative() => link,
+        Ok(inside) => copy.top.join(inside),
+        Err(_) => real,
+    };
+    Ok(files::link(&leads_to, target)?)
+}

@@ -1,0 +1,116 @@
+//! The environment of whatever runs in a copy: the user's, with no way left in it to the
+//! checkout's code.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::dependencies::USUAL_VENV;
+use super::relocation::Relocation;
+use super::venv;
+use crate::store::env::Env;
+use crate::workspace::tools::Package;
+
+/// Prints the folders that a Python imports from, those of its editable installs included. It
+/// imports nothing that a file in the project could stand in for.
+pub const PRINT_IMPORT_PATHS: &str = r#"
+import os, sys
+paths = list(sys.path)
+for name, module in list(sys.modules.items()):
+    if name.startswith("__editable__"):
+        for package, path in getattr(module, "MAPPING", {}).items():
+            for _ in package.split("."):
+                path = os.path.dirname(path)
+            paths.append(path)
+print("\n".join(paths))
+"#;
+
+/// The Pythons that the tests may run under: the one on PATH, and any beside a program that the
+/// command names by its whole path. None where nothing says Python.
+pub fn pythons(package: &Package, command: &str, env: &Env) -> BTreeSet<PathBuf> {
+    if !package.is_python() && !command.contains("python") && !command.contains("pytest") {
+        return BTreeSet::new();
+    }
+    let on_path = ["python", "python3", "pytest"].map(|name| env.which(name, &package.root));
+    let words = shlex::split(command).unwrap_or_default().into_iter();
+    let named = words.map(PathBuf::from).filter(|word| word.is_absolute());
+    let programs = on_path.into_iter().flatten().chain(named);
+    let pythons = programs.map(|program| program.with_file_name("python3"));
+    pythons.filter(|python| python.is_file()).collect()
+}
+
+/// `folders` are the package and the folders above it, and `import_paths` what the user's Python
+/// printed.
+pub fn in_copy(env: &mut Env, into: Relocation, folders: &[PathBuf], import_paths: &[PathBuf]) {
+    // Where the repository is the home folder, what lies in it is not only the project.
+    if !env.home("").starts_with(into.from) {
+        for (_, value) in env.0.iter_mut().filter(|(name, _)| !is_a_tools_own(name)) {
+            *value = into.of_shared_paths(value);
+        }
+    }
+    import_own_code(env, into, import_paths);
+    activate_own_venv(env, into, folders);
+    // Each copy builds and installs into its own folder.
+    for name in [
+        "CARGO_TARGET_DIR",
+        "CARGO_BUILD_TARGET_DIR",
+        "UV_PROJECT_ENVIRONMENT",
+    ] {
+        env.0.remove(name);
+    }
+    if shares_cargo_output(env) {
+        env.set("CARGO_TARGET_DIR", into.to.join("target").to_string_lossy());
+    }
+    env.set("POETRY_VIRTUALENVS_IN_PROJECT", "true");
+}
+
+/// A tool's settings and login stay where they are.
+fn is_a_tools_own(name: &str) -> bool {
+    let begins = ["PAIRCODE_", "XDG_"].iter().any(|it| name.starts_with(it));
+    begins || ["HOME", "_CONFIG_DIR"].iter().any(|it| name.ends_with(it))
+}
+
+/// For an editable install in a Python that is no virtual environment, and so gets no layer.
+fn import_own_code(env: &mut Env, into: Relocation, import_paths: &[PathBuf]) {
+    let mut seen = BTreeSet::new();
+    let distinct: Vec<_> = import_paths
+        .iter()
+        .filter(|path| seen.insert(*path))
+        .collect();
+    for path in distinct.into_iter().rev() {
+        let Ok(inside) = path.strip_prefix(into.from) else {
+            continue;
+        };
+        if !inside.iter().any(|part| part == "site-packages") && into.to.join(inside).is_dir() {
+            prepend(env, "PYTHONPATH", &into.to.join(inside));
+        }
+    }
+}
+
+/// One that the checkout does not have was made for the copy, and is the one to use.
+fn activate_own_venv(env: &mut Env, into: Relocation, folders: &[PathBuf]) {
+    let mut places = folders.iter().map(|folder| folder.join(USUAL_VENV));
+    let is_own =
+        |place: &PathBuf| venv::is_venv(&into.to.join(place)) && !into.from.join(place).exists();
+    let Some(own) = places.find(is_own).map(|place| into.to.join(place)) else {
+        return;
+    };
+    prepend(env, "PATH", &own.join("bin"));
+    env.set("VIRTUAL_ENV", own.to_string_lossy());
+}
+
+fn prepend(env: &mut Env, name: &str, folder: &Path) {
+    let rest = env
+        .get(name)
+        .map_or(String::new(), |rest| format!(":{rest}"));
+    env.set(name, format!("{}{rest}", folder.display()));
+}
+
+/// Cargo would take what it built from the checkout for a build of the copy.
+fn shares_cargo_output(env: &Env) -> bool {
+    let settings = env.dir("CARGO_HOME", ".cargo").join("config.toml");
+    let settings = std::fs::read_to_string(settings).unwrap_or_default();
+    let mut lines = settings
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
+    lines.any(|line| line.contains("target-dir"))
+}

@@ -1,0 +1,73 @@
+//! Gives a copy a `.git` that reads the project's objects, and shares nothing that it could write.
+
+use std::fs;
+
+use anyhow::Result;
+
+use crate::engine::CommitId;
+use crate::workspace::repo::Repo;
+
+/// A name that the peer can diff against.
+pub type Branch<'a> = (&'a str, &'a CommitId);
+
+/// Settings without which git cannot read a partial clone, or files that LFS holds.
+const INHERITED: &str = r"^(remote\..*\.(url|promisor|partialclonefilter)|filter\.lfs\..*)$";
+
+pub fn lend(source: &Repo, copy: &Repo, commit: &CommitId, branches: &[Branch]) -> Result<()> {
+    let git = copy.top.join(".git");
+    for dir in ["objects/info", "refs/heads", "info"] {
+        fs::create_dir_all(git.join(dir))?;
+    }
+    fs::write(git.join("HEAD"), format!("{commit}\n"))?;
+    let objects = source.objects.as_os_str().as_encoded_bytes();
+    fs::write(git.join("objects/info/alternates"), objects)?;
+    fs::write(
+        git.join("info/exclude"),
+        fs::read(&copy.excludes).unwrap_or_default(),
+    )?;
+    fs::write(git.join("config"), settings(source, commit)?)?;
+    if let Ok(boundary) = fs::read(source.objects.with_file_name("shallow")) {
+        fs::write(git.join("shallow"), boundary)?;
+    }
+    for (name, commit) in branches {
+        fs::write(git.join("refs/heads").join(name), format!("{commit}\n"))?;
+    }
+    if copy.index().exists() {
+        fs::copy(copy.index(), git.join("index"))?;
+    }
+    Ok(())
+}
+
+/// Builds take their version from `git describe`.
+pub fn lend_tags(source: &Repo, copy: &Repo) -> Result<()> {
+    let git = source
+        .git()
+        .args(["for-each-ref", "--format=%(objectname) %(refname)"]);
+    Ok(fs::write(
+        copy.top.join(".git/packed-refs"),
+        git.arg("refs/tags").run()?,
+    )?)
+}
+
+fn settings(source: &Repo, commit: &CommitId) -> Result<String> {
+    let mut settings = String::from("[core]\nrepositoryformatversion = 1\n");
+    if commit.0.len() > 40 {
+        settings += "[extensions]\nobjectformat = sha256\n";
+    }
+    if !source.is_partial() && !source.objects.with_file_name("lfs").is_dir() {
+        return Ok(settings);
+    }
+    let git = source
+        .git()
+        .args(["config", "-z", "--get-regexp", INHERITED]);
+    for entry in String::from_utf8_lossy(&git.output()?.stdout).split('\0') {
+        if let Some((key, value)) = entry.split_once('\n')
+            && let Some((section, rest)) = key.split_once('.')
+            && let Some((name, key)) = rest.rsplit_once('.')
+        {
+            let (name, value) = (Repo::quoted(name), Repo::quoted(value));
+            settings += &format!("[{section} {name}]\n{key} = {value}\n");
+        }
+    }
+    Ok(settings)
+}

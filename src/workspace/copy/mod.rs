@@ -1,0 +1,15 @@
+//! A worktree, a peer's sandbox and the place where a command is tried are all copies of the
+//! project. Each gets a checkpoint's files, then the files that the user named, then dependencies.
+//!
+//! A copy must run its own code, never the checkout's, and nothing here writes to the checkout.
+
+pub mod dependencies;
+pub mod environment;
+mod fork;
+mod history;
+pub mod named_files;
+pub mod relocation;
+pub mod sandbox;
+pub mod stamp;
+mod venv;
+pub mod worktree;

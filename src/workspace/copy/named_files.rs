@@ -1,0 +1,69 @@
+//! Brings into a copy the files outside the checkpoints that `copy` and `.worktreeinclude` name.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::dependencies::lend_file;
+use crate::store::files;
+use crate::workspace::patterns::Patterns;
+use crate::workspace::repo::Repo;
+use crate::workspace::{ignored, snapshot};
+
+/// What becomes of a file that the copy has already.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Existing {
+    Refresh,
+    /// Alpha works in the copy, and may have edited it.
+    Keep,
+}
+
+pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: Existing) -> Result<()> {
+    let listed = checkout.top.join(".worktreeinclude");
+    let listed = files::read_text(&listed, files::SETTINGS_LIMIT)?.unwrap_or_default();
+    let patterns = [
+        Patterns::new(&checkout.prefix, named),
+        Patterns::new(Path::new(""), listed.lines()),
+    ];
+    if patterns.iter().all(Patterns::is_empty) {
+        return Ok(());
+    }
+    let mut brought: Vec<PathBuf> = vec![];
+    for entry in snapshot::outside_the_index(checkout)? {
+        let is_named_whole = patterns.iter().any(|it| it.match_folder(&entry));
+        // `.env` does not mean the one in some dependency's own folder.
+        if !is_named_whole && ignored::is_installed(&checkout.top.join(&entry)) {
+            continue;
+        }
+        let is_named = |path: &PathBuf| patterns.iter().any(|it| it.match_file(path));
+        let inside: Vec<_> = files::below(&checkout.top, &entry)
+            .filter(is_named)
+            .collect();
+        for path in &inside {
+            bring_one(checkout, copy, path, existing)?;
+        }
+        if is_named_whole && !inside.is_empty() {
+            brought.push(entry);
+        } else {
+            brought.extend(inside);
+        }
+    }
+    copy.ignore_also(&brought)
+}
+
+fn bring_one(checkout: &Repo, copy: &Repo, path: &Path, existing: Existing) -> Result<()> {
+    let source = checkout.top.join(path);
+    // In this checkpoint, a link may stand where the checkout has a folder.
+    let Ok(target) = files::beside_inside(&copy.top, path) else {
+        return Ok(());
+    };
+    let stamp = |path: &Path| {
+        let meta = path.symlink_metadata().ok()?;
+        Some((meta.len(), meta.modified().ok()?))
+    };
+    match stamp(&target) {
+        Some(_) if existing == Existing::Keep => Ok(()),
+        there if there == stamp(&source) => Ok(()),
+        _ => lend_file(checkout, copy, &source, &target),
+    }
+}

@@ -1,0 +1,245 @@
+//! Untracked files that stay out of checkpoints, and so out of prompts, copies and branches.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::entry::Entry;
+use super::git::checked;
+use super::patterns::Patterns;
+use super::repo::Repo;
+use super::source_files::is_source;
+use crate::engine::{KeptOut, KeptOutFor};
+use crate::text::pattern;
+
+/// For one untracked file, and for a folder of them.
+pub const SIZE_LIMIT: u64 = 10_000_000;
+/// In a folder that has tracked files too, one that is smaller than this never counts as bulk.
+const SMALL: u64 = 100_000;
+/// How much of a file is searched for a key.
+const SEARCHED: u64 = 64_000;
+const MOST_NAMED: usize = 100;
+
+pub struct Sorted {
+    pub let_in: Vec<PathBuf>,
+    pub kept_out: Vec<KeptOut>,
+}
+
+struct Untracked {
+    path: PathBuf,
+    bytes: u64,
+    /// Why it stays out, and the file or folder by which that is told.
+    out: Option<(KeptOutFor, PathBuf)>,
+}
+
+/// The same files are sorted the same way in every snapshot, whatever the last one let in.
+/// Otherwise a file of the user's would turn up as part of alpha's change.
+pub(super) fn sort(repo: &Repo, untracked: Vec<PathBuf>) -> Result<Sorted> {
+    let included = Patterns::new(&repo.prefix, &repo.keeping.include);
+    let (mut let_in, others): (Vec<_>, Vec<_>) = untracked
+        .into_iter()
+        .partition(|path| included.match_file(path));
+    let mut files: Vec<_> = others.into_iter().map(|path| judge(repo, path)).collect();
+    judge_folders(repo, &mut files)?;
+    for file in files.iter_mut().filter(|file| file.out.is_none()) {
+        if looks_inside_like_credentials(repo, &file.path) {
+            file.out = Some((KeptOutFor::Credentials, file.path.clone()));
+        }
+    }
+    let_in_what_was_moved(repo, &mut files)?;
+    let mut named = BTreeMap::new();
+    for file in files {
+        match file.out {
+            None => let_in.push(file.path),
+            Some((why, by)) => {
+                let slash = if by == file.path { "" } else { "/" };
+                named.insert(format!("{}{slash}", by.display()), why);
+            }
+        }
+    }
+    let kept_out = named.into_iter().map(|(path, why)| KeptOut { path, why });
+    Ok(Sorted {
+        let_in,
+        kept_out: kept_out.take(MOST_NAMED).collect(),
+    })
+}
+
+fn judge(repo: &Repo, path: PathBuf) -> Untracked {
+    let meta = repo.top.join(&path).symlink_metadata();
+    let bytes = meta.map_or(0, |meta| meta.len());
+    let mut ignored = repo.keeping.users_ignored.iter().map(Path::new);
+    let out = if let Some(entry) = ignored.find(|entry| path.starts_with(entry)) {
+        Some((KeptOutFor::WasIgnored, entry.components().collect()))
+    } else if is_named_like_credentials(&path.to_string_lossy()) {
+        Some((KeptOutFor::Credentials, path.clone()))
+    } else if bytes > SIZE_LIMIT {
+        Some((KeptOutFor::Size, path.clone()))
+    } else {
+        None
+    };
+    Untracked { path, bytes, out }
+}
+
+fn is_named_like_credentials(path: &str) -> bool {
+    let secret = pattern!(
+        r"(?ix-u) (^|/) (
+            \.env ([._-][\w.-]*)? | [\w.-]+\.env | \.envrc | \.dev\.vars
+            | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.git-credentials | \.htpasswd
+            | id_(rsa|dsa|ecdsa|ed25519)[\w.-]* | kubeconfig | (auth|tokens?)\.(json|txt)
+            | ([\w.-]*[._-])? (credentials?|secrets?|passwords?|service[-_]?account|api[-_]?keys?)
+              ([._-][\w.-]*)? \.(json|ya?ml|toml|txt|ini|cfg|conf|properties|csv)
+            | \.?(credentials|secrets?)
+        )$
+        | \.(pem|key|p8|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate)$ | (^|/)\.(ssh|aws|gnupg)/"
+    );
+    let harmless = pattern!(r"(?i-u)[._-](example|sample|template|dist|pub)(\.\w+)?$");
+    secret.is_match(path) && !harmless.is_match(path) && !is_source(path)
+}
+
+/// Code is let in whatever it holds: a test may well have a key in it.
+fn looks_inside_like_credentials(repo: &Repo, path: &Path) -> bool {
+    let full = repo.top.join(path);
+    if is_source(&path.to_string_lossy()) || full.is_symlink() {
+        return false;
+    }
+    let mut start = vec![];
+    let _ = fs::File::open(full).and_then(|file| file.take(SEARCHED).read_to_end(&mut start));
+    let keys = pattern!(
+        r"(?x-u) -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY | \bAKIA[A-Z0-9]{16}\b
+        | \b(gh[pousr]_|github_pat_|glpat-|sk-ant-|sk-proj-|sk_live_|xox[bp]-|AIza)[\w-]{20}"
+    );
+    let start = String::from_utf8_lossy(&start);
+    keys.find_iter(&start)
+        .any(|key| !key.as_str().ends_with("EXAMPLE"))
+}
+
+/// Keeps out folders that a tool made, and folders whose files are too large together.
+fn judge_folders(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
+    let is_mark = |path: &Path| path.ends_with("pyvenv.cfg") || path.ends_with("CACHEDIR.TAG");
+    let marks = files.iter().filter(|file| is_mark(&file.path));
+    let marked: HashSet<_> = marks
+        .filter_map(|file| Some(file.path.parent()?.to_owned()))
+        .collect();
+    let still_in = files.iter().filter(|file| file.out.is_none());
+    if marked.is_empty() && still_in.map(|file| file.bytes).sum::<u64>() <= SIZE_LIMIT {
+        return Ok(());
+    }
+    let git = repo
+        .git()
+        .args(["ls-files", "-z", "--others", "--directory"]);
+    let wholly_untracked: HashSet<_> = git.arg("--exclude-standard").paths()?.into_iter().collect();
+    let is_untracked = |folder: &Path| folder.ancestors().any(|it| wholly_untracked.contains(it));
+
+    let mut by_folder: BTreeMap<PathBuf, Vec<usize>> = BTreeMap::new();
+    for (index, file) in files.iter().enumerate() {
+        let folder = file.path.parent().unwrap_or(Path::new(""));
+        by_folder.entry(folder.into()).or_default().push(index);
+    }
+    // A folder sorts after the one that holds it, so the deepest is judged first.
+    while let Some((folder, mut inside)) = by_folder.pop_last() {
+        let whole = is_untracked(&folder);
+        inside
+            .retain(|index| files[*index].out.is_none() && (whole || files[*index].bytes > SMALL));
+        let bytes: u64 = inside.iter().map(|index| files[*index].bytes).sum();
+        if whole && marked.contains(&folder) {
+            for file in files.iter_mut().filter(|it| it.path.starts_with(&folder)) {
+                file.out = Some((KeptOutFor::Generated, folder.clone()));
+            }
+        } else if bytes > SIZE_LIMIT {
+            for index in inside {
+                let by = if whole { &folder } else { &files[index].path };
+                files[index].out = Some((KeptOutFor::Size, by.clone()));
+            }
+        } else if let Some(parent) = folder.parent().filter(|parent| is_untracked(parent)) {
+            by_folder.entry(parent.into()).or_default().extend(inside);
+        }
+    }
+    Ok(())
+}
+
+/// A file of the base that has been moved or put back is the project's still. Without it, the
+/// change would delete it.
+fn let_in_what_was_moved(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
+    let any_is_out = files.iter().any(|file| file.out.is_some());
+    let Some(base) = repo.keeping.base.as_ref().filter(|_| any_is_out) else {
+        return Ok(());
+    };
+    let git = repo
+        .git()
+        .args(["diff-index", "-z", "--raw", "--no-renames"]);
+    let git = git.args(["--ignore-submodules=all", "--diff-filter=D", checked(base)?]);
+    let gone = Entry::read_all(&git.list()?);
+    if gone.is_empty() {
+        return Ok(());
+    }
+    let ids: String = gone
+        .iter()
+        .map(|entry| format!("{}\n", entry.old))
+        .collect();
+    let git = repo.git().args(["cat-file", "--batch-check=%(objectsize)"]);
+    let sizes = git.input(ids.as_bytes())?.line()?;
+    let sizes: HashSet<u64> = sizes.lines().filter_map(|size| size.parse().ok()).collect();
+    let names: HashSet<Option<&OsStr>> = gone.iter().map(|entry| entry.path.file_name()).collect();
+    for file in files {
+        let same_name = names.contains(&file.path.file_name());
+        let same_size = sizes.contains(&file.bytes);
+        let was_moved = match file.out {
+            Some((KeptOutFor::Size, _)) => same_name || same_size && file.bytes > SMALL,
+            Some((KeptOutFor::Credentials, _)) => {
+                same_size || gone.iter().any(|entry| entry.path == file.path)
+            }
+            _ => false,
+        };
+        if was_moved {
+            file.out = None;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    fn these_names_say_credentials(
+        #[values(
+            ".env",
+            "api/.env.local",
+            "prod.env",
+            "deploy.PEM",
+            "id_ed25519",
+            ".aws/config",
+            "config/secrets.yml",
+            "gcp-service-account.json",
+            "client_secret_123.json",
+            "terraform.tfstate"
+        )]
+        path: &str,
+    ) {
+        assert!(is_named_like_credentials(path));
+    }
+
+    #[rstest]
+    fn these_do_not(
+        #[values(
+            ".env.example",
+            "secrets.sample.yml",
+            "id_rsa.pub",
+            "src/credentials.py",
+            "src/.env.ts",
+            "docs/secrets.md",
+            "secretary.json",
+            "environment.yml"
+        )]
+        path: &str,
+    ) {
+        assert!(!is_named_like_credentials(path));
+    }
+}

@@ -1,0 +1,116 @@
+//! Where build tools keep what they download. Not their settings or their programs.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::package::Package;
+use crate::store::env::Env;
+
+struct Tool {
+    /// Files by which a project says that it uses the tool.
+    marks: &'static [&'static str],
+    /// The folder that holds its caches: the variable that names it, and its usual place.
+    home: (&'static str, &'static str),
+    caches: &'static [&'static str],
+}
+
+const TOOLS: &[Tool] = &[
+    Tool {
+        marks: &["Cargo.toml"],
+        home: ("CARGO_HOME", ".cargo"),
+        caches: &["registry", "git"],
+    },
+    Tool {
+        marks: &["package.json"],
+        home: ("npm_config_cache", ".npm"),
+        caches: &[""],
+    },
+    Tool {
+        marks: &["pnpm-lock.yaml"],
+        home: ("PNPM_HOME", ".local/share/pnpm"),
+        caches: &["store"],
+    },
+    Tool {
+        marks: &[".yarnrc.yml"],
+        home: ("YARN_GLOBAL_FOLDER", ".yarn/berry"),
+        caches: &[""],
+    },
+    Tool {
+        marks: &["bun.lock", "bun.lockb"],
+        home: ("BUN_INSTALL", ".bun"),
+        caches: &["install/cache"],
+    },
+    Tool {
+        marks: &["uv.lock"],
+        home: ("UV_CACHE_DIR", ".cache/uv"),
+        caches: &[""],
+    },
+    Tool {
+        marks: &["go.mod"],
+        home: ("GOPATH", "go"),
+        caches: &["pkg"],
+    },
+    Tool {
+        marks: &["pom.xml"],
+        home: ("MAVEN_USER_HOME", ".m2"),
+        caches: &["repository"],
+    },
+    Tool {
+        marks: &["gradlew", "build.gradle", "build.gradle.kts"],
+        home: ("GRADLE_USER_HOME", ".gradle"),
+        caches: &[
+            "caches",
+            "daemon",
+            "native",
+            "notifications",
+            "workers",
+            ".tmp",
+        ],
+    },
+];
+
+/// Cargo's locks, which are files.
+const CARGO_LOCKS: &[&str] = &[".package-cache", ".package-cache-mutate", ".global-cache"];
+
+/// Those that are there.
+pub fn existing(env: &Env) -> Vec<PathBuf> {
+    let mut caches = vec![
+        env.dir("XDG_CACHE_HOME", ".cache"),
+        env.home("Library/Caches"),
+    ];
+    for tool in TOOLS {
+        let home = env.dir(tool.home.0, tool.home.1);
+        caches.extend(
+            tool.caches
+                .iter()
+                .map(|cache| home.join(cache).components().collect()),
+        );
+    }
+    caches.extend(
+        CARGO_LOCKS
+            .iter()
+            .map(|lock| env.dir("CARGO_HOME", ".cargo").join(lock)),
+    );
+    let named = ["GOMODCACHE", "GOCACHE", "PIP_CACHE_DIR"].map(|name| env.get(name));
+    caches.extend(named.into_iter().flatten().map(PathBuf::from));
+    caches.retain(|cache| cache.exists());
+    caches
+}
+
+/// A confined command cannot make a cache that is not there yet. This makes those of the tools that
+/// the project uses or the user has set up. One that cannot be made shows in the control run.
+pub fn make_missing(package: &Package, env: &Env) {
+    let _ = fs::create_dir_all(env.dir("XDG_CACHE_HOME", ".cache"));
+    for tool in TOOLS {
+        let home = env.dir(tool.home.0, tool.home.1);
+        if !home.is_dir() && package.nearest(&package.stood_in, tool.marks).is_none() {
+            continue;
+        }
+        for cache in tool.caches {
+            let _ = fs::create_dir_all(home.join(cache));
+        }
+    }
+    for lock in &CARGO_LOCKS[..2] {
+        let _ = fs::File::create_new(env.dir("CARGO_HOME", ".cargo").join(lock));
+    }
+}

@@ -1,0 +1,143 @@
+//! Tells, without running the tests, that their command cannot start. It errs towards silence: the
+//! first run finds whatever it misses, still before anyone is paid.
+
+use std::path::{Path, PathBuf};
+
+use super::package::Package;
+use super::verify::node_tool;
+use crate::store::env::Env;
+
+/// A question for a program, whose failure says that the tests cannot start.
+pub struct Probe {
+    /// A shell command, and the folder to run it in.
+    pub command: String,
+    pub cwd: PathBuf,
+    /// The cause, and the fix.
+    pub problem: String,
+}
+
+/// How much of what the tests need is yet to be installed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Checkout,
+    /// Its set-up may install anything but the build tool itself.
+    FreshCopy,
+}
+
+/// Only the first step of a command is looked at, since that may install what the others need.
+pub fn probes(command: &str, root: &Path, place: Place, env: &Env) -> Vec<Probe> {
+    let Some((folder, words)) = first_step(command) else {
+        return vec![];
+    };
+    let package = Package {
+        root: root.into(),
+        stood_in: folder.clone(),
+    };
+    let probe = |command: String, problem: String| Probe {
+        command,
+        cwd: root.join(&folder),
+        problem,
+    };
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    let Some(program) = words.first().filter(|_| root.join(&folder).is_dir()) else {
+        return vec![];
+    };
+    let mut probes = vec![];
+    if place == Place::Checkout || is_a_build_tool(program) {
+        probes.push(probe(
+            can_be_found(program),
+            missing(program, &package, env),
+        ));
+    }
+    match words[..] {
+        _ if place == Place::FreshCopy => {}
+        [python, "-m", "pytest", ..] => probes.push(probe(
+            format!("{python} -c 'import pytest'"),
+            format!("{python} has no pytest; {}", install_python(&package, env)),
+        )),
+        ["npm" | "pnpm" | "yarn" | "bun", "test", ..] | [_, "run", "test", ..] => {
+            let problem = format!(
+                "its dependencies are not installed; run `{} install`",
+                node_tool(&package, &folder)
+            );
+            probes.extend(needs_of_test_script(&package).map(|command| probe(command, problem)));
+        }
+        _ => {}
+    }
+    probes
+}
+
+/// The folder and the words of the first simple command, if it is plain enough to be sure of.
+fn first_step(command: &str) -> Option<(PathBuf, Vec<String>)> {
+    let mut words = shlex::split(command)?;
+    let mut folder = PathBuf::new();
+    if let [cd, name, and, ..] = &words[..]
+        && cd == "cd"
+        && and == "&&"
+    {
+        folder = name.into();
+        words.drain(..3);
+    }
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._/+-".contains(c);
+    let has_fallback = words.iter().any(|word| word.contains("||"));
+    (words.first()?.chars().all(is_plain) && !has_fallback).then_some((folder, words))
+}
+
+fn is_a_build_tool(program: &str) -> bool {
+    [
+        "cargo", "go", "make", "mvn", "gradle", "npm", "uv", "poetry",
+    ]
+    .contains(&program)
+}
+
+fn can_be_found(program: &str) -> String {
+    if program.contains('/') {
+        format!("test -x {program}")
+    } else {
+        format!("command -v -- {program}")
+    }
+}
+
+fn missing(program: &str, package: &Package, env: &Env) -> String {
+    let path = package.root.join(&package.stood_in).join(program);
+    match program {
+        "pytest" => format!("pytest is not on PATH; {}", install_python(package, env)),
+        _ if !program.contains('/') => format!("{program} is not on PATH; install it"),
+        _ if path.exists() => format!("{program} may not be run; run `chmod +x {program}`"),
+        _ => format!(
+            "{program} does not exist; check the path, or if the job is to write it, begin the \
+             command with `test -x {program} &&`"
+        ),
+    }
+}
+
+fn install_python(package: &Package, env: &Env) -> &'static str {
+    let has = |lock| package.nearest(&package.stood_in, &[lock]).is_some();
+    if has("uv.lock") && env.which("uv", &package.root).is_none() {
+        "install uv"
+    } else if has("uv.lock") {
+        "run `uv add --dev pytest`"
+    } else if has("poetry.lock") {
+        "run `poetry install`"
+    } else {
+        "activate the project's environment, or run `pip install pytest`"
+    }
+}
+
+/// With no `node_modules`, a command that fails unless the test script can do without.
+fn needs_of_test_script(package: &Package) -> Option<String> {
+    let folder = &package.root.join(&package.stood_in);
+    let is_installed =
+        |dir: &Path| dir.join("node_modules").is_dir() || dir.join(".pnp.cjs").exists();
+    if folder.ancestors().any(is_installed) {
+        return None;
+    }
+    let manifest = package.read(&package.stood_in, "package.json");
+    let manifest: serde_json::Value = serde_json::from_str(&manifest).ok()?;
+    let has = |kind: &str| manifest[kind].as_object().is_some_and(|it| !it.is_empty());
+    if has("dependencies") {
+        return Some("false".into());
+    }
+    let (_, words) = first_step(manifest["scripts"]["test"].as_str()?)?;
+    has("devDependencies").then(|| can_be_found(&words[0]))
+}

@@ -1,0 +1,194 @@
+//! The user's untracked and ignored files are neither sent, nor committed, nor lost.
+
+use rstest::rstest;
+
+use crate::kit::*;
+
+const EDIT: &str = "alpha/execute/draft/*) echo by-alpha > new.txt;;";
+
+fn in_any_checkpoint(world: &World) -> String {
+    world.git("log --glob=refs/paircode --branches --format= --name-only")
+}
+
+#[rstest]
+#[case::credentials(
+    "echo KEY=1 > .env.local",
+    ".env.local (like credentials)",
+    ".env.local"
+)]
+#[case::a_key_by_another_name(
+    "echo '-----BEGIN RSA PRIVATE KEY-----' > notes",
+    "notes (like",
+    "notes"
+)]
+#[case::a_large_file("truncate -s 11M video", "video (over 10 MB)", "video")]
+#[case::a_large_folder(
+    "mkdir -p data/a data/b; truncate -s 4M data/a/1 data/b/2 data/3",
+    "data/ (over",
+    "data"
+)]
+#[case::many_loose_files(
+    "truncate -s 4M 1.raw 2.raw 3.raw",
+    "1.raw, 2.raw, 3.raw (over",
+    ".raw"
+)]
+#[case::an_environment(
+    "mkdir env; touch env/pyvenv.cfg env/a.py",
+    "env/ (made by a tool)",
+    "env/"
+)]
+fn it_is_named_at_submit_and_is_in_no_checkpoint(
+    #[case] make: &str,
+    #[case] told: &str,
+    #[case] path: &str,
+) {
+    let world = World::new(&["a"], EDIT);
+    world.sh(make);
+    has(&world.drive("--flow execute --detach").exits(0).err, told);
+    world.wait_state("done");
+    lacks(&in_any_checkpoint(&world), path);
+    assert_eq!(world.ok(&["diff", "--stat"]).lines().count(), 2);
+    assert_eq!(world.outcomes(), ["agreed"]);
+}
+
+#[test]
+fn one_can_be_let_in_and_a_tracked_one_can_be_moved() {
+    let script = "alpha/*/draft/*) mv big moved; mv old.pem new.pem; echo 1 > let-in.key; echo 22 > left-out.key;;";
+    let world = World::new(&["a"], script);
+    world.sh("truncate -s 11M big; echo fixture > old.pem");
+    world.commit();
+    world.config("include: let-in.key\n");
+    has(
+        &world.drive("--flow execute --worktree").exits(0).out,
+        "the change lacks left-out.key",
+    );
+    assert_eq!(
+        world.git("ls-tree --name-only paircode/focus-01-topic"),
+        "README.md\nlet-in.key\nmoved\nnew.pem\n"
+    );
+    has(
+        &world.prompt("a/execute/review"),
+        "will not run elsewhere: left-out.key",
+    );
+}
+
+#[test]
+fn what_git_ignored_stays_out_although_alpha_rewrites_gitignore() {
+    let world = World::new(&["a"], "alpha/*/draft/*) echo other > .gitignore;;");
+    world.sh("echo private > .gitignore; mkdir private; echo my-diary > private/notes");
+    world.drive("--flow execute").exits(0);
+    lacks(&world.prompt("a/execute/review"), "my-diary");
+    world.ok(&["restore", "base"]);
+    assert_eq!(world.read("private/notes"), "my-diary\n");
+}
+
+#[test]
+fn a_stray_credential_file_is_no_change_to_review() {
+    let world = World::new(&["a"], "");
+    world.write(".env", "KEY=made-up-value\n");
+    has(&world.run(&["review"]).exits(1).err, "no change to review");
+    world.write("README.md", "edited\n");
+    world.ok(&["review"]);
+    lacks(&world.prompt("a/execute/review"), "made-up-value");
+}
+
+#[test]
+fn a_worktrees_branch_gets_tracked_work_and_no_untracked_file() {
+    let world = World::new(&["a"], EDIT);
+    world.sh("echo edited > README.md; touch staged diary.md fixture.json; git add staged");
+    world.config("copy: fixture.json\n");
+    let ran = world.drive("--flow execute --worktree --verify 'test -e fixture.json'");
+    has(
+        &ran.exits(0).out,
+        "not on the job's branch: diary.md, fixture.json",
+    );
+    let changed = world.git("log --format= --name-only main..paircode/focus-01-topic");
+    assert_eq!(changed, "new.txt\nREADME.md\nstaged\n");
+}
+
+#[test]
+fn generated_and_excluded_files_are_named_and_a_change_cannot_hide_its_own() {
+    let script = "alpha/*/draft/*) mkdir -p api big; seq 300000 | tee api/client.gen.ts > big/rows; echo sly > sly.ts; echo 'sly.ts linguist-generated' > .gitattributes;;";
+    let world = World::new(&["a"], script);
+    world.write("api/.gitattributes", "*.gen.ts linguist-generated=true\n");
+    world.config("exclude: ['big/**']\n");
+    world.drive("--flow execute").exits(0);
+    let prompt = world.prompt("a/execute/review");
+    for part in [
+        "api/client.gen.ts +300000 -0",
+        "big/rows +300000 -0",
+        "+sly\n",
+    ] {
+        has(&prompt, part);
+    }
+    has(
+        &world.file("REPORT.md"),
+        "not shown: api/client.gen.ts, big/rows",
+    );
+}
+
+#[rstest]
+#[case::by_alpha("alpha/*/draft/*) git clean -fdxq; touch new;;", "true")]
+#[case::by_its_tests(
+    "alpha/*/draft/*) touch new;;",
+    "test ! -e new || rm -rf .env data deploy.pem"
+)]
+fn a_small_file_that_is_destroyed_comes_back_and_a_large_one_is_reported(
+    #[case] script: &str,
+    #[case] verify: &str,
+) {
+    let world = World::new(&["a"], script);
+    world.sh("printf '.env\\ndata\\n' > .gitignore");
+    world.commit();
+    world.sh("mkdir data; echo only-copy | tee .env deploy.pem > data/small; chmod 600 .env; truncate -s 6M data/large");
+    let said = world
+        .drive(&format!("--flow execute --verify '{verify}'"))
+        .exits(0)
+        .out;
+    assert_eq!(
+        world.sh("stat -c %a .env; cat .env deploy.pem data/small"),
+        "600\nonly-copy\nonly-copy\nonly-copy\n"
+    );
+    has(
+        &said,
+        "Warning, of your own files: deleted or cut short, and too large to have been kept: data/large",
+    );
+}
+
+#[test]
+fn what_alpha_overwrites_is_kept_and_what_it_made_it_may_remove() {
+    let script = "alpha/*/draft/*) echo OTHER=1 > .env; echo B=2 >> grown.cfg; touch new own.cfg;;
+        a/*/review/1) raise major Hm;; */revise/*) rm own.cfg;;";
+    let world = World::new(&["a"], script);
+    world.sh("printf '.env\\n*.cfg\\n' > .gitignore; echo MINE=1 > .env; echo A=1 > grown.cfg");
+    world.drive("--flow execute").exits(0);
+    let harmed = world.evidence()["harmed"].clone();
+    assert_eq!(harmed.as_array().unwrap().len(), 1);
+    let kept = harmed[0]["fate"]["overwritten"].as_str().unwrap();
+    assert_eq!(std::fs::read_to_string(kept).unwrap(), "MINE=1\n");
+    assert!(!world.exists("own.cfg"));
+}
+
+/// Alpha makes git ignore `data`, and the user then goes on working in it.
+#[rstest]
+#[case::edits_it("echo old > data", "echo new > data", "data")]
+#[case::makes_it("", "echo new > data", "data")]
+#[case::makes_a_folder_of_it("echo old > data", "rm data; mkdir data; echo new > data/f", "data/f")]
+#[case::makes_a_file_of_it("mkdir data; echo old > data/f", "rm -r data; echo new > data", "data")]
+fn restore_and_its_undo_lose_nothing(
+    #[case] before: &str,
+    #[case] after: &str,
+    #[case] path: &str,
+) {
+    let world = World::new(&["a"], "alpha/*/draft/*) echo data > .gitignore;;");
+    world.sh(before);
+    world.drive("--flow execute").exits(0);
+    world.sh(after);
+    let said = world.ok(&["restore", "base"]);
+    assert!(!world.exists(".gitignore"));
+    world.ok(&["restore", said.split(['`', ' ']).nth(8).unwrap()]);
+    assert_eq!(
+        (world.read(path), world.read(".gitignore")),
+        ("new\n".into(), "data\n".into())
+    );
+}
