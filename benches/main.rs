@@ -4,6 +4,7 @@
 //! `cargo bench` runs all of them; `cargo bench -- gate status` runs those named.
 
 mod agent;
+mod copies;
 #[allow(dead_code, reason = "the benchmarks use a part of the tests' kit")]
 #[path = "../tests/it/kit/mod.rs"]
 mod kit;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("status", scale::status),
     ("growth", scale::growth),
     ("repository", scale::big_repository),
+    ("copies", copies::reuse_and_large_files),
     ("soak", scale::soak),
     ("python", python::compare),
     ("startup", vendors::startup),

@@ -1,11 +1,11 @@
 //! Sets a benchmark up, and reads what its agents noted.
 
 use std::collections::BTreeMap;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::kit::{World, write};
+use crate::kit::{World, finish, write};
 
 #[derive(Serialize, Deserialize)]
 pub struct Call {
@@ -42,6 +42,35 @@ pub fn percentile(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 
     let mut values: Vec<_> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
     values[(values.len() * percent).div_ceil(100).max(1) - 1]
+}
+
+pub fn median_ms(runs: usize, mut work: impl FnMut() -> f64) -> f64 {
+    percentile((0..runs).map(|_| work() * 1000.0), 50)
+}
+
+/// When an event was logged, in seconds, as [`now`] counts them.
+pub fn time_of(event: &serde_json::Value) -> f64 {
+    let time: chrono::DateTime<chrono::Utc> = event["at"].as_str().unwrap().parse().unwrap();
+    time.timestamp_micros() as f64 / 1e6
+}
+
+/// A repository of 50,000 files, and the milliseconds that `git status` takes in it.
+pub fn big_repository() -> (World, f64) {
+    let world = World::repo();
+    for number in 0..50_000 {
+        world.write(
+            &format!("src/{}/{number}.txt", number / 100),
+            number.to_string(),
+        );
+    }
+    world.write(".gitignore", "cache\n");
+    world.commit();
+    std::thread::sleep(Duration::from_secs(2));
+    world.git("status");
+    let status = median_ms(11, || {
+        seconds(|| drop(finish(&mut world.command("git", &["status"]))))
+    });
+    (world, status)
 }
 
 pub fn shared_prefix(one: &str, other: &str) -> usize {

@@ -4,11 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use crate::kit::{World, finish, tree, write};
-use crate::rig::{self, calls, memory, percentile, phases, seconds};
-
-fn median_ms(runs: usize, mut work: impl FnMut() -> f64) -> f64 {
-    percentile((0..runs).map(|_| work() * 1000.0), 50)
-}
+use crate::rig::{self, calls, median_ms, memory, percentile, phases, seconds, time_of};
 
 pub fn idle() {
     let world = rig::world(&["a", "b", "c"], 0, 1);
@@ -108,22 +104,7 @@ pub fn growth() {
 }
 
 pub fn big_repository() {
-    let world = World::repo();
-    (0..50_000).for_each(|number| {
-        write(
-            &world
-                .project
-                .join(format!("src/{}/{number}.txt", number / 100)),
-            number.to_string(),
-        )
-    });
-    world.write(".gitignore", "cache\n");
-    world.commit();
-    std::thread::sleep(Duration::from_secs(2));
-    world.git("status");
-    let status = median_ms(11, || {
-        seconds(|| drop(finish(&mut world.command("git", &["status"]))))
-    });
+    let (world, status) = rig::big_repository();
     let world = rig::staff(world, &["a, mode: pair-code"], 1100, 8);
     world.detach("--flow execute --rounds 10");
     world.wait_told("r1 · a reviewed");
@@ -137,15 +118,6 @@ pub fn big_repository() {
     };
     let before = stamps();
     world.ok(&["log", "-f"]);
-    let at = |event: &serde_json::Value| {
-        event["at"]
-            .as_str()
-            .unwrap()
-            .parse::<chrono::DateTime<chrono::Utc>>()
-            .unwrap()
-            .timestamp_micros() as f64
-            / 1e6
-    };
     let (taken, phases) = (world.events("checkpointed"), phases(&calls(&world)));
     let revisions = || {
         phases
@@ -154,11 +126,11 @@ pub fn big_repository() {
             .zip(&taken[2..])
     };
     let checkpoint = percentile(
-        revisions().map(|(pair, taken)| (at(taken) - pair[0].last_end) * 1000.0),
+        revisions().map(|(pair, taken)| (time_of(taken) - pair[0].last_end) * 1000.0),
         50,
     );
     let refresh = percentile(
-        revisions().map(|(pair, taken)| (pair[1].first_start - at(taken)) * 1000.0),
+        revisions().map(|(pair, taken)| (pair[1].first_start - time_of(taken)) * 1000.0),
         50,
     );
     println!(

@@ -36,11 +36,7 @@ pub fn sandbox(
         repo: sandbox.repo(),
         checkout: worker.checkout()?,
         existing: Existing::Refresh,
-        trusts: if spec.is_users_tree {
-            Trusts::OwnSetUp
-        } else {
-            Trusts::Nothing
-        },
+        own_set_up_is_trusted: spec.is_users_tree,
     };
     let plan = copy.plan(commit)?;
     let stamp = match copy.stamp_for(&plan) {
@@ -55,7 +51,7 @@ pub fn sandbox(
     copy.top_up(stamp)
 }
 
-/// The same for the job's worktree, whose set-up runs as its tests do. `tree` is what it holds.
+/// The same for the job's worktree. `tree` is what it holds.
 pub fn worktree(worker: &Worker, tree: Option<&CommitId>) -> Result<Option<SetUpFailure>> {
     let repo = worker.repo()?;
     let Some(commit) = tree.cloned().or_else(|| repo.head().commit) else {
@@ -66,7 +62,7 @@ pub fn worktree(worker: &Worker, tree: Option<&CommitId>) -> Result<Option<SetUp
         repo,
         checkout: worker.checkout()?,
         existing: Existing::Keep,
-        trusts: Trusts::Everything,
+        own_set_up_is_trusted: true,
     };
     let plan = copy.plan(&commit)?;
     let stamp = match copy.stamp_for(&plan) {
@@ -76,21 +72,14 @@ pub fn worktree(worker: &Worker, tree: Option<&CommitId>) -> Result<Option<SetUp
     copy.top_up(stamp)
 }
 
-/// Which steps of a set-up run unconfined.
-#[derive(Clone, Copy, PartialEq)]
-enum Trusts {
-    Everything,
-    /// The one that the user wrote, and none that was detected.
-    OwnSetUp,
-    Nothing,
-}
-
 struct Copy<'a> {
     worker: &'a Worker,
     repo: &'a Repo,
     checkout: Repo,
     existing: Existing,
-    trusts: Trusts,
+    /// The user's `setup` runs unconfined. A step that was detected never does, so that an install
+    /// script cannot reach the checkout or its hooks.
+    own_set_up_is_trusted: bool,
 }
 
 impl Copy<'_> {
@@ -243,11 +232,7 @@ impl Copy<'_> {
 
     fn writable(&self, step: &Step) -> Option<Vec<PathBuf>> {
         let context = &self.worker.context;
-        let is_trusted = match self.trusts {
-            Trusts::Everything => true,
-            Trusts::OwnSetUp => step.detected.is_none(),
-            Trusts::Nothing => false,
-        };
+        let is_trusted = self.own_set_up_is_trusted && step.detected.is_none();
         let confined = !is_trusted && confine::available(&context.env);
         confined.then(|| [vec![self.repo.top.clone()], context.caches()].concat())
     }
