@@ -8,8 +8,9 @@ use crate::agent::{self, Profile, VENDORS, roster};
 use crate::engine::Agent;
 use crate::store::env::Env;
 use crate::store::peers_file::{self, PeersFile};
-use crate::store::{Home, Project, files, sandboxes};
+use crate::store::{Home, Project, files};
 use crate::text::{self, pattern};
+use crate::workspace::copy::sandbox;
 
 /// What can be known of an agent without a call.
 pub struct Probe {
@@ -182,7 +183,7 @@ pub fn run(write: bool) -> Result<()> {
                 .iter()
                 .find(|probe| probe.agent.cli == peer.cli)
                 .map_or(vec![peer.label()], Probe::facts);
-            let folder = sandboxes::link(&home, &project, &peer.id)?;
+            let folder = sandbox::offer(&home, &project, &peer.id, "")?;
             let profile = format!(
                 "# {}\n\n- mode: {}\n{}",
                 peer.id,

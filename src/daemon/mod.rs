@@ -7,6 +7,7 @@
 mod accounts;
 mod awake;
 mod context;
+pub mod dry_run;
 mod inbox;
 mod job;
 mod notify;
@@ -17,7 +18,6 @@ mod scheduler;
 mod server;
 pub mod settings;
 mod shared;
-pub mod trial;
 mod watcher;
 
 pub use context::{open_repo, ref_prefix};

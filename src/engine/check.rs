@@ -19,6 +19,8 @@ pub enum Check {
     Original,
     /// Verify in a copy of a tree on which its result is known.
     Control(Confinement),
+    /// Verify in a copy of the checkpoint, which lacks files that alpha made and that are kept out.
+    Committed,
     /// Verify on the base, with the change's tests laid over it.
     TestsOnBase,
     Repro(FindingId),
@@ -118,6 +120,6 @@ impl Ran {
     /// Both failed, and nothing is wrong in this run that was not wrong in `other`.
     pub fn fails_only_as(&self, other: &Ran) -> bool {
         let both_failed = !self.passed() && self.light == other.light;
-        both_failed && (other.faults.is_empty() || self.faults.is_subset(&other.faults))
+        both_failed && self.faults.is_subset(&other.faults)
     }
 }

@@ -279,6 +279,10 @@ pub enum Event {
     },
     /// The latest version holds what the one before did, so that one's pass stands.
     VerifyKept,
+    /// The checkpoint fails without the files that are kept out of it, and this is its result.
+    VerifyRefuted {
+        ran: Ran,
+    },
     /// Verify is another command now.
     VerifyOutdated,
     VerifyRewrites {

@@ -178,6 +178,8 @@ pub struct SetUpSpec {
     pub commit: Option<CommitId>,
     /// Alpha has had no hand in it, so the user's `setup` runs no code of alpha's.
     pub is_users_tree: bool,
+    /// The copy has failed its control run, which may be down to what earlier jobs left in it.
+    pub afresh: bool,
 }
 
 /// Some of the files that differ over `span`, in their later state.

@@ -43,6 +43,7 @@ impl Focus {
         let is_first_base = first_base.is_some_and(|base| Some(&base.commit) == commit.as_ref());
         SetUpSpec {
             is_users_tree: is_first_base || !self.alpha_has_written(),
+            afresh: matches!(self.trial.failed_once, Some((Check::Control(_), _))),
             commit,
         }
     }
@@ -55,6 +56,7 @@ fn log_name(check: &Check) -> String {
         Check::Verify => "verify".into(),
         Check::Original => "checkout".into(),
         Check::Control(_) => "control".into(),
+        Check::Committed => "committed".into(),
         Check::TestsOnBase => "tests-on-base".into(),
         Check::Repro(id) => format!("repro-{id}"),
         Check::ForkTests(peer) => format!("tests-of-{peer}"),
@@ -106,6 +108,7 @@ fn place(focus: &Focus, check: &Check) -> Option<CheckPlace> {
             let rights = Rights::of(*way, &focus.settings.roster.peers);
             copy(latest.clone(), None, rights)
         }
+        Check::Committed => copy(latest.clone(), None, sound_rights()),
         Check::TestsOnBase => {
             let base = &focus.review_base(stage?)?.commit;
             let tests = tests_between(base, latest.clone());

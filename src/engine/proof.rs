@@ -28,7 +28,13 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, mut report: CheckRepor
         return events;
     }
     let mut ran = Ran::of(&check, &focus.spec_of(running.id, &check), report);
-    weigh_against_the_base(focus, &check, &mut ran);
+    let finding = match check {
+        Check::Repro(id) => focus.ledger.get(id),
+        _ => None,
+    };
+    if let (Some(stage), Some(finding)) = (focus.stage(), finding) {
+        discount_old_failures(stage, finding, &mut ran);
+    }
     match &focus.trial.failed_once {
         Some((earlier, first)) if *earlier == check => ran.flaky = not_again(first, &ran),
         _ if deserves_another_run(focus, &check, &ran) => {
@@ -41,10 +47,16 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, mut report: CheckRepor
         check: check.clone(),
         ran: Some(ran.clone()),
     });
-    if let (Check::Repro(id), Some(stage)) = (check, focus.stage())
-        && let Some(finding) = focus.ledger.get(id)
-    {
+    let Some(stage) = focus.stage() else {
+        return events;
+    };
+    if let Some(finding) = finding {
         events.extend(repro_ran(stage, finding, &ran));
+    }
+    if check == Check::Committed && refutes_verify(stage, &ran) {
+        ran.light = Light::Red;
+        ran.ending += ", without the files that are in no commit";
+        events.push(Event::VerifyRefuted { ran });
     }
     events
 }
@@ -58,7 +70,7 @@ fn deserves_another_run(focus: &Focus, check: &Check, ran: &Ran) -> bool {
     match check {
         Check::Trial | Check::Base => known.is_none_or(|known| !ran.fails_only_as(known)),
         Check::Verify => !focus.stage().is_some_and(|stage| stage.excuses(ran)),
-        Check::Control(_) => known.is_some_and(|known| !is_sound(ran, known)),
+        Check::Control(_) | Check::Committed => known.is_some_and(|known| !is_sound(ran, known)),
         Check::Original | Check::TestsOnBase => false,
         Check::Repro(_) | Check::ForkTests(_) | Check::AlphaTests(_) => false,
     }
@@ -73,20 +85,27 @@ fn not_again(first: &Ran, second: &Ran) -> Vec<String> {
     tests
 }
 
-/// What fails on the base too says nothing about the change.
-fn weigh_against_the_base(focus: &Focus, check: &Check, ran: &mut Ran) {
-    let Some(stage) = focus.stage() else { return };
-    let is_old = |base: &Ran| ran.fails_only_as(base);
-    if !stage.base_verify.as_ref().is_some_and(is_old) {
-        return;
-    }
-    match check {
-        Check::TestsOnBase => ran.light = Light::Green,
-        Check::Repro(_) if stage.inherited_red() && !ran.failed_tests().is_empty() => {
-            ran.light = Light::NotRun;
-            ran.ending = "only tests that fail on the base too".into();
-        }
-        _ => {}
+fn refutes_verify(stage: &Stage, committed: &Ran) -> bool {
+    let verify = stage.work().and_then(|work| work.verify.as_ref());
+    verify.is_some_and(|verify| !is_sound(committed, verify))
+}
+
+/// A test that fails on the base and still does neither proves a finding nor keeps one open.
+fn discount_old_failures(stage: &Stage, finding: &Finding, ran: &mut Ran) {
+    let old = stage
+        .base_verify
+        .as_ref()
+        .map(Ran::failed_tests)
+        .unwrap_or_default();
+    let is_old = |fault: &Fault| fault.test().is_some_and(|test| old.contains(&test));
+    let only_old = !ran.faults.is_empty() && ran.faults.iter().all(is_old);
+    if only_old && stage.inherited_red() {
+        ran.light = if finding.reproduced() {
+            Light::Green
+        } else {
+            Light::NotRun
+        };
+        ran.ending = "only tests fail that fail on the base too".into();
     }
 }
 
@@ -162,8 +181,9 @@ fn never_reached_the_code(output: &str) -> bool {
         | can't\ open\ file | [Cc]annot\ open\ \S+:\ No\ such\ file | not\ found:\ \S+\.py
         | ^no\ tests\ ran | ^No\ tests?\ (files\ )?found | ^Could\ not\ find\ '
         | no\ test\ target\ named | could\ not\ find\ `Cargo\.toml` | No\ tests\ were\ executed
-        | No\ module\ named | Cannot\ find\ (module|package)\x20
-        | File\ "<(string|stdin)>".*\n(.*\n){0,2}(Syntax|Indentation|Name)Error"#
+        | No\ module\ named | Cannot\ find\ (module|package)\x20 | \bImportError:
+        | \b(Syntax|Indentation|Reference)Error: | File\ "<(string|stdin)>".*\n(.*\n){0,2}NameError
+        | ^error:\ could\ not\ compile | \[(build|setup)\ failed\] | COMPILATION\ ERROR"#
     );
     lacks_its_runner(output) || signs.is_match(output)
 }

@@ -103,6 +103,8 @@ pub struct Version {
     pub verify: Option<Ran>,
     /// Verify on the base with this version's tests.
     pub tests_on_base: Option<Ran>,
+    /// Verify has been tried without the files that are kept out of this version.
+    pub is_tried_as_committed: bool,
     /// Verify has run, and the tree has not been looked at since.
     pub awaits_look: bool,
     pub rewritten_by_verify: Vec<String>,
@@ -117,6 +119,7 @@ impl Version {
             checkpoint: None,
             verify: None,
             tests_on_base: None,
+            is_tried_as_committed: false,
             awaits_look: false,
             rewritten_by_verify: vec![],
             crossed: vec![],
@@ -141,8 +144,9 @@ impl Version {
 
     /// `None` if the change has no tests, or they could not be tried on the base.
     pub fn tests_need_change(&self) -> Option<bool> {
-        match self.tests_on_base.as_ref()?.light {
-            Light::Red => Some(true),
+        let (on_base, on_change) = (self.tests_on_base.as_ref()?, self.verify.as_ref()?);
+        match on_base.light {
+            Light::Red => Some(!on_base.fails_only_as(on_change)),
             Light::Green => Some(false),
             Light::NotRun => None,
         }
@@ -316,7 +320,11 @@ impl Stage {
 
     /// All that fails in this run failed before alpha began, and the suite has not been green since.
     pub fn excuses(&self, ran: &Ran) -> bool {
-        let is_old = |base: &Ran| base.command == ran.command && ran.fails_only_as(base);
+        let is_old = |base: &Ran| {
+            // Format 1 did not say what failed, and excused any failure after a red base.
+            let is_unknown = base.faults.is_empty() && !base.passed() && !ran.passed();
+            base.command == ran.command && (is_unknown || ran.fails_only_as(base))
+        };
         self.base_verify.as_ref().is_some_and(is_old) && !self.versions.iter().any(Version::green)
     }
 

@@ -94,7 +94,7 @@ pub enum HarmFate {
     PutBack,
     /// It holds something else now, and what it held is in this file.
     Overwritten(String),
-    /// It was too large to keep, and was deleted or cut short.
+    /// It was too large to keep, or a tool made it, and it was deleted or cut short.
     Lost,
 }
 

@@ -26,7 +26,32 @@ pub struct Trial {
     pub failed_once: Option<(Check, Ran)>,
 }
 
+/// How far the control has come.
+pub enum Control {
+    Run(Confinement),
+    Shows(Copies),
+}
+
 impl Trial {
+    /// A copy that fails as a peer would run it is tried as the user would, which tells the two
+    /// causes apart. `known` is the run of the same tree at home.
+    pub fn control(&self, known: &Ran) -> Control {
+        match (&self.control_as_a_peer, &self.control_as_the_user) {
+            (None, _) => Control::Run(Confinement::AsAPeer),
+            (Some(confined), _) if is_sound(confined, known) => Control::Shows(Copies::Sound),
+            (_, None) => Control::Run(Confinement::AsTheUser),
+            (_, Some(free)) if is_sound(free, known) => Control::Shows(Copies::SoundUnconfined),
+            (_, Some(_)) => Control::Shows(Copies::Broken),
+        }
+    }
+
+    pub fn record_control(&mut self, way: Confinement, ran: Ran) {
+        match way {
+            Confinement::AsAPeer => self.control_as_a_peer = Some(ran),
+            Confinement::AsTheUser => self.control_as_the_user = Some(ran),
+        }
+    }
+
     /// How verify must run in a copy for its result to mean something.
     pub fn sound_way(&self) -> Option<Confinement> {
         match self.copies? {

@@ -39,7 +39,10 @@ pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
             .iter()
             .map(|(call, _)| Artifact::Call(*call))
             .collect(),
-        Event::Checkpointed { .. } | Event::CheckEnded { .. } | Event::RoundClosed { .. } => {
+        Event::Checkpointed { .. }
+        | Event::CheckEnded { .. }
+        | Event::VerifyRefuted { .. }
+        | Event::RoundClosed { .. } => {
             vec![iteration]
         }
         Event::StageEnded { .. } => vec![iteration, Artifact::Consensus(last), Artifact::Report],

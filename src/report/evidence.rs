@@ -2,7 +2,7 @@
 
 use super::wording::files;
 use crate::engine::{
-    Copies, Focus, Harm, HarmFate, KeptOut, KeptOutFor, Light, Ran, Stage, Version, Word,
+    Copies, Focus, Harm, HarmFate, KeptOut, KeptOutFor, Light, Stage, Trial, Version, Word,
 };
 use crate::text::{self, cell};
 use crate::workspace::kept_out::SIZE_LIMIT;
@@ -93,20 +93,22 @@ fn names(all: &[String]) -> String {
     }
 }
 
-/// What is wrong with the copies, and the fix. `ran` is the control run that shows it.
-pub fn unsound_copies(copies: Copies, ran: &Ran) -> String {
-    let cause = ran.cause();
-    match copies {
+/// What is wrong with the copies, and the fix.
+pub fn unsound_copies(trial: &Trial, copies: Copies) -> Option<String> {
+    Some(match copies {
+        Copies::Sound => return None,
         Copies::SoundUnconfined => format!(
             "the tests fail when they run as a peer's commands do, confined and without your keys \
-             ({cause}), so those prove nothing; list any path that they write to under each \
-             peer's `writable` in peers.yaml"
+             ({}), so those prove nothing; list any path that they write to under each peer's \
+             `writable` in peers.yaml",
+            trial.control_as_a_peer.as_ref()?.cause()
         ),
-        _ => format!(
-            "a copy of the project is broken: the tests fail in it ({cause}), so no result from \
-             one counts; name what it lacks under `copy` or `setup` in .paircode/config.yaml"
+        Copies::Broken => format!(
+            "a copy of the project is broken: the tests fail in it ({}), so no result from one \
+             counts; name what it lacks under `copy` or `setup` in .paircode/config.yaml",
+            trial.control_as_the_user.as_ref()?.cause()
         ),
-    }
+    })
 }
 
 /// One line of plain text, or none.
@@ -141,7 +143,7 @@ pub fn harm(all: &[Harm]) -> Vec<String> {
     let (lost, put_back) = (paths(HarmFate::Lost), paths(HarmFate::PutBack));
     if !lost.is_empty() {
         lines.push(format!(
-            "deleted or cut short, and too large to have been kept: {}",
+            "deleted or cut short, and not kept, being large or made by a tool: {}",
             names(&lost)
         ));
     }

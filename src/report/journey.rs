@@ -4,7 +4,7 @@ use chrono::Local;
 
 use super::call_file::call_path;
 use super::wording::{self, Attendance, clock, hold_reason, wait_reason};
-use super::{evidence, stats};
+use super::{evidence, runs, stats};
 use crate::engine::*;
 use crate::text::{self, cell};
 
@@ -394,13 +394,17 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         Event::CheckEnded {
             check,
             ran: Some(ran),
-        } => checked(focus, check, ran),
+        } => runs::told(focus, check, ran),
         Event::FailedOnce { ran, .. } => format!(
             "the tests failed ({}); running them once more",
             cell(&ran.cause(), 160)
         ),
         Event::CopiesJudged { copies } => {
-            return copies_judged(focus, *copies).into_iter().collect();
+            let problem = evidence::unsound_copies(&focus.trial, *copies);
+            return problem
+                .iter()
+                .map(|it| format!("warning: {}", cell(it, 600)))
+                .collect();
         }
         Event::FilesHarmed { harm } => {
             let lines = evidence::harm(harm).into_iter();
@@ -511,6 +515,9 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                 wording::files(files)
             )
         }
+        Event::VerifyRefuted { .. } => {
+            "the tests need a file that is in no commit, so this version is red".into()
+        }
         Event::Restarted => "the rounds begin again".into(),
         Event::Reopened => "a final raised a new objection; the rounds reopen".into(),
         Event::Checkpointed { checkpoint } if version > VersionId::BASE => {
@@ -533,77 +540,6 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
         }
         _ => return None,
     })
-}
-
-fn copies_judged(focus: &Focus, copies: Copies) -> Option<String> {
-    let control = match copies {
-        Copies::Sound => return None,
-        Copies::SoundUnconfined => &focus.trial.control_as_a_peer,
-        Copies::Broken => &focus.trial.control_as_the_user,
-    };
-    let problem = evidence::unsound_copies(copies, control.as_ref()?);
-    Some(format!("warning: {}", cell(&problem, 600)))
-}
-
-fn checked(focus: &Focus, check: &Check, ran: &Ran) -> String {
-    let mut how = format!(
-        "in {} ({})",
-        text::duration(ran.seconds),
-        cell(&ran.ending, 160)
-    );
-    if !ran.flaky.is_empty() {
-        how += &format!("; flaky: {}", wording::files(&ran.flaky));
-    }
-    if let Some(log) = ran.log.as_ref().filter(|_| !ran.passed()) {
-        how += &format!(" → {}", cell(log, 200));
-    }
-    let light = if ran.light == Light::Green {
-        "green"
-    } else {
-        "red"
-    };
-    match check {
-        Check::Trial | Check::Base | Check::Verify if ran.light == Light::NotRun => {
-            format!("verify could not start {how}")
-        }
-        Check::Trial | Check::Base if ran.passed() => format!("verify is green on the base {how}"),
-        Check::Trial | Check::Base => format!("verify was already red on the base {how}"),
-        Check::Verify if focus.stage().is_some_and(Stage::inherited_red) => {
-            format!("verify is red, with only the base's own failures, {how}")
-        }
-        Check::Original => format!("verify is {light} in your checkout {how}"),
-        Check::Control(Confinement::AsAPeer) => format!("verify is {light} in a copy {how}"),
-        Check::Control(Confinement::AsTheUser) => {
-            format!("verify is {light} in an unconfined copy {how}")
-        }
-        Check::TestsOnBase => match ran.light {
-            Light::Red => format!("the change's tests need it: they fail on the base {how}"),
-            Light::Green => {
-                format!("the change's tests do not need it: they pass on the base {how}")
-            }
-            Light::NotRun => format!(
-                "the change's tests were not tried on the base ({})",
-                cell(&ran.ending, 160)
-            ),
-        },
-        Check::Verify => format!("verify is {light} {how}"),
-        Check::ForkTests(peer) => format!("{peer}'s tests on alpha's code: {} {how}", ran.light),
-        Check::AlphaTests(peer) => format!("alpha's tests on {peer}'s code: {} {how}", ran.light),
-        Check::Repro(id) => match (
-            focus.ledger.get(*id).is_some_and(Finding::reproduced),
-            ran.light,
-        ) {
-            (true, Light::Green) => format!("{id} is resolved: its command passes {how}"),
-            (true, _) => format!("{id} is reproduced, and open: its command fails {how}"),
-            (false, Light::Green) => format!("{id} is not reproduced: its command passes {how}"),
-            (false, _) => {
-                format!(
-                    "{id} is not reproduced: its command could not be run ({})",
-                    cell(&ran.ending, 160)
-                )
-            }
-        },
-    }
 }
 
 fn job_ended(focus: &Focus, end: &End) -> Vec<String> {

@@ -10,6 +10,7 @@ pub mod html;
 pub mod journey;
 pub mod json;
 pub mod page;
+mod runs;
 pub mod stats;
 pub mod status;
 mod wording;

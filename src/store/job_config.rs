@@ -148,9 +148,9 @@ impl JobConfig {
     }
 }
 
-/// A command without the curly quotes that an editor may have put around it.
+/// A command without the curly quotes and no-break spaces that pasting it may have brought.
 fn command(value: Node) -> Result<String> {
-    let text = value.string()?;
+    let text = value.string()?.replace('\u{a0}', " ");
     let text = text.trim();
     let unquoted = [('“', '”'), ('‘', '’')]
         .into_iter()
@@ -254,7 +254,7 @@ mod tests {
 
     #[rstest]
     #[case(
-        "---\nSetup: “make deps”  # mine\nCOPY: .env.test, ./data\nverify: {tests: make test, lint: 'make lint'}\nrounds: \"5\"\nworktree: Yes"
+        "---\nSetup: “make\u{a0}deps”  # mine\nCOPY: .env.test, ./data\nverify: {tests: make test, lint: 'make lint'}\nrounds: \"5\"\nworktree: Yes"
     )]
     #[case(
         "setup:\n- make deps\ncopy:\n\u{a0}\u{a0}- .env.test\n\u{a0}\u{a0}- /data\n\nverify:\n- tests: |\n    make test\n- lint: make lint\nexclude:\nrounds: 5\nworktree: on\n"
@@ -283,6 +283,10 @@ mod tests {
     #[case(
         "setup: a\nexclude: *.min.js",
         ":2: this is not valid YAML (did not find expected alphabetic or numeric character); put text that begins with"
+    )]
+    #[case(
+        "```yaml\nsetup: a\n```",
+        ":1: this is not valid YAML (found character that cannot start any token, while scanning for the next token); take out the ``` lines"
     )]
     #[case("copy:\n- .env\n- ../keys", ":3: \"../keys\" leads out of the project")]
     #[case("rounds: 3\nmax_calls: 4", ":2: `max_calls` holds for all projects")]

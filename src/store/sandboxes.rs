@@ -23,6 +23,19 @@ pub fn set(home: &Home, project: &Project, lane: u32) -> PathBuf {
     home.project(project.root()).join(format!("{SET}{lane}"))
 }
 
+/// Makes a peer's sandbox, takes away any link to it, and returns where it is.
+pub fn without_link(home: &Home, project: &Project, peer: &AgentId) -> io::Result<PathBuf> {
+    let link = project.inside("sandbox")?.join(peer.as_str());
+    for link in [link.join("work"), link] {
+        if link.is_symlink() && link.parent().is_some_and(|it| !it.is_symlink()) {
+            files::remove(&link)?;
+        }
+    }
+    let target = set(home, project, 0).join(peer.as_str());
+    fs::create_dir_all(&target)?;
+    Ok(target)
+}
+
 /// Makes a peer's sandbox and its link, and returns the way to it through `.paircode/`.
 pub fn link(home: &Home, project: &Project, peer: &AgentId) -> io::Result<PathBuf> {
     let target = set(home, project, 0).join(peer.as_str());
@@ -52,10 +65,16 @@ pub fn link(home: &Home, project: &Project, peer: &AgentId) -> io::Result<PathBu
 /// `refs/paircode/forks/`.
 pub fn prune(home: &Home, project: &Project, listed: &[&AgentId]) -> io::Result<()> {
     let folder = project.inside("sandbox")?;
-    for name in files::names(&folder) {
-        if folder.join(&name).is_symlink() && listed.iter().all(|id| id.as_str() != name) {
+    let is_unlisted = |name: &String| listed.iter().all(|id| id.as_str() != name);
+    for name in files::names(&folder).into_iter().filter(is_unlisted) {
+        if folder.join(&name).is_symlink() {
             files::remove(&folder.join(&name))?;
-            files::remove(&set(home, project, 0).join(&name))?;
+        }
+    }
+    let first_set = set(home, project, 0);
+    for name in files::names(&first_set).into_iter().filter(is_unlisted) {
+        if first_set.join(&name).is_dir() && ![PROOF, USERS].contains(&name.as_str()) {
+            files::remove(&first_set.join(&name))?;
         }
     }
     Ok(())

@@ -35,6 +35,7 @@ impl Doc {
                 Some(text) if text.trim_start_matches(' ').starts_with('\t') => {
                     "indent with spaces, not tabs"
                 }
+                Some(text) if text.starts_with("```") => "take out the ``` lines",
                 _ if cause.contains("duplicate") => "keep one of the two",
                 Some(text) if text::pattern!(r"(:|-|\[|,)\s*[*&!@`%]").is_match(text) => {
                     "put text that begins with `*`, `&`, `!`, `@`, `%` or a backtick in quotes"

@@ -25,7 +25,7 @@ const MOST_BYTES: u64 = 200_000;
 /// How many entries of one ignored folder are looked at.
 const MOST_ENTRIES: usize = 20_000;
 const MOST_NAMED: usize = 20;
-const MOST_HELD_BACK: usize = 200;
+const MOST_HELD_BACK: usize = 2000;
 
 #[derive(Default)]
 pub struct Written {
@@ -94,6 +94,21 @@ pub(super) fn is_rebuilt(top: &Path, entry: &str) -> bool {
         | \.svelte-kit | \.output | \.turbo | \.angular )/"
     );
     outputs.is_match(entry) || is_installed(&top.join(entry))
+}
+
+/// Those of these ignored files that a compiler or a generator made. Put back, one could pass a test
+/// for a source that is gone.
+pub(super) fn made_by_a_tool(repo: &Repo, paths: &[String]) -> Result<HashSet<String>> {
+    let mut compiled = CompiledStems { repo, stems: None };
+    let mut made = HashSet::new();
+    for path in paths {
+        let is_generated = is_source(path) && !is_written_by_hand(&repo.top.join(path), path);
+        let is_library = pattern!(r"\.(so|dylib|node|wasm)$").is_match(path);
+        if is_generated || is_library || compiled.has_source_of(path)? {
+            made.insert(path.clone());
+        }
+    }
+    Ok(made)
 }
 
 /// Files that are kept out of the checkpoint are as good as ignored.

@@ -22,7 +22,7 @@ pub const SIZE_LIMIT: u64 = 10_000_000;
 const SMALL: u64 = 100_000;
 /// How much of a file is searched for a key.
 const SEARCHED: u64 = 64_000;
-const MOST_NAMED: usize = 100;
+const MOST_NAMED: usize = 500;
 
 pub struct Sorted {
     pub let_in: Vec<PathBuf>,
@@ -43,7 +43,11 @@ pub(super) fn sort(repo: &Repo, untracked: Vec<PathBuf>) -> Result<Sorted> {
     let (mut let_in, others): (Vec<_>, Vec<_>) = untracked
         .into_iter()
         .partition(|path| included.match_file(path));
-    let mut files: Vec<_> = others.into_iter().map(|path| judge(repo, path)).collect();
+    let was_ignored = repo.keeping.users_ignored.iter().map(Path::new).collect();
+    let mut files: Vec<_> = others
+        .into_iter()
+        .map(|path| judge(repo, path, &was_ignored))
+        .collect();
     judge_folders(repo, &mut files)?;
     for file in files.iter_mut().filter(|file| file.out.is_none()) {
         if looks_inside_like_credentials(repo, &file.path) {
@@ -68,12 +72,11 @@ pub(super) fn sort(repo: &Repo, untracked: Vec<PathBuf>) -> Result<Sorted> {
     })
 }
 
-fn judge(repo: &Repo, path: PathBuf) -> Untracked {
+fn judge(repo: &Repo, path: PathBuf, was_ignored: &HashSet<&Path>) -> Untracked {
     let meta = repo.top.join(&path).symlink_metadata();
     let bytes = meta.map_or(0, |meta| meta.len());
-    let mut ignored = repo.keeping.users_ignored.iter().map(Path::new);
-    let out = if let Some(entry) = ignored.find(|entry| path.starts_with(entry)) {
-        Some((KeptOutFor::WasIgnored, entry.components().collect()))
+    let out = if let Some(entry) = path.ancestors().find(|it| was_ignored.contains(it)) {
+        Some((KeptOutFor::WasIgnored, entry.to_owned()))
     } else if is_named_like_credentials(&path.to_string_lossy()) {
         Some((KeptOutFor::Credentials, path.clone()))
     } else if bytes > SIZE_LIMIT {
@@ -89,12 +92,12 @@ fn is_named_like_credentials(path: &str) -> bool {
         r"(?ix-u) (^|/) (
             \.env ([._-][\w.-]*)? | [\w.-]+\.env | \.envrc | \.dev\.vars
             | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.git-credentials | \.htpasswd
-            | id_(rsa|dsa|ecdsa|ed25519)[\w.-]* | kubeconfig | (auth|tokens?)\.(json|txt)
+            | id_(rsa|dsa|ecdsa|ed25519)[\w.-]* | kubeconfig | token\.(json|txt)
             | ([\w.-]*[._-])? (credentials?|secrets?|passwords?|service[-_]?account|api[-_]?keys?)
               ([._-][\w.-]*)? \.(json|ya?ml|toml|txt|ini|cfg|conf|properties|csv)
             | \.?(credentials|secrets?)
         )$
-        | \.(pem|key|p8|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate)$ | (^|/)\.(ssh|aws|gnupg)/"
+        | \.(pem|key|p8|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate)$ | (^|/)\.(ssh|aws|gnupg)/ | ^auth\.json$"
     );
     let harmless = pattern!(r"(?i-u)[._-](example|sample|template|dist|pub)(\.\w+)?$");
     secret.is_match(path) && !harmless.is_match(path) && !is_source(path)
@@ -184,13 +187,21 @@ fn let_in_what_was_moved(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
     let sizes = git.input(ids.as_bytes())?.line()?;
     let sizes: HashSet<u64> = sizes.lines().filter_map(|size| size.parse().ok()).collect();
     let names: HashSet<Option<&OsStr>> = gone.iter().map(|entry| entry.path.file_name()).collect();
+    let users = repo.keeping.users_kept_out.iter();
+    let users: HashSet<_> = users.map(|it| Path::new(&it.path)).collect();
     for file in files {
+        if file.path.ancestors().any(|it| users.contains(it)) {
+            continue;
+        }
         let same_name = names.contains(&file.path.file_name());
         let same_size = sizes.contains(&file.bytes);
         let was_moved = match file.out {
             Some((KeptOutFor::Size, _)) => same_name || same_size && file.bytes > SMALL,
             Some((KeptOutFor::Credentials, _)) => {
-                same_size || gone.iter().any(|entry| entry.path == file.path)
+                let git = repo.git().args(["hash-object", "--"]).arg(&file.path);
+                let id = if same_size { git.line().ok() } else { None };
+                gone.iter()
+                    .any(|entry| entry.path == file.path || Some(&entry.old) == id.as_ref())
             }
             _ => false,
         };
@@ -236,6 +247,7 @@ mod tests {
             "src/.env.ts",
             "docs/secrets.md",
             "secretary.json",
+            "locales/en/auth.json",
             "environment.yml"
         )]
         path: &str,

@@ -8,6 +8,7 @@ pub mod checkpoint;
 pub mod configured;
 pub mod copy;
 mod entry;
+mod excludes;
 mod generated;
 mod git;
 pub mod ignored;

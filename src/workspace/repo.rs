@@ -1,7 +1,6 @@
 //! A project's repository, seen through an index of our own. A folder that is no repository gets a
 //! private one.
 
-use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -12,19 +11,9 @@ use anyhow::{Result, bail};
 use super::entry::Entry;
 use super::git::{Git, checked};
 use super::interrupt::Interrupt;
-use crate::engine::{CommitId, Focus, TreeId};
+use crate::engine::{CommitId, Focus, KeptOut, TreeId};
 use crate::store::env::Env;
 use crate::store::{Project, files};
-use crate::text::pattern;
-
-/// What builds, tests, editors and a redirected terminal leave behind, and projects often forget to
-/// ignore.
-const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\nnode_modules\n.venv\n/target/debug/\n\
-    /target/release/\n/target/tmp/\n/target/CACHEDIR.TAG\n/target/.rustc_info.json\n/HUMAN-GATE*\n\
-    /nohup.out\n/*.log\n.*.sw[op]\n.DS_Store\n.coverage\n";
-
-/// The side file with the patterns for what was brought into a copy.
-const BROUGHT: &str = "brought";
 
 /// Asks for the top, the git folder and the objects.
 const LOCATE: [&str; 5] = [
@@ -79,6 +68,8 @@ pub struct Keeping {
     pub base: Option<CommitId>,
     /// These stay out.
     pub users_ignored: Vec<String>,
+    /// So do these, which were the user's and were kept out of the base.
+    pub users_kept_out: Vec<KeptOut>,
 }
 
 impl Keeping {
@@ -88,6 +79,7 @@ impl Keeping {
         Self {
             include: focus.settings.project.include.clone(),
             base: base.map(|base| base.commit.clone()),
+            users_kept_out: base.map(|base| base.kept_out.clone()).unwrap_or_default(),
             users_ignored: base
                 .map(|base| base.users_ignored.clone())
                 .unwrap_or_default(),
@@ -117,7 +109,6 @@ impl Repo {
             paths(root, &asked?)?
         };
         let excludes = scratch.join("excludes");
-        let patterns = usual_excludes(&env, root);
         let home = home.canonicalize().ok();
         let repo = Self {
             prefix: root
@@ -139,7 +130,7 @@ impl Repo {
             excludes,
             keeping: Keeping::default(),
         };
-        repo.write_excludes(&patterns)?;
+        repo.write_usual_excludes()?;
         Ok(repo)
     }
 
@@ -187,38 +178,6 @@ impl Repo {
         } else {
             self.git_dir.join(format!("paircode-{name}"))
         }
-    }
-
-    /// Has our git ignore these patterns, and what has been brought into this copy.
-    pub(super) fn write_excludes(&self, patterns: &[u8]) -> Result<()> {
-        let brought = fs::read(self.side_file(BROUGHT)).unwrap_or_default();
-        Ok(files::write(
-            &self.excludes,
-            [patterns, b"\n", &brought].concat(),
-        )?)
-    }
-
-    /// These paths were brought into a copy, and so are part of no change and are not cleaned away.
-    pub fn ignore_also(&self, paths: &[PathBuf]) -> Result<()> {
-        let known = fs::read_to_string(self.side_file(BROUGHT)).unwrap_or_default();
-        let known: HashSet<_> = known.lines().collect();
-        let mut lines = String::new();
-        for path in paths {
-            let path = path.to_string_lossy();
-            let literal = pattern!(r"[\\*?\[ ]").replace_all(&path, r"\$0");
-            let line = format!("/{}", literal.replace('\n', "?"));
-            if !known.contains(line.as_str()) {
-                lines += &format!("{line}\n");
-            }
-        }
-        for file in [&self.side_file(BROUGHT), &self.excludes] {
-            files::append(&mut files::open_to_append(file)?, lines.as_bytes())?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn forget_what_was_brought(&self) -> Result<()> {
-        Ok(files::remove(&self.side_file(BROUGHT))?)
     }
 
     pub(super) fn temporary_folder(&self) -> Result<tempfile::TempDir> {
@@ -504,18 +463,6 @@ fn private_history(env: &Env, root: &Path, state: &Path) -> Result<[PathBuf; 3]>
             .run()?;
     }
     Ok([root.to_owned(), git_dir, objects])
-}
-
-/// Naming our own file of patterns replaces the user's, so ours includes theirs.
-fn usual_excludes(env: &Env, root: &Path) -> Vec<u8> {
-    let theirs = match Git::new(env, root)
-        .args(["config", "--path", "core.excludesFile"])
-        .line()
-    {
-        Ok(path) => PathBuf::from(path),
-        Err(_) => env.dir("XDG_CONFIG_HOME", ".config").join("git/ignore"),
-    };
-    [LITTER.as_bytes(), &fs::read(theirs).unwrap_or_default()].concat()
 }
 
 /// A pathspec for all but `.paircode/`. What the user has committed of that stays in every

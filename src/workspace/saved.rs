@@ -1,7 +1,7 @@
 //! Guards the user's files that no checkpoint holds, such as `.env`, against a job that works in
 //! their checkout. Small ones are copied aside, and of the rest it is known that they were there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -18,7 +18,7 @@ const FILE_LIMIT: u64 = 5_000_000;
 const TOTAL_LIMIT: u64 = 100_000_000;
 /// Of a folder with more files than this, it is only known that it was there.
 const MOST_IN_A_FOLDER: usize = 2000;
-const MOST_TOLD: usize = 20;
+const MOST_TOLD: usize = 200;
 
 pub struct Saved<'a> {
     pub repo: &'a Repo,
@@ -30,7 +30,8 @@ pub struct Saved<'a> {
 struct List {
     /// By path from the top of the working tree.
     files: BTreeMap<String, Known>,
-    folders: Vec<String>,
+    /// Folders and files of which it is only known that they were there.
+    only_seen: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -38,6 +39,8 @@ struct Known {
     bytes: u64,
     modified: SystemTime,
     is_copied: bool,
+    /// What it holds is the user's, and not what the tests or alpha write there.
+    is_users: bool,
 }
 
 impl Known {
@@ -46,20 +49,13 @@ impl Known {
     }
 }
 
-/// Where to keep what a file held, if it is overwritten and is older than `older_than`. A newer one
-/// is what the job's own test runs write.
-pub struct Aside {
-    pub folder: PathBuf,
-    pub older_than: SystemTime,
-}
-
 impl Saved<'_> {
     /// The first time, this settles which files are the user's. Later ones are the job's own, which
-    /// alpha may remove.
-    pub fn save(&self, kept_out: &[KeptOut]) -> Result<()> {
+    /// alpha may remove. One that has changed since `tests_began` is taken for the tests' output.
+    pub fn save(&self, kept_out: &[KeptOut], tests_began: SystemTime) -> Result<()> {
         let known: Option<List> = files::read_json(&self.list());
         let (paths, mut folders) = match &known {
-            Some(list) => (list.files.keys().cloned().collect(), list.folders.clone()),
+            Some(list) => (list.files.keys().cloned().collect(), list.only_seen.clone()),
             None => self.find(kept_out)?,
         };
         folders.retain(|folder| self.repo.top.join(folder).exists());
@@ -69,7 +65,7 @@ impl Saved<'_> {
             .collect();
         present.sort_by_key(|(meta, _)| meta.len());
         let mut list = List {
-            folders,
+            only_seen: folders,
             files: BTreeMap::new(),
         };
         let mut total = 0;
@@ -86,6 +82,7 @@ impl Saved<'_> {
                 bytes: meta.len(),
                 modified: meta.modified()?,
                 is_copied,
+                is_users: before.map_or(meta.modified()? < tests_began, |it| it.is_users),
             };
             list.files.insert(path, file);
         }
@@ -95,7 +92,7 @@ impl Saved<'_> {
         Ok(())
     }
 
-    /// The files to watch, and the folders that are only watched as a whole.
+    /// The files to watch, and what is only looked for.
     fn find(&self, kept_out: &[KeptOut]) -> Result<(Vec<String>, Vec<String>)> {
         let (mut paths, mut folders) = (vec![], vec![]);
         let kept_out = kept_out.iter().map(|it| it.path.clone());
@@ -118,30 +115,42 @@ impl Saved<'_> {
                     .map(String::from),
             );
         }
+        let made = ignored::made_by_a_tool(self.repo, &paths)?;
+        paths.retain(|path| !made.contains(path));
+        folders.extend(made);
         Ok((paths, folders))
     }
 
     /// Puts back what has been deleted or emptied since it was saved, and says what has happened.
-    pub fn rescue(&self, aside: Option<&Aside>) -> Vec<Harm> {
-        let list: List = files::read_json(&self.list()).unwrap_or_default();
-        let gone = list.folders.into_iter();
-        let gone = gone.filter(|folder| !self.repo.top.join(folder).exists());
-        let mut harm: Vec<_> = gone
-            .map(|path| Harm {
-                path,
-                fate: HarmFate::Lost,
-            })
-            .collect();
-        for (path, known) in list.files {
-            let fate = self.rescue_one(&path, known, aside);
-            harm.extend(fate.map(|fate| Harm { path, fate }));
+    /// What an overwritten file held goes into the folder `aside`.
+    pub fn rescue(&self, aside: &Path) -> Vec<Harm> {
+        let mut list: List = files::read_json(&self.list()).unwrap_or_default();
+        let is_gone = |path: &&String| !self.repo.top.join(path).exists();
+        let lost = |path: &String| Harm {
+            path: path.clone(),
+            fate: HarmFate::Lost,
+        };
+        let mut harm: Vec<_> = list.only_seen.iter().filter(is_gone).map(lost).collect();
+        for (path, known) in &mut list.files {
+            let Some(fate) = self.rescue_one(path, *known, aside) else {
+                continue;
+            };
+            known.is_users &= fate == HarmFate::PutBack;
+            harm.push(Harm {
+                path: path.clone(),
+                fate,
+            });
+        }
+        if !harm.is_empty() {
+            // If this fails, a file that alpha overwrites again is set aside again.
+            let _ = files::write_json(&self.list(), &list);
         }
         harm.sort_by_key(|harm| harm.fate == HarmFate::PutBack);
         harm.truncate(MOST_TOLD);
         harm
     }
 
-    fn rescue_one(&self, path: &str, known: Known, aside: Option<&Aside>) -> Option<HarmFate> {
+    fn rescue_one(&self, path: &str, known: Known, aside: &Path) -> Option<HarmFate> {
         let now = self.repo.top.join(path).symlink_metadata().ok();
         let is_destroyed = match &now {
             Some(meta) if known.describes(meta) => return None,
@@ -157,11 +166,12 @@ impl Saved<'_> {
         if is_destroyed && put_back().is_ok() {
             return Some(HarmFate::PutBack);
         }
-        let aside = aside.filter(|aside| is_destroyed || known.modified < aside.older_than)?;
-        if has_every_line(&self.repo.top.join(path), &copy) {
+        let is_loss = is_destroyed || known.is_users;
+        if !is_loss || has_every_line(&self.repo.top.join(path), &copy) {
             return None;
         }
-        let kept = aside.folder.join(path);
+        let mut places = (1..).map(|number| aside.join(number.to_string()).join(path));
+        let kept = places.find(|place| place.symlink_metadata().is_err())?;
         Some(match files::duplicate(&copy, &kept) {
             Ok(()) => HarmFate::Overwritten(kept.display().to_string()),
             Err(_) => HarmFate::Lost,
@@ -185,7 +195,7 @@ fn has_every_line(now: &Path, before: &Path) -> bool {
     let Some((now, before)) = is_small.then(read).flatten() else {
         return false;
     };
-    let lines: std::collections::HashSet<_> = now.split(|byte| *byte == b'\n').collect();
+    let lines: HashSet<_> = now.split(|byte| *byte == b'\n').collect();
     let mut wanted = before.split(|byte| *byte == b'\n');
     wanted.all(|line| line.is_empty() || lines.contains(line))
 }

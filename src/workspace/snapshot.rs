@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 
 use super::entry::Entry;
 use super::kept_out::{self, Sorted};
+use super::patterns::Patterns;
 use super::repo::{Repo, not_records};
 use super::submodules;
 use crate::engine::{KeptOut, TreeId};
@@ -119,11 +120,15 @@ fn is_folder(listed: &Path) -> bool {
 }
 
 /// A repository inside this one is listed as a folder.
-pub fn list_untracked(repo: &Repo) -> Result<Vec<PathBuf>> {
+fn list_untracked(repo: &Repo) -> Result<Vec<PathBuf>> {
     let git = repo
         .git()
         .args(["ls-files", "-z", "--others", "--exclude-standard", "--"]);
-    git.args(pathspecs(repo)).paths()
+    let mut untracked = git.args(pathspecs(repo)).paths()?;
+    // To git, a `!` in the project's `.gitignore` overrules our own patterns.
+    let brought = Patterns::new(Path::new(""), repo.brought().lines());
+    untracked.retain(|path| !brought.match_file(path));
+    Ok(untracked)
 }
 
 /// Starts from the user's index, which spares hashing every file and keeps files that are tracked
@@ -137,7 +142,9 @@ fn prepare_index(repo: &Repo) -> Result<()> {
     let Ok(modified) = fs::metadata(&theirs).and_then(|meta| meta.modified()) else {
         return Ok(());
     };
-    let seeded = repo.index().with_extension("seed");
+    // Several workers may come here at once.
+    let folder = repo.temporary_folder()?;
+    let seeded = folder.path().join("index");
     fs::copy(&theirs, &seeded)?;
     // Git distrusts entries that are as new as the index, so the copy must be as old as the
     // original.

@@ -99,6 +99,29 @@ fn a_broken_worktree_is_told_before_anyone_is_paid_and_can_be_mended(
 }
 
 #[test]
+fn alpha_can_mend_a_set_up_that_it_broke() {
+    let script = "alpha/*/draft/*) echo 2 > Cargo.lock; touch broken;; */revise/*) rm broken;;";
+    let world = World::new(&["a"], script);
+    world.config("verify: 'true'\nsetup: test ! -e broken\n");
+    world.drive("--flow execute --worktree").exits(0);
+    assert_eq!(world.calls("alpha/execute/revise").len(), 1);
+}
+
+#[test]
+fn a_copy_that_an_earlier_job_spoiled_is_made_afresh() {
+    let script = format!(r#"{EDIT} a/*/review/1) raise minor Hm '"repro": "touch stale.cfg"';;"#);
+    let world = World::new(&["a"], &script);
+    world.write(".gitignore", "*.cfg\n");
+    for _ in 0..2 {
+        world
+            .drive("--flow execute --verify 'test ! -e stale.cfg'")
+            .exits(0);
+        assert_eq!(world.evidence()["copies"], "sound");
+    }
+    has(&world.journey(), "running them once more");
+}
+
+#[test]
 fn stop_ends_a_set_up() {
     let world = World::new(&["a"], "");
     world.config("verify: 'true'\nsetup: echo $$ > $NOTES/pid; exec sleep 600\n");

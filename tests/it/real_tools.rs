@@ -90,7 +90,7 @@ fn npm() -> Project {
     world.set("npm_config_update_notifier", false);
     world.write(
         "package.json",
-        r#"{"workspaces": ["till"], "scripts": {"test": "node --test test/*.js"}}"#,
+        r#"{"workspaces": ["till"], "scripts": {"test": "node --test"}}"#,
     );
     world.write(
         "till/package.json",
@@ -187,4 +187,38 @@ fn the_tests_tell_a_sound_change_from_a_broken_one(
     );
     assert_eq!(environment(), before);
     world.sh(tests);
+}
+
+#[rstest]
+#[case::a_named_environment(uv(), "copy: .venv")]
+#[case::an_install_into_a_python_on_path(pip(false), "setup: pip install -e .")]
+#[case::an_install_into_the_active_one(pip(true), "setup: pip install -e .")]
+fn no_setting_leads_a_copy_to_the_checkout_or_the_checkout_to_a_copy(
+    #[case] project: Project,
+    #[case] config: &str,
+) {
+    let Project {
+        world,
+        feature,
+        installed,
+        ..
+    } = project;
+    world.commit();
+    let world = world.with_agents(&["a"], &format!("alpha/*/draft/*) {feature};;"));
+    let python = format!("{installed}/bin/python");
+    let verify = if installed == ".venv" {
+        python.as_str()
+    } else {
+        "python"
+    };
+    world.config(&format!("{config}\nverify: {verify} -m pytest\n"));
+    world.drive("--flow execute").exits(0);
+    let imported = world.sh(&format!("{python} -c 'import till; print(till.__file__)'"));
+    assert!(
+        imported.starts_with(world.project.to_str().unwrap()),
+        "{imported}"
+    );
+    if config.starts_with("copy") || world.env.contains_key("VIRTUAL_ENV") {
+        assert_eq!(world.evidence()["tests_need_change"], true);
+    }
 }

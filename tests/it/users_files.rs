@@ -151,21 +151,21 @@ fn a_small_file_that_is_destroyed_comes_back_and_a_large_one_is_reported(
     );
     has(
         &said,
-        "Warning, of your own files: deleted or cut short, and too large to have been kept: data/large",
+        "Warning, of your own files: deleted or cut short, and not kept, being large or made by a tool: data/large",
     );
 }
 
 #[test]
 fn what_alpha_overwrites_is_kept_and_what_it_made_it_may_remove() {
-    let script = "alpha/*/draft/*) echo OTHER=1 > .env; echo B=2 >> grown.cfg; touch new own.cfg;;
-        a/*/review/1) raise major Hm;; */revise/*) rm own.cfg;;";
+    let script = "alpha/*/draft/*) echo B=2 | tee -a .env >> grown.cfg; touch new own.cfg;;
+        a/*/review/1) raise major Hm;; */revise/*) rm own.cfg; echo OTHER=1 > .env;;";
     let world = World::new(&["a"], script);
     world.sh("printf '.env\\n*.cfg\\n' > .gitignore; echo MINE=1 > .env; echo A=1 > grown.cfg");
     world.drive("--flow execute").exits(0);
     let harmed = world.evidence()["harmed"].clone();
     assert_eq!(harmed.as_array().unwrap().len(), 1);
     let kept = harmed[0]["fate"]["overwritten"].as_str().unwrap();
-    assert_eq!(std::fs::read_to_string(kept).unwrap(), "MINE=1\n");
+    assert_eq!(std::fs::read_to_string(kept).unwrap(), "MINE=1\nB=2\n");
     assert!(!world.exists("own.cfg"));
 }
 
@@ -191,4 +191,56 @@ fn restore_and_its_undo_lose_nothing(
         (world.read(path), world.read(".gitignore")),
         ("new\n".into(), "data\n".into())
     );
+}
+
+#[test]
+fn a_file_of_the_users_is_not_taken_for_one_that_alpha_moved() {
+    let world = World::new(&["a"], "alpha/*/draft/*) rm README.md video;;");
+    world.write("video", "small");
+    world.commit();
+    world.sh("echo KEY=1 > .env; mkdir mine; truncate -s 11M mine/video");
+    world.drive("--flow execute").exits(0);
+    for path in [".env", "mine"] {
+        lacks(&in_any_checkpoint(&world), path);
+    }
+}
+
+#[test]
+fn compiled_output_is_not_put_back_to_pass_for_its_source() {
+    let world = World::new(&["a"], "alpha/*/draft/*) rm a.ts lib/a.js;;");
+    world.sh("echo lib > .gitignore; mkdir lib; touch a.ts; echo compiled > lib/a.js");
+    world.commit();
+    world
+        .drive("--flow execute --rounds 2 --verify 'cat lib/a.js'")
+        .exits(3);
+}
+
+#[test]
+fn a_pass_that_needs_a_file_which_is_kept_out_goes_back_to_alpha() {
+    let script = "alpha/*/draft/*) echo 1 > test.key; echo 'cat test.*' > check.sh;; */revise/*) mv test.key test.txt;;";
+    let world = World::new(&["a"], script);
+    world.write("check.sh", "");
+    world.commit();
+    world
+        .drive("--flow execute --worktree --verify 'sh check.sh'")
+        .exits(0);
+    has(
+        &world.prompt("alpha/execute/revise"),
+        "will not run elsewhere: test.key",
+    );
+    assert_eq!(world.git("show paircode/focus-01-topic:test.txt"), "1\n");
+}
+
+#[test]
+fn a_named_file_stays_off_the_branch_although_gitignore_lets_it_in() {
+    let world = World::new(&["a"], EDIT);
+    world.write(".gitignore", "*.json\n!local.json\n");
+    world.commit();
+    world.write("local.json", "{}");
+    world.config("copy: local.json\n");
+    world
+        .drive("--flow execute --worktree --verify 'cat local.json'")
+        .exits(0);
+    lacks(&in_any_checkpoint(&world), "local.json");
+    assert_eq!(world.evidence()["copies"], "sound");
 }

@@ -7,11 +7,11 @@ use super::finding::Finding;
 use crate::agent::roster;
 use crate::cli::signals::Interrupt;
 use crate::cli::tests_ahead;
+use crate::daemon::dry_run::DryRun;
 use crate::daemon::settings::Sources;
-use crate::daemon::trial::Trial;
 use crate::engine::{
-    Brief, Check, Choices, Confinement, Copies, Focus, Light, NamedCommand, Ran, Roster, Settings,
-    ask_for_trust, is_sound,
+    Brief, Check, Choices, Control, Focus, Light, NamedCommand, Ran, Roster, Settings, Trial,
+    ask_for_trust,
 };
 use crate::report;
 use crate::store::env::Env;
@@ -36,20 +36,25 @@ pub fn try_them(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding
 
     let interrupt = Interrupt::catch(|| {})?;
     let scratch = tempfile::tempdir_in(home.root())?;
-    let mut trial = Trial::new(home, project, &focus, scratch.path(), env)?;
-    let mut run = |check| trial.run(check, || interrupt.came());
+    let mut dry_run = DryRun::new(home, project, &focus, scratch.path(), env)?;
+    // As in a job, a failure counts only if it comes again.
+    let mut run = |check: Check| match dry_run.run(&check, || interrupt.came())? {
+        ran if ran.light == Light::Red => dry_run.run(&check, || interrupt.came()),
+        ran => Ok(ran),
+    };
     let known = run(Check::Trial)?;
     let mut findings = vec![in_the_project(&shown, &known)];
     if known.light != Light::NotRun {
-        let confined = run(Check::Control(Confinement::AsAPeer))?;
-        findings.push(if is_sound(&confined, &known) {
-            Finding::Fine("the tests give the same result in a fresh copy".into())
-        } else {
-            let free = run(Check::Control(Confinement::AsTheUser))?;
-            Finding::Problem(match is_sound(&free, &known) {
-                true => report::unsound_copies(Copies::SoundUnconfined, &confined),
-                false => report::unsound_copies(Copies::Broken, &free),
-            })
+        let mut trial = Trial::default();
+        let copies = loop {
+            match trial.control(&known) {
+                Control::Run(way) => trial.record_control(way, run(Check::Control(way))?),
+                Control::Shows(copies) => break copies,
+            }
+        };
+        findings.push(match report::unsound_copies(&trial, copies) {
+            Some(problem) => Finding::Problem(problem),
+            None => Finding::Fine("the tests give the same result in a fresh copy".into()),
         });
     }
     // A copy may hold read-only folders, which the temporary folder would leave behind.

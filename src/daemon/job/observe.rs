@@ -15,11 +15,13 @@ use crate::daemon::run::crux;
 use crate::daemon::settings::Sources;
 use crate::daemon::shared::Daemon;
 use crate::engine::{
-    Choices, Files, Focus, GateSighting, Input, Mode, Observation, SettingsSighting, Stage,
+    Choices, Files, Focus, GateSighting, Input, Mode, NamedCommand, Observation, SettingsSighting,
+    Stage,
 };
 use crate::store::env::Secrets;
 use crate::store::{files, gates, lanes, sandboxes, trust};
 use crate::workspace::configured;
+use crate::workspace::copy::sandbox;
 
 /// Some editors save by removing a file and writing it anew. A gate must stay gone this long to
 /// count as gone.
@@ -229,11 +231,12 @@ impl Observer {
             &context.dir.project,
             &focus.settings.roster.peers,
         );
+        let verify = NamedCommand::joined(&focus.verify_commands());
         for peer in peers
             .iter()
             .filter(|peer| peer.options.mode != Mode::OpinionOnly)
         {
-            sandboxes::link(home, project, &peer.id)?;
+            sandbox::offer(home, project, &peer.id, &verify)?;
         }
         let none_is_in_use =
             self.daemon.registry.count_in(project) == 1 && focus.unsettled.is_empty();

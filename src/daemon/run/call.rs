@@ -5,7 +5,7 @@ use chrono::Utc;
 
 use super::launch::Admitted;
 use super::note::{Harvest, Note};
-use super::worker::{Worker, Writer};
+use super::worker::Worker;
 use crate::agent::reply::{self, Asked};
 use crate::agent::{self, Output};
 use crate::call::CallDir;
@@ -44,7 +44,7 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
         .unwrap_or_else(|| note.env_of_call(&context.env));
     let (mut reply, mut usage) = hear(context, call, &note, &env);
     let harm = if call.order.writes {
-        worker.rescue_users_files(Writer::Alpha)
+        worker.rescue_users_files()
     } else {
         vec![]
     };

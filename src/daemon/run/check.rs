@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::place::{self, Prepared};
+use super::place::{self, Place};
 use super::shell::{self, Log, Shell, Site};
-use super::worker::{Worker, Writer};
+use super::worker::Worker;
 use crate::call::{CallDir, Ending, Exit};
 use crate::engine::{CheckExit, CheckReport, CheckSpec, Fault, FaultSign, NamedCommand};
 use crate::store::files;
@@ -43,7 +43,7 @@ pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
     };
     let runs = run_commands(worker, spec, &dir, &ready.site)?;
     let harm = if spec.guards_users_files {
-        worker.rescue_users_files(Writer::Tests)
+        worker.rescue_users_files()
     } else {
         vec![]
     };
@@ -90,14 +90,14 @@ fn get_ready(
 ) -> Result<Result<Ready, CheckReport>> {
     files::empty(&dir.0)?;
     let ready = match place::prepare(worker, spec)? {
-        Prepared::Nowhere(why) => return Ok(Err(CheckReport::bare(CheckExit::Skipped, why))),
-        Prepared::At(_, Some(failure)) if failure.is_fatal => {
+        Place::Nowhere(why) => return Ok(Err(CheckReport::bare(CheckExit::Skipped, why))),
+        Place::At(_, Some(failure)) if failure.is_fatal => {
             return Ok(Err(CheckReport {
                 output: format!("{}\n{}", failure.what, failure.output),
                 ..CheckReport::bare(CheckExit::Skipped, "its set-up failed".into())
             }));
         }
-        Prepared::At(site, set_up_failure) => Ready {
+        Place::At(site, set_up_failure) => Ready {
             site,
             set_up_failure,
         },

@@ -18,29 +18,29 @@ use crate::workspace::copy::stamp::SetUpFailure;
 use crate::workspace::test_files::{self, is_test};
 use crate::workspace::{Entry, Repo, Sandbox};
 
-pub enum Prepared {
+pub enum Place {
     /// The copy's set-up may have failed.
     At(Site, Option<SetUpFailure>),
     /// Nothing is run, for this reason.
     Nowhere(String),
 }
 
-pub fn prepare(worker: &Worker, spec: &CheckSpec) -> Result<Prepared> {
+pub fn prepare(worker: &Worker, spec: &CheckSpec) -> Result<Place> {
     let context = &worker.context;
     let unconfined = |cwd: PathBuf| Site {
         cwd,
         writable: None,
     };
     Ok(match &spec.place {
-        CheckPlace::Nowhere(why) => Prepared::Nowhere(why.clone()),
-        CheckPlace::Checkout => Prepared::At(unconfined(context.dir.project.root().into()), None),
+        CheckPlace::Nowhere(why) => Place::Nowhere(why.clone()),
+        CheckPlace::Checkout => Place::At(unconfined(context.dir.project.root().into()), None),
         CheckPlace::Workdir { tree } if context.has_worktree() => {
             let failure = ready::worktree(worker, tree.as_ref())?;
-            Prepared::At(unconfined(context.workdir.clone()), failure)
+            Place::At(unconfined(context.workdir.clone()), failure)
         }
-        CheckPlace::Workdir { .. } => Prepared::At(unconfined(context.workdir.clone()), None),
+        CheckPlace::Workdir { .. } => Place::At(unconfined(context.workdir.clone()), None),
         CheckPlace::Copy(copy) => {
-            prepare_copy(worker, copy, &NamedCommand::joined(&spec.commands))?
+            copy_with_tree(worker, copy, &NamedCommand::joined(&spec.commands))?
         }
     })
 }
@@ -73,7 +73,7 @@ fn sandbox_for(worker: &Worker, rights: &Rights) -> Result<Sandbox> {
     })
 }
 
-fn prepare_copy(worker: &Worker, spec: &CopySpec, command: &str) -> Result<Prepared> {
+fn copy_with_tree(worker: &Worker, spec: &CopySpec, command: &str) -> Result<Place> {
     let plain = match &spec.commit {
         Some(commit) => commit.clone(),
         None => worker.project_now()?,
@@ -87,7 +87,7 @@ fn prepare_copy(worker: &Worker, spec: &CopySpec, command: &str) -> Result<Prepa
                 .repo()?
                 .overlay(&plain, &entries, &[&plain], message)?;
         } else if borrow.files == Borrowed::Tests {
-            return Ok(Prepared::Nowhere("there are no test files to try".into()));
+            return Ok(Place::Nowhere("there are no test files to try".into()));
         }
     }
     let sandbox = sandbox_for(worker, &spec.rights)?;
@@ -97,7 +97,7 @@ fn prepare_copy(worker: &Worker, spec: &CopySpec, command: &str) -> Result<Prepa
         cwd: sandbox.root(),
         writable: writable(worker, &sandbox, &spec.rights),
     };
-    Ok(Prepared::At(site, failure))
+    Ok(Place::At(site, failure))
 }
 
 fn borrowed(

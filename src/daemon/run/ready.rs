@@ -31,15 +31,16 @@ pub fn sandbox(
     refresh: impl FnOnce() -> Result<()>,
 ) -> Result<Option<SetUpFailure>> {
     let commit = spec.commit.as_ref().unwrap_or(now);
-    let copy = Copy {
+    let copy = Preparation {
         worker,
         repo: sandbox.repo(),
         checkout: worker.checkout()?,
+        commit,
         existing: Existing::Refresh,
         own_set_up_is_trusted: spec.is_users_tree,
     };
-    let plan = copy.plan(commit)?;
-    let stamp = match copy.stamp_for(&plan) {
+    let plan = copy.plan()?;
+    let stamp = match copy.stamp_for(&plan).filter(|_| !spec.afresh) {
         Some(stamp) => stamp,
         None => {
             Stamp::remove(copy.repo)?;
@@ -57,14 +58,15 @@ pub fn worktree(worker: &Worker, tree: Option<&CommitId>) -> Result<Option<SetUp
     let Some(commit) = tree.cloned().or_else(|| repo.head().commit) else {
         return Ok(None);
     };
-    let copy = Copy {
+    let copy = Preparation {
         worker,
         repo,
         checkout: worker.checkout()?,
+        commit: &commit,
         existing: Existing::Keep,
         own_set_up_is_trusted: true,
     };
-    let plan = copy.plan(&commit)?;
+    let plan = copy.plan()?;
     let stamp = match copy.stamp_for(&plan) {
         Some(stamp) => stamp,
         None => copy.set_up(&plan)?,
@@ -72,32 +74,50 @@ pub fn worktree(worker: &Worker, tree: Option<&CommitId>) -> Result<Option<SetUp
     copy.top_up(stamp)
 }
 
-struct Copy<'a> {
+/// One copy, while it is made ready.
+struct Preparation<'a> {
     worker: &'a Worker,
     repo: &'a Repo,
     checkout: Repo,
+    /// The tree that it is set up for.
+    commit: &'a CommitId,
     existing: Existing,
     /// The user's `setup` runs unconfined. A step that was detected never does, so that an install
     /// script cannot reach the checkout or its hooks.
     own_set_up_is_trusted: bool,
 }
 
-impl Copy<'_> {
-    fn plan(&self, commit: &CommitId) -> Result<Plan> {
+impl Preparation<'_> {
+    fn plan(&self) -> Result<Plan> {
         let Worker {
             context, project, ..
         } = self.worker;
         let package = self.worker.package(&self.checkout.root());
         caches::make_missing(&package, &context.env);
         let given = project.setup.as_deref();
-        let mut plan = set_up::plan(self.worker.repo()?, commit, &package, given, &context.env)?;
+        let mut plan = set_up::plan(
+            self.worker.repo()?,
+            self.commit,
+            &package,
+            given,
+            &context.env,
+        )?;
         // Files that are no longer named must go.
-        plan.key += &text::sha256(project.copy.join("\n"));
+        plan.key += &text::sha256(project.copy.join("\n") + &named_files::listed(&self.checkout)?);
         Ok(plan)
     }
 
+    /// Alpha may mend a failing `setup` by any edit, and the human by taking the job up again. A
+    /// detected one is not worth another try for each version.
+    fn attempt(&self) -> String {
+        let is_own = self.worker.project.setup.is_some();
+        let version = if is_own { self.commit.0.as_str() } else { "" };
+        format!("{} {version}", self.worker.attempt)
+    }
+
     fn stamp_for(&self, plan: &Plan) -> Option<Stamp> {
-        Stamp::read(self.repo).filter(|it| it.holds(self.repo, &plan.key, &self.worker.attempt))
+        let attempt = self.attempt();
+        Stamp::read(self.repo).filter(|stamp| stamp.holds(self.repo, &plan.key, &attempt))
     }
 
     fn bring_named_files(&self) -> Result<()> {
@@ -145,12 +165,13 @@ impl Copy<'_> {
     }
 
     fn lend_node_modules(&self, installed: &Installed, stamp: &mut Stamp) -> Result<()> {
+        // In a worktree, alpha may have installed something into those that are there.
+        let keeps_what_is_there = self.existing == Existing::Keep && stamp.failure.is_none();
         let is_wanted = |package: &Path| {
-            let is_own = stamp.installed_in.iter().any(|it| package.starts_with(it));
+            let is_installed = stamp.installed_in.iter().any(|it| package.starts_with(it));
             let is_there = self.repo.top.join(package).join("node_modules").is_dir();
-            let may_be_alphas =
-                is_there && self.existing == Existing::Keep && stamp.failure.is_none();
-            !is_own && !may_be_alphas
+            let has_its_own = is_installed || is_there && keeps_what_is_there;
+            !has_its_own
         };
         installed.lend_node_modules(&self.checkout, self.repo, is_wanted)?;
         let folders = self.worker.package_folders(self.repo);
@@ -222,7 +243,7 @@ impl Copy<'_> {
                     ),
                     output: failures::read(shell::lines(&dir, &exit), &[]).excerpt,
                     is_fatal: step.detected.is_none(),
-                    attempt: self.worker.attempt.clone(),
+                    attempt: self.attempt(),
                 })
             }
         };

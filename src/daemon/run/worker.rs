@@ -8,12 +8,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::daemon::context::{JobContext, obeying};
-use crate::engine::{CommitId, Focus, Harm, KeptOut, NamedCommand, ProjectSettings, Time};
+use crate::engine::{CommitId, Focus, Harm, NamedCommand, ProjectSettings, Time};
 use crate::locked;
 use crate::store::env::Env;
 use crate::workspace::copy::environment;
 use crate::workspace::copy::relocation::Relocation;
-use crate::workspace::saved::{Aside, Saved};
+use crate::workspace::saved::Saved;
 use crate::workspace::tools::Package;
 use crate::workspace::{Interrupt, Keeping, Repo, Sandbox, checkpoint};
 
@@ -27,8 +27,7 @@ pub struct Worker {
     pub attempt: String,
     stood_in: PathBuf,
     verify: Vec<NamedCommand>,
-    opened: Time,
-    kept_out: Vec<KeptOut>,
+    stage_started: Time,
     keeping: Keeping,
     git_commands: Option<BTreeSet<String>>,
     repo: OnceCell<Repo>,
@@ -36,7 +35,6 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(context: Arc<JobContext>, interrupt: Interrupt, focus: &Focus) -> Self {
-        let base = focus.stage().and_then(|stage| stage.base.as_ref());
         Self {
             context,
             interrupt,
@@ -45,8 +43,7 @@ impl Worker {
             attempt: format!("{}-{}", focus.brief.uid, focus.taken_up),
             stood_in: focus.brief.stood_in.clone(),
             verify: focus.verify_commands(),
-            opened: focus.opened,
-            kept_out: base.map(|base| base.kept_out.clone()).unwrap_or_default(),
+            stage_started: focus.stage().map_or(focus.opened, |stage| stage.started),
             keeping: Keeping::of(focus),
             git_commands: focus.git_commands.clone(),
             repo: OnceCell::new(),
@@ -146,30 +143,22 @@ impl Worker {
 
     /// Before code of alpha's runs in the user's checkout.
     pub fn save_users_files(&self) -> Result<()> {
-        self.saved()?
-            .map_or(Ok(()), |saved| saved.save(&self.kept_out))
+        let Some(saved) = self.saved()? else {
+            return Ok(());
+        };
+        saved.save(&self.keeping.users_kept_out, self.stage_started.into())
     }
 
     /// After it has.
-    pub fn rescue_users_files(&self, by: Writer) -> Vec<Harm> {
-        let JobContext { home, dir, .. } = &*self.context;
-        let aside = Aside {
-            folder: home
-                .project(dir.project.root())
-                .join("overwritten")
-                .join(&self.context.refs),
-            older_than: self.opened.into(),
-        };
+    pub fn rescue_users_files(&self) -> Vec<Harm> {
+        let JobContext {
+            home, dir, refs, ..
+        } = &*self.context;
+        let aside = home
+            .project(dir.project.root())
+            .join("overwritten")
+            .join(refs);
         let saved = self.saved().ok().flatten();
-        saved.map_or(vec![], |saved| {
-            saved.rescue((by == Writer::Alpha).then_some(&aside))
-        })
+        saved.map_or(vec![], |saved| saved.rescue(&aside))
     }
-}
-
-/// Tests rewrite ignored files as a matter of course.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Writer {
-    Alpha,
-    Tests,
 }

@@ -152,6 +152,7 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
             {
                 version.verify = None;
                 version.tests_on_base = None;
+                version.is_tried_as_committed = false;
                 version.rewritten_by_verify.clear();
             }
         }
@@ -162,6 +163,11 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
                 stage.base_verify = None;
             }
         },
+        Event::VerifyRefuted { ran } => {
+            if let Some(version) = stage.versions.last_mut() {
+                version.verify = Some(ran.clone());
+            }
+        }
         Event::VerifyRewrites { files } => {
             if let Some(version) = stage.versions.last_mut() {
                 version.rewritten_by_verify = files.clone();

@@ -1,6 +1,6 @@
 //! Records the runs that show whether the tests can be believed.
 
-use crate::engine::check::{Check, Confinement, Ran};
+use crate::engine::check::{Check, Ran};
 use crate::engine::event::Event;
 use crate::engine::focus::Focus;
 use crate::engine::settings::StageKind;
@@ -36,8 +36,7 @@ impl Focus {
             Check::Base if base_is_in_a_copy => return,
             Check::Trial | Check::Base | Check::Verify => &mut trial.in_workdir,
             Check::Original => &mut trial.original,
-            Check::Control(Confinement::AsAPeer) => &mut trial.control_as_a_peer,
-            Check::Control(Confinement::AsTheUser) => &mut trial.control_as_the_user,
+            Check::Control(way) => return trial.record_control(*way, ran.clone()),
             _ => return,
         };
         *slot = Some(ran.clone());

@@ -117,6 +117,7 @@ fn record_run(stage: &mut Stage, check: &Check, ran: &Ran) {
             version.verify = Some(ran.clone());
             version.awaits_look = true;
         }
+        (Check::Committed, Some(version)) => version.is_tried_as_committed = true,
         (Check::TestsOnBase, Some(version)) => version.tests_on_base = Some(ran.clone()),
         (Check::ForkTests(_) | Check::AlphaTests(_), Some(version)) => {
             version.crossed.push((check.clone(), ran.clone()));

@@ -167,7 +167,9 @@ impl<'a> Rounds<'a> {
             return self.end_stage(InFlight::End);
         }
         if stage.executes()
-            && let Some(next) = trial::follow_up(focus).or_else(|| self.test_users_base())
+            && let Some(next) = trial::follow_up(focus)
+                .or_else(|| self.test_users_base())
+                .or_else(|| self.try_as_committed())
         {
             return next;
         }

@@ -216,8 +216,18 @@ impl<'a> Rounds<'a> {
     pub fn test_users_base(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let is_needed = focus.own_change().is_some() && stage.red() && stage.base_verify.is_none();
-        focus.trial.sound_way()?;
-        is_needed.then(|| Next::check(focus, Check::Base))
+        let can_tell = focus.trial.sound_way().is_some();
+        (is_needed && can_tell).then(|| Next::check(focus, Check::Base))
+    }
+
+    /// A pass must not rest on a file of alpha's that the change lacks.
+    pub fn try_as_committed(&self) -> Option<Next> {
+        let Rounds { focus, stage, .. } = *self;
+        let work = stage.work()?;
+        let lacks_files = !stage.newly_kept_out(work.checkpoint.as_ref()?).is_empty();
+        let is_due = lacks_files && work.green() && !work.is_tried_as_committed;
+        let can_tell = focus.trial.sound_way().is_some() && focus.own_change().is_none();
+        (is_due && can_tell).then(|| Next::check(focus, Check::Committed))
     }
 
     /// Finds out whether the tests of the whole change would pass without it.
@@ -227,8 +237,9 @@ impl<'a> Rounds<'a> {
         let is_whole_change = stage.series.task.is_none();
         let passes = work.green() || stage.inherited_red();
         let is_due = work.checkpoint.as_ref()?.has_tests && work.tests_on_base.is_none();
-        focus.trial.sound_way()?;
-        (is_whole_change && passes && is_due).then(|| Next::check(focus, Check::TestsOnBase))
+        let can_tell = focus.trial.sound_way().is_some();
+        (is_whole_change && passes && is_due && can_tell)
+            .then(|| Next::check(focus, Check::TestsOnBase))
     }
 
     /// Runs each command that has not met this version.

@@ -1,12 +1,12 @@
 //! Finds out whether the tests can be believed, before anyone is paid on the strength of them.
 
 use super::next::Next;
-use crate::engine::check::{Check, Confinement, Light, Ran};
+use crate::engine::check::{Check, Light, Ran};
 use crate::engine::event::Event;
 use crate::engine::focus::Focus;
 use crate::engine::lifecycle::End;
 use crate::engine::settings::StageKind;
-use crate::engine::trial::{Copies, is_sound};
+use crate::engine::trial::{Control, is_sound};
 use crate::text;
 
 /// Before a stage that leads up to `execute`. That one runs the tests itself.
@@ -43,7 +43,10 @@ pub fn follow_up(focus: &Focus) -> Option<Next> {
             return Some(give_up(broken_worktree(known)));
         }
     }
-    Some(control(focus, known))
+    Some(match focus.trial.control(known) {
+        Control::Run(way) => Next::check(focus, Check::Control(way)),
+        Control::Shows(copies) => Next::decide(Event::CopiesJudged { copies }),
+    })
 }
 
 /// Output alone differs between two folders too easily to end a job over it.
@@ -52,20 +55,6 @@ fn is_worse(in_worktree: &Ran, original: &Ran) -> bool {
         .iter()
         .all(|ran| !ran.failed_tests().is_empty());
     original.passed() || both_name_tests && !is_sound(in_worktree, original)
-}
-
-/// A copy that fails as a peer would run it is tried as the user would, which tells the two causes
-/// apart.
-fn control(focus: &Focus, known: &Ran) -> Next {
-    let trial = &focus.trial;
-    let copies = match (&trial.control_as_a_peer, &trial.control_as_the_user) {
-        (None, _) => return Next::check(focus, Check::Control(Confinement::AsAPeer)),
-        (Some(confined), _) if is_sound(confined, known) => Copies::Sound,
-        (_, None) => return Next::check(focus, Check::Control(Confinement::AsTheUser)),
-        (_, Some(free)) if is_sound(free, known) => Copies::SoundUnconfined,
-        (_, Some(_)) => Copies::Broken,
-    };
-    Next::decide(Event::CopiesJudged { copies })
 }
 
 fn give_up(why: String) -> Next {

@@ -387,6 +387,7 @@ impl Sim {
             tree: TreeId(name),
             branch: Some(self.disk.branch.clone()),
             has_tests: self.disk.has_tests,
+            kept_out: self.disk.kept_out.clone(),
             ..Checkpoint::default()
         };
         let mut report = TreeReport::default();

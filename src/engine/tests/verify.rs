@@ -224,3 +224,75 @@ fn a_set_up_runs_as_the_user_only_on_a_tree_that_alpha_has_not_written() {
     let copies: Vec<_> = sim.checks.iter().filter_map(is_users_tree).collect();
     assert_eq!(copies, [true, false]);
 }
+
+#[test]
+fn a_repro_closes_when_only_the_bases_failures_are_left_of_it() {
+    let mut sim = execute(&["a"]);
+    let focus = sim.run(failing(
+        World::new(with_a_repro),
+        |check, disk| match check {
+            Check::Repro(_) if disk.tree == 1001 => vec!["old", "the fault"],
+            _ => vec!["old"],
+        },
+    ));
+    assert_eq!((focus.fates(), repairs(focus)), (vec![Fate::Resolved], 1));
+}
+
+#[test]
+fn a_test_that_the_change_mends_needs_the_change() {
+    let mut sim = execute(&["a"]);
+    sim.disk.has_tests = true;
+    let focus = sim.run(failing(World::new(agreeable), |check, _| match check {
+        Check::Verify => vec![],
+        _ => vec!["old"],
+    }));
+    assert_eq!(
+        focus.last_stage().work().unwrap().tests_need_change(),
+        Some(true)
+    );
+}
+
+#[rstest]
+#[case::needed(vec!["reads the key"], false)]
+#[case::not_needed(vec![], true)]
+fn a_pass_that_needs_a_file_which_the_change_lacks_is_red(
+    #[case] without_it: Vec<&'static str>,
+    #[case] agreed: bool,
+) {
+    let world = World::new(agreeable).write(|_, disk| {
+        disk.edit_tree();
+        let path = "key.pem".into();
+        disk.kept_out = vec![KeptOut {
+            path,
+            why: KeptOutFor::Credentials,
+        }];
+    });
+    let mut sim = execute(&["a"]);
+    let focus = sim.run(failing(world, |check, _| match check {
+        Check::Committed => without_it.clone(),
+        _ => vec![],
+    }));
+    assert_eq!((focus.agreed(), repairs(focus) == 0), (agreed, agreed));
+}
+
+#[rstest]
+fn a_repro_that_never_reached_the_code_is_not_red(
+    #[values(
+        "ImportError: cannot import name 'helper' from 'shop'",
+        "Error: Cannot find module 'tap'",
+        "SyntaxError: Unexpected token",
+        "error: could not compile `shop` (test \"repro\") due to 1 previous error",
+        "FAIL\tshop [build failed]",
+        "make: *** [Makefile:2: test] Error 127",
+        "PermissionError: [Errno 13] Permission denied: '/tmp/x'"
+    )]
+    output: &str,
+) {
+    let check = Check::Repro(FindingId(1));
+    let report = CheckReport {
+        output: output.into(),
+        ..CheckReport::bare(CheckExit::Failed, String::new())
+    };
+    let spec = execute(&["a"]).focus.spec_of(CheckId(1), &check);
+    assert_eq!(Ran::of(&check, &spec, report).light, Light::NotRun);
+}

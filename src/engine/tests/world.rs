@@ -21,6 +21,7 @@ pub struct Disk {
     pub alpha_has_written: bool,
     /// The change has tests of its own.
     pub has_tests: bool,
+    pub kept_out: Vec<KeptOut>,
     /// The tests that a run names if it fails.
     pub failing: Vec<&'static str>,
     edits: u32,
@@ -38,6 +39,7 @@ impl Disk {
             crux_files: BTreeMap::new(),
             alpha_has_written: false,
             has_tests: false,
+            kept_out: vec![],
             failing: vec![],
             edits: 0,
         }

@@ -18,6 +18,8 @@ use crate::workspace::snapshot;
 
 const NODE_MODULES: &str = "node_modules";
 pub const USUAL_VENV: &str = ".venv";
+/// For the layer over the active environment, if the project has another of its own.
+pub const SECOND_VENV: &str = ".venv-active";
 
 /// What is installed in the checkout. Paths are from its top.
 #[derive(Default)]
@@ -67,14 +69,13 @@ impl Installed {
                 installed.venvs.push((path, full.canonicalize()?));
             }
         }
-        let usual = checkout.prefix.join(USUAL_VENV);
-        if let Some(active) = active_venv(env)
-            && installed
-                .venvs
-                .iter()
-                .all(|(place, venv)| *venv != active && *place != usual)
+        let active = active_venv(env);
+        if let Some(outside) =
+            active.filter(|it| installed.venvs.iter().all(|(_, venv)| venv != it))
         {
-            installed.venvs.push((usual, active));
+            let is_taken = checkout.root().join(USUAL_VENV).exists();
+            let name = if is_taken { SECOND_VENV } else { USUAL_VENV };
+            installed.venvs.push((checkout.prefix.join(name), outside));
         }
         Ok(installed)
     }

@@ -2,12 +2,16 @@
 //! checkout's code.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::dependencies::USUAL_VENV;
+use regex::Regex;
+
+use super::dependencies::{SECOND_VENV, USUAL_VENV};
 use super::relocation::Relocation;
 use super::venv;
 use crate::store::env::Env;
+use crate::text::pattern;
 use crate::workspace::tools::Package;
 
 /// Prints the folders that a Python imports from, those of its editable installs included. It
@@ -57,7 +61,7 @@ pub fn in_copy(env: &mut Env, into: Relocation, folders: &[PathBuf], import_path
     ] {
         env.0.remove(name);
     }
-    if shares_cargo_output(env) {
+    if shares_cargo_output(env, into.to, folders) {
         env.set("CARGO_TARGET_DIR", into.to.join("target").to_string_lossy());
     }
     env.set("POETRY_VIRTUALENVS_IN_PROJECT", "true");
@@ -88,7 +92,8 @@ fn import_own_code(env: &mut Env, into: Relocation, import_paths: &[PathBuf]) {
 
 /// One that the checkout does not have was made for the copy, and is the one to use.
 fn activate_own_venv(env: &mut Env, into: Relocation, folders: &[PathBuf]) {
-    let mut places = folders.iter().map(|folder| folder.join(USUAL_VENV));
+    let names = [SECOND_VENV, USUAL_VENV].into_iter();
+    let mut places = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
     let is_own =
         |place: &PathBuf| venv::is_venv(&into.to.join(place)) && !into.from.join(place).exists();
     let Some(own) = places.find(is_own).map(|place| into.to.join(place)) else {
@@ -106,11 +111,15 @@ fn prepend(env: &mut Env, name: &str, folder: &Path) {
 }
 
 /// Cargo would take what it built from the checkout for a build of the copy.
-fn shares_cargo_output(env: &Env) -> bool {
-    let settings = env.dir("CARGO_HOME", ".cargo").join("config.toml");
-    let settings = std::fs::read_to_string(settings).unwrap_or_default();
-    let mut lines = settings
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'));
-    lines.any(|line| line.contains("target-dir"))
+fn shares_cargo_output(env: &Env, copy: &Path, folders: &[PathBuf]) -> bool {
+    let says = |folder: &Path, setting: &Regex| {
+        let files = ["config.toml", "config"].map(|name| fs::read_to_string(folder.join(name)));
+        files.iter().flatten().any(|text| setting.is_match(text))
+    };
+    let anywhere = pattern!(r"(?m)^[^#\n]*target-dir");
+    let outside = pattern!(r#"(?m)^[^#\n]*target-dir *= *['"]/"#);
+    let mut own = folders
+        .iter()
+        .map(|folder| copy.join(folder).join(".cargo"));
+    says(&env.dir("CARGO_HOME", ".cargo"), anywhere) || own.any(|folder| says(&folder, outside))
 }

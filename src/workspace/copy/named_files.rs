@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::dependencies::lend_file;
+use super::venv;
 use crate::store::files;
 use crate::workspace::patterns::Patterns;
 use crate::workspace::repo::Repo;
@@ -18,12 +19,16 @@ pub enum Existing {
     Keep,
 }
 
+/// The text of `.worktreeinclude`.
+pub fn listed(checkout: &Repo) -> Result<String> {
+    let file = checkout.top.join(".worktreeinclude");
+    Ok(files::read_text(&file, files::SETTINGS_LIMIT)?.unwrap_or_default())
+}
+
 pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: Existing) -> Result<()> {
-    let listed = checkout.top.join(".worktreeinclude");
-    let listed = files::read_text(&listed, files::SETTINGS_LIMIT)?.unwrap_or_default();
     let patterns = [
         Patterns::new(&checkout.prefix, named),
-        Patterns::new(Path::new(""), listed.lines()),
+        Patterns::new(Path::new(""), listed(checkout)?.lines()),
     ];
     if patterns.iter().all(Patterns::is_empty) {
         return Ok(());
@@ -31,8 +36,11 @@ pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: Existing)
     let mut brought: Vec<PathBuf> = vec![];
     for entry in snapshot::outside_the_index(checkout)? {
         let is_named_whole = patterns.iter().any(|it| it.match_folder(&entry));
-        // `.env` does not mean the one in some dependency's own folder.
-        if !is_named_whole && ignored::is_installed(&checkout.top.join(&entry)) {
+        let full = checkout.top.join(&entry);
+        // Copied as it is, one of these would lead back to the checkout's code.
+        let is_lent = venv::is_venv(&full) || entry.ends_with("node_modules");
+        // And `.env` does not mean the one in some tool's cache.
+        if is_lent || !is_named_whole && ignored::is_installed(&full) {
             continue;
         }
         let is_named = |path: &PathBuf| patterns.iter().any(|it| it.match_file(path));

@@ -3,21 +3,36 @@
 //! A refresh writes only the files that differ and leaves ignored ones, so build caches last. Its
 //! `.git` is a convenience for the peer and is never read by us: the peer can write anything there.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::Result;
 
 use super::history::{self, Branch};
-use crate::engine::{CommitId, Patch};
-use crate::store::files;
+use crate::engine::{AgentId, CommitId, Patch};
+use crate::store::{Home, Project, files, sandboxes};
 use crate::text;
 use crate::workspace::git::checked;
 use crate::workspace::repo::{Keeping, Repo};
 use crate::workspace::{snapshot, submodules};
 
 const PATCH_LIMIT: usize = 300_000;
+/// So many patterns fit on any command line.
+const MOST_SPARED: usize = 500;
 pub const PROFILE: &str = "profile.md";
+
+/// Makes a peer's sandbox, and returns the way to it: through a link in `.paircode/`, unless the
+/// project's test runner would follow that and run the peer's tests along with the project's.
+pub fn offer(home: &Home, project: &Project, peer: &AgentId, verify: &str) -> io::Result<PathBuf> {
+    let manifest = fs::read_to_string(project.root().join("package.json")).unwrap_or_default();
+    let follows_links =
+        |text: &str| text.contains("vitest") || text.contains("node ") && text.contains(" --test");
+    if follows_links(verify) || manifest.lines().any(follows_links) {
+        sandboxes::without_link(home, project, peer)
+    } else {
+        sandboxes::link(home, project, peer)
+    }
+}
 
 /// Whether anything but a refresh may have written to the copy.
 #[derive(Clone, Copy, PartialEq)]
@@ -136,11 +151,18 @@ impl Sandbox {
     }
 
     fn clean(&self, more: &[&str]) -> Result<()> {
-        let git = self
-            .copy
+        // On the command line, no `!` in the project's `.gitignore` can overrule a pattern.
+        let brought = self.copy.brought();
+        let spared = brought
+            .lines()
+            .take(MOST_SPARED)
+            .flat_map(|line| ["-e", line]);
+        self.copy
             .git()
-            .args(["clean", "-ffdq", "-e", &format!("/{PROFILE}")]);
-        git.args(more).run()?;
+            .args(["clean", "-ffdq"])
+            .args(spared)
+            .args(more)
+            .run()?;
         Ok(())
     }
 

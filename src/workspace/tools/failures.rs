@@ -27,6 +27,7 @@ pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
     let [mut certain, mut likely] = [Passages::default(), Passages::default()];
     let mut tests = BTreeSet::new();
     let mut all = BTreeSet::new();
+    let mut broken_builds = BTreeSet::new();
     for line in lines {
         let line = text::head(&line, LINE);
         let test = failed_test(line);
@@ -34,6 +35,9 @@ pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
         certain.add(line, is_certain, &end, folders);
         likely.add(line, may_tell_of_failure(line), &end, folders);
         tests.extend(test.map(|name| text::line(&without(folders, name), 200)));
+        if broken_builds.len() <= MOST_SIGNS && tells_of_a_broken_build(line) {
+            broken_builds.insert(steady(line, folders));
+        }
         if all.len() <= MOST_SIGNS {
             all.insert(steady(line, folders));
         }
@@ -44,7 +48,7 @@ pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
     } else {
         certain
     };
-    let signs = if !tests.is_empty() {
+    let mut signs = if !tests.is_empty() {
         bounded(tests, FaultSign::Test)
     } else if !passages.signs.is_empty() {
         bounded(passages.signs, FaultSign::Output)
@@ -52,6 +56,7 @@ pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
         all.insert(steady(text::tail(&end.text(), END), folders));
         bounded(all, FaultSign::Output)
     };
+    signs.extend(bounded(broken_builds, FaultSign::Output));
     let mut excerpt = end.text();
     if end.is_cut && !passages.text.is_empty() {
         excerpt = format!("{}[…]\n{}", passages.text, text::tail(&excerpt, END));
@@ -145,14 +150,14 @@ fn failed_test(line: &str) -> Option<&str> {
         r"(?x)
         ^(?:FAIL|ERROR):\ (\w+\ \(.*\).*)$
         | ^(?:FAILED|ERROR)\ (\S+\.py.*?)(?:\ -\ .*)?$
-        | ^test\ (.+?)(?:\ \(line\ \d+\))?\ \.\.\.\ FAILED$ | ^error:\ (could\ not\ compile\ `.+?`)
+        | ^test\ (.+?)(?:\ \(line\ \d+\))?\ \.\.\.\ FAILED$
         | ^\s+FAIL\ \[.*?\]\ (?:\(.*?\)\ )?(.+)$ | ^\s*---\ FAIL:\ (\S+)
-        | ^\s*●\ (.+\ ›\ .+|[^C].*)$ | ^\s*FAIL\s+(.+\ >\ .+)$
+        | ^\s*●\ (.+\ ›\ .+|[^C].*)$ | ^\s*FAIL\s+(.+\ >\ .+)$ | ^\s*FAIL\s+(\S+)\ \[\ 
         | ^\s*not\ ok\b\ ?\d*\ ?-?\ ?([^\#]+?)(?:\ \#\ time.*)?$
         | ^\s*✖\ (.+)\ \([\d.]+m?s\)$ | ^\(fail\)\ (.+?)(?:\ \[[\d.]+m?s\])?$
         | ^\[ERROR\]\ (\S+)(?:\ --)?\s+Time\ elapsed:.*<<<\ (?:FAILURE|ERROR)!
         | ^(\S.*\ >\ .+)\ FAILED$ | ^rspec\ \S+\ \#\ (.+)$
-        | ^\s*FAIL(?:ED)?:?\s+([\w./:\[\]-]*[\w\]]):?(?:\s*$|:\ |\ -\ |\s+\(?[\d.]+\ ?m?s|\ \[\w+\ failed)"
+        | ^\s*FAIL(?:ED)?:?\s+([\w./:\[\]-]*[\w\]]):?(?:\s*$|:\ |\ -\ |\s+\(?[\d.]+\ ?m?s)"
     );
     let name = forms
         .captures(without_prefix(line))?
@@ -177,6 +182,15 @@ fn tells_of_failure(line: &str) -> bool {
         | ^\S+:\d+:\d+:\ [A-Z]+\d+\  | \b[Aa]ssertion.*failed | Segmentation\ fault"
     );
     signs.is_match(without_prefix(line)) && !is_a_pass(line)
+}
+
+/// What a compiler, a type checker or a linter refuses is a failure besides any that has a name.
+fn tells_of_a_broken_build(line: &str) -> bool {
+    let signs = pattern!(
+        r"(?x) ^error\[E\d+\] | ^error:\ could\ not\ compile | \[build\ failed\] | error\ TS\d+
+        | ^\S+:\d+(:\d+)?:\ (fatal\ )?error: | ^\S+\.(go|py):\d+:\d+:\x20"
+    );
+    signs.is_match(without_prefix(line))
 }
 
 fn may_tell_of_failure(line: &str) -> bool {
@@ -233,12 +247,12 @@ mod tests {
     #[case("test src/lib.rs - add (line 12) ... FAILED", "src/lib.rs - add")]
     #[case("        FAIL [   0.004s] shop money::rounds", "shop money::rounds")]
     #[case("    --- FAIL: TestAdd/zero (0.00s)", "TestAdd/zero")]
-    #[case("FAIL\texample.com/shop [build failed]", "example.com/shop")]
     #[case("  ● cart › adds up", "cart › adds up")]
     #[case(
         " FAIL  test/a.test.ts > cart > adds up",
         "test/a.test.ts > cart > adds up"
     )]
+    #[case(" FAIL  test/a.test.ts [ test/a.test.ts ]", "test/a.test.ts")]
     #[case("    not ok 3 - adds up # time=2ms", "adds up")]
     #[case("packages/a test: not ok 1 - adds up", "adds up")]
     #[case("✖ adds up (1.5ms)", "adds up")]
@@ -276,6 +290,17 @@ mod tests {
         let excerpt = of(&output, "/x").excerpt;
         assert!(excerpt.contains("f() == 42\nE   assert 41") && excerpt.ends_with("TOTAL 97%\n"));
         assert!(excerpt.len() <= EXCERPT);
+    }
+
+    #[test]
+    fn an_old_failing_test_does_not_hide_a_new_error_of_the_compilers() {
+        let base = of("--- FAIL: TestOld (0.1s)", "/a").signs;
+        let later = of(
+            "--- FAIL: TestOld (0.1s)\nFAIL\tshop/cart [build failed]",
+            "/a",
+        )
+        .signs;
+        assert!(!later.is_subset(&base));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::package::{Package, in_folder};
 use crate::engine::CommitId;
 use crate::store::env::Env;
-use crate::text;
+use crate::text::{self, pattern};
 use crate::workspace::git::checked;
 use crate::workspace::repo::Repo;
 
@@ -76,6 +76,7 @@ const TOOLS: &[(&str, Installs, &str)] = &[
     ),
 ];
 const NPM: &str = "npm ci --prefer-offline --no-audit --no-fund";
+const VENV: &str = "python3 -m venv --system-site-packages .venv";
 const PIP: &str =
     "python3 -m venv --system-site-packages .venv && .venv/bin/python -m pip install -q";
 const REQUIREMENTS: &[&str] = &[
@@ -103,7 +104,7 @@ pub struct Step {
 impl Step {
     /// A list of requirements is no lock, and says less than an environment that the user made.
     pub fn gives_way_to_a_venv(&self) -> bool {
-        self.detected.is_some() && self.command.contains(PIP)
+        self.detected.is_some() && self.command.contains(VENV)
     }
 }
 
@@ -121,10 +122,7 @@ pub fn plan(
     let listing = list(repo, commit, package)?;
     let steps = match given {
         Some("") => vec![],
-        Some(command) => vec![Step {
-            command: command.into(),
-            detected: None,
-        }],
+        Some(command) => own_steps(command),
         None => detect(&listing, package, env),
     };
     let mut key = String::new();
@@ -141,6 +139,23 @@ pub fn plan(
         steps,
         key: text::sha256(key),
     })
+}
+
+/// With no environment of the copy's own, pip would point the user's Python at the copy.
+fn own_steps(command: &str) -> Vec<Step> {
+    let installs_with_pip = pattern!(r"\bpip3? install").is_match(command);
+    let mut steps = vec![];
+    if installs_with_pip && !command.contains("venv") {
+        steps.push(Step {
+            command: VENV.into(),
+            detected: Some((Installs::Python, PathBuf::new())),
+        });
+    }
+    steps.push(Step {
+        command: command.into(),
+        detected: None,
+    });
+    steps
 }
 
 fn list(repo: &Repo, commit: &CommitId, package: &Package) -> Result<Listing> {

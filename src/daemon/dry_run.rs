@@ -14,14 +14,14 @@ use crate::store::env::Env;
 use crate::store::{Home, Project};
 use crate::workspace::Interrupt;
 
-pub struct Trial<'a> {
+pub struct DryRun<'a> {
     focus: &'a Focus,
     worker: Worker,
     checks: usize,
 }
 
-impl<'a> Trial<'a> {
-    /// `focus` has just been opened. All that the trial makes, copies and logs too, is in `scratch`.
+impl<'a> DryRun<'a> {
+    /// `focus` has just been opened. All that the runs make, copies and logs too, is in `scratch`.
     pub fn new(
         home: &Home,
         project: &Project,
@@ -39,9 +39,9 @@ impl<'a> Trial<'a> {
     }
 
     /// Gives up, and ends what it runs, once `is_interrupted` holds.
-    pub fn run(&mut self, check: Check, is_interrupted: impl Fn() -> bool + Sync) -> Result<Ran> {
+    pub fn run(&mut self, check: &Check, is_interrupted: impl Fn() -> bool + Sync) -> Result<Ran> {
         self.checks += 1;
-        let spec = self.focus.spec_of(CheckId(self.checks), &check);
+        let spec = self.focus.spec_of(CheckId(self.checks), check);
         let (dir, interrupt) = (
             self.worker.context.check_dir(spec.id),
             self.worker.interrupt.clone(),
@@ -54,7 +54,7 @@ impl<'a> Trial<'a> {
         };
         let report = call::meanwhile(end_it, || check::run(&self.worker, &spec))?;
         Ok(Ran::of(
-            &check,
+            check,
             &spec,
             report.context("the tests were ended")?,
         ))

@@ -1,0 +1,70 @@
+//! The line of JOURNEY.md for a command that the program ran itself.
+
+use super::wording;
+use crate::engine::{Check, Confinement, Finding, Focus, Light, Ran, Stage};
+use crate::text::{self, cell};
+
+pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
+    let mut how = format!(
+        "in {} ({})",
+        text::duration(ran.seconds),
+        cell(&ran.ending, 160)
+    );
+    if !ran.flaky.is_empty() {
+        how += &format!("; flaky: {}", wording::files(&ran.flaky));
+    }
+    if let Some(log) = ran.log.as_ref().filter(|_| !ran.passed()) {
+        how += &format!(" → {}", cell(log, 200));
+    }
+    let light = if ran.light == Light::Green {
+        "green"
+    } else {
+        "red"
+    };
+    match check {
+        Check::Trial | Check::Base | Check::Verify if ran.light == Light::NotRun => {
+            format!("verify could not start {how}")
+        }
+        Check::Trial | Check::Base if ran.passed() => format!("verify is green on the base {how}"),
+        Check::Trial | Check::Base => format!("verify was already red on the base {how}"),
+        Check::Verify if focus.stage().is_some_and(Stage::inherited_red) => {
+            format!("verify is red, with only the base's own failures, {how}")
+        }
+        Check::Original => format!("verify is {light} in your checkout {how}"),
+        Check::Control(Confinement::AsAPeer) => format!("verify is {light} in a copy {how}"),
+        Check::Control(Confinement::AsTheUser) => {
+            format!("verify is {light} in an unconfined copy {how}")
+        }
+        Check::Committed => format!("verify is {light} without the files that are kept out {how}"),
+        Check::TestsOnBase => match focus
+            .stage()
+            .and_then(|stage| stage.work()?.tests_need_change())
+        {
+            Some(true) => format!("the change's tests need it: they fail on the base {how}"),
+            Some(false) => {
+                format!("the change's tests do not need it: they pass on the base {how}")
+            }
+            None => format!(
+                "the change's tests were not tried on the base ({})",
+                cell(&ran.ending, 160)
+            ),
+        },
+        Check::Verify => format!("verify is {light} {how}"),
+        Check::ForkTests(peer) => format!("{peer}'s tests on alpha's code: {} {how}", ran.light),
+        Check::AlphaTests(peer) => format!("alpha's tests on {peer}'s code: {} {how}", ran.light),
+        Check::Repro(id) => match (
+            focus.ledger.get(*id).is_some_and(Finding::reproduced),
+            ran.light,
+        ) {
+            (true, Light::Green) => format!("{id} is resolved: its command passes {how}"),
+            (true, _) => format!("{id} is reproduced, and open: its command fails {how}"),
+            (false, Light::Green) => format!("{id} is not reproduced: its command passes {how}"),
+            (false, _) => {
+                format!(
+                    "{id} is not reproduced: its command could not be run ({})",
+                    cell(&ran.ending, 160)
+                )
+            }
+        },
+    }
+}
