@@ -19,7 +19,8 @@ pub enum Check {
     Original,
     /// Verify in a copy of a tree on which its result is known.
     Control(Confinement),
-    /// Verify in a copy of the checkpoint, which lacks files that alpha made and that are kept out.
+    /// Verify in a fresh copy of the checkpoint, which lacks new files that are ignored or kept
+    /// out.
     Committed,
     /// Verify on the base, with the change's tests laid over it.
     TestsOnBase,
@@ -107,7 +108,7 @@ impl Ran {
     /// Why it failed, in one short line.
     pub fn cause(&self) -> String {
         let tests = self.failed_tests();
-        if !tests.is_empty() {
+        if self.light == Light::Red && !tests.is_empty() {
             return text::line(&tests.join(", "), 160);
         }
         let lines = || self.output.lines().filter(|line| !line.trim().is_empty());

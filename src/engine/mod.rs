@@ -49,6 +49,7 @@ mod stage;
 mod tests;
 mod tree;
 mod trial;
+mod unstarted;
 mod verify;
 mod versions;
 mod words;

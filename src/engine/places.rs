@@ -108,7 +108,16 @@ fn place(focus: &Focus, check: &Check) -> Option<CheckPlace> {
             let rights = Rights::of(*way, &focus.settings.roster.peers);
             copy(latest.clone(), None, rights)
         }
-        Check::Committed => copy(latest.clone(), None, sound_rights()),
+        Check::Committed => CheckPlace::Copy(Box::new(CopySpec {
+            commit: latest.clone(),
+            borrow: None,
+            rights: sound_rights(),
+            // What an earlier run left in the copy could stand in for what the change lacks.
+            set_up: SetUpSpec {
+                afresh: true,
+                ..focus.set_up_for(latest.clone())
+            },
+        })),
         Check::TestsOnBase => {
             let base = &focus.review_base(stage?)?.commit;
             let tests = tests_between(base, latest.clone());

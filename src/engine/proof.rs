@@ -9,7 +9,7 @@ use super::op::CheckSpec;
 use super::project::NamedCommand;
 use super::stage::Stage;
 use super::trial::is_sound;
-use crate::text::pattern;
+use super::unstarted::{lacks_its_runner, never_reached_the_code};
 
 /// Stands for a flaky test whose runner names none.
 const UNNAMED: &str = "a test that the runner does not name";
@@ -92,13 +92,10 @@ fn refutes_verify(stage: &Stage, committed: &Ran) -> bool {
 
 /// A test that fails on the base and still does neither proves a finding nor keeps one open.
 fn discount_old_failures(stage: &Stage, finding: &Finding, ran: &mut Ran) {
-    let old = stage
-        .base_verify
-        .as_ref()
-        .map(Ran::failed_tests)
-        .unwrap_or_default();
-    let is_old = |fault: &Fault| fault.test().is_some_and(|test| old.contains(&test));
-    let only_old = !ran.faults.is_empty() && ran.faults.iter().all(is_old);
+    let old = stage.base_verify.iter().flat_map(|base| &base.faults);
+    let old: Vec<_> = old.map(|fault| &fault.sign).collect();
+    let only_old =
+        !ran.failed_tests().is_empty() && ran.faults.iter().all(|it| old.contains(&&it.sign));
     if only_old && stage.inherited_red() {
         ran.light = if finding.reproduced() {
             Light::Green
@@ -157,33 +154,4 @@ fn light(check: &Check, report: &CheckReport) -> Light {
         }
         (CheckExit::Failed | CheckExit::TimedOut, _) => Light::Red,
     }
-}
-
-/// Make, npm and uv pass on a missing program under an exit code of their own.
-fn lacks_its_runner(output: &str) -> bool {
-    let signs = pattern!(
-        r"(?mx)
-        No\ module\ named\ '?pytest'?$ | ^g?make\S*:\ \*\*\*\ .*Error\ 12[67]$
-        | ^g?make:\ \*\*\*\ No\ rule\ to\ make\ target\ .[\w-]+.\.
-        | ^error:\ Failed\ to\ spawn: | ^Command\ not\ found: | Missing\ script:\x20
-        | but\ node_modules\ missing | ^error:\ no\ such\ command:"
-    );
-    signs.is_match(output)
-}
-
-/// A repro that never got as far as the code proves nothing about it. A doubt counts against the
-/// proof, which leaves the finding to be argued.
-fn never_reached_the_code(output: &str) -> bool {
-    let signs = pattern!(
-        r#"(?mx)
-        ^\S*sh:\ .*([Ss]yntax\ error|cannot\ create|can't\ cd|not\ found|No\ such\ file)
-        | Permission\ denied | \bEACCES\b | Read-only\ file\ system
-        | can't\ open\ file | [Cc]annot\ open\ \S+:\ No\ such\ file | not\ found:\ \S+\.py
-        | ^no\ tests\ ran | ^No\ tests?\ (files\ )?found | ^Could\ not\ find\ '
-        | no\ test\ target\ named | could\ not\ find\ `Cargo\.toml` | No\ tests\ were\ executed
-        | No\ module\ named | Cannot\ find\ (module|package)\x20 | \bImportError:
-        | \b(Syntax|Indentation|Reference)Error: | File\ "<(string|stdin)>".*\n(.*\n){0,2}NameError
-        | ^error:\ could\ not\ compile | \[(build|setup)\ failed\] | COMPILATION\ ERROR"#
-    );
-    lacks_its_runner(output) || signs.is_match(output)
 }

@@ -103,7 +103,7 @@ pub struct Version {
     pub verify: Option<Ran>,
     /// Verify on the base with this version's tests.
     pub tests_on_base: Option<Ran>,
-    /// Verify has been tried without the files that are kept out of this version.
+    /// Verify has been tried without the files that no commit has.
     pub is_tried_as_committed: bool,
     /// Verify has run, and the tree has not been looked at since.
     pub awaits_look: bool,
@@ -310,6 +310,20 @@ impl Stage {
         new.map(|it| it.path.clone()).collect()
     }
 
+    /// What has been written since the base and is in no commit, less the folders that were
+    /// ignored output before.
+    pub fn lacking_from(&self, checkpoint: &Checkpoint) -> Vec<String> {
+        let before = self
+            .base
+            .as_ref()
+            .map_or(&[][..], |base| &base.users_ignored);
+        let is_new = |path: &&String| !before.iter().any(|old| path.starts_with(old));
+        let mut paths = self.newly_kept_out(checkpoint);
+        paths.extend(checkpoint.ignored_sources.iter().map(|it| it.path.clone()));
+        paths.extend(checkpoint.ignored_others.iter().filter(is_new).cloned());
+        paths
+    }
+
     pub fn red(&self) -> bool {
         self.work().is_some_and(Version::red)
     }
@@ -318,7 +332,8 @@ impl Stage {
         self.base_verify.as_ref().is_some_and(|ran| !ran.passed())
     }
 
-    /// All that fails in this run failed before alpha began, and the suite has not been green since.
+    /// All that fails in this run failed before alpha began, and the suite has not been green
+    /// since.
     pub fn excuses(&self, ran: &Ran) -> bool {
         let is_old = |base: &Ran| {
             // Format 1 did not say what failed, and excused any failure after a red base.

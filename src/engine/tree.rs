@@ -53,6 +53,9 @@ pub struct Checkpoint {
     /// The change adds or edits tests.
     #[serde(skip_serializing_if = "is_default")]
     pub has_tests: bool,
+    /// The first few files of the change that lie outside the folder in which verify runs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub beyond_verify: Vec<String>,
 }
 
 impl Checkpoint {
@@ -77,6 +80,8 @@ words!(KeptOutFor {
     /// It is a virtual environment or a cache.
     Generated = "generated",
     WasIgnored = "was_ignored",
+    /// It holds what a file of the user's does that no checkpoint has.
+    Copied = "copied",
 });
 
 /// What a call or a test run did to a file of the user's that no checkpoint holds.

@@ -162,6 +162,12 @@ fn about_the_files(stage: &Stage, checkpoint: &Checkpoint, reader: &AgentId) -> 
                 .map(|source| source.path.clone()),
         );
     }
+    if !checkpoint.beyond_verify.is_empty() {
+        facts.push(format!(
+            "The tests are those of one package, and may not cover: {}",
+            checkpoint.beyond_verify.join(", ")
+        ));
+    }
     let weakened = checkpoint.weakened.iter();
     facts.extend(weakened.map(|sign| format!("The tests may have been weakened. {sign}")));
     facts.extend(
@@ -180,7 +186,7 @@ fn about_the_files(stage: &Stage, checkpoint: &Checkpoint, reader: &AgentId) -> 
     }
     if !kept_out.is_empty() {
         facts.push(format!(
-            "In no commit, since it is large, looks like credentials or was ignored; work that \
+            "In no commit, since it is large, looks like credentials or is private; work that \
              needs it will not run elsewhere: {}",
             kept_out.join(", ")
         ));

@@ -45,6 +45,13 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         Light::Red => format!("Evidence: verify red {what}: {}.", cause()),
         Light::NotRun => format!("Evidence: verify could not start {what}: {}.", cause()),
     }];
+    let beyond = work.checkpoint.as_ref().map(|it| &it.beyond_verify);
+    if let Some(paths) = beyond.filter(|paths| !paths.is_empty()) {
+        lines.push(format!(
+            "Warning: verify runs in one package, and may not test the change to {}.",
+            names(paths)
+        ));
+    }
     let flaky = flaky(stage);
     if !flaky.is_empty() {
         lines.push(format!(
@@ -120,6 +127,7 @@ pub fn kept_out(all: &[KeptOut]) -> Option<String> {
             KeptOutFor::Credentials => "like credentials".into(),
             KeptOutFor::Size => format!("over {} MB", SIZE_LIMIT / 1_000_000),
             KeptOutFor::Generated => "made by a tool".into(),
+            KeptOutFor::Copied => "a copy of a private file".into(),
             KeptOutFor::WasIgnored => "ignored before the job".to_owned(),
         };
         (!paths.is_empty()).then(|| format!("{} ({reason})", text::unescaped(&names(&paths))))

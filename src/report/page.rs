@@ -138,8 +138,11 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         ));
     }
     if let Some(stage) = focus.stages.iter().rfind(|stage| stage.executes()) {
-        let made = stage.last_checkpoint().map(|it| stage.newly_kept_out(it));
-        let made = made.unwrap_or_default();
+        let mut made = vec![];
+        if let Some(checkpoint) = stage.last_checkpoint() {
+            made = stage.newly_kept_out(checkpoint);
+            made.extend(checkpoint.ignored_sources.iter().map(|it| it.path.clone()));
+        }
         if !made.is_empty() {
             optional.push(format!(
                 "Warning: the change lacks {}; see below.",

@@ -35,7 +35,9 @@ pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
         Check::Control(Confinement::AsTheUser) => {
             format!("verify is {light} in an unconfined copy {how}")
         }
-        Check::Committed => format!("verify is {light} without the files that are kept out {how}"),
+        Check::Committed => {
+            format!("verify is {light} without the files that are in no commit {how}")
+        }
         Check::TestsOnBase => match focus
             .stage()
             .and_then(|stage| stage.work()?.tests_need_change())

@@ -92,6 +92,11 @@ impl JobDir {
         self.0.join("saved")
     }
 
+    /// Has hashes of what those files hold.
+    pub fn private(&self) -> PathBuf {
+        self.0.join("private.json")
+    }
+
     /// Holds the index through which a job with a worktree looks at the user's checkout.
     pub fn checkout(&self) -> PathBuf {
         self.0.join("checkout")

@@ -21,7 +21,7 @@ use crate::text::{self, pattern};
 
 /// More than this is not shown to reviewers, and so stands in the way of their approval.
 const MOST_SOURCES: usize = 50;
-const MOST_BYTES: u64 = 200_000;
+pub(super) const MOST_BYTES: u64 = 200_000;
 /// How many entries of one ignored folder are looked at.
 const MOST_ENTRIES: usize = 20_000;
 const MOST_NAMED: usize = 20;
@@ -96,8 +96,8 @@ pub(super) fn is_rebuilt(top: &Path, entry: &str) -> bool {
     outputs.is_match(entry) || is_installed(&top.join(entry))
 }
 
-/// Those of these ignored files that a compiler or a generator made. Put back, one could pass a test
-/// for a source that is gone.
+/// Those of these ignored files that a compiler or a generator made. Put back, one could pass a
+/// test for a source that is gone.
 pub(super) fn made_by_a_tool(repo: &Repo, paths: &[String]) -> Result<HashSet<String>> {
     let mut compiled = CompiledStems { repo, stems: None };
     let mut made = HashSet::new();

@@ -11,6 +11,7 @@ use anyhow::Result;
 use super::entry::Entry;
 use super::git::checked;
 use super::patterns::Patterns;
+use super::private::Private;
 use super::repo::Repo;
 use super::source_files::is_source;
 use crate::engine::{KeptOut, KeptOutFor};
@@ -55,6 +56,7 @@ pub(super) fn sort(repo: &Repo, untracked: Vec<PathBuf>) -> Result<Sorted> {
         }
     }
     let_in_what_was_moved(repo, &mut files)?;
+    keep_out_copies(repo, &mut files)?;
     let mut named = BTreeMap::new();
     for file in files {
         match file.out {
@@ -92,7 +94,7 @@ fn is_named_like_credentials(path: &str) -> bool {
         r"(?ix-u) (^|/) (
             \.env ([._-][\w.-]*)? | [\w.-]+\.env | \.envrc | \.dev\.vars
             | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.git-credentials | \.htpasswd
-            | id_(rsa|dsa|ecdsa|ed25519)[\w.-]* | kubeconfig | token\.(json|txt)
+            | id_(rsa|dsa|ecdsa|ed25519)[\w.-]* | kubeconfig | token\.(json|txt) | local\.settings\.json
             | ([\w.-]*[._-])? (credentials?|secrets?|passwords?|service[-_]?account|api[-_]?keys?)
               ([._-][\w.-]*)? \.(json|ya?ml|toml|txt|ini|cfg|conf|properties|csv)
             | \.?(credentials|secrets?)
@@ -207,6 +209,33 @@ fn let_in_what_was_moved(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
         };
         if was_moved {
             file.out = None;
+        }
+    }
+    Ok(())
+}
+
+/// What the base holds as well is not private, as when `.env` is a copy of `.env.example`.
+fn keep_out_copies(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
+    let Some(base) = repo.keeping.base.as_ref().filter(|_| !files.is_empty()) else {
+        return Ok(());
+    };
+    let private = Private::known_to(repo);
+    let is_copy = |file: &&mut Untracked| {
+        file.out.is_none() && private.is_copied_to(&repo.top.join(&file.path), file.bytes)
+    };
+    let copies: Vec<_> = files.iter_mut().filter(is_copy).collect();
+    if copies.is_empty() {
+        return Ok(());
+    }
+    let in_base = repo.git().args(["ls-tree", "-r", checked(base)?]).line()?;
+    for file in copies {
+        let id = repo
+            .git()
+            .args(["hash-object", "--"])
+            .arg(&file.path)
+            .line()?;
+        if !in_base.contains(&id) {
+            file.out = Some((KeptOutFor::Copied, file.path.clone()));
         }
     }
     Ok(())

@@ -15,6 +15,7 @@ pub mod ignored;
 mod interrupt;
 pub mod kept_out;
 mod patterns;
+pub mod private;
 mod repo;
 pub mod restore;
 pub mod saved;

@@ -70,6 +70,8 @@ pub struct Keeping {
     pub users_ignored: Vec<String>,
     /// So do these, which were the user's and were kept out of the base.
     pub users_kept_out: Vec<KeptOut>,
+    /// So does a copy of a file of the user's. This file says what those hold.
+    pub private: Option<PathBuf>,
 }
 
 impl Keeping {
@@ -83,6 +85,7 @@ impl Keeping {
             users_ignored: base
                 .map(|base| base.users_ignored.clone())
                 .unwrap_or_default(),
+            private: None,
         }
     }
 }

@@ -10,7 +10,7 @@ use super::repo::Repo;
 use crate::text::{self, pattern};
 
 pub fn is_test(path: &str) -> bool {
-    pattern!(r"(^|/)(tests?|spec|__tests__|testdata)/|(^|/)(test[_-][^/]*|conftest\.py|tests?\.\w+)$|[._-](tests?|spec)\.\w+$|Tests?\.\w+$").is_match(path)
+    pattern!(r"(^|/)(tests?|spec|testdata|fixtures|__(tests|fixtures|mocks|snapshots)__)/|(^|/)(test[_-][^/]*|conftest\.py|tests?\.\w+)$|[._-](tests?|spec)\.\w+$|Tests?\.\w+$").is_match(path)
 }
 
 /// The change adds or edits tests in this file.

@@ -222,3 +222,14 @@ fn no_setting_leads_a_copy_to_the_checkout_or_the_checkout_to_a_copy(
         assert_eq!(world.evidence()["tests_need_change"], true);
     }
 }
+
+#[test]
+fn tests_that_would_run_on_an_installed_copy_are_refused() {
+    let world = pip(true).world;
+    world.sh("pip install -q --force-reinstall .");
+    let world = world.with_agents(&["a"], "");
+    has(
+        &world.drive("--flow execute").exits(1).err,
+        "`pip install -e .`",
+    );
+}

@@ -244,3 +244,45 @@ fn a_named_file_stays_off_the_branch_although_gitignore_lets_it_in() {
     lacks(&in_any_checkpoint(&world), "local.json");
     assert_eq!(world.evidence()["copies"], "sound");
 }
+
+#[rstest]
+fn a_private_file_stays_private_when_alpha_copies_moves_or_edits_it(
+    #[values("", "--worktree")] flags: &str,
+) {
+    let script = "alpha/*/draft/*) cp .env backup; mv data dataset; echo DEBUG=1 >> local.py
+        cp config.json default.json;;";
+    let world = World::new(&["a"], script);
+    world
+        .sh("printf '.env\\ndata\\nlocal.py\\nconfig.json\\n' | tee .worktreeinclude > .gitignore");
+    world.sh("echo as-in-the-sample | tee sample.json > config.json");
+    world.commit();
+    world.sh("mkdir data; echo hidden-one > .env; echo hidden-two > data/a; echo hidden-three > local.py");
+    let said = world.drive(&format!("--flow execute {flags}")).exits(0).out;
+    has(&said, "the change lacks backup, dataset/a, local.py");
+    let prompt = world.prompt("a/execute/review");
+    has(&prompt, "which are private]\nDEBUG=1");
+    has(&prompt, "+as-in-the-sample");
+    lacks(&prompt, "hidden-");
+    lacks(
+        &world.git("log -p --glob=refs/paircode --branches"),
+        "hidden-",
+    );
+}
+
+#[rstest]
+#[case::a_source("mkdir lib; touch lib/ops.sh; echo 'cat lib/ops.sh' > check.sh")]
+#[case::data("touch zero.json; echo 'cat zero.json' > check.sh")]
+#[case::what_a_failing_run_left("echo 'test -e zero.json || ! touch zero.json' > check.sh")]
+fn a_pass_that_needs_a_new_ignored_file_is_red(#[case] edit: &str) {
+    let world = World::new(&["a"], &format!("alpha/*/draft/*) {edit};;"));
+    world.sh("touch check.sh; printf 'lib/\\nzero.json\\n' > .gitignore");
+    world.commit();
+    world
+        .drive("--flow execute --rounds 2 --worktree --verify 'sh check.sh'")
+        .exits(3);
+    has(
+        &world.prompt("alpha/execute/revise"),
+        "without the files that are in no commit",
+    );
+    assert_eq!(world.evidence()["verify"], "red");
+}

@@ -166,6 +166,25 @@ fn detection_starts_in_the_package_where_the_user_stands() {
     let mut drive = world.paircode(&["drive", "topic", "--flow", "execute"]);
     finish(drive.current_dir(world.project.join("api/src"))).exits(0);
     assert_eq!(world.evidence()["command"], "cd api && make test");
+    has(
+        &world.file("REPORT.md"),
+        "may not test the change to new.txt",
+    );
+    has(&world.prompt("a/execute/review"), "may not cover: new.txt");
+}
+
+#[test]
+fn a_declared_dependency_that_is_missing_fails_the_job_before_any_call() {
+    let world = World::new(&["a"], EDIT);
+    world.write(
+        "package.json",
+        r#"{"scripts": {"test": "node t.js"}, "devDependencies": {"absent": "1"}}"#,
+    );
+    world.write("t.js", "require('absent');\n");
+    world.sh("mkdir node_modules");
+    let said = world.drive("--flow execute").exits(1).out;
+    has(&said, "Cannot find module 'absent'); install what it needs");
+    assert!(world.calls("").is_empty());
 }
 
 #[rstest]

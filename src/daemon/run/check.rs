@@ -11,7 +11,7 @@ use crate::engine::{CheckExit, CheckReport, CheckSpec, Fault, FaultSign, NamedCo
 use crate::store::files;
 use crate::text;
 use crate::workspace::copy::stamp::SetUpFailure;
-use crate::workspace::tools::failures;
+use crate::workspace::tools::{declared, failures};
 
 /// Once this file is in a check's folder, its commands may have been handed to a supervisor.
 const READY: &str = "ready.json";
@@ -54,6 +54,10 @@ pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
     }
     log.finish()?;
     let mut report = report(&runs, &ready.site);
+    let package = worker.package(&ready.site.cwd);
+    if report.exit == CheckExit::Failed && declared::is_missing(&report.output, &package) {
+        report.exit = CheckExit::NotStarted;
+    }
     if let Some(failure) = ready
         .set_up_failure
         .filter(|_| report.exit != CheckExit::Passed)

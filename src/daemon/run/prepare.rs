@@ -11,13 +11,16 @@ use super::ready;
 use super::worker::Worker;
 use crate::agent::Profile;
 use crate::agent::Unreachable;
-use crate::engine::{Access, CallSpec, CommitId, Failure, FailureKind, Span, Workplace};
+use crate::engine::{
+    Access, CallSpec, CommitId, Failure, FailureKind, IgnoredSource, Span, Workplace,
+};
 use crate::prompt::IgnoredText;
 use crate::store::backup;
 use crate::store::env::Env;
 use crate::workspace::change::Change;
-use crate::workspace::ignored;
+use crate::workspace::private::Private;
 use crate::workspace::tools::caches;
+use crate::workspace::{Repo, ignored};
 
 pub struct Prepared {
     pub(super) profile: Result<Profile, Failure>,
@@ -51,11 +54,8 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
             Change::for_readers(worker.repo()?, &span.from, &span.to, exclude)
         })?);
     }
-    for source in &spec.ignored_sources {
-        prepared.ignored.push(IgnoredText {
-            path: source.path.clone(),
-            text: ignored::read(worker.repo()?, source),
-        });
+    if !spec.ignored_sources.is_empty() {
+        prepared.ignored = ignored_texts(worker.repo()?, &spec.ignored_sources);
     }
     if spec.id.order.writes {
         backup::take(&context.dir.project, &context.job.backup())?;
@@ -69,6 +69,16 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
     }
     prepare_copy(worker, spec, &mut prepared)?;
     Ok(prepared)
+}
+
+fn ignored_texts(repo: &Repo, sources: &[IgnoredSource]) -> Vec<IgnoredText> {
+    let private = Private::known_to(repo);
+    let read = |source: &IgnoredSource| IgnoredText {
+        path: source.path.clone(),
+        text: ignored::read(repo, source)
+            .map(|text| private.without_users_lines(&source.path, &text)),
+    };
+    sources.iter().map(read).collect()
 }
 
 fn unreachable_agent(error: &anyhow::Error) -> Failure {

@@ -1,14 +1,21 @@
 //! Looks at the tree, and keeps what could become a checkpoint.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::ready;
 use super::worker::Worker;
 use crate::engine::{Look, OpResult, SnapshotSpec, Span};
 use crate::locked;
+use crate::workspace::Repo;
+use crate::workspace::change::Change;
 use crate::workspace::checkpoint::{self, Looked};
 use crate::workspace::copy::worktree;
+use crate::workspace::tools::readiness::folder_of;
 use crate::workspace::tools::verify;
+
+const MOST_NAMED: usize = 8;
 
 pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     let (context, repo) = (&worker.context, worker.repo()?);
@@ -24,6 +31,9 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     } = checkpoint::look(repo, spec, exclude)?;
     report.checkpoint.detected = verify::detect(&worker.package(&context.workdir), &context.env);
     report.set_up_failure = set_up_failure;
+    if let Some(change) = &whole_change {
+        report.checkpoint.beyond_verify = beyond_verify(worker, repo, change);
+    }
     let commit = &report.checkpoint.commit;
     if let Some(name) = spec.ref_for(&report.checkpoint) {
         worker.keep(name, commit)?;
@@ -48,4 +58,21 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
         .redact_all(report.clone())
         .unwrap_or(report);
     Ok(OpResult::Seen(Box::new(report)))
+}
+
+fn beyond_verify(worker: &Worker, repo: &Repo, change: &Change) -> Vec<String> {
+    let folders: Option<Vec<_>> = worker
+        .verify
+        .iter()
+        .map(|it| folder_of(&it.command))
+        .collect();
+    let Some(folders) = folders.filter(|folders| !folders.is_empty()) else {
+        return vec![];
+    };
+    let is_beyond = |path: &&String| {
+        let mut folders = folders.iter().map(|folder| repo.prefix.join(folder));
+        !folders.any(|folder| Path::new(path).starts_with(folder))
+    };
+    let paths = change.files.iter().map(|file| &file.path);
+    paths.filter(is_beyond).take(MOST_NAMED).cloned().collect()
 }

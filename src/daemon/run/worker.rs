@@ -13,6 +13,7 @@ use crate::locked;
 use crate::store::env::Env;
 use crate::workspace::copy::environment;
 use crate::workspace::copy::relocation::Relocation;
+use crate::workspace::private::Private;
 use crate::workspace::saved::Saved;
 use crate::workspace::tools::Package;
 use crate::workspace::{Interrupt, Keeping, Repo, Sandbox, checkpoint};
@@ -25,9 +26,11 @@ pub struct Worker {
     pub set_up_timeout: u64,
     /// It changes when the human has had the chance to mend a set-up that failed.
     pub attempt: String,
+    pub verify: Vec<NamedCommand>,
     stood_in: PathBuf,
-    verify: Vec<NamedCommand>,
     stage_started: Time,
+    /// Before the stage, if the change goes on from an earlier pass.
+    change_began: Time,
     keeping: Keeping,
     git_commands: Option<BTreeSet<String>>,
     repo: OnceCell<Repo>,
@@ -35,6 +38,12 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(context: Arc<JobContext>, interrupt: Interrupt, focus: &Focus) -> Self {
+        let build = focus.stage().and_then(|stage| focus.review_base(stage));
+        let stage_started = focus.stage().map_or(focus.opened, |stage| stage.started);
+        let keeping = Keeping {
+            private: Some(context.job.private()),
+            ..Keeping::of(focus)
+        };
         Self {
             context,
             interrupt,
@@ -43,8 +52,9 @@ impl Worker {
             attempt: format!("{}-{}", focus.brief.uid, focus.taken_up),
             stood_in: focus.brief.stood_in.clone(),
             verify: focus.verify_commands(),
-            stage_started: focus.stage().map_or(focus.opened, |stage| stage.started),
-            keeping: Keeping::of(focus),
+            stage_started,
+            change_began: build.and_then(|base| base.taken).unwrap_or(stage_started),
+            keeping,
             git_commands: focus.git_commands.clone(),
             repo: OnceCell::new(),
         }
@@ -141,8 +151,9 @@ impl Worker {
         Ok((!self.context.has_worktree()).then_some(saved))
     }
 
-    /// Before code of alpha's runs in the user's checkout.
+    /// Before code of alpha's runs.
     pub fn save_users_files(&self) -> Result<()> {
+        Private::learn(&self.checkout()?, &self.keeping, self.change_began.into())?;
         let Some(saved) = self.saved()? else {
             return Ok(());
         };

@@ -84,8 +84,9 @@ fn cannot_start(focus: &Focus, ran: &Ran) -> String {
 fn broken_worktree(ran: &Ran) -> String {
     format!(
         "tests that pass in your checkout fail in the job's worktree ({}); it has none of your \
-         untracked or ignored files, so name what the tests need under `copy` or `setup` in \
-         .paircode/config.yaml and run `paircode resume`",
+         untracked or ignored files, and no folder that is beside the project. Name what the tests \
+         need under `copy` or `setup` in .paircode/config.yaml and run `paircode resume`, or \
+         `git add` it and start a new job",
         ran.cause()
     )
 }

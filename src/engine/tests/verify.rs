@@ -283,6 +283,12 @@ fn a_repro_that_never_reached_the_code_is_not_red(
         "SyntaxError: Unexpected token",
         "error: could not compile `shop` (test \"repro\") due to 1 previous error",
         "FAIL\tshop [build failed]",
+        "==== 3 deselected in 0.01s ====",
+        "E       fixture 'mocker' not found",
+        "tests/test_repro.py:4: NameError",
+        "flag provided but not defined: -bogus",
+        "error: package ID specification `nope` did not match any packages",
+        "error Command \"vitest\" not found.",
         "make: *** [Makefile:2: test] Error 127",
         "PermissionError: [Errno 13] Permission denied: '/tmp/x'"
     )]

@@ -11,8 +11,8 @@ use crate::workspace::git::{Git, checked};
 use crate::workspace::repo::Repo;
 use crate::workspace::snapshot;
 
-/// Starts from the files that git tracks, as they are. Uncommitted work in them becomes the branch's
-/// first commit.
+/// Starts from the files that git tracks, as they are. Uncommitted work in them becomes the
+/// branch's first commit.
 pub fn create(repo: &Repo, dir: &Path, name: &str) -> Result<Worktree> {
     ensure!(
         !repo.private,

@@ -1,6 +1,6 @@
 //! Reads a test run's output, however long: which tests failed, and the lines that say why.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use crate::engine::FaultSign;
 use crate::text::{self, pattern};
@@ -25,7 +25,7 @@ pub struct Failures {
 pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
     let mut end = End::default();
     let [mut certain, mut likely] = [Passages::default(), Passages::default()];
-    let mut tests = BTreeSet::new();
+    let mut tests: BTreeMap<String, usize> = BTreeMap::new();
     let mut all = BTreeSet::new();
     let mut broken_builds = BTreeSet::new();
     for line in lines {
@@ -34,7 +34,11 @@ pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
         let is_certain = test.is_some() || tells_of_failure(line);
         certain.add(line, is_certain, &end, folders);
         likely.add(line, may_tell_of_failure(line), &end, folders);
-        tests.extend(test.map(|name| text::line(&without(folders, name), 200)));
+        if let Some(name) = test {
+            *tests
+                .entry(text::line(&without(folders, name), 200))
+                .or_default() += 1;
+        }
         if broken_builds.len() <= MOST_SIGNS && tells_of_a_broken_build(line) {
             broken_builds.insert(steady(line, folders));
         }
@@ -48,8 +52,9 @@ pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
     } else {
         certain
     };
+    let namesakes = namesakes(&tests);
     let mut signs = if !tests.is_empty() {
-        bounded(tests, FaultSign::Test)
+        bounded(tests.into_keys().collect(), FaultSign::Test)
     } else if !passages.signs.is_empty() {
         bounded(passages.signs, FaultSign::Output)
     } else {
@@ -57,6 +62,7 @@ pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
         bounded(all, FaultSign::Output)
     };
     signs.extend(bounded(broken_builds, FaultSign::Output));
+    signs.extend(bounded(namesakes, FaultSign::Output));
     let mut excerpt = end.text();
     if end.is_cut && !passages.text.is_empty() {
         excerpt = format!("{}[…]\n{}", passages.text, text::tail(&excerpt, END));
@@ -71,6 +77,15 @@ pub fn end(lines: impl Iterator<Item = String>, bytes: usize) -> String {
         end.add(text::head(&line, LINE));
     }
     text::tail(&end.text(), bytes).into()
+}
+
+/// Two files may each have a test of one name, so each further failure under a name is a sign.
+fn namesakes(failures: &BTreeMap<String, usize>) -> BTreeSet<String> {
+    let mut signs = BTreeSet::new();
+    for (name, count) in failures {
+        signs.extend((1..*count).map(|number| short_hash(&format!("{name} {number}"))));
+    }
+    signs
 }
 
 fn bounded(signs: BTreeSet<String>, sign: fn(String) -> FaultSign) -> BTreeSet<FaultSign> {
@@ -143,8 +158,8 @@ impl Passages {
     }
 }
 
-/// As pytest, unittest, Cargo, nextest, Go, Jest, Vitest, TAP, Node.js, Bun, Maven, Gradle and RSpec
-/// name it, and scripts that print `FAILED name`.
+/// As pytest, unittest, Cargo, nextest, Go, Jest, Vitest, TAP, Node.js, Bun, Maven, Gradle and
+/// RSpec name it, and scripts that print `FAILED name`.
 fn failed_test(line: &str) -> Option<&str> {
     let forms = pattern!(
         r"(?x)
@@ -301,6 +316,13 @@ mod tests {
         )
         .signs;
         assert!(!later.is_subset(&base));
+    }
+
+    #[test]
+    fn an_old_failing_test_does_not_hide_a_new_one_of_the_same_name() {
+        let base = of("ok 1 - works\nnot ok 2 - works", "/a").signs;
+        let later = of("not ok 1 - works\nnot ok 2 - works", "/a").signs;
+        assert!(base.is_subset(&later) && !later.is_subset(&base));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //! they print.
 
 pub mod caches;
+pub mod declared;
 pub mod failures;
 mod package;
 pub mod readiness;

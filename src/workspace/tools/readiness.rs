@@ -1,11 +1,29 @@
 //! Tells, without running the tests, that their command cannot start. It errs towards silence: the
 //! first run finds whatever it misses, still before anyone is paid.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::package::Package;
 use super::verify::node_tool;
 use crate::store::env::Env;
+
+/// Exits with 0 if Python imports the project from a copy that was installed from this folder.
+const FINDS_OLD_COPY: &str = r#"
+import importlib.metadata, importlib.util, json, pathlib, sys
+if sys.argv[1] == "pytest":
+    sys.path.remove("")
+for found in importlib.metadata.distributions():
+    origin = json.loads(found.read_text("direct_url.json") or "{}")
+    if origin.get("url") != pathlib.Path.cwd().as_uri() or origin["dir_info"].get("editable"):
+        continue
+    for name in {file.parts[0].split(".")[0] for file in found.files if file.suffix == ".py"}:
+        spec = name and importlib.util.find_spec(name)
+        if spec and str(spec.origin).startswith(str(found.locate_file(""))):
+            sys.exit(0)
+sys.exit(1)
+"#;
+const OLD_COPY: &str = "it would import an installed copy of the project, and miss every change; \
+    install that with `pip install -e .`";
 
 /// A question for a program, whose failure says that the tests cannot start.
 pub struct Probe {
@@ -49,6 +67,9 @@ pub fn probes(command: &str, root: &Path, place: Place, env: &Env) -> Vec<Probe>
             missing(program, &package, env),
         ));
     }
+    probes.extend(
+        imports_an_old_copy(&words, &package).map(|command| probe(command, OLD_COPY.into())),
+    );
     match words[..] {
         _ if place == Place::FreshCopy => {}
         [python, "-m", "pytest", ..] => probes.push(probe(
@@ -65,6 +86,17 @@ pub fn probes(command: &str, root: &Path, place: Place, env: &Env) -> Vec<Probe>
         _ => {}
     }
     probes
+}
+
+/// The folder from the root in which all of a command runs, if it changes to one.
+pub fn folder_of(command: &str) -> Option<PathBuf> {
+    let (folder, words) = first_step(command)?;
+    let stays = !words.iter().any(|word| word == "cd");
+    let folder = folder.strip_prefix(".").unwrap_or(&folder);
+    let is_below = folder
+        .components()
+        .all(|it| matches!(it, Component::Normal(_)));
+    (stays && is_below).then(|| folder.into())
 }
 
 /// The folder and the words of the first simple command, if it is plain enough to be sure of.
@@ -122,6 +154,19 @@ fn install_python(package: &Package, env: &Env) -> &'static str {
     } else {
         "activate the project's environment, or run `pip install pytest`"
     }
+}
+
+/// A command that fails if pytest would run on what `pip install .` left.
+fn imports_an_old_copy(words: &[&str], package: &Package) -> Option<String> {
+    let (python, started_as) = match words {
+        [python, "-m", "pytest", ..] => (*python, "module"),
+        ["pytest", ..] => ("python3", "pytest"),
+        _ => return None,
+    };
+    let settings = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"];
+    let names_its_path = |file: &&str| package.read(&package.stood_in, file).contains("pythonpath");
+    let may_be_installed = package.is_python() && !settings.iter().any(names_its_path);
+    may_be_installed.then(|| format!("! {python} -c '{FINDS_OLD_COPY}' {started_as}"))
 }
 
 /// With no `node_modules`, a command that fails unless the test script can do without.

@@ -79,7 +79,7 @@ const NPM: &str = "npm ci --prefer-offline --no-audit --no-fund";
 const VENV: &str = "python3 -m venv --system-site-packages .venv";
 const PIP: &str =
     "python3 -m venv --system-site-packages .venv && .venv/bin/python -m pip install -q";
-const REQUIREMENTS: &[&str] = &[
+pub(super) const REQUIREMENTS: &[&str] = &[
     "requirements.txt",
     "requirements-dev.txt",
     "requirements-test.txt",

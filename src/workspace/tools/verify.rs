@@ -93,10 +93,11 @@ impl Folder<'_> {
             "bun" if has_tests => "bun run test".into(),
             tool if has_tests => format!("{tool} test"),
             "pnpm" if self.has("pnpm-workspace.yaml") => "pnpm -r --no-bail test".into(),
-            "npm" if manifest["workspaces"].is_array() => {
-                "npm test --workspaces --if-present".into()
-            }
-            _ => return None,
+            _ if manifest["workspaces"].is_null() => return None,
+            "bun" => "bun run --filter '*' test".into(),
+            "yarn" if self.has(".yarnrc.yml") => "yarn workspaces foreach --all run test".into(),
+            // Yarn 1 fails for a member that has no tests, and npm runs what it installed.
+            _ => "npm test --workspaces --if-present".into(),
         })
     }
 
@@ -172,6 +173,9 @@ impl Folder<'_> {
     }
 
     fn go(&self) -> Option<String> {
+        if self.has("go.work") {
+            return Some("go test $(go list -m -f '{{.Path}}/...')".into());
+        }
         self.has("go.mod").then(|| "go test ./...".into())
     }
 
@@ -236,6 +240,7 @@ mod tests {
     const JEST: &str = r#"{"scripts": {"test": "jest"}}"#;
     const NO_TESTS: &str =
         r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+    const MEMBERS: &str = r#"{"workspaces": ["packages/*"]}"#;
     const UV_LOCK: (&str, &str) = ("uv.lock", "name = \"pytest\"");
 
     #[rstest]
@@ -245,6 +250,9 @@ mod tests {
     #[case(&[("package.json", NO_TESTS)], "", "")]
     #[case(&[("package.json", "{}"), ("pnpm-workspace.yaml", "")], "", "pnpm -r --no-bail test")]
     #[case(&[("a b/package.json", JEST), ("yarn.lock", "")], "a b/src", "cd 'a b' && yarn test")]
+    #[case(&[("package.json", MEMBERS), ("yarn.lock", "")], "", "npm test --workspaces --if-present")]
+    #[case(&[("package.json", MEMBERS), ("bun.lock", "")], "", "bun run --filter '*' test")]
+    #[case(&[("go.work", ""), ("a/go.mod", "")], "", "go test $(go list -m -f '{{.Path}}/...')")]
     #[case(&[("tests/test_a.py", "")], "tests", "python3 -m pytest")]
     #[case(&[("a/pytest.ini", ""), ("venv/bin/pytest", "")], "a", "cd a && ../venv/bin/python -m pytest")]
     #[case(&[("pyproject.toml", "[dependency-groups]\ndev = ['pytest']"), UV_LOCK], "", "uv run --frozen pytest")]
