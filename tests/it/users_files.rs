@@ -272,7 +272,9 @@ fn a_private_file_stays_private_when_alpha_copies_moves_or_edits_it(
 #[rstest]
 #[case::a_source("mkdir lib; touch lib/ops.sh; echo 'cat lib/ops.sh' > check.sh")]
 #[case::data("touch zero.json; echo 'cat zero.json' > check.sh")]
-#[case::what_a_failing_run_left("echo 'test -e zero.json || ! touch zero.json' > check.sh")]
+#[case::what_a_failing_run_left(
+    "echo 'test -e zero.json || ! touch zero.json' | tee test_new.sh > check.sh"
+)]
 fn a_pass_that_needs_a_new_ignored_file_is_red(#[case] edit: &str) {
     let world = World::new(&["a"], &format!("alpha/*/draft/*) {edit};;"));
     world.sh("touch check.sh; printf 'lib/\\nzero.json\\n' > .gitignore");

@@ -224,8 +224,11 @@ impl<'a> Rounds<'a> {
     pub fn try_as_committed(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let work = stage.work()?;
-        let lacks_files = !stage.lacking_from(work.checkpoint.as_ref()?).is_empty();
-        let is_due = lacks_files && work.green() && !work.is_tried_as_committed;
+        let checkpoint = work.checkpoint.as_ref()?;
+        let lacks_files = !stage.lacking_from(checkpoint).is_empty();
+        // A new test may have passed on what its failing run left.
+        let passed_late = checkpoint.has_tests && !work.verify.as_ref()?.flaky.is_empty();
+        let is_due = (lacks_files || passed_late) && work.green() && !work.is_tried_as_committed;
         let can_tell = focus.trial.sound_way().is_some() && focus.own_change().is_none();
         (is_due && can_tell).then(|| Next::check(focus, Check::Committed))
     }
