@@ -34,7 +34,8 @@ pub fn document(seed: u64) -> String {
             (seed ^ index).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40
         )
     };
-    (0..WORK_BYTES as u64 / 8).map(word).collect()
+    let bytes = std::env::var("DOCUMENT_BYTES").map_or(WORK_BYTES, |it| it.parse().unwrap());
+    (0..bytes as u64 / 8).map(word).collect()
 }
 
 pub fn run() {
@@ -68,8 +69,9 @@ pub fn run() {
             .map(|id| json!({"id": id, key: value, "why": "Checked it again."}))
             .collect::<Vec<_>>()
     };
-    let raises = step == "review" && round <= number("RAISE_UNTIL");
-    let finding = |index| json!({"severity": "major", "title": format!("Fault {index} that {who} found in round {round}"), "detail": "The evidence for it. ".repeat(8)});
+    let may_raise = ["", who.as_str()].contains(&var("ONLY_RAISER").as_str());
+    let raises = may_raise && step == "review" && round <= number("RAISE_UNTIL");
+    let finding = |index| json!({"severity": "blocker", "title": format!("Fault {index} that {who} found in round {round}"), "where": format!("{who}.txt"), "detail": "The evidence for it. ".repeat(8)});
     let raised: Vec<_> = (0..if raises {
         number("RAISE_EACH").max(1)
     } else {
@@ -79,13 +81,12 @@ pub fn run() {
         .collect();
     let fenced =
         |prose: &str, block: serde_json::Value| format!("{prose}\n\n```json\n{block}\n```");
+    let tasks = (1..=number("TASKS")).map(|number| format!("Task {number}"));
+    let summary = json!({"outcome": "proceed", "summary": "It is sound.", "tasks": tasks.collect::<Vec<_>>(), "answers": each("answer", "fixed")});
     let reply = match (who.as_str(), step.as_str()) {
+        ("alpha", "draft" | "revise") => fenced(&document(began.to_bits()), summary),
         (_, "draft" | "") => document(began.to_bits()),
-        ("alpha", "revise") => fenced(
-            &document(began.to_bits()),
-            json!({"answers": each("answer", "fixed")}),
-        ),
-        ("alpha", _) => fenced("It is sound.", json!({"outcome": "proceed"})),
+        ("alpha", _) => fenced("It is sound.", summary),
         _ => fenced(
             &"I checked this part. ".repeat(20),
             json!({"findings": raised, "rulings": each("ruling", "resolved"), "verdict": "agree"}),

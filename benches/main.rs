@@ -4,6 +4,7 @@
 //! `cargo bench` runs all of them; `cargo bench -- gate status` runs those named.
 
 mod agent;
+mod calls;
 mod copies;
 #[allow(dead_code, reason = "the benchmarks use a part of the tests' kit")]
 #[path = "../tests/it/kit/mod.rs"]
@@ -16,6 +17,7 @@ mod timing;
 mod vendors;
 
 const BENCHMARKS: &[(&str, fn())] = &[
+    ("calls", calls::beside_the_release),
     ("overhead", timing::overhead),
     ("fifty", timing::fifty_jobs),
     ("gaps", timing::gaps),

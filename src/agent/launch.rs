@@ -24,6 +24,8 @@ pub struct Request<'a> {
     pub cwd: &'a Path,
     /// The call's private temporary folder.
     pub tmp: &'a Path,
+    /// A folder that lasts through the stage, with the files that the prompt names.
+    pub scratch: Option<&'a Path>,
     /// Where its commands may write besides `cwd`.
     pub caches: &'a [PathBuf],
     pub prompt: &'a str,
@@ -87,6 +89,15 @@ impl Launch {
     pub(super) fn args<T: ToString>(&mut self, args: impl IntoIterator<Item = T>) {
         self.args
             .extend(args.into_iter().map(|arg| arg.to_string()));
+    }
+
+    /// Lets the CLI's file tools into the scratch folder.
+    pub(super) fn open_scratch(&mut self, flag: &str, request: &Request) {
+        self.args(
+            request
+                .scratch
+                .map(|path| format!("{flag}={}", path.display())),
+        );
     }
 
     /// `--model`, and then the user's own arguments.

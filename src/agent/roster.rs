@@ -7,7 +7,8 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::program::program;
 use super::vendors::{VENDORS, names, vendor};
-use crate::engine::{Agent, AgentId, AgentOptions, Choices, Roster};
+use crate::call::confine;
+use crate::engine::{Agent, AgentId, AgentOptions, Choices, Mode, Roster};
 use crate::store::env::Env;
 use crate::store::peers_file::{self, PeersFile};
 use crate::text;
@@ -22,11 +23,23 @@ pub fn plain(cli: &str) -> Result<Agent> {
     })
 }
 
+/// The same as a peer: it writes and runs tests on a copy, wherever that is safe.
+pub fn usual_peer(cli: &str, env: &Env) -> Result<Agent> {
+    let mut agent = plain(cli)?;
+    let facts = vendor(cli)?.facts();
+    let can_be_confined = facts.own_sandbox || confine::available(env);
+    let can_copy = env.which("git", Path::new("/")).is_some();
+    if facts.detected && facts.edits && can_be_confined && can_copy {
+        agent.options.mode = Mode::PairCode;
+    }
+    Ok(agent)
+}
+
 /// The CLIs on `PATH` that join a roster unasked.
 pub fn installed(env: &Env) -> Vec<Agent> {
     let mut agents = vec![];
     for vendor in VENDORS.iter().filter(|vendor| vendor.facts().detected) {
-        let Ok(agent) = plain(vendor.facts().name) else {
+        let Ok(agent) = usual_peer(vendor.facts().name, env) else {
             continue;
         };
         let on_path = program(vendor.facts(), &agent, env, Path::new("/")).is_ok();
@@ -85,7 +98,7 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
             .or_else(|| peers.iter().find(|peer| peer.cli == *id))
         {
             Some(peer) => Ok(peer.clone()),
-            None if id != "command" && names().contains(&id.as_str()) => plain(id),
+            None if id != "command" && names().contains(&id.as_str()) => usual_peer(id, env),
             None => Err(unknown(id, &peers)),
         };
         peers = ids.iter().map(pick).collect::<Result<_>>()?;
@@ -111,14 +124,12 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
             bail!("`exclude` in FOCUS.md leaves no peer; take one off the list");
         }
         // With one vendor, a fresh instance of it reviews.
+        let usual = usual_peer(&alpha.cli, env)?;
         let options = AgentOptions {
-            mode: Default::default(),
+            mode: usual.options.mode,
             ..alpha.options.clone()
         };
-        peers.push(Agent {
-            options,
-            ..plain(&alpha.cli)?
-        });
+        peers.push(Agent { options, ..usual });
     }
     let mut seen = std::collections::BTreeSet::new();
     peers.retain(|peer| seen.insert(peer.id.clone()));

@@ -26,6 +26,8 @@ pub struct Cli {
 pub enum Command {
     /// Drive a topic through research, plan, execute and ask
     Drive(Drive),
+    /// Have each agent answer a question, with no review
+    Ask(Ask),
     /// Have the peers review your own change
     Review(Review),
     /// Show this project's focuses
@@ -206,19 +208,22 @@ pub struct Which {
 /// What every command that starts a job takes.
 #[derive(Args, Default)]
 pub struct JobFlags {
-    /// Up to 20 rounds, 3 quiet ones to converge, and wait out quotas
+    /// Up to 20 rounds, a second quiet one for code, and wait out quotas
     #[arg(long)]
     pub autopilot: bool,
     /// Do without, whatever config.yaml says
     #[arg(long, overrides_with = "autopilot")]
     pub no_autopilot: bool,
+    /// Three quiet rounds in every stage
+    #[arg(long)]
+    pub thorough: bool,
     /// Print the focus's name and return
     #[arg(long)]
     pub detach: bool,
     /// Follow the job, whatever config.yaml says
     #[arg(long, overrides_with = "detach")]
     pub no_detach: bool,
-    /// The most rounds of a stage, counting the cold draft [default: 3]
+    /// The most rounds of a stage, counting the cold draft [default: 3, and 5 with --thorough]
     #[arg(long, value_name = "N", value_parser = yaml::positive)]
     pub rounds: Option<u32>,
     /// Only these peers
@@ -286,6 +291,14 @@ pub struct Drive {
     /// Set for a bare prompt.
     #[arg(long, hide = true)]
     pub bare: bool,
+}
+
+#[derive(Args)]
+pub struct Ask {
+    /// In quotes; `-` reads it from stdin
+    pub question: String,
+    #[command(flatten)]
+    pub job: JobFlags,
 }
 
 #[derive(Clone)]

@@ -1,11 +1,11 @@
-//! `drive`, `review` and `stage`: three ways to submit a job, and then to follow it.
+//! `drive`, `ask`, `review` and `stage`: the ways to submit a job, and then to follow it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::args::{Drive, JobFlags, Review, Stage, switch};
+use super::args::{Ask, Drive, JobFlags, Review, Stage, switch};
 use super::exit::Usage;
 use super::follow;
 use super::submit::{self, Document, Kind, Submission, TOPIC_LIMIT};
@@ -31,12 +31,7 @@ pub fn drive(args: Drive) -> Result<u8> {
         .filter_map(|(stage, rounds)| Some((stage, rounds?)))
         .collect();
     flags.stage_rounds = Some(each).filter(|each| !each.is_empty());
-    let words = match args.topic.join(" ") {
-        dash if dash == "-" => files::read_limited(std::io::stdin(), TOPIC_LIMIT, "the topic")?
-            .trim_end()
-            .to_owned(),
-        words => words,
-    };
+    let words = typed_or_piped(args.topic.join(" "))?;
     let kind = if args.carry_on {
         Kind::Continue(project.pick(args.focus.as_deref())?)
     } else {
@@ -45,6 +40,23 @@ pub fn drive(args: Drive) -> Result<u8> {
         }
     };
     run(project, kind, words, flags, &args.job)
+}
+
+fn typed_or_piped(typed: String) -> Result<String> {
+    if typed != "-" {
+        return Ok(typed);
+    }
+    let piped = files::read_limited(std::io::stdin(), TOPIC_LIMIT, "the topic")?;
+    Ok(piped.trim_end().to_owned())
+}
+
+pub fn ask(args: Ask) -> Result<u8> {
+    let flags = Choices {
+        flow: Some(vec![StageKind::Ask]),
+        ..choices(&args.job)?
+    };
+    let words = typed_or_piped(args.question)?;
+    run(Project::here()?, Kind::Question, words, flags, &args.job)
 }
 
 pub fn review(args: Review) -> Result<u8> {
@@ -89,6 +101,7 @@ fn choices(job: &JobFlags) -> Result<Choices> {
     Ok(Choices {
         autopilot: switch(job.autopilot, job.no_autopilot),
         rounds: job.rounds,
+        quiet: job.thorough.then_some(Choices::THOROUGH),
         include: Some(
             job.peers
                 .iter()

@@ -13,7 +13,7 @@ use super::exit::{ERROR, NEEDS_YOU};
 use super::signals::{INTERRUPTED, Interrupt};
 use crate::agent;
 use crate::call::CallDir;
-use crate::engine::{Check, End, Focus};
+use crate::engine::{Check, End, Focus, JobResult};
 use crate::report::{self, page};
 use crate::store::jobs::JobDir;
 use crate::store::log::Replay;
@@ -86,11 +86,14 @@ pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
 }
 
 fn conclude(dir: &FocusDir, focus: &Focus) -> u8 {
+    for paragraph in report::result::paragraphs(focus) {
+        say!("\n{paragraph}");
+    }
     say!("\n{}", text::unescaped(&page::summary(focus).join("\n")));
     say!("Report: {}", dir.shown("REPORT.md"));
-    match focus.end {
-        Some(End::Failed(_)) => ERROR,
-        _ if focus.agreed() => 0,
+    match (&focus.end, focus.result()) {
+        (Some(End::Failed(_)), _) => ERROR,
+        (_, Some(JobResult::Agreed | JobResult::Answered)) => 0,
         _ => NEEDS_YOU,
     }
 }

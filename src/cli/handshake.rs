@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::{Result, ensure};
 
 use crate::agent::{self, Profile, VENDORS, roster};
-use crate::engine::Agent;
+use crate::engine::{Agent, Mode};
 use crate::store::env::Env;
 use crate::store::peers_file::{self, PeersFile};
 use crate::store::{Home, Project, files};
@@ -133,7 +133,7 @@ pub fn run(write: bool) -> Result<()> {
         .iter()
         .map(|vendor| vendor.facts().name)
         .filter(|cli| *cli != "command")
-        .map(roster::plain)
+        .map(|cli| roster::usual_peer(cli, &env))
         .collect::<Result<Vec<_>>>()?;
     agents.retain(|agent| {
         let installed = agent::vendor(&agent.cli).is_ok_and(|vendor| {
@@ -203,6 +203,9 @@ fn entries(peers: &[Agent], indent: &str) -> String {
             "{indent}- id: {}\n{indent}  cli: {}\n",
             peer.id, peer.cli
         );
+        if peer.options.mode != Mode::default() {
+            let _ = writeln!(text, "{indent}  mode: {}", peer.options.mode);
+        }
         text
     })
 }

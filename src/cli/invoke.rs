@@ -105,6 +105,7 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         access: Access::Read,
         cwd: &cwd,
         tmp: &dir.tmp(),
+        scratch: None,
         caches: &caches,
         prompt: &prompt,
         schema: None,

@@ -65,6 +65,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<u8> {
     match command {
         Command::Drive(args) => return drive::drive(args),
+        Command::Ask(args) => return drive::ask(args),
         Command::Review(args) => return drive::review(args),
         Command::Stage(args) => return drive::stage(args),
         Command::Doctor => return doctor::run(),

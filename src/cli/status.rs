@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::client::Client;
 use super::print;
 use crate::engine::State;
-use crate::report::dollars;
+use crate::report::outcome_in_words;
 use crate::report::status::Summary;
 use crate::store::{Home, Project, jobs};
 use crate::text;
@@ -105,12 +105,7 @@ pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
             if !summary.stages.is_empty() {
                 lines.push(format!("  {}", stages(summary)));
             }
-            lines.push(format!(
-                "  findings: {} · {} · cost {}",
-                summary.findings,
-                text::count(summary.calls, "call"),
-                dollars(summary.cost_usd)
-            ));
+            lines.push(format!("  {}", summary.totals()));
         }
     }
     lines
@@ -122,7 +117,7 @@ pub fn stages(summary: &Summary) -> String {
             format!(", {}/{} tasks", tasks.done, tasks.total)
         });
         match (stage.outcome, stage.rounds) {
-            (Some(outcome), _) => format!("{} ({outcome}{tasks})", stage.name),
+            (Some(outcome), _) => format!("{} ({}{tasks})", stage.name, outcome_in_words(outcome)),
             (None, 0) => stage.name.to_string(),
             (None, _) => format!("{} (under way{tasks})", stage.name),
         }

@@ -9,6 +9,9 @@ use super::args::{Cli, Command};
 use super::exit::Usage;
 use crate::text;
 
+/// Scripts may begin an unquoted prompt with one of these, from before it was a command.
+const LATER_COMMANDS: &[&str] = &["ask"];
+
 pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
     let not_text = |argument: OsString| {
         Usage(format!(
@@ -26,6 +29,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
             words.insert(0, "status".into());
             false
         }
+        Some(first) if LATER_COMMANDS.contains(&first) => !fits_its_command(&words),
         Some(first) => !is_command(first) && !["-h", "--help", "-V", "--version"].contains(&first),
     };
     if bare {
@@ -33,6 +37,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
             .get_subcommands()
             .map(clap::Command::get_name)
             .chain(["help"])
+            .filter(|name| !LATER_COMMANDS.contains(name))
             .collect();
         let lone =
             words.get(1).is_none_or(|second| second.starts_with('-')) && !words[0].contains(' ');
@@ -68,6 +73,17 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
             }
             Usage(one_sentence(&error)).into()
         })
+}
+
+fn fits_its_command(words: &[String]) -> bool {
+    let parsed = Cli::try_parse_from(
+        ["paircode"]
+            .into_iter()
+            .chain(words.iter().map(String::as_str)),
+    );
+    let is_dashed_text = words.len() == 2 && words[1].contains(char::is_whitespace);
+    is_dashed_text
+        || !parsed.is_err_and(|error| error.kind() == clap::error::ErrorKind::UnknownArgument)
 }
 
 /// No flag has a space in it, so `"-v is ignored"` is text, and goes after a `--`.

@@ -1,10 +1,10 @@
 //! What a call may do, where it works, and what it is shown.
 
-use super::call::{Order, Step};
+use super::call::{Call, Order, Step};
 use super::check::Check;
 use super::focus::Focus;
 use super::ids::VersionId;
-use super::op::{Access, CallSpec, LaunchId, SetUpSpec, Span, Workplace};
+use super::op::{Access, Borrow, Borrowed, CallSpec, LaunchId, SetUpSpec, Span, Workplace};
 use super::settings::{Agent, Mode, StageKind};
 use super::stage::Stage;
 use super::tree::IgnoredSource;
@@ -19,12 +19,17 @@ pub fn call_spec(focus: &Focus, order: Order) -> Option<CallSpec> {
     let choices = focus.choices();
     let reviews_alpha = !agent.id.is_alpha() && !focus.review_only();
     let set_up = set_up(focus, &workplace).filter(|_| access == Access::Shell);
+    let seen = seen(focus, agent, &order);
+    let keeps_tests = access != Access::Read && matches!(workplace, Workplace::Copy(_));
     Some(CallSpec {
         agent: agent.clone(),
         access,
         workplace,
         set_up,
+        own_tests: own_tests(focus, &order).filter(|_| keeps_tests),
         diff: diff(focus, &order),
+        seen,
+        diff_since: seen.and_then(|seen| span(focus.stage_at(order.stage?)?, seen, order.version)),
         ignored_sources: ignored_sources(focus, &order).unwrap_or_default(),
         watched: !order.writes
             && focus.machine.abilities(agent).edits
@@ -50,7 +55,9 @@ fn peer_works(order: &Order) -> bool {
 }
 
 fn access(focus: &Focus, agent: &Agent, order: &Order) -> Access {
-    let hands_on = peer_works(order) && agent.options.mode != Mode::OpinionOnly;
+    // A question is not worth a copy and its set-up.
+    let has_copy = agent.options.mode != Mode::OpinionOnly && !focus.is_question();
+    let hands_on = peer_works(order) && has_copy;
     let edits = order.writes || hands_on && focus.machine.abilities(agent).edits;
     if !edits {
         Access::Read
@@ -99,19 +106,56 @@ fn set_up(focus: &Focus, workplace: &Workplace) -> Option<SetUpSpec> {
     Some(focus.set_up_for(commit))
 }
 
+/// What the peer's copy held after its last call, which for a first review is its blind tests.
+fn own_tests(focus: &Focus, order: &Order) -> Option<Borrow> {
+    let stage = focus.stage_at(order.stage?)?;
+    let has_worked = |call: &&Call| peer_works(&call.order) && call.failure().is_none();
+    let left_by = |call: &Call| {
+        Some(Span {
+            from: stage.checkpoint(call.order.version)?.commit.clone(),
+            to: call.reply.patch.as_ref()?.commit.clone(),
+        })
+    };
+    let worked = || focus.calls_of(stage, &order.agent).filter(has_worked);
+    let draft = worked().find(|call| call.order.step == Step::Draft);
+    Some(Borrow {
+        span: left_by(worked().next_back()?)?,
+        files: Borrowed::PeersOwn {
+            draft: draft.and_then(left_by),
+        },
+    })
+}
+
 fn diff(focus: &Focus, order: &Order) -> Option<Span> {
     let stage = focus.stage_at(order.stage?)?;
     if stage.executes() && order.judges() {
-        return match order.task {
-            Some(_) => span(stage, stage.series.from_version, order.version),
-            None => whole_change(focus, stage, order.version),
-        };
+        return whole_change(focus, stage, order.version);
     }
-    if stage.kind == StageKind::Ask && order.repairs.is_none() {
-        let built = focus.stages.iter().rfind(|stage| stage.executes())?;
-        return whole_change(focus, built, built.latest());
+    if stage.kind != StageKind::Ask || order.repairs.is_some() {
+        return None;
     }
-    None
+    let last = focus.stages.iter().rfind(|stage| stage.executes())?;
+    let first = focus.pass().iter().find(|stage| stage.executes());
+    Some(Span {
+        from: focus.review_base(first.unwrap_or(last))?.commit.clone(),
+        to: last.checkpoint(last.latest())?.commit.clone(),
+    })
+}
+
+/// A yes may rest on the difference only if the peer's last review counted, and was of all of the
+/// work. The peer must also be able to open the rest.
+fn seen(focus: &Focus, agent: &Agent, order: &Order) -> Option<VersionId> {
+    let stage = focus.stage_at(order.stage?).filter(|_| order.judges())?;
+    let calls = focus.calls_of(stage, &order.agent);
+    let mut reviews = calls.filter(|call| call.order.judges() && call.failure().is_none());
+    if order.task.is_some() {
+        let last = reviews.rfind(|call| call.counts() && call.order.version < order.version);
+        return Some(last.map_or(VersionId::BASE, |call| call.order.version));
+    }
+    let last = reviews.next_back()?;
+    let saw_all = last.is_valid() && last.order.task.is_none();
+    let can_open = focus.machine.abilities(agent).reads_files;
+    (order.step == Step::Review && saw_all && can_open).then_some(last.order.version)
 }
 
 fn ignored_sources(focus: &Focus, order: &Order) -> Option<Vec<IgnoredSource>> {

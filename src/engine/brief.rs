@@ -15,6 +15,9 @@ pub struct Brief {
     pub uid: String,
     #[serde(skip_serializing_if = "is_default")]
     pub review: Option<OwnChange>,
+    /// `paircode ask`: each agent answers once, and nobody reviews.
+    #[serde(skip_serializing_if = "is_default")]
+    pub question: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub worktree: Option<Worktree>,
     /// The folder that the user stood in, from the project's. Detection starts there.

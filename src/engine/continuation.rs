@@ -77,7 +77,7 @@ impl Focus {
             || self
                 .caveats
                 .iter()
-                .any(|caveat| matches!(caveat, Caveat::LateSteering(_)))
+                .any(|caveat| matches!(caveat, Caveat::LateSteering(_) | Caveat::Unmet(_)))
     }
 
     /// Of each kind of stage its latest run, if that fell short.

@@ -142,6 +142,10 @@ pub enum Event {
     StageStarted {
         stage: StageKind,
     },
+    /// The closing `ask` found something unmet, and these stages are to run next.
+    BuildReopened {
+        stages: Vec<StageKind>,
+    },
     TasksListed {
         tasks: Vec<String>,
     },
@@ -153,6 +157,9 @@ pub enum Event {
     Retried,
     RoundClosed {
         quiet: bool,
+        /// The peers whose reviews it did not wait for.
+        #[serde(default, skip_serializing_if = "is_default")]
+        without: Vec<AgentId>,
     },
     /// The count of quiet rounds begins again.
     QuietBroken,
@@ -166,8 +173,9 @@ pub enum Event {
     },
     SeriesStarted {
         task: Option<TaskId>,
-        from_version: VersionId,
     },
+    /// The peers are to review the task that was just built, while alpha builds the next.
+    TaskHandedOver,
     /// The stage's last series has ended.
     RoundsOver {
         ending: Ending,

@@ -9,7 +9,8 @@ use super::check::RunningCheck;
 use super::ids::{AgentId, CallId, CheckId, FindingId, StageId, Time, TreeId, VersionId};
 use super::ledger::{Crux, Fate, Finding, Ledger, Moment};
 use super::lifecycle::{
-    Caveat, End, Gap, Gate, GateFile, Hold, Limit, SettingsDoubt, State, Steering, Trouble, Wait,
+    Caveat, End, Gap, Gate, GateFile, Hold, JobResult, Limit, SettingsDoubt, State, Steering,
+    Trouble, Wait,
 };
 use super::machine::Machine;
 use super::reply::{Block, Patch};
@@ -41,6 +42,8 @@ pub struct Focus {
     pub queue: Option<Vec<StageKind>>,
     /// The first stage since the last `--continue`.
     pub pass_from: StageId,
+    /// In this pass, a closing `ask` has sent the work back to `execute`.
+    pub has_reopened: bool,
     pub stages: Vec<Stage>,
     pub ledger: Ledger,
     pub calls: Vec<Call>,
@@ -111,6 +114,7 @@ impl Focus {
             routed: None,
             queue: None,
             pass_from: StageId(0),
+            has_reopened: false,
             stages: vec![],
             ledger: Ledger::default(),
             calls: vec![],
@@ -191,6 +195,15 @@ impl Focus {
             && self.pass().iter().all(|stage| stage.approval.is_some())
             && self.ledger.with_fate(Fate::Disputed).next().is_none()
             && !self.has_unheard_decision()
+    }
+
+    pub fn result(&self) -> Option<JobResult> {
+        match self.end {
+            Some(End::Done) if self.agreed() => Some(JobResult::Agreed),
+            Some(End::Done) if self.is_question() => Some(JobResult::Answered),
+            Some(End::Done) => Some(JobResult::NeedsYou),
+            _ => None,
+        }
     }
 
     /// In an agreed job, what only reviewers had in their prompts.
@@ -279,6 +292,11 @@ impl Focus {
         self.own_change().is_some_and(|change| !change.fix)
     }
 
+    /// It is `paircode ask`, and has not been carried on since.
+    pub fn is_question(&self) -> bool {
+        self.brief.question && self.stages.len() <= 1
+    }
+
     pub fn availability(&self, agent: &AgentId) -> Availability {
         self.availabilities.get(agent).cloned().unwrap_or_default()
     }
@@ -340,7 +358,13 @@ impl Focus {
         let executes = self.stage().is_some_and(Stage::executes);
         self.ledger
             .with_fate(Fate::Open)
-            .filter(move |finding| executes || !finding.about_code)
+            .filter(move |finding| (executes || !finding.about_code) && !self.is_note(finding))
+    }
+
+    /// A minor finding on a document whose stage is over. Later stages read it, and nobody answers.
+    pub fn is_note(&self, finding: &Finding) -> bool {
+        let is_over = self.stage().is_none_or(|it| it.id != finding.raised.stage);
+        finding.fate == Fate::Open && !finding.serious() && !finding.about_code && is_over
     }
 
     /// Valid and complete reviews of the whole of one version, oldest first.
@@ -377,6 +401,15 @@ impl Focus {
         self.call(stage.verdict?)?.block()
     }
 
+    /// What the latest closing `ask` says that the change lacks, if nothing has been built since.
+    pub fn unmet_after(&self, stages: &[Stage]) -> &[String] {
+        let last_build = stages.iter().rposition(Stage::executes);
+        let since = last_build.map_or(&[][..], |index| &stages[index..]);
+        let closing = since.iter().rfind(|stage| stage.kind == StageKind::Ask);
+        let verdict = closing.and_then(|stage| self.verdict(stage));
+        verdict.map_or(&[], |block| &block.unmet)
+    }
+
     /// What the whole change is compared with. Code that an earlier pass left without approval is
     /// part of it.
     pub fn review_base<'a>(&'a self, stage: &'a Stage) -> Option<&'a Checkpoint> {
@@ -401,6 +434,22 @@ impl Focus {
             .iter()
             .filter(|call| call.order.agent == *peer);
         own_calls.rev().find_map(|call| call.reply.patch.as_ref())
+    }
+
+    /// An agent's calls in a stage, oldest first.
+    pub fn calls_of<'a>(
+        &'a self,
+        stage: &Stage,
+        agent: &'a AgentId,
+    ) -> impl DoubleEndedIterator<Item = &'a Call> + use<'a> {
+        let calls = self.stage_calls(stage).iter();
+        calls.filter(move |call| call.order.agent == *agent)
+    }
+
+    /// A peer's latest review or final in a stage, of those that counted.
+    pub fn last_review(&self, stage: &Stage, peer: &AgentId) -> Option<&Call> {
+        let mut calls = self.stage_calls(stage).iter();
+        calls.rfind(|call| call.order.agent == *peer && call.order.judges() && call.counts())
     }
 
     /// A peer's own work in a stage: its cold draft, or its latest revision of it.

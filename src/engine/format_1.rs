@@ -183,7 +183,8 @@ impl Upgrade<'_> {
         };
         let mark = self.focus.progress_mark(stage);
         let before = &stage.series.progress;
-        let stalled = mark == before.mark && *event != Event::RoundClosed { quiet: true };
+        let stalled =
+            mark == before.mark && !matches!(event, Event::RoundClosed { quiet: true, .. });
         let stalls = if stalled { before.stalls + 1 } else { 0 };
         self.record(Event::ProgressMeasured {
             progress: Progress { mark, stalls },
@@ -196,11 +197,11 @@ impl Upgrade<'_> {
         };
         let phase = match stage.series.task {
             Some(task) if !matches!(ending, Ending::Red | Ending::WoundUp) => {
-                let (task, from_version, phase) = match stage.task(task.next()) {
-                    Some(_) => (Some(task.next()), stage.latest(), Phase::Build),
-                    None => (None, VersionId::BASE, Phase::Check),
+                let (task, phase) = match stage.task(task.next()) {
+                    Some(_) => (Some(task.next()), Phase::Build),
+                    None => (None, Phase::Check),
                 };
-                self.record(Event::SeriesStarted { task, from_version });
+                self.record(Event::SeriesStarted { task });
                 self.allow_one_more_try();
                 phase
             }

@@ -73,8 +73,20 @@ pub enum Caveat {
     EarlierStage(StageId),
     /// A blocker or a major finding about code is open, and no stage since could close it.
     OpenFinding(FindingId),
+    /// The closing `ask` found that the change lacks these, and `execute` was not to run again.
+    Unmet(Vec<String>),
     NothingRan,
 }
+
+words!(
+    /// What a job that is done has come to.
+    JobResult {
+        Agreed = "agreed",
+        /// It was `paircode ask`, which reviews nothing.
+        Answered = "answered",
+        NeedsYou = "needs_you",
+    }
+);
 
 /// A gate file that stands.
 #[derive(Clone, Debug, PartialEq)]

@@ -79,8 +79,15 @@ pub struct CallSpec {
     pub workplace: Workplace,
     /// For a copy in which it can run commands.
     pub set_up: Option<SetUpSpec>,
-    /// The change that its prompt shows.
+    /// The tests that the peer left in its copy, to lay over alpha's change again.
+    pub own_tests: Option<Borrow>,
+    /// The whole change.
     pub diff: Option<Span>,
+    /// The version up to which the peer has seen the work, so that its prompt may hold only what
+    /// came after.
+    pub seen: Option<VersionId>,
+    /// For code, that part of the change.
+    pub diff_since: Option<Span>,
     /// Files of that change which git ignores, and which its prompt shows too.
     pub ignored_sources: Vec<IgnoredSource>,
     /// Nothing stops it from writing to the project, so the project is compared before and after.
@@ -192,6 +199,10 @@ pub struct Borrow {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Borrowed {
     Tests,
+    /// A peer's tests, and the files that its draft added, other than where alpha has written since.
+    PeersOwn {
+        draft: Option<Span>,
+    },
     /// What a finding's command needs: the files that the peer named, or with none named, its tests
     /// and new files.
     ForRepro {

@@ -199,7 +199,7 @@ impl Rights {
 fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<Borrow> {
     let call = focus.call(finding.call)?;
     let stage = focus.stage_at(finding.raised.stage)?;
-    // A fork's files last from call to call; any other sandbox starts afresh each time.
+    // A fork's patch is from the base, and any other is from the version under review.
     let (from, patch) = if focus.fork(stage, &finding.author).is_some() {
         let calls = focus.stage_calls(stage).iter();
         let until_then =
@@ -236,13 +236,20 @@ pub struct OfferedFile<'a> {
     pub is_new: bool,
     /// The other side changed it as well.
     pub in_both: bool,
+    /// The peer's cold draft wrote it.
+    pub in_draft: bool,
 }
 
 impl Borrowed {
     /// The peer's own fix must stay behind, or every repro would pass.
     pub fn takes(&self, offered: &OfferedFile, command: &str) -> bool {
-        let Borrowed::ForRepro { named } = self else {
-            return offered.is_test;
+        let named = match self {
+            Borrowed::Tests => return offered.is_test,
+            Borrowed::PeersOwn { .. } => {
+                let is_own = offered.is_test || offered.is_new && offered.in_draft;
+                return is_own && !offered.in_both;
+            }
+            Borrowed::ForRepro { named } => named,
         };
         if named.is_empty() {
             return offered.is_test || offered.is_new && !offered.in_both;

@@ -8,7 +8,13 @@ use super::words::{is_default, letters, words};
 
 words!(Severity { Blocker = "blocker", Major = "major", Minor = "minor" });
 words!(RulingKind { Resolved = "resolved", Upheld = "upheld", Withdrawn = "withdrawn" });
-words!(AnswerKind { Fixed = "fixed", Rejected = "rejected", Deferred = "deferred" });
+words!(AnswerKind {
+    Fixed = "fixed",
+    Rejected = "rejected",
+    Deferred = "deferred",
+    /// Right, but the fault is in the result of an earlier stage.
+    Earlier = "earlier",
+});
 words!(Position { Agree = "agree", Disagree = "disagree" });
 words!(
     /// What alpha says should happen after a stage.
@@ -78,6 +84,9 @@ pub struct Block {
     pub unclear: Option<Unclear>,
     #[serde(skip_serializing_if = "is_default")]
     pub checked: String,
+    /// Commands that the peer ran, each with its result.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ran: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub verdict: Option<Position>,
     /// A peer's new version of its own draft.
@@ -97,6 +106,11 @@ pub struct Block {
     #[serde(skip_serializing_if = "is_default")]
     pub tasks: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
+    pub points: Vec<Point>,
+    /// What the topic asked for and the change lacks.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unmet: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub flow: Vec<StageKind>,
     #[serde(skip_serializing_if = "is_default")]
     pub crux: Option<CruxOutcome>,
@@ -110,6 +124,11 @@ impl Block {
     /// Alpha ends the flow.
     pub fn halts(&self) -> bool {
         matches!(self.outcome, Some(Advice::Blocked | Advice::DoNotProceed))
+    }
+
+    /// A draft or a revision with this block needs no verdict after it.
+    pub fn sums_up(&self) -> bool {
+        !self.summary.is_empty() && self.unclear.is_none()
     }
 
     pub fn objections(&self) -> &[Objection] {
@@ -139,6 +158,14 @@ impl Block {
     }
 }
 
+/// One thing that the topic asks for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    pub point: String,
+    /// The test or the review that checks it.
+    pub covered_by: Option<String>,
+}
+
 /// A finding as a peer states it, before it has an id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Objection {
@@ -153,6 +180,9 @@ pub struct Objection {
     /// Files of the peer's sandbox that `repro` needs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub files: Vec<String>,
+    /// It is about behaviour, and the peer ran nothing that shows it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guess: bool,
     /// The earlier finding that the peer says this only repeats.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeats: Option<FindingId>,
@@ -167,6 +197,7 @@ impl Objection {
             place: String::new(),
             repro: None,
             files: vec![],
+            guess: false,
             repeats: None,
         }
     }

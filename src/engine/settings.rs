@@ -157,6 +157,9 @@ choices! {
 }
 
 impl Choices {
+    /// The quiet rounds of `--thorough`.
+    pub const THOROUGH: u32 = 3;
+
     pub fn autopilot(&self) -> bool {
         self.autopilot.unwrap_or(false)
     }
@@ -167,7 +170,10 @@ impl Choices {
 
     /// The round limit, which counts the cold draft.
     pub fn rounds(&self) -> u32 {
-        self.rounds.unwrap_or(if self.autopilot() { 20 } else { 3 })
+        // The draft, a round that finds something, and the quiet ones.
+        let just_enough = self.quiet.unwrap_or(1).saturating_add(2);
+        self.rounds
+            .unwrap_or(if self.autopilot() { 20 } else { just_enough })
     }
 
     pub fn rounds_in(&self, stage: StageKind) -> u32 {
@@ -177,8 +183,21 @@ impl Choices {
             .unwrap_or(self.rounds())
     }
 
-    pub fn quiet(&self) -> u32 {
-        self.quiet.unwrap_or(if self.autopilot() { 3 } else { 1 })
+    /// How many quiet rounds in a row settle a stage. A low round limit lowers that, or the stage
+    /// could never converge.
+    pub fn quiet_in(&self, stage: StageKind) -> u32 {
+        self.quiet_wanted(stage)
+            .min(self.review_rounds(stage))
+            .max(1)
+    }
+
+    fn quiet_wanted(&self, stage: StageKind) -> u32 {
+        let is_unwatched_code = stage == StageKind::Execute && self.autopilot();
+        self.quiet.unwrap_or(if is_unwatched_code { 2 } else { 1 })
+    }
+
+    pub fn review_rounds(&self, stage: StageKind) -> u32 {
+        self.rounds_in(stage).saturating_sub(1)
     }
 
     /// Seconds for a call that writes no code.
@@ -221,10 +240,11 @@ impl Settings {
     pub fn loosened_by(&self, newer: &Settings) -> bool {
         let (old, new) = (&self.choices, &newer.choices);
         let mut harmless = new.clone();
-        if new.rounds() <= old.rounds() && new.rounds() > old.quiet() {
+        if new.rounds() <= old.rounds() && new.rounds() > old.quiet_wanted(StageKind::Execute) {
             harmless.rounds = old.rounds;
         }
-        if new.quiet() >= old.quiet() {
+        let is_as_strict = |stage: &StageKind| new.quiet_wanted(*stage) >= old.quiet_wanted(*stage);
+        if StageKind::ALL.iter().all(is_as_strict) {
             harmless.quiet = old.quiet;
         }
         if old.gate.unwrap_or_default() == GateMode::Auto {

@@ -1,10 +1,12 @@
 //! The state of one stage.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::approval::{Approval, Shortfall};
 use super::check::{Check, Light, Ran};
-use super::ids::{CallId, StageId, TaskId, Time, VersionId};
+use super::ids::{AgentId, CallId, StageId, TaskId, Time, VersionId};
 use super::settings::StageKind;
 use super::tree::Checkpoint;
 use super::words::words;
@@ -48,6 +50,8 @@ words!(
         WoundUp = "wound_up",
         /// Alpha changed nothing, and did not say why no change is needed.
         NoWork = "no_work",
+        /// The task is green, and its review goes on beside the next.
+        Built = "built",
     }
 );
 
@@ -57,15 +61,17 @@ words!(Lens { Correctness = "correctness", Failure = "failure", Requirements = "
 pub struct Task {
     pub title: String,
     pub ending: Option<Ending>,
+    /// It has a review of its own, while the next is built.
+    pub handed_over: bool,
 }
 
 /// Rounds with a limit of their own: those of one task, or of the work as a whole.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RoundSeries {
     pub task: Option<TaskId>,
-    /// The version that its reviews compare with.
-    pub from_version: VersionId,
     pub rounds: u32,
+    /// The peers that a round has gone on without.
+    pub left_behind: BTreeSet<AgentId>,
     /// Quiet rounds in a row.
     pub quiet: u32,
     /// How often red went back to alpha.

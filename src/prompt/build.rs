@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::fit::{self, Prompt};
 use super::materials::Materials;
-use super::parts;
+use super::parts::{self, Gathered};
 use super::templates::Templates;
 use crate::engine::{Access, CallSpec, Focus, Mode, Order, Stage, Step, TaskId};
 use crate::text;
@@ -26,7 +26,7 @@ pub fn build(
         format!("{}.md", order.step)
     };
     let values = values(focus, spec, materials);
-    let pieces = parts::gather(focus, order, materials);
+    let Gathered { pieces, files } = parts::gather(focus, spec, materials);
     let mut prompt = fit::fit(&pieces, materials.room, |slots, partial| {
         let mut values = values
             .as_object()
@@ -40,6 +40,7 @@ pub fn build(
         values.insert("partial".into(), partial.into());
         templates.render(&name, &values)
     })?;
+    prompt.files = files;
     // To several CLIs a prompt that starts with `/` or `!` is a command, and a project's template
     // might.
     if !prompt.text.starts_with('#') {
@@ -98,6 +99,12 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "lens": stage.map(Stage::lens),
         "task": if alpha || order.step == Step::Review { order.task.map(TaskId::number) } else { None },
         "follows_work": stage.is_some_and(|stage| !focus.stages_before(stage).is_empty()),
+        "follows_build": stage.is_some_and(|stage| focus.stages_before(stage).iter().any(Stage::executes)),
+        "question": focus.is_question(),
+        "first_review": stage.is_some_and(|stage| focus.last_review(stage, &order.agent).is_none()),
+        "has_own_tests": spec.own_tests.is_some(),
+        "edits": spec.access != Access::Read,
+        "scratch": materials.scratch.to_string_lossy(),
         "has_fork": build.is_some_and(|stage| focus.fork(stage, &order.agent).is_some()),
         "has_shell": spec.access == Access::Shell,
         "reads_files": focus.machine.abilities(&spec.agent).reads_files,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::materials::GivenFile;
 use crate::text;
 use crate::workspace::change::Change;
 
@@ -16,6 +17,7 @@ pub struct Prompt {
     pub cuts: Vec<String>,
     /// The work under review was cut.
     pub partial: bool,
+    pub files: Vec<GivenFile>,
 }
 
 /// What gets room first.
@@ -174,5 +176,6 @@ pub fn fit(
         text: render(&slots, partial)?,
         cuts,
         partial,
+        files: vec![],
     })
 }

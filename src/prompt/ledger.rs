@@ -1,6 +1,6 @@
 //! The ledger as an agent reads it, with nobody named.
 
-use crate::engine::{Entry, Fate, Finding, Focus, Light, Move, Order, Proof};
+use crate::engine::{Entry, Fate, Finding, Focus, Light, Move, Objection, Order, Proof, Stage};
 use crate::text;
 
 /// The list of settled findings is cut back by this many at a time, so that it stays short and
@@ -8,20 +8,24 @@ use crate::text;
 const SETTLED_STEP: usize = 12;
 /// How much of a long argument is shown.
 const LAST_ENTRIES: usize = 4;
+const LAST_RUNS: usize = 40;
 
 /// A finding and the latest of what was said about it.
 pub fn thread(finding: &Finding, for_alpha: bool) -> String {
     let says = &finding.says;
     let mut lines = vec![format!("{} [{}] {}", finding.id, says.severity, says.title)];
-    if !says.place.is_empty() {
-        lines.push(format!("where: {}", says.place));
-    }
-    if !says.detail.is_empty() {
-        lines.push(says.detail.clone());
+    lines.extend(evidence(says));
+    for second in &finding.seconds {
+        lines.push(format!(
+            "Another reviewer found it too: {}",
+            second.says.title
+        ));
+        lines.extend(evidence(&second.says));
     }
     let proof = match finding.proof {
         Proof::Reproduced { .. } => "reproduced",
-        Proof::NotReproduced => "not reproduced",
+        Proof::NotReproduced if finding.has_passing_command() => "it passed when it was run",
+        Proof::NotReproduced => "it could not be run",
         Proof::None | Proof::Pending => "not run",
     };
     lines.extend(
@@ -29,6 +33,9 @@ pub fn thread(finding: &Finding, for_alpha: bool) -> String {
             .iter()
             .map(|command| format!("repro ({proof}): {command}")),
     );
+    if says.guess && !finding.reproduced() {
+        lines.push("This is a guess: its reviewer ran nothing that shows it.".into());
+    }
     let (author, reviewer) = if for_alpha {
         ("You", "The reviewer")
     } else {
@@ -55,13 +62,44 @@ pub fn thread(finding: &Finding, for_alpha: bool) -> String {
     lines.join("\n")
 }
 
+fn evidence(says: &Objection) -> Vec<String> {
+    let mut lines = vec![];
+    if !says.place.is_empty() {
+        lines.push(format!("where: {}", says.place));
+    }
+    if !says.detail.is_empty() {
+        lines.push(says.detail.clone());
+    }
+    lines
+}
+
+/// What was found, without the argument about it.
+pub fn statement(finding: &Finding) -> String {
+    let mut lines = vec![one_line(finding)];
+    lines.extend(evidence(&finding.says));
+    lines.join("\n")
+}
+
+/// What reviewers have run in this stage, and how their findings' commands last ended.
+pub fn runs(focus: &Focus, stage: &Stage) -> String {
+    let mut lines = vec![];
+    for call in focus.stage_calls(stage).iter().filter(|call| call.counts()) {
+        let ran = call.block().into_iter().flat_map(|block| &block.ran);
+        lines.extend(ran.map(|run| format!("On version {}: {run}", call.order.version)));
+    }
+    for finding in focus.ledger.iter().filter(|it| it.raised.stage == stage.id) {
+        if let (Some(command), Some((version, light))) = (&finding.says.repro, finding.last_run()) {
+            lines.push(format!(
+                "On version {version}, for {}: {command}: {light}",
+                finding.id
+            ));
+        }
+    }
+    lines[lines.len().saturating_sub(LAST_RUNS)..].join("\n")
+}
+
 pub fn one_line(finding: &Finding) -> String {
-    format!(
-        "{} {}: {}",
-        finding.id,
-        finding.fate,
-        text::line(&finding.says.title, 100)
-    )
+    format!("{} {}: {}", finding.id, finding.fate, finding.says.title)
 }
 
 /// What has been settled in this stage, and every dispute, in the order of settling.

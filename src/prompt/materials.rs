@@ -1,6 +1,6 @@
 //! What a prompt needs that is not in the log.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::workspace::change::Change;
 
@@ -8,9 +8,13 @@ pub struct Materials<'a> {
     pub background: &'a [Background],
     /// The change under review; after `execute`, the change that was made.
     pub change: Option<&'a Change>,
+    /// The part of it that the reviewer has not seen.
+    pub change_since: Option<&'a Change>,
     pub ignored: &'a [IgnoredText],
     /// The focus's folder, which has the logs.
     pub folder: &'a Path,
+    /// The agent's own folder for the stage.
+    pub scratch: &'a Path,
     pub room: usize,
     /// A schema holds the reply to JSON.
     pub forced: bool,
@@ -30,4 +34,15 @@ pub struct IgnoredText {
     pub path: String,
     /// `None` if it is no longer what the checkpoint saw.
     pub text: Option<String>,
+}
+
+/// A file that the prompt names in place of its text. It is to be written before the call.
+pub struct GivenFile {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl GivenFile {
+    /// In the scratch folder.
+    pub const FOLDER: &str = "given";
 }

@@ -1,6 +1,6 @@
 //! Makes one prompt from a template and the state of a focus, within the agent's room.
 //!
-//! A prompt holds the current version and what is open, never the history. Agents' text goes in as
+//! A prompt holds the current version, or what is new in it, and what is open. Agents' text goes in as
 //! quoted data, and no agent is named to another.
 
 mod build;
@@ -13,5 +13,5 @@ mod templates;
 
 pub use build::build;
 pub use fit::Prompt;
-pub use materials::{Background, IgnoredText, Materials};
+pub use materials::{Background, GivenFile, IgnoredText, Materials};
 pub use templates::Templates;

@@ -15,9 +15,12 @@ macro_rules! built_in {
 }
 
 const BUILT_IN: &[(&str, &str)] = built_in!(
+    "_answers.md",
     "_findings.md",
     "_focus.md",
     "_goal.md",
+    "_reply.md",
+    "_summary.md",
     "crux.md",
     "draft.md",
     "final.md",

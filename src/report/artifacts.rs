@@ -1,9 +1,8 @@
 //! The Markdown files of a focus. Each can be made again from the log.
 
-use super::call_file::{call_path, header};
-use super::{consensus, crux, page, wording};
-use crate::engine::{Call, CallId, Event, FindingId, Focus, Move, StageId, Step, VersionId};
-use crate::text::{self, cell};
+use super::call_file::{block_as_prose, call_path, header, reply_file};
+use super::{consensus, crux, page};
+use crate::engine::{Call, CallId, Event, FindingId, Focus, StageId, Step, VersionId};
 
 /// One thing that has files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -141,14 +140,7 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
                 ));
             }
         }
-        None => files.push((
-            path,
-            format!(
-                "{head}{}\n{}",
-                call.reply.prose,
-                block_as_prose(focus, call)
-            ),
-        )),
+        None => files.push((path, reply_file(focus, call))),
     }
     if let Some((number, block)) = call.produced.zip(call.block())
         && call.order.judges()
@@ -170,100 +162,4 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
         ));
     }
     files
-}
-
-/// All that a block says, for people.
-fn block_as_prose(focus: &Focus, call: &Call) -> String {
-    let Some(block) = call.block() else {
-        return String::new();
-    };
-    let indented = |text: &str| {
-        text::list(text.lines().map(|line| format!("\n  {line}")), "").replace('<', "\\<")
-    };
-    let ids = focus.ledger.iter().filter(|finding| {
-        finding.call == call.id
-            && finding
-                .thread
-                .first()
-                .is_some_and(|entry| entry.what == Move::Raised)
-    });
-    let ids: Vec<_> = ids.map(|finding| (&finding.says, finding.id)).collect();
-    let findings = block.findings.iter().flatten().map(|says| {
-        let id = ids
-            .iter()
-            .find(|(raised, _)| *raised == says)
-            .map_or("(not new)".into(), |(_, id)| id.to_string());
-        let facts = [
-            ("where", Some(&says.place).filter(|place| !place.is_empty())),
-            ("repro", says.repro.as_ref()),
-        ];
-        let facts = facts
-            .iter()
-            .filter_map(|(name, value)| Some(format!("\n  {name}: {}", cell((*value)?, 2000))));
-        format!(
-            "**{id} {}: {}**{}{}",
-            says.severity,
-            cell(&says.title, 200),
-            indented(&says.detail),
-            text::list(facts, "")
-        )
-    });
-    let rulings = block
-        .rulings
-        .iter()
-        .map(|ruling| format!("{} {}{}", ruling.id, ruling.ruling, indented(&ruling.why)));
-    let answers = block
-        .answers
-        .iter()
-        .flatten()
-        .map(|answer| format!("{} {}{}", answer.id, answer.answer, indented(&answer.why)));
-    let stated = [
-        (
-            "Does not count",
-            call.why_invalid().unwrap_or_default().to_owned(),
-        ),
-        (
-            "Not seen",
-            if call.sent.partial {
-                call.sent.cuts.join("; ")
-            } else {
-                String::new()
-            },
-        ),
-        ("Checked", block.checked.clone()),
-        (
-            "Verdict",
-            block
-                .verdict
-                .map(|verdict| verdict.to_string())
-                .unwrap_or_default(),
-        ),
-        (
-            "Outcome",
-            block
-                .outcome
-                .map(|outcome| outcome.to_string())
-                .unwrap_or_default(),
-        ),
-        ("Summary", block.summary.clone()),
-        ("No change is needed", block.no_change.clone()),
-        ("Next action", block.next_action.clone()),
-        ("Synthesis", block.synthesis.clone()),
-    ];
-    let stated = stated
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(name, value)| format!("{name}: {}", cell(&value, 8000)));
-    let tasks = block.tasks.iter().map(|task| cell(task, 2000));
-    let sections = [
-        wording::section("Findings", findings),
-        wording::section("Rulings", rulings),
-        wording::section("Answers", answers),
-        wording::section("Tasks", tasks),
-    ];
-    if call.order.step == Step::Draft && !block.halts() {
-        String::new()
-    } else {
-        sections.concat() + &wording::section("In short", stated)
-    }
 }

@@ -1,7 +1,8 @@
-//! The name and the opening comment of the file that holds a call's reply.
+//! The file that holds a call's reply.
 
+use super::wording;
 use crate::engine::{Call, CallState, Focus, Judgement, Step};
-use crate::text;
+use crate::text::{self, cell};
 
 /// Where a call's reply is kept. One that does not count never has the name of a draft or a review.
 pub fn call_path(focus: &Focus, call: &Call) -> Option<String> {
@@ -51,4 +52,114 @@ pub(super) fn header(call: &Call) -> String {
         plain(model),
         call.usage.seconds
     )
+}
+
+pub(super) fn reply_file(focus: &Focus, call: &Call) -> String {
+    format!(
+        "{}{}\n{}",
+        header(call),
+        call.reply.prose,
+        block_as_prose(focus, call)
+    )
+}
+
+/// All that a block says, for people.
+pub(super) fn block_as_prose(focus: &Focus, call: &Call) -> String {
+    let Some(block) = call.block() else {
+        return String::new();
+    };
+    let indented = |text: &str| {
+        text::list(text.lines().map(|line| format!("\n  {line}")), "").replace('<', "\\<")
+    };
+    let mut ids = vec![];
+    for finding in focus.ledger.iter() {
+        let first = (finding.call == call.id).then_some(&finding.says.title);
+        let seconds = finding.seconds.iter().filter(|it| it.by.call == call.id);
+        let titles = first.into_iter().chain(seconds.map(|it| &it.says.title));
+        ids.extend(titles.map(|title| (title, finding)));
+    }
+    let findings = block.findings.iter().flatten().map(|says| {
+        let id = ids
+            .iter()
+            .filter(|(title, _)| **title == says.title)
+            .min_by_key(|(_, finding)| finding.says != *says)
+            .map_or("(not new)".into(), |(_, finding)| finding.id.to_string());
+        let facts = [
+            ("where", Some(&says.place).filter(|place| !place.is_empty())),
+            ("repro", says.repro.as_ref()),
+        ];
+        let facts = facts
+            .iter()
+            .filter_map(|(name, value)| Some(format!("\n  {name}: {}", cell((*value)?, 2000))));
+        format!(
+            "**{id} {}: {}**{}{}",
+            says.severity,
+            cell(&says.title, 200),
+            indented(&says.detail),
+            text::list(facts, "")
+        )
+    });
+    let rulings = block
+        .rulings
+        .iter()
+        .map(|ruling| format!("{} {}{}", ruling.id, ruling.ruling, indented(&ruling.why)));
+    let answers = block
+        .answers
+        .iter()
+        .flatten()
+        .map(|answer| format!("{} {}{}", answer.id, answer.answer, indented(&answer.why)));
+    let stated = [
+        (
+            "Does not count",
+            call.why_invalid().unwrap_or_default().to_owned(),
+        ),
+        (
+            "Not seen",
+            if call.sent.partial {
+                call.sent.cuts.join("; ")
+            } else {
+                String::new()
+            },
+        ),
+        ("Checked", block.checked.clone()),
+        (
+            "Verdict",
+            block
+                .verdict
+                .map(|verdict| verdict.to_string())
+                .unwrap_or_default(),
+        ),
+        (
+            "Outcome",
+            block
+                .outcome
+                .map(|outcome| outcome.to_string())
+                .unwrap_or_default(),
+        ),
+        ("Summary", block.summary.clone()),
+        ("No change is needed", block.no_change.clone()),
+        ("Next action", block.next_action.clone()),
+        ("Synthesis", block.synthesis.clone()),
+    ];
+    let stated = stated
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| format!("{name}: {}", cell(&value, 8000)));
+    let tasks = block.tasks.iter().map(|task| cell(task, 2000));
+    let sections = [
+        wording::section("Findings", findings),
+        wording::section("Rulings", rulings),
+        wording::section("Answers", answers),
+        wording::section("Run", block.ran.iter().map(|run| cell(run, 400))),
+        wording::section("Tasks", tasks),
+        wording::section("Unmet", block.unmet.iter().map(|it| cell(it, 2000))),
+    ];
+    if call.order.step == Step::Draft
+        && !block.halts()
+        && block.answers.as_ref().is_none_or(Vec::is_empty)
+    {
+        String::new()
+    } else {
+        sections.concat() + &wording::section("In short", stated)
+    }
 }

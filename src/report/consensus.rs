@@ -1,10 +1,13 @@
-//! What the program writes about a stage: `consensus.md`, `alpha-FINAL.md` and `iter-NNN.md`.
+//! What the program writes about a stage: `consensus.md`, the `-FINAL.md` files and `iter-NNN.md`.
 
-use super::call_file::{call_path, header};
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::call_file::{call_path, header, reply_file};
 use super::evidence;
 use super::wording::{self, Attendance, section};
 use crate::engine::{
-    Check, Ending, Fate, Finding, Focus, Light, Moment, Origin, Stage, Stance, Step, VersionId,
+    Advice, Block, Check, Ending, Fate, Finding, Focus, Light, Moment, Origin, Stage, Stance, Step,
+    VersionId, Word,
 };
 use crate::text::{self, cell};
 
@@ -12,10 +15,31 @@ pub fn files(focus: &Focus, stage: &Stage) -> Vec<(String, String)> {
     let last =
         alpha_final(focus, stage).map(|text| (format!("{}/alpha-FINAL.md", stage.dir), text));
     last.into_iter()
+        .chain(peers_finals(focus, stage))
         .chain([(
             format!("{}/consensus.md", stage.dir),
             consensus(focus, stage),
         )])
+        .collect()
+}
+
+/// The `-FINAL.md` of each peer whose last word was a review.
+fn peers_finals(focus: &Focus, stage: &Stage) -> Vec<(String, String)> {
+    let counted = focus
+        .stage_calls(stage)
+        .iter()
+        .filter(|call| call.order.judges() && call.counts());
+    let last_words: BTreeMap<_, _> = counted.map(|call| (&call.order.agent, call)).collect();
+    let reviews = last_words
+        .into_iter()
+        .filter(|(_, call)| call.order.step == Step::Review && call.order.task.is_none());
+    reviews
+        .map(|(peer, call)| {
+            (
+                format!("{}/{peer}-FINAL.md", stage.dir),
+                reply_file(focus, call),
+            )
+        })
         .collect()
 }
 
@@ -47,12 +71,11 @@ fn alpha_final(focus: &Focus, stage: &Stage) -> Option<String> {
 }
 
 fn verdict(focus: &Focus, stage: &Stage) -> String {
-    match focus
-        .verdict(stage)
-        .and_then(|block| Some((block, block.outcome?)))
-    {
-        Some((block, outcome)) => format!(
-            "Alpha says `{outcome}`: {}\n\nNext action: {}\n",
+    let is_given = |block: &&Block| block.outcome.is_some() || block.sums_up();
+    match focus.verdict(stage).filter(is_given) {
+        Some(block) => format!(
+            "Alpha says `{}`: {}\n\nNext action: {}\n",
+            block.outcome.unwrap_or(Advice::Proceed),
             cell(&block.summary, 2000),
             cell(&block.next_action, 1000)
         ),
@@ -63,10 +86,11 @@ fn verdict(focus: &Focus, stage: &Stage) -> String {
 fn consensus(focus: &Focus, stage: &Stage) -> String {
     let version = stage.latest();
     let mut page = format!(
-        "# Consensus: {}\n\n**{}.** {} counting the draft.\n",
+        "# Consensus: {}\n\n**{}.**\n\nThe outcome is `{}`, after {}.\n",
         stage.dir,
         wording::stage_result(focus, stage),
-        text::count(stage.round as usize + 1, "round")
+        stage.outcome.map_or("none", Word::word),
+        wording::review_rounds(stage)
     );
     let approvers = text::list(
         stage
@@ -110,8 +134,13 @@ fn consensus(focus: &Focus, stage: &Stage) -> String {
             .filter(|finding| fate_then(finding) == fate);
         page += &section(
             heading,
-            findings
-                .map(|finding| format!("{}, from {}", wording::finding(finding), finding.author)),
+            findings.map(|finding| {
+                format!(
+                    "{}, from {}",
+                    wording::finding(finding),
+                    wording::authors(finding)
+                )
+            }),
         );
     }
     page += &section("Cuts and warnings", caveats(focus, stage));
@@ -287,13 +316,15 @@ pub(super) fn code_facts(stage: &Stage, version: VersionId) -> Vec<String> {
             Some((
                 index,
                 task,
-                task.ending.filter(|ending| *ending != Ending::Converged)?,
+                task.ending
+                    .filter(|ending| !matches!(ending, Ending::Converged | Ending::Built))?,
             ))
         });
         facts.extend(unsettled.map(|(index, task, ending)| {
             format!(
-                "task {} ended with {ending}: {}",
+                "task {} ended with {}: {}",
                 index + 1,
+                wording::in_words(ending),
                 cell(&task.title, 100)
             )
         }));
@@ -303,8 +334,8 @@ pub(super) fn code_facts(stage: &Stage, version: VersionId) -> Vec<String> {
 
 /// Every warning of a stage, and each agent's last cut.
 pub(super) fn caveats(focus: &Focus, stage: &Stage) -> Vec<String> {
-    let mut cuts = std::collections::BTreeMap::new();
-    let mut warnings = std::collections::BTreeSet::new();
+    let mut cuts = BTreeMap::new();
+    let mut warnings = BTreeSet::new();
     for call in focus.stage_calls(stage) {
         let who = &call.order.agent;
         warnings.extend(

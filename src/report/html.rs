@@ -33,7 +33,7 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
         "summary": summary[1..],
         "counts": Counts::of(focus),
         "calls": focus.calls.len(),
-        "cost": wording::dollars(focus.cost_usd),
+        "cost": super::cost::Cost::of(&focus.calls).to_string(),
         "elapsed": page::elapsed(focus),
         "timeline": timeline(focus),
         "gaps": page::gaps(focus),

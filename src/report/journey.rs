@@ -3,6 +3,7 @@
 use chrono::Local;
 
 use super::call_file::call_path;
+use super::cost::Cost;
 use super::wording::{self, Attendance, clock, hold_reason, wait_reason};
 use super::{evidence, runs, stats};
 use crate::engine::*;
@@ -187,13 +188,14 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
             let block = call.block().cloned().unwrap_or_default();
             format!(
                 "{who}'s verdict in {took}: {}. {}",
-                block.outcome.unwrap_or(Advice::Proceed),
+                wording::in_words(block.outcome.unwrap_or(Advice::Proceed)),
                 cell(&block.summary, 200)
             )
         }
         (_, Step::Revise) if moves.is_empty() => format!("{who} revised in {took}{file}"),
         (_, Step::Revise) => format!("{who} revised in {took}: {}{file}", moves.join(", ")),
-        (_, Step::Draft) => format!("{who} built the task in {took}{file}"),
+        (_, Step::Draft) if moves.is_empty() => format!("{who} built the task in {took}{file}"),
+        (_, Step::Draft) => format!("{who} built the task in {took}: {}{file}", moves.join(", ")),
         (_, Step::Crux) => {
             format!(
                 "{who} stated its position on {} in {took}",
@@ -230,7 +232,10 @@ fn raised(focus: &Focus, call: &Call) -> String {
     };
     let repeats =
         (!call.repeats.is_empty()).then(|| format!("repeated {}", text::list(&call.repeats, ", ")));
-    let groups: Vec<_> = Severity::ALL.iter().filter_map(group).collect();
+    let mut groups: Vec<_> = Severity::ALL.iter().filter_map(group).collect();
+    let is_seconded = |finding: &&Finding| finding.seconds.iter().any(|it| it.by.call == call.id);
+    let seconded = focus.ledger.iter().filter(is_seconded);
+    groups.extend(seconded.map(|finding| format!("found {} too", finding.id)));
     text::list(
         if groups.is_empty() {
             vec!["no new findings".into()]
@@ -363,6 +368,10 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
                 format!(" with {}", text::list(stages, " → "))
             }
         ),
+        Event::BuildReopened { .. } => format!(
+            "back to execute, for what the change lacks: {}",
+            cell(&focus.unmet_after(&focus.stages).join("; "), 300)
+        ),
         Event::StopAsked => "stopping".into(),
         Event::WindingUp { limit } => format!("winding up: the {limit} is near"),
         Event::Routed { flow } => format!("the flow is {}", text::list(flow, " → ")),
@@ -379,7 +388,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         Event::CruxDrawn { finding, synthesis } => {
             format!(
                 "{finding} is yours to decide ({}) → cruxes/{finding}.md",
-                synthesis.outcome
+                wording::in_words(synthesis.outcome)
             )
         }
         Event::CruxClarified { finding, text } => {
@@ -388,7 +397,8 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         Event::CruxDecided { finding, decision } => {
             format!(
                 "you {} {finding} ({})",
-                decision.choice, decision.attestation
+                decision.choice,
+                wording::attested(decision.attestation)
             )
         }
         Event::CheckEnded {
@@ -447,8 +457,8 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
             "back to alpha with the failing tests, before any review".into()
         }
         Event::Retried => format!("no valid review; try {}", stage.tries),
-        Event::RoundClosed { quiet } => {
-            let late = text::list(focus.running().map(|call| &call.order.agent), ", ");
+        Event::RoundClosed { quiet, without } => {
+            let late = text::list(without, ", ");
             let late = if late.is_empty() {
                 late
             } else {
@@ -467,6 +477,7 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
         Event::SeriesEnded { ending } => {
             let how = match ending {
                 Ending::Converged => "converged",
+                Ending::Built => "is built",
                 Ending::RoundLimit => "reached the round limit",
                 Ending::NoProgress => "stopped: alpha is making no progress",
                 Ending::Red => "stopped: alpha could not make verify green",
@@ -518,6 +529,12 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
         Event::VerifyRefuted { .. } => {
             "the tests need a file that is in no commit, so this version is red".into()
         }
+        Event::VerdictGiven { call } => {
+            let call = focus
+                .call(*call)
+                .filter(|it| it.order.step != Step::Final)?;
+            format!("alpha's summary: {}", cell(&call.block()?.summary, 200))
+        }
         Event::Restarted => "the rounds begin again".into(),
         Event::Reopened => "a final raised a new objection; the rounds reopen".into(),
         Event::Checkpointed { checkpoint } if version > VersionId::BASE => {
@@ -545,6 +562,7 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
 fn job_ended(focus: &Focus, end: &End) -> Vec<String> {
     let how = match end {
         End::Done if focus.agreed() => "done: every stage agreed".into(),
+        End::Done if focus.is_question() => "done: answered".into(),
         End::Done => "done, and it needs you".into(),
         End::Stopped(why) => format!("stopped: {why}"),
         End::Failed(why) => format!("failed: {}", cell(why, 600)),
@@ -553,11 +571,11 @@ fn job_ended(focus: &Focus, end: &End) -> Vec<String> {
     let totals = format!(
         "{how} · {} · {took} · cost {} → REPORT.md",
         text::count(focus.calls.len(), "call"),
-        wording::cost_of(&focus.calls)
+        Cost::of(&focus.calls)
     );
     let peers = stats::of([focus])
         .into_iter()
-        .filter(|row| row.agent != "alpha")
+        .filter(|row| row.agent != "alpha" && !focus.is_question())
         .map(|row| format!("totals for {}", row.sentence()));
     let caveats = focus
         .caveats

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::status::{StageSummary, Summary};
-use super::{evidence, page};
+use super::{coverage, evidence, page};
 use crate::engine::{
-    AgentId, Copies, Fate, Finding, Focus, Harm, KeptOut, Light, Ran, Severity, State,
+    AgentId, Copies, Fate, Finding, Focus, Harm, KeptOut, Light, Point, Ran, Severity, State,
 };
 use crate::text;
 
@@ -20,8 +20,11 @@ pub struct Report<'a> {
     stages: Vec<StageSummary>,
     evidence: Evidence<'a>,
     findings: Vec<ReportedFinding<'a>>,
+    points: &'a [Point],
+    unmet: &'a [String],
     calls: usize,
     cost_usd: Option<f64>,
+    calls_without_cost: usize,
 }
 
 #[derive(Serialize)]
@@ -51,8 +54,10 @@ struct ReportedFinding<'a> {
     #[serde(rename = "where")]
     place: &'a str,
     author: &'a AgentId,
+    authors: Vec<&'a AgentId>,
     fate: Fate,
     reproduced: bool,
+    guess: bool,
 }
 
 impl<'a> Report<'a> {
@@ -68,7 +73,10 @@ impl<'a> Report<'a> {
             stages: summary.stages,
             evidence: Evidence::of(focus),
             findings: focus.ledger.iter().map(ReportedFinding::of).collect(),
+            points: coverage::points(focus),
+            unmet: focus.unmet_after(&focus.stages),
             calls: summary.calls,
+            calls_without_cost: summary.for_people.calls_without_cost,
             cost_usd: summary.cost_usd,
         }
     }
@@ -124,6 +132,8 @@ impl<'a> ReportedFinding<'a> {
             detail: &finding.says.detail,
             place: &finding.says.place,
             author: &finding.author,
+            authors: finding.authors().collect(),
+            guess: finding.says.guess,
             fate: finding.fate,
             reproduced: finding.reproduced(),
         }

@@ -4,16 +4,19 @@
 pub mod artifacts;
 mod call_file;
 mod consensus;
+mod cost;
+mod coverage;
 pub mod crux;
 mod evidence;
 pub mod html;
 pub mod journey;
 pub mod json;
 pub mod page;
+pub mod result;
 mod runs;
 pub mod stats;
 pub mod status;
 mod wording;
 
 pub use evidence::{kept_out, unsound_copies};
-pub use wording::{dollars, finding, hold_reason, place, wait_reason};
+pub use wording::{attested, finding, hold_reason, outcome_in_words, place, wait_reason};

@@ -1,8 +1,9 @@
 //! REPORT.md: what was done, whether to believe it, and what is the human's to decide.
 
+use super::cost::Cost;
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
-use super::{call_file, consensus, crux, evidence, stats};
+use super::{call_file, consensus, coverage, crux, evidence, result, stats};
 use crate::engine::{Caveat, End, Fate, Finding, Focus, Shortfall, State, Step, Time, VersionId};
 use crate::text::{self, cell};
 
@@ -26,6 +27,11 @@ pub fn headline(focus: &Focus) -> String {
     let troubles = text::list(of_stages.chain(caveats), ", ");
     match focus.state() {
         State::Done if focus.agreed() => "Every stage agreed.".into(),
+        State::Done if focus.is_question() => {
+            let answered = result::answers(focus).count();
+            let asked = text::count(focus.peers().count() + 1, "agent");
+            format!("{answered} of {asked} answered. Nobody reviewed the answers.")
+        }
         State::Done if !troubles.is_empty() => format!("It needs you: {troubles}."),
         State::Done if focus.has_unheard_decision() => {
             "It needs you: a decision has not been carried out.".into()
@@ -62,6 +68,9 @@ pub fn next_action(focus: &Focus) -> String {
         (None, _) => "Nothing yet; `paircode log -f` follows it.".into(),
         (Some(End::Stopped(_) | End::Failed(_)), _) => {
             "`paircode drive --continue` carries it on.".into()
+        }
+        _ if focus.is_question() => {
+            "`paircode stage ask` has one answer written and reviewed.".into()
         }
         _ if !disputes.is_empty() => format!("Decide {disputes}: see `paircode crux list`."),
         _ if focus.has_unheard_decision() => {
@@ -100,6 +109,9 @@ fn what_to_do_about_it(focus: &Focus) -> String {
             .stage_at(*id)
             .map(|it| again(it.kind))
             .unwrap_or_default(),
+        (None, Some(Caveat::Unmet(_))) => {
+            "`paircode drive --continue` builds what it lacks.".into()
+        }
         (None, Some(Caveat::LateSteering(_))) => {
             "`paircode drive --continue` carries on with your words.".into()
         }
@@ -122,7 +134,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         Counts::of(focus),
         text::count(focus.calls.len(), "call"),
         elapsed(focus),
-        wording::cost_of(&focus.calls)
+        Cost::of(&focus.calls)
     );
     let mut optional = evidence::summary(focus);
     let has_evidence = !optional.is_empty();
@@ -162,6 +174,11 @@ pub fn summary(focus: &Focus) -> Vec<String> {
             .map_or(String::new(), |worktree| {
                 format!(" on the branch {}", worktree.branch)
             });
+        let pass = if focus.has_reopened {
+            format!(" in {}", stage.dir)
+        } else {
+            String::new()
+        };
         let tested = if has_evidence {
             String::new()
         } else {
@@ -169,7 +186,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         };
         optional.extend(change.map(|(stat, weakened)| {
             format!(
-                "Change{branch}: {stat}{tested}{}.",
+                "Change{pass}{branch}: {stat}{tested}{}.",
                 if weakened {
                     "; the tests may have been weakened"
                 } else {
@@ -259,10 +276,10 @@ pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<Stri
         };
         let mut line = format!(
             "{name}, {}: {}",
-            text::count(stage.round as usize + 1, "round"),
+            wording::review_rounds(stage),
             wording::stage_result(focus, stage)
         );
-        let missing = if stage.ended.is_some() {
+        let missing = if stage.ended.is_some() && !focus.is_question() {
             Attendance::of(focus, stage, stage.latest()).missing
         } else {
             vec![]
@@ -356,6 +373,18 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
                 .chain(details),
         );
     }
+    page += &section(
+        "What covers each point of the topic, by alpha's account",
+        coverage::lines(focus),
+    );
+    if focus.is_question() {
+        for (who, answer) in result::answers(focus) {
+            page += &format!(
+                "\n## The answer of {who}\n\n{}\n",
+                text::fenced("text", answer)
+            );
+        }
+    }
     page += &section("Your own files", evidence::harm(&focus.harm));
     let listed = |finding: &Finding| {
         let source = focus
@@ -365,17 +394,20 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
             link(finding.author.as_str(), &path)
         });
         let crux = finding.crux.as_ref().and_then(|crux| {
-            let state = crux
-                .decision
-                .as_ref()
-                .map_or(crux.drawn.as_ref()?.outcome.to_string(), |decision| {
-                    decision.choice.to_string()
-                });
+            let state = crux.decision.as_ref().map_or(
+                wording::in_words(crux.drawn.as_ref()?.outcome),
+                |decision| decision.choice.to_string(),
+            );
             Some(format!("; {}", link(&state, &crux::path(finding.id))))
         });
+        let others = finding
+            .authors()
+            .skip(1)
+            .map(|other| format!(" and {other}"));
         format!(
-            "{}, from {author}{}",
+            "{}, from {author}{}{}",
             wording::finding(finding),
+            text::list(others, ""),
             crux.unwrap_or_default()
         )
     };

@@ -60,6 +60,14 @@ pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
         ) {
             (true, Light::Green) => format!("{id} is resolved: its command passes {how}"),
             (true, _) => format!("{id} is reproduced, and open: its command fails {how}"),
+            (false, Light::Green)
+                if focus
+                    .ledger
+                    .get(*id)
+                    .is_some_and(Finding::was_run_after_a_fix) =>
+            {
+                format!("{id}'s command passes after alpha's fix {how}")
+            }
             (false, Light::Green) => format!("{id} is not reproduced: its command passes {how}"),
             (false, _) => {
                 format!(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::wording::dollars;
+use super::cost::{Cost, dollars};
 use crate::engine::{FailureKind, Finding, Focus, StageId};
 use crate::text;
 
@@ -16,6 +16,7 @@ pub struct Row {
     pub failures: usize,
     pub seconds: f64,
     pub cost_usd: Option<f64>,
+    pub calls_without_cost: usize,
     pub raised: usize,
     /// Fixed, or agreed to be follow-up work.
     pub accepted: usize,
@@ -49,6 +50,8 @@ impl Row {
         };
         let each = if self.accepted == 0 {
             "-".into()
+        } else if self.calls_without_cost > 0 && self.cost_usd.is_some() {
+            format!("at least {}", dollars(self.cost_per_accepted_usd))
         } else {
             dollars(self.cost_per_accepted_usd)
         };
@@ -58,7 +61,11 @@ impl Row {
             calls,
             failures,
             text::duration(self.seconds),
-            dollars(self.cost_usd),
+            Cost {
+                known_usd: self.cost_usd,
+                unknown_calls: self.calls_without_cost,
+            }
+            .to_string(),
             count(self.raised),
             count(self.accepted),
             count(self.reproduced),
@@ -103,11 +110,11 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
                 row.failures += 1;
             }
             row.seconds += call.usage.seconds;
-            row.cost_usd = call
-                .usage
-                .cost_usd
-                .map(|cost| cost + row.cost_usd.unwrap_or(0.0))
-                .or(row.cost_usd);
+            let cost = Cost::of([call]);
+            row.calls_without_cost += cost.unknown_calls;
+            if let Some(dollars) = cost.known_usd {
+                *row.cost_usd.get_or_insert(0.0) += dollars;
+            }
         }
         let mut authors: BTreeMap<(StageId, String), Vec<&str>> = BTreeMap::new();
         let marks = |finding: &Finding| {
@@ -131,16 +138,18 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
                     .iter()
                     .any(|author| *author != finding.author.as_str())
             });
-            let row = rows.entry(finding.author.to_string()).or_default();
-            row.raised += 1;
-            if finding.accepted() {
-                row.accepted += 1;
-            }
-            if finding.reproduced() {
-                row.reproduced += 1;
-            }
-            if finding.accepted() && !shared {
-                row.alone += 1;
+            for author in finding.authors() {
+                let row = rows.entry(author.to_string()).or_default();
+                row.raised += 1;
+                if finding.accepted() {
+                    row.accepted += 1;
+                }
+                if finding.reproduced() {
+                    row.reproduced += 1;
+                }
+                if finding.accepted() && !shared && finding.seconds.is_empty() {
+                    row.alone += 1;
+                }
             }
         }
     }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cost::Cost;
 use super::wording::{self, hold_reason, wait_reason};
-use crate::engine::{End, Fate, Focus, Outcome, StageKind, State, Time};
+use crate::engine::{End, Fate, Focus, JobResult, Outcome, StageKind, State, Time};
 use crate::store::{FocusDir, files, legacy, log};
 use crate::text;
 
@@ -22,6 +23,15 @@ pub struct Summary {
     pub findings: Counts,
     pub calls: usize,
     pub cost_usd: Option<f64>,
+    #[serde(skip)]
+    pub for_people: ForPeople,
+}
+
+/// What only the lines for people are made from.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct ForPeople {
+    pub result: Option<JobResult>,
+    pub calls_without_cost: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,6 +105,7 @@ impl std::fmt::Display for Counts {
 struct Cached {
     log_bytes: u64,
     summary: Summary,
+    for_people: ForPeople,
 }
 
 /// Where a job is, or why it is not running.
@@ -105,12 +116,11 @@ pub fn detail(focus: &Focus) -> String {
         &focus.hold,
         &focus.wait,
     ) {
-        (Some(End::Done), ..) => if focus.agreed() {
-            "every stage agreed"
-        } else {
-            "it needs you"
-        }
-        .into(),
+        (Some(End::Done), ..) => match focus.result() {
+            Some(JobResult::Agreed) => "every stage agreed".into(),
+            Some(JobResult::Answered) => "answered".into(),
+            _ => "it needs you".into(),
+        },
         (Some(End::Stopped(why) | End::Failed(why)), ..) => text::line(why, 600),
         (_, Some((path, gate)), ..) if gate.doubted => {
             format!(
@@ -170,6 +180,33 @@ impl Summary {
             findings: Counts::of(focus),
             calls: focus.calls.len(),
             cost_usd: focus.cost_usd.map(|cost| (cost * 1e6).round() / 1e6),
+            for_people: ForPeople {
+                result: focus.result(),
+                calls_without_cost: Cost::of(&focus.calls).unknown_calls,
+            },
+        }
+    }
+
+    /// Its findings, calls and cost, in a line.
+    pub fn totals(&self) -> String {
+        let cost = Cost {
+            known_usd: self.cost_usd,
+            unknown_calls: self.for_people.calls_without_cost,
+        };
+        let calls = text::count(self.calls, "call");
+        format!("findings: {} · {calls} · cost {cost}", self.findings)
+    }
+
+    /// Its state, or for a job that is done, what it has come to.
+    pub fn standing(&self) -> String {
+        let mut outcomes = self.stages.iter().filter_map(|stage| stage.outcome);
+        match (
+            self.for_people.result,
+            outcomes.rfind(|it| *it != Outcome::Agreed),
+        ) {
+            (Some(JobResult::NeedsYou), Some(outcome)) => wording::outcome_in_words(outcome),
+            (Some(result), _) => wording::in_words(result),
+            (None, _) => self.state.to_string(),
         }
     }
 
@@ -183,6 +220,7 @@ impl Summary {
         {
             return Self {
                 name: dir.name.clone(),
+                for_people: cached.for_people,
                 ..cached.summary
             };
         }
@@ -198,9 +236,11 @@ impl Summary {
     }
 
     pub fn cache(focus: &Focus, log_bytes: u64) -> serde_json::Result<String> {
+        let summary = Self::of(focus);
         serde_json::to_string(&Cached {
             log_bytes,
-            summary: Self::of(focus),
+            for_people: summary.for_people,
+            summary,
         })
     }
 
@@ -223,6 +263,7 @@ impl Summary {
             findings: Counts::default(),
             calls: old.iter().map(|stage| stage.calls).sum(),
             cost_usd: None,
+            for_people: ForPeople::default(),
         }
     }
 }

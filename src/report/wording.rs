@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use chrono::Local;
 
 use crate::engine::{
-    AgentId, Call, CallState, Caveat, Ending, Failure, FailureKind, Fate, Finding, Focus, Hold,
-    Judgement, Light, Move, Origin, Outcome, Proof, Shortfall, Stage, Stat, TaskId, Time,
-    VersionId, Wait,
+    AgentId, AnswerKind, Attestation, Call, CallState, Caveat, Ending, Failure, FailureKind, Fate,
+    Finding, Focus, Hold, Judgement, Light, Move, Origin, Outcome, Proof, Shortfall, Stage, Stat,
+    TaskId, Time, VersionId, Wait, Word,
 };
 use crate::text;
 
@@ -24,39 +24,30 @@ pub fn clock(time: Time, now: Time) -> String {
     time.with_timezone(&Local).format(format).to_string()
 }
 
-/// An unknown cost is never shown as nothing.
-pub fn dollars(cost: Option<f64>) -> String {
-    cost.map_or("unknown".into(), |cost| {
-        if cost > 0.0 && cost < 0.005 {
-            "under $0.01".into()
-        } else {
-            format!("${cost:.2}")
-        }
-    })
+/// A word of the files and the JSON, for a sentence.
+pub fn in_words(word: impl Word) -> String {
+    word.word().replace('_', " ")
 }
 
-pub fn cost_of<'a>(calls: impl IntoIterator<Item = &'a Call>) -> String {
-    let costs: Vec<_> = calls
-        .into_iter()
-        .filter(|call| call.ended.is_some())
-        .map(|call| call.usage.cost_usd)
-        .collect();
-    match (
-        costs
-            .iter()
-            .flatten()
-            .copied()
-            .reduce(|sum, cost| sum + cost),
-        costs.iter().filter(|cost| cost.is_none()).count(),
-    ) {
-        (Some(known), unknown @ 1..) => {
-            format!(
-                "{} plus {} of unknown cost",
-                dollars(Some(known)),
-                text::count(unknown, "call")
-            )
-        }
-        (known, _) => dollars(known),
+pub fn outcome_in_words(outcome: Outcome) -> String {
+    match outcome {
+        Outcome::RoundLimit => "not settled".into(),
+        other => other.to_string(),
+    }
+}
+
+pub fn attested(attestation: Attestation) -> &'static str {
+    match attestation {
+        Attestation::Bilateral => "as both sides proposed",
+        Attestation::NoDialog => "both sides had meant the same",
+        Attestation::WithContext => "on your own judgement",
+    }
+}
+
+pub fn review_rounds(stage: &Stage) -> String {
+    match stage.round {
+        0 => "no round of review".into(),
+        rounds => format!("{} of review", text::count(rounds as usize, "round")),
     }
 }
 
@@ -209,9 +200,13 @@ pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
             }
         );
     }
+    if focus.is_question() {
+        return "answered, with no review".into();
+    }
     let why = why_not_agreed(stage, outcome).map_or(String::new(), |why| format!(" ({why})"));
     format!(
-        "{outcome}{why}; last version reviewed by {}",
+        "{}{why}; last version reviewed by {}",
+        outcome_in_words(outcome),
         Attendance::of(focus, stage, stage.latest()).brief()
     )
 }
@@ -244,6 +239,7 @@ fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
             Origin::Outside(changed) => {
                 format!("the tree changed after the review: {}", files(changed))
             }
+            _ if outcome == Outcome::RoundLimit => "the rounds ran out".into(),
             _ => return None,
         },
     })
@@ -267,6 +263,10 @@ pub fn caveat(focus: &Focus, caveat: &Caveat) -> String {
         Caveat::TreeUnseen => "there was no time to compare the tree with what was agreed".into(),
         Caveat::EarlierStage(id) => focus.stage_at(*id).and_then(trouble).unwrap_or_default(),
         Caveat::OpenFinding(id) => format!("{id} is still open"),
+        Caveat::Unmet(points) => format!(
+            "the change still lacks: {}",
+            text::cell(&points.join("; "), 300)
+        ),
         Caveat::NothingRan => "no stage ran".into(),
     }
 }
@@ -275,8 +275,7 @@ pub fn caveat(focus: &Focus, caveat: &Caveat) -> String {
 pub fn trouble(stage: &Stage) -> Option<String> {
     match stage.outcome? {
         Outcome::Agreed => None,
-        Outcome::RoundLimit => Some(format!("{} hit its round_limit", stage.dir)),
-        outcome => Some(format!("{} is {outcome}", stage.dir)),
+        outcome => Some(format!("{} is {}", stage.dir, outcome_in_words(outcome))),
     }
 }
 
@@ -373,11 +372,20 @@ pub fn finding(finding: &Finding) -> String {
 }
 
 pub fn proof(finding: &Finding) -> &'static str {
+    let is_fixed = finding.fate == Fate::Resolved;
     match finding.proof {
+        Proof::Reproduced { .. } if is_fixed => ", reproduced, and its command passes now",
         Proof::Reproduced { .. } => ", reproduced",
-        Proof::NotReproduced => ", not reproduced",
+        Proof::NotReproduced if !finding.was_run_after_a_fix() => ", not reproduced",
+        Proof::NotReproduced => "",
+        _ if is_fixed => "",
+        Proof::None | Proof::Pending if finding.says.guess => ", a guess",
         Proof::None | Proof::Pending => "",
     }
+}
+
+pub fn authors(finding: &Finding) -> String {
+    text::list(finding.authors(), " and ")
 }
 
 /// The groups in which findings are listed.
@@ -385,7 +393,7 @@ pub const FATES: [(Fate, &str); 6] = [
     (Fate::Disputed, "Disputed"),
     (Fate::Open, "Still open"),
     (Fate::Resolved, "Caught by review and fixed"),
-    (Fate::FollowUp, "Follow-up work, outside the topic"),
+    (Fate::FollowUp, "Right, and left as follow-up work"),
     (Fate::Withdrawn, "Withdrawn"),
     (Fate::Decided, "Decided by you"),
 ];
@@ -393,8 +401,9 @@ pub const FATES: [(Fate, &str); 6] = [
 pub fn what_happened(what: &Move) -> String {
     match what {
         Move::Raised => "raised".into(),
+        Move::Answered(AnswerKind::Earlier) => "referred back".into(),
         Move::Answered(answer) => answer.to_string(),
-        Move::Ruled(ruling) => ruling.to_string(),
+        Move::Ruled(ruling) | Move::LetGo(ruling) => ruling.to_string(),
         Move::Overruled(ruling) => format!("{ruling}, but its command still fails"),
         Move::RuledOnPart(ruling) => format!("{ruling}, on seeing only part of the work"),
         Move::Ran(Light::Green) => "its command passed".into(),

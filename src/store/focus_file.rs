@@ -67,15 +67,20 @@ pub fn render(name: &str, choices: &Choices) -> String {
         GateMode::EveryRounds(every) => format!("manual_every_{every}_rounds"),
         GateMode::Always => "manual_always".to_owned(),
     };
+    let convergence = match choices.quiet {
+        Some(rounds) => format!("{rounds}_rounds_no_new_findings"),
+        None if choices.autopilot() => "auto".into(),
+        None => "1_rounds_no_new_findings".into(),
+    };
     lines.push(format!(
-        "human_gate:\n  mode: {mode}\n  max_rounds: {}\n  convergence: {}_rounds_no_new_findings",
-        choices.rounds(),
-        choices.quiet()
+        "human_gate:\n  mode: {mode}\n  max_rounds: {}\n  convergence: {convergence}",
+        choices.rounds()
     ));
     format!(
         "# {name}\n\nEdit this file while the job runs: it is read again before every call, and it beats the flags.\n\n\
          ## Topic\n\n{}\n\n## Settings\n\n```yaml\n{}\n```\n\n\
-         The gate modes are `auto`, `manual_between_stages`, `manual_every_N_rounds` and `manual_always`.\n\n\
+         The gate modes are `auto`, `manual_between_stages`, `manual_every_N_rounds` and `manual_always`.\n\
+         For three quiet rounds in every stage, `convergence` is `3_rounds_no_new_findings`.\n\n\
          ## Notes\n\n<!-- What you write here goes to every agent. -->\n",
         text::fenced("text", choices.topic.as_deref().unwrap_or_default()),
         lines.join("\n"),
@@ -226,7 +231,7 @@ pub(super) fn read_key(key: &str, value: Node, choices: &mut Choices) -> Result<
             choices.gate = Some(gate_mode(&value.name()?).map_err(|cause| value.error(cause))?)
         }
         "max_rounds" | "max_rounds_per_stage" => choices.rounds = Some(value.read(yaml::positive)?),
-        "convergence" => choices.quiet = Some(value.read(convergence)?),
+        "convergence" => choices.quiet = value.read(convergence)?,
         "alpha" => choices.alpha = Some(value.name()?),
         "include" => choices.include = Some(value.names()?).filter(|ids| !ids.is_empty()),
         "exclude" => choices.exclude = Some(value.names()?).filter(|ids| !ids.is_empty()),
@@ -292,12 +297,15 @@ pub fn gate_mode(text: &str) -> Result<GateMode, String> {
     }
 }
 
-fn convergence(text: &str) -> Result<u32, String> {
+fn convergence(text: &str) -> Result<Option<u32>, String> {
+    if letters(text) == "auto" {
+        return Ok(None);
+    }
     let found = pattern!(r"(?i)^(\d+)([-_ ]rounds?[-_ ]no[-_ ]new[-_ ]findings?)?$").captures(text);
     let count = found.and_then(|found| yaml::positive(&found[1]).ok());
-    count.ok_or_else(|| {
+    count.map(Some).ok_or_else(|| {
         format!(
-            "\"{}\" is not of the form 3_rounds_no_new_findings",
+            "\"{}\" is neither auto nor of the form 3_rounds_no_new_findings",
             text::line(text, 60)
         )
     })

@@ -22,6 +22,7 @@ pub(super) const KEYS: &[&str] = &[
     "include",
     "commit_records",
     "autopilot",
+    "thorough",
     "worktree",
     "detach",
     "flow",
@@ -107,6 +108,11 @@ impl JobConfig {
             "worktree" => self.worktree = Some(value.read(yaml::switch)?),
             "detach" => self.detach = Some(value.read(yaml::switch)?),
             "autopilot" => choices.autopilot = Some(value.read(yaml::switch)?),
+            "thorough" => {
+                if value.read(yaml::switch)? {
+                    choices.quiet = Some(Choices::THOROUGH);
+                }
+            }
             "rounds" => choices.rounds = Some(value.read(yaml::positive)?),
             "peers" => choices.include = Some(value.names()?).filter(|ids| !ids.is_empty()),
             "budget" => choices.budget = Some(value.read(yaml::budget)?),

@@ -121,6 +121,11 @@ impl JobDir {
         self.0.join("tmp")
     }
 
+    /// `stage` is the name of a stage's folder.
+    pub fn scratch(&self, stage: &str, agent: &str) -> PathBuf {
+        self.0.join("scratch").join(stage).join(agent)
+    }
+
     pub fn check(&self, id: CheckId) -> PathBuf {
         self.0.join(format!("check-{}", id.0))
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::generated;
 use super::patterns::Patterns;
 use super::repo::Repo;
-use crate::engine::{CommitId, Stat};
+use crate::engine::{CommitId, Span, Stat};
 use crate::text;
 
 /// No prompt is larger, so more of one file, or of all, is never kept.
@@ -122,16 +122,17 @@ impl Change {
         Ok(Self { files })
     }
 
-    /// The same, with the files marked that are generated or that `exclude` has a pattern for.
+    /// The same, with the files marked that `exclude` has a pattern for, or that `base` calls
+    /// generated. A later commit may be alpha's, and so has no say in that.
     pub fn for_readers(
         repo: &Repo,
-        from: &CommitId,
-        to: &CommitId,
+        span: &Span,
+        base: &CommitId,
         exclude: &[String],
     ) -> Result<Self> {
-        let mut change = Self::between(repo, from, to)?;
+        let mut change = Self::between(repo, &span.from, &span.to)?;
         let paths: Vec<_> = change.files.iter().map(|file| file.path.as_str()).collect();
-        let generated = generated::among(repo, from, &paths)?;
+        let generated = generated::among(repo, base, &paths)?;
         let excluded = Patterns::new(&repo.prefix, exclude);
         for file in &mut change.files {
             file.is_excluded =

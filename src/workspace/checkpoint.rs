@@ -12,8 +12,8 @@ use super::snapshot::Snapshot;
 use super::source_files::is_source;
 use super::{ignored, snapshot, submodules, test_files, undone};
 use crate::engine::{
-    ChangeSpec, Checkpoint, CommitId, FileKind, MovedFile, SnapshotSource, SnapshotSpec, TreeId,
-    TreeReport,
+    ChangeSpec, Checkpoint, CommitId, FileKind, MovedFile, SnapshotSource, SnapshotSpec, Span,
+    TreeId, TreeReport,
 };
 
 /// What a look at the tree found, and the change that reviewers are to be shown.
@@ -129,8 +129,12 @@ fn describe(
 ) -> Result<Change> {
     let commit = checkpoint.commit.clone();
     let from = &spec.review_base.commit;
+    let span = Span {
+        from: from.clone(),
+        to: commit.clone(),
+    };
     let (whole, written) = side_by_side(
-        || Change::for_readers(repo, from, &commit, exclude),
+        || Change::for_readers(repo, &span, from, exclude),
         || ignored::written_since(repo, spec.since, &checkpoint.kept_out),
     );
     let (whole, written) = (whole?, written?);

@@ -16,6 +16,7 @@ mod interrupt;
 pub mod kept_out;
 mod patterns;
 pub mod private;
+pub mod private_files;
 mod repo;
 pub mod restore;
 pub mod saved;

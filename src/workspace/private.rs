@@ -3,24 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::kept_out::SIZE_LIMIT;
-use super::repo::{Keeping, Repo};
-use super::source_files::is_source;
-use super::{ignored, snapshot};
+use super::repo::Repo;
 use crate::store::files;
 use crate::text;
 
-/// A smaller file may equal another by chance, and a larger one is kept out for its size.
-const SIZES: RangeInclusive<u64> = 8..=SIZE_LIMIT;
-const MOST_BYTES: u64 = 100_000_000;
-const MOST_IN_A_FOLDER: usize = 2000;
 const LEFT_OUT: &str = "[lines of the user's own, which are private]\n";
 
 /// Hashes only.
@@ -33,55 +23,19 @@ pub struct Private {
 }
 
 impl Private {
-    /// Reads the user's files, unless that has been done in this job. One that was written after
-    /// `since` is the job's own.
-    pub fn learn(checkout: &Repo, keeping: &Keeping, since: SystemTime) -> Result<()> {
-        let Some(record) = keeping.private.as_ref().filter(|it| !it.exists()) else {
-            return Ok(());
-        };
-        let is_users = |path: &Path, meta: &fs::Metadata| {
-            let was_there = keeping.users_ignored.iter().any(|it| path == it);
-            was_there || meta.modified().is_ok_and(|time| time < since)
-        };
-        let mut found = vec![];
-        for path in files_outside_checkpoints(checkout)? {
-            if let Ok(meta) = checkout.top.join(&path).symlink_metadata()
-                && meta.is_file()
-                && SIZES.contains(&meta.len())
-                && is_users(&path, &meta)
-            {
-                found.push((meta.len(), path));
-            }
-        }
-        found.sort();
-        let mut private = Self::default();
-        let mut total = 0;
-        for (size, path) in found {
-            total += size;
-            if total > MOST_BYTES {
-                break;
-            }
-            if let Ok(bytes) = fs::read(checkout.top.join(&path)) {
-                private.add(path, &bytes);
-            }
-        }
-        Ok(files::write_json(record, &private)?)
-    }
-
     pub fn known_to(repo: &Repo) -> Self {
         let record = repo.keeping.private.as_deref();
         record.and_then(files::read_json).unwrap_or_default()
     }
 
-    fn add(&mut self, path: PathBuf, bytes: &[u8]) {
+    pub(super) fn add_content(&mut self, bytes: &[u8]) {
         let of_this_size = self.contents.entry(bytes.len() as u64).or_default();
         of_this_size.insert(hash(bytes));
-        let is_code = is_source(&path.to_string_lossy()) || bytes.starts_with(b"#!");
-        if is_code && bytes.len() as u64 <= ignored::MOST_BYTES {
-            let text = String::from_utf8_lossy(bytes);
-            let lines = text.lines().map(|line| hash(line.trim()));
-            self.lines.insert(path, lines.collect());
-        }
+    }
+
+    pub(super) fn add_lines(&mut self, path: PathBuf, source: &str) {
+        let lines = source.lines().map(|line| hash(line.trim()));
+        self.lines.insert(path, lines.collect());
     }
 
     /// Whether this file, of this size, holds just what one of the user's did.
@@ -110,18 +64,6 @@ impl Private {
         }
         shown
     }
-}
-
-fn files_outside_checkpoints(checkout: &Repo) -> Result<Vec<PathBuf>> {
-    let mut paths = vec![];
-    for entry in snapshot::outside_the_index(checkout)? {
-        let as_folder = format!("{}/", entry.display());
-        if !ignored::is_rebuilt(&checkout.top, &as_folder) && !ignored::is_cache(&as_folder) {
-            paths.extend(files::below(&checkout.top, &entry).take(MOST_IN_A_FOLDER));
-        }
-    }
-    paths.retain(|path| !ignored::is_cache(&path.to_string_lossy()));
-    Ok(paths)
 }
 
 fn hash(bytes: impl AsRef<[u8]>) -> String {

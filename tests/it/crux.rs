@@ -44,7 +44,7 @@ fn a_dispute_goes_through_clarify_accept_and_continue_to_changed_code() {
     );
     has(
         &world.ok(&["crux", "accept", "f1"]),
-        "bilateral_convergence",
+        "as both sides proposed",
     );
     has(&world.git("diff --cached"), "+Queue the writes.");
     has(
@@ -160,7 +160,8 @@ fn an_edited_body_is_the_users_own_decision(
         "{edit} {0}; sed -i 's/^status: pending/status: Accepted/' {0}",
         world.path("cruxes/F1.md")
     ));
-    has(&world.ok(&["crux", "sync"]), attestation);
+    world.ok(&["crux", "sync"]);
+    has(&world.read(DECISION), attestation);
     has(&world.read(DECISION), text);
 }
 
@@ -237,7 +238,7 @@ fn alphas_edit_of_a_crux_file_decides_nothing() {
     world.sh(&format!("rm {}", world.path("cruxes/F1.md")));
     has(
         &world.ok(&["crux", "accept", "F1"]),
-        "bilateral_convergence",
+        "as both sides proposed",
     );
     has(&world.git("diff --cached"), "+Queue the writes.");
 }

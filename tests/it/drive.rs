@@ -14,7 +14,10 @@ fn a_topic_runs_from_research_to_ask() {
     );
     let ran = world.drive("").exits(0);
     has(&ran.out, "peer a: command, opinion-only");
-    has(&ran.out, "up to 48 calls");
+    has(
+        &ran.out,
+        "usually 20 calls, and 3 more for each round of findings; at most 72",
+    );
     let status = world.status();
     assert_eq!(
         (
@@ -22,7 +25,7 @@ fn a_topic_runs_from_research_to_ask() {
             &status["calls"],
             &status["findings"]["resolved"]
         ),
-        (&"done".into(), &44.into(), &4.into())
+        (&"done".into(), &36.into(), &4.into())
     );
     assert_eq!(
         (&status["stages"][0]["rounds"], &status["cost_usd"]),
@@ -56,7 +59,7 @@ fn a_topic_runs_from_research_to_ask() {
         summary.starts_with("Every stage agreed.") && summary.split_whitespace().count() < 200,
         "{summary}"
     );
-    assert!(world.ok(&["log"]).contains("totals for a: calls 16"));
+    assert!(world.ok(&["log"]).contains("totals for a: calls 12"));
 }
 
 /// A peer's draft exists, and alpha looks for it in vain; and the other way round.
@@ -91,9 +94,9 @@ fn alphas_first_revision_reads_every_draft_and_no_name() {
 }
 
 #[test]
-fn autopilot_looks_through_three_lenses() {
+fn thorough_looks_through_three_lenses() {
     let world = World::new(&["a"], "");
-    world.drive("--flow ask --autopilot").exits(0);
+    world.drive("--flow ask --thorough").exits(0);
     for (round, lens) in [
         (1, "is correctness"),
         (2, "is failure"),

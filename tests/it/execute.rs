@@ -69,7 +69,6 @@ fn red_goes_back_to_alpha_before_any_peer_is_paid() {
         [
             "alpha/execute/revise/1",
             "a/execute/review/1",
-            "a/execute/final/1",
             "alpha/execute/final/1"
         ]
     );
@@ -171,7 +170,7 @@ fn diff_shows_a_round_and_restore_goes_back() {
 fn a_users_plan_is_built_task_by_task_and_resumes_at_its_task() {
     let script = r#"*/split/*) reply '' '{"tasks": ["one", "two", "three"]}';;
         alpha/*/draft/*) [ $PAIRCODE_TASK != 2 ] || hold go; echo "part-$PAIRCODE_TASK" >> "task$PAIRCODE_TASK";;
-        a/*/review/2) raise major Hm;;"#;
+        a/*/review/1) raise major Hm;;"#;
     let world = World::new(&["a"], script);
     write(&world.dir.join("plan.md"), "1. one\n2. two\n3. three\n");
     world.detach("--flow execute --context ../plan.md");
@@ -188,9 +187,8 @@ fn a_users_plan_is_built_task_by_task_and_resumes_at_its_task() {
         (world.outcomes(), world.sh("cat task*")),
         (vec!["agreed".to_owned()], "part-1\npart-2\npart-3\n".into())
     );
-    lacks(&world.prompt("a/execute/review/3"), "+part-1");
-    has(&world.prompt("a/execute/review/5"), "+part-1");
-    has(&world.journey(), "task 2/3 converged; building: three");
+    has(&world.prompt("a/execute/review/3"), "+part-1");
+    has(&world.journey(), "task 2/3 is built; building: three");
 }
 
 #[test]

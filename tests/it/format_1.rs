@@ -65,6 +65,22 @@ fn unpack(name: &str) -> World {
     world
 }
 
+/// The release did not ask for the points of the topic.
+const NO_POINTS: &str = "\n## What covers each point of the topic, by alpha's account\n\n- Alpha listed no points, so none is known to be covered.\n";
+
+/// The release counted the draft as a round, and printed words of the log as they are.
+fn in_todays_words(report: &str) -> String {
+    let mut report = report.replace(", 1 round: ", ", no round of review: ");
+    report = report.replace(", 2 rounds: ", ", 1 round of review: ");
+    for rounds in 3..10 {
+        report = report.replace(
+            &format!(", {rounds} rounds: "),
+            &format!(", {} rounds of review: ", rounds - 1),
+        );
+    }
+    report
+}
+
 #[rstest]
 fn it_opens_with_the_same_status_report_and_diff(
     #[values(
@@ -82,7 +98,10 @@ fn it_opens_with_the_same_status_report_and_diff(
     let released = |file| relocated(&world, &fs::read_to_string(fixture(name, file)).unwrap());
     let status: Value = serde_json::from_str(&released("status.json")).unwrap();
     assert_eq!(world.run(&["status", "--json"]).json(), status);
-    assert_eq!(world.ok(&["report"]), released("report.md"));
+    assert_eq!(
+        world.ok(&["report"]).replace(NO_POINTS, ""),
+        in_todays_words(&released("report.md"))
+    );
     assert_eq!(world.ok(&["diff"]), released("diff.patch"));
 }
 

@@ -76,7 +76,7 @@ fn a_host_finds_the_command_and_submits_the_users_words_unchanged(
         .into_iter()
         .filter(|asked| asked.has("## Ground rules"))
         .collect();
-    assert_eq!(agents.len(), 5);
+    assert_eq!(agents.len(), 4);
     assert!(agents.iter().all(|asked| asked.has("We ruled out Redis.")
         && !asked.body["tools"].to_string().contains("paircode")));
 

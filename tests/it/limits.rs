@@ -13,7 +13,7 @@ fn time(value: &serde_json::Value) -> DateTime<Utc> {
 fn a_peer_that_is_out_sits_out_and_rejoins() {
     let script = r#"b/*/draft/*) quota 2;; a/*/review/2) hold go;;"#;
     let world = World::new(&["a", "b"], script);
-    world.detach("--flow plan --autopilot");
+    world.detach("--flow plan --thorough");
     world.wait_told("b rejoins");
     world.release("go");
     world.wait_state("done");
@@ -117,14 +117,14 @@ fn dollars_are_counted_against_the_day_and_the_job() {
         "*) echo 'cost-usd: 1' >&2;;",
     );
     has(
-        &world.drive("--budget 10").exits(3).out,
+        &world.drive("--budget 9").exits(3).out,
         "its budget was spent",
     );
     assert_eq!(
         (world.calls("dear").len(), &world.status()["state"]),
         (2, &"stopped".into())
     );
-    assert!(world.status()["cost_usd"].as_f64().unwrap() <= 11.0);
+    assert!(world.status()["cost_usd"].as_f64().unwrap() <= 10.0);
     world.ok(&["drive", "--continue", "--budget", "100"]);
     assert_eq!(world.outcomes().len(), 4);
 }

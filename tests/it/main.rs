@@ -3,6 +3,8 @@
 mod kit;
 
 mod authority;
+mod blind_tests;
+mod calls;
 mod config;
 mod control;
 mod copies;
@@ -22,6 +24,7 @@ mod python;
 mod real_tools;
 mod recovery;
 mod reports;
+mod results;
 mod reviewers;
 mod safety;
 mod setup;

@@ -91,7 +91,7 @@ fn a_sandbox_works_in_any_stage_and_keeps_its_build_cache() {
     );
     world.write(".gitignore", "cache/\n");
     world.drive("--flow plan,execute").exits(0);
-    assert_eq!(world.note("hits").trim(), "6");
+    assert_eq!(world.note("hits").trim(), "4");
     assert_eq!(
         world
             .note("inodes")

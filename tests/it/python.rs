@@ -49,7 +49,7 @@ fn an_old_folder_opens_whole_and_is_only_added_to() {
     assert_eq!(
         world.calls("a/"),
         ["plan", "ask"]
-            .map(|stage| ["draft/0", "review/1", "review/2", "final/2"]
+            .map(|stage| ["draft/0", "review/1", "review/2"]
                 .map(|step| format!("a/{stage}/{step}")))
             .concat()
     );

@@ -87,7 +87,7 @@ fn every_number_of_a_long_night_equals_the_log() {
     [
         format!("Findings: {findings}. {calls} calls in"),
         format!("cost {cost}."),
-        ", 20 rounds: disputed".into(),
+        ", 19 rounds of review: disputed".into(),
         "paused 1 time".into(),
     ]
     .iter()

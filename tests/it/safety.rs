@@ -154,7 +154,7 @@ fn keys_reach_no_file_and_escape_codes_no_terminal() {
 
 #[test]
 fn a_job_runs_in_its_submitters_environment_less_the_signs_of_nesting() {
-    let mut world = World::new(&["a"], "a/*/final/*) env > \"$NOTES/env\";;");
+    let mut world = World::new(&["a"], "a/*/review/*) env > \"$NOTES/env\";;");
     finish(
         world
             .paircode(&["daemon", "start"])

@@ -38,7 +38,7 @@ fn a_followed_job() {
         assert_snapshot!(ran.out, @"
         alpha: command
         peer a: command, opinion-only, same-vendor
-        flow: plan → execute; up to 16 calls, not counting retries, tasks and disputes
+        flow: plan → execute; usually 6 calls, and 2 more for each round of findings; at most 16, not counting retries, tasks, disputes and a slow peer's late rounds
         ## focus-01-topic · [date]
         - [time] #01 · topic: topic
         - [time] #01 · alpha is command; peers: a
@@ -53,7 +53,6 @@ fn a_followed_job() {
         - [time] #01 plan r2 · a reviewed in [took]: agrees; no new findings; resolved F1
         - [time] #01 plan r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
         - [time] #01 plan r2 · the rounds converged
-        - [time] #01 plan r2 · a gave its final in [took]: agrees; no new findings
         - [time] #01 plan r2 · alpha's verdict in [took]: proceed. All done.
         - [time] #01 plan · agreed; last version reviewed by 1 of 1 peer, same-vendor review → plan/consensus.md
         - [time] #01 execute · started
@@ -73,11 +72,18 @@ fn a_followed_job() {
         - [time] #01 execute r2 · a reviewed in [took]: agrees; no new findings
         - [time] #01 execute r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
         - [time] #01 execute r2 · the rounds converged
-        - [time] #01 execute r2 · a gave its final in [took]: agrees; no new findings
         - [time] #01 execute r2 · alpha's verdict in [took]: proceed. All done.
         - [time] #01 execute · agreed; last version reviewed by 1 of 1 peer, same-vendor review; verify green (test -e README.md) → execute/consensus.md
-        - [time] #01 · totals for a: calls 8, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
-        - [time] #01 · done: every stage agreed · 14 calls · [took] · cost unknown → REPORT.md
+        - [time] #01 · totals for a: calls 6, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
+        - [time] #01 · done: every stage agreed · 12 calls · [took] · cost unknown → REPORT.md
+
+        === The result of execute ===
+
+        VERSION-1 of execute
+
+        === Files changed in execute ===
+
+        client.py +1 -0
 
         Every stage agreed.
         Next: Ship it.
@@ -86,7 +92,7 @@ fn a_followed_job() {
         plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         Alpha says: All done.
-        Findings: 0 open, 2 resolved, 0 disputed. 14 calls in [took]; cost unknown.
+        Findings: 0 open, 2 resolved, 0 disputed. 12 calls in [took]; cost unknown.
         Report: .paircode/focus-01-topic/REPORT.md
         ")
     });
@@ -98,7 +104,7 @@ fn the_status() {
     assert_snapshot!(world.ok(&["status"]), @"
     focus-01-topic  done: every stage agreed
       plan (agreed) → execute (agreed)
-      findings: 0 open, 2 resolved, 0 disputed · 14 calls · cost unknown
+      findings: 0 open, 2 resolved, 0 disputed · 12 calls · cost unknown
     ");
 }
 
@@ -117,7 +123,7 @@ fn the_report() {
         - plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         - Alpha says: All done.
-        - Findings: 0 open, 2 resolved, 0 disputed. 14 calls in [took]; cost unknown.
+        - Findings: 0 open, 2 resolved, 0 disputed. 12 calls in [took]; cost unknown.
 
         ## The change
 
@@ -127,15 +133,19 @@ fn the_report() {
         - client.py +1 -0
         - `paircode diff` shows it; see also [the last iteration](execute/iter-002.md)
 
+        ## What covers each point of the topic, by alpha's account
+
+        - Alpha listed no points, so none is known to be covered.
+
         ## Caught by review and fixed
 
         - F1 blocker: Retries a POST (client.py:10), from [a](plan/reviews/round-01-a-critiques-alpha.md)
-        - F2 major: Too few retries, reproduced, from [a](execute/reviews/round-01-a-critiques-alpha.md)
+        - F2 major: Too few retries, reproduced, and its command passes now, from [a](execute/reviews/round-01-a-critiques-alpha.md)
 
         ## Who really reviewed
 
-        - [plan](plan/consensus.md), 3 rounds: agreed; last version reviewed by 1 of 1 peer, same-vendor review
-        - [execute](execute/consensus.md), 3 rounds: agreed; last version reviewed by 1 of 1 peer, same-vendor review
+        - [plan](plan/consensus.md), 2 rounds of review: agreed; last version reviewed by 1 of 1 peer, same-vendor review
+        - [execute](execute/consensus.md), 2 rounds of review: agreed; last version reviewed by 1 of 1 peer, same-vendor review
 
         ## Results
 
@@ -147,7 +157,7 @@ fn the_report() {
         | agent | calls | failures | time | cost | raised | accepted | reproduced | alone | cost per accepted |
         | --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |
         | alpha | 6 | 0 | [took] | unknown | - | - | - | - | - |
-        | a | 8 | 0 | [took] | unknown | 2 | 2 | 1 | 2 | unknown |
+        | a | 6 | 0 | [took] | unknown | 2 | 2 | 1 | 2 | unknown |
         ")
     });
 }
@@ -174,7 +184,6 @@ fn the_journey() {
         - [time] #01 plan r2 · a reviewed in [took]: agrees; no new findings; resolved F1
         - [time] #01 plan r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
         - [time] #01 plan r2 · the rounds converged
-        - [time] #01 plan r2 · a gave its final in [took]: agrees; no new findings
         - [time] #01 plan r2 · alpha's verdict in [took]: proceed. All done.
         - [time] #01 plan · agreed; last version reviewed by 1 of 1 peer, same-vendor review → plan/consensus.md
         - [time] #01 execute · started
@@ -194,11 +203,10 @@ fn the_journey() {
         - [time] #01 execute r2 · a reviewed in [took]: agrees; no new findings
         - [time] #01 execute r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
         - [time] #01 execute r2 · the rounds converged
-        - [time] #01 execute r2 · a gave its final in [took]: agrees; no new findings
         - [time] #01 execute r2 · alpha's verdict in [took]: proceed. All done.
         - [time] #01 execute · agreed; last version reviewed by 1 of 1 peer, same-vendor review; verify green (test -e README.md) → execute/consensus.md
-        - [time] #01 · totals for a: calls 8, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
-        - [time] #01 · done: every stage agreed · 14 calls · [took] · cost unknown → REPORT.md
+        - [time] #01 · totals for a: calls 6, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
+        - [time] #01 · done: every stage agreed · 12 calls · [took] · cost unknown → REPORT.md
         ")
     });
 }

@@ -55,6 +55,9 @@ fn the_three_run_all_four_stages_and_alphas_tool_edits_a_file() {
         ])
         .exits(0);
     has(&ran.out, "alpha: claude; the key in ANTHROPIC_API_KEY pays");
+    has(&ran.out, "peer codex: codex, pair-code");
+    let writes_tests = |asked: &Asked| asked.has("# Write acceptance tests");
+    assert!(api.requests(Wire::Gemini).iter().any(writes_tests));
     assert_eq!(
         (world.read("made.txt"), world.outcomes()),
         ("by a tool\n".into(), vec!["agreed".to_owned(); 4])
@@ -120,6 +123,38 @@ fn each_as_a_peer_cannot_write_and_the_denial_is_told(
         "warning: p was denied 1 tool call",
     );
     assert!(!world.exists("made.txt"));
+}
+
+#[rstest]
+#[case("claude", "Read", "file_path")]
+#[case("gemini", "read_file", "file_path")]
+#[case("opencode", "read", "filePath")]
+#[case("codex", "", "")]
+fn a_peer_that_only_reads_can_open_a_file_that_its_prompt_names(
+    #[case] cli: &str,
+    #[case] tool: &'static str,
+    #[case] argument: &'static str,
+) {
+    let api = Api::start(move |asked| {
+        let text = asked.body.to_string();
+        let named = text.split("If you need it, it is in ").nth(1);
+        match named.and_then(|rest| rest.split('\\').next()) {
+            Some(path) if !asked.after_tool && tool.is_empty() => Say::Shell(format!("cat {path}")),
+            Some(path) if !asked.after_tool => Say::Tool(tool.into(), json!({argument: path})),
+            _ => agreeable(asked),
+        }
+    });
+    let world = as_peer(cli, "", &api);
+    world.script("alpha/research/draft/*) sum_up FOUND-OUT;;");
+    let said = world.drive("--flow research,plan,execute").exits(0).out;
+    lacks(&said, "denied");
+    let has_read = |asked: &Asked| asked.after_tool && asked.has("FOUND-OUT");
+    let wires = [Wire::Claude, Wire::Codex, Wire::Gemini, Wire::Chat];
+    assert!(
+        wires
+            .iter()
+            .any(|wire| api.requests(*wire).iter().any(has_read))
+    );
 }
 
 #[test]
@@ -352,7 +387,7 @@ fn on_a_real_crate_red_verify_blocks_agreed_although_everyone_approves() {
     );
     has(
         &world.drive("--flow execute --rounds 2").exits(3).out,
-        "round_limit (verify is red); last version reviewed by 2 of 2 peers",
+        "not settled (verify is red, with only the base's own failures); last version reviewed by 2 of 2 peers",
     );
     assert_eq!(
         world

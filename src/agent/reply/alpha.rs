@@ -7,12 +7,13 @@ use super::echo::Prompt;
 use super::fields::{about_findings, all, field, is_blank, items, plain, string, word};
 use super::locate::{self, Found};
 use crate::engine::{
-    Advice, Answer, AnswerKind, Block, CruxOutcome, Reply, StageKind, Unclear, Word,
+    Advice, Answer, AnswerKind, Block, CruxOutcome, Point, Reply, StageKind, Unclear, Word, letters,
 };
 use crate::text::{self, pattern};
 
 const MAX_TASKS: usize = 200;
 const MAX_QUESTIONS: usize = 20;
+const MAX_POINTS: usize = 100;
 
 const ADVICE: &[(&str, Advice)] = &[
     (
@@ -26,6 +27,7 @@ const ANSWERS: &[(&str, AnswerKind)] = &[
     ("fix resolved addressed", AnswerKind::Fixed),
     ("reject contested contest wontfix", AnswerKind::Rejected),
     ("defer", AnswerKind::Deferred),
+    ("earlierstage", AnswerKind::Earlier),
 ];
 
 pub fn read(text: &str, prompt: &Prompt) -> Reply {
@@ -125,7 +127,25 @@ fn is_meant(object: &Value) -> bool {
         !block.tasks.is_empty() && object.as_object().is_some_and(|keys| keys.len() <= 3);
     let outcome_as_asked = Advice::read(&string(object, &["outcome"])).is_some()
         || field(object, &["outcome"]).is_some() && field(object, &["nextaction"]).is_some();
-    field(object, &["answers", "findings", "rulings", "nochange"]).is_some()
+    let is_ours = |key: &String| {
+        [
+            "summary",
+            "nextaction",
+            "outcome",
+            "tasks",
+            "points",
+            "commit",
+        ]
+        .contains(&letters(key).as_str())
+    };
+    let only_sums_up =
+        !block.summary.is_empty() && object.as_object().is_some_and(|it| it.keys().all(is_ours));
+    field(
+        object,
+        &["answers", "findings", "rulings", "nochange", "unmet"],
+    )
+    .is_some()
+        || only_sums_up
         || outcome_as_asked
         || block.halts()
         || block.crux.is_some()
@@ -147,6 +167,17 @@ fn block(object: &Value) -> Block {
         summary: string(object, &["summary"]),
         next_action: string(object, &["nextaction"]),
         tasks: tasks(field(object, &["tasks"])),
+        points: items(field(object, &["points"]))
+            .iter()
+            .filter_map(point)
+            .take(MAX_POINTS)
+            .collect(),
+        unmet: items(field(object, &["unmet"]))
+            .iter()
+            .filter(|it| !is_blank(it))
+            .map(in_words)
+            .take(MAX_POINTS)
+            .collect(),
         flow,
         crux: CruxOutcome::read(&string(object, &["crux"])),
         synthesis: string(object, &["synthesis"]),
@@ -201,8 +232,21 @@ fn read_answers(object: &Value, block: &mut Block) {
     }
 }
 
-fn tasks(list: Option<&Value>) -> Vec<String> {
-    let task = |item: &Value| match item.as_object() {
+fn point(entry: &Value) -> Option<Point> {
+    let point = match entry {
+        Value::Object(_) => string(entry, &["point"]),
+        other => plain(other),
+    };
+    let cover = field(entry, &["coveredby", "by", "test"]).filter(|it| !is_blank(it));
+    (!point.is_empty()).then(|| Point {
+        point,
+        covered_by: cover.map(plain),
+    })
+}
+
+/// An entry of a list that should have been a text.
+fn in_words(item: &Value) -> String {
+    match item.as_object() {
         Some(fields) => text::list(
             fields
                 .values()
@@ -211,12 +255,12 @@ fn tasks(list: Option<&Value>) -> Vec<String> {
             ": ",
         ),
         None => plain(item),
-    };
-    let mut tasks: Vec<_> = items(list)
-        .iter()
-        .map(task)
-        .filter(|task| !task.is_empty())
-        .collect();
+    }
+}
+
+fn tasks(list: Option<&Value>) -> Vec<String> {
+    let all = items(list).iter().map(in_words);
+    let mut tasks: Vec<_> = all.filter(|task| !task.is_empty()).collect();
     if tasks.len() > MAX_TASKS {
         let rest = tasks.split_off(MAX_TASKS - 1);
         tasks.push(rest.join("\n"));

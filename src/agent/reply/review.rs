@@ -13,6 +13,7 @@ use crate::text::{self, pattern};
 
 const MAX_FINDINGS: usize = 100;
 const MAX_FILES: usize = 50;
+const MAX_RUNS: usize = 20;
 
 const TITLE: &[&str] = &["title", "summary", "issue", "finding"];
 const DETAIL: &[&str] = &["detail", "details", "description", "evidence", "why"];
@@ -197,6 +198,14 @@ impl Reading {
                     text::line(&plain(value), 60)
                 )));
             }
+            "ran" => {
+                let runs = items(Some(value)).iter().filter(|run| !is_blank(run));
+                self.block.ran = runs
+                    .map(|run| text::line(&plain(run), 300))
+                    .take(MAX_RUNS)
+                    .collect();
+                self.take(value);
+            }
             "checked" => {
                 self.block.checked = text::head(&plain(value), 8000).into();
                 self.take(value);
@@ -361,6 +370,7 @@ fn objection(entry: &Value, unless_stated: Severity) -> Option<Objection> {
             .map(plain)
             .take(MAX_FILES)
             .collect(),
+        guess: field(entry, &["guess"]).is_some_and(|it| !is_blank(it)),
         repeats: finding_id(&string(entry, &["repeats"])),
         detail,
     })

@@ -34,6 +34,7 @@ impl Vendor for Agy {
             Access::Edit => &["--mode", "accept-edits"],
             Access::Shell => &["--dangerously-skip-permissions"],
         });
+        launch.open_scratch("--add-dir", request);
         launch.model_and_extras(request.agent);
         launch.state = vec![
             launch.env.home(".gemini"),

@@ -117,6 +117,7 @@ impl Vendor for Claude {
                 "Bash",
             ],
         });
+        launch.open_scratch("--add-dir", request);
         let theirs = user_settings(&launch.env);
         let mut settings: Value = CARRIED
             .iter()

@@ -71,6 +71,7 @@ impl Vendor for Gemini {
             "--allowed-mcp-server-names",
             "no-server",
         ]);
+        launch.open_scratch("--include-directories", request);
         launch.model_and_extras(request.agent);
         launch.args(["-p", ""]);
         launch.env.set("GEMINI_CLI_NO_RELAUNCH", "true");

@@ -36,7 +36,10 @@ impl Vendor for Opencode {
                 "deny"
             }
         };
-        let rules = json!({"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "edit": rule(Access::Edit), "bash": rule(Access::Shell)});
+        let mut rules = json!({"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "edit": rule(Access::Edit), "bash": rule(Access::Shell)});
+        if let Some(scratch) = request.scratch {
+            rules["external_directory"] = json!({format!("{}/*", scratch.display()): "allow"});
+        }
         launch.env.set("OPENCODE_PERMISSION", rules.to_string());
         launch.env.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
         let dirs = [

@@ -11,7 +11,7 @@ use chrono::Utc;
 
 pub use self::documents::Document;
 use self::documents::attach;
-use self::preflight::preflight;
+use self::preflight::{Work, preflight};
 use super::caller::refuse_agents;
 use super::client::Client;
 use super::exit::Usage;
@@ -37,6 +37,7 @@ pub enum Kind {
         /// `None` leaves it to config.yaml.
         worktree: Option<bool>,
     },
+    Question,
     Review {
         base: Option<String>,
         fix: bool,
@@ -124,9 +125,15 @@ fn open(
         focus_file::render("", &flags),
     );
     let mut settings = sources.settings(&unnamed, &draft, None, &flags, env)?;
+    // FOCUS.md shows the default, which a later `--autopilot` may raise unless the user names it.
+    settings.choices.quiet = flags.quiet;
     let stages = settings.choices.flow().to_vec();
-    let review_only = matches!(kind, Kind::Review { fix: false, .. });
-    let mut banner = preflight(home, &project, &settings, &stages, review_only, env)?;
+    let work = match kind {
+        Kind::Review { fix: false, .. } => Work::OneReview,
+        Kind::Question => Work::OneAnswerEach,
+        _ => Work::Stages(&stages),
+    };
+    let mut banner = preflight(home, &project, &settings, work, env)?;
     if documents.iter().all(|document| document.brief) {
         documents.extend(documents::usual(&project, &settings.project.context)?);
     }
@@ -134,6 +141,7 @@ fn open(
     let mut brief = Brief {
         uid: new_uid(),
         stood_in: project.stood_in(),
+        question: matches!(kind, Kind::Question),
         ..Brief::default()
     };
     let has_worktree =
@@ -161,7 +169,7 @@ fn open(
     };
     if has_worktree {
         banner.extend(users_files::with_worktree(&repo()?)?);
-    } else if preflight::runs_code(&settings.roster, &stages) {
+    } else if work.runs_code(&settings.roster) {
         banner.extend(users_files::in_place(&repo()?)?);
     }
     if let Kind::Review { base, fix } = &kind {
@@ -233,7 +241,11 @@ fn carry_on(
     };
     if flags.autopilot() {
         flags.rounds.get_or_insert(20);
-        flags.quiet.get_or_insert(3);
+    }
+    // `--thorough` brings the rounds that it needs.
+    if flags.quiet.is_some() {
+        let so_far = known.as_ref().map_or(0, |focus| focus.choices().rounds());
+        flags.rounds = flags.rounds.or(Some(flags.rounds().max(so_far)));
     }
     dir.project.init()?;
     if !dir.focus_file().exists() {
@@ -292,7 +304,7 @@ fn carry_on(
         Continues::WhereItStood => focus.remaining().unwrap_or_default(),
         Continues::WithStages(stages) => stages,
     });
-    let mut banner = preflight(home, &dir.project, &settings, &ahead, false, env)?;
+    let mut banner = preflight(home, &dir.project, &settings, Work::Stages(&ahead), env)?;
     let package = tests_ahead::package(&dir.project, focus.brief.stood_in.clone());
     settings.detected = verify::detect(&package, env);
     // Otherwise it may be alpha's change that keeps them from starting, and alpha's to mend.

@@ -6,28 +6,81 @@ use anyhow::{Context, Result, anyhow, ensure};
 use crate::agent::{self, Profile};
 use crate::call::confine;
 use crate::cli::trust;
-use crate::engine::{Agent, Mode, Roster, Settings, StageKind, Word};
+use crate::engine::{Agent, Estimate, Mode, Roster, Settings, StageKind, Word};
 use crate::store::env::Env;
 use crate::store::{Home, Project};
 use crate::text;
+
+/// What a job is about to do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work<'a> {
+    /// With none, alpha picks them.
+    Stages(&'a [StageKind]),
+    OneReview,
+    OneAnswerEach,
+}
+
+impl Work<'_> {
+    pub fn runs_code(self, roster: &Roster) -> bool {
+        let has_copies = roster
+            .peers
+            .iter()
+            .any(|peer| peer.options.mode != Mode::OpinionOnly);
+        match self {
+            Work::Stages(stages) => has_copies || stages.contains(&StageKind::Execute),
+            Work::OneReview => true,
+            Work::OneAnswerEach => false,
+        }
+    }
+
+    fn calls(self, settings: &Settings) -> String {
+        let peers = settings.roster.peers.len();
+        let stages = match self {
+            Work::OneReview => {
+                return format!(
+                    "one round of review: {}, not counting retries",
+                    text::count(peers, "call")
+                );
+            }
+            Work::OneAnswerEach => {
+                return format!("one answer from each: {}", text::count(peers + 1, "call"));
+            }
+            Work::Stages(stages) => stages,
+        };
+        let estimate = |stages| Estimate::of(stages, peers, &settings.choices);
+        let (flow, usual, most) = if stages.is_empty() {
+            let (shortest, longest) = (estimate(&[StageKind::Ask]), estimate(StageKind::ALL));
+            let usual = format!("{} to {}", shortest.usual + 1, longest.usual + 1);
+            ("alpha picks".into(), usual, longest.most + 1)
+        } else {
+            let Estimate { usual, most, .. } = estimate(stages);
+            (text::list(stages, " → "), usual.to_string(), most)
+        };
+        format!(
+            "flow: {flow}; usually {usual} calls, and {} more for each round of findings; at most \
+             {most}, not counting retries, tasks, disputes and a slow peer's late rounds",
+            estimate(stages).each_further_round
+        )
+    }
+}
 
 /// Checks trust, the flow and every agent, and returns the banner.
 pub fn preflight(
     home: &Home,
     project: &Project,
     settings: &Settings,
-    stages: &[StageKind],
-    review_only: bool,
+    work: Work,
     env: &Env,
 ) -> Result<Vec<String>> {
     let roster = &settings.roster;
-    if !review_only {
+    let review_only = work == Work::OneReview;
+    if let Work::Stages(stages) = work {
         agent::machine(env)
             .check_flow(roster, stages)
             .map_err(anyhow::Error::msg)?;
     }
     trust::require(home, project, settings)?;
-    let runs_code = runs_code(roster, stages);
+    let runs_code = work.runs_code(roster);
     ensure!(
         !runs_code || env.which("git", project.root()).is_some(),
         "checkpoints need `git`, which is not on PATH; install it"
@@ -59,31 +112,8 @@ pub fn preflight(
             })
             .collect::<Result<Vec<_>>>()
     })?;
-    let (peers, choices) = (roster.peers.len(), &settings.choices);
-    let most = |stages: &[StageKind]| {
-        stages
-            .iter()
-            .map(|stage| (choices.rounds_in(*stage) as usize + 1) * (peers + 1))
-            .sum::<usize>()
-    };
-    banner.push(match stages {
-        _ if review_only => {
-            format!(
-                "one round of review: {}, not counting retries",
-                text::count(peers, "call")
-            )
-        }
-        [] => format!(
-            "flow: alpha picks; up to {} calls, not counting retries, tasks and disputes",
-            most(StageKind::ALL) + 1
-        ),
-        _ => format!(
-            "flow: {}; up to {} calls, not counting retries, tasks and disputes",
-            text::list(stages, " → "),
-            most(stages)
-        ),
-    });
-    banner.extend(choices.budget.map(|budget| {
+    banner.push(work.calls(settings));
+    banner.extend(settings.choices.budget.map(|budget| {
         format!("budget: ${budget}, of the costs that CLIs report; codex and gemini report none")
     }));
     if !settings.prompts.is_empty() {
@@ -100,11 +130,6 @@ pub fn preflight(
         );
     }
     Ok(banner)
-}
-
-pub fn runs_code(roster: &Roster, stages: &[StageKind]) -> bool {
-    let mut modes = roster.peers.iter().map(|peer| peer.options.mode);
-    stages.contains(&StageKind::Execute) || modes.any(|mode| mode != Mode::OpinionOnly)
 }
 
 fn describe(agent: &Agent, profile: &Profile, same_vendor: bool) -> String {

@@ -8,8 +8,7 @@ use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table, TableState};
 
 use super::dashboard::{Dashboard, Input};
 use crate::cli::status;
-use crate::engine::State;
-use crate::report::dollars;
+use crate::engine::{JobResult, State};
 use crate::text;
 
 const KEYS: &str = "↑↓ select  p pause  s steer  r resume  x stop  q quit";
@@ -34,17 +33,11 @@ pub fn draw(frame: &mut Frame, dashboard: &Dashboard) {
         .map(|job| &job.summary)
     {
         Some(job) => {
-            let totals = format!(
-                "findings: {} · {} · cost {}",
-                job.findings,
-                text::count(job.calls, "call"),
-                dollars(job.cost_usd)
-            );
             panel(
                 frame,
                 summary,
                 &job.topic,
-                &[job.detail.clone(), status::stages(job), totals],
+                &[job.detail.clone(), status::stages(job), job.totals()],
                 "",
             );
         }
@@ -87,6 +80,9 @@ fn job_table(frame: &mut Frame, dashboard: &Dashboard, area: Rect) {
             State::Running => Color::Green,
             State::Queued | State::Paused | State::Waiting => Color::Yellow,
             State::Failed => Color::Red,
+            State::Done if job.summary.for_people.result == Some(JobResult::NeedsYou) => {
+                Color::Yellow
+            }
             State::Done | State::Stopped => Color::Reset,
         };
         let project = job
@@ -103,13 +99,13 @@ fn job_table(frame: &mut Frame, dashboard: &Dashboard, area: Rect) {
             job.summary.calls.to_string(),
         ];
         Row::new(
-            [Cell::from(job.summary.state.to_string()).fg(color)]
+            [Cell::from(job.summary.standing()).fg(color)]
                 .into_iter()
                 .chain(cells.map(Cell::from)),
         )
     });
     let widths = [
-        Constraint::Length(8),
+        Constraint::Length(11),
         Constraint::Fill(1),
         Constraint::Fill(3),
         Constraint::Length(5),

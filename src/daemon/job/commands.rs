@@ -12,6 +12,7 @@ use crate::daemon::protocol;
 use crate::daemon::registry::Registry;
 use crate::daemon::run::crux;
 use crate::engine::{Command, Continuation, CruxFiles, End, Event, Fate, GateScope, Input};
+use crate::report;
 use crate::store::env::Env;
 use crate::store::{files, trust};
 use crate::text;
@@ -139,7 +140,8 @@ impl CommandHandler<'_> {
                 let written = written.map_or(String::new(), |written| format!("; {written}"));
                 Some(format!(
                     "{finding} is {} ({}){written}",
-                    decision.choice, decision.attestation
+                    decision.choice,
+                    report::attested(decision.attestation)
                 ))
             }
             Event::CruxClarified { finding, .. } => {

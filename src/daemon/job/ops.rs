@@ -105,7 +105,7 @@ impl Ops {
         for op in wanted {
             let result = match op {
                 Op::Launch(spec) if self.launch(spec, journal, submitter) => return true,
-                Op::OpenDrafts(calls) => self.open_drafts(calls, context),
+                Op::OpenDrafts(calls) => self.open_drafts(calls, journal.focus(), context),
                 Op::WriteGate(gate) => match gates::write(&context.dir.project, gate) {
                     Ok(()) => OpResult::GateWritten,
                     Err(error) => failure(&error.into()),
@@ -149,17 +149,14 @@ impl Ops {
         accepted
     }
 
-    fn open_drafts(&mut self, calls: &[CallId], context: &JobContext) -> OpResult {
-        let draft = |id: &CallId| {
-            (
-                *id,
-                self.held
-                    .get(id)
-                    .cloned()
-                    .or_else(|| call::held_draft(context, *id)),
-            )
+    fn open_drafts(&self, calls: &[CallId], focus: &Focus, context: &Arc<JobContext>) -> OpResult {
+        let worker = Worker::new(context.clone(), Interrupt::default(), focus);
+        let open = |id: CallId| {
+            let held = self.held.get(&id).cloned();
+            let draft = held.or_else(|| call::held_draft(context, id))?;
+            Some(call::open_draft(&worker, focus.call(id)?, draft))
         };
-        OpResult::Drafts(calls.iter().map(draft).collect())
+        OpResult::Drafts(calls.iter().map(|id| (*id, open(*id))).collect())
     }
 
     pub fn end_all_but(&mut self, wanted: &[Op], context: &JobContext) {

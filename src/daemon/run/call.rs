@@ -17,6 +17,7 @@ use crate::engine::{
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::{backup, files};
+use crate::text;
 use crate::workspace::checkpoint;
 
 /// A cold draft waits here, outside the project.
@@ -51,7 +52,14 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
 
     let mut fork_left = None;
     if let Some(harvest) = &note.harvest {
-        match (gather(worker, call, harvest), &mut reply) {
+        let is_held_back = call.order.cold && reply.is_ok();
+        let gathered = gather(worker, call, harvest).and_then(|patch| {
+            if let Some(patch) = patch.as_ref().filter(|_| !is_held_back) {
+                keep_patch(worker, call, harvest, patch)?;
+            }
+            Ok(patch)
+        });
+        match (gathered, &mut reply) {
             (Ok(patch), Ok(reply)) => reply.patch = patch,
             (Ok(patch), Err(_)) if harvest.fork_base.is_some() => {
                 fork_left = patch.map(|patch| patch.commit)
@@ -134,7 +142,7 @@ fn hear(
     (reply, usage)
 }
 
-/// Saves what the peer left in its sandbox, however its call ended.
+/// What the peer left in its sandbox, however its call ended.
 fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patch>> {
     let peer = &call.order.agent;
     let against = harvest.fork_base.as_ref().unwrap_or(&harvest.start);
@@ -147,11 +155,29 @@ fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patc
     if patch.commit == harvest.start && !call.order.cold {
         return Ok(None);
     }
+    Ok(Some(patch))
+}
+
+fn keep_patch(worker: &Worker, call: &Call, harvest: &Harvest, patch: &Patch) -> Result<()> {
+    let peer = &call.order.agent;
     worker.keep(&format!("peers/{peer}-{}", call.id.number()), &patch.commit)?;
     if let Some(base) = &harvest.fork_base {
         worker.repo()?.keep_fork(peer, base, &patch.commit)?;
     }
-    Ok(Some(patch))
+    Ok(())
+}
+
+/// Until now no ref has led to what the peer wrote, so that alpha could not come across it.
+pub fn open_draft(worker: &Worker, call: &Call, mut draft: Reply) -> Reply {
+    let harvest = Note::read(&worker.context.call_dir(call.id)).harvest;
+    if let (Some(harvest), Some(patch)) = (harvest, &draft.patch)
+        && let Err(error) = keep_patch(worker, call, &harvest, patch)
+    {
+        tracing::warn!("cannot keep the work of {}: {error:#}", call.order.agent);
+        draft.prose += &format!("\n\n{}", text::fenced("diff", &patch.diff));
+        draft.patch = None;
+    }
+    draft
 }
 
 fn changed_since(worker: &Worker, before: &CommitId) -> Result<Vec<String>> {

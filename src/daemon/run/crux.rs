@@ -110,7 +110,7 @@ pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<C
     Ok(all)
 }
 
-/// Writes an accepted decision into the project and stages it. A file that says something else is a
+/// Writes an accepted decision where the job works, and stages it. A file that says something else is a
 /// conflict.
 pub fn write_decision(
     focus: &Focus,
@@ -121,8 +121,13 @@ pub fn write_decision(
     let (Some(file), Some(finding)) = (&decision.file, focus.ledger.get(id)) else {
         return Ok(None);
     };
-    let path = files::inside(context.dir.project.root(), file)
-        .context("choose a folder inside the project")?;
+    ensure!(
+        context.workdir.is_dir(),
+        "the job's worktree is gone; `git worktree add` puts it back at {}",
+        context.workdir.display()
+    );
+    let path =
+        files::inside(&context.workdir, file).context("choose a folder inside the project")?;
     let content = crux::decision_file(focus, finding, decision);
     match files::read_text(&path, files::SETTINGS_LIMIT)? {
         Some(there) => ensure!(
@@ -135,6 +140,9 @@ pub fn write_decision(
         .unguarded_repo()
         .and_then(|repo| obeying(repo, focus.git_commands.as_ref()));
     Ok(Some(match repo.and_then(|repo| repo.stage(&path)) {
+        Ok(()) if context.has_worktree() => {
+            format!("{file} is written and staged in the job's worktree")
+        }
         Ok(()) => format!("{file} is written and staged"),
         Err(_) => format!("{file} is written, but git could not stage it"),
     }))

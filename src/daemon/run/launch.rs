@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -19,9 +19,10 @@ use crate::daemon::inbox::Inbox;
 use crate::engine::{
     Access, AgentId, Attachment, Call, CallId, CallSpec, Focus, OpResult, Order, Sent, StageKind,
 };
-use crate::prompt::{self, Background, Materials, Prompt, Templates};
+use crate::prompt::{self, Background, GivenFile, Materials, Prompt, Templates};
 use crate::store::config::Config;
 use crate::store::env::Env;
+use crate::store::files;
 use crate::text;
 
 /// A job's way to the accounts.
@@ -158,19 +159,22 @@ impl CallMaterials<'_> {
         } else {
             None
         };
-        let prompt = self.prompt(schema.as_ref())?;
+        let scratch = self.scratch();
+        let prompt = self.prompt(schema.as_ref(), &scratch)?;
+        self.give(&prompt.files, &scratch)?;
         let text = vendor.guard(context.env.secrets().redact(&prompt.text));
 
         let dir = context.call_dir(focus.next_call());
         let tmp = context.job.tmp().join(agent.id.as_str());
         dir.reset(&tmp)?;
-        let caches = self.caches();
+        let caches = [self.caches(), vec![scratch.clone()]].concat();
         let request = Request {
             agent,
             profile,
             access: spec.access,
             cwd: &prepared.cwd,
             tmp: &tmp,
+            scratch: Some(&scratch),
             caches: &caches,
             prompt: &text,
             schema: schema.as_ref(),
@@ -203,6 +207,9 @@ impl CallMaterials<'_> {
         for (name, value) in contract(focus, context, order) {
             launch.env.set(name, value);
         }
+        launch
+            .env
+            .set("PAIRCODE_SCRATCH", scratch.to_string_lossy());
         let mut note = Note {
             profile: profile.clone(),
             account,
@@ -224,7 +231,25 @@ impl CallMaterials<'_> {
         Ok((sent, launch.env))
     }
 
-    fn prompt(&self, schema: Option<&Value>) -> Result<Prompt> {
+    fn scratch(&self) -> PathBuf {
+        let order = &self.spec.id.order;
+        let stage = order.stage.and_then(|id| self.focus.stage_at(id));
+        let stage = stage.map_or("route", |stage| &stage.dir);
+        self.context.job.scratch(stage, order.agent.role())
+    }
+
+    /// Writes the files that the prompt names, in place of whatever the agent has left there.
+    fn give(&self, given: &[GivenFile], scratch: &Path) -> Result<()> {
+        std::fs::create_dir_all(scratch)?;
+        files::remove(&scratch.join(GivenFile::FOLDER))?;
+        let secrets = self.context.env.secrets();
+        for file in given {
+            files::write(&file.path, secrets.redact(&file.text))?;
+        }
+        Ok(())
+    }
+
+    fn prompt(&self, schema: Option<&Value>, scratch: &Path) -> Result<Prompt> {
         let Self {
             focus,
             spec,
@@ -241,7 +266,9 @@ impl CallMaterials<'_> {
         let materials = Materials {
             background: &background.collect::<Result<Vec<_>>>()?,
             change: prepared.change.as_deref(),
+            change_since: prepared.change_since.as_deref(),
             ignored: &prepared.ignored,
+            scratch,
             folder: &self.context.dir.path(),
             room,
             forced: schema.is_some(),

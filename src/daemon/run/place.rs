@@ -80,14 +80,12 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, command: &str) -> Result<Pla
     };
     let mut commit = plain.clone();
     if let Some(borrow) = &spec.borrow {
-        let entries = borrowed(worker, borrow, &plain, command)?;
-        if !entries.is_empty() {
-            let message = "Try one side's tests on the other's code";
-            commit = worker
-                .repo()?
-                .overlay(&plain, &entries, &[&plain], message)?;
-        } else if borrow.files == Borrowed::Tests {
-            return Ok(Place::Nowhere("there are no test files to try".into()));
+        match laid_over(worker, borrow, &plain, command)? {
+            Some(both) => commit = both,
+            None if borrow.files == Borrowed::Tests => {
+                return Ok(Place::Nowhere("there are no test files to try".into()));
+            }
+            None => {}
         }
     }
     let sandbox = sandbox_for(worker, &spec.rights)?;
@@ -100,6 +98,26 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, command: &str) -> Result<Pla
     Ok(Place::At(site, failure))
 }
 
+/// `onto` with the borrowed files in it, if there are any.
+pub fn laid_over(
+    worker: &Worker,
+    borrow: &Borrow,
+    onto: &CommitId,
+    command: &str,
+) -> Result<Option<CommitId>> {
+    let entries = borrowed(worker, borrow, onto, command)?;
+    if entries.is_empty() {
+        return Ok(None);
+    }
+    let message = "Try one side's tests on the other's code";
+    Ok(Some(worker.repo()?.overlay(
+        onto,
+        &entries,
+        &[onto],
+        message,
+    )?))
+}
+
 fn borrowed(
     worker: &Worker,
     borrow: &Borrow,
@@ -108,6 +126,10 @@ fn borrowed(
 ) -> Result<Vec<Entry>> {
     let repo = worker.repo()?;
     let other_sides = repo.entries(&borrow.span.from, onto)?;
+    let drafted = match &borrow.files {
+        Borrowed::PeersOwn { draft: Some(draft) } => repo.entries(&draft.from, &draft.to)?,
+        _ => vec![],
+    };
     let mut entries = vec![];
     for entry in repo.entries(&borrow.span.from, &borrow.span.to)? {
         let path = entry.path.strip_prefix(&repo.prefix).unwrap_or(&entry.path);
@@ -116,6 +138,7 @@ fn borrowed(
             path: &path,
             is_test: is_test(&path),
             is_new: entry.added(),
+            in_draft: drafted.iter().any(|it| it.path == entry.path),
             in_both: other_sides.iter().any(|theirs| theirs.path == entry.path),
         };
         if !entry.deleted() && borrow.files.takes(&offered, command) {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::note::Harvest;
-use super::ready;
 use super::worker::Worker;
+use super::{place, ready};
 use crate::agent::Profile;
 use crate::agent::Unreachable;
 use crate::engine::{
@@ -29,6 +29,7 @@ pub struct Prepared {
     /// The tree that it may write to, if its access allows.
     pub(super) top: PathBuf,
     pub(super) change: Option<Arc<Change>>,
+    pub(super) change_since: Option<Arc<Change>>,
     pub(super) ignored: Vec<IgnoredText>,
     pub(super) harvest: Option<Harvest>,
     pub(super) project_before: Option<CommitId>,
@@ -44,15 +45,20 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
         env: worker.env_in_workdir()?,
         top: context.workdir.clone(),
         change: None,
+        change_since: None,
         ignored: vec![],
         harvest: None,
         project_before: None,
     };
-    if let Some(span) = &spec.diff {
+    if let Some(whole) = &spec.diff {
         let exclude = &worker.project.exclude;
-        prepared.change = Some(context.change(span, exclude, || {
-            Change::for_readers(worker.repo()?, &span.from, &span.to, exclude)
-        })?);
+        let change = |span: &Span| {
+            context.change(span, exclude, || {
+                Change::for_readers(worker.repo()?, span, &whole.from, exclude)
+            })
+        };
+        prepared.change = Some(change(whole)?);
+        prepared.change_since = spec.diff_since.as_ref().map(change).transpose()?;
     }
     if !spec.ignored_sources.is_empty() {
         prepared.ignored = ignored_texts(worker.repo()?, &spec.ignored_sources);
@@ -107,12 +113,17 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
             Some(alphas),
         ),
     };
-    let branches = match alphas {
+    let mut branches = match alphas {
         Some(Span { from, to }) => vec![("base", from), ("alpha", to)],
         None => vec![],
     };
+    let mut with_own_tests = start.clone();
+    if let Some(own) = &spec.own_tests {
+        branches.push(("mine", &own.span.to));
+        with_own_tests = place::laid_over(worker, own, &start, "")?.unwrap_or(with_own_tests);
+    }
     let sandbox = worker.sandbox(peer.as_str())?;
-    let refresh = || sandbox.refresh(&start, &branches);
+    let refresh = || sandbox.refresh(&with_own_tests, &branches);
     match &spec.set_up {
         // If the set-up fails, the control run has said so, and the peer can still read.
         Some(set_up) => _ = ready::sandbox(worker, &sandbox, set_up, &start, refresh)?,

@@ -13,10 +13,9 @@ use crate::locked;
 use crate::store::env::Env;
 use crate::workspace::copy::environment;
 use crate::workspace::copy::relocation::Relocation;
-use crate::workspace::private::Private;
 use crate::workspace::saved::Saved;
 use crate::workspace::tools::Package;
-use crate::workspace::{Interrupt, Keeping, Repo, Sandbox, checkpoint};
+use crate::workspace::{Interrupt, Keeping, Repo, Sandbox, checkpoint, private_files};
 
 pub struct Worker {
     pub context: Arc<JobContext>,
@@ -153,7 +152,7 @@ impl Worker {
 
     /// Before code of alpha's runs.
     pub fn save_users_files(&self) -> Result<()> {
-        Private::learn(&self.checkout()?, &self.keeping, self.change_began.into())?;
+        private_files::learn(&self.checkout()?, &self.keeping, self.change_began.into())?;
         let Some(saved) = self.saved()? else {
             return Ok(());
         };

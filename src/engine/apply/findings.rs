@@ -21,6 +21,7 @@ impl Focus {
             Event::Inherited { finding, heir } => {
                 if let Some(finding) = self.ledger.get_mut(*finding) {
                     finding.owner = heir.clone();
+                    finding.co_owners.retain(|peer| peer != heir);
                     finding.add_to_thread(when, None, Move::Inherited, heir.as_str());
                 }
             }

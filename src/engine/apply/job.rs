@@ -115,6 +115,7 @@ impl Focus {
             Event::Continued { stages, .. } => {
                 self.take_up_again();
                 self.queue = Some(stages.clone());
+                self.has_reopened = false;
                 self.pass_from = self
                     .stage()
                     .map_or(StageId(self.stages.len()), |stage| stage.id);

@@ -30,6 +30,10 @@ impl Focus {
     pub(super) fn record_rounds(&mut self, event: &Event) {
         match event {
             Event::Routed { flow } => self.routed = Some(flow.clone()),
+            Event::BuildReopened { stages } => {
+                self.queue = Some(stages.clone());
+                self.has_reopened = true;
+            }
             Event::StageStarted { stage } => {
                 if let Some(queue) = &mut self.queue
                     && !queue.is_empty()
@@ -74,6 +78,7 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
                 .map(|title| Task {
                     title: title.clone(),
                     ending: None,
+                    handed_over: false,
                 })
                 .collect();
             stage.series.task = if tasks.is_empty() {
@@ -100,7 +105,8 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
             stage.phase_call = next_call;
             stage.heard.clear();
         }
-        Event::RoundClosed { quiet } => {
+        Event::RoundClosed { quiet, without } => {
+            stage.series.left_behind.extend(without.iter().cloned());
             stage.series.quiet = if *quiet { stage.series.quiet + 1 } else { 0 };
             begin_phase(stage, Phase::Weigh, next_call);
         }
@@ -116,12 +122,17 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
                 task.ending = Some(*ending);
             }
         }
-        Event::SeriesStarted { task, from_version } => {
+        Event::SeriesStarted { task } => {
             stage.series = RoundSeries {
                 task: *task,
-                from_version: *from_version,
                 ..RoundSeries::default()
             };
+        }
+        Event::TaskHandedOver => {
+            stage.round += 1;
+            if let Some(task) = stage.series.task.and_then(|it| stage.tasks.get_mut(it.0)) {
+                task.handed_over = true;
+            }
         }
         Event::RoundsOver { ending } => stage.ending = Some(*ending),
         Event::Reopened => {

@@ -26,6 +26,10 @@ fn said(call: &Call, what: Move, why: &str) -> FindingChange {
 
 /// Alpha was asked about this open finding, and gave `answer` or none.
 pub fn answered(finding: &Finding, answer: Option<&Answer>, call: &Call) -> Vec<FindingChange> {
+    // While it builds a task, alpha may leave a finding for a revision.
+    if answer.is_none() && call.order.step == Step::Draft {
+        return vec![];
+    }
     let mut changes = vec![FindingChange::Shown];
     let Some(answer) = answer else { return changes };
     let claims_a_fix = answer.answer == AnswerKind::Fixed;
@@ -35,10 +39,6 @@ pub fn answered(finding: &Finding, answer: Option<&Answer>, call: &Call) -> Vec<
         return changes;
     }
     changes.push(said(call, Move::Answered(answer.answer), &answer.why));
-    if finding.reproduced() && !claims_a_fix {
-        // Alpha contests a command that fails. No further argument can change either fact.
-        changes.push(FindingChange::Closed(Fate::Disputed));
-    }
     changes
 }
 
@@ -49,7 +49,7 @@ pub enum Sight {
     Part,
 }
 
-/// The finding's owner has ruled on it.
+/// One of the finding's owners has ruled on it.
 pub fn ruled(finding: &Finding, ruling: &Ruling, call: &Call, sight: Sight) -> Vec<FindingChange> {
     let Ruling {
         ruling: kind, why, ..
@@ -58,24 +58,39 @@ pub fn ruled(finding: &Finding, ruling: &Ruling, call: &Call, sight: Sight) -> V
     if answered_since(finding, call) && *kind != RulingKind::Withdrawn {
         return vec![];
     }
+    let admits_a_wrong_test = finding.is_refused() && *kind == RulingKind::Withdrawn;
+    if finding.reproduced() && !admits_a_wrong_test {
+        let what = match kind {
+            RulingKind::Upheld => Move::Ruled(*kind),
+            RulingKind::Resolved | RulingKind::Withdrawn => Move::Overruled(*kind),
+        };
+        // Alpha contests a command that fails, and its owner stands by it. No further argument can
+        // change either fact.
+        let dispute = finding
+            .is_refused()
+            .then_some(FindingChange::Closed(Fate::Disputed));
+        return [said(call, what, why)].into_iter().chain(dispute).collect();
+    }
     if *kind != RulingKind::Upheld {
-        if finding.reproduced() {
-            return vec![said(call, Move::Overruled(*kind), why)];
-        }
         if sight == Sight::Part {
             return vec![said(call, Move::RuledOnPart(*kind), why)];
+        }
+        if !finding.co_owners.is_empty() {
+            return vec![said(call, Move::LetGo(*kind), why)];
         }
     }
     let mut changes = vec![said(call, Move::Ruled(*kind), why)];
     match (kind, finding.answer) {
-        (RulingKind::Upheld, Some(AnswerKind::Rejected | AnswerKind::Deferred)) => {
+        (RulingKind::Upheld, _) if finding.is_refused() => {
             changes.push(FindingChange::Contested);
             if finding.contested + 1 >= CONTESTS_TO_DISPUTE {
                 changes.push(FindingChange::Closed(Fate::Disputed));
             }
         }
         (RulingKind::Upheld, _) => {}
-        (_, Some(AnswerKind::Deferred)) => changes.push(FindingChange::Closed(Fate::FollowUp)),
+        (_, Some(AnswerKind::Deferred | AnswerKind::Earlier)) => {
+            changes.push(FindingChange::Closed(Fate::FollowUp))
+        }
         (RulingKind::Withdrawn, _) | (_, Some(AnswerKind::Rejected)) => {
             changes.push(FindingChange::Closed(Fate::Withdrawn));
         }
@@ -106,9 +121,12 @@ pub fn ran(finding: &Finding, ran: &Ran, stage: StageId, version: VersionId) -> 
         return changes;
     }
     changes.push(FindingChange::Proved(Proof::Reproduced { stage, version }));
-    if !ran.passed() {
+    // Alpha knew that it fails when it refused it, and that answer awaits its ruling.
+    let is_known_to_fail =
+        finding.fate == Fate::Open && finding.reproduced() && finding.is_refused();
+    if !ran.passed() && !is_known_to_fail {
         changes.push(FindingChange::Reopened);
-    } else if finding.fate == Fate::Open {
+    } else if ran.passed() && finding.fate == Fate::Open {
         changes.push(FindingChange::Closed(Fate::Resolved));
     }
     changes

@@ -43,6 +43,8 @@ pub enum Move {
     Overruled(RulingKind),
     /// A ruling that closes nothing, since its review was partial.
     RuledOnPart(RulingKind),
+    /// One of its owners gives it up, and another has yet to.
+    LetGo(RulingKind),
     Ran(Light),
     Inherited,
     Decided,
@@ -76,6 +78,13 @@ pub struct Speaker {
     pub call: CallId,
 }
 
+/// A finding in the words of a peer who was not the first to report it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Second {
+    pub by: Speaker,
+    pub says: Objection,
+}
+
 /// A decision about one finding. These are part of the log's format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -88,6 +97,8 @@ pub enum FindingChange {
         about_code: bool,
         proof: Proof,
     },
+    /// Another peer found the same fault, and it is that one's finding too.
+    Seconded(Second),
     /// This call stated it again, and no new finding was made of that.
     Repeated(CallId),
     /// Alpha has had the chance to answer it.
@@ -112,6 +123,9 @@ pub struct Finding {
     pub author: AgentId,
     /// Who may close it: the author, or the peer that inherited it.
     pub owner: AgentId,
+    pub seconds: Vec<Second>,
+    /// Those who seconded it and still hold to it. It closes only when every owner lets it go.
+    pub co_owners: Vec<AgentId>,
     pub call: CallId,
     pub raised: Moment,
     pub task: Option<TaskId>,
@@ -139,6 +153,50 @@ impl Finding {
         matches!(self.proof, Proof::Reproduced { .. })
     }
 
+    /// The version on which its command last ran, and how that went.
+    pub fn last_run(&self) -> Option<(VersionId, Light)> {
+        self.thread.iter().rev().find_map(|entry| match entry.what {
+            Move::Ran(light) => Some((entry.when.version, light)),
+            _ => None,
+        })
+    }
+
+    /// The command of a late review may first run when alpha has mended the fault.
+    pub fn was_run_after_a_fix(&self) -> bool {
+        let moves = self.thread.iter().map(|entry| &entry.what);
+        let mut since_the_fix = moves.skip_while(|it| **it != Move::Answered(AnswerKind::Fixed));
+        since_the_fix.any(|it| matches!(it, Move::Ran(_)))
+    }
+
+    pub fn has_passing_command(&self) -> bool {
+        matches!(self.last_run(), Some((_, Light::Green)))
+    }
+
+    pub fn authors(&self) -> impl Iterator<Item = &AgentId> {
+        let others = self.seconds.iter().map(|second| &second.by.agent);
+        [&self.author].into_iter().chain(others)
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = &AgentId> {
+        [&self.owner].into_iter().chain(&self.co_owners)
+    }
+
+    pub fn is_held_by(&self, peer: &AgentId) -> bool {
+        self.owners().any(|owner| owner == peer)
+    }
+
+    /// Alpha has answered that it will not mend it here.
+    pub fn is_refused(&self) -> bool {
+        self.answer.is_some_and(|it| it != AnswerKind::Fixed)
+    }
+
+    /// Both sides agree that it is a fault in the result of an earlier stage.
+    pub fn corrects_an_earlier_stage(&self) -> bool {
+        let mut moves = self.thread.iter().map(|entry| &entry.what);
+        let last_answer = moves.rfind(|what| matches!(what, Move::Answered(_)));
+        self.fate == Fate::FollowUp && last_answer == Some(&Move::Answered(AnswerKind::Earlier))
+    }
+
     /// Alpha took the point, and it held up.
     pub fn accepted(&self) -> bool {
         self.fate == Fate::Resolved || self.fate == Fate::FollowUp
@@ -156,6 +214,13 @@ impl Finding {
             Move::Ruled(_) => {
                 self.answer = None;
                 self.shown = false;
+            }
+            Move::LetGo(_) if !self.co_owners.is_empty() => {
+                let leaves = |peer: &AgentId| by.is_some_and(|speaker| speaker.agent == *peer);
+                if leaves(&self.owner) {
+                    self.owner = self.co_owners.remove(0);
+                }
+                self.co_owners.retain(|peer| !leaves(peer));
             }
             _ => {}
         }

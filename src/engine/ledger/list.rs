@@ -54,6 +54,13 @@ impl Ledger {
         };
         match change {
             FindingChange::Raised { .. } | FindingChange::Repeated(_) => {}
+            FindingChange::Seconded(second) => {
+                finding.says.severity = finding.says.severity.min(second.says.severity);
+                finding.says.guess &= second.says.guess;
+                finding.co_owners.push(second.by.agent.clone());
+                finding.add_to_thread(when, Some(&second.by), Move::Raised, &second.says.detail);
+                finding.seconds.push(second.clone());
+            }
             FindingChange::Shown => finding.shown = true,
             FindingChange::Moved { by, what, why } => {
                 finding.add_to_thread(when, by.as_ref(), what.clone(), why)
@@ -91,6 +98,8 @@ impl Ledger {
             says: says.clone(),
             author: by.agent.clone(),
             owner: by.agent.clone(),
+            seconds: vec![],
+            co_owners: vec![],
             call: by.call,
             raised: when,
             task: *task,

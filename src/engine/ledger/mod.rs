@@ -4,6 +4,7 @@
 
 pub(super) mod argument;
 mod crux;
+mod duplicate;
 mod finding;
 mod list;
 pub(super) mod review;

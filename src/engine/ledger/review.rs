@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::argument::{self, Sight};
-use super::finding::{Fate, Finding, FindingChange, Proof};
+use super::duplicate::is_one_fault;
+use super::finding::{Fate, Finding, FindingChange, Move, Proof, Second};
 use super::list::Ledger;
 use crate::engine::call::{Call, Step};
 use crate::engine::ids::FindingId;
@@ -33,6 +34,7 @@ pub fn take(ledger: &Ledger, review: &Review) -> ReviewEffect {
         review,
         closed: BTreeMap::new(),
         raised: vec![],
+        seconded: BTreeMap::new(),
         effect: ReviewEffect::default(),
     };
     reading.take_rulings();
@@ -51,6 +53,7 @@ struct Reading<'a> {
     review: &'a Review<'a>,
     closed: BTreeMap<FindingId, Fate>,
     raised: Vec<&'a Objection>,
+    seconded: BTreeMap<FindingId, &'a Objection>,
     effect: ReviewEffect,
 }
 
@@ -65,7 +68,7 @@ impl<'a> Reading<'a> {
     /// It is the reviewer's, and this stage can settle it.
     fn is_own(&self, finding: &Finding) -> bool {
         let within_reach = self.review.stage.executes() || !finding.about_code;
-        finding.owner == self.review.call.order.agent && within_reach
+        finding.is_held_by(&self.review.call.order.agent) && within_reach
     }
 
     fn take_rulings(&mut self) {
@@ -95,12 +98,17 @@ impl<'a> Reading<'a> {
     }
 
     fn take_objection(&mut self, says: &'a Objection) {
-        if self.raised.contains(&says) {
+        if self.raised.contains(&says) || self.seconded.values().any(|it| *it == says) {
             return;
         }
         let Some(earlier) = self.repeated_by(says) else {
-            self.raise(says.clone());
-            self.raised.push(says);
+            match self.reported_by_another(says) {
+                Some(first) => self.second(first.id, says),
+                None => {
+                    self.raise(says.clone());
+                    self.raised.push(says);
+                }
+            }
             return;
         };
         if says.is_serious() && matches!(self.fate(earlier), Fate::Open | Fate::Disputed) {
@@ -109,6 +117,46 @@ impl<'a> Reading<'a> {
         self.effect
             .changes
             .push((earlier.id, FindingChange::Repeated(self.review.call.id)));
+    }
+
+    /// Another peer's report of this fault in this version, which alpha has yet to be asked about.
+    fn reported_by_another(&self, says: &Objection) -> Option<&'a Finding> {
+        let Review { call, stage, .. } = *self.review;
+        let is_fresh = |finding: &&Finding| {
+            let is_unargued = finding
+                .thread
+                .iter()
+                .all(|it| matches!(it.what, Move::Raised | Move::Ran(_)));
+            let is_of_this_version =
+                (finding.raised.stage, finding.raised.version) == (stage.id, call.order.version);
+            is_of_this_version && is_unargued && !finding.shown
+        };
+        let is_anothers = |finding: &&Finding| {
+            !finding.is_held_by(&call.order.agent) && !self.seconded.contains_key(&finding.id)
+        };
+        let open = self.ledger.with_fate(Fate::Open);
+        open.filter(is_fresh)
+            .filter(is_anothers)
+            .find(|first| is_one_fault(&first.says, says))
+    }
+
+    fn second(&mut self, id: FindingId, says: &'a Objection) {
+        self.weigh(says);
+        self.seconded.insert(id, says);
+        let second = Second {
+            by: argument::speaker(self.review.call),
+            says: says.clone(),
+        };
+        self.effect
+            .changes
+            .push((id, FindingChange::Seconded(second)));
+    }
+
+    fn weigh(&mut self, new: &Objection) {
+        if new.is_serious() {
+            self.effect.raises_serious = true;
+            self.effect.objects = true;
+        }
     }
 
     /// The earlier finding that `says` only repeats. A like title alone is never enough.
@@ -140,8 +188,7 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// Two peers who make one point each keep their own finding, since neither may close the
-    /// other's.
+    /// Another peer's open finding is no stand-in for this one's, since that peer could close it.
     fn still_stands(&self, says: &Objection, earlier: &Finding) -> bool {
         let stands = match self.fate(earlier) {
             Fate::Open => self.is_own(earlier),
@@ -166,7 +213,7 @@ impl<'a> Reading<'a> {
     fn take_no(&mut self) {
         self.effect.objects = true;
         let grounds_it = |finding: &Finding| match self.fate(finding) {
-            Fate::Disputed => finding.owner == self.review.call.order.agent,
+            Fate::Disputed => finding.is_held_by(&self.review.call.order.agent),
             Fate::Open => self.is_own(finding) && finding.serious(),
             _ => false,
         };
@@ -206,10 +253,7 @@ impl<'a> Reading<'a> {
     fn raise(&mut self, says: Objection) -> FindingId {
         let Review { call, stage, .. } = *self.review;
         let id = FindingId(self.ledger.next_id().0 + self.raised.len());
-        if says.is_serious() {
-            self.effect.raises_serious = true;
-            self.effect.objects = true;
-        }
+        self.weigh(&says);
         let about_code = stage.executes();
         let proof = if about_code && says.repro.is_some() {
             Proof::Pending

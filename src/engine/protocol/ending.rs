@@ -10,7 +10,7 @@ use crate::engine::call::Call;
 use crate::engine::event::Event;
 use crate::engine::evidence;
 use crate::engine::focus::Focus;
-use crate::engine::ids::{Time, VersionId};
+use crate::engine::ids::Time;
 use crate::engine::ledger::Fate;
 use crate::engine::lifecycle::{Caveat, End, Limit, Steering};
 use crate::engine::op::Look;
@@ -30,16 +30,16 @@ pub fn end_series(focus: &Focus, stage: &Stage, ending: Ending) -> Next {
                 Availability::allow_one_more_try,
             ));
             if stage.task(task.next()).is_some() {
+                // The last task gets no review of its own, since that of the whole follows at once.
+                if ending == Ending::Built && focus.choices().review_rounds(stage.kind) > 0 {
+                    events.push(Event::TaskHandedOver);
+                }
                 events.push(Event::SeriesStarted {
                     task: Some(task.next()),
-                    from_version: stage.latest(),
                 });
                 Phase::Build
             } else {
-                events.push(Event::SeriesStarted {
-                    task: None,
-                    from_version: VersionId::BASE,
-                });
+                events.push(Event::SeriesStarted { task: None });
                 Phase::Check
             }
         }
@@ -180,6 +180,10 @@ fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {
             open.find(|finding| finding.serious() && finding.raised.stage < focus.pass_from)
     {
         caveats.push(Caveat::OpenFinding(finding.id));
+    }
+    let unmet = focus.unmet_after(&focus.stages);
+    if !unmet.is_empty() {
+        caveats.push(Caveat::Unmet(unmet.to_vec()));
     }
     if focus.pass().is_empty() {
         caveats.push(Caveat::NothingRan);

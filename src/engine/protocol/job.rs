@@ -227,7 +227,25 @@ fn flow_is_over(focus: &Focus) -> bool {
             .is_some_and(|remaining| remaining.is_empty())
 }
 
+/// What a closing `ask` finds unmet goes back to `execute`, once. A build that fell short has had
+/// all the rounds that it may.
+fn reopen_build(focus: &Focus) -> Option<Event> {
+    let build = focus.pass().iter().rfind(|stage| stage.executes())?;
+    let last = focus.pass().last()?;
+    let is_closed = last.kind == StageKind::Ask && last.outcome != Some(Outcome::Blocked);
+    let lacks_something = !focus.unmet_after(focus.pass()).is_empty();
+    if focus.has_reopened || build.approval.is_none() || !is_closed || !lacks_something {
+        return None;
+    }
+    let mut stages = vec![StageKind::Execute, StageKind::Ask];
+    stages.extend(focus.remaining()?);
+    Some(Event::BuildReopened { stages })
+}
+
 fn between_stages(focus: &Focus, now: Time) -> Next {
+    if let Some(reopened) = reopen_build(focus) {
+        return Next::decide(reopened);
+    }
     if flow_is_over(focus) {
         return ending::end_job(focus, End::Done, None, now);
     }

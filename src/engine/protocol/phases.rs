@@ -1,31 +1,28 @@
 //! What a stage does next: one function for each phase.
 
-use super::cruxes::{self, Calls};
-use super::ending::{self, Cut, look_before_verdict, open_drafts, take_what_is_there};
-use super::limits::{Reached, seconds};
+use super::ending::{self, Cut, open_drafts, take_what_is_there};
+use super::limits::Reached;
 use super::next::{Next, Want};
-use super::rounds::{Repros, Rounds};
+use super::rounds::Rounds;
+use super::runs::Repros;
 use super::trial;
 use super::turns::{InFlight, Turn, alpha_turn, settle_all, wait_for};
-use crate::engine::approval::LastWord;
 use crate::engine::call::{Call, Step};
 use crate::engine::check::Check;
 use crate::engine::event::Event;
-use crate::engine::evidence;
 use crate::engine::focus::Focus;
-use crate::engine::ids::{AgentId, FindingId, Time};
+use crate::engine::ids::{FindingId, Time};
 use crate::engine::ledger::Finding;
 use crate::engine::lifecycle::Limit;
 use crate::engine::op::Look;
 use crate::engine::reply::Stance;
-use crate::engine::settings::StageKind;
 use crate::engine::stage::{Ending, Phase, Stage};
-
-/// A round waits at least this many seconds for a slow peer.
-const LEAST_GRACE: f64 = 3.0;
 
 pub fn advance(focus: &Focus, stage: &Stage, now: Time) -> Next {
     let rounds = Rounds { focus, stage, now };
+    if focus.is_question() {
+        return rounds.question();
+    }
     if let Some(limit) = focus.winding
         && let Some(next) = rounds.wind_up(limit)
     {
@@ -34,7 +31,7 @@ pub fn advance(focus: &Focus, stage: &Stage, now: Time) -> Next {
     match stage.phase {
         Phase::Prepare => rounds.prepare(),
         Phase::Draft => rounds.draft(),
-        Phase::Build => rounds.alpha(Step::Draft, vec![]),
+        Phase::Build => rounds.build(),
         Phase::Check => rounds.check(),
         Phase::Review => rounds.review(),
         Phase::Weigh => rounds.weigh(),
@@ -114,22 +111,6 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Those of the latest plan, or those into which alpha splits a plan of the user's.
-    fn tasks(&self) -> Result<Vec<String>, Next> {
-        let Rounds { focus, stage, now } = *self;
-        let earlier = focus.stages_before(stage);
-        let mut since_last_build = earlier.iter().rev().take_while(|stage| !stage.executes());
-        let has_users_plan = focus.attachments.iter().any(|attachment| !attachment.brief);
-        let block = match since_last_build.find(|stage| stage.kind == StageKind::Plan) {
-            Some(plan) => focus.verdict(plan),
-            None if has_users_plan && !earlier.iter().any(Stage::executes) => {
-                alpha_turn(focus, stage.first_call, Step::Split, vec![], now)?.block()
-            }
-            None => None,
-        };
-        Ok(block.map(|block| block.tasks.clone()).unwrap_or_default())
-    }
-
     fn draft(&self) -> Next {
         let Rounds { focus, stage, now } = *self;
         let peers = self.due_calls(focus.peers(), Step::Draft);
@@ -151,7 +132,7 @@ impl<'a> Rounds<'a> {
 
     /// Alpha's reply moves the stage to its next phase, so there is nothing to do with a finished
     /// call.
-    fn alpha(&self, step: Step, findings: Vec<FindingId>) -> Next {
+    pub fn alpha(&self, step: Step, findings: Vec<FindingId>) -> Next {
         alpha_turn(self.focus, self.stage.phase_call, step, findings, self.now)
             .err()
             .unwrap_or(Next::IDLE)
@@ -177,6 +158,12 @@ impl<'a> Rounds<'a> {
         if !is_users_own && let Some(next) = self.mend_red().or_else(|| self.send_back_empty()) {
             return next;
         }
+        if stage.series.task.is_some() {
+            return self.hand_task_over();
+        }
+        if let Some(next) = self.take_in_late_reviews() {
+            return next;
+        }
         if let Some(next) = self
             .try_tests_on_base()
             .or_else(|| self.run_repros(Repros::Open))
@@ -193,6 +180,24 @@ impl<'a> Rounds<'a> {
         }
         let first = self.pass_on_findings().or_else(|| self.wait_for_owner());
         first.unwrap_or_else(|| Next::decide(Event::RoundStarted))
+    }
+
+    /// What late reviews have found is answered before another round is paid for. None may be in
+    /// flight when the review of the whole follows the tasks, or when a slow peer makes up a round.
+    fn take_in_late_reviews(&self) -> Option<Next> {
+        let Rounds { focus, stage, .. } = *self;
+        let follows_tasks = stage.series.rounds == 0 && !stage.tasks.is_empty();
+        if !follows_tasks && stage.series.left_behind.is_empty() {
+            return None;
+        }
+        let is_past_the_limit = stage.series.rounds >= self.review_rounds();
+        if (follows_tasks || is_past_the_limit) && self.a_peer_is_busy() {
+            return Some(Next::IDLE);
+        }
+        let is_unheard = |finding: &Finding| finding.serious() && !finding.shown;
+        let needs_answer = self.rounds_left() && focus.live().any(is_unheard);
+        self.run_repros(Repros::Open)
+            .or_else(|| needs_answer.then(|| Next::enter(Phase::Revise)))
     }
 
     /// Red goes back to alpha before any peer is paid.
@@ -276,53 +281,16 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Going on is of no use if this round would be the last, since a stage cannot end while a
-    /// review runs. Nor is it if all that is open awaits the ruling of a peer who is at it.
-    fn must_await_slow_peers(&self, quiet: bool) -> bool {
-        let series = &self.stage.series;
-        let would_be_last =
-            quiet && series.task.is_none() && series.quiet + 1 >= self.quiet_needed();
-        let serious: Vec<_> = self
-            .focus
-            .live()
-            .filter(|finding| finding.serious())
-            .collect();
-        let is_being_ruled = |id| {
-            self.focus
-                .running()
-                .any(|call| call.order.findings.contains(id))
-        };
-        let only_rulings_are_left =
-            !serious.is_empty() && serious.iter().all(|finding| is_being_ruled(&finding.id));
-        would_be_last || only_rulings_are_left || self.focus.review_only()
-    }
-
-    /// When the round stops waiting for its slower peers.
-    fn grace_ends(&self, valid: &[&Call]) -> Option<Time> {
-        let slowest = valid
-            .iter()
-            .map(|call| call.usage.seconds)
-            .fold(0.0, f64::max);
-        let grace = self
-            .focus
-            .choices()
-            .grace
-            .map_or(slowest.max(LEAST_GRACE), |grace| grace as f64);
-        let of_this_round =
-            |call: &&Call| call.id >= self.stage.phase_call && call.order.round == self.stage.round;
-        let slow = self.focus.unsettled_calls().filter(of_this_round);
-        slow.map(|call| call.started + seconds(slowest + grace))
-            .max()
-    }
-
     fn close_round(&self, quiet: bool) -> Next {
         let mut progress = self.progress();
         if quiet {
             progress.stalls = 0;
         }
+        let slow = self.focus.peers().filter(|peer| self.is_busy(peer));
+        let without = slow.cloned().collect();
         Next::Decide(vec![
             Event::ProgressMeasured { progress },
-            Event::RoundClosed { quiet },
+            Event::RoundClosed { quiet, without },
         ])
     }
 
@@ -333,13 +301,17 @@ impl<'a> Rounds<'a> {
         {
             return next;
         }
+        if self.minor_findings_are_due() {
+            return Next::enter(Phase::Revise);
+        }
         if self.converged() {
             return self.end_series(Ending::Converged);
         }
         if self.focus.review_only() {
             return self.end_series(Ending::RoundLimit);
         }
-        let has_work = !self.unanswered().is_empty() || self.stage.newly_red();
+        let awaits_answer = |finding: &Finding| finding.serious() && finding.answer.is_none();
+        let has_work = self.focus.live().any(awaits_answer) || self.stage.newly_red();
         Next::enter(if has_work && !self.stalled() {
             Phase::Revise
         } else {
@@ -347,95 +319,20 @@ impl<'a> Rounds<'a> {
         })
     }
 
-    fn finals(&self) -> Next {
+    /// Minor findings on code are worth one revision, if there is a round left to review it.
+    fn minor_findings_are_due(&self) -> bool {
         let Rounds { focus, stage, .. } = *self;
-        let asked: Vec<_> = focus
-            .peers()
-            .filter(|peer| self.owes_a_final(peer))
-            .collect();
-        let due = self.due_calls(asked.iter().copied(), Step::Final);
-        if self.a_peer_is_busy() || !due.is_empty() {
-            return Next::Run(due);
+        let is_quiet_code =
+            stage.executes() && stage.series.task.is_none() && stage.series.quiet > 0;
+        if !is_quiet_code || focus.review_only() || focus.acting_alpha().is_none() {
+            return false;
         }
-        if let Some(next) = self
-            .test_version()
-            .or_else(|| self.run_repros(Repros::Open))
-        {
-            return next;
-        }
-        let unhurried = focus.winding.is_none();
-        if unhurried
-            && !asked.is_empty()
-            && self.has_no_last_word()
-            && let Some(next) = self.retry()
-        {
-            return next;
-        }
-        let objected = focus
-            .live()
-            .any(|finding| finding.serious() && finding.call >= stage.phase_call);
-        if objected && unhurried && self.rounds_left() {
-            Next::decide(Event::Reopened)
-        } else {
-            Next::enter(Phase::Verdict)
-        }
-    }
-
-    /// `paircode review` asks again only where a review that found nothing gave no verdict, or an
-    /// unclear one.
-    fn owes_a_final(&self, peer: &AgentId) -> bool {
-        if !self.focus.review_only() {
-            return true;
-        }
-        let last_word = evidence::last_words(self.focus, self.stage)
-            .into_iter()
-            .find(|word| word.peer == *peer);
-        let undecided =
-            last_word.is_some_and(|word| matches!(word.stance, Stance::Silent | Stance::Unclear));
-        undecided && self.stage.ending == Some(Ending::Converged)
-    }
-
-    /// No final has counted, and no peer's last word on this version is a yes or a no either.
-    fn has_no_last_word(&self) -> bool {
-        let has_decided = |word: &LastWord| {
-            word.version == self.stage.latest()
-                && matches!(word.stance, Stance::Approve | Stance::Object)
+        let is_minor = |id: &FindingId| focus.ledger.get(*id).is_some_and(|it| !it.serious());
+        let took_minors = |call: &Call| {
+            let revised_the_whole = call.order.step == Step::Revise && call.order.task.is_none();
+            revised_the_whole && call.produced.is_some() && call.order.findings.iter().any(is_minor)
         };
-        let a_final_counts = self
-            .heard()
-            .any(|call| call.order.step == Step::Final && call.counts());
-        !a_final_counts
-            && !evidence::last_words(self.focus, self.stage)
-                .iter()
-                .any(has_decided)
-    }
-
-    fn verdict(&self) -> Next {
-        let Rounds { focus, stage, now } = *self;
-        let alpha_is_absent =
-            focus.review_only() || focus.winding.is_some() && focus.acting_alpha().is_none();
-        let alpha_is_at_it = focus
-            .unsettled_calls()
-            .any(|call| call.order.agent.is_alpha());
-        if stage.verdict.is_some() || alpha_is_absent {
-            return self.end_stage(InFlight::Await);
-        }
-        match look_before_verdict(focus, stage, now) {
-            Some(look) if !alpha_is_at_it => look,
-            _ => self.alpha(Step::Final, self.unanswered()),
-        }
-    }
-
-    fn end_stage(&self, in_flight: InFlight) -> Next {
-        let Rounds { focus, stage, now } = *self;
-        let calls = if focus.winding.is_none() && !focus.review_only() {
-            Calls::Allowed
-        } else {
-            Calls::Forbidden
-        };
-        cruxes::pending(focus, calls)
-            .or_else(|| settle_all(focus, in_flight))
-            .or_else(|| look_before_verdict(focus, stage, now))
-            .unwrap_or_else(|| Next::decide(evidence::stage_ended(focus, stage)))
+        let had_their_turn = focus.stage_calls(stage).iter().any(took_minors);
+        !had_their_turn && self.rounds_left() && !self.unanswered().is_empty()
     }
 }

@@ -1,5 +1,4 @@
-//! What the phases of a stage share: whose call is due, which command, and how many rounds are
-//! left.
+//! What the phases of a stage share: whose call is due, and how many rounds are left.
 
 use chrono::TimeDelta;
 
@@ -7,13 +6,11 @@ use super::ending;
 use super::next::{Next, Want};
 use super::turns::{Turn, merely_out, order, wait_for};
 use crate::engine::call::{Call, Step};
-use crate::engine::check::Check;
 use crate::engine::event::Event;
 use crate::engine::focus::Focus;
 use crate::engine::guard::ask_for_gate;
 use crate::engine::ids::{AgentId, FindingId, Time};
-use crate::engine::ledger::{Fate, Finding, Proof};
-use crate::engine::op::Look;
+use crate::engine::ledger::Finding;
 use crate::engine::settings::GateMode;
 use crate::engine::stage::{Ending, Phase, Progress, Stage};
 
@@ -29,14 +26,6 @@ pub struct Rounds<'a> {
     pub focus: &'a Focus,
     pub stage: &'a Stage,
     pub now: Time,
-}
-
-/// Which findings' commands are run.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Repros {
-    Open,
-    /// Those of resolved findings too, which catches a fault that has come back.
-    All,
 }
 
 /// A gate that the gate mode calls for, unless it has been asked for before.
@@ -57,26 +46,30 @@ impl<'a> Rounds<'a> {
     }
 
     fn is_due(&self, peer: &AgentId, step: Step) -> bool {
-        let is_own = |call: &Call| call.order.agent == *peer;
-        let busy = self.focus.unsettled_calls().any(is_own);
-        let came_late = step == Step::Review
-            && self
-                .heard()
-                .any(|call| is_own(call) && call.id < self.stage.phase_call);
+        let sits_out = step == Step::Review && self.sits_this_round_out(peer);
+        self.is_free_for(peer, step) && !sits_out
+    }
+
+    /// It can be called, and has not had its turn in this phase.
+    pub fn is_free_for(&self, peer: &AgentId, step: Step) -> bool {
         self.focus.available(peer)
-            && !busy
-            && !came_late
+            && !self.is_busy(peer)
             && matches!(self.turn(peer, step), Turn::Due)
     }
 
-    fn to_rule_on(&self, peer: &AgentId, step: Step) -> Vec<FindingId> {
+    pub fn is_busy(&self, agent: &AgentId) -> bool {
+        let mut unsettled = self.focus.unsettled_calls();
+        unsettled.any(|call| call.order.agent == *agent)
+    }
+
+    pub fn to_rule_on(&self, peer: &AgentId, step: Step) -> Vec<FindingId> {
         if step == Step::Draft {
             return vec![];
         }
         let own = self
             .focus
             .live()
-            .filter(|finding| finding.owner == *peer && finding.shown);
+            .filter(|finding| finding.is_held_by(peer) && finding.shown);
         own.map(|finding| finding.id).collect()
     }
 
@@ -133,18 +126,15 @@ impl<'a> Rounds<'a> {
         !self.focus.available(peer) && back_at.is_none_or(|until| until - self.now > LONG_ABSENCE)
     }
 
-    fn last_review(&self, peer: &AgentId) -> Option<&'a Call> {
-        let mut calls = self.focus.stage_calls(self.stage).iter();
-        calls.rfind(|call| call.order.agent == *peer && call.order.judges() && call.counts())
-    }
-
     fn sees_only_part(&self, peer: &AgentId) -> bool {
-        self.last_review(peer).is_some_and(Call::is_partial)
+        self.focus
+            .last_review(self.stage, peer)
+            .is_some_and(Call::is_partial)
     }
 
     /// Its owner was asked to rule on it, and saw too little of the work to close it.
     fn ruled_in_vain(&self, finding: &Finding) -> bool {
-        let last = self.last_review(&finding.owner);
+        let last = self.focus.last_review(self.stage, &finding.owner);
         last.is_some_and(|call| call.is_partial() && call.order.findings.contains(&finding.id))
     }
 
@@ -194,99 +184,6 @@ impl<'a> Rounds<'a> {
         first.unwrap_or_else(|| ending::end_series(self.focus, self.stage, ending))
     }
 
-    /// Takes the checkpoint of a new version of the code, verifies it, and sees what verify has
-    /// left.
-    pub fn test_version(&self) -> Option<Next> {
-        if !self.stage.executes() {
-            return None;
-        }
-        let work = self.stage.work()?;
-        if work.checkpoint.is_none() {
-            Some(Next::want(Want::Look(Look::NewVersion)))
-        } else if work.awaits_look {
-            Some(Next::want(Want::Look(Look::AfterVerify)))
-        } else if work.verify.is_none() && self.focus.has_verify() {
-            Some(Next::check(self.focus, Check::Verify))
-        } else {
-            None
-        }
-    }
-
-    /// The user's own change has its base in a copy, and that is tried only if the change is red.
-    pub fn test_users_base(&self) -> Option<Next> {
-        let Rounds { focus, stage, .. } = *self;
-        let is_needed = focus.own_change().is_some() && stage.red() && stage.base_verify.is_none();
-        let can_tell = focus.trial.sound_way().is_some();
-        (is_needed && can_tell).then(|| Next::check(focus, Check::Base))
-    }
-
-    /// A pass must not rest on a file of alpha's that the change lacks.
-    pub fn try_as_committed(&self) -> Option<Next> {
-        let Rounds { focus, stage, .. } = *self;
-        let work = stage.work()?;
-        let checkpoint = work.checkpoint.as_ref()?;
-        let lacks_files = !stage.lacking_from(checkpoint).is_empty();
-        // A new test may have passed on what its failing run left.
-        let passed_late = checkpoint.has_tests && !work.verify.as_ref()?.flaky.is_empty();
-        let is_due = (lacks_files || passed_late) && work.green() && !work.is_tried_as_committed;
-        let can_tell = focus.trial.sound_way().is_some() && focus.own_change().is_none();
-        (is_due && can_tell).then(|| Next::check(focus, Check::Committed))
-    }
-
-    /// Finds out whether the tests of the whole change would pass without it.
-    pub fn try_tests_on_base(&self) -> Option<Next> {
-        let Rounds { focus, stage, .. } = *self;
-        let work = stage.work()?;
-        let is_whole_change = stage.series.task.is_none();
-        let passes = work.green() || stage.inherited_red();
-        let is_due = work.checkpoint.as_ref()?.has_tests && work.tests_on_base.is_none();
-        let can_tell = focus.trial.sound_way().is_some();
-        (is_whole_change && passes && is_due && can_tell)
-            .then(|| Next::check(focus, Check::TestsOnBase))
-    }
-
-    /// Runs each command that has not met this version.
-    pub fn run_repros(&self, which: Repros) -> Option<Next> {
-        if !self.stage.executes() {
-            return None;
-        }
-        let ran_here = Proof::Reproduced {
-            stage: self.stage.id,
-            version: self.stage.latest(),
-        };
-        let is_due = |finding: &&Finding| match (finding.proof, finding.fate) {
-            (Proof::Pending, Fate::Open) => true,
-            (Proof::Reproduced { .. }, Fate::Open) => finding.proof != ran_here,
-            (Proof::Reproduced { .. }, Fate::Resolved) => {
-                finding.proof != ran_here && which == Repros::All
-            }
-            _ => false,
-        };
-        let finding = self.focus.ledger.iter().find(is_due)?;
-        Some(Next::check(self.focus, Check::Repro(finding.id)))
-    }
-
-    /// Runs each fork's tests on alpha's code, and alpha's on the fork.
-    pub fn cross_test(&self) -> Option<Next> {
-        let work = self.stage.work()?;
-        let can_tell = work.verify.is_some() && !self.focus.trial.distrusts_peers_commands();
-        if !can_tell || self.stage.series.task.is_some() {
-            return None;
-        }
-        let forks = self
-            .focus
-            .peers()
-            .filter(|peer| self.focus.fork(self.stage, peer).is_some());
-        let mut checks = forks.flat_map(|peer| {
-            [
-                Check::ForkTests(peer.clone()),
-                Check::AlphaTests(peer.clone()),
-            ]
-        });
-        let check = checks.find(|check| work.crossed.iter().all(|(done, _)| done != check))?;
-        Some(Next::check(self.focus, check))
-    }
-
     pub fn unanswered(&self) -> Vec<FindingId> {
         self.focus
             .live()
@@ -314,43 +211,26 @@ impl<'a> Rounds<'a> {
     }
 
     /// The round limit counts the draft.
-    fn review_rounds(&self) -> u32 {
-        self.focus
-            .choices()
-            .rounds_in(self.stage.kind)
-            .saturating_sub(1)
+    pub fn review_rounds(&self) -> u32 {
+        self.focus.choices().review_rounds(self.stage.kind)
     }
 
     pub fn rounds_left(&self) -> bool {
         if self.focus.review_only() {
             self.stage.round == 0
         } else {
-            self.stage.series.rounds < self.review_rounds()
+            self.stage.series.rounds < self.review_rounds() || self.a_slow_peer_can_catch_up()
         }
     }
 
-    /// A low round limit lowers this too, or the stage could never converge.
     pub fn quiet_needed(&self) -> u32 {
         if self.stage.series.task.is_some() || self.focus.review_only() {
             return 1;
         }
-        self.focus
-            .choices()
-            .quiet()
-            .min(self.review_rounds())
-            .max(1)
+        self.focus.choices().quiet_in(self.stage.kind)
     }
 
     pub fn converged(&self) -> bool {
         self.stage.series.quiet >= self.quiet_needed() && self.stage.phase == Phase::Weigh
-    }
-
-    /// The commands to run before the phase goes on: all of them if the stage is about to converge.
-    pub fn repros_due(&self) -> Repros {
-        if self.converged() && self.stage.series.task.is_none() {
-            Repros::All
-        } else {
-            Repros::Open
-        }
     }
 }

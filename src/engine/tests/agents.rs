@@ -86,6 +86,22 @@ pub fn agreeable(order: &Order) -> CallResult {
     })
 }
 
+/// The same, and alpha sums up in every reply.
+pub fn lean(order: &Order) -> CallResult {
+    if order.agent.is_alpha() {
+        said(summary(order))
+    } else {
+        agreeable(order)
+    }
+}
+
+pub fn summary(order: &Order) -> Block {
+    Block {
+        summary: "It is done.".into(),
+        ..answers(order, AnswerKind::Fixed)
+    }
+}
+
 /// Who is asked for what, as a pattern to match on.
 pub fn turn(order: &Order) -> (&str, Step, u32) {
     (order.agent.as_str(), order.step, order.round)

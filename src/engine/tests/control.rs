@@ -26,12 +26,12 @@ fn a_stop_leaves_a_dispute_to_be_written_up_after_the_resume() {
     let contest = || argument(blocker("x"), AnswerKind::Rejected, RulingKind::Upheld);
     let mut sim = plan(&["a"]);
     let focus =
-        sim.run(World::new(contest()).during("a", Step::Final, |_| Deed::Order(Command::Stop)));
+        sim.run(World::new(contest()).during("alpha", Step::Final, |_| Deed::Order(Command::Stop)));
     assert_eq!(
         (focus.state(), focus.fates()),
         (State::Stopped, vec![Fate::Disputed])
     );
-    assert!(focus.steps().ends_with("a:final"));
+    assert!(focus.steps().ends_with("alpha:final"));
     sim.act(Deed::Resume);
     assert!(
         sim.run(World::new(contest()))
@@ -108,7 +108,11 @@ fn steering_is_heard_or_the_job_says_that_it_came_too_late(
     #[case] heard: bool,
 ) {
     let mut sim = plan(&["a"]);
-    let focus = sim.run(World::new(agreeable).during(agent, step, steer));
+    let focus = sim.run(
+        World::new(agreeable)
+            .with_finals()
+            .during(agent, step, steer),
+    );
     assert_eq!(focus.agreed(), heard);
     assert_eq!(
         focus

@@ -102,6 +102,8 @@ impl Dice {
             } else {
                 String::new()
             },
+            summary: self.pick(&["", "Done."]).into(),
+            unmet: vec!["a point".to_owned(); self.pick(&[0, 0, 1])],
             synthesis: "Do both.".into(),
             ..answers(order, self.pick(AnswerKind::ALL))
         })

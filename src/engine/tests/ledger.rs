@@ -264,12 +264,17 @@ fn a_command_that_passed_on_an_earlier_version_disproves_nothing() {
 }
 
 #[test]
-fn two_peers_keep_a_finding_each_and_one_reply_numbers_its_own_in_order() {
+fn a_reply_numbers_its_findings_in_order_around_those_that_it_shares() {
     let mut sim = plan(&["a", "b"]);
     let focus = sim.run(World::new(|order| match turn(order) {
         (_, Step::Review, 1) => said(review(
             order,
-            vec![blocker("x"), blocker("x"), minor("y")],
+            vec![
+                minor(order.agent.as_str()),
+                blocker("x"),
+                blocker("x"),
+                minor(&format!("{}2", order.agent)),
+            ],
             RulingKind::Upheld,
         )),
         _ => agreeable(order),
@@ -279,17 +284,23 @@ fn two_peers_keep_a_finding_each_and_one_reply_numbers_its_own_in_order() {
         .iter()
         .map(|it| format!("{} {} {}", it.id, it.author, it.says.title))
         .collect();
-    assert_eq!(findings, ["F1 a x", "F2 a y", "F3 b x", "F4 b y"]);
+    assert_eq!(
+        findings,
+        ["F1 a a", "F2 a x", "F3 a a2", "F4 b b", "F5 b b2"]
+    );
 }
 
 #[test]
 fn a_dispute_that_is_stated_again_stays_one_dispute_and_is_a_no() {
     let contest = argument(blocker("x"), AnswerKind::Rejected, RulingKind::Upheld);
     let mut sim = plan(&["a", "b"]);
-    let focus = sim.run(World::new(|order| match turn(order) {
-        ("b", Step::Final, _) => raises(order, blocker("x")),
-        _ => contest(order),
-    }));
+    let focus = sim.run(
+        World::new(|order| match turn(order) {
+            ("b", Step::Final, _) => raises(order, blocker("x")),
+            _ => contest(order),
+        })
+        .with_finals(),
+    );
     let last_word = focus
         .calls
         .iter()
@@ -420,7 +431,9 @@ fn a_slow_ruling_is_not_about_an_answer_that_came_after_it_began(
 
 #[test]
 fn a_finding_about_code_is_closed_only_in_execute() {
-    let mut sim = job(&[StageKind::Execute, StageKind::Ask], &["a"], |_| {});
+    let mut sim = job(&[StageKind::Execute, StageKind::Ask], &["a"], |it| {
+        it.rounds = Some(2)
+    });
     let focus = sim.run(World::new(|order| match (order.stage, turn(order)) {
         (Some(StageId(0)), ("a", Step::Review, 1)) => raises(order, minor("x")),
         (Some(StageId(1)), ("a", ..)) => agreeable(&Order {
@@ -465,10 +478,7 @@ fn no_word_closes_a_finding_whose_command_fails(#[case] answer: AnswerKind, #[ca
     let mut sim = execute(&["a"]);
     let focus = sim.run(world.check(repro_always(CheckExit::Failed)));
     assert_eq!(focus.fates(), [fate]);
-    assert_eq!(
-        moves(focus).contains(&Move::Overruled(RulingKind::Resolved)),
-        fate == Fate::Open
-    );
+    assert!(moves(focus).contains(&Move::Overruled(RulingKind::Resolved)));
 }
 
 #[rstest]
@@ -481,7 +491,7 @@ fn in_its_verdict_alpha_fixes_nothing_and_contests_no_proof(
     #[case] counts: bool,
 ) {
     let world = World::new(argument(objection, answer, RulingKind::Resolved));
-    let mut sim = execute(&["a"]);
+    let mut sim = job(&[StageKind::Execute], &["a"], |it| it.rounds = Some(2));
     let focus = sim.run(world.check(repro_always(CheckExit::Failed)));
     assert_eq!(moves(focus).contains(&Move::Answered(answer)), counts);
 }
@@ -517,13 +527,16 @@ fn what_another_peer_withdrew_is_a_repeat_only_for_one_that_agrees(
 ) {
     let gives_way = argument(blocker("x"), AnswerKind::Rejected, RulingKind::Withdrawn);
     let mut sim = plan(&["a", "b"]);
-    let focus = sim.run(World::new(|order| match turn(order) {
-        (agent, Step::Final, _) if agent == peer => said(Block {
-            verdict,
-            ..review(order, vec![repeating_f1(blocker("x"))], RulingKind::Upheld)
-        }),
-        _ => gives_way(order),
-    }));
+    let focus = sim.run(
+        World::new(|order| match turn(order) {
+            (agent, Step::Final, _) if agent == peer => said(Block {
+                verdict,
+                ..review(order, vec![repeating_f1(blocker("x"))], RulingKind::Upheld)
+            }),
+            _ => gives_way(order),
+        })
+        .with_finals(),
+    );
     assert_eq!(
         (focus.fates().len() == 1, focus.agreed()),
         (is_a_repeat, is_a_repeat)

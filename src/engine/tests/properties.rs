@@ -53,23 +53,28 @@ prop_compose! {
         review in prop::option::weighted(0.1, any::<bool>()),
         rounds in 1u32..8,
         autopilot in prop::bool::weighted(0.3),
+        quiet in prop::option::weighted(0.2, Just(Choices::THOROUGH)),
+        question in prop::bool::weighted(0.05),
         verify in prop::bool::weighted(0.7),
         gate in prop::sample::select(vec![GateMode::Auto, GateMode::Auto, GateMode::Always, GateMode::EveryRounds(2)]),
         until in prop::option::weighted(0.15, 1i64..300),
         budget in prop::option::weighted(0.15, 0.1f64..5.0),
     ) -> Night {
+        let question = question && review.is_none();
+        let flow = if question { vec![StageKind::Ask] } else { flow };
         let choices = Choices {
             flow: Some(if review.is_some() { vec![StageKind::Execute] } else { flow }),
             rounds: Some(rounds),
             autopilot: Some(autopilot),
             verify: verify.then(|| "test".into()),
+            quiet,
             gate: Some(gate),
             until: until.map(at),
             budget,
             ..Choices::default()
         };
         let review = review.map(|fix| OwnChange { base: Some(CommitId("0".into())), fix });
-        Night { brief: Brief { review, ..Brief::default() }, settings: settings(&["a", "b", "c"][..peers], choices), dice }
+        Night { brief: Brief { review, question, ..Brief::default() }, settings: settings(&["a", "b", "c"][..peers], choices), dice }
     }
 }
 
@@ -152,7 +157,7 @@ fn the_nights_reach_every_kind_of_input_and_outcome() {
                 .filter_map(|stage| Some(format!("{} {}", stage.kind, stage.outcome?))),
         );
     }
-    let expected = "Configured,Continued,CruxClarified,CruxDecided,CruxEdited,GateConfirmed,\
+    let expected = "BuildReopened,TaskHandedOver,Configured,Continued,CruxClarified,CruxDecided,CruxEdited,GateConfirmed,\
                     GateTextWithheld,HarmTold,Inherited,Rebriefed,Repaired,Restarted,Resumed,\
                     SealAsked,SentBackEmpty,SettingsDoubted,Steered,StopAsked,TreeMovedLater,\
                     Troubled,VerifyOutdated,VerifyRewrites,WindingUp,execute agreed,execute \

@@ -51,13 +51,16 @@ fn a_no_in_a_review_is_a_finding_for_alpha_to_answer() {
 #[test]
 fn a_no_in_a_final_is_a_dispute() {
     let mut sim = plan(&["a", "b"]);
-    let focus = sim.run(World::new(|order| {
-        if turn(order) == ("a", Step::Final, 1) {
-            no(order)
-        } else {
-            agreeable(order)
-        }
-    }));
+    let focus = sim.run(
+        World::new(|order| {
+            if turn(order) == ("a", Step::Final, 1) {
+                no(order)
+            } else {
+                agreeable(order)
+            }
+        })
+        .with_finals(),
+    );
     assert_eq!(
         (focus.fates(), focus.outcome()),
         (vec![Fate::Disputed], Outcome::Disputed)
@@ -76,15 +79,18 @@ fn a_no_becomes_a_finding_only_if_it_rests_on_none_of_the_peers_own(
 ) {
     let argue = argument(objection, answer, RulingKind::Upheld);
     let mut sim = plan(&["a", "b"]);
-    let focus = sim.run(World::new(|order| {
-        let CallResult::Replied(mut reply) = argue(order) else {
-            unreachable!()
-        };
-        if order.judges() && (order.agent == id("a") || order.step == Step::Final) {
-            reply.block.as_mut().unwrap().verdict = Some(Position::Disagree);
-        }
-        CallResult::Replied(reply)
-    }));
+    let focus = sim.run(
+        World::new(|order| {
+            let CallResult::Replied(mut reply) = argue(order) else {
+                unreachable!()
+            };
+            if order.judges() && (order.agent == id("a") || order.step == Step::Final) {
+                reply.block.as_mut().unwrap().verdict = Some(Position::Disagree);
+            }
+            CallResult::Replied(reply)
+        })
+        .with_finals(),
+    );
     let count = |peer| {
         focus
             .ledger
@@ -153,7 +159,7 @@ fn a_repair_can_say_what_was_meant_but_cannot_take_back_a_possible_no(
             agreeable(order)
         }
     };
-    let focus = sim.run(World::new(reply));
+    let focus = sim.run(World::new(reply).with_finals());
     assert_eq!(
         (focus.steps().matches("repair").count(), focus.outcome()),
         (1, outcome)
@@ -183,10 +189,16 @@ fn a_finding_outlasts_a_repair_that_fails_or_leaves_it_out(
 #[test]
 fn a_final_that_cannot_be_read_takes_back_the_reviews_yes() {
     let mut sim = plan(&["a"]);
-    let focus = sim.run(World::new(|order| match turn(order) {
+    let world = World::new(|order| match turn(order) {
         ("a", Step::Final | Step::Repair, _) => prose("On second thoughts, hm."),
         _ => agreeable(order),
-    }));
+    });
+    let steer = |_: &mut Disk| {
+        Deed::Order(Command::Steer {
+            text: "go left".into(),
+        })
+    };
+    let focus = sim.run(world.during("a", Step::Review, steer));
     assert_eq!(focus.outcome(), Outcome::Unreviewed);
 }
 

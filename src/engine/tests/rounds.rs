@@ -12,10 +12,7 @@ use crate::engine::*;
 fn alpha_is_not_called_with_nothing_to_answer() {
     let mut sim = plan(&["a"]);
     let focus = sim.run(World::new(agreeable));
-    assert_eq!(
-        focus.steps(),
-        "alpha:draft a:draft a:review a:final alpha:final"
-    );
+    assert_eq!(focus.steps(), "alpha:draft a:draft a:review alpha:final");
     assert!(focus.agreed());
 }
 
@@ -49,10 +46,13 @@ fn minor_findings_do_not_keep_a_stage_running() {
 #[test]
 fn a_blocker_in_the_finals_reopens_the_rounds() {
     let mut sim = plan(&["a"]);
-    let focus = sim.run(World::new(|order| match turn(order) {
-        ("a", Step::Final, 1) => raises(order, blocker("late")),
-        _ => agreeable(order),
-    }));
+    let focus = sim.run(
+        World::new(|order| match turn(order) {
+            ("a", Step::Final, 1) => raises(order, blocker("late")),
+            _ => agreeable(order),
+        })
+        .with_finals(),
+    );
     assert!(
         focus
             .steps()
@@ -163,29 +163,4 @@ fn under_autopilot_an_unknown_error_is_waited_out_for_hours_before_it_fails_the_
         ),
         (State::Failed, hours)
     );
-}
-
-#[test]
-fn twenty_tasks_are_each_reviewed_and_then_the_whole() {
-    let mut sim = job(&[StageKind::Plan, StageKind::Execute], &["a"], |_| {});
-    let focus = sim.run(World::new(|order| match turn(order) {
-        ("alpha", Step::Final, _) => said(Block {
-            tasks: vec!["step".into(); 20],
-            ..answers(order, AnswerKind::Fixed)
-        }),
-        _ => agreeable(order),
-    }));
-    let reviews = focus
-        .stage_calls(focus.last_stage())
-        .iter()
-        .filter(|call| call.order.step == Step::Review);
-    let reviewed: Vec<_> = reviews.map(|call| call.order.task).collect();
-    assert_eq!(
-        reviewed,
-        (0..20)
-            .map(|task| Some(TaskId(task)))
-            .chain([None])
-            .collect::<Vec<_>>()
-    );
-    assert!(focus.agreed());
 }

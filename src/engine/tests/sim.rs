@@ -514,6 +514,27 @@ impl Focus {
         )
     }
 
+    /// The longest chain of calls of which each began after the one before had ended.
+    pub fn calls_in_a_row(&self, stage: Option<&Stage>) -> usize {
+        let calls = stage.map_or(&self.calls[..], |stage| self.stage_calls(stage));
+        let mut spans: Vec<_> = calls
+            .iter()
+            .map(|it| (it.ended.unwrap(), it.started))
+            .collect();
+        spans.sort();
+        let mut chain: Vec<Time> = vec![];
+        for (ended, started) in spans {
+            if chain.last().is_none_or(|last| started >= *last) {
+                chain.push(ended);
+            }
+        }
+        chain.len()
+    }
+
+    pub fn count(&self, step: Step) -> usize {
+        self.calls.iter().filter(|it| it.order.step == step).count()
+    }
+
     pub fn last_stage(&self) -> &Stage {
         self.stages.last().unwrap()
     }

@@ -37,7 +37,11 @@ fn an_edit_before_the_verdict_is_verified_and_reviewed(
     #[values(("a", Step::Review), ("a", Step::Final), ("alpha", Step::Final))] during: (&str, Step),
 ) {
     let mut sim = execute(&["a"]);
-    let focus = sim.run(World::new(agreeable).during(during.0, during.1, edits_the_tree));
+    let focus = sim.run(World::new(agreeable).with_finals().during(
+        during.0,
+        during.1,
+        edits_the_tree,
+    ));
     assert_eq!(origins(focus)[1], &Origin::Outside(vec!["file".into()]));
     assert_eq!(
         (focus.last_stage().round, focus.outcome()),
@@ -209,7 +213,7 @@ fn a_pass_of_verify_stands_for_the_same_tree_and_the_same_command_alone() {
     );
 
     let mut sim = execute(&["a"]);
-    let focus = sim.run(World::new(agreeable).during("a", Step::Final, |disk| {
+    let focus = sim.run(World::new(agreeable).during("a", Step::Review, |disk| {
         disk.edit_settings(|settings| settings.choices.verify = Some("other".into()));
         Deed::EditedSettings
     }));

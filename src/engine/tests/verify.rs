@@ -238,6 +238,28 @@ fn a_repro_closes_when_only_the_bases_failures_are_left_of_it() {
     assert_eq!((focus.fates(), repairs(focus)), (vec![Fate::Resolved], 1));
 }
 
+#[rstest]
+#[case(RulingKind::Withdrawn, Fate::Withdrawn)]
+#[case(RulingKind::Upheld, Fate::Disputed)]
+#[case(RulingKind::Resolved, Fate::Disputed)]
+fn a_failing_test_that_alpha_rejects_is_withdrawn_by_its_author_or_goes_to_the_human(
+    #[case] ruling: RulingKind,
+    #[case] fate: Fate,
+) {
+    let objection = Objection {
+        repro: Some("check".into()),
+        ..blocker("It asks for more")
+    };
+    let world = World::new(argument(objection, AnswerKind::Rejected, ruling));
+    let mut sim = execute(&["a"]);
+    let focus = sim.run(failing(world, |check, _| match check {
+        Check::Repro(_) => vec!["too much"],
+        _ => vec![],
+    }));
+    assert_eq!((focus.fates(), repairs(focus)), (vec![fate], 1));
+    assert_eq!(focus.agreed(), fate == Fate::Withdrawn);
+}
+
 #[test]
 fn a_test_that_the_change_mends_needs_the_change() {
     let mut sim = execute(&["a"]);

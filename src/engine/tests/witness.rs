@@ -3,7 +3,7 @@
 //!
 //! It reads replies field by field, and calls none of the engine's rules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::oracle::{Oracle, Said, Shown};
 use super::world::Disk;
@@ -22,6 +22,8 @@ pub struct Witness {
     has_vouched: bool,
     /// The findings whose commands have passed, with the tree.
     disproved: Vec<(String, u32)>,
+    /// Each version that a peer has seen all of, with its tree if it is code.
+    seen_whole: BTreeSet<(AgentId, VersionId, Option<u32>)>,
     is_stopped: bool,
 }
 
@@ -35,6 +37,7 @@ impl Witness {
             first_said: BTreeMap::new(),
             has_vouched: false,
             disproved: vec![],
+            seen_whole: BTreeSet::new(),
             is_stopped: false,
         }
     }
@@ -46,7 +49,10 @@ impl Witness {
 
     pub fn event(&mut self, focus: &Focus, event: &Event, disk: &Disk) {
         match event {
-            Event::StageStarted { stage } => self.oracle.stage_began(*stage == StageKind::Execute),
+            Event::StageStarted { stage } => {
+                self.oracle.stage_began(*stage == StageKind::Execute);
+                self.seen_whole.clear();
+            }
             Event::Checkpointed { checkpoint } if focus.last_stage().versions.is_empty() => {
                 self.oracle.base_taken(tree(&checkpoint.commit));
             }
@@ -66,7 +72,9 @@ impl Witness {
                     !decision.text.contains(ALPHAS_WORDS),
                     "alpha decided a crux"
                 );
-                self.oracle.closed(title(focus, *finding));
+                for (_, title) in reports(focus, *finding) {
+                    self.oracle.closed(title);
+                }
             }
             Event::StopAsked | Event::ClarifyingStopped => self.is_stopped = true,
             Event::Resumed { .. } | Event::Continued { .. } | Event::CruxClarified { .. } => {
@@ -99,13 +107,17 @@ impl Witness {
             self.has_vouched || !instructions.any(|text| text.contains(ALPHAS_WORDS)),
             "alpha instructs the agents"
         );
+        let knows_the_rest = spec.seen.is_none_or(|seen| {
+            let from = spec.diff_since.as_ref().map(|span| tree(&span.from));
+            self.seen_whole.contains(&(order.agent.clone(), seen, from))
+        });
         self.shown.push(Shown {
             turns_of_alphas: self.oracle.turns_of_alphas(),
             diff: spec
                 .diff
                 .as_ref()
                 .map(|span| (tree(&span.from), tree(&span.to))),
-            is_all_of_it: !partial && order.task.is_none(),
+            is_all_of_it: !partial && order.task.is_none() && knows_the_rest,
         });
     }
 
@@ -115,8 +127,10 @@ impl Witness {
             (Check::Repro(id), CheckExit::Passed)
                 if focus.ledger.get(*id).unwrap().reproduced() =>
             {
-                self.oracle.closed(title(focus, *id));
-                self.disproved.push((title(focus, *id).into(), tree));
+                for (_, title) in reports(focus, *id) {
+                    self.oracle.closed(title);
+                    self.disproved.push((title.into(), tree));
+                }
             }
             _ => {}
         }
@@ -155,7 +169,20 @@ impl Witness {
             .iter()
             .filter(|ruling| ruling.ruling != RulingKind::Upheld && saw_enough)
         {
-            self.oracle.closed(title(focus, ruling.id));
+            // No peer closes the report of another that still holds to it.
+            let finding = focus.ledger.get(ruling.id).unwrap();
+            for (author, title) in reports(focus, ruling.id) {
+                if *author == review.order.agent || !finding.is_held_by(author) {
+                    self.oracle.closed(title);
+                }
+            }
+        }
+        let shown = &self.shown[review.id.0];
+        if saw_enough && shown.is_all_of_it {
+            let is_code = focus.last_stage().kind == StageKind::Execute;
+            let tree = shown.diff.filter(|_| is_code).map(|(_, tree)| tree);
+            self.seen_whole
+                .insert((review.order.agent.clone(), review.order.version, tree));
         }
         let serious: Vec<_> = block
             .findings
@@ -214,7 +241,15 @@ fn tree(commit: &CommitId) -> u32 {
     commit.0.parse().unwrap()
 }
 
-/// As a prompt would give it beside the id.
-fn title(focus: &Focus, id: FindingId) -> &str {
-    &focus.ledger.get(id).unwrap().says.title
+/// The titles that a prompt would give beside the id, with the author of each.
+fn reports(focus: &Focus, id: FindingId) -> Vec<(&AgentId, &str)> {
+    let finding = focus.ledger.get(id).unwrap();
+    let seconds = finding
+        .seconds
+        .iter()
+        .map(|it| (&it.by.agent, it.says.title.as_str()));
+    [(&finding.author, finding.says.title.as_str())]
+        .into_iter()
+        .chain(seconds)
+        .collect()
 }

@@ -101,6 +101,24 @@ impl<'a> World<'a> {
         }
     }
 
+    /// No review says that it agrees, so each peer is asked for a final.
+    pub fn with_finals(self) -> Self {
+        let mut reply = self.reply;
+        let without_the_yes = move |order: &Order| {
+            let mut result = reply(order);
+            if let (Step::Review, CallResult::Replied(reply)) = (order.step, &mut result)
+                && let Some(block) = &mut reply.block
+            {
+                block.verdict.take_if(|it| *it == Position::Agree);
+            }
+            result
+        };
+        Self {
+            reply: Box::new(without_the_yes),
+            ..self
+        }
+    }
+
     pub fn seconds(self, seconds: impl FnMut(&Order) -> i64 + 'a) -> Self {
         Self {
             seconds: Box::new(seconds),

@@ -24,6 +24,8 @@ review() { reply "$PAIRCODE_AGENT checked it all." "{\"findings\": [$2], \"rulin
 raise() { review resolved "{\"severity\": \"$1\", \"title\": \"$2\", \"detail\": \"evidence\"${3:+, $3}}"; }
 answer() { reply "VERSION-$PAIRCODE_ROUND of $PAIRCODE_STAGE" "{\"answers\": $(each answer "$1")}"; }
 verdict() { reply 'It is sound.' "{\"outcome\": \"$1\", \"summary\": \"All done.\", \"next_action\": \"Ship it.\"${2:+, $2}}"; }
+# sum_up PROSE [MORE JSON]: a draft or a revision that needs no verdict after it.
+sum_up() { reply "$1" "{\"summary\": \"Summed up.\", \"next_action\": \"Ship it.\", \"answers\": $(each answer fixed)${2:+, $2}}"; }
 quota() { echo "retry-after: $1" >&2; exit 75; }
 
 # shellcheck source=/dev/null

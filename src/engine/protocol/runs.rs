@@ -1,0 +1,119 @@
+//! Which look at the tree or which command is due on a version of the code.
+
+use super::next::{Next, Want};
+use super::rounds::Rounds;
+use crate::engine::check::Check;
+use crate::engine::ledger::{Fate, Finding, Proof};
+use crate::engine::op::Look;
+
+/// Which findings' commands are run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Repros {
+    Open,
+    /// Those of resolved findings too, which catches a fault that has come back.
+    All,
+}
+
+impl Rounds<'_> {
+    /// Takes the checkpoint of a new version of the code, verifies it, and sees what verify has
+    /// left.
+    pub fn test_version(&self) -> Option<Next> {
+        if !self.stage.executes() {
+            return None;
+        }
+        let work = self.stage.work()?;
+        if work.checkpoint.is_none() {
+            Some(Next::want(Want::Look(Look::NewVersion)))
+        } else if work.awaits_look {
+            Some(Next::want(Want::Look(Look::AfterVerify)))
+        } else if work.verify.is_none() && self.focus.has_verify() {
+            Some(Next::check(self.focus, Check::Verify))
+        } else {
+            None
+        }
+    }
+
+    /// The user's own change has its base in a copy, and that is tried only if the change is red.
+    pub fn test_users_base(&self) -> Option<Next> {
+        let Rounds { focus, stage, .. } = *self;
+        let is_needed = focus.own_change().is_some() && stage.red() && stage.base_verify.is_none();
+        let can_tell = focus.trial.sound_way().is_some();
+        (is_needed && can_tell).then(|| Next::check(focus, Check::Base))
+    }
+
+    /// A pass must not rest on a file of alpha's that the change lacks.
+    pub fn try_as_committed(&self) -> Option<Next> {
+        let Rounds { focus, stage, .. } = *self;
+        let work = stage.work()?;
+        let checkpoint = work.checkpoint.as_ref()?;
+        let lacks_files = !stage.lacking_from(checkpoint).is_empty();
+        // A new test may have passed on what its failing run left.
+        let passed_late = checkpoint.has_tests && !work.verify.as_ref()?.flaky.is_empty();
+        let is_due = (lacks_files || passed_late) && work.green() && !work.is_tried_as_committed;
+        let can_tell = focus.trial.sound_way().is_some() && focus.own_change().is_none();
+        (is_due && can_tell).then(|| Next::check(focus, Check::Committed))
+    }
+
+    /// Finds out whether the tests of the whole change would pass without it.
+    pub fn try_tests_on_base(&self) -> Option<Next> {
+        let Rounds { focus, stage, .. } = *self;
+        let work = stage.work()?;
+        let is_whole_change = stage.series.task.is_none();
+        let passes = work.green() || stage.inherited_red();
+        let is_due = work.checkpoint.as_ref()?.has_tests && work.tests_on_base.is_none();
+        let can_tell = focus.trial.sound_way().is_some();
+        (is_whole_change && passes && is_due && can_tell)
+            .then(|| Next::check(focus, Check::TestsOnBase))
+    }
+
+    /// Runs each command that has not met this version.
+    pub fn run_repros(&self, which: Repros) -> Option<Next> {
+        if !self.stage.executes() {
+            return None;
+        }
+        let ran_here = Proof::Reproduced {
+            stage: self.stage.id,
+            version: self.stage.latest(),
+        };
+        let is_due = |finding: &&Finding| match (finding.proof, finding.fate) {
+            (Proof::Pending, Fate::Open) => true,
+            (Proof::Reproduced { .. }, Fate::Open) => finding.proof != ran_here,
+            (Proof::Reproduced { .. }, Fate::Resolved) => {
+                finding.proof != ran_here && which == Repros::All
+            }
+            _ => false,
+        };
+        let finding = self.focus.ledger.iter().find(is_due)?;
+        Some(Next::check(self.focus, Check::Repro(finding.id)))
+    }
+
+    /// Runs each fork's tests on alpha's code, and alpha's on the fork.
+    pub fn cross_test(&self) -> Option<Next> {
+        let work = self.stage.work()?;
+        let can_tell = work.verify.is_some() && !self.focus.trial.distrusts_peers_commands();
+        if !can_tell || self.stage.series.task.is_some() {
+            return None;
+        }
+        let forks = self
+            .focus
+            .peers()
+            .filter(|peer| self.focus.fork(self.stage, peer).is_some());
+        let mut checks = forks.flat_map(|peer| {
+            [
+                Check::ForkTests(peer.clone()),
+                Check::AlphaTests(peer.clone()),
+            ]
+        });
+        let check = checks.find(|check| work.crossed.iter().all(|(done, _)| done != check))?;
+        Some(Next::check(self.focus, check))
+    }
+
+    /// The commands to run before the phase goes on: all of them if the stage is about to converge.
+    pub fn repros_due(&self) -> Repros {
+        if self.converged() && self.stage.series.task.is_none() {
+            Repros::All
+        } else {
+            Repros::Open
+        }
+    }
+}

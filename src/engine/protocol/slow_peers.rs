@@ -1,0 +1,82 @@
+//! When a round goes on without a slow peer, and how that peer makes up the rounds that it missed.
+
+use std::collections::BTreeSet;
+
+use super::limits::seconds;
+use super::rounds::Rounds;
+use crate::engine::call::{Call, Step};
+use crate::engine::ids::{AgentId, Time};
+use crate::engine::ledger::Finding;
+
+/// A round waits at least this many seconds for a slow peer.
+const LEAST_GRACE: f64 = 3.0;
+
+impl Rounds<'_> {
+    /// Going on is of no use if this round would be the last, since a stage cannot end while a
+    /// review runs. Nor is it if all that is open awaits the ruling of a peer who is busy.
+    pub fn must_await_slow_peers(&self, quiet: bool) -> bool {
+        let series = &self.stage.series;
+        let would_be_last =
+            quiet && series.task.is_none() && series.quiet + 1 >= self.quiet_needed();
+        let serious: Vec<_> = self
+            .focus
+            .live()
+            .filter(|finding| finding.serious())
+            .collect();
+        let awaits_a_slow_peer =
+            |finding: &&Finding| finding.shown && finding.owners().any(|owner| self.is_busy(owner));
+        let only_rulings_are_left = !serious.is_empty() && serious.iter().all(awaits_a_slow_peer);
+        would_be_last || only_rulings_are_left || self.focus.review_only()
+    }
+
+    /// When the round stops waiting for its slower peers.
+    pub fn grace_ends(&self, valid: &[&Call]) -> Option<Time> {
+        let slowest = valid
+            .iter()
+            .map(|call| call.usage.seconds)
+            .fold(0.0, f64::max);
+        let grace = self
+            .focus
+            .choices()
+            .grace
+            .map_or(slowest.max(LEAST_GRACE), |grace| grace as f64);
+        let of_this_round =
+            |call: &&Call| call.id >= self.stage.phase_call && call.order.round == self.stage.round;
+        let slow = self.focus.unsettled_calls().filter(of_this_round);
+        slow.map(|call| call.started + seconds(slowest + grace))
+            .max()
+    }
+
+    /// A peer that was left behind has as many reviews as the limit gives the others, as long as
+    /// nothing is open that only they could close.
+    pub fn a_slow_peer_can_catch_up(&self) -> bool {
+        let can_review = |peer: &AgentId| self.has_reviews_in_hand(peer, self.stage.round + 1);
+        let mut serious = self.focus.live().filter(|finding| finding.serious());
+        self.focus.peers().any(can_review)
+            && serious.all(|finding| finding.owners().all(can_review))
+    }
+
+    /// Its late review counts for this round, or the round is one that others make up.
+    pub fn sits_this_round_out(&self, peer: &AgentId) -> bool {
+        let stage = self.stage;
+        let can_review = |peer: &AgentId| self.has_reviews_in_hand(peer, stage.round);
+        let is_past_the_limit = stage.series.rounds > self.review_rounds();
+        if is_past_the_limit && self.focus.peers().any(can_review) {
+            return !can_review(peer);
+        }
+        self.heard()
+            .any(|call| call.order.agent == *peer && call.id < stage.phase_call)
+    }
+
+    fn has_reviews_in_hand(&self, peer: &AgentId, in_round: u32) -> bool {
+        let Rounds { focus, stage, .. } = *self;
+        if !stage.series.left_behind.contains(peer) || !focus.available(peer) {
+            return false;
+        }
+        let orders = focus.calls_of(stage, peer).map(|call| &call.order);
+        let reviews =
+            orders.filter(|order| order.step == Step::Review && order.task == stage.series.task);
+        let rounds: BTreeSet<_> = reviews.map(|order| order.round).collect();
+        rounds.range(..in_round).count() < self.review_rounds() as usize
+    }
+}

@@ -1,0 +1,69 @@
+//! What the closing `ask` finds unmet.
+
+use rstest::rstest;
+
+use super::agents::*;
+use super::sim::*;
+use super::world::*;
+use crate::engine::*;
+
+const FLOW: &[StageKind] = &[StageKind::Execute, StageKind::Ask];
+
+/// Alpha says that something is unmet in every stage before `met_from`.
+fn unmet_until(met_from: usize) -> impl Fn(&Order) -> CallResult {
+    move |order| {
+        if order.agent.is_alpha() && order.stage < Some(StageId(met_from)) {
+            said(Block {
+                unmet: vec!["the docs".into()],
+                ..summary(order)
+            })
+        } else {
+            lean(order)
+        }
+    }
+}
+
+fn folders(focus: &Focus) -> String {
+    crate::text::list(focus.stages.iter().map(|stage| &stage.dir), " ")
+}
+
+#[rstest]
+#[case::met_at_once(1, "execute ask", true)]
+#[case::met_the_second_time(2, "execute ask execute-2 ask-2", true)]
+#[case::never_met(99, "execute ask execute-2 ask-2", false)]
+fn it_reopens_execute_once(#[case] met_from: usize, #[case] stages: &str, #[case] agreed: bool) {
+    let mut sim = job(FLOW, &["a"], |_| {});
+    let focus = sim.run(World::new(unmet_until(met_from)));
+    assert_eq!((folders(focus).as_str(), focus.agreed()), (stages, agreed));
+    assert_eq!(
+        focus
+            .caveats
+            .contains(&Caveat::Unmet(vec!["the docs".into()])),
+        !agreed
+    );
+}
+
+#[test]
+fn the_second_check_is_of_the_whole_change() {
+    let mut sim = job(FLOW, &["a"], |_| {});
+    sim.run(World::new(unmet_until(2)));
+    let span = sim.specs.last().unwrap().diff.clone().unwrap();
+    assert_eq!((span.from.0.as_str(), span.to.0.as_str()), ("0", "1002"));
+}
+
+#[test]
+fn a_question_or_a_check_that_the_human_asked_for_alone_edits_nothing() {
+    let mut sim = job(&[StageKind::Ask], &["a"], |_| {});
+    assert!(sim.run(World::new(unmet_until(99))).agreed());
+
+    let mut sim = execute(&["a"]);
+    sim.run(World::new(lean));
+    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    let focus = sim.run(World::new(unmet_until(99)));
+    assert_eq!(
+        (folders(focus).as_str(), focus.agreed()),
+        ("execute ask", false)
+    );
+    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    assert!(sim.run(World::new(lean)).agreed());
+}

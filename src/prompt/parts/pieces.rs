@@ -1,0 +1,126 @@
+//! The pieces of one prompt while they are gathered, and those that several steps have.
+
+use std::borrow::Cow;
+
+use crate::engine::{CallSpec, Fate, Finding, Focus, Order, Stage, Step, Task, TaskId};
+use crate::prompt::fit::{Body, Piece, Rank};
+use crate::prompt::materials::{GivenFile, Materials};
+use crate::prompt::{evidence, ledger};
+use crate::text;
+
+pub struct Parts<'a> {
+    pub focus: &'a Focus,
+    pub spec: &'a CallSpec,
+    pub order: &'a Order,
+    pub materials: &'a Materials<'a>,
+    pub pieces: Vec<Piece<'a>>,
+    pub files: Vec<GivenFile>,
+}
+
+impl<'a> Parts<'a> {
+    pub fn add(
+        &mut self,
+        slot: &'static str,
+        title: impl Into<String>,
+        rank: Rank,
+        body: Body<'a>,
+    ) {
+        self.pieces.push(Piece {
+            slot,
+            title: title.into(),
+            rank,
+            body,
+        });
+    }
+
+    /// Adds nothing for an empty text.
+    pub fn text(
+        &mut self,
+        slot: &'static str,
+        title: impl Into<String>,
+        rank: Rank,
+        text: impl Into<Cow<'a, str>>,
+    ) {
+        let text = text.into();
+        if !text.is_empty() {
+            self.add(slot, title, rank, Body::Text(text));
+        }
+    }
+
+    pub fn asked(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
+        let focus = self.focus;
+        self.order
+            .findings
+            .iter()
+            .filter_map(move |id| focus.ledger.get(*id))
+    }
+
+    pub fn threads(&mut self, title: &str, findings: impl Iterator<Item = &'a Finding>) {
+        let alpha = self.order.agent.is_alpha();
+        self.text(
+            "findings",
+            title,
+            Rank::Findings,
+            text::list(
+                findings.map(|finding| ledger::thread(finding, alpha)),
+                "\n\n",
+            ),
+        );
+    }
+
+    /// Has the text written to the agent's scratch folder, and says where.
+    pub fn give(&mut self, name: &str, text: String) -> String {
+        let path = self.materials.scratch.join(GivenFile::FOLDER).join(name);
+        let shown = path.display().to_string();
+        self.files.push(GivenFile { path, text });
+        shown
+    }
+
+    pub fn opens_files(&self) -> bool {
+        self.focus.machine.abilities(&self.spec.agent).reads_files
+    }
+
+    /// What is open or disputed, and is not for this reply to answer.
+    pub fn carried(&mut self) {
+        let focus = self.focus;
+        let unsettled = |finding: &&Finding| {
+            matches!(finding.fate, Fate::Open | Fate::Disputed)
+                && !self.order.findings.contains(&finding.id)
+                && !focus.is_note(finding)
+        };
+        let statements = focus.ledger.iter().filter(unsettled).map(ledger::statement);
+        let statements = text::list(statements, "\n\n");
+        let title = "Findings that are unsettled. A dispute is for the human to decide";
+        self.text("carried", title, Rank::Evidence, statements);
+    }
+
+    pub fn tasks(&mut self, stage: &'a Stage) {
+        // A peer's cold draft is of the whole change.
+        let is_peers_draft = !self.order.agent.is_alpha() && self.order.step == Step::Draft;
+        let current = if is_peers_draft {
+            None
+        } else {
+            self.order.task
+        };
+        let line = |(index, task): (usize, &Task)| match task.ending {
+            _ if Some(TaskId(index)) == current => format!("{}. (now) {}", index + 1, task.title),
+            Some(_) => format!("{}. (built) {}", index + 1, text::line(&task.title, 100)),
+            None => format!("{}. {}", index + 1, task.title),
+        };
+        self.text(
+            "tasks",
+            "The tasks",
+            Rank::Findings,
+            text::list(stage.tasks.iter().enumerate().map(line), "\n"),
+        );
+    }
+
+    /// What the program itself found out about the code.
+    pub fn verify(&mut self, stage: &'a Stage) {
+        if stage.executes() {
+            let pieces =
+                evidence::pieces(self.focus, stage, &self.order.agent, self.materials.folder);
+            self.pieces.extend(pieces);
+        }
+    }
+}

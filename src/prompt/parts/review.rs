@@ -1,0 +1,190 @@
+//! What a reviewer is shown: all of the work, or what has changed since it last saw that.
+
+use std::time::Duration;
+
+use similar::TextDiff;
+
+use super::pieces::Parts;
+use crate::engine::{Block, Stage, Version};
+use crate::prompt::fit::{Body, Rank};
+use crate::prompt::ledger;
+use crate::text;
+use crate::workspace::change::Change;
+
+/// Work of up to this many bytes is shown whole each time, which costs less than opening a file.
+const SMALL: usize = 2000;
+/// After this long the difference between two documents is merely longer than it need be.
+const DIFF_TIME: Duration = Duration::from_millis(200);
+
+impl<'a> Parts<'a> {
+    pub(super) fn review(&mut self, stage: &'a Stage) {
+        let (focus, order) = (self.focus, self.order);
+        self.text(
+            "settled",
+            "Settled findings",
+            Rank::Evidence,
+            ledger::settled(focus, order),
+        );
+        self.own_words(stage);
+        self.tasks(stage);
+        let held = focus.live().filter(|it| it.is_held_by(&order.agent));
+        self.threads("Your open findings", held);
+        self.verify(stage);
+        let title = format!(
+            "What has been run so far. The work is now at version {}",
+            order.version
+        );
+        self.text(
+            "evidence",
+            title,
+            Rank::Evidence,
+            ledger::runs(focus, stage),
+        );
+        let work = stage.work().map_or("", |work| &work.text);
+        match self.materials.change.filter(|_| stage.executes()) {
+            Some(change) => {
+                self.text("work", "The author's own account", Rank::Evidence, work);
+                self.claims(stage);
+                self.code(stage, change);
+            }
+            None => {
+                self.document(stage, work);
+                self.claims(stage);
+            }
+        }
+    }
+
+    fn own_words(&mut self, stage: &'a Stage) {
+        let (focus, peer) = (self.focus, &self.order.agent);
+        let Some(last) = focus.last_review(stage, peer) else {
+            let title = "Your own draft, written before you saw the work";
+            let draft = focus.draft_of(stage, peer).unwrap_or_default();
+            return self.text("own_draft", title, Rank::Opinions, draft);
+        };
+        let checked = last.block().map_or("", |block| &block.checked);
+        let notes = format!("{}\n{checked}", last.reply.prose);
+        self.text(
+            "own_draft",
+            "Your notes from your last review",
+            Rank::Opinions,
+            notes.trim().to_owned(),
+        );
+    }
+
+    /// Alpha's summary becomes its verdict, so it is under review too.
+    fn claims(&mut self, stage: &'a Stage) {
+        let written_by = stage.versions.iter().rev().find_map(Version::call);
+        let block = written_by.and_then(|id| self.focus.call(id)?.block());
+        let title = "What the author will tell the human. A false claim here is a finding";
+        self.text(
+            "work",
+            title,
+            Rank::Evidence,
+            block.map(claims).unwrap_or_default(),
+        );
+    }
+
+    fn document(&mut self, stage: &'a Stage, work: &'a str) {
+        let seen = self.spec.seen.and_then(|version| stage.version(version));
+        let seen = seen.filter(|_| work.len() > SMALL);
+        let difference = seen.map(|seen| difference(&seen.text, work));
+        match difference.filter(|it| it.len() < work.len()) {
+            Some(difference) => {
+                let path = self.give("work.md", work.into());
+                self.point_to_the_whole("work", difference.is_empty(), &path);
+                let title = "What has changed since your last review";
+                self.text("work", title, Rank::Work, difference);
+            }
+            None => self.add(
+                "work",
+                "The work under review",
+                Rank::Work,
+                Body::Text(work.into()),
+            ),
+        }
+    }
+
+    fn code(&mut self, stage: &'a Stage, whole: &'a Change) {
+        let is_worth_it = |since: &&Change| whole.size() > SMALL && since.size() < whole.size();
+        match self.materials.change_since {
+            Some(since) if self.order.task.is_some() => {
+                self.add(
+                    "diff",
+                    "The change under review",
+                    Rank::Work,
+                    Body::Diff(since),
+                );
+            }
+            Some(since) if is_worth_it(&since) => self.changed_code(whole, since),
+            _ if whole.files.is_empty() => {
+                let title = "The change under review is EMPTY: no file was changed";
+                self.add("diff", title, Rank::Work, Body::Diff(whole));
+                let title = "The author's reason why no change is needed. Agree only if it holds";
+                let reason = self.focus.no_change_reason(stage).unwrap_or_default();
+                self.text("diff", title, Rank::Work, reason);
+            }
+            _ => self.add(
+                "diff",
+                "The change under review",
+                Rank::Work,
+                Body::Diff(whole),
+            ),
+        }
+        for file in self.materials.ignored {
+            let title = format!(
+                "Also written, and in no commit because git ignores it: {}",
+                text::line(&file.path, 200)
+            );
+            self.text(
+                "diff",
+                title,
+                Rank::Work,
+                file.text.as_deref().unwrap_or_default(),
+            );
+        }
+    }
+
+    fn changed_code(&mut self, whole: &Change, since: &'a Change) {
+        let path = self.give("change.diff", whole.show(whole.size()).text);
+        self.point_to_the_whole("diff", since.files.is_empty(), &path);
+        let files = whole.stat().list.join("\n");
+        self.text(
+            "diff",
+            "The files of the whole change",
+            Rank::Evidence,
+            files,
+        );
+        if !since.files.is_empty() {
+            let title = "What has changed since your last review";
+            self.add("diff", title, Rank::Work, Body::Diff(since));
+        }
+    }
+
+    fn point_to_the_whole(&mut self, slot: &'static str, is_unchanged: bool, path: &str) {
+        let title = if is_unchanged {
+            "The work is as you last reviewed it. All of it is in this file"
+        } else {
+            "You have reviewed the work before. All of it, as it is now, is in this file"
+        };
+        self.text(slot, title, Rank::Work, path.to_owned());
+    }
+}
+
+fn difference(before: &str, now: &str) -> String {
+    let (before, now) = (format!("{before}\n"), format!("{now}\n"));
+    let lines = TextDiff::configure()
+        .timeout(DIFF_TIME)
+        .diff_lines(&before, &now);
+    lines.unified_diff().context_radius(2).to_string()
+}
+
+fn claims(block: &Block) -> String {
+    let mut lines = vec![block.summary.clone()];
+    lines.extend(block.tasks.iter().map(|task| format!("Task: {task}")));
+    for point in &block.points {
+        let cover = point.covered_by.as_deref().unwrap_or("nothing");
+        lines.push(format!("{}: covered by {cover}", point.point));
+    }
+    lines.extend(block.unmet.iter().map(|it| format!("Unmet: {it}")));
+    lines.join("\n").trim().into()
+}

@@ -1,0 +1,135 @@
+//! What every prompt has: the topic, the human's words, and the results of earlier stages.
+
+use super::pieces::Parts;
+use crate::engine::{Finding, Focus, Stage, StageKind, SteeringSource};
+use crate::prompt::fit::{Body, Rank};
+use crate::prompt::ledger;
+use crate::text;
+
+impl Parts<'_> {
+    pub(super) fn shared(&mut self) {
+        let focus = self.focus;
+        self.text("topic", "", Rank::Human, focus.topic());
+        for file in self.materials.background {
+            let (title, rank) = match file.brief {
+                true => ("What was said before this job began".into(), Rank::Brief),
+                false => (
+                    format!("Background: {}", text::line(&file.name, 120)),
+                    Rank::Background,
+                ),
+            };
+            self.add(
+                "background",
+                title,
+                rank,
+                Body::Start(&file.text, file.bytes),
+            );
+        }
+        if let Some(stage) = self.order.stage.and_then(|id| focus.stage_at(id)) {
+            self.earlier_stages(stage);
+        }
+        self.text(
+            "decisions",
+            "The human's decisions. They bind: carry them out, and do not reopen them",
+            Rank::Human,
+            ledger::decisions(focus),
+        );
+        // An edit of FOCUS.md is in the topic or the notes already.
+        let said = focus
+            .steering
+            .iter()
+            .filter(|steering| steering.source != SteeringSource::FocusFile);
+        let steering = focus
+            .choices()
+            .notes
+            .iter()
+            .chain(said.map(|steering| &steering.text));
+        self.text(
+            "steering",
+            "From the human. This goes ahead of the topic, and the later ahead of the earlier",
+            Rank::Human,
+            text::list(steering, "\n\n"),
+        );
+    }
+
+    fn earlier_stages(&mut self, current: &Stage) {
+        let focus = self.focus;
+        let earlier = focus.stages_before(current);
+        for stage in earlier {
+            let comes_later = |kind| earlier.iter().any(|it| it.id > stage.id && it.kind == kind);
+            if comes_later(stage.kind) {
+                continue;
+            }
+            let work = stage.version(focus.final_version(stage));
+            let mut text = work.map(|work| work.text.clone()).unwrap_or_default();
+            let has_led_to_a_plan =
+                stage.kind == StageKind::Research && comes_later(StageKind::Plan);
+            if has_led_to_a_plan && self.opens_files() {
+                let path = self.give(&format!("{}/alpha-FINAL.md", stage.dir), text);
+                text = format!("The plan rests on it. If you need it, it is in {path}");
+            }
+            let title = format!("The result of the {} stage", stage.kind);
+            self.text(
+                "earlier",
+                title,
+                Rank::Earlier,
+                format!("{}\n\n{text}", digest(focus, stage)),
+            );
+        }
+        self.corrections_and_notes();
+        if let Some(change) = self.materials.change
+            && !current.executes()
+        {
+            self.add(
+                "earlier",
+                "The change that was made",
+                Rank::Opinions,
+                Body::Diff(change),
+            );
+        }
+    }
+
+    fn corrections_and_notes(&mut self) {
+        let focus = self.focus;
+        let listed = |wanted: &dyn Fn(&Finding) -> bool| {
+            let findings = focus.ledger.iter().filter(|finding| wanted(finding));
+            text::list(findings.map(ledger::statement), "\n\n")
+        };
+        let title = "Faults in those results, on which both sides agree. Do not follow them there";
+        self.text(
+            "earlier",
+            title,
+            Rank::Evidence,
+            listed(&Finding::corrects_an_earlier_stage),
+        );
+        let title = "Reviewers' minor notes on those results. Heed what is right in them; none needs an answer";
+        self.text(
+            "earlier",
+            title,
+            Rank::Earlier,
+            listed(&|it| focus.is_note(it)),
+        );
+    }
+}
+
+/// How a finished stage ended, with no reviewer named.
+fn digest(focus: &Focus, stage: &Stage) -> String {
+    let outcome = if stage.approval.is_some() {
+        "agreed"
+    } else {
+        "not agreed"
+    };
+    let mut parts = vec![format!("Outcome of its review: {outcome}.")];
+    if stage.executes() {
+        parts.push(match stage.work().and_then(|work| work.verify.as_ref()) {
+            Some(ran) => format!("Tests ({}): {}.", ran.command, ran.light),
+            None => "Not tested.".into(),
+        });
+    }
+    parts.extend(
+        focus
+            .verdict(stage)
+            .map(|verdict| format!("Its author's summary: {}", verdict.summary)),
+    );
+    parts.join(" ")
+}

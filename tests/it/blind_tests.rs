@@ -1,0 +1,76 @@
+//! Tests that a peer writes before it has seen the change.
+
+use rstest::rstest;
+
+use crate::kit::*;
+
+/// The peer's draft is in before alpha's. The peer wants 42, and alpha has written 41.
+const SCRIPT: &str = r#"a/execute/draft/*) echo 'grep -x 42 answer # BLIND' > acceptance.sh; echo kept > "$PAIRCODE_SCRATCH/notes";;
+    alpha/execute/draft/*) hold drafted; echo 41 > answer
+        { grep -rl BLIND .; git log --all -p | grep BLIND; } > "$NOTES/leaked";;
+    a/execute/review/1) cp "$PAIRCODE_SCRATCH/notes" "$NOTES/scratch"
+        sh acceptance.sh || raise blocker 'It is not 42' '"repro": "sh acceptance.sh", "files": ["acceptance.sh"]';;"#;
+
+fn run(more: &str, flags: &str) -> World {
+    let world = World::new(&["a, mode: pair-code"], &format!("{SCRIPT}\n{more}"));
+    world.detach(&format!("--flow execute {flags}"));
+    world.wait_told("a drafted");
+    world.release("drafted");
+    world.wait_state("done");
+    assert_eq!(world.note("leaked"), "");
+    lacks(&world.prompt("alpha/execute/draft"), "BLIND");
+    has(&world.journey(), "F1 is reproduced");
+    world
+}
+
+#[rstest]
+fn one_that_fails_is_a_proven_finding_and_stays_out_of_the_change(
+    #[values("", "--worktree")] flags: &str,
+) {
+    let more =
+        r#"alpha/*/revise/*) echo 42 > answer;; a/*/review/2) sh acceptance.sh > "$NOTES/again";;"#;
+    let world = run(more, flags);
+    has(&world.prompt("a/execute/draft"), "# Write acceptance tests");
+    has(
+        &world.file("REPORT.md"),
+        "It is not 42, reproduced, and its command passes now",
+    );
+    assert_eq!(
+        (world.note("again"), world.outcomes()),
+        ("42\n".into(), vec!["agreed".to_owned()])
+    );
+    lacks(&world.ok(&["diff"]), "BLIND");
+    assert!(!world.exists("acceptance.sh"));
+    assert_eq!(world.note("scratch"), "kept\n");
+    lacks(&world.file("execute/patches/round-01-a.patch"), "kept");
+}
+
+#[test]
+fn alpha_can_adopt_it() {
+    let adopts = r#"alpha/*/revise/*) echo 42 > answer; git apply "$(grep -o '/[^ ]*/reviewer-1.patch' "$prompt")";;"#;
+    let world = run(adopts, "");
+    has(&world.ok(&["diff"]), "BLIND");
+    assert_eq!(world.outcomes(), ["agreed"]);
+}
+
+#[test]
+fn one_that_asks_for_more_than_the_topic_can_be_rejected() {
+    let world = run(
+        "alpha/*/revise/*) answer rejected;; a/*/review/2) review withdrawn '';;",
+        "",
+    );
+    assert_eq!(
+        (world.read("answer"), world.outcomes()),
+        ("41\n".into(), vec!["agreed".to_owned()])
+    );
+    assert_eq!(world.status()["findings"]["withdrawn"], 1);
+}
+
+#[test]
+fn it_never_hides_a_file_of_alphas() {
+    let script = r#"a/*/draft/*) echo peers > test_x.sh;; alpha/*/draft/*) echo alphas > test_x.sh;;
+        a/*/review/*) { cat test_x.sh; git show mine:test_x.sh; } > "$NOTES/both";;"#;
+    let world = World::new(&["a, mode: pair-code"], script);
+    world.drive("--flow execute").exits(0);
+    assert_eq!(world.note("both"), "alphas\npeers\n");
+}
