@@ -199,7 +199,8 @@ pub struct Borrow {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Borrowed {
     Tests,
-    /// A peer's tests, and the files that its draft added, other than where alpha has written since.
+    /// A peer's tests, and the files that its draft added, other than where alpha has written
+    /// since.
     PeersOwn {
         draft: Option<Span>,
     },

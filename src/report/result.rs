@@ -52,8 +52,8 @@ fn changed_files(build: &Stage) -> Option<String> {
     if total.files > lines.len() {
         lines.push(format!("and {} more", total.files - lines.len()));
     }
-    (!lines.is_empty())
-        .then(|| titled("Changed files (`paircode diff` has all)", &lines.join("\n")))
+    let title = format!("Files changed in {}", build.dir);
+    (!lines.is_empty()).then(|| titled(&title, &lines.join("\n")))
 }
 
 fn titled(title: &str, body: &str) -> String {

@@ -68,10 +68,14 @@ fn unpack(name: &str) -> World {
 /// The release did not ask for the points of the topic.
 const NO_POINTS: &str = "\n## What covers each point of the topic, by alpha's account\n\n- Alpha listed no points, so none is known to be covered.\n";
 
-/// The release counted the draft as a round, and printed words of the log as they are.
+/// The release counted the draft as a round, and did not say that a mended fault's command passes.
 fn in_todays_words(report: &str) -> String {
     let mut report = report.replace(", 1 round: ", ", no round of review: ");
     report = report.replace(", 2 rounds: ", ", 1 round of review: ");
+    report = report.replace(
+        "Not mended, reproduced, from",
+        "Not mended, reproduced, and its command passes now, from",
+    );
     for rounds in 3..10 {
         report = report.replace(
             &format!(", {rounds} rounds: "),

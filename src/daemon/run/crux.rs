@@ -110,8 +110,8 @@ pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<C
     Ok(all)
 }
 
-/// Writes an accepted decision where the job works, and stages it. A file that says something else is a
-/// conflict.
+/// Writes an accepted decision where the job works, and stages it. A file that says something else
+/// is a conflict.
 pub fn write_decision(
     focus: &Focus,
     context: &JobContext,

@@ -20,7 +20,8 @@ impl<'a> Parts<'a> {
         self.threads("Open findings", self.asked());
     }
 
-    /// What peers have said since alpha last began to revise. A slow one may have begun long before.
+    /// What peers have said since alpha last began to revise. A slow one may have begun long
+    /// before.
     fn fresh_calls(&self, stage: &Stage) -> Vec<&'a Call> {
         let calls = self.focus.stage_calls(stage);
         let answered = |call: &&Call| call.order.step == Step::Revise && call.produced.is_some();

@@ -62,8 +62,8 @@ impl Parts<'_> {
             }
             let work = stage.version(focus.final_version(stage));
             let mut text = work.map(|work| work.text.clone()).unwrap_or_default();
-            let has_led_to_a_plan =
-                stage.kind == StageKind::Research && comes_later(StageKind::Plan);
+            let plan_is_made = comes_later(StageKind::Plan) && current.kind != StageKind::Plan;
+            let has_led_to_a_plan = stage.kind == StageKind::Research && plan_is_made;
             if has_led_to_a_plan && self.opens_files() {
                 let path = self.give(&format!("{}/alpha-FINAL.md", stage.dir), text);
                 text = format!("The plan rests on it. If you need it, it is in {path}");
