@@ -155,7 +155,11 @@ fn seen(focus: &Focus, agent: &Agent, order: &Order) -> Option<VersionId> {
     let last = reviews.next_back()?;
     let saw_all = last.is_valid() && last.order.task.is_none();
     let can_open = focus.machine.abilities(agent).reads_files;
-    (order.step == Step::Review && saw_all && can_open).then_some(last.order.version)
+    // It has not read the work with an inherited finding in mind.
+    let mut to_rule_on = order.findings.iter().filter_map(|id| focus.ledger.get(*id));
+    let all_are_its_own = to_rule_on.all(|it| it.authors().any(|author| *author == order.agent));
+    (order.step == Step::Review && saw_all && can_open && all_are_its_own)
+        .then_some(last.order.version)
 }
 
 fn ignored_sources(focus: &Focus, order: &Order) -> Option<Vec<IgnoredSource>> {

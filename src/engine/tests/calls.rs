@@ -153,6 +153,21 @@ fn a_later_review_gets_the_difference_only_if_the_last_saw_all(
 }
 
 #[test]
+fn a_peer_that_inherits_a_finding_gets_all_of_the_work_again() {
+    let is_cut = |order: &Order| order.agent == id("a") && order.round > 1;
+    let mut sim = plan(&["a", "b"]);
+    assert!(sim.run(World::new(one_blocker).partial(is_cut)).agreed());
+    let of_b = sim
+        .specs
+        .iter()
+        .filter(|it| it.id.order.agent == id("b") && it.id.order.judges());
+    let shown: Vec<_> = of_b
+        .map(|it| (it.id.order.findings.len(), it.seen.is_some()))
+        .collect();
+    assert_eq!(shown, [(0, false), (0, true), (1, false)]);
+}
+
+#[test]
 fn a_peer_that_cannot_use_the_difference_gets_all_of_the_work_again() {
     let mut sim = plan(&["a"]);
     let mut is_first = true;
