@@ -86,9 +86,9 @@ impl Focus {
             self.latest_of(stage.kind)
                 .is_some_and(|latest| latest.id == stage.id)
         };
-        self.stages
-            .iter()
-            .filter(move |stage| stage.fell_short() && is_latest(stage))
+        // The answers to `paircode ask` were never to be reviewed.
+        let to_be_agreed = self.stages.iter().skip(usize::from(self.brief.question));
+        to_be_agreed.filter(move |stage| stage.fell_short() && is_latest(stage))
     }
 
     fn latest_of(&self, kind: StageKind) -> Option<&Stage> {

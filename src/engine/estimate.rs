@@ -15,7 +15,15 @@ impl Estimate {
     pub fn of(stages: &[StageKind], peers: usize, choices: &Choices) -> Self {
         let everyone = peers + 1;
         let usual = |stage: &StageKind| everyone + peers * choices.quiet_in(*stage) as usize;
-        let most = |stage: &StageKind| everyone * (choices.rounds_in(*stage) as usize + 1);
+        let most = |stage: &StageKind| {
+            let rounds = choices.rounds_in(*stage) as usize;
+            let mends_of_red = if *stage == StageKind::Execute {
+                rounds
+            } else {
+                0
+            };
+            everyone * (rounds + 1) + mends_of_red
+        };
         let mut from_the_build = stages.iter().skip_while(|it| **it != StageKind::Execute);
         let reopened: &[_] = if from_the_build.any(|stage| *stage == StageKind::Ask) {
             &[StageKind::Execute, StageKind::Ask]

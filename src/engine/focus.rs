@@ -15,7 +15,7 @@ use super::lifecycle::{
 use super::machine::Machine;
 use super::reply::{Block, Patch};
 use super::settings::{Choices, Mode, Settings, StageKind};
-use super::stage::{Outcome, Phase, Stage};
+use super::stage::{Outcome, Phase, Stage, Version};
 use super::tree::{Checkpoint, Harm};
 use super::trial::Trial;
 
@@ -402,12 +402,32 @@ impl Focus {
     }
 
     /// What the latest closing `ask` says that the change lacks, if nothing has been built since.
-    pub fn unmet_after(&self, stages: &[Stage]) -> &[String] {
+    /// A serious fault that alpha puts down to an earlier stage is one such thing.
+    pub fn unmet_after(&self, stages: &[Stage]) -> Vec<String> {
         let last_build = stages.iter().rposition(Stage::executes);
         let since = last_build.map_or(&[][..], |index| &stages[index..]);
-        let closing = since.iter().rfind(|stage| stage.kind == StageKind::Ask);
-        let verdict = closing.and_then(|stage| self.verdict(stage));
-        verdict.map_or(&[], |block| &block.unmet)
+        let Some(closing) = since.iter().rfind(|stage| stage.kind == StageKind::Ask) else {
+            return vec![];
+        };
+        let of_alpha = self
+            .stage_calls(closing)
+            .iter()
+            .filter(|call| call.order.agent.is_alpha() && call.order.step != Step::Repair);
+        let last_list = of_alpha.rev().find_map(|call| call.block()?.unmet.clone());
+        let is_admitted = |finding: &&Finding| {
+            finding.raised.stage == closing.id
+                && finding.serious()
+                && finding.corrects_an_earlier_stage()
+        };
+        let admitted = self.ledger.iter().filter(is_admitted);
+        let mut unmet = last_list.unwrap_or_default();
+        unmet.extend(admitted.map(|finding| finding.says.title.clone()));
+        unmet
+    }
+
+    /// The call in which alpha last wrote. What it claims there is reviewed, and is its verdict.
+    pub fn last_writing(&self, stage: &Stage) -> Option<&Call> {
+        self.call(stage.versions.iter().rev().find_map(Version::call)?)
     }
 
     /// What the whole change is compared with. Code that an earlier pass left without approval is

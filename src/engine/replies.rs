@@ -191,7 +191,7 @@ fn merge(order: &Order, original: Option<&Block>, repair: Option<&Block>) -> Opt
             ..original.clone()
         });
     }
-    let mut merged = repair.clone();
+    let mut merged = with_claims_of(original, repair.clone());
     for says in original.objections() {
         let is_restated =
             |other: &Objection| other.gist() == says.gist() && other.severity <= says.severity;
@@ -220,6 +220,29 @@ fn merge(order: &Order, original: Option<&Block>, repair: Option<&Block>) -> Opt
         merged.unclear = original.unclear.clone();
     }
     Some(merged)
+}
+
+/// A repair is asked only for what was missing, so the rest of the original stands.
+fn with_claims_of(original: &Block, mut repair: Block) -> Block {
+    let lists_unmet = |block: &Block| block.unmet.as_ref().is_some_and(|it| !it.is_empty());
+    if repair.unmet.is_none() || lists_unmet(original) {
+        repair.unmet = original.unmet.clone();
+    }
+    if repair.ran.is_empty() {
+        repair.ran = original.ran.clone();
+    }
+    if repair.tasks.is_empty() {
+        repair.tasks = original.tasks.clone();
+    }
+    if repair.points.is_empty() {
+        repair.points = original.points.clone();
+    }
+    // Beside an outcome that could not be read, a summary is no verdict.
+    if repair.summary.is_empty() && original.sums_up() {
+        repair.summary = original.summary.clone();
+        repair.next_action = original.next_action.clone();
+    }
+    repair
 }
 
 /// Takes in a reply for good.
@@ -267,6 +290,7 @@ fn settle(focus: &Focus, call: &Call, reply: &Reply) -> Vec<Event> {
                     block,
                     sight,
                     stage,
+                    calls: &focus.calls,
                 };
                 stance = take_review(focus, &review, &mut events);
             }

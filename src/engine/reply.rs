@@ -107,9 +107,9 @@ pub struct Block {
     pub tasks: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub points: Vec<Point>,
-    /// What the topic asked for and the change lacks.
+    /// What the topic asked for and the change lacks. Only an empty list says that nothing is.
     #[serde(skip_serializing_if = "is_default")]
-    pub unmet: Vec<String>,
+    pub unmet: Option<Vec<String>>,
     #[serde(skip_serializing_if = "is_default")]
     pub flow: Vec<StageKind>,
     #[serde(skip_serializing_if = "is_default")]

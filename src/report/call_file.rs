@@ -152,7 +152,10 @@ pub(super) fn block_as_prose(focus: &Focus, call: &Call) -> String {
         wording::section("Answers", answers),
         wording::section("Run", block.ran.iter().map(|run| cell(run, 400))),
         wording::section("Tasks", tasks),
-        wording::section("Unmet", block.unmet.iter().map(|it| cell(it, 2000))),
+        wording::section(
+            "Unmet",
+            block.unmet.iter().flatten().map(|it| cell(it, 2000)),
+        ),
     ];
     if call.order.step == Step::Draft
         && !block.halts()

@@ -21,7 +21,7 @@ pub struct Report<'a> {
     evidence: Evidence<'a>,
     findings: Vec<ReportedFinding<'a>>,
     points: &'a [Point],
-    unmet: &'a [String],
+    unmet: Vec<String>,
     calls: usize,
     cost_usd: Option<f64>,
     calls_without_cost: usize,

@@ -16,7 +16,7 @@ fn a_topic_runs_from_research_to_ask() {
     has(&ran.out, "peer a: command, opinion-only");
     has(
         &ran.out,
-        "usually 20 calls, and 3 more for each round of findings; at most 72",
+        "usually 20 calls, and 3 more for each round of findings; at most 78",
     );
     let status = world.status();
     assert_eq!(

@@ -31,7 +31,19 @@ const ANSWERS: &[(&str, AnswerKind)] = &[
 ];
 
 pub fn read(text: &str, prompt: &Prompt) -> Reply {
-    read_last(text, prompt, is_meant)
+    let mut reply = read_last(text, prompt, is_meant);
+    // Such a summary cannot serve as the verdict, so alpha will be asked for one.
+    if takes_back_a_halt(text, prompt, &reply)
+        && let Some(block) = &mut reply.block
+    {
+        block.summary.clear();
+    }
+    reply
+}
+
+fn takes_back_a_halt(text: &str, prompt: &Prompt, reply: &Reply) -> bool {
+    let halts = |found: &Found| !prompt.has_example(found.source) && block(&found.json).halts();
+    !reply.block.as_ref().is_some_and(Block::halts) && locate::search(text).found.iter().any(halts)
 }
 
 /// Here an outcome in unknown words is an outcome all the same, and no block may take back
@@ -40,10 +52,7 @@ pub fn read_verdict(text: &str, prompt: &Prompt) -> Reply {
     let mut reply = read_last(text, prompt, |json| {
         is_meant(json) || field(json, &["outcome"]).is_some()
     });
-    let halts = |found: &Found| !prompt.has_example(found.source) && block(&found.json).halts();
-    if locate::search(text).found.iter().any(halts)
-        && !reply.block.as_ref().is_some_and(Block::halts)
-    {
+    if takes_back_a_halt(text, prompt, &reply) {
         let why = "one block says to stop, and the last does not".into();
         reply.block.get_or_insert_default().unclear = Some(Unclear::MayObject(why));
     }
@@ -172,12 +181,7 @@ fn block(object: &Value) -> Block {
             .filter_map(point)
             .take(MAX_POINTS)
             .collect(),
-        unmet: items(field(object, &["unmet"]))
-            .iter()
-            .filter(|it| !is_blank(it))
-            .map(in_words)
-            .take(MAX_POINTS)
-            .collect(),
+        unmet: field(object, &["unmet"]).map(unmet),
         flow,
         crux: CruxOutcome::read(&string(object, &["crux"])),
         synthesis: string(object, &["synthesis"]),
@@ -195,6 +199,12 @@ fn block(object: &Value) -> Block {
     read_outcome(object, &mut block);
     read_answers(object, &mut block);
     block
+}
+
+fn unmet(list: &Value) -> Vec<String> {
+    let points = items(Some(list));
+    let stated = points.iter().filter(|it| !is_blank(it));
+    stated.map(in_words).take(MAX_POINTS).collect()
 }
 
 fn read_outcome(object: &Value, block: &mut Block) {

@@ -254,6 +254,15 @@ fn a_later_block_does_not_take_back_alphas_halt() {
 }
 
 #[test]
+fn a_summary_that_takes_back_a_halt_is_no_verdict() {
+    let summary = "```json\n{\"outcome\": \"proceed\", \"summary\": \"Done.\"}\n```";
+    let after_a_halt = format!("```json\n{{\"outcome\": \"blocked\"}}\n```\n{summary}");
+    let summary_in = |text: &str| read(text, Expected::Account).block.unwrap().summary;
+    assert_eq!(summary_in(summary), "Done.");
+    assert_eq!(summary_in(&after_a_halt), "");
+}
+
+#[test]
 fn a_document_keeps_the_json_that_it_quotes() {
     let document = "It answers\n\n```json\n{\"outcome\": \"success\", \"id\": 1}\n```";
     assert_eq!(

@@ -15,8 +15,8 @@ const FILLERS: &str = "a an and are as at be but by does for from has in is it i
     on or that the this to when with";
 
 pub fn is_one_fault(one: &Objection, other: &Objection) -> bool {
-    // Each command is proof of its own, and closes only its own finding.
-    if one.repro != other.repro || one.file() != other.file() {
+    // A command closes only its own finding: the same one may run each peer's own tests.
+    if one.repro.is_some() || other.repro.is_some() || one.file() != other.file() {
         return false;
     }
     let (words, others) = (stems(&one.title), stems(&other.title));

@@ -177,6 +177,12 @@ impl Finding {
         [&self.author].into_iter().chain(others)
     }
 
+    /// The latest call of those in which its authors reported it.
+    pub fn last_report(&self) -> CallId {
+        let seconds = self.seconds.iter().map(|second| second.by.call);
+        seconds.fold(self.call, CallId::max)
+    }
+
     pub fn owners(&self) -> impl Iterator<Item = &AgentId> {
         [&self.owner].into_iter().chain(&self.co_owners)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::argument::{self, Sight};
 use super::duplicate::is_one_fault;
-use super::finding::{Fate, Finding, FindingChange, Move, Proof, Second};
+use super::finding::{Fate, Finding, FindingChange, Proof, Second};
 use super::list::Ledger;
 use crate::engine::call::{Call, Step};
 use crate::engine::ids::FindingId;
@@ -17,6 +17,8 @@ pub struct Review<'a> {
     pub block: &'a Block,
     pub sight: Sight,
     pub stage: &'a Stage,
+    /// All of the focus's calls.
+    pub calls: &'a [Call],
 }
 
 #[derive(Default)]
@@ -121,15 +123,15 @@ impl<'a> Reading<'a> {
 
     /// Another peer's report of this fault in this version, which alpha has yet to be asked about.
     fn reported_by_another(&self, says: &Objection) -> Option<&'a Finding> {
-        let Review { call, stage, .. } = *self.review;
+        let Review { call, calls, .. } = *self.review;
         let is_fresh = |finding: &&Finding| {
-            let is_unargued = finding
-                .thread
-                .iter()
-                .all(|it| matches!(it.what, Move::Raised | Move::Ran(_)));
+            let Some([first, later @ ..]) = calls.get(finding.call.0..) else {
+                return false;
+            };
             let is_of_this_version =
-                (finding.raised.stage, finding.raised.version) == (stage.id, call.order.version);
-            is_of_this_version && is_unargued && !finding.shown
+                (first.order.stage, first.order.version) == (call.order.stage, call.order.version);
+            let asks_about_it = |other: &Call| other.order.findings.contains(&finding.id);
+            is_of_this_version && !later.iter().any(asks_about_it)
         };
         let is_anothers = |finding: &&Finding| {
             !finding.is_held_by(&call.order.agent) && !self.seconded.contains_key(&finding.id)

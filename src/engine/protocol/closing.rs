@@ -14,7 +14,7 @@ use crate::engine::evidence;
 use crate::engine::ids::AgentId;
 use crate::engine::ledger::{Fate, Finding};
 use crate::engine::reply::{Block, Stance};
-use crate::engine::stage::{Ending, Phase, Version};
+use crate::engine::stage::{Ending, Phase};
 
 impl<'a> Rounds<'a> {
     pub fn finals(&self) -> Next {
@@ -43,7 +43,7 @@ impl<'a> Rounds<'a> {
         }
         let objected = focus
             .live()
-            .any(|finding| finding.serious() && finding.call >= stage.phase_call);
+            .any(|finding| finding.serious() && finding.last_report() >= stage.phase_call);
         if objected && unhurried && self.rounds_left() {
             Next::decide(Event::Reopened)
         } else {
@@ -128,8 +128,7 @@ impl<'a> Rounds<'a> {
 
     /// The call that wrote the latest version, if it summed that up.
     fn summary(&self) -> Option<&'a Call> {
-        let written_by = self.stage.versions.iter().rev().find_map(Version::call)?;
-        let call = self.focus.call(written_by)?;
+        let call = self.focus.last_writing(self.stage)?;
         (call.is_valid() && call.block().is_some_and(Block::sums_up)).then_some(call)
     }
 

@@ -183,7 +183,7 @@ fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {
     }
     let unmet = focus.unmet_after(&focus.stages);
     if !unmet.is_empty() {
-        caveats.push(Caveat::Unmet(unmet.to_vec()));
+        caveats.push(Caveat::Unmet(unmet));
     }
     if focus.pass().is_empty() {
         caveats.push(Caveat::NothingRan);

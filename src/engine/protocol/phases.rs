@@ -182,24 +182,6 @@ impl<'a> Rounds<'a> {
         first.unwrap_or_else(|| Next::decide(Event::RoundStarted))
     }
 
-    /// What late reviews have found is answered before another round is paid for. None may be in
-    /// flight when the review of the whole follows the tasks, or when a slow peer makes up a round.
-    fn take_in_late_reviews(&self) -> Option<Next> {
-        let Rounds { focus, stage, .. } = *self;
-        let follows_tasks = stage.series.rounds == 0 && !stage.tasks.is_empty();
-        if !follows_tasks && stage.series.left_behind.is_empty() {
-            return None;
-        }
-        let is_past_the_limit = stage.series.rounds >= self.review_rounds();
-        if (follows_tasks || is_past_the_limit) && self.a_peer_is_busy() {
-            return Some(Next::IDLE);
-        }
-        let is_unheard = |finding: &Finding| finding.serious() && !finding.shown;
-        let needs_answer = self.rounds_left() && focus.live().any(is_unheard);
-        self.run_repros(Repros::Open)
-            .or_else(|| needs_answer.then(|| Next::enter(Phase::Revise)))
-    }
-
     /// Red goes back to alpha before any peer is paid.
     fn mend_red(&self) -> Option<Next> {
         let stage = self.stage;

@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::limits::seconds;
+use super::next::Next;
 use super::rounds::Rounds;
+use super::runs::Repros;
 use crate::engine::call::{Call, Step};
 use crate::engine::ids::{AgentId, Time};
 use crate::engine::ledger::Finding;
+use crate::engine::stage::Phase;
 
 /// A round waits at least this many seconds for a slow peer.
 const LEAST_GRACE: f64 = 3.0;
@@ -54,6 +57,24 @@ impl Rounds<'_> {
         let mut serious = self.focus.live().filter(|finding| finding.serious());
         self.focus.peers().any(can_review)
             && serious.all(|finding| finding.owners().all(can_review))
+    }
+
+    /// What late reviews have found is answered before another round is paid for. None may be in
+    /// flight when the review of the whole follows the tasks, or when a slow peer makes up a round.
+    pub fn take_in_late_reviews(&self) -> Option<Next> {
+        let Rounds { focus, stage, .. } = *self;
+        let follows_tasks = stage.series.rounds == 0 && !stage.tasks.is_empty();
+        if !follows_tasks && stage.series.left_behind.is_empty() {
+            return None;
+        }
+        let is_past_the_limit = stage.series.rounds >= self.review_rounds();
+        if (follows_tasks || is_past_the_limit) && self.a_peer_is_busy() {
+            return Some(Next::IDLE);
+        }
+        let is_unheard = |finding: &Finding| finding.serious() && !finding.shown;
+        let needs_answer = self.rounds_left() && !self.stalled() && focus.live().any(is_unheard);
+        self.run_repros(Repros::Open)
+            .or_else(|| needs_answer.then(|| Next::enter(Phase::Revise)))
     }
 
     /// Its late review counts for this round, or the round is one that others make up.

@@ -215,3 +215,18 @@ fn a_question_is_one_call_for_each_agent_and_is_never_agreed(
         ("alpha:draft a:draft b:draft", result)
     );
 }
+
+#[test]
+fn a_build_that_follows_a_question_can_be_agreed() {
+    let brief = Brief {
+        question: true,
+        ..Brief::default()
+    };
+    let mut sim = Sim::new(brief, job(&[StageKind::Ask], &["a"], |_| {}).focus.settings);
+    sim.run(World::new(lean));
+    sim.act(Deed::Continue(
+        WishedFlow::Unfinished(vec![StageKind::Execute]),
+        "do it",
+    ));
+    assert_eq!(sim.run(World::new(lean)).result(), Some(JobResult::Agreed));
+}

@@ -14,7 +14,7 @@ fn unmet_until(met_from: usize) -> impl Fn(&Order) -> CallResult {
     move |order| {
         if order.agent.is_alpha() && order.stage < Some(StageId(met_from)) {
             said(Block {
-                unmet: vec!["the docs".into()],
+                unmet: Some(vec!["the docs".into()]),
                 ..summary(order)
             })
         } else {
@@ -66,4 +66,66 @@ fn a_question_or_a_check_that_the_human_asked_for_alone_edits_nothing() {
     );
     sim.act(Deed::Continue(WishedFlow::Usual, ""));
     assert!(sim.run(World::new(lean)).agreed());
+}
+
+fn is_first_check(order: &Order) -> bool {
+    order.stage == Some(StageId(1))
+}
+
+#[rstest]
+#[case::a_blocker(blocker("It corrupts the index"), "execute ask execute-2 ask-2")]
+#[case::a_note(minor("A name is odd"), "execute ask")]
+fn a_fault_that_alpha_puts_down_to_the_build_is_unmet(
+    #[case] finding: Objection,
+    #[case] stages: &str,
+) {
+    let admits = argument(finding, AnswerKind::Earlier, RulingKind::Resolved);
+    let mut sim = job(FLOW, &["a"], |_| {});
+    let focus = sim.run(World::new(|order| {
+        if is_first_check(order) {
+            admits(order)
+        } else {
+            lean(order)
+        }
+    }));
+    assert_eq!((folders(focus).as_str(), focus.agreed()), (stages, true));
+}
+
+#[rstest]
+#[case::says_nothing(None, "execute ask execute-2 ask-2")]
+#[case::takes_it_back(Some(vec![]), "execute ask")]
+fn only_an_empty_list_in_a_revision_takes_it_back(
+    #[case] unmet: Option<Vec<String>>,
+    #[case] stages: &str,
+) {
+    let mut sim = job(FLOW, &["a"], |_| {});
+    let focus = sim.run(World::new(|order| match turn(order) {
+        ("a", Step::Review, 1) if is_first_check(order) => raises(order, blocker("x")),
+        ("alpha", Step::Revise, _) => said(Block {
+            unmet: unmet.clone(),
+            ..summary(order)
+        }),
+        _ => unmet_until(2)(order),
+    }));
+    assert_eq!(folders(focus), stages);
+}
+
+#[test]
+fn a_repair_of_the_answers_loses_neither_it_nor_the_summary() {
+    let mut sim = job(FLOW, &["a"], |_| {});
+    let focus = sim.run(World::new(|order| match turn(order) {
+        ("a", Step::Review, 1) if is_first_check(order) => raises(order, blocker("x")),
+        ("alpha", Step::Revise, _) => said(Block {
+            unmet: Some(vec!["the docs".into()]),
+            answers: None,
+            ..summary(order)
+        }),
+        ("alpha", Step::Repair, _) => agreeable(order),
+        _ => lean(order),
+    }));
+    assert_eq!(folders(focus), "execute ask execute-2 ask-2");
+    assert_eq!(
+        (focus.count(Step::Repair), focus.count(Step::Final)),
+        (1, 0)
+    );
 }

@@ -103,7 +103,7 @@ impl Dice {
                 String::new()
             },
             summary: self.pick(&["", "Done."]).into(),
-            unmet: vec!["a point".to_owned(); self.pick(&[0, 0, 1])],
+            unmet: Some(vec!["a point".to_owned(); self.pick(&[0, 0, 1])]),
             synthesis: "Do both.".into(),
             ..answers(order, self.pick(AnswerKind::ALL))
         })

@@ -57,3 +57,56 @@ fn a_report_after_alphas_fix_says_that_the_fault_is_still_there() {
     }));
     assert_eq!((focus.fates().len(), focus.count(Step::Revise)), (2, 2));
 }
+
+#[test]
+fn the_same_command_from_two_peers_is_run_for_each() {
+    let proven = Objection {
+        repro: Some("pytest -k acceptance".into()),
+        ..blocker("x")
+    };
+    let mut sim = execute(&["a", "b"]);
+    let focus = sim.run(World::new(|order| match turn(order) {
+        (_, Step::Review, 1) => raises(order, proven.clone()),
+        _ => agreeable(order),
+    }));
+    let ran = focus
+        .ledger
+        .iter()
+        .map(|finding| finding.last_run().is_some());
+    assert_eq!(ran.collect::<Vec<_>>(), [true, true]);
+}
+
+#[test]
+fn a_final_that_makes_anothers_minor_point_a_blocker_reopens_the_rounds() {
+    let mut sim = plan(&["a", "b"]);
+    let focus = sim.run(World::new(|order| match turn(order) {
+        ("a", Step::Review, 1) => raises(order, minor("x")),
+        ("b", Step::Review, 1) => said(Block {
+            verdict: None,
+            ..approval(order)
+        }),
+        ("b", Step::Final, _) => raises(order, blocker("x")),
+        _ => lean(order),
+    }));
+    assert_eq!(
+        (focus.fates(), focus.agreed()),
+        (vec![Fate::Resolved], true)
+    );
+}
+
+#[test]
+fn a_late_report_is_no_part_of_a_finding_that_alpha_is_answering() {
+    let mut sim = job(&[StageKind::Plan], &["a", "slow"], |choices| {
+        (choices.rounds, choices.grace) = (Some(6), Some(3))
+    });
+    let world = World::new(|order| match turn(order) {
+        (_, Step::Review, 1) => raises(order, blocker("x")),
+        _ => lean(order),
+    });
+    let focus = sim.run(world.seconds(|order| match turn(order) {
+        ("slow", Step::Review, 1) => 20,
+        ("alpha", Step::Revise, _) => 100,
+        _ => 1,
+    }));
+    assert_eq!(focus.fates(), [Fate::Resolved, Fate::Resolved]);
+}

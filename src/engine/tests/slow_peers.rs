@@ -62,3 +62,38 @@ fn a_slow_peer_that_never_stops_objecting_still_meets_the_limit() {
     assert_eq!(focus.outcome(), Outcome::RoundLimit);
     assert_eq!(focus.steps().matches("slow:review").count(), 5);
 }
+
+#[rstest]
+fn so_it_is_for_code_in_tasks_with_minor_findings(
+    #[values(14, 25, 70, 500)] seconds: i64,
+    #[values(0, 3)] tasks: usize,
+    #[values(minor, blocker)] finding: fn(&str) -> Objection,
+) {
+    for faults in 0..=2 {
+        let mut sim = job(
+            &[StageKind::Plan, StageKind::Execute],
+            &["fast", "slow"],
+            |choices| {
+                (choices.autopilot, choices.rounds, choices.grace) = (Some(true), Some(6), Some(3));
+            },
+        );
+        let mut left = [faults, faults];
+        let world = World::new(|order| {
+            let left = &mut left[usize::from(order.agent.as_str() == "slow")];
+            if order.agent.is_alpha() {
+                said(Block {
+                    tasks: vec!["a step".into(); tasks],
+                    ..summary(order)
+                })
+            } else if order.stage == Some(StageId(1)) && order.step == Step::Review && *left > 0 {
+                *left -= 1;
+                raises(order, finding(&format!("{}{left}", order.agent)))
+            } else {
+                lean(order)
+            }
+        });
+        let is_slow = |order: &Order| order.agent.as_str() == "slow";
+        let focus = sim.run(world.seconds(|order| if is_slow(order) { seconds } else { 10 }));
+        assert!(focus.agreed(), "{faults}: {}", focus.steps());
+    }
+}

@@ -10,6 +10,10 @@ impl<'a> Parts<'a> {
         self.tasks(stage);
         let work = stage.work().map_or("", |work| &work.text);
         self.text("work", "Your current version", Rank::Work, work);
+        self.claims(
+            stage,
+            "What your last block said. Your new one takes its place",
+        );
         if self.order.step == Step::Final {
             self.last_words(stage);
         } else {

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::engine::{CallSpec, Fate, Finding, Focus, Order, Stage, Step, Task, TaskId};
+use crate::engine::{
+    Block, Call, CallSpec, Fate, Finding, Focus, Order, Stage, Step, Task, TaskId,
+};
 use crate::prompt::fit::{Body, Piece, Rank};
 use crate::prompt::materials::{GivenFile, Materials};
 use crate::prompt::{evidence, ledger};
@@ -115,6 +117,17 @@ impl<'a> Parts<'a> {
         );
     }
 
+    /// What alpha's last block says of the work.
+    pub fn claims(&mut self, stage: &Stage, title: &str) {
+        let block = self.focus.last_writing(stage).and_then(Call::block);
+        self.text(
+            "work",
+            title,
+            Rank::Evidence,
+            block.map(claims).unwrap_or_default(),
+        );
+    }
+
     /// What the program itself found out about the code.
     pub fn verify(&mut self, stage: &'a Stage) {
         if stage.executes() {
@@ -123,4 +136,21 @@ impl<'a> Parts<'a> {
             self.pieces.extend(pieces);
         }
     }
+}
+
+fn claims(block: &Block) -> String {
+    let mut lines = vec![block.summary.clone()];
+    lines.extend(block.tasks.iter().map(|task| format!("Task: {task}")));
+    for point in &block.points {
+        let cover = point.covered_by.as_deref().unwrap_or("nothing");
+        lines.push(format!("{}: covered by {cover}", point.point));
+    }
+    lines.extend(
+        block
+            .unmet
+            .iter()
+            .flatten()
+            .map(|it| format!("Unmet: {it}")),
+    );
+    lines.join("\n").trim().into()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::TextDiff;
 
 use super::pieces::Parts;
-use crate::engine::{Block, Stage, Version};
+use crate::engine::Stage;
 use crate::prompt::fit::{Body, Rank};
 use crate::prompt::ledger;
 use crate::text;
@@ -15,6 +15,9 @@ use crate::workspace::change::Change;
 const SMALL: usize = 2000;
 /// After this long the difference between two documents is merely longer than it need be.
 const DIFF_TIME: Duration = Duration::from_millis(200);
+
+/// Alpha's summary becomes its verdict, so it is under review too.
+const CLAIMS: &str = "What the author will tell the human. A false claim here is a finding";
 
 impl<'a> Parts<'a> {
     pub(super) fn review(&mut self, stage: &'a Stage) {
@@ -44,12 +47,12 @@ impl<'a> Parts<'a> {
         match self.materials.change.filter(|_| stage.executes()) {
             Some(change) => {
                 self.text("work", "The author's own account", Rank::Evidence, work);
-                self.claims(stage);
+                self.claims(stage, CLAIMS);
                 self.code(stage, change);
             }
             None => {
                 self.document(stage, work);
-                self.claims(stage);
+                self.claims(stage, CLAIMS);
             }
         }
     }
@@ -68,19 +71,6 @@ impl<'a> Parts<'a> {
             "Your notes from your last review",
             Rank::Opinions,
             notes.trim().to_owned(),
-        );
-    }
-
-    /// Alpha's summary becomes its verdict, so it is under review too.
-    fn claims(&mut self, stage: &'a Stage) {
-        let written_by = stage.versions.iter().rev().find_map(Version::call);
-        let block = written_by.and_then(|id| self.focus.call(id)?.block());
-        let title = "What the author will tell the human. A false claim here is a finding";
-        self.text(
-            "work",
-            title,
-            Rank::Evidence,
-            block.map(claims).unwrap_or_default(),
         );
     }
 
@@ -176,15 +166,4 @@ fn difference(before: &str, now: &str) -> String {
         .timeout(DIFF_TIME)
         .diff_lines(&before, &now);
     lines.unified_diff().context_radius(2).to_string()
-}
-
-fn claims(block: &Block) -> String {
-    let mut lines = vec![block.summary.clone()];
-    lines.extend(block.tasks.iter().map(|task| format!("Task: {task}")));
-    for point in &block.points {
-        let cover = point.covered_by.as_deref().unwrap_or("nothing");
-        lines.push(format!("{}: covered by {cover}", point.point));
-    }
-    lines.extend(block.unmet.iter().map(|it| format!("Unmet: {it}")));
-    lines.join("\n").trim().into()
 }
