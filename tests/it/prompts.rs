@@ -136,7 +136,7 @@ fn split() {
         assert_snapshot!(prompt, @r#"
         # Split a plan into tasks
 
-        Do not do the work. The background below may hold the human's plan for the topic. If it does, list its steps in its own order, adding none and dropping none. Each task is built in a sitting of its own, must leave the tests passing, and is reviewed before the next. Join steps that are too small to review. If there is no plan, or one sitting is enough, list one task.
+        Do not do the work. The background below may hold the human's plan for the topic. If it does, list its steps in its own order, adding none and dropping none. Each task is built in a sitting of its own, must leave the tests passing, and costs a round of calls. Join steps that are too small to review. If there is no plan, or one sitting is enough, list one task.
 
         End with one block of this form.
 
@@ -301,7 +301,7 @@ fn review() {
         Say in a few lines what you checked and how: if you review again, these are all the notes that you will have. End with one block of this form, with empty lists where you have nothing. `agree` means that you saw the work and that the human can rely on it; `disagree`, that a blocker or a major finding stands. If you could not see the work, add `"reviewed": false`.
 
         ```json
-        {"findings": [{"severity": "blocker|major|minor", "title": "<one line>", "detail": "<the evidence>", "where": "<path:line>", "repro": "<optional command>"}],
+        {"findings": [{"severity": "blocker|major|minor", "title": "<one line>", "detail": "<the evidence>", "where": "<path:line>", "guess": false, "repro": "<optional command>"}],
          "rulings": [{"id": "<F-number>", "ruling": "resolved|upheld|withdrawn", "why": "<one line>"}],
          "verdict": "agree|disagree"}
         ```
@@ -390,7 +390,7 @@ fn repair() {
         Reply with one block of this form, and nothing else.
 
         ```json
-        {"findings": [{"severity": "blocker|major|minor", "title": "<one line>", "detail": "<the evidence>", "where": "<path:line>"}],
+        {"findings": [{"severity": "blocker|major|minor", "title": "<one line>", "detail": "<the evidence>", "where": "<path:line>", "guess": false}],
          "rulings": [{"id": "<F-number>", "ruling": "resolved|upheld|withdrawn", "why": "<one line>"}],
          "verdict": "agree|disagree"}
         ```
@@ -535,7 +535,7 @@ fn a_peers_final() {
         Say in a few lines what you checked and how: if you review again, these are all the notes that you will have. End with one block of this form, with empty lists where you have nothing. `agree` means that you saw the work and that the human can rely on it; `disagree`, that a blocker or a major finding stands. If you could not see the work, add `"reviewed": false`.
 
         ```json
-        {"findings": [{"severity": "blocker|major|minor", "title": "<one line>", "detail": "<the evidence>", "where": "<path:line>", "repro": "<optional command>"}],
+        {"findings": [{"severity": "blocker|major|minor", "title": "<one line>", "detail": "<the evidence>", "where": "<path:line>", "guess": false, "repro": "<optional command>"}],
          "rulings": [{"id": "<F-number>", "ruling": "resolved|upheld|withdrawn", "why": "<one line>"}],
          "verdict": "agree|disagree"}
         ```
