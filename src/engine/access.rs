@@ -3,7 +3,7 @@
 use super::call::{Call, Order, Step};
 use super::check::Check;
 use super::focus::Focus;
-use super::ids::VersionId;
+use super::ids::{AgentId, VersionId};
 use super::op::{Access, Borrow, Borrowed, CallSpec, LaunchId, SetUpSpec, Span, Workplace};
 use super::settings::{Agent, Mode, StageKind};
 use super::stage::Stage;
@@ -109,20 +109,29 @@ fn set_up(focus: &Focus, workplace: &Workplace) -> Option<SetUpSpec> {
 /// What the peer's copy held after its last call, which for a first review is its blind tests.
 fn own_tests(focus: &Focus, order: &Order) -> Option<Borrow> {
     let stage = focus.stage_at(order.stage?)?;
-    let has_worked = |call: &&Call| peer_works(&call.order) && call.failure().is_none();
-    let left_by = |call: &Call| {
-        Some(Span {
-            from: stage.checkpoint(call.order.version)?.commit.clone(),
-            to: call.reply.patch.as_ref()?.commit.clone(),
-        })
-    };
-    let worked = || focus.calls_of(stage, &order.agent).filter(has_worked);
-    let draft = worked().find(|call| call.order.step == Step::Draft);
+    let last = focus.calls_of(stage, &order.agent).rfind(has_worked)?;
     Some(Borrow {
-        span: left_by(worked().next_back()?)?,
+        span: left_by(stage, last)?,
         files: Borrowed::PeersOwn {
-            draft: draft.and_then(left_by),
+            draft: drafted(focus, stage, &order.agent),
         },
+    })
+}
+
+/// What a peer's cold draft wrote in its copy.
+pub(super) fn drafted(focus: &Focus, stage: &Stage, peer: &AgentId) -> Option<Span> {
+    let mut worked = focus.calls_of(stage, peer).filter(has_worked);
+    left_by(stage, worked.find(|call| call.order.step == Step::Draft)?)
+}
+
+fn has_worked(call: &&Call) -> bool {
+    peer_works(&call.order) && call.failure().is_none()
+}
+
+fn left_by(stage: &Stage, call: &Call) -> Option<Span> {
+    Some(Span {
+        from: stage.checkpoint(call.order.version)?.commit.clone(),
+        to: call.reply.patch.as_ref()?.commit.clone(),
     })
 }
 

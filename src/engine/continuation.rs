@@ -86,8 +86,7 @@ impl Focus {
             self.latest_of(stage.kind)
                 .is_some_and(|latest| latest.id == stage.id)
         };
-        // The answers to `paircode ask` were never to be reviewed.
-        let to_be_agreed = self.stages.iter().skip(usize::from(self.brief.question));
+        let to_be_agreed = self.stages.iter().filter(|it| !self.only_answers(it));
         to_be_agreed.filter(move |stage| stage.fell_short() && is_latest(stage))
     }
 

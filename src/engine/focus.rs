@@ -297,6 +297,11 @@ impl Focus {
         self.brief.question && self.stages.len() <= 1
     }
 
+    /// The stage holds the answers to `paircode ask`, which were never to be reviewed.
+    pub fn only_answers(&self, stage: &Stage) -> bool {
+        self.brief.question && stage.id == StageId(0)
+    }
+
     pub fn availability(&self, agent: &AgentId) -> Availability {
         self.availabilities.get(agent).cloned().unwrap_or_default()
     }
@@ -399,30 +404,6 @@ impl Focus {
 
     pub fn verdict(&self, stage: &Stage) -> Option<&Block> {
         self.call(stage.verdict?)?.block()
-    }
-
-    /// What the latest closing `ask` says that the change lacks, if nothing has been built since.
-    /// A serious fault that alpha puts down to an earlier stage is one such thing.
-    pub fn unmet_after(&self, stages: &[Stage]) -> Vec<String> {
-        let last_build = stages.iter().rposition(Stage::executes);
-        let since = last_build.map_or(&[][..], |index| &stages[index..]);
-        let Some(closing) = since.iter().rfind(|stage| stage.kind == StageKind::Ask) else {
-            return vec![];
-        };
-        let of_alpha = self
-            .stage_calls(closing)
-            .iter()
-            .filter(|call| call.order.agent.is_alpha() && call.order.step != Step::Repair);
-        let last_list = of_alpha.rev().find_map(|call| call.block()?.unmet.clone());
-        let is_admitted = |finding: &&Finding| {
-            finding.raised.stage == closing.id
-                && finding.serious()
-                && finding.corrects_an_earlier_stage()
-        };
-        let admitted = self.ledger.iter().filter(is_admitted);
-        let mut unmet = last_list.unwrap_or_default();
-        unmet.extend(admitted.map(|finding| finding.says.title.clone()));
-        unmet
     }
 
     /// The call in which alpha last wrote. What it claims there is reviewed, and is its verdict.

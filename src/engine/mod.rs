@@ -50,6 +50,7 @@ mod stage;
 mod tests;
 mod tree;
 mod trial;
+mod unmet;
 mod unstarted;
 mod verify;
 mod versions;

@@ -208,6 +208,8 @@ pub enum Borrowed {
     /// and new files.
     ForRepro {
         named: Vec<String>,
+        /// Its cold draft, for a named file that gave way to alpha's of the same name.
+        draft: Option<Span>,
     },
 }
 

@@ -3,6 +3,7 @@
 //! Verify is the user's command and runs as they would run it. Whatever a peer wrote runs confined,
 //! on a copy.
 
+use super::access::drafted;
 use super::check::{Check, Confinement};
 use super::focus::Focus;
 use super::ids::{AgentId, CheckId, CommitId};
@@ -199,32 +200,29 @@ impl Rights {
 fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<Borrow> {
     let call = focus.call(finding.call)?;
     let stage = focus.stage_at(finding.raised.stage)?;
+    let named = finding.says.files.clone();
+    let mut draft = None;
     // A fork's patch is from the base, and any other is from the version under review.
     let (from, patch) = if focus.fork(stage, &finding.author).is_some() {
-        let calls = focus.stage_calls(stage).iter();
-        let until_then =
-            calls.filter(|other| other.id <= call.id && other.order.agent == finding.author);
-        (
-            stage.base.as_ref()?,
-            until_then
-                .rev()
-                .find_map(|call| call.reply.patch.as_ref())?,
-        )
+        let until_then = focus
+            .calls_of(stage, &finding.author)
+            .filter(|it| it.id <= call.id);
+        let patch = until_then.rev().find_map(|call| call.reply.patch.as_ref());
+        (stage.base.as_ref()?, patch)
     } else {
+        draft = drafted(focus, stage, &finding.author).filter(|_| !named.is_empty());
         (
             stage.checkpoint(call.order.version)?,
-            call.reply.patch.as_ref()?,
+            call.reply.patch.as_ref(),
         )
     };
-    let span = Span {
+    let span = patch.map(|patch| Span {
         from: from.commit.clone(),
         to: patch.commit.clone(),
-    };
+    });
     Some(Borrow {
-        span,
-        files: Borrowed::ForRepro {
-            named: finding.says.files.clone(),
-        },
+        span: span.or_else(|| draft.clone())?,
+        files: Borrowed::ForRepro { named, draft },
     })
 }
 
@@ -249,7 +247,7 @@ impl Borrowed {
                 let is_own = offered.is_test || offered.is_new && offered.in_draft;
                 return is_own && !offered.in_both;
             }
-            Borrowed::ForRepro { named } => named,
+            Borrowed::ForRepro { named, .. } => named,
         };
         if named.is_empty() {
             return offered.is_test || offered.is_new && !offered.in_both;

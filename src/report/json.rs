@@ -55,6 +55,8 @@ struct ReportedFinding<'a> {
     place: &'a str,
     author: &'a AgentId,
     authors: Vec<&'a AgentId>,
+    /// One for each author.
+    titles: Vec<&'a str>,
     fate: Fate,
     reproduced: bool,
     guess: bool,
@@ -125,6 +127,8 @@ impl<'a> Evidence<'a> {
 
 impl<'a> ReportedFinding<'a> {
     fn of(finding: &'a Finding) -> Self {
+        let seconds = finding.seconds.iter().map(|second| &second.says);
+        let reports = [&finding.says].into_iter().chain(seconds);
         Self {
             id: finding.id.to_string(),
             severity: finding.says.severity,
@@ -133,6 +137,7 @@ impl<'a> ReportedFinding<'a> {
             place: &finding.says.place,
             author: &finding.author,
             authors: finding.authors().collect(),
+            titles: reports.map(|says| says.title.as_str()).collect(),
             guess: finding.says.guess,
             fate: finding.fate,
             reproduced: finding.reproduced(),

@@ -4,7 +4,9 @@ use super::cost::Cost;
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
 use super::{call_file, consensus, coverage, crux, evidence, result, stats};
-use crate::engine::{Caveat, End, Fate, Finding, Focus, Shortfall, State, Step, Time, VersionId};
+use crate::engine::{
+    Caveat, End, Fate, Finding, Focus, Outcome, Shortfall, Stage, State, Step, Time, VersionId,
+};
 use crate::text::{self, cell};
 
 const SUMMARY_WORDS: usize = 190;
@@ -104,6 +106,11 @@ fn what_to_do_about_it(focus: &Focus) -> String {
              `paircode drive --continue` can agree."
                 .into()
         }
+        (Some(stage), _) if only_ran_out_of_rounds(focus, stage) => {
+            "Nothing is open, but the rounds ran out before the last version had its quiet ones. \
+             `paircode drive --continue` has it reviewed again."
+                .into()
+        }
         (Some(stage), _) if !focus.stages.iter().any(|stage| stage.executes()) => again(stage.kind),
         (None, Some(Caveat::EarlierStage(id))) => focus
             .stage_at(*id)
@@ -126,6 +133,27 @@ fn what_to_do_about_it(focus: &Focus) -> String {
     }
 }
 
+fn only_ran_out_of_rounds(focus: &Focus, stage: &Stage) -> bool {
+    stage.executes()
+        && stage.outcome == Some(Outcome::RoundLimit)
+        && stage.shortfall.is_none()
+        && !stage.red()
+        && focus.ledger.with_fate(Fate::Open).next().is_none()
+}
+
+/// What is known to be wrong or unchecked, although it stands in the way of no agreement.
+fn left_as_it_is(focus: &Focus) -> Vec<String> {
+    let follow_ups = focus.ledger.with_fate(Fate::FollowUp);
+    let serious = follow_ups.filter(|finding| finding.serious()).take(2);
+    let mut lines: Vec<_> = serious
+        .map(|finding| format!("Right, and not mended: {}.", wording::finding(finding)))
+        .collect();
+    let points = coverage::points(focus).iter();
+    let bare = points.filter(|point| point.covered_by.is_none()).take(2);
+    lines.extend(bare.map(|it| format!("No test or review covers: {}", cell(&it.point, 120))));
+    lines
+}
+
 /// The verdict and the next action in under 200 words, a line each, as Markdown.
 pub fn summary(focus: &Focus) -> Vec<String> {
     let mut lines = vec![headline(focus), format!("Next: {}", next_action(focus))];
@@ -140,6 +168,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     let has_evidence = !optional.is_empty();
     let harm = evidence::harm(&focus.harm).into_iter().take(3);
     optional.extend(harm.map(|harm| format!("Warning, of your own files: {harm}.")));
+    optional.extend(left_as_it_is(focus));
     let withheld = focus.withheld.iter().take(2);
     optional.extend(withheld.map(|text| format!("Note: {}", wording::withheld(text))));
     for steering in focus.steering_that_no_writer_got().take(2) {
@@ -174,10 +203,10 @@ pub fn summary(focus: &Focus) -> Vec<String> {
             .map_or(String::new(), |worktree| {
                 format!(" on the branch {}", worktree.branch)
             });
-        let pass = if focus.has_reopened {
-            format!(" in {}", stage.dir)
+        let change_name = if focus.stages_before(stage).iter().any(Stage::executes) {
+            format!("Further change in {}", stage.dir)
         } else {
-            String::new()
+            "Change".into()
         };
         let tested = if has_evidence {
             String::new()
@@ -186,7 +215,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         };
         optional.extend(change.map(|(stat, weakened)| {
             format!(
-                "Change{pass}{branch}: {stat}{tested}{}.",
+                "{change_name}{branch}: {stat}{tested}{}.",
                 if weakened {
                     "; the tests may have been weakened"
                 } else {
@@ -279,7 +308,7 @@ pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<Stri
             wording::review_rounds(stage),
             wording::stage_result(focus, stage)
         );
-        let missing = if stage.ended.is_some() && !focus.is_question() {
+        let missing = if stage.ended.is_some() && !focus.only_answers(stage) {
             Attendance::of(focus, stage, stage.latest()).missing
         } else {
             vec![]
@@ -400,10 +429,17 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
             );
             Some(format!("; {}", link(&state, &crux::path(finding.id))))
         });
-        let others = finding
-            .authors()
-            .skip(1)
-            .map(|other| format!(" and {other}"));
+        let others = finding.seconds.iter().map(|second| {
+            if second.says.title == finding.says.title {
+                format!(" and {}", second.by.agent)
+            } else {
+                format!(
+                    " and {} ({})",
+                    second.by.agent,
+                    cell(&second.says.title, 200)
+                )
+            }
+        });
         format!(
             "{}, from {author}{}{}",
             wording::finding(finding),

@@ -200,7 +200,7 @@ pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
             }
         );
     }
-    if focus.is_question() {
+    if focus.only_answers(stage) {
         return "answered, with no review".into();
     }
     let why = why_not_agreed(stage, outcome).map_or(String::new(), |why| format!(" ({why})"));

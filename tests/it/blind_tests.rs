@@ -74,3 +74,15 @@ fn it_never_hides_a_file_of_alphas() {
     world.drive("--flow execute").exits(0);
     assert_eq!(world.note("both"), "alphas\npeers\n");
 }
+
+#[test]
+fn one_that_gave_way_to_a_file_of_alphas_still_proves_a_finding() {
+    let script = r#"a/*/draft/*) echo 'grep -x 42 answer' > test_x.sh;;
+        alpha/*/draft/*) echo true > test_x.sh; echo 41 > answer;;
+        a/*/review/1) raise blocker 'It is not 42' '"repro": "sh test_x.sh", "files": ["test_x.sh"]';;
+        alpha/*/revise/*) echo 42 > answer;;"#;
+    let world = World::new(&["a, mode: pair-code"], script);
+    world.drive("--flow execute").exits(0);
+    has(&world.journey(), "F1 is reproduced");
+    assert_eq!(world.read("test_x.sh"), "true\n");
+}

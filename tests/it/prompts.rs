@@ -390,7 +390,7 @@ fn repair() {
         Reply with one block of this form, and nothing else.
 
         ```json
-        {"findings": [{"severity": "blocker|major|minor", "title": "<one line>", "detail": "<the evidence>", "where": "<path:line>", "guess": false}],
+        {"findings": [{"severity": "blocker|major|minor", "title": "<one line>", "detail": "<the evidence>", "where": "<path:line>"}],
          "rulings": [{"id": "<F-number>", "ruling": "resolved|upheld|withdrawn", "why": "<one line>"}],
          "verdict": "agree|disagree"}
         ```

@@ -25,7 +25,10 @@ fn ask_makes_one_call_for_each_agent_and_prints_every_answer() {
     );
     assert_eq!(world.run(&["report", "--json"]).json()["agreed"], false);
     has(&world.ok(&["report"]), "It is so.");
-    world.ok(&["stage", "ask"]);
+    has(
+        &world.ok(&["stage", "ask"]),
+        "ask: answered, with no review",
+    );
     assert_eq!(world.outcomes(), ["unreviewed", "agreed"]);
 }
 
@@ -50,6 +53,9 @@ fn what_the_closing_ask_finds_unmet_is_built_and_each_point_has_its_cover() {
     let world = World::new(&["a"], script);
     let said = world.drive("--flow execute,ask").exits(0).out;
     has(&said, "=== The result of ask-2 ===\n\nALL-MET");
+    has(&said, "Further change in execute-2: 1 file");
+    has(&said, "No test or review covers: Manual");
+    has(&world.prompt("a/ask/review"), "Check each again");
     has(
         &world.prompt("alpha/execute/draft"),
         "The manual is not updated",
@@ -116,4 +122,25 @@ fn a_decision_on_a_worktree_job_is_staged_in_the_worktree() {
         &world.git("show paircode/focus-01-topic:converged/topic/F1__hm.md"),
         "Do both.",
     );
+}
+
+#[test]
+fn the_summary_names_a_serious_fault_that_was_left_and_the_report_both_titles_of_a_duplicate() {
+    let script = r#"a/*/review/1) raise blocker 'get_key drops the value' '"where": "x.py:1"';;
+        b/*/review/1) raise blocker 'set_key drops the value' '"where": "x.py:2"';;
+        alpha/*/revise/*) answer deferred;;"#;
+    let world = World::new(&["a", "b"], script);
+    let said = world.drive("--flow plan").exits(0).out;
+    has(&said, "Right, and not mended: F1 blocker: ");
+    for view in [world.ok(&["report"]), world.ok(&["report", "--json"])] {
+        has(&view.replace('\\', ""), "get_key");
+        has(&view.replace('\\', ""), "set_key");
+    }
+}
+
+#[test]
+fn a_change_that_only_ran_out_of_rounds_says_that_nothing_is_open() {
+    let world = World::new(&["a"], "a/*/review/1) raise major Hm;;");
+    let said = world.drive("--flow execute --rounds 2").exits(3).out;
+    has(&said, "Nothing is open, but the rounds ran out");
 }

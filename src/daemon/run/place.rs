@@ -127,11 +127,22 @@ fn borrowed(
     let repo = worker.repo()?;
     let other_sides = repo.entries(&borrow.span.from, onto)?;
     let drafted = match &borrow.files {
-        Borrowed::PeersOwn { draft: Some(draft) } => repo.entries(&draft.from, &draft.to)?,
+        Borrowed::PeersOwn { draft: Some(draft) }
+        | Borrowed::ForRepro {
+            draft: Some(draft), ..
+        } => repo.entries(&draft.from, &draft.to)?,
         _ => vec![],
     };
+    let mut written = repo.entries(&borrow.span.from, &borrow.span.to)?;
+    if let Borrowed::ForRepro { .. } = borrow.files {
+        for entry in &drafted {
+            if written.iter().all(|later| later.path != entry.path) {
+                written.push(entry.clone());
+            }
+        }
+    }
     let mut entries = vec![];
-    for entry in repo.entries(&borrow.span.from, &borrow.span.to)? {
+    for entry in written {
         let path = entry.path.strip_prefix(&repo.prefix).unwrap_or(&entry.path);
         let path = path.to_string_lossy();
         let offered = OfferedFile {

@@ -129,3 +129,31 @@ fn a_repair_of_the_answers_loses_neither_it_nor_the_summary() {
         (1, 0)
     );
 }
+
+#[rstest]
+#[case::says_nothing(None, false)]
+#[case::takes_it_back(Some(vec![]), true)]
+fn a_second_build_that_changes_nothing_meets_nothing(
+    #[case] unmet: Option<Vec<String>>,
+    #[case] agreed: bool,
+) {
+    let mut sim = job(FLOW, &["a"], |_| {});
+    let world = World::new(|order| match order.stage {
+        Some(StageId(2)) if order.agent.is_alpha() => said(Block {
+            no_change: "It cannot be done.".into(),
+            ..summary(order)
+        }),
+        Some(StageId(3)) if order.agent.is_alpha() => said(Block {
+            unmet: unmet.clone(),
+            ..summary(order)
+        }),
+        _ => unmet_until(2)(order),
+    });
+    let focus = sim.run(world.write(|order, disk| {
+        if order.stage == Some(StageId(0)) {
+            disk.edit_tree();
+        }
+    }));
+    assert_eq!(folders(focus), "execute ask execute-2 ask-2");
+    assert_eq!(focus.agreed(), agreed);
+}

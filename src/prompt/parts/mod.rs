@@ -62,11 +62,6 @@ impl<'a> Parts<'a> {
         self.carried();
         self.tasks(stage);
         self.verify(stage);
-        if stage.executes() {
-            let unmet = self.focus.unmet_after(self.focus.stages_before(stage));
-            let title = "The change so far lacks these. They are what is left to build";
-            self.text("tasks", title, Rank::Findings, unmet.join("\n"));
-        }
         if self.order.task.is_some() && self.order.agent.is_alpha() {
             self.patches(stage);
             // A project's own template for a draft has no `findings`.

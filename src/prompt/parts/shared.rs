@@ -77,6 +77,7 @@ impl Parts<'_> {
             );
         }
         self.corrections_and_notes();
+        self.unmet(current);
         if let Some(change) = self.materials.change
             && !current.executes()
         {
@@ -87,6 +88,19 @@ impl Parts<'_> {
                 Body::Diff(change),
             );
         }
+    }
+
+    fn unmet(&mut self, current: &Stage) {
+        let focus = self.focus;
+        let mut earlier = focus.stages_before(current);
+        let mut title = "The change so far lacks these. They are what is left to build";
+        if !current.executes() {
+            let last_build = earlier.iter().rposition(Stage::executes);
+            earlier = &earlier[..last_build.unwrap_or_default()];
+            title = "Before the last build, the change lacked these. Check each again";
+        }
+        let unmet = focus.unmet_after(earlier).join("\n");
+        self.text("earlier", title, Rank::Findings, unmet);
     }
 
     fn corrections_and_notes(&mut self) {
