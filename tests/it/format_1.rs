@@ -68,7 +68,8 @@ fn unpack(name: &str) -> World {
 /// The release did not ask for the points of the topic.
 const NO_POINTS: &str = "\n## What covers each point of the topic, by alpha's account\n\n- Alpha listed no points, so none is known to be covered.\n";
 
-/// The release counted the draft as a round, and did not say that a mended fault's command passes.
+/// The release counted the draft as a round, did not say that a mended fault's command passes, and
+/// called a later stage's part of the change the change.
 fn in_todays_words(report: &str) -> String {
     let mut report = report.replace(", 1 round: ", ", no round of review: ");
     report = report.replace(", 2 rounds: ", ", 1 round of review: ");
@@ -76,6 +77,9 @@ fn in_todays_words(report: &str) -> String {
         "Not mended, reproduced, from",
         "Not mended, reproduced, and its command passes now, from",
     );
+    if report.contains("## The change in execute-2") {
+        report = report.replace("- Change: ", "- Further change in execute-2: ");
+    }
     for rounds in 3..10 {
         report = report.replace(
             &format!(", {rounds} rounds: "),
