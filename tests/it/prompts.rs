@@ -40,7 +40,7 @@ fn blind_tests() {
 
     Someone else is making the change now. You will run your tests on it when you review it.
 
-    Do not make the change. Your working folder is a copy of the project without it. Write a few tests there, with the project's own test tools, for what the topic asks and for the edges that a hasty change would get wrong. Every correct change must pass them, so use only names and behaviour that the topic, the plan or the present code settles. Put them in new files whose names have `acceptance` in them, and run them: each should fail now for the right reason, or guard what must not break.
+    Do not make the change. Your working folder is a copy of the project without it. Write a few tests there, with the project's own test tools, for what the topic asks and for the edges that a hasty change would get wrong. Every correct change must pass them, so use only names and behaviour that the present code or the text below settles. Put them in new files whose names have `acceptance` in them, and run them: each should fail now for the right reason, or guard what must not break.
 
     Reply with the command that runs them, and a line on what each checks.
 
