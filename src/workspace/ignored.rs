@@ -119,6 +119,9 @@ pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<W
     let kept_out = kept_out.iter().map(|it| it.path.clone().into_bytes());
     for ignored in list(repo)?.into_iter().chain(kept_out) {
         let ignored = Path::new(OsStr::from_bytes(&ignored));
+        if is_in_a_cache_that_ignores_itself(repo, ignored) {
+            continue;
+        }
         let (files, saw_all) = written_below(repo, ignored, since);
         if !saw_all {
             others.insert(format!("{} (too large to look through)", ignored.display()));
@@ -166,6 +169,16 @@ pub fn read(repo: &Repo, source: &IgnoredSource) -> Option<String> {
 
 fn hash(bytes: &[u8]) -> String {
     text::sha256(bytes)[..16].into()
+}
+
+/// Ruff and others put a `.gitignore` in their folder. Git then lists what is in it, and not the
+/// folder.
+fn is_in_a_cache_that_ignores_itself(repo: &Repo, entry: &Path) -> bool {
+    let Some(parent) = entry.parent().filter(|parent| *parent != Path::new("")) else {
+        return false;
+    };
+    let folder = repo.top.join(parent);
+    is_beside_the_point(&folder) && folder.join(".gitignore").exists()
 }
 
 /// The files at or below `start` that were written after `since`, and whether all were looked at.

@@ -87,6 +87,17 @@ fn ignored_output_is_named_and_the_users_ignored_files_are_left_alone() {
         .for_each(|part| lacks(&prompt, part));
 }
 
+#[test]
+fn a_cache_that_ignores_itself_is_not_named() {
+    let world = world(
+        ":",
+        "echo x > a.py; mkdir -p .ruff_cache/1; echo '*' > .ruff_cache/.gitignore; echo x > .ruff_cache/1/a",
+    );
+    world.drive("--flow execute").exits(0);
+    lacks(&world.prompt("a/execute/review"), "ruff_cache");
+    lacks(&world.ok(&["report"]), "ruff_cache");
+}
+
 #[rstest]
 #[case::a_nul_byte(":", r"printf 'charge() //\0' > pay.js".into(), "pay.js, which is code but not plain text")]
 #[case::too_much_ignored("echo lib/ > .gitignore", "mkdir lib; seq 99999 > lib/a.py".into(), "too much to show")]
