@@ -62,10 +62,7 @@ pub fn pause(dir: &FocusDir, steering: &str) -> Result<Vec<String>> {
 pub fn resume(dir: &FocusDir, now: bool) -> Result<Vec<String>> {
     let mut lines = client::tell(dir, Command::Resume { retry: now })?;
     let summary = Summary::read(dir);
-    lines.push(format!(
-        "{} is {}: {}",
-        dir.name, summary.state, summary.detail
-    ));
+    lines.push(format!("{} is {}", dir.name, summary.state_and_detail()));
     Ok(lines)
 }
 

@@ -98,10 +98,7 @@ pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
             ));
         }
         for (_, Entry { summary, .. }) in shown {
-            lines.push(format!(
-                "{}  {}: {}",
-                summary.name, summary.state, summary.detail
-            ));
+            lines.push(format!("{}  {}", summary.name, summary.state_and_detail()));
             if !summary.stages.is_empty() {
                 lines.push(format!("  {}", stages(summary)));
             }

@@ -144,6 +144,13 @@ pub fn detail(focus: &Focus) -> String {
 }
 
 impl Summary {
+    /// Names the state once, although some details start with it.
+    pub fn state_and_detail(&self) -> String {
+        let state = format!("{}: ", self.state);
+        let detail = self.detail.strip_prefix(&state).unwrap_or(&self.detail);
+        format!("{state}{detail}")
+    }
+
     pub fn of(focus: &Focus) -> Self {
         let begun = focus.stages.iter().map(|stage| StageSummary {
             name: stage.kind,

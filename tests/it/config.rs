@@ -107,6 +107,7 @@ fn alpha_cannot_loosen_the_config() {
     world.config("verify: 'true'\n");
     world.detach("--flow execute");
     world.wait_state("paused");
+    has(&world.ok(&["status"]), "  paused: FOCUS.md, peers.yaml");
     assert!(world.calls("a/execute/review").is_empty());
 }
 
