@@ -11,7 +11,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::project::Project;
-use super::{files, gates};
+use super::{files, gates, journey};
 
 pub fn take(project: &Project, backup: &Path) -> io::Result<()> {
     mirror(&project.inside("")?, backup, Mirror::Exactly)
@@ -19,11 +19,12 @@ pub fn take(project: &Project, backup: &Path) -> io::Result<()> {
 
 /// Puts back the files that are gone.
 pub fn restore(project: &Project, backup: &Path) -> io::Result<()> {
-    if backup.is_dir() && project.root().is_dir() {
-        mirror(backup, &project.inside("")?, Mirror::WhatIsMissing)
-    } else {
-        Ok(())
+    if !backup.is_dir() || !project.root().is_dir() {
+        return Ok(());
     }
+    journey::keeping_new_lines(project, || {
+        mirror(backup, &project.inside("")?, Mirror::WhatIsMissing)
+    })
 }
 
 /// Changes if any file of `.paircode/` is made, written to, replaced or removed.
@@ -75,21 +76,26 @@ fn mirror(from: &Path, to: &Path, how: Mirror) -> io::Result<()> {
         match target.symlink_metadata() {
             Ok(there) if there.is_symlink() => {}
             _ if meta.is_dir() => mirror(&source, &target, how)?,
-            // `git reset --hard` takes a committed log back to an older, shorter self.
-            Ok(there)
-                if !exact
-                    && there.len() < meta.len()
-                    && matches!(name.as_str(), "JOURNEY.md" | "events.jsonl") =>
-            {
+            Ok(there) if (there.dev(), there.ino()) == (meta.dev(), meta.ino()) => {}
+            // Another job may have begun it anew. Its lines are added again.
+            Ok(_) if !exact && name == journey::NAME && !goes_on_from(&target, &source)? => {
                 link(&source, &target)?
             }
-            Ok(there) if !exact || (there.dev(), there.ino()) == (meta.dev(), meta.ino()) => {}
+            // `git reset --hard` takes a committed log back to an older, shorter self.
+            Ok(there) if !exact && name == "events.jsonl" && there.len() < meta.len() => {
+                link(&source, &target)?
+            }
+            Ok(_) if !exact => {}
             Ok(there) if there.len() == meta.len() && there.modified()? > meta.modified()? => {}
             _ if meta.is_file() => link(&source, &target)?,
             _ => {}
         }
     }
     Ok(())
+}
+
+fn goes_on_from(later: &Path, earlier: &Path) -> io::Result<bool> {
+    Ok(fs::read(later)?.starts_with(&fs::read(earlier)?))
 }
 
 /// Across file systems it has to be a copy. Another job may be doing the same at this moment.

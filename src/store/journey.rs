@@ -8,28 +8,76 @@ use std::sync::Mutex;
 
 use super::files;
 use super::project::Project;
+use crate::locked;
 
-/// Jobs share the file, and a failed append takes its bytes back.
-static APPENDING: Mutex<()> = Mutex::new(());
+pub const NAME: &str = "JOURNEY.md";
+
+/// Jobs share the file. What one reads of it must still hold when it writes, and a failed append
+/// takes its bytes back.
+static TURN: Mutex<()> = Mutex::new(());
 
 pub fn append<'a>(
     project: &Project,
     lines: impl IntoIterator<Item = &'a String>,
 ) -> io::Result<()> {
+    let _turn = locked(&TURN);
+    write_lines(project, lines.into_iter().map(String::as_str))
+}
+
+/// Appends those of `told` that the file does not have.
+pub fn catch_up(project: &Project, told: &[String]) -> io::Result<()> {
+    let _turn = locked(&TURN);
+    write_missing(project, told.iter().map(String::as_str).collect())
+}
+
+/// Lets `put_back` replace the file with an earlier one, and keeps what jobs have written since.
+pub(super) fn keeping_new_lines(
+    project: &Project,
+    put_back: impl FnOnce() -> io::Result<()>,
+) -> io::Result<()> {
+    let _turn = locked(&TURN);
+    let before = read(project);
+    put_back()?;
+    write_missing(
+        project,
+        before.lines().filter(|line| !line.is_empty()).collect(),
+    )
+}
+
+fn read(project: &Project) -> String {
+    let written = fs::read(project.journey()).unwrap_or_default();
+    String::from_utf8_lossy(&written).into_owned()
+}
+
+fn write_missing(project: &Project, wanted: Vec<&str>) -> io::Result<()> {
+    let mut counts: HashMap<&str, i64> = wanted.iter().map(|line| (*line, 0)).collect();
+    for line in read(project).lines() {
+        if let Some(count) = counts.get_mut(line) {
+            *count += 1;
+        }
+    }
+    let missing = wanted.into_iter().filter(|line| {
+        let count = counts.entry(line).or_default();
+        *count -= 1;
+        *count < 0
+    });
+    write_lines(project, missing)
+}
+
+fn write_lines<'a>(project: &Project, lines: impl Iterator<Item = &'a str>) -> io::Result<()> {
     // A heading stands between empty lines.
-    let spaced = |line: &String| {
+    let spaced = |line: &str| {
         if line.starts_with('#') {
             format!("\n{line}\n\n")
         } else {
             format!("{line}\n")
         }
     };
-    let mut text: String = lines.into_iter().map(spaced).collect();
+    let mut text: String = lines.map(spaced).collect();
     if text.is_empty() {
         return Ok(());
     }
-    let _turn = APPENDING.lock();
-    let mut file = files::open_to_append(&project.inside("JOURNEY.md")?)?;
+    let mut file = files::open_to_append(&project.inside(NAME)?)?;
     let mut last = [b'\n'];
     if let Some(end) = file.metadata()?.len().checked_sub(1) {
         file.read_exact_at(&mut last, end)?;
@@ -40,18 +88,29 @@ pub fn append<'a>(
     files::append(&mut file, text.as_bytes())
 }
 
-/// Appends those of `told` that the file does not have.
-pub fn catch_up(project: &Project, told: &[String]) -> io::Result<()> {
-    let written = fs::read(project.journey()).unwrap_or_default();
-    let written = String::from_utf8_lossy(&written);
-    let mut counts: HashMap<&str, i64> = told.iter().map(|line| (line.as_str(), 0)).collect();
-    for line in written.lines() {
-        counts.entry(line).and_modify(|count| *count += 1);
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::backup;
+
+    /// One job has the backup, and another has begun the file anew.
+    #[test]
+    fn after_a_wipe_every_jobs_lines_are_there_once_whoever_comes_first() {
+        let (root, kept) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let project = Project::at(root.path().into());
+        project.init().unwrap();
+        let first = ["- the first job's line".to_owned()];
+        let second = [
+            "- old".to_owned(),
+            format!("- new {}", "and long ".repeat(20)),
+        ];
+        append(&project, first.iter().chain(&second[..1])).unwrap();
+        backup::take(&project, kept.path()).unwrap();
+        fs::remove_file(project.journey()).unwrap();
+
+        catch_up(&project, &second).unwrap();
+        backup::restore(&project, kept.path()).unwrap();
+        let lines: Vec<_> = read(&project).lines().skip(1).map(String::from).collect();
+        assert_eq!(lines, [&first[..], &second].concat());
     }
-    let missing = told.iter().filter(|line| {
-        let count = counts.entry(line).or_default();
-        *count -= 1;
-        *count < 0
-    });
-    append(project, missing)
 }
