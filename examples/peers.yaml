@@ -3,6 +3,9 @@
 alpha:
   cli: claude
   model: opus
+  effort: high
+  stages: {execute: sonnet}   # plans with the strongest, builds with a faster one
+  reserve: 20%                # of each limit, for your morning
   fallback: {cli: codex}      # takes over while alpha is out of quota
 
 peers:

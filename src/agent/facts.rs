@@ -6,8 +6,20 @@ pub struct Facts {
     /// The command that installs it, and the one that logs in.
     pub install: &'static str,
     pub login: &'static str,
+    /// The version that the tests run.
+    pub tested: Option<&'static str>,
+    /// The arguments that print its help, and the flags that we need to find there.
+    pub help: &'static [&'static str],
+    pub flags: &'static [&'static str],
+    /// Its program is whatever the user names, so it is not run to learn about it.
+    pub is_users_program: bool,
     pub reads_files: bool,
     pub edits: bool,
+    /// It has tools that search or fetch, which we switch.
+    pub browses: bool,
+    pub takes_effort: bool,
+    /// It obeys the instruction files in its working folder, and cannot be told not to.
+    pub loads_instructions: bool,
     /// It confines the commands that its model runs, and breaks inside our confinement.
     pub own_sandbox: bool,
     /// Its output is JSON events, so a long silence means that it hangs.
@@ -31,8 +43,15 @@ impl Facts {
         name: "",
         install: "",
         login: "",
+        tested: None,
+        help: &["--help"],
+        flags: &[],
+        is_users_program: false,
         reads_files: true,
         edits: true,
+        browses: true,
+        takes_effort: true,
+        loads_instructions: false,
         own_sandbox: false,
         streams: true,
         last_events: &[],

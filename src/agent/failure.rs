@@ -37,8 +37,19 @@ pub(super) fn classify(message: &str, now: Time, env: &Env) -> Failure {
         "too many tokens",
     ]) {
         FailureKind::TooLong
+    } else if has(&["not your usage limit"]) {
+        FailureKind::RateLimit
+    } else if has(&["flagged for possible", "violate our usage policy"]) {
+        FailureKind::BadReply
+    } else if pattern!(
+        r"model_not_found|issue with the selected model|model\b.{0,80}(does not exist|is not supported|is not found)"
+    )
+    .is_match(&lower)
+    {
+        FailureKind::Missing
     } else if has(&[
         "usage limit",
+        "spend cap",
         "quota",
         "credit balance",
         "out of credits",
@@ -60,10 +71,13 @@ pub(super) fn classify(message: &str, now: Time, env: &Env) -> Failure {
             "auth method",
             "token has expired",
             "refresh token",
+            // No wait mends these, and another login may.
+            "upgrade your plan",
+            "upgrade to plus",
         ])
     {
         FailureKind::Login
-    } else if status(&["429", "500", "502", "503", "504", "529"])
+    } else if status(&["408", "429", "500", "502", "503", "504", "529"])
         || has(&[
             "rate limit",
             "ratelimit",
@@ -85,6 +99,7 @@ pub(super) fn classify(message: &str, now: Time, env: &Env) -> Failure {
             "error sending request",
             "enotfound",
             "econnre",
+            "timed out",
         ])
     {
         FailureKind::RateLimit
@@ -99,6 +114,7 @@ pub(super) fn classify(message: &str, now: Time, env: &Env) -> Failure {
         kind,
         detail: text::line(message, 300),
         resets_at,
+        one_model: kind == FailureKind::Quota && has(&["switch to another model"]),
     }
 }
 

@@ -6,9 +6,11 @@ use serde_json::Value;
 
 use super::facts::Facts;
 use super::profile::Profile;
+use super::rules::Denied;
 use crate::call::Spec;
 use crate::engine::{Access, Agent};
 use crate::store::env::Env;
+use crate::store::short_path;
 
 /// How long a CLI that streams events may be silent: longer than a slow test run inside one tool
 /// call.
@@ -21,7 +23,18 @@ pub struct Request<'a> {
     pub agent: &'a Agent,
     pub profile: &'a Profile,
     pub access: Access,
+    /// It is offered tools that search and fetch.
+    pub web: bool,
+    /// Its commands may reach the network, where its CLI has a say in that.
+    pub network: bool,
+    pub denied: &'a Denied,
+    /// The id of the conversation that it goes on from, and leaves as it is.
+    pub branches_off: Option<&'a str>,
+    /// The project's folder in the user's checkout.
+    pub project: &'a Path,
     pub cwd: &'a Path,
+    /// paircode's own program.
+    pub paircode: &'a Path,
     /// The call's private temporary folder.
     pub tmp: &'a Path,
     /// A folder that lasts through the stage, with the files that the prompt names.
@@ -32,9 +45,20 @@ pub struct Request<'a> {
     pub schema: Option<&'a Value>,
 }
 
+impl Request<'_> {
+    /// Where the project's files are: in its working folder, and in the checkout.
+    pub(super) fn roots(&self) -> Vec<&Path> {
+        let mut roots = vec![self.cwd, self.project];
+        roots.dedup();
+        roots
+    }
+}
+
 pub struct Launch {
     facts: Facts,
     args: Vec<String>,
+    /// A program, with its first arguments, that starts the agent's and talks to it.
+    pub(super) bridge: Option<(PathBuf, Vec<String>)>,
     pub env: Env,
     /// Where the CLI keeps its own state, which stays writable under confinement.
     pub state: Vec<PathBuf>,
@@ -42,10 +66,10 @@ pub struct Launch {
 
 impl Launch {
     /// What every call has, before its vendor adds to it.
-    pub(super) fn new(facts: Facts, request: &Request, project: &Path, mut env: Env) -> Self {
+    pub(super) fn new(facts: Facts, request: &Request, mut env: Env) -> Self {
         // A script that is named relative to the project may not be in a peer's copy of it.
         let rooted = |arg: &String| {
-            let path = project.join(arg);
+            let path = request.project.join(arg);
             if !arg.starts_with('-') && arg.contains(['.', '/']) && path.is_file() {
                 path.to_string_lossy().into()
             } else {
@@ -54,11 +78,12 @@ impl Launch {
         };
         env.0
             .retain(|name, _| !request.profile.unused_keys.contains(name));
-        env.set_tmp(request.tmp);
+        env.set_tmp(&short_path::to(request.tmp));
         let own_args = request.agent.options.command.iter().skip(1);
         Self {
             facts,
             args: own_args.map(rooted).collect(),
+            bridge: None,
             env,
             state: vec![],
         }
@@ -68,9 +93,16 @@ impl Launch {
     pub fn spec(&self, agent: &Agent, program: PathBuf, writable: Option<Vec<PathBuf>>) -> Spec {
         let facts = self.facts;
         let runs_unconfined = facts.own_sandbox || agent.options.unconfined;
+        let (program, args) = match self.bridge.clone() {
+            Some((bridge, own)) => {
+                let agents = vec![program.to_string_lossy().into()];
+                (bridge, [own, agents, self.args.clone()].concat())
+            }
+            None => (program, self.args.clone()),
+        };
         Spec {
             program,
-            args: self.args.clone(),
+            args,
             idle_timeout: agent
                 .options
                 .idle_timeout
@@ -98,6 +130,10 @@ impl Launch {
                 .scratch
                 .map(|path| format!("{flag}={}", path.display())),
         );
+    }
+
+    pub(super) fn effort(&mut self, flag: &str, agent: &Agent) {
+        self.args(agent.options.effort.map(|it| format!("{flag}={it}")));
     }
 
     /// `--model`, and then the user's own arguments.

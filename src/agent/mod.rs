@@ -1,15 +1,18 @@
 //! Agents: how to call each vendor's CLI, and how to read what it says.
 
+pub mod acp;
 mod environment;
 mod facts;
 mod failure;
 mod hearing;
 mod launch;
+mod messages;
 mod output;
 mod profile;
 mod program;
 pub mod reply;
 pub mod roster;
+pub mod rules;
 mod schema;
 mod vendor;
 mod vendors;

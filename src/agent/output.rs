@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::failure;
 use super::profile::Profile;
 use crate::call::{CallDir, Ending, Exit};
-use crate::engine::{Failure, FailureKind, Time};
+use crate::engine::{Failure, FailureKind, Quota, Time};
 use crate::store::env::Env;
 use crate::text;
 
@@ -30,6 +30,7 @@ pub struct Heard {
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,
     pub warnings: Vec<String>,
+    pub quota: Option<Quota>,
 }
 
 impl Heard {

@@ -26,6 +26,8 @@ pub enum Payer {
     Login,
     Key(String),
     Local,
+    /// A model that Ollama runs in its cloud.
+    OllamaAccount,
     #[default]
     Unknown,
 }
@@ -43,6 +45,9 @@ impl Profile {
             Payer::Login => "your login pays".to_owned(),
             Payer::Key(name) => format!("the key in {name} pays"),
             Payer::Local => "runs on your own hardware".into(),
+            Payer::OllamaAccount => {
+                "runs in Ollama's cloud, and your ollama.com account pays".into()
+            }
             Payer::Unknown => "its own settings say who pays".into(),
         };
         if self.unused_keys.is_empty() {

@@ -1,6 +1,7 @@
 //! Finds an agent's program, and asks it things that cost nothing.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
 
@@ -32,6 +33,12 @@ pub fn program(facts: Facts, agent: &Agent, env: &Env, project: &Path) -> Result
 
 /// Asks an agent's CLI something that costs nothing, such as its version.
 pub fn ask(facts: Facts, agent: &Agent, env: &Env, args: &[&str]) -> Result<(bool, String)> {
+    crate::call::ask(&mut command(facts, agent, env, args)?, 30)
+        .with_context(|| format!("`{} {}` failed", agent.cli, args.join(" ")))
+}
+
+/// An agent's CLI, away from any project's settings.
+pub(super) fn command(facts: Facts, agent: &Agent, env: &Env, args: &[&str]) -> Result<Command> {
     let program =
         program(facts, agent, env, ".".as_ref()).map_err(|failure| anyhow!(failure.detail))?;
     let mut command = environment(env).command(&program);
@@ -39,6 +46,5 @@ pub fn ask(facts: Facts, agent: &Agent, env: &Env, args: &[&str]) -> Result<(boo
         .args(agent.options.command.iter().skip(1))
         .args(args)
         .current_dir("/");
-    crate::call::ask(&mut command, 30)
-        .with_context(|| format!("`{} {}` failed", agent.cli, args.join(" ")))
+    Ok(command)
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::facts::Facts;
 use super::program::program;
 use super::vendors::{VENDORS, names, vendor};
 use crate::call::confine;
@@ -37,18 +38,56 @@ pub fn usual_peer(cli: &str, env: &Env) -> Result<Agent> {
 
 /// The CLIs on `PATH` that join a roster unasked.
 pub fn installed(env: &Env) -> Vec<Agent> {
-    let mut agents = vec![];
-    for vendor in VENDORS.iter().filter(|vendor| vendor.facts().detected) {
-        let Ok(agent) = usual_peer(vendor.facts().name, env) else {
-            continue;
-        };
-        let on_path = program(vendor.facts(), &agent, env, Path::new("/")).is_ok();
-        // Ollama on PATH means nothing without a server and a model.
-        if on_path && (agent.cli != "ollama" || vendor.profile(&agent, env).is_ok()) {
-            agents.push(agent);
-        }
-    }
+    let mut agents = on_path(env);
+    let left_out = too_weak(&agents, env);
+    agents.retain(|agent| left_out.iter().all(|weak| weak.cli != agent.cli));
+    // Ollama on PATH means nothing without a server and a model.
+    let can_run = |agent: &Agent| vendor(&agent.cli)?.profile(agent, env);
+    agents.retain(|agent| agent.cli != "ollama" || can_run(agent).is_ok());
     agents
+}
+
+/// A CLI that is installed, and would make capable agents' work worse.
+pub struct LeftOut {
+    pub cli: String,
+    why: String,
+}
+
+impl std::fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { cli, why } = self;
+        write!(
+            f,
+            "{cli} joins only if `--peers` or peers.yaml names it, since {why}"
+        )
+    }
+}
+
+pub fn left_out(env: &Env) -> Vec<LeftOut> {
+    too_weak(&on_path(env), env)
+}
+
+fn on_path(env: &Env) -> Vec<Agent> {
+    let facts = VENDORS.iter().map(|vendor| vendor.facts());
+    let found = |facts: Facts| {
+        let agent = usual_peer(facts.name, env).ok()?;
+        program(facts, &agent, env, Path::new("/")).ok()?;
+        Some(agent)
+    };
+    facts.filter(|it| it.detected).filter_map(found).collect()
+}
+
+/// Where there is nothing better, nobody is too weak.
+fn too_weak(agents: &[Agent], env: &Env) -> Vec<LeftOut> {
+    let weakness = |agent: &Agent| {
+        let why = vendor(&agent.cli).ok()?.weakness(agent, env)?;
+        let cli = agent.cli.clone();
+        Some(LeftOut { cli, why })
+    };
+    if agents.len() < 2 {
+        return vec![];
+    }
+    agents.iter().filter_map(weakness).collect()
 }
 
 pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster> {
@@ -98,7 +137,7 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
             .or_else(|| peers.iter().find(|peer| peer.cli == *id))
         {
             Some(peer) => Ok(peer.clone()),
-            None if id != "command" && names().contains(&id.as_str()) => usual_peer(id, env),
+            None if vendor(id).is_ok_and(|it| !it.facts().is_users_program) => usual_peer(id, env),
             None => Err(unknown(id, &peers)),
         };
         peers = ids.iter().map(pick).collect::<Result<_>>()?;
@@ -159,13 +198,17 @@ fn named_alpha(named: &str, file: &PeersFile) -> Result<Agent> {
     };
     let mut alpha = match file.alpha.as_ref().filter(|alpha| alpha.cli == cli) {
         Some(alpha) => alpha.clone(),
-        None if cli == "command" => bail!(
-            "a `command` alpha needs its program; add `alpha: {{cli: command, command: \
+        None if vendor(&cli)?.facts().is_users_program => bail!(
+            "a `{cli}` alpha needs its program; add `alpha: {{cli: {cli}, command: \
              [my-agent]}}` to {}",
             peers_file::NAME
         ),
         None => plain(&cli)?,
     };
+    if model.is_some() {
+        let stages = alpha.options.stages.values_mut();
+        stages.for_each(|stage| stage.model = None);
+    }
     alpha.options.model = model.or(alpha.options.model);
     Ok(alpha)
 }

@@ -80,14 +80,21 @@ mod platform {
     use std::io;
     use std::path::Path;
     use std::process::{Child, Command};
+    use std::sync::LazyLock;
 
     use super::*;
 
     pub const NAME: &str = "sandbox-exec";
     const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
+    /// One cannot start inside another, as when paircode is itself run by a sandboxed program.
     pub fn available() -> bool {
-        Path::new(PROGRAM).exists()
+        static STARTS: LazyLock<bool> = LazyLock::new(|| {
+            let mut trial = Command::new(PROGRAM);
+            trial.args(["-p", "(version 1)(allow default)", "/usr/bin/true"]);
+            trial.output().is_ok_and(|output| output.status.success())
+        });
+        *STARTS
     }
 
     /// Paths go in as parameters, so that none can change the profile.

@@ -1,10 +1,12 @@
 //! Runs a quick helper program, which needs no supervisor.
 
-use std::io::{self, Seek};
+use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
+
+use serde_json::Value;
 
 use super::processes;
 use crate::text;
@@ -46,6 +48,38 @@ pub fn ask_with(command: &mut Command, input: Stdio, seconds: u64) -> io::Result
         status.success(),
         text::clean(&String::from_utf8_lossy(&bytes)),
     ))
+}
+
+/// Sends JSON lines to a helper that serves until its stdin ends, and returns the line for which
+/// `is_answer` holds, if that comes within `seconds`.
+pub fn request(
+    command: &mut Command,
+    lines: &[Value],
+    is_answer: fn(&Value) -> bool,
+    seconds: u64,
+) -> Option<Value> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()
+        .ok()?;
+    let (mut input, output) = (child.stdin.take()?, child.stdout.take()?);
+    let (answers, answered) = mpsc::channel();
+    std::thread::spawn(move || {
+        let printed = BufReader::new(output).lines().map_while(Result::ok);
+        let events = printed.filter_map(|line| serde_json::from_str(&line).ok());
+        events.filter(is_answer).for_each(|it| _ = answers.send(it));
+    });
+    // One that has ended already gives no answer.
+    let _ = lines.iter().try_for_each(|line| writeln!(input, "{line}"));
+    let answer = answered.recv_timeout(Duration::from_secs(seconds)).ok();
+    drop(input);
+    // It may be saving a token that it has just refreshed. Its output ends when it does.
+    let _ = answered.recv_timeout(Duration::from_secs(2));
+    processes::signal_group(child.id(), nix::sys::signal::SIGKILL);
+    let _ = child.wait();
+    answer
 }
 
 /// Does `work`, and on another thread calls `tick` ten times a second until that is done.

@@ -4,7 +4,7 @@
 //! keys.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::Result;
@@ -29,6 +29,10 @@ pub struct Supervisors {
 impl Supervisors {
     pub fn new(program: PathBuf, base: PathBuf) -> Self {
         Self { program, base }
+    }
+
+    pub fn program(&self) -> &Path {
+        &self.program
     }
 
     /// Sees the call to its end, whether it is yet to start, is running, or is over.

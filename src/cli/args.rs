@@ -248,6 +248,9 @@ pub struct JobFlags {
     /// A file of background, or your own plan; may be given more than once
     #[arg(long, value_name = "FILE")]
     pub context: Vec<PathBuf>,
+    /// Where agents may search and fetch: on, off, or stages [default: research,plan]
+    #[arg(long, value_name = "STAGES", value_parser = |text: &str| focus_file::web(text).map(Stages))]
+    pub web: Option<Stages>,
     /// Wind up before the job has cost this many dollars
     #[arg(long, value_name = "USD", value_parser = yaml::budget)]
     pub budget: Option<f64>,
@@ -264,8 +267,8 @@ pub struct Drive {
     /// What to work on; `-` reads it from stdin. With --continue, new instructions
     pub topic: Vec<String>,
     /// The stages, or `auto` to let alpha pick [default: research,plan,execute,ask]
-    #[arg(long, value_name = "STAGES", value_parser = |text: &str| focus_file::flow(text).map(Flow))]
-    pub flow: Option<Flow>,
+    #[arg(long, value_name = "STAGES", value_parser = |text: &str| focus_file::flow(text).map(Stages))]
+    pub flow: Option<Stages>,
     /// Work on a branch and in a worktree of the job's own
     #[arg(long, conflicts_with = "carry_on")]
     pub worktree: bool,
@@ -302,7 +305,7 @@ pub struct Ask {
 }
 
 #[derive(Clone)]
-pub struct Flow(pub Vec<StageKind>);
+pub struct Stages(pub Vec<StageKind>);
 
 #[derive(Args)]
 pub struct Review {

@@ -37,6 +37,7 @@ pub fn drive(args: Drive) -> Result<u8> {
     } else {
         Kind::New {
             worktree: switch(args.worktree, args.no_worktree),
+            conversation: None,
         }
     };
     run(project, kind, words, flags, &args.job)
@@ -114,6 +115,7 @@ fn choices(job: &JobFlags) -> Result<Choices> {
         timeout: job.timeout,
         verify: job.verify.as_deref().map(focus_file::verify),
         budget: job.budget,
+        web: job.web.clone().map(|stages| stages.0),
         until: job.until,
         gate: job.gate,
         ..Choices::default()

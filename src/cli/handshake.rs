@@ -4,100 +4,14 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 
-use crate::agent::{self, Profile, VENDORS, roster};
+use super::probe::Probe;
+use crate::agent::{self, VENDORS, roster};
 use crate::engine::{Agent, Mode};
 use crate::store::env::Env;
 use crate::store::peers_file::{self, PeersFile};
 use crate::store::{Home, Project, files};
 use crate::text::{self, pattern};
 use crate::workspace::copy::sandbox;
-
-/// What can be known of an agent without a call.
-pub struct Probe {
-    pub agent: Agent,
-    pub version: Option<String>,
-    pub logged_in: Option<bool>,
-    pub profile: Result<Profile>,
-}
-
-impl Probe {
-    /// A `command` agent is the user's own program, and is not run to find out.
-    fn of(agent: Agent, project: &Project, env: &Env) -> Self {
-        let found = agent::vendor(&agent.cli).and_then(|vendor| {
-            agent::program(vendor.facts(), &agent, env, project.root())
-                .map_err(|failure| anyhow::anyhow!(failure.detail))?;
-            Ok(vendor)
-        });
-        let runnable = match found {
-            Ok(vendor) if agent.cli != "command" => Some(vendor),
-            _ => None,
-        };
-        let answer = runnable
-            .and_then(|vendor| agent::ask(vendor.facts(), &agent, env, &["--version"]).ok());
-        Self {
-            version: answer.and_then(|(_, said)| {
-                Some(
-                    pattern!(r"\d+\.\d+[\w.-]*")
-                        .find(&said)?
-                        .as_str()
-                        .to_owned(),
-                )
-            }),
-            logged_in: runnable.and_then(|vendor| vendor.logged_in(&agent, env)),
-            profile: found.and_then(|vendor| vendor.profile(&agent, env)),
-            agent,
-        }
-    }
-
-    pub fn all(agents: Vec<Agent>, project: &Project, env: &Env) -> Vec<Self> {
-        std::thread::scope(|scope| {
-            let probes: Vec<_> = agents
-                .into_iter()
-                .map(|agent| scope.spawn(|| Self::of(agent, project, env)))
-                .collect();
-            probes
-                .into_iter()
-                .filter_map(|probe| probe.join().ok())
-                .collect()
-        })
-    }
-
-    pub fn facts(&self) -> Vec<String> {
-        let mut facts = vec![
-            format!(
-                "{} {}",
-                self.agent.label(),
-                self.version.as_deref().unwrap_or_default()
-            )
-            .trim()
-            .to_owned(),
-        ];
-        facts.extend(
-            self.logged_in
-                .map(|yes| if yes { "logged in" } else { "not logged in" }.into()),
-        );
-        match (&self.profile, agent::vendor(&self.agent.cli)) {
-            (Ok(profile), Ok(vendor)) => {
-                facts.extend(profile.model.iter().map(|model| format!("model {model}")));
-                if self.logged_in != Some(false) {
-                    facts.push(profile.who_pays());
-                }
-                facts.extend(
-                    profile
-                        .context_tokens
-                        .map(|tokens| format!("context of {tokens} tokens")),
-                );
-                facts.push(format!(
-                    "prompts up to {}",
-                    text::size(profile.room(&self.agent, vendor.facts()))
-                ));
-            }
-            (Err(error), _) => facts.push(format!("{error:#}")),
-            _ => {}
-        }
-        facts
-    }
-}
 
 /// Peers for the CLIs that the file does not have. The first CLI is left to be alpha, unless the
 /// file names one.
@@ -131,9 +45,9 @@ pub fn run(write: bool) -> Result<()> {
     let file = peers_file::read(&project, &agent::names())?;
     let mut agents = VENDORS
         .iter()
-        .map(|vendor| vendor.facts().name)
-        .filter(|cli| *cli != "command")
-        .map(|cli| roster::usual_peer(cli, &env))
+        .map(|vendor| vendor.facts())
+        .filter(|facts| !facts.is_users_program)
+        .map(|facts| roster::usual_peer(facts.name, &env))
         .collect::<Result<Vec<_>>>()?;
     agents.retain(|agent| {
         let installed = agent::vendor(&agent.cli).is_ok_and(|vendor| {
@@ -148,8 +62,13 @@ pub fn run(write: bool) -> Result<()> {
     for probe in probes.iter() {
         say!("{:<9} {}", probe.agent.cli, probe.facts().join("; "));
     }
+    let left_out = roster::left_out(&env);
+    for weak in &left_out {
+        say!("{weak}");
+    }
     let usable = |probe: &&Probe| {
         probe.profile.is_ok()
+            && left_out.iter().all(|weak| weak.cli != probe.agent.cli)
             && agent::vendor(&probe.agent.cli).is_ok_and(|vendor| vendor.facts().detected)
     };
     let proposed = propose(

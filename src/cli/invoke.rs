@@ -7,6 +7,7 @@ use super::args::Invoke;
 use super::caller::refuse_agents;
 use super::exit::ERROR;
 use super::roster;
+use crate::agent::rules::{Rules, Wanted};
 use crate::agent::{self, Output, Request};
 use crate::call::{CallDir, Spec, Supervisors, confine};
 use crate::daemon::settings::Sources;
@@ -14,6 +15,7 @@ use crate::engine::{Access, Agent, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{Home, Project, files, trust};
 use crate::text;
+use crate::workspace::standing_files::StandingFiles;
 use crate::workspace::tools::caches;
 
 pub fn run(args: Invoke) -> Result<u8> {
@@ -99,18 +101,27 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         .into_iter()
         .chain(agent::granted(&peer.options.writable, project.root(), &env))
         .collect();
+    let files = StandingFiles::on_disk(project.root());
+    let rules = Rules::read(&files, project.root(), &Wanted::default(), &env);
+    let paircode = std::env::current_exe()?;
     let request = Request {
         agent: peer,
         profile: &profile,
         access: Access::Read,
+        web: false,
+        network: false,
+        denied: &rules.denied,
+        branches_off: None,
+        project: project.root(),
         cwd: &cwd,
+        paircode: &paircode,
         tmp: &dir.tmp(),
         scratch: None,
         caches: &caches,
         prompt: &prompt,
         schema: None,
     };
-    let mut launch = vendor.command_line(&request, project.root(), agent::environment(&env))?;
+    let mut launch = vendor.command_line(&request, agent::environment(&env))?;
     launch.env.set("PAIRCODE_AGENT", peer.id.as_str());
     let writable = [dir.tmp()]
         .into_iter()
@@ -123,7 +134,8 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         ..launch.spec(peer, program, confine::available(&env).then_some(writable))
     };
     dir.prepare(&spec, &prompt)?;
-    let exit = Supervisors::new(std::env::current_exe()?, dir.0.clone()).attend(&dir, &launch.env);
+    let exit = Supervisors::new(paircode, dir.0.clone()).attend(&dir, &launch.env);
+    vendor.finish(&launch.env, &env)?;
     let output = Output {
         dir: &dir,
         exit: &exit,

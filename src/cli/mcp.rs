@@ -3,6 +3,7 @@
 
 use anyhow::Result;
 use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::RequestMetaObject;
 use rmcp::{ServiceExt, schemars, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
@@ -10,9 +11,11 @@ use super::caller::refuse_agents;
 use super::chosen;
 use super::submit::{self, Document, Kind, Submission};
 use super::{control, status};
+use crate::agent;
 use crate::daemon::settings::Sources;
-use crate::engine::Choices;
+use crate::engine::{Choices, Conversation};
 use crate::report::page::{self, Form};
+use crate::store::env::Env;
 use crate::store::{FocusDir, Home, Project, focus_file};
 
 struct Server {
@@ -95,8 +98,12 @@ fn answer(lines: Result<Vec<String>>) -> Result<String, String> {
 #[tool_router]
 impl Server {
     #[tool(description = "Start a paircode job in the background, and return its focus's name")]
-    fn submit(&self, Parameters(job): Parameters<Submit>) -> Result<String, String> {
-        answer(self.start(job))
+    fn submit(
+        &self,
+        Parameters(job): Parameters<Submit>,
+        meta: RequestMetaObject,
+    ) -> Result<String, String> {
+        answer(self.start(job, self.conversation(&meta)))
     }
 
     #[tool(
@@ -154,7 +161,16 @@ impl Server {
 impl rmcp::ServerHandler for Server {}
 
 impl Server {
-    fn start(&self, job: Submit) -> Result<Vec<String>> {
+    fn conversation(&self, meta: &RequestMetaObject) -> Option<Conversation> {
+        let cli = self.host.clone()?;
+        let meta = serde_json::to_value(meta).ok()?;
+        let id = agent::vendor(&cli)
+            .ok()?
+            .conversation(&meta, &Env::current())?;
+        Some(Conversation { cli, id })
+    }
+
+    fn start(&self, job: Submit, conversation: Option<Conversation>) -> Result<Vec<String>> {
         let project = job.place.project()?;
         let given = |text: String| Some(text).filter(|text| !text.trim().is_empty());
         let sources = Sources::read(&Home::find()?, &project)?;
@@ -178,6 +194,7 @@ impl Server {
         } else {
             Kind::New {
                 worktree: job.worktree.then_some(true),
+                conversation,
             }
         };
         let documents = given(job.brief)

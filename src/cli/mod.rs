@@ -4,6 +4,7 @@
 #[macro_use]
 mod print;
 
+mod agent_lines;
 mod args;
 mod caller;
 mod chosen;
@@ -24,6 +25,7 @@ mod invoke;
 mod log;
 mod manual;
 mod mcp;
+mod probe;
 mod records;
 mod report;
 mod restore;
@@ -46,6 +48,7 @@ use anyhow::Result;
 
 use self::args::Command;
 use self::exit::{ERROR, USAGE, Usage};
+use crate::agent::acp;
 use crate::call;
 
 /// Runs the `paircode` program on this process's arguments.
@@ -54,6 +57,7 @@ pub fn main() -> ExitCode {
     let result = match arguments.as_slice() {
         // Before anything else is set up: a call is waiting for it.
         [first, _] if first == call::SUPERVISE => call::serve().map(|()| 0),
+        [first, rest @ ..] if first == acp::BRIDGE => acp::serve(rest).map(|()| 0),
         _ => words::parse(arguments).and_then(run),
     };
     ExitCode::from(result.unwrap_or_else(|error| {

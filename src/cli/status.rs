@@ -1,13 +1,14 @@
 //! `status`: read from the disk. The daemon is asked only about jobs that should be running.
 
 use anyhow::Result;
+use chrono::Utc;
 use serde::Serialize;
 
 use super::client::Client;
 use super::print;
 use crate::engine::State;
-use crate::report::outcome_in_words;
 use crate::report::status::Summary;
+use crate::report::{outcome_in_words, quota};
 use crate::store::{Home, Project, jobs};
 use crate::text;
 
@@ -97,15 +98,24 @@ pub fn lines(entries: &[Entry], all: bool) -> Vec<String> {
                 project.len() - shown.len()
             ));
         }
-        for (_, Entry { summary, .. }) in shown {
+        for (index, Entry { summary, .. }) in shown {
             lines.push(format!("{}  {}", summary.name, summary.state_and_detail()));
             if !summary.stages.is_empty() {
                 lines.push(format!("  {}", stages(summary)));
             }
             lines.push(format!("  {}", summary.totals()));
+            // What an earlier job heard is out of date.
+            if summary.state.is_live() || index + 1 == project.len() {
+                lines.extend(quotas(summary));
+            }
         }
     }
     lines
+}
+
+fn quotas(summary: &Summary) -> Vec<String> {
+    let line = |(agent, left)| Some(format!("  {agent}: {}", quota::left(left, Utc::now())?));
+    summary.quota.iter().filter_map(line).collect()
 }
 
 pub fn stages(summary: &Summary) -> String {

@@ -1,15 +1,15 @@
-//! What belongs to an account and not to a job: known quota limits, today's spending, and calls in
-//! flight.
+//! What belongs to an account and not to a job: known limits, what is left of its quota, today's
+//! spending, and calls in flight.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use chrono::{Days, Local, NaiveDate, NaiveTime, TimeDelta};
+use chrono::{Days, Local, NaiveDate, NaiveTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::inbox::Inbox;
-use crate::engine::{Absence, Agent, Out, Time};
+use crate::engine::{Absence, Agent, AgentId, Call, Out, Quota, Time};
 use crate::locked;
 use crate::store::files;
 
@@ -17,6 +17,8 @@ use crate::store::files;
 /// other out.
 const COLD: TimeDelta = TimeDelta::minutes(30);
 const HEAD_START: TimeDelta = TimeDelta::seconds(10);
+/// The user may be using the account too, so what was known is asked for again after this long.
+const QUOTA_HOLDS: TimeDelta = TimeDelta::minutes(5);
 
 pub struct Accounts {
     path: PathBuf,
@@ -26,7 +28,15 @@ pub struct Accounts {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct State {
+    /// By account, or by account and model.
     out: BTreeMap<String, Out>,
+    quota: BTreeMap<String, Quota>,
+    /// When each account's was last heard, unless a call has used some since.
+    #[serde(skip)]
+    quota_heard: BTreeMap<String, Time>,
+    /// Held while an account is asked, since that can refresh its token.
+    #[serde(skip)]
+    asking: BTreeMap<String, Arc<Mutex<()>>>,
     day: NaiveDate,
     /// By account and agent.
     spent: BTreeMap<String, Spent>,
@@ -48,6 +58,7 @@ struct Spent {
 pub struct Application<'a> {
     pub agent: &'a Agent,
     pub account: &'a str,
+    pub model: Option<&'a str>,
     pub by_login: bool,
     pub max_calls: usize,
     pub max_vendor_calls: usize,
@@ -87,15 +98,20 @@ impl Accounts {
         state
             .out
             .retain(|_, out| out.until.is_some_and(|until| until > now));
-        if let Some(out) = state.out.get(account) {
+        let of_model = state.out.get(&model_key(account, application.model));
+        if let Some(out) = state.out.get(account).or(of_model) {
             return Admission::Out(Out {
                 since: now,
                 ..out.clone()
             });
         }
+        let quota = state.quota.get(account);
+        if let Some(out) = quota.and_then(|quota| quota.keeps_out(agent, now)) {
+            return Admission::Out(out);
+        }
         let spent = state
             .spent
-            .get(&spending_key(account, agent))
+            .get(&spending_key(account, &agent.id))
             .copied()
             .unwrap_or_default();
         let requests = agent
@@ -143,7 +159,7 @@ impl Accounts {
         }
         state
             .spent
-            .entry(spending_key(account, agent))
+            .entry(spending_key(account, &agent.id))
             .or_default()
             .requests += 1;
         if agent.options.daily_budget_requests.is_some() {
@@ -166,28 +182,60 @@ impl Accounts {
         }
     }
 
-    /// Takes in what a finished call cost, and the limit that it ran into.
-    pub fn settle(&self, account: &str, agent: &Agent, cost: Option<f64>, out: Option<Out>) {
-        let out = out.filter(|out| out.until.is_some() && out.why != Absence::Budget);
-        if cost.is_none() && out.is_none() {
+    pub fn quota(&self, account: &str) -> Option<Quota> {
+        locked(&self.state).quota.get(account).cloned()
+    }
+
+    /// Calls `ask`, which may take seconds, unless what is known still holds.
+    pub fn learn_quota(&self, account: &str, ask: impl FnOnce() -> Option<Quota>) {
+        let asking = Arc::clone(
+            locked(&self.state)
+                .asking
+                .entry(account.into())
+                .or_default(),
+        );
+        let _turn = locked(&asking);
+        let heard = locked(&self.state).quota_heard.get(account).copied();
+        if heard.is_some_and(|at| Utc::now() - at < QUOTA_HOLDS) {
             return;
         }
+        if let Some(quota) = ask() {
+            locked(&self.state).hear_quota(account, quota, Utc::now());
+        }
+    }
+
+    /// Takes in what a finished call cost and told. `out` is where its agent stands after it.
+    pub fn settle(&self, account: &str, call: &Call, out: Option<Out>) {
+        let (cost, quota) = (call.usage.cost_usd, &call.usage.quota);
+        let failure = call.failure();
+        let out = out.filter(|out| out.until.is_some() && !out.why.is_by_choice());
+        let out = out.filter(|_| failure.is_some());
         let mut state = locked(&self.state);
-        state
-            .spent
-            .entry(spending_key(account, agent))
-            .or_default()
-            .usd += cost.unwrap_or(0.0);
-        state.out.extend(out.map(|out| (account.into(), out)));
+        match quota {
+            Some(quota) => state.hear_quota(account, quota.clone(), Utc::now()),
+            None => _ = state.quota_heard.remove(account),
+        }
+        if cost.is_none() && out.is_none() && quota.is_none() {
+            return;
+        }
+        let spent = state.spent.entry(spending_key(account, &call.order.agent));
+        spent.or_default().usd += cost.unwrap_or(0.0);
+        let limited = if failure.is_some_and(|failure| failure.one_model) {
+            model_key(account, call.sent.model.as_deref())
+        } else {
+            account.into()
+        };
+        state.out.extend(out.map(|out| (limited, out)));
         self.save(&state);
     }
 
     /// The user says that a limit no longer holds.
     pub fn forget_limit(&self, account: &str) {
         let mut state = locked(&self.state);
-        if state.out.remove(account).is_some() {
-            self.save(&state);
-        }
+        state.out.retain(|limited, _| !limited.starts_with(account));
+        state.quota.remove(account);
+        state.quota_heard.remove(account);
+        self.save(&state);
     }
 
     fn save(&self, state: &State) {
@@ -197,8 +245,20 @@ impl Accounts {
     }
 }
 
-fn spending_key(account: &str, agent: &Agent) -> String {
-    format!("{account}/{}", agent.id)
+impl State {
+    fn hear_quota(&mut self, account: &str, quota: Quota, now: Time) {
+        let known = self.quota.entry(account.into()).or_default();
+        known.update(quota, now);
+        self.quota_heard.insert(account.into(), now);
+    }
+}
+
+fn spending_key(account: &str, agent: &AgentId) -> String {
+    format!("{account}/{agent}")
+}
+
+fn model_key(account: &str, model: Option<&str>) -> String {
+    format!("{account}:{}", model.unwrap_or_default())
 }
 
 impl Drop for Slot {

@@ -3,8 +3,8 @@
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::locked;
 use crate::store::env::Env;
+use crate::{call, locked, text};
 
 #[cfg(target_os = "linux")]
 const INHIBITOR: &[&str] = &[
@@ -42,6 +42,21 @@ impl Keeper {
             awake
         })
     }
+}
+
+/// Why the machine cannot be kept awake from this session. Over SSH, the inhibitor is often
+/// refused. A system that has none is taken not to sleep.
+pub fn refusal(env: &Env) -> Option<String> {
+    let mut trial = env.command(env.which(INHIBITOR[0], "/".as_ref())?);
+    trial.args(&INHIBITOR[1..]).arg("/bin/cat");
+    let (is_granted, said) = call::ask(&mut trial, 5).ok()?;
+    (!is_granted).then(|| {
+        format!(
+            "{} cannot keep this machine awake ({}); if it sleeps by itself, turn that off",
+            INHIBITOR[0],
+            text::line(&said, 120)
+        )
+    })
 }
 
 impl Drop for Awake {

@@ -5,7 +5,7 @@
 //! state and hands anything slow to a worker, so that a gate is seen at once.
 
 mod accounts;
-mod awake;
+pub mod awake;
 mod context;
 pub mod dry_run;
 mod inbox;

@@ -3,11 +3,12 @@
 use super::call::{Call, Order, Step};
 use super::check::Check;
 use super::focus::Focus;
-use super::ids::{AgentId, VersionId};
+use super::ids::{AgentId, CommitId, VersionId};
 use super::op::{Access, Borrow, Borrowed, CallSpec, LaunchId, SetUpSpec, Span, Workplace};
 use super::settings::{Agent, Mode, StageKind};
 use super::stage::Stage;
 use super::tree::IgnoredSource;
+use crate::text::pattern;
 
 const MOST_HALVINGS: u32 = 4;
 
@@ -21,9 +22,16 @@ pub fn call_spec(focus: &Focus, order: Order) -> Option<CallSpec> {
     let set_up = set_up(focus, &workplace).filter(|_| access == Access::Shell);
     let seen = seen(focus, agent, &order);
     let keeps_tests = access != Access::Read && matches!(workplace, Workplace::Copy(_));
+    let stage = order.stage.and_then(|id| focus.stage_at(id));
+    let stage = stage.map(|stage| stage.kind);
+    let has_web = stage.is_some_and(|stage| choices.web().contains(&stage));
+    let has_alphas_files = matches!(workplace, Workplace::Copy(_) | Workplace::CopyOfProject);
     Some(CallSpec {
-        agent: agent.clone(),
+        agent: focus.settings.project.reserving(agent.in_stage(stage)),
         access,
+        web: has_web && order.step != Step::Repair,
+        restores_instructions: has_alphas_files && could_be_misled(focus, agent),
+        branches_off: conversation(focus, agent, &order),
         workplace,
         set_up,
         own_tests: own_tests(focus, &order).filter(|_| keeps_tests),
@@ -54,14 +62,45 @@ fn peer_works(order: &Order) -> bool {
     !order.agent.is_alpha() && matches!(order.step, Step::Draft | Step::Review | Step::Final)
 }
 
-fn access(focus: &Focus, agent: &Agent, order: &Order) -> Access {
+/// It gets a copy in which it can change things.
+fn is_hands_on(focus: &Focus, agent: &Agent, order: &Order) -> bool {
     // A question is not worth a copy and its set-up.
-    let has_copy = agent.options.mode != Mode::OpinionOnly && !focus.is_question();
-    let hands_on = peer_works(order) && has_copy;
-    let edits = order.writes || hands_on && focus.machine.abilities(agent).edits;
-    if !edits {
+    if focus.is_question() || order.writes {
+        return false;
+    }
+    if agent.id.is_alpha() {
+        let writes_a_document = matches!(order.step, Step::Draft | Step::Revise);
+        return writes_a_document && focus.machine.gives_a_copy_to(agent);
+    }
+    let has_copy = agent.options.mode != Mode::OpinionOnly;
+    peer_works(order) && has_copy && focus.machine.abilities(agent).edits
+}
+
+/// The work that this peer judges could have rewritten the instructions that its CLI loads.
+fn could_be_misled(focus: &Focus, agent: &Agent) -> bool {
+    let has_work_to_judge = focus.alpha_has_written() || focus.own_change().is_some();
+    !agent.id.is_alpha() && has_work_to_judge && focus.machine.abilities(agent).loads_instructions
+}
+
+/// Alpha's first draft goes on from the conversation that the job came from, unless that has failed.
+fn conversation(focus: &Focus, agent: &Agent, order: &Order) -> Option<String> {
+    let conversation = focus.brief.conversation.as_ref()?;
+    // The id becomes an argument, and a log can come with a clone.
+    let is_an_id = pattern!(r"^\w[\w-]*$").is_match(&conversation.id);
+    let is_its_host = is_an_id && agent.id.is_alpha() && agent.cli == conversation.cli;
+    let alphas = focus
+        .calls
+        .iter()
+        .filter(|call| call.order.agent.is_alpha());
+    let mut drafts = alphas.filter(|call| call.order.step == Step::Draft);
+    let is_first = drafts.all(|call| call.failure().is_some() && !call.lost_its_branch());
+    (is_its_host && order.step == Step::Draft && is_first).then(|| conversation.id.clone())
+}
+
+fn access(focus: &Focus, agent: &Agent, order: &Order) -> Access {
+    if !order.writes && !is_hands_on(focus, agent, order) {
         Access::Read
-    } else if focus.machine.is_confined(agent) || agent.options.unconfined {
+    } else if focus.machine.gives_a_shell_to(agent) {
         Access::Shell
     } else {
         Access::Edit
@@ -69,17 +108,15 @@ fn access(focus: &Focus, agent: &Agent, order: &Order) -> Access {
 }
 
 fn workplace(focus: &Focus, agent: &Agent, order: &Order, access: Access) -> Option<Workplace> {
-    if !peer_works(order) {
-        return Some(Workplace::Project);
-    }
-    let stage = focus.stage_at(order.stage?)?;
-    if !stage.executes() {
-        return Some(if access == Access::Read {
-            Workplace::Project
-        } else {
+    let stage = order.stage.and_then(|id| focus.stage_at(id));
+    let Some(stage) = stage.filter(|stage| stage.executes() && peer_works(order)) else {
+        let needs_copy = is_hands_on(focus, agent, order) || could_be_misled(focus, agent);
+        return Some(if needs_copy {
             Workplace::CopyOfProject
+        } else {
+            Workplace::Project
         });
-    }
+    };
     let abilities = focus.machine.abilities(agent);
     if !abilities.reads_files && !abilities.edits {
         return Some(Workplace::Project);
@@ -199,6 +236,13 @@ fn span(stage: &Stage, from: VersionId, to: VersionId) -> Option<Span> {
 }
 
 impl Focus {
+    /// The commit whose instructions and deny rules hold: the base of the change, so that the
+    /// change cannot rewrite them. `None` while there is no change, and the files hold as they are.
+    pub fn rules_as_of(&self) -> Option<&CommitId> {
+        let build = self.stages.iter().rfind(|stage| stage.base.is_some())?;
+        Some(&self.review_base(build)?.commit)
+    }
+
     /// Code of alpha's that is running at this moment can write to `.paircode/`.
     pub fn is_exposing(&self) -> bool {
         self.running().any(|call| self.call_exposes(&call.order))

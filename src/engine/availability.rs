@@ -16,7 +16,23 @@ const MAX_WAITS: u32 = 24;
 const UNKNOWN_WAITS: u32 = 11;
 const LONGEST_BACKOFF_SECONDS: i64 = 3600;
 
-words!(Absence { Quota = "quota", RateLimit = "rate_limit", Login = "login", Budget = "budget", Error = "error" });
+words!(Absence {
+    Quota = "quota",
+    RateLimit = "rate_limit",
+    Login = "login",
+    Budget = "budget",
+    /// What is left of its quota is kept for the user.
+    Reserve = "reserve",
+    ExtraUsage = "extra_usage",
+    Error = "error",
+});
+
+impl Absence {
+    /// It follows from the agent's own settings, so another agent on the account may go on.
+    pub fn is_by_choice(self) -> bool {
+        matches!(self, Self::Budget | Self::Reserve | Self::ExtraUsage)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Out {
@@ -74,12 +90,20 @@ impl Availability {
         }
     }
 
+    /// A limit may have been that of its last model. If it is the account's, the account says so
+    /// again, and no call is made.
+    pub(super) fn with_another_model(mut self) -> Self {
+        self.out
+            .take_if(|out| matches!(out.why, Absence::Quota | Absence::Reserve));
+        self
+    }
+
     /// The human has resumed the job, so whatever only they could mend is tried again.
     pub(super) fn after_resume(self) -> Self {
         let out = self
             .out
             .clone()
-            .filter(|out| out.until.is_some() && out.why != Absence::Budget);
+            .filter(|out| out.until.is_some() && !out.why.is_by_choice());
         Self {
             out,
             ..self.after_success()

@@ -23,6 +23,15 @@ pub struct Brief {
     /// The folder that the user stood in, from the project's. Detection starts there.
     #[serde(skip_serializing_if = "is_default")]
     pub stood_in: std::path::PathBuf,
+    #[serde(skip_serializing_if = "is_default")]
+    pub conversation: Option<Conversation>,
+}
+
+/// The conversation in a host from which the job was submitted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub cli: String,
+    pub id: String,
 }
 
 /// `paircode review`: the work under review is the user's.

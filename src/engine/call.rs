@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::ids::{AgentId, CallId, FindingId, StageId, TaskId, Time, VersionId};
+use super::quota::Quota;
 use super::reply::{Block, Reply, Stance};
+use super::settings::Effort;
 use super::words::{is_default, words};
 
 words!(Step {
@@ -58,6 +60,8 @@ impl Order {
 pub struct Sent {
     pub cli: String,
     pub model: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub effort: Option<Effort>,
     pub prompt_bytes: usize,
     /// What was left out of the prompt, in words.
     #[serde(skip_serializing_if = "is_default")]
@@ -68,6 +72,12 @@ pub struct Sent {
     /// The peer is from the vendor that wrote the work.
     #[serde(skip_serializing_if = "is_default")]
     pub same_vendor: bool,
+    /// It went on from the host's conversation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub branched: bool,
+    /// What was known to be left when the call began.
+    #[serde(skip_serializing_if = "is_default")]
+    pub quota: Option<Quota>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,6 +90,8 @@ pub struct Usage {
     /// Things the user should know: denied edits, who paid, a change to the project.
     #[serde(skip_serializing_if = "is_default")]
     pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub quota: Option<Quota>,
 }
 
 words!(FailureKind {
@@ -105,6 +117,9 @@ pub struct Failure {
     pub detail: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub resets_at: Option<Time>,
+    /// The limit is that of the call's model, and the account's others can go on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub one_model: bool,
 }
 
 impl Failure {
@@ -113,7 +128,13 @@ impl Failure {
             kind,
             detail: detail.into(),
             resets_at: None,
+            one_model: false,
         }
+    }
+
+    /// As opposed to the account, the network or this machine.
+    pub(super) fn may_lie_in_the_request(&self) -> bool {
+        !self.keeps_turn() || self.kind == FailureKind::TooLong
     }
 
     /// The agent had no fair chance, so its turn is not used up.
@@ -231,6 +252,11 @@ impl Call {
             CallState::Failed(failure) => Some(failure),
             _ => None,
         }
+    }
+
+    /// It went on from the host's conversation, and failed in a way that may be due to that.
+    pub fn lost_its_branch(&self) -> bool {
+        self.sent.branched && self.failure().is_some_and(Failure::may_lie_in_the_request)
     }
 
     /// It could change the work or object to it, for the sake of what its prompt held. Alpha's

@@ -12,12 +12,18 @@ pub struct Abilities {
     pub edits: bool,
     /// It confines the commands that its model runs.
     pub own_sandbox: bool,
+    /// It obeys the instruction files in its working folder, and cannot be told not to.
+    #[serde(default)]
+    pub loads_instructions: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     /// It can limit where a process writes.
     pub confines: bool,
+    /// It has git, which copies are made with.
+    #[serde(default)]
+    pub copies: bool,
     /// By the name of the CLI.
     pub vendors: BTreeMap<String, Abilities>,
 }
@@ -29,6 +35,16 @@ impl Machine {
 
     pub fn is_confined(&self, agent: &Agent) -> bool {
         self.abilities(agent).own_sandbox || self.confines && !agent.options.unconfined
+    }
+
+    pub fn gives_a_shell_to(&self, agent: &Agent) -> bool {
+        self.is_confined(agent) || agent.options.unconfined
+    }
+
+    /// Whether this alpha gets a copy to run things on, in the stages that write no code.
+    pub fn gives_a_copy_to(&self, alpha: &Agent) -> bool {
+        let abilities = self.abilities(alpha);
+        self.copies && abilities.reads_files && abilities.edits && self.gives_a_shell_to(alpha)
     }
 
     /// Whether a command that this peer wrote is run at all.

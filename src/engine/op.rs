@@ -1,5 +1,7 @@
 //! Work that the engine wants done, each piece in full and under an id.
 
+use serde::{Deserialize, Serialize};
+
 use super::brief::Worktree;
 use super::call::Order;
 use super::ids::{CallId, CheckId, CommitId, FindingId, StageId, Time, VersionId};
@@ -62,7 +64,7 @@ pub struct LaunchId {
     pub revision: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Access {
     Read,
     /// It may also edit files in its working folder.
@@ -74,9 +76,17 @@ pub enum Access {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CallSpec {
     pub id: LaunchId,
+    /// With the model and the effort of this stage.
     pub agent: Agent,
     pub access: Access,
+    /// It is offered tools that search and fetch.
+    pub web: bool,
     pub workplace: Workplace,
+    /// Its CLI would obey the instruction files in its copy, so they are put back as the base has
+    /// them.
+    pub restores_instructions: bool,
+    /// The id of the host's conversation that it branches off.
+    pub branches_off: Option<String>,
     /// For a copy in which it can run commands.
     pub set_up: Option<SetUpSpec>,
     /// The tests that the peer left in its copy, to lay over alpha's change again.

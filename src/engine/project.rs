@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::settings::Agent;
+use super::words::is_default;
+
 /// The project's `config.yaml`, over the user's own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,6 +24,23 @@ pub struct ProjectSettings {
     pub include: Vec<String>,
     /// Files that a new job is given as background.
     pub context: Vec<String>,
+    /// Files that no agent is to read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deny: Vec<String>,
+    /// `None` leaves it to REVIEW.md.
+    #[serde(skip_serializing_if = "is_default")]
+    pub guidelines: Option<Vec<Guideline>>,
+    /// For agents that have no `reserve` of their own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reserve: Option<u8>,
+}
+
+/// A file that tells reviewers what the project looks for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Guideline {
+    pub file: String,
+    /// It holds only for a change to files that match. Empty means for all work.
+    pub paths: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +65,12 @@ impl NamedCommand {
 }
 
 impl ProjectSettings {
+    /// The agent with the reserve that holds for it.
+    pub fn reserving(&self, mut agent: Agent) -> Agent {
+        agent.options.reserve = agent.options.reserve.or(self.reserve);
+        agent
+    }
+
     /// What it would run, or take out of the project, a line each, as the user is asked about it.
     pub fn to_trust(&self) -> BTreeSet<String> {
         let mut lines = BTreeSet::new();

@@ -73,6 +73,10 @@ fn unconfined_change(focus: &Focus, call: &Call, changed: &[String]) -> Option<S
 }
 
 fn failed(focus: &Focus, call: &Call, failure: &Failure, now: Time) -> Vec<Event> {
+    // The next try has the brief in place of the conversation, and owes nothing to this one.
+    if call.sent.branched && failure.may_lie_in_the_request() {
+        return vec![];
+    }
     change_availability(focus, &call.order.agent, |before| {
         before.after_failure(failure, now, focus.choices())
     })

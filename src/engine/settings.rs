@@ -1,6 +1,7 @@
 //! What the human chose: the flow, the limits and the roster.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,11 @@ words!(#[derive(Default)] Priority { High = "high", #[default] Medium = "medium"
 words!(
     /// Who pays for a vendor's calls.
     Auth { Login = "login", Key = "key" }
+);
+
+words!(
+    /// How hard a model thinks.
+    Effort { Low = "low", Medium = "medium", High = "high", ExtraHigh = "xhigh", Max = "max" }
 );
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +44,10 @@ pub struct Agent {
 #[serde(default)]
 pub struct AgentOptions {
     pub model: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub effort: Option<Effort>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stages: BTreeMap<StageKind, StageOptions>,
     pub mode: Mode,
     pub priority: Priority,
     #[serde(skip_serializing_if = "is_default")]
@@ -62,9 +72,38 @@ pub struct AgentOptions {
     pub max_prompt_bytes: Option<usize>,
     #[serde(skip_serializing_if = "is_default")]
     pub idle_timeout: Option<u64>,
+    /// The percentage of each limit of its plan that is left to the user.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reserve: Option<u8>,
+    /// It may go on past its plan's limit, where that is billed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub extra_usage: bool,
+    /// Servers in the CLI's own settings that stay on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mcp: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub skills: Vec<String>,
+}
+
+/// What is different about an agent in one stage.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StageOptions {
+    pub model: Option<String>,
+    pub effort: Option<Effort>,
 }
 
 impl Agent {
+    /// With the model and the effort that it has there. `None` is before the first stage.
+    pub fn in_stage(&self, stage: Option<StageKind>) -> Agent {
+        let mut agent = self.clone();
+        if let Some(there) = stage.and_then(|stage| self.options.stages.get(&stage)) {
+            agent.options.model = there.model.clone().or(agent.options.model);
+            agent.options.effort = there.effort.or(agent.options.effort);
+        }
+        agent
+    }
+
     /// `claude` or `claude:opus`.
     pub fn label(&self) -> String {
         match &self.options.model {
@@ -74,7 +113,13 @@ impl Agent {
     }
 
     pub fn same_vendor(&self, other: &Agent) -> bool {
-        self.cli == other.cli && self.options.command == other.options.command
+        let is_the_same = self.cli == other.cli && self.options.command == other.options.command;
+        is_the_same || self.is_over_acp(&other.cli) || other.is_over_acp(&self.cli)
+    }
+
+    fn is_over_acp(&self, cli: &str) -> bool {
+        let program = self.options.command.first().map(Path::new);
+        self.cli == "acp" && program.is_some_and(|program| program.ends_with(cli))
     }
 }
 
@@ -154,6 +199,8 @@ choices! {
     alpha: String,
     include: Vec<String>,
     exclude: Vec<String>,
+    /// The stages in which agents may search and fetch.
+    web: Vec<StageKind>,
 }
 
 impl Choices {
@@ -166,6 +213,11 @@ impl Choices {
 
     pub fn flow(&self) -> &[StageKind] {
         self.flow.as_deref().unwrap_or(StageKind::ALL)
+    }
+
+    pub fn web(&self) -> &[StageKind] {
+        let usual = &[StageKind::Research, StageKind::Plan];
+        self.web.as_deref().unwrap_or(usual)
     }
 
     /// The round limit, which counts the cold draft.
@@ -253,6 +305,9 @@ impl Settings {
         if new.budget.unwrap_or(f64::INFINITY) <= old.budget.unwrap_or(f64::INFINITY) {
             harmless.budget = old.budget;
         }
+        if new.web().iter().all(|stage| old.web().contains(stage)) {
+            harmless.web = old.web.clone();
+        }
         harmless != *old
             || self.roster != newer.roster
             || self.prompts != newer.prompts
@@ -286,6 +341,12 @@ pub fn commands_to_trust<'a>(
         }
         if let Some(host) = &options.host {
             lines.insert(format!("host for {cli}: {host:?}"));
+        }
+        for server in &options.mcp {
+            lines.insert(format!("MCP server for {cli}: {server:?}"));
+        }
+        if options.extra_usage {
+            lines.insert(format!("paid extra usage for {id} ({cli})"));
         }
         if options.unconfined {
             lines.insert(format!("no confinement for {id} ({cli})"));

@@ -20,7 +20,7 @@ pub fn never_reached_the_code(output: &str) -> bool {
     let signs = pattern!(
         r#"(?mx)
         ^\S*sh:\ .*([Ss]yntax\ error|cannot\ create|can't\ cd|not\ found|No\ such\ file)
-        | Permission\ denied | \bEACCES\b | Read-only\ file\ system
+        | Permission\ denied | \bEACCES\b | Read-only\ file\ system | sandbox_apply:
         | can't\ open\ file | [Cc]annot\ open\ \S+:\ No\ such\ file | not\ found:\ \S+\.py
         | ^no\ tests\ ran | ^No\ tests?\ (files\ )?found | ^Could\ not\ find\ '
         | no\ test\ target\ named | could\ not\ find\ `Cargo\.toml` | No\ tests\ were\ executed

@@ -9,8 +9,8 @@ use super::fit::{self, Prompt};
 use super::materials::Materials;
 use super::parts::{self, Gathered};
 use super::templates::Templates;
-use crate::engine::{Access, CallSpec, Focus, Mode, Order, Stage, Step, TaskId};
-use crate::text;
+use crate::engine::{Access, CallSpec, Focus, Mode, Order, Stage, Step, TaskId, Workplace};
+use crate::{agent, text};
 
 pub fn build(
     templates: &Templates,
@@ -74,6 +74,12 @@ fn unseen(focus: &Focus, order: &Order, materials: &Materials) -> Vec<String> {
     unseen
 }
 
+/// Names from the project, for a line outside any fence.
+fn names(names: &[String]) -> String {
+    let quoted = |name: &String| format!("{:?}", text::line(name, 80));
+    text::list(names.iter().take(30).map(quoted), ", ")
+}
+
 fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
     let order = &spec.id.order;
     let alpha = order.agent.is_alpha();
@@ -107,6 +113,12 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "scratch": materials.scratch.to_string_lossy(),
         "has_fork": build.is_some_and(|stage| focus.fork(stage, &order.agent).is_some()),
         "has_shell": spec.access == Access::Shell,
+        "on_a_copy": spec.workplace == Workplace::CopyOfProject && spec.access != Access::Read,
+        "web": spec.web && agent::vendor(&spec.agent.cli).is_ok_and(|it| it.facts().browses),
+        "mcp": spec.agent.options.mcp.join(", "),
+        "denied": names(&materials.rules.denied.files),
+        "restored": names(materials.restored),
+        "branched": spec.branches_off.is_some(),
         "reads_files": focus.machine.abilities(&spec.agent).reads_files,
         "proves": focus.machine.runs_commands_of(&spec.agent),
         "forced": materials.forced,

@@ -27,6 +27,7 @@ pub enum Rank {
     Findings,
     Work,
     Evidence,
+    Rules,
     Brief,
     Earlier,
     Opinions,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::agent::rules::Rules;
 use crate::workspace::change::Change;
 
 pub struct Materials<'a> {
@@ -11,6 +12,9 @@ pub struct Materials<'a> {
     /// The part of it that the reviewer has not seen.
     pub change_since: Option<&'a Change>,
     pub ignored: &'a [IgnoredText],
+    pub rules: &'a Rules,
+    /// Instruction files that the agent's copy has as the base does, and not as the work does.
+    pub restored: &'a [String],
     /// The focus's folder, which has the logs.
     pub folder: &'a Path,
     /// The agent's own folder for the stage.

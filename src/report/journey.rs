@@ -80,16 +80,15 @@ fn started(focus: &Focus, call: &Call) -> Vec<String> {
         before.sent.cuts.len() == call.sent.cuts.len() && before.order.stage == call.order.stage
     });
     let worth_telling = !call.sent.cuts.is_empty() && (call.sent.partial || !same);
-    worth_telling
-        .then(|| {
-            format!(
-                "{}'s prompt was cut to fit: {}",
-                call.order.agent,
-                cell(&call.sent.cuts.join("; "), 400)
-            )
-        })
-        .into_iter()
-        .collect()
+    let (who, mut lines) = (&call.order.agent, vec![]);
+    if call.sent.branched {
+        lines.push(format!("{who} starts from a branch of your conversation"));
+    }
+    if worth_telling {
+        let cuts = cell(&call.sent.cuts.join("; "), 400);
+        lines.push(format!("{who}'s prompt was cut to fit: {cuts}"));
+    }
+    lines
 }
 
 fn ended(focus: &Focus, call: &Call) -> Vec<String> {
@@ -107,6 +106,18 @@ fn ended(focus: &Focus, call: &Call) -> Vec<String> {
             .iter()
             .map(|warning| format!("warning: {who} {}", cell(warning, 400))),
     );
+    if call.lost_its_branch() {
+        lines.push("the conversation could not be branched off, so the brief serves".into());
+    }
+    let billed_until = |quota: &Option<Quota>| quota.as_ref()?.extra_usage_until;
+    if let Some(until) = billed_until(&call.usage.quota)
+        && billed_until(&call.sent.quota) < Some(until)
+    {
+        lines.push(format!(
+            "warning: {who}'s plan is used up until {}, and this call was billed as extra usage",
+            clock(until, focus.updated)
+        ));
+    }
     if focus.availability(who).benched() && !who.is_alpha() && call.state != CallState::NeedsRepair
     {
         lines.push(format!(

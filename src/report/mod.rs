@@ -12,6 +12,7 @@ pub mod html;
 pub mod journey;
 pub mod json;
 pub mod page;
+pub mod quota;
 pub mod result;
 mod runs;
 pub mod stats;
@@ -19,4 +20,4 @@ pub mod status;
 mod wording;
 
 pub use evidence::{kept_out, unsound_copies};
-pub use wording::{attested, finding, hold_reason, outcome_in_words, place, wait_reason};
+pub use wording::{attested, clock, finding, hold_reason, outcome_in_words, place, wait_reason};

@@ -1,10 +1,13 @@
 //! A focus in brief, as `status --json` gives it. These fields are a promise to scripts.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::cost::Cost;
+use super::quota;
 use super::wording::{self, hold_reason, wait_reason};
-use crate::engine::{End, Fate, Focus, JobResult, Outcome, StageKind, State, Time};
+use crate::engine::{AgentId, End, Fate, Focus, JobResult, Outcome, Quota, StageKind, State, Time};
 use crate::store::{FocusDir, files, legacy, log};
 use crate::text;
 
@@ -23,6 +26,8 @@ pub struct Summary {
     pub findings: Counts,
     pub calls: usize,
     pub cost_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub quota: BTreeMap<AgentId, Quota>,
     #[serde(skip)]
     pub for_people: ForPeople,
 }
@@ -187,6 +192,7 @@ impl Summary {
             findings: Counts::of(focus),
             calls: focus.calls.len(),
             cost_usd: focus.cost_usd.map(|cost| (cost * 1e6).round() / 1e6),
+            quota: quota::by_agent(focus),
             for_people: ForPeople {
                 result: focus.result(),
                 calls_without_cost: Cost::of(&focus.calls).unknown_calls,
@@ -270,6 +276,7 @@ impl Summary {
             findings: Counts::default(),
             calls: old.iter().map(|stage| stage.calls).sum(),
             cost_usd: None,
+            quota: BTreeMap::new(),
             for_people: ForPeople::default(),
         }
     }

@@ -25,6 +25,7 @@ const KEYS: &[&str] = &[
     "verify_timeout",
     "grace",
     "budget",
+    "web",
 ];
 
 pub fn render(name: &str, choices: &Choices) -> String {
@@ -61,6 +62,10 @@ pub fn render(name: &str, choices: &Choices) -> String {
     }));
     lines.extend(choices.timeout.map(|seconds| format!("timeout: {seconds}")));
     lines.extend(choices.budget.map(|dollars| format!("budget: {dollars}")));
+    lines.extend(choices.web.as_ref().map(|stages| match stages[..] {
+        [] => "web: off".into(),
+        _ => format!("web: [{}]", text::list(stages, ", ")),
+    }));
     let mode = match choices.gate.unwrap_or_default() {
         GateMode::Auto => "auto".into(),
         GateMode::BetweenStages => "manual_between_stages".into(),
@@ -239,6 +244,10 @@ pub(super) fn read_key(key: &str, value: Node, choices: &mut Choices) -> Result<
         "idle_timeout" => choices.idle_timeout = Some(value.read(yaml::seconds)?),
         "verify_timeout" => choices.verify_timeout = Some(value.read(yaml::seconds)?),
         "grace" => choices.grace = Some(value.read(yaml::seconds)?),
+        "web" => {
+            let stages = web(&value.names()?.join(","));
+            choices.web = Some(stages.map_err(|cause| value.error(cause))?)
+        }
         _ => choices.budget = Some(value.read(yaml::dollars)?),
     }
     Ok(())
@@ -269,6 +278,19 @@ pub fn flow(text: &str) -> Result<Vec<StageKind>, String> {
         return Err("a flow has 1 to 32 stages, such as research,plan, or is `auto`".into());
     }
     Ok(stages)
+}
+
+/// `on`, `off`, or the stages in which it is on.
+pub fn web(text: &str) -> Result<Vec<StageKind>, String> {
+    match yaml::switch(text) {
+        Ok(true) => Ok(StageKind::ALL.into()),
+        Ok(false) => Ok(vec![]),
+        Err(_) if matches!(letters(text).as_str(), "" | "none") => Ok(vec![]),
+        Err(_) => flow(text).ok().filter(|it| !it.is_empty()).ok_or_else(|| {
+            let text = text::line(text, 40);
+            format!("web is on, off, or stages such as research,plan, and not \"{text}\"")
+        }),
+    }
 }
 
 pub fn gate_mode(text: &str) -> Result<GateMode, String> {

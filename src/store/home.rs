@@ -48,12 +48,7 @@ impl Home {
         if plain.as_os_str().len() <= SOCKET_PATH_LIMIT {
             return plain;
         }
-        format!(
-            "/tmp/paircode-{}/{}.sock",
-            nix::unistd::geteuid(),
-            key(&self.root)
-        )
-        .into()
+        short_folder().join(format!("{}.sock", key(&self.root)))
     }
 
     pub fn config(&self) -> PathBuf {
@@ -94,11 +89,16 @@ impl Home {
     }
 }
 
+/// For what must have a short path.
+pub(super) fn short_folder() -> PathBuf {
+    format!("/tmp/paircode-{}", nix::unistd::geteuid()).into()
+}
+
 fn key(path: &Path) -> String {
     text::sha256(path.as_os_str().as_encoded_bytes())[..16].into()
 }
 
-fn private_dir(dir: &Path) -> Result<()> {
+pub(super) fn private_dir(dir: &Path) -> Result<()> {
     let fix = || {
         format!(
             "cannot use {}; set PAIRCODE_HOME to a folder of your own",

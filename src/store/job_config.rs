@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::project::Project;
 use super::yaml::{self, Doc, Node};
 use super::{files, focus_file, times};
-use crate::engine::{Choices, NamedCommand, ProjectSettings, letters};
+use crate::engine::{Choices, Guideline, NamedCommand, ProjectSettings, letters};
 use crate::text;
 
 pub const NAME: &str = ".paircode/config.yaml";
@@ -20,6 +20,9 @@ pub(super) const KEYS: &[&str] = &[
     "copy",
     "exclude",
     "include",
+    "deny",
+    "guidelines",
+    "reserve",
     "commit_records",
     "autopilot",
     "thorough",
@@ -38,6 +41,7 @@ pub(super) const KEYS: &[&str] = &[
     "idle_timeout",
     "verify_timeout",
     "grace",
+    "web",
 ];
 
 /// These are about the daemon, which serves every project.
@@ -58,6 +62,9 @@ pub struct JobConfig {
     exclude: Option<Vec<String>>,
     include: Option<Vec<String>>,
     context: Option<Vec<String>>,
+    deny: Vec<String>,
+    guidelines: Option<Vec<Guideline>>,
+    reserve: Option<u8>,
     pub commit_records: Option<bool>,
     pub worktree: Option<bool>,
     pub detach: Option<bool>,
@@ -104,6 +111,9 @@ impl JobConfig {
             "exclude" => self.exclude = Some(patterns(value)?),
             "include" => self.include = Some(patterns(value)?),
             "context" => self.context = Some(value.names()?),
+            "deny" => self.deny = patterns(value)?,
+            "guidelines" => self.guidelines = Some(guidelines(value)?),
+            "reserve" => self.reserve = Some(value.read(yaml::percentage)?),
             "commit_records" => self.commit_records = Some(value.read(yaml::switch)?),
             "worktree" => self.worktree = Some(value.read(yaml::switch)?),
             "detach" => self.detach = Some(value.read(yaml::switch)?),
@@ -123,7 +133,7 @@ impl JobConfig {
         Ok(())
     }
 
-    /// Each key that this one leaves out is taken from `weaker`.
+    /// Each key that this one leaves out is taken from `weaker`. What either denies is denied.
     pub fn over(self, weaker: JobConfig) -> Self {
         let mut choices = weaker.choices;
         choices.overlay(&self.choices);
@@ -134,6 +144,9 @@ impl JobConfig {
             exclude: self.exclude.or(weaker.exclude),
             include: self.include.or(weaker.include),
             context: self.context.or(weaker.context),
+            deny: [weaker.deny, self.deny].concat(),
+            guidelines: self.guidelines.or(weaker.guidelines),
+            reserve: self.reserve.or(weaker.reserve),
             commit_records: self.commit_records.or(weaker.commit_records),
             worktree: self.worktree.or(weaker.worktree),
             detach: self.detach.or(weaker.detach),
@@ -150,6 +163,9 @@ impl JobConfig {
             exclude: self.exclude.clone().unwrap_or_default(),
             include: self.include.clone().unwrap_or_default(),
             context: self.context.clone().unwrap_or_default(),
+            deny: self.deny.clone(),
+            guidelines: self.guidelines.clone(),
+            reserve: self.reserve,
         }
     }
 }
@@ -213,33 +229,58 @@ fn verify(value: Node) -> Result<Vec<NamedCommand>> {
     Ok(commands)
 }
 
+/// Files for all work, and `pattern: file` for changes to some paths.
+fn guidelines(value: Node) -> Result<Vec<Guideline>> {
+    let mut guidelines = vec![];
+    let mut add = |files: Node, paths: Vec<String>| {
+        for name in files.names()?.iter().filter(|name| letters(name) != "none") {
+            let file = pattern(name, files)?.trim_start_matches('/').to_owned();
+            let paths = paths.clone();
+            guidelines.push(Guideline { file, paths });
+        }
+        anyhow::Ok(())
+    };
+    for item in value.items() {
+        if !item.is_map() {
+            add(item, vec![])?;
+        }
+        for (path, files) in item.named_entries() {
+            add(files, vec![pattern(path.trim(), files)?])?;
+        }
+    }
+    Ok(guidelines)
+}
+
 fn patterns(value: Node) -> Result<Vec<String>> {
     let mut patterns = vec![];
     for item in value.items() {
         let has_braces = item.string()?.contains('{');
-        for pattern in if has_braces {
+        let written = if has_braces {
             vec![item.name()?]
         } else {
             item.names()?
-        } {
-            let mut parts = std::path::Path::new(&pattern).components();
-            if pattern.starts_with("~/") || parts.any(|part| part == Component::ParentDir) {
-                let cause =
-                    format!("\"{pattern}\" leads out of the project; name a path inside it");
-                return Err(item.error(cause));
-            }
-            let pattern = pattern
-                .strip_prefix("./")
-                .map_or(pattern.clone(), |rest| format!("/{rest}"));
-            if let Err(error) =
-                ignore::gitignore::GitignoreBuilder::new(".").add_line(None, &pattern)
-            {
-                return Err(item.error(format!("{error}; write a pattern as in .gitignore")));
-            }
-            patterns.push(pattern);
+        };
+        for one in written {
+            patterns.push(pattern(&one, item)?);
         }
     }
     Ok(patterns)
+}
+
+/// As in `.gitignore`. `place` is where a mistake is reported.
+fn pattern(written: &str, place: Node) -> Result<String> {
+    let mut parts = std::path::Path::new(written).components();
+    if written.starts_with("~/") || parts.any(|part| part == Component::ParentDir) {
+        let cause = format!("\"{written}\" leads out of the project; name a path inside it");
+        return Err(place.error(cause));
+    }
+    let pattern = written
+        .strip_prefix("./")
+        .map_or(written.into(), |rest| format!("/{rest}"));
+    if let Err(error) = ignore::gitignore::GitignoreBuilder::new(".").add_line(None, &pattern) {
+        return Err(place.error(format!("{error}; write a pattern as in .gitignore")));
+    }
+    Ok(pattern)
 }
 
 #[cfg(test)]

@@ -111,6 +111,11 @@ impl JobDir {
         self.0.join("attachments")
     }
 
+    /// Has the project's instructions and deny rules as they were at the base.
+    pub fn rules(&self) -> PathBuf {
+        self.0.join("rules.json")
+    }
+
     pub fn call(&self, id: CallId) -> PathBuf {
         self.0.join(format!("call-{}", id.0))
     }

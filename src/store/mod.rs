@@ -18,6 +18,7 @@ pub mod peers_file;
 mod project;
 pub mod records;
 pub mod sandboxes;
+pub mod short_path;
 pub mod times;
 pub mod trust;
 pub mod yaml;

@@ -1,12 +1,14 @@
 //! Reads peers.yaml.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::files;
 use super::home::Home;
 use super::project::Project;
 use super::yaml::{self, Doc, Node};
-use crate::engine::{Agent, AgentId, AgentOptions, letters};
+use crate::engine::{Agent, AgentId, AgentOptions, StageKind, StageOptions, Word, letters};
 use crate::text;
 
 pub const NAME: &str = ".paircode/peers.yaml";
@@ -15,6 +17,8 @@ const AGENT_KEYS: &[&str] = &[
     "id",
     "cli",
     "model",
+    "effort",
+    "stages",
     "mode",
     "priority",
     "command",
@@ -28,6 +32,10 @@ const AGENT_KEYS: &[&str] = &[
     "daily_budget",
     "max_prompt_bytes",
     "idle_timeout",
+    "reserve",
+    "extra_usage",
+    "mcp",
+    "skills",
     "notes",
     "fallback",
 ];
@@ -146,6 +154,40 @@ fn model_name(name: &str) -> Result<String, String> {
     Ok(name.into())
 }
 
+/// For each stage a model's name, or `model` and `effort`.
+fn stages(node: Node) -> Result<BTreeMap<StageKind, StageOptions>> {
+    let mut stages = BTreeMap::new();
+    for (stage, there) in node.entries(&StageKind::words())? {
+        let entries = if there.is_map() {
+            there.entries(&["model", "effort"])?
+        } else {
+            vec![("model", there)]
+        };
+        let mut options = StageOptions::default();
+        for (key, value) in entries {
+            match key {
+                "model" => options.model = Some(value.read(model_name)?),
+                _ => options.effort = Some(value.word()?),
+            }
+        }
+        stages.extend(StageKind::read(stage).map(|stage| (stage, options)));
+    }
+    Ok(stages)
+}
+
+/// They become parts of paths and of arguments.
+fn plain_names(node: Node) -> Result<Vec<String>> {
+    let names = node.names()?;
+    let is_plain = |name: &&String| text::pattern!(r"^\w[\w-]*$").is_match(name);
+    match names.iter().find(|name| !is_plain(name)) {
+        Some(name) => Err(node.error(format!(
+            "\"{}\" is not a name; use letters, digits, `-` and `_`",
+            text::line(name, 60)
+        ))),
+        None => Ok(names),
+    }
+}
+
 fn agent(node: Node, fixed_id: Option<AgentId>, clis: &[&str]) -> Result<Agent> {
     let (mut id, mut cli, mut options) = (None, None, AgentOptions::default());
     let entries = if node.is_map() {
@@ -161,7 +203,18 @@ fn agent(node: Node, fixed_id: Option<AgentId>, clis: &[&str]) -> Result<Agent> 
                     cli_and_model(&value.name()?, clis).map_err(|cause| value.error(cause))?;
                 (cli, options.model) = (Some(name), options.model.or(model));
             }
+            "model" | "effort" if value.is_map() => {
+                return Err(value.error_at_key(format!(
+                    "for one stage, write `stages: {{plan: {{{key}: …}}}}`"
+                )));
+            }
             "model" => options.model = Some(value.read(model_name)?),
+            "effort" => options.effort = Some(value.word()?),
+            "stages" => options.stages = stages(value)?,
+            "reserve" => options.reserve = Some(value.read(yaml::percentage)?),
+            "extra_usage" => options.extra_usage = value.read(yaml::switch)?,
+            "mcp" => options.mcp = plain_names(value)?,
+            "skills" => options.skills = plain_names(value)?,
             "mode" => options.mode = value.word()?,
             "priority" => options.priority = value.word()?,
             "auth" => options.auth = Some(value.word()?),
@@ -197,9 +250,10 @@ fn agent(node: Node, fixed_id: Option<AgentId>, clis: &[&str]) -> Result<Agent> 
             clis.join(", ")
         ))
     })?;
-    if cli == "command" && options.command.is_empty() {
-        return Err(node
-            .error("`cli: command` needs the program to run; add `command: [my-agent, --flag]`"));
+    if matches!(cli.as_str(), "command" | "acp") && options.command.is_empty() {
+        return Err(node.error(format!(
+            "`cli: {cli}` needs the program to run; add `command: [my-agent, --flag]`"
+        )));
     }
     let id = match (fixed_id, id) {
         (Some(fixed), _) => fixed,
@@ -271,6 +325,23 @@ mod tests {
         "peers:\n- {id: a, cli: codex}\n- {id: A, cli: codex}",
         ":3: two peers have the id"
     )]
+    #[case(
+        "alpha:\n  cli: codex\n  effort: hihg",
+        ":3: unknown effort \"hihg\"; did you mean \"high\"?"
+    )]
+    #[case(
+        "alpha:\n  cli: codex\n  stages:\n    pln: x",
+        ":4: unknown key \"pln\""
+    )]
+    #[case(
+        "alpha:\n  cli: codex\n  model: {plan: x}",
+        ":3: for one stage, write `stages:"
+    )]
+    #[case(
+        "alpha:\n  cli: codex\n  reserve: 0.2",
+        ":3: reserve: \"0.2\" is not a share"
+    )]
+    #[case("alpha:\n  cli: codex\n  skills: [../x]", ":3: \"../x\" is not a name")]
     #[case("alpha: {cli: command}", ":1: `cli: command` needs the program")]
     fn an_error_names_the_line_and_the_fix(#[case] source: &str, #[case] expected: &str) {
         let error = parse(source, CLIS).unwrap_err().to_string();

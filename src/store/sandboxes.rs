@@ -11,6 +11,8 @@ use super::home::Home;
 use super::project::Project;
 use crate::engine::AgentId;
 
+/// Alpha's, in the stages that write no code. No peer can have this id.
+pub const ALPHAS: &str = "alpha";
 /// Where the program runs peers' commands. No id can be this.
 pub const PROOF: &str = "_proof";
 /// Where it runs verify with the user's rights.
@@ -73,7 +75,7 @@ pub fn prune(home: &Home, project: &Project, listed: &[&AgentId]) -> io::Result<
     }
     let first_set = set(home, project, 0);
     for name in files::names(&first_set).into_iter().filter(is_unlisted) {
-        if first_set.join(&name).is_dir() && ![PROOF, USERS].contains(&name.as_str()) {
+        if first_set.join(&name).is_dir() && ![ALPHAS, PROOF, USERS].contains(&name.as_str()) {
             files::remove(&first_set.join(&name))?;
         }
     }

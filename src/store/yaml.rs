@@ -272,6 +272,15 @@ impl<'a> Node<'a> {
     }
 }
 
+/// A share from 0 to 99, with or without its `%`.
+pub fn percentage(text: &str) -> Result<u8, String> {
+    let share = text.trim_end_matches('%').trim().parse().ok();
+    share.filter(|share| *share < 100).ok_or_else(|| {
+        let text = text::line(text, 40);
+        format!("\"{text}\" is not a share from 0% to 99%; write it as in 20%")
+    })
+}
+
 pub fn switch(text: &str) -> Result<bool, String> {
     match text.to_lowercase().as_str() {
         "true" | "yes" | "on" => Ok(true),

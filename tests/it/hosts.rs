@@ -1,13 +1,52 @@
 //! `/paircode` in the real hosts, and the MCP server behind it.
 
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
 use rstest::rstest;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::kit::api::{Api, Say};
-use crate::kit::real::agreeable;
+use crate::kit::real::{agreeable, as_alpha};
 use crate::kit::*;
 
 const TOPIC: &str = "fix \"it\", it's `touch pwned` and $(touch pwned) & $HOME";
+
+/// `paircode mcp`, with a test in the host's place.
+struct Mcp {
+    server: Child,
+    output: Lines<BufReader<ChildStdout>>,
+}
+
+impl Mcp {
+    fn start(world: &World, args: &[&str]) -> Self {
+        let mut command = world.paircode(args);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut server = command.spawn().unwrap();
+        let output = BufReader::new(server.stdout.take().unwrap()).lines();
+        let mut mcp = Self { server, output };
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        mcp.send(json!({"id": 0, "method": "initialize", "params": hello}));
+        mcp.output.next();
+        mcp.send(json!({"method": "notifications/initialized"}));
+        mcp
+    }
+
+    fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    fn call_with_meta(&mut self, name: &str, arguments: Value, meta: Value) -> String {
+        let params = json!({"name": name, "arguments": arguments, "_meta": meta});
+        self.send(json!({"id": 1, "method": "tools/call", "params": params}));
+        self.output.next().unwrap().unwrap()
+    }
+
+    fn end(mut self) {
+        assert!(self.server.wait().unwrap().success());
+    }
+}
 
 /// Each host has its sandbox on. The stand-in model takes the topic from what the host sent it, so
 /// every hop is tried.
@@ -23,7 +62,9 @@ fn a_host_finds_the_command_and_submits_the_users_words_unchanged(
 ) {
     let api = Api::start(move |asked| match asked.text.find("fix \"it\"") {
         Some(start)
-            if asked.has("Hand the request at the end to paircode") && !asked.after_tool =>
+            if asked.has("Hand the request at the end to paircode")
+                && !asked.has("## Ground rules")
+                && !asked.after_tool =>
         {
             Say::Tool(
                 tool.into(),
@@ -77,11 +118,36 @@ fn a_host_finds_the_command_and_submits_the_users_words_unchanged(
         .filter(|asked| asked.has("## Ground rules"))
         .collect();
     assert_eq!(agents.len(), 4);
-    assert!(agents.iter().all(|asked| asked.has("We ruled out Redis.")
-        && !asked.body["tools"].to_string().contains("paircode")));
+    for asked in &agents {
+        let is_branch = host != "gemini" && asked.has("# Do the work");
+        assert_eq!(asked.has("Hand the request at the end"), is_branch);
+        assert_eq!(asked.has("What was said before this job began"), !is_branch);
+        lacks(&asked.body["tools"].to_string(), "paircode");
+    }
+    let sessions = "grep -rl 'Ground rules' ~/.claude/projects ~/.codex/sessions ~/.gemini || :";
+    assert_eq!(world.sh(sessions), "");
 
     world.ok(&["uninstall"]);
     assert_eq!(world.sh("cd; grep -rl 'mcp' .claude.json .codex/config.toml .gemini/settings.json 2>/dev/null | xargs -r grep -c 'debug/paircode' || :; find . -name paircode.md -o -name paircode.toml -o -name paircode").replace("0\n", ""), "");
+}
+
+#[rstest]
+fn the_brief_serves_when_the_conversation_is_gone(#[values("claude", "codex")] host: &str) {
+    let gone = "11111111-1111-1111-1111-111111111111";
+    let api = Api::start(agreeable);
+    let mut world = as_alpha(host, "", &api);
+    world.set("CLAUDE_CODE_SESSION_ID", gone);
+    let mut server = Mcp::start(&world, &["mcp", host]);
+    let job = json!({"topic": "x", "brief": "We ruled out Redis.", "flow": "ask"});
+    server.call_with_meta("submit", job, json!({"threadId": gone}));
+    world.wait_state("done");
+    has(
+        &world.journey(),
+        "could not be branched off, so the brief serves",
+    );
+    assert_eq!(world.outcomes(), ["agreed"]);
+    assert!(api.all_requests()[0].has("We ruled out Redis."));
+    server.end();
 }
 
 #[test]
@@ -111,32 +177,9 @@ fn install_is_idempotent_keeps_the_users_changes_and_prints_what_failed() {
 
 #[test]
 fn every_tool_of_the_server_works() {
-    use std::io::{BufRead, BufReader, Write};
-    use std::process::Stdio;
-
     let world = World::new(&["a", "b"], "a/*/review/*) hold go;;");
-    let mut server = world
-        .paircode(&["mcp"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let (mut input, mut output) = (
-        server.stdin.take().unwrap(),
-        BufReader::new(server.stdout.take().unwrap()).lines(),
-    );
-    writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}})).unwrap();
-    output.next();
-    writeln!(
-        input,
-        "{}",
-        json!({"jsonrpc": "2.0", "method": "notifications/initialized"})
-    )
-    .unwrap();
-    let mut call = |name: &str, arguments| {
-        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}})).unwrap();
-        output.next().unwrap().unwrap()
-    };
+    let mut server = Mcp::start(&world, &["mcp"]);
+    let mut call = |name: &str, arguments| server.call_with_meta(name, arguments, json!({}));
     has(
         &call("submit", json!({"topic": "x", "flow": "pan"})),
         "\"isError\":true",
@@ -164,6 +207,5 @@ fn every_tool_of_the_server_works() {
         world.outcomes() == ["agreed", "agreed"]
     });
     assert!(world.calls("b/").is_empty());
-    drop(input);
-    assert!(server.wait().unwrap().success());
+    server.end();
 }

@@ -2,6 +2,8 @@
 
 mod kit;
 
+mod access;
+mod acp;
 mod authority;
 mod blind_tests;
 mod calls;
@@ -21,11 +23,13 @@ mod ollama;
 mod prompts;
 mod proof;
 mod python;
+mod quota;
 mod real_tools;
 mod recovery;
 mod reports;
 mod results;
 mod reviewers;
+mod rules;
 mod safety;
 mod setup;
 mod snapshots;

@@ -1,5 +1,6 @@
 //! The real Ollama with a real, very small model. It reviews badly, and the result must say so.
 
+use rstest::rstest;
 use serde_json::Value;
 
 use crate::kit::real::Ollama;
@@ -94,4 +95,43 @@ fn a_prompt_that_ollama_cuts_is_no_review_and_the_host_can_be_named() {
         &world.drive("--flow ask").exits(1).err,
         &format!("no Ollama server answers at {host}; start one"),
     );
+}
+
+#[test]
+fn a_small_model_joins_a_capable_one_only_when_it_is_named() {
+    let mut world = World::repo();
+    let ollama = Ollama::start(&world, "");
+    world.set("OLLAMA_HOST", &ollama.host);
+    world.program("codex", "exit 1");
+    let why = "ollama joins only if `--peers` or peers.yaml names it, since tiny:latest is a local";
+    has(&world.run(&["doctor"]).out, why);
+    lacks(&world.ok(&["handshake"]), "cli: ollama");
+    let roster = |flags| {
+        world
+            .drive(&format!("--detach --flow ask {flags}"))
+            .exits(0)
+            .err
+    };
+    lacks(&roster(""), "peer ollama");
+    has(&roster("--peers ollama"), "peer ollama");
+}
+
+/// A stand-in, since the real one needs an account for such a model.
+#[rstest]
+#[case("big:120b-cloud", "116.8B", "your ollama.com account pays")]
+#[case("big:70b", "70.6B", "runs on your own hardware")]
+fn a_large_model_joins_and_it_is_said_who_pays(
+    #[case] model: &str,
+    #[case] size: &str,
+    #[case] pays: &str,
+) {
+    let world = World::repo();
+    world.program("codex", "exit 1");
+    world.program(
+        "ollama",
+        &format!("case $1 in list) printf 'NAME ID\\n{model} abc\\n';; show) echo '  parameters  {size}';; esac"),
+    );
+    let said = world.drive("--detach --flow ask").exits(0).err;
+    has(&said, &format!("peer ollama: ollama:{model}"));
+    has(&said, pays);
 }

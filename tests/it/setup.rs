@@ -139,3 +139,12 @@ fn completions_and_the_manual_know_the_commands() {
     .iter()
     .for_each(|part| has(&world.ok(&["man"]), part));
 }
+
+#[test]
+fn a_refusal_to_keep_the_machine_awake_is_told() {
+    let world = World::new(&["a"], "");
+    world.program("systemd-inhibit", "echo 'Access denied' >&2; exit 1");
+    let told = "systemd-inhibit cannot keep this machine awake (Access denied)";
+    has(&world.ok(&["doctor"]), told);
+    has(&world.drive("--flow ask --autopilot").exits(0).out, told);
+}

@@ -7,28 +7,10 @@ use rstest::rstest;
 use serde_json::json;
 
 use crate::kit::api::{Api, Asked, Say, Wire};
-use crate::kit::real::agreeable;
+use crate::kit::real::{agreeable, as_peer, builds};
 use crate::kit::*;
 
 const THREE: &[&str] = &["claude", "codex", "gemini"];
-
-fn builds(asked: &Asked) -> bool {
-    asked.has("# Do the work") && asked.has("Make the change now") && !asked.after_tool
-}
-
-/// The CLI as the only peer of a scripted alpha.
-fn as_peer(cli: &str, more: &str, api: &Api) -> World {
-    let world = World::new(&[], "").with_clis(&[cli], api);
-    world.write(
-        ".paircode/peers.yaml",
-        format!(
-            "alpha: {{{}}}\npeers: [{{id: p, cli: {cli}{more}}}]",
-            world.agent_yaml()
-        ),
-    );
-    world.ok(&["trust"]);
-    world
-}
 
 /// With no set-up at all: the roster is what is installed.
 #[test]

@@ -25,7 +25,18 @@ impl Vendor for Aider {
             name: "aider",
             install: "pipx install aider-chat",
             login: "export OPENAI_API_KEY=…` or your provider's key, then `aider",
+            tested: Some("0.86.2"),
+            flags: &[
+                "--yes-always",
+                "--message-file",
+                "--llm-history-file",
+                "--edit-format",
+                "--dry-run",
+                "--no-git",
+                "--reasoning-effort",
+            ],
             reads_files: false,
+            browses: false,
             streams: false,
             prompt_bytes: 200_000,
             account_vars: &["HOME", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"],
@@ -70,7 +81,11 @@ impl Vendor for Aider {
             .map(|word| word.as_str())
             .collect();
         let mut room = FILES_LIMIT;
-        for word in words {
+        let denied = request.denied.patterns("".as_ref());
+        for word in words
+            .into_iter()
+            .filter(|it| !denied.match_file(it.as_ref()))
+        {
             let size = files::inside(request.cwd, word)
                 .and_then(std::fs::metadata)
                 .ok()
@@ -81,6 +96,7 @@ impl Vendor for Aider {
                 launch.args([if edits { "--file" } else { "--read" }, word]);
             }
         }
+        launch.effort("--reasoning-effort", request.agent);
         launch.model_and_extras(request.agent);
         // `--yes-always` also says yes to opening its help pages.
         launch.env.set("BROWSER", "true");

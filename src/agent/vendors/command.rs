@@ -20,6 +20,7 @@ impl Vendor for Custom {
     fn facts(&self) -> Facts {
         Facts {
             name: "command",
+            is_users_program: true,
             streams: false,
             detected: false,
             calls_at_once: usize::MAX,
@@ -32,6 +33,11 @@ impl Vendor for Custom {
         if let Some(model) = &request.agent.options.model {
             launch.env.set("PAIRCODE_MODEL", model);
         }
+        if let Some(effort) = request.agent.options.effort {
+            launch.env.set("PAIRCODE_EFFORT", effort.to_string());
+        }
+        let web = if request.web { "on" } else { "off" };
+        launch.env.set("PAIRCODE_WEB", web);
         Ok(())
     }
 
@@ -50,9 +56,8 @@ impl Vendor for Custom {
                 let resets_at = wait
                     .map(|seconds| output.now + TimeDelta::milliseconds((seconds * 1000.0) as i64));
                 Err(Failure {
-                    kind: FailureKind::Quota,
-                    detail: output.last_words(),
                     resets_at,
+                    ..Failure::new(FailureKind::Quota, output.last_words())
                 })
             }
             _ => Err(Failure::new(FailureKind::Crash, output.last_words())),

@@ -1,6 +1,7 @@
-//! The vendors' CLIs. Each file builds one's command line, reads its output and names its failures.
+//! The vendors' CLIs. Each module builds one's command line, reads its output and names its failures.
 //! To add a vendor, write one file that implements [`Vendor`], and list it in [`VENDORS`].
 
+mod acp;
 mod agy;
 mod aider;
 mod claude;
@@ -27,6 +28,7 @@ pub const VENDORS: &[&dyn Vendor] = &[
     &opencode::Opencode,
     &aider::Aider,
     &ollama::Ollama,
+    &acp::Acp,
     &command::Custom,
 ];
 
@@ -50,11 +52,13 @@ pub fn machine(env: &Env) -> Machine {
             reads_files: facts.reads_files,
             edits: facts.edits,
             own_sandbox: facts.own_sandbox,
+            loads_instructions: facts.loads_instructions,
         };
         (facts.name.to_owned(), abilities)
     };
     Machine {
         confines: confine::available(env),
+        copies: env.which("git", "/".as_ref()).is_some(),
         vendors: VENDORS.iter().map(abilities).collect(),
     }
 }

@@ -9,7 +9,7 @@ use crate::agent::output::{Heard, Output};
 use crate::agent::profile::{Payer, Profile, Unreachable};
 use crate::agent::program::ask;
 use crate::agent::vendor::Vendor;
-use crate::engine::{Agent, Failure, FailureKind};
+use crate::engine::{Agent, Effort, Failure, FailureKind};
 use crate::store::env::Env;
 use crate::text::{self, pattern};
 
@@ -17,6 +17,8 @@ use crate::text::{self, pattern};
 const USUAL_CONTEXT: usize = 16_384;
 /// Prose has about four, code three.
 const BYTES_PER_TOKEN: usize = 3;
+/// A reviewer that is much weaker than the writer makes the result worse than none does.
+const CAPABLE_BILLIONS: f64 = 30.0;
 const DERIVED: &str = "paircode-";
 
 pub struct Ollama;
@@ -41,12 +43,91 @@ fn number_after(text: &str, label: &str) -> Option<usize> {
         .map(|number| number as usize)
 }
 
+fn is_in_the_cloud(model: &str) -> bool {
+    model.ends_with(":cloud") || model.ends_with("-cloud")
+}
+
+/// The cloud gives a model its whole context, so none is derived from it.
+fn cloud_profile(agent: &Agent, model: &str, about: &str) -> Profile {
+    let context = number_after(about, "context length").unwrap_or(USUAL_CONTEXT);
+    let room = context / 4 * 3 * BYTES_PER_TOKEN;
+    let limit = agent.options.max_prompt_bytes;
+    Profile {
+        payer: Payer::OllamaAccount,
+        model: Some(model.into()),
+        run_as: Some(model.into()),
+        context_tokens: Some(context),
+        prompt_bytes: Some(room.min(limit.unwrap_or(Facts::USUAL.prompt_bytes))),
+        ..Profile::default()
+    }
+}
+
+/// From the text of `ollama show`.
+fn billions_of_parameters(about: &str) -> Option<f64> {
+    let found = pattern!(r"(?m)^\s*parameters\s+([\d.]+)([MBT])").captures(about)?;
+    let unit = match &found[2] {
+        "M" => 0.001,
+        "B" => 1.0,
+        _ => 1000.0,
+    };
+    Some(found[1].parse::<f64>().ok()? * unit)
+}
+
+/// A model that the server has.
+struct Listed {
+    name: String,
+    id: String,
+}
+
+impl Ollama {
+    fn list(&self, agent: &Agent, env: &Env) -> Result<Vec<Listed>> {
+        let (serving, list) = ask(self.facts(), agent, env, &["list"])?;
+        if !serving {
+            let host = env.get("OLLAMA_HOST").unwrap_or("its usual address");
+            let why = format!("no Ollama server answers at {host}; start one with `ollama serve`");
+            return Err(Unreachable(why).into());
+        }
+        let rows = list.lines().skip_while(|line| !line.starts_with("NAME"));
+        let listed = |row: &str| {
+            let mut cells = row.split_whitespace().map(String::from);
+            Some(Listed {
+                name: cells.next()?,
+                id: cells.next()?,
+            })
+        };
+        Ok(rows.skip(1).filter_map(listed).collect())
+    }
+}
+
+/// `run` would start a download of a model that is missing.
+fn choose<'a>(agent: &Agent, models: &'a [Listed]) -> Result<&'a Listed> {
+    let Some(wanted) = &agent.options.model else {
+        let writes = |it: &&Listed| !it.name.starts_with(DERIVED) && !it.name.contains("embed");
+        let first = models.iter().find(writes);
+        return first.context("Ollama has no model; run `ollama pull qwen2.5-coder:7b`");
+    };
+    let names = [wanted.clone(), format!("{wanted}:latest")];
+    let is_wanted = |it: &&Listed| names.iter().any(|name| it.name.eq_ignore_ascii_case(name));
+    let found = models.iter().find(is_wanted);
+    found.with_context(|| format!("Ollama has no model {wanted}; run `ollama pull {wanted}`"))
+}
+
 impl Vendor for Ollama {
     fn facts(&self) -> Facts {
         Facts {
             name: "ollama",
             install: "brew install ollama`, or see `ollama.com/download",
             login: "ollama signin",
+            tested: Some("0.24.0"),
+            help: &["run", "--help"],
+            flags: &[
+                "--nowordwrap",
+                "--hidethinking",
+                "--verbose",
+                "--format",
+                "--think",
+            ],
+            browses: false,
             reads_files: false,
             edits: false,
             streams: false,
@@ -58,44 +139,25 @@ impl Vendor for Ollama {
         }
     }
 
+    fn weakness(&self, agent: &Agent, env: &Env) -> Option<String> {
+        let env = &at_host(agent, env);
+        let models = self.list(agent, env).ok()?;
+        let model = &choose(agent, &models).ok()?.name;
+        let (_, about) = ask(self.facts(), agent, env, &["show", model]).ok()?;
+        let is_large = billions_of_parameters(&about).is_some_and(|it| it >= CAPABLE_BILLIONS);
+        (!is_large && !is_in_the_cloud(model)).then(|| {
+            format!("{model} is a local model of under {CAPABLE_BILLIONS} billion parameters")
+        })
+    }
+
     fn profile(&self, agent: &Agent, env: &Env) -> Result<Profile> {
         let env = &at_host(agent, env);
-        let (serving, list) = ask(self.facts(), agent, env, &["list"])?;
-        if !serving {
-            let host = env.get("OLLAMA_HOST").unwrap_or("its usual address");
-            let why = format!("no Ollama server answers at {host}; start one with `ollama serve`");
-            return Err(Unreachable(why).into());
-        }
-        let rows = list
-            .lines()
-            .skip_while(|line| !line.starts_with("NAME"))
-            .skip(1);
-        let models: Vec<_> = rows
-            .filter_map(|line| {
-                Some((
-                    line.split_whitespace().next()?,
-                    line.split_whitespace().nth(1)?,
-                ))
-            })
-            .collect();
-        let is = |name: &str, wanted: &str| {
-            name.eq_ignore_ascii_case(wanted)
-                || name.eq_ignore_ascii_case(&format!("{wanted}:latest"))
-        };
-        // `run` would start a download of a model that is missing.
-        let (model, id) = match &agent.options.model {
-            Some(wanted) => models
-                .iter()
-                .find(|(name, _)| is(name, wanted))
-                .with_context(|| {
-                    format!("Ollama has no model {wanted}; run `ollama pull {wanted}`")
-                })?,
-            None => models
-                .iter()
-                .find(|(name, _)| !name.starts_with(DERIVED) && !name.contains("embed"))
-                .context("Ollama has no model; run `ollama pull qwen2.5-coder:7b`")?,
-        };
+        let models = self.list(agent, env)?;
+        let Listed { name: model, id } = choose(agent, &models)?;
         let (_, about) = ask(self.facts(), agent, env, &["show", model])?;
+        if is_in_the_cloud(model) {
+            return Ok(cloud_profile(agent, model, &about));
+        }
         let wanted = agent
             .options
             .max_prompt_bytes
@@ -108,7 +170,7 @@ impl Vendor for Ollama {
             .unwrap_or(usize::MAX)
             .min(context / 4);
         let derived = format!("{DERIVED}{}:{context}", id.to_lowercase());
-        if !models.iter().any(|(name, _)| *name == derived) {
+        if !models.iter().any(|it| it.name == derived) {
             let file = tempfile::NamedTempFile::new()?;
             std::fs::write(
                 &file,
@@ -151,6 +213,8 @@ impl Vendor for Ollama {
                 .iter()
                 .flat_map(|schema| ["--format".into(), schema.to_string()]),
         );
+        let thinking = request.agent.options.effort.map(|it| it.min(Effort::High));
+        launch.args(thinking.map(|effort| format!("--think={effort}")));
         launch.args(&request.agent.options.args);
         launch.args([request
             .profile
@@ -172,7 +236,7 @@ impl Vendor for Ollama {
             .find(&stats)
             .and_then(|line| number_after(line.as_str(), "count"));
         heard.tokens = read.map(|read| (read + written.unwrap_or(0)) as u64);
-        heard.cost_usd = Some(0.0);
+        heard.cost_usd = (output.profile.payer == Payer::Local).then_some(0.0);
         match (read, output.profile.context_tokens) {
             (Some(read), Some(context)) if read + 8 >= context => Err(Failure::new(
                 FailureKind::TooLong,

@@ -1,15 +1,30 @@
 //! `opencode run`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
-use crate::agent::output::{Heard, Output, REPLY_LIMIT, tool_use};
+use crate::agent::messages::Messages;
+use crate::agent::output::{Heard, Output, tool_use};
 use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Failure};
+use crate::store::env::Env;
 
 pub struct Opencode;
+
+pub(super) fn state(env: &Env) -> Vec<PathBuf> {
+    let dirs = [
+        ("XDG_DATA_HOME", ".local/share"),
+        ("XDG_STATE_HOME", ".local/state"),
+        ("XDG_CACHE_HOME", ".cache"),
+        ("XDG_CONFIG_HOME", ".config"),
+    ];
+    dirs.map(|(name, usual)| env.dir(name, usual).join("opencode"))
+        .into()
+}
 
 impl Vendor for Opencode {
     fn facts(&self) -> Facts {
@@ -17,6 +32,10 @@ impl Vendor for Opencode {
             name: "opencode",
             install: "npm install -g opencode-ai",
             login: "opencode auth login",
+            tested: Some("1.19.5"),
+            help: &["run", "--help"],
+            flags: &["--format", "--pure", "--title", "--model", "--variant"],
+            loads_instructions: true,
             account_vars: &["HOME", "XDG_DATA_HOME"],
             quota_per_model: true,
             // It may well run the same vendor's model as alpha, so the user has to name it.
@@ -28,6 +47,7 @@ impl Vendor for Opencode {
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
         // A title of ours saves the call that would make one up.
         launch.args(["run", "--format", "json", "--pure", "--title", "paircode"]);
+        launch.effort("--variant", request.agent);
         launch.model_and_extras(request.agent);
         let rule = |needs: Access| {
             if request.access >= needs {
@@ -37,33 +57,38 @@ impl Vendor for Opencode {
             }
         };
         let mut rules = json!({"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "edit": rule(Access::Edit), "bash": rule(Access::Shell)});
+        if request.web {
+            rules["webfetch"] = "allow".into();
+            rules["websearch"] = "allow".into();
+        }
+        if !request.denied.files.is_empty() {
+            rules["read"] = json!({"*": "allow"});
+        }
+        // Its `*` matches a `/` too, and the last rule that matches decides.
+        for pattern in &request.denied.files {
+            let pattern = pattern.trim_matches('/').replace("**/", "");
+            for form in ["", "*/"].map(|above| format!("{above}{pattern}")) {
+                rules["read"][format!("{form}/*")] = "deny".into();
+                rules["read"][form] = "deny".into();
+            }
+        }
         if let Some(scratch) = request.scratch {
             rules["external_directory"] = json!({format!("{}/*", scratch.display()): "allow"});
         }
         launch.env.set("OPENCODE_PERMISSION", rules.to_string());
         launch.env.set("OPENCODE_DISABLE_AUTOUPDATE", "1");
-        let dirs = [
-            ("XDG_DATA_HOME", ".local/share"),
-            ("XDG_STATE_HOME", ".local/state"),
-            ("XDG_CACHE_HOME", ".cache"),
-            ("XDG_CONFIG_HOME", ".config"),
-        ];
-        launch.state = dirs
-            .map(|(name, usual)| launch.env.dir(name, usual).join("opencode"))
-            .into();
+        launch.state = state(&launch.env);
         launch.state.iter().try_for_each(std::fs::create_dir_all)?;
         Ok(())
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
-        let (mut reply, mut error, mut denied) = (String::new(), None, vec![]);
+        let (mut said, mut error, mut denied) = (Messages::default(), None, vec![]);
         for event in output.events() {
             let part = &event["part"];
             match event["type"].as_str().unwrap_or_default() {
-                "step_start" => reply.clear(),
-                "text" if reply.len() <= REPLY_LIMIT => {
-                    reply.push_str(part["text"].as_str().unwrap_or_default())
-                }
+                "step_start" => said.close(),
+                "text" => said.push(part["text"].as_str().unwrap_or_default()),
                 "tool_use"
                     if part["state"]["error"].as_str().is_some_and(|error| {
                         error.contains("unavailable tool") || error.contains("permission")
@@ -100,7 +125,7 @@ impl Vendor for Opencode {
         heard.denied(denied);
         match error {
             Some(message) => Err(output.failure(&message)),
-            None if output.succeeded() => Ok(reply),
+            None if output.succeeded() => Ok(said.reply()),
             None => Err(output.silent_failure()),
         }
     }

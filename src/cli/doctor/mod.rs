@@ -1,5 +1,6 @@
 //! `doctor`: every check that costs nothing, and the fix for each problem.
 
+mod agents;
 mod finding;
 mod test_runs;
 
@@ -8,15 +9,13 @@ use anyhow::Result;
 use self::finding::Finding;
 use super::client::Client;
 use super::exit::ERROR;
-use super::handshake::Probe;
 use super::{install, service_manager};
-use crate::agent::{self, roster};
 use crate::call::confine;
+use crate::daemon::awake;
 use crate::daemon::settings::Sources;
-use crate::engine::{Choices, ask_for_trust, commands_to_trust};
 use crate::prompt::Templates;
 use crate::store::env::Env;
-use crate::store::{Home, Project, trust};
+use crate::store::{Home, Project};
 
 pub fn run() -> Result<u8> {
     let (home, project, env) = (Home::find()?, Project::here()?, Env::current());
@@ -40,7 +39,8 @@ pub fn run() -> Result<u8> {
             .err()
             .map(problem),
     );
-    findings.extend(agents(&home, &project, &env).unwrap_or_else(|error| vec![problem(error)]));
+    findings
+        .extend(agents::check(&home, &project, &env).unwrap_or_else(|error| vec![problem(error)]));
     findings.push(match env.which("git", project.root()) {
         Some(_) => Finding::Fine("git is installed".into()),
         None => Finding::Problem("git is not on PATH, and `execute` needs it; install it".into()),
@@ -54,6 +54,7 @@ pub fn run() -> Result<u8> {
             confine::NAME
         ))
     });
+    findings.extend(awake::refusal(&env).map(Finding::Note));
     findings.push(match Client::find(&home) {
         Ok(Some((_, status))) => Finding::Fine(format!(
             "the daemon is running (pid {}, version {})",
@@ -93,47 +94,4 @@ pub fn run() -> Result<u8> {
             0
         },
     )
-}
-
-fn agents(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> {
-    let roster = roster::resolve(
-        &Sources::read(home, project)?.peers_file()?,
-        &Choices::default(),
-        env,
-    )?;
-    let unknown = trust::unknown(home, project, &commands_to_trust(roster.all(), None));
-    // Probing an agent runs its `command:` and reaches its `host:`.
-    anyhow::ensure!(unknown.is_empty(), ask_for_trust(&unknown));
-    let judge = |probe: Probe| {
-        let facts = format!("{}: {}", probe.agent.id, probe.facts().join("; "));
-        match (
-            &probe.profile,
-            probe.logged_in,
-            agent::vendor(&probe.agent.cli),
-        ) {
-            (Err(_), ..) => Finding::Problem(facts),
-            (_, Some(false), Ok(vendor)) => {
-                Finding::Problem(format!("{facts}; run `{}`", vendor.facts().login))
-            }
-            _ if probe.agent.cli == "agy" => {
-                Finding::Note(format!("{facts}; paircode's support for agy is untried"))
-            }
-            _ => Finding::Fine(facts),
-        }
-    };
-    let mut findings: Vec<_> = Probe::all(roster.all().cloned().collect(), project, env)
-        .into_iter()
-        .map(judge)
-        .collect();
-    let alike = roster
-        .peers
-        .iter()
-        .all(|peer| peer.same_vendor(&roster.alpha));
-    if alike {
-        findings.push(Finding::Note(
-            "every review will be same-vendor; install another vendor's CLI for a second opinion"
-                .into(),
-        ));
-    }
-    Ok(findings)
 }

@@ -19,7 +19,7 @@ use super::{records, tests_ahead};
 use crate::daemon::protocol::Command;
 use crate::daemon::settings::Sources;
 use crate::engine::{Brief, Choices, Continues, End, Event, Focus, OwnChange, Settings, StageKind};
-use crate::engine::{Wish, WishedFlow, commands_to_trust};
+use crate::engine::{Conversation, Wish, WishedFlow, commands_to_trust};
 use crate::report::journey;
 use crate::store::env::Env;
 use crate::store::log::{self, Record};
@@ -36,6 +36,7 @@ pub enum Kind {
     New {
         /// `None` leaves it to config.yaml.
         worktree: Option<bool>,
+        conversation: Option<Conversation>,
     },
     Question,
     Review {
@@ -144,8 +145,11 @@ fn open(
         question: matches!(kind, Kind::Question),
         ..Brief::default()
     };
+    if let Kind::New { conversation, .. } = &kind {
+        brief.conversation = conversation.clone();
+    }
     let has_worktree =
-        matches!(kind, Kind::New { worktree } if worktree.or(config.worktree) == Some(true));
+        matches!(kind, Kind::New { worktree, .. } if worktree.or(config.worktree) == Some(true));
     let place = if has_worktree {
         Place::FreshCopy
     } else {
@@ -169,7 +173,7 @@ fn open(
     };
     if has_worktree {
         banner.extend(users_files::with_worktree(&repo()?)?);
-    } else if work.runs_code(&settings.roster) {
+    } else if work.makes_copies(&settings.roster, env) {
         banner.extend(users_files::in_place(&repo()?)?);
     }
     if let Kind::Review { base, fix } = &kind {

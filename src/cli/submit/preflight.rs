@@ -1,15 +1,21 @@
 //! The checks that cost nothing, and the lines that say who will work and how many calls the job
 //! can take.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
 use anyhow::{Context, Result, anyhow, ensure};
 
+use crate::agent::rules::{Rules, Wanted};
 use crate::agent::{self, Profile};
 use crate::call::confine;
-use crate::cli::trust;
-use crate::engine::{Agent, Estimate, Mode, Roster, Settings, StageKind, Word};
+use crate::cli::{agent_lines, trust};
+use crate::daemon::awake;
+use crate::engine::{Agent, Estimate, Mode, Quota, Roster, Settings, StageKind, Word};
 use crate::store::env::Env;
-use crate::store::{Home, Project};
-use crate::text;
+use crate::store::{Home, Project, config};
+use crate::workspace::standing_files::StandingFiles;
+use crate::{locked, text};
 
 /// What a job is about to do.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +27,21 @@ pub enum Work<'a> {
 }
 
 impl Work<'_> {
-    pub fn runs_code(self, roster: &Roster) -> bool {
+    pub fn makes_copies(self, roster: &Roster, env: &Env) -> bool {
+        let for_alpha = agent::machine(env).gives_a_copy_to(&roster.alpha);
+        self.runs_code(roster) || for_alpha && matches!(self, Work::Stages(_))
+    }
+
+    fn stages(self) -> Vec<StageKind> {
+        match self {
+            Work::Stages([]) => StageKind::ALL.into(),
+            Work::Stages(stages) => stages.into(),
+            Work::OneReview => vec![StageKind::Execute],
+            Work::OneAnswerEach => vec![StageKind::Ask],
+        }
+    }
+
+    fn runs_code(self, roster: &Roster) -> bool {
         let has_copies = roster
             .peers
             .iter()
@@ -85,33 +105,30 @@ pub fn preflight(
         !runs_code || env.which("git", project.root()).is_some(),
         "checkpoints need `git`, which is not on PATH; install it"
     );
+    let agents = roster.all().filter(|it| !review_only || !it.id.is_alpha());
+    let agents: Vec<_> = agents.collect();
+    let quotas = Quotas::default();
     let probe = |agent: &Agent| -> Result<String> {
-        let vendor = agent::vendor(&agent.cli)?;
-        agent::program(vendor.facts(), agent, env, project.root())
-            .map_err(|failure| anyhow!("{}: {}", agent.id, failure.detail))?;
-        let profile = vendor
-            .profile(agent, env)
-            .with_context(|| agent.id.to_string())?;
-        Ok(describe(
+        let agent = &settings.project.reserving(agent.clone());
+        let profile = profile_in(&work.stages(), agent, project, env)?;
+        let same_vendor = agent.same_vendor(&roster.alpha) && !review_only;
+        let mut parts = vec![describe(agent, &profile, same_vendor)];
+        parts.extend(agent_lines::choices(agent));
+        parts.extend(agent_lines::quota(
             agent,
-            &profile,
-            agent.same_vendor(&roster.alpha) && !review_only,
-        ))
+            quotas.of(agent, &profile, env).as_ref(),
+        ));
+        Ok(parts.join("; "))
     };
-    let agents = roster
-        .all()
-        .filter(|agent| !review_only || !agent.id.is_alpha());
     let mut banner = std::thread::scope(|scope| {
-        let probes: Vec<_> = agents.map(|agent| scope.spawn(|| probe(agent))).collect();
-        probes
-            .into_iter()
-            .map(|probe| {
-                probe
-                    .join()
-                    .map_err(|_| anyhow!("checking an agent failed"))?
-            })
-            .collect::<Result<Vec<_>>>()
+        let start = |agent| scope.spawn(move || probe(agent));
+        let probes: Vec<_> = agents.iter().copied().map(start).collect();
+        let failed = |_| anyhow!("checking an agent failed");
+        let lines = probes.into_iter().map(|it| it.join().map_err(failed)?);
+        lines.collect::<Result<Vec<_>>>()
     })?;
+    banner.push(web(settings, work));
+    banner.extend(rules(project, settings, &agents, env)?);
     banner.push(work.calls(settings));
     banner.extend(settings.choices.budget.map(|budget| {
         format!("budget: ${budget}, of the costs that CLIs report; codex and gemini report none")
@@ -129,7 +146,85 @@ pub fn preflight(
                 .into(),
         );
     }
+    if settings.choices.autopilot() && config::read(home)?.keep_awake {
+        banner.extend(awake::refusal(env));
+    }
     Ok(banner)
+}
+
+/// Its usual profile, once it is known that it can run in each of these stages.
+fn profile_in(
+    stages: &[StageKind],
+    agent: &Agent,
+    project: &Project,
+    env: &Env,
+) -> Result<Profile> {
+    let vendor = agent::vendor(&agent.cli)?;
+    agent::program(vendor.facts(), agent, env, project.root())
+        .map_err(|failure| anyhow!("{}: {}", agent.id, failure.detail))?;
+    let check = || {
+        vendor.check_options(agent, project.root(), env)?;
+        for stage in stages
+            .iter()
+            .filter(|it| agent.options.stages.contains_key(it))
+        {
+            vendor.profile(&agent.in_stage(Some(*stage)), env)?;
+        }
+        vendor.profile(agent, env)
+    };
+    check().with_context(|| agent.id.to_string())
+}
+
+/// Each account is asked once, since two that race to refresh its token log each other out.
+#[derive(Default)]
+struct Quotas(Mutex<BTreeMap<String, Arc<OnceLock<Option<Quota>>>>>);
+
+impl Quotas {
+    fn of(&self, agent: &Agent, profile: &Profile, env: &Env) -> Option<Quota> {
+        let account = agent::account(agent, profile, env);
+        let known = Arc::clone(locked(&self.0).entry(account).or_default());
+        let ask = || {
+            agent::vendor(&agent.cli)
+                .ok()?
+                .quota_left(agent, profile, env)
+        };
+        known.get_or_init(ask).clone()
+    }
+}
+
+fn web(settings: &Settings, work: Work) -> String {
+    let stages = work.stages();
+    let on = settings
+        .choices
+        .web()
+        .iter()
+        .filter(|it| stages.contains(it));
+    match text::list(on, ", ").as_str() {
+        "" => "web: off".into(),
+        on => format!("web: agents may search and fetch in {on}; `--web off` stops that"),
+    }
+}
+
+fn rules(
+    project: &Project,
+    settings: &Settings,
+    agents: &[&Agent],
+    env: &Env,
+) -> Result<Vec<String>> {
+    let wanted = Wanted::by(&settings.project, &settings.roster, &project.stood_in());
+    let files = StandingFiles::on_disk(project.root());
+    let rules = Rules::read(&files, project.root(), &wanted, env);
+    rules.check(&wanted)?;
+    let lists = [
+        (
+            "instructions",
+            text::list(rules.names(agents.iter().copied()), ", "),
+        ),
+        ("denied to agents", rules.denied.files.join(", ")),
+    ];
+    let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
+    let lines = lists.map(|(what, names)| format!("{what}: {}", text::line(&names, 300)));
+    Ok(lines.collect())
 }
 
 fn describe(agent: &Agent, profile: &Profile, same_vendor: bool) -> String {

@@ -226,7 +226,11 @@ impl Ops {
         let worker = Worker::new(context.clone(), running.interrupt.clone(), focus);
         let work: Box<dyn FnOnce() -> Result<Done> + Send> = match op {
             Op::Launch(spec) => {
-                Box::new(move || Ok(Done::Prepared(Box::new(prepare::prepare(&worker, &spec)?))))
+                let accounts = self.launcher.accounts();
+                Box::new(move || {
+                    let prepared = prepare::prepare(&worker, &spec, &accounts)?;
+                    Ok(Done::Prepared(Box::new(prepared)))
+                })
             }
             Op::Call(id) => {
                 let Some(call) = focus.call(id).cloned() else {

@@ -120,12 +120,17 @@ fn hear(
         env,
         now,
     };
-    let (text, heard) = agent::hear(vendor, &output);
+    let (text, mut heard) = agent::hear(vendor, &output);
+    if let Err(error) = vendor.finish(env, &context.env) {
+        let warning = format!("refreshed its login, and that could not be saved: {error}");
+        heard.warnings.push(warning);
+    }
     let usage = Usage {
         seconds: (exit.seconds * 1000.0).round() / 1000.0,
         cost_usd: heard.cost_usd,
         tokens: heard.tokens,
         warnings: heard.warnings,
+        quota: heard.quota,
     };
     let prompt = std::fs::read_to_string(dir.input()).unwrap_or_default();
     let asked = Asked {

@@ -9,6 +9,7 @@ use super::worker::Worker;
 use crate::call::{CallDir, Ending, Exit};
 use crate::engine::{CheckExit, CheckReport, CheckSpec, Fault, FaultSign, NamedCommand};
 use crate::store::files;
+use crate::store::short_path;
 use crate::text;
 use crate::workspace::copy::stamp::SetUpFailure;
 use crate::workspace::tools::{declared, failures};
@@ -187,8 +188,10 @@ fn report(runs: &[Run], site: &Site) -> CheckReport {
             report.output += &failures::end(shell::lines(dir, exit), PASSING_OUTPUT);
             continue;
         }
-        let (cwd, tmp) = (site.cwd.to_string_lossy(), dir.tmp());
-        let mut found = failures::read(shell::lines(dir, exit), &[&tmp.to_string_lossy(), &cwd]);
+        let places = [short_path::to(&dir.tmp()), dir.tmp(), site.cwd.clone()];
+        let places = places.map(|place| place.to_string_lossy().into_owned());
+        let places = places.each_ref().map(String::as_str);
+        let mut found = failures::read(shell::lines(dir, exit), &places);
         // A suite that hangs or crashes fails in another way than one that ends, whatever it names.
         let names_tests = found
             .signs

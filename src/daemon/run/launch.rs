@@ -57,6 +57,10 @@ impl Launcher {
         }
     }
 
+    pub fn accounts(&self) -> Arc<Accounts> {
+        self.accounts.clone()
+    }
+
     pub fn disregard_limits(&mut self, focus: &Focus) {
         self.retry
             .extend(focus.settings.roster.all().map(|agent| agent.id.clone()));
@@ -71,14 +75,9 @@ impl Launcher {
 
     /// Tells the account what a finished call cost, and the limit that it ran into.
     pub fn settle(&self, focus: &Focus, call: CallId, account: &str) {
-        let Some(call) = focus.call(call) else { return };
-        if let Some(agent) = focus.settings.roster.get(&call.order.agent) {
-            self.accounts.settle(
-                account,
-                agent,
-                call.usage.cost_usd,
-                focus.availability(&agent.id).out,
-            );
+        if let Some(call) = focus.call(call) {
+            let out = focus.availability(&call.order.agent).out;
+            self.accounts.settle(account, call, out);
         }
     }
 
@@ -106,6 +105,7 @@ impl Launcher {
         let application = Application {
             agent,
             account: &account,
+            model: agent.options.model.as_deref().or(profile.model.as_deref()),
             by_login: profile.payer == Payer::Login,
             max_calls: config.max_calls,
             max_vendor_calls: config.max_calls_per_vendor.unwrap_or(usual_calls_at_once),
@@ -116,6 +116,7 @@ impl Launcher {
             Admission::Later => return Ok(Launched::Later),
             Admission::Out(out) => return Ok(Launched::Not(OpResult::TurnedAway(out))),
         };
+        let quota = self.accounts.quota(&account);
         let (sent, env) = CallMaterials {
             focus,
             context,
@@ -125,7 +126,7 @@ impl Launcher {
         }
         .fill_folder(program, account)?;
         Ok(Launched::Admitted(
-            sent,
+            Sent { quota, ..sent },
             Admitted {
                 slot,
                 env: Some(env),
@@ -172,15 +173,20 @@ impl CallMaterials<'_> {
             agent,
             profile,
             access: spec.access,
+            web: spec.web,
+            network: !focus.choices().web().is_empty(),
+            denied: &prepared.rules.denied,
+            branches_off: spec.branches_off.as_deref(),
+            project: context.dir.project.root(),
             cwd: &prepared.cwd,
+            paircode: context.supervisors.program(),
             tmp: &tmp,
             scratch: Some(&scratch),
             caches: &caches,
             prompt: &text,
             schema: schema.as_ref(),
         };
-        let mut launch =
-            vendor.command_line(&request, context.dir.project.root(), prepared.env.clone())?;
+        let mut launch = vendor.command_line(&request, prepared.env.clone())?;
         let mut writable = [vec![tmp], caches].concat();
         writable.extend(
             launch
@@ -223,10 +229,13 @@ impl CallMaterials<'_> {
         let sent = Sent {
             cli: agent.cli.clone(),
             model: agent.options.model.clone().or(note.profile.model),
+            effort: agent.options.effort,
             prompt_bytes: text.len(),
             cuts: prompt.cuts,
             partial: prompt.partial,
             same_vendor: spec.same_vendor,
+            branched: spec.branches_off.is_some(),
+            quota: None,
         };
         Ok((sent, launch.env))
     }
@@ -268,6 +277,8 @@ impl CallMaterials<'_> {
             change: prepared.change.as_deref(),
             change_since: prepared.change_since.as_deref(),
             ignored: &prepared.ignored,
+            rules: &prepared.rules,
+            restored: &prepared.restored,
             scratch,
             folder: &self.context.dir.path(),
             room,

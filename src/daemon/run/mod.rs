@@ -8,6 +8,7 @@ mod note;
 mod place;
 pub mod prepare;
 mod ready;
+mod rules;
 mod shell;
 pub mod snapshot;
 pub mod worker;

@@ -1,5 +1,5 @@
-//! The slow part of a launch: the copy that the call works on, the diff that it is shown, and its
-//! vendor's profile.
+//! The slow part of a launch: the copy that the call works on, the diff that it is shown, the rules
+//! that it goes by, and its vendor's profile and quota.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,15 +8,16 @@ use anyhow::Result;
 
 use super::note::Harvest;
 use super::worker::Worker;
-use super::{place, ready};
-use crate::agent::Profile;
-use crate::agent::Unreachable;
+use super::{place, ready, rules};
+use crate::agent::rules::Rules;
+use crate::agent::{self, Profile, Unreachable};
+use crate::daemon::accounts::Accounts;
 use crate::engine::{
     Access, CallSpec, CommitId, Failure, FailureKind, IgnoredSource, Span, Workplace,
 };
 use crate::prompt::IgnoredText;
-use crate::store::backup;
 use crate::store::env::Env;
+use crate::store::{backup, sandboxes};
 use crate::workspace::change::Change;
 use crate::workspace::private::Private;
 use crate::workspace::tools::caches;
@@ -31,11 +32,14 @@ pub struct Prepared {
     pub(super) change: Option<Arc<Change>>,
     pub(super) change_since: Option<Arc<Change>>,
     pub(super) ignored: Vec<IgnoredText>,
+    pub(super) rules: Rules,
+    /// Instruction files that its copy has as the base does, and not as the work does.
+    pub(super) restored: Vec<String>,
     pub(super) harvest: Option<Harvest>,
     pub(super) project_before: Option<CommitId>,
 }
 
-pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
+pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<Prepared> {
     let context = &worker.context;
     let mut prepared = Prepared {
         profile: context
@@ -47,11 +51,13 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
         change: None,
         change_since: None,
         ignored: vec![],
+        rules: rules::in_force(worker)?,
+        restored: vec![],
         harvest: None,
         project_before: None,
     };
     if let Some(whole) = &spec.diff {
-        let exclude = &worker.project.exclude;
+        let exclude = &rules::only_named(worker, &prepared.rules);
         let change = |span: &Span| {
             context.change(span, exclude, || {
                 Change::for_readers(worker.repo()?, span, &whole.from, exclude)
@@ -61,7 +67,7 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
         prepared.change_since = spec.diff_since.as_ref().map(change).transpose()?;
     }
     if !spec.ignored_sources.is_empty() {
-        prepared.ignored = ignored_texts(worker.repo()?, &spec.ignored_sources);
+        prepared.ignored = ignored_texts(worker.repo()?, &spec.ignored_sources, &prepared.rules);
     }
     if spec.id.order.writes {
         backup::take(&context.dir.project, &context.job.backup())?;
@@ -74,15 +80,26 @@ pub fn prepare(worker: &Worker, spec: &CallSpec) -> Result<Prepared> {
         prepared.project_before = worker.project_now().ok();
     }
     prepare_copy(worker, spec, &mut prepared)?;
+    if let Ok(profile) = &prepared.profile {
+        let (vendor, env) = (agent::vendor(&spec.agent.cli)?, &context.env);
+        let account = agent::account(&spec.agent, profile, env);
+        accounts.learn_quota(&account, || vendor.quota_left(&spec.agent, profile, env));
+    }
     Ok(prepared)
 }
 
-fn ignored_texts(repo: &Repo, sources: &[IgnoredSource]) -> Vec<IgnoredText> {
+fn ignored_texts(repo: &Repo, sources: &[IgnoredSource], rules: &Rules) -> Vec<IgnoredText> {
+    let denied = rules.denied.patterns(&repo.prefix);
     let private = Private::known_to(repo);
+    let shown = |path: &str, text: String| {
+        if denied.match_file(path.as_ref()) {
+            return "(A deny rule keeps this file from you.)".into();
+        }
+        private.without_users_lines(path, &text)
+    };
     let read = |source: &IgnoredSource| IgnoredText {
         path: source.path.clone(),
-        text: ignored::read(repo, source)
-            .map(|text| private.without_users_lines(&source.path, &text)),
+        text: ignored::read(repo, source).map(|text| shown(&source.path, text)),
     };
     sources.iter().map(read).collect()
 }
@@ -99,7 +116,7 @@ fn unreachable_agent(error: &anyhow::Error) -> Failure {
 
 fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Result<()> {
     let peer = &spec.agent.id;
-    let (start, fork_base, alphas) = match &spec.workplace {
+    let (work, fork_base, alphas) = match &spec.workplace {
         Workplace::Project => return Ok(()),
         Workplace::CopyOfProject => (worker.project_now()?, None, None),
         Workplace::Copy(alphas) => (alphas.to.clone(), None, Some(alphas)),
@@ -113,6 +130,10 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
             Some(alphas),
         ),
     };
+    let mut start = work.clone();
+    if spec.restores_instructions {
+        (start, prepared.restored) = rules::restored_in(worker, &work)?;
+    }
     let mut branches = match alphas {
         Some(Span { from, to }) => vec![("base", from), ("alpha", to)],
         None => vec![],
@@ -122,11 +143,15 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
         branches.push(("mine", &own.span.to));
         with_own_tests = place::laid_over(worker, own, &start, "")?.unwrap_or(with_own_tests);
     }
-    let sandbox = worker.sandbox(peer.as_str())?;
+    let sandbox = worker.sandbox(if peer.is_alpha() {
+        sandboxes::ALPHAS
+    } else {
+        peer.as_str()
+    })?;
     let refresh = || sandbox.refresh(&with_own_tests, &branches);
     match &spec.set_up {
         // If the set-up fails, the control run has said so, and the peer can still read.
-        Some(set_up) => _ = ready::sandbox(worker, &sandbox, set_up, &start, refresh)?,
+        Some(set_up) => _ = ready::sandbox(worker, &sandbox, set_up, &work, refresh)?,
         None if spec.access == Access::Read && !spec.watched => {
             sandbox.refresh_to_read(&start, &branches)?
         }
@@ -138,7 +163,8 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
     };
     prepared.cwd = sandbox.root();
     prepared.top = sandbox.top().into();
-    if spec.access != Access::Read {
+    // What alpha tries out on a copy is thrown away.
+    if spec.access != Access::Read && !peer.is_alpha() {
         prepared.harvest = Some(Harvest { start, fork_base });
     }
     Ok(())

@@ -10,6 +10,7 @@ use crate::call::{self, CallDir, Exit, Spec};
 use crate::daemon::context::JobContext;
 use crate::engine::CommandAuthor;
 use crate::store::env::Env;
+use crate::store::short_path;
 use crate::store::{concealed, files};
 use crate::text;
 
@@ -83,10 +84,11 @@ impl Shell<'_> {
         command: &str,
         author: CommandAuthor,
     ) -> Result<()> {
+        let tmp = short_path::to(&self.dir.tmp());
         if self.site.writable.is_some() {
-            env.set_tmp(&self.dir.tmp());
+            env.set_tmp(&tmp);
         } else {
-            env.set("TMPDIR", self.dir.tmp().to_string_lossy());
+            env.set("TMPDIR", tmp.to_string_lossy());
         }
         // Without it, many runners watch for changes and never end.
         env.set("CI", "1");

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::ready;
+use super::rules;
 use super::worker::Worker;
 use crate::engine::{Look, OpResult, SnapshotSpec, Span};
 use crate::locked;
@@ -23,7 +24,7 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     if spec.id.look == Look::Base && context.has_worktree() {
         set_up_failure = ready::worktree(worker, None)?.map(|failure| failure.what);
     }
-    let exclude = &worker.project.exclude;
+    let exclude = &rules::only_named(worker, &rules::in_force(worker)?);
     let _index = locked(&context.index);
     let Looked {
         mut report,

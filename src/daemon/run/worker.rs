@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::agent::rules::Wanted;
 use crate::daemon::context::{JobContext, obeying};
 use crate::engine::{CommitId, Focus, Harm, NamedCommand, ProjectSettings, Time};
 use crate::locked;
@@ -26,6 +27,8 @@ pub struct Worker {
     /// It changes when the human has had the chance to mend a set-up that failed.
     pub attempt: String,
     pub verify: Vec<NamedCommand>,
+    pub rules_as_of: Option<CommitId>,
+    pub wanted_rules: Wanted,
     stood_in: PathBuf,
     stage_started: Time,
     /// Before the stage, if the change goes on from an earlier pass.
@@ -49,6 +52,12 @@ impl Worker {
             project: focus.settings.project.clone(),
             set_up_timeout: focus.choices().verify_timeout(),
             attempt: format!("{}-{}", focus.brief.uid, focus.taken_up),
+            rules_as_of: focus.rules_as_of().cloned(),
+            wanted_rules: Wanted::by(
+                &focus.settings.project,
+                &focus.settings.roster,
+                &focus.brief.stood_in,
+            ),
             stood_in: focus.brief.stood_in.clone(),
             verify: focus.verify_commands(),
             stage_started,

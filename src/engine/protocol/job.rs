@@ -17,7 +17,7 @@ use crate::engine::event::Event;
 use crate::engine::focus::Focus;
 use crate::engine::ids::{AgentId, CallId, Time};
 use crate::engine::lifecycle::{End, Limit};
-use crate::engine::replies::{change_all_availabilities, skip_repair};
+use crate::engine::replies::{change_availability, skip_repair};
 use crate::engine::settings::{GateMode, StageKind};
 use crate::engine::stage::Outcome;
 use crate::engine::words::Word;
@@ -274,10 +274,19 @@ fn between_stages(focus: &Focus, now: Time) -> Next {
         return gate;
     }
     let mut events = vec![Event::StageStarted { stage }];
-    events.extend(change_all_availabilities(
-        focus,
-        Availability::allow_one_more_try,
-    ));
+    for id in focus.availabilities.keys() {
+        let model_in = |stage| Some(focus.settings.roster.get(id)?.in_stage(stage).options.model);
+        let last = focus.stages.last().map(|last| last.kind);
+        let changes_model = model_in(last) != model_in(Some(stage));
+        events.extend(change_availability(focus, id, |before| {
+            let before = before.allow_one_more_try();
+            if changes_model {
+                before.with_another_model()
+            } else {
+                before
+            }
+        }));
+    }
     Next::Decide(events)
 }
 

@@ -154,6 +154,8 @@ pub fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) ->
         Absence::RateLimit => format!("{agent} is rate-limited or unreachable"),
         Absence::Error => format!("{agent} keeps reporting an error ({})", out.detail),
         Absence::Budget => format!("{agent} has used its daily budget"),
+        Absence::Reserve => format!("{agent} has only its reserve of quota left"),
+        Absence::ExtraUsage => format!("{agent} would be billed for extra usage"),
         Absence::Login => format!("{agent} is not logged in ({})", out.detail),
     };
     let is_waited_out =

@@ -1,5 +1,6 @@
 //! Whole nights in simulation: a fake clock, a fake disk, and agents that are closures.
 
+mod access;
 mod agents;
 mod approval;
 mod authority;
@@ -11,6 +12,7 @@ mod duplicates;
 mod ledger;
 mod oracle;
 mod properties;
+mod quota;
 mod replies;
 mod rounds;
 mod sim;

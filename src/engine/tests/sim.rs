@@ -116,10 +116,11 @@ impl Sim {
         let abilities = Abilities {
             reads_files: true,
             edits: true,
-            own_sandbox: false,
+            ..Abilities::default()
         };
         let machine = Machine {
             confines: true,
+            copies: true,
             vendors: [("any".into(), abilities)].into(),
         };
         sim.feed(Input::Observed(Observation::Machine(machine)));
@@ -145,7 +146,7 @@ impl Sim {
         );
     }
 
-    fn feed(&mut self, input: Input) -> bool {
+    pub fn feed(&mut self, input: Input) -> bool {
         let events = self
             .focus
             .handle(input, self.now)
@@ -352,6 +353,7 @@ impl Sim {
                 self.specs.push((**spec).clone());
                 OpResult::Admitted(Sent {
                     partial,
+                    branched: spec.branches_off.is_some(),
                     ..Sent::default()
                 })
             }

@@ -3,6 +3,7 @@
 mod answer;
 mod pieces;
 mod review;
+mod rules;
 mod shared;
 
 use self::pieces::Parts;
@@ -31,6 +32,9 @@ pub fn gather<'a>(
         pieces: vec![],
         files: vec![],
     };
+    if order.step != Step::Repair {
+        parts.rules();
+    }
     parts.shared();
     if let Some(broken) = order.repairs.and_then(|id| focus.call(id)) {
         parts.text("reply", "The reply", Rank::Work, &broken.reply.prose);

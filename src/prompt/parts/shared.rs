@@ -11,6 +11,10 @@ impl Parts<'_> {
         let focus = self.focus;
         self.text("topic", "", Rank::Human, focus.topic());
         for file in self.materials.background {
+            // It has the conversation itself.
+            if file.brief && self.spec.branches_off.is_some() {
+                continue;
+            }
             let (title, rank) = match file.brief {
                 true => ("What was said before this job began".into(), Rank::Brief),
                 false => (

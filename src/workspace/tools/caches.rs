@@ -77,6 +77,10 @@ pub fn existing(env: &Env) -> Vec<PathBuf> {
     let mut caches = vec![
         env.dir("XDG_CACHE_HOME", ".cache"),
         env.home("Library/Caches"),
+        env.home("Library/Developer/Xcode/DerivedData"),
+        env.home("Library/org.swift.swiftpm"),
+        // Apple's tools keep their caches and temporary files here, whatever `TMPDIR` says.
+        "/private/var/folders".into(),
     ];
     for tool in TOOLS {
         let home = env.dir(tool.home.0, tool.home.1);

@@ -1,9 +1,10 @@
 //! A stand-in for the vendors' model APIs, on loopback. A closure plays the model.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Response, Server};
+use tiny_http::{Header, Request, Response, Server};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wire {
@@ -17,18 +18,27 @@ pub enum Wire {
 #[derive(Clone)]
 pub struct Asked {
     pub wire: Wire,
+    pub url: String,
     pub body: Value,
     pub bytes: usize,
     /// Every string of the conversation, joined.
     pub text: String,
     /// The request carries a tool's result.
     pub after_tool: bool,
+    /// How many it carries.
+    pub tool_results: usize,
     pub credentials: String,
 }
 
 impl Asked {
     pub fn has(&self, part: &str) -> bool {
         self.text.contains(part)
+    }
+
+    pub fn offers(&self, tool: &str) -> bool {
+        let offered = self.body["tools"].to_string();
+        let named = |key| offered.contains(&format!("\"{key}\":\"{tool}\""));
+        named("name") || named("type")
     }
 }
 
@@ -40,11 +50,21 @@ pub enum Say {
     Quota(i64),
     Overloaded,
     BadKey,
+    /// This status and this body.
+    Refuse(u16, Value),
+    /// The same answer, with these headers.
+    With(Box<Say>, Vec<(String, String)>),
+    /// Text, and then a command, in one message.
+    TextAndShell(String, String),
 }
+
+/// The answer to requests other than a model's, whose URL has this in it.
+type Routes = BTreeMap<&'static str, (u16, Value)>;
 
 pub struct Api {
     pub url: String,
     pub asked: Arc<Mutex<Vec<Asked>>>,
+    routes: Arc<Mutex<Routes>>,
     server: Arc<Server>,
 }
 
@@ -54,59 +74,32 @@ impl Api {
         let api = Self {
             url: format!("http://{}", server.server_addr()),
             asked: Arc::default(),
+            routes: Arc::default(),
             server: server.clone(),
         };
-        let log = api.asked.clone();
+        let (log, routes) = (api.asked.clone(), api.routes.clone());
         std::thread::spawn(move || {
             for mut request in server.incoming_requests() {
-                let mut raw = String::new();
-                let _ = request.as_reader().read_to_string(&mut raw);
-                let wires = [
-                    ("/messages?", Wire::Claude),
-                    ("/responses", Wire::Codex),
-                    (":streamGenerateContent", Wire::Gemini),
-                    ("/chat/completions", Wire::Chat),
-                ];
-                let Some((_, wire)) = wires
-                    .into_iter()
-                    .find(|(path, _)| request.url().contains(path))
-                else {
-                    let _ = request.respond(Response::from_string("{}").with_status_code(404));
-                    continue;
+                let response = match read(&mut request) {
+                    Some(asked) => {
+                        log.lock().unwrap().push(asked.clone());
+                        respond(&asked, model(&asked))
+                    }
+                    None => routed(&routes.lock().unwrap(), request.url()),
                 };
-                let body: Value = serde_json::from_str(&raw).unwrap_or_default();
-                let text = ["messages", "input", "contents"]
-                    .map(|key| strings(&body[key]))
-                    .concat();
-                let after_tool = [
-                    "\"tool_result\"",
-                    "\"function_call_output\"",
-                    "\"functionResponse\"",
-                    "\"tool_call_id\"",
-                ]
-                .iter()
-                .any(|mark| raw.contains(mark));
-                let credentials = request
-                    .headers()
-                    .iter()
-                    .filter(|header| {
-                        header.field.equiv("x-api-key") || header.field.equiv("authorization")
-                    })
-                    .map(|header| header.value.as_str())
-                    .collect();
-                let asked = Asked {
-                    wire,
-                    body,
-                    bytes: raw.len(),
-                    text,
-                    after_tool,
-                    credentials,
-                };
-                log.lock().unwrap().push(asked.clone());
-                let _ = request.respond(respond(&asked, model(&asked)));
+                let _ = request.respond(response);
             }
         });
         api
+    }
+
+    pub fn route(&self, part_of_url: &'static str, status: u16, body: Value) {
+        let mut routes = self.routes.lock().unwrap();
+        routes.insert(part_of_url, (status, body));
+    }
+
+    pub fn all_requests(&self) -> Vec<Asked> {
+        self.asked.lock().unwrap().clone()
     }
 
     pub fn requests(&self, wire: Wire) -> Vec<Asked> {
@@ -124,6 +117,64 @@ impl Drop for Api {
     fn drop(&mut self) {
         self.server.unblock();
     }
+}
+
+/// `None` if it is not for a model.
+fn read(request: &mut Request) -> Option<Asked> {
+    let mut raw = String::new();
+    let _ = request.as_reader().read_to_string(&mut raw);
+    let wires = [
+        ("/messages?", Wire::Claude),
+        ("/responses", Wire::Codex),
+        (":streamGenerateContent", Wire::Gemini),
+        ("/chat/completions", Wire::Chat),
+    ];
+    let url = request.url().to_owned();
+    let (_, wire) = wires.into_iter().find(|(path, _)| url.contains(path))?;
+    let mut body: Value = serde_json::from_str(&raw).unwrap_or_default();
+    // With a Google login, the request and its answer are wrapped.
+    if body["request"].is_object() {
+        body = body["request"].take();
+    }
+    let marks = [
+        "\"tool_result\"",
+        "\"function_call_output\"",
+        "\"functionResponse\"",
+        "\"tool_call_id\"",
+    ];
+    let tool_results = marks.iter().map(|mark| raw.matches(mark).count()).sum();
+    let headers = request.headers().iter();
+    let credentials =
+        headers.filter(|it| it.field.equiv("x-api-key") || it.field.equiv("authorization"));
+    Some(Asked {
+        wire,
+        url,
+        text: ["messages", "input", "contents"]
+            .map(|key| strings(&body[key]))
+            .concat(),
+        body,
+        bytes: raw.len(),
+        after_tool: tool_results > 0,
+        tool_results,
+        credentials: credentials.map(|header| header.value.as_str()).collect(),
+    })
+}
+
+fn routed(routes: &Routes, url: &str) -> Response<std::io::Cursor<Vec<u8>>> {
+    let found = routes.iter().find(|(part, _)| url.contains(**part));
+    let (status, body) = found.map_or((404, json!({})), |(_, answer)| answer.clone());
+    Response::from_string(body.to_string())
+        .with_status_code(status)
+        .with_header(Header::from_bytes("content-type", "application/json").unwrap())
+}
+
+fn shell(wire: Wire, command: &str) -> (String, Value) {
+    let name = ["Bash", "exec_command", "run_shell_command", "bash"][wire as usize];
+    let input = match wire {
+        Wire::Codex => json!({"cmd": command}),
+        _ => json!({"command": command, "description": "run"}),
+    };
+    (name.into(), input)
 }
 
 fn strings(value: &Value) -> String {
@@ -188,24 +239,19 @@ fn respond(asked: &Asked, say: Say) -> Response<std::io::Cursor<Vec<u8>>> {
             );
         }
         (Say::BadKey, _) => return error(401, "authentication_error", "invalid x-api-key"),
+        (Say::Refuse(status, body), _) => return plain(status, body),
+        (Say::With(say, headers), _) => {
+            let add = |response: Response<_>, (name, value): &(String, String)| {
+                response.with_header(header(name, value))
+            };
+            return headers.iter().fold(respond(asked, *say), add);
+        }
         (Say::Text(text), _) => (text, None),
         (Say::Tool(name, input), _) => (String::new(), Some((name, input))),
-        (Say::Shell(command), wire) => {
-            let name = ["Bash", "exec_command", "run_shell_command", "bash"][wire as usize];
-            (
-                String::new(),
-                Some((
-                    name.into(),
-                    if wire == Wire::Codex {
-                        json!({"cmd": command})
-                    } else {
-                        json!({"command": command, "description": "run"})
-                    },
-                )),
-            )
-        }
+        (Say::Shell(command), wire) => (String::new(), Some(shell(wire, &command))),
+        (Say::TextAndShell(text, command), wire) => (text, Some(shell(wire, &command))),
     };
-    let events = events(asked.wire, &text, tool);
+    let events = events(asked, &text, tool);
     if asked.wire == Wire::Chat && asked.body["stream"] != true {
         return plain(200, events[0].clone());
     }
@@ -221,62 +267,69 @@ fn respond(asked: &Asked, say: Say) -> Response<std::io::Cursor<Vec<u8>>> {
         .with_header(header("content-type", "text/event-stream"))
 }
 
-fn events(wire: Wire, text: &str, tool: Option<(String, Value)>) -> Vec<Value> {
-    match wire {
+fn events(asked: &Asked, text: &str, tool: Option<(String, Value)>) -> Vec<Value> {
+    let id = format!("call{}", asked.tool_results);
+    let has_text = tool.is_none() || !text.is_empty();
+    match asked.wire {
         Wire::Claude => {
-            let (block, delta, stop) = match tool {
-                Some((name, input)) => (
-                    json!({"type": "tool_use", "id": "t1", "name": name, "input": {}}),
-                    json!({"type": "input_json_delta", "partial_json": input.to_string()}),
-                    "tool_use",
-                ),
-                None => (
-                    json!({"type": "text", "text": ""}),
-                    json!({"type": "text_delta", "text": text}),
-                    "end_turn",
-                ),
+            let stop = if tool.is_some() {
+                "tool_use"
+            } else {
+                "end_turn"
             };
-            vec![
-                json!({"type": "message_start", "message": {"id": "m", "type": "message", "role": "assistant", "model": "claude-sonnet-4-5", "content": [], "usage": {"input_tokens": 100, "output_tokens": 1}}}),
-                json!({"type": "content_block_start", "index": 0, "content_block": block}),
-                json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-                json!({"type": "content_block_stop", "index": 0}),
-                json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 5}}),
-                json!({"type": "message_stop"}),
-            ]
+            let said = has_text.then(|| {
+                let delta = json!({"type": "text_delta", "text": text});
+                (json!({"type": "text", "text": ""}), delta)
+            });
+            let used = tool.map(|(name, input)| {
+                let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
+                (
+                    json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
+                    delta,
+                )
+            });
+            let mut events = vec![
+                json!({"type": "message_start", "message": {"id": format!("m{}-{id}", asked.bytes), "type": "message", "role": "assistant", "model": "claude-sonnet-4-5", "content": [], "usage": {"input_tokens": 100, "output_tokens": 1}}}),
+            ];
+            for (index, (block, delta)) in said.into_iter().chain(used).enumerate() {
+                events.extend([
+                    json!({"type": "content_block_start", "index": index, "content_block": block}),
+                    json!({"type": "content_block_delta", "index": index, "delta": delta}),
+                    json!({"type": "content_block_stop", "index": index}),
+                ]);
+            }
+            events.push(json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 5}}));
+            events.push(json!({"type": "message_stop"}));
+            events
         }
         Wire::Codex => {
-            let item = match tool {
-                Some((name, input)) => {
-                    let (namespace, name) = name
-                        .split_once('.')
-                        .map_or((None, name.as_str()), |(namespace, name)| {
-                            (Some(namespace), name)
-                        });
-                    json!({"type": "function_call", "namespace": namespace, "name": name, "call_id": "c1", "arguments": input.to_string()})
-                }
-                None => {
-                    json!({"type": "message", "role": "assistant", "id": "m", "content": [{"type": "output_text", "text": text}]})
-                }
-            };
-            vec![
-                json!({"type": "response.created", "response": {"id": "r"}}),
-                json!({"type": "response.output_item.done", "item": item}),
-                json!({"type": "response.completed", "response": {"id": "r", "usage": {"input_tokens": 9, "output_tokens": 2, "total_tokens": 11}}}),
-            ]
+            let said = has_text.then(|| json!({"type": "message", "role": "assistant", "id": format!("m{id}"), "content": [{"type": "output_text", "text": text}]}));
+            let used = tool.map(|(name, input)| {
+                let (namespace, name) = name
+                    .split_once('.')
+                    .map_or((None, name.as_str()), |(namespace, name)| (Some(namespace), name));
+                json!({"type": "function_call", "namespace": namespace, "name": name, "call_id": id, "arguments": input.to_string()})
+            });
+            let done = |item| json!({"type": "response.output_item.done", "item": item});
+            let mut events = vec![json!({"type": "response.created", "response": {"id": "r"}})];
+            events.extend(said.into_iter().chain(used).map(done));
+            events.push(json!({"type": "response.completed", "response": {"id": "r", "usage": {"input_tokens": 9, "output_tokens": 2, "total_tokens": 11}}}));
+            events
         }
         Wire::Gemini => {
-            let part = tool.map_or(
-                json!({"text": text}),
-                |(name, args)| json!({"functionCall": {"name": name, "args": args}}),
-            );
-            vec![
-                json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": {"totalTokenCount": 11}}),
-            ]
+            let said = has_text.then(|| json!({"text": text}));
+            let used =
+                tool.map(|(name, args)| json!({"functionCall": {"name": name, "args": args}}));
+            let parts: Vec<_> = said.into_iter().chain(used).collect();
+            let answer = json!({"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}], "usageMetadata": {"totalTokenCount": 11}});
+            if asked.url.contains("v1internal") {
+                return vec![json!({"response": answer})];
+            }
+            vec![answer]
         }
         Wire::Chat => {
             let finish = if tool.is_some() { "tool_calls" } else { "stop" };
-            let calls = tool.map(|(name, input)| json!([{"index": 0, "id": "c", "type": "function", "function": {"name": name, "arguments": input.to_string()}}]));
+            let calls = tool.map(|(name, input)| json!([{"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": input.to_string()}}]));
             let message = json!({"role": "assistant", "content": text, "tool_calls": calls});
             let usage = json!({"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 11});
             vec![

@@ -1,6 +1,7 @@
 //! A project, a home and a daemon of the test's own, and scripted agents to put in them.
 
 pub mod api;
+pub mod login;
 pub mod real;
 pub mod terminal;
 
@@ -178,10 +179,12 @@ impl World {
             .iter()
             .map(|peer| format!("- {{{agent}, id: {peer}}}\n"))
             .collect();
-        self.write(
-            ".paircode/peers.yaml",
-            format!("alpha: {{{agent}{alpha}}}\npeers:\n{peers}"),
-        );
+        self.peers_file(&format!("alpha: {{{agent}{alpha}}}\npeers:\n{peers}"));
+    }
+
+    /// Writes peers.yaml and trusts it.
+    pub fn peers_file(&self, yaml: &str) {
+        self.write(".paircode/peers.yaml", yaml);
         self.ok(&["trust"]);
     }
 
@@ -359,6 +362,13 @@ impl World {
             .map(|line| serde_json::from_str::<Value>(line).unwrap())
             .filter(|event| event["event"] == kind)
             .collect()
+    }
+
+    /// How each failed call of the latest focus failed.
+    pub fn failures(&self) -> Vec<Value> {
+        let ended = self.events("call_ended").into_iter();
+        let failures = ended.map(|event| event["result"]["failed"].clone());
+        failures.filter(Value::is_object).collect()
     }
 
     pub fn note(&self, name: &str) -> String {

@@ -77,6 +77,30 @@ pub fn agreeable(asked: &Asked) -> Say {
     ))
 }
 
+pub fn builds(asked: &Asked) -> bool {
+    asked.has("# Do the work") && asked.has("Make the change now") && !asked.after_tool
+}
+
+/// The CLI as the only peer of a scripted alpha. `more` is YAML for it, after a comma.
+pub fn as_peer(cli: &str, more: &str, api: &Api) -> World {
+    let world = World::new(&[], "").with_clis(&[cli], api);
+    let alpha = world.agent_yaml();
+    world.peers_file(&format!(
+        "alpha: {{{alpha}}}\npeers: [{{id: p, cli: {cli}{more}}}]"
+    ));
+    world
+}
+
+/// The CLI as alpha, with the scripted peer `a`.
+pub fn as_alpha(cli: &str, more: &str, api: &Api) -> World {
+    let world = World::new(&[], "").with_clis(&[cli], api);
+    let peer = world.agent_yaml();
+    world.peers_file(&format!(
+        "alpha: {{cli: {cli}{more}}}\npeers: [{{id: a, {peer}}}]"
+    ));
+    world
+}
+
 fn to_rule(asked: &Asked) -> impl Iterator<Item = &str> {
     asked
         .text

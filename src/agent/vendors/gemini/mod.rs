@@ -1,11 +1,17 @@
 //! `gemini -p`.
 
+mod home;
+mod policy;
+
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::Value;
 
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
-use crate::agent::output::{Heard, Output, REPLY_LIMIT, tool_use};
+use crate::agent::messages::Messages;
+use crate::agent::output::{Heard, Output, tool_use};
 use crate::agent::profile::{Payer, Profile};
 use crate::agent::vendor::Vendor;
 use crate::call::Ending;
@@ -16,8 +22,22 @@ const KEY: &str = "GEMINI_API_KEY";
 
 pub struct Gemini;
 
-fn state_dir(env: &Env) -> std::path::PathBuf {
-    env.dir("GEMINI_CLI_HOME", "").join(".gemini")
+/// The tool of a `tool_result` event, if it was not let run.
+fn denied_tool(event: &Value) -> Option<String> {
+    let error = &event["error"];
+    if !matches!(
+        error["type"].as_str()?,
+        "tool_not_registered" | "policy_violation"
+    ) {
+        return None;
+    }
+    let tool = event["tool_id"].as_str()?.split("__").next()?;
+    let message = error["message"].as_str().unwrap_or_default();
+    Some(if message.contains("build configuration") {
+        format!("{tool} of a build file, which gemini never edits unattended")
+    } else {
+        tool.into()
+    })
 }
 
 impl Vendor for Gemini {
@@ -26,6 +46,19 @@ impl Vendor for Gemini {
             name: "gemini",
             install: "npm install -g @google/gemini-cli",
             login: "gemini",
+            tested: Some("0.72.0"),
+            flags: &[
+                "--output-format",
+                "--skip-trust",
+                "--approval-mode",
+                "--policy",
+                "--extensions",
+                "--allowed-mcp-server-names",
+                "--include-directories",
+                "--model",
+                "-p",
+            ],
+            loads_instructions: true,
             last_events: &["result"],
             prompt_bytes: 1_000_000,
             account_vars: &["HOME", "GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT", KEY],
@@ -36,9 +69,7 @@ impl Vendor for Gemini {
 
     /// Its settings name the way to pay, and a key in the environment does not override them.
     fn profile(&self, _: &Agent, env: &Env) -> Result<Profile> {
-        let settings =
-            std::fs::read_to_string(state_dir(env).join("settings.json")).unwrap_or_default();
-        let settings: Value = json5::from_str(&settings).unwrap_or_default();
+        let settings = home::settings(env);
         let payer = match settings["security"]["auth"]["selectedType"].as_str() {
             Some("oauth-personal") => Payer::Login,
             Some("gemini-api-key") | None if env.get(KEY).is_some() => Payer::Key(KEY.into()),
@@ -50,14 +81,19 @@ impl Vendor for Gemini {
         })
     }
 
+    fn mcp_servers(&self, _: &Path, env: &Env) -> Vec<String> {
+        let settings = home::settings(env);
+        let servers = settings["mcpServers"].as_object().into_iter().flatten();
+        servers.map(|(name, _)| name.clone()).collect()
+    }
+
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
         let mode = match request.access {
             Access::Read => "default",
             Access::Edit => "auto_edit",
             Access::Shell => "yolo",
         };
-        // Without `--skip-trust` it exits 55 in every new folder. No server has the name that is
-        // allowed.
+        // Without `--skip-trust` it exits 55 in every new folder.
         launch.args([
             "--output-format",
             "stream-json",
@@ -65,19 +101,25 @@ impl Vendor for Gemini {
             "--approval-mode",
             mode,
         ]);
-        launch.args([
-            "--extensions",
-            "none",
-            "--allowed-mcp-server-names",
-            "no-server",
-        ]);
+        launch.args(["--extensions", "none"]);
+        // An empty list would allow every server.
+        let servers = [&request.agent.options.mcp[..], &["no-server".into()]].concat();
+        launch.args(["--allowed-mcp-server-names", &servers.join(",")]);
+        policy::pass(request, launch)?;
         launch.open_scratch("--include-directories", request);
         launch.model_and_extras(request.agent);
         launch.args(["-p", ""]);
         launch.env.set("GEMINI_CLI_NO_RELAUNCH", "true");
         launch.env.set("NO_BROWSER", "true");
-        launch.state = vec![state_dir(&launch.env)];
-        Ok(())
+        // Its own sandbox does not start inside our confinement.
+        if !request.agent.options.unconfined {
+            launch.env.set("GEMINI_SANDBOX", "false");
+        }
+        home::make(request, launch)
+    }
+
+    fn finish(&self, env_of_call: &Env, env_of_job: &Env) -> std::io::Result<()> {
+        home::save_logins(env_of_call, env_of_job)
     }
 
     /// `@path` pastes a file in, even in the middle of a word. The backslash that stops it reaches
@@ -94,34 +136,21 @@ impl Vendor for Gemini {
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
-        let (mut reply, mut result, mut denied) = (String::new(), Value::Null, vec![]);
-        let mut after_tool = false;
+        let (mut said, mut result, mut denied) = (Messages::default(), Value::Null, vec![]);
+        let mut is_looping = false;
         for event in output.events() {
             match event["type"].as_str().unwrap_or_default() {
                 // The prompt comes back as a message too, with the role "user".
-                "message" if event["role"] == "assistant" && reply.len() <= REPLY_LIMIT => {
-                    // What it said on the way to a tool is not the reply, unless nothing follows.
-                    if std::mem::take(&mut after_tool) {
-                        reply.clear();
-                    }
-                    reply.push_str(event["content"].as_str().unwrap_or_default());
+                "message" if event["role"] == "assistant" => {
+                    said.push(event["content"].as_str().unwrap_or_default());
                 }
                 "tool_result" => {
-                    after_tool = true;
-                    if matches!(
-                        event["error"]["type"].as_str(),
-                        Some("tool_not_registered" | "policy_violation")
-                    ) {
-                        denied.push(
-                            event["tool_id"]
-                                .as_str()
-                                .unwrap_or("?")
-                                .split("__")
-                                .next()
-                                .unwrap_or_default()
-                                .to_owned(),
-                        );
-                    }
+                    said.close();
+                    denied.extend(denied_tool(&event));
+                }
+                "error" => {
+                    let message = event["message"].as_str().unwrap_or_default();
+                    is_looping |= message.starts_with("Loop detected");
                 }
                 "result" => result = event,
                 _ => {}
@@ -129,8 +158,12 @@ impl Vendor for Gemini {
         }
         heard.tokens = result["stats"]["total_tokens"].as_u64();
         heard.denied(denied);
+        if is_looping {
+            let why = "it went round in a loop, and its CLI stopped it";
+            return Err(Failure::new(FailureKind::BadReply, why));
+        }
         if result["status"] == "success" {
-            return Ok(reply);
+            return Ok(said.reply());
         }
         let cancelled = result["error"]["type"] == "FatalCancellationError";
         let message = if cancelled {
@@ -153,6 +186,10 @@ impl Vendor for Gemini {
         match output.exit.ending {
             _ if output.exit.stderr.contains("TerminalQuotaError") => {
                 failure.kind = FailureKind::Quota
+            }
+            // Such as a limit per minute, whose words speak of a quota.
+            _ if output.exit.stderr.contains("RetryableQuotaError") => {
+                failure.kind = FailureKind::RateLimit
             }
             Ending::Code(41 | 145) => failure.kind = FailureKind::Login,
             Ending::Code(173 | 244 | 247) if failure.kind != FailureKind::Quota => {

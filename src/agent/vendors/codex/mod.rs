@@ -1,15 +1,24 @@
 //! `codex exec`.
 
+mod quota;
+mod sandbox;
+mod settings;
+
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::Value;
 
+use self::sandbox::set;
+use self::settings::has_own_provider;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
+use crate::agent::messages::Messages;
 use crate::agent::output::{Heard, Output};
 use crate::agent::profile::Profile;
-use crate::agent::program::ask;
+use crate::agent::program::{ask, command};
 use crate::agent::vendor::Vendor;
-use crate::engine::{Access, Agent, Failure};
+use crate::engine::{Agent, Failure, Quota};
 use crate::store::env::Env;
 
 /// The one key that `codex exec` puts ahead of a login.
@@ -20,17 +29,34 @@ const VIOLATIONS: &str = "codex_sandboxing::violation";
 
 pub struct Codex;
 
-fn config(env: &Env) -> toml_edit::DocumentMut {
-    let text = std::fs::read_to_string(env.dir("CODEX_HOME", ".codex").join("config.toml"));
-    text.ok()
-        .and_then(|text| text.parse().ok())
-        .unwrap_or_default()
-}
-
-fn has_own_provider(env: &Env) -> bool {
-    config(env)
-        .get("model_provider")
-        .is_some_and(|provider| provider.as_str() != Some("openai"))
+/// These are settings rather than `--disable`, which fails on a feature that a version lacks.
+fn switch_off_the_unnamed(request: &Request, launch: &mut Launch) {
+    let features = [
+        "plugins",
+        "apps",
+        "hooks",
+        "multi_agent",
+        "goals",
+        "image_generation",
+    ];
+    for feature in features {
+        set(launch, &format!("features.{feature}"), false);
+    }
+    set(launch, "notify", toml_edit::Array::new());
+    // The prompt has the skills that were named, and the instructions as of the base.
+    set(launch, "skills.include_instructions", false);
+    set(launch, "project_doc_max_bytes", 0);
+    let mut servers = toml_edit::InlineTable::new();
+    for name in settings::mcp_servers(&launch.env) {
+        let is_named = request.agent.options.mcp.contains(&name);
+        let mut server = toml_edit::InlineTable::new();
+        server.insert("enabled", is_named.into());
+        if is_named {
+            server.insert("default_tools_approval_mode", "approve".into());
+        }
+        servers.insert(name, server.into());
+    }
+    set(launch, "mcp_servers", servers);
 }
 
 impl Vendor for Codex {
@@ -39,6 +65,19 @@ impl Vendor for Codex {
             name: "codex",
             install: "npm install -g @openai/codex",
             login: "codex login",
+            tested: Some("0.177.3"),
+            help: &["exec", "--help"],
+            flags: &[
+                "--json",
+                "--skip-git-repo-check",
+                "--ephemeral",
+                "--ignore-rules",
+                "--sandbox",
+                "--add-dir",
+                "--model",
+                "-c",
+                "fork",
+            ],
             own_sandbox: true,
             last_events: &["turn.completed", "turn.failed"],
             prompt_bytes: 600_000,
@@ -65,50 +104,34 @@ impl Vendor for Codex {
         Some(env.get(KEY).is_some() || ask(self.facts(), agent, env, &["login", "status"]).ok()?.0)
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
-        launch.args([
-            "exec",
-            "--json",
-            "--skip-git-repo-check",
-            "--ephemeral",
-            "--sandbox",
-        ]);
-        if request.access == Access::Read {
-            launch.args(["read-only"]);
-        } else {
-            launch.args(["workspace-write"]);
-            let caches = request.caches.iter().filter(|cache| cache.is_dir());
-            launch.args(caches.flat_map(|cache| ["--add-dir".into(), cache.to_string_lossy()]));
+    fn quota(&self, agent: &Agent, env: &Env) -> Option<Quota> {
+        if !settings::may_use_a_plan(env) {
+            return None;
         }
-        // Settings rather than `--disable`, which fails on a feature that this version does not
-        // know.
-        let features = [
-            "plugins",
-            "apps",
-            "hooks",
-            "multi_agent",
-            "goals",
-            "image_generation",
-        ]
-        .map(|name| format!("features.{name}=false"));
-        let config = config(&launch.env);
-        let servers = config
-            .get("mcp_servers")
-            .and_then(toml_edit::Item::as_table_like)
-            .into_iter()
-            .flat_map(|servers| servers.iter().map(|(name, _)| name));
-        let servers = servers
-            .filter(|name| !name.contains(['.', '=']))
-            .map(|name| format!("mcp_servers.{name}.enabled=false"));
-        let private = "sandbox_workspace_write.exclude_slash_tmp=true".to_owned();
-        launch.args(
-            features
-                .into_iter()
-                .chain(servers)
-                .chain([private])
-                .flat_map(|setting| ["-c".into(), setting]),
-        );
+        quota::ask(&mut command(self.facts(), agent, env, quota::ARGS).ok()?)
+    }
+
+    fn mcp_servers(&self, _: &Path, env: &Env) -> Vec<String> {
+        settings::mcp_servers(env)
+    }
+
+    fn conversation(&self, meta: &Value, _: &Env) -> Option<String> {
+        meta["threadId"].as_str().map(String::from)
+    }
+
+    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+        launch.args(["exec", "--json", "--skip-git-repo-check", "--ephemeral"]);
+        sandbox::confine(request, launch)?;
+        switch_off_the_unnamed(request, launch);
+        let search = if request.web { "live" } else { "disabled" };
+        set(launch, "web_search", search);
+        if let Some(effort) = request.agent.options.effort {
+            set(launch, "model_reasoning_effort", effort.to_string());
+        }
         launch.model_and_extras(request.agent);
+        if let Some(id) = request.branches_off {
+            launch.args(["fork", id]);
+        }
         launch.args(["-"]);
         let filter = format!(
             "{},{VIOLATIONS}=warn",
@@ -119,8 +142,8 @@ impl Vendor for Codex {
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
-        let (mut reply, mut failed, mut notice, mut completed, mut denied) =
-            (None, None, None, false, vec![]);
+        let (mut said, mut denied) = (Messages::default(), vec![]);
+        let (mut failed, mut notice, mut completed) = (None, None, false);
         let text = |value: &Value| value.as_str().map(String::from);
         for event in output.events() {
             let item = &event["item"];
@@ -128,7 +151,9 @@ impl Vendor for Codex {
                 event["type"].as_str().unwrap_or_default(),
                 item["type"].as_str(),
             ) {
-                ("item.completed", Some("agent_message")) => reply = text(&item["text"]),
+                ("item.completed", Some("agent_message")) => {
+                    said.push_whole(item["text"].as_str().unwrap_or_default())
+                }
                 ("item.completed", Some("file_change")) if item["status"] == "failed" => {
                     denied.push("edit".to_owned())
                 }
@@ -164,10 +189,10 @@ impl Vendor for Codex {
         denied.resize(denied.len().max(logged), "command".into());
         heard.denied(denied);
         let complaint = if completed { failed } else { failed.or(notice) };
-        match (reply, complaint) {
-            (_, Some(message)) => Err(output.failure(&message)),
-            (Some(reply), _) if completed => Ok(reply),
-            _ => Err(output.silent_failure()),
+        match complaint {
+            Some(message) => Err(output.failure(&message)),
+            None if completed => Ok(said.reply()),
+            None => Err(output.silent_failure()),
         }
     }
 

@@ -1,0 +1,170 @@
+//! CLAUDE.md, AGENTS.md and GEMINI.md: which there are, and which of them an agent gets.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::env::Env;
+use crate::text::pattern;
+use crate::workspace::Patterns;
+use crate::workspace::standing_files::{StandingFiles, read_start};
+
+/// For a CLI with no file of its own in a folder, the first of these that is there serves.
+const SHARED: &[&str] = &["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"];
+/// These are the user's notes to one vendor, and go to no other.
+const PERSONAL: &[&str] = &["AGENTS.override.md", "CLAUDE.local.md"];
+const CLAUDES_RULES: &str = ".claude/rules";
+/// More folders than this get no instructions of their own.
+const MOST_FOLDERS: usize = 200;
+const MOST_IMPORTS: usize = 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RuleFile {
+    pub name: String,
+    /// With the files that it imports.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Instructions {
+    /// By folder, from the top of the working tree, and then by the file's name in it.
+    projects: BTreeMap<String, BTreeMap<String, RuleFile>>,
+    /// The folders whose instructions hold for all work.
+    always: Vec<PathBuf>,
+    /// By CLI. Codex reads the user's own by itself.
+    users: BTreeMap<String, RuleFile>,
+}
+
+fn is_own(cli: &str, name: &str) -> bool {
+    match cli {
+        "claude" => name.contains("CLAUDE.") || name.starts_with(CLAUDES_RULES),
+        "gemini" => name == "GEMINI.md",
+        "codex" => name.starts_with("AGENTS."),
+        _ => false,
+    }
+}
+
+/// Whether some CLI that starts in a folder would take instructions or settings from this file.
+pub fn is_loaded_by_a_cli(path: &Path) -> bool {
+    let loaded = pattern!(
+        r"(?x)(^|/)( (AGENTS|CLAUDE|GEMINI|QWEN)(\.\w+)?\.md | \.geminiignore | opencode\.jsonc?
+        | copilot-instructions\.md | \.(agents|claude|codex|gemini|opencode|qwen)(/.*)? )$"
+    );
+    loaded.is_match(&path.to_string_lossy())
+}
+
+impl Instructions {
+    /// `always` are the folders from the top of the working tree down to where the user stood.
+    pub fn read(files: &StandingFiles, always: &[PathBuf], denied: &Patterns, env: &Env) -> Self {
+        let is_instructions = |path: &&PathBuf| SHARED.iter().any(|name| path.ends_with(name));
+        let others = files.listed().filter(is_instructions);
+        let others = others.filter_map(|path| path.parent());
+        let others = others.filter(|folder| !folder.ends_with(".claude"));
+        let mut folders: BTreeSet<_> = others.take(MOST_FOLDERS).collect();
+        folders.extend(always.iter().map(PathBuf::as_path));
+        let read = |path: &Path| files.read(path).filter(|_| !denied.match_file(path));
+        let in_folder = |folder: &Path| {
+            let usual = SHARED.iter().chain(PERSONAL).map(PathBuf::from);
+            let rules = files.below(&folder.join(CLAUDES_RULES)).into_iter();
+            let rules = rules.filter(|path| path.extension() == Some("md".as_ref()));
+            let rules = rules.filter_map(|path| Some(path.strip_prefix(folder).ok()?.into()));
+            let found = usual.chain(rules).filter_map(|name| {
+                let file = RuleFile::with_imports(&folder.join(&name), &read, Path::new("/"))?;
+                Some((name.to_string_lossy().into_owned(), file))
+            });
+            (folder.to_string_lossy().into_owned(), found.collect())
+        };
+        Self {
+            projects: folders.into_iter().map(in_folder).collect(),
+            always: always.into(),
+            users: the_users_own(env),
+        }
+    }
+
+    /// The general ones first.
+    pub fn for_cli(&self, cli: &str, changed: &[&str]) -> Vec<&RuleFile> {
+        let mut chosen: Vec<_> = self.users.get(cli).into_iter().collect();
+        for (folder, there) in &self.projects {
+            let is_touched = changed.iter().any(|it| Path::new(it).starts_with(folder));
+            if !is_touched && !self.always.contains(&folder.into()) {
+                continue;
+            }
+            let has_its_own = |name: &&str| is_own(cli, name) && there.contains_key(*name);
+            if !SHARED.iter().any(has_its_own) {
+                chosen.extend(SHARED.iter().find_map(|name| there.get(*name)));
+            }
+            let own = there.iter().filter(|(name, _)| is_own(cli, name));
+            chosen.extend(own.map(|(_, file)| file));
+        }
+        chosen
+    }
+}
+
+fn the_users_own(env: &Env) -> BTreeMap<String, RuleFile> {
+    let claudes = env.dir("CLAUDE_CONFIG_DIR", ".claude").join("CLAUDE.md");
+    let geminis = env.dir("GEMINI_CLI_HOME", "").join(".gemini/GEMINI.md");
+    let read = |(cli, path): (&str, PathBuf)| {
+        let file = RuleFile::with_imports(&path, &read_start, &env.home(""))?;
+        let name = match path.strip_prefix(env.home("")) {
+            Ok(below_home) => format!("~/{}", below_home.display()),
+            Err(_) => file.name,
+        };
+        Some((cli.into(), RuleFile { name, ..file }))
+    };
+    let paths = [("claude", claudes), ("gemini", geminis)];
+    paths.into_iter().filter_map(read).collect()
+}
+
+impl RuleFile {
+    /// `@docs/style.md` brings that file in, and `~` there is `home`.
+    fn with_imports(
+        path: &Path,
+        read: &dyn Fn(&Path) -> Option<String>,
+        home: &Path,
+    ) -> Option<Self> {
+        let mut parts = vec![(path.to_owned(), read(path)?)];
+        let mut next = 0;
+        while let Some((from, text)) = parts.get(next) {
+            for import in imports(from, text, home) {
+                let is_new = parts.iter().all(|(known, _)| *known != import);
+                if is_new
+                    && parts.len() <= MOST_IMPORTS
+                    && let Some(text) = read(&import)
+                {
+                    parts.push((import, text));
+                }
+            }
+            next += 1;
+        }
+        let mut text = parts.remove(0).1;
+        for (import, imported) in parts {
+            text += &format!("\n\n<!-- from {} -->\n{imported}", import.display());
+        }
+        let name = path.to_string_lossy().into();
+        (!text.trim().is_empty()).then_some(Self { name, text })
+    }
+}
+
+/// Only prose is imported, and no mention in backticks counts.
+fn imports(from: &Path, text: &str, home: &Path) -> Vec<PathBuf> {
+    let folder = from.parent().unwrap_or(from);
+    let mentions = pattern!(r"(?:^|\s)@([\w~./-]+\.(?:mdc?|txt|rst))\b").captures_iter(text);
+    let path = |name: &str| match name.strip_prefix("~/") {
+        Some(rest) => home.join(rest),
+        None => without_dots(&folder.join(name)),
+    };
+    mentions.map(|found| path(&found[1])).collect()
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+    }
+    plain
+}

@@ -1,0 +1,136 @@
+//! What the project and the user have laid down for agents: instructions, review guidelines,
+//! skills and deny rules. They are read as of the base, so that a change cannot rewrite the rules
+//! that it is judged by.
+
+mod denied;
+mod instructions;
+mod skills;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use self::denied::Denied;
+use self::instructions::Instructions;
+pub use self::instructions::{RuleFile, is_loaded_by_a_cli};
+pub use self::skills::Skill;
+use crate::engine::{Agent, Guideline, ProjectSettings, Roster};
+use crate::store::env::Env;
+use crate::workspace::Patterns;
+use crate::workspace::standing_files::StandingFiles;
+
+const USUAL_GUIDELINES: &str = "REVIEW.md";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Rules {
+    /// The project's folder, from the top of the working tree.
+    prefix: PathBuf,
+    instructions: Instructions,
+    guidelines: Vec<(Guideline, String)>,
+    skills: Vec<Skill>,
+    pub denied: Denied,
+}
+
+/// What the settings add to the files that are always looked for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wanted {
+    /// The folder that the user stood in, from the project's.
+    stood_in: PathBuf,
+    deny: Vec<String>,
+    guidelines: Option<Vec<Guideline>>,
+    skills: Vec<String>,
+}
+
+impl Wanted {
+    pub fn by(settings: &ProjectSettings, roster: &Roster, stood_in: &Path) -> Self {
+        let skills = roster.all().flat_map(|it| &it.options.skills);
+        Self {
+            stood_in: stood_in.into(),
+            deny: settings.deny.clone(),
+            guidelines: settings.guidelines.clone(),
+            skills: skills.cloned().collect(),
+        }
+    }
+}
+
+impl Rules {
+    /// `root` is the project's folder in the user's checkout.
+    pub fn read(files: &StandingFiles, root: &Path, wanted: &Wanted, env: &Env) -> Self {
+        let prefix = root.strip_prefix(&files.top).unwrap_or(Path::new(""));
+        let stood_in = prefix.join(&wanted.stood_in);
+        let mut folders: Vec<_> = stood_in.ancestors().map(PathBuf::from).collect();
+        folders.reverse();
+        let usual = vec![Guideline {
+            file: USUAL_GUIDELINES.into(),
+            paths: vec![],
+        }];
+        let with_text = |guideline: Guideline| {
+            let text = files.read(&prefix.join(&guideline.file))?;
+            Some((guideline, text))
+        };
+        let guidelines = wanted.guidelines.clone().unwrap_or(usual).into_iter();
+        let skill = |name: &String| Skill::find(name, files, &folders, env);
+        let denied = Denied::read(files, &folders, prefix, &wanted.deny, env);
+        Self {
+            prefix: prefix.into(),
+            instructions: Instructions::read(files, &folders, &denied.patterns(prefix), env),
+            guidelines: guidelines.filter_map(with_text).collect(),
+            skills: wanted.skills.iter().filter_map(skill).collect(),
+            denied,
+        }
+    }
+
+    /// The names of the instruction files that these agents get for any work.
+    pub fn names<'a>(&self, agents: impl Iterator<Item = &'a Agent>) -> BTreeSet<&str> {
+        let files = agents.flat_map(|agent| self.instructions_for(agent, &[]));
+        let guidelines = self.guidelines.iter().map(|(it, _)| it.file.as_str());
+        files.map(|it| it.name.as_str()).chain(guidelines).collect()
+    }
+
+    /// Refuses settings that name a file or a skill which is not there.
+    pub fn check(&self, wanted: &Wanted) -> Result<()> {
+        for guideline in wanted.guidelines.iter().flatten() {
+            let found = self.guidelines.iter().find(|(it, _)| it == guideline);
+            found.with_context(|| {
+                let file = &guideline.file;
+                format!("config.yaml: guidelines: the project has no file {file}; check the path")
+            })?;
+        }
+        for name in &wanted.skills {
+            let found = self.skills.iter().find(|skill| skill.name == *name);
+            found.with_context(|| {
+                format!(
+                    "peers.yaml: skills: there is no {name}/SKILL.md in the project's or your own \
+                     .claude/skills, .agents/skills, .codex/skills or .gemini/skills; check the name"
+                )
+            })?;
+        }
+        Ok(())
+    }
+
+    /// `changed` has the files of the change, from the top of the working tree.
+    pub fn instructions_for(&self, agent: &Agent, changed: &[&str]) -> Vec<&RuleFile> {
+        self.instructions.for_cli(&agent.cli, changed)
+    }
+
+    /// Each with the name of its file.
+    pub fn guidelines_for(&self, changed: &[&str]) -> Vec<(&str, &str)> {
+        let mut found: Vec<(&str, &str)> = vec![];
+        for (guideline, text) in &self.guidelines {
+            let scope = Patterns::new(&self.prefix, &guideline.paths);
+            let mut changed = changed.iter().map(Path::new);
+            let holds = scope.is_empty() || changed.any(|path| scope.match_file(path));
+            if holds && found.iter().all(|(file, _)| *file != guideline.file) {
+                found.push((&guideline.file, text));
+            }
+        }
+        found
+    }
+
+    pub fn skills_for(&self, agent: &Agent) -> impl Iterator<Item = &Skill> {
+        let named = agent.options.skills.iter();
+        named.filter_map(|name| self.skills.iter().find(|skill| skill.name == *name))
+    }
+}

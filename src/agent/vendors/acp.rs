@@ -1,0 +1,103 @@
+//! Any agent that speaks the Agent Client Protocol. The supervisor runs it through our bridge.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::opencode;
+use crate::agent::acp::{self, Told, Turn};
+use crate::agent::facts::Facts;
+use crate::agent::launch::{Launch, Request};
+use crate::agent::messages::Messages;
+use crate::agent::output::{Heard, Output};
+use crate::agent::vendor::Vendor;
+use crate::engine::{Agent, Allowance, Failure, FailureKind};
+use crate::store::env::Env;
+use crate::text;
+
+pub struct Acp;
+
+/// Where the programs that we know keep their state. Any other needs `writable`.
+fn state(agent: &Agent, env: &Env) -> Vec<PathBuf> {
+    let program = agent.options.command.first().map(Path::new);
+    match program.and_then(|it| it.file_name()?.to_str()) {
+        Some("opencode") => opencode::state(env),
+        Some("gemini") => vec![env.dir("GEMINI_CLI_HOME", "").join(".gemini")],
+        Some(name @ ("qwen" | "copilot")) => vec![env.home(&format!(".{name}"))],
+        _ => vec![],
+    }
+}
+
+impl Vendor for Acp {
+    fn facts(&self) -> Facts {
+        Facts {
+            name: "acp",
+            login: "its own login command",
+            is_users_program: true,
+            loads_instructions: true,
+            account_vars: &["HOME"],
+            quota_per_model: true,
+            detected: false,
+            ..Facts::USUAL
+        }
+    }
+
+    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+        let options = &request.agent.options;
+        let own_folders = [request.cwd, request.tmp]
+            .into_iter()
+            .chain(request.scratch);
+        let turn = Turn {
+            allowance: Allowance {
+                access: request.access,
+                web: request.web,
+            },
+            own_folders: own_folders.map(PathBuf::from).collect(),
+            denied_files: request.denied.absolute(&request.roots()),
+            denied_mentions: request.denied.mentions(),
+            model: options.model.clone(),
+            effort: options.effort,
+        };
+        let first = vec![acp::BRIDGE.into(), serde_json::to_string(&turn)?];
+        launch.bridge = Some((request.paircode.into(), first));
+        launch.args(&options.args);
+        launch.state = state(request.agent, &launch.env);
+        Ok(launch.state.iter().try_for_each(std::fs::create_dir_all)?)
+    }
+
+    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+        let (mut said, mut denied) = (Messages::default(), vec![]);
+        let mut end = None;
+        let events = output.events().map(serde_json::from_value);
+        for told in events.filter_map(Result::ok) {
+            match told {
+                Told::Text { text } => said.push(&text),
+                Told::Tool { .. } => said.close(),
+                Told::Denied { tool } => denied.push(tool),
+                Told::Cost { usd } => heard.cost_usd = Some(usd),
+                Told::Busy => {}
+                // The first ending counts: an agent that has gone wrong does not recover.
+                ending => _ = end.get_or_insert(ending),
+            }
+        }
+        heard.denied(denied);
+        let failure = |kind, why: &str| Err(Failure::new(kind, text::line(why, 300)));
+        match end {
+            Some(Told::Done) => Ok(said.reply()),
+            Some(Told::Unusable { why }) => failure(FailureKind::BadReply, &why),
+            Some(Told::CannotRun { why }) => failure(FailureKind::Missing, &why),
+            Some(Told::NeedsLogin { why }) => failure(FailureKind::Login, &why),
+            Some(Told::Error { message }) => Err(output.failure(&message)),
+            _ => Err(output.silent_failure()),
+        }
+    }
+
+    fn activity(&self, event: &Value) -> Option<String> {
+        match serde_json::from_value(event.clone()).ok()? {
+            Told::Tool { title } => Some(title),
+            Told::Text { .. } => Some("writing".into()),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! A home of its own for each call to Gemini CLI. It has no flag for hooks, effort or paid credits,
+//! and takes a caller's settings only from a file that root owns. So the call gets the user's
+//! settings with those changed, and links to their login.
+
+use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::agent::launch::{Launch, Request};
+use crate::engine::Effort;
+use crate::store::env::Env;
+use crate::store::files;
+
+const VARIABLE: &str = "GEMINI_CLI_HOME";
+/// It writes to these, and what it writes must last.
+const LOGINS: &[&str] = &[
+    "oauth_creds.json",
+    "google_accounts.json",
+    "gemini-credentials.json",
+    "mcp-oauth-tokens.json",
+];
+const ONLY_READ: &[&str] = &[".env", "installation_id", "policies"];
+
+pub fn folder(env: &Env) -> PathBuf {
+    env.dir(VARIABLE, "").join(".gemini")
+}
+
+pub fn settings(env: &Env) -> Value {
+    let text = fs::read_to_string(folder(env).join("settings.json")).unwrap_or_default();
+    let settings = json5::from_str(&text).ok().filter(Value::is_object);
+    settings.unwrap_or(json!({}))
+}
+
+pub fn make(request: &Request, launch: &mut Launch) -> Result<()> {
+    let (users, home) = (folder(&launch.env), request.tmp.join("gemini-home"));
+    let ours = home.join(".gemini");
+    let ignore_file = ours.join("denied");
+    files::write(&ignore_file, request.denied.files.join("\n"))?;
+    let mut settings = settings(&launch.env);
+    merge(&mut settings, changes(request, &ignore_file));
+    files::write_json(&ours.join("settings.json"), &settings)?;
+    for name in LOGINS.iter().chain(ONLY_READ) {
+        link_if_there(&users.join(name), &ours.join(name))?;
+    }
+    link_if_there(&users.with_file_name(".env"), &home.join(".env"))?;
+    launch.state = LOGINS.iter().map(|name| users.join(name)).collect();
+    launch.env.set(VARIABLE, home.to_string_lossy());
+    Ok(())
+}
+
+/// It saves a refreshed token by a rename, which puts a file in place of our link.
+pub fn save_logins(env_of_call: &Env, env_of_job: &Env) -> io::Result<()> {
+    let (ours, users) = (folder(env_of_call), folder(env_of_job));
+    for name in LOGINS {
+        let (written, kept) = (ours.join(name), users.join(name));
+        let is_new = written.symlink_metadata().is_ok_and(|meta| meta.is_file());
+        if is_new && written != kept && kept.is_file() {
+            // Only its owner may read a temporary file.
+            let mut saved = tempfile::NamedTempFile::new_in(&users)?;
+            saved.write_all(&fs::read(&written)?)?;
+            saved.persist(kept)?;
+            fs::remove_file(written)?;
+        }
+    }
+    Ok(())
+}
+
+fn link_if_there(target: &Path, link: &Path) -> io::Result<()> {
+    if target.exists() {
+        symlink(target, link)?;
+    }
+    Ok(())
+}
+
+fn changes(request: &Request, ignore_file: &Path) -> Value {
+    let options = &request.agent.options;
+    // It puts the working folder before this path, even if that is absolute.
+    let to_the_root = "../".repeat(request.cwd.components().count());
+    let ignore_file = format!("{to_the_root}{}", ignore_file.display());
+    let mut changes = json!({
+        "hooksConfig": {"enabled": false},
+        "skills": {"enabled": false},
+        // With no folder trusted in this home, it loads no settings of the project's.
+        "security": {"folderTrust": {"enabled": true}},
+        "context": {"fileFiltering": {"customIgnoreFilePaths": [ignore_file]}},
+    });
+    if !request.denied.files.is_empty() {
+        changes["context"]["fileFiltering"]["respectGeminiIgnore"] = true.into();
+    }
+    if !options.extra_usage {
+        changes["billing"] = json!({"overageStrategy": "never"});
+    }
+    if let Some(effort) = options.effort {
+        changes["modelConfigs"] = json!({"customOverrides": thinking(effort)});
+    }
+    changes
+}
+
+/// Its two families of models measure thinking differently.
+fn thinking(effort: Effort) -> Value {
+    let (level, tokens) = match effort {
+        Effort::Low => ("LOW", 1024),
+        Effort::Medium => ("MEDIUM", 8192),
+        Effort::High | Effort::ExtraHigh | Effort::Max => ("HIGH", 24576),
+    };
+    let family = |name: &str, thinking: Value| {
+        let config = json!({"generateContentConfig": {"thinkingConfig": thinking}});
+        json!({"match": {"model": name}, "modelConfig": config})
+    };
+    json!([
+        family("chat-base-3", json!({"thinkingLevel": level})),
+        family("chat-base-2.5", json!({"thinkingBudget": tokens})),
+    ])
+}
+
+/// Lists are joined.
+fn merge(settings: &mut Value, changes: Value) {
+    match (settings, changes) {
+        (Value::Object(settings), Value::Object(changes)) => {
+            for (key, change) in changes {
+                merge(settings.entry(key).or_insert(Value::Null), change);
+            }
+        }
+        (Value::Array(items), Value::Array(more)) => items.extend(more),
+        (setting, change) => *setting = change,
+    }
+}

@@ -1,0 +1,93 @@
+//! What `doctor` says of the roster: each CLI's login, version, flags and quota.
+
+use anyhow::{Result, ensure};
+
+use super::finding::Finding;
+use crate::agent::rules::{Rules, Wanted};
+use crate::agent::{self, roster};
+use crate::cli::agent_lines;
+use crate::cli::probe::Probe;
+use crate::daemon::settings::Sources;
+use crate::engine::{Choices, ProjectSettings, ask_for_trust, commands_to_trust};
+use crate::store::env::Env;
+use crate::store::{Home, Project, trust};
+use crate::workspace::standing_files::StandingFiles;
+
+pub fn check(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> {
+    let sources = Sources::read(home, project)?;
+    let listed = sources.peers_file()?;
+    let roster = roster::resolve(&listed, &Choices::default(), env)?;
+    let unknown = trust::unknown(home, project, &commands_to_trust(roster.all(), None));
+    // Probing an agent runs its `command:` and reaches its `host:`.
+    ensure!(unknown.is_empty(), ask_for_trust(&unknown));
+    // A mistake in config.yaml is reported already.
+    let settings = sources.project_settings(env).unwrap_or_default();
+    let mut findings = vec![];
+    for probe in Probe::all(roster.all().cloned().collect(), project, env) {
+        findings.push(judge(&probe, &settings, env)?);
+        if probe.profile.is_ok() {
+            findings.extend(drift(&probe, env)?);
+        }
+    }
+    let wanted = Wanted::by(&settings, &roster, &project.stood_in());
+    let files = StandingFiles::on_disk(project.root());
+    let rules = Rules::read(&files, project.root(), &wanted, env);
+    findings.extend(rules.check(&wanted).err().map(Finding::of_error));
+    if listed.peers.is_empty() {
+        let left_out = roster::left_out(env);
+        findings.extend(left_out.iter().map(|it| Finding::Note(it.to_string())));
+    }
+    if roster.peers.iter().all(|it| it.same_vendor(&roster.alpha)) {
+        findings.push(Finding::Note(
+            "every review will be same-vendor; install another vendor's CLI for a second opinion"
+                .into(),
+        ));
+    }
+    Ok(findings)
+}
+
+fn judge(probe: &Probe, settings: &ProjectSettings, env: &Env) -> Result<Finding> {
+    let agent = settings.reserving(probe.agent.clone());
+    let vendor = agent::vendor(&agent.cli)?;
+    let mut facts = probe.facts();
+    if let Ok(profile) = &probe.profile {
+        let quota = vendor.quota_left(&agent, profile, env);
+        facts.extend(agent_lines::choices(&agent));
+        facts.extend(agent_lines::quota(&agent, quota.as_ref()));
+    }
+    let facts = format!("{}: {}", agent.id, facts.join("; "));
+    Ok(match (&probe.profile, probe.logged_in) {
+        (Err(_), _) => Finding::Problem(facts),
+        (_, Some(false)) => Finding::Problem(format!("{facts}; run `{}`", vendor.facts().login)),
+        _ if agent.cli == "agy" => {
+            Finding::Note(format!("{facts}; paircode's support for agy is untried"))
+        }
+        _ => Finding::Fine(facts),
+    })
+}
+
+/// These programs change weekly.
+fn drift(probe: &Probe, env: &Env) -> Result<Vec<Finding>> {
+    let (id, cli) = (&probe.agent.id, &probe.agent.cli);
+    let vendor = agent::vendor(cli)?;
+    let mut findings = vec![];
+    let tested = vendor.facts().tested;
+    if let Some(tested) = tested.filter(|tested| probe.version.as_deref() != Some(tested)) {
+        let version = probe.version.as_deref().unwrap_or("of an unknown version");
+        findings.push(Finding::Note(format!(
+            "{id}: {cli} {version} is not the version that was tested, {tested}"
+        )));
+    }
+    let fix = tested.map_or("update it".into(), |it| format!("install version {it}"));
+    match vendor.missing_flags(&probe.agent, env) {
+        Ok(missing) if missing.is_empty() => {}
+        Ok(missing) => findings.push(Finding::Problem(format!(
+            "{id}: the help of {cli} does not list {}, which paircode relies on; {fix}",
+            missing.join(", ")
+        ))),
+        Err(error) => findings.push(Finding::Note(format!(
+            "{id}: its flags could not be checked: {error:#}"
+        ))),
+    }
+    Ok(findings)
+}

@@ -1,0 +1,106 @@
+//! A project's small text files as they stand at a commit, or on the disk.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::git::checked;
+use super::repo::Repo;
+use crate::engine::CommitId;
+use crate::store::files;
+use crate::text;
+
+/// Of a longer file only the start is read.
+const LIMIT: usize = 100_000;
+
+/// Paths are from `top`.
+pub struct StandingFiles<'a> {
+    /// The top of the user's checkout.
+    pub top: PathBuf,
+    at: Option<AtCommit<'a>>,
+}
+
+struct AtCommit<'a> {
+    repo: &'a Repo,
+    checkout: Repo,
+    commit: &'a CommitId,
+    paths: BTreeSet<PathBuf>,
+}
+
+impl<'a> StandingFiles<'a> {
+    /// It needs no git.
+    pub fn on_disk(root: &Path) -> Self {
+        let top = root.ancestors().find(|it| it.join(".git").exists());
+        Self {
+            top: top.unwrap_or(root).into(),
+            at: None,
+        }
+    }
+
+    /// A file that git ignores is in no commit, and is read from `checkout`.
+    pub fn at(repo: &'a Repo, commit: &'a CommitId, checkout: Repo) -> Result<Self> {
+        let list = ["ls-tree", "-r", "-z", "--name-only", "--full-tree"];
+        let paths = repo.git().args(list).arg(checked(commit)?).paths()?;
+        Ok(Self {
+            top: checkout.top.clone(),
+            at: Some(AtCommit {
+                repo,
+                checkout,
+                commit,
+                paths: paths.into_iter().collect(),
+            }),
+        })
+    }
+
+    /// Every path of the commit. On the disk, there is no such list.
+    pub fn listed(&self) -> impl Iterator<Item = &PathBuf> {
+        self.at.iter().flat_map(|at| &at.paths)
+    }
+
+    /// The paths in a folder that may be worth a [`Self::read`].
+    pub fn below(&self, folder: &Path) -> BTreeSet<PathBuf> {
+        let mut paths: BTreeSet<_> = files::below(&self.top, folder).collect();
+        if let Some(at) = &self.at {
+            let from_there = at.paths.range(folder.to_owned()..);
+            paths.extend(from_there.take_while(|it| it.starts_with(folder)).cloned());
+        }
+        paths
+    }
+
+    /// `None` if there is no such file. No link is followed out of the project.
+    pub fn read(&self, path: &Path) -> Option<String> {
+        let Some(at) = &self.at else {
+            return self.read_from_disk(path);
+        };
+        if path.ancestors().any(|it| at.paths.contains(it)) {
+            return at.read(path);
+        }
+        let text = self.read_from_disk(path)?;
+        let ask = at.checkout.plain(&self.top).args(["check-ignore", "--"]);
+        ask.arg(path).run().ok().map(|_| text)
+    }
+
+    fn read_from_disk(&self, path: &Path) -> Option<String> {
+        let real = self.top.join(path).canonicalize().ok()?;
+        let is_inside = real.starts_with(self.top.canonicalize().ok()?);
+        is_inside.then(|| read_start(&real))?
+    }
+}
+
+impl AtCommit<'_> {
+    fn read(&self, path: &Path) -> Option<String> {
+        let wanted = format!("{}:{}\n", self.commit, path.display());
+        let git = self.repo.git();
+        let git = git.args(["cat-file", "--batch=%(objecttype)", "--follow-symlinks"]);
+        let answer = git.input(wanted.as_bytes()).ok()?.read_start(LIMIT).ok()?;
+        let content = answer.strip_prefix(b"blob\n")?;
+        Some(text::decode(content.strip_suffix(b"\n").unwrap_or(content)))
+    }
+}
+
+/// `None` for anything but a text file.
+pub fn read_start(path: &Path) -> Option<String> {
+    let file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
+    files::read_limited(std::io::Read::take(file, LIMIT as u64), LIMIT, "").ok()
+}
