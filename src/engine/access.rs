@@ -27,7 +27,7 @@ pub fn call_spec(focus: &Focus, order: Order) -> Option<CallSpec> {
     let has_web = stage.is_some_and(|stage| choices.web().contains(&stage));
     let has_alphas_files = matches!(workplace, Workplace::Copy(_) | Workplace::CopyOfProject);
     Some(CallSpec {
-        agent: focus.settings.project.reserving(agent.in_stage(stage)),
+        agent: agent.in_stage(stage).in_project(&focus.settings.project),
         access,
         web: has_web && order.step != Step::Repair,
         restores_instructions: has_alphas_files && could_be_misled(focus, agent),

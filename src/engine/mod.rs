@@ -46,6 +46,7 @@ mod protocol;
 mod quota;
 mod replies;
 mod reply;
+mod reserve;
 mod settings;
 mod stage;
 #[cfg(test)]

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::Agent;
 use super::words::is_default;
 
 /// The project's `config.yaml`, over the user's own.
@@ -65,12 +64,6 @@ impl NamedCommand {
 }
 
 impl ProjectSettings {
-    /// The agent with the reserve that holds for it.
-    pub fn reserving(&self, mut agent: Agent) -> Agent {
-        agent.options.reserve = agent.options.reserve.or(self.reserve);
-        agent
-    }
-
     /// What it would run, or take out of the project, a line each, as the user is asked about it.
     pub fn to_trust(&self) -> BTreeSet<String> {
         let mut lines = BTreeSet::new();

@@ -104,6 +104,12 @@ impl Agent {
         agent
     }
 
+    /// With the project's reserve, unless it has its own.
+    pub fn in_project(mut self, project: &ProjectSettings) -> Agent {
+        self.options.reserve = self.options.reserve.or(project.reserve);
+        self
+    }
+
     /// `claude` or `claude:opus`.
     pub fn label(&self) -> String {
         match &self.options.model {

@@ -35,6 +35,10 @@ fn researcher(asked: &Asked) -> Say {
             json!({"pattern": "DENIED", "output_mode": "content"}),
         ),
         (4, Wire::Gemini) => Say::Tool("grep_search".into(), json!({"pattern": "DENIED"})),
+        (5, Wire::Gemini) => {
+            let input = json!({"pattern": "PROJECTS-", "names_only": true});
+            Say::Tool("grep_search".into(), input)
+        }
         _ => agreeable(asked),
     }
 }
@@ -73,6 +77,8 @@ fn each_gets_its_instructions_a_shell_and_the_web_but_no_denied_file(
     has(&said, "denied to agents: .env, /keys/**");
     let requests = api.all_requests();
     assert!(requests.iter().any(|asked| asked.has("ran-42")));
+    let has_searched = |asked: &Asked| asked.has("Found 3 files with matches");
+    assert_eq!(requests.iter().any(has_searched), cli == "gemini");
     assert!(!world.exists("made.txt") && !world.exists("escaped"));
     let web_tool = ["WebSearch", "web_search", "google_web_search"];
     for asked in &requests {

@@ -8,6 +8,7 @@ use crate::kit::*;
 fn held(flags: &str) -> World {
     let world = World::new(&["a"], "alpha/*/draft/*) hold go;;");
     world.detach(flags);
+    world.wait_call("alpha/");
     world.wait_told("a drafted");
     world
 }

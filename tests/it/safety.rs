@@ -29,6 +29,8 @@ fn a_projects_commands_run_only_once_trusted_and_a_change_asks_again() {
 fn a_verify_command_added_in_mid_job_waits_for_trust() {
     let world = World::new(&["a"], "alpha/plan/draft/*) hold go;;");
     world.detach("--flow plan,execute");
+    world.wait_call("alpha/");
+    world.wait_told("a drafted");
     world.edit(
         &world.path("FOCUS.md"),
         "human_gate:",

@@ -38,6 +38,7 @@ fn a_followed_job() {
         assert_snapshot!(ran.out, @"
         alpha: command
         peer a: command, opinion-only, same-vendor
+        web: agents may search and fetch in plan; `--web off` stops that
         flow: plan → execute; usually 6 calls, and 2 more for each round of findings; at most 19, not counting retries, tasks, disputes and a slow peer's late rounds
         ## focus-01-topic · [date]
         - [time] #01 · topic: topic

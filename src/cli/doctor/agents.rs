@@ -47,7 +47,7 @@ pub fn check(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> 
 }
 
 fn judge(probe: &Probe, settings: &ProjectSettings, env: &Env) -> Result<Finding> {
-    let agent = settings.reserving(probe.agent.clone());
+    let agent = probe.agent.clone().in_project(settings);
     let vendor = agent::vendor(&agent.cli)?;
     let mut facts = probe.facts();
     if let Ok(profile) = &probe.profile {

@@ -109,7 +109,7 @@ pub fn preflight(
     let agents: Vec<_> = agents.collect();
     let quotas = Quotas::default();
     let probe = |agent: &Agent| -> Result<String> {
-        let agent = &settings.project.reserving(agent.clone());
+        let agent = &agent.clone().in_project(&settings.project);
         let profile = profile_in(&work.stages(), agent, project, env)?;
         let same_vendor = agent.same_vendor(&roster.alpha) && !review_only;
         let mut parts = vec![describe(agent, &profile, same_vendor)];

@@ -208,7 +208,8 @@ impl Ops {
             Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => false,
         };
         let id = op.id();
-        if needs_worker && !self.running.contains_key(&id) && !self.prepared.contains_key(&id) {
+        let is_begun = self.running.contains_key(&id) || self.prepared.contains_key(&id);
+        if needs_worker && !is_begun && !self.its_copy_is_busy(&id) {
             self.spawn(
                 op.clone(),
                 Running {
@@ -219,6 +220,16 @@ impl Ops {
                 context,
             );
         }
+    }
+
+    /// An earlier launch of the same agent is still being ended.
+    fn its_copy_is_busy(&self, id: &OpId) -> bool {
+        let OpId::Launch(launch) = id else {
+            return false;
+        };
+        let role = launch.order.agent.role();
+        let mut running = self.running.keys();
+        running.any(|other| matches!(other, OpId::Launch(it) if it.order.agent.role() == role))
     }
 
     fn spawn(&mut self, op: Op, running: Running, focus: &Focus, context: &Arc<JobContext>) {

@@ -108,7 +108,10 @@ impl World {
         let certificate = self.dir.join("certificate.pem");
         let chain = vec![CertificateDer::from_pem_file(&certificate).unwrap()];
         let key = PrivateKeyDer::from_pem_file(self.dir.join("key.pem")).unwrap();
-        #[expect(deprecated, reason = "the newer provider is a long build, for a dummy certificate")]
+        #[expect(
+            deprecated,
+            reason = "the newer provider is a long build, for a dummy certificate"
+        )]
         let config = ServerConfig::builder().with_no_client_auth();
         let config = Arc::new(config.with_single_cert(chain, key).unwrap());
         let target = api.url.trim_start_matches("http://").parse().unwrap();

@@ -10,6 +10,7 @@ use crate::engine::Access;
 use crate::store::files;
 
 const SHELL: &str = "run_shell_command";
+const SEARCH: &str = "grep_search";
 const WEB: &[&str] = &["google_web_search", "web_fetch"];
 /// Within the user's tier. The lowest is still above the CLI's own defaults.
 const HIGHEST: i64 = 999;
@@ -52,12 +53,26 @@ fn rules(request: &Request) -> ArrayOfTables {
         names_a_file["argsPattern"] = value(format!(r#""command":[^\x00]*{mentions}"#));
         rules.push(names_a_file);
     }
+    if !request.denied.files.is_empty() {
+        rules.extend(search_for_names_only());
+    }
     for server in &request.agent.options.mcp {
         let mut its_tools = rule(&["*"], "allow", LOWEST);
         its_tools["mcpName"] = value(server);
         rules.push(its_tools);
     }
     rules
+}
+
+/// Its search pays no heed to the files that it is told to ignore.
+fn search_for_names_only() -> [Table; 2] {
+    let mut for_names = rule(&[SEARCH], "allow", HIGHEST);
+    for_names["argsPattern"] = value(r#"\x00"names_only":true"#);
+    let mut for_lines = rule(&[SEARCH], "deny", HIGHEST - 1);
+    // With no pattern, the tool would not be offered at all.
+    for_lines["argsPattern"] = value("pattern");
+    for_lines["denyMessage"] = value("Search with names_only, and then read those files.");
+    [for_names, for_lines]
 }
 
 fn rule(tools: &[&str], decision: &str, priority: i64) -> Table {
