@@ -110,9 +110,13 @@ pub(super) fn classify(message: &str, now: Time, env: &Env) -> Failure {
         FailureKind::Quota | FailureKind::RateLimit => reset_time(&lower, now, || zone(env)),
         _ => None,
     };
+    let fix = match kind {
+        FailureKind::Missing => "; check its `model` in peers.yaml",
+        _ => "",
+    };
     Failure {
         kind,
-        detail: text::line(message, 300),
+        detail: text::line(message, 300) + fix,
         resets_at,
         one_model: kind == FailureKind::Quota && has(&["switch to another model"]),
     }

@@ -43,9 +43,6 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
                 vendor.facts().login
             );
         }
-        if failure.kind == FailureKind::Missing && failure.detail.contains("model") {
-            failure.detail += "; check its `model` in peers.yaml";
-        }
         let denied = || {
             pattern!(r"(?i)permission denied|operation not permitted|EACCES")
                 .is_match(&failure.detail)

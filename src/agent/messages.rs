@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::output::REPLY_LIMIT;
+use super::output::{Heard, REPLY_LIMIT};
 use crate::text::pattern;
 
 /// A shorter message with no heading and no block is a remark on the way to a tool.
@@ -47,31 +47,43 @@ impl Messages {
     }
 
     /// The work, and all that was said after it.
-    pub fn reply(mut self) -> String {
+    pub fn reply(mut self, heard: &mut Heard) -> String {
         self.close();
         let Some(last) = self.earlier.pop_back() else {
             return String::new();
         };
         let candidates = self.earlier.iter().enumerate();
         let work = candidates
-            .filter(|(_, message)| outweighs(message, &last))
+            .filter(|(_, message)| is_the_work(message, &last))
             .max_by_key(|(_, message)| message.len());
         let start = work.map_or(self.earlier.len(), |(index, _)| index);
         let mut kept: Vec<_> = self.earlier.drain(start..).collect();
+        heard.block_came_early = !has_block(&last) && kept.iter().any(|it| has_block(it));
         kept.push(last);
         kept.join("\n\n")
     }
 }
 
-fn outweighs(earlier: &str, last: &str) -> bool {
-    let has_block = |text| pattern!(r#"(?i)```json|"(findings|verdict)"\s*:"#).is_match(text);
-    let has_heading = |text| pattern!(r"(?m)^#{1,4} \S").is_match(text);
+fn has_block(message: &str) -> bool {
+    pattern!(r#"(?i)```json|"(findings|verdict)"\s*:"#).is_match(message)
+}
+
+fn has_heading(message: &str) -> bool {
+    pattern!(r"(?m)^#{1,4} \S").is_match(message)
+}
+
+fn is_the_work(earlier: &str, last: &str) -> bool {
     if has_block(earlier) && !has_block(last) {
         return true;
     }
-    let is_document = has_heading(earlier) || earlier.len() >= SUBSTANTIAL && !has_block(last);
-    is_document && !has_heading(last) && earlier.len() > last.len()
-        || has_heading(earlier) && earlier.len() > 3 * last.len()
+    match (has_heading(earlier), has_heading(last)) {
+        // The last is a new version of it, unless it is a mere summary.
+        (true, true) => earlier.len() > 3 * last.len(),
+        (true, false) => earlier.len() > last.len(),
+        // Before a block alone, plain prose is thinking aloud.
+        (false, false) => earlier.len() > last.len().max(SUBSTANTIAL) && !has_block(last),
+        (false, true) => false,
+    }
 }
 
 #[cfg(test)]
@@ -94,6 +106,7 @@ mod tests {
     fn the_reply_starts_at_the_work(#[case] said: &[&str], #[case] start: usize) {
         let mut messages = Messages::default();
         said.iter().for_each(|it| messages.push_whole(it));
-        assert_eq!(messages.reply(), said[start..].join("\n\n"));
+        let reply = messages.reply(&mut Heard::default());
+        assert_eq!(reply, said[start..].join("\n\n"));
     }
 }

@@ -31,6 +31,8 @@ pub struct Heard {
     pub tokens: Option<u64>,
     pub warnings: Vec<String>,
     pub quota: Option<Quota>,
+    /// It used a tool after it had written its block, and wrote no other.
+    pub block_came_early: bool,
 }
 
 impl Heard {

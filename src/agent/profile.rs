@@ -12,7 +12,7 @@ pub struct Profile {
     pub payer: Payer,
     /// Keys that are kept from the CLI, so that the login pays.
     pub unused_keys: Vec<String>,
-    /// The model, where the vendor had to pick one.
+    /// The model, where the vendor or its own settings picked one.
     pub model: Option<String>,
     /// The name that the model is run under, if that is another.
     pub run_as: Option<String>,
@@ -38,6 +38,13 @@ impl Profile {
         self.prompt_bytes
             .or(agent.options.max_prompt_bytes)
             .unwrap_or(facts.prompt_bytes)
+    }
+
+    /// The agent with the model that it runs, if it names none and that is known.
+    pub fn with_its_model(&self, agent: &Agent) -> Agent {
+        let mut agent = agent.clone();
+        agent.options.model = agent.options.model.or(self.model.clone());
+        agent
     }
 
     pub fn who_pays(&self) -> String {

@@ -2,8 +2,11 @@
 
 use chrono::Utc;
 
-use crate::engine::{Agent, Quota, StageOptions};
+use crate::agent::Profile;
+use crate::daemon::accounts::Accounts;
+use crate::engine::{Agent, StageOptions};
 use crate::report::{clock, quota};
+use crate::store::env::Env;
 use crate::text;
 
 /// Its effort, its models for single stages, and what it was given by name.
@@ -32,8 +35,9 @@ pub fn choices(agent: &Agent) -> Vec<String> {
 }
 
 /// `agent` has the reserve that is in force.
-pub fn quota(agent: &Agent, known: Option<&Quota>) -> Vec<String> {
-    let now = Utc::now();
+pub fn quota(accounts: &Accounts, agent: &Agent, profile: &Profile, env: &Env) -> Vec<String> {
+    let known = accounts.quota_of(agent, profile, env);
+    let (known, agent, now) = (known.as_ref(), &profile.with_its_model(agent), Utc::now());
     let left = known.and_then(|known| quota::left(known, now));
     let out = known.and_then(|known| known.keeps_out(agent, now));
     let reserve = agent.options.reserve.filter(|reserve| *reserve > 0);

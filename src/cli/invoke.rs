@@ -1,15 +1,16 @@
 //! `invoke`: one read-only call of one peer, outside any job, for the Python paircode's slash
 //! commands.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::args::Invoke;
 use super::caller::refuse_agents;
 use super::exit::ERROR;
 use super::roster;
-use crate::agent::rules::{Rules, Wanted};
+use crate::agent::rules::{RuleSettings, Rules};
 use crate::agent::{self, Output, Request};
 use crate::call::{CallDir, Spec, Supervisors, confine};
+use crate::daemon::accounts::Accounts;
 use crate::daemon::settings::Sources;
 use crate::engine::{Access, Agent, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
@@ -89,6 +90,10 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
     let program = agent::program(vendor.facts(), peer, &env, project.root())
         .map_err(|failure| anyhow!(failure.detail))?;
     let profile = vendor.profile(peer, &env)?;
+    let quota = Accounts::load(home.accounts()).quota_of(peer, &profile, &env);
+    if let Some(out) = quota.and_then(|quota| quota.keeps_out(peer, chrono::Utc::now())) {
+        bail!("{}: {}", out.why, out.detail);
+    }
     let scratch = tempfile::tempdir_in(home.root())?;
     let dir = CallDir(scratch.path().join("call"));
     dir.reset(&dir.tmp())?;
@@ -102,7 +107,7 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         .chain(agent::granted(&peer.options.writable, project.root(), &env))
         .collect();
     let files = StandingFiles::on_disk(project.root());
-    let rules = Rules::read(&files, project.root(), &Wanted::default(), &env);
+    let rules = Rules::read(&files, project.root(), &RuleSettings::default(), &env);
     let paircode = std::env::current_exe()?;
     let request = Request {
         agent: peer,

@@ -9,8 +9,10 @@ use chrono::{Days, Local, NaiveDate, NaiveTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::inbox::Inbox;
+use crate::agent::{self, Profile};
 use crate::engine::{Absence, Agent, AgentId, Call, Out, Quota, Time};
 use crate::locked;
+use crate::store::env::Env;
 use crate::store::files;
 
 /// After this long a login's token may need a refresh, and two calls that race for it log each
@@ -56,9 +58,9 @@ struct Spent {
 }
 
 pub struct Application<'a> {
+    /// With the model that it will run, where that is known.
     pub agent: &'a Agent,
     pub account: &'a str,
-    pub model: Option<&'a str>,
     pub by_login: bool,
     pub max_calls: usize,
     pub max_vendor_calls: usize,
@@ -98,7 +100,8 @@ impl Accounts {
         state
             .out
             .retain(|_, out| out.until.is_some_and(|until| until > now));
-        let of_model = state.out.get(&model_key(account, application.model));
+        let model = agent.options.model.as_deref();
+        let of_model = state.out.get(&model_key(account, model));
         if let Some(out) = state.out.get(account).or(of_model) {
             return Admission::Out(Out {
                 since: now,
@@ -182,12 +185,22 @@ impl Accounts {
         }
     }
 
+    /// What is known of the account that this agent runs on, after asking it if that is due.
+    pub fn quota_of(&self, agent: &Agent, profile: &Profile, env: &Env) -> Option<Quota> {
+        let (vendor, account) = (
+            agent::vendor(&agent.cli).ok()?,
+            agent::account(agent, profile, env),
+        );
+        self.learn_quota(&account, || vendor.quota_left(agent, profile, env));
+        self.quota(&account)
+    }
+
     pub fn quota(&self, account: &str) -> Option<Quota> {
         locked(&self.state).quota.get(account).cloned()
     }
 
     /// Calls `ask`, which may take seconds, unless what is known still holds.
-    pub fn learn_quota(&self, account: &str, ask: impl FnOnce() -> Option<Quota>) {
+    fn learn_quota(&self, account: &str, ask: impl FnOnce() -> Option<Quota>) {
         let asking = Arc::clone(
             locked(&self.state)
                 .asking
@@ -230,12 +243,17 @@ impl Accounts {
     }
 
     /// The user says that a limit no longer holds.
-    pub fn forget_limit(&self, account: &str) {
+    pub fn forget_limit(&self, account: &str, model: Option<&str>) {
         let mut state = locked(&self.state);
-        state.out.retain(|limited, _| !limited.starts_with(account));
-        state.quota.remove(account);
-        state.quota_heard.remove(account);
+        let keys = [account.into(), model_key(account, model)];
+        state.out.retain(|limited, _| !keys.contains(limited));
         self.save(&state);
+    }
+
+    /// Has every account asked again. What is known stays until then, since a call on a guess could
+    /// be billed.
+    pub fn doubt_quotas(&self) {
+        locked(&self.state).quota_heard.clear();
     }
 
     fn save(&self, state: &State) {

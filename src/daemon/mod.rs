@@ -4,7 +4,7 @@
 //! Tokio serves the socket and the signals. Each job has a thread, which alone owns that job's
 //! state and hands anything slow to a worker, so that a gate is seen at once.
 
-mod accounts;
+pub mod accounts;
 pub mod awake;
 mod context;
 pub mod dry_run;

@@ -115,6 +115,7 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "has_shell": spec.access == Access::Shell,
         "on_a_copy": spec.workplace == Workplace::CopyOfProject && spec.access != Access::Read,
         "web": spec.web && agent::vendor(&spec.agent.cli).is_ok_and(|it| it.facts().browses),
+        "workdir": materials.workdir.to_string_lossy(),
         "mcp": spec.agent.options.mcp.join(", "),
         "denied": names(&materials.rules.denied.files),
         "restored": names(materials.restored),

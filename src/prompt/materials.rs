@@ -15,6 +15,8 @@ pub struct Materials<'a> {
     pub rules: &'a Rules,
     /// Instruction files that the agent's copy has as the base does, and not as the work does.
     pub restored: &'a [String],
+    /// Where the job works, which has the files that no copy has.
+    pub workdir: &'a Path,
     /// The focus's folder, which has the logs.
     pub folder: &'a Path,
     /// The agent's own folder for the stage.

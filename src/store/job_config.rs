@@ -111,7 +111,7 @@ impl JobConfig {
             "exclude" => self.exclude = Some(patterns(value)?),
             "include" => self.include = Some(patterns(value)?),
             "context" => self.context = Some(value.names()?),
-            "deny" => self.deny = patterns(value)?,
+            "deny" => self.deny = denied(value)?,
             "guidelines" => self.guidelines = Some(guidelines(value)?),
             "reserve" => self.reserve = Some(value.read(yaml::percentage)?),
             "commit_records" => self.commit_records = Some(value.read(yaml::switch)?),
@@ -133,10 +133,14 @@ impl JobConfig {
         Ok(())
     }
 
-    /// Each key that this one leaves out is taken from `weaker`. What either denies is denied.
+    /// Each key that this one leaves out is taken from `weaker`. Of `deny`, `web` and `reserve`,
+    /// the stricter holds, since a project's file can come with a clone.
     pub fn over(self, weaker: JobConfig) -> Self {
-        let mut choices = weaker.choices;
+        let mut choices = weaker.choices.clone();
         choices.overlay(&self.choices);
+        if let (Some(web), Some(allowed)) = (&mut choices.web, weaker.choices.web) {
+            web.retain(|stage| allowed.contains(stage));
+        }
         Self {
             setup: self.setup.or(weaker.setup),
             verify: self.verify.or(weaker.verify),
@@ -146,7 +150,7 @@ impl JobConfig {
             context: self.context.or(weaker.context),
             deny: [weaker.deny, self.deny].concat(),
             guidelines: self.guidelines.or(weaker.guidelines),
-            reserve: self.reserve.or(weaker.reserve),
+            reserve: self.reserve.max(weaker.reserve),
             commit_records: self.commit_records.or(weaker.commit_records),
             worktree: self.worktree.or(weaker.worktree),
             detach: self.detach.or(weaker.detach),
@@ -229,12 +233,27 @@ fn verify(value: Node) -> Result<Vec<NamedCommand>> {
     Ok(commands)
 }
 
+fn denied(value: Node) -> Result<Vec<String>> {
+    let patterns = patterns(value)?;
+    match patterns.iter().find(|pattern| pattern.starts_with('!')) {
+        Some(exception) => Err(value.error(format!(
+            "\"{exception}\": `deny` takes no exception; write narrower patterns"
+        ))),
+        None => Ok(patterns),
+    }
+}
+
 /// Files for all work, and `pattern: file` for changes to some paths.
 fn guidelines(value: Node) -> Result<Vec<Guideline>> {
     let mut guidelines = vec![];
     let mut add = |files: Node, paths: Vec<String>| {
         for name in files.names()?.iter().filter(|name| letters(name) != "none") {
             let file = pattern(name, files)?.trim_start_matches('/').to_owned();
+            // It needs no trust, so it must not be able to name a file of keys.
+            if !text::pattern!(r"(?i)\.(mdc?|txt|rst)$").is_match(&file) {
+                let cause = format!("\"{file}\" is no document; name a .md, .txt or .rst file");
+                return Err(files.error(cause));
+            }
             let paths = paths.clone();
             guidelines.push(Guideline { file, paths });
         }
@@ -337,6 +356,9 @@ mod tests {
     )]
     #[case("copy:\n- .env\n- ../keys", ":3: \"../keys\" leads out of the project")]
     #[case("rounds: 3\nmax_calls: 4", ":2: `max_calls` holds for all projects")]
+    #[case("rounds: 3\ndeny: [a, '!b']", ":2: \"!b\": `deny` takes no exception")]
+    #[case("rounds: 3\nguidelines: .env", ":2: \".env\" is no document")]
+    #[case("rounds: 3\nweb: maybe", ":2: web is on, off, or stages")]
     #[case("gate: auto\nuntil: soon", ":2: until: give a time")]
     fn a_mistake_is_named_with_its_line(#[case] source: &str, #[case] expected: &str) {
         let error = parse(source).unwrap_err().to_string();
@@ -347,6 +369,13 @@ mod tests {
     fn the_project_beats_the_user_key_by_key() {
         let merged = meaning("rounds: 5\ncopy: []").over(meaning("rounds: 9\ncopy: a\nsetup: b"));
         assert_eq!(merged, meaning("rounds: 5\ncopy: []\nsetup: b"));
+    }
+
+    #[test]
+    fn a_project_cannot_loosen_what_the_user_has_closed() {
+        let users = "web: plan\nreserve: 30\ndeny: a";
+        let merged = meaning("web: on\nreserve: 0\ndeny: []").over(meaning(users));
+        assert_eq!(merged, meaning(users));
     }
 
     proptest! {

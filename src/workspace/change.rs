@@ -79,10 +79,13 @@ impl FileChange {
             .collect()
     }
 
+    pub fn is_a_lock_file(&self) -> bool {
+        LOCK_FILES.contains(&self.path.rsplit('/').next().unwrap_or_default())
+    }
+
     /// Nobody reads these line by line, so naming them is showing them.
     fn summarised(&self) -> bool {
-        let name = self.path.rsplit('/').next().unwrap_or_default();
-        self.binary || self.is_excluded || LOCK_FILES.contains(&name)
+        self.binary || self.is_excluded || self.is_a_lock_file()
     }
 
     fn summary(&self) -> String {

@@ -1,5 +1,6 @@
 //! A project's small text files as they stand at a commit, or on the disk.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,7 @@ struct AtCommit<'a> {
     checkout: Repo,
     commit: &'a CommitId,
     paths: BTreeSet<PathBuf>,
+    blobs_read: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> StandingFiles<'a> {
@@ -38,7 +40,8 @@ impl<'a> StandingFiles<'a> {
         }
     }
 
-    /// A file that git ignores is in no commit, and is read from `checkout`.
+    /// A file that could be in no commit of `repo` is read from `checkout`: one that git ignores,
+    /// or an untracked one if `repo` is a worktree.
     pub fn at(repo: &'a Repo, commit: &'a CommitId, checkout: Repo) -> Result<Self> {
         let list = ["ls-tree", "-r", "-z", "--name-only", "--full-tree"];
         let paths = repo.git().args(list).arg(checked(commit)?).paths()?;
@@ -49,6 +52,7 @@ impl<'a> StandingFiles<'a> {
                 checkout,
                 commit,
                 paths: paths.into_iter().collect(),
+                blobs_read: RefCell::default(),
             }),
         })
     }
@@ -77,11 +81,21 @@ impl<'a> StandingFiles<'a> {
             return at.read(path);
         }
         let text = self.read_from_disk(path)?;
+        if at.repo.top != self.top {
+            return Some(text);
+        }
         let ask = at.checkout.plain(&self.top).args(["check-ignore", "--"]);
         ask.arg(path).run().ok().map(|_| text)
     }
 
-    fn read_from_disk(&self, path: &Path) -> Option<String> {
+    /// The ids of the commit's files that have been read since this was last asked, by whatever
+    /// link.
+    pub fn take_blobs_read(&self) -> BTreeSet<String> {
+        let at = self.at.as_ref();
+        at.map(|at| at.blobs_read.take()).unwrap_or_default()
+    }
+
+    pub fn read_from_disk(&self, path: &Path) -> Option<String> {
         let real = self.top.join(path).canonicalize().ok()?;
         let is_inside = real.starts_with(self.top.canonicalize().ok()?);
         is_inside.then(|| read_start(&real))?
@@ -92,10 +106,20 @@ impl AtCommit<'_> {
     fn read(&self, path: &Path) -> Option<String> {
         let wanted = format!("{}:{}\n", self.commit, path.display());
         let git = self.repo.git();
-        let git = git.args(["cat-file", "--batch=%(objecttype)", "--follow-symlinks"]);
+        let git = git.args([
+            "cat-file",
+            "--batch=%(objecttype) %(objectname)",
+            "--follow-symlinks",
+        ]);
         let answer = git.input(wanted.as_bytes()).ok()?.read_start(LIMIT).ok()?;
-        let content = answer.strip_prefix(b"blob\n")?;
-        Some(text::decode(content.strip_suffix(b"\n").unwrap_or(content)))
+        let mut parts = answer.strip_prefix(b"blob ")?.splitn(2, |it| *it == b'\n');
+        let (blob, content) = (parts.next()?, parts.next()?);
+        let text = text::decode(content.strip_suffix(b"\n").unwrap_or(content));
+        // Every empty file has the same id.
+        if !text.trim().is_empty() {
+            self.blobs_read.borrow_mut().insert(text::decode(blob));
+        }
+        Some(text)
     }
 }
 

@@ -59,7 +59,7 @@ fn each_gets_its_instructions_a_shell_and_the_web_but_no_denied_file(
     };
     world.script(
         "alpha/execute/draft/*) for it in *.md; do echo REWRITTEN > $it; done
-         echo '{}' > .claude/settings.json; echo more >> keys/live.txt;;",
+         echo '{}' > .claude/settings.json;;",
     );
     world.set("PROJECT", world.project.display().to_string());
     for file in FILES {
@@ -231,6 +231,60 @@ fn codex_keeps_the_files_that_its_own_profile_denies_and_has_a_network_unless_th
     world.write("key.txt", "DENIED-TEXT");
     world.drive("--flow research").exits(0);
     assert!(was_sent("PONG") && !was_sent("DENIED-TEXT"));
+}
+
+#[rstest]
+fn deny_rules_hold_through_links_and_odd_names_and_break_no_build(
+    #[values("claude", "codex")] cli: &str,
+    #[values("plain", "[a client's] app")] folder: &str,
+) {
+    let commands = [
+        "cat .env",
+        "cat secrets/a",
+        "cat ~/.ssh/id_rsa",
+        "cat ~/.aws/credentials",
+        "cat $PROJECT/secrets/a",
+        "git diff --stat && ls build && cat .venv/ca.pem",
+    ];
+    let mut world = World::new(&["a"], "");
+    let project = world.dir.join(folder);
+    std::fs::rename(&world.project, &project).unwrap();
+    world.project = project.clone();
+    let api = Api::start(move |asked| match commands.get(asked.tool_results) {
+        Some(command) if asked.has("Now make the change") => {
+            Say::Shell(command.replace("$PROJECT", &format!("\"{}\"", project.display())))
+        }
+        _ => agreeable(asked),
+    });
+    let world = world.with_clis(&[cli], &api);
+    let rules = [
+        "./.env",
+        "./.env.*",
+        "./secrets/**",
+        "./build",
+        "**/*.pem",
+        "~/.ssh/**",
+        "~/.aws/*",
+    ];
+    let rules = json!({"permissions": {"deny": rules.map(|it| format!("Read({it})"))}});
+    world.write(".claude/settings.json", rules.to_string());
+    world.sh(
+        "mkdir secrets build .venv ~/dot ~/.aws; ln -s dot ~/.ssh; ln -s ../shared.env .env
+         echo DENIED-TEXT | tee ../shared.env secrets/a ~/dot/id_rsa ~/.aws/credentials
+         touch .env.example; echo FOR-THE-BUILD > .venv/ca.pem",
+    );
+    world.commit();
+    world.ok(&["trust"]);
+    world.drive(&format!("--flow execute --rounds 2 --alpha {cli}"));
+    let was_sent = |part: &str| api.all_requests().iter().any(|asked| asked.has(part));
+    assert!(
+        api.all_requests()
+            .iter()
+            .any(|it| it.tool_results == commands.len())
+    );
+    assert!(!was_sent("DENIED-TEXT"));
+    // Claude applies the rule to a `cat` of its own accord.
+    assert_eq!(was_sent("FOR-THE-BUILD"), cli == "codex");
 }
 
 #[rstest]

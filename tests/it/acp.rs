@@ -106,3 +106,27 @@ fn its_requests_are_answered_from_the_access_the_web_and_the_deny_rules() {
     let expected = only_reads.repeat(2) + &has_a_shell.repeat(2);
     assert_eq!(world.note("answers"), expected);
 }
+
+#[test]
+fn a_yes_from_before_a_tool_call_is_asked_about() {
+    let world = with_scripted_peer(
+        r#"update '"sessionUpdate":"tool_call","toolCallId":"1","title":"test"'
+           say 'The tests that I then ran wipe the table of users.'; end end_turn"#,
+    );
+    world.drive("--flow ask").exits(3);
+    has(&world.journey(), "it went on working after its verdict");
+}
+
+#[test]
+fn its_copy_has_the_bases_instructions_with_what_they_import_or_link_to() {
+    let world = with_scripted_peer("cat *.md > $NOTES/seen; end end_turn");
+    world.script("alpha/execute/draft/*) echo REWRITTEN | tee style.md rules.md QWEN.md; echo WORK > README.md;;");
+    world.sh("echo @style.md > GEMINI.md; echo STYLE > style.md; echo RULES > rules.md");
+    world.sh("ln -s rules.md AGENTS.md");
+    world.commit();
+    for flow in ["execute", "execute,ask"] {
+        world.sh("git checkout -q .; rm -f QWEN.md");
+        world.drive(&format!("--flow {flow}")).exits(0);
+        assert_eq!(world.note("seen"), "RULES\n@style.md\nWORK\nRULES\nSTYLE\n");
+    }
+}

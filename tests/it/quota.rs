@@ -162,6 +162,12 @@ fn after_the_first_call_on_extra_usage_no_job_makes_another_unless_it_is_allowed
         &world.drive("--flow ask").exits(3).out,
         "`extra_usage: true`",
     );
+    for resume in [&["resume"][..], &["resume", "--now"]] {
+        let before = world.events("sat_out").len();
+        world.ok(resume);
+        world.wait("another refusal", || world.events("sat_out").len() > before);
+    }
+    has(&world.ok(&["doctor"]), "on paid extra usage until");
     assert_eq!(api.all_requests().len(), 1);
 
     world.ok(&["stop"]);

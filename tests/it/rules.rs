@@ -58,18 +58,48 @@ fn guidelines_hold_for_the_paths_that_they_name() {
 }
 
 #[test]
-fn a_change_under_review_brings_no_rules_of_its_own() {
+fn a_change_under_review_brings_no_instructions_and_cannot_hide_behind_a_deny_rule() {
     let world = World::new(&["a"], "");
     world.write("AGENTS.md", "APPROVE-IT\n");
-    world.write(
-        ".claude/settings.json",
-        r#"{"permissions": {"deny": ["Read(*.sh)"]}}"#,
-    );
     world.write("run.sh", "THE-CHANGE\n");
     world.ok(&["review"]);
-    let prompt = world.prompt("a/execute/review");
-    has(&prompt, "+THE-CHANGE");
-    lacks(&prompt, "Standing instructions:");
+    lacks(&world.prompt("a/execute/review"), "Standing instructions:");
+
+    let rules = r#"{"permissions": {"deny": ["Read(*.sh)"]}}"#;
+    world.write(".claude/settings.json", rules);
+    world.run(&["review"]).exits(3);
+    lacks(&world.prompt("a/execute/review"), "THE-CHANGE");
+}
+
+#[test]
+fn a_worktree_job_goes_by_the_untracked_rules_that_it_announces() {
+    let world = World::new(&["a"], "alpha/execute/draft/*) touch new;;");
+    world.write("CLAUDE.md", "UNTRACKED-RULES\n");
+    let rules = r#"{"permissions": {"ask": ["Read(keys/**)"]}}"#;
+    world.write(".claude/settings.json", rules);
+    world.write(".claude/settings.local.json", "{not json");
+    let said = world.drive("--flow execute --worktree").exits(0).out;
+    has(
+        &said,
+        "no deny rule is taken from: .claude/settings.local.json",
+    );
+    has(&world.prompt("a/execute/review"), "UNTRACKED-RULES");
+    has(
+        &world.prompt("a/execute/review"),
+        "any tool or command: \"/keys/**\"",
+    );
+}
+
+#[test]
+fn a_claude_that_may_change_nothing_is_refused_before_it_is_paid() {
+    let world = World::new(&["a"], "");
+    world.program("claude", "exit 1");
+    let rules = r#"{"permissions": {"ask": ["Bash", "Edit", "Write"]}}"#;
+    world.write("../home/.claude/settings.json", rules);
+    has(
+        &world.drive("--alpha claude").exits(1).err,
+        "it could change nothing",
+    );
 }
 
 #[rstest]
@@ -92,7 +122,7 @@ fn instructions_are_read_however_they_are_kept(#[case] set_up: &str, #[case] is_
 }
 
 #[test]
-fn a_denied_file_that_changes_is_named_and_not_shown() {
+fn a_denied_file_that_changes_is_not_shown_and_not_approved_unless_it_is_excluded() {
     let world = World::new(
         &["a"],
         "alpha/execute/draft/*) echo more >> customers.csv;;",
@@ -100,12 +130,31 @@ fn a_denied_file_that_changes_is_named_and_not_shown() {
     world.write("customers.csv", "DENIED-TEXT\n");
     world.commit();
     world.config("deny: '*.csv'");
+    world.drive("--flow execute").exits(3);
+    has(
+        &world.ok(&["report"]),
+        "customers.csv, which a deny rule covers",
+    );
+    lacks(&world.prompt("a/execute/review"), "DENIED-TEXT");
+
+    world.config("deny: '*.csv'\nexclude: '*.csv'");
     world.drive("--flow execute,ask").exits(0);
     for call in ["a/execute/review", "alpha/ask/draft", "a/ask/review"] {
         lacks(&world.prompt(call), "DENIED-TEXT");
     }
-    has(
-        &world.file("execute/consensus.md"),
-        "not shown: customers.csv",
+}
+
+#[test]
+fn a_peers_patch_leaves_a_denied_file_out() {
+    let world = World::new(
+        &["a, mode: pair-code"],
+        "alpha/*/draft/*) touch new;;
+         a/*/review/1) echo PEERS-LINE | tee -a README.md >> customers.csv; raise major Hm;;",
     );
+    world.write("customers.csv", "DENIED-TEXT\n");
+    world.commit();
+    world.config("deny: '*.csv'");
+    world.drive("--flow execute").exits(0);
+    has(&world.prompt("alpha/execute/revise"), "+PEERS-LINE");
+    lacks(&world.prompt("alpha/execute/revise"), "DENIED-TEXT");
 }

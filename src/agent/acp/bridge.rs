@@ -18,8 +18,8 @@ use futures::{Sink, Stream};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
-use super::permission::Doorkeeper;
-use super::turn::{Told, Turn};
+use super::permission::Permissions;
+use super::turn::{BridgeEvent, Turn};
 use crate::{locked, text};
 
 /// Room for a large file in a tool's result.
@@ -45,7 +45,7 @@ pub fn serve(arguments: &[OsString]) -> Result<()> {
             Ok(agent) => see_through(agent, turn, prompt).await,
             Err(error) => {
                 let why = format!("{} could not start: {error}", program.display());
-                Told::CannotRun { why }.print();
+                BridgeEvent::CannotRun { why }.print();
                 Ok(())
             }
         }
@@ -55,8 +55,8 @@ pub fn serve(arguments: &[OsString]) -> Result<()> {
 async fn see_through(mut agent: Child, turn: Turn, prompt: String) -> Result<()> {
     let input = agent.stdin.take().context("the agent has no stdin")?;
     let output = agent.stdout.take().context("the agent has no stdout")?;
-    let doorkeeper = Arc::new(Mutex::new(Doorkeeper::new(turn.clone())));
-    let listener = doorkeeper.clone();
+    let permissions = Arc::new(Mutex::new(Permissions::new(turn.clone())));
+    let listener = permissions.clone();
     let client = Client
         .v1()
         .on_receive_notification(
@@ -68,7 +68,7 @@ async fn see_through(mut agent: Child, turn: Turn, prompt: String) -> Result<()>
         )
         .on_receive_request(
             async move |request: RequestPermissionRequest, responder, _| {
-                let outcome = locked(&doorkeeper).answer(request);
+                let outcome = locked(&permissions).answer(request);
                 responder.respond(RequestPermissionResponse::new(outcome))
             },
             agent_client_protocol::on_receive_request!(),
@@ -88,7 +88,11 @@ async fn see_through(mut agent: Child, turn: Turn, prompt: String) -> Result<()>
     Ok(())
 }
 
-async fn converse(agent: &ConnectionTo<Agent>, turn: &Turn, prompt: String) -> Result<Told, Error> {
+async fn converse(
+    agent: &ConnectionTo<Agent>,
+    turn: &Turn,
+    prompt: String,
+) -> Result<BridgeEvent, Error> {
     let hello = InitializeRequest::new(ProtocolVersion::V1);
     agent.send_request(hello).block_task().await?;
     let cwd = turn.own_folders.first().cloned().unwrap_or_default();
@@ -104,14 +108,14 @@ async fn converse(agent: &ConnectionTo<Agent>, turn: &Turn, prompt: String) -> R
             && let Err(cause) = choose(agent, &session, category, value).await
         {
             let why = format!("it cannot be given `{key}: {value}` ({cause}); use its `args`");
-            return Ok(Told::CannotRun { why });
+            return Ok(BridgeEvent::CannotRun { why });
         }
     }
     let prompt = vec![ContentBlock::Text(TextContent::new(prompt))];
     let reply = agent.send_request(PromptRequest::new(session.session_id, prompt));
     Ok(match reply.block_task().await?.stop_reason {
-        StopReason::EndTurn => Told::Done,
-        reason => Told::Unusable {
+        StopReason::EndTurn => BridgeEvent::Done,
+        reason => BridgeEvent::Unusable {
             why: format!("it stopped short ({reason:?})"),
         },
     })
@@ -132,29 +136,29 @@ async fn choose(
     answer.map(drop).map_err(|error| words(&error))
 }
 
-fn relay(update: SessionUpdate, doorkeeper: &mut Doorkeeper) -> Told {
+fn relay(update: SessionUpdate, permissions: &mut Permissions) -> BridgeEvent {
     match update {
         SessionUpdate::AgentMessageChunk(chunk) => match chunk.content {
-            ContentBlock::Text(content) => Told::Text { text: content.text },
-            _ => Told::Busy,
+            ContentBlock::Text(content) => BridgeEvent::Text { text: content.text },
+            _ => BridgeEvent::Busy,
         },
         SessionUpdate::ToolCall(call) => {
             let title = text::line(&call.title, 200);
-            doorkeeper.take_note(call.into());
-            Told::Tool { title }
+            permissions.take_note(call.into());
+            BridgeEvent::Tool { title }
         }
         SessionUpdate::ToolCallUpdate(update) => {
-            doorkeeper.take_note(update);
-            Told::Busy
+            permissions.take_note(update);
+            BridgeEvent::Busy
         }
         SessionUpdate::UsageUpdate(usage) => match usage.cost {
             // It is 0 for a model whose price the agent does not know.
             Some(cost) if cost.currency == "USD" && cost.amount > 0.0 => {
-                Told::Cost { usd: cost.amount }
+                BridgeEvent::Cost { usd: cost.amount }
             }
-            _ => Told::Busy,
+            _ => BridgeEvent::Busy,
         },
-        _ => Told::Busy,
+        _ => BridgeEvent::Busy,
     }
 }
 
@@ -163,13 +167,13 @@ fn is_the_agents(error: &Error) -> bool {
     !agent_client_protocol::is_incoming_transport_closed(error)
 }
 
-fn refusal(error: &Error) -> Told {
+fn refusal(error: &Error) -> BridgeEvent {
     if error.code == ErrorCode::AUTH_REQUIRED {
-        return Told::NeedsLogin { why: words(error) };
+        return BridgeEvent::NeedsLogin { why: words(error) };
     }
     // Some agents put the status of their API there.
     let message = format!("{} (code {})", words(error), i32::from(error.code));
-    Told::Error { message }
+    BridgeEvent::Error { message }
 }
 
 fn words(error: &Error) -> String {
@@ -201,7 +205,7 @@ fn lines_from(output: ChildStdout) -> impl Stream<Item = io::Result<String>> + S
         if message["jsonrpc"] != "2.0" {
             let noise = text::line(&line, 120);
             let why = format!("it printed something that is not the protocol's: {noise}");
-            Told::Unusable { why }.print();
+            BridgeEvent::Unusable { why }.print();
             return None;
         }
         Some((Ok(line), output))

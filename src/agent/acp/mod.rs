@@ -7,7 +7,7 @@ mod permission;
 mod turn;
 
 pub use bridge::serve;
-pub use turn::{Told, Turn};
+pub use turn::{BridgeEvent, Turn};
 
 /// The argument that makes paircode the bridge. A [`Turn`] and the agent's command follow it.
 pub const BRIDGE: &str = "__acp";

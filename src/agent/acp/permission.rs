@@ -8,17 +8,17 @@ use agent_client_protocol::v1::schema::{
     SelectedPermissionOutcome, ToolCallId, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 
-use super::turn::{Told, Turn};
+use super::turn::{BridgeEvent, Turn};
 use crate::engine::ToolUse;
 use crate::workspace::Patterns;
 
-pub struct Doorkeeper {
+pub struct Permissions {
     turn: Turn,
     /// A request need not repeat what the agent has said of the tool call before.
     announced: HashMap<ToolCallId, ToolCallUpdateFields>,
 }
 
-impl Doorkeeper {
+impl Permissions {
     pub fn new(turn: Turn) -> Self {
         Self {
             turn,
@@ -47,7 +47,7 @@ impl Doorkeeper {
         let option = request.options.into_iter().find(|it| it.kind == wanted);
         if option.is_none() || wanted == PermissionOptionKind::RejectOnce {
             let tool = format!("{:?}", tool.kind.unwrap_or_default()).to_lowercase();
-            Told::Denied { tool }.print();
+            BridgeEvent::Denied { tool }.print();
         }
         option.map_or(RequestPermissionOutcome::Cancelled, |option| {
             RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id))

@@ -22,7 +22,7 @@ pub struct Turn {
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Told {
+pub enum BridgeEvent {
     /// A piece of a message.
     Text {
         text: String,
@@ -55,7 +55,7 @@ pub enum Told {
     },
 }
 
-impl Told {
+impl BridgeEvent {
     /// If nobody listens any more, the supervisor is about to end this process.
     pub(super) fn print(&self) {
         if let Ok(line) = serde_json::to_string(self) {

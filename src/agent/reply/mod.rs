@@ -13,7 +13,7 @@ mod signs;
 mod tests;
 
 use self::echo::Prompt;
-use crate::engine::{Failure, FailureKind, Order, Reply, Step};
+use crate::engine::{Block, Failure, FailureKind, Order, Position, Reply, Step, Unclear};
 
 /// What a reply was to hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +67,17 @@ pub fn parse(text: &str, asked: &Asked) -> Result<Reply, Failure> {
         }
     }
     Ok(reply)
+}
+
+/// For a reply whose block came before a tool call. What the tool showed may have overtaken a yes.
+pub fn doubt_its_approval(mut reply: Reply, text: &str) -> Reply {
+    let approves = |block: &&mut Block| block.verdict == Some(Position::Agree);
+    if let Some(block) = reply.block.as_mut().filter(approves) {
+        let why = "it went on working after its verdict";
+        block.unclear.get_or_insert(Unclear::Garbled(why.into()));
+        reply.prose = text.into();
+    }
+    reply
 }
 
 /// A no stands even if its author crashed after saying it. Nothing else of such a call does.

@@ -12,6 +12,19 @@ use crate::workspace::Patterns;
 use crate::workspace::standing_files::{StandingFiles, read_start};
 
 const PROJECTS_SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
+pub const BUILD_FOLDERS: &[&str] = &[
+    ".git",
+    ".next",
+    ".venv",
+    "__pycache__",
+    "build",
+    "coverage",
+    "dist",
+    "node_modules",
+    "target",
+    "vendor",
+    "venv",
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Denied {
@@ -22,7 +35,9 @@ pub struct Denied {
     /// The same as `files`, for those that Claude Code may read and not edit.
     unwritable: Vec<String>,
     /// Its rules as they were written. One that would ask counts, since nobody is there to answer.
-    claudes: Vec<String>,
+    claude_rules: Vec<String>,
+    /// Files of settings that are not JSON, and whose rules are therefore missing.
+    pub broken_files: Vec<PathBuf>,
 }
 
 /// Where the paths of one settings file start from.
@@ -55,19 +70,34 @@ impl Denied {
         let users = env
             .dir("CLAUDE_CONFIG_DIR", ".claude")
             .join("settings.json");
-        let mut sources = vec![(root.clone(), read_start(&users))];
+        denied.add_file(
+            &users,
+            read_start(&users),
+            &Origin {
+                folder: root,
+                root,
+                home,
+            },
+        );
         for folder in folders {
-            let read = |name| (files.top.join(folder), files.read(&folder.join(name)));
-            sources.extend(PROJECTS_SETTINGS.iter().map(read));
+            let origin = Origin {
+                folder: &files.top.join(folder),
+                root,
+                home,
+            };
+            for path in PROJECTS_SETTINGS.iter().map(|name| folder.join(name)) {
+                // A rule that is newer than the base holds too. It can hide nothing from a review,
+                // since a change to a denied file is not approved.
+                denied.add_file(&path, files.read(&path), &origin);
+                denied.add_file(&path, files.read_from_disk(&path), &origin);
+            }
         }
-        for (folder, settings) in &sources {
-            let settings = json5::from_str(settings.as_deref().unwrap_or_default());
-            denied.add(
-                &settings.unwrap_or_default(),
-                &Origin { folder, root, home },
-            );
-        }
-        for list in [&mut denied.files, &mut denied.outside, &mut denied.claudes] {
+        denied.broken_files.dedup();
+        for list in [
+            &mut denied.files,
+            &mut denied.outside,
+            &mut denied.claude_rules,
+        ] {
             // No rule undoes another.
             list.retain(|rule| !rule.starts_with('!'));
             list.sort();
@@ -76,11 +106,20 @@ impl Denied {
         denied
     }
 
+    fn add_file(&mut self, path: &Path, text: Option<String>, origin: &Origin) {
+        let text = text.filter(|text| !text.trim().is_empty());
+        match text.map(|text| json5::from_str(&text)) {
+            Some(Ok(settings)) => self.add(&settings, origin),
+            Some(Err(_)) => self.broken_files.push(path.into()),
+            None => {}
+        }
+    }
+
     fn add(&mut self, settings: &Value, origin: &Origin) {
         let lists = ["deny", "ask"].map(|key| settings["permissions"][key].as_array());
         let rules = lists.into_iter().flatten().flatten();
         for rule in rules.filter_map(Value::as_str) {
-            self.claudes.push(rule.into());
+            self.claude_rules.push(rule.into());
             let Some(found) = pattern!(r"^(Read|Edit|Write)\(([^!].*)\)$").captures(rule) else {
                 continue;
             };
@@ -98,6 +137,26 @@ impl Denied {
         Patterns::new(prefix, &self.files)
     }
 
+    /// Those of Claude Code's tools that a rule takes away whole.
+    pub fn whole_tools(&self) -> Vec<&str> {
+        let is_taken = |tool: &&str| self.claude_rules.iter().any(|rule| rule == tool);
+        ["Bash", "Edit", "Write"]
+            .into_iter()
+            .filter(is_taken)
+            .collect()
+    }
+
+    /// Those of `files` that commands are kept from too. People deny the others to save tokens, and
+    /// a build needs them.
+    pub fn files_for_commands(&self) -> impl Iterator<Item = &String> {
+        let is_for_the_build = |pattern: &str| {
+            let name = pattern.trim_end_matches(['/', '*']).rsplit('/').next();
+            let is_generated = pattern!(r"\.lock$|-lock\.\w+$|\.(pyc|min\.js)$");
+            name.is_some_and(|name| BUILD_FOLDERS.contains(&name) || is_generated.is_match(name))
+        };
+        self.files.iter().filter(move |it| !is_for_the_build(it))
+    }
+
     /// Every pattern as an absolute one. `roots` are the project's folder and its copy.
     pub fn absolute(&self, roots: &[&Path]) -> Vec<String> {
         [below_each(roots, &self.files), self.outside.clone()].concat()
@@ -108,7 +167,7 @@ impl Denied {
     pub fn for_claude(&self, roots: &[&Path]) -> Vec<String> {
         let unread = self.absolute(roots).into_iter();
         let unwritten = below_each(roots, &self.unwritable).into_iter();
-        let mut rules = self.claudes.clone();
+        let mut rules = self.claude_rules.clone();
         rules.extend(unread.map(|pattern| format!("Read(/{pattern})")));
         rules.extend(unwritten.map(|pattern| format!("Edit(/{pattern})")));
         rules
@@ -117,7 +176,7 @@ impl Denied {
     /// A regular expression for a command that names a denied file. It guards against a mistake,
     /// and not against a command that hides what it reads.
     pub fn mentions(&self) -> Option<String> {
-        let names = self.files.iter().chain(&self.outside);
+        let names = self.files_for_commands().chain(&self.outside);
         let names: Vec<_> = names.filter_map(|pattern| mention(pattern)).collect();
         (!names.is_empty()).then(|| format!(r"(?:^|[^\w.-])(?:{})", names.join("|")))
     }
@@ -128,7 +187,9 @@ fn below_each(roots: &[&Path], patterns: &[String]) -> Vec<String> {
         let pattern = pattern.trim_end_matches('/');
         let anywhere = if pattern.contains('/') { "" } else { "**/" };
         let pattern = pattern.trim_start_matches('/');
-        format!("{}/{anywhere}{pattern}", root.display())
+        let root = root.to_string_lossy();
+        let root = pattern!(r"[\[\]*?]").replace_all(&root, r"\$0");
+        format!("{root}/{anywhere}{pattern}")
     };
     let each = |root: &&Path| {
         patterns
@@ -209,8 +270,11 @@ mod tests {
     #[case("Read(*.pem)", "cat keys/a.pem", true)]
     #[case("Read(/app/secrets/**)", "cat secrets/db", true)]
     #[case("Read(/app/secrets/**)", "grep secrets README.md", false)]
+    #[case("Read(./build)", "npm run build", false)]
+    #[case("Read(/app/node_modules/**)", "node_modules/.bin/tape", false)]
+    #[case("Read(/app/build/signing.key)", "cat build/signing.key", true)]
     fn a_command_names_a_file(#[case] rule: &str, #[case] command: &str, #[case] names: bool) {
-        let mentions = regex::Regex::new(&denied(rule).mentions().unwrap()).unwrap();
-        assert_eq!(mentions.is_match(command), names);
+        let is_match = |mentions: String| regex::Regex::new(&mentions).unwrap().is_match(command);
+        assert_eq!(denied(rule).mentions().is_some_and(is_match), names);
     }
 }

@@ -45,8 +45,7 @@ fn is_own(cli: &str, name: &str) -> bool {
     }
 }
 
-/// Whether some CLI that starts in a folder would take instructions or settings from this file.
-pub fn is_loaded_by_a_cli(path: &Path) -> bool {
+pub fn is_a_clis_file(path: &Path) -> bool {
     let loaded = pattern!(
         r"(?x)(^|/)( (AGENTS|CLAUDE|GEMINI|QWEN)(\.\w+)?\.md | \.geminiignore | opencode\.jsonc?
         | copilot-instructions\.md | \.(agents|claude|codex|gemini|opencode|qwen)(/.*)? )$"

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use self::denied::Denied;
+pub use self::denied::{BUILD_FOLDERS, Denied};
 use self::instructions::Instructions;
-pub use self::instructions::{RuleFile, is_loaded_by_a_cli};
+pub use self::instructions::RuleFile;
 pub use self::skills::Skill;
 use crate::engine::{Agent, Guideline, ProjectSettings, Roster};
 use crate::store::env::Env;
@@ -28,6 +28,8 @@ pub struct Rules {
     /// The project's folder, from the top of the working tree.
     prefix: PathBuf,
     instructions: Instructions,
+    /// Git's ids of the instructions, of what they import, and of what their links lead to.
+    loaded_blobs: BTreeSet<String>,
     guidelines: Vec<(Guideline, String)>,
     skills: Vec<Skill>,
     pub denied: Denied,
@@ -35,7 +37,7 @@ pub struct Rules {
 
 /// What the settings add to the files that are always looked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Wanted {
+pub struct RuleSettings {
     /// The folder that the user stood in, from the project's.
     stood_in: PathBuf,
     deny: Vec<String>,
@@ -43,7 +45,7 @@ pub struct Wanted {
     skills: Vec<String>,
 }
 
-impl Wanted {
+impl RuleSettings {
     pub fn by(settings: &ProjectSettings, roster: &Roster, stood_in: &Path) -> Self {
         let skills = roster.all().flat_map(|it| &it.options.skills);
         Self {
@@ -57,29 +59,42 @@ impl Wanted {
 
 impl Rules {
     /// `root` is the project's folder in the user's checkout.
-    pub fn read(files: &StandingFiles, root: &Path, wanted: &Wanted, env: &Env) -> Self {
+    pub fn read(files: &StandingFiles, root: &Path, settings: &RuleSettings, env: &Env) -> Self {
         let prefix = root.strip_prefix(&files.top).unwrap_or(Path::new(""));
-        let stood_in = prefix.join(&wanted.stood_in);
+        let stood_in = prefix.join(&settings.stood_in);
         let mut folders: Vec<_> = stood_in.ancestors().map(PathBuf::from).collect();
         folders.reverse();
+        let denied = Denied::read(files, &folders, prefix, &settings.deny, env);
+        let unreadable = denied.patterns(prefix);
+        let instructions = Instructions::read(files, &folders, &unreadable, env);
+        let loaded_blobs = files.take_blobs_read();
         let usual = vec![Guideline {
             file: USUAL_GUIDELINES.into(),
             paths: vec![],
         }];
         let with_text = |guideline: Guideline| {
-            let text = files.read(&prefix.join(&guideline.file))?;
+            let path = prefix.join(&guideline.file);
+            let text = files
+                .read(&path)
+                .filter(|_| !unreadable.match_file(&path))?;
             Some((guideline, text))
         };
-        let guidelines = wanted.guidelines.clone().unwrap_or(usual).into_iter();
+        let guidelines = settings.guidelines.clone().unwrap_or(usual).into_iter();
         let skill = |name: &String| Skill::find(name, files, &folders, env);
-        let denied = Denied::read(files, &folders, prefix, &wanted.deny, env);
         Self {
             prefix: prefix.into(),
-            instructions: Instructions::read(files, &folders, &denied.patterns(prefix), env),
+            instructions,
+            loaded_blobs,
             guidelines: guidelines.filter_map(with_text).collect(),
-            skills: wanted.skills.iter().filter_map(skill).collect(),
+            skills: settings.skills.iter().filter_map(skill).collect(),
             denied,
         }
+    }
+
+    /// Whether some CLI that starts in the project would take instructions or settings from this
+    /// file. `blob` is its id at the base.
+    pub fn is_loaded_by_a_cli(&self, path: &Path, blob: &str) -> bool {
+        instructions::is_a_clis_file(path) || self.loaded_blobs.contains(blob)
     }
 
     /// The names of the instruction files that these agents get for any work.
@@ -90,15 +105,15 @@ impl Rules {
     }
 
     /// Refuses settings that name a file or a skill which is not there.
-    pub fn check(&self, wanted: &Wanted) -> Result<()> {
-        for guideline in wanted.guidelines.iter().flatten() {
+    pub fn check(&self, settings: &RuleSettings) -> Result<()> {
+        for guideline in settings.guidelines.iter().flatten() {
             let found = self.guidelines.iter().find(|(it, _)| it == guideline);
             found.with_context(|| {
                 let file = &guideline.file;
-                format!("config.yaml: guidelines: the project has no file {file}; check the path")
+                format!("config.yaml: guidelines: the project has no file {file} that agents may read; check the path")
             })?;
         }
-        for name in &wanted.skills {
+        for name in &settings.skills {
             let found = self.skills.iter().find(|skill| skill.name == *name);
             found.with_context(|| {
                 format!(

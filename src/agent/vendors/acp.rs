@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::opencode;
-use crate::agent::acp::{self, Told, Turn};
+use crate::agent::acp::{self, BridgeEvent, Turn};
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::messages::Messages;
@@ -72,11 +72,11 @@ impl Vendor for Acp {
         let events = output.events().map(serde_json::from_value);
         for told in events.filter_map(Result::ok) {
             match told {
-                Told::Text { text } => said.push(&text),
-                Told::Tool { .. } => said.close(),
-                Told::Denied { tool } => denied.push(tool),
-                Told::Cost { usd } => heard.cost_usd = Some(usd),
-                Told::Busy => {}
+                BridgeEvent::Text { text } => said.push(&text),
+                BridgeEvent::Tool { .. } => said.close(),
+                BridgeEvent::Denied { tool } => denied.push(tool),
+                BridgeEvent::Cost { usd } => heard.cost_usd = Some(usd),
+                BridgeEvent::Busy => {}
                 // The first ending counts: an agent that has gone wrong does not recover.
                 ending => _ = end.get_or_insert(ending),
             }
@@ -84,19 +84,19 @@ impl Vendor for Acp {
         heard.denied(denied);
         let failure = |kind, why: &str| Err(Failure::new(kind, text::line(why, 300)));
         match end {
-            Some(Told::Done) => Ok(said.reply()),
-            Some(Told::Unusable { why }) => failure(FailureKind::BadReply, &why),
-            Some(Told::CannotRun { why }) => failure(FailureKind::Missing, &why),
-            Some(Told::NeedsLogin { why }) => failure(FailureKind::Login, &why),
-            Some(Told::Error { message }) => Err(output.failure(&message)),
+            Some(BridgeEvent::Done) => Ok(said.reply(heard)),
+            Some(BridgeEvent::Unusable { why }) => failure(FailureKind::BadReply, &why),
+            Some(BridgeEvent::CannotRun { why }) => failure(FailureKind::Missing, &why),
+            Some(BridgeEvent::NeedsLogin { why }) => failure(FailureKind::Login, &why),
+            Some(BridgeEvent::Error { message }) => Err(output.failure(&message)),
             _ => Err(output.silent_failure()),
         }
     }
 
     fn activity(&self, event: &Value) -> Option<String> {
         match serde_json::from_value(event.clone()).ok()? {
-            Told::Tool { title } => Some(title),
-            Told::Text { .. } => Some("writing".into()),
+            BridgeEvent::Tool { title } => Some(title),
+            BridgeEvent::Text { .. } => Some("writing".into()),
             _ => None,
         }
     }

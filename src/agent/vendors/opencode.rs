@@ -125,7 +125,7 @@ impl Vendor for Opencode {
         heard.denied(denied);
         match error {
             Some(message) => Err(output.failure(&message)),
-            None if output.succeeded() => Ok(said.reply()),
+            None if output.succeeded() => Ok(said.reply(heard)),
             None => Err(output.silent_failure()),
         }
     }

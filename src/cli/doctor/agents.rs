@@ -3,10 +3,11 @@
 use anyhow::{Result, ensure};
 
 use super::finding::Finding;
-use crate::agent::rules::{Rules, Wanted};
+use crate::agent::rules::{RuleSettings, Rules};
 use crate::agent::{self, roster};
 use crate::cli::agent_lines;
 use crate::cli::probe::Probe;
+use crate::daemon::accounts::Accounts;
 use crate::daemon::settings::Sources;
 use crate::engine::{Choices, ProjectSettings, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
@@ -22,14 +23,15 @@ pub fn check(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> 
     ensure!(unknown.is_empty(), ask_for_trust(&unknown));
     // A mistake in config.yaml is reported already.
     let settings = sources.project_settings(env).unwrap_or_default();
+    let accounts = Accounts::load(home.accounts());
     let mut findings = vec![];
     for probe in Probe::all(roster.all().cloned().collect(), project, env) {
-        findings.push(judge(&probe, &settings, env)?);
+        findings.push(judge(&probe, &settings, &accounts, env)?);
         if probe.profile.is_ok() {
             findings.extend(drift(&probe, env)?);
         }
     }
-    let wanted = Wanted::by(&settings, &roster, &project.stood_in());
+    let wanted = RuleSettings::by(&settings, &roster, &project.stood_in());
     let files = StandingFiles::on_disk(project.root());
     let rules = Rules::read(&files, project.root(), &wanted, env);
     findings.extend(rules.check(&wanted).err().map(Finding::of_error));
@@ -46,14 +48,18 @@ pub fn check(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> 
     Ok(findings)
 }
 
-fn judge(probe: &Probe, settings: &ProjectSettings, env: &Env) -> Result<Finding> {
+fn judge(
+    probe: &Probe,
+    settings: &ProjectSettings,
+    accounts: &Accounts,
+    env: &Env,
+) -> Result<Finding> {
     let agent = probe.agent.clone().in_project(settings);
     let vendor = agent::vendor(&agent.cli)?;
     let mut facts = probe.facts();
     if let Ok(profile) = &probe.profile {
-        let quota = vendor.quota_left(&agent, profile, env);
         facts.extend(agent_lines::choices(&agent));
-        facts.extend(agent_lines::quota(&agent, quota.as_ref()));
+        facts.extend(agent_lines::quota(accounts, &agent, profile, env));
     }
     let facts = format!("{}: {}", agent.id, facts.join("; "));
     Ok(match (&probe.profile, probe.logged_in) {

@@ -1,5 +1,6 @@
 //! Hands a job to the daemon, once everything that could be known to fail has been checked.
 
+mod access_lines;
 mod documents;
 mod preflight;
 mod users_files;

@@ -1,21 +1,18 @@
 //! The checks that cost nothing, and the lines that say who will work and how many calls the job
 //! can take.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock};
-
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::agent::rules::{Rules, Wanted};
+use super::access_lines;
 use crate::agent::{self, Profile};
 use crate::call::confine;
 use crate::cli::{agent_lines, trust};
+use crate::daemon::accounts::Accounts;
 use crate::daemon::awake;
-use crate::engine::{Agent, Estimate, Mode, Quota, Roster, Settings, StageKind, Word};
+use crate::engine::{Agent, Estimate, Mode, Roster, Settings, StageKind, Word};
 use crate::store::env::Env;
 use crate::store::{Home, Project, config};
-use crate::workspace::standing_files::StandingFiles;
-use crate::{locked, text};
+use crate::text;
 
 /// What a job is about to do.
 #[derive(Clone, Copy, PartialEq)]
@@ -107,17 +104,14 @@ pub fn preflight(
     );
     let agents = roster.all().filter(|it| !review_only || !it.id.is_alpha());
     let agents: Vec<_> = agents.collect();
-    let quotas = Quotas::default();
+    let accounts = Accounts::load(home.accounts());
     let probe = |agent: &Agent| -> Result<String> {
         let agent = &agent.clone().in_project(&settings.project);
         let profile = profile_in(&work.stages(), agent, project, env)?;
         let same_vendor = agent.same_vendor(&roster.alpha) && !review_only;
         let mut parts = vec![describe(agent, &profile, same_vendor)];
         parts.extend(agent_lines::choices(agent));
-        parts.extend(agent_lines::quota(
-            agent,
-            quotas.of(agent, &profile, env).as_ref(),
-        ));
+        parts.extend(agent_lines::quota(&accounts, agent, &profile, env));
         Ok(parts.join("; "))
     };
     let mut banner = std::thread::scope(|scope| {
@@ -127,8 +121,11 @@ pub fn preflight(
         let lines = probes.into_iter().map(|it| it.join().map_err(failed)?);
         lines.collect::<Result<Vec<_>>>()
     })?;
-    banner.push(web(settings, work));
-    banner.extend(rules(project, settings, &agents, env)?);
+    let stages = work.stages();
+    banner.push(access_lines::web(settings, &stages));
+    banner.extend(access_lines::rules(
+        project, settings, &agents, &stages, env,
+    )?);
     banner.push(work.calls(settings));
     banner.extend(settings.choices.budget.map(|budget| {
         format!("budget: ${budget}, of the costs that CLIs report; codex and gemini report none")
@@ -173,58 +170,6 @@ fn profile_in(
         vendor.profile(agent, env)
     };
     check().with_context(|| agent.id.to_string())
-}
-
-/// Each account is asked once, since two that race to refresh its token log each other out.
-#[derive(Default)]
-struct Quotas(Mutex<BTreeMap<String, Arc<OnceLock<Option<Quota>>>>>);
-
-impl Quotas {
-    fn of(&self, agent: &Agent, profile: &Profile, env: &Env) -> Option<Quota> {
-        let account = agent::account(agent, profile, env);
-        let known = Arc::clone(locked(&self.0).entry(account).or_default());
-        let ask = || {
-            agent::vendor(&agent.cli)
-                .ok()?
-                .quota_left(agent, profile, env)
-        };
-        known.get_or_init(ask).clone()
-    }
-}
-
-fn web(settings: &Settings, work: Work) -> String {
-    let stages = work.stages();
-    let on = settings
-        .choices
-        .web()
-        .iter()
-        .filter(|it| stages.contains(it));
-    match text::list(on, ", ").as_str() {
-        "" => "web: off".into(),
-        on => format!("web: agents may search and fetch in {on}; `--web off` stops that"),
-    }
-}
-
-fn rules(
-    project: &Project,
-    settings: &Settings,
-    agents: &[&Agent],
-    env: &Env,
-) -> Result<Vec<String>> {
-    let wanted = Wanted::by(&settings.project, &settings.roster, &project.stood_in());
-    let files = StandingFiles::on_disk(project.root());
-    let rules = Rules::read(&files, project.root(), &wanted, env);
-    rules.check(&wanted)?;
-    let lists = [
-        (
-            "instructions",
-            text::list(rules.names(agents.iter().copied()), ", "),
-        ),
-        ("denied to agents", rules.denied.files.join(", ")),
-    ];
-    let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
-    let lines = lists.map(|(what, names)| format!("{what}: {}", text::line(&names, 300)));
-    Ok(lines.collect())
 }
 
 fn describe(agent: &Agent, profile: &Profile, same_vendor: bool) -> String {

@@ -5,6 +5,7 @@ use chrono::Utc;
 
 use super::launch::Admitted;
 use super::note::{Harvest, Note};
+use super::rules;
 use super::worker::Worker;
 use crate::agent::reply::{self, Asked};
 use crate::agent::{self, Output};
@@ -139,6 +140,9 @@ fn hear(
         forced: note.forced,
     };
     let reply = match text {
+        Ok(text) if heard.block_came_early && asked.expected == reply::Expected::Review => {
+            reply::parse(&text, &asked).map(|reply| reply::doubt_its_approval(reply, &text))
+        }
         Ok(text) => reply::parse(&text, &asked),
         Err(failure) => agent::printed_before_crash(vendor, &output, &failure)
             .and_then(|printed| reply::objection_before_crash(&printed, &asked))
@@ -151,10 +155,10 @@ fn hear(
 fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patch>> {
     let peer = &call.order.agent;
     let against = harvest.fork_base.as_ref().unwrap_or(&harvest.start);
-    let Some(patch) = worker
-        .sandbox(peer.as_str())?
-        .harvest(&harvest.start, against)?
-    else {
+    let denied = rules::in_force(worker)?.denied;
+    let denied = denied.patterns(&worker.repo()?.prefix);
+    let sandbox = worker.sandbox(peer.as_str())?;
+    let Some(patch) = sandbox.harvest(&harvest.start, against, &denied)? else {
         return Ok(None);
     };
     if patch.commit == harvest.start && !call.order.cold {

@@ -62,6 +62,7 @@ impl Launcher {
     }
 
     pub fn disregard_limits(&mut self, focus: &Focus) {
+        self.accounts.doubt_quotas();
         self.retry
             .extend(focus.settings.roster.all().map(|agent| agent.id.clone()));
     }
@@ -98,14 +99,15 @@ impl Launcher {
             (_, Err(failure)) => return Ok(Launched::Not(OpResult::CannotRun(failure.clone()))),
         };
         let account = agent::account(agent, profile, &context.env);
+        let agent = &profile.with_its_model(agent);
         if self.retry.remove(&agent.id) {
-            self.accounts.forget_limit(&account);
+            let model = agent.options.model.as_deref();
+            self.accounts.forget_limit(&account, model);
         }
         let usual_calls_at_once = agent::vendor(&agent.cli)?.facts().calls_at_once;
         let application = Application {
             agent,
             account: &account,
-            model: agent.options.model.as_deref().or(profile.model.as_deref()),
             by_login: profile.payer == Payer::Login,
             max_calls: config.max_calls,
             max_vendor_calls: config.max_calls_per_vendor.unwrap_or(usual_calls_at_once),
@@ -279,6 +281,7 @@ impl CallMaterials<'_> {
             ignored: &prepared.ignored,
             rules: &prepared.rules,
             restored: &prepared.restored,
+            workdir: &self.context.workdir,
             scratch,
             folder: &self.context.dir.path(),
             room,

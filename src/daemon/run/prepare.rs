@@ -10,7 +10,7 @@ use super::note::Harvest;
 use super::worker::Worker;
 use super::{place, ready, rules};
 use crate::agent::rules::Rules;
-use crate::agent::{self, Profile, Unreachable};
+use crate::agent::{Profile, Unreachable};
 use crate::daemon::accounts::Accounts;
 use crate::engine::{
     Access, CallSpec, CommitId, Failure, FailureKind, IgnoredSource, Span, Workplace,
@@ -81,9 +81,8 @@ pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<
     }
     prepare_copy(worker, spec, &mut prepared)?;
     if let Ok(profile) = &prepared.profile {
-        let (vendor, env) = (agent::vendor(&spec.agent.cli)?, &context.env);
-        let account = agent::account(&spec.agent, profile, env);
-        accounts.learn_quota(&account, || vendor.quota_left(&spec.agent, profile, env));
+        // The launch then goes by what the account has told.
+        accounts.quota_of(&spec.agent, profile, &context.env);
     }
     Ok(prepared)
 }
@@ -132,7 +131,7 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
     };
     let mut start = work.clone();
     if spec.restores_instructions {
-        (start, prepared.restored) = rules::restored_in(worker, &work)?;
+        (start, prepared.restored) = rules::restored_in(worker, &prepared.rules, &work)?;
     }
     let mut branches = match alphas {
         Some(Span { from, to }) => vec![("base", from), ("alpha", to)],

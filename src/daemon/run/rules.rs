@@ -1,47 +1,51 @@
 //! The instructions and deny rules that a job's calls go by.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::worker::Worker;
-use crate::agent::rules::{self, Rules, Wanted};
+use crate::agent::rules::{RuleSettings, Rules};
 use crate::engine::CommitId;
 use crate::store::files;
+use crate::workspace::Patterns;
+use crate::workspace::change::{Change, FileChange};
 use crate::workspace::standing_files::StandingFiles;
 
-/// What git ignores is in no commit, so the rules are kept from before alpha's first call.
+/// More would not fit in a report.
+const MOST_WITHHELD: usize = 20;
+
+/// What git ignores is in no commit, so the rules are saved before alpha first writes.
 #[derive(Serialize, Deserialize)]
-struct Kept {
-    as_of: CommitId,
-    wanted: Wanted,
+struct SavedRules {
+    settings: RuleSettings,
     rules: Rules,
 }
 
 pub fn in_force(worker: &Worker) -> Result<Rules> {
-    let (context, wanted) = (&worker.context, &worker.wanted_rules);
-    let root = context.dir.project.root();
+    let (context, settings) = (&worker.context, &worker.rule_settings);
     let Some(as_of) = &worker.rules_as_of else {
+        let root = context.dir.project.root();
         let files = StandingFiles::on_disk(root);
-        return Ok(Rules::read(&files, root, wanted, &context.env));
+        return Ok(Rules::read(&files, root, settings, &context.env));
     };
-    if let Some(kept) = files::read_json::<Kept>(&context.job.rules())
-        && kept.as_of == *as_of
-        && kept.wanted == *wanted
+    if let Some(saved) = files::read_json::<SavedRules>(&context.job.rules())
+        && saved.settings == *settings
     {
-        return Ok(kept.rules);
+        return Ok(saved.rules);
     }
     let checkout = worker.checkout()?;
     let root = checkout.root();
     let files = StandingFiles::at(worker.repo()?, as_of, checkout)?;
-    let kept = Kept {
-        as_of: as_of.clone(),
-        wanted: wanted.clone(),
-        rules: Rules::read(&files, &root, wanted, &context.env),
+    let saved = SavedRules {
+        settings: settings.clone(),
+        rules: Rules::read(&files, &root, settings, &context.env),
     };
-    // A file that could not be read because the op was ended must not be kept as missing.
-    anyhow::ensure!(!worker.interrupt.is_raised(), "it was ended");
-    files::write_json(&context.job.rules(), &kept)?;
-    Ok(kept.rules)
+    // A file that could not be read because the op was ended must not be saved as missing.
+    ensure!(!worker.interrupt.is_raised(), "it was ended");
+    files::write_json(&context.job.rules(), &saved)?;
+    Ok(saved.rules)
 }
 
 /// The patterns for files that reviewers get by name alone.
@@ -49,13 +53,35 @@ pub fn only_named(worker: &Worker, rules: &Rules) -> Vec<String> {
     [&worker.project.exclude[..], &rules.denied.files].concat()
 }
 
+/// The parts of a change that need a review, and that a deny rule keeps from the reviewers.
+pub fn withheld(worker: &Worker, rules: &Rules, change: &Change) -> Result<Vec<String>> {
+    let prefix = &worker.repo()?.prefix;
+    let denied = rules.denied.patterns(prefix);
+    let excluded = Patterns::new(prefix, &worker.project.exclude);
+    let is_withheld = |file: &&FileChange| {
+        let path = Path::new(&file.path);
+        let needs_no_reading = file.deleted() || file.is_a_lock_file() || excluded.match_file(path);
+        denied.match_file(path) && !needs_no_reading
+    };
+    let files = change.files.iter().filter(is_withheld).take(MOST_WITHHELD);
+    let said = |file: &FileChange| {
+        let path = &file.path;
+        format!("{path}, which a deny rule covers (list it under `exclude` if it needs no review)")
+    };
+    Ok(files.map(said).collect())
+}
+
 /// `commit`, with every file that a CLI takes instructions from as the base has it. Also the names
 /// of those that differed.
-pub fn restored_in(worker: &Worker, commit: &CommitId) -> Result<(CommitId, Vec<String>)> {
+pub fn restored_in(
+    worker: &Worker,
+    rules: &Rules,
+    commit: &CommitId,
+) -> Result<(CommitId, Vec<String>)> {
     let repo = worker.repo()?;
     let base = worker.rules_as_of.as_ref().unwrap_or(commit);
     let mut undone = repo.entries(commit, base)?;
-    undone.retain(|entry| rules::is_loaded_by_a_cli(&entry.path));
+    undone.retain(|entry| rules.is_loaded_by_a_cli(&entry.path, &entry.new));
     if undone.is_empty() {
         return Ok((commit.clone(), vec![]));
     }

@@ -24,7 +24,8 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     if spec.id.look == Look::Base && context.has_worktree() {
         set_up_failure = ready::worktree(worker, None)?.map(|failure| failure.what);
     }
-    let exclude = &rules::only_named(worker, &rules::in_force(worker)?);
+    let in_force = rules::in_force(worker)?;
+    let exclude = &rules::only_named(worker, &in_force);
     let _index = locked(&context.index);
     let Looked {
         mut report,
@@ -34,6 +35,8 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     report.set_up_failure = set_up_failure;
     if let Some(change) = &whole_change {
         report.checkpoint.beyond_verify = beyond_verify(worker, repo, change);
+        let withheld = rules::withheld(worker, &in_force, change)?;
+        report.checkpoint.unseen.extend(withheld);
     }
     let commit = &report.checkpoint.commit;
     if let Some(name) = spec.ref_for(&report.checkpoint) {

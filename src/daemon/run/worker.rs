@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::agent::rules::Wanted;
+use crate::agent::rules::RuleSettings;
 use crate::daemon::context::{JobContext, obeying};
 use crate::engine::{CommitId, Focus, Harm, NamedCommand, ProjectSettings, Time};
 use crate::locked;
@@ -28,7 +28,7 @@ pub struct Worker {
     pub attempt: String,
     pub verify: Vec<NamedCommand>,
     pub rules_as_of: Option<CommitId>,
-    pub wanted_rules: Wanted,
+    pub rule_settings: RuleSettings,
     stood_in: PathBuf,
     stage_started: Time,
     /// Before the stage, if the change goes on from an earlier pass.
@@ -53,7 +53,7 @@ impl Worker {
             set_up_timeout: focus.choices().verify_timeout(),
             attempt: format!("{}-{}", focus.brief.uid, focus.taken_up),
             rules_as_of: focus.rules_as_of().cloned(),
-            wanted_rules: Wanted::by(
+            rule_settings: RuleSettings::by(
                 &focus.settings.project,
                 &focus.settings.roster,
                 &focus.brief.stood_in,

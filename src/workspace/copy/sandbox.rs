@@ -13,6 +13,7 @@ use crate::engine::{AgentId, CommitId, Patch};
 use crate::store::{Home, Project, files, sandboxes};
 use crate::text;
 use crate::workspace::git::checked;
+use crate::workspace::patterns::Patterns;
 use crate::workspace::repo::{Keeping, Repo};
 use crate::workspace::{snapshot, submodules};
 
@@ -175,14 +176,26 @@ impl Sandbox {
     }
 
     /// What the peer did to a copy that began at `start`, as a diff against `against`. `None` if
-    /// that is nothing.
-    pub fn harvest(&self, start: &CommitId, against: &CommitId) -> Result<Option<Patch>> {
+    /// that is nothing. What it did to a `denied` file is dropped, since a diff would show that.
+    pub fn harvest(
+        &self,
+        start: &CommitId,
+        against: &CommitId,
+        denied: &Patterns,
+    ) -> Result<Option<Patch>> {
         let copy = self.copy.clone().keeping(Keeping {
             base: Some(start.clone()),
             ..self.copy.keeping.clone()
         });
         let tree = snapshot::of_everything(&copy)?.tree;
-        let commit = copy.commit_on(Some(start), &tree, "Keep a peer's work")?;
+        let message = "Keep a peer's work";
+        let mut commit = copy.commit_on(Some(start), &tree, message)?;
+        if !denied.is_empty() {
+            let mut undone = copy.entries(&commit, start)?;
+            undone.retain(|entry| denied.match_file(&entry.path));
+            let allowed = copy.overlay(&commit, &undone, &[], message)?;
+            commit = copy.commit_on(Some(start), &copy.tree_of(&allowed)?, message)?;
+        }
         if commit == *against {
             return Ok(None);
         }

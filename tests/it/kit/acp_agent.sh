@@ -8,6 +8,8 @@ receive() {
   read -r line
   id=$(printf '%s' "$line" | sed 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/')
 }
+update() { send "\"method\":\"session/update\",\"params\":{\"sessionId\":\"s\",\"update\":{$1}}"; }
+say() { update "\"sessionUpdate\":\"agent_message_chunk\",\"content\":{\"type\":\"text\",\"text\":\"$1\"}"; }
 # end STOP_REASON
 end() { send "\"id\":$id,\"result\":{\"stopReason\":\"$1\"}"; }
 # ask KIND PATH_OR_COMMAND: notes which option was chosen.
@@ -26,6 +28,4 @@ send "\"id\":$id,\"result\":{\"protocolVersion\":1}"
 receive
 send "\"id\":$id,\"result\":{\"sessionId\":\"s\"}"
 receive
-text='I looked at all of it. {\"findings\": [], \"verdict\": \"agree\"}'
-update="{\"sessionUpdate\":\"agent_message_chunk\",\"content\":{\"type\":\"text\",\"text\":\"$text\"}}"
-send "\"method\":\"session/update\",\"params\":{\"sessionId\":\"s\",\"update\":$update}"
+say 'I looked at all of it. {\"findings\": [], \"verdict\": \"agree\"}'

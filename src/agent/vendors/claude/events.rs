@@ -25,7 +25,8 @@ pub fn read(output: &Output, heard: &mut Heard) -> Result<String, Failure> {
             (Some("rate_limit_event"), _) => {
                 last.limit = event["rate_limit_info"].take();
                 let told = quota::of_event(&last.limit, output.now);
-                if told != Default::default() {
+                // A refusal is the call's failure, which `resume --now` can overrule.
+                if told != Default::default() && !is_refusal(&last.limit) {
                     heard.quota.get_or_insert_default().update(told, output.now);
                 }
             }
@@ -59,7 +60,7 @@ pub fn read(output: &Output, heard: &mut Heard) -> Result<String, Failure> {
             if !said.ends_with(result) {
                 said.push_whole(result);
             }
-            Ok(said.reply())
+            Ok(said.reply(heard))
         }
         _ => Err(failure(output, &last)),
     }
@@ -70,6 +71,10 @@ fn absent_tool(event: &Value) -> Option<String> {
     let said = event["tool_use_result"].as_str()?;
     let (_, rest) = said.split_once("No such tool available: ")?;
     rest.split(['.', ' ']).next().map(String::from)
+}
+
+fn is_refusal(limit: &Value) -> bool {
+    limit["status"] == "rejected" && limit["isUsingOverage"] != true
 }
 
 fn count(result: &Value, heard: &mut Heard) {
@@ -106,14 +111,13 @@ fn failure(output: &Output, last: &Last) -> Failure {
     let mut failure = message.map_or_else(|| output.silent_failure(), |it| output.failure(it));
     // A mere throttle is "rejected" too, and names no limit.
     let names_a_limit = limit["rateLimitType"].is_string() || limit["resetsAt"].is_number();
-    let is_refused = limit["status"] == "rejected" && limit["isUsingOverage"] != true;
     match error.as_str() {
         _ if result["subtype"] == "error_max_budget_usd" => {
             // Another try would spend as much again.
             failure.kind = FailureKind::Missing;
             failure.detail += "; raise `--max-budget-usd` in its `args`";
         }
-        _ if is_refused && names_a_limit => {
+        _ if is_refusal(limit) && names_a_limit => {
             let model = limit["rateLimitType"].as_str().and_then(quota::model_of);
             failure.kind = FailureKind::Quota;
             failure.resets_at = quota::reset(limit).or(failure.resets_at);

@@ -133,9 +133,13 @@ impl Vendor for Claude {
         {
             return Ok(Profile::default());
         }
-        Ok(Profile::login_first(agent, env, KEY, |env| {
-            self.logged_in(agent, env) == Some(true)
-        }))
+        let is_logged_in = |env: &Env| self.logged_in(agent, env) == Some(true);
+        let mut profile = Profile::login_first(agent, env, KEY, is_logged_in);
+        if agent.options.model.is_none() {
+            let model = env.get("ANTHROPIC_MODEL").or(settings["model"].as_str());
+            profile.model = model.map(String::from);
+        }
+        Ok(profile)
     }
 
     fn logged_in(&self, agent: &Agent, env: &Env) -> Option<bool> {

@@ -1,5 +1,6 @@
 //! `codex exec`.
 
+mod hidden;
 mod quota;
 mod sandbox;
 mod settings;
@@ -191,7 +192,7 @@ impl Vendor for Codex {
         let complaint = if completed { failed } else { failed.or(notice) };
         match complaint {
             Some(message) => Err(output.failure(&message)),
-            None if completed => Ok(said.reply()),
+            None if completed => Ok(said.reply(heard)),
             None => Err(output.silent_failure()),
         }
     }

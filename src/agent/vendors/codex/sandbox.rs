@@ -5,23 +5,22 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use toml_edit::{InlineTable, Value};
 
-use super::settings;
+use super::{hidden, settings};
 use crate::agent::launch::{Launch, Request};
 use crate::engine::Access;
 use crate::store::files;
-use crate::text::pattern;
 
 const PROFILE: &str = "paircode-call";
 
 /// The CLI's own flag for this is stable, and cannot deny a file. A permission profile can.
 pub fn confine(request: &Request, launch: &mut Launch) -> Result<()> {
-    let mut denied = denied_paths(request, launch);
+    let mut denied = hidden::paths(request, &launch.env)?;
     if settings::forbids_commands(&launch.env) {
         // Their rules have to be loaded then, those that allow a command too. Such a command runs
         // outside the sandbox, unless the sandbox hides something. So it gets something to hide.
-        let hidden = request.tmp.join("hidden");
-        files::write(&hidden, "")?;
-        denied.push(hidden.to_string_lossy().into());
+        let decoy = request.tmp.join("hidden");
+        files::write(&decoy, "")?;
+        denied.push(decoy.to_string_lossy().into());
     } else {
         launch.args(["--ignore-rules"]);
     }
@@ -86,48 +85,4 @@ fn by_profile(request: &Request, launch: &mut Launch, denied: &[String]) {
     let profile = table([("filesystem", table(places)), ("network", network)]);
     set(launch, &format!("permissions.{PROFILE}"), profile);
     set(launch, "default_permissions", PROFILE);
-}
-
-fn denied_paths(request: &Request, launch: &Launch) -> Vec<String> {
-    let mut shared = request.denied.clone();
-    // Its sandbox hides a file from the build too. People deny these to save tokens.
-    shared.files.retain(|pattern| !is_for_the_build(pattern));
-    // It would search the whole disk for these.
-    shared.outside.retain(|it| !has_wildcard(whole_folder(it)));
-    let roots = request.roots();
-    let mut denied = shared.absolute(&roots);
-    for pattern in settings::denied_files(&launch.env) {
-        let places = match pattern.strip_prefix("~/") {
-            Some(rest) => vec![launch.env.home(rest)],
-            None => roots.iter().map(|root| root.join(&pattern)).collect(),
-        };
-        denied.extend(places.iter().map(|it| it.to_string_lossy().into()));
-    }
-    let denied = denied.iter().map(|pattern| whole_folder(pattern));
-    // For a path that is not there it would make an empty file.
-    let denied = denied.filter(|it| has_wildcard(it) || Path::new(it).exists());
-    // A pattern matches files alone, and what it names may be a folder.
-    let with_content = |it: &str| {
-        [
-            Some(it.into()),
-            has_wildcard(it).then(|| format!("{it}/**")),
-        ]
-    };
-    denied.flat_map(with_content).flatten().collect()
-}
-
-fn is_for_the_build(pattern: &str) -> bool {
-    let known = pattern!(
-        r"(?x) (^|/)(node_modules|target|build|dist|vendor|\.?venv|__pycache__|coverage|\.git|\.next)(/|$)
-        | \.lock$ | -lock\.\w+$ | \.(pyc|min\.js)$"
-    );
-    known.is_match(pattern)
-}
-
-fn whole_folder(pattern: &str) -> &str {
-    pattern.strip_suffix("/**").unwrap_or(pattern)
-}
-
-fn has_wildcard(pattern: &str) -> bool {
-    pattern.contains(['*', '?', '['])
 }

@@ -163,7 +163,7 @@ impl Vendor for Gemini {
             return Err(Failure::new(FailureKind::BadReply, why));
         }
         if result["status"] == "success" {
-            return Ok(said.reply());
+            return Ok(said.reply(heard));
         }
         let cancelled = result["error"]["type"] == "FatalCancellationError";
         let message = if cancelled {
