@@ -16,7 +16,6 @@ use crate::engine::{Access, Agent, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{Home, Project, files, trust};
 use crate::text;
-use crate::workspace::standing_files::StandingFiles;
 use crate::workspace::tools::caches;
 
 pub fn run(args: Invoke) -> Result<u8> {
@@ -106,8 +105,7 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         .into_iter()
         .chain(agent::granted(&peer.options.writable, project.root(), &env))
         .collect();
-    let files = StandingFiles::on_disk(project.root());
-    let rules = Rules::read(&files, project.root(), &RuleSettings::default(), &env);
+    let rules = Rules::on_disk(project.root(), &RuleSettings::default(), &env);
     let paircode = std::env::current_exe()?;
     let request = Request {
         agent: peer,

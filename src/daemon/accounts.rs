@@ -187,10 +187,8 @@ impl Accounts {
 
     /// What is known of the account that this agent runs on, after asking it if that is due.
     pub fn quota_of(&self, agent: &Agent, profile: &Profile, env: &Env) -> Option<Quota> {
-        let (vendor, account) = (
-            agent::vendor(&agent.cli).ok()?,
-            agent::account(agent, profile, env),
-        );
+        let vendor = agent::vendor(&agent.cli).ok()?;
+        let account = agent::account(agent, profile, env);
         self.learn_quota(&account, || vendor.quota_left(agent, profile, env));
         self.quota(&account)
     }

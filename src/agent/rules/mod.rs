@@ -58,6 +58,11 @@ impl RuleSettings {
 }
 
 impl Rules {
+    /// As the files are now, in the project at `root`.
+    pub fn on_disk(root: &Path, settings: &RuleSettings, env: &Env) -> Self {
+        Self::read(&StandingFiles::on_disk(root), root, settings, env)
+    }
+
     /// `root` is the project's folder in the user's checkout.
     pub fn read(files: &StandingFiles, root: &Path, settings: &RuleSettings, env: &Env) -> Self {
         let prefix = root.strip_prefix(&files.top).unwrap_or(Path::new(""));

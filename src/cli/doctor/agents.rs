@@ -12,7 +12,6 @@ use crate::daemon::settings::Sources;
 use crate::engine::{Choices, ProjectSettings, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{Home, Project, trust};
-use crate::workspace::standing_files::StandingFiles;
 
 pub fn check(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> {
     let sources = Sources::read(home, project)?;
@@ -32,8 +31,7 @@ pub fn check(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> 
         }
     }
     let wanted = RuleSettings::by(&settings, &roster, &project.stood_in());
-    let files = StandingFiles::on_disk(project.root());
-    let rules = Rules::read(&files, project.root(), &wanted, env);
+    let rules = Rules::on_disk(project.root(), &wanted, env);
     findings.extend(rules.check(&wanted).err().map(Finding::of_error));
     if listed.peers.is_empty() {
         let left_out = roster::left_out(env);

@@ -7,7 +7,6 @@ use crate::engine::{Agent, Settings, StageKind};
 use crate::store::Project;
 use crate::store::env::Env;
 use crate::text;
-use crate::workspace::standing_files::StandingFiles;
 
 pub fn web(settings: &Settings, stages: &[StageKind]) -> String {
     let chosen = settings.choices.web().iter();
@@ -26,8 +25,7 @@ pub fn rules(
     env: &Env,
 ) -> Result<Vec<String>> {
     let named = RuleSettings::by(&settings.project, &settings.roster, &project.stood_in());
-    let files = StandingFiles::on_disk(project.root());
-    let rules = Rules::read(&files, project.root(), &named, env);
+    let rules = Rules::on_disk(project.root(), &named, env);
     rules.check(&named)?;
     let claudes: Vec<_> = agents.iter().filter(|it| it.cli == "claude").collect();
     let mut lost_tools = rules.denied.whole_tools();

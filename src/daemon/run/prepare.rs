@@ -114,7 +114,7 @@ fn unreachable_agent(error: &anyhow::Error) -> Failure {
 }
 
 fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Result<()> {
-    let peer = &spec.agent.id;
+    let agent_id = &spec.agent.id;
     let (work, fork_base, alphas) = match &spec.workplace {
         Workplace::Project => return Ok(()),
         Workplace::CopyOfProject => (worker.project_now()?, None, None),
@@ -124,7 +124,7 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
             alphas,
         } => (tip.clone(), Some(alphas.from.clone()), Some(alphas)),
         Workplace::Fork { tip: None, alphas } => (
-            worker.repo()?.fork_start(peer, &alphas.from)?,
+            worker.repo()?.fork_start(agent_id, &alphas.from)?,
             Some(alphas.from.clone()),
             Some(alphas),
         ),
@@ -142,10 +142,10 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
         branches.push(("mine", &own.span.to));
         with_own_tests = place::laid_over(worker, own, &start, "")?.unwrap_or(with_own_tests);
     }
-    let sandbox = worker.sandbox(if peer.is_alpha() {
+    let sandbox = worker.sandbox(if agent_id.is_alpha() {
         sandboxes::ALPHAS
     } else {
-        peer.as_str()
+        agent_id.as_str()
     })?;
     let refresh = || sandbox.refresh(&with_own_tests, &branches);
     match &spec.set_up {
@@ -163,7 +163,7 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
     prepared.cwd = sandbox.root();
     prepared.top = sandbox.top().into();
     // What alpha tries out on a copy is thrown away.
-    if spec.access != Access::Read && !peer.is_alpha() {
+    if spec.access != Access::Read && !agent_id.is_alpha() {
         prepared.harvest = Some(Harvest { start, fork_base });
     }
     Ok(())

@@ -27,8 +27,7 @@ pub fn in_force(worker: &Worker) -> Result<Rules> {
     let (context, settings) = (&worker.context, &worker.rule_settings);
     let Some(as_of) = &worker.rules_as_of else {
         let root = context.dir.project.root();
-        let files = StandingFiles::on_disk(root);
-        return Ok(Rules::read(&files, root, settings, &context.env));
+        return Ok(Rules::on_disk(root, settings, &context.env));
     };
     if let Some(saved) = files::read_json::<SavedRules>(&context.job.rules())
         && saved.settings == *settings

@@ -159,10 +159,11 @@ impl Vendor for Codex {
                     denied.push("edit".to_owned())
                 }
                 ("item.completed", Some("command_execution")) => {
-                    let said = item["aggregated_output"].as_str().unwrap_or_default();
-                    if said.starts_with("bwrap: ") {
+                    let printed = item["aggregated_output"].as_str().unwrap_or_default();
+                    if printed.starts_with("bwrap: ") {
                         denied.push("command: its sandbox cannot start".into());
-                    } else if item["status"] == "declined" || said.contains("Read-only file system")
+                    } else if item["status"] == "declined"
+                        || printed.contains("Read-only file system")
                     {
                         denied.push("command".into());
                     }
