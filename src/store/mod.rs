@@ -19,6 +19,7 @@ mod project;
 pub mod records;
 pub mod sandboxes;
 pub mod short_path;
+pub mod ticket_list;
 pub mod times;
 pub mod trust;
 pub mod yaml;
