@@ -11,6 +11,7 @@ mod copies;
 mod kit;
 mod prompts;
 mod python;
+mod queue;
 mod rig;
 mod scale;
 mod timing;
@@ -20,6 +21,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("calls", calls::beside_the_release),
     ("overhead", timing::overhead),
     ("fifty", timing::fifty_jobs),
+    ("queue", queue::ten_and_a_hundred),
     ("gaps", timing::gaps),
     ("slow", timing::slow_peer),
     ("gate", timing::gate),

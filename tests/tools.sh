@@ -9,6 +9,7 @@ pip_packages=(aider-chat==0.86.2 pytest==8.3.4 uv==0.13.15)
 # What the small Python projects of the tests install, with no network.
 wheels=(pytest==8.3.4 setuptools==80.9.0)
 conda_packages=('ollama=0.24.0=cpu*')
+gh_package=gh=2.102.0
 model=HuggingFaceTB/SmolLM2-135M-Instruct
 
 need() {
@@ -39,6 +40,11 @@ ollama_server() {
   micromamba create --yes --quiet --prefix "$tools/ollama" --channel conda-forge "${conda_packages[@]}"
 }
 
+github_cli() {
+  need micromamba "to get gh from conda-forge"
+  micromamba create --yes --quiet --prefix "$tools/gh" --channel conda-forge "$gh_package"
+}
+
 small_model() {
   mkdir -p "$tools/model"
   for file in config.json model.safetensors tokenizer.json tokenizer_config.json special_tokens_map.json; do
@@ -56,7 +62,11 @@ once python "${pip_packages[*]}" python_tools &
 jobs+=($!)
 once wheels "${wheels[*]}" python_wheels &
 jobs+=($!)
-once ollama "${conda_packages[*]}" ollama_server &
+# One after the other, since they share micromamba's cache.
+{
+  once ollama "${conda_packages[*]}" ollama_server
+  once gh "$gh_package" github_cli
+} &
 jobs+=($!)
 once model "$model" small_model &
 jobs+=($!)

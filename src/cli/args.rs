@@ -26,6 +26,12 @@ pub struct Cli {
 pub enum Command {
     /// Drive a topic through research, plan, execute and ask
     Drive(Drive),
+    /// Submit a job for each ticket of a Markdown list
+    Queue(Queue),
+    /// Commit a job's change on your branch, or open its pull request
+    Land(Land),
+    /// Remove the copies, worktrees and refs that no job needs
+    Clean(Clean),
     /// Have each agent answer a question, with no review
     Ask(Ask),
     /// Have the peers review your own change
@@ -84,6 +90,9 @@ pub enum Command {
         /// As a pull request's description
         #[arg(long, conflicts_with = "html")]
         pr: bool,
+        /// A digest of all of this project's jobs
+        #[arg(long, conflicts_with_all = ["pr", "focus"])]
+        all: bool,
         /// Print JSON, with the evidence
         #[arg(long, conflicts_with_all = ["html", "pr"])]
         json: bool,
@@ -273,10 +282,15 @@ pub struct Drive {
     #[arg(long, conflicts_with = "carry_on")]
     pub worktree: bool,
     /// Work in your checkout, whatever config.yaml says
-    #[arg(long, overrides_with = "worktree")]
+    #[arg(long, overrides_with = "worktree", conflicts_with_all = ["base", "after"])]
     pub no_worktree: bool,
+    /// Resolve this GitHub issue, which is read with `gh`
+    #[arg(long, value_name = "N", value_parser = issue)]
+    pub issue: Option<u64>,
+    #[command(flatten)]
+    pub start: StartFlags,
     /// Carry a finished or stopped focus on
-    #[arg(long = "continue")]
+    #[arg(long = "continue", conflicts_with_all = ["issue", "after", "at"])]
     pub carry_on: bool,
     /// With --continue: a focus's folder, number or slug [default: the latest]
     #[arg(long, requires = "carry_on", value_name = "NAME")]
@@ -294,6 +308,76 @@ pub struct Drive {
     /// Set for a bare prompt.
     #[arg(long, hide = true)]
     pub bare: bool,
+}
+
+/// When and from what a job begins.
+#[derive(Args)]
+pub struct StartFlags {
+    /// Work in a worktree that starts at this commit. With --continue, bring the change up to it
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// Work in a worktree that starts from this focus's result, once that is agreed
+    #[arg(long, value_name = "FOCUS", conflicts_with = "base")]
+    pub after: Option<String>,
+    /// Begin at this time, such as 23:00 or 2h
+    #[arg(long, value_name = "TIME", value_parser = times::until)]
+    pub at: Option<Time>,
+}
+
+#[derive(Args)]
+pub struct Queue {
+    /// A ticket is a `## ` heading with its text, or a `- [ ]` item
+    pub file: PathBuf,
+    /// Show what was read, and submit nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// The stages, or `auto` to let alpha pick [default: research,plan,execute,ask]
+    #[arg(long, value_name = "STAGES", value_parser = |text: &str| focus_file::flow(text).map(Stages))]
+    pub flow: Option<Stages>,
+    /// Every ticket has one.
+    #[arg(long, hide = true)]
+    pub worktree: bool,
+    #[command(flatten)]
+    pub start: StartFlags,
+    #[command(flatten)]
+    pub job: JobFlags,
+}
+
+#[derive(Args)]
+pub struct Land {
+    /// Push a branch, and open or update its pull request with `gh`
+    #[arg(long)]
+    pub pr: bool,
+    /// Every job that is ready, oldest first
+    #[arg(long, conflicts_with_all = ["focus", "force", "message"])]
+    pub all: bool,
+    /// One commit for each task of the plan
+    #[arg(long)]
+    pub by_task: bool,
+    /// Although it was not agreed, or the job that it builds on has not landed
+    #[arg(long)]
+    pub force: bool,
+    /// The commit's message [default: alpha's]
+    #[arg(short, long, conflicts_with = "by_task", value_name = "TEXT")]
+    pub message: Option<String>,
+    /// The command that tests it first, or `none` [default: the job's]
+    #[arg(long, value_name = "CMD")]
+    pub verify: Option<String>,
+    #[command(flatten)]
+    pub which: Which,
+}
+
+#[derive(Args)]
+pub struct Clean {
+    /// Say what would go, and remove nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Also the work of ended jobs that has not landed. It is lost
+    #[arg(long)]
+    pub unlanded: bool,
+    /// Only this focus's
+    #[arg(long, value_name = "NAME")]
+    pub focus: Option<String>,
 }
 
 #[derive(Args)]
@@ -445,6 +529,13 @@ impl JobFlags {
 
 fn stage(name: &str) -> Result<StageKind, String> {
     StageKind::read(name).ok_or_else(|| text::unknown("stage", name, &StageKind::words()))
+}
+
+fn issue(number: &str) -> Result<u64, String> {
+    let parsed = number.trim_start_matches('#').parse().ok();
+    parsed
+        .filter(|number| *number > 0)
+        .ok_or_else(|| "give its number, such as 12".into())
 }
 
 /// A switch that has a `--no-` form. `None` leaves it to config.yaml.

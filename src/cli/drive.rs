@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::args::{Ask, Drive, JobFlags, Review, Stage, switch};
+use super::args::{Ask, Drive, JobFlags, Review, Stage, StartFlags, switch};
 use super::exit::Usage;
 use super::follow;
-use super::submit::{self, Document, Kind, Submission, TOPIC_LIMIT};
+use super::submit::{self, Document, Kind, Outset, Submission, TOPIC_LIMIT};
 use crate::engine::{Choices, StageKind};
 use crate::store::{Project, files, focus_file};
 
@@ -33,14 +33,37 @@ pub fn drive(args: Drive) -> Result<u8> {
     flags.stage_rounds = Some(each).filter(|each| !each.is_empty());
     let words = typed_or_piped(args.topic.join(" "))?;
     let kind = if args.carry_on {
-        Kind::Continue(project.pick(args.focus.as_deref())?)
+        Kind::Continue {
+            dir: project.pick(args.focus.as_deref())?,
+            base: args.start.base,
+        }
     } else {
+        let branches_off = args.start.base.is_some() || args.start.after.is_some();
         Kind::New {
-            worktree: switch(args.worktree, args.no_worktree),
+            worktree: switch(args.worktree || branches_off, args.no_worktree),
             conversation: None,
+            outset: Outset {
+                issue: args.issue,
+                ..outset(&args.start, &project)?
+            },
         }
     };
     run(project, kind, words, flags, &args.job)
+}
+
+pub fn outset(flags: &StartFlags, project: &Project) -> Result<Outset> {
+    let after = flags.after.as_deref().map(|name| project.pick(Some(name)));
+    Ok(Outset {
+        base: flags.base.clone(),
+        after: after.transpose()?,
+        at: flags.at,
+        issue: None,
+    })
+}
+
+pub fn documents(job: &JobFlags) -> Result<Vec<Document>> {
+    let read = |path: &PathBuf| Document::read(path, path.display().to_string(), "--context");
+    job.context.iter().map(read).collect()
 }
 
 fn typed_or_piped(typed: String) -> Result<String> {
@@ -98,7 +121,7 @@ pub fn stage(args: Stage) -> Result<u8> {
     )
 }
 
-fn choices(job: &JobFlags) -> Result<Choices> {
+pub fn choices(job: &JobFlags) -> Result<Choices> {
     Ok(Choices {
         autopilot: switch(job.autopilot, job.no_autopilot),
         rounds: job.rounds,
@@ -123,8 +146,7 @@ fn choices(job: &JobFlags) -> Result<Choices> {
 }
 
 fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFlags) -> Result<u8> {
-    let read = |path: &PathBuf| Document::read(path, path.display().to_string(), "--context");
-    let documents = job.context.iter().map(read).collect::<Result<_>>()?;
+    let documents = documents(job)?;
     let submitted = submit::submit(Submission {
         project,
         kind,

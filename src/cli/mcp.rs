@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::caller::refuse_agents;
 use super::chosen;
-use super::submit::{self, Document, Kind, Submission};
+use super::submit::{self, Document, Kind, Outset, Source, Submission};
 use super::{control, status};
 use crate::agent;
 use crate::daemon::settings::Sources;
@@ -190,18 +190,22 @@ impl Server {
             ..Choices::default()
         };
         let kind = if job.carry_on {
-            Kind::Continue(job.place.dir()?)
+            Kind::Continue {
+                dir: job.place.dir()?,
+                base: None,
+            }
         } else {
             Kind::New {
                 worktree: job.worktree.then_some(true),
                 conversation,
+                outset: Outset::default(),
             }
         };
         let documents = given(job.brief)
             .map(|text| Document {
                 name: "brief".into(),
                 text,
-                brief: true,
+                source: Source::Host,
             })
             .into_iter()
             .collect();

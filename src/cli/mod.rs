@@ -7,25 +7,32 @@ mod print;
 mod agent_lines;
 mod args;
 mod caller;
+mod checkout;
 mod chosen;
+mod clean;
 mod client;
 mod control;
 mod crux;
 mod daemon;
 mod diff;
+mod digest;
 mod doctor;
 mod drive;
 mod exit;
 mod focus;
 mod follow;
+mod github;
 mod handshake;
 mod init;
 mod install;
 mod invoke;
+mod job_worktree;
+mod land;
 mod log;
 mod manual;
 mod mcp;
 mod probe;
+mod queue;
 mod records;
 mod report;
 mod restore;
@@ -72,10 +79,13 @@ fn run(command: Command) -> Result<u8> {
         Command::Ask(args) => return drive::ask(args),
         Command::Review(args) => return drive::review(args),
         Command::Stage(args) => return drive::stage(args),
+        Command::Land(args) => return land::run(&args),
         Command::Doctor => return doctor::run(),
         Command::Invoke(args) => return invoke::run(args),
         Command::Install { force } => return install::install(force),
         Command::Uninstall => return install::uninstall(),
+        Command::Queue(args) => queue::run(&args)?,
+        Command::Clean(args) => clean::run(&args)?,
         Command::Status { json, all } => status::run(json, all)?,
         Command::Pause { steering, which } => {
             print::lines(&control::pause(&which.dir()?, &steering.join(" "))?)
@@ -87,6 +97,12 @@ fn run(command: Command) -> Result<u8> {
         }
         Command::Log { follow, which } => log::run(follow, which)?,
         Command::Watch => watch::run()?,
+        Command::Report {
+            all: true,
+            html,
+            json,
+            ..
+        } => digest::run(html, json)?,
         Command::Report {
             json: true, which, ..
         } => report::json(&which.dir()?)?,

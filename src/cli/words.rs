@@ -10,7 +10,7 @@ use super::exit::Usage;
 use crate::text;
 
 /// Scripts may begin an unquoted prompt with one of these, from before it was a command.
-const LATER_COMMANDS: &[&str] = &["ask"];
+const LATER_COMMANDS: &[&str] = &["ask", "queue", "land", "clean"];
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
     let not_text = |argument: OsString| {
@@ -81,7 +81,8 @@ fn fits_its_command(words: &[String]) -> bool {
             .into_iter()
             .chain(words.iter().map(String::as_str)),
     );
-    let is_dashed_text = words.len() == 2 && words[1].contains(char::is_whitespace);
+    let is_dashed_text =
+        words[0] == "ask" && words.len() == 2 && words[1].contains(char::is_whitespace);
     is_dashed_text
         || !parsed.is_err_and(|error| error.kind() == clap::error::ErrorKind::UnknownArgument)
 }

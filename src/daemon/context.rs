@@ -55,13 +55,19 @@ pub fn ref_prefix(brief: &Brief) -> String {
     format!("focus-{number}-{}", crate::text::head(&brief.uid, 8))
 }
 
-pub fn workdir(home: &Home, dir: &FocusDir, brief: &Brief, env: &Env) -> Result<PathBuf> {
-    let Some(worktree) = &brief.worktree else {
+pub fn workdir(home: &Home, dir: &FocusDir, focus: &Focus, env: &Env) -> Result<PathBuf> {
+    let Some(worktree) = &focus.brief.worktree else {
         return Ok(dir.project.root().into());
     };
-    // A log can come with a clone, and must not choose where alpha writes.
-    let below_ours = worktree.path.strip_prefix(home.root().join("worktrees"));
-    let is_ours = below_ours.is_ok_and(|rest| files::inside(home.root(), rest).is_ok());
+    let is_ours = home.holds_worktree(&worktree.path);
+    if is_ours && focus.awaits_worktree() {
+        return Ok(worktree.path.clone());
+    }
+    ensure!(
+        worktree.path.is_dir() || !focus.is_landed(),
+        "{} has landed, and its worktree is gone; start a new job with `paircode drive`",
+        dir.name
+    );
     ensure!(
         is_ours && worktree.path.is_dir(),
         "this focus's worktree, {}, is gone; start a new focus from the branch {}",
@@ -82,7 +88,8 @@ pub fn open_repo(
     env: &Env,
 ) -> Result<Repo> {
     // The history outlasts a worktree that was removed.
-    let root = workdir(home, dir, &focus.brief, env).unwrap_or_else(|_| dir.project.root().into());
+    let root = workdir(home, dir, focus, env).ok().filter(|it| it.is_dir());
+    let root = root.unwrap_or_else(|| dir.project.root().into());
     let repo = Repo::open(
         &root,
         home.root(),
@@ -140,7 +147,7 @@ impl JobContext {
         job: JobDir,
         env: Env,
     ) -> Result<Self> {
-        let workdir = match workdir(&home, &dir, &focus.brief, &env) {
+        let workdir = match workdir(&home, &dir, focus, &env) {
             Ok(workdir) => workdir,
             // A crux can be decided after the worktree has been merged and removed.
             Err(_) if focus.end.is_some() => dir.project.root().into(),

@@ -1,15 +1,15 @@
-//! Runs a project's tests as a job would, with no job and no daemon, for `doctor`.
+//! Runs a project's tests as a job would, with no job and no daemon, for `doctor` and `land`.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::context::JobContext;
-use super::run::check;
 use super::run::worker::Worker;
+use super::run::{check, ready};
 use crate::call;
-use crate::engine::{Check, CheckId, Focus, Ran};
+use crate::engine::{Check, CheckId, Focus, Light, Ran};
 use crate::store::env::Env;
 use crate::store::{Home, Project};
 use crate::workspace::Interrupt;
@@ -21,7 +21,7 @@ pub struct DryRun<'a> {
 }
 
 impl<'a> DryRun<'a> {
-    /// `focus` has just been opened. All that the runs make, copies and logs too, is in `scratch`.
+    /// All that the runs make, copies and logs too, is in `scratch`.
     pub fn new(
         home: &Home,
         project: &Project,
@@ -38,8 +38,29 @@ impl<'a> DryRun<'a> {
         })
     }
 
-    /// Gives up, and ends what it runs, once `is_interrupted` holds.
-    pub fn run(&mut self, check: &Check, is_interrupted: impl Fn() -> bool + Sync) -> Result<Ran> {
+    /// Gives the focus's worktree its dependencies, which a commit's hooks may need too.
+    pub fn set_up_worktree(&self) -> Result<()> {
+        let failure = ready::worktree(&self.worker, None)?;
+        match failure.filter(|failure| failure.is_fatal) {
+            Some(failure) => bail!("{}\n{}", failure.what, failure.output),
+            None => Ok(()),
+        }
+    }
+
+    /// As in a job, a failure counts only if it comes again. It gives up, and ends what it runs,
+    /// once `is_interrupted` holds.
+    pub fn run_twice_if_red(
+        &mut self,
+        check: &Check,
+        is_interrupted: impl Fn() -> bool + Sync,
+    ) -> Result<Ran> {
+        match self.run(check, &is_interrupted)? {
+            ran if ran.light == Light::Red => self.run(check, &is_interrupted),
+            ran => Ok(ran),
+        }
+    }
+
+    fn run(&mut self, check: &Check, is_interrupted: impl Fn() -> bool + Sync) -> Result<Ran> {
         self.checks += 1;
         let spec = self.focus.spec_of(CheckId(self.checks), check);
         let (dir, interrupt) = (

@@ -12,6 +12,7 @@ mod inbox;
 mod job;
 mod notify;
 pub mod protocol;
+mod queues;
 mod registry;
 mod run;
 mod scheduler;

@@ -4,14 +4,16 @@
 use std::io::{self, Seek};
 use std::process::Command;
 
+use chrono::Utc;
 use serde_json::json;
 
 use crate::engine::{Event, Focus, Hold};
+use crate::report::digest::{self, Standing};
 use crate::report::status::Summary;
 use crate::report::{self, page};
-use crate::store::FocusDir;
 use crate::store::config::Config;
 use crate::store::env::Env;
+use crate::store::{FocusDir, Project, log};
 use crate::{call, text};
 
 const DESKTOP: &str = if cfg!(target_os = "macos") {
@@ -29,6 +31,8 @@ pub struct Notice {
 /// `focus` is the state after the event.
 pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
     let (kind, message) = match event {
+        // A queue tells once, at its end, unless a job that has begun cannot go on by itself.
+        _ if focus.queue_id().is_some() && !halts(focus, event) => return None,
         Event::Ended { .. } => ("ended", text::unescaped(&page::headline(focus))),
         Event::Waiting { wait: Some(wait) } => {
             ("waiting", report::wait_reason(wait, focus.updated))
@@ -52,6 +56,28 @@ pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
         message: text::line(&message, 300),
         json,
     })
+}
+
+fn halts(focus: &Focus, event: &Event) -> bool {
+    let is_held = matches!(event, Event::GateAsked { .. } | Event::Held { .. });
+    !focus.awaits_turn() && (is_held || focus.parked())
+}
+
+pub fn queue_is_over(project: &Project, jobs: &[FocusDir]) -> Notice {
+    let focuses = jobs.iter().filter_map(|dir| log::load(dir).ok()?);
+    let counts = digest::counts(focuses.map(|focus| Standing::of(&focus)));
+    let message = format!("The queue is through: {counts}. See `paircode report --all`.");
+    let names: Vec<_> = jobs.iter().map(|dir| &dir.name).collect();
+    let json = json!({
+        "event": "queue_ended", "at": Utc::now(), "message": message, "project": project.root(),
+        "focuses": names,
+    });
+    let folder = project.root().file_name().unwrap_or_default();
+    Notice {
+        title: format!("paircode: {}", text::line(&folder.to_string_lossy(), 60)),
+        message,
+        json,
+    }
 }
 
 /// For a thread of its own, so that nothing that a notifier does can hold up a job.

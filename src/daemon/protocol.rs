@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Attachment, CruxRuling, FindingId, Settings, Wish};
+use crate::engine::{Attachment, CruxRuling, FindingId, Landing, News, Settings, Wish};
 use crate::store::FocusDir;
 use crate::store::env::Env;
 
@@ -56,6 +56,8 @@ pub enum Command {
         wish: Wish,
         text: String,
         attachments: Vec<Attachment>,
+        #[serde(default)]
+        news: Box<News>,
     },
     Steer {
         text: String,
@@ -67,6 +69,7 @@ pub enum Command {
     },
     Stop,
     Seal,
+    Landed(Landing),
     Clarify {
         id: FindingId,
         text: String,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::inbox::{Inbox, Message};
 use super::protocol::{Address, JobStatus};
-use crate::engine::Focus;
+use crate::engine::{Focus, Start};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::{FocusDir, Project, concealed};
@@ -23,6 +23,8 @@ struct Entry {
     exposed_by_others: bool,
     /// Its place in the line for the project's tree.
     place: Option<u64>,
+    /// While it waits for its turn. Then no other job concerns it but the one that it comes after.
+    start: Option<Start>,
 }
 
 #[derive(Default)]
@@ -45,6 +47,7 @@ impl Registry {
             exposing: false,
             exposed_by_others: false,
             place: None,
+            start: None,
         };
         locked(&self.jobs).insert(uid.into(), entry);
     }
@@ -57,7 +60,13 @@ impl Registry {
         if !secrets.0.is_empty() {
             locked(&self.verify_secrets).insert(uid.into(), secrets);
         }
-        self.wake_project(gone.dir.project.root());
+        for entry in locked(&self.jobs).values() {
+            let follows_it = |start: &Start| start.after.as_ref() == Some(&gone.dir.name);
+            if entry.dir.project == gone.dir.project && entry.start.as_ref().is_none_or(follows_it)
+            {
+                entry.inbox.wake();
+            }
+        }
     }
 
     pub fn verify_secrets(&self, uid: &str) -> Env {
@@ -97,6 +106,7 @@ impl Registry {
             return;
         };
         entry.stuck = stuck.map(String::from);
+        entry.start = focus.brief.start.clone().filter(|_| focus.awaits_turn());
         let exposing = focus.is_exposing();
         if std::mem::replace(&mut entry.exposing, exposing) == exposing {
             return;
@@ -107,7 +117,9 @@ impl Registry {
             .filter(|other| other.dir.project == dir.project && other.dir != dir)
         {
             other.exposed_by_others = true;
-            other.inbox.wake();
+            if other.start.is_none() {
+                other.inbox.wake();
+            }
         }
     }
 

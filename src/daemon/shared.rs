@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::accounts::Accounts;
 use super::awake::Keeper;
 use super::protocol::Build;
+use super::queues::Queues;
 use super::registry::Registry;
 use super::watcher::Watcher;
 use crate::store::Home;
@@ -18,6 +19,7 @@ pub struct Daemon {
     pub program: PathBuf,
     pub build: Build,
     pub registry: Arc<Registry>,
+    pub queues: Queues,
     pub accounts: Arc<Accounts>,
     pub watcher: Watcher,
     pub awake: Keeper,
@@ -31,6 +33,7 @@ impl Daemon {
             build: Build::own(),
             accounts: Arc::new(Accounts::load(home.accounts())),
             watcher: Watcher::start(registry.clone()),
+            queues: Queues::default(),
             awake: Keeper::default(),
             registry,
             home,

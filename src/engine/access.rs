@@ -4,10 +4,10 @@ use super::call::{Call, Order, Step};
 use super::check::Check;
 use super::focus::Focus;
 use super::ids::{AgentId, CommitId, VersionId};
-use super::op::{Access, Borrow, Borrowed, CallSpec, LaunchId, SetUpSpec, Span, Workplace};
+use super::op::{Access, Borrow, Borrowed, CallSpec, LaunchId, SetUpSpec, Workplace};
 use super::settings::{Agent, Mode, StageKind};
 use super::stage::Stage;
-use super::tree::IgnoredSource;
+use super::tree::{IgnoredSource, Span};
 use crate::text::pattern;
 
 const MOST_HALVINGS: u32 = 4;
@@ -241,6 +241,12 @@ impl Focus {
     pub fn rules_as_of(&self) -> Option<&CommitId> {
         let build = self.stages.iter().rfind(|stage| stage.base.is_some())?;
         Some(&self.review_base(build)?.commit)
+    }
+
+    /// Whether a call that writes code could write to `.paircode/`.
+    pub fn alpha_reaches_records(&self) -> bool {
+        let mut alphas = self.settings.roster.alphas();
+        self.brief.worktree.is_none() || alphas.any(|alpha| !self.machine.is_confined(alpha))
     }
 
     /// Code of alpha's that is running at this moment can write to `.paircode/`.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::CommitId;
+use super::ids::{CommitId, Time};
 use super::words::is_default;
 
 /// What is fixed when a focus is opened.
@@ -25,6 +25,54 @@ pub struct Brief {
     pub stood_in: std::path::PathBuf,
     #[serde(skip_serializing_if = "is_default")]
     pub conversation: Option<Conversation>,
+    /// With `None` it begins at once, in a worktree that is there already if it has one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub start: Option<Start>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub queued: Option<Queued>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub issue: Option<Issue>,
+}
+
+/// What a job waits for before it begins. Its worktree is made only then.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Start {
+    pub at: Option<Time>,
+    /// The focus whose result it builds on.
+    pub after: Option<String>,
+    /// Where its worktree begins, unless that focus has a result.
+    pub from: Option<CommitId>,
+    /// What the user called that commit, if they named it.
+    pub base: Option<String>,
+}
+
+/// Names the tickets that share a budget, the accounts and one notification.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct QueueId(pub String);
+
+/// The job is a ticket of `paircode queue`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Queued {
+    pub queue: QueueId,
+    pub ticket: TicketMarks,
+}
+
+/// Hashes by which a ticket is known when its list is read again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TicketMarks {
+    /// Of the list's path.
+    pub list: String,
+    pub title: String,
+    pub text: String,
+}
+
+/// The issue that a job is to resolve.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Issue {
+    pub number: u64,
+    /// A stranger's words, so they are no part of the topic.
+    pub title: String,
 }
 
 /// The conversation in a host from which the job was submitted.
@@ -56,4 +104,7 @@ pub struct Attachment {
     /// A host's summary of the conversation, which is cut last.
     #[serde(default, skip_serializing_if = "is_default")]
     pub brief: bool,
+    /// Strangers wrote it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub foreign: bool,
 }

@@ -8,7 +8,8 @@ use super::ids::Time;
 use super::input::{Command, Continuation, GateScope, Refusal};
 use super::lifecycle::{End, Limit, SettingsDoubt};
 use super::replies::change_all_availabilities;
-use super::{crux_commands, guard};
+use super::settings::StageKind;
+use super::{crux_commands, feedback, guard};
 
 pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, Refusal> {
     let name = &focus.brief.name;
@@ -28,6 +29,8 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
         Command::AnnounceGate { path, text } => Ok(vec![Event::GateAnnounced { path, text }]),
         Command::LiftGates(_) if focus.end.is_some() => Ok(vec![]),
         Command::LiftGates(scope) => Ok(lift_gates(focus, scope)),
+        Command::Landed(landing) if focus.landings.last() == Some(&landing) => Ok(vec![]),
+        Command::Landed(landing) => Ok(vec![Event::Landed { landing }]),
         Command::Stop => Ok(stop(focus)),
         Command::Seal if focus.stage().is_none() => {
             Err(Refusal(format!("{name} has no stage under way")))
@@ -110,6 +113,7 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
         wish,
         text,
         attachments,
+        news,
         files,
     } = continuation;
     let name = &focus.brief.name;
@@ -129,6 +133,13 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
         ));
     }
     let continues = focus.how_it_continues(&wish)?;
+    let builds =
+        matches!(&continues, Continues::WithStages(stages) if stages.contains(&StageKind::Execute));
+    if !news.is_empty() && (!builds || focus.stage().is_some()) {
+        return Err(Refusal(format!(
+            "that needs a new `execute` stage; leave out --flow, and let {name} finish first"
+        )));
+    }
     let mut events = crux_commands::take_edited_files(focus, &files)?;
     let retry = focus.parked();
     events.extend(bring_agents_back(focus, retry));
@@ -150,6 +161,8 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
             .into_iter()
             .map(|attachment| Event::Attached { attachment }),
     );
+    events.extend(news.update.map(|update| Event::UpdateAsked { update }));
+    events.extend(feedback::findings(focus, news.feedback));
     if !text.is_empty() {
         events.push(Event::Steered { text });
     }

@@ -11,6 +11,7 @@ use super::brief::{Attachment, Brief};
 use super::call::{CallResult, Judgement, Order, Sent, Usage};
 use super::check::{Check, Ran};
 use super::ids::{AgentId, CallId, CommitId, FindingId, TaskId, VersionId};
+use super::landed::Landing;
 use super::ledger::{CruxEdit, Decision, FindingChange, Synthesis};
 use super::lifecycle::{Caveat, End, GateFile, Hold, Limit, SettingsDoubt, Trouble, Wait};
 use super::machine::Machine;
@@ -19,6 +20,7 @@ use super::settings::{Settings, StageKind};
 use super::stage::{Ending, Origin, Outcome, Phase, Progress};
 use super::tree::{Checkpoint, Harm};
 use super::trial::Copies;
+use super::update::Update;
 use super::words::is_default;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +57,25 @@ pub enum Event {
     },
     Noted {
         text: String,
+    },
+
+    // Where its work begins, and where it goes.
+    Began {
+        from: Option<CommitId>,
+    },
+    /// The worktree is at its start or at an update's base, or the change has been laid on that.
+    Branched {
+        #[serde(default, skip_serializing_if = "is_default")]
+        conflicts: Vec<String>,
+    },
+    OthersSpent {
+        usd: f64,
+    },
+    UpdateAsked {
+        update: Update,
+    },
+    Landed {
+        landing: Landing,
     },
 
     // What alpha could have written.

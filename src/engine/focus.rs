@@ -7,10 +7,11 @@ use super::brief::{Attachment, Brief, OwnChange};
 use super::call::{Call, CallState, Step};
 use super::check::RunningCheck;
 use super::ids::{AgentId, CallId, CheckId, FindingId, StageId, Time, TreeId, VersionId};
+use super::landed::Landing;
 use super::ledger::{Crux, Fate, Finding, Ledger, Moment};
 use super::lifecycle::{
-    Caveat, End, Gap, Gate, GateFile, Hold, JobResult, Limit, SettingsDoubt, State, Steering,
-    Trouble, Wait,
+    Began, Caveat, End, Gap, Gate, GateFile, Hold, JobResult, Limit, SettingsDoubt, State,
+    Steering, Trouble, Wait,
 };
 use super::machine::Machine;
 use super::reply::{Block, Patch};
@@ -18,6 +19,7 @@ use super::settings::{Choices, Mode, Settings, StageKind};
 use super::stage::{Outcome, Phase, Stage, Version};
 use super::tree::{Checkpoint, Harm};
 use super::trial::Trial;
+use super::update::Update;
 
 /// One topic and its job. It changes only through [`Focus::apply`]; the module's doc says how to
 /// drive it.
@@ -35,6 +37,16 @@ pub struct Focus {
     /// The time and the count of the events so far.
     pub updated: Time,
     pub seq: usize,
+
+    /// These two are for a job that has a [`Brief::start`].
+    pub began: Option<Began>,
+    pub has_branched: bool,
+    /// By the other jobs of its queue.
+    pub others_spent_usd: f64,
+    pub was_continued: bool,
+    /// For the next `execute` stage.
+    pub update: Option<Update>,
+    pub landings: Vec<Landing>,
 
     /// The flow that alpha picked.
     pub routed: Option<Vec<StageKind>>,
@@ -111,6 +123,12 @@ impl Focus {
             opened: at,
             updated: at,
             seq: 1,
+            began: None,
+            has_branched: false,
+            others_spent_usd: 0.0,
+            was_continued: false,
+            update: None,
+            landings: vec![],
             routed: None,
             queue: None,
             pass_from: StageId(0),
@@ -171,7 +189,7 @@ impl Focus {
             (Some(End::Failed(_)), _) => State::Failed,
             _ if !self.gates.is_empty() => State::Paused,
             (_, Some(Hold::Problem(_) | Hold::Unconfirmed)) => State::Paused,
-            (_, Some(Hold::Queue(_))) => State::Queued,
+            (_, Some(Hold::Queue(_) | Hold::Turn(_))) => State::Queued,
             _ if self.wait.is_some() => State::Waiting,
             _ => State::Running,
         }
@@ -275,7 +293,8 @@ impl Focus {
             .unwrap_or_default()
             .contains(&StageKind::Execute);
         let has_built = self.pass().iter().any(Stage::executes);
-        self.end.is_none() && self.brief.worktree.is_none() && (builds_later || has_built)
+        let is_under_way = self.end.is_none() && !self.awaits_turn();
+        is_under_way && self.brief.worktree.is_none() && (builds_later || has_built)
     }
 
     /// The user's own change, while the stage under way is the review of it.
@@ -414,15 +433,15 @@ impl Focus {
     /// What the whole change is compared with. Code that an earlier pass left without approval is
     /// part of it.
     pub fn review_base<'a>(&'a self, stage: &'a Stage) -> Option<&'a Checkpoint> {
-        let earlier_builds = self
-            .stages_before(stage)
-            .iter()
-            .rev()
-            .filter(|earlier| earlier.base.is_some());
-        let first_unapproved = earlier_builds
-            .take_while(|earlier| earlier.approval.is_none())
-            .last();
-        first_unapproved.unwrap_or(stage).base.as_ref()
+        let earlier = self.stages_before(stage).iter().rev();
+        let mut first = stage;
+        for build in earlier.filter(|earlier| earlier.base.is_some()) {
+            if build.approval.is_some() || first.update.is_some() {
+                break;
+            }
+            first = build;
+        }
+        first.base.as_ref()
     }
 
     /// The latest state of a full-fork peer's own solution in a stage.

@@ -5,13 +5,14 @@
 
 use super::event::Event;
 use super::focus::Focus;
-use super::ids::FindingId;
+use super::ids::{FindingId, Time};
 use super::input::{Files, GateSighting, Observation, SettingsSighting};
 use super::ledger::CruxEdit;
 use super::lifecycle::{GateFile, Hold, SettingsDoubt};
 use super::settings::{Settings, ask_for_trust};
+use super::start;
 
-pub fn observe(focus: &Focus, observation: Observation) -> Vec<Event> {
+pub fn observe(focus: &Focus, observation: Observation, now: Time) -> Vec<Event> {
     match observation {
         Observation::Machine(machine) if machine != focus.machine => {
             vec![Event::MachineSeen { machine }]
@@ -19,7 +20,7 @@ pub fn observe(focus: &Focus, observation: Observation) -> Vec<Event> {
         Observation::GitCommands(commands) if focus.git_commands.is_none() => {
             vec![Event::GitPinned { commands }]
         }
-        Observation::Files(files) => observe_files(focus, &files),
+        Observation::Files(files) => observe_files(focus, &files, now),
         Observation::CannotWrite(error) if focus.end.is_none() => {
             let why =
                 format!("cannot write to the disk ({error}); it goes on by itself once it can");
@@ -36,7 +37,7 @@ enum Editor {
     AlphaToo,
 }
 
-fn observe_files(focus: &Focus, files: &Files) -> Vec<Event> {
+fn observe_files(focus: &Focus, files: &Files, now: Time) -> Vec<Event> {
     let exposed = focus.exposed || focus.is_exposing() || files.exposed_by_others;
     let editor = if exposed {
         Editor::AlphaToo
@@ -56,10 +57,30 @@ fn observe_files(focus: &Focus, files: &Files) -> Vec<Event> {
         let hold = settings
             .hold
             .or_else(|| other_hold(focus, settings.in_force, files));
-        events.extend(change_hold(focus, hold));
+        events.extend(observe_neighbours(focus, hold, files, now));
     }
     if focus.exposed && !focus.is_exposing() {
         events.push(Event::Secured);
+    }
+    events
+}
+
+/// A job that is held or gated does not take its turn.
+fn observe_neighbours(focus: &Focus, hold: Option<Hold>, files: &Files, now: Time) -> Vec<Event> {
+    let neighbours = &files.neighbours;
+    let turn = focus.turn(neighbours.predecessor.as_ref(), now);
+    let is_free = hold.is_none() && files.gates.is_empty();
+    let mut events = match turn.filter(|_| is_free) {
+        None => change_hold(focus, hold),
+        Some(turn) => match start::take_turn(turn, !neighbours.queue_is_full) {
+            Ok(event) => [change_hold(focus, None), vec![event]].concat(),
+            Err(awaited) => return change_hold(focus, Some(Hold::Turn(awaited))),
+        },
+    };
+    let usd = neighbours.others_spent_usd;
+    let shares_a_budget = focus.queue_id().is_some() && focus.choices().budget.is_some();
+    if shares_a_budget && usd != focus.others_spent_usd {
+        events.insert(0, Event::OthersSpent { usd });
     }
     events
 }

@@ -19,7 +19,7 @@ impl Focus {
     pub fn handle(&self, input: Input, now: Time) -> Result<Vec<Event>, Refusal> {
         match input {
             Input::Command(command) => command::handle(self, command, now),
-            Input::Observed(observation) => Ok(guard::observe(self, observation)),
+            Input::Observed(observation) => Ok(guard::observe(self, observation, now)),
             Input::Finished(id, result) => Ok(self.finish(id, result, now)),
             Input::Tick => match protocol::next(self, now) {
                 Next::Decide(events) => Ok(events),
@@ -56,6 +56,7 @@ impl Focus {
             (_, OpResult::Failed(why)) => vec![self.pause_on_error(why, now)],
             (OpId::Launch(launch), result) => self.launched(launch, result, now),
             (OpId::Snapshot(id), OpResult::Seen(report)) => versions::seen(self, id, *report),
+            (OpId::Branch, OpResult::Branched(conflicts)) => vec![Event::Branched { conflicts }],
             (OpId::OpenDrafts, OpResult::Drafts(drafts)) => replies::drafts_opened(self, drafts),
             (OpId::WriteGate(path), OpResult::GateWritten) => guard::gate_written(self, path),
             (OpId::DrawCrux(finding), OpResult::CruxDrawn(synthesis)) => {

@@ -118,6 +118,11 @@ impl AgentId {
         Self("alpha-fallback".into())
     }
 
+    /// Stands as the author of what a pull request's checks and reviewers found.
+    pub fn pull_request() -> Self {
+        Self("pull-request".into())
+    }
+
     pub fn is_alpha(&self) -> bool {
         self.0.eq_ignore_ascii_case("alpha") || self.0.eq_ignore_ascii_case("alpha-fallback")
     }

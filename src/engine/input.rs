@@ -9,12 +9,14 @@ use super::brief::Attachment;
 use super::call::{CallResult, Failure, Sent, Usage};
 use super::check::Fault;
 use super::ids::{CallId, CommitId, FindingId};
-use super::ledger::{Choice, Synthesis};
+use super::landed::Landing;
+use super::ledger::{Choice, Feedback, Synthesis};
 use super::machine::Machine;
 use super::op::OpId;
 use super::reply::Reply;
 use super::settings::{Settings, StageKind};
 use super::tree::{Harm, TreeReport};
+use super::update::Update;
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -58,6 +60,8 @@ pub enum Command {
     LiftGates(GateScope),
     Stop,
     Seal,
+    /// The human has landed the change.
+    Landed(Landing),
     Clarify {
         id: FindingId,
         text: String,
@@ -88,7 +92,21 @@ pub struct Continuation {
     pub wish: Wish,
     pub text: String,
     pub attachments: Vec<Attachment>,
+    pub news: News,
     pub files: CruxFiles,
+}
+
+/// What has happened outside the job since it ended, for the next pass to deal with.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct News {
+    pub update: Option<Update>,
+    pub feedback: Vec<Feedback>,
+}
+
+impl News {
+    pub fn is_empty(&self) -> bool {
+        self.update.is_none() && self.feedback.is_empty()
+    }
 }
 
 /// What the human asked for when they carried a focus on.
@@ -166,6 +184,24 @@ pub struct Files {
     pub ahead: Option<String>,
     /// Code of another job's alpha could have written to the project since the last look.
     pub exposed_by_others: bool,
+    pub neighbours: Neighbours,
+}
+
+/// What a job must know of the one that it comes after, and of its queue.
+#[derive(Clone, Debug, Default)]
+pub struct Neighbours {
+    pub predecessor: Option<Predecessor>,
+    pub queue_is_full: bool,
+    pub others_spent_usd: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Predecessor {
+    Live,
+    /// With its result, if it had a worktree or built anything.
+    Agreed(Option<CommitId>),
+    NotAgreed,
+    Unfinished,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -205,6 +241,8 @@ pub enum OpResult {
     Seen(Box<TreeReport>),
     /// A draft whose text could not be found again is `None`.
     Drafts(Vec<(CallId, Option<Reply>)>),
+    /// With the files that have conflicts.
+    Branched(Vec<String>),
     GateWritten,
     CruxDrawn(Synthesis),
     /// Git or the disk failed, for this reason.

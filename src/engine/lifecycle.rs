@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{CallId, FindingId, StageId, Time};
+use super::ids::{CallId, CommitId, FindingId, StageId, Time};
 use super::words::words;
 
 words!(State {
@@ -28,10 +28,30 @@ impl State {
 pub enum Hold {
     /// Behind the named focus, which edits the same tree.
     Queue(String),
+    /// It has not begun.
+    Turn(Awaited),
     Problem(String),
     /// The settings were loosened while alpha could write to them, and the human has not said that
     /// they did it.
     Unconfirmed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Awaited {
+    Time(Time),
+    /// The focus whose result it builds on.
+    Job(String),
+    /// Among the jobs of its queue.
+    Room,
+}
+
+/// The turn of a job that waited for it has come.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Began {
+    pub at: Time,
+    /// Where its worktree begins.
+    pub from: Option<CommitId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use super::ledger::Synthesis;
 use super::lifecycle::GateFile;
 use super::project::NamedCommand;
 use super::settings::Agent;
-use super::tree::{Checkpoint, IgnoredSource};
+use super::tree::{Checkpoint, IgnoredSource, Span};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
@@ -19,6 +19,7 @@ pub enum Op {
     Call(CallId),
     Check(Box<CheckSpec>),
     Snapshot(Box<SnapshotSpec>),
+    Branch(Box<BranchSpec>),
     /// Fetch the texts of these cold drafts.
     OpenDrafts(Vec<CallId>),
     WriteGate(GateFile),
@@ -35,6 +36,7 @@ pub enum OpId {
     Call(CallId),
     Check(CheckId),
     Snapshot(SnapshotId),
+    Branch,
     OpenDrafts,
     WriteGate(String),
     DrawCrux(FindingId),
@@ -48,6 +50,7 @@ impl Op {
             Op::Call(call) => OpId::Call(*call),
             Op::Check(spec) => OpId::Check(spec.id),
             Op::Snapshot(spec) => OpId::Snapshot(spec.id),
+            Op::Branch(_) => OpId::Branch,
             Op::OpenDrafts(_) => OpId::OpenDrafts,
             Op::WriteGate(gate) => OpId::WriteGate(gate.path.clone()),
             Op::DrawCrux(finding, _) => OpId::DrawCrux(*finding),
@@ -125,10 +128,15 @@ pub enum Workplace {
     },
 }
 
+/// Puts a job's worktree at a commit, and makes it if need be.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Span {
-    pub from: CommitId,
-    pub to: CommitId,
+pub struct BranchSpec {
+    pub worktree: Worktree,
+    /// Nothing has been done in it, if it is there at all.
+    pub is_new: bool,
+    pub at: CommitId,
+    /// A change to leave in its files, with any conflicts marked.
+    pub lay_on: Option<Span>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -9,11 +9,12 @@ use super::focus::Focus;
 use super::ids::{AgentId, CheckId, CommitId};
 use super::ledger::Finding;
 use super::op::{
-    Borrow, Borrowed, CheckPlace, CheckSpec, CommandAuthor, CopySpec, Rights, SetUpSpec, Span,
+    Borrow, Borrowed, CheckPlace, CheckSpec, CommandAuthor, CopySpec, Rights, SetUpSpec,
 };
 use super::project::NamedCommand;
 use super::settings::Agent;
 use super::stage::Stage;
+use super::tree::Span;
 
 impl Focus {
     pub fn spec_of(&self, id: CheckId, check: &Check) -> CheckSpec {
@@ -198,7 +199,7 @@ impl Rights {
 
 /// What the finding's author had in its sandbox when it raised it.
 fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<Borrow> {
-    let call = focus.call(finding.call)?;
+    let call = focus.call(finding.call?)?;
     let stage = focus.stage_at(finding.raised.stage)?;
     let named = finding.says.files.clone();
     let mut draft = None;

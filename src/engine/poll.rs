@@ -2,7 +2,7 @@
 
 use super::focus::Focus;
 use super::ids::Time;
-use super::op::Op;
+use super::op::{BranchSpec, Op};
 use super::protocol::{self, Next, Want};
 use super::{access, versions};
 
@@ -43,6 +43,12 @@ impl Focus {
         Some(match want {
             Want::Call(order) => Op::Launch(Box::new(access::call_spec(self, order)?)),
             Want::Look(look) => Op::Snapshot(Box::new(versions::snapshot_spec(self, look)?)),
+            Want::Branch { at, lay_on } => Op::Branch(Box::new(BranchSpec {
+                worktree: self.brief.worktree.clone()?,
+                is_new: self.awaits_worktree(),
+                at,
+                lay_on,
+            })),
             Want::OpenDrafts(calls) => Op::OpenDrafts(calls),
             Want::WriteGate(gate) => Op::WriteGate(gate),
             Want::DrawCrux(finding, synthesis) => Op::DrawCrux(finding, synthesis),

@@ -100,6 +100,9 @@ pub struct Block {
     pub summary: String,
     #[serde(skip_serializing_if = "is_default")]
     pub next_action: String,
+    /// Alpha's message for the commit that lands the change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub commit: String,
     /// Alpha's reason why `execute` needs no change.
     #[serde(skip_serializing_if = "is_default")]
     pub no_change: String,

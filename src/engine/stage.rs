@@ -9,6 +9,7 @@ use super::check::{Check, Light, Ran};
 use super::ids::{AgentId, CallId, StageId, TaskId, Time, VersionId};
 use super::settings::StageKind;
 use super::tree::Checkpoint;
+use super::update::Update;
 use super::words::words;
 
 words!(Phase {
@@ -178,6 +179,7 @@ pub struct Stage {
     pub heard: Vec<CallId>,
     pub series: RoundSeries,
     pub tasks: Vec<Task>,
+    pub update: Option<Update>,
     pub base: Option<Checkpoint>,
     pub base_verify: Option<Ran>,
     /// The base was taken again after verify, so that files which the tests leave are not alpha's.
@@ -228,6 +230,7 @@ impl Stage {
             heard: vec![],
             series: RoundSeries::default(),
             tasks: vec![],
+            update: None,
             base: None,
             base_verify: None,
             base_settled: false,

@@ -68,6 +68,12 @@ impl Checkpoint {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub from: CommitId,
+    pub to: CommitId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KeptOut {
     /// From the top of the working tree. A folder ends in `/`.
     pub path: String,

@@ -9,7 +9,9 @@ use super::fit::{self, Prompt};
 use super::materials::Materials;
 use super::parts::{self, Gathered};
 use super::templates::Templates;
-use crate::engine::{Access, CallSpec, Focus, Mode, Order, Stage, Step, TaskId, Workplace};
+use crate::engine::{
+    Access, CallSpec, Focus, Mode, Order, Stage, Step, TaskId, UpdateStep, Workplace,
+};
 use crate::{agent, text};
 
 pub fn build(
@@ -97,6 +99,13 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         .collect::<BTreeSet<_>>()
         .len();
     let peers = text::count(focus.peers().count(), "reviewer");
+    let conflicts = match build
+        .and_then(|stage| stage.update.as_ref())
+        .map(|it| &it.step)
+    {
+        Some(UpdateStep::LaidOn(conflicts)) if alpha => Some(conflicts),
+        _ => None,
+    };
     json!({
         "alpha": alpha,
         "stage": stage.map(|stage| stage.kind),
@@ -106,6 +115,8 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "task": if alpha || order.step == Step::Review { order.task.map(TaskId::number) } else { None },
         "follows_work": stage.is_some_and(|stage| !focus.stages_before(stage).is_empty()),
         "follows_build": stage.is_some_and(|stage| focus.stages_before(stage).iter().any(Stage::executes)),
+        "update": conflicts.is_some(),
+        "conflicts": conflicts.map(|files| names(files)),
         "question": focus.is_question(),
         "first_review": stage.is_some_and(|stage| focus.last_review(stage, &order.agent).is_none()),
         "has_own_tests": spec.own_tests.is_some(),

@@ -13,6 +13,8 @@ pub struct Materials<'a> {
     pub change_since: Option<&'a Change>,
     pub ignored: &'a [IgnoredText],
     pub rules: &'a Rules,
+    /// Of the user's latest commits, a line each, for whoever writes the next one's message.
+    pub subjects: &'a str,
     /// Instruction files that the agent's copy has as the base does, and not as the work does.
     pub restored: &'a [String],
     /// Where the job works, which has the files that no copy has.
@@ -33,6 +35,7 @@ pub struct Background {
     /// The size of the whole file.
     pub bytes: usize,
     pub brief: bool,
+    pub foreign: bool,
 }
 
 /// A source file of the change that git ignores.

@@ -49,6 +49,7 @@ pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
         Event::Ended { .. }
         | Event::Resumed { .. }
         | Event::Continued { .. }
+        | Event::Landed { .. }
         | Event::CruxDecided { .. } => {
             vec![Artifact::Report]
         }

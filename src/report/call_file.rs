@@ -73,7 +73,7 @@ pub(super) fn block_as_prose(focus: &Focus, call: &Call) -> String {
     };
     let mut ids = vec![];
     for finding in focus.ledger.iter() {
-        let first = (finding.call == call.id).then_some(&finding.says.title);
+        let first = (finding.call == Some(call.id)).then_some(&finding.says.title);
         let seconds = finding.seconds.iter().filter(|it| it.by.call == call.id);
         let titles = first.into_iter().chain(seconds.map(|it| &it.says.title));
         ids.extend(titles.map(|title| (title, finding)));

@@ -45,11 +45,16 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
         "code": plain(code.collect()),
         "diffs": diffs.iter().map(|(title, diff)| json!({"title": title, "lines": diff_lines(diff)})).collect::<Vec<_>>(),
     });
+    fill(include_str!("report.html"), &values)
+}
+
+pub(super) fn fill(template: &str, values: &Value) -> Result<String> {
     let mut environment = minijinja::Environment::new();
-    environment.add_template("report.html", include_str!("report.html"))?;
-    Ok(environment
-        .get_template("report.html")?
-        .render(minijinja::value::Serde(&values))?)
+    environment.add_template("style.css", include_str!("style.css"))?;
+    // The ending turns the escaping on.
+    environment.add_template("page.html", template)?;
+    let page = environment.get_template("page.html")?;
+    Ok(page.render(minijinja::value::Serde(values))?)
 }
 
 fn diff_lines(diff: &str) -> Vec<[String; 2]> {

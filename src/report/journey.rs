@@ -221,7 +221,7 @@ fn raised(focus: &Focus, call: &Call) -> String {
     let new: Vec<_> = focus
         .ledger
         .iter()
-        .filter(|finding| finding.call == call.id)
+        .filter(|finding| finding.call == Some(call.id))
         .collect();
     let group = |severity: &Severity| {
         let group: Vec<_> = new
@@ -323,6 +323,29 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
             text::count(focus.choices().rounds() as usize, "round"),
             roster_line()
         ),
+        Event::Began { from: Some(from) } => {
+            format!("its turn has come; it starts from {}", from.short())
+        }
+        Event::Began { from: None } => "its turn has come".into(),
+        Event::UpdateAsked { update } => {
+            format!("the change is to be built anew on {}", update.onto.short())
+        }
+        Event::Branched { conflicts } if !conflicts.is_empty() => {
+            format!(
+                "for alpha to resolve: conflicts in {}",
+                wording::files(conflicts)
+            )
+        }
+        Event::Landed { landing } => wording::landing(landing),
+        Event::Finding {
+            finding,
+            change: FindingChange::Reported { feedback, .. },
+        } => {
+            format!(
+                "{finding}, from the pull request: {}",
+                cell(&feedback.says.title, 200)
+            )
+        }
         Event::Noted { text } => text::line(text, 600),
         Event::Steered { text } => format!("steering: {}", cell(text, 200)),
         Event::GateSeen {

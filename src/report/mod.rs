@@ -7,6 +7,7 @@ mod consensus;
 mod cost;
 mod coverage;
 pub mod crux;
+pub mod digest;
 mod evidence;
 pub mod html;
 pub mod journey;
@@ -20,4 +21,6 @@ pub mod status;
 mod wording;
 
 pub use evidence::{kept_out, unsound_copies};
-pub use wording::{attested, clock, finding, hold_reason, outcome_in_words, place, wait_reason};
+pub use wording::{
+    attested, clock, finding, hold_reason, landing, outcome_in_words, place, wait_reason,
+};

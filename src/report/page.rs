@@ -78,6 +78,13 @@ pub fn next_action(focus: &Focus) -> String {
         _ if focus.has_unheard_decision() => {
             "`paircode drive --continue` carries out your decisions.".into()
         }
+        _ if focus.is_landed() && focus.pushed().is_some() => {
+            "`paircode drive --continue` takes up what its pull request's checks and reviewers find.".into()
+        }
+        _ if focus.is_landed() => "Nothing; it has landed.".into(),
+        _ if focus.agreed() && focus.pushed().is_some() => {
+            "`paircode land --pr` updates its pull request.".into()
+        }
         _ if focus.agreed() || halted => alphas.unwrap_or_else(|| "Read the result.".into()),
         _ if focus.review_only() && focus.ledger.with_fate(Fate::Open).next().is_none() => {
             "Nothing was approved; see why below, and run `paircode review` again.".into()
@@ -142,7 +149,7 @@ fn only_ran_out_of_rounds(focus: &Focus, stage: &Stage) -> bool {
 }
 
 /// What is known to be wrong or unchecked, although it stands in the way of no agreement.
-fn left_as_it_is(focus: &Focus) -> Vec<String> {
+pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
     let follow_ups = focus.ledger.with_fate(Fate::FollowUp);
     let serious = follow_ups.filter(|finding| finding.serious()).take(2);
     let mut lines: Vec<_> = serious
@@ -282,7 +289,8 @@ pub fn stored(focus: &Focus) -> String {
 }
 
 pub fn elapsed(focus: &Focus) -> String {
-    text::duration((last_activity(focus) - focus.opened).as_seconds_f64())
+    let began = focus.began.as_ref().map_or(focus.opened, |began| began.at);
+    text::duration((last_activity(focus) - began).as_seconds_f64())
 }
 
 /// What the human does after a job's end is no part of its time.
@@ -416,8 +424,9 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
     }
     page += &section("Your own files", evidence::harm(&focus.harm));
     let listed = |finding: &Finding| {
-        let source = focus
-            .call(finding.call)
+        let source = finding
+            .call
+            .and_then(|id| focus.call(id))
             .and_then(|call| call_file::call_path(focus, call));
         let author = source.map_or(finding.author.to_string(), |path| {
             link(finding.author.as_str(), &path)

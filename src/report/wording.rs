@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use chrono::Local;
 
 use crate::engine::{
-    AgentId, AnswerKind, Attestation, Call, CallState, Caveat, Ending, Failure, FailureKind, Fate,
-    Finding, Focus, Hold, Judgement, Light, Move, Origin, Outcome, Proof, Shortfall, Stage, Stat,
-    TaskId, Time, VersionId, Wait, Word,
+    AgentId, AnswerKind, Attestation, Awaited, Call, CallState, Caveat, Ending, Failure,
+    FailureKind, Fate, Finding, Focus, Hold, Judgement, LandedOn, Landing, Light, Move, Origin,
+    Outcome, Proof, Shortfall, Stage, Stat, TaskId, Time, VersionId, Wait, Word,
 };
 use crate::text;
 
@@ -292,11 +292,30 @@ pub fn hold_reason(hold: &Hold) -> String {
         Hold::Queue(other) => format!(
             "queued behind {other}, which edits the same tree; --worktree would not have to wait"
         ),
+        Hold::Turn(Awaited::Time(at)) => {
+            let at = at.with_timezone(&Local);
+            format!("queued until {}", at.format("%Y-%m-%d %H:%M"))
+        }
+        Hold::Turn(Awaited::Job(other)) => format!("queued until {other} is agreed"),
+        Hold::Turn(Awaited::Room) => "queued until the accounts have room for another job".into(),
         Hold::Problem(why) => format!("paused: {}", text::line(why, 600)),
         Hold::Unconfirmed => "paused: FOCUS.md, peers.yaml, config.yaml or a file in \
                               .paircode/prompts/ changed while alpha could write to them; if that \
                               was you, run `paircode resume`, and if not, undo the change"
             .into(),
+    }
+}
+
+pub fn landing(landing: &Landing) -> String {
+    match &landing.on {
+        LandedOn::Branch(branch) => {
+            format!(
+                "landed on {} as {}",
+                text::cell(branch, 100),
+                landing.commit.short()
+            )
+        }
+        LandedOn::PullRequest(pull) => format!("pushed to {}", text::cell(&pull.url, 200)),
     }
 }
 

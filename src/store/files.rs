@@ -232,6 +232,11 @@ impl Lock {
             Err(error) => Err(error),
         }
     }
+
+    /// For a child process, which then holds the lock even if this one is killed.
+    pub fn share(&self) -> io::Result<File> {
+        self.0.try_clone()
+    }
 }
 
 impl Drop for Lock {

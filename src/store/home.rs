@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
 
+use super::files;
 use crate::text;
 
 /// macOS has the shorter limit, 104 bytes.
@@ -86,6 +87,12 @@ impl Home {
 
     pub fn worktrees(&self, root: &Path) -> PathBuf {
         self.root.join("worktrees").join(key(root))
+    }
+
+    /// A log can come with a clone, and must not choose where alpha writes or what is removed.
+    pub fn holds_worktree(&self, path: &Path) -> bool {
+        let below = path.strip_prefix(self.root.join("worktrees"));
+        below.is_ok_and(|rest| rest.iter().count() >= 2 && files::inside(&self.root, rest).is_ok())
     }
 }
 

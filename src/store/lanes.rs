@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::io;
+use std::path::PathBuf;
 
 use super::files::{self, Lock};
 use super::home::Home;
@@ -21,10 +22,14 @@ fn lock(home: &Home, project: &Project) -> io::Result<Lock> {
 
 /// Those of the jobs that are running in the project.
 fn taken(home: &Home, project: &Project) -> Vec<u32> {
-    let jobs = JobDir::all(home).into_iter();
-    let here = jobs.filter(|(_, ticket)| ticket.active && ticket.project == project.root());
-    here.filter_map(|(job, _)| files::read_json(&job.lane()))
-        .collect()
+    let lane_here = |uid: String| {
+        let job = JobDir::of(home, &uid).ok()?;
+        let lane = files::read_json(&job.lane())?;
+        let ticket = job.ticket()?;
+        (ticket.active && ticket.project == project.root()).then_some(lane)
+    };
+    let uids = files::names(&home.jobs()).into_iter();
+    uids.filter_map(lane_here).collect()
 }
 
 /// The job's lane, which it takes the first time that it needs a sandbox.
@@ -52,17 +57,24 @@ pub fn give_back(home: &Home, project: &Project, job: &JobDir) -> io::Result<()>
     if !taken(home, project).is_empty() {
         return Ok(());
     }
-    for name in files::names(&home.project(project.root())) {
-        let lane = name
-            .strip_prefix(sandboxes::SET)
-            .and_then(|lane| lane.parse().ok());
-        if let Some(lane) = lane.filter(|lane| *lane >= KEPT) {
-            fs::create_dir_all(job.tmp())?;
-            fs::rename(
-                sandboxes::set(home, project, lane),
-                job.tmp().join(name + "~"),
-            )?;
-        }
+    for lane in all(home, project).filter(|lane| *lane >= KEPT) {
+        fs::create_dir_all(job.tmp())?;
+        let aside = job.tmp().join(format!("{}{lane}~", sandboxes::SET));
+        fs::rename(sandboxes::set(home, project, lane), aside)?;
     }
     Ok(())
+}
+
+/// The project's sets of sandboxes that no running job has taken, and a lock that keeps it so.
+pub fn spare_sets(home: &Home, project: &Project) -> io::Result<(Vec<PathBuf>, Lock)> {
+    let lock = lock(home, project)?;
+    let taken = taken(home, project);
+    let spare = all(home, project).filter(|lane| !taken.contains(lane));
+    let sets = spare.map(|lane| sandboxes::set(home, project, lane));
+    Ok((sets.collect(), lock))
+}
+
+fn all(home: &Home, project: &Project) -> impl Iterator<Item = u32> + use<> {
+    let names = files::names(&home.project(project.root())).into_iter();
+    names.filter_map(|name| name.strip_prefix(sandboxes::SET)?.parse().ok())
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::files;
-use super::project::FocusDir;
+use super::project::{FocusDir, Project};
 use crate::engine::{Event, Focus, Time, format_1, is_default};
 
 pub const FORMAT: u32 = 2;
@@ -156,6 +156,12 @@ pub fn load(dir: &FocusDir) -> Result<Option<Focus>> {
         focus.brief.name = dir.name.clone();
         focus
     }))
+}
+
+/// Every job of the project whose log can be read, oldest first.
+pub fn load_all(project: &Project) -> impl Iterator<Item = (FocusDir, Focus)> + use<> {
+    let dirs = project.focuses().into_iter();
+    dirs.filter_map(|dir| load(&dir).ok()?.map(|focus| (dir, focus)))
 }
 
 /// The first record's `uid`, without reading the rest.

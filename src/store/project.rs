@@ -244,6 +244,11 @@ impl FocusDir {
         self.name.split('-').nth(1).unwrap_or_default()
     }
 
+    /// Later focuses have higher ones.
+    pub fn rank(&self) -> u64 {
+        number(&self.name).unwrap_or_default()
+    }
+
     /// `.paircode/focus-01-x/relative`, for people to read.
     pub fn shown(&self, relative: &str) -> String {
         format!("{}/{}/{relative}", Project::DIR, self.name)

@@ -1,7 +1,7 @@
 //! The code that agents work on: checkpoints, diffs and copies, all through the `git` program.
 //!
-//! Nothing here may touch the user's HEAD, branches, stash or hooks, or decide what a difference
-//! means.
+//! Only `landing` may touch the user's HEAD, branches or hooks. Nothing here decides what a
+//! difference means.
 
 pub mod change;
 pub mod checkpoint;
@@ -14,9 +14,12 @@ mod git;
 pub mod ignored;
 mod interrupt;
 pub mod kept_out;
+pub mod landing;
+pub mod merge;
 mod patterns;
 pub mod private;
 pub mod private_files;
+mod refs;
 mod repo;
 pub mod restore;
 pub mod saved;

@@ -25,7 +25,7 @@ const LOCATE: [&str; 5] = [
 ];
 
 /// These would point git at another repository than the project's.
-const LOCATING: &[&str] = &[
+pub(super) const LOCATING: &[&str] = &[
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -263,16 +263,6 @@ impl Repo {
         }
     }
 
-    pub(super) fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
-        let asked = self.git().args([
-            "merge-base",
-            "--is-ancestor",
-            checked(older)?,
-            checked(newer)?,
-        ]);
-        Ok(asked.output()?.status.success())
-    }
-
     /// The index is ours alone, so a lock on it is left over from a crash.
     pub(super) fn unlock(&self) -> Result<()> {
         Ok(files::remove(&self.index.with_added_extension("lock"))?)
@@ -304,18 +294,6 @@ impl Repo {
             Some(parent) if self.tree_of(parent)? == *tree => Ok(parent.clone()),
             _ => self.commit(tree, parent.as_slice(), message),
         }
-    }
-
-    /// Keeps a commit under `refs/paircode/`.
-    pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
-        self.git()
-            .args([
-                "update-ref",
-                &format!("refs/paircode/{name}"),
-                checked(commit)?,
-            ])
-            .run()?;
-        Ok(())
     }
 
     /// Adds one file to the user's own index.
@@ -374,7 +352,7 @@ impl Repo {
         );
         fs::create_dir_all(dir.join("refs"))?;
         files::write(&dir.join("config"), config)?;
-        files::write(&dir.join("info/attributes"), "* !diff\n")?;
+        files::write(&dir.join("info/attributes"), "* !diff !merge\n")?;
         files::write(&dir.join("HEAD"), "ref: refs/heads/none\n")?;
         Ok(dir)
     }

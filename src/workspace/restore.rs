@@ -48,7 +48,7 @@ fn switch(repo: &Repo, from: &CommitId, to: &CommitId) -> Result<()> {
 }
 
 /// Files that no snapshot holds, and that stand where the target has a file or a folder.
-fn in_the_way(repo: &Repo, steps: &[Entry]) -> Vec<PathBuf> {
+pub(super) fn in_the_way(repo: &Repo, steps: &[Entry]) -> Vec<PathBuf> {
     let mut found = vec![];
     for step in steps.iter().filter(|step| step.added()) {
         let is_file = |path: &&Path| {

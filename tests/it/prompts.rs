@@ -195,6 +195,7 @@ fn alphas_draft() {
 
         ```json
         {"outcome": "proceed", "summary": "<two sentences for the human, on all of the work>", "next_action": "<the one thing to do next>",
+         "commit": "<a commit message for all of the change so far, in the style of the project's log: subject, blank line, why>",
          "points": [{"point": "<one thing that the topic asks for>", "covered_by": "<the test or review that checks it, or none>"}]}
         ```
 
@@ -221,6 +222,12 @@ fn alphas_draft() {
 
         ~~~~background
         1. Retry twice.
+        ~~~~
+
+        ## The latest subjects in the project's log
+
+        ~~~~background
+        work
         ~~~~
 
 
@@ -444,6 +451,7 @@ fn revision() {
         ```json
         {"outcome": "proceed", "summary": "<two sentences for the human, on all of the work>", "next_action": "<the one thing to do next>",
          "answers": [{"id": "<F-number>", "answer": "fixed|rejected|deferred", "why": "<what you did, or the evidence against>"}],
+         "commit": "<a commit message for all of the change so far, in the style of the project's log: subject, blank line, why>",
          "points": [{"point": "<one thing that the topic asks for>", "covered_by": "<the test or review that checks it, or none>"}]}
         ```
 
@@ -470,6 +478,12 @@ fn revision() {
 
         ~~~~background
         1. Retry twice.
+        ~~~~
+
+        ## The latest subjects in the project's log
+
+        ~~~~background
+        work
         ~~~~
 
 
@@ -638,6 +652,7 @@ fn verdict() {
 
         ```json
         {"outcome": "proceed", "summary": "<two sentences for the human, on all of the work>", "next_action": "<the one thing to do next>",
+         "commit": "<a commit message for all of the change so far, in the style of the project's log: subject, blank line, why>",
          "points": [{"point": "<one thing that the topic asks for>", "covered_by": "<the test or review that checks it, or none>"}]}
         ```
 

@@ -145,6 +145,20 @@ fn a_denied_file_that_changes_is_not_shown_and_not_approved_unless_it_is_exclude
 }
 
 #[test]
+fn a_new_source_file_that_is_denied_and_ignored_is_not_agreed() {
+    let world = World::new(
+        &["a"],
+        "alpha/*/draft/*) echo DENIED-TEXT > local.py; touch new;;",
+    );
+    world.write(".gitignore", "local.py\n");
+    world.commit();
+    world.config("deny: local.py");
+    world.drive("--flow execute").exits(3);
+    has(&world.ok(&["report"]), "local.py, which a deny rule covers");
+    lacks(&world.prompt("a/execute/review"), "DENIED-TEXT");
+}
+
+#[test]
 fn a_peers_patch_leaves_a_denied_file_out() {
     let world = World::new(
         &["a, mode: pair-code"],

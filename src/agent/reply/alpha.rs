@@ -14,6 +14,7 @@ use crate::text::{self, pattern};
 const MAX_TASKS: usize = 200;
 const MAX_QUESTIONS: usize = 20;
 const MAX_POINTS: usize = 100;
+const MAX_COMMIT_MESSAGE: usize = 10_000;
 
 const ADVICE: &[(&str, Advice)] = &[
     (
@@ -175,6 +176,7 @@ fn block(object: &Value) -> Block {
     let mut block = Block {
         summary: string(object, &["summary"]),
         next_action: string(object, &["nextaction"]),
+        commit: text::head(&string(object, &["commit"]), MAX_COMMIT_MESSAGE).into(),
         tasks: tasks(field(object, &["tasks"])),
         points: items(field(object, &["points"]))
             .iter()

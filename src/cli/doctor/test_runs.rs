@@ -37,11 +37,7 @@ pub fn try_them(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding
     let interrupt = Interrupt::catch(|| {})?;
     let scratch = tempfile::tempdir_in(home.root())?;
     let mut dry_run = DryRun::new(home, project, &focus, scratch.path(), env)?;
-    // As in a job, a failure counts only if it comes again.
-    let mut run = |check: Check| match dry_run.run(&check, || interrupt.came())? {
-        ran if ran.light == Light::Red => dry_run.run(&check, || interrupt.came()),
-        ran => Ok(ran),
-    };
+    let mut run = |check: Check| dry_run.run_twice_if_red(&check, || interrupt.came());
     let known = run(Check::Trial)?;
     let mut findings = vec![in_the_project(&shown, &known)];
     if known.light != Light::NotRun {

@@ -10,11 +10,19 @@ use crate::store::{FocusDir, Project, files, slug};
 
 const LIMIT: usize = 32_000_000;
 
+#[derive(Clone)]
 pub struct Document {
     pub name: String,
     pub text: String,
-    /// A host's summary of the conversation.
-    pub brief: bool,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    User,
+    /// It sums up the conversation there.
+    Host,
+    Strangers,
 }
 
 impl Document {
@@ -29,7 +37,7 @@ impl Document {
         Ok(Self {
             name,
             text,
-            brief: false,
+            source: Source::User,
         })
     }
 }
@@ -66,7 +74,8 @@ pub fn attach(dir: &FocusDir, documents: &[Document], env: &Env) -> Result<Vec<A
         Ok(Attachment {
             name: document.name.clone(),
             file,
-            brief: document.brief,
+            brief: document.source == Source::Host,
+            foreign: document.source == Source::Strangers,
         })
     };
     documents.iter().enumerate().map(copy).collect()

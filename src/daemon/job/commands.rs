@@ -40,6 +40,7 @@ impl CommandHandler<'_> {
                 wish,
                 text,
                 attachments,
+                news,
             } => {
                 let files = self.crux_files()?;
                 self.carry_on(
@@ -49,6 +50,7 @@ impl CommandHandler<'_> {
                         wish,
                         text,
                         attachments,
+                        news: *news,
                         files,
                     },
                 )
@@ -67,6 +69,7 @@ impl CommandHandler<'_> {
                 path,
                 text: self.journal.secrets.redact(&text),
             }),
+            protocol::Command::Landed(landing) => self.command(Command::Landed(landing)),
             protocol::Command::Stop => self.stop(),
             protocol::Command::Seal => {
                 self.command(Command::Seal)?;

@@ -15,9 +15,9 @@ use super::submitter::Submitter;
 use crate::daemon::awake::Awake;
 use crate::daemon::context::JobContext;
 use crate::daemon::inbox::{Answer, Inbox, Message};
-use crate::daemon::notify;
+use crate::daemon::notify::{self, Notice};
 use crate::daemon::shared::Daemon;
-use crate::engine::{End, Focus, Input, Observation, Op, State};
+use crate::engine::{Awaited, End, Focus, Hold, Input, Observation, Op, State};
 use crate::locked;
 use crate::store::config;
 use crate::store::files;
@@ -26,6 +26,8 @@ use crate::store::jobs::Ticket;
 /// The slow poll: it finds what the watcher missed, and reads the wall clock again after a laptop's
 /// sleep.
 const POLL: Duration = Duration::from_secs(1);
+/// The same for a job that waits for its turn. There may be hundreds, and each is woken for it.
+const POLL_IN_LINE: Duration = Duration::from_secs(10);
 
 pub struct Job {
     daemon: Arc<Daemon>,
@@ -47,6 +49,9 @@ impl Job {
             context.env.clone(),
         );
         daemon.registry.publish(journal.focus(), None);
+        daemon
+            .queues
+            .join(&context.dir, journal.focus(), inbox.clone());
         let config = config::read(&daemon.home)
             .inspect_err(|error| tracing::warn!("{error:#}"))
             .unwrap_or_default();
@@ -145,13 +150,17 @@ impl Job {
             if self.commit() {
                 self.ops
                     .start(&wanted, self.journal.focus(), &self.submitter.context);
+                self.tell_the_queue();
             }
             let alarms = [
                 time_to_wake(&wanted),
                 self.observer.look_again_in(),
                 self.ops.look_again_in(),
             ];
-            pause = alarms.into_iter().flatten().fold(POLL, Duration::min);
+            if matches!(self.focus().hold, Some(Hold::Turn(_))) {
+                pause = POLL_IN_LINE;
+            }
+            pause = alarms.into_iter().flatten().fold(pause, Duration::min);
         } else {
             self.end_what_must_end();
         }
@@ -209,6 +218,18 @@ impl Job {
             self.observer.watch_afresh();
         }
         let notices = self.journal.take_notices();
+        self.notify(notices);
+        true
+    }
+
+    fn tell_the_queue(&self) {
+        let dir = &self.submitter.context.dir;
+        if let Some(jobs) = self.daemon.queues.publish(dir, self.focus()) {
+            self.notify(vec![notify::queue_is_over(&dir.project, &jobs)]);
+        }
+    }
+
+    fn notify(&self, notices: Vec<Notice>) {
         if !notices.is_empty() {
             let (config, env) = (
                 self.submitter.config.clone(),
@@ -216,13 +237,12 @@ impl Job {
             );
             std::thread::spawn(move || notify::send(notices, &config, &env));
         }
-        true
     }
 
     fn keep_awake(&mut self) {
         let focus = self.journal.focus();
-        let goes_on_by_itself =
-            matches!(focus.state(), State::Running | State::Waiting) && !focus.parked();
+        let works = matches!(focus.state(), State::Running | State::Waiting) && !focus.parked();
+        let goes_on_by_itself = works || matches!(focus.hold, Some(Hold::Turn(Awaited::Time(_))));
         if !goes_on_by_itself || !self.submitter.config.keep_awake {
             self.awake = None;
         } else if self.awake.is_none() {
@@ -292,6 +312,9 @@ fn time_to_wake(ops: &[Op]) -> Option<Duration> {
 
 impl Drop for Job {
     fn drop(&mut self) {
+        self.daemon
+            .queues
+            .leave(&self.submitter.context.dir, self.journal.focus());
         self.daemon.registry.remove(&self.journal.focus().brief.uid);
     }
 }

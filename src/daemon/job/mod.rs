@@ -3,6 +3,7 @@
 mod commands;
 mod journal;
 mod lifetime;
+mod neighbours;
 mod observe;
 mod ops;
 mod submitter;

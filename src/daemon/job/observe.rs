@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::journal::Journal;
+use super::neighbours;
 use crate::agent;
 use crate::daemon::context::JobContext;
 use crate::daemon::run::crux;
@@ -127,6 +128,7 @@ impl Observer {
             files.problem = set_up
                 .err()
                 .map(|error| secrets.redact(&format!("{error:#}")));
+            files.neighbours = neighbours::look(&self.daemon, &context.dir, focus);
             files.gates = self.gates(focus, context, secrets);
         }
         files

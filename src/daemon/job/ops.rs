@@ -19,7 +19,7 @@ use crate::daemon::run::call::{self, Collected};
 use crate::daemon::run::launch::{Admitted, Launched, Launcher};
 use crate::daemon::run::prepare::{self, Prepared};
 use crate::daemon::run::worker::Worker;
-use crate::daemon::run::{check, crux, snapshot};
+use crate::daemon::run::{branch, check, crux, snapshot};
 use crate::engine::{CallId, CallResult, CallSpec, Focus, Input, Op, OpId, OpResult, Reply};
 use crate::store::{files, gates};
 use crate::workspace::Interrupt;
@@ -113,7 +113,12 @@ impl Ops {
                 Op::DrawCrux(finding, synthesis) => {
                     crux::draw(journal.focus(), context, *finding, synthesis)
                 }
-                Op::Launch(_) | Op::Call(_) | Op::Check(_) | Op::Snapshot(_) | Op::Wake(_) => {
+                Op::Launch(_)
+                | Op::Call(_)
+                | Op::Check(_)
+                | Op::Snapshot(_)
+                | Op::Branch(_)
+                | Op::Wake(_) => {
                     continue;
                 }
             };
@@ -204,7 +209,7 @@ impl Ops {
 
     fn start_one(&mut self, op: &Op, focus: &Focus, context: &Arc<JobContext>) {
         let needs_worker = match op {
-            Op::Launch(_) | Op::Call(_) | Op::Check(_) | Op::Snapshot(_) => true,
+            Op::Launch(_) | Op::Call(_) | Op::Check(_) | Op::Snapshot(_) | Op::Branch(_) => true,
             Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => false,
         };
         let id = op.id();
@@ -263,6 +268,7 @@ impl Ops {
             Op::Snapshot(spec) => {
                 Box::new(move || snapshot::take(&worker, &spec).map(Done::Result))
             }
+            Op::Branch(spec) => Box::new(move || branch::run(&worker, &spec).map(Done::Result)),
             Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => return,
         };
         self.running.insert(id.clone(), running);
@@ -288,7 +294,7 @@ impl Ops {
                 (OpId::Call(_), Err(error)) => OpResult::Called(Box::new(call::unread(&error))),
                 // Whatever it brings may be half done. If the engine wants it after all, it is
                 // begun again.
-                (OpId::Launch(_) | OpId::Snapshot(_), _) if was_ended => continue,
+                (OpId::Launch(_) | OpId::Snapshot(_) | OpId::Branch, _) if was_ended => continue,
                 (_, Ok(Done::Prepared(prepared))) => {
                     self.prepared.insert(id, *prepared);
                     continue;

@@ -54,7 +54,7 @@ impl Submitter {
             Adopt::WhatIsMissing => env.refill(&self.ticket.withheld, &theirs),
             Adopt::Everything => {
                 // The job is about to work again, which it cannot in a worktree that is gone.
-                context::workdir(home, dir, &focus.brief, &theirs)?;
+                context::workdir(home, dir, focus, &theirs)?;
                 env.0.extend(theirs.0);
             }
         }

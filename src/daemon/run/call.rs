@@ -40,7 +40,8 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
     let note = Note::read(&dir);
     let fingerprint = || backup::fingerprint(&context.dir.project);
     // A call that an earlier daemon started may have done its harm already.
-    let records_before = (call.order.writes && admitted.env.is_some()).then(fingerprint);
+    let can_reach_records = call.order.writes && worker.alpha_reaches_records;
+    let records_before = (can_reach_records && admitted.env.is_some()).then(fingerprint);
     let env = admitted
         .env
         .unwrap_or_else(|| note.env_of_call(&context.env));
@@ -94,7 +95,7 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
         },
         draft,
         account: note.account,
-        records_intact: !call.order.writes || records_before == Some(fingerprint()),
+        records_intact: !can_reach_records || records_before == Some(fingerprint()),
         slot: admitted.slot,
     }
 }

@@ -280,6 +280,7 @@ impl CallMaterials<'_> {
             change_since: prepared.change_since.as_deref(),
             ignored: &prepared.ignored,
             rules: &prepared.rules,
+            subjects: &prepared.subjects,
             restored: &prepared.restored,
             workdir: &self.context.workdir,
             scratch,
@@ -317,6 +318,7 @@ impl CallMaterials<'_> {
             text,
             bytes,
             brief: attachment.brief,
+            foreign: attachment.foreign,
         })
     }
 

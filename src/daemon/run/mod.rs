@@ -1,5 +1,6 @@
 //! How each kind of op is carried out. Nothing here decides whether it should be.
 
+pub mod branch;
 pub mod call;
 pub mod check;
 pub mod crux;
@@ -7,7 +8,7 @@ pub mod launch;
 mod note;
 mod place;
 pub mod prepare;
-mod ready;
+pub mod ready;
 mod rules;
 mod shell;
 pub mod snapshot;

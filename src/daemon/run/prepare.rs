@@ -33,6 +33,7 @@ pub struct Prepared {
     pub(super) change_since: Option<Arc<Change>>,
     pub(super) ignored: Vec<IgnoredText>,
     pub(super) rules: Rules,
+    pub(super) subjects: String,
     /// Instruction files that its copy has as the base does, and not as the work does.
     pub(super) restored: Vec<String>,
     pub(super) harvest: Option<Harvest>,
@@ -52,6 +53,7 @@ pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<
         change_since: None,
         ignored: vec![],
         rules: rules::in_force(worker)?,
+        subjects: String::new(),
         restored: vec![],
         harvest: None,
         project_before: None,
@@ -70,7 +72,10 @@ pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<
         prepared.ignored = ignored_texts(worker.repo()?, &spec.ignored_sources, &prepared.rules);
     }
     if spec.id.order.writes {
-        backup::take(&context.dir.project, &context.job.backup())?;
+        if worker.alpha_reaches_records {
+            backup::take(&context.dir.project, &context.job.backup())?;
+        }
+        prepared.subjects = worker.checkout()?.latest_subjects();
         worker.save_users_files()?;
         caches::make_missing(&worker.package(&context.workdir), &context.env);
         prepared.top = context.unguarded_repo()?.top;

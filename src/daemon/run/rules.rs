@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::worker::Worker;
 use crate::agent::rules::{RuleSettings, Rules};
-use crate::engine::CommitId;
+use crate::engine::{CommitId, IgnoredSource};
 use crate::store::files;
 use crate::workspace::Patterns;
 use crate::workspace::change::{Change, FileChange};
@@ -53,21 +53,33 @@ pub fn only_named(worker: &Worker, rules: &Rules) -> Vec<String> {
 }
 
 /// The parts of a change that need a review, and that a deny rule keeps from the reviewers.
-pub fn withheld(worker: &Worker, rules: &Rules, change: &Change) -> Result<Vec<String>> {
+pub fn withheld(
+    worker: &Worker,
+    rules: &Rules,
+    change: &Change,
+    ignored: &[IgnoredSource],
+) -> Result<Vec<String>> {
     let prefix = &worker.repo()?.prefix;
     let denied = rules.denied.patterns(prefix);
     let excluded = Patterns::new(prefix, &worker.project.exclude);
-    let is_withheld = |file: &&FileChange| {
-        let path = Path::new(&file.path);
-        let needs_no_reading = file.deleted() || file.is_a_lock_file() || excluded.match_file(path);
-        denied.match_file(path) && !needs_no_reading
+    let needs_reading = |file: &&FileChange| !file.deleted() && !file.is_a_lock_file();
+    let changed = change
+        .files
+        .iter()
+        .filter(needs_reading)
+        .map(|file| &file.path);
+    let paths = changed.chain(ignored.iter().map(|source| &source.path));
+    let is_withheld = |path: &&String| {
+        denied.match_file(Path::new(path)) && !excluded.match_file(Path::new(path))
     };
-    let files = change.files.iter().filter(is_withheld).take(MOST_WITHHELD);
-    let said = |file: &FileChange| {
-        let path = &file.path;
+    let said = |path| {
         format!("{path}, which a deny rule covers (list it under `exclude` if it needs no review)")
     };
-    Ok(files.map(said).collect())
+    Ok(paths
+        .filter(is_withheld)
+        .take(MOST_WITHHELD)
+        .map(said)
+        .collect())
 }
 
 /// `commit`, with every file that a CLI takes instructions from as the base has it. Also the names

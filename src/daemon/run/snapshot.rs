@@ -35,7 +35,12 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     report.set_up_failure = set_up_failure;
     if let Some(change) = &whole_change {
         report.checkpoint.beyond_verify = beyond_verify(worker, repo, change);
-        let withheld = rules::withheld(worker, &in_force, change)?;
+        let withheld = rules::withheld(
+            worker,
+            &in_force,
+            change,
+            &report.checkpoint.ignored_sources,
+        )?;
         report.checkpoint.unseen.extend(withheld);
     }
     let commit = &report.checkpoint.commit;

@@ -29,6 +29,7 @@ pub struct Worker {
     pub verify: Vec<NamedCommand>,
     pub rules_as_of: Option<CommitId>,
     pub rule_settings: RuleSettings,
+    pub alpha_reaches_records: bool,
     stood_in: PathBuf,
     stage_started: Time,
     /// Before the stage, if the change goes on from an earlier pass.
@@ -60,6 +61,7 @@ impl Worker {
             ),
             stood_in: focus.brief.stood_in.clone(),
             verify: focus.verify_commands(),
+            alpha_reaches_records: focus.alpha_reaches_records(),
             stage_started,
             change_began: build.and_then(|base| base.taken).unwrap_or(stage_started),
             keeping,

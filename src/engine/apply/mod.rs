@@ -4,6 +4,7 @@
 //! An event that does not fit the state is ignored, never a panic: a log is a file, and anyone may
 //! have edited it.
 
+mod branch;
 mod calls;
 mod findings;
 mod job;
@@ -26,6 +27,7 @@ impl Focus {
         self.record_gate(event);
         self.record_lifecycle(event);
         self.record_rounds(event);
+        self.record_branch(event);
         self.record_call(event);
         self.record_version(event);
         self.record_trial(event);
@@ -41,6 +43,7 @@ fn may_change_the_tree(event: &Event) -> bool {
         Event::CallEnded { .. }
             | Event::CheckEnded { .. }
             | Event::GateLifted { .. }
+            | Event::Branched { .. }
             | Event::Released
             | Event::Resumed { .. }
             | Event::Continued { .. }

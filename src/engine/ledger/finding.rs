@@ -85,6 +85,14 @@ pub struct Second {
     pub says: Objection,
 }
 
+/// A failing check or a comment on the job's pull request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Feedback {
+    /// The same whenever this run or this comment is read again.
+    pub key: String,
+    pub says: Objection,
+}
+
 /// A decision about one finding. These are part of the log's format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -96,6 +104,10 @@ pub enum FindingChange {
         task: Option<TaskId>,
         about_code: bool,
         proof: Proof,
+    },
+    Reported {
+        feedback: Feedback,
+        owner: AgentId,
     },
     /// Another peer found the same fault, and it is that one's finding too.
     Seconded(Second),
@@ -126,7 +138,9 @@ pub struct Finding {
     pub seconds: Vec<Second>,
     /// Those who seconded it and still hold to it. It closes only when every owner lets it go.
     pub co_owners: Vec<AgentId>,
-    pub call: CallId,
+    /// The review that raised it, unless it came from the pull request.
+    pub call: Option<CallId>,
+    pub feedback_key: Option<String>,
     pub raised: Moment,
     pub task: Option<TaskId>,
     /// It is about code, so only an `execute` stage can settle it.
@@ -178,9 +192,9 @@ impl Finding {
     }
 
     /// The latest call of those in which its authors reported it.
-    pub fn last_report(&self) -> CallId {
+    pub fn last_report(&self) -> Option<CallId> {
         let seconds = self.seconds.iter().map(|second| second.by.call);
-        seconds.fold(self.call, CallId::max)
+        seconds.chain(self.call).max()
     }
 
     pub fn owners(&self) -> impl Iterator<Item = &AgentId> {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::finding::{Fate, Finding, FindingChange, Moment, Move};
-use crate::engine::ids::FindingId;
+use super::finding::{Fate, Finding, FindingChange, Moment, Move, Proof};
+use crate::engine::ids::{AgentId, FindingId};
 use crate::engine::reply::Objection;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -53,7 +53,9 @@ impl Ledger {
             return;
         };
         match change {
-            FindingChange::Raised { .. } | FindingChange::Repeated(_) => {}
+            FindingChange::Raised { .. }
+            | FindingChange::Reported { .. }
+            | FindingChange::Repeated(_) => {}
             FindingChange::Seconded(second) => {
                 finding.says.severity = finding.says.severity.min(second.says.severity);
                 finding.says.guess &= second.says.guess;
@@ -83,37 +85,56 @@ impl Ledger {
     }
 
     fn add(&mut self, id: FindingId, change: &FindingChange, when: Moment) {
-        let FindingChange::Raised {
-            says,
-            by,
-            task,
-            about_code,
-            proof,
-        } = change
-        else {
-            return;
-        };
-        let mut finding = Finding {
+        let open = |says: &Objection, owner: &AgentId| Finding {
             id,
             says: says.clone(),
-            author: by.agent.clone(),
-            owner: by.agent.clone(),
+            author: owner.clone(),
+            owner: owner.clone(),
             seconds: vec![],
             co_owners: vec![],
-            call: by.call,
+            call: None,
+            feedback_key: None,
             raised: when,
-            task: *task,
-            about_code: *about_code,
+            task: None,
+            about_code: true,
             fate: Fate::Open,
             closed: None,
-            proof: *proof,
+            proof: Proof::None,
             answer: None,
             shown: false,
             contested: 0,
             thread: vec![],
             crux: None,
         };
-        finding.add_to_thread(when, Some(by), Move::Raised, &says.detail);
+        let (mut finding, by) = match change {
+            FindingChange::Raised {
+                says,
+                by,
+                task,
+                about_code,
+                proof,
+            } => {
+                let finding = Finding {
+                    call: Some(by.call),
+                    task: *task,
+                    about_code: *about_code,
+                    proof: *proof,
+                    ..open(says, &by.agent)
+                };
+                (finding, Some(by))
+            }
+            FindingChange::Reported { feedback, owner } => {
+                let finding = Finding {
+                    author: AgentId::pull_request(),
+                    feedback_key: Some(feedback.key.clone()),
+                    ..open(&feedback.says, owner)
+                };
+                (finding, None)
+            }
+            _ => return,
+        };
+        let says = finding.says.clone();
+        finding.add_to_thread(when, by, Move::Raised, &says.detail);
         self.by_title.entry(says.gist()).or_default().push(id);
         self.findings.push(finding);
     }

@@ -125,7 +125,7 @@ impl<'a> Reading<'a> {
     fn reported_by_another(&self, says: &Objection) -> Option<&'a Finding> {
         let Review { call, calls, .. } = *self.review;
         let is_fresh = |finding: &&Finding| {
-            let Some([first, later @ ..]) = calls.get(finding.call.0..) else {
+            let Some([first, later @ ..]) = finding.call.and_then(|id| calls.get(id.0..)) else {
                 return false;
             };
             let is_of_this_version =

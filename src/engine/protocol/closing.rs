@@ -43,7 +43,7 @@ impl<'a> Rounds<'a> {
         }
         let objected = focus
             .live()
-            .any(|finding| finding.serious() && finding.last_report() >= stage.phase_call);
+            .any(|finding| finding.serious() && finding.last_report() >= Some(stage.phase_call));
         if objected && unhurried && self.rounds_left() {
             Next::decide(Event::Reopened)
         } else {

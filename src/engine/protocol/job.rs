@@ -94,7 +94,8 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
 
 fn is_held(focus: &Focus) -> bool {
     let gated = !focus.gates.is_empty() || !focus.gates_to_write.is_empty();
-    gated || focus.hold.is_some() || focus.trouble.is_some() || focus.parked()
+    let waits = focus.parked() || focus.awaits_turn();
+    gated || waits || focus.hold.is_some() || focus.trouble.is_some()
 }
 
 /// Calls in flight finish. Drafts that are all in are opened, so that the human can read them.
@@ -139,6 +140,11 @@ fn wound_up(focus: &Focus, reached: Reached, now: Time) -> Next {
 }
 
 fn advance(focus: &Focus, now: Time) -> Next {
+    if let Some(at) = focus.began.as_ref().and_then(|began| began.from.clone())
+        && focus.awaits_worktree()
+    {
+        return Next::want(Want::Branch { at, lay_on: None });
+    }
     if let Some(rejoined) = rejoin(focus, now) {
         return rejoined;
     }

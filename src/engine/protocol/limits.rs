@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use crate::engine::focus::Focus;
 use crate::engine::ids::Time;
-use crate::engine::lifecycle::Limit;
+use crate::engine::lifecycle::{Awaited, Hold, Limit};
 
 /// What the program needs before a deadline to end calls and write its files.
 const CLOSING_TIME: TimeDelta = TimeDelta::seconds(3);
@@ -48,6 +48,10 @@ pub fn reached(focus: &Focus, now: Time) -> Option<Reached> {
 /// When time alone next changes what the job does.
 pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
     let retry = focus.trouble.as_ref().map(|trouble| trouble.retry_at);
+    let start = match focus.hold {
+        Some(Hold::Turn(Awaited::Time(at))) => Some(at),
+        _ => None,
+    };
     let deadlines = if focus.end.is_none() {
         deadlines(focus)
     } else {
@@ -57,13 +61,15 @@ pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
         .into_iter()
         .flatten()
         .chain(retry)
+        .chain(start)
         .filter(|time| *time > now)
         .min()
 }
 
 fn budget(focus: &Focus) -> Option<Reached> {
-    let (budget, spent) = (focus.choices().budget?, focus.cost_usd?);
-    let per_call = spent / focus.calls.len().max(1) as f64;
+    let (budget, own) = (focus.choices().budget?, focus.cost_usd.unwrap_or_default());
+    let spent = own + focus.others_spent_usd;
+    let per_call = own / focus.calls.len().max(1) as f64;
     let finals = per_call * (focus.peers().count() + 1) as f64;
     if spent >= budget {
         Some(Reached::Spent(Limit::Budget))

@@ -4,11 +4,12 @@ use crate::engine::call::Order;
 use crate::engine::check::Check;
 use crate::engine::event::Event;
 use crate::engine::focus::Focus;
-use crate::engine::ids::{CallId, FindingId, Time};
+use crate::engine::ids::{CallId, CommitId, FindingId, Time};
 use crate::engine::ledger::Synthesis;
 use crate::engine::lifecycle::GateFile;
 use crate::engine::op::Look;
 use crate::engine::stage::Phase;
+use crate::engine::tree::Span;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Next {
@@ -24,6 +25,7 @@ pub enum Next {
 pub enum Want {
     Call(Order),
     Look(Look),
+    Branch { at: CommitId, lay_on: Option<Span> },
     OpenDrafts(Vec<CallId>),
     WriteGate(GateFile),
     DrawCrux(FindingId, Synthesis),

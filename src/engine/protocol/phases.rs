@@ -17,6 +17,7 @@ use crate::engine::lifecycle::Limit;
 use crate::engine::op::Look;
 use crate::engine::reply::Stance;
 use crate::engine::stage::{Ending, Phase, Stage};
+use crate::engine::update::UpdateStep;
 
 pub fn advance(focus: &Focus, stage: &Stage, now: Time) -> Next {
     let rounds = Rounds { focus, stage, now };
@@ -87,9 +88,14 @@ impl<'a> Rounds<'a> {
 
     fn prepare(&self) -> Next {
         let Rounds { focus, stage, .. } = *self;
-        if stage.base.is_none() {
-            return Next::want(Want::Look(Look::Base));
+        let update_at = |step| stage.update.as_ref().filter(|update| update.step == step);
+        if let Some(update) = update_at(UpdateStep::Asked) {
+            let at = update.onto.clone();
+            return Next::want(Want::Branch { at, lay_on: None });
         }
+        let Some(base) = &stage.base else {
+            return Next::want(Want::Look(Look::Base));
+        };
         if focus.own_change().is_some() {
             return take_what_is_there();
         }
@@ -103,6 +109,12 @@ impl<'a> Rounds<'a> {
         if let Some(next) = trial::follow_up(focus) {
             return next;
         }
+        if let Some(update) = update_at(UpdateStep::AtTheBase) {
+            return Next::want(Want::Branch {
+                at: base.commit.clone(),
+                lay_on: Some(update.change.clone()),
+            });
+        }
         match self.tasks() {
             // One task is the whole change, and would be reviewed twice.
             Ok(tasks) if tasks.len() < 2 => Next::decide(Event::TasksListed { tasks: vec![] }),
@@ -114,7 +126,11 @@ impl<'a> Rounds<'a> {
     fn draft(&self) -> Next {
         let Rounds { focus, stage, now } = *self;
         let peers = self.due_calls(focus.peers(), Step::Draft);
-        if let Err(next) = alpha_turn(focus, stage.phase_call, Step::Draft, vec![], now) {
+        let reported = focus
+            .live()
+            .filter(|it| it.feedback_key.is_some() && it.answer.is_none());
+        let reported = reported.map(|finding| finding.id).collect();
+        if let Err(next) = alpha_turn(focus, stage.phase_call, Step::Draft, reported, now) {
             return next.and(peers);
         }
         if self.a_peer_is_busy() || !peers.is_empty() {

@@ -18,7 +18,7 @@ impl Rounds<'_> {
         if let Some(plan) = since_last_build.find(|stage| stage.kind == StageKind::Plan) {
             return Ok(self.tasks_of(plan));
         }
-        let has_users_plan = focus.attachments.iter().any(|attachment| !attachment.brief);
+        let has_users_plan = focus.attachments.iter().any(|it| !it.brief && !it.foreign);
         if !has_users_plan || earlier.iter().any(Stage::executes) {
             return Ok(vec![]);
         }

@@ -56,6 +56,11 @@ impl Oracle {
         };
     }
 
+    /// All of the work is to be laid on another base, so nothing of it is in that base.
+    pub fn work_moves(&mut self) {
+        self.unapproved_since = None;
+    }
+
     pub fn base_taken(&mut self, tree: u32) {
         self.stage.base = Some(tree);
     }

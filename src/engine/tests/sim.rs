@@ -74,6 +74,41 @@ pub fn review_of_own_change(peers: &[&str]) -> Sim {
     sim
 }
 
+/// An `execute` job with a worktree that is made when its turn comes.
+pub fn in_line(start: Start, change: impl FnOnce(&mut Choices)) -> Sim {
+    let brief = Brief {
+        worktree: Some(Worktree {
+            path: "tree".into(),
+            branch: "paircode/tree".into(),
+        }),
+        start: Some(Start {
+            from: Some(commit("head")),
+            ..start
+        }),
+        queued: Some(Queued {
+            queue: QueueId("night".into()),
+            ticket: marks("title", "text"),
+        }),
+        ..Brief::default()
+    };
+    Sim::new(
+        brief,
+        job(&[StageKind::Execute], &["a"], change).focus.settings,
+    )
+}
+
+pub fn marks(title: &str, text: &str) -> TicketMarks {
+    TicketMarks {
+        list: "list".into(),
+        title: title.into(),
+        text: text.into(),
+    }
+}
+
+pub fn commit(name: &str) -> CommitId {
+    CommitId(name.into())
+}
+
 pub fn at(seconds: i64) -> Time {
     Time::UNIX_EPOCH + TimeDelta::seconds(seconds)
 }
@@ -90,6 +125,10 @@ pub struct Sim {
     /// Each check that ran to its end.
     pub checks: Vec<(Check, CheckSpec)>,
     pub refusals: Vec<String>,
+    pub neighbours: Neighbours,
+    /// For the next `--continue`.
+    pub news: News,
+    pub branchings: Vec<BranchSpec>,
     /// The ops that take time, with when each ends.
     flying: BTreeMap<OpId, (Time, Op)>,
     pub held: BTreeMap<CallId, Reply>,
@@ -109,6 +148,9 @@ impl Sim {
             specs: vec![],
             checks: vec![],
             refusals: vec![],
+            neighbours: Neighbours::default(),
+            news: News::default(),
+            branchings: vec![],
             flying: BTreeMap::new(),
             held: BTreeMap::new(),
             missing_gates: BTreeSet::new(),
@@ -221,6 +263,7 @@ impl Sim {
             settings,
             cruxes,
             allowed: self.allowed(),
+            neighbours: self.neighbours.clone(),
             ..Files::default()
         };
         self.feed(Input::Observed(Observation::Files(Box::new(files)))) || is_going
@@ -269,7 +312,7 @@ impl Sim {
                 settings.choices.until.take_if(|until| *until < self.now);
                 let wish = Wish {
                     flow,
-                    instructs: !text.is_empty(),
+                    instructs: !text.is_empty() || !self.news.is_empty(),
                     taken_over: false,
                 };
                 let files = self.crux_files();
@@ -278,6 +321,7 @@ impl Sim {
                     wish,
                     text: text.into(),
                     attachments: vec![],
+                    news: std::mem::take(&mut self.news),
                     files,
                 };
                 if self.feed(Input::Command(Command::Continue(Box::new(continuation)))) {
@@ -297,6 +341,14 @@ impl Sim {
                 self.feed(Input::Command(command));
             }
         }
+    }
+
+    pub fn land(&mut self, on: LandedOn) {
+        self.feed(Input::Command(Command::Landed(Landing {
+            commit: commit("landed"),
+            up_to: StageId(self.focus.stages.len()),
+            on,
+        })));
     }
 
     fn lift_gates(&mut self, scope: GateScope) {
@@ -358,6 +410,11 @@ impl Sim {
                 })
             }
             Op::Snapshot(spec) => OpResult::Seen(Box::new(self.look(spec))),
+            Op::Branch(spec) => {
+                self.disk.edit_tree();
+                self.branchings.push((**spec).clone());
+                OpResult::Branched(spec.lay_on.iter().map(|_| "file".into()).collect())
+            }
             Op::WriteGate(gate) => {
                 self.disk.gates.insert(gate.path.clone(), gate.text.clone());
                 OpResult::GateWritten

@@ -76,6 +76,7 @@ impl Witness {
                     self.oracle.closed(title);
                 }
             }
+            Event::UpdateAsked { .. } => self.oracle.work_moves(),
             Event::StopAsked | Event::ClarifyingStopped => self.is_stopped = true,
             Event::Resumed { .. } | Event::Continued { .. } | Event::CruxClarified { .. } => {
                 self.is_stopped = false

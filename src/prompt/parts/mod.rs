@@ -66,13 +66,19 @@ impl<'a> Parts<'a> {
         self.carried();
         self.tasks(stage);
         self.verify(stage);
-        if self.order.task.is_some() && self.order.agent.is_alpha() {
+        if self.order.agent.is_alpha()
+            && (self.order.task.is_some() || self.asked().next().is_some())
+        {
             self.patches(stage);
+            let title = match self.order.task {
+                Some(_) => "Open findings on earlier tasks",
+                None => "Open findings",
+            };
             // A project's own template for a draft has no `findings`.
             let threads = self.asked().map(|finding| ledger::thread(finding, true));
             self.text(
                 "carried",
-                "Open findings on earlier tasks",
+                title,
                 Rank::Findings,
                 text::list(threads, "\n\n"),
             );

@@ -1,7 +1,9 @@
 //! A project, a home and a daemon of the test's own, and scripted agents to put in them.
 
 pub mod api;
+pub mod github;
 pub mod login;
+pub mod night;
 pub mod real;
 pub mod terminal;
 

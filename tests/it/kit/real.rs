@@ -15,8 +15,8 @@ use super::{World, finish, write};
 const AGENT_CLIS: &[&str] = &[
     "claude", "codex", "gemini", "agy", "opencode", "aider", "ollama", "paircode",
 ];
-/// A test must not reach the developer's desktop or service manager either.
-const SESSION_TOOLS: &[&str] = &["systemctl", "systemd-inhibit", "notify-send"];
+/// A test must not reach the developer's desktop, service manager or GitHub account either.
+const SESSION_TOOLS: &[&str] = &["systemctl", "systemd-inhibit", "notify-send", "gh"];
 
 /// One folder of links to the system's programs, without those above.
 pub fn plain_path() -> &'static Path {
@@ -33,7 +33,10 @@ pub fn plain_path() -> &'static Path {
             .map(|entry| entry.unwrap().path());
         for program in own.chain(system) {
             let name = program.file_name().unwrap().to_string_lossy();
-            if !AGENT_CLIS.contains(&&*name) && !SESSION_TOOLS.contains(&&*name) {
+            if AGENT_CLIS.contains(&&*name) || SESSION_TOOLS.contains(&&*name) {
+                // The folder outlives a run, and may be older than these lists.
+                let _ = fs::remove_file(links.join(&*name));
+            } else {
                 let _ = symlink(&program, links.join(&*name));
             }
         }

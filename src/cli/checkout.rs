@@ -1,0 +1,62 @@
+//! The user's own checkout, for a command that runs outside the daemon.
+
+use anyhow::{Context, Result};
+
+use crate::daemon::ref_prefix;
+use crate::engine::{CommitId, Focus, StageId};
+use crate::store::env::Env;
+use crate::store::{Home, Project};
+use crate::workspace::{Repo, merge};
+
+pub struct Checkout {
+    pub home: Home,
+    pub project: Project,
+    pub env: Env,
+    pub repo: Repo,
+    /// Holds the index of `repo`.
+    _scratch: tempfile::TempDir,
+}
+
+impl Checkout {
+    pub fn open(project: &Project) -> Result<Self> {
+        let (home, env) = (Home::find()?, Env::current());
+        home.create()?;
+        let scratch = tempfile::tempdir_in(home.root())?;
+        let state = home.project(project.root());
+        Ok(Self {
+            repo: Repo::open(project.root(), home.root(), &state, scratch.path(), &env)?,
+            project: project.clone(),
+            _scratch: scratch,
+            home,
+            env,
+        })
+    }
+
+    pub fn base(&self, name: &str) -> Result<CommitId> {
+        let commit = self.repo.resolve(name);
+        commit.with_context(|| format!("--base {name} names no commit; try a branch, such as main"))
+    }
+
+    /// `paircode clean` has not taken the job's checkpoints.
+    pub fn has_refs_of(&self, focus: &Focus) -> Result<bool> {
+        Ok(!self.repo.kept_in(&ref_prefix(&focus.brief))?.is_empty())
+    }
+
+    /// The job's own commit may have been rebased or amended since, so its change counts too.
+    pub fn has_landed_below(&self, focus: &Focus, tip: &CommitId) -> Result<bool> {
+        if let Some(landing) = focus.landings.last().filter(|_| focus.is_landed())
+            && self.repo.is_ancestor(&landing.commit, tip)?
+        {
+            return Ok(true);
+        }
+        let whole = focus.spans_from(StageId(0));
+        Ok(merge::is_in(&self.repo, &whole, tip).unwrap_or(false))
+    }
+
+    /// Whether HEAD has all of the job's change, as after a merge by hand.
+    pub fn has_change_of(&self, focus: &Focus) -> bool {
+        let spans = focus.spans_from(focus.unlanded_from());
+        let head = self.repo.head().commit;
+        head.is_some_and(|head| merge::is_in(&self.repo, &spans, &head).unwrap_or(false))
+    }
+}

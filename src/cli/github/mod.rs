@@ -1,0 +1,72 @@
+//! Issues, pull requests and what is said of them, through the user's own `gh` and its login.
+//! All text that comes from here was written by strangers.
+
+mod checks;
+mod feedback;
+mod issue;
+mod job_log;
+mod program;
+mod pulls;
+mod repository;
+mod reviews;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+pub use self::feedback::{Complaint, Feedback};
+pub use self::issue::Issue;
+pub use self::pulls::{Pull, PullState};
+use self::repository::Repository;
+use crate::store::env::Env;
+
+pub struct Gh {
+    repository: Repository,
+}
+
+impl Gh {
+    /// Fails, with the fix, unless `gh` is there, is logged in, and knows this folder's repository.
+    pub fn ready(dir: &Path, env: &Env) -> Result<Gh> {
+        let repository = Repository::find(dir, env)?;
+        Ok(Gh { repository })
+    }
+
+    pub fn default_branch(&self) -> &str {
+        &self.repository.default_branch
+    }
+
+    pub fn issue(&self, number: u64) -> Result<Issue> {
+        issue::read(&self.repository, number)
+    }
+
+    /// The open pull request from this branch, else the latest. A stranger's fork does not count.
+    pub fn pull_request_from(&self, branch: &str) -> Result<Option<Pull>> {
+        pulls::from_branch(&self.repository, branch)
+    }
+
+    /// Pushes nothing: the branch must be there already.
+    pub fn open_pull_request(
+        &self,
+        branch: &str,
+        base: &str,
+        title: &str,
+        body: &str,
+    ) -> Result<Pull> {
+        pulls::open(&self.repository, branch, base, title, body)
+    }
+
+    pub fn update_pull_request(&self, number: u64, base: &str, body: &str) -> Result<()> {
+        pulls::update(&self.repository, number, base, body)
+    }
+
+    /// Failing checks, unresolved threads, and requests for changes, in that order.
+    pub fn feedback(&self, number: u64) -> Result<Feedback> {
+        let head = pulls::head_commit(&self.repository, number)?;
+        let mut feedback = checks::of_commit(&self.repository, &head)?;
+        let threads = reviews::unresolved_threads(&self.repository, number)?;
+        let requests = reviews::requested_changes(&self.repository, number)?;
+        feedback.complaints.extend(threads);
+        feedback.complaints.extend(requests);
+        Ok(feedback)
+    }
+}

@@ -1,0 +1,124 @@
+//! The job that is being landed, and what both ways of landing ask of it.
+
+use anyhow::{Result, bail, ensure};
+
+use crate::cli::args::Land;
+use crate::cli::checkout::Checkout;
+use crate::cli::job_worktree::JobWorktree;
+use crate::cli::signals::Interrupt;
+use crate::cli::{chosen, client};
+use crate::daemon::protocol::Command;
+use crate::daemon::ref_prefix;
+use crate::engine::{CommitId, Focus, LandedOn, Landing, Part, StageId};
+use crate::store::{FocusDir, log};
+use crate::text;
+use crate::workspace::landing::UsersGit;
+
+pub struct Job<'a> {
+    pub checkout: &'a Checkout,
+    pub git: &'a UsersGit,
+    pub interrupt: &'a Interrupt,
+    pub args: &'a Land,
+    pub dir: FocusDir,
+    pub focus: Focus,
+}
+
+impl<'a> Job<'a> {
+    pub fn load(
+        checkout: &'a Checkout,
+        git: &'a UsersGit,
+        interrupt: &'a Interrupt,
+        args: &'a Land,
+        dir: FocusDir,
+    ) -> Result<Self> {
+        Ok(Self {
+            focus: chosen::load(&dir)?,
+            checkout,
+            git,
+            interrupt,
+            args,
+            dir,
+        })
+    }
+
+    pub fn require_landable(&self) -> Result<()> {
+        self.focus.may_land(self.args.force)?;
+        let Some(worktree) = JobWorktree::look(self.checkout, &self.dir, &self.focus)? else {
+            return Ok(());
+        };
+        let edits = worktree.edits()?;
+        ensure!(
+            edits.is_empty(),
+            "the worktree {} has been edited since the job ended ({}); `paircode drive --continue \
+             --focus {} --base HEAD` has that reviewed too, and `paircode restore` takes it back",
+            worktree.worktree.path.display(),
+            text::line(&edits.join(", "), 200),
+            self.dir.name
+        );
+        Ok(())
+    }
+
+    /// The nearest job before this one that has built anything.
+    pub fn predecessor(&self) -> Result<Option<Focus>> {
+        let after = |focus: &Focus| focus.brief.start.as_ref()?.after.clone();
+        let mut name = after(&self.focus);
+        // A log could be edited into a circle.
+        for _ in self.checkout.project.focuses() {
+            let Some(dir) = name.map(|name| self.checkout.project.focus(&name)) else {
+                break;
+            };
+            match log::load(&dir?)? {
+                Some(focus) if focus.spans_from(StageId(0)).is_empty() => name = after(&focus),
+                found => return Ok(found),
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn refuse_before(&self, predecessor: &Focus, fix: &str) -> Result<()> {
+        if self.args.force {
+            return Ok(());
+        }
+        bail!(
+            "{} builds on {}; {fix}",
+            self.dir.name,
+            predecessor.brief.name
+        )
+    }
+
+    /// The commits to make of its work from this stage on.
+    pub fn parts_from(&self, first: StageId) -> Vec<Part> {
+        if self.args.by_task {
+            return self.focus.tasks_from(first);
+        }
+        let mut whole = self.focus.whole_from(first);
+        if let Some(message) = &self.args.message {
+            whole.message = message.clone();
+        }
+        vec![whole]
+    }
+
+    fn ref_name(&self, name: &str) -> String {
+        format!("{}/{name}", ref_prefix(&self.focus.brief))
+    }
+
+    pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
+        self.checkout.repo.keep(&self.ref_name(name), commit)
+    }
+
+    pub fn kept(&self, name: &str) -> Option<CommitId> {
+        let full = format!("refs/paircode/{}", self.ref_name(name));
+        self.checkout.repo.resolve(&full)
+    }
+
+    /// The first stage that it has not had.
+    pub fn up_to(&self) -> StageId {
+        StageId(self.focus.stages.len())
+    }
+
+    pub fn record(&self, commit: CommitId, on: LandedOn) -> Result<()> {
+        let up_to = self.up_to();
+        client::tell(&self.dir, Command::Landed(Landing { commit, up_to, on }))?;
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Lands a change on the current branch.
+
+use anyhow::{Context, Result, ensure};
+
+use super::job::Job;
+use super::making::{self, Target};
+use crate::cli::chosen;
+use crate::cli::job_worktree::JobWorktree;
+use crate::engine::{CommitId, LandedOn};
+use crate::workspace::landing::{Files, touched_files};
+use crate::workspace::{Keeping, checkpoint, merge};
+use crate::{report, text};
+
+pub fn land(job: &Job) -> Result<()> {
+    let (name, focus) = (&job.dir.name, &job.focus);
+    let is_on_a_branch = focus.is_landed() && focus.pushed().is_none();
+    if let Some(landing) = focus.landings.last().filter(|_| is_on_a_branch) {
+        say!(
+            "{name} has already {}",
+            text::unescaped(&report::landing(landing))
+        );
+        return tidy_up(job);
+    }
+    job.git.require_rest()?;
+    let branch = job.git.branch();
+    let branch = branch.context("HEAD is on no branch; switch to the one to land on")?;
+    let head = job.checkout.repo.head().commit;
+    let head = head.context("this branch has no commit yet; make the first one yourself")?;
+    let intent = format!("landing-{}", job.up_to().0);
+    let commit = match job.kept(&intent) {
+        Some(commit) if job.checkout.repo.is_ancestor(&commit, &head)? => commit,
+        _ => commit_and_advance(job, &branch, &head, &intent)?,
+    };
+    job.record(commit.clone(), LandedOn::Branch(branch.clone()))?;
+    say!("{name} landed on {branch} as {}", commit.short());
+    tidy_up(job)
+}
+
+fn commit_and_advance(job: &Job, branch: &str, head: &CommitId, intent: &str) -> Result<CommitId> {
+    job.require_landable()?;
+    if let Some(before) = job.predecessor()?
+        && !job.checkout.has_landed_below(&before, head)?
+    {
+        let fix = format!("run `paircode land --focus {}` first", before.brief.name);
+        job.refuse_before(&before, &fix)?;
+    }
+    let parts = job.parts_from(job.focus.unlanded_from());
+    let target = Target {
+        commit: head,
+        name: branch,
+    };
+    let merged = making::lay_on(job, &parts, &target)?;
+    if merged.commit == *head {
+        note!("{branch} has all of the change already");
+        return Ok(head.clone());
+    }
+    what_becomes_of_the_files(job, head, &merged.commit)?;
+    let commit = making::commit(job, &parts, &target, &merged)?;
+    // The user may have gone on working while the tests ran.
+    let files = what_becomes_of_the_files(job, head, &commit)?;
+    job.keep(intent, &commit)?;
+    job.git.advance(branch, head, &commit, files)?;
+    Ok(commit)
+}
+
+fn what_becomes_of_the_files(job: &Job, head: &CommitId, new: &CommitId) -> Result<Files> {
+    let repo = job.checkout.repo.clone().keeping(Keeping::of(&job.focus));
+    let touched = touched_files(&repo, head, new)?;
+    if touched.is_empty() {
+        return Ok(Files::Follow);
+    }
+    let files = text::line(&touched.join(", "), 300);
+    ensure!(
+        job.focus.brief.worktree.is_none(),
+        "it would touch your uncommitted work in {files}; commit or stash that, or move it away"
+    );
+    let on_disk = checkpoint::take(&repo, None, "Compare the project")?.commit;
+    let spans = job.focus.spans_from(job.focus.unlanded_from());
+    ensure!(
+        merge::is_in(&repo, &spans, &on_disk)?,
+        "the change has been edited since the job ended, in one of {files}; commit it yourself, or \
+         go back to it with `paircode restore`"
+    );
+    Ok(Files::Stay)
+}
+
+/// The worktree stays if the job has been taken up again, or has been edited meanwhile.
+fn tidy_up(job: &Job) -> Result<()> {
+    making::remove_copies(job.checkout)?;
+    let focus = chosen::load(&job.dir)?;
+    let is_through = focus.end.is_some() && focus.is_landed();
+    let worktree = JobWorktree::look(job.checkout, &job.dir, &focus)?;
+    let Some(worktree) = worktree.filter(|_| is_through) else {
+        return Ok(());
+    };
+    if !worktree.edits()?.is_empty() {
+        let path = worktree.worktree.path.display();
+        say!("its worktree has later edits, and stays: {path}");
+    } else if let Some(saved) = worktree.remove()? {
+        say!("{saved}");
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! What `--continue` brings to a job from outside: a later base, and what its pull request got.
+
+use anyhow::{Context, Result, ensure};
+
+use super::submission::{Kind, Submission};
+use crate::cli::checkout::Checkout;
+use crate::cli::github::{Complaint, Gh};
+use crate::cli::job_worktree::JobWorktree;
+use crate::daemon::ref_prefix;
+use crate::engine::{
+    End, Feedback, Focus, News, Objection, PullRequest, Severity, Span, Update, UpdateStep,
+};
+use crate::store::FocusDir;
+use crate::store::env::Env;
+use crate::text;
+
+/// More would not fit in a prompt. The next `--continue` takes the rest.
+const MOST_FINDINGS: usize = 30;
+const MOST_DETAIL: usize = 8000;
+
+/// With lines for the user.
+pub fn gather(
+    submission: &Submission,
+    dir: &FocusDir,
+    focus: &Focus,
+) -> Result<(News, Vec<String>)> {
+    let (mut news, mut told) = (News::default(), vec![]);
+    let Kind::Continue { base, .. } = &submission.kind else {
+        return Ok((news, told));
+    };
+    if let Some(base) = base {
+        news.update = Some(update(dir, focus, base)?);
+    }
+    let pushed = focus.pushed().filter(|_| focus.end == Some(End::Done));
+    if let Some((_, pull)) = pushed.filter(|_| submission.flags.flow.is_none()) {
+        let line;
+        (news.feedback, line) = feedback(dir, focus, pull)?;
+        let has_work = !news.is_empty() || !submission.words.trim().is_empty();
+        ensure!(
+            has_work || !focus.agreed(),
+            "{line}, so there is nothing to do"
+        );
+        told.push(line);
+    }
+    Ok((news, told))
+}
+
+fn update(dir: &FocusDir, focus: &Focus, base: &str) -> Result<Update> {
+    let name = &dir.name;
+    let checkout = Checkout::open(&dir.project)?;
+    let onto = checkout.base(base)?;
+    ensure!(
+        focus.end == Some(End::Done),
+        "{name} is not done; let it finish without --base first"
+    );
+    let worktree = JobWorktree::look(&checkout, dir, focus)?;
+    let worktree =
+        worktree.with_context(|| format!("{name} works in your checkout; leave out --base"))?;
+    let spans = focus.spans_from(focus.unlanded_from());
+    let first = spans
+        .first()
+        .with_context(|| format!("{name} has no change to bring up to date"))?;
+    let now = worktree
+        .now
+        .with_context(|| format!("the worktree of {name} is gone"))?;
+    let folder = format!("{}/update-{}", ref_prefix(&focus.brief), focus.stages.len());
+    checkout.repo.keep(&format!("{folder}/onto"), &onto)?;
+    checkout
+        .repo
+        .keep(&format!("{folder}/change"), &now.commit)?;
+    Ok(Update {
+        onto,
+        change: Span {
+            from: first.from.clone(),
+            to: now.commit,
+        },
+        step: UpdateStep::Asked,
+    })
+}
+
+fn feedback(dir: &FocusDir, focus: &Focus, pull: &PullRequest) -> Result<(Vec<Feedback>, String)> {
+    let gh = Gh::ready(dir.project.root(), &Env::current())?;
+    let got = gh.feedback(pull.number)?;
+    let all = got.complaints.into_iter().map(as_feedback);
+    let mut new: Vec<_> = all.filter(|it| !focus.has_heard(it)).collect();
+    let mut line = format!("{} has {}", pull.url, text::count(new.len(), "new finding"));
+    if new.len() > MOST_FINDINGS {
+        new.truncate(MOST_FINDINGS);
+        line += &format!(", of which this pass takes {MOST_FINDINGS}");
+    }
+    if got.pending_checks > 0 {
+        line += &format!(
+            " and {} still running",
+            text::count(got.pending_checks, "check")
+        );
+    }
+    Ok((new, line))
+}
+
+fn as_feedback(complaint: Complaint) -> Feedback {
+    let title = text::line(&complaint.title, 200);
+    let detail = text::clean(text::head(&complaint.detail, MOST_DETAIL));
+    Feedback {
+        key: complaint.key,
+        says: Objection {
+            place: text::line(&complaint.place, 300),
+            ..Objection::new(Severity::Major, title, detail)
+        },
+    }
+}

@@ -1,0 +1,256 @@
+//! Opens new jobs. What they have in common is checked once, before the first.
+
+use anyhow::{Result, ensure};
+
+use super::documents::{self, Document, Source, attach};
+use super::first_events::{new_uid, write_log};
+use super::new_job::NewJob;
+use super::preflight::{Work, preflight};
+use super::submission::{Kind, Outset, Submission, Submitted, Submitter};
+use super::users_files;
+use crate::cli::checkout::Checkout;
+use crate::cli::client::Client;
+use crate::cli::{records, tests_ahead};
+use crate::daemon::protocol::Command;
+use crate::daemon::ref_prefix;
+use crate::engine::{Brief, Choices, CommitId, Event, OwnChange, Settings, StageKind, Start};
+use crate::store::{FocusDir, Project, files, focus_file};
+use crate::workspace::copy::worktree;
+use crate::workspace::tools::readiness::Place;
+use crate::workspace::tools::verify;
+use crate::workspace::{Keeping, checkpoint};
+
+pub struct Opening {
+    project: Project,
+    submitter: Submitter,
+    /// These three lack what is one job's own.
+    flags: Choices,
+    settings: Settings,
+    brief: Brief,
+    documents: Vec<Document>,
+    outset: Outset,
+    /// For jobs that have a worktree: the checkout, and the commit that they begin at.
+    branches_off: Option<(Checkout, CommitId)>,
+    client: Option<Client>,
+    /// Who is on the roster, and what a job can take.
+    pub banner: Vec<String>,
+}
+
+impl Opening {
+    pub fn check(submission: Submission, submitter: Submitter) -> Result<Self> {
+        let Submission {
+            project,
+            kind,
+            flags,
+            mut documents,
+            ..
+        } = submission;
+        let Submitter { home, env, sources } = &submitter;
+        let flags = sources.with_defaults(&flags, env)?;
+        if let (Kind::New { outset, .. }, Some(until)) = (&kind, flags.until) {
+            ensure!(
+                outset.at.is_none_or(|at| at < until),
+                "--until comes before --at, so no work could be done; give a later one"
+            );
+        }
+        let unnamed = project.focus("focus-00-new")?;
+        let draft = focus_file::render("", &flags);
+        let mut settings = sources.settings(&unnamed, &draft, None, &flags, env)?;
+        // FOCUS.md shows the default, which a later `--autopilot` may raise unless the user names it.
+        settings.choices.quiet = flags.quiet;
+        let stages = settings.choices.flow().to_vec();
+        let work = match kind {
+            Kind::Review { fix: false, .. } => Work::OneReview,
+            Kind::Question => Work::OneAnswerEach,
+            _ => Work::Stages(&stages),
+        };
+        let banner = preflight(home, &project, &settings, work, env)?;
+        if documents.iter().all(|it| it.source != Source::User) {
+            documents.extend(documents::usual(&project, &settings.project.context)?);
+        }
+
+        let mut brief = Brief {
+            stood_in: project.stood_in(),
+            question: matches!(kind, Kind::Question),
+            ..Brief::default()
+        };
+        let (mut has_worktree, mut outset) = (false, Outset::default());
+        if let Kind::New {
+            worktree,
+            conversation,
+            outset: asked,
+        } = &kind
+        {
+            has_worktree = worktree.or(sources.job_config()?.worktree) == Some(true);
+            brief.conversation = conversation.clone();
+            outset = asked.clone();
+        }
+        let package = tests_ahead::package(&project, brief.stood_in.clone());
+        settings.detected = verify::detect(&package, env);
+        if stages.contains(&StageKind::Execute) {
+            let place = if has_worktree {
+                Place::FreshCopy
+            } else {
+                Place::Checkout
+            };
+            tests_ahead::can_start(&settings.verify_commands(), &project, place, env)?;
+        }
+        let makes_copies = work.makes_copies(&settings.roster, env);
+
+        let mut opening = Self {
+            project,
+            submitter,
+            flags,
+            settings,
+            brief,
+            documents,
+            outset,
+            branches_off: None,
+            client: None,
+            banner,
+        };
+        if has_worktree {
+            opening.find_start()?;
+        } else if makes_copies {
+            opening.look_at_checkout(&kind)?;
+        }
+        Ok(opening)
+    }
+
+    fn checkout(&self) -> Result<Checkout> {
+        let mut checkout = Checkout::open(&self.project)?;
+        checkout.repo = checkout.repo.keeping(Keeping {
+            include: self.settings.project.include.clone(),
+            ..Keeping::default()
+        });
+        Ok(checkout)
+    }
+
+    fn find_start(&mut self) -> Result<()> {
+        let checkout = self.checkout()?;
+        ensure!(
+            !checkout.repo.private,
+            "--worktree needs a git repository; run `git init`, or leave the flag out"
+        );
+        let start = match &self.outset.base {
+            Some(name) => checkout.base(name)?,
+            None => worktree::usual_start(&checkout.repo)?,
+        };
+        self.banner
+            .extend(users_files::with_worktree(&checkout.repo)?);
+        self.branches_off = Some((checkout, start));
+        Ok(())
+    }
+
+    fn look_at_checkout(&mut self, kind: &Kind) -> Result<()> {
+        let checkout = self.checkout()?;
+        self.banner.extend(users_files::in_place(&checkout.repo)?);
+        if let Kind::Review { base, fix } = kind {
+            ensure!(
+                !checkout.repo.private,
+                "this folder is not in a git repository, so there is no change to review; run \
+                 `git init`"
+            );
+            self.brief.review = Some(OwnChange {
+                base: checkpoint::review_base(&checkout.repo, base.as_deref())?,
+                fix: *fix,
+            });
+        }
+        Ok(())
+    }
+
+    /// Makes the job's folder and log. It runs once it is woken.
+    pub fn open(&mut self, job: NewJob) -> Result<FocusDir> {
+        let is_first = self.client.is_none();
+        self.client()?;
+        let dir = self.project.new_focus(&job.title)?;
+        if is_first {
+            let config = self.submitter.sources.job_config()?;
+            records::arrange(&self.project, config.commit_records, &self.submitter.env)?;
+        }
+        self.fill(&dir, job)
+            .inspect_err(|_| drop(files::remove(&dir.path())))?;
+        Ok(dir)
+    }
+
+    fn fill(&mut self, dir: &FocusDir, job: NewJob) -> Result<()> {
+        let (issue, issues_text) = job.issue.unzip();
+        let mut brief = Brief {
+            name: dir.name.clone(),
+            uid: new_uid(),
+            queued: job.queued,
+            issue,
+            ..self.brief.clone()
+        };
+        self.place(&mut brief, job.after)?;
+
+        let Submitter { env, sources, .. } = &self.submitter;
+        let mut flags = self.flags.clone();
+        flags.topic = Some(env.secrets().redact(&job.topic));
+        let text = focus_file::render(&dir.name, &flags);
+        dir.write("FOCUS.md", &text)?;
+        let mut settings = self.settings.clone();
+        settings.file.topic = focus_file::parse(&dir.shown("FOCUS.md"), &text)?.topic;
+        settings.choices.topic = flags.topic;
+        settings.digest = sources.digest(&text);
+
+        let documents: Vec<_> = self.documents.iter().cloned().chain(issues_text).collect();
+        let attachments = attach(dir, &documents, env)?.into_iter();
+        let attached = attachments.map(|attachment| Event::Attached { attachment });
+        write_log(dir, brief, settings, attached)
+    }
+
+    /// Says when and where the job works. One that need not wait gets its worktree now.
+    fn place(&mut self, brief: &mut Brief, after: Option<FocusDir>) -> Result<()> {
+        let Outset { base, at, .. } = self.outset.clone();
+        let waits = after.is_some() || at.is_some() || brief.queued.is_some();
+        if waits || base.is_some() {
+            brief.start = Some(Start {
+                at,
+                after: after.map(|dir| dir.name),
+                from: self.branches_off.as_ref().map(|(_, start)| start.clone()),
+                base,
+            });
+        }
+        let Some((Checkout { home, repo, .. }, start)) = &self.branches_off else {
+            return Ok(());
+        };
+        let folder = home.worktrees(self.project.root());
+        let tree = worktree::named_after(repo, &folder, &brief.name);
+        if brief.start.is_some() {
+            repo.keep(&format!("{}/start", ref_prefix(brief)), start)?;
+        } else {
+            worktree::create(repo, &tree, start)?;
+        }
+        if brief.queued.is_none() {
+            let line = format!("branch: {}, in {}", tree.branch, tree.path.display());
+            self.banner.push(line);
+        }
+        brief.worktree = Some(tree);
+        Ok(())
+    }
+
+    fn client(&mut self) -> Result<&mut Client> {
+        let client = match self.client.take() {
+            Some(client) => client,
+            None => Client::connect(&self.submitter.home)?,
+        };
+        Ok(self.client.insert(client))
+    }
+
+    pub fn wake(&mut self, dir: &FocusDir) -> Result<()> {
+        let env = self.submitter.env.clone();
+        self.client()?.tell_from(env, dir, Command::Wake)?;
+        Ok(())
+    }
+
+    pub(super) fn into_submitted(self, dir: FocusDir) -> Submitted {
+        let config = self.submitter.sources.job_config();
+        Submitted {
+            dir,
+            seen: 0,
+            banner: self.banner,
+            detaches: config.is_ok_and(|config| config.detach == Some(true)),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What is asked for, and by whom.
+
+use anyhow::Result;
+
+use super::documents::Document;
+use crate::cli::caller::refuse_agents;
+use crate::cli::exit::Usage;
+use crate::daemon::settings::Sources;
+use crate::engine::{Choices, Conversation, Time, commands_to_trust};
+use crate::store::env::Env;
+use crate::store::{FocusDir, Home, Project, concealed, trust};
+use crate::text;
+
+pub const TOPIC_LIMIT: usize = 256_000;
+
+pub enum Kind {
+    New {
+        /// `None` leaves it to config.yaml.
+        worktree: Option<bool>,
+        conversation: Option<Conversation>,
+        outset: Outset,
+    },
+    Question,
+    Review {
+        base: Option<String>,
+        fix: bool,
+    },
+    Continue {
+        dir: FocusDir,
+        /// What to bring the change up to date with.
+        base: Option<String>,
+    },
+    /// The flow's stages run even if they have finished.
+    Again(FocusDir),
+}
+
+/// When and from what a new job begins.
+#[derive(Clone, Default)]
+pub struct Outset {
+    pub base: Option<String>,
+    pub after: Option<FocusDir>,
+    pub at: Option<Time>,
+    pub issue: Option<u64>,
+}
+
+pub struct Submission {
+    pub project: Project,
+    pub kind: Kind,
+    /// The topic, or the new instructions.
+    pub words: String,
+    pub flags: Choices,
+    pub documents: Vec<Document>,
+}
+
+pub struct Submitted {
+    pub dir: FocusDir,
+    /// How many events were there before.
+    pub seen: usize,
+    /// Who is on the roster, and what the job can take.
+    pub banner: Vec<String>,
+    /// config.yaml says not to follow it.
+    pub detaches: bool,
+}
+
+/// The user's folder and environment, and the project's settings as they stand.
+pub struct Submitter {
+    pub home: Home,
+    pub env: Env,
+    pub sources: Sources,
+}
+
+impl Submitter {
+    /// Also takes the secrets out of what the user typed, and trusts their command.
+    pub fn admit(submission: &mut Submission) -> Result<Self> {
+        refuse_agents("submit a job")?;
+        if submission.words.len() > TOPIC_LIMIT {
+            Err(Usage(format!(
+                "the topic is over the limit of {}; put the long part in a file, and give it with \
+                 --context",
+                text::size(TOPIC_LIMIT)
+            )))?;
+        }
+        let home = Home::find()?;
+        let mut env = Env::current();
+        home.create()?;
+        let sources = Sources::read(&home, &submission.project)?;
+        sources.job_config()?;
+        if let Some(typed) = submission.flags.verify.take() {
+            concealed::keep_typed(&typed, &mut env);
+            let command = concealed::conceal(&typed, &env);
+            concealed::find_in(&env.clone(), &command, &mut env);
+            submission.flags.verify = Some(command);
+        }
+        submission.words = env.secrets().redact(&submission.words);
+        let typed = commands_to_trust([].into_iter(), submission.flags.verify.as_deref());
+        trust::allow(&home, &submission.project, &typed)?;
+        Ok(Self { home, env, sources })
+    }
+}

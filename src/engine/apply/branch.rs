@@ -1,0 +1,50 @@
+//! Records where a job's work begins, and where it goes.
+
+use crate::engine::event::Event;
+use crate::engine::focus::Focus;
+use crate::engine::lifecycle::Began;
+use crate::engine::update::UpdateStep;
+
+impl Focus {
+    pub(super) fn record_branch(&mut self, event: &Event) {
+        match event {
+            Event::Began { from } => {
+                self.began = Some(Began {
+                    at: self.updated,
+                    from: from.clone(),
+                })
+            }
+            Event::Branched { conflicts } => self.record_switch(conflicts),
+            Event::OthersSpent { usd } => self.others_spent_usd = *usd,
+            Event::Continued { .. } => {
+                self.was_continued = true;
+                self.others_spent_usd = 0.0;
+            }
+            Event::UpdateAsked { update } => self.update = Some(update.clone()),
+            Event::StageStarted { .. } => {
+                if let Some(stage) = self.stages.last_mut().filter(|stage| stage.executes()) {
+                    stage.update = self.update.take();
+                }
+            }
+            Event::Landed { landing } => self.landings.push(landing.clone()),
+            _ => {}
+        }
+    }
+
+    fn record_switch(&mut self, conflicts: &[String]) {
+        self.has_branched = true;
+        let Some(stage) = self.stages.last_mut() else {
+            return;
+        };
+        let Some(update) = &mut stage.update else {
+            return;
+        };
+        if update.step == UpdateStep::Asked {
+            update.step = UpdateStep::AtTheBase;
+        } else {
+            update.step = UpdateStep::LaidOn(conflicts.into());
+            // What is in the worktree is in no version yet, and is no new base.
+            stage.interrupted = true;
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! What a job's change is, whether it may be landed, and in which commits.
+
+use super::focus::Focus;
+use super::ids::{StageId, TaskId};
+use super::input::Refusal;
+use super::landed::{LandedOn, Landing, PullRequest};
+use super::stage::Stage;
+use super::tree::{Checkpoint, Span};
+use crate::text;
+
+const SUBJECT_LENGTH: usize = 72;
+
+/// What goes into one commit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    pub spans: Vec<Span>,
+    pub message: String,
+}
+
+impl Focus {
+    /// The first line of what it is about.
+    pub fn title(&self) -> String {
+        match &self.brief.issue {
+            Some(issue) => text::line(&issue.title, 200),
+            None => text::line(self.topic().trim().lines().next().unwrap_or_default(), 200),
+        }
+    }
+
+    fn builds_from(&self, first: StageId) -> impl DoubleEndedIterator<Item = &Stage> {
+        let stages = self.stages.iter().skip(first.0);
+        stages.filter(|stage| stage.base.is_some())
+    }
+
+    /// The last state of the job's work.
+    pub fn tip(&self) -> Option<&Checkpoint> {
+        self.builds_from(StageId(0)).next_back()?.last_checkpoint()
+    }
+
+    /// The first stage whose work is not on a branch of the user's.
+    pub fn unlanded_from(&self) -> StageId {
+        let mut landings = self.landings.iter();
+        let on_branch = landings.rfind(|it| matches!(it.on, LandedOn::Branch(_)));
+        on_branch.map_or(StageId(0), |landing| landing.up_to)
+    }
+
+    /// The job's own work from this stage on, oldest first. In a checkout, what the user did
+    /// between two passes is not part of it. In a worktree it is, since it is nowhere else.
+    pub fn spans_from(&self, first: StageId) -> Vec<Span> {
+        let mut spans: Vec<Span> = vec![];
+        let mut before = self.builds_from(StageId(0)).rfind(|stage| stage.id < first);
+        for stage in self.builds_from(first) {
+            let (Some(base), Some(last)) = (&stage.base, stage.last_checkpoint()) else {
+                continue;
+            };
+            let mut from = &base.commit;
+            if stage.update.is_some() {
+                spans.clear();
+            } else if let Some(earlier) = before.and_then(Stage::last_checkpoint)
+                && (self.brief.worktree.is_some() || earlier.tree == base.tree)
+            {
+                from = &earlier.commit;
+            }
+            match spans.last_mut() {
+                Some(span) if span.to == *from => span.to = last.commit.clone(),
+                _ => spans.push(Span {
+                    from: from.clone(),
+                    to: last.commit.clone(),
+                }),
+            }
+            before = Some(stage);
+        }
+        spans.retain(|span| span.from != span.to);
+        spans
+    }
+
+    /// All that it has built is on a branch, or in its pull request.
+    pub fn is_landed(&self) -> bool {
+        let last = self.landings.last();
+        last.is_some_and(|landing| self.spans_from(landing.up_to).is_empty())
+    }
+
+    /// The latest push to its pull request, unless it has landed on a branch since.
+    pub fn pushed(&self) -> Option<(&Landing, &PullRequest)> {
+        let landing = self.landings.last()?;
+        match &landing.on {
+            LandedOn::PullRequest(pull) => Some((landing, pull)),
+            LandedOn::Branch(_) => None,
+        }
+    }
+
+    /// The change has been built anew on another base since this stage began.
+    pub fn was_updated_from(&self, first: StageId) -> bool {
+        self.builds_from(first).any(|stage| stage.update.is_some())
+    }
+
+    pub fn may_land(&self, is_forced: bool) -> Result<(), Refusal> {
+        let name = &self.brief.name;
+        let refuse = |why: String| Err(Refusal(why));
+        if self.end.is_none() {
+            let state = self.state();
+            return refuse(format!(
+                "{name} is still {state}; wait for it, or run `paircode stop --focus {name}`"
+            ));
+        }
+        let is_half_updated = self
+            .builds_from(StageId(0))
+            .next_back()
+            .is_some_and(|stage| stage.update.is_some() && stage.versions.is_empty());
+        if is_half_updated {
+            return refuse(format!(
+                "{name} is not up to date yet; `paircode resume --focus {name}` carries that on"
+            ));
+        }
+        if self.spans_from(self.unlanded_from()).is_empty() {
+            return refuse(format!("{name} has made no change to land"));
+        }
+        if !self.agreed() && !is_forced {
+            return refuse(format!(
+                "{name} was not agreed; `paircode report --focus {name}` says why, and --force \
+                 lands it all the same"
+            ));
+        }
+        Ok(())
+    }
+
+    /// The work from this stage on, as one commit.
+    pub fn whole_from(&self, first: StageId) -> Part {
+        Part {
+            spans: self.spans_from(first),
+            message: self.commit_message(first),
+        }
+    }
+
+    /// The same as a commit for each task. What the review of the whole led to goes with the last.
+    pub fn tasks_from(&self, first: StageId) -> Vec<Part> {
+        let whole = self.whole_from(first);
+        let stage = self.builds_from(first).next();
+        let (Some(stage), [span]) = (stage, whole.spans.as_slice()) else {
+            return vec![whole];
+        };
+        if stage.tasks.is_empty() || self.was_updated_from(first) {
+            return vec![whole];
+        }
+        let end_of = |task: TaskId| {
+            let last = stage.versions.iter().rfind(|version| {
+                let call = version.call().and_then(|id| self.call(id));
+                call.is_some_and(|call| call.order.task == Some(task))
+            });
+            Some(last?.checkpoint.as_ref()?.commit.clone())
+        };
+        let mut parts = vec![];
+        let mut from = span.from.clone();
+        for (index, task) in stage.tasks.iter().enumerate() {
+            let is_last = index + 1 == stage.tasks.len();
+            let end = end_of(TaskId(index)).filter(|_| !is_last);
+            let to = end.unwrap_or_else(|| span.to.clone());
+            parts.push(Part {
+                spans: vec![Span {
+                    from: std::mem::replace(&mut from, to.clone()),
+                    to,
+                }],
+                message: subject_and_rest(&task.title),
+            });
+        }
+        parts
+    }
+
+    /// Alpha's last word in the first of these builds. Later ones mend it, and say only that.
+    fn commit_message(&self, first: StageId) -> String {
+        let said_in = |stage: &Stage| {
+            let calls = self.stage_calls(stage).iter().rev();
+            let alphas = calls.filter(|call| call.order.agent.is_alpha());
+            let mut messages = alphas.filter_map(|call| Some(call.block()?.commit.trim()));
+            messages.find(|it| !it.is_empty()).map(text::clean)
+        };
+        let said = self.builds_from(first).find_map(said_in);
+        said.unwrap_or_else(|| subject_and_rest(&self.title()))
+    }
+}
+
+/// A line that is too long for a subject is given whole in the body.
+fn subject_and_rest(line: &str) -> String {
+    let (subject, whole) = (text::line(line, SUBJECT_LENGTH), text::line(line, 2000));
+    if subject == whole {
+        subject
+    } else {
+        format!("{subject}\n\n{whole}")
+    }
+}

@@ -1,0 +1,85 @@
+//! When a job that was submitted ahead of its turn begins, and from what.
+
+use super::event::Event;
+use super::focus::Focus;
+use super::ids::{CommitId, Time};
+use super::input::Predecessor;
+use super::landed::LandedOn;
+use super::lifecycle::{Awaited, End};
+
+#[derive(Debug, PartialEq)]
+pub enum Turn {
+    Wait(Awaited),
+    /// Its worktree begins at this commit.
+    Begin(Option<CommitId>),
+    /// It cannot begin, for this reason.
+    Never(String),
+}
+
+impl Focus {
+    /// Whether its time has come and the job before it is through. `None` once it has begun.
+    pub fn turn(&self, predecessor: Option<&Predecessor>, now: Time) -> Option<Turn> {
+        let start = self.brief.start.as_ref().filter(|_| self.awaits_turn())?;
+        let mut from = start.from.clone();
+        if let Some(name) = &start.after {
+            let never = |what: &str| {
+                let own = &self.brief.name;
+                Some(Turn::Never(format!(
+                    "it comes after {name}, which {what}; once that is agreed, `paircode resume \
+                     --focus {own}` starts this one"
+                )))
+            };
+            match predecessor {
+                Some(Predecessor::Live) => return Some(Turn::Wait(Awaited::Job(name.clone()))),
+                Some(Predecessor::Agreed(result)) => from = result.clone().or(from),
+                Some(Predecessor::NotAgreed) => return never("was not agreed"),
+                Some(Predecessor::Unfinished) => return never("did not finish"),
+                None => return never("is gone"),
+            }
+        }
+        Some(match start.at.filter(|at| *at > now) {
+            Some(at) => Turn::Wait(Awaited::Time(at)),
+            None => Turn::Begin(from),
+        })
+    }
+
+    pub fn awaits_turn(&self) -> bool {
+        self.brief.start.is_some() && self.began.is_none()
+    }
+
+    /// Its worktree has a name, and is yet to be made.
+    pub fn awaits_worktree(&self) -> bool {
+        self.brief.start.is_some() && self.brief.worktree.is_some() && !self.has_branched
+    }
+
+    /// What a job that comes after this one can go by. Work that the human has landed counts as
+    /// agreed.
+    pub fn as_predecessor(&self) -> Predecessor {
+        let landed = self.landings.last().filter(|_| self.is_landed());
+        if let Some(landing) = landed.filter(|it| matches!(it.on, LandedOn::Branch(_))) {
+            return Predecessor::Agreed(Some(landing.commit.clone()));
+        }
+        match self.end {
+            None => Predecessor::Live,
+            Some(End::Done) if self.agreed() || landed.is_some() => {
+                let began_at = self.began.as_ref().and_then(|began| began.from.as_ref());
+                Predecessor::Agreed(self.tip().map(|tip| &tip.commit).or(began_at).cloned())
+            }
+            Some(End::Done) => Predecessor::NotAgreed,
+            Some(End::Stopped(_) | End::Failed(_)) => Predecessor::Unfinished,
+        }
+    }
+}
+
+/// What follows for a job that nothing else holds. The error is what it still waits for.
+pub fn take_turn(turn: Turn, has_room: bool) -> Result<Event, Awaited> {
+    match turn {
+        Turn::Wait(awaited) => Err(awaited),
+        Turn::Begin(_) if !has_room => Err(Awaited::Room),
+        Turn::Begin(from) => Ok(Event::Began { from }),
+        Turn::Never(why) => Ok(Event::Ended {
+            end: End::Stopped(why),
+            caveats: vec![],
+        }),
+    }
+}

@@ -1,0 +1,140 @@
+//! What the tickets of a queue share.
+
+use rstest::rstest;
+
+use super::agents::*;
+use super::sim::*;
+use super::world::*;
+use crate::engine::*;
+
+const WORKING: Place = Place::Working {
+    is_short_of_quota: false,
+};
+const SHORT: Place = Place::Working {
+    is_short_of_quota: true,
+};
+
+#[rstest]
+#[case(&[], &[], true)]
+#[case(&[WORKING], &[], true)]
+#[case(&[WORKING], &[WORKING], false)]
+#[case(&[WORKING, Place::InLine], &[], false)]
+#[case(&[WORKING], &[Place::InLine], true)]
+#[case(&[WORKING, Place::Paused, Place::NotDue, Place::Over], &[], true)]
+#[case(&[SHORT], &[], false)]
+#[case(&[], &[SHORT], false)]
+fn two_run_at_once_in_order_unless_quota_is_short(
+    #[case] ahead: &[Place],
+    #[case] behind: &[Place],
+    #[case] has_room: bool,
+) {
+    let members = |places: &[Place]| -> Vec<_> {
+        let member = |&place| Member {
+            place,
+            spent_usd: 0.0,
+        };
+        places.iter().map(member).collect()
+    };
+    for (calls, calls_of_one_vendor, peers) in [(16, 2, 1), (7, 4, 3)] {
+        let capacity = Capacity {
+            calls,
+            calls_of_one_vendor,
+            peers,
+        };
+        assert_eq!(
+            capacity.has_room(&members(ahead), &members(behind)),
+            has_room
+        );
+    }
+}
+
+#[test]
+fn one_job_runs_however_few_calls_are_allowed() {
+    let capacity = Capacity {
+        calls: 1,
+        calls_of_one_vendor: 4,
+        peers: 3,
+    };
+    assert!(capacity.has_room(&[], &[]));
+}
+
+#[rstest]
+#[case(70.0, 100, false)]
+#[case(80.0, 100, true)]
+#[case(80.0, 0, false)]
+fn under_a_quarter_of_a_limit_is_short_until_it_resets(
+    #[case] used_percent: f64,
+    #[case] resets: i64,
+    #[case] is_short_of_quota: bool,
+) {
+    let mut sim = in_line(Start::default(), |choices| {
+        choices.gate = Some(GateMode::Always)
+    });
+    let mut focus = sim.run(World::new(lean)).clone();
+    focus.gates.clear();
+    focus.calls[0].usage.quota = Some(Quota {
+        windows: vec![QuotaWindow {
+            name: "5-hour".into(),
+            used_percent,
+            resets_at: at(resets),
+            model: None,
+        }],
+        extra_usage_until: None,
+    });
+    assert_eq!(
+        focus.as_member(at(50)).place,
+        Place::Working { is_short_of_quota }
+    );
+}
+
+#[test]
+fn what_the_others_spent_counts_against_the_budget() {
+    let mut sim = in_line(Start::default(), |choices| choices.budget = Some(5.0));
+    sim.neighbours.others_spent_usd = 5.0;
+    let focus = sim.run(World::new(lean));
+    assert_eq!((focus.state(), focus.calls.len()), (State::Stopped, 0));
+    assert!(sim.branchings.is_empty());
+}
+
+#[test]
+fn a_job_that_is_given_more_to_do_has_left_its_queue() {
+    let mut sim = in_line(Start::default(), |choices| choices.budget = Some(5.0));
+    assert!(sim.run(World::new(lean)).agreed());
+    sim.neighbours.others_spent_usd = 5.0;
+    sim.act(Deed::Continue(WishedFlow::Usual, "more"));
+    let focus = sim.run(World::new(lean));
+    assert_eq!(
+        (focus.agreed(), focus.stages.len(), focus.queue_id()),
+        (true, 2, None)
+    );
+}
+
+#[test]
+fn a_ticket_is_known_by_its_text_or_by_its_title_until_it_lands() {
+    let mut sim = in_line(Start::default(), |_| {});
+    sim.run(World::new(lean));
+    let edited = |tickets: &[TicketMarks], job: &Focus| -> Vec<_> {
+        let known = jobs_of_tickets(tickets, std::slice::from_ref(job));
+        known
+            .iter()
+            .map(|it| Some(it.as_ref()?.is_edited))
+            .collect()
+    };
+    let (same, mended) = (marks("title", "text"), marks("title", "mended"));
+    let other_list = |ticket: &TicketMarks| TicketMarks {
+        list: "other".into(),
+        ..ticket.clone()
+    };
+    assert_eq!(
+        edited(&[mended.clone(), same.clone()], &sim.focus),
+        [None, Some(false)]
+    );
+    assert_eq!(edited(&[other_list(&same)], &sim.focus), [Some(false)]);
+    assert_eq!(
+        edited(&[other_list(&mended), mended.clone()], &sim.focus),
+        [None, Some(true)]
+    );
+    sim.land(LandedOn::Branch("main".into()));
+    assert_eq!(edited(&[mended], &sim.focus), [None]);
+    assert_eq!(edited(&[same], &sim.focus), [Some(false)]);
+}

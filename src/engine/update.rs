@@ -1,0 +1,27 @@
+//! A pass that builds a job's change anew on a later base.
+//!
+//! The worktree first goes to that base, so that it is tested and reviewers compare with it. Then
+//! the change is laid on it, with any conflicts marked, for alpha to finish.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::CommitId;
+use super::tree::Span;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Update {
+    pub onto: CommitId,
+    /// All of the job's work so far.
+    pub change: Span,
+    #[serde(skip)]
+    pub step: UpdateStep,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum UpdateStep {
+    #[default]
+    Asked,
+    AtTheBase,
+    /// These files have conflicts.
+    LaidOn(Vec<String>),
+}

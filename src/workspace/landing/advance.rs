@@ -1,0 +1,79 @@
+//! Moves the user's branch to a commit that is ready.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Seek};
+use std::os::unix::process::CommandExt;
+
+use anyhow::{Result, ensure};
+
+use super::users_git::UsersGit;
+use crate::engine::CommitId;
+use crate::text;
+use crate::workspace::git::checked;
+use crate::workspace::repo::Repo;
+use crate::workspace::{restore, snapshot};
+
+/// What becomes of the files of the checkout.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Files {
+    Follow,
+    /// They have the change already, and perhaps work of the user's besides.
+    Stay,
+}
+
+/// Of the files that differ between HEAD and `new`, those that are not on disk as HEAD has them.
+/// That includes an untracked or ignored file where `new` has one.
+pub fn touched_files(repo: &Repo, head: &CommitId, new: &CommitId) -> Result<Vec<String>> {
+    let steps = repo.entries(head, new)?;
+    let changing: BTreeSet<_> = steps.iter().map(|step| &step.path).collect();
+    let on_disk = repo.commit(
+        &snapshot::of_tracked_files(repo)?,
+        &[],
+        "Compare the project",
+    )?;
+    let edited = repo.entries(head, &on_disk)?.into_iter().map(|it| it.path);
+    let mut touched: BTreeSet<_> = edited.filter(|path| changing.contains(path)).collect();
+
+    let deleted = steps.iter().filter(|step| step.deleted());
+    let deleted: BTreeSet<_> = deleted.map(|step| &step.path).collect();
+    let in_the_way = restore::in_the_way(repo, &steps).into_iter();
+    touched.extend(in_the_way.filter(|path| !deleted.contains(path)));
+    Ok(touched.iter().map(|it| it.display().to_string()).collect())
+}
+
+impl UsersGit {
+    /// The steps run in a process group of their own and print to a file, so that they go on to
+    /// their end if this process is killed. They hold the lock until then.
+    pub fn advance(
+        &self,
+        branch: &str,
+        old: &CommitId,
+        new: &CommitId,
+        files: Files,
+    ) -> Result<()> {
+        let mut output = tempfile::tempfile()?;
+        let flag = match files {
+            Files::Follow => "-u",
+            Files::Stay => "-i",
+        };
+        let mut shell = self.env.command("/bin/sh");
+        shell.args(["-c", include_str!("advance.sh"), "advance"]);
+        shell.args([branch, checked(old)?, checked(new)?, flag, "paircode land"]);
+        shell.current_dir(&self.top).process_group(0);
+        shell.stdin(self.lock.share()?);
+        shell
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?);
+        let status = shell.status()?;
+
+        let mut printed = vec![];
+        output.rewind()?;
+        output.read_to_end(&mut printed)?;
+        ensure!(
+            status.success(),
+            "nothing was landed: {}",
+            text::line(&String::from_utf8_lossy(&printed), 600)
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,18 @@
+#!/bin/sh
+# Moves the index, the files and the branch to a new commit, or leaves all three as they are.
+# Its stdin is the lock on landing, which git must not get: it may leave a daemon behind.
+exec 9<&0 </dev/null
+branch=$1 old=$2 new=$3 files=$4 reason=$5
+git() { command git "$@" 9<&-; }
+
+if [ "$(git symbolic-ref --quiet HEAD)" != "refs/heads/$branch" ] || [ "$(git rev-parse HEAD)" != "$old" ]; then
+  echo "HEAD has moved meanwhile; run it again"
+  exit 1
+fi
+git update-index -q --refresh >/dev/null
+git read-tree -m "$files" "$old" "$new" || exit 1
+git update-ref -m "$reason" HEAD "$new" "$old"
+status=$?
+[ $status = 0 ] || git read-tree -m "$files" "$new" "$old"
+git update-index -q --refresh >/dev/null
+exit $status

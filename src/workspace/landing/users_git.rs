@@ -1,0 +1,101 @@
+//! Runs git with nothing switched off, and says whether the checkout is fit to land on.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::store::env::Env;
+use crate::store::files::Lock;
+use crate::text;
+use crate::workspace::repo::{LOCATING, Repo};
+
+/// How much of what a hook printed is shown.
+const OUTPUT: usize = 4000;
+/// Git keeps such a file while such a thing is under way.
+const UNDER_WAY: [(&str, &str); 5] = [
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+];
+
+pub struct UsersGit {
+    pub(super) top: PathBuf,
+    git_dir: PathBuf,
+    pub(super) env: Env,
+    /// Only one `land` at a time works on a checkout.
+    pub(super) lock: Lock,
+}
+
+impl UsersGit {
+    /// Calls `waiting` if another `land` has to end first.
+    pub fn lock(repo: &Repo, env: &Env, waiting: impl FnOnce()) -> Result<Self> {
+        let path = repo.side_file("land.lock");
+        let lock = match Lock::try_take(&path)? {
+            Some(lock) => lock,
+            None => {
+                waiting();
+                Lock::wait(&path)?
+            }
+        };
+        let mut env = env.clone();
+        env.0.retain(|name, _| !LOCATING.contains(&name.as_str()));
+        Ok(Self {
+            top: repo.top.clone(),
+            git_dir: repo.git_dir.clone(),
+            env,
+            lock,
+        })
+    }
+
+    pub(super) fn git_in(&self, dir: &Path, args: &[&str]) -> Command {
+        let mut command = self.env.command("git");
+        command.arg("--no-pager").args(args);
+        command.current_dir(dir).stdin(Stdio::null());
+        command
+    }
+
+    pub(super) fn ask(&self, args: &[&str]) -> Result<String> {
+        run(&mut self.git_in(&self.top, args))
+    }
+
+    /// `None` for a detached HEAD.
+    pub fn branch(&self) -> Option<String> {
+        let name = self.ask(&["symbolic-ref", "--quiet", "HEAD"]).ok()?;
+        name.strip_prefix("refs/heads/").map(String::from)
+    }
+
+    pub fn require_rest(&self) -> Result<()> {
+        for (file, what) in UNDER_WAY {
+            ensure!(
+                !self.git_dir.join(file).exists(),
+                "a {what} is under way in your checkout; finish or abort it first"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn require_name(&self) -> Result<()> {
+        ensure!(
+            self.ask(&["var", "GIT_COMMITTER_IDENT"]).is_ok(),
+            "git does not know who you are; set user.name and user.email with `git config`"
+        );
+        Ok(())
+    }
+}
+
+/// What it printed on stdout. If it fails, the error is the end of all that it printed.
+pub(super) fn run(command: &mut Command) -> Result<String> {
+    let output = command.output().context("cannot run git")?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    if !output.status.success() {
+        let all = format!("{printed}{}", String::from_utf8_lossy(&output.stderr));
+        match all.trim() {
+            "" => bail!("{}", output.status),
+            all => bail!("{}", text::tail(all, OUTPUT)),
+        }
+    }
+    Ok(printed.trim_end().into())
+}

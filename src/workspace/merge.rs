@@ -1,0 +1,85 @@
+//! Lays a job's change on another commit. No file and no index is touched.
+
+use anyhow::{Context, Result, ensure};
+
+use super::git::checked;
+use super::repo::Repo;
+use crate::engine::{CommitId, Span, TreeId};
+use crate::text;
+
+const MESSAGE: &str = "Lay a change on another commit";
+
+pub struct Merged {
+    /// On top of the commit that the change was laid on. Conflicts are marked in its files.
+    pub commit: CommitId,
+    pub tree: TreeId,
+    pub conflicts: Vec<String>,
+}
+
+/// Several spans go as one where they can, since a later one may undo what would conflict.
+pub fn lay_on(repo: &Repo, spans: &[Span], onto: &CommitId) -> Result<Merged> {
+    if let [first, _, ..] = spans {
+        let whole = one_by_one(repo, spans, &first.from)?;
+        if whole.conflicts.is_empty() {
+            let span = Span {
+                from: first.from.clone(),
+                to: whole.commit,
+            };
+            return one_by_one(repo, &[span], onto);
+        }
+    }
+    one_by_one(repo, spans, onto)
+}
+
+fn one_by_one(repo: &Repo, spans: &[Span], onto: &CommitId) -> Result<Merged> {
+    let mut tree = repo.tree_of(onto)?;
+    let mut conflicts = vec![];
+    for span in spans {
+        tree = merge(repo, span, &tree, &mut conflicts)?;
+    }
+    conflicts.sort();
+    conflicts.dedup();
+    Ok(Merged {
+        commit: repo.commit_on(Some(onto), &tree, MESSAGE)?,
+        tree,
+        conflicts,
+    })
+}
+
+/// Whether `commit` has the change already, by whatever way it came there.
+pub fn is_in(repo: &Repo, spans: &[Span], commit: &CommitId) -> Result<bool> {
+    let merged = lay_on(repo, spans, commit)?;
+    Ok(merged.conflicts.is_empty() && merged.commit == *commit)
+}
+
+fn merge(repo: &Repo, span: &Span, ours: &TreeId, conflicts: &mut Vec<String>) -> Result<TreeId> {
+    let gone = "the job's checkpoints are gone; were the refs under refs/paircode/ deleted?";
+    let theirs = repo.tree_of(&span.to).context(gone)?;
+    if repo.tree_of(&span.from).context(gone)? == *ours {
+        return Ok(theirs);
+    }
+    // Both sides become children of the span's start, which makes that the merge base.
+    let ours = repo.commit(ours, &[&span.from], MESSAGE)?;
+    let theirs = repo.commit(&theirs, &[&span.from], MESSAGE)?;
+    // Without attributes, no merge driver runs that an agent could have named.
+    let output = repo
+        .without_attributes(&ours)?
+        .args(["-c", "merge.default=text", "merge-tree", "--write-tree"])
+        .args(["--name-only", "--no-messages", "-z"])
+        .args([checked(&ours)?, checked(&theirs)?])
+        .output()?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let mut records = printed.split_terminator('\0');
+    let tree = records.next().unwrap_or_default();
+    ensure!(
+        matches!(output.status.code(), Some(0 | 1)) && !tree.is_empty(),
+        "git cannot merge the change (this needs git 2.38 or later): {}",
+        text::line(&String::from_utf8_lossy(&output.stderr), 200)
+    );
+    let mut files: Vec<_> = records.map(String::from).collect();
+    if files.is_empty() && !output.status.success() {
+        files.push("a folder that was renamed".into());
+    }
+    conflicts.extend(files);
+    Ok(TreeId(tree.into()))
+}

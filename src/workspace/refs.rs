@@ -1,0 +1,52 @@
+//! Questions about history, and the refs under `refs/paircode/`.
+
+use anyhow::Result;
+
+use super::git::checked;
+use super::repo::Repo;
+use crate::engine::CommitId;
+use crate::text;
+
+const SUBJECTS: &str = "--max-count=8";
+
+impl Repo {
+    pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
+        let git = self.git().args(["merge-base", "--is-ancestor"]);
+        let asked = git.args([checked(older)?, checked(newer)?]);
+        Ok(asked.output()?.status.success())
+    }
+
+    /// Of HEAD and the commits before it, a line each. It is empty where there is no commit.
+    pub fn latest_subjects(&self) -> String {
+        let git = self
+            .git()
+            .args(["rev-list", "--no-merges", "--no-commit-header"]);
+        let listed = git.args([SUBJECTS, "--format=%s", "HEAD", "--"]).line();
+        let listed = listed.unwrap_or_default();
+        text::list(listed.lines().map(|line| text::line(line, 120)), "\n")
+    }
+
+    /// Keeps a commit under `refs/paircode/`.
+    pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
+        let name = format!("refs/paircode/{name}");
+        self.git()
+            .args(["update-ref", &name, checked(commit)?])
+            .run()?;
+        Ok(())
+    }
+
+    /// The full names of the refs in a folder of `refs/paircode/`.
+    pub fn kept_in(&self, folder: &str) -> Result<Vec<String>> {
+        let git = self.git().args(["for-each-ref", "--format=%(refname)"]);
+        let listed = git.arg(format!("refs/paircode/{folder}/")).line()?;
+        Ok(listed.lines().map(String::from).collect())
+    }
+
+    pub fn forget(&self, folder: &str) -> Result<()> {
+        let refs = self.kept_in(folder)?;
+        let orders: String = refs.iter().map(|name| format!("delete {name}\n")).collect();
+        let git = self.git().args(["update-ref", "--stdin"]);
+        git.input(orders.as_bytes())?.run()?;
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! `report --all`.
+
+use crate::kit::*;
+
+fn night() -> World {
+    let world = World::orchard(
+        "alpha/execute/*) case $word in apple|pear) echo $word >> README.md;; lime) verdict blocked;; esac;;",
+    );
+    let list = "## lime\n## fig\nafter: 1\n## apple\n## <b>x</b> pear\n## plum\nafter: 3\n";
+    world.queue(list, "--verify true").exits(0);
+    world.wait_for_morning();
+    world
+}
+
+#[test]
+fn it_lists_what_can_land_first_and_warns_of_conflicts() {
+    let world = night();
+    let page = world.ok(&["report", "--all"]);
+    insta::with_settings!({filters => vec![(r"in [\d.]+s;", "in TIME;")]}, {
+        insta::assert_snapshot!(page, @r"
+        # project
+
+        5 jobs (ready to land: 3, needs a decision: 1, failed or stopped: 1). 11 calls; cost unknown.
+
+        ## Ready to land
+
+        ### focus-03-apple: apple
+
+        - Every stage agreed.
+        - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
+        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
+        - Warning: it conflicts with focus-04-b-x-b-pear in README.md.
+        - 2 files changed, +2 -0; 3 calls in TIME; cost unknown.
+        - Next: `paircode land --focus 03`
+
+        ### focus-04-b-x-b-pear: \<b\>x\</b\> pear
+
+        - Every stage agreed.
+        - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
+        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
+        - Warning: it conflicts with focus-03-apple in README.md.
+        - 2 files changed, +2 -0; 3 calls in TIME; cost unknown.
+        - Next: `paircode land --focus 04`
+
+        ### focus-05-plum: plum
+
+        - Every stage agreed.
+        - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
+        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
+        - It lands after focus-03-apple.
+        - 1 file changed, +1 -0; 3 calls in TIME; cost unknown.
+        - Next: `paircode land --focus 05`
+
+        ## Needs a decision
+
+        ### focus-01-lime: lime
+
+        - It needs you: execute is blocked.
+        - execute: blocked; last version reviewed by 0 of 1 peer (missing: a).
+        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
+        - No change; 2 calls in TIME; cost unknown.
+        - Next: `paircode report --focus 01`
+
+        ## Failed or stopped
+
+        ### focus-02-fig: fig
+
+        - Not finished (stopped): it comes after focus-01-lime, which was not agreed; once that is agreed, paircode resume --focus focus-02-fig starts this one.
+        - No change; no call.
+        - Next: `paircode resume --focus 02`
+        ");
+    });
+    world.ok(&["land", "--focus", "apple"]);
+    let digest = world.run(&["report", "--all", "--json"]).exits(0).json();
+    let pear = &digest["jobs"][0];
+    assert_eq!(pear["conflicts"][0]["with"], "main");
+    assert_eq!(
+        pear["next"],
+        "paircode drive --continue --base main --focus 04"
+    );
+    assert_eq!(digest["jobs"][4]["standing"], "landed");
+}
+
+#[test]
+fn as_a_page_it_keeps_text_as_text() {
+    let world = night();
+    has(
+        &world.ok(&["report", "--all", "--html"]),
+        ".paircode/REPORT.html",
+    );
+    let page = world.read(".paircode/REPORT.html");
+    has(&page, "&lt;b&gt;x");
+    lacks(&page, "<b>");
+    assert_eq!(page.matches("<h2>").count(), 3);
+}
