@@ -143,10 +143,12 @@ impl Registry {
         (found, before || since)
     }
 
-    /// Has every job look at the disk whose project holds `path`.
+    /// Has every job look at the disk whose project holds `path`, unless that is another focus's.
     pub fn wake_project(&self, path: &Path) {
         for entry in locked(&self.jobs).values() {
-            if path.starts_with(entry.dir.project.root()) {
+            let project = &entry.dir.project;
+            let owner = project.focus_holding(path);
+            if path.starts_with(project.root()) && owner.is_none_or(|owner| owner == entry.dir) {
                 entry.inbox.wake();
             }
         }

@@ -181,6 +181,11 @@ impl Project {
         })
     }
 
+    pub fn focus_holding(&self, path: &Path) -> Option<FocusDir> {
+        let below = path.strip_prefix(self.dir()).ok()?;
+        self.focus(below.iter().next()?.to_str()?).ok()
+    }
+
     /// The focus that a person means by a name, a number or a slug; the latest if they name none.
     pub fn pick(&self, wanted: Option<&str>) -> Result<FocusDir> {
         let mut focuses = self.focuses().into_iter();
