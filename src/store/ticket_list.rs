@@ -50,7 +50,9 @@ pub fn read(path: &Path) -> Result<Vec<ListedTicket>> {
     let source = files::read_text(path, MOST_BYTES)?.with_context(|| {
         format!("{name} does not exist; name a Markdown file that lists the tickets")
     })?;
-    parse(&text::clean(&source)).map_err(|(line, why)| anyhow!("{name}:{line}: {why}"))
+    // After `##` or `-`, a no-break space would hide a ticket, and no editor shows the difference.
+    let source = text::clean(&source).replace('\u{a0}', " ");
+    parse(&source).map_err(|(line, why)| anyhow!("{name}:{line}: {why}"))
 }
 
 fn parse(source: &str) -> Result<Vec<ListedTicket>, Refusal> {

@@ -19,6 +19,7 @@ fn texts(source: &str) -> Vec<String> {
 #[rstest]
 #[case("## One\nA note.\n## [x] Two\n## Three\nafter: 1\n")]
 #[case("# Night\n\nHi:\n- a\n\n## One ##\n\nA note.\n\n---\n\n## [X] Two\n\n## Three\n\nAfter: #1")]
+#[case("## One\nA note.\n##\u{a0}[x] Two\n##\u{a0}Three\nafter:\u{a0}1\n")]
 #[case("- [ ] One\n  A note.\n- [x] Two\n- [ ] Three\n  after: 1\n")]
 #[case("\u{feff}* [ ] One\r\n\r\n  A note.\r\n* [X] Two\r\n* [ ] Three\r\n  - after: 1\r\n")]
 #[case("1. [ ] One\n   A note.\n2. [x] Two\n3) [ ] Three\n   **after:** 1\n")]
