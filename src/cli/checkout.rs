@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use crate::daemon::ref_prefix;
 use crate::engine::{CommitId, Focus, StageId};
 use crate::store::env::Env;
-use crate::store::{Home, Project};
+use crate::store::{FocusDir, Home, Project, log};
 use crate::workspace::{Repo, merge};
 
 pub struct Checkout {
@@ -45,12 +45,37 @@ impl Checkout {
     /// The job's own commit may have been rebased or amended since, so its change counts too.
     pub fn has_landed_below(&self, focus: &Focus, tip: &CommitId) -> Result<bool> {
         if let Some(landing) = focus.landings.last().filter(|_| focus.is_landed())
-            && self.repo.is_ancestor(&landing.commit, tip)?
+            && self.repo.has_like(&landing.commit, tip)?
         {
             return Ok(true);
         }
         let whole = focus.spans_from(StageId(0));
         Ok(merge::is_in(&self.repo, &whole, tip).unwrap_or(false))
+    }
+
+    /// The job less a landing that the user has undone since, as `git reset` does.
+    pub fn as_it_stands(&self, mut focus: Focus) -> Result<Focus> {
+        let Some((_, branch)) = focus.landed_on_a_branch() else {
+            return Ok(focus);
+        };
+        if !self.has_refs_of(&focus)? {
+            return Ok(focus);
+        }
+        let names = [format!("refs/heads/{branch}"), "HEAD".into()];
+        for tip in names.iter().filter_map(|name| self.repo.resolve(name)) {
+            if self.has_landed_below(&focus, &tip)? {
+                return Ok(focus);
+            }
+        }
+        focus.landings.pop();
+        self.as_it_stands(focus)
+    }
+
+    /// All of the project's jobs, each as it stands.
+    pub fn jobs(&self) -> Result<Vec<(FocusDir, Focus)>> {
+        let jobs = log::load_all(&self.project);
+        jobs.map(|(dir, focus)| Ok((dir, self.as_it_stands(focus)?)))
+            .collect()
     }
 
     /// Whether HEAD has all of the job's change, as after a merge by hand.

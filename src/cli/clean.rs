@@ -13,7 +13,7 @@ use super::land;
 use crate::daemon::ref_prefix;
 use crate::engine::{End, Focus, Stage};
 use crate::store::jobs::JobDir;
-use crate::store::{FocusDir, Project, files, lanes, log};
+use crate::store::{FocusDir, Project, files, lanes};
 use crate::text;
 use crate::workspace::copy::worktree;
 use crate::workspace::landing::UsersGit;
@@ -41,7 +41,7 @@ pub fn run(args: &Clean) -> Result<()> {
         args,
         freed: 0,
     };
-    let jobs: Vec<_> = log::load_all(&checkout.project).collect();
+    let jobs = checkout.jobs()?;
     for (dir, focus) in &jobs {
         if only.as_ref().is_none_or(|only| only == dir) {
             let is_awaited = jobs.iter().any(|(_, other)| awaits(other, dir));
@@ -57,8 +57,7 @@ pub fn run(args: &Clean) -> Result<()> {
 }
 
 fn awaits(focus: &Focus, other: &FocusDir) -> bool {
-    let after = focus.brief.start.as_ref().and_then(|it| it.after.as_ref());
-    after == Some(&other.name) && focus.awaits_worktree()
+    focus.after() == Some(&other.name) && focus.awaits_worktree()
 }
 
 impl Cleaning<'_> {
@@ -79,11 +78,13 @@ impl Cleaning<'_> {
         }
         let worktree = JobWorktree::look(self.checkout, dir, focus)?;
         let mut parts = vec![text::count(refs, "ref")];
+        if let Some(worktree) = worktree.as_ref().filter(|_| !self.args.unlanded)
+            && let Some(why) = worktree.why_it_stays()?
+        {
+            say!("keeping {}: {why}; {DROP}", dir.name);
+            return Ok(());
+        }
         if let Some(worktree) = worktree.as_ref().filter(|_| has_worktree) {
-            if !self.args.unlanded && !worktree.edits()?.is_empty() {
-                say!("keeping {}: its worktree has later edits; {DROP}", dir.name);
-                return Ok(());
-            }
             let size = self.count(&worktree::top(repo, worktree.worktree));
             parts.insert(0, format!("its worktree ({size}) and branch"));
         }
@@ -105,7 +106,7 @@ impl Cleaning<'_> {
         if focus.end.is_none() {
             return Some(format!("it is {}", focus.state()));
         }
-        let is_on_a_branch = focus.is_landed() && focus.pushed().is_none();
+        let is_on_a_branch = focus.landed_on_a_branch().is_some();
         let has_built = focus.end == Some(End::Done) && focus.stages.iter().any(Stage::executes);
         if is_on_a_branch || self.args.unlanded {
             None

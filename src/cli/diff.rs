@@ -24,10 +24,14 @@ pub fn repo(dir: &FocusDir, focus: &Focus) -> Result<(Repo, tempfile::TempDir)> 
     ))
 }
 
-/// The base of the first stage that built anything, and the last such stage.
+/// The base of the first stage that built anything, or of the latest that built it all anew, and
+/// the last stage that built.
 pub fn built(focus: &Focus) -> Result<(&Checkpoint, &Stage)> {
     let mut stages = focus.stages.iter().filter(|stage| stage.base.is_some());
-    let first = stages.clone().next().and_then(|stage| stage.base.as_ref());
+    let rebuilt = stages.clone().rfind(|stage| stage.update.is_some());
+    let first = rebuilt
+        .or(stages.clone().next())
+        .and_then(|stage| stage.base.as_ref());
     first.zip(stages.next_back()).with_context(|| {
         format!(
             "{} has not come to `execute`, so it has no checkpoint",

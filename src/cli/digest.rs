@@ -18,10 +18,13 @@ const MOST_RIVALS: usize = 10;
 
 pub fn run(as_html: bool, as_json: bool) -> Result<()> {
     let project = Project::here()?;
-    let jobs: Vec<_> = log::load_all(&project).map(|(_, focus)| focus).collect();
+    let mut jobs: Vec<_> = log::load_all(&project).map(|(_, focus)| focus).collect();
     let mut in_git = vec![InGit::default(); jobs.len()];
     if jobs.iter().any(|job| job.tip().is_some()) {
-        ask_git(&Checkout::open(&project)?, &jobs, &mut in_git)?;
+        let checkout = Checkout::open(&project)?;
+        let as_they_stand = jobs.into_iter().map(|job| checkout.as_it_stands(job));
+        jobs = as_they_stand.collect::<Result<_>>()?;
+        ask_git(&checkout, &jobs, &mut in_git)?;
     }
     let folder = project
         .root()
@@ -84,15 +87,16 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [InGit]) -> Result<
         let (size, paths) = measure(repo, &spans)?;
         in_git[index].size = Some(size);
         let Some(head) = &head.commit else { continue };
-        let after = job.brief.start.as_ref().and_then(|it| it.after.as_ref());
+        let after = job.after();
         let before = pending
             .iter()
-            .find(|it| Some(&jobs[it.job()].brief.name) == after);
-        let waits_in_vain = jobs
-            .iter()
-            .zip(&*in_git)
-            .any(|(other, facts)| Some(&other.brief.name) == after && facts.with_head.is_some());
-        in_git[index].lands_after = after.filter(|_| before.is_some() || waits_in_vain).cloned();
+            .find(|it| Some(jobs[it.job()].brief.name.as_str()) == after);
+        let waits_in_vain = jobs.iter().zip(&*in_git).any(|(other, facts)| {
+            Some(other.brief.name.as_str()) == after && facts.with_head.is_some()
+        });
+        in_git[index].lands_after = after
+            .filter(|_| before.is_some() || waits_in_vain)
+            .map(String::from);
         if waits_in_vain {
             continue;
         }

@@ -1,17 +1,18 @@
 //! What is in the worktree of a job that has ended, and its removal.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::checkout::Checkout;
 use super::diff;
 use crate::daemon::ref_prefix;
-use crate::engine::{Checkpoint, Focus, KeptOutFor, Worktree};
+use crate::engine::{Checkpoint, Focus, Stage, Worktree};
 use crate::store::{FocusDir, files};
 use crate::text;
-use crate::workspace::checkpoint;
 use crate::workspace::copy::worktree;
+use crate::workspace::leftovers::Leftovers;
+use crate::workspace::{Entry, checkpoint};
 
 pub struct JobWorktree<'a> {
     checkout: &'a Checkout,
@@ -19,6 +20,7 @@ pub struct JobWorktree<'a> {
     pub worktree: &'a Worktree,
     /// What it holds at this moment. `None` if its folder is gone.
     pub now: Option<Checkpoint>,
+    leftovers: Leftovers,
 }
 
 impl<'a> JobWorktree<'a> {
@@ -31,30 +33,49 @@ impl<'a> JobWorktree<'a> {
         let Some(worktree) = focus.brief.worktree.as_ref().filter(is_ours) else {
             return Ok(None);
         };
-        let mut now = None;
+        let (mut now, mut leftovers) = (None, Leftovers::default());
         if worktree.path.is_dir() && !focus.awaits_worktree() {
             let (repo, _scratch) = diff::repo(dir, focus)?;
-            now = Some(checkpoint::take(
-                &repo,
-                focus.tip(),
-                "Keep the worktree as it is",
-            )?);
+            let taken = checkpoint::take(&repo, focus.tip(), "Keep the worktree as it is")?;
+            leftovers = Leftovers::of(&repo, &taken.kept_out)?;
+            now = Some(taken);
         }
         Ok(Some(Self {
             checkout,
             focus,
             worktree,
             now,
+            leftovers,
         }))
     }
 
-    /// The files that have been edited there since the job's last checkpoint.
+    /// The files that have been edited since the job's last checkpoint: in the worktree, or if that
+    /// is gone, on its branch.
     pub fn edits(&self) -> Result<Vec<String>> {
-        let (Some(now), Some(tip)) = (&self.now, self.focus.tip()) else {
+        let (repo, Some(tip)) = (&self.checkout.repo, self.focus.tip()) else {
             return Ok(vec![]);
         };
-        let entries = self.checkout.repo.entries(&tip.commit, &now.commit)?;
-        Ok(entries.iter().map(|entry| entry.name()).collect())
+        let latest = match &self.now {
+            Some(now) => now.commit.clone(),
+            None => match repo.resolve(&format!("refs/heads/{}", self.worktree.branch)) {
+                Some(branch) if !repo.is_ancestor(&branch, &tip.commit)? => branch,
+                _ => return Ok(vec![]),
+            },
+        };
+        let entries = repo.entries(&tip.commit, &latest)?;
+        Ok(entries.iter().map(Entry::name).collect())
+    }
+
+    /// What would be lost with it, if anything would.
+    pub fn why_it_stays(&self) -> Result<Option<&'static str>> {
+        let has_unseen = self.focus.tip().is_some_and(|tip| !tip.unseen.is_empty());
+        Ok(if !self.edits()?.is_empty() {
+            Some("its worktree or branch has later edits")
+        } else if self.leftovers.has_edited_submodules || self.now.is_some() && has_unseen {
+            Some("its worktree may have work that no commit has, such as in a submodule")
+        } else {
+            None
+        })
     }
 
     /// With its branch. Returns a line about any files that were saved from it.
@@ -74,7 +95,7 @@ impl<'a> JobWorktree<'a> {
             let (Ok(from), Ok(to)) = (from, to) else {
                 continue;
             };
-            if from.exists() && !is_a_copy(&from, &repo.top.join(path)) {
+            if from.exists() && !is_a_copy(path, &top, &repo.top) {
                 std::fs::create_dir_all(to.parent().unwrap_or(&aside))?;
                 std::fs::rename(from, to)?;
                 saved.push(path);
@@ -87,24 +108,29 @@ impl<'a> JobWorktree<'a> {
         Ok((!saved.is_empty()).then_some(line))
     }
 
-    /// Source that git ignores, and files that are too private or too large for a checkpoint.
-    fn in_no_commit(&self) -> Vec<&str> {
-        let kept_out = self.now.iter().flat_map(|now| &now.kept_out);
-        let valued =
-            kept_out.filter(|it| matches!(it.why, KeptOutFor::Credentials | KeptOutFor::Size));
-        let builds = self
-            .focus
-            .stages
-            .iter()
-            .filter_map(|it| it.last_checkpoint());
+    fn in_no_commit(&self) -> impl Iterator<Item = &str> {
+        let builds = self.focus.stages.iter().filter_map(Stage::last_checkpoint);
         let ignored = builds.flat_map(|checkpoint| &checkpoint.ignored_sources);
-        let paths = valued.map(|it| it.path.trim_end_matches('/'));
-        paths.chain(ignored.map(|it| it.path.as_str())).collect()
+        let paths = self
+            .leftovers
+            .paths
+            .iter()
+            .chain(ignored.map(|it| &it.path));
+        paths.map(String::as_str)
     }
 }
 
-fn is_a_copy(file: &Path, original: &Path) -> bool {
-    let size = |path: &Path| path.metadata().map(|meta| meta.len()).ok();
-    let read = |path| std::fs::read(path).ok();
-    file.is_file() && size(file) == size(original) && read(file) == read(original)
+/// Whether the checkout has all that is at this path, as it has what `copy` names.
+fn is_a_copy(path: &str, worktree: &Path, checkout: &Path) -> bool {
+    let is_there = |file: PathBuf| {
+        let (copy, original) = (worktree.join(&file), checkout.join(&file));
+        let size = |path: &Path| path.metadata().map(|meta| meta.len()).ok();
+        let read = |path| std::fs::read(path).ok();
+        size(&copy) == size(&original) && read(&copy) == read(&original)
+    };
+    if worktree.join(path).is_dir() {
+        files::below(worktree, Path::new(path)).all(is_there)
+    } else {
+        is_there(path.into())
+    }
 }

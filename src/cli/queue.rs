@@ -10,8 +10,9 @@ use super::drive;
 use super::submit::{Kind, NewJob, Opening, Outset, Submission, Submitter, TOPIC_LIMIT, new_uid};
 use crate::engine::{Focus, Known, QueueId, Queued, TicketMarks, jobs_of_tickets};
 use crate::report::status;
+use crate::store::files::Lock;
 use crate::store::ticket_list::{self, ListedTicket};
-use crate::store::{FocusDir, Project, log};
+use crate::store::{FocusDir, Home, Project, log};
 use crate::text;
 
 /// A ticket, and what is known of it.
@@ -39,6 +40,7 @@ pub fn run(args: &Queue) -> Result<()> {
             text::size(TOPIC_LIMIT)
         );
     }
+    let _alone = (!args.dry_run).then(|| lock(&project)).transpose()?;
     let jobs: Vec<_> = log::load_all(&project).map(|(_, focus)| focus).collect();
     let marks = marks(&project, &args.file, &tickets);
     let known = jobs_of_tickets(&marks, &jobs);
@@ -66,6 +68,15 @@ pub fn run(args: &Queue) -> Result<()> {
         "{new} submitted; `paircode watch` follows the jobs, and `paircode report --all` sums them up"
     );
     Ok(())
+}
+
+/// Two runs at once would each take every ticket for new.
+fn lock(project: &Project) -> Result<Lock> {
+    let home = Home::find()?;
+    home.create()?;
+    let folder = home.project(project.root());
+    std::fs::create_dir_all(&folder)?;
+    Ok(Lock::wait(&folder.join("queue.lock"))?)
 }
 
 /// Spacing does not count, so that a list which an editor has wrapped anew is the same list.

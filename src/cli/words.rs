@@ -32,6 +32,15 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
         Some(first) if LATER_COMMANDS.contains(&first) => !fits_its_command(&words),
         Some(first) => !is_command(first) && !["-h", "--help", "-V", "--version"].contains(&first),
     };
+    if let [first, second, ..] = &words[..]
+        && ["land", "clean"].contains(&first.as_str())
+        && text::pattern!(r"^(focus-\d+\S*|\d+)$").is_match(second)
+        && words.get(2).is_none_or(|third| third.starts_with('-'))
+    {
+        Err(Usage(format!(
+            "to name a job, run `paircode {first} --focus {second}`"
+        )))?;
+    }
     if bare {
         let names: Vec<_> = cli
             .get_subcommands()

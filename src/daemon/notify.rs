@@ -30,9 +30,20 @@ pub struct Notice {
 
 /// `focus` is the state after the event.
 pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
+    // A queue tells once, at its end, unless a job that has begun cannot go on by itself.
+    if focus.queue_id().is_some() && !halts(focus, event) {
+        return None;
+    }
+    about(dir, focus, event)
+}
+
+pub fn queue_is_held(dir: &FocusDir, focus: &Focus) -> Option<Notice> {
+    let hold = focus.hold.clone()?;
+    about(dir, focus, &Event::Held { hold })
+}
+
+fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
     let (kind, message) = match event {
-        // A queue tells once, at its end, unless a job that has begun cannot go on by itself.
-        _ if focus.queue_id().is_some() && !halts(focus, event) => return None,
         Event::Ended { .. } => ("ended", text::unescaped(&page::headline(focus))),
         Event::Waiting { wait: Some(wait) } => {
             ("waiting", report::wait_reason(wait, focus.updated))

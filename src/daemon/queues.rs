@@ -25,6 +25,14 @@ struct Seat {
     inbox: Option<Inbox>,
 }
 
+/// What the user is told of a queue.
+pub enum Milestone {
+    /// With all of its jobs.
+    Over(Vec<FocusDir>),
+    /// A job is paused before it has begun, and is the first to be.
+    Held,
+}
+
 fn key(dir: &FocusDir, focus: &Focus) -> Option<(Project, QueueId)> {
     let queued = focus.brief.queued.as_ref()?;
     Some((dir.project.clone(), queued.queue.clone()))
@@ -59,8 +67,8 @@ impl Queues {
         }
     }
 
-    /// Tells the others where a job stands. If it is the last to end, this returns them all.
-    pub fn publish(&self, dir: &FocusDir, focus: &Focus) -> Option<Vec<FocusDir>> {
+    /// Tells the others where a job stands.
+    pub fn publish(&self, dir: &FocusDir, focus: &Focus) -> Option<Milestone> {
         let member = focus.as_member(Utc::now());
         self.with(dir, focus, |queue| {
             let seat = queue.0.get_mut(&dir.rank())?;
@@ -69,8 +77,14 @@ impl Queues {
             }
             queue.wake_next();
             let seats = queue.0.values();
+            let paused = seats
+                .clone()
+                .filter(|seat| seat.member.place == Place::Paused);
+            if member.place == Place::Paused && focus.awaits_turn() && paused.count() == 1 {
+                return Some(Milestone::Held);
+            }
             let is_over = seats.clone().all(|seat| seat.member.place == Place::Over);
-            is_over.then(|| seats.map(|seat| seat.dir.clone()).collect())
+            is_over.then(|| Milestone::Over(seats.map(|seat| seat.dir.clone()).collect()))
         })?
     }
 

@@ -436,8 +436,16 @@ impl Focus {
         let earlier = self.stages_before(stage).iter().rev();
         let mut first = stage;
         for build in earlier.filter(|earlier| earlier.base.is_some()) {
-            if build.approval.is_some() || first.update.is_some() {
+            if first.update.is_some() {
                 break;
+            }
+            if build.approval.is_some() {
+                // Edits in a worktree between two passes land with the change.
+                let approved = build
+                    .last_checkpoint()
+                    .filter(|_| self.brief.worktree.is_some());
+                let base = first.base.as_ref()?;
+                return approved.filter(|it| it.tree != base.tree).or(Some(base));
             }
             first = build;
         }

@@ -4,7 +4,7 @@ use super::focus::Focus;
 use super::ids::{StageId, TaskId};
 use super::input::Refusal;
 use super::landed::{LandedOn, Landing, PullRequest};
-use super::stage::Stage;
+use super::stage::{Origin, Stage};
 use super::tree::{Checkpoint, Span};
 use crate::text;
 
@@ -43,40 +43,58 @@ impl Focus {
         on_branch.map_or(StageId(0), |landing| landing.up_to)
     }
 
-    /// The job's own work from this stage on, oldest first. In a checkout, what the user did
-    /// between two passes is not part of it. In a worktree it is, since it is nowhere else.
+    /// The job's own work from this stage on, oldest first. In a checkout, what changed while no
+    /// call was writing is the user's. In a worktree it is part of the change, and was reviewed.
     pub fn spans_from(&self, first: StageId) -> Vec<Span> {
-        let mut spans: Vec<Span> = vec![];
+        let mut steps: Vec<(StageId, &Checkpoint, &Checkpoint)> = vec![];
         let mut before = self.builds_from(StageId(0)).rfind(|stage| stage.id < first);
+        let has_worktree = self.brief.worktree.is_some();
         for stage in self.builds_from(first) {
-            let (Some(base), Some(last)) = (&stage.base, stage.last_checkpoint()) else {
+            let Some(mut from) = stage.base.as_ref() else {
                 continue;
             };
-            let mut from = &base.commit;
-            if stage.update.is_some() {
-                spans.clear();
+            if let Some(update) = &stage.update {
+                steps.retain(|(id, ..)| *id < update.first_stage);
             } else if let Some(earlier) = before.and_then(Stage::last_checkpoint)
-                && (self.brief.worktree.is_some() || earlier.tree == base.tree)
+                && has_worktree
             {
-                from = &earlier.commit;
+                from = earlier;
             }
-            match spans.last_mut() {
-                Some(span) if span.to == *from => span.to = last.commit.clone(),
-                _ => spans.push(Span {
-                    from: from.clone(),
-                    to: last.commit.clone(),
-                }),
+            for version in &stage.versions {
+                let Some(to) = &version.checkpoint else {
+                    continue;
+                };
+                if has_worktree || !matches!(version.origin, Origin::Outside(_)) {
+                    steps.push((stage.id, from, to));
+                }
+                from = to;
             }
             before = Some(stage);
         }
-        spans.retain(|span| span.from != span.to);
-        spans
+        joined(steps.into_iter().map(|(_, from, to)| (from, to)))
     }
 
     /// All that it has built is on a branch, or in its pull request.
     pub fn is_landed(&self) -> bool {
         let last = self.landings.last();
         last.is_some_and(|landing| self.spans_from(landing.up_to).is_empty())
+    }
+
+    /// The landing that put all of its work on a branch, with that branch.
+    pub fn landed_on_a_branch(&self) -> Option<(&Landing, &str)> {
+        let landing = self.landings.last().filter(|_| self.is_landed())?;
+        match &landing.on {
+            LandedOn::Branch(branch) => Some((landing, branch)),
+            LandedOn::PullRequest(_) => None,
+        }
+    }
+
+    pub fn is_all_pushed(&self) -> bool {
+        self.is_landed() && self.pushed().is_some()
+    }
+
+    pub fn is_ready_to_land(&self) -> bool {
+        self.may_land(false).is_ok() && !self.is_landed()
     }
 
     /// The latest push to its pull request, unless it has landed on a branch since.
@@ -88,9 +106,10 @@ impl Focus {
         }
     }
 
-    /// The change has been built anew on another base since this stage began.
-    pub fn was_updated_from(&self, first: StageId) -> bool {
-        self.builds_from(first).any(|stage| stage.update.is_some())
+    /// Work from before this stage has since been built anew on another base.
+    pub fn has_rebuilt_before(&self, stage: StageId) -> bool {
+        let mut updates = self.builds_from(stage).filter_map(|it| it.update.as_ref());
+        updates.any(|update| update.first_stage < stage)
     }
 
     pub fn may_land(&self, is_forced: bool) -> Result<(), Refusal> {
@@ -100,6 +119,12 @@ impl Focus {
             let state = self.state();
             return refuse(format!(
                 "{name} is still {state}; wait for it, or run `paircode stop --focus {name}`"
+            ));
+        }
+        if self.brief.review.is_some() {
+            return refuse(format!(
+                "{name} is a review of your own change; commit that yourself, or name a job with \
+                 --focus"
             ));
         }
         let is_half_updated = self
@@ -138,7 +163,8 @@ impl Focus {
         let (Some(stage), [span]) = (stage, whole.spans.as_slice()) else {
             return vec![whole];
         };
-        if stage.tasks.is_empty() || self.was_updated_from(first) {
+        let was_updated = self.builds_from(first).any(|it| it.update.is_some());
+        if stage.tasks.is_empty() || was_updated {
             return vec![whole];
         }
         let end_of = |task: TaskId| {
@@ -176,6 +202,23 @@ impl Focus {
         let said = self.builds_from(first).find_map(said_in);
         said.unwrap_or_else(|| subject_and_rest(&self.title()))
     }
+}
+
+/// Steps that follow one another become one span.
+fn joined<'a>(steps: impl Iterator<Item = (&'a Checkpoint, &'a Checkpoint)>) -> Vec<Span> {
+    let mut runs: Vec<(&Checkpoint, &Checkpoint)> = vec![];
+    for (from, to) in steps {
+        match runs.last_mut() {
+            Some((_, end)) if end.tree == from.tree => *end = to,
+            _ => runs.push((from, to)),
+        }
+    }
+    runs.retain(|(from, to)| from.tree != to.tree);
+    let span = |(from, to): (&Checkpoint, &Checkpoint)| Span {
+        from: from.commit.clone(),
+        to: to.commit.clone(),
+    };
+    runs.into_iter().map(span).collect()
 }
 
 /// A line that is too long for a subject is given whole in the body.

@@ -110,8 +110,9 @@ pub struct Known<'a> {
     pub is_edited: bool,
 }
 
-/// For each ticket, its job if it has one. The same text is the same ticket in any list. So is the
-/// same title in the same list until that job has landed, so that a mended typo is not paid for.
+/// For each ticket, its job if it has one. The same text in the same list is the same ticket.
+/// Until its job has landed, so is that text in another list, and that title in the same list, so
+/// that neither a renamed file nor a mended typo is paid for.
 pub fn jobs_of_tickets<'a>(tickets: &[TicketMarks], jobs: &'a [Focus]) -> Vec<Option<Known<'a>>> {
     let mut free: Vec<_> = jobs.iter().collect();
     let mut take = |matches: &dyn Fn(&Focus, &TicketMarks) -> bool| {
@@ -123,7 +124,9 @@ pub fn jobs_of_tickets<'a>(tickets: &[TicketMarks], jobs: &'a [Focus]) -> Vec<Op
     };
     let mut known = vec![];
     for ticket in tickets {
-        let job = take(&|_, old| old.text == ticket.text);
+        let job = take(&|job, old| {
+            old.text == ticket.text && (old.list == ticket.list || !job.is_landed())
+        });
         known.push(job.map(|job| Known {
             job,
             is_edited: false,

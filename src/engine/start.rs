@@ -4,7 +4,6 @@ use super::event::Event;
 use super::focus::Focus;
 use super::ids::{CommitId, Time};
 use super::input::Predecessor;
-use super::landed::LandedOn;
 use super::lifecycle::{Awaited, End};
 
 #[derive(Debug, PartialEq)]
@@ -43,6 +42,11 @@ impl Focus {
         })
     }
 
+    /// The focus that it comes after.
+    pub fn after(&self) -> Option<&str> {
+        self.brief.start.as_ref()?.after.as_deref()
+    }
+
     pub fn awaits_turn(&self) -> bool {
         self.brief.start.is_some() && self.began.is_none()
     }
@@ -55,13 +59,12 @@ impl Focus {
     /// What a job that comes after this one can go by. Work that the human has landed counts as
     /// agreed.
     pub fn as_predecessor(&self) -> Predecessor {
-        let landed = self.landings.last().filter(|_| self.is_landed());
-        if let Some(landing) = landed.filter(|it| matches!(it.on, LandedOn::Branch(_))) {
+        if let Some((landing, _)) = self.landed_on_a_branch() {
             return Predecessor::Agreed(Some(landing.commit.clone()));
         }
         match self.end {
             None => Predecessor::Live,
-            Some(End::Done) if self.agreed() || landed.is_some() => {
+            Some(End::Done) if self.agreed() || self.is_landed() => {
                 let began_at = self.began.as_ref().and_then(|began| began.from.as_ref());
                 Predecessor::Agreed(self.tip().map(|tip| &tip.commit).or(began_at).cloned())
             }

@@ -5,14 +5,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::CommitId;
+use super::ids::{CommitId, StageId};
 use super::tree::Span;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Update {
     pub onto: CommitId,
-    /// All of the job's work so far.
+    /// The job's work from `first_stage` on. What came before that is in `onto` already.
     pub change: Span,
+    pub first_stage: StageId,
     #[serde(skip)]
     pub step: UpdateStep,
 }

@@ -27,12 +27,12 @@ impl Standing {
         match &focus.end {
             None if focus.state() == State::Paused || focus.parked() => Self::NeedsYou,
             None => Self::UnderWay,
-            Some(_) if focus.is_landed() && focus.pushed().is_some() => Self::Pushed,
+            Some(_) if focus.is_all_pushed() => Self::Pushed,
             Some(_) if focus.is_landed() => Self::Landed,
             Some(End::Stopped(_) | End::Failed(_)) => Self::Failed,
             _ if focus.is_question() => Self::Finished,
             _ if !focus.agreed() => Self::NeedsYou,
-            _ if focus.may_land(false).is_ok() && focus.brief.review.is_none() => Self::Ready,
+            _ if focus.is_ready_to_land() => Self::Ready,
             _ => Self::Finished,
         }
     }
@@ -161,6 +161,7 @@ impl Job {
         let standing = match Standing::of(focus) {
             _ if in_git.is_in_head => Standing::Landed,
             _ if in_git.is_cleaned => Standing::Finished,
+            Standing::Ready if in_git.with_head.is_some() => Standing::NeedsYou,
             standing => standing,
         };
         let conflicts = in_git.with_head.iter().chain(&in_git.with_jobs);
@@ -219,6 +220,16 @@ fn lines(focus: &Focus, standing: Standing, in_git: &InGit) -> Vec<String> {
             ));
         }
         lines.extend(tested);
+        lines.extend(page::lacks(stage));
+        let unseen = stage
+            .last_checkpoint()
+            .into_iter()
+            .flat_map(|it| &it.unseen);
+        lines.extend(
+            unseen
+                .take(3)
+                .map(|it| format!("No reviewer could be shown {}.", cell(it, 200))),
+        );
         if stage
             .last_checkpoint()
             .is_some_and(|it| !it.weakened.is_empty())
@@ -269,7 +280,7 @@ fn next(focus: &Focus, standing: Standing, in_git: &InGit) -> Option<String> {
         .filter(|_| focus.brief.worktree.is_some());
     let command = match (standing, behind) {
         (Standing::Landed | Standing::Finished, _) => return None,
-        (Standing::Ready, Some(conflict)) => {
+        (Standing::NeedsYou, Some(conflict)) if focus.agreed() => {
             let base = shlex::try_quote(&conflict.with).ok()?;
             format!("drive --continue --base {base}")
         }

@@ -48,7 +48,19 @@ pub fn headline(focus: &Focus) -> String {
     }
 }
 
+/// A ticket is seldom the latest focus, so its commands name it.
 pub fn next_action(focus: &Focus) -> String {
+    let next = next_action_if_latest(focus);
+    let number = focus.brief.name.split('-').nth(1);
+    let Some(number) = number.filter(|_| focus.brief.queued.is_some()) else {
+        return next;
+    };
+    let command = text::pattern!(r"`paircode ((?:drive|resume|log|crux|stage|diff|land)[^`]*)`");
+    let named = format!("`paircode $1 --focus {number}`");
+    command.replace_all(&next, named).into_owned()
+}
+
+fn next_action_if_latest(focus: &Focus) -> String {
     let disputes = text::list(
         focus
             .ledger
@@ -78,7 +90,7 @@ pub fn next_action(focus: &Focus) -> String {
         _ if focus.has_unheard_decision() => {
             "`paircode drive --continue` carries out your decisions.".into()
         }
-        _ if focus.is_landed() && focus.pushed().is_some() => {
+        _ if focus.is_all_pushed() => {
             "`paircode drive --continue` takes up what its pull request's checks and reviewers find.".into()
         }
         _ if focus.is_landed() => "Nothing; it has landed.".into(),
@@ -161,6 +173,20 @@ pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
     lines
 }
 
+/// Files that alpha made, and that no commit has.
+pub(super) fn lacks(stage: &Stage) -> Option<String> {
+    let checkpoint = stage.last_checkpoint()?;
+    let mut made = stage.newly_kept_out(checkpoint);
+    made.extend(checkpoint.ignored_sources.iter().map(|it| it.path.clone()));
+    let warn = || {
+        format!(
+            "Warning: the change lacks {}; the report says why.",
+            wording::files(&made)
+        )
+    };
+    (!made.is_empty()).then(warn)
+}
+
 /// The verdict and the next action in under 200 words, a line each, as Markdown.
 pub fn summary(focus: &Focus) -> Vec<String> {
     let mut lines = vec![headline(focus), format!("Next: {}", next_action(focus))];
@@ -186,17 +212,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         ));
     }
     if let Some(stage) = focus.stages.iter().rfind(|stage| stage.executes()) {
-        let mut made = vec![];
-        if let Some(checkpoint) = stage.last_checkpoint() {
-            made = stage.newly_kept_out(checkpoint);
-            made.extend(checkpoint.ignored_sources.iter().map(|it| it.path.clone()));
-        }
-        if !made.is_empty() {
-            optional.push(format!(
-                "Warning: the change lacks {}; see below.",
-                wording::files(&made)
-            ));
-        }
+        optional.extend(lacks(stage));
         let change = stage.last_checkpoint().map(|checkpoint| {
             (
                 wording::stat(&checkpoint.total),

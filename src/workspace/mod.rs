@@ -15,6 +15,7 @@ pub mod ignored;
 mod interrupt;
 pub mod kept_out;
 pub mod landing;
+pub mod leftovers;
 pub mod merge;
 mod patterns;
 pub mod private;

@@ -16,6 +16,24 @@ impl Repo {
         Ok(asked.output()?.status.success())
     }
 
+    /// Whether `tip` has the commit, or what a rebase made of it: one of that date and subject.
+    pub fn has_like(&self, commit: &CommitId, tip: &CommitId) -> Result<bool> {
+        if self.is_ancestor(commit, tip)? {
+            return Ok(true);
+        }
+        let list = || {
+            self.git()
+                .args(["rev-list", "--no-commit-header", "--format=%at %s"])
+        };
+        let Ok(wanted) = list().args(["--max-count=1", checked(commit)?]).line() else {
+            return Ok(false);
+        };
+        let since = list()
+            .args([checked(tip)?, "--not", checked(commit)?])
+            .line()?;
+        Ok(since.lines().any(|line| line == wanted))
+    }
+
     /// Of HEAD and the commits before it, a line each. It is empty where there is no commit.
     pub fn latest_subjects(&self) -> String {
         let git = self

@@ -23,7 +23,10 @@ fn it_keeps_what_has_not_landed_unless_told_otherwise() {
     let said = world.ok(&["clean", "--dry-run"]);
     has(&said, "would remove focus-02-pear: its worktree (");
     has(&said, "keeping focus-03-plum: it has not landed");
-    has(&said, "keeping focus-04-fig: its worktree has later edits");
+    has(
+        &said,
+        "keeping focus-04-fig: its worktree or branch has later edits",
+    );
     has(&said, "would free");
     assert_eq!(
         (world.worktrees(), jobs_with_refs(&world)),

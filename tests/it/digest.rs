@@ -72,7 +72,8 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
     });
     world.ok(&["land", "--focus", "apple"]);
     let digest = world.run(&["report", "--all", "--json"]).exits(0).json();
-    let pear = &digest["jobs"][0];
+    let pear = &digest["jobs"][2];
+    assert_eq!(pear["standing"], "needs_you");
     assert_eq!(pear["conflicts"][0]["with"], "main");
     assert_eq!(
         pear["next"],

@@ -133,9 +133,13 @@ fn a_failing_hook_changes_nothing_and_one_that_edits_is_tested_again() {
         "echo junk > README.md; echo 'lint says no'; exit 1",
     );
     refuses(&world, "land", "lint says no");
+    assert_eq!(world.file("logs/commit.log"), "lint says no");
     world.hook("pre-commit", "echo BROKEN >> pear.txt; git add pear.txt");
     refuses(&world, "land", "verify is red");
-    world.hook("pre-commit", "echo formatted >> pear.txt; git add pear.txt");
+    world.hook(
+        "pre-commit",
+        "grep -q formatted pear.txt || { echo formatted >> pear.txt; exit 1; }",
+    );
     world.ok(&["land"]);
     assert_eq!(world.read("pear.txt"), "pear after:\nformatted\n");
 }
@@ -155,6 +159,7 @@ fn a_conflict_is_resolved_by_alpha_and_reviewed_again() {
         "Resolve the conflicts in \"README.md\"",
     );
     has(&world.prompt("a/execute/review"), " apple\n+pear\n");
+    has(&world.ok(&["diff"]), " apple\n+pear\n");
     world.ok(&["land"]);
     assert_eq!(world.read("README.md"), "hello\napple\npear\n");
     assert_eq!((world.subjects().len(), world.worktrees()), (3, 0));
@@ -219,4 +224,101 @@ fn a_project_in_a_folder_of_its_repository_lands_too() {
         .exits(0);
     world.ok(&["land"]);
     assert!(world.exists("pear.txt") && world.worktrees() == 0);
+}
+
+#[test]
+fn a_ticket_may_edit_what_the_one_before_it_made() {
+    let world = World::orchard("alpha/execute/*) echo $word >> basket; sum_up Put;;");
+    world.queue("## apple\n## pear\nafter: 1\n", "").exits(0);
+    world.wait_for_morning();
+    world.ok(&["land", "--all"]);
+    assert_eq!(world.read("basket"), "apple\npear\n");
+}
+
+#[test]
+fn a_landing_that_was_undone_is_kept_and_lands_again_but_a_rebased_one_does_not() {
+    let world = World::orchard("");
+    world.grow("pear");
+    world.ok(&["land"]);
+    world.git("reset -q --hard HEAD~");
+    has(&world.ok(&["clean"]), "keeping focus-01-pear");
+    has(&world.ok(&["report", "--all"]), "Ready to land");
+    world.ok(&["land"]);
+    assert_eq!(world.subjects(), ["Add pear", "work"]);
+    world.sh("echo other > pear.txt; git commit -qa --amend --no-edit");
+    has(&world.ok(&["land"]), "has already landed");
+}
+
+#[test]
+fn edits_in_the_worktree_are_reviewed_by_any_later_pass() {
+    let world = World::orchard("");
+    world.grow("pear");
+    world.sh("for w in ../state/worktrees/*/*; do echo BY-HAND > $w/notes; done");
+    world.typed("drive --continue more").exits(0);
+    has(&world.prompt("a/execute/review"), "+BY-HAND");
+    world.ok(&["land"]);
+    assert!(world.exists("notes"));
+}
+
+#[test]
+fn the_restore_that_a_refusal_offers_works_on_that_job() {
+    let world = World::orchard("");
+    world.grow("pear");
+    world.sh("for w in ../state/worktrees/*/*; do touch $w/notes; done");
+    world.grow("plum");
+    let refusal = world.typed("land --focus pear").exits(1).err;
+    let offer = refusal
+        .split('`')
+        .find(|it| it.contains("restore"))
+        .unwrap();
+    world.typed(offer.trim_start_matches("paircode")).exits(0);
+    world.typed("land --focus pear").exits(0);
+}
+
+#[test]
+fn commits_of_the_users_on_the_jobs_branch_are_not_dropped() {
+    let world = World::orchard("");
+    world.grow("pear");
+    world.sh(
+        "git worktree remove --force ../state/worktrees/*/*; git switch -q paircode/focus-01-pear",
+    );
+    world.sh("touch fix; git add fix; git commit -qm fix; git switch -q main");
+    refuses(&world, "land", "has commits from after the job (fix)");
+}
+
+#[test]
+fn ignored_files_of_a_worktree_are_saved_unless_they_are_copies_or_output() {
+    let world = World::orchard("");
+    world.write(".gitignore", "*.db\ntarget\n");
+    world.commit();
+    world.write("copied.db", "rows");
+    world.config("copy: [copied.db]");
+    world.grow("pear --verify 'test -e copied.db'");
+    world.sh("cd ../state/worktrees/*/*; echo rows > mine.db; mkdir target; touch target/out");
+    world.ok(&["land"]);
+    assert_eq!(world.sh("ls ../state/projects/*/left/*"), "mine.db\n");
+}
+
+#[test]
+fn a_worktree_with_work_in_a_submodule_stays() {
+    let world = World::orchard("alpha/execute/*) echo edited > lib/README.md;;");
+    world.git("clone -q . ../lib");
+    world.git("submodule add -q ../lib lib");
+    world.commit();
+    world.typed("drive pear --worktree --flow execute").exits(3);
+    has(&world.ok(&["land", "--force"]), "such as in a submodule");
+    world.ok(&["clean"]);
+    assert_eq!(
+        world.sh("cat ../state/worktrees/*/*/lib/README.md"),
+        "edited\n"
+    );
+}
+
+#[test]
+fn a_hook_cannot_stage_what_the_tests_left() {
+    let world = World::orchard("");
+    world.grow("pear");
+    world.hook("pre-commit", "git add -A");
+    world.ok(&["land", "--verify", "touch test-output"]);
+    assert_eq!(world.git("show --format= --name-only"), "pear.txt\n");
 }

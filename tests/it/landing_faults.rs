@@ -100,3 +100,15 @@ fn several_at_once_take_turns() {
     assert_eq!(subjects, ["Add apple", "Add pear", "work"]);
     assert_eq!(world.git("status --short -- . ':!.paircode'"), "");
 }
+
+#[test]
+fn with_even_that_step_killed_a_second_run_finishes() {
+    let world = with_a_job("--worktree");
+    world.program(
+        "git",
+        "[ \"$1\" = update-ref ] && mkdir $NOTES/once && kill -9 0\nPATH=${PATH#*:} exec git \"$@\"",
+    );
+    has(&world.run(&["land"]).exits(1).err, "run it again to finish");
+    world.ok(&["land"]);
+    assert_landed(&world);
+}

@@ -191,3 +191,24 @@ fn what_is_wrong_with_gh_is_said_before_anyone_is_paid() {
     );
     assert!(world.focuses().is_empty() && without_gh.focuses().is_empty());
 }
+
+#[test]
+fn a_repair_that_is_brought_up_to_its_own_branch_adds_to_it() {
+    let (world, github) = with_github();
+    world.grow("pear");
+    world.ok(&["land", "--pr"]);
+    let branch = head(&github, 0);
+    world.tend("alpha/execute/*) touch repair; sum_up Mended;;");
+    world.typed("drive --continue more").exits(0);
+    world
+        .typed(&format!("drive --continue --base origin/{branch}"))
+        .exits(0);
+    world.ok(&["land", "--pr"]);
+    let files = on_remote(&world, &github, &format!("diff --name-only main {branch}"));
+    assert_eq!(files, "pear.txt\nrepair\n");
+    github.set_state(1, "CLOSED");
+    has(
+        &world.typed("drive --continue more").exits(1).err,
+        "has been closed",
+    );
+}

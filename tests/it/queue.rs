@@ -225,3 +225,39 @@ fn words_that_do_not_fit_a_new_command_stay_a_prompt(
     world.typed(&format!("{words} --detach")).exits(0);
     assert_eq!(world.status()["topic"], words.trim_matches('\''));
 }
+
+#[test]
+fn a_job_after_one_that_has_landed_starts_from_today() {
+    let world = World::orchard("");
+    world.grow("apple");
+    world.ok(&["land"]);
+    world.write("later.txt", "");
+    world.commit();
+    world.grow("fig --after apple");
+    world.ok(&["land"]);
+    assert_eq!(world.read("fig.txt"), "fig after: apple.txt later.txt\n");
+    has(&world.typed("land 2").exits(2).err, "land --focus 2");
+}
+
+#[test]
+fn two_runs_at_once_submit_each_ticket_once() {
+    let world = World::orchard("");
+    world.queue(THREE, "--dry-run").exits(0);
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| world.typed("queue ../list.md --at 1h").exits(0));
+        }
+    });
+    assert_eq!(world.focuses().len(), 3);
+}
+
+#[test]
+fn a_queue_that_is_held_before_it_begins_says_so() {
+    let world = World::orchard("");
+    users_config(&world, "notify: cat >> $NOTES/told\n");
+    world.queue("## a\n## b\n", "--at 1h").exits(0);
+    world.write(".paircode/config.yaml", "verify: make\n");
+    world.wait("a notification", || {
+        world.note("told").contains("paircode trust")
+    });
+}

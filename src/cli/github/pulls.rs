@@ -1,6 +1,6 @@
 //! Finds, opens and updates a pull request. `gh pr create` is not used, since it may offer to push.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -20,6 +20,16 @@ pub struct Pull {
     pub state: PullState,
     pub base: String,
     pub body: String,
+}
+
+impl Pull {
+    pub fn require_open(&self) -> Result<()> {
+        match self.state {
+            PullState::Open => Ok(()),
+            PullState::Merged => bail!("{} has been merged; start a new job for more", self.url),
+            PullState::Closed => bail!("{} has been closed; reopen it first", self.url),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

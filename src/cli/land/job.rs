@@ -32,7 +32,7 @@ impl<'a> Job<'a> {
         dir: FocusDir,
     ) -> Result<Self> {
         Ok(Self {
-            focus: chosen::load(&dir)?,
+            focus: checkout.as_it_stands(chosen::load(&dir)?)?,
             checkout,
             git,
             interrupt,
@@ -47,20 +47,31 @@ impl<'a> Job<'a> {
             return Ok(());
         };
         let edits = worktree.edits()?;
+        let (name, files) = (&self.dir.name, text::line(&edits.join(", "), 200));
+        let branch = &worktree.worktree.branch;
+        ensure!(
+            edits.is_empty() || worktree.now.is_some(),
+            "the branch {branch} has commits from after the job ({files}); merge it yourself"
+        );
         ensure!(
             edits.is_empty(),
-            "the worktree {} has been edited since the job ended ({}); `paircode drive --continue \
-             --focus {} --base HEAD` has that reviewed too, and `paircode restore` takes it back",
+            "the worktree {} has been edited since the job ended ({files}); `paircode drive \
+             --continue --focus {name} --base HEAD` has that reviewed too, and {} takes it back",
             worktree.worktree.path.display(),
-            text::line(&edits.join(", "), 200),
-            self.dir.name
+            self.restore_command()
         );
         Ok(())
     }
 
+    /// Brings back the job's last checkpoint.
+    pub fn restore_command(&self) -> String {
+        let tip = self.focus.tip().map_or("base", |tip| tip.commit.short());
+        format!("`paircode restore {tip} --focus {}`", self.dir.name)
+    }
+
     /// The nearest job before this one that has built anything.
     pub fn predecessor(&self) -> Result<Option<Focus>> {
-        let after = |focus: &Focus| focus.brief.start.as_ref()?.after.clone();
+        let after = |focus: &Focus| focus.after().map(String::from);
         let mut name = after(&self.focus);
         // A log could be edited into a circle.
         for _ in self.checkout.project.focuses() {

@@ -12,11 +12,14 @@ use crate::engine::{Check, CommitId, Focus, Light, NamedCommand, Part, Worktree}
 use crate::store::env::Env;
 use crate::store::{concealed, focus_file};
 use crate::text;
+use crate::workspace::Entry;
 use crate::workspace::copy::worktree;
+use crate::workspace::landing::Rejected;
 use crate::workspace::merge::{self, Merged};
 
 /// The names of these copies begin so. No focus's does.
 const COPY: &str = "_landing-";
+const HOOKS_LOG: &str = "logs/commit.log";
 /// How much of a failing test's output is shown.
 const OUTPUT: usize = 3000;
 
@@ -48,7 +51,7 @@ fn update(job: &Job, target: &Target) -> String {
     let base = shlex::try_quote(target.name).unwrap_or_default();
     format!(
         "`paircode drive --continue --focus {} --base {base}` has alpha bring it up to date, to be \
-         reviewed again",
+         reviewed again. If it builds on uncommitted work of yours, commit that instead",
         job.dir.name
     )
 }
@@ -77,17 +80,35 @@ pub fn commit(job: &Job, parts: &[Part], target: &Target, merged: &Merged) -> Re
             "its tasks cannot be landed one by one; leave out --by-task"
         );
         if step.commit != head {
-            head = job
+            let made = job
                 .git
-                .commit(repo, &copy.top, &head, &step.commit, &part.message)?;
+                .commit(repo, &copy.top, &head, &step.commit, &part.message);
+            head = made.or_else(|error| explain(job, error))?;
         }
     }
     if repo.tree_of(&head)? != merged.tree {
-        note!("a hook has edited the commit");
+        let edited = repo.entries(&merged.commit, &head)?;
+        let edited = text::list(edited.iter().map(Entry::name), ", ");
+        note!("a hook has edited {}", text::line(&edited, 300));
         verify(job, &focus, &mut dry_run, target)?;
     }
     ensure!(!job.interrupt.came(), "interrupted; nothing was landed");
     Ok(head)
+}
+
+/// What a hook has to say is kept where alpha can be given it.
+fn explain(job: &Job, error: anyhow::Error) -> Result<CommitId> {
+    let Rejected(printed) = error.downcast()?;
+    let printed = job.checkout.env.secrets().redact(&text::clean(&printed));
+    job.dir.write(HOOKS_LOG, &printed)?;
+    note!("{printed}");
+    let log = job.dir.path().join(HOOKS_LOG);
+    bail!(
+        "a hook or the signing failed, and nothing was landed; if the change is at fault, `paircode \
+         drive --continue --focus {} --context {} \"Mend what the hook reports\"` has alpha mend it",
+        job.dir.name,
+        shlex::try_quote(&log.to_string_lossy())?
+    )
 }
 
 /// The job as if the copy were its worktree, with the commands by which it was tested.

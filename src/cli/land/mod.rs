@@ -18,7 +18,7 @@ use super::caller::refuse_agents;
 use super::checkout::Checkout;
 use super::exit::ERROR;
 use super::signals::Interrupt;
-use crate::store::{FocusDir, Project, log};
+use crate::store::{FocusDir, Project};
 use crate::workspace::landing::UsersGit;
 
 pub fn run(args: &Land) -> Result<u8> {
@@ -62,10 +62,9 @@ pub fn run(args: &Land) -> Result<u8> {
 /// is left to that.
 fn ready(checkout: &Checkout, args: &Land) -> Result<Vec<FocusDir>> {
     let mut ready = vec![];
-    for (dir, focus) in log::load_all(&checkout.project) {
-        let is_due = focus.may_land(false).is_ok() && !focus.is_landed();
+    for (dir, focus) in checkout.jobs()? {
         let is_for_here = args.pr || focus.pushed().is_none();
-        if is_due && is_for_here && focus.brief.review.is_none() && checkout.has_refs_of(&focus)? {
+        if focus.is_ready_to_land() && is_for_here && checkout.has_refs_of(&focus)? {
             ready.push(dir);
         }
     }

@@ -1,20 +1,23 @@
 //! Lands a change on the current branch.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 
 use super::job::Job;
 use super::making::{self, Target};
+use crate::cli::checkout::Checkout;
 use crate::cli::chosen;
 use crate::cli::job_worktree::JobWorktree;
 use crate::engine::{CommitId, LandedOn};
+use crate::workspace::change::Change;
 use crate::workspace::landing::{Files, touched_files};
-use crate::workspace::{Keeping, checkpoint, merge};
+use crate::workspace::{Entry, Keeping, checkpoint, merge};
 use crate::{report, text};
 
 pub fn land(job: &Job) -> Result<()> {
     let (name, focus) = (&job.dir.name, &job.focus);
-    let is_on_a_branch = focus.is_landed() && focus.pushed().is_none();
-    if let Some(landing) = focus.landings.last().filter(|_| is_on_a_branch) {
+    if let Some((landing, _)) = focus.landed_on_a_branch() {
         say!(
             "{name} has already {}",
             text::unescaped(&report::landing(landing))
@@ -27,8 +30,13 @@ pub fn land(job: &Job) -> Result<()> {
     let head = job.checkout.repo.head().commit;
     let head = head.context("this branch has no commit yet; make the first one yourself")?;
     let intent = format!("landing-{}", job.up_to().0);
+    let repo = &job.checkout.repo;
     let commit = match job.kept(&intent) {
-        Some(commit) if job.checkout.repo.is_ancestor(&commit, &head)? => commit,
+        Some(commit) if repo.is_ancestor(&commit, &head)? => commit,
+        Some(commit) if job.git.has_half_advanced(repo, &head, &commit)? => {
+            job.git.advance(&branch, &head, &commit, Files::Stay)?;
+            commit
+        }
         _ => commit_and_advance(job, &branch, &head, &intent)?,
     };
     job.record(commit.clone(), LandedOn::Branch(branch.clone()))?;
@@ -60,26 +68,47 @@ fn commit_and_advance(job: &Job, branch: &str, head: &CommitId, intent: &str) ->
     let files = what_becomes_of_the_files(job, head, &commit)?;
     job.keep(intent, &commit)?;
     job.git.advance(branch, head, &commit, files)?;
+    let stat = Change::between(&job.checkout.repo, head, &commit)?.stat();
+    let more = stat.files.saturating_sub(stat.list.len());
+    let more = (more > 0).then(|| format!("and {more} more"));
+    for line in stat.list.iter().chain(&more) {
+        say!("  {line}");
+    }
     Ok(commit)
 }
 
 fn what_becomes_of_the_files(job: &Job, head: &CommitId, new: &CommitId) -> Result<Files> {
-    let repo = job.checkout.repo.clone().keeping(Keeping::of(&job.focus));
+    let listed = |files: &[String]| text::line(&files.join(", "), 300);
+    // Afresh, since our index is a copy of the user's, and that has changed with each landing.
+    let checkout = Checkout::open(&job.checkout.project)?;
+    let repo = checkout.repo.clone().keeping(Keeping::of(&job.focus));
+    let staged = job.git.staged_in_the_way(&repo, head, new)?;
+    ensure!(
+        staged.is_empty(),
+        "it would touch your uncommitted work in {}, which is staged; commit or unstage that",
+        listed(&staged)
+    );
     let touched = touched_files(&repo, head, new)?;
     if touched.is_empty() {
         return Ok(Files::Follow);
     }
-    let files = text::line(&touched.join(", "), 300);
     ensure!(
         job.focus.brief.worktree.is_none(),
-        "it would touch your uncommitted work in {files}; commit or stash that, or move it away"
+        "it would touch your uncommitted work in {}; commit or stash that, or move it away",
+        listed(&touched)
     );
     let on_disk = checkpoint::take(&repo, None, "Compare the project")?.commit;
     let spans = job.focus.spans_from(job.focus.unlanded_from());
+    let with_change = merge::lay_on(&repo, &spans, &on_disk)?;
+    let lacking = repo.entries(&on_disk, &with_change.commit)?;
+    let mut edited: BTreeSet<_> = lacking.iter().map(Entry::name).collect();
+    edited.extend(with_change.conflicts);
     ensure!(
-        merge::is_in(&repo, &spans, &on_disk)?,
-        "the change has been edited since the job ended, in one of {files}; commit it yourself, or \
-         go back to it with `paircode restore`"
+        edited.is_empty(),
+        "the change has been edited since the job ended, in {}; commit it yourself, or put all \
+         files back as the job left them with {}",
+        listed(&Vec::from_iter(edited)),
+        job.restore_command()
     );
     Ok(Files::Stay)
 }
@@ -93,9 +122,8 @@ fn tidy_up(job: &Job) -> Result<()> {
     let Some(worktree) = worktree.filter(|_| is_through) else {
         return Ok(());
     };
-    if !worktree.edits()?.is_empty() {
-        let path = worktree.worktree.path.display();
-        say!("its worktree has later edits, and stays: {path}");
+    if let Some(why) = worktree.why_it_stays()? {
+        say!("{} stays: {why}", worktree.worktree.path.display());
     } else if let Some(saved) = worktree.remove()? {
         say!("{saved}");
     }

@@ -31,13 +31,7 @@ pub fn land(job: &Job) -> Result<()> {
     };
     let Pushing { gh, branch, .. } = &pushing;
     let existing = gh.pull_request_from(branch)?;
-    if let Some(pull) = existing.as_ref().filter(|it| it.state != PullState::Open) {
-        let fix = match pull.state {
-            PullState::Merged => "merged; start a new job for more",
-            _ => "closed; reopen it first",
-        };
-        bail!("{} has been {fix}", pull.url);
-    }
+    existing.iter().try_for_each(Pull::require_open)?;
     let base = pushing.base(existing.as_ref())?;
     let commit = pushing.push(&base)?;
     let body = description::of(job);
@@ -92,6 +86,13 @@ impl Pushing<'_> {
             && let Some((_, theirs)) = before.pushed()
             && let Some(pull) = self.gh.pull_request_from(&theirs.branch)?
         {
+            if !before.is_landed() {
+                let name = &before.brief.name;
+                job.refuse_before(
+                    before,
+                    &format!("run `paircode land --pr --focus {name}` first"),
+                )?;
+            }
             match pull.state {
                 PullState::Open => return Ok(theirs.branch.clone()),
                 PullState::Merged => return Ok(pull.base),
@@ -153,7 +154,7 @@ impl Pushing<'_> {
         }
         let last = job.focus.pushed().map(|(landing, _)| landing);
         let commit = match (last, &tip) {
-            (Some(last), Some(tip)) if !job.focus.was_updated_from(last.up_to) => {
+            (Some(last), Some(tip)) if !job.focus.has_rebuilt_before(last.up_to) => {
                 if !self.is_ours(tip) {
                     job.keep(OTHERS, tip)?;
                 }

@@ -56,10 +56,17 @@ fn update(dir: &FocusDir, focus: &Focus, base: &str) -> Result<Update> {
     let worktree = JobWorktree::look(&checkout, dir, focus)?;
     let worktree =
         worktree.with_context(|| format!("{name} works in your checkout; leave out --base"))?;
-    let spans = focus.spans_from(focus.unlanded_from());
+    // A base that holds what was pushed, as the pull request's own branch does, needs only the rest.
+    let mut first_stage = focus.unlanded_from();
+    if let Some((pushed, _)) = focus.pushed()
+        && checkout.repo.is_ancestor(&pushed.commit, &onto)?
+    {
+        first_stage = pushed.up_to;
+    }
+    let spans = focus.spans_from(first_stage);
     let first = spans
         .first()
-        .with_context(|| format!("{name} has no change to bring up to date"))?;
+        .with_context(|| format!("{name} has no change that {base} lacks"))?;
     let now = worktree
         .now
         .with_context(|| format!("the worktree of {name} is gone"))?;
@@ -74,12 +81,16 @@ fn update(dir: &FocusDir, focus: &Focus, base: &str) -> Result<Update> {
             from: first.from.clone(),
             to: now.commit,
         },
+        first_stage,
         step: UpdateStep::Asked,
     })
 }
 
 fn feedback(dir: &FocusDir, focus: &Focus, pull: &PullRequest) -> Result<(Vec<Feedback>, String)> {
     let gh = Gh::ready(dir.project.root(), &Env::current())?;
+    if let Some(pull) = gh.pull_request_from(&pull.branch)? {
+        pull.require_open()?;
+    }
     let got = gh.feedback(pull.number)?;
     let all = got.complaints.into_iter().map(as_feedback);
     let mut new: Vec<_> = all.filter(|it| !focus.has_heard(it)).collect();

@@ -14,7 +14,7 @@ use crate::cli::{records, tests_ahead};
 use crate::daemon::protocol::Command;
 use crate::daemon::ref_prefix;
 use crate::engine::{Brief, Choices, CommitId, Event, OwnChange, Settings, StageKind, Start};
-use crate::store::{FocusDir, Project, files, focus_file};
+use crate::store::{FocusDir, Project, files, focus_file, log};
 use crate::workspace::copy::worktree;
 use crate::workspace::tools::readiness::Place;
 use crate::workspace::tools::verify;
@@ -201,8 +201,13 @@ impl Opening {
     }
 
     /// Says when and where the job works. One that need not wait gets its worktree now.
-    fn place(&mut self, brief: &mut Brief, after: Option<FocusDir>) -> Result<()> {
+    fn place(&mut self, brief: &mut Brief, mut after: Option<FocusDir>) -> Result<()> {
         let Outset { base, at, .. } = self.outset.clone();
+        if let Some(other) = &after
+            && self.start_holds(other)?
+        {
+            after = None;
+        }
         let waits = after.is_some() || at.is_some() || brief.queued.is_some();
         if waits || base.is_some() {
             brief.start = Some(Start {
@@ -228,6 +233,14 @@ impl Opening {
         }
         brief.worktree = Some(tree);
         Ok(())
+    }
+
+    /// That job has landed, so the usual start has its result and whatever came since.
+    fn start_holds(&self, other: &FocusDir) -> Result<bool> {
+        let (Some((checkout, start)), Some(other)) = (&self.branches_off, log::load(other)?) else {
+            return Ok(false);
+        };
+        Ok(other.landed_on_a_branch().is_some() && checkout.has_landed_below(&other, start)?)
     }
 
     fn client(&mut self) -> Result<&mut Client> {

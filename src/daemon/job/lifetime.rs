@@ -16,6 +16,7 @@ use crate::daemon::awake::Awake;
 use crate::daemon::context::JobContext;
 use crate::daemon::inbox::{Answer, Inbox, Message};
 use crate::daemon::notify::{self, Notice};
+use crate::daemon::queues::Milestone;
 use crate::daemon::shared::Daemon;
 use crate::engine::{Awaited, End, Focus, Hold, Input, Observation, Op, State};
 use crate::locked;
@@ -224,9 +225,12 @@ impl Job {
 
     fn tell_the_queue(&self) {
         let dir = &self.submitter.context.dir;
-        if let Some(jobs) = self.daemon.queues.publish(dir, self.focus()) {
-            self.notify(vec![notify::queue_is_over(&dir.project, &jobs)]);
-        }
+        let notice = match self.daemon.queues.publish(dir, self.focus()) {
+            Some(Milestone::Over(jobs)) => Some(notify::queue_is_over(&dir.project, &jobs)),
+            Some(Milestone::Held) => notify::queue_is_held(dir, self.focus()),
+            None => None,
+        };
+        self.notify(notice.into_iter().collect());
     }
 
     fn notify(&self, notices: Vec<Notice>) {

@@ -19,8 +19,8 @@ pub fn look(daemon: &Daemon, dir: &FocusDir, focus: &Focus) -> Neighbours {
 }
 
 fn predecessor(daemon: &Daemon, dir: &FocusDir, focus: &Focus) -> Option<Predecessor> {
-    let start = focus.brief.start.as_ref().filter(|_| focus.awaits_turn())?;
-    let other = dir.project.focus(start.after.as_ref()?).ok()?;
+    let name = focus.after().filter(|_| focus.awaits_turn())?;
+    let other = dir.project.focus(name).ok()?;
     if daemon.registry.uid_at(&other).is_some() {
         return Some(Predecessor::Live);
     }

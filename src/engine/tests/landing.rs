@@ -128,6 +128,7 @@ fn an_update_is_tested_and_reviewed_against_the_new_base(#[values(true, false)] 
     sim.news.update = Some(Update {
         onto: commit("later"),
         change: change.clone(),
+        first_stage: StageId(0),
         step: UpdateStep::Asked,
     });
     go_on(&mut sim, "");
@@ -154,6 +155,44 @@ fn an_update_is_tested_and_reviewed_against_the_new_base(#[values(true, false)] 
     assert_eq!(sim.specs.last().unwrap().diff, Some(whole.clone()));
     assert_eq!(focus.spans_from(StageId(0)), [whole]);
     assert!(focus.agreed());
+}
+
+#[test]
+fn an_update_onto_its_own_pull_request_keeps_what_was_pushed() {
+    let mut sim = in_a_worktree();
+    let pushed = sim.focus.spans_from(StageId(0)).remove(0);
+    go_on(&mut sim, "repair");
+    sim.news.update = Some(Update {
+        onto: commit("pushed"),
+        change: sim.focus.spans_from(StageId(1)).remove(0),
+        first_stage: StageId(1),
+        step: UpdateStep::Asked,
+    });
+    go_on(&mut sim, "");
+    let repair = sim.focus.spans_from(StageId(1)).remove(0);
+    assert_eq!(sim.focus.spans_from(StageId(0)), [pushed, repair]);
+    assert!(!sim.focus.has_rebuilt_before(StageId(1)));
+}
+
+#[test]
+fn what_the_user_edits_in_the_checkout_during_a_review_is_not_the_jobs() {
+    let mut sim = execute(&["a"]);
+    let edit = |disk: &mut Disk| {
+        disk.edit_tree();
+        Deed::Edited
+    };
+    let focus = sim.run(World::new(one_blocker).during("a", Step::Review, edit));
+    assert_eq!(spans(&focus.spans_from(StageId(0))), "0-1001 1002-1003");
+}
+
+#[test]
+fn a_review_of_the_users_own_change_never_lands() {
+    assert!(
+        done(review_of_own_change(&["a"]))
+            .focus
+            .may_land(true)
+            .is_err()
+    );
 }
 
 fn comment() -> Feedback {

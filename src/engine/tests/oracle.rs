@@ -27,6 +27,8 @@ pub struct Shown {
 pub struct Oracle {
     /// The human has never done without a verify command.
     pub verify_is_required: bool,
+    /// All that changes where the job works will be landed, whoever changed it.
+    pub has_worktree: bool,
     stage: Stage,
     /// The tree that an `execute` which was not agreed began from.
     unapproved_since: Option<u32>,
@@ -65,10 +67,10 @@ impl Oracle {
         self.stage.base = Some(tree);
     }
 
-    pub fn stage_ended(&mut self, agreed: bool) {
+    pub fn stage_ended(&mut self, agreed: bool, on_disk: u32) {
         if let Some(base) = self.stage.base {
             self.unapproved_since = if agreed {
-                None
+                self.has_worktree.then_some(on_disk)
             } else {
                 self.unapproved_since.or(Some(base))
             };

@@ -135,6 +135,9 @@ fn a_ticket_is_known_by_its_text_or_by_its_title_until_it_lands() {
         [None, Some(true)]
     );
     sim.land(LandedOn::Branch("main".into()));
-    assert_eq!(edited(&[mended], &sim.focus), [None]);
+    assert_eq!(
+        edited(&[mended, other_list(&same)], &sim.focus),
+        [None, None]
+    );
     assert_eq!(edited(&[same], &sim.focus), [Some(false)]);
 }

@@ -51,6 +51,7 @@ impl Witness {
         match event {
             Event::StageStarted { stage } => {
                 self.oracle.stage_began(*stage == StageKind::Execute);
+                self.oracle.has_worktree = focus.brief.worktree.is_some();
                 self.seen_whole.clear();
             }
             Event::Checkpointed { checkpoint } if focus.last_stage().versions.is_empty() => {
@@ -65,7 +66,7 @@ impl Witness {
                         disk.tree, self.oracle
                     );
                 }
-                self.oracle.stage_ended(agreed);
+                self.oracle.stage_ended(agreed, disk.tree);
             }
             Event::CruxDecided { finding, decision } => {
                 assert!(

@@ -42,6 +42,42 @@ pub fn touched_files(repo: &Repo, head: &CommitId, new: &CommitId) -> Result<Vec
 }
 
 impl UsersGit {
+    /// Files that `new` changes, of which the index has a third version.
+    pub fn staged_in_the_way(
+        &self,
+        repo: &Repo,
+        head: &CommitId,
+        new: &CommitId,
+    ) -> Result<Vec<String>> {
+        let (staged, unlike_new) = (self.unlike_the_index(head)?, self.unlike_the_index(new)?);
+        let changing = repo.entries(head, new)?.into_iter().map(|it| it.name());
+        Ok(changing
+            .filter(|it| staged.contains(it) && unlike_new.contains(it))
+            .collect())
+    }
+
+    /// The index has moved to `new` and the branch has not, as after a power cut.
+    pub fn has_half_advanced(&self, repo: &Repo, head: &CommitId, new: &CommitId) -> Result<bool> {
+        if !repo.is_ancestor(head, new)? {
+            return Ok(false);
+        }
+        let unlike_new = self.unlike_the_index(new)?;
+        let steps = repo.entries(head, new)?;
+        Ok(steps.iter().all(|step| !unlike_new.contains(&step.name())))
+    }
+
+    fn unlike_the_index(&self, commit: &CommitId) -> Result<BTreeSet<String>> {
+        let listed = self.ask(&[
+            "diff-index",
+            "--cached",
+            "--name-only",
+            "-z",
+            checked(commit)?,
+            "--",
+        ])?;
+        Ok(listed.split_terminator('\0').map(String::from).collect())
+    }
+
     /// The steps run in a process group of their own and print to a file, so that they go on to
     /// their end if this process is killed. They hold the lock until then.
     pub fn advance(
@@ -69,6 +105,10 @@ impl UsersGit {
         let mut printed = vec![];
         output.rewind()?;
         output.read_to_end(&mut printed)?;
+        ensure!(
+            status.code().is_some(),
+            "landing was cut off ({status}); run it again to finish"
+        );
         ensure!(
             status.success(),
             "nothing was landed: {}",

@@ -6,5 +6,6 @@ mod remote;
 mod users_git;
 
 pub use advance::{Files, touched_files};
+pub use commit::Rejected;
 pub use remote::Remote;
 pub use users_git::UsersGit;

@@ -1,0 +1,33 @@
+//! What a worktree holds that is in no commit, and that no tool would make again.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::repo::Repo;
+use super::{ignored, submodules};
+use crate::engine::{KeptOut, KeptOutFor};
+
+#[derive(Default)]
+pub struct Leftovers {
+    /// Files and folders, from the top of the working tree.
+    pub paths: BTreeSet<String>,
+    pub has_edited_submodules: bool,
+}
+
+impl Leftovers {
+    /// `kept_out` is from a checkpoint of the tree as it is.
+    pub fn of(repo: &Repo, kept_out: &[KeptOut]) -> Result<Self> {
+        let mut paths = ignored::users_entries(repo)?;
+        let made = ignored::made_by_a_tool(repo, &paths)?;
+        paths.retain(|path| !made.contains(path));
+        let kept_out = kept_out.iter().filter(|it| it.why != KeptOutFor::Generated);
+        paths.extend(kept_out.map(|it| it.path.clone()));
+        paths.retain(|path| !ignored::is_rebuilt(&repo.top, path));
+        let paths = paths.iter().map(|path| path.trim_end_matches('/').into());
+        Ok(Self {
+            paths: paths.collect(),
+            has_edited_submodules: !submodules::edits(repo).is_empty(),
+        })
+    }
+}
