@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::engine::{FindingId, GateMode, StageKind, Time, Word};
+use crate::engine::{FindingId, GateMode, Severity, StageKind, Time, Word};
 use crate::store::{focus_file, peers_file, times, yaml};
 use crate::text;
 
@@ -34,7 +34,7 @@ pub enum Command {
     Clean(Clean),
     /// Have each agent answer a question, with no review
     Ask(Ask),
-    /// Have the peers review your own change
+    /// Have the peers review your own change, a range or a pull request
     Review(Review),
     /// Show this project's focuses
     Status {
@@ -229,6 +229,9 @@ pub struct JobFlags {
     /// Print the focus's name and return
     #[arg(long)]
     pub detach: bool,
+    /// Run the job in this process, and leave no daemon; Ctrl-C or SIGTERM stops it
+    #[arg(long, conflicts_with = "detach")]
+    pub foreground: bool,
     /// Follow the job, whatever config.yaml says
     #[arg(long, overrides_with = "detach")]
     pub no_detach: bool,
@@ -393,16 +396,47 @@ pub struct Stages(pub Vec<StageKind>);
 
 #[derive(Args)]
 pub struct Review {
-    /// What the change is meant to do
+    /// A range such as main..topic, and then what the change is meant to do
     pub intent: Vec<String>,
     /// Review all since this [default: your uncommitted work, else your branch]
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
+    /// Review up to this commit, and leave the checkout alone
+    #[arg(long, value_name = "REF", conflicts_with = "fix")]
+    pub head: Option<String>,
+    /// Review this pull request, which is fetched with `gh` and git
+    #[arg(long, value_name = "N", value_parser = issue, conflicts_with_all = ["fix", "base", "head"])]
+    pub pr: Option<u64>,
+    /// Post each finding to the pull request, once
+    #[arg(long, requires = "pr", conflicts_with = "detach")]
+    pub post: bool,
+    /// Test a range or a pull request too, confined and without your keys
+    #[arg(long)]
+    pub run_tests: bool,
     /// Let alpha answer the findings, and edit the project
     #[arg(long)]
     pub fix: bool,
+    /// With json or sarif, stdout holds only that document
+    #[arg(long, default_value = "text", conflicts_with = "detach")]
+    pub format: Format,
+    /// Exit 3 only for a finding this grave, or if nobody reviewed: blocker, major or minor
+    #[arg(long, value_name = "SEVERITY", value_parser = severity, conflicts_with = "detach")]
+    pub fail_on: Option<Severity>,
+    /// Read all of it again, whatever has been reviewed before
+    #[arg(long)]
+    pub again: bool,
+    /// Never hear of these findings of the last review again; words after them say why
+    #[arg(long, value_name = "F1,F2", value_delimiter = ',')]
+    pub dismiss: Vec<FindingId>,
     #[command(flatten)]
     pub job: JobFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Sarif,
 }
 
 #[derive(Args)]
@@ -529,6 +563,10 @@ impl JobFlags {
 
 fn stage(name: &str) -> Result<StageKind, String> {
     StageKind::read(name).ok_or_else(|| text::unknown("stage", name, &StageKind::words()))
+}
+
+fn severity(name: &str) -> Result<Severity, String> {
+    Severity::read(name).ok_or_else(|| text::unknown("severity", name, &Severity::words()))
 }
 
 fn issue(number: &str) -> Result<u64, String> {

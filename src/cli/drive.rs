@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::args::{Ask, Drive, JobFlags, Review, Stage, StartFlags, switch};
+use super::args::{Ask, Drive, JobFlags, Stage, StartFlags, switch};
 use super::exit::Usage;
 use super::follow;
 use super::submit::{self, Document, Kind, Outset, Submission, TOPIC_LIMIT};
@@ -83,29 +83,6 @@ pub fn ask(args: Ask) -> Result<u8> {
     run(Project::here()?, Kind::Question, words, flags, &args.job)
 }
 
-pub fn review(args: Review) -> Result<u8> {
-    let flags = Choices {
-        flow: Some(vec![StageKind::Execute]),
-        ..choices(&args.job)?
-    };
-    let intent = Some(args.intent.join(" ")).filter(|intent| !intent.is_empty());
-    let words = intent.unwrap_or_else(|| {
-        "Review my change. Its purpose is what its diff shows; it should do that correctly and \
-         break nothing."
-            .into()
-    });
-    run(
-        Project::here()?,
-        Kind::Review {
-            base: args.base,
-            fix: args.fix,
-        },
-        words,
-        flags,
-        &args.job,
-    )
-}
-
 pub fn stage(args: Stage) -> Result<u8> {
     let dir = args.which.dir()?;
     let flags = Choices {
@@ -153,8 +130,10 @@ fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFla
         words,
         flags,
         documents,
+        in_foreground: job.foreground,
     })?;
-    if switch(job.detach, job.no_detach).unwrap_or(submitted.detaches) {
+    let detaches = submitted.detaches && !job.foreground;
+    if switch(job.detach, job.no_detach).unwrap_or(detaches) {
         for line in &submitted.banner {
             note!("{line}");
         }
@@ -164,5 +143,5 @@ fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFla
     for line in &submitted.banner {
         say!("{line}");
     }
-    follow::follow(&submitted.dir, submitted.seen)
+    follow::follow(submitted)
 }

@@ -4,17 +4,23 @@
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::client::Client;
+use super::client::{Client, wait_until};
 use super::exit::{ERROR, NEEDS_YOU};
+use super::print::Stream;
+use super::runner::Runner;
 use super::signals::{INTERRUPTED, Interrupt};
+use super::submit::Submitted;
 use crate::agent;
 use crate::call::CallDir;
+use crate::daemon::foreground::Foreground;
+use crate::daemon::protocol::Command;
 use crate::engine::{Check, End, Focus, JobResult};
 use crate::report::{self, page};
+use crate::store::env::Env;
 use crate::store::jobs::JobDir;
 use crate::store::log::Replay;
 use crate::store::{FocusDir, Home};
@@ -23,10 +29,33 @@ use crate::text;
 const POLL: Duration = Duration::from_millis(10);
 const HEARTBEAT: Duration = Duration::from_secs(2);
 
-/// Prints what comes after the first `seen` events, and returns the exit code.
-pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
-    let (home, interrupt) = (Home::find()?, Interrupt::catch(|| {})?);
-    let target = if std::io::stdout().is_terminal() {
+/// How long a job in the foreground may take to stop and to tidy up.
+const WINDING_UP: Duration = Duration::from_secs(30);
+
+/// Follows the job, prints its result, and returns the exit code.
+pub fn follow(submitted: Submitted) -> Result<u8> {
+    let dir = submitted.dir.clone();
+    let focus = until_it_stands(submitted, Stream::Stdout)?;
+    Ok(focus.map_or(INTERRUPTED, |focus| conclude(&dir, &focus)))
+}
+
+/// Prints the job's new events. `None` if the user has stopped following, and the job goes on.
+pub fn until_it_stands(submitted: Submitted, stream: Stream) -> Result<Option<Focus>> {
+    let Submitted {
+        dir,
+        seen,
+        mut runner,
+        ..
+    } = submitted;
+    let (dir, home) = (&dir, Home::find()?);
+    let is_here = matches!(runner, Runner::Here(_));
+    let interrupt = if is_here {
+        Interrupt::catch_for(WINDING_UP, || {})?
+    } else {
+        Interrupt::catch(|| {})?
+    };
+    let mut is_stopping = false;
+    let target = if stream == Stream::Stdout && std::io::stdout().is_terminal() {
         ProgressDrawTarget::stdout()
     } else {
         ProgressDrawTarget::hidden()
@@ -44,7 +73,7 @@ pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
         replay.read(&dir.events(), |focus, record| {
             if focus.seq > seen {
                 for line in &record.told {
-                    live.suspend(|| say!("{}", text::unescaped(line)));
+                    live.suspend(|| stream.print(&text::unescaped(line)));
                 }
             }
         })?;
@@ -54,15 +83,20 @@ pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
             .filter(|focus| focus.seq > seen && focus.stands_still())
         {
             live.finish_and_clear();
-            return Ok(conclude(dir, focus));
+            wind_up(&mut runner, dir, focus)?;
+            return Ok(Some(focus.clone()));
         }
-        if interrupt.came() {
+        if interrupt.came() && is_here {
+            if !std::mem::replace(&mut is_stopping, true) {
+                runner.tell(Env::current(), dir, Command::Stop)?;
+            }
+        } else if interrupt.came() {
             live.finish_and_clear();
             note!(
                 "\n{} goes on without you. `paircode log -f` follows it; `paircode stop` stops it.",
                 dir.name
             );
-            return Ok(INTERRUPTED);
+            return Ok(None);
         }
         if let Some(focus) = &replay.focus
             && !live.is_hidden()
@@ -79,13 +113,27 @@ pub fn follow(dir: &FocusDir, seen: usize) -> Result<u8> {
             drawn = Instant::now();
         }
         if daemon.checked.elapsed() > HEARTBEAT {
-            daemon.check(&home, dir)?;
+            match &runner {
+                Runner::Daemon(_) => daemon.check(&home, dir)?,
+                Runner::Here(foreground) => daemon.check_own(foreground)?,
+            }
         }
         std::thread::sleep(POLL);
     }
 }
 
-fn conclude(dir: &FocusDir, focus: &Focus) -> u8 {
+/// A job in the foreground ends with this process, so that no later daemon takes it up unasked.
+fn wind_up(runner: &mut Runner, dir: &FocusDir, focus: &Focus) -> Result<()> {
+    if matches!(runner, Runner::Here(_)) && focus.parked() {
+        runner.tell(Env::current(), dir, Command::Stop)?;
+    }
+    if let Runner::Here(foreground) = runner {
+        wait_until(WINDING_UP, || Ok(foreground.is_through()))?;
+    }
+    Ok(())
+}
+
+pub fn conclude(dir: &FocusDir, focus: &Focus) -> u8 {
     for paragraph in report::result::paragraphs(focus) {
         say!("\n{paragraph}");
     }
@@ -133,17 +181,35 @@ struct Heartbeat {
 }
 
 impl Heartbeat {
-    fn check(&mut self, home: &Home, dir: &FocusDir) -> Result<()> {
+    fn check_own(&mut self, foreground: &Foreground) -> Result<()> {
         self.checked = Instant::now();
-        let status = Client::find(home)?.map(|(_, status)| status);
-        let job = status.as_ref().and_then(|status| status.job(dir));
-        let stuck = job.and_then(|job| job.stuck.clone());
+        self.tell_if_new(foreground.stuck());
+        self.misses = if foreground.is_through() {
+            self.misses + 1
+        } else {
+            0
+        };
+        ensure!(
+            self.misses < 2,
+            "the job has gone before its end; was its project moved?"
+        );
+        Ok(())
+    }
+
+    fn tell_if_new(&mut self, stuck: Option<String>) {
         if let Some(why) = &stuck
             && stuck != self.stuck
         {
             note!("paused: cannot write to the disk ({why}); it goes on by itself once it can");
         }
         self.stuck = stuck;
+    }
+
+    fn check(&mut self, home: &Home, dir: &FocusDir) -> Result<()> {
+        self.checked = Instant::now();
+        let status = Client::find(home)?.map(|(_, status)| status);
+        let job = status.as_ref().and_then(|status| status.job(dir));
+        self.tell_if_new(job.and_then(|job| job.stuck.clone()));
         // A daemon that is being replaced is away for a moment.
         self.misses = if job.is_some() { 0 } else { self.misses + 1 };
         match self.misses {

@@ -215,6 +215,7 @@ impl Server {
             words: job.topic,
             flags,
             documents,
+            in_foreground: false,
         })?;
         let watch = "Watch it with `paircode watch`, or `tail -f .paircode/JOURNEY.md`; /paircode \
                      alone gives its status."

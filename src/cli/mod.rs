@@ -36,7 +36,9 @@ mod queue;
 mod records;
 mod report;
 mod restore;
+mod review;
 mod roster;
+mod runner;
 mod seal;
 mod service;
 mod service_manager;
@@ -77,7 +79,7 @@ fn run(command: Command) -> Result<u8> {
     match command {
         Command::Drive(args) => return drive::drive(args),
         Command::Ask(args) => return drive::ask(args),
-        Command::Review(args) => return drive::review(args),
+        Command::Review(args) => return review::run(&args),
         Command::Stage(args) => return drive::stage(args),
         Command::Land(args) => return land::run(&args),
         Command::Doctor => return doctor::run(),

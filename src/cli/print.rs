@@ -18,6 +18,22 @@ pub fn line(stream: &mut impl Write, line: &str) {
     let _ = writeln!(stream, "{}", crate::text::clean(line));
 }
 
+/// Where a command tells what is going on. With a document for a script on stdout, that is stderr.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+impl Stream {
+    pub fn print(self, line: &str) {
+        match self {
+            Stream::Stdout => say!("{line}"),
+            Stream::Stderr => note!("{line}"),
+        }
+    }
+}
+
 pub fn lines(lines: &[String]) {
     for line in lines {
         say!("{line}");

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::args::Queue;
 use super::drive;
+use super::exit::Usage;
 use super::submit::{Kind, NewJob, Opening, Outset, Submission, Submitter, TOPIC_LIMIT, new_uid};
 use crate::engine::{Focus, Known, QueueId, Queued, TicketMarks, jobs_of_tickets};
 use crate::report::status;
@@ -29,6 +30,10 @@ impl Line<'_> {
 }
 
 pub fn run(args: &Queue) -> Result<()> {
+    if args.job.foreground {
+        let fix = "a queue needs the daemon; on runners, give each ticket a `drive --foreground`";
+        Err(Usage(fix.into()))?;
+    }
     let project = Project::here()?;
     let tickets = ticket_list::read(&args.file)?;
     for ticket in tickets.iter().filter(|ticket| !ticket.is_ticked) {
@@ -168,7 +173,7 @@ fn submit(args: &Queue, project: &Project, lines: &[Line]) -> Result<()> {
                 queue: queue.clone(),
                 ticket: line.marks.clone(),
             }),
-            issue: None,
+            ..NewJob::default()
         })?;
         say!("{:>3}. is {}", ticket.number, dir.name);
         dirs.insert(ticket.number, dir.clone());
@@ -192,6 +197,7 @@ fn check(args: &Queue, project: &Project) -> Result<(Opening, Option<FocusDir>)>
             outset,
         },
         words: String::new(),
+        in_foreground: false,
         flags,
         documents: drive::documents(&args.job)?,
     };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
@@ -15,6 +16,11 @@ impl Interrupt {
     /// If the process is still there a second later, this runs `last_resort` and ends it: reading
     /// keys from a terminal that has been closed never returns.
     pub fn catch(last_resort: fn()) -> Result<Self> {
+        Self::catch_for(Duration::from_secs(1), last_resort)
+    }
+
+    /// The same, for a command that needs this long to wind up.
+    pub fn catch_for(patience: Duration, last_resort: fn()) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_io()
             .build()?;
@@ -29,7 +35,7 @@ impl Interrupt {
             runtime.spawn(async move {
                 signal.recv().await;
                 flag.store(true, Ordering::Relaxed);
-                std::thread::sleep(std::time::Duration::from_secs(1));
+                std::thread::sleep(patience);
                 last_resort();
                 std::process::exit(INTERRUPTED.into());
             });

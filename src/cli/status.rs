@@ -9,7 +9,8 @@ use super::print;
 use crate::engine::State;
 use crate::report::status::Summary;
 use crate::report::{outcome_in_words, quota};
-use crate::store::{Home, Project, jobs};
+use crate::store::jobs::{self, JobDir};
+use crate::store::{FocusDir, Home, Project, log};
 use crate::text;
 
 /// Without `--json`, older focuses are only counted.
@@ -48,9 +49,15 @@ pub fn projects(all: bool) -> Result<Vec<Project>> {
     Ok(projects)
 }
 
+/// Some process is running the job.
+pub fn is_claimed(dir: &FocusDir) -> bool {
+    let job = || JobDir::of(&Home::find().ok()?, &log::uid(&dir.events())?).ok();
+    job().is_some_and(|job| job.is_claimed())
+}
+
 pub fn gather(projects: &[Project]) -> Vec<Entry> {
     let daemon = std::cell::LazyCell::new(|| Some(Client::find(&Home::find().ok()?).ok()??.1));
-    let entry = |dir: crate::store::FocusDir| {
+    let entry = |dir: FocusDir| {
         let mut summary = Summary::read(&dir);
         if summary.state.is_live() {
             let job = daemon.as_ref().and_then(|status| status.job(&dir));
@@ -64,6 +71,7 @@ pub fn gather(projects: &[Project]) -> Vec<Entry> {
                     )
                 }
                 Some(None) => {}
+                None if is_claimed(&dir) => summary.detail += "; in the foreground",
                 None => summary.detail += "; no daemon has it, and `paircode resume` carries it on",
             }
         }

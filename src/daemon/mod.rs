@@ -8,6 +8,7 @@ pub mod accounts;
 pub mod awake;
 mod context;
 pub mod dry_run;
+pub mod foreground;
 mod inbox;
 mod job;
 mod notify;

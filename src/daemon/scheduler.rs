@@ -17,6 +17,7 @@ use super::shared::Daemon;
 use crate::engine::{Focus, Hold};
 use crate::locked;
 use crate::store::env::Env;
+use crate::store::files::Lock;
 use crate::store::jobs::{self, JobDir, Ticket};
 use crate::store::log::{self, Replay, Writer};
 use crate::store::{FocusDir, Home, Project, files};
@@ -180,6 +181,7 @@ fn assemble(
         &focus,
         env,
     )?;
+    let claim = claim(&context.job, &dir)?;
     if let Some(lane) = ticket.lane.filter(|_| !context.job.lane().exists()) {
         files::write_json(&context.job.lane(), &lane)?;
     }
@@ -189,13 +191,28 @@ fn assemble(
     if files_may_be_missing {
         journal.doubt_the_files();
     }
-    Ok(Job::new(daemon.clone(), context, journal, ticket))
+    Ok(Job::new(daemon.clone(), context, journal, ticket, claim))
+}
+
+/// `status` takes the lock for a moment, and a process that is on its way out may still hold it.
+fn claim(job: &JobDir, dir: &FocusDir) -> Result<Lock> {
+    for _ in 0..20 {
+        if let Some(claim) = job.claim()? {
+            return Ok(claim);
+        }
+        std::thread::sleep(Duration::from_millis(25));
+    }
+    bail!(
+        "another paircode process is running {}; one with --foreground stops on Ctrl-C or SIGTERM, \
+         and heeds gate files",
+        dir.name
+    )
 }
 
 /// What the user trusted, and the history of a folder that is no repository, go along to the new
 /// place.
 fn follow_move(home: &Home, old: &Path, new: &Project) {
-    for name in ["trust.json", "history.git"] {
+    for name in ["trust.json", "history.git", "reviews.json"] {
         let (from, to) = (
             home.project(old).join(name),
             home.project(new.root()).join(name),

@@ -23,6 +23,8 @@ pub struct Daemon {
     pub accounts: Arc<Accounts>,
     pub watcher: Watcher,
     pub awake: Keeper,
+    /// Each thread that sends a notification holds a clone.
+    pub notifying: Arc<()>,
 }
 
 impl Daemon {
@@ -35,6 +37,7 @@ impl Daemon {
             watcher: Watcher::start(registry.clone()),
             queues: Queues::default(),
             awake: Keeper::default(),
+            notifying: Arc::default(),
             registry,
             home,
         })

@@ -4,7 +4,7 @@ use super::call::{Call, Order, Step};
 use super::check::Check;
 use super::focus::Focus;
 use super::ids::{AgentId, CommitId, VersionId};
-use super::op::{Access, Borrow, Borrowed, CallSpec, LaunchId, SetUpSpec, Workplace};
+use super::op::{Access, Borrow, Borrowed, CallSpec, DiffPart, LaunchId, SetUpSpec, Workplace};
 use super::settings::{Agent, Mode, StageKind};
 use super::stage::Stage;
 use super::tree::{IgnoredSource, Span};
@@ -20,7 +20,8 @@ pub fn call_spec(focus: &Focus, order: Order) -> Option<CallSpec> {
     let choices = focus.choices();
     let reviews_alpha = !agent.id.is_alpha() && !focus.review_only();
     let set_up = set_up(focus, &workplace).filter(|_| access == Access::Shell);
-    let seen = seen(focus, agent, &order);
+    let part = part(focus, &order);
+    let seen = seen(focus, agent, &order).filter(|_| part.is_none());
     let keeps_tests = access != Access::Read && matches!(workplace, Workplace::Copy(_));
     let stage = order.stage.and_then(|id| focus.stage_at(id));
     let stage = stage.map(|stage| stage.kind);
@@ -36,6 +37,7 @@ pub fn call_spec(focus: &Focus, order: Order) -> Option<CallSpec> {
         set_up,
         own_tests: own_tests(focus, &order).filter(|_| keeps_tests),
         diff: diff(focus, &order),
+        part,
         seen,
         diff_since: seen.and_then(|seen| span(focus.stage_at(order.stage?)?, seen, order.version)),
         ignored_sources: ignored_sources(focus, &order).unwrap_or_default(),
@@ -66,6 +68,10 @@ fn peer_works(order: &Order) -> bool {
 fn is_hands_on(focus: &Focus, agent: &Agent, order: &Order) -> bool {
     // A question is not worth a copy and its set-up.
     if focus.is_question() || order.writes {
+        return false;
+    }
+    // A peer's shell has its vendor's key.
+    if focus.is_of_a_stranger() {
         return false;
     }
     if agent.id.is_alpha() {
@@ -185,6 +191,15 @@ fn diff(focus: &Focus, order: &Order) -> Option<Span> {
     Some(Span {
         from: focus.review_base(first.unwrap_or(last))?.commit.clone(),
         to: last.checkpoint(last.latest())?.commit.clone(),
+    })
+}
+
+fn part(focus: &Focus, order: &Order) -> Option<DiffPart> {
+    let stage = focus.stage_at(order.stage?).filter(|_| order.judges())?;
+    Some(DiffPart {
+        number: order.round,
+        of: stage.checkpoint(order.version)?.parts?,
+        division: focus.division()?,
     })
 }
 

@@ -1,8 +1,11 @@
 //! What a focus is given when it is opened.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::ids::{CommitId, Time};
+use super::tree::Span;
 use super::words::is_default;
 
 /// What is fixed when a focus is opened.
@@ -83,11 +86,27 @@ pub struct Conversation {
 }
 
 /// `paircode review`: the work under review is the user's.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct OwnChange {
     /// The commit to compare with; `None` in a repository with no commits.
     pub base: Option<CommitId>,
     pub fix: bool,
+    /// It is this commit and not the checkout, so it may be a stranger's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub head: Option<CommitId>,
+    /// None of its code is run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_only_read: bool,
+    /// The files of `.paircode/` that the change touches, as the base has them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub settings_of_base: BTreeMap<String, Option<String>>,
+    /// A file that is changed just as it is over this span has been reviewed already.
+    #[serde(skip_serializing_if = "is_default")]
+    pub read_before: Option<Span>,
+    /// How much of the diff fits in every peer's prompt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub part_bytes: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,8 +4,10 @@
 use std::collections::BTreeMap;
 
 use super::approval::{Approval, CodeEvidence, Evidence, LastWord, Shortfall, Verify, Work};
+use super::call::Call;
 use super::event::Event;
 use super::focus::Focus;
+use super::ids::AgentId;
 use super::ledger::{Fate, Finding};
 use super::reply::{Block, Stance};
 use super::stage::{Ending, Outcome, Stage};
@@ -82,8 +84,40 @@ fn gather(focus: &Focus, stage: &Stage) -> Evidence {
 
 /// In the order of the roster; peers that have left it come last.
 pub fn last_words(focus: &Focus, stage: &Stage) -> Vec<LastWord> {
+    let calls = focus.stage_calls(stage);
+    let mut by_peer = latest_among(calls.iter());
+    if let Some(parts) = stage.parts().filter(|_| stage.is_split()) {
+        let on_part = |part| latest_among(calls.iter().filter(|it| it.order.round == part));
+        let on_parts: Vec<_> = (1..=parts).map(on_part).collect();
+        for (peer, word) in &mut by_peer {
+            let own: Vec<_> = on_parts.iter().map(|words| words.get(peer)).collect();
+            word.stance = stance_on_all(&own);
+            word.saw_all = own.iter().all(|it| it.is_some_and(|it| it.saw_all));
+        }
+    }
+    let mut words: Vec<_> = focus
+        .peers()
+        .filter_map(|peer| by_peer.remove(peer))
+        .collect();
+    words.extend(by_peer.into_values());
+    words
+}
+
+/// A no to any part is a no, and only a yes to each is a yes.
+fn stance_on_all(parts: &[Option<&LastWord>]) -> Stance {
+    let stances: Vec<_> = parts
+        .iter()
+        .map(|it| it.map_or(Stance::Silent, |it| it.stance))
+        .collect();
+    let mut worst_first = [Stance::Object, Stance::Unclear, Stance::Silent].into_iter();
+    worst_first
+        .find(|it| stances.contains(it))
+        .unwrap_or(Stance::Approve)
+}
+
+fn latest_among<'a>(calls: impl Iterator<Item = &'a Call>) -> BTreeMap<AgentId, LastWord> {
     let mut by_peer: BTreeMap<_, LastWord> = BTreeMap::new();
-    for call in focus.stage_calls(stage) {
+    for call in calls {
         let Some(stance) = call.stance else {
             // A reply that cannot be read takes back a yes, though never a no.
             if let Some(earlier) = by_peer.get_mut(&call.order.agent)
@@ -108,12 +142,7 @@ pub fn last_words(focus: &Focus, stage: &Stage) -> Vec<LastWord> {
             },
         );
     }
-    let mut words: Vec<_> = focus
-        .peers()
-        .filter_map(|peer| by_peer.remove(peer))
-        .collect();
-    words.extend(by_peer.into_values());
-    words
+    by_peer
 }
 
 fn code(focus: &Focus, stage: &Stage) -> CodeEvidence {

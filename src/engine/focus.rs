@@ -406,7 +406,9 @@ impl Focus {
     }
 
     pub fn is_reviewed(&self, stage: &Stage, version: VersionId) -> bool {
-        self.reviews_of(stage, version).next().is_some()
+        let rounds = self.reviews_of(stage, version).map(|call| call.order.round);
+        let parts = stage.checkpoint(version).and_then(|it| it.parts);
+        rounds.collect::<BTreeSet<_>>().len() >= parts.unwrap_or(1) as usize
     }
 
     /// The version that stands as a stage's result: the last one that was reviewed, if any was.

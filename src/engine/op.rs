@@ -96,6 +96,8 @@ pub struct CallSpec {
     pub own_tests: Option<Borrow>,
     /// The whole change.
     pub diff: Option<Span>,
+    /// Its prompt has only this much of that.
+    pub part: Option<DiffPart>,
     /// The version up to which the peer has seen the work, so that its prompt may hold only what
     /// came after.
     pub seen: Option<VersionId>,
@@ -112,6 +114,22 @@ pub struct CallSpec {
     pub idle_timeout: Option<u64>,
     /// How often its usual limit on the prompt is halved.
     pub halvings: u32,
+}
+
+/// How `paircode review` divides what it has to read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Division {
+    pub part_bytes: usize,
+    /// Files that are changed just as they are over this span are left out.
+    pub read_before: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DiffPart {
+    /// From 1.
+    pub number: u32,
+    pub of: u32,
+    pub division: Division,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -265,6 +283,7 @@ pub struct SnapshotSpec {
     pub change: Option<ChangeSpec>,
     /// The tree as the user left it, if harm to their work is to be looked for.
     pub users_work: Option<Checkpoint>,
+    pub division: Option<Division>,
     /// Its branch follows the checkpoints.
     pub worktree: Option<Worktree>,
 }

@@ -159,6 +159,9 @@ fn why_it_could_prove_nothing(focus: &Focus, finding: &Finding) -> Option<&'stat
 }
 
 fn peers_rights(focus: &Focus, peer: &AgentId) -> Result<Rights, &'static str> {
+    if focus.runs_nothing() {
+        return Err("this change is only read; --run-tests would run it");
+    }
     let peer = focus.settings.roster.get(peer);
     if peer.map_or(focus.machine.confines, |peer| {
         focus.machine.runs_commands_of(peer)

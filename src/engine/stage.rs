@@ -333,6 +333,15 @@ impl Stage {
         paths
     }
 
+    /// `paircode review` reads the latest version in so many parts, one in each round.
+    pub fn parts(&self) -> Option<u32> {
+        self.work()?.checkpoint.as_ref()?.parts
+    }
+
+    pub fn is_split(&self) -> bool {
+        self.parts() > Some(1)
+    }
+
     pub fn red(&self) -> bool {
         self.work().is_some_and(Version::red)
     }

@@ -56,6 +56,9 @@ pub struct Checkpoint {
     /// The first few files of the change that lie outside the folder in which verify runs.
     #[serde(skip_serializing_if = "is_default")]
     pub beyond_verify: Vec<String>,
+    /// `paircode review` reads what is new in it in so many prompts. `None` is all of it in one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub parts: Option<u32>,
 }
 
 impl Checkpoint {

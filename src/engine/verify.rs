@@ -25,6 +25,9 @@ impl Focus {
     /// The commands that test the project: the user's, else the first that was detected. A stage
     /// that has looked at the tree goes by what it saw.
     pub fn verify_commands(&self) -> Vec<NamedCommand> {
+        if self.runs_nothing() {
+            return vec![];
+        }
         self.settings.verify_commands_or(self.detected())
     }
 

@@ -68,6 +68,7 @@ pub fn snapshot_spec(focus: &Focus, look: Look) -> Option<SnapshotSpec> {
             last,
             change: None,
             users_work: None,
+            division: None,
             worktree: None,
         });
     }
@@ -101,6 +102,7 @@ pub fn snapshot_spec(focus: &Focus, look: Look) -> Option<SnapshotSpec> {
         keep_as: may_be_kept.then(|| format!("{}/iter-{version:03}", stage.dir)),
         last,
         change: Some(change),
+        division: focus.division(),
         users_work: users_checkpoint(focus, stage).cloned(),
         worktree: if may_be_kept {
             focus.brief.worktree.clone()

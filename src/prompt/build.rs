@@ -10,7 +10,7 @@ use super::materials::Materials;
 use super::parts::{self, Gathered};
 use super::templates::Templates;
 use crate::engine::{
-    Access, CallSpec, Focus, Mode, Order, Stage, Step, TaskId, UpdateStep, Workplace,
+    Access, CallSpec, Focus, Lens, Mode, Order, Stage, Step, TaskId, UpdateStep, Workplace,
 };
 use crate::{agent, text};
 
@@ -111,7 +111,7 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "stage": stage.map(|stage| stage.kind),
         "round": order.round,
         "mode": if spec.access == Access::Read { Mode::OpinionOnly } else { spec.agent.options.mode },
-        "lens": stage.map(Stage::lens),
+        "lens": stage.map(|it| if it.is_split() { Lens::Correctness } else { it.lens() }),
         "task": if alpha || order.step == Step::Review { order.task.map(TaskId::number) } else { None },
         "follows_work": stage.is_some_and(|stage| !focus.stages_before(stage).is_empty()),
         "follows_build": stage.is_some_and(|stage| focus.stages_before(stage).iter().any(Stage::executes)),

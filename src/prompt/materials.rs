@@ -9,7 +9,7 @@ pub struct Materials<'a> {
     pub background: &'a [Background],
     /// The change under review; after `execute`, the change that was made.
     pub change: Option<&'a Change>,
-    /// The part of it that the reviewer has not seen.
+    /// The part of it that the reviewer is to read now.
     pub change_since: Option<&'a Change>,
     pub ignored: &'a [IgnoredText],
     pub rules: &'a Rules,

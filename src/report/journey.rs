@@ -346,6 +346,15 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
                 cell(&feedback.says.title, 200)
             )
         }
+        Event::Finding {
+            finding,
+            change: FindingChange::Carried { says, .. },
+        } => {
+            format!(
+                "{finding}, from the last review: {}",
+                cell(&says.title, 200)
+            )
+        }
         Event::Noted { text } => text::line(text, 600),
         Event::Steered { text } => format!("steering: {}", cell(text, 200)),
         Event::GateSeen {

@@ -15,12 +15,14 @@ pub mod json;
 pub mod page;
 pub mod quota;
 pub mod result;
+pub mod review;
 mod runs;
+pub mod sarif;
 pub mod stats;
 pub mod status;
 mod wording;
 
 pub use evidence::{kept_out, unsound_copies};
 pub use wording::{
-    attested, clock, finding, hold_reason, landing, outcome_in_words, place, wait_reason,
+    attested, clock, finding, hold_reason, landing, outcome_in_words, place, stat, wait_reason,
 };

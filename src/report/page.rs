@@ -26,9 +26,16 @@ pub fn headline(focus: &Focus) -> String {
         .iter()
         .take(4)
         .map(|caveat| wording::caveat(focus, caveat));
+    let has_findings = focus.standing_findings(&[]).iter().any(|it| it.serious());
     let troubles = text::list(of_stages.chain(caveats), ", ");
     match focus.state() {
         State::Done if focus.agreed() => "Every stage agreed.".into(),
+        State::Done if focus.review_only() && focus.is_read_whole() && has_findings => {
+            format!(
+                "It needs you: {}.",
+                wording::severities(&focus.standing_findings(&[]))
+            )
+        }
         State::Done if focus.is_question() => {
             let answered = result::answers(focus).count();
             let asked = text::count(focus.peers().count() + 1, "agent");

@@ -7,7 +7,7 @@ use chrono::Local;
 use crate::engine::{
     AgentId, AnswerKind, Attestation, Awaited, Call, CallState, Caveat, Ending, Failure,
     FailureKind, Fate, Finding, Focus, Hold, Judgement, LandedOn, Landing, Light, Move, Origin,
-    Outcome, Proof, Shortfall, Stage, Stat, TaskId, Time, VersionId, Wait, Word,
+    Outcome, Proof, Severity, Shortfall, Stage, Stat, TaskId, Time, VersionId, Wait, Word,
 };
 use crate::text;
 
@@ -304,6 +304,16 @@ pub fn hold_reason(hold: &Hold) -> String {
                               was you, run `paircode resume`, and if not, undo the change"
             .into(),
     }
+}
+
+/// `1 blocker and 2 minor findings`. They come gravest first.
+pub fn severities(findings: &[&Finding]) -> String {
+    let count = |same: &[&Finding]| match same[0].says.severity {
+        Severity::Blocker => text::count(same.len(), "blocker"),
+        other => text::count(same.len(), &format!("{other} finding")),
+    };
+    let alike = findings.chunk_by(|a, b| a.says.severity == b.says.severity);
+    text::list(alike.map(count), " and ")
 }
 
 pub fn landing(landing: &Landing) -> String {

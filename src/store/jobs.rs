@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::env::{Env, Withheld};
-use super::files;
+use super::files::{self, Lock};
 use super::home::Home;
 use super::project::{FocusDir, Project};
 use crate::engine::{CallId, CheckId, Time};
@@ -72,6 +72,16 @@ impl JobDir {
 
     pub fn save(&self, ticket: &Ticket) -> io::Result<()> {
         files::write_synced(&self.0.join("job.json"), serde_json::to_vec(ticket)?)
+    }
+
+    /// For the one process that runs the job. `None` if another does.
+    pub fn claim(&self) -> io::Result<Option<Lock>> {
+        std::fs::create_dir_all(&self.0)?;
+        Lock::try_take(&self.0.join("running.lock"))
+    }
+
+    pub fn is_claimed(&self) -> bool {
+        self.0.is_dir() && Lock::try_take(&self.0.join("running.lock")).is_ok_and(|it| it.is_none())
     }
 
     pub fn events(&self) -> PathBuf {

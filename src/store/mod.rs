@@ -17,6 +17,7 @@ pub mod log;
 pub mod peers_file;
 mod project;
 pub mod records;
+pub mod reviews;
 pub mod sandboxes;
 pub mod short_path;
 pub mod ticket_list;

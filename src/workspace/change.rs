@@ -14,6 +14,8 @@ use crate::text;
 /// No prompt is larger, so more of one file, or of all, is never kept.
 const FILE_LIMIT: usize = 1_000_000;
 const TOTAL_LIMIT: usize = 6_000_000;
+/// The most that `paircode review` reads in parts.
+const WHOLE_LIMIT: usize = 20_000_000;
 const LISTED: usize = 100;
 
 const LOCK_FILES: &[&str] = &[
@@ -31,6 +33,28 @@ const LOCK_FILES: &[&str] = &[
     "composer.lock",
     "flake.lock",
 ];
+
+#[derive(Clone, Copy)]
+enum Keep {
+    WhatFitsAPrompt,
+    All,
+}
+
+#[derive(Debug)]
+struct TooLarge;
+
+impl std::fmt::Display for TooLarge {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "the diff is over the limit of {}; review a smaller range, or list generated files \
+             under `exclude` in .paircode/config.yaml",
+            text::size(WHOLE_LIMIT)
+        )
+    }
+}
+
+impl std::error::Error for TooLarge {}
 
 #[derive(Clone, Debug, Default)]
 pub struct FileChange {
@@ -84,7 +108,7 @@ impl FileChange {
     }
 
     /// Nobody reads these line by line, so naming them is showing them.
-    fn summarised(&self) -> bool {
+    pub(super) fn summarised(&self) -> bool {
         self.binary || self.is_excluded || self.is_a_lock_file()
     }
 
@@ -113,16 +137,7 @@ pub struct Shown {
 
 impl Change {
     pub fn between(repo: &Repo, from: &CommitId, to: &CommitId) -> Result<Self> {
-        let git = repo.diff(from, to, &["-z", "--numstat", "-p"])?;
-        let files = git
-            .read_all(|output| read(BufReader::new(output)))
-            .with_context(|| {
-                format!(
-                    "git cannot compare {from} with {to}; were the refs under refs/paircode/ \
-                     deleted?"
-                )
-            })?;
-        Ok(Self { files })
+        Self::read(repo, from, to, Keep::WhatFitsAPrompt, |_| Ok(()))
     }
 
     /// The same, with the files marked that `exclude` has a pattern for, or that `base` calls
@@ -133,15 +148,40 @@ impl Change {
         base: &CommitId,
         exclude: &[String],
     ) -> Result<Self> {
-        let mut change = Self::between(repo, &span.from, &span.to)?;
-        let paths: Vec<_> = change.files.iter().map(|file| file.path.as_str()).collect();
-        let generated = generated::among(repo, base, &paths)?;
-        let excluded = Patterns::new(&repo.prefix, exclude);
-        for file in &mut change.files {
-            file.is_excluded =
-                generated.contains(&file.path) || excluded.match_file(Path::new(&file.path));
+        let mark = |files: &mut [FileChange]| mark_excluded(repo, base, exclude, files);
+        Self::read(repo, &span.from, &span.to, Keep::WhatFitsAPrompt, mark)
+    }
+
+    /// The same with no patch cut short, or an error past the limit.
+    pub fn whole(repo: &Repo, span: &Span, exclude: &[String]) -> Result<Self> {
+        let mark = |files: &mut [FileChange]| mark_excluded(repo, &span.from, exclude, files);
+        Self::read(repo, &span.from, &span.to, Keep::All, mark)
+    }
+
+    fn read(
+        repo: &Repo,
+        from: &CommitId,
+        to: &CommitId,
+        keep: Keep,
+        mark: impl FnOnce(&mut [FileChange]) -> Result<()>,
+    ) -> Result<Self> {
+        let git = repo.diff(from, to, &["-z", "--numstat", "-p"])?;
+        let files = git.read_all(|output| {
+            let mut output = BufReader::new(output);
+            let mut files = read_counts(&mut output)?;
+            mark(&mut files)?;
+            read_patches(output, &mut files, keep)?;
+            Ok(files)
+        });
+        match files {
+            Err(error) if error.is::<TooLarge>() => Err(error),
+            files => {
+                let gone = "were the refs under refs/paircode/ deleted?";
+                let files = files
+                    .with_context(|| format!("git cannot compare {from} with {to}; {gone}"))?;
+                Ok(Self { files })
+            }
         }
-        Ok(change)
     }
 
     /// The files that [`Change::for_readers`] has marked.
@@ -252,8 +292,24 @@ impl Change {
     }
 }
 
-/// `--numstat -z` records, an empty record, and then the patches in the same order.
-fn read(mut output: impl BufRead) -> Result<Vec<FileChange>> {
+fn mark_excluded(
+    repo: &Repo,
+    base: &CommitId,
+    exclude: &[String],
+    files: &mut [FileChange],
+) -> Result<()> {
+    let paths: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
+    let generated = generated::among(repo, base, &paths)?;
+    let excluded = Patterns::new(&repo.prefix, exclude);
+    for file in files {
+        file.is_excluded =
+            generated.contains(&file.path) || excluded.match_file(Path::new(&file.path));
+    }
+    Ok(())
+}
+
+/// `--numstat -z` records, up to an empty one.
+fn read_counts(output: &mut impl BufRead) -> Result<Vec<FileChange>> {
     let mut field = || -> Result<String> {
         let mut bytes = vec![];
         output.read_until(0, &mut bytes)?;
@@ -278,6 +334,11 @@ fn read(mut output: impl BufRead) -> Result<Vec<FileChange>> {
             ..FileChange::default()
         });
     }
+    Ok(files)
+}
+
+/// They come in the order of the counts.
+fn read_patches(mut output: impl BufRead, files: &mut [FileChange], keep: Keep) -> Result<()> {
     let (mut seen, mut total, mut at_start) = (0usize, 0, true);
     let (mut header, mut line) = (vec![], vec![]);
     while output
@@ -297,7 +358,13 @@ fn read(mut output: impl BufRead) -> Result<Vec<FileChange>> {
             } else {
                 20_000
             };
-            file.truncated |= file.patch.len() + line.len() > limit || total > TOTAL_LIMIT;
+            file.truncated |= match keep {
+                Keep::WhatFitsAPrompt => {
+                    file.patch.len() + line.len() > limit || total > TOTAL_LIMIT
+                }
+                Keep::All if total > WHOLE_LIMIT => return Err(TooLarge.into()),
+                Keep::All => file.summarised(),
+            };
             if !file.truncated {
                 file.patch.push_str(&String::from_utf8_lossy(&line));
                 total += line.len();
@@ -306,5 +373,5 @@ fn read(mut output: impl BufRead) -> Result<Vec<FileChange>> {
         at_start = line.ends_with(b"\n");
         line.clear();
     }
-    Ok(files)
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use chrono::Utc;
 
 use super::change::{Change, FileChange};
@@ -13,7 +13,7 @@ use super::source_files::is_source;
 use super::{ignored, snapshot, submodules, test_files, undone};
 use crate::engine::{
     ChangeSpec, Checkpoint, CommitId, FileKind, MovedFile, SnapshotSource, SnapshotSpec, Span,
-    TreeId, TreeReport,
+    TreeReport,
 };
 
 /// What a look at the tree found, and the change that reviewers are to be shown.
@@ -98,11 +98,7 @@ fn side_by_side<A, B: Send>(
 fn at(repo: &Repo, commit: Option<CommitId>) -> Result<Checkpoint> {
     let commit = match commit {
         Some(commit) => commit,
-        None => repo.commit(
-            &TreeId(repo.git().arg("mktree").line()?),
-            &[],
-            "Start from nothing",
-        )?,
+        None => repo.empty_commit()?,
     };
     let Head {
         commit: head,
@@ -279,46 +275,4 @@ pub fn changed_since(repo: &Repo, earlier: &CommitId) -> Result<Vec<String>> {
         .iter()
         .map(Entry::name)
         .collect())
-}
-
-/// What `paircode review` compares with: where the user's work parts from `named`; with no name,
-/// HEAD if there is uncommitted work, else where the branch parts from the default one.
-pub fn review_base(repo: &Repo, named: Option<&str>) -> Result<Option<CommitId>> {
-    let has_new_files = !snapshot::untracked_files(repo)?.let_in.is_empty();
-    let tracked = repo.commit(
-        &snapshot::of_tracked_files(repo)?,
-        &[],
-        "Compare the project",
-    )?;
-    let differs =
-        |from: &CommitId| anyhow::Ok(has_new_files || !repo.entries(from, &tracked)?.is_empty());
-    let parting = |name: &str| {
-        let commit = repo.resolve(name)?;
-        Some(
-            repo.git()
-                .args(["merge-base", "HEAD", &commit.0])
-                .line()
-                .map_or(commit, CommitId),
-        )
-    };
-    let base = match (named, repo.head().commit) {
-        (Some(name), _) => parting(name).with_context(|| {
-            format!("--base {name} names no commit; try a branch, such as main")
-        })?,
-        (None, None) => return Ok(None),
-        (None, Some(head)) if differs(&head)? => head,
-        (None, Some(head)) => {
-            let mut partings = ["origin/HEAD", "main", "master", "@{upstream}"]
-                .into_iter()
-                .filter_map(parting);
-            partings.find(|base| *base != head).unwrap_or(head)
-        }
-    };
-    if !differs(&base)? {
-        bail!(
-            "there is no change to review; name what to compare with, as in `paircode review \
-             --base HEAD~1`"
-        );
-    }
-    Ok(Some(base))
 }

@@ -157,8 +157,11 @@ impl Git {
                 .take()
                 .context("git has no output")
                 .and_then(read);
-            ensure!(child.wait()?.success(), "git failed");
-            value
+            // Git fails too when its reader gives up, and then that is the cause.
+            let status = child.wait()?;
+            let value = value?;
+            ensure!(status.success(), "git failed");
+            Ok(value)
         })
     }
 

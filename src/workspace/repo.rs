@@ -283,6 +283,11 @@ impl Repo {
         git.line().map(CommitId)
     }
 
+    pub(super) fn empty_commit(&self) -> Result<CommitId> {
+        let tree = TreeId(self.git().arg("mktree").line()?);
+        self.commit(&tree, &[], "Start from nothing")
+    }
+
     /// `tree` as a commit on top of `parent`, or `parent` itself if that holds the same.
     pub(super) fn commit_on(
         &self,

@@ -2,6 +2,7 @@
 //! All text that comes from here was written by strangers.
 
 mod checks;
+mod comments;
 mod feedback;
 mod issue;
 mod job_log;
@@ -14,6 +15,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+pub use self::comments::{Line, inert};
 pub use self::feedback::{Complaint, Feedback};
 pub use self::issue::Issue;
 pub use self::pulls::{Pull, PullState};
@@ -44,6 +46,18 @@ impl Gh {
         pulls::from_branch(&self.repository, branch)
     }
 
+    pub fn pull_request(&self, number: u64) -> Result<Pull> {
+        pulls::by_number(&self.repository, number)
+    }
+
+    pub fn comments(&self, pull: u64) -> Result<Vec<String>> {
+        comments::all(&self.repository, pull)
+    }
+
+    pub fn comment(&self, pull: u64, line: Option<Line>, body: &str) -> Result<()> {
+        comments::post(&self.repository, pull, line, body)
+    }
+
     /// Pushes nothing: the branch must be there already.
     pub fn open_pull_request(
         &self,
@@ -61,7 +75,7 @@ impl Gh {
 
     /// Failing checks, unresolved threads, and requests for changes, in that order.
     pub fn feedback(&self, number: u64) -> Result<Feedback> {
-        let head = pulls::head_commit(&self.repository, number)?;
+        let head = self.pull_request(number)?.head_commit;
         let mut feedback = checks::of_commit(&self.repository, &head)?;
         let threads = reviews::unresolved_threads(&self.repository, number)?;
         let requests = reviews::requested_changes(&self.repository, number)?;

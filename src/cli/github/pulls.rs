@@ -19,6 +19,8 @@ pub struct Pull {
     pub url: String,
     pub state: PullState,
     pub base: String,
+    pub head_commit: String,
+    pub title: String,
     pub body: String,
 }
 
@@ -45,6 +47,7 @@ struct Record {
     html_url: String,
     state: String,
     merged_at: Option<String>,
+    title: String,
     body: Option<String>,
     head: End,
     base: End,
@@ -68,6 +71,8 @@ impl From<Record> for Pull {
             number: record.number,
             url: record.html_url,
             state,
+            head_commit: record.head.sha,
+            title: record.title,
             base: record.base.branch,
             body: record.body.unwrap_or_default(),
         }
@@ -111,11 +116,11 @@ pub fn update(repository: &Repository, number: u64, base: &str, body: &str) -> R
     Ok(())
 }
 
-pub fn head_commit(repository: &Repository, number: u64) -> Result<String> {
+pub fn by_number(repository: &Repository, number: u64) -> Result<Pull> {
     let record: Record = repository
         .get(&format!("pulls/{number}"))
         .with_context(|| format!("cannot read pull request #{number}"))?;
-    Ok(record.head.sha)
+    Ok(record.into())
 }
 
 fn fitted(body: &str) -> String {

@@ -1,6 +1,7 @@
 //! The description of a pull request: the job's report, between marks.
 
 use super::job::Job;
+use crate::cli::github::inert;
 use crate::report::page::{self, Form};
 use crate::text;
 
@@ -26,12 +27,6 @@ pub fn of(job: &Job) -> String {
         "{BEGIN}\n{closes}{}\n{END}",
         inert(text::head(report.trim_end(), LIMIT))
     )
-}
-
-/// On GitHub `@name` calls a person, and `fixes #1` closes an issue.
-fn inert(report: &str) -> String {
-    let acts = text::pattern!(r"(@)(\w)|(#)(\d)");
-    acts.replace_all(report, "$1$3\u{2060}$2$4").into_owned()
 }
 
 /// What people have written around the marks stays. Without the marks, all of it does.

@@ -8,7 +8,7 @@ use super::first_events::{new_uid, write_log};
 use super::news;
 use super::preflight::{Work, preflight};
 use super::submission::{Kind, Submission, Submitted, Submitter};
-use crate::cli::client::Client;
+use crate::cli::runner::Runner;
 use crate::cli::{records, tests_ahead};
 use crate::daemon::protocol::Command;
 use crate::engine::{Brief, Choices, Continues, End, Event, Focus, StageKind, Wish, WishedFlow};
@@ -112,7 +112,11 @@ pub fn carry_on(
             env,
         )?;
     }
-    let mut client = Client::connect(home)?;
+    let mut runner = Runner::start(home, submission.in_foreground)?;
+    if ahead.contains(&StageKind::Execute) && focus.brief.worktree.is_none() && focus.end.is_some()
+    {
+        runner.require_free_checkout(home, &dir.project)?;
+    }
     if known.is_none() {
         let at_rest = Event::Ended {
             end: End::Stopped("taken over from its files".into()),
@@ -137,7 +141,7 @@ pub fn carry_on(
         news: Box::new(news),
     };
     banner.extend(told);
-    banner.extend(client.tell_from(env.clone(), dir, command)?);
+    banner.extend(runner.tell(env.clone(), dir, command)?);
     Ok(Submitted {
         dir: dir.clone(),
         seen: if known.is_none() {
@@ -146,6 +150,7 @@ pub fn carry_on(
             focus.seq
         },
         banner,
+        runner,
         detaches: config.detach == Some(true),
     })
 }

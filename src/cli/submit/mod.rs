@@ -30,7 +30,7 @@ pub fn submit(mut submission: Submission) -> Result<Submitted> {
             let mut opening = Opening::check(submission, submitter)?;
             let dir = opening.open(job)?;
             opening.wake(&dir)?;
-            Ok(opening.into_submitted(dir))
+            opening.into_submitted(dir)
         }
     }
 }

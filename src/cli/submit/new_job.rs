@@ -6,7 +6,7 @@ use super::documents::{Document, Source};
 use super::submission::{Kind, Submission, Submitter};
 use crate::cli::exit::Usage;
 use crate::cli::github::Gh;
-use crate::engine::{Issue, Queued};
+use crate::engine::{Event, Issue, OwnChange, Queued};
 use crate::store::{FocusDir, log};
 
 #[derive(Default)]
@@ -18,6 +18,9 @@ pub struct NewJob {
     pub queued: Option<Queued>,
     /// With its text.
     pub issue: Option<(Issue, Document)>,
+    pub review: Option<OwnChange>,
+    /// Those that it takes over from an earlier review.
+    pub findings: Vec<Event>,
 }
 
 impl NewJob {

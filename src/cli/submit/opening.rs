@@ -1,6 +1,6 @@
 //! Opens new jobs. What they have in common is checked once, before the first.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::documents::{self, Document, Source, attach};
 use super::first_events::{new_uid, write_log};
@@ -9,29 +9,30 @@ use super::preflight::{Work, preflight};
 use super::submission::{Kind, Outset, Submission, Submitted, Submitter};
 use super::users_files;
 use crate::cli::checkout::Checkout;
-use crate::cli::client::Client;
+use crate::cli::runner::Runner;
 use crate::cli::{records, tests_ahead};
 use crate::daemon::protocol::Command;
 use crate::daemon::ref_prefix;
-use crate::engine::{Brief, Choices, CommitId, Event, OwnChange, Settings, StageKind, Start};
+use crate::engine::{Brief, Choices, CommitId, Event, Settings, StageKind, Start};
 use crate::store::{FocusDir, Project, files, focus_file, log};
+use crate::workspace::Keeping;
 use crate::workspace::copy::worktree;
 use crate::workspace::tools::readiness::Place;
 use crate::workspace::tools::verify;
-use crate::workspace::{Keeping, checkpoint};
 
 pub struct Opening {
     project: Project,
     submitter: Submitter,
     /// These three lack what is one job's own.
     flags: Choices,
-    settings: Settings,
+    pub settings: Settings,
     brief: Brief,
     documents: Vec<Document>,
     outset: Outset,
     /// For jobs that have a worktree: the checkout, and the commit that they begin at.
     branches_off: Option<(Checkout, CommitId)>,
-    client: Option<Client>,
+    in_foreground: bool,
+    runner: Option<Runner>,
     /// Who is on the roster, and what a job can take.
     pub banner: Vec<String>,
 }
@@ -43,6 +44,7 @@ impl Opening {
             kind,
             flags,
             mut documents,
+            in_foreground,
             ..
         } = submission;
         let Submitter { home, env, sources } = &submitter;
@@ -60,7 +62,7 @@ impl Opening {
         settings.choices.quiet = flags.quiet;
         let stages = settings.choices.flow().to_vec();
         let work = match kind {
-            Kind::Review { fix: false, .. } => Work::OneReview,
+            Kind::Review(ref change) if !change.fix => Work::OneReview,
             Kind::Question => Work::OneAnswerEach,
             _ => Work::Stages(&stages),
         };
@@ -85,6 +87,10 @@ impl Opening {
             brief.conversation = conversation.clone();
             outset = asked.clone();
         }
+        if let Kind::Review(change) = &kind {
+            has_worktree = change.head.is_some();
+            brief.review = Some((**change).clone());
+        }
         let package = tests_ahead::package(&project, brief.stood_in.clone());
         settings.detected = verify::detect(&package, env);
         if stages.contains(&StageKind::Execute) {
@@ -106,13 +112,14 @@ impl Opening {
             documents,
             outset,
             branches_off: None,
-            client: None,
+            in_foreground,
+            runner: None,
             banner,
         };
         if has_worktree {
             opening.find_start()?;
         } else if makes_copies {
-            opening.look_at_checkout(&kind)?;
+            opening.look_at_checkout()?;
         }
         Ok(opening)
     }
@@ -132,6 +139,10 @@ impl Opening {
             !checkout.repo.private,
             "--worktree needs a git repository; run `git init`, or leave the flag out"
         );
+        if let Some(head) = self.brief.review.as_ref().and_then(|it| it.head.clone()) {
+            self.branches_off = Some((checkout, head));
+            return Ok(());
+        }
         let start = match &self.outset.base {
             Some(name) => checkout.base(name)?,
             None => worktree::usual_start(&checkout.repo)?,
@@ -142,27 +153,24 @@ impl Opening {
         Ok(())
     }
 
-    fn look_at_checkout(&mut self, kind: &Kind) -> Result<()> {
+    fn look_at_checkout(&mut self) -> Result<()> {
         let checkout = self.checkout()?;
         self.banner.extend(users_files::in_place(&checkout.repo)?);
-        if let Kind::Review { base, fix } = kind {
-            ensure!(
-                !checkout.repo.private,
-                "this folder is not in a git repository, so there is no change to review; run \
-                 `git init`"
-            );
-            self.brief.review = Some(OwnChange {
-                base: checkpoint::review_base(&checkout.repo, base.as_deref())?,
-                fix: *fix,
-            });
-        }
         Ok(())
     }
 
     /// Makes the job's folder and log. It runs once it is woken.
     pub fn open(&mut self, job: NewJob) -> Result<FocusDir> {
-        let is_first = self.client.is_none();
-        self.client()?;
+        let is_first = self.runner.is_none();
+        self.runner()?;
+        let builds = self.settings.choices.flow().contains(&StageKind::Execute);
+        if let Some(runner) = self
+            .runner
+            .as_ref()
+            .filter(|_| builds && self.branches_off.is_none())
+        {
+            runner.require_free_checkout(&self.submitter.home, &self.project)?;
+        }
         let dir = self.project.new_focus(&job.title)?;
         if is_first {
             let config = self.submitter.sources.job_config()?;
@@ -179,6 +187,7 @@ impl Opening {
             name: dir.name.clone(),
             uid: new_uid(),
             queued: job.queued,
+            review: job.review,
             issue,
             ..self.brief.clone()
         };
@@ -197,7 +206,7 @@ impl Opening {
         let documents: Vec<_> = self.documents.iter().cloned().chain(issues_text).collect();
         let attachments = attach(dir, &documents, env)?.into_iter();
         let attached = attachments.map(|attachment| Event::Attached { attachment });
-        write_log(dir, brief, settings, attached)
+        write_log(dir, brief, settings, attached.chain(job.findings))
     }
 
     /// Says when and where the job works. One that need not wait gets its worktree now.
@@ -227,7 +236,7 @@ impl Opening {
         } else {
             worktree::create(repo, &tree, start)?;
         }
-        if brief.queued.is_none() {
+        if brief.queued.is_none() && brief.review.is_none() {
             let line = format!("branch: {}, in {}", tree.branch, tree.path.display());
             self.banner.push(line);
         }
@@ -243,27 +252,28 @@ impl Opening {
         Ok(other.landed_on_a_branch().is_some() && checkout.has_landed_below(&other, start)?)
     }
 
-    fn client(&mut self) -> Result<&mut Client> {
-        let client = match self.client.take() {
-            Some(client) => client,
-            None => Client::connect(&self.submitter.home)?,
+    fn runner(&mut self) -> Result<&mut Runner> {
+        let runner = match self.runner.take() {
+            Some(runner) => runner,
+            None => Runner::start(&self.submitter.home, self.in_foreground)?,
         };
-        Ok(self.client.insert(client))
+        Ok(self.runner.insert(runner))
     }
 
     pub fn wake(&mut self, dir: &FocusDir) -> Result<()> {
         let env = self.submitter.env.clone();
-        self.client()?.tell_from(env, dir, Command::Wake)?;
+        self.runner()?.tell(env, dir, Command::Wake)?;
         Ok(())
     }
 
-    pub(super) fn into_submitted(self, dir: FocusDir) -> Submitted {
+    pub fn into_submitted(self, dir: FocusDir) -> Result<Submitted> {
         let config = self.submitter.sources.job_config();
-        Submitted {
+        Ok(Submitted {
             dir,
             seen: 0,
             banner: self.banner,
             detaches: config.is_ok_and(|config| config.detach == Some(true)),
-        }
+            runner: self.runner.context("no job has been opened")?,
+        })
     }
 }

@@ -5,8 +5,9 @@ use anyhow::Result;
 use super::documents::Document;
 use crate::cli::caller::refuse_agents;
 use crate::cli::exit::Usage;
+use crate::cli::runner::Runner;
 use crate::daemon::settings::Sources;
-use crate::engine::{Choices, Conversation, Time, commands_to_trust};
+use crate::engine::{Choices, Conversation, OwnChange, Time, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{FocusDir, Home, Project, concealed, trust};
 use crate::text;
@@ -21,10 +22,7 @@ pub enum Kind {
         outset: Outset,
     },
     Question,
-    Review {
-        base: Option<String>,
-        fix: bool,
-    },
+    Review(Box<OwnChange>),
     Continue {
         dir: FocusDir,
         /// What to bring the change up to date with.
@@ -50,6 +48,7 @@ pub struct Submission {
     pub words: String,
     pub flags: Choices,
     pub documents: Vec<Document>,
+    pub in_foreground: bool,
 }
 
 pub struct Submitted {
@@ -60,6 +59,7 @@ pub struct Submitted {
     pub banner: Vec<String>,
     /// config.yaml says not to follow it.
     pub detaches: bool,
+    pub runner: Runner,
 }
 
 /// The user's folder and environment, and the project's settings as they stand.
@@ -83,7 +83,11 @@ impl Submitter {
         let home = Home::find()?;
         let mut env = Env::current();
         home.create()?;
-        let sources = Sources::read(&home, &submission.project)?;
+        let review = match &submission.kind {
+            Kind::Review(change) => Some(&**change),
+            _ => None,
+        };
+        let sources = Sources::read(&home, &submission.project)?.under(review);
         sources.job_config()?;
         if let Some(typed) = submission.flags.verify.take() {
             concealed::keep_typed(&typed, &mut env);

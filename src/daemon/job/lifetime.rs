@@ -21,7 +21,7 @@ use crate::daemon::shared::Daemon;
 use crate::engine::{Awaited, End, Focus, Hold, Input, Observation, Op, State};
 use crate::locked;
 use crate::store::config;
-use crate::store::files;
+use crate::store::files::{self, Lock};
 use crate::store::jobs::Ticket;
 
 /// The slow poll: it finds what the watcher missed, and reads the wall clock again after a laptop's
@@ -38,10 +38,18 @@ pub struct Job {
     ops: Ops,
     messages: Receiver<Message>,
     awake: Option<Arc<Awake>>,
+    /// No other process runs the job meanwhile.
+    _claim: Lock,
 }
 
 impl Job {
-    pub fn new(daemon: Arc<Daemon>, context: JobContext, journal: Journal, ticket: Ticket) -> Self {
+    pub fn new(
+        daemon: Arc<Daemon>,
+        context: JobContext,
+        journal: Journal,
+        ticket: Ticket,
+        claim: Lock,
+    ) -> Self {
         let (inbox, messages) = Inbox::open();
         daemon.registry.add(
             &journal.focus().brief.uid,
@@ -61,6 +69,7 @@ impl Job {
             observer: Observer::new(daemon.clone()),
             ops: Ops::new(daemon.accounts.clone(), inbox),
             awake: None,
+            _claim: claim,
             journal,
             messages,
             daemon,
@@ -239,7 +248,11 @@ impl Job {
                 self.submitter.config.clone(),
                 self.submitter.context.env.clone(),
             );
-            std::thread::spawn(move || notify::send(notices, &config, &env));
+            let notifying = self.daemon.notifying.clone();
+            std::thread::spawn(move || {
+                notify::send(notices, &config, &env);
+                drop(notifying);
+            });
         }
     }
 

@@ -172,7 +172,8 @@ impl Observer {
         let explain = |error: anyhow::Error| secrets.redact(&format!("{error:#}"));
         let read = || {
             let text = files::read_text(&context.dir.focus_file(), files::SETTINGS_LIMIT)?;
-            anyhow::Ok((text, Sources::read(&context.home, &context.dir.project)?))
+            let sources = Sources::read(&context.home, &context.dir.project)?;
+            anyhow::Ok((text, sources.under(focus.own_change())))
         };
         let (text, sources) = match read() {
             Ok((Some(text), sources)) if !sources.lacks_a_file_of(&focus.settings) => {
@@ -246,6 +247,7 @@ impl Observer {
             && let Ok(listed) = sources.peers_file()
             && !listed.peers.is_empty()
             && none_is_in_use
+            && focus.brief.review.is_none()
         {
             let kept: Vec<_> = listed
                 .peers

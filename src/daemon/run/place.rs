@@ -36,7 +36,11 @@ pub fn prepare(worker: &Worker, spec: &CheckSpec) -> Result<Place> {
         CheckPlace::Checkout => Place::At(unconfined(context.dir.project.root().into()), None),
         CheckPlace::Workdir { tree } if context.has_worktree() => {
             let failure = ready::worktree(worker, tree.as_ref())?;
-            Place::At(unconfined(context.workdir.clone()), failure)
+            let site = Site {
+                cwd: context.workdir.clone(),
+                writable: worker.bounds_for_strangers(&worker.repo()?.top),
+            };
+            Place::At(site, failure)
         }
         CheckPlace::Workdir { .. } => Place::At(unconfined(context.workdir.clone()), None),
         CheckPlace::Copy(copy) => {
@@ -59,7 +63,8 @@ pub fn environment(worker: &Worker, place: &CheckPlace, site: &Site) -> Result<E
         Some(copy) => worker.env_in_copy(&copy)?,
         None => worker.context.env_in(&site.cwd),
     };
-    if matches!(place, CheckPlace::Copy(copy) if copy.rights != Rights::Users) {
+    let is_a_peers = matches!(place, CheckPlace::Copy(copy) if copy.rights != Rights::Users);
+    if is_a_peers || worker.is_of_a_stranger {
         env.0.retain(|name, _| !secret_name(name));
     }
     Ok(env)
@@ -165,7 +170,7 @@ fn borrowed(
 fn writable(worker: &Worker, sandbox: &Sandbox, rights: &Rights) -> Option<Vec<PathBuf>> {
     let context = &worker.context;
     let Rights::ConfinedPeers { writable: granted } = rights else {
-        return None;
+        return worker.bounds_for_strangers(sandbox.top());
     };
     let mut writable = vec![sandbox.top().into()];
     writable.extend(context.caches());

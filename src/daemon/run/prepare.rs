@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::note::Harvest;
 use super::worker::Worker;
@@ -21,7 +21,7 @@ use crate::store::{backup, sandboxes};
 use crate::workspace::change::Change;
 use crate::workspace::private::Private;
 use crate::workspace::tools::caches;
-use crate::workspace::{Repo, ignored};
+use crate::workspace::{Repo, ignored, parts};
 
 pub struct Prepared {
     pub(super) profile: Result<Profile, Failure>,
@@ -67,6 +67,12 @@ pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<
         };
         prepared.change = Some(change(whole)?);
         prepared.change_since = spec.diff_since.as_ref().map(change).transpose()?;
+        if let Some(part) = &spec.part {
+            let all = parts::divide(worker.repo()?, whole, exclude, &part.division)?;
+            let own = all.into_iter().nth(part.number as usize - 1);
+            let own = own.context("`exclude` or `deny` has changed; run the review again")?;
+            prepared.change_since = Some(Arc::new(own));
+        }
     }
     if !spec.ignored_sources.is_empty() {
         prepared.ignored = ignored_texts(worker.repo()?, &spec.ignored_sources, &prepared.rules);

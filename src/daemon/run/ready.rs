@@ -9,6 +9,7 @@ use super::shell::{self, Log, Shell, Site};
 use super::worker::Worker;
 use crate::call::{CallDir, Ending, confine};
 use crate::engine::{CommandAuthor, CommitId, SetUpSpec};
+use crate::store::env::secret_name;
 use crate::store::files;
 use crate::text;
 use crate::workspace::copy::dependencies::Installed;
@@ -224,7 +225,10 @@ impl Preparation<'_> {
             site: &site,
             timeout: self.worker.set_up_timeout,
         };
-        let env = self.worker.env_in_copy(self.repo)?;
+        let mut env = self.worker.env_in_copy(self.repo)?;
+        if self.worker.is_of_a_stranger {
+            env.0.retain(|name, _| !secret_name(name));
+        }
         let command = self.worker.relocated(&step.command, self.repo)?;
         let exit = shell.run(&command, CommandAuthor::User, env, || interrupt.is_raised())?;
         let failure = match exit.ending {
@@ -253,7 +257,8 @@ impl Preparation<'_> {
 
     fn writable(&self, step: &Step) -> Option<Vec<PathBuf>> {
         let context = &self.worker.context;
-        let is_trusted = self.own_set_up_is_trusted && step.detected.is_none();
+        let is_trusted =
+            self.own_set_up_is_trusted && !self.worker.is_of_a_stranger && step.detected.is_none();
         let confined = !is_trusted && confine::available(&context.env);
         confined.then(|| [vec![self.repo.top.clone()], context.caches()].concat())
     }

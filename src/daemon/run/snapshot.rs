@@ -9,19 +9,19 @@ use super::rules;
 use super::worker::Worker;
 use crate::engine::{Look, OpResult, SnapshotSpec, Span};
 use crate::locked;
-use crate::workspace::Repo;
 use crate::workspace::change::Change;
 use crate::workspace::checkpoint::{self, Looked};
 use crate::workspace::copy::worktree;
 use crate::workspace::tools::readiness::folder_of;
 use crate::workspace::tools::verify;
+use crate::workspace::{Repo, parts};
 
 const MOST_NAMED: usize = 8;
 
 pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     let (context, repo) = (&worker.context, worker.repo()?);
     let mut set_up_failure = None;
-    if spec.id.look == Look::Base && context.has_worktree() {
+    if spec.id.look == Look::Base && context.has_worktree() && !worker.runs_nothing {
         set_up_failure = ready::worktree(worker, None)?.map(|failure| failure.what);
     }
     let in_force = rules::in_force(worker)?;
@@ -42,6 +42,15 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
             &report.checkpoint.ignored_sources,
         )?;
         report.checkpoint.unseen.extend(withheld);
+    }
+    if let (Some(change), Some(division)) = (&spec.change, &spec.division) {
+        let span = Span {
+            from: change.review_base.commit.clone(),
+            to: report.checkpoint.commit.clone(),
+        };
+        let count = parts::divide(repo, &span, exclude, division)?.len();
+        let is_plain = count == 1 && division.read_before.is_none();
+        report.checkpoint.parts = (!is_plain).then_some(count as u32);
     }
     let commit = &report.checkpoint.commit;
     if let Some(name) = spec.ref_for(&report.checkpoint) {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::agent::rules::RuleSettings;
+use crate::call::confine;
 use crate::daemon::context::{JobContext, obeying};
 use crate::engine::{CommitId, Focus, Harm, NamedCommand, ProjectSettings, Time};
 use crate::locked;
@@ -30,6 +31,9 @@ pub struct Worker {
     pub rules_as_of: Option<CommitId>,
     pub rule_settings: RuleSettings,
     pub alpha_reaches_records: bool,
+    /// What it runs is confined, and gets none of the user's keys.
+    pub is_of_a_stranger: bool,
+    pub runs_nothing: bool,
     stood_in: PathBuf,
     stage_started: Time,
     /// Before the stage, if the change goes on from an earlier pass.
@@ -62,6 +66,8 @@ impl Worker {
             stood_in: focus.brief.stood_in.clone(),
             verify: focus.verify_commands(),
             alpha_reaches_records: focus.alpha_reaches_records(),
+            is_of_a_stranger: focus.is_of_a_stranger(),
+            runs_nothing: focus.runs_nothing(),
             stage_started,
             change_began: build.and_then(|base| base.taken).unwrap_or(stage_started),
             keeping,
@@ -132,6 +138,12 @@ impl Worker {
         environment::in_copy(&mut env, into, &self.package_folders(copy), import_paths);
         env.set("PWD", copy.root().to_string_lossy());
         Ok(env)
+    }
+
+    /// Where a stranger's code may write when it runs in `top`. `None` for the user's own.
+    pub fn bounds_for_strangers(&self, top: &Path) -> Option<Vec<PathBuf>> {
+        let is_bounded = self.is_of_a_stranger && confine::available(&self.context.env);
+        is_bounded.then(|| [vec![top.to_owned()], self.context.caches()].concat())
     }
 
     /// A command whose paths into the user's checkout lead into the copy.

@@ -105,6 +105,11 @@ pub enum FindingChange {
         about_code: bool,
         proof: Proof,
     },
+    /// An earlier review of the same change left it open.
+    Carried {
+        says: Objection,
+        author: AgentId,
+    },
     Reported {
         feedback: Feedback,
         owner: AgentId,
@@ -138,7 +143,7 @@ pub struct Finding {
     pub seconds: Vec<Second>,
     /// Those who seconded it and still hold to it. It closes only when every owner lets it go.
     pub co_owners: Vec<AgentId>,
-    /// The review that raised it, unless it came from the pull request.
+    /// The review that raised it, unless it came from outside the job.
     pub call: Option<CallId>,
     pub feedback_key: Option<String>,
     pub raised: Moment,

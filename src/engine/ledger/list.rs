@@ -54,6 +54,7 @@ impl Ledger {
         };
         match change {
             FindingChange::Raised { .. }
+            | FindingChange::Carried { .. }
             | FindingChange::Reported { .. }
             | FindingChange::Repeated(_) => {}
             FindingChange::Seconded(second) => {
@@ -128,6 +129,13 @@ impl Ledger {
                     author: AgentId::pull_request(),
                     feedback_key: Some(feedback.key.clone()),
                     ..open(&feedback.says, owner)
+                };
+                (finding, None)
+            }
+            FindingChange::Carried { says, author } => {
+                let finding = Finding {
+                    proof: says.repro.as_ref().map_or(Proof::None, |_| Proof::Pending),
+                    ..open(says, author)
                 };
                 (finding, None)
             }

@@ -60,7 +60,8 @@ impl<'a> Rounds<'a> {
             // one.
             let is_undecided =
                 |word: LastWord| matches!(word.stance, Stance::Silent | Stance::Unclear);
-            return last_word.is_some_and(is_undecided) && stage.ending == Some(Ending::Converged);
+            let is_whole_and_quiet = !stage.is_split() && stage.ending == Some(Ending::Converged);
+            return last_word.is_some_and(is_undecided) && is_whole_and_quiet;
         }
         let is_cut_again = |call: &Call| {
             call.sent.partial && call.order.version == stage.latest() && call.order.task.is_none()

@@ -170,7 +170,8 @@ impl<'a> Rounds<'a> {
         {
             return next;
         }
-        let is_users_own = focus.own_change().is_some() && stage.round == 0;
+        let is_users_own =
+            focus.own_change().is_some() && stage.round == 0 && !focus.alpha_has_written();
         if !is_users_own && let Some(next) = self.mend_red().or_else(|| self.send_back_empty()) {
             return next;
         }
@@ -187,6 +188,10 @@ impl<'a> Rounds<'a> {
             .or_else(|| self.manual_gate())
         {
             return next;
+        }
+        // `--fix` has the findings of an earlier review in hand.
+        if is_users_own && !focus.review_only() && !self.unanswered().is_empty() {
+            return Next::enter(Phase::Revise);
         }
         if self.stalled() {
             return self.end_series(Ending::NoProgress);
@@ -298,6 +303,9 @@ impl<'a> Rounds<'a> {
             .or_else(|| self.run_repros(self.repros_due()))
         {
             return next;
+        }
+        if self.stage.parts() > Some(self.stage.round) {
+            return Next::decide(Event::RoundStarted);
         }
         if self.minor_findings_are_due() {
             return Next::enter(Phase::Revise);

@@ -12,6 +12,7 @@ mod duplicates;
 mod landing;
 mod ledger;
 mod oracle;
+mod own_change;
 mod properties;
 mod queue;
 mod quota;

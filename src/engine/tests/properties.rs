@@ -73,7 +73,7 @@ prop_compose! {
             budget,
             ..Choices::default()
         };
-        let review = review.map(|fix| OwnChange { base: Some(CommitId("0".into())), fix });
+        let review = review.map(|fix| OwnChange { base: Some(CommitId("0".into())), fix, ..OwnChange::default() });
         Night { brief: Brief { review, question, ..Brief::default() }, settings: settings(&["a", "b", "c"][..peers], choices), dice }
     }
 }

@@ -62,10 +62,15 @@ pub fn execute(peers: &[&str]) -> Sim {
 
 /// `paircode review`, of a tree that differs from its base.
 pub fn review_of_own_change(peers: &[&str]) -> Sim {
+    review_of(OwnChange::default(), peers)
+}
+
+pub fn review_of(change: OwnChange, peers: &[&str]) -> Sim {
     let brief = Brief {
         review: Some(OwnChange {
             base: Some(CommitId("0".into())),
-            fix: false,
+            part_bytes: Some(1000),
+            ..change
         }),
         ..Brief::default()
     };
@@ -186,6 +191,13 @@ impl Sim {
             "the job does not end: {:#?}",
             &self.log[self.log.len().saturating_sub(8)..]
         );
+    }
+
+    /// As the first events of its log.
+    pub fn begin_with(&mut self, events: Vec<Event>) {
+        for event in events {
+            self.focus.apply(self.now, &event);
+        }
     }
 
     pub fn feed(&mut self, input: Input) -> bool {
@@ -446,6 +458,7 @@ impl Sim {
             tree: TreeId(name),
             branch: Some(self.disk.branch.clone()),
             has_tests: self.disk.has_tests,
+            parts: self.disk.parts,
             kept_out: self.disk.kept_out.clone(),
             ..Checkpoint::default()
         };

@@ -21,6 +21,8 @@ pub struct Disk {
     pub alpha_has_written: bool,
     /// The change has tests of its own.
     pub has_tests: bool,
+    /// How many prompts a review of it takes, if not the usual one.
+    pub parts: Option<u32>,
     pub kept_out: Vec<KeptOut>,
     /// The tests that a run names if it fails.
     pub failing: Vec<&'static str>,
@@ -39,6 +41,7 @@ impl Disk {
             crux_files: BTreeMap::new(),
             alpha_has_written: false,
             has_tests: false,
+            parts: None,
             kept_out: vec![],
             failing: vec![],
             edits: 0,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::TextDiff;
 
 use super::pieces::Parts;
-use crate::engine::Stage;
+use crate::engine::{Finding, Stage};
 use crate::prompt::fit::{Body, Rank};
 use crate::prompt::ledger;
 use crate::text;
@@ -30,7 +30,11 @@ impl<'a> Parts<'a> {
         );
         self.own_words(stage);
         self.tasks(stage);
-        let held = focus.live().filter(|it| it.is_held_by(&order.agent));
+        // Those on other parts would take this one's room.
+        let is_due = |finding: &Finding| !stage.is_split() || order.findings.contains(&finding.id);
+        let held = focus
+            .live()
+            .filter(|it| it.is_held_by(&order.agent) && is_due(it));
         self.threads("Your open findings", held);
         self.verify(stage);
         let title = format!(
@@ -97,6 +101,7 @@ impl<'a> Parts<'a> {
     fn code(&mut self, stage: &'a Stage, whole: &'a Change) {
         let is_worth_it = |since: &&Change| whole.size() > SMALL && since.size() < whole.size();
         match self.materials.change_since {
+            Some(part) if self.spec.part.is_some() => self.part(whole, part),
             Some(since) if self.order.task.is_some() => {
                 self.add(
                     "diff",
@@ -132,6 +137,33 @@ impl<'a> Parts<'a> {
                 file.text.as_deref().unwrap_or_default(),
             );
         }
+    }
+
+    fn part(&mut self, whole: &Change, own: &'a Change) {
+        let Some(part) = &self.spec.part else { return };
+        let files = whole.stat().list.join("\n");
+        self.text(
+            "diff",
+            "The files of the whole change",
+            Rank::Evidence,
+            files,
+        );
+        let mut title = "The change under review".to_owned();
+        if part.of > 1 {
+            title += &format!(
+                ", part {} of {}. Other calls have the other parts",
+                part.number, part.of
+            );
+        }
+        if part.division.read_before.is_some() {
+            title += ". Files that are as an earlier review saw them are left out";
+        }
+        self.add(
+            "diff",
+            title + ". Give your verdict on what is here",
+            Rank::Work,
+            Body::Diff(own),
+        );
     }
 
     fn changed_code(&mut self, whole: &Change, since: &'a Change) {

@@ -25,8 +25,20 @@ impl<'a> Remote<'a> {
 
     /// Where a branch is now, with its history fetched. `None` if the remote has no such branch.
     pub fn fetch(&self, branch: &str) -> Result<Option<CommitId>> {
-        let full = format!("refs/heads/{branch}");
-        let failed = || format!("cannot read {branch} from {}", self.name);
+        self.fetch_ref(format!("refs/heads/{branch}"))
+    }
+
+    /// The one that pull requests go to. In a clone of a fork, that is `upstream`.
+    pub fn of_pull_requests(git: &'a UsersGit) -> Result<Self> {
+        let name = "upstream".to_owned();
+        if git.ask(&["remote"])?.lines().any(|it| it == name) {
+            return Ok(Self { git, name });
+        }
+        Self::of(git)
+    }
+
+    pub fn fetch_ref(&self, full: String) -> Result<Option<CommitId>> {
+        let failed = || format!("cannot read {full} from {}", self.name);
         let listed = self.git.ask(&["ls-remote", "--", &self.name, &full]);
         let listed = listed.with_context(failed)?;
         let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));

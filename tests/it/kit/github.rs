@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tiny_http::{Request, Server};
 
-use self::hub::{Answer, Check, HOST, Hub, Issue, REPOSITORY, Thread};
+use self::hub::{Answer, Check, HOST, Hub, Issue, Pull, REPOSITORY, Thread};
 use super::World;
 
 const TOKEN: &str = "dummy-github-token-0000";
@@ -71,6 +71,23 @@ impl GitHub {
             comments: comments.iter().map(|text| text.to_string()).collect(),
         };
         self.hub().issues.insert(number, issue);
+    }
+
+    /// Someone else's, into `main`.
+    pub fn add_pull(&self, number: u64, head: &str, body: &str) {
+        let pull = Pull {
+            number,
+            head: head.into(),
+            base: "main".into(),
+            title: head.into(),
+            body: body.into(),
+            state: "OPEN".into(),
+        };
+        self.hub().pulls.insert(number, pull);
+    }
+
+    pub fn posted(&self) -> Vec<Value> {
+        self.hub().posted.clone()
     }
 
     /// Oldest first. Their numbers go on from the issues', and `state` is `OPEN`, `MERGED` or

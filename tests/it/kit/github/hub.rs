@@ -24,6 +24,8 @@ pub struct Hub {
     /// A check's id is its place here, and so is a thread's.
     pub checks: Vec<Check>,
     pub threads: Vec<Thread>,
+    /// The comments that were posted, each with its `body`, and `path` and `line` if it has them.
+    pub posted: Vec<Value>,
     pub is_limited: bool,
     pub holds: bool,
     pub held: Vec<(Request, Answer)>,
@@ -60,6 +62,15 @@ pub struct Thread {
 }
 
 impl Hub {
+    pub fn changes(&self, pull: &Pull, path: &str) -> bool {
+        let mut git = Command::new(plain_path().join("git"));
+        git.env_clear().current_dir(&self.remote);
+        let range = format!("{}...{}", pull.base, pull.head);
+        !finish(git.args(["diff", "--name-only", &range, "--", path]))
+            .out
+            .is_empty()
+    }
+
     /// The commit that a branch of the remote is at.
     pub fn tip(&self, branch: &str) -> Option<String> {
         let mut git = Command::new(plain_path().join("git"));

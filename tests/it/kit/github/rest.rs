@@ -39,6 +39,25 @@ fn route(hub: &mut Hub, method: &str, target: &str, body: &Value) -> Option<Answ
     let number = parts.get(1).and_then(|part| part.parse::<u64>().ok());
     Some(match (method, &parts[..]) {
         ("GET", ["issues", _]) => Answer::json(200, issue(hub, number?)?),
+        ("GET", [kind, _, "comments"]) if hub.pulls.contains_key(&number?) => {
+            let is_of_the_kind = |it: &&Value| it["path"].is_string() == (*kind == "pulls");
+            page(
+                target,
+                None,
+                hub.posted.iter().filter(is_of_the_kind).cloned().collect(),
+            )
+        }
+        ("POST", [_, _, "comments"]) => {
+            let pull = hub.pulls.get(&number?)?;
+            if body["path"]
+                .as_str()
+                .is_some_and(|path| !hub.changes(pull, path))
+            {
+                return Some(invalid(json!({"field": "path", "code": "invalid"})));
+            }
+            hub.posted.push(body.clone());
+            Answer::json(201, body.clone())
+        }
         ("GET", ["issues", _, "comments"]) => {
             let comments = hub.issues.get(&number?)?.comments.iter();
             let comments = comments.map(|body| json!({"body": body, "user": {"login": "visitor"}}));

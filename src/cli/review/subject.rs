@@ -1,0 +1,133 @@
+//! What is to be reviewed: the checkout, a range, or a pull request.
+
+use anyhow::{Context, Result};
+
+use crate::cli::args::Review;
+use crate::cli::checkout::Checkout;
+use crate::cli::exit::Usage;
+use crate::cli::github::Gh;
+use crate::cli::submit::{Document, Source};
+use crate::daemon::settings::Sources;
+use crate::engine::{OwnChange, Span};
+use crate::text;
+use crate::workspace::Keeping;
+use crate::workspace::landing::{Remote, UsersGit};
+use crate::workspace::reviewed::{self, Reviewed};
+
+pub struct Subject {
+    pub span: Span,
+    /// What it is and why, in words.
+    pub what: String,
+    pub change: OwnChange,
+    /// What the user says that it is for.
+    pub intent: String,
+    /// What its author says.
+    pub documents: Vec<Document>,
+}
+
+impl Subject {
+    pub fn choose(checkout: &mut Checkout, args: &Review) -> Result<Self> {
+        let (mut base, mut head) = (args.base.as_deref(), args.head.as_deref());
+        let mut intent = &args.intent[..];
+        if let Some((from, to)) = intent.first().and_then(|word| range(checkout, word)) {
+            if base.is_some() || head.is_some() || args.pr.is_some() || args.fix {
+                Err(Usage(
+                    "a range goes with none of --base, --head, --pr and --fix".into(),
+                ))?;
+            }
+            (base, head, intent) = (Some(from), Some(to), &intent[1..]);
+        }
+        let mut documents = vec![];
+        let Reviewed { span, what } = match (args.pr, head) {
+            (Some(number), _) => pull_request(checkout, number, &mut documents)?,
+            (None, Some(name)) => {
+                let head = reviewed::named(&checkout.repo, "--head", name)?;
+                reviewed::up_to(&checkout.repo, base, &head)?
+            }
+            (None, None) => in_checkout(checkout, base)?,
+        };
+        let messages = reviewed::messages(&checkout.repo, &span)?;
+        documents.extend(by_its_author("the change's commit messages", messages));
+        let head = (args.pr.is_some() || head.is_some()).then(|| span.to.clone());
+        let change = OwnChange {
+            base: Some(span.from.clone()),
+            fix: args.fix,
+            is_only_read: head.is_some()
+                && !args.run_tests
+                && args.job.verify.as_deref().is_none_or(|it| it == "none"),
+            settings_of_base: reviewed::settings_of_base(
+                &checkout.repo,
+                &span.from,
+                head.as_ref(),
+            )?,
+            head,
+            ..OwnChange::default()
+        };
+        Ok(Self {
+            intent: intent.join(" "),
+            span,
+            what,
+            change,
+            documents,
+        })
+    }
+}
+
+/// As in git, an end that is left out is HEAD. Words such as `wait...` are no range.
+fn range<'a>(checkout: &Checkout, word: &'a str) -> Option<(&'a str, &'a str)> {
+    let (_, [from, to]) = text::pattern!(r"^(\S*?)\.\.\.?(\S*)$")
+        .captures(word)?
+        .extract();
+    let is_prose = to.is_empty() && checkout.repo.resolve(from).is_none();
+    let or_head = |name: &'a str| if name.is_empty() { "HEAD" } else { name };
+    (!is_prose).then(|| (or_head(from), or_head(to)))
+}
+
+/// With the untracked files that the job's own checkpoint will let in.
+fn in_checkout(checkout: &mut Checkout, base: Option<&str>) -> Result<Reviewed> {
+    let sources = Sources::read(&checkout.home, &checkout.project)?;
+    let settings = sources.project_settings(&checkout.env).unwrap_or_default();
+    checkout.repo = checkout.repo.clone().keeping(Keeping {
+        include: settings.include,
+        ..Keeping::default()
+    });
+    reviewed::in_checkout(&checkout.repo, base)
+}
+
+fn pull_request(
+    checkout: &Checkout,
+    number: u64,
+    documents: &mut Vec<Document>,
+) -> Result<Reviewed> {
+    let pull = Gh::ready(checkout.project.root(), &checkout.env)?.pull_request(number)?;
+    let git = UsersGit::lock(&checkout.repo, &checkout.env, || {})?;
+    let remote = Remote::of_pull_requests(&git)?;
+    let missing = |what: &str| format!("the remote {} has no {what}", remote.name);
+    let head = remote.fetch_ref(format!("refs/pull/{number}/head"))?;
+    let head = head.with_context(|| missing(&format!("pull request {number}")))?;
+    let base = remote
+        .fetch(&pull.base)?
+        .with_context(|| missing(&pull.base))?;
+    let description = format!("{}\n\n{}", pull.title, pull.body);
+    documents.extend(by_its_author(
+        &format!("pull request #{number}"),
+        description,
+    ));
+    Ok(Reviewed {
+        what: format!(
+            "{} at {}, since it left {}",
+            pull.url,
+            head.short(),
+            pull.base
+        ),
+        ..reviewed::up_to(&checkout.repo, Some(&base.0), &head)?
+    })
+}
+
+fn by_its_author(name: &str, text: String) -> Option<Document> {
+    (!text.is_empty()).then(|| Document {
+        name: name.into(),
+        text,
+        source: Source::Strangers,
+    })
+}

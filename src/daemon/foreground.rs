@@ -1,0 +1,39 @@
+//! Runs one job in the process that submitted it, with no socket and no other job.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::protocol::{Address, Command};
+use super::scheduler;
+use super::shared::Daemon;
+use crate::store::Home;
+
+pub struct Foreground(Arc<Daemon>);
+
+impl Foreground {
+    pub fn new(home: &Home) -> Result<Self> {
+        home.create()?;
+        Ok(Self(Arc::new(Daemon::new(home.clone())?)))
+    }
+
+    pub fn tell(&self, to: Address, command: Command) -> Result<Vec<String>> {
+        scheduler::command(&self.0, to, command)
+    }
+
+    /// The job has tidied up after itself, and the user has been told.
+    pub fn is_through(&self) -> bool {
+        self.0.registry.status().is_empty() && Arc::strong_count(&self.0.notifying) == 1
+    }
+
+    /// Why the job cannot write, if it cannot.
+    pub fn stuck(&self) -> Option<String> {
+        self.0.registry.status().pop()?.stuck
+    }
+}
+
+impl Drop for Foreground {
+    fn drop(&mut self) {
+        self.0.registry.quit();
+    }
+}

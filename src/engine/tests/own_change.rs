@@ -1,0 +1,169 @@
+//! `paircode review`: parts, what a later review takes over, and what passes.
+
+use rstest::rstest;
+
+use super::agents::*;
+use super::sim::*;
+use super::world::*;
+use crate::engine::*;
+
+fn in_three_parts(peers: &[&str]) -> Sim {
+    let mut sim = review_of_own_change(peers);
+    sim.disk.parts = Some(3);
+    sim
+}
+
+#[test]
+fn every_peer_reads_every_part_once() {
+    let mut sim = in_three_parts(&["a", "b"]);
+    let focus = sim.run(World::new(lean));
+    assert!(focus.agreed() && focus.can_be_remembered());
+    let parts = sim
+        .specs
+        .iter()
+        .map(|it| (it.part.as_ref().unwrap().number, it.seen));
+    assert_eq!(
+        parts.collect::<Vec<_>>(),
+        [1, 1, 2, 2, 3, 3].map(|it| (it, None))
+    );
+}
+
+#[rstest]
+fn a_yes_to_the_other_parts_makes_up_for_nothing(
+    #[values(1, 2, 3)] part: u32,
+    #[values("blocker", "no", "silence", "crash")] deed: &str,
+) {
+    let mut sim = in_three_parts(&["a"]);
+    let with = |order: &Order, verdict| {
+        said(Block {
+            verdict,
+            ..approval(order)
+        })
+    };
+    let focus = sim.run(World::new(|order| match deed {
+        _ if order.round != part => lean(order),
+        "blocker" => raises(order, blocker("x")),
+        "no" => with(order, Some(Position::Disagree)),
+        "silence" => with(order, None),
+        _ => failed(FailureKind::Crash),
+    }));
+    assert!(!focus.agreed() && !focus.passes_review(&[], None));
+    assert_eq!(focus.is_read_whole(), deed != "crash");
+    let passes = focus.passes_review(&[], Some(Severity::Minor));
+    assert_eq!(passes, ["no", "silence"].contains(&deed));
+}
+
+#[test]
+fn a_review_that_one_peer_missed_is_not_remembered() {
+    let mut sim = in_three_parts(&["a", "b"]);
+    let focus = sim.run(World::new(|order| match turn(order) {
+        ("b", _, 2) => failed(FailureKind::Crash),
+        _ => lean(order),
+    }));
+    assert!(focus.agreed() && !focus.can_be_remembered());
+    let approvers = focus.last_stage().approval.as_ref().unwrap().approvers();
+    assert_eq!(approvers.collect::<Vec<_>>(), [&id("a")]);
+}
+
+fn with_a_finding(severity: Severity, verify: CheckExit) -> Focus {
+    let finding = Objection {
+        place: "a.rs:3".into(),
+        ..Objection::new(severity, "It leaks".into(), String::new())
+    };
+    let world = World::new(|order| raises(order, finding.clone())).check(|_, _| verify);
+    review_of_own_change(&["a"]).run(world).clone()
+}
+
+#[rstest]
+#[case(Severity::Major, None, false)]
+#[case(Severity::Major, Some(Severity::Blocker), true)]
+#[case(Severity::Major, Some(Severity::Major), false)]
+#[case(Severity::Minor, None, true)]
+#[case(Severity::Minor, Some(Severity::Minor), false)]
+fn a_finding_fails_from_the_given_gravity_on(
+    #[case] severity: Severity,
+    #[case] fail_on: Option<Severity>,
+    #[case] passes: bool,
+) {
+    let focus = with_a_finding(severity, CheckExit::Passed);
+    assert_eq!(focus.passes_review(&[], fail_on), passes);
+}
+
+#[rstest]
+#[case("a.rs", CheckExit::Passed, true)]
+#[case("b.rs", CheckExit::Passed, false)]
+#[case("a.rs", CheckExit::Failed, false)]
+fn a_dismissal_covers_one_fault_in_one_file(
+    #[case] file: &str,
+    #[case] verify: CheckExit,
+    #[case] passes: bool,
+) {
+    let dismissed = [Dismissal {
+        file: file.into(),
+        title: "it leaks!".into(),
+        why: String::new(),
+    }];
+    let focus = with_a_finding(Severity::Blocker, verify);
+    assert_eq!(focus.passes_review(&dismissed, None), passes);
+}
+
+#[rstest]
+#[case(RulingKind::Resolved, true)]
+#[case(RulingKind::Upheld, false)]
+fn a_carried_finding_stands_until_its_author_lets_it_go(
+    #[case] ruling: RulingKind,
+    #[case] agreed: bool,
+) {
+    let earlier = with_a_finding(Severity::Major, CheckExit::Passed);
+    let mut sim = review_of_own_change(&["a"]);
+    sim.begin_with(earlier.findings_to_carry(&[], false));
+    let focus = sim.run(World::new(|order| said(review(order, vec![], ruling))));
+    assert_eq!(
+        (focus.steps().as_str(), focus.agreed()),
+        ("a:review", agreed)
+    );
+}
+
+#[test]
+fn a_fix_begins_with_alpha_when_it_has_findings_in_hand() {
+    let earlier = with_a_finding(Severity::Major, CheckExit::Passed);
+    let mut sim = review_of(
+        OwnChange {
+            fix: true,
+            ..OwnChange::default()
+        },
+        &["a"],
+    );
+    sim.begin_with(earlier.findings_to_carry(&[], true));
+    let focus = sim.run(World::new(lean));
+    assert_eq!(
+        (focus.steps().as_str(), focus.agreed()),
+        ("alpha:revise a:review", true)
+    );
+}
+
+#[test]
+fn nothing_of_a_change_that_is_only_read_is_run() {
+    let change = OwnChange {
+        head: Some(commit("theirs")),
+        is_only_read: true,
+        ..OwnChange::default()
+    };
+    let mut sim = review_of(change, &["a"]);
+    sim.focus.settings.roster.peers[0].options.mode = Mode::PairCode;
+    let finding = Objection {
+        repro: Some("run it".into()),
+        ..blocker("x")
+    };
+    sim.run(World::new(|order| raises(order, finding.clone())));
+    assert!(
+        sim.specs
+            .iter()
+            .all(|it| it.access == Access::Read && it.set_up.is_none())
+    );
+    assert!(
+        sim.checks
+            .iter()
+            .all(|(_, it)| matches!(it.place, CheckPlace::Nowhere(_)))
+    );
+}

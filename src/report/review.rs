@@ -1,0 +1,179 @@
+//! The result of `paircode review`: findings as a compiler prints them, and as JSON.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::json::Report;
+use super::{evidence, page, wording};
+use crate::engine::{Finding, Focus, Proof};
+use crate::text::{self, pattern};
+
+const MOST_LINES: usize = 8;
+
+pub struct Review<'a> {
+    pub focus: &'a Focus,
+    /// Those that stand, gravest first.
+    pub findings: Vec<Placed<'a>>,
+    pub dismissed: usize,
+    pub passes: bool,
+}
+
+pub struct Placed<'a> {
+    pub finding: &'a Finding,
+    /// `None` unless its `where` names a file of the reviewed tree.
+    pub source: Option<Source>,
+}
+
+pub struct Source {
+    /// From the top of the repository.
+    pub path: String,
+    /// `None` unless the file has such lines.
+    pub lines: Option<RangeInclusive<usize>>,
+    /// The first few of them.
+    pub text: Vec<String>,
+}
+
+impl Source {
+    /// `place` is such as `a.rs:10`, `a.rs:10:4`, `a.rs:10-12` or `a.rs#L10-L12`.
+    pub fn at(path: String, content: &str, place: &str) -> Self {
+        let numbers = pattern!(r"[:#] ?L?(\d+)(?: ?[-–] ?L?(\d+))?").captures(place);
+        let number = |group| numbers.as_ref()?.get(group)?.as_str().parse::<usize>().ok();
+        let count = content.lines().count();
+        let first = number(1).filter(|first| (1..=count).contains(first));
+        let lines = first.map(|first| first..=number(2).unwrap_or(first).clamp(first, count));
+        let wanted = (1..).zip(content.lines());
+        let wanted =
+            wanted.filter(|(number, _)| lines.as_ref().is_some_and(|it| it.contains(number)));
+        let text = wanted
+            .take(MOST_LINES)
+            .map(|(_, line)| text::head(line, 200).into());
+        Self {
+            text: text.collect(),
+            path,
+            lines,
+        }
+    }
+}
+
+impl Placed<'_> {
+    /// The same for the same fault in a later review, as far as its words are.
+    pub fn fingerprint(&self) -> String {
+        let says = &self.finding.says;
+        text::sha256(format!("{}\n{}", says.file(), says.gist()))[..16].into()
+    }
+
+    /// Who found it, and whether a command proved it.
+    pub fn standing(&self) -> String {
+        let finding = self.finding;
+        let command = text::line(finding.says.repro.as_deref().unwrap_or_default(), 200);
+        let proof = match finding.proof {
+            Proof::Reproduced { .. } => format!("proved: `{command}` fails"),
+            Proof::NotReproduced if finding.has_passing_command() => {
+                format!("not proved: `{command}` passes")
+            }
+            _ if finding.says.guess => "a guess".into(),
+            _ => "no command proved it".into(),
+        };
+        format!(
+            "found by {}; {proof}",
+            text::list(finding.authors(), " and ")
+        )
+    }
+
+    fn as_text(&self) -> String {
+        let Finding { id, says, .. } = self.finding;
+        let first = self
+            .source
+            .as_ref()
+            .and_then(|it| Some((it, *it.lines.as_ref()?.start())));
+        let place = match (first, says.place.as_str()) {
+            (Some((source, line)), _) => format!("{}:{line}", source.path),
+            (None, "") => "(the change)".into(),
+            (None, place) => place.into(),
+        };
+        let (place, title) = (text::line(&place, 300), text::line(&says.title, 300));
+        let mut lines = vec![format!("{place}: {}: {title} [{id}]", says.severity)];
+        if let Some((source, first)) = first {
+            let numbered = (first..).zip(&source.text);
+            lines.extend(numbered.map(|(number, line)| format!("{number:>6} | {line}")));
+        }
+        // On a runner, a line that begins with `::` after any spaces is a command.
+        lines.extend(says.detail.lines().map(|line| format!("       > {line}")));
+        lines.push(format!("       = {}", self.standing()));
+        lines.join("\n")
+    }
+}
+
+impl Review<'_> {
+    pub fn headline(&self) -> String {
+        let findings: Vec<_> = self.findings.iter().map(|it| it.finding).collect();
+        let mut found = match findings[..] {
+            [] => "no findings".into(),
+            _ => wording::severities(&findings),
+        };
+        if self.dismissed > 0 {
+            found += &format!(", and {} that you dismissed", self.dismissed);
+        }
+        if self.passes {
+            return format!("Passed: {found}.");
+        }
+        if self.focus.is_read_whole() && findings.iter().any(|it| it.serious()) {
+            return format!("Failed: {found}.");
+        }
+        let why = match self.focus.agreed() {
+            true => String::new(),
+            false => format!(" {}", text::unescaped(&page::headline(self.focus))),
+        };
+        format!("Failed, with {found}.{why}")
+    }
+
+    pub fn as_text(&self) -> String {
+        let mut lines = vec![self.headline()];
+        let reviewers = page::reviewers(self.focus, |_, _| "review".into());
+        let doubts = reviewers
+            .iter()
+            .flat_map(|stage| stage.split("\n  - ").skip(1));
+        let evidence = evidence::summary(self.focus);
+        let notes = evidence.iter().map(String::as_str).chain(doubts);
+        lines.extend(notes.map(text::unescaped));
+        let findings = self.findings.iter().map(Placed::as_text);
+        text::list(findings.chain([lines.join("\n")]), "\n\n")
+    }
+
+    /// That of `report --json`, with only the findings that stand.
+    pub fn as_json(&self) -> Result<Value> {
+        let mut report = serde_json::to_value(Report::of(self.focus))?;
+        let all = report["findings"].take();
+        let standing = self.findings.iter().map(|it| &all[it.finding.id.0 - 1]);
+        report["findings"] = standing.cloned().collect();
+        report["headline"] = json!(self.headline());
+        report["passed"] = json!(self.passes);
+        report["read_whole"] = json!(self.focus.is_read_whole());
+        report["dismissed"] = json!(self.dismissed);
+        Ok(report)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("a:2", Some(2..=2))]
+    #[case("a:2:7", Some(2..=2))]
+    #[case("a#L2-L9", Some(2..=3))]
+    #[case("a:3-1", Some(3..=3))]
+    #[case("a:0", None)]
+    #[case("a:4", None)]
+    #[case("a", None)]
+    fn only_lines_that_the_file_has_count(
+        #[case] place: &str,
+        #[case] lines: Option<RangeInclusive<usize>>,
+    ) {
+        assert_eq!(Source::at("a".into(), "x\ny\nz\n", place).lines, lines);
+    }
+}

@@ -1,0 +1,62 @@
+//! What is remembered of a project's reviews. It is in the per-user folder, since a change under
+//! review could bring records of its own.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::files::{self, Lock};
+use super::home::Home;
+use super::project::Project;
+use crate::engine::Dismissal;
+
+/// So many of the latest reviews are remembered.
+const KEPT: usize = 50;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reviews {
+    /// The one that was last shown comes last.
+    pub reviews: Vec<Remembered>,
+    pub dismissed: Vec<Dismissal>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Remembered {
+    /// A hash of all that it went by, apart from the change.
+    pub terms: String,
+    pub focus: String,
+    pub uid: String,
+}
+
+impl Reviews {
+    pub fn path(home: &Home, project: &Project) -> PathBuf {
+        home.project(project.root()).join("reviews.json")
+    }
+
+    pub fn read(home: &Home, project: &Project) -> Result<Self> {
+        let path = Self::path(home, project);
+        let Some(text) = files::read_text(&path, files::SETTINGS_LIMIT)? else {
+            return Ok(Self::default());
+        };
+        serde_json::from_str(&text).with_context(|| format!("mend or remove {}", path.display()))
+    }
+
+    pub fn change(home: &Home, project: &Project, change: impl FnOnce(&mut Self)) -> Result<()> {
+        let path = Self::path(home, project);
+        std::fs::create_dir_all(home.project(project.root()))?;
+        let _lock = Lock::wait(&path.with_extension("lock"))?;
+        let mut reviews = Self::read(home, project)?;
+        change(&mut reviews);
+        let text = serde_json::to_vec_pretty(&reviews)?;
+        Ok(files::write_synced(&path, text)?)
+    }
+
+    pub fn remember(&mut self, review: Remembered) {
+        self.reviews.retain(|other| other.uid != review.uid);
+        self.reviews.push(review);
+        self.reviews
+            .drain(..self.reviews.len().saturating_sub(KEPT));
+    }
+}

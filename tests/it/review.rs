@@ -1,0 +1,151 @@
+//! `review` for every day: what it reads, what it prints, and what it does not pay for twice.
+
+use crate::kit::*;
+
+const FINDS_A_LEAK: &str = r#"a/*/review/*) if grep -q '^+.*leak()' "$prompt"; then
+    raise major 'It leaks' '"where": "one.c:2", "repro": "! grep -q leak one.c"'; fi;;"#;
+
+fn on_a_branch(script: &str) -> World {
+    let world = World::new(&["a"], script);
+    world.git("switch -qc topic");
+    world.write("one.c", "first();\nleak();\n");
+    world.write("two.c", "SECOND-FILE\n");
+    world.git("add one.c two.c");
+    world.git("commit -qm 'Add both' -m WHY-IT-IS-NEEDED");
+    world
+}
+
+#[test]
+fn it_says_what_it_reads_and_prints_findings_as_a_compiler_does() {
+    let world = on_a_branch(FINDS_A_LEAK);
+    world.write("stray.txt", "note\n");
+    let out = world.run(&["review"]).exits(3).out;
+    assert!(out.starts_with("reviewing your branch since it left main, with what is uncommitted or untracked: 3 files"), "{out}");
+    insta::assert_snapshot!(out.split_once("\n\n").unwrap().1, @"");
+    lacks(&out, "round");
+    has(&world.prompt("a/"), "WHY-IT-IS-NEEDED");
+    has(&world.ok(&["report"]), "It needs you: 1 major finding.");
+    world.write("two.c", "edited\n");
+    has(
+        &world.ok(&["review"]),
+        "your uncommitted work; `--base main` takes",
+    );
+}
+
+#[test]
+fn a_repeat_is_free_and_a_new_commit_pays_only_for_what_changed() {
+    let world = on_a_branch(FINDS_A_LEAK);
+    world.run(&["review"]).exits(3);
+    world.git("commit -q --amend -m Reworded");
+    has(
+        &world.run(&["review"]).exits(3).out,
+        "one.c:2: major: It leaks",
+    );
+    world.typed("review --fail-on blocker").exits(0);
+    assert_eq!((world.calls("").len(), world.focuses().len()), (1, 1));
+
+    world.write("three.c", "THIRD-FILE\n");
+    world.commit();
+    // Its command still fails, whatever its author rules.
+    has(
+        &world.run(&["review"]).exits(3).out,
+        "reviewed 2 files of it",
+    );
+    has(&world.prompt("a/"), "+THIRD-FILE");
+    lacks(&world.prompt("a/"), "SECOND-FILE");
+    world.write("one.c", "first();\n");
+    world.commit();
+    has(&world.ok(&["review"]), "Passed: no findings.");
+    assert_eq!(world.calls("").len(), 3);
+}
+
+#[test]
+fn other_guidelines_or_peers_make_it_another_review() {
+    let world = on_a_branch("");
+    world.write(".git/info/exclude", "REVIEW.md\n");
+    world.ok(&["review"]);
+    world.write("REVIEW.md", "Mind the leaks.\n");
+    world.ok(&["review"]);
+    world.roster("", &["b"]);
+    world.ok(&["review"]);
+    world.ok(&["review", "--again"]);
+    assert_eq!(world.calls("").len(), 4);
+    has(&world.prompt("b/"), "SECOND-FILE");
+}
+
+#[test]
+fn a_fix_starts_from_the_findings_in_hand() {
+    let world = on_a_branch(&format!(
+        "{FINDS_A_LEAK}\nalpha/*) echo 'first();' > one.c; sum_up Mended;;"
+    ));
+    world.run(&["review"]).exits(3);
+    world.ok(&["review", "--fix"]);
+    let calls = [
+        "a/execute/review/1",
+        "alpha/execute/revise/1",
+        "a/execute/review/1",
+    ];
+    assert_eq!(world.calls(""), calls);
+    has(&world.prompt("alpha/"), "It leaks");
+}
+
+#[test]
+fn a_dismissed_finding_stays_dismissed() {
+    let world = on_a_branch(FINDS_A_LEAK);
+    world.run(&["review"]).exits(3);
+    has(
+        &world.typed("review --dismiss F9").exits(1).err,
+        "has no F9",
+    );
+    world
+        .typed("review --dismiss F1 it is freed at exit")
+        .exits(0);
+    has(
+        &world.ok(&["review"]),
+        "Passed: no findings, and 1 that you dismissed.",
+    );
+    world.write("one.c", "first();\nmore();\nleak();\n");
+    world.commit();
+    let json = world.typed("review --format json").exits(0).json();
+    assert_eq!(
+        (&json["findings"], &json["dismissed"]),
+        (&serde_json::json!([]), &1.into())
+    );
+    has(&world.prompt("a/"), "It leaks. it is freed at exit");
+}
+
+#[test]
+fn five_megabytes_are_read_whole() {
+    let world = World::new(
+        &["a"],
+        r#"a/*) grep -c '^+row' "$prompt" >> "$NOTES/rows"
+           grep -q PLANTED "$prompt" && raise blocker Planted '"where": "z.c:1"';;"#,
+    );
+    world.git("switch -qc topic");
+    let row = format!("row {}\n", "x".repeat(95));
+    world.write("huge.c", row.repeat(20_000));
+    for number in 0..30 {
+        world.write(&format!("m{number}.c"), row.repeat(1000));
+    }
+    world.write("z.c", "PLANTED\n");
+    world.commit();
+    let out = world.run(&["review"]).exits(3).out;
+    has(&out, "z.c:1: blocker: Planted");
+    lacks(&out, "partial");
+    let rows = world.note("rows");
+    assert_eq!(
+        rows.lines()
+            .map(|it| it.parse::<usize>().unwrap())
+            .sum::<usize>(),
+        50_000
+    );
+    has(&out, &format!("read in {} parts", world.calls("").len()));
+
+    world.write("more.c", row.repeat(160_000));
+    world.commit();
+    has(
+        &world.run(&["review"]).exits(1).err,
+        "over the limit of 20.0 MB",
+    );
+    assert_eq!(world.focuses().len(), 1);
+}
