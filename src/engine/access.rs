@@ -85,7 +85,8 @@ fn is_hands_on(focus: &Focus, agent: &Agent, order: &Order) -> bool {
 /// The work that this peer judges could have rewritten the instructions that its CLI loads.
 fn could_be_misled(focus: &Focus, agent: &Agent) -> bool {
     let has_work_to_judge = focus.alpha_has_written() || focus.own_change().is_some();
-    !agent.id.is_alpha() && has_work_to_judge && focus.machine.abilities(agent).loads_instructions
+    let loads_files = focus.machine.abilities(agent).loads_instructions || focus.is_of_a_stranger();
+    !agent.id.is_alpha() && has_work_to_judge && loads_files
 }
 
 /// Alpha's first draft goes on from the conversation that the job came from, unless that has failed.

@@ -42,6 +42,10 @@ impl Entry {
         self.new.bytes().all(|byte| byte == b'0')
     }
 
+    pub fn is_link(&self) -> bool {
+        self.mode == "120000"
+    }
+
     pub fn name(&self) -> String {
         self.path.to_string_lossy().into_owned()
     }

@@ -21,7 +21,16 @@ fn it_says_what_it_reads_and_prints_findings_as_a_compiler_does() {
     world.write("stray.txt", "note\n");
     let out = world.run(&["review"]).exits(3).out;
     assert!(out.starts_with("reviewing your branch since it left main, with what is uncommitted or untracked: 3 files"), "{out}");
-    insta::assert_snapshot!(out.split_once("\n\n").unwrap().1, @"");
+    insta::assert_snapshot!(out.split_once("\n\n").unwrap().1, @r"
+    one.c:2: major: It leaks [F1]
+         2 | leak();
+           > evidence
+           = found by a; proved: `! grep -q leak one.c` fails
+
+    Failed: 1 major finding.
+    `paircode review --fix` has alpha mend them, and `paircode review --dismiss ID` drops one for good.
+    Report: .paircode/focus-01-review-my-change-its-purpose-is-what/REPORT.md
+    ");
     lacks(&out, "round");
     has(&world.prompt("a/"), "WHY-IT-IS-NEEDED");
     has(&world.ok(&["report"]), "It needs you: 1 major finding.");

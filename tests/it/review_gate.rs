@@ -45,7 +45,7 @@ fn a_range_gives_valid_sarif_and_leaves_no_daemon_and_is_free_again() {
     let mut check = std::process::Command::new(real::tool("schema/bin/check-jsonschema"));
     finish(
         check
-            .arg("--schemafile")
+            .args(["--regex-variant", "python", "--schemafile"])
             .arg(official_schema())
             .arg(world.dir.join("review.sarif")),
     )
@@ -87,6 +87,17 @@ fn a_strangers_code_runs_only_if_asked_and_then_confined_and_without_keys() {
     has(&logs, "key []");
     lacks(&logs, "key [[redacted");
     has(&logs, "Permission denied");
+}
+
+#[test]
+fn a_peers_copy_has_nothing_of_a_strangers_that_its_cli_would_obey() {
+    let world = World::new(&["a"], "a/*) ls -A | grep -v '^.git$' > $NOTES/files;;");
+    world.git("switch -qc topic");
+    world.sh("touch code.c .aider.conf.yml opencode.json; ln -s ../notes link");
+    world.commit();
+    world.ok(&["review", "main.."]);
+    assert_eq!(world.note("files"), "README.md\ncode.c\n");
+    has(&world.prompt("a/"), "b/opencode.json");
 }
 
 #[test]

@@ -173,7 +173,7 @@ impl Observer {
         let read = || {
             let text = files::read_text(&context.dir.focus_file(), files::SETTINGS_LIMIT)?;
             let sources = Sources::read(&context.home, &context.dir.project)?;
-            anyhow::Ok((text, sources.under(focus.own_change())))
+            anyhow::Ok((text, sources.under(focus.brief.review.as_ref())))
         };
         let (text, sources) = match read() {
             Ok((Some(text), sources)) if !sources.lacks_a_file_of(&focus.settings) => {

@@ -1,6 +1,7 @@
 //! The instructions and deny rules that a job's calls go by.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -9,9 +10,9 @@ use super::worker::Worker;
 use crate::agent::rules::{RuleSettings, Rules};
 use crate::engine::{CommitId, IgnoredSource};
 use crate::store::files;
-use crate::workspace::Patterns;
 use crate::workspace::change::{Change, FileChange};
 use crate::workspace::standing_files::StandingFiles;
+use crate::workspace::{Entry, Patterns};
 
 /// More would not fit in a report.
 const MOST_WITHHELD: usize = 20;
@@ -92,11 +93,38 @@ pub fn restored_in(
     let repo = worker.repo()?;
     let base = worker.rules_as_of.as_ref().unwrap_or(commit);
     let mut undone = repo.entries(commit, base)?;
-    undone.retain(|entry| rules.is_loaded_by_a_cli(&entry.path, &entry.new));
+    let links = links_of_a_stranger(worker, base, commit)?;
+    undone.retain(|entry| {
+        rules.is_loaded_by_a_cli(&entry.path, &entry.new)
+            || worker.is_of_a_stranger && could_configure_a_cli(&entry.path)
+            || links.contains(&entry.path)
+    });
     if undone.is_empty() {
         return Ok((commit.clone(), vec![]));
     }
     let message = "Put back the base's instructions for agents";
     let restored = repo.overlay(commit, &undone, &[commit], message)?;
     Ok((restored, undone.iter().map(|entry| entry.name()).collect()))
+}
+
+/// Such a file can name a command to start, or a server to send the key to.
+fn could_configure_a_cli(path: &Path) -> bool {
+    let mut names = path.iter().map(|name| name.to_string_lossy());
+    names.any(|name| name.starts_with('.') || name.starts_with("opencode.json"))
+}
+
+/// One could lead a reviewer to the user's own files.
+fn links_of_a_stranger(
+    worker: &Worker,
+    base: &CommitId,
+    commit: &CommitId,
+) -> Result<BTreeSet<PathBuf>> {
+    if !worker.is_of_a_stranger {
+        return Ok(BTreeSet::new());
+    }
+    let entries = worker.repo()?.entries(base, commit)?.into_iter();
+    Ok(entries
+        .filter(Entry::is_link)
+        .map(|entry| entry.path)
+        .collect())
 }

@@ -35,7 +35,8 @@ pub fn follow_up(focus: &Focus) -> Option<Next> {
     if focus.trial.copies.is_some() {
         return None;
     }
-    if is_users_tree && focus.brief.worktree.is_some() && !known.passed() {
+    let is_like_the_checkout = is_users_tree && !focus.is_of_a_stranger();
+    if is_like_the_checkout && focus.brief.worktree.is_some() && !known.passed() {
         let Some(original) = &focus.trial.original else {
             return Some(Next::check(focus, Check::Original));
         };
