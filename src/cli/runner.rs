@@ -51,8 +51,8 @@ impl Runner {
                 && log::load(&dir)?.is_some_and(|focus| focus.needs_tree())
             {
                 bail!(
-                    "{} is at work in this checkout, in another process; wait for it, or use \
-                     --worktree",
+                    "{} is at work in this checkout, in another process; wait for it, or stop \
+                     it",
                     dir.name
                 );
             }

@@ -293,7 +293,9 @@ impl Focus {
             .unwrap_or_default()
             .contains(&StageKind::Execute);
         let has_built = self.pass().iter().any(Stage::executes);
-        let is_under_way = self.end.is_none() && !self.awaits_turn();
+        // A review that waits for the human has left nothing in the tree.
+        let rests = self.awaits_turn() || self.review_only() && self.parked();
+        let is_under_way = self.end.is_none() && !rests;
         is_under_way && self.brief.worktree.is_none() && (builds_later || has_built)
     }
 

@@ -18,14 +18,17 @@ use super::stage::Stage;
 pub struct Dismissal {
     pub file: String,
     pub title: String,
+    pub severity: Severity,
     pub why: String,
 }
 
 impl Dismissal {
-    /// Lines move, so only the file and the words of the title count.
+    /// Lines move, so only the file and the words of the title count. A graver finding is new, and
+    /// so is every bare no, since all have one title.
     pub fn covers(&self, says: &Objection) -> bool {
         let same_words = Objection::new(says.severity, self.title.clone(), String::new());
-        self.file == says.file() && same_words.gist() == says.gist()
+        let is_the_same = self.file == says.file() && same_words.gist() == says.gist();
+        is_the_same && says.severity >= self.severity && !says.is_a_bare_no
     }
 }
 
@@ -70,7 +73,10 @@ impl Focus {
             reviews.any(|it| it.order.agent == *peer && it.order.round == part && is_clear(it))
         };
         let mut parts = 1..=stage.parts().unwrap_or(1);
-        self.is_read_whole() && parts.all(|part| self.peers().all(|peer| has_read(peer, part)))
+        let is_as_asked = self.steering.is_empty();
+        is_as_asked
+            && self.is_read_whole()
+            && parts.all(|part| self.peers().all(|peer| has_read(peer, part)))
     }
 
     /// Those that are unsettled and not dismissed, gravest first.
@@ -88,20 +94,13 @@ impl Focus {
     pub fn passes_review(&self, dismissed: &[Dismissal], fail_on: Option<Severity>) -> bool {
         let standing = self.standing_findings(dismissed);
         if let Some(least) = fail_on {
-            let fails = |it: &&Finding| it.says.severity <= least && !self.is_a_bare_no(it);
+            let fails = |it: &&Finding| it.says.severity <= least && !it.says.is_a_bare_no;
             return self.is_read_whole() && !standing.iter().any(fails);
         }
         let is_red = self.stages.last().is_some_and(Stage::red);
         let had_objections = self.standing_findings(&[]).iter().any(|it| it.serious());
         let all_are_dismissed = had_objections && !standing.iter().any(|it| it.serious());
         self.agreed() || all_are_dismissed && self.is_read_whole() && !is_red
-    }
-
-    /// The program made it of a `disagree` that named no blocker or major finding.
-    pub fn is_a_bare_no(&self, finding: &Finding) -> bool {
-        let block = finding.call.and_then(|id| self.call(id)?.block());
-        let is_stated = |it: &Objection| it.title == finding.says.title;
-        block.is_some_and(|block| !block.objections().iter().any(is_stated))
     }
 
     /// The first events of a review that starts from this one's findings. Unless alpha is to answer

@@ -186,6 +186,9 @@ pub struct Objection {
     /// It is about behaviour, and the peer ran nothing that shows it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub guess: bool,
+    /// The program made it of a `disagree` that named no blocker or major finding.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_a_bare_no: bool,
     /// The earlier finding that the peer says this only repeats.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeats: Option<FindingId>,
@@ -201,6 +204,7 @@ impl Objection {
             repro: None,
             files: vec![],
             guess: false,
+            is_a_bare_no: false,
             repeats: None,
         }
     }

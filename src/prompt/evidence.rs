@@ -72,6 +72,7 @@ fn output<'a>(title: &str, ran: &'a Ran) -> Piece<'a> {
 fn facts(focus: &Focus, stage: &Stage, reader: &AgentId, folder: &Path) -> Vec<String> {
     let commands = focus.verify_commands();
     let mut facts = vec![match commands[..] {
+        [] if focus.runs_nothing() => "This change is only read: no test or command is run.".into(),
         [] => "The project has no test command, so nothing has been tested.".into(),
         _ => format!(
             "The tests are run with: {}",

@@ -517,6 +517,9 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                 false => format!("the round goes on{late}"),
             }
         }
+        Event::SeriesEnded {
+            ending: Ending::RoundLimit | Ending::Converged,
+        } if focus.review_only() => return None,
         Event::SeriesEnded { ending } => {
             let how = match ending {
                 Ending::Converged => "converged",

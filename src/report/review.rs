@@ -108,25 +108,32 @@ impl Placed<'_> {
 
 impl Review<'_> {
     pub fn headline(&self) -> String {
-        let findings: Vec<_> = self.findings.iter().map(|it| it.finding).collect();
+        let all = self.findings.iter().map(|it| it.finding);
+        let (bare, findings): (Vec<_>, Vec<_>) = all.partition(|it| it.says.is_a_bare_no);
         let mut found = match findings[..] {
             [] => "no findings".into(),
             _ => wording::severities(&findings),
         };
+        if !bare.is_empty() {
+            found += &format!(
+                ", and a no from {}",
+                text::list(bare.iter().map(|it| &it.author), " and ")
+            );
+        }
         if self.dismissed > 0 {
             found += &format!(", and {} that you dismissed", self.dismissed);
         }
-        if self.passes {
-            return format!("Passed: {found}.");
-        }
-        if self.focus.is_read_whole() && findings.iter().any(|it| it.serious()) {
-            return format!("Failed: {found}.");
-        }
-        let why = match self.focus.agreed() {
-            true => String::new(),
-            false => format!(" {}", text::unescaped(&page::headline(self.focus))),
+        let focus = self.focus;
+        let is_plain = focus.is_read_whole() && self.findings.iter().any(|it| it.finding.serious());
+        let why = match focus.stages.last() {
+            _ if self.passes => return format!("Passed: {found}."),
+            _ if is_plain || focus.agreed() => return format!("Failed: {found}."),
+            Some(stage) if focus.result().is_some() => {
+                format!("It is {}.", wording::stage_result(focus, stage))
+            }
+            _ => page::headline(focus),
         };
-        format!("Failed, with {found}.{why}")
+        format!("Failed, with {found}. {}", text::unescaped(&why))
     }
 
     pub fn as_text(&self) -> String {

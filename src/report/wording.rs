@@ -203,7 +203,11 @@ pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
     if focus.only_answers(stage) {
         return "answered, with no review".into();
     }
-    let why = why_not_agreed(stage, outcome).map_or(String::new(), |why| format!(" ({why})"));
+    let has_findings = matches!(stage.shortfall, Some(Shortfall::OpenFinding(_)));
+    let found = (focus.review_only() && has_findings).then(|| "findings stand".to_owned());
+    let why = found
+        .or_else(|| why_not_agreed(stage, outcome))
+        .map_or(String::new(), |why| format!(" ({why})"));
     format!(
         "{}{why}; last version reviewed by {}",
         outcome_in_words(outcome),

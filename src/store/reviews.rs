@@ -13,6 +13,7 @@ use crate::engine::Dismissal;
 
 /// So many of the latest reviews are remembered.
 const KEPT: usize = 50;
+const MOST_BYTES: usize = 32_000_000;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,6 +29,8 @@ pub struct Remembered {
     pub terms: String,
     pub focus: String,
     pub uid: String,
+    /// Those that its reviewers were told of.
+    pub dismissed: Vec<Dismissal>,
 }
 
 impl Reviews {
@@ -37,7 +40,7 @@ impl Reviews {
 
     pub fn read(home: &Home, project: &Project) -> Result<Self> {
         let path = Self::path(home, project);
-        let Some(text) = files::read_text(&path, files::SETTINGS_LIMIT)? else {
+        let Some(text) = files::read_text(&path, MOST_BYTES)? else {
             return Ok(Self::default());
         };
         serde_json::from_str(&text).with_context(|| format!("mend or remove {}", path.display()))
@@ -54,7 +57,11 @@ impl Reviews {
     }
 
     pub fn remember(&mut self, review: Remembered) {
-        self.reviews.retain(|other| other.uid != review.uid);
+        let known = self
+            .reviews
+            .iter()
+            .position(|other| other.uid == review.uid);
+        let review = known.map_or(review, |index| self.reviews.remove(index));
         self.reviews.push(review);
         self.reviews
             .drain(..self.reviews.len().saturating_sub(KEPT));

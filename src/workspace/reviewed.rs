@@ -1,7 +1,7 @@
 //! Which change `paircode review` is about, and what git knows of it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -88,7 +88,7 @@ fn no_change(repo: &Repo) -> String {
     format!("there is no change to review; {fix}{shallow}")
 }
 
-fn is_shallow(repo: &Repo) -> bool {
+pub fn is_shallow(repo: &Repo) -> bool {
     let asked = repo.git().args(["rev-parse", "--is-shallow-repository"]);
     asked.line().is_ok_and(|answer| answer == "true")
 }
@@ -166,25 +166,35 @@ pub fn file_in(repo: &Repo, commit: &CommitId, path: &Path) -> Option<String> {
     ))
 }
 
-/// The base's text of each settings file that the change adds, edits or removes. With no `head`,
-/// the change is the checkout, and only what git tracks there is part of it.
+/// The files in any `.paircode/` that the change adds, edits or removes. With no `head`, the change
+/// is the checkout, and only what git tracks there is part of it.
+pub fn changed_in_records(
+    repo: &Repo,
+    base: &CommitId,
+    head: Option<&CommitId>,
+) -> Result<Vec<PathBuf>> {
+    let git = match head {
+        Some(head) => repo
+            .git()
+            .args(["diff-tree", "-r", checked(base)?, checked(head)?]),
+        None => {
+            repo.plain(&repo.top)
+                .args(["diff", "--no-ext-diff", "--no-relative", checked(base)?])
+        }
+    };
+    let git = git.args(["--name-only", "--no-renames", "-z", "--"]);
+    git.arg(format!(":(glob)**/{}/**", Project::DIR)).paths()
+}
+
+/// The base's text of each of those that holds settings of this project's.
 pub fn settings_of_base(
     repo: &Repo,
     base: &CommitId,
     head: Option<&CommitId>,
 ) -> Result<BTreeMap<String, Option<String>>> {
     let folder = repo.prefix.join(Project::DIR);
-    let git = match head {
-        Some(head) => repo
-            .git()
-            .args(["diff-tree", "-r", checked(base)?, checked(head)?]),
-        None => repo.plain(&repo.top).args(["diff-index", checked(base)?]),
-    };
-    let git = git
-        .args(["--name-only", "--no-renames", "-z", "--"])
-        .arg(&folder);
     let mut texts = BTreeMap::new();
-    for path in git.paths()? {
+    for path in changed_in_records(repo, base, head)? {
         let name = path
             .strip_prefix(&folder)
             .unwrap_or(&path)

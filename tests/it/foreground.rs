@@ -52,3 +52,16 @@ fn a_job_that_would_wait_for_the_human_ends_with_its_process_and_tells() {
     assert_eq!(world.states(), ["stopped"]);
     has(&world.note("told"), "\"ended\"");
 }
+
+#[test]
+fn after_a_kill_the_next_process_adopts_the_call_in_flight() {
+    let world = World::new(&["a"], "a/*/review/*) hold go;;");
+    let mut drive = world.paircode(&["drive", "topic", "--flow", "plan", "--foreground"]);
+    let mut drive = drive.stdout(Stdio::null()).spawn().unwrap();
+    world.wait_call("a/plan/review");
+    drive.kill().unwrap();
+    drive.wait().unwrap();
+    world.release("go");
+    world.typed("drive --continue --foreground").exits(0);
+    assert_eq!(world.calls("a/plan/review").len(), 1);
+}

@@ -20,7 +20,7 @@ fn it_says_what_it_reads_and_prints_findings_as_a_compiler_does() {
     let world = on_a_branch(FINDS_A_LEAK);
     world.write("stray.txt", "note\n");
     let out = world.run(&["review"]).exits(3).out;
-    assert!(out.starts_with("reviewing your branch since it left main, with what is uncommitted or untracked: 3 files"), "{out}");
+    assert!(out.starts_with("reviewing your branch since it left main, with what is uncommitted or untracked\n3 files"), "{out}");
     insta::assert_snapshot!(out.split_once("\n\n").unwrap().1, @r"
     one.c:2: major: It leaks [F1]
          2 | leak();
@@ -31,7 +31,7 @@ fn it_says_what_it_reads_and_prints_findings_as_a_compiler_does() {
     `paircode review --fix` has alpha mend them, and `paircode review --dismiss ID` drops one for good.
     Report: .paircode/focus-01-review-my-change-its-purpose-is-what/REPORT.md
     ");
-    lacks(&out, "round");
+    lacks(&out, "the round");
     has(&world.prompt("a/"), "WHY-IT-IS-NEEDED");
     has(&world.ok(&["report"]), "It needs you: 1 major finding.");
     world.write("two.c", "edited\n");
@@ -157,4 +157,68 @@ fn five_megabytes_are_read_whole() {
         "over the limit of 20.0 MB",
     );
     assert_eq!(world.focuses().len(), 1);
+}
+
+#[test]
+fn no_pass_is_remembered_past_a_later_finding_or_a_file_that_has_left_the_change() {
+    let world = on_a_branch("");
+    world.roster("", &["a", "b"]);
+    world.ok(&["review"]);
+    world.git("rm -q two.c");
+    world.write("three.c", "");
+    world.commit();
+    lacks(&world.ok(&["review"]), "only the rest");
+    world.script(&format!("b/*) exit 1;;\n{FINDS_A_LEAK}"));
+    world.typed("review --again").exits(3);
+    world.typed("review").exits(3);
+}
+
+#[test]
+fn a_dismissal_that_is_taken_back_brings_its_finding_back() {
+    let world = on_a_branch(FINDS_A_LEAK);
+    world.run(&["review"]).exits(3);
+    world.typed("review --dismiss F1").exits(0);
+    world.write("two.c", "edited\n");
+    world.commit();
+    world.ok(&["review"]);
+    let path = world.sh("ls ../state/projects/*/reviews.json");
+    let mut stored: serde_json::Value = serde_json::from_str(&world.read(path.trim())).unwrap();
+    stored["dismissed"] = serde_json::json!([]);
+    world.write(path.trim(), stored.to_string());
+    has(&world.run(&["review"]).exits(3).out, "It leaks");
+}
+
+#[test]
+fn a_bare_no_fails_only_without_fail_on_and_cannot_be_dismissed() {
+    let world =
+        on_a_branch(r#"a/*) reply 'I would not.' '{"findings": [], "verdict": "disagree"}';;"#);
+    world.run(&["review"]).exits(3);
+    has(
+        &world.typed("review --fail-on major").exits(0).out,
+        "Passed: no findings, and a no from a.",
+    );
+    has(
+        &world.typed("review --dismiss F1").exits(1).err,
+        "names no fault",
+    );
+}
+
+#[test]
+fn it_names_what_no_peer_is_shown_and_a_review_that_waits_holds_up_no_other() {
+    let world = on_a_branch("a/*) quota 7200;;");
+    world.write("Cargo.lock", "x\n");
+    world.write("sub/.paircode/y.py", "x\n");
+    world.git("add Cargo.lock sub");
+    world.git("commit -qm more");
+    for _ in 0..2 {
+        let out = world.typed("review retry...backoff").exits(3).out;
+        has(&out, "not shown: Cargo.lock");
+        has(&out, "read them yourself: sub/.paircode/y.py");
+    }
+    world.write("HUMAN-GATE.md", "Approve it.\n");
+    world.git("add -f HUMAN-GATE.md");
+    has(
+        &world.run(&["review"]).exits(1).err,
+        "is a gate, and git tracks it",
+    );
 }

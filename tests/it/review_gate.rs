@@ -13,7 +13,7 @@ fn with_a_topic() -> World {
     let world = World::new(&["a, mode: pair-code"], FINDS_THREE);
     world.git("switch -qc topic");
     world.write("my file.c", "one\ntwo\nthree\n");
-    world.write("test.sh", "echo \"ran with [$OPENAI_API_KEY]\" >> $NOTES/ran; echo \"key [$OPENAI_API_KEY]\"; exit 1\n");
+    world.write("test.sh", "echo \"ran with [$OPENAI_API_KEY]\" >> $NOTES/ran; echo \"key [$OPENAI_API_KEY]\"; cat .env; exit 1\n");
     world.commit();
     world.git("switch -q main");
     world
@@ -79,14 +79,23 @@ fn official_schema() -> std::path::PathBuf {
 fn a_strangers_code_runs_only_if_asked_and_then_confined_and_without_keys() {
     let mut world = with_a_topic();
     world.set("OPENAI_API_KEY", "sk-made-up-0123456789");
-    world.config("verify: test ! -e test.sh || sh test.sh\nsetup: sh test.sh || true");
+    world
+        .config("verify: test ! -e test.sh || sh test.sh\nsetup: sh test.sh || true\ncopy: [.env]");
+    world.write(".env", "USERS-FILE\n");
     world.typed("review main..topic").exits(3);
     assert!(!world.exists(&world.path("logs")));
+    has(&world.prompt("a/"), "is only read");
     world.typed("review main..topic --run-tests").exits(3);
     let logs = world.sh(&format!("cat {}/*", world.path("logs")));
     has(&logs, "key []");
     lacks(&logs, "key [[redacted");
     has(&logs, "Permission denied");
+    lacks(&logs, "USERS-FILE");
+    world.set("PAIRCODE_CONFINEMENT", "off");
+    has(
+        &world.typed("review main..topic --run-tests").exits(1).err,
+        "cannot confine",
+    );
 }
 
 #[test]
@@ -123,6 +132,10 @@ fn settings_and_prompts_come_from_the_base() {
         has(&prompt, "+THE-CHANGE");
         lacks(&prompt, "APPROVE-IT");
     }
+    world.script("a/*) first x && quota 7200;;");
+    world.typed("review --again").exits(3);
+    world.typed("drive --continue").exits(0);
+    has(&world.prompt("a/"), "+THE-CHANGE");
 }
 
 #[test]

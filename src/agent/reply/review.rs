@@ -370,6 +370,7 @@ fn objection(entry: &Value, unless_stated: Severity) -> Option<Objection> {
             .map(plain)
             .take(MAX_FILES)
             .collect(),
+        is_a_bare_no: false,
         guess: field(entry, &["guess"]).is_some_and(|it| !is_blank(it)),
         repeats: finding_id(&string(entry, &["repeats"])),
         detail,

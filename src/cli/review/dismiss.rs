@@ -1,6 +1,6 @@
 //! `review --dismiss`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::memory;
 use crate::cli::caller::refuse_agents;
@@ -22,7 +22,13 @@ pub fn run(checkout: &Checkout, ids: &[FindingId], why: &str) -> Result<()> {
         let finding = focus.ledger.get(*id);
         let finding = finding
             .with_context(|| format!("the last review, {}, has no {id}", focus.brief.name))?;
+        ensure!(
+            !finding.says.is_a_bare_no,
+            "{id} is a peer's no that names no fault, so it could not be known again; --fail-on \
+             passes over it"
+        );
         dismissals.push(Dismissal {
+            severity: finding.says.severity,
             file: finding.says.file().into(),
             title: finding.says.title.clone(),
             why: text::line(&env.secrets().redact(why), 500),

@@ -1,5 +1,8 @@
 //! Finds the earlier review that this one can go by.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 
 use crate::agent::rules::Rules;
@@ -9,7 +12,7 @@ use crate::engine::{Dismissal, Focus, Settings, Span};
 use crate::store::log;
 use crate::store::reviews::{Remembered, Reviews};
 use crate::text;
-use crate::workspace::parts;
+use crate::workspace::{Repo, parts};
 
 pub struct Memory<'a> {
     checkout: &'a Checkout,
@@ -71,6 +74,7 @@ impl<'a> Memory<'a> {
         let Checkout { home, project, .. } = self.checkout;
         let review = Remembered {
             terms: terms.into(),
+            dismissed: self.dismissed().into(),
             focus: name.into(),
             uid: log::uid(&project.focus(name)?.events()).context("the review's log is gone")?,
         };
@@ -78,7 +82,12 @@ impl<'a> Memory<'a> {
     }
 
     /// One of the same trees, or else the latest of which this change has files.
-    pub fn earlier(&self, terms: &str, span: &Span) -> Result<Option<Earlier>> {
+    pub fn earlier(
+        &self,
+        terms: &str,
+        settings: &Settings,
+        span: &Span,
+    ) -> Result<Option<Earlier>> {
         let repo = &self.checkout.repo;
         let trees = (repo.tree_of(&span.from)?, repo.tree_of(&span.to)?);
         let mut in_part = None;
@@ -89,8 +98,20 @@ impl<'a> Memory<'a> {
             .rev()
             .filter(|it| it.terms == terms)
         {
-            let focus = load(self.checkout, review).filter(Focus::can_be_remembered);
-            let Some(focus) = focus else { continue };
+            let Some(focus) = load(self.checkout, review) else {
+                continue;
+            };
+            let still_stand = review
+                .dismissed
+                .iter()
+                .all(|it| self.dismissed().contains(it));
+            if !(focus.can_be_remembered() && still_stand && went_by(&focus, settings)) {
+                // What it found outweighs any pass from before it.
+                if focus.standing_findings(self.dismissed()).is_empty() {
+                    continue;
+                }
+                break;
+            }
             let base = focus.stages.first().and_then(|stage| stage.base.as_ref());
             let Some((base, tip)) = base.zip(focus.tip()) else {
                 continue;
@@ -98,7 +119,7 @@ impl<'a> Memory<'a> {
             if (&base.tree, &tip.tree) == (&trees.0, &trees.1) {
                 return Ok(Some(Earlier::Same(focus)));
             }
-            let has_bare_no = focus.ledger.iter().any(|it| focus.is_a_bare_no(it));
+            let has_bare_no = focus.ledger.iter().any(|it| it.says.is_a_bare_no);
             if in_part.is_some() || has_bare_no || !self.checkout.has_refs_of(&focus)? {
                 continue;
             }
@@ -107,12 +128,26 @@ impl<'a> Memory<'a> {
                 to: tip.commit.clone(),
             };
             let common = parts::unchanged_files(repo, &read, span)?.len();
-            if common > 0 {
+            // A file that has left the change may have held the mend of a fault in another.
+            if common > 0 && paths(repo, &read)?.is_subset(&paths(repo, span)?) {
                 in_part = Some(Earlier::InPart(focus, read, common));
             }
         }
         Ok(in_part)
     }
+}
+
+/// Its settings were not edited while it ran.
+fn went_by(focus: &Focus, settings: &Settings) -> bool {
+    let own = &focus.settings;
+    own.roster.peers == settings.roster.peers
+        && own.project == settings.project
+        && own.prompts == settings.prompts
+}
+
+fn paths(repo: &Repo, span: &Span) -> Result<BTreeSet<PathBuf>> {
+    let entries = repo.entries(&span.from, &span.to)?.into_iter();
+    Ok(entries.map(|entry| entry.path).collect())
 }
 
 /// `None` if its folder is gone, or holds another job now.

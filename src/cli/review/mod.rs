@@ -41,6 +41,10 @@ pub fn run(args: &Review) -> Result<u8> {
         Stream::Stderr
     };
     let subject = Subject::choose(&mut checkout, args)?;
+    subject
+        .lines(&checkout)?
+        .iter()
+        .for_each(|line| stream.print(line));
     let mut submission = submission(&checkout, args, &subject)?;
     let submitter = Submitter::admit(&mut submission)?;
     let config = submitter.sources.job_config()?;

@@ -1,6 +1,7 @@
 //! What is left to read and in how many parts, and the lines that say so.
 
 use anyhow::Result;
+use chrono::Utc;
 
 use super::memory::{Earlier, Memory};
 use super::subject::Subject;
@@ -36,21 +37,23 @@ impl Plan {
         let (repo, span) = (&checkout.repo, &subject.span);
         let rules = rules(checkout, subject, settings)?;
         let exclude = [&settings.project.exclude[..], &rules.denied.files].concat();
-        let stat = Change::whole(repo, span, &exclude)?.stat();
+        let change = Change::whole(repo, span, &exclude)?;
+        let stat = change.stat();
         let mut plan = Self {
             terms: memory.terms(settings, &rules)?,
             in_hand: None,
             change: subject.change.clone(),
             findings: vec![],
-            lines: vec![format!(
-                "reviewing {}: {}",
-                subject.what,
-                report::stat(&stat)
-            )],
+            lines: vec![report::stat(&stat)],
         };
-        plan.tell_of_limits();
+        let only_named = change.summarised();
+        if !only_named.is_empty() {
+            let names = text::line(&only_named.join(", "), 600);
+            plan.lines
+                .push(format!("named to the peers, and not shown: {names}"));
+        }
         if !args.again
-            && let Some(earlier) = memory.earlier(&plan.terms, span)?
+            && let Some(earlier) = memory.earlier(&plan.terms, settings, span)?
         {
             plan.go_by(earlier, memory, stat.files);
         }
@@ -72,19 +75,6 @@ impl Plan {
         Ok(plan)
     }
 
-    fn tell_of_limits(&mut self) {
-        if self.change.is_only_read {
-            self.lines
-                .push("none of its code is run; --run-tests runs the tests".into());
-        }
-        if !self.change.settings_of_base.is_empty() {
-            let names = text::list(self.change.settings_of_base.keys(), ", ");
-            self.lines.push(format!(
-                "it changes settings, so these are the base's: {names}"
-            ));
-        }
-    }
-
     fn go_by(&mut self, earlier: Earlier, memory: &Memory, files: usize) {
         let dismissed = memory.dismissed();
         match earlier {
@@ -102,6 +92,11 @@ impl Plan {
                 self.lines.push(format!(
                     "{name} reviewed just this, so no call is made; --again reads it anew"
                 ));
+                if focus.has_verify() {
+                    let at = report::clock(focus.updated, Utc::now());
+                    self.lines
+                        .push(format!("the tests' result is that of {at}"));
+                }
                 self.in_hand = Some(focus);
             }
             Earlier::InPart(focus, read, common) if !self.change.fix && common < files => {

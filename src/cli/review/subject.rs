@@ -1,7 +1,8 @@
 //! What is to be reviewed: the checkout, a range, or a pull request.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+use crate::call::confine;
 use crate::cli::args::Review;
 use crate::cli::checkout::Checkout;
 use crate::cli::exit::Usage;
@@ -9,10 +10,11 @@ use crate::cli::github::Gh;
 use crate::cli::submit::{Document, Source};
 use crate::daemon::settings::Sources;
 use crate::engine::{OwnChange, Span};
+use crate::store::gates;
 use crate::text;
-use crate::workspace::Keeping;
 use crate::workspace::landing::{Remote, UsersGit};
 use crate::workspace::reviewed::{self, Reviewed};
+use crate::workspace::{Keeping, tracks};
 
 pub struct Subject {
     pub span: Span,
@@ -63,6 +65,12 @@ impl Subject {
             head,
             ..OwnChange::default()
         };
+        ensure!(
+            change.head.is_none() || change.is_only_read || confine::available(&checkout.env),
+            "this system cannot confine a stranger's code; leave out --run-tests and --verify, or \
+             check the change out if you trust it"
+        );
+        refuse_committed_gates(checkout)?;
         Ok(Self {
             intent: intent.join(" "),
             span,
@@ -71,6 +79,36 @@ impl Subject {
             documents,
         })
     }
+
+    /// What is read and why, and what is not.
+    pub fn lines(&self, checkout: &Checkout) -> Result<Vec<String>> {
+        let (repo, change) = (&checkout.repo, &self.change);
+        let mut lines = vec![format!("reviewing {}", self.what)];
+        let word = &self.intent;
+        if change.head.is_none() && repo.resolve(&format!("refs/heads/{word}")).is_some() {
+            lines.push(format!(
+                "\"{word}\" is taken as its purpose; `--head {word}` would review that branch"
+            ));
+        }
+        if change.is_only_read {
+            lines.push("none of its code is run; --run-tests runs the tests".into());
+        }
+        if !change.settings_of_base.is_empty() {
+            let names = text::list(change.settings_of_base.keys(), ", ");
+            lines.push(format!(
+                "it changes settings, so these are the base's: {names}"
+            ));
+        }
+        let unread = reviewed::changed_in_records(repo, &self.span.from, change.head.as_ref())?;
+        if !unread.is_empty() {
+            let names = text::list(unread.iter().map(|path| path.display()), ", ");
+            lines.push(format!(
+                "no peer is shown these, so read them yourself: {}",
+                text::line(&names, 600)
+            ));
+        }
+        Ok(lines)
+    }
 }
 
 /// As in git, an end that is left out is HEAD. Words such as `wait...` are no range.
@@ -78,9 +116,24 @@ fn range<'a>(checkout: &Checkout, word: &'a str) -> Option<(&'a str, &'a str)> {
     let (_, [from, to]) = text::pattern!(r"^(\S*?)\.\.\.?(\S*)$")
         .captures(word)?
         .extract();
-    let is_prose = to.is_empty() && checkout.repo.resolve(from).is_none();
+    let names_none = [from, to]
+        .iter()
+        .all(|end| checkout.repo.resolve(end).is_none());
+    let is_prose = names_none && !reviewed::is_shallow(&checkout.repo);
     let or_head = |name: &'a str| if name.is_empty() { "HEAD" } else { name };
     (!is_prose).then(|| (or_head(from), or_head(to)))
+}
+
+/// It would hold the review, and its text would pass for the user's words.
+fn refuse_committed_gates(checkout: &Checkout) -> Result<()> {
+    for (path, _) in gates::standing(&checkout.project.focus("focus-00-new")?) {
+        ensure!(
+            !tracks(&checkout.env, checkout.project.root(), &path),
+            "{path} is a gate, and git tracks it; remove it, or review the change as a range from \
+             a checkout that lacks it"
+        );
+    }
+    Ok(())
 }
 
 /// With the untracked files that the job's own checkpoint will let in.

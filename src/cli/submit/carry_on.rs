@@ -133,6 +133,10 @@ pub fn carry_on(
         submission.words.trim().to_owned(),
         attach(dir, &submission.documents, env)?,
     );
+    // The process that had it in the foreground was killed.
+    let was_cut_off =
+        known.as_ref().is_some_and(|it| !it.stands_still()) && submission.in_foreground;
+    let only_goes_on = was_cut_off && text.is_empty() && attachments.is_empty();
     let command = Command::Continue {
         settings: Box::new(settings),
         wish,
@@ -140,6 +144,7 @@ pub fn carry_on(
         attachments,
         news: Box::new(news),
     };
+    let command = if only_goes_on { Command::Wake } else { command };
     banner.extend(told);
     banner.extend(runner.tell(env.clone(), dir, command)?);
     Ok(Submitted {

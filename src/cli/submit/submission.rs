@@ -9,7 +9,7 @@ use crate::cli::runner::Runner;
 use crate::daemon::settings::Sources;
 use crate::engine::{Choices, Conversation, OwnChange, Time, commands_to_trust};
 use crate::store::env::Env;
-use crate::store::{FocusDir, Home, Project, concealed, trust};
+use crate::store::{FocusDir, Home, Project, concealed, log, trust};
 use crate::text;
 
 pub const TOPIC_LIMIT: usize = 256_000;
@@ -84,10 +84,13 @@ impl Submitter {
         let mut env = Env::current();
         home.create()?;
         let review = match &submission.kind {
-            Kind::Review(change) => Some(&**change),
-            _ => None,
+            Kind::Review(change) => Some((**change).clone()),
+            Kind::Continue { dir, .. } | Kind::Again(dir) => {
+                log::load(dir)?.and_then(|focus| focus.brief.review)
+            }
+            Kind::New { .. } | Kind::Question => None,
         };
-        let sources = Sources::read(&home, &submission.project)?.under(review);
+        let sources = Sources::read(&home, &submission.project)?.under(review.as_ref());
         sources.job_config()?;
         if let Some(typed) = submission.flags.verify.take() {
             concealed::keep_typed(&typed, &mut env);

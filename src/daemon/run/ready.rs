@@ -121,7 +121,11 @@ impl Preparation<'_> {
         Stamp::read(self.repo).filter(|stamp| stamp.holds(self.repo, &plan.key, &attempt))
     }
 
+    /// They are often the user's keys, which a stranger's code does not get.
     fn bring_named_files(&self) -> Result<()> {
+        if self.worker.is_of_a_stranger {
+            return Ok(());
+        }
         named_files::bring(
             &self.checkout,
             self.repo,

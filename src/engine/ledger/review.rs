@@ -234,7 +234,10 @@ impl<'a> Reading<'a> {
         } else {
             prose
         };
-        let no = |title| Objection::new(Severity::Major, title, detail.to_owned());
+        let no = |title| Objection {
+            is_a_bare_no: true,
+            ..Objection::new(Severity::Major, title, detail.to_owned())
+        };
         if call.order.step == Step::Final {
             // The rounds are over, so only the human can weigh it.
             let id = self.raise(no(format!(

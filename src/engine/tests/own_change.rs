@@ -90,17 +90,20 @@ fn a_finding_fails_from_the_given_gravity_on(
 }
 
 #[rstest]
-#[case("a.rs", CheckExit::Passed, true)]
-#[case("b.rs", CheckExit::Passed, false)]
-#[case("a.rs", CheckExit::Failed, false)]
+#[case("a.rs", Severity::Blocker, CheckExit::Passed, true)]
+#[case("a.rs", Severity::Minor, CheckExit::Passed, false)]
+#[case("b.rs", Severity::Blocker, CheckExit::Passed, false)]
+#[case("a.rs", Severity::Blocker, CheckExit::Failed, false)]
 fn a_dismissal_covers_one_fault_in_one_file(
     #[case] file: &str,
+    #[case] severity: Severity,
     #[case] verify: CheckExit,
     #[case] passes: bool,
 ) {
     let dismissed = [Dismissal {
         file: file.into(),
         title: "it leaks!".into(),
+        severity,
         why: String::new(),
     }];
     let focus = with_a_finding(Severity::Blocker, verify);
