@@ -115,6 +115,15 @@ pub struct Worktree {
     pub branch: String,
 }
 
+/// What the machine that takes a job chooses for it. None of it comes from the record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    pub name: String,
+    pub worktree: Worktree,
+    /// The test command, going by the files on this machine.
+    pub detected: Option<String>,
+}
+
 /// A file that the user gave as background. A copy is in the focus's `context/` folder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attachment {

@@ -9,7 +9,7 @@ use super::input::{Command, Continuation, GateScope, Refusal};
 use super::lifecycle::{End, Limit, SettingsDoubt};
 use super::replies::change_all_availabilities;
 use super::settings::StageKind;
-use super::{crux_commands, feedback, guard};
+use super::{crux_commands, feedback, guard, travel};
 
 pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, Refusal> {
     let name = &focus.brief.name;
@@ -31,6 +31,7 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
         Command::LiftGates(scope) => Ok(lift_gates(focus, scope)),
         Command::Landed(landing) if focus.landings.last() == Some(&landing) => Ok(vec![]),
         Command::Landed(landing) => Ok(vec![Event::Landed { landing }]),
+        Command::Take(arrival) => travel::take(focus, arrival),
         Command::Stop => Ok(stop(focus)),
         Command::Seal if focus.stage().is_none() => {
             Err(Refusal(format!("{name} has no stage under way")))

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::approval::{Approval, Shortfall};
 use super::availability::{Availability, Out};
-use super::brief::{Attachment, Brief};
+use super::brief::{Arrival, Attachment, Brief};
 use super::call::{CallResult, Judgement, Order, Sent, Usage};
 use super::check::{Check, Ran};
 use super::ids::{AgentId, CallId, CommitId, FindingId, TaskId, VersionId};
@@ -76,6 +76,11 @@ pub enum Event {
     },
     Landed {
         landing: Landing,
+    },
+    /// It has come from another machine.
+    Taken {
+        arrival: Arrival,
+        tries_copies_again: bool,
     },
 
     // What alpha could have written.

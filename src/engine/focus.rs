@@ -47,6 +47,10 @@ pub struct Focus {
     /// For the next `execute` stage.
     pub update: Option<Update>,
     pub landings: Vec<Landing>,
+    /// It has come from another machine.
+    pub was_taken: bool,
+    /// The last version that it made in a checkout, before a move gave it a worktree.
+    pub in_place_until: Option<(StageId, VersionId)>,
 
     /// The flow that alpha picked.
     pub routed: Option<Vec<StageKind>>,
@@ -129,6 +133,8 @@ impl Focus {
             was_continued: false,
             update: None,
             landings: vec![],
+            was_taken: false,
+            in_place_until: None,
             routed: None,
             queue: None,
             pass_from: StageId(0),
@@ -447,7 +453,7 @@ impl Focus {
                 // Edits in a worktree between two passes land with the change.
                 let approved = build
                     .last_checkpoint()
-                    .filter(|_| self.brief.worktree.is_some());
+                    .filter(|_| self.was_in_a_worktree(first, VersionId::BASE));
                 let base = first.base.as_ref()?;
                 return approved.filter(|it| it.tree != base.tree).or(Some(base));
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::availability::Out;
-use super::brief::Attachment;
+use super::brief::{Arrival, Attachment};
 use super::call::{CallResult, Failure, Sent, Usage};
 use super::check::Fault;
 use super::ids::{CallId, CommitId, FindingId};
@@ -62,6 +62,8 @@ pub enum Command {
     Seal,
     /// The human has landed the change.
     Landed(Landing),
+    /// The human has fetched the job from another machine.
+    Take(Arrival),
     Clarify {
         id: FindingId,
         text: String,

@@ -1,7 +1,7 @@
 //! What a job's change is, whether it may be landed, and in which commits.
 
 use super::focus::Focus;
-use super::ids::{StageId, TaskId};
+use super::ids::{StageId, TaskId, VersionId};
 use super::input::Refusal;
 use super::landed::{LandedOn, Landing, PullRequest};
 use super::stage::{Origin, Stage};
@@ -48,7 +48,6 @@ impl Focus {
     pub fn spans_from(&self, first: StageId) -> Vec<Span> {
         let mut steps: Vec<(StageId, &Checkpoint, &Checkpoint)> = vec![];
         let mut before = self.builds_from(StageId(0)).rfind(|stage| stage.id < first);
-        let has_worktree = self.brief.worktree.is_some();
         for stage in self.builds_from(first) {
             let Some(mut from) = stage.base.as_ref() else {
                 continue;
@@ -56,15 +55,16 @@ impl Focus {
             if let Some(update) = &stage.update {
                 steps.retain(|(id, ..)| *id < update.first_stage);
             } else if let Some(earlier) = before.and_then(Stage::last_checkpoint)
-                && has_worktree
+                && self.was_in_a_worktree(stage, VersionId::BASE)
             {
                 from = earlier;
             }
-            for version in &stage.versions {
+            for (id, version) in stage.version_ids().zip(&stage.versions) {
                 let Some(to) = &version.checkpoint else {
                     continue;
                 };
-                if has_worktree || !matches!(version.origin, Origin::Outside(_)) {
+                let is_outside = matches!(version.origin, Origin::Outside(_));
+                if !is_outside || self.was_in_a_worktree(stage, id) {
                     steps.push((stage.id, from, to));
                 }
                 from = to;

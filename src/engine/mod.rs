@@ -57,6 +57,7 @@ mod stage;
 mod start;
 #[cfg(test)]
 mod tests;
+mod travel;
 mod tree;
 mod trial;
 mod unmet;
@@ -93,6 +94,7 @@ pub use reply::*;
 pub use settings::*;
 pub use stage::*;
 pub use start::Turn;
+pub use travel::{Lineage, Relation, TreeToSend};
 pub use tree::*;
 pub use trial::*;
 pub use update::*;

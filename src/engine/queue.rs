@@ -65,10 +65,11 @@ impl Quota {
 }
 
 impl Focus {
-    /// A job leaves its queue when the human gives it more to do.
+    /// A job leaves its queue when the human gives it more to do, or moves it.
     pub fn queue_id(&self) -> Option<&QueueId> {
         let queued = self.brief.queued.as_ref();
-        queued.filter(|_| !self.was_continued).map(|it| &it.queue)
+        let has_left = self.was_continued || self.was_taken;
+        queued.filter(|_| !has_left).map(|it| &it.queue)
     }
 
     pub fn as_member(&self, now: Time) -> Member {

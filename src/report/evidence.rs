@@ -17,8 +17,16 @@ pub fn build(focus: &Focus) -> Option<&Stage> {
         .rfind(|stage| stage.executes() && stage.work().is_some())
 }
 
+/// Of the latest build.
+pub fn ran_in_a_worktree(focus: &Focus) -> bool {
+    match build(focus) {
+        Some(stage) => focus.was_in_a_worktree(stage, stage.latest()),
+        None => focus.brief.worktree.is_some(),
+    }
+}
+
 fn workdir(focus: &Focus) -> &'static str {
-    if focus.brief.worktree.is_some() {
+    if ran_in_a_worktree(focus) {
         "the job's worktree"
     } else {
         "your checkout"

@@ -314,6 +314,10 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
                 roster_line(),
             ];
         }
+        Event::Taken { arrival, .. } => format!(
+            "taken from another machine; its branch here is {}",
+            cell(&arrival.worktree.branch, 100)
+        ),
         Event::Imported { stage, sealed, .. } => format!(
             "took over the {stage} stage from its files ({})",
             if *sealed { "sealed" } else { "not sealed" }

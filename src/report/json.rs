@@ -95,7 +95,7 @@ impl<'a> Evidence<'a> {
         let ran = work.and_then(|work| work.verify.as_ref());
         let on_base = build.and_then(|stage| stage.base_verify.as_ref());
         let checkpoint = build.and_then(|stage| stage.last_checkpoint());
-        let workdir = if focus.brief.worktree.is_some() {
+        let workdir = if evidence::ran_in_a_worktree(focus) {
             "worktree"
         } else {
             "checkout"

@@ -4,6 +4,7 @@
 //! An event that does not fit the state is ignored, never a panic: a log is a file, and anyone may
 //! have edited it.
 
+mod arrival;
 mod branch;
 mod calls;
 mod findings;
@@ -28,6 +29,7 @@ impl Focus {
         self.record_lifecycle(event);
         self.record_rounds(event);
         self.record_branch(event);
+        self.record_arrival(event);
         self.record_call(event);
         self.record_version(event);
         self.record_trial(event);

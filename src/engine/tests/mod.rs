@@ -22,6 +22,7 @@ mod sim;
 mod slow_peers;
 mod start;
 mod tasks;
+mod travel;
 mod tree;
 mod verify;
 mod witness;
