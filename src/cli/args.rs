@@ -32,6 +32,10 @@ pub enum Command {
     Land(Land),
     /// Remove the copies, worktrees and refs that no job needs
     Clean(Clean),
+    /// Push a job that has ended to a git remote, for another machine to take
+    Send(SendJob),
+    /// Take a job that another machine has sent, or list those that there are
+    Take(TakeJob),
     /// Have each agent answer a question, with no review
     Ask(Ask),
     /// Have the peers review your own change, a range or a pull request
@@ -334,6 +338,9 @@ pub struct Queue {
     /// Show what was read, and submit nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// With --dry-run: print the tickets as JSON
+    #[arg(long, requires = "dry_run")]
+    pub json: bool,
     /// The stages, or `auto` to let alpha pick [default: research,plan,execute,ask]
     #[arg(long, value_name = "STAGES", value_parser = |text: &str| focus_file::flow(text).map(Stages))]
     pub flow: Option<Stages>,
@@ -381,6 +388,28 @@ pub struct Clean {
     /// Only this focus's
     #[arg(long, value_name = "NAME")]
     pub focus: Option<String>,
+}
+
+#[derive(Args)]
+pub struct SendJob {
+    /// The git remote [default: origin, or the only one]
+    #[arg(long, value_name = "NAME")]
+    pub remote: Option<String>,
+    /// Although its checkpoints hold untracked files of yours, which go along
+    #[arg(long)]
+    pub with_untracked: bool,
+    #[command(flatten)]
+    pub which: Which,
+}
+
+#[derive(Args)]
+pub struct TakeJob {
+    /// Its name on the remote, or only its slug or id [default: list them]
+    #[arg(long, value_name = "NAME")]
+    pub job: Option<String>,
+    /// The git remote [default: origin, or the only one]
+    #[arg(long, value_name = "NAME")]
+    pub remote: Option<String>,
 }
 
 #[derive(Args)]

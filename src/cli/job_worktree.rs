@@ -68,14 +68,17 @@ impl<'a> JobWorktree<'a> {
 
     /// What would be lost with it, if anything would.
     pub fn why_it_stays(&self) -> Result<Option<&'static str>> {
+        if !self.edits()?.is_empty() {
+            return Ok(Some("its worktree or branch has later edits"));
+        }
+        Ok(self.why_no_commit_would_do())
+    }
+
+    /// The same, if its edits are safe elsewhere.
+    pub fn why_no_commit_would_do(&self) -> Option<&'static str> {
         let has_unseen = self.focus.tip().is_some_and(|tip| !tip.unseen.is_empty());
-        Ok(if !self.edits()?.is_empty() {
-            Some("its worktree or branch has later edits")
-        } else if self.leftovers.has_edited_submodules || self.now.is_some() && has_unseen {
-            Some("its worktree may have work that no commit has, such as in a submodule")
-        } else {
-            None
-        })
+        (self.leftovers.has_edited_submodules || self.now.is_some() && has_unseen)
+            .then_some("its worktree may have work that no commit has, such as in a submodule")
     }
 
     /// With its branch. Returns a line about any files that were saved from it.

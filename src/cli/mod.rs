@@ -47,6 +47,7 @@ mod stats;
 mod status;
 mod submit;
 mod tests_ahead;
+mod travel;
 mod trust;
 mod watch;
 mod words;
@@ -87,6 +88,8 @@ fn run(command: Command) -> Result<u8> {
         Command::Install { force } => return install::install(force),
         Command::Uninstall => return install::uninstall(),
         Command::Queue(args) => queue::run(&args)?,
+        Command::Send(args) => travel::send(&args)?,
+        Command::Take(args) => travel::take(&args)?,
         Command::Clean(args) => clean::run(&args)?,
         Command::Status { json, all } => status::run(json, all)?,
         Command::Pause { steering, which } => {

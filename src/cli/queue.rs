@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use serde_json::{Value, json};
 
 use super::args::Queue;
 use super::drive;
@@ -57,6 +58,10 @@ pub fn run(args: &Queue) -> Result<()> {
             known,
         })
         .collect();
+    if args.json {
+        let tickets: Vec<_> = lines.iter().map(|line| as_json(line, &lines)).collect();
+        return super::print::json(&json!({"tickets": tickets}));
+    }
     for line in &lines {
         say!("{}", describe(line));
     }
@@ -128,6 +133,29 @@ fn describe(line: &Line) -> String {
         ticket.number,
         parts.join(", ")
     )
+}
+
+fn as_json(line: &Line, lines: &[Line]) -> Value {
+    let ticket = line.ticket;
+    let before = lines
+        .iter()
+        .find(|it| Some(it.ticket.number) == ticket.after);
+    let waits = before.is_some_and(|before| !before.ticket.is_ticked);
+    let state = match &line.known {
+        _ if ticket.is_ticked => "ticked",
+        Some(_) => "submitted",
+        None if waits => "waits",
+        None => "ready",
+    };
+    json!({
+        "number": ticket.number,
+        "line": ticket.line,
+        "title": ticket.title,
+        "text": ticket.text,
+        "after": ticket.after,
+        "state": state,
+        "focus": line.known.as_ref().map(|known| &known.job.brief.name),
+    })
 }
 
 fn standing(job: &Focus) -> String {

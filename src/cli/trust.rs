@@ -1,5 +1,6 @@
 //! `trust`, and the question that `drive` asks at a terminal.
 
+use std::collections::BTreeSet;
 use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
@@ -10,7 +11,7 @@ use crate::daemon::protocol::Command;
 use crate::daemon::settings::Sources;
 use crate::engine::{Settings, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
-use crate::store::{Home, Project, concealed, focus_file, trust};
+use crate::store::{Home, Project, concealed, focus_file, log, trust};
 
 pub fn run() -> Result<()> {
     refuse_agents("trust commands")?;
@@ -26,6 +27,10 @@ pub fn run() -> Result<()> {
             }
             Err(error) => note!("left out: {error:#}"),
         }
+    }
+    // What such a job was given on the other machine is in no file here.
+    for (_, focus) in log::load_all(&project).filter(|(_, focus)| focus.was_taken) {
+        commands.extend(focus.settings.untrusted(&BTreeSet::new()));
     }
     trust::allow(&home, &project, &commands)?;
     say!(

@@ -10,7 +10,7 @@ use super::exit::Usage;
 use crate::text;
 
 /// Scripts may begin an unquoted prompt with one of these, from before it was a command.
-const LATER_COMMANDS: &[&str] = &["ask", "queue", "land", "clean"];
+const LATER_COMMANDS: &[&str] = &["ask", "queue", "land", "clean", "send", "take"];
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
     let not_text = |argument: OsString| {
@@ -33,12 +33,11 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
         Some(first) => !is_command(first) && !["-h", "--help", "-V", "--version"].contains(&first),
     };
     if let [first, second, ..] = &words[..]
-        && ["land", "clean"].contains(&first.as_str())
-        && text::pattern!(r"^(focus-\d+\S*|\d+)$").is_match(second)
+        && let Some(flag) = flag_for_job(first, second)
         && words.get(2).is_none_or(|third| third.starts_with('-'))
     {
         Err(Usage(format!(
-            "to name a job, run `paircode {first} --focus {second}`"
+            "to name a job, run `paircode {first} {flag} {second}`"
         )))?;
     }
     if bare {
@@ -82,6 +81,19 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Command> {
             }
             Usage(one_sentence(&error)).into()
         })
+}
+
+/// The flag that `command` wants before `word`, if that looks like the name of a job.
+fn flag_for_job(command: &str, word: &str) -> Option<&'static str> {
+    match command {
+        "land" | "clean" | "send" => text::pattern!(r"^(focus-\d+\S*|\d+)$")
+            .is_match(word)
+            .then_some("--focus"),
+        "take" => text::pattern!(r"^(\S+-)?[0-9a-f]{8}$")
+            .is_match(word)
+            .then_some("--job"),
+        _ => None,
+    }
 }
 
 fn fits_its_command(words: &[String]) -> bool {

@@ -23,4 +23,5 @@ mod shared;
 mod watcher;
 
 pub use context::{open_repo, ref_prefix};
+pub use run::held::HeldDraft;
 pub use server::run;

@@ -184,6 +184,14 @@ impl Secrets {
         self.0.iter().map(String::as_str)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn are_in(&self, text: &str) -> bool {
+        self.values().any(|secret| text.contains(secret))
+    }
+
     pub fn redact(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, secret| {
             if text.contains(secret) {

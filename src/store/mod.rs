@@ -16,6 +16,7 @@ pub mod legacy;
 pub mod log;
 pub mod peers_file;
 mod project;
+pub mod record;
 pub mod records;
 pub mod reviews;
 pub mod sandboxes;

@@ -214,8 +214,16 @@ impl Project {
 
     /// Makes the folder of the next focus.
     pub fn new_focus(&self, topic: &str) -> Result<FocusDir> {
+        let (focus, _numbering) = self.next_focus(topic)?;
+        fs::create_dir(focus.path())
+            .with_context(|| format!("cannot make {}", focus.path().display()))?;
+        Ok(focus)
+    }
+
+    /// The next focus, whose number stays free while the lock is held.
+    pub fn next_focus(&self, topic: &str) -> Result<(FocusDir, Lock)> {
         self.init()?;
-        let _numbering = Lock::wait(&self.inside("JOURNEY.md")?)?;
+        let numbering = Lock::wait(&self.inside("JOURNEY.md")?)?;
         let last = files::names(&self.dir())
             .iter()
             .filter_map(|name| number(name))
@@ -226,9 +234,7 @@ impl Project {
             last.saturating_add(1),
             slug(topic)
         ))?;
-        fs::create_dir(focus.path())
-            .with_context(|| format!("cannot make {}", focus.path().display()))?;
-        Ok(focus)
+        Ok((focus, numbering))
     }
 }
 

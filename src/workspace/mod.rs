@@ -17,6 +17,7 @@ pub mod kept_out;
 pub mod landing;
 pub mod leftovers;
 pub mod merge;
+pub mod parcel;
 pub mod parts;
 mod patterns;
 pub mod private;

@@ -98,6 +98,9 @@ pub struct Head {
 }
 
 impl Repo {
+    /// Of the author and committer of our own commits.
+    pub(super) const EMAIL: &str = "paircode@localhost";
+
     /// `state` is the project's folder in `home`; `scratch` takes the index and belongs to this
     /// `Repo` alone.
     pub fn open(root: &Path, home: &Path, state: &Path, scratch: &Path, env: &Env) -> Result<Self> {
@@ -421,7 +424,7 @@ fn environment(users: &Env) -> Env {
         .retain(|name, _| !LOCATING.contains(&name.as_str()) && !name.ends_with("_PATHSPECS"));
     for role in ["AUTHOR", "COMMITTER"] {
         env.set(&format!("GIT_{role}_NAME"), "paircode");
-        env.set(&format!("GIT_{role}_EMAIL"), "paircode@localhost");
+        env.set(&format!("GIT_{role}_EMAIL"), Repo::EMAIL);
     }
     env.set("LC_ALL", "C");
     env.set("GIT_OPTIONAL_LOCKS", "0");

@@ -24,6 +24,7 @@ mod landing;
 mod landing_faults;
 mod layers;
 mod limits;
+mod moving;
 mod ollama;
 mod prompts;
 mod proof;

@@ -22,7 +22,7 @@ use crate::text;
 use crate::workspace::checkpoint;
 
 /// A cold draft waits here, outside the project.
-const HELD: &str = "draft.json";
+pub(super) const HELD: &str = "draft.json";
 
 pub struct Collected {
     pub report: CallReport,
@@ -195,7 +195,7 @@ fn changed_since(worker: &Worker, before: &CommitId) -> Result<Vec<String>> {
     checkpoint::changed_since(worker.repo()?, before)
 }
 
-fn hold(dir: &CallDir, reply: &Reply) -> std::io::Result<()> {
+pub(super) fn hold(dir: &CallDir, reply: &Reply) -> std::io::Result<()> {
     files::write_synced(&dir.file(HELD), serde_json::to_vec(reply)?)
 }
 

@@ -4,6 +4,7 @@ pub mod branch;
 pub mod call;
 pub mod check;
 pub mod crux;
+pub mod held;
 pub mod launch;
 mod note;
 mod place;

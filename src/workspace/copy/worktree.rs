@@ -36,8 +36,13 @@ pub fn named_after(repo: &Repo, dir: &Path, focus: &str) -> Worktree {
     };
     let mut names = [focus.to_owned()].into_iter().chain(numbered);
     let name = names.find(is_free).unwrap_or_default();
+    called(repo, dir, &name)
+}
+
+/// The same with exactly this name, free or not.
+pub fn called(repo: &Repo, dir: &Path, name: &str) -> Worktree {
     Worktree {
-        path: dir.join(&name).join(&repo.prefix).components().collect(),
+        path: dir.join(name).join(&repo.prefix).components().collect(),
         branch: format!("paircode/{name}"),
     }
 }

@@ -1,0 +1,194 @@
+//! `send`: pushes a job that has ended.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::exposure;
+use super::local::{Local, Receipt};
+use super::parcel::{Label, Parcel};
+use super::station::{Station, id_of, slug_of, with_station};
+use crate::cli::args::SendJob;
+use crate::cli::diff;
+use crate::daemon::HeldDraft;
+use crate::engine::{Checkpoint, CommitId, Focus, Relation, TreeToSend};
+use crate::store::record::Folder;
+use crate::store::slug;
+use crate::text;
+use crate::workspace::{Keeping, checkpoint};
+
+pub fn send(args: &SendJob) -> Result<()> {
+    let dir = args.which.dir()?;
+    with_station(&dir.project, args.remote.as_deref(), |station| {
+        let local = Local::at_rest(station.checkout, dir.clone())?;
+        local.history.focus.may_travel()?;
+        let sending = Sending {
+            station,
+            focus: &local.history.focus,
+            local: &local,
+        };
+        sending.run(args.with_untracked)
+    })
+}
+
+struct Sending<'a> {
+    station: &'a Station<'a>,
+    local: &'a Local,
+    focus: &'a Focus,
+}
+
+impl Sending<'_> {
+    fn run(&self, with_untracked: bool) -> Result<()> {
+        let Station { checkout, shelf } = self.station;
+        let (repo, env, uid) = (&checkout.repo, &checkout.env, &self.focus.brief.uid);
+        let (name, earlier) = self.place_on_the_shelf()?;
+        let tree = self.tree()?;
+        let label = env.secrets().redact_all(Label {
+            project: repo.prefix.clone(),
+            tree: tree.commit.clone(),
+            drafts: HeldDraft::all(&self.local.job, self.focus),
+        })?;
+        let mut commits = repo.present(&self.focus.commits())?;
+        commits.extend(label.drafts.iter().filter_map(HeldDraft::commit));
+        commits.insert(label.tree.clone());
+        let told = self.check_commits(&commits, &label, with_untracked)?;
+
+        let folder = Folder::to_send(&self.local.dir, &self.local.history, env)?;
+        folder
+            .history()
+            .context("the log cannot be read once your secrets are blanked out of it")?;
+        let files = Parcel { label, folder }.into_files()?;
+        let mut parents = repo.tips(&commits)?;
+        parents.splice(0..0, earlier.clone());
+        let mut parcel = repo.pack(&files, &parents, "Send a job")?;
+        match earlier {
+            Some(earlier) if repo.tree_of(&earlier)? == repo.tree_of(&parcel)? => parcel = earlier,
+            _ => shelf.push(&name, &parcel)?,
+        }
+        for line in told.into_iter().chain(self.what_stays(&tree)) {
+            note!("{line}");
+        }
+        let tree = tree.tree;
+        Receipt { parcel, tree }.write(checkout, uid)?;
+        say!(
+            "{} is on {}; in another clone, {} takes it",
+            self.local.dir.name,
+            shelf.remote,
+            self.station.command(&format!("take --job {name}"))
+        );
+        Ok(())
+    }
+
+    /// Its name on the remote, and what is there under that name.
+    fn place_on_the_shelf(&self) -> Result<(String, Option<CommitId>)> {
+        let (own, uid) = (&self.local.dir.name, &self.focus.brief.uid);
+        let Some(name) = self.station.name_of(uid) else {
+            return Ok((format!("{}-{}", slug(slug_of(own)), id_of(uid)), None));
+        };
+        let (commit, parcel) = self.station.fetch(name)?;
+        let theirs = parcel.folder.history()?;
+        let remote = &self.station.shelf.remote;
+        match self.local.history.lineage.relation_to(&theirs.lineage) {
+            Relation::Same | Relation::Ahead => Ok((name.clone(), Some(commit))),
+            Relation::Behind => bail!(
+                "{own} has gone on elsewhere; {} brings it up to date",
+                self.station.command(&format!("take --job {name}"))
+            ),
+            Relation::Diverged => bail!(
+                "{own} has gone on both here and elsewhere, so nothing was sent; to give up the \
+                 one on {remote}, run `git push {remote} :refs/paircode-jobs/{name}` and send again"
+            ),
+        }
+    }
+
+    fn tree(&self) -> Result<Checkpoint> {
+        let Local { dir, job, .. } = self.local;
+        let worktree = self.focus.brief.worktree.as_ref();
+        let is_gone = worktree.is_some_and(|worktree| {
+            !self.station.checkout.home.holds_worktree(&worktree.path) || !worktree.path.is_dir()
+        });
+        let last = match self.focus.tree_to_send() {
+            TreeToSend::OnDisk(last) if !is_gone => last,
+            TreeToSend::OnDisk(last) => return self.kept(last),
+            TreeToSend::Checkpoint(last) => return self.kept(Some(last)),
+        };
+        let (repo, _scratch) = diff::repo(dir, self.focus)?;
+        let repo = repo.keeping(Keeping {
+            private: Some(job.private()),
+            ..Keeping::of(self.focus)
+        });
+        let now = checkpoint::take(&repo, last, "Keep the tree as it was sent")?;
+        ensure!(
+            worktree.is_some() || last.is_none_or(|last| last.branch == now.branch),
+            "your checkout is no longer on the branch that {} worked on; switch back to that",
+            dir.name
+        );
+        Ok(now)
+    }
+
+    fn kept(&self, last: Option<&Checkpoint>) -> Result<Checkpoint> {
+        let repo = &self.station.checkout.repo;
+        let last = last.filter(|last| repo.tree_of(&last.commit).is_ok());
+        let name = &self.local.dir.name;
+        last.cloned()
+            .with_context(|| format!("the files of {name} are gone, so there is nothing to send"))
+    }
+
+    /// Returns lines about what of the user's goes along.
+    fn check_commits(
+        &self,
+        commits: &BTreeSet<CommitId>,
+        label: &Label,
+        with_untracked: bool,
+    ) -> Result<Vec<String>> {
+        let Station { checkout, shelf } = self.station;
+        let unsent = checkout.repo.unsent(commits, &shelf.tips)?;
+        exposure::refuse_secrets(&unsent, &checkout.env)?;
+        let mut untracked = vec![];
+        if self.focus.has_run_in_place() {
+            untracked = exposure::untracked_files(&checkout.repo, &unsent, &self.by_agents(label))?;
+        }
+        let names = text::line(&untracked.join(", "), 600);
+        ensure!(
+            untracked.is_empty() || with_untracked,
+            "{} ran in your checkout, and its commits hold {} of yours ({names}); nothing was \
+             sent. --with-untracked sends them too",
+            self.local.dir.name,
+            text::count(untracked.len(), "untracked file")
+        );
+        let mut told = vec![];
+        if !untracked.is_empty() {
+            told.push(format!("sent with it, though untracked: {names}"));
+        }
+        let unpushed = unsent.users_commits()?;
+        if unpushed > 0 {
+            let commits = text::count(unpushed, "commit");
+            told.push(format!("sent with it: {commits} that it builds on"));
+        }
+        let attached = self.focus.attachments.iter().map(|it| &it.name);
+        let attached = text::line(&text::list(attached, ", "), 300);
+        if !attached.is_empty() {
+            told.push(format!("sent with it, as its context: {attached}"));
+        }
+        Ok(told)
+    }
+
+    fn by_agents(&self, label: &Label) -> BTreeSet<CommitId> {
+        let mut commits = self.focus.commits_by_agents();
+        commits.extend(label.drafts.iter().filter_map(HeldDraft::commit));
+        let is_the_jobs = self.focus.has_unkept_edits() || self.focus.brief.worktree.is_some();
+        if is_the_jobs && !self.focus.commits().contains(&label.tree) {
+            commits.insert(label.tree.clone());
+        }
+        commits
+    }
+
+    fn what_stays(&self, tree: &Checkpoint) -> Option<String> {
+        let ignored = self.focus.tip().into_iter();
+        let ignored = ignored.flat_map(|tip| &tip.ignored_sources);
+        let kept_out = tree.kept_out.iter().map(|it| &it.path);
+        let names = text::list(ignored.map(|it| &it.path).chain(kept_out), ", ");
+        let line = format!("in no commit, and so not sent: {}", text::line(&names, 300));
+        (!names.is_empty()).then_some(line)
+    }
+}

@@ -1,0 +1,291 @@
+//! `take`: lists the jobs on a remote, or makes one of them this machine's.
+//!
+//! The focus's log is written last. Whatever comes before it is made again by the next try.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, bail, ensure};
+use chrono::Utc;
+
+use super::local::{Local, Receipt};
+use super::parcel::Parcel;
+use super::station::{Station, id_of, parts_of, with_station};
+use crate::cli::args::TakeJob;
+use crate::cli::job_worktree::JobWorktree;
+use crate::cli::{records, tests_ahead};
+use crate::daemon::ref_prefix;
+use crate::daemon::settings::Sources;
+use crate::engine::{Arrival, Command, CommitId, End, Focus, Input, Relation, Worktree};
+use crate::report::artifacts::{self, Artifact};
+use crate::report::{journey, status::Summary};
+use crate::store::jobs::{self, JobDir};
+use crate::store::log::{self, Record};
+use crate::store::record::History;
+use crate::store::{self, FocusDir, Project, files, slug, trust};
+use crate::text;
+use crate::workspace::copy::worktree;
+use crate::workspace::tools::{Package, verify};
+
+pub fn take(args: &TakeJob) -> Result<()> {
+    with_station(&Project::here()?, args.remote.as_deref(), |station| {
+        let Some(wanted) = &args.job else {
+            list(station);
+            return Ok(());
+        };
+        let name = station.pick(wanted)?;
+        let taken = Taking::fetch(station, name).and_then(Taking::run);
+        taken.with_context(|| format!("cannot take {name}"))
+    })
+}
+
+fn list(station: &Station) {
+    let shelf = &station.shelf;
+    if shelf.jobs.is_empty() {
+        note!(
+            "{} has no job; `paircode send` puts one there",
+            shelf.remote
+        );
+        return;
+    }
+    let here = known_jobs(&station.checkout.project);
+    for name in shelf.jobs.keys() {
+        match here.iter().find(|(uid, _)| id_of(uid) == parts_of(name).1) {
+            Some((_, dir)) => say!("{name}  (here as {})", dir.name),
+            None => say!("{name}"),
+        }
+    }
+    note!("{} takes one", station.command("take --job NAME"));
+}
+
+/// Each with its uid.
+fn known_jobs(project: &Project) -> Vec<(String, FocusDir)> {
+    let with_uid = |dir: FocusDir| Some((log::uid(&dir.events())?, dir));
+    project.focuses().into_iter().filter_map(with_uid).collect()
+}
+
+struct Taking<'a> {
+    station: &'a Station<'a>,
+    /// On the remote.
+    name: &'a str,
+    commit: CommitId,
+    parcel: Parcel,
+    history: History,
+    job: JobDir,
+}
+
+impl<'a> Taking<'a> {
+    fn fetch(station: &'a Station<'a>, name: &'a str) -> Result<Self> {
+        let checkout = station.checkout;
+        let (commit, parcel) = station.fetch(name)?;
+        let history = parcel.folder.history()?;
+        history.focus.may_be_taken()?;
+        ensure!(
+            parcel.label.project == checkout.repo.prefix,
+            "it belongs to the project in the repository's folder \"./{}\"; run `paircode init` \
+             there, and take it there",
+            text::line(&parcel.label.project.to_string_lossy(), 200)
+        );
+        let job = JobDir::of(&checkout.home, &history.focus.brief.uid)?;
+        if let Some(other) = job.ticket().and_then(|ticket| ticket.dir().ok()) {
+            ensure!(
+                other.project == checkout.project || !other.events().exists(),
+                "this machine has it in {} already; go on there, or set another PAIRCODE_HOME",
+                other.project.root().display()
+            );
+        }
+        Ok(Self {
+            station,
+            name,
+            commit,
+            parcel,
+            history,
+            job,
+        })
+    }
+
+    fn uid(&self) -> &str {
+        &self.history.focus.brief.uid
+    }
+
+    fn slug(&self) -> String {
+        slug(parts_of(self.name).0)
+    }
+
+    fn run(self) -> Result<()> {
+        let checkout = self.station.checkout;
+        let mut known = known_jobs(&checkout.project).into_iter();
+        match known.find(|(uid, _)| uid == self.uid()) {
+            Some((_, dir)) => self.update(&Local::at_rest(checkout, dir)?),
+            None => self.create(),
+        }
+    }
+
+    fn create(mut self) -> Result<()> {
+        let checkout = self.station.checkout;
+        let (dir, _numbering) = checkout.project.next_focus(&self.slug())?;
+        let config = Sources::read(&checkout.home, &checkout.project)?.job_config()?;
+        records::arrange(&checkout.project, config.commit_records, &checkout.env)?;
+        let focus = self.prepare(&dir)?;
+        self.parcel.folder.create(&dir)?;
+        self.finish(&dir, &focus)
+    }
+
+    fn update(mut self, local: &Local) -> Result<()> {
+        let (checkout, dir, before) = (self.station.checkout, &local.dir, &local.history.focus);
+        let receipt = Receipt::read(checkout, self.uid());
+        match local.history.lineage.relation_to(&self.history.lineage) {
+            Relation::Diverged => bail!(
+                "it has gone on both here, as {0}, and elsewhere, so nothing was taken; to give \
+                 up the one here, run `paircode clean --unlanded --focus {0}`, move {1} away, and \
+                 take it again",
+                dir.name,
+                dir.shown("")
+            ),
+            Relation::Ahead => {
+                say!("{} has all of it, and has gone on since", dir.name);
+                return Ok(());
+            }
+            Relation::Same if self.is_here(before, receipt.as_ref())? => {
+                say!("{} is up to date", dir.name);
+                return Ok(());
+            }
+            Relation::Same | Relation::Behind => {}
+        }
+        let old_worktree = JobWorktree::look(checkout, dir, before)?;
+        let focus = self.prepare(dir)?;
+        let state = checkout.home.project(checkout.project.root());
+        let aside = state.join("replaced").join(ref_prefix(&focus.brief));
+        self.parcel.folder.update(dir, &aside)?;
+        self.finish(dir, &focus)?;
+        match old_worktree.filter(|old| *old.worktree != self.worktree()) {
+            Some(old) => retire(&old, receipt.as_ref()),
+            None => Ok(()),
+        }
+    }
+
+    /// This very parcel was sent from here or taken before, and its files are still there.
+    fn is_here(&self, focus: &Focus, receipt: Option<&Receipt>) -> Result<bool> {
+        let worktree = focus.brief.worktree.as_ref();
+        let is_known = receipt.is_some_and(|receipt| receipt.parcel == self.commit)
+            || worktree == Some(&self.worktree());
+        let has_refs = focus.tip().is_none() || self.station.checkout.has_refs_of(focus)?;
+        Ok(is_known && has_refs && worktree.is_none_or(|worktree| worktree.path.is_dir()))
+    }
+
+    /// It is named after the parcel, so that a second try replaces what the first has left.
+    fn worktree(&self) -> Worktree {
+        let checkout = self.station.checkout;
+        let name = format!("{}-{}", self.slug(), self.commit.short());
+        let folder = checkout.home.worktrees(checkout.project.root());
+        worktree::called(&checkout.repo, &folder, &name)
+    }
+
+    /// Makes all but the focus's folder, and returns the job as it will be.
+    fn prepare(&mut self, dir: &FocusDir) -> Result<Focus> {
+        let repo = &self.station.checkout.repo;
+        let worktree = self.worktree();
+        worktree::create(repo, &worktree, &self.parcel.label.tree)?;
+        let arrival = Arrival {
+            name: dir.name.clone(),
+            detected: self.detect(&worktree),
+            worktree,
+        };
+        let (mut focus, now) = (self.history.focus.clone(), Utc::now());
+        let events = focus.handle(Input::Command(Command::Take(arrival)), now)?;
+        for event in &events {
+            focus.apply(now, event);
+        }
+        let records = Record::batch(now, events, |event| journey::lines(&focus, event));
+        self.parcel.folder.set_log(&self.history, &records, dir)?;
+        for (name, content) in artifacts::render(&focus, Artifact::Report) {
+            self.parcel.folder.set(name, content);
+        }
+        self.keep_commits(&focus)?;
+        self.fill_job_folder(&focus)?;
+        Ok(focus)
+    }
+
+    fn detect(&self, worktree: &Worktree) -> Option<String> {
+        let checkout = self.station.checkout;
+        let stood_in = self.history.focus.brief.stood_in.clone();
+        let in_checkout = tests_ahead::package(&checkout.project, stood_in.clone());
+        let in_worktree = Package {
+            root: worktree.path.clone(),
+            stood_in,
+        };
+        let detect = |package| verify::detect(package, &checkout.env);
+        detect(&in_checkout).or_else(|| detect(&in_worktree))
+    }
+
+    fn keep_commits(&self, focus: &Focus) -> Result<()> {
+        let repo = &self.station.checkout.repo;
+        let mut commits: BTreeSet<_> = repo.present(&focus.commits())?;
+        commits.insert(self.parcel.label.tree.clone());
+        for tip in repo.tips(&commits)? {
+            let name = format!("{}/taken/{}", ref_prefix(&focus.brief), tip.short());
+            repo.keep(&name, &tip)?;
+        }
+        Ok(())
+    }
+
+    fn fill_job_folder(&self, focus: &Focus) -> Result<()> {
+        // The daemon would prefer these to what has come.
+        files::remove(&self.job.events())?;
+        files::remove(&self.job.rules())?;
+        for draft in &self.parcel.label.drafts {
+            if focus.call(draft.call).is_some_and(|call| call.is_held()) {
+                draft.put_into(&self.job)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&self, dir: &FocusDir, focus: &Focus) -> Result<()> {
+        let checkout = self.station.checkout;
+        let (home, project) = (&checkout.home, &checkout.project);
+        let receipt = Receipt {
+            parcel: self.commit.clone(),
+            tree: checkout.repo.tree_of(&self.parcel.label.tree)?,
+        };
+        receipt.write(checkout, self.uid())?;
+        jobs::remember(home, project)?;
+        store::journey::catch_up(project, &History::read(&dir.events())?.told)?;
+
+        let standing = text::line(&Summary::of(focus).state_and_detail(), 200);
+        say!("{} is {}: {standing}", self.name, dir.name);
+        let Worktree { path, branch } = self.worktree();
+        say!("branch: {branch}, in {}", path.display());
+        let untrusted = focus.settings.untrusted(&trust::allowed(home, project));
+        if !untrusted.is_empty() {
+            say!("It names commands that run only after `paircode trust`:");
+        }
+        for command in untrusted {
+            say!("  {command}");
+        }
+        let next = match focus.end {
+            Some(End::Done) => "report",
+            _ => "drive --continue",
+        };
+        say!("Next: `paircode {next} --focus {}`", dir.number());
+        Ok(())
+    }
+}
+
+/// The job's earlier worktree goes, unless it has something that has not travelled.
+fn retire(old: &JobWorktree, receipt: Option<&Receipt>) -> Result<()> {
+    let holds_what_travelled = |receipt: &Receipt| {
+        let now = old.now.as_ref();
+        now.is_some_and(|now| now.tree == receipt.tree)
+    };
+    let why = if receipt.is_some_and(holds_what_travelled) {
+        old.why_no_commit_would_do()
+    } else {
+        old.why_it_stays()?
+    };
+    if let Some(why) = why {
+        say!("{} stays: {why}", old.worktree.path.display());
+    } else if let Some(saved) = old.remove()? {
+        say!("{saved}");
+    }
+    Ok(())
+}

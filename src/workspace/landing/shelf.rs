@@ -1,0 +1,87 @@
+//! The refs under which a remote holds the jobs that were sent to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+
+use super::remote::Remote;
+use super::users_git::UsersGit;
+use crate::engine::CommitId;
+use crate::text;
+use crate::workspace::git::checked;
+
+/// No clone fetches these, and they are apart from the checkpoints under `refs/paircode/`.
+const JOBS: &str = "refs/paircode-jobs/";
+const BRANCHES: &str = "refs/heads/";
+
+/// What a remote had when it was asked.
+pub struct Shelf<'a> {
+    git: &'a UsersGit,
+    pub remote: String,
+    pub jobs: BTreeMap<String, CommitId>,
+    /// Where its branches and jobs are, or were when they were last fetched.
+    pub tips: BTreeSet<CommitId>,
+}
+
+impl<'a> Shelf<'a> {
+    pub fn read(git: &'a UsersGit, named: Option<&str>) -> Result<Self> {
+        let remote = match named {
+            Some(name) => require_remote(git, name)?,
+            None => Remote::of(git)?.name,
+        };
+        let [jobs, branches] = [JOBS, BRANCHES].map(|folder| format!("{folder}*"));
+        let listed = git.ask(&["ls-remote", "--", &remote, &jobs, &branches]);
+        let listed = listed.with_context(|| format!("cannot read from {remote}"))?;
+        let fetched = git.ask(&["rev-parse", &format!("--remotes={remote}")])?;
+        let mut tips: BTreeSet<_> = fetched.lines().map(|id| CommitId(id.into())).collect();
+        let mut jobs = BTreeMap::new();
+        for (id, name) in listed.lines().filter_map(|line| line.split_once('\t')) {
+            tips.insert(CommitId(id.into()));
+            if let Some(name) = name.strip_prefix(JOBS) {
+                jobs.insert(name.to_owned(), CommitId(id.into()));
+            }
+        }
+        Ok(Self {
+            git,
+            remote,
+            jobs,
+            tips,
+        })
+    }
+
+    /// No ref here leads to what is fetched, so that alpha cannot come across a cold draft.
+    pub fn fetch(&self, job: &str) -> Result<()> {
+        let full = format!("{JOBS}{job}");
+        let mut args = vec!["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
+        args.extend(["--refmap=", "--no-recurse-submodules", "--no-auto-gc"]);
+        args.extend(["--", &self.remote, &full]);
+        let fetched = self.git.ask(&args);
+        fetched.with_context(|| format!("cannot fetch {job} from {}", self.remote))?;
+        Ok(())
+    }
+
+    /// It is never forced, so it fails if someone else has sent the job meanwhile.
+    pub fn push(&self, job: &str, commit: &CommitId) -> Result<()> {
+        let what = format!("{}:{JOBS}{job}", checked(commit)?);
+        let mut args = vec!["push", "--quiet", "--no-follow-tags"];
+        args.extend(["--recurse-submodules=no", "--", &self.remote, &what]);
+        let Err(error) = self.git.ask(&args) else {
+            return Ok(());
+        };
+        let fix = if error.to_string().contains("shallow update not allowed") {
+            "it lacks history that this shallow clone lacks too; run `git fetch --unshallow`"
+        } else {
+            "it must let you push to refs/paircode-jobs/; then send it again"
+        };
+        Err(error.context(format!("cannot push {job} to {} ({fix})", self.remote)))
+    }
+}
+
+fn require_remote(git: &UsersGit, name: &str) -> Result<String> {
+    ensure!(
+        git.ask(&["remote"])?.lines().any(|known| known == name),
+        "there is no remote `{}`; `git remote` lists them, and `git remote add` adds one",
+        text::line(name, 80)
+    );
+    Ok(name.into())
+}
