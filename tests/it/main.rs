@@ -47,3 +47,4 @@ mod tree;
 mod users_files;
 mod vendors;
 mod verify;
+mod workflows;

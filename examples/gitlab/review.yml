@@ -1,0 +1,20 @@
+# Add this to .gitlab-ci.yml. docs/runners.md says what to fill in.
+#
+# A merge request's pipeline runs the change's own version of this file. Whoever can push a branch can therefore read
+# the vendors' keys, so give them only to a project whose members you trust with them.
+paircode-review:
+  image: rust:1
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  interruptible: true
+  variables:
+    GIT_DEPTH: "0" # for the merge base
+  before_script:
+    - cargo install --locked --git "${PAIRCODE_GIT_URL:?set this variable to a git URL of paircode}" paircode
+    - apt-get update && apt-get install --yes nodejs npm
+    - npm install --global @anthropic-ai/claude-code @openai/codex
+  script:
+    # The settings that are trusted are the base's. The change is read from git, and is not run.
+    - git checkout --quiet --detach "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    - paircode trust
+    - paircode review --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --head "$CI_COMMIT_SHA" --foreground --fail-on major
