@@ -10,6 +10,8 @@ pip_packages=(aider-chat==0.86.2 pytest==8.3.4 uv==0.13.15)
 wheels=(pytest==8.3.4 setuptools==80.9.0)
 conda_packages=('ollama=0.24.0=cpu*')
 gh_package=gh=2.102.0
+actionlint_package=actionlint=1.7.12
+schema_package=check-jsonschema==0.40.0
 model=HuggingFaceTB/SmolLM2-135M-Instruct
 
 need() {
@@ -27,22 +29,19 @@ once() {
   echo "$pin" >"$tools/$name.done"
 }
 
-python_tools() {
-  python3 -m venv "$tools/python" && "$tools/python/bin/pip" install --quiet "${pip_packages[@]}"
+# from_pypi NAME PACKAGE...
+from_pypi() {
+  python3 -m venv "$tools/$1" && "$tools/$1/bin/pip" install --quiet "${@:2}"
 }
 
 python_wheels() {
   python3 -m pip download --quiet --dest "$tools/wheels" "${wheels[@]}"
 }
 
-ollama_server() {
-  need micromamba "to get Ollama from conda-forge"
-  micromamba create --yes --quiet --prefix "$tools/ollama" --channel conda-forge "${conda_packages[@]}"
-}
-
-github_cli() {
-  need micromamba "to get gh from conda-forge"
-  micromamba create --yes --quiet --prefix "$tools/gh" --channel conda-forge "$gh_package"
+# from_conda NAME PACKAGE...
+from_conda() {
+  need micromamba "to get $1 from conda-forge"
+  micromamba create --yes --quiet --prefix "$tools/$1" --channel conda-forge "${@:2}"
 }
 
 small_model() {
@@ -58,14 +57,17 @@ need curl "to fetch a small model"
 mkdir -p "$tools"
 once npm "${npm_packages[*]}" npm install --prefix "$tools/npm" --no-audit --no-fund "${npm_packages[@]}" &
 jobs=($!)
-once python "${pip_packages[*]}" python_tools &
+once python "${pip_packages[*]}" from_pypi python "${pip_packages[@]}" &
+jobs+=($!)
+once schema "$schema_package" from_pypi schema "$schema_package" &
 jobs+=($!)
 once wheels "${wheels[*]}" python_wheels &
 jobs+=($!)
 # One after the other, since they share micromamba's cache.
 {
-  once ollama "${conda_packages[*]}" ollama_server
-  once gh "$gh_package" github_cli
+  once ollama "${conda_packages[*]}" from_conda ollama "${conda_packages[@]}"
+  once gh "$gh_package" from_conda gh "$gh_package"
+  once actionlint "$actionlint_package" from_conda actionlint "$actionlint_package"
 } &
 jobs+=($!)
 once model "$model" small_model &
