@@ -12,11 +12,13 @@ conda_packages=('ollama=0.24.0=cpu*')
 gh_package=gh=2.102.0
 actionlint_package=actionlint=1.7.12
 schema_package=check-jsonschema==0.40.0
+# Only for a machine that has none, or none that fits.
+micromamba_release=2.9.0-0
+node_package=nodejs=22
+python_package=python=3.12
 model=HuggingFaceTB/SmolLM2-135M-Instruct
 
-need() {
-  command -v "$1" >/dev/null || { echo "error: the tests need $1 ($2); install it and run this again" >&2; exit 1; }
-}
+fail() { echo "error: $1" >&2; exit 1; }
 
 # once NAME PIN COMMAND...: runs COMMAND unless it has succeeded for this PIN.
 once() {
@@ -31,17 +33,50 @@ once() {
 
 # from_pypi NAME PACKAGE...
 from_pypi() {
-  python3 -m venv "$tools/$1" && "$tools/$1/bin/pip" install --quiet "${@:2}"
+  "$python" -m venv "$tools/$1" && "$tools/$1/bin/pip" install --quiet "${@:2}"
 }
 
+# With a venv's pip, since Debian's Python has none of its own.
 python_wheels() {
-  python3 -m pip download --quiet --dest "$tools/wheels" "${wheels[@]}"
+  "$tools/schema/bin/pip" download --quiet --dest "$tools/wheels" "${wheels[@]}"
 }
 
 # from_conda NAME PACKAGE...
 from_conda() {
-  need micromamba "to get $1 from conda-forge"
-  micromamba create --yes --quiet --prefix "$tools/$1" --channel conda-forge "${@:2}"
+  local micromamba
+  if ! micromamba=$(command -v micromamba); then
+    micromamba=$tools/micromamba/bin/micromamba
+    once micromamba "micromamba $micromamba_release" from_mambas_releases || return
+    local -x MAMBA_ROOT_PREFIX=$tools/micromamba
+  fi
+  "$micromamba" create --yes --quiet --prefix "$tools/$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+from_mambas_releases() {
+  local platform program=$tools/micromamba/bin/micromamba
+  case $(uname -sm) in
+    'Linux x86_64') platform=linux-64 ;;
+    'Linux aarch64') platform=linux-aarch64 ;;
+    *) echo "error: the tests need Linux on x86-64 or Arm" && return 1 ;;
+  esac
+  curl --fail --silent --show-error --location --retry 3 --create-dirs -o "$program" \
+    "https://github.com/mamba-org/micromamba-releases/releases/download/$micromamba_release/micromamba-$platform" &&
+    chmod +x "$program" && "$program" --version && return
+  echo "error: micromamba could not be fetched; put it on PATH, and run this again"
+  return 1
+}
+
+node_fits() {
+  command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)' 2>/dev/null
+}
+
+# aider takes no newer one. Debian's cannot make a venv without a further package, which has ensurepip.
+fitting_python() {
+  local name
+  for name in python3 python3.12 python3.11 python3.10; do
+    "$name" -c 'import ensurepip, sys; assert (3, 10) <= sys.version_info[:2] <= (3, 12); print(sys.executable)' 2>/dev/null && return
+  done
+  return 1
 }
 
 small_model() {
@@ -51,17 +86,26 @@ small_model() {
   done
 }
 
-need npm "with Node.js 20 or later"
-need python3 "3.10 to 3.12, for aider"
-need curl "to fetch a small model"
+command -v curl >/dev/null || fail "this needs curl; install it, or run tests/run, which does"
 mkdir -p "$tools"
+tools=$(cd "$tools" && pwd)
+
+node_fits || once node "$node_package" from_conda node "$node_package"
+# tests/run does the same.
+PATH=$tools/node/bin:$PATH
+if ! python=$(fitting_python); then
+  once interpreter "$python_package" from_conda interpreter "$python_package"
+  python=$tools/interpreter/bin/python3
+fi
+
 once npm "${npm_packages[*]}" npm install --prefix "$tools/npm" --no-audit --no-fund "${npm_packages[@]}" &
 jobs=($!)
 once python "${pip_packages[*]}" from_pypi python "${pip_packages[@]}" &
 jobs+=($!)
-once schema "$schema_package" from_pypi schema "$schema_package" &
-jobs+=($!)
-once wheels "${wheels[*]}" python_wheels &
+{
+  once schema "$schema_package" from_pypi schema "$schema_package"
+  once wheels "${wheels[*]}" python_wheels
+} &
 jobs+=($!)
 # One after the other, since they share micromamba's cache.
 {
@@ -72,5 +116,8 @@ jobs+=($!)
 jobs+=($!)
 once model "$model" small_model &
 jobs+=($!)
-for job in "${jobs[@]}"; do wait "$job"; done
+# All are waited for, so that a second try does not meet an installer of the first.
+status=0
+for job in "${jobs[@]}"; do wait "$job" || status=$?; done
+[ "$status" = 0 ] || fail "not all of the tests' tools could be installed; run this again to try the rest"
 echo "$tools"
