@@ -136,9 +136,11 @@ impl World {
                 format!("{}:{}", path("bin"), real::plain_path().display()),
             ),
         ];
+        let unconfined = real::bare().then(|| ("PAIRCODE_CONFINEMENT", "off".into()));
+        let env = env.into_iter().chain(unconfined);
         Self {
             project: dir.join("project"),
-            env: env.map(|(name, value)| (name.to_owned(), value)).into(),
+            env: env.map(|(name, value)| (name.to_owned(), value)).collect(),
             dir,
             _folder: folder,
         }

@@ -17,12 +17,24 @@ const AGENT_CLIS: &[&str] = &[
 ];
 /// A test must not reach the developer's desktop, service manager or GitHub account either.
 const SESSION_TOOLS: &[&str] = &["systemctl", "systemd-inhibit", "notify-send", "gh"];
+/// What `tests/run` may have to install, by the start of its name.
+const EXTRAS: &[&str] = &[
+    "bwrap", "chromium", "curl", "git-lfs", "node", "npm", "npx", "openssl", "pip", "python",
+    "socat", "systemd", "tmux", "unshare",
+];
 
-/// One folder of links to the system's programs, without those above.
+/// In `quick.rs`, a test that needs more than Rust and git fails on every machine, and not only on
+/// a newcomer's.
+pub fn bare() -> bool {
+    env!("CARGO_CRATE_NAME") == "quick"
+}
+
+/// One folder of links to the system's programs, without those above. `EXTRAS` go only if `bare`.
 pub fn plain_path() -> &'static Path {
     static PATH: OnceLock<PathBuf> = OnceLock::new();
     PATH.get_or_init(|| {
-        let links = Path::new(env!("CARGO_TARGET_TMPDIR")).join("path");
+        let links =
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join(if bare() { "bare" } else { "path" });
         fs::create_dir_all(&links).unwrap();
         let own = ["git", "node", "npm"]
             .iter()
@@ -33,7 +45,8 @@ pub fn plain_path() -> &'static Path {
             .map(|entry| entry.unwrap().path());
         for program in own.chain(system) {
             let name = program.file_name().unwrap().to_string_lossy();
-            if AGENT_CLIS.contains(&&*name) || SESSION_TOOLS.contains(&&*name) {
+            let hidden = bare() && EXTRAS.iter().any(|extra| name.starts_with(extra));
+            if hidden || AGENT_CLIS.contains(&&*name) || SESSION_TOOLS.contains(&&*name) {
                 // The folder outlives a run, and may be older than these lists.
                 let _ = fs::remove_file(links.join(&*name));
             } else {
@@ -45,6 +58,10 @@ pub fn plain_path() -> &'static Path {
 }
 
 pub fn tool(relative: &str) -> PathBuf {
+    assert!(
+        !bare(),
+        "this test needs {relative}; move it to a suite that quick.rs does not name"
+    );
     let cache = || {
         std::env::var_os("XDG_CACHE_HOME")
             .map_or_else(

@@ -1,0 +1,53 @@
+//! Ends a plain `cargo test` by saying which suites it has left out, and what each needs.
+
+/// Every suite of `it/main.rs` that is not in `it/quick.rs`, under the most that it needs.
+const LEFT_OUT: &[(&str, &str)] = &[
+    ("the vendors' CLIs", "access acp hosts quota vendors"),
+    ("Ollama and a model", "ollama"),
+    ("gh", "pull_requests"),
+    ("Python or Node.js", "config proof real_tools setup verify"),
+    ("tmux or Chromium", "drive reports safety"),
+    ("user namespaces", "copies recovery"),
+    (
+        "Landlock",
+        "authority blind_tests control execute format_1 prompts snapshots",
+    ),
+    (
+        "only time",
+        "clean digest landing landing_faults limits queue reviewers tree users_files",
+    ),
+];
+
+fn suites(root: &str) -> Vec<&str> {
+    root.lines()
+        .filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'))
+        .collect()
+}
+
+fn main() {
+    // cargo-nextest asks each program for its tests.
+    if std::env::args().any(|argument| argument == "--list") {
+        return;
+    }
+    let all = suites(include_str!("it/main.rs"));
+    let mut placed = suites(include_str!("it/quick.rs"));
+    placed.extend(LEFT_OUT.iter().flat_map(|(_, names)| names.split(' ')));
+    for name in all.iter().chain(&placed) {
+        assert!(all.contains(name), "{name} is not in tests/it/main.rs");
+        assert!(
+            placed.iter().filter(|it| *it == name).count() == 1,
+            "name the suite {name} once, in tests/rest.rs or in tests/it/quick.rs"
+        );
+    }
+    // Set by tests/run, which leaves nothing out.
+    if std::env::var_os("PAIRCODE_TEST_TOOLS").is_some() {
+        return;
+    }
+    println!("\nThese suites of tests/it were not run. Each is beside the most that it needs:\n");
+    for (needs, names) in LEFT_OUT {
+        println!("  {needs:<20}{names}");
+    }
+    println!(
+        "\n`tests/run` installs the tools and runs everything; `tests/run --test it NAME` runs a part.\n"
+    );
+}
