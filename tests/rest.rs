@@ -4,17 +4,17 @@
 const LEFT_OUT: &[(&str, &str)] = &[
     ("the vendors' CLIs", "access acp hosts quota vendors"),
     ("Ollama and a model", "ollama"),
-    ("gh", "pull_requests"),
+    ("gh and linters", "pull_requests review_gate workflows"),
     ("Python or Node.js", "config proof real_tools setup verify"),
     ("tmux or Chromium", "drive reports safety"),
     ("user namespaces", "copies recovery"),
     (
         "Landlock",
-        "authority blind_tests control execute format_1 prompts snapshots",
+        "authority blind_tests control execute format_1 moving prompts review snapshots",
     ),
     (
         "only time",
-        "clean digest landing landing_faults limits queue reviewers tree users_files",
+        "clean digest foreground landing landing_faults limits queue reviewers tree users_files",
     ),
 ];
 

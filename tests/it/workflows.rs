@@ -112,7 +112,6 @@ impl Drop for Runner<'_> {
 }
 
 #[test]
-#[ignore = "needs actionlint; run tests/run"]
 fn the_workflows_pass_actionlint() {
     let actionlint = real::tool("actionlint/bin/actionlint");
     let workflows = tree(&example("github")).into_keys();
@@ -126,7 +125,6 @@ fn the_workflows_pass_actionlint() {
 }
 
 #[test]
-#[ignore = "needs gh; run tests/run"]
 fn a_pull_request_is_reviewed_from_its_base_and_each_finding_is_posted_once() {
     let mut world = team(FINDS_A_FAULT);
     let github = GitHub::start(&mut world);
@@ -151,7 +149,6 @@ fn a_pull_request_is_reviewed_from_its_base_and_each_finding_is_posted_once() {
 }
 
 #[test]
-#[ignore = "needs gh and jq; run tests/run"]
 fn a_queue_is_fanned_out_and_its_jobs_are_taken_on_a_laptop() {
     let mut world = team("");
     world.write(

@@ -19,7 +19,7 @@ const AGENT_CLIS: &[&str] = &[
 const SESSION_TOOLS: &[&str] = &["systemctl", "systemd-inhibit", "notify-send", "gh"];
 /// What `tests/run` may have to install, by the start of its name.
 const EXTRAS: &[&str] = &[
-    "bwrap", "chromium", "curl", "git-lfs", "node", "npm", "npx", "openssl", "pip", "python",
+    "bwrap", "chromium", "curl", "git-lfs", "jq", "node", "npm", "npx", "openssl", "pip", "python",
     "socat", "systemd", "tmux", "unshare",
 ];
 
