@@ -92,6 +92,6 @@ jobs:
           paircode stop # a job that waits for a person has not ended
           paircode daemon stop
           gh auth setup-git
-          paircode send | tee -a "$GITHUB_STEP_SUMMARY"
           paircode report >> "$GITHUB_STEP_SUMMARY"
+          paircode send | tee -a "$GITHUB_STEP_SUMMARY"
         shell: bash # with pipefail

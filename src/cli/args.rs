@@ -395,7 +395,7 @@ pub struct SendJob {
     /// The git remote [default: origin, or the only one]
     #[arg(long, value_name = "NAME")]
     pub remote: Option<String>,
-    /// Although its checkpoints hold untracked files of yours, which go along
+    /// Although its checkpoints hold untracked files or uncommitted edits of yours, which go along
     #[arg(long)]
     pub with_untracked: bool,
     #[command(flatten)]
@@ -448,7 +448,7 @@ pub struct Review {
     /// With json or sarif, stdout holds only that document
     #[arg(long, default_value = "text", conflicts_with = "detach")]
     pub format: Format,
-    /// Exit 3 only for a finding this grave, or if nobody reviewed: blocker, major or minor
+    /// Exit 3 only for a finding this grave, or if a part went unreviewed: blocker, major or minor
     #[arg(long, value_name = "SEVERITY", value_parser = severity, conflicts_with = "detach")]
     pub fail_on: Option<Severity>,
     /// Read all of it again, whatever has been reviewed before

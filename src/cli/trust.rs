@@ -11,7 +11,13 @@ use crate::daemon::protocol::Command;
 use crate::daemon::settings::Sources;
 use crate::engine::{Settings, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
-use crate::store::{Home, Project, concealed, focus_file, log, trust};
+use crate::store::{FocusDir, Home, Project, concealed, focus_file, log, trust};
+
+pub fn commands_of_focus_file(dir: &FocusDir) -> Result<BTreeSet<String>> {
+    let verify = focus_file::read(dir)?.and_then(|choices| choices.verify);
+    let verify = verify.map(|command| concealed::conceal(&command, &Env::current()));
+    Ok(commands_to_trust([].into_iter(), verify.as_deref()))
+}
 
 pub fn run() -> Result<()> {
     refuse_agents("trust commands")?;
@@ -19,12 +25,8 @@ pub fn run() -> Result<()> {
     home.create()?;
     let mut commands = Sources::read(&home, &project)?.to_trust(&Env::current())?;
     for dir in project.focuses() {
-        match focus_file::read(&dir) {
-            Ok(choices) => {
-                let verify = choices.and_then(|choices| choices.verify);
-                let verify = verify.map(|command| concealed::conceal(&command, &Env::current()));
-                commands.extend(commands_to_trust([].into_iter(), verify.as_deref()));
-            }
+        match commands_of_focus_file(&dir) {
+            Ok(named) => commands.extend(named),
             Err(error) => note!("left out: {error:#}"),
         }
     }

@@ -209,7 +209,7 @@ fn nothing_of_the_users_is_sent_unasked() {
     first.release("go");
     first.wait_state("done");
     let refused = first.run(&["send"]).exits(1).err;
-    has(&refused, "1 untracked file of yours (diary.txt)");
+    has(&refused, "uncommitted work of yours (diary.txt)");
     first.set("DIARY_PASSWORD", "dear diary");
     let refused = first.typed("send --with-untracked").exits(1).err;
     has(&refused, "DIARY_PASSWORD, in diary.txt");
@@ -269,4 +269,50 @@ fn mistakes_name_their_fix_and_old_prompts_stay_prompts() {
         world.typed(&format!("{prompt} --flow ask")).exits(0);
         assert_eq!(world.status()["topic"], prompt);
     }
+}
+
+#[test]
+fn a_stale_send_does_not_replace_edits_that_were_made_by_hand_elsewhere() {
+    let first = first_machine("");
+    first.grow("pear");
+    first.ok(&["send"]);
+    let second = runner(&first, "");
+    second.typed("take --job pear").exits(0);
+    second.sh(&format!("touch {}/by-hand", worktree_of(&second)));
+    has(
+        &second.run(&["send"]).exits(0).err,
+        "after its last checkpoint: by-hand",
+    );
+    has(&first.run(&["send"]).exits(1).err, "has gone on elsewhere");
+    has(&first.typed("take --job pear").exits(0).out, "by-hand");
+    first.ok(&["send"]);
+}
+
+#[test]
+fn uncommitted_edits_of_the_users_travel_only_on_request() {
+    let first = first_machine("");
+    first.typed("drive pear --flow plan").exits(0);
+    first.write("README.md", "PRIVATE-LINE\n");
+    has(
+        &first.run(&["send"]).exits(1).err,
+        "uncommitted work of yours (README.md)",
+    );
+    lacks(&all_pushed_objects(&first), "PRIVATE-LINE");
+    first.ok(&["send", "--with-untracked"]);
+}
+
+#[test]
+fn take_names_the_job_before_it_and_every_command_that_trust_would_allow() {
+    let first = first_machine("");
+    first.grow("apple");
+    first.grow("pear --after apple --verify true");
+    first.edit(
+        &first.path("FOCUS.md"),
+        "verify: \"true\"",
+        "verify: echo edited",
+    );
+    first.ok(&["send"]);
+    let taken = runner(&first, "").typed("take --job pear").exits(0).out;
+    has(&taken, "it builds on focus-01-apple");
+    has(&taken, "echo edited");
 }

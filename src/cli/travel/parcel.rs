@@ -6,9 +6,11 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::daemon::HeldDraft;
-use crate::engine::CommitId;
+use crate::engine::{CommitId, Focus};
 use crate::store::record::Folder;
+use crate::text;
 use crate::workspace::parcel::Files;
+use crate::workspace::{Entry, Repo};
 
 const FORMAT: u64 = 1;
 const LABEL: &str = "parcel.json";
@@ -66,4 +68,24 @@ impl Parcel {
             folder: Folder::received(files.into_iter().filter_map(in_record).collect())?,
         })
     }
+}
+
+/// What whoever sends or takes a job should know, and its report does not say.
+pub fn cautions(repo: &Repo, focus: &Focus, tree: &CommitId) -> Result<Vec<String>> {
+    let mut lines = vec![];
+    if let Some(tip) = focus.tip() {
+        let edited = repo.entries(&tip.commit, tree)?;
+        let names = text::line(&text::list(edited.iter().map(Entry::name), ", "), 600);
+        if !names.is_empty() {
+            lines.push(format!(
+                "it has edits that came after its last checkpoint: {names}"
+            ));
+        }
+    }
+    lines.extend(
+        focus
+            .after()
+            .map(|other| format!("it builds on {other}; land that one first")),
+    );
+    Ok(lines)
 }

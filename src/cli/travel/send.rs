@@ -6,16 +6,16 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::exposure;
 use super::local::{Local, Receipt};
-use super::parcel::{Label, Parcel};
+use super::parcel::{Label, Parcel, cautions};
 use super::station::{Station, id_of, slug_of, with_station};
 use crate::cli::args::SendJob;
 use crate::cli::diff;
 use crate::daemon::HeldDraft;
-use crate::engine::{Checkpoint, CommitId, Focus, Relation, TreeToSend};
+use crate::engine::{Checkpoint, CommitId, Focus, Relation, Stage, TreeToSend};
 use crate::store::record::Folder;
 use crate::store::slug;
 use crate::text;
-use crate::workspace::{Keeping, checkpoint};
+use crate::workspace::{Keeping, checkpoint, ignored};
 
 pub fn send(args: &SendJob) -> Result<()> {
     let dir = args.which.dir()?;
@@ -41,8 +41,8 @@ impl Sending<'_> {
     fn run(&self, with_untracked: bool) -> Result<()> {
         let Station { checkout, shelf } = self.station;
         let (repo, env, uid) = (&checkout.repo, &checkout.env, &self.focus.brief.uid);
-        let (name, earlier) = self.place_on_the_shelf()?;
         let tree = self.tree()?;
+        let (name, earlier) = self.place_on_the_shelf(&tree)?;
         let label = env.secrets().redact_all(Label {
             project: repo.prefix.clone(),
             tree: tree.commit.clone(),
@@ -51,7 +51,8 @@ impl Sending<'_> {
         let mut commits = repo.present(&self.focus.commits())?;
         commits.extend(label.drafts.iter().filter_map(HeldDraft::commit));
         commits.insert(label.tree.clone());
-        let told = self.check_commits(&commits, &label, with_untracked)?;
+        let mut told = self.check_commits(&commits, &label, &tree, with_untracked)?;
+        told.extend(cautions(repo, self.focus, &label.tree)?);
 
         let folder = Folder::to_send(&self.local.dir, &self.local.history, env)?;
         folder
@@ -80,7 +81,7 @@ impl Sending<'_> {
     }
 
     /// Its name on the remote, and what is there under that name.
-    fn place_on_the_shelf(&self) -> Result<(String, Option<CommitId>)> {
+    fn place_on_the_shelf(&self, tree: &Checkpoint) -> Result<(String, Option<CommitId>)> {
         let (own, uid) = (&self.local.dir.name, &self.focus.brief.uid);
         let Some(name) = self.station.name_of(uid) else {
             return Ok((format!("{}-{}", slug(slug_of(own)), id_of(uid)), None));
@@ -88,7 +89,15 @@ impl Sending<'_> {
         let (commit, parcel) = self.station.fetch(name)?;
         let theirs = parcel.folder.history()?;
         let remote = &self.station.shelf.remote;
-        match self.local.history.lineage.relation_to(&theirs.lineage) {
+        let by_the_logs = self.local.history.lineage.relation_to(&theirs.lineage);
+        let relation = match by_the_logs {
+            _ if self.knows_tree(&parcel.label.tree, tree)? => by_the_logs,
+            // Its files were edited by hand elsewhere, which no log tells of.
+            Relation::Same => Relation::Behind,
+            Relation::Ahead => Relation::Diverged,
+            other => other,
+        };
+        match relation {
             Relation::Same | Relation::Ahead => Ok((name.clone(), Some(commit))),
             Relation::Behind => bail!(
                 "{own} has gone on elsewhere; {} brings it up to date",
@@ -99,6 +108,20 @@ impl Sending<'_> {
                  one on {remote}, run `git push {remote} :refs/paircode-jobs/{name}` and send again"
             ),
         }
+    }
+
+    /// This machine has had those very files.
+    fn knows_tree(&self, theirs: &CommitId, now: &Checkpoint) -> Result<bool> {
+        let checkout = self.station.checkout;
+        let theirs = checkout.repo.tree_of(theirs)?;
+        let receipt = Receipt::read(checkout, &self.focus.brief.uid);
+        let mut own = self
+            .focus
+            .stages
+            .iter()
+            .flat_map(Stage::checkpoints)
+            .chain([now]);
+        Ok(receipt.is_some_and(|it| it.tree == theirs) || own.any(|it| it.tree == theirs))
     }
 
     fn tree(&self) -> Result<Checkpoint> {
@@ -117,7 +140,10 @@ impl Sending<'_> {
             private: Some(job.private()),
             ..Keeping::of(self.focus)
         });
-        let now = checkpoint::take(&repo, last, "Keep the tree as it was sent")?;
+        let mut now = checkpoint::take(&repo, last, "Keep the tree as it was sent")?;
+        if let Some(since) = last.and_then(|last| last.taken) {
+            now.ignored_sources = ignored::written_since(&repo, since, &now.kept_out)?.sources;
+        }
         ensure!(
             worktree.is_some() || last.is_none_or(|last| last.branch == now.branch),
             "your checkout is no longer on the branch that {} worked on; switch back to that",
@@ -139,6 +165,7 @@ impl Sending<'_> {
         &self,
         commits: &BTreeSet<CommitId>,
         label: &Label,
+        tree: &Checkpoint,
         with_untracked: bool,
     ) -> Result<Vec<String>> {
         let Station { checkout, shelf } = self.station;
@@ -147,18 +174,18 @@ impl Sending<'_> {
         let mut untracked = vec![];
         if self.focus.has_run_in_place() {
             untracked = exposure::untracked_files(&checkout.repo, &unsent, &self.by_agents(label))?;
+            untracked.extend(self.users_edits(tree)?);
         }
         let names = text::line(&untracked.join(", "), 600);
         ensure!(
             untracked.is_empty() || with_untracked,
-            "{} ran in your checkout, and its commits hold {} of yours ({names}); nothing was \
-             sent. --with-untracked sends them too",
-            self.local.dir.name,
-            text::count(untracked.len(), "untracked file")
+            "{} ran in your checkout, and its commits hold uncommitted work of yours ({names}); nothing was \
+             sent. --with-untracked sends that too",
+            self.local.dir.name
         );
         let mut told = vec![];
         if !untracked.is_empty() {
-            told.push(format!("sent with it, though untracked: {names}"));
+            told.push(format!("sent with it, though uncommitted: {names}"));
         }
         let unpushed = unsent.users_commits()?;
         if unpushed > 0 {
@@ -173,6 +200,21 @@ impl Sending<'_> {
         Ok(told)
     }
 
+    /// The tracked files that the user had edited when the job took their tree.
+    fn users_edits(&self, tree: &Checkpoint) -> Result<Vec<String>> {
+        let mut bases = self.focus.stages.iter().filter_map(|it| it.base.as_ref());
+        let users = bases.next().unwrap_or(tree);
+        let Some(head) = &users.head else {
+            return Ok(vec![]);
+        };
+        let entries = self.station.checkout.repo.entries(head, &users.commit)?;
+        Ok(entries
+            .iter()
+            .filter(|it| !it.added())
+            .map(|it| it.name())
+            .collect())
+    }
+
     fn by_agents(&self, label: &Label) -> BTreeSet<CommitId> {
         let mut commits = self.focus.commits_by_agents();
         commits.extend(label.drafts.iter().filter_map(HeldDraft::commit));
@@ -184,10 +226,11 @@ impl Sending<'_> {
     }
 
     fn what_stays(&self, tree: &Checkpoint) -> Option<String> {
-        let ignored = self.focus.tip().into_iter();
-        let ignored = ignored.flat_map(|tip| &tip.ignored_sources);
+        let checkpoints = self.focus.tip().into_iter().chain([tree]);
+        let ignored = checkpoints.flat_map(|it| &it.ignored_sources);
         let kept_out = tree.kept_out.iter().map(|it| &it.path);
-        let names = text::list(ignored.map(|it| &it.path).chain(kept_out), ", ");
+        let names: BTreeSet<_> = ignored.map(|it| &it.path).chain(kept_out).collect();
+        let names = text::list(names, ", ");
         let line = format!("in no commit, and so not sent: {}", text::line(&names, 300));
         (!names.is_empty()).then_some(line)
     }

@@ -8,11 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use chrono::Utc;
 
 use super::local::{Local, Receipt};
-use super::parcel::Parcel;
+use super::parcel::{Parcel, cautions};
 use super::station::{Station, id_of, parts_of, with_station};
 use crate::cli::args::TakeJob;
 use crate::cli::job_worktree::JobWorktree;
-use crate::cli::{records, tests_ahead};
+use crate::cli::trust::commands_of_focus_file;
+use crate::cli::{print, records, tests_ahead};
 use crate::daemon::ref_prefix;
 use crate::daemon::settings::Sources;
 use crate::engine::{Arrival, Command, CommitId, End, Focus, Input, Relation, Worktree};
@@ -255,7 +256,15 @@ impl<'a> Taking<'a> {
         say!("{} is {}: {standing}", self.name, dir.name);
         let Worktree { path, branch } = self.worktree();
         say!("branch: {branch}, in {}", path.display());
-        let untrusted = focus.settings.untrusted(&trust::allowed(home, project));
+        print::lines(&cautions(
+            &checkout.repo,
+            &self.history.focus,
+            &self.parcel.label.tree,
+        )?);
+        let allowed = trust::allowed(home, project);
+        let mut untrusted: BTreeSet<_> = focus.settings.untrusted(&allowed).into_iter().collect();
+        let in_its_file = commands_of_focus_file(dir).unwrap_or_default();
+        untrusted.extend(in_its_file.difference(&allowed).cloned());
         if !untrusted.is_empty() {
             say!("It names commands that run only after `paircode trust`:");
         }
