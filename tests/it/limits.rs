@@ -187,7 +187,8 @@ fn a_runaway_agent_holds_up_nothing_and_leaves_nothing(#[case] act: &str, #[case
         .unwrap()
         .parse()
         .unwrap();
-    assert!(peak < 50_000, "the daemon took {peak} kB");
+    // A tenth of the flood. A debug build's own code takes nearly half of that.
+    assert!(peak < 100_000, "the daemon took {peak} kB");
 }
 
 #[test]
