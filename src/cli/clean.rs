@@ -108,7 +108,8 @@ impl Cleaning<'_> {
         }
         let is_on_a_branch = focus.landed_on_a_branch().is_some();
         let has_built = focus.end == Some(End::Done) && focus.stages.iter().any(Stage::executes);
-        if is_on_a_branch || has_built && focus.review_only() || self.args.unlanded {
+        let is_a_finished_review = has_built && focus.review_only();
+        if is_on_a_branch || is_a_finished_review || self.args.unlanded {
             None
         } else if is_awaited {
             Some(format!("another job is to start from it; {DROP}"))

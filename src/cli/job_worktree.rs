@@ -77,7 +77,8 @@ impl<'a> JobWorktree<'a> {
     /// The same, if its edits are safe elsewhere.
     pub fn why_no_commit_would_do(&self) -> Option<&'static str> {
         let has_unseen = self.focus.tip().is_some_and(|tip| !tip.unseen.is_empty());
-        (self.leftovers.has_edited_submodules || self.now.is_some() && has_unseen)
+        let holds_unseen_files = self.now.is_some() && has_unseen;
+        (self.leftovers.has_edited_submodules || holds_unseen_files)
             .then_some("its worktree may have work that no commit has, such as in a submodule")
     }
 

@@ -4,7 +4,7 @@ use super::focus::Focus;
 use super::ids::{StageId, TaskId, VersionId};
 use super::input::Refusal;
 use super::landed::{LandedOn, Landing, PullRequest};
-use super::stage::{Origin, Stage};
+use super::stage::{Origin, Stage, Version};
 use super::tree::{Checkpoint, Span};
 use crate::text;
 
@@ -43,8 +43,14 @@ impl Focus {
         on_branch.map_or(StageId(0), |landing| landing.up_to)
     }
 
-    /// The job's own work from this stage on, oldest first. In a checkout, what changed while no
-    /// call was writing is the user's. In a worktree it is part of the change, and was reviewed.
+    /// In a checkout, what changed while no call was writing is the user's. In a worktree it is
+    /// part of the change, and was reviewed.
+    pub(super) fn is_users_edit(&self, stage: &Stage, id: VersionId, version: &Version) -> bool {
+        let is_outside = matches!(version.origin, Origin::Outside(_));
+        is_outside && !self.was_in_a_worktree(stage, id)
+    }
+
+    /// The job's own work from this stage on, oldest first.
     pub fn spans_from(&self, first: StageId) -> Vec<Span> {
         let mut steps: Vec<(StageId, &Checkpoint, &Checkpoint)> = vec![];
         let mut before = self.builds_from(StageId(0)).rfind(|stage| stage.id < first);
@@ -63,8 +69,7 @@ impl Focus {
                 let Some(to) = &version.checkpoint else {
                     continue;
                 };
-                let is_outside = matches!(version.origin, Origin::Outside(_));
-                if !is_outside || self.was_in_a_worktree(stage, id) {
+                if !self.is_users_edit(stage, id, version) {
                     steps.push((stage.id, from, to));
                 }
                 from = to;

@@ -100,7 +100,8 @@ impl Focus {
         let is_red = self.stages.last().is_some_and(Stage::red);
         let had_objections = self.standing_findings(&[]).iter().any(|it| it.serious());
         let all_are_dismissed = had_objections && !standing.iter().any(|it| it.serious());
-        self.agreed() || all_are_dismissed && self.is_read_whole() && !is_red
+        let passes_by_dismissal = all_are_dismissed && self.is_read_whole() && !is_red;
+        self.agreed() || passes_by_dismissal
     }
 
     /// The first events of a review that starts from this one's findings. Unless alpha is to answer

@@ -10,7 +10,7 @@ use super::ids::{CommitId, StageId, Time, VersionId};
 use super::input::Refusal;
 use super::landed::LandedOn;
 use super::lifecycle::End;
-use super::stage::{Origin, Stage};
+use super::stage::Stage;
 use super::tree::Checkpoint;
 use crate::text;
 
@@ -135,8 +135,7 @@ impl Focus {
             users.extend(stage.base.as_ref().map(|base| base.commit.clone()));
             for (id, version) in stage.version_ids().zip(&stage.versions) {
                 let commit = version.checkpoint.as_ref().map(|it| it.commit.clone());
-                let is_outside = matches!(version.origin, Origin::Outside(_));
-                if is_outside && !self.was_in_a_worktree(stage, id) {
+                if self.is_users_edit(stage, id, version) {
                     users.extend(commit);
                 } else {
                     commits.extend(commit);

@@ -18,10 +18,10 @@ use crate::workspace::landing::Rejected;
 use crate::workspace::merge::{self, Merged};
 
 /// The names of these copies begin so. No focus's does.
-const COPY: &str = "_landing-";
+const COPY_PREFIX: &str = "_landing-";
 const HOOKS_LOG: &str = "logs/commit.log";
 /// How much of a failing test's output is shown.
-const OUTPUT: usize = 3000;
+const SHOWN_OUTPUT: usize = 3000;
 
 /// A commit to land on.
 pub struct Target<'a> {
@@ -35,7 +35,7 @@ pub fn lay_on(job: &Job, parts: &[Part], target: &Target) -> Result<Merged> {
     let spans: Vec<_> = parts.iter().flat_map(|part| part.spans.clone()).collect();
     let merged = merge::lay_on(&job.checkout.repo, &spans, target.commit)?;
     let fix = match job.focus.brief.worktree {
-        Some(_) => update(job, target),
+        Some(_) => how_to_update(job, target),
         None => "where it builds on uncommitted work of yours, commit the two by hand".into(),
     };
     ensure!(
@@ -47,7 +47,7 @@ pub fn lay_on(job: &Job, parts: &[Part], target: &Target) -> Result<Merged> {
     Ok(merged)
 }
 
-fn update(job: &Job, target: &Target) -> String {
+fn how_to_update(job: &Job, target: &Target) -> String {
     let base = shlex::try_quote(target.name).unwrap_or_default();
     format!(
         "`paircode drive --continue --focus {} --base {base}` has alpha bring it up to date, to be \
@@ -66,7 +66,7 @@ pub fn commit(job: &Job, parts: &[Part], target: &Target, merged: &Merged) -> Re
     } = job.checkout;
     job.git.require_name()?;
     trust::require(home, project, &job.focus.settings)?;
-    let copy = Copy::make(job.checkout, &merged.commit)?;
+    let copy = LandingCopy::make(job.checkout, &merged.commit)?;
     let (focus, env) = as_tested(job, &copy);
     let mut dry_run = DryRun::new(home, project, &focus, &copy.scratch, &env)?;
     dry_run.set_up_worktree()?;
@@ -112,7 +112,7 @@ fn explain(job: &Job, error: anyhow::Error) -> Result<CommitId> {
 }
 
 /// The job as if the copy were its worktree, with the commands by which it was tested.
-fn as_tested(job: &Job, copy: &Copy) -> (Focus, Env) {
+fn as_tested(job: &Job, copy: &LandingCopy) -> (Focus, Env) {
     let mut settings = job.focus.settings.clone();
     let mut checkpoints = job.focus.stages.iter().flat_map(|it| it.checkpoints());
     let detected = checkpoints.find_map(|it| it.detected.clone());
@@ -150,7 +150,7 @@ fn verify(job: &Job, focus: &Focus, dry_run: &mut DryRun, target: &Target) -> Re
     let ran = dry_run.run_twice_if_red(&Check::Trial, || job.interrupt.came())?;
     let fix = match (ran.light, &job.focus.brief.worktree) {
         (Light::Green, _) => return Ok(()),
-        (Light::Red, Some(_)) => update(job, target),
+        (Light::Red, Some(_)) => how_to_update(job, target),
         (Light::Red, None) => format!(
             "if it needs uncommitted work of yours, commit that first; if not, `paircode drive \
              --continue --focus {} \"…\"` has alpha mend it",
@@ -167,7 +167,7 @@ fn verify(job: &Job, focus: &Focus, dry_run: &mut DryRun, target: &Target) -> Re
         job.checkout
             .env
             .secrets()
-            .redact(text::tail(ran.output.trim_end(), OUTPUT))
+            .redact(text::tail(ran.output.trim_end(), SHOWN_OUTPUT))
     );
     bail!(
         "verify is {} on {} with the change; {fix}",
@@ -177,17 +177,17 @@ fn verify(job: &Job, focus: &Focus, dry_run: &mut DryRun, target: &Target) -> Re
 }
 
 /// A worktree on no branch, which lasts as long as this.
-struct Copy<'a> {
+struct LandingCopy<'a> {
     checkout: &'a Checkout,
     top: PathBuf,
     scratch: PathBuf,
 }
 
-impl<'a> Copy<'a> {
+impl<'a> LandingCopy<'a> {
     fn make(checkout: &'a Checkout, commit: &CommitId) -> Result<Self> {
         remove_copies(checkout)?;
         // A test or a hook may still be running in one that a killed `land` left.
-        let name = format!("{COPY}{}", std::process::id());
+        let name = format!("{COPY_PREFIX}{}", std::process::id());
         let folder = checkout.home.worktrees(checkout.project.root());
         let copy = Self {
             checkout,
@@ -200,7 +200,7 @@ impl<'a> Copy<'a> {
     }
 }
 
-impl Drop for Copy<'_> {
+impl Drop for LandingCopy<'_> {
     fn drop(&mut self) {
         // What is left goes with the next `land` or `clean`.
         let _ = remove_copies(self.checkout);
@@ -210,5 +210,5 @@ impl Drop for Copy<'_> {
 /// Only for whoever holds the lock on landing.
 pub fn remove_copies(checkout: &Checkout) -> Result<()> {
     let folder = checkout.home.worktrees(checkout.project.root());
-    worktree::remove_folders(&checkout.repo, &folder, COPY)
+    worktree::remove_folders(&checkout.repo, &folder, COPY_PREFIX)
 }

@@ -12,7 +12,7 @@ use crate::text;
 use crate::workspace::landing::Remote;
 
 /// The ref that says that the branch holds commits which are not ours.
-const OTHERS: &str = "pushed-by-others";
+const OTHERS_REF: &str = "pushed-by-others";
 
 struct Pushing<'a> {
     job: &'a Job<'a>,
@@ -146,7 +146,7 @@ impl Pushing<'_> {
             ..
         } = self;
         let tip = remote.fetch(branch)?;
-        let intent = intent(job.up_to());
+        let intent = intent_ref(job.up_to());
         if let (Some(commit), Some(tip)) = (job.kept(&intent), &tip)
             && job.checkout.repo.is_ancestor(&commit, tip)?
         {
@@ -156,14 +156,14 @@ impl Pushing<'_> {
         let commit = match (last, &tip) {
             (Some(last), Some(tip)) if !job.focus.has_rebuilt_before(last.up_to) => {
                 if !self.is_ours(tip) {
-                    job.keep(OTHERS, tip)?;
+                    job.keep(OTHERS_REF, tip)?;
                 }
                 self.commit_on(branch, tip, last.up_to)?
             }
             _ => {
                 ensure!(
                     tip.as_ref()
-                        .is_none_or(|tip| self.is_ours(tip) && job.kept(OTHERS).is_none()),
+                        .is_none_or(|tip| self.is_ours(tip) && job.kept(OTHERS_REF).is_none()),
                     "the change has been built anew, and would replace commits that others have \
                      pushed to {branch}; merge the two by hand"
                 );
@@ -184,7 +184,7 @@ impl Pushing<'_> {
 
     fn is_ours(&self, commit: &CommitId) -> bool {
         let mut stages = (0..=self.job.up_to().0).map(StageId);
-        stages.any(|stage| self.job.kept(&intent(stage)).as_ref() == Some(commit))
+        stages.any(|stage| self.job.kept(&intent_ref(stage)).as_ref() == Some(commit))
     }
 
     /// The job's work from the stage `first` on, on top of a branch of the remote.
@@ -203,6 +203,6 @@ impl Pushing<'_> {
 }
 
 /// The ref for what is pushed of the stages before this one.
-fn intent(up_to: StageId) -> String {
+fn intent_ref(up_to: StageId) -> String {
     format!("pushing-{}", up_to.0)
 }

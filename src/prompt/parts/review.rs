@@ -141,13 +141,7 @@ impl<'a> Parts<'a> {
 
     fn part(&mut self, whole: &Change, own: &'a Change) {
         let Some(part) = &self.spec.part else { return };
-        let files = whole.stat().list.join("\n");
-        self.text(
-            "diff",
-            "The files of the whole change",
-            Rank::Evidence,
-            files,
-        );
+        self.list_the_files(whole);
         let mut title = "The change under review".to_owned();
         if part.of > 1 {
             title += &format!(
@@ -169,6 +163,14 @@ impl<'a> Parts<'a> {
     fn changed_code(&mut self, whole: &Change, since: &'a Change) {
         let path = self.give("change.diff", whole.show(whole.size()).text);
         self.point_to_the_whole("diff", since.files.is_empty(), &path);
+        self.list_the_files(whole);
+        if !since.files.is_empty() {
+            let title = "What has changed since your last review";
+            self.add("diff", title, Rank::Work, Body::Diff(since));
+        }
+    }
+
+    fn list_the_files(&mut self, whole: &Change) {
         let files = whole.stat().list.join("\n");
         self.text(
             "diff",
@@ -176,10 +178,6 @@ impl<'a> Parts<'a> {
             Rank::Evidence,
             files,
         );
-        if !since.files.is_empty() {
-            let title = "What has changed since your last review";
-            self.add("diff", title, Rank::Work, Body::Diff(since));
-        }
     }
 
     fn point_to_the_whole(&mut self, slot: &'static str, is_unchanged: bool, path: &str) {
