@@ -2,67 +2,15 @@
 //! the fixtures.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::{Path, PathBuf};
 
 use rstest::rstest;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
+use crate::kit::released::Fixture;
 use crate::kit::*;
 
-const RECORDED_IN: &str = "/var/tmp/paircode-fixture";
-
-fn fixture(name: &str, file: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/fixtures/format-1")
-        .join(name)
-        .join(file)
-}
-
-/// The name of a project's folder in the per-user state.
-fn key(root: &str) -> String {
-    let digest = Sha256::digest(format!("{root}/project"));
-    digest[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
-/// Text from a fixture, as it would be had the release run in this world.
-fn relocated(world: &World, text: &str) -> String {
-    let here = world.dir.display().to_string();
-    text.replace(RECORDED_IN, &here)
-        .replace(&key(RECORDED_IN), &key(&here))
-}
-
 fn unpack(name: &str) -> World {
-    let world = World::empty();
-    world.sh(&format!(
-        "tar -C .. --no-same-owner -xzf '{}'",
-        fixture(name, "stored.tar.gz").display()
-    ));
-    for folder in ["state/projects", "state/worktrees"] {
-        let old = world.dir.join(folder).join(key(RECORDED_IN));
-        if old.exists() {
-            fs::rename(
-                &old,
-                old.with_file_name(key(&world.dir.display().to_string())),
-            )
-            .unwrap();
-        }
-    }
-    for (path, content) in tree(&world.dir) {
-        if path.ends_with(".status.json") {
-            // A cache would answer in place of the log.
-            fs::remove_file(path).unwrap();
-        } else if let Ok(text) = String::from_utf8(content)
-            && text.contains(RECORDED_IN)
-        {
-            fs::write(path, relocated(&world, &text)).unwrap();
-        }
-    }
-    world
+    Fixture::of(1, name).unpack()
 }
 
 /// The release did not ask for the points of the topic.
@@ -103,7 +51,7 @@ fn it_opens_with_the_same_status_report_and_diff(
     name: &str,
 ) {
     let world = unpack(name);
-    let released = |file| relocated(&world, &fs::read_to_string(fixture(name, file)).unwrap());
+    let released = |file| Fixture::of(1, name).printed(&world, file);
     let status: Value = serde_json::from_str(&released("status.json")).unwrap();
     assert_eq!(world.run(&["status", "--json"]).json(), status);
     assert_eq!(

@@ -17,6 +17,7 @@ mod drive;
 mod execute;
 mod foreground;
 mod format_1;
+mod format_2;
 mod gates;
 mod hosts;
 mod input;

@@ -5,6 +5,7 @@ pub mod github;
 pub mod login;
 pub mod night;
 pub mod real;
+pub mod released;
 pub mod terminal;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,70 @@
+//! What an earlier release stored, unpacked into a world of the test's own.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::{World, tree};
+
+const RECORDED_IN: &str = "/var/tmp/paircode-fixture";
+
+/// A folder of `tests/fixtures/`.
+pub struct Fixture(PathBuf);
+
+impl Fixture {
+    pub fn of(format: u32, name: &str) -> Self {
+        let folder = format!("tests/fixtures/format-{format}/{name}");
+        Self(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))
+    }
+
+    /// What the release printed, as it would be had it run in this world.
+    pub fn printed(&self, world: &World, file: &str) -> String {
+        relocated(world, &fs::read_to_string(self.0.join(file)).unwrap())
+    }
+
+    pub fn unpack(&self) -> World {
+        let world = World::empty();
+        world.sh(&format!(
+            "tar -C .. --no-same-owner -xzf '{}'",
+            self.0.join("stored.tar.gz").display()
+        ));
+        for folder in ["state/projects", "state/worktrees"] {
+            let old = world.dir.join(folder).join(key(RECORDED_IN));
+            if old.exists() {
+                fs::rename(
+                    &old,
+                    old.with_file_name(key(&world.dir.display().to_string())),
+                )
+                .unwrap();
+            }
+        }
+        for (path, content) in tree(&world.dir) {
+            if path.ends_with(".status.json") {
+                // A cache would answer in place of the log.
+                fs::remove_file(path).unwrap();
+            } else if let Ok(text) = String::from_utf8(content)
+                && text.contains(RECORDED_IN)
+            {
+                fs::write(path, relocated(&world, &text)).unwrap();
+            }
+        }
+        world
+    }
+}
+
+/// The name of a project's folder in the per-user state.
+fn key(root: &str) -> String {
+    let digest = Sha256::digest(format!("{root}/project"));
+    digest[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}
+
+/// Text from a fixture, as it would be had the release run in this world.
+fn relocated(world: &World, text: &str) -> String {
+    let here = world.dir.display().to_string();
+    text.replace(RECORDED_IN, &here)
+        .replace(&key(RECORDED_IN), &key(&here))
+}
