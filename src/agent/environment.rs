@@ -1,10 +1,9 @@
 //! The environment that agents run in.
 
-use crate::store::concealed;
-use crate::store::env::Env;
+use crate::store::env::{Env, is_for_paircode};
 
 /// The job's environment, less what tells a CLI that it runs inside another, and less the secrets
-/// of verify.
+/// that only paircode is to know.
 pub fn environment(env: &Env) -> Env {
     const NAMES: &[&str] = &[
         "CLAUDECODE",
@@ -38,7 +37,7 @@ pub fn environment(env: &Env) -> Env {
     env.0.retain(|name, _| {
         let tells_of_nesting =
             NAMES.contains(&name.as_str()) || PREFIXES.iter().any(|it| name.starts_with(it));
-        !tells_of_nesting && !concealed::is_kept(name)
+        !tells_of_nesting && !is_for_paircode(name)
     });
     env
 }

@@ -20,7 +20,7 @@ pub struct Facts {
     pub takes_effort: bool,
     /// It obeys the instruction files in its working folder, and cannot be told not to.
     pub loads_instructions: bool,
-    /// It confines the commands that its model runs, and breaks inside our confinement.
+    /// It can confine the commands that its model runs, which it does where we cannot.
     pub own_sandbox: bool,
     /// Its output is JSON events, so a long silence means that it hangs.
     pub streams: bool,
@@ -28,6 +28,8 @@ pub struct Facts {
     /// It can be held to a JSON schema.
     pub takes_schema: bool,
     pub prompt_bytes: usize,
+    /// How the names of its own secret variables begin.
+    pub keys: &'static [&'static str],
     /// The variables that select an account.
     pub account_vars: &'static [&'static str],
     /// Each of its models has its own quota.
@@ -57,6 +59,7 @@ impl Facts {
         last_events: &[],
         takes_schema: false,
         prompt_bytes: 400_000,
+        keys: &[],
         account_vars: &[],
         quota_per_model: false,
         detected: true,

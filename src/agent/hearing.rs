@@ -51,7 +51,7 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
             let said = text::line(&failure.detail, 240);
             failure.detail = format!(
                 "{said}; it runs confined, so list any path that it must write to under \
-                 `writable` in peers.yaml"
+                 `writable` in peers.yaml, or read under `readable` in config.yaml"
             );
         }
         failure

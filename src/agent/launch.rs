@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::credentials::OwnCredentials;
 use super::facts::Facts;
 use super::profile::Profile;
 use super::rules::Denied;
 use crate::call::Spec;
+use crate::call::confine::Bounds;
 use crate::engine::{Access, Agent};
 use crate::store::env::Env;
-use crate::store::short_path;
+use crate::store::{Project, short_path};
 
 /// How long a CLI that streams events may be silent: longer than a slow test run inside one tool
 /// call.
@@ -27,6 +29,10 @@ pub struct Request<'a> {
     pub web: bool,
     /// Its commands may reach the network, where its CLI has a say in that.
     pub network: bool,
+    /// We confine it, so it starts no sandbox of its own.
+    pub is_confined: bool,
+    /// It may not run a command even to read a file.
+    pub forbids_commands: bool,
     pub denied: &'a Denied,
     /// The id of the conversation that it goes on from, and leaves as it is.
     pub branches_off: Option<&'a str>,
@@ -62,6 +68,11 @@ pub struct Launch {
     pub env: Env,
     /// Where the CLI keeps its own state, which stays writable under confinement.
     pub state: Vec<PathBuf>,
+    /// What it needs of all that is hidden, besides its login.
+    pub(super) readable: Vec<PathBuf>,
+    /// What its own settings keep from it.
+    pub(super) hidden: Vec<PathBuf>,
+    pub(super) sockets: Vec<PathBuf>,
 }
 
 impl Launch {
@@ -86,13 +97,26 @@ impl Launch {
             bridge: None,
             env,
             state: vec![],
+            readable: scripts_of(request),
+            hidden: vec![],
+            sockets: vec![],
         }
     }
 
-    /// All of a spec but its folder and its timeout. `writable` is `None` where we cannot confine.
-    pub fn spec(&self, agent: &Agent, program: PathBuf, writable: Option<Vec<PathBuf>>) -> Spec {
+    /// All of a spec but its folder and its timeout. `bounds` are those of any command, to which
+    /// this adds what is the agent's own.
+    pub fn spec(&self, agent: &Agent, program: PathBuf, mut bounds: Option<Bounds>) -> Spec {
         let facts = self.facts;
-        let runs_unconfined = facts.own_sandbox || agent.options.unconfined;
+        if let Some(bounds) = &mut bounds {
+            bounds
+                .readable
+                .extend(OwnCredentials::of(agent, &self.env).files);
+            bounds.readable.extend(self.readable.iter().cloned());
+            bounds.readable.push(program.clone());
+            bounds.hidden.extend(self.hidden.iter().cloned());
+            bounds.writable.extend(self.state.iter().cloned());
+            bounds.sockets.extend(self.sockets.iter().cloned());
+        }
         let (program, args) = match self.bridge.clone() {
             Some((bridge, own)) => {
                 let agents = vec![program.to_string_lossy().into()];
@@ -113,7 +137,7 @@ impl Launch {
                 PLAIN_LIMIT
             },
             last_events: facts.last_events.iter().map(ToString::to_string).collect(),
-            writable: if runs_unconfined { None } else { writable },
+            bounds,
             ..Spec::default()
         }
     }
@@ -121,6 +145,14 @@ impl Launch {
     pub(super) fn args<T: ToString>(&mut self, args: impl IntoIterator<Item = T>) {
         self.args
             .extend(args.into_iter().map(|arg| arg.to_string()));
+    }
+
+    /// For a CLI whose login is in the system's keyring.
+    pub(super) fn use_the_keyring(&mut self) {
+        self.state.push(self.env.home("Library/Keychains"));
+        let session = self.env.get("XDG_RUNTIME_DIR");
+        self.sockets
+            .extend(session.map(|folder| Path::new(folder).join("bus")));
     }
 
     /// Lets the CLI's file tools into the scratch folder.
@@ -149,10 +181,40 @@ impl Launch {
     }
 }
 
-/// What the user listed under `writable`, as paths.
+/// The files in the checkout that the agent's command line names. One in a folder of its own comes
+/// with that folder, since a script may load others.
+fn scripts_of(request: &Request) -> Vec<PathBuf> {
+    let options = &request.agent.options;
+    let words = options.command.iter().chain(&options.args);
+    let named = words.map(|word| {
+        request
+            .project
+            .join(word.rsplit('=').next().unwrap_or(word))
+    });
+    let mut scripts = vec![request.paircode.to_owned()];
+    for script in named
+        .filter(|it| it.is_file())
+        .filter_map(|it| it.canonicalize().ok())
+    {
+        let folder = script.parent().unwrap_or(&script);
+        let is_its_own = folder
+            .parent()
+            .is_some_and(|it| it.starts_with(request.project))
+            && !folder.ends_with(Project::DIR);
+        scripts.push(if is_its_own {
+            folder.into()
+        } else {
+            script.clone()
+        });
+    }
+    scripts
+}
+
+/// What the user listed under `writable` or the like, as paths.
 pub fn granted(writable: &[String], project: &Path, env: &Env) -> Vec<PathBuf> {
     let path = |path: &String| {
         path.strip_prefix("~/")
+            .or((path == "~").then_some(""))
             .map_or_else(|| project.join(path), |rest| env.home(rest))
     };
     writable.iter().map(path).collect()

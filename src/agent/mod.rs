@@ -1,10 +1,12 @@
 //! Agents: how to call each vendor's CLI, and how to read what it says.
 
 pub mod acp;
+pub mod credentials;
 mod environment;
 mod facts;
 mod failure;
 mod hearing;
+mod known_secrets;
 mod launch;
 mod messages;
 mod output;
@@ -19,6 +21,7 @@ mod vendors;
 
 pub use environment::environment;
 pub use hearing::{activity, hear, printed_before_crash};
+pub use known_secrets::learn_secrets;
 pub use launch::{Request, granted};
 pub use output::Output;
 pub use profile::{Payer, Profile, Unreachable};

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use super::environment::environment;
 use super::facts::Facts;
 use crate::engine::{Agent, Failure, FailureKind};
+use crate::store::concealed;
 use crate::store::env::Env;
 
 /// The program that an agent runs, or why there is none.
@@ -42,8 +43,10 @@ pub(super) fn command(facts: Facts, agent: &Agent, env: &Env, args: &[&str]) -> 
     let program =
         program(facts, agent, env, ".".as_ref()).map_err(|failure| anyhow!(failure.detail))?;
     let mut command = environment(env).command(&program);
+    // A secret that is not known here stays a mark, which does no harm to a question.
+    let revealed = |word: &String| concealed::reveal(word, env).unwrap_or(word.clone());
     command
-        .args(agent.options.command.iter().skip(1))
+        .args(agent.options.command.iter().skip(1).map(revealed))
         .args(args)
         .current_dir("/");
     Ok(command)

@@ -28,7 +28,8 @@ pub fn plain(cli: &str) -> Result<Agent> {
 pub fn usual_peer(cli: &str, env: &Env) -> Result<Agent> {
     let mut agent = plain(cli)?;
     let facts = vendor(cli)?.facts();
-    let can_be_confined = facts.own_sandbox || confine::available(env);
+    let can_be_confined =
+        facts.own_sandbox || confine::available(env) || confine::is_opted_out(env);
     let can_copy = env.which("git", Path::new("/")).is_some();
     if facts.detected && facts.edits && can_be_confined && can_copy {
         agent.options.mode = Mode::PairCode;

@@ -1,10 +1,11 @@
 //! What paircode needs of each vendor's CLI.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
+use super::credentials::OwnCredentials;
 use super::facts::Facts;
 use super::launch::{Launch, Request};
 use super::output::{Heard, Output};
@@ -20,6 +21,21 @@ pub trait Vendor: Sync {
     /// Finds out, for free, how this agent would run. An error is one sentence with the fix.
     fn profile(&self, _agent: &Agent, _env: &Env) -> Result<Profile> {
         Ok(Profile::default())
+    }
+
+    /// The files and folders that hold its login. Only its own calls can read them.
+    fn logins(&self, _env: &Env) -> Vec<PathBuf> {
+        vec![]
+    }
+
+    /// What this agent's calls get of the user's secrets.
+    fn credentials(&self, _agent: &Agent, env: &Env) -> OwnCredentials {
+        OwnCredentials::new(self.facts().keys, self.logins(env))
+    }
+
+    /// Whether the sandbox that it has of its own starts here, if it has one.
+    fn own_sandbox_starts(&self, _agent: &Agent, _env: &Env) -> Option<bool> {
+        None
     }
 
     /// Whether it has a login or a key, if that can be told without a call.

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use super::confine::Bounds;
 use crate::store::files;
 use crate::text;
 
@@ -13,7 +14,6 @@ use crate::text;
 pub(super) const SPEC: &str = "spec.json";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Spec {
     pub program: PathBuf,
     pub args: Vec<String>,
@@ -24,8 +24,9 @@ pub struct Spec {
     pub stdout_limit: u64,
     /// A JSON line of one of these types is the CLI's last word, even if it then lingers.
     pub last_events: Vec<String>,
-    /// If given, the only places that the command may write to.
-    pub writable: Option<Vec<PathBuf>>,
+    /// `None` for the user's rights. A spec that does not say, as an earlier release's, is not run.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub bounds: Option<Bounds>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,7 +137,7 @@ impl CallDir {
     }
 
     pub fn confined(&self) -> bool {
-        self.spec().is_some_and(|spec| spec.writable.is_some())
+        self.spec().is_some_and(|spec| spec.bounds.is_some())
     }
 
     pub fn ended_at(&self) -> Option<SystemTime> {

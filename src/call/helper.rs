@@ -2,13 +2,16 @@
 
 use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::confine::{self, Bounds};
 use super::processes;
+use crate::store::env::Env;
 use crate::text;
 
 /// Runs a quick helper, such as `--version`, to its end or for at most `seconds`. Returns whether
@@ -18,14 +21,39 @@ pub fn ask(command: &mut Command, seconds: u64) -> io::Result<(bool, String)> {
 }
 
 pub fn ask_with(command: &mut Command, input: Stdio, seconds: u64) -> io::Result<(bool, String)> {
+    run_briefly(command.stdin(input), None, seconds)
+}
+
+/// The same for a program that may load the project's code. `arguments` begins with the program.
+pub fn ask_confined(
+    arguments: &[&str],
+    cwd: &Path,
+    env: &Env,
+    bounds: Option<&Bounds>,
+    seconds: u64,
+) -> io::Result<(bool, String)> {
+    let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = confine::command(program.as_ref(), bounds);
+    command.env_clear().envs(&env.0);
+    command
+        .args(arguments)
+        .current_dir(cwd)
+        .stdin(Stdio::null());
+    run_briefly(&mut command, bounds, seconds)
+}
+
+fn run_briefly(
+    command: &mut Command,
+    bounds: Option<&Bounds>,
+    seconds: u64,
+) -> io::Result<(bool, String)> {
     // A file, unlike a pipe, cannot be held open by a child that the helper leaves behind.
     let mut output = tempfile::tempfile()?;
-    let mut child = command
-        .stdin(input)
+    command
         .stdout(output.try_clone()?)
         .stderr(output.try_clone()?)
-        .process_group(0)
-        .spawn()?;
+        .process_group(0);
+    let mut child = confine::spawn(command, bounds)?;
     let deadline = Instant::now() + Duration::from_secs(seconds);
     let status = loop {
         match child.try_wait()? {

@@ -14,6 +14,6 @@ mod supervisor;
 mod supervisors;
 
 pub use folder::{CallDir, Ending, Exit, Spec};
-pub use helper::{ask, ask_with, meanwhile, request};
+pub use helper::{ask, ask_confined, ask_with, meanwhile, request};
 pub use processes::SUPERVISE;
 pub use supervisors::{Supervisors, serve};

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,8 +13,10 @@ use anyhow::Result;
 use super::folder::{CallDir, Ending, Exit, SPEC, Spec};
 use super::pipes::{Pipes, Stream};
 use super::{confine, processes};
-use crate::store::env::{Env, Secrets};
+use crate::store::concealed;
+use crate::store::env::{Env, is_for_paircode};
 use crate::store::files::{self, Lock};
+use crate::store::secrets::Secrets;
 
 const TICK: Duration = Duration::from_millis(100);
 const LINGER: Duration = Duration::from_secs(3);
@@ -71,14 +73,14 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     processes::adopt_orphans();
     // From here on the call counts as started, and is never run again.
     let stdout = despite_full_disk(|| files::open_to_append(&dir.stdout()))?;
-    let mut command = match &spec.writable {
-        Some(writable) => confine::command(&spec.program, writable),
-        None => Command::new(&spec.program),
-    };
-    command.env_clear().envs(&env.0);
+    let mut command = confine::command(&spec.program, spec.bounds.as_ref());
+    let given = env.0.iter().filter(|(name, _)| !is_for_paircode(name));
+    command.env_clear().envs(given);
+    for argument in &spec.args {
+        command.arg(concealed::reveal(argument, env).map_err(io::Error::other)?);
+    }
     // A file as stdin ends by itself, and never blocks on a command that does not read it.
     command
-        .args(&spec.args)
         .current_dir(&spec.cwd)
         .env(MARK, &dir.0)
         .stdin(File::open(dir.input())?);
@@ -87,10 +89,7 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
         .stderr(Stdio::piped())
         .process_group(0);
     let began = Instant::now();
-    let mut child = match &spec.writable {
-        Some(writable) => confine::spawn(&mut command, writable)?,
-        None => command.spawn()?,
-    };
+    let mut child = confine::spawn(&mut command, spec.bounds.as_ref())?;
     let pid = child.id();
     let mut pipes = Pipes::of(&mut child);
     let mut output = Output::new(stdout, spec, env.secrets());

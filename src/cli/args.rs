@@ -112,6 +112,11 @@ pub enum Command {
         #[command(flatten)]
         which: Which,
     },
+    /// Merge a job's change into your files, if the job could not; conflicts are marked
+    MergeBack {
+        #[command(flatten)]
+        which: Which,
+    },
     /// Show what each peer found and what it cost
     Stats {
         /// Print JSON

@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use crate::daemon::ref_prefix;
+use crate::daemon::{copy_of_job, ref_prefix};
 use crate::engine::{CommitId, Focus, StageId};
 use crate::store::env::Env;
+use crate::store::jobs::JobDir;
 use crate::store::{FocusDir, Home, Project, log};
-use crate::workspace::{Repo, merge};
+use crate::workspace::{JobCopy, Keeping, Repo, merge};
 
 pub struct Checkout {
     pub home: Home,
@@ -30,6 +31,15 @@ impl Checkout {
             home,
             env,
         })
+    }
+
+    /// The copy that the job would go on in, if there is one.
+    pub fn copy_of(&self, focus: &Focus) -> Result<Option<JobCopy>> {
+        let keeping = Keeping {
+            private: Some(JobDir::of(&self.home, &focus.brief.uid)?.private()),
+            ..Keeping::of(focus)
+        };
+        copy_of_job(&self.home, focus, &self.repo.clone().keeping(keeping))
     }
 
     pub fn base(&self, name: &str) -> Result<CommitId> {

@@ -76,7 +76,7 @@ impl Cleaning<'_> {
             say!("keeping {}: {why}", dir.name);
             return Ok(());
         }
-        let worktree = JobWorktree::look(self.checkout, dir, focus)?;
+        let worktree = JobWorktree::look(self.checkout, focus)?;
         let mut parts = vec![text::count(refs, "ref")];
         if let Some(worktree) = worktree.as_ref().filter(|_| !self.args.unlanded)
             && let Some(why) = worktree.why_it_stays()?

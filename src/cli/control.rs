@@ -33,24 +33,12 @@ pub fn pause(dir: &FocusDir, steering: &str) -> Result<Vec<String>> {
         before.trim_end(),
         Env::current().secrets().redact(steering)
     );
-    // The job hears of it first, so that it knows the text for the human's even while alpha could
-    // write it.
-    let home = Home::find()?;
-    let mut daemon = Client::find(&home)?
-        .map(|(client, status)| client.up_to_date(&home, &status))
-        .transpose()?;
-    if let Some(client) = &mut daemon {
-        client.tell(
-            dir,
-            Command::AnnounceGate {
-                path: dir.shown(GATE),
-                text: gates::steering_in(&content),
-            },
-        )?;
-    }
     dir.write(GATE, content)?;
-    if let Some(client) = &mut daemon {
-        client.tell(dir, Command::Wake)?;
+    let home = Home::find()?;
+    if let Some((client, status)) = Client::find(&home)? {
+        client
+            .up_to_date(&home, &status)?
+            .tell(dir, Command::Wake)?;
     }
     Ok(vec![format!(
         "{} is paused; calls in flight will finish. `paircode resume`, or removing {}, goes on",

@@ -95,12 +95,9 @@ fn line(finding: &Finding) -> Option<String> {
         .drawn
         .as_ref()
         .map_or("being written up".into(), |drawn| drawn.outcome.to_string());
-    let status = match (&crux.decision, &crux.edit) {
-        (Some(decision), _) => format!("{}, {}", decision.choice, decision.attestation),
-        (None, Some(edit)) if edit.doubted => {
-            "pending; its file changed while alpha could write to it".into()
-        }
-        (None, _) => "pending".into(),
+    let status = match &crux.decision {
+        Some(decision) => format!("{}, {}", decision.choice, decision.attestation),
+        None => "pending".into(),
     };
     Some(format!(
         "{} [{outcome}; {status}]",

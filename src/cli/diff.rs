@@ -6,23 +6,9 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 
 use super::args::Diff;
+use super::checkout::Checkout;
 use super::chosen;
-use crate::daemon::open_repo;
 use crate::engine::{Checkpoint, Focus, Stage, VersionId};
-use crate::store::env::Env;
-use crate::store::{FocusDir, Home};
-use crate::workspace::Repo;
-
-/// The repository of a focus, with an index that lasts as long as the folder.
-pub fn repo(dir: &FocusDir, focus: &Focus) -> Result<(Repo, tempfile::TempDir)> {
-    let home = Home::find()?;
-    home.create()?;
-    let scratch = tempfile::tempdir_in(home.root())?;
-    Ok((
-        open_repo(&home, dir, focus, scratch.path(), &Env::current())?,
-        scratch,
-    ))
-}
 
 /// The base of the first stage that built anything, or of the latest that built it all anew, and
 /// the last stage that built.
@@ -84,7 +70,7 @@ pub fn run(args: Diff) -> Result<()> {
         (_, Some(round)) => of_round(&focus, stage, round)?,
         _ => (base, stage.last_checkpoint().unwrap_or(base)),
     };
-    let (repo, _scratch) = repo(&dir, &focus)?;
+    let Checkout { repo, .. } = &Checkout::open(&dir.project)?;
     let on_terminal = std::io::stdout().is_terminal();
     let form: &[&str] = match (args.stat, on_terminal) {
         (true, _) => &["--stat"],

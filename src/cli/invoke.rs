@@ -11,8 +11,9 @@ use crate::agent::rules::{RuleSettings, Rules};
 use crate::agent::{self, Output, Request};
 use crate::call::{CallDir, Spec, Supervisors, confine};
 use crate::daemon::accounts::Accounts;
+use crate::daemon::bounds;
 use crate::daemon::settings::Sources;
-use crate::engine::{Access, Agent, ask_for_trust, commands_to_trust};
+use crate::engine::{Access, Agent, Grants, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{Home, Project, files, trust};
 use crate::text;
@@ -81,11 +82,12 @@ pub fn run(args: Invoke) -> Result<u8> {
 fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<String> {
     let unknown = trust::unknown(home, project, &commands_to_trust([peer].into_iter(), None));
     ensure!(unknown.is_empty(), ask_for_trust(&unknown));
-    let (env, vendor, cwd) = (
+    let (mut env, vendor, cwd) = (
         Env::current(),
         agent::vendor(&peer.cli)?,
         std::env::current_dir()?,
     );
+    agent::learn_secrets(&mut env, home, project);
     let program = agent::program(vendor.facts(), peer, &env, project.root())
         .map_err(|failure| anyhow!(failure.detail))?;
     let profile = vendor.profile(peer, &env)?;
@@ -107,7 +109,10 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         .collect();
     let rules = Rules::on_disk(project.root(), &RuleSettings::default(), &env);
     let paircode = std::env::current_exe()?;
+    let is_confined = confine::available(&env) && !peer.options.unconfined;
     let request = Request {
+        is_confined,
+        forbids_commands: false,
         agent: peer,
         profile: &profile,
         access: Access::Read,
@@ -124,17 +129,21 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
         prompt: &prompt,
         schema: None,
     };
-    let mut launch = vendor.command_line(&request, agent::environment(&env))?;
+    let mut own_env = agent::environment(&env);
+    agent::credentials::keep_for_a_call(&mut own_env, peer, &Grants::default());
+    let mut launch = vendor.command_line(&request, own_env)?;
+    launch.env.know(env.secrets().values());
     launch.env.set("PAIRCODE_AGENT", peer.id.as_str());
-    let writable = [dir.tmp()]
-        .into_iter()
-        .chain(caches.iter().cloned())
-        .chain(launch.state.iter().cloned())
-        .collect();
+    let mut bounds = bounds::in_the_checkout(home, project, &env);
+    bounds
+        .writable
+        .extend([dir.tmp()].into_iter().chain(caches.iter().cloned()));
+    // The Python paircode's prompts name files in there.
+    bounds.readable.push(project.dir());
     let spec = Spec {
         cwd: cwd.clone(),
         timeout: args.timeout,
-        ..launch.spec(peer, program, confine::available(&env).then_some(writable))
+        ..launch.spec(peer, program, is_confined.then_some(bounds))
     };
     dir.prepare(&spec, &prompt)?;
     let exit = Supervisors::new(paircode, dir.0.clone()).attend(&dir, &launch.env);

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::checkout::Checkout;
-use super::diff;
 use crate::daemon::ref_prefix;
-use crate::engine::{Checkpoint, Focus, Stage, Worktree};
-use crate::store::{FocusDir, files};
+use crate::engine::{Checkpoint, CommitId, Focus, Stage, Worktree};
+use crate::store::files;
 use crate::text;
 use crate::workspace::copy::worktree;
 use crate::workspace::leftovers::Leftovers;
@@ -24,8 +23,8 @@ pub struct JobWorktree<'a> {
 }
 
 impl<'a> JobWorktree<'a> {
-    /// `None` for a job that ran in place.
-    pub fn look(checkout: &'a Checkout, dir: &FocusDir, focus: &'a Focus) -> Result<Option<Self>> {
+    /// `None` for a job with no branch.
+    pub fn look(checkout: &'a Checkout, focus: &'a Focus) -> Result<Option<Self>> {
         let is_ours = |it: &&Worktree| {
             let top = worktree::top(&checkout.repo, it);
             checkout.home.holds_worktree(&top) && checkout.home.holds_worktree(&it.path)
@@ -34,10 +33,12 @@ impl<'a> JobWorktree<'a> {
             return Ok(None);
         };
         let (mut now, mut leftovers) = (None, Leftovers::default());
-        if worktree.path.is_dir() && !focus.awaits_worktree() {
-            let (repo, _scratch) = diff::repo(dir, focus)?;
-            let taken = checkpoint::take(&repo, focus.tip(), "Keep the worktree as it is")?;
-            leftovers = Leftovers::of(&repo, &taken.kept_out)?;
+        if let Some(copy) = checkout
+            .copy_of(focus)?
+            .filter(|_| !focus.awaits_worktree())
+        {
+            let taken = checkpoint::take(copy.repo(), focus.tip(), "Keep the worktree as it is")?;
+            leftovers = Leftovers::of(&checkout.repo, copy.repo(), &taken.kept_out)?;
             now = Some(taken);
         }
         Ok(Some(Self {
@@ -49,26 +50,38 @@ impl<'a> JobWorktree<'a> {
         }))
     }
 
-    /// The files that have been edited since the job's last checkpoint: in the worktree, or if that
-    /// is gone, on its branch.
+    /// The files that have been edited in the worktree since the job's last checkpoint.
     pub fn edits(&self) -> Result<Vec<String>> {
-        let (repo, Some(tip)) = (&self.checkout.repo, self.focus.tip()) else {
+        self.changed_in(self.now.as_ref().map(|now| &now.commit))
+    }
+
+    /// The same for commits that the user has made on its branch.
+    pub fn edits_on_branch(&self) -> Result<Vec<String>> {
+        let repo = &self.checkout.repo;
+        let branch = repo.resolve(&format!("refs/heads/{}", self.worktree.branch));
+        let (Some(branch), Some(tip)) = (branch, self.focus.tip()) else {
             return Ok(vec![]);
         };
-        let latest = match &self.now {
-            Some(now) => now.commit.clone(),
-            None => match repo.resolve(&format!("refs/heads/{}", self.worktree.branch)) {
-                Some(branch) if !repo.is_ancestor(&branch, &tip.commit)? => branch,
-                _ => return Ok(vec![]),
-            },
+        let copy = self.checkout.copy_of(self.focus)?;
+        let is_where_we_put_it =
+            copy.is_some_and(|it| it.repo().head().commit.as_ref() == Some(&branch));
+        if is_where_we_put_it || repo.is_ancestor(&branch, &tip.commit)? {
+            return Ok(vec![]);
+        }
+        self.changed_in(Some(&branch))
+    }
+
+    fn changed_in(&self, later: Option<&CommitId>) -> Result<Vec<String>> {
+        let (Some(tip), Some(later)) = (self.focus.tip(), later) else {
+            return Ok(vec![]);
         };
-        let entries = repo.entries(&tip.commit, &latest)?;
+        let entries = self.checkout.repo.entries(&tip.commit, later)?;
         Ok(entries.iter().map(Entry::name).collect())
     }
 
     /// What would be lost with it, if anything would.
     pub fn why_it_stays(&self) -> Result<Option<&'static str>> {
-        if !self.edits()?.is_empty() {
+        if !self.edits()?.is_empty() || !self.edits_on_branch()?.is_empty() {
             return Ok(Some("its worktree or branch has later edits"));
         }
         Ok(self.why_no_commit_would_do())
@@ -91,8 +104,7 @@ impl<'a> JobWorktree<'a> {
             ..
         } = self.checkout;
         let top = worktree::top(repo, self.worktree);
-        let state = home.project(project.root());
-        let aside = state.join("left").join(ref_prefix(&self.focus.brief));
+        let aside = home.left_by(project.root(), &ref_prefix(&self.focus.brief));
         let mut saved = vec![];
         for path in self.in_no_commit() {
             let (from, to) = (files::inside(&top, path), files::inside(&aside, path));

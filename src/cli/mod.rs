@@ -31,6 +31,7 @@ mod land;
 mod log;
 mod manual;
 mod mcp;
+mod merge_back;
 mod probe;
 mod queue;
 mod records;
@@ -60,6 +61,7 @@ use self::args::Command;
 use self::exit::{ERROR, USAGE, Usage};
 use crate::agent::acp;
 use crate::call;
+use crate::workspace::merge_back::swap;
 
 /// Runs the `paircode` program on this process's arguments.
 pub fn main() -> ExitCode {
@@ -67,6 +69,7 @@ pub fn main() -> ExitCode {
     let result = match arguments.as_slice() {
         // Before anything else is set up: a call is waiting for it.
         [first, _] if first == call::SUPERVISE => call::serve().map(|()| 0),
+        [first, folder] if first == swap::SWAP => swap::serve(folder.as_ref()),
         [first, rest @ ..] if first == acp::BRIDGE => acp::serve(rest).map(|()| 0),
         _ => words::parse(arguments).and_then(run),
     };
@@ -117,6 +120,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Stats { json, all, which } => stats::run(json, all, which)?,
         Command::Diff(args) => diff::run(args)?,
         Command::Restore { checkpoint, which } => restore::run(&which.dir()?, &checkpoint)?,
+        Command::MergeBack { which } => return merge_back::run(&which.dir()?),
         Command::Crux { action, which } => print::lines(&crux::run(&which.dir()?, action)?),
         Command::Init { force: _ } => init::run()?,
         Command::Handshake { write } => handshake::run(write)?,

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::checkout::Checkout;
 use super::chosen;
 use super::diff;
 use crate::engine::{CommitId, Focus};
@@ -9,9 +10,8 @@ use crate::report::html;
 use crate::report::json::Report;
 use crate::report::page::{self, Form};
 use crate::store::FocusDir;
-use crate::store::env::Env;
-use crate::text;
 use crate::workspace::change::Change;
+use crate::{agent, text};
 
 /// How much diff a page holds for the whole change, and for all its steps together.
 const DIFF_ROOM: usize = 1_000_000;
@@ -45,9 +45,11 @@ fn diffs(dir: &FocusDir, focus: &Focus) -> Result<Vec<(String, String)>> {
     let Ok((base, last)) = diff::built(focus) else {
         return Ok(vec![]);
     };
-    let ((repo, _scratch), secrets) = (diff::repo(dir, focus)?, Env::current().secrets());
+    let mut checkout = Checkout::open(&dir.project)?;
+    agent::learn_secrets(&mut checkout.env, &checkout.home, &dir.project);
+    let (repo, secrets) = (&checkout.repo, checkout.env.secrets());
     let show = |from: &CommitId, to: &CommitId, room| {
-        Change::between(&repo, from, to).map(|change| secrets.redact(&change.show(room).text))
+        Change::between(repo, from, to).map(|change| secrets.redact(&change.show(room).text))
     };
     let mut diffs = vec![(
         "The whole change".into(),

@@ -3,14 +3,17 @@
 use anyhow::{Context, Result, ensure};
 
 use super::caller::refuse_agents;
+use super::checkout::Checkout;
 use super::chosen;
-use super::diff::{built, iteration, repo};
+use super::diff::{built, iteration};
 use super::status;
 use crate::daemon::ref_prefix;
-use crate::engine::{State, VersionId};
+use crate::engine::{Focus, State, VersionId};
 use crate::store::FocusDir;
 use crate::workspace::copy::worktree;
+use crate::workspace::merge_back::agents_files;
 use crate::workspace::restore::restore;
+use crate::workspace::{JobCopy, Keeping};
 
 pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
     refuse_agents("restore a checkpoint")?;
@@ -37,13 +40,12 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
         busy.map(|entry| entry.summary.name).unwrap_or_default()
     );
     let (base, stage) = built(&focus)?;
-    let (repo, _scratch) = repo(dir, &focus)?;
+    let checkout = Checkout::open(&dir.project)?;
+    let copy = checkout.copy_of(&focus)?;
+    let in_checkout = checkout.repo.clone().keeping(Keeping::of(&focus));
+    let repo = copy.as_ref().map_or(&in_checkout, JobCopy::repo);
     ensure!(
-        focus
-            .brief
-            .worktree
-            .as_ref()
-            .is_none_or(|tree| tree.path.is_dir()),
+        focus.is_plain() || copy.is_some(),
         "this focus's worktree is gone; its checkpoints are the commits of its branch"
     );
     let target = match wanted.trim_start_matches("iter-").parse() {
@@ -56,18 +58,28 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
             )
         })?,
     };
-    let keep_as = format!(
-        "{}/before-restore-{}",
-        ref_prefix(&focus.brief),
-        chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f")
-    );
-    let before = restore(&repo, &target, &keep_as)?;
-    if let Some(tree) = &focus.brief.worktree {
-        worktree::advance(&repo, tree, &target)?;
+    if copy.is_none() {
+        let state = checkout.home.project(dir.project.root());
+        agents_files::add(repo, &state, &base.commit, &target)?;
     }
+    let before = restore(repo, &target, &name_for_undo(&focus))?;
+    if let Some(tree) = &focus.brief.worktree {
+        worktree::advance(&checkout.repo, tree, &target)?;
+    }
+    let tree = if focus.is_plain() && copy.is_some() {
+        "the job's copy"
+    } else {
+        "the tree"
+    };
     say!(
-        "the tree is at {wanted}; `paircode restore {}` undoes this",
+        "{tree} is at {wanted}; `paircode restore {}` undoes this",
         before.short()
     );
     Ok(())
+}
+
+/// The ref that keeps the files as they are before they are changed.
+pub fn name_for_undo(focus: &Focus) -> String {
+    let now = chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f");
+    format!("{}/before-restore-{now}", ref_prefix(&focus.brief))
 }

@@ -1,13 +1,16 @@
 //! What can be known of a project's tests before a job has run any.
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use crate::call;
+use crate::agent;
+use crate::call::{self, confine};
+use crate::daemon::bounds;
 use crate::engine::NamedCommand;
-use crate::store::Project;
 use crate::store::env::Env;
+use crate::store::{Home, Project};
 use crate::text;
 use crate::workspace::tools::Package;
 use crate::workspace::tools::readiness::{self, Place};
@@ -28,15 +31,28 @@ pub fn can_start(
     place: Place,
     env: &Env,
 ) -> Result<()> {
+    // A probe may load the checkout's code, and an earlier job may have written that.
+    let home = Home::find()?;
+    let bounds = LazyCell::new(|| {
+        confine::available(env).then(|| bounds::in_the_checkout(&home, project, env))
+    });
+    let mut probes_env = agent::environment(env);
+    agent::credentials::keep_no_secret(&mut probes_env);
     // An earlier command may install what a later one needs, though hardly the build tool.
     let places = [place]
         .into_iter()
         .chain(std::iter::repeat(Place::FreshCopy));
     for (NamedCommand { command, .. }, place) in commands.iter().zip(places) {
         for probe in readiness::probes(command, project.root(), place, env) {
-            let mut shell = env.command("/bin/sh");
-            shell.args(["-c", &probe.command]).current_dir(&probe.cwd);
-            if let Ok((false, _)) = call::ask(&mut shell, PROBE_SECONDS) {
+            let shell = ["/bin/sh", "-c", &probe.command];
+            let asked = call::ask_confined(
+                &shell,
+                &probe.cwd,
+                &probes_env,
+                bounds.as_ref(),
+                PROBE_SECONDS,
+            );
+            if let Ok((false, _)) = asked {
                 bail!(
                     "the test command `{}` cannot start: {}. To use another, give --verify; to use \
                      none, `--verify none`",

@@ -1,15 +1,18 @@
 //! Where a job works, and what its workers share: folders, the environment, and the repository.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{fs, io};
 
 use anyhow::{Result, ensure};
 
+use super::bounds::{self, HiddenCheckout};
 use crate::agent::{self, Profile};
-use crate::call::{self, CallDir, Supervisors};
-use crate::engine::{Agent, Attachment, Brief, CallId, CheckId, Focus, NamedCommand, Span};
+use crate::call::{self, CallDir, Exit, Supervisors, confine};
+use crate::engine::{
+    Agent, Attachment, Brief, CallId, CheckId, Focus, NamedCommand, Span, Worktree,
+};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::jobs::JobDir;
@@ -17,8 +20,8 @@ use crate::store::{FocusDir, Home, Project, files, lanes, sandboxes};
 use crate::workspace::change::Change;
 use crate::workspace::copy::environment::{PRINT_IMPORT_PATHS, pythons};
 use crate::workspace::copy::worktree;
-use crate::workspace::tools::{Package, caches};
-use crate::workspace::{Keeping, Repo, configured};
+use crate::workspace::tools::Package;
+use crate::workspace::{JobCopy, Repo};
 
 pub struct JobContext {
     pub home: Home,
@@ -26,15 +29,15 @@ pub struct JobContext {
     pub dir: FocusDir,
     pub job: JobDir,
     pub env: Env,
-    /// The project, or the job's worktree.
-    pub workdir: PathBuf,
+    /// `None` for a job with no branch, and for one that has ended and whose worktree is gone.
+    pub worktree: Option<Worktree>,
     /// The focus's refs, below `refs/paircode/`.
     pub refs: String,
     /// It is no job, and keeps its sandboxes and logs in its own folder.
     is_scratch: bool,
-    /// The job's index serves one snapshot at a time.
+    /// Each of the job's indexes serves one command at a time.
     pub index: Arc<Mutex<()>>,
-    repo: Mutex<Option<Repo>>,
+    hidden_checkout: OnceLock<HiddenCheckout>,
     checkout: Mutex<Option<Repo>>,
     import_paths: OnceLock<Vec<PathBuf>>,
     /// The last diff, which every peer of a round needs.
@@ -55,13 +58,14 @@ pub fn ref_prefix(brief: &Brief) -> String {
     format!("focus-{number}-{}", crate::text::head(&brief.uid, 8))
 }
 
-pub fn workdir(home: &Home, dir: &FocusDir, focus: &Focus, env: &Env) -> Result<PathBuf> {
+/// The job's worktree, if it has a branch. It is an error if that is gone.
+pub fn require_worktree(home: &Home, dir: &FocusDir, focus: &Focus) -> Result<Option<Worktree>> {
     let Some(worktree) = &focus.brief.worktree else {
-        return Ok(dir.project.root().into());
+        return Ok(None);
     };
     let is_ours = home.holds_worktree(&worktree.path);
     if is_ours && focus.awaits_worktree() {
-        return Ok(worktree.path.clone());
+        return Ok(Some(worktree.clone()));
     }
     ensure!(
         worktree.path.is_dir() || !focus.is_landed(),
@@ -74,41 +78,20 @@ pub fn workdir(home: &Home, dir: &FocusDir, focus: &Focus, env: &Env) -> Result<
         worktree.path.display(),
         worktree.branch
     );
-    worktree::reattach(worktree, dir.project.root(), env);
-    Ok(worktree.path.clone())
+    Ok(Some(worktree.clone()))
 }
 
-/// The repository that a focus works in, for a command outside the daemon. Its index goes in
-/// `scratch`.
-pub fn open_repo(
-    home: &Home,
-    dir: &FocusDir,
-    focus: &Focus,
-    scratch: &Path,
-    env: &Env,
-) -> Result<Repo> {
-    // The history outlasts a worktree that was removed.
-    let root = workdir(home, dir, focus, env).ok().filter(|it| it.is_dir());
-    let root = root.unwrap_or_else(|| dir.project.root().into());
-    let repo = Repo::open(
-        &root,
-        home.root(),
-        &home.project(dir.project.root()),
-        scratch,
-        env,
-    )?;
-    obeying(
-        repo.keeping(Keeping::of(focus)),
-        focus.git_commands.as_ref(),
-    )
-}
-
-/// Nothing is pinned until `execute` begins, and until then alpha has configured nothing.
-pub fn obeying(repo: Repo, pinned: Option<&BTreeSet<String>>) -> Result<Repo> {
-    match pinned {
-        Some(pinned) => configured::only(&repo, pinned),
-        None => Ok(repo),
-    }
+/// The copy that a job would go on in, for a command outside the daemon. `None` if that is gone, or
+/// if the job has no branch and is not in the middle of `execute`.
+pub fn copy_of_job(home: &Home, focus: &Focus, checkout: &Repo) -> Result<Option<JobCopy>> {
+    let copy = match &focus.brief.worktree {
+        Some(tree) if home.holds_worktree(&tree.path) => worktree::copy_of(checkout, tree)?,
+        None if focus.stage().is_some_and(|stage| stage.has_copy()) => {
+            JobCopy::at(checkout, JobDir::of(home, &focus.brief.uid)?.copy())?
+        }
+        _ => return Ok(None),
+    };
+    Ok(copy.exists().then_some(copy))
 }
 
 impl JobContext {
@@ -145,24 +128,27 @@ impl JobContext {
         dir: FocusDir,
         focus: &Focus,
         job: JobDir,
-        env: Env,
+        mut env: Env,
     ) -> Result<Self> {
-        let workdir = match workdir(&home, &dir, focus, &env) {
-            Ok(workdir) => workdir,
+        if !env.knows_secrets() {
+            agent::learn_secrets(&mut env, &home, &dir.project);
+        }
+        let worktree = match require_worktree(&home, &dir, focus) {
+            Ok(worktree) => worktree,
             // A crux can be decided after the worktree has been merged and removed.
-            Err(_) if focus.end.is_some() => dir.project.root().into(),
+            Err(_) if focus.end.is_some() => None,
             Err(error) => return Err(error),
         };
         Ok(Self {
             supervisors: Supervisors::new(program, job.path().into()),
             refs: ref_prefix(&focus.brief),
             index: Arc::default(),
-            repo: Mutex::default(),
+            hidden_checkout: OnceLock::new(),
             checkout: Mutex::default(),
             import_paths: OnceLock::new(),
             change: Mutex::default(),
             profiles: Mutex::default(),
-            workdir,
+            worktree,
             job,
             home,
             dir,
@@ -178,11 +164,11 @@ impl JobContext {
             supervisors: self.supervisors.clone(),
             dir: self.dir.clone(),
             job: self.job.clone(),
-            workdir: self.workdir.clone(),
+            worktree: self.worktree.clone(),
             refs: self.refs.clone(),
             is_scratch: self.is_scratch,
             index: self.index.clone(),
-            repo: Mutex::default(),
+            hidden_checkout: OnceLock::new(),
             checkout: Mutex::default(),
             import_paths: OnceLock::new(),
             change: Mutex::default(),
@@ -199,36 +185,51 @@ impl JobContext {
         CallDir(self.job.check(check))
     }
 
-    /// It obeys whatever its settings say now. Whoever reads or writes files with it needs
-    /// [`obeying`].
-    pub fn unguarded_repo(&self) -> Result<Repo> {
-        self.open_once(&self.repo, &self.workdir, self.job.path())
+    /// Sees a command to its end. Its supervisor blanks the job's secrets out of its output, also
+    /// those that the command does not get.
+    pub fn attend(&self, dir: &CallDir, env: &Env) -> Exit {
+        let mut env = env.clone();
+        env.know(self.env.secrets().values());
+        self.supervisors.attend(dir, &env)
     }
 
-    /// The user's own checkout, also for a job that has a worktree.
-    pub fn checkout(&self) -> Result<Repo> {
-        if !self.has_worktree() {
-            return self.unguarded_repo();
+    /// Ends whatever an earlier daemon has left running in this folder, and empties it.
+    pub fn clear(&self, dir: &CallDir) -> io::Result<()> {
+        if dir.started() {
+            dir.cancel()?;
+            self.attend(dir, &self.env);
         }
-        self.open_once(
-            &self.checkout,
-            self.dir.project.root(),
-            &self.job.checkout(),
-        )
+        files::empty(&dir.0)
     }
 
-    fn open_once(&self, known: &Mutex<Option<Repo>>, root: &Path, scratch: &Path) -> Result<Repo> {
-        let mut known = locked(known);
+    /// The user's own checkout.
+    pub fn checkout(&self) -> Result<Repo> {
+        let mut known = locked(&self.checkout);
         if let Some(repo) = &*known {
             return Ok(repo.clone());
         }
-        let state = self.home.project(self.dir.project.root());
-        let repo = Repo::open(root, self.home.root(), &state, scratch, &self.env)?;
+        let (root, scratch) = (self.dir.project.root(), self.job.checkout());
+        let repo = Repo::open(root, self.home.root(), &self.state(), &scratch, &self.env)?;
         Ok(known.insert(repo).clone())
     }
 
-    pub fn has_worktree(&self) -> bool {
-        self.workdir != self.dir.project.root()
+    pub fn hidden_checkout(&self) -> Result<&HiddenCheckout> {
+        if let Some(known) = self.hidden_checkout.get() {
+            return Ok(known);
+        }
+        let found = HiddenCheckout::of(&self.checkout()?, &self.env)?;
+        Ok(self.hidden_checkout.get_or_init(|| found))
+    }
+
+    /// The project's folder in the per-user one.
+    pub fn state(&self) -> PathBuf {
+        self.home.project(self.dir.project.root())
+    }
+
+    /// The project's folder in the job's worktree, or else in the checkout.
+    pub fn result_folder(&self) -> &Path {
+        let worktree = self.worktree.as_ref();
+        worktree.map_or(self.dir.project.root(), |it| &it.path)
     }
 
     /// The folder that holds the job's sandboxes.
@@ -252,13 +253,18 @@ impl JobContext {
     /// Where the user's Pythons import from. They are asked once.
     pub fn import_paths(&self, package: &Package, verify: &[NamedCommand]) -> &[PathBuf] {
         self.import_paths.get_or_init(|| {
-            let mut paths = vec![];
-            for python in pythons(package, &NamedCommand::joined(verify), &self.env) {
-                let mut command = self.env.command(python);
-                command
-                    .args(["-c", PRINT_IMPORT_PATHS])
-                    .current_dir(&package.root);
-                let (_, printed) = call::ask(&mut command, 10).unwrap_or_default();
+            let (mut paths, mut env) = (vec![], agent::environment(&self.env));
+            let pythons = pythons(package, &NamedCommand::joined(verify), &env);
+            // A Python may load the checkout's code as it starts, and an agent may have written that.
+            agent::credentials::keep_no_secret(&mut env);
+            let is_confined = !pythons.is_empty() && confine::available(&env);
+            let bounds = is_confined
+                .then(|| bounds::in_the_checkout(&self.home, &self.dir.project, &self.env));
+            for python in pythons {
+                let python = python.to_string_lossy();
+                let command = [&*python, "-c", PRINT_IMPORT_PATHS];
+                let asked = call::ask_confined(&command, &package.root, &env, bounds.as_ref(), 10);
+                let (_, printed) = asked.unwrap_or_default();
                 let absolute = printed.lines().filter(|line| line.starts_with('/'));
                 paths.extend(absolute.filter_map(|line| Path::new(line).canonicalize().ok()));
             }
@@ -299,7 +305,7 @@ impl JobContext {
         Ok(profile)
     }
 
-    /// Our own copy of a `--context` file, which alpha cannot reach. It is made when it is first
+    /// Our own copy of a `--context` file, which outlasts a `git clean`. It is made when it is first
     /// asked for.
     pub fn attachment(&self, attachment: &Attachment) -> io::Result<PathBuf> {
         let ours = files::inside(&self.job.attachments(), &attachment.file)?;
@@ -307,24 +313,6 @@ impl JobContext {
             files::write_synced(&ours, fs::read(self.dir.inside(&attachment.file)?)?)?;
         }
         Ok(ours)
-    }
-
-    /// The build caches, less any that would open up the project or paircode's own state.
-    pub fn caches(&self) -> Vec<PathBuf> {
-        let mut caches = caches::existing(&self.env);
-        caches.retain(|cache| self.harmless(cache));
-        caches
-    }
-
-    pub fn granted(&self, agent: &Agent) -> Vec<PathBuf> {
-        agent::granted(&agent.options.writable, self.dir.project.root(), &self.env)
-    }
-
-    pub fn harmless(&self, writable: &Path) -> bool {
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
-        [self.dir.project.root(), self.home.root()]
-            .iter()
-            .all(|guarded| !real(guarded).starts_with(real(writable)))
     }
 
     /// The environment for something that runs in `cwd`.

@@ -4,19 +4,25 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use chrono::Utc;
 
 use super::context::JobContext;
 use super::run::worker::Worker;
-use super::run::{check, ready};
-use crate::call;
-use crate::engine::{Check, CheckId, Focus, Light, Ran};
+use super::run::{check, diagnosis, ready};
+use crate::engine::{
+    Check, CheckId, CheckReport, CheckSpec, Event, Focus, Input, Light, Op, OpResult, Ran,
+    SetUpSpec,
+};
 use crate::store::env::Env;
 use crate::store::{Home, Project};
 use crate::workspace::Interrupt;
+use crate::{agent, call};
 
+/// Each method gives up, and ends what it runs, once `is_interrupted` holds.
 pub struct DryRun<'a> {
-    focus: &'a Focus,
-    worker: Worker,
+    focus: Focus,
+    context: Arc<JobContext>,
+    is_interrupted: &'a (dyn Fn() -> bool + Sync),
     checks: usize,
 }
 
@@ -25,59 +31,103 @@ impl<'a> DryRun<'a> {
     pub fn new(
         home: &Home,
         project: &Project,
-        focus: &'a Focus,
+        mut focus: Focus,
         scratch: &Path,
         env: &Env,
+        is_interrupted: &'a (dyn Fn() -> bool + Sync),
     ) -> Result<Self> {
         let program = std::env::current_exe()?;
-        let context = JobContext::in_scratch(home, program, project, focus, scratch, env)?;
+        let context = JobContext::in_scratch(home, program, project, &focus, scratch, env)?;
+        let machine = agent::machine(env);
+        focus.apply(Utc::now(), &Event::MachineSeen { machine });
         Ok(Self {
-            worker: Worker::new(Arc::new(context), Interrupt::default(), focus),
+            context: Arc::new(context),
             focus,
+            is_interrupted,
             checks: 0,
         })
     }
 
-    /// Gives the focus's worktree its dependencies, which a commit's hooks may need too.
+    /// Installs the dependencies in the focus's worktree, which holds an agent's code.
     pub fn set_up_worktree(&self) -> Result<()> {
-        let failure = ready::worktree(&self.worker, None)?;
-        match failure.filter(|failure| failure.is_fatal) {
+        let spec = SetUpSpec {
+            commit: None,
+            is_users_code: false,
+            afresh: false,
+        };
+        let set_up = |worker: &Worker| ready::jobs_copy(worker, &worker.jobs_copy()?, &spec);
+        match self
+            .work(CheckId(0), set_up)?
+            .filter(|failure| failure.is_fatal)
+        {
             Some(failure) => bail!("{}\n{}", failure.what, failure.output),
             None => Ok(()),
         }
     }
 
-    /// As in a job, a failure counts only if it comes again. It gives up, and ends what it runs,
-    /// once `is_interrupted` holds.
-    pub fn run_twice_if_red(
-        &mut self,
-        check: &Check,
-        is_interrupted: impl Fn() -> bool + Sync,
-    ) -> Result<Ran> {
-        match self.run(check, &is_interrupted)? {
-            ran if ran.light == Light::Red => self.run(check, &is_interrupted),
+    /// Runs verify. As in a job, a failure counts only if it comes again.
+    pub fn run_twice_if_red(&mut self) -> Result<Ran> {
+        match self.run_verify()? {
+            ran if ran.light == Light::Red => self.run_verify(),
             ran => Ok(ran),
         }
     }
 
-    fn run(&mut self, check: &Check, is_interrupted: impl Fn() -> bool + Sync) -> Result<Ran> {
+    /// Does all that a job does to try the tests before its first stage, and returns the job as it
+    /// then stands.
+    pub fn try_the_tests(mut self) -> Result<Focus> {
+        loop {
+            let now = Utc::now();
+            let mut events = self.focus.handle(Input::Tick, now)?;
+            let is_through = events
+                .iter()
+                .any(|it| matches!(it, Event::StageStarted { .. }));
+            if is_through || self.focus.end.is_some() {
+                return Ok(self.focus);
+            }
+            if events.is_empty() {
+                let op = self
+                    .focus
+                    .poll(now)
+                    .into_iter()
+                    .next()
+                    .context("there is nothing to try")?;
+                let result = self.run(&op)?;
+                events = self.focus.handle(Input::Finished(op.id(), result), now)?;
+            }
+            events.iter().for_each(|event| self.focus.apply(now, event));
+        }
+    }
+
+    fn run(&self, op: &Op) -> Result<OpResult> {
+        match op {
+            Op::Check(spec) => Ok(OpResult::Checked(Some(self.check(spec)?))),
+            Op::Diagnose(spec) => self.work(CheckId(0), |worker| diagnosis::run(worker, spec)),
+            _ => bail!("there is nothing to try"),
+        }
+    }
+
+    fn run_verify(&mut self) -> Result<Ran> {
         self.checks += 1;
-        let spec = self.focus.spec_of(CheckId(self.checks), check);
-        let (dir, interrupt) = (
-            self.worker.context.check_dir(spec.id),
-            self.worker.interrupt.clone(),
-        );
+        let spec = self.focus.spec_of(CheckId(self.checks), &Check::Trial);
+        Ok(Ran::of(&Check::Trial, &spec, self.check(&spec)?))
+    }
+
+    fn check(&self, spec: &CheckSpec) -> Result<CheckReport> {
+        self.work(spec.id, |worker| check::run(worker, spec))?
+            .context("the tests were ended")
+    }
+
+    fn work<T>(&self, check: CheckId, work: impl FnOnce(&Worker) -> Result<T>) -> Result<T> {
+        let (dir, interrupt) = (self.context.check_dir(check), Interrupt::default());
+        let worker = Worker::new(self.context.clone(), interrupt.clone(), &self.focus);
+        let is_interrupted = self.is_interrupted;
         let end_it = || {
             if is_interrupted() {
                 interrupt.raise();
                 let _ = dir.cancel();
             }
         };
-        let report = call::meanwhile(end_it, || check::run(&self.worker, &spec))?;
-        Ok(Ran::of(
-            check,
-            &spec,
-            report.context("the tests were ended")?,
-        ))
+        call::meanwhile(end_it, || work(&worker))
     }
 }

@@ -6,6 +6,7 @@
 
 pub mod accounts;
 pub mod awake;
+pub mod bounds;
 mod context;
 pub mod dry_run;
 pub mod foreground;
@@ -20,8 +21,9 @@ mod scheduler;
 mod server;
 pub mod settings;
 mod shared;
+mod upgrade;
 mod watcher;
 
-pub use context::{open_repo, ref_prefix};
+pub use context::{copy_of_job, ref_prefix};
 pub use run::held::HeldDraft;
 pub use server::run;

@@ -50,7 +50,7 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
         }
         Event::GateAsked { why, .. } => ("decision", format!("paused because {why}")),
         Event::Held {
-            hold: hold @ (Hold::Problem(_) | Hold::Unconfirmed),
+            hold: hold @ Hold::Problem(_),
         } => ("decision", report::hold_reason(hold)),
         Event::CruxDrawn { finding, .. } => (
             "decision",

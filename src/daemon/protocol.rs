@@ -62,11 +62,8 @@ pub enum Command {
     Steer {
         text: String,
     },
-    /// The human is about to write this text to this gate.
-    AnnounceGate {
-        path: String,
-        text: String,
-    },
+    /// The human has brought the change into the checkout.
+    Applied,
     Stop,
     Seal,
     Landed(Landing),

@@ -17,10 +17,6 @@ struct Entry {
     inbox: Inbox,
     env: Env,
     stuck: Option<String>,
-    /// Code of its alpha's can write to the project at this moment.
-    exposing: bool,
-    /// Another job of the project has begun or ceased to expose it since this one last asked.
-    exposed_by_others: bool,
     /// Its place in the line for the project's tree.
     place: Option<u64>,
     /// While it waits for its turn. Then no other job concerns it but the one that it comes after.
@@ -44,8 +40,6 @@ impl Registry {
             inbox,
             env,
             stuck: None,
-            exposing: false,
-            exposed_by_others: false,
             place: None,
             start: None,
         };
@@ -107,40 +101,6 @@ impl Registry {
         };
         entry.stuck = stuck.map(String::from);
         entry.start = focus.brief.start.clone().filter(|_| focus.awaits_turn());
-        let exposing = focus.is_exposing();
-        if std::mem::replace(&mut entry.exposing, exposing) == exposing {
-            return;
-        }
-        let dir = entry.dir.clone();
-        for other in jobs
-            .values_mut()
-            .filter(|other| other.dir.project == dir.project && other.dir != dir)
-        {
-            other.exposed_by_others = true;
-            if other.start.is_none() {
-                other.inbox.wake();
-            }
-        }
-    }
-
-    /// Runs `look`, and says whether another job's alpha could have written anything that it found.
-    pub fn watching_others<T>(&self, dir: &FocusDir, look: impl FnOnce() -> T) -> (T, bool) {
-        let mut jobs = locked(&self.jobs);
-        let own = jobs.values_mut().find(|entry| entry.dir == *dir);
-        let before = own.is_some_and(|entry| std::mem::take(&mut entry.exposed_by_others));
-        drop(jobs);
-        let found = look();
-        let exposes = |entry: &Entry| {
-            if entry.dir == *dir {
-                entry.exposed_by_others
-            } else {
-                entry.exposing
-            }
-        };
-        let since = locked(&self.jobs)
-            .values()
-            .any(|entry| entry.dir.project == dir.project && exposes(entry));
-        (found, before || since)
     }
 
     /// Has every job look at the disk whose project holds `path`, unless that is another focus's.

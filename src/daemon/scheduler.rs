@@ -14,7 +14,8 @@ use super::inbox::{Answer, Message};
 use super::job::{Job, Journal};
 use super::protocol::{Address, Command};
 use super::shared::Daemon;
-use crate::engine::{Focus, Hold};
+use super::upgrade;
+use crate::engine::{Event, Focus, Hold};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::files::Lock;
@@ -188,6 +189,9 @@ fn assemble(
     let writer = Writer::open(context.job.events(), length, dir)?;
     let files_may_be_missing = was_active || focus.end.is_none() || focus.calls.is_empty();
     let mut journal = Journal::new(focus, writer, &context);
+    if let Some(text) = upgrade::keep_backups(&context)? {
+        journal.record(vec![Event::Noted { text }], Utc::now());
+    }
     if files_may_be_missing {
         journal.doubt_the_files();
     }
@@ -212,7 +216,7 @@ fn claim(job: &JobDir, dir: &FocusDir) -> Result<Lock> {
 /// What the user trusted, and the history of a folder that is no repository, go along to the new
 /// place.
 fn follow_move(home: &Home, old: &Path, new: &Project) {
-    for name in ["trust.json", "history.git", "reviews.json"] {
+    for name in ["trust.json", "history.git", "reviews.json", "merged.json"] {
         let (from, to) = (
             home.project(old).join(name),
             home.project(new.root()).join(name),

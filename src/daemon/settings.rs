@@ -17,8 +17,7 @@ use crate::text;
 /// A digest begins with this if the project has a `config.yaml`.
 const HAS_CONFIG: &str = "config=";
 
-/// The texts of the project's files. Alpha can write to these, and not to the user's own, which
-/// are read only when something else has changed.
+/// The texts of the project's files. The user's own are read only when something else has changed.
 pub struct Sources {
     home: Home,
     project: Project,
@@ -80,7 +79,9 @@ impl Sources {
     /// The project's roster, with the user's own for what that leaves out.
     pub fn peers_file(&self) -> Result<PeersFile> {
         let projects = peers_file::parse(self.peers_text(), &agent::names())?;
-        Ok(projects.over(peers_file::read_users(&self.home, &agent::names())?))
+        Ok(projects
+            .over(peers_file::read_users(&self.home, &agent::names())?)
+            .concealed())
     }
 
     /// The project's `config.yaml`, with the user's own for what that leaves out.
@@ -95,7 +96,7 @@ impl Sources {
 
     /// What the user wrote in their own folder needs no asking.
     pub fn trust_the_users_own(&self, env: &Env) -> Result<()> {
-        let roster = peers_file::read_users(&self.home, &agent::names())?;
+        let roster = peers_file::read_users(&self.home, &agent::names())?.concealed();
         let mut commands = commands_to_trust(roster.all(), None);
         let settings = config::read(&self.home)?.jobs.project_settings();
         commands.extend(concealing(settings, env).to_trust());

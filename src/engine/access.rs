@@ -1,9 +1,9 @@
 //! What a call may do, where it works, and what it is shown.
 
 use super::call::{Call, Order, Step};
-use super::check::Check;
 use super::focus::Focus;
 use super::ids::{AgentId, CommitId, VersionId};
+use super::merge_back::CurrentTree;
 use super::op::{Access, Borrow, Borrowed, CallSpec, DiffPart, LaunchId, SetUpSpec, Workplace};
 use super::settings::{Agent, Mode, StageKind};
 use super::stage::Stage;
@@ -41,9 +41,8 @@ pub fn call_spec(focus: &Focus, order: Order) -> Option<CallSpec> {
         seen,
         diff_since: seen.and_then(|seen| span(focus.stage_at(order.stage?)?, seen, order.version)),
         ignored_sources: ignored_sources(focus, &order).unwrap_or_default(),
-        watched: !order.writes
-            && focus.machine.abilities(agent).edits
-            && !focus.machine.is_confined(agent),
+        is_confined: focus.isolation().confines(agent),
+        forbids_commands: focus.is_of_a_stranger(),
         same_vendor: reviews_alpha && agent.same_vendor(&focus.settings.roster.alpha),
         timeout: if writes_code {
             choices.coding_timeout()
@@ -76,7 +75,7 @@ fn is_hands_on(focus: &Focus, agent: &Agent, order: &Order) -> bool {
     }
     if agent.id.is_alpha() {
         let writes_a_document = matches!(order.step, Step::Draft | Step::Revise);
-        return writes_a_document && focus.machine.gives_a_copy_to(agent);
+        return writes_a_document && focus.isolation().gives_a_copy_to(agent);
     }
     let has_copy = agent.options.mode != Mode::OpinionOnly;
     peer_works(order) && has_copy && focus.machine.abilities(agent).edits
@@ -107,7 +106,7 @@ fn conversation(focus: &Focus, agent: &Agent, order: &Order) -> Option<String> {
 fn access(focus: &Focus, agent: &Agent, order: &Order) -> Access {
     if !order.writes && !is_hands_on(focus, agent, order) {
         Access::Read
-    } else if focus.machine.gives_a_shell_to(agent) {
+    } else if focus.isolation().gives_a_shell_to(agent) {
         Access::Shell
     } else {
         Access::Edit
@@ -115,19 +114,14 @@ fn access(focus: &Focus, agent: &Agent, order: &Order) -> Access {
 }
 
 fn workplace(focus: &Focus, agent: &Agent, order: &Order, access: Access) -> Option<Workplace> {
+    let abilities = focus.machine.abilities(agent);
+    if !abilities.reads_files && !abilities.edits || order.step == Step::Repair {
+        return Some(Workplace::Scratch);
+    }
     let stage = order.stage.and_then(|id| focus.stage_at(id));
     let Some(stage) = stage.filter(|stage| stage.executes() && peer_works(order)) else {
-        let needs_copy = is_hands_on(focus, agent, order) || could_be_misled(focus, agent);
-        return Some(if needs_copy {
-            Workplace::CopyOfProject
-        } else {
-            Workplace::Project
-        });
+        return Some(place_for_the_project(focus, agent, order));
     };
-    let abilities = focus.machine.abilities(agent);
-    if !abilities.reads_files && !abilities.edits {
-        return Some(Workplace::Project);
-    }
     let alphas = span(stage, VersionId::BASE, order.version)?;
     let tip = focus
         .fork(stage, &agent.id)
@@ -140,10 +134,25 @@ fn workplace(focus: &Focus, agent: &Agent, order: &Order, access: Access) -> Opt
     }
 }
 
+/// Where a call works that is about no one version of the change.
+fn place_for_the_project(focus: &Focus, agent: &Agent, order: &Order) -> Workplace {
+    if is_hands_on(focus, agent, order) || could_be_misled(focus, agent) {
+        Workplace::CopyOfProject
+    } else if order.writes || focus.current_tree() == CurrentTree::JobsCopy && focus.end.is_none() {
+        Workplace::JobsCopy
+    } else if !focus.machine.copies {
+        Workplace::Checkout
+    } else if focus.is_question() {
+        Workplace::CopyOfRepository
+    } else {
+        Workplace::CopyOfProject
+    }
+}
+
 fn set_up(focus: &Focus, workplace: &Workplace) -> Option<SetUpSpec> {
     let commit = match workplace {
-        Workplace::Project => return None,
-        Workplace::CopyOfProject => None,
+        Workplace::JobsCopy | Workplace::Scratch | Workplace::Checkout => return None,
+        Workplace::CopyOfProject | Workplace::CopyOfRepository => None,
         Workplace::Copy(alphas) => Some(alphas.to.clone()),
         Workplace::Fork { alphas, .. } => Some(alphas.from.clone()),
     };
@@ -259,40 +268,11 @@ impl Focus {
         Some(&self.review_base(build)?.commit)
     }
 
-    /// Whether a call that writes code could write to `.paircode/`.
-    pub fn alpha_reaches_records(&self) -> bool {
-        let mut alphas = self.settings.roster.alphas();
-        self.brief.worktree.is_none() || alphas.any(|alpha| !self.machine.is_confined(alpha))
-    }
-
-    /// Code of alpha's that is running at this moment can write to `.paircode/`.
-    pub fn is_exposing(&self) -> bool {
-        self.running().any(|call| self.call_exposes(&call.order))
-            || self
-                .check
-                .as_ref()
-                .is_some_and(|running| self.check_exposes(&running.check))
-    }
-
-    pub(super) fn call_exposes(&self, order: &Order) -> bool {
-        let agent = self.settings.roster.get(&order.agent);
-        let confined = agent.is_some_and(|agent| self.machine.is_confined(agent));
-        if order.writes {
-            return self.brief.worktree.is_none() || !confined;
-        }
-        // A peer with a shell runs alpha's code on its copy.
-        let has_shell = agent.is_some_and(|agent| access(self, agent, order) == Access::Shell);
-        has_shell && !confined && self.alpha_has_written()
-    }
-
-    pub(super) fn check_exposes(&self, check: &Check) -> bool {
-        let runs_as = match check {
-            Check::Repro(id) => self.ledger.get(*id).map(|finding| &finding.author),
-            Check::ForkTests(peer) | Check::AlphaTests(peer) => Some(peer),
-            _ => return self.alpha_has_written(),
-        };
-        let peer = runs_as.and_then(|peer| self.settings.roster.get(peer));
-        peer.is_some_and(|peer| peer.options.unconfined) && self.alpha_has_written()
+    /// The files as they were before alpha wrote to them. `None` until it has.
+    pub fn before_alpha(&self) -> Option<&CommitId> {
+        let copied = self.copied_from.as_ref().filter(|_| self.is_plain());
+        let commit = copied.map(|from| &from.commit).or(self.rules_as_of());
+        commit.filter(|_| self.alpha_has_written())
     }
 
     pub fn alpha_has_written(&self) -> bool {

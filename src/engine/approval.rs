@@ -44,6 +44,8 @@ pub struct CodeEvidence {
     /// Files that verify rewrites each time, so that the tree it passed on is never the one it
     /// leaves.
     pub rewritten_by_verify: Vec<String>,
+    /// Files from which a secret was taken out, and which have not been mended since.
+    pub blanked: Vec<String>,
     pub work: Option<Work>,
 }
 
@@ -70,6 +72,7 @@ pub enum Shortfall {
     Red,
     Untested,
     VerifyRewrites(Vec<String>),
+    Secret(Vec<String>),
     TreeNotSeen,
     NoWork,
     Dispute(FindingId),
@@ -189,6 +192,9 @@ fn approved_code(code: &CodeEvidence) -> Result<ApprovedCode, Shortfall> {
         Verify::Ran(Light::Red | Light::NotRun) => return Err(Shortfall::Red),
         Verify::NotYet => return Err(Shortfall::Untested),
     };
+    if !code.blanked.is_empty() {
+        return Err(Shortfall::Secret(code.blanked.clone()));
+    }
     let tree = one_tree(code)?;
     let work = code.work.clone().ok_or(Shortfall::NoWork)?;
     Ok(ApprovedCode {

@@ -15,7 +15,7 @@ pub enum Check {
     Trial,
     Base,
     Verify,
-    /// Verify in the user's own checkout, to see why it is red in the job's worktree.
+    /// Verify in the user's own checkout, to see why it is red in the job's copy.
     Original,
     /// Verify in a copy of a tree on which its result is known.
     Control(Confinement),
@@ -35,8 +35,8 @@ pub enum Check {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Confinement {
-    /// Confined, and without the user's keys.
     AsAPeer,
+    /// Only in logs of format 2.
     AsTheUser,
 }
 

@@ -6,10 +6,10 @@ use super::event::Event;
 use super::focus::Focus;
 use super::ids::Time;
 use super::input::{Command, Continuation, GateScope, Refusal};
-use super::lifecycle::{End, Limit, SettingsDoubt};
+use super::lifecycle::{End, Limit};
 use super::replies::change_all_availabilities;
 use super::settings::StageKind;
-use super::{crux_commands, feedback, guard, travel};
+use super::{crux_commands, feedback, observe, travel};
 
 pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, Refusal> {
     let name = &focus.brief.name;
@@ -20,17 +20,12 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
             "{name} is done; `paircode drive --continue \"more\"` carries it on"
         ))),
         Command::Steer { text } => Ok(vec![Event::Steered { text }]),
-        // The human's words are added to what the gate holds, and they have not vouched for that.
-        Command::AnnounceGate { path, .. }
-            if focus.gates.get(&path).is_some_and(|gate| gate.doubted) =>
-        {
-            Ok(vec![])
-        }
-        Command::AnnounceGate { path, text } => Ok(vec![Event::GateAnnounced { path, text }]),
         Command::LiftGates(_) if focus.end.is_some() => Ok(vec![]),
         Command::LiftGates(scope) => Ok(lift_gates(focus, scope)),
         Command::Landed(landing) if focus.landings.last() == Some(&landing) => Ok(vec![]),
         Command::Landed(landing) => Ok(vec![Event::Landed { landing }]),
+        Command::Applied if focus.unmerged.is_none() => Ok(vec![]),
+        Command::Applied => Ok(vec![Event::MergedBack { unmerged: None }]),
         Command::Take(arrival) => travel::take(focus, arrival),
         Command::Stop => Ok(stop(focus)),
         Command::Seal if focus.stage().is_none() => {
@@ -68,14 +63,8 @@ fn stop(focus: &Focus) -> Vec<Event> {
     }
 }
 
-/// `paircode resume` is also how the human vouches for edits that alpha could have made.
 fn resume(focus: &Focus, retry: bool, now: Time) -> Vec<Event> {
     let mut events = vec![];
-    if let Some(SettingsDoubt::Doubted(digest)) = &focus.settings_doubt {
-        events.push(Event::SettingsDoubted {
-            doubt: Some(SettingsDoubt::Confirmed(digest.clone())),
-        });
-    }
     if focus.end == Some(End::Done) {
         return events;
     }
@@ -124,15 +113,6 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
             "{name} is still {state}; use `paircode steer`, or `paircode stop` first"
         )));
     }
-    if matches!(focus.settings_doubt, Some(SettingsDoubt::Doubted(_)))
-        && settings.digest != focus.settings.digest
-    {
-        return Err(Refusal(
-            "FOCUS.md, peers.yaml, config.yaml or a prompt changed while alpha could write to \
-             them; if that was you, run `paircode resume` first, and if not, undo the change"
-                .into(),
-        ));
-    }
     let continues = focus.how_it_continues(&wish)?;
     let builds =
         matches!(&continues, Continues::WithStages(stages) if stages.contains(&StageKind::Execute));
@@ -144,7 +124,7 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
     let mut events = crux_commands::take_edited_files(focus, &files)?;
     let retry = focus.parked();
     events.extend(bring_agents_back(focus, retry));
-    let mut configured = guard::configure(focus, &settings);
+    let mut configured = observe::configure(focus, &settings);
     match continues {
         Continues::WhereItStood => events.push(Event::Resumed { retry }),
         Continues::WithStages(stages) => {
@@ -171,16 +151,7 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
 }
 
 fn lift_gates(focus: &Focus, scope: GateScope) -> Vec<Event> {
-    let mut events = vec![];
-    for (path, gate) in &focus.gates {
-        let is_own = path.starts_with(&focus.folder());
-        if scope == GateScope::Own && (!is_own || gate.doubted) {
-            continue;
-        }
-        if gate.doubted {
-            events.push(Event::GateConfirmed { path: path.clone() });
-        }
-        events.push(Event::GateLifted { path: path.clone() });
-    }
-    events
+    let is_in_scope = |path: &&String| scope == GateScope::All || path.starts_with(&focus.folder());
+    let paths = focus.gates.keys().filter(is_in_scope).cloned();
+    paths.map(|path| Event::GateLifted { path }).collect()
 }

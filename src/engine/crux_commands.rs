@@ -15,8 +15,6 @@ use crate::text;
 struct Pending<'a> {
     drawn: &'a Synthesis,
     file: &'a CruxFile,
-    /// Alpha could have edited the file.
-    doubted: bool,
 }
 
 fn pending<'a>(
@@ -44,18 +42,7 @@ fn pending<'a>(
             "both sides are still at work on {id}; try again when JOURNEY.md says that it is yours"
         )));
     };
-    Ok(Pending {
-        drawn,
-        file,
-        doubted: crux.edit.as_ref().is_some_and(|edit| edit.doubted),
-    })
-}
-
-fn doubted_file(id: FindingId, way_on: &str) -> Refusal {
-    Refusal(format!(
-        "the file of {id} changed while alpha could write to it. Read it with `paircode crux show \
-         {id}`; if the edit is yours, {way_on}, and if not, remove the file"
-    ))
+    Ok(Pending { drawn, file })
 }
 
 /// A clarification makes calls, also in a job that has ended and so has no hold.
@@ -74,17 +61,7 @@ pub fn clarify(
     words: &str,
     files: &CruxFiles,
 ) -> Result<Event, Refusal> {
-    let Pending {
-        drawn,
-        file,
-        doubted,
-    } = pending(focus, id, files)?;
-    if doubted {
-        return Err(doubted_file(
-            id,
-            "remove the file and give your words on the command line",
-        ));
-    }
+    let Pending { drawn, file } = pending(focus, id, files)?;
     // The file is about to be written anew, so whatever the human put in it goes into their answer.
     let mut rewording = String::new();
     if !file.synthesis.is_empty() && file.synthesis != drawn.text.trim() {
@@ -104,7 +81,7 @@ pub fn decide(focus: &Focus, ruling: &CruxRuling, files: &CruxFiles) -> Result<E
     let CruxRuling { id, choice, .. } = *ruling;
     let pending = pending(focus, id, files)?;
     check_ruling(ruling, &pending)?;
-    let Pending { drawn, file, .. } = pending;
+    let Pending { drawn, file } = pending;
     let own_words = paragraphs(&[&file.response, &ruling.words]);
     let proposal = match choice {
         Choice::Rejected => {
@@ -163,7 +140,6 @@ fn check_ruling(ruling: &CruxRuling, pending: &Pending) -> Result<(), Refusal> {
              crux accept {id}`"
         ))),
         _ if ruling.force => Ok(()),
-        _ if pending.doubted => Err(doubted_file(id, "use --force")),
         _ if !pending.file.stale_citations.is_empty() => Err(Refusal(format!(
             "files that {id} cites have changed since ({}); look again, then use --force, or \
              `paircode crux clarify {id}`",
@@ -191,23 +167,18 @@ fn paragraphs(parts: &[&str]) -> String {
     text::clean(&text::list(said, "\n\n"))
 }
 
-/// The files that only the human can have edited.
-fn trusted<'a>(
+fn undecided<'a>(
     focus: &'a Focus,
     files: &'a CruxFiles,
 ) -> impl Iterator<Item = (FindingId, &'a CruxFile)> {
-    let is_trusted =
-        |id: FindingId| pending(focus, id, files).is_ok_and(|pending| !pending.doubted);
-    files
-        .iter()
-        .map(|(id, file)| (*id, file))
-        .filter(move |(id, _)| is_trusted(*id))
+    let files_by_id = files.iter().map(|(id, file)| (*id, file));
+    files_by_id.filter(|(id, _)| pending(focus, *id, files).is_ok())
 }
 
 /// Decisions that the human made by setting `status:` in a crux's file.
 pub fn take_statuses(focus: &Focus, files: &CruxFiles) -> Result<Vec<Event>, Refusal> {
     let mut events = vec![];
-    for (id, file) in trusted(focus, files) {
+    for (id, file) in undecided(focus, files) {
         if let Some(choice) = file.status {
             let ruling = CruxRuling {
                 id,
@@ -225,7 +196,7 @@ pub fn take_statuses(focus: &Focus, files: &CruxFiles) -> Result<Vec<Event>, Ref
 /// Before a job goes on: a status in a file decides, and a response alone is a clarification.
 pub fn take_edited_files(focus: &Focus, files: &CruxFiles) -> Result<Vec<Event>, Refusal> {
     let mut events = take_statuses(focus, files)?;
-    for (id, file) in trusted(focus, files) {
+    for (id, file) in undecided(focus, files) {
         if file.status.is_none() && !file.response.is_empty() {
             events.push(clarify(focus, id, "", files)?);
             events.push(Event::Steered {

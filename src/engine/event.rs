@@ -1,8 +1,6 @@
 //! Everything that can happen to a focus, the engine's own decisions included. These types are the
 //! format of `events.jsonl`: add to them, and never rename or drop a part.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::approval::{Approval, Shortfall};
@@ -10,11 +8,13 @@ use super::availability::{Availability, Out};
 use super::brief::{Arrival, Attachment, Brief};
 use super::call::{CallResult, Judgement, Order, Sent, Usage};
 use super::check::{Check, Ran};
+use super::grants::{Diagnosis, Need};
 use super::ids::{AgentId, CallId, CommitId, FindingId, TaskId, VersionId};
 use super::landed::Landing;
-use super::ledger::{CruxEdit, Decision, FindingChange, Synthesis};
-use super::lifecycle::{Caveat, End, GateFile, Hold, Limit, SettingsDoubt, Trouble, Wait};
+use super::ledger::{Decision, FindingChange, Synthesis};
+use super::lifecycle::{Caveat, End, GateFile, Hold, Limit, Trouble, Wait};
 use super::machine::Machine;
+use super::merge_back::{CopiedCheckout, Unmerged};
 use super::reply::{Block, Reply, Stance};
 use super::settings::{Settings, StageKind};
 use super::stage::{Ending, Origin, Outcome, Phase, Progress};
@@ -51,10 +51,6 @@ pub enum Event {
     MachineSeen {
         machine: Machine,
     },
-    /// Hashes of the settings by which git starts a program. No other is obeyed from here on.
-    GitPinned {
-        commands: BTreeSet<String>,
-    },
     Noted {
         text: String,
     },
@@ -83,13 +79,14 @@ pub enum Event {
         tries_copies_again: bool,
     },
 
-    // What alpha could have written.
-    /// From here on, code of alpha's can write to `.paircode/`.
-    Exposed,
-    /// It no longer can, and what it left there has been looked at.
-    Secured,
-    SettingsDoubted {
-        doubt: Option<SettingsDoubt>,
+    /// A job with no branch has its copy for this `execute`.
+    CopyMade {
+        from: CopiedCheckout,
+    },
+    /// Its change is in the checkout, unless it is `unmerged`.
+    MergedBack {
+        #[serde(default, skip_serializing_if = "is_default")]
+        unmerged: Option<Unmerged>,
     },
 
     // What holds the job, and what lets it go.
@@ -100,21 +97,9 @@ pub enum Event {
     GateSeen {
         path: String,
         text: String,
+        /// Only in formats 1 and 2: alpha could have written it, so no agent got its text.
         #[serde(default, skip_serializing_if = "is_default")]
         doubted: bool,
-    },
-    /// The human is about to write this text to this gate.
-    GateAnnounced {
-        path: String,
-        text: String,
-    },
-    GateConfirmed {
-        path: String,
-    },
-    /// The text of a gate that alpha could have written, and that nobody confirmed.
-    GateTextWithheld {
-        path: String,
-        text: String,
     },
     GateLifted {
         path: String,
@@ -285,7 +270,6 @@ pub enum Event {
         head: Option<CommitId>,
         branch: Option<String>,
     },
-    HarmTold,
     /// These files changed after `execute` had ended.
     TreeMovedLater {
         files: Vec<String>,
@@ -308,8 +292,12 @@ pub enum Event {
     },
     /// The tests cannot be believed. They are tried afresh when the job is taken up again.
     TrialFailed,
-    FilesHarmed {
-        harm: Vec<Harm>,
+    Diagnosed {
+        diagnosis: Diagnosis,
+    },
+    /// Every copy gets these from now on.
+    NeedsMet {
+        needs: Vec<Need>,
     },
     /// The latest version holds what the one before did, so that one's pass stands.
     VerifyKept,
@@ -336,10 +324,6 @@ pub enum Event {
         finding: FindingId,
         synthesis: Synthesis,
     },
-    CruxEdited {
-        finding: FindingId,
-        edit: Option<CruxEdit>,
-    },
     CruxClarified {
         finding: FindingId,
         text: String,
@@ -350,10 +334,27 @@ pub enum Event {
         finding: FindingId,
         decision: Decision,
     },
-}
 
-impl Event {
-    pub(super) fn files_harmed(harm: Vec<Harm>) -> Option<Self> {
-        (!harm.is_empty()).then_some(Event::FilesHarmed { harm })
-    }
+    // Only in logs of formats 1 and 2, whose alpha worked in the checkout.
+    /// The human vouched for a gate's text, and the agents got it.
+    GateConfirmed {
+        path: String,
+    },
+    /// Nobody vouched for this text, and no agent got it.
+    GateTextWithheld {
+        path: String,
+        text: String,
+    },
+    FilesHarmed {
+        harm: Vec<Harm>,
+    },
+    /// Any of the others, which say nothing that still matters.
+    #[serde(
+        alias = "exposed",
+        alias = "secured",
+        alias = "settings_doubted",
+        alias = "git_pinned"
+    )]
+    #[serde(alias = "gate_announced", alias = "harm_told", alias = "crux_edited")]
+    Retired,
 }

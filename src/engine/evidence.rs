@@ -159,6 +159,10 @@ fn code(focus: &Focus, stage: &Stage) -> CodeEvidence {
         rewritten_by_verify: version
             .map(|version| version.rewritten_by_verify.clone())
             .unwrap_or_default(),
+        blanked: stage
+            .last_checkpoint()
+            .map(|it| it.blanked.clone())
+            .unwrap_or_default(),
         work: work(focus, stage),
     }
 }

@@ -6,14 +6,16 @@ use super::availability::{Availability, Out};
 use super::brief::{Attachment, Brief, OwnChange};
 use super::call::{Call, CallState, Step};
 use super::check::RunningCheck;
-use super::ids::{AgentId, CallId, CheckId, FindingId, StageId, Time, TreeId, VersionId};
+use super::grants::Need;
+use super::ids::{AgentId, CallId, CheckId, StageId, Time, TreeId, VersionId};
 use super::landed::Landing;
-use super::ledger::{Crux, Fate, Finding, Ledger, Moment};
+use super::ledger::{Fate, Finding, Ledger, Moment};
 use super::lifecycle::{
-    Began, Caveat, End, Gap, Gate, GateFile, Hold, JobResult, Limit, SettingsDoubt, State,
-    Steering, Trouble, Wait,
+    Began, Caveat, End, Gap, GateFile, Hold, JobResult, Limit, State, Steering, Trouble, Wait,
 };
 use super::machine::Machine;
+use super::merge_back::{CopiedCheckout, Unmerged};
+use super::project::ProjectSettings;
 use super::reply::{Block, Patch};
 use super::settings::{Choices, Mode, Settings, StageKind};
 use super::stage::{Outcome, Phase, Stage, Version};
@@ -30,8 +32,6 @@ pub struct Focus {
     /// How often the settings or the machine have changed.
     pub revision: u32,
     pub machine: Machine,
-    /// `None` until the repository's settings have been looked at.
-    pub git_commands: Option<BTreeSet<String>>,
     pub attachments: Vec<Attachment>,
     pub opened: Time,
     /// The time and the count of the events so far.
@@ -47,6 +47,9 @@ pub struct Focus {
     /// For the next `execute` stage.
     pub update: Option<Update>,
     pub landings: Vec<Landing>,
+    /// These two are for a job with no branch.
+    pub copied_from: Option<CopiedCheckout>,
+    pub unmerged: Option<Unmerged>,
     /// It has come from another machine.
     pub was_taken: bool,
     /// The last version that it made in a checkout, before a move gave it a worktree.
@@ -68,7 +71,9 @@ pub struct Focus {
     pub check: Option<RunningCheck>,
     pub last_check: CheckId,
     pub trial: Trial,
-    /// The latest for each file.
+    /// What the tests were found to need, and every copy gets unasked.
+    pub found_needs: Vec<Need>,
+    /// What an earlier release's alpha did to the user's files: the latest for each.
     pub harm: Vec<Harm>,
     /// The last look at the tree, unless anything has happened since that could have changed it.
     pub tree_seen: Option<TreeSeen>,
@@ -79,15 +84,11 @@ pub struct Focus {
     pub absences: Vec<(AgentId, Out)>,
     pub cost_usd: Option<f64>,
 
-    /// Code of alpha's could have written to `.paircode/` since that was last looked at.
-    pub exposed: bool,
-    pub settings_doubt: Option<SettingsDoubt>,
     pub steering: Vec<Steering>,
-    /// Gates' texts that no agent got, because alpha could have written them.
+    /// Gates' texts that an earlier release gave to no agent.
     pub withheld: Vec<String>,
-    /// These three are by the gate's path in the project.
-    pub gates: BTreeMap<String, Gate>,
-    pub gates_announced: BTreeMap<String, String>,
+    /// The text of each gate that stands. This and the next are by the gate's path in the project.
+    pub gates: BTreeMap<String, String>,
     pub gates_to_write: BTreeMap<String, GateFile>,
     /// By file name.
     pub gates_asked: BTreeSet<String>,
@@ -122,7 +123,6 @@ impl Focus {
             settings,
             revision: 0,
             machine: Machine::default(),
-            git_commands: None,
             attachments: vec![],
             opened: at,
             updated: at,
@@ -133,6 +133,8 @@ impl Focus {
             was_continued: false,
             update: None,
             landings: vec![],
+            copied_from: None,
+            unmerged: None,
             was_taken: false,
             in_place_until: None,
             routed: None,
@@ -146,18 +148,16 @@ impl Focus {
             check: None,
             last_check: CheckId(0),
             trial: Trial::default(),
+            found_needs: vec![],
             harm: vec![],
             tree_seen: None,
             moved_later: None,
             availabilities: BTreeMap::new(),
             absences: vec![],
             cost_usd: None,
-            exposed: false,
-            settings_doubt: None,
             steering: vec![],
             withheld: vec![],
             gates: BTreeMap::new(),
-            gates_announced: BTreeMap::new(),
             gates_to_write: BTreeMap::new(),
             gates_asked: BTreeSet::new(),
             hold: None,
@@ -177,6 +177,11 @@ impl Focus {
 
     pub fn choices(&self) -> &Choices {
         &self.settings.choices
+    }
+
+    /// The project's settings, with what the tests were found to need.
+    pub fn project_settings(&self) -> ProjectSettings {
+        self.settings.project.granting(&self.found_needs)
     }
 
     pub fn topic(&self) -> &str {
@@ -223,7 +228,7 @@ impl Focus {
 
     pub fn result(&self) -> Option<JobResult> {
         match self.end {
-            Some(End::Done) if self.agreed() => Some(JobResult::Agreed),
+            Some(End::Done) if self.agreed() && self.unmerged.is_none() => Some(JobResult::Agreed),
             Some(End::Done) if self.is_question() => Some(JobResult::Answered),
             Some(End::Done) => Some(JobResult::NeedsYou),
             _ => None,
@@ -291,8 +296,8 @@ impl Focus {
         Some(flow)
     }
 
-    /// Whether the job will still edit the user's own working tree, or vouch for what it left
-    /// there.
+    /// Whether the job is to start from the user's checkout or to change it, so that another such
+    /// job must wait.
     pub fn needs_tree(&self) -> bool {
         let builds_later = self
             .remaining()
@@ -512,15 +517,6 @@ impl Focus {
             .map_or(self.next_call(), |crux| crux.from);
         let calls = self.calls_from(from).iter();
         calls.filter(|call| call.order.step == Step::Crux && call.order.findings == [finding.id])
-    }
-
-    /// The undecided cruxes whose files alpha could have edited.
-    pub fn doubted_cruxes(&self) -> impl Iterator<Item = FindingId> {
-        let is_doubted = |crux: &Crux| crux.edit.as_ref().is_some_and(|edit| edit.doubted);
-        let disputed = self.ledger.with_fate(Fate::Disputed);
-        disputed
-            .filter(move |finding| finding.crux.as_ref().is_some_and(is_doubted))
-            .map(|finding| finding.id)
     }
 
     /// No call is left to begin that could change the work or object to it.

@@ -15,7 +15,7 @@ use super::event::Event;
 use super::focus::Focus;
 use super::ids::{AgentId, CallId, FindingId, Time, VersionId};
 use super::ledger::{Fate, Finding, FindingChange, Move, Proof, Speaker};
-use super::lifecycle::{Hold, Limit, SettingsDoubt};
+use super::lifecycle::Limit;
 use super::reply::{
     Advice, AnswerKind, Block, Objection, Position, Ruling, RulingKind, Severity, Stance,
 };
@@ -88,21 +88,10 @@ impl Upgrade<'_> {
             Event::Imported { .. } | Event::StageStarted { .. } | Event::CruxClarified { .. } => {
                 self.allow_one_more_try()
             }
-            Event::Held {
-                hold: Hold::Unconfirmed,
-            } => {
-                self.record(Event::SettingsDoubted {
-                    doubt: Some(SettingsDoubt::Doubted(String::new())),
-                });
-            }
-            Event::GateAsked { name, .. } if name.contains("-iter-") => {
-                self.record(Event::HarmTold)
-            }
             Event::Entered { phase: Phase::Mend } | Event::RoundClosed { .. } => {
                 self.measure_progress(event)
             }
             Event::SeriesEnded { ending } => self.series_ended(*ending),
-            Event::CallStarted { order, .. } if order.writes => self.record(Event::Exposed),
             Event::CallEnded { call, result, .. } => self.call_ended(*call, result),
             Event::RepairSkipped { call } => self.settle_with(*call, None),
             Event::DraftsOpened { drafts } => {
@@ -241,9 +230,6 @@ impl Upgrade<'_> {
         let Some(order) = self.focus.call(id).map(|call| call.order.clone()) else {
             return;
         };
-        if order.writes {
-            self.record(Event::Secured);
-        }
         let mut block = None;
         match result {
             CallResult::Held => self.change_agent(&order.agent, succeed),

@@ -10,7 +10,7 @@ use super::input::{CallReport, Input, OpResult, Refusal};
 use super::lifecycle::Trouble;
 use super::op::{LaunchId, OpId};
 use super::protocol::{self, Next};
-use super::{command, guard, proof, replies, versions};
+use super::{command, observe, proof, replies, versions};
 
 const LONGEST_RETRY_SECONDS: i64 = 900;
 
@@ -19,7 +19,7 @@ impl Focus {
     pub fn handle(&self, input: Input, now: Time) -> Result<Vec<Event>, Refusal> {
         match input {
             Input::Command(command) => command::handle(self, command, now),
-            Input::Observed(observation) => Ok(guard::observe(self, observation, now)),
+            Input::Observed(observation) => Ok(observe::observe(self, observation, now)),
             Input::Finished(id, result) => Ok(self.finish(id, result, now)),
             Input::Tick => match protocol::next(self, now) {
                 Next::Decide(events) => Ok(events),
@@ -57,8 +57,19 @@ impl Focus {
             (OpId::Launch(launch), result) => self.launched(launch, result, now),
             (OpId::Snapshot(id), OpResult::Seen(report)) => versions::seen(self, id, *report),
             (OpId::Branch, OpResult::Branched(conflicts)) => vec![Event::Branched { conflicts }],
+            (OpId::CopyIn, OpResult::Copied(from)) => vec![Event::CopyMade { from }],
+            (OpId::MergeBack, OpResult::MergedBack(unmerged, notes)) => {
+                let notes = notes.into_iter().map(|text| Event::Noted { text });
+                [Event::MergedBack { unmerged }]
+                    .into_iter()
+                    .chain(notes)
+                    .collect()
+            }
+            (OpId::Diagnose(_), OpResult::Diagnosed(diagnosis)) => {
+                vec![Event::Diagnosed { diagnosis }]
+            }
             (OpId::OpenDrafts, OpResult::Drafts(drafts)) => replies::drafts_opened(self, drafts),
-            (OpId::WriteGate(path), OpResult::GateWritten) => guard::gate_written(self, path),
+            (OpId::WriteGate(path), OpResult::GateWritten) => observe::gate_written(self, path),
             (OpId::DrawCrux(finding), OpResult::CruxDrawn(synthesis)) => {
                 vec![Event::CruxDrawn { finding, synthesis }]
             }
@@ -74,14 +85,7 @@ impl Focus {
         let order = launch.order;
         let call = self.next_call();
         match result {
-            OpResult::Admitted(sent) => {
-                let mut events = vec![];
-                if !self.exposed && self.call_exposes(&order) {
-                    events.push(Event::Exposed);
-                }
-                events.push(Event::CallStarted { call, order, sent });
-                events
-            }
+            OpResult::Admitted(sent) => vec![Event::CallStarted { call, order, sent }],
             OpResult::TurnedAway(out) => vec![Event::SatOut {
                 agent: order.agent,
                 out,
@@ -102,8 +106,6 @@ impl Focus {
                     result,
                     usage: Usage::default(),
                     fork_left: None,
-                    changed: vec![],
-                    harm: vec![],
                 };
                 let mut events = vec![Event::CallStarted { call, order, sent }];
                 events.extend(replies::call_ended(self, &unrun, report, now));

@@ -8,14 +8,16 @@ use super::availability::Out;
 use super::brief::{Arrival, Attachment};
 use super::call::{CallResult, Failure, Sent, Usage};
 use super::check::Fault;
+use super::grants::Diagnosis;
 use super::ids::{CallId, CommitId, FindingId};
 use super::landed::Landing;
 use super::ledger::{Choice, Feedback, Synthesis};
 use super::machine::Machine;
+use super::merge_back::{CopiedCheckout, Unmerged};
 use super::op::OpId;
 use super::reply::Reply;
 use super::settings::{Settings, StageKind};
-use super::tree::{Harm, TreeReport};
+use super::tree::TreeReport;
 use super::update::Update;
 
 #[derive(Clone, Debug)]
@@ -50,11 +52,6 @@ pub enum Command {
     Steer {
         text: String,
     },
-    /// The human is about to write this text to this gate.
-    AnnounceGate {
-        path: String,
-        text: String,
-    },
     /// It follows a resume or a continuation, once the gates of the job that goes on have been
     /// observed.
     LiftGates(GateScope),
@@ -62,6 +59,8 @@ pub enum Command {
     Seal,
     /// The human has landed the change.
     Landed(Landing),
+    /// The human has brought the change into the checkout.
+    Applied,
     /// The human has fetched the job from another machine.
     Take(Arrival),
     Clarify {
@@ -82,9 +81,9 @@ pub enum Command {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GateScope {
-    /// Every gate that holds the focus. This confirms a text that alpha could have written.
+    /// Every gate that holds the focus.
     All,
-    /// The gates in the focus's own folder whose text needs no confirming.
+    /// The gates in the focus's own folder.
     Own,
 }
 
@@ -138,7 +137,7 @@ pub struct CruxRuling {
     pub words: String,
     /// Where an accepted decision is written, if not in the usual folder.
     pub folder: Option<String>,
-    /// Decide although cited files have changed, or alpha could have edited the crux's file.
+    /// Decide although cited files have changed.
     pub force: bool,
 }
 
@@ -162,8 +161,6 @@ pub struct CruxFile {
 #[derive(Clone, Debug)]
 pub enum Observation {
     Machine(Machine),
-    /// Hashes of the settings by which git would start a program.
-    GitCommands(BTreeSet<String>),
     Files(Box<Files>),
     /// The log cannot be written, for this reason.
     CannotWrite(String),
@@ -175,17 +172,12 @@ pub struct Files {
     /// By path in the project: every gate that stands, and every known one that is gone.
     pub gates: BTreeMap<String, GateSighting>,
     pub settings: SettingsSighting,
-    /// For each crux that is written up and undecided, a digest of its file; `None` if that is as
-    /// it was written.
-    pub cruxes: BTreeMap<FindingId, Option<String>>,
     /// The commands that the user trusts.
     pub allowed: BTreeSet<String>,
     /// Why the job's folders could not be set up.
     pub problem: Option<String>,
     /// The focus that is first in line for the project's tree, if that is another.
     pub ahead: Option<String>,
-    /// Code of another job's alpha could have written to the project since the last look.
-    pub exposed_by_others: bool,
     pub neighbours: Neighbours,
 }
 
@@ -209,8 +201,6 @@ pub enum Predecessor {
 #[derive(Clone, Debug, PartialEq)]
 pub enum GateSighting {
     Stands(String),
-    /// It stood at the last look.
-    JustGone,
     /// Some editors save by removing a file and writing it anew, so it may yet come back.
     Going,
     Gone,
@@ -218,10 +208,9 @@ pub enum GateSighting {
 
 #[derive(Clone, Debug, Default)]
 pub enum SettingsSighting {
+    /// Or a file is missing, as it is for a moment when an editor saves it.
     #[default]
     Unchanged,
-    /// As a file is for a moment when an editor saves it.
-    Missing,
     /// The files differ from what is in force. The error says what is wrong with them.
     Changed {
         digest: String,
@@ -245,6 +234,10 @@ pub enum OpResult {
     Drafts(Vec<(CallId, Option<Reply>)>),
     /// With the files that have conflicts.
     Branched(Vec<String>),
+    Copied(CopiedCheckout),
+    /// With lines for the user about files that were put elsewhere.
+    MergedBack(Option<Unmerged>, Vec<String>),
+    Diagnosed(Diagnosis),
     GateWritten,
     CruxDrawn(Synthesis),
     /// Git or the disk failed, for this reason.
@@ -257,9 +250,6 @@ pub struct CallReport {
     pub usage: Usage,
     /// What a fork had in its sandbox when its call failed.
     pub fork_left: Option<CommitId>,
-    /// Files of the project that changed while a watched call ran.
-    pub changed: Vec<String>,
-    pub harm: Vec<Harm>,
 }
 
 #[derive(Clone, Debug)]
@@ -271,7 +261,6 @@ pub struct CheckReport {
     pub seconds: f64,
     pub log: Option<String>,
     pub faults: BTreeSet<Fault>,
-    pub harm: Vec<Harm>,
 }
 
 impl CheckReport {
@@ -284,7 +273,6 @@ impl CheckReport {
             seconds: 0.0,
             log: None,
             faults: BTreeSet::new(),
-            harm: vec![],
         }
     }
 }

@@ -43,11 +43,12 @@ impl Focus {
         on_branch.map_or(StageId(0), |landing| landing.up_to)
     }
 
-    /// In a checkout, what changed while no call was writing is the user's. In a worktree it is
-    /// part of the change, and was reviewed.
+    /// An earlier release worked in the checkout, where what changed while no call was writing is
+    /// the user's. In a copy it is part of the change, and was reviewed.
     pub(super) fn is_users_edit(&self, stage: &Stage, id: VersionId, version: &Version) -> bool {
         let is_outside = matches!(version.origin, Origin::Outside(_));
-        is_outside && !self.was_in_a_worktree(stage, id)
+        let is_in_a_copy = stage.first_in_copy.is_some_and(|first| id >= first);
+        is_outside && !is_in_a_copy && !self.was_in_a_worktree(stage, id)
     }
 
     /// The job's own work from this stage on, oldest first.

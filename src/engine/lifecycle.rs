@@ -31,8 +31,7 @@ pub enum Hold {
     /// It has not begun.
     Turn(Awaited),
     Problem(String),
-    /// The settings were loosened while alpha could write to them, and the human has not said that
-    /// they did it.
+    /// Only in logs of formats 1 and 2, whose alpha could write to the settings.
     Unconfirmed,
 }
 
@@ -108,14 +107,6 @@ words!(
     }
 );
 
-/// A gate file that stands.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Gate {
-    pub text: String,
-    /// Alpha could have written the text, so no agent gets it until the human confirms it.
-    pub doubted: bool,
-}
-
 /// A gate file that the program writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GateFile {
@@ -142,15 +133,6 @@ pub struct Steering {
     pub text: String,
     /// The first call whose prompt has it.
     pub from_call: CallId,
-}
-
-/// Settings on disk that differ from those in force, and that alpha could have written. Each holds
-/// their digest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SettingsDoubt {
-    Doubted(String),
-    Confirmed(String),
 }
 
 /// A stretch of time in which the job did not run.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::settings::{Agent, Roster, StageKind};
+use super::words::is_default;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Abilities {
@@ -19,8 +20,11 @@ pub struct Abilities {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
-    /// It can limit where a process writes.
+    /// It can limit what a process reads and writes.
     pub confines: bool,
+    /// The submitter's environment says to confine nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_opted_out: bool,
     /// It has git, which copies are made with.
     #[serde(default)]
     pub copies: bool,
@@ -31,25 +35,6 @@ pub struct Machine {
 impl Machine {
     pub fn abilities(&self, agent: &Agent) -> Abilities {
         self.vendors.get(&agent.cli).copied().unwrap_or_default()
-    }
-
-    pub fn is_confined(&self, agent: &Agent) -> bool {
-        self.abilities(agent).own_sandbox || self.confines && !agent.options.unconfined
-    }
-
-    pub fn gives_a_shell_to(&self, agent: &Agent) -> bool {
-        self.is_confined(agent) || agent.options.unconfined
-    }
-
-    /// Whether this alpha gets a copy to run things on, in the stages that write no code.
-    pub fn gives_a_copy_to(&self, alpha: &Agent) -> bool {
-        let abilities = self.abilities(alpha);
-        self.copies && abilities.reads_files && abilities.edits && self.gives_a_shell_to(alpha)
-    }
-
-    /// Whether a command that this peer wrote is run at all.
-    pub fn runs_commands_of(&self, peer: &Agent) -> bool {
-        self.confines || peer.options.unconfined
     }
 
     /// Refuses stages that this roster cannot do.

@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::brief::Worktree;
 use super::call::Order;
+use super::check::Ran;
 use super::ids::{CallId, CheckId, CommitId, FindingId, StageId, Time, VersionId};
 use super::ledger::Synthesis;
 use super::lifecycle::GateFile;
+use super::merge_back::{CopyInSpec, MergeBackSpec};
 use super::project::NamedCommand;
 use super::settings::Agent;
 use super::tree::{Checkpoint, IgnoredSource, Span};
@@ -20,6 +22,12 @@ pub enum Op {
     Check(Box<CheckSpec>),
     Snapshot(Box<SnapshotSpec>),
     Branch(Box<BranchSpec>),
+    /// Give a job with no branch its copy.
+    CopyIn(Box<CopyInSpec>),
+    /// Merge its change into the checkout's files.
+    MergeBack(Box<MergeBackSpec>),
+    /// Find out what the tests lack in a confined copy.
+    Diagnose(Box<DiagnosisSpec>),
     /// Fetch the texts of these cold drafts.
     OpenDrafts(Vec<CallId>),
     WriteGate(GateFile),
@@ -37,6 +45,10 @@ pub enum OpId {
     Check(CheckId),
     Snapshot(SnapshotId),
     Branch,
+    CopyIn,
+    MergeBack,
+    /// With the revision of the settings.
+    Diagnose(u32),
     OpenDrafts,
     WriteGate(String),
     DrawCrux(FindingId),
@@ -51,6 +63,9 @@ impl Op {
             Op::Check(spec) => OpId::Check(spec.id),
             Op::Snapshot(spec) => OpId::Snapshot(spec.id),
             Op::Branch(_) => OpId::Branch,
+            Op::CopyIn(_) => OpId::CopyIn,
+            Op::MergeBack(_) => OpId::MergeBack,
+            Op::Diagnose(spec) => OpId::Diagnose(spec.revision),
             Op::OpenDrafts(_) => OpId::OpenDrafts,
             Op::WriteGate(gate) => OpId::WriteGate(gate.path.clone()),
             Op::DrawCrux(finding, _) => OpId::DrawCrux(*finding),
@@ -105,8 +120,9 @@ pub struct CallSpec {
     pub diff_since: Option<Span>,
     /// Files of that change which git ignores, and which its prompt shows too.
     pub ignored_sources: Vec<IgnoredSource>,
-    /// Nothing stops it from writing to the project, so the project is compared before and after.
-    pub watched: bool,
+    pub is_confined: bool,
+    /// It may not run a command even to read a file.
+    pub forbids_commands: bool,
     /// The peer is from the vendor that wrote the work.
     pub same_vendor: bool,
     /// Seconds in all, and without output.
@@ -134,16 +150,21 @@ pub struct DiffPart {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Workplace {
-    Project,
+    /// The copy in which alpha builds the change.
+    JobsCopy,
+    /// Its scratch folder, since it has no use for the project's files.
+    Scratch,
+    /// It reads the checkout, since there is no git to make a copy with.
+    Checkout,
     /// A copy of the project as it is now.
     CopyOfProject,
+    /// The same in a repository. Any other folder could be the user's whole home, and is read where
+    /// it is.
+    CopyOfRepository,
     /// A copy of alpha's change.
     Copy(Span),
     /// The peer's own line of work; `tip` if that has begun in this stage.
-    Fork {
-        tip: Option<CommitId>,
-        alphas: Span,
-    },
+    Fork { tip: Option<CommitId>, alphas: Span },
 }
 
 /// Puts a job's worktree at a commit, and makes it if need be.
@@ -168,8 +189,18 @@ pub struct CheckSpec {
     pub author: CommandAuthor,
     /// The file in the focus's folder that gets all of the output.
     pub log: String,
-    /// It runs code of alpha's where the user's own files are.
-    pub guards_users_files: bool,
+    pub rights: Rights,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DiagnosisSpec {
+    pub revision: u32,
+    /// Verify, in the copy that is kept for this.
+    pub check: CheckSpec,
+    /// The run that failed in the job's copy.
+    pub failed: Ran,
+    /// The run in the checkout. A copy passes if it is no worse.
+    pub original: Ran,
 }
 
 /// Only a command of the user's may hold one of the user's secrets.
@@ -181,12 +212,10 @@ pub enum CommandAuthor {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum CheckPlace {
-    /// Where the job works, as the user would run it. A worktree is first set up for `tree`, or
-    /// for its HEAD.
-    Workdir {
-        tree: Option<CommitId>,
-    },
-    /// The user's own checkout, also for a job that has a worktree.
+    JobsCopy(SetUpSpec),
+    /// The same before `execute`, for a job with no branch: it is first made from the checkout.
+    CopyOfCheckout(SetUpSpec),
+    /// The user's own checkout, with their rights, unless it holds an agent's code.
     Checkout,
     Copy(Box<CopySpec>),
     /// It is not run, for this reason.
@@ -199,19 +228,15 @@ pub struct CopySpec {
     pub commit: Option<CommitId>,
     /// Some files of another tree, to lay over it.
     pub borrow: Option<Borrow>,
-    pub rights: Rights,
     pub set_up: SetUpSpec,
 }
 
-/// What a command may do in a copy. Only the user's rights come with the user's keys.
+/// What a command may do in a copy.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Rights {
-    Users,
-    UnconfinedPeers,
-    /// It may write to the copy, to build caches, and to these paths.
-    ConfinedPeers {
-        writable: Vec<String>,
-    },
+pub struct Rights {
+    pub is_confined: bool,
+    /// Where it may write, besides the copy, build caches and what the project grants.
+    pub writable: Vec<String>,
 }
 
 /// The tree for which a copy is set up. It is never one that a peer has written.
@@ -219,8 +244,8 @@ pub enum Rights {
 pub struct SetUpSpec {
     /// `None` for the project as it is now.
     pub commit: Option<CommitId>,
-    /// Alpha has had no hand in it, so the user's `setup` runs no code of alpha's.
-    pub is_users_tree: bool,
+    /// No agent of this job has had a hand in it, so its set-up may log in to package registries.
+    pub is_users_code: bool,
     /// The copy has failed its control run, which may be down to what earlier jobs left in it.
     pub afresh: bool,
 }
@@ -281,8 +306,6 @@ pub struct SnapshotSpec {
     pub last: Option<Checkpoint>,
     /// `None` when it is to be a base, which holds no change.
     pub change: Option<ChangeSpec>,
-    /// The tree as the user left it, if harm to their work is to be looked for.
-    pub users_work: Option<Checkpoint>,
     pub division: Option<Division>,
     /// Its branch follows the checkpoints.
     pub worktree: Option<Worktree>,

@@ -1,18 +1,18 @@
 //! The commands that the program runs itself: which, and where.
 //!
-//! Verify is the user's command and runs as they would run it. Whatever a peer wrote runs confined,
-//! on a copy.
+//! Each runs confined, in a copy. Only the run in the checkout, on the user's own code, does not.
 
 use super::access::drafted;
-use super::check::{Check, Confinement};
+use super::check::Check;
 use super::focus::Focus;
 use super::ids::{AgentId, CheckId, CommitId};
 use super::ledger::Finding;
+use super::merge_back::CurrentTree;
 use super::op::{
-    Borrow, Borrowed, CheckPlace, CheckSpec, CommandAuthor, CopySpec, Rights, SetUpSpec,
+    Borrow, Borrowed, CheckPlace, CheckSpec, CommandAuthor, CopySpec, DiagnosisSpec, Rights,
+    SetUpSpec,
 };
 use super::project::NamedCommand;
-use super::settings::Agent;
 use super::stage::Stage;
 use super::tree::Span;
 
@@ -35,16 +35,26 @@ impl Focus {
                 .unwrap_or_else(|| CheckPlace::Nowhere("the log does not say what to run".into())),
             author,
             log: format!("logs/{:03}-{}.log", id.0, log_name(check)),
-            guards_users_files: *check == Check::Verify && self.alpha_has_written(),
+            rights: rights(self, check),
         }
     }
 
+    pub fn diagnosis_spec(&self) -> Option<DiagnosisSpec> {
+        Some(DiagnosisSpec {
+            revision: self.revision,
+            check: self.spec_of(self.last_check, &Check::Trial),
+            failed: self.trial.in_workdir.clone()?,
+            original: self.trial.original.clone()?,
+        })
+    }
+
     /// `None` stands for the project as it is now.
-    pub(super) fn set_up_for(&self, commit: Option<CommitId>) -> SetUpSpec {
+    pub fn set_up_for(&self, commit: Option<CommitId>) -> SetUpSpec {
         let first_base = self.stages.iter().find_map(|stage| stage.base.as_ref());
         let is_first_base = first_base.is_some_and(|base| Some(&base.commit) == commit.as_ref());
+        let began_as_users = self.after().is_none() && !self.was_taken && !self.is_of_a_stranger();
         SetUpSpec {
-            is_users_tree: is_first_base || !self.alpha_has_written(),
+            is_users_code: began_as_users && (is_first_base || !self.alpha_has_written()),
             afresh: matches!(self.trial.failed_once, Some((Check::Control(_), _))),
             commit,
         }
@@ -71,17 +81,16 @@ fn place(focus: &Focus, check: &Check) -> Option<CheckPlace> {
     let latest = stage.and_then(Stage::last_checkpoint);
     let latest = latest.map(|checkpoint| checkpoint.commit.clone());
     // A copy has the dependencies of alpha's latest version, whichever tree is tried in it.
-    let copy = |commit, borrow, rights| {
+    let copy = |commit, borrow| {
         CheckPlace::Copy(Box::new(CopySpec {
             commit,
             borrow,
-            rights,
             set_up: focus.set_up_for(latest.clone()),
         }))
     };
-    let as_peer = |peer: &AgentId, commit, borrow| match peers_rights(focus, peer) {
-        Ok(rights) => copy(commit, borrow, rights),
-        Err(why) => CheckPlace::Nowhere(why.into()),
+    let as_peer = |peer: &AgentId, commit, borrow| match why_it_may_not_run(focus, peer) {
+        None => copy(commit, borrow),
+        Some(why) => CheckPlace::Nowhere(why.into()),
     };
     let tests_between = |from: &CommitId, to: Option<CommitId>| {
         Some(Borrow {
@@ -94,26 +103,19 @@ fn place(focus: &Focus, check: &Check) -> Option<CheckPlace> {
     };
     let base = stage.and_then(|stage| Some(&stage.base.as_ref()?.commit));
     let fork_of = |peer| Some(focus.fork(stage?, peer)?.commit.clone());
-    let sound_rights = || {
-        let way = focus.trial.sound_way().unwrap_or(Confinement::AsAPeer);
-        Rights::of(way, &focus.settings.roster.peers)
-    };
     Some(match check {
-        Check::Base if focus.own_change().is_some() => {
-            copy(Some(base?.clone()), None, sound_rights())
+        Check::Base if focus.own_change().is_some() => copy(Some(base?.clone()), None),
+        Check::Trial if focus.current_tree() != CurrentTree::JobsCopy => {
+            CheckPlace::CopyOfCheckout(focus.set_up_for(None))
         }
-        Check::Trial | Check::Base | Check::Verify => CheckPlace::Workdir {
-            tree: latest.clone(),
-        },
+        Check::Trial | Check::Base | Check::Verify => {
+            CheckPlace::JobsCopy(focus.set_up_for(latest.clone()))
+        }
         Check::Original => CheckPlace::Checkout,
-        Check::Control(way) => {
-            let rights = Rights::of(*way, &focus.settings.roster.peers);
-            copy(latest.clone(), None, rights)
-        }
+        Check::Control(_) => copy(latest.clone(), None),
         Check::Committed => CheckPlace::Copy(Box::new(CopySpec {
             commit: latest.clone(),
             borrow: None,
-            rights: sound_rights(),
             // What an earlier run left in the copy could stand in for what the change lacks.
             set_up: SetUpSpec {
                 afresh: true,
@@ -123,7 +125,7 @@ fn place(focus: &Focus, check: &Check) -> Option<CheckPlace> {
         Check::TestsOnBase => {
             let base = &focus.review_base(stage?)?.commit;
             let tests = tests_between(base, latest.clone());
-            copy(Some(base.clone()), tests, sound_rights())
+            copy(Some(base.clone()), tests)
         }
         Check::Repro(id) => {
             let finding = focus.ledger.get(*id)?;
@@ -158,45 +160,38 @@ fn why_it_could_prove_nothing(focus: &Focus, finding: &Finding) -> Option<&'stat
     }
 }
 
-fn peers_rights(focus: &Focus, peer: &AgentId) -> Result<Rights, &'static str> {
-    if focus.runs_nothing() {
-        return Err("this change is only read; --run-tests would run it");
-    }
+fn why_it_may_not_run(focus: &Focus, peer: &AgentId) -> Option<&'static str> {
+    // The commands of a peer that has left the roster run as the tests do.
     let peer = focus.settings.roster.get(peer);
-    if peer.map_or(focus.machine.confines, |peer| {
-        focus.machine.runs_commands_of(peer)
+    let isolation = focus.isolation();
+    if focus.runs_nothing() {
+        Some("this change is only read; --run-tests would run it")
+    } else if peer.map_or(isolation.confines_commands(), |it| {
+        isolation.runs_commands_of(it)
     }) {
-        Ok(Rights::common_to(peer.map_or(&[], std::slice::from_ref)))
+        None
     } else {
-        Err(
-            "this system cannot confine it; `unconfined: true` for the peer in peers.yaml would \
-             run it anyway",
-        )
+        Some("this system cannot confine it; `unconfined: true` in config.yaml would run it anyway")
     }
 }
 
-impl Rights {
-    fn of(way: Confinement, peers: &[Agent]) -> Self {
-        match way {
-            Confinement::AsAPeer => Self::common_to(peers),
-            Confinement::AsTheUser => Rights::Users,
-        }
-    }
-
-    /// What passes with these rights passes with those of any one of the peers.
-    fn common_to(peers: &[Agent]) -> Self {
-        let mut confined = peers.iter().filter(|peer| !peer.options.unconfined);
-        let Some(first) = confined.next() else {
-            return match peers {
-                [] => Rights::ConfinedPeers { writable: vec![] },
-                _ => Rights::UnconfinedPeers,
-            };
-        };
-        let mut writable = first.options.writable.clone();
-        for peer in confined {
-            writable.retain(|path| peer.options.writable.contains(path));
-        }
-        Rights::ConfinedPeers { writable }
+/// A command that a peer had a hand in has that peer's rights.
+fn rights(focus: &Focus, check: &Check) -> Rights {
+    let author = match check {
+        Check::Repro(id) => focus.ledger.get(*id).map(|finding| &finding.author),
+        Check::ForkTests(peer) | Check::AlphaTests(peer) => Some(peer),
+        _ => None,
+    };
+    let author = author.filter(|_| !focus.is_of_a_stranger());
+    match author.and_then(|peer| focus.settings.roster.get(peer)) {
+        Some(peer) => Rights {
+            is_confined: focus.isolation().confines(peer),
+            writable: peer.options.writable.clone(),
+        },
+        None => Rights {
+            is_confined: focus.isolation().confines_commands(),
+            writable: vec![],
+        },
     }
 }
 

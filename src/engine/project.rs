@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::grants::Grants;
 use super::words::is_default;
 
 /// The project's `config.yaml`, over the user's own.
@@ -32,6 +33,8 @@ pub struct ProjectSettings {
     /// For agents that have no `reserve` of their own.
     #[serde(skip_serializing_if = "is_default")]
     pub reserve: Option<u8>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub grants: Grants,
 }
 
 /// A file that tells reviewers what the project looks for.
@@ -66,7 +69,7 @@ impl NamedCommand {
 impl ProjectSettings {
     /// What it would run, or take out of the project, a line each, as the user is asked about it.
     pub fn to_trust(&self) -> BTreeSet<String> {
-        let mut lines = BTreeSet::new();
+        let mut lines = self.grants.to_trust();
         for named in self.verify.iter().flatten() {
             lines.insert(format!("verify: {:?}", named.command));
         }
@@ -86,6 +89,7 @@ impl ProjectSettings {
 
     /// Whether a run of the tests under one holds for the other.
     pub(super) fn tests_alike(&self, other: &Self) -> bool {
-        self.setup == other.setup && self.verify == other.verify && self.copy == other.copy
+        let runs_alike = self.setup == other.setup && self.verify == other.verify;
+        runs_alike && self.copy == other.copy && self.grants == other.grants
     }
 }

@@ -14,11 +14,9 @@ use super::unstarted::{lacks_its_runner, never_reached_the_code};
 /// Stands for a flaky test whose runner names none.
 const UNNAMED: &str = "a test that the runner does not name";
 
-pub fn check_ended(focus: &Focus, running: &RunningCheck, mut report: CheckReport) -> Vec<Event> {
+pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -> Vec<Event> {
     let check = running.check.clone();
-    let mut events: Vec<_> = Event::files_harmed(std::mem::take(&mut report.harm))
-        .into_iter()
-        .collect();
+    let mut events = vec![];
     let counts_for_nothing = Event::CheckEnded {
         check: check.clone(),
         ran: None,

@@ -11,25 +11,18 @@ use super::ledger::argument::{self, Sight};
 use super::ledger::review::{self, Review};
 use super::reply::{Block, Objection, Position, Reply, Stance, Unclear};
 use super::stage::{Origin, Phase, Stage};
-use crate::text;
 
 pub fn call_ended(focus: &Focus, call: &Call, report: CallReport, now: Time) -> Vec<Event> {
     let CallReport {
         result,
-        mut usage,
+        usage,
         fork_left,
-        changed,
-        harm,
     } = report;
-    usage
-        .warnings
-        .extend(unconfined_change(focus, call, &changed));
     let mut events = vec![Event::CallEnded {
         call: call.id,
         result: result.clone(),
         usage,
     }];
-    events.extend(Event::files_harmed(harm));
     if let Some(commit) = fork_left {
         events.push(Event::ForkKept {
             call: call.id,
@@ -54,22 +47,6 @@ pub fn call_ended(focus: &Focus, call: &Call, report: CallReport, now: Time) -> 
         (CallResult::Replied(reply), None) => settle(focus, call, reply),
     });
     events
-}
-
-/// A change to the project is put down to an unconfined call unless alpha was writing at the time.
-fn unconfined_change(focus: &Focus, call: &Call, changed: &[String]) -> Option<String> {
-    let overlaps =
-        |other: &Call| other.order.writes && other.ended.is_none_or(|ended| ended > call.started);
-    if changed.is_empty() || focus.calls.iter().any(overlaps) {
-        return None;
-    }
-    let (count, some) = (
-        text::count(changed.len(), "file"),
-        text::list(changed.iter().take(5), ", "),
-    );
-    Some(format!(
-        "ran unconfined, and the project changed during its call: {count} ({some})"
-    ))
 }
 
 fn failed(focus: &Focus, call: &Call, failure: &Failure, now: Time) -> Vec<Event> {

@@ -57,6 +57,9 @@ pub struct AgentOptions {
     /// More places that the agent may write to under confinement.
     #[serde(skip_serializing_if = "is_default")]
     pub writable: Vec<String>,
+    /// The names of secret variables that its calls get.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: Vec<String>,
     /// The user lets this agent, and the commands it writes, run with no confinement.
     #[serde(skip_serializing_if = "is_default")]
     pub unconfined: bool,
@@ -294,32 +297,6 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Whether `newer` gives the agents more room or the reviewers less say.
-    pub fn loosened_by(&self, newer: &Settings) -> bool {
-        let (old, new) = (&self.choices, &newer.choices);
-        let mut harmless = new.clone();
-        if new.rounds() <= old.rounds() && new.rounds() > old.quiet_wanted(StageKind::Execute) {
-            harmless.rounds = old.rounds;
-        }
-        let is_as_strict = |stage: &StageKind| new.quiet_wanted(*stage) >= old.quiet_wanted(*stage);
-        if StageKind::ALL.iter().all(is_as_strict) {
-            harmless.quiet = old.quiet;
-        }
-        if old.gate.unwrap_or_default() == GateMode::Auto {
-            harmless.gate = old.gate;
-        }
-        if new.budget.unwrap_or(f64::INFINITY) <= old.budget.unwrap_or(f64::INFINITY) {
-            harmless.budget = old.budget;
-        }
-        if new.web().iter().all(|stage| old.web().contains(stage)) {
-            harmless.web = old.web.clone();
-        }
-        harmless != *old
-            || self.roster != newer.roster
-            || self.prompts != newer.prompts
-            || self.project != newer.project
-    }
-
     /// The commands in these settings that are not among those that the user has allowed.
     pub fn untrusted(&self, allowed: &BTreeSet<String>) -> BTreeSet<String> {
         let mut commands = commands_to_trust(self.roster.all(), self.choices.verify.as_deref());
@@ -344,6 +321,9 @@ pub fn commands_to_trust<'a>(
         }
         for path in &options.writable {
             lines.insert(format!("writable by {id}: {path:?}"));
+        }
+        for name in &options.env {
+            lines.insert(format!("variable for {id}: {name:?}"));
         }
         if let Some(host) = &options.host {
             lines.insert(format!("host for {cli}: {host:?}"));

@@ -189,8 +189,9 @@ pub struct Stage {
     pub same_verify_from: VersionId,
     /// A writing call was cut short, and its edits are in no version yet.
     pub interrupted: bool,
-    /// A gate has told the human of harm to the tree, so the next look takes it as they left it.
-    pub harm_told: bool,
+    /// For a job with no branch: the first version that nothing in the checkout had a part in.
+    pub first_in_copy: Option<VersionId>,
+    pub has_tried_to_merge: bool,
     /// Alpha changed nothing, and has been told so.
     pub sent_back_empty: bool,
     /// How often the rounds began again because the tree moved after they had converged.
@@ -237,7 +238,8 @@ impl Stage {
             versions: vec![],
             same_verify_from: VersionId::BASE,
             interrupted: false,
-            harm_told: false,
+            first_in_copy: None,
+            has_tried_to_merge: false,
             sent_back_empty: false,
             restarts: 0,
             ending: None,

@@ -5,6 +5,7 @@ use super::focus::Focus;
 use super::ids::{CommitId, Time};
 use super::input::Predecessor;
 use super::lifecycle::{Awaited, End};
+use super::tree::Checkpoint;
 
 #[derive(Debug, PartialEq)]
 pub enum Turn {
@@ -54,6 +55,14 @@ impl Focus {
     /// Its worktree has a name, and is yet to be made.
     pub fn awaits_worktree(&self) -> bool {
         self.brief.start.is_some() && self.brief.worktree.is_some() && !self.has_branched
+    }
+
+    /// Its first base, if its result may hold untracked files of the user's. No branch
+    /// may begin with those.
+    pub fn base_with_untracked_files(&self) -> Option<&Checkpoint> {
+        let is_on_no_branch = self.is_plain() && self.landed_on_a_branch().is_none();
+        let first = self.stages.iter().find_map(|stage| stage.base.as_ref());
+        first.filter(|_| is_on_no_branch)
     }
 
     /// What a job that comes after this one can go by. Work that the human has landed counts as

@@ -19,7 +19,7 @@ use crate::text;
 pub enum TreeToSend<'a> {
     /// Those where it works, as they are now, on top of this checkpoint or else of HEAD.
     OnDisk(Option<&'a Checkpoint>),
-    /// It has left the user's checkout, and what has happened there since is the user's.
+    /// Its change has gone to the checkout, and what has happened there since is the user's.
     Checkpoint(&'a Checkpoint),
 }
 
@@ -41,10 +41,7 @@ impl Lineage {
     pub fn add(&mut self, at: Time, event: &Event) {
         let is_about_the_machine = matches!(
             event,
-            Event::Taken { .. }
-                | Event::MachineSeen { .. }
-                | Event::Secured
-                | Event::SettingsDoubted { .. }
+            Event::Taken { .. } | Event::MachineSeen { .. } | Event::Retired
         );
         if !is_about_the_machine {
             self.0.push(at);
@@ -146,7 +143,8 @@ impl Focus {
         &commits - &users
     }
 
-    pub fn has_run_in_place(&self) -> bool {
+    /// Its checkpoints began with the user's checkout, untracked files included.
+    pub fn began_in_the_checkout(&self) -> bool {
         self.brief.worktree.is_none() || self.in_place_until.is_some()
     }
 

@@ -10,7 +10,7 @@ use super::words::{is_default, words};
 pub struct Checkpoint {
     pub commit: CommitId,
     pub tree: TreeId,
-    /// The user's HEAD when it was last seen: a commit, and the branch if there is one.
+    /// The HEAD that it is measured against: a commit, and the branch if there is one.
     pub head: Option<CommitId>,
     pub branch: Option<String>,
     /// When it was taken. Format 1 did not say.
@@ -50,6 +50,9 @@ pub struct Checkpoint {
     /// Files of the change that reviewers get by name alone.
     #[serde(skip_serializing_if = "is_default")]
     pub only_named: Vec<String>,
+    /// Files of the change in which a mark stands for a secret that alpha wrote.
+    #[serde(skip_serializing_if = "is_default")]
+    pub blanked: Vec<String>,
     /// The change adds or edits tests.
     #[serde(skip_serializing_if = "is_default")]
     pub has_tests: bool,
@@ -93,7 +96,7 @@ words!(KeptOutFor {
     Copied = "copied",
 });
 
-/// What a call or a test run did to a file of the user's that no checkpoint holds.
+/// What an earlier release's alpha or tests did to a file of the user's that no checkpoint holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Harm {
     /// From the top of the working tree.
@@ -134,13 +137,7 @@ pub struct Stat {
 pub struct TreeReport {
     pub checkpoint: Checkpoint,
     pub moved: Vec<MovedFile>,
-    /// HEAD is neither where it was nor at a commit on top of that.
-    pub head_rewound: bool,
-    /// Files in which the user had uncommitted work, and in which that work is gone.
-    pub users_work_lost: Vec<String>,
-    /// Files that alpha had changed, and that are back as they were in the base.
-    pub change_undone: Vec<String>,
-    /// Why the job's worktree could not be set up.
+    /// Why the job's copy could not be set up.
     pub set_up_failure: Option<String>,
 }
 

@@ -36,8 +36,8 @@ impl Focus {
     }
 
     fn detected(&self) -> Option<&str> {
-        // A worktree's files say what its set-up made, and not how the user tests.
-        if self.brief.worktree.is_some() && self.settings.detected.is_some() {
+        // A copy's files say what its set-up made, and not how the user tests.
+        if self.settings.detected.is_some() {
             return self.settings.detected.as_deref();
         }
         let build = self.stage().filter(|stage| stage.base.is_some());

@@ -3,8 +3,7 @@
 
 use super::event::Event;
 use super::focus::Focus;
-use super::guard::ask_for_gate;
-use super::ids::{CommitId, VersionId};
+use super::ids::VersionId;
 use super::op::{ChangeSpec, Look, SnapshotId, SnapshotSource, SnapshotSpec};
 use super::stage::{Origin, Stage};
 use super::tree::{Checkpoint, FileKind, MovedFile, TreeReport};
@@ -12,7 +11,7 @@ use crate::text;
 
 /// A tree that keeps moving would otherwise use up every round.
 const MOST_RESTARTS: u32 = 2;
-/// How many files are named in an event or a command.
+/// How many files are named in an event.
 const NAMED: usize = 8;
 
 /// What becomes of a snapshot that differs from the last checkpoint.
@@ -67,7 +66,6 @@ pub fn snapshot_spec(focus: &Focus, look: Look) -> Option<SnapshotSpec> {
             keep_as,
             last,
             change: None,
-            users_work: None,
             division: None,
             worktree: None,
         });
@@ -103,7 +101,6 @@ pub fn snapshot_spec(focus: &Focus, look: Look) -> Option<SnapshotSpec> {
         last,
         change: Some(change),
         division: focus.division(),
-        users_work: users_checkpoint(focus, stage).cloned(),
         worktree: if may_be_kept {
             focus.brief.worktree.clone()
         } else {
@@ -115,15 +112,6 @@ pub fn snapshot_spec(focus: &Focus, look: Look) -> Option<SnapshotSpec> {
 /// The look is for the first checkpoint of `paircode review`.
 fn is_users_own(focus: &Focus, stage: &Stage, look: Look) -> bool {
     focus.own_change().is_some() && look == Look::NewVersion && stage.latest() == VersionId::FIRST
-}
-
-/// The tree as the user left it.
-fn users_checkpoint<'a>(focus: &Focus, stage: &'a Stage) -> Option<&'a Checkpoint> {
-    stage.checkpoint(if focus.own_change().is_some() {
-        VersionId::FIRST
-    } else {
-        VersionId::BASE
-    })
 }
 
 pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
@@ -147,19 +135,6 @@ pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
     };
     let differs = !last.same_content(&report.checkpoint);
     let mut events = vec![];
-    if may_pause(focus, stage, look, &report)
-        && let Some(why) = harm(focus, stage, look, &report)
-    {
-        if focus.winding.is_none() && !focus.sealing {
-            // The tree is looked at again afterwards, with whatever the human has put back.
-            let name = format!("HUMAN-GATE-{}-iter-{:03}.md", stage.dir, stage.latest());
-            return [Event::HarmTold]
-                .into_iter()
-                .chain(ask_for_gate(focus, name, why))
-                .collect();
-        }
-        events.push(Event::Noted { text: why });
-    }
     let files = names(&report.moved);
     let Checkpoint { head, branch, .. } = report.checkpoint.clone();
     let checkpointed = Event::Checkpointed {
@@ -224,94 +199,6 @@ fn is_only_output(report: &TreeReport) -> bool {
 fn may_restart(focus: &Focus, stage: &Stage) -> bool {
     let rounds_left = stage.series.rounds + 1 < focus.choices().rounds_in(stage.kind);
     rounds_left && stage.restarts < MOST_RESTARTS && focus.winding.is_none() && !focus.review_only()
-}
-
-/// A pause is for where the job would otherwise go on to pay for work on the wrong tree.
-fn may_pause(focus: &Focus, stage: &Stage, look: Look, report: &TreeReport) -> bool {
-    if stage.harm_told
-        || focus.brief.worktree.is_some()
-        || focus.review_only()
-        || is_users_own(focus, stage, look)
-    {
-        return false;
-    }
-    match look {
-        Look::Base | Look::BeforeEnd => false,
-        Look::NewVersion | Look::AfterVerify | Look::BeforeWriting => true,
-        Look::BeforeVerdict => !report.moved.is_empty(),
-    }
-}
-
-/// What has happened to HEAD, to the user's work or to alpha's, and how to undo it.
-fn harm(focus: &Focus, stage: &Stage, look: Look, report: &TreeReport) -> Option<String> {
-    let last = stage.last_checkpoint()?;
-    // Alpha may take its own edits back, and verify may clean up after it.
-    let by_the_job = matches!(look, Look::NewVersion | Look::AfterVerify) || stage.interrupted;
-    let mut harms = vec![];
-    if last.branch != report.checkpoint.branch || report.head_rewound {
-        harms.push(head_moved(last, &report.checkpoint, look));
-    }
-    if let Some(users) = users_checkpoint(focus, stage)
-        && !report.users_work_lost.is_empty()
-    {
-        harms.push(gone(
-            "your uncommitted work in",
-            &report.users_work_lost,
-            &users.commit,
-        ));
-    }
-    if !by_the_job && !report.change_undone.is_empty() {
-        harms.push(gone("the change to", &report.change_undone, &last.commit));
-    }
-    if harms.is_empty() {
-        None
-    } else {
-        Some(harms.join(", and "))
-    }
-}
-
-fn head_moved(last: &Checkpoint, now: &Checkpoint, look: Look) -> String {
-    let place = |checkpoint: &Checkpoint| {
-        let commit = checkpoint.head.as_ref().map_or("nothing", CommitId::short);
-        match &checkpoint.branch {
-            Some(branch) => format!("{} ({commit})", branch.trim_start_matches("refs/heads/")),
-            None => commit.to_owned(),
-        }
-    };
-    let undo = match (&last.head, &last.branch) {
-        // These two leave the files as they are, since those hold what alpha has just written.
-        (_, Some(branch)) if last.branch != now.branch && look == Look::NewVersion => {
-            format!("git symbolic-ref HEAD {} && git reset", quote(branch))
-        }
-        (_, Some(branch)) if last.branch != now.branch => {
-            format!(
-                "git switch {}",
-                quote(branch.trim_start_matches("refs/heads/"))
-            )
-        }
-        (Some(head), _) => format!("git reset {head}"),
-        (None, _) => "git update-ref -d HEAD".into(),
-    };
-    format!(
-        "HEAD moved from {} to {}; if that was not meant, `{undo}` moves it back",
-        place(last),
-        place(now)
-    )
-}
-
-fn gone(what: &str, files: &[String], source: &CommitId) -> String {
-    let from_top = files.iter().map(|file| quote(&format!(":/{file}")));
-    let paths = if files.len() <= NAMED {
-        text::list(from_top, " ")
-    } else {
-        ":/".into()
-    };
-    let count = text::count(files.len(), "file");
-    format!("{what} {count} is gone; `git restore --source={source} -- {paths}` brings it back")
-}
-
-fn quote(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.into(), String::from)
 }
 
 fn names(moved: &[MovedFile]) -> Vec<String> {

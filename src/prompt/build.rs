@@ -132,7 +132,7 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "restored": names(materials.restored),
         "branched": spec.branches_off.is_some(),
         "reads_files": focus.machine.abilities(&spec.agent).reads_files,
-        "proves": focus.machine.runs_commands_of(&spec.agent) && !focus.runs_nothing(),
+        "proves": focus.isolation().runs_commands_of(&spec.agent) && !focus.runs_nothing(),
         "forced": materials.forced,
         "red": stage.is_some_and(Stage::newly_red),
         "unchanged": build.is_some_and(|stage| stage.sent_back_empty && !focus.has_change(stage)),

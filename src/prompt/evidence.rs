@@ -169,6 +169,13 @@ fn about_the_files(stage: &Stage, checkpoint: &Checkpoint, reader: &AgentId) -> 
             checkpoint.beyond_verify.join(", ")
         ));
     }
+    if !checkpoint.blanked.is_empty() {
+        facts.push(format!(
+            "A secret was taken out of {}, and a mark stands in its place. The change cannot be agreed \
+             with that mark: the code must get the value from its environment",
+            checkpoint.blanked.join(", ")
+        ));
+    }
     let weakened = checkpoint.weakened.iter();
     facts.extend(weakened.map(|sign| format!("The tests may have been weakened. {sign}")));
     facts.extend(

@@ -17,7 +17,7 @@ pub struct Materials<'a> {
     pub subjects: &'a str,
     /// Instruction files that the agent's copy has as the base does, and not as the work does.
     pub restored: &'a [String],
-    /// Where the job works, which has the files that no copy has.
+    /// The agent's working folder.
     pub workdir: &'a Path,
     /// The focus's folder, which has the logs.
     pub folder: &'a Path,

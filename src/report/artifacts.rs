@@ -50,6 +50,7 @@ pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
         | Event::Resumed { .. }
         | Event::Continued { .. }
         | Event::Landed { .. }
+        | Event::MergedBack { .. }
         | Event::Taken { .. }
         | Event::CruxDecided { .. } => {
             vec![Artifact::Report]

@@ -111,7 +111,7 @@ fn consensus(focus: &Focus, stage: &Stage) -> String {
             version,
         ),
     );
-    page += &section("The change", code_facts(stage, version));
+    page += &section("The change", code_facts(focus, stage, version));
     let here = |finding: &&Finding| {
         finding.raised.stage <= stage.id
             && finding.closed.is_none_or(|closed| closed.stage >= stage.id)
@@ -192,7 +192,7 @@ fn reviewers(
 }
 
 /// What the program itself knows of one version of the code.
-pub(super) fn code_facts(stage: &Stage, version: VersionId) -> Vec<String> {
+pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Vec<String> {
     let Some(work) = stage.version(version) else {
         return vec![];
     };
@@ -263,7 +263,8 @@ pub(super) fn code_facts(stage: &Stage, version: VersionId) -> Vec<String> {
         ));
     }
     facts.extend(
-        evidence::kept_out(&checkpoint.kept_out).map(|line| cell(&line, 1500).replace("\\`", "`")),
+        evidence::kept_out(&focus.kept_out_of(checkpoint))
+            .map(|line| cell(&line, 1500).replace("\\`", "`")),
     );
     match &work.origin {
         Origin::Verify(files) => facts.push(format!(
@@ -379,7 +380,7 @@ pub fn iteration(focus: &Focus, stage: &Stage, number: VersionId) -> Option<(Str
         "What changed in this step",
         [wording::stat(&checkpoint.latest)].into_iter().chain(files),
     );
-    page += &section("The whole change", code_facts(stage, number));
+    page += &section("The whole change", code_facts(focus, stage, number));
     if let Some(ran) = version
         .verify
         .as_ref()

@@ -206,6 +206,7 @@ fn lines(focus: &Focus, standing: Standing, in_git: &InGit) -> Vec<String> {
         _ => {}
     }
     let mut lines = vec![page::headline(focus)];
+    lines.extend(wording::unmerged(focus).map(|why| format!("Note: {why}.")));
     if let Some(stage) = evidence::build(focus).filter(|stage| stage.outcome.is_some()) {
         lines.push(format!(
             "{}: {}.",

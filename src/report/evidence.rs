@@ -2,7 +2,7 @@
 
 use super::wording::files;
 use crate::engine::{
-    Copies, Focus, Harm, HarmFate, KeptOut, KeptOutFor, Light, Stage, Trial, Version, Word,
+    Focus, Harm, HarmFate, KeptOut, KeptOutFor, Light, Need, Stage, Trial, Version, Word,
 };
 use crate::text::{self, cell};
 use crate::workspace::kept_out::SIZE_LIMIT;
@@ -28,6 +28,8 @@ pub fn ran_in_a_worktree(focus: &Focus) -> bool {
 fn workdir(focus: &Focus) -> &'static str {
     if ran_in_a_worktree(focus) {
         "the job's worktree"
+    } else if build(focus).is_some_and(Stage::has_copy) {
+        "the job's copy"
     } else {
         "your checkout"
     }
@@ -108,22 +110,26 @@ fn names(all: &[String]) -> String {
     }
 }
 
-/// What is wrong with the copies, and the fix.
-pub fn unsound_copies(trial: &Trial, copies: Copies) -> Option<String> {
-    Some(match copies {
-        Copies::Sound => return None,
-        Copies::SoundUnconfined => format!(
-            "the tests fail when they run as a peer's commands do, confined and without your keys \
-             ({}), so those prove nothing; list any path that they write to under each peer's \
-             `writable` in peers.yaml",
-            trial.control_as_a_peer.as_ref()?.cause()
-        ),
-        Copies::Broken => format!(
-            "a copy of the project is broken: the tests fail in it ({}), so no result from one \
-             counts; name what it lacks under `copy` or `setup` in .paircode/config.yaml",
-            trial.control_as_the_user.as_ref()?.cause()
-        ),
-    })
+/// What is wrong with the peers' copies, and the fix.
+pub fn broken_copies(trial: &Trial) -> Option<String> {
+    let control = trial
+        .control
+        .as_ref()
+        .filter(|_| trial.distrusts_peers_commands())?;
+    Some(format!(
+        "a second copy of the project is broken: the tests fail in it ({}), so no result from a \
+         peer's copy counts; name what it lacks under `copy` or `setup` in .paircode/config.yaml",
+        control.cause()
+    ))
+}
+
+/// One line of plain text, or none.
+pub fn needs_met(needs: &[Need]) -> Option<String> {
+    let names = needs
+        .iter()
+        .map(|need| need.value().trim_start_matches('/'));
+    let names = text::line(&text::list(names, ", "), 300);
+    (!needs.is_empty()).then(|| format!("the tests need {names}, which every copy now gets"))
 }
 
 /// One line of plain text, or none.

@@ -24,7 +24,7 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
         .stages
         .iter()
         .filter(|stage| stage.executes())
-        .flat_map(|stage| super::consensus::code_facts(stage, stage.latest()));
+        .flat_map(|stage| super::consensus::code_facts(focus, stage, stage.latest()));
     let values = json!({
         "name": focus.brief.name,
         "topic": text::line(focus.topic(), 200),

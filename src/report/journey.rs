@@ -361,27 +361,24 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         }
         Event::Noted { text } => text::line(text, 600),
         Event::Steered { text } => format!("steering: {}", cell(text, 200)),
-        Event::GateSeen {
-            path,
-            text,
-            doubted: true,
-        } => {
-            format!(
-                "paused by the gate {}: {}; {}",
-                cell(path, 200),
-                cell(text, 200),
-                wording::DOUBTED_GATE
-            )
+        Event::CopyMade { from } => {
+            return evidence::kept_out(&from.kept_out)
+                .iter()
+                .map(|it| cell(it, 1500))
+                .collect();
         }
-        Event::GateTextWithheld { text, .. } => wording::withheld(text),
-        Event::CruxEdited {
-            finding,
-            edit: Some(CruxEdit { doubted: true, .. }),
-        } => {
-            format!(
-                "cruxes/{finding}.md changed while alpha could write to it, and decides nothing \
-                 unless you say so"
-            )
+        Event::MergedBack { .. } => match wording::unmerged(focus) {
+            Some(why) => why,
+            None if focus.tip().is_some_and(|tip| tip.total.files > 0) => {
+                "the change is in your checkout".into()
+            }
+            None => return vec![],
+        },
+        Event::NeedsMet { needs } => {
+            return evidence::needs_met(needs)
+                .iter()
+                .map(|it| cell(it, 600))
+                .collect();
         }
         Event::GateSeen { path, text, .. } if text.is_empty() => {
             format!("paused by the gate {}", cell(path, 200))
@@ -456,17 +453,11 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
             "the tests failed ({}); running them once more",
             cell(&ran.cause(), 160)
         ),
-        Event::CopiesJudged { copies } => {
-            let problem = evidence::unsound_copies(&focus.trial, *copies);
+        Event::CopiesJudged { .. } => {
+            let problem = evidence::broken_copies(&focus.trial);
             return problem
                 .iter()
                 .map(|it| format!("warning: {}", cell(it, 600)))
-                .collect();
-        }
-        Event::FilesHarmed { harm } => {
-            let lines = evidence::harm(harm).into_iter();
-            return lines
-                .map(|line| format!("warning, of your own files: {line}"))
                 .collect();
         }
         Event::Ended { end, .. } => return job_ended(focus, end),

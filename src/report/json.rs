@@ -41,7 +41,7 @@ struct Evidence<'a> {
     flaky: Vec<String>,
     copies: Option<Copies>,
     only_named: &'a [String],
-    kept_out: &'a [KeptOut],
+    kept_out: Vec<KeptOut>,
     harmed: &'a [Harm],
 }
 
@@ -119,7 +119,7 @@ impl<'a> Evidence<'a> {
             flaky: build.map(evidence::flaky).unwrap_or_default(),
             copies: focus.trial.copies,
             only_named: checkpoint.map_or(&[], |it| &it.only_named),
-            kept_out: checkpoint.map_or(&[], |it| &it.kept_out),
+            kept_out: checkpoint.map_or(vec![], |it| focus.kept_out_of(it)),
             harmed: &focus.harm,
         }
     }

@@ -22,7 +22,7 @@ pub mod stats;
 pub mod status;
 mod wording;
 
-pub use evidence::{kept_out, unsound_copies};
+pub use evidence::{broken_copies, kept_out, needs_met};
 pub use wording::{
     attested, clock, finding, hold_reason, landing, outcome_in_words, place, stat, wait_reason,
 };

@@ -197,6 +197,7 @@ pub(super) fn lacks(stage: &Stage) -> Option<String> {
 /// The verdict and the next action in under 200 words, a line each, as Markdown.
 pub fn summary(focus: &Focus) -> Vec<String> {
     let mut lines = vec![headline(focus), format!("Next: {}", next_action(focus))];
+    lines.extend(wording::unmerged(focus).map(|why| format!("Note: {why}.")));
     let totals = format!(
         "Findings: {}. {} in {}; cost {}.",
         Counts::of(focus),
@@ -427,7 +428,7 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
         };
         page += &section(
             &heading,
-            consensus::code_facts(stage, version)
+            consensus::code_facts(focus, stage, version)
                 .into_iter()
                 .chain(files)
                 .chain(details),

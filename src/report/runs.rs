@@ -1,7 +1,7 @@
 //! The line of JOURNEY.md for a command that the program ran itself.
 
 use super::wording;
-use crate::engine::{Check, Confinement, Finding, Focus, Light, Ran, Stage};
+use crate::engine::{Check, Finding, Focus, Light, Ran, Stage};
 use crate::text::{self, cell};
 
 pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
@@ -30,11 +30,12 @@ pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
         Check::Verify if focus.stage().is_some_and(Stage::inherited_red) => {
             format!("verify is red, with only the base's own failures, {how}")
         }
+        Check::Original if ran.log.is_none() => format!(
+            "verify is not run in your checkout: {}",
+            cell(&ran.ending, 160)
+        ),
         Check::Original => format!("verify is {light} in your checkout {how}"),
-        Check::Control(Confinement::AsAPeer) => format!("verify is {light} in a copy {how}"),
-        Check::Control(Confinement::AsTheUser) => {
-            format!("verify is {light} in an unconfined copy {how}")
-        }
+        Check::Control(_) => format!("verify is {light} in a copy {how}"),
         Check::Committed => {
             format!("verify is {light} without the files that are in no commit {how}")
         }

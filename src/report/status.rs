@@ -124,16 +124,12 @@ pub fn detail(focus: &Focus) -> String {
         (Some(End::Done), ..) => match focus.result() {
             Some(JobResult::Agreed) => "every stage agreed".into(),
             Some(JobResult::Answered) => "answered".into(),
+            _ if focus.agreed() => {
+                "every stage agreed, and the change is not in your checkout yet".into()
+            }
             _ => "it needs you".into(),
         },
         (Some(End::Stopped(why) | End::Failed(why)), ..) => text::line(why, 600),
-        (_, Some((path, gate)), ..) if gate.doubted => {
-            format!(
-                "paused by the gate {}; {}",
-                text::line(path, 200),
-                wording::DOUBTED_GATE
-            )
-        }
         (_, Some((path, _)), ..) => format!("paused by the gate {}", text::line(path, 200)),
         (_, _, Some(hold), _) => hold_reason(hold),
         (_, _, _, Some(wait)) => wait_reason(wait, focus.updated),

@@ -6,13 +6,10 @@ use chrono::Local;
 
 use crate::engine::{
     AgentId, AnswerKind, Attestation, Awaited, Call, CallState, Caveat, Ending, Failure,
-    FailureKind, Fate, Finding, Focus, Hold, Judgement, LandedOn, Landing, Light, Move, Origin,
-    Outcome, Proof, Severity, Shortfall, Stage, Stat, TaskId, Time, VersionId, Wait, Word,
+    FailureKind, Fate, Finding, Focus, Hold, Judgement, LandedOn, Landing, Light, Move, Obstacle,
+    Origin, Outcome, Proof, Severity, Shortfall, Stage, Stat, TaskId, Time, VersionId, Wait, Word,
 };
 use crate::text;
-
-pub const DOUBTED_GATE: &str =
-    "alpha could have written its text, so only `paircode resume` passes that on";
 
 /// `08:00`, or with its date when that is more than a night from `now`.
 pub fn clock(time: Time, now: Time) -> String {
@@ -231,6 +228,9 @@ fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
         (Some(Shortfall::VerifyRewrites(changed)), ..) => {
             format!("verify changes {} each time it runs", files(changed))
         }
+        (Some(Shortfall::Secret(blanked)), ..) => {
+            format!("a secret was taken out of {}", files(blanked))
+        }
         (Some(Shortfall::TreeNotSeen), ..) => {
             "there was no time to compare the tree with what was reviewed".into()
         }
@@ -283,6 +283,33 @@ pub fn trouble(stage: &Stage) -> Option<String> {
     }
 }
 
+/// Why the change is not in the checkout, and the command that brings it there. As Markdown.
+pub fn unmerged(focus: &Focus) -> Option<String> {
+    let copied_from = focus.copied_from.as_ref()?;
+    let why = match &focus.unmerged.as_ref()?.obstacle {
+        Obstacle::Conflicts(paths) => format!("it conflicts with your edits in {}", files(paths)),
+        Obstacle::OtherBranch => {
+            let branch = copied_from
+                .branch
+                .as_deref()
+                .map(|it| it.trim_start_matches("refs/heads/"));
+            format!(
+                "you have left {}",
+                text::cell(branch.unwrap_or("the commit that it began at"), 100)
+            )
+        }
+        Obstacle::RunByGit(paths) => format!(
+            "your git would run {}, which you should read first",
+            files(paths)
+        ),
+        Obstacle::Failure(why) => text::cell(why, 300),
+    };
+    let number = focus.brief.name.split('-').nth(1).unwrap_or_default();
+    Some(format!(
+        "the change is not in your checkout: {why}; `paircode merge-back --focus {number}` brings it in"
+    ))
+}
+
 pub fn withheld(gate_text: &str) -> String {
     format!(
         "no agent got a gate's text, since alpha could have written it; if it is yours, say it \
@@ -303,10 +330,7 @@ pub fn hold_reason(hold: &Hold) -> String {
         Hold::Turn(Awaited::Job(other)) => format!("queued until {other} is agreed"),
         Hold::Turn(Awaited::Room) => "queued until the accounts have room for another job".into(),
         Hold::Problem(why) => format!("paused: {}", text::line(why, 600)),
-        Hold::Unconfirmed => "paused: FOCUS.md, peers.yaml, config.yaml or a file in \
-                              .paircode/prompts/ changed while alpha could write to them; if that \
-                              was you, run `paircode resume`, and if not, undo the change"
-            .into(),
+        Hold::Unconfirmed => "paused by an edit of the settings; `paircode resume` goes on".into(),
     }
 }
 

@@ -1,15 +1,11 @@
-//! Secrets in the verify command. On disk each is a mark such as `[redacted:3fa9]`. Its value stays
+//! Secrets in a command: verify, a set-up, or an agent's arguments. On disk each is a mark such as `[redacted:3fa9]`. Its value stays
 //! in the job's environment, in memory, and goes back into the command when that is run.
 
 use anyhow::{Result, bail};
 
-use super::env::{Env, secret_name, url_password};
+use super::env::{Env, TYPED, secret_name, url_password};
+use super::secrets::{PLACEHOLDERS, shaped_in};
 use crate::text::{self, pattern};
-
-/// The variables that hold the values begin with this.
-const PREFIX: &str = "PAIRCODE_VERIFY_SECRET_";
-/// What test databases are set up with, and nobody needs to hide.
-const PLACEHOLDERS: &[&str] = &["postgres", "password", "secret", "example", "changeme"];
 
 /// Too short to give the value away, and long enough to tell a job's few secrets apart.
 fn checksum(secret: &str) -> String {
@@ -52,6 +48,7 @@ fn typed_in(text: &str) -> Vec<&str> {
     assigned
         .chain(after_a_sign)
         .chain(in_urls)
+        .chain(shaped_in(text))
         .filter(is_secret)
         .collect()
 }
@@ -69,6 +66,33 @@ pub fn conceal(command: &str, env: &Env) -> String {
         })
 }
 
+/// The secrets in a program's arguments, such as the one after `--api-key`.
+pub fn in_arguments(arguments: &[String]) -> Vec<&str> {
+    let mut secrets: Vec<_> = arguments.iter().flat_map(|it| typed_in(it)).collect();
+    for [flag, value] in arguments.array_windows() {
+        let names_one =
+            flag.starts_with('-') && !flag.contains('=') && secret_name(&flag.replace('-', "_"));
+        let is_value =
+            !value.starts_with(['-', '/', '.', '[']) && !PLACEHOLDERS.contains(&value.as_str());
+        if names_one && is_value && value.len() >= 6 {
+            secrets.push(value);
+        }
+    }
+    secrets
+}
+
+/// The arguments with a mark for each of those.
+pub fn conceal_arguments(arguments: &[String]) -> Vec<String> {
+    let secrets = in_arguments(arguments);
+    let conceal = |argument: &String| {
+        let secrets = secrets.iter();
+        secrets.fold(argument.clone(), |text, secret| {
+            text.replace(secret, &mark(secret))
+        })
+    };
+    arguments.iter().map(conceal).collect()
+}
+
 /// Adds to `env` the secrets that are typed into `text`.
 pub fn keep_typed(text: &str, env: &mut Env) {
     for secret in typed_in(text) {
@@ -78,7 +102,7 @@ pub fn keep_typed(text: &str, env: &mut Env) {
 
 fn keep(secret: &str, env: &mut Env) {
     env.0
-        .entry(format!("{PREFIX}{}", checksum(secret)))
+        .entry(format!("{TYPED}{}", checksum(secret)))
         .or_insert_with(|| secret.into());
 }
 
@@ -98,8 +122,8 @@ pub fn find_in(source: &Env, command: &str, env: &mut Env) {
     }
 }
 
-pub fn is_kept(name: &str) -> bool {
-    name.starts_with(PREFIX)
+fn is_kept(name: &str) -> bool {
+    name.starts_with(TYPED)
 }
 
 /// Only the variables that hold such values.
@@ -117,7 +141,7 @@ pub fn reveal(command: &str, env: &Env) -> Result<String> {
     }
     if let Some(mark) = pattern!(r"\[redacted:[0-9a-f]{4}\]").find(&command) {
         bail!(
-            "verify holds a secret, {}, which was not written down and is no longer known; give \
+            "the command holds a secret, {}, which was not written down and is no longer known; give \
              it again, as in `VERIFY_PASSWORD='…' paircode resume`",
             mark.as_str()
         );

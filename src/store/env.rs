@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::secrets::Secrets;
 use crate::text::pattern;
 
-const REDACTED: &str = "[redacted]";
+/// The variables that begin so hold secrets which paircode knows of, so that it can blank them out.
+const KNOWN: &str = "PAIRCODE_KNOWN_SECRET_";
+/// Those that begin so hold the secrets that are typed into a command.
+pub(super) const TYPED: &str = "PAIRCODE_VERIFY_SECRET_";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Env(pub BTreeMap<String, String>);
@@ -92,6 +95,7 @@ impl Env {
             .0
             .clone()
             .into_iter()
+            .filter(|(name, _)| !name.starts_with(KNOWN))
             .partition(|(name, value)| secret_name(name) || name != "PATH" && doubtful(value));
         (
             Env(kept),
@@ -122,14 +126,29 @@ impl Env {
             .filter(|(name, _)| secret_name(name))
             .flat_map(|(_, value)| value.lines());
         let in_urls = self.0.values().filter_map(|value| url_password(value));
-        let mut values: Vec<_> = named
-            .chain(in_urls)
-            .filter(distinctive)
-            .map(String::from)
-            .collect();
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        Secrets(values)
+        let known = self.0.iter().filter(|(name, _)| name.starts_with(KNOWN));
+        let known = known.map(|(_, value)| value.as_str());
+        Secrets::of(named.chain(in_urls).filter(distinctive).chain(known))
     }
+
+    /// From now on these values count among its secrets, whatever they look like.
+    pub fn know<'a>(&mut self, secrets: impl IntoIterator<Item = &'a str>) {
+        self.set(KNOWN, "");
+        for secret in secrets {
+            let name = format!("{KNOWN}{}", &crate::text::sha256(secret)[..12]);
+            self.set(&name, secret);
+        }
+    }
+
+    /// [`Env::know`] has been called.
+    pub fn knows_secrets(&self) -> bool {
+        self.0.contains_key(KNOWN)
+    }
+}
+
+/// The variable only carries a secret for paircode, and no command gets it.
+pub fn is_for_paircode(name: &str) -> bool {
+    name.starts_with(KNOWN) || name.starts_with(TYPED)
 }
 
 /// The names of the variables that were kept off the disk, each with a checksum too short to give
@@ -166,68 +185,11 @@ pub fn secret_name(name: &str) -> bool {
         })
 }
 
-pub(super) fn url_password(value: &str) -> Option<&str> {
+pub fn url_password(value: &str) -> Option<&str> {
     Some(
         pattern!(r"://[^/:@ ]*:([^/@ ]+)@")
             .captures(value)?
             .get(1)?
             .as_str(),
     )
-}
-
-/// The values that must never reach a file, longest first.
-#[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
-
-impl Secrets {
-    pub(super) fn values(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn are_in(&self, text: &str) -> bool {
-        self.values().any(|secret| text.contains(secret))
-    }
-
-    pub fn redact(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| {
-            if text.contains(secret) {
-                text.replace(secret, REDACTED)
-            } else {
-                text
-            }
-        })
-    }
-
-    /// The same value with every secret in its texts blanked out.
-    pub fn redact_all<T: Serialize + serde::de::DeserializeOwned>(
-        &self,
-        value: T,
-    ) -> serde_json::Result<T> {
-        fn walk(value: &mut Value, secrets: &Secrets) {
-            match value {
-                Value::String(text) => *text = secrets.redact(text),
-                Value::Array(items) => {
-                    for item in items {
-                        walk(item, secrets);
-                    }
-                }
-                Value::Object(map) => {
-                    for item in map.values_mut() {
-                        walk(item, secrets);
-                    }
-                }
-                _ => {}
-            }
-        }
-        if self.0.is_empty() {
-            return Ok(value);
-        }
-        let mut tree = serde_json::to_value(value)?;
-        walk(&mut tree, self);
-        serde_json::from_value(tree)
-    }
 }

@@ -85,6 +85,11 @@ impl Home {
         self.projects().join(key(root))
     }
 
+    /// Holds files that a job's copy had and that no commit has. `job` is the name of its refs.
+    pub fn left_by(&self, root: &Path, job: &str) -> PathBuf {
+        self.project(root).join("left").join(job)
+    }
+
     pub fn worktrees(&self, root: &Path) -> PathBuf {
         self.root.join("worktrees").join(key(root))
     }

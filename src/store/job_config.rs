@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::project::Project;
 use super::yaml::{self, Doc, Node};
 use super::{files, focus_file, times};
-use crate::engine::{Choices, Guideline, NamedCommand, ProjectSettings, letters};
+use crate::engine::{Choices, Grants, Guideline, NamedCommand, ProjectSettings, letters};
 use crate::text;
 
 pub const NAME: &str = ".paircode/config.yaml";
@@ -21,6 +21,11 @@ pub(super) const KEYS: &[&str] = &[
     "exclude",
     "include",
     "deny",
+    "env",
+    "readable",
+    "writable",
+    "sockets",
+    "unconfined",
     "guidelines",
     "reserve",
     "commit_records",
@@ -63,6 +68,9 @@ pub struct JobConfig {
     include: Option<Vec<String>>,
     context: Option<Vec<String>>,
     deny: Vec<String>,
+    /// Its `unconfined` is in the next field.
+    grants: Grants,
+    unconfined: Option<bool>,
     guidelines: Option<Vec<Guideline>>,
     reserve: Option<u8>,
     pub commit_records: Option<bool>,
@@ -112,6 +120,11 @@ impl JobConfig {
             "include" => self.include = Some(patterns(value)?),
             "context" => self.context = Some(value.names()?),
             "deny" => self.deny = denied(value)?,
+            "env" => self.grants.env = variables(value)?,
+            "readable" => self.grants.readable = paths(value)?,
+            "writable" => self.grants.writable = paths(value)?,
+            "sockets" => self.grants.sockets = paths(value)?,
+            "unconfined" => self.unconfined = Some(value.read(yaml::switch)?),
             "guidelines" => self.guidelines = Some(guidelines(value)?),
             "reserve" => self.reserve = Some(value.read(yaml::percentage)?),
             "commit_records" => self.commit_records = Some(value.read(yaml::switch)?),
@@ -134,7 +147,8 @@ impl JobConfig {
     }
 
     /// Each key that this one leaves out is taken from `weaker`. Of `deny`, `web` and `reserve`,
-    /// the stricter holds, since a project's file can come with a clone.
+    /// the stricter holds, since a project's file can come with a clone. The lists of what confined commands
+    /// get are joined.
     pub fn over(self, weaker: JobConfig) -> Self {
         let mut choices = weaker.choices.clone();
         choices.overlay(&self.choices);
@@ -149,6 +163,14 @@ impl JobConfig {
             include: self.include.or(weaker.include),
             context: self.context.or(weaker.context),
             deny: [weaker.deny, self.deny].concat(),
+            grants: Grants {
+                env: [weaker.grants.env, self.grants.env].concat(),
+                readable: [weaker.grants.readable, self.grants.readable].concat(),
+                writable: [weaker.grants.writable, self.grants.writable].concat(),
+                sockets: [weaker.grants.sockets, self.grants.sockets].concat(),
+                unconfined: false,
+            },
+            unconfined: self.unconfined.or(weaker.unconfined),
             guidelines: self.guidelines.or(weaker.guidelines),
             reserve: self.reserve.max(weaker.reserve),
             commit_records: self.commit_records.or(weaker.commit_records),
@@ -170,6 +192,10 @@ impl JobConfig {
             deny: self.deny.clone(),
             guidelines: self.guidelines.clone(),
             reserve: self.reserve,
+            grants: Grants {
+                unconfined: self.unconfined == Some(true),
+                ..self.grants.clone()
+            },
         }
     }
 }
@@ -231,6 +257,24 @@ fn verify(value: Node) -> Result<Vec<NamedCommand>> {
     }
     commands.retain(|named| !named.command.is_empty());
     Ok(commands)
+}
+
+/// The names of variables. The error does not repeat what was written, which may be a secret.
+pub(super) fn variables(value: Node) -> Result<Vec<String>> {
+    let names = if value.is_map() {
+        None
+    } else {
+        Some(value.names()?)
+    };
+    let is_a_name = |name: &String| text::pattern!(r"^[A-Za-z_]\w*$").is_match(name);
+    let names = names.filter(|names| names.iter().all(is_a_name));
+    names.ok_or_else(|| {
+        value.error_at_key("`env` takes the names of variables, as in `env: [STRIPE_KEY]`; set their values in your shell")
+    })
+}
+
+fn paths(value: Node) -> Result<Vec<String>> {
+    value.items().iter().map(Node::name).collect()
 }
 
 fn denied(value: Node) -> Result<Vec<String>> {

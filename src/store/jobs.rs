@@ -88,26 +88,22 @@ impl JobDir {
         self.0.join("events.jsonl")
     }
 
-    pub fn backup(&self) -> PathBuf {
-        self.0.join("backup")
-    }
-
     /// Says which set of the project's sandboxes the job has taken.
     pub fn lane(&self) -> PathBuf {
         self.0.join("lane.json")
     }
 
-    /// Holds copies of the user's files that no checkpoint has.
-    pub fn saved(&self) -> PathBuf {
-        self.0.join("saved")
+    /// The copy that a job with no branch works in.
+    pub fn copy(&self) -> PathBuf {
+        self.0.join("copy")
     }
 
-    /// Has hashes of what those files hold.
+    /// Has hashes of what the user's files outside the checkpoints hold.
     pub fn private(&self) -> PathBuf {
         self.0.join("private.json")
     }
 
-    /// Holds the index through which a job with a worktree looks at the user's checkout.
+    /// Holds the index through which the job looks at the user's checkout.
     pub fn checkout(&self) -> PathBuf {
         self.0.join("checkout")
     }

@@ -30,20 +30,6 @@ pub fn catch_up(project: &Project, told: &[String]) -> io::Result<()> {
     write_missing(project, told.iter().map(String::as_str).collect())
 }
 
-/// Lets `put_back` replace the file with an earlier one, and keeps what jobs have written since.
-pub(super) fn keeping_new_lines(
-    project: &Project,
-    put_back: impl FnOnce() -> io::Result<()>,
-) -> io::Result<()> {
-    let _turn = locked(&TURN);
-    let before = read(project);
-    put_back()?;
-    write_missing(
-        project,
-        before.lines().filter(|line| !line.is_empty()).collect(),
-    )
-}
-
 fn read(project: &Project) -> String {
     let written = fs::read(project.journey()).unwrap_or_default();
     String::from_utf8_lossy(&written).into_owned()

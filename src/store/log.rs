@@ -11,7 +11,7 @@ use super::files;
 use super::project::{FocusDir, Project};
 use crate::engine::{Event, Focus, Time, format_1, is_default};
 
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -177,7 +177,7 @@ pub fn uid(path: &Path) -> Option<String> {
 }
 
 /// Appends to the two copies of a running job's log. The one in the per-user folder is the truth,
-/// since alpha can delete the one in the project.
+/// since a `git clean` can delete the one in the project.
 pub struct Writer {
     truth: File,
     truth_path: PathBuf,

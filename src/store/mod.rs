@@ -1,6 +1,5 @@
 //! What paircode keeps on disk, and how it is read and written. Nothing here starts a program.
 
-pub mod backup;
 pub mod concealed;
 pub mod config;
 pub mod env;
@@ -20,6 +19,7 @@ pub mod record;
 pub mod records;
 pub mod reviews;
 pub mod sandboxes;
+pub mod secrets;
 pub mod short_path;
 pub mod ticket_list;
 pub mod times;

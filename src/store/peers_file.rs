@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::files;
 use super::home::Home;
 use super::project::Project;
 use super::yaml::{self, Doc, Node};
+use super::{concealed, files, job_config};
 use crate::engine::{Agent, AgentId, AgentOptions, StageKind, StageOptions, Word, letters};
 use crate::text;
 
@@ -24,6 +24,7 @@ const AGENT_KEYS: &[&str] = &[
     "command",
     "args",
     "writable",
+    "env",
     "unconfined",
     "host",
     "auth",
@@ -48,6 +49,16 @@ pub struct PeersFile {
 }
 
 impl PeersFile {
+    /// With a mark for each secret in an agent's arguments. Only this form is ever stored.
+    pub fn concealed(mut self) -> Self {
+        let alphas = self.alpha.iter_mut().chain(&mut self.fallback);
+        for Agent { options, .. } in alphas.chain(&mut self.peers) {
+            options.command = concealed::conceal_arguments(&options.command);
+            options.args = concealed::conceal_arguments(&options.args);
+        }
+        self
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Agent> {
         self.alpha.iter().chain(&self.fallback).chain(&self.peers)
     }
@@ -220,6 +231,7 @@ fn agent(node: Node, fixed_id: Option<AgentId>, clis: &[&str]) -> Result<Agent> 
             "auth" => options.auth = Some(value.word()?),
             "command" => options.command = value.arguments()?,
             "args" => options.args = value.arguments()?,
+            "env" => options.env = job_config::variables(value)?,
             "writable" => {
                 options.writable = value
                     .items()

@@ -15,8 +15,6 @@ use crate::engine::AgentId;
 pub const ALPHAS: &str = "alpha";
 /// Where the program runs peers' commands. No id can be this.
 pub const PROOF: &str = "_proof";
-/// Where it runs verify with the user's rights.
-pub const USERS: &str = "_user";
 /// The name of a set is this and its lane's number.
 pub(super) const SET: &str = "sandbox-";
 
@@ -75,7 +73,7 @@ pub fn prune(home: &Home, project: &Project, listed: &[&AgentId]) -> io::Result<
     }
     let first_set = set(home, project, 0);
     for name in files::names(&first_set).into_iter().filter(is_unlisted) {
-        if first_set.join(&name).is_dir() && ![ALPHAS, PROOF, USERS].contains(&name.as_str()) {
+        if first_set.join(&name).is_dir() && ![ALPHAS, PROOF].contains(&name.as_str()) {
             files::remove(&first_set.join(&name))?;
         }
     }

@@ -21,7 +21,18 @@ pub fn allowed(home: &Home, project: &Project) -> BTreeSet<String> {
     let marked = verifies
         .map(|line| concealed::conceal(line, &Env::default()))
         .collect();
-    &lines | &marked
+    let for_agents = lines.iter().filter_map(|line| with_marked_arguments(line));
+    (&lines | &marked).into_iter().chain(for_agents).collect()
+}
+
+/// Formats 1 and 2 kept an agent's `command` and `args` whole.
+fn with_marked_arguments(line: &str) -> Option<String> {
+    let (what, arguments) = line.split_once(": ")?;
+    let arguments: Vec<String> = serde_json::from_str(arguments).ok()?;
+    Some(format!(
+        "{what}: {:?}",
+        concealed::conceal_arguments(&arguments)
+    ))
 }
 
 pub fn unknown(home: &Home, project: &Project, commands: &BTreeSet<String>) -> BTreeSet<String> {

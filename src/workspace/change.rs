@@ -77,13 +77,6 @@ impl FileChange {
             .any(|line| line.starts_with("deleted file mode"))
     }
 
-    pub fn created(&self) -> bool {
-        self.patch
-            .lines()
-            .take(3)
-            .any(|line| line.starts_with("new file mode"))
-    }
-
     pub fn added_lines(&self) -> Vec<&str> {
         self.lines_marked('+')
     }

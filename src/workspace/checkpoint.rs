@@ -10,7 +10,7 @@ use super::entry::Entry;
 use super::repo::{Head, Repo};
 use super::snapshot::Snapshot;
 use super::source_files::is_source;
-use super::{ignored, snapshot, submodules, test_files, undone};
+use super::{blanking, ignored, snapshot, submodules, test_files};
 use crate::engine::{
     ChangeSpec, Checkpoint, CommitId, FileKind, MovedFile, SnapshotSource, SnapshotSpec, Span,
     TreeReport,
@@ -24,16 +24,21 @@ pub struct Looked {
 }
 
 /// `exclude` has the patterns for files that reviewers get by name alone.
-pub fn look(repo: &Repo, spec: &SnapshotSpec, exclude: &[String]) -> Result<Looked> {
+pub fn look(
+    repo: &Repo,
+    checkout: &Repo,
+    spec: &SnapshotSpec,
+    exclude: &[String],
+) -> Result<Looked> {
     let mut checkpoint = match &spec.source {
         SnapshotSource::DiskOnHead => take(repo, None, &spec.message)?,
         SnapshotSource::DiskOnLast => take(repo, spec.last.as_ref(), &spec.message)?,
         SnapshotSource::Commit(commit) => at(repo, commit.clone())?,
     };
-    checkpoint.unseen = submodules::edits(repo);
+    checkpoint.unseen = submodules::edits(checkout, repo);
     let mut whole_change = None;
     if let Some(change) = &spec.change {
-        whole_change = Some(describe(repo, &mut checkpoint, change, exclude)?);
+        whole_change = Some(describe(repo, checkout, &mut checkpoint, change, exclude)?);
     } else {
         checkpoint.users_ignored = ignored::to_hold_back(repo)?;
     }
@@ -42,7 +47,7 @@ pub fn look(repo: &Repo, spec: &SnapshotSpec, exclude: &[String]) -> Result<Look
         ..TreeReport::default()
     };
     if let Some(last) = &spec.last {
-        compare(repo, spec, last, &mut report)?;
+        compare(repo, last, &mut report)?;
     }
     Ok(Looked {
         report,
@@ -119,6 +124,7 @@ fn at(repo: &Repo, commit: Option<CommitId>) -> Result<Checkpoint> {
 /// reviewers are shown.
 fn describe(
     repo: &Repo,
+    checkout: &Repo,
     checkpoint: &mut Checkpoint,
     spec: &ChangeSpec,
     exclude: &[String],
@@ -146,6 +152,7 @@ fn describe(
     checkpoint.weakened = test_files::weakened(&whole);
     checkpoint.ignored_sources = written.sources;
     checkpoint.ignored_others = written.others;
+    checkpoint.blanked = blanking::marked_in(&whole);
     checkpoint.only_named = whole.only_named();
     checkpoint.has_tests = whole.files.iter().any(test_files::has_tests);
 
@@ -161,58 +168,19 @@ fn describe(
         .unseen
         .extend(unreadable.map(|file| format!("{}, which is code but not plain text", file.path)));
     if repo.top.join(".gitmodules").exists() {
-        checkpoint
-            .unseen
-            .extend(submodules::own_commits(repo, &repo.entries(from, &commit)?));
+        checkpoint.unseen.extend(submodules::own_commits(
+            checkout,
+            &repo.entries(from, &commit)?,
+        ));
     }
     Ok(whole)
 }
 
 /// Fills in what has moved since `last`.
-fn compare(
-    repo: &Repo,
-    spec: &SnapshotSpec,
-    last: &Checkpoint,
-    report: &mut TreeReport,
-) -> Result<()> {
+fn compare(repo: &Repo, last: &Checkpoint, report: &mut TreeReport) -> Result<()> {
     let now = &report.checkpoint;
-    report.head_rewound = match (&last.head, &now.head) {
-        (Some(before), Some(after)) => before != after && !repo.is_ancestor(before, after)?,
-        (before, after) => before.is_some() && after.is_none(),
-    };
     let step = repo.entries(&last.commit, &now.commit)?;
     report.moved = moved_files(repo, last, now, &step)?;
-    if step.is_empty() {
-        return Ok(());
-    }
-    if let Some(users) = &spec.users_work
-        && let Some(head) = &users.head
-    {
-        let work = repo.entries(head, &users.commit)?;
-        let mut lost = undone::whole_files(&work, &step);
-        let touched: HashSet<_> = step.iter().map(|entry| &entry.path).collect();
-        if work
-            .iter()
-            .filter(|entry| touched.contains(&entry.path))
-            .count()
-            > lost.len()
-        {
-            lost.extend(undone::under_other_edits(
-                &Change::between(repo, head, &users.commit)?,
-                &Change::between(repo, &last.commit, &now.commit)?,
-            ));
-            lost.sort();
-            lost.dedup();
-        }
-        report.users_work_lost = lost;
-    }
-    if let Some(change) = &spec.change {
-        report.change_undone =
-            undone::whole_files(&repo.entries(&change.base, &last.commit)?, &step);
-        report
-            .change_undone
-            .retain(|path| !report.users_work_lost.contains(path));
-    }
     Ok(())
 }
 
@@ -265,14 +233,4 @@ fn moved_files(
         kind: FileKind::Ignored,
     }));
     Ok(moved)
-}
-
-/// The files that differ between the working tree and an earlier snapshot of it.
-pub fn changed_since(repo: &Repo, earlier: &CommitId) -> Result<Vec<String>> {
-    let now = take(repo, None, "Compare the project")?;
-    Ok(repo
-        .entries(earlier, &now.commit)?
-        .iter()
-        .map(Entry::name)
-        .collect())
 }

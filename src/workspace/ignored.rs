@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use chrono::DateTime;
 
+use super::patterns::Patterns;
 use super::repo::Repo;
 use super::snapshot;
 use super::source_files::is_source;
@@ -96,19 +97,32 @@ pub(super) fn is_rebuilt(top: &Path, entry: &str) -> bool {
     outputs.is_match(entry) || is_installed(&top.join(entry))
 }
 
-/// Those of these ignored files that a compiler or a generator made. Put back, one could pass a
-/// test for a source that is gone.
+/// Those of these ignored files that a compiler or a generator made.
 pub(super) fn made_by_a_tool(repo: &Repo, paths: &[String]) -> Result<HashSet<String>> {
     let mut compiled = CompiledStems { repo, stems: None };
     let mut made = HashSet::new();
     for path in paths {
         let is_generated = is_source(path) && !is_written_by_hand(&repo.top.join(path), path);
-        let is_library = pattern!(r"\.(so|dylib|node|wasm)$").is_match(path);
-        if is_generated || is_library || compiled.has_source_of(path)? {
+        if is_generated || is_a_library(path) || compiled.has_source_of(path)? {
             made.insert(path.clone());
         }
     }
     Ok(made)
+}
+
+/// Whether any of these was built from the checkout's code, and so would stand in for a copy's.
+pub(super) fn is_build_output(repo: &Repo, files: &[PathBuf]) -> Result<bool> {
+    let mut compiled = CompiledStems { repo, stems: None };
+    for path in files.iter().map(|file| file.to_string_lossy()) {
+        if is_rebuilt(&repo.top, &path) || is_a_library(&path) || compiled.has_source_of(&path)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn is_a_library(path: &str) -> bool {
+    pattern!(r"\.(so|dylib|node|wasm)$").is_match(path)
 }
 
 /// Files that are kept out of the checkpoint are as good as ignored.
@@ -116,6 +130,12 @@ pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<W
     let mut sources = BTreeSet::new();
     let mut others = BTreeSet::new();
     let mut compiled = CompiledStems { repo, stems: None };
+    let brought = Patterns::new(Path::new(""), repo.brought().lines());
+    // A file keeps its time of modification when it is brought into a copy.
+    let is_as_it_was_brought = |file: &Path| {
+        let modified = repo.top.join(file).metadata().and_then(|it| it.modified());
+        brought.match_file(file) && modified.is_ok_and(|time| Time::from(time) <= since)
+    };
     let kept_out = kept_out.iter().map(|it| it.path.clone().into_bytes());
     for ignored in list(repo)?.into_iter().chain(kept_out) {
         let ignored = Path::new(OsStr::from_bytes(&ignored));
@@ -126,7 +146,7 @@ pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<W
         if !saw_all {
             others.insert(format!("{} (too large to look through)", ignored.display()));
         }
-        for file in files {
+        for file in files.into_iter().filter(|file| !is_as_it_was_brought(file)) {
             let name = file.to_string_lossy().into_owned();
             if is_written_by_hand(&repo.top.join(&file), &name) && !compiled.has_source_of(&name)? {
                 sources.insert(name);

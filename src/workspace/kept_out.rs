@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
-use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::credentials::{holds_a_key, is_named_like_credentials};
 use super::entry::Entry;
 use super::git::checked;
 use super::patterns::Patterns;
@@ -15,14 +14,11 @@ use super::private::Private;
 use super::repo::Repo;
 use super::source_files::is_source;
 use crate::engine::{KeptOut, KeptOutFor};
-use crate::text::pattern;
 
 /// For one untracked file, and for a folder of them.
 pub const SIZE_LIMIT: u64 = 10_000_000;
 /// In a folder that has tracked files too, one that is smaller than this never counts as bulk.
 const SMALL: u64 = 100_000;
-/// How much of a file is searched for a key.
-const SEARCHED: u64 = 64_000;
 const MOST_NAMED: usize = 500;
 
 pub struct Sorted {
@@ -89,37 +85,10 @@ fn judge(repo: &Repo, path: PathBuf, was_ignored: &HashSet<&Path>) -> Untracked 
     Untracked { path, bytes, out }
 }
 
-fn is_named_like_credentials(path: &str) -> bool {
-    let secret = pattern!(
-        r"(?ix-u) (^|/) (
-            \.env ([._-][\w.-]*)? | [\w.-]+\.env | \.envrc | \.dev\.vars
-            | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.git-credentials | \.htpasswd
-            | id_(rsa|dsa|ecdsa|ed25519)[\w.-]* | kubeconfig | token\.(json|txt) | local\.settings\.json
-            | ([\w.-]*[._-])? (credentials?|secrets?|passwords?|service[-_]?account|api[-_]?keys?)
-              ([._-][\w.-]*)? \.(json|ya?ml|toml|txt|ini|cfg|conf|properties|csv)
-            | \.?(credentials|secrets?)
-        )$
-        | \.(pem|key|p8|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate)$ | (^|/)\.(ssh|aws|gnupg)/ | ^auth\.json$"
-    );
-    let harmless = pattern!(r"(?i-u)[._-](example|sample|template|dist|pub)(\.\w+)?$");
-    secret.is_match(path) && !harmless.is_match(path) && !is_source(path)
-}
-
-/// Code is let in whatever it holds: a test may well have a key in it.
+/// In a copy, code is let in: a secret that alpha writes there is blanked out of it.
 fn looks_inside_like_credentials(repo: &Repo, path: &Path) -> bool {
-    let full = repo.top.join(path);
-    if is_source(&path.to_string_lossy()) || full.is_symlink() {
-        return false;
-    }
-    let mut start = vec![];
-    let _ = fs::File::open(full).and_then(|file| file.take(SEARCHED).read_to_end(&mut start));
-    let keys = pattern!(
-        r"(?x-u) -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY | \bAKIA[A-Z0-9]{16}\b
-        | \b(gh[pousr]_|github_pat_|glpat-|sk-ant-|sk-proj-|sk_live_|xox[bp]-|AIza)[\w-]{20}"
-    );
-    let start = String::from_utf8_lossy(&start);
-    keys.find_iter(&start)
-        .any(|key| !key.as_str().ends_with("EXAMPLE"))
+    let is_code_in_a_copy = repo.sandboxed && is_source(&path.to_string_lossy());
+    !is_code_in_a_copy && holds_a_key(&repo.top.join(path))
 }
 
 /// Keeps out folders that a tool made, and folders whose files are too large together.

@@ -1,4 +1,4 @@
-//! What a worktree holds that is in no commit, and that no tool would make again.
+//! What a job's copy holds that is in no commit, and that no tool would make again.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ pub struct Leftovers {
 
 impl Leftovers {
     /// `kept_out` is from a checkpoint of the tree as it is.
-    pub fn of(repo: &Repo, kept_out: &[KeptOut]) -> Result<Self> {
+    pub fn of(checkout: &Repo, repo: &Repo, kept_out: &[KeptOut]) -> Result<Self> {
         let mut paths = ignored::users_entries(repo)?;
         let made = ignored::made_by_a_tool(repo, &paths)?;
         paths.retain(|path| !made.contains(path));
@@ -27,7 +27,7 @@ impl Leftovers {
         let paths = paths.iter().map(|path| path.trim_end_matches('/').into());
         Ok(Self {
             paths: paths.collect(),
-            has_edited_submodules: !submodules::edits(repo).is_empty(),
+            has_edited_submodules: !submodules::edits(checkout, repo).is_empty(),
         })
     }
 }

@@ -1,14 +1,17 @@
 //! The code that agents work on: checkpoints, diffs and copies, all through the `git` program.
 //!
-//! Only `landing` may touch the user's HEAD, branches or hooks. Nothing here decides what a
+//! Only `landing` may touch the user's HEAD, branches or hooks, and only it, `merge_back` and
+//! `restore` their files. Our git never reads a copy's `.git`, which an agent can write. Nothing here decides what a
 //! difference means.
 
+pub mod blanking;
 pub mod change;
 pub mod checkpoint;
-pub mod configured;
 pub mod copy;
+pub mod credentials;
 mod entry;
 mod excludes;
+mod filters;
 mod generated;
 mod git;
 pub mod ignored;
@@ -17,6 +20,7 @@ pub mod kept_out;
 pub mod landing;
 pub mod leftovers;
 pub mod merge;
+pub mod merge_back;
 pub mod parcel;
 pub mod parts;
 mod patterns;
@@ -26,18 +30,18 @@ mod refs;
 mod repo;
 pub mod restore;
 pub mod reviewed;
-pub mod saved;
+pub mod run_by_git;
 pub mod snapshot;
 mod source_files;
 pub mod standing_files;
 mod submodules;
 pub mod test_files;
 pub mod tools;
-mod undone;
 
+pub use copy::job_copy::JobCopy;
 pub use copy::sandbox::Sandbox;
 pub use entry::Entry;
 pub use git::tracks;
 pub use interrupt::Interrupt;
 pub use patterns::Patterns;
-pub use repo::{Keeping, Repo};
+pub use repo::{Head, Keeping, Repo};

@@ -5,10 +5,13 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
+use super::filters::Filters;
 use super::git::{Git, checked};
 use super::interrupt::Interrupt;
 use crate::engine::{CommitId, Focus, KeptOut, TreeId};
@@ -48,8 +51,10 @@ pub struct Repo {
     pub(super) own_state: Option<PathBuf>,
     /// The working tree is a copy of ours.
     pub(super) sandboxed: bool,
-    /// Arguments that switch off commands in the repository's settings.
-    pub(super) overrides: Vec<String>,
+    /// Arguments that have the filters start in the checkout.
+    overrides: Vec<String>,
+    /// They are read when they are first needed.
+    filters: Arc<OnceLock<Filters>>,
     pub(super) env: Env,
     pub(super) keeping: Keeping,
     /// The file of patterns that our git ignores, besides the project's own.
@@ -91,7 +96,7 @@ impl Keeping {
 }
 
 /// Either part can be missing.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Head {
     pub commit: Option<CommitId>,
     pub branch: Option<String>,
@@ -127,6 +132,7 @@ impl Repo {
             scratch: scratch.to_owned(),
             sandboxed: false,
             overrides: vec![],
+            filters: Arc::default(),
             interrupt: None,
             top,
             private,
@@ -140,13 +146,14 @@ impl Repo {
         Ok(repo)
     }
 
-    /// The submodule at this path.
+    /// The submodule at this path of the user's checkout.
     pub(super) fn submodule(&self, path: &Path) -> Result<Self> {
         let root = self.top.join(path);
         let [top, git_dir, objects] = paths(&root, &self.plain(&root).args(LOCATE).run()?)?;
         Ok(Self {
             prefix: PathBuf::new(),
             index: git_dir.join("index"),
+            filters: Arc::default(),
             top,
             git_dir,
             objects,
@@ -168,13 +175,37 @@ impl Repo {
 
     /// The same history, seen through another folder and index.
     pub(super) fn through(&self, top: PathBuf, index: PathBuf) -> Self {
-        Self {
+        let mut copy = Self {
             top,
             index,
             own_state: None,
             sandboxed: true,
             ..self.clone()
+        };
+        if !self.sandboxed {
+            copy.overrides = self.filters().start_in(&self.top, &mut copy.env);
         }
+        copy
+    }
+
+    pub(super) fn filters(&self) -> &Filters {
+        self.filters.get_or_init(|| Filters::configured(self.git()))
+    }
+
+    /// The git folder that all worktrees of the repository share.
+    pub fn common_dir(&self) -> &Path {
+        self.objects.parent().unwrap_or(&self.git_dir)
+    }
+
+    /// The same repository, through an index that knows nothing of earlier snapshots. It lasts as
+    /// long as the folder.
+    pub fn afresh(&self) -> Result<(Self, tempfile::TempDir)> {
+        let folder = self.temporary_folder()?;
+        let repo = Self {
+            index: folder.path().join("index"),
+            ..self.clone()
+        };
+        Ok((repo, folder))
     }
 
     /// A file for what we know of a copy, where whoever works in the copy cannot write.
@@ -251,7 +282,11 @@ impl Repo {
             .map(TreeId)
     }
 
+    /// Of a copy, it is the one that we gave it, whatever has been done to its `.git`.
     pub fn head(&self) -> Head {
+        if self.sandboxed {
+            return files::read_json(&self.side_file("head")).unwrap_or_default();
+        }
         let Ok(answer) = self
             .git()
             .args(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])
@@ -264,6 +299,10 @@ impl Repo {
             commit: lines.next().map(CommitId),
             branch: lines.next().filter(|name| name != "HEAD"),
         }
+    }
+
+    pub(super) fn set_head_of_copy(&self, head: &Head) -> Result<()> {
+        Ok(files::write_json(&self.side_file("head"), head)?)
     }
 
     /// The index is ours alone, so a lock on it is left over from a crash.

@@ -253,7 +253,7 @@ fn clear_flags(repo: &Repo, indexed: &[Indexed]) -> Result<()> {
     )
 }
 
-fn update_index(repo: &Repo, flags: &[&str], paths: &[PathBuf]) -> Result<()> {
+pub(super) fn update_index(repo: &Repo, flags: &[&str], paths: &[PathBuf]) -> Result<()> {
     if !paths.is_empty() {
         let git = repo
             .git()

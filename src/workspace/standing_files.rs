@@ -15,6 +15,13 @@ use crate::text;
 /// Of a longer file only the start is read.
 const LIMIT: usize = 100_000;
 
+/// Where the checkout's files are that git neither tracks nor ignores.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Untracked {
+    InTheCommit,
+    NotInTheCommit,
+}
+
 /// Paths are from `top`.
 pub struct StandingFiles<'a> {
     /// The top of the user's checkout.
@@ -24,7 +31,7 @@ pub struct StandingFiles<'a> {
 
 struct AtCommit<'a> {
     repo: &'a Repo,
-    checkout: Repo,
+    untracked: Untracked,
     commit: &'a CommitId,
     paths: BTreeSet<PathBuf>,
     blobs_read: RefCell<BTreeSet<String>>,
@@ -40,16 +47,15 @@ impl<'a> StandingFiles<'a> {
         }
     }
 
-    /// A file that could be in no commit of `repo` is read from `checkout`: one that git ignores,
-    /// or an untracked one if `repo` is a worktree.
-    pub fn at(repo: &'a Repo, commit: &'a CommitId, checkout: Repo) -> Result<Self> {
+    /// A file that the commit could not have is read from the checkout.
+    pub fn at(repo: &'a Repo, commit: &'a CommitId, untracked: Untracked) -> Result<Self> {
         let list = ["ls-tree", "-r", "-z", "--name-only", "--full-tree"];
         let paths = repo.git().args(list).arg(checked(commit)?).paths()?;
         Ok(Self {
-            top: checkout.top.clone(),
+            top: repo.top.clone(),
             at: Some(AtCommit {
                 repo,
-                checkout,
+                untracked,
                 commit,
                 paths: paths.into_iter().collect(),
                 blobs_read: RefCell::default(),
@@ -81,10 +87,10 @@ impl<'a> StandingFiles<'a> {
             return at.read(path);
         }
         let text = self.read_from_disk(path)?;
-        if at.repo.top != self.top {
+        if at.untracked == Untracked::NotInTheCommit {
             return Some(text);
         }
-        let ask = at.checkout.plain(&self.top).args(["check-ignore", "--"]);
+        let ask = at.repo.plain(&self.top).args(["check-ignore", "--"]);
         ask.arg(path).run().ok().map(|_| text)
     }
 

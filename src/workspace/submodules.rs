@@ -2,8 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
+
 use super::entry::Entry;
-use super::repo::Repo;
+use super::repo::{Keeping, Repo};
+use super::snapshot;
+use crate::engine::CommitId;
 use crate::store::files;
 use crate::text;
 
@@ -14,7 +18,7 @@ pub fn registered(repo: &Repo, top: &Path) -> Vec<PathBuf> {
     }
     let git = repo
         .git()
-        .args(["config", "-z", "--file"])
+        .args(["config", "-z", "--no-includes", "--file"])
         .arg(top.join(".gitmodules"));
     let listed = git
         .args(["--get-regexp", r"\.path$"])
@@ -45,44 +49,66 @@ pub fn at_any_depth(repo: &Repo, top: &Path) -> Vec<PathBuf> {
     all
 }
 
-/// A line for each submodule with uncommitted edits. It changes when the edits do.
-pub fn edits(repo: &Repo) -> Vec<String> {
-    let describe = |path: PathBuf| {
-        let git = || repo.plain(&repo.top.join(&path));
-        let status = git()
-            .args([
-                "status",
-                "--porcelain",
-                "-unormal",
-                "--ignore-submodules=dirty",
-            ])
-            .line()
-            .ok()?;
-        if status.is_empty() {
-            return None;
+/// Where a copy keeps our index of the submodule at this path.
+pub(super) fn index_of(copy: &Repo, path: &Path) -> PathBuf {
+    let name = text::sha256(path.as_os_str().as_encoded_bytes());
+    copy.side_file(&format!("{}.index", &name[..12]))
+}
+
+/// A line for each submodule of the copy whose files are not those of its commit. It changes when
+/// they do.
+pub fn edits(checkout: &Repo, copy: &Repo) -> Vec<String> {
+    let mut lines = vec![];
+    for path in checked_out(checkout, &copy.top) {
+        match edits_in(checkout, copy, &path) {
+            Ok(found) => lines.extend(found),
+            Err(_) => lines.push(format!(
+                "the submodule {}, whose commit your checkout lacks",
+                path.display()
+            )),
         }
-        let diff = git()
-            .args(["diff-index", "-p", "--ignore-submodules=dirty", "HEAD"])
-            .run()
-            .unwrap_or_default();
-        let mark = text::sha256([status.as_bytes(), &diff].concat());
-        Some(format!(
-            "uncommitted edits in the submodule {} ({})",
-            path.display(),
-            &mark[..8]
-        ))
-    };
-    at_any_depth(repo, &repo.top)
-        .into_iter()
-        .filter_map(describe)
+    }
+    lines
+}
+
+/// The files are read with the checkout's submodule, so that no setting in the copy's has a say.
+fn edits_in(checkout: &Repo, copy: &Repo, path: &Path) -> Result<Vec<String>> {
+    ensure!(checkout.top.join(path).join(".git").exists());
+    let source = checkout.submodule(path)?.keeping(Keeping::default());
+    let files = source.through(copy.top.join(path), index_of(copy, path));
+    let listed = copy
+        .git()
+        .args(["--literal-pathspecs", "ls-files", "--stage", "--"]);
+    let listed = listed.arg(path).line()?;
+    let commit = CommitId(listed.split(' ').nth(1).unwrap_or_default().into());
+    let (wanted, found) = (
+        source.tree_of(&commit)?,
+        snapshot::of_everything(&files)?.tree,
+    );
+    let mut lines = edits(&source, &files);
+    if found != wanted {
+        let mark = text::head(&found.0, 8);
+        lines.push(format!(
+            "uncommitted edits in the submodule {} ({mark})",
+            path.display()
+        ));
+    }
+    Ok(lines)
+}
+
+/// The folders of the checkout's submodules that hold their objects.
+pub fn object_folders(checkout: &Repo) -> Vec<PathBuf> {
+    let paths = at_any_depth(checkout, &checkout.top).into_iter();
+    paths
+        .filter_map(|path| Some(checkout.submodule(&path).ok()?.objects))
         .collect()
 }
 
 /// A line for each submodule that was moved to a commit which its upstream does not have. A diff
 /// shows only its id.
-pub fn own_commits(repo: &Repo, changed: &[Entry]) -> Vec<String> {
+pub fn own_commits(checkout: &Repo, changed: &[Entry]) -> Vec<String> {
     let is_published = |entry: &&Entry| {
-        let git = repo.plain(&repo.top.join(&entry.path));
+        let git = checkout.plain(&checkout.top.join(&entry.path));
         let holders = git
             .args([
                 "for-each-ref",

@@ -6,25 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::denied_paths::{self, BUILD_FOLDERS};
 use crate::store::env::Env;
 use crate::text::pattern;
 use crate::workspace::Patterns;
 use crate::workspace::standing_files::{StandingFiles, read_start};
 
 const PROJECTS_SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
-pub const BUILD_FOLDERS: &[&str] = &[
-    ".git",
-    ".next",
-    ".venv",
-    "__pycache__",
-    "build",
-    "coverage",
-    "dist",
-    "node_modules",
-    "target",
-    "vendor",
-    "venv",
-];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Denied {
@@ -155,6 +143,21 @@ impl Denied {
             name.is_some_and(|name| BUILD_FOLDERS.contains(&name) || is_generated.is_match(name))
         };
         self.files.iter().filter(move |it| !is_for_the_build(it))
+    }
+
+    /// What is denied in the project at `root`, as far as it is there.
+    pub fn paths_in(&self, root: &Path) -> Vec<PathBuf> {
+        self.files_for_commands()
+            .flat_map(|it| denied_paths::matches(root, it))
+            .collect()
+    }
+
+    /// What is denied outside the project, as far as it is there.
+    pub fn paths_outside(&self) -> Vec<PathBuf> {
+        let patterns = self.outside.iter();
+        patterns
+            .flat_map(|it| denied_paths::matches(Path::new("/"), it))
+            .collect()
     }
 
     /// Every pattern as an absolute one. `roots` are the project's folder and its copy.

@@ -3,6 +3,7 @@
 //! that it is judged by.
 
 mod denied;
+pub mod denied_paths;
 mod instructions;
 mod skills;
 
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use self::denied::{BUILD_FOLDERS, Denied};
+pub use self::denied::Denied;
 use self::instructions::Instructions;
 pub use self::instructions::RuleFile;
 pub use self::skills::Skill;

@@ -5,8 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
+use super::claude::Claude;
+use super::codex::Codex;
+use super::gemini::Gemini;
 use super::opencode;
 use crate::agent::acp::{self, BridgeEvent, Turn};
+use crate::agent::credentials::OwnCredentials;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::messages::Messages;
@@ -41,6 +45,30 @@ impl Vendor for Acp {
             detected: false,
             ..Facts::USUAL
         }
+    }
+
+    fn logins(&self, env: &Env) -> Vec<PathBuf> {
+        vec![env.home(".qwen"), env.home(".copilot")]
+    }
+
+    /// A program that is named after a vendor's CLI, as `codex-acp` is, has that one's.
+    fn credentials(&self, agent: &Agent, env: &Env) -> OwnCredentials {
+        let vendors: [&dyn Vendor; 4] = [&Claude, &Codex, &Gemini, &opencode::Opencode];
+        let names = agent
+            .options
+            .command
+            .iter()
+            .filter_map(|word| word.rsplit('/').next());
+        let is_named = |vendor: &&dyn Vendor| {
+            names
+                .clone()
+                .any(|name| name.starts_with(vendor.facts().name))
+        };
+        let own = vendors
+            .into_iter()
+            .find(is_named)
+            .map(|it| it.credentials(agent, env));
+        own.unwrap_or_default()
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {

@@ -22,6 +22,7 @@ impl Vendor for Agy {
             browses: false,
             takes_effort: false,
             loads_instructions: true,
+            keys: &["GEMINI_", "GOOGLE_API_"],
             account_vars: &["HOME"],
             quota_per_model: true,
             detected: false,
@@ -40,10 +41,8 @@ impl Vendor for Agy {
         });
         launch.open_scratch("--add-dir", request);
         launch.model_and_extras(request.agent);
-        launch.state = vec![
-            launch.env.home(".gemini"),
-            launch.env.home("Library/Keychains"),
-        ];
+        launch.state = vec![launch.env.home(".gemini")];
+        launch.use_the_keyring();
         Ok(())
     }
 

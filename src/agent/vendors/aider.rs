@@ -3,14 +3,17 @@
 //! the user's index; so it sees only the files that the prompt names.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::agent::credentials::OwnCredentials;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::output::{Heard, Output};
 use crate::agent::vendor::Vendor;
-use crate::engine::{Access, Failure};
+use crate::engine::{Access, Agent, Failure};
+use crate::store::env::Env;
 use crate::store::files;
 use crate::text::{self, pattern};
 
@@ -44,6 +47,18 @@ impl Vendor for Aider {
             detected: false,
             ..Facts::USUAL
         }
+    }
+
+    fn logins(&self, env: &Env) -> Vec<PathBuf> {
+        vec![env.home(".aider"), env.home(".aider.conf.yml")]
+    }
+
+    fn credentials(&self, agent: &Agent, env: &Env) -> OwnCredentials {
+        let mut own = OwnCredentials::of_the_provider(agent, env, self.logins(env));
+        own.variables.push("AIDER_".into());
+        // It reads its keys from there too, and runs no command.
+        own.files.push(env.home(".env"));
+        own
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {

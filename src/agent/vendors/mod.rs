@@ -58,6 +58,7 @@ pub fn machine(env: &Env) -> Machine {
     };
     Machine {
         confines: confine::available(env),
+        is_opted_out: confine::is_opted_out(env),
         copies: env.which("git", "/".as_ref()).is_some(),
         vendors: VENDORS.iter().map(abilities).collect(),
     }

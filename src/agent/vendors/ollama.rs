@@ -116,6 +116,7 @@ impl Vendor for Ollama {
     fn facts(&self) -> Facts {
         Facts {
             name: "ollama",
+            keys: &["OLLAMA_"],
             install: "brew install ollama`, or see `ollama.com/download",
             login: "ollama signin",
             tested: Some("0.24.0"),
@@ -202,6 +203,10 @@ impl Vendor for Ollama {
             prompt_bytes: Some(room),
             ..Profile::default()
         })
+    }
+
+    fn logins(&self, env: &Env) -> Vec<std::path::PathBuf> {
+        vec![env.home(".ollama/id_ed25519")]
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::agent::credentials::OwnCredentials;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::messages::Messages;
 use crate::agent::output::{Heard, Output, tool_use};
 use crate::agent::vendor::Vendor;
-use crate::engine::{Access, Failure};
+use crate::engine::{Access, Agent, Failure};
 use crate::store::env::Env;
 
 pub struct Opencode;
@@ -42,6 +43,16 @@ impl Vendor for Opencode {
             detected: false,
             ..Facts::USUAL
         }
+    }
+
+    fn logins(&self, env: &Env) -> Vec<PathBuf> {
+        state(env)
+    }
+
+    fn credentials(&self, agent: &Agent, env: &Env) -> OwnCredentials {
+        let mut own = OwnCredentials::of_the_provider(agent, env, self.logins(env));
+        own.variables.push("OPENCODE_".into());
+        own
     }
 
     fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {

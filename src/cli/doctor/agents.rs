@@ -5,11 +5,12 @@ use anyhow::{Result, ensure};
 use super::finding::Finding;
 use crate::agent::rules::{RuleSettings, Rules};
 use crate::agent::{self, roster};
+use crate::call::confine;
 use crate::cli::agent_lines;
 use crate::cli::probe::Probe;
 use crate::daemon::accounts::Accounts;
 use crate::daemon::settings::Sources;
-use crate::engine::{Choices, ProjectSettings, ask_for_trust, commands_to_trust};
+use crate::engine::{Agent, Choices, ProjectSettings, ask_for_trust, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{Home, Project, trust};
 
@@ -28,6 +29,7 @@ pub fn check(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding>> 
         findings.push(judge(&probe, &settings, &accounts, env)?);
         if probe.profile.is_ok() {
             findings.extend(drift(&probe, env)?);
+            findings.extend(sandbox(&probe.agent, &settings, env)?);
         }
     }
     let wanted = RuleSettings::by(&settings, &roster, &project.stood_in());
@@ -68,6 +70,30 @@ fn judge(
         }
         _ => Finding::Fine(facts),
     })
+}
+
+/// For a CLI that has a sandbox of its own: which of the two confines its commands.
+fn sandbox(agent: &Agent, settings: &ProjectSettings, env: &Env) -> Result<Option<Finding>> {
+    let (id, vendor) = (&agent.id, agent::vendor(&agent.cli)?);
+    if !vendor.facts().own_sandbox {
+        return Ok(None);
+    }
+    if agent::machine(env).isolation(settings).confines(agent) {
+        let line = format!(
+            "{id}: {} confines {}, in place of its own sandbox",
+            confine::NAME,
+            agent.cli
+        );
+        return Ok(Some(Finding::Fine(line)));
+    }
+    let is_broken = vendor.own_sandbox_starts(agent, env) == Some(false);
+    Ok(is_broken.then(|| {
+        Finding::Problem(format!(
+            "{id}: the sandbox of {} cannot start here, so it could run no command and read no file; \
+             allow user namespaces, or let paircode confine it",
+            agent.cli
+        ))
+    }))
 }
 
 /// These programs change weekly.

@@ -10,9 +10,11 @@ use self::finding::Finding;
 use super::client::Client;
 use super::exit::ERROR;
 use super::{install, service_manager};
+use crate::agent;
 use crate::call::confine;
 use crate::daemon::awake;
 use crate::daemon::settings::Sources;
+use crate::engine::StageKind;
 use crate::prompt::Templates;
 use crate::store::env::Env;
 use crate::store::{Home, Project};
@@ -45,15 +47,7 @@ pub fn run() -> Result<u8> {
         Some(_) => Finding::Fine("git is installed".into()),
         None => Finding::Problem("git is not on PATH, and `execute` needs it; install it".into()),
     });
-    findings.push(if confine::available(&env) {
-        Finding::Fine(format!("confinement: {}", confine::NAME))
-    } else {
-        Finding::Note(format!(
-            "no confinement: agents get no shell, and peers' commands are not run; use a system \
-             with {}, or set `unconfined: true` for an agent",
-            confine::NAME
-        ))
-    });
+    findings.push(confinement(&home, &project, &env));
     findings.extend(awake::refusal(&env).map(Finding::Note));
     findings.push(match Client::find(&home) {
         Ok(Some((_, status))) => Finding::Fine(format!(
@@ -94,4 +88,20 @@ pub fn run() -> Result<u8> {
             0
         },
     )
+}
+
+fn confinement(home: &Home, project: &Project, env: &Env) -> Finding {
+    // A mistake in config.yaml is reported already.
+    let settings = Sources::read(home, project).and_then(|it| it.project_settings(env));
+    let machine = agent::machine(env);
+    let isolation = machine.isolation(&settings.unwrap_or_default());
+    match isolation.check_flow(&[StageKind::Execute]) {
+        Err(why) => Finding::Problem(why),
+        Ok(()) if isolation.confines_commands() => {
+            Finding::Fine(format!("confinement: {}", confine::NAME))
+        }
+        Ok(()) => Finding::Note(
+            "no confinement, as you have chosen: agents and their code run with your rights".into(),
+        ),
+    }
 }

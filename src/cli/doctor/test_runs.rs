@@ -1,4 +1,4 @@
-//! Tries the project's tests where they stand, and in a fresh copy.
+//! Tries the project's tests as a job would, in a confined copy.
 
 use anyhow::{Result, ensure};
 use chrono::Utc;
@@ -10,8 +10,7 @@ use crate::cli::tests_ahead;
 use crate::daemon::dry_run::DryRun;
 use crate::daemon::settings::Sources;
 use crate::engine::{
-    Brief, Check, Choices, Control, Focus, Light, NamedCommand, Ran, Roster, Settings, Trial,
-    ask_for_trust,
+    Brief, Choices, End, Focus, Light, NamedCommand, Roster, Settings, StageKind, ask_for_trust,
 };
 use crate::report;
 use crate::store::env::Env;
@@ -32,45 +31,36 @@ pub fn try_them(home: &Home, project: &Project, env: &Env) -> Result<Vec<Finding
     }
     tests_ahead::can_start(&commands, project, Place::Checkout, env)?;
     let shown = text::line(&NamedCommand::joined(&commands), 200);
-    note!("running `{shown}` in the project, and then in a copy");
+    note!("running `{shown}` in a copy of the project");
 
     let interrupt = Interrupt::catch(|| {})?;
+    let is_interrupted = || interrupt.came();
     let scratch = tempfile::tempdir_in(home.root())?;
-    let mut dry_run = DryRun::new(home, project, &focus, scratch.path(), env)?;
-    let mut run = |check: Check| dry_run.run_twice_if_red(&check, || interrupt.came());
-    let known = run(Check::Trial)?;
-    let mut findings = vec![in_the_project(&shown, &known)];
-    if known.light != Light::NotRun {
-        let mut trial = Trial::default();
-        let copies = loop {
-            match trial.control(&known) {
-                Control::Run(way) => trial.record_control(way, run(Check::Control(way))?),
-                Control::Shows(copies) => break copies,
-            }
-        };
-        findings.push(match report::unsound_copies(&trial, copies) {
-            Some(problem) => Finding::Problem(problem),
-            None => Finding::Fine("the tests give the same result in a fresh copy".into()),
-        });
-    }
+    let dry_run = DryRun::new(home, project, focus, scratch.path(), env, &is_interrupted)?;
+    let findings = judge(&shown, &dry_run.try_the_tests()?);
     // A copy may hold read-only folders, which the temporary folder would leave behind.
     files::remove(scratch.path())?;
     Ok(findings)
 }
 
-fn in_the_project(command: &str, ran: &Ran) -> Finding {
-    let (took, cause) = (text::duration(ran.seconds), ran.cause());
-    match ran.light {
-        Light::Green => Finding::Fine(format!(
-            "the tests pass in the project: `{command}`, {took}"
-        )),
-        Light::Red => Finding::Note(format!(
-            "the tests fail in the project (`{command}`: {cause}); no change is agreed until they pass"
-        )),
-        Light::NotRun => Finding::Problem(format!(
-            "the tests cannot start (`{command}`: {cause}); install what they need"
-        )),
+fn judge(command: &str, tried: &Focus) -> Vec<Finding> {
+    if let Some(End::Failed(why)) = &tried.end {
+        return vec![Finding::Problem(why.clone())];
     }
+    let mut findings = vec![];
+    findings.extend(report::needs_met(&tried.found_needs).map(Finding::Fine));
+    findings.extend(tried.trial.in_workdir.as_ref().map(|ran| match ran.light {
+        Light::Green => Finding::Fine(format!(
+            "the tests pass in a copy: `{command}`, {}",
+            text::duration(ran.seconds)
+        )),
+        Light::Red | Light::NotRun => Finding::Note(format!(
+            "the tests fail in the project (`{command}`: {}); no change is agreed until they pass",
+            ran.cause()
+        )),
+    }));
+    findings.extend(report::broken_copies(&tried.trial).map(Finding::Problem));
+    findings
 }
 
 /// A job as `drive` would open it here. With no agent installed, the tests are still worth trying.
@@ -90,7 +80,12 @@ fn focus(home: &Home, project: &Project, env: &Env) -> Result<Focus> {
     };
     let package = tests_ahead::package(project, project.stood_in());
     let settings = Settings {
-        choices: sources.job_config()?.choices,
+        // The tests are tried before a stage that leads up to `execute`.
+        choices: Choices {
+            flow: Some(vec![StageKind::Plan, StageKind::Execute]),
+            until: None,
+            ..sources.job_config()?.choices
+        },
         file: Choices::default(),
         digest: String::new(),
         prompts: Default::default(),

@@ -43,16 +43,18 @@ impl<'a> Job<'a> {
 
     pub fn require_landable(&self) -> Result<()> {
         self.focus.may_land(self.args.force)?;
-        let Some(worktree) = JobWorktree::look(self.checkout, &self.dir, &self.focus)? else {
+        let Some(worktree) = JobWorktree::look(self.checkout, &self.focus)? else {
             return Ok(());
         };
-        let edits = worktree.edits()?;
-        let (name, files) = (&self.dir.name, text::line(&edits.join(", "), 200));
-        let branch = &worktree.worktree.branch;
+        let (name, branch) = (&self.dir.name, &worktree.worktree.branch);
+        let committed = worktree.edits_on_branch()?;
         ensure!(
-            edits.is_empty() || worktree.now.is_some(),
-            "the branch {branch} has commits from after the job ({files}); merge it yourself"
+            committed.is_empty(),
+            "the branch {branch} has commits from after the job ({}); merge it yourself",
+            text::line(&committed.join(", "), 200)
         );
+        let edits = worktree.edits()?;
+        let files = text::line(&edits.join(", "), 200);
         ensure!(
             edits.is_empty(),
             "the worktree {} has been edited since the job ended ({files}); `paircode drive \

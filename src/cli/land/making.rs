@@ -1,4 +1,5 @@
-//! Lays the change on today's commit in a copy, tests it there, and has the user's git commit it.
+//! Lays the change on today's commit in a copy, and tests it there. The user's git commits it in
+//! another copy, which no test has run in.
 
 use std::path::PathBuf;
 
@@ -8,14 +9,15 @@ use super::job::Job;
 use crate::cli::checkout::Checkout;
 use crate::cli::trust;
 use crate::daemon::dry_run::DryRun;
-use crate::engine::{Check, CommitId, Focus, Light, NamedCommand, Part, Worktree};
+use crate::engine::{CommitId, Focus, Light, NamedCommand, Part, StageKind, Worktree};
 use crate::store::env::Env;
-use crate::store::{concealed, focus_file};
-use crate::text;
-use crate::workspace::Entry;
+use crate::store::{concealed, files, focus_file};
 use crate::workspace::copy::worktree;
 use crate::workspace::landing::Rejected;
 use crate::workspace::merge::{self, Merged};
+use crate::workspace::run_by_git::RunByGit;
+use crate::workspace::{Entry, Head, JobCopy};
+use crate::{agent, text};
 
 /// The names of these copies begin so. No focus's does.
 const COPY_PREFIX: &str = "_landing-";
@@ -66,12 +68,16 @@ pub fn commit(job: &Job, parts: &[Part], target: &Target, merged: &Merged) -> Re
     } = job.checkout;
     job.git.require_name()?;
     trust::require(home, project, &job.focus.settings)?;
-    let copy = LandingCopy::make(job.checkout, &merged.commit)?;
-    let (focus, env) = as_tested(job, &copy);
-    let mut dry_run = DryRun::new(home, project, &focus, &copy.scratch, &env)?;
-    dry_run.set_up_worktree()?;
-    verify(job, &focus, &mut dry_run, target)?;
+    let copies = LandingCopies::begin(job.checkout)?;
+    verify(job, &copies, &merged.commit, target)?;
 
+    let run_by_git = RunByGit::of(repo);
+    let (copy, worktree) = copies.make("commit", &merged.commit)?;
+    if run_by_git.has_hooks {
+        let is_interrupted = || job.interrupt.came();
+        dry_run(job, worktree, &copies, &is_interrupted)?.set_up_worktree()?;
+    }
+    copy.hand_to_the_user(repo, target.commit)?;
     let mut head = target.commit.clone();
     for part in parts {
         let step = merge::lay_on(repo, &part.spans, &head)?;
@@ -82,7 +88,7 @@ pub fn commit(job: &Job, parts: &[Part], target: &Target, merged: &Merged) -> Re
         if step.commit != head {
             let made = job
                 .git
-                .commit(repo, &copy.top, &head, &step.commit, &part.message);
+                .commit(&run_by_git, copy.repo(), &head, &step.commit, &part.message);
             head = made.or_else(|error| explain(job, error))?;
         }
     }
@@ -90,7 +96,7 @@ pub fn commit(job: &Job, parts: &[Part], target: &Target, merged: &Merged) -> Re
         let edited = repo.entries(&merged.commit, &head)?;
         let edited = text::list(edited.iter().map(Entry::name), ", ");
         note!("a hook has edited {}", text::line(&edited, 300));
-        verify(job, &focus, &mut dry_run, target)?;
+        verify(job, &copies, &head, target)?;
     }
     ensure!(!job.interrupt.came(), "interrupted; nothing was landed");
     Ok(head)
@@ -111,9 +117,10 @@ fn explain(job: &Job, error: anyhow::Error) -> Result<CommitId> {
     )
 }
 
-/// The job as if the copy were its worktree, with the commands by which it was tested.
-fn as_tested(job: &Job, copy: &LandingCopy) -> (Focus, Env) {
+/// The job as if this were its worktree, with the commands by which it was tested.
+fn as_tested(job: &Job, worktree: Option<Worktree>) -> (Focus, Env) {
     let mut settings = job.focus.settings.clone();
+    settings.project = job.focus.project_settings();
     let mut checkpoints = job.focus.stages.iter().flat_map(|it| it.checkpoints());
     let detected = checkpoints.find_map(|it| it.detected.clone());
     settings.detected = settings.detected.or(detected);
@@ -125,18 +132,35 @@ fn as_tested(job: &Job, copy: &LandingCopy) -> (Focus, Env) {
     concealed::find_in(&job.checkout.env, command, &mut env);
     let mut brief = job.focus.brief.clone();
     brief.start = None;
-    brief.worktree = Some(Worktree {
-        path: copy
-            .top
-            .join(&job.checkout.repo.prefix)
-            .components()
-            .collect(),
-        branch: String::new(),
-    });
+    brief.worktree = worktree;
     (Focus::open(brief, settings, job.focus.opened), env)
 }
 
-fn verify(job: &Job, focus: &Focus, dry_run: &mut DryRun, target: &Target) -> Result<()> {
+fn dry_run<'a>(
+    job: &Job,
+    worktree: Worktree,
+    copies: &LandingCopies,
+    is_interrupted: &'a (dyn Fn() -> bool + Sync),
+) -> Result<DryRun<'a>> {
+    let Checkout { home, project, .. } = job.checkout;
+    let (focus, env) = as_tested(job, Some(worktree));
+    let machine = agent::machine(&env);
+    let isolation = machine.isolation(&focus.settings.project);
+    isolation
+        .check_flow(&[StageKind::Execute])
+        .map_err(anyhow::Error::msg)?;
+    DryRun::new(
+        home,
+        project,
+        focus,
+        &copies.scratch()?,
+        &env,
+        is_interrupted,
+    )
+}
+
+fn verify(job: &Job, copies: &LandingCopies, commit: &CommitId, target: &Target) -> Result<()> {
+    let (focus, _) = as_tested(job, None);
     if !focus.has_verify() {
         note!("{}: there is no test command to run", job.dir.name);
         return Ok(());
@@ -147,7 +171,11 @@ fn verify(job: &Job, focus: &Focus, dry_run: &mut DryRun, target: &Target) -> Re
         job.dir.name,
         target.name
     );
-    let ran = dry_run.run_twice_if_red(&Check::Trial, || job.interrupt.came())?;
+    let (_, worktree) = copies.make("test", commit)?;
+    let is_interrupted = || job.interrupt.came();
+    let mut dry_run = dry_run(job, worktree, copies, &is_interrupted)?;
+    dry_run.set_up_worktree()?;
+    let ran = dry_run.run_twice_if_red()?;
     let fix = match (ran.light, &job.focus.brief.worktree) {
         (Light::Green, _) => return Ok(()),
         (Light::Red, Some(_)) => how_to_update(job, target),
@@ -176,31 +204,49 @@ fn verify(job: &Job, focus: &Focus, dry_run: &mut DryRun, target: &Target) -> Re
     )
 }
 
-/// A worktree on no branch, which lasts as long as this.
-struct LandingCopy<'a> {
+/// The copies of one landing, which last as long as this.
+struct LandingCopies<'a> {
     checkout: &'a Checkout,
-    top: PathBuf,
-    scratch: PathBuf,
 }
 
-impl<'a> LandingCopy<'a> {
-    fn make(checkout: &'a Checkout, commit: &CommitId) -> Result<Self> {
+impl<'a> LandingCopies<'a> {
+    fn begin(checkout: &'a Checkout) -> Result<Self> {
         remove_copies(checkout)?;
+        Ok(Self { checkout })
+    }
+
+    fn folder(&self, purpose: &str) -> PathBuf {
         // A test or a hook may still be running in one that a killed `land` left.
-        let name = format!("{COPY_PREFIX}{}", std::process::id());
-        let folder = checkout.home.worktrees(checkout.project.root());
-        let copy = Self {
-            checkout,
-            top: folder.join(&name),
-            scratch: folder.join(name + "-runs"),
+        let name = format!("{COPY_PREFIX}{}-{purpose}", std::process::id());
+        self.checkout
+            .home
+            .worktrees(self.checkout.project.root())
+            .join(name)
+    }
+
+    /// An empty folder for logs and the like.
+    fn scratch(&self) -> Result<PathBuf> {
+        files::empty(&self.folder("runs"))?;
+        Ok(self.folder("runs"))
+    }
+
+    /// It keeps what an earlier one for this purpose has installed.
+    fn make(&self, purpose: &str, commit: &CommitId) -> Result<(JobCopy, Worktree)> {
+        let copy = JobCopy::at(&self.checkout.repo, self.folder(purpose))?;
+        let head = Head {
+            commit: Some(commit.clone()),
+            branch: None,
         };
-        std::fs::create_dir_all(&copy.scratch)?;
-        worktree::create_detached(&checkout.repo, &copy.top, commit)?;
-        Ok(copy)
+        copy.fill(commit, &head)?;
+        let worktree = Worktree {
+            path: copy.repo().root(),
+            branch: String::new(),
+        };
+        Ok((copy, worktree))
     }
 }
 
-impl Drop for LandingCopy<'_> {
+impl Drop for LandingCopies<'_> {
     fn drop(&mut self) {
         // What is left goes with the next `land` or `clean`.
         let _ = remove_copies(self.checkout);

@@ -93,7 +93,7 @@ fn what_becomes_of_the_files(job: &Job, head: &CommitId, new: &CommitId) -> Resu
         return Ok(Files::Follow);
     }
     ensure!(
-        job.focus.brief.worktree.is_none(),
+        job.focus.is_plain() && job.focus.unmerged.is_none(),
         "it would touch your uncommitted work in {}; commit or stash that, or move it away",
         listed(&touched)
     );
@@ -118,7 +118,7 @@ fn tidy_up(job: &Job) -> Result<()> {
     making::remove_copies(job.checkout)?;
     let focus = chosen::load(&job.dir)?;
     let is_through = focus.end.is_some() && focus.is_landed();
-    let worktree = JobWorktree::look(job.checkout, &job.dir, &focus)?;
+    let worktree = JobWorktree::look(job.checkout, &focus)?;
     let Some(worktree) = worktree.filter(|_| is_through) else {
         return Ok(());
     };

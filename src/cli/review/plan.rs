@@ -11,7 +11,7 @@ use crate::cli::checkout::Checkout;
 use crate::engine::{Division, Event, Focus, OwnChange, Settings};
 use crate::workspace::change::Change;
 use crate::workspace::parts;
-use crate::workspace::standing_files::StandingFiles;
+use crate::workspace::standing_files::{StandingFiles, Untracked};
 use crate::{agent, report, text};
 
 /// What a review's prompt needs besides the diff, at the least.
@@ -117,7 +117,7 @@ fn rules(checkout: &Checkout, subject: &Subject, settings: &Settings) -> Result<
     let Checkout {
         repo, project, env, ..
     } = checkout;
-    let files = StandingFiles::at(repo, &subject.span.from, repo.clone())?;
+    let files = StandingFiles::at(repo, &subject.span.from, Untracked::InTheCommit)?;
     let settings = RuleSettings::by(&settings.project, &settings.roster, &project.stood_in());
     Ok(Rules::read(&files, &repo.root(), &settings, env))
 }

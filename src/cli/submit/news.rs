@@ -53,9 +53,8 @@ fn update(dir: &FocusDir, focus: &Focus, base: &str) -> Result<Update> {
         focus.end == Some(End::Done),
         "{name} is not done; let it finish without --base first"
     );
-    let worktree = JobWorktree::look(&checkout, dir, focus)?;
-    let worktree =
-        worktree.with_context(|| format!("{name} works in your checkout; leave out --base"))?;
+    let worktree = JobWorktree::look(&checkout, focus)?;
+    let worktree = worktree.with_context(|| format!("{name} has no branch; leave out --base"))?;
     // A base that holds what was pushed, as the pull request's own branch does, needs only the rest.
     let mut first_stage = focus.unlanded_from();
     if let Some((pushed, _)) = focus.pushed()

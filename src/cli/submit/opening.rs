@@ -101,7 +101,7 @@ impl Opening {
             };
             tests_ahead::can_start(&settings.verify_commands(), &project, place, env)?;
         }
-        let makes_copies = work.makes_copies(&settings.roster, env);
+        let makes_copies = work.makes_copies(env);
 
         let mut opening = Self {
             project,

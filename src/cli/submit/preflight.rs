@@ -5,7 +5,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::access_lines;
 use crate::agent::{self, Profile};
-use crate::call::confine;
 use crate::cli::{agent_lines, trust};
 use crate::daemon::accounts::Accounts;
 use crate::daemon::awake;
@@ -24,9 +23,8 @@ pub enum Work<'a> {
 }
 
 impl Work<'_> {
-    pub fn makes_copies(self, roster: &Roster, env: &Env) -> bool {
-        let for_alpha = agent::machine(env).gives_a_copy_to(&roster.alpha);
-        self.runs_code(roster) || for_alpha && matches!(self, Work::Stages(_))
+    pub fn makes_copies(self, env: &Env) -> bool {
+        agent::machine(env).copies && self != Work::OneAnswerEach
     }
 
     fn stages(self) -> Vec<StageKind> {
@@ -91,10 +89,13 @@ pub fn preflight(
 ) -> Result<Vec<String>> {
     let roster = &settings.roster;
     let review_only = work == Work::OneReview;
+    let machine = agent::machine(env);
+    let isolation = machine.isolation(&settings.project);
     if let Work::Stages(stages) = work {
-        agent::machine(env)
+        machine
             .check_flow(roster, stages)
             .map_err(anyhow::Error::msg)?;
+        isolation.check_flow(stages).map_err(anyhow::Error::msg)?;
     }
     trust::require(home, project, settings)?;
     let runs_code = work.runs_code(roster);
@@ -136,12 +137,12 @@ pub fn preflight(
             text::list(settings.prompts.keys(), ", ")
         ));
     }
-    if runs_code && !confine::available(env) {
-        banner.push(
-            "this system cannot confine commands: agents get no shell, and peers' commands are \
-             not run, unless `unconfined: true` in peers.yaml says so"
-                .into(),
-        );
+    if runs_code && !isolation.confines_commands() {
+        banner.push(if isolation.is_waived() {
+            "nothing is confined: agents and their code run with your rights".into()
+        } else {
+            "this system cannot confine commands, so agents get no shell, and their commands are not run".into()
+        });
     }
     if settings.choices.autopilot() && config::read(home)?.keep_awake {
         banner.extend(awake::refusal(env));

@@ -10,7 +10,7 @@ use crate::daemon::settings::Sources;
 use crate::engine::{Choices, Conversation, OwnChange, Time, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{FocusDir, Home, Project, concealed, log, trust};
-use crate::text;
+use crate::{agent, text};
 
 pub const TOPIC_LIMIT: usize = 256_000;
 
@@ -83,6 +83,7 @@ impl Submitter {
         let home = Home::find()?;
         let mut env = Env::current();
         home.create()?;
+        agent::learn_secrets(&mut env, &home, &submission.project);
         let review = match &submission.kind {
             Kind::Review(change) => Some((**change).clone()),
             Kind::Continue { dir, .. } | Kind::Again(dir) => {

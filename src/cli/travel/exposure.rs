@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::engine::CommitId;
-use crate::store::env::Env;
+use crate::store::env::{Env, is_for_paircode};
 use crate::text;
 use crate::workspace::Repo;
 use crate::workspace::parcel::Unsent;
@@ -28,6 +28,11 @@ pub fn refuse_secrets(unsent: &Unsent, env: &Env) -> Result<()> {
         Some(name)
     };
     if let Some((variable, place)) = unsent.find(variable_in)? {
+        ensure!(
+            !is_for_paircode(variable),
+            "the job's commits have one of your secrets, in {}, so nothing was sent",
+            text::line(&secrets.redact(&place), 200)
+        );
         bail!(
             "the job's commits have the value of {variable}, in {}, so nothing was sent; if that \
              is no secret, run `env -u {variable} paircode send`",

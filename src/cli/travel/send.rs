@@ -9,20 +9,23 @@ use super::local::{Local, Receipt};
 use super::parcel::{Label, Parcel, cautions};
 use super::station::{Station, id_of, slug_of, with_station};
 use crate::cli::args::SendJob;
-use crate::cli::diff;
 use crate::daemon::HeldDraft;
-use crate::engine::{Checkpoint, CommitId, Focus, Relation, Stage, TreeToSend};
+use crate::engine::{Checkpoint, CommitId, CurrentTree, Focus, Relation, Stage, TreeToSend};
+use crate::store::env::Env;
 use crate::store::record::Folder;
 use crate::store::slug;
-use crate::text;
 use crate::workspace::{Keeping, checkpoint, ignored};
+use crate::{agent, text};
 
 pub fn send(args: &SendJob) -> Result<()> {
     let dir = args.which.dir()?;
     with_station(&dir.project, args.remote.as_deref(), |station| {
         let local = Local::at_rest(station.checkout, dir.clone())?;
         local.history.focus.may_travel()?;
+        let mut env = station.checkout.env.clone();
+        agent::learn_secrets(&mut env, &station.checkout.home, &dir.project);
         let sending = Sending {
+            env,
             station,
             focus: &local.history.focus,
             local: &local,
@@ -35,12 +38,14 @@ struct Sending<'a> {
     station: &'a Station<'a>,
     local: &'a Local,
     focus: &'a Focus,
+    /// It knows the user's secrets.
+    env: Env,
 }
 
 impl Sending<'_> {
     fn run(&self, with_untracked: bool) -> Result<()> {
         let Station { checkout, shelf } = self.station;
-        let (repo, env, uid) = (&checkout.repo, &checkout.env, &self.focus.brief.uid);
+        let (repo, env, uid) = (&checkout.repo, &self.env, &self.focus.brief.uid);
         let tree = self.tree()?;
         let (name, earlier) = self.place_on_the_shelf(&tree)?;
         let label = env.secrets().redact_all(Label {
@@ -125,29 +130,26 @@ impl Sending<'_> {
     }
 
     fn tree(&self) -> Result<Checkpoint> {
-        let Local { dir, job, .. } = self.local;
-        let worktree = self.focus.brief.worktree.as_ref();
-        let is_gone = worktree.is_some_and(|worktree| {
-            !self.station.checkout.home.holds_worktree(&worktree.path) || !worktree.path.is_dir()
-        });
+        let checkout = self.station.checkout;
         let last = match self.focus.tree_to_send() {
-            TreeToSend::OnDisk(last) if !is_gone => last,
-            TreeToSend::OnDisk(last) => return self.kept(last),
+            TreeToSend::OnDisk(last) => last,
             TreeToSend::Checkpoint(last) => return self.kept(Some(last)),
         };
-        let (repo, _scratch) = diff::repo(dir, self.focus)?;
-        let repo = repo.keeping(Keeping {
-            private: Some(job.private()),
-            ..Keeping::of(self.focus)
-        });
+        let copy = checkout.copy_of(self.focus)?;
+        let has_had_a_copy = self.focus.current_tree() == CurrentTree::JobsCopy;
+        let repo = match &copy {
+            Some(copy) => copy.repo().clone(),
+            None if has_had_a_copy => return self.kept(last),
+            None => checkout.repo.clone().keeping(Keeping::of(self.focus)),
+        };
         let mut now = checkpoint::take(&repo, last, "Keep the tree as it was sent")?;
         if let Some(since) = last.and_then(|last| last.taken) {
             now.ignored_sources = ignored::written_since(&repo, since, &now.kept_out)?.sources;
         }
         ensure!(
-            worktree.is_some() || last.is_none_or(|last| last.branch == now.branch),
+            copy.is_some() || last.is_none_or(|last| last.branch == now.branch),
             "your checkout is no longer on the branch that {} worked on; switch back to that",
-            dir.name
+            self.local.dir.name
         );
         Ok(now)
     }
@@ -170,16 +172,16 @@ impl Sending<'_> {
     ) -> Result<Vec<String>> {
         let Station { checkout, shelf } = self.station;
         let unsent = checkout.repo.unsent(commits, &shelf.tips)?;
-        exposure::refuse_secrets(&unsent, &checkout.env)?;
+        exposure::refuse_secrets(&unsent, &self.env)?;
         let mut untracked = vec![];
-        if self.focus.has_run_in_place() {
+        if self.focus.began_in_the_checkout() {
             untracked = exposure::untracked_files(&checkout.repo, &unsent, &self.by_agents(label))?;
             untracked.extend(self.users_edits(tree)?);
         }
         let names = text::line(&untracked.join(", "), 600);
         ensure!(
             untracked.is_empty() || with_untracked,
-            "{} ran in your checkout, and its commits hold uncommitted work of yours ({names}); nothing was \
+            "{} began with your checkout, and its commits hold uncommitted work of yours ({names}); nothing was \
              sent. --with-untracked sends that too",
             self.local.dir.name
         );
@@ -218,7 +220,8 @@ impl Sending<'_> {
     fn by_agents(&self, label: &Label) -> BTreeSet<CommitId> {
         let mut commits = self.focus.commits_by_agents();
         commits.extend(label.drafts.iter().filter_map(HeldDraft::commit));
-        let is_the_jobs = self.focus.has_unkept_edits() || self.focus.brief.worktree.is_some();
+        let is_the_jobs =
+            self.focus.has_unkept_edits() || self.focus.current_tree() == CurrentTree::JobsCopy;
         if is_the_jobs && !self.focus.commits().contains(&label.tree) {
             commits.insert(label.tree.clone());
         }

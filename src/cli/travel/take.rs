@@ -152,7 +152,7 @@ impl<'a> Taking<'a> {
             }
             Relation::Same | Relation::Behind => {}
         }
-        let old_worktree = JobWorktree::look(checkout, dir, before)?;
+        let old_worktree = JobWorktree::look(checkout, before)?;
         let focus = self.prepare(dir)?;
         let state = checkout.home.project(checkout.project.root());
         let aside = state.join("replaced").join(ref_prefix(&focus.brief));

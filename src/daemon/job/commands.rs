@@ -15,7 +15,6 @@ use crate::engine::{Command, Continuation, CruxFiles, End, Event, Fate, GateScop
 use crate::report;
 use crate::store::env::Env;
 use crate::store::{files, trust};
-use crate::text;
 
 pub struct CommandHandler<'a> {
     pub registry: &'a Registry,
@@ -65,10 +64,7 @@ impl CommandHandler<'_> {
                     format!("{name}: every later prompt will have it")
                 }])
             }
-            protocol::Command::AnnounceGate { path, text } => self.command(Command::AnnounceGate {
-                path,
-                text: self.journal.secrets.redact(&text),
-            }),
+            protocol::Command::Applied => self.command(Command::Applied),
             protocol::Command::Landed(landing) => self.command(Command::Landed(landing)),
             protocol::Command::Stop => self.stop(),
             protocol::Command::Seal => {
@@ -149,13 +145,6 @@ impl CommandHandler<'_> {
             }
             Event::CruxClarified { finding, .. } => {
                 Some(format!("both sides get your answer on {finding}"))
-            }
-            Event::GateConfirmed { path } => {
-                let text = focus.gates.get(path).map_or("", |gate| &gate.text);
-                Some(format!(
-                    "the agents get this as your words: {}",
-                    text::line(text, 400)
-                ))
             }
             Event::GateLifted { path } => {
                 let full = context.dir.project.root().join(path);
@@ -248,12 +237,6 @@ impl CommandHandler<'_> {
             }
         }
         ensure!(conflicts.is_empty(), conflicts.join("\n"));
-        let doubted = focus.doubted_cruxes();
-        lines.extend(
-            doubted.map(|id| {
-                format!("the file of {id} is left out, since alpha could have edited it")
-            }),
-        );
         Ok(if lines.is_empty() {
             vec!["there is no accepted decision".into()]
         } else {

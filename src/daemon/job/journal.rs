@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::PathBuf;
 
 use chrono::Utc;
 
@@ -12,16 +11,15 @@ use crate::engine::{Event, Focus, Input, Time};
 use crate::report;
 use crate::report::artifacts::{self, Artifact};
 use crate::report::status::{self, Summary};
-use crate::store::env::Secrets;
 use crate::store::log::{Record, Replay, Writer};
-use crate::store::{FocusDir, backup, journey};
+use crate::store::secrets::Secrets;
+use crate::store::{FocusDir, journey};
 
 pub struct Journal {
     focus: Focus,
     writer: Writer,
     pub secrets: Secrets,
     dir: FocusDir,
-    backup: PathBuf,
     unwritten: Vec<Record>,
     stale: BTreeSet<Artifact>,
     notices: Vec<Notice>,
@@ -47,7 +45,6 @@ impl Journal {
             writer,
             secrets: context.env.secrets(),
             dir: context.dir.clone(),
-            backup: context.job.backup(),
             unwritten: vec![],
             stale: BTreeSet::new(),
             notices: vec![],
@@ -148,9 +145,6 @@ impl Journal {
         let records = std::mem::take(&mut self.unwritten);
         // So they stay if any of the writes below fails.
         let before = std::mem::replace(&mut self.files, ProjectFiles::Doubted);
-        if !intact {
-            backup::restore(&self.dir.project, &self.backup)?;
-        }
         for (path, content) in self
             .stale
             .iter()

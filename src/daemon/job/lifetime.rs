@@ -18,11 +18,12 @@ use crate::daemon::inbox::{Answer, Inbox, Message};
 use crate::daemon::notify::{self, Notice};
 use crate::daemon::queues::Milestone;
 use crate::daemon::shared::Daemon;
-use crate::engine::{Awaited, End, Focus, Hold, Input, Observation, Op, State};
+use crate::engine::{Awaited, CurrentTree, End, Focus, Hold, Input, Observation, Op, State};
 use crate::locked;
 use crate::store::config;
 use crate::store::files::{self, Lock};
 use crate::store::jobs::Ticket;
+use crate::workspace::copy::job_copy;
 
 /// The slow poll: it finds what the watcher missed, and reads the wall clock again after a laptop's
 /// sleep.
@@ -87,7 +88,7 @@ impl Job {
     }
 
     fn run(mut self) {
-        // Before the first look, so that files which alpha deleted are back in their place.
+        // Before the first look, so that files which were deleted are back in their place.
         self.commit();
         self.submitter.keep_attachments(self.journal.focus());
         let mut answers: Vec<(Sender<Answer>, Answer)> = vec![];
@@ -154,8 +155,6 @@ impl Job {
         // While earlier events cannot be written, nothing new begins.
         if self.journal.stuck().is_none() || self.commit() {
             let wanted = self.decide();
-            // Before alpha can write, so that no other job takes its edits for the human's.
-            self.daemon.registry.publish(self.journal.focus(), None);
             self.ops.end_all_but(&wanted, &self.submitter.context);
             if self.commit() {
                 self.ops
@@ -306,7 +305,9 @@ impl Job {
         if self.focus().end == Some(End::Done) {
             files::remove(job.path())?;
         } else {
-            files::remove(&job.backup())?;
+            if self.focus().current_tree() != CurrentTree::JobsCopy {
+                job_copy::remove(&job.copy())?;
+            }
             files::remove(&job.tmp())?;
             files::remove(&job.checkout())?;
         }

@@ -1,14 +1,17 @@
 //! Looks at the job that this one comes after, and at the others of its queue.
 
+use anyhow::Result;
 use chrono::Utc;
 
 use crate::agent;
+use crate::daemon::context::JobContext;
 use crate::daemon::shared::Daemon;
-use crate::engine::{Capacity, Focus, Neighbours, Predecessor, Turn};
-use crate::store::{FocusDir, config, log};
+use crate::engine::{Capacity, Checkpoint, CommitId, Focus, Neighbours, Predecessor, Turn};
+use crate::store::{config, log};
+use crate::workspace::copy::worktree;
 
-pub fn look(daemon: &Daemon, dir: &FocusDir, focus: &Focus) -> Neighbours {
-    let predecessor = predecessor(daemon, dir, focus);
+pub fn look(daemon: &Daemon, context: &JobContext, focus: &Focus) -> Neighbours {
+    let (dir, predecessor) = (&context.dir, predecessor(daemon, context, focus));
     let turn = focus.turn(predecessor.as_ref(), Utc::now());
     let is_due = matches!(turn, Some(Turn::Begin(_))) && focus.queue_id().is_some();
     Neighbours {
@@ -18,13 +21,27 @@ pub fn look(daemon: &Daemon, dir: &FocusDir, focus: &Focus) -> Neighbours {
     }
 }
 
-fn predecessor(daemon: &Daemon, dir: &FocusDir, focus: &Focus) -> Option<Predecessor> {
+fn predecessor(daemon: &Daemon, context: &JobContext, focus: &Focus) -> Option<Predecessor> {
     let name = focus.after().filter(|_| focus.awaits_turn())?;
-    let other = dir.project.focus(name).ok()?;
+    let other = context.dir.project.focus(name).ok()?;
     if daemon.registry.uid_at(&other).is_some() {
         return Some(Predecessor::Live);
     }
-    Some(log::load(&other).ok()??.as_predecessor())
+    let other = log::load(&other).ok()??;
+    let predecessor = other.as_predecessor();
+    match (&predecessor, other.base_with_untracked_files()) {
+        (Predecessor::Agreed(Some(result)), Some(base)) => Some(Predecessor::Agreed(Some(
+            start_after(context, base, result).ok()?,
+        ))),
+        _ => Some(predecessor),
+    }
+}
+
+fn start_after(context: &JobContext, base: &Checkpoint, result: &CommitId) -> Result<CommitId> {
+    let checkout = context.checkout()?;
+    let start = worktree::start_after(&checkout, base, result)?;
+    checkout.keep(&format!("{}/start", context.refs), &start)?;
+    Ok(start)
 }
 
 fn capacity(daemon: &Daemon, focus: &Focus) -> Capacity {

@@ -12,16 +12,13 @@ use super::journal::Journal;
 use super::neighbours;
 use crate::agent;
 use crate::daemon::context::JobContext;
-use crate::daemon::run::crux;
 use crate::daemon::settings::Sources;
 use crate::daemon::shared::Daemon;
 use crate::engine::{
     Choices, Files, Focus, GateSighting, Input, Mode, NamedCommand, Observation, SettingsSighting,
-    Stage,
 };
-use crate::store::env::Secrets;
+use crate::store::secrets::Secrets;
 use crate::store::{files, gates, lanes, sandboxes, trust};
-use crate::workspace::configured;
 use crate::workspace::copy::sandbox;
 
 /// Some editors save by removing a file and writing it anew. A gate must stay gone this long to
@@ -81,26 +78,11 @@ impl Observer {
             ))));
             self.knows_the_machine = true;
         }
-        let focus = journal.focus();
-        if focus.git_commands.is_none() && focus.stage().is_some_and(Stage::executes) {
-            // If git fails here, it fails for the first checkpoint too, and that says why.
-            if let Ok(commands) = context
-                .unguarded_repo()
-                .and_then(|repo| configured::commands(&repo))
-            {
-                journal.feed(Input::Observed(Observation::GitCommands(commands)));
-            }
-        }
         // New settings may need sandboxes or a place in the line, so they are looked at once more.
         loop {
             let revision = journal.focus().revision;
-            let registry = self.daemon.registry.clone();
-            let look = || self.files(journal.focus(), context, &journal.secrets);
-            let (files, exposed_by_others) = registry.watching_others(&context.dir, look);
-            journal.feed(Input::Observed(Observation::Files(Box::new(Files {
-                exposed_by_others,
-                ..files
-            }))));
+            let files = self.files(journal.focus(), context, &journal.secrets);
+            journal.feed(Input::Observed(Observation::Files(Box::new(files))));
             if journal.focus().revision == revision {
                 return;
             }
@@ -116,7 +98,6 @@ impl Observer {
         }
         let mut files = Files {
             settings: self.settings(focus, context, secrets),
-            cruxes: crux::edits(focus, &context.dir),
             allowed: trust::allowed(&context.home, &context.dir.project),
             ahead: self.daemon.registry.line_up(focus),
             ..Files::default()
@@ -128,7 +109,7 @@ impl Observer {
             files.problem = set_up
                 .err()
                 .map(|error| secrets.redact(&format!("{error:#}")));
-            files.neighbours = neighbours::look(&self.daemon, &context.dir, focus);
+            files.neighbours = neighbours::look(&self.daemon, context, focus);
             files.gates = self.gates(focus, context, secrets);
         }
         files
@@ -151,9 +132,8 @@ impl Observer {
                 continue;
             }
             let sighting = match self.missing_since.get(path) {
-                None => GateSighting::JustGone,
-                Some(since) if since.elapsed() < SETTLE => GateSighting::Going,
-                Some(_) => GateSighting::Gone,
+                Some(since) if since.elapsed() >= SETTLE => GateSighting::Gone,
+                _ => GateSighting::Going,
             };
             self.missing_since
                 .entry(path.clone())
@@ -179,7 +159,7 @@ impl Observer {
             Ok((Some(text), sources)) if !sources.lacks_a_file_of(&focus.settings) => {
                 (text, sources)
             }
-            Ok(_) => return SettingsSighting::Missing,
+            Ok(_) => return SettingsSighting::Unchanged,
             Err(error) => {
                 return SettingsSighting::Changed {
                     digest: String::new(),

@@ -19,7 +19,7 @@ use crate::daemon::run::call::{self, Collected};
 use crate::daemon::run::launch::{Admitted, Launched, Launcher};
 use crate::daemon::run::prepare::{self, Prepared};
 use crate::daemon::run::worker::Worker;
-use crate::daemon::run::{branch, check, crux, snapshot};
+use crate::daemon::run::{branch, check, copy_in, crux, diagnosis, merge_back, snapshot};
 use crate::engine::{CallId, CallResult, CallSpec, Focus, Input, Op, OpId, OpResult, Reply};
 use crate::store::{files, gates};
 use crate::workspace::Interrupt;
@@ -118,6 +118,9 @@ impl Ops {
                 | Op::Check(_)
                 | Op::Snapshot(_)
                 | Op::Branch(_)
+                | Op::CopyIn(_)
+                | Op::MergeBack(_)
+                | Op::Diagnose(_)
                 | Op::Wake(_) => {
                     continue;
                 }
@@ -210,6 +213,7 @@ impl Ops {
     fn start_one(&mut self, op: &Op, focus: &Focus, context: &Arc<JobContext>) {
         let needs_worker = match op {
             Op::Launch(_) | Op::Call(_) | Op::Check(_) | Op::Snapshot(_) | Op::Branch(_) => true,
+            Op::CopyIn(_) | Op::MergeBack(_) | Op::Diagnose(_) => true,
             Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => false,
         };
         let id = op.id();
@@ -227,8 +231,14 @@ impl Ops {
         }
     }
 
-    /// An earlier launch of the same agent is still being ended.
+    /// An earlier launch of the same agent, or an earlier diagnosis, is still being ended.
     fn its_copy_is_busy(&self, id: &OpId) -> bool {
+        if let OpId::Diagnose(_) = id {
+            return self
+                .running
+                .keys()
+                .any(|it| matches!(it, OpId::Diagnose(_)));
+        }
         let OpId::Launch(launch) = id else {
             return false;
         };
@@ -269,6 +279,13 @@ impl Ops {
                 Box::new(move || snapshot::take(&worker, &spec).map(Done::Result))
             }
             Op::Branch(spec) => Box::new(move || branch::run(&worker, &spec).map(Done::Result)),
+            Op::CopyIn(spec) => Box::new(move || copy_in::run(&worker, &spec).map(Done::Result)),
+            Op::MergeBack(spec) => {
+                Box::new(move || merge_back::run(&worker, &spec).map(Done::Result))
+            }
+            Op::Diagnose(spec) => {
+                Box::new(move || diagnosis::run(&worker, &spec).map(Done::Result))
+            }
             Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => return,
         };
         self.running.insert(id.clone(), running);
@@ -294,7 +311,7 @@ impl Ops {
                 (OpId::Call(_), Err(error)) => OpResult::Called(Box::new(call::unread(&error))),
                 // Whatever it brings may be half done. If the engine wants it after all, it is
                 // begun again.
-                (OpId::Launch(_) | OpId::Snapshot(_) | OpId::Branch, _) if was_ended => continue,
+                _ if was_ended && !matches!(id, OpId::Call(_) | OpId::Check(_)) => continue,
                 (_, Ok(Done::Prepared(prepared))) => {
                     self.prepared.insert(id, *prepared);
                     continue;
@@ -321,15 +338,8 @@ impl Ops {
             report,
             draft,
             account,
-            records_intact,
             slot,
         } = collected;
-        if !records_intact {
-            // What alpha deleted is back before the next look. If the disk is full, the next flush
-            // says so.
-            journal.doubt_the_files();
-            let _ = journal.flush();
-        }
         self.held.extend(draft.map(|draft| (id, draft)));
         if report.result != CallResult::Held {
             self.spent.push(context.call_dir(id).0);

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use anyhow::Result;
 
+use crate::agent;
 use crate::daemon::context::{self, JobContext};
 use crate::engine::Focus;
 use crate::store::concealed;
@@ -54,8 +55,9 @@ impl Submitter {
             Adopt::WhatIsMissing => env.refill(&self.ticket.withheld, &theirs),
             Adopt::Everything => {
                 // The job is about to work again, which it cannot in a worktree that is gone.
-                context::workdir(home, dir, focus, &theirs)?;
+                context::require_worktree(home, dir, focus)?;
                 env.0.extend(theirs.0);
+                agent::learn_secrets(&mut env, home, &dir.project);
             }
         }
         if env == *before {
@@ -70,7 +72,7 @@ impl Submitter {
         Ok(true)
     }
 
-    /// Copies the `--context` files out of alpha's reach. One that cannot be read is told of when a
+    /// Copies the `--context` files out of the project. One that cannot be read is told of when a
     /// prompt needs it.
     pub fn keep_attachments(&self, focus: &Focus) {
         for attachment in &focus.attachments {

@@ -13,14 +13,15 @@ use crate::workspace::restore::restore;
 /// A second try gives the same result as the first.
 pub fn run(worker: &Worker, spec: &BranchSpec) -> Result<OpResult> {
     if spec.is_new {
-        worktree::create(&worker.checkout()?, &spec.worktree, &spec.at)?;
+        worktree::create(worker.checkout()?, &spec.worktree, &spec.at)?;
         return Ok(OpResult::Branched(vec![]));
     }
-    let (context, repo) = (&worker.context, worker.repo()?);
+    let (context, repo) = (&worker.context, worker.checkout()?);
+    let copy = worker.jobs_copy()?;
     let _index = locked(&context.index);
     let merged = merge::lay_on(repo, spec.lay_on.as_slice(), &spec.at)?;
     restore(
-        repo,
+        copy.repo(),
         &merged.commit,
         &format!("{}/before-update", context.refs),
     )?;

@@ -13,13 +13,11 @@ use crate::call::CallDir;
 use crate::daemon::accounts::Slot;
 use crate::daemon::context::JobContext;
 use crate::engine::{
-    Call, CallId, CallReport, CallResult, CommitId, Failure, FailureKind, Patch, Reply, Usage,
+    Call, CallId, CallReport, CallResult, Failure, FailureKind, Patch, Reply, Usage,
 };
-use crate::locked;
 use crate::store::env::Env;
-use crate::store::{backup, files};
+use crate::store::files;
 use crate::text;
-use crate::workspace::checkpoint;
 
 /// A cold draft waits here, outside the project.
 pub(super) const HELD: &str = "draft.json";
@@ -29,8 +27,6 @@ pub struct Collected {
     /// The text of a cold draft, which the report leaves out.
     pub draft: Option<Reply>,
     pub account: String,
-    /// Nothing in `.paircode/` changed while a writing call ran.
-    pub records_intact: bool,
     pub slot: Slot,
 }
 
@@ -38,19 +34,10 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
     let context = &worker.context;
     let dir = context.call_dir(call.id);
     let note = Note::read(&dir);
-    let fingerprint = || backup::fingerprint(&context.dir.project);
-    // A call that an earlier daemon started may have done its harm already.
-    let can_reach_records = call.order.writes && worker.alpha_reaches_records;
-    let records_before = (can_reach_records && admitted.env.is_some()).then(fingerprint);
     let env = admitted
         .env
         .unwrap_or_else(|| note.env_of_call(&context.env));
     let (mut reply, mut usage) = hear(context, call, &note, &env);
-    let harm = if call.order.writes {
-        worker.rescue_users_files()
-    } else {
-        vec![]
-    };
 
     let mut fork_left = None;
     if let Some(harvest) = &note.harvest {
@@ -81,21 +68,14 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
         Ok(reply) => (CallResult::Replied(Box::new(reply)), None),
         Err(failure) => (CallResult::Failed(failure), None),
     };
-    let changed = note
-        .project_before
-        .and_then(|before| changed_since(worker, &before).ok())
-        .unwrap_or_default();
     Collected {
         report: CallReport {
             result,
             usage,
             fork_left,
-            changed,
-            harm,
         },
         draft,
         account: note.account,
-        records_intact: !can_reach_records || records_before == Some(fingerprint()),
         slot: admitted.slot,
     }
 }
@@ -107,7 +87,7 @@ fn hear(
     env: &Env,
 ) -> (Result<Reply, Failure>, Usage) {
     let dir = context.call_dir(call.id);
-    let exit = context.supervisors.attend(&dir, env);
+    let exit = context.attend(&dir, env);
     let vendor = match agent::vendor(&call.sent.cli) {
         Ok(vendor) => vendor,
         Err(error) => return (Err(crash(&error)), Usage::default()),
@@ -157,7 +137,7 @@ fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patc
     let peer = &call.order.agent;
     let against = harvest.fork_base.as_ref().unwrap_or(&harvest.start);
     let denied = rules::in_force(worker)?.denied;
-    let denied = denied.patterns(&worker.repo()?.prefix);
+    let denied = denied.patterns(&worker.checkout()?.prefix);
     let sandbox = worker.sandbox(peer.as_str())?;
     let Some(patch) = sandbox.harvest(&harvest.start, against, &denied)? else {
         return Ok(None);
@@ -172,7 +152,7 @@ fn keep_patch(worker: &Worker, call: &Call, harvest: &Harvest, patch: &Patch) ->
     let peer = &call.order.agent;
     worker.keep(&format!("peers/{peer}-{}", call.id.number()), &patch.commit)?;
     if let Some(base) = &harvest.fork_base {
-        worker.repo()?.keep_fork(peer, base, &patch.commit)?;
+        worker.checkout()?.keep_fork(peer, base, &patch.commit)?;
     }
     Ok(())
 }
@@ -190,11 +170,6 @@ pub fn open_draft(worker: &Worker, call: &Call, mut draft: Reply) -> Reply {
     draft
 }
 
-fn changed_since(worker: &Worker, before: &CommitId) -> Result<Vec<String>> {
-    let _index = locked(&worker.context.index);
-    checkpoint::changed_since(worker.repo()?, before)
-}
-
 pub(super) fn hold(dir: &CallDir, reply: &Reply) -> std::io::Result<()> {
     files::write_synced(&dir.file(HELD), serde_json::to_vec(reply)?)
 }
@@ -210,8 +185,6 @@ pub fn unread(error: &anyhow::Error) -> CallReport {
         result: CallResult::Failed(crash(error)),
         usage: Usage::default(),
         fork_left: None,
-        changed: vec![],
-        harm: vec![],
     }
 }
 

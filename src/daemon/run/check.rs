@@ -35,19 +35,16 @@ struct Run<'a> {
 /// `None` when it was cancelled or lost.
 pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
     let dir = worker.context.check_dir(spec.id);
-    let ready = match known_ready(&dir) {
+    let ready = match files::read_json(&dir.file(READY)) {
         Some(ready) => ready,
+        // An earlier release began it in the checkout. It is run again once the job has its copy.
+        None if worker.awaits_copy => return Ok(worker.context.clear(&dir).map(|()| None)?),
         None => match get_ready(worker, spec, &dir)? {
             Ok(ready) => ready,
             Err(report) => return Ok(Some(report)),
         },
     };
     let runs = run_commands(worker, spec, &dir, &ready.site)?;
-    let harm = if spec.guards_users_files {
-        worker.rescue_users_files()
-    } else {
-        vec![]
-    };
     let Some(runs) = runs else { return Ok(None) };
     let mut log = Log::create(&worker.context, &spec.log)?;
     for Run { named, dir, exit } in &runs {
@@ -67,24 +64,8 @@ pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
     }
     Ok(Some(CheckReport {
         log: Some(spec.log.clone()),
-        harm,
         ..report
     }))
-}
-
-/// A check that an earlier release started has only its command's own folder.
-fn known_ready(dir: &CallDir) -> Option<Ready> {
-    files::read_json(&dir.file(READY)).or_else(|| {
-        let spec = dir.spec().filter(|_| dir.started())?;
-        let site = Site {
-            cwd: spec.cwd,
-            writable: spec.writable,
-        };
-        Some(Ready {
-            site,
-            set_up_failure: None,
-        })
-    })
 }
 
 /// The inner error is the report of a check that is not run.
@@ -93,7 +74,7 @@ fn get_ready(
     spec: &CheckSpec,
     dir: &CallDir,
 ) -> Result<Result<Ready, CheckReport>> {
-    files::empty(&dir.0)?;
+    worker.context.clear(dir)?;
     let ready = match place::prepare(worker, spec)? {
         Place::Nowhere(why) => return Ok(Err(CheckReport::bare(CheckExit::Skipped, why))),
         Place::At(_, Some(failure)) if failure.is_fatal => {
@@ -107,9 +88,6 @@ fn get_ready(
             set_up_failure,
         },
     };
-    if spec.guards_users_files {
-        worker.save_users_files()?;
-    }
     if worker.interrupt.is_raised() {
         dir.cancel()?;
     }
@@ -132,10 +110,7 @@ fn run_commands<'a>(
         // One that has started has its environment, and is only waited for.
         let (mut env, mut command) = (worker.context.env.clone(), named.command.clone());
         if !own_dir.started() {
-            env = place::environment(worker, &spec.place, site)?;
-            if let Some(copy) = place::copy_of(worker, &spec.place)? {
-                command = worker.relocated(&command, &copy)?;
-            }
+            (env, command) = place::command_for(worker, &spec.place, &command)?;
         }
         let shell = Shell {
             context: &worker.context,

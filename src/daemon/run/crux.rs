@@ -1,16 +1,17 @@
 //! The files of a crux: the one that the human may edit, those that it cites, and that of an
 //! accepted decision.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::daemon::context::{JobContext, obeying};
+use crate::daemon::context::JobContext;
 use crate::engine::{
-    CruxFile, CruxFiles, Decision, Fate, Finding, FindingId, Focus, OpResult, Synthesis,
+    CruxFile, CruxFiles, CurrentTree, Decision, Fate, Finding, FindingId, Focus, OpResult,
+    Synthesis,
 };
 use crate::report::crux::{self, Edited};
-use crate::store::env::Secrets;
+use crate::store::secrets::Secrets;
 use crate::store::{FocusDir, files, slug};
 use crate::text::{self, pattern};
 
@@ -38,7 +39,7 @@ pub fn draw(focus: &Focus, context: &JobContext, id: FindingId, synthesis: &Synt
         .collect();
     let hashed = paths
         .into_iter()
-        .filter_map(|path| Some((path.to_owned(), hash_of(context, path)?)));
+        .filter_map(|path| Some((path.to_owned(), hash_of(focus, context, path)?)));
     let mut synthesis = Synthesis {
         cited: hashed.take(MOST_CITED).collect(),
         ..synthesis.clone()
@@ -47,8 +48,13 @@ pub fn draw(focus: &Focus, context: &JobContext, id: FindingId, synthesis: &Synt
     OpResult::CruxDrawn(synthesis)
 }
 
-fn hash_of(context: &JobContext, path: &str) -> Option<String> {
-    let path = files::inside(&context.workdir, path).ok()?;
+/// Of the file as the job has it: in its copy while it builds, and else where its result is.
+fn hash_of(focus: &Focus, context: &JobContext, path: &str) -> Option<String> {
+    let mut folder = context.result_folder().to_owned();
+    if focus.is_plain() && focus.current_tree() == CurrentTree::JobsCopy {
+        folder = context.job.copy().join(context.checkout().ok()?.prefix);
+    }
+    let path = files::inside(&folder, path).ok()?;
     let meta = path.metadata().ok()?;
     if !meta.is_file() || meta.len() > CITED_LIMIT {
         return None;
@@ -69,26 +75,6 @@ fn read(dir: &FocusDir, finding: &Finding, drawn: &Synthesis) -> Result<Edited> 
     ))
 }
 
-/// For each undecided crux, a digest of what has been made of its file, if anything has.
-pub fn edits(focus: &Focus, dir: &FocusDir) -> BTreeMap<FindingId, Option<String>> {
-    let digest = |(finding, drawn): (&Finding, &Synthesis)| {
-        let digest = match read(dir, finding, drawn) {
-            Ok(file)
-                if file.status.is_none() && file.response.is_empty() && file.hash == drawn.hash =>
-            {
-                None
-            }
-            Ok(file) => Some(format!("{:?} {} {}", file.status, file.hash, file.response)),
-            Err(_) => Some("unreadable".into()),
-        };
-        (
-            finding.id,
-            digest.map(|digest| text::sha256(digest)[..16].to_owned()),
-        )
-    };
-    written_up(focus).map(digest).collect()
-}
-
 pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<CruxFiles> {
     let mut all = CruxFiles::new();
     for (finding, drawn) in written_up(focus) {
@@ -96,7 +82,7 @@ pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<C
         let stale = drawn
             .cited
             .iter()
-            .filter(|(path, hash)| hash_of(context, path).as_ref() != Some(hash));
+            .filter(|(path, hash)| hash_of(focus, context, path).as_ref() != Some(hash));
         let file = CruxFile {
             status: edited.status,
             synthesis: secrets.redact(&edited.synthesis),
@@ -110,7 +96,7 @@ pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<C
     Ok(all)
 }
 
-/// Writes an accepted decision where the job works, and stages it. A file that says something else
+/// Writes an accepted decision to the job's worktree, or else to the checkout and its index. A file that says something else
 /// is a conflict.
 pub fn write_decision(
     focus: &Focus,
@@ -121,13 +107,13 @@ pub fn write_decision(
     let (Some(file), Some(finding)) = (&decision.file, focus.ledger.get(id)) else {
         return Ok(None);
     };
+    let folder = context.result_folder();
     ensure!(
-        context.workdir.is_dir(),
-        "the job's worktree is gone; `git worktree add` puts it back at {}",
-        context.workdir.display()
+        folder.is_dir(),
+        "the job's worktree, {}, is gone",
+        folder.display()
     );
-    let path =
-        files::inside(&context.workdir, file).context("choose a folder inside the project")?;
+    let path = files::inside(folder, file).context("choose a folder inside the project")?;
     let content = crux::decision_file(focus, finding, decision);
     match files::read_text(&path, files::SETTINGS_LIMIT)? {
         Some(there) => ensure!(
@@ -136,16 +122,15 @@ pub fn write_decision(
         ),
         None => files::write(&path, content)?,
     }
-    let repo = context
-        .unguarded_repo()
-        .and_then(|repo| obeying(repo, focus.git_commands.as_ref()));
-    Ok(Some(match repo.and_then(|repo| repo.stage(&path)) {
-        Ok(()) if context.has_worktree() => {
-            format!("{file} is written and staged in the job's worktree")
-        }
-        Ok(()) => format!("{file} is written and staged"),
-        Err(_) => format!("{file} is written, but git could not stage it"),
-    }))
+    if context.worktree.is_some() {
+        return Ok(Some(format!("{file} is written in the job's worktree")));
+    }
+    Ok(Some(
+        match context.checkout().and_then(|repo| repo.stage(&path)) {
+            Ok(()) => format!("{file} is written and staged"),
+            Err(_) => format!("{file} is written, but git could not stage it"),
+        },
+    ))
 }
 
 /// Brings the front matter up to date, and leaves the body as the human has it.

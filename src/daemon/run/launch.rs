@@ -17,7 +17,7 @@ use crate::daemon::accounts::{Accounts, Admission, Application, Slot};
 use crate::daemon::context::JobContext;
 use crate::daemon::inbox::Inbox;
 use crate::engine::{
-    Access, AgentId, Attachment, Call, CallId, CallSpec, Focus, OpResult, Order, Sent, StageKind,
+    AgentId, Attachment, Call, CallId, CallSpec, Focus, OpResult, Order, Sent, StageKind,
 };
 use crate::prompt::{self, Background, GivenFile, Materials, Prompt, Templates};
 use crate::store::config::Config;
@@ -170,13 +170,15 @@ impl CallMaterials<'_> {
         let dir = context.call_dir(focus.next_call());
         let tmp = context.job.tmp().join(agent.id.as_str());
         dir.reset(&tmp)?;
-        let caches = [self.caches(), vec![scratch.clone()]].concat();
+        let caches = [prepared.caches.clone(), vec![scratch.clone()]].concat();
         let request = Request {
             agent,
             profile,
             access: spec.access,
             web: spec.web,
             network: !focus.choices().web().is_empty(),
+            is_confined: spec.is_confined,
+            forbids_commands: spec.forbids_commands,
             denied: &prepared.rules.denied,
             branches_off: spec.branches_off.as_deref(),
             project: context.dir.project.root(),
@@ -189,18 +191,11 @@ impl CallMaterials<'_> {
             schema: schema.as_ref(),
         };
         let mut launch = vendor.command_line(&request, prepared.env.clone())?;
-        let mut writable = [vec![tmp], caches].concat();
-        writable.extend(
-            launch
-                .state
-                .iter()
-                .filter(|state| context.harmless(state))
-                .cloned(),
-        );
-        if spec.access != Access::Read {
-            writable.push(prepared.top.clone());
+        let mut bounds = prepared.bounds.clone();
+        if let Some(bounds) = &mut bounds {
+            bounds.writable.extend([tmp, scratch.clone()]);
         }
-        let usual = launch.spec(agent, program, focus.machine.confines.then_some(writable));
+        let usual = launch.spec(agent, program, bounds);
         let idle_timeout = spec.idle_timeout.or(usual.idle_timeout);
         dir.prepare(
             &Spec {
@@ -223,7 +218,6 @@ impl CallMaterials<'_> {
             account,
             forced: schema.is_some(),
             harvest: prepared.harvest.clone(),
-            project_before: prepared.project_before.clone(),
             ..Note::default()
         };
         note.set_env(&context.env, &launch.env);
@@ -282,7 +276,7 @@ impl CallMaterials<'_> {
             rules: &prepared.rules,
             subjects: &prepared.subjects,
             restored: &prepared.restored,
-            workdir: &self.context.workdir,
+            workdir: &prepared.cwd,
             scratch,
             folder: &self.context.dir.path(),
             room,
@@ -320,16 +314,6 @@ impl CallMaterials<'_> {
             brief: attachment.brief,
             foreign: attachment.foreign,
         })
-    }
-
-    /// Where its commands may write besides its working folder.
-    fn caches(&self) -> Vec<PathBuf> {
-        let mut caches = self.context.caches();
-        caches.extend(self.context.granted(&self.spec.agent));
-        if self.spec.id.order.writes {
-            caches.extend(self.prepared.env.get("CARGO_TARGET_DIR").map(PathBuf::from));
-        }
-        caches
     }
 }
 

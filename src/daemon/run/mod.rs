@@ -3,9 +3,12 @@
 pub mod branch;
 pub mod call;
 pub mod check;
+pub mod copy_in;
 pub mod crux;
+pub mod diagnosis;
 pub mod held;
 pub mod launch;
+pub mod merge_back;
 mod note;
 mod place;
 pub mod prepare;
@@ -13,4 +16,5 @@ pub mod ready;
 mod rules;
 mod shell;
 pub mod snapshot;
+mod suspects;
 pub mod worker;

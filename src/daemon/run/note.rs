@@ -21,9 +21,6 @@ pub struct Note {
     /// A schema holds the reply to JSON.
     pub forced: bool,
     pub harvest: Option<Harvest>,
-    /// The project before a watched call.
-    #[serde(rename = "tree_before")]
-    pub project_before: Option<CommitId>,
     /// How its environment differs from the job's.
     pub env: BTreeMap<String, String>,
     pub unset: Vec<String>,

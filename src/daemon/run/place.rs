@@ -1,22 +1,20 @@
 //! Gets ready the place where a check runs.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
-use super::ready;
 use super::shell::Site;
 use super::worker::Worker;
+use super::{copy_in, ready, rules};
 use crate::agent;
-use crate::call::confine;
+use crate::agent::credentials::SecretsFor;
 use crate::engine::{
     Borrow, Borrowed, CheckPlace, CheckSpec, CommitId, CopySpec, NamedCommand, OfferedFile, Rights,
 };
-use crate::store::env::{Env, secret_name};
+use crate::store::env::Env;
 use crate::store::sandboxes;
 use crate::workspace::copy::stamp::SetUpFailure;
 use crate::workspace::test_files::{self, is_test};
-use crate::workspace::{Entry, Repo, Sandbox};
+use crate::workspace::{Entry, Repo};
 
 pub enum Place {
     /// The copy's set-up may have failed.
@@ -26,59 +24,71 @@ pub enum Place {
 }
 
 pub fn prepare(worker: &Worker, spec: &CheckSpec) -> Result<Place> {
-    let context = &worker.context;
-    let unconfined = |cwd: PathBuf| Site {
-        cwd,
-        writable: None,
+    let (copy, set_up) = match &spec.place {
+        CheckPlace::Nowhere(why) => return Ok(Place::Nowhere(why.clone())),
+        CheckPlace::Checkout => return in_the_checkout(worker),
+        CheckPlace::Copy(copy) => return copy_with_tree(worker, copy, spec),
+        CheckPlace::JobsCopy(set_up) => (worker.jobs_copy()?, set_up),
+        CheckPlace::CopyOfCheckout(set_up) => (copy_in::from_the_checkout(worker)?.0, set_up),
     };
-    Ok(match &spec.place {
-        CheckPlace::Nowhere(why) => Place::Nowhere(why.clone()),
-        CheckPlace::Checkout => Place::At(unconfined(context.dir.project.root().into()), None),
-        CheckPlace::Workdir { tree } if context.has_worktree() => {
-            let failure = ready::worktree(worker, tree.as_ref())?;
-            let site = Site {
-                cwd: context.workdir.clone(),
-                writable: worker.bounds_for_strangers(&worker.repo()?.top),
-            };
-            Place::At(site, failure)
-        }
-        CheckPlace::Workdir { .. } => Place::At(unconfined(context.workdir.clone()), None),
-        CheckPlace::Copy(copy) => {
-            copy_with_tree(worker, copy, &NamedCommand::joined(&spec.commands))?
-        }
-    })
+    let failure = ready::jobs_copy(worker, &copy, set_up)?;
+    Ok(Place::At(
+        site_in(worker, copy.repo(), &spec.rights)?,
+        failure,
+    ))
 }
 
-/// The copy that a check runs in, if it runs in one.
-pub fn copy_of(worker: &Worker, place: &CheckPlace) -> Result<Option<Repo>> {
-    Ok(match place {
-        CheckPlace::Copy(copy) => Some(sandbox_for(worker, &copy.rights)?.repo().clone()),
-        CheckPlace::Workdir { .. } if worker.context.has_worktree() => Some(worker.repo()?.clone()),
-        _ => None,
-    })
-}
-
-pub fn environment(worker: &Worker, place: &CheckPlace, site: &Site) -> Result<Env> {
-    let mut env = match copy_of(worker, place)? {
-        Some(copy) => worker.env_in_copy(&copy)?,
-        None => worker.context.env_in(&site.cwd),
-    };
-    let is_a_peers = matches!(place, CheckPlace::Copy(copy) if copy.rights != Rights::Users);
-    if is_a_peers || worker.is_of_a_stranger {
-        env.0.retain(|name, _| !secret_name(name));
+fn in_the_checkout(worker: &Worker) -> Result<Place> {
+    if !worker.agents_files_in_checkout()?.is_empty() {
+        let why = "it holds an agent's change, which you have not committed";
+        return Ok(Place::Nowhere(why.into()));
     }
-    Ok(env)
+    let site = Site {
+        cwd: worker.context.dir.project.root().into(),
+        bounds: None,
+    };
+    Ok(Place::At(site, None))
 }
 
-/// What runs with the user's rights has a copy of its own, where no peer's command has been.
-fn sandbox_for(worker: &Worker, rights: &Rights) -> Result<Sandbox> {
-    worker.sandbox(match rights {
-        Rights::Users => sandboxes::USERS,
-        Rights::UnconfinedPeers | Rights::ConfinedPeers { .. } => sandboxes::PROOF,
-    })
+pub fn site_in(worker: &Worker, copy: &Repo, rights: &Rights) -> Result<Site> {
+    let mut site = Site {
+        cwd: copy.root(),
+        bounds: None,
+    };
+    if rights.is_confined {
+        let context = &worker.context;
+        let mut bounds = worker.bounds_in(copy, &rules::in_force(worker)?)?;
+        bounds.writable.push(copy.top.clone());
+        bounds.writable.extend(agent::granted(
+            &rights.writable,
+            context.dir.project.root(),
+            &context.env,
+        ));
+        site.bounds = Some(bounds);
+    }
+    Ok(site)
 }
 
-fn copy_with_tree(worker: &Worker, spec: &CopySpec, command: &str) -> Result<Place> {
+/// The environment and the command line for a command that runs there.
+pub fn command_for(worker: &Worker, place: &CheckPlace, command: &str) -> Result<(Env, String)> {
+    let copy = match place {
+        CheckPlace::Copy(_) => worker.sandbox(sandboxes::PROOF)?.repo().clone(),
+        CheckPlace::JobsCopy(_) | CheckPlace::CopyOfCheckout(_) => {
+            worker.jobs_copy()?.repo().clone()
+        }
+        CheckPlace::Checkout | CheckPlace::Nowhere(_) => {
+            let context = &worker.context;
+            return Ok((context.env_in(context.dir.project.root()), command.into()));
+        }
+    };
+    Ok((
+        worker.env_of_command(&copy, SecretsFor::Tests)?,
+        worker.relocated(command, &copy)?,
+    ))
+}
+
+fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result<Place> {
+    let command = &NamedCommand::joined(&check.commands);
     let plain = match &spec.commit {
         Some(commit) => commit.clone(),
         None => worker.project_now()?,
@@ -93,14 +103,14 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, command: &str) -> Result<Pla
             None => {}
         }
     }
-    let sandbox = sandbox_for(worker, &spec.rights)?;
+    let withheld = worker.withheld(&rules::in_force(worker)?);
+    let sandbox = worker.sandbox(sandboxes::PROOF)?.withholding(withheld);
     let refresh = || sandbox.refresh(&commit, &[]);
     let failure = ready::sandbox(worker, &sandbox, &spec.set_up, &plain, refresh)?;
-    let site = Site {
-        cwd: sandbox.root(),
-        writable: writable(worker, &sandbox, &spec.rights),
-    };
-    Ok(Place::At(site, failure))
+    Ok(Place::At(
+        site_in(worker, sandbox.repo(), &check.rights)?,
+        failure,
+    ))
 }
 
 /// `onto` with the borrowed files in it, if there are any.
@@ -115,7 +125,7 @@ pub fn laid_over(
         return Ok(None);
     }
     let message = "Try one side's tests on the other's code";
-    Ok(Some(worker.repo()?.overlay(
+    Ok(Some(worker.checkout()?.overlay(
         onto,
         &entries,
         &[onto],
@@ -129,7 +139,7 @@ fn borrowed(
     onto: &CommitId,
     command: &str,
 ) -> Result<Vec<Entry>> {
-    let repo = worker.repo()?;
+    let repo = worker.checkout()?;
     let other_sides = repo.entries(&borrow.span.from, onto)?;
     let drafted = match &borrow.files {
         Borrowed::PeersOwn { draft: Some(draft) }
@@ -164,20 +174,4 @@ fn borrowed(
         }
     }
     Ok(entries)
-}
-
-/// Where there is no confinement, the engine sends only the user's own command here.
-fn writable(worker: &Worker, sandbox: &Sandbox, rights: &Rights) -> Option<Vec<PathBuf>> {
-    let context = &worker.context;
-    let Rights::ConfinedPeers { writable: granted } = rights else {
-        return worker.bounds_for_strangers(sandbox.top());
-    };
-    let mut writable = vec![sandbox.top().into()];
-    writable.extend(context.caches());
-    writable.extend(agent::granted(
-        granted,
-        context.dir.project.root(),
-        &context.env,
-    ));
-    confine::available(&context.env).then_some(writable)
 }

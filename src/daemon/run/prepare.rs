@@ -10,14 +10,15 @@ use super::note::Harvest;
 use super::worker::Worker;
 use super::{place, ready, rules};
 use crate::agent::rules::Rules;
-use crate::agent::{Profile, Unreachable};
+use crate::agent::{self, Profile, Unreachable, credentials};
+use crate::call::confine::Bounds;
 use crate::daemon::accounts::Accounts;
-use crate::engine::{
-    Access, CallSpec, CommitId, Failure, FailureKind, IgnoredSource, Span, Workplace,
-};
+use crate::daemon::bounds;
+use crate::daemon::context::JobContext;
+use crate::engine::{Access, CallSpec, Failure, FailureKind, IgnoredSource, Span, Workplace};
 use crate::prompt::IgnoredText;
 use crate::store::env::Env;
-use crate::store::{backup, sandboxes};
+use crate::store::{files, sandboxes};
 use crate::workspace::change::Change;
 use crate::workspace::private::Private;
 use crate::workspace::tools::caches;
@@ -27,8 +28,10 @@ pub struct Prepared {
     pub(super) profile: Result<Profile, Failure>,
     pub(super) cwd: PathBuf,
     pub(super) env: Env,
-    /// The tree that it may write to, if its access allows.
-    pub(super) top: PathBuf,
+    /// What it can reach besides the folders that are its own. `None` if it is not confined.
+    pub(super) bounds: Option<Bounds>,
+    /// The build caches, and the other places that any command may write to.
+    pub(super) caches: Vec<PathBuf>,
     pub(super) change: Option<Arc<Change>>,
     pub(super) change_since: Option<Arc<Change>>,
     pub(super) ignored: Vec<IgnoredText>,
@@ -37,7 +40,6 @@ pub struct Prepared {
     /// Instruction files that its copy has as the base does, and not as the work does.
     pub(super) restored: Vec<String>,
     pub(super) harvest: Option<Harvest>,
-    pub(super) project_before: Option<CommitId>,
 }
 
 pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<Prepared> {
@@ -46,9 +48,10 @@ pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<
         profile: context
             .profile(&spec.agent)
             .map_err(|error| unreachable_agent(&error)),
-        cwd: context.workdir.clone(),
-        env: worker.env_in_workdir()?,
-        top: context.workdir.clone(),
+        cwd: PathBuf::new(),
+        env: context.env_in(context.dir.project.root()),
+        bounds: None,
+        caches: vec![],
         change: None,
         change_since: None,
         ignored: vec![],
@@ -56,41 +59,54 @@ pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<
         subjects: String::new(),
         restored: vec![],
         harvest: None,
-        project_before: None,
     };
     if let Some(whole) = &spec.diff {
         let exclude = &rules::only_named(worker, &prepared.rules);
         let change = |span: &Span| {
             context.change(span, exclude, || {
-                Change::for_readers(worker.repo()?, span, &whole.from, exclude)
+                Change::for_readers(worker.checkout()?, span, &whole.from, exclude)
             })
         };
         prepared.change = Some(change(whole)?);
         prepared.change_since = spec.diff_since.as_ref().map(change).transpose()?;
         if let Some(part) = &spec.part {
-            let all = parts::divide(worker.repo()?, whole, exclude, &part.division)?;
+            let all = parts::divide(worker.checkout()?, whole, exclude, &part.division)?;
             let own = all.into_iter().nth(part.number as usize - 1);
             let own = own.context("`exclude` or `deny` has changed; run the review again")?;
             prepared.change_since = Some(Arc::new(own));
         }
     }
     if !spec.ignored_sources.is_empty() {
-        prepared.ignored = ignored_texts(worker.repo()?, &spec.ignored_sources, &prepared.rules);
+        prepared.ignored = ignored_texts(
+            worker.jobs_copy()?.repo(),
+            &spec.ignored_sources,
+            &prepared.rules,
+        );
     }
     if spec.id.order.writes {
-        if worker.alpha_reaches_records {
-            backup::take(&context.dir.project, &context.job.backup())?;
-        }
         prepared.subjects = worker.checkout()?.latest_subjects();
-        worker.save_users_files()?;
-        caches::make_missing(&worker.package(&context.workdir), &context.env);
-        prepared.top = context.unguarded_repo()?.top;
+        worker.learn_users_files()?;
+        caches::make_missing(&worker.package(context.dir.project.root()), &context.env);
     }
-    if spec.watched {
-        // Without git there is no comparing, and that is no reason to stop a job that needs none.
-        prepared.project_before = worker.project_now().ok();
-    }
-    prepare_copy(worker, spec, &mut prepared)?;
+    let mut bounds = prepare_place(worker, spec, &mut prepared)?;
+    prepared.caches = bounds::build_caches(&context.home, &context.dir.project, &context.env);
+    let granted = [&worker.grants().writable[..], &spec.agent.options.writable].concat();
+    prepared.caches.extend(agent::granted(
+        &granted,
+        context.dir.project.root(),
+        &context.env,
+    ));
+    bounds.writable.extend(prepared.caches.iter().cloned());
+    bounds.readable.extend(
+        prepared
+            .rules
+            .skills_for(&spec.agent)
+            .map(|it| it.folder.clone()),
+    );
+    // Prompts name the files with the tests' whole output.
+    bounds.readable.push(context.dir.path().join("logs"));
+    prepared.bounds = spec.is_confined.then_some(bounds);
+    credentials::keep_for_a_call(&mut prepared.env, &spec.agent, &worker.grants());
     if let Ok(profile) = &prepared.profile {
         // The launch then goes by what the account has told.
         accounts.quota_of(&spec.agent, profile, &context.env);
@@ -124,21 +140,65 @@ fn unreachable_agent(error: &anyhow::Error) -> Failure {
     Failure::new(kind, detail)
 }
 
-fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Result<()> {
+/// Gets the folder ready that the call works in, and returns what it can reach from there.
+fn prepare_place(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Result<Bounds> {
+    let context = &worker.context;
+    let copy = match &spec.workplace {
+        Workplace::Scratch => {
+            prepared.cwd = context.job.scratch("none", spec.agent.id.role());
+            files::empty(&prepared.cwd)?;
+            prepared.env = context.env_in(&prepared.cwd);
+            let mut bounds = worker.bounds(&prepared.rules)?;
+            bounds.readable.push(prepared.cwd.clone());
+            return Ok(bounds);
+        }
+        Workplace::Checkout => None,
+        Workplace::CopyOfRepository if worker.checkout()?.private => None,
+        Workplace::JobsCopy => {
+            let copy = worker.jobs_copy()?;
+            ready::withhold_denied_files(worker, &copy)?;
+            prepared.env = worker.env_in_copy(copy.repo())?;
+            Some(copy.repo().clone())
+        }
+        _ => Some(prepare_sandbox(worker, spec, prepared)?),
+    };
+    let Some(copy) = copy else {
+        prepared.cwd = context.dir.project.root().into();
+        return Ok(bounds_in_the_checkout(worker, &prepared.rules));
+    };
+    prepared.cwd = copy.root();
+    let mut bounds = worker.bounds_in(&copy, &prepared.rules)?;
+    if spec.access != Access::Read {
+        bounds.writable.push(copy.top);
+    }
+    Ok(bounds)
+}
+
+fn bounds_in_the_checkout(worker: &Worker, rules: &Rules) -> Bounds {
+    let JobContext { home, dir, env, .. } = &*worker.context;
+    let mut bounds = bounds::in_the_checkout(home, &dir.project, env);
+    bounds
+        .hidden
+        .extend(rules.denied.paths_in(dir.project.root()));
+    bounds.hidden.extend(rules.denied.paths_outside());
+    bounds::grant(&mut bounds, &worker.grants(), &dir.project, env);
+    bounds
+}
+
+fn prepare_sandbox(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Result<Repo> {
     let agent_id = &spec.agent.id;
     let (work, fork_base, alphas) = match &spec.workplace {
-        Workplace::Project => return Ok(()),
-        Workplace::CopyOfProject => (worker.project_now()?, None, None),
         Workplace::Copy(alphas) => (alphas.to.clone(), None, Some(alphas)),
         Workplace::Fork {
             tip: Some(tip),
             alphas,
         } => (tip.clone(), Some(alphas.from.clone()), Some(alphas)),
         Workplace::Fork { tip: None, alphas } => (
-            worker.repo()?.fork_start(agent_id, &alphas.from)?,
+            worker.checkout()?.fork_start(agent_id, &alphas.from)?,
             Some(alphas.from.clone()),
             Some(alphas),
         ),
+        _ => (worker.project_now()?, None, None),
     };
     let mut start = work.clone();
     if spec.restores_instructions {
@@ -158,11 +218,12 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
     } else {
         agent_id.as_str()
     })?;
+    let sandbox = sandbox.withholding(worker.withheld(&prepared.rules));
     let refresh = || sandbox.refresh(&with_own_tests, &branches);
     match &spec.set_up {
         // If the set-up fails, the control run has said so, and the peer can still read.
         Some(set_up) => _ = ready::sandbox(worker, &sandbox, set_up, &work, refresh)?,
-        None if spec.access == Access::Read && !spec.watched => {
+        None if spec.access == Access::Read && spec.is_confined => {
             sandbox.refresh_to_read(&start, &branches)?
         }
         None => refresh()?,
@@ -171,11 +232,9 @@ fn prepare_copy(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Re
         Some(_) => worker.env_in_copy(sandbox.repo())?,
         None => worker.context.env_in(&sandbox.root()),
     };
-    prepared.cwd = sandbox.root();
-    prepared.top = sandbox.top().into();
     // What alpha tries out on a copy is thrown away.
     if spec.access != Access::Read && !agent_id.is_alpha() {
         prepared.harvest = Some(Harvest { start, fork_base });
     }
-    Ok(())
+    Ok(sandbox.repo().clone())
 }

@@ -1,15 +1,17 @@
 //! Makes a copy ready to test: the files that the user named, then its set-up, then whatever
-//! dependencies that did not install. Worktrees and sandboxes all come through here.
+//! dependencies that did not install. Jobs' copies and sandboxes all come through here.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::shell::{self, Log, Shell, Site};
+use super::shell::{self, Log, Shell};
 use super::worker::Worker;
-use crate::call::{CallDir, Ending, confine};
-use crate::engine::{CommandAuthor, CommitId, SetUpSpec};
-use crate::store::env::secret_name;
+use super::{place, rules};
+use crate::agent::credentials::{self, SecretsFor};
+use crate::call::{CallDir, Ending};
+use crate::engine::{CommandAuthor, CommitId, Rights, SetUpSpec};
+use crate::locked;
 use crate::store::files;
 use crate::text;
 use crate::workspace::copy::dependencies::Installed;
@@ -17,7 +19,7 @@ use crate::workspace::copy::named_files::{self, Existing};
 use crate::workspace::copy::stamp::{SetUpFailure, Stamp};
 use crate::workspace::tools::set_up::{self, Installs, Plan, Step};
 use crate::workspace::tools::{caches, failures};
-use crate::workspace::{Repo, Sandbox, snapshot};
+use crate::workspace::{JobCopy, Repo, Sandbox, snapshot};
 
 /// How many of the things that a set-up made are checked for before each use.
 const MOST_CHECKED: usize = 50;
@@ -38,7 +40,7 @@ pub fn sandbox(
         checkout: worker.checkout()?,
         commit,
         existing: Existing::Refresh,
-        own_set_up_is_trusted: spec.is_users_tree,
+        is_users_code: spec.is_users_code,
     };
     let plan = copy.plan()?;
     let stamp = match copy.stamp_for(&plan).filter(|_| !spec.afresh) {
@@ -53,11 +55,20 @@ pub fn sandbox(
     copy.top_up(stamp)
 }
 
-/// The same for the job's worktree. `tree` is what it holds.
-pub fn worktree(worker: &Worker, tree: Option<&CommitId>) -> Result<Option<SetUpFailure>> {
-    let repo = worker.repo()?;
-    let Some(commit) = tree.cloned().or_else(|| repo.head().commit) else {
-        return Ok(None);
+/// The same for the job's copy, whose files stay as they are.
+pub fn jobs_copy(
+    worker: &Worker,
+    copy: &JobCopy,
+    spec: &SetUpSpec,
+) -> Result<Option<SetUpFailure>> {
+    let repo = copy.repo();
+    withhold_denied_files(worker, copy)?;
+    let commit = match &spec.commit {
+        Some(commit) => commit.clone(),
+        None => {
+            let _index = locked(&worker.context.index);
+            copy.as_last_seen()?
+        }
     };
     let copy = Preparation {
         worker,
@@ -65,7 +76,7 @@ pub fn worktree(worker: &Worker, tree: Option<&CommitId>) -> Result<Option<SetUp
         checkout: worker.checkout()?,
         commit: &commit,
         existing: Existing::Keep,
-        own_set_up_is_trusted: true,
+        is_users_code: spec.is_users_code,
     };
     let plan = copy.plan()?;
     let stamp = match copy.stamp_for(&plan) {
@@ -75,17 +86,21 @@ pub fn worktree(worker: &Worker, tree: Option<&CommitId>) -> Result<Option<SetUp
     copy.top_up(stamp)
 }
 
+pub fn withhold_denied_files(worker: &Worker, copy: &JobCopy) -> Result<()> {
+    let withheld = worker.withheld(&rules::in_force(worker)?);
+    let _index = locked(&worker.context.index);
+    withheld.take_out_of(copy.repo())
+}
+
 /// One copy, while it is made ready.
 struct Preparation<'a> {
     worker: &'a Worker,
     repo: &'a Repo,
-    checkout: Repo,
+    checkout: &'a Repo,
     /// The tree that it is set up for.
     commit: &'a CommitId,
     existing: Existing,
-    /// The user's `setup` runs unconfined. A step that was detected never does, so that an install
-    /// script cannot reach the checkout or its hooks.
-    own_set_up_is_trusted: bool,
+    is_users_code: bool,
 }
 
 impl Preparation<'_> {
@@ -96,15 +111,9 @@ impl Preparation<'_> {
         let package = self.worker.package(&self.checkout.root());
         caches::make_missing(&package, &context.env);
         let given = project.setup.as_deref();
-        let mut plan = set_up::plan(
-            self.worker.repo()?,
-            self.commit,
-            &package,
-            given,
-            &context.env,
-        )?;
+        let mut plan = set_up::plan(self.checkout, self.commit, &package, given, &context.env)?;
         // Files that are no longer named must go.
-        plan.key += &text::sha256(project.copy.join("\n") + &named_files::listed(&self.checkout)?);
+        plan.key += &text::sha256(project.copy.join("\n") + &named_files::listed(self.checkout)?);
         Ok(plan)
     }
 
@@ -113,7 +122,8 @@ impl Preparation<'_> {
     fn attempt(&self) -> String {
         let is_own = self.worker.project.setup.is_some();
         let version = if is_own { self.commit.0.as_str() } else { "" };
-        format!("{} {version}", self.worker.attempt)
+        let grants = text::sha256(format!("{:?}", self.worker.project.grants));
+        format!("{} {version} {grants}", self.worker.attempt)
     }
 
     fn stamp_for(&self, plan: &Plan) -> Option<Stamp> {
@@ -127,7 +137,7 @@ impl Preparation<'_> {
             return Ok(());
         }
         named_files::bring(
-            &self.checkout,
+            self.checkout,
             self.repo,
             &self.worker.project.copy,
             self.existing,
@@ -135,7 +145,7 @@ impl Preparation<'_> {
     }
 
     fn set_up(&self, plan: &Plan) -> Result<Stamp> {
-        let installed = Installed::find(&self.checkout, &self.worker.context.env)?;
+        let installed = Installed::find(self.checkout, &self.worker.context.env)?;
         let mut stamp = Stamp {
             key: plan.key.clone(),
             ..Stamp::default()
@@ -143,7 +153,7 @@ impl Preparation<'_> {
         let before = snapshot::outside_the_index(self.repo)?;
         self.bring_named_files()?;
         // First, so that an installer finds the copy's own environment, and not the user's.
-        installed.lend_venvs(&self.checkout, self.repo)?;
+        installed.lend_venvs(self.checkout, self.repo)?;
         let is_needed = |step: &&Step| !(step.gives_way_to_a_venv() && installed.has_venv());
         for step in plan.steps.iter().filter(is_needed) {
             match (self.run(step)?, &step.detected) {
@@ -170,7 +180,7 @@ impl Preparation<'_> {
     }
 
     fn lend_node_modules(&self, installed: &Installed, stamp: &mut Stamp) -> Result<()> {
-        // In a worktree, alpha may have installed something into those that are there.
+        // In the job's copy, alpha may have installed something into those that are there.
         let keeps_what_is_there = self.existing == Existing::Keep && stamp.failure.is_none();
         let is_wanted = |package: &Path| {
             let is_installed = stamp.installed_in.iter().any(|it| package.starts_with(it));
@@ -178,14 +188,9 @@ impl Preparation<'_> {
             let has_its_own = is_installed || is_there && keeps_what_is_there;
             !has_its_own
         };
-        installed.lend_node_modules(&self.checkout, self.repo, is_wanted)?;
+        installed.lend_node_modules(self.checkout, self.repo, is_wanted)?;
         let folders = self.worker.package_folders(self.repo);
-        stamp.loan = installed.loan(
-            &self.checkout,
-            self.repo,
-            &self.worker.context.env,
-            &folders,
-        );
+        stamp.loan = installed.loan(self.checkout, self.repo, &self.worker.context.env, &folders);
         self.repo.ignore_also(&stamp.loan.lent)
     }
 
@@ -194,8 +199,8 @@ impl Preparation<'_> {
         self.bring_named_files()?;
         let env = &self.worker.context.env;
         if !stamp.loan.is_current(self.repo, env) {
-            let installed = Installed::find(&self.checkout, env)?;
-            installed.lend_venvs(&self.checkout, self.repo)?;
+            let installed = Installed::find(self.checkout, env)?;
+            installed.lend_venvs(self.checkout, self.repo)?;
             self.lend_node_modules(&installed, &mut stamp)?;
             stamp.write(self.repo)?;
         }
@@ -213,26 +218,25 @@ impl Preparation<'_> {
             .unwrap_or_default()
             .to_string_lossy();
         let dir = CallDir(context.job.set_up(&name));
-        if dir.started() {
-            // An earlier daemon left it running in this copy.
-            dir.cancel()?;
-            context.supervisors.attend(&dir, &context.env);
-        }
-        files::empty(&dir.0)?;
-        let site = Site {
-            cwd: self.repo.root(),
-            writable: self.writable(step),
+        context.clear(&dir)?;
+        let rights = Rights {
+            is_confined: self.worker.confines_commands,
+            writable: vec![],
         };
+        let mut site = place::site_in(self.worker, self.repo, &rights)?;
+        let secrets_for = self.secrets_for()?;
+        if let (Some(bounds), SecretsFor::SetUpOfUsersCode) = (&mut site.bounds, secrets_for) {
+            bounds
+                .readable
+                .extend(credentials::registry_files(&context.env));
+        }
         let shell = Shell {
             context,
             dir: &dir,
             site: &site,
             timeout: self.worker.set_up_timeout,
         };
-        let mut env = self.worker.env_in_copy(self.repo)?;
-        if self.worker.is_of_a_stranger {
-            env.0.retain(|name, _| !secret_name(name));
-        }
+        let env = self.worker.env_of_command(self.repo, secrets_for)?;
         let command = self.worker.relocated(&step.command, self.repo)?;
         let exit = shell.run(&command, CommandAuthor::User, env, || interrupt.is_raised())?;
         let failure = match exit.ending {
@@ -259,11 +263,14 @@ impl Preparation<'_> {
         Ok(failure)
     }
 
-    fn writable(&self, step: &Step) -> Option<Vec<PathBuf>> {
-        let context = &self.worker.context;
-        let is_trusted =
-            self.own_set_up_is_trusted && !self.worker.is_of_a_stranger && step.detected.is_none();
-        let confined = !is_trusted && confine::available(&context.env);
-        confined.then(|| [vec![self.repo.top.clone()], context.caches()].concat())
+    /// An install script that an agent wrote must not find a registry's token.
+    fn secrets_for(&self) -> Result<SecretsFor> {
+        let is_users_code =
+            self.is_users_code && self.worker.agents_files_in_checkout()?.is_empty();
+        Ok(if is_users_code {
+            SecretsFor::SetUpOfUsersCode
+        } else {
+            SecretsFor::Tests
+        })
     }
 }

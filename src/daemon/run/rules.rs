@@ -11,7 +11,7 @@ use crate::agent::rules::{RuleSettings, Rules};
 use crate::engine::{CommitId, IgnoredSource};
 use crate::store::files;
 use crate::workspace::change::{Change, FileChange};
-use crate::workspace::standing_files::StandingFiles;
+use crate::workspace::standing_files::{StandingFiles, Untracked};
 use crate::workspace::{Entry, Patterns};
 
 /// More would not fit in a report.
@@ -37,7 +37,11 @@ pub fn in_force(worker: &Worker) -> Result<Rules> {
     }
     let checkout = worker.checkout()?;
     let root = checkout.root();
-    let files = StandingFiles::at(worker.repo()?, as_of, checkout)?;
+    let untracked = match context.worktree {
+        Some(_) => Untracked::NotInTheCommit,
+        None => Untracked::InTheCommit,
+    };
+    let files = StandingFiles::at(checkout, as_of, untracked)?;
     let saved = SavedRules {
         settings: settings.clone(),
         rules: Rules::read(&files, &root, settings, &context.env),
@@ -60,7 +64,7 @@ pub fn withheld(
     change: &Change,
     ignored: &[IgnoredSource],
 ) -> Result<Vec<String>> {
-    let prefix = &worker.repo()?.prefix;
+    let prefix = &worker.checkout()?.prefix;
     let denied = rules.denied.patterns(prefix);
     let excluded = Patterns::new(prefix, &worker.project.exclude);
     let needs_reading = |file: &&FileChange| !file.deleted() && !file.is_a_lock_file();
@@ -90,7 +94,7 @@ pub fn restored_in(
     rules: &Rules,
     commit: &CommitId,
 ) -> Result<(CommitId, Vec<String>)> {
-    let repo = worker.repo()?;
+    let repo = worker.checkout()?;
     let base = worker.rules_as_of.as_ref().unwrap_or(commit);
     let mut undone = repo.entries(commit, base)?;
     let links = links_of_a_stranger(worker, base, commit)?;
@@ -122,7 +126,7 @@ fn links_of_a_stranger(
     if !worker.is_of_a_stranger {
         return Ok(BTreeSet::new());
     }
-    let entries = worker.repo()?.entries(base, commit)?.into_iter();
+    let entries = worker.checkout()?.entries(base, commit)?.into_iter();
     Ok(entries
         .filter(Entry::is_link)
         .map(|entry| entry.path)

@@ -5,7 +5,9 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
+use crate::call::confine::Bounds;
 use crate::call::{self, CallDir, Exit, Spec};
 use crate::daemon::context::JobContext;
 use crate::engine::CommandAuthor;
@@ -21,12 +23,13 @@ const COMMAND: &str = "PAIRCODE_COMMAND";
 /// One stream, in order.
 const SCRIPT: &str = r#"exec 2>&1; paircode_command=$PAIRCODE_COMMAND; unset PAIRCODE_COMMAND; eval "$paircode_command""#;
 
-/// Where a command runs, and what it may write to besides its temporary folder.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
+/// Where a command runs, and what it can reach besides its temporary folder.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Site {
     pub cwd: PathBuf,
-    /// `None` for anywhere.
-    pub writable: Option<Vec<PathBuf>>,
+    /// `None` for all that the user can. A site that does not say is not used.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub bounds: Option<Bounds>,
 }
 
 pub struct Shell<'a> {
@@ -56,7 +59,7 @@ impl Shell<'_> {
             }
         };
         pass_on_the_cancel();
-        let attend = || self.context.supervisors.attend(self.dir, &env);
+        let attend = || self.context.attend(self.dir, &env);
         Ok(call::meanwhile(pass_on_the_cancel, attend))
     }
 
@@ -65,14 +68,17 @@ impl Shell<'_> {
             return Ok(());
         }
         std::fs::create_dir_all(self.dir.tmp())?;
-        let writable = self.site.writable.clone();
+        let mut bounds = self.site.bounds.clone();
+        if let Some(bounds) = &mut bounds {
+            bounds.writable.push(self.dir.tmp());
+        }
         let spec = Spec {
             program: "/bin/sh".into(),
             args: vec!["-c".into(), SCRIPT.into()],
             cwd: self.site.cwd.clone(),
             timeout: self.timeout,
             stdout_limit: OUTPUT_LIMIT,
-            writable: writable.map(|paths| [paths, vec![self.dir.tmp()]].concat()),
+            bounds,
             ..Spec::default()
         };
         self.dir.prepare(&spec, "")
@@ -85,7 +91,7 @@ impl Shell<'_> {
         author: CommandAuthor,
     ) -> Result<()> {
         let tmp = short_path::to(&self.dir.tmp());
-        if self.site.writable.is_some() {
+        if self.site.bounds.is_some() {
             env.set_tmp(&tmp);
         } else {
             env.set("TMPDIR", tmp.to_string_lossy());
@@ -120,8 +126,7 @@ impl Shell<'_> {
     }
 }
 
-/// What the command printed, without escape codes. A command that an earlier release started has
-/// only the end of it, as its stderr.
+/// What the command printed, without escape codes.
 pub fn lines<'a>(dir: &CallDir, exit: &'a Exit) -> impl Iterator<Item = String> + use<'a> {
     let file = File::open(dir.stdout()).ok();
     let lines = file

@@ -14,24 +14,38 @@ use crate::workspace::checkpoint::{self, Looked};
 use crate::workspace::copy::worktree;
 use crate::workspace::tools::readiness::folder_of;
 use crate::workspace::tools::verify;
-use crate::workspace::{Repo, parts};
+use crate::workspace::{JobCopy, Repo, blanking, parts};
 
 const MOST_NAMED: usize = 8;
 
 pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
-    let (context, repo) = (&worker.context, worker.repo()?);
+    let (context, checkout) = (&worker.context, worker.checkout()?);
+    // What an earlier release left in the checkout may be sealed before it is ever copied.
+    let copy = if worker.awaits_copy {
+        None
+    } else {
+        Some(worker.jobs_copy()?)
+    };
+    let repo = copy.as_ref().map_or(checkout, JobCopy::repo);
     let mut set_up_failure = None;
-    if spec.id.look == Look::Base && context.has_worktree() && !worker.runs_nothing {
-        set_up_failure = ready::worktree(worker, None)?.map(|failure| failure.what);
+    if let Some(copy) = copy
+        .as_ref()
+        .filter(|_| spec.id.look == Look::Base && !worker.runs_nothing)
+    {
+        set_up_failure =
+            ready::jobs_copy(worker, copy, &worker.set_up)?.map(|failure| failure.what);
     }
     let in_force = rules::in_force(worker)?;
     let exclude = &rules::only_named(worker, &in_force);
     let _index = locked(&context.index);
+    if let (Some(copy), Some(start), Some(_)) = (&copy, &worker.before_alpha, &spec.change) {
+        blanking::blank_new_secrets(copy.repo(), start, &context.env.secrets())?;
+    }
     let Looked {
         mut report,
         whole_change,
-    } = checkpoint::look(repo, spec, exclude)?;
-    report.checkpoint.detected = verify::detect(&worker.package(&context.workdir), &context.env);
+    } = checkpoint::look(repo, checkout, spec, exclude)?;
+    report.checkpoint.detected = verify::detect(&worker.package(&repo.root()), &context.env);
     report.set_up_failure = set_up_failure;
     if let Some(change) = &whole_change {
         report.checkpoint.beyond_verify = beyond_verify(worker, repo, change);
@@ -53,11 +67,14 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
         report.checkpoint.parts = (!is_plain).then_some(count as u32);
     }
     let commit = &report.checkpoint.commit;
-    if let Some(name) = spec.ref_for(&report.checkpoint) {
+    let name = spec.ref_for(&report.checkpoint);
+    if let Some(name) = name {
         worker.keep(name, commit)?;
-        if let Some(tree) = &spec.worktree {
-            worktree::advance(repo, tree, commit)?;
-        }
+    }
+    match (name.and(spec.worktree.as_ref()), &copy) {
+        (Some(tree), _) => worktree::advance(checkout, tree, commit)?,
+        (None, Some(copy)) => copy.renew_git(&copy.as_last_seen()?)?,
+        (None, None) => {}
     }
     if let (Some(change), Some(whole)) = (&spec.change, whole_change) {
         context.change(

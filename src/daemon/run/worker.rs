@@ -1,28 +1,39 @@
 //! What one op has to work with, on a thread of its own.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::agent::rules::RuleSettings;
-use crate::call::confine;
-use crate::daemon::context::{JobContext, obeying};
-use crate::engine::{CommitId, Focus, Harm, NamedCommand, ProjectSettings, Time};
+use crate::agent::credentials::{self, SecretsFor};
+use crate::agent::rules::{RuleSettings, Rules};
+use crate::call::confine::Bounds;
+use crate::daemon::bounds;
+use crate::daemon::context::JobContext;
+use crate::engine::{
+    Agent, Checkpoint, CommitId, CurrentTree, Focus, Grants, NamedCommand, ProjectSettings,
+    SetUpSpec, Time,
+};
 use crate::locked;
 use crate::store::env::Env;
-use crate::workspace::copy::environment;
 use crate::workspace::copy::relocation::Relocation;
-use crate::workspace::saved::Saved;
+use crate::workspace::copy::stamp::Stamp;
+use crate::workspace::copy::withheld::Withheld;
+use crate::workspace::copy::{environment, worktree};
+use crate::workspace::merge_back::agents_files;
 use crate::workspace::tools::Package;
-use crate::workspace::{Interrupt, Keeping, Repo, Sandbox, checkpoint, private_files};
+use crate::workspace::{
+    Head, Interrupt, JobCopy, Keeping, Repo, Sandbox, checkpoint, private_files,
+};
 
+#[derive(Clone)]
 pub struct Worker {
     pub context: Arc<JobContext>,
     pub interrupt: Interrupt,
     pub project: ProjectSettings,
+    /// For a copy that holds what the job's does now.
+    pub set_up: SetUpSpec,
     /// Seconds for one command of a copy's set-up.
     pub set_up_timeout: u64,
     /// It changes when the human has had the chance to mend a set-up that failed.
@@ -30,17 +41,22 @@ pub struct Worker {
     pub verify: Vec<NamedCommand>,
     pub rules_as_of: Option<CommitId>,
     pub rule_settings: RuleSettings,
-    pub alpha_reaches_records: bool,
-    /// What it runs is confined, and gets none of the user's keys.
+    pub confines_commands: bool,
+    /// What it runs gets nothing that the user has granted to their own code.
     pub is_of_a_stranger: bool,
     pub runs_nothing: bool,
+    /// An earlier release began this stage in the checkout, and the job has no copy yet.
+    pub awaits_copy: bool,
+    /// The last commit that alpha has had no hand in, once it has written.
+    pub before_alpha: Option<CommitId>,
+    agents: Vec<Agent>,
+    current_tree: CurrentTree,
+    last_checkpoint: Option<Checkpoint>,
     stood_in: PathBuf,
-    stage_started: Time,
     /// Before the stage, if the change goes on from an earlier pass.
     change_began: Time,
     keeping: Keeping,
-    git_commands: Option<BTreeSet<String>>,
-    repo: OnceCell<Repo>,
+    checkout: OnceCell<Repo>,
 }
 
 impl Worker {
@@ -54,7 +70,8 @@ impl Worker {
         Self {
             context,
             interrupt,
-            project: focus.settings.project.clone(),
+            project: focus.project_settings(),
+            set_up: focus.set_up_for(None),
             set_up_timeout: focus.choices().verify_timeout(),
             attempt: format!("{}-{}", focus.brief.uid, focus.taken_up),
             rules_as_of: focus.rules_as_of().cloned(),
@@ -65,50 +82,106 @@ impl Worker {
             ),
             stood_in: focus.brief.stood_in.clone(),
             verify: focus.verify_commands(),
-            alpha_reaches_records: focus.alpha_reaches_records(),
+            confines_commands: focus.isolation().confines_commands(),
             is_of_a_stranger: focus.is_of_a_stranger(),
             runs_nothing: focus.runs_nothing(),
-            stage_started,
+            awaits_copy: focus.awaits_copy(),
+            before_alpha: focus.before_alpha().cloned(),
+            agents: focus.settings.roster.all().cloned().collect(),
+            current_tree: focus.current_tree(),
+            last_checkpoint: focus.tip().cloned(),
             change_began: build.and_then(|base| base.taken).unwrap_or(stage_started),
             keeping,
-            git_commands: focus.git_commands.clone(),
-            repo: OnceCell::new(),
+            checkout: OnceCell::new(),
         }
     }
 
-    /// Where the job works. Its commands end when the op is ended, and obey no setting that was
-    /// made during the job.
-    pub fn repo(&self) -> Result<&Repo> {
-        if let Some(repo) = self.repo.get() {
+    /// The user's repository, which has the job's commits. Its commands end when the op is ended.
+    pub fn checkout(&self) -> Result<&Repo> {
+        if let Some(repo) = self.checkout.get() {
             return Ok(repo);
         }
-        let repo = self.context.unguarded_repo()?.ended_by(&self.interrupt);
-        let repo = obeying(repo, self.git_commands.as_ref())?;
-        Ok(self.repo.get_or_init(|| repo.keeping(self.keeping.clone())))
+        let repo = self.context.checkout()?.ended_by(&self.interrupt);
+        Ok(self
+            .checkout
+            .get_or_init(|| repo.keeping(self.keeping.clone())))
     }
 
-    /// The user's own checkout, which is only ever listed and read.
-    pub fn checkout(&self) -> Result<Repo> {
-        Ok(self.context.checkout()?.ended_by(&self.interrupt))
+    /// The same, for a snapshot of the user's own files. It lasts as long as the folder.
+    pub fn users_files(&self) -> Result<(Repo, tempfile::TempDir)> {
+        let (repo, index) = self.checkout()?.afresh()?;
+        let keeping = Keeping {
+            include: self.project.include.clone(),
+            ..Keeping::default()
+        };
+        Ok((repo.keeping(keeping), index))
+    }
+
+    /// Where the job's copy is, or is to be.
+    pub fn place_of_copy(&self) -> Result<JobCopy> {
+        let _index = locked(&self.context.index);
+        match &self.context.worktree {
+            Some(tree) => worktree::copy_of(self.checkout()?, tree),
+            None => JobCopy::at(self.checkout()?, self.context.job.copy()),
+        }
+    }
+
+    /// The copy in which alpha builds. One that has been lost is made again from the last checkpoint.
+    pub fn jobs_copy(&self) -> Result<JobCopy> {
+        let copy = self.place_of_copy()?;
+        let _index = locked(&self.context.index);
+        if !copy.exists() {
+            let last = self
+                .last_checkpoint
+                .as_ref()
+                .context("the job's copy is gone; start a new job")?;
+            let head = Head {
+                commit: last.head.clone(),
+                branch: last.branch.clone(),
+            };
+            copy.fill(&last.commit, &head)?;
+        }
+        Ok(copy)
     }
 
     /// Keeps a commit among the focus's refs.
     pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
-        self.repo()?
+        self.checkout()?
             .keep(&format!("{}/{name}", self.context.refs), commit)
     }
 
-    /// The tree that the job works in, as it is at this moment.
+    /// The project as the job knows it at this moment.
     pub fn project_now(&self) -> Result<CommitId> {
-        let _index = locked(&self.context.index);
-        Ok(checkpoint::take(self.repo()?, None, "Copy the project")?.commit)
+        let take = |repo: &Repo| Ok(checkpoint::take(repo, None, "Copy the project")?.commit);
+        match &self.current_tree {
+            CurrentTree::Commit(commit) => Ok(commit.clone()),
+            CurrentTree::Checkout => take(&self.users_files()?.0),
+            CurrentTree::JobsCopy => {
+                let copy = self.jobs_copy()?;
+                let _index = locked(&self.context.index);
+                take(copy.repo())
+            }
+        }
     }
 
     pub fn sandbox(&self, name: &str) -> Result<Sandbox> {
         Ok(Sandbox::new(
-            self.repo()?,
+            self.checkout()?,
             self.context.sandboxes()?.join(name),
         ))
+    }
+
+    /// The files that no copy has.
+    pub fn withheld(&self, rules: &Rules) -> Withheld {
+        Withheld {
+            denied: rules.denied.files_for_commands().cloned().collect(),
+            wanted: self.project.copy.clone(),
+        }
+    }
+
+    /// The files of the checkout that an earlier job wrote, and that the user has not committed.
+    pub fn agents_files_in_checkout(&self) -> Result<Vec<String>> {
+        agents_files::list(&self.users_files()?.0, &self.context.state())
     }
 
     pub fn package(&self, root: &Path) -> Package {
@@ -124,7 +197,40 @@ impl Worker {
         folders.map(|folder| repo.prefix.join(folder)).collect()
     }
 
-    /// The environment for something that runs in a worktree or a sandbox.
+    pub fn grants(&self) -> Grants {
+        if self.is_of_a_stranger {
+            Grants::default()
+        } else {
+            self.project.grants.clone()
+        }
+    }
+
+    /// What any call or command of this job can reach, besides the folders that are its own.
+    pub fn bounds(&self, rules: &Rules) -> Result<Bounds> {
+        let JobContext { home, dir, env, .. } = &*self.context;
+        let mut bounds = bounds::anywhere(home, &dir.project, env);
+        if env.which("git", dir.project.root()).is_some() {
+            self.context.hidden_checkout()?.add_to(&mut bounds);
+        } else {
+            bounds.hidden.push(dir.project.root().into());
+        }
+        bounds.hidden.extend(rules.denied.paths_outside());
+        bounds::grant(&mut bounds, &self.grants(), &dir.project, env);
+        Ok(bounds)
+    }
+
+    /// The same for one that runs in this copy. It can read the copy, and not yet write to it.
+    pub fn bounds_in(&self, copy: &Repo, rules: &Rules) -> Result<Bounds> {
+        let mut bounds = self.bounds(rules)?;
+        bounds.readable.push(copy.top.clone());
+        // The user may have installed these since the job began.
+        bounds
+            .readable
+            .extend(Stamp::read(copy).iter().flat_map(|it| it.loan.sources()));
+        Ok(bounds)
+    }
+
+    /// The environment for something that runs in a copy, with all of the user's secrets still in it.
     pub fn env_in_copy(&self, copy: &Repo) -> Result<Env> {
         let checkout = self.checkout()?;
         let into = Relocation {
@@ -140,10 +246,16 @@ impl Worker {
         Ok(env)
     }
 
-    /// Where a stranger's code may write when it runs in `top`. `None` for the user's own.
-    pub fn bounds_for_strangers(&self, top: &Path) -> Option<Vec<PathBuf>> {
-        let is_bounded = self.is_of_a_stranger && confine::available(&self.context.env);
-        is_bounded.then(|| [vec![top.to_owned()], self.context.caches()].concat())
+    /// The same for a command that the program runs itself.
+    pub fn env_of_command(&self, copy: &Repo, secrets_for: SecretsFor) -> Result<Env> {
+        let secrets_for = if self.is_of_a_stranger {
+            SecretsFor::AStranger
+        } else {
+            secrets_for
+        };
+        let mut env = self.env_in_copy(copy)?;
+        credentials::keep_for_a_command(&mut env, secrets_for, &self.agents, &self.grants());
+        Ok(env)
     }
 
     /// A command whose paths into the user's checkout lead into the copy.
@@ -155,43 +267,12 @@ impl Worker {
         Ok(into.of_shared_paths(command))
     }
 
-    /// The environment for something that runs where the job works.
-    pub fn env_in_workdir(&self) -> Result<Env> {
-        if self.context.has_worktree() {
-            self.env_in_copy(self.repo()?)
-        } else {
-            Ok(self.context.env_in(&self.context.workdir))
-        }
-    }
-
-    /// `None` for a worktree, which has none of the user's files but copies.
-    fn saved(&self) -> Result<Option<Saved<'_>>> {
-        let saved = Saved {
-            repo: self.repo()?,
-            folder: self.context.job.saved(),
-        };
-        Ok((!self.context.has_worktree()).then_some(saved))
-    }
-
-    /// Before code of alpha's runs.
-    pub fn save_users_files(&self) -> Result<()> {
-        private_files::learn(&self.checkout()?, &self.keeping, self.change_began.into())?;
-        let Some(saved) = self.saved()? else {
-            return Ok(());
-        };
-        saved.save(&self.keeping.users_kept_out, self.stage_started.into())
-    }
-
-    /// After it has.
-    pub fn rescue_users_files(&self) -> Vec<Harm> {
-        let JobContext {
-            home, dir, refs, ..
-        } = &*self.context;
-        let aside = home
-            .project(dir.project.root())
-            .join("overwritten")
-            .join(refs);
-        let saved = self.saved().ok().flatten();
-        saved.map_or(vec![], |saved| saved.rescue(&aside))
+    /// Before alpha writes. A copy of one of these files is then kept out of its change.
+    pub fn learn_users_files(&self) -> Result<()> {
+        private_files::learn(
+            &self.users_files()?.0,
+            &self.keeping,
+            self.change_began.into(),
+        )
     }
 }

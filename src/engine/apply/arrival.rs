@@ -22,7 +22,8 @@ impl Focus {
         self.leave_gates();
         self.replace_detected(arrival.detected.as_deref());
         self.brief.conversation = None;
-        self.git_commands = None;
+        self.unmerged = None;
+        self.found_needs.clear();
         self.availabilities.clear();
         self.tree_seen = None;
         if *tries_copies_again {
@@ -52,10 +53,7 @@ impl Focus {
 
     /// As when their files are removed.
     fn leave_gates(&mut self) {
-        let gates = std::mem::take(&mut self.gates).into_values();
-        let doubted = gates.filter(|gate| gate.doubted && !gate.text.is_empty());
-        self.withheld.extend(doubted.map(|gate| gate.text));
-        self.gates_announced.clear();
+        self.gates.clear();
         self.gates_to_write.clear();
         for steering in &mut self.steering {
             if matches!(steering.source, SteeringSource::Gate(_)) {

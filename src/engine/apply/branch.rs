@@ -2,7 +2,9 @@
 
 use crate::engine::event::Event;
 use crate::engine::focus::Focus;
+use crate::engine::landed::LandedOn;
 use crate::engine::lifecycle::Began;
+use crate::engine::merge_back::CopiedCheckout;
 use crate::engine::update::UpdateStep;
 
 impl Focus {
@@ -26,9 +28,36 @@ impl Focus {
                     stage.update = self.update.take();
                 }
             }
-            Event::Landed { landing } => self.landings.push(landing.clone()),
+            Event::CopyMade { from } => self.record_copy(from),
+            Event::MergedBack { unmerged, .. } => {
+                self.unmerged = unmerged.clone();
+                if let Some(stage) = self.stages.last_mut() {
+                    stage.has_tried_to_merge = true;
+                }
+            }
+            Event::Landed { landing } => {
+                self.landings.push(landing.clone());
+                if matches!(landing.on, LandedOn::Branch(_)) {
+                    self.unmerged = None;
+                }
+            }
             _ => {}
         }
+    }
+
+    fn record_copy(&mut self, from: &CopiedCheckout) {
+        self.copied_from = Some(from.clone());
+        let Some(stage) = self.stages.last_mut() else {
+            return;
+        };
+        // An earlier release worked in the checkout. The next look finds what was edited there.
+        let began_in_the_checkout = stage.base.is_some();
+        let next = stage.latest().next();
+        stage.first_in_copy = Some(if began_in_the_checkout {
+            next.next()
+        } else {
+            next
+        });
     }
 
     fn record_switch(&mut self, conflicts: &[String]) {

@@ -27,7 +27,6 @@ impl Focus {
             }
             Event::ClarifyingStopped => self.clarifying = false,
             Event::CruxDrawn { finding, .. }
-            | Event::CruxEdited { finding, .. }
             | Event::CruxClarified { finding, .. }
             | Event::CruxDecided { finding, .. } => self.record_crux(*finding, event),
             _ => {}
@@ -46,9 +45,7 @@ impl Focus {
         match event {
             Event::CruxDrawn { synthesis, .. } => {
                 crux.drawn = Some(synthesis.clone());
-                crux.edit = None;
             }
-            Event::CruxEdited { edit, .. } => crux.edit = edit.clone(),
             Event::CruxClarified { text, .. } => {
                 crux.clarified.push(text.clone());
                 crux.drawn = None;

@@ -3,7 +3,7 @@
 use crate::engine::event::Event;
 use crate::engine::focus::Focus;
 use crate::engine::ids::StageId;
-use crate::engine::lifecycle::{Gap, Gate, State, Steering, SteeringSource};
+use crate::engine::lifecycle::{Gap, State, Steering, SteeringSource};
 
 impl Focus {
     pub(super) fn record_given(&mut self, event: &Event) {
@@ -11,7 +11,6 @@ impl Focus {
             Event::Attached { attachment } => self.attachments.push(attachment.clone()),
             Event::Configured { settings } => {
                 self.settings = (**settings).clone();
-                self.settings_doubt = None;
                 self.revision += 1;
             }
             Event::Rebriefed => {
@@ -23,10 +22,6 @@ impl Focus {
                 self.machine = machine.clone();
                 self.revision += 1;
             }
-            Event::GitPinned { commands } => self.git_commands = Some(commands.clone()),
-            Event::Exposed => self.exposed = true,
-            Event::Secured => self.exposed = false,
-            Event::SettingsDoubted { doubt } => self.settings_doubt = doubt.clone(),
             Event::Steered { text } => self.add_steering(SteeringSource::Said, text),
             _ => {}
         }
@@ -47,25 +42,15 @@ impl Focus {
                 text,
                 doubted,
             } => {
-                self.gates.insert(
-                    path.clone(),
-                    Gate {
-                        text: text.clone(),
-                        doubted: *doubted,
-                    },
-                );
+                self.gates.insert(path.clone(), text.clone());
                 if !doubted {
                     self.steer_by_gate(path);
                 }
             }
             Event::GateConfirmed { path } => self.steer_by_gate(path),
-            Event::GateAnnounced { path, text } => {
-                self.gates_announced.insert(path.clone(), text.clone());
-            }
             Event::GateTextWithheld { text, .. } => self.withheld.push(text.clone()),
             Event::GateLifted { path } => {
                 self.gates.remove(path);
-                self.gates_announced.remove(path);
                 self.gates_to_write.remove(path);
                 for steering in &mut self.steering {
                     if steering.source == SteeringSource::Gate(path.clone()) {
@@ -88,11 +73,9 @@ impl Focus {
 
     /// The gate's text takes the place of whatever it said before.
     fn steer_by_gate(&mut self, path: &str) {
-        let Some(gate) = self.gates.get_mut(path) else {
+        let Some(text) = self.gates.get(path).cloned() else {
             return;
         };
-        gate.doubted = false;
-        let text = gate.text.clone();
         let source = SteeringSource::Gate(path.into());
         self.steering.retain(|steering| steering.source != source);
         if !text.is_empty() {

@@ -46,6 +46,7 @@ fn may_change_the_tree(event: &Event) -> bool {
             | Event::CheckEnded { .. }
             | Event::GateLifted { .. }
             | Event::Branched { .. }
+            | Event::CopyMade { .. }
             | Event::Released
             | Event::Resumed { .. }
             | Event::Continued { .. }

@@ -148,7 +148,6 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
             begin_phase(stage, Phase::Check, next_call);
         }
         Event::VerdictGiven { call } => stage.verdict = Some(*call),
-        Event::HarmTold => stage.harm_told = true,
         Event::VerifyKept => {
             if let [.., before, version] = stage.versions.as_mut_slice() {
                 version.verify = before.verify.clone();
@@ -171,6 +170,8 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
             Some(version) => version.verify = None,
             None => {
                 stage.base = None;
+                // The human may mend the checkout, so it is copied again.
+                stage.first_in_copy = None;
                 stage.base_verify = None;
             }
         },

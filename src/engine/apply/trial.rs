@@ -19,6 +19,13 @@ impl Focus {
             Event::VersionAdded { .. } | Event::StageStarted { .. } => {
                 self.trial.failed_once = None;
             }
+            Event::Diagnosed { diagnosis } => self.trial.diagnosis = Some(diagnosis.clone()),
+            Event::NeedsMet { needs } => {
+                self.found_needs.extend_from_slice(needs);
+                if let Some(stage) = self.stages.last_mut() {
+                    stage.base_settled = false;
+                }
+            }
             Event::CopiesJudged { copies } => self.trial.copies = Some(*copies),
             Event::TrialFailed | Event::VerifyOutdated => self.trial = Trial::default(),
             Event::Continued { stages, .. } if stages.contains(&StageKind::Execute) => {
@@ -36,7 +43,7 @@ impl Focus {
             Check::Base if base_is_in_a_copy => return,
             Check::Trial | Check::Base | Check::Verify => &mut trial.in_workdir,
             Check::Original => &mut trial.original,
-            Check::Control(way) => return trial.record_control(*way, ran.clone()),
+            Check::Control(_) => &mut trial.control,
             _ => return,
         };
         *slot = Some(ran.clone());

@@ -92,7 +92,6 @@ impl Focus {
         let Some(stage) = self.stages.iter_mut().rfind(|stage| stage.executes()) else {
             return;
         };
-        stage.harm_told = false;
         let checkpoint = match stage.versions.last_mut() {
             Some(version) => {
                 version.awaits_look = false;

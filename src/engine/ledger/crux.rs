@@ -22,16 +22,7 @@ pub struct Crux {
     /// The first call that can belong to this round.
     pub from: CallId,
     pub drawn: Option<Synthesis>,
-    /// `None` while its file is as the program wrote it.
-    pub edit: Option<CruxEdit>,
     pub decision: Option<Decision>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CruxEdit {
-    pub digest: String,
-    /// Alpha could have made it, so it decides nothing unless the human says so.
-    pub doubted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -151,6 +151,8 @@ pub fn end_job(focus: &Focus, end: End, reached: Option<Reached>, now: Time) -> 
         let built = focus.pass().iter().rfind(|stage| stage.executes());
         match &focus.moved_later {
             Some(files) => caveats.push(Caveat::TreeMoved(files.clone())),
+            // Its change has gone to the checkout, where every edit is the user's.
+            None if focus.is_plain() => {}
             None if built.is_none_or(|built| built.approval.is_none())
                 || tree_is_known(focus, now) => {}
             None if reached == Some(Reached::PastDeadline) => caveats.push(Caveat::TreeUnseen),

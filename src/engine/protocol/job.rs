@@ -62,6 +62,10 @@ fn unless_stopped(focus: &Focus, now: Time) -> Next {
 }
 
 fn untroubled(focus: &Focus, now: Time) -> Next {
+    // No gate, limit or end keeps a finished change from the user.
+    if focus.merge_back_spec().is_some() {
+        return Next::want(Want::MergeBack);
+    }
     if let Some(stage) = focus.stage()
         && focus.sealing
     {
@@ -144,6 +148,15 @@ fn advance(focus: &Focus, now: Time) -> Next {
         && focus.awaits_worktree()
     {
         return Next::want(Want::Branch { at, lay_on: None });
+    }
+    if focus.awaits_copy() {
+        // What an earlier release started in the checkout must end first.
+        let is_quiet = !anything_runs(focus);
+        return if is_quiet {
+            Next::want(Want::CopyIn)
+        } else {
+            Next::IDLE
+        };
     }
     if let Some(rejoined) = rejoin(focus, now) {
         return rejoined;

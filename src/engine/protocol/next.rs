@@ -26,6 +26,9 @@ pub enum Want {
     Call(Order),
     Look(Look),
     Branch { at: CommitId, lay_on: Option<Span> },
+    CopyIn,
+    MergeBack,
+    Diagnose,
     OpenDrafts(Vec<CallId>),
     WriteGate(GateFile),
     DrawCrux(FindingId, Synthesis),
@@ -53,12 +56,7 @@ impl Next {
         if focus.check.is_some() {
             return Next::IDLE;
         }
-        let mut events = vec![];
-        if !focus.exposed && focus.check_exposes(&check) {
-            events.push(Event::Exposed);
-        }
-        events.push(Event::CheckStarted { check });
-        Next::Decide(events)
+        Next::decide(Event::CheckStarted { check })
     }
 
     /// A decision or an end comes first, and the wants are asked for again after it.

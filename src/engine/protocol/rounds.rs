@@ -8,9 +8,9 @@ use super::turns::{Turn, merely_out, order, wait_for};
 use crate::engine::call::{Call, Step};
 use crate::engine::event::Event;
 use crate::engine::focus::Focus;
-use crate::engine::guard::ask_for_gate;
 use crate::engine::ids::{AgentId, FindingId, Time};
 use crate::engine::ledger::Finding;
+use crate::engine::observe::ask_for_gate;
 use crate::engine::settings::GateMode;
 use crate::engine::stage::{Ending, Phase, Progress, Stage};
 

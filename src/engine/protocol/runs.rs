@@ -37,7 +37,7 @@ impl Rounds<'_> {
     pub fn test_users_base(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let is_needed = focus.own_change().is_some() && stage.red() && stage.base_verify.is_none();
-        let can_tell = focus.trial.sound_way().is_some();
+        let can_tell = focus.trial.has_sound_copies();
         (is_needed && can_tell).then(|| Next::check(focus, Check::Base))
     }
 
@@ -50,7 +50,7 @@ impl Rounds<'_> {
         // A new test may have passed on what its failing run left.
         let passed_late = checkpoint.has_tests && !work.verify.as_ref()?.flaky.is_empty();
         let is_due = (lacks_files || passed_late) && work.green() && !work.is_tried_as_committed;
-        let can_tell = focus.trial.sound_way().is_some() && focus.own_change().is_none();
+        let can_tell = focus.trial.has_sound_copies() && focus.own_change().is_none();
         (is_due && can_tell).then(|| Next::check(focus, Check::Committed))
     }
 
@@ -61,7 +61,7 @@ impl Rounds<'_> {
         let is_whole_change = stage.series.task.is_none();
         let passes = work.green() || stage.inherited_red();
         let is_due = work.checkpoint.as_ref()?.has_tests && work.tests_on_base.is_none();
-        let can_tell = focus.trial.sound_way().is_some();
+        let can_tell = focus.trial.has_sound_copies();
         (is_whole_change && passes && is_due && can_tell)
             .then(|| Next::check(focus, Check::TestsOnBase))
     }

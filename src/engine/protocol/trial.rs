@@ -1,12 +1,13 @@
 //! Finds out whether the tests can be believed, before anyone is paid on the strength of them.
 
-use super::next::Next;
-use crate::engine::check::{Check, Light, Ran};
+use super::next::{Next, Want};
+use crate::engine::check::{Check, Confinement, Light, Ran};
 use crate::engine::event::Event;
 use crate::engine::focus::Focus;
+use crate::engine::grants::{Diagnosis, Need, lines_to_add};
 use crate::engine::lifecycle::End;
 use crate::engine::settings::StageKind;
-use crate::engine::trial::{Control, is_sound};
+use crate::engine::trial::{Copies, is_sound};
 use crate::text;
 
 /// Before a stage that leads up to `execute`. That one runs the tests itself.
@@ -24,38 +25,65 @@ pub fn before_stage(focus: &Focus, remaining: &[StageKind]) -> Option<Next> {
     follow_up(focus)
 }
 
-/// What follows from the latest run of verify where the job works.
+/// What follows from the latest run of verify in the job's copy.
 pub fn follow_up(focus: &Focus) -> Option<Next> {
     let known = focus.trial.in_workdir.as_ref()?;
     // Once alpha has written, it may be the cause, and may be the one to mend it.
     let is_users_tree = !focus.alpha_has_written();
+    let is_unexplained = is_users_tree && !known.passed() && focus.trial.copies.is_none();
+    if is_unexplained
+        && !focus.is_of_a_stranger()
+        && let Some(next) = find_out_why(focus, known)
+    {
+        return Some(next);
+    }
     if known.light == Light::NotRun {
-        return is_users_tree.then(|| give_up(cannot_start(focus, known)));
+        return is_users_tree.then(|| give_up(cannot_start(known)));
     }
     if focus.trial.copies.is_some() {
         return None;
     }
-    let is_like_the_checkout = is_users_tree && !focus.is_of_a_stranger();
-    if is_like_the_checkout && focus.brief.worktree.is_some() && !known.passed() {
-        let Some(original) = &focus.trial.original else {
-            return Some(Next::check(focus, Check::Original));
-        };
-        if is_worse(known, original) {
-            return Some(give_up(broken_worktree(known)));
-        }
+    let copies = match &focus.trial.control {
+        None => return Some(Next::check(focus, Check::Control(Confinement::AsAPeer))),
+        Some(control) if is_sound(control, known) => Copies::Sound,
+        Some(_) => Copies::Broken,
+    };
+    Some(Next::decide(Event::CopiesJudged { copies }))
+}
+
+/// `None` once it is known that the failure is the base's own, and not the copy's.
+fn find_out_why(focus: &Focus, in_copy: &Ran) -> Option<Next> {
+    let Some(original) = &focus.trial.original else {
+        return Some(Next::check(focus, Check::Original));
+    };
+    // It is skipped in a checkout that holds an agent's code.
+    let was_skipped = original.log.is_none();
+    if !was_skipped && !is_worse(in_copy, original) {
+        return None;
     }
-    Some(match focus.trial.control(known) {
-        Control::Run(way) => Next::check(focus, Check::Control(way)),
-        Control::Shows(copies) => Next::decide(Event::CopiesJudged { copies }),
-    })
+    match &focus.trial.diagnosis {
+        None => Some(Next::want(Want::Diagnose)),
+        Some(Diagnosis::Unknown) => (!was_skipped).then(|| give_up(broken_copy(in_copy))),
+        Some(Diagnosis::Needs(needs)) if needs.iter().all(|it| focus.found_needs.contains(it)) => {
+            None
+        }
+        Some(Diagnosis::Needs(needs)) if needs.iter().all(Need::is_safe) => {
+            let met = Event::NeedsMet {
+                needs: needs.clone(),
+            };
+            Some(Next::Decide(vec![met, Event::VerifyOutdated]))
+        }
+        Some(Diagnosis::Needs(needs)) => Some(give_up(lacks_a_grant(needs))),
+    }
 }
 
 /// Output alone differs between two folders too easily to end a job over it.
-fn is_worse(in_worktree: &Ran, original: &Ran) -> bool {
-    let both_name_tests = [in_worktree, original]
+fn is_worse(in_copy: &Ran, original: &Ran) -> bool {
+    let both_name_tests = [in_copy, original]
         .iter()
         .all(|ran| !ran.failed_tests().is_empty());
-    original.passed() || both_name_tests && !is_sound(in_worktree, original)
+    let starts_only_there = in_copy.light == Light::NotRun && original.light == Light::Red;
+    original.passed() || starts_only_there || both_name_tests && !is_sound(in_copy, original)
 }
 
 fn give_up(why: String) -> Next {
@@ -68,26 +96,30 @@ fn give_up(why: String) -> Next {
     ])
 }
 
-fn cannot_start(focus: &Focus, ran: &Ran) -> String {
-    let fix = if focus.brief.worktree.is_some() {
-        "make it work in a fresh worktree with `setup` or `copy` in .paircode/config.yaml"
-    } else {
-        "install what it needs"
-    };
+fn cannot_start(ran: &Ran) -> String {
     format!(
-        "the tests cannot start ({}: {}); {fix} and run `paircode resume`, or give another \
-         --verify, or `--verify none`",
+        "the tests cannot start ({}: {}); install what they need, or name it under `setup` in \
+         .paircode/config.yaml, and run `paircode resume`. Or give another --verify, or `--verify \
+         none`",
         text::line(&ran.command, 60),
         ran.cause()
     )
 }
 
-fn broken_worktree(ran: &Ran) -> String {
+fn lacks_a_grant(needs: &[Need]) -> String {
+    let lines = lines_to_add(needs).into_iter();
     format!(
-        "tests that pass in your checkout fail in the job's worktree ({}); it has none of your \
-         untracked or ignored files, and no folder that is beside the project. Name what the tests \
-         need under `copy` or `setup` in .paircode/config.yaml and run `paircode resume`, or \
-         `git add` it and start a new job",
+        "the tests pass in your checkout, and need more than a confined copy has; add {} to \
+         .paircode/config.yaml, and run `paircode trust`",
+        text::list(lines.map(|line| format!("`{line}`")), " and ")
+    )
+}
+
+fn broken_copy(ran: &Ran) -> String {
+    format!(
+        "the tests pass in your checkout and fail in a copy of it ({}), and no file, variable or \
+         path that was tried mends that; name what makes a fresh copy ready under `setup` in \
+         .paircode/config.yaml, and run `paircode trust`",
         ran.cause()
     )
 }

@@ -49,6 +49,11 @@ pub fn active_venv(env: &Env) -> Option<PathBuf> {
 }
 
 impl Loan {
+    /// The folders of the user's that hold what was lent.
+    pub fn sources(&self) -> impl Iterator<Item = PathBuf> {
+        self.watched.keys().cloned()
+    }
+
     pub fn is_current(&self, copy: &Repo, env: &Env) -> bool {
         let mut watched = self.watched.iter();
         let is_whole = self.lent.iter().all(|path| copy.top.join(path).exists());
@@ -78,6 +83,14 @@ impl Installed {
             installed.venvs.push((checkout.prefix.join(name), outside));
         }
         Ok(installed)
+    }
+
+    /// A copy's layer reads the packages there, and an agent's program may be among them.
+    pub fn folders(&self, checkout: &Repo) -> Vec<PathBuf> {
+        let node_modules = self.node_modules.iter().map(|it| checkout.top.join(it));
+        node_modules
+            .chain(self.venvs.iter().map(|(_, it)| it.clone()))
+            .collect()
     }
 
     pub fn has_venv(&self) -> bool {

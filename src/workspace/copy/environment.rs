@@ -65,6 +65,8 @@ pub fn in_copy(env: &mut Env, into: Relocation, folders: &[PathBuf], import_path
         env.set("CARGO_TARGET_DIR", into.to.join("target").to_string_lossy());
     }
     env.set("POETRY_VIRTUALENVS_IN_PROJECT", "true");
+    // Through a hard link, an edit in the copy would reach the cache and the user's environments.
+    env.set("UV_LINK_MODE", "copy");
 }
 
 /// A tool's settings and login stay where they are.

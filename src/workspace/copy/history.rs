@@ -1,11 +1,14 @@
 //! Gives a copy a `.git` that reads the project's objects, and shares nothing that it could write.
 
 use std::fs;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::engine::CommitId;
+use crate::store::env::url_password;
 use crate::workspace::repo::Repo;
+use crate::workspace::submodules;
 
 /// A name that the peer can diff against.
 pub type Branch<'a> = (&'a str, &'a CommitId);
@@ -50,7 +53,9 @@ pub fn lend_tags(source: &Repo, copy: &Repo) -> Result<()> {
 }
 
 fn settings(source: &Repo, commit: &CommitId) -> Result<String> {
-    let mut settings = String::from("[core]\nrepositoryformatversion = 1\n");
+    // The user's signing key is out of reach, and their settings may ask for it.
+    let mut settings =
+        String::from("[core]\nrepositoryformatversion = 1\n[commit]\ngpgsign = false\n");
     if commit.0.len() > 40 {
         settings += "[extensions]\nobjectformat = sha256\n";
     }
@@ -62,6 +67,7 @@ fn settings(source: &Repo, commit: &CommitId) -> Result<String> {
         .args(["config", "-z", "--get-regexp", INHERITED]);
     for entry in String::from_utf8_lossy(&git.output()?.stdout).split('\0') {
         if let Some((key, value)) = entry.split_once('\n')
+            && url_password(value).is_none()
             && let Some((section, rest)) = key.split_once('.')
             && let Some((name, key)) = rest.rsplit_once('.')
         {
@@ -70,4 +76,14 @@ fn settings(source: &Repo, commit: &CommitId) -> Result<String> {
         }
     }
     Ok(settings)
+}
+
+/// What a copy's git reads in the user's repository.
+pub fn folders_read(source: &Repo) -> Vec<PathBuf> {
+    let mut folders = vec![
+        source.objects.clone(),
+        source.common_dir().join("lfs/objects"),
+    ];
+    folders.extend(submodules::object_folders(source));
+    folders
 }

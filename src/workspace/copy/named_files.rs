@@ -11,6 +11,9 @@ use crate::workspace::patterns::Patterns;
 use crate::workspace::repo::Repo;
 use crate::workspace::{ignored, snapshot};
 
+/// In place of a pattern, this and a name stand for a folder beside the checkout.
+pub(super) const BESIDE: &str = "../";
+
 /// What becomes of a file that the copy has already.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Existing {
@@ -26,6 +29,9 @@ pub fn listed(checkout: &Repo) -> Result<String> {
 }
 
 pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: Existing) -> Result<()> {
+    for name in named.iter().filter_map(|it| it.strip_prefix(BESIDE)) {
+        link_beside(checkout, copy, name)?;
+    }
     let patterns = [
         Patterns::new(&checkout.prefix, named),
         Patterns::new(Path::new(""), listed(checkout)?.lines()),
@@ -57,6 +63,16 @@ pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: Existing)
         }
     }
     copy.ignore_also(&brought)
+}
+
+/// A path such as `../shared` then leads from the copy to where it does from the checkout.
+fn link_beside(checkout: &Repo, copy: &Repo, name: &str) -> Result<()> {
+    let beside = |top: &Path| files::beside_inside(top.parent().unwrap_or(top), name);
+    let link = beside(&copy.top)?;
+    if link.symlink_metadata().is_err() {
+        files::link(&beside(&checkout.top)?, &link)?;
+    }
+    Ok(())
 }
 
 fn bring_one(checkout: &Repo, copy: &Repo, path: &Path, existing: Existing) -> Result<()> {

@@ -9,6 +9,7 @@ use std::{fs, io};
 use anyhow::Result;
 
 use super::history::{self, Branch};
+use super::withheld::Withheld;
 use crate::engine::{AgentId, CommitId, Patch};
 use crate::store::{Home, Project, files, sandboxes};
 use crate::text;
@@ -45,6 +46,9 @@ enum Condition {
 pub struct Sandbox {
     source: Repo,
     copy: Repo,
+    withheld: Option<Withheld>,
+    /// The user may keep notes on a peer in it, which are no part of the project.
+    pub(super) has_profile: bool,
 }
 
 impl Sandbox {
@@ -60,6 +64,8 @@ impl Sandbox {
         Self {
             source: source.clone(),
             copy,
+            withheld: None,
+            has_profile: true,
         }
     }
 
@@ -80,8 +86,22 @@ impl Sandbox {
     pub fn refresh(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
         files::remove(&self.seal())?;
         self.check_out(commit, Condition::Used)?;
+        self.renew_git(commit, branches)
+    }
+
+    /// Gives it a new `.git` whose HEAD is at `commit`, and leaves its files as they are.
+    pub(super) fn renew_git(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
+        files::remove(&self.top().join(".git"))?;
         history::lend(&self.source, &self.copy, commit, branches)?;
         history::lend_tags(&self.source, &self.copy)
+    }
+
+    /// These files are left out of it from now on.
+    pub fn withholding(self, withheld: Withheld) -> Self {
+        Self {
+            withheld: Some(withheld),
+            ..self
+        }
     }
 
     /// The same, and nothing that was built, installed or left in the copy stays.
@@ -98,7 +118,7 @@ impl Sandbox {
     /// Like [`Sandbox::refresh`], for someone who cannot write to it, and so leaves nothing to
     /// clean up.
     pub fn refresh_to_read(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
-        let state = format!("{commit} {branches:?}");
+        let state = format!("{commit} {branches:?} {:?}", self.withheld);
         let sealed = if self.top().join(".git").is_dir() {
             fs::read_to_string(self.seal()).ok()
         } else {
@@ -131,9 +151,12 @@ impl Sandbox {
         self.copy.unlock()?;
         self.copy
             .write_excludes(&fs::read(&self.source.excludes)?)?;
-        self.copy.ignore_also(&[PROFILE.into()])?;
+        if self.has_profile {
+            self.copy.ignore_also(&[PROFILE.into()])?;
+        }
         self.despite_read_only_folders(|| {
-            let git = self.copy.git().args(["read-tree", "-u", "--reset"]);
+            let git = self.copy.git().args(["-c", "checkout.workers=0"]);
+            let git = git.args(["read-tree", "-u", "--reset"]);
             git.arg(checked(commit)?).run()?;
             if dirty {
                 self.clean(&[])?;
@@ -143,6 +166,9 @@ impl Sandbox {
         })?;
         if self.source.git_dir.join("info/sparse-checkout").exists() {
             snapshot::check_out_skipped(&self.copy, &self.source)?;
+        }
+        if let Some(withheld) = &self.withheld {
+            withheld.take_out_of(&self.copy)?;
         }
         fill_submodules(&self.source, &self.copy, commit)?;
         Ok(fs::create_dir_all(files::inside(
@@ -228,9 +254,9 @@ pub(super) fn fill_submodules(source: &Repo, copy: &Repo, commit: &CommitId) -> 
         let Some(commit) = submodule.resolve(&named).or(submodule.head().commit) else {
             continue;
         };
-        let name = text::sha256(path.as_os_str().as_encoded_bytes());
-        let index = copy.side_file(&format!("{}.index", &name[..12]));
-        Sandbox::with_index(&submodule, target, index).refresh(&commit, &[])?;
+        let mut inner = Sandbox::with_index(&submodule, target, submodules::index_of(copy, &path));
+        inner.has_profile = false;
+        inner.refresh(&commit, &[])?;
     }
     Ok(())
 }

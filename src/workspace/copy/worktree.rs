@@ -1,30 +1,41 @@
-//! A branch and a worktree of the job's own, so that the user can go on working.
+//! A job with a branch of its own: the branch in the user's repository, and the job's copy, which
+//! users know as its worktree.
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 
-use super::sandbox::fill_submodules;
-use crate::engine::{CommitId, Worktree};
-use crate::locked;
-use crate::store::env::Env;
+use super::job_copy::{self, JobCopy};
+use super::linked_worktree;
+use crate::engine::{Checkpoint, CommitId, Worktree};
 use crate::store::files;
-use crate::workspace::git::{Git, checked};
-use crate::workspace::repo::Repo;
+use crate::workspace::git::checked;
+use crate::workspace::repo::{Head, Repo};
 use crate::workspace::snapshot;
-
-/// The name of a worktree ends so while it is removed.
-const GOING: &str = ".removed";
-
-/// Git reads every worktree's entry when it adds one, and fails on one that is half made.
-static ADDING: Mutex<()> = Mutex::new(());
 
 /// The files that git tracks, as they are. Uncommitted work in them is a commit on top of HEAD.
 pub fn usual_start(repo: &Repo) -> Result<CommitId> {
     let message = "Keep the uncommitted work that this branch began with";
     let tree = snapshot::of_tracked_files(repo)?;
     repo.commit_on(repo.head().commit.as_ref(), &tree, message)
+}
+
+/// The result of a job that began with the checkout, less the files in it that the user has not
+/// given to git, and less the commits that hold them.
+pub fn start_after(repo: &Repo, base: &Checkpoint, result: &CommitId) -> Result<CommitId> {
+    let parent = match &base.head {
+        Some(head) => head.clone(),
+        None => repo.empty_commit()?,
+    };
+    let tracked = repo.tracked_files()?;
+    let mut untracked = repo.entries(&base.commit, &parent)?;
+    untracked.retain(|entry| entry.deleted() && !tracked.contains(&entry.name()));
+    repo.overlay(
+        result,
+        &untracked,
+        &[&parent],
+        "Keep the work that this branch began with",
+    )
 }
 
 /// A folder in `dir` and a branch that are free. Nothing is made.
@@ -53,55 +64,30 @@ pub fn top(repo: &Repo, worktree: &Worktree) -> PathBuf {
     top.unwrap_or(&worktree.path).into()
 }
 
+pub fn copy_of(repo: &Repo, worktree: &Worktree) -> Result<JobCopy> {
+    JobCopy::at(repo, top(repo, worktree))
+}
+
 /// It takes the place of whatever an earlier try has left.
 pub fn create(repo: &Repo, worktree: &Worktree, start: &CommitId) -> Result<()> {
-    own_branch(worktree)?;
-    add(repo, &top(repo, worktree), &["-B", &worktree.branch], start)
+    let head = head_at(worktree, start)?;
+    remove_folder(repo, &top(repo, worktree))?;
+    copy_of(repo, worktree)?.fill(start, &head)?;
+    set_branch(repo, worktree, start)
 }
 
-/// One that is on no branch.
-pub fn create_detached(repo: &Repo, top: &Path, start: &CommitId) -> Result<()> {
-    add(repo, top, &["--detach"], start)
-}
-
-fn add(repo: &Repo, top: &Path, head: &[&str], start: &CommitId) -> Result<()> {
-    {
-        let _alone = locked(&ADDING);
-        if top.exists() {
-            remove_folder(repo, top)?;
-        }
-        let git = repo.plain(&repo.top).args(["worktree", "add", "--quiet"]);
-        let git = git.args(["--force", "--force", "--no-checkout"]).args(head);
-        git.arg(top).arg(checked(start)?).run()?;
-    }
-    repo.plain(top).args(["reset", "--quiet", "--hard"]).run()?;
-    let scratch = repo.temporary_folder()?;
-    let copy = repo.through(top.into(), scratch.path().join("index"));
-    fill_submodules(repo, &copy, start)?;
-    Ok(std::fs::create_dir_all(top.join(&repo.prefix))?)
-}
-
-/// Removes the worktrees in `dir` whose names begin so, and those that are half removed.
+/// Removes the copies in `dir` whose names begin so, and those that are half removed.
 pub fn remove_folders(repo: &Repo, dir: &Path, prefix: &str) -> Result<()> {
     for name in files::names(dir).iter().filter(|it| it.starts_with(prefix)) {
-        remove_folder(repo, &dir.join(name.trim_end_matches(GOING)))?;
+        let own_name = name.split('.').next().unwrap_or(name);
+        remove_folder(repo, &dir.join(own_name))?;
     }
     Ok(())
 }
 
-/// Also what git keeps about it.
 pub fn remove_folder(repo: &Repo, top: &Path) -> Result<()> {
-    // It leaves its place in one step, since half of it would look like edits.
-    let mut going = top.to_owned();
-    going.as_mut_os_string().push(GOING);
-    files::remove(&going)?;
-    if top.exists() {
-        std::fs::rename(top, &going)?;
-    }
-    // It fails if git knows of no such worktree.
-    let git = repo.plain(&repo.top).args(["worktree", "remove"]);
-    git.args(["--force", "--force"]).arg(top).output()?;
-    Ok(files::remove(&going)?)
+    job_copy::remove(top)?;
+    linked_worktree::forget(repo, top)
 }
 
 /// A branch that is checked out somewhere stays.
@@ -123,33 +109,35 @@ fn own_branch(worktree: &Worktree) -> Result<String> {
     Ok(format!("refs/heads/{}", worktree.branch))
 }
 
-/// Moves the worktree's branch to a checkpoint of its own files.
-pub fn advance(repo: &Repo, worktree: &Worktree, commit: &CommitId) -> Result<()> {
-    let branch = own_branch(worktree)?;
-    repo.plain(&repo.top)
-        .args(["symbolic-ref", "HEAD", &branch])
-        .run()?;
-    repo.plain(&repo.top)
-        .args(["reset", "--quiet", checked(commit)?, "--"])
-        .run()?;
+fn head_at(worktree: &Worktree, commit: &CommitId) -> Result<Head> {
+    Ok(Head {
+        commit: Some(commit.clone()),
+        branch: Some(own_branch(worktree)?),
+    })
+}
+
+/// It fails while the user has the branch checked out.
+fn set_branch(repo: &Repo, worktree: &Worktree, commit: &CommitId) -> Result<()> {
+    let git = repo
+        .plain(&repo.top)
+        .args(["branch", "--force", "--no-track", "--"]);
+    git.args([&worktree.branch, checked(commit)?]).run()?;
     Ok(())
 }
 
-/// A worktree finds its repository by an absolute path, which a move of the project breaks.
-pub fn reattach(worktree: &Worktree, project: &Path, env: &Env) {
-    let link = |top: &Path| std::fs::read_to_string(top.join(".git")).ok();
-    let Some((top, link)) = worktree
-        .path
-        .ancestors()
-        .find_map(|top| Some((top, link(top)?)))
-    else {
-        return;
+/// Moves the worktree's branch to a checkpoint of its own files. A branch that the user has checked
+/// out, or has committed to, stays where it is.
+pub fn advance(repo: &Repo, worktree: &Worktree, commit: &CommitId) -> Result<()> {
+    let copy = copy_of(repo, worktree)?;
+    let is_ours = match (
+        repo.resolve(&own_branch(worktree)?),
+        copy.repo().head().commit,
+    ) {
+        (Some(tip), Some(last)) => tip == last || repo.is_ancestor(&tip, &last)?,
+        _ => true,
     };
-    if !top.join(link.trim_start_matches("gitdir:").trim()).exists() {
-        // If this fails, the next git command says why.
-        let _ = Git::new(env, project)
-            .args(["worktree", "repair"])
-            .arg(top)
-            .run();
+    if is_ours {
+        let _ = set_branch(repo, worktree, commit);
     }
+    copy.set_head(&head_at(worktree, commit)?)
 }

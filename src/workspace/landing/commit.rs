@@ -1,13 +1,14 @@
 //! Makes the user's commit in a copy, so that a hook that fails or edits leaves their files alone.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::users_git::{UsersGit, run};
 use crate::engine::CommitId;
+use crate::store::files;
+use crate::workspace::entry::Entry;
 use crate::workspace::git::checked;
 use crate::workspace::repo::Repo;
+use crate::workspace::run_by_git::RunByGit;
 
 /// What git printed when a hook or the signing failed.
 #[derive(Debug)]
@@ -22,16 +23,17 @@ impl std::fmt::Display for Rejected {
 impl std::error::Error for Rejected {}
 
 impl UsersGit {
-    /// A commit on `parent` with the files of `content`, or what the hooks make of those. `copy` is
-    /// a worktree that is on no branch, and it is left at that commit.
+    /// A commit on `parent` with the files of `content`, or what the hooks make of those. `repo` is
+    /// a copy that has been handed to the user, and it is left at that commit.
     pub fn commit(
         &self,
+        run_by_git: &RunByGit,
         repo: &Repo,
-        copy: &Path,
         parent: &CommitId,
         content: &CommitId,
         message: &str,
     ) -> Result<CommitId> {
+        let copy = &repo.top;
         let reset = |how, to| {
             repo.plain(copy)
                 .args(["reset", "--quiet", how, to, "--"])
@@ -43,6 +45,9 @@ impl UsersGit {
             .args(["clean", "--quiet", "-d", "--force"])
             .run()?;
         reset("--soft", checked(parent)?)?;
+        let mut programs = repo.entries(content, parent)?;
+        programs.retain(|entry| run_by_git.covers(&entry.path) && !entry.added());
+        show_as_in(repo, parent, &programs)?;
 
         // A relative `core.hooksPath` may name a folder that git ignores, which the copy lacks.
         let hooks = self.ask(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?;
@@ -65,7 +70,34 @@ impl UsersGit {
         made.map_err(|printed| Rejected(printed.to_string()))?;
 
         let commit = repo.plain(copy).args(["rev-parse", "HEAD"]).line()?;
+        mark(repo, "--no-skip-worktree", &programs)?;
         reset("--hard", &commit)?;
         Ok(CommitId(commit))
     }
+}
+
+/// Puts these files on disk as `commit` has them, and leaves them in the index as they are. So a
+/// hook that starts a script of the project's gets HEAD's, while the new one is committed.
+fn show_as_in(copy: &Repo, commit: &CommitId, entries: &[Entry]) -> Result<()> {
+    for entry in entries {
+        if entry.deleted() {
+            files::remove(&files::beside_inside(&copy.top, &entry.path)?)?;
+        } else {
+            let git = copy
+                .plain(&copy.top)
+                .args(["--literal-pathspecs", "restore", "--worktree"]);
+            git.args(["--source", checked(commit)?, "--"])
+                .arg(&entry.path)
+                .run()?;
+        }
+    }
+    mark(copy, "--skip-worktree", entries)
+}
+
+fn mark(copy: &Repo, flag: &str, entries: &[Entry]) -> Result<()> {
+    if !entries.is_empty() {
+        let git = copy.plain(&copy.top).args(["update-index", flag, "--"]);
+        git.args(entries.iter().map(|entry| &entry.path)).run()?;
+    }
+    Ok(())
 }

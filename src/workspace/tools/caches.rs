@@ -23,7 +23,7 @@ const TOOLS: &[Tool] = &[
     Tool {
         marks: &["package.json"],
         home: ("npm_config_cache", ".npm"),
-        caches: &[""],
+        caches: &["_cacache", "_logs"],
     },
     Tool {
         marks: &["pnpm-lock.yaml"],
@@ -41,14 +41,9 @@ const TOOLS: &[Tool] = &[
         caches: &["install/cache"],
     },
     Tool {
-        marks: &["uv.lock"],
-        home: ("UV_CACHE_DIR", ".cache/uv"),
-        caches: &[""],
-    },
-    Tool {
         marks: &["go.mod"],
         home: ("GOPATH", "go"),
-        caches: &["pkg"],
+        caches: &["pkg/mod", "pkg/sumdb"],
     },
     Tool {
         marks: &["pom.xml"],
@@ -69,14 +64,53 @@ const TOOLS: &[Tool] = &[
     },
 ];
 
+/// Folders in the user's own cache folder, each with the program that fills it. The rest of that
+/// folder is no build cache: programs that the user runs later live there.
+const IN_USERS_CACHE: &[(&str, &str)] = &[
+    ("ccache", "ccache"),
+    ("go", "go-build"),
+    ("golangci-lint", "golangci-lint"),
+    ("node", "node-gyp"),
+    ("python3", "pip"),
+    ("pnpm", "pnpm"),
+    ("poetry", "pypoetry/artifacts"),
+    ("poetry", "pypoetry/cache"),
+    ("uv", "uv"),
+    ("yarn", "yarn"),
+    ("zig", "zig"),
+];
+/// Each of these names a cache outright.
+const NAMED_BY: &[&str] = &[
+    "GOCACHE",
+    "GOMODCACHE",
+    "PIP_CACHE_DIR",
+    "UV_CACHE_DIR",
+    "YARN_CACHE_FOLDER",
+];
+
+fn users_cache(env: &Env) -> PathBuf {
+    let usual = if cfg!(target_os = "macos") {
+        "Library/Caches"
+    } else {
+        ".cache"
+    };
+    env.dir("XDG_CACHE_HOME", usual)
+}
+
+fn named(env: &Env) -> impl Iterator<Item = PathBuf> {
+    let values = NAMED_BY.iter().filter_map(|name| env.get(name));
+    values.map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
 /// Cargo's locks, which are files.
 const CARGO_LOCKS: &[&str] = &[".package-cache", ".package-cache-mutate", ".global-cache"];
 
 /// Those that are there.
 pub fn existing(env: &Env) -> Vec<PathBuf> {
     let mut caches = vec![
-        env.dir("XDG_CACHE_HOME", ".cache"),
-        env.home("Library/Caches"),
+        // On macOS too.
+        env.home(".cache/uv"),
+        env.home("Library/Caches/org.swift.swiftpm"),
         env.home("Library/Developer/Xcode/DerivedData"),
         env.home("Library/org.swift.swiftpm"),
         // Apple's tools keep their caches and temporary files here, whatever `TMPDIR` says.
@@ -95,8 +129,12 @@ pub fn existing(env: &Env) -> Vec<PathBuf> {
             .iter()
             .map(|lock| env.dir("CARGO_HOME", ".cargo").join(lock)),
     );
-    let named = ["GOMODCACHE", "GOCACHE", "PIP_CACHE_DIR"].map(|name| env.get(name));
-    caches.extend(named.into_iter().flatten().map(PathBuf::from));
+    caches.extend(
+        IN_USERS_CACHE
+            .iter()
+            .map(|(_, cache)| users_cache(env).join(cache)),
+    );
+    caches.extend(named(env));
     caches.retain(|cache| cache.exists());
     caches
 }
@@ -104,7 +142,15 @@ pub fn existing(env: &Env) -> Vec<PathBuf> {
 /// A confined command cannot make a cache that is not there yet. This makes those of the tools that
 /// the project uses or the user has set up. One that cannot be made shows in the control run.
 pub fn make_missing(package: &Package, env: &Env) {
-    let _ = fs::create_dir_all(env.dir("XDG_CACHE_HOME", ".cache"));
+    let in_use = IN_USERS_CACHE
+        .iter()
+        .filter(|(program, _)| env.which(program, &package.root).is_some());
+    for cache in in_use
+        .map(|(_, cache)| users_cache(env).join(cache))
+        .chain(named(env))
+    {
+        let _ = fs::create_dir_all(cache);
+    }
     for tool in TOOLS {
         let home = env.dir(tool.home.0, tool.home.1);
         if !home.is_dir() && package.nearest(&package.stood_in, tool.marks).is_none() {

@@ -5,11 +5,12 @@ mod events;
 mod quota;
 mod settings;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::agent::credentials::{AWS, GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::output::{Heard, Output, tool_use};
@@ -106,6 +107,7 @@ impl Vendor for Claude {
                 "--system-prompt-snapshot",
             ],
             last_events: &["result"],
+            keys: &["ANTHROPIC_", "CLAUDE_"],
             account_vars: &[
                 "HOME",
                 "CLAUDE_CONFIG_DIR",
@@ -140,6 +142,31 @@ impl Vendor for Claude {
             profile.model = model.map(String::from);
         }
         Ok(profile)
+    }
+
+    fn logins(&self, env: &Env) -> Vec<PathBuf> {
+        vec![
+            settings::folder(env),
+            env.home(".claude"),
+            env.home(".claude.json"),
+            env.home(".claude.json.backup"),
+        ]
+    }
+
+    fn credentials(&self, _: &Agent, env: &Env) -> OwnCredentials {
+        let mut own = OwnCredentials::new(self.facts().keys, self.logins(env));
+        let settings = settings::users(env);
+        let is_set = |name: &str| env.get(name).is_some() || !settings["env"][name].is_null();
+        if is_set("CLAUDE_CODE_USE_BEDROCK") {
+            own.add_cloud(AWS, env, ".aws");
+        }
+        if is_set("CLAUDE_CODE_USE_VERTEX") {
+            own.add_cloud(GOOGLE_CLOUD, env, ".config/gcloud");
+        }
+        if is_set("CLAUDE_CODE_USE_FOUNDRY") {
+            own.add_cloud(&["AZURE_"], env, ".azure");
+        }
+        own
     }
 
     fn logged_in(&self, agent: &Agent, env: &Env) -> Option<bool> {

@@ -5,18 +5,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use ignore::WalkBuilder;
 
 use super::settings;
-use crate::agent::launch::Request;
-use crate::agent::rules::BUILD_FOLDERS;
+use crate::agent::launch::{Request, granted};
+use crate::agent::rules::denied_paths::{WILDCARDS, matches};
 use crate::store::env::Env;
-use crate::text::pattern;
-use crate::workspace::Patterns;
 
 /// So many fit in one argument.
 const MOST_PATHS: usize = 600;
-const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// As keys for a permission profile.
 pub fn paths(request: &Request, env: &Env) -> Result<Vec<String>> {
@@ -47,52 +43,6 @@ pub fn paths(request: &Request, env: &Env) -> Result<Vec<String>> {
     Ok(keys)
 }
 
-/// What a pattern as in `.gitignore` matches below `root`, with its links resolved.
-fn matches(root: &Path, pattern: &str) -> Vec<PathBuf> {
-    let pattern = pattern
-        .strip_suffix("/**")
-        .map_or(pattern.into(), |folder| {
-            format!("/{}", folder.trim_start_matches('/'))
-        });
-    let pattern = pattern.trim_end_matches('/');
-    let anchored = if pattern.contains('/') { "" } else { "**/" };
-    let pattern = format!("{anchored}{}", pattern.trim_start_matches('/'));
-    let parts: Vec<_> = pattern.split('/').collect();
-    let literal = parts.iter().take_while(|it| !it.contains(WILDCARDS));
-    let (literal, rest) = parts.split_at(literal.count());
-    let start = root.join(literal.join("/"));
-    let found = match rest {
-        [] => vec![start],
-        // It could take all night to search the disk.
-        _ if rest.contains(&"**") && root.parent().is_none() => vec![],
-        _ => search(&start, rest),
-    };
-    found
-        .iter()
-        .filter_map(|it| it.canonicalize().ok())
-        .collect()
-}
-
-fn search(start: &Path, parts: &[&str]) -> Vec<PathBuf> {
-    let pattern = Patterns::new(start, [format!("/{}", parts.join("/"))]);
-    let mut walk = WalkBuilder::new(start);
-    walk.standard_filters(false);
-    walk.max_depth((!parts.contains(&"**")).then_some(parts.len()));
-    walk.filter_entry(|entry| !BUILD_FOLDERS.iter().any(|name| entry.file_name() == *name));
-    let paths = walk
-        .build()
-        .flatten()
-        .skip(1)
-        .map(|entry| entry.into_path());
-    // Git fails on a tracked file that it cannot read, and these hold no secret.
-    let is_a_sample = |path: &Path| {
-        pattern!(r"\.env\.(example|sample|template)$").is_match(&path.to_string_lossy())
-    };
-    paths
-        .filter(|path| pattern.match_file(path) && !is_a_sample(path))
-        .collect()
-}
-
 /// It would take a path that has a wildcard in it for a pattern, so it gets one that matches.
 fn keys(path: &Path) -> Vec<String> {
     let name = path.to_string_lossy();
@@ -101,4 +51,14 @@ fn keys(path: &Path) -> Vec<String> {
     }
     let pattern = name.replace(['*', '[', ']'], "?");
     vec![format!("{pattern}/**"), pattern]
+}
+
+/// What the user's own permission profile denies outside the project. We hide it in Codex's place.
+pub fn by_its_settings(env: &Env) -> Vec<PathBuf> {
+    let patterns = settings::denied_files(env).into_iter();
+    let outside = patterns.filter(|it| it.starts_with(['/', '~']));
+    let absolute = granted(&outside.collect::<Vec<_>>(), Path::new("/"), env).into_iter();
+    absolute
+        .flat_map(|it| matches(Path::new("/"), &it.to_string_lossy()))
+        .collect()
 }

@@ -1,17 +1,19 @@
 //! `codex exec`.
 
 mod hidden;
+mod home;
 mod quota;
 mod sandbox;
 mod settings;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
 use self::sandbox::set;
 use self::settings::has_own_provider;
+use crate::agent::credentials::OwnCredentials;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::messages::Messages;
@@ -19,7 +21,7 @@ use crate::agent::output::{Heard, Output};
 use crate::agent::profile::Profile;
 use crate::agent::program::{ask, command};
 use crate::agent::vendor::Vendor;
-use crate::engine::{Agent, Failure, Quota};
+use crate::engine::{Agent, Failure, FailureKind, Quota};
 use crate::store::env::Env;
 
 /// The one key that `codex exec` puts ahead of a login.
@@ -27,6 +29,9 @@ const KEY: &str = "CODEX_API_KEY";
 
 /// A command that its sandbox denies at once leaves no event, only a line in this part of its log.
 const VIOLATIONS: &str = "codex_sandboxing::violation";
+
+const NO_SANDBOX: &str = "its own sandbox cannot start here, so it could run no command and read no \
+    file; allow user namespaces, or let paircode confine it";
 
 pub struct Codex;
 
@@ -80,6 +85,7 @@ impl Vendor for Codex {
                 "fork",
             ],
             own_sandbox: true,
+            keys: &["CODEX_", "OPENAI_"],
             last_events: &["turn.completed", "turn.failed"],
             prompt_bytes: 600_000,
             account_vars: &["HOME", "CODEX_HOME", KEY],
@@ -96,6 +102,28 @@ impl Vendor for Codex {
                 .is_ok_and(|(ok, status)| ok && status.contains("ChatGPT"))
         };
         Ok(Profile::login_first(agent, env, KEY, subscribed))
+    }
+
+    fn logins(&self, env: &Env) -> Vec<PathBuf> {
+        vec![settings::folder(env), env.home(".codex")]
+    }
+
+    fn credentials(&self, _: &Agent, env: &Env) -> OwnCredentials {
+        let mut own = OwnCredentials::new(self.facts().keys, self.logins(env));
+        own.variables.extend(settings::keys_of_its_provider(env));
+        own
+    }
+
+    fn own_sandbox_starts(&self, agent: &Agent, env: &Env) -> Option<bool> {
+        Some(
+            ask(self.facts(), agent, env, &["sandbox", "--", "true"])
+                .ok()?
+                .0,
+        )
+    }
+
+    fn finish(&self, env_of_call: &Env, env_of_job: &Env) -> std::io::Result<()> {
+        home::save_login(env_of_call, env_of_job)
     }
 
     fn logged_in(&self, agent: &Agent, env: &Env) -> Option<bool> {
@@ -124,6 +152,13 @@ impl Vendor for Codex {
         launch.args(["exec", "--json", "--skip-git-repo-check", "--ephemeral"]);
         sandbox::confine(request, launch)?;
         switch_off_the_unnamed(request, launch);
+        if request.forbids_commands {
+            set(launch, "features.shell_tool", false);
+            set(launch, "features.unified_exec", false);
+        }
+        let own = self.credentials(request.agent, &launch.env).variables;
+        let own: toml_edit::Array = own.iter().map(|start| format!("{start}*")).collect();
+        set(launch, "shell_environment_policy.exclude", own);
         let search = if request.web { "live" } else { "disabled" };
         set(launch, "web_search", search);
         if let Some(effort) = request.agent.options.effort {
@@ -139,12 +174,13 @@ impl Vendor for Codex {
             launch.env.get("RUST_LOG").unwrap_or("error")
         );
         launch.env.set("RUST_LOG", filter);
-        Ok(())
+        home::make(request, launch)
     }
 
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
         let (mut said, mut denied) = (Messages::default(), vec![]);
         let (mut failed, mut notice, mut completed) = (None, None, false);
+        let mut has_no_sandbox = false;
         let text = |value: &Value| value.as_str().map(String::from);
         for event in output.events() {
             let item = &event["item"];
@@ -161,7 +197,7 @@ impl Vendor for Codex {
                 ("item.completed", Some("command_execution")) => {
                     let printed = item["aggregated_output"].as_str().unwrap_or_default();
                     if printed.starts_with("bwrap: ") {
-                        denied.push("command: its sandbox cannot start".into());
+                        has_no_sandbox = true;
                     } else if item["status"] == "declined"
                         || printed.contains("Read-only file system")
                     {
@@ -190,6 +226,10 @@ impl Vendor for Codex {
             .count();
         denied.resize(denied.len().max(logged), "command".into());
         heard.denied(denied);
+        // It answers all the same, and exits 0.
+        if has_no_sandbox || output.exit.stderr.contains("bwrap: ") {
+            return Err(Failure::new(FailureKind::Missing, NO_SANDBOX));
+        }
         let complaint = if completed { failed } else { failed.or(notice) };
         match complaint {
             Some(message) => Err(output.failure(&message)),

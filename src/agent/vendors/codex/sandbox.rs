@@ -1,4 +1,5 @@
-//! Sets Codex's own sandbox, so that nothing in the user's or the project's settings widens it.
+//! Codex's own sandbox. It cannot start inside our confinement, so it is switched off there. Anywhere
+//! else it is set so that nothing in the user's or the project's settings widens it.
 
 use std::path::{Path, PathBuf};
 
@@ -14,18 +15,25 @@ const PROFILE: &str = "paircode-call";
 
 /// The CLI's own flag for this is stable, and cannot deny a file. A permission profile can.
 pub fn confine(request: &Request, launch: &mut Launch) -> Result<()> {
+    let forbids_commands = settings::forbids_commands(&launch.env);
+    if !forbids_commands {
+        launch.args(["--ignore-rules"]);
+    }
+    set(launch, "approval_policy", "never");
+    distrust_the_project(request, launch);
+    if request.is_confined {
+        launch.hidden = hidden::by_its_settings(&launch.env);
+        launch.args(["--sandbox", "danger-full-access"]);
+        return Ok(());
+    }
     let mut denied = hidden::paths(request, &launch.env)?;
-    if settings::forbids_commands(&launch.env) {
+    if forbids_commands {
         // Their rules have to be loaded then, those that allow a command too. Such a command runs
         // outside the sandbox, unless the sandbox hides something. So it gets something to hide.
         let decoy = request.tmp.join("hidden");
         files::write(&decoy, "")?;
         denied.push(decoy.to_string_lossy().into());
-    } else {
-        launch.args(["--ignore-rules"]);
     }
-    set(launch, "approval_policy", "never");
-    distrust_the_project(request, launch);
     if denied.is_empty() {
         by_flag(request, launch);
     } else {

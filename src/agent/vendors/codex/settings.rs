@@ -12,7 +12,7 @@ use crate::text::pattern;
 /// A longer chain of profiles is taken to be a loop.
 const MOST_PROFILES: usize = 10;
 
-fn folder(env: &Env) -> PathBuf {
+pub fn folder(env: &Env) -> PathBuf {
     env.dir("CODEX_HOME", ".codex")
 }
 
@@ -30,6 +30,25 @@ pub fn has_own_provider(env: &Env) -> bool {
     config(env)
         .get("model_provider")
         .is_some_and(|provider| provider.as_str() != Some("openai"))
+}
+
+/// The variables that its providers take their keys and headers from.
+pub fn keys_of_its_provider(env: &Env) -> Vec<String> {
+    let config = config(env);
+    let mut names = vec![];
+    for (_, provider) in entries(config.get("model_providers")) {
+        let headers = entries(provider.get("env_http_headers")).map(|(_, name)| name);
+        let named = provider.get("env_key").into_iter().chain(headers);
+        names.extend(named.filter_map(Item::as_str).map(String::from));
+    }
+    names.retain(|name| !name.is_empty());
+    names
+}
+
+pub fn uses_the_keyring(env: &Env) -> bool {
+    let config = config(env);
+    let store = config.get("cli_auth_credentials_store");
+    store.is_some_and(|store| store.as_str() != Some("file"))
 }
 
 /// Whether a ChatGPT login may be what pays.

@@ -14,6 +14,7 @@ use crate::agent::launch::{Launch, Request};
 use crate::engine::Effort;
 use crate::store::env::Env;
 use crate::store::files;
+use crate::text::{self, pattern};
 
 const VARIABLE: &str = "GEMINI_CLI_HOME";
 /// It writes to these, and what it writes must last.
@@ -46,7 +47,8 @@ pub fn make(request: &Request, launch: &mut Launch) -> Result<()> {
     for name in LOGINS.iter().chain(ONLY_READ) {
         link_if_there(&users.join(name), &ours.join(name))?;
     }
-    link_if_there(&users.with_file_name(".env"), &home.join(".env"))?;
+    files::write(&home.join(".env"), own_lines(&users.with_file_name(".env")))?;
+    launch.readable.push(users.clone());
     launch.state = LOGINS.iter().map(|name| users.join(name)).collect();
     launch.env.set(VARIABLE, home.to_string_lossy());
     Ok(())
@@ -67,6 +69,13 @@ pub fn save_logins(env_of_call: &Env, env_of_job: &Env) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// It looks for its key in the home folder's `.env`, which may hold any other secret too.
+fn own_lines(file: &Path) -> String {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    let is_own = |line: &&str| pattern!(r"^\s*(export\s+)?(GEMINI|GOOGLE)_").is_match(line);
+    text::list(text.lines().filter(is_own), "\n")
 }
 
 fn link_if_there(target: &Path, link: &Path) -> io::Result<()> {

@@ -3,11 +3,12 @@
 mod home;
 mod policy;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::agent::credentials::{GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::messages::Messages;
@@ -60,6 +61,7 @@ impl Vendor for Gemini {
             ],
             loads_instructions: true,
             last_events: &["result"],
+            keys: &["GEMINI_", "GOOGLE_API_", "GOOGLE_GENAI_"],
             prompt_bytes: 1_000_000,
             account_vars: &["HOME", "GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT", KEY],
             quota_per_model: true,
@@ -79,6 +81,23 @@ impl Vendor for Gemini {
             payer,
             ..Profile::default()
         })
+    }
+
+    fn logins(&self, env: &Env) -> Vec<PathBuf> {
+        vec![home::folder(env), env.home(".gemini")]
+    }
+
+    fn credentials(&self, _: &Agent, env: &Env) -> OwnCredentials {
+        let mut own = OwnCredentials::new(self.facts().keys, self.logins(env));
+        let chosen = home::settings(env)["security"]["auth"]["selectedType"].take();
+        let is_in_the_cloud = matches!(
+            chosen.as_str(),
+            Some("vertex-ai" | "compute-default-credentials")
+        );
+        if is_in_the_cloud || env.get("GOOGLE_GENAI_USE_VERTEXAI").is_some() {
+            own.add_cloud(GOOGLE_CLOUD, env, ".config/gcloud");
+        }
+        own
     }
 
     fn mcp_servers(&self, _: &Path, env: &Env) -> Vec<String> {
@@ -112,7 +131,7 @@ impl Vendor for Gemini {
         launch.env.set("GEMINI_CLI_NO_RELAUNCH", "true");
         launch.env.set("NO_BROWSER", "true");
         // Its own sandbox does not start inside our confinement.
-        if !request.agent.options.unconfined {
+        if request.is_confined {
             launch.env.set("GEMINI_SANDBOX", "false");
         }
         home::make(request, launch)

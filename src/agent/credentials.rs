@@ -1,0 +1,319 @@
+//! The user's credentials: the files that no confined command reads, and the variables that it does
+//! not get.
+
+use std::path::{Path, PathBuf};
+
+use super::vendors::{VENDORS, vendor};
+use crate::engine::{Agent, Grants};
+use crate::store::env::Env;
+use crate::store::{files, secrets};
+use crate::workspace::credentials::start_of;
+
+/// Each with the variable that moves it, if one does. Paths are from the home folder.
+const FILES: &[(&str, &str)] = &[
+    ("", ".ssh"),
+    ("GNUPGHOME", ".gnupg"),
+    ("", ".git-credentials"),
+    ("", ".config/git/credentials"),
+    ("GH_CONFIG_DIR", ".config/gh"),
+    ("GLAB_CONFIG_DIR", ".config/glab-cli"),
+    ("", ".config/hub"),
+    ("", ".aws"),
+    ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"),
+    ("AZURE_CONFIG_DIR", ".azure"),
+    ("CLOUDSDK_CONFIG", ".config/gcloud"),
+    ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud"),
+    ("", ".kube"),
+    ("KUBECONFIG", ".kube/config"),
+    ("", ".docker/config.json"),
+    ("", ".config/containers/auth.json"),
+    ("", ".oci"),
+    ("", ".fly"),
+    ("", ".config/doctl"),
+    ("", ".config/rclone"),
+    ("", ".s3cfg"),
+    ("", ".terraform.d/credentials.tfrc.json"),
+    ("", ".vault-token"),
+    ("", ".pgpass"),
+    ("", ".my.cnf"),
+    ("", ".pypirc"),
+    ("", ".env"),
+    ("", ".cache/huggingface/token"),
+    ("", ".config/github-copilot"),
+    ("", ".config/op"),
+    ("", ".config/sops"),
+    ("PASSWORD_STORE_DIR", ".password-store"),
+    ("", ".local/share/keyrings"),
+    ("", "Library/Keychains"),
+    ("", ".mozilla"),
+    ("", ".config/google-chrome"),
+    ("", ".config/chromium"),
+    ("", "Library/Application Support/Google/Chrome"),
+    ("", "Library/Application Support/Firefox"),
+    ("", ".bash_history"),
+    ("", ".zsh_history"),
+];
+
+/// A package manager logs in with these. They count only if they hold a secret, since they also say
+/// which registry to use.
+const REGISTRY_FILES: &[&str] = &[
+    ".netrc",
+    ".npmrc",
+    ".yarnrc.yml",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".gem/credentials",
+    ".config/pypoetry/auth.toml",
+];
+
+// The rest are the starts of variables' names.
+pub(super) const AWS: &[&str] = &["AWS_"];
+pub(super) const GOOGLE_CLOUD: &[&str] = &["GOOGLE_", "GCLOUD_", "CLOUDSDK_"];
+const MODEL_PROVIDERS: &[&str] = &[
+    "ANTHROPIC_",
+    "AZURE_API_",
+    "AZURE_OPENAI_",
+    "CEREBRAS_",
+    "COHERE_",
+    "DASHSCOPE_",
+    "DEEPSEEK_",
+    "FIREWORKS_",
+    "GEMINI_",
+    "GOOGLE_API_",
+    "GOOGLE_GENERATIVE_",
+    "GROQ_",
+    "MISTRAL_",
+    "MOONSHOT_",
+    "OLLAMA_",
+    "OPENAI_",
+    "OPENROUTER_",
+    "PERPLEXITY_",
+    "TOGETHER",
+    "XAI_",
+];
+const FORGES_AND_CLOUDS: &[&str] = &[
+    "ACTIONS_",
+    "ARM_",
+    "AZURE_",
+    "BITBUCKET_",
+    "CF_",
+    "CI_",
+    "CLOUDFLARE_",
+    "DIGITALOCEAN_",
+    "DOCKER",
+    "FLY_",
+    "GH_",
+    "GITEA_",
+    "GITHUB_",
+    "GITLAB_",
+    "GLAB_",
+    "HEROKU_",
+    "HF_",
+    "NETLIFY_",
+    "OP_",
+    "TF_TOKEN",
+    "TWINE_",
+    "UV_PUBLISH_",
+    "VAULT_",
+    "VERCEL_",
+];
+const REGISTRIES: &[&str] = &[
+    "CARGO_REGISTR",
+    "NODE_AUTH_",
+    "NPM_",
+    "POETRY_HTTP_",
+    "POETRY_PYPI_",
+    "YARN_NPM_",
+];
+/// Each leads to a program that would act for a command with the user's rights.
+const WAYS_OUT: &[&str] = &[
+    "SSH_AUTH_SOCK",
+    "GPG_AGENT_INFO",
+    "GIT_ASKPASS",
+    "SSH_ASKPASS",
+    "TMUX",
+];
+
+/// What is one agent's own, of all that is kept from the others.
+#[derive(Default)]
+pub struct OwnCredentials {
+    /// The starts of the names of its variables.
+    pub variables: Vec<String>,
+    /// Its login, and its other state.
+    pub files: Vec<PathBuf>,
+}
+
+impl OwnCredentials {
+    pub(super) fn new(variables: &[&str], files: Vec<PathBuf>) -> Self {
+        let variables = variables.iter().map(ToString::to_string).collect();
+        Self { variables, files }
+    }
+
+    /// For a CLI that serves many providers: the keys of the one that its model's name begins with,
+    /// as in `deepseek/…`, or else of all.
+    pub(super) fn of_the_provider(agent: &Agent, env: &Env, files: Vec<PathBuf>) -> Self {
+        let model = agent
+            .options
+            .model
+            .as_deref()
+            .filter(|_| agent.options.stages.is_empty());
+        let provider = model
+            .and_then(|it| it.split_once('/'))
+            .map_or("", |(provider, _)| provider);
+        let start = format!("{}_", provider.to_ascii_uppercase());
+        let mut own = match MODEL_PROVIDERS.iter().find(|it| **it == start) {
+            Some(start) => Self::new(&[start], files),
+            None => Self::new(MODEL_PROVIDERS, files),
+        };
+        if provider.contains("bedrock") {
+            own.add_cloud(AWS, env, ".aws");
+        } else if provider.contains("vertex") {
+            own.add_cloud(GOOGLE_CLOUD, env, ".config/gcloud");
+        }
+        own
+    }
+
+    /// Adds those of a cloud that serves its model.
+    pub(super) fn add_cloud(&mut self, variables: &[&str], env: &Env, folder: &str) {
+        self.variables
+            .extend(variables.iter().map(ToString::to_string));
+        let there = FILES.iter().filter(|(_, usual)| usual.starts_with(folder));
+        self.files.extend(there.flat_map(|file| places(file, env)));
+    }
+
+    pub fn of(agent: &Agent, env: &Env) -> Self {
+        let own = vendor(&agent.cli).map(|vendor| vendor.credentials(agent, env));
+        own.unwrap_or_default()
+    }
+}
+
+fn places((variable, usual): &(&str, &str), env: &Env) -> Vec<PathBuf> {
+    let mut places = vec![env.home(usual)];
+    places.extend(
+        env.get(variable)
+            .into_iter()
+            .flat_map(std::env::split_paths),
+    );
+    let in_config = usual.strip_prefix(".config/");
+    places.extend(in_config.map(|rest| env.dir("XDG_CONFIG_HOME", ".config").join(rest)));
+    places
+}
+
+/// The user's credentials, less those of package registries.
+pub fn users_files(env: &Env) -> Vec<PathBuf> {
+    let mut all: Vec<_> = FILES.iter().flat_map(|file| places(file, env)).collect();
+    all.retain(|path| path.exists());
+    // A manager of dotfiles puts links there, and the files elsewhere in the home folder.
+    let inside = |folder: &PathBuf| -> Vec<_> {
+        files::names(folder)
+            .iter()
+            .map(|it| folder.join(it))
+            .collect()
+    };
+    let mut linked: Vec<_> = all
+        .iter()
+        .flat_map(inside)
+        .filter(|it| it.is_symlink())
+        .collect();
+    linked.retain(|link| {
+        link.canonicalize()
+            .is_ok_and(|it| it.is_file() && it.starts_with(env.home("")))
+    });
+    all.extend(linked);
+    all.sort();
+    all.dedup();
+    all
+}
+
+pub fn registry_files(env: &Env) -> Vec<PathBuf> {
+    let mut all: Vec<_> = REGISTRY_FILES.iter().map(|name| env.home(name)).collect();
+    all.push(env.dir("CARGO_HOME", ".cargo").join("credentials.toml"));
+    let holds_one = |file: &Path| {
+        crate::text::pattern!(r"(?i)auth|token|password|api_key").is_match(&start_of(file))
+    };
+    all.retain(|file| holds_one(file));
+    all.sort();
+    all.dedup();
+    all
+}
+
+/// Where every vendor's CLI keeps its login.
+pub fn logins(env: &Env) -> Vec<PathBuf> {
+    VENDORS
+        .iter()
+        .flat_map(|vendor| vendor.logins(env))
+        .collect()
+}
+
+fn starts_with_any(name: &str, starts: &[impl AsRef<str>]) -> bool {
+    let name = name.to_ascii_uppercase();
+    starts
+        .iter()
+        .any(|start| name.starts_with(&start.as_ref().to_ascii_uppercase()))
+}
+
+/// The way to the network may have a password in it.
+fn is_secret(name: &str, value: &str) -> bool {
+    secrets::is_secret(name, value) && !name.to_ascii_uppercase().ends_with("_PROXY")
+}
+
+fn keep_only(env: &mut Env, granted: &[String], is_harmless: impl Fn(&str, &str) -> bool) {
+    env.0.retain(|name, value| {
+        granted.contains(name) || !WAYS_OUT.contains(&name.as_str()) && is_harmless(name, value)
+    });
+}
+
+pub fn keep_no_secret(env: &mut Env) {
+    keep_only(env, &[], |name, value| !is_secret(name, value));
+}
+
+/// Takes out of a call's environment every secret that is not the agent's own.
+pub fn keep_for_a_call(env: &mut Env, agent: &Agent, grants: &Grants) {
+    let own = OwnCredentials::of(agent, env).variables;
+    let granted = [&grants.env[..], &agent.options.env].concat();
+    keep_only(env, &granted, |name, value| {
+        !is_secret(name, value) || starts_with_any(name, &own)
+    });
+}
+
+/// Whose secrets a command that the program runs itself may have.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SecretsFor {
+    /// The project's own, such as its database's password.
+    Tests,
+    /// Also those of package registries.
+    SetUpOfUsersCode,
+    /// None at all.
+    AStranger,
+}
+
+/// Takes out of a command's environment the keys of vendors, forges and clouds.
+pub fn keep_for_a_command(
+    env: &mut Env,
+    secrets_for: SecretsFor,
+    agents: &[Agent],
+    grants: &Grants,
+) {
+    if secrets_for == SecretsFor::AStranger {
+        return keep_no_secret(env);
+    }
+    let lists = [
+        AWS,
+        GOOGLE_CLOUD,
+        MODEL_PROVIDERS,
+        FORGES_AND_CLOUDS,
+        &["CLAUDE_", "CODEX_"],
+    ];
+    let mut withheld: Vec<String> = lists.concat().into_iter().map(String::from).collect();
+    for agent in agents {
+        withheld.extend(OwnCredentials::of(agent, env).variables);
+        withheld.extend(agent.options.env.iter().cloned());
+    }
+    keep_only(env, &grants.env, |name, value| {
+        if starts_with_any(name, REGISTRIES) {
+            return !is_secret(name, value) || secrets_for == SecretsFor::SetUpOfUsersCode;
+        }
+        let is_well_known = secrets::shaped_in(value).next().is_some();
+        !is_well_known && !(is_secret(name, value) && starts_with_any(name, &withheld))
+    });
+}

@@ -1,0 +1,82 @@
+//! What a confined command may read, write and connect to.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+const DEVICES: &[&str] = &[
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/shm",
+];
+
+/// Sockets that give no more than the network does: name look-up, logging and local databases.
+const USUAL_SOCKETS: &[&str] = &[
+    "/dev/log",
+    "/run/systemd/journal",
+    "/run/systemd/resolve",
+    "/run/systemd/userdb",
+    "/tmp/.s.PGSQL.5432",
+    "/tmp/mysql.sock",
+    "/var/lib/sss/pipes",
+    "/var/run/avahi-daemon",
+    "/var/run/mDNSResponder",
+    "/var/run/mysqld",
+    "/var/run/nscd",
+    "/var/run/postgresql",
+    "/var/run/redis",
+    "/var/run/syslog",
+];
+
+/// Everything can be read and nothing written, but for these. Each holds for all that is below it,
+/// until a deeper one says otherwise.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Bounds {
+    pub hidden: Vec<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// It may also connect to any socket where it may write.
+    pub sockets: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Hidden,
+    Read,
+    Write,
+}
+
+impl Bounds {
+    /// By real path, so that a folder comes just before all that is in it. A path that is not there
+    /// is left out, and of two rules for one path the wider holds.
+    pub(super) fn rules(&self) -> BTreeMap<PathBuf, Reach> {
+        let devices = DEVICES.iter().map(PathBuf::from);
+        let writable: Vec<_> = self.writable.iter().cloned().chain(devices).collect();
+        let mut rules = BTreeMap::from([(PathBuf::from("/"), Reach::Read)]);
+        rules.extend(real(&self.hidden).map(|path| (path, Reach::Hidden)));
+        rules.extend(real(&writable).map(|path| (path, Reach::Write)));
+        for path in real(&self.readable) {
+            let nearest = path.ancestors().find_map(|it| rules.get(it));
+            if nearest == Some(&Reach::Hidden) {
+                rules.insert(path, Reach::Read);
+            }
+        }
+        rules
+    }
+
+    pub(super) fn real_sockets(&self) -> Vec<PathBuf> {
+        let usual = USUAL_SOCKETS.iter().map(Path::new);
+        let all = usual.chain(self.sockets.iter().map(PathBuf::as_path));
+        all.filter_map(|path| path.canonicalize().ok()).collect()
+    }
+}
+
+fn real(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    paths.iter().filter_map(|path| path.canonicalize().ok())
+}

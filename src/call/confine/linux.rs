@@ -1,0 +1,115 @@
+//! Confinement by Landlock.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::{fs, io};
+
+use landlock::{
+    ABI, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+};
+
+use super::bounds::{Bounds, Reach};
+
+pub const NAME: &str = "Landlock";
+
+/// Folders can be listed everywhere, since a rule for one would hold for all below it.
+fn rights(reach: Reach) -> BitFlags<AccessFs> {
+    match reach {
+        Reach::Hidden => BitFlags::empty(),
+        Reach::Read => AccessFs::ReadFile.into(),
+        Reach::Write => AccessFs::from_write(ABI::V3) | AccessFs::ReadFile | AccessFs::ResolveUnix,
+    }
+}
+
+/// The first version cannot allow a rename between folders, which every build needs.
+fn ruleset() -> Result<RulesetCreated, RulesetError> {
+    let required = Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::from_write(ABI::V2) | AccessFs::ReadFile)?;
+    required
+        .set_compatibility(CompatLevel::BestEffort)
+        .handle_access(rights(Reach::Write))?
+        .scope(Scope::Signal | Scope::AbstractUnixSocket)?
+        .create()
+}
+
+pub fn available() -> bool {
+    ruleset().is_ok()
+}
+
+pub fn command(program: &Path, _: &Bounds) -> Command {
+    Command::new(program)
+}
+
+/// Landlock binds a thread and what it starts, so a thread of its own keeps the caller free.
+pub fn spawn(command: &mut Command, bounds: &Bounds) -> io::Result<Child> {
+    let confined = || {
+        restrict_this_thread(bounds).map_err(io::Error::other)?;
+        command.spawn()
+    };
+    std::thread::scope(|scope| scope.spawn(confined).join())
+        .map_err(|_| io::Error::other("confinement failed"))?
+}
+
+fn restrict_this_thread(bounds: &Bounds) -> Result<(), RulesetError> {
+    let mut ruleset = ruleset()?;
+    for (path, reach) in allowances(&bounds.rules()) {
+        ruleset = ruleset.add_rules(path_beneath_rules([path], rights(reach)))?;
+    }
+    let sockets = path_beneath_rules(bounds.real_sockets(), AccessFs::ResolveUnix);
+    ruleset.add_rules(sockets)?.restrict_self()?;
+    Ok(())
+}
+
+/// Landlock can only allow. So a folder with a narrower rule somewhere below it is not allowed as a
+/// whole, but entry by entry.
+fn allowances(rules: &BTreeMap<PathBuf, Reach>) -> Vec<(PathBuf, Reach)> {
+    let mut allowed = vec![];
+    let mut to_visit: Vec<_> = rules.clone().into_iter().collect();
+    while let Some((path, reach)) = to_visit.pop() {
+        if reach == Reach::Hidden {
+            continue;
+        }
+        let from_here = rules.range(path.clone()..);
+        let mut below = from_here.take_while(|(other, _)| other.starts_with(&path));
+        if below.all(|(_, other)| *other >= reach) {
+            allowed.push((path, reach));
+            continue;
+        }
+        for entry in fs::read_dir(&path).into_iter().flatten().flatten() {
+            // A link is judged by where it leads.
+            let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+            if !is_link && !rules.contains_key(&entry.path()) {
+                to_visit.push((entry.path(), reach));
+            }
+        }
+    }
+    allowed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hidden_folder_is_left_out_by_allowing_its_siblings() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        for path in ["home/.ssh", "home/notes", "state/copy", "state/other"] {
+            fs::create_dir_all(top.join(path)).unwrap();
+        }
+        std::os::unix::fs::symlink(top.join("home/.ssh"), top.join("home/link")).unwrap();
+        let bounds = Bounds {
+            hidden: vec![top.join("home/.ssh"), top.join("state")],
+            writable: vec![top.join("state/copy"), top.join("home")],
+            ..Bounds::default()
+        };
+        let mut allowed = allowances(&bounds.rules());
+        allowed.retain(|(path, _)| path.starts_with(&top) || top.starts_with(path));
+        allowed.sort();
+        let expected = ["home/notes", "state/copy"].map(|path| (top.join(path), Reach::Write));
+        assert_eq!(allowed, expected);
+    }
+}

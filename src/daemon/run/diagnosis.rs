@@ -1,0 +1,77 @@
+//! Finds out what the tests lack in a confined copy, by giving it to them until they pass.
+//!
+//! That is done on the user's own code alone, since the runs get what no agent's code may have.
+
+use anyhow::{Context, Result};
+
+use super::worker::Worker;
+use super::{check, rules, suspects};
+use crate::call;
+use crate::engine::{
+    self, Check, CheckId, CheckPlace, CheckSpec, CopySpec, Diagnosis, DiagnosisSpec, Need,
+    OpResult, Ran, SetUpSpec,
+};
+use crate::store::files;
+use crate::workspace::checkpoint;
+use crate::workspace::copy::{missing, worktree};
+
+pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
+    let (checkout, _index) = worker.users_files()?;
+    let agents_files = worker.agents_files_in_checkout()?;
+    let commit = if !agents_files.is_empty() {
+        checkout.head().commit
+    } else if worker.context.worktree.is_some() {
+        Some(worktree::usual_start(&checkout)?)
+    } else {
+        Some(checkpoint::take(&checkout, None, "Copy the project")?.commit)
+    };
+    let Some(commit) = commit else {
+        return Ok(OpResult::Diagnosed(Diagnosis::Unknown));
+    };
+    let rules = rules::in_force(worker)?;
+    let denied = rules.denied.patterns(&checkout.prefix);
+    let mut all = missing::suspects(&checkout, &denied, &agents_files, &spec.failed.output)?;
+    all.extend(suspects::besides_files(worker, &rules, spec)?);
+
+    let copy = CopySpec {
+        commit: Some(commit.clone()),
+        borrow: None,
+        set_up: SetUpSpec {
+            commit: Some(commit),
+            is_users_code: true,
+            afresh: false,
+        },
+    };
+    let check = CheckSpec {
+        // No check of the job's has this id.
+        id: CheckId(0),
+        place: CheckPlace::Copy(Box::new(copy)),
+        log: "logs/diagnosis.log".into(),
+        ..spec.check.clone()
+    };
+    let passes = |needs: &[Need]| {
+        let ran = run_with(worker, &check, needs)?;
+        anyhow::Ok(engine::is_sound(&ran, &spec.original))
+    };
+    Ok(OpResult::Diagnosed(engine::diagnose(&all, passes)?))
+}
+
+fn run_with(worker: &Worker, spec: &CheckSpec, needs: &[Need]) -> Result<Ran> {
+    let mut worker = worker.clone();
+    worker.project = worker.project.granting(needs);
+    let dir = worker.context.check_dir(spec.id);
+    worker.context.clear(&dir)?;
+    let interrupt = worker.interrupt.clone();
+    let pass_on_the_end = || {
+        if interrupt.is_raised() {
+            let _ = dir.cancel();
+        }
+    };
+    let report = call::meanwhile(pass_on_the_end, || check::run(&worker, spec))?;
+    files::remove(&dir.0)?;
+    Ok(Ran::of(
+        &Check::Trial,
+        spec,
+        report.context("the tests were ended")?,
+    ))
+}

@@ -1,0 +1,71 @@
+//! Brings the change of a job with no branch into the checkout.
+
+use anyhow::Result;
+
+use super::worker::Worker;
+use crate::engine::{CommitId, MergeBackSpec, Obstacle, OpResult, Unmerged};
+use crate::workspace::merge_back::loose_files::LooseFiles;
+use crate::workspace::merge_back::swap::Swap;
+use crate::workspace::merge_back::{self, agents_files};
+use crate::workspace::{JobCopy, blanking, checkpoint};
+use crate::{locked, text};
+
+/// In `.paircode/`, for the new files until they are all ready.
+const STAGING: &str = ".merging";
+
+pub fn run(worker: &Worker, spec: &MergeBackSpec) -> Result<OpResult> {
+    let context = &worker.context;
+    let copy = worker.jobs_copy()?;
+    let commit = result(worker, &copy, spec)?;
+    worker.keep(&spec.keep_as, &commit)?;
+    let obstacle = match merge(worker, spec, &commit) {
+        Ok(obstacle) => obstacle,
+        Err(error) if worker.interrupt.is_raised() => return Err(error),
+        Err(error) => Some(Obstacle::Failure(format!("{error:#}"))),
+    };
+    let left = context
+        .home
+        .left_by(context.dir.project.root(), &context.refs);
+    let loose = LooseFiles {
+        checkout: worker.checkout()?,
+        copy: copy.repo(),
+        last: &spec.last,
+        wanted: &spec.loose_files,
+    };
+    let set_aside = loose.save(obstacle.is_none(), &left)?;
+    let names = text::line(&set_aside.join(", "), 300);
+    let note = format!("in no commit, and so saved in {}: {names}", left.display());
+    let notes = if set_aside.is_empty() {
+        vec![]
+    } else {
+        vec![note]
+    };
+    let unmerged = obstacle.map(|obstacle| Unmerged { commit, obstacle });
+    Ok(OpResult::MergedBack(unmerged, notes))
+}
+
+fn result(worker: &Worker, copy: &JobCopy, spec: &MergeBackSpec) -> Result<CommitId> {
+    if !spec.has_later_edits {
+        return Ok(spec.last.commit.clone());
+    }
+    let _index = locked(&worker.context.index);
+    blanking::blank_new_secrets(
+        copy.repo(),
+        &spec.from.commit,
+        &worker.context.env.secrets(),
+    )?;
+    Ok(checkpoint::take(copy.repo(), Some(&spec.last), "Keep alpha's last edits")?.commit)
+}
+
+fn merge(worker: &Worker, spec: &MergeBackSpec, commit: &CommitId) -> Result<Option<Obstacle>> {
+    let context = &worker.context;
+    let (checkout, _index) = worker.users_files()?;
+    let swap = Swap::lock(
+        &checkout.top,
+        context.dir.project.inside(STAGING)?,
+        &context.state().join("merging.lock"),
+        context.supervisors.program(),
+    )?;
+    agents_files::add(&checkout, &context.state(), &spec.from.commit, commit)?;
+    merge_back::merge(&checkout, &spec.from, commit, &swap)
+}

@@ -1,0 +1,60 @@
+//! Which files of the checkout an agent wrote and the user has not committed. While there are any,
+//! nothing of the project's is run there.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::engine::CommitId;
+use crate::store::files;
+use crate::workspace::checkpoint;
+use crate::workspace::entry::Entry;
+use crate::workspace::repo::Repo;
+
+const FILE: &str = "merged.json";
+
+/// For each file, the HEAD that it was merged on.
+type MergedFiles = BTreeMap<String, Option<CommitId>>;
+
+/// Before a change is merged. `state` is the project's folder in the per-user one.
+pub fn add(checkout: &Repo, state: &Path, from: &CommitId, to: &CommitId) -> Result<()> {
+    let mut merged = uncommitted(checkout, state)?;
+    let head = checkout.head().commit;
+    let change = checkout.entries(from, to)?;
+    merged.extend(change.iter().map(|entry| (entry.name(), head.clone())));
+    Ok(files::write_json(&state.join(FILE), &merged)?)
+}
+
+/// From the top of the working tree.
+pub fn list(checkout: &Repo, state: &Path) -> Result<Vec<String>> {
+    Ok(uncommitted(checkout, state)?.into_keys().collect())
+}
+
+fn uncommitted(checkout: &Repo, state: &Path) -> Result<MergedFiles> {
+    let mut merged: MergedFiles = files::read_json(&state.join(FILE)).unwrap_or_default();
+    let Some(head) = checkout.head().commit.filter(|_| !merged.is_empty()) else {
+        return Ok(merged);
+    };
+    let (checkout, _index) = checkout.afresh()?;
+    let now = checkpoint::take(&checkout, None, "Compare the project")?.commit;
+    let changed = |from, to| {
+        anyhow::Ok(
+            checkout
+                .entries(from, to)?
+                .iter()
+                .map(Entry::name)
+                .collect::<Vec<_>>(),
+        )
+    };
+    let edited = changed(&head, &now)?;
+    merged.retain(|path, _| edited.contains(path));
+    let mut earlier_heads: Vec<_> = merged.values().flatten().cloned().collect();
+    earlier_heads.sort();
+    earlier_heads.dedup();
+    for earlier in &earlier_heads {
+        let committed = changed(earlier, &head).unwrap_or_default();
+        merged.retain(|path, on| on.as_ref() != Some(earlier) || !committed.contains(path));
+    }
+    Ok(merged)
+}

@@ -1,0 +1,156 @@
+//! Merges a job's change into the files of the user's checkout. Their index, HEAD and refs stay as
+//! they are, and so do their own edits.
+
+pub mod agents_files;
+pub mod loose_files;
+pub mod swap;
+
+use std::collections::BTreeSet;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use self::swap::Swap;
+use super::entry::Entry;
+use super::git::checked;
+use super::merge::{self, Merged};
+use super::repo::Repo;
+use super::run_by_git::RunByGit;
+use super::{checkpoint, restore};
+use crate::engine::{CommitId, CopiedCheckout, Obstacle, Span};
+
+/// The user may save one of the files just as it is merged.
+const MOST_TRIES: usize = 5;
+const MESSAGE: &str = "Merge a job's change into the checkout";
+
+/// Writes all of it, or nothing and says why. A second try after a crash changes nothing more.
+pub fn merge(
+    checkout: &Repo,
+    from: &CopiedCheckout,
+    to: &CommitId,
+    swap: &Swap,
+) -> Result<Option<Obstacle>> {
+    swap.finish_earlier()?;
+    let change = checkout.entries(&from.commit, to)?;
+    if change.is_empty() {
+        return Ok(None);
+    }
+    for _ in 0..MOST_TRIES {
+        let (checkout, _index) = checkout.afresh()?;
+        let now = checkpoint::take(&checkout, None, MESSAGE)?;
+        let has_left_head = now.branch.is_none() && now.head != from.head;
+        if now.branch != from.branch || has_left_head {
+            return Ok(Some(Obstacle::OtherBranch));
+        }
+        let merged = three_way(&checkout, &from.commit, to, &now.commit)?;
+        let mut steps = checkout.entries(&now.commit, &merged.commit)?;
+        steps.retain(|step| !is_a_submodule(&checkout, step));
+        if let Some(obstacle) = obstacle(&checkout, merged.conflicts, &steps) {
+            return Ok(Some(obstacle));
+        }
+        stage(&checkout, &merged.commit, &steps, swap)?;
+        let plan = swap.plan(&steps);
+        // The plan holds how each file looks now, which must be how it looked to the merge.
+        let later = checkpoint::take(&checkout, Some(&now), MESSAGE)?;
+        let edited = paths(&checkout.entries(&now.commit, &later.commit)?);
+        let is_current = later.branch == now.branch && edited.is_disjoint(&paths(&steps));
+        if is_current && swap.carry_out(&plan)? {
+            return Ok(None);
+        }
+    }
+    bail!("the files that it changes keep being edited")
+}
+
+/// Brings the change in whatever stands in the way, with any conflicts marked in their files. What
+/// was there is kept under the ref `keep_as`. Returns that, and the files with conflicts.
+pub fn force(
+    checkout: &Repo,
+    from: &CommitId,
+    to: &CommitId,
+    keep_as: &str,
+) -> Result<(CommitId, Vec<String>)> {
+    let now = checkpoint::take(checkout, None, MESSAGE)?;
+    let mut merged = three_way(checkout, from, to, &now.commit)?;
+    let steps = checkout.entries(&now.commit, &merged.commit)?;
+    merged.conflicts.extend(in_the_way(checkout, &steps));
+    Ok((
+        restore::restore(checkout, &merged.commit, keep_as)?,
+        merged.conflicts,
+    ))
+}
+
+/// Changes to different files need no merge, which an older git could not make.
+fn three_way(repo: &Repo, from: &CommitId, to: &CommitId, onto: &CommitId) -> Result<Merged> {
+    let change = repo.entries(from, to)?;
+    let (jobs, users) = (paths(&change), paths(&repo.entries(from, onto)?));
+    let overlaps = |some: &BTreeSet<PathBuf>, others: &BTreeSet<PathBuf>| {
+        some.iter()
+            .flat_map(|it| it.ancestors())
+            .any(|it| others.contains(it))
+    };
+    if overlaps(&jobs, &users) || overlaps(&users, &jobs) {
+        let span = Span {
+            from: from.clone(),
+            to: to.clone(),
+        };
+        return merge::lay_on(repo, &[span], onto);
+    }
+    let commit = repo.overlay(onto, &change, &[onto], MESSAGE)?;
+    Ok(Merged {
+        tree: repo.tree_of(&commit)?,
+        commit,
+        conflicts: vec![],
+    })
+}
+
+fn paths(entries: &[Entry]) -> BTreeSet<PathBuf> {
+    entries.iter().map(|entry| entry.path.clone()).collect()
+}
+
+/// Only `git submodule` can move or remove one.
+fn is_a_submodule(checkout: &Repo, step: &Entry) -> bool {
+    let place = checkout.top.join(&step.path);
+    let is_folder = !place.is_symlink() && place.is_dir();
+    step.mode == Entry::GITLINK || step.deleted() && is_folder
+}
+
+fn obstacle(checkout: &Repo, mut conflicts: Vec<String>, steps: &[Entry]) -> Option<Obstacle> {
+    conflicts.extend(in_the_way(checkout, steps));
+    if !conflicts.is_empty() {
+        return Some(Obstacle::Conflicts(conflicts));
+    }
+    let run_by_git = RunByGit::of(checkout);
+    let programs = steps.iter().filter(|step| run_by_git.covers(&step.path));
+    let programs: Vec<_> = programs.map(Entry::name).collect();
+    (!programs.is_empty()).then_some(Obstacle::RunByGit(programs))
+}
+
+/// The user's ignored and kept-out files that stand where the change has one.
+fn in_the_way(checkout: &Repo, steps: &[Entry]) -> Vec<String> {
+    let is_removed = |path: &Path| steps.iter().any(|it| it.deleted() && it.path == path);
+    let is_the_same = |path: &Path| {
+        let id = checkout.git().args(["hash-object", "--"]).arg(path).line();
+        id.is_ok_and(|id| steps.iter().any(|it| it.path == path && it.new == id))
+    };
+    let mut found = restore::in_the_way(checkout, steps);
+    found.retain(|path| !is_removed(path) && !is_the_same(path));
+    found
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect()
+}
+
+/// Writes the new files beside the checkout, through its filters, before any of its own changes.
+fn stage(checkout: &Repo, merged: &CommitId, steps: &[Entry], swap: &Swap) -> Result<()> {
+    let folder = checkout.temporary_folder()?;
+    let staged = checkout.through(swap.empty_staging_folder()?, folder.path().join("index"));
+    staged.git().args(["read-tree", checked(merged)?]).run()?;
+    let written = steps.iter().filter(|step| !step.deleted());
+    let git = staged
+        .git()
+        .args(["checkout-index", "--force", "-z", "--stdin"]);
+    git.records(written.map(|step| step.path.as_os_str().as_bytes()))?
+        .run()?;
+    Ok(())
+}
