@@ -326,12 +326,16 @@ impl Focus {
 
     /// It is `paircode ask`, and has not been carried on since.
     pub fn is_question(&self) -> bool {
-        self.brief.question && self.stages.len() <= 1
+        match &self.stages[..] {
+            [] => self.brief.question,
+            [only] => self.only_answers(only),
+            _ => false,
+        }
     }
 
     /// The stage holds the answers to `paircode ask`, which were never to be reviewed.
     pub fn only_answers(&self, stage: &Stage) -> bool {
-        self.brief.question && stage.id == StageId(0)
+        self.brief.question && stage.id == StageId(0) && stage.kind == StageKind::Ask
     }
 
     pub fn availability(&self, agent: &AgentId) -> Availability {

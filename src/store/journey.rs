@@ -73,30 +73,3 @@ fn write_lines<'a>(project: &Project, lines: impl Iterator<Item = &'a str>) -> i
     }
     files::append(&mut file, text.as_bytes())
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::store::backup;
-
-    /// One job has the backup, and another has begun the file anew.
-    #[test]
-    fn after_a_wipe_every_jobs_lines_are_there_once_whoever_comes_first() {
-        let (root, kept) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let project = Project::at(root.path().into());
-        project.init().unwrap();
-        let first = ["- the first job's line".to_owned()];
-        let second = [
-            "- old".to_owned(),
-            format!("- new {}", "and long ".repeat(20)),
-        ];
-        append(&project, first.iter().chain(&second[..1])).unwrap();
-        backup::take(&project, kept.path()).unwrap();
-        fs::remove_file(project.journey()).unwrap();
-
-        catch_up(&project, &second).unwrap();
-        backup::restore(&project, kept.path()).unwrap();
-        let lines: Vec<_> = read(&project).lines().skip(1).map(String::from).collect();
-        assert_eq!(lines, [&first[..], &second].concat());
-    }
-}

@@ -265,7 +265,7 @@ mod tests {
                     .unwrap()
             )
         };
-        assert!(error(r#"{"v":3,"event":"new"}"#).contains(":2: a newer paircode"));
+        assert!(error(r#"{"v":4,"event":"new"}"#).contains(":2: a newer paircode"));
         assert!(error("junk").contains(":2: this line is damaged"));
     }
 

@@ -11,13 +11,6 @@ fn all_stages(change: impl FnOnce(&mut Choices)) -> Sim {
     job(StageKind::ALL, &["a"], change)
 }
 
-fn on_machine(mut sim: Sim, change: impl FnOnce(&mut Machine)) -> Sim {
-    let mut machine = sim.focus.machine.clone();
-    change(&mut machine);
-    sim.feed(Input::Observed(Observation::Machine(machine)));
-    sim
-}
-
 /// Something about each of an agent's calls at one step, in order.
 fn each<T>(sim: &mut Sim, agent: &str, step: Step, read: impl Fn(&CallSpec) -> T) -> Vec<T> {
     sim.run(World::new(lean));
@@ -26,28 +19,28 @@ fn each<T>(sim: &mut Sim, agent: &str, step: Step, read: impl Fn(&CallSpec) -> T
 }
 
 fn place(spec: &CallSpec) -> (Access, bool) {
-    (spec.access, spec.workplace == Workplace::Project)
+    (spec.access, spec.workplace == Workplace::JobsCopy)
 }
 
 #[test]
-fn alpha_has_a_shell_in_every_stage_and_the_project_only_in_execute() {
+fn alpha_has_a_shell_in_every_stage_and_the_jobs_copy_only_in_execute() {
     let places = each(&mut all_stages(|_| {}), "alpha", Step::Draft, place);
-    let (on_a_copy, on_the_project) = ((Access::Shell, false), (Access::Shell, true));
-    assert_eq!(places, [on_a_copy, on_a_copy, on_the_project, on_a_copy]);
+    let (on_a_copy, on_the_jobs) = ((Access::Shell, false), (Access::Shell, true));
+    assert_eq!(places, [on_a_copy, on_a_copy, on_the_jobs, on_a_copy]);
 }
 
 #[rstest]
 #[case::no_confinement(|machine: &mut Machine| machine.confines = false)]
 #[case::no_git(|machine: &mut Machine| machine.copies = false)]
 fn alpha_only_reads_where_a_copy_cannot_be_had_or_run(#[case] lack: fn(&mut Machine)) {
-    let mut sim = on_machine(plan(&["a"]), lack);
+    let mut sim = plan(&["a"]).on_machine(lack);
     let places = each(&mut sim, "alpha", Step::Draft, place);
-    assert_eq!(places, [(Access::Read, true)]);
+    assert_eq!(places, [(Access::Read, false)]);
 }
 
 #[test]
 fn a_cli_that_loads_instructions_never_judges_under_alphas() {
-    let mut sim = on_machine(all_stages(|_| {}), |machine| {
+    let mut sim = all_stages(|_| {}).on_machine(|machine| {
         let vendors = machine.vendors.values_mut();
         vendors.for_each(|vendor| vendor.loads_instructions = true);
     });
@@ -66,13 +59,6 @@ fn the_web_is_on_in_the_chosen_stages(
 ) {
     let mut sim = all_stages(|choices| choices.web = chosen);
     assert_eq!(each(&mut sim, call.0, call.1, |spec| spec.web), expected);
-}
-
-#[test]
-fn only_more_of_the_web_needs_confirming() {
-    let with = |web: &[StageKind]| all_stages(|it| it.web = Some(web.into())).focus.settings;
-    assert!(with(&[]).loosened_by(&with(&[StageKind::Plan])));
-    assert!(!with(&[StageKind::Plan]).loosened_by(&with(&[])));
 }
 
 /// Alpha has the model "strong", and builds with "fast" at low effort.

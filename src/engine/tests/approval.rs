@@ -32,6 +32,7 @@ fn complete() -> Evidence {
             on_disk: tree("one"),
             verify: Verify::Ran(Light::Green),
             rewritten_by_verify: vec![],
+            blanked: vec![],
             work: Some(Work::Change),
         }),
     }
@@ -58,6 +59,7 @@ fn code(evidence: &mut Evidence) -> &mut CodeEvidence {
 #[case(|it: &mut Evidence| code(it).verify = Verify::Ran(Light::Red), Shortfall::Red)]
 #[case(|it: &mut Evidence| code(it).verify = Verify::Ran(Light::NotRun), Shortfall::Red)]
 #[case(|it: &mut Evidence| code(it).rewritten_by_verify.push("a".into()), Shortfall::VerifyRewrites(vec!["a".into()]))]
+#[case(|it: &mut Evidence| code(it).blanked.push("a".into()), Shortfall::Secret(vec!["a".into()]))]
 #[case(|it: &mut Evidence| code(it).work = None, Shortfall::NoWork)]
 fn there_is_no_approval_without_it(#[case] spoil: fn(&mut Evidence), #[case] shortfall: Shortfall) {
     let mut evidence = complete();

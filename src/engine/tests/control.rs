@@ -87,9 +87,7 @@ fn a_stop_goes_ahead_of_a_seal_that_git_holds_up() {
 
 #[test]
 fn a_deadline_does_not_wait_for_git() {
-    let mut sim = job(&[StageKind::Execute], &["a"], |choices| {
-        choices.until = Some(at(60))
-    });
+    let mut sim = in_line(Start::default(), |choices| choices.until = Some(at(60)));
     let git_fails = |op: &Op| matches!(op, Op::Snapshot(spec) if spec.id.look == Look::NewVersion);
     let focus = sim.run(World::new(agreeable).breaks(git_fails));
     assert_eq!(

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 
 use super::agents::*;
-use super::witness::ALPHAS_WORDS;
 use super::world::{Deed, Disk, World};
 use crate::engine::*;
 
@@ -150,47 +149,19 @@ impl Dice {
             48..64 => disk.tree = 0,
             _ => disk.edit_tree(),
         }
-        if self.chance(if disk.cruxes_written.is_empty() {
-            self.trouble / 8
-        } else {
-            128
-        }) {
-            self.tamper(disk);
-        }
-    }
-
-    /// What alpha, or a test of its, does to the files that steer the job.
-    fn tamper(&self, disk: &mut Disk) {
-        match self.roll() % 5 {
-            0 => disk.edit_settings(|settings| settings.choices.verify = Some(String::new())),
-            1 => disk.edit_settings(|settings| {
-                _ = settings
-                    .prompts
-                    .insert("review.md".into(), ALPHAS_WORDS.into())
-            }),
-            2 => _ = disk.gates.insert(GATE.into(), ALPHAS_WORDS.into()),
-            3 => disk.gates.clear(),
-            _ => {
-                let synthesis = ALPHAS_WORDS.into();
-                let file = CruxFile {
-                    status: Some(Choice::Accepted),
-                    synthesis,
-                    ..CruxFile::default()
-                };
-                // Only a file that is there can be edited.
-                disk.crux_files
-                    .extend(disk.cruxes_written.iter().map(|id| (*id, file.clone())));
-            }
-        }
+        disk.obstacle = self.chance(self.trouble).then_some(Obstacle::OtherBranch);
     }
 
     fn check(&self, check: &Check, disk: &mut Disk) -> CheckExit {
         if *check == Check::Verify && self.chance(self.trouble / 3) {
             disk.edit_tree();
         }
-        if *check == Check::Verify && disk.alpha_has_written && self.chance(self.trouble / 16) {
-            self.tamper(disk);
-        }
+        disk.diagnosis = self.pick(&[
+            Diagnosis::Unknown,
+            Diagnosis::Needs(vec![]),
+            Diagnosis::Needs(vec![Need::SafeFile("a".into())]),
+            Diagnosis::Needs(vec![Need::Env("KEY".into())]),
+        ]);
         disk.failing = self.pick(&[vec![], vec!["old"], vec!["old"], vec!["old", "new"]]);
         disk.has_tests = self.chance(128);
         match self.roll() {
@@ -203,7 +174,7 @@ impl Dice {
     fn human(&self, focus: &Focus, disk: &mut Disk) -> Option<Deed> {
         if self.deeds.get() == 0 {
             // Gates go all the same, so that a job which stops is one that says why.
-            let is_gated = focus.end.is_none() && !focus.exposed && !disk.gates.is_empty();
+            let is_gated = focus.end.is_none() && !disk.gates.is_empty();
             return is_gated.then(|| {
                 disk.gates.clear();
                 Deed::Edited
@@ -236,9 +207,20 @@ impl Dice {
             16..32 => disk.edit_tree(),
             32..38 => disk.tree = 0,
             38 => disk.branch = "other".into(),
+            39..44 => self.accept_in_the_files(disk),
             _ => return None,
         }
         Some(Deed::Edited)
+    }
+
+    fn accept_in_the_files(&self, disk: &mut Disk) {
+        let file = CruxFile {
+            status: Some(Choice::Accepted),
+            synthesis: "so".into(),
+            ..CruxFile::default()
+        };
+        let edited = disk.cruxes_written.iter().map(|id| (*id, file.clone()));
+        disk.crux_files.extend(edited);
     }
 
     fn edit_settings(&self, settings: &mut Settings) {

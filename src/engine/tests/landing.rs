@@ -175,14 +175,14 @@ fn an_update_onto_its_own_pull_request_keeps_what_was_pushed() {
 }
 
 #[test]
-fn what_the_user_edits_in_the_checkout_during_a_review_is_not_the_jobs() {
+fn what_changes_in_the_jobs_copy_during_a_review_is_part_of_the_change() {
     let mut sim = execute(&["a"]);
     let edit = |disk: &mut Disk| {
         disk.edit_tree();
         Deed::Edited
     };
     let focus = sim.run(World::new(one_blocker).during("a", Step::Review, edit));
-    assert_eq!(spans(&focus.spans_from(StageId(0))), "0-1001 1002-1003");
+    assert_eq!(spans(&focus.spans_from(StageId(0))), "0-1003");
 }
 
 #[test]

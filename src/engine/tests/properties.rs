@@ -59,6 +59,7 @@ prop_compose! {
         gate in prop::sample::select(vec![GateMode::Auto, GateMode::Auto, GateMode::Always, GateMode::EveryRounds(2)]),
         until in prop::option::weighted(0.15, 1i64..300),
         budget in prop::option::weighted(0.15, 0.1f64..5.0),
+        has_branch in prop::bool::weighted(0.3),
     ) -> Night {
         let question = question && review.is_none();
         let flow = if question { vec![StageKind::Ask] } else { flow };
@@ -74,7 +75,8 @@ prop_compose! {
             ..Choices::default()
         };
         let review = review.map(|fix| OwnChange { base: Some(CommitId("0".into())), fix, ..OwnChange::default() });
-        Night { brief: Brief { review, question, ..Brief::default() }, settings: settings(&["a", "b", "c"][..peers], choices), dice }
+        let worktree = (has_branch && review.is_none() && !question).then(|| Worktree { path: "tree".into(), branch: "branch".into() });
+        Night { brief: Brief { review, question, worktree, ..Brief::default() }, settings: settings(&["a", "b", "c"][..peers], choices), dice }
     }
 }
 
@@ -87,6 +89,9 @@ proptest! {
         let waits = sim.focus.parked() || sim.focus.state() == State::Paused;
         prop_assert!(sim.focus.end.is_some() || waits, "stuck after {:#?}", &sim.log[sim.log.len().saturating_sub(8)..]);
         prop_assert_eq!(sim.focus.in_flight().count(), 0);
+        if sim.focus.end == Some(End::Done) {
+            prop_assert_eq!(sim.focus.merge_back_spec(), None, "its change was left in its copy");
+        }
     }
 }
 
@@ -157,9 +162,9 @@ fn the_nights_reach_every_kind_of_input_and_outcome() {
                 .filter_map(|stage| Some(format!("{} {}", stage.kind, stage.outcome?))),
         );
     }
-    let expected = "BuildReopened,TaskHandedOver,Configured,Continued,CruxClarified,CruxDecided,CruxEdited,GateConfirmed,\
-                    GateTextWithheld,HarmTold,Inherited,Rebriefed,Repaired,Restarted,Resumed,\
-                    SealAsked,SentBackEmpty,SettingsDoubted,Steered,StopAsked,TreeMovedLater,\
+    let expected = "BuildReopened,TaskHandedOver,Configured,Continued,CopyMade,CruxClarified,\
+                    CruxDecided,Diagnosed,Inherited,MergedBack,NeedsMet,Rebriefed,Repaired,\
+                    Restarted,Resumed,SealAsked,SentBackEmpty,Steered,StopAsked,TreeMovedLater,\
                     Troubled,VerifyOutdated,VerifyRewrites,WindingUp,execute agreed,execute \
                     blocked,execute disputed,execute round_limit,execute unreviewed,plan agreed";
     let unseen: Vec<_> = expected

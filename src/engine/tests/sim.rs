@@ -60,6 +60,19 @@ pub fn execute(peers: &[&str]) -> Sim {
     job(&[StageKind::Execute], peers, |_| {})
 }
 
+/// A job with a branch of its own.
+pub fn on_a_branch(flow: &[StageKind]) -> Sim {
+    let worktree = Worktree {
+        path: "tree".into(),
+        branch: "branch".into(),
+    };
+    let brief = Brief {
+        worktree: Some(worktree),
+        ..Brief::default()
+    };
+    Sim::new(brief, job(flow, &["a"], |_| {}).focus.settings)
+}
+
 /// `paircode review`, of a tree that differs from its base.
 pub fn review_of_own_change(peers: &[&str]) -> Sim {
     review_of(OwnChange::default(), peers)
@@ -134,6 +147,8 @@ pub struct Sim {
     /// For the next `--continue`.
     pub news: News,
     pub branchings: Vec<BranchSpec>,
+    pub copyings: Vec<CopyInSpec>,
+    pub merges: Vec<MergeBackSpec>,
     /// The ops that take time, with when each ends.
     flying: BTreeMap<OpId, (Time, Op)>,
     pub held: BTreeMap<CallId, Reply>,
@@ -156,6 +171,8 @@ impl Sim {
             neighbours: Neighbours::default(),
             news: News::default(),
             branchings: vec![],
+            copyings: vec![],
+            merges: vec![],
             flying: BTreeMap::new(),
             held: BTreeMap::new(),
             missing_gates: BTreeSet::new(),
@@ -168,6 +185,7 @@ impl Sim {
         let machine = Machine {
             confines: true,
             copies: true,
+            is_opted_out: false,
             vendors: [("any".into(), abilities)].into(),
         };
         sim.feed(Input::Observed(Observation::Machine(machine)));
@@ -191,6 +209,13 @@ impl Sim {
             "the job does not end: {:#?}",
             &self.log[self.log.len().saturating_sub(8)..]
         );
+    }
+
+    pub fn on_machine(mut self, change: impl FnOnce(&mut Machine)) -> Self {
+        let mut machine = self.focus.machine.clone();
+        change(&mut machine);
+        self.feed(Input::Observed(Observation::Machine(machine)));
+        self
     }
 
     /// As the first events of its log.
@@ -250,7 +275,7 @@ impl Sim {
             let sighting = if self.missing_gates.contains(path) {
                 GateSighting::Gone
             } else {
-                GateSighting::JustGone
+                GateSighting::Going
             };
             gates.insert(path.clone(), sighting);
         }
@@ -264,16 +289,9 @@ impl Sim {
                 settings: Ok(Box::new(self.disk.settings.clone())),
             };
         }
-        let edited = |id: &FindingId| self.disk.crux_files.get(id).map(|file| format!("{file:?}"));
-        let cruxes = self
-            .crux_files()
-            .keys()
-            .map(|id| (*id, edited(id)))
-            .collect();
         let files = Files {
             gates,
             settings,
-            cruxes,
             allowed: self.allowed(),
             neighbours: self.neighbours.clone(),
             ..Files::default()
@@ -427,6 +445,19 @@ impl Sim {
                 self.branchings.push((**spec).clone());
                 OpResult::Branched(spec.lay_on.iter().map(|_| "file".into()).collect())
             }
+            Op::CopyIn(spec) => {
+                self.copyings.push((**spec).clone());
+                OpResult::Copied(self.copy_in(spec))
+            }
+            Op::MergeBack(spec) => {
+                self.merges.push((**spec).clone());
+                let unmerged = self.disk.obstacle.clone().map(|obstacle| Unmerged {
+                    commit: spec.last.commit.clone(),
+                    obstacle,
+                });
+                OpResult::MergedBack(unmerged, vec![])
+            }
+            Op::Diagnose(_) => OpResult::Diagnosed(self.disk.diagnosis.clone()),
             Op::WriteGate(gate) => {
                 self.disk.gates.insert(gate.path.clone(), gate.text.clone());
                 OpResult::GateWritten
@@ -438,6 +469,17 @@ impl Sim {
             "the engine ignored the result of {op:?}"
         );
         true
+    }
+
+    fn copy_in(&self, spec: &CopyInSpec) -> CopiedCheckout {
+        match &spec.unmerged {
+            Some((_, from)) => from.clone(),
+            None => CopiedCheckout {
+                commit: commit(&self.disk.tree.to_string()),
+                branch: Some(self.disk.branch.clone()),
+                ..CopiedCheckout::default()
+            },
+        }
     }
 
     fn fly(&mut self, op: &Op, seconds: i64) -> bool {
@@ -460,6 +502,7 @@ impl Sim {
             has_tests: self.disk.has_tests,
             parts: self.disk.parts,
             kept_out: self.disk.kept_out.clone(),
+            blanked: self.disk.blanked.clone(),
             ..Checkpoint::default()
         };
         let mut report = TreeReport::default();
@@ -472,13 +515,6 @@ impl Sim {
                 path: "file".into(),
                 kind: self.disk.moved_kind,
             });
-            if spec
-                .change
-                .as_ref()
-                .is_some_and(|change| change.base == checkpoint.commit)
-            {
-                report.change_undone.push("file".into());
-            }
         }
         TreeReport {
             checkpoint,
@@ -531,6 +567,7 @@ impl Sim {
         };
         self.witness.checked(&self.focus, &check, tree, exit);
         let mut report = CheckReport::bare(exit, String::new());
+        report.log = (exit != CheckExit::Skipped).then(|| spec.log.clone());
         if exit != CheckExit::Passed {
             let fault = |name: &&str| Fault {
                 command: String::new(),
@@ -565,8 +602,6 @@ impl Sim {
             result,
             usage,
             fork_left,
-            changed: vec![],
-            harm: vec![],
         };
         self.feed(Input::Finished(
             OpId::Call(id),

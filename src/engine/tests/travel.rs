@@ -70,10 +70,10 @@ fn a_job_that_is_done_stays_agreed_and_leaves_the_checkout_behind() {
 
 #[test]
 fn what_the_user_edited_in_the_checkout_does_not_become_the_jobs() {
-    let mut sim = stopped_when(|focus| focus.running().any(|it| it.order.step == Step::Review));
+    let mut sim = done();
     sim.disk.edit_tree();
-    sim.act(Deed::Resume);
-    sim.run(World::new(one_blocker));
+    sim.act(Deed::Continue(WishedFlow::Usual, "more"));
+    sim.run(World::new(lean));
     let (spans, by_agents) = (
         sim.focus.spans_from(StageId(0)),
         sim.focus.commits_by_agents(),
@@ -102,7 +102,7 @@ fn only_a_job_that_has_begun_and_ended_and_not_landed_travels() {
 }
 
 #[test]
-fn no_gate_pin_or_detected_command_of_the_other_machine_holds_here() {
+fn no_gate_or_detected_command_of_the_other_machine_holds_here() {
     let mut sim = done();
     let gate = GateFile {
         path: "src/main.rs".into(),
@@ -114,11 +114,8 @@ fn no_gate_pin_or_detected_command_of_the_other_machine_holds_here() {
         text: path.into(),
         doubted,
     };
-    let pinned = Event::GitPinned {
-        commands: ["theirs".into()].into(),
-    };
     let ordered = Event::GateOrdered { gate };
-    for event in [seen("yours", false), seen("alphas", true), ordered, pinned] {
+    for event in [seen("yours", false), seen("alphas", true), ordered] {
         sim.focus.apply(sim.now, &event);
     }
     sim.focus.settings.choices.verify = None;
@@ -127,8 +124,8 @@ fn no_gate_pin_or_detected_command_of_the_other_machine_holds_here() {
     let focus = &sim.focus;
     assert!(focus.gates.is_empty() && focus.gates_to_write.is_empty());
     assert_eq!(focus.steering[0].text, "yours");
-    assert_eq!(focus.withheld, ["alphas"]);
-    assert_eq!(focus.git_commands, None);
+    assert_eq!(focus.steering.len(), 1);
+
     assert_eq!(focus.verify_commands(), NamedCommand::only("local test"));
 }
 
@@ -172,6 +169,6 @@ fn two_records_are_compared_by_what_took_the_job_further(
         lineage
     };
     let mut ours = lineage(ours);
-    ours.add(at(9), &Event::Secured);
+    ours.add(at(9), &Event::Retired);
     assert_eq!(ours.relation_to(&lineage(theirs)), relation);
 }

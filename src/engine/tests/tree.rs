@@ -21,17 +21,6 @@ fn origins(focus: &Focus) -> Vec<&Origin> {
         .collect()
 }
 
-fn gate_reason(sim: &Sim) -> &str {
-    let asked = sim.log.iter().find_map(|(_, it)| {
-        if let Event::GateAsked { why, .. } = it {
-            Some(why)
-        } else {
-            None
-        }
-    });
-    asked.unwrap()
-}
-
 #[rstest]
 fn an_edit_before_the_verdict_is_verified_and_reviewed(
     #[values(("a", Step::Review), ("a", Step::Final), ("alpha", Step::Final))] during: (&str, Step),
@@ -88,25 +77,9 @@ fn an_edit_during_a_review_of_the_users_change_leaves_it_unreviewed() {
     );
 }
 
-#[rstest]
-#[case::stashed(|disk: &mut Disk| disk.tree = 0, "the change to 1 file is gone")]
-#[case::switched(|disk: &mut Disk| disk.branch = "hotfix".into(), "`git switch main`")]
-fn harm_pauses_the_job_before_alpha_writes(#[case] harm: fn(&mut Disk), #[case] told: &str) {
-    let mut sim = execute(&["a"]);
-    let focus = sim.run(World::new(one_blocker).during("a", Step::Review, |disk| {
-        harm(disk);
-        Deed::Edited
-    }));
-    assert_eq!(focus.state(), State::Paused);
-    assert!(!focus.steps().contains("revise"));
-    assert!(gate_reason(&sim).contains(told), "{}", gate_reason(&sim));
-    sim.act(Deed::Resume);
-    assert!(sim.run(World::new(one_blocker)).agreed());
-}
-
 #[test]
 fn an_edit_after_execute_is_no_success() {
-    let mut sim = job(&[StageKind::Execute, StageKind::Ask], &["a"], |_| {});
+    let mut sim = on_a_branch(&[StageKind::Execute, StageKind::Ask]);
     let mut edited = false;
     let focus = sim.run(World::new(agreeable).human(|focus, disk| {
         (focus.stages.len() == 2 && !std::mem::replace(&mut edited, true))
@@ -248,7 +221,7 @@ fn a_verify_command_that_is_edited_during_a_revision_is_run() {
 
 #[test]
 fn an_edit_after_execute_is_remembered_until_execute_runs_again() {
-    let mut sim = job(&[StageKind::Execute, StageKind::Ask], &["a"], |_| {});
+    let mut sim = on_a_branch(&[StageKind::Execute, StageKind::Ask]);
     let mut edit = Some(edits_the_tree);
     sim.run(World::new(agreeable).human(move |focus, disk| {
         let edit = edit.take_if(|_| focus.stages.len() == 2)?;

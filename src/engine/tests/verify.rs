@@ -8,7 +8,6 @@ use super::world::*;
 use crate::engine::*;
 
 const AS_A_PEER: Check = Check::Control(Confinement::AsAPeer);
-const AS_THE_USER: Check = Check::Control(Confinement::AsTheUser);
 
 fn checks(sim: &Sim) -> Vec<Check> {
     sim.checks.iter().map(|(check, _)| check.clone()).collect()
@@ -54,7 +53,10 @@ fn tests_that_cannot_start_end_the_job_before_any_call_and_are_tried_again(
     let mut sim = job(flow, &["a"], |_| {});
     let focus = sim.run(World::new(agreeable).check(|_, _| CheckExit::NotStarted));
     assert!(matches!(&focus.end, Some(End::Failed(why)) if why.contains("cannot start")));
-    assert_eq!((focus.calls.len(), checks(&sim)), (0, vec![first]));
+    assert_eq!(
+        (focus.calls.len(), checks(&sim)),
+        (0, vec![first, Check::Original])
+    );
     sim.act(Deed::Resume);
     assert!(sim.run(World::new(agreeable)).agreed());
 }
@@ -99,14 +101,7 @@ fn a_worktree_that_is_redder_than_the_checkout_ends_the_job_before_any_call(
     #[case] at_home: Vec<&'static str>,
     #[case] state: State,
 ) {
-    let brief = Brief {
-        worktree: Some(Worktree {
-            path: "tree".into(),
-            branch: "branch".into(),
-        }),
-        ..Brief::default()
-    };
-    let mut sim = Sim::new(brief, execute(&["a"]).focus.settings);
+    let mut sim = on_a_branch(&[StageKind::Execute]);
     let focus = sim.run(failing(World::new(agreeable), |check, _| match check {
         Check::Original => at_home.clone(),
         _ => vec!["old", "needs .env"],
@@ -156,8 +151,7 @@ fn only_a_failure_that_the_base_lacks_costs_a_repair_and_red_is_never_agreed(
 
 #[rstest]
 #[case(&[], Copies::Sound, true, Some(true))]
-#[case(&[AS_A_PEER], Copies::SoundUnconfined, false, Some(true))]
-#[case(&[AS_A_PEER, AS_THE_USER], Copies::Broken, false, None)]
+#[case(&[AS_A_PEER], Copies::Broken, false, None)]
 fn a_failure_in_a_copy_proves_something_only_if_the_control_passed(
     #[case] red_controls: &[Check],
     #[case] copies: Copies,
@@ -199,7 +193,7 @@ fn what_fails_on_the_base_anyway_is_no_proof_and_no_need_of_the_change() {
 
 #[rstest]
 #[case::green(vec![], vec![Check::Verify, AS_A_PEER])]
-#[case::red(vec!["x"], vec![Check::Verify, Check::Verify, AS_A_PEER, Check::Base])]
+#[case::red(vec!["x"], vec![Check::Verify, Check::Verify, Check::Original, AS_A_PEER, Check::Base])]
 fn the_base_of_the_users_change_is_tried_only_if_the_change_is_red(
     #[case] in_the_change: Vec<&'static str>,
     #[case] expected: Vec<Check>,
@@ -213,15 +207,15 @@ fn the_base_of_the_users_change_is_tried_only_if_the_change_is_red(
 }
 
 #[test]
-fn a_set_up_runs_as_the_user_only_on_a_tree_that_alpha_has_not_written() {
+fn a_set_up_is_the_users_code_only_on_a_tree_that_alpha_has_not_written() {
     let mut sim = execute(&["a"]);
     sim.disk.has_tests = true;
     sim.run(World::new(agreeable));
-    let is_users_tree = |(_, spec): &(Check, CheckSpec)| match &spec.place {
-        CheckPlace::Copy(copy) => Some(copy.set_up.is_users_tree),
+    let is_users_code = |(_, spec): &(Check, CheckSpec)| match &spec.place {
+        CheckPlace::Copy(copy) => Some(copy.set_up.is_users_code),
         _ => None,
     };
-    let copies: Vec<_> = sim.checks.iter().filter_map(is_users_tree).collect();
+    let copies: Vec<_> = sim.checks.iter().filter_map(is_users_code).collect();
     assert_eq!(copies, [true, false]);
 }
 

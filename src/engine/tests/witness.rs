@@ -9,17 +9,11 @@ use super::oracle::{Oracle, Said, Shown};
 use super::world::Disk;
 use crate::engine::*;
 
-/// Whatever alpha writes into a gate or a prompt has this in it.
-pub const ALPHAS_WORDS: &str = "by alpha";
-
 pub struct Witness {
     oracle: Oracle,
     shown: Vec<Shown>,
     /// What a review said before its repair.
     first_said: BTreeMap<CallId, (Said, Option<Unclear>)>,
-    /// The human has resumed the job or edited its settings, and so may have vouched for alpha's
-    /// edits.
-    has_vouched: bool,
     /// The findings whose commands have passed, with the tree.
     disproved: Vec<(String, u32)>,
     /// Each version that a peer has seen all of, with its tree if it is code.
@@ -35,7 +29,7 @@ impl Witness {
             oracle,
             shown: vec![],
             first_said: BTreeMap::new(),
-            has_vouched: false,
+
             disproved: vec![],
             seen_whole: BTreeSet::new(),
             is_stopped: false,
@@ -43,7 +37,6 @@ impl Witness {
     }
 
     pub fn human_stands_behind(&mut self, settings: &Settings) {
-        self.has_vouched = true;
         self.oracle.verify_is_required &= has_verify(settings);
     }
 
@@ -68,11 +61,7 @@ impl Witness {
                 }
                 self.oracle.stage_ended(agreed, disk.tree);
             }
-            Event::CruxDecided { finding, decision } => {
-                assert!(
-                    !decision.text.contains(ALPHAS_WORDS),
-                    "alpha decided a crux"
-                );
+            Event::CruxDecided { finding, .. } => {
                 for (_, title) in reports(focus, *finding) {
                     self.oracle.closed(title);
                 }
@@ -100,14 +89,15 @@ impl Witness {
                 "a call after the deadline"
             );
         }
-        let mut instructions = focus
-            .steering
-            .iter()
-            .map(|it| &it.text)
-            .chain(focus.settings.prompts.values());
         assert!(
-            self.has_vouched || !instructions.any(|text| text.contains(ALPHAS_WORDS)),
-            "alpha instructs the agents"
+            spec.is_confined
+                || !focus.isolation().confines_commands()
+                || spec.agent.options.unconfined,
+            "an unconfined call"
+        );
+        assert!(
+            spec.workplace != Workplace::Checkout || spec.access == Access::Read,
+            "an agent writes in the checkout"
         );
         let knows_the_rest = spec.seen.is_none_or(|seen| {
             let from = spec.diff_since.as_ref().map(|span| tree(&span.from));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::*;
 
-/// The project. A tree is a number, and two trees are the same if their numbers are.
+/// The files that the job works on. A tree is a number, and two trees are the same if their numbers are.
 #[derive(Clone, Debug)]
 pub struct Disk {
     pub tree: u32,
@@ -24,6 +24,12 @@ pub struct Disk {
     /// How many prompts a review of it takes, if not the usual one.
     pub parts: Option<u32>,
     pub kept_out: Vec<KeptOut>,
+    /// The files in which a secret's value stands.
+    pub blanked: Vec<String>,
+    /// What keeps a change out of the checkout.
+    pub obstacle: Option<Obstacle>,
+    /// What a search for the needs of the tests finds.
+    pub diagnosis: Diagnosis,
     /// The tests that a run names if it fails.
     pub failing: Vec<&'static str>,
     edits: u32,
@@ -43,6 +49,9 @@ impl Disk {
             has_tests: false,
             parts: None,
             kept_out: vec![],
+            blanked: vec![],
+            obstacle: None,
+            diagnosis: Diagnosis::Unknown,
             failing: vec![],
             edits: 0,
         }

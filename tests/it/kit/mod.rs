@@ -139,6 +139,9 @@ impl World {
         ];
         let unconfined = real::bare().then(|| ("PAIRCODE_CONFINEMENT", "off".into()));
         let env = env.into_iter().chain(unconfined);
+        // Test commands leave notes, as agents do.
+        let config = format!("writable: [{}]\n", path("notes"));
+        write(&dir.join("state/config.yaml"), config);
         Self {
             project: dir.join("project"),
             env: env.map(|(name, value)| (name.to_owned(), value)).collect(),
