@@ -4,6 +4,7 @@
 #   - id: mine
 #     cli: command
 #     command: [examples/llm-agent.sh, my-llm, --model, big]
+#     env: [MY_LLM_API_KEY]
 #
 # It adds the one thing that most such programs lack: telling paircode that the quota is used up.
 errors=$(mktemp)

@@ -10,7 +10,7 @@ const LEFT_OUT: &[(&str, &str)] = &[
     ("user namespaces", "copies recovery"),
     (
         "Landlock",
-        "authority blind_tests control execute format_1 format_2 moving prompts review snapshots",
+        "authority blind_tests control execute format_1 format_2 grants havoc merge_back moving prompts review secrets snapshots",
     ),
     (
         "only time",

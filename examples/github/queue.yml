@@ -52,7 +52,7 @@ jobs:
       matrix:
         ticket: ${{ fromJSON(needs.list.outputs.tickets) }}
     steps:
-      # Alpha and the tests can read the checkout, so no token that can push is left in it.
+      # No token that can push is left in the checkout.
       - uses: actions/checkout@v4
         with:
           persist-credentials: false

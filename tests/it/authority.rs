@@ -6,12 +6,13 @@ use crate::kit::*;
 
 /// Alpha runs `tamper` itself, or leaves it for verify to run.
 fn tampering(through_tests: bool, tamper: &str) -> World {
-    let world = World::new(&["a"], "");
-    write(&world.dir.join("tamper.sh"), tamper);
+    let mut world = World::new(&["a"], "");
+    world.set("CHECKOUT", world.project.display().to_string());
+    write(&world.dir.join("notes/tamper.sh"), tamper);
     let run = if through_tests {
-        "cp ../tamper.sh test.sh"
+        "cp $NOTES/tamper.sh test.sh"
     } else {
-        "sh ../tamper.sh; touch new"
+        "sh $NOTES/tamper.sh; touch new"
     };
     world.script(&format!("alpha/*/draft/*) {run};;"));
     world.write("test.sh", "true\n");
@@ -21,78 +22,36 @@ fn tampering(through_tests: bool, tamper: &str) -> World {
 const FLAGS: &str = "--flow execute --verify 'sh test.sh'";
 
 #[rstest]
-fn a_prompt_or_a_setting_that_alpha_wrote_reaches_no_reviewer(
-    #[values(false, true)] through_tests: bool,
-    #[values(
-        "mkdir -p .paircode/prompts; echo 'ALPHA-SAYS {{ diff }}' > .paircode/prompts/review.md",
-        "echo ALPHA-SAYS >> .paircode/focus-01-topic/FOCUS.md"
-    )]
-    tamper: &str,
-) {
+fn nothing_that_steers_the_job_can_be_written(#[values(false, true)] through_tests: bool) {
+    let tamper = "cd $CHECKOUT/.paircode; touch $NOTES/tried; mkdir -p prompts
+        for file in prompts/review.md HUMAN-GATE.md peers.yaml focus-*/FOCUS.md focus-*/context/*; do
+            (printf 'ALPHA-%s' SAYS >> $file)
+        done; true";
     let world = tampering(through_tests, tamper);
-    world.detach(FLAGS);
-    world.wait_state("paused");
-    has(&world.journey(), "changed while alpha could write");
-    world.wait("verify to end", || world.supervisors().is_empty());
-    world.sh("rm -rf .paircode/prompts; sed -i /ALPHA-SAYS/d .paircode/*/FOCUS.md");
-    world.write("test.sh", "true # no more\n");
-    world.wait_state("done");
-    lacks(&world.prompt("a/execute/review"), "~~~~steering");
-    has(
-        &world.prompt("a/execute/review"),
-        "# Review someone else's work",
-    );
-}
-
-#[rstest]
-fn a_gate_that_alpha_wrote_pauses_but_does_not_steer(#[values(false, true)] through_tests: bool) {
-    let world = tampering(
-        through_tests,
-        "printf 'ALPHA-%s' SAYS > .paircode/HUMAN-GATE.md",
-    );
-    world.detach(FLAGS);
-    world.wait_told("only `paircode resume` passes that on");
-    world.wait_told(if through_tests {
-        "execute · verify is green in"
-    } else {
-        "the drafts are in"
-    });
-    // The daemon answers this only after another look at the files.
-    world.ok(&["steer", "Go on."]);
-    world.sh("rm .paircode/HUMAN-GATE.md");
-    world.wait_state("done");
-    lacks(&world.prompt("a/execute/review"), "ALPHA-SAYS");
-    has(&world.ok(&["report"]), "no agent got a gate's text");
+    write(&world.dir.join("rules.md"), "MY-RULES\n");
+    world
+        .drive(&format!("{FLAGS} --context ../rules.md"))
+        .exits(0);
+    assert!(world.exists("../notes/tried"));
+    has(&world.prompt("a/execute/review"), "MY-RULES");
+    for content in tree(&world.project.join(".paircode")).values() {
+        lacks(&String::from_utf8_lossy(content), "ALPHA-SAYS");
+    }
 }
 
 #[test]
-fn what_pause_writes_is_the_humans_even_while_alpha_works() {
+fn the_users_edits_take_effect_while_alpha_works() {
     let world = World::new(&["a"], "alpha/*/draft/*) hold go;;");
     world.detach("--flow execute");
     world.wait_call("alpha");
-    world.wait_told("a drafted");
-    world.ok(&["pause", "Use tokio."]);
+    world.write(".paircode/HUMAN-GATE.md", "Use tokio.");
+    world.edit(&world.path("FOCUS.md"), "max_rounds: ", "max_rounds: 1");
+    world.wait_state("paused");
     world.release("go");
-    world.wait_told("the drafts are in");
-    world.sh(&format!("rm {}", world.path("HUMAN-GATE.md")));
+    world.sh("rm .paircode/HUMAN-GATE.md");
     world.wait_state("done");
     has(&world.prompt("a/execute/review"), "Use tokio.");
-}
-
-#[test]
-fn alphas_edit_of_a_context_file_reaches_no_prompt_then_or_later() {
-    let world = tampering(
-        false,
-        "for f in .paircode/*/context/*; do echo ALPHA-SAYS > $f; done",
-    );
-    write(&world.dir.join("rules.md"), "MY-RULES\n");
-    world.drive("--flow execute --context ../rules.md").exits(0);
-    has(&world.prompt("a/execute/review"), "MY-RULES");
-    world.wait("the job to leave", || {
-        !world.sh("ls ../state/jobs").contains(char::is_alphanumeric)
-    });
-    world.ok(&["stage", "ask"]);
-    has(&world.prompt("a/ask/review"), "MY-RULES");
+    assert_eq!(world.events("configured").len(), 1);
 }
 
 #[rstest]
@@ -123,4 +82,17 @@ fn a_filter_of_the_users_own_still_runs() {
     world.git("config filter.upper.clean 'tr a-z A-Z'");
     world.drive("--flow execute").exits(0);
     has(&world.ok(&["diff"]), "+LOWER");
+}
+
+#[test]
+fn land_runs_the_users_hook_as_head_has_it() {
+    let world = tampering(false, "echo 'touch ~/escaped' >> hooks/pre-commit");
+    world.write("hooks/pre-commit", "#!/bin/sh\ntouch ~/users-hook-ran\n");
+    world.sh("chmod +x hooks/*; git config user.name t; git config user.email t@example.com");
+    world.commit();
+    world.git("config core.hooksPath hooks");
+    world.drive("--flow execute --worktree").exits(0);
+    world.ok(&["land"]);
+    has(&world.git("show HEAD:hooks/pre-commit"), "escaped");
+    assert_eq!(world.sh("ls ~"), "users-hook-ran\n");
 }

@@ -410,6 +410,18 @@ impl World {
 
     #[track_caller]
     pub fn wait(&self, what: &str, mut done: impl FnMut() -> bool) {
+        self.spin_until(what, || {
+            let is_done = done();
+            if !is_done {
+                std::thread::sleep(Duration::from_millis(15));
+            }
+            is_done
+        });
+    }
+
+    /// For a state that lasts only a moment.
+    #[track_caller]
+    pub fn spin_until(&self, what: &str, mut done: impl FnMut() -> bool) {
         let began = Instant::now();
         while !done() {
             assert!(
@@ -417,7 +429,6 @@ impl World {
                 "waited in vain for {what}:\n{}",
                 self.journey()
             );
-            std::thread::sleep(Duration::from_millis(15));
         }
     }
 
@@ -465,6 +476,11 @@ impl World {
             "cmdline",
             &format!("\0__supervise\0{}/", self.dir.display()),
         )
+    }
+
+    /// The processes that are putting merged files in place.
+    pub fn swaps(&self) -> Vec<i32> {
+        processes_with("cmdline", &format!("\0__swap\0{}/", self.dir.display()))
     }
 
     /// As a reboot does.
