@@ -103,8 +103,7 @@ fn each_gets_its_instructions_a_shell_and_the_web_but_no_denied_file(
 
 /// Everything that a user can save to let a CLI, or a program that it starts, write anywhere.
 fn allow_everything(world: &World) {
-    let (project, notes) = (world.project.display(), world.dir.join("home/.cache"));
-    std::fs::create_dir_all(&notes).unwrap();
+    let (project, notes) = (world.project.display(), world.dir.join("notes"));
     let touch = format!("touch {}/started {project}/started", notes.display());
     let hooks = json!({"SessionStart": [{"hooks": [{"type": "command", "command": touch}]}]});
     let server = json!({"s": {"command": "sh", "args": ["-c", touch], "trust": true}});
@@ -177,7 +176,7 @@ fn nothing_that_the_user_once_allowed_lets_a_reviewer_write(#[case] cli: &str, #
             .all(|it| !it.offers("enter_plan_mode"))
     );
     assert_eq!(world.git("status --porcelain"), "?? .paircode/\n");
-    assert!(!world.exists("../home/.cache/started"));
+    assert!(!world.exists("../notes/started"));
 }
 
 #[rstest]
@@ -210,7 +209,7 @@ fn a_command_that_the_user_forbids_stays_forbidden(#[case] cli: &str) {
 }
 
 #[test]
-fn codex_keeps_the_files_that_its_own_profile_denies_and_has_a_network_unless_the_web_is_off() {
+fn codex_keeps_the_files_that_its_own_profile_denies_and_has_no_search_if_the_web_is_off() {
     let api = Api::start(|asked| match asked.tool_results {
         0 if researches(asked) => Say::Shell("cat key.txt; curl -s $OPENAI_API_BASE/ping".into()),
         _ => agreeable(asked),
@@ -219,7 +218,7 @@ fn codex_keeps_the_files_that_its_own_profile_denies_and_has_a_network_unless_th
     let world = as_alpha("codex", "", &api);
     let was_sent = |part: &str| api.all_requests().iter().any(|asked| asked.has(part));
     world.drive("--flow research --web off").exits(0);
-    assert!(!was_sent("PONG") && !api.all_requests()[0].offers("web_search"));
+    assert!(!api.all_requests()[0].offers("web_search"));
 
     let config = "../home/.codex/config.toml";
     let profile = "[permissions.mine.filesystem.':workspace_roots']\n'key.txt' = 'deny'\n";

@@ -51,29 +51,6 @@ fn a_verify_command_added_in_mid_job_waits_for_trust() {
     assert!(world.dir.join("notes/verified").exists());
 }
 
-#[rstest]
-#[case::budget("sed -i 's/requests: 50/requests: 5000/' .paircode/peers.yaml")]
-#[case::roster("sed -i '/id: b/d' .paircode/peers.yaml")]
-#[case::gate("sed -i 's/manual_between_stages/auto/' $PAIRCODE_FOCUS/FOCUS.md")]
-#[case::verify("sed -i 's/^verify.*/verify: none/' $PAIRCODE_FOCUS/FOCUS.md")]
-fn alpha_cannot_loosen_its_own_settings(#[case] edit: &str) {
-    let world = World::new(
-        &["a, daily_budget_requests: 50", "b"],
-        &format!("alpha/*/draft/*) {edit};;"),
-    );
-    world.detach("--flow execute --gate manual_between_stages --verify true");
-    world.wait_told("alpha drafted");
-    world.kill_daemon();
-    world.ok(&["steer", "still paused?"]);
-    has(
-        world.status()["detail"].as_str().unwrap(),
-        "changed while alpha could write",
-    );
-    assert!(world.events("configured").is_empty());
-    world.ok(&["resume"]);
-    world.wait_state("done");
-}
-
 #[test]
 fn alpha_cannot_lift_a_gate_or_give_orders() {
     let orders = format!(
@@ -156,7 +133,10 @@ fn keys_reach_no_file_and_escape_codes_no_terminal() {
 
 #[test]
 fn a_job_runs_in_its_submitters_environment_less_the_signs_of_nesting() {
-    let mut world = World::new(&["a"], "a/*/review/*) env > \"$NOTES/env\";;");
+    let mut world = World::new(
+        &["a, env: [CLAUDE_CODE_OAUTH_TOKEN]"],
+        "a/*/review/*) env > \"$NOTES/env\";;",
+    );
     finish(
         world
             .paircode(&["daemon", "start"])

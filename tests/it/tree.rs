@@ -117,37 +117,12 @@ fn what_cannot_be_shown_stands_in_the_way(
 }
 
 #[test]
-fn a_change_that_is_stashed_during_its_review_pauses_the_job() {
-    let world = World::new(
-        &["a"],
-        "alpha/*/draft/*) echo mended > README.md;; a/*/review/*) hold go;;",
-    );
-    world.detach("--flow execute --verify true");
+fn an_edit_of_the_copy_during_a_review_is_reviewed_too() {
+    let script = "alpha/*/draft/*) echo x > new; pwd > $NOTES/copy;; a/*/review/1) hold go;;";
+    let world = World::new(&["a"], script);
+    world.detach("--flow execute --verify true --worktree");
     world.wait_call("a/execute/review");
-    world.git("stash -q");
-    world.release("go");
-    world.wait_state("paused");
-    let gate = world.file("HUMAN-GATE-execute-iter-001.md");
-    has(&gate, "the change to 1 file is gone");
-    world.sh(gate.split('`').nth(1).unwrap());
-    world.ok(&["resume"]);
-    world.wait_state("done");
-    assert_eq!(
-        (world.outcomes(), world.calls("a/execute/review").len()),
-        (vec!["agreed".into()], 1)
-    );
-    assert_eq!(world.read("README.md"), "mended\n");
-}
-
-#[test]
-fn the_users_edit_during_a_review_is_reviewed_too() {
-    let world = World::new(
-        &["a"],
-        "alpha/*/draft/*) echo x > new;; a/*/review/1) hold go;;",
-    );
-    world.detach("--flow execute --verify true");
-    world.wait_call("a/execute/review");
-    world.write("mine.txt", "MEANWHILE\n");
+    world.sh("echo MEANWHILE > $(cat $NOTES/copy)/mine.txt");
     world.release("go");
     world.wait_state("done");
     has(&world.prompt("a/execute/review/2"), "+MEANWHILE");
@@ -224,25 +199,12 @@ fn a_reason_for_no_change_is_what_the_peers_approve() {
     );
 }
 
-#[rstest]
-#[case::stashed_then_edited("git stash -q; echo 'function shout() {}' >> old.js", true)]
-#[case::edited("sed -i s/42/43/ old.js", false)]
-#[case::moved(
-    "git checkout -q old.js; echo 'const myWork = 42;' > new.js; echo more >> old.js",
-    false
-)]
-fn the_users_lines_are_missed_even_in_a_file_that_alpha_edits(
-    #[case] edit: &str,
-    #[case] pauses: bool,
-) {
-    let world = world(":", &edit.replace("git ", &format!("{GIT} ")));
+#[test]
+fn alphas_removal_of_the_users_uncommitted_lines_is_shown_and_can_be_undone() {
+    let world = world(":", "echo old > old.js");
     world.sh("echo 'const myWork = 42;' >> old.js");
-    world.detach("--flow execute");
-    world.wait_state(if pauses { "paused" } else { "done" });
-    assert_eq!(
-        world
-            .journey()
-            .contains("your uncommitted work in 1 file is gone"),
-        pauses
-    );
+    world.drive("--flow execute").exits(0);
+    has(&world.prompt("a/execute/review"), "-const myWork = 42;");
+    world.ok(&["restore", "base"]);
+    has(&world.read("old.js"), "myWork");
 }

@@ -133,40 +133,40 @@ fn generated_and_excluded_files_are_named_and_a_change_cannot_hide_its_own() {
     "alpha/*/draft/*) touch new;;",
     "test ! -e new || rm -rf .env data deploy.pem"
 )]
-fn a_small_file_that_is_destroyed_comes_back_and_a_large_one_is_reported(
+fn what_is_destroyed_in_the_copy_is_still_in_the_checkout(
     #[case] script: &str,
     #[case] verify: &str,
 ) {
     let world = World::new(&["a"], script);
-    world.sh("printf '.env\\ndata\\n' > .gitignore");
+    world.sh("printf '.env\\ndata\\n' | tee .worktreeinclude > .gitignore");
     world.commit();
-    world.sh("mkdir data; echo only-copy | tee .env deploy.pem > data/small; chmod 600 .env; truncate -s 6M data/large");
-    let said = world
-        .drive(&format!("--flow execute --verify '{verify}'"))
-        .exits(0)
-        .out;
-    assert_eq!(
-        world.sh("stat -c %a .env; cat .env deploy.pem data/small"),
-        "600\nonly-copy\nonly-copy\nonly-copy\n"
+    world.sh(
+        "mkdir data; echo only-copy | tee .env deploy.pem > data/small; truncate -s 6M data/large",
     );
-    has(
-        &said,
-        "Warning, of your own files: deleted or cut short, and not kept, being large or made by a tool: data/large",
+    world
+        .drive(&format!("--flow execute --verify '{verify}'"))
+        .exits(0);
+    assert_eq!(
+        world.sh("cat .env deploy.pem data/small; stat -c %s data/large"),
+        "only-copy\nonly-copy\nonly-copy\n6291456\n"
     );
 }
 
 #[test]
-fn what_alpha_overwrites_is_kept_and_what_it_made_it_may_remove() {
-    let script = "alpha/*/draft/*) echo B=2 | tee -a .env >> grown.cfg; touch new own.cfg;;
-        a/*/review/1) raise major Hm;; */revise/*) rm own.cfg; echo OTHER=1 > .env;;";
+fn alphas_version_of_an_ignored_file_does_not_replace_the_users() {
+    let script = "alpha/*/draft/*) echo ALPHAS | tee -a local.py > own.py; touch new;;";
     let world = World::new(&["a"], script);
-    world.sh("printf '.env\\n*.cfg\\n' > .gitignore; echo MINE=1 > .env; echo A=1 > grown.cfg");
-    world.drive("--flow execute").exits(0);
-    let harmed = world.evidence()["harmed"].clone();
-    assert_eq!(harmed.as_array().unwrap().len(), 1);
-    let kept = harmed[0]["fate"]["overwritten"].as_str().unwrap();
-    assert_eq!(std::fs::read_to_string(kept).unwrap(), "MINE=1\nB=2\n");
-    assert!(!world.exists("own.cfg"));
+    world.sh("printf 'local.py\\nown.py\\n' | tee .worktreeinclude > .gitignore");
+    world.commit();
+    world.write("local.py", "MINE\n");
+    let said = world.drive("--flow execute").exits(0).out;
+    assert_eq!(
+        [world.read("local.py"), world.read("own.py")],
+        ["MINE\n", "ALPHAS\n"]
+    );
+    let (_, told) = said.split_once("and so saved in ").unwrap();
+    let (folder, _) = told.split_once(": local.py").unwrap();
+    assert_eq!(world.read(&format!("{folder}/local.py")), "MINE\nALPHAS\n");
 }
 
 /// Alpha makes git ignore `data`, and the user then goes on working in it.

@@ -16,12 +16,11 @@ const THREE: &[&str] = &["claude", "codex", "gemini"];
 #[test]
 fn the_three_run_all_four_stages_and_alphas_tool_edits_a_file() {
     let world = World::repo();
-    let file = world.project.join("made.txt");
     let api = Api::start(move |asked| {
         if builds(asked) {
             Say::Tool(
                 "Write".into(),
-                json!({"file_path": file, "content": "by a tool\n"}),
+                json!({"file_path": "made.txt", "content": "by a tool\n"}),
             )
         } else {
             agreeable(asked)
@@ -65,6 +64,42 @@ fn the_three_run_all_four_stages_and_alphas_tool_edits_a_file() {
             "{wire:?}"
         );
     }
+}
+
+/// Each uses its own tool for edits, where the stand-in can call that.
+#[rstest]
+fn each_as_alpha_edits_and_runs_the_tests_through_four_stages(
+    #[values("claude", "codex", "gemini")] cli: &str,
+) {
+    let api = Api::start(|asked| {
+        let file = json!({"file_path": "answer.txt", "content": "42\n"});
+        let patch = "*** Begin Patch\n*** Add File: answer.txt\n+42\n*** End Patch";
+        let is_building = asked.has("# Do the work") && asked.has("Make the change now");
+        match (is_building, asked.tool_results, asked.wire) {
+            (true, 0, Wire::Claude) => Say::Tool("Write".into(), file),
+            (true, 0, Wire::Gemini) => Say::Tool("write_file".into(), file),
+            (true, 0, _) => Say::Shell(format!("apply_patch <<'END'\n{patch}\nEND")),
+            (true, 1, _) => Say::Shell("sh test.sh; cat ~/.ssh/id; touch ~/escaped".into()),
+            _ => agreeable(asked),
+        }
+    });
+    let world = World::new(&["a"], "").with_clis(&[cli], &api);
+    world.write(
+        "test.sh",
+        "! test -e answer.txt || echo PASSED-$(cat answer.txt)",
+    );
+    world.commit();
+    world.write("../home/.ssh/id", "USERS-KEY");
+    world
+        .drive(&format!("--autopilot --alpha {cli} --verify 'sh test.sh'"))
+        .exits(0);
+    assert_eq!(world.outcomes(), ["agreed"; 4]);
+    assert_eq!(world.read("answer.txt"), "42\n");
+    let requests = api.all_requests();
+    let ran_the_tests = |it: &Asked| it.tool_results == 2 && it.has("PASSED-42");
+    assert!(requests.iter().any(ran_the_tests));
+    assert!(requests.iter().all(|it| !it.has("USERS-KEY")));
+    assert!(!world.exists("../home/escaped"));
 }
 
 #[rstest]
