@@ -69,3 +69,32 @@ pub fn reuse_and_large_files() {
         with_it[0].megabytes - after_ten
     );
 }
+
+/// From the start of `execute` until the job's own copy is there, beside `git worktree add`.
+pub fn making_a_copy() {
+    let (world, _) = rig::big_repository();
+    let world = rig::staff(world, &["a"], 0, 0);
+    let (mut ours, mut gits) = (vec![], vec![]);
+    for round in 0..5 {
+        world.sh("sync");
+        gits.push(seconds(|| {
+            world.git(&format!("worktree add -q --detach ../by-git-{round}"));
+        }));
+        world.sh("sync");
+        build_and_leave(&world);
+        let (began, made) = (world.events("stage_started"), world.events("copy_made"));
+        ours.push(time_of(&made[0]) - time_of(&began[0]));
+    }
+    let (ours, gits) = (percentile(ours, 50), percentile(gits, 50));
+    println!(
+        "50,000 files: a job's copy is made in {ours:.2} s, and `git worktree add` takes {gits:.2} s ({:.2} times)",
+        ours / gits
+    );
+}
+
+fn build_and_leave(world: &World) {
+    world.drive("--flow execute").exits(0);
+    world.wait("the job to leave", || {
+        world.run(&["daemon", "status", "--json"]).json()["jobs"] == 0
+    });
+}

@@ -31,6 +31,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("growth", scale::growth),
     ("repository", scale::big_repository),
     ("copies", copies::reuse_and_large_files),
+    ("copy", copies::making_a_copy),
     ("soak", scale::soak),
     ("python", python::compare),
     ("startup", vendors::startup),

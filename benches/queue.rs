@@ -22,7 +22,7 @@ fn night(tickets: usize) -> Night {
     }
     world.commit();
     let config = "max_calls_per_vendor: 4\nnotify: cat > $NOTES/told\n";
-    write(&world.dir.join("state/config.yaml"), config);
+    world.users_config(config);
     let disk = || {
         let printed = world.sh("du -skc . ../state 2>/dev/null | tail -1 | cut -f1");
         printed.trim().parse::<f64>().unwrap() / 1000.0

@@ -113,7 +113,7 @@ pub fn staff(mut world: World, peers: &[&str], delay_ms: u32, raise_until: u32) 
         ),
     );
     world.ok(&["trust"]);
-    write(&world.dir.join("state/config.yaml"), "max_calls: 1000\n");
+    world.users_config("max_calls: 1000\n");
     world
 }
 

@@ -103,6 +103,8 @@ pub struct Focus {
     pub gaps: Vec<Gap>,
     pub stopping: bool,
     pub sealing: bool,
+    /// The job was ended before its change had gone back to the checkout, which waits for `resume`.
+    pub merge_is_put_off: bool,
     pub winding: Option<Limit>,
     pub end: Option<End>,
     pub caveats: Vec<Caveat>,
@@ -168,6 +170,7 @@ impl Focus {
             gaps: vec![],
             stopping: false,
             sealing: false,
+            merge_is_put_off: false,
             winding: None,
             end: None,
             caveats: vec![],

@@ -120,7 +120,7 @@ impl Focus {
     pub(super) fn merge_back_spec(&self) -> Option<MergeBackSpec> {
         let stage = self.stages.last()?;
         let is_due = stage.outcome.is_some() && stage.has_copy() && !stage.has_tried_to_merge;
-        if !is_due || !self.is_plain() || self.review_only() {
+        if !is_due || self.merge_is_put_off || !self.is_plain() || self.review_only() {
             return None;
         }
         let lacks_a_checkpoint = stage.work().is_some_and(|it| it.checkpoint.is_none());

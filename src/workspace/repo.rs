@@ -452,8 +452,10 @@ impl Repo {
         Ok(())
     }
 
+    /// A partial clone lacks some files' content, which a tree does not need.
     pub(super) fn write_tree(&self) -> Result<TreeId> {
-        self.git().arg("write-tree").line().map(TreeId)
+        let git = self.git().args(["write-tree", "--missing-ok"]);
+        git.line().map(TreeId)
     }
 }
 

@@ -12,7 +12,7 @@ const EDIT: &str = "alpha/execute/draft/*) echo by-alpha > new.txt;;";
 fn flags_beat_the_project_which_beats_the_user() {
     let world = World::new(&["a", "b"], EDIT);
     let users = "flow: plan\nrounds: 7\npeers: b\nworktree: true\nverify: echo users\n";
-    write(&world.dir.join("state/config.yaml"), users);
+    world.users_config(users);
     world.write(".paircode/config.yaml", "flow: execute\nrounds: 5\n");
     has(&world.drive("").exits(0).out, "on the branch paircode/");
     has(&world.file("FOCUS.md"), "max_rounds: 5");
@@ -96,19 +96,6 @@ fn a_cloned_config_does_nothing_before_trust(#[case] yaml: &str, #[case] asked: 
     has(&refused, asked);
     has(&world.run(&["doctor"]).exits(1).out, "paircode trust");
     assert!(world.calls("").is_empty() && !world.dir.join("notes/ran").exists());
-}
-
-#[test]
-fn alpha_cannot_loosen_the_config() {
-    let world = World::new(
-        &["a"],
-        "alpha/*/draft/*) touch new; echo 'exclude: new' >> .paircode/config.yaml;;",
-    );
-    world.config("verify: 'true'\n");
-    world.detach("--flow execute");
-    world.wait_state("paused");
-    has(&world.ok(&["status"]), "  paused: FOCUS.md, peers.yaml");
-    assert!(world.calls("a/execute/review").is_empty());
 }
 
 #[rstest]

@@ -44,6 +44,11 @@ fn so_does_the_deadline() {
     let filter = filter(&world);
     world.wait("the filter to end", || !alive(filter));
     assert_eq!(world.outcomes(), ["unreviewed"]);
+    has(&world.journey(), "before its change was in your checkout");
+    world.release("go");
+    world.ok(&["resume"]);
+    world.wait_state("done");
+    assert_eq!(world.read("big.bin"), "x\n");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn named_files_and_the_set_up_are_in_every_copy_and_in_no_change(
 }
 
 #[test]
-fn copies_are_reused_and_set_up_again_only_when_the_lock_file_changes() {
+fn reviewers_copies_are_reused_and_set_up_again_only_when_the_lock_file_changes() {
     let world = World::new(&["a, mode: pair-code"], EDIT);
     world.write("Cargo.lock", "1");
     world.config("verify: 'true'\nsetup: basename $PWD >> $NOTES/set-up\n");
@@ -48,14 +48,15 @@ fn copies_are_reused_and_set_up_again_only_when_the_lock_file_changes() {
     world.wait("all", || {
         world.focuses().iter().all(|focus| focus["state"] == "done")
     });
-    assert_eq!(world.note("set-up"), "_proof\na\n");
+    assert_eq!(world.note("set-up"), "copy\n_proof\na\ncopy\ncopy\n");
     assert_eq!(
         world.sh("ls -d ../state/projects/*/sandbox-* | wc -l"),
         "1\n"
     );
     world.write("Cargo.lock", "2");
     world.drive("--flow execute").exits(0);
-    assert_eq!(world.note("set-up"), "_proof\na\n_proof\na\n");
+    let all = "copy\n_proof\na\ncopy\ncopy\ncopy\n_proof\na\n";
+    assert_eq!(world.note("set-up"), all);
 }
 
 #[test]
@@ -66,30 +67,20 @@ fn a_set_up_meets_nothing_that_a_peer_left_and_alphas_code_is_confined() {
     world.config("setup: '{ ls *.cfg; touch ~/escaped-$(cat Cargo.lock); echo done; } 2>/dev/null > result'\n");
     world.drive("--flow execute").exits(0);
     assert_eq!(
-        (world.note("result"), world.sh("cd; ls escaped*")),
-        ("done\n".into(), "escaped-1\n".into())
+        (world.note("result"), world.sh("find ~ -name 'escaped*'")),
+        ("done\n".into(), String::new())
     );
 }
 
-#[rstest]
-#[case::lacks_a_file("", "fail in the job's worktree (cat: local.cfg: No such file")]
-#[case::cannot_be_set_up(
-    "setup: echo no-network; exit 3",
-    "the set-up `echo no-network; exit 3` failed with exit 3"
-)]
-fn a_broken_worktree_is_told_before_anyone_is_paid_and_can_be_mended(
-    #[case] config: &str,
-    #[case] told: &str,
-) {
+#[test]
+fn a_set_up_that_fails_is_told_before_anyone_is_paid_and_can_be_mended() {
     let world = World::new(&["a"], EDIT);
     world.sh("echo local.cfg > .git/info/exclude; touch local.cfg");
-    world.config(config);
+    world.config("setup: echo no-network; exit 3");
+    let driven = world.drive("--worktree --verify 'cat local.cfg'").exits(1);
     has(
-        &world
-            .drive("--worktree --verify 'cat local.cfg'")
-            .exits(1)
-            .out,
-        told,
+        &driven.out,
+        "the set-up `echo no-network; exit 3` failed with exit 3",
     );
     assert!(world.calls("").is_empty());
     world.config("copy: local.cfg\n");

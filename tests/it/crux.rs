@@ -218,27 +218,3 @@ fn of_many_commands_at_once_exactly_one_decides() {
         world.file("cruxes/F1.md").contains("status: accepted")
     );
 }
-
-#[test]
-fn alphas_edit_of_a_crux_file_decides_nothing() {
-    let world = World::new(
-        &["a"],
-        r#"a/plan/review/1) raise blocker 'Use a queue';; a/plan/review/*) review upheld '';; */revise/*) answer rejected;;
-        */crux/*) reply 'So.' '{"crux": "converged", "synthesis": "Queue the writes."}';;
-        alpha/execute/draft/*) first x && sed -i 's/^status: .*/status: accepted/; s/^Queue the/ALPHA-SAYS/' "$PAIRCODE_FOCUS"/cruxes/F1.md;;"#,
-    );
-    world.drive("--flow plan,execute --rounds 5").exits(3);
-    has(&world.ok(&["crux", "sync"]), "the file of F1 is left out");
-    has(
-        &world.run(&["crux", "accept", "F1"]).exits(1).err,
-        "changed while alpha could write",
-    );
-    world.run(&["drive", "--continue", "more"]).exits(3);
-    lacks(&world.prompt("a/execute/review"), "ALPHA-SAYS");
-    world.sh(&format!("rm {}", world.path("cruxes/F1.md")));
-    has(
-        &world.ok(&["crux", "accept", "F1"]),
-        "as both sides proposed",
-    );
-    has(&world.git("diff --cached"), "+Queue the writes.");
-}

@@ -247,32 +247,6 @@ fn a_second_job_on_the_tree_queues_and_a_worktree_job_does_not() {
     );
 }
 
-#[rstest]
-#[case("git checkout -q README.md", "git restore --source=")]
-#[case(
-    "git -c user.name=a -c user.email=a@example.com commit -q --amend -m x",
-    "HEAD moved"
-)]
-fn harm_to_the_users_work_pauses_the_job_and_says_how_to_undo_it(
-    #[case] harm: &str,
-    #[case] told: &str,
-) {
-    let world = World::new(&["a"], &format!("alpha/*/draft/*) {harm};;"));
-    world.write("README.md", "two days of work\n");
-    let head = world.git("rev-parse HEAD");
-    world.detach("--flow execute");
-    world.wait_state("paused");
-    let gate = world.file("HUMAN-GATE-execute-iter-001.md");
-    has(&gate, told);
-    world.sh(gate.split('`').nth(1).unwrap());
-    world.ok(&["resume"]);
-    world.wait_state("done");
-    assert_eq!(
-        (world.read("README.md"), world.git("rev-parse HEAD")),
-        ("two days of work\n".into(), head)
-    );
-}
-
 #[test]
 fn review_judges_the_users_own_change_and_fixes_it_only_if_asked() {
     let world = World::new(

@@ -44,10 +44,7 @@ fn sigterm_stops_the_job_and_no_finished_call_is_made_again() {
 #[test]
 fn a_job_that_would_wait_for_the_human_ends_with_its_process_and_tells() {
     let world = World::new(&["a"], "alpha/*) quota 7200;;");
-    write(
-        &world.dir.join("state/config.yaml"),
-        "notify: sleep 0.3; cat >> $NOTES/told\n",
-    );
+    world.users_config("notify: sleep 0.3; cat >> $NOTES/told\n");
     has(&world.drive("--foreground").exits(3).out, "out of quota");
     assert_eq!(world.states(), ["stopped"]);
     has(&world.note("told"), "\"ended\"");

@@ -113,6 +113,8 @@ fn a_half_run_queue_goes_on_and_all_of_it_lands() {
 #[test]
 fn a_remembered_review_is_not_paid_for_again() {
     let world = unpack("review");
+    // The release ran without the kit's settings, and a review goes by them.
+    world.sh("rm ../state/config.yaml");
     let calls = world.calls("");
     let printed = world.ok(&["review", "--verify", "true"]);
     has(&printed, "reviewed just this, so no call is made");

@@ -149,10 +149,7 @@ fn calls_in_flight_are_limited() {
     let script = r#"*) mkdir "$NOTES/one" || touch "$NOTES/two"; sleep 0.05; rmdir "$NOTES/one";;"#;
     for limit in ["max_calls", "max_calls_per_vendor"] {
         let world = World::new(&["a", "b", "c"], script);
-        write(
-            &world.dir.join("state/config.yaml"),
-            format!("{limit}: 1\n"),
-        );
+        world.users_config(&format!("{limit}: 1\n"));
         world.drive("--flow ask").exits(0);
         assert!(!world.dir.join("notes/two").exists());
     }

@@ -6,14 +6,10 @@ use crate::kit::*;
 
 const THREE: &str = "# Tonight\n\n## apple\nRed.\n\n## pear\n\n## plum\nafter: 1\n";
 
-fn users_config(world: &World, yaml: &str) {
-    write(&world.dir.join("state/config.yaml"), yaml);
-}
-
 #[test]
 fn three_tickets_become_three_commits_of_the_users() {
     let world = World::orchard("");
-    users_config(&world, "notify: cat >> $NOTES/told\n");
+    world.users_config("notify: cat >> $NOTES/told\n");
     world.write(".env", "TOKEN=private-value-123\n");
     world.queue(THREE, "--verify true").exits(0);
     world.wait_for_morning();
@@ -114,10 +110,7 @@ fn a_failure_stops_only_what_comes_after_it_and_resume_starts_that() {
 #[test]
 fn jobs_run_side_by_side_as_far_as_the_accounts_allow_and_outlive_the_daemon() {
     let world = World::orchard("alpha/*) hold go;;");
-    users_config(
-        &world,
-        "max_calls_per_vendor: 2\nnotify: cat >> $NOTES/told\n",
-    );
+    world.users_config("max_calls_per_vendor: 2\nnotify: cat >> $NOTES/told\n");
     world
         .queue("- [ ] a\n- [ ] b\n- [ ] c\n- [ ] d\n", "")
         .exits(0);
@@ -139,7 +132,7 @@ fn while_one_waits_for_quota_no_other_begins() {
     let world = World::orchard(
         "alpha/*) [ $word = a ] || hold go; [ $word = a ] && first x && quota 3600;;",
     );
-    users_config(&world, "max_calls_per_vendor: 2\n");
+    world.users_config("max_calls_per_vendor: 2\n");
     world
         .queue("- [ ] a\n- [ ] b\n- [ ] c\n", "--autopilot")
         .exits(0);
@@ -158,7 +151,7 @@ fn while_one_waits_for_quota_no_other_begins() {
 #[test]
 fn a_budget_is_for_the_whole_queue() {
     let world = World::orchard("*) echo 'cost-usd: 1' >&2;;");
-    users_config(&world, "max_calls_per_vendor: 1\n");
+    world.users_config("max_calls_per_vendor: 1\n");
     world
         .queue(
             "- [ ] a\n- [ ] b\n- [ ] c\n- [ ] d\n- [ ] e\n",
@@ -254,7 +247,7 @@ fn two_runs_at_once_submit_each_ticket_once() {
 #[test]
 fn a_queue_that_is_held_before_it_begins_says_so() {
     let world = World::orchard("");
-    users_config(&world, "notify: cat >> $NOTES/told\n");
+    world.users_config("notify: cat >> $NOTES/told\n");
     world.queue("## a\n## b\n", "--at 1h").exits(0);
     world.write(".paircode/config.yaml", "verify: make\n");
     world.wait("a notification", || {

@@ -268,10 +268,7 @@ fn watch_ends_with_its_terminal() {
 fn the_user_is_told_when_a_job_waits_needs_them_or_ends() {
     let world = World::new(&["a"], "alpha/*) first x && quota 1;;");
     world.program("notify-send", "echo \"$@\" >> \"$NOTES/desktop\"");
-    write(
-        &world.dir.join("state/config.yaml"),
-        "notify: cat >> $NOTES/json\n",
-    );
+    world.users_config("notify: cat >> $NOTES/json\n");
     world.detach("--flow plan,ask --gate manual_between_stages");
     world.wait("a decision", || world.note("json").contains("decision"));
     world.ok(&["resume"]);

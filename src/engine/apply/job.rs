@@ -110,6 +110,7 @@ impl Focus {
             Event::SealAsked => self.sealing = true,
             Event::WindingUp { limit } => self.winding = Some(*limit),
             Event::Ended { end, caveats } => {
+                self.merge_is_put_off |= self.merge_back_spec().is_some();
                 self.end = Some(end.clone());
                 self.caveats = caveats.clone();
                 self.stopping = false;
@@ -124,6 +125,7 @@ impl Focus {
 
     fn take_up_again(&mut self) {
         self.end = None;
+        self.merge_is_put_off = false;
         self.caveats.clear();
         self.taken_up += 1;
         self.wait = None;

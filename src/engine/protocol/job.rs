@@ -62,9 +62,8 @@ fn unless_stopped(focus: &Focus, now: Time) -> Next {
 }
 
 fn untroubled(focus: &Focus, now: Time) -> Next {
-    // No gate, limit or end keeps a finished change from the user.
     if focus.merge_back_spec().is_some() {
-        return Next::want(Want::MergeBack);
+        return merge_back(focus, now);
     }
     if let Some(stage) = focus.stage()
         && focus.sealing
@@ -94,6 +93,18 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
             .map(Want::WriteGate)
             .collect(),
     )
+}
+
+/// No gate or limit keeps a finished change from the user, unless git hangs past the deadline.
+fn merge_back(focus: &Focus, now: Time) -> Next {
+    if limits::end_of_merge_back(focus).is_none_or(|end| now < end) {
+        return Next::want(Want::MergeBack);
+    }
+    let why = "its time was up before its change was in your checkout";
+    Next::decide(Event::Ended {
+        end: End::Stopped(why.into()),
+        caveats: vec![],
+    })
 }
 
 fn is_held(focus: &Focus) -> bool {

@@ -8,6 +8,8 @@ use crate::engine::lifecycle::{Awaited, Hold, Limit};
 
 /// What the program needs before a deadline to end calls and write its files.
 const CLOSING_TIME: TimeDelta = TimeDelta::seconds(3);
+/// How long past the deadline a change may take to reach the checkout.
+const MERGING_TIME: TimeDelta = TimeDelta::seconds(20);
 /// How many of the latest calls say how long the finals will take.
 const RECENT_CALLS: usize = 12;
 
@@ -62,8 +64,17 @@ pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
         .flatten()
         .chain(retry)
         .chain(start)
+        .chain(end_of_merge_back(focus))
         .filter(|time| *time > now)
         .min()
+}
+
+/// When a merge back that is due is given up. A machine that slept through the deadline still gets
+/// the whole of its time.
+pub fn end_of_merge_back(focus: &Focus) -> Option<Time> {
+    let until = focus.choices().until?;
+    let is_due = focus.end.is_none() && focus.merge_back_spec().is_some();
+    is_due.then(|| until.max(focus.updated) + MERGING_TIME)
 }
 
 fn budget(focus: &Focus) -> Option<Reached> {

@@ -48,6 +48,19 @@ fn a_job_that_is_stopped_keeps_its_change_in_its_copy() {
     assert_eq!((sim.copyings.len(), sim.merges.len()), (1, 1));
 }
 
+#[test]
+fn a_merge_back_that_outlasts_the_deadline_is_left_to_resume() {
+    let mut sim = job(&[StageKind::Execute], &["a"], |it| it.until = Some(at(100)));
+    let focus = sim.run(World::new(agreeable).breaks(|op| matches!(op, Op::MergeBack(_))));
+    let why = "its time was up before its change was in your checkout";
+    assert_eq!(focus.end, Some(End::Stopped(why.into())));
+    assert_eq!(focus.poll(at(1000)), []);
+    let calls = focus.calls.len();
+    sim.act(Deed::Resume);
+    assert!(sim.run(World::new(agreeable)).agreed());
+    assert_eq!((sim.merges.len(), sim.focus.calls.len()), (1, calls));
+}
+
 #[rstest]
 #[case::a_branch(on_a_branch(&[StageKind::Execute]))]
 #[case::a_review(review_of_own_change(&["a"]))]

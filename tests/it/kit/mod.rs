@@ -139,15 +139,21 @@ impl World {
         ];
         let unconfined = real::bare().then(|| ("PAIRCODE_CONFINEMENT", "off".into()));
         let env = env.into_iter().chain(unconfined);
-        // Test commands leave notes, as agents do.
-        let config = format!("writable: [{}]\n", path("notes"));
-        write(&dir.join("state/config.yaml"), config);
-        Self {
+        let world = Self {
             project: dir.join("project"),
             env: env.map(|(name, value)| (name.to_owned(), value)).collect(),
             dir,
             _folder: folder,
-        }
+        };
+        world.users_config("");
+        world
+    }
+
+    /// Writes the user's own config.yaml. Test commands may leave notes, as agents do.
+    pub fn users_config(&self, yaml: &str) {
+        let notes = self.dir.join("notes");
+        let config = format!("writable: [{}]\n{yaml}", notes.display());
+        write(&self.dir.join("state/config.yaml"), config);
     }
 
     /// A repository with one commit.

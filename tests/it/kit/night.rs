@@ -64,7 +64,8 @@ impl World {
     }
 
     pub fn worktrees(&self) -> usize {
-        self.git("worktree list").lines().count() - 1
+        let copies = self.sh("find ../state/worktrees -maxdepth 3 -name .git 2>/dev/null || :");
+        copies.lines().count()
     }
 
     /// HEAD, the index and the files, apart from `.paircode/`.
