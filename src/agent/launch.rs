@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::credentials::OwnCredentials;
 use super::facts::Facts;
+use super::own_credentials::OwnCredentials;
 use super::profile::Profile;
 use super::rules::Denied;
 use crate::call::Spec;
@@ -105,12 +105,16 @@ impl Launch {
 
     /// All of a spec but its folder and its timeout. `bounds` are those of any command, to which
     /// this adds what is the agent's own.
-    pub fn spec(&self, agent: &Agent, program: PathBuf, mut bounds: Option<Bounds>) -> Spec {
+    pub fn spec(
+        &self,
+        agent: &Agent,
+        own: OwnCredentials,
+        program: PathBuf,
+        mut bounds: Option<Bounds>,
+    ) -> Spec {
         let facts = self.facts;
         if let Some(bounds) = &mut bounds {
-            bounds
-                .readable
-                .extend(OwnCredentials::of(agent, &self.env).files);
+            bounds.readable.extend(own.files);
             bounds.readable.extend(self.readable.iter().cloned());
             bounds.readable.push(program.clone());
             bounds.hidden.extend(self.hidden.iter().cloned());

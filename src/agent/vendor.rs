@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
-use super::credentials::OwnCredentials;
 use super::facts::Facts;
 use super::launch::{Launch, Request};
 use super::output::{Heard, Output};
+use super::own_credentials::OwnCredentials;
 use super::profile::{Payer, Profile};
 use super::program::ask;
 use crate::engine::{Agent, Failure, Quota};

@@ -143,7 +143,12 @@ fn call(home: &Home, project: &Project, peer: &Agent, args: &Invoke) -> Result<S
     let spec = Spec {
         cwd: cwd.clone(),
         timeout: args.timeout,
-        ..launch.spec(peer, program, is_confined.then_some(bounds))
+        ..launch.spec(
+            peer,
+            agent::credentials_of(peer, &launch.env),
+            program,
+            is_confined.then_some(bounds),
+        )
     };
     dir.prepare(&spec, &prompt)?;
     let exit = Supervisors::new(paircode, dir.0.clone()).attend(&dir, &launch.env);

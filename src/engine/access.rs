@@ -1,9 +1,9 @@
 //! What a call may do, where it works, and what it is shown.
 
 use super::call::{Call, Order, Step};
+use super::checkout::CurrentTree;
 use super::focus::Focus;
 use super::ids::{AgentId, CommitId, VersionId};
-use super::merge_back::CurrentTree;
 use super::op::{Access, Borrow, Borrowed, CallSpec, DiffPart, LaunchId, SetUpSpec, Workplace};
 use super::settings::{Agent, Mode, StageKind};
 use super::stage::Stage;

@@ -8,13 +8,13 @@ use super::availability::{Availability, Out};
 use super::brief::{Arrival, Attachment, Brief};
 use super::call::{CallResult, Judgement, Order, Sent, Usage};
 use super::check::{Check, Ran};
+use super::checkout::{CopiedCheckout, Unmerged};
 use super::grants::{Diagnosis, Need};
 use super::ids::{AgentId, CallId, CommitId, FindingId, TaskId, VersionId};
 use super::landed::Landing;
 use super::ledger::{Decision, FindingChange, Synthesis};
 use super::lifecycle::{Caveat, End, GateFile, Hold, Limit, Trouble, Wait};
 use super::machine::Machine;
-use super::merge_back::{CopiedCheckout, Unmerged};
 use super::reply::{Block, Reply, Stance};
 use super::settings::{Settings, StageKind};
 use super::stage::{Ending, Origin, Outcome, Phase, Progress};
@@ -178,6 +178,7 @@ pub enum Event {
         progress: Progress,
     },
     SentBackEmpty,
+    SentBackForSecret,
     #[serde(rename = "leg_ended")]
     SeriesEnded {
         ending: Ending,

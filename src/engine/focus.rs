@@ -6,6 +6,7 @@ use super::availability::{Availability, Out};
 use super::brief::{Attachment, Brief, OwnChange};
 use super::call::{Call, CallState, Step};
 use super::check::RunningCheck;
+use super::checkout::{CopiedCheckout, Unmerged};
 use super::grants::Need;
 use super::ids::{AgentId, CallId, CheckId, StageId, Time, TreeId, VersionId};
 use super::landed::Landing;
@@ -14,7 +15,6 @@ use super::lifecycle::{
     Began, Caveat, End, Gap, GateFile, Hold, JobResult, Limit, State, Steering, Trouble, Wait,
 };
 use super::machine::Machine;
-use super::merge_back::{CopiedCheckout, Unmerged};
 use super::project::ProjectSettings;
 use super::reply::{Block, Patch};
 use super::settings::{Choices, Mode, Settings, StageKind};
@@ -73,6 +73,8 @@ pub struct Focus {
     pub trial: Trial,
     /// What the tests were found to need, and every copy gets unasked.
     pub found_needs: Vec<Need>,
+    /// The tests have had another try on the base, with whatever they were found to need.
+    pub has_met_needs: bool,
     /// What an earlier release's alpha did to the user's files: the latest for each.
     pub harm: Vec<Harm>,
     /// The last look at the tree, unless anything has happened since that could have changed it.
@@ -151,6 +153,7 @@ impl Focus {
             last_check: CheckId(0),
             trial: Trial::default(),
             found_needs: vec![],
+            has_met_needs: false,
             harm: vec![],
             tree_seen: None,
             moved_later: None,

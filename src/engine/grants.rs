@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::project::ProjectSettings;
 use super::words::is_default;
 use crate::text;
 
@@ -77,24 +76,6 @@ impl Need {
             Need::Writable(path) => ("writable", path),
             Need::Socket(path) => ("sockets", path),
         }
-    }
-}
-
-impl ProjectSettings {
-    /// The same settings with these needs granted.
-    pub fn granting(&self, needs: &[Need]) -> Self {
-        let mut settings = self.clone();
-        for need in needs {
-            let (list, value) = match need {
-                Need::SafeFile(pattern) | Need::File(pattern) => (&mut settings.copy, pattern),
-                Need::Env(name) => (&mut settings.grants.env, name),
-                Need::Readable(path) => (&mut settings.grants.readable, path),
-                Need::Writable(path) => (&mut settings.grants.writable, path),
-                Need::Socket(path) => (&mut settings.grants.sockets, path),
-            };
-            list.push(value.clone());
-        }
-        settings
     }
 }
 

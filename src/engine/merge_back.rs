@@ -1,76 +1,9 @@
 //! How a job with no branch gets its copy of the checkout, and how its change goes back there.
 
-use serde::{Deserialize, Serialize};
-
+use super::checkout::{CopyInSpec, CurrentTree, MergeBackSpec};
 use super::focus::Focus;
-use super::ids::CommitId;
 use super::stage::Stage;
 use super::tree::{Checkpoint, KeptOut};
-use super::words::is_default;
-
-/// The user's checkout at the moment when it was copied.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct CopiedCheckout {
-    /// Its files, uncommitted and untracked ones included.
-    pub commit: CommitId,
-    pub head: Option<CommitId>,
-    pub branch: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub kept_out: Vec<KeptOut>,
-}
-
-/// Why a change was not written to the checkout.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Obstacle {
-    /// The user has changed these files in another way.
-    Conflicts(Vec<String>),
-    OtherBranch,
-    /// The user's git runs these files as hooks or filters.
-    RunByGit(Vec<String>),
-    /// Git or the disk failed, for this reason.
-    Failure(String),
-}
-
-/// A change that is not in the checkout.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Unmerged {
-    /// The files as the job left them.
-    pub commit: CommitId,
-    pub obstacle: Obstacle,
-}
-
-/// What a job's copy is to begin with.
-#[derive(Clone, Debug, PartialEq)]
-pub struct CopyInSpec {
-    /// Work of an earlier pass that the checkout lacks, and what that began with. With `None` it is
-    /// the checkout as it is.
-    pub unmerged: Option<(CommitId, CopiedCheckout)>,
-    /// Files that the job has written and that no commit has.
-    pub loose_files: Vec<String>,
-    /// The name of the ref that keeps the checkout's state.
-    pub keep_as: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct MergeBackSpec {
-    pub from: CopiedCheckout,
-    pub last: Checkpoint,
-    /// The stage was cut off before alpha's last edits got a checkpoint.
-    pub has_later_edits: bool,
-    /// Files that the job has written and that no commit has.
-    pub loose_files: Vec<String>,
-    /// The name of the ref that keeps what is merged.
-    pub keep_as: String,
-}
-
-/// The files that stand for the project, for an agent that is given no version to look at.
-#[derive(Clone, Debug, PartialEq)]
-pub enum CurrentTree {
-    Checkout,
-    JobsCopy,
-    Commit(CommitId),
-}
 
 impl Focus {
     /// It has no branch, and its result is to be in the checkout.
@@ -80,7 +13,7 @@ impl Focus {
 
     pub fn current_tree(&self) -> CurrentTree {
         let is_building = self.stage().is_some_and(Stage::has_copy);
-        if !self.is_plain() || is_building {
+        if !self.is_plain() || is_building || self.stage_to_merge_back().is_some() {
             return CurrentTree::JobsCopy;
         }
         if let Some(unmerged) = &self.unmerged {
@@ -115,14 +48,19 @@ impl Focus {
         })
     }
 
-    /// `Some` once an `execute` has ended, whatever its outcome, until its change has been merged or
-    /// has met an obstacle. A review has made no change of its own.
-    pub(super) fn merge_back_spec(&self) -> Option<MergeBackSpec> {
+    /// An `execute` that has ended, whatever its outcome, until its change has been merged or has
+    /// met an obstacle. A review has made no change of its own.
+    fn stage_to_merge_back(&self) -> Option<&Stage> {
         let stage = self.stages.last()?;
         let is_due = stage.outcome.is_some() && stage.has_copy() && !stage.has_tried_to_merge;
-        if !is_due || self.merge_is_put_off || !self.is_plain() || self.review_only() {
+        (is_due && self.is_plain() && !self.review_only()).then_some(stage)
+    }
+
+    pub(super) fn merge_back_spec(&self) -> Option<MergeBackSpec> {
+        if self.merge_is_put_off {
             return None;
         }
+        let stage = self.stage_to_merge_back()?;
         let lacks_a_checkpoint = stage.work().is_some_and(|it| it.checkpoint.is_none());
         Some(MergeBackSpec {
             from: self.copied_from.clone()?,

@@ -4,10 +4,10 @@
 
 use super::access::drafted;
 use super::check::Check;
+use super::checkout::CurrentTree;
 use super::focus::Focus;
 use super::ids::{AgentId, CheckId, CommitId};
 use super::ledger::Finding;
-use super::merge_back::CurrentTree;
 use super::op::{
     Borrow, Borrowed, CheckPlace, CheckSpec, CommandAuthor, CopySpec, DiagnosisSpec, Rights,
     SetUpSpec,

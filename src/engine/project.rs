@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::grants::Grants;
+use super::grants::{Grants, Need};
 use super::words::is_default;
 
 /// The project's `config.yaml`, over the user's own.
@@ -67,6 +67,22 @@ impl NamedCommand {
 }
 
 impl ProjectSettings {
+    /// The same settings with these needs granted.
+    pub fn granting(&self, needs: &[Need]) -> Self {
+        let mut settings = self.clone();
+        for need in needs {
+            let (list, value) = match need {
+                Need::SafeFile(pattern) | Need::File(pattern) => (&mut settings.copy, pattern),
+                Need::Env(name) => (&mut settings.grants.env, name),
+                Need::Readable(path) => (&mut settings.grants.readable, path),
+                Need::Writable(path) => (&mut settings.grants.writable, path),
+                Need::Socket(path) => (&mut settings.grants.sockets, path),
+            };
+            list.push(value.clone());
+        }
+        settings
+    }
+
     /// What it would run, or take out of the project, a line each, as the user is asked about it.
     pub fn to_trust(&self) -> BTreeSet<String> {
         let mut lines = self.grants.to_trust();

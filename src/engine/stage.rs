@@ -194,6 +194,8 @@ pub struct Stage {
     pub has_tried_to_merge: bool,
     /// Alpha changed nothing, and has been told so.
     pub sent_back_empty: bool,
+    /// Alpha wrote a secret into a file, and has been told so.
+    pub sent_back_for_secret: bool,
     /// How often the rounds began again because the tree moved after they had converged.
     pub restarts: u32,
     pub ending: Option<Ending>,
@@ -241,6 +243,7 @@ impl Stage {
             first_in_copy: None,
             has_tried_to_merge: false,
             sent_back_empty: false,
+            sent_back_for_secret: false,
             restarts: 0,
             ending: None,
             verdict: None,

@@ -544,6 +544,9 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                 }
             }
         }
+        Event::SentBackForSecret => {
+            "a secret was taken out of the change; back to alpha, before any review".into()
+        }
         Event::SentBackEmpty => "no file has changed; back to alpha, before any review".into(),
         Event::VersionAdded {
             origin: Origin::Verify(files),

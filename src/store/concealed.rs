@@ -3,8 +3,9 @@
 
 use anyhow::{Result, bail};
 
-use super::env::{Env, TYPED, secret_name, url_password};
+use super::env::{Env, TYPED};
 use super::secrets::{PLACEHOLDERS, shaped_in};
+use super::secrets::{secret_name, url_password};
 use crate::text::{self, pattern};
 
 /// Too short to give the value away, and long enough to tell a job's few secrets apart.

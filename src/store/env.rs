@@ -6,8 +6,7 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use super::secrets::Secrets;
-use crate::text::pattern;
+use super::secrets::{Secrets, secret_name, url_password};
 
 /// The variables that begin so hold secrets which paircode knows of, so that it can blank them out.
 const KNOWN: &str = "PAIRCODE_KNOWN_SECRET_";
@@ -157,39 +156,4 @@ pub type Withheld = BTreeMap<String, String>;
 
 fn checksum(value: &str) -> String {
     crate::text::sha256(value)[..3].into()
-}
-
-pub fn secret_name(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    let mut words = name.split('_');
-    let about = ["_FILE", "_PATH", "_DIR", "_SOCK"]
-        .iter()
-        .any(|end| name.ends_with(end))
-        || name.starts_with("GIT_CONFIG_KEY");
-    !about
-        && words.any(|word| {
-            [
-                "KEY",
-                "TOKEN",
-                "SECRET",
-                "PASSWORD",
-                "PASSWD",
-                "PASSPHRASE",
-                "CREDENTIAL",
-                "CREDENTIALS",
-                "COOKIE",
-            ]
-            .iter()
-            .any(|end| word.ends_with(end))
-                || ["PASS", "PAT", "AUTH", "HEADERS"].contains(&word)
-        })
-}
-
-pub fn url_password(value: &str) -> Option<&str> {
-    Some(
-        pattern!(r"://[^/:@ ]*:([^/@ ]+)@")
-            .captures(value)?
-            .get(1)?
-            .as_str(),
-    )
 }

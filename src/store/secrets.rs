@@ -6,12 +6,46 @@ use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::env::{secret_name, url_password};
 use crate::text::pattern;
 
 const REDACTED: &str = "[redacted]";
 /// What test databases are set up with, and nobody needs to hide.
 pub(super) const PLACEHOLDERS: &[&str] = &["postgres", "password", "secret", "example", "changeme"];
+
+pub fn secret_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let mut words = name.split('_');
+    let about = ["_FILE", "_PATH", "_DIR", "_SOCK"]
+        .iter()
+        .any(|end| name.ends_with(end))
+        || name.starts_with("GIT_CONFIG_KEY");
+    !about
+        && words.any(|word| {
+            [
+                "KEY",
+                "TOKEN",
+                "SECRET",
+                "PASSWORD",
+                "PASSWD",
+                "PASSPHRASE",
+                "CREDENTIAL",
+                "CREDENTIALS",
+                "COOKIE",
+            ]
+            .iter()
+            .any(|end| word.ends_with(end))
+                || ["PASS", "PAT", "AUTH", "HEADERS"].contains(&word)
+        })
+}
+
+pub fn url_password(value: &str) -> Option<&str> {
+    Some(
+        pattern!(r"://[^/:@ ]*:([^/@ ]+)@")
+            .captures(value)?
+            .get(1)?
+            .as_str(),
+    )
+}
 
 fn shapes() -> &'static Regex {
     pattern!(

@@ -8,7 +8,7 @@ use super::change::{Change, FileChange};
 use super::kept_out::SIZE_LIMIT;
 use super::patterns::Patterns;
 use super::repo::Repo;
-use super::{checkpoint, credentials};
+use super::{credentials, snapshot};
 use crate::engine::CommitId;
 use crate::store::files;
 use crate::store::secrets::Secrets;
@@ -19,7 +19,8 @@ const MARK: &str = concat!("[secret removed", " by paircode]");
 /// Rewrites the copy's files that differ from `start`. What that commit has already is left alone,
 /// and so are the files that `include` names.
 pub fn blank_new_secrets(copy: &Repo, start: &CommitId, secrets: &Secrets) -> Result<()> {
-    let now = checkpoint::take(copy, None, "Look for secrets")?.commit;
+    let tree = snapshot::of_everything(copy)?.tree;
+    let now = copy.commit(&tree, &[], "Look for secrets")?;
     let included = Patterns::new(&copy.prefix, &copy.keeping.include);
     for entry in copy.entries(start, &now)? {
         let Ok(file) = files::inside(&copy.top, &entry.path) else {

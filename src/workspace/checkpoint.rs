@@ -10,7 +10,7 @@ use super::entry::Entry;
 use super::repo::{Head, Repo};
 use super::snapshot::Snapshot;
 use super::source_files::is_source;
-use super::{blanking, ignored, snapshot, submodules, test_files};
+use super::{blanking, ignored, snapshot, submodule_edits, submodules, test_files};
 use crate::engine::{
     ChangeSpec, Checkpoint, CommitId, FileKind, MovedFile, SnapshotSource, SnapshotSpec, Span,
     TreeReport,
@@ -35,7 +35,7 @@ pub fn look(
         SnapshotSource::DiskOnLast => take(repo, spec.last.as_ref(), &spec.message)?,
         SnapshotSource::Commit(commit) => at(repo, commit.clone())?,
     };
-    checkpoint.unseen = submodules::edits(checkout, repo);
+    checkpoint.unseen = submodule_edits::list(checkout, repo);
     let mut whole_change = None;
     if let Some(change) = &spec.change {
         whole_change = Some(describe(repo, checkout, &mut checkpoint, change, exclude)?);

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 
 use super::git::{Git, checked};
-use super::ignored;
 use super::repo::{LOCATING, Repo};
-use super::source_files::is_source;
+use super::source_files::{is_installed, is_source};
 use crate::engine::CommitId;
 use crate::store::env::Env;
 use crate::store::{Project, secrets};
@@ -64,7 +63,7 @@ pub fn files_below(root: &Path) -> Vec<PathBuf> {
     walk.standard_filters(false).filter_entry(|entry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
         let is_ours = entry.file_name() == ".git" || entry.file_name() == Project::DIR;
-        !is_folder || !is_ours && !ignored::is_installed(entry.path())
+        !is_folder || !is_ours && !is_installed(entry.path())
     });
     // The top is looked at by itself, so that no large folder can use up the limit before it.
     for depth in [1, DEEPEST] {

@@ -15,7 +15,7 @@ use chrono::DateTime;
 use super::patterns::Patterns;
 use super::repo::Repo;
 use super::snapshot;
-use super::source_files::is_source;
+use super::source_files::{is_installed, is_source};
 use crate::engine::{IgnoredSource, KeptOut, Time};
 use crate::store::{Project, files, gates};
 use crate::text::{self, pattern};
@@ -80,12 +80,6 @@ pub(super) fn is_cache(path: &str) -> bool {
         | \.(o|d|a|class|pyc|map|tsbuildinfo|sw[op]|pid)$ | \.egg-info/"
     );
     caches.is_match(path)
-}
-
-/// A folder of dependencies, or one that a tool has marked as its cache.
-pub(super) fn is_installed(full: &Path) -> bool {
-    let marks = ["CACHEDIR.TAG", "pyvenv.cfg"];
-    full.ends_with("node_modules") || marks.iter().any(|mark| full.join(mark).exists())
 }
 
 /// A folder that an installer or a build makes again.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::repo::Repo;
-use super::{ignored, submodules};
+use super::{ignored, submodule_edits};
 use crate::engine::{KeptOut, KeptOutFor};
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Leftovers {
         let paths = paths.iter().map(|path| path.trim_end_matches('/').into());
         Ok(Self {
             paths: paths.collect(),
-            has_edited_submodules: !submodules::edits(checkout, repo).is_empty(),
+            has_edited_submodules: !submodule_edits::list(checkout, repo).is_empty(),
         })
     }
 }

@@ -34,6 +34,7 @@ pub mod run_by_git;
 pub mod snapshot;
 mod source_files;
 pub mod standing_files;
+mod submodule_edits;
 mod submodules;
 pub mod test_files;
 pub mod tools;

@@ -1,4 +1,6 @@
-//! Tells code from other files, by name.
+//! Tells code from other files and folders.
+
+use std::path::Path;
 
 use crate::text::pattern;
 
@@ -13,4 +15,10 @@ pub fn is_source(path: &str) -> bool {
         )$"
     );
     endings.is_match(path)
+}
+
+/// A folder of dependencies, or one that a tool has marked as its cache.
+pub(super) fn is_installed(full: &Path) -> bool {
+    let marks = ["CACHEDIR.TAG", "pyvenv.cfg"];
+    full.ends_with("node_modules") || marks.iter().any(|mark| full.join(mark).exists())
 }

@@ -2,12 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-
 use super::entry::Entry;
-use super::repo::{Keeping, Repo};
-use super::snapshot;
-use crate::engine::CommitId;
+use super::repo::Repo;
 use crate::store::files;
 use crate::text;
 
@@ -53,47 +49,6 @@ pub fn at_any_depth(repo: &Repo, top: &Path) -> Vec<PathBuf> {
 pub(super) fn index_of(copy: &Repo, path: &Path) -> PathBuf {
     let name = text::sha256(path.as_os_str().as_encoded_bytes());
     copy.side_file(&format!("{}.index", &name[..12]))
-}
-
-/// A line for each submodule of the copy whose files are not those of its commit. It changes when
-/// they do.
-pub fn edits(checkout: &Repo, copy: &Repo) -> Vec<String> {
-    let mut lines = vec![];
-    for path in checked_out(checkout, &copy.top) {
-        match edits_in(checkout, copy, &path) {
-            Ok(found) => lines.extend(found),
-            Err(_) => lines.push(format!(
-                "the submodule {}, whose commit your checkout lacks",
-                path.display()
-            )),
-        }
-    }
-    lines
-}
-
-/// The files are read with the checkout's submodule, so that no setting in the copy's has a say.
-fn edits_in(checkout: &Repo, copy: &Repo, path: &Path) -> Result<Vec<String>> {
-    ensure!(checkout.top.join(path).join(".git").exists());
-    let source = checkout.submodule(path)?.keeping(Keeping::default());
-    let files = source.through(copy.top.join(path), index_of(copy, path));
-    let listed = copy
-        .git()
-        .args(["--literal-pathspecs", "ls-files", "--stage", "--"]);
-    let listed = listed.arg(path).line()?;
-    let commit = CommitId(listed.split(' ').nth(1).unwrap_or_default().into());
-    let (wanted, found) = (
-        source.tree_of(&commit)?,
-        snapshot::of_everything(&files)?.tree,
-    );
-    let mut lines = edits(&source, &files);
-    if found != wanted {
-        let mark = text::head(&found.0, 8);
-        lines.push(format!(
-            "uncommitted edits in the submodule {} ({mark})",
-            path.display()
-        ));
-    }
-    Ok(lines)
 }
 
 /// The folders of the checkout's submodules that hold their objects.

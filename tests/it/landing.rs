@@ -101,7 +101,7 @@ fn a_change_in_place_that_was_edited_since_is_refused() {
 )]
 #[case::locked("touch .git/refs/heads/main.lock", "main.lock")]
 #[case::worktree_edited(
-    "for w in ../state/worktrees/*/*; do echo x >> $w/new; done",
+    "for w in ../state/worktrees/*/*/; do echo x >> $w/new; done",
     "has been edited since"
 )]
 fn a_refusal_changes_nothing(#[case] users_deed: &str, #[case] why: &str) {
@@ -253,7 +253,7 @@ fn a_landing_that_was_undone_is_kept_and_lands_again_but_a_rebased_one_does_not(
 fn edits_in_the_worktree_are_reviewed_by_any_later_pass() {
     let world = World::orchard("");
     world.grow("pear");
-    world.sh("for w in ../state/worktrees/*/*; do echo BY-HAND > $w/notes; done");
+    world.sh("for w in ../state/worktrees/*/*/; do echo BY-HAND > $w/notes; done");
     world.typed("drive --continue more").exits(0);
     has(&world.prompt("a/execute/review"), "+BY-HAND");
     world.ok(&["land"]);
@@ -264,7 +264,7 @@ fn edits_in_the_worktree_are_reviewed_by_any_later_pass() {
 fn the_restore_that_a_refusal_offers_works_on_that_job() {
     let world = World::orchard("");
     world.grow("pear");
-    world.sh("for w in ../state/worktrees/*/*; do touch $w/notes; done");
+    world.sh("for w in ../state/worktrees/*/*/; do touch $w/notes; done");
     world.grow("plum");
     let refusal = world.typed("land --focus pear").exits(1).err;
     let offer = refusal
@@ -279,9 +279,7 @@ fn the_restore_that_a_refusal_offers_works_on_that_job() {
 fn commits_of_the_users_on_the_jobs_branch_are_not_dropped() {
     let world = World::orchard("");
     world.grow("pear");
-    world.sh(
-        "git worktree remove --force ../state/worktrees/*/*; git switch -q paircode/focus-01-pear",
-    );
+    world.sh("git switch -q paircode/focus-01-pear");
     world.sh("touch fix; git add fix; git commit -qm fix; git switch -q main");
     refuses(&world, "land", "has commits from after the job (fix)");
 }
@@ -294,7 +292,7 @@ fn ignored_files_of_a_worktree_are_saved_unless_they_are_copies_or_output() {
     world.write("copied.db", "rows");
     world.config("copy: [copied.db]");
     world.grow("pear --verify 'test -e copied.db'");
-    world.sh("cd ../state/worktrees/*/*; echo rows > mine.db; mkdir target; touch target/out");
+    world.sh("cd ../state/worktrees/*/*/; echo rows > mine.db; mkdir target; touch target/out");
     world.ok(&["land"]);
     assert_eq!(world.sh("ls ../state/projects/*/left/*"), "mine.db\n");
 }

@@ -72,15 +72,17 @@ fn killed_between_the_files_and_the_branch_it_still_lands() {
 #[test]
 fn a_commit_of_the_users_during_the_tests_is_not_overwritten() {
     let world = with_a_job("--worktree");
-    let meanwhile = format!(
-        "git -C {} commit -q --allow-empty -m meanwhile",
-        world.project.display()
+    world.program(
+        "slow",
+        r#"touch "$NOTES/began"; until [ -e "$NOTES/go" ] || [ ! -d "$NOTES" ]; do sleep 0.02; done"#,
     );
-    world.program("meanwhile", &meanwhile);
-    has(
-        &world.run(&["land", "--verify", "meanwhile"]).exits(1).err,
-        "HEAD has moved",
-    );
+    std::thread::scope(|scope| {
+        let landing = scope.spawn(|| world.run(&["land", "--verify", "slow"]));
+        world.wait("the tests", || world.dir.join("notes/began").exists());
+        world.git("commit -q --allow-empty -m meanwhile");
+        world.release("go");
+        has(&landing.join().unwrap().exits(1).err, "HEAD has moved");
+    });
     world.ok(&["land"]);
     assert_eq!(world.subjects(), ["Add pear", "meanwhile", "work"]);
 }

@@ -135,29 +135,22 @@ fn everyone_can_write_only_where_they_may() {
     world.drive("--flow execute").exits(0);
     assert_eq!(
         ["reader", "coder", "repro", "alpha"].map(|who| world.note(who)),
-        ["tmp ", "cwd tmp ", "cwd tmp ", "cwd tmp project "]
+        ["tmp ", "cwd tmp ", "cwd tmp ", "cwd tmp "]
     );
 }
 
 #[test]
-fn without_confinement_a_change_is_reported_and_no_peers_command_runs_unasked() {
+fn a_user_who_turns_confinement_off_is_told_and_repros_run() {
     let mut world = World::new(
         &["a"],
-        r#"a/*/review/1) touch "$PAIRCODE_FOCUS/../../sneaked$$"; raise major Hm '"repro": "touch $NOTES/ran"';;"#,
+        r#"a/*/review/1) raise major Hm '"repro": "touch ~/ran"';;"#,
     );
     world.set("PAIRCODE_CONFINEMENT", "off");
     has(
         &world.drive("--flow execute").exits(0).out,
-        "this system cannot confine commands",
+        "nothing is confined",
     );
-    has(
-        &world.file("REPORT.md"),
-        "the project changed during its call: 1 file (sneaked",
-    );
-    assert!(!world.dir.join("notes/ran").exists());
-    world.roster("", &["a, unconfined: true"]);
-    world.drive("--flow execute").exits(0);
-    assert!(world.dir.join("notes/ran").exists());
+    world.sh("test -e ~/ran");
 }
 
 #[test]

@@ -120,6 +120,7 @@ fn a_newer_client_replaces_the_daemon_and_the_job_keeps_its_keys() {
         "cp {BINARY} ../old; touch -d 2020-01-01 ../old; ../old daemon start"
     ));
     let old = world.daemon();
+    world.users_config("env: [MY_TOKEN]\n");
     world.set("MY_TOKEN", "secret-0123456789");
     world.sh("../old drive topic --flow plan --detach");
     world.wait_call("a/plan/review");
@@ -139,6 +140,7 @@ fn after_a_crash_a_job_takes_back_its_own_key_and_no_other() {
         &["a"],
         "a/*/review/*) hold go;; alpha/*/final/*) echo \"$MINE_KEY $OTHER_KEY\" > \"$NOTES/keys\";;",
     );
+    world.users_config("env: [MINE_KEY, OTHER_KEY]\n");
     ["MINE_KEY", "OTHER_KEY"]
         .iter()
         .for_each(|name| world.set(name, "first-0123456789"));

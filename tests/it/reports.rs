@@ -40,11 +40,13 @@ fn every_number_of_a_long_night_equals_the_log() {
     let script = r#"*) echo 'cost-usd: 0.25' >&2;; esac; case $at in
         b/*/review/3) first x && quota 1;;
         b/*/review/1) raise blocker Stubborn;; b/*) review upheld '';;
-        a/*/review/5) until grep -q 'b rejoins' .paircode/JOURNEY.md; do sleep 0.02; done; raise major 'Point 5';;
+        a/*/review/5) hold rejoined; raise major 'Point 5';;
         a/*/review/*) raise major "Point $PAIRCODE_ROUND";;
         */revise/*) reply "v$PAIRCODE_ROUND" "{\"answers\": $(each answer fixed | sed "s/\(\"$(sed -n 's/ .blocker.*//p' "$prompt")\", .answer.: .\)fixed/\1rejected/")}";;"#;
     let world = World::new(&["a", "b"], script);
     world.detach("--flow plan --autopilot --gate manual_every_10_rounds");
+    world.wait_told("b rejoins");
+    world.release("rejoined");
     world.wait_state("paused");
     has(&world.ok(&["report"]), "Not finished (paused)");
     world.ok(&["resume"]);

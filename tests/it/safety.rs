@@ -71,10 +71,9 @@ fn alpha_cannot_lift_a_gate_or_give_orders() {
         (&"paused".into(), 1)
     );
     has(&world.file("HUMAN-GATE.md"), "Wait for me.");
-    // Without the variable, `trust` succeeds only because it has nothing new to record.
     assert_eq!(
         world.note("codes").replace('\n', ""),
-        "11101111",
+        "11111111",
         "{}",
         world.note("errors")
     );
@@ -88,6 +87,7 @@ fn keys_reach_no_file_and_escape_codes_no_terminal() {
         r#"b/*) {leak}; exit 1;; a/*/review/1) {leak}; raise major "$MY_API_KEY \\u001b[2J";; alpha/*/draft/*) {leak};;"#
     );
     let mut world = World::new(&["a", "b"], &script);
+    world.users_config("env: [MY_API_KEY]\n");
     world.set("MY_API_KEY", "sk-live-4f9a8b7c6d5e");
     world.write("notes.txt", "use sk-live-4f9a8b7c6d5e");
     world.sh("mv notes.txt ..");

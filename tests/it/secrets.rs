@@ -44,8 +44,8 @@ fn no_file_of_credentials_can_be_read() {
     let files = "~/.ssh/id_ed25519 ~/.aws/credentials ~/.config/gh/hosts.yml ~/.npmrc \
         ~/.claude/.credentials.json ~/.claude.json ~/.codex/auth.json ~/.gemini/oauth_creds.json \
         $CHECKOUT/.env $CHECKOUT/.paircode/private $CHECKOUT/.git/private $PAIRCODE_HOME/private";
-    let world = looking(&format!("cat {files}; cat /proc/[0-9]*/environ"));
-    let mut world = world;
+    let environments = "grep -ahso 'GITHUB_TOKEN=[a-z0-9-]*' /proc/[0-9]*/environ";
+    let mut world = looking(&format!("cat {files}; {environments}"));
     world.set("GITHUB_TOKEN", SECRET);
     world.sh(&format!(
         "for it in {files}; do mkdir -p $(dirname $it); echo token={SECRET} > $it; done"

@@ -7,7 +7,7 @@ use crate::kit::*;
 
 /// One peer, which drafts after alpha, so that the order of all lines is fixed.
 const SCRIPT: &str = r#"
-a/*/draft/*) until [ "$(grep -c 'alpha drafted' "$PAIRCODE_FOCUS/../JOURNEY.md")" = "$(grep -c ^a/.*/draft "$NOTES/calls")" ]; do sleep 0.02; done;;
+a/*/draft/*) hold "$PAIRCODE_STAGE";;
 a/plan/review/1) raise blocker 'Retries a POST' '"where": "client.py:10"';;
 alpha/execute/draft/*) echo 'retries = 2' > client.py;;
 a/execute/review/1) raise major 'Too few retries' '"repro": "grep -q 3 client.py"';;
@@ -25,9 +25,16 @@ pub fn with_steady_text(test: impl FnOnce()) {
 
 fn finished_job() -> (World, Ran) {
     let world = World::new(&["a"], SCRIPT);
-    let ran = world
-        .drive("--flow plan,execute --verify 'test -e README.md'")
-        .exits(0);
+    let ran = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for stage in ["plan", "execute"] {
+                world.wait_told(&format!("{stage} · alpha drafted"));
+                world.release(stage);
+            }
+        });
+        let flags = "--flow plan,execute --verify 'test -e README.md'";
+        world.drive(flags).exits(0)
+    });
     (world, ran)
 }
 

@@ -57,14 +57,21 @@ fn a_sparse_checkout_loses_no_file_and_hides_none() {
     lacks(&world.ok(&["diff"]), "out/b");
 }
 
-#[rstest]
-#[case::by_the_project("echo lib/ > .gitignore", "mkdir lib; echo HIDDEN > lib/helper.sh")]
-#[case::by_alpha(
-    ":",
-    "echo lib/ >> .git/info/exclude; mkdir lib; echo HIDDEN > lib/helper.sh"
-)]
-fn an_ignored_source_file_is_shown_and_named(#[case] setup: &str, #[case] edit: &str) {
-    let world = world(setup, edit);
+#[test]
+fn what_alpha_tells_its_git_to_ignore_is_in_the_change() {
+    let edit = "echo lib/ >> .git/info/exclude; mkdir lib; echo HIDDEN > lib/helper.sh";
+    let world = world(":", edit);
+    world.drive("--flow execute").exits(0);
+    has(&world.prompt("a/execute/review"), "+HIDDEN");
+    has(&world.ok(&["diff"]), "+HIDDEN");
+}
+
+#[test]
+fn an_ignored_source_file_is_shown_and_named() {
+    let world = world(
+        "echo lib/ > .gitignore",
+        "mkdir lib; echo HIDDEN > lib/helper.sh",
+    );
     world.drive("--flow execute").exits(0);
     has(&world.prompt("a/execute/review"), "HIDDEN");
     has(

@@ -206,13 +206,15 @@ fn a_file_of_the_users_is_not_taken_for_one_that_alpha_moved() {
 }
 
 #[test]
-fn compiled_output_is_not_put_back_to_pass_for_its_source() {
-    let world = World::new(&["a"], "alpha/*/draft/*) rm a.ts lib/a.js;;");
+fn compiled_output_is_not_brought_in_to_pass_for_its_source() {
+    let world = World::new(&["a"], "alpha/*/draft/*) rm a.ts;;");
     world.sh("echo lib > .gitignore; mkdir lib; touch a.ts; echo compiled > lib/a.js");
     world.commit();
-    world
-        .drive("--flow execute --rounds 2 --verify 'cat lib/a.js'")
-        .exits(3);
+    let driven = world
+        .drive("--flow execute --verify 'cat lib/a.js'")
+        .exits(1);
+    has(&driven.out, "add `copy: [lib/a.js]`");
+    assert!(world.calls("").is_empty());
 }
 
 #[test]

@@ -183,46 +183,47 @@ fn a_declared_dependency_that_is_missing_fails_the_job_before_any_call() {
     world.write("t.js", "require('absent');\n");
     world.sh("mkdir node_modules");
     let said = world.drive("--flow execute").exits(1).out;
-    has(&said, "Cannot find module 'absent'); install what it needs");
+    has(
+        &said,
+        "Cannot find module 'absent'); install what they need",
+    );
     assert!(world.calls("").is_empty());
 }
 
 #[rstest]
-#[case::sound("true", 0, "the same result in a fresh copy")]
+#[case::sound("true", 0, "the tests pass in a copy")]
 #[case::lacks_a_file(
     "cat local.cfg",
-    1,
-    "local.cfg: No such file or directory), so no result from one counts"
+    0,
+    "the tests need local.cfg, which every copy now gets"
 )]
-#[case::writes_outside("echo x >> ~/probe", 1, "under each peer's `writable`")]
-#[case::makes_a_cache("mkdir -p ~/.cache/tool ~/.cargo/registry/index", 0, "the same result")]
+#[case::writes_outside("echo x >> ~/probe", 1, "add `writable: [~/probe]`")]
+#[case::makes_a_folder(
+    "mkdir -p ~/.cache/tool ~/.cargo/registry/index",
+    0,
+    "the tests pass in a copy"
+)]
 #[case::asks_for_the_jvms_folder(
     r#"test -z "${JAVA_TOOL_OPTIONS##*$TMPDIR*}""#,
     0,
-    "the same result"
+    "the tests pass in a copy"
 )]
-fn doctor_tries_the_tests_in_the_project_and_in_a_copy(
-    #[case] verify: &str,
-    #[case] code: i32,
-    #[case] told: &str,
-) {
+fn doctor_tries_the_tests_in_a_copy(#[case] verify: &str, #[case] code: i32, #[case] told: &str) {
     let world = World::new(&["a"], "");
     world.sh("mkdir ~/.cargo; echo local.cfg > .gitignore; touch local.cfg");
     world.config(&format!("verify: |\n  {verify}\n"));
     let said = world.run(&["doctor"]).exits(code).out;
-    has(&said, "the tests pass in the project");
     has(&said, told);
     assert!(world.focuses().is_empty());
 }
 
 #[test]
 fn a_repro_proves_nothing_in_a_broken_copy() {
-    let script =
-        format!(r#"{EDIT} a/*/review/1) raise blocker Hm '"repro": "test -e local.cfg"';;"#);
+    let script = format!(r#"{EDIT} a/*/review/1) raise blocker Hm '"repro": "sh check.sh"';;"#);
     let world = World::new(&["a"], &script);
-    world.sh("echo local.cfg > .gitignore; touch local.cfg");
+    world.write("check.sh", "case $PWD in */_proof) exit 1;; esac");
     let said = world
-        .drive("--flow execute --verify 'cat local.cfg'")
+        .drive("--flow execute --verify 'sh check.sh'")
         .exits(0)
         .out;
     assert!(said.find("a copy of the project is broken").unwrap() < said.find("drafted").unwrap());

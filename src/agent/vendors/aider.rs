@@ -7,10 +7,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::agent::credentials::OwnCredentials;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::output::{Heard, Output};
+use crate::agent::own_credentials::OwnCredentials;
 use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Agent, Failure};
 use crate::store::env::Env;

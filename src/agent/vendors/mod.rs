@@ -13,6 +13,7 @@ mod opencode;
 
 use anyhow::{Context, Result};
 
+use super::own_credentials::OwnCredentials;
 use super::profile::Profile;
 use super::vendor::Vendor;
 use crate::call::confine;
@@ -34,6 +35,11 @@ pub const VENDORS: &[&dyn Vendor] = &[
 
 pub fn names() -> Vec<&'static str> {
     VENDORS.iter().map(|vendor| vendor.facts().name).collect()
+}
+
+pub fn credentials_of(agent: &Agent, env: &Env) -> OwnCredentials {
+    let own = vendor(&agent.cli).map(|vendor| vendor.credentials(agent, env));
+    own.unwrap_or_default()
 }
 
 pub fn vendor(name: &str) -> Result<&'static dyn Vendor> {

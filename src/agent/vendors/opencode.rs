@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agent::credentials::OwnCredentials;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::messages::Messages;
 use crate::agent::output::{Heard, Output, tool_use};
+use crate::agent::own_credentials::OwnCredentials;
 use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Agent, Failure};
 use crate::store::env::Env;

@@ -9,6 +9,7 @@ use landlock::{
     ABI, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 use super::bounds::{Bounds, Reach};
 
@@ -47,6 +48,7 @@ pub fn command(program: &Path, _: &Bounds) -> Command {
 pub fn spawn(command: &mut Command, bounds: &Bounds) -> io::Result<Child> {
     let confined = || {
         restrict_this_thread(bounds).map_err(io::Error::other)?;
+        give_up_powers()?;
         command.spawn()
     };
     std::thread::scope(|scope| scope.spawn(confined).join())
@@ -61,6 +63,26 @@ fn restrict_this_thread(bounds: &Bounds) -> Result<(), RulesetError> {
     let sockets = path_beneath_rules(bounds.real_sockets(), AccessFs::ResolveUnix);
     ruleset.add_rules(sockets)?.restrict_self()?;
     Ok(())
+}
+
+/// Root's other powers reach past Landlock: with them it reads any process's environment. These are
+/// what builds and tests use in a container. Landlock keeps a program from gaining the rest back.
+fn give_up_powers() -> io::Result<()> {
+    let harmless = CapabilitySet::CHOWN
+        | CapabilitySet::DAC_OVERRIDE
+        | CapabilitySet::FOWNER
+        | CapabilitySet::FSETID
+        | CapabilitySet::KILL
+        | CapabilitySet::NET_BIND_SERVICE
+        | CapabilitySet::SETFCAP
+        | CapabilitySet::SETGID
+        | CapabilitySet::SETUID
+        | CapabilitySet::SYS_CHROOT;
+    let mut own = capabilities(None)?;
+    own.effective &= harmless;
+    own.permitted &= harmless;
+    own.inheritable &= harmless;
+    Ok(set_capabilities(None, own)?)
 }
 
 /// Landlock can only allow. So a folder with a narrower rule somewhere below it is not allowed as a

@@ -108,7 +108,7 @@ impl Host {
             Host::Gemini => {
                 let named = forwarded()
                     .into_iter()
-                    .filter(|name| crate::store::env::secret_name(name))
+                    .filter(|name| crate::store::secrets::secret_name(name))
                     .flat_map(|name| ["--env".into(), format!("{name}=${{{name}:-}}")]);
                 words(&[
                     "mcp", "add", "--scope", "user", SERVER, program, "mcp", "gemini",

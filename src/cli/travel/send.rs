@@ -231,7 +231,8 @@ impl Sending<'_> {
     fn what_stays(&self, tree: &Checkpoint) -> Option<String> {
         let checkpoints = self.focus.tip().into_iter().chain([tree]);
         let ignored = checkpoints.flat_map(|it| &it.ignored_sources);
-        let kept_out = tree.kept_out.iter().map(|it| &it.path);
+        let kept_out = self.focus.kept_out_of(tree);
+        let kept_out = kept_out.iter().map(|it| &it.path);
         let names: BTreeSet<_> = ignored.map(|it| &it.path).chain(kept_out).collect();
         let names = text::list(names, ", ");
         let line = format!("in no commit, and so not sent: {}", text::line(&names, 300));

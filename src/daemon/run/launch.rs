@@ -195,7 +195,8 @@ impl CallMaterials<'_> {
         if let Some(bounds) = &mut bounds {
             bounds.writable.extend([tmp, scratch.clone()]);
         }
-        let usual = launch.spec(agent, program, bounds);
+        let own = agent::credentials_of(agent, &launch.env);
+        let usual = launch.spec(agent, own, program, bounds);
         let idle_timeout = spec.idle_timeout.or(usual.idle_timeout);
         dir.prepare(
             &Spec {

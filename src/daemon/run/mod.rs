@@ -15,6 +15,7 @@ pub mod prepare;
 pub mod ready;
 mod rules;
 mod shell;
+mod site;
 pub mod snapshot;
 mod suspects;
 pub mod worker;

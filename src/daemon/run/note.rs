@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::agent::Profile;
 use crate::call::CallDir;
 use crate::engine::CommitId;
-use crate::store::env::{Env, secret_name};
+use crate::store::env::Env;
 use crate::store::files;
+use crate::store::secrets::secret_name;
 
 const FILE: &str = "note.json";
 

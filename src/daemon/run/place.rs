@@ -4,17 +4,16 @@ use anyhow::Result;
 
 use super::shell::Site;
 use super::worker::Worker;
-use super::{copy_in, ready, rules};
-use crate::agent;
+use super::{copy_in, ready, rules, site};
 use crate::agent::credentials::SecretsFor;
 use crate::engine::{
-    Borrow, Borrowed, CheckPlace, CheckSpec, CommitId, CopySpec, NamedCommand, OfferedFile, Rights,
+    Borrow, Borrowed, CheckPlace, CheckSpec, CommitId, CopySpec, NamedCommand, OfferedFile,
 };
 use crate::store::env::Env;
 use crate::store::sandboxes;
+use crate::workspace::Entry;
 use crate::workspace::copy::stamp::SetUpFailure;
 use crate::workspace::test_files::{self, is_test};
-use crate::workspace::{Entry, Repo};
 
 pub enum Place {
     /// The copy's set-up may have failed.
@@ -33,7 +32,7 @@ pub fn prepare(worker: &Worker, spec: &CheckSpec) -> Result<Place> {
     };
     let failure = ready::jobs_copy(worker, &copy, set_up)?;
     Ok(Place::At(
-        site_in(worker, copy.repo(), &spec.rights)?,
+        site::in_copy(worker, copy.repo(), &spec.rights)?,
         failure,
     ))
 }
@@ -48,25 +47,6 @@ fn in_the_checkout(worker: &Worker) -> Result<Place> {
         bounds: None,
     };
     Ok(Place::At(site, None))
-}
-
-pub fn site_in(worker: &Worker, copy: &Repo, rights: &Rights) -> Result<Site> {
-    let mut site = Site {
-        cwd: copy.root(),
-        bounds: None,
-    };
-    if rights.is_confined {
-        let context = &worker.context;
-        let mut bounds = worker.bounds_in(copy, &rules::in_force(worker)?)?;
-        bounds.writable.push(copy.top.clone());
-        bounds.writable.extend(agent::granted(
-            &rights.writable,
-            context.dir.project.root(),
-            &context.env,
-        ));
-        site.bounds = Some(bounds);
-    }
-    Ok(site)
 }
 
 /// The environment and the command line for a command that runs there.
@@ -108,7 +88,7 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result
     let refresh = || sandbox.refresh(&commit, &[]);
     let failure = ready::sandbox(worker, &sandbox, &spec.set_up, &plain, refresh)?;
     Ok(Place::At(
-        site_in(worker, sandbox.repo(), &check.rights)?,
+        site::in_copy(worker, sandbox.repo(), &check.rights)?,
         failure,
     ))
 }

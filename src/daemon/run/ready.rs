@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::shell::{self, Log, Shell};
 use super::worker::Worker;
-use super::{place, rules};
+use super::{rules, site};
 use crate::agent::credentials::{self, SecretsFor};
 use crate::call::{CallDir, Ending};
 use crate::engine::{CommandAuthor, CommitId, Rights, SetUpSpec};
@@ -223,7 +223,7 @@ impl Preparation<'_> {
             is_confined: self.worker.confines_commands,
             writable: vec![],
         };
-        let mut site = place::site_in(self.worker, self.repo, &rights)?;
+        let mut site = site::in_copy(self.worker, self.repo, &rights)?;
         let secrets_for = self.secrets_for()?;
         if let (Some(bounds), SecretsFor::SetUpOfUsersCode) = (&mut site.bounds, secrets_for) {
             bounds

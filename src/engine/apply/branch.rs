@@ -1,10 +1,10 @@
 //! Records where a job's work begins, and where it goes.
 
+use crate::engine::checkout::CopiedCheckout;
 use crate::engine::event::Event;
 use crate::engine::focus::Focus;
 use crate::engine::landed::LandedOn;
 use crate::engine::lifecycle::Began;
-use crate::engine::merge_back::CopiedCheckout;
 use crate::engine::update::UpdateStep;
 
 impl Focus {

@@ -22,6 +22,7 @@ impl Focus {
             Event::Diagnosed { diagnosis } => self.trial.diagnosis = Some(diagnosis.clone()),
             Event::NeedsMet { needs } => {
                 self.found_needs.extend_from_slice(needs);
+                self.has_met_needs = true;
                 if let Some(stage) = self.stages.last_mut() {
                     stage.base_settled = false;
                 }

@@ -172,7 +172,12 @@ impl<'a> Rounds<'a> {
         }
         let is_users_own =
             focus.own_change().is_some() && stage.round == 0 && !focus.alpha_has_written();
-        if !is_users_own && let Some(next) = self.mend_red().or_else(|| self.send_back_empty()) {
+        if !is_users_own
+            && let Some(next) = self
+                .mend_red()
+                .or_else(|| self.send_back_empty())
+                .or_else(|| self.send_back_for_secret())
+        {
             return next;
         }
         if stage.series.task.is_some() {
@@ -237,6 +242,21 @@ impl<'a> Rounds<'a> {
                 phase: Phase::Revise,
             },
         ]))
+    }
+
+    /// So does a change that a secret was taken out of, once.
+    fn send_back_for_secret(&self) -> Option<Next> {
+        let stage = self.stage;
+        let is_whole_change = stage.series.task.is_none();
+        let has_mark = !stage.work()?.checkpoint.as_ref()?.blanked.is_empty();
+        (is_whole_change && has_mark && !stage.sent_back_for_secret).then(|| {
+            Next::Decide(vec![
+                Event::SentBackForSecret,
+                Event::Entered {
+                    phase: Phase::Revise,
+                },
+            ])
+        })
     }
 
     fn review(&self) -> Next {

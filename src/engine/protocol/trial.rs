@@ -61,12 +61,14 @@ fn find_out_why(focus: &Focus, in_copy: &Ran) -> Option<Next> {
     if !was_skipped && !is_worse(in_copy, original) {
         return None;
     }
+    let are_met = |needs: &[Need]| {
+        focus.has_met_needs && needs.iter().all(|it| focus.found_needs.contains(it))
+    };
     match &focus.trial.diagnosis {
         None => Some(Next::want(Want::Diagnose)),
         Some(Diagnosis::Unknown) => (!was_skipped).then(|| give_up(broken_copy(in_copy))),
-        Some(Diagnosis::Needs(needs)) if needs.iter().all(|it| focus.found_needs.contains(it)) => {
-            None
-        }
+        Some(Diagnosis::Needs(needs)) if are_met(needs) => None,
+        // With no needs, the run in the checkout may have made what was missing, such as a folder.
         Some(Diagnosis::Needs(needs)) if needs.iter().all(Need::is_safe) => {
             let met = Event::NeedsMet {
                 needs: needs.clone(),

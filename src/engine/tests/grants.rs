@@ -41,6 +41,14 @@ fn a_safe_file_is_brought_in_unasked(
     assert!(focus.agreed());
 }
 
+#[test]
+fn a_base_that_needs_nothing_after_the_run_in_the_checkout_gets_another_try() {
+    let mut sim = execute(&["a"]);
+    sim.disk.diagnosis = Diagnosis::Needs(vec![]);
+    sim.run(red_in_copies(2));
+    assert!(sim.last_stage().base_verify.as_ref().unwrap().passed());
+}
+
 #[rstest]
 #[case(Diagnosis::Needs(vec![fixture(), key()]), "add `env: [STRIPE_KEY]` to")]
 #[case(Diagnosis::Unknown, "under `setup`")]

@@ -55,6 +55,7 @@ fn a_merge_back_that_outlasts_the_deadline_is_left_to_resume() {
     let why = "its time was up before its change was in your checkout";
     assert_eq!(focus.end, Some(End::Stopped(why.into())));
     assert_eq!(focus.poll(at(1000)), []);
+    assert_eq!(focus.current_tree(), CurrentTree::JobsCopy);
     let calls = focus.calls.len();
     sim.act(Deed::Resume);
     assert!(sim.run(World::new(agreeable)).agreed());

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::engine::CommitId;
-use crate::store::env::url_password;
+use crate::store::secrets::url_password;
 use crate::workspace::repo::Repo;
 use crate::workspace::submodules;
 

@@ -12,6 +12,7 @@ use crate::workspace::credentials::{holds_a_key, is_named_like_credentials};
 use crate::workspace::kept_out::SIZE_LIMIT;
 use crate::workspace::patterns::Patterns;
 use crate::workspace::repo::Repo;
+use crate::workspace::source_files::is_installed;
 use crate::workspace::{ignored, snapshot};
 
 /// A folder with more files than this is taken as a whole.
@@ -36,9 +37,8 @@ pub fn suspects(
     for entry in entries {
         let name = entry.to_string_lossy();
         let is_cache = ignored::is_cache(&format!("{name}/")) && !name.ends_with(".egg-info");
-        let is_made_again = is_cache
-            || ignored::is_cache(&name)
-            || ignored::is_installed(&checkout.top.join(&entry));
+        let is_made_again =
+            is_cache || ignored::is_cache(&name) || is_installed(&checkout.top.join(&entry));
         let is_an_agents = agents_files
             .iter()
             .any(|it| Path::new(it).starts_with(&entry));

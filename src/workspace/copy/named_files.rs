@@ -9,7 +9,8 @@ use super::venv;
 use crate::store::files;
 use crate::workspace::patterns::Patterns;
 use crate::workspace::repo::Repo;
-use crate::workspace::{ignored, snapshot};
+use crate::workspace::snapshot;
+use crate::workspace::source_files::is_installed;
 
 /// In place of a pattern, this and a name stand for a folder beside the checkout.
 pub(super) const BESIDE: &str = "../";
@@ -46,7 +47,7 @@ pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: Existing)
         // Copied as it is, one of these would lead back to the checkout's code.
         let is_lent = venv::is_venv(&full) || entry.ends_with("node_modules");
         // And `.env` does not mean the one in some tool's cache.
-        if is_lent || !is_named_whole && ignored::is_installed(&full) {
+        if is_lent || !is_named_whole && is_installed(&full) {
             continue;
         }
         let is_named = |path: &PathBuf| patterns.iter().any(|it| it.match_file(path));

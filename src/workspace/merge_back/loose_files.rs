@@ -10,7 +10,8 @@ use crate::store::files;
 use crate::workspace::leftovers::Leftovers;
 use crate::workspace::repo::Repo;
 use crate::workspace::run_by_git::RunByGit;
-use crate::workspace::{ignored, submodules};
+use crate::workspace::source_files::is_installed;
+use crate::workspace::submodules;
 
 /// Those of a copy that is about to go.
 pub struct LooseFiles<'a> {
@@ -27,7 +28,7 @@ impl LooseFiles<'_> {
     pub fn save(&self, is_merged: bool, aside: &Path) -> Result<Vec<String>> {
         let (from, checkout) = (&self.copy.top, &self.checkout.top);
         let mut paths = self.wanted.to_vec();
-        paths.retain(|path| !ignored::is_installed(&from.join(path)));
+        paths.retain(|path| !is_installed(&from.join(path)));
         if is_merged && !paths.is_empty() {
             let run_by_git = RunByGit::of(self.checkout);
             let mut harmless = paths.clone();

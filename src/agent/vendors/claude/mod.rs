@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agent::credentials::{AWS, GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::output::{Heard, Output, tool_use};
+use crate::agent::own_credentials::{AWS, GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::profile::{Payer, Profile};
 use crate::agent::program::{ask, command};
 use crate::agent::vendor::Vendor;

@@ -13,11 +13,11 @@ use serde_json::Value;
 
 use self::sandbox::set;
 use self::settings::has_own_provider;
-use crate::agent::credentials::OwnCredentials;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::messages::Messages;
 use crate::agent::output::{Heard, Output};
+use crate::agent::own_credentials::OwnCredentials;
 use crate::agent::profile::Profile;
 use crate::agent::program::{ask, command};
 use crate::agent::vendor::Vendor;

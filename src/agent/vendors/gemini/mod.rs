@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agent::credentials::{GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, Request};
 use crate::agent::messages::Messages;
 use crate::agent::output::{Heard, Output, tool_use};
+use crate::agent::own_credentials::{GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::profile::{Payer, Profile};
 use crate::agent::vendor::Vendor;
 use crate::call::Ending;

@@ -1,0 +1,136 @@
+//! Where credentials are kept, and which of them are one agent's own.
+
+use std::path::PathBuf;
+
+use crate::engine::Agent;
+use crate::store::env::Env;
+
+/// Each with the variable that moves it, if one does. Paths are from the home folder.
+pub(super) const FILES: &[(&str, &str)] = &[
+    ("", ".ssh"),
+    ("GNUPGHOME", ".gnupg"),
+    ("", ".git-credentials"),
+    ("", ".config/git/credentials"),
+    ("GH_CONFIG_DIR", ".config/gh"),
+    ("GLAB_CONFIG_DIR", ".config/glab-cli"),
+    ("", ".config/hub"),
+    ("", ".aws"),
+    ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"),
+    ("AZURE_CONFIG_DIR", ".azure"),
+    ("CLOUDSDK_CONFIG", ".config/gcloud"),
+    ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud"),
+    ("", ".kube"),
+    ("KUBECONFIG", ".kube/config"),
+    ("", ".docker/config.json"),
+    ("", ".config/containers/auth.json"),
+    ("", ".oci"),
+    ("", ".fly"),
+    ("", ".config/doctl"),
+    ("", ".config/rclone"),
+    ("", ".s3cfg"),
+    ("", ".terraform.d/credentials.tfrc.json"),
+    ("", ".vault-token"),
+    ("", ".pgpass"),
+    ("", ".my.cnf"),
+    ("", ".pypirc"),
+    ("", ".env"),
+    ("", ".cache/huggingface/token"),
+    ("", ".config/github-copilot"),
+    ("", ".config/op"),
+    ("", ".config/sops"),
+    ("PASSWORD_STORE_DIR", ".password-store"),
+    ("", ".local/share/keyrings"),
+    ("", "Library/Keychains"),
+    ("", ".mozilla"),
+    ("", ".config/google-chrome"),
+    ("", ".config/chromium"),
+    ("", "Library/Application Support/Google/Chrome"),
+    ("", "Library/Application Support/Firefox"),
+    ("", ".bash_history"),
+    ("", ".zsh_history"),
+];
+
+// These are the starts of variables' names.
+pub(super) const AWS: &[&str] = &["AWS_"];
+pub(super) const GOOGLE_CLOUD: &[&str] = &["GOOGLE_", "GCLOUD_", "CLOUDSDK_"];
+pub(super) const MODEL_PROVIDERS: &[&str] = &[
+    "ANTHROPIC_",
+    "AZURE_API_",
+    "AZURE_OPENAI_",
+    "CEREBRAS_",
+    "COHERE_",
+    "DASHSCOPE_",
+    "DEEPSEEK_",
+    "FIREWORKS_",
+    "GEMINI_",
+    "GOOGLE_API_",
+    "GOOGLE_GENERATIVE_",
+    "GROQ_",
+    "MISTRAL_",
+    "MOONSHOT_",
+    "OLLAMA_",
+    "OPENAI_",
+    "OPENROUTER_",
+    "PERPLEXITY_",
+    "TOGETHER",
+    "XAI_",
+];
+/// What is one agent's own, of all that is kept from the others.
+#[derive(Default)]
+pub struct OwnCredentials {
+    /// The starts of the names of its variables.
+    pub variables: Vec<String>,
+    /// Its login, and its other state.
+    pub files: Vec<PathBuf>,
+}
+
+impl OwnCredentials {
+    pub(super) fn new(variables: &[&str], files: Vec<PathBuf>) -> Self {
+        let variables = variables.iter().map(ToString::to_string).collect();
+        Self { variables, files }
+    }
+
+    /// For a CLI that serves many providers: the keys of the one that its model's name begins with,
+    /// as in `deepseek/…`, or else of all.
+    pub(super) fn of_the_provider(agent: &Agent, env: &Env, files: Vec<PathBuf>) -> Self {
+        let model = agent
+            .options
+            .model
+            .as_deref()
+            .filter(|_| agent.options.stages.is_empty());
+        let provider = model
+            .and_then(|it| it.split_once('/'))
+            .map_or("", |(provider, _)| provider);
+        let start = format!("{}_", provider.to_ascii_uppercase());
+        let mut own = match MODEL_PROVIDERS.iter().find(|it| **it == start) {
+            Some(start) => Self::new(&[start], files),
+            None => Self::new(MODEL_PROVIDERS, files),
+        };
+        if provider.contains("bedrock") {
+            own.add_cloud(AWS, env, ".aws");
+        } else if provider.contains("vertex") {
+            own.add_cloud(GOOGLE_CLOUD, env, ".config/gcloud");
+        }
+        own
+    }
+
+    /// Adds those of a cloud that serves its model.
+    pub(super) fn add_cloud(&mut self, variables: &[&str], env: &Env, folder: &str) {
+        self.variables
+            .extend(variables.iter().map(ToString::to_string));
+        let there = FILES.iter().filter(|(_, usual)| usual.starts_with(folder));
+        self.files.extend(there.flat_map(|file| places(file, env)));
+    }
+}
+
+pub(super) fn places((variable, usual): &(&str, &str), env: &Env) -> Vec<PathBuf> {
+    let mut places = vec![env.home(usual)];
+    places.extend(
+        env.get(variable)
+            .into_iter()
+            .flat_map(std::env::split_paths),
+    );
+    let in_config = usual.strip_prefix(".config/");
+    places.extend(in_config.map(|rest| env.dir("XDG_CONFIG_HOME", ".config").join(rest)));
+    places
+}

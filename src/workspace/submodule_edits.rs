@@ -1,0 +1,52 @@
+//! Finds edits inside a copy's submodules, which no checkpoint holds.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::repo::{Keeping, Repo};
+use super::snapshot;
+use super::submodules::{checked_out, index_of};
+use crate::engine::CommitId;
+use crate::text;
+
+/// A line for each submodule of the copy whose files are not those of its commit. It changes when
+/// they do.
+pub fn list(checkout: &Repo, copy: &Repo) -> Vec<String> {
+    let mut lines = vec![];
+    for path in checked_out(checkout, &copy.top) {
+        match edits_in(checkout, copy, &path) {
+            Ok(found) => lines.extend(found),
+            Err(_) => lines.push(format!(
+                "the submodule {}, whose commit your checkout lacks",
+                path.display()
+            )),
+        }
+    }
+    lines
+}
+
+/// The files are read with the checkout's submodule, so that no setting in the copy's has a say.
+fn edits_in(checkout: &Repo, copy: &Repo, path: &Path) -> Result<Vec<String>> {
+    ensure!(checkout.top.join(path).join(".git").exists());
+    let source = checkout.submodule(path)?.keeping(Keeping::default());
+    let files = source.through(copy.top.join(path), index_of(copy, path));
+    let listed = copy
+        .git()
+        .args(["--literal-pathspecs", "ls-files", "--stage", "--"]);
+    let listed = listed.arg(path).line()?;
+    let commit = CommitId(listed.split(' ').nth(1).unwrap_or_default().into());
+    let (wanted, found) = (
+        source.tree_of(&commit)?,
+        snapshot::of_everything(&files)?.tree,
+    );
+    let mut lines = list(&source, &files);
+    if found != wanted {
+        let mark = text::head(&found.0, 8);
+        lines.push(format!(
+            "uncommitted edits in the submodule {} ({mark})",
+            path.display()
+        ));
+    }
+    Ok(lines)
+}
