@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::credentials::logins;
+use super::credentials::{logins, registry_files, users_files};
 use super::vendors::names;
 use crate::store::env::Env;
 use crate::store::{Home, Project, concealed, files, peers_file, secrets};
@@ -11,11 +11,13 @@ use crate::workspace::credentials::{self, start_of};
 /// More would slow down every line of output.
 const MOST_FROM_FILES: usize = 500;
 
-/// From the variables, the project's files of credentials, the vendors' logins and the agents'
+/// From the variables, the project's files of credentials, the user's logins and the agents'
 /// arguments. A value that the project has committed is no secret.
 pub fn learn_secrets(env: &mut Env, home: &Home, project: &Project) {
     let mut sources = credentials::files_below(project.root());
-    sources.extend(logins(env).into_iter().flat_map(files_with_a_login));
+    let folders = [logins(env), users_files(env)].concat();
+    sources.extend(folders.into_iter().flat_map(files_with_a_login));
+    sources.extend(registry_files(env));
     let texts: Vec<_> = sources.iter().map(|file| start_of(file)).collect();
     let before = env.clone();
     let variables = before.0.iter();

@@ -70,8 +70,6 @@ pub struct Launch {
     pub state: Vec<PathBuf>,
     /// What it needs of all that is hidden, besides its login.
     pub(super) readable: Vec<PathBuf>,
-    /// What its own settings keep from it.
-    pub(super) hidden: Vec<PathBuf>,
     pub(super) sockets: Vec<PathBuf>,
 }
 
@@ -98,7 +96,6 @@ impl Launch {
             env,
             state: vec![],
             readable: scripts_of(request),
-            hidden: vec![],
             sockets: vec![],
         }
     }
@@ -117,7 +114,6 @@ impl Launch {
             bounds.readable.extend(own.files);
             bounds.readable.extend(self.readable.iter().cloned());
             bounds.readable.push(program.clone());
-            bounds.hidden.extend(self.hidden.iter().cloned());
             bounds.writable.extend(self.state.iter().cloned());
             bounds.sockets.extend(self.sockets.iter().cloned());
         }

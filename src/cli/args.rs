@@ -293,7 +293,7 @@ pub struct Drive {
     /// Work on a branch and in a worktree of the job's own
     #[arg(long, conflicts_with = "carry_on")]
     pub worktree: bool,
-    /// Work in your checkout, whatever config.yaml says
+    /// Merge the change into your files, whatever config.yaml says
     #[arg(long, overrides_with = "worktree", conflicts_with_all = ["base", "after"])]
     pub no_worktree: bool,
     /// Resolve this GitHub issue, which is read with `gh`

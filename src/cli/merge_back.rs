@@ -32,7 +32,9 @@ pub fn run(dir: &FocusDir) -> Result<u8> {
     let (before, conflicts) = merge_back::force(repo, &from.commit, &unmerged.commit, &keep_as)?;
     let build = focus.stages.iter().rfind(|stage| stage.has_copy());
     let loose = build.map(Stage::loose_files).unwrap_or_default();
-    loose_files::copy_missing(&home.left_by(root, &refs), &repo.top, &loose)?;
+    let left = home.left_by(root, &refs);
+    agents_files::add_loose(repo, &home.project(root), &left, &loose)?;
+    loose_files::copy_missing(&left, &repo.top, &loose)?;
     client::tell(dir, Command::Applied)?;
     say!(
         "the change is in your files; `paircode restore {} --focus {}` undoes this",

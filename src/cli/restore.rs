@@ -12,7 +12,7 @@ use crate::engine::{Focus, State, VersionId};
 use crate::store::FocusDir;
 use crate::workspace::copy::worktree;
 use crate::workspace::merge_back::agents_files;
-use crate::workspace::restore::restore;
+use crate::workspace::restore::{only_where_changed, restore};
 use crate::workspace::{JobCopy, Keeping};
 
 pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
@@ -48,7 +48,7 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
         focus.is_plain() || copy.is_some(),
         "this focus's worktree is gone; its checkpoints are the commits of its branch"
     );
-    let target = match wanted.trim_start_matches("iter-").parse() {
+    let mut target = match wanted.trim_start_matches("iter-").parse() {
         _ if wanted == "base" => base.commit.clone(),
         Ok(number) if wanted.len() < 12 => iteration(stage, VersionId(number))?.commit.clone(),
         _ => repo.resolve(wanted).with_context(|| {
@@ -61,6 +61,9 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
     if copy.is_none() {
         let state = checkout.home.project(dir.project.root());
         agents_files::add(repo, &state, &base.commit, &target)?;
+        if focus.has_checkpoint(&target) {
+            target = only_where_changed(repo, &target, &focus.spans_of_checkpoints())?;
+        }
     }
     let before = restore(repo, &target, &name_for_undo(&focus))?;
     if let Some(tree) = &focus.brief.worktree {

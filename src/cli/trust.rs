@@ -69,7 +69,7 @@ pub fn require(home: &Home, project: &Project, settings: &Settings) -> Result<()
         std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
         ask_for_trust(&unknown)
     );
-    note!("This project's files name commands that would run as you:");
+    note!("This project's files name these commands and grants:");
     for command in unknown.iter() {
         note!("  {command}");
     }

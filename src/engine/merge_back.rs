@@ -2,8 +2,9 @@
 
 use super::checkout::{CopyInSpec, CurrentTree, MergeBackSpec};
 use super::focus::Focus;
+use super::ids::CommitId;
 use super::stage::Stage;
-use super::tree::{Checkpoint, KeptOut};
+use super::tree::{Checkpoint, KeptOut, Span};
 
 impl Focus {
     /// It has no branch, and its result is to be in the checkout.
@@ -23,6 +24,26 @@ impl Focus {
         built.map_or(CurrentTree::Checkout, |it| {
             CurrentTree::Commit(it.commit.clone())
         })
+    }
+
+    pub fn has_checkpoint(&self, commit: &CommitId) -> bool {
+        let mut all = self.stages.iter().flat_map(Stage::checkpoints);
+        all.any(|it| it.commit == *commit)
+    }
+
+    /// From each stage's base to each of its checkpoints: all that the job has ever changed.
+    pub fn spans_of_checkpoints(&self) -> Vec<Span> {
+        let mut spans = vec![];
+        for stage in &self.stages {
+            let Some(base) = &stage.base else {
+                continue;
+            };
+            spans.extend(stage.checkpoints().map(|it| Span {
+                from: base.commit.clone(),
+                to: it.commit.clone(),
+            }));
+        }
+        spans
     }
 
     /// The untracked files that this checkpoint leaves out, or that its copy was made without.

@@ -94,8 +94,9 @@ impl JobDir {
     }
 
     /// The copy that a job with no branch works in.
+    /// It is alone in its folder, where links to the checkout's neighbours may go.
     pub fn copy(&self) -> PathBuf {
-        self.0.join("copy")
+        self.0.join("work").join("copy")
     }
 
     /// Has hashes of what the user's files outside the checkpoints hold.

@@ -1,6 +1,7 @@
 //! Takes the secrets that alpha has written out of its files, before a checkpoint can hold them.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -19,20 +20,13 @@ const MARK: &str = concat!("[secret removed", " by paircode]");
 /// Rewrites the copy's files that differ from `start`. What that commit has already is left alone,
 /// and so are the files that `include` names.
 pub fn blank_new_secrets(copy: &Repo, start: &CommitId, secrets: &Secrets) -> Result<()> {
-    let tree = snapshot::of_everything(copy)?.tree;
-    let now = copy.commit(&tree, &[], "Look for secrets")?;
     let included = Patterns::new(&copy.prefix, &copy.keeping.include);
-    for entry in copy.entries(start, &now)? {
-        let Ok(file) = files::inside(&copy.top, &entry.path) else {
+    for path in snapshot::maybe_changed_since(copy, start)? {
+        let Some(file) = small_file(copy, &path).filter(|_| !included.match_file(&path)) else {
             continue;
         };
-        let is_small = file
-            .metadata()
-            .is_ok_and(|it| it.is_file() && it.len() <= SIZE_LIMIT);
-        if !is_small || included.match_file(&entry.path) {
-            continue;
-        }
-        let content = fs::read(&file)?;
+        // No checkpoint holds a file that cannot be read.
+        let content = fs::read(&file).unwrap_or_default();
         let found = secrets.found_in(&String::from_utf8_lossy(&content));
         let found: Vec<_> = found.iter().map(String::as_str).collect();
         let old = credentials::committed_in(copy, start, &found);
@@ -50,13 +44,21 @@ pub fn blank_new_secrets(copy: &Repo, start: &CommitId, secrets: &Secrets) -> Re
     Ok(())
 }
 
-/// The files in which the change has the mark.
-pub(super) fn marked_in(change: &Change) -> Vec<String> {
-    let has_it = |file: &&FileChange| file.added_lines().iter().any(|line| line.contains(MARK));
-    change
-        .files
-        .iter()
-        .filter(has_it)
-        .map(|file| file.path.clone())
-        .collect()
+/// The files in which the copy's change has the mark.
+pub(super) fn marked_in(copy: &Repo, change: &Change) -> Vec<String> {
+    let has_it = |file: &&FileChange| {
+        if !file.binary {
+            return file.added_lines().iter().any(|line| line.contains(MARK));
+        }
+        let content = small_file(copy, file.path.as_ref()).and_then(|it| fs::read(it).ok());
+        content.is_some_and(|it| String::from_utf8_lossy(&it).contains(MARK))
+    };
+    let marked = change.files.iter().filter(has_it);
+    marked.map(|file| file.path.clone()).collect()
+}
+
+fn small_file(copy: &Repo, path: &Path) -> Option<PathBuf> {
+    let file = files::inside(&copy.top, path).ok()?;
+    let meta = file.metadata().ok()?;
+    (meta.is_file() && meta.len() <= SIZE_LIMIT).then_some(file)
 }

@@ -107,7 +107,7 @@ fn search(git: Git, commit: &str, texts: &[&str]) -> BTreeSet<String> {
     if patterns.is_empty() {
         return BTreeSet::new();
     }
-    let flags = ["-hoIF", "--no-color", "--no-textconv", "-f", "-"];
+    let flags = ["-hoaF", "--no-color", "--no-textconv", "-f", "-"];
     let git = git
         .arg("grep")
         .args(flags)

@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::entry::Entry;
+use super::git::checked;
 use super::kept_out::{self, Sorted};
 use super::patterns::Patterns;
 use super::repo::{Repo, not_records};
 use super::submodules;
-use crate::engine::{KeptOut, TreeId};
+use crate::engine::{CommitId, KeptOut, TreeId};
 use crate::store::Project;
 use crate::text;
 
@@ -74,6 +75,23 @@ pub(super) fn of_everything(repo: &Repo) -> Result<Snapshot> {
         tree: repo.write_tree()?,
         kept_out,
     })
+}
+
+/// The files that a snapshot would hold and that may differ from `commit`. No content is stored.
+pub(super) fn maybe_changed_since(repo: &Repo, commit: &CommitId) -> Result<Vec<PathBuf>> {
+    prepare_index(repo)?;
+    let git = repo
+        .git()
+        .args(["diff-index", "-z", "--name-only", "--ignore-submodules"]);
+    let mut paths = git
+        .args([checked(commit)?, "--"])
+        .args(pathspecs(repo))
+        .paths()?;
+    let registered = submodules::registered(repo, &repo.top);
+    let mut untracked = list_through_nested_repositories(repo, &registered)?;
+    untracked.retain(|path| !is_folder(path));
+    paths.extend(kept_out::sort(repo, untracked)?.let_in);
+    Ok(paths)
 }
 
 /// Every file that our index lacks, ignored or not. A folder in which it has none is one entry.

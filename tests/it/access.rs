@@ -270,7 +270,7 @@ fn deny_rules_hold_through_links_and_odd_names_and_break_no_build(
     world.sh(
         "mkdir secrets build .venv ~/dot ~/.aws; ln -s dot ~/.ssh; ln -s ../shared.env .env
          echo DENIED-TEXT | tee ../shared.env secrets/a ~/dot/id_rsa ~/.aws/credentials
-         printf '.env\\nsecrets\\n' > .gitignore; touch .env.example; echo FOR-THE-BUILD > .venv/ca.pem",
+         printf '.env\\nsecrets\\n' > .gitignore; touch .env.example build/made; echo FOR-THE-BUILD > .venv/ca.pem",
     );
     world.commit();
     world.ok(&["trust"]);

@@ -158,12 +158,15 @@ fn diff_shows_a_round_and_restore_goes_back() {
     let undo = world.ok(&["restore", "1"]);
     assert_eq!(
         ["new.txt", "other.txt", "later.txt"].map(|file| world.exists(file)),
-        [true, false, false]
+        [true, false, true]
     );
     world.ok(&["restore", undo.split(['`', ' ']).nth(8).unwrap()]);
-    assert_eq!(world.read("later.txt"), "mine");
+    assert_eq!(world.read("other.txt"), "second\n");
     world.ok(&["restore", "base"]);
-    assert_eq!(world.git("status --porcelain"), "?? .paircode/\n");
+    assert_eq!(
+        world.git("status --porcelain"),
+        "?? .paircode/\n?? later.txt\n"
+    );
 }
 
 #[test]

@@ -142,8 +142,8 @@ const FILES: usize = 1500;
 
 #[rstest]
 #[case::while_it_prepares(".paircode/.merging/new", false)]
-#[case::while_it_writes(".paircode/.merging/begun", false)]
-#[case::with_every_process(".paircode/.merging/begun", true)]
+#[case::while_it_writes("merging.begun", false)]
+#[case::with_every_process("merging.begun", true)]
 fn a_kill_leaves_the_files_as_they_were_or_fully_merged(
     #[case] sign: &str,
     #[case] kills_all: bool,
@@ -165,7 +165,9 @@ fn a_kill_leaves_the_files_as_they_were_or_fully_merged(
     world.wait_call("a/execute/review");
     let daemon = world.daemon().unwrap();
     world.release("go");
-    world.spin_until("the merge back", || world.exists(sign));
+    let state = world.sh("ls -d $PAIRCODE_HOME/projects/*");
+    let is_there = |folder: &str| world.project.join(folder).join(sign).exists();
+    world.spin_until("the merge back", || is_there("") || is_there(state.trim()));
     signal(daemon, Signal::SIGKILL);
     if kills_all {
         for swap in world.swaps() {
@@ -187,4 +189,51 @@ fn a_kill_leaves_the_files_as_they_were_or_fully_merged(
         (FILES, 1)
     );
     assert!(!world.exists(".paircode/.merging"));
+}
+
+/// A mounted file cannot be replaced, and only the rename finds that out.
+#[test]
+fn a_file_that_cannot_be_written_undoes_those_before_it() {
+    let script = "alpha/*/draft/*) rm a; echo new | tee b z; mkdir c; touch c/d;;";
+    let world = World::new(&["a"], script);
+    world.sh("echo old | tee a b z");
+    world.commit();
+    let before = world.checkout();
+    let drive = format!("mount --bind z z && {BINARY} drive topic {FLAGS} --foreground");
+    let mut unshared = world.command(
+        "unshare",
+        &["--map-root-user", "--mount", "sh", "-c", &drive],
+    );
+    has(&finish(&mut unshared).exits(3).out, "cannot write z");
+    assert_eq!(world.checkout(), before);
+}
+
+#[test]
+fn the_command_overwrites_no_ignored_file() {
+    let script = "alpha/*/draft/*) : > .gitignore; echo alphas > local.txt;;";
+    let world = World::new(&["a"], script);
+    world.sh("echo local.txt > .gitignore; echo mine > local.txt");
+    world.commit();
+    world.drive(FLAGS).exits(3);
+    has(
+        &world.run(&["merge-back"]).exits(1).err,
+        "overwrite local.txt",
+    );
+    assert_eq!(world.read("local.txt"), "mine\n");
+    world.sh("mv local.txt ..");
+    world.ok(&["merge-back"]);
+    assert_eq!(world.read("local.txt"), "alphas\n");
+}
+
+#[test]
+fn an_ignored_file_of_alphas_is_not_run_in_the_checkout() {
+    let script = "alpha/*/draft/*) echo 'touch ~/escaped' > local.sh; echo x >> README.md;;";
+    let world = World::new(&["a"], script);
+    world.write(".gitignore", "local.sh\n");
+    world.commit();
+    world.drive(FLAGS).exits(0);
+    world.git("checkout README.md");
+    assert!(world.exists("local.sh"));
+    world.drive("--flow execute --rounds 2 --verify 'sh local.sh'");
+    assert!(!world.dir.join("home/escaped").exists());
 }

@@ -187,7 +187,7 @@ fn alphas_draft() {
 
         The work is a change that does what the topic asks, in the project's own style, with tests that would fail without it, and with nothing else in it.
 
-        Make the change now, by editing the files in your working folder. Run the tests, and the project's linters. Never delete, skip or weaken a test to make it pass. The folder may hold the human's uncommitted work: do not commit, stash, reset, clean, or switch branches.
+        Make the change now, by editing the files in your working folder. Run the tests, and the project's linters. Never delete, skip or weaken a test to make it pass. The folder is a copy of the project, and its files are what counts: leave your work in them, not in a stash or on another branch.
 
         Reply with a short account: what you changed and why, what you ran, and what you left undone. Reviewers get the real diff and test results, so do not paste them.
 
@@ -443,7 +443,7 @@ fn revision() {
 
         A finding marked *reproduced* closes when its command passes. Reject it only if its test is wrong or asks for more than the topic does; if the reviewer insists, the human decides. A reviewer's tests and edits are an offer: read them, and take into the project only what belongs there.
 
-        Mend the code by editing the files in your working folder. Run the tests. Never delete, skip or weaken a test to make it pass. Do not commit, stash, reset, clean, or switch branches.
+        Mend the code by editing the files in your working folder. Run the tests. Never delete, skip or weaken a test to make it pass. Leave your work in the files, not in a stash or on another branch.
 
         Reply with a short, current account of the whole change.
         End with one block of this form.

@@ -15,7 +15,8 @@ fn assert_nowhere(world: &World) {
         let has_it = String::from_utf8_lossy(&content).contains(SECRET);
         assert!(!has_it, "the secret is in {}", path.display());
     }
-    lacks(&world.git("log -p --all"), SECRET);
+    let objects = world.sh("git cat-file --batch-all-objects --batch | tr -cd '[:print:]'");
+    lacks(&objects, SECRET);
 }
 
 /// Alpha runs `look`, and so do its tests and a peer's repro. All that they see is in the note

@@ -82,6 +82,7 @@ fn a_followed_job() {
         - [time] #01 execute r2 · the rounds converged
         - [time] #01 execute r2 · alpha's verdict in [took]: proceed. All done.
         - [time] #01 execute · agreed; last version reviewed by 1 of 1 peer, same-vendor review; verify green (test -e README.md) → execute/consensus.md
+        - [time] #01 · the change is in your checkout
         - [time] #01 · totals for a: calls 6, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
         - [time] #01 · done: every stage agreed · 12 calls · [took] · cost unknown → REPORT.md
 
@@ -95,7 +96,7 @@ fn a_followed_job() {
 
         Every stage agreed.
         Next: Ship it.
-        Evidence: verify green (test -e README.md) in your checkout. The change has no tests of its own, so this shows only that the old ones pass.
+        Evidence: verify green (test -e README.md) in the job's copy. The change has no tests of its own, so this shows only that the old ones pass.
         Change: 1 file changed, +1 -0.
         plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
@@ -126,7 +127,7 @@ fn the_report() {
         **Every stage agreed.**
 
         - Next: Ship it.
-        - Evidence: verify green (test -e README.md) in your checkout. The change has no tests of its own, so this shows only that the old ones pass.
+        - Evidence: verify green (test -e README.md) in the job's copy. The change has no tests of its own, so this shows only that the old ones pass.
         - Change: 1 file changed, +1 -0.
         - plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
@@ -213,6 +214,7 @@ fn the_journey() {
         - [time] #01 execute r2 · the rounds converged
         - [time] #01 execute r2 · alpha's verdict in [took]: proceed. All done.
         - [time] #01 execute · agreed; last version reviewed by 1 of 1 peer, same-vendor review; verify green (test -e README.md) → execute/consensus.md
+        - [time] #01 · the change is in your checkout
         - [time] #01 · totals for a: calls 6, failures 0, time [took], cost unknown, raised 2, accepted 2, reproduced 1, alone 2, cost per accepted unknown
         - [time] #01 · done: every stage agreed · 12 calls · [took] · cost unknown → REPORT.md
         ")

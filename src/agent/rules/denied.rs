@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::codex_config;
 use super::denied_paths::{self, BUILD_FOLDERS};
 use crate::store::env::Env;
 use crate::text::pattern;
@@ -78,6 +79,13 @@ impl Denied {
                 // since a change to a denied file is not approved.
                 denied.add_file(&path, files.read(&path), &origin);
                 denied.add_file(&path, files.read_from_disk(&path), &origin);
+            }
+        }
+        for pattern in codex_config::denied_files(env) {
+            match pattern.strip_prefix("~/") {
+                Some(rest) => denied.outside.push(env.home(rest).display().to_string()),
+                None if pattern.starts_with('/') => denied.outside.push(pattern),
+                None => denied.files.push(format!("/{pattern}")),
             }
         }
         denied.broken_files.dedup();

@@ -2,6 +2,7 @@
 //! skills and deny rules. They are read as of the base, so that a change cannot rewrite the rules
 //! that it is judged by.
 
+pub mod codex_config;
 mod denied;
 pub mod denied_paths;
 mod instructions;

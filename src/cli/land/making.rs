@@ -105,7 +105,9 @@ pub fn commit(job: &Job, parts: &[Part], target: &Target, merged: &Merged) -> Re
 /// What a hook has to say is kept where alpha can be given it.
 fn explain(job: &Job, error: anyhow::Error) -> Result<CommitId> {
     let Rejected(printed) = error.downcast()?;
-    let printed = job.checkout.env.secrets().redact(&text::clean(&printed));
+    let mut env = job.checkout.env.clone();
+    crate::agent::learn_secrets(&mut env, &job.checkout.home, &job.checkout.project);
+    let printed = env.secrets().redact(&text::clean(&printed));
     job.dir.write(HOOKS_LOG, &printed)?;
     note!("{printed}");
     let log = job.dir.path().join(HOOKS_LOG);

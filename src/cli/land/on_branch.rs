@@ -105,7 +105,7 @@ fn what_becomes_of_the_files(job: &Job, head: &CommitId, new: &CommitId) -> Resu
     edited.extend(with_change.conflicts);
     ensure!(
         edited.is_empty(),
-        "the change has been edited since the job ended, in {}; commit it yourself, or put all \
+        "the change has been edited since the job ended, in {}; commit it yourself, or put its \
          files back as the job left them with {}",
         listed(&Vec::from_iter(edited)),
         job.restore_command()

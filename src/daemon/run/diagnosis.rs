@@ -11,13 +11,14 @@ use crate::engine::{
     self, Check, CheckId, CheckPlace, CheckSpec, CopySpec, Diagnosis, DiagnosisSpec, Need,
     OpResult, Ran, SetUpSpec,
 };
-use crate::store::files;
+use crate::store::{files, sandboxes};
 use crate::workspace::checkpoint;
+use crate::workspace::copy::stamp::Stamp;
 use crate::workspace::copy::{missing, worktree};
 
 pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
     let (checkout, _index) = worker.users_files()?;
-    let agents_files = worker.agents_files_in_checkout()?;
+    let mut agents_files = worker.agents_files_in_checkout()?;
     let commit = if !agents_files.is_empty() {
         checkout.head().commit
     } else if worker.context.worktree.is_some() {
@@ -28,6 +29,7 @@ pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
     let Some(commit) = commit else {
         return Ok(OpResult::Diagnosed(Diagnosis::Unknown));
     };
+    agents_files.extend(worker.agents_loose_files_in_checkout()?);
     let rules = rules::in_force(worker)?;
     let denied = rules.denied.patterns(&checkout.prefix);
     let mut all = missing::suspects(&checkout, &denied, &agents_files, &spec.failed.output)?;
@@ -53,7 +55,12 @@ pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
         let ran = run_with(worker, &check, needs)?;
         anyhow::Ok(engine::is_sound(&ran, &spec.original))
     };
-    Ok(OpResult::Diagnosed(engine::diagnose(&all, passes)?))
+    // These runs must meet nothing that an agent's code has left, and leave nothing for it.
+    let sandbox = worker.sandbox(sandboxes::PROOF)?;
+    Stamp::remove(sandbox.repo())?;
+    let diagnosis = engine::diagnose(&all, passes);
+    Stamp::remove(sandbox.repo())?;
+    Ok(OpResult::Diagnosed(diagnosis?))
 }
 
 fn run_with(worker: &Worker, spec: &CheckSpec, needs: &[Need]) -> Result<Ran> {

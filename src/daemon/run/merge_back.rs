@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::worker::Worker;
-use crate::engine::{CommitId, MergeBackSpec, Obstacle, OpResult, Unmerged};
+use crate::engine::{Checkpoint, CommitId, MergeBackSpec, Obstacle, OpResult, Unmerged};
 use crate::workspace::merge_back::loose_files::LooseFiles;
 use crate::workspace::merge_back::swap::Swap;
 use crate::workspace::merge_back::{self, agents_files};
-use crate::workspace::{JobCopy, blanking, checkpoint};
+use crate::workspace::{JobCopy, blanking, checkpoint, ignored};
 use crate::{locked, text};
 
 /// In `.paircode/`, for the new files until they are all ready.
@@ -16,7 +16,14 @@ const STAGING: &str = ".merging";
 pub fn run(worker: &Worker, spec: &MergeBackSpec) -> Result<OpResult> {
     let context = &worker.context;
     let copy = worker.jobs_copy()?;
-    let commit = result(worker, &copy, spec)?;
+    let mut wanted = spec.loose_files.clone();
+    let mut last = spec.last.clone();
+    if spec.has_later_edits {
+        last = with_later_edits(worker, &copy, spec)?;
+        wanted.extend(last.kept_out.iter().map(|it| it.path.clone()));
+        wanted.extend(last.ignored_sources.iter().map(|it| it.path.clone()));
+    }
+    let commit = last.commit.clone();
     worker.keep(&spec.keep_as, &commit)?;
     let obstacle = match merge(worker, spec, &commit) {
         Ok(obstacle) => obstacle,
@@ -29,8 +36,9 @@ pub fn run(worker: &Worker, spec: &MergeBackSpec) -> Result<OpResult> {
     let loose = LooseFiles {
         checkout: worker.checkout()?,
         copy: copy.repo(),
-        last: &spec.last,
-        wanted: &spec.loose_files,
+        last: &last,
+        wanted: &wanted,
+        state: &context.state(),
     };
     let set_aside = loose.save(obstacle.is_none(), &left)?;
     let names = text::line(&set_aside.join(", "), 300);
@@ -44,17 +52,18 @@ pub fn run(worker: &Worker, spec: &MergeBackSpec) -> Result<OpResult> {
     Ok(OpResult::MergedBack(unmerged, notes))
 }
 
-fn result(worker: &Worker, copy: &JobCopy, spec: &MergeBackSpec) -> Result<CommitId> {
-    if !spec.has_later_edits {
-        return Ok(spec.last.commit.clone());
-    }
+fn with_later_edits(worker: &Worker, copy: &JobCopy, spec: &MergeBackSpec) -> Result<Checkpoint> {
     let _index = locked(&worker.context.index);
-    blanking::blank_new_secrets(
-        copy.repo(),
-        &spec.from.commit,
-        &worker.context.env.secrets(),
-    )?;
-    Ok(checkpoint::take(copy.repo(), Some(&spec.last), "Keep alpha's last edits")?.commit)
+    let secrets = worker.context.env.secrets();
+    blanking::blank_new_secrets(copy.repo(), &spec.from.commit, &secrets)?;
+    let mut now = checkpoint::take(copy.repo(), Some(&spec.last), "Keep alpha's last edits")?;
+    let since = spec.last.taken.unwrap_or_default();
+    let written = ignored::written_since(copy.repo(), since, &now.kept_out)?;
+    now.ignored_sources = written.sources;
+    now.ignored_others = [written.others, spec.last.ignored_others.clone()].concat();
+    now.unseen = spec.last.unseen.clone();
+    now.unseen.extend(written.unseen);
+    Ok(now)
 }
 
 fn merge(worker: &Worker, spec: &MergeBackSpec, commit: &CommitId) -> Result<Option<Obstacle>> {
@@ -63,7 +72,7 @@ fn merge(worker: &Worker, spec: &MergeBackSpec, commit: &CommitId) -> Result<Opt
     let swap = Swap::lock(
         &checkout.top,
         context.dir.project.inside(STAGING)?,
-        &context.state().join("merging.lock"),
+        &context.state(),
         context.supervisors.program(),
     )?;
     agents_files::add(&checkout, &context.state(), &spec.from.commit, commit)?;

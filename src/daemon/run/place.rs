@@ -38,7 +38,9 @@ pub fn prepare(worker: &Worker, spec: &CheckSpec) -> Result<Place> {
 }
 
 fn in_the_checkout(worker: &Worker) -> Result<Place> {
-    if !worker.agents_files_in_checkout()?.is_empty() {
+    let mut agents_files = worker.agents_files_in_checkout()?;
+    agents_files.extend(worker.agents_loose_files_in_checkout()?);
+    if !agents_files.is_empty() {
         let why = "it holds an agent's change, which you have not committed";
         return Ok(Place::Nowhere(why.into()));
     }

@@ -45,7 +45,7 @@ pub struct Worker {
     /// What it runs gets nothing that the user has granted to their own code.
     pub is_of_a_stranger: bool,
     pub runs_nothing: bool,
-    /// An earlier release began this stage in the checkout, and the job has no copy yet.
+    /// `execute` has begun, and the job has no copy yet.
     pub awaits_copy: bool,
     /// The last commit that alpha has had no hand in, once it has written.
     pub before_alpha: Option<CommitId>,
@@ -182,6 +182,14 @@ impl Worker {
     /// The files of the checkout that an earlier job wrote, and that the user has not committed.
     pub fn agents_files_in_checkout(&self) -> Result<Vec<String>> {
         agents_files::list(&self.users_files()?.0, &self.context.state())
+    }
+
+    /// The same for files that git ignores, which no copy gets unasked.
+    pub fn agents_loose_files_in_checkout(&self) -> Result<Vec<String>> {
+        Ok(agents_files::list_loose(
+            self.checkout()?,
+            &self.context.state(),
+        ))
     }
 
     pub fn package(&self, root: &Path) -> Package {

@@ -43,8 +43,18 @@ fn modified(folder: &Path) -> Option<SystemTime> {
     folder.metadata().ok()?.modified().ok()
 }
 
+/// The one that `VIRTUAL_ENV` names, or else the one that `python3` belongs to.
 pub fn active_venv(env: &Env) -> Option<PathBuf> {
-    let venv = Path::new(env.get("VIRTUAL_ENV")?).canonicalize().ok()?;
+    let of_python = || {
+        Some(
+            env.which("python3", Path::new("/"))?
+                .parent()?
+                .parent()?
+                .to_owned(),
+        )
+    };
+    let named = env.get("VIRTUAL_ENV").map(PathBuf::from);
+    let venv = named.or_else(of_python)?.canonicalize().ok()?;
     venv::is_venv(&venv).then_some(venv)
 }
 

@@ -23,7 +23,10 @@ fn record_of(checkout: &Repo, top: &Path) -> Option<PathBuf> {
         .join(".git");
     let leads_there = |record: &PathBuf| {
         let named = fs::read_to_string(record.join("gitdir"));
-        named.is_ok_and(|named| Path::new(named.trim_end()) == link)
+        let is_the_link =
+            |named: PathBuf| named == link || named.canonicalize().is_ok_and(|it| it == link);
+        // Under `worktree.useRelativePaths` it is from the record's folder.
+        named.is_ok_and(|named| is_the_link(record.join(named.trim_end())))
     };
     let names = files::names(&records).into_iter();
     names.map(|name| records.join(name)).find(leads_there)

@@ -146,6 +146,10 @@ impl Sandbox {
     }
 
     fn check_out(&self, commit: &CommitId, condition: Condition) -> Result<()> {
+        // Another copy's link to a neighbour of the checkout may have this name.
+        if self.top().is_symlink() {
+            fs::remove_file(self.top())?;
+        }
         let dirty = condition == Condition::Used && !files::names(self.top()).is_empty();
         fs::create_dir_all(self.top())?;
         self.copy.unlock()?;

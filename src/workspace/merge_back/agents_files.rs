@@ -8,16 +8,23 @@ use anyhow::Result;
 
 use crate::engine::CommitId;
 use crate::store::files;
+use crate::text;
 use crate::workspace::checkpoint;
+use crate::workspace::credentials::start_of;
 use crate::workspace::entry::Entry;
 use crate::workspace::repo::Repo;
 
 const FILE: &str = "merged.json";
+const LOOSE_FILE: &str = "merged-loose.json";
 
 /// For each file, the HEAD that it was merged on.
 type MergedFiles = BTreeMap<String, Option<CommitId>>;
 
-/// Before a change is merged. `state` is the project's folder in the per-user one.
+/// For each file that no commit has, the hash of what the agent wrote.
+type LooseHashes = BTreeMap<String, String>;
+
+/// Records a change's files as an agent's. Call it before merging. `state` is the project's folder
+/// in the per-user one.
 pub fn add(checkout: &Repo, state: &Path, from: &CommitId, to: &CommitId) -> Result<()> {
     let mut merged = uncommitted(checkout, state)?;
     let head = checkout.head().commit;
@@ -29,6 +36,37 @@ pub fn add(checkout: &Repo, state: &Path, from: &CommitId, to: &CommitId) -> Res
 /// From the top of the working tree.
 pub fn list(checkout: &Repo, state: &Path) -> Result<Vec<String>> {
     Ok(uncommitted(checkout, state)?.into_keys().collect())
+}
+
+/// Records files that no commit has as an agent's. Call it before they are copied from `source`.
+pub fn add_loose(checkout: &Repo, state: &Path, source: &Path, paths: &[String]) -> Result<()> {
+    let mut loose = unchanged_loose(checkout, state);
+    let inside = paths
+        .iter()
+        .filter(|path| files::beside_inside(source, path).is_ok());
+    for file in inside.flat_map(|path| files::below(source, Path::new(path))) {
+        loose.insert(file.display().to_string(), hash_of(&source.join(&file)));
+    }
+    Ok(files::write_json(&state.join(LOOSE_FILE), &loose)?)
+}
+
+/// Those of them that the user has neither edited nor removed.
+pub fn list_loose(checkout: &Repo, state: &Path) -> Vec<String> {
+    unchanged_loose(checkout, state).into_keys().collect()
+}
+
+fn unchanged_loose(checkout: &Repo, state: &Path) -> LooseHashes {
+    let mut loose: LooseHashes = files::read_json(&state.join(LOOSE_FILE)).unwrap_or_default();
+    loose.retain(|path, hash| {
+        let file = checkout.top.join(path);
+        file.exists() && hash_of(&file) == *hash
+    });
+    loose
+}
+
+/// The start of a file is enough to tell that it is still the agent's.
+fn hash_of(file: &Path) -> String {
+    text::sha256(start_of(file))
 }
 
 fn uncommitted(checkout: &Repo, state: &Path) -> Result<MergedFiles> {

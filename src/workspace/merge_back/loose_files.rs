@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use anyhow::Result;
 
+use super::agents_files;
 use crate::engine::Checkpoint;
 use crate::store::files;
 use crate::workspace::leftovers::Leftovers;
@@ -13,13 +14,15 @@ use crate::workspace::run_by_git::RunByGit;
 use crate::workspace::source_files::is_installed;
 use crate::workspace::submodules;
 
-/// Those of a copy that is about to go.
+/// The files that are in no commit, and that must be saved before their copy is removed.
 pub struct LooseFiles<'a> {
     pub checkout: &'a Repo,
     pub copy: &'a Repo,
     pub last: &'a Checkpoint,
     /// Those that belong with the change.
     pub wanted: &'a [String],
+    /// The project's folder in the per-user one.
+    pub state: &'a Path,
 }
 
 impl LooseFiles<'_> {
@@ -33,6 +36,7 @@ impl LooseFiles<'_> {
             let run_by_git = RunByGit::of(self.checkout);
             let mut harmless = paths.clone();
             harmless.retain(|path| !run_by_git.covers(Path::new(path)));
+            agents_files::add_loose(self.checkout, self.state, from, &harmless)?;
             copy_missing(from, checkout, &harmless)?;
         }
         if !self.last.ignored_others.is_empty() || !self.last.unseen.is_empty() {

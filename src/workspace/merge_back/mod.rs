@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use self::swap::Swap;
 use super::entry::Entry;
@@ -19,6 +19,7 @@ use super::repo::Repo;
 use super::run_by_git::RunByGit;
 use super::{checkpoint, restore};
 use crate::engine::{CommitId, CopiedCheckout, Obstacle, Span};
+use crate::text;
 
 /// The user may save one of the files just as it is merged.
 const MOST_TRIES: usize = 5;
@@ -62,8 +63,8 @@ pub fn merge(
     bail!("the files that it changes keep being edited")
 }
 
-/// Brings the change in whatever stands in the way, with any conflicts marked in their files. What
-/// was there is kept under the ref `keep_as`. Returns that, and the files with conflicts.
+/// Brings the change in, with any conflicts marked in their files. What was there is kept under the
+/// ref `keep_as`. Returns that, and the files with conflicts.
 pub fn force(
     checkout: &Repo,
     from: &CommitId,
@@ -71,9 +72,14 @@ pub fn force(
     keep_as: &str,
 ) -> Result<(CommitId, Vec<String>)> {
     let now = checkpoint::take(checkout, None, MESSAGE)?;
-    let mut merged = three_way(checkout, from, to, &now.commit)?;
+    let merged = three_way(checkout, from, to, &now.commit)?;
     let steps = checkout.entries(&now.commit, &merged.commit)?;
-    merged.conflicts.extend(in_the_way(checkout, &steps));
+    let unsaved = in_the_way(checkout, &steps);
+    ensure!(
+        unsaved.is_empty(),
+        "it would overwrite {}, which no commit has; move that away, and run this again",
+        text::line(&unsaved.join(", "), 600)
+    );
     Ok((
         restore::restore(checkout, &merged.commit, keep_as)?,
         merged.conflicts,

@@ -17,10 +17,16 @@ use crate::workspace::entry::Entry;
 
 /// The hidden command that carries out a plan.
 pub const SWAP: &str = "__swap";
-const PLAN: &str = "plan.json";
+// These three are in the per-user folder, so that no clone can bring a plan of its own.
+const LOCK: &str = "merging.lock";
+const PLAN: &str = "merging.json";
 /// Once this file is there, the plan is to be finished and not dropped.
-const BEGUN: &str = "begun";
+const BEGUN: &str = "merging.begun";
+// These two are beside the checkout.
 const STAGED: &str = "new";
+const REPLACED: &str = "old";
+/// How often the process is started again when it is killed.
+const MOST_RUNS: usize = 3;
 /// The exit code when a file has been edited since the plan, and nothing was written.
 const OUTDATED: u8 = 3;
 
@@ -28,6 +34,8 @@ pub struct Swap {
     top: PathBuf,
     /// On the checkout's file system, and out of every agent's reach.
     folder: PathBuf,
+    /// The project's folder in the per-user one.
+    state: PathBuf,
     paircode: PathBuf,
     lock: Lock,
 }
@@ -35,6 +43,7 @@ pub struct Swap {
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     top: PathBuf,
+    folder: PathBuf,
     steps: Vec<Step>,
 }
 
@@ -63,10 +72,11 @@ fn stamp(file: &Path) -> Option<FileStamp> {
 
 impl Swap {
     /// It waits for any other that works on this checkout.
-    pub fn lock(top: &Path, folder: PathBuf, lock: &Path, paircode: &Path) -> Result<Self> {
-        fs::create_dir_all(lock.parent().unwrap_or(top))?;
+    pub fn lock(top: &Path, folder: PathBuf, state: &Path, paircode: &Path) -> Result<Self> {
+        fs::create_dir_all(state)?;
         Ok(Self {
-            lock: Lock::wait(lock)?,
+            lock: Lock::wait(&state.join(LOCK))?,
+            state: state.into(),
             top: top.into(),
             paircode: paircode.into(),
             folder,
@@ -74,12 +84,10 @@ impl Swap {
     }
 
     pub(super) fn finish_earlier(&self) -> Result<()> {
-        // The folder is in the project, so a clone could have brought a plan of its own.
-        let plan = files::read_json::<Plan>(&self.folder.join(PLAN));
-        if plan.is_some_and(|it| it.top == self.top) && self.folder.join(BEGUN).exists() {
+        if self.state.join(BEGUN).exists() {
             self.run()?;
         }
-        Ok(files::remove(&self.folder)?)
+        drop_plan(&self.state, &self.folder)
     }
 
     pub(super) fn empty_staging_folder(&self) -> Result<PathBuf> {
@@ -100,57 +108,76 @@ impl Swap {
         steps.sort_by_key(|step| !step.removes);
         Plan {
             top: self.top.clone(),
+            folder: self.folder.clone(),
             steps,
         }
     }
 
     /// `false` if a file has been edited since the plan was made, and nothing was written.
     pub(super) fn carry_out(&self, plan: &Plan) -> Result<bool> {
-        files::write_synced(&self.folder.join(PLAN), serde_json::to_vec(plan)?)?;
+        files::write_synced(&self.state.join(PLAN), serde_json::to_vec(plan)?)?;
         self.run()
     }
 
     fn run(&self) -> Result<bool> {
         let errors = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(&self.paircode);
-        command.arg(SWAP).arg(&self.folder).process_group(0);
+        command.arg(SWAP).arg(&self.state).process_group(0);
         // With the lock as its stdin, it holds that until it is through.
         command.stdin(self.lock.share()?).stdout(Stdio::null());
-        let status = command.stderr(errors.reopen()?).status()?;
-        match status.code() {
-            Some(0) => Ok(true),
-            Some(code) if code == i32::from(OUTDATED) => Ok(false),
-            // It was killed, and the plan says how far it came.
-            None => self.run(),
-            Some(_) => bail!("{}", fs::read_to_string(errors.path())?.trim()),
+        command.stderr(errors.reopen()?);
+        for _ in 0..MOST_RUNS {
+            match command.status()?.code() {
+                Some(0) => return Ok(true),
+                Some(code) if code == i32::from(OUTDATED) => return Ok(false),
+                Some(_) => bail!("{}", fs::read_to_string(errors.path())?.trim()),
+                // It was killed, and the plan says how far it came.
+                None => {}
+            }
         }
+        bail!("the process that writes the files keeps being killed")
     }
 }
 
 /// The side of the process that does the renames. Returns its exit code.
-pub fn serve(folder: &Path) -> Result<u8> {
-    let Some(plan) = files::read_json::<Plan>(&folder.join(PLAN)) else {
+pub fn serve(state: &Path) -> Result<u8> {
+    let Some(plan) = files::read_json::<Plan>(&state.join(PLAN)) else {
         return Ok(0);
     };
-    let staged = folder.join(STAGED);
     let is_as_planned = |step: &Step| stamp(&plan.top.join(&step.path)) == step.before;
-    if !folder.join(BEGUN).exists() {
+    if !state.join(BEGUN).exists() {
         if !plan.steps.iter().all(is_as_planned) {
             return Ok(OUTDATED);
         }
         for step in &plan.steps {
             require_writable(&plan.top.join(&step.path))?;
+            step.keep_old_file(&plan)?;
         }
-        files::write_synced(&folder.join(BEGUN), "")?;
+        files::write_synced(&state.join(BEGUN), "")?;
     }
+    let applied = apply_all(&plan, is_as_planned);
+    drop_plan(state, &plan.folder)?;
+    applied.map(|()| 0)
+}
+
+/// If one step fails, those before it are undone.
+fn apply_all(plan: &Plan, is_as_planned: impl Fn(&Step) -> bool) -> Result<()> {
+    let mut done: Vec<&Step> = vec![];
     // A file that is not as planned has been done, or is the user's later edit.
     for step in plan.steps.iter().filter(|step| is_as_planned(step)) {
-        let done = step.apply(&plan.top, &staged);
-        done.with_context(|| format!("cannot write {}", step.path.display()))?;
+        if let Err(error) = step.apply(&plan.top, &plan.folder.join(STAGED)) {
+            done.iter().rev().try_for_each(|step| step.undo(plan))?;
+            return Err(error).with_context(|| format!("cannot write {}", step.path.display()));
+        }
+        done.push(step);
     }
-    fs::remove_file(folder.join(PLAN))?;
-    files::remove(folder)?;
-    Ok(0)
+    Ok(())
+}
+
+fn drop_plan(state: &Path, folder: &Path) -> Result<()> {
+    files::remove(&state.join(PLAN))?;
+    files::remove(&state.join(BEGUN))?;
+    Ok(files::remove(folder)?)
 }
 
 fn require_writable(file: &Path) -> Result<()> {
@@ -164,17 +191,29 @@ fn require_writable(file: &Path) -> Result<()> {
 }
 
 impl Step {
+    fn keep_old_file(&self, plan: &Plan) -> std::io::Result<()> {
+        if self.before.is_none() {
+            return Ok(());
+        }
+        let kept = plan.folder.join(REPLACED).join(&self.path);
+        files::duplicate(&plan.top.join(&self.path), &kept)
+    }
+
+    fn undo(&self, plan: &Plan) -> std::io::Result<()> {
+        let target = files::beside_inside(&plan.top, &self.path)?;
+        if self.before.is_none() {
+            return remove_with_emptied_folders(&plan.top, &target);
+        }
+        files::duplicate(&plan.folder.join(REPLACED).join(&self.path), &target)
+    }
+
     fn apply(&self, top: &Path, staged: &Path) -> std::io::Result<()> {
         let (new, target) = (
             staged.join(&self.path),
             files::beside_inside(top, &self.path)?,
         );
         if self.removes {
-            fs::remove_file(&target)?;
-            let emptied = target.ancestors().skip(1).take_while(|it| *it != top);
-            // It stops at the first that has something else in it.
-            let _ = emptied.into_iter().try_for_each(fs::remove_dir);
-            return Ok(());
+            return remove_with_emptied_folders(top, &target);
         }
         if new.symlink_metadata().is_err() {
             return Ok(());
@@ -194,6 +233,14 @@ impl Step {
             renamed => renamed,
         }
     }
+}
+
+fn remove_with_emptied_folders(top: &Path, file: &Path) -> std::io::Result<()> {
+    fs::remove_file(file)?;
+    let mut folders = file.ancestors().skip(1).take_while(|it| *it != top);
+    // It stops at the first that has something else in it.
+    let _ = folders.try_for_each(fs::remove_dir);
+    Ok(())
 }
 
 /// Git knows only whether a file can be run. A private file stays private.

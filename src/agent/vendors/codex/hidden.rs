@@ -6,32 +6,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::settings;
-use crate::agent::launch::{Request, granted};
-use crate::agent::rules::denied_paths::{WILDCARDS, matches};
-use crate::store::env::Env;
+use crate::agent::launch::Request;
+use crate::agent::rules::denied_paths::WILDCARDS;
 
 /// So many fit in one argument.
 const MOST_PATHS: usize = 600;
 
 /// As keys for a permission profile.
-pub fn paths(request: &Request, env: &Env) -> Result<Vec<String>> {
-    let mut in_project: Vec<_> = request.denied.files_for_commands().cloned().collect();
-    let mut outside: Vec<_> = request.denied.outside.iter().map(PathBuf::from).collect();
-    for pattern in settings::denied_files(env) {
-        match pattern.strip_prefix("~/") {
-            Some(rest) => outside.push(env.home(rest)),
-            None if pattern.starts_with('/') => outside.push(pattern.into()),
-            None => in_project.push(format!("/{pattern}")),
-        }
-    }
+pub fn paths(request: &Request) -> Result<Vec<String>> {
     let mut found = BTreeSet::new();
     for root in request.roots() {
-        found.extend(in_project.iter().flat_map(|it| matches(root, it)));
+        found.extend(request.denied.paths_in(root));
     }
-    for pattern in &outside {
-        found.extend(matches(Path::new("/"), &pattern.to_string_lossy()));
-    }
+    found.extend(request.denied.paths_outside());
     let is_inside_another = |path: &&PathBuf| path.ancestors().skip(1).any(|it| found.contains(it));
     let hidden = found.iter().filter(|path| !is_inside_another(path));
     let keys: Vec<_> = hidden.flat_map(|path| keys(path)).collect();
@@ -51,14 +38,4 @@ fn keys(path: &Path) -> Vec<String> {
     }
     let pattern = name.replace(['*', '[', ']'], "?");
     vec![format!("{pattern}/**"), pattern]
-}
-
-/// What the user's own permission profile denies outside the project. We hide it in Codex's place.
-pub fn by_its_settings(env: &Env) -> Vec<PathBuf> {
-    let patterns = settings::denied_files(env).into_iter();
-    let outside = patterns.filter(|it| it.starts_with(['/', '~']));
-    let absolute = granted(&outside.collect::<Vec<_>>(), Path::new("/"), env).into_iter();
-    absolute
-        .flat_map(|it| matches(Path::new("/"), &it.to_string_lossy()))
-        .collect()
 }

@@ -200,6 +200,7 @@ impl Vendor for Codex {
                         has_no_sandbox = true;
                     } else if item["status"] == "declined"
                         || printed.contains("Read-only file system")
+                        || printed.contains("Permission denied")
                     {
                         denied.push("command".into());
                     }

@@ -22,11 +22,10 @@ pub fn confine(request: &Request, launch: &mut Launch) -> Result<()> {
     set(launch, "approval_policy", "never");
     distrust_the_project(request, launch);
     if request.is_confined {
-        launch.hidden = hidden::by_its_settings(&launch.env);
         launch.args(["--sandbox", "danger-full-access"]);
         return Ok(());
     }
-    let mut denied = hidden::paths(request, &launch.env)?;
+    let mut denied = hidden::paths(request)?;
     if forbids_commands {
         // Their rules have to be loaded then, those that allow a command too. Such a command runs
         // outside the sandbox, unless the sandbox hides something. So it gets something to hide.
