@@ -58,7 +58,7 @@ const REGISTRIES: &[&str] = &[
     "YARN_NPM_",
 ];
 /// Each leads to a program that would act for a command with the user's rights.
-const WAYS_OUT: &[&str] = &[
+const HELPER_VARIABLES: &[&str] = &[
     "SSH_AUTH_SOCK",
     "GPG_AGENT_INFO",
     "GIT_ASKPASS",
@@ -126,7 +126,8 @@ fn is_secret(name: &str, value: &str) -> bool {
 
 fn keep_only(env: &mut Env, granted: &[String], is_harmless: impl Fn(&str, &str) -> bool) {
     env.0.retain(|name, value| {
-        granted.contains(name) || !WAYS_OUT.contains(&name.as_str()) && is_harmless(name, value)
+        granted.contains(name)
+            || !HELPER_VARIABLES.contains(&name.as_str()) && is_harmless(name, value)
     });
 }
 

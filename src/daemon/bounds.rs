@@ -37,7 +37,7 @@ pub fn in_the_checkout(home: &Home, project: &Project, env: &Env) -> Bounds {
     bounds
 }
 
-/// Less any that would open up the project or paircode's own state.
+/// The caches that a confined command may write: none that holds the project or paircode's state.
 pub fn build_caches(home: &Home, project: &Project, env: &Env) -> Vec<PathBuf> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     let guarded = [real(project.root()), real(home.root())];

@@ -49,6 +49,7 @@ mod secrets;
 mod setup;
 mod snapshots;
 mod tree;
+mod unconfinable;
 mod users_files;
 mod vendors;
 mod verify;

@@ -17,7 +17,7 @@ const DEVICES: &[&str] = &[
 ];
 
 /// Sockets that give no more than the network does: name look-up, logging and local databases.
-const USUAL_SOCKETS: &[&str] = &[
+const HARMLESS_SOCKETS: &[&str] = &[
     "/dev/log",
     "/run/systemd/journal",
     "/run/systemd/resolve",
@@ -71,8 +71,8 @@ impl Bounds {
     }
 
     pub(super) fn real_sockets(&self) -> Vec<PathBuf> {
-        let usual = USUAL_SOCKETS.iter().map(Path::new);
-        let all = usual.chain(self.sockets.iter().map(PathBuf::as_path));
+        let harmless = HARMLESS_SOCKETS.iter().map(Path::new);
+        let all = harmless.chain(self.sockets.iter().map(PathBuf::as_path));
         all.filter_map(|path| path.canonicalize().ok()).collect()
     }
 }

@@ -48,7 +48,7 @@ pub fn command(program: &Path, _: &Bounds) -> Command {
 pub fn spawn(command: &mut Command, bounds: &Bounds) -> io::Result<Child> {
     let confined = || {
         restrict_this_thread(bounds).map_err(io::Error::other)?;
-        give_up_powers()?;
+        drop_capabilities()?;
         command.spawn()
     };
     std::thread::scope(|scope| scope.spawn(confined).join())
@@ -65,9 +65,9 @@ fn restrict_this_thread(bounds: &Bounds) -> Result<(), RulesetError> {
     Ok(())
 }
 
-/// Root's other powers reach past Landlock: with them it reads any process's environment. These are
-/// what builds and tests use in a container. Landlock keeps a program from gaining the rest back.
-fn give_up_powers() -> io::Result<()> {
+/// Keeps only the capabilities that builds and tests use in a container. With the rest, root reads
+/// any process's environment in spite of Landlock, which keeps a program from gaining them back.
+fn drop_capabilities() -> io::Result<()> {
     let harmless = CapabilitySet::CHOWN
         | CapabilitySet::DAC_OVERRIDE
         | CapabilitySet::FOWNER

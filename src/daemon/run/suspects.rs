@@ -16,7 +16,7 @@ use crate::store::env::Env;
 use crate::store::files;
 use crate::text::pattern;
 
-const USUAL_SOCKETS: &[&str] = &["/var/run/docker.sock", "/run/podman/podman.sock"];
+const CONTAINER_SOCKETS: &[&str] = &["/var/run/docker.sock", "/run/podman/podman.sock"];
 /// Programs keep what they write in these, from the home folder.
 const PLACES_FOR_STATE: &[&str] = &[
     ".config",
@@ -116,7 +116,7 @@ impl Search<'_> {
             .0
             .values()
             .map(|it| it.rsplit([':', '=']).next().unwrap_or(it));
-        let others = USUAL_SOCKETS
+        let others = CONTAINER_SOCKETS
             .iter()
             .copied()
             .chain(in_variables)

@@ -19,7 +19,7 @@ use crate::locked;
 use crate::store::env::Env;
 use crate::workspace::copy::relocation::Relocation;
 use crate::workspace::copy::stamp::Stamp;
-use crate::workspace::copy::withheld::Withheld;
+use crate::workspace::copy::withheld::WithheldFiles;
 use crate::workspace::copy::{environment, worktree};
 use crate::workspace::merge_back::agents_files;
 use crate::workspace::tools::Package;
@@ -172,8 +172,8 @@ impl Worker {
     }
 
     /// The files that no copy has.
-    pub fn withheld(&self, rules: &Rules) -> Withheld {
-        Withheld {
+    pub fn withheld(&self, rules: &Rules) -> WithheldFiles {
+        WithheldFiles {
             denied: rules.denied.files_for_commands().cloned().collect(),
             wanted: self.project.copy.clone(),
         }

@@ -9,7 +9,7 @@ use std::{fs, io};
 use anyhow::Result;
 
 use super::history::{self, Branch};
-use super::withheld::Withheld;
+use super::withheld::WithheldFiles;
 use crate::engine::{AgentId, CommitId, Patch};
 use crate::store::{Home, Project, files, sandboxes};
 use crate::text;
@@ -46,7 +46,7 @@ enum Condition {
 pub struct Sandbox {
     source: Repo,
     copy: Repo,
-    withheld: Option<Withheld>,
+    withheld: Option<WithheldFiles>,
     /// The user may keep notes on a peer in it, which are no part of the project.
     pub(super) has_profile: bool,
 }
@@ -97,7 +97,7 @@ impl Sandbox {
     }
 
     /// These files are left out of it from now on.
-    pub fn withholding(self, withheld: Withheld) -> Self {
+    pub fn withholding(self, withheld: WithheldFiles) -> Self {
         Self {
             withheld: Some(withheld),
             ..self

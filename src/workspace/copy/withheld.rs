@@ -17,13 +17,13 @@ const LIST: &str = "withheld";
 
 /// Patterns from the project's folder.
 #[derive(Clone, Debug)]
-pub struct Withheld {
+pub struct WithheldFiles {
     pub denied: Vec<String>,
     /// These are in every copy all the same.
     pub wanted: Vec<String>,
 }
 
-impl Withheld {
+impl WithheldFiles {
     /// A file that was left out before, and is no longer denied, comes back. One that has been
     /// edited stays, since it is part of a change.
     pub fn take_out_of(&self, copy: &Repo) -> Result<()> {
