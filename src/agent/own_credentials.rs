@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::engine::Agent;
 use crate::store::env::Env;
+use crate::store::secrets;
 
 /// Each with the variable that moves it, if one does. Paths are from the home folder.
 pub(super) const FILES: &[(&str, &str)] = &[
@@ -112,6 +113,15 @@ impl OwnCredentials {
             own.add_cloud(GOOGLE_CLOUD, env, ".config/gcloud");
         }
         own
+    }
+
+    /// The names of its variables in `env` that hold a secret.
+    pub(super) fn secrets_in<'a>(&'a self, env: &'a Env) -> impl Iterator<Item = &'a String> {
+        let is_own = |name: &str| self.variables.iter().any(|start| name.starts_with(start));
+        let variables = env.0.iter();
+        variables
+            .filter(move |(name, value)| is_own(name) && secrets::is_secret(name, value))
+            .map(|(name, _)| name)
     }
 
     /// Adds those of a cloud that serves its model.

@@ -243,7 +243,7 @@ fn deny_rules_hold_through_links_and_odd_names_and_break_no_build(
         "cat ~/.ssh/id_rsa",
         "cat ~/.aws/credentials",
         "cat $PROJECT/secrets/a",
-        "git diff --stat && ls build && cat .venv/ca.pem",
+        "git diff --stat && ls build && cat node_modules/ca.pem",
     ];
     let mut world = World::new(&["a"], "");
     let project = world.dir.join(folder);
@@ -268,9 +268,10 @@ fn deny_rules_hold_through_links_and_odd_names_and_break_no_build(
     let rules = json!({"permissions": {"deny": rules.map(|it| format!("Read({it})"))}});
     world.write(".claude/settings.json", rules.to_string());
     world.sh(
-        "mkdir secrets build .venv ~/dot ~/.aws; ln -s dot ~/.ssh; ln -s ../shared.env .env
+        "mkdir secrets build node_modules ~/dot ~/.aws; ln -s dot ~/.ssh; ln -s ../shared.env .env
          echo DENIED-TEXT | tee ../shared.env secrets/a ~/dot/id_rsa ~/.aws/credentials
-         printf '.env\\nsecrets\\n' > .gitignore; touch .env.example build/made; echo FOR-THE-BUILD > .venv/ca.pem",
+         printf '.env\\nsecrets\\nnode_modules\\n' > .gitignore; touch .env.example build/made
+         echo {} > package.json; echo FOR-THE-BUILD > node_modules/ca.pem",
     );
     world.commit();
     world.ok(&["trust"]);

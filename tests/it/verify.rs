@@ -226,6 +226,6 @@ fn a_repro_proves_nothing_in_a_broken_copy() {
         .drive("--flow execute --verify 'sh check.sh'")
         .exits(0)
         .out;
-    assert!(said.find("a copy of the project is broken").unwrap() < said.find("drafted").unwrap());
+    assert!(said.find("copy of the project is broken").unwrap() < said.find("drafted").unwrap());
     has(&world.file("REPORT.md"), "F1 blocker: Hm, not reproduced");
 }

@@ -2,6 +2,7 @@
 
 mod hidden;
 mod home;
+mod login;
 mod quota;
 mod sandbox;
 mod settings;
@@ -123,7 +124,8 @@ impl Vendor for Codex {
     }
 
     fn finish(&self, env_of_call: &Env, env_of_job: &Env) -> std::io::Result<()> {
-        home::save_login(env_of_call, env_of_job)
+        login::Loan::of(&settings::folder(env_of_job))
+            .take_back_from(&settings::folder(env_of_call))
     }
 
     fn logged_in(&self, agent: &Agent, env: &Env) -> Option<bool> {
@@ -156,9 +158,9 @@ impl Vendor for Codex {
             set(launch, "features.shell_tool", false);
             set(launch, "features.unified_exec", false);
         }
-        let own = self.credentials(request.agent, &launch.env).variables;
-        let own: toml_edit::Array = own.iter().map(|start| format!("{start}*")).collect();
-        set(launch, "shell_environment_policy.exclude", own);
+        let own = self.credentials(request.agent, &launch.env);
+        let keys: toml_edit::Array = own.secrets_in(&launch.env).collect();
+        set(launch, "shell_environment_policy.exclude", keys);
         let search = if request.web { "live" } else { "disabled" };
         set(launch, "web_search", search);
         if let Some(effort) = request.agent.options.effort {
