@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::kit::{World, write};
+use crate::kit::World;
 use crate::rig::{memory, percentile, seconds};
 
 struct Night {

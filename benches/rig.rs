@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::kit::{World, finish, write};
+use crate::kit::{World, finish};
 
 #[derive(Serialize, Deserialize)]
 pub struct Call {

@@ -182,6 +182,7 @@ pub fn keep_for_a_command(
             return !is_secret(name, value) || secrets_for == SecretsFor::SetUpOfUsersCode;
         }
         let is_well_known = secrets::shaped_in(value).next().is_some();
-        !is_well_known && !(is_secret(name, value) && starts_with_any(name, &withheld))
+        let is_a_services_key = is_secret(name, value) && starts_with_any(name, &withheld);
+        !is_well_known && !is_a_services_key
     });
 }
