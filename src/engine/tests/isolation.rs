@@ -85,5 +85,5 @@ fn a_change_that_holds_a_secret_is_not_agreed() {
     let expected = Shortfall::Secret(vec!["app.py".into()]);
     assert_eq!(focus.last_stage().shortfall, Some(expected));
     assert!(!focus.agreed());
-    assert_eq!(sim.count(Step::Revise), 1);
+    assert_eq!(focus.count(Step::Revise), 1);
 }
