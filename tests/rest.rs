@@ -7,7 +7,7 @@ const LEFT_OUT: &[(&str, &str)] = &[
     ("gh and linters", "pull_requests review_gate workflows"),
     ("Python or Node.js", "config proof real_tools setup verify"),
     ("tmux or Chromium", "drive reports safety"),
-    ("user namespaces", "copies recovery"),
+    ("user namespaces", "copies recovery unconfinable"),
     (
         "Landlock",
         "authority blind_tests control execute format_1 format_2 grants havoc merge_back moving prompts review secrets snapshots",
