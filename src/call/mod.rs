@@ -8,6 +8,7 @@
 pub mod confine;
 mod folder;
 mod helper;
+mod own_home;
 mod pipes;
 pub mod processes;
 mod supervisor;

@@ -12,7 +12,7 @@ use anyhow::Result;
 
 use super::folder::{CallDir, Ending, Exit, SPEC, Spec};
 use super::pipes::{Pipes, Stream};
-use super::{confine, processes};
+use super::{confine, own_home, processes};
 use crate::store::concealed;
 use crate::store::env::{Env, is_for_paircode};
 use crate::store::files::{self, Lock};
@@ -76,6 +76,9 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     let mut command = confine::command(&spec.program, spec.bounds.as_ref());
     let given = env.0.iter().filter(|(name, _)| !is_for_paircode(name));
     command.env_clear().envs(given);
+    if spec.bounds.as_ref().is_some_and(|it| it.has_own_home) {
+        command.env("HOME", own_home::make(env)?);
+    }
     for argument in &spec.args {
         command.arg(concealed::reveal(argument, env).map_err(io::Error::other)?);
     }

@@ -56,6 +56,7 @@ pub fn grant(bounds: &mut Bounds, grants: &Grants, project: &Project, env: &Env)
     bounds.readable.extend(paths(&grants.readable));
     bounds.writable.extend(paths(&grants.writable));
     bounds.sockets.extend(paths(&grants.sockets));
+    bounds.has_own_home = grants.own_home;
 }
 
 /// The checkout as a command in a copy finds it: hidden, but for what the copy has on loan.

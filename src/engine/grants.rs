@@ -10,7 +10,7 @@ use crate::text;
 /// The search runs the tests at most this often. After that it keeps what it has not ruled out.
 const MOST_RUNS: usize = 24;
 
-/// The keys of `config.yaml` that widen the confinement.
+/// What widens the confinement. All but `own_home` are keys of `config.yaml`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Grants {
@@ -22,6 +22,9 @@ pub struct Grants {
     /// Nothing is confined.
     #[serde(skip_serializing_if = "is_default")]
     pub unconfined: bool,
+    /// The tests were found to have a [`Need::OwnHome`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub own_home: bool,
 }
 
 impl Grants {
@@ -56,25 +59,32 @@ pub enum Need {
     Readable(String),
     Writable(String),
     Socket(String),
+    /// A throw-away home folder, for tests that make files at the top of the user's.
+    OwnHome,
 }
 
 impl Need {
     pub fn is_safe(&self) -> bool {
-        matches!(self, Need::SafeFile(_))
+        matches!(self, Need::SafeFile(_) | Need::OwnHome)
     }
 
-    pub fn value(&self) -> &str {
-        self.setting().1
+    /// What the user is told that the tests need.
+    pub fn name(&self) -> &str {
+        match self.setting() {
+            Some((_, value)) => value.trim_start_matches('/'),
+            None => "a home folder of their own",
+        }
     }
 
     /// The key of `config.yaml` that grants it, and what to list there.
-    fn setting(&self) -> (&'static str, &str) {
+    fn setting(&self) -> Option<(&'static str, &str)> {
         match self {
-            Need::SafeFile(pattern) | Need::File(pattern) => ("copy", pattern),
-            Need::Env(name) => ("env", name),
-            Need::Readable(path) => ("readable", path),
-            Need::Writable(path) => ("writable", path),
-            Need::Socket(path) => ("sockets", path),
+            Need::SafeFile(pattern) | Need::File(pattern) => Some(("copy", pattern)),
+            Need::Env(name) => Some(("env", name)),
+            Need::Readable(path) => Some(("readable", path)),
+            Need::Writable(path) => Some(("writable", path)),
+            Need::Socket(path) => Some(("sockets", path)),
+            Need::OwnHome => None,
         }
     }
 }
@@ -92,7 +102,8 @@ pub enum Diagnosis {
 /// The lines to add to `config.yaml`, such as `env: [STRIPE_KEY]`, less what is safe anyway.
 pub fn lines_to_add(needs: &[Need]) -> Vec<String> {
     let mut by_key: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for (key, value) in needs.iter().filter(|it| !it.is_safe()).map(Need::setting) {
+    let to_ask_for = needs.iter().filter(|it| !it.is_safe());
+    for (key, value) in to_ask_for.filter_map(Need::setting) {
         let is_plain = text::pattern!(r"^[\w./~][\w./-]*$").is_match(value) && value != "~";
         let value = if is_plain {
             value.into()

@@ -71,14 +71,15 @@ impl ProjectSettings {
     pub fn granting(&self, needs: &[Need]) -> Self {
         let mut settings = self.clone();
         for need in needs {
-            let (list, value) = match need {
-                Need::SafeFile(pattern) | Need::File(pattern) => (&mut settings.copy, pattern),
-                Need::Env(name) => (&mut settings.grants.env, name),
-                Need::Readable(path) => (&mut settings.grants.readable, path),
-                Need::Writable(path) => (&mut settings.grants.writable, path),
-                Need::Socket(path) => (&mut settings.grants.sockets, path),
-            };
-            list.push(value.clone());
+            let grants = &mut settings.grants;
+            match need.clone() {
+                Need::SafeFile(pattern) | Need::File(pattern) => settings.copy.push(pattern),
+                Need::Env(name) => grants.env.push(name),
+                Need::Readable(path) => grants.readable.push(path),
+                Need::Writable(path) => grants.writable.push(path),
+                Need::Socket(path) => grants.sockets.push(path),
+                Need::OwnHome => grants.own_home = true,
+            }
         }
         settings
     }

@@ -125,9 +125,7 @@ pub fn broken_copies(trial: &Trial) -> Option<String> {
 
 /// One line of plain text, or none.
 pub fn needs_met(needs: &[Need]) -> Option<String> {
-    let names = needs
-        .iter()
-        .map(|need| need.value().trim_start_matches('/'));
+    let names = needs.iter().map(Need::name);
     let names = text::line(&text::list(names, ", "), 300);
     (!needs.is_empty()).then(|| format!("the tests need {names}, which every copy now gets"))
 }

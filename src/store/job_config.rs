@@ -168,7 +168,7 @@ impl JobConfig {
                 readable: [weaker.grants.readable, self.grants.readable].concat(),
                 writable: [weaker.grants.writable, self.grants.writable].concat(),
                 sockets: [weaker.grants.sockets, self.grants.sockets].concat(),
-                unconfined: false,
+                ..Grants::default()
             },
             unconfined: self.unconfined.or(weaker.unconfined),
             guidelines: self.guidelines.or(weaker.guidelines),

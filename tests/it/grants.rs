@@ -29,6 +29,25 @@ fn a_small_ignored_file_is_brought_in_unasked_and_no_other() {
     lacks(&world.ok(&["diff"]), "fixture");
 }
 
+#[test]
+fn tests_that_make_files_in_the_home_folder_get_one_of_their_own() {
+    let test = "set -e; cat ~/settings; made=$(mktemp ~/.shim-XXXXXX); echo $made >> $NOTES/made; \
+                cat ~/.ssh/id >> $NOTES/read || true";
+    let world = project(
+        "echo 1 > ~/settings; mkdir ~/.ssh; echo key > ~/.ssh/id",
+        test,
+    );
+    has(
+        &world.drive(FLAGS).exits(0).out,
+        "a home folder of their own",
+    );
+    assert_eq!(world.evidence()["verify"], "green");
+    assert!(world.note("made").lines().count() > 2);
+    // Only the one run in the checkout had the user's rights.
+    assert_eq!(world.note("read"), "key\n");
+    world.sh("test $(ls -a ~ | grep -c shim) = 1 && test -f ~/settings");
+}
+
 #[rstest]
 #[case::credentials("echo A=1 > .env", "cat .env", "copy: [/.env]")]
 #[case::build_output("mkdir dist; echo 1 > dist/app.js", "cat dist/app.js", "copy: [/dist]")]

@@ -43,6 +43,9 @@ pub struct Bounds {
     pub writable: Vec<PathBuf>,
     /// It may also connect to any socket where it may write.
     pub sockets: Vec<PathBuf>,
+    /// Its `HOME` is a throw-away folder of links to all that is in the user's.
+    #[serde(default)]
+    pub has_own_home: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

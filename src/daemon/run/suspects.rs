@@ -46,6 +46,10 @@ pub fn besides_files(worker: &Worker, rules: &Rules, spec: &DiagnosisSpec) -> Re
             need: Need::Env(name),
         })
         .collect();
+    suspects.push(Suspect {
+        need: Need::OwnHome,
+        is_named: false,
+    });
     suspects.extend(search.readable(rules));
     suspects.extend(search.sockets());
     let took = Duration::try_from_secs_f64(spec.original.seconds).unwrap_or_default();
