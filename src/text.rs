@@ -77,6 +77,14 @@ pub fn cell(text: &str, max: usize) -> String {
     escaped
 }
 
+/// A [`cell`] in which what stands between backticks is code, and can be copied as it is.
+pub fn cell_with_code(text: &str, max: usize) -> String {
+    let escaped = cell(text, max);
+    let as_code = |found: &regex::Captures| format!("`{}`", unescaped(&found[1]));
+    let spans = pattern!(r"\\`((?:[^\\]|\\[^`|])+)\\`");
+    spans.replace_all(&escaped, as_code).into_owned()
+}
+
 /// Undoes the escapes of [`cell`] in a line of our own Markdown, for a terminal.
 pub fn unescaped(line: &str) -> String {
     pattern!(r"\\([\\|<>\[\]`*])")
@@ -171,6 +179,17 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
+
+    #[rstest]
+    #[case("add `copy: [/.env]` to <x>", r"add `copy: [/.env]` to \<x\>")]
+    #[case("one ` and <b>", r"one \` and \<b\>")]
+    #[case("`a | b`", r"\`a \| b\`")]
+    fn code_in_a_cell_can_be_copied_and_the_rest_stays_text(
+        #[case] text: &str,
+        #[case] cell: &str,
+    ) {
+        assert_eq!(cell_with_code(text, 100), cell);
+    }
 
     #[rstest]
     #[case(b"caf\xc3\xa9\r\nb")]

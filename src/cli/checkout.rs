@@ -2,12 +2,13 @@
 
 use anyhow::{Context, Result};
 
+use crate::agent;
 use crate::daemon::{copy_of_job, ref_prefix};
 use crate::engine::{CommitId, Focus, StageId};
 use crate::store::env::Env;
 use crate::store::jobs::JobDir;
 use crate::store::{FocusDir, Home, Project, log};
-use crate::workspace::{JobCopy, Keeping, Repo, merge};
+use crate::workspace::{JobCopy, Keeping, Repo, blanking, merge};
 
 pub struct Checkout {
     pub home: Home,
@@ -40,6 +41,16 @@ impl Checkout {
             ..Keeping::of(focus)
         };
         copy_of_job(&self.home, focus, &self.repo.clone().keeping(keeping))
+    }
+
+    /// A call that was cut off may have left a secret in the copy, which no commit may hold.
+    pub fn blank_unkept_secrets(&self, focus: &Focus, copy: &JobCopy) -> Result<()> {
+        let Some(start) = focus.before_alpha().filter(|_| focus.has_unkept_edits()) else {
+            return Ok(());
+        };
+        let mut env = self.env.clone();
+        agent::learn_secrets(&mut env, &self.home, &self.project);
+        blanking::blank_new_secrets(copy.repo(), start, &env.secrets())
     }
 
     pub fn base(&self, name: &str) -> Result<CommitId> {

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use super::args::Diff;
 use super::checkout::Checkout;
 use super::chosen;
-use crate::engine::{Checkpoint, Focus, Stage, VersionId};
+use crate::engine::{Checkpoint, CommitId, Focus, Stage, VersionId};
+use crate::workspace::checkpoint;
 
 /// The base of the first stage that built anything, or of the latest that built it all anew, and
 /// the last stage that built.
@@ -58,6 +59,19 @@ fn of_round<'a>(
     Ok((iteration(stage, first.previous())?, iteration(stage, last)?))
 }
 
+/// A job that was stopped in mid-call has edits that only its copy holds.
+fn with_unkept_edits(checkout: &Checkout, focus: &Focus, last: &Checkpoint) -> Result<CommitId> {
+    if focus.has_unkept_edits()
+        && focus.require_rest().is_ok()
+        && let Some(copy) = checkout.copy_of(focus)?
+    {
+        checkout.blank_unkept_secrets(focus, &copy)?;
+        let now = checkpoint::take(copy.repo(), Some(last), "Show alpha's last edits")?;
+        return Ok(now.commit);
+    }
+    Ok(last.commit.clone())
+}
+
 pub fn run(args: Diff) -> Result<()> {
     let dir = args.which.dir()?;
     let focus = chosen::load(&dir)?;
@@ -70,14 +84,19 @@ pub fn run(args: Diff) -> Result<()> {
         (_, Some(round)) => of_round(&focus, stage, round)?,
         _ => (base, stage.last_checkpoint().unwrap_or(base)),
     };
-    let Checkout { repo, .. } = &Checkout::open(&dir.project)?;
+    let checkout = Checkout::open(&dir.project)?;
+    let to = if args.iter.is_none() && args.round.is_none() {
+        with_unkept_edits(&checkout, &focus, to)?
+    } else {
+        to.commit.clone()
+    };
     let on_terminal = std::io::stdout().is_terminal();
     let form: &[&str] = match (args.stat, on_terminal) {
         (true, _) => &["--stat"],
         (false, true) => &["-p"],
         (false, false) => &["-p", "--binary"],
     };
-    let mut git = repo.diff(&from.commit, &to.commit, form)?.into_command();
+    let mut git = checkout.repo.diff(&from.commit, &to, form)?.into_command();
     // In a pipe the bytes must apply as a patch; on a terminal they must not act on it.
     let mut child = git
         .stdout(if on_terminal {

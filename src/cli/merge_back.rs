@@ -17,8 +17,11 @@ use crate::workspace::merge_back::{self, agents_files, loose_files};
 pub fn run(dir: &FocusDir) -> Result<u8> {
     refuse_agents("merge a change")?;
     let focus = chosen::load(dir)?;
-    let (unmerged, from) = focus.unmerged.as_ref().zip(focus.copied_from.as_ref()).with_context(|| {
-        format!("{} has no change that waits to be merged; `paircode report` says where its change is", dir.name)
+    let change = focus.change_to_merge().with_context(|| {
+        format!(
+            "{} has no change that waits to be merged; `paircode diff` shows what it has",
+            dir.name
+        )
     })?;
     focus.require_rest()?;
     let Checkout { home, repo, .. } = &Checkout::open(&dir.project)?;
@@ -27,9 +30,9 @@ pub fn run(dir: &FocusDir) -> Result<u8> {
         ..Keeping::default()
     });
     let (root, refs) = (dir.project.root(), ref_prefix(&focus.brief));
-    agents_files::add(repo, &home.project(root), &from.commit, &unmerged.commit)?;
+    agents_files::add(repo, &home.project(root), &change.from, &change.to)?;
     let keep_as = restore::name_for_undo(&focus);
-    let (before, conflicts) = merge_back::force(repo, &from.commit, &unmerged.commit, &keep_as)?;
+    let (before, conflicts) = merge_back::force(repo, &change.from, &change.to, &keep_as)?;
     let build = focus.stages.iter().rfind(|stage| stage.has_copy());
     let loose = build.map(Stage::loose_files).unwrap_or_default();
     let left = home.left_by(root, &refs);
@@ -45,7 +48,7 @@ pub fn run(dir: &FocusDir) -> Result<u8> {
         return Ok(0);
     }
     note!(
-        "resolve the conflicts in {}",
+        "resolve the conflicts in {}; the first side of each is yours",
         text::line(&conflicts.join(", "), 600)
     );
     Ok(ERROR)

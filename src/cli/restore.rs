@@ -10,9 +10,11 @@ use super::status;
 use crate::daemon::ref_prefix;
 use crate::engine::{Focus, State, VersionId};
 use crate::store::FocusDir;
+use crate::text;
 use crate::workspace::copy::worktree;
 use crate::workspace::merge_back::agents_files;
-use crate::workspace::restore::{only_where_changed, restore};
+use crate::workspace::merge_back::step_back::StepBack;
+use crate::workspace::restore::restore;
 use crate::workspace::{JobCopy, Keeping};
 
 pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
@@ -58,11 +60,21 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
             )
         })?,
     };
-    if copy.is_none() {
+    let mut replaced = vec![];
+    if let Some(copy) = &copy {
+        checkout.blank_unkept_secrets(&focus, copy)?;
+    } else {
         let state = checkout.home.project(dir.project.root());
         agents_files::add(repo, &state, &base.commit, &target)?;
         if focus.has_checkpoint(&target) {
-            target = only_where_changed(repo, &target, &focus.spans_of_checkpoints())?;
+            let step = StepBack::new(repo, &focus.spans_of_checkpoints())?;
+            let is_a_commits_id = wanted.len() >= 7 && target.0.starts_with(wanted);
+            if is_a_commits_id {
+                target = step.exactly_to(&target)?;
+            } else {
+                let stepped = step.keeping_edits(&target, &focus.checkpoints_likeliest_first())?;
+                (target, replaced) = (stepped.commit, stepped.replaced);
+            }
         }
     }
     let before = restore(repo, &target, &name_for_undo(&focus))?;
@@ -78,6 +90,12 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
         "{tree} is at {wanted}; `paircode restore {}` undoes this",
         before.short()
     );
+    if !replaced.is_empty() {
+        note!(
+            "your edits in {} conflicted with that, and were replaced; the undo brings them back",
+            text::line(&replaced.join(", "), 600)
+        );
+    }
     Ok(())
 }
 

@@ -69,3 +69,12 @@ pub enum CurrentTree {
     JobsCopy,
     Commit(CommitId),
 }
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MergeBackReport {
+    pub unmerged: Option<Unmerged>,
+    /// The first few files in which the checkout now differs from the job's copy.
+    pub edited_meanwhile: Vec<String>,
+    /// Lines for the user about files that were put elsewhere.
+    pub notes: Vec<String>,
+}

@@ -25,7 +25,10 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
         Command::Landed(landing) if focus.landings.last() == Some(&landing) => Ok(vec![]),
         Command::Landed(landing) => Ok(vec![Event::Landed { landing }]),
         Command::Applied if focus.unmerged.is_none() => Ok(vec![]),
-        Command::Applied => Ok(vec![Event::MergedBack { unmerged: None }]),
+        Command::Applied => Ok(vec![Event::MergedBack {
+            unmerged: None,
+            edited_meanwhile: vec![],
+        }]),
         Command::Take(arrival) => travel::take(focus, arrival),
         Command::Stop => Ok(stop(focus)),
         Command::Seal if focus.stage().is_none() => {

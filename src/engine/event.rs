@@ -87,6 +87,9 @@ pub enum Event {
     MergedBack {
         #[serde(default, skip_serializing_if = "is_default")]
         unmerged: Option<Unmerged>,
+        /// The first few files in which the checkout then differs from the tested tree.
+        #[serde(default, skip_serializing_if = "is_default")]
+        edited_meanwhile: Vec<String>,
     },
 
     // What holds the job, and what lets it go.

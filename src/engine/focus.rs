@@ -47,9 +47,11 @@ pub struct Focus {
     /// For the next `execute` stage.
     pub update: Option<Update>,
     pub landings: Vec<Landing>,
-    /// These two are for a job with no branch.
+    /// These three are for a job with no branch.
     pub copied_from: Option<CopiedCheckout>,
     pub unmerged: Option<Unmerged>,
+    /// The user's edits that its change was merged with, and was not tested with.
+    pub edited_meanwhile: Vec<String>,
     /// It has come from another machine.
     pub was_taken: bool,
     /// The last version that it made in a checkout, before a move gave it a worktree.
@@ -139,6 +141,7 @@ impl Focus {
             landings: vec![],
             copied_from: None,
             unmerged: None,
+            edited_meanwhile: vec![],
             was_taken: false,
             in_place_until: None,
             routed: None,

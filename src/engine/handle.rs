@@ -58,12 +58,13 @@ impl Focus {
             (OpId::Snapshot(id), OpResult::Seen(report)) => versions::seen(self, id, *report),
             (OpId::Branch, OpResult::Branched(conflicts)) => vec![Event::Branched { conflicts }],
             (OpId::CopyIn, OpResult::Copied(from)) => vec![Event::CopyMade { from }],
-            (OpId::MergeBack, OpResult::MergedBack(unmerged, notes)) => {
-                let notes = notes.into_iter().map(|text| Event::Noted { text });
-                [Event::MergedBack { unmerged }]
-                    .into_iter()
-                    .chain(notes)
-                    .collect()
+            (OpId::MergeBack, OpResult::MergedBack(report)) => {
+                let merged = Event::MergedBack {
+                    unmerged: report.unmerged,
+                    edited_meanwhile: report.edited_meanwhile,
+                };
+                let notes = report.notes.into_iter().map(|text| Event::Noted { text });
+                [merged].into_iter().chain(notes).collect()
             }
             (OpId::Diagnose(_), OpResult::Diagnosed(diagnosis)) => {
                 vec![Event::Diagnosed { diagnosis }]

@@ -8,7 +8,7 @@ use super::availability::Out;
 use super::brief::{Arrival, Attachment};
 use super::call::{CallResult, Failure, Sent, Usage};
 use super::check::Fault;
-use super::checkout::{CopiedCheckout, Unmerged};
+use super::checkout::{CopiedCheckout, MergeBackReport};
 use super::grants::Diagnosis;
 use super::ids::{CallId, CommitId, FindingId};
 use super::landed::Landing;
@@ -235,8 +235,7 @@ pub enum OpResult {
     /// With the files that have conflicts.
     Branched(Vec<String>),
     Copied(CopiedCheckout),
-    /// With lines for the user about files that were put elsewhere.
-    MergedBack(Option<Unmerged>, Vec<String>),
+    MergedBack(MergeBackReport),
     Diagnosed(Diagnosis),
     GateWritten,
     CruxDrawn(Synthesis),

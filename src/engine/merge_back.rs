@@ -31,6 +31,31 @@ impl Focus {
         all.any(|it| it.commit == *commit)
     }
 
+    /// Every checkpoint, beginning with the one that the checkout should be at.
+    pub fn checkpoints_likeliest_first(&self) -> Vec<CommitId> {
+        let all = self.stages.iter().flat_map(Stage::checkpoints);
+        let mut commits: Vec<_> = all.map(|it| it.commit.clone()).collect();
+        if self.unmerged.is_none() {
+            commits.reverse();
+        }
+        commits
+    }
+
+    /// What `paircode merge-back` brings in. The user may have undone a merge, so it can be repeated
+    /// until the change has landed.
+    pub fn change_to_merge(&self) -> Option<Span> {
+        let build = self.stages.iter().rfind(|stage| stage.has_copy())?;
+        let to = match &self.unmerged {
+            Some(unmerged) => &unmerged.commit,
+            None if build.has_tried_to_merge && !self.is_landed() => &self.tip()?.commit,
+            None => return None,
+        };
+        Some(Span {
+            from: self.copied_from.as_ref()?.commit.clone(),
+            to: to.clone(),
+        })
+    }
+
     /// From each stage's base to each of its checkpoints: all that the job has ever changed.
     pub fn spans_of_checkpoints(&self) -> Vec<Span> {
         let mut spans = vec![];

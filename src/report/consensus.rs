@@ -264,7 +264,7 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
     }
     facts.extend(
         evidence::kept_out(&focus.kept_out_of(checkpoint))
-            .map(|line| cell(&line, 1500).replace("\\`", "`")),
+            .map(|line| text::cell_with_code(&line, 1500)),
     );
     match &work.origin {
         Origin::Verify(files) => facts.push(format!(

@@ -5,7 +5,8 @@ use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
 use super::{call_file, consensus, coverage, crux, evidence, result, stats};
 use crate::engine::{
-    Caveat, End, Fate, Finding, Focus, Outcome, Shortfall, Stage, State, Step, Time, VersionId,
+    Caveat, CurrentTree, End, Fate, Finding, Focus, Outcome, Shortfall, Stage, State, Step, Time,
+    VersionId,
 };
 use crate::text::{self, cell};
 
@@ -49,7 +50,7 @@ pub fn headline(focus: &Focus) -> String {
         state => {
             format!(
                 "Not finished ({state}): {}.",
-                cell(&status::detail(focus), 600).replace("\\`", "`")
+                text::cell_with_code(&status::detail(focus), 600)
             )
         }
     }
@@ -96,6 +97,9 @@ fn next_action_if_latest(focus: &Focus) -> String {
         _ if !disputes.is_empty() => format!("Decide {disputes}: see `paircode crux list`."),
         _ if focus.has_unheard_decision() => {
             "`paircode drive --continue` carries out your decisions.".into()
+        }
+        _ if focus.agreed() && focus.unmerged.is_some() => {
+            "Bring the change into your checkout, as the note says.".into()
         }
         _ if focus.is_all_pushed() => {
             "`paircode drive --continue` takes up what its pull request's checks and reviewers find.".into()
@@ -194,6 +198,21 @@ pub(super) fn lacks(stage: &Stage) -> Option<String> {
     (!made.is_empty()).then(warn)
 }
 
+/// Edits that the tests have not run on: alpha's last, or the user's own.
+fn not_yet_tested(focus: &Focus) -> Option<String> {
+    let has_a_copy = focus.current_tree() == CurrentTree::JobsCopy;
+    if has_a_copy && focus.has_unkept_edits() && focus.end.is_some() {
+        return Some("Note: alpha was cut off; `paircode diff` shows its edits so far.".into());
+    }
+    let is_current = !focus.edited_meanwhile.is_empty() && !focus.is_landed();
+    is_current.then(|| {
+        format!(
+            "Note: you changed {} while the job ran, and the tests have not run on both changes together.",
+            wording::files(&focus.edited_meanwhile)
+        )
+    })
+}
+
 /// The verdict and the next action in under 200 words, a line each, as Markdown.
 pub fn summary(focus: &Focus) -> Vec<String> {
     let mut lines = vec![headline(focus), format!("Next: {}", next_action(focus))];
@@ -207,6 +226,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     );
     let mut optional = evidence::summary(focus);
     let has_evidence = !optional.is_empty();
+    optional.extend(not_yet_tested(focus));
     let harm = evidence::harm(&focus.harm).into_iter().take(3);
     optional.extend(harm.map(|harm| format!("Warning, of your own files: {harm}.")));
     optional.extend(left_as_it_is(focus));

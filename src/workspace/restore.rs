@@ -1,7 +1,6 @@
 //! Puts the working tree back to a checkpoint. It overwrites nothing that it has not saved, and
 //! going back to what it saved loses nothing either.
 
-use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,7 @@ use super::entry::Entry;
 use super::git::checked;
 use super::repo::Repo;
 use super::{checkpoint, snapshot};
-use crate::engine::{CommitId, Span};
+use crate::engine::CommitId;
 use crate::store::files;
 
 const MESSAGE: &str = "Keep the tree as it was before a restore";
@@ -40,20 +39,6 @@ pub fn restore(repo: &Repo, target: &CommitId, keep_as: &str) -> Result<CommitId
     let before = repo.overlay(&before, &come_to_light, &[&before], MESSAGE)?;
     repo.keep(keep_as, &before)?;
     Ok(before)
-}
-
-/// The working tree as it is, but with the files that these spans changed as `target` has them. All
-/// other files are the user's.
-pub fn only_where_changed(repo: &Repo, target: &CommitId, spans: &[Span]) -> Result<CommitId> {
-    let mut changed = BTreeSet::new();
-    for span in spans {
-        let entries = repo.entries(&span.from, &span.to)?;
-        changed.extend(entries.into_iter().map(|entry| entry.path));
-    }
-    let now = checkpoint::take(repo, None, MESSAGE)?.commit;
-    let mut steps = repo.entries(&now, target)?;
-    steps.retain(|step| changed.contains(&step.path));
-    repo.overlay(&now, &steps, &[], MESSAGE)
 }
 
 fn switch(repo: &Repo, from: &CommitId, to: &CommitId) -> Result<()> {

@@ -75,10 +75,27 @@ fn for_anything_else_the_printed_line_is_enough(
     let ran = world.drive(FLAGS).exits(1);
     has(&(ran.out + &ran.err), &format!("add `{line}` to"));
     assert!(world.calls("").is_empty());
+    has(&world.ok(&["report"]), &format!("add `{line}` to"));
 
     world.config(line);
     world.drive("--continue").exits(0);
     assert_eq!(world.evidence()["verify"], "green");
+}
+
+#[rstest]
+#[case::brought_unasked("local.json", "")]
+#[case::named(".env", "copy: [.env]")]
+fn a_pass_that_rests_on_an_edit_of_a_lent_file_is_red(#[case] file: &str, #[case] config: &str) {
+    let edit = format!("echo B=2 >> {file}; echo 'grep B {file}' >> test.sh");
+    let world = World::new(&["a"], &format!("alpha/*/draft/*) {edit};;"));
+    world.write(".gitignore", file);
+    world.write("test.sh", &format!("set -e; grep A {file}\n"));
+    world.commit();
+    world.write(file, "A=1\n");
+    world.config(config);
+    world.drive(FLAGS).exits(3);
+    assert_eq!(world.evidence()["verify"], "red");
+    assert_eq!(world.read(file), "A=1\n");
 }
 
 #[test]

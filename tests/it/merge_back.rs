@@ -78,6 +78,7 @@ fn nothing_is_written_if_something_stands_in_the_way(
     let report = world.ok(&["report"]);
     has(&report, why);
     has(&report, "`paircode merge-back --focus 01`");
+    assert_eq!(world.run(&["report", "--json"]).json()["unmerged"], true);
     has(&world.ok(&["diff"]), "+ALPHA");
 }
 
@@ -90,14 +91,57 @@ fn merge_back_marks_the_conflict_and_can_be_undone() {
         has(&world.read("app.txt"), part);
     }
     assert!(world.exists("new.txt"));
-    has(
-        &world.run(&["merge-back"]).exits(1).err,
-        "no change that waits",
-    );
 
     let undo = ran.out.split('`').nth(1).unwrap();
     world.ok(&undo.split(' ').skip(1).collect::<Vec<_>>());
     assert_eq!(world.read("app.txt"), LINES.replace("one", "USER"));
+    world.run(&["merge-back"]).exits(1);
+    has(&world.read("app.txt"), "ALPHA");
+}
+
+#[rstest]
+#[case::merged("sed -i s/five/USER/ app.txt", "five")]
+#[case::committed("sed -i s/five/USER/ app.txt; git commit -qam mine", "five")]
+#[case::never_merged("sed -i s/one/USER/ app.txt", "one")]
+fn restore_takes_out_the_jobs_lines_and_leaves_the_users(
+    #[case] meanwhile: &str,
+    #[case] users_line: &str,
+) {
+    let world = with_user_who(meanwhile, ":");
+    world.ok(&["restore", "base"]);
+    assert_eq!(world.read("app.txt"), LINES.replace(users_line, "USER"));
+    assert!(!world.exists("new.txt"));
+}
+
+#[test]
+fn restore_goes_forth_again_and_names_the_edits_that_it_cannot_keep() {
+    let world = with_user_who("sed -i s/five/USER/ app.txt", ":");
+    world.ok(&["restore", "base"]);
+    world.ok(&["restore", "1"]);
+    assert_eq!(world.read("app.txt"), "ALPHA\ntwo\nthree\nfour\nUSER\n");
+
+    world.sh("sed -i s/ALPHA/MENDED/ app.txt");
+    let ran = world.run(&["restore", "base"]).exits(0);
+    has(&ran.err, "your edits in app.txt conflicted");
+    assert_eq!(world.read("app.txt"), LINES);
+}
+
+#[test]
+fn the_report_names_the_users_edits_that_the_tests_did_not_see() {
+    let world = with_user_who("echo mine > other.txt", ":");
+    has(&world.ok(&["report"]), "you changed other.txt while");
+    lacks(&with_user_who(":", ":").ok(&["report"]), "you changed");
+}
+
+#[test]
+fn work_that_alpha_left_in_its_stash_is_there_for_its_next_call() {
+    let script = "alpha/*/draft/*) echo x > new; \
+                  git -c user.name=a -c user.email=a@example.com stash -qu; echo y > other;; \
+                  a/*/review/1) raise major Hm;; alpha/*/revise/*) git stash pop -q;;";
+    let world = World::new(&["a"], script);
+    world.drive(FLAGS).exits(0);
+    assert_eq!(world.read("new"), "x\n");
+    assert_eq!(world.git("stash list"), "");
 }
 
 #[test]
@@ -133,6 +177,9 @@ fn a_stopped_job_writes_nothing_and_loses_nothing() {
     world.ok(&["stop"]);
     world.wait_state("stopped");
     assert!(!world.exists("new"));
+    has(&world.ok(&["diff"]), "+x");
+    has(&world.ok(&["report"]), "alpha was cut off");
+    world.run(&["merge-back"]).exits(1);
     world.release("go");
     world.drive("--continue").exits(0);
     assert_eq!(world.read("new"), "x\nx\n");

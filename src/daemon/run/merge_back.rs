@@ -3,15 +3,18 @@
 use anyhow::Result;
 
 use super::worker::Worker;
-use crate::engine::{Checkpoint, CommitId, MergeBackSpec, Obstacle, OpResult, Unmerged};
+use crate::engine::{
+    Checkpoint, CommitId, MergeBackReport, MergeBackSpec, Obstacle, OpResult, Unmerged,
+};
 use crate::workspace::merge_back::loose_files::LooseFiles;
 use crate::workspace::merge_back::swap::Swap;
 use crate::workspace::merge_back::{self, agents_files};
-use crate::workspace::{JobCopy, blanking, checkpoint, ignored};
+use crate::workspace::{Entry, JobCopy, blanking, checkpoint, ignored};
 use crate::{locked, text};
 
 /// In `.paircode/`, for the new files until they are all ready.
 const STAGING: &str = ".merging";
+const MOST_NAMED: usize = 8;
 
 pub fn run(worker: &Worker, spec: &MergeBackSpec) -> Result<OpResult> {
     let context = &worker.context;
@@ -48,8 +51,22 @@ pub fn run(worker: &Worker, spec: &MergeBackSpec) -> Result<OpResult> {
     } else {
         vec![note]
     };
-    let unmerged = obstacle.map(|obstacle| Unmerged { commit, obstacle });
-    Ok(OpResult::MergedBack(unmerged, notes))
+    let edited_meanwhile = match obstacle {
+        None if last.total.files > 0 => edited_meanwhile(worker, &commit)?,
+        _ => vec![],
+    };
+    Ok(OpResult::MergedBack(MergeBackReport {
+        unmerged: obstacle.map(|obstacle| Unmerged { commit, obstacle }),
+        edited_meanwhile,
+        notes,
+    }))
+}
+
+fn edited_meanwhile(worker: &Worker, tested: &CommitId) -> Result<Vec<String>> {
+    let (checkout, _index) = worker.users_files()?;
+    let now = checkpoint::take(&checkout, None, "Compare the checkout with the job's copy")?;
+    let edits = checkout.entries(tested, &now.commit)?;
+    Ok(edits.iter().take(MOST_NAMED).map(Entry::name).collect())
 }
 
 fn with_later_edits(worker: &Worker, copy: &JobCopy, spec: &MergeBackSpec) -> Result<Checkpoint> {

@@ -29,7 +29,11 @@ impl Focus {
                 }
             }
             Event::CopyMade { from } => self.record_copy(from),
-            Event::MergedBack { unmerged, .. } => {
+            Event::MergedBack {
+                unmerged,
+                edited_meanwhile,
+            } => {
+                self.edited_meanwhile = edited_meanwhile.clone();
                 self.unmerged = unmerged.clone();
                 if let Some(stage) = self.stages.last_mut() {
                     stage.has_tried_to_merge = true;

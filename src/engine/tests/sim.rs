@@ -455,7 +455,10 @@ impl Sim {
                     commit: spec.last.commit.clone(),
                     obstacle,
                 });
-                OpResult::MergedBack(unmerged, vec![])
+                OpResult::MergedBack(MergeBackReport {
+                    unmerged,
+                    ..MergeBackReport::default()
+                })
             }
             Op::Diagnose(_) => OpResult::Diagnosed(self.disk.diagnosis.clone()),
             Op::WriteGate(gate) => {

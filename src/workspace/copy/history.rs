@@ -1,11 +1,12 @@
 //! Gives a copy a `.git` that reads the project's objects, and shares nothing that it could write.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::engine::CommitId;
+use crate::store::files;
 use crate::store::secrets::url_password;
 use crate::workspace::repo::Repo;
 use crate::workspace::submodules;
@@ -15,6 +16,9 @@ pub type Branch<'a> = (&'a str, &'a CommitId);
 
 /// Settings without which git cannot read a partial clone, or files that LFS holds.
 const INHERITED: &str = r"^(remote\..*\.(url|promisor|partialclonefilter)|filter\.lfs\..*)$";
+
+const STASH: &str = "refs/stash";
+const STASH_LIST: &str = "logs/refs/stash";
 
 pub fn lend(source: &Repo, copy: &Repo, commit: &CommitId, branches: &[Branch]) -> Result<()> {
     let git = copy.top.join(".git");
@@ -50,6 +54,24 @@ pub fn lend_tags(source: &Repo, copy: &Repo) -> Result<()> {
         copy.top.join(".git/packed-refs"),
         git.arg("refs/tags").run()?,
     )?)
+}
+
+/// Whether an agent's `.git` has a stash, and no link on the way to any part of it.
+pub fn has_a_stash(git: &Path) -> bool {
+    let is_there = |part| files::inside(git, part).is_ok_and(|path| path.exists());
+    !git.is_symlink() && [STASH, STASH_LIST, "objects"].into_iter().all(is_there)
+}
+
+/// Moves the stash, with all objects, from one `.git` of a copy to the next. Nothing of it is read.
+pub fn move_stash(from: &Path, to: &Path) -> Result<()> {
+    let folders = files::names(&from.join("objects")).into_iter();
+    let objects = folders.filter(|name| name != "info");
+    let objects = objects.map(|name| format!("objects/{name}"));
+    fs::create_dir_all(to.join("logs/refs"))?;
+    for part in objects.chain([STASH_LIST.into(), STASH.into()]) {
+        fs::rename(from.join(&part), to.join(&part))?;
+    }
+    Ok(())
 }
 
 fn settings(source: &Repo, commit: &CommitId) -> Result<String> {

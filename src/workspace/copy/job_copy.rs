@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::linked_worktree;
 use super::sandbox::Sandbox;
+use super::{history, linked_worktree};
 use crate::engine::CommitId;
 use crate::store::files;
 use crate::workspace::git::checked;
@@ -68,10 +68,20 @@ impl JobCopy {
             .try_for_each(|commit| self.renew_git(commit))
     }
 
-    /// Drops whatever an agent has done to its `.git`, which then has `commit` checked out.
+    /// Drops whatever an agent has done to its `.git`, which then has `commit` checked out. Only
+    /// the stash stays, since it may hold work.
     pub fn renew_git(&self, commit: &CommitId) -> Result<()> {
-        self.0.renew_git(commit, &[])?;
         let git = self.0.top().join(".git");
+        let earlier = self.repo().side_file("git");
+        if history::has_a_stash(&git) {
+            files::remove(&earlier)?;
+            std::fs::rename(&git, &earlier)?;
+        }
+        self.0.renew_git(commit, &[])?;
+        if history::has_a_stash(&earlier) {
+            history::move_stash(&earlier, &git)?;
+        }
+        files::remove(&earlier)?;
         let named = self.repo().head().branch;
         let branch = named.unwrap_or(format!("refs/heads/{BRANCH}"));
         files::write(

@@ -3,6 +3,7 @@
 
 pub mod agents_files;
 pub mod loose_files;
+pub mod step_back;
 pub mod swap;
 
 use std::collections::BTreeSet;

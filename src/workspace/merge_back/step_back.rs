@@ -1,0 +1,84 @@
+//! The user's checkout as it would be with a job's change at another of its checkpoints.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::engine::{CommitId, Span};
+use crate::workspace::change::Change;
+use crate::workspace::entry::Entry;
+use crate::workspace::repo::Repo;
+use crate::workspace::{checkpoint, merge};
+
+const MESSAGE: &str = "Put a job's files at one of its checkpoints";
+
+pub struct StepBack<'a> {
+    checkout: &'a Repo,
+    now: CommitId,
+    /// All that the job has ever changed. Every other file is the user's.
+    jobs_files: BTreeSet<PathBuf>,
+}
+
+/// The checkout's files after the step.
+pub struct Stepped {
+    pub commit: CommitId,
+    /// The files that lose the user's own edits.
+    pub replaced: Vec<String>,
+}
+
+impl<'a> StepBack<'a> {
+    pub fn new(checkout: &'a Repo, spans: &[Span]) -> Result<Self> {
+        let mut jobs_files = BTreeSet::new();
+        for span in spans {
+            let entries = checkout.entries(&span.from, &span.to)?;
+            jobs_files.extend(entries.into_iter().map(|entry| entry.path));
+        }
+        Ok(Self {
+            checkout,
+            now: checkpoint::take(checkout, None, MESSAGE)?.commit,
+            jobs_files,
+        })
+    }
+
+    /// The files as they are, but with the job's exactly as `checkpoint` has them.
+    pub fn exactly_to(&self, checkpoint: &CommitId) -> Result<CommitId> {
+        let mut steps = self.checkout.entries(&self.now, checkpoint)?;
+        steps.retain(|step| self.jobs_files.contains(&step.path));
+        self.checkout.overlay(&self.now, &steps, &[], MESSAGE)
+    }
+
+    /// The same with the user's edits kept, unless they conflict with the step. Their edits are
+    /// counted from the first of `checkpoints` that is nearest to the files.
+    pub fn keeping_edits(&self, target: &CommitId, checkpoints: &[CommitId]) -> Result<Stepped> {
+        let step = Span {
+            from: self.nearest(checkpoints)?,
+            to: self.exactly_to(target)?,
+        };
+        let merged = merge::lay_on(self.checkout, std::slice::from_ref(&step), &self.now)?;
+        if merged.conflicts.is_empty() {
+            return Ok(Stepped {
+                commit: merged.commit,
+                replaced: vec![],
+            });
+        }
+        let edits = self.checkout.entries(&step.from, &self.now)?;
+        Ok(Stepped {
+            commit: step.to,
+            replaced: edits.iter().map(Entry::name).collect(),
+        })
+    }
+
+    fn nearest(&self, checkpoints: &[CommitId]) -> Result<CommitId> {
+        let mut by_distance = vec![];
+        for checkpoint in checkpoints {
+            let files = self.exactly_to(checkpoint)?;
+            let edits = Change::between(self.checkout, &files, &self.now)?.stat();
+            by_distance.push(((edits.added + edits.removed, edits.files), files));
+        }
+        let nearest = by_distance
+            .into_iter()
+            .min_by_key(|(distance, _)| *distance);
+        Ok(nearest.map_or_else(|| self.now.clone(), |(_, files)| files))
+    }
+}
