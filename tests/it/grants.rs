@@ -89,7 +89,7 @@ fn a_pass_that_rests_on_an_edit_of_a_lent_file_is_red(#[case] file: &str, #[case
     let edit = format!("echo B=2 >> {file}; echo 'grep B {file}' >> test.sh");
     let world = World::new(&["a"], &format!("alpha/*/draft/*) {edit};;"));
     world.write(".gitignore", file);
-    world.write("test.sh", &format!("set -e; grep A {file}\n"));
+    world.write("test.sh", format!("set -e; grep A {file}\n"));
     world.commit();
     world.write(file, "A=1\n");
     world.config(config);

@@ -506,6 +506,7 @@ impl Sim {
             parts: self.disk.parts,
             kept_out: self.disk.kept_out.clone(),
             blanked: self.disk.blanked.clone(),
+            edited_loans: self.disk.edited_loans.clone(),
             ..Checkpoint::default()
         };
         let mut report = TreeReport::default();

@@ -274,14 +274,17 @@ fn a_test_that_the_change_mends_needs_the_change() {
 fn a_pass_that_needs_a_file_which_the_change_lacks_is_red(
     #[case] without_it: Vec<&'static str>,
     #[case] agreed: bool,
+    #[values(false, true)] was_lent: bool,
 ) {
     let world = World::new(agreeable).write(|_, disk| {
         disk.edit_tree();
         let path = "key.pem".into();
-        disk.kept_out = vec![KeptOut {
-            path,
-            why: KeptOutFor::Credentials,
-        }];
+        if was_lent {
+            disk.edited_loans = vec![path];
+        } else {
+            let why = KeptOutFor::Credentials;
+            disk.kept_out = vec![KeptOut { path, why }];
+        }
     });
     let mut sim = execute(&["a"]);
     let focus = sim.run(failing(world, |check, _| match check {
