@@ -1,7 +1,6 @@
 //! A home folder for one command. It can make files there, and the user's home stays as it is.
 
 use std::io;
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use crate::store::env::Env;
@@ -13,7 +12,7 @@ pub fn make(env: &Env) -> io::Result<PathBuf> {
     let own = tempfile::Builder::new().prefix("home").tempdir_in(tmp)?;
     let users = env.home("");
     for name in files::names(&users) {
-        symlink(users.join(&name), own.path().join(&name))?;
+        files::link(&users.join(&name), &own.path().join(&name))?;
     }
     Ok(own.keep())
 }

@@ -61,8 +61,7 @@ fn of_round<'a>(
 
 /// A job that was stopped in mid-call has edits that only its copy holds.
 fn with_unkept_edits(checkout: &Checkout, focus: &Focus, last: &Checkpoint) -> Result<CommitId> {
-    if focus.has_unkept_edits()
-        && focus.require_rest().is_ok()
+    if focus.has_left_edits_in_its_copy()
         && let Some(copy) = checkout.copy_of(focus)?
     {
         checkout.blank_unkept_secrets(focus, &copy)?;

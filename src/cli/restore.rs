@@ -50,10 +50,14 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
         focus.is_plain() || copy.is_some(),
         "this focus's worktree is gone; its checkpoints are the commits of its branch"
     );
-    let mut target = match wanted.trim_start_matches("iter-").parse() {
-        _ if wanted == "base" => base.commit.clone(),
-        Ok(number) if wanted.len() < 12 => iteration(stage, VersionId(number))?.commit.clone(),
-        _ => repo.resolve(wanted).with_context(|| {
+    let by_base_or_number = match wanted.trim_start_matches("iter-").parse() {
+        _ if wanted == "base" => Some(base),
+        Ok(number) if wanted.len() < 12 => Some(iteration(stage, VersionId(number))?),
+        _ => None,
+    };
+    let mut target = match by_base_or_number {
+        Some(checkpoint) => checkpoint.commit.clone(),
+        None => repo.resolve(wanted).with_context(|| {
             format!(
                 "\"{wanted}\" is no checkpoint; use `base` or a number from 1 to {}",
                 stage.versions.len()
@@ -68,8 +72,7 @@ pub fn run(dir: &FocusDir, wanted: &str) -> Result<()> {
         agents_files::add(repo, &state, &base.commit, &target)?;
         if focus.has_checkpoint(&target) {
             let step = StepBack::new(repo, &focus.spans_of_checkpoints())?;
-            let is_a_commits_id = wanted.len() >= 7 && target.0.starts_with(wanted);
-            if is_a_commits_id {
+            if by_base_or_number.is_none() {
                 target = step.exactly_to(&target)?;
             } else {
                 let stepped = step.keeping_edits(&target, &focus.checkpoints_likeliest_first())?;

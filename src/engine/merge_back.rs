@@ -26,6 +26,21 @@ impl Focus {
         })
     }
 
+    /// It ended in the middle of alpha's work, so its copy has edits that no checkpoint has.
+    pub fn has_left_edits_in_its_copy(&self) -> bool {
+        let has_a_copy = self.current_tree() == CurrentTree::JobsCopy;
+        has_a_copy && self.has_unkept_edits() && self.require_rest().is_ok()
+    }
+
+    /// The files that the user changed beside a change that is still uncommitted.
+    pub fn untested_edits_of_the_user(&self) -> &[String] {
+        if self.is_landed() {
+            &[]
+        } else {
+            &self.edited_meanwhile
+        }
+    }
+
     pub fn has_checkpoint(&self, commit: &CommitId) -> bool {
         let mut all = self.stages.iter().flat_map(Stage::checkpoints);
         all.any(|it| it.commit == *commit)

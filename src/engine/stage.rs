@@ -335,7 +335,7 @@ impl Stage {
         let mut paths = self.newly_kept_out(checkpoint);
         paths.extend(checkpoint.ignored_sources.iter().map(|it| it.path.clone()));
         paths.extend(checkpoint.ignored_others.iter().filter(is_new).cloned());
-        paths.extend(checkpoint.edited_loans.iter().cloned());
+        paths.extend(checkpoint.edited_brought_files.iter().cloned());
         paths
     }
 

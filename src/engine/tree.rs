@@ -42,7 +42,7 @@ pub struct Checkpoint {
     pub ignored_others: Vec<String>,
     /// Files outside git that were brought from the checkout, and have been written since the base.
     #[serde(skip_serializing_if = "is_default")]
-    pub edited_loans: Vec<String>,
+    pub edited_brought_files: Vec<String>,
     /// In a base: what git ignored. It stays out of later checkpoints, whatever becomes of
     /// `.gitignore`.
     #[serde(skip_serializing_if = "is_default")]

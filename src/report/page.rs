@@ -5,8 +5,7 @@ use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
 use super::{call_file, consensus, coverage, crux, evidence, result, stats};
 use crate::engine::{
-    Caveat, CurrentTree, End, Fate, Finding, Focus, Outcome, Shortfall, Stage, State, Step, Time,
-    VersionId,
+    Caveat, End, Fate, Finding, Focus, Outcome, Shortfall, Stage, State, Step, Time, VersionId,
 };
 use crate::text::{self, cell};
 
@@ -200,15 +199,14 @@ pub(super) fn lacks(stage: &Stage) -> Option<String> {
 
 /// Edits that the tests have not run on: alpha's last, or the user's own.
 fn not_yet_tested(focus: &Focus) -> Option<String> {
-    let has_a_copy = focus.current_tree() == CurrentTree::JobsCopy;
-    if has_a_copy && focus.has_unkept_edits() && focus.end.is_some() {
+    if focus.has_left_edits_in_its_copy() {
         return Some("Note: alpha was cut off; `paircode diff` shows its edits so far.".into());
     }
-    let is_current = !focus.edited_meanwhile.is_empty() && !focus.is_landed();
-    is_current.then(|| {
+    let users_edits = focus.untested_edits_of_the_user();
+    (!users_edits.is_empty()).then(|| {
         format!(
             "Note: you changed {} while the job ran, and the tests have not run on both changes together.",
-            wording::files(&focus.edited_meanwhile)
+            wording::files(users_edits)
         )
     })
 }

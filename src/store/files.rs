@@ -218,7 +218,15 @@ pub struct Lock(File);
 
 impl Lock {
     pub fn wait(path: &Path) -> io::Result<Self> {
-        let file = open_to_append(path)?;
+        Self::wait_for(open_to_append(path)?)
+    }
+
+    /// Leaves no file in the folder.
+    pub fn wait_for_folder(folder: &Path) -> io::Result<Self> {
+        Self::wait_for(File::open(folder)?)
+    }
+
+    fn wait_for(file: File) -> io::Result<Self> {
         fs2::FileExt::lock_exclusive(&file)?;
         Ok(Self(file))
     }

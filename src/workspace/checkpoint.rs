@@ -152,7 +152,7 @@ fn describe(
     checkpoint.weakened = test_files::weakened(&whole);
     checkpoint.ignored_sources = written.sources;
     checkpoint.ignored_others = written.others;
-    checkpoint.edited_loans = written.loans;
+    checkpoint.edited_brought_files = written.brought_files;
     checkpoint.blanked = blanking::marked_in(repo, &whole);
     checkpoint.only_named = whole.only_named();
     checkpoint.has_tests = whole.files.iter().any(test_files::has_tests);

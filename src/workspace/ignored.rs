@@ -33,8 +33,8 @@ pub struct Written {
     pub sources: Vec<IgnoredSource>,
     /// Build output and data, by the ignored file or folder that holds them.
     pub others: Vec<String>,
-    /// Those of the files that were brought into the copy.
-    pub loans: Vec<String>,
+    /// The written files that had been brought into the copy.
+    pub brought_files: Vec<String>,
     /// Says so if there are sources that cannot be shown.
     pub unseen: Option<String>,
 }
@@ -125,7 +125,7 @@ fn is_a_library(path: &str) -> bool {
 pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<Written> {
     let mut sources = BTreeSet::new();
     let mut others = BTreeSet::new();
-    let mut loans = BTreeSet::new();
+    let mut brought_files = BTreeSet::new();
     let mut compiled = CompiledStems { repo, stems: None };
     let brought = Patterns::new(Path::new(""), repo.brought().lines());
     // A file keeps its time of modification when it is brought into a copy.
@@ -146,7 +146,7 @@ pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<W
         for file in files.into_iter().filter(|file| !is_as_it_was_brought(file)) {
             let name = file.to_string_lossy().into_owned();
             if brought.match_file(&file) {
-                loans.insert(name.clone());
+                brought_files.insert(name.clone());
             }
             if is_written_by_hand(&repo.top.join(&file), &name) && !compiled.has_source_of(&name)? {
                 sources.insert(name);
@@ -157,7 +157,7 @@ pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<W
     }
     let mut written = Written {
         others: others.into_iter().take(MOST_NAMED).collect(),
-        loans: loans.into_iter().take(MOST_NAMED).collect(),
+        brought_files: brought_files.into_iter().take(MOST_NAMED).collect(),
         ..Written::default()
     };
     let bytes: u64 = sources

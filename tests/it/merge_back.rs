@@ -179,7 +179,8 @@ fn a_stopped_job_writes_nothing_and_loses_nothing() {
     assert!(!world.exists("new"));
     has(&world.ok(&["diff"]), "+x");
     has(&world.ok(&["report"]), "alpha was cut off");
-    world.run(&["merge-back"]).exits(1);
+    let refusal = world.run(&["merge-back"]).exits(1).err;
+    has(&refusal, "no change that waits");
     world.release("go");
     world.drive("--continue").exits(0);
     assert_eq!(world.read("new"), "x\nx\n");

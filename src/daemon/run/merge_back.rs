@@ -8,8 +8,8 @@ use crate::engine::{
 };
 use crate::workspace::merge_back::loose_files::LooseFiles;
 use crate::workspace::merge_back::swap::Swap;
-use crate::workspace::merge_back::{self, agents_files};
-use crate::workspace::{Entry, JobCopy, blanking, checkpoint, ignored};
+use crate::workspace::merge_back::{self, Attempt, agents_files};
+use crate::workspace::{JobCopy, blanking, checkpoint, ignored};
 use crate::{locked, text};
 
 /// In `.paircode/`, for the new files until they are all ready.
@@ -28,11 +28,13 @@ pub fn run(worker: &Worker, spec: &MergeBackSpec) -> Result<OpResult> {
     }
     let commit = last.commit.clone();
     worker.keep(&spec.keep_as, &commit)?;
-    let obstacle = match merge(worker, spec, &commit) {
-        Ok(obstacle) => obstacle,
+    let (obstacle, mut edited_meanwhile) = match merge(worker, spec, &commit) {
+        Ok(Attempt::Written(edited_meanwhile)) => (None, edited_meanwhile),
+        Ok(Attempt::Blocked(obstacle)) => (Some(obstacle), vec![]),
         Err(error) if worker.interrupt.is_raised() => return Err(error),
-        Err(error) => Some(Obstacle::Failure(format!("{error:#}"))),
+        Err(error) => (Some(Obstacle::Failure(format!("{error:#}"))), vec![]),
     };
+    edited_meanwhile.truncate(MOST_NAMED);
     let left = context
         .home
         .left_by(context.dir.project.root(), &context.refs);
@@ -51,22 +53,11 @@ pub fn run(worker: &Worker, spec: &MergeBackSpec) -> Result<OpResult> {
     } else {
         vec![note]
     };
-    let edited_meanwhile = match obstacle {
-        None if last.total.files > 0 => edited_meanwhile(worker, &commit)?,
-        _ => vec![],
-    };
     Ok(OpResult::MergedBack(MergeBackReport {
         unmerged: obstacle.map(|obstacle| Unmerged { commit, obstacle }),
         edited_meanwhile,
         notes,
     }))
-}
-
-fn edited_meanwhile(worker: &Worker, tested: &CommitId) -> Result<Vec<String>> {
-    let (checkout, _index) = worker.users_files()?;
-    let now = checkpoint::take(&checkout, None, "Compare the checkout with the job's copy")?;
-    let edits = checkout.entries(tested, &now.commit)?;
-    Ok(edits.iter().take(MOST_NAMED).map(Entry::name).collect())
 }
 
 fn with_later_edits(worker: &Worker, copy: &JobCopy, spec: &MergeBackSpec) -> Result<Checkpoint> {
@@ -83,7 +74,7 @@ fn with_later_edits(worker: &Worker, copy: &JobCopy, spec: &MergeBackSpec) -> Re
     Ok(now)
 }
 
-fn merge(worker: &Worker, spec: &MergeBackSpec, commit: &CommitId) -> Result<Option<Obstacle>> {
+fn merge(worker: &Worker, spec: &MergeBackSpec, commit: &CommitId) -> Result<Attempt> {
     let context = &worker.context;
     let (checkout, _index) = worker.users_files()?;
     let swap = Swap::lock(

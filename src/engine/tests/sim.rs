@@ -506,7 +506,7 @@ impl Sim {
             parts: self.disk.parts,
             kept_out: self.disk.kept_out.clone(),
             blanked: self.disk.blanked.clone(),
-            edited_loans: self.disk.edited_loans.clone(),
+            edited_brought_files: self.disk.edited_brought_files.clone(),
             ..Checkpoint::default()
         };
         let mut report = TreeReport::default();

@@ -280,7 +280,7 @@ fn a_pass_that_needs_a_file_which_the_change_lacks_is_red(
         disk.edit_tree();
         let path = "key.pem".into();
         if was_lent {
-            disk.edited_loans = vec![path];
+            disk.edited_brought_files = vec![path];
         } else {
             let why = KeptOutFor::Credentials;
             disk.kept_out = vec![KeptOut { path, why }];

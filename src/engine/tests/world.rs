@@ -26,7 +26,7 @@ pub struct Disk {
     pub kept_out: Vec<KeptOut>,
     /// The files in which a secret's value stands.
     pub blanked: Vec<String>,
-    pub edited_loans: Vec<String>,
+    pub edited_brought_files: Vec<String>,
     /// What keeps a change out of the checkout.
     pub obstacle: Option<Obstacle>,
     /// What a search for the needs of the tests finds.
@@ -51,7 +51,7 @@ impl Disk {
             parts: None,
             kept_out: vec![],
             blanked: vec![],
-            edited_loans: vec![],
+            edited_brought_files: vec![],
             obstacle: None,
             diagnosis: Diagnosis::Unknown,
             failing: vec![],

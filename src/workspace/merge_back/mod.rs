@@ -26,31 +26,38 @@ use crate::text;
 const MOST_TRIES: usize = 5;
 const MESSAGE: &str = "Merge a job's change into the checkout";
 
+pub enum Attempt {
+    /// With the files in which the checkout now differs from the job's last version.
+    Written(Vec<String>),
+    Blocked(Obstacle),
+}
+
 /// Writes all of it, or nothing and says why. A second try after a crash changes nothing more.
 pub fn merge(
     checkout: &Repo,
     from: &CopiedCheckout,
     to: &CommitId,
     swap: &Swap,
-) -> Result<Option<Obstacle>> {
+) -> Result<Attempt> {
     swap.finish_earlier()?;
     let change = checkout.entries(&from.commit, to)?;
     if change.is_empty() {
-        return Ok(None);
+        return Ok(Attempt::Written(vec![]));
     }
     for _ in 0..MOST_TRIES {
         let (checkout, _index) = checkout.afresh()?;
         let now = checkpoint::take(&checkout, None, MESSAGE)?;
         let has_left_head = now.branch.is_none() && now.head != from.head;
         if now.branch != from.branch || has_left_head {
-            return Ok(Some(Obstacle::OtherBranch));
+            return Ok(Attempt::Blocked(Obstacle::OtherBranch));
         }
         let merged = three_way(&checkout, &from.commit, to, &now.commit)?;
         let mut steps = checkout.entries(&now.commit, &merged.commit)?;
         steps.retain(|step| !is_a_submodule(&checkout, step));
         if let Some(obstacle) = obstacle(&checkout, merged.conflicts, &steps) {
-            return Ok(Some(obstacle));
+            return Ok(Attempt::Blocked(obstacle));
         }
+        let users_edits = checkout.entries(to, &merged.commit)?;
         stage(&checkout, &merged.commit, &steps, swap)?;
         let plan = swap.plan(&steps);
         // The plan holds how each file looks now, which must be how it looked to the merge.
@@ -58,7 +65,8 @@ pub fn merge(
         let edited = paths(&checkout.entries(&now.commit, &later.commit)?);
         let is_current = later.branch == now.branch && edited.is_disjoint(&paths(&steps));
         if is_current && swap.carry_out(&plan)? {
-            return Ok(None);
+            let edited_meanwhile = users_edits.iter().map(Entry::name).collect();
+            return Ok(Attempt::Written(edited_meanwhile));
         }
     }
     bail!("the files that it changes keep being edited")

@@ -4,7 +4,7 @@
 
 use anyhow::Result;
 
-use super::login::Loan;
+use super::login::LentLogin;
 use super::settings;
 use crate::agent::launch::{Launch, Request};
 use crate::store::files;
@@ -31,7 +31,7 @@ pub fn make(request: &Request, launch: &mut Launch) -> Result<()> {
     for name in files::names(&users).into_iter().filter(is_needed) {
         files::link(&users.join(&name), &ours.join(name))?;
     }
-    launch.state.extend(Loan::of(&users).lend_to(&ours)?);
+    launch.state.extend(LentLogin::of(&users).lend_to(&ours)?);
     launch.env.set("CODEX_HOME", ours.to_string_lossy());
     launch.state.push(ours);
     launch.readable.push(users);

@@ -4,22 +4,22 @@
 //! token is then spent. A call may not write beside the user's file. So the calls that run at one
 //! time share a copy in a folder of its own, and what they make of it is written back.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::store::files;
+use crate::store::files::{self, Lock};
 
 const LOGIN: &str = "auth.json";
 /// Below the user's folder for Codex, for as long as a call runs.
 const FOLDER: &str = "paircode-login";
 
-pub struct Loan<'a> {
+pub struct LentLogin<'a> {
     /// The user's folder for Codex.
     users: &'a Path,
 }
 
-impl<'a> Loan<'a> {
+impl<'a> LentLogin<'a> {
     pub fn of(users: &'a Path) -> Self {
         Self { users }
     }
@@ -30,7 +30,7 @@ impl<'a> Loan<'a> {
         if !self.original().is_file() {
             return Ok(None);
         }
-        let _lock = self.lock()?;
+        let _lock = Lock::wait_for_folder(self.users)?;
         self.bring_into_step()?;
         let mut borrowers = self.borrowers_besides(home);
         borrowers.push(home.into());
@@ -44,7 +44,7 @@ impl<'a> Loan<'a> {
         if !self.folder().exists() {
             return Ok(());
         }
-        let _lock = self.lock()?;
+        let _lock = Lock::wait_for_folder(self.users)?;
         if self.original().is_file() {
             self.bring_into_step()?;
         }
@@ -91,12 +91,6 @@ impl<'a> Loan<'a> {
             files::read_json(&self.list_of_borrowers()).unwrap_or_default();
         homes.retain(|other| other != home && other.exists());
         homes
-    }
-
-    fn lock(&self) -> io::Result<File> {
-        let folder = File::open(self.users)?;
-        folder.lock()?;
-        Ok(folder)
     }
 
     fn original(&self) -> PathBuf {
@@ -151,7 +145,7 @@ mod tests {
         let [users, first, second] = folders.each_ref().map(|it| it.path());
         let read = |home: &Path| fs::read_to_string(home.join(LOGIN)).unwrap();
         fs::write(users.join(LOGIN), OLD).unwrap();
-        let loan = Loan::of(users);
+        let loan = LentLogin::of(users);
         loan.lend_to(first).unwrap();
         loan.lend_to(second).unwrap();
         for (home, content) in [(first, call_writes), (users, user_writes)] {

@@ -124,7 +124,7 @@ impl Vendor for Codex {
     }
 
     fn finish(&self, env_of_call: &Env, env_of_job: &Env) -> std::io::Result<()> {
-        login::Loan::of(&settings::folder(env_of_job))
+        login::LentLogin::of(&settings::folder(env_of_job))
             .take_back_from(&settings::folder(env_of_call))
     }
 
