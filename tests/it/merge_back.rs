@@ -127,6 +127,16 @@ fn restore_goes_forth_again_and_names_the_edits_that_it_cannot_keep() {
 }
 
 #[test]
+fn a_conflict_in_one_file_costs_restore_no_edit_in_another() {
+    let world = with_user_who("sed -i s/five/USER/ app.txt", ":");
+    world.write("new.txt", "mine\n");
+    let ran = world.run(&["restore", "base"]).exits(0);
+    has(&ran.err, "your edits in new.txt conflicted");
+    assert_eq!(world.read("app.txt"), LINES.replace("five", "USER"));
+    assert!(!world.exists("new.txt"));
+}
+
+#[test]
 fn the_report_names_the_users_edits_that_the_tests_did_not_see() {
     let world = with_user_who("echo mine > other.txt", ":");
     has(&world.ok(&["report"]), "you changed other.txt while");

@@ -48,24 +48,21 @@ impl<'a> StepBack<'a> {
         self.checkout.overlay(&self.now, &steps, &[], MESSAGE)
     }
 
-    /// The same with the user's edits kept, unless they conflict with the step. Their edits are
-    /// counted from the first of `checkpoints` that is nearest to the files.
+    /// The same with the user's edits kept, but for files in which they conflict with the step.
+    /// They are counted from the first of `checkpoints` that is nearest to the files.
     pub fn keeping_edits(&self, target: &CommitId, checkpoints: &[CommitId]) -> Result<Stepped> {
         let step = Span {
             from: self.nearest(checkpoints)?,
             to: self.exactly_to(target)?,
         };
         let merged = merge::lay_on(self.checkout, std::slice::from_ref(&step), &self.now)?;
-        if merged.conflicts.is_empty() {
-            return Ok(Stepped {
-                commit: merged.commit,
-                replaced: vec![],
-            });
-        }
-        let edits = self.checkout.entries(&step.from, &self.now)?;
+        let mut replacements = self.checkout.entries(&merged.commit, &step.to)?;
+        replacements.retain(|entry| merged.conflicts.contains(&entry.name()));
         Ok(Stepped {
-            commit: step.to,
-            replaced: edits.iter().map(Entry::name).collect(),
+            commit: self
+                .checkout
+                .overlay(&merged.commit, &replacements, &[], MESSAGE)?,
+            replaced: replacements.iter().map(Entry::name).collect(),
         })
     }
 
