@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::agent::document;
 use crate::kit::api::{Api, Asked, Say};
 use crate::kit::real::agreeable;
+use crate::kit::real::as_peer;
 use crate::kit::{World, finish, write};
 use crate::rig::{self, percentile, seconds, shared_prefix};
 
@@ -69,24 +70,27 @@ fn call(world: &World, cli: &str, args: &[&str], prompt: &str) {
 pub fn startup() {
     for (cli, plain, _) in CLIS {
         let api = Api::start(|_| Say::Text("hello".into()));
-        let world = World::repo().with_clis(&[cli], &api);
-        world.write(
-            ".paircode/peers.yaml",
-            format!("peers: [{{id: p, cli: {cli}, auth: key}}]"),
-        );
-        let measure = |run: &dyn Fn()| {
+        let world = as_peer(cli, ", auth: key", &api);
+        let measure = |run: &dyn Fn() -> f64| {
+            let median = percentile((0..5).map(|_| run()), 50);
             format!(
-                "{:.2} s and {:.1} KB",
-                percentile((0..5).map(|_| seconds(run)), 50),
+                "{median:.2} s and {:.1} KB",
                 last(&api).bytes as f64 / 1000.0
             )
         };
-        let default = measure(&|| call(&world, cli, plain, "hi"));
-        println!(
-            "{cli}: {default} by default; {} as a reviewer",
-            measure(&|| drop(world.ok(&["invoke", "p", "hi", "--out", "../out.md"])))
-        );
+        let default = measure(&|| seconds(|| call(&world, cli, plain, "hi")));
+        let as_a_peer = measure(&|| seconds_of_the_peers_answer(&world));
+        println!("{cli}: {default} by default; {as_a_peer} as a peer");
     }
+}
+
+fn seconds_of_the_peers_answer(world: &World) -> f64 {
+    world.ok(&["ask", "hi"]);
+    let mut started = world.events("call_started").into_iter();
+    let peers = started.find(|it| it["order"]["agent"] == "p").unwrap();
+    let mut ended = world.events("call_ended").into_iter();
+    let ended = ended.find(|it| it["call"] == peers["call"]).unwrap();
+    ended["usage"]["seconds"].as_f64().unwrap()
 }
 
 /// A steady prompt is no use if the CLI puts something before it that changes with every call.

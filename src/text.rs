@@ -174,6 +174,12 @@ pub fn unknown(what: &str, typed: &str, known: &[&str]) -> String {
     format!("unknown {what} \"{}\"; {fix}", line(typed, 60))
 }
 
+/// Arguments as they would be typed in a shell.
+pub fn command_line(arguments: &[String]) -> String {
+    let quoted = shlex::try_join(arguments.iter().map(String::as_str));
+    quoted.unwrap_or_else(|_| arguments.join(" "))
+}
+
 #[cfg(test)]
 mod tests {
     use rstest::rstest;

@@ -10,7 +10,7 @@ const LEFT_OUT: &[(&str, &str)] = &[
     ("user namespaces", "copies recovery unconfinable"),
     (
         "Landlock",
-        "authority blind_tests control execute format_1 format_2 grants havoc merge_back moving prompts review secrets snapshots",
+        "app authority blind_tests control execute format_1 format_2 grants havoc merge_back moving prompts review secrets snapshots",
     ),
     (
         "only time",

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::engine::{FindingId, GateMode, Severity, StageKind, Time, Word};
-use crate::store::{focus_file, peers_file, times, yaml};
+use crate::store::{focus_file, times, yaml};
 use crate::text;
 
 /// One model writes, models from other vendors attack its work, and a daemon keeps the books.
@@ -19,27 +19,27 @@ use crate::text;
 )]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Verb,
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Verb {
     /// Drive a topic through research, plan, execute and ask
-    Drive(Drive),
+    Drive(DriveArgs),
     /// Submit a job for each ticket of a Markdown list
-    Queue(Queue),
+    Queue(QueueArgs),
     /// Commit a job's change on your branch, or open its pull request
-    Land(Land),
+    Land(LandArgs),
     /// Remove the copies, worktrees and refs that no job needs
-    Clean(Clean),
+    Clean(CleanArgs),
     /// Push a job that has ended to a git remote, for another machine to take
-    Send(SendJob),
+    Send(SendArgs),
     /// Take a job that another machine has sent, or list those that there are
-    Take(TakeJob),
+    Take(TakeArgs),
     /// Have each agent answer a question, with no review
-    Ask(Ask),
+    Ask(AskArgs),
     /// Have the peers review your own change, a range or a pull request
-    Review(Review),
+    Review(ReviewArgs),
     /// Show this project's focuses
     Status {
         /// Print JSON
@@ -87,24 +87,9 @@ pub enum Command {
     /// Show a dashboard of all jobs
     Watch,
     /// Print the verdict, the change, and what is yours to decide
-    Report {
-        /// Write REPORT.html, and print its path
-        #[arg(long)]
-        html: bool,
-        /// As a pull request's description
-        #[arg(long, conflicts_with = "html")]
-        pr: bool,
-        /// A digest of all of this project's jobs
-        #[arg(long, conflicts_with_all = ["pr", "focus"])]
-        all: bool,
-        /// Print JSON, with the evidence
-        #[arg(long, conflicts_with_all = ["html", "pr"])]
-        json: bool,
-        #[command(flatten)]
-        which: Which,
-    },
+    Report(ReportArgs),
     /// Print the change that alpha made
-    Diff(Diff),
+    Diff(DiffArgs),
     /// Put the working tree back to a checkpoint
     Restore {
         /// `base`, an iteration's number, or a commit that an earlier restore printed
@@ -136,11 +121,7 @@ pub enum Command {
         which: Which,
     },
     /// Make .paircode/ in this project, with the commands that are detected
-    Init {
-        /// Accepted for old scripts; nothing is ever deleted
-        #[arg(long)]
-        force: bool,
-    },
+    Init,
     /// Find the agent CLIs, and propose a roster
     Handshake {
         /// Add it to peers.yaml
@@ -160,9 +141,8 @@ pub enum Command {
         prompt: Option<String>,
     },
     /// Run one stage of the latest focus
-    Stage(Stage),
+    Stage(StageArgs),
     /// Take a stage's last versions as final, by hand
-    #[command(alias = "converge")]
     Seal {
         #[arg(value_parser = stage)]
         stage: StageKind,
@@ -196,24 +176,6 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
     Man,
-    #[command(hide = true)]
-    EnsureScaffold,
-    #[command(hide = true)]
-    Roster {
-        #[arg(long)]
-        alpha: Option<String>,
-        #[arg(long)]
-        peer: Option<String>,
-        #[arg(long)]
-        peers: Option<String>,
-    },
-    #[command(hide = true)]
-    Invoke(Invoke),
-    #[command(hide = true)]
-    Peerlab {
-        #[arg(allow_hyphen_values = true)]
-        rest: Vec<String>,
-    },
 }
 
 #[derive(Args, Clone, Default)]
@@ -284,7 +246,7 @@ pub struct JobFlags {
 }
 
 #[derive(Args)]
-pub struct Drive {
+pub struct DriveArgs {
     /// What to work on; `-` reads it from stdin. With --continue, new instructions
     pub topic: Vec<String>,
     /// The stages, or `auto` to let alpha pick [default: research,plan,execute,ask]
@@ -337,7 +299,7 @@ pub struct StartFlags {
 }
 
 #[derive(Args)]
-pub struct Queue {
+pub struct QueueArgs {
     /// A ticket is a `## ` heading with its text, or a `- [ ]` item
     pub file: PathBuf,
     /// Show what was read, and submit nothing
@@ -359,7 +321,7 @@ pub struct Queue {
 }
 
 #[derive(Args)]
-pub struct Land {
+pub struct LandArgs {
     /// Push a branch, and open or update its pull request with `gh`
     #[arg(long)]
     pub pr: bool,
@@ -383,7 +345,7 @@ pub struct Land {
 }
 
 #[derive(Args)]
-pub struct Clean {
+pub struct CleanArgs {
     /// Say what would go, and remove nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -396,7 +358,7 @@ pub struct Clean {
 }
 
 #[derive(Args)]
-pub struct SendJob {
+pub struct SendArgs {
     /// The git remote [default: origin, or the only one]
     #[arg(long, value_name = "NAME")]
     pub remote: Option<String>,
@@ -408,7 +370,7 @@ pub struct SendJob {
 }
 
 #[derive(Args)]
-pub struct TakeJob {
+pub struct TakeArgs {
     /// Its name on the remote, or only its slug or id [default: list them]
     #[arg(long, value_name = "NAME")]
     pub job: Option<String>,
@@ -418,7 +380,7 @@ pub struct TakeJob {
 }
 
 #[derive(Args)]
-pub struct Ask {
+pub struct AskArgs {
     /// In quotes; `-` reads it from stdin
     pub question: String,
     #[command(flatten)]
@@ -429,7 +391,7 @@ pub struct Ask {
 pub struct Stages(pub Vec<StageKind>);
 
 #[derive(Args)]
-pub struct Review {
+pub struct ReviewArgs {
     /// A range such as main..topic, and then what the change is meant to do
     pub intent: Vec<String>,
     /// Review all since this [default: your uncommitted work, else your branch]
@@ -474,7 +436,7 @@ pub enum Format {
 }
 
 #[derive(Args)]
-pub struct Stage {
+pub struct StageArgs {
     #[arg(value_parser = stage)]
     pub name: StageKind,
     /// Words for every later prompt
@@ -486,7 +448,25 @@ pub struct Stage {
 }
 
 #[derive(Args)]
-pub struct Diff {
+pub struct ReportArgs {
+    /// Write REPORT.html, and print its path
+    #[arg(long)]
+    pub html: bool,
+    /// As a pull request's description
+    #[arg(long, conflicts_with = "html")]
+    pub pr: bool,
+    /// A digest of all of this project's jobs
+    #[arg(long, conflicts_with_all = ["pr", "focus"])]
+    pub all: bool,
+    /// Print JSON, with the evidence
+    #[arg(long, conflicts_with_all = ["html", "pr"])]
+    pub json: bool,
+    #[command(flatten)]
+    pub which: Which,
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
     /// Only what alpha changed in this round; 0 is its draft
     #[arg(long, value_name = "N")]
     pub round: Option<u32>,
@@ -498,19 +478,6 @@ pub struct Diff {
     pub stat: bool,
     #[command(flatten)]
     pub which: Which,
-}
-
-#[derive(Args)]
-pub struct Invoke {
-    pub id: String,
-    pub prompt: String,
-    #[arg(long)]
-    pub out: PathBuf,
-    #[arg(long, default_value = "600", value_parser = yaml::seconds)]
-    pub timeout: u64,
-    /// Every call is made with the fast switches.
-    #[arg(long)]
-    pub fast: bool,
 }
 
 #[derive(Subcommand)]
@@ -528,21 +495,21 @@ pub enum CruxAction {
     /// Make the synthesis a decision, write it into the project, and stage it
     Accept {
         #[command(flatten)]
-        ruling: Ruling,
+        ruling: RulingArgs,
         /// The folder for decisions [default: converged]
         #[arg(long, value_name = "FOLDER")]
         dir: Option<String>,
     },
     /// Refuse the synthesis
-    Reject(Ruling),
+    Reject(RulingArgs),
     /// Confirm a crux on which both sides were already aligned
-    Attest(Ruling),
+    Attest(RulingArgs),
     /// Write every accepted decision out again
     Sync,
 }
 
 #[derive(Args)]
-pub struct Ruling {
+pub struct RulingArgs {
     pub id: FindingId,
     /// Your own words, which become part of the decision
     pub text: Vec<String>,
@@ -582,17 +549,6 @@ pub enum DaemonAction {
         #[arg(long)]
         json: bool,
     },
-}
-
-impl JobFlags {
-    /// `--alpha`, with the old `--alpha-model` folded in.
-    pub fn alpha(&self) -> Result<Option<String>, String> {
-        let Some(model) = &self.alpha_model else {
-            return Ok(self.alpha.clone());
-        };
-        let named = format!("{}:{model}", self.alpha.as_deref().unwrap_or("claude"));
-        peers_file::cli_and_model(&named, &crate::agent::names()).map(|_| Some(named))
-    }
 }
 
 fn stage(name: &str) -> Result<StageKind, String> {

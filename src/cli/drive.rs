@@ -1,69 +1,86 @@
-//! `drive`, `ask`, `review` and `stage`: the ways to submit a job, and then to follow it.
+//! `drive`, `ask` and `stage`: each submits a job, and then follows it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::args::{Ask, Drive, JobFlags, Stage, StartFlags, switch};
-use super::exit::Usage;
+use super::args::{AskArgs, DriveArgs, JobFlags, StageArgs, switch};
+use super::exit::ExitStatus;
 use super::follow;
-use super::submit::{self, Document, Kind, Outset, Submission, TOPIC_LIMIT};
-use crate::engine::{Choices, StageKind};
-use crate::store::{Project, files, focus_file};
+use super::print::OutputStream;
+use crate::app::continue_job::ContinueJobRequest;
+use crate::app::drive::DriveRequest;
+use crate::app::stage::StageRequest;
+use crate::app::{self, Session, Submitted, TOPIC_LIMIT};
+use crate::engine::StageKind;
+use crate::store::files;
 
-pub fn drive(args: Drive) -> Result<u8> {
-    let project = Project::here()?;
-    let mut flags = choices(&args.job)?;
-    let implied = if args.research_only {
-        Some(vec![StageKind::Research])
+pub fn drive(session: &Session, args: DriveArgs) -> Result<ExitStatus> {
+    let mut options = args.job.options()?;
+    options.choices.flow = flow(&args);
+    options.choices.stage_rounds = stage_rounds(&args);
+    let words = typed_or_piped(args.topic.join(" "))?;
+    let submitted = if args.carry_on {
+        let request = ContinueJobRequest {
+            instructions: words,
+            options,
+            base: args.start.base,
+            brief: None,
+        };
+        app::continue_job::run(session, session.job(args.focus.as_deref())?, request)?
     } else {
-        args.bare.then(Vec::new)
+        let branches_off = args.start.base.is_some() || args.start.after.is_some();
+        let request = DriveRequest {
+            topic: words,
+            options,
+            worktree: switch(args.worktree || branches_off, args.no_worktree),
+            start: args.start.request(),
+            issue: args.issue,
+            ..DriveRequest::default()
+        };
+        app::drive::run(session, request)?
     };
-    flags.flow = args.flow.map(|flow| flow.0).or(implied);
-    let each = [
+    follow_or_detach(session, submitted, &args.job)
+}
+
+pub fn ask(session: &Session, args: AskArgs) -> Result<ExitStatus> {
+    let options = args.job.options()?;
+    let submitted = app::ask::run(session, typed_or_piped(args.question)?, options)?;
+    follow_or_detach(session, submitted, &args.job)
+}
+
+pub fn stage(session: &Session, args: StageArgs) -> Result<ExitStatus> {
+    let dir = args.which.job(session)?;
+    let request = StageRequest {
+        stage: args.name,
+        steering: args.steering.join(" "),
+        options: args.job.options()?,
+    };
+    let submitted = app::stage::run(session, dir, request)?;
+    follow_or_detach(session, submitted, &args.job)
+}
+
+/// An empty flow lets alpha pick the stages. `None` leaves them to config.yaml.
+fn flow(args: &DriveArgs) -> Option<Vec<StageKind>> {
+    match &args.flow {
+        Some(stages) => Some(stages.0.clone()),
+        None if args.research_only => Some(vec![StageKind::Research]),
+        None if args.bare => Some(vec![]),
+        None => None,
+    }
+}
+
+fn stage_rounds(args: &DriveArgs) -> Option<BTreeMap<StageKind, u32>> {
+    let flags = [
         (StageKind::Research, args.research_rounds),
         (StageKind::Plan, args.plan_rounds),
         (StageKind::Execute, args.execute_rounds),
     ];
-    let each: BTreeMap<_, _> = each
+    let given = flags
         .into_iter()
-        .filter_map(|(stage, rounds)| Some((stage, rounds?)))
-        .collect();
-    flags.stage_rounds = Some(each).filter(|each| !each.is_empty());
-    let words = typed_or_piped(args.topic.join(" "))?;
-    let kind = if args.carry_on {
-        Kind::Continue {
-            dir: project.pick(args.focus.as_deref())?,
-            base: args.start.base,
-        }
-    } else {
-        let branches_off = args.start.base.is_some() || args.start.after.is_some();
-        Kind::New {
-            worktree: switch(args.worktree || branches_off, args.no_worktree),
-            conversation: None,
-            outset: Outset {
-                issue: args.issue,
-                ..outset(&args.start, &project)?
-            },
-        }
-    };
-    run(project, kind, words, flags, &args.job)
-}
-
-pub fn outset(flags: &StartFlags, project: &Project) -> Result<Outset> {
-    let after = flags.after.as_deref().map(|name| project.pick(Some(name)));
-    Ok(Outset {
-        base: flags.base.clone(),
-        after: after.transpose()?,
-        at: flags.at,
-        issue: None,
-    })
-}
-
-pub fn documents(job: &JobFlags) -> Result<Vec<Document>> {
-    let read = |path: &PathBuf| Document::read(path, path.display().to_string(), "--context");
-    job.context.iter().map(read).collect()
+        .filter_map(|(stage, rounds)| Some((stage, rounds?)));
+    let given: BTreeMap<_, _> = given.collect();
+    (!given.is_empty()).then_some(given)
 }
 
 fn typed_or_piped(typed: String) -> Result<String> {
@@ -74,74 +91,23 @@ fn typed_or_piped(typed: String) -> Result<String> {
     Ok(piped.trim_end().to_owned())
 }
 
-pub fn ask(args: Ask) -> Result<u8> {
-    let flags = Choices {
-        flow: Some(vec![StageKind::Ask]),
-        ..choices(&args.job)?
-    };
-    let words = typed_or_piped(args.question)?;
-    run(Project::here()?, Kind::Question, words, flags, &args.job)
-}
-
-pub fn stage(args: Stage) -> Result<u8> {
-    let dir = args.which.dir()?;
-    let flags = Choices {
-        flow: Some(vec![args.name]),
-        ..choices(&args.job)?
-    };
-    run(
-        dir.project.clone(),
-        Kind::Again(dir),
-        args.steering.join(" "),
-        flags,
-        &args.job,
-    )
-}
-
-pub fn choices(job: &JobFlags) -> Result<Choices> {
-    Ok(Choices {
-        autopilot: switch(job.autopilot, job.no_autopilot),
-        rounds: job.rounds,
-        quiet: job.thorough.then_some(Choices::THOROUGH),
-        include: Some(
-            job.peers
-                .iter()
-                .map(|id| id.trim().to_owned())
-                .filter(|id| !id.is_empty())
-                .collect::<Vec<_>>(),
-        )
-        .filter(|ids| !ids.is_empty()),
-        alpha: job.alpha().map_err(Usage)?,
-        timeout: job.timeout,
-        verify: job.verify.as_deref().map(focus_file::verify),
-        budget: job.budget,
-        web: job.web.clone().map(|stages| stages.0),
-        until: job.until,
-        gate: job.gate,
-        ..Choices::default()
+fn follow_or_detach(
+    session: &Session,
+    submitted: Submitted,
+    flags: &JobFlags,
+) -> Result<ExitStatus> {
+    let dir = submitted.dir.clone();
+    if flags.detaches(submitted.detaches) {
+        OutputStream::Stderr.print_all(&submitted.banner);
+        say!("{}", dir.name);
+        return Ok(ExitStatus::Success);
+    }
+    OutputStream::Stdout.print_all(&submitted.banner);
+    let mut view = follow::LiveView::new(session, OutputStream::Stdout)?;
+    let ended = app::follow::until_idle(session, submitted, |news| view.show(news))?;
+    view.close();
+    Ok(match ended {
+        Some(focus) => follow::print_result(&dir, &focus),
+        None => follow::leave(&dir.name),
     })
-}
-
-fn run(project: Project, kind: Kind, words: String, flags: Choices, job: &JobFlags) -> Result<u8> {
-    let documents = documents(job)?;
-    let submitted = submit::submit(Submission {
-        project,
-        kind,
-        words,
-        flags,
-        documents,
-        in_foreground: job.foreground,
-    })?;
-    let detaches = submitted.detaches && !job.foreground;
-    if switch(job.detach, job.no_detach).unwrap_or(detaches) {
-        for line in &submitted.banner {
-            note!("{line}");
-        }
-        say!("{}", submitted.dir.name);
-        return Ok(0);
-    }
-    for line in &submitted.banner {
-        say!("{line}");
-    }
-    follow::follow(submitted)
 }

@@ -1,17 +1,10 @@
-//! How the program ends when it does not succeed.
+//! The program's exit codes. They are a promise to scripts.
 
-pub const ERROR: u8 = 1;
-pub const USAGE: u8 = 2;
-pub const NEEDS_YOU: u8 = 3;
-
-/// A mistake in how the program was called.
-#[derive(Debug)]
-pub struct Usage(pub String);
-
-impl std::fmt::Display for Usage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum ExitStatus {
+    Success = 0,
+    Error = 1,
+    Usage = 2,
+    NeedsYou = 3,
+    Interrupted = 130,
 }
-
-impl std::error::Error for Usage {}

@@ -1,60 +1,37 @@
-//! `focus`. The Python paircode's slash commands parse what `focus new` and `focus active` print.
+//! `focus` and `seal`, for running a job stage by stage.
 
 use anyhow::Result;
 
-use crate::engine::{Choices, StageKind, Word};
-use crate::store::env::Env;
-use crate::store::{Project, focus_file};
+use crate::app::{self, Session};
+use crate::engine::StageKind;
+use crate::store::FocusDir;
 
-pub fn run(words: &[String], prompt: Option<String>) -> Result<()> {
-    let project = Project::here()?;
-    let open = |name: String| {
-        let dir = project.new_focus(&name)?;
-        let topic = Env::current()
-            .secrets()
-            .redact(&prompt.clone().unwrap_or(name));
-        dir.write(
-            "FOCUS.md",
-            focus_file::render(
-                &dir.name,
-                &Choices {
-                    topic: Some(topic),
-                    ..Choices::default()
-                },
-            ),
-        )?;
-        for stage in StageKind::ALL {
-            std::fs::create_dir_all(dir.path().join(stage.word()).join("reviews"))?;
-        }
-        anyhow::Ok(dir)
+pub fn list_or_open(session: &Session, name: &[String], topic: Option<&str>) -> Result<()> {
+    if name.is_empty() {
+        list(&session.project()?.focuses());
+        return Ok(());
+    }
+    let dir = app::focus::open(session, &name.join(" "), topic)?;
+    say!(
+        "opened {}; `paircode stage research` runs its first stage",
+        dir.name
+    );
+    Ok(())
+}
+
+fn list(focuses: &[FocusDir]) {
+    let Some((latest, earlier)) = focuses.split_last() else {
+        return say!("There is no focus here yet.");
     };
-    match words {
-        [] => {
-            let focuses = project.focuses();
-            let last = focuses.last().cloned();
-            for dir in &focuses {
-                say!(
-                    "{}{}",
-                    dir.name,
-                    if Some(dir) == last.as_ref() {
-                        "  (active)"
-                    } else {
-                        ""
-                    }
-                );
-            }
-            if focuses.is_empty() {
-                say!("There is no focus here yet.");
-            }
-        }
-        [only] if only == "active" => say!("{}", project.pick(None)?.path().display()),
-        [first, name @ ..] if first == "new" && !name.is_empty() => {
-            say!("{}", open(name.join(" "))?.path().display())
-        }
-        name => say!(
-            "opened {}; `paircode stage research` runs its first stage",
-            open(name.join(" "))?.name
-        ),
+    for dir in earlier {
+        say!("{}", dir.name);
+    }
+    say!("{}  (active)", latest.name);
+}
+
+pub fn seal(session: &Session, dir: &FocusDir, stage: StageKind) -> Result<()> {
+    for file in app::seal::run(session, dir, stage)? {
+        say!("{} → {}", file.agent, file.name);
     }
     Ok(())
 }

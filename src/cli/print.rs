@@ -4,6 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use crate::app::WorktreeCleanup;
+
 /// Prints a line with no escape code in it. A reader that has gone away is no error.
 macro_rules! say {
     ($($format:tt)*) => { $crate::cli::print::line(&mut std::io::stdout(), &format!($($format)*)) };
@@ -20,16 +22,22 @@ pub fn line(stream: &mut impl Write, line: &str) {
 
 /// Where a command tells what is going on. With a document for a script on stdout, that is stderr.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stream {
+pub enum OutputStream {
     Stdout,
     Stderr,
 }
 
-impl Stream {
+impl OutputStream {
+    pub fn print_all(self, lines: &[String]) {
+        for line in lines {
+            self.print(line);
+        }
+    }
+
     pub fn print(self, line: &str) {
         match self {
-            Stream::Stdout => say!("{line}"),
-            Stream::Stderr => note!("{line}"),
+            OutputStream::Stdout => say!("{line}"),
+            OutputStream::Stderr => note!("{line}"),
         }
     }
 }
@@ -53,4 +61,13 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
     }
     let _ = writeln!(std::io::stdout(), "{escaped}");
     Ok(())
+}
+
+/// Says what became of a job's worktree, if there is anything to say.
+pub fn cleanup(cleanup: Option<WorktreeCleanup>) {
+    match cleanup {
+        Some(WorktreeCleanup::Kept { path, why }) => say!("{} stays: {why}", path.display()),
+        Some(WorktreeCleanup::Removed { saved: Some(saved) }) => say!("{saved}"),
+        Some(WorktreeCleanup::Removed { saved: None }) | None => {}
+    }
 }

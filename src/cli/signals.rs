@@ -1,50 +1,26 @@
-//! Lets a command tidy the terminal before it goes.
+//! Turns the signals that end a process into a request to cancel, so that a command can tidy up.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
 
-pub const INTERRUPTED: u8 = 130;
+use super::exit::ExitStatus;
+use crate::app::Cancellation;
 
-/// Set once the process has been told to end.
-pub struct Interrupt(Arc<AtomicBool>);
-
-impl Interrupt {
-    /// If the process is still there a second later, this runs `last_resort` and ends it: reading
-    /// keys from a terminal that has been closed never returns.
-    pub fn catch(last_resort: fn()) -> Result<Self> {
-        Self::catch_for(Duration::from_secs(1), last_resort)
-    }
-
-    /// The same, for a command that needs this long to wind up.
-    pub fn catch_for(patience: Duration, last_resort: fn()) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_io()
-            .build()?;
-        let flag = Arc::new(AtomicBool::new(false));
-        for kind in [
-            SignalKind::interrupt(),
-            SignalKind::terminate(),
-            SignalKind::hangup(),
-            SignalKind::quit(),
-        ] {
-            let (mut signal, flag) = (runtime.block_on(async { signal(kind) })?, flag.clone());
-            runtime.spawn(async move {
-                signal.recv().await;
-                flag.store(true, Ordering::Relaxed);
-                std::thread::sleep(patience);
-                last_resort();
-                std::process::exit(INTERRUPTED.into());
-            });
-        }
-        std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
-        Ok(Self(flag))
-    }
-
-    pub fn came(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
+/// If the process is still there `grace` after a signal, this runs `last_resort` and ends it.
+/// That is needed because reading keys from a closed terminal never returns.
+pub fn catch(grace: Duration, last_resort: fn()) -> Result<Cancellation> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
+    let cancellation = Cancellation::default();
+    let requested = cancellation.clone();
+    std::thread::spawn(move || {
+        signals.forever().next();
+        requested.request();
+        std::thread::sleep(grace);
+        last_resort();
+        std::process::exit(ExitStatus::Interrupted as i32);
+    });
+    Ok(cancellation)
 }

@@ -7,14 +7,14 @@ use anyhow::{Context, Result, bail};
 use chrono::Utc;
 
 use super::context::JobContext;
+use super::process::Process;
 use super::run::worker::Worker;
 use super::run::{check, diagnosis, ready};
 use crate::engine::{
     Check, CheckId, CheckReport, CheckSpec, Event, Focus, Input, Light, Op, OpResult, Ran,
     SetUpSpec,
 };
-use crate::store::env::Env;
-use crate::store::{Home, Project};
+use crate::store::Project;
 use crate::workspace::Interrupt;
 use crate::{agent, call};
 
@@ -29,16 +29,15 @@ pub struct DryRun<'a> {
 impl<'a> DryRun<'a> {
     /// All that the runs make, copies and logs too, is in `scratch`.
     pub fn new(
-        home: &Home,
+        process: Process,
         project: &Project,
         mut focus: Focus,
         scratch: &Path,
-        env: &Env,
         is_interrupted: &'a (dyn Fn() -> bool + Sync),
     ) -> Result<Self> {
-        let program = std::env::current_exe()?;
-        let context = JobContext::in_scratch(home, program, project, &focus, scratch, env)?;
-        let machine = agent::machine(env);
+        let Process { home, env, program } = process;
+        let context = JobContext::in_scratch(&home, program, project, &focus, scratch, &env)?;
+        let machine = agent::machine(&env);
         focus.apply(Utc::now(), &Event::MachineSeen { machine });
         Ok(Self {
             context: Arc::new(context),

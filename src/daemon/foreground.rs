@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::process::Process;
 use super::protocol::{Address, Command};
 use super::scheduler;
 use super::shared::Daemon;
-use crate::store::Home;
 
 pub struct Foreground(Arc<Daemon>);
 
 impl Foreground {
-    pub fn new(home: &Home) -> Result<Self> {
-        home.create()?;
-        Ok(Self(Arc::new(Daemon::new(home.clone())?)))
+    pub fn new(process: Process) -> Result<Self> {
+        process.home.create()?;
+        Ok(Self(Arc::new(Daemon::new(process))))
     }
 
     pub fn tell(&self, to: Address, command: Command) -> Result<Vec<String>> {

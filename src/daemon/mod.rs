@@ -13,6 +13,7 @@ pub mod foreground;
 mod inbox;
 mod job;
 mod notify;
+mod process;
 pub mod protocol;
 mod queues;
 mod registry;
@@ -25,5 +26,6 @@ mod upgrade;
 mod watcher;
 
 pub use context::{copy_of_job, ref_prefix};
+pub use process::Process;
 pub use run::held::HeldDraft;
 pub use server::run;

@@ -2,7 +2,7 @@
 //!
 //! `status` and `stop` keep their form in every version, so that any client can replace any daemon.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +56,6 @@ pub enum Command {
         wish: Wish,
         text: String,
         attachments: Vec<Attachment>,
-        #[serde(default)]
         news: Box<News>,
     },
     Steer {
@@ -118,10 +117,9 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn own() -> Self {
-        let modified = std::env::current_exe()
-            .and_then(|program| program.metadata()?.modified())
-            .ok();
+    /// The build of this version that is at `program`.
+    pub fn of(program: &Path) -> Self {
+        let modified = program.metadata().and_then(|it| it.modified()).ok();
         let modified = modified
             .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
             .map_or(0, |since| since.as_secs());

@@ -48,7 +48,7 @@ pub fn recover(daemon: &Arc<Daemon>) {
 fn recover_one(daemon: &Arc<Daemon>, job_dir: &JobDir, ticket: Ticket) -> Result<Job> {
     // Secrets were never written down, but whoever started this daemon may have the same ones.
     let mut env = ticket.env.clone();
-    env.refill(&ticket.withheld, &Env::current());
+    env.refill(&ticket.withheld, &daemon.env);
     let dir = ticket.dir()?;
     let stored = read_log(job_dir, &dir, Some(&ticket))?;
     assemble(daemon, dir, stored, ticket, env)

@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 use tracing_appender::rolling::{Builder, Rotation};
 
+use super::process::Process;
 use super::protocol::{self, MESSAGE_LIMIT, Op, Response, Status};
 use super::scheduler;
 use super::shared::Daemon;
@@ -24,11 +25,11 @@ use crate::store::files::{self, Lock};
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Runs until it is told to stop. Calls in flight go on, and the next daemon adopts them.
-pub fn run(home: Home) -> Result<()> {
-    home.create()?;
-    let _lock = take_lock(&home)?;
-    start_log(&home)?;
-    let daemon = Arc::new(Daemon::new(home)?);
+pub fn run(process: Process) -> Result<()> {
+    process.home.create()?;
+    let _lock = take_lock(&process.home)?;
+    start_log(&process.home)?;
+    let daemon = Arc::new(Daemon::new(process));
     let mut builder = tokio::runtime::Builder::new_current_thread();
     let runtime = builder
         .enable_all()

@@ -3,20 +3,22 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
-
 use super::accounts::Accounts;
 use super::awake::Keeper;
+use super::process::Process;
 use super::protocol::Build;
 use super::queues::Queues;
 use super::registry::Registry;
 use super::watcher::Watcher;
 use crate::store::Home;
+use crate::store::env::Env;
 
 pub struct Daemon {
     pub home: Home,
     /// This binary, as it was found at the start; after an upgrade the same path is the new one.
     pub program: PathBuf,
+    /// The environment that the daemon was started in.
+    pub env: Env,
     pub build: Build,
     pub registry: Arc<Registry>,
     pub queues: Queues,
@@ -28,11 +30,11 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn new(home: Home) -> Result<Self> {
+    pub fn new(process: Process) -> Self {
+        let Process { home, env, program } = process;
         let registry = Arc::new(Registry::default());
-        Ok(Self {
-            program: std::env::current_exe()?,
-            build: Build::own(),
+        Self {
+            build: Build::of(&program),
             accounts: Arc::new(Accounts::load(home.accounts())),
             watcher: Watcher::start(registry.clone()),
             queues: Queues::default(),
@@ -40,6 +42,8 @@ impl Daemon {
             notifying: Arc::default(),
             registry,
             home,
-        })
+            env,
+            program,
+        }
     }
 }

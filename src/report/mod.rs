@@ -12,17 +12,16 @@ mod evidence;
 pub mod html;
 pub mod journey;
 pub mod json;
+pub mod listing;
 pub mod page;
 pub mod quota;
 pub mod result;
 pub mod review;
-mod runs;
+pub mod runs;
 pub mod sarif;
 pub mod stats;
 pub mod status;
 mod wording;
 
 pub use evidence::{broken_copies, kept_out, needs_met};
-pub use wording::{
-    attested, clock, finding, hold_reason, landing, outcome_in_words, place, stat, wait_reason,
-};
+pub use wording::{attested, clock, finding, hold_reason, landing, place, stat, wait_reason};

@@ -79,3 +79,13 @@ pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
         },
     }
 }
+
+/// What the program is doing while this check runs.
+pub fn activity(check: &Check) -> String {
+    match check {
+        Check::Repro(finding) => format!("running the command of {finding}"),
+        Check::Control(_) => "trying the tests in a copy".into(),
+        Check::TestsOnBase => "running the change's tests on the base".into(),
+        _ => "running the tests".into(),
+    }
+}

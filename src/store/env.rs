@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use nix::unistd::{User, getuid};
 use serde::{Deserialize, Serialize};
 
 use super::secrets::{Secrets, secret_name, url_password};
@@ -17,17 +18,6 @@ pub(super) const TYPED: &str = "PAIRCODE_VERIFY_SECRET_";
 pub struct Env(pub BTreeMap<String, String>);
 
 impl Env {
-    /// This process's variables, less any that are not Unicode.
-    pub fn current() -> Self {
-        Self(
-            std::env::vars_os()
-                .filter_map(|(name, value)| {
-                    Some((name.into_string().ok()?, value.into_string().ok()?))
-                })
-                .collect(),
-        )
-    }
-
     /// A variable that is set and not empty.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0
@@ -50,12 +40,9 @@ impl Env {
 
     /// The user's home folder, or a path below it.
     pub fn home(&self, relative: &str) -> PathBuf {
-        let home = self
-            .get("HOME")
-            .map(Into::into)
-            .or_else(std::env::home_dir)
-            .unwrap_or_else(|| "/".into());
-        home.join(relative)
+        let of_account = || Some(User::from_uid(getuid()).ok()??.dir);
+        let home = self.get("HOME").map(PathBuf::from).or_else(of_account);
+        home.unwrap_or_else(|| "/".into()).join(relative)
     }
 
     /// The folder that a variable names, else its usual place below the home folder.

@@ -6,7 +6,6 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use etcetera::BaseStrategy;
 
 use super::files;
 use crate::text;
@@ -20,18 +19,8 @@ pub struct Home {
 }
 
 impl Home {
-    pub fn find() -> Result<Self> {
-        let root = match std::env::var_os("PAIRCODE_HOME").filter(|root| !root.is_empty()) {
-            Some(root) => std::path::absolute(root)?,
-            None => {
-                let dirs = etcetera::base_strategy::choose_native_strategy()
-                    .context("no home folder; set PAIRCODE_HOME")?;
-                dirs.state_dir()
-                    .unwrap_or_else(|| dirs.data_dir())
-                    .join("paircode")
-            }
-        };
-        Ok(Self { root })
+    pub fn at(root: PathBuf) -> Self {
+        Self { root }
     }
 
     /// Makes the folder, and closes it to other users.

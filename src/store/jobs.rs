@@ -164,3 +164,9 @@ pub fn projects(home: &Home) -> Vec<Project> {
     projects.sort();
     projects
 }
+
+/// Whether any process is running the job in this folder.
+pub fn is_running(home: &Home, dir: &FocusDir) -> bool {
+    let job = super::log::uid(&dir.events()).and_then(|uid| JobDir::of(home, &uid).ok());
+    job.is_some_and(|job| job.is_claimed())
+}

@@ -158,6 +158,13 @@ pub fn load(dir: &FocusDir) -> Result<Option<Focus>> {
     }))
 }
 
+/// Like [`load`], but it is an error if no job has run in the folder.
+pub fn load_job(dir: &FocusDir) -> Result<Focus> {
+    let name = &dir.name;
+    load(dir)?
+        .with_context(|| format!("no job has run {name}; `paircode drive --continue` starts one"))
+}
+
 /// Every job of the project whose log can be read, oldest first.
 pub fn load_all(project: &Project) -> impl Iterator<Item = (FocusDir, Focus)> + use<> {
     let dirs = project.focuses().into_iter();

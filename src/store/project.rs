@@ -63,12 +63,6 @@ impl Project {
         Ok(Self::at(root.unwrap_or(&start).to_owned()))
     }
 
-    pub fn here() -> Result<Self> {
-        Self::around(
-            &std::env::current_dir().context("the current folder is gone; change to another")?,
-        )
-    }
-
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -94,18 +88,17 @@ impl Project {
         self.dir().join("config.yaml")
     }
 
-    /// The current folder from the root, or the root itself if that is outside the project or in
-    /// `.paircode/`.
-    pub fn stood_in(&self) -> PathBuf {
-        let here = std::env::current_dir().and_then(|here| here.canonicalize());
-        let below = here
-            .ok()
-            .and_then(|here| Some(here.strip_prefix(&self.root).ok()?.to_owned()));
-        let is_in_a_package = |path: &PathBuf| {
-            let is_plain = |part: &std::ffi::OsStr| part != Self::DIR && part != "node_modules";
-            path.to_str().is_some() && path.iter().all(is_plain)
-        };
-        below.filter(is_in_a_package).unwrap_or_default()
+    /// The path from the root to `folder`. It is empty if that is outside the project, in
+    /// `.paircode/` or in `node_modules/`.
+    pub fn subfolder(&self, folder: &Path) -> PathBuf {
+        let folder = folder.canonicalize().unwrap_or_default();
+        let below = folder.strip_prefix(&self.root).unwrap_or(Path::new(""));
+        let is_plain = |part: &std::ffi::OsStr| part != Self::DIR && part != "node_modules";
+        if below.to_str().is_some() && below.iter().all(is_plain) {
+            below.into()
+        } else {
+            PathBuf::new()
+        }
     }
 
     /// The project's replacements for the built-in prompts, by file name.

@@ -42,8 +42,8 @@ pub struct ListedTicket {
     pub is_ticked: bool,
 }
 
-pub fn read(path: &Path) -> Result<Vec<ListedTicket>> {
-    let name = path.display();
+pub fn read(path: &Path, as_typed: &Path) -> Result<Vec<ListedTicket>> {
+    let name = as_typed.display();
     if path.is_dir() {
         bail!("{name} is a folder; name a Markdown file that lists the tickets");
     }

@@ -82,7 +82,12 @@ fn a_large_context_is_fitted_to_each_agent_and_the_cut_is_told() {
 #[case(&["drive", "x", "--alpha", "ollama"], 1, "ollama cannot edit files")]
 #[case(&["drive", "x", "--context", "nope.md"], 1, "nope.md does not exist")]
 #[case(&["pause", "--focus", "../x"], 1, "no focus is called")]
-#[case(&["peerlab", "ensure"], 2, "full-fork")]
+#[case(&["ensure-scaffold"], 2, "unknown command \"ensure-scaffold\"")]
+#[case(&["converge", "ask"], 2, "unknown command \"converge\"")]
+#[case(&["task"], 2, "run `paircode drive task`")]
+#[case(&["--autopilot", "add", "retries"], 2, "several words in quotes")]
+#[case(&["ask", "the", "user", "first"], 2, "unexpected argument 'user'")]
+#[case(&["clean", "up", "the", "parser"], 2, "unexpected argument 'up'")]
 fn a_mistake_gets_one_sentence_and_costs_nothing(
     #[case] args: &[&str],
     #[case] code: i32,
@@ -130,7 +135,7 @@ fn a_broken_roster_and_a_bare_machine_say_what_to_do() {
 )]
 fn files_read_the_same_however_they_were_saved(#[case] save: &str) {
     let world = World::new(&["a"], "");
-    world.ok(&["focus", "new", "x"]);
+    world.ok(&["focus", "x"]);
     world.edit(&world.path("FOCUS.md"), "max_rounds: 3", "max_rounds: 1");
     world.sh(&format!(
         "for f in .paircode/peers.yaml .paircode/*/FOCUS.md; do ({save}) < $f > saved; mv saved $f; done"

@@ -5,11 +5,14 @@ use std::path::Path;
 
 use regex::Regex;
 
-use crate::kit::{lacks, tree};
+use crate::kit::tree;
 
 /// Each uses only those after it.
 const LAYERS: &[&str] = &[
     "cli",
+    "mcp",
+    "app",
+    "forge",
     "daemon",
     "report",
     "prompt",
@@ -143,19 +146,42 @@ fn no_module_imports_itself_by_any_way_round() {
     );
 }
 
+/// The modules that paircode starts as processes of their own, which use their standard streams.
+const OWN_PROCESSES: &[&str] = &[
+    "agent::acp::bridge",
+    "agent::acp::turn",
+    "call::supervisors",
+];
+
 #[test]
-fn the_engine_reads_no_file_and_no_clock() {
-    let sources = sources();
-    for (_, code) in sources.iter().filter(|(module, _)| module[0] == "engine") {
-        for sign in [
-            "std::fs",
-            "std::io",
-            "std::env",
-            "std::process",
-            "std::thread",
-            "::now(",
-        ] {
-            lacks(code, sign);
+fn only_the_command_line_knows_its_process() {
+    let prints = r"\b(e?print(ln)?|dbg|say|note)!";
+    let uses_streams = r"(^|[^.\w])std(in|out|err)\(\)|Stdio::inherit";
+    let exits = r"\bprocess::(exit|abort)\b|signal_hook";
+    let reads_its_surroundings =
+        r"\benv::(var|args|current_|set_|home_dir|temp_dir)|path::absolute|etcetera";
+    for (module, code) in sources().iter().filter(|(module, _)| module[0] != "cli") {
+        let name = module.join("::");
+        let mut signs = vec![prints, exits, reads_its_surroundings];
+        if !OWN_PROCESSES.contains(&name.as_str()) {
+            signs.push(uses_streams);
         }
+        assert_eq!(first_match(&signs.join("|"), code), None, "in {name}");
     }
+}
+
+#[test]
+fn the_engine_does_no_io_and_reads_no_clock() {
+    let sources = sources();
+    let outside_world =
+        r"\b(fs|io|env|process|thread|net|os)::|::now\(|\b(Local|Instant|SystemTime)\b";
+    let asks_the_disk = r"\.(exists|is_dir|is_file|metadata|canonicalize|read_link|read_dir)\(";
+    let signs = [outside_world, asks_the_disk].join("|");
+    for (module, code) in sources.iter().filter(|(module, _)| module[0] == "engine") {
+        assert_eq!(first_match(&signs, code), None, "in {module:?}");
+    }
+}
+
+fn first_match<'a>(pattern: &str, code: &'a str) -> Option<&'a str> {
+    Some(Regex::new(pattern).unwrap().find(code)?.as_str())
 }

@@ -4,6 +4,7 @@ mod kit;
 
 mod access;
 mod acp;
+mod app;
 mod authority;
 mod blind_tests;
 mod calls;

@@ -44,7 +44,7 @@ fn an_old_folder_opens_whole_and_is_only_added_to() {
             vec!["sealed".to_owned(), "null".into()]
         )
     );
-    world.ok(&["init", "--force"]);
+    world.ok(&["init"]);
     world.ok(&["drive", "--continue"]);
     assert_eq!(
         world.calls("a/"),
@@ -97,60 +97,19 @@ fn an_old_question_is_carried_on_as_a_question() {
 }
 
 #[test]
-fn the_helpers_print_what_old_slash_commands_parse() {
-    let world = World::new(
-        &["a", "b"],
-        "b/*) exit 1;; a/*) echo \"got $(cat \"$prompt\")\"; exit;;",
-    );
-    world.run(&["focus", "active"]).exits(1);
-    world.ok(&["ensure-scaffold"]);
-    assert_eq!(world.ok(&["ensure-scaffold"]), "");
-    let path = format!("{}/.paircode/focus-01-my-slug", world.project.display());
-    assert_eq!(
-        world.ok(&["focus", "new", "my-slug", "--prompt", "why?"]),
-        format!("{path}\n")
-    );
-    assert_eq!(
-        (world.ok(&["focus", "active"]), &world.status()["topic"]),
-        (format!("{path}\n"), &"why?".into())
-    );
-    for (flags, ids) in [
-        (&[][..], "a\nb\n"),
-        (&["--peer", "b"], "b\n"),
-        (&["--peers", "x,y"], "a\nb\n"),
-        (&["--alpha", "command"], "a\nb\n"),
-    ] {
-        assert_eq!(world.ok(&[&["roster"], flags].concat()), ids);
+fn seal_takes_the_highest_version_of_each_agent() {
+    let world = World::new(&["a"], "");
+    world.ok(&["focus", "my-slug", "--prompt", "why?"]);
+    assert_eq!(world.status()["topic"], "why?");
+    for (name, body) in [("a-v1", "only"), ("alpha-v2", "old"), ("alpha-v10", "new")] {
+        world.write(&world.path(&format!("ask/{name}.md")), body);
     }
-    world.ok(&[
-        "invoke",
-        "a",
-        "$(hi)",
-        "--out",
-        &format!("{path}/ask/a-v1.md"),
-        "--fast",
-    ]);
-    world
-        .run(&["invoke", "b", "hi", "--out", &format!("{path}/ask/b-v1.md")])
-        .exits(1);
-    has(&world.file("ask/a-v1.md"), "<!-- ok: True -->\n\ngot $(hi)");
-    has(&world.file("ask/b-v1.md"), "<!-- ok: False -->");
-    [("v2", "old"), ("v10", "new")]
-        .iter()
-        .for_each(|(version, body)| {
-            world.write(&world.path(&format!("ask/alpha-{version}.md")), body)
-        });
     assert_eq!(
-        world.ok(&["converge", "ask"]),
+        world.ok(&["seal", "ask"]),
         "a → a-FINAL.md\nalpha → alpha-FINAL.md\n"
     );
-    assert_eq!(
-        (world.file("ask/alpha-FINAL.md"), world.outcomes()),
-        ("new".into(), vec!["sealed".to_owned()])
-    );
-    ["ensure-scaffold", "invoke", "  roster"]
-        .iter()
-        .for_each(|helper| lacks(&world.ok(&["--help"]), helper));
+    assert_eq!(world.file("ask/alpha-FINAL.md"), "new");
+    assert_eq!(world.outcomes(), ["sealed"]);
 }
 
 #[test]

@@ -204,21 +204,6 @@ fn a_job_begins_at_its_time_and_from_its_base() {
     );
 }
 
-#[rstest]
-fn words_that_do_not_fit_a_new_command_stay_a_prompt(
-    #[values(
-        "clean up the parser",
-        "land the plane",
-        "queue the slow jobs",
-        "'clean it'"
-    )]
-    words: &str,
-) {
-    let world = World::orchard("");
-    world.typed(&format!("{words} --detach")).exits(0);
-    assert_eq!(world.status()["topic"], words.trim_matches('\''));
-}
-
 #[test]
 fn a_job_after_one_that_has_landed_starts_from_today() {
     let world = World::orchard("");

@@ -33,11 +33,9 @@ fn ask_makes_one_call_for_each_agent_and_prints_every_answer() {
 }
 
 #[rstest]
-#[case(&["ask", "the", "user", "first"])]
 #[case(&["ask the user first"])]
-#[case(&["ask", "first", "--flow", "plan"])]
-#[case(&["task"])]
-fn words_that_do_not_fit_ask_are_a_prompt_as_before(#[case] words: &[&str]) {
+#[case(&["--rounds", "2", "clean it"])]
+fn several_words_in_one_argument_are_a_prompt(#[case] words: &[&str]) {
     let world = World::new(&["a"], r#"*/route/*) reply ok '{"flow": ["plan"]}';;"#);
     has(
         &world.ok(words),

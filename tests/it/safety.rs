@@ -176,7 +176,7 @@ fn no_link_leads_a_write_out_of_the_folder(
     link: &str,
 ) {
     let world = World::new(&["a, mode: pair-code"], "");
-    world.ok(&["focus", "new", "topic"]);
+    world.ok(&["focus", "topic"]);
     world.sh(&format!(
         "mkdir ../outside; rm -rf .paircode/{link}; ln -s $PWD/../outside{} .paircode/{link}",
         if link.ends_with(".md") { "/file" } else { "" }

@@ -36,7 +36,14 @@ fn handshake_adds_peers_and_keeps_every_edit(#[case] before: &str) {
         .replace(" []", "")
         .lines()
         .for_each(|line| has(&after, line));
-    let ids = world.ok(&["roster"]);
+    let in_force = world.run(&["doctor"]).out;
+    let is_peer = |id: &&str| *id == "mine" || id.starts_with("peer-");
+    let names = in_force
+        .lines()
+        .filter_map(|line| line.split_whitespace().nth(1)?.strip_suffix(':'));
+    let mut ids: Vec<_> = names.filter(is_peer).map(|id| format!("{id}\n")).collect();
+    ids.dedup();
+    let ids = ids.concat();
     assert_eq!(
         ids,
         if before.contains("id: mine") {

@@ -11,23 +11,23 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
 
 use self::dashboard::Dashboard;
-use super::signals::Interrupt;
-use crate::store::Home;
+use super::signals;
+use crate::app::{Cancellation, Session};
 
 const REFRESH: Duration = Duration::from_millis(250);
 /// Looking for new projects and focuses costs more than reading what a known job has added.
 const RESCAN: Duration = Duration::from_secs(1);
 
-pub fn run() -> Result<()> {
+pub fn run(session: &Session) -> Result<()> {
     ensure!(
         std::io::stdout().is_terminal() && std::io::stdin().is_terminal(),
         "`watch` needs a terminal; in a pipe use `paircode log -f` or `paircode status --json`"
     );
-    let mut dashboard = Dashboard::new(Home::find()?);
-    let interrupt = Interrupt::catch(|| drop(ratatui::try_restore()))?;
+    let mut dashboard = Dashboard::new(session);
+    let cancellation = signals::catch(Cancellation::SHORT_GRACE, || drop(ratatui::try_restore()))?;
     // This also restores the terminal on a panic.
     let mut terminal = ratatui::try_init()?;
-    let result = show(&mut dashboard, &mut terminal, &interrupt);
+    let result = show(&mut dashboard, &mut terminal, &cancellation);
     let _ = ratatui::try_restore();
     result
 }
@@ -35,10 +35,10 @@ pub fn run() -> Result<()> {
 fn show(
     dashboard: &mut Dashboard,
     terminal: &mut DefaultTerminal,
-    interrupt: &Interrupt,
+    cancellation: &Cancellation,
 ) -> Result<()> {
     let mut scanned = None;
-    while !interrupt.came() {
+    while !cancellation.is_requested() {
         if scanned.is_none_or(|scanned: Instant| scanned.elapsed() > RESCAN) {
             dashboard.scan()?;
             scanned = Some(Instant::now());

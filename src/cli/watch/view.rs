@@ -6,9 +6,9 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table, TableState};
 
-use super::dashboard::{Dashboard, Input};
-use crate::cli::status;
+use super::dashboard::{Dashboard, InputMode};
 use crate::engine::{JobResult, State};
+use crate::report::listing;
 use crate::text;
 
 const KEYS: &str = "↑↓ select  p pause  s steer  r resume  x stop  q quit";
@@ -37,7 +37,7 @@ pub fn draw(frame: &mut Frame, dashboard: &Dashboard) {
                 frame,
                 summary,
                 &job.topic,
-                &[job.detail.clone(), status::stages(job), job.totals()],
+                &[job.detail.clone(), listing::stages(job), job.totals()],
                 "",
             );
         }
@@ -63,13 +63,13 @@ pub fn draw(frame: &mut Frame, dashboard: &Dashboard) {
         .saturating_sub(usize::from(journey.height.saturating_sub(1)));
     panel(frame, journey, "Journey", &detail.journey[latest..], "");
     let line = match &dashboard.input {
-        Input::Steering(words) => format!(
+        InputMode::Steering(words) => format!(
             "steer (Enter sends, Esc drops): {}█",
             text::tail(words, usize::from(footer.width.saturating_sub(34)))
         ),
-        Input::ConfirmStop => "stop this job? y/n".into(),
-        Input::Keys if dashboard.message.is_empty() => KEYS.into(),
-        Input::Keys => text::line(&dashboard.message, 300),
+        InputMode::ConfirmStop => "stop this job? y/n".into(),
+        InputMode::Keys if dashboard.message.is_empty() => KEYS.into(),
+        InputMode::Keys => text::line(&dashboard.message, 300),
     };
     frame.render_widget(Paragraph::new(line).reversed(), footer);
 }

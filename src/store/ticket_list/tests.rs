@@ -8,7 +8,7 @@ fn listed(source: impl AsRef<[u8]>) -> Result<Vec<ListedTicket>, String> {
     let path = dir.path().join("list.md");
     std::fs::write(&path, source).unwrap();
     let folder = format!("{}/", dir.path().display());
-    read(&path).map_err(|error| error.to_string().replace(&folder, ""))
+    read(&path, &path).map_err(|error| error.to_string().replace(&folder, ""))
 }
 
 fn texts(source: &str) -> Vec<String> {
@@ -95,7 +95,7 @@ fn what_is_no_list_is_refused() {
     let error = listed("a".repeat(MOST_BYTES + 1)).unwrap_err();
     assert!(error.contains("limit of 2.0 MB"), "{error}");
     let dir = tempfile::tempdir().unwrap();
-    let refusal = |path: &Path| read(path).unwrap_err().to_string();
+    let refusal = |path: &Path| read(path, path).unwrap_err().to_string();
     assert!(refusal(dir.path()).contains("is a folder; "));
     assert!(refusal(&dir.path().join("none")).contains("does not exist; "));
 }

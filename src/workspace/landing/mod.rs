@@ -10,5 +10,5 @@ mod users_git;
 pub use advance::{Files, touched_files};
 pub use commit::Rejected;
 pub use remote::Remote;
-pub use shelf::Shelf;
+pub use shelf::RemoteJobRefs;
 pub use users_git::UsersGit;

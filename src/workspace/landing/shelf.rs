@@ -15,7 +15,7 @@ const JOBS: &str = "refs/paircode-jobs/";
 const BRANCHES: &str = "refs/heads/";
 
 /// What a remote had when it was asked.
-pub struct Shelf<'a> {
+pub struct RemoteJobRefs<'a> {
     git: &'a UsersGit,
     pub remote: String,
     pub jobs: BTreeMap<String, CommitId>,
@@ -23,7 +23,7 @@ pub struct Shelf<'a> {
     pub tips: BTreeSet<CommitId>,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> RemoteJobRefs<'a> {
     pub fn read(git: &'a UsersGit, named: Option<&str>) -> Result<Self> {
         let remote = match named {
             Some(name) => require_remote(git, name)?,

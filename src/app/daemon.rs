@@ -1,0 +1,35 @@
+//! `daemon start`, `stop` and `status`.
+
+use anyhow::Result;
+
+use super::session::Session;
+use super::shared::client::Client;
+use crate::daemon::protocol::{JobStatus, Status};
+use crate::store::{Project, log};
+
+/// `None` if the daemon is not running.
+pub fn status(session: &Session) -> Result<Option<Status>> {
+    Ok(Client::find(&session.home)?.map(|(_, status)| status))
+}
+
+/// Starts the daemon, unless this version of it is running.
+pub fn start(session: &Session) -> Result<()> {
+    Client::connect(session).map(drop)
+}
+
+/// Returns the number of jobs that go on when it starts again, or `None` if it was not running.
+pub fn stop(session: &Session) -> Result<Option<usize>> {
+    let Some((client, status)) = Client::find(&session.home)? else {
+        return Ok(None);
+    };
+    client.stop(&session.home)?;
+    let unfinished = status.jobs.iter().filter(|job| !has_ended(job));
+    Ok(Some(unfinished.count()))
+}
+
+/// A job stays loaded for a moment after its end, so its log is asked.
+fn has_ended(job: &JobStatus) -> bool {
+    let dir = Project::at(job.project.clone()).focus(&job.focus);
+    let focus = dir.and_then(|dir| log::load_job(&dir));
+    focus.is_ok_and(|focus| focus.end.is_some())
+}

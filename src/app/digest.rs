@@ -1,0 +1,168 @@
+//! `report --all`: one page on all of the project's jobs, with what git knows about each.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::shared::checkout::Checkout;
+use crate::app::session::Session;
+use crate::engine::{CommitId, Focus, Span, Stat};
+use crate::report::digest::{Conflict, Digest, InGit, Standing};
+use crate::store::{files, log};
+use crate::workspace::change::Change;
+use crate::workspace::{Repo, merge};
+
+/// So many earlier jobs that change the same files are tried against each job.
+const MOST_RIVALS: usize = 10;
+
+pub fn run(session: &Session) -> Result<Digest> {
+    let project = session.project()?;
+    let mut jobs: Vec<_> = log::load_all(&project).map(|(_, focus)| focus).collect();
+    let mut in_git = vec![InGit::default(); jobs.len()];
+    if jobs.iter().any(|job| job.tip().is_some()) {
+        let checkout = Checkout::open(session, &project)?;
+        let as_they_stand = jobs.into_iter().map(|job| checkout.as_it_stands(job));
+        jobs = as_they_stand.collect::<Result<_>>()?;
+        ask_git(&checkout, &jobs, &mut in_git)?;
+    }
+    let folder = project
+        .root()
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    Ok(Digest::of(&folder, jobs.iter().zip(in_git)))
+}
+
+/// Writes the digest to REPORT.html in `.paircode/`, and returns that path.
+pub fn write_html(session: &Session) -> Result<PathBuf> {
+    let html = run(session)?.html()?;
+    let project = session.project()?;
+    project.init()?;
+    let path = project.inside("REPORT.html")?;
+    files::write(&path, html)?;
+    Ok(path)
+}
+
+/// A change that is yet to land, and that fits on HEAD.
+struct UnlandedChange {
+    /// Its place among the jobs, after those of the unlanded jobs that it builds on.
+    line: Vec<usize>,
+    spans: Vec<Span>,
+    paths: BTreeSet<PathBuf>,
+    /// HEAD with all of those changes.
+    result: CommitId,
+}
+
+impl UnlandedChange {
+    fn job(&self) -> usize {
+        self.line.last().copied().unwrap_or_default()
+    }
+}
+
+fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [InGit]) -> Result<()> {
+    let repo = &checkout.repo;
+    let head = repo.head();
+    let branch = head
+        .branch
+        .as_deref()
+        .unwrap_or("HEAD")
+        .trim_start_matches("refs/heads/");
+    let mut pending: Vec<UnlandedChange> = vec![];
+    for (index, job) in jobs.iter().enumerate() {
+        let spans = job.spans_from(job.unlanded_from());
+        let can_land = matches!(
+            Standing::of(job),
+            Standing::Ready | Standing::NeedsYou | Standing::Pushed
+        );
+        if spans.is_empty() || !can_land {
+            continue;
+        }
+        if !checkout.has_refs_of(job)? {
+            in_git[index].is_cleaned = true;
+            continue;
+        }
+        let (size, paths) = measure(repo, &spans)?;
+        in_git[index].size = Some(size);
+        let Some(head) = &head.commit else { continue };
+        let after = job.after();
+        let before = pending
+            .iter()
+            .find(|it| Some(jobs[it.job()].brief.name.as_str()) == after);
+        let waits_in_vain = jobs.iter().zip(&*in_git).any(|(other, facts)| {
+            Some(other.brief.name.as_str()) == after && facts.with_head.is_some()
+        });
+        in_git[index].lands_after = after
+            .filter(|_| before.is_some() || waits_in_vain)
+            .map(String::from);
+        if waits_in_vain {
+            continue;
+        }
+        let merged = merge::lay_on(repo, &spans, before.map_or(head, |it| &it.result))?;
+        if !merged.conflicts.is_empty() {
+            in_git[index].with_head = Some(Conflict::new(branch, merged.conflicts));
+        } else if merged.commit == *head {
+            in_git[index].is_in_head = true;
+        } else {
+            let line = before
+                .iter()
+                .flat_map(|it| &it.line)
+                .copied()
+                .chain([index]);
+            pending.push(UnlandedChange {
+                line: line.collect(),
+                spans,
+                paths,
+                result: merged.commit,
+            });
+        }
+    }
+    find_rivals(repo, jobs, &pending, in_git)
+}
+
+fn measure(repo: &Repo, spans: &[Span]) -> Result<(Stat, BTreeSet<PathBuf>)> {
+    let (mut size, mut paths) = (Stat::default(), BTreeSet::new());
+    for span in spans {
+        let stat = Change::between(repo, &span.from, &span.to)?.stat();
+        size.added += stat.added;
+        size.removed += stat.removed;
+        paths.extend(
+            repo.entries(&span.from, &span.to)?
+                .into_iter()
+                .map(|it| it.path),
+        );
+    }
+    size.files = paths.len();
+    Ok((size, paths))
+}
+
+fn find_rivals(
+    repo: &Repo,
+    jobs: &[Focus],
+    pending: &[UnlandedChange],
+    in_git: &mut [InGit],
+) -> Result<()> {
+    for (place, later) in pending.iter().enumerate() {
+        let is_rival = |it: &&UnlandedChange| {
+            !later.line.contains(&it.job()) && !it.paths.is_disjoint(&later.paths)
+        };
+        let rivals: Vec<_> = pending[..place].iter().filter(is_rival).collect();
+        in_git[later.job()].untried_rivals = rivals.len().saturating_sub(MOST_RIVALS);
+        for earlier in rivals.into_iter().take(MOST_RIVALS) {
+            let is_missing = |it: &&UnlandedChange| {
+                later.line.contains(&it.job()) && !earlier.line.contains(&it.job())
+            };
+            let missing = pending.iter().filter(is_missing);
+            let spans: Vec<_> = missing.flat_map(|it| it.spans.clone()).collect();
+            let files = merge::lay_on(repo, &spans, &earlier.result)?.conflicts;
+            if files.is_empty() {
+                continue;
+            }
+            for (one, other) in [(earlier, later), (later, earlier)] {
+                let conflict = Conflict::new(&jobs[other.job()].brief.name, files.clone());
+                in_git[one.job()].with_jobs.push(conflict);
+            }
+        }
+    }
+    Ok(())
+}

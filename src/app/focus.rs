@@ -1,0 +1,21 @@
+//! `focus NAME`: makes a job's folder, and starts nothing.
+
+use anyhow::Result;
+
+use super::session::Session;
+use crate::engine::{Choices, StageKind, Word};
+use crate::store::{FocusDir, focus_file};
+
+/// With no topic, the name is the topic.
+pub fn open(session: &Session, name: &str, topic: Option<&str>) -> Result<FocusDir> {
+    let dir = session.project()?.new_focus(name)?;
+    let choices = Choices {
+        topic: Some(session.env.secrets().redact(topic.unwrap_or(name))),
+        ..Choices::default()
+    };
+    dir.write("FOCUS.md", focus_file::render(&dir.name, &choices))?;
+    for stage in StageKind::ALL {
+        std::fs::create_dir_all(dir.path().join(stage.word()).join("reviews"))?;
+    }
+    Ok(dir)
+}

@@ -1,0 +1,125 @@
+//! The job that is being landed, and what both ways of landing ask of it.
+
+use anyhow::{Result, bail, ensure};
+
+use super::request::LandRequest;
+use crate::app::session::{Cancellation, Session};
+use crate::app::shared::checkout::Checkout;
+use crate::app::shared::client;
+use crate::app::shared::job_worktree::JobWorktree;
+use crate::daemon::protocol::Command;
+use crate::daemon::ref_prefix;
+use crate::engine::{CommitId, Focus, LandedOn, Landing, Part, StageId};
+use crate::store::{FocusDir, log};
+use crate::text;
+use crate::workspace::landing::UsersGit;
+
+pub struct LandingJob<'a> {
+    pub session: &'a Session,
+    pub checkout: &'a Checkout,
+    pub git: &'a UsersGit,
+    pub cancellation: &'a Cancellation,
+    pub request: &'a LandRequest,
+    pub dir: FocusDir,
+    pub focus: Focus,
+}
+
+impl LandingJob<'_> {
+    pub fn require_landable(&self) -> Result<()> {
+        self.focus.may_land(self.request.force)?;
+        let Some(worktree) = JobWorktree::look(self.checkout, &self.focus)? else {
+            return Ok(());
+        };
+        let (name, branch) = (&self.dir.name, &worktree.worktree.branch);
+        let committed = worktree.edits_on_branch()?;
+        ensure!(
+            committed.is_empty(),
+            "the branch {branch} has commits from after the job ({}); merge it yourself",
+            text::line(&committed.join(", "), 200)
+        );
+        let edits = worktree.edits()?;
+        let files = text::line(&edits.join(", "), 200);
+        ensure!(
+            edits.is_empty(),
+            "the worktree {} has been edited since the job ended ({files}); `paircode drive \
+             --continue --focus {name} --base HEAD` has that reviewed too, and {} takes it back",
+            worktree.worktree.path.display(),
+            self.restore_command()
+        );
+        Ok(())
+    }
+
+    /// Brings back the job's last checkpoint.
+    pub fn restore_command(&self) -> String {
+        let tip = self.focus.tip().map_or("base", |tip| tip.commit.short());
+        format!("`paircode restore {tip} --focus {}`", self.dir.name)
+    }
+
+    /// The nearest job before this one that has built anything.
+    pub fn predecessor(&self) -> Result<Option<Focus>> {
+        let after = |focus: &Focus| focus.after().map(String::from);
+        let mut name = after(&self.focus);
+        // A log could be edited into a circle.
+        for _ in self.checkout.project.focuses() {
+            let Some(dir) = name.map(|name| self.checkout.project.focus(&name)) else {
+                break;
+            };
+            match log::load(&dir?)? {
+                Some(focus) if focus.spans_from(StageId(0)).is_empty() => name = after(&focus),
+                found => return Ok(found),
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn refuse_before(&self, predecessor: &Focus, fix: &str) -> Result<()> {
+        if self.request.force {
+            return Ok(());
+        }
+        bail!(
+            "{} builds on {}; {fix}",
+            self.dir.name,
+            predecessor.brief.name
+        )
+    }
+
+    /// The commits to make of its work from this stage on.
+    pub fn parts_from(&self, first: StageId) -> Vec<Part> {
+        if self.request.by_task {
+            return self.focus.tasks_from(first);
+        }
+        let mut whole = self.focus.whole_from(first);
+        if let Some(message) = &self.request.message {
+            whole.message = message.clone();
+        }
+        vec![whole]
+    }
+
+    fn ref_name(&self, name: &str) -> String {
+        format!("{}/{name}", ref_prefix(&self.focus.brief))
+    }
+
+    pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
+        self.checkout.repo.keep(&self.ref_name(name), commit)
+    }
+
+    pub fn kept(&self, name: &str) -> Option<CommitId> {
+        let full = format!("refs/paircode/{}", self.ref_name(name));
+        self.checkout.repo.resolve(&full)
+    }
+
+    /// The first stage that it has not had.
+    pub fn up_to(&self) -> StageId {
+        StageId(self.focus.stages.len())
+    }
+
+    pub fn record(&self, commit: CommitId, on: LandedOn) -> Result<()> {
+        let up_to = self.up_to();
+        client::tell(
+            self.session,
+            &self.dir,
+            Command::Landed(Landing { commit, up_to, on }),
+        )?;
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! `land`: makes a job's change the user's commit, on their branch or in a pull request.
+//!
+//! Before each step that others can see, a ref is written that names its commit. The job's log is
+//! told last. So a second run knows how far a killed one came.
+
+mod commits;
+mod description;
+mod job;
+mod on_branch;
+mod pull_request;
+mod request;
+
+use anyhow::{Result, ensure};
+
+pub(super) use self::commits::remove_copies;
+use self::job::LandingJob;
+pub use self::request::{LandOutcome, LandRequest, Landed};
+use super::session::{Cancellation, Session};
+use super::shared::checkout::Checkout;
+use crate::store::{FocusDir, log};
+use crate::workspace::landing::UsersGit;
+
+/// Lands the job with this number, folder or slug. With no name, it lands the latest job.
+pub fn one(session: &Session, name: Option<&str>, request: &LandRequest) -> Result<Landed> {
+    Lander::begin(session, request)?.land(session.job(name)?)
+}
+
+/// Lands every job that is ready, and hands each result to `tell`. A job that fails does not keep
+/// the later ones from landing.
+pub fn all(
+    session: &Session,
+    request: &LandRequest,
+    mut tell: impl FnMut(&FocusDir, Result<Landed>),
+) -> Result<()> {
+    let lander = Lander::begin(session, request)?;
+    let ready = lander.ready_jobs()?;
+    ensure!(
+        !ready.is_empty(),
+        "no job is ready to land; see `paircode report --all`"
+    );
+    for dir in ready {
+        ensure!(!lander.cancellation.is_requested(), "interrupted");
+        tell(&dir, lander.land(dir.clone()));
+    }
+    Ok(())
+}
+
+/// What the landings of one request share. It holds the lock on the user's git.
+struct Lander<'a> {
+    session: &'a Session,
+    request: &'a LandRequest,
+    checkout: Checkout,
+    git: UsersGit,
+    cancellation: Cancellation,
+}
+
+impl<'a> Lander<'a> {
+    fn begin(session: &'a Session, request: &'a LandRequest) -> Result<Self> {
+        session.refuse_agents("land a change")?;
+        let checkout = Checkout::open(session, &session.project()?)?;
+        ensure!(
+            !checkout.repo.private,
+            "this folder is not in a git repository, so there is nothing to commit to; run `git init`"
+        );
+        let waiting = || session.progress("waiting for another `paircode land` to end");
+        let git = UsersGit::lock(&checkout.repo, &checkout.env, waiting)?;
+        let cancellation = session.front_end.cancellation(Cancellation::SHORT_GRACE)?;
+        Ok(Self {
+            session,
+            request,
+            checkout,
+            git,
+            cancellation,
+        })
+    }
+
+    fn land(&self, dir: FocusDir) -> Result<Landed> {
+        let job = LandingJob {
+            session: self.session,
+            checkout: &self.checkout,
+            git: &self.git,
+            cancellation: &self.cancellation,
+            request: self.request,
+            focus: self.checkout.as_it_stands(log::load_job(&dir)?)?,
+            dir,
+        };
+        if self.request.as_pull_request {
+            pull_request::land(&job)
+        } else {
+            on_branch::land(&job)
+        }
+    }
+
+    /// The jobs to land, oldest first, so that each comes after the one that it builds on. A job
+    /// that is in a pull request is landed only there.
+    fn ready_jobs(&self) -> Result<Vec<FocusDir>> {
+        let mut ready = vec![];
+        for (dir, focus) in self.checkout.jobs()? {
+            let is_for_here = self.request.as_pull_request || focus.pushed().is_none();
+            if focus.is_ready_to_land() && is_for_here && self.checkout.has_refs_of(&focus)? {
+                ready.push(dir);
+            }
+        }
+        Ok(ready)
+    }
+}

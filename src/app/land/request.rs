@@ -1,0 +1,42 @@
+//! What `land` is asked for, and what it returns.
+
+use anyhow::Result;
+
+use crate::app::shared::job_worktree::WorktreeCleanup;
+use crate::engine::{CommitId, Landing, PullRequest, Stat};
+
+#[derive(Default)]
+pub struct LandRequest {
+    /// Push a branch, and open or update its pull request.
+    pub as_pull_request: bool,
+    /// Make one commit for each task of the plan.
+    pub by_task: bool,
+    /// Land it although it was not agreed, or the job that it builds on has not landed.
+    pub force: bool,
+    /// The commit's message, in place of alpha's.
+    pub message: Option<String>,
+    /// The command that tests it first, in place of the job's. `none` runs no tests.
+    pub verify: Option<String>,
+}
+
+/// A job that has landed.
+pub struct Landed {
+    /// The job's name.
+    pub job: String,
+    pub outcome: LandOutcome,
+    /// What became of its worktree, if that was due to go. An error here leaves the job landed.
+    pub cleanup: Result<Option<WorktreeCleanup>>,
+}
+
+pub enum LandOutcome {
+    /// It had landed before this request.
+    Earlier(Landing),
+    OnBranch {
+        branch: String,
+        commit: CommitId,
+        /// The files that changed. `None` if this request made no new commit.
+        stat: Option<Stat>,
+    },
+    PullRequestOpened(PullRequest),
+    PullRequestUpdated(PullRequest),
+}

@@ -1,0 +1,52 @@
+//! `merge-back`: brings into the checkout a change that its job could not bring there.
+
+use anyhow::{Context, Result};
+
+use super::shared::checkout::Checkout;
+use super::shared::checkpoints;
+use super::shared::client;
+use crate::app::session::Session;
+use crate::daemon::protocol::Command;
+use crate::daemon::ref_prefix;
+use crate::engine::CommitId;
+use crate::engine::Stage;
+use crate::store::FocusDir;
+use crate::store::log;
+use crate::workspace::Keeping;
+use crate::workspace::merge_back::{self, agents_files, loose_files};
+
+/// What `merge-back` did.
+pub struct MergedByHand {
+    /// The files as they were before. Restoring this commit undoes it.
+    pub before: CommitId,
+    /// The files in which conflicts are marked.
+    pub conflicts: Vec<String>,
+}
+
+pub fn run(session: &Session, dir: &FocusDir) -> Result<MergedByHand> {
+    session.refuse_agents("merge a change")?;
+    let focus = log::load_job(dir)?;
+    let change = focus.change_to_merge().with_context(|| {
+        format!(
+            "{} has no change that waits to be merged; `paircode diff` shows what it has",
+            dir.name
+        )
+    })?;
+    focus.require_rest()?;
+    let Checkout { home, repo, .. } = &Checkout::open(session, &dir.project)?;
+    let repo = &repo.clone().keeping(Keeping {
+        include: focus.settings.project.include.clone(),
+        ..Keeping::default()
+    });
+    let (root, refs) = (dir.project.root(), ref_prefix(&focus.brief));
+    agents_files::add(repo, &home.project(root), &change.from, &change.to)?;
+    let keep_as = checkpoints::name_for_undo(&focus);
+    let (before, conflicts) = merge_back::force(repo, &change.from, &change.to, &keep_as)?;
+    let build = focus.stages.iter().rfind(|stage| stage.has_copy());
+    let loose = build.map(Stage::loose_files).unwrap_or_default();
+    let left = home.left_by(root, &refs);
+    agents_files::add_loose(repo, &home.project(root), &left, &loose)?;
+    loose_files::copy_missing(&left, &repo.top, &loose)?;
+    client::tell(session, dir, Command::Applied)?;
+    Ok(MergedByHand { before, conflicts })
+}

@@ -1,0 +1,207 @@
+//! `queue`: a worktree job for each ticket of a list that has none yet.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use super::session::Session;
+use super::shared::submit::{
+    JobKind, JobOpener, JobOptions, NewJob, StartRequest, SubmitContext, TOPIC_LIMIT, new_uid,
+};
+use super::usage_error::UsageError;
+use crate::engine::{Focus, QueueId, Queued, TicketMarks, jobs_of_tickets};
+use crate::store::files::Lock;
+use crate::store::ticket_list::{self, ListedTicket};
+use crate::store::{FocusDir, Home, Project, log};
+use crate::text;
+
+#[derive(Default)]
+pub struct QueueRequest {
+    /// The list, by the path that the user typed.
+    pub file: PathBuf,
+    /// Read the list, and submit nothing.
+    pub is_dry_run: bool,
+    pub start: StartRequest,
+    pub options: JobOptions,
+}
+
+/// A ticket of the list, and the job that it had before this request.
+pub struct QueueItem {
+    pub ticket: ListedTicket,
+    pub job: Option<Focus>,
+    /// The ticket's notes have changed since its job was given them.
+    pub is_edited: bool,
+    marks: TicketMarks,
+}
+
+impl QueueItem {
+    pub fn is_new(&self) -> bool {
+        self.job.is_none() && !self.ticket.is_ticked
+    }
+}
+
+/// One step of `queue`, in the order in which they come.
+pub enum QueueStep<'a> {
+    Read(&'a [QueueItem]),
+    /// The settings have been checked. The lines say who will work on each ticket.
+    Checked {
+        banner: &'a [String],
+    },
+    Opened {
+        ticket: &'a ListedTicket,
+        job: &'a FocusDir,
+    },
+}
+
+/// Returns the list's tickets.
+pub fn run(
+    session: &Session,
+    request: &QueueRequest,
+    mut tell: impl FnMut(QueueStep),
+) -> Result<Vec<QueueItem>> {
+    if request.options.in_foreground {
+        let fix = "a queue needs the daemon; on runners, give each ticket a `drive --foreground`";
+        bail!(UsageError(fix.into()));
+    }
+    let project = session.project()?;
+    let file = session.resolve(&request.file)?;
+    let tickets = ticket_list::read(&file, &request.file)?;
+    for ticket in tickets.iter().filter(|ticket| !ticket.is_ticked) {
+        ensure!(
+            ticket.text.len() <= TOPIC_LIMIT,
+            "{}:{}: the ticket is over the limit of {}; give the long part with --context",
+            request.file.display(),
+            ticket.line,
+            text::size(TOPIC_LIMIT)
+        );
+    }
+    let take_lock = || lock(&session.home, &project);
+    let _alone = (!request.is_dry_run).then(take_lock).transpose()?;
+    let items = match_with_jobs(&project, &file, tickets);
+    tell(QueueStep::Read(&items));
+    if !request.is_dry_run {
+        submit(session, request, &items, tell)?;
+    }
+    Ok(items)
+}
+
+fn match_with_jobs(project: &Project, file: &Path, tickets: Vec<ListedTicket>) -> Vec<QueueItem> {
+    let jobs: Vec<_> = log::load_all(project).map(|(_, focus)| focus).collect();
+    let marks = marks(project, file, &tickets);
+    let known = jobs_of_tickets(&marks, &jobs);
+    let mut items = vec![];
+    for ((ticket, marks), known) in tickets.into_iter().zip(marks).zip(known) {
+        items.push(QueueItem {
+            ticket,
+            is_edited: known.as_ref().is_some_and(|it| it.is_edited),
+            job: known.map(|it| it.job.clone()),
+            marks,
+        });
+    }
+    items
+}
+
+/// Keeps two runs apart, since each would take every ticket for new.
+fn lock(home: &Home, project: &Project) -> Result<Lock> {
+    home.create()?;
+    let folder = home.project(project.root());
+    std::fs::create_dir_all(&folder)?;
+    Ok(Lock::wait(&folder.join("queue.lock"))?)
+}
+
+/// Spacing does not count, so that a list which an editor has wrapped anew is the same list.
+fn marks(project: &Project, file: &Path, tickets: &[ListedTicket]) -> Vec<TicketMarks> {
+    let hash = |text: &str| text::sha256(text::list(text.split_whitespace(), " "))[..16].to_owned();
+    let file = file.canonicalize().unwrap_or_else(|_| file.into());
+    let list = file.strip_prefix(project.root()).unwrap_or(&file);
+    let mark = |ticket: &ListedTicket| TicketMarks {
+        list: hash(&list.to_string_lossy()),
+        title: hash(&ticket.title),
+        text: hash(&ticket.text),
+    };
+    tickets.iter().map(mark).collect()
+}
+
+fn submit(
+    session: &Session,
+    request: &QueueRequest,
+    items: &[QueueItem],
+    mut tell: impl FnMut(QueueStep),
+) -> Result<()> {
+    let project = session.project()?;
+    let mut dirs = BTreeMap::new();
+    let mut live = vec![];
+    for item in items {
+        let Some(job) = &item.job else {
+            continue;
+        };
+        let dir = project.focus(&job.brief.name)?;
+        // What is ticked is done, however its job ended.
+        if !item.ticket.is_ticked || job.agreed() && !job.is_landed() {
+            dirs.insert(item.ticket.number, dir.clone());
+        }
+        if job.end.is_none() {
+            live.push((dir, job));
+        }
+    }
+    if live.is_empty() && !items.iter().any(QueueItem::is_new) {
+        return Ok(());
+    }
+    let (mut opener, after_all) = check(session, request)?;
+    tell(QueueStep::Checked {
+        banner: &opener.banner,
+    });
+    let under_way = live.iter().find_map(|(_, job)| job.queue_id().cloned());
+    let queue = under_way.unwrap_or_else(|| QueueId(new_uid()));
+    // An earlier run may have been cut off before it woke its jobs.
+    let mut to_wake: Vec<_> = live.into_iter().map(|(dir, _)| dir).collect();
+    for item in predecessors_first(items) {
+        let ticket = &item.ticket;
+        let after = ticket.after.and_then(|number| dirs.get(&number));
+        let dir = opener.open(NewJob {
+            topic: ticket.text.clone(),
+            title: ticket.title.clone(),
+            after: after.or(after_all.as_ref()).cloned(),
+            queued: Some(Queued {
+                queue: queue.clone(),
+                ticket: item.marks.clone(),
+            }),
+            ..NewJob::default()
+        })?;
+        tell(QueueStep::Opened { ticket, job: &dir });
+        dirs.insert(ticket.number, dir.clone());
+        to_wake.push(dir);
+    }
+    // Only now, so that the first to end does not take itself for the last.
+    to_wake.iter().try_for_each(|dir| opener.wake(dir))
+}
+
+/// Checks what all of the tickets share. Also returns the job that `--after` names.
+fn check(session: &Session, request: &QueueRequest) -> Result<(JobOpener, Option<FocusDir>)> {
+    let start_options = request.start.options_in(&session.project()?)?;
+    let after_all = start_options.after.clone();
+    let kind = JobKind::New {
+        worktree: Some(true),
+        conversation: None,
+        start_options,
+    };
+    let mut submission = request.options.submission(session, kind, String::new())?;
+    let context = SubmitContext::admit(session, &mut submission)?;
+    Ok((JobOpener::check(submission, context)?, after_all))
+}
+
+/// The new tickets in the list's order, but each after the one that it names.
+fn predecessors_first(items: &[QueueItem]) -> Vec<&QueueItem> {
+    let mut waiting: Vec<_> = items.iter().filter(|item| item.is_new()).collect();
+    let mut ordered = vec![];
+    let is_free = |item: &QueueItem, waiting: &[&QueueItem]| {
+        waiting
+            .iter()
+            .all(|other| Some(other.ticket.number) != item.ticket.after)
+    };
+    while let Some(index) = waiting.iter().position(|item| is_free(item, &waiting)) {
+        ordered.push(waiting.remove(index));
+    }
+    ordered
+}

@@ -1,0 +1,102 @@
+//! `restore`: puts the working tree back to a checkpoint, and keeps what was there.
+
+use anyhow::{Context, Result, ensure};
+
+use super::shared::checkout::Checkout;
+use super::shared::checkpoints::{built, iteration, name_for_undo};
+use super::status;
+use crate::app::session::Session;
+use crate::engine::CommitId;
+use crate::engine::{Focus, State, VersionId};
+use crate::report::status::Summary;
+use crate::store::FocusDir;
+use crate::store::log;
+use crate::workspace::copy::worktree;
+use crate::workspace::merge_back::agents_files;
+use crate::workspace::merge_back::step_back::StepBack;
+use crate::workspace::restore::restore;
+use crate::workspace::{JobCopy, Keeping};
+
+/// What `restore` did.
+pub struct Restored {
+    /// The files that it changed are those of the job's copy, and not the user's.
+    pub is_in_jobs_copy: bool,
+    /// The files as they were before. Restoring this commit undoes it.
+    pub before: CommitId,
+    /// Files in which the user's edits conflicted with the checkpoint, and were replaced.
+    pub replaced: Vec<String>,
+}
+
+/// `wanted` is `base`, an iteration's number, or a commit.
+pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> {
+    session.refuse_agents("restore a checkpoint")?;
+    let focus = log::load_job(dir)?;
+    require_idle_tree(session, dir, &focus)?;
+    let (base, stage) = built(&focus)?;
+    let checkout = Checkout::open(session, &dir.project)?;
+    let copy = checkout.copy_of(&focus)?;
+    let in_checkout = checkout.repo.clone().keeping(Keeping::of(&focus));
+    let repo = copy.as_ref().map_or(&in_checkout, JobCopy::repo);
+    ensure!(
+        focus.is_plain() || copy.is_some(),
+        "this focus's worktree is gone; its checkpoints are the commits of its branch"
+    );
+    let by_base_or_number = match wanted.trim_start_matches("iter-").parse() {
+        _ if wanted == "base" => Some(base),
+        Ok(number) if wanted.len() < 12 => Some(iteration(stage, VersionId(number))?),
+        _ => None,
+    };
+    let mut target = match by_base_or_number {
+        Some(checkpoint) => checkpoint.commit.clone(),
+        None => repo.resolve(wanted).with_context(|| {
+            format!(
+                "\"{wanted}\" is no checkpoint; use `base` or a number from 1 to {}",
+                stage.versions.len()
+            )
+        })?,
+    };
+    let mut replaced = vec![];
+    if let Some(copy) = &copy {
+        checkout.blank_unkept_secrets(&focus, copy)?;
+    } else {
+        let state = checkout.home.project(dir.project.root());
+        agents_files::add(repo, &state, &base.commit, &target)?;
+        if focus.has_checkpoint(&target) {
+            let step = StepBack::new(repo, &focus.spans_of_checkpoints())?;
+            if by_base_or_number.is_none() {
+                target = step.exactly_to(&target)?;
+            } else {
+                let stepped = step.keeping_edits(&target, &focus.checkpoints_likeliest_first())?;
+                (target, replaced) = (stepped.commit, stepped.replaced);
+            }
+        }
+    }
+    let before = restore(repo, &target, &name_for_undo(&focus))?;
+    if let Some(tree) = &focus.brief.worktree {
+        worktree::advance(&checkout.repo, tree, &target)?;
+    }
+    Ok(Restored {
+        is_in_jobs_copy: focus.is_plain() && copy.is_some(),
+        before,
+        replaced,
+    })
+}
+
+fn require_idle_tree(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<()> {
+    let needs_the_checkout = |name: &str| {
+        let other = dir.project.focus(name).and_then(|it| log::load_job(&it));
+        other.is_ok_and(|other| other.needs_tree())
+    };
+    for job in status::run(session, false)? {
+        let Summary { name, state, .. } = job.summary;
+        if !state.is_live() || state == State::Queued {
+            continue;
+        }
+        let shares_the_tree = name == dir.name || focus.is_plain() && needs_the_checkout(&name);
+        ensure!(
+            !shares_the_tree,
+            "a job is at work on this tree; run `paircode stop --focus {name}` first"
+        );
+    }
+    Ok(())
+}

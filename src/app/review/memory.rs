@@ -1,0 +1,157 @@
+//! Finds the earlier review that this one can go by.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::agent::rules::Rules;
+use crate::app::shared::checkout::Checkout;
+use crate::app::shared::submit::{Document, DocumentSource, Submission};
+use crate::engine::{Dismissal, Focus, Settings, Span};
+use crate::store::log;
+use crate::store::reviews::{Remembered, Reviews};
+use crate::text;
+use crate::workspace::{Repo, parts};
+
+pub struct Memory<'a> {
+    checkout: &'a Checkout,
+    stored: Reviews,
+    /// A hash of what the user said and gave.
+    asked: String,
+}
+
+pub enum Earlier {
+    /// Of this very change.
+    Same(Focus),
+    /// Of this span, with which the change has so many files in common.
+    InPart(Focus, Span, usize),
+}
+
+impl<'a> Memory<'a> {
+    pub fn open(checkout: &'a Checkout, submission: &Submission) -> Result<Self> {
+        let texts = submission.documents.iter().map(|it| &it.text);
+        Ok(Self {
+            stored: Reviews::read(&checkout.home, &checkout.project)?,
+            asked: text::sha256(text::list(texts.chain([&submission.words]), "\0")),
+            checkout,
+        })
+    }
+
+    pub fn dismissed(&self) -> &[Dismissal] {
+        &self.stored.dismissed
+    }
+
+    pub fn dismissed_as_a_document(&self) -> Option<Document> {
+        let line = |it: &Dismissal| format!("- {}: {}. {}", it.file, it.title, it.why);
+        (!self.dismissed().is_empty()).then(|| Document {
+            name: "findings that the human has dismissed. Do not raise them again".into(),
+            text: text::list(self.dismissed().iter().map(line), "\n"),
+            source: DocumentSource::User,
+        })
+    }
+
+    /// All that a review goes by, apart from the change.
+    pub fn terms(&self, settings: &Settings, rules: &Rules) -> Result<String> {
+        let Settings {
+            roster,
+            prompts,
+            project,
+            ..
+        } = settings;
+        let terms = (
+            &self.asked,
+            &roster.peers,
+            prompts,
+            project,
+            settings.verify_commands(),
+            rules,
+        );
+        Ok(text::sha256(serde_json::to_vec(&terms)?))
+    }
+
+    pub fn remember(&self, terms: &str, name: &str) -> Result<()> {
+        let Checkout { home, project, .. } = self.checkout;
+        let review = Remembered {
+            terms: terms.into(),
+            dismissed: self.dismissed().into(),
+            focus: name.into(),
+            uid: log::uid(&project.focus(name)?.events()).context("the review's log is gone")?,
+        };
+        Reviews::change(home, project, |reviews| reviews.remember(review))
+    }
+
+    /// One of the same trees, or else the latest of which this change has files.
+    pub fn earlier(
+        &self,
+        terms: &str,
+        settings: &Settings,
+        span: &Span,
+    ) -> Result<Option<Earlier>> {
+        let repo = &self.checkout.repo;
+        let trees = (repo.tree_of(&span.from)?, repo.tree_of(&span.to)?);
+        let mut in_part = None;
+        for review in self
+            .stored
+            .reviews
+            .iter()
+            .rev()
+            .filter(|it| it.terms == terms)
+        {
+            let Some(focus) = load(self.checkout, review) else {
+                continue;
+            };
+            let still_stand = review
+                .dismissed
+                .iter()
+                .all(|it| self.dismissed().contains(it));
+            if !(focus.can_be_remembered() && still_stand && went_by(&focus, settings)) {
+                // What it found outweighs any pass from before it.
+                if focus.standing_findings(self.dismissed()).is_empty() {
+                    continue;
+                }
+                break;
+            }
+            let base = focus.stages.first().and_then(|stage| stage.base.as_ref());
+            let Some((base, tip)) = base.zip(focus.tip()) else {
+                continue;
+            };
+            if (&base.tree, &tip.tree) == (&trees.0, &trees.1) {
+                return Ok(Some(Earlier::Same(focus)));
+            }
+            let has_bare_no = focus.ledger.iter().any(|it| it.says.is_a_bare_no);
+            if in_part.is_some() || has_bare_no || !self.checkout.has_refs_of(&focus)? {
+                continue;
+            }
+            let read = Span {
+                from: base.commit.clone(),
+                to: tip.commit.clone(),
+            };
+            let common = parts::unchanged_files(repo, &read, span)?.len();
+            // A file that has left the change may have held the mend of a fault in another.
+            if common > 0 && paths(repo, &read)?.is_subset(&paths(repo, span)?) {
+                in_part = Some(Earlier::InPart(focus, read, common));
+            }
+        }
+        Ok(in_part)
+    }
+}
+
+/// Its settings were not edited while it ran.
+fn went_by(focus: &Focus, settings: &Settings) -> bool {
+    let own = &focus.settings;
+    own.roster.peers == settings.roster.peers
+        && own.project == settings.project
+        && own.prompts == settings.prompts
+}
+
+fn paths(repo: &Repo, span: &Span) -> Result<BTreeSet<PathBuf>> {
+    let entries = repo.entries(&span.from, &span.to)?.into_iter();
+    Ok(entries.map(|entry| entry.path).collect())
+}
+
+/// `None` if its folder is gone, or holds another job now.
+pub fn load(checkout: &Checkout, review: &Remembered) -> Option<Focus> {
+    let focus = log::load(&checkout.project.focus(&review.focus).ok()?).ok()??;
+    (focus.brief.uid == review.uid).then_some(focus)
+}

@@ -1,0 +1,148 @@
+//! What is left to read and in how many parts, and the lines that say so.
+
+use anyhow::Result;
+use chrono::Utc;
+
+use super::memory::{Earlier, Memory};
+use super::request::ReviewRequest;
+use super::subject::Subject;
+use crate::agent::rules::{RuleSettings, Rules};
+use crate::app::session::Session;
+use crate::app::shared::checkout::Checkout;
+use crate::engine::{Division, Event, Focus, OwnChange, Settings};
+use crate::workspace::change::Change;
+use crate::workspace::parts;
+use crate::workspace::standing_files::{StandingFiles, Untracked};
+use crate::{agent, report, text};
+
+/// What a review's prompt needs besides the diff, at the least.
+const INSTRUCTIONS: usize = 8000;
+
+pub struct ReviewPlan {
+    pub terms: String,
+    /// An earlier review that leaves nothing to do.
+    pub in_hand: Option<Focus>,
+    pub change: OwnChange,
+    pub findings: Vec<Event>,
+    pub lines: Vec<String>,
+}
+
+impl ReviewPlan {
+    pub fn make(
+        session: &Session,
+        checkout: &Checkout,
+        request: &ReviewRequest,
+        subject: &Subject,
+        memory: &Memory,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let (repo, span) = (&checkout.repo, &subject.span);
+        let rules = rules(session, checkout, subject, settings)?;
+        let exclude = [&settings.project.exclude[..], &rules.denied.files].concat();
+        let change = Change::whole(repo, span, &exclude)?;
+        let stat = change.stat();
+        let mut plan = Self {
+            terms: memory.terms(settings, &rules)?,
+            in_hand: None,
+            change: subject.change.clone(),
+            findings: vec![],
+            lines: vec![report::stat(&stat)],
+        };
+        let only_named = change.summarised();
+        if !only_named.is_empty() {
+            let names = text::line(&only_named.join(", "), 600);
+            plan.lines
+                .push(format!("named to the peers, and not shown: {names}"));
+        }
+        if !request.again
+            && let Some(earlier) = memory.earlier(&plan.terms, settings, span)?
+        {
+            plan.go_by(earlier, memory, stat.files);
+        }
+        if plan.in_hand.is_some() || request.fix {
+            return Ok(plan);
+        }
+        let division = Division {
+            part_bytes: part_bytes(checkout, settings)?,
+            read_before: plan.change.read_before.clone(),
+        };
+        plan.change.part_bytes = Some(division.part_bytes);
+        let count = parts::divide(repo, span, &exclude, &division)?.len();
+        if count > 1 {
+            let calls = count * settings.roster.peers.len();
+            plan.lines.push(format!(
+                "no one prompt holds it, so it is read in {count} parts: {calls} calls"
+            ));
+        }
+        Ok(plan)
+    }
+
+    fn go_by(&mut self, earlier: Earlier, memory: &Memory, files: usize) {
+        let dismissed = memory.dismissed();
+        match earlier {
+            Earlier::Same(focus)
+                if self.change.fix && !focus.standing_findings(dismissed).is_empty() =>
+            {
+                self.findings = focus.findings_to_carry(dismissed, true);
+                self.lines.push(format!(
+                    "alpha starts from the findings of {}",
+                    focus.brief.name
+                ));
+            }
+            Earlier::Same(focus) if !self.change.fix || focus.passes_review(dismissed, None) => {
+                let name = &focus.brief.name;
+                self.lines.push(format!(
+                    "{name} reviewed just this, so no call is made; --again reads it anew"
+                ));
+                if focus.has_verify() {
+                    let at = report::clock(focus.updated, Utc::now());
+                    self.lines
+                        .push(format!("the tests' result is that of {at}"));
+                }
+                self.in_hand = Some(focus);
+            }
+            Earlier::InPart(focus, read, common) if !self.change.fix && common < files => {
+                self.findings = focus.findings_to_carry(dismissed, false);
+                self.change.read_before = Some(read);
+                let (name, common) = (&focus.brief.name, text::count(common, "file"));
+                self.lines.push(format!(
+                    "{name} reviewed {common} of it, so only the rest is read"
+                ));
+            }
+            Earlier::Same(_) | Earlier::InPart(..) => {}
+        }
+    }
+}
+
+/// As the job will read them.
+fn rules(
+    session: &Session,
+    checkout: &Checkout,
+    subject: &Subject,
+    settings: &Settings,
+) -> Result<Rules> {
+    let Checkout {
+        repo, project, env, ..
+    } = checkout;
+    let files = StandingFiles::at(repo, &subject.span.from, Untracked::InTheCommit)?;
+    let settings = RuleSettings::by(
+        &settings.project,
+        &settings.roster,
+        &session.subfolder_of(project),
+    );
+    Ok(Rules::read(&files, &repo.root(), &settings, env))
+}
+
+/// A quarter of the smallest prompt is left for guidelines, test output and earlier findings.
+fn part_bytes(checkout: &Checkout, settings: &Settings) -> Result<usize> {
+    let mut room = usize::MAX;
+    for peer in &settings.roster.peers {
+        let vendor = agent::vendor(&peer.cli)?;
+        room = room.min(
+            vendor
+                .profile(peer, &checkout.env)?
+                .room(peer, vendor.facts()),
+        );
+    }
+    Ok((room / 4 * 3).saturating_sub(INSTRUCTIONS).max(room / 4))
+}

@@ -1,0 +1,55 @@
+//! Posts findings to a pull request. Each comment has a mark by which it is known again.
+
+use anyhow::Result;
+
+use crate::app::shared::checkout::Checkout;
+use crate::engine::CommitId;
+use crate::forge::{Gh, Line, inert};
+use crate::report::review::{Placed, Review};
+use crate::text::{self, cell};
+
+pub fn findings(
+    checkout: &Checkout,
+    pull: u64,
+    commit: &CommitId,
+    review: &Review,
+) -> Result<usize> {
+    let gh = Gh::ready(checkout.project.root(), &checkout.env)?;
+    let mut comments = gh.comments(pull)?;
+    let mut posted = 0;
+    for placed in &review.findings {
+        let mark = format!("<!-- paircode finding {} -->", placed.fingerprint());
+        if comments.iter().any(|comment| comment.starts_with(&mark)) {
+            continue;
+        }
+        let line = placed.source.as_ref().and_then(|source| {
+            Some(Line {
+                commit,
+                path: &source.path,
+                number: *source.lines.as_ref()?.start(),
+            })
+        });
+        let body = checkout.env.secrets().redact(&body(placed));
+        gh.comment(pull, line, &format!("{mark}\n{body}"))?;
+        comments.push(mark);
+        posted += 1;
+    }
+    Ok(posted)
+}
+
+fn body(placed: &Placed) -> String {
+    let says = &placed.finding.says;
+    let heading = format!(
+        "**{}**: {} {}",
+        says.severity,
+        cell(&says.title, 300),
+        cell(&says.place, 200)
+    );
+    let detail = text::fenced("text", &text::clean(&says.detail));
+    let standing = cell(&placed.standing(), 400);
+    format!(
+        "{}\n\n{detail}\n\npaircode: {}",
+        inert(&heading),
+        inert(&standing)
+    )
+}

@@ -1,0 +1,191 @@
+//! What is to be reviewed: the checkout, a range, or a pull request.
+
+use anyhow::{Context, Result, ensure};
+
+use super::request::ReviewRequest;
+use crate::app::shared::checkout::Checkout;
+use crate::app::shared::submit::{Document, DocumentSource};
+use crate::app::usage_error::UsageError;
+use crate::call::confine;
+use crate::daemon::settings::Sources;
+use crate::engine::{OwnChange, Span};
+use crate::forge::Gh;
+use crate::store::gates;
+use crate::text;
+use crate::workspace::landing::{Remote, UsersGit};
+use crate::workspace::reviewed::{self, Reviewed};
+use crate::workspace::{Keeping, tracks};
+
+pub struct Subject {
+    pub span: Span,
+    /// What it is and why, in words.
+    pub what: String,
+    pub change: OwnChange,
+    /// What the user says that it is for.
+    pub intent: String,
+    /// What its author says.
+    pub documents: Vec<Document>,
+}
+
+impl Subject {
+    pub fn choose(checkout: &mut Checkout, request: &ReviewRequest) -> Result<Self> {
+        let (mut base, mut head) = (request.base.as_deref(), request.head.as_deref());
+        let mut intent = &request.intent[..];
+        if let Some((from, to)) = intent.first().and_then(|word| range(checkout, word)) {
+            if base.is_some() || head.is_some() || request.pull_request.is_some() || request.fix {
+                Err(UsageError(
+                    "a range goes with none of --base, --head, --pr and --fix".into(),
+                ))?;
+            }
+            (base, head, intent) = (Some(from), Some(to), &intent[1..]);
+        }
+        let mut documents = vec![];
+        let Reviewed { span, what } = match (request.pull_request, head) {
+            (Some(number), _) => pull_request(checkout, number, &mut documents)?,
+            (None, Some(name)) => {
+                let head = reviewed::named(&checkout.repo, "--head", name)?;
+                reviewed::up_to(&checkout.repo, base, &head)?
+            }
+            (None, None) => in_checkout(checkout, base)?,
+        };
+        let messages = reviewed::messages(&checkout.repo, &span)?;
+        documents.extend(by_its_author("the change's commit messages", messages));
+        let head = (request.pull_request.is_some() || head.is_some()).then(|| span.to.clone());
+        let change = OwnChange {
+            base: Some(span.from.clone()),
+            fix: request.fix,
+            is_only_read: head.is_some()
+                && !request.run_tests
+                && request
+                    .options
+                    .choices
+                    .verify
+                    .as_deref()
+                    .is_none_or(str::is_empty),
+            settings_of_base: reviewed::settings_of_base(
+                &checkout.repo,
+                &span.from,
+                head.as_ref(),
+            )?,
+            head,
+            ..OwnChange::default()
+        };
+        ensure!(
+            change.head.is_none() || change.is_only_read || confine::available(&checkout.env),
+            "this system cannot confine a stranger's code; leave out --run-tests and --verify, or \
+             check the change out if you trust it"
+        );
+        refuse_committed_gates(checkout)?;
+        Ok(Self {
+            intent: intent.join(" "),
+            span,
+            what,
+            change,
+            documents,
+        })
+    }
+
+    /// What is read and why, and what is not.
+    pub fn lines(&self, checkout: &Checkout) -> Result<Vec<String>> {
+        let (repo, change) = (&checkout.repo, &self.change);
+        let mut lines = vec![format!("reviewing {}", self.what)];
+        let word = &self.intent;
+        if change.head.is_none() && repo.resolve(&format!("refs/heads/{word}")).is_some() {
+            lines.push(format!(
+                "\"{word}\" is taken as its purpose; `--head {word}` would review that branch"
+            ));
+        }
+        if change.is_only_read {
+            lines.push("none of its code is run; --run-tests runs the tests".into());
+        }
+        if !change.settings_of_base.is_empty() {
+            let names = text::list(change.settings_of_base.keys(), ", ");
+            lines.push(format!(
+                "it changes settings, so these are the base's: {names}"
+            ));
+        }
+        let unread = reviewed::changed_in_records(repo, &self.span.from, change.head.as_ref())?;
+        if !unread.is_empty() {
+            let names = text::list(unread.iter().map(|path| path.display()), ", ");
+            lines.push(format!(
+                "no peer is shown these, so read them yourself: {}",
+                text::line(&names, 600)
+            ));
+        }
+        Ok(lines)
+    }
+}
+
+/// As in git, an end that is left out is HEAD. Words such as `wait...` are no range.
+fn range<'a>(checkout: &Checkout, word: &'a str) -> Option<(&'a str, &'a str)> {
+    let (_, [from, to]) = text::pattern!(r"^(\S*?)\.\.\.?(\S*)$")
+        .captures(word)?
+        .extract();
+    let names_none = [from, to]
+        .iter()
+        .all(|end| checkout.repo.resolve(end).is_none());
+    let is_prose = names_none && !reviewed::is_shallow(&checkout.repo);
+    let or_head = |name: &'a str| if name.is_empty() { "HEAD" } else { name };
+    (!is_prose).then(|| (or_head(from), or_head(to)))
+}
+
+/// It would hold the review, and its text would pass for the user's words.
+fn refuse_committed_gates(checkout: &Checkout) -> Result<()> {
+    for (path, _) in gates::standing(&checkout.project.focus("focus-00-new")?) {
+        ensure!(
+            !tracks(&checkout.env, checkout.project.root(), &path),
+            "{path} is a gate, and git tracks it; remove it, or review the change as a range from \
+             a checkout that lacks it"
+        );
+    }
+    Ok(())
+}
+
+/// With the untracked files that the job's own checkpoint will let in.
+fn in_checkout(checkout: &mut Checkout, base: Option<&str>) -> Result<Reviewed> {
+    let sources = Sources::read(&checkout.home, &checkout.project)?;
+    let settings = sources.project_settings(&checkout.env).unwrap_or_default();
+    checkout.repo = checkout.repo.clone().keeping(Keeping {
+        include: settings.include,
+        ..Keeping::default()
+    });
+    reviewed::in_checkout(&checkout.repo, base)
+}
+
+fn pull_request(
+    checkout: &Checkout,
+    number: u64,
+    documents: &mut Vec<Document>,
+) -> Result<Reviewed> {
+    let pull = Gh::ready(checkout.project.root(), &checkout.env)?.pull_request(number)?;
+    let git = UsersGit::lock(&checkout.repo, &checkout.env, || {})?;
+    let remote = Remote::of_pull_requests(&git)?;
+    let missing = |what: &str| format!("the remote {} has no {what}", remote.name);
+    let head = remote.fetch_ref(format!("refs/pull/{number}/head"))?;
+    let head = head.with_context(|| missing(&format!("pull request {number}")))?;
+    let base = remote
+        .fetch(&pull.base)?
+        .with_context(|| missing(&pull.base))?;
+    let description = format!("{}\n\n{}", pull.title, pull.body);
+    documents.extend(by_its_author(
+        &format!("pull request #{number}"),
+        description,
+    ));
+    Ok(Reviewed {
+        what: format!(
+            "{} at {}, since it left {}",
+            pull.url,
+            head.short(),
+            pull.base
+        ),
+        ..reviewed::up_to(&checkout.repo, Some(&base.0), &head)?
+    })
+}
+
+fn by_its_author(name: &str, text: String) -> Option<Document> {
+    (!text.is_empty()).then(|| Document {
+        name: name.into(),
+        text,
+        source: DocumentSource::Strangers,
+    })
+}

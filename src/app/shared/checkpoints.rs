@@ -1,0 +1,37 @@
+//! Finds a job's checkpoints, with an error that says why there is none.
+
+use anyhow::{Context, Result};
+
+use crate::daemon::ref_prefix;
+use crate::engine::{Checkpoint, Focus, Stage, VersionId};
+
+/// The base of the first stage that built anything, or of the latest that built it all anew, and
+/// the last stage that built.
+pub fn built(focus: &Focus) -> Result<(&Checkpoint, &Stage)> {
+    let mut stages = focus.stages.iter().filter(|stage| stage.base.is_some());
+    let rebuilt = stages.clone().rfind(|stage| stage.update.is_some());
+    let first = rebuilt
+        .or(stages.clone().next())
+        .and_then(|stage| stage.base.as_ref());
+    first.zip(stages.next_back()).with_context(|| {
+        format!(
+            "{} has not come to `execute`, so it has no checkpoint",
+            focus.brief.name
+        )
+    })
+}
+
+pub fn iteration(stage: &Stage, number: VersionId) -> Result<&Checkpoint> {
+    stage.checkpoint(number).with_context(|| {
+        format!(
+            "there is no iteration {number}; the last is {}",
+            stage.latest()
+        )
+    })
+}
+
+/// The ref that keeps the files as they are before they are changed.
+pub fn name_for_undo(focus: &Focus) -> String {
+    let now = chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f");
+    format!("{}/before-restore-{now}", ref_prefix(&focus.brief))
+}

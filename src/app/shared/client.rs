@@ -1,0 +1,222 @@
+//! The way to the daemon: it is started if it is not running, and replaced if it is older than this
+//! binary.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::service_manager;
+use crate::app::session::Session;
+use crate::daemon::protocol::{self, Address, Build, Command, Op, Request, Response, Status};
+use crate::store::env::Env;
+use crate::store::files::Lock;
+use crate::store::{FocusDir, Home};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Client {
+    stream: BufReader<UnixStream>,
+}
+
+impl Client {
+    /// The daemon that is running, if one is.
+    pub fn find(home: &Home) -> Result<Option<(Self, Status)>> {
+        let stream = match UnixStream::connect(home.socket()) {
+            Ok(stream) => stream,
+            Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+                bail!(
+                    "the daemon cannot be reached from here ({error}); inside a host's sandbox \
+                     use /paircode, or else your own shell"
+                );
+            }
+            Err(_) => return Ok(None),
+        };
+        // The folder may be under /tmp, and a job's environment goes through this socket.
+        let owner = std::os::unix::fs::MetadataExt::uid(&home.socket().metadata()?);
+        ensure!(
+            owner == nix::unistd::geteuid().as_raw(),
+            "{} belongs to another user; set PAIRCODE_HOME to a folder of your own",
+            home.socket().display()
+        );
+        stream.set_read_timeout(Some(PATIENCE))?;
+        let mut client = Self {
+            stream: BufReader::new(stream),
+        };
+        Ok(match client.ask(Op::Status) {
+            Ok(Response::Status(status)) => Some((client, status)),
+            _ => None,
+        })
+    }
+
+    /// The running daemon, or a new one.
+    pub fn connect(session: &Session) -> Result<Self> {
+        match Self::find(&session.home)? {
+            Some((client, status)) => client.up_to_date(session, &status),
+            None => Self::start(session),
+        }
+    }
+
+    /// This daemon if it speaks our protocol, or its replacement if it is older than this binary.
+    pub fn up_to_date(self, session: &Session, status: &Status) -> Result<Self> {
+        let own_build = Build::of(&session.program);
+        if status.protocol < protocol::VERSION || own_build.newer_than(&status.build) {
+            return self.replace(session);
+        }
+        ensure!(
+            status.protocol == protocol::VERSION,
+            "the daemon is paircode {}, which is newer than this one; upgrade, or run `paircode \
+             daemon stop`",
+            status.build.version
+        );
+        Ok(self)
+    }
+
+    /// Stops this daemon and starts another. Calls in flight go on, and the jobs keep their keys.
+    pub fn replace(self, session: &Session) -> Result<Self> {
+        let jobs = self.end(&session.home, Op::Stop { hand_over: true })?;
+        let mut client = Self::start(session)?;
+        for to in jobs {
+            client.ask(Op::Job {
+                to,
+                command: Command::Wake,
+            })?;
+        }
+        Ok(client)
+    }
+
+    pub fn stop(self, home: &Home) -> Result<Vec<Address>> {
+        self.end(home, Op::Stop { hand_over: false })
+    }
+
+    fn end(mut self, home: &Home, stop: Op) -> Result<Vec<Address>> {
+        let jobs = match self.ask(stop)? {
+            Response::Stopping(jobs) => jobs,
+            Response::Error(why) => bail!(why),
+            _ => bail!("the daemon did not agree to stop"),
+        };
+        // The daemon never hangs up first, so the end of the stream is the end of the daemon.
+        let _ = self.stream.read_until(b'\n', &mut vec![]);
+        wait_until(Duration::from_secs(2), || {
+            Ok(Lock::try_take(&home.lock())?.is_some())
+        })?;
+        Ok(jobs)
+    }
+
+    fn start(session: &Session) -> Result<Self> {
+        let home = &session.home;
+        home.create()?;
+        let spawn = || {
+            let mut command = session.env.command(&session.program);
+            command
+                .args(["daemon", "run", "--detached"])
+                .env("PAIRCODE_HOME", home.root())
+                .current_dir("/");
+            // As in the systemd unit: with an arena for each thread, glibc's heap creeps up under
+            // load.
+            command.env("MALLOC_ARENA_MAX", "2");
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::piped())
+                .spawn()
+        };
+        // With a service installed, a daemon of our own would fight the service's.
+        let mut child = if service_manager::start(session) {
+            None
+        } else {
+            Some(spawn().context("cannot start the daemon")?)
+        };
+        let mut found = None;
+        wait_until(Duration::from_secs(20), || {
+            found = Self::find(home)?;
+            Ok(found.is_some()
+                || child
+                    .as_mut()
+                    .is_some_and(|child| child.try_wait().is_ok_and(|ended| ended.is_some())))
+        })?;
+        let ended = child
+            .as_mut()
+            .is_some_and(|child| child.try_wait().is_ok_and(|ended| ended.is_some()));
+        let said = child
+            .take_if(|_| ended)
+            .and_then(|child| child.wait_with_output().ok())
+            .map(|output| String::from_utf8_lossy(&output.stderr).into_owned());
+        // A long-lived client, such as the MCP server, must not be left with a zombie.
+        if let Some(mut child) = child {
+            std::thread::spawn(move || child.wait());
+        }
+        match found.or(Self::find(home)?) {
+            Some((client, _)) => Ok(client),
+            None => bail!(
+                "the daemon did not start ({}); see {}",
+                crate::text::line(
+                    said.as_deref()
+                        .unwrap_or("no answer")
+                        .trim_start_matches("error: "),
+                    300
+                ),
+                home.logs().display()
+            ),
+        }
+    }
+
+    fn ask(&mut self, op: Op) -> Result<Response> {
+        let mut line = serde_json::to_vec(&Request {
+            v: protocol::VERSION,
+            op,
+        })?;
+        line.push(b'\n');
+        let mut answer = vec![];
+        let exchanged = self
+            .stream
+            .get_mut()
+            .write_all(&line)
+            .and_then(|()| self.stream.read_until(b'\n', &mut answer));
+        ensure!(
+            exchanged.is_ok_and(|read| read > 0),
+            "the daemon did not answer; `paircode resume` starts it again"
+        );
+        serde_json::from_slice(&answer).context(
+            "the daemon's answer makes no sense; run `paircode daemon stop`, and try again",
+        )
+    }
+
+    /// `env` is what the job takes for the environment of whoever asks.
+    pub fn tell(&mut self, env: Env, dir: &FocusDir, command: Command) -> Result<Vec<String>> {
+        let to = Address {
+            project: dir.project.root().into(),
+            focus: dir.name.clone(),
+            env,
+        };
+        match self.ask(Op::Job { to, command })? {
+            Response::Done(lines) => Ok(lines),
+            Response::Error(why) => bail!(why),
+            _ => bail!(
+                "the daemon answered something else; run `paircode daemon stop`, and try again"
+            ),
+        }
+    }
+}
+
+/// Sends one command, and starts the daemon if need be.
+pub fn tell(session: &Session, dir: &FocusDir, command: Command) -> Result<Vec<String>> {
+    session.refuse_agents("give it orders")?;
+    Client::connect(session)?.tell(session.env.clone(), dir, command)
+}
+
+/// Whether `done` came true in time.
+pub fn wait_until(limit: Duration, mut done: impl FnMut() -> Result<bool>) -> Result<bool> {
+    let began = Instant::now();
+    while !done()? {
+        if began.elapsed() > limit {
+            return Ok(false);
+        }
+        std::thread::sleep(
+            (began.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(100)),
+        );
+    }
+    Ok(true)
+}

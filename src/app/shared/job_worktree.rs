@@ -1,0 +1,177 @@
+//! What is in the worktree of a job that has ended, and its removal.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::checkout::Checkout;
+use crate::daemon::ref_prefix;
+use crate::engine::{Checkpoint, CommitId, Focus, Stage, Worktree};
+use crate::store::files;
+use crate::text;
+use crate::workspace::copy::worktree;
+use crate::workspace::leftovers::Leftovers;
+use crate::workspace::{Entry, checkpoint};
+
+pub struct JobWorktree<'a> {
+    checkout: &'a Checkout,
+    focus: &'a Focus,
+    pub worktree: &'a Worktree,
+    /// What it holds at this moment. `None` if its folder is gone.
+    pub now: Option<Checkpoint>,
+    leftovers: Leftovers,
+}
+
+/// What became of a worktree that was to be removed.
+pub enum WorktreeCleanup {
+    /// It was removed. The text names any files that were moved out of it first.
+    Removed {
+        saved: Option<String>,
+    },
+    Kept {
+        path: PathBuf,
+        why: &'static str,
+    },
+}
+
+impl<'a> JobWorktree<'a> {
+    /// `None` for a job with no branch.
+    pub fn look(checkout: &'a Checkout, focus: &'a Focus) -> Result<Option<Self>> {
+        let is_ours = |it: &&Worktree| {
+            let top = worktree::top(&checkout.repo, it);
+            checkout.home.holds_worktree(&top) && checkout.home.holds_worktree(&it.path)
+        };
+        let Some(worktree) = focus.brief.worktree.as_ref().filter(is_ours) else {
+            return Ok(None);
+        };
+        let (mut now, mut leftovers) = (None, Leftovers::default());
+        if let Some(copy) = checkout
+            .copy_of(focus)?
+            .filter(|_| !focus.awaits_worktree())
+        {
+            let taken = checkpoint::take(copy.repo(), focus.tip(), "Keep the worktree as it is")?;
+            leftovers = Leftovers::of(&checkout.repo, copy.repo(), &taken.kept_out)?;
+            now = Some(taken);
+        }
+        Ok(Some(Self {
+            checkout,
+            focus,
+            worktree,
+            now,
+            leftovers,
+        }))
+    }
+
+    /// The files that have been edited in the worktree since the job's last checkpoint.
+    pub fn edits(&self) -> Result<Vec<String>> {
+        self.changed_in(self.now.as_ref().map(|now| &now.commit))
+    }
+
+    /// The same for commits that the user has made on its branch.
+    pub fn edits_on_branch(&self) -> Result<Vec<String>> {
+        let repo = &self.checkout.repo;
+        let branch = repo.resolve(&format!("refs/heads/{}", self.worktree.branch));
+        let (Some(branch), Some(tip)) = (branch, self.focus.tip()) else {
+            return Ok(vec![]);
+        };
+        let copy = self.checkout.copy_of(self.focus)?;
+        let is_where_we_put_it =
+            copy.is_some_and(|it| it.repo().head().commit.as_ref() == Some(&branch));
+        if is_where_we_put_it || repo.is_ancestor(&branch, &tip.commit)? {
+            return Ok(vec![]);
+        }
+        self.changed_in(Some(&branch))
+    }
+
+    fn changed_in(&self, later: Option<&CommitId>) -> Result<Vec<String>> {
+        let (Some(tip), Some(later)) = (self.focus.tip(), later) else {
+            return Ok(vec![]);
+        };
+        let entries = self.checkout.repo.entries(&tip.commit, later)?;
+        Ok(entries.iter().map(Entry::name).collect())
+    }
+
+    /// What would be lost with it, if anything would.
+    pub fn why_it_stays(&self) -> Result<Option<&'static str>> {
+        if !self.edits()?.is_empty() || !self.edits_on_branch()?.is_empty() {
+            return Ok(Some("its worktree or branch has later edits"));
+        }
+        Ok(self.why_no_commit_would_do())
+    }
+
+    /// The same, if its edits are safe elsewhere.
+    pub fn why_no_commit_would_do(&self) -> Option<&'static str> {
+        let has_unseen = self.focus.tip().is_some_and(|tip| !tip.unseen.is_empty());
+        let holds_unseen_files = self.now.is_some() && has_unseen;
+        (self.leftovers.has_edited_submodules || holds_unseen_files)
+            .then_some("its worktree may have work that no commit has, such as in a submodule")
+    }
+
+    /// Removes it, unless there is a reason to keep it.
+    pub fn remove_unless(&self, why_it_stays: Option<&'static str>) -> Result<WorktreeCleanup> {
+        Ok(match why_it_stays {
+            Some(why) => WorktreeCleanup::Kept {
+                path: self.worktree.path.clone(),
+                why,
+            },
+            None => WorktreeCleanup::Removed {
+                saved: self.remove()?,
+            },
+        })
+    }
+
+    /// Removes it and its branch. Returns a line about any files that were saved from it.
+    pub fn remove(&self) -> Result<Option<String>> {
+        let Checkout {
+            home,
+            project,
+            repo,
+            ..
+        } = self.checkout;
+        let top = worktree::top(repo, self.worktree);
+        let aside = home.left_by(project.root(), &ref_prefix(&self.focus.brief));
+        let mut saved = vec![];
+        for path in self.in_no_commit() {
+            let (from, to) = (files::inside(&top, path), files::inside(&aside, path));
+            let (Ok(from), Ok(to)) = (from, to) else {
+                continue;
+            };
+            if from.exists() && !is_a_copy(path, &top, &repo.top) {
+                std::fs::create_dir_all(to.parent().unwrap_or(&aside))?;
+                std::fs::rename(from, to)?;
+                saved.push(path);
+            }
+        }
+        worktree::remove_folder(repo, &top)?;
+        worktree::remove_branch(repo, self.worktree)?;
+        let names = text::line(&saved.join(", "), 300);
+        let line = format!("in no commit, and so moved to {}: {names}", aside.display());
+        Ok((!saved.is_empty()).then_some(line))
+    }
+
+    fn in_no_commit(&self) -> impl Iterator<Item = &str> {
+        let builds = self.focus.stages.iter().filter_map(Stage::last_checkpoint);
+        let ignored = builds.flat_map(|checkpoint| &checkpoint.ignored_sources);
+        let paths = self
+            .leftovers
+            .paths
+            .iter()
+            .chain(ignored.map(|it| &it.path));
+        paths.map(String::as_str)
+    }
+}
+
+/// Whether the checkout has all that is at this path, as it has what `copy` names.
+fn is_a_copy(path: &str, worktree: &Path, checkout: &Path) -> bool {
+    let is_there = |file: PathBuf| {
+        let (copy, original) = (worktree.join(&file), checkout.join(&file));
+        let size = |path: &Path| path.metadata().map(|meta| meta.len()).ok();
+        let read = |path| std::fs::read(path).ok();
+        size(&copy) == size(&original) && read(&copy) == read(&original)
+    };
+    if worktree.join(path).is_dir() {
+        files::below(worktree, Path::new(path)).all(is_there)
+    } else {
+        is_there(path.into())
+    }
+}

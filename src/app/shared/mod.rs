@@ -1,0 +1,15 @@
+//! What several operations use. Nothing here uses an operation.
+
+pub mod agent_lines;
+pub mod checkout;
+pub mod checkpoints;
+pub mod client;
+pub mod job_worktree;
+pub mod owned_files;
+pub mod probe;
+pub mod records;
+pub mod runner;
+pub mod service_manager;
+pub mod submit;
+pub mod tests_ahead;
+pub mod trusted_commands;

@@ -1,0 +1,173 @@
+//! Takes up a focus that is there already.
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+
+use super::documents::attach;
+use super::first_events::{new_uid, write_log};
+use super::news;
+use super::preflight::{Workload, preflight};
+use super::submission::{JobKind, Submission, SubmitContext, Submitted};
+use crate::app::shared::runner::Runner;
+use crate::app::shared::{records, tests_ahead};
+use crate::daemon::protocol::Command;
+use crate::engine::{Brief, Choices, Continues, End, Event, Focus, StageKind, Wish, WishedFlow};
+use crate::store::{FocusDir, files, focus_file, legacy, log};
+use crate::workspace::tools::readiness::Place;
+use crate::workspace::tools::verify;
+
+pub fn carry_on(
+    submission: &Submission,
+    dir: &FocusDir,
+    context: &SubmitContext,
+) -> Result<Submitted> {
+    let SubmitContext {
+        session,
+        env,
+        sources,
+    } = context;
+    let home = &session.home;
+    let (known, mut flags) = (log::load(dir)?, submission.flags.clone());
+    let flow = match (
+        flags.flow.take().filter(|flow| !flow.is_empty()),
+        &submission.kind,
+    ) {
+        (None, _) => WishedFlow::Usual,
+        (Some(stages), JobKind::Again(_)) => WishedFlow::Again(stages),
+        (Some(stages), _) => WishedFlow::Unfinished(stages),
+    };
+    if flags.autopilot() {
+        flags.rounds.get_or_insert(20);
+    }
+    // `--thorough` brings the rounds that it needs.
+    if flags.quiet.is_some() {
+        let so_far = known.as_ref().map_or(0, |focus| focus.choices().rounds());
+        flags.rounds = flags.rounds.or(Some(flags.rounds().max(so_far)));
+    }
+    dir.project.init()?;
+    if !dir.focus_file().exists() {
+        let choices = known.as_ref().map_or(
+            Choices {
+                topic: Some(legacy::topic(dir)),
+                ..Choices::default()
+            },
+            |focus| focus.choices().clone(),
+        );
+        dir.write("FOCUS.md", focus_file::render(&dir.name, &choices))?;
+    }
+    let config = sources.job_config()?;
+    records::arrange(&dir.project, config.commit_records, env)?;
+    let text = files::read_text(&dir.focus_file(), files::SETTINGS_LIMIT)?;
+    let text = text.context("FOCUS.md has just been removed; try again")?;
+    let mut settings = sources.settings(
+        dir,
+        &text,
+        known.as_ref().map(|focus| &focus.settings),
+        &flags,
+        env,
+    )?;
+
+    let imports: Vec<_> = legacy::stages(dir)
+        .into_iter()
+        .map(|old| Event::Imported {
+            stage: old.kind,
+            text: old.text,
+            sealed: old.sealed,
+        })
+        .collect();
+    let focus = known.clone().unwrap_or_else(|| {
+        settings.choices.topic = Some(legacy::topic(dir));
+        let mut focus = Focus::open(
+            Brief {
+                name: dir.name.clone(),
+                uid: new_uid(),
+                ..Brief::default()
+            },
+            settings.clone(),
+            Utc::now(),
+        );
+        for event in imports.iter() {
+            focus.apply(Utc::now(), event);
+        }
+        focus
+    });
+    let (news, told) = news::gather(session, submission, dir, &focus)?;
+    let wish = Wish {
+        flow,
+        instructs: !submission.words.trim().is_empty() || !news.is_empty(),
+        taken_over: known.is_none(),
+    };
+    let mut ahead: Vec<_> = focus.stage().map(|stage| stage.kind).into_iter().collect();
+    ahead.extend(match focus.how_it_continues(&wish)? {
+        Continues::WhereItStood => focus.remaining().unwrap_or_default(),
+        Continues::WithStages(stages) => stages,
+    });
+    let mut banner = preflight(
+        session,
+        &dir.project,
+        &settings,
+        Workload::Stages(&ahead),
+        env,
+    )?;
+    let package = tests_ahead::package(&dir.project, focus.brief.stood_in.clone());
+    settings.detected = verify::detect(&package, env);
+    // Otherwise it may be alpha's change that keeps them from starting, and alpha's to mend.
+    if ahead.contains(&StageKind::Execute)
+        && !focus.alpha_has_written()
+        && focus.brief.worktree.is_none()
+    {
+        tests_ahead::can_start(
+            home,
+            &settings.verify_commands(),
+            &dir.project,
+            Place::Checkout,
+            env,
+        )?;
+    }
+    let mut runner = Runner::start(session, submission.in_foreground)?;
+    if ahead.contains(&StageKind::Execute) && focus.brief.worktree.is_none() && focus.end.is_some()
+    {
+        runner.require_free_checkout(home, &dir.project)?;
+    }
+    if known.is_none() {
+        let at_rest = Event::Ended {
+            end: End::Stopped("taken over from its files".into()),
+            caveats: vec![],
+        };
+        write_log(
+            dir,
+            focus.brief.clone(),
+            settings.clone(),
+            imports.into_iter().chain([at_rest]),
+        )?;
+    }
+    let (text, attachments) = (
+        submission.words.trim().to_owned(),
+        attach(dir, &submission.documents, env)?,
+    );
+    // The process that had it in the foreground was killed.
+    let was_cut_off =
+        known.as_ref().is_some_and(|it| !it.stands_still()) && submission.in_foreground;
+    let only_goes_on = was_cut_off && text.is_empty() && attachments.is_empty();
+    let command = Command::Continue {
+        settings: Box::new(settings),
+        wish,
+        text,
+        attachments,
+        news: Box::new(news),
+    };
+    let command = if only_goes_on { Command::Wake } else { command };
+    banner.extend(told);
+    banner.extend(runner.tell(env.clone(), dir, command)?);
+    Ok(Submitted {
+        dir: dir.clone(),
+        seen: if known.is_none() {
+            focus.seq + 1
+        } else {
+            focus.seq
+        },
+        banner,
+        runner,
+        detaches: config.detach == Some(true),
+    })
+}

@@ -1,0 +1,126 @@
+//! What `--continue` brings to a job from outside: a later base, and what its pull request got.
+
+use anyhow::{Context, Result, ensure};
+
+use super::submission::{JobKind, Submission};
+use crate::app::session::Session;
+use crate::app::shared::checkout::Checkout;
+use crate::app::shared::job_worktree::JobWorktree;
+use crate::daemon::ref_prefix;
+use crate::engine::{
+    End, Feedback, Focus, News, Objection, PullRequest, Severity, Span, Update, UpdateStep,
+};
+use crate::forge::{Complaint, Gh};
+use crate::store::FocusDir;
+use crate::text;
+
+/// More would not fit in a prompt. The next `--continue` takes the rest.
+const MOST_FINDINGS: usize = 30;
+const MOST_DETAIL: usize = 8000;
+
+/// With lines for the user.
+pub fn gather(
+    session: &Session,
+    submission: &Submission,
+    dir: &FocusDir,
+    focus: &Focus,
+) -> Result<(News, Vec<String>)> {
+    let (mut news, mut told) = (News::default(), vec![]);
+    let JobKind::Continue { base, .. } = &submission.kind else {
+        return Ok((news, told));
+    };
+    if let Some(base) = base {
+        news.update = Some(update(session, dir, focus, base)?);
+    }
+    let pushed = focus.pushed().filter(|_| focus.end == Some(End::Done));
+    if let Some((_, pull)) = pushed.filter(|_| submission.flags.flow.is_none()) {
+        let line;
+        (news.feedback, line) = feedback(session, dir, focus, pull)?;
+        let has_work = !news.is_empty() || !submission.words.trim().is_empty();
+        ensure!(
+            has_work || !focus.agreed(),
+            "{line}, so there is nothing to do"
+        );
+        told.push(line);
+    }
+    Ok((news, told))
+}
+
+fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Result<Update> {
+    let name = &dir.name;
+    let checkout = Checkout::open(session, &dir.project)?;
+    let onto = checkout.base(base)?;
+    ensure!(
+        focus.end == Some(End::Done),
+        "{name} is not done; let it finish without --base first"
+    );
+    let worktree = JobWorktree::look(&checkout, focus)?;
+    let worktree = worktree.with_context(|| format!("{name} has no branch; leave out --base"))?;
+    // A base that holds what was pushed, as the pull request's own branch does, needs only the rest.
+    let mut first_stage = focus.unlanded_from();
+    if let Some((pushed, _)) = focus.pushed()
+        && checkout.repo.is_ancestor(&pushed.commit, &onto)?
+    {
+        first_stage = pushed.up_to;
+    }
+    let spans = focus.spans_from(first_stage);
+    let first = spans
+        .first()
+        .with_context(|| format!("{name} has no change that {base} lacks"))?;
+    let now = worktree
+        .now
+        .with_context(|| format!("the worktree of {name} is gone"))?;
+    let folder = format!("{}/update-{}", ref_prefix(&focus.brief), focus.stages.len());
+    checkout.repo.keep(&format!("{folder}/onto"), &onto)?;
+    checkout
+        .repo
+        .keep(&format!("{folder}/change"), &now.commit)?;
+    Ok(Update {
+        onto,
+        change: Span {
+            from: first.from.clone(),
+            to: now.commit,
+        },
+        first_stage,
+        step: UpdateStep::Asked,
+    })
+}
+
+fn feedback(
+    session: &Session,
+    dir: &FocusDir,
+    focus: &Focus,
+    pull: &PullRequest,
+) -> Result<(Vec<Feedback>, String)> {
+    let gh = Gh::ready(dir.project.root(), &session.env)?;
+    if let Some(pull) = gh.pull_request_from(&pull.branch)? {
+        pull.require_open()?;
+    }
+    let got = gh.feedback(pull.number)?;
+    let all = got.complaints.into_iter().map(as_feedback);
+    let mut new: Vec<_> = all.filter(|it| !focus.has_heard(it)).collect();
+    let mut line = format!("{} has {}", pull.url, text::count(new.len(), "new finding"));
+    if new.len() > MOST_FINDINGS {
+        new.truncate(MOST_FINDINGS);
+        line += &format!(", of which this pass takes {MOST_FINDINGS}");
+    }
+    if got.pending_checks > 0 {
+        line += &format!(
+            " and {} still running",
+            text::count(got.pending_checks, "check")
+        );
+    }
+    Ok((new, line))
+}
+
+fn as_feedback(complaint: Complaint) -> Feedback {
+    let title = text::line(&complaint.title, 200);
+    let detail = text::clean(text::head(&complaint.detail, MOST_DETAIL));
+    Feedback {
+        key: complaint.key,
+        says: Objection {
+            place: text::line(&complaint.place, 300),
+            ..Objection::new(Severity::Major, title, detail)
+        },
+    }
+}

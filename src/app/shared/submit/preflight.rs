@@ -1,0 +1,204 @@
+//! The checks that cost nothing, and the lines that say who will work and how many calls the job
+//! can take.
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::access_lines;
+use crate::agent::{self, Profile};
+use crate::app::session::Session;
+use crate::app::shared::agent_lines;
+use crate::app::shared::trusted_commands;
+use crate::daemon::accounts::Accounts;
+use crate::daemon::awake;
+use crate::engine::{Agent, Estimate, Mode, Roster, Settings, StageKind, Word};
+use crate::store::env::Env;
+use crate::store::{Project, config};
+use crate::text;
+
+/// What a job is about to do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Workload<'a> {
+    /// With none, alpha picks them.
+    Stages(&'a [StageKind]),
+    OneReview,
+    OneAnswerEach,
+}
+
+impl Workload<'_> {
+    pub fn makes_copies(self, env: &Env) -> bool {
+        agent::machine(env).copies && self != Workload::OneAnswerEach
+    }
+
+    fn stages(self) -> Vec<StageKind> {
+        match self {
+            Workload::Stages([]) => StageKind::ALL.into(),
+            Workload::Stages(stages) => stages.into(),
+            Workload::OneReview => vec![StageKind::Execute],
+            Workload::OneAnswerEach => vec![StageKind::Ask],
+        }
+    }
+
+    fn runs_code(self, roster: &Roster) -> bool {
+        let has_copies = roster
+            .peers
+            .iter()
+            .any(|peer| peer.options.mode != Mode::OpinionOnly);
+        match self {
+            Workload::Stages(stages) => has_copies || stages.contains(&StageKind::Execute),
+            Workload::OneReview => true,
+            Workload::OneAnswerEach => false,
+        }
+    }
+
+    fn calls(self, settings: &Settings) -> String {
+        let peers = settings.roster.peers.len();
+        let stages = match self {
+            Workload::OneReview => {
+                return format!(
+                    "one round of review: {}, not counting retries",
+                    text::count(peers, "call")
+                );
+            }
+            Workload::OneAnswerEach => {
+                return format!("one answer from each: {}", text::count(peers + 1, "call"));
+            }
+            Workload::Stages(stages) => stages,
+        };
+        let estimate = |stages| Estimate::of(stages, peers, &settings.choices);
+        let (flow, usual, most) = if stages.is_empty() {
+            let (shortest, longest) = (estimate(&[StageKind::Ask]), estimate(StageKind::ALL));
+            let usual = format!("{} to {}", shortest.usual + 1, longest.usual + 1);
+            ("alpha picks".into(), usual, longest.most + 1)
+        } else {
+            let Estimate { usual, most, .. } = estimate(stages);
+            (text::list(stages, " → "), usual.to_string(), most)
+        };
+        format!(
+            "flow: {flow}; usually {usual} calls, and {} more for each round of findings; at most \
+             {most}, not counting retries, tasks, disputes and a slow peer's late rounds",
+            estimate(stages).each_further_round
+        )
+    }
+}
+
+/// Checks trust, the flow and every agent, and returns the banner.
+pub fn preflight(
+    session: &Session,
+    project: &Project,
+    settings: &Settings,
+    work: Workload,
+    env: &Env,
+) -> Result<Vec<String>> {
+    let home = &session.home;
+    let roster = &settings.roster;
+    let review_only = work == Workload::OneReview;
+    let machine = agent::machine(env);
+    let isolation = machine.isolation(&settings.project);
+    if let Workload::Stages(stages) = work {
+        machine
+            .check_flow(roster, stages)
+            .map_err(anyhow::Error::msg)?;
+        isolation.check_flow(stages).map_err(anyhow::Error::msg)?;
+    }
+    trusted_commands::require(session, project, settings)?;
+    let runs_code = work.runs_code(roster);
+    ensure!(
+        !runs_code || env.which("git", project.root()).is_some(),
+        "checkpoints need `git`, which is not on PATH; install it"
+    );
+    let agents = roster.all().filter(|it| !review_only || !it.id.is_alpha());
+    let agents: Vec<_> = agents.collect();
+    let accounts = Accounts::load(home.accounts());
+    let probe = |agent: &Agent| -> Result<String> {
+        let agent = &agent.clone().in_project(&settings.project);
+        let profile = profile_in(&work.stages(), agent, project, env)?;
+        let same_vendor = agent.same_vendor(&roster.alpha) && !review_only;
+        let mut parts = vec![describe(agent, &profile, same_vendor)];
+        parts.extend(agent_lines::choices(agent));
+        parts.extend(agent_lines::quota(&accounts, agent, &profile, env));
+        Ok(parts.join("; "))
+    };
+    let mut banner = std::thread::scope(|scope| {
+        let start = |agent| scope.spawn(move || probe(agent));
+        let probes: Vec<_> = agents.iter().copied().map(start).collect();
+        let failed = |_| anyhow!("checking an agent failed");
+        let lines = probes.into_iter().map(|it| it.join().map_err(failed)?);
+        lines.collect::<Result<Vec<_>>>()
+    })?;
+    let stages = work.stages();
+    banner.push(access_lines::web(settings, &stages));
+    banner.extend(access_lines::rules(
+        project,
+        &session.subfolder_of(project),
+        settings,
+        &agents,
+        &stages,
+        env,
+    )?);
+    banner.push(work.calls(settings));
+    banner.extend(settings.choices.budget.map(|budget| {
+        format!("budget: ${budget}, of the costs that CLIs report; codex and gemini report none")
+    }));
+    if !settings.prompts.is_empty() {
+        banner.push(format!(
+            "prompts: this project replaces {}",
+            text::list(settings.prompts.keys(), ", ")
+        ));
+    }
+    if runs_code && !isolation.confines_commands() {
+        banner.push(if isolation.is_waived() {
+            "nothing is confined: agents and their code run with your rights".into()
+        } else {
+            "this system cannot confine commands, so agents get no shell, and their commands are not run".into()
+        });
+    }
+    if settings.choices.autopilot() && config::read(home)?.keep_awake {
+        banner.extend(awake::refusal(env));
+    }
+    Ok(banner)
+}
+
+/// Its usual profile, once it is known that it can run in each of these stages.
+fn profile_in(
+    stages: &[StageKind],
+    agent: &Agent,
+    project: &Project,
+    env: &Env,
+) -> Result<Profile> {
+    let vendor = agent::vendor(&agent.cli)?;
+    agent::program(vendor.facts(), agent, env, project.root())
+        .map_err(|failure| anyhow!("{}: {}", agent.id, failure.detail))?;
+    let check = || {
+        vendor.check_options(agent, project.root(), env)?;
+        for stage in stages
+            .iter()
+            .filter(|it| agent.options.stages.contains_key(it))
+        {
+            vendor.profile(&agent.in_stage(Some(*stage)), env)?;
+        }
+        vendor.profile(agent, env)
+    };
+    check().with_context(|| agent.id.to_string())
+}
+
+fn describe(agent: &Agent, profile: &Profile, same_vendor: bool) -> String {
+    let model = match (&agent.options.model, &profile.model) {
+        (None, Some(picked)) => format!(":{picked}"),
+        _ => String::new(),
+    };
+    let what = format!("{}{model}", agent.label());
+    let pays = if agent.cli == "command" {
+        String::new()
+    } else {
+        format!("; {}", profile.who_pays())
+    };
+    match agent.id.is_alpha() {
+        true => format!("{}: {what}{pays}", agent.id),
+        false => format!(
+            "peer {}: {what}, {}{}{pays}",
+            agent.id,
+            agent.options.mode,
+            if same_vendor { ", same-vendor" } else { "" }
+        ),
+    }
+}

@@ -1,0 +1,113 @@
+//! What is asked for, and by whom.
+
+use anyhow::Result;
+
+use super::documents::Document;
+use crate::app::session::Session;
+use crate::app::shared::runner::Runner;
+use crate::app::usage_error::UsageError;
+use crate::daemon::settings::Sources;
+use crate::engine::{Choices, Conversation, OwnChange, Time, commands_to_trust};
+use crate::store::env::Env;
+use crate::store::{FocusDir, Project, concealed, log, trust};
+use crate::{agent, text};
+
+pub const TOPIC_LIMIT: usize = 256_000;
+
+pub enum JobKind {
+    New {
+        /// `None` leaves it to config.yaml.
+        worktree: Option<bool>,
+        conversation: Option<Conversation>,
+        start_options: StartOptions,
+    },
+    Question,
+    Review(Box<OwnChange>),
+    Continue {
+        dir: FocusDir,
+        /// What to bring the change up to date with.
+        base: Option<String>,
+    },
+    /// The flow's stages run even if they have finished.
+    Again(FocusDir),
+}
+
+/// When and from what a new job begins.
+#[derive(Clone, Default)]
+pub struct StartOptions {
+    pub base: Option<String>,
+    pub after: Option<FocusDir>,
+    pub at: Option<Time>,
+    pub issue: Option<u64>,
+}
+
+pub struct Submission {
+    pub project: Project,
+    pub kind: JobKind,
+    /// The topic, or the new instructions.
+    pub words: String,
+    pub flags: Choices,
+    pub documents: Vec<Document>,
+    pub in_foreground: bool,
+}
+
+/// A job that has been handed to its runner.
+pub struct Submitted {
+    pub dir: FocusDir,
+    /// How many events were there before.
+    pub(in crate::app) seen: usize,
+    /// Who is on the roster, and what the job can take.
+    pub banner: Vec<String>,
+    /// config.yaml says not to follow it.
+    pub detaches: bool,
+    pub(in crate::app) runner: Runner,
+}
+
+/// The user's folder and environment, and the project's settings as they stand.
+pub struct SubmitContext {
+    pub session: Session,
+    /// The session's environment, with the secrets that paircode has found.
+    pub env: Env,
+    pub sources: Sources,
+}
+
+impl SubmitContext {
+    /// Also takes the secrets out of what the user typed, and trusts their command.
+    pub fn admit(session: &Session, submission: &mut Submission) -> Result<Self> {
+        session.refuse_agents("submit a job")?;
+        if submission.words.len() > TOPIC_LIMIT {
+            Err(UsageError(format!(
+                "the topic is over the limit of {}; put the long part in a file, and give it with \
+                 --context",
+                text::size(TOPIC_LIMIT)
+            )))?;
+        }
+        let home = &session.home;
+        let mut env = session.env.clone();
+        home.create()?;
+        agent::learn_secrets(&mut env, home, &submission.project);
+        let review = match &submission.kind {
+            JobKind::Review(change) => Some((**change).clone()),
+            JobKind::Continue { dir, .. } | JobKind::Again(dir) => {
+                log::load(dir)?.and_then(|focus| focus.brief.review)
+            }
+            JobKind::New { .. } | JobKind::Question => None,
+        };
+        let sources = Sources::read(home, &submission.project)?.under(review.as_ref());
+        sources.job_config()?;
+        if let Some(typed) = submission.flags.verify.take() {
+            concealed::keep_typed(&typed, &mut env);
+            let command = concealed::conceal(&typed, &env);
+            concealed::find_in(&env.clone(), &command, &mut env);
+            submission.flags.verify = Some(command);
+        }
+        submission.words = env.secrets().redact(&submission.words);
+        let typed = commands_to_trust([].into_iter(), submission.flags.verify.as_deref());
+        trust::allow(home, &submission.project, &typed)?;
+        Ok(Self {
+            session: session.clone(),
+            env,
+            sources,
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! A job as this machine has it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::app::shared::checkout::Checkout;
+use crate::app::shared::client::wait_until;
+use crate::engine::{CommitId, TreeId};
+use crate::store::FocusDir;
+use crate::store::files::{self, Lock};
+use crate::store::jobs::JobDir;
+use crate::store::log;
+use crate::store::record::History;
+
+/// How long a job that has just ended may take to tidy up.
+const LEAVING: Duration = Duration::from_secs(20);
+
+pub struct LocalJob {
+    pub dir: FocusDir,
+    pub history: History,
+    pub job: JobDir,
+    /// No process takes the job up meanwhile.
+    _claim: Lock,
+}
+
+/// What this machine last sent or took of a job.
+#[derive(Serialize, Deserialize)]
+pub struct Receipt {
+    pub parcel: CommitId,
+    pub tree: TreeId,
+}
+
+impl LocalJob {
+    /// It refuses a job that has not ended.
+    pub fn at_rest(checkout: &Checkout, dir: FocusDir) -> Result<Self> {
+        let focus = log::load_job(&dir)?;
+        focus.require_rest()?;
+        let job = JobDir::of(&checkout.home, &focus.brief.uid)?;
+        let mut claim = None;
+        wait_until(LEAVING, || {
+            claim = job.claim()?;
+            Ok(claim.is_some())
+        })?;
+        let name = &dir.name;
+        let claim = claim.with_context(|| {
+            format!("{name} is still at work; run `paircode stop --focus {name}`")
+        })?;
+        let was_cut_off = job.ticket().is_some_and(|ticket| ticket.active);
+        // Then the project's log may lack the last lines.
+        let log = if was_cut_off && job.events().exists() {
+            job.events()
+        } else {
+            dir.events()
+        };
+        let mut history = History::read(&log)?;
+        history.focus.brief.name = dir.name.clone();
+        history.focus.require_rest()?;
+        Ok(Self {
+            dir,
+            history,
+            job,
+            _claim: claim,
+        })
+    }
+}
+
+impl Receipt {
+    /// `uid` has been checked, as [`JobDir::of`] does.
+    fn path(checkout: &Checkout, uid: &str) -> PathBuf {
+        let state = checkout.home.project(checkout.project.root());
+        state.join("moved").join(format!("{uid}.json"))
+    }
+
+    pub fn read(checkout: &Checkout, uid: &str) -> Option<Self> {
+        files::read_json(&Self::path(checkout, uid))
+    }
+
+    pub fn write(&self, checkout: &Checkout, uid: &str) -> Result<()> {
+        Ok(files::write_json(&Self::path(checkout, uid), self)?)
+    }
+}

@@ -1,0 +1,97 @@
+//! The jobs that a git remote has, by name, and the checkout that they are sent from or taken to.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::bundle::JobBundle;
+use crate::app::session::Session;
+use crate::app::shared::checkout::Checkout;
+use crate::engine::CommitId;
+use crate::text;
+use crate::workspace::landing::{RemoteJobRefs, UsersGit};
+
+/// How much of a job's uid is in its name on the remote.
+const ID_LENGTH: usize = 8;
+
+pub struct RemoteJobs<'a> {
+    pub checkout: &'a Checkout,
+    pub refs: RemoteJobRefs<'a>,
+}
+
+/// Only one `send`, `take` or `land` at a time works on a checkout.
+pub fn with_remote<T>(
+    session: &Session,
+    remote: Option<&str>,
+    work: impl FnOnce(&RemoteJobs) -> Result<T>,
+) -> Result<T> {
+    session.refuse_agents("move a job")?;
+    let checkout = Checkout::open(session, &session.project()?)?;
+    ensure!(
+        !checkout.repo.private,
+        "a job travels through a git remote, and this folder is in no repository; work in a clone"
+    );
+    let waiting = || session.progress("waiting for another `send`, `take` or `land` to end");
+    let git = UsersGit::lock(&checkout.repo, &checkout.env, waiting)?;
+    work(&RemoteJobs {
+        checkout: &checkout,
+        refs: RemoteJobRefs::read(&git, remote)?,
+    })
+}
+
+/// A focus's name less its number, which differs between machines.
+pub fn slug_of(focus: &str) -> &str {
+    focus.splitn(3, '-').nth(2).unwrap_or_default()
+}
+
+pub fn id_of(uid: &str) -> &str {
+    text::head(uid, ID_LENGTH)
+}
+
+/// The slug and the id in a job's name on the remote.
+pub fn parts_of(name: &str) -> (&str, &str) {
+    name.rsplit_once('-').unwrap_or((name, ""))
+}
+
+impl RemoteJobs<'_> {
+    /// The name under which the remote has this job.
+    pub fn name_of(&self, uid: &str) -> Option<&String> {
+        let mut names = self.refs.jobs.keys();
+        names.find(|name| parts_of(name).1 == id_of(uid))
+    }
+
+    /// The job that a person means by its name, its slug or its id.
+    pub fn pick(&self, wanted: &str) -> Result<&String> {
+        let is_meant = |name: &&String| {
+            let (slug, id) = parts_of(name);
+            [name.as_str(), slug, id].contains(&wanted)
+        };
+        let meant: Vec<_> = self.refs.jobs.keys().filter(is_meant).collect();
+        let (remote, wanted) = (&self.refs.remote, text::line(wanted, 80));
+        match meant[..] {
+            [name] => Ok(name),
+            [] => {
+                bail!("{remote} has no job \"{wanted}\"; `paircode take` lists those that it has")
+            }
+            _ => bail!(
+                "{remote} has several jobs \"{wanted}\"; name one of {}",
+                text::list(meant, ", ")
+            ),
+        }
+    }
+
+    pub fn fetch(&self, name: &str) -> Result<(CommitId, JobBundle)> {
+        let commit = self.refs.jobs.get(name).context("it is gone")?;
+        self.refs.fetch(name)?;
+        let files = self.checkout.repo.unpack(commit);
+        let parcel = files.and_then(JobBundle::from_files);
+        let parcel = parcel.with_context(|| format!("cannot read {name}"))?;
+        Ok((commit.clone(), parcel))
+    }
+
+    /// With `--remote`, where that is needed.
+    pub fn command(&self, words: &str) -> String {
+        match self.refs.remote.as_str() {
+            "origin" => format!("`paircode {words}`"),
+            remote => format!("`paircode {words} --remote {remote}`"),
+        }
+    }
+}
