@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use super::output::{Heard, Output, REPLY_LIMIT};
 use super::vendor::Vendor;
 use super::vendors;
-use crate::call::{CallDir, Ending};
+use crate::call::{CallDir, ExitReason};
 use crate::engine::{Failure, FailureKind};
 use crate::text::{self, pattern};
 
@@ -16,15 +16,15 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
     let read = vendor.read(output, &mut heard);
     let cut_short = |kind| Err(Failure::new(kind, output.exit.ending.to_string()));
     let result = match (&output.exit.ending, read) {
-        (Ending::Cancelled, _) => cut_short(FailureKind::Cancelled),
-        (Ending::Lost, _) => cut_short(FailureKind::Lost),
-        (Ending::NotStarted(_), _) => cut_short(FailureKind::Missing),
-        (Ending::Flood(_), _) => cut_short(FailureKind::BadReply),
+        (ExitReason::Cancelled, _) => cut_short(FailureKind::Cancelled),
+        (ExitReason::Lost, _) => cut_short(FailureKind::Lost),
+        (ExitReason::NotStarted(_), _) => cut_short(FailureKind::Missing),
+        (ExitReason::Flood(_), _) => cut_short(FailureKind::BadReply),
         // A CLI that was still retrying when its time ran out has said why.
-        (Ending::Timeout(_) | Ending::Idle(_), Err(failure)) if failure.keeps_turn() => {
+        (ExitReason::Timeout(_) | ExitReason::Idle(_), Err(failure)) if failure.keeps_turn() => {
             Err(failure)
         }
-        (Ending::Timeout(_) | Ending::Idle(_), _) => cut_short(FailureKind::Timeout),
+        (ExitReason::Timeout(_) | ExitReason::Idle(_), _) => cut_short(FailureKind::Timeout),
         (_, Ok(reply)) if reply.len() > REPLY_LIMIT => Err(Failure::new(
             FailureKind::BadReply,
             format!("its reply is over the limit of {}", text::size(REPLY_LIMIT)),

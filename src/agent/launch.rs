@@ -21,7 +21,7 @@ const STREAM_LIMIT: u64 = 200_000_000;
 /// Room for an echo of the prompt before the reply.
 const PLAIN_LIMIT: u64 = 2_000_000;
 
-pub struct Request<'a> {
+pub struct LaunchRequest<'a> {
     pub agent: &'a Agent,
     pub profile: &'a Profile,
     pub access: Access,
@@ -51,7 +51,7 @@ pub struct Request<'a> {
     pub schema: Option<&'a Value>,
 }
 
-impl Request<'_> {
+impl LaunchRequest<'_> {
     /// Where the project's files are: in its working folder, and in the checkout.
     pub(super) fn roots(&self) -> Vec<&Path> {
         let mut roots = vec![self.cwd, self.project];
@@ -75,7 +75,7 @@ pub struct Launch {
 
 impl Launch {
     /// What every call has, before its vendor adds to it.
-    pub(super) fn new(facts: Facts, request: &Request, mut env: Env) -> Self {
+    pub(super) fn new(facts: Facts, request: &LaunchRequest, mut env: Env) -> Self {
         // A script that is named relative to the project may not be in a peer's copy of it.
         let rooted = |arg: &String| {
             let path = request.project.join(arg);
@@ -156,7 +156,7 @@ impl Launch {
     }
 
     /// Lets the CLI's file tools into the scratch folder.
-    pub(super) fn open_scratch(&mut self, flag: &str, request: &Request) {
+    pub(super) fn open_scratch(&mut self, flag: &str, request: &LaunchRequest) {
         self.args(
             request
                 .scratch
@@ -183,7 +183,7 @@ impl Launch {
 
 /// The files in the checkout that the agent's command line names. One in a folder of its own comes
 /// with that folder, since a script may load others.
-fn scripts_of(request: &Request) -> Vec<PathBuf> {
+fn scripts_of(request: &LaunchRequest) -> Vec<PathBuf> {
     let options = &request.agent.options;
     let words = options.command.iter().chain(&options.args);
     let named = words.map(|word| {

@@ -23,7 +23,7 @@ mod vendors;
 pub use environment::environment;
 pub use hearing::{activity, hear, printed_before_crash};
 pub use known_secrets::learn_secrets;
-pub use launch::{Request, granted};
+pub use launch::{LaunchRequest, granted};
 pub use output::Output;
 pub use profile::{Payer, Profile, Unreachable};
 pub use program::{ask, program};

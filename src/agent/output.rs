@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::failure;
 use super::profile::Profile;
-use crate::call::{CallDir, Ending, Exit};
+use crate::call::{CallDir, Exit, ExitReason};
 use crate::engine::{Failure, FailureKind, Quota, Time};
 use crate::store::env::Env;
 use crate::text;
@@ -51,7 +51,7 @@ impl Heard {
 
 impl Output<'_> {
     pub fn succeeded(&self) -> bool {
-        matches!(self.exit.ending, Ending::Code(0) | Ending::Lingered)
+        matches!(self.exit.ending, ExitReason::Code(0) | ExitReason::Lingered)
     }
 
     /// Its stdout as text.

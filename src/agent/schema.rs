@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::engine::{
-    Advice, AnswerKind, CruxOutcome, Focus, Order, Position, RulingKind, Severity, StageKind, Step,
-    Word,
+    Advice, AnswerKind, CallOrder, CruxOutcome, Focus, Position, RulingKind, Severity, StageKind,
+    Step, Word,
 };
 
 /// The schema of the block that `order` asks for. `None` for a step whose reply is a document; its
 /// `repair` wants the block alone.
-pub fn schema(focus: &Focus, order: &Order) -> Option<Value> {
+pub fn schema(focus: &Focus, order: &CallOrder) -> Option<Value> {
     let repaired = order.repairs.and_then(|id| focus.call(id));
     let order = repaired.map_or(order, |call| &call.order);
     let text = || json!({"type": "string"});

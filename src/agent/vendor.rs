@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 use super::facts::Facts;
-use super::launch::{Launch, Request};
+use super::launch::{Launch, LaunchRequest};
 use super::output::{Heard, Output};
 use super::own_credentials::OwnCredentials;
 use super::profile::{Payer, Profile};
@@ -64,7 +64,7 @@ pub trait Vendor: Sync {
     }
 
     /// Adds the arguments and the environment for one call.
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()>;
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()>;
 
     /// Defuses whatever the CLI would act on in a prompt, rather than pass to its model.
     fn guard(&self, prompt: String) -> String {
@@ -88,7 +88,7 @@ pub trait Vendor: Sync {
 
 impl dyn Vendor {
     /// The command line and the environment for one call.
-    pub fn command_line(&self, request: &Request, env: Env) -> Result<Launch> {
+    pub fn command_line(&self, request: &LaunchRequest, env: Env) -> Result<Launch> {
         let mut launch = Launch::new(self.facts(), request, env);
         self.launch(request, &mut launch)?;
         Ok(launch)

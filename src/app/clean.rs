@@ -130,7 +130,7 @@ impl Cleaning<'_> {
             (self.tell)(CleanStep::Saved(saved));
         }
         let state = JobDir::of(home, &focus.brief.uid)?;
-        if state.ticket().is_some_and(|ticket| !ticket.active) {
+        if state.resume_record().is_some_and(|ticket| !ticket.active) {
             files::remove(state.path())?;
         }
         repo.forget(&ref_prefix(&focus.brief))

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::session::Session;
 use super::shared::client::{self, wait_until};
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::engine::{CruxRuling, Finding, FindingId};
 use crate::report::crux;
 use crate::store::{FocusDir, files, log};
@@ -42,7 +42,7 @@ pub fn clarify(
     id: FindingId,
     text: String,
 ) -> Result<Clarified> {
-    let mut lines = client::tell(session, dir, Command::Clarify { id, text })?;
+    let mut lines = client::tell(session, dir, JobCommand::Clarify { id, text })?;
     let focus = log::load_job(dir)?;
     let mut finding = None;
     if focus.end.is_none() {
@@ -61,10 +61,10 @@ pub fn clarify(
 
 /// Returns lines for the user.
 pub fn decide(session: &Session, dir: &FocusDir, ruling: CruxRuling) -> Result<Vec<String>> {
-    client::tell(session, dir, Command::Decide(ruling))
+    client::tell(session, dir, JobCommand::Decide(ruling))
 }
 
 /// Writes every accepted decision out again. Returns lines for the user.
 pub fn sync(session: &Session, dir: &FocusDir) -> Result<Vec<String>> {
-    client::tell(session, dir, Command::Sync)
+    client::tell(session, dir, JobCommand::Sync)
 }

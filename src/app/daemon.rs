@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::session::Session;
 use super::shared::client::Client;
-use crate::daemon::protocol::{JobStatus, Status};
+use crate::daemon::protocol::{DaemonStatus, JobStatus};
 use crate::store::{Project, log};
 
 /// `None` if the daemon is not running.
-pub fn status(session: &Session) -> Result<Option<Status>> {
+pub fn status(session: &Session) -> Result<Option<DaemonStatus>> {
     Ok(Client::find(&session.home)?.map(|(_, status)| status))
 }
 

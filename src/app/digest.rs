@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::shared::checkout::Checkout;
 use crate::app::session::Session;
-use crate::engine::{CommitId, Focus, Span, Stat};
-use crate::report::digest::{Conflict, Digest, InGit, Standing};
+use crate::engine::{CommitId, CommitRange, DiffStat, Focus};
+use crate::report::digest::{Conflict, Digest, GitFacts, Standing};
 use crate::store::{files, log};
 use crate::workspace::change::Change;
 use crate::workspace::{Repo, merge};
@@ -19,7 +19,7 @@ const MOST_RIVALS: usize = 10;
 pub fn run(session: &Session) -> Result<Digest> {
     let project = session.project()?;
     let mut jobs: Vec<_> = log::load_all(&project).map(|(_, focus)| focus).collect();
-    let mut in_git = vec![InGit::default(); jobs.len()];
+    let mut in_git = vec![GitFacts::default(); jobs.len()];
     if jobs.iter().any(|job| job.tip().is_some()) {
         let checkout = Checkout::open(session, &project)?;
         let as_they_stand = jobs.into_iter().map(|job| checkout.as_it_stands(job));
@@ -48,7 +48,7 @@ pub fn write_html(session: &Session) -> Result<PathBuf> {
 struct UnlandedChange {
     /// Its place among the jobs, after those of the unlanded jobs that it builds on.
     line: Vec<usize>,
-    spans: Vec<Span>,
+    spans: Vec<CommitRange>,
     paths: BTreeSet<PathBuf>,
     /// HEAD with all of those changes.
     result: CommitId,
@@ -60,7 +60,7 @@ impl UnlandedChange {
     }
 }
 
-fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [InGit]) -> Result<()> {
+fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Result<()> {
     let repo = &checkout.repo;
     let head = repo.head();
     let branch = head
@@ -120,8 +120,8 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [InGit]) -> Result<
     find_rivals(repo, jobs, &pending, in_git)
 }
 
-fn measure(repo: &Repo, spans: &[Span]) -> Result<(Stat, BTreeSet<PathBuf>)> {
-    let (mut size, mut paths) = (Stat::default(), BTreeSet::new());
+fn measure(repo: &Repo, spans: &[CommitRange]) -> Result<(DiffStat, BTreeSet<PathBuf>)> {
+    let (mut size, mut paths) = (DiffStat::default(), BTreeSet::new());
     for span in spans {
         let stat = Change::between(repo, &span.from, &span.to)?.stat();
         size.added += stat.added;
@@ -140,7 +140,7 @@ fn find_rivals(
     repo: &Repo,
     jobs: &[Focus],
     pending: &[UnlandedChange],
-    in_git: &mut [InGit],
+    in_git: &mut [GitFacts],
 ) -> Result<()> {
     for (place, later) in pending.iter().enumerate() {
         let is_rival = |it: &&UnlandedChange| {

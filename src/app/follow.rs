@@ -11,7 +11,7 @@ use super::shared::runner::Runner;
 use super::shared::submit::Submitted;
 use crate::call::CallDir;
 use crate::daemon::foreground::Foreground;
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::engine::Focus;
 use crate::store::FocusDir;
 use crate::store::jobs::JobDir;
@@ -78,7 +78,7 @@ pub fn until_idle(
         }
         if cancellation.is_requested() && !is_stopping {
             is_stopping = true;
-            runner.tell(session.env.clone(), &dir, Command::Stop)?;
+            runner.tell(session.env.clone(), &dir, JobCommand::Stop)?;
         }
         if heartbeat.checked.elapsed() > HEARTBEAT {
             match &runner {
@@ -93,7 +93,7 @@ pub fn until_idle(
 /// A job in the foreground ends with this process, so that no later daemon takes it up unasked.
 fn wind_up(session: &Session, runner: &mut Runner, dir: &FocusDir, focus: &Focus) -> Result<()> {
     if matches!(runner, Runner::Here(_)) && focus.parked() {
-        runner.tell(session.env.clone(), dir, Command::Stop)?;
+        runner.tell(session.env.clone(), dir, JobCommand::Stop)?;
     }
     if let Runner::Here(foreground) = runner {
         wait_until(WINDING_UP, || Ok(foreground.is_through()))?;

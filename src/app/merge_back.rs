@@ -6,7 +6,7 @@ use super::shared::checkout::Checkout;
 use super::shared::checkpoints;
 use super::shared::client;
 use crate::app::session::Session;
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
 use crate::engine::CommitId;
 use crate::engine::Stage;
@@ -47,6 +47,6 @@ pub fn run(session: &Session, dir: &FocusDir) -> Result<MergedByHand> {
     let left = home.left_by(root, &refs);
     agents_files::add_loose(repo, &home.project(root), &left, &loose)?;
     loose_files::copy_missing(&left, &repo.top, &loose)?;
-    client::tell(session, dir, Command::Applied)?;
+    client::tell(session, dir, JobCommand::Applied)?;
     Ok(MergedByHand { before, conflicts })
 }

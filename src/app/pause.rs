@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::session::Session;
 use super::shared::client::Client;
 use super::steer;
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::report::status::Summary;
 use crate::store::{FocusDir, files, gates};
 
@@ -27,7 +27,7 @@ pub fn run(session: &Session, dir: &FocusDir, steering: &str) -> Result<Vec<Stri
     dir.write(GATE, format!("{}\n{steering}\n", before.trim_end()))?;
     if let Some((client, status)) = Client::find(&session.home)? {
         let mut client = client.up_to_date(session, &status)?;
-        client.tell(session.env.clone(), dir, Command::Wake)?;
+        client.tell(session.env.clone(), dir, JobCommand::Wake)?;
     }
     let gate = dir.shown(GATE);
     Ok(vec![format!(

@@ -9,7 +9,7 @@ use super::shared::checkpoints;
 use crate::app::session::Session;
 use crate::engine::{CommitId, Focus};
 use crate::report::html;
-use crate::report::json::Report;
+use crate::report::json::ReportJson;
 use crate::report::page::{self, Form};
 use crate::store::FocusDir;
 use crate::store::log;
@@ -25,7 +25,7 @@ pub fn markdown(dir: &FocusDir, form: Form) -> Result<String> {
 }
 
 pub fn json(dir: &FocusDir) -> Result<serde_json::Value> {
-    Ok(serde_json::to_value(Report::of(&log::load_job(dir)?))?)
+    Ok(serde_json::to_value(ReportJson::of(&log::load_job(dir)?))?)
 }
 
 /// Writes REPORT.html, and returns its path.

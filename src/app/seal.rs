@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::shared::client::{self, wait_until};
 use crate::app::session::Session;
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::engine::{StageKind, Word};
 use crate::store::{FocusDir, legacy, log};
 
@@ -26,7 +26,7 @@ pub fn run(session: &Session, dir: &FocusDir, stage: StageKind) -> Result<Vec<Se
     let under_way = known.is_some_and(|known| known.outcome.is_none());
     if under_way {
         let count = focus.as_ref().map_or(0, |focus| focus.stages.len());
-        client::tell(session, dir, Command::Seal)?;
+        client::tell(session, dir, JobCommand::Seal)?;
         let sealed = || {
             Ok(log::load_job(dir)?
                 .stages

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::session::Session;
 use super::shared::client::Client;
-use crate::daemon::protocol::Status;
+use crate::daemon::protocol::DaemonStatus;
 use crate::engine::State;
 use crate::report::listing::ListedJob;
 use crate::report::status::Summary;
@@ -43,7 +43,7 @@ pub(super) fn projects(session: &Session, all: bool) -> Result<Vec<Project>> {
 
 fn add_who_runs_it(
     session: &Session,
-    daemon: Option<&Status>,
+    daemon: Option<&DaemonStatus>,
     dir: &FocusDir,
     summary: &mut Summary,
 ) {

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::session::Session;
 use super::shared::client;
 use super::usage_error::UsageError;
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::store::{FocusDir, gates};
 use crate::text;
 
@@ -18,7 +18,7 @@ pub fn run(session: &Session, dir: &FocusDir, words: &str) -> Result<Vec<String>
             "there is nothing to say; use `paircode steer \"text\"`".into()
         ));
     }
-    client::tell(session, dir, Command::Steer { text })
+    client::tell(session, dir, JobCommand::Steer { text })
 }
 
 pub(super) fn check_length(words: &str) -> Result<()> {

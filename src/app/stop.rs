@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::session::Session;
 use super::shared::client::{self, Client, wait_until};
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::report::status::Summary;
 use crate::store::FocusDir;
 
@@ -14,7 +14,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
 /// Returns lines for the user.
 pub fn run(session: &Session, dir: &FocusDir) -> Result<Vec<String>> {
-    let lines = client::tell(session, dir, Command::Stop)?;
+    let lines = client::tell(session, dir, JobCommand::Stop)?;
     // A job leaves the daemon when the last thing that it started is gone.
     let has_left = || {
         let daemon = Client::find(&session.home)?;

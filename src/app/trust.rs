@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::session::Session;
 use super::shared::client::Client;
 use super::shared::trusted_commands;
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::daemon::settings::Sources;
 use crate::store::{Project, log, trust};
 
@@ -44,7 +44,7 @@ fn wake_jobs(session: &Session, project: &Project) -> Result<()> {
         .filter(|job| job.project == project.root())
     {
         let dir = project.focus(&job.focus)?;
-        let _ = client.tell(session.env.clone(), &dir, Command::Wake);
+        let _ = client.tell(session.env.clone(), &dir, JobCommand::Wake);
     }
     Ok(())
 }

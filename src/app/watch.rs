@@ -9,7 +9,7 @@ use super::{follow, status};
 use crate::engine::{Fate, Finding, Focus};
 use crate::report::status::Summary;
 use crate::store::FocusDir;
-use crate::store::log::{Record, Replay};
+use crate::store::log::{LogRecord, Replay};
 use crate::{report, text};
 
 /// How many of each project's latest jobs are listed although they have ended.
@@ -91,7 +91,7 @@ fn finding_line(finding: &Finding) -> String {
 
 impl Followed {
     fn update(&mut self, dir: &FocusDir) -> Option<&Focus> {
-        let keep_lines = |_: &Focus, record: &Record| {
+        let keep_lines = |_: &Focus, record: &LogRecord| {
             let items = record.told.iter().filter_map(|it| it.strip_prefix("- "));
             self.lines.extend(items.map(text::unescaped));
             let surplus = self.lines.len().saturating_sub(LINES_KEPT);

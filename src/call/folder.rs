@@ -31,7 +31,7 @@ pub struct Spec {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum ExitReason {
     Code(i32),
     Signal(i32),
     /// It said its last word and was ended after a grace period.
@@ -44,40 +44,40 @@ pub enum Ending {
     Lost,
 }
 
-impl std::fmt::Display for Ending {
+impl std::fmt::Display for ExitReason {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let time =
             |seconds: &u64| humantime::format_duration(std::time::Duration::from_secs(*seconds));
         match self {
-            Ending::Code(code) => write!(f, "exit {code}"),
-            Ending::Signal(signal) => write!(f, "killed by signal {signal}"),
-            Ending::Lingered => write!(f, "ended after its last event"),
-            Ending::Timeout(seconds) => write!(f, "timed out after {}", time(seconds)),
-            Ending::Idle(seconds) => write!(f, "timed out, silent for {}", time(seconds)),
-            Ending::Flood(limit) => {
+            ExitReason::Code(code) => write!(f, "exit {code}"),
+            ExitReason::Signal(signal) => write!(f, "killed by signal {signal}"),
+            ExitReason::Lingered => write!(f, "ended after its last event"),
+            ExitReason::Timeout(seconds) => write!(f, "timed out after {}", time(seconds)),
+            ExitReason::Idle(seconds) => write!(f, "timed out, silent for {}", time(seconds)),
+            ExitReason::Flood(limit) => {
                 write!(
                     f,
                     "printed more than the limit of {}",
                     text::size(*limit as usize)
                 )
             }
-            Ending::Cancelled => write!(f, "cancelled"),
-            Ending::NotStarted(why) => write!(f, "could not start: {why}"),
-            Ending::Lost => write!(f, "lost in a crash or a reboot"),
+            ExitReason::Cancelled => write!(f, "cancelled"),
+            ExitReason::NotStarted(why) => write!(f, "could not start: {why}"),
+            ExitReason::Lost => write!(f, "lost in a crash or a reboot"),
         }
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exit {
-    pub ending: Ending,
+    pub ending: ExitReason,
     pub seconds: f64,
     /// The end of what it wrote to stderr.
     pub stderr: String,
 }
 
 impl Exit {
-    pub fn unrun(ending: Ending) -> Self {
+    pub fn unrun(ending: ExitReason) -> Self {
         Self {
             ending,
             seconds: 0.0,

@@ -14,7 +14,7 @@ pub mod processes;
 mod supervisor;
 mod supervisors;
 
-pub use folder::{CallDir, Ending, Exit, Spec};
+pub use folder::{CallDir, Exit, ExitReason, Spec};
 pub use helper::{ask, ask_confined, ask_with, meanwhile, request};
 pub use processes::SUPERVISE;
 pub use supervisors::{Supervisors, serve};

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::folder::{CallDir, Ending, Exit, SPEC, Spec};
+use super::folder::{CallDir, Exit, ExitReason, SPEC, Spec};
 use super::pipes::{Pipes, Stream};
 use super::{confine, own_home, processes};
 use crate::store::concealed;
@@ -34,16 +34,16 @@ pub fn supervise(dir: &CallDir, env: &Env) -> Result<()> {
         return Ok(());
     }
     let exit = match dir.spec() {
-        _ if dir.is_cancelled() && !dir.started() => Exit::unrun(Ending::Cancelled),
+        _ if dir.is_cancelled() && !dir.started() => Exit::unrun(ExitReason::Cancelled),
         Some(spec) if !dir.started() => run(dir, &spec, env).unwrap_or_else(|error| {
-            Exit::unrun(Ending::NotStarted(format!(
+            Exit::unrun(ExitReason::NotStarted(format!(
                 "{}: {error}",
                 spec.program.display()
             )))
         }),
         _ => {
             processes::kill_marked(&format!("{MARK}={}", dir.0.display()));
-            Exit::unrun(Ending::Lost)
+            Exit::unrun(ExitReason::Lost)
         }
     };
     let record = serde_json::to_vec(&exit)?;
@@ -95,13 +95,14 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     let mut child = confine::spawn(&mut command, spec.bounds.as_ref())?;
     let pid = child.id();
     let mut pipes = Pipes::of(&mut child);
-    let mut output = Output::new(stdout, spec, env.secrets());
+    let mut output = OutputFiles::new(stdout, spec, env.secrets());
     let (mut heard, mut looked, mut stalled) = (began, began, Duration::ZERO);
     let ending = loop {
         if let Some(status) = child.try_wait()? {
-            break status
-                .code()
-                .map_or(Ending::Signal(status.signal().unwrap_or(0)), Ending::Code);
+            break status.code().map_or(
+                ExitReason::Signal(status.signal().unwrap_or(0)),
+                ExitReason::Code,
+            );
         }
         for (stream, bytes) in pipes.read(TICK) {
             let before = Instant::now();
@@ -121,19 +122,19 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
         looked = Instant::now();
         match spec.idle_timeout {
             _ if output.last_word.is_some_and(|said| said.elapsed() > LINGER) => {
-                break Ending::Lingered;
+                break ExitReason::Lingered;
             }
             _ if output.last_word.is_some() => {}
-            _ if dir.is_cancelled() => break Ending::Cancelled,
+            _ if dir.is_cancelled() => break ExitReason::Cancelled,
             _ if began.elapsed().saturating_sub(stalled).as_secs() >= spec.timeout => {
-                break Ending::Timeout(spec.timeout);
+                break ExitReason::Timeout(spec.timeout);
             }
-            Some(idle) if heard.elapsed().as_secs() >= idle => break Ending::Idle(idle),
+            Some(idle) if heard.elapsed().as_secs() >= idle => break ExitReason::Idle(idle),
             _ => {}
         }
     };
     let seconds = began.elapsed().as_secs_f64();
-    let was_cut_short = !matches!(ending, Ending::Code(_) | Ending::Signal(_));
+    let was_cut_short = !matches!(ending, ExitReason::Code(_) | ExitReason::Signal(_));
     processes::end_tree(pid, was_cut_short);
     // With every writer gone the pipes close; the deadline is for one that escaped.
     let deadline = Instant::now() + 20 * TICK;
@@ -154,7 +155,7 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     })
 }
 
-struct Output<'a> {
+struct OutputFiles<'a> {
     file: File,
     spec: &'a Spec,
     secrets: Secrets,
@@ -166,7 +167,7 @@ struct Output<'a> {
     last_word: Option<Instant>,
 }
 
-impl<'a> Output<'a> {
+impl<'a> OutputFiles<'a> {
     fn new(file: File, spec: &'a Spec, secrets: Secrets) -> Self {
         Self {
             file,
@@ -180,7 +181,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    fn flood(&self) -> Option<Ending> {
+    fn flood(&self) -> Option<ExitReason> {
         let streams = [
             (self.stdout_bytes, self.spec.stdout_limit),
             (self.stderr_bytes, STDERR_LIMIT),
@@ -188,7 +189,7 @@ impl<'a> Output<'a> {
         streams
             .into_iter()
             .find(|(bytes, limit)| bytes > limit)
-            .map(|(_, limit)| Ending::Flood(limit))
+            .map(|(_, limit)| ExitReason::Flood(limit))
     }
 
     fn take(&mut self, stream: Stream, bytes: Vec<u8>) -> io::Result<()> {

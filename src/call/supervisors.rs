@@ -9,7 +9,7 @@ use std::process::Stdio;
 
 use anyhow::Result;
 
-use super::folder::{CallDir, Ending, Exit};
+use super::folder::{CallDir, Exit, ExitReason};
 use super::processes::SUPERVISE;
 use super::supervisor;
 use crate::store::env::Env;
@@ -42,13 +42,13 @@ impl Supervisors {
                 return exit;
             }
             if let Err(error) = self.run_one(dir, env) {
-                return Exit::unrun(Ending::NotStarted(format!(
+                return Exit::unrun(ExitReason::NotStarted(format!(
                     "{}: {error}",
                     self.program.display()
                 )));
             }
         }
-        dir.exit().unwrap_or_else(|| Exit::unrun(Ending::Lost))
+        dir.exit().unwrap_or_else(|| Exit::unrun(ExitReason::Lost))
     }
 
     fn run_one(&self, dir: &CallDir, env: &Env) -> io::Result<()> {

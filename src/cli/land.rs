@@ -7,7 +7,7 @@ use super::exit::ExitStatus;
 use super::print;
 use crate::app::Session;
 use crate::app::land::{self, LandOutcome, LandRequest, Landed};
-use crate::engine::Stat;
+use crate::engine::DiffStat;
 use crate::{report, text};
 
 pub fn run(session: &Session, args: LandArgs) -> Result<ExitStatus> {
@@ -59,7 +59,7 @@ fn show(landed: Landed) -> Result<()> {
     Ok(())
 }
 
-fn show_files(stat: &Stat) {
+fn show_files(stat: &DiffStat) {
     for line in &stat.list {
         say!("  {line}");
     }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
-use super::args::{Cli, Verb};
+use super::args::{Cli, DriveArgs, Verb};
 use crate::app::UsageError;
 use crate::text;
 
@@ -33,7 +33,7 @@ pub fn verb(arguments: Vec<OsString>) -> Result<Verb> {
     let verb = Cli::try_parse_from(line).map_err(help_or_error)?.command;
     if let Verb::Drive(args) = &verb
         && args.bare
-        && !matches!(&args.topic[..], [only] if is_sentence(only))
+        && !says_what_to_do(args)
     {
         let fix = "a prompt is several words in quotes; for any other topic, use `paircode drive`";
         bail!(UsageError(fix.into()));
@@ -54,6 +54,12 @@ fn as_text(arguments: Vec<OsString>) -> Result<Vec<String>, UsageError> {
 /// Only several words in one argument are a prompt, so that a mistyped command starts no paid job.
 fn is_sentence(argument: &str) -> bool {
     argument.split_whitespace().count() > 1
+}
+
+/// Whether a line with no command is meant to start a job.
+fn says_what_to_do(args: &DriveArgs) -> bool {
+    let has_a_prompt = matches!(&args.topic[..], [only] if is_sentence(only));
+    has_a_prompt || args.carry_on || args.issue.is_some()
 }
 
 fn unknown_command(cli: &clap::Command, word: &str) -> UsageError {

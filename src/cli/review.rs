@@ -9,7 +9,7 @@ use super::print::{self, OutputStream};
 use crate::app::Session;
 use crate::app::review::{self, ReviewRequest};
 use crate::engine::End;
-use crate::report::review::Review;
+use crate::report::review::ReviewReport;
 use crate::report::sarif;
 use crate::store::FocusDir;
 use crate::text;
@@ -82,7 +82,7 @@ fn dismiss(session: &Session, args: &ReviewArgs) -> Result<()> {
     Ok(())
 }
 
-fn print_text(session: &Session, dir: &FocusDir, report: &Review) {
+fn print_text(session: &Session, dir: &FocusDir, report: &ReviewReport) {
     if !report.focus.review_only() {
         follow::print_result(dir, report.focus);
         return;

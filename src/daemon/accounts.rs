@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inbox::Inbox;
 use crate::agent::{self, Profile};
-use crate::engine::{Absence, Agent, AgentId, Call, Out, Quota, Time};
+use crate::engine::{Agent, AgentId, Call, Quota, Time, Unavailability, UnavailableReason};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::files;
@@ -24,14 +24,14 @@ const QUOTA_HOLDS: TimeDelta = TimeDelta::minutes(5);
 
 pub struct Accounts {
     path: PathBuf,
-    state: Mutex<State>,
+    state: Mutex<AccountBook>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct State {
+struct AccountBook {
     /// By account, or by account and model.
-    out: BTreeMap<String, Out>,
+    out: BTreeMap<String, Unavailability>,
     quota: BTreeMap<String, Quota>,
     /// When each account's was last heard, unless a call has used some since.
     #[serde(skip)]
@@ -57,7 +57,7 @@ struct Spent {
     usd: f64,
 }
 
-pub struct Application<'a> {
+pub struct CallRequest<'a> {
     /// With the model that it will run, where that is known.
     pub agent: &'a Agent,
     pub account: &'a str,
@@ -71,7 +71,7 @@ pub struct Application<'a> {
 pub enum Admission {
     Go(Slot),
     Later,
-    Out(Out),
+    Out(Unavailability),
 }
 
 /// A call's place among those in flight.
@@ -90,8 +90,8 @@ impl Accounts {
     }
 
     /// Decides and counts in one step, so that parallel calls cannot overshoot a budget.
-    pub fn admit(self: &Arc<Self>, application: &Application, now: Time) -> Admission {
-        let Application { agent, account, .. } = *application;
+    pub fn admit(self: &Arc<Self>, application: &CallRequest, now: Time) -> Admission {
+        let CallRequest { agent, account, .. } = *application;
         let mut state = locked(&self.state);
         let today = now.with_timezone(&Local).date_naive();
         if state.day != today {
@@ -103,7 +103,7 @@ impl Accounts {
         let model = agent.options.model.as_deref();
         let of_model = state.out.get(&model_key(account, model));
         if let Some(out) = state.out.get(account).or(of_model) {
-            return Admission::Out(Out {
+            return Admission::Out(Unavailability {
                 since: now,
                 ..out.clone()
             });
@@ -134,8 +134,8 @@ impl Accounts {
                 .earliest();
             let until =
                 Some(midnight.map_or(now + TimeDelta::hours(1), |midnight| midnight.to_utc()));
-            return Admission::Out(Out {
-                why: Absence::Budget,
+            return Admission::Out(Unavailability {
+                why: UnavailableReason::Budget,
                 since: now,
                 until,
                 detail: format!("its daily budget of {budget} is used up"),
@@ -176,7 +176,7 @@ impl Accounts {
         self.occupy(&mut locked(&self.state), cli, "")
     }
 
-    fn occupy(self: &Arc<Self>, state: &mut State, cli: &str, account: &str) -> Slot {
+    fn occupy(self: &Arc<Self>, state: &mut AccountBook, cli: &str, account: &str) -> Slot {
         *state.flying.entry(cli.into()).or_default() += 1;
         Slot {
             accounts: self.clone(),
@@ -216,7 +216,7 @@ impl Accounts {
     }
 
     /// Takes in what a finished call cost and told. `out` is where its agent stands after it.
-    pub fn settle(&self, account: &str, call: &Call, out: Option<Out>) {
+    pub fn settle(&self, account: &str, call: &Call, out: Option<Unavailability>) {
         let (cost, quota) = (call.usage.cost_usd, &call.usage.quota);
         let failure = call.failure();
         let out = out.filter(|out| out.until.is_some() && !out.why.is_by_choice());
@@ -254,14 +254,14 @@ impl Accounts {
         locked(&self.state).quota_heard.clear();
     }
 
-    fn save(&self, state: &State) {
+    fn save(&self, state: &AccountBook) {
         if let Err(error) = files::write_json(&self.path, state) {
             tracing::warn!(%error, "cannot save today's spending");
         }
     }
 }
 
-impl State {
+impl AccountBook {
     fn hear_quota(&mut self, account: &str, quota: Quota, now: Time) {
         let known = self.quota.entry(account.into()).or_default();
         known.update(quota, now);

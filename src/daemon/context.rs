@@ -11,7 +11,7 @@ use super::bounds::{self, HiddenCheckout};
 use crate::agent::{self, Profile};
 use crate::call::{self, CallDir, Exit, Supervisors, confine};
 use crate::engine::{
-    Agent, Attachment, Brief, CallId, CheckId, Focus, NamedCommand, Span, Worktree,
+    Agent, Attachment, Brief, CallId, CheckId, CommitRange, Focus, NamedCommand, Worktree,
 };
 use crate::locked;
 use crate::store::env::Env;
@@ -46,7 +46,7 @@ pub struct JobContext {
 }
 
 struct KnownChange {
-    span: Span,
+    span: CommitRange,
     exclude: Vec<String>,
     change: Arc<Change>,
 }
@@ -274,7 +274,7 @@ impl JobContext {
 
     pub fn change(
         &self,
-        span: &Span,
+        span: &CommitRange,
         exclude: &[String],
         read: impl FnOnce() -> Result<Change>,
     ) -> Result<Arc<Change>> {

@@ -11,8 +11,8 @@ use super::process::Process;
 use super::run::worker::Worker;
 use super::run::{check, diagnosis, ready};
 use crate::engine::{
-    Check, CheckId, CheckReport, CheckSpec, Event, Focus, Input, Light, Op, OpResult, Ran,
-    SetUpSpec,
+    CheckId, CheckReason, CheckReport, CheckResult, CheckSpec, CheckStatus, Event, Focus, Input,
+    Op, OpResult, SetUpSpec,
 };
 use crate::store::Project;
 use crate::workspace::Interrupt;
@@ -65,9 +65,9 @@ impl<'a> DryRun<'a> {
     }
 
     /// Runs verify. As in a job, a failure counts only if it comes again.
-    pub fn run_twice_if_red(&mut self) -> Result<Ran> {
+    pub fn run_twice_if_red(&mut self) -> Result<CheckResult> {
         match self.run_verify()? {
-            ran if ran.light == Light::Red => self.run_verify(),
+            ran if ran.status == CheckStatus::Red => self.run_verify(),
             ran => Ok(ran),
         }
     }
@@ -106,10 +106,16 @@ impl<'a> DryRun<'a> {
         }
     }
 
-    fn run_verify(&mut self) -> Result<Ran> {
+    fn run_verify(&mut self) -> Result<CheckResult> {
         self.checks += 1;
-        let spec = self.focus.spec_of(CheckId(self.checks), &Check::Trial);
-        Ok(Ran::of(&Check::Trial, &spec, self.check(&spec)?))
+        let spec = self
+            .focus
+            .spec_of(CheckId(self.checks), &CheckReason::Trial);
+        Ok(CheckResult::of(
+            &CheckReason::Trial,
+            &spec,
+            self.check(&spec)?,
+        ))
     }
 
     fn check(&self, spec: &CheckSpec) -> Result<CheckReport> {

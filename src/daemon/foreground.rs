@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::process::Process;
-use super::protocol::{Address, Command};
+use super::protocol::{Address, JobCommand};
 use super::scheduler;
 use super::shared::Daemon;
 
@@ -17,7 +17,7 @@ impl Foreground {
         Ok(Self(Arc::new(Daemon::new(process))))
     }
 
-    pub fn tell(&self, to: Address, command: Command) -> Result<Vec<String>> {
+    pub fn tell(&self, to: Address, command: JobCommand) -> Result<Vec<String>> {
         scheduler::command(&self.0, to, command)
     }
 

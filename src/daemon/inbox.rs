@@ -4,17 +4,17 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use anyhow::Result;
 
-use super::protocol::{Address, Command};
+use super::protocol::{Address, JobCommand};
 
 pub enum Message {
     /// Something may have changed: a file, a free slot, or a worker that is done.
     Look,
     Quit,
-    Command(Address, Command, Sender<Answer>),
+    Command(Address, JobCommand, Sender<CommandResult>),
 }
 
 /// Lines for the user.
-pub type Answer = Result<Vec<String>>;
+pub type CommandResult = Result<Vec<String>>;
 
 #[derive(Clone)]
 pub struct Inbox(Sender<Message>);

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Attachment, CruxRuling, FindingId, Landing, News, Settings, Wish};
+use crate::engine::{
+    Attachment, ContinueRequest, CruxRuling, FindingId, Landing, OutsideChanges, Settings,
+};
 use crate::store::FocusDir;
 use crate::store::env::Env;
 
@@ -14,15 +16,15 @@ pub const VERSION: u32 = 2;
 pub const MESSAGE_LIMIT: usize = 4_000_000;
 
 #[derive(Serialize, Deserialize)]
-pub struct Request {
+pub struct DaemonRequest {
     pub v: u32,
     #[serde(flatten)]
-    pub op: Op,
+    pub op: DaemonOp,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
-pub enum Op {
+pub enum DaemonOp {
     Status,
     /// With `hand_over`, the answer holds what the next daemon needs and the disk must not.
     Stop {
@@ -31,7 +33,7 @@ pub enum Op {
     },
     Job {
         to: Address,
-        command: Command,
+        command: JobCommand,
     },
 }
 
@@ -45,7 +47,7 @@ pub struct Address {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Command {
+pub enum JobCommand {
     /// Load the job if it is not loaded, and look at the disk.
     Wake,
     Resume {
@@ -53,10 +55,10 @@ pub enum Command {
     },
     Continue {
         settings: Box<Settings>,
-        wish: Wish,
+        wish: ContinueRequest,
         text: String,
         attachments: Vec<Attachment>,
-        news: Box<News>,
+        news: Box<OutsideChanges>,
     },
     Steer {
         text: String,
@@ -77,7 +79,7 @@ pub enum Command {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Response {
-    Status(Status),
+    Status(DaemonStatus),
     Stopping(Vec<Address>),
     /// Lines for the user.
     Done(Vec<String>),
@@ -85,14 +87,14 @@ pub enum Response {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Status {
+pub struct DaemonStatus {
     pub pid: u32,
     pub protocol: u32,
     pub build: Build,
     pub jobs: Vec<JobStatus>,
 }
 
-impl Status {
+impl DaemonStatus {
     pub fn job(&self, dir: &FocusDir) -> Option<&JobStatus> {
         self.jobs
             .iter()
@@ -144,17 +146,17 @@ impl Build {
     }
 }
 
-pub fn parse(line: &[u8]) -> Result<Op, String> {
+pub fn parse(line: &[u8]) -> Result<DaemonOp, String> {
     let value: serde_json::Value =
         serde_json::from_slice(line).map_err(|_| "a request is one JSON object on a line")?;
     let version = value["v"].as_u64();
     // The parser's own words could quote the environment, and with it a key.
-    match serde_json::from_value::<Request>(value) {
-        Ok(Request {
-            op: op @ (Op::Status | Op::Stop { .. }),
+    match serde_json::from_value::<DaemonRequest>(value) {
+        Ok(DaemonRequest {
+            op: op @ (DaemonOp::Status | DaemonOp::Stop { .. }),
             ..
         })
-        | Ok(Request { v: VERSION, op }) => Ok(op),
+        | Ok(DaemonRequest { v: VERSION, op }) => Ok(op),
         _ if version == Some(VERSION.into()) => Err("the daemon does not know this request; run \
                                                      `paircode daemon stop`, and try again"
             .into()),
@@ -180,7 +182,7 @@ mod tests {
             let at = at.min(whole.len());
             let line = format!("{}{junk}{}", &whole[..at], &whole[(at + drop).min(whole.len())..]);
             match parse(line.as_bytes()) {
-                Ok(op) => prop_assert!(matches!(op, Op::Job { .. }), "it became another request"),
+                Ok(op) => prop_assert!(matches!(op, DaemonOp::Job { .. }), "it became another request"),
                 Err(error) => prop_assert!(line != whole && !error.contains("SECRET")),
             }
         }
@@ -190,7 +192,7 @@ mod tests {
     fn any_version_can_ask_for_status() {
         assert!(matches!(
             parse(br#"{"v":99,"op":"status","new":1}"#),
-            Ok(Op::Status)
+            Ok(DaemonOp::Status)
         ));
     }
 }

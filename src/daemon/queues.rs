@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use chrono::Utc;
 
 use super::inbox::Inbox;
-use crate::engine::{Capacity, Focus, Member, Place, QueueId};
+use crate::engine::{Capacity, Focus, QueueId, QueueMember, QueuePlace};
 use crate::locked;
 use crate::store::{FocusDir, Project, log};
 
@@ -20,7 +20,7 @@ struct Queue(BTreeMap<u64, Seat>);
 
 struct Seat {
     dir: FocusDir,
-    member: Member,
+    member: QueueMember,
     /// While the job is loaded.
     inbox: Option<Inbox>,
 }
@@ -79,11 +79,13 @@ impl Queues {
             let seats = queue.0.values();
             let paused = seats
                 .clone()
-                .filter(|seat| seat.member.place == Place::Paused);
-            if member.place == Place::Paused && focus.awaits_turn() && paused.count() == 1 {
+                .filter(|seat| seat.member.place == QueuePlace::Paused);
+            if member.place == QueuePlace::Paused && focus.awaits_turn() && paused.count() == 1 {
                 return Some(Milestone::Held);
             }
-            let is_over = seats.clone().all(|seat| seat.member.place == Place::Over);
+            let is_over = seats
+                .clone()
+                .all(|seat| seat.member.place == QueuePlace::Over);
             is_over.then(|| Milestone::Over(seats.map(|seat| seat.dir.clone()).collect()))
         })?
     }
@@ -106,7 +108,7 @@ impl Queues {
             let behind: Vec<_> = queue.0.range(rank..).skip(1).map(member).collect();
             let has_room = capacity.has_room(&ahead, &behind);
             if has_room && let Some(seat) = queue.0.get_mut(&rank) {
-                seat.member.place = Place::Working {
+                seat.member.place = QueuePlace::Working {
                     is_short_of_quota: false,
                 };
                 queue.wake_next();
@@ -151,7 +153,7 @@ impl Queue {
 
     fn wake_next(&self) {
         let mut seats = self.0.values();
-        let next = seats.find(|seat| seat.member.place == Place::InLine);
+        let next = seats.find(|seat| seat.member.place == QueuePlace::InLine);
         if let Some(inbox) = next.and_then(|seat| seat.inbox.as_ref()) {
             inbox.wake();
         }
@@ -162,8 +164,8 @@ impl Seat {
     /// A job that is not loaded takes no room, and is in nobody's way.
     fn rest(&mut self) {
         self.inbox = None;
-        if self.member.place != Place::Over {
-            self.member.place = Place::NotDue;
+        if self.member.place != QueuePlace::Over {
+            self.member.place = QueuePlace::NotDue;
         }
     }
 }

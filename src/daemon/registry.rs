@@ -12,7 +12,7 @@ use crate::locked;
 use crate::store::env::Env;
 use crate::store::{FocusDir, Project, concealed};
 
-struct Entry {
+struct LoadedJob {
     dir: FocusDir,
     inbox: Inbox,
     env: Env,
@@ -26,7 +26,7 @@ struct Entry {
 #[derive(Default)]
 pub struct Registry {
     /// By uid.
-    jobs: Mutex<BTreeMap<String, Entry>>,
+    jobs: Mutex<BTreeMap<String, LoadedJob>>,
     /// By uid, for jobs that have left and may be carried on. These are nowhere on disk.
     verify_secrets: Mutex<BTreeMap<String, Env>>,
     /// Held while a job is loaded or retired, so that no message goes to one that is leaving.
@@ -35,7 +35,7 @@ pub struct Registry {
 
 impl Registry {
     pub fn add(&self, uid: &str, dir: FocusDir, inbox: Inbox, env: Env) {
-        let entry = Entry {
+        let entry = LoadedJob {
             dir,
             inbox,
             env,
@@ -139,7 +139,7 @@ impl Registry {
             return None;
         }
         let place = *entry.place.get_or_insert(next);
-        let is_ahead = |entry: &&Entry| {
+        let is_ahead = |entry: &&LoadedJob| {
             entry.dir.project == project && entry.place.is_some_and(|other| other < place)
         };
         jobs.values()
@@ -149,7 +149,7 @@ impl Registry {
     }
 
     pub fn status(&self) -> Vec<JobStatus> {
-        let status = |entry: &Entry| JobStatus {
+        let status = |entry: &LoadedJob| JobStatus {
             project: entry.dir.project.root().into(),
             focus: entry.dir.name.clone(),
             stuck: entry.stuck.clone(),
@@ -158,7 +158,7 @@ impl Registry {
     }
 
     pub fn addresses(&self) -> Vec<Address> {
-        let address = |entry: &Entry| Address {
+        let address = |entry: &LoadedJob| Address {
             project: entry.dir.project.root().into(),
             focus: entry.dir.name.clone(),
             env: entry.env.clone(),

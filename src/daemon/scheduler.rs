@@ -10,16 +10,16 @@ use anyhow::{Context, Result, bail};
 use chrono::Utc;
 
 use super::context::JobContext;
-use super::inbox::{Answer, Message};
+use super::inbox::{CommandResult, Message};
 use super::job::{Job, Journal};
-use super::protocol::{Address, Command};
+use super::protocol::{Address, JobCommand};
 use super::shared::Daemon;
 use super::upgrade;
 use crate::engine::{Event, Focus, Hold};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::files::Lock;
-use crate::store::jobs::{self, JobDir, Ticket};
+use crate::store::jobs::{self, JobDir, ResumeRecord};
 use crate::store::log::{self, Replay, Writer};
 use crate::store::{FocusDir, Home, Project, files};
 
@@ -45,7 +45,7 @@ pub fn recover(daemon: &Arc<Daemon>) {
     loaded.into_iter().for_each(Job::start);
 }
 
-fn recover_one(daemon: &Arc<Daemon>, job_dir: &JobDir, ticket: Ticket) -> Result<Job> {
+fn recover_one(daemon: &Arc<Daemon>, job_dir: &JobDir, ticket: ResumeRecord) -> Result<Job> {
     // Secrets were never written down, but whoever started this daemon may have the same ones.
     let mut env = ticket.env.clone();
     env.refill(&ticket.withheld, &daemon.env);
@@ -55,7 +55,7 @@ fn recover_one(daemon: &Arc<Daemon>, job_dir: &JobDir, ticket: Ticket) -> Result
 }
 
 /// Hands a command to its job, and waits for the answer.
-pub fn command(daemon: &Arc<Daemon>, to: Address, command: Command) -> Answer {
+pub fn command(daemon: &Arc<Daemon>, to: Address, command: JobCommand) -> CommandResult {
     let dir = Project::at(to.project.clone()).focus(&to.focus)?;
     let uid = daemon
         .registry
@@ -99,7 +99,7 @@ pub fn command(daemon: &Arc<Daemon>, to: Address, command: Command) -> Answer {
 fn load(daemon: &Arc<Daemon>, uid: &str, dir: FocusDir, mut env: Env) -> Result<Job> {
     let home = &daemon.home;
     let job_dir = JobDir::of(home, uid)?;
-    let before = job_dir.ticket();
+    let before = job_dir.resume_record();
     if let Some(ticket) = &before
         && !ticket.project.exists()
     {
@@ -111,7 +111,7 @@ fn load(daemon: &Arc<Daemon>, uid: &str, dir: FocusDir, mut env: Env) -> Result<
     let (lane, since) = running.map_or((None, Utc::now()), |it| (it.lane, it.since));
     let (storable, withheld) = env.storable();
     let project = dir.project.clone();
-    let ticket = Ticket {
+    let ticket = ResumeRecord {
         v: log::FORMAT,
         project: project.root().into(),
         focus: dir.name.clone(),
@@ -135,7 +135,7 @@ struct Stored {
     was_active: bool,
 }
 
-fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&Ticket>) -> Result<Stored> {
+fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&ResumeRecord>) -> Result<Stored> {
     let was_active = ticket.is_some_and(|ticket| ticket.active);
     // Unless the job was running here, the project's log is the later one: it may have gone on
     // elsewhere.
@@ -167,7 +167,7 @@ fn assemble(
     daemon: &Arc<Daemon>,
     dir: FocusDir,
     stored: Stored,
-    ticket: Ticket,
+    ticket: ResumeRecord,
     env: Env,
 ) -> Result<Job> {
     let Stored {

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use tracing_appender::rolling::{Builder, Rotation};
 
 use super::process::Process;
-use super::protocol::{self, MESSAGE_LIMIT, Op, Response, Status};
+use super::protocol::{self, DaemonOp, DaemonStatus, MESSAGE_LIMIT, Response};
 use super::scheduler;
 use super::shared::Daemon;
 use crate::call::processes;
@@ -144,9 +144,9 @@ async fn converse(daemon: Arc<Daemon>, stream: UnixStream, stop: Arc<Notify>) ->
                 crate::text::size(MESSAGE_LIMIT)
             )),
             Err(why) => Response::Error(why),
-            Ok(Op::Status) => {
+            Ok(DaemonOp::Status) => {
                 let (pid, build) = (std::process::id(), daemon.build.clone());
-                Response::Status(Status {
+                Response::Status(DaemonStatus {
                     pid,
                     protocol: protocol::VERSION,
                     build,
@@ -156,12 +156,12 @@ async fn converse(daemon: Arc<Daemon>, stream: UnixStream, stop: Arc<Notify>) ->
             Ok(_) if from_agent() => {
                 Response::Error("an agent of paircode's cannot give it orders".into())
             }
-            Ok(Op::Stop { hand_over }) => Response::Stopping(if hand_over {
+            Ok(DaemonOp::Stop { hand_over }) => Response::Stopping(if hand_over {
                 daemon.registry.addresses()
             } else {
                 vec![]
             }),
-            Ok(Op::Job { to, command }) => {
+            Ok(DaemonOp::Job { to, command }) => {
                 let daemon = daemon.clone();
                 let done =
                     tokio::task::spawn_blocking(move || scheduler::command(&daemon, to, command))

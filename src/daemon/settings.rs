@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, anyhow, ensure};
 
 use crate::agent::{self, roster};
-use crate::engine::{Choices, OwnChange, ProjectSettings, Settings, commands_to_trust};
+use crate::engine::{Choices, ProjectSettings, ReviewTarget, Settings, commands_to_trust};
 use crate::prompt::Templates;
 use crate::store::env::Env;
 use crate::store::job_config::{self, JobConfig};
@@ -38,7 +38,7 @@ impl Sources {
     }
 
     /// With the base's text for each file that the change under review has touched.
-    pub fn under(mut self, review: Option<&OwnChange>) -> Self {
+    pub fn under(mut self, review: Option<&ReviewTarget>) -> Self {
         for (name, text) in review.iter().flat_map(|it| &it.settings_of_base) {
             match (name.as_str(), name.strip_prefix("prompts/"), text.clone()) {
                 ("peers.yaml", _, text) => self.peers = text,

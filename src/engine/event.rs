@@ -3,24 +3,24 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::approval::{Approval, Shortfall};
-use super::availability::{Availability, Out};
-use super::brief::{Arrival, Attachment, Brief};
-use super::call::{CallResult, Judgement, Order, Sent, Usage};
-use super::check::{Check, Ran};
-use super::checkout::{CopiedCheckout, Unmerged};
-use super::grants::{Diagnosis, Need};
+use super::agents::availability::{Availability, Unavailability};
+use super::agents::call::{CallDetails, CallOrder, CallResult, Judgement, Usage};
+use super::agents::reply::{Reply, ReplyBlock, Stance};
+use super::checks::baseline::ControlOutcome;
+use super::checks::check::{CheckReason, CheckResult};
+use super::checks::grants::{Diagnosis, Need};
 use super::ids::{AgentId, CallId, CommitId, FindingId, TaskId, VersionId};
-use super::landed::Landing;
 use super::ledger::{Decision, FindingChange, Synthesis};
-use super::lifecycle::{Caveat, End, GateFile, Hold, Limit, Trouble, Wait};
-use super::machine::Machine;
-use super::reply::{Block, Reply, Stance};
-use super::settings::{Settings, StageKind};
-use super::stage::{Ending, Origin, Outcome, Phase, Progress};
-use super::tree::{Checkpoint, Harm};
-use super::trial::Copies;
-use super::update::Update;
+use super::settings::choices::{Settings, StageKind};
+use super::settings::machine::Machine;
+use super::state::brief::{Arrival, Attachment, Brief};
+use super::state::checkout::{CopiedCheckout, Unmerged};
+use super::state::landed::Landing;
+use super::state::lifecycle::{Caveat, End, GateFile, Hold, Limit, Trouble, Wait};
+use super::state::stage::{Ending, Origin, Outcome, Phase, Progress};
+use super::state::tree::{Checkpoint, FileDamage};
+use super::state::update::Update;
+use super::verdict::approval::{Approval, Shortfall};
 use super::words::is_default;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -213,8 +213,8 @@ pub enum Event {
     // Calls.
     CallStarted {
         call: CallId,
-        order: Order,
-        sent: Sent,
+        order: CallOrder,
+        sent: CallDetails,
     },
     CallEnded {
         call: CallId,
@@ -236,7 +236,7 @@ pub enum Event {
     /// The block that stands for this call after its repair.
     Repaired {
         call: CallId,
-        block: Option<Box<Block>>,
+        block: Option<Box<ReplyBlock>>,
     },
     Judged {
         call: CallId,
@@ -255,7 +255,7 @@ pub enum Event {
     },
     SatOut {
         agent: AgentId,
-        out: Out,
+        out: Unavailability,
     },
     Rejoined {
         agent: AgentId,
@@ -279,20 +279,20 @@ pub enum Event {
         files: Vec<String>,
     },
     CheckStarted {
-        check: Check,
+        check: CheckReason,
     },
     /// `None` when it was cancelled or lost, and so says nothing.
     CheckEnded {
-        check: Check,
-        ran: Option<Ran>,
+        check: CheckReason,
+        ran: Option<CheckResult>,
     },
     /// The check is run again before its failure counts.
     FailedOnce {
-        check: Check,
-        ran: Ran,
+        check: CheckReason,
+        ran: CheckResult,
     },
     CopiesJudged {
-        copies: Copies,
+        copies: ControlOutcome,
     },
     /// The tests cannot be believed. They are tried afresh when the job is taken up again.
     TrialFailed,
@@ -307,7 +307,7 @@ pub enum Event {
     VerifyKept,
     /// The checkpoint fails without the files that are kept out of it, and this is its result.
     VerifyRefuted {
-        ran: Ran,
+        ran: CheckResult,
     },
     /// Verify is another command now.
     VerifyOutdated,
@@ -350,7 +350,7 @@ pub enum Event {
         text: String,
     },
     FilesHarmed {
-        harm: Vec<Harm>,
+        harm: Vec<FileDamage>,
     },
     /// Any of the others, which say nothing that still matters.
     #[serde(

@@ -2,15 +2,17 @@
 
 use chrono::TimeDelta;
 
-use super::call::{Call, CallResult, Sent, Usage};
+use super::agents::call::{Call, CallDetails, CallResult, Usage};
+use super::agents::replies;
+use super::checks::{results, snapshots};
+use super::control::{command, observe};
 use super::event::Event;
-use super::focus::Focus;
 use super::ids::Time;
 use super::input::{CallReport, Input, OpResult, Refusal};
-use super::lifecycle::Trouble;
 use super::op::{LaunchId, OpId};
 use super::protocol::{self, Next};
-use super::{command, observe, proof, replies, versions};
+use super::state::focus::Focus;
+use super::state::lifecycle::Trouble;
 
 const LONGEST_RETRY_SECONDS: i64 = 900;
 
@@ -41,7 +43,7 @@ impl Focus {
                 match self.check.as_ref().filter(|running| running.id == id) {
                     Some(running) => match result {
                         OpResult::Checked(Some(report)) => {
-                            proof::check_ended(self, running, report)
+                            results::check_ended(self, running, report)
                         }
                         OpResult::Failed(why) => self.check_failed(why, now),
                         _ => self.check_failed(
@@ -55,7 +57,7 @@ impl Focus {
             (id, _) if !self.wants(&id, now) => vec![],
             (_, OpResult::Failed(why)) => vec![self.pause_on_error(why, now)],
             (OpId::Launch(launch), result) => self.launched(launch, result, now),
-            (OpId::Snapshot(id), OpResult::Seen(report)) => versions::seen(self, id, *report),
+            (OpId::Snapshot(id), OpResult::Seen(report)) => snapshots::seen(self, id, *report),
             (OpId::Branch, OpResult::Branched(conflicts)) => vec![Event::Branched { conflicts }],
             (OpId::CopyIn, OpResult::Copied(from)) => vec![Event::CopyMade { from }],
             (OpId::MergeBack, OpResult::MergedBack(report)) => {
@@ -97,9 +99,9 @@ impl Focus {
                     .roster
                     .get(&order.agent)
                     .map(|agent| agent.cli.clone());
-                let sent = Sent {
+                let sent = CallDetails {
                     cli: cli.unwrap_or_default(),
-                    ..Sent::default()
+                    ..CallDetails::default()
                 };
                 let unrun = Call::started(call, order.clone(), sent.clone(), now, self.seq);
                 let result = CallResult::Failed(failure);

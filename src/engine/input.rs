@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::availability::Out;
-use super::brief::{Arrival, Attachment};
-use super::call::{CallResult, Failure, Sent, Usage};
-use super::check::Fault;
-use super::checkout::{CopiedCheckout, MergeBackReport};
-use super::grants::Diagnosis;
+use super::agents::availability::Unavailability;
+use super::agents::call::{CallDetails, CallResult, Failure, Usage};
+use super::agents::reply::Reply;
+use super::checks::check::Fault;
+use super::checks::grants::Diagnosis;
 use super::ids::{CallId, CommitId, FindingId};
-use super::landed::Landing;
 use super::ledger::{Choice, Feedback, Synthesis};
-use super::machine::Machine;
 use super::op::OpId;
-use super::reply::Reply;
-use super::settings::{Settings, StageKind};
-use super::tree::TreeReport;
-use super::update::Update;
+use super::settings::choices::{Settings, StageKind};
+use super::settings::machine::Machine;
+use super::state::brief::{Arrival, Attachment};
+use super::state::checkout::{CopiedCheckout, MergeBackReport};
+use super::state::landed::Landing;
+use super::state::tree::TreeReport;
+use super::state::update::Update;
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -90,21 +90,21 @@ pub enum GateScope {
 #[derive(Clone, Debug)]
 pub struct Continuation {
     pub settings: Settings,
-    pub wish: Wish,
+    pub wish: ContinueRequest,
     pub text: String,
     pub attachments: Vec<Attachment>,
-    pub news: News,
+    pub news: OutsideChanges,
     pub files: CruxFiles,
 }
 
 /// What has happened outside the job since it ended, for the next pass to deal with.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct News {
+pub struct OutsideChanges {
     pub update: Option<Update>,
     pub feedback: Vec<Feedback>,
 }
 
-impl News {
+impl OutsideChanges {
     pub fn is_empty(&self) -> bool {
         self.update.is_none() && self.feedback.is_empty()
     }
@@ -112,8 +112,8 @@ impl News {
 
 /// What the human asked for when they carried a focus on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Wish {
-    pub flow: WishedFlow,
+pub struct ContinueRequest {
+    pub flow: RequestedFlow,
     /// There are new instructions.
     pub instructs: bool,
     /// No job has run the focus: all that it has came from old files.
@@ -122,7 +122,7 @@ pub struct Wish {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum WishedFlow {
+pub enum RequestedFlow {
     Usual,
     /// These stages, less the finished ones unless all are.
     Unfinished(Vec<StageKind>),
@@ -161,14 +161,14 @@ pub struct CruxFile {
 #[derive(Clone, Debug)]
 pub enum Observation {
     Machine(Machine),
-    Files(Box<Files>),
+    Files(Box<ObservedFiles>),
     /// The log cannot be written, for this reason.
     CannotWrite(String),
 }
 
 /// One look at the files by which a job is steered.
 #[derive(Clone, Debug, Default)]
-pub struct Files {
+pub struct ObservedFiles {
     /// By path in the project: every gate that stands, and every known one that is gone.
     pub gates: BTreeMap<String, GateSighting>,
     pub settings: SettingsSighting,
@@ -221,9 +221,9 @@ pub enum SettingsSighting {
 #[derive(Clone, Debug)]
 pub enum OpResult {
     /// The call is ready to run, with this prompt.
-    Admitted(Sent),
+    Admitted(CallDetails),
     /// Its account is out.
-    TurnedAway(Out),
+    TurnedAway(Unavailability),
     /// Its program is missing, or its server is.
     CannotRun(Failure),
     Called(Box<CallReport>),

@@ -14,94 +14,99 @@
 //!    earlier driver started it.
 //! 4. No op that [`Focus::in_flight`] lists begins before the event that started it is durable.
 
-mod access;
+mod agents;
 mod apply;
-mod approval;
-mod availability;
-mod brief;
-mod call;
-mod check;
-mod checkout;
-mod command;
-mod continuation;
-mod crux_commands;
-mod estimate;
+mod checks;
+mod control;
+mod delivery;
 mod event;
-mod evidence;
-mod feedback;
-mod focus;
-pub mod format_1;
-mod grants;
 mod handle;
 mod ids;
 mod input;
-mod isolation;
-mod landed;
-mod landing;
 mod ledger;
-mod lifecycle;
-mod machine;
-mod merge_back;
-mod observe;
 mod op;
-mod own_change;
-mod permission;
-mod places;
 mod poll;
-mod project;
-mod proof;
 mod protocol;
-mod queue;
-mod quota;
-mod replies;
-mod reply;
-mod reserve;
+mod schedule;
 mod settings;
-mod stage;
-mod start;
+mod state;
 #[cfg(test)]
 mod tests;
-mod travel;
-mod tree;
-mod trial;
-mod unmet;
-mod unstarted;
-mod update;
-mod verify;
-mod versions;
+mod upgrade;
+mod verdict;
 mod words;
 
-pub use approval::Shortfall;
-pub use availability::*;
-pub use brief::*;
-pub use call::*;
-pub use check::*;
-pub use checkout::*;
-pub use continuation::*;
-pub use estimate::Estimate;
-pub use event::*;
-pub use focus::*;
-pub use grants::*;
-pub use ids::*;
-pub use input::*;
-pub use landed::*;
-pub use landing::*;
-pub use ledger::*;
-pub use lifecycle::*;
-pub use machine::*;
-pub use op::*;
-pub use own_change::Dismissal;
-pub use permission::*;
-pub use places::OfferedFile;
-pub use project::*;
-pub use queue::*;
-pub use quota::*;
-pub use reply::*;
-pub use settings::*;
-pub use stage::*;
-pub use start::Turn;
-pub use travel::{Lineage, Relation, TreeToSend};
-pub use tree::*;
-pub use trial::*;
-pub use update::*;
+pub use agents::availability::{Availability, Unavailability, UnavailableReason};
+pub use agents::call::{
+    Call, CallDetails, CallOrder, CallResult, CallState, Failure, FailureKind, Judgement, Step,
+    Usage,
+};
+pub use agents::estimate::Estimate;
+pub use agents::permission::{Allowance, ToolUse};
+pub use agents::quota::{Quota, QuotaWindow};
+pub use agents::reply::{
+    Advice, Answer, AnswerKind, CruxOutcome, Objection, Patch, Point, Position, Reply, ReplyBlock,
+    Ruling, RulingKind, Severity, Stance, Unclear,
+};
+pub use checks::baseline::{ControlOutcome, TestBaseline, is_sound};
+pub use checks::check::{
+    CheckReason, CheckResult, CheckStatus, Confinement, Fault, FaultSign, RunningCheck,
+};
+pub use checks::grants::{Diagnosis, Grants, Need, Suspect, diagnose, lines_to_add};
+pub use checks::spec::OfferedFile;
+pub use control::continuation::ContinuePlan;
+pub use delivery::landing::CommitPlan;
+pub use delivery::transfer::{Lineage, Relation, TreeToSend};
+pub use event::Event;
+pub use ids::{
+    AgentId, CallId, CheckId, CommitId, FindingId, StageId, TaskId, Time, TreeId, VersionId,
+};
+pub use input::{
+    CallReport, CheckExit, CheckReport, Command, Continuation, ContinueRequest, CruxFile,
+    CruxFiles, CruxRuling, GateScope, GateSighting, Input, Neighbours, Observation, ObservedFiles,
+    OpResult, OutsideChanges, Predecessor, Refusal, RequestedFlow, SettingsSighting,
+};
+pub use ledger::Ledger;
+pub use ledger::{Attestation, Choice, Crux, Decision, Synthesis};
+pub use ledger::{
+    DuplicateReport, Fate, Feedback, Finding, FindingChange, Moment, Proof, Speaker, ThreadEntry,
+    ThreadMove,
+};
+pub use op::{
+    Access, BranchSpec, CallSpec, ChangeSpec, CheckPlace, CheckSpec, CommandAuthor, CopySpec,
+    DiagnosisSpec, DiffPart, FileOverlay, LaunchId, Op, OpId, OverlayFiles, ReviewSplit, Rights,
+    SetUpSpec, SnapshotId, SnapshotReason, SnapshotSource, SnapshotSpec, Workplace,
+};
+pub use schedule::queue::{Capacity, QueueMember, QueuePlace, TicketJob, jobs_of_tickets};
+pub use schedule::start::StartDecision;
+pub use settings::choices::{
+    Agent, AgentOptions, Auth, Choices, Effort, GateMode, Mode, Priority, Roster, Settings,
+    StageKind, StageOptions, ask_for_trust, commands_to_trust,
+};
+pub use settings::machine::{Abilities, Machine};
+pub use settings::project::{Guideline, NamedCommand, ProjectSettings};
+pub use state::brief::{
+    Arrival, Attachment, Brief, Conversation, Issue, QueueId, Queued, ReviewTarget, Start,
+    TicketMarks, Worktree,
+};
+pub use state::checkout::{
+    CopiedCheckout, CopyInSpec, CurrentTree, MergeBackReport, MergeBackSpec, Obstacle, Unmerged,
+};
+pub use state::focus::{Focus, TreeSeen};
+pub use state::landed::{LandedOn, Landing, PullRequest};
+pub use state::lifecycle::{
+    Caveat, End, GateFile, Hold, IdlePeriod, JobResult, Limit, StartCondition, StartRecord, State,
+    Steering, SteeringSource, Trouble, Wait,
+};
+pub use state::stage::{
+    Ending, Lens, Origin, Outcome, Phase, Progress, RoundSeries, Stage, Task, Version,
+};
+pub use state::tree::{
+    Checkpoint, CommitRange, DamageKind, DiffStat, FileDamage, FileKind, IgnoredSource, KeptOut,
+    KeptOutFor, MovedFile, TreeReport,
+};
+pub use state::update::{Update, UpdateStep};
+pub use upgrade::format_1::apply as apply_format_1;
+pub use verdict::approval::Shortfall;
+pub use verdict::review::Dismissal;
 pub use words::{Word, is_default, letters};

@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::brief::Worktree;
-use super::call::Order;
-use super::check::Ran;
-use super::checkout::{CopyInSpec, MergeBackSpec};
+use super::agents::call::CallOrder;
+use super::checks::check::CheckResult;
 use super::ids::{CallId, CheckId, CommitId, FindingId, StageId, Time, VersionId};
 use super::ledger::Synthesis;
-use super::lifecycle::GateFile;
-use super::project::NamedCommand;
-use super::settings::Agent;
-use super::tree::{Checkpoint, IgnoredSource, Span};
+use super::settings::choices::Agent;
+use super::settings::project::NamedCommand;
+use super::state::brief::Worktree;
+use super::state::checkout::{CopyInSpec, MergeBackSpec};
+use super::state::lifecycle::GateFile;
+use super::state::tree::{Checkpoint, CommitRange, IgnoredSource};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
@@ -76,7 +76,7 @@ impl Op {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LaunchId {
-    pub order: Order,
+    pub order: CallOrder,
     /// An edit of the settings may change what the agent is allowed, and so makes it another
     /// launch.
     pub revision: u32,
@@ -108,16 +108,16 @@ pub struct CallSpec {
     /// For a copy in which it can run commands.
     pub set_up: Option<SetUpSpec>,
     /// The tests that the peer left in its copy, to lay over alpha's change again.
-    pub own_tests: Option<Borrow>,
+    pub own_tests: Option<FileOverlay>,
     /// The whole change.
-    pub diff: Option<Span>,
+    pub diff: Option<CommitRange>,
     /// Its prompt has only this much of that.
     pub part: Option<DiffPart>,
     /// The version up to which the peer has seen the work, so that its prompt may hold only what
     /// came after.
     pub seen: Option<VersionId>,
     /// For code, that part of the change.
-    pub diff_since: Option<Span>,
+    pub diff_since: Option<CommitRange>,
     /// Files of that change which git ignores, and which its prompt shows too.
     pub ignored_sources: Vec<IgnoredSource>,
     pub is_confined: bool,
@@ -134,10 +134,10 @@ pub struct CallSpec {
 
 /// How `paircode review` divides what it has to read.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Division {
+pub struct ReviewSplit {
     pub part_bytes: usize,
     /// Files that are changed just as they are over this span are left out.
-    pub read_before: Option<Span>,
+    pub read_before: Option<CommitRange>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -145,7 +145,7 @@ pub struct DiffPart {
     /// From 1.
     pub number: u32,
     pub of: u32,
-    pub division: Division,
+    pub division: ReviewSplit,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -162,9 +162,12 @@ pub enum Workplace {
     /// it is.
     CopyOfRepository,
     /// A copy of alpha's change.
-    Copy(Span),
+    Copy(CommitRange),
     /// The peer's own line of work; `tip` if that has begun in this stage.
-    Fork { tip: Option<CommitId>, alphas: Span },
+    Fork {
+        tip: Option<CommitId>,
+        alphas: CommitRange,
+    },
 }
 
 /// Puts a job's worktree at a commit, and makes it if need be.
@@ -175,7 +178,7 @@ pub struct BranchSpec {
     pub is_new: bool,
     pub at: CommitId,
     /// A change to leave in its files, with any conflicts marked.
-    pub lay_on: Option<Span>,
+    pub lay_on: Option<CommitRange>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -198,9 +201,9 @@ pub struct DiagnosisSpec {
     /// Verify, in the copy that is kept for this.
     pub check: CheckSpec,
     /// The run that failed in the job's copy.
-    pub failed: Ran,
+    pub failed: CheckResult,
     /// The run in the checkout. A copy passes if it is no worse.
-    pub original: Ran,
+    pub original: CheckResult,
 }
 
 /// Only a command of the user's may hold one of the user's secrets.
@@ -227,7 +230,7 @@ pub struct CopySpec {
     /// `None` for the project as it is now.
     pub commit: Option<CommitId>,
     /// Some files of another tree, to lay over it.
-    pub borrow: Option<Borrow>,
+    pub borrow: Option<FileOverlay>,
     pub set_up: SetUpSpec,
 }
 
@@ -252,31 +255,31 @@ pub struct SetUpSpec {
 
 /// Some of the files that differ over `span`, in their later state.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Borrow {
-    pub span: Span,
-    pub files: Borrowed,
+pub struct FileOverlay {
+    pub span: CommitRange,
+    pub files: OverlayFiles,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Borrowed {
+pub enum OverlayFiles {
     Tests,
     /// A peer's tests, and the files that its draft added, other than where alpha has written
     /// since.
     PeersOwn {
-        draft: Option<Span>,
+        draft: Option<CommitRange>,
     },
     /// What a finding's command needs: the files that the peer named, or with none named, its tests
     /// and new files.
     ForRepro {
         named: Vec<String>,
         /// Its cold draft, for a named file that gave way to alpha's of the same name.
-        draft: Option<Span>,
+        draft: Option<CommitRange>,
     },
 }
 
 /// Why the tree is looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Look {
+pub enum SnapshotReason {
     Base,
     /// For the checkpoint of a new version.
     NewVersion,
@@ -289,7 +292,7 @@ pub enum Look {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SnapshotId {
-    pub look: Look,
+    pub look: SnapshotReason,
     pub stage: StageId,
     pub version: VersionId,
 }
@@ -306,7 +309,7 @@ pub struct SnapshotSpec {
     pub last: Option<Checkpoint>,
     /// `None` when it is to be a base, which holds no change.
     pub change: Option<ChangeSpec>,
-    pub division: Option<Division>,
+    pub division: Option<ReviewSplit>,
     /// Its branch follows the checkpoints.
     pub worktree: Option<Worktree>,
 }
@@ -318,7 +321,10 @@ impl SnapshotSpec {
             .last
             .as_ref()
             .is_none_or(|last| !last.same_content(found));
-        let is_asked_for = matches!(self.id.look, Look::Base | Look::NewVersion);
+        let is_asked_for = matches!(
+            self.id.look,
+            SnapshotReason::Base | SnapshotReason::NewVersion
+        );
         if is_news || is_asked_for {
             self.keep_as.as_deref()
         } else {

@@ -1,10 +1,11 @@
 //! Turns what the protocol wants into complete ops.
 
-use super::focus::Focus;
+use super::agents::access;
+use super::checks::snapshots;
 use super::ids::Time;
 use super::op::{BranchSpec, Op};
 use super::protocol::{self, Next, Want};
-use super::{access, versions};
+use super::state::focus::Focus;
 
 impl Focus {
     /// All that should be running now. The same state and time give the same ops.
@@ -42,7 +43,7 @@ impl Focus {
     fn op_for(&self, want: Want) -> Option<Op> {
         Some(match want {
             Want::Call(order) => Op::Launch(Box::new(access::call_spec(self, order)?)),
-            Want::Look(look) => Op::Snapshot(Box::new(versions::snapshot_spec(self, look)?)),
+            Want::Look(look) => Op::Snapshot(Box::new(snapshots::snapshot_spec(self, look)?)),
             Want::Branch { at, lay_on } => Op::Branch(Box::new(BranchSpec {
                 worktree: self.brief.worktree.clone()?,
                 is_new: self.awaits_worktree(),

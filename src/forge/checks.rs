@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::feedback::{Complaint, Feedback, TITLE_LENGTH, cleaned};
+use super::feedback::{Complaint, PullFeedback, TITLE_LENGTH, cleaned};
 use super::job_log;
 use super::repository::Repository;
 use crate::text;
@@ -13,23 +13,23 @@ use crate::text;
 const FAILING: &[&str] = &["failure", "timed_out", "action_required", "startup_failure"];
 
 #[derive(Deserialize)]
-struct Runs {
-    check_runs: Vec<Run>,
+struct WorkflowRuns {
+    check_runs: Vec<WorkflowRun>,
 }
 
 #[derive(Deserialize)]
-struct Run {
+struct WorkflowRun {
     id: u64,
     name: String,
     /// `None` until it is complete.
     conclusion: Option<String>,
     html_url: Option<String>,
-    output: Option<Report>,
+    output: Option<CheckOutput>,
     app: Option<App>,
 }
 
 #[derive(Default, Deserialize)]
-struct Report {
+struct CheckOutput {
     title: Option<String>,
     summary: Option<String>,
     text: Option<String>,
@@ -41,12 +41,12 @@ struct App {
 }
 
 #[derive(Deserialize)]
-struct Statuses {
-    statuses: Vec<Status>,
+struct CommitStatuses {
+    statuses: Vec<CommitStatus>,
 }
 
 #[derive(Deserialize)]
-struct Status {
+struct CommitStatus {
     id: u64,
     context: String,
     state: String,
@@ -55,15 +55,15 @@ struct Status {
 }
 
 /// GitHub gives only the latest run of each check, and the latest status of each context.
-pub fn of_commit(repository: &Repository, commit: &str) -> Result<Feedback> {
+pub fn of_commit(repository: &Repository, commit: &str) -> Result<PullFeedback> {
     let failed = "cannot read the pull request's checks";
-    let runs: Vec<Runs> = repository
+    let runs: Vec<WorkflowRuns> = repository
         .pages(&format!("commits/{commit}/check-runs"), &[])
         .context(failed)?;
-    let statuses: Vec<Statuses> = repository
+    let statuses: Vec<CommitStatuses> = repository
         .pages(&format!("commits/{commit}/status"), &[])
         .context(failed)?;
-    let mut feedback = Feedback::default();
+    let mut feedback = PullFeedback::default();
     for run in runs.into_iter().flat_map(|page| page.check_runs) {
         match run.conclusion.as_deref() {
             None => feedback.pending_checks += 1,
@@ -83,7 +83,7 @@ pub fn of_commit(repository: &Repository, commit: &str) -> Result<Feedback> {
     Ok(feedback)
 }
 
-fn failed_run(repository: &Repository, run: Run) -> Result<Complaint> {
+fn failed_run(repository: &Repository, run: WorkflowRun) -> Result<Complaint> {
     let app = run.app.and_then(|app| app.slug);
     let log = match app.as_deref() {
         // A job of Actions has the id of its check run.
@@ -98,7 +98,7 @@ fn failed_run(repository: &Repository, run: Run) -> Result<Complaint> {
     Ok(complaint(format!("check:{}", run.id), &run.name, detail))
 }
 
-fn failed_status(status: Status) -> Complaint {
+fn failed_status(status: CommitStatus) -> Complaint {
     let detail = paragraphs([status.description, status.target_url]);
     complaint(format!("status:{}", status.id), &status.context, detail)
 }

@@ -10,14 +10,14 @@ use crate::engine::CommitId;
 use crate::text;
 
 /// A line of a file, as a commit has it.
-pub struct Line<'a> {
+pub struct CommentLine<'a> {
     pub commit: &'a CommitId,
     pub path: &'a str,
     pub number: usize,
 }
 
 #[derive(Deserialize)]
-struct Comment {
+struct CommentBody {
     body: Option<String>,
 }
 
@@ -31,7 +31,7 @@ pub fn inert(text: &str) -> String {
 pub fn all(repository: &Repository, pull: u64) -> Result<Vec<String>> {
     let mut texts = vec![];
     for kind in ["pulls", "issues"] {
-        let comments: Vec<Comment> = repository
+        let comments: Vec<CommentBody> = repository
             .items(&format!("{kind}/{pull}/comments"), &[])
             .with_context(|| format!("cannot read the comments on #{pull}"))?;
         texts.extend(comments.into_iter().filter_map(|comment| comment.body));
@@ -40,12 +40,17 @@ pub fn all(repository: &Repository, pull: u64) -> Result<Vec<String>> {
 }
 
 /// GitHub takes a comment only on a line of the diff. Any other goes on the whole.
-pub fn post(repository: &Repository, pull: u64, line: Option<Line>, body: &str) -> Result<()> {
+pub fn post(
+    repository: &Repository,
+    pull: u64,
+    line: Option<CommentLine>,
+    body: &str,
+) -> Result<()> {
     let failed = || format!("cannot comment on #{pull}");
     let send = |kind, request| {
         repository.send::<IgnoredAny>("POST", &format!("{kind}/{pull}/comments"), &request)
     };
-    if let Some(Line {
+    if let Some(CommentLine {
         commit,
         path,
         number,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::text::{self, pattern};
 
 #[derive(Clone, Debug, Default)]
-pub struct Feedback {
+pub struct PullFeedback {
     pub complaints: Vec<Complaint>,
     pub pending_checks: usize,
 }

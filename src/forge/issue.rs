@@ -9,24 +9,24 @@ use super::repository::Repository;
 use crate::text;
 
 #[derive(Clone, Debug)]
-pub struct Issue {
+pub struct IssueText {
     pub title: String,
     pub text: String,
 }
 
 #[derive(Deserialize)]
-struct Opening {
+struct IssueJson {
     title: String,
     pull_request: Option<IgnoredAny>,
     #[serde(flatten)]
     remark: Remark,
 }
 
-pub fn read(repository: &Repository, number: u64) -> Result<Issue> {
+pub fn read(repository: &Repository, number: u64) -> Result<IssueText> {
     let Repository { owner, name, .. } = repository;
     let failed = || format!("cannot read issue #{number} of {owner}/{name}");
     let path = format!("issues/{number}");
-    let opening: Opening = repository.get(&path).with_context(failed)?;
+    let opening: IssueJson = repository.get(&path).with_context(failed)?;
     if opening.pull_request.is_some() {
         bail!("#{number} of {owner}/{name} is a pull request; give the number of an issue");
     }
@@ -40,5 +40,5 @@ pub fn read(repository: &Repository, number: u64) -> Result<Issue> {
         parts.push(comment.body());
     }
     let text = parts.join("\n\n");
-    Ok(Issue { title, text })
+    Ok(IssueText { title, text })
 }

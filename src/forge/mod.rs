@@ -15,9 +15,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub use self::comments::{Line, inert};
-pub use self::feedback::{Complaint, Feedback};
-pub use self::issue::Issue;
+pub use self::comments::{CommentLine, inert};
+pub use self::feedback::{Complaint, PullFeedback};
+pub use self::issue::IssueText;
 pub use self::pulls::{Pull, PullState};
 use self::repository::Repository;
 use crate::store::env::Env;
@@ -37,7 +37,7 @@ impl Gh {
         &self.repository.default_branch
     }
 
-    pub fn issue(&self, number: u64) -> Result<Issue> {
+    pub fn issue(&self, number: u64) -> Result<IssueText> {
         issue::read(&self.repository, number)
     }
 
@@ -54,7 +54,7 @@ impl Gh {
         comments::all(&self.repository, pull)
     }
 
-    pub fn comment(&self, pull: u64, line: Option<Line>, body: &str) -> Result<()> {
+    pub fn comment(&self, pull: u64, line: Option<CommentLine>, body: &str) -> Result<()> {
         comments::post(&self.repository, pull, line, body)
     }
 
@@ -74,7 +74,7 @@ impl Gh {
     }
 
     /// Failing checks, unresolved threads, and requests for changes, in that order.
-    pub fn feedback(&self, number: u64) -> Result<Feedback> {
+    pub fn feedback(&self, number: u64) -> Result<PullFeedback> {
         let head = self.pull_request(number)?.head_commit;
         let mut feedback = checks::of_commit(&self.repository, &head)?;
         let threads = reviews::unresolved_threads(&self.repository, number)?;

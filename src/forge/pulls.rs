@@ -42,26 +42,26 @@ pub enum PullState {
 }
 
 #[derive(Deserialize)]
-struct Record {
+struct PullJson {
     number: u64,
     html_url: String,
     state: String,
     merged_at: Option<String>,
     title: String,
     body: Option<String>,
-    head: End,
-    base: End,
+    head: PullBranch,
+    base: PullBranch,
 }
 
 #[derive(Deserialize)]
-struct End {
+struct PullBranch {
     #[serde(rename = "ref")]
     branch: String,
     sha: String,
 }
 
-impl From<Record> for Pull {
-    fn from(record: Record) -> Self {
+impl From<PullJson> for Pull {
+    fn from(record: PullJson) -> Self {
         let state = match record.merged_at {
             Some(_) => PullState::Merged,
             None if record.state == "open" => PullState::Open,
@@ -81,7 +81,7 @@ impl From<Record> for Pull {
 
 pub fn from_branch(repository: &Repository, branch: &str) -> Result<Option<Pull>> {
     let head = format!("head={}:{branch}", repository.branch_owner);
-    let records: Vec<Record> = repository
+    let records: Vec<PullJson> = repository
         .items("pulls", &[&head, "state=all"])
         .with_context(|| format!("cannot look for a pull request from {branch}"))?;
     let own = records.into_iter().filter(|it| it.head.branch == branch);
@@ -102,7 +102,7 @@ pub fn open(
         "title": text::line(title, LONGEST_TITLE),
         "body": fitted(body),
     });
-    let record: Record = repository
+    let record: PullJson = repository
         .send("POST", "pulls", &request)
         .with_context(|| format!("cannot open a pull request from {branch} into {base}"))?;
     Ok(record.into())
@@ -117,7 +117,7 @@ pub fn update(repository: &Repository, number: u64, base: &str, body: &str) -> R
 }
 
 pub fn by_number(repository: &Repository, number: u64) -> Result<Pull> {
-    let record: Record = repository
+    let record: PullJson = repository
         .get(&format!("pulls/{number}"))
         .with_context(|| format!("cannot read pull request #{number}"))?;
     Ok(record.into())

@@ -29,11 +29,11 @@ pub struct Repository {
 #[serde(rename_all = "camelCase")]
 struct Viewed {
     url: String,
-    default_branch_ref: Option<Branch>,
+    default_branch_ref: Option<BranchName>,
 }
 
 #[derive(Deserialize)]
-struct Branch {
+struct BranchName {
     name: String,
 }
 

@@ -64,11 +64,11 @@ struct Thread {
     /// `None` once the line has changed, and in a thread about a whole file.
     line: Option<u64>,
     original_line: Option<u64>,
-    comments: Page<Comment>,
+    comments: Page<ThreadComment>,
 }
 
 #[derive(Deserialize)]
-struct Comment {
+struct ThreadComment {
     id: String,
     state: String,
     #[serde(flatten)]
@@ -76,7 +76,7 @@ struct Comment {
 }
 
 #[derive(Deserialize)]
-struct Review {
+struct SubmittedReview {
     id: u64,
     state: String,
     #[serde(flatten)]
@@ -135,7 +135,7 @@ fn thread_complaint(repository: &Repository, thread: Thread) -> Result<Option<Co
 }
 
 pub fn requested_changes(repository: &Repository, number: u64) -> Result<Vec<Complaint>> {
-    let mut reviews: Vec<Review> = repository
+    let mut reviews: Vec<SubmittedReview> = repository
         .items(&format!("pulls/{number}/reviews"), &[])
         .context("cannot read the pull request's reviews")?;
     // Each reply in a thread is a review too, and does not take back a request for changes.

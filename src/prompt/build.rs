@@ -10,7 +10,7 @@ use super::materials::Materials;
 use super::parts::{self, Gathered};
 use super::templates::Templates;
 use crate::engine::{
-    Access, CallSpec, Focus, Lens, Mode, Order, Stage, Step, TaskId, UpdateStep, Workplace,
+    Access, CallOrder, CallSpec, Focus, Lens, Mode, Stage, Step, TaskId, UpdateStep, Workplace,
 };
 use crate::{agent, text};
 
@@ -59,7 +59,7 @@ pub fn build(
 }
 
 /// The parts of the work that no amount of room would put in the prompt.
-fn unseen(focus: &Focus, order: &Order, materials: &Materials) -> Vec<String> {
+fn unseen(focus: &Focus, order: &CallOrder, materials: &Materials) -> Vec<String> {
     let checkpoint = order
         .stage
         .and_then(|id| focus.stage_at(id)?.checkpoint(order.version));

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::fit::{Body, Piece, Rank};
 use crate::engine::{
-    AgentId, Check, Checkpoint, Focus, Light, NamedCommand, Origin, Ran, Stage, Version,
+    AgentId, CheckReason, CheckResult, CheckStatus, Checkpoint, Focus, NamedCommand, Origin, Stage,
+    Version,
 };
 use crate::text;
 
@@ -42,20 +43,22 @@ pub fn pieces<'a>(
     }
     for (check, ran) in work.iter().flat_map(|work| &work.crossed) {
         let (peer, title) = match check {
-            Check::ForkTests(peer) => (peer, "A reviewer's own tests fail on the author's code"),
-            Check::AlphaTests(peer) => {
+            CheckReason::ForkTests(peer) => {
+                (peer, "A reviewer's own tests fail on the author's code")
+            }
+            CheckReason::AlphaTests(peer) => {
                 (peer, "The author's tests fail on a reviewer's own solution")
             }
             _ => continue,
         };
-        if ran.light == Light::Red && (reader.is_alpha() || reader == peer) {
+        if ran.status == CheckStatus::Red && (reader.is_alpha() || reader == peer) {
             pieces.push(output(title, ran));
         }
     }
     pieces
 }
 
-fn output<'a>(title: &str, ran: &'a Ran) -> Piece<'a> {
+fn output<'a>(title: &str, ran: &'a CheckResult) -> Piece<'a> {
     let shown = if ran.passed() {
         text::tail(&ran.output, PASSING_OUTPUT)
     } else {
@@ -113,7 +116,7 @@ fn about_the_tests(stage: &Stage, work: &Version, folder: &Path) -> Vec<String> 
     let old_failures = stage
         .base_verify
         .as_ref()
-        .map(Ran::failed_tests)
+        .map(CheckResult::failed_tests)
         .unwrap_or_default();
     if stage.inherited_red() {
         facts.push("What fails is no fault of the change, unless the topic is to mend it.".into());

@@ -1,6 +1,8 @@
 //! The ledger as an agent reads it, with nobody named.
 
-use crate::engine::{Entry, Fate, Finding, Focus, Light, Move, Objection, Order, Proof, Stage};
+use crate::engine::{
+    CallOrder, CheckStatus, Fate, Finding, Focus, Objection, Proof, Stage, ThreadEntry, ThreadMove,
+};
 use crate::text;
 
 /// The list of settled findings is cut back by this many at a time, so that it stays short and
@@ -51,15 +53,14 @@ pub fn thread(finding: &Finding, for_alpha: bool) -> String {
     let last_run = finding
         .thread
         .iter()
-        .rposition(|entry| matches!(entry.what, Move::Ran(_)));
-    let said = |(index, entry): (usize, &Entry)| match &entry.what {
-        Move::Answered(answer) => Some(format!("{author} answered {answer}: {}", entry.why)),
-        Move::Ruled(ruling) => Some(format!("{reviewer} ruled {ruling}: {}", entry.why)),
-        Move::Ran(Light::Red | Light::NotRun) if Some(index) == last_run => Some(format!(
-            "Its command ended with {}",
-            text::tail(&entry.why, 3000)
-        )),
-        Move::Inherited if !for_alpha => {
+        .rposition(|entry| matches!(entry.what, ThreadMove::Ran(_)));
+    let said = |(index, entry): (usize, &ThreadEntry)| match &entry.what {
+        ThreadMove::Answered(answer) => Some(format!("{author} answered {answer}: {}", entry.why)),
+        ThreadMove::Ruled(ruling) => Some(format!("{reviewer} ruled {ruling}: {}", entry.why)),
+        ThreadMove::Ran(CheckStatus::Red | CheckStatus::NotRun) if Some(index) == last_run => Some(
+            format!("Its command ended with {}", text::tail(&entry.why, 3000)),
+        ),
+        ThreadMove::Inherited if !for_alpha => {
             Some("Its reviewer has left. It is yours to rule on now.".into())
         }
         _ => None,
@@ -110,7 +111,7 @@ pub fn one_line(finding: &Finding) -> String {
 }
 
 /// What has been settled in this stage, and every dispute, in the order of settling.
-pub fn settled(focus: &Focus, order: &Order) -> String {
+pub fn settled(focus: &Focus, order: &CallOrder) -> String {
     let relevant = |finding: &&Finding| {
         finding.fate == Fate::Disputed
             || finding

@@ -6,8 +6,8 @@ use super::call_file::{call_path, header, reply_file};
 use super::evidence;
 use super::wording::{self, Attendance, section};
 use crate::engine::{
-    Advice, Block, Check, Ending, Fate, Finding, Focus, Light, Moment, Origin, Stage, Stance, Step,
-    VersionId, Word,
+    Advice, CheckReason, CheckStatus, Ending, Fate, Finding, Focus, Moment, Origin, ReplyBlock,
+    Stage, Stance, Step, VersionId, Word,
 };
 use crate::text::{self, cell};
 
@@ -71,7 +71,7 @@ fn alpha_final(focus: &Focus, stage: &Stage) -> Option<String> {
 }
 
 fn verdict(focus: &Focus, stage: &Stage) -> String {
-    let is_given = |block: &&Block| block.outcome.is_some() || block.sums_up();
+    let is_given = |block: &&ReplyBlock| block.outcome.is_some() || block.sums_up();
     match focus.verdict(stage).filter(is_given) {
         Some(block) => format!(
             "Alpha says `{}`: {}\n\nNext action: {}\n",
@@ -291,14 +291,14 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
     for (check, ran) in work
         .crossed
         .iter()
-        .filter(|(_, ran)| ran.light != Light::NotRun)
+        .filter(|(_, ran)| ran.status != CheckStatus::NotRun)
     {
         facts.extend(match check {
-            Check::ForkTests(peer) => {
-                Some(format!("{peer}'s tests on alpha's code: {}", ran.light))
+            CheckReason::ForkTests(peer) => {
+                Some(format!("{peer}'s tests on alpha's code: {}", ran.status))
             }
-            Check::AlphaTests(peer) => {
-                Some(format!("alpha's tests on {peer}'s code: {}", ran.light))
+            CheckReason::AlphaTests(peer) => {
+                Some(format!("alpha's tests on {peer}'s code: {}", ran.status))
             }
             _ => None,
         });

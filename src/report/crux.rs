@@ -1,7 +1,7 @@
 //! A crux's file, which the human may edit, and the file of a decision that they accepted.
 
 use super::wording;
-use crate::engine::{Choice, Decision, Finding, FindingId, Focus, Move, Synthesis, letters};
+use crate::engine::{Choice, Decision, Finding, FindingId, Focus, Synthesis, ThreadMove, letters};
 use crate::store::focus_file::quoted;
 use crate::text::{self, cell, pattern};
 
@@ -59,7 +59,7 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
     let side = |alpha: bool, says: &str| {
         let own = finding.thread.iter().filter(|entry| {
             entry.by.as_ref().is_some_and(|by| by.is_alpha() == alpha)
-                || !alpha && matches!(entry.what, Move::Ran(_))
+                || !alpha && matches!(entry.what, ThreadMove::Ran(_))
         });
         let record = own.map(|entry| {
             format!(

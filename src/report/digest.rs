@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::cost::Cost;
 use super::{evidence, html, page, wording};
-use crate::engine::{End, Fate, Focus, Stat, State};
+use crate::engine::{DiffStat, End, Fate, Focus, State};
 use crate::text::{self, cell};
 
 /// In the order of the page.
@@ -60,8 +60,8 @@ pub fn counts(standings: impl Iterator<Item = Standing>) -> String {
 
 /// What the repository says about a job's change today.
 #[derive(Clone, Default)]
-pub struct InGit {
-    pub size: Option<Stat>,
+pub struct GitFacts {
+    pub size: Option<DiffStat>,
     pub is_in_head: bool,
     pub is_cleaned: bool,
     /// The job that it builds on, while that has not landed.
@@ -91,11 +91,11 @@ impl Conflict {
 pub struct Digest {
     project: String,
     summary: String,
-    jobs: Vec<Job>,
+    jobs: Vec<DigestEntry>,
 }
 
 #[derive(Serialize)]
-struct Job {
+struct DigestEntry {
     name: String,
     title: String,
     standing: Standing,
@@ -111,9 +111,9 @@ struct Job {
 }
 
 impl Digest {
-    pub fn of<'a>(project: &str, jobs: impl Iterator<Item = (&'a Focus, InGit)>) -> Self {
+    pub fn of<'a>(project: &str, jobs: impl Iterator<Item = (&'a Focus, GitFacts)>) -> Self {
         let (focuses, mut jobs): (Vec<_>, Vec<_>) = jobs
-            .map(|(focus, in_git)| (focus, Job::of(focus, in_git)))
+            .map(|(focus, in_git)| (focus, DigestEntry::of(focus, in_git)))
             .unzip();
         jobs.sort_by_key(|job| job.standing);
         let calls = || focuses.iter().flat_map(|focus| &focus.calls);
@@ -156,8 +156,8 @@ impl Digest {
     }
 }
 
-impl Job {
-    fn of(focus: &Focus, in_git: InGit) -> Self {
+impl DigestEntry {
+    fn of(focus: &Focus, in_git: GitFacts) -> Self {
         let standing = match Standing::of(focus) {
             _ if in_git.is_in_head => Standing::Landed,
             _ if in_git.is_cleaned => Standing::Finished,
@@ -194,7 +194,7 @@ impl Job {
 }
 
 /// As Markdown.
-fn lines(focus: &Focus, standing: Standing, in_git: &InGit) -> Vec<String> {
+fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
     let landing = focus
         .landings
         .last()
@@ -257,7 +257,7 @@ fn lines(focus: &Focus, standing: Standing, in_git: &InGit) -> Vec<String> {
     lines
 }
 
-fn figures(focus: &Focus, in_git: &InGit) -> String {
+fn figures(focus: &Focus, in_git: &GitFacts) -> String {
     let size = in_git.size.as_ref().or(focus.tip().map(|tip| &tip.total));
     let size = size
         .filter(|it| it.files > 0)
@@ -273,7 +273,7 @@ fn figures(focus: &Focus, in_git: &InGit) -> String {
     )
 }
 
-fn next(focus: &Focus, standing: Standing, in_git: &InGit) -> Option<String> {
+fn next(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Option<String> {
     let is_disputed = focus.ledger.with_fate(Fate::Disputed).next().is_some();
     let behind = in_git
         .with_head

@@ -2,7 +2,8 @@
 
 use super::wording::files;
 use crate::engine::{
-    Focus, Harm, HarmFate, KeptOut, KeptOutFor, Light, Need, Stage, Trial, Version, Word,
+    CheckStatus, DamageKind, FileDamage, Focus, KeptOut, KeptOutFor, Need, Stage, TestBaseline,
+    Version, Word,
 };
 use crate::text::{self, cell};
 use crate::workspace::kept_out::SIZE_LIMIT;
@@ -46,14 +47,14 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     };
     let what = format!("({}) in {}", cell(&ran.command, 100), workdir(focus));
     let cause = || cell(&ran.cause(), 160);
-    let mut lines = vec![match ran.light {
-        Light::Green => format!("Evidence: verify green {what}. {}", proves(stage, work)),
-        Light::Red if stage.inherited_red() => format!(
+    let mut lines = vec![match ran.status {
+        CheckStatus::Green => format!("Evidence: verify green {what}. {}", proves(stage, work)),
+        CheckStatus::Red if stage.inherited_red() => format!(
             "Evidence: verify red {what}, only with what was already red on the base: {}.",
             cause()
         ),
-        Light::Red => format!("Evidence: verify red {what}: {}.", cause()),
-        Light::NotRun => format!("Evidence: verify could not start {what}: {}.", cause()),
+        CheckStatus::Red => format!("Evidence: verify red {what}: {}.", cause()),
+        CheckStatus::NotRun => format!("Evidence: verify could not start {what}: {}.", cause()),
     }];
     let beyond = work.checkpoint.as_ref().map(|it| &it.beyond_verify);
     if let Some(paths) = beyond.filter(|paths| !paths.is_empty()) {
@@ -111,7 +112,7 @@ fn names(all: &[String]) -> String {
 }
 
 /// What is wrong with the peers' copies, and the fix.
-pub fn broken_copies(trial: &Trial) -> Option<String> {
+pub fn broken_copies(trial: &TestBaseline) -> Option<String> {
     let control = trial
         .control
         .as_ref()
@@ -154,21 +155,21 @@ pub fn kept_out(all: &[KeptOut]) -> Option<String> {
 }
 
 /// A line of Markdown for each kind of harm.
-pub fn harm(all: &[Harm]) -> Vec<String> {
-    let paths = |fate: HarmFate| -> Vec<_> {
+pub fn harm(all: &[FileDamage]) -> Vec<String> {
+    let paths = |fate: DamageKind| -> Vec<_> {
         let harmed = all.iter().filter(|harm| harm.fate == fate);
         harmed.map(|harm| harm.path.clone()).collect()
     };
     let mut lines = vec![];
-    let (lost, put_back) = (paths(HarmFate::Lost), paths(HarmFate::PutBack));
+    let (lost, put_back) = (paths(DamageKind::Lost), paths(DamageKind::PutBack));
     if !lost.is_empty() {
         lines.push(format!(
             "deleted or cut short, and not kept, being large or made by a tool: {}",
             names(&lost)
         ));
     }
-    for Harm { path, fate } in all {
-        if let HarmFate::Overwritten(kept) = fate {
+    for FileDamage { path, fate } in all {
+        if let DamageKind::Overwritten(kept) = fate {
             lines.push(format!(
                 "{} was overwritten; what it held is in {}",
                 cell(path, 200),

@@ -265,18 +265,18 @@ fn moves(focus: &Focus, call: &Call) -> Vec<String> {
         let entry = finding
             .thread
             .iter()
-            .rfind(|entry| entry.call == Some(call.id) && entry.what != Move::Raised)?;
+            .rfind(|entry| entry.call == Some(call.id) && entry.what != ThreadMove::Raised)?;
         let disputed = if finding.fate == Fate::Disputed {
             " (now disputed)"
         } else {
             ""
         };
         Some(match &entry.what {
-            Move::Overruled(ruling) => format!(
+            ThreadMove::Overruled(ruling) => format!(
                 "called {} {ruling}, but its command still fails",
                 finding.id
             ),
-            Move::RuledOnPart(ruling) => format!(
+            ThreadMove::RuledOnPart(ruling) => format!(
                 "called {} {ruling}, but saw too little to close it",
                 finding.id
             ),

@@ -5,12 +5,13 @@ use serde::Serialize;
 use super::status::{StageSummary, Summary};
 use super::{coverage, evidence, page};
 use crate::engine::{
-    AgentId, Copies, Fate, Finding, Focus, Harm, KeptOut, Light, Point, Ran, Severity, State,
+    AgentId, CheckResult, CheckStatus, ControlOutcome, Fate, FileDamage, Finding, Focus, KeptOut,
+    Point, Severity, State,
 };
 use crate::text;
 
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct ReportJson<'a> {
     name: String,
     topic: String,
     state: State,
@@ -19,7 +20,7 @@ pub struct Report<'a> {
     headline: String,
     next_action: String,
     stages: Vec<StageSummary>,
-    evidence: Evidence<'a>,
+    evidence: EvidenceJson<'a>,
     findings: Vec<ReportedFinding<'a>>,
     points: &'a [Point],
     unmet: Vec<String>,
@@ -29,9 +30,9 @@ pub struct Report<'a> {
 }
 
 #[derive(Serialize)]
-struct Evidence<'a> {
+struct EvidenceJson<'a> {
     approved_by: Vec<&'a AgentId>,
-    verify: Option<Light>,
+    verify: Option<CheckStatus>,
     tests_need_change: Option<bool>,
     command: Option<&'a str>,
     ran_in: Option<&'static str>,
@@ -40,10 +41,10 @@ struct Evidence<'a> {
     failing_on_base: Vec<&'a str>,
     only_base_failures: bool,
     flaky: Vec<String>,
-    copies: Option<Copies>,
+    copies: Option<ControlOutcome>,
     only_named: &'a [String],
     kept_out: Vec<KeptOut>,
-    harmed: &'a [Harm],
+    harmed: &'a [FileDamage],
 }
 
 #[derive(Serialize)]
@@ -63,7 +64,7 @@ struct ReportedFinding<'a> {
     guess: bool,
 }
 
-impl<'a> Report<'a> {
+impl<'a> ReportJson<'a> {
     pub fn of(focus: &'a Focus) -> Self {
         let summary = Summary::of(focus);
         Self {
@@ -75,7 +76,7 @@ impl<'a> Report<'a> {
             headline: text::unescaped(&page::headline(focus)),
             next_action: text::unescaped(&page::next_action(focus)),
             stages: summary.stages,
-            evidence: Evidence::of(focus),
+            evidence: EvidenceJson::of(focus),
             findings: focus.ledger.iter().map(ReportedFinding::of).collect(),
             points: coverage::points(focus),
             unmet: focus.unmet_after(&focus.stages),
@@ -86,7 +87,7 @@ impl<'a> Report<'a> {
     }
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> EvidenceJson<'a> {
     /// It is about the code if the job built any, and else about its last stage.
     fn of(focus: &'a Focus) -> Self {
         let build = evidence::build(focus);
@@ -106,17 +107,17 @@ impl<'a> Evidence<'a> {
             approved_by: approval.iter().flat_map(|it| it.approvers()).collect(),
             verify: ran.map(|ran| {
                 if ran.passed() {
-                    Light::Green
+                    CheckStatus::Green
                 } else {
-                    Light::Red
+                    CheckStatus::Red
                 }
             }),
             tests_need_change: work.and_then(|work| work.tests_need_change()),
             command: ran.map(|ran| ran.command.as_str()),
             ran_in: ran.map(|_| workdir),
             log: ran.and_then(|ran| ran.log.as_deref()),
-            failing: ran.map(Ran::failed_tests).unwrap_or_default(),
-            failing_on_base: on_base.map(Ran::failed_tests).unwrap_or_default(),
+            failing: ran.map(CheckResult::failed_tests).unwrap_or_default(),
+            failing_on_base: on_base.map(CheckResult::failed_tests).unwrap_or_default(),
             only_base_failures: build.is_some_and(|stage| stage.inherited_red()),
             flaky: build.map(evidence::flaky).unwrap_or_default(),
             copies: focus.trial.copies,

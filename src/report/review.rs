@@ -5,28 +5,28 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::json::Report;
+use super::json::ReportJson;
 use super::{evidence, page, wording};
 use crate::engine::{Finding, Focus, Proof};
 use crate::text::{self, pattern};
 
 const MOST_LINES: usize = 8;
 
-pub struct Review<'a> {
+pub struct ReviewReport<'a> {
     pub focus: &'a Focus,
     /// Those that stand, gravest first.
-    pub findings: Vec<Placed<'a>>,
+    pub findings: Vec<PlacedFinding<'a>>,
     pub dismissed: usize,
     pub passes: bool,
 }
 
-pub struct Placed<'a> {
+pub struct PlacedFinding<'a> {
     pub finding: &'a Finding,
     /// `None` unless its `where` names a file of the reviewed tree.
-    pub source: Option<Source>,
+    pub source: Option<SourceLines>,
 }
 
-pub struct Source {
+pub struct SourceLines {
     /// From the top of the repository.
     pub path: String,
     /// `None` unless the file has such lines.
@@ -35,7 +35,7 @@ pub struct Source {
     pub text: Vec<String>,
 }
 
-impl Source {
+impl SourceLines {
     /// `place` is such as `a.rs:10`, `a.rs:10:4`, `a.rs:10-12` or `a.rs#L10-L12`.
     pub fn at(path: String, content: &str, place: &str) -> Self {
         let numbers = pattern!(r"[:#] ?L?(\d+)(?: ?[-–] ?L?(\d+))?").captures(place);
@@ -57,7 +57,7 @@ impl Source {
     }
 }
 
-impl Placed<'_> {
+impl PlacedFinding<'_> {
     /// The same for the same fault in a later review, as far as its words are.
     pub fn fingerprint(&self) -> String {
         let says = &self.finding.says;
@@ -106,7 +106,7 @@ impl Placed<'_> {
     }
 }
 
-impl Review<'_> {
+impl ReviewReport<'_> {
     pub fn headline(&self) -> String {
         let all = self.findings.iter().map(|it| it.finding);
         let (bare, findings): (Vec<_>, Vec<_>) = all.partition(|it| it.says.is_a_bare_no);
@@ -145,13 +145,13 @@ impl Review<'_> {
         let evidence = evidence::summary(self.focus);
         let notes = evidence.iter().map(String::as_str).chain(doubts);
         lines.extend(notes.map(text::unescaped));
-        let findings = self.findings.iter().map(Placed::as_text);
+        let findings = self.findings.iter().map(PlacedFinding::as_text);
         text::list(findings.chain([lines.join("\n")]), "\n\n")
     }
 
     /// That of `report --json`, with only the findings that stand.
     pub fn as_json(&self) -> Result<Value> {
-        let mut report = serde_json::to_value(Report::of(self.focus))?;
+        let mut report = serde_json::to_value(ReportJson::of(self.focus))?;
         let all = report["findings"].take();
         let standing = self.findings.iter().map(|it| &all[it.finding.id.0 - 1]);
         report["findings"] = standing.cloned().collect();
@@ -181,6 +181,6 @@ mod tests {
         #[case] place: &str,
         #[case] lines: Option<RangeInclusive<usize>>,
     ) {
-        assert_eq!(Source::at("a".into(), "x\ny\nz\n", place).lines, lines);
+        assert_eq!(SourceLines::at("a".into(), "x\ny\nz\n", place).lines, lines);
     }
 }

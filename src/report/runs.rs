@@ -1,10 +1,10 @@
 //! The line of JOURNEY.md for a command that the program ran itself.
 
 use super::wording;
-use crate::engine::{Check, Finding, Focus, Light, Ran, Stage};
+use crate::engine::{CheckReason, CheckResult, CheckStatus, Finding, Focus, Stage};
 use crate::text::{self, cell};
 
-pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
+pub fn told(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> String {
     let mut how = format!(
         "in {} ({})",
         text::duration(ran.seconds),
@@ -16,30 +16,36 @@ pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
     if let Some(log) = ran.log.as_ref().filter(|_| !ran.passed()) {
         how += &format!(" → {}", cell(log, 200));
     }
-    let light = if ran.light == Light::Green {
+    let light = if ran.status == CheckStatus::Green {
         "green"
     } else {
         "red"
     };
     match check {
-        Check::Trial | Check::Base | Check::Verify if ran.light == Light::NotRun => {
+        CheckReason::Trial | CheckReason::Base | CheckReason::Verify
+            if ran.status == CheckStatus::NotRun =>
+        {
             format!("verify could not start {how}")
         }
-        Check::Trial | Check::Base if ran.passed() => format!("verify is green on the base {how}"),
-        Check::Trial | Check::Base => format!("verify was already red on the base {how}"),
-        Check::Verify if focus.stage().is_some_and(Stage::inherited_red) => {
+        CheckReason::Trial | CheckReason::Base if ran.passed() => {
+            format!("verify is green on the base {how}")
+        }
+        CheckReason::Trial | CheckReason::Base => {
+            format!("verify was already red on the base {how}")
+        }
+        CheckReason::Verify if focus.stage().is_some_and(Stage::inherited_red) => {
             format!("verify is red, with only the base's own failures, {how}")
         }
-        Check::Original if ran.log.is_none() => format!(
+        CheckReason::Original if ran.log.is_none() => format!(
             "verify is not run in your checkout: {}",
             cell(&ran.ending, 160)
         ),
-        Check::Original => format!("verify is {light} in your checkout {how}"),
-        Check::Control(_) => format!("verify is {light} in a copy {how}"),
-        Check::Committed => {
+        CheckReason::Original => format!("verify is {light} in your checkout {how}"),
+        CheckReason::Control(_) => format!("verify is {light} in a copy {how}"),
+        CheckReason::Committed => {
             format!("verify is {light} without the files that are in no commit {how}")
         }
-        Check::TestsOnBase => match focus
+        CheckReason::TestsOnBase => match focus
             .stage()
             .and_then(|stage| stage.work()?.tests_need_change())
         {
@@ -52,16 +58,20 @@ pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
                 cell(&ran.ending, 160)
             ),
         },
-        Check::Verify => format!("verify is {light} {how}"),
-        Check::ForkTests(peer) => format!("{peer}'s tests on alpha's code: {} {how}", ran.light),
-        Check::AlphaTests(peer) => format!("alpha's tests on {peer}'s code: {} {how}", ran.light),
-        Check::Repro(id) => match (
+        CheckReason::Verify => format!("verify is {light} {how}"),
+        CheckReason::ForkTests(peer) => {
+            format!("{peer}'s tests on alpha's code: {} {how}", ran.status)
+        }
+        CheckReason::AlphaTests(peer) => {
+            format!("alpha's tests on {peer}'s code: {} {how}", ran.status)
+        }
+        CheckReason::Repro(id) => match (
             focus.ledger.get(*id).is_some_and(Finding::reproduced),
-            ran.light,
+            ran.status,
         ) {
-            (true, Light::Green) => format!("{id} is resolved: its command passes {how}"),
+            (true, CheckStatus::Green) => format!("{id} is resolved: its command passes {how}"),
             (true, _) => format!("{id} is reproduced, and open: its command fails {how}"),
-            (false, Light::Green)
+            (false, CheckStatus::Green)
                 if focus
                     .ledger
                     .get(*id)
@@ -69,7 +79,9 @@ pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
             {
                 format!("{id}'s command passes after alpha's fix {how}")
             }
-            (false, Light::Green) => format!("{id} is not reproduced: its command passes {how}"),
+            (false, CheckStatus::Green) => {
+                format!("{id} is not reproduced: its command passes {how}")
+            }
             (false, _) => {
                 format!(
                     "{id} is not reproduced: its command could not be run ({})",
@@ -81,11 +93,11 @@ pub fn told(focus: &Focus, check: &Check, ran: &Ran) -> String {
 }
 
 /// What the program is doing while this check runs.
-pub fn activity(check: &Check) -> String {
+pub fn activity(check: &CheckReason) -> String {
     match check {
-        Check::Repro(finding) => format!("running the command of {finding}"),
-        Check::Control(_) => "trying the tests in a copy".into(),
-        Check::TestsOnBase => "running the change's tests on the base".into(),
+        CheckReason::Repro(finding) => format!("running the command of {finding}"),
+        CheckReason::Control(_) => "trying the tests in a copy".into(),
+        CheckReason::TestsOnBase => "running the change's tests on the base".into(),
         _ => "running the tests".into(),
     }
 }

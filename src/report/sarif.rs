@@ -8,7 +8,7 @@ use serde_sarif::sarif::{
     ReportingDescriptor, ResultLevel, Run, Sarif, Tool, ToolComponent,
 };
 
-use super::review::{Placed, Review, Source};
+use super::review::{PlacedFinding, ReviewReport, SourceLines};
 use crate::engine::{Severity, Word};
 
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
@@ -17,7 +17,7 @@ const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_');
 
-pub fn of(review: &Review) -> Sarif {
+pub fn of(review: &ReviewReport) -> Sarif {
     let rule = |severity: &&str| ReportingDescriptor::builder().id(*severity).build();
     let driver = ToolComponent::builder()
         .name("paircode")
@@ -40,7 +40,7 @@ pub fn of(review: &Review) -> Sarif {
         .build()
 }
 
-fn result(placed: &Placed) -> sarif::Result {
+fn result(placed: &PlacedFinding) -> sarif::Result {
     let says = &placed.finding.says;
     let level = match says.severity {
         Severity::Blocker | Severity::Major => ResultLevel::Error,
@@ -64,7 +64,7 @@ fn result(placed: &Placed) -> sarif::Result {
         .build()
 }
 
-fn location(source: &Source) -> Location {
+fn location(source: &SourceLines) -> Location {
     let uri = utf8_percent_encode(&source.path, IN_A_PATH).to_string();
     let mut place = PhysicalLocation::builder()
         .artifact_location(ArtifactLocation::builder().uri(uri).build())

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use chrono::Local;
 
 use crate::engine::{
-    AgentId, AnswerKind, Attestation, Awaited, Call, CallState, Caveat, Ending, Failure,
-    FailureKind, Fate, Finding, Focus, Hold, Judgement, LandedOn, Landing, Light, Move, Obstacle,
-    Origin, Outcome, Proof, Severity, Shortfall, Stage, Stat, TaskId, Time, VersionId, Wait, Word,
+    AgentId, AnswerKind, Attestation, Call, CallState, Caveat, CheckStatus, DiffStat, Ending,
+    Failure, FailureKind, Fate, Finding, Focus, Hold, Judgement, LandedOn, Landing, Obstacle,
+    Origin, Outcome, Proof, Severity, Shortfall, Stage, StartCondition, TaskId, ThreadMove, Time,
+    VersionId, Wait, Word,
 };
 use crate::text;
 
@@ -323,12 +324,14 @@ pub fn hold_reason(hold: &Hold) -> String {
         Hold::Queue(other) => format!(
             "queued behind {other}, which edits the same tree; --worktree would not have to wait"
         ),
-        Hold::Turn(Awaited::Time(at)) => {
+        Hold::Turn(StartCondition::Time(at)) => {
             let at = at.with_timezone(&Local);
             format!("queued until {}", at.format("%Y-%m-%d %H:%M"))
         }
-        Hold::Turn(Awaited::Job(other)) => format!("queued until {other} is agreed"),
-        Hold::Turn(Awaited::Room) => "queued until the accounts have room for another job".into(),
+        Hold::Turn(StartCondition::Job(other)) => format!("queued until {other} is agreed"),
+        Hold::Turn(StartCondition::Room) => {
+            "queued until the accounts have room for another job".into()
+        }
         Hold::Problem(why) => format!("paused: {}", text::line(why, 600)),
         Hold::Unconfirmed => "paused by an edit of the settings; `paircode resume` goes on".into(),
     }
@@ -371,7 +374,7 @@ pub fn wait_reason(wait: &Wait, now: Time) -> String {
     }
 }
 
-pub fn stat(stat: &Stat) -> String {
+pub fn stat(stat: &DiffStat) -> String {
     if stat.files == 0 {
         "no file changed".into()
     } else {
@@ -395,7 +398,7 @@ pub fn tested(stage: &Stage, version: VersionId) -> String {
         .version(version)
         .and_then(|version| version.verify.as_ref())
     {
-        Some(ran) if ran.light == Light::Green => {
+        Some(ran) if ran.status == CheckStatus::Green => {
             format!(
                 "verify green ({}){}",
                 text::cell(&ran.command, 60),
@@ -455,19 +458,19 @@ pub const FATES: [(Fate, &str); 6] = [
     (Fate::Decided, "Decided by you"),
 ];
 
-pub fn what_happened(what: &Move) -> String {
+pub fn what_happened(what: &ThreadMove) -> String {
     match what {
-        Move::Raised => "raised".into(),
-        Move::Answered(AnswerKind::Earlier) => "referred back".into(),
-        Move::Answered(answer) => answer.to_string(),
-        Move::Ruled(ruling) | Move::LetGo(ruling) => ruling.to_string(),
-        Move::Overruled(ruling) => format!("{ruling}, but its command still fails"),
-        Move::RuledOnPart(ruling) => format!("{ruling}, on seeing only part of the work"),
-        Move::Ran(Light::Green) => "its command passed".into(),
-        Move::Ran(Light::Red) => "its command failed".into(),
-        Move::Ran(Light::NotRun) => "its command could not be run".into(),
-        Move::Inherited => "passed on".into(),
-        Move::Decided => "decided".into(),
+        ThreadMove::Raised => "raised".into(),
+        ThreadMove::Answered(AnswerKind::Earlier) => "referred back".into(),
+        ThreadMove::Answered(answer) => answer.to_string(),
+        ThreadMove::Ruled(ruling) | ThreadMove::LetGo(ruling) => ruling.to_string(),
+        ThreadMove::Overruled(ruling) => format!("{ruling}, but its command still fails"),
+        ThreadMove::RuledOnPart(ruling) => format!("{ruling}, on seeing only part of the work"),
+        ThreadMove::Ran(CheckStatus::Green) => "its command passed".into(),
+        ThreadMove::Ran(CheckStatus::Red) => "its command failed".into(),
+        ThreadMove::Ran(CheckStatus::NotRun) => "its command could not be run".into(),
+        ThreadMove::Inherited => "passed on".into(),
+        ThreadMove::Decided => "decided".into(),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::engine::{CallId, CheckId, Time};
 
 /// What a new daemon needs to pick a job up.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct ResumeRecord {
     pub v: u32,
     pub project: PathBuf,
     pub focus: String,
@@ -28,7 +28,7 @@ pub struct Ticket {
     pub withheld: Withheld,
 }
 
-impl Ticket {
+impl ResumeRecord {
     pub fn dir(&self) -> anyhow::Result<FocusDir> {
         Project::at(self.project.clone()).focus(&self.focus)
     }
@@ -51,12 +51,12 @@ impl JobDir {
         Self(folder.into())
     }
 
-    pub fn all(home: &Home) -> Vec<(JobDir, Ticket)> {
+    pub fn all(home: &Home) -> Vec<(JobDir, ResumeRecord)> {
         let dirs = files::names(&home.jobs())
             .into_iter()
             .filter_map(|uid| Self::of(home, &uid).ok());
         let mut jobs: Vec<_> = dirs
-            .filter_map(|dir| dir.ticket().map(|ticket| (dir, ticket)))
+            .filter_map(|dir| dir.resume_record().map(|ticket| (dir, ticket)))
             .collect();
         jobs.sort_by_key(|(_, ticket)| ticket.since);
         jobs
@@ -66,11 +66,11 @@ impl JobDir {
         &self.0
     }
 
-    pub fn ticket(&self) -> Option<Ticket> {
+    pub fn resume_record(&self) -> Option<ResumeRecord> {
         files::read_json(&self.0.join("job.json"))
     }
 
-    pub fn save(&self, ticket: &Ticket) -> io::Result<()> {
+    pub fn save(&self, ticket: &ResumeRecord) -> io::Result<()> {
         files::write_synced(&self.0.join("job.json"), serde_json::to_vec(ticket)?)
     }
 

@@ -25,7 +25,7 @@ fn taken(home: &Home, project: &Project) -> Vec<u32> {
     let lane_here = |uid: String| {
         let job = JobDir::of(home, &uid).ok()?;
         let lane = files::read_json(&job.lane())?;
-        let ticket = job.ticket()?;
+        let ticket = job.resume_record()?;
         (ticket.active && ticket.project == project.root()).then_some(lane)
     };
     let uids = files::names(&home.jobs()).into_iter();

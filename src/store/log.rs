@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::files;
 use super::project::{FocusDir, Project};
-use crate::engine::{Event, Focus, Time, format_1, is_default};
+use crate::engine::apply_format_1;
+use crate::engine::{Event, Focus, Time, is_default};
 
 pub const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct LogRecord {
     pub v: u32,
     pub at: Time,
     #[serde(flatten)]
@@ -28,10 +29,10 @@ pub struct Record {
     pub more: bool,
 }
 
-impl Record {
+impl LogRecord {
     /// The records of one decision.
     pub fn batch(at: Time, events: Vec<Event>, tell: impl Fn(&Event) -> Vec<String>) -> Vec<Self> {
-        let record = |event| Record {
+        let record = |event| LogRecord {
             v: FORMAT,
             at,
             told: tell(&event),
@@ -47,7 +48,7 @@ impl Record {
 }
 
 /// Records as the lines of a log.
-pub fn encode(records: &[Record]) -> io::Result<Vec<u8>> {
+pub fn encode(records: &[LogRecord]) -> io::Result<Vec<u8>> {
     let mut bytes = vec![];
     for record in records {
         serde_json::to_writer(&mut bytes, record)?;
@@ -69,7 +70,7 @@ impl Replay {
     /// Reads what is new in the file. A last line without its newline, or a decision without its
     /// last line, is a write that was torn or is still under way, and is left alone. `each` gets
     /// the state after the whole decision.
-    pub fn read(&mut self, path: &Path, mut each: impl FnMut(&Focus, &Record)) -> Result<()> {
+    pub fn read(&mut self, path: &Path, mut each: impl FnMut(&Focus, &LogRecord)) -> Result<()> {
         let mut file = match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             other => {
@@ -88,14 +89,17 @@ impl Replay {
                 // After a power cut the last line can hold junk and still end in a newline.
                 Err(_)
                     if file.fill_buf()?.is_empty()
-                        && serde_json::from_slice::<Version>(&line).is_err() =>
+                        && serde_json::from_slice::<FormatVersion>(&line).is_err() =>
                 {
                     break;
                 }
                 Err(error) => return Err(error.context(format!("{}:{lines}", path.display()))),
             }
             line.clear();
-            if decision.last().is_some_and(|record: &Record| record.more) {
+            if decision
+                .last()
+                .is_some_and(|record: &LogRecord| record.more)
+            {
                 continue;
             }
             for record in &decision {
@@ -112,9 +116,9 @@ impl Replay {
         Ok(())
     }
 
-    fn fold(&mut self, record: &Record) -> Result<()> {
+    fn fold(&mut self, record: &LogRecord) -> Result<()> {
         match (&mut self.focus, &record.event) {
-            (Some(focus), event) if record.v == 1 => format_1::apply(focus, record.at, event),
+            (Some(focus), event) if record.v == 1 => apply_format_1(focus, record.at, event),
             (Some(focus), event) => focus.apply(record.at, event),
             (None, Event::Opened { brief, settings }) => {
                 self.focus = Some(Focus::open(brief.clone(), (**settings).clone(), record.at));
@@ -128,17 +132,17 @@ impl Replay {
 }
 
 #[derive(Deserialize)]
-struct Version {
+struct FormatVersion {
     v: u32,
 }
 
-fn parse(line: &[u8]) -> Result<Option<Record>> {
+fn parse(line: &[u8]) -> Result<Option<LogRecord>> {
     if line.trim_ascii().is_empty() {
         return Ok(None);
     }
-    match serde_json::from_slice::<Record>(line) {
+    match serde_json::from_slice::<LogRecord>(line) {
         Ok(record) if record.v <= FORMAT => Ok(Some(record)),
-        _ if serde_json::from_slice::<Version>(line).is_ok_and(|line| line.v > FORMAT) => {
+        _ if serde_json::from_slice::<FormatVersion>(line).is_ok_and(|line| line.v > FORMAT) => {
             bail!("a newer paircode wrote this line; upgrade to read it")
         }
         other => bail!(
@@ -210,7 +214,7 @@ impl Writer {
     }
 
     /// Makes the records durable: all of them, or none.
-    pub fn append(&mut self, records: &[Record]) -> io::Result<()> {
+    pub fn append(&mut self, records: &[LogRecord]) -> io::Result<()> {
         let bytes = encode(records)?;
         files::append(&mut self.truth, &bytes)?;
         self.truth

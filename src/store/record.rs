@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::env::Env;
-use super::log::{self, Record, Replay};
+use super::log::{self, LogRecord, Replay};
 use super::project::FocusDir;
 use super::{concealed, files, gates};
 use crate::engine::{Focus, Lineage};
@@ -48,9 +48,9 @@ impl History {
 }
 
 /// Each file's content, by its path in the folder.
-pub struct Folder(pub BTreeMap<String, Vec<u8>>);
+pub struct RecordFolder(pub BTreeMap<String, Vec<u8>>);
 
-impl Folder {
+impl RecordFolder {
     /// With none of the secrets of `env` in it.
     pub fn to_send(dir: &FocusDir, history: &History, env: &Env) -> Result<Self> {
         let (root, mut all) = (dir.path(), BTreeMap::new());
@@ -92,7 +92,7 @@ impl Folder {
 
     /// Its log becomes `history` and then `more`, with the number that the focus has in `dir` in
     /// all its lines of JOURNEY.md.
-    pub fn set_log(&mut self, history: &History, more: &[Record], dir: &FocusDir) -> Result<()> {
+    pub fn set_log(&mut self, history: &History, more: &[LogRecord], dir: &FocusDir) -> Result<()> {
         let mut lines = edit_lines(&history.lines, |line| Ok(renumbered(line, dir)))?;
         lines.extend(log::encode(more)?);
         self.0.insert(LOG.into(), lines);
@@ -188,7 +188,10 @@ mod tests {
 
     fn received(names: &[&str]) -> Result<Vec<String>> {
         let all = names.iter().map(|name| (name.to_string(), vec![]));
-        Ok(Folder::received(all.collect())?.0.into_keys().collect())
+        Ok(RecordFolder::received(all.collect())?
+            .0
+            .into_keys()
+            .collect())
     }
 
     #[test]

@@ -21,8 +21,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use self::after::{Link, Refusal};
-use self::outline::Entry;
+use self::after::{LineError, Link};
+use self::outline::OutlineEntry;
 use super::files;
 use crate::text;
 
@@ -55,7 +55,7 @@ pub fn read(path: &Path, as_typed: &Path) -> Result<Vec<ListedTicket>> {
     parse(&source).map_err(|(line, why)| anyhow!("{name}:{line}: {why}"))
 }
 
-fn parse(source: &str) -> Result<Vec<ListedTicket>, Refusal> {
+fn parse(source: &str) -> Result<Vec<ListedTicket>, LineError> {
     let outline = outline::of(source);
     let Some(first) = outline.entries.first() else {
         let why = "there is no ticket; begin each one with `## ` or `- [ ] `";
@@ -87,7 +87,7 @@ fn parse(source: &str) -> Result<Vec<ListedTicket>, Refusal> {
     Ok(tickets)
 }
 
-fn check_title(entry: &Entry) -> Result<(), Refusal> {
+fn check_title(entry: &OutlineEntry) -> Result<(), LineError> {
     if entry.title.is_empty() {
         let why = "this ticket is empty; say on this line what is to be done, or remove it";
         return Err((entry.line, why.into()));
@@ -95,7 +95,7 @@ fn check_title(entry: &Entry) -> Result<(), Refusal> {
     after::refuse_in_title(entry)
 }
 
-fn ticket(number: usize, entry: &Entry, link: Option<Link>) -> ListedTicket {
+fn ticket(number: usize, entry: &OutlineEntry, link: Option<Link>) -> ListedTicket {
     let mut notes: Vec<&str> = vec![];
     let mut follows_link = false;
     for (line, note) in entry.numbered_notes() {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::generated;
 use super::patterns::Patterns;
 use super::repo::Repo;
-use crate::engine::{CommitId, Span, Stat};
+use crate::engine::{CommitId, CommitRange, DiffStat};
 use crate::text;
 
 /// No prompt is larger, so more of one file, or of all, is never kept.
@@ -137,7 +137,7 @@ impl Change {
     /// generated. A later commit may be alpha's, and so has no say in that.
     pub fn for_readers(
         repo: &Repo,
-        span: &Span,
+        span: &CommitRange,
         base: &CommitId,
         exclude: &[String],
     ) -> Result<Self> {
@@ -146,7 +146,7 @@ impl Change {
     }
 
     /// The same with no patch cut short, or an error past the limit.
-    pub fn whole(repo: &Repo, span: &Span, exclude: &[String]) -> Result<Self> {
+    pub fn whole(repo: &Repo, span: &CommitRange, exclude: &[String]) -> Result<Self> {
         let mark = |files: &mut [FileChange]| mark_excluded(repo, &span.from, exclude, files);
         Self::read(repo, &span.from, &span.to, Keep::All, mark)
     }
@@ -186,8 +186,8 @@ impl Change {
             .collect()
     }
 
-    pub fn stat(&self) -> Stat {
-        Stat {
+    pub fn stat(&self) -> DiffStat {
+        DiffStat {
             files: self.files.len(),
             added: self.files.iter().map(|file| file.added).sum(),
             removed: self.files.iter().map(|file| file.removed).sum(),

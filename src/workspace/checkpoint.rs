@@ -6,14 +6,14 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::change::{Change, FileChange};
-use super::entry::Entry;
+use super::entry::ChangedFile;
 use super::repo::{Head, Repo};
 use super::snapshot::Snapshot;
 use super::source_files::is_source;
 use super::{blanking, ignored, snapshot, submodule_edits, submodules, test_files};
 use crate::engine::{
-    ChangeSpec, Checkpoint, CommitId, FileKind, MovedFile, SnapshotSource, SnapshotSpec, Span,
-    TreeReport,
+    ChangeSpec, Checkpoint, CommitId, CommitRange, FileKind, MovedFile, SnapshotSource,
+    SnapshotSpec, TreeReport,
 };
 
 /// What a look at the tree found, and the change that reviewers are to be shown.
@@ -131,7 +131,7 @@ fn describe(
 ) -> Result<Change> {
     let commit = checkpoint.commit.clone();
     let from = &spec.review_base.commit;
-    let span = Span {
+    let span = CommitRange {
         from: from.clone(),
         to: commit.clone(),
     };
@@ -189,7 +189,7 @@ fn moved_files(
     repo: &Repo,
     last: &Checkpoint,
     now: &Checkpoint,
-    step: &[Entry],
+    step: &[ChangedFile],
 ) -> Result<Vec<MovedFile>> {
     let against_head = match &now.head {
         Some(head) if !step.is_empty() => [
@@ -204,7 +204,7 @@ fn moved_files(
         .filter(|entry| entry.added())
         .map(|entry| &entry.path)
         .collect();
-    let classify = |entry: &Entry| {
+    let classify = |entry: &ChangedFile| {
         let path = entry.name();
         let kind = if now.head.is_some() && !not_in_head.contains(&entry.path) {
             FileKind::Committed

@@ -5,14 +5,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct ChangedFile {
     pub path: PathBuf,
     pub mode: String,
     pub old: String,
     pub new: String,
 }
 
-impl Entry {
+impl ChangedFile {
     /// The mode of an entry that stands for a commit of another repository.
     pub(super) const GITLINK: &str = "160000";
 
@@ -23,7 +23,7 @@ impl Entry {
             if let [_, mode, old, new, _] =
                 String::from_utf8_lossy(meta).split(' ').collect::<Vec<_>>()[..]
             {
-                entries.push(Entry {
+                entries.push(ChangedFile {
                     path: OsStr::from_bytes(path).into(),
                     mode: mode.into(),
                     old: old.into(),

@@ -13,10 +13,10 @@ use nix::unistd::Pid;
 use crate::locked;
 
 #[derive(Clone, Default)]
-pub struct Interrupt(Arc<Mutex<State>>);
+pub struct Interrupt(Arc<Mutex<InterruptState>>);
 
 #[derive(Default)]
-struct State {
+struct InterruptState {
     raised: bool,
     /// Each running command leads a process group.
     groups: BTreeSet<u32>,

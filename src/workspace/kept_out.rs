@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::credentials::{holds_a_key, is_named_like_credentials};
-use super::entry::Entry;
+use super::entry::ChangedFile;
 use super::git::checked;
 use super::patterns::Patterns;
 use super::private::Private;
@@ -26,7 +26,7 @@ pub struct Sorted {
     pub kept_out: Vec<KeptOut>,
 }
 
-struct Untracked {
+struct UntrackedFile {
     path: PathBuf,
     bytes: u64,
     /// Why it stays out, and the file or folder by which that is told.
@@ -70,7 +70,7 @@ pub(super) fn sort(repo: &Repo, untracked: Vec<PathBuf>) -> Result<Sorted> {
     })
 }
 
-fn judge(repo: &Repo, path: PathBuf, was_ignored: &HashSet<&Path>) -> Untracked {
+fn judge(repo: &Repo, path: PathBuf, was_ignored: &HashSet<&Path>) -> UntrackedFile {
     let meta = repo.top.join(&path).symlink_metadata();
     let bytes = meta.map_or(0, |meta| meta.len());
     let out = if let Some(entry) = path.ancestors().find(|it| was_ignored.contains(it)) {
@@ -82,7 +82,7 @@ fn judge(repo: &Repo, path: PathBuf, was_ignored: &HashSet<&Path>) -> Untracked 
     } else {
         None
     };
-    Untracked { path, bytes, out }
+    UntrackedFile { path, bytes, out }
 }
 
 /// In a copy, code is let in: a secret that alpha writes there is blanked out of it.
@@ -92,7 +92,7 @@ fn looks_inside_like_credentials(repo: &Repo, path: &Path) -> bool {
 }
 
 /// Keeps out folders that a tool made, and folders whose files are too large together.
-fn judge_folders(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
+fn judge_folders(repo: &Repo, files: &mut [UntrackedFile]) -> Result<()> {
     let is_mark = |path: &Path| path.ends_with("pyvenv.cfg") || path.ends_with("CACHEDIR.TAG");
     let marks = files.iter().filter(|file| is_mark(&file.path));
     let marked: HashSet<_> = marks
@@ -137,7 +137,7 @@ fn judge_folders(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
 
 /// A file of the base that has been moved or put back is the project's still. Without it, the
 /// change would delete it.
-fn let_in_what_was_moved(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
+fn let_in_what_was_moved(repo: &Repo, files: &mut [UntrackedFile]) -> Result<()> {
     let any_is_out = files.iter().any(|file| file.out.is_some());
     let Some(base) = repo.keeping.base.as_ref().filter(|_| any_is_out) else {
         return Ok(());
@@ -146,7 +146,7 @@ fn let_in_what_was_moved(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
         .git()
         .args(["diff-index", "-z", "--raw", "--no-renames"]);
     let git = git.args(["--ignore-submodules=all", "--diff-filter=D", checked(base)?]);
-    let gone = Entry::read_all(&git.list()?);
+    let gone = ChangedFile::read_all(&git.list()?);
     if gone.is_empty() {
         return Ok(());
     }
@@ -184,12 +184,12 @@ fn let_in_what_was_moved(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
 }
 
 /// What the base holds as well is not private, as when `.env` is a copy of `.env.example`.
-fn keep_out_copies(repo: &Repo, files: &mut [Untracked]) -> Result<()> {
+fn keep_out_copies(repo: &Repo, files: &mut [UntrackedFile]) -> Result<()> {
     let Some(base) = repo.keeping.base.as_ref().filter(|_| !files.is_empty()) else {
         return Ok(());
     };
     let private = Private::known_to(repo);
-    let is_copy = |file: &&mut Untracked| {
+    let is_copy = |file: &&mut UntrackedFile| {
         file.out.is_none() && private.is_copied_to(&repo.top.join(&file.path), file.bytes)
     };
     let copies: Vec<_> = files.iter_mut().filter(is_copy).collect();

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::git::checked;
 use super::repo::Repo;
-use crate::engine::{CommitId, Span, TreeId};
+use crate::engine::{CommitId, CommitRange, TreeId};
 use crate::text;
 
 const MESSAGE: &str = "Lay a change on another commit";
@@ -17,11 +17,11 @@ pub struct Merged {
 }
 
 /// Several spans go as one where they can, since a later one may undo what would conflict.
-pub fn lay_on(repo: &Repo, spans: &[Span], onto: &CommitId) -> Result<Merged> {
+pub fn lay_on(repo: &Repo, spans: &[CommitRange], onto: &CommitId) -> Result<Merged> {
     if let [first, _, ..] = spans {
         let whole = one_by_one(repo, spans, &first.from)?;
         if whole.conflicts.is_empty() {
-            let span = Span {
+            let span = CommitRange {
                 from: first.from.clone(),
                 to: whole.commit,
             };
@@ -31,7 +31,7 @@ pub fn lay_on(repo: &Repo, spans: &[Span], onto: &CommitId) -> Result<Merged> {
     one_by_one(repo, spans, onto)
 }
 
-fn one_by_one(repo: &Repo, spans: &[Span], onto: &CommitId) -> Result<Merged> {
+fn one_by_one(repo: &Repo, spans: &[CommitRange], onto: &CommitId) -> Result<Merged> {
     let mut tree = repo.tree_of(onto)?;
     let mut conflicts = vec![];
     for span in spans {
@@ -47,12 +47,17 @@ fn one_by_one(repo: &Repo, spans: &[Span], onto: &CommitId) -> Result<Merged> {
 }
 
 /// Whether `commit` has the change already, by whatever way it came there.
-pub fn is_in(repo: &Repo, spans: &[Span], commit: &CommitId) -> Result<bool> {
+pub fn is_in(repo: &Repo, spans: &[CommitRange], commit: &CommitId) -> Result<bool> {
     let merged = lay_on(repo, spans, commit)?;
     Ok(merged.conflicts.is_empty() && merged.commit == *commit)
 }
 
-fn merge(repo: &Repo, span: &Span, ours: &TreeId, conflicts: &mut Vec<String>) -> Result<TreeId> {
+fn merge(
+    repo: &Repo,
+    span: &CommitRange,
+    ours: &TreeId,
+    conflicts: &mut Vec<String>,
+) -> Result<TreeId> {
     let gone = "the job's checkpoints are gone; were the refs under refs/paircode/ deleted?";
     let theirs = repo.tree_of(&span.to).context(gone)?;
     if repo.tree_of(&span.from).context(gone)? == *ours {

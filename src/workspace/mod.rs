@@ -41,7 +41,7 @@ pub mod tools;
 
 pub use copy::job_copy::JobCopy;
 pub use copy::sandbox::Sandbox;
-pub use entry::Entry;
+pub use entry::ChangedFile;
 pub use git::tracks;
 pub use interrupt::Interrupt;
 pub use patterns::Patterns;

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, Result, ensure};
 
-use super::entry::Entry;
+use super::entry::ChangedFile;
 use super::git::{Git, checked};
 use super::repo::Repo;
 use crate::engine::CommitId;
@@ -15,7 +15,7 @@ use crate::text;
 const MOST_BYTES: usize = 500_000_000;
 const PLAIN_FILE: &str = "100644";
 
-pub type Files = BTreeMap<String, Vec<u8>>;
+pub type BundleFiles = BTreeMap<String, Vec<u8>>;
 
 /// Commits with their history, less the history of some that the remote has.
 pub struct Unsent<'a> {
@@ -42,7 +42,12 @@ impl Repo {
     }
 
     /// A commit of these files, byte for byte. No ref leads to it.
-    pub fn pack(&self, files: &Files, parents: &[CommitId], message: &str) -> Result<CommitId> {
+    pub fn pack(
+        &self,
+        files: &BundleFiles,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
         require_room(files.values().map(Vec::len).sum())?;
         let folder = self.temporary_folder()?;
         let scratch = self.through(folder.path().into(), folder.path().join("index"));
@@ -54,7 +59,7 @@ impl Repo {
         let git = scratch.git();
         let git = git.args(["hash-object", "-w", "--no-filters", "--stdin-paths"]);
         let blobs = git.input(names.as_bytes())?.line()?;
-        let entry = |(path, blob): (&String, &str)| Entry {
+        let entry = |(path, blob): (&String, &str)| ChangedFile {
             path: path.into(),
             mode: PLAIN_FILE.into(),
             old: String::new(),
@@ -66,7 +71,7 @@ impl Repo {
     }
 
     /// The plain files of a commit. A link is none.
-    pub fn unpack(&self, commit: &CommitId) -> Result<Files> {
+    pub fn unpack(&self, commit: &CommitId) -> Result<BundleFiles> {
         let git = self.git().args(["ls-tree", "-r", "-z", "-l"]);
         let (mut paths, mut blobs, mut bytes) = (vec![], String::new(), 0);
         for record in git.arg(checked(commit)?).list()? {

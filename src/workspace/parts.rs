@@ -6,15 +6,15 @@ use anyhow::Result;
 
 use super::change::{Change, FileChange};
 use super::repo::Repo;
-use crate::engine::{Division, Span};
+use crate::engine::{CommitRange, ReviewSplit};
 use crate::text::{self, pattern};
 
 /// Always at least one. The same arguments give the same parts.
 pub fn divide(
     repo: &Repo,
-    span: &Span,
+    span: &CommitRange,
     exclude: &[String],
-    division: &Division,
+    division: &ReviewSplit,
 ) -> Result<Vec<Change>> {
     let mut change = Change::whole(repo, span, exclude)?;
     if let Some(earlier) = &division.read_before {
@@ -25,8 +25,12 @@ pub fn divide(
 }
 
 /// Those that go from the same content to the same content in both spans.
-pub fn unchanged_files(repo: &Repo, earlier: &Span, now: &Span) -> Result<HashSet<String>> {
-    let steps = |span: &Span| -> Result<HashSet<_>> {
+pub fn unchanged_files(
+    repo: &Repo,
+    earlier: &CommitRange,
+    now: &CommitRange,
+) -> Result<HashSet<String>> {
+    let steps = |span: &CommitRange| -> Result<HashSet<_>> {
         let entries = repo.entries(&span.from, &span.to)?.into_iter();
         Ok(entries
             .map(|it| (it.name(), it.mode, it.old, it.new))

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::entry::Entry;
+use super::entry::ChangedFile;
 use super::filters::Filters;
 use super::git::{Git, checked};
 use super::interrupt::Interrupt;
@@ -405,7 +405,7 @@ impl Repo {
     }
 
     /// The entries that differ between two commits.
-    pub fn entries(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Entry>> {
+    pub fn entries(&self, from: &CommitId, to: &CommitId) -> Result<Vec<ChangedFile>> {
         if from == to {
             return Ok(vec![]);
         }
@@ -418,14 +418,14 @@ impl Repo {
             "--ignore-submodules=none",
         ]);
         let git = git.args([checked(from)?, checked(to)?, "--", &not_records()]);
-        Ok(Entry::read_all(&git.list()?))
+        Ok(ChangedFile::read_all(&git.list()?))
     }
 
     /// A commit like `base`, with these entries in their new state.
     pub fn overlay(
         &self,
         base: &CommitId,
-        entries: &[Entry],
+        entries: &[ChangedFile],
         parents: &[&CommitId],
         message: &str,
     ) -> Result<CommitId> {
@@ -437,8 +437,8 @@ impl Repo {
     }
 
     /// Puts these entries into our index in their new state.
-    pub(super) fn set_entries(&self, entries: &[Entry]) -> Result<()> {
-        let record = |entry: &Entry| {
+    pub(super) fn set_entries(&self, entries: &[ChangedFile]) -> Result<()> {
+        let record = |entry: &ChangedFile| {
             [
                 format!("{} {}\t", entry.mode, entry.new).as_bytes(),
                 entry.path.as_os_str().as_bytes(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::entry::Entry;
+use super::entry::ChangedFile;
 use super::git::checked;
 use super::repo::Repo;
 use super::{checkpoint, snapshot};
@@ -32,7 +32,7 @@ pub fn restore(repo: &Repo, target: &CommitId, keep_as: &str) -> Result<CommitId
     // With the target's `.gitignore`, files may have come to light. The undo must leave them be.
     let after = checkpoint::take(repo, None, MESSAGE)?.commit;
     let mut come_to_light = repo.entries(&wanted, &after)?;
-    come_to_light.retain(Entry::added);
+    come_to_light.retain(ChangedFile::added);
     if come_to_light.is_empty() {
         return Ok(before);
     }
@@ -48,7 +48,7 @@ fn switch(repo: &Repo, from: &CommitId, to: &CommitId) -> Result<()> {
 }
 
 /// Files that no snapshot holds, and that stand where the target has a file or a folder.
-pub(super) fn in_the_way(repo: &Repo, steps: &[Entry]) -> Vec<PathBuf> {
+pub(super) fn in_the_way(repo: &Repo, steps: &[ChangedFile]) -> Vec<PathBuf> {
     let mut found = vec![];
     for step in steps.iter().filter(|step| step.added()) {
         let is_file = |path: &&Path| {
@@ -57,7 +57,7 @@ pub(super) fn in_the_way(repo: &Repo, steps: &[Entry]) -> Vec<PathBuf> {
         };
         match step.path.ancestors().filter(is_file).last() {
             Some(file) => found.push(file.to_owned()),
-            None if step.mode == Entry::GITLINK => {}
+            None if step.mode == ChangedFile::GITLINK => {}
             None => found.extend(files::below(&repo.top, &step.path)),
         }
     }
@@ -65,7 +65,7 @@ pub(super) fn in_the_way(repo: &Repo, steps: &[Entry]) -> Vec<PathBuf> {
 }
 
 /// The target says nothing of a file that it ignores, so that is no reason to remove one.
-fn put_back_what_is_ignored(repo: &Repo, before: &CommitId, steps: &[Entry]) -> Result<()> {
+fn put_back_what_is_ignored(repo: &Repo, before: &CommitId, steps: &[ChangedFile]) -> Result<()> {
     let removed = steps.iter().filter(|step| step.deleted());
     let is_free = |path: &Path| {
         let mut on_disk = path

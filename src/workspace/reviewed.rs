@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::git::checked;
 use super::repo::Repo;
 use super::{checkpoint, snapshot};
-use crate::engine::{CommitId, Span};
+use crate::engine::{CommitId, CommitRange};
 use crate::store::{Project, files};
 use crate::text;
 
@@ -25,7 +25,7 @@ const DEEPEN: &str = "this clone is shallow; run `git fetch --unshallow`, or che
 const MESSAGES_LIMIT: usize = 30_000;
 
 pub struct Reviewed {
-    pub span: Span,
+    pub span: CommitRange,
     /// What it is and why, in words.
     pub what: String,
 }
@@ -73,7 +73,7 @@ pub fn in_checkout(repo: &Repo, named: Option<&str>) -> Result<Reviewed> {
 fn with_a_change(repo: &Repo, from: CommitId, to: CommitId, what: String) -> Result<Reviewed> {
     ensure!(!repo.entries(&from, &to)?.is_empty(), no_change(repo));
     Ok(Reviewed {
-        span: Span { from, to },
+        span: CommitRange { from, to },
         what,
     })
 }
@@ -134,7 +134,7 @@ fn usual_base(repo: &Repo, head: &CommitId) -> Result<Option<(&'static str, Comm
 }
 
 /// Of the user's commits in the span, oldest first.
-pub fn messages(repo: &Repo, span: &Span) -> Result<String> {
+pub fn messages(repo: &Repo, span: &CommitRange) -> Result<String> {
     let git = repo
         .git()
         .args(["rev-list", "--reverse", "--no-merges", "--no-commit-header"]);

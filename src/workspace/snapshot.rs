@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::entry::Entry;
+use super::entry::ChangedFile;
 use super::git::checked;
 use super::kept_out::{self, Sorted};
 use super::patterns::Patterns;
@@ -227,7 +227,9 @@ fn list_index(repo: &Repo) -> Result<Vec<Indexed>> {
         let path = &record[record.iter().position(|byte| *byte == b'\t')? + 1..];
         Some(Indexed {
             path: OsStr::from_bytes(path).into(),
-            is_gitlink: record.get(2..)?.starts_with(Entry::GITLINK.as_bytes()),
+            is_gitlink: record
+                .get(2..)?
+                .starts_with(ChangedFile::GITLINK.as_bytes()),
             assumed_unchanged: tag.is_ascii_lowercase(),
             skipped: tag.eq_ignore_ascii_case(&b'S'),
         })
@@ -296,7 +298,7 @@ fn list_through_nested_repositories(repo: &Repo, submodules: &[PathBuf]) -> Resu
             break;
         }
         let empty = repo.git().args(["hash-object", "-w", "--stdin"]).line()?;
-        let placeholder = |folder: &&PathBuf| Entry {
+        let placeholder = |folder: &&PathBuf| ChangedFile {
             path: folder.join(".paircode-placeholder"),
             mode: "100644".into(),
             old: String::new(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::entry::Entry;
+use super::entry::ChangedFile;
 use super::repo::Repo;
 use crate::store::files;
 use crate::text;
@@ -61,8 +61,8 @@ pub fn object_folders(checkout: &Repo) -> Vec<PathBuf> {
 
 /// A line for each submodule that was moved to a commit which its upstream does not have. A diff
 /// shows only its id.
-pub fn own_commits(checkout: &Repo, changed: &[Entry]) -> Vec<String> {
-    let is_published = |entry: &&Entry| {
+pub fn own_commits(checkout: &Repo, changed: &[ChangedFile]) -> Vec<String> {
+    let is_published = |entry: &&ChangedFile| {
         let git = checkout.plain(&checkout.top.join(&entry.path));
         let holders = git
             .args([
@@ -75,7 +75,9 @@ pub fn own_commits(checkout: &Repo, changed: &[Entry]) -> Vec<String> {
             .line();
         holders.is_ok_and(|holders| !holders.is_empty())
     };
-    let moved = changed.iter().filter(|entry| entry.mode == Entry::GITLINK);
+    let moved = changed
+        .iter()
+        .filter(|entry| entry.mode == ChangedFile::GITLINK);
     let unpublished = moved.filter(|entry| !is_published(entry));
     unpublished
         .map(|entry| {

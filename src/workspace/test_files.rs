@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::change::{Change, FileChange};
-use super::entry::Entry;
+use super::entry::ChangedFile;
 use super::repo::Repo;
 use crate::text::{self, pattern};
 
@@ -23,7 +23,7 @@ pub fn has_tests(file: &FileChange) -> bool {
 
 /// Rust keeps unit tests at the end of the file that they test. This is that file with its old code
 /// and its new tests, if those have changed.
-pub fn old_code_with_new_tests(repo: &Repo, entry: &Entry) -> Result<Option<Entry>> {
+pub fn old_code_with_new_tests(repo: &Repo, entry: &ChangedFile) -> Result<Option<ChangedFile>> {
     if !entry.name().ends_with(".rs") || entry.added() || entry.deleted() {
         return Ok(None);
     }
@@ -40,7 +40,7 @@ pub fn old_code_with_new_tests(repo: &Repo, entry: &Entry) -> Result<Option<Entr
     }
     let git = repo.git().args(["hash-object", "-w", "--stdin"]);
     let source = format!("{}\n\n{new_tests}\n", old_code.trim_end());
-    Ok(Some(Entry {
+    Ok(Some(ChangedFile {
         new: git.input(source.as_bytes())?.line()?,
         ..entry.clone()
     }))

@@ -116,7 +116,7 @@ fn a_bare_prompt_lets_alpha_pick_the_flow() {
         &["a"],
         r#"*/route/*) reply 'A question.' '{"flow": ["Ask"]}';;"#,
     );
-    world.ok(&["which", "queue?"]);
+    world.ok(&["which queue?"]);
     assert_eq!(
         (&world.status()["topic"], world.outcomes().len()),
         (&"which queue?".into(), 1)

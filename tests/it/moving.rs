@@ -253,7 +253,7 @@ fn a_take_that_was_cut_off_is_run_again() {
 }
 
 #[test]
-fn mistakes_name_their_fix_and_old_prompts_stay_prompts() {
+fn mistakes_name_their_fix() {
     let world = first_machine("");
     has(&world.typed("take --job plum").exits(1).err, "lists those");
     has(
@@ -265,10 +265,10 @@ fn mistakes_name_their_fix_and_old_prompts_stay_prompts() {
         "take --job",
     );
     has(&world.typed("send 1").exits(2).err, "send --focus 1");
-    for prompt in ["send emails", "take over the parser"] {
-        world.typed(&format!("{prompt} --flow ask")).exits(0);
-        assert_eq!(world.status()["topic"], prompt);
-    }
+    has(
+        &world.typed("send emails").exits(2).err,
+        "unexpected argument",
+    );
 }
 
 #[test]

@@ -19,7 +19,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 use super::permission::Permissions;
-use super::turn::{BridgeEvent, Turn};
+use super::turn::{AcpTurn, BridgeEvent};
 use crate::{locked, text};
 
 /// Room for a large file in a tool's result.
@@ -32,7 +32,7 @@ pub fn serve(arguments: &[OsString]) -> Result<()> {
     let [turn, program, args @ ..] = arguments else {
         bail!("the bridge needs a turn and a program");
     };
-    let turn: Turn = serde_json::from_slice(turn.as_encoded_bytes())?;
+    let turn: AcpTurn = serde_json::from_slice(turn.as_encoded_bytes())?;
     let prompt = io::read_to_string(io::stdin())?;
     let mut command = Command::new(program);
     command
@@ -52,7 +52,7 @@ pub fn serve(arguments: &[OsString]) -> Result<()> {
     })
 }
 
-async fn see_through(mut agent: Child, turn: Turn, prompt: String) -> Result<()> {
+async fn see_through(mut agent: Child, turn: AcpTurn, prompt: String) -> Result<()> {
     let input = agent.stdin.take().context("the agent has no stdin")?;
     let output = agent.stdout.take().context("the agent has no stdout")?;
     let permissions = Arc::new(Mutex::new(Permissions::new(turn.clone())));
@@ -90,7 +90,7 @@ async fn see_through(mut agent: Child, turn: Turn, prompt: String) -> Result<()>
 
 async fn converse(
     agent: &ConnectionTo<Agent>,
-    turn: &Turn,
+    turn: &AcpTurn,
     prompt: String,
 ) -> Result<BridgeEvent, Error> {
     let hello = InitializeRequest::new(ProtocolVersion::V1);

@@ -7,7 +7,7 @@ mod permission;
 mod turn;
 
 pub use bridge::serve;
-pub use turn::{BridgeEvent, Turn};
+pub use turn::{AcpTurn, BridgeEvent};
 
-/// The argument that makes paircode the bridge. A [`Turn`] and the agent's command follow it.
+/// The argument that makes paircode the bridge. A [`AcpTurn`] and the agent's command follow it.
 pub const BRIDGE: &str = "__acp";

@@ -8,18 +8,18 @@ use agent_client_protocol::v1::schema::{
     SelectedPermissionOutcome, ToolCallId, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 
-use super::turn::{BridgeEvent, Turn};
+use super::turn::{AcpTurn, BridgeEvent};
 use crate::engine::ToolUse;
 use crate::workspace::Patterns;
 
 pub struct Permissions {
-    turn: Turn,
+    turn: AcpTurn,
     /// A request need not repeat what the agent has said of the tool call before.
     announced: HashMap<ToolCallId, ToolCallUpdateFields>,
 }
 
 impl Permissions {
-    pub fn new(turn: Turn) -> Self {
+    pub fn new(turn: AcpTurn) -> Self {
         Self {
             turn,
             announced: HashMap::new(),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::{Allowance, Effort};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Turn {
+pub struct AcpTurn {
     pub allowance: Allowance,
     /// Where it may edit, if its access allows. The first is its working folder.
     pub own_folders: Vec<PathBuf>,

@@ -3,11 +3,12 @@
 
 use serde_json::Value;
 
-use super::echo::Prompt;
+use super::echo::EchoedPrompt;
 use super::fields::{about_findings, all, field, is_blank, items, plain, string, word};
 use super::locate::{self, Found};
 use crate::engine::{
-    Advice, Answer, AnswerKind, Block, CruxOutcome, Point, Reply, StageKind, Unclear, Word, letters,
+    Advice, Answer, AnswerKind, CruxOutcome, Point, Reply, ReplyBlock, StageKind, Unclear, Word,
+    letters,
 };
 use crate::text::{self, pattern};
 
@@ -31,7 +32,7 @@ const ANSWERS: &[(&str, AnswerKind)] = &[
     ("earlierstage", AnswerKind::Earlier),
 ];
 
-pub fn read(text: &str, prompt: &Prompt) -> Reply {
+pub fn read(text: &str, prompt: &EchoedPrompt) -> Reply {
     let mut reply = read_last(text, prompt, is_meant);
     // Such a summary cannot serve as the verdict, so alpha will be asked for one.
     if takes_back_a_halt(text, prompt, &reply)
@@ -42,14 +43,15 @@ pub fn read(text: &str, prompt: &Prompt) -> Reply {
     reply
 }
 
-fn takes_back_a_halt(text: &str, prompt: &Prompt, reply: &Reply) -> bool {
+fn takes_back_a_halt(text: &str, prompt: &EchoedPrompt, reply: &Reply) -> bool {
     let halts = |found: &Found| !prompt.has_example(found.source) && block(&found.json).halts();
-    !reply.block.as_ref().is_some_and(Block::halts) && locate::search(text).found.iter().any(halts)
+    !reply.block.as_ref().is_some_and(ReplyBlock::halts)
+        && locate::search(text).found.iter().any(halts)
 }
 
 /// Here an outcome in unknown words is an outcome all the same, and no block may take back
 /// another's halt.
-pub fn read_verdict(text: &str, prompt: &Prompt) -> Reply {
+pub fn read_verdict(text: &str, prompt: &EchoedPrompt) -> Reply {
     let mut reply = read_last(text, prompt, |json| {
         is_meant(json) || field(json, &["outcome"]).is_some()
     });
@@ -68,7 +70,7 @@ pub fn read_verdict(text: &str, prompt: &Prompt) -> Reply {
 }
 
 /// An agent that knows no `no_change` key gives its reason in words.
-pub fn read_account(text: &str, prompt: &Prompt) -> Reply {
+pub fn read_account(text: &str, prompt: &EchoedPrompt) -> Reply {
     let mut reply = read(text, prompt);
     // Whoever ends on a question has not concluded anything.
     if reply
@@ -106,7 +108,7 @@ pub fn require_reason_to_halt(reply: &mut Reply) {
 }
 
 /// The last fenced `json` block that `is_meant`, or with no such fence the last bare object.
-fn read_last(text: &str, prompt: &Prompt, is_meant: impl Fn(&Value) -> bool) -> Reply {
+fn read_last(text: &str, prompt: &EchoedPrompt, is_meant: impl Fn(&Value) -> bool) -> Reply {
     let search = locate::search(text);
     // After a broken block, an earlier one is not the answer.
     let is_candidate =
@@ -163,7 +165,7 @@ fn is_meant(object: &Value) -> bool {
         || tasks_alone
 }
 
-fn block(object: &Value) -> Block {
+fn block(object: &Value) -> ReplyBlock {
     let texts = |name| -> Vec<_> {
         items(field(object, &[name]))
             .iter()
@@ -173,7 +175,7 @@ fn block(object: &Value) -> Block {
     };
     let mut flow = crate::store::focus_file::flow(&texts("flow").join(",")).unwrap_or_default();
     flow.truncate(StageKind::ALL.len() * 2);
-    let mut block = Block {
+    let mut block = ReplyBlock {
         summary: string(object, &["summary"]),
         next_action: string(object, &["nextaction"]),
         commit: text::head(&string(object, &["commit"]), MAX_COMMIT_MESSAGE).into(),
@@ -191,7 +193,7 @@ fn block(object: &Value) -> Block {
             .into_iter()
             .take(MAX_QUESTIONS)
             .collect(),
-        ..Block::default()
+        ..ReplyBlock::default()
     };
     block.no_change = match field(object, &["nochange"]) {
         Some(Value::Bool(true)) => block.summary.clone(),
@@ -209,7 +211,7 @@ fn unmet(list: &Value) -> Vec<String> {
     stated.map(in_words).take(MAX_POINTS).collect()
 }
 
-fn read_outcome(object: &Value, block: &mut Block) {
+fn read_outcome(object: &Value, block: &mut ReplyBlock) {
     for said in all(object, &["outcome"])
         .map(plain)
         .filter(|said| !said.is_empty())
@@ -226,7 +228,7 @@ fn read_outcome(object: &Value, block: &mut Block) {
     }
 }
 
-fn read_answers(object: &Value, block: &mut Block) {
+fn read_answers(object: &Value, block: &mut ReplyBlock) {
     for list in all(object, &["answers"]) {
         let answers = block.answers.get_or_insert_default();
         for entry in about_findings(list, "answer", ANSWERS) {

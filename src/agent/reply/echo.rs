@@ -8,7 +8,7 @@ const SHORTEST_ECHO: usize = 100;
 /// In letters and digits.
 const SHORTEST_QUOTE: usize = 16;
 
-pub struct Prompt {
+pub struct EchoedPrompt {
     as_echoed: String,
     /// The prompt's own words, without white space.
     instructions: String,
@@ -16,7 +16,7 @@ pub struct Prompt {
     work: String,
 }
 
-impl Prompt {
+impl EchoedPrompt {
     pub fn new(prompt: &str) -> Self {
         let mut instructions = String::new();
         let mut work = String::new();

@@ -8,14 +8,14 @@ use serde_json::{Map, Value};
 const MAX_DEPTH: usize = 24;
 
 /// How far the text was read, and the object if it was one.
-pub struct Attempt {
+pub struct ParseAttempt {
     pub end: usize,
     pub object: Option<Value>,
 }
 
 /// The object that starts at `start`. It may have comments, trailing commas, single quotes, and
 /// line breaks or stray backslashes inside strings.
-pub fn object_at(text: &str, start: usize) -> Attempt {
+pub fn object_at(text: &str, start: usize) -> ParseAttempt {
     let mut mended = String::new();
     let mut depth = 0;
     let mut quote = None;
@@ -39,10 +39,10 @@ pub fn object_at(text: &str, start: usize) -> Attempt {
                 while chars.next_if(|(_, next)| *next != '\n').is_some() {}
                 continue;
             }
-            (None, '{' | '[') if depth == MAX_DEPTH => return Attempt { end, object: None },
+            (None, '{' | '[') if depth == MAX_DEPTH => return ParseAttempt { end, object: None },
             (None, '{' | '[') => depth += 1,
             (None, '}' | ']') => depth -= 1,
-            (None, '`') => return Attempt { end, object: None },
+            (None, '`') => return ParseAttempt { end, object: None },
             (None, _) => {}
         }
         mended.push(c);
@@ -50,13 +50,13 @@ pub fn object_at(text: &str, start: usize) -> Attempt {
             let read: Option<AllKeys> = serde_json::from_str(&mended)
                 .ok()
                 .or_else(|| json5::from_str(&mended).ok());
-            return Attempt {
+            return ParseAttempt {
                 end,
                 object: read.map(|read| read.0),
             };
         }
     }
-    Attempt {
+    ParseAttempt {
         end: text.len(),
         object: None,
     }

@@ -20,15 +20,15 @@ pub struct Found<'a> {
     pub labelled: bool,
 }
 
-pub struct Search<'a> {
+pub struct BlockSearch<'a> {
     /// The outermost objects that can be read, in order.
     pub found: Vec<Found<'a>>,
     /// Where the last `json` fence begins that holds no object that can be read.
     pub last_broken: Option<usize>,
 }
 
-pub fn search(text: &str) -> Search<'_> {
-    let mut search = Search {
+pub fn search(text: &str) -> BlockSearch<'_> {
+    let mut search = BlockSearch {
         found: vec![],
         last_broken: None,
     };

@@ -12,8 +12,8 @@ mod signs;
 #[cfg(test)]
 mod tests;
 
-use self::echo::Prompt;
-use crate::engine::{Block, Failure, FailureKind, Order, Position, Reply, Step, Unclear};
+use self::echo::EchoedPrompt;
+use crate::engine::{CallOrder, Failure, FailureKind, Position, Reply, ReplyBlock, Step, Unclear};
 
 /// What a reply was to hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ pub enum Expected {
 }
 
 impl Expected {
-    pub fn of(order: &Order) -> Self {
+    pub fn of(order: &CallOrder) -> Self {
         match (order.agent.is_alpha(), order.step) {
             (false, Step::Review | Step::Final | Step::Repair) => Self::Review,
             (true, Step::Final | Step::Repair) => Self::Verdict,
@@ -46,7 +46,7 @@ pub struct Asked<'a> {
 }
 
 pub fn parse(text: &str, asked: &Asked) -> Result<Reply, Failure> {
-    let prompt = Prompt::new(asked.prompt);
+    let prompt = EchoedPrompt::new(asked.prompt);
     let text = prompt.after_echo(text).trim();
     if text.is_empty() {
         return Err(Failure::new(
@@ -71,7 +71,7 @@ pub fn parse(text: &str, asked: &Asked) -> Result<Reply, Failure> {
 
 /// For a reply whose block came before a tool call. What the tool showed may have overtaken a yes.
 pub fn doubt_its_approval(mut reply: Reply, text: &str) -> Reply {
-    let approves = |block: &&mut Block| block.verdict == Some(Position::Agree);
+    let approves = |block: &&mut ReplyBlock| block.verdict == Some(Position::Agree);
     if let Some(block) = reply.block.as_mut().filter(approves) {
         let why = "it went on working after its verdict";
         block.unclear.get_or_insert(Unclear::Garbled(why.into()));

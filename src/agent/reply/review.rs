@@ -3,11 +3,11 @@
 
 use serde_json::Value;
 
-use super::echo::Prompt;
+use super::echo::EchoedPrompt;
 use super::fields::{about_findings, all, field, finding_id, is_blank, items, plain, string, word};
 use super::{locate, signs};
 use crate::engine::{
-    Block, Objection, Position, Reply, Ruling, RulingKind, Severity, Unclear, letters,
+    Objection, Position, Reply, ReplyBlock, Ruling, RulingKind, Severity, Unclear, letters,
 };
 use crate::text::{self, pattern};
 
@@ -32,9 +32,9 @@ const RULINGS: &[(&str, RulingKind)] = &[
     ("withdraw", RulingKind::Withdrawn),
 ];
 
-pub fn read(text: &str, prompt: &Prompt) -> Reply {
+pub fn read(text: &str, prompt: &EchoedPrompt) -> Reply {
     let search = locate::search(text);
-    let mut reading = Reading::default();
+    let mut reading = ReviewReader::default();
     let mut blocks = vec![];
     let mut examples_too = vec![];
     for found in &search.found {
@@ -78,7 +78,7 @@ pub fn read(text: &str, prompt: &Prompt) -> Reply {
 }
 
 /// A schema gets a well-formed block out of any model, so the block alone shows nothing.
-pub fn require_quote(reply: &mut Reply, text: &str, prompt: &Prompt) {
+pub fn require_quote(reply: &mut Reply, text: &str, prompt: &EchoedPrompt) {
     let Some(block) = &mut reply.block else {
         return;
     };
@@ -145,14 +145,14 @@ fn listed_as(key: &str) -> Option<Severity> {
 
 /// All that the blocks of one reply say.
 #[derive(Default)]
-struct Reading {
-    block: Block,
+struct ReviewReader {
+    block: ReplyBlock,
     verdicts: Vec<Position>,
     /// Its free text that is no part of a finding.
     words: Vec<String>,
 }
 
-impl Reading {
+impl ReviewReader {
     /// A sign of an objection outweighs a word that is merely unknown.
     fn doubt(&mut self, unclear: Unclear) {
         if !matches!(self.block.unclear, Some(Unclear::MayObject(_))) {
@@ -278,7 +278,7 @@ impl Reading {
     }
 
     /// `prose` is the reply without its blocks.
-    fn finish(mut self, prose: &str) -> Block {
+    fn finish(mut self, prose: &str) -> ReplyBlock {
         if self.verdicts.windows(2).any(|pair| pair[0] != pair[1]) {
             self.doubt(Unclear::MayObject("it both agrees and disagrees".into()));
         } else {

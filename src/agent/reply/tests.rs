@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use rstest::rstest;
 
 use super::{Asked, Expected, parse};
-use crate::engine::{Advice, Block, FindingId, Reply, Severity, Stance, Unclear};
+use crate::engine::{Advice, FindingId, Reply, ReplyBlock, Severity, Stance, Unclear};
 
 const PROMPT: &str = "# Review\n\nFind what is wrong with the work that is quoted below, and end \
                       with:\n\n```json\n{\"findings\": [], \"checked\": \
@@ -20,7 +20,7 @@ fn read(text: &str, expected: Expected) -> Reply {
     .unwrap()
 }
 
-fn forced(text: &str, expected: Expected) -> Block {
+fn forced(text: &str, expected: Expected) -> ReplyBlock {
     parse(
         text,
         &Asked {
@@ -34,7 +34,7 @@ fn forced(text: &str, expected: Expected) -> Block {
     .unwrap()
 }
 
-fn block(text: &str) -> Option<Block> {
+fn block(text: &str) -> Option<ReplyBlock> {
     read(text, Expected::Review).block
 }
 

@@ -30,14 +30,14 @@ pub struct Denied {
 }
 
 /// Where the paths of one settings file start from.
-struct Origin<'a> {
+struct RuleOrigin<'a> {
     /// The folder that has the `.claude`.
     folder: &'a Path,
     root: &'a Path,
     home: &'a Path,
 }
 
-enum Place {
+enum RulePlace {
     Project(String),
     Outside(String),
 }
@@ -62,14 +62,14 @@ impl Denied {
         denied.add_file(
             &users,
             read_start(&users),
-            &Origin {
+            &RuleOrigin {
                 folder: root,
                 root,
                 home,
             },
         );
         for folder in folders {
-            let origin = Origin {
+            let origin = RuleOrigin {
                 folder: &files.top.join(folder),
                 root,
                 home,
@@ -102,7 +102,7 @@ impl Denied {
         denied
     }
 
-    fn add_file(&mut self, path: &Path, text: Option<String>, origin: &Origin) {
+    fn add_file(&mut self, path: &Path, text: Option<String>, origin: &RuleOrigin) {
         let text = text.filter(|text| !text.trim().is_empty());
         match text.map(|text| json5::from_str(&text)) {
             Some(Ok(settings)) => self.add(&settings, origin),
@@ -111,7 +111,7 @@ impl Denied {
         }
     }
 
-    fn add(&mut self, settings: &Value, origin: &Origin) {
+    fn add(&mut self, settings: &Value, origin: &RuleOrigin) {
         let lists = ["deny", "ask"].map(|key| settings["permissions"][key].as_array());
         let rules = lists.into_iter().flatten().flatten();
         for rule in rules.filter_map(Value::as_str) {
@@ -120,10 +120,10 @@ impl Denied {
                 continue;
             };
             match (&found[1], origin.place_of(&found[2])) {
-                ("Read", Place::Project(pattern)) => self.files.push(pattern),
-                ("Read", Place::Outside(pattern)) => self.outside.push(pattern),
-                (_, Place::Project(pattern)) => self.unwritable.push(pattern),
-                (_, Place::Outside(_)) => {}
+                ("Read", RulePlace::Project(pattern)) => self.files.push(pattern),
+                ("Read", RulePlace::Outside(pattern)) => self.outside.push(pattern),
+                (_, RulePlace::Project(pattern)) => self.unwritable.push(pattern),
+                (_, RulePlace::Outside(_)) => {}
             }
         }
     }
@@ -222,9 +222,9 @@ fn mention(pattern: &str) -> Option<String> {
     Some(name.replace(r"\?", ".") + end)
 }
 
-impl Origin<'_> {
+impl RuleOrigin<'_> {
     /// `//path` is absolute, `~/path` is in the home folder, and `/path` is in the project.
-    fn place_of(&self, written: &str) -> Place {
+    fn place_of(&self, written: &str) -> RulePlace {
         let path = if let Some(absolute) = written.strip_prefix("//") {
             Path::new("/").join(absolute)
         } else if let Some(rest) = written.strip_prefix("~/") {
@@ -232,14 +232,14 @@ impl Origin<'_> {
         } else {
             let relative = written.strip_prefix("./").unwrap_or(written);
             if !relative.trim_end_matches('/').contains('/') || relative.starts_with("**/") {
-                return Place::Project(relative.into());
+                return RulePlace::Project(relative.into());
             }
             self.folder.join(relative.trim_start_matches('/'))
         };
         match path.strip_prefix(self.root) {
-            Ok(inside) => Place::Project(format!("/{}", inside.display())),
-            Err(_) if written.starts_with("//**/") => Place::Project(written[2..].into()),
-            Err(_) => Place::Outside(path.to_string_lossy().into()),
+            Ok(inside) => RulePlace::Project(format!("/{}", inside.display())),
+            Err(_) if written.starts_with("//**/") => RulePlace::Project(written[2..].into()),
+            Err(_) => RulePlace::Outside(path.to_string_lossy().into()),
         }
     }
 }
@@ -252,7 +252,7 @@ mod tests {
     use super::*;
 
     fn denied(rule: &str) -> Denied {
-        let origin = Origin {
+        let origin = RuleOrigin {
             folder: "/repo".as_ref(),
             root: "/repo/app".as_ref(),
             home: "/me".as_ref(),

@@ -9,9 +9,9 @@ use super::claude::Claude;
 use super::codex::Codex;
 use super::gemini::Gemini;
 use super::opencode;
-use crate::agent::acp::{self, BridgeEvent, Turn};
+use crate::agent::acp::{self, AcpTurn, BridgeEvent};
 use crate::agent::facts::Facts;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::messages::Messages;
 use crate::agent::output::{Heard, Output};
 use crate::agent::own_credentials::OwnCredentials;
@@ -71,12 +71,12 @@ impl Vendor for Acp {
         own.unwrap_or_default()
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         let options = &request.agent.options;
         let own_folders = [request.cwd, request.tmp]
             .into_iter()
             .chain(request.scratch);
-        let turn = Turn {
+        let turn = AcpTurn {
             allowance: Allowance {
                 access: request.access,
                 web: request.web,

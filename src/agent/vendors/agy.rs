@@ -5,7 +5,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::agent::facts::Facts;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::output::{Heard, Output};
 use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Failure};
@@ -30,7 +30,7 @@ impl Vendor for Agy {
         }
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         // With no `-p` it reads the prompt from stdin; `-p` would want it as an argument. Our
         // timeout is the one that counts, and some versions have their own of five minutes.
         launch.args(["--output-format", "stream-json", "--print-timeout", "24h"]);

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::agent::facts::Facts;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::output::{Heard, Output};
 use crate::agent::own_credentials::OwnCredentials;
 use crate::agent::vendor::Vendor;
@@ -61,7 +61,7 @@ impl Vendor for Aider {
         own
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         let off = [
             "git",
             "analytics",

@@ -4,10 +4,10 @@ use anyhow::Result;
 use chrono::TimeDelta;
 
 use crate::agent::facts::Facts;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::output::{Heard, Output};
 use crate::agent::vendor::Vendor;
-use crate::call::Ending;
+use crate::call::ExitReason;
 use crate::engine::{Failure, FailureKind};
 use crate::text::pattern;
 
@@ -28,7 +28,7 @@ impl Vendor for Custom {
         }
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         launch.args(&request.agent.options.args);
         if let Some(model) = &request.agent.options.model {
             launch.env.set("PAIRCODE_MODEL", model);
@@ -47,8 +47,8 @@ impl Vendor for Custom {
             pattern!(r"(?im)^cost-usd:\s*(\d{1,9}(?:\.\d+)?)\s*$").captures(&output.exit.stderr),
         );
         match output.exit.ending {
-            Ending::Code(0) => Ok(output.text()),
-            Ending::Code(OUT_OF_QUOTA) => {
+            ExitReason::Code(0) => Ok(output.text()),
+            ExitReason::Code(OUT_OF_QUOTA) => {
                 let wait = stated(
                     pattern!(r"(?im)^\s*retry-after:\s*(\d{1,8}(?:\.\d+)?)\b")
                         .captures(&output.exit.stderr),

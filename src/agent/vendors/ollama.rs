@@ -4,7 +4,7 @@
 use anyhow::{Context, Result, bail};
 
 use crate::agent::facts::Facts;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::output::{Heard, Output};
 use crate::agent::profile::{Payer, Profile, Unreachable};
 use crate::agent::program::ask;
@@ -209,7 +209,7 @@ impl Vendor for Ollama {
         vec![env.home(".ollama/id_ed25519")]
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         // Word wrap puts cursor codes into a pipe.
         launch.args(["run", "--nowordwrap", "--hidethinking", "--verbose"]);
         launch.args(

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::agent::facts::Facts;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::messages::Messages;
 use crate::agent::output::{Heard, Output, tool_use};
 use crate::agent::own_credentials::OwnCredentials;
@@ -55,7 +55,7 @@ impl Vendor for Opencode {
         own
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         // A title of ours saves the call that would make one up.
         launch.args(["run", "--format", "json", "--pure", "--title", "paircode"]);
         launch.effort("--variant", request.agent);

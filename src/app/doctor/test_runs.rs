@@ -10,10 +10,11 @@ use crate::app::shared::tests_ahead;
 use crate::daemon::dry_run::DryRun;
 use crate::daemon::settings::Sources;
 use crate::engine::{
-    Brief, Choices, End, Focus, Light, NamedCommand, Roster, Settings, StageKind, ask_for_trust,
+    Brief, CheckStatus, Choices, End, Focus, NamedCommand, Roster, Settings, StageKind,
+    ask_for_trust,
 };
 use crate::store::{Project, files, trust};
-use crate::workspace::tools::readiness::Place;
+use crate::workspace::tools::readiness::TestPlace;
 use crate::workspace::tools::verify;
 use crate::{report, text};
 
@@ -28,7 +29,7 @@ pub fn try_them(session: &Session, project: &Project) -> Result<Vec<Diagnostic>>
                 .into(),
         )]);
     }
-    tests_ahead::can_start(home, &commands, project, Place::Checkout, env)?;
+    tests_ahead::can_start(home, &commands, project, TestPlace::Checkout, env)?;
     let shown = text::line(&NamedCommand::joined(&commands), 200);
     session.progress(format!("running `{shown}` in a copy of the project"));
 
@@ -54,12 +55,12 @@ fn judge(command: &str, tried: &Focus) -> Vec<Diagnostic> {
     }
     let mut diagnostics = vec![];
     diagnostics.extend(report::needs_met(&tried.found_needs).map(Diagnostic::Fine));
-    diagnostics.extend(tried.trial.in_workdir.as_ref().map(|ran| match ran.light {
-        Light::Green => Diagnostic::Fine(format!(
+    diagnostics.extend(tried.trial.in_workdir.as_ref().map(|ran| match ran.status {
+        CheckStatus::Green => Diagnostic::Fine(format!(
             "the tests pass in a copy: `{command}`, {}",
             text::duration(ran.seconds)
         )),
-        Light::Red | Light::NotRun => Diagnostic::Note(format!(
+        CheckStatus::Red | CheckStatus::NotRun => Diagnostic::Note(format!(
             "the tests fail in the project (`{command}`: {}); no change is agreed until they pass",
             ran.cause()
         )),

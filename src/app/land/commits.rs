@@ -10,14 +10,14 @@ use crate::app::shared::checkout::Checkout;
 use crate::app::shared::trusted_commands;
 use crate::daemon::Process;
 use crate::daemon::dry_run::DryRun;
-use crate::engine::{CommitId, Focus, Light, NamedCommand, Part, StageKind, Worktree};
+use crate::engine::{CheckStatus, CommitId, CommitPlan, Focus, NamedCommand, StageKind, Worktree};
 use crate::store::env::Env;
 use crate::store::{concealed, files, focus_file};
 use crate::workspace::copy::worktree;
 use crate::workspace::landing::Rejected;
 use crate::workspace::merge::{self, Merged};
 use crate::workspace::run_by_git::RunByGit;
-use crate::workspace::{Entry, Head, JobCopy};
+use crate::workspace::{ChangedFile, Head, JobCopy};
 use crate::{agent, text};
 
 /// The names of these copies begin so. No focus's does.
@@ -34,7 +34,7 @@ pub struct Target<'a> {
 }
 
 /// All of the change on top of the target, in a commit of our own.
-pub fn lay_on(job: &LandingJob, parts: &[Part], target: &Target) -> Result<Merged> {
+pub fn lay_on(job: &LandingJob, parts: &[CommitPlan], target: &Target) -> Result<Merged> {
     let spans: Vec<_> = parts.iter().flat_map(|part| part.spans.clone()).collect();
     let merged = merge::lay_on(&job.checkout.repo, &spans, target.commit)?;
     let fix = match job.focus.brief.worktree {
@@ -62,7 +62,7 @@ fn how_to_update(job: &LandingJob, target: &Target) -> String {
 /// Returns the last of the user's commits. No branch leads to it yet.
 pub fn commit(
     job: &LandingJob,
-    parts: &[Part],
+    parts: &[CommitPlan],
     target: &Target,
     merged: &Merged,
 ) -> Result<CommitId> {
@@ -95,7 +95,7 @@ pub fn commit(
     }
     if repo.tree_of(&head)? != merged.tree {
         let edited = repo.entries(&merged.commit, &head)?;
-        let edited = text::list(edited.iter().map(Entry::name), ", ");
+        let edited = text::list(edited.iter().map(ChangedFile::name), ", ");
         job.session
             .progress(format!("a hook has edited {}", text::line(&edited, 300)));
         verify(job, &copies, &head, target)?;
@@ -190,15 +190,15 @@ fn verify(
     let mut dry_run = dry_run(job, worktree, copies, &is_interrupted)?;
     dry_run.set_up_worktree()?;
     let ran = dry_run.run_twice_if_red()?;
-    let fix = match (ran.light, &job.focus.brief.worktree) {
-        (Light::Green, _) => return Ok(()),
-        (Light::Red, Some(_)) => how_to_update(job, target),
-        (Light::Red, None) => format!(
+    let fix = match (ran.status, &job.focus.brief.worktree) {
+        (CheckStatus::Green, _) => return Ok(()),
+        (CheckStatus::Red, Some(_)) => how_to_update(job, target),
+        (CheckStatus::Red, None) => format!(
             "if it needs uncommitted work of yours, commit that first; if not, `paircode drive \
              --continue --focus {} \"…\"` has alpha mend it",
             job.dir.name
         ),
-        (Light::NotRun, _) => {
+        (CheckStatus::NotRun, _) => {
             "name what a fresh copy needs under `setup` or `copy` in .paircode/config.yaml, or give \
              --verify"
                 .into()
@@ -209,7 +209,7 @@ fn verify(
         .progress(job.checkout.env.secrets().redact(output));
     bail!(
         "verify is {} on {} with the change; {fix}",
-        ran.light,
+        ran.status,
         target.name
     )
 }

@@ -7,9 +7,9 @@ use crate::app::session::{Cancellation, Session};
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::client;
 use crate::app::shared::job_worktree::JobWorktree;
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
-use crate::engine::{CommitId, Focus, LandedOn, Landing, Part, StageId};
+use crate::engine::{CommitId, CommitPlan, Focus, LandedOn, Landing, StageId};
 use crate::store::{FocusDir, log};
 use crate::text;
 use crate::workspace::landing::UsersGit;
@@ -84,7 +84,7 @@ impl LandingJob<'_> {
     }
 
     /// The commits to make of its work from this stage on.
-    pub fn parts_from(&self, first: StageId) -> Vec<Part> {
+    pub fn parts_from(&self, first: StageId) -> Vec<CommitPlan> {
         if self.request.by_task {
             return self.focus.tasks_from(first);
         }
@@ -118,7 +118,7 @@ impl LandingJob<'_> {
         client::tell(
             self.session,
             &self.dir,
-            Command::Landed(Landing { commit, up_to, on }),
+            JobCommand::Landed(Landing { commit, up_to, on }),
         )?;
         Ok(())
     }

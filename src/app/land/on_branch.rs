@@ -10,13 +10,13 @@ use super::request::{LandOutcome, Landed};
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::job_worktree::JobWorktree;
 use crate::app::shared::job_worktree::WorktreeCleanup;
-use crate::engine::Stat;
+use crate::engine::DiffStat;
 use crate::engine::{CommitId, LandedOn};
 use crate::store::log;
 use crate::text;
 use crate::workspace::change::Change;
-use crate::workspace::landing::{Files, touched_files};
-use crate::workspace::{Entry, Keeping, checkpoint, merge};
+use crate::workspace::landing::{WorkingFiles, touched_files};
+use crate::workspace::{ChangedFile, Keeping, checkpoint, merge};
 
 pub fn land(job: &LandingJob) -> Result<Landed> {
     let outcome = match job.focus.landed_on_a_branch() {
@@ -41,7 +41,8 @@ fn put_on_branch(job: &LandingJob) -> Result<LandOutcome> {
     let (commit, stat) = match job.kept(&intent) {
         Some(commit) if repo.is_ancestor(&commit, &head)? => (commit, None),
         Some(commit) if job.git.has_half_advanced(repo, &head, &commit)? => {
-            job.git.advance(&branch, &head, &commit, Files::Stay)?;
+            job.git
+                .advance(&branch, &head, &commit, WorkingFiles::Stay)?;
             (commit, None)
         }
         _ => commit_and_advance(job, &branch, &head, &intent)?,
@@ -60,7 +61,7 @@ fn commit_and_advance(
     branch: &str,
     head: &CommitId,
     intent: &str,
-) -> Result<(CommitId, Option<Stat>)> {
+) -> Result<(CommitId, Option<DiffStat>)> {
     job.require_landable()?;
     if let Some(before) = job.predecessor()?
         && !job.checkout.has_landed_below(&before, head)?
@@ -89,7 +90,11 @@ fn commit_and_advance(
     Ok((commit, Some(stat)))
 }
 
-fn what_becomes_of_the_files(job: &LandingJob, head: &CommitId, new: &CommitId) -> Result<Files> {
+fn what_becomes_of_the_files(
+    job: &LandingJob,
+    head: &CommitId,
+    new: &CommitId,
+) -> Result<WorkingFiles> {
     let listed = |files: &[String]| text::line(&files.join(", "), 300);
     // Afresh, since our index is a copy of the user's, and that has changed with each landing.
     let checkout = Checkout::open(job.session, &job.checkout.project)?;
@@ -102,7 +107,7 @@ fn what_becomes_of_the_files(job: &LandingJob, head: &CommitId, new: &CommitId) 
     );
     let touched = touched_files(&repo, head, new)?;
     if touched.is_empty() {
-        return Ok(Files::Follow);
+        return Ok(WorkingFiles::Follow);
     }
     ensure!(
         job.focus.is_plain() && job.focus.unmerged.is_none(),
@@ -113,7 +118,7 @@ fn what_becomes_of_the_files(job: &LandingJob, head: &CommitId, new: &CommitId) 
     let spans = job.focus.spans_from(job.focus.unlanded_from());
     let with_change = merge::lay_on(&repo, &spans, &on_disk)?;
     let lacking = repo.entries(&on_disk, &with_change.commit)?;
-    let mut edited: BTreeSet<_> = lacking.iter().map(Entry::name).collect();
+    let mut edited: BTreeSet<_> = lacking.iter().map(ChangedFile::name).collect();
     edited.extend(with_change.conflicts);
     ensure!(
         edited.is_empty(),
@@ -122,7 +127,7 @@ fn what_becomes_of_the_files(job: &LandingJob, head: &CommitId, new: &CommitId) 
         listed(&Vec::from_iter(edited)),
         job.restore_command()
     );
-    Ok(Files::Stay)
+    Ok(WorkingFiles::Stay)
 }
 
 /// Removes the copies and the worktree. The worktree stays if the job has been taken up again, or has been edited meanwhile.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::app::shared::job_worktree::WorktreeCleanup;
-use crate::engine::{CommitId, Landing, PullRequest, Stat};
+use crate::engine::{CommitId, DiffStat, Landing, PullRequest};
 
 #[derive(Default)]
 pub struct LandRequest {
@@ -35,7 +35,7 @@ pub enum LandOutcome {
         branch: String,
         commit: CommitId,
         /// The files that changed. `None` if this request made no new commit.
-        stat: Option<Stat>,
+        stat: Option<DiffStat>,
     },
     PullRequestOpened(PullRequest),
     PullRequestUpdated(PullRequest),

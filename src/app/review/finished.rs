@@ -9,7 +9,7 @@ use super::request::ReviewRequest;
 use super::subject::Subject;
 use crate::app::shared::checkout::Checkout;
 use crate::engine::{CommitId, Dismissal, Finding, Focus, Severity};
-use crate::report::review::{Placed, Review, Source};
+use crate::report::review::{PlacedFinding, ReviewReport, SourceLines};
 use crate::store::FocusDir;
 use crate::store::reviews::Reviews;
 use crate::workspace::reviewed;
@@ -43,14 +43,14 @@ impl FinishedReview {
         })
     }
 
-    pub fn report(&self) -> Review<'_> {
+    pub fn report(&self) -> ReviewReport<'_> {
         let focus = &self.focus;
         let standing = focus.standing_findings(&self.dismissed);
-        let place = |finding| Placed {
+        let place = |finding| PlacedFinding {
             source: source(&self.checkout, &self.commit, finding),
             finding,
         };
-        Review {
+        ReviewReport {
             dismissed: focus.standing_findings(&[]).len() - standing.len(),
             passes: focus.passes_review(&self.dismissed, self.fail_on),
             findings: standing.into_iter().map(place).collect(),
@@ -65,7 +65,7 @@ impl FinishedReview {
 }
 
 /// A peer may name a file from the project's folder, from the top, or by its place in a copy.
-fn source(checkout: &Checkout, commit: &CommitId, finding: &Finding) -> Option<Source> {
+fn source(checkout: &Checkout, commit: &CommitId, finding: &Finding) -> Option<SourceLines> {
     let repo = &checkout.repo;
     let named = Path::new(
         finding
@@ -83,7 +83,7 @@ fn source(checkout: &Checkout, commit: &CommitId, finding: &Finding) -> Option<S
     }
     paths.into_iter().find_map(|path| {
         let content = reviewed::file_in(repo, commit, &path)?;
-        Some(Source::at(
+        Some(SourceLines::at(
             path.to_str()?.into(),
             &content,
             &finding.says.place,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::agent::rules::Rules;
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::submit::{Document, DocumentSource, Submission};
-use crate::engine::{Dismissal, Focus, Settings, Span};
+use crate::engine::{CommitRange, Dismissal, Focus, Settings};
 use crate::store::log;
 use crate::store::reviews::{Remembered, Reviews};
 use crate::text;
@@ -25,7 +25,7 @@ pub enum Earlier {
     /// Of this very change.
     Same(Focus),
     /// Of this span, with which the change has so many files in common.
-    InPart(Focus, Span, usize),
+    InPart(Focus, CommitRange, usize),
 }
 
 impl<'a> Memory<'a> {
@@ -86,7 +86,7 @@ impl<'a> Memory<'a> {
         &self,
         terms: &str,
         settings: &Settings,
-        span: &Span,
+        span: &CommitRange,
     ) -> Result<Option<Earlier>> {
         let repo = &self.checkout.repo;
         let trees = (repo.tree_of(&span.from)?, repo.tree_of(&span.to)?);
@@ -123,7 +123,7 @@ impl<'a> Memory<'a> {
             if in_part.is_some() || has_bare_no || !self.checkout.has_refs_of(&focus)? {
                 continue;
             }
-            let read = Span {
+            let read = CommitRange {
                 from: base.commit.clone(),
                 to: tip.commit.clone(),
             };
@@ -145,7 +145,7 @@ fn went_by(focus: &Focus, settings: &Settings) -> bool {
         && own.prompts == settings.prompts
 }
 
-fn paths(repo: &Repo, span: &Span) -> Result<BTreeSet<PathBuf>> {
+fn paths(repo: &Repo, span: &CommitRange) -> Result<BTreeSet<PathBuf>> {
     let entries = repo.entries(&span.from, &span.to)?.into_iter();
     Ok(entries.map(|entry| entry.path).collect())
 }

@@ -9,7 +9,7 @@ use super::subject::Subject;
 use crate::agent::rules::{RuleSettings, Rules};
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
-use crate::engine::{Division, Event, Focus, OwnChange, Settings};
+use crate::engine::{Event, Focus, ReviewSplit, ReviewTarget, Settings};
 use crate::workspace::change::Change;
 use crate::workspace::parts;
 use crate::workspace::standing_files::{StandingFiles, Untracked};
@@ -22,7 +22,7 @@ pub struct ReviewPlan {
     pub terms: String,
     /// An earlier review that leaves nothing to do.
     pub in_hand: Option<Focus>,
-    pub change: OwnChange,
+    pub change: ReviewTarget,
     pub findings: Vec<Event>,
     pub lines: Vec<String>,
 }
@@ -62,7 +62,7 @@ impl ReviewPlan {
         if plan.in_hand.is_some() || request.fix {
             return Ok(plan);
         }
-        let division = Division {
+        let division = ReviewSplit {
             part_bytes: part_bytes(checkout, settings)?,
             read_before: plan.change.read_before.clone(),
         };

@@ -4,15 +4,15 @@ use anyhow::Result;
 
 use crate::app::shared::checkout::Checkout;
 use crate::engine::CommitId;
-use crate::forge::{Gh, Line, inert};
-use crate::report::review::{Placed, Review};
+use crate::forge::{CommentLine, Gh, inert};
+use crate::report::review::{PlacedFinding, ReviewReport};
 use crate::text::{self, cell};
 
 pub fn findings(
     checkout: &Checkout,
     pull: u64,
     commit: &CommitId,
-    review: &Review,
+    review: &ReviewReport,
 ) -> Result<usize> {
     let gh = Gh::ready(checkout.project.root(), &checkout.env)?;
     let mut comments = gh.comments(pull)?;
@@ -23,7 +23,7 @@ pub fn findings(
             continue;
         }
         let line = placed.source.as_ref().and_then(|source| {
-            Some(Line {
+            Some(CommentLine {
                 commit,
                 path: &source.path,
                 number: *source.lines.as_ref()?.start(),
@@ -37,7 +37,7 @@ pub fn findings(
     Ok(posted)
 }
 
-fn body(placed: &Placed) -> String {
+fn body(placed: &PlacedFinding) -> String {
     let says = &placed.finding.says;
     let heading = format!(
         "**{}**: {} {}",

@@ -8,7 +8,7 @@ use crate::app::shared::submit::{Document, DocumentSource};
 use crate::app::usage_error::UsageError;
 use crate::call::confine;
 use crate::daemon::settings::Sources;
-use crate::engine::{OwnChange, Span};
+use crate::engine::{CommitRange, ReviewTarget};
 use crate::forge::Gh;
 use crate::store::gates;
 use crate::text;
@@ -17,10 +17,10 @@ use crate::workspace::reviewed::{self, Reviewed};
 use crate::workspace::{Keeping, tracks};
 
 pub struct Subject {
-    pub span: Span,
+    pub span: CommitRange,
     /// What it is and why, in words.
     pub what: String,
-    pub change: OwnChange,
+    pub change: ReviewTarget,
     /// What the user says that it is for.
     pub intent: String,
     /// What its author says.
@@ -51,7 +51,7 @@ impl Subject {
         let messages = reviewed::messages(&checkout.repo, &span)?;
         documents.extend(by_its_author("the change's commit messages", messages));
         let head = (request.pull_request.is_some() || head.is_some()).then(|| span.to.clone());
-        let change = OwnChange {
+        let change = ReviewTarget {
             base: Some(span.from.clone()),
             fix: request.fix,
             is_only_read: head.is_some()
@@ -68,7 +68,7 @@ impl Subject {
                 head.as_ref(),
             )?,
             head,
-            ..OwnChange::default()
+            ..ReviewTarget::default()
         };
         ensure!(
             change.head.is_none() || change.is_only_read || confine::available(&checkout.env),

@@ -10,7 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::service_manager;
 use crate::app::session::Session;
-use crate::daemon::protocol::{self, Address, Build, Command, Op, Request, Response, Status};
+use crate::daemon::protocol::{
+    self, Address, Build, DaemonOp, DaemonRequest, DaemonStatus, JobCommand, Response,
+};
 use crate::store::env::Env;
 use crate::store::files::Lock;
 use crate::store::{FocusDir, Home};
@@ -23,7 +25,7 @@ pub struct Client {
 
 impl Client {
     /// The daemon that is running, if one is.
-    pub fn find(home: &Home) -> Result<Option<(Self, Status)>> {
+    pub fn find(home: &Home) -> Result<Option<(Self, DaemonStatus)>> {
         let stream = match UnixStream::connect(home.socket()) {
             Ok(stream) => stream,
             Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
@@ -45,7 +47,7 @@ impl Client {
         let mut client = Self {
             stream: BufReader::new(stream),
         };
-        Ok(match client.ask(Op::Status) {
+        Ok(match client.ask(DaemonOp::Status) {
             Ok(Response::Status(status)) => Some((client, status)),
             _ => None,
         })
@@ -60,7 +62,7 @@ impl Client {
     }
 
     /// This daemon if it speaks our protocol, or its replacement if it is older than this binary.
-    pub fn up_to_date(self, session: &Session, status: &Status) -> Result<Self> {
+    pub fn up_to_date(self, session: &Session, status: &DaemonStatus) -> Result<Self> {
         let own_build = Build::of(&session.program);
         if status.protocol < protocol::VERSION || own_build.newer_than(&status.build) {
             return self.replace(session);
@@ -76,22 +78,22 @@ impl Client {
 
     /// Stops this daemon and starts another. Calls in flight go on, and the jobs keep their keys.
     pub fn replace(self, session: &Session) -> Result<Self> {
-        let jobs = self.end(&session.home, Op::Stop { hand_over: true })?;
+        let jobs = self.end(&session.home, DaemonOp::Stop { hand_over: true })?;
         let mut client = Self::start(session)?;
         for to in jobs {
-            client.ask(Op::Job {
+            client.ask(DaemonOp::Job {
                 to,
-                command: Command::Wake,
+                command: JobCommand::Wake,
             })?;
         }
         Ok(client)
     }
 
     pub fn stop(self, home: &Home) -> Result<Vec<Address>> {
-        self.end(home, Op::Stop { hand_over: false })
+        self.end(home, DaemonOp::Stop { hand_over: false })
     }
 
-    fn end(mut self, home: &Home, stop: Op) -> Result<Vec<Address>> {
+    fn end(mut self, home: &Home, stop: DaemonOp) -> Result<Vec<Address>> {
         let jobs = match self.ask(stop)? {
             Response::Stopping(jobs) => jobs,
             Response::Error(why) => bail!(why),
@@ -163,8 +165,8 @@ impl Client {
         }
     }
 
-    fn ask(&mut self, op: Op) -> Result<Response> {
-        let mut line = serde_json::to_vec(&Request {
+    fn ask(&mut self, op: DaemonOp) -> Result<Response> {
+        let mut line = serde_json::to_vec(&DaemonRequest {
             v: protocol::VERSION,
             op,
         })?;
@@ -185,13 +187,13 @@ impl Client {
     }
 
     /// `env` is what the job takes for the environment of whoever asks.
-    pub fn tell(&mut self, env: Env, dir: &FocusDir, command: Command) -> Result<Vec<String>> {
+    pub fn tell(&mut self, env: Env, dir: &FocusDir, command: JobCommand) -> Result<Vec<String>> {
         let to = Address {
             project: dir.project.root().into(),
             focus: dir.name.clone(),
             env,
         };
-        match self.ask(Op::Job { to, command })? {
+        match self.ask(DaemonOp::Job { to, command })? {
             Response::Done(lines) => Ok(lines),
             Response::Error(why) => bail!(why),
             _ => bail!(
@@ -202,7 +204,7 @@ impl Client {
 }
 
 /// Sends one command, and starts the daemon if need be.
-pub fn tell(session: &Session, dir: &FocusDir, command: Command) -> Result<Vec<String>> {
+pub fn tell(session: &Session, dir: &FocusDir, command: JobCommand) -> Result<Vec<String>> {
     session.refuse_agents("give it orders")?;
     Client::connect(session)?.tell(session.env.clone(), dir, command)
 }

@@ -11,7 +11,7 @@ use crate::store::files;
 use crate::text;
 use crate::workspace::copy::worktree;
 use crate::workspace::leftovers::Leftovers;
-use crate::workspace::{Entry, checkpoint};
+use crate::workspace::{ChangedFile, checkpoint};
 
 pub struct JobWorktree<'a> {
     checkout: &'a Checkout,
@@ -88,7 +88,7 @@ impl<'a> JobWorktree<'a> {
             return Ok(vec![]);
         };
         let entries = self.checkout.repo.entries(&tip.commit, later)?;
-        Ok(entries.iter().map(Entry::name).collect())
+        Ok(entries.iter().map(ChangedFile::name).collect())
     }
 
     /// What would be lost with it, if anything would.

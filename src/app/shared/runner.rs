@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::client::Client;
 use crate::app::session::Session;
 use crate::daemon::foreground::Foreground;
-use crate::daemon::protocol::{Address, Command};
+use crate::daemon::protocol::{Address, JobCommand};
 use crate::store::env::Env;
 use crate::store::jobs;
 use crate::store::{FocusDir, Home, Project, log};
@@ -25,7 +25,7 @@ impl Runner {
     }
 
     /// `env` is what the job takes for the environment of whoever asks.
-    pub fn tell(&mut self, env: Env, dir: &FocusDir, command: Command) -> Result<Vec<String>> {
+    pub fn tell(&mut self, env: Env, dir: &FocusDir, command: JobCommand) -> Result<Vec<String>> {
         match self {
             Self::Daemon(client) => client.tell(env, dir, command),
             Self::Here(foreground) => {

@@ -11,7 +11,7 @@ use crate::engine::NamedCommand;
 use crate::store::env::Env;
 use crate::store::{Home, Project};
 use crate::workspace::tools::Package;
-use crate::workspace::tools::readiness::{self, Place};
+use crate::workspace::tools::readiness::{self, TestPlace};
 use crate::{agent, text};
 
 const PROBE_SECONDS: u64 = 10;
@@ -28,7 +28,7 @@ pub fn can_start(
     home: &Home,
     commands: &[NamedCommand],
     project: &Project,
-    place: Place,
+    place: TestPlace,
     env: &Env,
 ) -> Result<()> {
     // A probe may load the checkout's code, and an earlier job may have written that.
@@ -41,7 +41,7 @@ pub fn can_start(
     // An earlier command may install what a later one needs, though hardly the build tool.
     let places = [place]
         .into_iter()
-        .chain(std::iter::repeat(Place::FreshCopy));
+        .chain(std::iter::repeat(TestPlace::FreshCopy));
     for (NamedCommand { command, .. }, place) in commands.iter().zip(places) {
         for probe in readiness::probes(command, project.root(), place, env) {
             let shell = ["/bin/sh", "-c", &probe.command];

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::daemon::HeldDraft;
 use crate::engine::{CommitId, Focus};
-use crate::store::record::Folder;
+use crate::store::record::RecordFolder;
 use crate::text;
-use crate::workspace::parcel::Files;
-use crate::workspace::{Entry, Repo};
+use crate::workspace::parcel::BundleFiles;
+use crate::workspace::{ChangedFile, Repo};
 
 const FORMAT: u64 = 1;
 const LABEL: &str = "parcel.json";
@@ -18,7 +18,7 @@ const RECORD: &str = "record/";
 
 pub struct JobBundle {
     pub label: Label,
-    pub folder: Folder,
+    pub folder: RecordFolder,
 }
 
 /// What the record does not say.
@@ -39,9 +39,9 @@ struct Versioned<T> {
 }
 
 impl JobBundle {
-    pub fn into_files(self) -> Result<Files> {
+    pub fn into_files(self) -> Result<BundleFiles> {
         let record = self.folder.0.into_iter();
-        let mut files: Files = record
+        let mut files: BundleFiles = record
             .map(|(name, content)| (format!("{RECORD}{name}"), content))
             .collect();
         let label = Versioned {
@@ -52,7 +52,7 @@ impl JobBundle {
         Ok(files)
     }
 
-    pub fn from_files(mut files: Files) -> Result<Self> {
+    pub fn from_files(mut files: BundleFiles) -> Result<Self> {
         let label = files.remove(LABEL).context("it is no job of paircode's")?;
         let damaged = || format!("its {LABEL} is damaged; send it again");
         let label: Versioned<serde_json::Value> =
@@ -65,7 +65,7 @@ impl JobBundle {
             |(name, content): (String, _)| Some((name.strip_prefix(RECORD)?.to_owned(), content));
         Ok(Self {
             label: serde_json::from_value(label.rest).with_context(damaged)?,
-            folder: Folder::received(files.into_iter().filter_map(in_record).collect())?,
+            folder: RecordFolder::received(files.into_iter().filter_map(in_record).collect())?,
         })
     }
 }
@@ -75,7 +75,7 @@ pub fn cautions(repo: &Repo, focus: &Focus, tree: &CommitId) -> Result<Vec<Strin
     let mut lines = vec![];
     if let Some(tip) = focus.tip() {
         let edited = repo.entries(&tip.commit, tree)?;
-        let names = text::line(&text::list(edited.iter().map(Entry::name), ", "), 600);
+        let names = text::line(&text::list(edited.iter().map(ChangedFile::name), ", "), 600);
         if !names.is_empty() {
             lines.push(format!(
                 "it has edits that came after its last checkpoint: {names}"

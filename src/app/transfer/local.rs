@@ -48,7 +48,7 @@ impl LocalJob {
         let claim = claim.with_context(|| {
             format!("{name} is still at work; run `paircode stop --focus {name}`")
         })?;
-        let was_cut_off = job.ticket().is_some_and(|ticket| ticket.active);
+        let was_cut_off = job.resume_record().is_some_and(|ticket| ticket.active);
         // Then the project's log may lack the last lines.
         let log = if was_cut_off && job.events().exists() {
             job.events()

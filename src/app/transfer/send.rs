@@ -13,7 +13,7 @@ use crate::daemon::HeldDraft;
 use crate::engine::{Checkpoint, CommitId, CurrentTree, Focus, Relation, Stage, TreeToSend};
 use crate::store::FocusDir;
 use crate::store::env::Env;
-use crate::store::record::Folder;
+use crate::store::record::RecordFolder;
 use crate::store::slug;
 use crate::workspace::{Keeping, checkpoint, ignored};
 use crate::{agent, text};
@@ -75,7 +75,7 @@ impl Sending<'_> {
         let mut told = self.check_commits(&commits, &label, &tree, with_untracked)?;
         told.extend(cautions(repo, self.focus, &label.tree)?);
 
-        let folder = Folder::to_send(&self.local.dir, &self.local.history, env)?;
+        let folder = RecordFolder::to_send(&self.local.dir, &self.local.history, env)?;
         folder
             .history()
             .context("the log cannot be read once your secrets are blanked out of it")?;

@@ -21,7 +21,7 @@ use crate::engine::{Arrival, Command, CommitId, Focus, Input, Relation, Worktree
 use crate::report::artifacts::{self, Artifact};
 use crate::report::journey;
 use crate::store::jobs::{self, JobDir};
-use crate::store::log::{self, Record};
+use crate::store::log::{self, LogRecord};
 use crate::store::record::History;
 use crate::store::{self, FocusDir, Project, files, slug, trust};
 use crate::text;
@@ -121,7 +121,7 @@ impl<'a> Taking<'a> {
             text::line(&parcel.label.project.to_string_lossy(), 200)
         );
         let job = JobDir::of(&checkout.home, &history.focus.brief.uid)?;
-        if let Some(other) = job.ticket().and_then(|ticket| ticket.dir().ok()) {
+        if let Some(other) = job.resume_record().and_then(|ticket| ticket.dir().ok()) {
             ensure!(
                 other.project == checkout.project || !other.events().exists(),
                 "this machine has it in {} already; go on there, or set another PAIRCODE_HOME",
@@ -226,7 +226,7 @@ impl<'a> Taking<'a> {
         for event in &events {
             focus.apply(now, event);
         }
-        let records = Record::batch(now, events, |event| journey::lines(&focus, event));
+        let records = LogRecord::batch(now, events, |event| journey::lines(&focus, event));
         self.parcel.folder.set_log(&self.history, &records, dir)?;
         for (name, content) in artifacts::render(&focus, Artifact::Report) {
             self.parcel.folder.set(name, content);

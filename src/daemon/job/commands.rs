@@ -7,7 +7,7 @@ use super::journal::Journal;
 use super::observe::Observer;
 use super::ops::Ops;
 use super::submitter::{Adopt, Submitter};
-use crate::daemon::inbox::Answer;
+use crate::daemon::inbox::CommandResult;
 use crate::daemon::protocol;
 use crate::daemon::registry::Registry;
 use crate::daemon::run::crux;
@@ -25,16 +25,16 @@ pub struct CommandHandler<'a> {
 }
 
 impl CommandHandler<'_> {
-    pub fn handle_command(&mut self, env: Env, command: protocol::Command) -> Answer {
+    pub fn handle_command(&mut self, env: Env, command: protocol::JobCommand) -> CommandResult {
         let name = self.journal.focus().brief.name.clone();
         self.observe();
         match command {
-            protocol::Command::Wake => {
+            protocol::JobCommand::Wake => {
                 self.adopt_env(env, Adopt::WhatIsMissing)?;
                 Ok(vec![])
             }
-            protocol::Command::Resume { retry } => self.resume(env, retry),
-            protocol::Command::Continue {
+            protocol::JobCommand::Resume { retry } => self.resume(env, retry),
+            protocol::JobCommand::Continue {
                 settings,
                 wish,
                 text,
@@ -54,7 +54,7 @@ impl CommandHandler<'_> {
                     },
                 )
             }
-            protocol::Command::Steer { text } => {
+            protocol::JobCommand::Steer { text } => {
                 self.command(Command::Steer { text })?;
                 Ok(vec![if self.journal.focus().is_past_steering() {
                     format!(
@@ -64,14 +64,14 @@ impl CommandHandler<'_> {
                     format!("{name}: every later prompt will have it")
                 }])
             }
-            protocol::Command::Applied => self.command(Command::Applied),
-            protocol::Command::Landed(landing) => self.command(Command::Landed(landing)),
-            protocol::Command::Stop => self.stop(),
-            protocol::Command::Seal => {
+            protocol::JobCommand::Applied => self.command(Command::Applied),
+            protocol::JobCommand::Landed(landing) => self.command(Command::Landed(landing)),
+            protocol::JobCommand::Stop => self.stop(),
+            protocol::JobCommand::Seal => {
                 self.command(Command::Seal)?;
                 Ok(vec![format!("{name}: the stage is sealed as it stands")])
             }
-            protocol::Command::Clarify { id, text } => {
+            protocol::JobCommand::Clarify { id, text } => {
                 self.adopt_env(env, Adopt::WhatIsMissing)?;
                 let context = &self.submitter.context;
                 let allowed = trust::allowed(&context.home, &context.dir.project);
@@ -82,14 +82,14 @@ impl CommandHandler<'_> {
                     allowed,
                 })
             }
-            protocol::Command::Decide(mut ruling) => {
+            protocol::JobCommand::Decide(mut ruling) => {
                 ruling.words = self.journal.secrets.redact(&ruling.words);
                 self.command(Command::Decide {
                     ruling,
                     files: self.crux_files()?,
                 })
             }
-            protocol::Command::Sync => self.sync(),
+            protocol::JobCommand::Sync => self.sync(),
         }
     }
 
@@ -112,13 +112,13 @@ impl CommandHandler<'_> {
             .handle(Input::Command(command), Utc::now())?)
     }
 
-    fn command(&mut self, command: Command) -> Answer {
+    fn command(&mut self, command: Command) -> CommandResult {
         self.carry_out(self.ask(command)?)
     }
 
     /// What can fail is done before the events are recorded, and what cannot be undone after they
     /// are durable.
-    fn carry_out(&mut self, events: Vec<Event>) -> Answer {
+    fn carry_out(&mut self, events: Vec<Event>) -> CommandResult {
         let mut lines = vec![];
         for event in &events {
             lines.extend(self.before(event)?);
@@ -178,7 +178,7 @@ impl CommandHandler<'_> {
         Ok(())
     }
 
-    fn stop(&mut self) -> Answer {
+    fn stop(&mut self) -> CommandResult {
         let (name, state) = (
             self.journal.focus().brief.name.clone(),
             self.journal.focus().state(),
@@ -191,7 +191,7 @@ impl CommandHandler<'_> {
         }])
     }
 
-    fn resume(&mut self, env: Env, retry: bool) -> Answer {
+    fn resume(&mut self, env: Env, retry: bool) -> CommandResult {
         let focus = self.journal.focus();
         if focus.end != Some(End::Done) {
             let adopt = if focus.stands_still() {
@@ -207,7 +207,7 @@ impl CommandHandler<'_> {
         self.command(Command::LiftGates(GateScope::All))
     }
 
-    fn carry_on(&mut self, env: Env, continuation: Continuation) -> Answer {
+    fn carry_on(&mut self, env: Env, continuation: Continuation) -> CommandResult {
         let events = self.ask(Command::Continue(Box::new(continuation)))?;
         self.adopt_env(env, Adopt::Everything)?;
         let mut lines = self.carry_out(events)?;
@@ -217,7 +217,7 @@ impl CommandHandler<'_> {
         Ok(lines)
     }
 
-    fn sync(&mut self) -> Answer {
+    fn sync(&mut self) -> CommandResult {
         let mut lines = self.command(Command::Sync {
             files: self.crux_files()?,
         })?;

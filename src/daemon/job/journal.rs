@@ -11,7 +11,7 @@ use crate::engine::{Event, Focus, Input, Time};
 use crate::report;
 use crate::report::artifacts::{self, Artifact};
 use crate::report::status::{self, Summary};
-use crate::store::log::{Record, Replay, Writer};
+use crate::store::log::{LogRecord, Replay, Writer};
 use crate::store::secrets::Secrets;
 use crate::store::{FocusDir, journey};
 
@@ -20,7 +20,7 @@ pub struct Journal {
     writer: Writer,
     pub secrets: Secrets,
     dir: FocusDir,
-    unwritten: Vec<Record>,
+    unwritten: Vec<LogRecord>,
     stale: BTreeSet<Artifact>,
     notices: Vec<Notice>,
     files: ProjectFiles,
@@ -89,7 +89,7 @@ impl Journal {
             self.notices
                 .extend(notify::notice(&self.dir, &self.focus, event));
         }
-        self.unwritten.extend(Record::batch(at, events, |event| {
+        self.unwritten.extend(LogRecord::batch(at, events, |event| {
             report::journey::lines(&self.focus, event)
         }));
     }

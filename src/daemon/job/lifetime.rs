@@ -14,15 +14,15 @@ use super::ops::Ops;
 use super::submitter::Submitter;
 use crate::daemon::awake::Awake;
 use crate::daemon::context::JobContext;
-use crate::daemon::inbox::{Answer, Inbox, Message};
+use crate::daemon::inbox::{CommandResult, Inbox, Message};
 use crate::daemon::notify::{self, Notice};
 use crate::daemon::queues::Milestone;
 use crate::daemon::shared::Daemon;
-use crate::engine::{Awaited, CurrentTree, End, Focus, Hold, Input, Observation, Op, State};
+use crate::engine::{CurrentTree, End, Focus, Hold, Input, Observation, Op, StartCondition, State};
 use crate::locked;
 use crate::store::config;
 use crate::store::files::{self, Lock};
-use crate::store::jobs::Ticket;
+use crate::store::jobs::ResumeRecord;
 use crate::workspace::copy::job_copy;
 
 /// The slow poll: it finds what the watcher missed, and reads the wall clock again after a laptop's
@@ -48,7 +48,7 @@ impl Job {
         daemon: Arc<Daemon>,
         context: JobContext,
         journal: Journal,
-        ticket: Ticket,
+        ticket: ResumeRecord,
         claim: Lock,
     ) -> Self {
         let (inbox, messages) = Inbox::open();
@@ -91,7 +91,7 @@ impl Job {
         // Before the first look, so that files which were deleted are back in their place.
         self.commit();
         self.submitter.keep_attachments(self.journal.focus());
-        let mut answers: Vec<(Sender<Answer>, Answer)> = vec![];
+        let mut answers: Vec<(Sender<CommandResult>, CommandResult)> = vec![];
         loop {
             if !self.submitter.context.dir.project.root().is_dir() {
                 return self.leave();
@@ -258,7 +258,8 @@ impl Job {
     fn keep_awake(&mut self) {
         let focus = self.journal.focus();
         let works = matches!(focus.state(), State::Running | State::Waiting) && !focus.parked();
-        let goes_on_by_itself = works || matches!(focus.hold, Some(Hold::Turn(Awaited::Time(_))));
+        let goes_on_by_itself =
+            works || matches!(focus.hold, Some(Hold::Turn(StartCondition::Time(_))));
         if !goes_on_by_itself || !self.submitter.config.keep_awake {
             self.awake = None;
         } else if self.awake.is_none() {

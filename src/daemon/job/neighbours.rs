@@ -6,14 +6,16 @@ use chrono::Utc;
 use crate::agent;
 use crate::daemon::context::JobContext;
 use crate::daemon::shared::Daemon;
-use crate::engine::{Capacity, Checkpoint, CommitId, Focus, Neighbours, Predecessor, Turn};
+use crate::engine::{
+    Capacity, Checkpoint, CommitId, Focus, Neighbours, Predecessor, StartDecision,
+};
 use crate::store::{config, log};
 use crate::workspace::copy::worktree;
 
 pub fn look(daemon: &Daemon, context: &JobContext, focus: &Focus) -> Neighbours {
     let (dir, predecessor) = (&context.dir, predecessor(daemon, context, focus));
     let turn = focus.turn(predecessor.as_ref(), Utc::now());
-    let is_due = matches!(turn, Some(Turn::Begin(_))) && focus.queue_id().is_some();
+    let is_due = matches!(turn, Some(StartDecision::Begin(_))) && focus.queue_id().is_some();
     Neighbours {
         queue_is_full: is_due && !daemon.queues.take_room(dir, focus, capacity(daemon, focus)),
         others_spent_usd: daemon.queues.spent_by_others(dir, focus),

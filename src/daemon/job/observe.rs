@@ -15,7 +15,8 @@ use crate::daemon::context::JobContext;
 use crate::daemon::settings::Sources;
 use crate::daemon::shared::Daemon;
 use crate::engine::{
-    Choices, Files, Focus, GateSighting, Input, Mode, NamedCommand, Observation, SettingsSighting,
+    Choices, Focus, GateSighting, Input, Mode, NamedCommand, Observation, ObservedFiles,
+    SettingsSighting,
 };
 use crate::store::secrets::Secrets;
 use crate::store::{files, gates, lanes, sandboxes, trust};
@@ -90,17 +91,17 @@ impl Observer {
     }
 
     /// Texts are blanked as they are in the log, or the two would never be equal.
-    fn files(&mut self, focus: &Focus, context: &JobContext, secrets: &Secrets) -> Files {
+    fn files(&mut self, focus: &Focus, context: &JobContext, secrets: &Secrets) -> ObservedFiles {
         if focus.end.is_some() {
             // Before the next job in line goes on, so that it finds the sandboxes free. If this
             // fails, they are free once the job has left.
             let _ = lanes::give_back(&context.home, &context.dir.project, &context.job);
         }
-        let mut files = Files {
+        let mut files = ObservedFiles {
             settings: self.settings(focus, context, secrets),
             allowed: trust::allowed(&context.home, &context.dir.project),
             ahead: self.daemon.registry.line_up(focus),
-            ..Files::default()
+            ..ObservedFiles::default()
         };
         if focus.end.is_none() {
             let set_up = self

@@ -31,7 +31,7 @@ const INSIST: Duration = Duration::from_millis(200);
 
 pub struct Ops {
     launcher: Launcher,
-    running: BTreeMap<OpId, Running>,
+    running: BTreeMap<OpId, RunningOp>,
     /// Launches that are ready, and wait for their account.
     prepared: BTreeMap<OpId, Prepared>,
     /// Calls that have started in the log, and wait for that to be durable.
@@ -44,16 +44,16 @@ pub struct Ops {
     results: (Sender<Returned>, Receiver<Returned>),
 }
 
-struct Running {
+struct RunningOp {
     interrupt: Interrupt,
     /// When it was first told to end.
     ending: Option<Instant>,
 }
 
-type Returned = (OpId, Result<Done>);
+type Returned = (OpId, Result<WorkerResult>);
 
 /// What a worker brings back.
-enum Done {
+enum WorkerResult {
     Prepared(Box<Prepared>),
     Collected(Box<Collected>),
     Result(OpResult),
@@ -192,7 +192,7 @@ impl Ops {
         // An op that was ended before it began, or under an earlier daemon, still owes its result.
         for op in focus.in_flight() {
             if !self.running.contains_key(&op.id()) {
-                let mut running = Running {
+                let mut running = RunningOp {
                     interrupt: Interrupt::default(),
                     ending: None,
                 };
@@ -221,7 +221,7 @@ impl Ops {
         if needs_worker && !is_begun && !self.its_copy_is_busy(&id) {
             self.spawn(
                 op.clone(),
-                Running {
+                RunningOp {
                     interrupt: Interrupt::default(),
                     ending: None,
                 },
@@ -247,15 +247,15 @@ impl Ops {
         running.any(|other| matches!(other, OpId::Launch(it) if it.order.agent.role() == role))
     }
 
-    fn spawn(&mut self, op: Op, running: Running, focus: &Focus, context: &Arc<JobContext>) {
+    fn spawn(&mut self, op: Op, running: RunningOp, focus: &Focus, context: &Arc<JobContext>) {
         let id = op.id();
         let worker = Worker::new(context.clone(), running.interrupt.clone(), focus);
-        let work: Box<dyn FnOnce() -> Result<Done> + Send> = match op {
+        let work: Box<dyn FnOnce() -> Result<WorkerResult> + Send> = match op {
             Op::Launch(spec) => {
                 let accounts = self.launcher.accounts();
                 Box::new(move || {
                     let prepared = prepare::prepare(&worker, &spec, &accounts)?;
-                    Ok(Done::Prepared(Box::new(prepared)))
+                    Ok(WorkerResult::Prepared(Box::new(prepared)))
                 })
             }
             Op::Call(id) => {
@@ -267,24 +267,30 @@ impl Ops {
                     .remove(&id)
                     .unwrap_or_else(|| self.launcher.adopt(&call));
                 Box::new(move || {
-                    Ok(Done::Collected(Box::new(call::attend(
+                    Ok(WorkerResult::Collected(Box::new(call::attend(
                         &worker, &call, admitted,
                     ))))
                 })
             }
-            Op::Check(spec) => {
-                Box::new(move || Ok(Done::Result(OpResult::Checked(check::run(&worker, &spec)?))))
-            }
+            Op::Check(spec) => Box::new(move || {
+                Ok(WorkerResult::Result(OpResult::Checked(check::run(
+                    &worker, &spec,
+                )?)))
+            }),
             Op::Snapshot(spec) => {
-                Box::new(move || snapshot::take(&worker, &spec).map(Done::Result))
+                Box::new(move || snapshot::take(&worker, &spec).map(WorkerResult::Result))
             }
-            Op::Branch(spec) => Box::new(move || branch::run(&worker, &spec).map(Done::Result)),
-            Op::CopyIn(spec) => Box::new(move || copy_in::run(&worker, &spec).map(Done::Result)),
+            Op::Branch(spec) => {
+                Box::new(move || branch::run(&worker, &spec).map(WorkerResult::Result))
+            }
+            Op::CopyIn(spec) => {
+                Box::new(move || copy_in::run(&worker, &spec).map(WorkerResult::Result))
+            }
             Op::MergeBack(spec) => {
-                Box::new(move || merge_back::run(&worker, &spec).map(Done::Result))
+                Box::new(move || merge_back::run(&worker, &spec).map(WorkerResult::Result))
             }
             Op::Diagnose(spec) => {
-                Box::new(move || diagnosis::run(&worker, &spec).map(Done::Result))
+                Box::new(move || diagnosis::run(&worker, &spec).map(WorkerResult::Result))
             }
             Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => return,
         };
@@ -304,7 +310,7 @@ impl Ops {
                 .remove(&id)
                 .is_some_and(|running| running.ending.is_some());
             let result = match (&id, done) {
-                (OpId::Call(call), Ok(Done::Collected(collected))) => {
+                (OpId::Call(call), Ok(WorkerResult::Collected(collected))) => {
                     self.end_call(*call, *collected, journal, context);
                     continue;
                 }
@@ -312,12 +318,12 @@ impl Ops {
                 // Whatever it brings may be half done. If the engine wants it after all, it is
                 // begun again.
                 _ if was_ended && !matches!(id, OpId::Call(_) | OpId::Check(_)) => continue,
-                (_, Ok(Done::Prepared(prepared))) => {
+                (_, Ok(WorkerResult::Prepared(prepared))) => {
                     self.prepared.insert(id, *prepared);
                     continue;
                 }
-                (_, Ok(Done::Result(result))) => result,
-                (_, Ok(Done::Collected(_))) => continue,
+                (_, Ok(WorkerResult::Result(result))) => result,
+                (_, Ok(WorkerResult::Collected(_))) => continue,
                 (_, Err(error)) => failure(&error),
             };
             if let OpId::Check(check) = id {
@@ -354,7 +360,7 @@ impl Ops {
     }
 }
 
-impl Running {
+impl RunningOp {
     fn end(&mut self, id: &OpId, context: &JobContext) {
         let since = *self.ending.get_or_insert_with(Instant::now);
         // If this cannot be written now, it is tried again in a moment.

@@ -12,12 +12,12 @@ use crate::engine::Focus;
 use crate::store::concealed;
 use crate::store::config::Config;
 use crate::store::env::Env;
-use crate::store::jobs::Ticket;
+use crate::store::jobs::ResumeRecord;
 
 pub struct Submitter {
     pub context: Arc<JobContext>,
     pub config: Config,
-    ticket: Ticket,
+    ticket: ResumeRecord,
 }
 
 /// How much of a client's environment a job takes.
@@ -29,7 +29,7 @@ pub enum Adopt {
 }
 
 impl Submitter {
-    pub fn new(context: JobContext, ticket: Ticket, config: Config) -> Self {
+    pub fn new(context: JobContext, ticket: ResumeRecord, config: Config) -> Self {
         Self {
             context: Arc::new(context),
             config,

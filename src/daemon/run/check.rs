@@ -3,10 +3,10 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::place::{self, Place};
+use super::place::{self, PreparedPlace};
 use super::shell::{self, Log, Shell, Site};
 use super::worker::Worker;
-use crate::call::{CallDir, Ending, Exit};
+use crate::call::{CallDir, Exit, ExitReason};
 use crate::engine::{CheckExit, CheckReport, CheckSpec, Fault, FaultSign, NamedCommand};
 use crate::store::files;
 use crate::store::short_path;
@@ -20,13 +20,13 @@ const READY: &str = "ready.json";
 const PASSING_OUTPUT: usize = 2000;
 
 #[derive(Serialize, Deserialize)]
-struct Ready {
+struct PreparedCheck {
     site: Site,
     set_up_failure: Option<SetUpFailure>,
 }
 
 /// One command, and how it went.
-struct Run<'a> {
+struct CommandRun<'a> {
     named: &'a NamedCommand,
     dir: CallDir,
     exit: Exit,
@@ -47,7 +47,7 @@ pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
     let runs = run_commands(worker, spec, &dir, &ready.site)?;
     let Some(runs) = runs else { return Ok(None) };
     let mut log = Log::create(&worker.context, &spec.log)?;
-    for Run { named, dir, exit } in &runs {
+    for CommandRun { named, dir, exit } in &runs {
         log.add(&named.command, dir, exit)?;
     }
     log.finish()?;
@@ -73,17 +73,17 @@ fn get_ready(
     worker: &Worker,
     spec: &CheckSpec,
     dir: &CallDir,
-) -> Result<Result<Ready, CheckReport>> {
+) -> Result<Result<PreparedCheck, CheckReport>> {
     worker.context.clear(dir)?;
     let ready = match place::prepare(worker, spec)? {
-        Place::Nowhere(why) => return Ok(Err(CheckReport::bare(CheckExit::Skipped, why))),
-        Place::At(_, Some(failure)) if failure.is_fatal => {
+        PreparedPlace::Nowhere(why) => return Ok(Err(CheckReport::bare(CheckExit::Skipped, why))),
+        PreparedPlace::At(_, Some(failure)) if failure.is_fatal => {
             return Ok(Err(CheckReport {
                 output: format!("{}\n{}", failure.what, failure.output),
                 ..CheckReport::bare(CheckExit::Skipped, "its set-up failed".into())
             }));
         }
-        Place::At(site, set_up_failure) => Ready {
+        PreparedPlace::At(site, set_up_failure) => PreparedCheck {
             site,
             set_up_failure,
         },
@@ -100,7 +100,7 @@ fn run_commands<'a>(
     spec: &'a CheckSpec,
     dir: &CallDir,
     site: &Site,
-) -> Result<Option<Vec<Run<'a>>>> {
+) -> Result<Option<Vec<CommandRun<'a>>>> {
     let mut runs = vec![];
     for (index, named) in spec.commands.iter().enumerate() {
         let own_dir = match index {
@@ -119,10 +119,10 @@ fn run_commands<'a>(
             timeout: spec.timeout,
         };
         let exit = shell.run(&command, spec.author, env, || dir.is_cancelled())?;
-        if matches!(exit.ending, Ending::Cancelled | Ending::Lost) {
+        if matches!(exit.ending, ExitReason::Cancelled | ExitReason::Lost) {
             return Ok(None);
         }
-        runs.push(Run {
+        runs.push(CommandRun {
             named,
             dir: own_dir,
             exit,
@@ -131,23 +131,23 @@ fn run_commands<'a>(
     Ok(Some(runs))
 }
 
-fn how_it_went(ending: &Ending) -> CheckExit {
+fn how_it_went(ending: &ExitReason) -> CheckExit {
     match ending {
-        Ending::Code(0) => CheckExit::Passed,
-        Ending::Code(126 | 127) | Ending::NotStarted(_) => CheckExit::NotStarted,
-        Ending::Timeout(_) => CheckExit::TimedOut,
+        ExitReason::Code(0) => CheckExit::Passed,
+        ExitReason::Code(126 | 127) | ExitReason::NotStarted(_) => CheckExit::NotStarted,
+        ExitReason::Timeout(_) => CheckExit::TimedOut,
         _ => CheckExit::Failed,
     }
 }
 
 /// Of several commands, those that failed speak for all.
-fn report(runs: &[Run], site: &Site) -> CheckReport {
+fn report(runs: &[CommandRun], site: &Site) -> CheckReport {
     let exits = runs.iter().map(|run| how_it_went(&run.exit.ending));
     let mut report = CheckReport::bare(exits.max().unwrap_or(CheckExit::Skipped), String::new());
     report.seconds = runs.iter().map(|run| run.exit.seconds).sum();
     let mut endings = vec![];
-    for Run { named, dir, exit } in runs {
-        let passed = exit.ending == Ending::Code(0);
+    for CommandRun { named, dir, exit } in runs {
+        let passed = exit.ending == ExitReason::Code(0);
         if passed && report.exit != CheckExit::Passed {
             continue;
         }
@@ -172,7 +172,7 @@ fn report(runs: &[Run], site: &Site) -> CheckReport {
             .signs
             .iter()
             .any(|sign| matches!(sign, FaultSign::Test(_)));
-        if !names_tests || !matches!(exit.ending, Ending::Code(..=125)) {
+        if !names_tests || !matches!(exit.ending, ExitReason::Code(..=125)) {
             found
                 .signs
                 .insert(FaultSign::Output(exit.ending.to_string()));

@@ -8,8 +8,8 @@ use super::worker::Worker;
 use super::{check, rules, suspects};
 use crate::call;
 use crate::engine::{
-    self, Check, CheckId, CheckPlace, CheckSpec, CopySpec, Diagnosis, DiagnosisSpec, Need,
-    OpResult, Ran, SetUpSpec,
+    self, CheckId, CheckPlace, CheckReason, CheckResult, CheckSpec, CopySpec, Diagnosis,
+    DiagnosisSpec, Need, OpResult, SetUpSpec,
 };
 use crate::store::{files, sandboxes};
 use crate::workspace::checkpoint;
@@ -63,7 +63,7 @@ pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
     Ok(OpResult::Diagnosed(diagnosis?))
 }
 
-fn run_with(worker: &Worker, spec: &CheckSpec, needs: &[Need]) -> Result<Ran> {
+fn run_with(worker: &Worker, spec: &CheckSpec, needs: &[Need]) -> Result<CheckResult> {
     let mut worker = worker.clone();
     worker.project = worker.project.granting(needs);
     let dir = worker.context.check_dir(spec.id);
@@ -76,8 +76,8 @@ fn run_with(worker: &Worker, spec: &CheckSpec, needs: &[Need]) -> Result<Ran> {
     };
     let report = call::meanwhile(pass_on_the_end, || check::run(&worker, spec))?;
     files::remove(&dir.0)?;
-    Ok(Ran::of(
-        &Check::Trial,
+    Ok(CheckResult::of(
+        &CheckReason::Trial,
         spec,
         report.context("the tests were ended")?,
     ))

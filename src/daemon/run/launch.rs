@@ -11,13 +11,13 @@ use serde_json::Value;
 
 use super::note::Note;
 use super::prepare::Prepared;
-use crate::agent::{self, Payer, Profile, Request};
+use crate::agent::{self, LaunchRequest, Payer, Profile};
 use crate::call::Spec;
-use crate::daemon::accounts::{Accounts, Admission, Application, Slot};
+use crate::daemon::accounts::{Accounts, Admission, CallRequest, Slot};
 use crate::daemon::context::JobContext;
 use crate::daemon::inbox::Inbox;
 use crate::engine::{
-    AgentId, Attachment, Call, CallId, CallSpec, Focus, OpResult, Order, Sent, StageKind,
+    AgentId, Attachment, Call, CallDetails, CallId, CallOrder, CallSpec, Focus, OpResult, StageKind,
 };
 use crate::prompt::{self, Background, GivenFile, Materials, Prompt, Templates};
 use crate::store::config::Config;
@@ -36,7 +36,7 @@ pub struct Launcher {
 pub enum Launched {
     /// No slot is free. The job is woken when one is.
     Later,
-    Admitted(Sent, Admitted),
+    Admitted(CallDetails, Admitted),
     /// It will not run, and this says why.
     Not(OpResult),
 }
@@ -105,7 +105,7 @@ impl Launcher {
             self.accounts.forget_limit(&account, model);
         }
         let usual_calls_at_once = agent::vendor(&agent.cli)?.facts().calls_at_once;
-        let application = Application {
+        let application = CallRequest {
             agent,
             account: &account,
             by_login: profile.payer == Payer::Login,
@@ -128,7 +128,7 @@ impl Launcher {
         }
         .fill_folder(program, account)?;
         Ok(Launched::Admitted(
-            Sent { quota, ..sent },
+            CallDetails { quota, ..sent },
             Admitted {
                 slot,
                 env: Some(env),
@@ -147,7 +147,7 @@ struct CallMaterials<'a> {
 }
 
 impl CallMaterials<'_> {
-    fn fill_folder(&self, program: PathBuf, account: String) -> Result<(Sent, Env)> {
+    fn fill_folder(&self, program: PathBuf, account: String) -> Result<(CallDetails, Env)> {
         let Self {
             focus,
             context,
@@ -171,7 +171,7 @@ impl CallMaterials<'_> {
         let tmp = context.job.tmp().join(agent.id.as_str());
         dir.reset(&tmp)?;
         let caches = [prepared.caches.clone(), vec![scratch.clone()]].concat();
-        let request = Request {
+        let request = LaunchRequest {
             agent,
             profile,
             access: spec.access,
@@ -223,7 +223,7 @@ impl CallMaterials<'_> {
         };
         note.set_env(&context.env, &launch.env);
         note.write(&dir)?;
-        let sent = Sent {
+        let sent = CallDetails {
             cli: agent.cli.clone(),
             model: agent.options.model.clone().or(note.profile.model),
             effort: agent.options.effort,
@@ -319,7 +319,7 @@ impl CallMaterials<'_> {
 }
 
 /// The variables that every agent is promised.
-fn contract(focus: &Focus, context: &JobContext, order: &Order) -> [(&'static str, String); 7] {
+fn contract(focus: &Focus, context: &JobContext, order: &CallOrder) -> [(&'static str, String); 7] {
     let stage = order
         .stage
         .and_then(|id| focus.stage_at(id))

@@ -8,7 +8,7 @@ use crate::engine::{
 };
 use crate::workspace::merge_back::loose_files::LooseFiles;
 use crate::workspace::merge_back::swap::Swap;
-use crate::workspace::merge_back::{self, Attempt, agents_files};
+use crate::workspace::merge_back::{self, MergeAttempt, agents_files};
 use crate::workspace::{JobCopy, blanking, checkpoint, ignored};
 use crate::{locked, text};
 
@@ -29,8 +29,8 @@ pub fn run(worker: &Worker, spec: &MergeBackSpec) -> Result<OpResult> {
     let commit = last.commit.clone();
     worker.keep(&spec.keep_as, &commit)?;
     let (obstacle, mut edited_meanwhile) = match merge(worker, spec, &commit) {
-        Ok(Attempt::Written(edited_meanwhile)) => (None, edited_meanwhile),
-        Ok(Attempt::Blocked(obstacle)) => (Some(obstacle), vec![]),
+        Ok(MergeAttempt::Written(edited_meanwhile)) => (None, edited_meanwhile),
+        Ok(MergeAttempt::Blocked(obstacle)) => (Some(obstacle), vec![]),
         Err(error) if worker.interrupt.is_raised() => return Err(error),
         Err(error) => (Some(Obstacle::Failure(format!("{error:#}"))), vec![]),
     };
@@ -74,7 +74,7 @@ fn with_later_edits(worker: &Worker, copy: &JobCopy, spec: &MergeBackSpec) -> Re
     Ok(now)
 }
 
-fn merge(worker: &Worker, spec: &MergeBackSpec, commit: &CommitId) -> Result<Attempt> {
+fn merge(worker: &Worker, spec: &MergeBackSpec, commit: &CommitId) -> Result<MergeAttempt> {
     let context = &worker.context;
     let (checkout, _index) = worker.users_files()?;
     let swap = Swap::lock(

@@ -7,48 +7,48 @@ use super::worker::Worker;
 use super::{copy_in, ready, rules, site};
 use crate::agent::credentials::SecretsFor;
 use crate::engine::{
-    Borrow, Borrowed, CheckPlace, CheckSpec, CommitId, CopySpec, NamedCommand, OfferedFile,
+    CheckPlace, CheckSpec, CommitId, CopySpec, FileOverlay, NamedCommand, OfferedFile, OverlayFiles,
 };
 use crate::store::env::Env;
 use crate::store::sandboxes;
-use crate::workspace::Entry;
+use crate::workspace::ChangedFile;
 use crate::workspace::copy::stamp::SetUpFailure;
 use crate::workspace::test_files::{self, is_test};
 
-pub enum Place {
+pub enum PreparedPlace {
     /// The copy's set-up may have failed.
     At(Site, Option<SetUpFailure>),
     /// Nothing is run, for this reason.
     Nowhere(String),
 }
 
-pub fn prepare(worker: &Worker, spec: &CheckSpec) -> Result<Place> {
+pub fn prepare(worker: &Worker, spec: &CheckSpec) -> Result<PreparedPlace> {
     let (copy, set_up) = match &spec.place {
-        CheckPlace::Nowhere(why) => return Ok(Place::Nowhere(why.clone())),
+        CheckPlace::Nowhere(why) => return Ok(PreparedPlace::Nowhere(why.clone())),
         CheckPlace::Checkout => return in_the_checkout(worker),
         CheckPlace::Copy(copy) => return copy_with_tree(worker, copy, spec),
         CheckPlace::JobsCopy(set_up) => (worker.jobs_copy()?, set_up),
         CheckPlace::CopyOfCheckout(set_up) => (copy_in::from_the_checkout(worker)?.0, set_up),
     };
     let failure = ready::jobs_copy(worker, &copy, set_up)?;
-    Ok(Place::At(
+    Ok(PreparedPlace::At(
         site::in_copy(worker, copy.repo(), &spec.rights)?,
         failure,
     ))
 }
 
-fn in_the_checkout(worker: &Worker) -> Result<Place> {
+fn in_the_checkout(worker: &Worker) -> Result<PreparedPlace> {
     let mut agents_files = worker.agents_files_in_checkout()?;
     agents_files.extend(worker.agents_loose_files_in_checkout()?);
     if !agents_files.is_empty() {
         let why = "it holds an agent's change, which you have not committed";
-        return Ok(Place::Nowhere(why.into()));
+        return Ok(PreparedPlace::Nowhere(why.into()));
     }
     let site = Site {
         cwd: worker.context.dir.project.root().into(),
         bounds: None,
     };
-    Ok(Place::At(site, None))
+    Ok(PreparedPlace::At(site, None))
 }
 
 /// The environment and the command line for a command that runs there.
@@ -69,7 +69,7 @@ pub fn command_for(worker: &Worker, place: &CheckPlace, command: &str) -> Result
     ))
 }
 
-fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result<Place> {
+fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result<PreparedPlace> {
     let command = &NamedCommand::joined(&check.commands);
     let plain = match &spec.commit {
         Some(commit) => commit.clone(),
@@ -79,8 +79,10 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result
     if let Some(borrow) = &spec.borrow {
         match laid_over(worker, borrow, &plain, command)? {
             Some(both) => commit = both,
-            None if borrow.files == Borrowed::Tests => {
-                return Ok(Place::Nowhere("there are no test files to try".into()));
+            None if borrow.files == OverlayFiles::Tests => {
+                return Ok(PreparedPlace::Nowhere(
+                    "there are no test files to try".into(),
+                ));
             }
             None => {}
         }
@@ -89,7 +91,7 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result
     let sandbox = worker.sandbox(sandboxes::PROOF)?.withholding(withheld);
     let refresh = || sandbox.refresh(&commit, &[]);
     let failure = ready::sandbox(worker, &sandbox, &spec.set_up, &plain, refresh)?;
-    Ok(Place::At(
+    Ok(PreparedPlace::At(
         site::in_copy(worker, sandbox.repo(), &check.rights)?,
         failure,
     ))
@@ -98,7 +100,7 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result
 /// `onto` with the borrowed files in it, if there are any.
 pub fn laid_over(
     worker: &Worker,
-    borrow: &Borrow,
+    borrow: &FileOverlay,
     onto: &CommitId,
     command: &str,
 ) -> Result<Option<CommitId>> {
@@ -117,21 +119,21 @@ pub fn laid_over(
 
 fn borrowed(
     worker: &Worker,
-    borrow: &Borrow,
+    borrow: &FileOverlay,
     onto: &CommitId,
     command: &str,
-) -> Result<Vec<Entry>> {
+) -> Result<Vec<ChangedFile>> {
     let repo = worker.checkout()?;
     let other_sides = repo.entries(&borrow.span.from, onto)?;
     let drafted = match &borrow.files {
-        Borrowed::PeersOwn { draft: Some(draft) }
-        | Borrowed::ForRepro {
+        OverlayFiles::PeersOwn { draft: Some(draft) }
+        | OverlayFiles::ForRepro {
             draft: Some(draft), ..
         } => repo.entries(&draft.from, &draft.to)?,
         _ => vec![],
     };
     let mut written = repo.entries(&borrow.span.from, &borrow.span.to)?;
-    if let Borrowed::ForRepro { .. } = borrow.files {
+    if let OverlayFiles::ForRepro { .. } = borrow.files {
         for entry in &drafted {
             if written.iter().all(|later| later.path != entry.path) {
                 written.push(entry.clone());
@@ -151,7 +153,7 @@ fn borrowed(
         };
         if !entry.deleted() && borrow.files.takes(&offered, command) {
             entries.push(entry);
-        } else if borrow.files == Borrowed::Tests && !offered.in_both {
+        } else if borrow.files == OverlayFiles::Tests && !offered.in_both {
             entries.extend(test_files::old_code_with_new_tests(repo, &entry)?);
         }
     }

@@ -15,7 +15,9 @@ use crate::call::confine::Bounds;
 use crate::daemon::accounts::Accounts;
 use crate::daemon::bounds;
 use crate::daemon::context::JobContext;
-use crate::engine::{Access, CallSpec, Failure, FailureKind, IgnoredSource, Span, Workplace};
+use crate::engine::{
+    Access, CallSpec, CommitRange, Failure, FailureKind, IgnoredSource, Workplace,
+};
 use crate::prompt::IgnoredText;
 use crate::store::env::Env;
 use crate::store::{files, sandboxes};
@@ -62,7 +64,7 @@ pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<
     };
     if let Some(whole) = &spec.diff {
         let exclude = &rules::only_named(worker, &prepared.rules);
-        let change = |span: &Span| {
+        let change = |span: &CommitRange| {
             context.change(span, exclude, || {
                 Change::for_readers(worker.checkout()?, span, &whole.from, exclude)
             })
@@ -205,7 +207,7 @@ fn prepare_sandbox(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) ->
         (start, prepared.restored) = rules::restored_in(worker, &prepared.rules, &work)?;
     }
     let mut branches = match alphas {
-        Some(Span { from, to }) => vec![("base", from), ("alpha", to)],
+        Some(CommitRange { from, to }) => vec![("base", from), ("alpha", to)],
         None => vec![],
     };
     let mut with_own_tests = start.clone();

@@ -9,7 +9,7 @@ use super::shell::{self, Log, Shell};
 use super::worker::Worker;
 use super::{rules, site};
 use crate::agent::credentials::{self, SecretsFor};
-use crate::call::{CallDir, Ending};
+use crate::call::{CallDir, ExitReason};
 use crate::engine::{CommandAuthor, CommitId, Rights, SetUpSpec};
 use crate::locked;
 use crate::store::files;
@@ -17,7 +17,7 @@ use crate::text;
 use crate::workspace::copy::dependencies::Installed;
 use crate::workspace::copy::named_files::{self, Existing};
 use crate::workspace::copy::stamp::{SetUpFailure, Stamp};
-use crate::workspace::tools::set_up::{self, Installs, Plan, Step};
+use crate::workspace::tools::set_up::{self, Installs, SetUpPlan, SetUpStep};
 use crate::workspace::tools::{caches, failures};
 use crate::workspace::{JobCopy, Repo, Sandbox, snapshot};
 
@@ -104,7 +104,7 @@ struct Preparation<'a> {
 }
 
 impl Preparation<'_> {
-    fn plan(&self) -> Result<Plan> {
+    fn plan(&self) -> Result<SetUpPlan> {
         let Worker {
             context, project, ..
         } = self.worker;
@@ -126,7 +126,7 @@ impl Preparation<'_> {
         format!("{} {version} {grants}", self.worker.attempt)
     }
 
-    fn stamp_for(&self, plan: &Plan) -> Option<Stamp> {
+    fn stamp_for(&self, plan: &SetUpPlan) -> Option<Stamp> {
         let attempt = self.attempt();
         Stamp::read(self.repo).filter(|stamp| stamp.holds(self.repo, &plan.key, &attempt))
     }
@@ -144,7 +144,7 @@ impl Preparation<'_> {
         )
     }
 
-    fn set_up(&self, plan: &Plan) -> Result<Stamp> {
+    fn set_up(&self, plan: &SetUpPlan) -> Result<Stamp> {
         let installed = Installed::find(self.checkout, &self.worker.context.env)?;
         let mut stamp = Stamp {
             key: plan.key.clone(),
@@ -154,7 +154,7 @@ impl Preparation<'_> {
         self.bring_named_files()?;
         // First, so that an installer finds the copy's own environment, and not the user's.
         installed.lend_venvs(self.checkout, self.repo)?;
-        let is_needed = |step: &&Step| !(step.gives_way_to_a_venv() && installed.has_venv());
+        let is_needed = |step: &&SetUpStep| !(step.gives_way_to_a_venv() && installed.has_venv());
         for step in plan.steps.iter().filter(is_needed) {
             match (self.run(step)?, &step.detected) {
                 (Some(failure), _) => stamp.failure = Some(failure),
@@ -207,7 +207,7 @@ impl Preparation<'_> {
         Ok(stamp.failure)
     }
 
-    fn run(&self, step: &Step) -> Result<Option<SetUpFailure>> {
+    fn run(&self, step: &SetUpStep) -> Result<Option<SetUpFailure>> {
         let Worker {
             context, interrupt, ..
         } = self.worker;
@@ -240,8 +240,10 @@ impl Preparation<'_> {
         let command = self.worker.relocated(&step.command, self.repo)?;
         let exit = shell.run(&command, CommandAuthor::User, env, || interrupt.is_raised())?;
         let failure = match exit.ending {
-            Ending::Code(0) => None,
-            Ending::Cancelled | Ending::Lost => bail!("a copy's set-up was {}", exit.ending),
+            ExitReason::Code(0) => None,
+            ExitReason::Cancelled | ExitReason::Lost => {
+                bail!("a copy's set-up was {}", exit.ending)
+            }
             _ => {
                 let log = format!("logs/setup-{name}.log");
                 let mut file = Log::create(context, &log)?;

@@ -12,7 +12,7 @@ use crate::engine::{CommitId, IgnoredSource};
 use crate::store::files;
 use crate::workspace::change::{Change, FileChange};
 use crate::workspace::standing_files::{StandingFiles, Untracked};
-use crate::workspace::{Entry, Patterns};
+use crate::workspace::{ChangedFile, Patterns};
 
 /// More would not fit in a report.
 const MOST_WITHHELD: usize = 20;
@@ -128,7 +128,7 @@ fn links_of_a_stranger(
     }
     let entries = worker.checkout()?.entries(base, commit)?.into_iter();
     Ok(entries
-        .filter(Entry::is_link)
+        .filter(ChangedFile::is_link)
         .map(|entry| entry.path)
         .collect())
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::ready;
 use super::rules;
 use super::worker::Worker;
-use crate::engine::{Look, OpResult, SnapshotSpec, Span};
+use crate::engine::{CommitRange, OpResult, SnapshotReason, SnapshotSpec};
 use crate::locked;
 use crate::workspace::change::Change;
 use crate::workspace::checkpoint::{self, Looked};
@@ -30,7 +30,7 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     let mut set_up_failure = None;
     if let Some(copy) = copy
         .as_ref()
-        .filter(|_| spec.id.look == Look::Base && !worker.runs_nothing)
+        .filter(|_| spec.id.look == SnapshotReason::Base && !worker.runs_nothing)
     {
         set_up_failure =
             ready::jobs_copy(worker, copy, &worker.set_up)?.map(|failure| failure.what);
@@ -58,7 +58,7 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
         report.checkpoint.unseen.extend(withheld);
     }
     if let (Some(change), Some(division)) = (&spec.change, &spec.division) {
-        let span = Span {
+        let span = CommitRange {
             from: change.review_base.commit.clone(),
             to: report.checkpoint.commit.clone(),
         };
@@ -78,7 +78,7 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     }
     if let (Some(change), Some(whole)) = (&spec.change, whole_change) {
         context.change(
-            &Span {
+            &CommitRange {
                 from: change.review_base.commit.clone(),
                 to: commit.clone(),
             },

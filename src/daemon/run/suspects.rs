@@ -31,7 +31,7 @@ const PLACES_FOR_STATE: &[&str] = &[
 const SINCE_THAT_RUN: Duration = Duration::from_secs(30);
 
 pub fn besides_files(worker: &Worker, rules: &Rules, spec: &DiagnosisSpec) -> Result<Vec<Suspect>> {
-    let search = Search {
+    let search = SuspectSearch {
         env: &worker.context.env,
         output: &spec.failed.output,
         checkout: &worker.checkout()?.top,
@@ -59,7 +59,7 @@ pub fn besides_files(worker: &Worker, rules: &Rules, spec: &DiagnosisSpec) -> Re
     Ok(suspects)
 }
 
-struct Search<'a> {
+struct SuspectSearch<'a> {
     env: &'a Env,
     /// Of the failing run.
     output: &'a str,
@@ -67,7 +67,7 @@ struct Search<'a> {
     own_folder: &'a Path,
 }
 
-impl Search<'_> {
+impl SuspectSearch<'_> {
     fn named_paths(&self) -> Vec<PathBuf> {
         let paths = pattern!(r"(?:^|[^\w.-])/*(/[\w.@+-][\w.@+/-]*)").captures_iter(self.output);
         let paths = paths.map(|found| PathBuf::from(found[1].trim_end_matches(['.', '/'])));

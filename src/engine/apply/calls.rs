@@ -1,13 +1,14 @@
 //! Records calls, and whether their agents can be called.
 
-use crate::engine::availability::Availability;
-use crate::engine::call::{
-    Call, CallResult, CallState, Failure, FailureKind, Judgement, Order, Sent, Step, Usage,
+use crate::engine::agents::availability::Availability;
+use crate::engine::agents::call::{
+    Call, CallDetails, CallOrder, CallResult, CallState, Failure, FailureKind, Judgement, Step,
+    Usage,
 };
+use crate::engine::agents::reply::{Patch, Reply, Stance};
 use crate::engine::event::Event;
-use crate::engine::focus::Focus;
 use crate::engine::ids::{AgentId, CallId, CommitId};
-use crate::engine::reply::{Patch, Reply, Stance};
+use crate::engine::state::focus::Focus;
 
 impl Focus {
     pub(super) fn record_call(&mut self, event: &Event) {
@@ -74,7 +75,7 @@ impl Focus {
         self.availabilities.insert(agent.clone(), availability);
     }
 
-    fn start_call(&mut self, order: &Order, sent: &Sent) {
+    fn start_call(&mut self, order: &CallOrder, sent: &CallDetails) {
         if let Some(broken) = order.repairs.and_then(|id| self.calls.get_mut(id.0)) {
             broken.state = CallState::Repairing;
         }

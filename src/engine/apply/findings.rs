@@ -1,9 +1,9 @@
 //! Records findings and cruxes.
 
 use crate::engine::event::Event;
-use crate::engine::focus::Focus;
 use crate::engine::ids::FindingId;
-use crate::engine::ledger::{Fate, FindingChange, Move};
+use crate::engine::ledger::{Fate, FindingChange, ThreadMove};
+use crate::engine::state::focus::Focus;
 
 impl Focus {
     pub(super) fn record_finding(&mut self, event: &Event) {
@@ -22,7 +22,7 @@ impl Focus {
                 if let Some(finding) = self.ledger.get_mut(*finding) {
                     finding.owner = heir.clone();
                     finding.co_owners.retain(|peer| peer != heir);
-                    finding.add_to_thread(when, None, Move::Inherited, heir.as_str());
+                    finding.add_to_thread(when, None, ThreadMove::Inherited, heir.as_str());
                 }
             }
             Event::ClarifyingStopped => self.clarifying = false,
@@ -54,7 +54,7 @@ impl Focus {
             }
             Event::CruxDecided { decision, .. } => {
                 crux.decision = Some(decision.clone());
-                finding.add_to_thread(when, None, Move::Decided, &decision.text);
+                finding.add_to_thread(when, None, ThreadMove::Decided, &decision.text);
                 finding.fate = Fate::Decided;
             }
             _ => {}

@@ -1,9 +1,9 @@
 //! Records what a job is given, its gates, and whether it runs.
 
 use crate::engine::event::Event;
-use crate::engine::focus::Focus;
 use crate::engine::ids::StageId;
-use crate::engine::lifecycle::{Gap, State, Steering, SteeringSource};
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{IdlePeriod, State, Steering, SteeringSource};
 
 impl Focus {
     pub(super) fn record_given(&mut self, event: &Event) {
@@ -16,7 +16,7 @@ impl Focus {
             Event::Rebriefed => {
                 self.add_steering(SteeringSource::FocusFile, "your edit of FOCUS.md")
             }
-            Event::FlowReset => self.queue = None,
+            Event::FlowReset => self.pending_stages = None,
             Event::DeadlineDropped => self.settings.choices.until = None,
             Event::MachineSeen { machine } => {
                 self.machine = machine.clone();
@@ -97,7 +97,7 @@ impl Focus {
             Event::Resumed { .. } => self.take_up_again(),
             Event::Continued { stages, .. } => {
                 self.take_up_again();
-                self.queue = Some(stages.clone());
+                self.pending_stages = Some(stages.clone());
                 self.has_reopened = false;
                 self.pass_from = self
                     .stage()
@@ -108,7 +108,7 @@ impl Focus {
                 self.sealing = false;
             }
             Event::SealAsked => self.sealing = true,
-            Event::WindingUp { limit } => self.winding = Some(*limit),
+            Event::WindingUp { limit } => self.limit_reached = Some(*limit),
             Event::Ended { end, caveats } => {
                 self.merge_is_put_off |= self.merge_back_spec().is_some();
                 self.end = Some(end.clone());
@@ -129,7 +129,7 @@ impl Focus {
         self.caveats.clear();
         self.taken_up += 1;
         self.wait = None;
-        self.winding = None;
+        self.limit_reached = None;
         self.stopping = false;
         self.troubles = 0;
     }
@@ -142,7 +142,7 @@ impl Focus {
             None => {}
         }
         if matches!(state, State::Queued | State::Paused | State::Waiting) {
-            self.gaps.push(Gap {
+            self.gaps.push(IdlePeriod {
                 state,
                 from: self.updated,
                 to: None,

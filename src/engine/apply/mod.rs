@@ -4,18 +4,18 @@
 //! An event that does not fit the state is ignored, never a panic: a log is a file, and anyone may
 //! have edited it.
 
-mod arrival;
-mod branch;
 mod calls;
+mod checks;
+mod delivery;
 mod findings;
 mod job;
 mod rounds;
-mod trial;
+mod transfer;
 mod versions;
 
 use super::event::Event;
-use super::focus::Focus;
 use super::ids::Time;
+use super::state::focus::Focus;
 
 impl Focus {
     pub fn apply(&mut self, at: Time, event: &Event) {

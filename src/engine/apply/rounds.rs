@@ -1,10 +1,10 @@
 //! Records stages, phases and rounds.
 
 use crate::engine::event::Event;
-use crate::engine::focus::Focus;
 use crate::engine::ids::{CallId, StageId, TaskId, Time};
-use crate::engine::settings::StageKind;
-use crate::engine::stage::{Origin, Outcome, Phase, RoundSeries, Stage, Task, Version};
+use crate::engine::settings::choices::StageKind;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::stage::{Origin, Outcome, Phase, RoundSeries, Stage, Task, Version};
 
 impl Focus {
     fn add_stage(&mut self, kind: StageKind) -> &mut Stage {
@@ -31,11 +31,11 @@ impl Focus {
         match event {
             Event::Routed { flow } => self.routed = Some(flow.clone()),
             Event::BuildReopened { stages } => {
-                self.queue = Some(stages.clone());
+                self.pending_stages = Some(stages.clone());
                 self.has_reopened = true;
             }
             Event::StageStarted { stage } => {
-                if let Some(queue) = &mut self.queue
+                if let Some(queue) = &mut self.pending_stages
                     && !queue.is_empty()
                 {
                     queue.remove(0);

@@ -1,11 +1,11 @@
 //! Records versions, checkpoints, and the commands that ran on them.
 
-use crate::engine::check::{Check, Ran, RunningCheck};
+use crate::engine::checks::check::{CheckReason, CheckResult, RunningCheck};
 use crate::engine::event::Event;
-use crate::engine::focus::{Focus, TreeSeen};
 use crate::engine::ids::{CheckId, CommitId};
-use crate::engine::stage::{Origin, Stage, Version};
-use crate::engine::tree::Checkpoint;
+use crate::engine::state::focus::{Focus, TreeSeen};
+use crate::engine::state::stage::{Origin, Stage, Version};
+use crate::engine::state::tree::Checkpoint;
 
 impl Focus {
     pub(super) fn record_version(&mut self, event: &Event) {
@@ -29,7 +29,7 @@ impl Focus {
                 }
             }
             Event::FailedOnce {
-                check: Check::Verify,
+                check: CheckReason::Verify,
                 ..
             } => {
                 if let Some(version) = self.stages.last_mut().and_then(|it| it.versions.last_mut())
@@ -109,16 +109,16 @@ impl Focus {
     }
 }
 
-fn record_run(stage: &mut Stage, check: &Check, ran: &Ran) {
+fn record_run(stage: &mut Stage, check: &CheckReason, ran: &CheckResult) {
     match (check, stage.versions.last_mut()) {
-        (Check::Base, _) => stage.base_verify = Some(ran.clone()),
-        (Check::Verify, Some(version)) => {
+        (CheckReason::Base, _) => stage.base_verify = Some(ran.clone()),
+        (CheckReason::Verify, Some(version)) => {
             version.verify = Some(ran.clone());
             version.awaits_look = true;
         }
-        (Check::Committed, Some(version)) => version.is_tried_as_committed = true,
-        (Check::TestsOnBase, Some(version)) => version.tests_on_base = Some(ran.clone()),
-        (Check::ForkTests(_) | Check::AlphaTests(_), Some(version)) => {
+        (CheckReason::Committed, Some(version)) => version.is_tried_as_committed = true,
+        (CheckReason::TestsOnBase, Some(version)) => version.tests_on_base = Some(ran.clone()),
+        (CheckReason::ForkTests(_) | CheckReason::AlphaTests(_), Some(version)) => {
             version.crossed.push((check.clone(), ran.clone()));
         }
         _ => {}

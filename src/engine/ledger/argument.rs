@@ -1,10 +1,10 @@
 //! What an answer, a ruling or a run of its command does to one finding.
 
-use super::finding::{Fate, Finding, FindingChange, Move, Proof, Speaker};
-use crate::engine::call::{Call, Step};
-use crate::engine::check::{Light, Ran};
+use super::finding::{Fate, Finding, FindingChange, Proof, Speaker, ThreadMove};
+use crate::engine::agents::call::{Call, Step};
+use crate::engine::agents::reply::{Answer, AnswerKind, Ruling, RulingKind};
+use crate::engine::checks::check::{CheckResult, CheckStatus};
 use crate::engine::ids::{StageId, VersionId};
-use crate::engine::reply::{Answer, AnswerKind, Ruling, RulingKind};
 
 /// Refused by alpha and upheld by its owner this often, a finding goes to the human.
 const CONTESTS_TO_DISPUTE: u32 = 2;
@@ -16,7 +16,7 @@ pub fn speaker(call: &Call) -> Speaker {
     }
 }
 
-fn said(call: &Call, what: Move, why: &str) -> FindingChange {
+fn said(call: &Call, what: ThreadMove, why: &str) -> FindingChange {
     FindingChange::Moved {
         by: Some(speaker(call)),
         what,
@@ -38,19 +38,24 @@ pub fn answered(finding: &Finding, answer: Option<&Answer>, call: &Call) -> Vec<
     if call.order.step == Step::Final && (claims_a_fix || finding.reproduced()) {
         return changes;
     }
-    changes.push(said(call, Move::Answered(answer.answer), &answer.why));
+    changes.push(said(call, ThreadMove::Answered(answer.answer), &answer.why));
     changes
 }
 
 /// How much of the work a ruling rests on.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sight {
+pub enum ReviewScope {
     Whole,
     Part,
 }
 
 /// One of the finding's owners has ruled on it.
-pub fn ruled(finding: &Finding, ruling: &Ruling, call: &Call, sight: Sight) -> Vec<FindingChange> {
+pub fn ruled(
+    finding: &Finding,
+    ruling: &Ruling,
+    call: &Call,
+    sight: ReviewScope,
+) -> Vec<FindingChange> {
     let Ruling {
         ruling: kind, why, ..
     } = ruling;
@@ -61,8 +66,8 @@ pub fn ruled(finding: &Finding, ruling: &Ruling, call: &Call, sight: Sight) -> V
     let admits_a_wrong_test = finding.is_refused() && *kind == RulingKind::Withdrawn;
     if finding.reproduced() && !admits_a_wrong_test {
         let what = match kind {
-            RulingKind::Upheld => Move::Ruled(*kind),
-            RulingKind::Resolved | RulingKind::Withdrawn => Move::Overruled(*kind),
+            RulingKind::Upheld => ThreadMove::Ruled(*kind),
+            RulingKind::Resolved | RulingKind::Withdrawn => ThreadMove::Overruled(*kind),
         };
         // Alpha contests a command that fails, and its owner stands by it. No further argument can
         // change either fact.
@@ -72,14 +77,14 @@ pub fn ruled(finding: &Finding, ruling: &Ruling, call: &Call, sight: Sight) -> V
         return [said(call, what, why)].into_iter().chain(dispute).collect();
     }
     if *kind != RulingKind::Upheld {
-        if sight == Sight::Part {
-            return vec![said(call, Move::RuledOnPart(*kind), why)];
+        if sight == ReviewScope::Part {
+            return vec![said(call, ThreadMove::RuledOnPart(*kind), why)];
         }
         if !finding.co_owners.is_empty() {
-            return vec![said(call, Move::LetGo(*kind), why)];
+            return vec![said(call, ThreadMove::LetGo(*kind), why)];
         }
     }
-    let mut changes = vec![said(call, Move::Ruled(*kind), why)];
+    let mut changes = vec![said(call, ThreadMove::Ruled(*kind), why)];
     match (kind, finding.answer) {
         (RulingKind::Upheld, _) if finding.is_refused() => {
             changes.push(FindingChange::Contested);
@@ -105,18 +110,23 @@ fn answered_since(finding: &Finding, call: &Call) -> bool {
         .iter()
         .rev()
         .take_while(|entry| entry.when.seq > call.seq);
-    later.any(|entry| matches!(entry.what, Move::Answered(_)))
+    later.any(|entry| matches!(entry.what, ThreadMove::Answered(_)))
 }
 
 /// The finding's command has run on this version.
-pub fn ran(finding: &Finding, ran: &Ran, stage: StageId, version: VersionId) -> Vec<FindingChange> {
+pub fn ran(
+    finding: &Finding,
+    ran: &CheckResult,
+    stage: StageId,
+    version: VersionId,
+) -> Vec<FindingChange> {
     let why = format!("{}\n{}", ran.ending, ran.output);
     let mut changes = vec![FindingChange::Moved {
         by: None,
-        what: Move::Ran(ran.light),
+        what: ThreadMove::Ran(ran.status),
         why,
     }];
-    if !finding.reproduced() && ran.light != Light::Red {
+    if !finding.reproduced() && ran.status != CheckStatus::Red {
         changes.push(FindingChange::Proved(Proof::NotReproduced));
         return changes;
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::agents::reply::CruxOutcome;
 use crate::engine::ids::CallId;
-use crate::engine::reply::CruxOutcome;
 use crate::engine::words::words;
 
 words!(Choice { Accepted = "accepted", Rejected = "rejected", Attested = "attested" });

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::reply::Objection;
+use crate::engine::agents::reply::Objection;
 use crate::text::pattern;
 
 /// Two reports of one fault may be this many lines apart.
@@ -51,7 +51,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::engine::reply::Severity;
+    use crate::engine::agents::reply::Severity;
 
     #[rstest]
     #[case("POST is retried", "", "post is retried.", "", true)]

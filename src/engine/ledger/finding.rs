@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::crux::Crux;
-use crate::engine::check::Light;
+use crate::engine::agents::reply::{AnswerKind, Objection, RulingKind};
+use crate::engine::checks::check::CheckStatus;
 use crate::engine::ids::{AgentId, CallId, FindingId, StageId, TaskId, Time, VersionId};
-use crate::engine::reply::{AnswerKind, Objection, RulingKind};
 use crate::engine::words::{is_default, words};
 
 words!(Fate {
@@ -35,7 +35,7 @@ pub enum Proof {
 /// One turn in the argument about a finding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Move {
+pub enum ThreadMove {
     Raised,
     Answered(AnswerKind),
     Ruled(RulingKind),
@@ -45,7 +45,7 @@ pub enum Move {
     RuledOnPart(RulingKind),
     /// One of its owners gives it up, and another has yet to.
     LetGo(RulingKind),
-    Ran(Light),
+    Ran(CheckStatus),
     Inherited,
     Decided,
 }
@@ -62,12 +62,12 @@ pub struct Moment {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct ThreadEntry {
     pub when: Moment,
     /// `None` for the program and the human.
     pub by: Option<AgentId>,
     pub call: Option<CallId>,
-    pub what: Move,
+    pub what: ThreadMove,
     pub why: String,
 }
 
@@ -80,7 +80,7 @@ pub struct Speaker {
 
 /// A finding in the words of a peer who was not the first to report it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Second {
+pub struct DuplicateReport {
     pub by: Speaker,
     pub says: Objection,
 }
@@ -115,7 +115,7 @@ pub enum FindingChange {
         owner: AgentId,
     },
     /// Another peer found the same fault, and it is that one's finding too.
-    Seconded(Second),
+    Seconded(DuplicateReport),
     /// This call stated it again, and no new finding was made of that.
     Repeated(CallId),
     /// Alpha has had the chance to answer it.
@@ -123,7 +123,7 @@ pub enum FindingChange {
     Moved {
         #[serde(default, skip_serializing_if = "is_default")]
         by: Option<Speaker>,
-        what: Move,
+        what: ThreadMove,
         why: String,
     },
     /// Its owner upheld it against alpha's refusal.
@@ -140,7 +140,7 @@ pub struct Finding {
     pub author: AgentId,
     /// Who may close it: the author, or the peer that inherited it.
     pub owner: AgentId,
-    pub seconds: Vec<Second>,
+    pub seconds: Vec<DuplicateReport>,
     /// Those who seconded it and still hold to it. It closes only when every owner lets it go.
     pub co_owners: Vec<AgentId>,
     /// The review that raised it, unless it came from outside the job.
@@ -159,7 +159,7 @@ pub struct Finding {
     pub shown: bool,
     /// How often its owner upheld it against alpha's refusal.
     pub contested: u32,
-    pub thread: Vec<Entry>,
+    pub thread: Vec<ThreadEntry>,
     pub crux: Option<Crux>,
 }
 
@@ -173,9 +173,9 @@ impl Finding {
     }
 
     /// The version on which its command last ran, and how that went.
-    pub fn last_run(&self) -> Option<(VersionId, Light)> {
+    pub fn last_run(&self) -> Option<(VersionId, CheckStatus)> {
         self.thread.iter().rev().find_map(|entry| match entry.what {
-            Move::Ran(light) => Some((entry.when.version, light)),
+            ThreadMove::Ran(light) => Some((entry.when.version, light)),
             _ => None,
         })
     }
@@ -183,12 +183,13 @@ impl Finding {
     /// The command of a late review may first run when alpha has mended the fault.
     pub fn was_run_after_a_fix(&self) -> bool {
         let moves = self.thread.iter().map(|entry| &entry.what);
-        let mut since_the_fix = moves.skip_while(|it| **it != Move::Answered(AnswerKind::Fixed));
-        since_the_fix.any(|it| matches!(it, Move::Ran(_)))
+        let mut since_the_fix =
+            moves.skip_while(|it| **it != ThreadMove::Answered(AnswerKind::Fixed));
+        since_the_fix.any(|it| matches!(it, ThreadMove::Ran(_)))
     }
 
     pub fn has_passing_command(&self) -> bool {
-        matches!(self.last_run(), Some((_, Light::Green)))
+        matches!(self.last_run(), Some((_, CheckStatus::Green)))
     }
 
     pub fn authors(&self) -> impl Iterator<Item = &AgentId> {
@@ -218,8 +219,9 @@ impl Finding {
     /// Both sides agree that it is a fault in the result of an earlier stage.
     pub fn corrects_an_earlier_stage(&self) -> bool {
         let mut moves = self.thread.iter().map(|entry| &entry.what);
-        let last_answer = moves.rfind(|what| matches!(what, Move::Answered(_)));
-        self.fate == Fate::FollowUp && last_answer == Some(&Move::Answered(AnswerKind::Earlier))
+        let last_answer = moves.rfind(|what| matches!(what, ThreadMove::Answered(_)));
+        self.fate == Fate::FollowUp
+            && last_answer == Some(&ThreadMove::Answered(AnswerKind::Earlier))
     }
 
     /// Alpha took the point, and it held up.
@@ -231,16 +233,16 @@ impl Finding {
         &mut self,
         when: Moment,
         by: Option<&Speaker>,
-        what: Move,
+        what: ThreadMove,
         why: &str,
     ) {
         match what {
-            Move::Answered(answer) => self.answer = Some(answer),
-            Move::Ruled(_) => {
+            ThreadMove::Answered(answer) => self.answer = Some(answer),
+            ThreadMove::Ruled(_) => {
                 self.answer = None;
                 self.shown = false;
             }
-            Move::LetGo(_) if !self.co_owners.is_empty() => {
+            ThreadMove::LetGo(_) if !self.co_owners.is_empty() => {
                 let leaves = |peer: &AgentId| by.is_some_and(|speaker| speaker.agent == *peer);
                 if leaves(&self.owner) {
                     self.owner = self.co_owners.remove(0);
@@ -251,7 +253,7 @@ impl Finding {
         }
         let call = by.map(|speaker| speaker.call);
         let by = by.map(|speaker| speaker.agent.clone());
-        self.thread.push(Entry {
+        self.thread.push(ThreadEntry {
             when,
             by,
             call,

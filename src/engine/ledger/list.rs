@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::finding::{Fate, Finding, FindingChange, Moment, Move, Proof};
+use super::finding::{Fate, Finding, FindingChange, Moment, Proof, ThreadMove};
+use crate::engine::agents::reply::Objection;
 use crate::engine::ids::{AgentId, FindingId};
-use crate::engine::reply::Objection;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
@@ -61,7 +61,12 @@ impl Ledger {
                 finding.says.severity = finding.says.severity.min(second.says.severity);
                 finding.says.guess &= second.says.guess;
                 finding.co_owners.push(second.by.agent.clone());
-                finding.add_to_thread(when, Some(&second.by), Move::Raised, &second.says.detail);
+                finding.add_to_thread(
+                    when,
+                    Some(&second.by),
+                    ThreadMove::Raised,
+                    &second.says.detail,
+                );
                 finding.seconds.push(second.clone());
             }
             FindingChange::Shown => finding.shown = true,
@@ -142,7 +147,7 @@ impl Ledger {
             _ => return,
         };
         let says = finding.says.clone();
-        finding.add_to_thread(when, by, Move::Raised, &says.detail);
+        finding.add_to_thread(when, by, ThreadMove::Raised, &says.detail);
         self.by_title.entry(says.gist()).or_default().push(id);
         self.findings.push(finding);
     }

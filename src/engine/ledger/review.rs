@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::argument::{self, Sight};
+use super::argument::{self, ReviewScope};
 use super::duplicate::is_one_fault;
-use super::finding::{Fate, Finding, FindingChange, Proof, Second};
+use super::finding::{DuplicateReport, Fate, Finding, FindingChange, Proof};
 use super::list::Ledger;
-use crate::engine::call::{Call, Step};
+use crate::engine::agents::call::{Call, Step};
+use crate::engine::agents::reply::{Objection, Position, ReplyBlock, RulingKind, Severity};
 use crate::engine::ids::FindingId;
-use crate::engine::reply::{Block, Objection, Position, RulingKind, Severity};
-use crate::engine::stage::Stage;
+use crate::engine::state::stage::Stage;
 
-pub struct Review<'a> {
+pub struct PeerReview<'a> {
     pub call: &'a Call,
     pub prose: &'a str,
-    pub block: &'a Block,
-    pub sight: Sight,
+    pub block: &'a ReplyBlock,
+    pub sight: ReviewScope,
     pub stage: &'a Stage,
     /// All of the focus's calls.
     pub calls: &'a [Call],
@@ -30,8 +30,8 @@ pub struct ReviewEffect {
     pub objects: bool,
 }
 
-pub fn take(ledger: &Ledger, review: &Review) -> ReviewEffect {
-    let mut reading = Reading {
+pub fn take(ledger: &Ledger, review: &PeerReview) -> ReviewEffect {
+    let mut reading = LedgerUpdate {
         ledger,
         review,
         closed: BTreeMap::new(),
@@ -50,16 +50,16 @@ pub fn take(ledger: &Ledger, review: &Review) -> ReviewEffect {
 }
 
 /// The ledger with what the review has done to it so far.
-struct Reading<'a> {
+struct LedgerUpdate<'a> {
     ledger: &'a Ledger,
-    review: &'a Review<'a>,
+    review: &'a PeerReview<'a>,
     closed: BTreeMap<FindingId, Fate>,
     raised: Vec<&'a Objection>,
     seconded: BTreeMap<FindingId, &'a Objection>,
     effect: ReviewEffect,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> LedgerUpdate<'a> {
     fn fate(&self, finding: &Finding) -> Fate {
         self.closed
             .get(&finding.id)
@@ -123,7 +123,7 @@ impl<'a> Reading<'a> {
 
     /// Another peer's report of this fault in this version, which alpha has yet to be asked about.
     fn reported_by_another(&self, says: &Objection) -> Option<&'a Finding> {
-        let Review { call, calls, .. } = *self.review;
+        let PeerReview { call, calls, .. } = *self.review;
         let is_fresh = |finding: &&Finding| {
             let Some([first, later @ ..]) = finding.call.and_then(|id| calls.get(id.0..)) else {
                 return false;
@@ -145,7 +145,7 @@ impl<'a> Reading<'a> {
     fn second(&mut self, id: FindingId, says: &'a Objection) {
         self.weigh(says);
         self.seconded.insert(id, says);
-        let second = Second {
+        let second = DuplicateReport {
             by: argument::speaker(self.review.call),
             says: says.clone(),
         };
@@ -222,7 +222,7 @@ impl<'a> Reading<'a> {
         if self.effect.raises_serious || self.ledger.iter().any(grounds_it) {
             return;
         }
-        let Review {
+        let PeerReview {
             call,
             prose,
             block,
@@ -256,7 +256,7 @@ impl<'a> Reading<'a> {
     }
 
     fn raise(&mut self, says: Objection) -> FindingId {
-        let Review { call, stage, .. } = *self.review;
+        let PeerReview { call, stage, .. } = *self.review;
         let id = FindingId(self.ledger.next_id().0 + self.raised.len());
         self.weigh(&says);
         let about_code = stage.executes();

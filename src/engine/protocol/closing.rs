@@ -7,14 +7,14 @@ use super::next::Next;
 use super::rounds::Rounds;
 use super::runs::Repros;
 use super::turns::{InFlight, settle_all};
-use crate::engine::approval::LastWord;
-use crate::engine::call::{Call, Step};
+use crate::engine::agents::call::{Call, Step};
+use crate::engine::agents::reply::{ReplyBlock, Stance};
 use crate::engine::event::Event;
-use crate::engine::evidence;
 use crate::engine::ids::AgentId;
 use crate::engine::ledger::{Fate, Finding};
-use crate::engine::reply::{Block, Stance};
-use crate::engine::stage::{Ending, Phase};
+use crate::engine::state::stage::{Ending, Phase};
+use crate::engine::verdict::approval::LastWord;
+use crate::engine::verdict::evidence;
 
 impl<'a> Rounds<'a> {
     pub fn finals(&self) -> Next {
@@ -33,7 +33,7 @@ impl<'a> Rounds<'a> {
         {
             return next;
         }
-        let unhurried = focus.winding.is_none();
+        let unhurried = focus.limit_reached.is_none();
         if unhurried
             && !asked.is_empty()
             && self.has_no_last_word()
@@ -108,7 +108,7 @@ impl<'a> Rounds<'a> {
     pub fn verdict(&self) -> Next {
         let Rounds { focus, stage, now } = *self;
         let alpha_is_absent =
-            focus.review_only() || focus.winding.is_some() && focus.acting_alpha().is_none();
+            focus.review_only() || focus.limit_reached.is_some() && focus.acting_alpha().is_none();
         let alpha_is_at_it = focus
             .unsettled_calls()
             .any(|call| call.order.agent.is_alpha());
@@ -130,12 +130,12 @@ impl<'a> Rounds<'a> {
     /// The call that wrote the latest version, if it summed that up.
     fn summary(&self) -> Option<&'a Call> {
         let call = self.focus.last_writing(self.stage)?;
-        (call.is_valid() && call.block().is_some_and(Block::sums_up)).then_some(call)
+        (call.is_valid() && call.block().is_some_and(ReplyBlock::sums_up)).then_some(call)
     }
 
     pub fn end_stage(&self, in_flight: InFlight) -> Next {
         let Rounds { focus, stage, now } = *self;
-        let calls = if focus.winding.is_none() && !focus.review_only() {
+        let calls = if focus.limit_reached.is_none() && !focus.review_only() {
             Calls::Allowed
         } else {
             Calls::Forbidden

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::next::{Next, Want};
 use super::turns::{Turn, order};
-use crate::engine::call::Step;
-use crate::engine::focus::Focus;
+use crate::engine::agents::call::Step;
+use crate::engine::agents::reply::{CruxOutcome, Reply, ReplyBlock};
 use crate::engine::ledger::{Fate, Finding, Synthesis};
-use crate::engine::reply::{Block, CruxOutcome, Reply};
+use crate::engine::state::focus::Focus;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Calls {
@@ -72,7 +72,7 @@ fn synthesis(alpha: Option<&Reply>, peer: Option<&Reply>) -> Synthesis {
         .map(|block| block.synthesis.clone())
         .unwrap_or_default();
     // Neither side can claim more agreement than the other grants, and a silent side grants none.
-    let claim = |block: Option<&Block>| {
+    let claim = |block: Option<&ReplyBlock>| {
         block
             .and_then(|block| block.crux)
             .unwrap_or(CruxOutcome::NeedsInput)

@@ -5,17 +5,17 @@ use super::cruxes::{self, Calls};
 use super::limits::Reached;
 use super::next::{Next, Want};
 use super::turns::{InFlight, settle_all, tree_is_known};
-use crate::engine::availability::Availability;
-use crate::engine::call::Call;
+use crate::engine::agents::availability::Availability;
+use crate::engine::agents::call::Call;
+use crate::engine::agents::replies::change_all_availabilities;
 use crate::engine::event::Event;
-use crate::engine::evidence;
-use crate::engine::focus::Focus;
 use crate::engine::ids::Time;
 use crate::engine::ledger::Fate;
-use crate::engine::lifecycle::{Caveat, End, Limit, Steering};
-use crate::engine::op::Look;
-use crate::engine::replies::change_all_availabilities;
-use crate::engine::stage::{Ending, Origin, Outcome, Phase, Stage};
+use crate::engine::op::SnapshotReason;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{Caveat, End, Limit, Steering};
+use crate::engine::state::stage::{Ending, Origin, Outcome, Phase, Stage};
+use crate::engine::verdict::evidence;
 use crate::text;
 
 /// Moves on to the next task, to the review of the whole change, or to the end of the stage.
@@ -87,20 +87,20 @@ pub fn look_before_verdict(focus: &Focus, stage: &Stage, now: Time) -> Option<Ne
     let could_be_agreed =
         stage.ending == Some(Ending::Converged) && focus.is_reviewed(stage, stage.latest());
     let due = stage.executes() && could_be_agreed && !tree_is_known(focus, now);
-    due.then(|| Next::want(Want::Look(Look::BeforeVerdict)))
+    due.then(|| Next::want(Want::Look(SnapshotReason::BeforeVerdict)))
 }
 
 /// Why a stage ends with no further call.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Cut {
+pub enum CutReason {
     Seal,
     Limit(Reached),
 }
 
 /// Ends the stage with no further call, and keeps what there is.
-pub fn cut_short(focus: &Focus, stage: &Stage, cut: Cut, now: Time) -> Next {
+pub fn cut_short(focus: &Focus, stage: &Stage, cut: CutReason, now: Time) -> Next {
     // A budget stops new calls, but those in flight are paid for already.
-    let in_flight = if cut == Cut::Limit(Reached::Spent(Limit::Budget)) {
+    let in_flight = if cut == CutReason::Limit(Reached::Spent(Limit::Budget)) {
         InFlight::Await
     } else {
         InFlight::End
@@ -111,17 +111,17 @@ pub fn cut_short(focus: &Focus, stage: &Stage, cut: Cut, now: Time) -> Next {
     if stage.interrupted {
         return take_what_is_there();
     }
-    let may_look = cut != Cut::Limit(Reached::PastDeadline);
+    let may_look = cut != CutReason::Limit(Reached::PastDeadline);
     if may_look && stage.executes() && stage.work().is_some_and(|work| work.checkpoint.is_none()) {
-        return Next::want(Want::Look(Look::NewVersion));
+        return Next::want(Want::Look(SnapshotReason::NewVersion));
     }
-    if cut != Cut::Seal && stage.ending.is_none() {
+    if cut != CutReason::Seal && stage.ending.is_none() {
         return end_series(focus, stage, Ending::WoundUp);
     }
     if let Some(next) = cruxes::pending(focus, Calls::Forbidden) {
         return next;
     }
-    if cut == Cut::Seal {
+    if cut == CutReason::Seal {
         return Next::decide(Event::StageEnded {
             outcome: Outcome::Sealed,
             approval: None,
@@ -156,7 +156,7 @@ pub fn end_job(focus: &Focus, end: End, reached: Option<Reached>, now: Time) -> 
             None if built.is_none_or(|built| built.approval.is_none())
                 || tree_is_known(focus, now) => {}
             None if reached == Some(Reached::PastDeadline) => caveats.push(Caveat::TreeUnseen),
-            None => return Next::want(Want::Look(Look::BeforeEnd)),
+            None => return Next::want(Want::Look(SnapshotReason::BeforeEnd)),
         }
     }
     Next::decide(Event::Ended { end, caveats })

@@ -4,22 +4,21 @@
 use std::collections::BTreeSet;
 
 use super::cruxes::{self, Calls};
-use super::ending::{self, Cut};
+use super::ending::{self, CutReason};
 use super::limits::{self, Reached};
 use super::next::{Next, Want};
-use super::phases;
 use super::rounds::gate;
-use super::trial;
 use super::turns::{alpha_turn, anything_runs, merely_out, wait_for};
-use crate::engine::availability::Availability;
-use crate::engine::call::{Call, CallState, Order, Step};
+use super::{baseline, phases};
+use crate::engine::agents::availability::Availability;
+use crate::engine::agents::call::{Call, CallOrder, CallState, Step};
+use crate::engine::agents::replies::{change_availability, skip_repair};
 use crate::engine::event::Event;
-use crate::engine::focus::Focus;
 use crate::engine::ids::{AgentId, CallId, Time};
-use crate::engine::lifecycle::{End, Limit};
-use crate::engine::replies::{change_availability, skip_repair};
-use crate::engine::settings::{GateMode, StageKind};
-use crate::engine::stage::Outcome;
+use crate::engine::settings::choices::{GateMode, StageKind};
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{End, Limit};
+use crate::engine::state::stage::Outcome;
 use crate::engine::words::Word;
 
 pub fn next(focus: &Focus, now: Time) -> Next {
@@ -68,18 +67,18 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
     if let Some(stage) = focus.stage()
         && focus.sealing
     {
-        return ending::cut_short(focus, stage, Cut::Seal, now);
+        return ending::cut_short(focus, stage, CutReason::Seal, now);
     }
     if focus.end.is_some() {
         return after_the_end(focus, now);
     }
     let reached = limits::reached(focus, now);
-    let next = match (reached, focus.winding, focus.stage()) {
+    let next = match (reached, focus.limit_reached, focus.stage()) {
         (Some(reached), None, _) => Next::decide(Event::WindingUp {
             limit: reached.limit(),
         }),
         (Some(reached @ (Reached::Spent(_) | Reached::PastDeadline)), _, Some(stage)) => {
-            ending::cut_short(focus, stage, Cut::Limit(reached), now)
+            ending::cut_short(focus, stage, CutReason::Limit(reached), now)
         }
         (_, Some(limit), None) => wound_up(focus, reached.unwrap_or(Reached::Near(limit)), now),
         _ if is_held(focus) => while_held(focus, now),
@@ -219,8 +218,8 @@ fn repairer<'a>(focus: &'a Focus, broken: &'a Call) -> Option<&'a AgentId> {
     }
 }
 
-fn repair_order(agent: &AgentId, broken: &Call) -> Order {
-    Order {
+fn repair_order(agent: &AgentId, broken: &Call) -> CallOrder {
+    CallOrder {
         agent: agent.clone(),
         step: Step::Repair,
         repairs: Some(broken.id),
@@ -287,7 +286,7 @@ fn between_stages(focus: &Focus, now: Time) -> Next {
     if focus.check.is_some() {
         return Next::IDLE;
     }
-    if let Some(next) = trial::before_stage(focus, &remaining) {
+    if let Some(next) = baseline::before_stage(focus, &remaining) {
         return next;
     }
     if let Some(last) = focus.pass().last()

@@ -2,9 +2,9 @@
 
 use chrono::TimeDelta;
 
-use crate::engine::focus::Focus;
 use crate::engine::ids::Time;
-use crate::engine::lifecycle::{Awaited, Hold, Limit};
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{Hold, Limit, StartCondition};
 
 /// What the program needs before a deadline to end calls and write its files.
 const CLOSING_TIME: TimeDelta = TimeDelta::seconds(3);
@@ -51,7 +51,7 @@ pub fn reached(focus: &Focus, now: Time) -> Option<Reached> {
 pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
     let retry = focus.trouble.as_ref().map(|trouble| trouble.retry_at);
     let start = match focus.hold {
-        Some(Hold::Turn(Awaited::Time(at))) => Some(at),
+        Some(Hold::Turn(StartCondition::Time(at))) => Some(at),
         _ => None,
     };
     let deadlines = if focus.end.is_none() {

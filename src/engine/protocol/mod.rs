@@ -3,6 +3,7 @@
 //! `job` is the level of stopping, gates, limits and the order of stages. `phases` is the level of
 //! one stage, and `tasks`, `runs`, `slow_peers`, `closing` and `question` are parts of that.
 
+mod baseline;
 mod closing;
 mod cruxes;
 mod ending;
@@ -15,7 +16,6 @@ mod rounds;
 mod runs;
 mod slow_peers;
 mod tasks;
-mod trial;
 mod turns;
 
 pub use job::next;

@@ -1,15 +1,15 @@
 //! The answer to "what now?".
 
-use crate::engine::call::Order;
-use crate::engine::check::Check;
+use crate::engine::agents::call::CallOrder;
+use crate::engine::checks::check::CheckReason;
 use crate::engine::event::Event;
-use crate::engine::focus::Focus;
 use crate::engine::ids::{CallId, CommitId, FindingId, Time};
 use crate::engine::ledger::Synthesis;
-use crate::engine::lifecycle::GateFile;
-use crate::engine::op::Look;
-use crate::engine::stage::Phase;
-use crate::engine::tree::Span;
+use crate::engine::op::SnapshotReason;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::GateFile;
+use crate::engine::state::stage::Phase;
+use crate::engine::state::tree::CommitRange;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Next {
@@ -23,9 +23,12 @@ pub enum Next {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Want {
-    Call(Order),
-    Look(Look),
-    Branch { at: CommitId, lay_on: Option<Span> },
+    Call(CallOrder),
+    Look(SnapshotReason),
+    Branch {
+        at: CommitId,
+        lay_on: Option<CommitRange>,
+    },
     CopyIn,
     MergeBack,
     Diagnose,
@@ -52,7 +55,7 @@ impl Next {
     }
 
     /// Checks run one at a time.
-    pub(super) fn check(focus: &Focus, check: Check) -> Self {
+    pub(super) fn check(focus: &Focus, check: CheckReason) -> Self {
         if focus.check.is_some() {
             return Next::IDLE;
         }

@@ -1,30 +1,30 @@
 //! What a stage does next: one function for each phase.
 
-use super::ending::{self, Cut, open_drafts, take_what_is_there};
+use super::baseline;
+use super::ending::{self, CutReason, open_drafts, take_what_is_there};
 use super::limits::Reached;
 use super::next::{Next, Want};
 use super::rounds::Rounds;
 use super::runs::Repros;
-use super::trial;
 use super::turns::{InFlight, Turn, alpha_turn, settle_all, wait_for};
-use crate::engine::call::{Call, Step};
-use crate::engine::check::Check;
+use crate::engine::agents::call::{Call, Step};
+use crate::engine::agents::reply::Stance;
+use crate::engine::checks::check::CheckReason;
 use crate::engine::event::Event;
-use crate::engine::focus::Focus;
 use crate::engine::ids::{FindingId, Time};
 use crate::engine::ledger::Finding;
-use crate::engine::lifecycle::Limit;
-use crate::engine::op::Look;
-use crate::engine::reply::Stance;
-use crate::engine::stage::{Ending, Phase, Stage};
-use crate::engine::update::UpdateStep;
+use crate::engine::op::SnapshotReason;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::Limit;
+use crate::engine::state::stage::{Ending, Phase, Stage};
+use crate::engine::state::update::UpdateStep;
 
 pub fn advance(focus: &Focus, stage: &Stage, now: Time) -> Next {
     let rounds = Rounds { focus, stage, now };
     if focus.is_question() {
         return rounds.question();
     }
-    if let Some(limit) = focus.winding
+    if let Some(limit) = focus.limit_reached
         && let Some(next) = rounds.wind_up(limit)
     {
         return next;
@@ -67,7 +67,7 @@ impl<'a> Rounds<'a> {
             return Some(ending::cut_short(
                 focus,
                 stage,
-                Cut::Limit(Reached::Spent(limit)),
+                CutReason::Limit(Reached::Spent(limit)),
                 now,
             ));
         }
@@ -94,19 +94,19 @@ impl<'a> Rounds<'a> {
             return Next::want(Want::Branch { at, lay_on: None });
         }
         let Some(base) = &stage.base else {
-            return Next::want(Want::Look(Look::Base));
+            return Next::want(Want::Look(SnapshotReason::Base));
         };
         if focus.own_change().is_some() {
             return take_what_is_there();
         }
         let is_untried = stage.base_verify.is_none() || focus.trial.in_workdir.is_none();
         if is_untried && focus.has_verify() {
-            return Next::check(focus, Check::Base);
+            return Next::check(focus, CheckReason::Base);
         }
         if stage.base_verify.is_some() && !stage.base_settled {
-            return Next::want(Want::Look(Look::Base));
+            return Next::want(Want::Look(SnapshotReason::Base));
         }
-        if let Some(next) = trial::follow_up(focus) {
+        if let Some(next) = baseline::follow_up(focus) {
             return next;
         }
         if let Some(update) = update_at(UpdateStep::AtTheBase) {
@@ -164,7 +164,7 @@ impl<'a> Rounds<'a> {
             return self.end_stage(InFlight::End);
         }
         if stage.executes()
-            && let Some(next) = trial::follow_up(focus)
+            && let Some(next) = baseline::follow_up(focus)
                 .or_else(|| self.test_users_base())
                 .or_else(|| self.try_as_committed())
         {

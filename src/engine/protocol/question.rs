@@ -4,10 +4,10 @@ use super::ending::open_drafts;
 use super::next::Next;
 use super::rounds::Rounds;
 use super::turns::wait_for;
-use crate::engine::call::{Call, Step};
+use crate::engine::agents::call::{Call, Step};
 use crate::engine::event::Event;
-use crate::engine::lifecycle::End;
-use crate::engine::stage::{Outcome, Phase};
+use crate::engine::state::lifecycle::End;
+use crate::engine::state::stage::{Outcome, Phase};
 
 impl Rounds<'_> {
     pub fn question(&self) -> Next {

@@ -5,14 +5,14 @@ use chrono::TimeDelta;
 use super::ending;
 use super::next::{Next, Want};
 use super::turns::{Turn, merely_out, order, wait_for};
-use crate::engine::call::{Call, Step};
+use crate::engine::agents::call::{Call, Step};
+use crate::engine::control::observe::ask_for_gate;
 use crate::engine::event::Event;
-use crate::engine::focus::Focus;
 use crate::engine::ids::{AgentId, FindingId, Time};
 use crate::engine::ledger::Finding;
-use crate::engine::observe::ask_for_gate;
-use crate::engine::settings::GateMode;
-use crate::engine::stage::{Ending, Phase, Progress, Stage};
+use crate::engine::settings::choices::GateMode;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::stage::{Ending, Phase, Progress, Stage};
 
 /// How often a round without a valid review is tried.
 const MAX_TRIES: u32 = 3;
@@ -31,7 +31,7 @@ pub struct Rounds<'a> {
 /// A gate that the gate mode calls for, unless it has been asked for before.
 pub fn gate(focus: &Focus, tag: &str, why: String) -> Option<Next> {
     let name = format!("HUMAN-GATE-{tag}.md");
-    if focus.gates_asked.contains(&name) || focus.winding.is_some() {
+    if focus.gates_asked.contains(&name) || focus.limit_reached.is_some() {
         return None;
     }
     Some(Next::Decide(ask_for_gate(focus, name, why)))

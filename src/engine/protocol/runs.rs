@@ -2,9 +2,9 @@
 
 use super::next::{Next, Want};
 use super::rounds::Rounds;
-use crate::engine::check::Check;
+use crate::engine::checks::check::CheckReason;
 use crate::engine::ledger::{Fate, Finding, Proof};
-use crate::engine::op::Look;
+use crate::engine::op::SnapshotReason;
 
 /// Which findings' commands are run.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,11 +23,11 @@ impl Rounds<'_> {
         }
         let work = self.stage.work()?;
         if work.checkpoint.is_none() {
-            Some(Next::want(Want::Look(Look::NewVersion)))
+            Some(Next::want(Want::Look(SnapshotReason::NewVersion)))
         } else if work.awaits_look {
-            Some(Next::want(Want::Look(Look::AfterVerify)))
+            Some(Next::want(Want::Look(SnapshotReason::AfterVerify)))
         } else if work.verify.is_none() && self.focus.has_verify() {
-            Some(Next::check(self.focus, Check::Verify))
+            Some(Next::check(self.focus, CheckReason::Verify))
         } else {
             None
         }
@@ -38,7 +38,7 @@ impl Rounds<'_> {
         let Rounds { focus, stage, .. } = *self;
         let is_needed = focus.own_change().is_some() && stage.red() && stage.base_verify.is_none();
         let can_tell = focus.trial.has_sound_copies();
-        (is_needed && can_tell).then(|| Next::check(focus, Check::Base))
+        (is_needed && can_tell).then(|| Next::check(focus, CheckReason::Base))
     }
 
     /// A pass must not rest on a file of alpha's that the change lacks.
@@ -51,7 +51,7 @@ impl Rounds<'_> {
         let passed_late = checkpoint.has_tests && !work.verify.as_ref()?.flaky.is_empty();
         let is_due = (lacks_files || passed_late) && work.green() && !work.is_tried_as_committed;
         let can_tell = focus.trial.has_sound_copies() && focus.own_change().is_none();
-        (is_due && can_tell).then(|| Next::check(focus, Check::Committed))
+        (is_due && can_tell).then(|| Next::check(focus, CheckReason::Committed))
     }
 
     /// Finds out whether the tests of the whole change would pass without it.
@@ -63,7 +63,7 @@ impl Rounds<'_> {
         let is_due = work.checkpoint.as_ref()?.has_tests && work.tests_on_base.is_none();
         let can_tell = focus.trial.has_sound_copies();
         (is_whole_change && passes && is_due && can_tell)
-            .then(|| Next::check(focus, Check::TestsOnBase))
+            .then(|| Next::check(focus, CheckReason::TestsOnBase))
     }
 
     /// Runs each command that has not met this version.
@@ -84,7 +84,7 @@ impl Rounds<'_> {
             _ => false,
         };
         let finding = self.focus.ledger.iter().find(is_due)?;
-        Some(Next::check(self.focus, Check::Repro(finding.id)))
+        Some(Next::check(self.focus, CheckReason::Repro(finding.id)))
     }
 
     /// Runs each fork's tests on alpha's code, and alpha's on the fork.
@@ -100,8 +100,8 @@ impl Rounds<'_> {
             .filter(|peer| self.focus.fork(self.stage, peer).is_some());
         let mut checks = forks.flat_map(|peer| {
             [
-                Check::ForkTests(peer.clone()),
-                Check::AlphaTests(peer.clone()),
+                CheckReason::ForkTests(peer.clone()),
+                CheckReason::AlphaTests(peer.clone()),
             ]
         });
         let check = checks.find(|check| work.crossed.iter().all(|(done, _)| done != check))?;

@@ -6,10 +6,10 @@ use super::limits::seconds;
 use super::next::Next;
 use super::rounds::Rounds;
 use super::runs::Repros;
-use crate::engine::call::{Call, Step};
+use crate::engine::agents::call::{Call, Step};
 use crate::engine::ids::{AgentId, Time};
 use crate::engine::ledger::Finding;
-use crate::engine::stage::Phase;
+use crate::engine::state::stage::Phase;
 
 /// A round waits at least this many seconds for a slow peer.
 const LEAST_GRACE: f64 = 3.0;

@@ -4,10 +4,10 @@ use super::next::{Next, Want};
 use super::rounds::Rounds;
 use super::runs::Repros;
 use super::turns::{Turn, alpha_turn, order};
-use crate::engine::call::{Order, Step};
+use crate::engine::agents::call::{CallOrder, Step};
 use crate::engine::ids::{AgentId, TaskId};
-use crate::engine::settings::StageKind;
-use crate::engine::stage::{Ending, Stage};
+use crate::engine::settings::choices::StageKind;
+use crate::engine::state::stage::{Ending, Stage};
 
 impl Rounds<'_> {
     /// Those of the latest plan, or those into which alpha splits a plan of the user's.
@@ -78,7 +78,7 @@ impl Rounds<'_> {
             return vec![];
         }
         let review = |peer: &AgentId| {
-            Want::Call(Order {
+            Want::Call(CallOrder {
                 task: built,
                 ..order(
                     focus,

@@ -3,15 +3,15 @@
 use chrono::TimeDelta;
 
 use super::next::{Next, Want};
-use crate::engine::availability::{Absence, Out};
-use crate::engine::call::{Call, CallState, Order, Step};
+use crate::engine::agents::availability::{Unavailability, UnavailableReason};
+use crate::engine::agents::call::{Call, CallOrder, CallState, Step};
+use crate::engine::agents::replies;
 use crate::engine::event::Event;
-use crate::engine::focus::Focus;
 use crate::engine::ids::{AgentId, CallId, FindingId, Time, VersionId};
-use crate::engine::lifecycle::{End, Wait};
-use crate::engine::op::Look;
-use crate::engine::replies;
-use crate::engine::stage::{Phase, Stage};
+use crate::engine::op::SnapshotReason;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{End, Wait};
+use crate::engine::state::stage::{Phase, Stage};
 
 /// Without autopilot, a job still waits out a limit that is this short.
 const SHORT_WAIT: TimeDelta = TimeDelta::minutes(2);
@@ -47,10 +47,10 @@ impl<'a> Turn<'a> {
 }
 
 /// A call at the place that the focus is at.
-pub fn order(focus: &Focus, agent: &AgentId, step: Step, findings: Vec<FindingId>) -> Order {
+pub fn order(focus: &Focus, agent: &AgentId, step: Step, findings: Vec<FindingId>) -> CallOrder {
     let stage = focus.stages.last();
     let edits = agent.is_alpha() && matches!(step, Step::Draft | Step::Revise);
-    Order {
+    CallOrder {
         agent: agent.clone(),
         step,
         stage: stage.map(|stage| stage.id),
@@ -92,7 +92,7 @@ pub fn alpha_turn(
     }
     let order = order(focus, alpha, step, findings);
     if order.writes && !tree_is_known(focus, now) {
-        return Err(Next::want(Want::Look(Look::BeforeWriting)));
+        return Err(Next::want(Want::Look(SnapshotReason::BeforeWriting)));
     }
     Err(Next::want(Want::Call(order)))
 }
@@ -150,13 +150,13 @@ pub fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) ->
     let outs = agents.filter_map(|agent| Some((agent, merely_out(focus, agent)?)));
     let (agent, out) = outs.min_by_key(|(_, out)| out.until.unwrap_or(Time::MAX_UTC))?;
     let why = match out.why {
-        Absence::Quota => format!("{agent} is out of quota"),
-        Absence::RateLimit => format!("{agent} is rate-limited or unreachable"),
-        Absence::Error => format!("{agent} keeps reporting an error ({})", out.detail),
-        Absence::Budget => format!("{agent} has used its daily budget"),
-        Absence::Reserve => format!("{agent} has only its reserve of quota left"),
-        Absence::ExtraUsage => format!("{agent} would be billed for extra usage"),
-        Absence::Login => format!("{agent} is not logged in ({})", out.detail),
+        UnavailableReason::Quota => format!("{agent} is out of quota"),
+        UnavailableReason::RateLimit => format!("{agent} is rate-limited or unreachable"),
+        UnavailableReason::Error => format!("{agent} keeps reporting an error ({})", out.detail),
+        UnavailableReason::Budget => format!("{agent} has used its daily budget"),
+        UnavailableReason::Reserve => format!("{agent} has only its reserve of quota left"),
+        UnavailableReason::ExtraUsage => format!("{agent} would be billed for extra usage"),
+        UnavailableReason::Login => format!("{agent} is not logged in ({})", out.detail),
     };
     let is_waited_out =
         |until: &Time| focus.choices().autopilot() || *until - out.since <= SHORT_WAIT;
@@ -171,7 +171,7 @@ pub fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) ->
 }
 
 /// It is on the roster, and will be back when its limit resets or the human has logged in.
-pub fn merely_out<'a>(focus: &'a Focus, agent: &AgentId) -> Option<&'a Out> {
+pub fn merely_out<'a>(focus: &'a Focus, agent: &AgentId) -> Option<&'a Unavailability> {
     focus.settings.roster.get(agent)?;
     let availability = focus.availabilities.get(agent)?;
     if availability.benched() {

@@ -6,7 +6,7 @@ pub fn id(name: &str) -> AgentId {
     name.to_owned().try_into().unwrap()
 }
 
-pub fn said(block: Block) -> CallResult {
+pub fn said(block: ReplyBlock) -> CallResult {
     CallResult::Replied(Box::new(Reply {
         prose: "I checked it.".into(),
         block: Some(block),
@@ -34,7 +34,7 @@ pub fn minor(title: &str) -> Objection {
 }
 
 /// It rules `ruling` on all that it is asked about, and its verdict is `agree` whatever it finds.
-pub fn review(order: &Order, findings: Vec<Objection>, ruling: RulingKind) -> Block {
+pub fn review(order: &CallOrder, findings: Vec<Objection>, ruling: RulingKind) -> ReplyBlock {
     let rulings = order
         .findings
         .iter()
@@ -44,23 +44,23 @@ pub fn review(order: &Order, findings: Vec<Objection>, ruling: RulingKind) -> Bl
             why: String::new(),
         })
         .collect();
-    Block {
+    ReplyBlock {
         findings: Some(findings),
         rulings,
         verdict: Some(Position::Agree),
-        ..Block::default()
+        ..ReplyBlock::default()
     }
 }
 
-pub fn approval(order: &Order) -> Block {
+pub fn approval(order: &CallOrder) -> ReplyBlock {
     review(order, vec![], RulingKind::Resolved)
 }
 
-pub fn raises(order: &Order, finding: Objection) -> CallResult {
+pub fn raises(order: &CallOrder, finding: Objection) -> CallResult {
     said(review(order, vec![finding], RulingKind::Resolved))
 }
 
-pub fn answers(order: &Order, answer: AnswerKind) -> Block {
+pub fn answers(order: &CallOrder, answer: AnswerKind) -> ReplyBlock {
     let answers = order
         .findings
         .iter()
@@ -70,15 +70,15 @@ pub fn answers(order: &Order, answer: AnswerKind) -> Block {
             why: String::new(),
         })
         .collect();
-    Block {
+    ReplyBlock {
         answers: Some(answers),
         outcome: Some(Advice::Proceed),
-        ..Block::default()
+        ..ReplyBlock::default()
     }
 }
 
 /// An agent with no objections, or an alpha that fixes everything.
-pub fn agreeable(order: &Order) -> CallResult {
+pub fn agreeable(order: &CallOrder) -> CallResult {
     said(if order.agent.is_alpha() {
         answers(order, AnswerKind::Fixed)
     } else {
@@ -87,7 +87,7 @@ pub fn agreeable(order: &Order) -> CallResult {
 }
 
 /// The same, and alpha sums up in every reply.
-pub fn lean(order: &Order) -> CallResult {
+pub fn lean(order: &CallOrder) -> CallResult {
     if order.agent.is_alpha() {
         said(summary(order))
     } else {
@@ -95,20 +95,20 @@ pub fn lean(order: &Order) -> CallResult {
     }
 }
 
-pub fn summary(order: &Order) -> Block {
-    Block {
+pub fn summary(order: &CallOrder) -> ReplyBlock {
+    ReplyBlock {
         summary: "It is done.".into(),
         ..answers(order, AnswerKind::Fixed)
     }
 }
 
 /// Who is asked for what, as a pattern to match on.
-pub fn turn(order: &Order) -> (&str, Step, u32) {
+pub fn turn(order: &CallOrder) -> (&str, Step, u32) {
     (order.agent.as_str(), order.step, order.round)
 }
 
 /// Peer `a` raises a blocker in round 1, and all goes well after that.
-pub fn one_blocker(order: &Order) -> CallResult {
+pub fn one_blocker(order: &CallOrder) -> CallResult {
     match turn(order) {
         ("a", Step::Review, 1) => raises(order, blocker("x")),
         _ => agreeable(order),
@@ -121,11 +121,11 @@ pub fn argument(
     objection: Objection,
     answer: AnswerKind,
     ruling: RulingKind,
-) -> impl Fn(&Order) -> CallResult {
+) -> impl Fn(&CallOrder) -> CallResult {
     move |order| match turn(order) {
-        ("alpha", Step::Crux, _) => said(Block {
+        ("alpha", Step::Crux, _) => said(ReplyBlock {
             synthesis: "Do both.".into(),
-            ..Block::default()
+            ..ReplyBlock::default()
         }),
         ("alpha", ..) => said(answers(order, answer)),
         ("a", Step::Review, 1) => said(review(order, vec![objection.clone()], ruling)),

@@ -3,7 +3,9 @@
 use rstest::rstest;
 
 use super::agents::id;
-use crate::engine::approval::{Approval, CodeEvidence, Evidence, LastWord, Verify, Work};
+use crate::engine::verdict::approval::{
+    Approval, CodeEvidence, Evidence, LastWord, VerifyEvidence, WorkDone,
+};
 use crate::engine::*;
 
 fn word(peer: &str, stance: Stance, version: usize) -> LastWord {
@@ -30,10 +32,10 @@ fn complete() -> Evidence {
         code: Some(CodeEvidence {
             checkpoint: tree("one"),
             on_disk: tree("one"),
-            verify: Verify::Ran(Light::Green),
+            verify: VerifyEvidence::Ran(CheckStatus::Green),
             rewritten_by_verify: vec![],
             blanked: vec![],
-            work: Some(Work::Change),
+            work: Some(WorkDone::Change),
         }),
     }
 }
@@ -55,9 +57,9 @@ fn code(evidence: &mut Evidence) -> &mut CodeEvidence {
 #[case(|it: &mut Evidence| code(it).on_disk = tree("other"), Shortfall::TreeNotSeen)]
 #[case(|it: &mut Evidence| code(it).on_disk = None, Shortfall::TreeNotSeen)]
 #[case(|it: &mut Evidence| code(it).checkpoint = None, Shortfall::TreeNotSeen)]
-#[case(|it: &mut Evidence| code(it).verify = Verify::NotYet, Shortfall::Untested)]
-#[case(|it: &mut Evidence| code(it).verify = Verify::Ran(Light::Red), Shortfall::Red)]
-#[case(|it: &mut Evidence| code(it).verify = Verify::Ran(Light::NotRun), Shortfall::Red)]
+#[case(|it: &mut Evidence| code(it).verify = VerifyEvidence::NotYet, Shortfall::Untested)]
+#[case(|it: &mut Evidence| code(it).verify = VerifyEvidence::Ran(CheckStatus::Red), Shortfall::Red)]
+#[case(|it: &mut Evidence| code(it).verify = VerifyEvidence::Ran(CheckStatus::NotRun), Shortfall::Red)]
 #[case(|it: &mut Evidence| code(it).rewritten_by_verify.push("a".into()), Shortfall::VerifyRewrites(vec!["a".into()]))]
 #[case(|it: &mut Evidence| code(it).blanked.push("a".into()), Shortfall::Secret(vec!["a".into()]))]
 #[case(|it: &mut Evidence| code(it).work = None, Shortfall::NoWork)]
@@ -70,7 +72,7 @@ fn there_is_no_approval_without_it(#[case] spoil: fn(&mut Evidence), #[case] sho
 #[rstest]
 #[case::as_it_is(|_: &mut Evidence| {})]
 #[case::a_document(|it: &mut Evidence| it.code = None)]
-#[case::no_test_command(|it: &mut Evidence| code(it).verify = Verify::NoCommand)]
+#[case::no_test_command(|it: &mut Evidence| code(it).verify = VerifyEvidence::NoCommand)]
 #[case::a_no_to_an_earlier_version(|it: &mut Evidence| it.last_words.push(word("b", Stance::Object, 1)))]
 #[case::a_peer_that_takes_no_side(|it: &mut Evidence| it.last_words.push(word("b", Stance::Silent, 2)))]
 fn an_approval_names_those_who_said_yes(#[case] change: fn(&mut Evidence)) {

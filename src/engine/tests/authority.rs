@@ -48,6 +48,6 @@ fn a_crux_file_that_is_edited_while_alpha_writes_decides() {
         disk.crux_files.insert(FindingId(1), file);
     }));
     assert_eq!(sim.focus.fates(), [Fate::Disputed]);
-    sim.act(Deed::Continue(WishedFlow::Usual, "more"));
+    sim.act(Deed::Continue(RequestedFlow::Usual, "more"));
     assert_eq!(sim.focus.fates(), [Fate::Decided]);
 }

@@ -48,7 +48,7 @@ fn a_job_that_never_settles_stays_within_its_estimate() {
 fn a_final_is_only_for_an_agent_that_left_its_word_out() {
     let mut sim = plan(&["a", "old"]);
     let focus = sim.run(World::new(|order| match turn(order) {
-        ("old", Step::Review, _) => said(Block {
+        ("old", Step::Review, _) => said(ReplyBlock {
             verdict: None,
             ..approval(order)
         }),
@@ -58,13 +58,13 @@ fn a_final_is_only_for_an_agent_that_left_its_word_out() {
 }
 
 #[rstest]
-#[case::left_out(Block::default())]
-#[case::unclear(Block { unclear: Some(Unclear::Garbled("odd".into())), summary: "Hm.".into(), ..Block::default() })]
-fn the_summary_of_an_earlier_version_or_an_unclear_one_is_no_verdict(#[case] block: Block) {
+#[case::left_out(ReplyBlock::default())]
+#[case::unclear(ReplyBlock { unclear: Some(Unclear::Garbled("odd".into())), summary: "Hm.".into(), ..ReplyBlock::default() })]
+fn the_summary_of_an_earlier_version_or_an_unclear_one_is_no_verdict(#[case] block: ReplyBlock) {
     let mut sim = plan(&["a"]);
     let focus = sim.run(World::new(|order| match turn(order) {
         ("a", Step::Review, 1) => raises(order, blocker("x")),
-        ("alpha", Step::Revise | Step::Repair, _) => said(Block {
+        ("alpha", Step::Revise | Step::Repair, _) => said(ReplyBlock {
             answers: Some(vec![]),
             ..block.clone()
         }),
@@ -85,7 +85,7 @@ fn steering_during_the_last_review_is_heard_in_a_final() {
     assert!(focus.steps().ends_with("a:review a:final") && focus.agreed());
 }
 
-fn with_a_minor_point_each_round(order: &Order) -> CallResult {
+fn with_a_minor_point_each_round(order: &CallOrder) -> CallResult {
     match turn(order) {
         ("a", Step::Review, round) => raises(order, minor(&format!("{:?} {round}", order.stage))),
         _ => lean(order),
@@ -154,7 +154,7 @@ fn a_later_review_gets_the_difference_only_if_the_last_saw_all(
 
 #[test]
 fn a_peer_that_inherits_a_finding_gets_all_of_the_work_again() {
-    let is_cut = |order: &Order| order.agent == id("a") && order.round > 1;
+    let is_cut = |order: &CallOrder| order.agent == id("a") && order.round > 1;
     let mut sim = plan(&["a", "b"]);
     assert!(sim.run(World::new(one_blocker).partial(is_cut)).agreed());
     let of_b = sim
@@ -172,9 +172,9 @@ fn a_peer_that_cannot_use_the_difference_gets_all_of_the_work_again() {
     let mut sim = plan(&["a"]);
     let mut is_first = true;
     let focus = sim.run(World::new(|order| match turn(order) {
-        ("a", Step::Review, 2) if std::mem::take(&mut is_first) => said(Block {
+        ("a", Step::Review, 2) if std::mem::take(&mut is_first) => said(ReplyBlock {
             unreviewed: Some("it cannot open files".into()),
-            ..Block::default()
+            ..ReplyBlock::default()
         }),
         _ => one_blocker(order),
     }));
@@ -225,7 +225,7 @@ fn a_build_that_follows_a_question_can_be_agreed() {
     let mut sim = Sim::new(brief, job(&[StageKind::Ask], &["a"], |_| {}).focus.settings);
     sim.run(World::new(lean));
     sim.act(Deed::Continue(
-        WishedFlow::Unfinished(vec![StageKind::Execute]),
+        RequestedFlow::Unfinished(vec![StageKind::Execute]),
         "do it",
     ));
     assert_eq!(sim.run(World::new(lean)).result(), Some(JobResult::Agreed));

@@ -10,10 +10,10 @@ use crate::engine::*;
 const FLOW: &[StageKind] = &[StageKind::Execute, StageKind::Ask];
 
 /// Alpha says that something is unmet in every stage before `met_from`.
-fn unmet_until(met_from: usize) -> impl Fn(&Order) -> CallResult {
+fn unmet_until(met_from: usize) -> impl Fn(&CallOrder) -> CallResult {
     move |order| {
         if order.agent.is_alpha() && order.stage < Some(StageId(met_from)) {
-            said(Block {
+            said(ReplyBlock {
                 unmet: Some(vec!["the docs".into()]),
                 ..summary(order)
             })
@@ -58,17 +58,20 @@ fn a_question_or_a_check_that_the_human_asked_for_alone_edits_nothing() {
 
     let mut sim = execute(&["a"]);
     sim.run(World::new(lean));
-    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    sim.act(Deed::Continue(
+        RequestedFlow::Again(vec![StageKind::Ask]),
+        "",
+    ));
     let focus = sim.run(World::new(unmet_until(99)));
     assert_eq!(
         (folders(focus).as_str(), focus.agreed()),
         ("execute ask", false)
     );
-    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    sim.act(Deed::Continue(RequestedFlow::Usual, ""));
     assert!(sim.run(World::new(lean)).agreed());
 }
 
-fn is_first_check(order: &Order) -> bool {
+fn is_first_check(order: &CallOrder) -> bool {
     order.stage == Some(StageId(1))
 }
 
@@ -101,7 +104,7 @@ fn only_an_empty_list_in_a_revision_takes_it_back(
     let mut sim = job(FLOW, &["a"], |_| {});
     let focus = sim.run(World::new(|order| match turn(order) {
         ("a", Step::Review, 1) if is_first_check(order) => raises(order, blocker("x")),
-        ("alpha", Step::Revise, _) => said(Block {
+        ("alpha", Step::Revise, _) => said(ReplyBlock {
             unmet: unmet.clone(),
             ..summary(order)
         }),
@@ -115,7 +118,7 @@ fn a_repair_of_the_answers_loses_neither_it_nor_the_summary() {
     let mut sim = job(FLOW, &["a"], |_| {});
     let focus = sim.run(World::new(|order| match turn(order) {
         ("a", Step::Review, 1) if is_first_check(order) => raises(order, blocker("x")),
-        ("alpha", Step::Revise, _) => said(Block {
+        ("alpha", Step::Revise, _) => said(ReplyBlock {
             unmet: Some(vec!["the docs".into()]),
             answers: None,
             ..summary(order)
@@ -139,11 +142,11 @@ fn a_second_build_that_changes_nothing_meets_nothing(
 ) {
     let mut sim = job(FLOW, &["a"], |_| {});
     let world = World::new(|order| match order.stage {
-        Some(StageId(2)) if order.agent.is_alpha() => said(Block {
+        Some(StageId(2)) if order.agent.is_alpha() => said(ReplyBlock {
             no_change: "It cannot be done.".into(),
             ..summary(order)
         }),
-        Some(StageId(3)) if order.agent.is_alpha() => said(Block {
+        Some(StageId(3)) if order.agent.is_alpha() => said(ReplyBlock {
             unmet: unmet.clone(),
             ..summary(order)
         }),

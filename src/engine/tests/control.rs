@@ -13,7 +13,7 @@ fn steer(_: &mut Disk) -> Deed {
     })
 }
 
-fn never_reviews(order: &Order) -> CallResult {
+fn never_reviews(order: &CallOrder) -> CallResult {
     if order.judges() {
         failed(FailureKind::Crash)
     } else {
@@ -70,7 +70,8 @@ fn a_stop_ends_the_calls_that_a_clarification_began() {
 
 #[test]
 fn a_stop_goes_ahead_of_a_seal_that_git_holds_up() {
-    let git_fails = |op: &Op| matches!(op, Op::Snapshot(spec) if spec.id.look == Look::NewVersion);
+    let git_fails =
+        |op: &Op| matches!(op, Op::Snapshot(spec) if spec.id.look == SnapshotReason::NewVersion);
     let mut sim = execute(&["a"]);
     assert_eq!(
         sim.run(World::new(agreeable).breaks(git_fails)).state(),
@@ -88,7 +89,8 @@ fn a_stop_goes_ahead_of_a_seal_that_git_holds_up() {
 #[test]
 fn a_deadline_does_not_wait_for_git() {
     let mut sim = in_line(Start::default(), |choices| choices.until = Some(at(60)));
-    let git_fails = |op: &Op| matches!(op, Op::Snapshot(spec) if spec.id.look == Look::NewVersion);
+    let git_fails =
+        |op: &Op| matches!(op, Op::Snapshot(spec) if spec.id.look == SnapshotReason::NewVersion);
     let focus = sim.run(World::new(agreeable).breaks(git_fails));
     assert_eq!(
         (focus.updated, focus.outcome()),
@@ -118,7 +120,7 @@ fn steering_is_heard_or_the_job_says_that_it_came_too_late(
             .contains(&Caveat::LateSteering("No Postgres.".into())),
         !heard
     );
-    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    sim.act(Deed::Continue(RequestedFlow::Usual, ""));
     assert!(sim.run(World::new(agreeable)).agreed());
 }
 
@@ -138,7 +140,7 @@ fn continuing_after_an_edit_of_the_flow_does_the_work() {
     sim.run(World::new(agreeable));
     sim.disk
         .edit_settings(|settings| settings.choices.flow = Some(vec![StageKind::Ask]));
-    sim.act(Deed::Continue(WishedFlow::Usual, "again"));
+    sim.act(Deed::Continue(RequestedFlow::Usual, "again"));
     assert_eq!(sim.run(World::new(agreeable)).last_stage().dir, "ask-2");
 }
 
@@ -149,7 +151,7 @@ fn continuing_runs_a_stage_that_fell_short_before_it_builds_on_it() {
         sim.run(World::new(never_reviews)).outcome(),
         Outcome::Unreviewed
     );
-    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    sim.act(Deed::Continue(RequestedFlow::Usual, ""));
     let focus = sim.run(World::new(agreeable));
     let dirs: Vec<_> = focus
         .pass()
@@ -166,7 +168,10 @@ fn continuing_runs_a_stage_that_fell_short_before_it_builds_on_it() {
 fn a_pass_is_no_success_while_an_earlier_stage_stands_unagreed() {
     let mut sim = execute(&["a"]);
     sim.run(World::new(never_reviews));
-    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    sim.act(Deed::Continue(
+        RequestedFlow::Again(vec![StageKind::Ask]),
+        "",
+    ));
     let focus = sim.run(World::new(agreeable));
     assert_eq!(
         (focus.outcome(), &focus.caveats[..]),
@@ -207,7 +212,7 @@ fn a_result_that_is_no_longer_wanted_changes_nothing() {
     let launch = OpId::Launch(sim.specs[0].id.clone());
     assert_eq!(
         focus.handle(
-            Input::Finished(launch, OpResult::Admitted(Sent::default())),
+            Input::Finished(launch, OpResult::Admitted(CallDetails::default())),
             at(0)
         ),
         Ok(vec![])
@@ -216,7 +221,7 @@ fn a_result_that_is_no_longer_wanted_changes_nothing() {
 
 #[test]
 fn a_job_that_is_taken_up_after_its_deadline_does_its_work() {
-    for deed in [Deed::Resume, Deed::Continue(WishedFlow::Usual, "")] {
+    for deed in [Deed::Resume, Deed::Continue(RequestedFlow::Usual, "")] {
         let mut sim = job(&[StageKind::Plan], &["a"], |choices| {
             choices.until = Some(at(5000))
         });
@@ -231,7 +236,10 @@ fn a_job_that_is_taken_up_after_its_deadline_does_its_work() {
 fn a_blocker_that_was_sealed_in_is_not_forgotten_by_a_later_pass() {
     let mut sim = execute(&["a"]);
     sim.run(World::new(one_blocker).during("alpha", Step::Revise, |_| Deed::Order(Command::Seal)));
-    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    sim.act(Deed::Continue(
+        RequestedFlow::Again(vec![StageKind::Ask]),
+        "",
+    ));
     let focus = sim.run(World::new(agreeable));
     assert_eq!(focus.caveats, [Caveat::OpenFinding(FindingId(1))]);
 }
@@ -254,7 +262,10 @@ fn a_decision_is_not_agreed_before_anyone_could_act_on_it() {
         AnswerKind::Rejected,
         RulingKind::Upheld,
     )));
-    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    sim.act(Deed::Continue(
+        RequestedFlow::Again(vec![StageKind::Ask]),
+        "",
+    ));
     sim.run(World::new(agreeable));
     let ruling = CruxRuling {
         id: FindingId(1),
@@ -271,7 +282,7 @@ fn a_decision_is_not_agreed_before_anyone_could_act_on_it() {
         (sim.focus.fates(), sim.focus.agreed()),
         (vec![Fate::Decided], false)
     );
-    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    sim.act(Deed::Continue(RequestedFlow::Usual, ""));
     assert!(sim.run(World::new(agreeable)).agreed());
 }
 
@@ -290,14 +301,14 @@ fn a_disputed_stage_runs_again_unless_the_human_can_settle_it(
         shortfall: Some(shortfall),
     };
     sim.focus.apply(sim.now, &ended);
-    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    sim.act(Deed::Continue(RequestedFlow::Usual, ""));
     assert_eq!(sim.run(World::new(agreeable)).pass()[0].dir, next);
 }
 
 #[test]
 fn the_edits_of_a_draft_whose_text_is_lost_stay_out_of_the_base() {
     let mut sim = execute(&["a"]);
-    let alpha_is_first = |order: &Order| if order.agent.is_alpha() { 1 } else { 100 };
+    let alpha_is_first = |order: &CallOrder| if order.agent.is_alpha() { 1 } else { 100 };
     let mut stop = Some(Deed::Order(Command::Stop));
     sim.run(
         World::new(agreeable)

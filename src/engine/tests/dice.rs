@@ -48,7 +48,7 @@ impl Dice {
         from[usize::from(self.roll()) % from.len()].clone()
     }
 
-    fn reply(&self, order: &Order) -> CallResult {
+    fn reply(&self, order: &CallOrder) -> CallResult {
         if self.chance(self.trouble) {
             self.bad_reply(order)
         } else if order.agent.is_alpha() {
@@ -58,9 +58,9 @@ impl Dice {
         }
     }
 
-    fn bad_reply(&self, order: &Order) -> CallResult {
+    fn bad_reply(&self, order: &CallOrder) -> CallResult {
         let unclear = |unclear| {
-            said(Block {
+            said(ReplyBlock {
                 unclear: Some(unclear),
                 rulings: vec![],
                 ..approval(order)
@@ -68,23 +68,23 @@ impl Dice {
         };
         match self.roll() % 12 {
             0 | 1 => prose("noise"),
-            2 => said(Block {
+            2 => said(ReplyBlock {
                 unreviewed: Some("could not see it".into()),
                 ..approval(order)
             }),
             3 => {
-                let block = Some(Block {
+                let block = Some(ReplyBlock {
                     findings: Some(vec![]),
-                    ..Block::default()
+                    ..ReplyBlock::default()
                 });
                 CallResult::Replied(Box::new(Reply {
                     block,
                     ..Reply::default()
                 }))
             }
-            4 if self.chance(32) => said(Block {
+            4 if self.chance(32) => said(ReplyBlock {
                 outcome: Some(Advice::Blocked),
-                ..Block::default()
+                ..ReplyBlock::default()
             }),
             5 | 6 => unclear(Unclear::MayObject("cut off".into())),
             7 => unclear(Unclear::Garbled("an odd verdict".into())),
@@ -92,8 +92,8 @@ impl Dice {
         }
     }
 
-    fn alphas_reply(&self, order: &Order) -> CallResult {
-        said(Block {
+    fn alphas_reply(&self, order: &CallOrder) -> CallResult {
+        said(ReplyBlock {
             tasks: vec!["task".to_owned(); self.pick(&[0, 0, 0, 1, 3])],
             flow: vec![self.pick(StageKind::ALL)],
             no_change: if self.chance(24) {
@@ -108,7 +108,7 @@ impl Dice {
         })
     }
 
-    fn peers_reply(&self, order: &Order) -> CallResult {
+    fn peers_reply(&self, order: &CallOrder) -> CallResult {
         // Few titles, so that some come again.
         let title = format!(
             "{} point {} of {:?}",
@@ -137,7 +137,7 @@ impl Dice {
             12..80 => None,
             _ => Some(Position::Agree),
         };
-        said(Block {
+        said(ReplyBlock {
             verdict,
             ..review(order, findings, ruling)
         })
@@ -152,8 +152,8 @@ impl Dice {
         disk.obstacle = self.chance(self.trouble).then_some(Obstacle::OtherBranch);
     }
 
-    fn check(&self, check: &Check, disk: &mut Disk) -> CheckExit {
-        if *check == Check::Verify && self.chance(self.trouble / 3) {
+    fn check(&self, check: &CheckReason, disk: &mut Disk) -> CheckExit {
+        if *check == CheckReason::Verify && self.chance(self.trouble / 3) {
             disk.edit_tree();
         }
         disk.diagnosis = self.pick(&[
@@ -236,9 +236,9 @@ impl Dice {
     fn carry_on(&self, focus: &Focus) -> Deed {
         let stages = vec![self.pick(StageKind::ALL)];
         match self.roll() % 6 {
-            0 => Deed::Continue(WishedFlow::Again(stages), ""),
-            1 => Deed::Continue(WishedFlow::Unfinished(stages), "more"),
-            2 | 3 => Deed::Continue(WishedFlow::Usual, self.pick(&["", "more"])),
+            0 => Deed::Continue(RequestedFlow::Again(stages), ""),
+            1 => Deed::Continue(RequestedFlow::Unfinished(stages), "more"),
+            2 | 3 => Deed::Continue(RequestedFlow::Usual, self.pick(&["", "more"])),
             _ => self.on_a_crux(focus),
         }
     }

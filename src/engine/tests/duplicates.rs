@@ -8,7 +8,7 @@ use super::world::*;
 use crate::engine::*;
 
 /// Both report it in round 1, `a` as a minor point. Then `a` withdraws it, and `b` rules `ruling`.
-fn both_report(answer: AnswerKind, ruling: RulingKind) -> impl Fn(&Order) -> CallResult {
+fn both_report(answer: AnswerKind, ruling: RulingKind) -> impl Fn(&CallOrder) -> CallResult {
     move |order| match turn(order) {
         ("a", Step::Review, 1) => raises(order, minor("The POST is retried")),
         ("b", Step::Review, 1) => raises(order, blocker("the POST is retried.")),
@@ -81,7 +81,7 @@ fn a_final_that_makes_anothers_minor_point_a_blocker_reopens_the_rounds() {
     let mut sim = plan(&["a", "b"]);
     let focus = sim.run(World::new(|order| match turn(order) {
         ("a", Step::Review, 1) => raises(order, minor("x")),
-        ("b", Step::Review, 1) => said(Block {
+        ("b", Step::Review, 1) => said(ReplyBlock {
             verdict: None,
             ..approval(order)
         }),

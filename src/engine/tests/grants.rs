@@ -21,7 +21,7 @@ fn key() -> Need {
 /// The tests pass in the checkout, and fail in a copy the first so many times.
 fn red_in_copies<'a>(mut times: u32) -> World<'a> {
     World::new(agreeable).check(move |check, _| {
-        if *check == Check::Original || times == 0 {
+        if *check == CheckReason::Original || times == 0 {
             return CheckExit::Passed;
         }
         times -= 1;
@@ -83,11 +83,15 @@ fn a_failure_after_alpha_has_written_runs_nothing_in_the_checkout() {
             false => CheckExit::Passed,
         }),
     );
-    assert!(sim.checks.iter().any(|(check, _)| *check == Check::Verify));
     assert!(
         sim.checks
             .iter()
-            .all(|(check, _)| *check != Check::Original)
+            .any(|(check, _)| *check == CheckReason::Verify)
+    );
+    assert!(
+        sim.checks
+            .iter()
+            .all(|(check, _)| *check != CheckReason::Original)
     );
 }
 

@@ -11,7 +11,7 @@ fn all_stages() -> Sim {
     job(StageKind::ALL, &["a"], |_| {})
 }
 
-fn with_a_repro(order: &Order) -> CallResult {
+fn with_a_repro(order: &CallOrder) -> CallResult {
     let objection = Objection {
         repro: Some("check".into()),
         ..blocker("It is wrong")
@@ -30,7 +30,7 @@ fn every_call_and_every_command_is_confined_and_none_is_in_the_checkout() {
     assert!(
         sim.checks
             .iter()
-            .any(|(check, _)| matches!(check, Check::Repro(_)))
+            .any(|(check, _)| matches!(check, CheckReason::Repro(_)))
     );
     for call in &sim.specs {
         assert!(call.is_confined && call.workplace != Workplace::Checkout);

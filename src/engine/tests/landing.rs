@@ -7,7 +7,7 @@ use super::sim::*;
 use super::world::*;
 use crate::engine::*;
 
-fn spans(spans: &[Span]) -> String {
+fn spans(spans: &[CommitRange]) -> String {
     let shown = spans.iter().map(|it| format!("{}-{}", it.from, it.to));
     crate::text::list(shown, " ")
 }
@@ -22,7 +22,7 @@ fn in_a_worktree() -> Sim {
 }
 
 fn go_on(sim: &mut Sim, text: &'static str) {
-    sim.act(Deed::Continue(WishedFlow::Usual, text));
+    sim.act(Deed::Continue(RequestedFlow::Usual, text));
     sim.run(World::new(lean));
 }
 
@@ -83,7 +83,7 @@ fn each_task_is_a_commit_and_the_last_has_what_the_review_led_to() {
     let mut sim = job(&[StageKind::Plan, StageKind::Execute], &["a"], |_| {});
     let mut objects = true;
     let focus = sim.run(World::new(|order| match turn(order) {
-        ("alpha", step, _) => said(Block {
+        ("alpha", step, _) => said(ReplyBlock {
             tasks: vec!["First".into(), "Second".into()],
             commit: format!("By {step}"),
             ..summary(order)
@@ -118,7 +118,7 @@ fn an_update_is_tested_and_reviewed_against_the_new_base(#[values(true, false)] 
         CheckExit::Failed
     };
     sim.run(World::new(lean).check(|check, _| {
-        if *check == Check::Verify {
+        if *check == CheckReason::Verify {
             light
         } else {
             CheckExit::Passed
@@ -148,7 +148,7 @@ fn an_update_is_tested_and_reviewed_against_the_new_base(#[values(true, false)] 
             (base, Some(&change), false)
         ]
     );
-    let whole = Span {
+    let whole = CommitRange {
         from: base.clone(),
         to: tip.clone(),
     };
@@ -226,7 +226,7 @@ fn alpha_answers_feedback_in_its_draft_and_a_peer_rules_and_it_is_heard_once() {
 fn feedback_that_is_not_mended_is_not_agreed() {
     let mut sim = in_a_worktree();
     sim.news.feedback = vec![comment()];
-    sim.act(Deed::Continue(WishedFlow::Usual, ""));
+    sim.act(Deed::Continue(RequestedFlow::Usual, ""));
     let focus = sim.run(World::new(|order| match turn(order).0 {
         "alpha" => said(answers(order, AnswerKind::Rejected)),
         _ => said(review(order, vec![], RulingKind::Upheld)),

@@ -28,7 +28,7 @@ fn repeating_f1(objection: Objection) -> Objection {
     }
 }
 
-fn moves(focus: &Focus) -> Vec<Move> {
+fn moves(focus: &Focus) -> Vec<ThreadMove> {
     focus
         .ledger
         .get(FindingId(1))
@@ -40,17 +40,17 @@ fn moves(focus: &Focus) -> Vec<Move> {
 }
 
 /// A repro fails the first time, and passes ever after.
-fn mended_once() -> impl FnMut(&Check, &mut Disk) -> CheckExit {
+fn mended_once() -> impl FnMut(&CheckReason, &mut Disk) -> CheckExit {
     let mut fails = true;
     move |check, _| match check {
-        Check::Repro(_) if std::mem::take(&mut fails) => CheckExit::Failed,
+        CheckReason::Repro(_) if std::mem::take(&mut fails) => CheckExit::Failed,
         _ => CheckExit::Passed,
     }
 }
 
-fn repro_always(exit: CheckExit) -> impl FnMut(&Check, &mut Disk) -> CheckExit {
+fn repro_always(exit: CheckExit) -> impl FnMut(&CheckReason, &mut Disk) -> CheckExit {
     move |check, _| {
-        if matches!(check, Check::Repro(_)) {
+        if matches!(check, CheckReason::Repro(_)) {
             exit
         } else {
             CheckExit::Passed
@@ -317,7 +317,7 @@ fn only_the_author_closes_a_finding() {
     let upholds = argument(blocker("x"), AnswerKind::Fixed, RulingKind::Upheld);
     let mut sim = plan(&["a", "b"]);
     let focus = sim.run(World::new(|order| match turn(order) {
-        ("b", _, 2..) => agreeable(&Order {
+        ("b", _, 2..) => agreeable(&CallOrder {
             findings: vec![FindingId(1)],
             ..order.clone()
         }),
@@ -338,7 +338,7 @@ fn of_two_rulings_in_one_reply_the_one_that_upholds_counts() {
                 approval(order).rulings,
             ]
             .concat();
-            said(Block {
+            said(ReplyBlock {
                 rulings,
                 ..approval(order)
             })
@@ -379,12 +379,15 @@ fn a_partial_review_closes_nothing_and_a_peer_that_sees_all_takes_over(
     let focus =
         sim.run(World::new(one_blocker).partial(|order| order.agent == id("a") && order.round > 1));
     assert_eq!(focus.fates(), [fate]);
-    assert_eq!(moves(focus)[2], Move::RuledOnPart(RulingKind::Resolved));
+    assert_eq!(
+        moves(focus)[2],
+        ThreadMove::RuledOnPart(RulingKind::Resolved)
+    );
     let closer = focus
         .ledger
         .iter()
         .flat_map(|it| &it.thread)
-        .find(|entry| matches!(entry.what, Move::Ruled(_)));
+        .find(|entry| matches!(entry.what, ThreadMove::Ruled(_)));
     assert_eq!(
         closer.and_then(|entry| entry.by.clone()),
         peers.get(1).map(|peer| id(peer))
@@ -403,9 +406,9 @@ fn a_slow_ruling_is_not_about_an_answer_that_came_after_it_began(
         ("a", Step::Review, 2) => said(review(order, vec![], ruling)),
         ("b", Step::Review, 2) => raises(order, blocker("y")),
         // Its first reply gives no answer, so its second is asked for one.
-        ("alpha", Step::Revise, 1) => said(Block {
+        ("alpha", Step::Revise, 1) => said(ReplyBlock {
             answers: Some(vec![]),
-            ..Block::default()
+            ..ReplyBlock::default()
         }),
         _ => agreeable(order),
     });
@@ -436,7 +439,7 @@ fn a_finding_about_code_is_closed_only_in_execute() {
     });
     let focus = sim.run(World::new(|order| match (order.stage, turn(order)) {
         (Some(StageId(0)), ("a", Step::Review, 1)) => raises(order, minor("x")),
-        (Some(StageId(1)), ("a", ..)) => agreeable(&Order {
+        (Some(StageId(1)), ("a", ..)) => agreeable(&CallOrder {
             findings: vec![FindingId(1)],
             ..order.clone()
         }),
@@ -478,7 +481,7 @@ fn no_word_closes_a_finding_whose_command_fails(#[case] answer: AnswerKind, #[ca
     let mut sim = execute(&["a"]);
     let focus = sim.run(world.check(repro_always(CheckExit::Failed)));
     assert_eq!(focus.fates(), [fate]);
-    assert!(moves(focus).contains(&Move::Overruled(RulingKind::Resolved)));
+    assert!(moves(focus).contains(&ThreadMove::Overruled(RulingKind::Resolved)));
 }
 
 #[rstest]
@@ -493,7 +496,7 @@ fn in_its_verdict_alpha_fixes_nothing_and_contests_no_proof(
     let world = World::new(argument(objection, answer, RulingKind::Resolved));
     let mut sim = job(&[StageKind::Execute], &["a"], |it| it.rounds = Some(2));
     let focus = sim.run(world.check(repro_always(CheckExit::Failed)));
-    assert_eq!(moves(focus).contains(&Move::Answered(answer)), counts);
+    assert_eq!(moves(focus).contains(&ThreadMove::Answered(answer)), counts);
 }
 
 #[test]
@@ -505,7 +508,7 @@ fn a_fault_that_comes_back_is_opened_again() {
     });
     let mut runs = [CheckExit::Failed, CheckExit::Passed, CheckExit::Failed].into_iter();
     let world = world.check(move |check, _| match check {
-        Check::Repro(_) => runs.next().unwrap_or(CheckExit::Passed),
+        CheckReason::Repro(_) => runs.next().unwrap_or(CheckExit::Passed),
         _ => CheckExit::Passed,
     });
     let mut sim = execute(&["a"]);
@@ -529,7 +532,7 @@ fn what_another_peer_withdrew_is_a_repeat_only_for_one_that_agrees(
     let mut sim = plan(&["a", "b"]);
     let focus = sim.run(
         World::new(|order| match turn(order) {
-            (agent, Step::Final, _) if agent == peer => said(Block {
+            (agent, Step::Final, _) if agent == peer => said(ReplyBlock {
                 verdict,
                 ..review(order, vec![repeating_f1(blocker("x"))], RulingKind::Upheld)
             }),
@@ -602,7 +605,7 @@ fn an_answer_is_ruled_on_once() {
         choices.rounds = Some(4)
     });
     let focus = sim.run(World::new(|order| match turn(order) {
-        ("alpha", Step::Revise | Step::Final, 2..) => said(Block {
+        ("alpha", Step::Revise | Step::Final, 2..) => said(ReplyBlock {
             answers: Some(vec![]),
             ..answers(order, AnswerKind::Rejected)
         }),

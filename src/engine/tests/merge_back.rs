@@ -94,7 +94,7 @@ fn a_change_that_met_an_obstacle_waits_for_the_user() {
 fn the_next_pass_goes_on_from_a_change_that_the_checkout_lacks() {
     let mut sim = conflicted();
     sim.disk.obstacle = None;
-    sim.act(Deed::Continue(WishedFlow::Usual, "more"));
+    sim.act(Deed::Continue(RequestedFlow::Usual, "more"));
     assert!(sim.run(World::new(agreeable)).unmerged.is_none());
     let (work, _) = sim.copyings[1].unmerged.clone().unwrap();
     assert_eq!(work, commit("1001"));

@@ -34,8 +34,8 @@ fn a_yes_to_the_other_parts_makes_up_for_nothing(
     #[values("blocker", "no", "silence", "crash")] deed: &str,
 ) {
     let mut sim = in_three_parts(&["a"]);
-    let with = |order: &Order, verdict| {
-        said(Block {
+    let with = |order: &CallOrder, verdict| {
+        said(ReplyBlock {
             verdict,
             ..approval(order)
         })
@@ -131,9 +131,9 @@ fn a_carried_finding_stands_until_its_author_lets_it_go(
 fn a_fix_begins_with_alpha_when_it_has_findings_in_hand() {
     let earlier = with_a_finding(Severity::Major, CheckExit::Passed);
     let mut sim = review_of(
-        OwnChange {
+        ReviewTarget {
             fix: true,
-            ..OwnChange::default()
+            ..ReviewTarget::default()
         },
         &["a"],
     );
@@ -147,10 +147,10 @@ fn a_fix_begins_with_alpha_when_it_has_findings_in_hand() {
 
 #[test]
 fn nothing_of_a_change_that_is_only_read_is_run() {
-    let change = OwnChange {
+    let change = ReviewTarget {
         head: Some(commit("theirs")),
         is_only_read: true,
-        ..OwnChange::default()
+        ..ReviewTarget::default()
     };
     let mut sim = review_of(change, &["a"]);
     sim.focus.settings.roster.peers[0].options.mode = Mode::PairCode;

@@ -74,7 +74,7 @@ prop_compose! {
             budget,
             ..Choices::default()
         };
-        let review = review.map(|fix| OwnChange { base: Some(CommitId("0".into())), fix, ..OwnChange::default() });
+        let review = review.map(|fix| ReviewTarget { base: Some(CommitId("0".into())), fix, ..ReviewTarget::default() });
         let worktree = (has_branch && review.is_none() && !question).then(|| Worktree { path: "tree".into(), branch: "branch".into() });
         Night { brief: Brief { review, question, worktree, ..Brief::default() }, settings: settings(&["a", "b", "c"][..peers], choices), dice }
     }
@@ -133,7 +133,7 @@ proptest! {
         for (at, event) in &kept {
             focus.apply(*at, event);
             focus.poll(*at);
-            format_1::apply(&mut as_format_1, *at, event);
+            apply_format_1(&mut as_format_1, *at, event);
         }
         prop_assert_eq!(focus.seq, kept.len() + 1);
     }

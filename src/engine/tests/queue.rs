@@ -7,10 +7,10 @@ use super::sim::*;
 use super::world::*;
 use crate::engine::*;
 
-const WORKING: Place = Place::Working {
+const WORKING: QueuePlace = QueuePlace::Working {
     is_short_of_quota: false,
 };
-const SHORT: Place = Place::Working {
+const SHORT: QueuePlace = QueuePlace::Working {
     is_short_of_quota: true,
 };
 
@@ -18,18 +18,18 @@ const SHORT: Place = Place::Working {
 #[case(&[], &[], true)]
 #[case(&[WORKING], &[], true)]
 #[case(&[WORKING], &[WORKING], false)]
-#[case(&[WORKING, Place::InLine], &[], false)]
-#[case(&[WORKING], &[Place::InLine], true)]
-#[case(&[WORKING, Place::Paused, Place::NotDue, Place::Over], &[], true)]
+#[case(&[WORKING, QueuePlace::InLine], &[], false)]
+#[case(&[WORKING], &[QueuePlace::InLine], true)]
+#[case(&[WORKING, QueuePlace::Paused, QueuePlace::NotDue, QueuePlace::Over], &[], true)]
 #[case(&[SHORT], &[], false)]
 #[case(&[], &[SHORT], false)]
 fn two_run_at_once_in_order_unless_quota_is_short(
-    #[case] ahead: &[Place],
-    #[case] behind: &[Place],
+    #[case] ahead: &[QueuePlace],
+    #[case] behind: &[QueuePlace],
     #[case] has_room: bool,
 ) {
-    let members = |places: &[Place]| -> Vec<_> {
-        let member = |&place| Member {
+    let members = |places: &[QueuePlace]| -> Vec<_> {
+        let member = |&place| QueueMember {
             place,
             spent_usd: 0.0,
         };
@@ -83,7 +83,7 @@ fn under_a_quarter_of_a_limit_is_short_until_it_resets(
     });
     assert_eq!(
         focus.as_member(at(50)).place,
-        Place::Working { is_short_of_quota }
+        QueuePlace::Working { is_short_of_quota }
     );
 }
 
@@ -101,7 +101,7 @@ fn a_job_that_is_given_more_to_do_has_left_its_queue() {
     let mut sim = in_line(Start::default(), |choices| choices.budget = Some(5.0));
     assert!(sim.run(World::new(lean)).agreed());
     sim.neighbours.others_spent_usd = 5.0;
-    sim.act(Deed::Continue(WishedFlow::Usual, "more"));
+    sim.act(Deed::Continue(RequestedFlow::Usual, "more"));
     let focus = sim.run(World::new(lean));
     assert_eq!(
         (focus.agreed(), focus.stages.len(), focus.queue_id()),

@@ -37,23 +37,23 @@ fn quota(short: f64, big: f64) -> Quota {
     }
 }
 
-fn out(quota: &Quota, agent: &Agent, now: i64) -> Option<(Absence, i64)> {
+fn out(quota: &Quota, agent: &Agent, now: i64) -> Option<(UnavailableReason, i64)> {
     let out = quota.keeps_out(agent, at(now))?;
     Some((out.why, out.until.unwrap().timestamp()))
 }
 
 #[rstest]
 #[case(quota(99.0, 0.0), agent("small", None, false), None)]
-#[case(quota(100.0, 0.0), agent("small", None, false), Some((Absence::Quota, 100)))]
+#[case(quota(100.0, 0.0), agent("small", None, false), Some((UnavailableReason::Quota, 100)))]
 #[case(quota(100.0, 0.0), agent("small", None, true), None)]
 #[case(quota(79.0, 0.0), agent("small", Some(20), false), None)]
-#[case(quota(80.0, 0.0), agent("small", Some(20), true), Some((Absence::Reserve, 100)))]
+#[case(quota(80.0, 0.0), agent("small", Some(20), true), Some((UnavailableReason::Reserve, 100)))]
 #[case(quota(0.0, 100.0), agent("small", Some(20), false), None)]
-#[case(quota(100.0, 85.0), agent("the-Big-4", Some(20), false), Some((Absence::Reserve, 900)))]
+#[case(quota(100.0, 85.0), agent("the-Big-4", Some(20), false), Some((UnavailableReason::Reserve, 900)))]
 fn a_limit_or_a_reserve_holds_until_the_reset(
     #[case] quota: Quota,
     #[case] agent: Agent,
-    #[case] expected: Option<(Absence, i64)>,
+    #[case] expected: Option<(UnavailableReason, i64)>,
 ) {
     assert_eq!(out(&quota, &agent, 0), expected);
     assert_eq!(out(&quota, &agent, 900), None);
@@ -66,7 +66,7 @@ fn extra_usage_stops_every_model_although_an_earlier_call_ends_later() {
         ..Quota::default()
     };
     known.update(quota(50.0, 0.0), at(1));
-    let stopped = Some((Absence::ExtraUsage, 500));
+    let stopped = Some((UnavailableReason::ExtraUsage, 500));
     assert_eq!(out(&known, &agent("small", None, false), 2), stopped);
     assert_eq!(out(&known, &agent("small", None, false), 500), None);
     assert_eq!(out(&known, &agent("small", None, true), 2), None);

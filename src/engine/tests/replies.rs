@@ -7,22 +7,22 @@ use super::sim::*;
 use super::world::*;
 use crate::engine::*;
 
-fn no(order: &Order) -> CallResult {
-    said(Block {
+fn no(order: &CallOrder) -> CallResult {
+    said(ReplyBlock {
         verdict: Some(Position::Disagree),
         ..approval(order)
     })
 }
 
-fn without_verdict(order: &Order) -> CallResult {
-    said(Block {
+fn without_verdict(order: &CallOrder) -> CallResult {
+    said(ReplyBlock {
         verdict: None,
         ..approval(order)
     })
 }
 
-fn unclear(order: &Order, unclear: Unclear) -> CallResult {
-    said(Block {
+fn unclear(order: &CallOrder, unclear: Unclear) -> CallResult {
+    said(ReplyBlock {
         unclear: Some(unclear),
         ..approval(order)
     })
@@ -105,7 +105,7 @@ fn a_no_becomes_a_finding_only_if_it_rests_on_none_of_the_peers_own(
 #[case::job(plan(&["a"]), "alpha:draft a:draft a:review a:final alpha:final")]
 #[case::review(review_of_own_change(&["a"]), "a:review a:final")]
 fn a_review_without_a_verdict_is_followed_by_a_final(#[case] mut sim: Sim, #[case] steps: &str) {
-    let reply = |order: &Order| {
+    let reply = |order: &CallOrder| {
         if order.step == Step::Review {
             without_verdict(order)
         } else {
@@ -152,7 +152,7 @@ fn a_repair_can_say_what_was_meant_but_cannot_take_back_a_possible_no(
     #[case] outcome: Outcome,
 ) {
     let mut sim = plan(&["a", "b"]);
-    let reply = |order: &Order| {
+    let reply = |order: &CallOrder| {
         if turn(order) == ("a", Step::Final, 1) {
             unclear(order, how.clone())
         } else {
@@ -168,12 +168,12 @@ fn a_repair_can_say_what_was_meant_but_cannot_take_back_a_possible_no(
 
 #[rstest]
 fn a_finding_outlasts_a_repair_that_fails_or_leaves_it_out(
-    #[values(failed(FailureKind::Crash), prose("noise"), said(Block { findings: Some(vec![]), ..Block::default() }))]
+    #[values(failed(FailureKind::Crash), prose("noise"), said(ReplyBlock { findings: Some(vec![]), ..ReplyBlock::default() }))]
     repair: CallResult,
 ) {
     let mut sim = plan(&["a"]);
     let focus = sim.run(World::new(|order| match turn(order) {
-        ("a", Step::Review, 1) => said(Block {
+        ("a", Step::Review, 1) => said(ReplyBlock {
             unclear: Some(Unclear::MayObject("cut off".into())),
             ..review(order, vec![blocker("x")], RulingKind::Resolved)
         }),

@@ -65,7 +65,7 @@ fn a_blocker_in_the_finals_reopens_the_rounds() {
 fn blocked_ends_the_flow() {
     let mut sim = job(StageKind::ALL, &["a"], |_| {});
     let focus = sim.run(World::new(|order| {
-        said(Block {
+        said(ReplyBlock {
             outcome: Some(Advice::Blocked),
             ..approval(order)
         })
@@ -148,7 +148,7 @@ fn under_autopilot_an_unknown_error_is_waited_out_for_hours_before_it_fails_the_
     let mut sim = job(&[StageKind::Plan], &["a"], |choices| {
         choices.autopilot = Some(autopilot)
     });
-    let reply = |order: &Order| {
+    let reply = |order: &CallOrder| {
         if order.agent.is_alpha() {
             failed(FailureKind::Unknown)
         } else {

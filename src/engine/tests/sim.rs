@@ -75,12 +75,12 @@ pub fn on_a_branch(flow: &[StageKind]) -> Sim {
 
 /// `paircode review`, of a tree that differs from its base.
 pub fn review_of_own_change(peers: &[&str]) -> Sim {
-    review_of(OwnChange::default(), peers)
+    review_of(ReviewTarget::default(), peers)
 }
 
-pub fn review_of(change: OwnChange, peers: &[&str]) -> Sim {
+pub fn review_of(change: ReviewTarget, peers: &[&str]) -> Sim {
     let brief = Brief {
-        review: Some(OwnChange {
+        review: Some(ReviewTarget {
             base: Some(CommitId("0".into())),
             part_bytes: Some(1000),
             ..change
@@ -141,11 +141,11 @@ pub struct Sim {
     /// What each call was launched with.
     pub specs: Vec<CallSpec>,
     /// Each check that ran to its end.
-    pub checks: Vec<(Check, CheckSpec)>,
+    pub checks: Vec<(CheckReason, CheckSpec)>,
     pub refusals: Vec<String>,
     pub neighbours: Neighbours,
     /// For the next `--continue`.
-    pub news: News,
+    pub news: OutsideChanges,
     pub branchings: Vec<BranchSpec>,
     pub copyings: Vec<CopyInSpec>,
     pub merges: Vec<MergeBackSpec>,
@@ -169,7 +169,7 @@ impl Sim {
             checks: vec![],
             refusals: vec![],
             neighbours: Neighbours::default(),
-            news: News::default(),
+            news: OutsideChanges::default(),
             branchings: vec![],
             copyings: vec![],
             merges: vec![],
@@ -289,12 +289,12 @@ impl Sim {
                 settings: Ok(Box::new(self.disk.settings.clone())),
             };
         }
-        let files = Files {
+        let files = ObservedFiles {
             gates,
             settings,
             allowed: self.allowed(),
             neighbours: self.neighbours.clone(),
-            ..Files::default()
+            ..ObservedFiles::default()
         };
         self.feed(Input::Observed(Observation::Files(Box::new(files)))) || is_going
     }
@@ -340,7 +340,7 @@ impl Sim {
             Deed::Continue(flow, text) => {
                 let mut settings = self.disk.settings.clone();
                 settings.choices.until.take_if(|until| *until < self.now);
-                let wish = Wish {
+                let wish = ContinueRequest {
                     flow,
                     instructs: !text.is_empty() || !self.news.is_empty(),
                     taken_over: false,
@@ -433,10 +433,10 @@ impl Sim {
                 let partial = (world.partial)(&spec.id.order);
                 self.witness.launched(&self.focus, spec, partial, self.now);
                 self.specs.push((**spec).clone());
-                OpResult::Admitted(Sent {
+                OpResult::Admitted(CallDetails {
                     partial,
                     branched: spec.branches_off.is_some(),
-                    ..Sent::default()
+                    ..CallDetails::default()
                 })
             }
             Op::Snapshot(spec) => OpResult::Seen(Box::new(self.look(spec))),

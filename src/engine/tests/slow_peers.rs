@@ -31,7 +31,7 @@ fn run(grace: u64, seconds: i64, fast_faults: u32, slow_faults: u32) -> Focus {
             lean(order)
         }
     });
-    let is_slow = |order: &Order| order.agent.as_str() == "slow";
+    let is_slow = |order: &CallOrder| order.agent.as_str() == "slow";
     sim.run(world.seconds(|order| if is_slow(order) { seconds } else { 10 }))
         .clone()
 }
@@ -81,7 +81,7 @@ fn so_it_is_for_code_in_tasks_with_minor_findings(
         let world = World::new(|order| {
             let left = &mut left[usize::from(order.agent.as_str() == "slow")];
             if order.agent.is_alpha() {
-                said(Block {
+                said(ReplyBlock {
                     tasks: vec!["a step".into(); tasks],
                     ..summary(order)
                 })
@@ -92,7 +92,7 @@ fn so_it_is_for_code_in_tasks_with_minor_findings(
                 lean(order)
             }
         });
-        let is_slow = |order: &Order| order.agent.as_str() == "slow";
+        let is_slow = |order: &CallOrder| order.agent.as_str() == "slow";
         let focus = sim.run(world.seconds(|order| if is_slow(order) { seconds } else { 10 }));
         assert!(focus.agreed(), "{faults}: {}", focus.steps());
     }

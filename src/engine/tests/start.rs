@@ -71,13 +71,13 @@ fn it_waits_for_room_and_takes_none_under_a_gate() {
     sim.neighbours.queue_is_full = true;
     assert_eq!(
         sim.run(World::new(lean)).as_member(at(0)).place,
-        Place::InLine
+        QueuePlace::InLine
     );
     sim.neighbours.queue_is_full = false;
     sim.disk.gates.insert("gate".into(), String::new());
     let focus = sim.run(World::new(lean));
     assert!(focus.awaits_turn());
-    assert_eq!(focus.as_member(at(0)).place, Place::Paused);
+    assert_eq!(focus.as_member(at(0)).place, QueuePlace::Paused);
     sim.act(Deed::Resume);
     assert!(sim.run(World::new(lean)).agreed());
 }

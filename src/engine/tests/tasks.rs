@@ -13,9 +13,9 @@ fn build(peers: &[&str]) -> Sim {
     })
 }
 
-fn planning(tasks: usize, order: &Order) -> CallResult {
+fn planning(tasks: usize, order: &CallOrder) -> CallResult {
     if order.agent.is_alpha() {
-        said(Block {
+        said(ReplyBlock {
             tasks: vec!["step".into(); tasks],
             ..summary(order)
         })
@@ -57,7 +57,7 @@ fn a_late_blocker_on_an_early_task_is_answered_and_ruled_on(
     #[values(RulingKind::Resolved, RulingKind::Upheld)] ruling: RulingKind,
 ) {
     let is_of_the_first =
-        |order: &Order| order.step == Step::Review && order.task == Some(TaskId(0));
+        |order: &CallOrder| order.step == Step::Review && order.task == Some(TaskId(0));
     let world = World::new(|order| match order.step {
         _ if is_of_the_first(order) => raises(order, blocker("early")),
         Step::Review | Step::Final => said(review(order, vec![], ruling)),
@@ -100,7 +100,7 @@ fn nothing_is_built_or_reviewed_on_a_task_that_stays_red() {
     let mut sim = build(&["a"]);
     let world = World::new(|order| planning(3, order));
     let focus = sim.run(world.check(|check, _| match check {
-        Check::Verify => CheckExit::Failed,
+        CheckReason::Verify => CheckExit::Failed,
         _ => CheckExit::Passed,
     }));
     let calls = focus.stage_calls(focus.last_stage());

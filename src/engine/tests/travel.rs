@@ -25,7 +25,7 @@ fn stopped_when(is_time: impl Fn(&Focus) -> bool) -> Sim {
         let runs = focus.end.is_none() && !focus.stopping;
         (runs && is_time(focus)).then_some(Deed::Order(Command::Stop))
     };
-    let seconds = |order: &Order| if order.agent.is_alpha() { 9 } else { 1 };
+    let seconds = |order: &CallOrder| if order.agent.is_alpha() { 9 } else { 1 };
     sim.run(World::new(one_blocker).seconds(seconds).human(stop));
     assert_eq!(sim.focus.state(), State::Stopped);
     sim
@@ -72,7 +72,7 @@ fn a_job_that_is_done_stays_agreed_and_leaves_the_checkout_behind() {
 fn what_the_user_edited_in_the_checkout_does_not_become_the_jobs() {
     let mut sim = done();
     sim.disk.edit_tree();
-    sim.act(Deed::Continue(WishedFlow::Usual, "more"));
+    sim.act(Deed::Continue(RequestedFlow::Usual, "more"));
     sim.run(World::new(lean));
     let (spans, by_agents) = (
         sim.focus.spans_from(StageId(0)),

@@ -103,7 +103,7 @@ fn what_verify_rewrites_is_a_new_version(
     let mut sim = execute(&["a"]);
     sim.disk.moved_kind = kind;
     let focus = sim.run(World::new(agreeable).check(move |check, disk| {
-        if *check == Check::Verify && times > 0 {
+        if *check == CheckReason::Verify && times > 0 {
             times -= 1;
             disk.edit_tree();
         }
@@ -127,9 +127,9 @@ fn no_change_goes_back_to_alpha_unless_it_says_why(
     #[case] revisions: usize,
 ) {
     let world = World::new(|order| match turn(order) {
-        ("alpha", Step::Draft, _) => said(Block {
+        ("alpha", Step::Draft, _) => said(ReplyBlock {
             no_change: reason.into(),
-            ..Block::default()
+            ..ReplyBlock::default()
         }),
         _ => agreeable(order),
     });
@@ -161,7 +161,7 @@ fn a_later_pass_reviews_what_an_earlier_one_left_without_approval() {
             agreeable(order)
         }
     }));
-    sim.act(Deed::Continue(WishedFlow::Usual, "get it reviewed"));
+    sim.act(Deed::Continue(RequestedFlow::Usual, "get it reviewed"));
     assert!(sim.run(World::new(agreeable).write(|_, _| {})).agreed());
     let last_review = sim
         .specs
@@ -178,7 +178,7 @@ fn a_later_pass_reviews_what_an_earlier_one_left_without_approval() {
 fn a_pass_of_verify_stands_for_the_same_tree_and_the_same_command_alone() {
     let mut sim = execute(&["a"]);
     let only_the_draft_writes =
-        |order: &Order, disk: &mut Disk| disk.tree += u32::from(order.step == Step::Draft);
+        |order: &CallOrder, disk: &mut Disk| disk.tree += u32::from(order.step == Step::Draft);
     assert_eq!(
         sim.run(World::new(one_blocker).write(only_the_draft_writes))
             .last_check,
@@ -206,7 +206,7 @@ fn a_pass_of_verify_stands_for_the_same_tree_and_the_same_command_alone() {
 #[test]
 fn a_verify_command_that_is_edited_during_a_revision_is_run() {
     let only_the_draft_writes =
-        |order: &Order, disk: &mut Disk| disk.tree += u32::from(order.step == Step::Draft);
+        |order: &CallOrder, disk: &mut Disk| disk.tree += u32::from(order.step == Step::Draft);
     let world = || World::new(one_blocker).write(only_the_draft_writes);
     let mut sim = execute(&["a"]);
     sim.run(world().during("alpha", Step::Revise, |disk| {
@@ -227,9 +227,12 @@ fn an_edit_after_execute_is_remembered_until_execute_runs_again() {
         let edit = edit.take_if(|_| focus.stages.len() == 2)?;
         Some(edit(disk))
     }));
-    sim.act(Deed::Continue(WishedFlow::Again(vec![StageKind::Ask]), ""));
+    sim.act(Deed::Continue(
+        RequestedFlow::Again(vec![StageKind::Ask]),
+        "",
+    ));
     let focus = sim.run(World::new(agreeable));
     assert!(matches!(focus.caveats[..], [Caveat::TreeMoved(_)]));
-    sim.act(Deed::Continue(WishedFlow::Usual, "go on"));
+    sim.act(Deed::Continue(RequestedFlow::Usual, "go on"));
     assert!(sim.run(World::new(agreeable)).agreed());
 }

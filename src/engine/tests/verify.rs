@@ -7,9 +7,9 @@ use super::sim::*;
 use super::world::*;
 use crate::engine::*;
 
-const AS_A_PEER: Check = Check::Control(Confinement::AsAPeer);
+const AS_A_PEER: CheckReason = CheckReason::Control(Confinement::AsAPeer);
 
-fn checks(sim: &Sim) -> Vec<Check> {
+fn checks(sim: &Sim) -> Vec<CheckReason> {
     sim.checks.iter().map(|(check, _)| check.clone()).collect()
 }
 
@@ -20,7 +20,7 @@ fn repairs(focus: &Focus) -> usize {
 /// Each run fails the tests that `failing` names for it.
 fn failing<'a>(
     world: World<'a>,
-    mut failing: impl FnMut(&Check, &Disk) -> Vec<&'static str> + 'a,
+    mut failing: impl FnMut(&CheckReason, &Disk) -> Vec<&'static str> + 'a,
 ) -> World<'a> {
     world.check(move |check, disk| {
         disk.failing = failing(check, disk);
@@ -32,7 +32,7 @@ fn failing<'a>(
     })
 }
 
-fn with_a_repro(order: &Order) -> CallResult {
+fn with_a_repro(order: &CallOrder) -> CallResult {
     let objection = Objection {
         repro: Some("check".into()),
         ..blocker("It is wrong")
@@ -44,18 +44,18 @@ fn with_a_repro(order: &Order) -> CallResult {
 }
 
 #[rstest]
-#[case(&[StageKind::Execute], Check::Base)]
-#[case(&[StageKind::Research, StageKind::Execute], Check::Trial)]
+#[case(&[StageKind::Execute], CheckReason::Base)]
+#[case(&[StageKind::Research, StageKind::Execute], CheckReason::Trial)]
 fn tests_that_cannot_start_end_the_job_before_any_call_and_are_tried_again(
     #[case] flow: &[StageKind],
-    #[case] first: Check,
+    #[case] first: CheckReason,
 ) {
     let mut sim = job(flow, &["a"], |_| {});
     let focus = sim.run(World::new(agreeable).check(|_, _| CheckExit::NotStarted));
     assert!(matches!(&focus.end, Some(End::Failed(why)) if why.contains("cannot start")));
     assert_eq!(
         (focus.calls.len(), checks(&sim)),
-        (0, vec![first, Check::Original])
+        (0, vec![first, CheckReason::Original])
     );
     sim.act(Deed::Resume);
     assert!(sim.run(World::new(agreeable)).agreed());
@@ -75,12 +75,17 @@ fn a_runner_that_alpha_broke_goes_back_to_alpha() {
 fn the_copy_is_tried_once_and_before_the_first_call_and_a_question_runs_nothing() {
     let mut sim = job(StageKind::ALL, &["a"], |_| {});
     sim.run(World::new(agreeable).check(|check, disk| {
-        assert_eq!(disk.alpha_has_written, *check == Check::Verify);
+        assert_eq!(disk.alpha_has_written, *check == CheckReason::Verify);
         CheckExit::Passed
     }));
     assert_eq!(
         checks(&sim),
-        [Check::Trial, AS_A_PEER, Check::Base, Check::Verify]
+        [
+            CheckReason::Trial,
+            AS_A_PEER,
+            CheckReason::Base,
+            CheckReason::Verify
+        ]
     );
     let place = |wanted: fn(&Event) -> bool| sim.log.iter().position(|(_, it)| wanted(it)).unwrap();
     assert!(
@@ -103,7 +108,7 @@ fn a_worktree_that_is_redder_than_the_checkout_ends_the_job_before_any_call(
 ) {
     let mut sim = on_a_branch(&[StageKind::Execute]);
     let focus = sim.run(failing(World::new(agreeable), |check, _| match check {
-        Check::Original => at_home.clone(),
+        CheckReason::Original => at_home.clone(),
         _ => vec!["old", "needs .env"],
     }));
     assert_eq!(
@@ -117,7 +122,7 @@ fn a_failure_that_does_not_come_again_costs_no_call_and_is_named() {
     let mut is_first = true;
     let mut sim = execute(&["a"]);
     let focus = sim.run(failing(World::new(agreeable), move |check, _| {
-        let fails = *check == Check::Verify && std::mem::take(&mut is_first);
+        let fails = *check == CheckReason::Verify && std::mem::take(&mut is_first);
         if fails { vec!["clock"] } else { vec![] }
     }));
     let ran = focus.last_stage().work().unwrap().verify.as_ref().unwrap();
@@ -150,11 +155,11 @@ fn only_a_failure_that_the_base_lacks_costs_a_repair_and_red_is_never_agreed(
 }
 
 #[rstest]
-#[case(&[], Copies::Sound, true, Some(true))]
-#[case(&[AS_A_PEER], Copies::Broken, false, None)]
+#[case(&[], ControlOutcome::Sound, true, Some(true))]
+#[case(&[AS_A_PEER], ControlOutcome::Broken, false, None)]
 fn a_failure_in_a_copy_proves_something_only_if_the_control_passed(
-    #[case] red_controls: &[Check],
-    #[case] copies: Copies,
+    #[case] red_controls: &[CheckReason],
+    #[case] copies: ControlOutcome,
     #[case] reproduced: bool,
     #[case] tests_need_change: Option<bool>,
 ) {
@@ -163,8 +168,8 @@ fn a_failure_in_a_copy_proves_something_only_if_the_control_passed(
     let focus = sim.run(failing(
         World::new(with_a_repro),
         |check, disk| match check {
-            Check::Repro(_) if disk.tree == 1001 => vec!["the fault"],
-            Check::TestsOnBase => vec!["the new test"],
+            CheckReason::Repro(_) if disk.tree == 1001 => vec!["the fault"],
+            CheckReason::TestsOnBase => vec!["the new test"],
             _ if red_controls.contains(check) => vec!["needs a file"],
             _ => vec![],
         },
@@ -183,7 +188,7 @@ fn what_fails_on_the_base_anyway_is_no_proof_and_no_need_of_the_change() {
     let mut sim = execute(&["a"]);
     sim.disk.has_tests = true;
     let focus = sim.run(failing(World::new(with_a_repro), |_, _| vec!["old"]));
-    assert_eq!(focus.trial.copies, Some(Copies::Sound));
+    assert_eq!(focus.trial.copies, Some(ControlOutcome::Sound));
     assert!(!focus.ledger.iter().next().unwrap().reproduced());
     assert_eq!(
         focus.last_stage().work().unwrap().tests_need_change(),
@@ -192,15 +197,15 @@ fn what_fails_on_the_base_anyway_is_no_proof_and_no_need_of_the_change() {
 }
 
 #[rstest]
-#[case::green(vec![], vec![Check::Verify, AS_A_PEER])]
-#[case::red(vec!["x"], vec![Check::Verify, Check::Verify, Check::Original, AS_A_PEER, Check::Base])]
+#[case::green(vec![], vec![CheckReason::Verify, AS_A_PEER])]
+#[case::red(vec!["x"], vec![CheckReason::Verify, CheckReason::Verify, CheckReason::Original, AS_A_PEER, CheckReason::Base])]
 fn the_base_of_the_users_change_is_tried_only_if_the_change_is_red(
     #[case] in_the_change: Vec<&'static str>,
-    #[case] expected: Vec<Check>,
+    #[case] expected: Vec<CheckReason>,
 ) {
     let mut sim = review_of_own_change(&["a"]);
     sim.run(failing(World::new(agreeable), |check, _| match check {
-        Check::Base => vec![],
+        CheckReason::Base => vec![],
         _ => in_the_change.clone(),
     }));
     assert_eq!(checks(&sim), expected);
@@ -211,7 +216,7 @@ fn a_set_up_is_the_users_code_only_on_a_tree_that_alpha_has_not_written() {
     let mut sim = execute(&["a"]);
     sim.disk.has_tests = true;
     sim.run(World::new(agreeable));
-    let is_users_code = |(_, spec): &(Check, CheckSpec)| match &spec.place {
+    let is_users_code = |(_, spec): &(CheckReason, CheckSpec)| match &spec.place {
         CheckPlace::Copy(copy) => Some(copy.set_up.is_users_code),
         _ => None,
     };
@@ -225,7 +230,7 @@ fn a_repro_closes_when_only_the_bases_failures_are_left_of_it() {
     let focus = sim.run(failing(
         World::new(with_a_repro),
         |check, disk| match check {
-            Check::Repro(_) if disk.tree == 1001 => vec!["old", "the fault"],
+            CheckReason::Repro(_) if disk.tree == 1001 => vec!["old", "the fault"],
             _ => vec!["old"],
         },
     ));
@@ -247,7 +252,7 @@ fn a_failing_test_that_alpha_rejects_is_withdrawn_by_its_author_or_goes_to_the_h
     let world = World::new(argument(objection, AnswerKind::Rejected, ruling));
     let mut sim = execute(&["a"]);
     let focus = sim.run(failing(world, |check, _| match check {
-        Check::Repro(_) => vec!["too much"],
+        CheckReason::Repro(_) => vec!["too much"],
         _ => vec![],
     }));
     assert_eq!((focus.fates(), repairs(focus)), (vec![fate], 1));
@@ -259,7 +264,7 @@ fn a_test_that_the_change_mends_needs_the_change() {
     let mut sim = execute(&["a"]);
     sim.disk.has_tests = true;
     let focus = sim.run(failing(World::new(agreeable), |check, _| match check {
-        Check::Verify => vec![],
+        CheckReason::Verify => vec![],
         _ => vec!["old"],
     }));
     assert_eq!(
@@ -288,7 +293,7 @@ fn a_pass_that_needs_a_file_which_the_change_lacks_is_red(
     });
     let mut sim = execute(&["a"]);
     let focus = sim.run(failing(world, |check, _| match check {
-        Check::Committed => without_it.clone(),
+        CheckReason::Committed => without_it.clone(),
         _ => vec![],
     }));
     assert_eq!((focus.agreed(), repairs(focus) == 0), (agreed, agreed));
@@ -313,11 +318,14 @@ fn a_repro_that_never_reached_the_code_is_not_red(
     )]
     output: &str,
 ) {
-    let check = Check::Repro(FindingId(1));
+    let check = CheckReason::Repro(FindingId(1));
     let report = CheckReport {
         output: output.into(),
         ..CheckReport::bare(CheckExit::Failed, String::new())
     };
     let spec = execute(&["a"]).focus.spec_of(CheckId(1), &check);
-    assert_eq!(Ran::of(&check, &spec, report).light, Light::NotRun);
+    assert_eq!(
+        CheckResult::of(&check, &spec, report).status,
+        CheckStatus::NotRun
+    );
 }

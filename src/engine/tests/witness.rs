@@ -113,10 +113,10 @@ impl Witness {
         });
     }
 
-    pub fn checked(&mut self, focus: &Focus, check: &Check, tree: u32, exit: CheckExit) {
+    pub fn checked(&mut self, focus: &Focus, check: &CheckReason, tree: u32, exit: CheckExit) {
         match (check, exit) {
-            (Check::Verify, _) => self.oracle.verify_ran(tree, exit == CheckExit::Passed),
-            (Check::Repro(id), CheckExit::Passed)
+            (CheckReason::Verify, _) => self.oracle.verify_ran(tree, exit == CheckExit::Passed),
+            (CheckReason::Repro(id), CheckExit::Passed)
                 if focus.ledger.get(*id).unwrap().reproduced() =>
             {
                 for (_, title) in reports(focus, *id) {
@@ -154,7 +154,7 @@ impl Witness {
     }
 
     /// `block` is the review's own, or its repair's.
-    fn reviewed(&mut self, focus: &Focus, review: &Call, block: &Block) {
+    fn reviewed(&mut self, focus: &Focus, review: &Call, block: &ReplyBlock) {
         let saw_enough = !review.sent.partial && block.unreviewed.is_none();
         for ruling in block
             .rulings

@@ -77,13 +77,13 @@ type Hook<'a, A, R> = Box<dyn FnMut(&A) -> R + 'a>;
 type DiskHook<'a, A, R> = Box<dyn FnMut(&A, &mut Disk) -> R + 'a>;
 
 pub struct World<'a> {
-    pub reply: Hook<'a, Order, CallResult>,
-    pub seconds: Hook<'a, Order, i64>,
+    pub reply: Hook<'a, CallOrder, CallResult>,
+    pub seconds: Hook<'a, CallOrder, i64>,
     /// Whether the work is cut to fit this call's prompt.
-    pub partial: Hook<'a, Order, bool>,
+    pub partial: Hook<'a, CallOrder, bool>,
     /// What a writing call does to the disk.
-    pub write: DiskHook<'a, Order, ()>,
-    pub check: DiskHook<'a, Check, CheckExit>,
+    pub write: DiskHook<'a, CallOrder, ()>,
+    pub check: DiskHook<'a, CheckReason, CheckExit>,
     /// Whether git or the disk fails under this op.
     pub breaks: Hook<'a, Op, bool>,
     /// What the human does between two steps.
@@ -93,7 +93,7 @@ pub struct World<'a> {
 #[derive(Clone, Debug)]
 pub enum Deed {
     Resume,
-    Continue(WishedFlow, &'static str),
+    Continue(RequestedFlow, &'static str),
     Order(Command),
     /// They have changed the disk.
     Edited,
@@ -103,7 +103,7 @@ pub enum Deed {
 impl<'a> World<'a> {
     /// Every call takes a second, alpha changes the tree whenever it may, commands pass, and the
     /// human sleeps.
-    pub fn new(reply: impl FnMut(&Order) -> CallResult + 'a) -> Self {
+    pub fn new(reply: impl FnMut(&CallOrder) -> CallResult + 'a) -> Self {
         Self {
             reply: Box::new(reply),
             seconds: Box::new(|_| 1),
@@ -118,7 +118,7 @@ impl<'a> World<'a> {
     /// No review says that it agrees, so each peer is asked for a final.
     pub fn with_finals(self) -> Self {
         let mut reply = self.reply;
-        let without_the_yes = move |order: &Order| {
+        let without_the_yes = move |order: &CallOrder| {
             let mut result = reply(order);
             if let (Step::Review, CallResult::Replied(reply)) = (order.step, &mut result)
                 && let Some(block) = &mut reply.block
@@ -133,28 +133,28 @@ impl<'a> World<'a> {
         }
     }
 
-    pub fn seconds(self, seconds: impl FnMut(&Order) -> i64 + 'a) -> Self {
+    pub fn seconds(self, seconds: impl FnMut(&CallOrder) -> i64 + 'a) -> Self {
         Self {
             seconds: Box::new(seconds),
             ..self
         }
     }
 
-    pub fn partial(self, partial: impl FnMut(&Order) -> bool + 'a) -> Self {
+    pub fn partial(self, partial: impl FnMut(&CallOrder) -> bool + 'a) -> Self {
         Self {
             partial: Box::new(partial),
             ..self
         }
     }
 
-    pub fn write(self, write: impl FnMut(&Order, &mut Disk) + 'a) -> Self {
+    pub fn write(self, write: impl FnMut(&CallOrder, &mut Disk) + 'a) -> Self {
         Self {
             write: Box::new(write),
             ..self
         }
     }
 
-    pub fn check(self, check: impl FnMut(&Check, &mut Disk) -> CheckExit + 'a) -> Self {
+    pub fn check(self, check: impl FnMut(&CheckReason, &mut Disk) -> CheckExit + 'a) -> Self {
         Self {
             check: Box::new(check),
             ..self

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::engine::{
-    Block, Call, CallSpec, Fate, Finding, Focus, Order, Stage, Step, Task, TaskId,
+    Call, CallOrder, CallSpec, Fate, Finding, Focus, ReplyBlock, Stage, Step, Task, TaskId,
 };
 use crate::prompt::fit::{Body, Piece, Rank};
 use crate::prompt::materials::{GivenFile, Materials};
@@ -13,7 +13,7 @@ use crate::text;
 pub struct Parts<'a> {
     pub focus: &'a Focus,
     pub spec: &'a CallSpec,
-    pub order: &'a Order,
+    pub order: &'a CallOrder,
     pub materials: &'a Materials<'a>,
     pub pieces: Vec<Piece<'a>>,
     pub files: Vec<GivenFile>,
@@ -138,7 +138,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-fn claims(block: &Block) -> String {
+fn claims(block: &ReplyBlock) -> String {
     let mut lines = vec![block.summary.clone()];
     lines.extend(block.tasks.iter().map(|task| format!("Task: {task}")));
     for point in &block.points {

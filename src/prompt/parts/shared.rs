@@ -154,7 +154,7 @@ fn digest(focus: &Focus, stage: &Stage) -> String {
     let mut parts = vec![format!("Outcome of its review: {outcome}.")];
     if stage.executes() {
         parts.push(match stage.work().and_then(|work| work.verify.as_ref()) {
-            Some(ran) => format!("Tests ({}): {}.", ran.command, ran.light),
+            Some(ran) => format!("Tests ({}): {}.", ran.command, ran.status),
             None => "Not tested.".into(),
         });
     }

@@ -1,10 +1,10 @@
 //! The `after: N` line, which starts one ticket from the result of another.
 
-use super::outline::{self, Entry};
+use super::outline::{self, OutlineEntry};
 use crate::text::{self, pattern};
 
 /// A line of the file, and what is wrong there with its fix.
-pub type Refusal = (usize, String);
+pub type LineError = (usize, String);
 
 const ONLY_ONE: &str = "a ticket starts from the result of only one other; name one, and put that \
                         one after the other";
@@ -15,7 +15,7 @@ pub struct Link {
     pub ticket: usize,
 }
 
-pub fn find(entry: &Entry) -> Result<Option<Link>, Refusal> {
+pub fn find(entry: &OutlineEntry) -> Result<Option<Link>, LineError> {
     let mut link = None;
     let mut awaits_answer = false;
     let quoted = outline::quoted(&entry.notes);
@@ -41,7 +41,7 @@ pub fn find(entry: &Entry) -> Result<Option<Link>, Refusal> {
 }
 
 /// Refuses a link to no ticket, and a cycle. `links` has a place for each ticket.
-pub fn check(links: &[Option<Link>]) -> Result<(), Refusal> {
+pub fn check(links: &[Option<Link>]) -> Result<(), LineError> {
     let numbered = || {
         (1..)
             .zip(links)
@@ -79,7 +79,7 @@ pub fn check(links: &[Option<Link>]) -> Result<(), Refusal> {
 }
 
 /// Refuses an `after: N` that is in no ticket, where it would do nothing.
-pub fn refuse_loose(line: usize, prose: &str) -> Result<(), Refusal> {
+pub fn refuse_loose(line: usize, prose: &str) -> Result<(), LineError> {
     match labelled(prose) {
         Some((label, value)) if label.eq_ignore_ascii_case("after") && number(value).is_some() => {
             let why = "this `after:` is in no ticket; indent it under its ticket";
@@ -89,7 +89,7 @@ pub fn refuse_loose(line: usize, prose: &str) -> Result<(), Refusal> {
     }
 }
 
-pub fn refuse_in_title(entry: &Entry) -> Result<(), Refusal> {
+pub fn refuse_in_title(entry: &OutlineEntry) -> Result<(), LineError> {
     if pattern!(r"(?i)(?:^|[\s(\[*])after:[\s*]*#?[0-9]+[)\].*]*$").is_match(entry.title) {
         let why = "`after:` is in this ticket's title; give it a line of its own, indented under \
                    its ticket";
@@ -99,7 +99,7 @@ pub fn refuse_in_title(entry: &Entry) -> Result<(), Refusal> {
 }
 
 /// Below `Before: 5`, there is no telling what `After: 2` means.
-fn refuse_bare_answer(line: usize, value: &str) -> Result<(), Refusal> {
+fn refuse_bare_answer(line: usize, value: &str) -> Result<(), LineError> {
     let Some(number) = number(value) else {
         return Ok(());
     };

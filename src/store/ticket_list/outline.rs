@@ -8,13 +8,13 @@ use crate::text::pattern;
 
 #[derive(Default)]
 pub struct Outline<'a> {
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<OutlineEntry<'a>>,
     /// The first line of each piece of prose that is in no ticket, with its number.
     pub loose: Vec<(usize, &'a str)>,
 }
 
 /// A ticket as it is written.
-pub struct Entry<'a> {
+pub struct OutlineEntry<'a> {
     pub line: usize,
     pub title: &'a str,
     pub is_ticked: bool,
@@ -22,7 +22,7 @@ pub struct Entry<'a> {
     pub notes: Vec<&'a str>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> OutlineEntry<'a> {
     pub fn numbered_notes(&self) -> impl Iterator<Item = (usize, &'a str)> {
         (self.line + 1..).zip(self.notes.iter().copied())
     }
@@ -41,7 +41,7 @@ enum Kind {
 }
 
 /// A block at the top level, or an item of a list there. Its lines count from 0.
-struct Block {
+struct OutlineBlock {
     kind: Kind,
     lines: Range<usize>,
 }
@@ -100,7 +100,7 @@ pub fn quoted(lines: &[&str]) -> Vec<bool> {
     quoted
 }
 
-fn blocks(source: &str, lines: &[&str]) -> Vec<Block> {
+fn blocks(source: &str, lines: &[&str]) -> Vec<OutlineBlock> {
     // The parser's own option would take any text between two rules for front matter.
     let front_matter = pattern!(r"\A---[ \t]*\n[\w-]+:.*\n(?:.*\n)*?(?:---|\.\.\.)[ \t]*(?:\n|\z)");
     let skipped = front_matter.find(source).map_or(0, |found| found.end());
@@ -118,7 +118,7 @@ fn blocks(source: &str, lines: &[&str]) -> Vec<Block> {
         if is_at_top {
             let own = starts.lines(source, skipped + bytes.start..skipped + bytes.end);
             let kind = kind(&event, lines[own.start]);
-            blocks.push(Block { kind, lines: own });
+            blocks.push(OutlineBlock { kind, lines: own });
         }
     }
     blocks
@@ -141,24 +141,24 @@ fn kind(event: &Event, first_line: &str) -> Kind {
     }
 }
 
-fn holds(blocks: &[Block], kinds: &[Kind]) -> bool {
+fn holds(blocks: &[OutlineBlock], kinds: &[Kind]) -> bool {
     blocks.iter().any(|block| kinds.contains(&block.kind))
 }
 
 /// A heading with prose or a box of its own, which is surely a ticket.
-fn is_full(section: &[Block], lines: &[&str]) -> bool {
+fn is_full(section: &[OutlineBlock], lines: &[&str]) -> bool {
     let has_box = || split_box(heading_text(lines[section[0].lines.start])).is_some();
     section[0].kind == Kind::Heading
         && (holds(section, &[Kind::Prose, Kind::PlainItem]) || has_box())
 }
 
-fn is_group(section: &[Block], lines: &[&str]) -> bool {
+fn is_group(section: &[OutlineBlock], lines: &[&str]) -> bool {
     section[0].kind == Kind::Heading
         && holds(section, &[Kind::Checkbox])
         && !is_full(section, lines)
 }
 
-fn heading_entry<'a>(section: &[Block], lines: &[&'a str]) -> Entry<'a> {
+fn heading_entry<'a>(section: &[OutlineBlock], lines: &[&'a str]) -> OutlineEntry<'a> {
     let start = section[0].lines.start;
     let end = match section.last() {
         Some(last) if last.kind == Kind::Rule => last.lines.start,
@@ -170,7 +170,7 @@ fn heading_entry<'a>(section: &[Block], lines: &[&'a str]) -> Entry<'a> {
     entry(start, heading_text(lines[start]), notes, margin)
 }
 
-fn item_entry<'a>(block: &Block, own: &[&'a str]) -> Entry<'a> {
+fn item_entry<'a>(block: &OutlineBlock, own: &[&'a str]) -> OutlineEntry<'a> {
     let notes = &own[1..];
     // A line that goes on from the one above need not be indented at all.
     let margin = indents(notes).filter(|indent| *indent > 0).min();
@@ -178,13 +178,13 @@ fn item_entry<'a>(block: &Block, own: &[&'a str]) -> Entry<'a> {
     entry(block.lines.start, first, notes, margin.unwrap_or(0))
 }
 
-fn entry<'a>(start: usize, first: &'a str, notes: &[&'a str], margin: usize) -> Entry<'a> {
+fn entry<'a>(start: usize, first: &'a str, notes: &[&'a str], margin: usize) -> OutlineEntry<'a> {
     let (is_ticked, title) = split_box(first).unwrap_or((false, first));
     let dedented = |note: &&'a str| match indent(note) {
         Some(indent) => &note[indent.min(margin)..],
         None => "",
     };
-    Entry {
+    OutlineEntry {
         line: start + 1,
         title: title.trim(),
         is_ticked,

@@ -15,7 +15,7 @@ use crate::workspace::{restore, snapshot};
 
 /// What becomes of the files of the checkout.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Files {
+pub enum WorkingFiles {
     Follow,
     /// They have the change already, and perhaps work of the user's besides.
     Stay,
@@ -85,12 +85,12 @@ impl UsersGit {
         branch: &str,
         old: &CommitId,
         new: &CommitId,
-        files: Files,
+        files: WorkingFiles,
     ) -> Result<()> {
         let mut output = tempfile::tempfile()?;
         let flag = match files {
-            Files::Follow => "-u",
-            Files::Stay => "-i",
+            WorkingFiles::Follow => "-u",
+            WorkingFiles::Stay => "-i",
         };
         let mut shell = self.env.command("/bin/sh");
         shell.args(["-c", include_str!("advance.sh"), "advance"]);

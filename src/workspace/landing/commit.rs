@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::users_git::{UsersGit, run};
 use crate::engine::CommitId;
 use crate::store::files;
-use crate::workspace::entry::Entry;
+use crate::workspace::entry::ChangedFile;
 use crate::workspace::git::checked;
 use crate::workspace::repo::Repo;
 use crate::workspace::run_by_git::RunByGit;
@@ -78,7 +78,7 @@ impl UsersGit {
 
 /// Puts these files on disk as `commit` has them, and leaves them in the index as they are. So a
 /// hook that starts a script of the project's gets HEAD's, while the new one is committed.
-fn show_as_in(copy: &Repo, commit: &CommitId, entries: &[Entry]) -> Result<()> {
+fn show_as_in(copy: &Repo, commit: &CommitId, entries: &[ChangedFile]) -> Result<()> {
     for entry in entries {
         if entry.deleted() {
             files::remove(&files::beside_inside(&copy.top, &entry.path)?)?;
@@ -94,7 +94,7 @@ fn show_as_in(copy: &Repo, commit: &CommitId, entries: &[Entry]) -> Result<()> {
     mark(copy, "--skip-worktree", entries)
 }
 
-fn mark(copy: &Repo, flag: &str, entries: &[Entry]) -> Result<()> {
+fn mark(copy: &Repo, flag: &str, entries: &[ChangedFile]) -> Result<()> {
     if !entries.is_empty() {
         let git = copy.plain(&copy.top).args(["update-index", flag, "--"]);
         git.args(entries.iter().map(|entry| &entry.path)).run()?;

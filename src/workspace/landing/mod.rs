@@ -3,12 +3,12 @@
 
 mod advance;
 mod commit;
+mod job_refs;
 mod remote;
-mod shelf;
 mod users_git;
 
-pub use advance::{Files, touched_files};
+pub use advance::{WorkingFiles, touched_files};
 pub use commit::Rejected;
+pub use job_refs::RemoteJobRefs;
 pub use remote::Remote;
-pub use shelf::RemoteJobRefs;
 pub use users_git::UsersGit;

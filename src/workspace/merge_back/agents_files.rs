@@ -11,7 +11,7 @@ use crate::store::files;
 use crate::text;
 use crate::workspace::checkpoint;
 use crate::workspace::credentials::start_of;
-use crate::workspace::entry::Entry;
+use crate::workspace::entry::ChangedFile;
 use crate::workspace::repo::Repo;
 
 const FILE: &str = "merged.json";
@@ -81,7 +81,7 @@ fn uncommitted(checkout: &Repo, state: &Path) -> Result<MergedFiles> {
             checkout
                 .entries(from, to)?
                 .iter()
-                .map(Entry::name)
+                .map(ChangedFile::name)
                 .collect::<Vec<_>>(),
         )
     };

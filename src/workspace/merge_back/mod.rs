@@ -13,20 +13,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use self::swap::Swap;
-use super::entry::Entry;
+use super::entry::ChangedFile;
 use super::git::checked;
 use super::merge::{self, Merged};
 use super::repo::Repo;
 use super::run_by_git::RunByGit;
 use super::{checkpoint, restore};
-use crate::engine::{CommitId, CopiedCheckout, Obstacle, Span};
+use crate::engine::{CommitId, CommitRange, CopiedCheckout, Obstacle};
 use crate::text;
 
 /// The user may save one of the files just as it is merged.
 const MOST_TRIES: usize = 5;
 const MESSAGE: &str = "Merge a job's change into the checkout";
 
-pub enum Attempt {
+pub enum MergeAttempt {
     /// With the files in which the checkout now differs from the job's last version.
     Written(Vec<String>),
     Blocked(Obstacle),
@@ -38,24 +38,24 @@ pub fn merge(
     from: &CopiedCheckout,
     to: &CommitId,
     swap: &Swap,
-) -> Result<Attempt> {
+) -> Result<MergeAttempt> {
     swap.finish_earlier()?;
     let change = checkout.entries(&from.commit, to)?;
     if change.is_empty() {
-        return Ok(Attempt::Written(vec![]));
+        return Ok(MergeAttempt::Written(vec![]));
     }
     for _ in 0..MOST_TRIES {
         let (checkout, _index) = checkout.afresh()?;
         let now = checkpoint::take(&checkout, None, MESSAGE)?;
         let has_left_head = now.branch.is_none() && now.head != from.head;
         if now.branch != from.branch || has_left_head {
-            return Ok(Attempt::Blocked(Obstacle::OtherBranch));
+            return Ok(MergeAttempt::Blocked(Obstacle::OtherBranch));
         }
         let merged = three_way(&checkout, &from.commit, to, &now.commit)?;
         let mut steps = checkout.entries(&now.commit, &merged.commit)?;
         steps.retain(|step| !is_a_submodule(&checkout, step));
         if let Some(obstacle) = obstacle(&checkout, merged.conflicts, &steps) {
-            return Ok(Attempt::Blocked(obstacle));
+            return Ok(MergeAttempt::Blocked(obstacle));
         }
         let users_edits = checkout.entries(to, &merged.commit)?;
         stage(&checkout, &merged.commit, &steps, swap)?;
@@ -65,8 +65,8 @@ pub fn merge(
         let edited = paths(&checkout.entries(&now.commit, &later.commit)?);
         let is_current = later.branch == now.branch && edited.is_disjoint(&paths(&steps));
         if is_current && swap.carry_out(&plan)? {
-            let edited_meanwhile = users_edits.iter().map(Entry::name).collect();
-            return Ok(Attempt::Written(edited_meanwhile));
+            let edited_meanwhile = users_edits.iter().map(ChangedFile::name).collect();
+            return Ok(MergeAttempt::Written(edited_meanwhile));
         }
     }
     bail!("the files that it changes keep being edited")
@@ -105,7 +105,7 @@ fn three_way(repo: &Repo, from: &CommitId, to: &CommitId, onto: &CommitId) -> Re
             .any(|it| others.contains(it))
     };
     if overlaps(&jobs, &users) || overlaps(&users, &jobs) {
-        let span = Span {
+        let span = CommitRange {
             from: from.clone(),
             to: to.clone(),
         };
@@ -119,30 +119,34 @@ fn three_way(repo: &Repo, from: &CommitId, to: &CommitId, onto: &CommitId) -> Re
     })
 }
 
-fn paths(entries: &[Entry]) -> BTreeSet<PathBuf> {
+fn paths(entries: &[ChangedFile]) -> BTreeSet<PathBuf> {
     entries.iter().map(|entry| entry.path.clone()).collect()
 }
 
 /// Only `git submodule` can move or remove one.
-fn is_a_submodule(checkout: &Repo, step: &Entry) -> bool {
+fn is_a_submodule(checkout: &Repo, step: &ChangedFile) -> bool {
     let place = checkout.top.join(&step.path);
     let is_folder = !place.is_symlink() && place.is_dir();
-    step.mode == Entry::GITLINK || step.deleted() && is_folder
+    step.mode == ChangedFile::GITLINK || step.deleted() && is_folder
 }
 
-fn obstacle(checkout: &Repo, mut conflicts: Vec<String>, steps: &[Entry]) -> Option<Obstacle> {
+fn obstacle(
+    checkout: &Repo,
+    mut conflicts: Vec<String>,
+    steps: &[ChangedFile],
+) -> Option<Obstacle> {
     conflicts.extend(in_the_way(checkout, steps));
     if !conflicts.is_empty() {
         return Some(Obstacle::Conflicts(conflicts));
     }
     let run_by_git = RunByGit::of(checkout);
     let programs = steps.iter().filter(|step| run_by_git.covers(&step.path));
-    let programs: Vec<_> = programs.map(Entry::name).collect();
+    let programs: Vec<_> = programs.map(ChangedFile::name).collect();
     (!programs.is_empty()).then_some(Obstacle::RunByGit(programs))
 }
 
 /// The user's ignored and kept-out files that stand where the change has one.
-fn in_the_way(checkout: &Repo, steps: &[Entry]) -> Vec<String> {
+fn in_the_way(checkout: &Repo, steps: &[ChangedFile]) -> Vec<String> {
     let is_removed = |path: &Path| steps.iter().any(|it| it.deleted() && it.path == path);
     let is_the_same = |path: &Path| {
         let id = checkout.git().args(["hash-object", "--"]).arg(path).line();
@@ -157,7 +161,7 @@ fn in_the_way(checkout: &Repo, steps: &[Entry]) -> Vec<String> {
 }
 
 /// Writes the new files beside the checkout, through its filters, before any of its own changes.
-fn stage(checkout: &Repo, merged: &CommitId, steps: &[Entry], swap: &Swap) -> Result<()> {
+fn stage(checkout: &Repo, merged: &CommitId, steps: &[ChangedFile], swap: &Swap) -> Result<()> {
     let folder = checkout.temporary_folder()?;
     let staged = checkout.through(swap.empty_staging_folder()?, folder.path().join("index"));
     staged.git().args(["read-tree", checked(merged)?]).run()?;

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::engine::{CommitId, Span};
+use crate::engine::{CommitId, CommitRange};
 use crate::workspace::change::Change;
-use crate::workspace::entry::Entry;
+use crate::workspace::entry::ChangedFile;
 use crate::workspace::repo::Repo;
 use crate::workspace::{checkpoint, merge};
 
@@ -28,7 +28,7 @@ pub struct Stepped {
 }
 
 impl<'a> StepBack<'a> {
-    pub fn new(checkout: &'a Repo, spans: &[Span]) -> Result<Self> {
+    pub fn new(checkout: &'a Repo, spans: &[CommitRange]) -> Result<Self> {
         let mut jobs_files = BTreeSet::new();
         for span in spans {
             let entries = checkout.entries(&span.from, &span.to)?;
@@ -51,7 +51,7 @@ impl<'a> StepBack<'a> {
     /// The same with the user's edits kept, but for files in which they conflict with the step.
     /// They are counted from the first of `checkpoints` that is nearest to the files.
     pub fn keeping_edits(&self, target: &CommitId, checkpoints: &[CommitId]) -> Result<Stepped> {
-        let step = Span {
+        let step = CommitRange {
             from: self.nearest(checkpoints)?,
             to: self.exactly_to(target)?,
         };
@@ -62,7 +62,7 @@ impl<'a> StepBack<'a> {
             commit: self
                 .checkout
                 .overlay(&merged.commit, &replacements, &[], MESSAGE)?,
-            replaced: replacements.iter().map(Entry::name).collect(),
+            replaced: replacements.iter().map(ChangedFile::name).collect(),
         })
     }
 

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::store::files::{self, Lock};
-use crate::workspace::entry::Entry;
+use crate::workspace::entry::ChangedFile;
 
 /// The hidden command that carries out a plan.
 pub const SWAP: &str = "__swap";
@@ -41,14 +41,14 @@ pub struct Swap {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Plan {
+pub struct SwapPlan {
     top: PathBuf,
     folder: PathBuf,
-    steps: Vec<Step>,
+    steps: Vec<SwapStep>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Step {
+struct SwapStep {
     /// As bytes, since a name need not be text.
     path: std::ffi::OsString,
     removes: bool,
@@ -98,15 +98,15 @@ impl Swap {
     }
 
     /// Removals come first, since a file may be making way for a folder.
-    pub(super) fn plan(&self, entries: &[Entry]) -> Plan {
-        let step = |entry: &Entry| Step {
+    pub(super) fn plan(&self, entries: &[ChangedFile]) -> SwapPlan {
+        let step = |entry: &ChangedFile| SwapStep {
             path: entry.path.clone().into(),
             removes: entry.deleted(),
             before: stamp(&self.top.join(&entry.path)),
         };
         let mut steps: Vec<_> = entries.iter().map(step).collect();
         steps.sort_by_key(|step| !step.removes);
-        Plan {
+        SwapPlan {
             top: self.top.clone(),
             folder: self.folder.clone(),
             steps,
@@ -114,7 +114,7 @@ impl Swap {
     }
 
     /// `false` if a file has been edited since the plan was made, and nothing was written.
-    pub(super) fn carry_out(&self, plan: &Plan) -> Result<bool> {
+    pub(super) fn carry_out(&self, plan: &SwapPlan) -> Result<bool> {
         files::write_synced(&self.state.join(PLAN), serde_json::to_vec(plan)?)?;
         self.run()
     }
@@ -141,10 +141,10 @@ impl Swap {
 
 /// The side of the process that does the renames. Returns its exit code.
 pub fn serve(state: &Path) -> Result<u8> {
-    let Some(plan) = files::read_json::<Plan>(&state.join(PLAN)) else {
+    let Some(plan) = files::read_json::<SwapPlan>(&state.join(PLAN)) else {
         return Ok(0);
     };
-    let is_as_planned = |step: &Step| stamp(&plan.top.join(&step.path)) == step.before;
+    let is_as_planned = |step: &SwapStep| stamp(&plan.top.join(&step.path)) == step.before;
     if !state.join(BEGUN).exists() {
         if !plan.steps.iter().all(is_as_planned) {
             return Ok(OUTDATED);
@@ -161,8 +161,8 @@ pub fn serve(state: &Path) -> Result<u8> {
 }
 
 /// If one step fails, those before it are undone.
-fn apply_all(plan: &Plan, is_as_planned: impl Fn(&Step) -> bool) -> Result<()> {
-    let mut done: Vec<&Step> = vec![];
+fn apply_all(plan: &SwapPlan, is_as_planned: impl Fn(&SwapStep) -> bool) -> Result<()> {
+    let mut done: Vec<&SwapStep> = vec![];
     // A file that is not as planned has been done, or is the user's later edit.
     for step in plan.steps.iter().filter(|step| is_as_planned(step)) {
         if let Err(error) = step.apply(&plan.top, &plan.folder.join(STAGED)) {
@@ -190,8 +190,8 @@ fn require_writable(file: &Path) -> Result<()> {
     allowed.with_context(|| format!("cannot write to {}", folder.display()))
 }
 
-impl Step {
-    fn keep_old_file(&self, plan: &Plan) -> std::io::Result<()> {
+impl SwapStep {
+    fn keep_old_file(&self, plan: &SwapPlan) -> std::io::Result<()> {
         if self.before.is_none() {
             return Ok(());
         }
@@ -199,7 +199,7 @@ impl Step {
         files::duplicate(&plan.top.join(&self.path), &kept)
     }
 
-    fn undo(&self, plan: &Plan) -> std::io::Result<()> {
+    fn undo(&self, plan: &SwapPlan) -> std::io::Result<()> {
         let target = files::beside_inside(&plan.top, &self.path)?;
         if self.before.is_none() {
             return remove_with_emptied_folders(&plan.top, &target);

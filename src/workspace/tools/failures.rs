@@ -23,7 +23,7 @@ pub struct Failures {
 
 /// `folders` are those that the run had to itself, which another run has under other names.
 pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
-    let mut end = End::default();
+    let mut end = OutputTail::default();
     let [mut certain, mut likely] = [Passages::default(), Passages::default()];
     let mut tests: BTreeMap<String, usize> = BTreeMap::new();
     let mut all = BTreeSet::new();
@@ -72,7 +72,7 @@ pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
 
 /// The last `bytes` of an output in which there is no failure to look for.
 pub fn end(lines: impl Iterator<Item = String>, bytes: usize) -> String {
-    let mut end = End::default();
+    let mut end = OutputTail::default();
     for line in lines {
         end.add(text::head(&line, LINE));
     }
@@ -99,14 +99,14 @@ fn bounded(signs: BTreeSet<String>, sign: fn(String) -> FaultSign) -> BTreeSet<F
 
 /// The last lines so far.
 #[derive(Default)]
-struct End {
+struct OutputTail {
     lines: VecDeque<String>,
     bytes: usize,
     count: usize,
     is_cut: bool,
 }
 
-impl End {
+impl OutputTail {
     fn add(&mut self, line: &str) {
         self.count += 1;
         self.bytes += line.len() + 1;
@@ -135,7 +135,7 @@ struct Passages {
 }
 
 impl Passages {
-    fn add(&mut self, line: &str, is_sign: bool, before: &End, folders: &[&str]) {
+    fn add(&mut self, line: &str, is_sign: bool, before: &OutputTail, folders: &[&str]) {
         if is_sign && self.signs.len() < 100 * MOST_SIGNS {
             self.signs.insert(steady(line, folders));
         }

@@ -26,7 +26,7 @@ const OLD_COPY: &str = "it would import an installed copy of the project, and mi
     install that with `pip install -e .`";
 
 /// A question for a program, whose failure says that the tests cannot start.
-pub struct Probe {
+pub struct ReadinessProbe {
     /// A shell command, and the folder to run it in.
     pub command: String,
     pub cwd: PathBuf,
@@ -36,14 +36,14 @@ pub struct Probe {
 
 /// How much of what the tests need is yet to be installed.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
+pub enum TestPlace {
     Checkout,
     /// Its set-up may install anything but the build tool itself.
     FreshCopy,
 }
 
 /// Only the first step of a command is looked at, since that may install what the others need.
-pub fn probes(command: &str, root: &Path, place: Place, env: &Env) -> Vec<Probe> {
+pub fn probes(command: &str, root: &Path, place: TestPlace, env: &Env) -> Vec<ReadinessProbe> {
     let Some((folder, words)) = first_step(command) else {
         return vec![];
     };
@@ -51,7 +51,7 @@ pub fn probes(command: &str, root: &Path, place: Place, env: &Env) -> Vec<Probe>
         root: root.into(),
         stood_in: folder.clone(),
     };
-    let probe = |command: String, problem: String| Probe {
+    let probe = |command: String, problem: String| ReadinessProbe {
         command,
         cwd: root.join(&folder),
         problem,
@@ -61,7 +61,7 @@ pub fn probes(command: &str, root: &Path, place: Place, env: &Env) -> Vec<Probe>
         return vec![];
     };
     let mut probes = vec![];
-    if place == Place::Checkout || is_a_build_tool(program) {
+    if place == TestPlace::Checkout || is_a_build_tool(program) {
         probes.push(probe(
             can_be_found(program),
             missing(program, &package, env),
@@ -71,7 +71,7 @@ pub fn probes(command: &str, root: &Path, place: Place, env: &Env) -> Vec<Probe>
         imports_an_old_copy(&words, &package).map(|command| probe(command, OLD_COPY.into())),
     );
     match words[..] {
-        _ if place == Place::FreshCopy => {}
+        _ if place == TestPlace::FreshCopy => {}
         [python, "-m", "pytest", ..] => probes.push(probe(
             format!("{python} -c 'import pytest'"),
             format!("{python} has no pytest; {}", install_python(&package, env)),

@@ -88,20 +88,20 @@ pub(super) const REQUIREMENTS: &[&str] = &[
     "test-requirements.txt",
 ];
 
-pub struct Plan {
-    pub steps: Vec<Step>,
+pub struct SetUpPlan {
+    pub steps: Vec<SetUpStep>,
     /// It changes when the steps do, or a lock file.
     pub key: String,
 }
 
-pub struct Step {
+pub struct SetUpStep {
     /// To be run at the project's root.
     pub command: String,
     /// What it installs, and in which folder from the root. `None` for the user's own `setup`.
     pub detected: Option<(Installs, PathBuf)>,
 }
 
-impl Step {
+impl SetUpStep {
     /// A list of requirements is no lock, and says less than an environment that the user made.
     pub fn gives_way_to_a_venv(&self) -> bool {
         self.detected.is_some() && self.command.contains(VENV)
@@ -118,7 +118,7 @@ pub fn plan(
     package: &Package,
     given: Option<&str>,
     env: &Env,
-) -> Result<Plan> {
+) -> Result<SetUpPlan> {
     let listing = list(repo, commit, package)?;
     let steps = match given {
         Some("") => vec![],
@@ -135,23 +135,23 @@ pub fn plan(
             key += &format!("{id}\n");
         }
     }
-    Ok(Plan {
+    Ok(SetUpPlan {
         steps,
         key: text::sha256(key),
     })
 }
 
 /// With no environment of the copy's own, pip would point the user's Python at the copy.
-fn own_steps(command: &str) -> Vec<Step> {
+fn own_steps(command: &str) -> Vec<SetUpStep> {
     let installs_with_pip = pattern!(r"\bpip3? install").is_match(command);
     let mut steps = vec![];
     if installs_with_pip && !command.contains("venv") {
-        steps.push(Step {
+        steps.push(SetUpStep {
             command: VENV.into(),
             detected: Some((Installs::Python, PathBuf::new())),
         });
     }
-    steps.push(Step {
+    steps.push(SetUpStep {
         command: command.into(),
         detected: None,
     });
@@ -178,15 +178,16 @@ fn list(repo: &Repo, commit: &CommitId, package: &Package) -> Result<Listing> {
     Ok(records.iter().filter_map(read).collect())
 }
 
-fn detect(listing: &Listing, package: &Package, env: &Env) -> Vec<Step> {
-    let mut steps: Vec<Step> = vec![];
+fn detect(listing: &Listing, package: &Package, env: &Env) -> Vec<SetUpStep> {
+    let mut steps: Vec<SetUpStep> = vec![];
     let mut folders: Vec<_> = package.folders().collect();
     // A module of a Maven or Gradle build is built from the top. Any other package has its lock
     // file in the nearest folder that has one.
     let nearest_first = folders.clone();
     folders.reverse();
     for (lock, installs, command) in TOOLS {
-        let is_done = |step: &Step| step.detected.as_ref().is_some_and(|(it, _)| it == installs);
+        let is_done =
+            |step: &SetUpStep| step.detected.as_ref().is_some_and(|(it, _)| it == installs);
         let folders = if *installs == Installs::Jars {
             &folders
         } else {
@@ -209,7 +210,7 @@ fn detect(listing: &Listing, package: &Package, env: &Env) -> Vec<Step> {
         let program = command.split(' ').next().unwrap_or_default();
         let can_run = program.starts_with("./") || env.which(program, &package.root).is_some();
         if can_run && !steps.iter().any(is_done) {
-            steps.push(Step {
+            steps.push(SetUpStep {
                 command: in_folder(folder, &command),
                 detected: Some((*installs, folder.to_path_buf())),
             });

@@ -9,7 +9,7 @@ use crate::store::files;
 /// The command is run at the project's root.
 pub fn detect(package: &Package, env: &Env) -> Option<String> {
     package.folders().find_map(|folder| {
-        let here = Folder {
+        let here = PackageFolder {
             package,
             folder,
             env,
@@ -43,13 +43,13 @@ pub(super) fn node_tool(package: &Package, folder: &Path) -> &'static str {
     nearest.map_or("npm", |(_, tool)| tool)
 }
 
-struct Folder<'a> {
+struct PackageFolder<'a> {
     package: &'a Package,
     folder: &'a Path,
     env: &'a Env,
 }
 
-impl Folder<'_> {
+impl PackageFolder<'_> {
     fn has(&self, name: &str) -> bool {
         self.package.has(self.folder, name)
     }

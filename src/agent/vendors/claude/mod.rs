@@ -11,7 +11,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::agent::facts::Facts;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::output::{Heard, Output, tool_use};
 use crate::agent::own_credentials::{AWS, GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::profile::{Payer, Profile};
@@ -25,7 +25,7 @@ const KEY: &str = "ANTHROPIC_API_KEY";
 
 pub struct Claude;
 
-fn choose_tools(request: &Request, launch: &mut Launch) {
+fn choose_tools(request: &LaunchRequest, launch: &mut Launch) {
     let mut tools = vec!["Read", "Grep", "Glob"];
     // These it would otherwise ask about.
     let mut allowed = vec![];
@@ -54,7 +54,7 @@ fn choose_tools(request: &Request, launch: &mut Launch) {
 }
 
 /// A server's entry may hold a secret, so it goes in a file and not on the command line.
-fn start_mcp_servers(request: &Request, launch: &mut Launch) -> Result<()> {
+fn start_mcp_servers(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
     let named = &request.agent.options.mcp;
     if named.is_empty() {
         return Ok(());
@@ -67,7 +67,7 @@ fn start_mcp_servers(request: &Request, launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-fn carry_settings(request: &Request, launch: &mut Launch) {
+fn carry_settings(request: &LaunchRequest, launch: &mut Launch) {
     let users = settings::users(&launch.env);
     let mut carried = settings::carried(&users);
     carried["permissions"] = json!({"deny": request.denied.for_claude(&request.roots())});
@@ -197,7 +197,7 @@ impl Vendor for Claude {
         conversation::of_call(meta, env)
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         launch.args([
             "-p",
             "--output-format",

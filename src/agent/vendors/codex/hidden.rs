@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::agent::launch::Request;
+use crate::agent::launch::LaunchRequest;
 use crate::agent::rules::denied_paths::WILDCARDS;
 
 /// So many fit in one argument.
 const MOST_PATHS: usize = 600;
 
 /// As keys for a permission profile.
-pub fn paths(request: &Request) -> Result<Vec<String>> {
+pub fn paths(request: &LaunchRequest) -> Result<Vec<String>> {
     let mut found = BTreeSet::new();
     for root in request.roots() {
         found.extend(request.denied.paths_in(root));

@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::login::LentLogin;
 use super::settings;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::store::files;
 use crate::text::pattern;
 
-pub fn make(request: &Request, launch: &mut Launch) -> Result<()> {
+pub fn make(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
     if !request.is_confined {
         return Ok(());
     }

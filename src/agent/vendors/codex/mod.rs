@@ -15,7 +15,7 @@ use serde_json::Value;
 use self::sandbox::set;
 use self::settings::has_own_provider;
 use crate::agent::facts::Facts;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::messages::Messages;
 use crate::agent::output::{Heard, Output};
 use crate::agent::own_credentials::OwnCredentials;
@@ -37,7 +37,7 @@ const NO_SANDBOX: &str = "its own sandbox cannot start here, so it could run no 
 pub struct Codex;
 
 /// These are settings rather than `--disable`, which fails on a feature that a version lacks.
-fn switch_off_the_unnamed(request: &Request, launch: &mut Launch) {
+fn switch_off_the_unnamed(request: &LaunchRequest, launch: &mut Launch) {
     let features = [
         "plugins",
         "apps",
@@ -150,7 +150,7 @@ impl Vendor for Codex {
         meta["threadId"].as_str().map(String::from)
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         launch.args(["exec", "--json", "--skip-git-repo-check", "--ephemeral"]);
         sandbox::confine(request, launch)?;
         switch_off_the_unnamed(request, launch);

@@ -7,14 +7,14 @@ use anyhow::Result;
 use toml_edit::{InlineTable, Value};
 
 use super::{hidden, settings};
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::engine::Access;
 use crate::store::files;
 
 const PROFILE: &str = "paircode-call";
 
 /// The CLI's own flag for this is stable, and cannot deny a file. A permission profile can.
-pub fn confine(request: &Request, launch: &mut Launch) -> Result<()> {
+pub fn confine(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
     let forbids_commands = settings::forbids_commands(&launch.env);
     if !forbids_commands {
         launch.args(["--ignore-rules"]);
@@ -50,7 +50,7 @@ fn table<K: Into<toml_edit::Key>>(entries: impl IntoIterator<Item = (K, Value)>)
 }
 
 /// A trusted project's `.codex/` starts programs outside the sandbox, and the work can change it.
-fn distrust_the_project(request: &Request, launch: &mut Launch) {
+fn distrust_the_project(request: &LaunchRequest, launch: &mut Launch) {
     let untrusted = |folder: &Path| {
         let entry = table([("trust_level", "untrusted".into())]);
         (folder.to_string_lossy().into_owned(), entry)
@@ -59,11 +59,11 @@ fn distrust_the_project(request: &Request, launch: &mut Launch) {
     set(launch, "projects", table(folders.map(untrusted)));
 }
 
-fn caches<'a>(request: &'a Request) -> impl Iterator<Item = &'a PathBuf> {
+fn caches<'a>(request: &'a LaunchRequest) -> impl Iterator<Item = &'a PathBuf> {
     request.caches.iter().filter(|cache| cache.is_dir())
 }
 
-fn by_flag(request: &Request, launch: &mut Launch) {
+fn by_flag(request: &LaunchRequest, launch: &mut Launch) {
     if request.access == Access::Read {
         return launch.args(["--sandbox", "read-only"]);
     }
@@ -79,7 +79,7 @@ fn by_flag(request: &Request, launch: &mut Launch) {
     }
 }
 
-fn by_profile(request: &Request, launch: &mut Launch, denied: &[String]) {
+fn by_profile(request: &LaunchRequest, launch: &mut Launch, denied: &[String]) {
     let writes = request.access != Access::Read;
     let mut places = vec![(":root".to_owned(), "read".into())];
     if writes {

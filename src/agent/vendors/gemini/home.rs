@@ -10,7 +10,7 @@ use std::{fs, io};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::engine::Effort;
 use crate::store::env::Env;
 use crate::store::files;
@@ -36,7 +36,7 @@ pub fn settings(env: &Env) -> Value {
     settings.unwrap_or(json!({}))
 }
 
-pub fn make(request: &Request, launch: &mut Launch) -> Result<()> {
+pub fn make(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
     let (users, home) = (folder(&launch.env), request.tmp.join("gemini-home"));
     let ours = home.join(".gemini");
     let ignore_file = ours.join("denied");
@@ -85,7 +85,7 @@ fn link_if_there(target: &Path, link: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn changes(request: &Request, ignore_file: &Path) -> Value {
+fn changes(request: &LaunchRequest, ignore_file: &Path) -> Value {
     let options = &request.agent.options;
     // It puts the working folder before this path, even if that is absolute.
     let to_the_root = "../".repeat(request.cwd.components().count());

@@ -9,13 +9,13 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::agent::facts::Facts;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::messages::Messages;
 use crate::agent::output::{Heard, Output, tool_use};
 use crate::agent::own_credentials::{GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::profile::{Payer, Profile};
 use crate::agent::vendor::Vendor;
-use crate::call::Ending;
+use crate::call::ExitReason;
 use crate::engine::{Access, Agent, Failure, FailureKind};
 use crate::store::env::Env;
 
@@ -106,7 +106,7 @@ impl Vendor for Gemini {
         servers.map(|(name, _)| name.clone()).collect()
     }
 
-    fn launch(&self, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         let mode = match request.access {
             Access::Read => "default",
             Access::Edit => "auto_edit",
@@ -210,8 +210,8 @@ impl Vendor for Gemini {
             _ if output.exit.stderr.contains("RetryableQuotaError") => {
                 failure.kind = FailureKind::RateLimit
             }
-            Ending::Code(41 | 145) => failure.kind = FailureKind::Login,
-            Ending::Code(173 | 244 | 247) if failure.kind != FailureKind::Quota => {
+            ExitReason::Code(41 | 145) => failure.kind = FailureKind::Login,
+            ExitReason::Code(173 | 244 | 247) if failure.kind != FailureKind::Quota => {
                 failure.kind = FailureKind::RateLimit
             }
             _ => {}

@@ -5,7 +5,7 @@ use anyhow::Result;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Table, value};
 
 use super::home;
-use crate::agent::launch::{Launch, Request};
+use crate::agent::launch::{Launch, LaunchRequest};
 use crate::engine::Access;
 use crate::store::files;
 
@@ -16,7 +16,7 @@ const WEB: &[&str] = &["google_web_search", "web_fetch"];
 const HIGHEST: i64 = 999;
 const LOWEST: i64 = 0;
 
-pub fn pass(request: &Request, launch: &mut Launch) -> Result<()> {
+pub fn pass(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
     let mut document = DocumentMut::new();
     document["rule"] = rules(request).into();
     let file = request.tmp.join("policy.toml");
@@ -32,7 +32,7 @@ pub fn pass(request: &Request, launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-fn rules(request: &Request) -> ArrayOfTables {
+fn rules(request: &LaunchRequest) -> ArrayOfTables {
     // Leaving plan mode would approve every tool.
     let mut denied = vec!["enter_plan_mode", "exit_plan_mode"];
     if request.access < Access::Edit {

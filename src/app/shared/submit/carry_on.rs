@@ -10,10 +10,12 @@ use super::preflight::{Workload, preflight};
 use super::submission::{JobKind, Submission, SubmitContext, Submitted};
 use crate::app::shared::runner::Runner;
 use crate::app::shared::{records, tests_ahead};
-use crate::daemon::protocol::Command;
-use crate::engine::{Brief, Choices, Continues, End, Event, Focus, StageKind, Wish, WishedFlow};
+use crate::daemon::protocol::JobCommand;
+use crate::engine::{
+    Brief, Choices, ContinuePlan, ContinueRequest, End, Event, Focus, RequestedFlow, StageKind,
+};
 use crate::store::{FocusDir, files, focus_file, legacy, log};
-use crate::workspace::tools::readiness::Place;
+use crate::workspace::tools::readiness::TestPlace;
 use crate::workspace::tools::verify;
 
 pub fn carry_on(
@@ -32,9 +34,9 @@ pub fn carry_on(
         flags.flow.take().filter(|flow| !flow.is_empty()),
         &submission.kind,
     ) {
-        (None, _) => WishedFlow::Usual,
-        (Some(stages), JobKind::Again(_)) => WishedFlow::Again(stages),
-        (Some(stages), _) => WishedFlow::Unfinished(stages),
+        (None, _) => RequestedFlow::Usual,
+        (Some(stages), JobKind::Again(_)) => RequestedFlow::Again(stages),
+        (Some(stages), _) => RequestedFlow::Unfinished(stages),
     };
     if flags.autopilot() {
         flags.rounds.get_or_insert(20);
@@ -92,15 +94,15 @@ pub fn carry_on(
         focus
     });
     let (news, told) = news::gather(session, submission, dir, &focus)?;
-    let wish = Wish {
+    let wish = ContinueRequest {
         flow,
         instructs: !submission.words.trim().is_empty() || !news.is_empty(),
         taken_over: known.is_none(),
     };
     let mut ahead: Vec<_> = focus.stage().map(|stage| stage.kind).into_iter().collect();
     ahead.extend(match focus.how_it_continues(&wish)? {
-        Continues::WhereItStood => focus.remaining().unwrap_or_default(),
-        Continues::WithStages(stages) => stages,
+        ContinuePlan::WhereItStood => focus.remaining().unwrap_or_default(),
+        ContinuePlan::WithStages(stages) => stages,
     });
     let mut banner = preflight(
         session,
@@ -120,7 +122,7 @@ pub fn carry_on(
             home,
             &settings.verify_commands(),
             &dir.project,
-            Place::Checkout,
+            TestPlace::Checkout,
             env,
         )?;
     }
@@ -149,14 +151,18 @@ pub fn carry_on(
     let was_cut_off =
         known.as_ref().is_some_and(|it| !it.stands_still()) && submission.in_foreground;
     let only_goes_on = was_cut_off && text.is_empty() && attachments.is_empty();
-    let command = Command::Continue {
+    let command = JobCommand::Continue {
         settings: Box::new(settings),
         wish,
         text,
         attachments,
         news: Box::new(news),
     };
-    let command = if only_goes_on { Command::Wake } else { command };
+    let command = if only_goes_on {
+        JobCommand::Wake
+    } else {
+        command
+    };
     banner.extend(told);
     banner.extend(runner.tell(env.clone(), dir, command)?);
     Ok(Submitted {

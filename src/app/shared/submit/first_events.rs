@@ -8,7 +8,7 @@ use chrono::Utc;
 use crate::engine::{Brief, Event, Focus, Settings};
 use crate::report::journey;
 use crate::store::FocusDir;
-use crate::store::log::{self, Record};
+use crate::store::log::{self, LogRecord};
 
 pub fn new_uid() -> String {
     format!(
@@ -29,11 +29,11 @@ pub fn write_log(
         brief,
         settings: Box::new(settings),
     };
-    let mut records = Record::batch(at, vec![opened], |event| journey::lines(&focus, event));
+    let mut records = LogRecord::batch(at, vec![opened], |event| journey::lines(&focus, event));
     for event in events {
         focus.apply(at, &event);
         let is_told = !matches!(event, Event::Ended { .. });
-        records.extend(Record::batch(at, vec![event], |event| {
+        records.extend(LogRecord::batch(at, vec![event], |event| {
             if is_told {
                 journey::lines(&focus, event)
             } else {

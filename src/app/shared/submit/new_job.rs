@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::documents::{Document, DocumentSource};
 use super::submission::{JobKind, Submission, SubmitContext};
 use crate::app::usage_error::UsageError;
-use crate::engine::{Event, Issue, OwnChange, Queued};
+use crate::engine::{Event, Issue, Queued, ReviewTarget};
 use crate::forge::Gh;
 use crate::store::{FocusDir, log};
 
@@ -18,7 +18,7 @@ pub struct NewJob {
     pub queued: Option<Queued>,
     /// With its text.
     pub issue: Option<(Issue, Document)>,
-    pub review: Option<OwnChange>,
+    pub review: Option<ReviewTarget>,
     /// Those that it takes over from an earlier review.
     pub findings: Vec<Event>,
 }

@@ -8,7 +8,8 @@ use crate::app::shared::checkout::Checkout;
 use crate::app::shared::job_worktree::JobWorktree;
 use crate::daemon::ref_prefix;
 use crate::engine::{
-    End, Feedback, Focus, News, Objection, PullRequest, Severity, Span, Update, UpdateStep,
+    CommitRange, End, Feedback, Focus, Objection, OutsideChanges, PullRequest, Severity, Update,
+    UpdateStep,
 };
 use crate::forge::{Complaint, Gh};
 use crate::store::FocusDir;
@@ -24,8 +25,8 @@ pub fn gather(
     submission: &Submission,
     dir: &FocusDir,
     focus: &Focus,
-) -> Result<(News, Vec<String>)> {
-    let (mut news, mut told) = (News::default(), vec![]);
+) -> Result<(OutsideChanges, Vec<String>)> {
+    let (mut news, mut told) = (OutsideChanges::default(), vec![]);
     let JobKind::Continue { base, .. } = &submission.kind else {
         return Ok((news, told));
     };
@@ -77,7 +78,7 @@ fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Resul
         .keep(&format!("{folder}/change"), &now.commit)?;
     Ok(Update {
         onto,
-        change: Span {
+        change: CommitRange {
             from: first.from.clone(),
             to: now.commit,
         },

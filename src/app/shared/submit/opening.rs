@@ -11,13 +11,13 @@ use super::users_files;
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::runner::Runner;
 use crate::app::shared::{records, tests_ahead};
-use crate::daemon::protocol::Command;
+use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
 use crate::engine::{Brief, Choices, CommitId, Event, Settings, StageKind, Start};
 use crate::store::{FocusDir, Project, files, focus_file, log};
 use crate::workspace::Keeping;
 use crate::workspace::copy::worktree;
-use crate::workspace::tools::readiness::Place;
+use crate::workspace::tools::readiness::TestPlace;
 use crate::workspace::tools::verify;
 
 pub struct JobOpener {
@@ -99,9 +99,9 @@ impl JobOpener {
         settings.detected = verify::detect(&package, env);
         if stages.contains(&StageKind::Execute) {
             let place = if has_worktree {
-                Place::FreshCopy
+                TestPlace::FreshCopy
             } else {
-                Place::Checkout
+                TestPlace::Checkout
             };
             tests_ahead::can_start(
                 &session.home,
@@ -272,7 +272,7 @@ impl JobOpener {
 
     pub fn wake(&mut self, dir: &FocusDir) -> Result<()> {
         let env = self.context.env.clone();
-        self.runner()?.tell(env, dir, Command::Wake)?;
+        self.runner()?.tell(env, dir, JobCommand::Wake)?;
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use crate::app::session::Session;
 use crate::app::shared::runner::Runner;
 use crate::app::usage_error::UsageError;
 use crate::daemon::settings::Sources;
-use crate::engine::{Choices, Conversation, OwnChange, Time, commands_to_trust};
+use crate::engine::{Choices, Conversation, ReviewTarget, Time, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{FocusDir, Project, concealed, log, trust};
 use crate::{agent, text};
@@ -22,7 +22,7 @@ pub enum JobKind {
         start_options: StartOptions,
     },
     Question,
-    Review(Box<OwnChange>),
+    Review(Box<ReviewTarget>),
     Continue {
         dir: FocusDir,
         /// What to bring the change up to date with.

@@ -1,0 +1,275 @@
+//! One run of one agent's CLI, from the order to its result.
+
+use serde::{Deserialize, Serialize};
+
+use super::quota::Quota;
+use super::reply::{Reply, ReplyBlock, Stance};
+use crate::engine::ids::{AgentId, CallId, FindingId, StageId, TaskId, Time, VersionId};
+use crate::engine::settings::choices::Effort;
+use crate::engine::words::{is_default, words};
+
+words!(Step {
+    /// Alpha picks the flow.
+    Route = "route",
+    /// Alpha splits the user's plan into tasks.
+    Split = "split",
+    Draft = "draft",
+    Review = "review",
+    Revise = "revise",
+    Final = "final",
+    Repair = "repair",
+    /// One side's turn at settling a dispute.
+    Crux = "crux",
+});
+
+/// A call that the engine wants made.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct CallOrder {
+    pub agent: AgentId,
+    pub step: Step,
+    /// `None` before the first stage.
+    pub stage: Option<StageId>,
+    pub round: u32,
+    /// The latest version of alpha's work when the call began.
+    pub version: VersionId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub task: Option<TaskId>,
+    /// What the reply must answer or rule on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub findings: Vec<FindingId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repairs: Option<CallId>,
+    /// Alpha may edit the project.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub writes: bool,
+    /// The reply stays out of the project until every draft is in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cold: bool,
+}
+
+impl CallOrder {
+    /// A peer passes judgement on alpha's work.
+    pub fn judges(&self) -> bool {
+        !self.agent.is_alpha() && matches!(self.step, Step::Review | Step::Final)
+    }
+}
+
+/// How a call was really made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallDetails {
+    pub cli: String,
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub effort: Option<Effort>,
+    pub prompt_bytes: usize,
+    /// What was left out of the prompt, in words.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cuts: Vec<String>,
+    /// Some of the work under review was left out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub partial: bool,
+    /// The peer is from the vendor that wrote the work.
+    #[serde(skip_serializing_if = "is_default")]
+    pub same_vendor: bool,
+    /// It went on from the host's conversation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub branched: bool,
+    /// What was known to be left when the call began.
+    #[serde(skip_serializing_if = "is_default")]
+    pub quota: Option<Quota>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub seconds: f64,
+    pub cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tokens: Option<u64>,
+    /// Things the user should know: denied edits, who paid, a change to the project.
+    #[serde(skip_serializing_if = "is_default")]
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub quota: Option<Quota>,
+}
+
+words!(FailureKind {
+    Quota = "quota",
+    /// A rate limit, an overloaded service or no network: it passes by itself.
+    RateLimit = "rate_limit",
+    Login = "login",
+    Missing = "missing",
+    Timeout = "timeout",
+    TooLong = "context_too_long",
+    /// An error that the CLI reported, in words that we do not know.
+    Unknown = "unknown",
+    Crash = "crash",
+    BadReply = "bad_reply",
+    /// The supervisor died with the machine.
+    Lost = "lost",
+    Cancelled = "cancelled",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub detail: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resets_at: Option<Time>,
+    /// The limit is that of the call's model, and the account's others can go on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub one_model: bool,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, detail: impl Into<String>) -> Self {
+        Self {
+            kind,
+            detail: detail.into(),
+            resets_at: None,
+            one_model: false,
+        }
+    }
+
+    /// As opposed to the account, the network or this machine.
+    pub(in crate::engine) fn may_lie_in_the_request(&self) -> bool {
+        !self.keeps_turn() || self.kind == FailureKind::TooLong
+    }
+
+    /// The agent had no fair chance, so its turn is not used up.
+    pub fn keeps_turn(&self) -> bool {
+        !matches!(
+            self.kind,
+            FailureKind::Missing
+                | FailureKind::Timeout
+                | FailureKind::Unknown
+                | FailureKind::Crash
+                | FailureKind::BadReply
+        )
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallResult {
+    Replied(Box<Reply>),
+    /// A cold draft arrived. Its text follows when all are in.
+    Held,
+    Failed(Failure),
+}
+
+/// How far a reply counts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Judgement {
+    Valid,
+    /// It can object, but can neither approve nor close a finding.
+    Partial,
+    /// Its prose and its findings are kept, and it approves nothing.
+    Invalid(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CallState {
+    Running,
+    Held,
+    /// It has replied, and is not judged until the reply has been repaired.
+    NeedsRepair,
+    Repairing,
+    Judged(Judgement),
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub id: CallId,
+    pub order: CallOrder,
+    pub sent: CallDetails,
+    pub started: Time,
+    /// How many events came before it, to tell what it could have seen.
+    pub seq: usize,
+    pub ended: Option<Time>,
+    pub usage: Usage,
+    pub state: CallState,
+    pub reply: Reply,
+    /// Where a peer's review stands. `None` if it is no word on the work.
+    pub stance: Option<Stance>,
+    /// The version of its author's work that this reply is.
+    pub produced: Option<VersionId>,
+    /// Findings that it stated again.
+    pub repeats: Vec<FindingId>,
+}
+
+impl Call {
+    pub(in crate::engine) fn started(
+        id: CallId,
+        order: CallOrder,
+        sent: CallDetails,
+        at: Time,
+        seq: usize,
+    ) -> Self {
+        Self {
+            id,
+            order,
+            sent,
+            started: at,
+            seq,
+            ended: None,
+            usage: Usage::default(),
+            state: CallState::Running,
+            reply: Reply::default(),
+            stance: None,
+            produced: None,
+            repeats: vec![],
+        }
+    }
+
+    pub fn block(&self) -> Option<&ReplyBlock> {
+        self.reply.block.as_ref()
+    }
+
+    /// The reply was heard, in full or in part.
+    pub fn counts(&self) -> bool {
+        self.is_valid() || self.is_partial()
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.state == CallState::Held
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.state == CallState::Judged(Judgement::Valid)
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.state == CallState::Judged(Judgement::Partial)
+    }
+
+    pub fn why_invalid(&self) -> Option<&str> {
+        match &self.state {
+            CallState::Judged(Judgement::Invalid(why)) => Some(why),
+            _ => None,
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.state {
+            CallState::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
+    /// It went on from the host's conversation, and failed in a way that may be due to that.
+    pub fn lost_its_branch(&self) -> bool {
+        self.sent.branched && self.failure().is_some_and(Failure::may_lie_in_the_request)
+    }
+
+    /// It could change the work or object to it, for the sake of what its prompt held. Alpha's
+    /// verdict can do neither.
+    pub(in crate::engine) fn could_act(&self) -> bool {
+        let writes =
+            self.order.agent.is_alpha() && matches!(self.order.step, Step::Draft | Step::Revise);
+        self.order.judges() && self.counts() || writes && self.produced.is_some()
+    }
+}

@@ -1,0 +1,83 @@
+//! Records where a job's work begins, and where it goes.
+
+use crate::engine::event::Event;
+use crate::engine::state::checkout::CopiedCheckout;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::landed::LandedOn;
+use crate::engine::state::lifecycle::StartRecord;
+use crate::engine::state::update::UpdateStep;
+
+impl Focus {
+    pub(super) fn record_branch(&mut self, event: &Event) {
+        match event {
+            Event::Began { from } => {
+                self.began = Some(StartRecord {
+                    at: self.updated,
+                    from: from.clone(),
+                })
+            }
+            Event::Branched { conflicts } => self.record_switch(conflicts),
+            Event::OthersSpent { usd } => self.others_spent_usd = *usd,
+            Event::Continued { .. } => {
+                self.was_continued = true;
+                self.others_spent_usd = 0.0;
+            }
+            Event::UpdateAsked { update } => self.update = Some(update.clone()),
+            Event::StageStarted { .. } => {
+                if let Some(stage) = self.stages.last_mut().filter(|stage| stage.executes()) {
+                    stage.update = self.update.take();
+                }
+            }
+            Event::CopyMade { from } => self.record_copy(from),
+            Event::MergedBack {
+                unmerged,
+                edited_meanwhile,
+            } => {
+                self.edited_meanwhile = edited_meanwhile.clone();
+                self.unmerged = unmerged.clone();
+                if let Some(stage) = self.stages.last_mut() {
+                    stage.has_tried_to_merge = true;
+                }
+            }
+            Event::Landed { landing } => {
+                self.landings.push(landing.clone());
+                if matches!(landing.on, LandedOn::Branch(_)) {
+                    self.unmerged = None;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn record_copy(&mut self, from: &CopiedCheckout) {
+        self.copied_from = Some(from.clone());
+        let Some(stage) = self.stages.last_mut() else {
+            return;
+        };
+        // An earlier release worked in the checkout. The next look finds what was edited there.
+        let began_in_the_checkout = stage.base.is_some();
+        let next = stage.latest().next();
+        stage.first_in_copy = Some(if began_in_the_checkout {
+            next.next()
+        } else {
+            next
+        });
+    }
+
+    fn record_switch(&mut self, conflicts: &[String]) {
+        self.has_branched = true;
+        let Some(stage) = self.stages.last_mut() else {
+            return;
+        };
+        let Some(update) = &mut stage.update else {
+            return;
+        };
+        if update.step == UpdateStep::Asked {
+            update.step = UpdateStep::AtTheBase;
+        } else {
+            update.step = UpdateStep::LaidOn(conflicts.into());
+            // What is in the worktree is in no version yet, and is no new base.
+            stage.interrupted = true;
+        }
+    }
+}

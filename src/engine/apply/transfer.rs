@@ -1,0 +1,76 @@
+//! Records that a job has come to another machine, where nothing holds that was true of the last.
+
+use crate::engine::checks::baseline::TestBaseline;
+use crate::engine::event::Event;
+use crate::engine::ids::{StageId, VersionId};
+use crate::engine::state::brief::Arrival;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::SteeringSource;
+
+impl Focus {
+    pub(super) fn record_arrival(&mut self, event: &Event) {
+        let Event::Taken {
+            arrival,
+            tries_copies_again,
+        } = event
+        else {
+            return;
+        };
+        self.was_taken = true;
+        self.move_in(arrival);
+        self.leave_other_jobs();
+        self.leave_gates();
+        self.replace_detected(arrival.detected.as_deref());
+        self.brief.conversation = None;
+        self.unmerged = None;
+        self.found_needs.clear();
+        self.availabilities.clear();
+        self.tree_seen = None;
+        if *tries_copies_again {
+            self.trial = TestBaseline {
+                in_workdir: self.trial.in_workdir.take(),
+                ..TestBaseline::default()
+            };
+        }
+    }
+
+    fn move_in(&mut self, arrival: &Arrival) {
+        if self.brief.worktree.is_none() {
+            let last = self.stages.last().map(|stage| (stage.id, stage.latest()));
+            self.in_place_until = Some(last.unwrap_or((StageId(0), VersionId::BASE)));
+        }
+        self.brief.name = arrival.name.clone();
+        self.brief.worktree = Some(arrival.worktree.clone());
+        self.has_branched = true;
+    }
+
+    fn leave_other_jobs(&mut self) {
+        self.others_spent_usd = 0.0;
+        if let Some(start) = &mut self.brief.start {
+            start.after = None;
+        }
+    }
+
+    /// As when their files are removed.
+    fn leave_gates(&mut self) {
+        self.gates.clear();
+        self.gates_to_write.clear();
+        for steering in &mut self.steering {
+            if matches!(steering.source, SteeringSource::Gate(_)) {
+                steering.source = SteeringSource::Said;
+            }
+        }
+    }
+
+    /// A detected command runs unasked, so it must have been detected here.
+    fn replace_detected(&mut self, detected: Option<&str>) {
+        self.settings.detected = detected.map(String::from);
+        for stage in &mut self.stages {
+            let versions = stage.versions.iter_mut();
+            let checkpoints = versions.filter_map(|version| version.checkpoint.as_mut());
+            for checkpoint in checkpoints.chain(&mut stage.base) {
+                checkpoint.detected = detected.map(String::from);
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! What is known of whether the tests can be believed, where the job works and in its copies.
+
+use super::check::{CheckReason, CheckResult};
+use super::grants::Diagnosis;
+use crate::engine::words::words;
+
+words!(
+    /// What the control run showed.
+    ControlOutcome {
+        Sound = "sound",
+        /// Only in logs of format 2: the tests passed in a copy only with the user's rights.
+        SoundUnconfined = "sound_unconfined",
+        Broken = "broken",
+    }
+);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TestBaseline {
+    /// The latest run of verify in the job's copy.
+    pub in_workdir: Option<CheckResult>,
+    /// The run in the user's checkout.
+    pub original: Option<CheckResult>,
+    pub diagnosis: Option<Diagnosis>,
+    /// The run in the copy where the peers' commands are tried.
+    pub control: Option<CheckResult>,
+    /// `None` until there has been a control run, which takes a test command.
+    pub copies: Option<ControlOutcome>,
+    /// A run that failed, and is to be repeated before it counts.
+    pub failed_once: Option<(CheckReason, CheckResult)>,
+}
+
+impl TestBaseline {
+    /// Whether a run of verify in a sandbox means something.
+    pub fn has_sound_copies(&self) -> bool {
+        self.copies == Some(ControlOutcome::Sound)
+    }
+
+    pub fn distrusts_peers_commands(&self) -> bool {
+        self.copies
+            .is_some_and(|copies| copies != ControlOutcome::Sound)
+    }
+}
+
+/// A copy is sound if nothing fails in it that does not fail where the same tree is at home.
+pub fn is_sound(in_copy: &CheckResult, at_home: &CheckResult) -> bool {
+    in_copy.passed() || in_copy.fails_only_as(at_home)
+}

@@ -1,0 +1,49 @@
+//! Which commands test the project.
+
+use crate::engine::settings::choices::Settings;
+use crate::engine::settings::project::NamedCommand;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::stage::Stage;
+
+impl Settings {
+    /// The commands that test the project, as far as that is known before any stage has begun.
+    pub fn verify_commands(&self) -> Vec<NamedCommand> {
+        self.verify_commands_or(self.detected.as_deref())
+    }
+
+    fn verify_commands_or(&self, detected: Option<&str>) -> Vec<NamedCommand> {
+        match (self.choices.verify.as_deref(), &self.project.verify) {
+            (Some(""), _) => vec![],
+            (Some(command), _) => NamedCommand::only(command),
+            (None, Some(commands)) => commands.clone(),
+            (None, None) => detected.map(NamedCommand::only).unwrap_or_default(),
+        }
+    }
+}
+
+impl Focus {
+    /// The commands that test the project: the user's, else the first that was detected. A stage
+    /// that has looked at the tree goes by what it saw.
+    pub fn verify_commands(&self) -> Vec<NamedCommand> {
+        if self.runs_nothing() {
+            return vec![];
+        }
+        self.settings.verify_commands_or(self.detected())
+    }
+
+    pub fn has_verify(&self) -> bool {
+        !self.verify_commands().is_empty()
+    }
+
+    fn detected(&self) -> Option<&str> {
+        // A copy's files say what its set-up made, and not how the user tests.
+        if self.settings.detected.is_some() {
+            return self.settings.detected.as_deref();
+        }
+        let build = self.stage().filter(|stage| stage.base.is_some());
+        match build.map(Stage::checkpoints) {
+            Some(mut checkpoints) => checkpoints.find_map(|it| it.detected.as_deref()),
+            None => self.settings.detected.as_deref(),
+        }
+    }
+}

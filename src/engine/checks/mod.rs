@@ -1,0 +1,10 @@
+//! The rules about commands that the program runs itself, and about looks at the tree.
+
+pub mod baseline;
+pub mod check;
+pub mod commands;
+pub mod grants;
+pub mod results;
+pub mod snapshots;
+pub mod spec;
+pub mod unstarted;

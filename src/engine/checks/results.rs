@@ -1,0 +1,159 @@
+//! What the result of a command that the program ran itself proves.
+
+use super::baseline::is_sound;
+use super::check::{CheckReason, CheckResult, CheckStatus, Fault, RunningCheck};
+use super::unstarted::{lacks_its_runner, never_reached_the_code};
+use crate::engine::event::Event;
+use crate::engine::input::{CheckExit, CheckReport};
+use crate::engine::ledger::{Finding, FindingChange, argument};
+use crate::engine::op::CheckSpec;
+use crate::engine::settings::project::NamedCommand;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::stage::Stage;
+
+/// Stands for a flaky test whose runner names none.
+const UNNAMED: &str = "a test that the runner does not name";
+
+pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -> Vec<Event> {
+    let check = running.check.clone();
+    let mut events = vec![];
+    let counts_for_nothing = Event::CheckEnded {
+        check: check.clone(),
+        ran: None,
+    };
+    if running.outdated {
+        events.push(counts_for_nothing);
+        return events;
+    }
+    let mut ran = CheckResult::of(&check, &focus.spec_of(running.id, &check), report);
+    let finding = match check {
+        CheckReason::Repro(id) => focus.ledger.get(id),
+        _ => None,
+    };
+    if let (Some(stage), Some(finding)) = (focus.stage(), finding) {
+        discount_old_failures(stage, finding, &mut ran);
+    }
+    match &focus.trial.failed_once {
+        Some((earlier, first)) if *earlier == check => ran.flaky = not_again(first, &ran),
+        _ if deserves_another_run(focus, &check, &ran) => {
+            events.extend([counts_for_nothing, Event::FailedOnce { check, ran }]);
+            return events;
+        }
+        _ => {}
+    }
+    events.push(Event::CheckEnded {
+        check: check.clone(),
+        ran: Some(ran.clone()),
+    });
+    let Some(stage) = focus.stage() else {
+        return events;
+    };
+    if let Some(finding) = finding {
+        events.extend(repro_ran(stage, finding, &ran));
+    }
+    if check == CheckReason::Committed && refutes_verify(stage, &ran) {
+        ran.status = CheckStatus::Red;
+        ran.ending += ", without the files that are in no commit";
+        events.push(Event::VerifyRefuted { ran });
+    }
+    events
+}
+
+/// A failure that would cost a call, end the job or discredit its copies may be a flaky test's.
+fn deserves_another_run(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> bool {
+    if ran.status != CheckStatus::Red || focus.limit_reached.is_some() {
+        return false;
+    }
+    let known = focus.trial.in_workdir.as_ref();
+    match check {
+        CheckReason::Trial | CheckReason::Base => {
+            known.is_none_or(|known| !ran.fails_only_as(known))
+        }
+        CheckReason::Verify => !focus.stage().is_some_and(|stage| stage.excuses(ran)),
+        CheckReason::Control(_) | CheckReason::Committed => {
+            known.is_some_and(|known| !is_sound(ran, known))
+        }
+        CheckReason::Original | CheckReason::TestsOnBase => false,
+        CheckReason::Repro(_) | CheckReason::ForkTests(_) | CheckReason::AlphaTests(_) => false,
+    }
+}
+
+fn not_again(first: &CheckResult, second: &CheckResult) -> Vec<String> {
+    let gone = first.faults.difference(&second.faults);
+    let mut tests: Vec<_> = gone.filter_map(Fault::test).map(String::from).collect();
+    if tests.is_empty() && second.passed() {
+        tests.push(UNNAMED.into());
+    }
+    tests
+}
+
+fn refutes_verify(stage: &Stage, committed: &CheckResult) -> bool {
+    let verify = stage.work().and_then(|work| work.verify.as_ref());
+    verify.is_some_and(|verify| !is_sound(committed, verify))
+}
+
+/// A test that fails on the base and still does neither proves a finding nor keeps one open.
+fn discount_old_failures(stage: &Stage, finding: &Finding, ran: &mut CheckResult) {
+    let old = stage.base_verify.iter().flat_map(|base| &base.faults);
+    let old: Vec<_> = old.map(|fault| &fault.sign).collect();
+    let only_old =
+        !ran.failed_tests().is_empty() && ran.faults.iter().all(|it| old.contains(&&it.sign));
+    if only_old && stage.inherited_red() {
+        ran.status = if finding.reproduced() {
+            CheckStatus::Green
+        } else {
+            CheckStatus::NotRun
+        };
+        ran.ending = "only tests fail that fail on the base too".into();
+    }
+}
+
+fn repro_ran(stage: &Stage, finding: &Finding, ran: &CheckResult) -> Vec<Event> {
+    let changes = argument::ran(finding, ran, stage.id, stage.latest());
+    let stands = changes.contains(&FindingChange::Reopened);
+    let mut events: Vec<_> = changes
+        .into_iter()
+        .map(|change| Event::Finding {
+            finding: finding.id,
+            change,
+        })
+        .collect();
+    if stands && finding.serious() && stage.series.quiet > 0 {
+        events.push(Event::QuietBroken);
+    }
+    events
+}
+
+impl CheckResult {
+    pub fn of(check: &CheckReason, spec: &CheckSpec, report: CheckReport) -> Self {
+        Self {
+            status: light(check, &report),
+            command: NamedCommand::joined(&spec.commands),
+            ending: report.ending,
+            output: report.output,
+            seconds: report.seconds,
+            log: report.log,
+            faults: report.faults,
+            flaky: vec![],
+        }
+    }
+}
+
+fn light(check: &CheckReason, report: &CheckReport) -> CheckStatus {
+    let names_a_test = report.faults.iter().any(|fault| fault.test().is_some());
+    match (report.exit, check) {
+        (CheckExit::Passed, _) => CheckStatus::Green,
+        (CheckExit::Skipped, _) => CheckStatus::NotRun,
+        // The same command has passed in this copy, so what it cannot find is the change.
+        (_, CheckReason::TestsOnBase) => CheckStatus::Red,
+        (CheckExit::NotStarted, _) => CheckStatus::NotRun,
+        (CheckExit::TimedOut, CheckReason::Repro(_)) => CheckStatus::NotRun,
+        (CheckExit::Failed, CheckReason::Repro(_)) if never_reached_the_code(&report.output) => {
+            CheckStatus::NotRun
+        }
+        (CheckExit::Failed, _) if !names_a_test && lacks_its_runner(&report.output) => {
+            CheckStatus::NotRun
+        }
+        (CheckExit::Failed | CheckExit::TimedOut, _) => CheckStatus::Red,
+    }
+}

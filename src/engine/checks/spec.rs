@@ -1,0 +1,259 @@
+//! The commands that the program runs itself: which, and where.
+//!
+//! Each runs confined, in a copy. Only the run in the checkout, on the user's own code, does not.
+
+use super::check::CheckReason;
+use crate::engine::agents::access::drafted;
+use crate::engine::ids::{AgentId, CheckId, CommitId};
+use crate::engine::ledger::Finding;
+use crate::engine::op::{
+    CheckPlace, CheckSpec, CommandAuthor, CopySpec, DiagnosisSpec, FileOverlay, OverlayFiles,
+    Rights, SetUpSpec,
+};
+use crate::engine::settings::project::NamedCommand;
+use crate::engine::state::checkout::CurrentTree;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::stage::Stage;
+use crate::engine::state::tree::CommitRange;
+
+impl Focus {
+    pub fn spec_of(&self, id: CheckId, check: &CheckReason) -> CheckSpec {
+        let (commands, author) = match check {
+            CheckReason::Repro(id) => {
+                let repro = self.ledger.get(*id).and_then(|it| it.says.repro.as_deref());
+                let commands = repro.map(NamedCommand::only).unwrap_or_default();
+                (commands, CommandAuthor::Peer)
+            }
+            _ => (self.verify_commands(), CommandAuthor::User),
+        };
+        let place = place(self, check).filter(|_| !commands.is_empty());
+        CheckSpec {
+            id,
+            commands,
+            timeout: self.choices().verify_timeout(),
+            place: place
+                .unwrap_or_else(|| CheckPlace::Nowhere("the log does not say what to run".into())),
+            author,
+            log: format!("logs/{:03}-{}.log", id.0, log_name(check)),
+            rights: rights(self, check),
+        }
+    }
+
+    pub fn diagnosis_spec(&self) -> Option<DiagnosisSpec> {
+        Some(DiagnosisSpec {
+            revision: self.revision,
+            check: self.spec_of(self.last_check, &CheckReason::Trial),
+            failed: self.trial.in_workdir.clone()?,
+            original: self.trial.original.clone()?,
+        })
+    }
+
+    /// `None` stands for the project as it is now.
+    pub fn set_up_for(&self, commit: Option<CommitId>) -> SetUpSpec {
+        let first_base = self.stages.iter().find_map(|stage| stage.base.as_ref());
+        let is_first_base = first_base.is_some_and(|base| Some(&base.commit) == commit.as_ref());
+        let began_as_users = self.after().is_none() && !self.was_taken && !self.is_of_a_stranger();
+        SetUpSpec {
+            is_users_code: began_as_users && (is_first_base || !self.alpha_has_written()),
+            afresh: matches!(self.trial.failed_once, Some((CheckReason::Control(_), _))),
+            commit,
+        }
+    }
+}
+
+fn log_name(check: &CheckReason) -> String {
+    match check {
+        CheckReason::Trial => "trial".into(),
+        CheckReason::Base => "base".into(),
+        CheckReason::Verify => "verify".into(),
+        CheckReason::Original => "checkout".into(),
+        CheckReason::Control(_) => "control".into(),
+        CheckReason::Committed => "committed".into(),
+        CheckReason::TestsOnBase => "tests-on-base".into(),
+        CheckReason::Repro(id) => format!("repro-{id}"),
+        CheckReason::ForkTests(peer) => format!("tests-of-{peer}"),
+        CheckReason::AlphaTests(peer) => format!("tests-on-{peer}"),
+    }
+}
+
+fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
+    let stage = focus.stage();
+    let latest = stage.and_then(Stage::last_checkpoint);
+    let latest = latest.map(|checkpoint| checkpoint.commit.clone());
+    // A copy has the dependencies of alpha's latest version, whichever tree is tried in it.
+    let copy = |commit, borrow| {
+        CheckPlace::Copy(Box::new(CopySpec {
+            commit,
+            borrow,
+            set_up: focus.set_up_for(latest.clone()),
+        }))
+    };
+    let as_peer = |peer: &AgentId, commit, borrow| match why_it_may_not_run(focus, peer) {
+        None => copy(commit, borrow),
+        Some(why) => CheckPlace::Nowhere(why.into()),
+    };
+    let tests_between = |from: &CommitId, to: Option<CommitId>| {
+        Some(FileOverlay {
+            span: CommitRange {
+                from: from.clone(),
+                to: to?,
+            },
+            files: OverlayFiles::Tests,
+        })
+    };
+    let base = stage.and_then(|stage| Some(&stage.base.as_ref()?.commit));
+    let fork_of = |peer| Some(focus.fork(stage?, peer)?.commit.clone());
+    Some(match check {
+        CheckReason::Base if focus.own_change().is_some() => copy(Some(base?.clone()), None),
+        CheckReason::Trial if focus.current_tree() != CurrentTree::JobsCopy => {
+            CheckPlace::CopyOfCheckout(focus.set_up_for(None))
+        }
+        CheckReason::Trial | CheckReason::Base | CheckReason::Verify => {
+            CheckPlace::JobsCopy(focus.set_up_for(latest.clone()))
+        }
+        CheckReason::Original => CheckPlace::Checkout,
+        CheckReason::Control(_) => copy(latest.clone(), None),
+        CheckReason::Committed => CheckPlace::Copy(Box::new(CopySpec {
+            commit: latest.clone(),
+            borrow: None,
+            // What an earlier run left in the copy could stand in for what the change lacks.
+            set_up: SetUpSpec {
+                afresh: true,
+                ..focus.set_up_for(latest.clone())
+            },
+        })),
+        CheckReason::TestsOnBase => {
+            let base = &focus.review_base(stage?)?.commit;
+            let tests = tests_between(base, latest.clone());
+            copy(Some(base.clone()), tests)
+        }
+        CheckReason::Repro(id) => {
+            let finding = focus.ledger.get(*id)?;
+            match why_it_could_prove_nothing(focus, finding) {
+                Some(why) => CheckPlace::Nowhere(why.into()),
+                None => as_peer(
+                    &finding.author,
+                    latest.clone(),
+                    files_for_repro(focus, finding),
+                ),
+            }
+        }
+        CheckReason::ForkTests(peer) => {
+            as_peer(peer, latest.clone(), tests_between(base?, fork_of(peer)))
+        }
+        CheckReason::AlphaTests(peer) => as_peer(
+            peer,
+            Some(fork_of(peer)?),
+            tests_between(base?, latest.clone()),
+        ),
+    })
+}
+
+/// It would fail whatever alpha did, and so count as reproduced for good.
+fn why_it_could_prove_nothing(focus: &Focus, finding: &Finding) -> Option<&'static str> {
+    if finding.says.repro.as_ref()?.contains("[redacted") {
+        Some("a secret was taken out of it")
+    } else if focus.trial.distrusts_peers_commands() && !finding.reproduced() {
+        Some("sound tests fail in the copy, so a failure there would prove nothing")
+    } else {
+        None
+    }
+}
+
+fn why_it_may_not_run(focus: &Focus, peer: &AgentId) -> Option<&'static str> {
+    // The commands of a peer that has left the roster run as the tests do.
+    let peer = focus.settings.roster.get(peer);
+    let isolation = focus.isolation();
+    if focus.runs_nothing() {
+        Some("this change is only read; --run-tests would run it")
+    } else if peer.map_or(isolation.confines_commands(), |it| {
+        isolation.runs_commands_of(it)
+    }) {
+        None
+    } else {
+        Some("this system cannot confine it; `unconfined: true` in config.yaml would run it anyway")
+    }
+}
+
+/// A command that a peer had a hand in has that peer's rights.
+fn rights(focus: &Focus, check: &CheckReason) -> Rights {
+    let author = match check {
+        CheckReason::Repro(id) => focus.ledger.get(*id).map(|finding| &finding.author),
+        CheckReason::ForkTests(peer) | CheckReason::AlphaTests(peer) => Some(peer),
+        _ => None,
+    };
+    let author = author.filter(|_| !focus.is_of_a_stranger());
+    match author.and_then(|peer| focus.settings.roster.get(peer)) {
+        Some(peer) => Rights {
+            is_confined: focus.isolation().confines(peer),
+            writable: peer.options.writable.clone(),
+        },
+        None => Rights {
+            is_confined: focus.isolation().confines_commands(),
+            writable: vec![],
+        },
+    }
+}
+
+/// What the finding's author had in its sandbox when it raised it.
+fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<FileOverlay> {
+    let call = focus.call(finding.call?)?;
+    let stage = focus.stage_at(finding.raised.stage)?;
+    let named = finding.says.files.clone();
+    let mut draft = None;
+    // A fork's patch is from the base, and any other is from the version under review.
+    let (from, patch) = if focus.fork(stage, &finding.author).is_some() {
+        let until_then = focus
+            .calls_of(stage, &finding.author)
+            .filter(|it| it.id <= call.id);
+        let patch = until_then.rev().find_map(|call| call.reply.patch.as_ref());
+        (stage.base.as_ref()?, patch)
+    } else {
+        draft = drafted(focus, stage, &finding.author).filter(|_| !named.is_empty());
+        (
+            stage.checkpoint(call.order.version)?,
+            call.reply.patch.as_ref(),
+        )
+    };
+    let span = patch.map(|patch| CommitRange {
+        from: from.commit.clone(),
+        to: patch.commit.clone(),
+    });
+    Some(FileOverlay {
+        span: span.or_else(|| draft.clone())?,
+        files: OverlayFiles::ForRepro { named, draft },
+    })
+}
+
+/// A file that one side wrote, and that could be laid over the other side's code.
+pub struct OfferedFile<'a> {
+    /// From the project's folder.
+    pub path: &'a str,
+    pub is_test: bool,
+    pub is_new: bool,
+    /// The other side changed it as well.
+    pub in_both: bool,
+    /// The peer's cold draft wrote it.
+    pub in_draft: bool,
+}
+
+impl OverlayFiles {
+    /// The peer's own fix must stay behind, or every repro would pass.
+    pub fn takes(&self, offered: &OfferedFile, command: &str) -> bool {
+        let named = match self {
+            OverlayFiles::Tests => return offered.is_test,
+            OverlayFiles::PeersOwn { .. } => {
+                let is_own = offered.is_test || offered.is_new && offered.in_draft;
+                return is_own && !offered.in_both;
+            }
+            OverlayFiles::ForRepro { named, .. } => named,
+        };
+        if named.is_empty() {
+            return offered.is_test || offered.is_new && !offered.in_both;
+        }
+        let is_named = named
+            .iter()
+            .any(|name| name.trim_start_matches("./") == offered.path);
+        (is_named || command.contains(offered.path)) && (offered.is_test || offered.is_new)
+    }
+}

@@ -1,0 +1,160 @@
+//! What a job does when the human tells it something.
+
+use super::continuation::ContinuePlan;
+use super::{crux_commands, feedback, observe};
+use crate::engine::agents::availability::Availability;
+use crate::engine::agents::replies::change_all_availabilities;
+use crate::engine::delivery::transfer;
+use crate::engine::event::Event;
+use crate::engine::ids::Time;
+use crate::engine::input::{Command, Continuation, GateScope, Refusal};
+use crate::engine::settings::choices::StageKind;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{End, Limit};
+
+pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, Refusal> {
+    let name = &focus.brief.name;
+    match command {
+        Command::Resume { retry } => Ok(resume(focus, retry, now)),
+        Command::Continue(continuation) => carry_on(focus, *continuation, now),
+        Command::Steer { .. } if focus.end == Some(End::Done) => Err(Refusal(format!(
+            "{name} is done; `paircode drive --continue \"more\"` carries it on"
+        ))),
+        Command::Steer { text } => Ok(vec![Event::Steered { text }]),
+        Command::LiftGates(_) if focus.end.is_some() => Ok(vec![]),
+        Command::LiftGates(scope) => Ok(lift_gates(focus, scope)),
+        Command::Landed(landing) if focus.landings.last() == Some(&landing) => Ok(vec![]),
+        Command::Landed(landing) => Ok(vec![Event::Landed { landing }]),
+        Command::Applied if focus.unmerged.is_none() => Ok(vec![]),
+        Command::Applied => Ok(vec![Event::MergedBack {
+            unmerged: None,
+            edited_meanwhile: vec![],
+        }]),
+        Command::Take(arrival) => transfer::take(focus, arrival),
+        Command::Stop => Ok(stop(focus)),
+        Command::Seal if focus.stage().is_none() => {
+            Err(Refusal(format!("{name} has no stage under way")))
+        }
+        Command::Seal => Ok(vec![Event::SealAsked]),
+        Command::Clarify {
+            id,
+            text,
+            files,
+            allowed,
+        } => {
+            crux_commands::require_trust(focus, &allowed)?;
+            let mut events = vec![crux_commands::clarify(focus, id, &text, &files)?];
+            events.extend(change_all_availabilities(
+                focus,
+                Availability::allow_one_more_try,
+            ));
+            Ok(events)
+        }
+        Command::Decide { ruling, files } => {
+            Ok(vec![crux_commands::decide(focus, &ruling, &files)?])
+        }
+        Command::Sync { files } => crux_commands::take_statuses(focus, &files),
+    }
+}
+
+fn stop(focus: &Focus) -> Vec<Event> {
+    if focus.end.is_none() || focus.sealing {
+        vec![Event::StopAsked]
+    } else if focus.clarifying {
+        vec![Event::ClarifyingStopped]
+    } else {
+        vec![]
+    }
+}
+
+fn resume(focus: &Focus, retry: bool, now: Time) -> Vec<Event> {
+    let mut events = vec![];
+    if focus.end == Some(End::Done) {
+        return events;
+    }
+    if focus.trouble.is_some() {
+        events.push(Event::Troubled { trouble: None });
+    }
+    if focus.stands_still() || focus.stopping || retry {
+        let retry = retry || focus.parked();
+        events.extend(bring_agents_back(focus, retry));
+        if focus.end.is_some() && deadline_is_used_up(focus, now) {
+            events.push(Event::DeadlineDropped);
+        }
+        events.push(Event::Resumed { retry });
+    }
+    events
+}
+
+/// A job that is taken up again under it would end at once.
+fn deadline_is_used_up(focus: &Focus, now: Time) -> bool {
+    focus.limit_reached == Some(Limit::Deadline)
+        || focus.choices().until.is_some_and(|until| until <= now)
+}
+
+fn bring_agents_back(focus: &Focus, regardless_of_limits: bool) -> Vec<Event> {
+    let change = if regardless_of_limits {
+        Availability::after_forced_retry
+    } else {
+        Availability::after_resume
+    };
+    change_all_availabilities(focus, change)
+}
+
+fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<Event>, Refusal> {
+    let Continuation {
+        settings,
+        wish,
+        text,
+        attachments,
+        news,
+        files,
+    } = continuation;
+    let name = &focus.brief.name;
+    if !focus.stands_still() {
+        let state = focus.state();
+        return Err(Refusal(format!(
+            "{name} is still {state}; use `paircode steer`, or `paircode stop` first"
+        )));
+    }
+    let continues = focus.how_it_continues(&wish)?;
+    let builds = matches!(&continues, ContinuePlan::WithStages(stages) if stages.contains(&StageKind::Execute));
+    if !news.is_empty() && (!builds || focus.stage().is_some()) {
+        return Err(Refusal(format!(
+            "that needs a new `execute` stage; leave out --flow, and let {name} finish first"
+        )));
+    }
+    let mut events = crux_commands::take_edited_files(focus, &files)?;
+    let retry = focus.parked();
+    events.extend(bring_agents_back(focus, retry));
+    let mut configured = observe::configure(focus, &settings);
+    match continues {
+        ContinuePlan::WhereItStood => events.push(Event::Resumed { retry }),
+        ContinuePlan::WithStages(stages) => {
+            events.push(Event::Continued { stages, retry });
+            // These stages were chosen after any edit of the flow, so it does not drop them.
+            configured.retain(|event| *event != Event::FlowReset);
+        }
+    }
+    events.extend(configured);
+    if deadline_is_used_up(focus, now) && settings.choices.until == focus.choices().until {
+        events.push(Event::DeadlineDropped);
+    }
+    events.extend(
+        attachments
+            .into_iter()
+            .map(|attachment| Event::Attached { attachment }),
+    );
+    events.extend(news.update.map(|update| Event::UpdateAsked { update }));
+    events.extend(feedback::findings(focus, news.feedback));
+    if !text.is_empty() {
+        events.push(Event::Steered { text });
+    }
+    Ok(events)
+}
+
+fn lift_gates(focus: &Focus, scope: GateScope) -> Vec<Event> {
+    let is_in_scope = |path: &&String| scope == GateScope::All || path.starts_with(&focus.folder());
+    let paths = focus.gates.keys().filter(is_in_scope).cloned();
+    paths.map(|path| Event::GateLifted { path }).collect()
+}

@@ -1,0 +1,6 @@
+//! The rules for where a job's change goes: the checkout, a branch, a pull request or another
+//! machine.
+
+pub mod landing;
+pub mod merge_back;
+pub mod transfer;

@@ -1,0 +1,133 @@
+//! Finds out whether the tests can be believed, before anyone is paid on the strength of them.
+
+use super::next::{Next, Want};
+use crate::engine::checks::baseline::{ControlOutcome, is_sound};
+use crate::engine::checks::check::{CheckReason, CheckResult, CheckStatus, Confinement};
+use crate::engine::checks::grants::{Diagnosis, Need, lines_to_add};
+use crate::engine::event::Event;
+use crate::engine::settings::choices::StageKind;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::End;
+use crate::text;
+
+/// Before a stage that leads up to `execute`. That one runs the tests itself.
+pub fn before_stage(focus: &Focus, remaining: &[StageKind]) -> Option<Next> {
+    let leads_up = remaining
+        .iter()
+        .position(|kind| *kind == StageKind::Execute)
+        > Some(0);
+    if !leads_up || !focus.has_verify() || focus.trial.copies.is_some() {
+        return None;
+    }
+    if focus.trial.in_workdir.is_none() {
+        return Some(Next::check(focus, CheckReason::Trial));
+    }
+    follow_up(focus)
+}
+
+/// What follows from the latest run of verify in the job's copy.
+pub fn follow_up(focus: &Focus) -> Option<Next> {
+    let known = focus.trial.in_workdir.as_ref()?;
+    // Once alpha has written, it may be the cause, and may be the one to mend it.
+    let is_users_tree = !focus.alpha_has_written();
+    let is_unexplained = is_users_tree && !known.passed() && focus.trial.copies.is_none();
+    if is_unexplained
+        && !focus.is_of_a_stranger()
+        && let Some(next) = find_out_why(focus, known)
+    {
+        return Some(next);
+    }
+    if known.status == CheckStatus::NotRun {
+        return is_users_tree.then(|| give_up(cannot_start(known)));
+    }
+    if focus.trial.copies.is_some() {
+        return None;
+    }
+    let copies = match &focus.trial.control {
+        None => {
+            return Some(Next::check(
+                focus,
+                CheckReason::Control(Confinement::AsAPeer),
+            ));
+        }
+        Some(control) if is_sound(control, known) => ControlOutcome::Sound,
+        Some(_) => ControlOutcome::Broken,
+    };
+    Some(Next::decide(Event::CopiesJudged { copies }))
+}
+
+/// `None` once it is known that the failure is the base's own, and not the copy's.
+fn find_out_why(focus: &Focus, in_copy: &CheckResult) -> Option<Next> {
+    let Some(original) = &focus.trial.original else {
+        return Some(Next::check(focus, CheckReason::Original));
+    };
+    // It is skipped in a checkout that holds an agent's code.
+    let was_skipped = original.log.is_none();
+    if !was_skipped && !is_worse(in_copy, original) {
+        return None;
+    }
+    let are_met = |needs: &[Need]| {
+        focus.has_met_needs && needs.iter().all(|it| focus.found_needs.contains(it))
+    };
+    match &focus.trial.diagnosis {
+        None => Some(Next::want(Want::Diagnose)),
+        Some(Diagnosis::Unknown) => (!was_skipped).then(|| give_up(broken_copy(in_copy))),
+        Some(Diagnosis::Needs(needs)) if are_met(needs) => None,
+        // With no needs, the run in the checkout may have made what was missing, such as a folder.
+        Some(Diagnosis::Needs(needs)) if needs.iter().all(Need::is_safe) => {
+            let met = Event::NeedsMet {
+                needs: needs.clone(),
+            };
+            Some(Next::Decide(vec![met, Event::VerifyOutdated]))
+        }
+        Some(Diagnosis::Needs(needs)) => Some(give_up(lacks_a_grant(needs))),
+    }
+}
+
+/// Output alone differs between two folders too easily to end a job over it.
+fn is_worse(in_copy: &CheckResult, original: &CheckResult) -> bool {
+    let both_name_tests = [in_copy, original]
+        .iter()
+        .all(|ran| !ran.failed_tests().is_empty());
+    let starts_only_there =
+        in_copy.status == CheckStatus::NotRun && original.status == CheckStatus::Red;
+    original.passed() || starts_only_there || both_name_tests && !is_sound(in_copy, original)
+}
+
+fn give_up(why: String) -> Next {
+    Next::Decide(vec![
+        Event::TrialFailed,
+        Event::Ended {
+            end: End::Failed(why),
+            caveats: vec![],
+        },
+    ])
+}
+
+fn cannot_start(ran: &CheckResult) -> String {
+    format!(
+        "the tests cannot start ({}: {}); install what they need, or name it under `setup` in \
+         .paircode/config.yaml, and run `paircode resume`. Or give another --verify, or `--verify \
+         none`",
+        text::line(&ran.command, 60),
+        ran.cause()
+    )
+}
+
+fn lacks_a_grant(needs: &[Need]) -> String {
+    let lines = lines_to_add(needs).into_iter();
+    format!(
+        "the tests pass in your checkout, and need more than a confined copy has; add {} to \
+         .paircode/config.yaml, and run `paircode trust`",
+        text::list(lines.map(|line| format!("`{line}`")), " and ")
+    )
+}
+
+fn broken_copy(ran: &CheckResult) -> String {
+    format!(
+        "the tests pass in your checkout and fail in a copy of it ({}), and no file, variable or \
+         path that was tried mends that; name what makes a fresh copy ready under `setup` in \
+         .paircode/config.yaml, and run `paircode trust`",
+        ran.cause()
+    )
+}

@@ -1,0 +1,154 @@
+//! How the tickets of a queue share the accounts and a budget, and which tickets of a list are new.
+
+use crate::engine::agents::quota::Quota;
+use crate::engine::ids::{AgentId, Time};
+use crate::engine::state::brief::{QueueId, TicketMarks};
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{Hold, StartCondition, State};
+
+/// With less than this left of a limit, a second job could leave both unfinished.
+const SHORT_PERCENT: f64 = 25.0;
+
+/// One ticket's job, as the others see it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct QueueMember {
+    pub place: QueuePlace,
+    pub spent_usd: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum QueuePlace {
+    /// It waits for a time or for another job.
+    NotDue,
+    /// It waits only for room.
+    InLine,
+    Working {
+        is_short_of_quota: bool,
+    },
+    /// It waits for the human, and takes no room meanwhile.
+    Paused,
+    Over,
+}
+
+/// How many calls the accounts take at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    pub calls: usize,
+    /// Of the vendor on the roster that takes fewest.
+    pub calls_of_one_vendor: usize,
+    pub peers: usize,
+}
+
+impl Capacity {
+    /// For a ticket that is due. `ahead` are the tickets before it in the list.
+    pub fn has_room(&self, ahead: &[QueueMember], behind: &[QueueMember]) -> bool {
+        let in_line = ahead
+            .iter()
+            .filter(|it| it.place == QueuePlace::InLine)
+            .count();
+        let mut working = 0;
+        for member in ahead.iter().chain(behind) {
+            if let QueuePlace::Working { is_short_of_quota } = member.place {
+                if is_short_of_quota {
+                    return false;
+                }
+                working += 1;
+            }
+        }
+        let jobs = self.calls_of_one_vendor.min(self.calls / self.peers.max(1));
+        working + in_line < jobs.max(1)
+    }
+}
+
+impl Quota {
+    pub fn is_short(&self, now: Time) -> bool {
+        let mut windows = self.windows_at(now);
+        windows.any(|window| window.left_percent() < SHORT_PERCENT)
+    }
+}
+
+impl Focus {
+    /// A job leaves its queue when the human gives it more to do, or moves it.
+    pub fn queue_id(&self) -> Option<&QueueId> {
+        let queued = self.brief.queued.as_ref();
+        let has_left = self.was_continued || self.was_taken;
+        queued.filter(|_| !has_left).map(|it| &it.queue)
+    }
+
+    pub fn as_member(&self, now: Time) -> QueueMember {
+        let place = match (self.state(), &self.hold) {
+            _ if self.end.is_some() || self.queue_id().is_none() => QueuePlace::Over,
+            (State::Paused, _) => QueuePlace::Paused,
+            (_, Some(Hold::Turn(StartCondition::Room))) => QueuePlace::InLine,
+            _ if self.awaits_turn() => QueuePlace::NotDue,
+            _ => QueuePlace::Working {
+                is_short_of_quota: self.is_short_of_quota(now),
+            },
+        };
+        QueueMember {
+            place,
+            spent_usd: self.cost_usd.unwrap_or_default(),
+        }
+    }
+
+    /// An agent waits for a limit to reset, or its account last told that little is left.
+    fn is_short_of_quota(&self, now: Time) -> bool {
+        let is_short = |agent: &AgentId| {
+            let own = self.calls.iter().filter(|call| call.order.agent == *agent);
+            let mut told = own.flat_map(|call| [&call.sent.quota, &call.usage.quota]);
+            let latest = told.rfind(|quota| quota.is_some()).and_then(Option::as_ref);
+            let out = self.availability(agent).out;
+            let is_back_later = out.and_then(|out| out.until).is_some_and(|at| at > now);
+            is_back_later || latest.is_some_and(|quota| quota.is_short(now))
+        };
+        let mut agents = self.settings.roster.all();
+        self.wait.is_some() || agents.any(|agent| is_short(&agent.id))
+    }
+}
+
+/// A ticket of a list that has a job already.
+#[derive(Debug, PartialEq)]
+pub struct TicketJob<'a> {
+    pub job: &'a Focus,
+    /// Its notes are no longer what the job was given.
+    pub is_edited: bool,
+}
+
+/// For each ticket, its job if it has one. The same text in the same list is the same ticket.
+/// Until its job has landed, so is that text in another list, and that title in the same list, so
+/// that neither a renamed file nor a mended typo is paid for.
+pub fn jobs_of_tickets<'a>(
+    tickets: &[TicketMarks],
+    jobs: &'a [Focus],
+) -> Vec<Option<TicketJob<'a>>> {
+    let mut free: Vec<_> = jobs.iter().collect();
+    let mut take = |matches: &dyn Fn(&Focus, &TicketMarks) -> bool| {
+        let index = free.iter().position(|job| {
+            let queued = job.brief.queued.as_ref();
+            queued.is_some_and(|queued| matches(job, &queued.ticket))
+        })?;
+        Some(free.remove(index))
+    };
+    let mut known = vec![];
+    for ticket in tickets {
+        let job = take(&|job, old| {
+            old.text == ticket.text && (old.list == ticket.list || !job.is_landed())
+        });
+        known.push(job.map(|job| TicketJob {
+            job,
+            is_edited: false,
+        }));
+    }
+    for (ticket, known) in tickets.iter().zip(&mut known) {
+        if known.is_none() {
+            let job = take(&|job, old| {
+                old.list == ticket.list && old.title == ticket.title && !job.is_landed()
+            });
+            *known = job.map(|job| TicketJob {
+                job,
+                is_edited: true,
+            });
+        }
+    }
+    known
+}

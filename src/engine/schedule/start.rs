@@ -1,0 +1,99 @@
+//! When a job that was submitted ahead of its turn begins, and from what.
+
+use crate::engine::event::Event;
+use crate::engine::ids::{CommitId, Time};
+use crate::engine::input::Predecessor;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{End, StartCondition};
+use crate::engine::state::tree::Checkpoint;
+
+#[derive(Debug, PartialEq)]
+pub enum StartDecision {
+    Wait(StartCondition),
+    /// Its worktree begins at this commit.
+    Begin(Option<CommitId>),
+    /// It cannot begin, for this reason.
+    Never(String),
+}
+
+impl Focus {
+    /// Whether its time has come and the job before it is through. `None` once it has begun.
+    pub fn turn(&self, predecessor: Option<&Predecessor>, now: Time) -> Option<StartDecision> {
+        let start = self.brief.start.as_ref().filter(|_| self.awaits_turn())?;
+        let mut from = start.from.clone();
+        if let Some(name) = &start.after {
+            let never = |what: &str| {
+                let own = &self.brief.name;
+                Some(StartDecision::Never(format!(
+                    "it comes after {name}, which {what}; once that is agreed, `paircode resume \
+                     --focus {own}` starts this one"
+                )))
+            };
+            match predecessor {
+                Some(Predecessor::Live) => {
+                    return Some(StartDecision::Wait(StartCondition::Job(name.clone())));
+                }
+                Some(Predecessor::Agreed(result)) => from = result.clone().or(from),
+                Some(Predecessor::NotAgreed) => return never("was not agreed"),
+                Some(Predecessor::Unfinished) => return never("did not finish"),
+                None => return never("is gone"),
+            }
+        }
+        Some(match start.at.filter(|at| *at > now) {
+            Some(at) => StartDecision::Wait(StartCondition::Time(at)),
+            None => StartDecision::Begin(from),
+        })
+    }
+
+    /// The focus that it comes after.
+    pub fn after(&self) -> Option<&str> {
+        self.brief.start.as_ref()?.after.as_deref()
+    }
+
+    pub fn awaits_turn(&self) -> bool {
+        self.brief.start.is_some() && self.began.is_none()
+    }
+
+    /// Its worktree has a name, and is yet to be made.
+    pub fn awaits_worktree(&self) -> bool {
+        self.brief.start.is_some() && self.brief.worktree.is_some() && !self.has_branched
+    }
+
+    /// Its first base, if its result may hold untracked files of the user's. No branch
+    /// may begin with those.
+    pub fn base_with_untracked_files(&self) -> Option<&Checkpoint> {
+        let is_on_no_branch = self.is_plain() && self.landed_on_a_branch().is_none();
+        let first = self.stages.iter().find_map(|stage| stage.base.as_ref());
+        first.filter(|_| is_on_no_branch)
+    }
+
+    /// What a job that comes after this one can go by. Work that the human has landed counts as
+    /// agreed.
+    pub fn as_predecessor(&self) -> Predecessor {
+        if let Some((landing, _)) = self.landed_on_a_branch() {
+            return Predecessor::Agreed(Some(landing.commit.clone()));
+        }
+        match self.end {
+            None => Predecessor::Live,
+            Some(End::Done) if self.agreed() || self.is_landed() => {
+                let began_at = self.began.as_ref().and_then(|began| began.from.as_ref());
+                Predecessor::Agreed(self.tip().map(|tip| &tip.commit).or(began_at).cloned())
+            }
+            Some(End::Done) => Predecessor::NotAgreed,
+            Some(End::Stopped(_) | End::Failed(_)) => Predecessor::Unfinished,
+        }
+    }
+}
+
+/// What follows for a job that nothing else holds. The error is what it still waits for.
+pub fn take_turn(turn: StartDecision, has_room: bool) -> Result<Event, StartCondition> {
+    match turn {
+        StartDecision::Wait(awaited) => Err(awaited),
+        StartDecision::Begin(_) if !has_room => Err(StartCondition::Room),
+        StartDecision::Begin(from) => Ok(Event::Began { from }),
+        StartDecision::Never(why) => Ok(Event::Ended {
+            end: End::Stopped(why),
+            caveats: vec![],
+        }),
+    }
+}

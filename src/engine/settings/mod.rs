@@ -1,0 +1,5 @@
+//! What the user chose, and what the machine can do.
+
+pub mod choices;
+pub mod machine;
+pub mod project;

@@ -1,0 +1,572 @@
+//! The state of a focus, and the questions that can be asked of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::brief::{Attachment, Brief, ReviewTarget};
+use super::checkout::{CopiedCheckout, Unmerged};
+use super::landed::Landing;
+use super::lifecycle::{
+    Caveat, End, GateFile, Hold, IdlePeriod, JobResult, Limit, StartRecord, State, Steering,
+    Trouble, Wait,
+};
+use super::stage::{Outcome, Phase, Stage, Version};
+use super::tree::{Checkpoint, FileDamage};
+use super::update::Update;
+use crate::engine::agents::availability::{Availability, Unavailability};
+use crate::engine::agents::call::{Call, CallState, Step};
+use crate::engine::agents::reply::{Patch, ReplyBlock};
+use crate::engine::checks::baseline::TestBaseline;
+use crate::engine::checks::check::RunningCheck;
+use crate::engine::checks::grants::Need;
+use crate::engine::ids::{AgentId, CallId, CheckId, StageId, Time, TreeId, VersionId};
+use crate::engine::ledger::{Fate, Finding, Ledger, Moment};
+use crate::engine::settings::choices::{Choices, Mode, Settings, StageKind};
+use crate::engine::settings::machine::Machine;
+use crate::engine::settings::project::ProjectSettings;
+
+/// One topic and its job. It changes only through [`Focus::apply`]; the module's doc says how to
+/// drive it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Focus {
+    pub brief: Brief,
+    pub settings: Settings,
+    /// How often the settings or the machine have changed.
+    pub revision: u32,
+    pub machine: Machine,
+    pub attachments: Vec<Attachment>,
+    pub opened: Time,
+    /// The time and the count of the events so far.
+    pub updated: Time,
+    pub seq: usize,
+
+    /// These two are for a job that has a [`Brief::start`].
+    pub began: Option<StartRecord>,
+    pub has_branched: bool,
+    /// By the other jobs of its queue.
+    pub others_spent_usd: f64,
+    pub was_continued: bool,
+    /// For the next `execute` stage.
+    pub update: Option<Update>,
+    pub landings: Vec<Landing>,
+    /// These three are for a job with no branch.
+    pub copied_from: Option<CopiedCheckout>,
+    pub unmerged: Option<Unmerged>,
+    /// The user's edits that its change was merged with, and was not tested with.
+    pub edited_meanwhile: Vec<String>,
+    /// It has come from another machine.
+    pub was_taken: bool,
+    /// The last version that it made in a checkout, before a move gave it a worktree.
+    pub in_place_until: Option<(StageId, VersionId)>,
+
+    /// The flow that alpha picked.
+    pub routed: Option<Vec<StageKind>>,
+    /// What `--continue` asked for and has not begun.
+    pub pending_stages: Option<Vec<StageKind>>,
+    /// The first stage since the last `--continue`.
+    pub pass_from: StageId,
+    /// In this pass, a closing `ask` has sent the work back to `execute`.
+    pub has_reopened: bool,
+    pub stages: Vec<Stage>,
+    pub ledger: Ledger,
+    pub calls: Vec<Call>,
+    /// Calls that are running, or that wait for their repair.
+    pub unsettled: BTreeSet<CallId>,
+    pub check: Option<RunningCheck>,
+    pub last_check: CheckId,
+    pub trial: TestBaseline,
+    /// What the tests were found to need, and every copy gets unasked.
+    pub found_needs: Vec<Need>,
+    /// The tests have had another try on the base, with whatever they were found to need.
+    pub has_met_needs: bool,
+    /// What an earlier release's alpha did to the user's files: the latest for each.
+    pub harm: Vec<FileDamage>,
+    /// The last look at the tree, unless anything has happened since that could have changed it.
+    pub tree_seen: Option<TreeSeen>,
+    /// Files that changed after the last `execute` had ended.
+    pub moved_later: Option<Vec<String>>,
+    pub availabilities: BTreeMap<AgentId, Availability>,
+    /// Every time that an agent was out.
+    pub absences: Vec<(AgentId, Unavailability)>,
+    pub cost_usd: Option<f64>,
+
+    pub steering: Vec<Steering>,
+    /// Gates' texts that an earlier release gave to no agent.
+    pub withheld: Vec<String>,
+    /// The text of each gate that stands. This and the next are by the gate's path in the project.
+    pub gates: BTreeMap<String, String>,
+    pub gates_to_write: BTreeMap<String, GateFile>,
+    /// By file name.
+    pub gates_asked: BTreeSet<String>,
+
+    pub hold: Option<Hold>,
+    pub wait: Option<Wait>,
+    pub trouble: Option<Trouble>,
+    /// Troubles since a call last started.
+    pub troubles: u32,
+    /// How often the human has taken the job up again.
+    pub taken_up: u32,
+    pub gaps: Vec<IdlePeriod>,
+    pub stopping: bool,
+    pub sealing: bool,
+    /// The job was ended before its change had gone back to the checkout, which waits for `resume`.
+    pub merge_is_put_off: bool,
+    pub limit_reached: Option<Limit>,
+    pub end: Option<End>,
+    pub caveats: Vec<Caveat>,
+    /// The human has clarified a crux since the job last ended.
+    pub clarifying: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TreeSeen {
+    pub at: Time,
+    pub tree: TreeId,
+}
+
+impl Focus {
+    pub fn open(brief: Brief, settings: Settings, at: Time) -> Self {
+        Self {
+            brief,
+            settings,
+            revision: 0,
+            machine: Machine::default(),
+            attachments: vec![],
+            opened: at,
+            updated: at,
+            seq: 1,
+            began: None,
+            has_branched: false,
+            others_spent_usd: 0.0,
+            was_continued: false,
+            update: None,
+            landings: vec![],
+            copied_from: None,
+            unmerged: None,
+            edited_meanwhile: vec![],
+            was_taken: false,
+            in_place_until: None,
+            routed: None,
+            pending_stages: None,
+            pass_from: StageId(0),
+            has_reopened: false,
+            stages: vec![],
+            ledger: Ledger::default(),
+            calls: vec![],
+            unsettled: BTreeSet::new(),
+            check: None,
+            last_check: CheckId(0),
+            trial: TestBaseline::default(),
+            found_needs: vec![],
+            has_met_needs: false,
+            harm: vec![],
+            tree_seen: None,
+            moved_later: None,
+            availabilities: BTreeMap::new(),
+            absences: vec![],
+            cost_usd: None,
+            steering: vec![],
+            withheld: vec![],
+            gates: BTreeMap::new(),
+            gates_to_write: BTreeMap::new(),
+            gates_asked: BTreeSet::new(),
+            hold: None,
+            wait: None,
+            trouble: None,
+            troubles: 0,
+            taken_up: 0,
+            gaps: vec![],
+            stopping: false,
+            sealing: false,
+            merge_is_put_off: false,
+            limit_reached: None,
+            end: None,
+            caveats: vec![],
+            clarifying: false,
+        }
+    }
+
+    pub fn choices(&self) -> &Choices {
+        &self.settings.choices
+    }
+
+    /// The project's settings, with what the tests were found to need.
+    pub fn project_settings(&self) -> ProjectSettings {
+        self.settings.project.granting(&self.found_needs)
+    }
+
+    pub fn topic(&self) -> &str {
+        self.choices().topic.as_deref().unwrap_or(&self.brief.name)
+    }
+
+    /// The focus's folder as gates' paths begin with it.
+    pub(in crate::engine) fn folder(&self) -> String {
+        format!(".paircode/{}/", self.brief.name)
+    }
+
+    pub fn state(&self) -> State {
+        match (&self.end, &self.hold) {
+            (Some(End::Done), _) => State::Done,
+            (Some(End::Stopped(_)), _) => State::Stopped,
+            (Some(End::Failed(_)), _) => State::Failed,
+            _ if !self.gates.is_empty() => State::Paused,
+            (_, Some(Hold::Problem(_) | Hold::Unconfirmed)) => State::Paused,
+            (_, Some(Hold::Queue(_) | Hold::Turn(_))) => State::Queued,
+            _ if self.wait.is_some() => State::Waiting,
+            _ => State::Running,
+        }
+    }
+
+    /// It goes on only after `paircode resume`.
+    pub fn parked(&self) -> bool {
+        self.end.is_none() && self.wait.as_ref().is_some_and(|wait| wait.until.is_none())
+    }
+
+    /// Nothing happens until the human gives an order.
+    pub fn stands_still(&self) -> bool {
+        self.end.is_some() || self.parked()
+    }
+
+    /// The job is done, every stage since the last `--continue` has its approval, and nothing is
+    /// left for the human.
+    pub fn agreed(&self) -> bool {
+        self.end == Some(End::Done)
+            && self.caveats.is_empty()
+            && self.pass().iter().all(|stage| stage.approval.is_some())
+            && self.ledger.with_fate(Fate::Disputed).next().is_none()
+            && !self.has_unheard_decision()
+    }
+
+    pub fn result(&self) -> Option<JobResult> {
+        match self.end {
+            Some(End::Done) if self.agreed() && self.unmerged.is_none() => Some(JobResult::Agreed),
+            Some(End::Done) if self.is_question() => Some(JobResult::Answered),
+            Some(End::Done) => Some(JobResult::NeedsYou),
+            _ => None,
+        }
+    }
+
+    /// In an agreed job, what only reviewers had in their prompts.
+    pub fn steering_that_no_writer_got(&self) -> impl Iterator<Item = &Steering> {
+        let last_written = self
+            .calls
+            .iter()
+            .rfind(|call| call.could_act() && call.order.agent.is_alpha());
+        let agreed = self.agreed();
+        self.steering.iter().filter(move |steering| {
+            agreed && last_written.is_some_and(|call| call.id < steering.from_call)
+        })
+    }
+
+    /// The human has decided a crux, and nobody who could act on that has been called since.
+    pub fn has_unheard_decision(&self) -> bool {
+        let last_heard = self
+            .calls
+            .iter()
+            .rfind(|call| call.could_act())
+            .map(|call| call.seq);
+        let decided = self.ledger.with_fate(Fate::Decided);
+        let mut decisions = decided.filter_map(|finding| finding.thread.last());
+        decisions.any(|decision| Some(decision.when.seq) > last_heard)
+    }
+
+    /// The stages since the last `--continue`.
+    pub fn pass(&self) -> &[Stage] {
+        self.stages.get(self.pass_from.0..).unwrap_or_default()
+    }
+
+    /// The stage under way.
+    pub fn stage(&self) -> Option<&Stage> {
+        self.stages.last().filter(|stage| stage.outcome.is_none())
+    }
+
+    pub fn stage_at(&self, id: StageId) -> Option<&Stage> {
+        self.stages.get(id.0)
+    }
+
+    pub fn stages_before(&self, stage: &Stage) -> &[Stage] {
+        self.stages.get(..stage.id.0).unwrap_or_default()
+    }
+
+    /// The stages that have not begun, or `None` while alpha has yet to pick them.
+    pub fn remaining(&self) -> Option<Vec<StageKind>> {
+        if let Some(queue) = &self.pending_stages {
+            return Some(queue.clone());
+        }
+        let chosen = self.choices().flow();
+        let mut flow = if chosen.is_empty() {
+            self.routed.clone()?
+        } else {
+            chosen.to_vec()
+        };
+        for stage in &self.stages {
+            if let Some(index) = flow.iter().position(|kind| *kind == stage.kind) {
+                flow.remove(index);
+            }
+        }
+        Some(flow)
+    }
+
+    /// Whether the job is to start from the user's checkout or to change it, so that another such
+    /// job must wait.
+    pub fn needs_tree(&self) -> bool {
+        let builds_later = self
+            .remaining()
+            .unwrap_or_default()
+            .contains(&StageKind::Execute);
+        let has_built = self.pass().iter().any(Stage::executes);
+        // A review that waits for the human has left nothing in the tree.
+        let rests = self.awaits_turn() || self.review_only() && self.parked();
+        let is_under_way = self.end.is_none() && !rests;
+        is_under_way && self.brief.worktree.is_none() && (builds_later || has_built)
+    }
+
+    /// The user's own change, while the stage under way is the review of it.
+    pub fn own_change(&self) -> Option<&ReviewTarget> {
+        if self.stages.len() == 1 {
+            self.brief.review.as_ref()
+        } else {
+            None
+        }
+    }
+
+    /// `paircode review` without `--fix`: alpha takes no part.
+    pub fn review_only(&self) -> bool {
+        self.own_change().is_some_and(|change| !change.fix)
+    }
+
+    /// It is `paircode ask`, and has not been carried on since.
+    pub fn is_question(&self) -> bool {
+        match &self.stages[..] {
+            [] => self.brief.question,
+            [only] => self.only_answers(only),
+            _ => false,
+        }
+    }
+
+    /// The stage holds the answers to `paircode ask`, which were never to be reviewed.
+    pub fn only_answers(&self, stage: &Stage) -> bool {
+        self.brief.question && stage.id == StageId(0) && stage.kind == StageKind::Ask
+    }
+
+    pub fn availability(&self, agent: &AgentId) -> Availability {
+        self.availabilities.get(agent).cloned().unwrap_or_default()
+    }
+
+    pub fn available(&self, agent: &AgentId) -> bool {
+        self.settings.roster.get(agent).is_some()
+            && self
+                .availabilities
+                .get(agent)
+                .is_none_or(Availability::can_be_called)
+    }
+
+    /// Alpha, or its fallback while alpha is out.
+    pub fn acting_alpha(&self) -> Option<&AgentId> {
+        self.settings
+            .roster
+            .alphas()
+            .map(|agent| &agent.id)
+            .find(|id| self.available(id))
+    }
+
+    pub fn peers(&self) -> impl Iterator<Item = &AgentId> {
+        self.settings.roster.peers.iter().map(|peer| &peer.id)
+    }
+
+    pub fn call(&self, id: CallId) -> Option<&Call> {
+        self.calls.get(id.0)
+    }
+
+    pub fn next_call(&self) -> CallId {
+        CallId(self.calls.len())
+    }
+
+    pub fn calls_from(&self, first: CallId) -> &[Call] {
+        self.calls.get(first.0..).unwrap_or_default()
+    }
+
+    pub fn unsettled_calls(&self) -> impl Iterator<Item = &Call> {
+        self.unsettled.iter().filter_map(|id| self.call(*id))
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &Call> {
+        self.unsettled_calls()
+            .filter(|call| call.state == CallState::Running)
+    }
+
+    pub fn stage_calls(&self, stage: &Stage) -> &[Call] {
+        let end = self
+            .stages
+            .get(stage.id.0 + 1)
+            .map_or(self.next_call(), |next| next.first_call);
+        self.calls
+            .get(stage.first_call.0..end.0)
+            .unwrap_or_default()
+    }
+
+    /// Open findings that the stage under way can settle.
+    pub fn live(&self) -> impl Iterator<Item = &Finding> {
+        let executes = self.stage().is_some_and(Stage::executes);
+        self.ledger
+            .with_fate(Fate::Open)
+            .filter(move |finding| (executes || !finding.about_code) && !self.is_note(finding))
+    }
+
+    /// A minor finding on a document whose stage is over. Later stages read it, and nobody answers.
+    pub fn is_note(&self, finding: &Finding) -> bool {
+        let is_over = self.stage().is_none_or(|it| it.id != finding.raised.stage);
+        finding.fate == Fate::Open && !finding.serious() && !finding.about_code && is_over
+    }
+
+    /// Valid and complete reviews of the whole of one version, oldest first.
+    pub fn reviews_of<'a>(
+        &'a self,
+        stage: &Stage,
+        version: VersionId,
+    ) -> impl Iterator<Item = &'a Call> + use<'a> {
+        self.stage_calls(stage).iter().filter(move |call| {
+            call.order.judges()
+                && call.is_valid()
+                && call.order.version == version
+                && call.order.task.is_none()
+        })
+    }
+
+    pub fn is_reviewed(&self, stage: &Stage, version: VersionId) -> bool {
+        let rounds = self.reviews_of(stage, version).map(|call| call.order.round);
+        let parts = stage.checkpoint(version).and_then(|it| it.parts);
+        rounds.collect::<BTreeSet<_>>().len() >= parts.unwrap_or(1) as usize
+    }
+
+    /// The version that stands as a stage's result: the last one that was reviewed, if any was.
+    /// Code is always as alpha left it.
+    pub fn final_version(&self, stage: &Stage) -> VersionId {
+        if stage.executes() || stage.outcome == Some(Outcome::Sealed) {
+            return stage.latest();
+        }
+        stage
+            .version_ids()
+            .rfind(|version| self.is_reviewed(stage, *version))
+            .unwrap_or(stage.latest())
+    }
+
+    pub fn verdict(&self, stage: &Stage) -> Option<&ReplyBlock> {
+        self.call(stage.verdict?)?.block()
+    }
+
+    /// The call in which alpha last wrote. What it claims there is reviewed, and is its verdict.
+    pub fn last_writing(&self, stage: &Stage) -> Option<&Call> {
+        self.call(stage.versions.iter().rev().find_map(Version::call)?)
+    }
+
+    /// What the whole change is compared with. Code that an earlier pass left without approval is
+    /// part of it.
+    pub fn review_base<'a>(&'a self, stage: &'a Stage) -> Option<&'a Checkpoint> {
+        let earlier = self.stages_before(stage).iter().rev();
+        let mut first = stage;
+        for build in earlier.filter(|earlier| earlier.base.is_some()) {
+            if first.update.is_some() {
+                break;
+            }
+            if build.approval.is_some() {
+                // Edits in a worktree between two passes land with the change.
+                let approved = build
+                    .last_checkpoint()
+                    .filter(|_| self.was_in_a_worktree(first, VersionId::BASE));
+                let base = first.base.as_ref()?;
+                return approved.filter(|it| it.tree != base.tree).or(Some(base));
+            }
+            first = build;
+        }
+        first.base.as_ref()
+    }
+
+    /// The latest state of a full-fork peer's own solution in a stage.
+    pub fn fork(&self, stage: &Stage, peer: &AgentId) -> Option<&Patch> {
+        if self.settings.roster.get(peer)?.options.mode != Mode::FullFork {
+            return None;
+        }
+        let own_calls = self
+            .stage_calls(stage)
+            .iter()
+            .filter(|call| call.order.agent == *peer);
+        own_calls.rev().find_map(|call| call.reply.patch.as_ref())
+    }
+
+    /// An agent's calls in a stage, oldest first.
+    pub fn calls_of<'a>(
+        &'a self,
+        stage: &Stage,
+        agent: &'a AgentId,
+    ) -> impl DoubleEndedIterator<Item = &'a Call> + use<'a> {
+        let calls = self.stage_calls(stage).iter();
+        calls.filter(move |call| call.order.agent == *agent)
+    }
+
+    /// A peer's latest review or final in a stage, of those that counted.
+    pub fn last_review(&self, stage: &Stage, peer: &AgentId) -> Option<&Call> {
+        let mut calls = self.stage_calls(stage).iter();
+        calls.rfind(|call| call.order.agent == *peer && call.order.judges() && call.counts())
+    }
+
+    /// A peer's own work in a stage: its cold draft, or its latest revision of it.
+    pub fn draft_of(&self, stage: &Stage, peer: &AgentId) -> Option<&str> {
+        let mut calls = self.stage_calls(stage).iter();
+        let call = calls.rfind(|call| call.order.agent == *peer && call.produced.is_some())?;
+        if call.order.step == Step::Draft {
+            Some(&call.reply.prose)
+        } else {
+            Some(&call.block()?.draft)
+        }
+    }
+
+    /// The calls that both sides have made in the current round of a crux.
+    pub fn crux_calls<'a>(
+        &'a self,
+        finding: &'a Finding,
+    ) -> impl DoubleEndedIterator<Item = &'a Call> {
+        let from = finding
+            .crux
+            .as_ref()
+            .map_or(self.next_call(), |crux| crux.from);
+        let calls = self.calls_from(from).iter();
+        calls.filter(|call| call.order.step == Step::Crux && call.order.findings == [finding.id])
+    }
+
+    /// No call is left to begin that could change the work or object to it.
+    pub fn is_past_steering(&self) -> bool {
+        let in_last_stage = self
+            .remaining()
+            .is_some_and(|remaining| remaining.is_empty());
+        in_last_stage
+            && self
+                .stage()
+                .is_none_or(|stage| stage.phase == Phase::Verdict)
+    }
+
+    pub(in crate::engine) fn moment(&self) -> Moment {
+        let stage = self.stages.last();
+        Moment {
+            at: self.updated,
+            seq: self.seq,
+            stage: stage.map_or(StageId(0), |stage| stage.id),
+            round: stage.map_or(0, |stage| stage.round),
+            version: stage.map_or(VersionId::BASE, Stage::latest),
+        }
+    }
+
+    /// Changes whenever the work or the ledger does.
+    pub(in crate::engine) fn progress_mark(&self, stage: &Stage) -> String {
+        let mut state = String::new();
+        if let Some(work) = stage.work() {
+            state += work
+                .checkpoint
+                .as_ref()
+                .map_or(&work.text, |checkpoint| &checkpoint.tree.0);
+        }
+        for finding in self.ledger.iter() {
+            state += &format!("\n{} {}", finding.fate, finding.contested);
+        }
+        crate::text::sha256(state)[..16].into()
+    }
+}

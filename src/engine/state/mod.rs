@@ -1,0 +1,11 @@
+//! The state of a job. Only `apply` changes it, and code outside the engine reads it through
+//! methods.
+
+pub mod brief;
+pub mod checkout;
+pub mod focus;
+pub mod landed;
+pub mod lifecycle;
+pub mod stage;
+pub mod tree;
+pub mod update;

@@ -1,0 +1,216 @@
+//! What `agreed` needs. An [`Approval`] can be built only here, and only from evidence.
+//!
+//! Nothing in this file may pass because something is absent: each condition asks for a fact.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::agents::reply::Stance;
+use crate::engine::checks::check::CheckStatus;
+use crate::engine::ids::{AgentId, CallId, FindingId, TreeId, VersionId};
+use crate::engine::words::is_default;
+
+/// All that is known of a stage's latest version.
+#[derive(Clone, Debug)]
+pub struct Evidence {
+    pub version: VersionId,
+    /// One for each peer that has said anything of the work.
+    pub last_words: Vec<LastWord>,
+    /// Blockers and major findings.
+    pub open: Vec<FindingId>,
+    pub disputed: Vec<FindingId>,
+    /// Alpha's verdict could not be read, and so may have been a reason to stop.
+    pub alpha_unclear: bool,
+    /// `None` for a document.
+    pub code: Option<CodeEvidence>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LastWord {
+    pub peer: AgentId,
+    pub call: CallId,
+    pub stance: Stance,
+    pub version: VersionId,
+    /// Its prompt held all of the work, and not a part or one task.
+    pub saw_all: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct CodeEvidence {
+    /// The version's checkpoint: what reviewers are shown, and what `diff` prints.
+    pub checkpoint: Option<TreeId>,
+    /// What was on disk after the last call and the last command had ended.
+    pub on_disk: Option<TreeId>,
+    pub verify: VerifyEvidence,
+    /// Files that verify rewrites each time, so that the tree it passed on is never the one it
+    /// leaves.
+    pub rewritten_by_verify: Vec<String>,
+    /// Files from which a secret was taken out, and which have not been mended since.
+    pub blanked: Vec<String>,
+    pub work: Option<WorkDone>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum VerifyEvidence {
+    NoCommand,
+    NotYet,
+    Ran(CheckStatus),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkDone {
+    Change,
+    /// With alpha's reason, which the reviewers were shown.
+    NoneNeeded(String),
+}
+
+/// The first condition that is not met.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shortfall {
+    OpenFinding(FindingId),
+    Red,
+    Untested,
+    VerifyRewrites(Vec<String>),
+    Secret(Vec<String>),
+    TreeNotSeen,
+    NoWork,
+    Dispute(FindingId),
+    Objection(AgentId),
+    UnclearReview(AgentId),
+    UnclearAlpha,
+    NoYes,
+}
+
+/// These peers saw all of this version and said yes, and for code, this is the tree that they
+/// meant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    version: VersionId,
+    by: Vec<Yes>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    code: Option<ApprovedCode>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Yes {
+    peer: AgentId,
+    call: CallId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct ApprovedCode {
+    tree: TreeId,
+    /// Verify passed on it. False only where there is no command.
+    verified: bool,
+    work: WorkDone,
+}
+
+impl Approval {
+    pub(in crate::engine) fn earn(evidence: &Evidence) -> Result<Self, Shortfall> {
+        if let Some(finding) = evidence.open.first() {
+            return Err(Shortfall::OpenFinding(*finding));
+        }
+        let code = evidence.code.as_ref().map(approved_code).transpose()?;
+        no_no(evidence)?;
+        let by = yeses(evidence)?;
+        Ok(Self {
+            version: evidence.version,
+            by,
+            code,
+        })
+    }
+
+    /// Format 1 logged `agreed` by the rules of its day, and without its grounds. Only the upgrade
+    /// may call this.
+    pub(in crate::engine) fn granted_by_format_1(version: VersionId) -> Self {
+        Self {
+            version,
+            by: vec![],
+            code: None,
+        }
+    }
+
+    pub fn approvers(&self) -> impl Iterator<Item = &AgentId> {
+        self.by.iter().map(|yes| &yes.peer)
+    }
+
+    /// Why the approved result of `execute` is no change at all.
+    pub fn no_change_reason(&self) -> Option<&str> {
+        match &self.code.as_ref()?.work {
+            WorkDone::NoneNeeded(reason) => Some(reason),
+            WorkDone::Change => None,
+        }
+    }
+}
+
+/// At least one peer agreed with this very version, having seen all of it.
+fn yeses(evidence: &Evidence) -> Result<Vec<Yes>, Shortfall> {
+    let approves = |word: &&LastWord| {
+        word.stance == Stance::Approve && word.version == evidence.version && word.saw_all
+    };
+    let approving = evidence.last_words.iter().filter(approves);
+    let by: Vec<_> = approving
+        .map(|word| Yes {
+            peer: word.peer.clone(),
+            call: word.call,
+        })
+        .collect();
+    if by.is_empty() {
+        Err(Shortfall::NoYes)
+    } else {
+        Ok(by)
+    }
+}
+
+fn no_no(evidence: &Evidence) -> Result<(), Shortfall> {
+    if let Some(finding) = evidence.disputed.first() {
+        return Err(Shortfall::Dispute(*finding));
+    }
+    for word in &evidence.last_words {
+        match word.stance {
+            // A no to an earlier version lives on in its findings, which the ledger has followed
+            // since.
+            Stance::Object if word.version == evidence.version => {
+                return Err(Shortfall::Objection(word.peer.clone()));
+            }
+            Stance::Unclear => return Err(Shortfall::UnclearReview(word.peer.clone())),
+            Stance::Object | Stance::Approve | Stance::Silent => {}
+        }
+    }
+    if evidence.alpha_unclear {
+        Err(Shortfall::UnclearAlpha)
+    } else {
+        Ok(())
+    }
+}
+
+fn approved_code(code: &CodeEvidence) -> Result<ApprovedCode, Shortfall> {
+    let verified = match code.verify {
+        VerifyEvidence::Ran(CheckStatus::Green) => true,
+        VerifyEvidence::NoCommand => false,
+        VerifyEvidence::Ran(CheckStatus::Red | CheckStatus::NotRun) => return Err(Shortfall::Red),
+        VerifyEvidence::NotYet => return Err(Shortfall::Untested),
+    };
+    if !code.blanked.is_empty() {
+        return Err(Shortfall::Secret(code.blanked.clone()));
+    }
+    let tree = one_tree(code)?;
+    let work = code.work.clone().ok_or(Shortfall::NoWork)?;
+    Ok(ApprovedCode {
+        tree,
+        verified,
+        work,
+    })
+}
+
+/// What was reviewed, what verify passed on, what `diff` prints and what is on disk.
+fn one_tree(code: &CodeEvidence) -> Result<TreeId, Shortfall> {
+    if !code.rewritten_by_verify.is_empty() {
+        return Err(Shortfall::VerifyRewrites(code.rewritten_by_verify.clone()));
+    }
+    match (&code.checkpoint, &code.on_disk) {
+        (Some(checkpoint), Some(on_disk)) if checkpoint == on_disk => Ok(checkpoint.clone()),
+        _ => Err(Shortfall::TreeNotSeen),
+    }
+}

@@ -1,0 +1,6 @@
+//! The rules that say what a job has come to, and what the user should do next.
+
+pub mod approval;
+pub mod evidence;
+pub mod review;
+pub mod unmet;

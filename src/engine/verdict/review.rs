@@ -1,0 +1,127 @@
+//! `paircode review`: how a large change is read in parts, what a later review takes over, and
+//! whether the change passes.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::agents::call::Call;
+use crate::engine::agents::reply::{Objection, Severity, Stance};
+use crate::engine::event::Event;
+use crate::engine::ids::{AgentId, FindingId};
+use crate::engine::ledger::{Fate, Finding, FindingChange};
+use crate::engine::op::ReviewSplit;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::End;
+use crate::engine::state::stage::Stage;
+
+/// A finding that the user wants to hear no more of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dismissal {
+    pub file: String,
+    pub title: String,
+    pub severity: Severity,
+    pub why: String,
+}
+
+impl Dismissal {
+    /// Lines move, so only the file and the words of the title count. A graver finding is new, and
+    /// so is every bare no, since all have one title.
+    pub fn covers(&self, says: &Objection) -> bool {
+        let same_words = Objection::new(says.severity, self.title.clone(), String::new());
+        let is_the_same = self.file == says.file() && same_words.gist() == says.gist();
+        is_the_same && says.severity >= self.severity && !says.is_a_bare_no
+    }
+}
+
+impl Focus {
+    /// The change under review may be a stranger's.
+    pub fn is_of_a_stranger(&self) -> bool {
+        self.brief
+            .review
+            .as_ref()
+            .is_some_and(|it| it.head.is_some())
+    }
+
+    pub fn runs_nothing(&self) -> bool {
+        self.brief.review.as_ref().is_some_and(|it| it.is_only_read)
+    }
+
+    pub fn division(&self) -> Option<ReviewSplit> {
+        let change = self.own_change().filter(|change| !change.fix)?;
+        Some(ReviewSplit {
+            part_bytes: change.part_bytes?,
+            read_before: change.read_before.clone(),
+        })
+    }
+
+    /// The user's change has been read whole, and the job is over.
+    pub fn is_read_whole(&self) -> bool {
+        let is_reviewed = |stage: &Stage| self.is_reviewed(stage, stage.latest());
+        self.end == Some(End::Done) && self.stages.last().is_some_and(is_reviewed)
+    }
+
+    /// A later review may go by it: every peer has had its say on all of it, and made itself clear.
+    pub fn can_be_remembered(&self) -> bool {
+        let Some(stage) = self.stages.last().filter(|_| self.review_only()) else {
+            return false;
+        };
+        let is_clear = |call: &Call| {
+            let has_decided = matches!(call.stance, Some(Stance::Approve | Stance::Object));
+            has_decided || self.ledger.iter().any(Finding::serious)
+        };
+        let has_read = |peer: &AgentId, part| {
+            let mut reviews = self.reviews_of(stage, stage.latest());
+            reviews.any(|it| it.order.agent == *peer && it.order.round == part && is_clear(it))
+        };
+        let mut parts = 1..=stage.parts().unwrap_or(1);
+        let is_as_asked = self.steering.is_empty();
+        is_as_asked
+            && self.is_read_whole()
+            && parts.all(|part| self.peers().all(|peer| has_read(peer, part)))
+    }
+
+    /// Those that are unsettled and not dismissed, gravest first.
+    pub fn standing_findings(&self, dismissed: &[Dismissal]) -> Vec<&Finding> {
+        let stands = |finding: &&Finding| {
+            matches!(finding.fate, Fate::Open | Fate::Disputed)
+                && !dismissed.iter().any(|it| it.covers(&finding.says))
+        };
+        let mut findings: Vec<_> = self.ledger.iter().filter(stands).collect();
+        findings.sort_by_key(|finding| finding.says.severity);
+        findings
+    }
+
+    /// With `fail_on`, only findings of that gravity count, and neither a bare no nor the tests.
+    pub fn passes_review(&self, dismissed: &[Dismissal], fail_on: Option<Severity>) -> bool {
+        let standing = self.standing_findings(dismissed);
+        if let Some(least) = fail_on {
+            let fails = |it: &&Finding| it.says.severity <= least && !it.says.is_a_bare_no;
+            return self.is_read_whole() && !standing.iter().any(fails);
+        }
+        let is_red = self.stages.last().is_some_and(Stage::red);
+        let had_objections = self.standing_findings(&[]).iter().any(|it| it.serious());
+        let all_are_dismissed = had_objections && !standing.iter().any(|it| it.serious());
+        let passes_by_dismissal = all_are_dismissed && self.is_read_whole() && !is_red;
+        self.agreed() || passes_by_dismissal
+    }
+
+    /// The first events of a review that starts from this one's findings. Unless alpha is to answer
+    /// them first, their owners are asked to rule on them.
+    pub fn findings_to_carry(&self, dismissed: &[Dismissal], for_alpha: bool) -> Vec<Event> {
+        let mut events = vec![];
+        for (index, old) in self.standing_findings(dismissed).into_iter().enumerate() {
+            let mut says = old.says.clone();
+            // The files that its command needs were in its author's copy, and stay behind.
+            let patch = old.call.and_then(|id| self.call(id)?.reply.patch.as_ref());
+            says.repro
+                .take_if(|_| patch.is_some() || !says.files.is_empty());
+            says.repeats = None;
+            let finding = FindingId(index + 1);
+            let author = old.author.clone();
+            let carried = FindingChange::Carried { says, author };
+            let shown = (!for_alpha).then_some(FindingChange::Shown);
+            let changes = [carried].into_iter().chain(shown);
+            events.extend(changes.map(|change| Event::Finding { finding, change }));
+        }
+        events
+    }
+}
