@@ -10,7 +10,7 @@ use super::shared::checkout::Checkout;
 use super::shared::job_worktree::JobWorktree;
 use crate::app::session::Session;
 use crate::daemon::ref_prefix;
-use crate::engine::{End, Focus, Stage};
+use crate::engine::{CleanFacts, Focus, KeepReason};
 use crate::store::jobs::JobDir;
 use crate::store::{FocusDir, files, lanes};
 use crate::workspace::copy::worktree;
@@ -76,7 +76,9 @@ pub fn run(
     let jobs = checkout.jobs()?;
     for (dir, focus) in &jobs {
         if only.as_ref().is_none_or(|only| only == dir) {
-            let is_awaited = jobs.iter().any(|(_, other)| awaits(other, dir));
+            let is_awaited = jobs
+                .iter()
+                .any(|(_, other)| other.waits_to_start_from(focus));
             cleaning.job(dir, focus, is_awaited)?;
         }
     }
@@ -84,10 +86,6 @@ pub fn run(
         cleaning.copies()?;
     }
     Ok(cleaning.freed)
-}
-
-fn awaits(focus: &Focus, other: &FocusDir) -> bool {
-    focus.after() == Some(&other.name) && focus.awaits_worktree()
 }
 
 impl Cleaning<'_> {
@@ -137,21 +135,16 @@ impl Cleaning<'_> {
     }
 
     fn why_it_is_needed(&self, focus: &Focus, is_awaited: bool) -> Option<String> {
-        if focus.end.is_none() {
-            return Some(format!("it is {}", focus.state()));
-        }
-        let is_on_a_branch = focus.landed_on_a_branch().is_some();
-        let has_built = focus.end == Some(End::Done) && focus.stages.iter().any(Stage::executes);
-        let is_a_finished_review = has_built && focus.review_only();
-        if is_on_a_branch || is_a_finished_review || self.request.drops_unlanded {
-            None
-        } else if is_awaited {
-            Some(format!("another job is to start from it; {DROP}"))
-        } else if has_built && self.checkout.has_change_of(focus) {
-            None
-        } else {
-            Some(format!("it has not landed; {DROP}"))
-        }
+        let facts = CleanFacts {
+            drops_unlanded: self.request.drops_unlanded,
+            is_awaited,
+            head_has_change: || self.checkout.has_change_of(focus),
+        };
+        Some(match focus.why_it_is_kept(facts)? {
+            KeepReason::Live(state) => format!("it is {state}"),
+            KeepReason::Awaited => format!("another job is to start from it; {DROP}"),
+            KeepReason::NotLanded => format!("it has not landed; {DROP}"),
+        })
     }
 
     /// The next job makes them again, and installs their dependencies again.

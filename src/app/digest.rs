@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use super::shared::checkout::Checkout;
 use crate::app::session::Session;
+use crate::engine::{ChangeInGit, Standing};
 use crate::engine::{CommitId, CommitRange, DiffStat, Focus};
-use crate::report::digest::{Conflict, Digest, GitFacts, Standing};
+use crate::report::digest::{Conflict, Digest, GitFacts};
 use crate::store::{files, log};
 use crate::workspace::change::Change;
 use crate::workspace::{Repo, merge};
@@ -72,14 +73,14 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Resu
     for (index, job) in jobs.iter().enumerate() {
         let spans = job.spans_from(job.unlanded_from());
         let can_land = matches!(
-            Standing::of(job),
+            job.standing(ChangeInGit::Fits),
             Standing::Ready | Standing::NeedsYou | Standing::Pushed
         );
         if spans.is_empty() || !can_land {
             continue;
         }
         if !checkout.has_refs_of(job)? {
-            in_git[index].is_cleaned = true;
+            in_git[index].change = ChangeInGit::Cleaned;
             continue;
         }
         let (size, paths) = measure(repo, &spans)?;
@@ -100,9 +101,10 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Resu
         }
         let merged = merge::lay_on(repo, &spans, before.map_or(head, |it| &it.result))?;
         if !merged.conflicts.is_empty() {
+            in_git[index].change = ChangeInGit::ConflictsWithHead;
             in_git[index].with_head = Some(Conflict::new(branch, merged.conflicts));
         } else if merged.commit == *head {
-            in_git[index].is_in_head = true;
+            in_git[index].change = ChangeInGit::InHead;
         } else {
             let line = before
                 .iter()

@@ -6,7 +6,7 @@ use super::args::{SendArgs, TakeArgs};
 use super::print::{self, OutputStream};
 use crate::app::Session;
 use crate::app::transfer::{self, Arrived, RemoteJob, RemoteListing, SendRequest, SentJob, Taken};
-use crate::engine::End;
+use crate::engine::{ChangeInGit, NextAction};
 use crate::report::status::Summary;
 use crate::text;
 
@@ -83,9 +83,9 @@ fn show_arrival(arrived: &Arrived) {
     for command in &arrived.untrusted {
         say!("  {command}");
     }
-    let next = match focus.end {
-        Some(End::Done) => "report",
-        _ => "drive --continue",
+    let next = match focus.next_action(ChangeInGit::Fits) {
+        NextAction::CarryOn => "drive --continue",
+        _ => "report",
     };
     say!("Next: `paircode {next} --focus {}`", dir.number());
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inbox::Inbox;
 use crate::agent::{self, Profile};
+use crate::engine::DailySpending;
 use crate::engine::{Agent, AgentId, Call, Quota, Time, Unavailability, UnavailableReason};
 use crate::locked;
 use crate::store::env::Env;
@@ -41,7 +42,7 @@ struct AccountBook {
     asking: BTreeMap<String, Arc<Mutex<()>>>,
     day: NaiveDate,
     /// By account and agent.
-    spent: BTreeMap<String, Spent>,
+    spent: BTreeMap<String, DailySpending>,
     #[serde(skip)]
     flying: BTreeMap<String, usize>,
     /// For each login: when its last call began, and until when that call goes alone.
@@ -49,12 +50,6 @@ struct AccountBook {
     warm: BTreeMap<String, (Time, Time)>,
     #[serde(skip)]
     waiting: BTreeMap<String, Inbox>,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Spent {
-    requests: u64,
-    usd: f64,
 }
 
 pub struct CallRequest<'a> {
@@ -117,29 +112,8 @@ impl Accounts {
             .get(&spending_key(account, &agent.id))
             .copied()
             .unwrap_or_default();
-        let requests = agent
-            .options
-            .daily_budget_requests
-            .filter(|budget| spent.requests >= *budget)
-            .map(|budget| crate::text::count(budget as usize, "request"));
-        if let Some(budget) = requests.or(agent
-            .options
-            .daily_budget_usd
-            .filter(|budget| spent.usd >= *budget)
-            .map(|budget| format!("${budget}")))
-        {
-            let midnight = (today + Days::new(1))
-                .and_time(NaiveTime::MIN)
-                .and_local_timezone(Local)
-                .earliest();
-            let until =
-                Some(midnight.map_or(now + TimeDelta::hours(1), |midnight| midnight.to_utc()));
-            return Admission::Out(Unavailability {
-                why: UnavailableReason::Budget,
-                since: now,
-                until,
-                detail: format!("its daily budget of {budget} is used up"),
-            });
+        if let Some(out) = spent.keeps_out(agent, now, next_midnight(now)) {
+            return Admission::Out(out);
         }
         let full = state.flying.values().sum::<usize>() >= application.max_calls
             || state
@@ -164,7 +138,7 @@ impl Accounts {
             .spent
             .entry(spending_key(account, &agent.id))
             .or_default()
-            .requests += 1;
+            .add_request();
         if agent.options.daily_budget_requests.is_some() {
             self.save(&state);
         }
@@ -230,7 +204,7 @@ impl Accounts {
             return;
         }
         let spent = state.spent.entry(spending_key(account, &call.order.agent));
-        spent.or_default().usd += cost.unwrap_or(0.0);
+        spent.or_default().add_cost(cost.unwrap_or(0.0));
         let limited = if failure.is_some_and(|failure| failure.one_model) {
             model_key(account, call.sent.model.as_deref())
         } else {
@@ -267,6 +241,15 @@ impl AccountBook {
         known.update(quota, now);
         self.quota_heard.insert(account.into(), now);
     }
+}
+
+/// When the budgets start again. Where a change of the clocks skips midnight, it is in an hour.
+fn next_midnight(now: Time) -> Time {
+    let tomorrow = now.with_timezone(&Local).date_naive() + Days::new(1);
+    let midnight = tomorrow.and_time(NaiveTime::MIN).and_local_timezone(Local);
+    midnight
+        .earliest()
+        .map_or(now + TimeDelta::hours(1), |it| it.to_utc())
 }
 
 fn spending_key(account: &str, agent: &AgentId) -> String {

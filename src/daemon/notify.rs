@@ -7,8 +7,9 @@ use std::process::Command;
 use chrono::Utc;
 use serde_json::json;
 
+use crate::engine::ChangeInGit;
 use crate::engine::{Event, Focus, Hold};
-use crate::report::digest::{self, Standing};
+use crate::report::digest;
 use crate::report::status::Summary;
 use crate::report::{self, page};
 use crate::store::config::Config;
@@ -76,7 +77,7 @@ fn halts(focus: &Focus, event: &Event) -> bool {
 
 pub fn queue_is_over(project: &Project, jobs: &[FocusDir]) -> Notice {
     let focuses = jobs.iter().filter_map(|dir| log::load(dir).ok()?);
-    let counts = digest::counts(focuses.map(|focus| Standing::of(&focus)));
+    let counts = digest::counts(focuses.map(|focus| focus.standing(ChangeInGit::Fits)));
     let message = format!("The queue is through: {counts}. See `paircode report --all`.");
     let names: Vec<_> = jobs.iter().map(|dir| &dir.name).collect();
     let json = json!({

@@ -152,12 +152,11 @@ fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&ResumeRecord>) -> Resu
         log::load(dir)?;
     }
     read?;
-    let mut focus = replay
+    let focus = replay
         .focus
         .context("the focus's log is empty; start a new focus")?;
-    focus.brief.name = dir.name.clone();
     Ok(Stored {
-        focus,
+        focus: focus.in_folder(&dir.name),
         length: replay.offset,
         was_active,
     })

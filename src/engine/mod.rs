@@ -37,6 +37,7 @@ mod verdict;
 mod words;
 
 pub use agents::availability::{Availability, Unavailability, UnavailableReason};
+pub use agents::budget::DailySpending;
 pub use agents::call::{
     Call, CallDetails, CallOrder, CallResult, CallState, Failure, FailureKind, Judgement, Step,
     Usage,
@@ -53,9 +54,12 @@ pub use checks::check::{
     CheckReason, CheckResult, CheckStatus, Confinement, Fault, FaultSign, RunningCheck,
 };
 pub use checks::grants::{Diagnosis, Grants, Need, Suspect, diagnose, lines_to_add};
+pub use checks::runs::CheckRuns;
 pub use checks::spec::OfferedFile;
 pub use control::continuation::ContinuePlan;
+pub use delivery::cleanup::{CleanFacts, KeepReason};
 pub use delivery::landing::CommitPlan;
+pub use delivery::stacking::{ParentPull, PullState, Stack};
 pub use delivery::transfer::{Lineage, Relation, TreeToSend};
 pub use event::Event;
 pub use ids::{
@@ -108,5 +112,8 @@ pub use state::tree::{
 pub use state::update::{Update, UpdateStep};
 pub use upgrade::format_1::apply as apply_format_1;
 pub use verdict::approval::Shortfall;
+pub use verdict::memory::{Overlap, Recall, Reuse};
+pub use verdict::next_action::{ChangeInGit, NextAction, Standing};
 pub use verdict::review::Dismissal;
+pub use verdict::unseen::PromptFacts;
 pub use words::{Word, is_default, letters};

@@ -18,7 +18,7 @@ use anyhow::Result;
 pub use self::comments::{CommentLine, inert};
 pub use self::feedback::{Complaint, PullFeedback};
 pub use self::issue::IssueText;
-pub use self::pulls::{Pull, PullState};
+pub use self::pulls::Pull;
 use self::repository::Repository;
 use crate::store::env::Env;
 

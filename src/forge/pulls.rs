@@ -6,6 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::repository::Repository;
+use crate::engine::PullState;
 use crate::text;
 
 /// GitHub refuses a title or a description of more characters than these.
@@ -32,13 +33,6 @@ impl Pull {
             PullState::Closed => bail!("{} has been closed; reopen it first", self.url),
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PullState {
-    Open,
-    Closed,
-    Merged,
 }
 
 #[derive(Deserialize)]

@@ -9,6 +9,7 @@ use super::fit::{self, Prompt};
 use super::materials::Materials;
 use super::parts::{self, Gathered};
 use super::templates::Templates;
+use crate::engine::PromptFacts;
 use crate::engine::{
     Access, CallOrder, CallSpec, Focus, Lens, Mode, Stage, Step, TaskId, UpdateStep, Workplace,
 };
@@ -48,32 +49,15 @@ pub fn build(
     if !prompt.text.starts_with('#') {
         prompt.text.insert_str(0, "# Task\n\n");
     }
-    if order.judges() {
-        let unseen = unseen(focus, order, materials);
-        prompt.partial |= !unseen.is_empty();
-        prompt.cuts.extend(unseen);
-    } else {
-        prompt.partial = false;
-    }
-    Ok(prompt)
-}
-
-/// The parts of the work that no amount of room would put in the prompt.
-fn unseen(focus: &Focus, order: &CallOrder, materials: &Materials) -> Vec<String> {
-    let checkpoint = order
-        .stage
-        .and_then(|id| focus.stage_at(id)?.checkpoint(order.version));
-    let mut unseen = checkpoint
-        .map(|checkpoint| checkpoint.unseen.clone())
-        .unwrap_or_default();
     let changed = materials.ignored.iter().filter(|file| file.text.is_none());
-    unseen.extend(changed.map(|file| {
-        format!(
-            "{}, which git ignores and which has changed since",
-            file.path
-        )
-    }));
-    unseen
+    let facts = PromptFacts {
+        is_work_cut: prompt.partial,
+        changed_ignored_files: changed.map(|file| file.path.as_str()).collect(),
+    };
+    let omissions = focus.omissions(order, &facts);
+    prompt.partial = omissions.withholds_approval;
+    prompt.cuts.extend(omissions.unseen);
+    Ok(prompt)
 }
 
 /// Names from the project, for a line outside any fence.

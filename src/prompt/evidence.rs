@@ -26,8 +26,8 @@ pub fn pieces<'a>(
         body: Body::Text(facts(focus, stage, reader, folder).join("\n").into()),
     }];
     let work = stage.work();
-    let verify = work.and_then(|work| work.verify.as_ref());
-    match (verify, &stage.base_verify) {
+    let verify = work.and_then(|work| work.verify());
+    match (verify, stage.base_verify()) {
         (Some(ran), _) if ran.passed() => pieces.push(output("The tests pass", ran)),
         (Some(ran), _) if stage.inherited_red() => {
             pieces.push(output(
@@ -41,7 +41,7 @@ pub fn pieces<'a>(
         }
         (None, _) => {}
     }
-    for (check, ran) in work.iter().flat_map(|work| &work.crossed) {
+    for (check, ran) in work.iter().flat_map(|work| work.runs.iter()) {
         let (peer, title) = match check {
             CheckReason::ForkTests(peer) => {
                 (peer, "A reviewer's own tests fail on the author's code")
@@ -109,13 +109,12 @@ fn facts(focus: &Focus, stage: &Stage, reader: &AgentId, folder: &Path) -> Vec<S
 }
 
 fn about_the_tests(stage: &Stage, work: &Version, folder: &Path) -> Vec<String> {
-    let Some(ran) = &work.verify else {
+    let Some(ran) = work.verify() else {
         return vec![];
     };
     let mut facts = vec![];
     let old_failures = stage
-        .base_verify
-        .as_ref()
+        .base_verify()
         .map(CheckResult::failed_tests)
         .unwrap_or_default();
     if stage.inherited_red() {

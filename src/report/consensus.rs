@@ -203,7 +203,7 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
         format!("{} since the base", wording::stat(&checkpoint.total)),
         wording::tested(stage, version),
     ];
-    if let Some(ran) = &work.verify {
+    if let Some(ran) = work.verify() {
         facts.extend(
             ran.log
                 .as_ref()
@@ -289,7 +289,7 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
         ));
     }
     for (check, ran) in work
-        .crossed
+        .runs
         .iter()
         .filter(|(_, ran)| ran.status != CheckStatus::NotRun)
     {
@@ -381,11 +381,7 @@ pub fn iteration(focus: &Focus, stage: &Stage, number: VersionId) -> Option<(Str
         [wording::stat(&checkpoint.latest)].into_iter().chain(files),
     );
     page += &section("The whole change", code_facts(focus, stage, number));
-    if let Some(ran) = version
-        .verify
-        .as_ref()
-        .filter(|ran| !ran.output.trim().is_empty())
-    {
+    if let Some(ran) = version.verify().filter(|ran| !ran.output.trim().is_empty()) {
         page += &format!(
             "\n{}\n",
             text::fenced("text", text::tail(&ran.output, 6000))

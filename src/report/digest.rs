@@ -4,49 +4,21 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::cost::Cost;
+use super::next_action;
 use super::{evidence, html, page, wording};
+use crate::engine::{ChangeInGit, Standing};
 use crate::engine::{DiffStat, End, Fate, Focus, State};
 use crate::text::{self, cell};
 
-/// In the order of the page.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Standing {
-    Ready,
-    NeedsYou,
-    Failed,
-    UnderWay,
-    Pushed,
-    Landed,
-    /// It is done, and has nothing to land.
-    Finished,
-}
-
-impl Standing {
-    pub fn of(focus: &Focus) -> Self {
-        match &focus.end {
-            None if focus.state() == State::Paused || focus.parked() => Self::NeedsYou,
-            None => Self::UnderWay,
-            Some(_) if focus.is_all_pushed() => Self::Pushed,
-            Some(_) if focus.is_landed() => Self::Landed,
-            Some(End::Stopped(_) | End::Failed(_)) => Self::Failed,
-            _ if focus.is_question() => Self::Finished,
-            _ if !focus.agreed() => Self::NeedsYou,
-            _ if focus.is_ready_to_land() => Self::Ready,
-            _ => Self::Finished,
-        }
-    }
-
-    fn heading(self) -> &'static str {
-        match self {
-            Self::Ready => "Ready to land",
-            Self::NeedsYou => "Needs a decision",
-            Self::Failed => "Failed or stopped",
-            Self::UnderWay => "Under way",
-            Self::Pushed => "In a pull request",
-            Self::Landed => "Landed",
-            Self::Finished => "Nothing to land",
-        }
+fn heading(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Ready => "Ready to land",
+        Standing::NeedsYou => "Needs a decision",
+        Standing::Failed => "Failed or stopped",
+        Standing::UnderWay => "Under way",
+        Standing::Pushed => "In a pull request",
+        Standing::Landed => "Landed",
+        Standing::Finished => "Nothing to land",
     }
 }
 
@@ -54,7 +26,7 @@ impl Standing {
 pub fn counts(standings: impl Iterator<Item = Standing>) -> String {
     let mut standings: Vec<_> = standings.collect();
     standings.sort();
-    let count = |same: &[Standing]| format!("{}: {}", same[0].heading().to_lowercase(), same.len());
+    let count = |same: &[Standing]| format!("{}: {}", heading(same[0]).to_lowercase(), same.len());
     text::list(standings.chunk_by(PartialEq::eq).map(count), ", ")
 }
 
@@ -62,8 +34,7 @@ pub fn counts(standings: impl Iterator<Item = Standing>) -> String {
 #[derive(Clone, Default)]
 pub struct GitFacts {
     pub size: Option<DiffStat>,
-    pub is_in_head: bool,
-    pub is_cleaned: bool,
+    pub change: ChangeInGit,
     /// The job that it builds on, while that has not landed.
     pub lands_after: Option<String>,
     pub with_head: Option<Conflict>,
@@ -158,12 +129,7 @@ impl Digest {
 
 impl DigestEntry {
     fn of(focus: &Focus, in_git: GitFacts) -> Self {
-        let standing = match Standing::of(focus) {
-            _ if in_git.is_in_head => Standing::Landed,
-            _ if in_git.is_cleaned => Standing::Finished,
-            Standing::Ready if in_git.with_head.is_some() => Standing::NeedsYou,
-            standing => standing,
-        };
+        let standing = focus.standing(in_git.change);
         let conflicts = in_git.with_head.iter().chain(&in_git.with_jobs);
         let conflicts: Vec<_> = conflicts.cloned().collect();
         let warn = |it: &Conflict| {
@@ -177,15 +143,16 @@ impl DigestEntry {
                 "it may conflict with {jobs} that change the same files."
             ));
         }
+        let head = in_git.with_head.as_ref().map_or("HEAD", |it| &it.with);
         let lines = lines(focus, standing, &in_git);
         let plain = |line: &String| text::unescaped(line).replace('`', "");
         Self {
             name: focus.brief.name.clone(),
             title: focus.title(),
-            heading: standing.heading(),
+            heading: heading(standing),
             lines: lines.iter().map(plain).collect(),
             figures: figures(focus, &in_git),
-            next: next(focus, standing, &in_git),
+            next: next_action::command(focus, in_git.change, head),
             standing,
             warnings,
             conflicts,
@@ -200,8 +167,10 @@ fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
         .last()
         .map(|it| format!("It was {}.", wording::landing(it)));
     match standing {
-        _ if in_git.is_in_head => return vec!["HEAD has its change.".into()],
-        _ if in_git.is_cleaned => return vec!["Its checkpoints have been removed.".into()],
+        _ if in_git.change == ChangeInGit::InHead => return vec!["HEAD has its change.".into()],
+        _ if in_git.change == ChangeInGit::Cleaned => {
+            return vec!["Its checkpoints have been removed.".into()];
+        }
         Standing::Landed | Standing::Pushed => return landing.into_iter().collect(),
         _ => {}
     }
@@ -271,29 +240,4 @@ fn figures(focus: &Focus, in_git: &GitFacts) -> String {
         page::elapsed(focus),
         Cost::of(&focus.calls)
     )
-}
-
-fn next(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Option<String> {
-    let is_disputed = focus.ledger.with_fate(Fate::Disputed).next().is_some();
-    let behind = in_git
-        .with_head
-        .as_ref()
-        .filter(|_| focus.brief.worktree.is_some());
-    let command = match (standing, behind) {
-        (Standing::Landed | Standing::Finished, _) => return None,
-        (Standing::NeedsYou, Some(conflict)) if focus.agreed() => {
-            let base = shlex::try_quote(&conflict.with).ok()?;
-            format!("drive --continue --base {base}")
-        }
-        (Standing::Ready, _) if focus.pushed().is_some() => "land --pr".into(),
-        (Standing::Ready, _) => "land".into(),
-        (Standing::NeedsYou, _) if focus.end.is_none() => "resume".into(),
-        (Standing::NeedsYou, _) if is_disputed => "crux list".into(),
-        (Standing::NeedsYou, _) => "report".into(),
-        (Standing::Failed, _) if focus.awaits_turn() => "resume".into(),
-        (Standing::Failed | Standing::Pushed, _) => "drive --continue".into(),
-        (Standing::UnderWay, _) => "log -f".into(),
-    };
-    let number = focus.brief.name.split('-').nth(1)?;
-    Some(format!("paircode {command} --focus {number}"))
 }

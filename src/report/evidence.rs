@@ -42,7 +42,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         return vec![];
     };
     // Format 1 kept no log, and did not ask what a pass proves.
-    let Some(ran) = work.verify.as_ref().filter(|ran| ran.log.is_some()) else {
+    let Some(ran) = work.verify().filter(|ran| ran.log.is_some()) else {
         return vec![];
     };
     let what = format!("({}) in {}", cell(&ran.command, 100), workdir(focus));
@@ -92,11 +92,8 @@ fn proves(stage: &Stage, work: &Version) -> &'static str {
 
 /// Every test that a second run of the stage's did not fail again.
 pub fn flaky(stage: &Stage) -> Vec<String> {
-    let verifies = stage
-        .versions
-        .iter()
-        .filter_map(|version| version.verify.as_ref());
-    let runs = stage.base_verify.iter().chain(verifies);
+    let verifies = stage.versions.iter().filter_map(|version| version.verify());
+    let runs = stage.base_verify().into_iter().chain(verifies);
     let mut tests: Vec<_> = runs.flat_map(|ran| ran.flaky.clone()).collect();
     tests.sort();
     tests.dedup();
@@ -114,8 +111,7 @@ fn names(all: &[String]) -> String {
 /// What is wrong with the peers' copies, and the fix.
 pub fn broken_copies(trial: &TestBaseline) -> Option<String> {
     let control = trial
-        .control
-        .as_ref()
+        .control()
         .filter(|_| trial.distrusts_peers_commands())?;
     Some(format!(
         "a second copy of the project is broken: the tests fail in it ({}), so no result from a \

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::next_action;
 use super::status::{StageSummary, Summary};
 use super::{coverage, evidence, page};
 use crate::engine::{
@@ -74,7 +75,7 @@ impl<'a> ReportJson<'a> {
             agreed: focus.agreed(),
             unmerged: focus.unmerged.is_some(),
             headline: text::unescaped(&page::headline(focus)),
-            next_action: text::unescaped(&page::next_action(focus)),
+            next_action: text::unescaped(&next_action::sentence(focus)),
             stages: summary.stages,
             evidence: EvidenceJson::of(focus),
             findings: focus.ledger.iter().map(ReportedFinding::of).collect(),
@@ -95,8 +96,8 @@ impl<'a> EvidenceJson<'a> {
             .or(focus.stages.last())
             .and_then(|stage| stage.approval.as_ref());
         let work = build.and_then(|stage| stage.work());
-        let ran = work.and_then(|work| work.verify.as_ref());
-        let on_base = build.and_then(|stage| stage.base_verify.as_ref());
+        let ran = work.and_then(|work| work.verify());
+        let on_base = build.and_then(|stage| stage.base_verify());
         let checkpoint = build.and_then(|stage| stage.last_checkpoint());
         let workdir = if evidence::ran_in_a_worktree(focus) {
             "worktree"

@@ -1,6 +1,7 @@
 //! REPORT.md: what was done, whether to believe it, and what is the human's to decide.
 
 use super::cost::Cost;
+use super::next_action;
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
 use super::{call_file, consensus, coverage, crux, evidence, result, stats};
@@ -55,121 +56,6 @@ pub fn headline(focus: &Focus) -> String {
     }
 }
 
-/// A ticket is seldom the latest focus, so its commands name it.
-pub fn next_action(focus: &Focus) -> String {
-    let next = next_action_if_latest(focus);
-    let number = focus.brief.name.split('-').nth(1);
-    let Some(number) = number.filter(|_| focus.brief.queued.is_some()) else {
-        return next;
-    };
-    let command = text::pattern!(r"`paircode ((?:drive|resume|log|crux|stage|diff|land)[^`]*)`");
-    let named = format!("`paircode $1 --focus {number}`");
-    command.replace_all(&next, named).into_owned()
-}
-
-fn next_action_if_latest(focus: &Focus) -> String {
-    let disputes = text::list(
-        focus
-            .ledger
-            .with_fate(Fate::Disputed)
-            .take(5)
-            .map(|finding| finding.id),
-        ", ",
-    );
-    let verdict = focus.stages.last().and_then(|stage| focus.verdict(stage));
-    let alphas = verdict
-        .map(|verdict| cell(&verdict.next_action, 200))
-        .filter(|next| !next.is_empty());
-    let halted = verdict.is_some_and(|verdict| verdict.halts());
-    match (&focus.end, focus.state()) {
-        (None, State::Paused) => "Mend what it names, or run `paircode resume`.".into(),
-        (None, _) if focus.parked() => {
-            "Run `paircode resume` when the agent can work again.".into()
-        }
-        (None, _) => "Nothing yet; `paircode log -f` follows it.".into(),
-        (Some(End::Stopped(_) | End::Failed(_)), _) => {
-            "`paircode drive --continue` carries it on.".into()
-        }
-        _ if focus.is_question() => {
-            "`paircode stage ask` has one answer written and reviewed.".into()
-        }
-        _ if !disputes.is_empty() => format!("Decide {disputes}: see `paircode crux list`."),
-        _ if focus.has_unheard_decision() => {
-            "`paircode drive --continue` carries out your decisions.".into()
-        }
-        _ if focus.agreed() && focus.unmerged.is_some() => {
-            "Bring the change into your checkout, as the note says.".into()
-        }
-        _ if focus.is_all_pushed() => {
-            "`paircode drive --continue` takes up what its pull request's checks and reviewers find.".into()
-        }
-        _ if focus.is_landed() => "Nothing; it has landed.".into(),
-        _ if focus.agreed() && focus.pushed().is_some() => {
-            "`paircode land --pr` updates its pull request.".into()
-        }
-        _ if focus.agreed() || halted => alphas.unwrap_or_else(|| "Read the result.".into()),
-        _ if focus.review_only() && focus.ledger.with_fate(Fate::Open).next().is_none() => {
-            "Nothing was approved; see why below, and run `paircode review` again.".into()
-        }
-        _ if focus.review_only() => {
-            "Mend the open findings, or let alpha: `paircode review --fix`.".into()
-        }
-        _ => what_to_do_about_it(focus),
-    }
-}
-
-/// For a job that is done and was not agreed.
-fn what_to_do_about_it(focus: &Focus) -> String {
-    let again = |kind| {
-        format!("Do not rely on it yet. `paircode stage {kind} \"…\"` runs that stage again.")
-    };
-    let fell_short = focus.pass().iter().rfind(|stage| stage.fell_short());
-    match (fell_short, focus.caveats.first()) {
-        (Some(stage), _) if stage.shortfall == Some(Shortfall::NoWork) => {
-            "Nothing was changed. Read what alpha said; `paircode drive --continue \"…\"` answers \
-             it."
-            .into()
-        }
-        (Some(stage), _) if stage.shortfall == Some(Shortfall::Red) && stage.inherited_red() => {
-            "The change adds no failure. Mend the base's own, or leave them out of verify; then \
-             `paircode drive --continue` can agree."
-                .into()
-        }
-        (Some(stage), _) if only_ran_out_of_rounds(focus, stage) => {
-            "Nothing is open, but the rounds ran out before the last version had its quiet ones. \
-             `paircode drive --continue` has it reviewed again."
-                .into()
-        }
-        (Some(stage), _) if !focus.stages.iter().any(|stage| stage.executes()) => again(stage.kind),
-        (None, Some(Caveat::EarlierStage(id))) => focus
-            .stage_at(*id)
-            .map(|it| again(it.kind))
-            .unwrap_or_default(),
-        (None, Some(Caveat::Unmet(_))) => {
-            "`paircode drive --continue` builds what it lacks.".into()
-        }
-        (None, Some(Caveat::LateSteering(_))) => {
-            "`paircode drive --continue` carries on with your words.".into()
-        }
-        (None, Some(Caveat::TreeMoved(_) | Caveat::TreeUnseen)) => {
-            "`paircode diff` shows what was agreed; `paircode review` has the tree reviewed as it \
-             is now."
-                .into()
-        }
-        _ => "Do not rely on it yet. Read what is open or unreviewed; `paircode drive --continue \
-              \"…\"` works on it further."
-            .into(),
-    }
-}
-
-fn only_ran_out_of_rounds(focus: &Focus, stage: &Stage) -> bool {
-    stage.executes()
-        && stage.outcome == Some(Outcome::RoundLimit)
-        && stage.shortfall.is_none()
-        && !stage.red()
-        && focus.ledger.with_fate(Fate::Open).next().is_none()
-}
-
 /// What is known to be wrong or unchecked, although it stands in the way of no agreement.
 pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
     let follow_ups = focus.ledger.with_fate(Fate::FollowUp);
@@ -213,7 +99,10 @@ fn not_yet_tested(focus: &Focus) -> Option<String> {
 
 /// The verdict and the next action in under 200 words, a line each, as Markdown.
 pub fn summary(focus: &Focus) -> Vec<String> {
-    let mut lines = vec![headline(focus), format!("Next: {}", next_action(focus))];
+    let mut lines = vec![
+        headline(focus),
+        format!("Next: {}", next_action::sentence(focus)),
+    ];
     lines.extend(wording::unmerged(focus).map(|why| format!("Note: {why}.")));
     let totals = format!(
         "Findings: {}. {} in {}; cost {}.",

@@ -394,10 +394,7 @@ pub fn tested(stage: &Stage, version: VersionId) -> String {
     } else {
         ""
     };
-    match stage
-        .version(version)
-        .and_then(|version| version.verify.as_ref())
-    {
+    match stage.version(version).and_then(|version| version.verify()) {
         Some(ran) if ran.status == CheckStatus::Green => {
             format!(
                 "verify green ({}){}",

@@ -156,10 +156,7 @@ fn parse(line: &[u8]) -> Result<Option<LogRecord>> {
 pub fn load(dir: &FocusDir) -> Result<Option<Focus>> {
     let mut replay = Replay::default();
     replay.read(&dir.events(), |_, _| {})?;
-    Ok(replay.focus.map(|mut focus| {
-        focus.brief.name = dir.name.clone();
-        focus
-    }))
+    Ok(replay.focus.map(|focus| focus.in_folder(&dir.name)))
 }
 
 /// Like [`load`], but it is an error if no job has run in the folder.

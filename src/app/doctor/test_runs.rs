@@ -55,7 +55,7 @@ fn judge(command: &str, tried: &Focus) -> Vec<Diagnostic> {
     }
     let mut diagnostics = vec![];
     diagnostics.extend(report::needs_met(&tried.found_needs).map(Diagnostic::Fine));
-    diagnostics.extend(tried.trial.in_workdir.as_ref().map(|ran| match ran.status {
+    diagnostics.extend(tried.trial.in_jobs_copy().map(|ran| match ran.status {
         CheckStatus::Green => Diagnostic::Fine(format!(
             "the tests pass in a copy: `{command}`, {}",
             text::duration(ran.seconds)

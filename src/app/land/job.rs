@@ -1,6 +1,6 @@
 //! The job that is being landed, and what both ways of landing ask of it.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::request::LandRequest;
 use crate::app::session::{Cancellation, Session};
@@ -9,6 +9,7 @@ use crate::app::shared::client;
 use crate::app::shared::job_worktree::JobWorktree;
 use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
+use crate::engine::Stack;
 use crate::engine::{CommitId, CommitPlan, Focus, LandedOn, Landing, StageId};
 use crate::store::{FocusDir, log};
 use crate::text;
@@ -72,15 +73,12 @@ impl LandingJob<'_> {
         Ok(None)
     }
 
-    pub fn refuse_before(&self, predecessor: &Focus, fix: &str) -> Result<()> {
-        if self.request.force {
-            return Ok(());
+    pub fn stack_on<'a>(&'a self, parent: &'a Focus) -> Stack<'a> {
+        Stack {
+            job: &self.focus,
+            parent,
+            is_forced: self.request.force,
         }
-        bail!(
-            "{} builds on {}; {fix}",
-            self.dir.name,
-            predecessor.brief.name
-        )
     }
 
     /// The commits to make of its work from this stage on.

@@ -66,8 +66,7 @@ fn commit_and_advance(
     if let Some(before) = job.predecessor()?
         && !job.checkout.has_landed_below(&before, head)?
     {
-        let fix = format!("run `paircode land --focus {}` first", before.brief.name);
-        job.refuse_before(&before, &fix)?;
+        job.stack_on(&before).land_without_parent()?;
     }
     let parts = job.parts_from(job.focus.unlanded_from());
     let target = Target {

@@ -6,8 +6,9 @@ use super::commits::{self, Target};
 use super::description;
 use super::job::LandingJob;
 use super::request::{LandOutcome, Landed};
+use crate::engine::ParentPull;
 use crate::engine::{CommitId, LandedOn, PullRequest, StageId};
-use crate::forge::{Gh, Pull, PullState};
+use crate::forge::{Gh, Pull};
 use crate::store::slug;
 use crate::text;
 use crate::workspace::landing::Remote;
@@ -93,19 +94,12 @@ impl Pushing<'_> {
             && let Some((_, theirs)) = before.pushed()
             && let Some(pull) = self.gh.pull_request_from(&theirs.branch)?
         {
-            if !before.is_landed() {
-                let name = &before.brief.name;
-                job.refuse_before(
-                    before,
-                    &format!("run `paircode land --pr --focus {name}` first"),
-                )?;
-            }
-            match pull.state {
-                PullState::Open => return Ok(theirs.branch.clone()),
-                PullState::Merged => return Ok(pull.base),
-                PullState::Closed => {
-                    job.refuse_before(before, "its pull request has been closed")?
-                }
+            let pull = ParentPull {
+                state: pull.state,
+                base: pull.base,
+            };
+            if let Some(base) = job.stack_on(before).pull_request_base(pull)? {
+                return Ok(base);
             }
         }
         if let Some(pull) = existing {
@@ -115,10 +109,7 @@ impl Pushing<'_> {
         if let Some(before) = &before
             && !job.checkout.has_landed_below(before, &tip)?
         {
-            let name = &before.brief.name;
-            let fix =
-                format!("run `paircode land --pr --focus {name}` first, or push it to {base}");
-            job.refuse_before(before, &fix)?;
+            job.stack_on(before).open_without_parent(&base)?;
         }
         Ok(base)
     }

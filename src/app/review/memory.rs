@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use crate::agent::rules::Rules;
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::submit::{Document, DocumentSource, Submission};
+use crate::engine::Recall;
 use crate::engine::{CommitRange, Dismissal, Focus, Settings};
 use crate::store::log;
 use crate::store::reviews::{Remembered, Reviews};
@@ -21,11 +22,13 @@ pub struct Memory<'a> {
     asked: String,
 }
 
-pub enum Earlier {
-    /// Of this very change.
-    Same(Focus),
-    /// Of this span, with which the change has so many files in common.
-    InPart(Focus, CommitRange, usize),
+/// An earlier review that this one can go by.
+pub struct EarlierReview {
+    pub focus: Focus,
+    /// The change that it read.
+    pub read: CommitRange,
+    /// The number of files that this change has in common with that. `None` if the two are the same.
+    pub common_files: Option<usize>,
 }
 
 impl<'a> Memory<'a> {
@@ -87,7 +90,7 @@ impl<'a> Memory<'a> {
         terms: &str,
         settings: &Settings,
         span: &CommitRange,
-    ) -> Result<Option<Earlier>> {
+    ) -> Result<Option<EarlierReview>> {
         let repo = &self.checkout.repo;
         let trees = (repo.tree_of(&span.from)?, repo.tree_of(&span.to)?);
         let mut in_part = None;
@@ -101,48 +104,43 @@ impl<'a> Memory<'a> {
             let Some(focus) = load(self.checkout, review) else {
                 continue;
             };
-            let still_stand = review
-                .dismissed
-                .iter()
-                .all(|it| self.dismissed().contains(it));
-            if !(focus.can_be_remembered() && still_stand && went_by(&focus, settings)) {
-                // What it found outweighs any pass from before it.
-                if focus.standing_findings(self.dismissed()).is_empty() {
-                    continue;
-                }
-                break;
+            match focus.recall(&review.dismissed, self.dismissed(), settings) {
+                Recall::Usable => {}
+                Recall::Skip => continue,
+                Recall::StopLooking => break,
             }
-            let base = focus.stages.first().and_then(|stage| stage.base.as_ref());
-            let Some((base, tip)) = base.zip(focus.tip()) else {
+            let Some((base, tip)) = focus.reviewed_change() else {
                 continue;
             };
-            if (&base.tree, &tip.tree) == (&trees.0, &trees.1) {
-                return Ok(Some(Earlier::Same(focus)));
-            }
-            let has_bare_no = focus.ledger.iter().any(|it| it.says.is_a_bare_no);
-            if in_part.is_some() || has_bare_no || !self.checkout.has_refs_of(&focus)? {
-                continue;
-            }
             let read = CommitRange {
                 from: base.commit.clone(),
                 to: tip.commit.clone(),
             };
+            if (&base.tree, &tip.tree) == (&trees.0, &trees.1) {
+                return Ok(Some(EarlierReview {
+                    focus,
+                    read,
+                    common_files: None,
+                }));
+            }
+            if in_part.is_some()
+                || !focus.holds_file_by_file()
+                || !self.checkout.has_refs_of(&focus)?
+            {
+                continue;
+            }
             let common = parts::unchanged_files(repo, &read, span)?.len();
             // A file that has left the change may have held the mend of a fault in another.
             if common > 0 && paths(repo, &read)?.is_subset(&paths(repo, span)?) {
-                in_part = Some(Earlier::InPart(focus, read, common));
+                in_part = Some(EarlierReview {
+                    focus,
+                    read,
+                    common_files: Some(common),
+                });
             }
         }
         Ok(in_part)
     }
-}
-
-/// Its settings were not edited while it ran.
-fn went_by(focus: &Focus, settings: &Settings) -> bool {
-    let own = &focus.settings;
-    own.roster.peers == settings.roster.peers
-        && own.project == settings.project
-        && own.prompts == settings.prompts
 }
 
 fn paths(repo: &Repo, span: &CommitRange) -> Result<BTreeSet<PathBuf>> {

@@ -3,13 +3,14 @@
 use anyhow::Result;
 use chrono::Utc;
 
-use super::memory::{Earlier, Memory};
+use super::memory::{EarlierReview, Memory};
 use super::request::ReviewRequest;
 use super::subject::Subject;
 use crate::agent::rules::{RuleSettings, Rules};
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
 use crate::engine::{Event, Focus, ReviewSplit, ReviewTarget, Settings};
+use crate::engine::{Overlap, Reuse};
 use crate::workspace::change::Change;
 use crate::workspace::parts;
 use crate::workspace::standing_files::{StandingFiles, Untracked};
@@ -77,20 +78,25 @@ impl ReviewPlan {
         Ok(plan)
     }
 
-    fn go_by(&mut self, earlier: Earlier, memory: &Memory, files: usize) {
+    fn go_by(&mut self, earlier: EarlierReview, memory: &Memory, files: usize) {
+        let EarlierReview {
+            focus,
+            read,
+            common_files,
+        } = earlier;
         let dismissed = memory.dismissed();
-        match earlier {
-            Earlier::Same(focus)
-                if self.change.fix && !focus.standing_findings(dismissed).is_empty() =>
-            {
+        let name = &focus.brief.name;
+        let overlap = match common_files {
+            Some(common) => Overlap::Files { common, files },
+            None => Overlap::Whole,
+        };
+        match focus.reuse(overlap, self.change.fix, dismissed) {
+            Reuse::FindingsForAlpha => {
                 self.findings = focus.findings_to_carry(dismissed, true);
-                self.lines.push(format!(
-                    "alpha starts from the findings of {}",
-                    focus.brief.name
-                ));
+                self.lines
+                    .push(format!("alpha starts from the findings of {name}"));
             }
-            Earlier::Same(focus) if !self.change.fix || focus.passes_review(dismissed, None) => {
-                let name = &focus.brief.name;
+            Reuse::Result => {
                 self.lines.push(format!(
                     "{name} reviewed just this, so no call is made; --again reads it anew"
                 ));
@@ -101,15 +107,15 @@ impl ReviewPlan {
                 }
                 self.in_hand = Some(focus);
             }
-            Earlier::InPart(focus, read, common) if !self.change.fix && common < files => {
+            Reuse::ReadTheRest => {
                 self.findings = focus.findings_to_carry(dismissed, false);
                 self.change.read_before = Some(read);
-                let (name, common) = (&focus.brief.name, text::count(common, "file"));
+                let common = text::count(common_files.unwrap_or_default(), "file");
                 self.lines.push(format!(
                     "{name} reviewed {common} of it, so only the rest is read"
                 ));
             }
-            Earlier::Same(_) | Earlier::InPart(..) => {}
+            Reuse::Nothing => {}
         }
     }
 }

@@ -78,7 +78,7 @@ impl Checkout {
     }
 
     /// The job less a landing that the user has undone since, as `git reset` does.
-    pub fn as_it_stands(&self, mut focus: Focus) -> Result<Focus> {
+    pub fn as_it_stands(&self, focus: Focus) -> Result<Focus> {
         let Some((_, branch)) = focus.landed_on_a_branch() else {
             return Ok(focus);
         };
@@ -91,8 +91,7 @@ impl Checkout {
                 return Ok(focus);
             }
         }
-        focus.landings.pop();
-        self.as_it_stands(focus)
+        self.as_it_stands(focus.without_last_landing())
     }
 
     /// All of the project's jobs, each as it stands.

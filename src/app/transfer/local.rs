@@ -56,7 +56,7 @@ impl LocalJob {
             dir.events()
         };
         let mut history = History::read(&log)?;
-        history.focus.brief.name = dir.name.clone();
+        history.focus = history.focus.in_folder(&dir.name);
         history.focus.require_rest()?;
         Ok(Self {
             dir,

@@ -3,6 +3,7 @@
 
 pub mod access;
 pub mod availability;
+pub mod budget;
 pub mod call;
 pub mod estimate;
 pub mod isolation;

@@ -32,7 +32,7 @@ impl Focus {
         self.record_arrival(event);
         self.record_call(event);
         self.record_version(event);
-        self.record_trial(event);
+        self.record_check(event);
         self.record_finding(event);
         self.track_gap();
     }

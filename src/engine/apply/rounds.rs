@@ -149,43 +149,6 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
             begin_phase(stage, Phase::Check, next_call);
         }
         Event::VerdictGiven { call } => stage.verdict = Some(*call),
-        Event::VerifyKept => {
-            if let [.., before, version] = stage.versions.as_mut_slice() {
-                version.verify = before.verify.clone();
-                version.tests_on_base = before.tests_on_base.clone();
-                version.rewritten_by_verify = before.rewritten_by_verify.clone();
-            }
-        }
-        Event::VerifyOutdated => {
-            stage.same_verify_from = stage.latest();
-            if let Some(version) = stage.versions.last_mut()
-                && stage.outcome.is_none()
-            {
-                version.verify = None;
-                version.tests_on_base = None;
-                version.is_tried_as_committed = false;
-                version.rewritten_by_verify.clear();
-            }
-        }
-        Event::TrialFailed if stage.outcome.is_none() => match stage.versions.last_mut() {
-            Some(version) => version.verify = None,
-            None => {
-                stage.base = None;
-                // The human may mend the checkout, so it is copied again.
-                stage.first_in_copy = None;
-                stage.base_verify = None;
-            }
-        },
-        Event::VerifyRefuted { ran } => {
-            if let Some(version) = stage.versions.last_mut() {
-                version.verify = Some(ran.clone());
-            }
-        }
-        Event::VerifyRewrites { files } => {
-            if let Some(version) = stage.versions.last_mut() {
-                version.rewritten_by_verify = files.clone();
-            }
-        }
         Event::StageEnded {
             outcome,
             approval,

@@ -27,8 +27,10 @@ impl Focus {
         self.availabilities.clear();
         self.tree_seen = None;
         if *tries_copies_again {
+            let mut runs = std::mem::take(&mut self.trial.runs);
+            runs.forget(|reason| !reason.is_in_jobs_copy());
             self.trial = TestBaseline {
-                in_workdir: self.trial.in_workdir.take(),
+                runs,
                 ..TestBaseline::default()
             };
         }

@@ -1,10 +1,9 @@
-//! Records versions, checkpoints, and the commands that ran on them.
+//! Records versions, checkpoints, and looks at the tree.
 
-use crate::engine::checks::check::{CheckReason, CheckResult, RunningCheck};
 use crate::engine::event::Event;
-use crate::engine::ids::{CheckId, CommitId};
+use crate::engine::ids::CommitId;
 use crate::engine::state::focus::{Focus, TreeSeen};
-use crate::engine::state::stage::{Origin, Stage, Version};
+use crate::engine::state::stage::{Origin, Version};
 use crate::engine::state::tree::Checkpoint;
 
 impl Focus {
@@ -14,38 +13,10 @@ impl Focus {
             Event::Checkpointed { checkpoint } => self.take_checkpoint(checkpoint),
             Event::TreeSeen { head, branch } => self.see_tree(head, branch),
             Event::TreeMovedLater { files } => self.moved_later = Some(files.clone()),
-            Event::CheckStarted { check } => {
-                self.last_check = CheckId(self.last_check.0 + 1);
-                self.check = Some(RunningCheck {
-                    id: self.last_check,
-                    check: check.clone(),
-                    outdated: false,
-                });
-            }
-            Event::CheckEnded { check, ran } => {
-                self.check = None;
-                if let (Some(ran), Some(stage)) = (ran, self.stages.last_mut()) {
-                    record_run(stage, check, ran);
-                }
-            }
-            Event::FailedOnce {
-                check: CheckReason::Verify,
-                ..
-            } => {
-                if let Some(version) = self.stages.last_mut().and_then(|it| it.versions.last_mut())
-                {
-                    version.awaits_look = true;
-                }
-            }
             Event::FilesHarmed { harm } => {
                 self.harm
                     .retain(|old| harm.iter().all(|new| new.path != old.path));
                 self.harm.extend_from_slice(harm);
-            }
-            Event::VerifyOutdated => {
-                if let Some(running) = &mut self.check {
-                    running.outdated = true;
-                }
             }
             _ => {}
         }
@@ -106,21 +77,5 @@ impl Focus {
             at: self.updated,
             tree: checkpoint.tree.clone(),
         });
-    }
-}
-
-fn record_run(stage: &mut Stage, check: &CheckReason, ran: &CheckResult) {
-    match (check, stage.versions.last_mut()) {
-        (CheckReason::Base, _) => stage.base_verify = Some(ran.clone()),
-        (CheckReason::Verify, Some(version)) => {
-            version.verify = Some(ran.clone());
-            version.awaits_look = true;
-        }
-        (CheckReason::Committed, Some(version)) => version.is_tried_as_committed = true,
-        (CheckReason::TestsOnBase, Some(version)) => version.tests_on_base = Some(ran.clone()),
-        (CheckReason::ForkTests(_) | CheckReason::AlphaTests(_), Some(version)) => {
-            version.crossed.push((check.clone(), ran.clone()));
-        }
-        _ => {}
     }
 }

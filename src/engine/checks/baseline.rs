@@ -2,6 +2,7 @@
 
 use super::check::{CheckReason, CheckResult};
 use super::grants::Diagnosis;
+use super::runs::CheckRuns;
 use crate::engine::words::words;
 
 words!(
@@ -16,13 +17,9 @@ words!(
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TestBaseline {
-    /// The latest run of verify in the job's copy.
-    pub in_workdir: Option<CheckResult>,
-    /// The run in the user's checkout.
-    pub original: Option<CheckResult>,
+    /// The runs of verify in the job's copy, in the checkout, and in the copy for peers' commands.
+    pub runs: CheckRuns,
     pub diagnosis: Option<Diagnosis>,
-    /// The run in the copy where the peers' commands are tried.
-    pub control: Option<CheckResult>,
     /// `None` until there has been a control run, which takes a test command.
     pub copies: Option<ControlOutcome>,
     /// A run that failed, and is to be repeated before it counts.
@@ -30,6 +27,21 @@ pub struct TestBaseline {
 }
 
 impl TestBaseline {
+    /// The latest run of verify in the job's copy.
+    pub fn in_jobs_copy(&self) -> Option<&CheckResult> {
+        self.runs.latest(CheckReason::is_in_jobs_copy)
+    }
+
+    /// The run in the user's checkout.
+    pub(in crate::engine) fn in_checkout(&self) -> Option<&CheckResult> {
+        self.runs.get(&CheckReason::Original)
+    }
+
+    /// The run in the copy where the peers' commands are tried.
+    pub fn control(&self) -> Option<&CheckResult> {
+        self.runs.latest(|it| matches!(it, CheckReason::Control(_)))
+    }
+
     /// Whether a run of verify in a sandbox means something.
     pub fn has_sound_copies(&self) -> bool {
         self.copies == Some(ControlOutcome::Sound)

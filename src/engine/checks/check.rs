@@ -8,6 +8,7 @@ use crate::engine::ids::{AgentId, CheckId, FindingId};
 use crate::engine::words::{is_default, words};
 use crate::text::{self, pattern};
 
+/// Why the program runs a command. Each kind of evidence is one of these.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckReason {
@@ -29,6 +30,51 @@ pub enum CheckReason {
     ForkTests(AgentId),
     /// Alpha's tests on a fork's code.
     AlphaTests(AgentId),
+}
+
+impl CheckReason {
+    /// The part of its log's file name that comes after the number.
+    pub(in crate::engine) fn log_name(&self) -> String {
+        match self {
+            Self::Trial => "trial".into(),
+            Self::Base => "base".into(),
+            Self::Verify => "verify".into(),
+            Self::Original => "checkout".into(),
+            Self::Control(_) => "control".into(),
+            Self::Committed => "committed".into(),
+            Self::TestsOnBase => "tests-on-base".into(),
+            Self::Repro(id) => format!("repro-{id}"),
+            Self::ForkTests(peer) => format!("tests-of-{peer}"),
+            Self::AlphaTests(peer) => format!("tests-on-{peer}"),
+        }
+    }
+
+    /// Set if a new failure in this run turns the version's own verify red. The words say what was
+    /// different about the run.
+    pub(in crate::engine) fn refutes_verify(&self) -> Option<&'static str> {
+        match self {
+            Self::Committed => Some("without the files that are in no commit"),
+            _ => None,
+        }
+    }
+
+    /// Whether it runs in the job's own copy.
+    pub(in crate::engine) fn is_in_jobs_copy(&self) -> bool {
+        matches!(self, Self::Trial | Self::Base | Self::Verify)
+    }
+
+    /// Whether it runs a peer's command or a peer's code.
+    pub(in crate::engine) fn involves_a_peer(&self) -> bool {
+        matches!(
+            self,
+            Self::Repro(_) | Self::ForkTests(_) | Self::AlphaTests(_)
+        )
+    }
+
+    /// Whether its result holds for a later version that has the same files.
+    pub(in crate::engine) fn holds_for_the_same_files(&self) -> bool {
+        !self.involves_a_peer() && *self != Self::Committed
+    }
 }
 
 /// How verify runs in a copy.

@@ -5,6 +5,7 @@ pub mod check;
 pub mod commands;
 pub mod grants;
 pub mod results;
+pub mod runs;
 pub mod snapshots;
 pub mod spec;
 pub mod unstarted;

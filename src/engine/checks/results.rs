@@ -51,9 +51,11 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -
     if let Some(finding) = finding {
         events.extend(repro_ran(stage, finding, &ran));
     }
-    if check == CheckReason::Committed && refutes_verify(stage, &ran) {
+    if let Some(difference) = check.refutes_verify()
+        && is_worse_than_verify(stage, &ran)
+    {
         ran.status = CheckStatus::Red;
-        ran.ending += ", without the files that are in no commit";
+        ran.ending += &format!(", {difference}");
         events.push(Event::VerifyRefuted { ran });
     }
     events
@@ -64,17 +66,15 @@ fn deserves_another_run(focus: &Focus, check: &CheckReason, ran: &CheckResult) -
     if ran.status != CheckStatus::Red || focus.limit_reached.is_some() {
         return false;
     }
-    let known = focus.trial.in_workdir.as_ref();
+    let known = focus.trial.in_jobs_copy();
+    let is_worse_than_known = known.is_some_and(|known| !is_sound(ran, known));
     match check {
         CheckReason::Trial | CheckReason::Base => {
             known.is_none_or(|known| !ran.fails_only_as(known))
         }
         CheckReason::Verify => !focus.stage().is_some_and(|stage| stage.excuses(ran)),
-        CheckReason::Control(_) | CheckReason::Committed => {
-            known.is_some_and(|known| !is_sound(ran, known))
-        }
-        CheckReason::Original | CheckReason::TestsOnBase => false,
-        CheckReason::Repro(_) | CheckReason::ForkTests(_) | CheckReason::AlphaTests(_) => false,
+        CheckReason::Control(_) => is_worse_than_known,
+        _ => check.refutes_verify().is_some() && is_worse_than_known,
     }
 }
 
@@ -87,14 +87,17 @@ fn not_again(first: &CheckResult, second: &CheckResult) -> Vec<String> {
     tests
 }
 
-fn refutes_verify(stage: &Stage, committed: &CheckResult) -> bool {
-    let verify = stage.work().and_then(|work| work.verify.as_ref());
-    verify.is_some_and(|verify| !is_sound(committed, verify))
+fn is_worse_than_verify(stage: &Stage, ran: &CheckResult) -> bool {
+    let verify = stage.work().and_then(|work| work.verify());
+    verify.is_some_and(|verify| !is_sound(ran, verify))
 }
 
 /// A test that fails on the base and still does neither proves a finding nor keeps one open.
 fn discount_old_failures(stage: &Stage, finding: &Finding, ran: &mut CheckResult) {
-    let old = stage.base_verify.iter().flat_map(|base| &base.faults);
+    let old = stage
+        .base_verify()
+        .into_iter()
+        .flat_map(|base| &base.faults);
     let old: Vec<_> = old.map(|fault| &fault.sign).collect();
     let only_old =
         !ran.failed_tests().is_empty() && ran.faults.iter().all(|it| old.contains(&&it.sign));

@@ -34,7 +34,7 @@ impl Focus {
             place: place
                 .unwrap_or_else(|| CheckPlace::Nowhere("the log does not say what to run".into())),
             author,
-            log: format!("logs/{:03}-{}.log", id.0, log_name(check)),
+            log: format!("logs/{:03}-{}.log", id.0, check.log_name()),
             rights: rights(self, check),
         }
     }
@@ -43,8 +43,8 @@ impl Focus {
         Some(DiagnosisSpec {
             revision: self.revision,
             check: self.spec_of(self.last_check, &CheckReason::Trial),
-            failed: self.trial.in_workdir.clone()?,
-            original: self.trial.original.clone()?,
+            failed: self.trial.in_jobs_copy()?.clone(),
+            original: self.trial.in_checkout()?.clone(),
         })
     }
 
@@ -58,21 +58,6 @@ impl Focus {
             afresh: matches!(self.trial.failed_once, Some((CheckReason::Control(_), _))),
             commit,
         }
-    }
-}
-
-fn log_name(check: &CheckReason) -> String {
-    match check {
-        CheckReason::Trial => "trial".into(),
-        CheckReason::Base => "base".into(),
-        CheckReason::Verify => "verify".into(),
-        CheckReason::Original => "checkout".into(),
-        CheckReason::Control(_) => "control".into(),
-        CheckReason::Committed => "committed".into(),
-        CheckReason::TestsOnBase => "tests-on-base".into(),
-        CheckReason::Repro(id) => format!("repro-{id}"),
-        CheckReason::ForkTests(peer) => format!("tests-of-{peer}"),
-        CheckReason::AlphaTests(peer) => format!("tests-on-{peer}"),
     }
 }
 

@@ -100,6 +100,12 @@ impl Focus {
         }
     }
 
+    /// The job as it was before its last landing, which the user has undone.
+    pub fn without_last_landing(mut self) -> Self {
+        self.landings.pop();
+        self
+    }
+
     pub fn is_all_pushed(&self) -> bool {
         self.is_landed() && self.pushed().is_some()
     }

@@ -1,6 +1,8 @@
 //! The rules for where a job's change goes: the checkout, a branch, a pull request or another
 //! machine.
 
+pub mod cleanup;
 pub mod landing;
 pub mod merge_back;
+pub mod stacking;
 pub mod transfer;

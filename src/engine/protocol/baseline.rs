@@ -19,7 +19,7 @@ pub fn before_stage(focus: &Focus, remaining: &[StageKind]) -> Option<Next> {
     if !leads_up || !focus.has_verify() || focus.trial.copies.is_some() {
         return None;
     }
-    if focus.trial.in_workdir.is_none() {
+    if focus.trial.in_jobs_copy().is_none() {
         return Some(Next::check(focus, CheckReason::Trial));
     }
     follow_up(focus)
@@ -27,7 +27,7 @@ pub fn before_stage(focus: &Focus, remaining: &[StageKind]) -> Option<Next> {
 
 /// What follows from the latest run of verify in the job's copy.
 pub fn follow_up(focus: &Focus) -> Option<Next> {
-    let known = focus.trial.in_workdir.as_ref()?;
+    let known = focus.trial.in_jobs_copy()?;
     // Once alpha has written, it may be the cause, and may be the one to mend it.
     let is_users_tree = !focus.alpha_has_written();
     let is_unexplained = is_users_tree && !known.passed() && focus.trial.copies.is_none();
@@ -43,7 +43,7 @@ pub fn follow_up(focus: &Focus) -> Option<Next> {
     if focus.trial.copies.is_some() {
         return None;
     }
-    let copies = match &focus.trial.control {
+    let copies = match focus.trial.control() {
         None => {
             return Some(Next::check(
                 focus,
@@ -58,7 +58,7 @@ pub fn follow_up(focus: &Focus) -> Option<Next> {
 
 /// `None` once it is known that the failure is the base's own, and not the copy's.
 fn find_out_why(focus: &Focus, in_copy: &CheckResult) -> Option<Next> {
-    let Some(original) = &focus.trial.original else {
+    let Some(original) = focus.trial.in_checkout() else {
         return Some(Next::check(focus, CheckReason::Original));
     };
     // It is skipped in a checkout that holds an agent's code.

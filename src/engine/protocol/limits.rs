@@ -103,7 +103,7 @@ fn deadlines(focus: &Focus) -> Option<[Time; 3]> {
     let slowest = recent.map(|call| call.usage.seconds).fold(0.0, f64::max);
     let verify = focus
         .stage()
-        .and_then(|stage| stage.base_verify.as_ref())
+        .and_then(|stage| stage.base_verify())
         .map_or(0.0, |ran| ran.seconds);
     let half_the_night = (until - focus.opened) / 2;
     let for_finals = seconds(3.0 * slowest + verify + 2.0).min(half_the_night);

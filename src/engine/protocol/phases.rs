@@ -99,11 +99,11 @@ impl<'a> Rounds<'a> {
         if focus.own_change().is_some() {
             return take_what_is_there();
         }
-        let is_untried = stage.base_verify.is_none() || focus.trial.in_workdir.is_none();
+        let is_untried = stage.base_verify().is_none() || focus.trial.in_jobs_copy().is_none();
         if is_untried && focus.has_verify() {
             return Next::check(focus, CheckReason::Base);
         }
-        if stage.base_verify.is_some() && !stage.base_settled {
+        if stage.base_verify().is_some() && !stage.base_settled {
             return Next::want(Want::Look(SnapshotReason::Base));
         }
         if let Some(next) = baseline::follow_up(focus) {
@@ -164,9 +164,7 @@ impl<'a> Rounds<'a> {
             return self.end_stage(InFlight::End);
         }
         if stage.executes()
-            && let Some(next) = baseline::follow_up(focus)
-                .or_else(|| self.test_users_base())
-                .or_else(|| self.try_as_committed())
+            && let Some(next) = baseline::follow_up(focus).or_else(|| self.check_before_mending())
         {
             return next;
         }
@@ -186,12 +184,7 @@ impl<'a> Rounds<'a> {
         if let Some(next) = self.take_in_late_reviews() {
             return next;
         }
-        if let Some(next) = self
-            .try_tests_on_base()
-            .or_else(|| self.run_repros(Repros::Open))
-            .or_else(|| self.cross_test())
-            .or_else(|| self.manual_gate())
-        {
+        if let Some(next) = self.check_before_review().or_else(|| self.manual_gate()) {
             return next;
         }
         // `--fix` has the findings of an earlier review in hand.

@@ -26,41 +26,56 @@ impl Rounds<'_> {
             Some(Next::want(Want::Look(SnapshotReason::NewVersion)))
         } else if work.awaits_look {
             Some(Next::want(Want::Look(SnapshotReason::AfterVerify)))
-        } else if work.verify.is_none() && self.focus.has_verify() {
+        } else if work.verify().is_none() && self.focus.has_verify() {
             Some(Next::check(self.focus, CheckReason::Verify))
         } else {
             None
         }
     }
 
+    /// The next check that can turn the version red. These run before alpha hears the result.
+    pub fn check_before_mending(&self) -> Option<Next> {
+        self.test_users_base().or_else(|| self.try_as_committed())
+    }
+
+    /// The next check whose result the reviewers are shown. These run before a round.
+    pub fn check_before_review(&self) -> Option<Next> {
+        self.try_tests_on_base()
+            .or_else(|| self.run_repros(Repros::Open))
+            .or_else(|| self.cross_test())
+    }
+
     /// The user's own change has its base in a copy, and that is tried only if the change is red.
-    pub fn test_users_base(&self) -> Option<Next> {
+    fn test_users_base(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
-        let is_needed = focus.own_change().is_some() && stage.red() && stage.base_verify.is_none();
+        let is_needed =
+            focus.own_change().is_some() && stage.red() && stage.base_verify().is_none();
         let can_tell = focus.trial.has_sound_copies();
         (is_needed && can_tell).then(|| Next::check(focus, CheckReason::Base))
     }
 
     /// A pass must not rest on a file of alpha's that the change lacks.
-    pub fn try_as_committed(&self) -> Option<Next> {
+    fn try_as_committed(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let work = stage.work()?;
         let checkpoint = work.checkpoint.as_ref()?;
         let lacks_files = !stage.lacking_from(checkpoint).is_empty();
         // A new test may have passed on what its failing run left.
-        let passed_late = checkpoint.has_tests && !work.verify.as_ref()?.flaky.is_empty();
-        let is_due = (lacks_files || passed_late) && work.green() && !work.is_tried_as_committed;
+        let passed_late = checkpoint.has_tests && !work.verify()?.flaky.is_empty();
+        let is_due =
+            (lacks_files || passed_late) && work.green() && !work.runs.has(&CheckReason::Committed);
         let can_tell = focus.trial.has_sound_copies() && focus.own_change().is_none();
         (is_due && can_tell).then(|| Next::check(focus, CheckReason::Committed))
     }
 
     /// Finds out whether the tests of the whole change would pass without it.
-    pub fn try_tests_on_base(&self) -> Option<Next> {
+    fn try_tests_on_base(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let work = stage.work()?;
         let is_whole_change = stage.series.task.is_none();
         let passes = work.green() || stage.inherited_red();
-        let is_due = work.checkpoint.as_ref()?.has_tests && work.tests_on_base.is_none();
+        let is_due =
+            work.checkpoint.as_ref()?.has_tests && !work.runs.has(&CheckReason::TestsOnBase);
         let can_tell = focus.trial.has_sound_copies();
         (is_whole_change && passes && is_due && can_tell)
             .then(|| Next::check(focus, CheckReason::TestsOnBase))
@@ -88,9 +103,9 @@ impl Rounds<'_> {
     }
 
     /// Runs each fork's tests on alpha's code, and alpha's on the fork.
-    pub fn cross_test(&self) -> Option<Next> {
+    fn cross_test(&self) -> Option<Next> {
         let work = self.stage.work()?;
-        let can_tell = work.verify.is_some() && !self.focus.trial.distrusts_peers_commands();
+        let can_tell = work.verify().is_some() && !self.focus.trial.distrusts_peers_commands();
         if !can_tell || self.stage.series.task.is_some() {
             return None;
         }
@@ -104,7 +119,7 @@ impl Rounds<'_> {
                 CheckReason::AlphaTests(peer.clone()),
             ]
         });
-        let check = checks.find(|check| work.crossed.iter().all(|(done, _)| done != check))?;
+        let check = checks.find(|check| !work.runs.has(check))?;
         Some(Next::check(self.focus, check))
     }
 

@@ -185,6 +185,12 @@ impl Focus {
         }
     }
 
+    /// The job under the name that its folder has now. The user may have renamed that.
+    pub fn in_folder(mut self, name: &str) -> Self {
+        self.brief.name = name.into();
+        self
+    }
+
     pub fn choices(&self) -> &Choices {
         &self.settings.choices
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::tree::Checkpoint;
 use super::update::Update;
 use crate::engine::checks::check::{CheckReason, CheckResult, CheckStatus};
+use crate::engine::checks::runs::CheckRuns;
 use crate::engine::ids::{AgentId, CallId, StageId, TaskId, Time, VersionId};
 use crate::engine::settings::choices::StageKind;
 use crate::engine::verdict::approval::{Approval, Shortfall};
@@ -107,15 +108,10 @@ pub struct Version {
     pub text: String,
     pub origin: Origin,
     pub checkpoint: Option<Checkpoint>,
-    pub verify: Option<CheckResult>,
-    /// Verify on the base with this version's tests.
-    pub tests_on_base: Option<CheckResult>,
-    /// Verify has been tried without the files that no commit has.
-    pub is_tried_as_committed: bool,
+    pub runs: CheckRuns,
     /// Verify has run, and the tree has not been looked at since.
     pub awaits_look: bool,
     pub rewritten_by_verify: Vec<String>,
-    pub crossed: Vec<(CheckReason, CheckResult)>,
 }
 
 impl Version {
@@ -124,13 +120,15 @@ impl Version {
             text,
             origin,
             checkpoint: None,
-            verify: None,
-            tests_on_base: None,
-            is_tried_as_committed: false,
+            runs: CheckRuns::default(),
             awaits_look: false,
             rewritten_by_verify: vec![],
-            crossed: vec![],
         }
+    }
+
+    /// The result of the project's tests on it.
+    pub fn verify(&self) -> Option<&CheckResult> {
+        self.runs.get(&CheckReason::Verify)
     }
 
     /// The call of alpha's that made it.
@@ -142,16 +140,17 @@ impl Version {
     }
 
     pub fn red(&self) -> bool {
-        self.verify.as_ref().is_some_and(|ran| !ran.passed())
+        self.verify().is_some_and(|ran| !ran.passed())
     }
 
     pub fn green(&self) -> bool {
-        self.verify.as_ref().is_some_and(CheckResult::passed)
+        self.verify().is_some_and(CheckResult::passed)
     }
 
     /// `None` if the change has no tests, or they could not be tried on the base.
     pub fn tests_need_change(&self) -> Option<bool> {
-        let (on_base, on_change) = (self.tests_on_base.as_ref()?, self.verify.as_ref()?);
+        let on_base = self.runs.get(&CheckReason::TestsOnBase)?;
+        let on_change = self.verify()?;
         match on_base.status {
             CheckStatus::Red => Some(!on_base.fails_only_as(on_change)),
             CheckStatus::Green => Some(false),
@@ -181,7 +180,7 @@ pub struct Stage {
     pub tasks: Vec<Task>,
     pub update: Option<Update>,
     pub base: Option<Checkpoint>,
-    pub base_verify: Option<CheckResult>,
+    pub base_runs: CheckRuns,
     /// The base was taken again after verify, so that files which the tests leave are not alpha's.
     pub base_settled: bool,
     pub versions: Vec<Version>,
@@ -235,7 +234,7 @@ impl Stage {
             tasks: vec![],
             update: None,
             base: None,
-            base_verify: None,
+            base_runs: CheckRuns::default(),
             base_settled: false,
             versions: vec![],
             same_verify_from: VersionId::BASE,
@@ -352,8 +351,13 @@ impl Stage {
         self.work().is_some_and(Version::red)
     }
 
+    /// The result of the project's tests on the base.
+    pub fn base_verify(&self) -> Option<&CheckResult> {
+        self.base_runs.get(&CheckReason::Base)
+    }
+
     pub fn base_red(&self) -> bool {
-        self.base_verify.as_ref().is_some_and(|ran| !ran.passed())
+        self.base_verify().is_some_and(|ran| !ran.passed())
     }
 
     /// All that fails in this run failed before alpha began, and the suite has not been green
@@ -364,12 +368,12 @@ impl Stage {
             let is_unknown = base.faults.is_empty() && !base.passed() && !ran.passed();
             base.command == ran.command && (is_unknown || ran.fails_only_as(base))
         };
-        self.base_verify.as_ref().is_some_and(is_old) && !self.versions.iter().any(Version::green)
+        self.base_verify().is_some_and(is_old) && !self.versions.iter().any(Version::green)
     }
 
     /// The latest version is red, and that says nothing against alpha.
     pub fn inherited_red(&self) -> bool {
-        let ran = self.work().and_then(|work| work.verify.as_ref());
+        let ran = self.work().and_then(|work| work.verify());
         ran.is_some_and(|ran| self.excuses(ran))
     }
 

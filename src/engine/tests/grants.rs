@@ -46,14 +46,7 @@ fn a_base_that_needs_nothing_after_the_run_in_the_checkout_gets_another_try() {
     let mut sim = execute(&["a"]);
     sim.disk.diagnosis = Diagnosis::Needs(vec![]);
     sim.run(red_in_copies(2));
-    assert!(
-        sim.focus
-            .last_stage()
-            .base_verify
-            .as_ref()
-            .unwrap()
-            .passed()
-    );
+    assert!(sim.focus.last_stage().base_verify().unwrap().passed());
 }
 
 #[rstest]

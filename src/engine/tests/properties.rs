@@ -139,13 +139,17 @@ proptest! {
     }
 }
 
+/// So many random nights, each run to its end. They are the same every time.
+pub fn finished_nights(count: usize) -> impl Iterator<Item = Sim> {
+    let mut runner = TestRunner::new(crate::seeded(1));
+    (0..count).map(move |_| nights().new_tree(&mut runner).unwrap().current().run())
+}
+
 /// A property that no night puts to the test holds for nothing.
 #[test]
 fn the_nights_reach_every_kind_of_input_and_outcome() {
-    let mut runner = TestRunner::new(crate::seeded(1));
     let mut seen = BTreeSet::new();
-    for _ in 0..1500 {
-        let sim = nights().new_tree(&mut runner).unwrap().current().run();
+    for sim in finished_nights(1500) {
         for (_, event) in &sim.log {
             seen.insert(
                 format!("{event:?}")

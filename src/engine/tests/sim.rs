@@ -12,6 +12,8 @@ use super::witness::Witness;
 use super::world::{Deed, Disk, World};
 use crate::engine::*;
 
+pub const DAY: i64 = 86_400;
+const COST_OF_A_CALL: f64 = 0.1;
 const MOST_STEPS: usize = 20_000;
 /// Trouble that has lasted this many tries is taken to last for ever.
 const MOST_TROUBLES: u32 = 5;
@@ -152,6 +154,8 @@ pub struct Sim {
     /// The ops that take time, with when each ends.
     flying: BTreeMap<OpId, (Time, Op)>,
     pub held: BTreeMap<CallId, Reply>,
+    /// By agent and day.
+    spending: BTreeMap<(AgentId, i64), DailySpending>,
     missing_gates: BTreeSet<String>,
     witness: Witness,
 }
@@ -175,6 +179,7 @@ impl Sim {
             merges: vec![],
             flying: BTreeMap::new(),
             held: BTreeMap::new(),
+            spending: BTreeMap::new(),
             missing_gates: BTreeSet::new(),
         };
         let abilities = Abilities {
@@ -429,16 +434,7 @@ impl Sim {
                 OpResult::CruxDrawn(synthesis.clone())
             }
             _ if (world.breaks)(op) => OpResult::Failed("git failed".into()),
-            Op::Launch(spec) => {
-                let partial = (world.partial)(&spec.id.order);
-                self.witness.launched(&self.focus, spec, partial, self.now);
-                self.specs.push((**spec).clone());
-                OpResult::Admitted(CallDetails {
-                    partial,
-                    branched: spec.branches_off.is_some(),
-                    ..CallDetails::default()
-                })
-            }
+            Op::Launch(spec) => self.launch(spec, world),
             Op::Snapshot(spec) => OpResult::Seen(Box::new(self.look(spec))),
             Op::Branch(spec) => {
                 self.disk.edit_tree();
@@ -474,6 +470,37 @@ impl Sim {
         true
     }
 
+    fn launch(&mut self, spec: &CallSpec, world: &mut World) -> OpResult {
+        let order = &spec.id.order;
+        let (now, tomorrow) = (self.now, at((self.today() + 1) * DAY));
+        let spent = self.spending_of(&order.agent);
+        if let Some(out) = spent.keeps_out(&spec.agent, now, tomorrow) {
+            return OpResult::TurnedAway(out);
+        }
+        spent.add_request();
+        let is_work_cut = (world.partial)(order);
+        self.witness.launched(&self.focus, spec, is_work_cut, now);
+        self.specs.push(spec.clone());
+        let prompt = PromptFacts {
+            is_work_cut,
+            changed_ignored_files: self.disk.changed_ignored_files.clone(),
+        };
+        OpResult::Admitted(CallDetails {
+            partial: self.focus.omissions(order, &prompt).withholds_approval,
+            branched: spec.branches_off.is_some(),
+            ..CallDetails::default()
+        })
+    }
+
+    fn today(&self) -> i64 {
+        self.now.timestamp() / DAY
+    }
+
+    fn spending_of(&mut self, agent: &AgentId) -> &mut DailySpending {
+        let key = (agent.clone(), self.today());
+        self.spending.entry(key).or_default()
+    }
+
     fn copy_in(&self, spec: &CopyInSpec) -> CopiedCheckout {
         match &spec.unmerged {
             Some((_, from)) => from.clone(),
@@ -506,6 +533,7 @@ impl Sim {
             parts: self.disk.parts,
             kept_out: self.disk.kept_out.clone(),
             blanked: self.disk.blanked.clone(),
+            unseen: self.disk.unseen.clone(),
             edited_brought_files: self.disk.edited_brought_files.clone(),
             ..Checkpoint::default()
         };
@@ -596,9 +624,11 @@ impl Sim {
         let seconds = (self.now - call.started).as_seconds_f64();
         let usage = Usage {
             seconds,
-            cost_usd: Some(0.1),
+            cost_usd: Some(COST_OF_A_CALL),
             ..Usage::default()
         };
+        self.spending_of(&call.order.agent.clone())
+            .add_cost(COST_OF_A_CALL);
         let is_fork = matches!(self.specs[id.0].workplace, Workplace::Fork { .. });
         let fork_left =
             (is_fork && matches!(result, CallResult::Failed(_))).then(|| CommitId("f0".into()));

@@ -191,14 +191,7 @@ fn a_pass_of_verify_stands_for_the_same_tree_and_the_same_command_alone() {
         Deed::EditedSettings
     }));
     assert_eq!(
-        focus
-            .last_stage()
-            .work()
-            .unwrap()
-            .verify
-            .as_ref()
-            .unwrap()
-            .command,
+        focus.last_stage().work().unwrap().verify().unwrap().command,
         "other"
     );
 }
@@ -215,7 +208,7 @@ fn a_verify_command_that_is_edited_during_a_revision_is_run() {
     }));
     sim.act(Deed::Resume);
     let focus = sim.run(world());
-    let ran = focus.last_stage().work().unwrap().verify.as_ref().unwrap();
+    let ran = focus.last_stage().work().unwrap().verify().unwrap();
     assert_eq!((ran.command.as_str(), focus.agreed()), ("other", true));
 }
 
@@ -235,4 +228,20 @@ fn an_edit_after_execute_is_remembered_until_execute_runs_again() {
     assert!(matches!(focus.caveats[..], [Caveat::TreeMoved(_)]));
     sim.act(Deed::Continue(RequestedFlow::Usual, "go on"));
     assert!(sim.run(World::new(agreeable)).agreed());
+}
+
+#[rstest]
+#[case::in_a_submodule(|disk: &mut Disk| disk.unseen = vec!["edits in lib/".into()])]
+#[case::ignored_and_changed(|disk: &mut Disk| disk.changed_ignored_files = vec!["local.py"])]
+fn work_that_no_prompt_can_hold_withholds_every_approval(#[case] hide: fn(&mut Disk)) {
+    let mut sim = execute(&["a"]);
+    hide(&mut sim.disk);
+    let focus = sim.run(World::new(lean));
+    assert_eq!(focus.outcome(), Outcome::Unreviewed);
+    assert!(
+        focus
+            .calls
+            .iter()
+            .all(|it| it.sent.partial == it.order.judges())
+    );
 }

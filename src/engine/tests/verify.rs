@@ -125,7 +125,7 @@ fn a_failure_that_does_not_come_again_costs_no_call_and_is_named() {
         let fails = *check == CheckReason::Verify && std::mem::take(&mut is_first);
         if fails { vec!["clock"] } else { vec![] }
     }));
-    let ran = focus.last_stage().work().unwrap().verify.as_ref().unwrap();
+    let ran = focus.last_stage().work().unwrap().verify().unwrap();
     assert_eq!(
         (repairs(focus), focus.agreed(), &ran.flaky[..]),
         (0, true, &["clock".to_owned()][..])

@@ -27,6 +27,9 @@ pub struct Disk {
     /// The files in which a secret's value stands.
     pub blanked: Vec<String>,
     pub edited_brought_files: Vec<String>,
+    /// Changes that no reviewer can be shown.
+    pub unseen: Vec<String>,
+    pub changed_ignored_files: Vec<&'static str>,
     /// What keeps a change out of the checkout.
     pub obstacle: Option<Obstacle>,
     /// What a search for the needs of the tests finds.
@@ -52,6 +55,8 @@ impl Disk {
             kept_out: vec![],
             blanked: vec![],
             edited_brought_files: vec![],
+            unseen: vec![],
+            changed_ignored_files: vec![],
             obstacle: None,
             diagnosis: Diagnosis::Unknown,
             failing: vec![],

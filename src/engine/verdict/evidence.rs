@@ -149,7 +149,7 @@ fn latest_among<'a>(calls: impl Iterator<Item = &'a Call>) -> BTreeMap<AgentId, 
 
 fn code(focus: &Focus, stage: &Stage) -> CodeEvidence {
     let version = stage.work();
-    let verify = match version.and_then(|version| version.verify.as_ref()) {
+    let verify = match version.and_then(|version| version.verify()) {
         Some(ran) => VerifyEvidence::Ran(ran.status),
         None if focus.has_verify() => VerifyEvidence::NotYet,
         None => VerifyEvidence::NoCommand,

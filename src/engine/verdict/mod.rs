@@ -2,5 +2,8 @@
 
 pub mod approval;
 pub mod evidence;
+pub mod memory;
+pub mod next_action;
 pub mod review;
 pub mod unmet;
+pub mod unseen;

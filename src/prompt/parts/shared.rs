@@ -153,7 +153,7 @@ fn digest(focus: &Focus, stage: &Stage) -> String {
     };
     let mut parts = vec![format!("Outcome of its review: {outcome}.")];
     if stage.executes() {
-        parts.push(match stage.work().and_then(|work| work.verify.as_ref()) {
+        parts.push(match stage.work().and_then(|work| work.verify()) {
             Some(ran) => format!("Tests ({}): {}.", ran.command, ran.status),
             None => "Not tested.".into(),
         });

@@ -1,0 +1,51 @@
+//! What `paircode clean` may remove.
+
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{End, State};
+use crate::engine::state::stage::Stage;
+
+/// Why a job's worktree and refs are kept.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum KeepReason {
+    /// It has not ended.
+    Live(State),
+    /// Another job is to start from its result.
+    Awaited,
+    NotLanded,
+}
+
+/// What the rule needs to know besides the job.
+pub struct CleanFacts<F> {
+    /// The user has agreed to lose work that has not landed.
+    pub drops_unlanded: bool,
+    /// Some job [waits to start from it](Focus::waits_to_start_from).
+    pub is_awaited: bool,
+    /// Whether HEAD has all of its change. That takes a merge, so it is asked only if it matters.
+    pub head_has_change: F,
+}
+
+impl Focus {
+    /// `None` if its worktree and refs may go.
+    pub fn why_it_is_kept(&self, facts: CleanFacts<impl FnOnce() -> bool>) -> Option<KeepReason> {
+        if self.end.is_none() {
+            return Some(KeepReason::Live(self.state()));
+        }
+        let is_on_a_branch = self.landed_on_a_branch().is_some();
+        let has_built = self.end == Some(End::Done) && self.stages.iter().any(Stage::executes);
+        let is_a_finished_review = has_built && self.review_only();
+        if is_on_a_branch || is_a_finished_review || facts.drops_unlanded {
+            None
+        } else if facts.is_awaited {
+            Some(KeepReason::Awaited)
+        } else if has_built && (facts.head_has_change)() {
+            None
+        } else {
+            Some(KeepReason::NotLanded)
+        }
+    }
+
+    /// Whether its worktree is yet to be made from the other job's result.
+    pub fn waits_to_start_from(&self, other: &Focus) -> bool {
+        self.after() == Some(&other.brief.name) && self.awaits_worktree()
+    }
+}

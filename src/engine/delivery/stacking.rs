@@ -1,0 +1,70 @@
+//! Where a job that builds on another one may land, and which branch its pull request goes into.
+
+use crate::engine::input::Refusal;
+use crate::engine::state::focus::Focus;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PullState {
+    Open,
+    Closed,
+    Merged,
+}
+
+/// What the forge says today about the pull request of the job that this one builds on.
+pub struct ParentPull {
+    pub state: PullState,
+    /// The branch that it goes into.
+    pub base: String,
+}
+
+/// A job that is being landed, and the nearest job before it that has built anything.
+pub struct Stack<'a> {
+    pub job: &'a Focus,
+    pub parent: &'a Focus,
+    /// The user has said to land it without its parent.
+    pub is_forced: bool,
+}
+
+impl Stack<'_> {
+    /// The branch that the job's pull request goes into. `None` if its parent does not decide that.
+    pub fn pull_request_base(&self, pull: ParentPull) -> Result<Option<String>, Refusal> {
+        let Some((_, pushed)) = self.parent.pushed() else {
+            return Ok(None);
+        };
+        if !self.parent.is_landed() {
+            let name = &self.parent.brief.name;
+            self.refuse(&format!("run `paircode land --pr --focus {name}` first"))?;
+        }
+        match pull.state {
+            PullState::Open => Ok(Some(pushed.branch.clone())),
+            PullState::Merged => Ok(Some(pull.base)),
+            PullState::Closed => {
+                self.refuse("its pull request has been closed")?;
+                Ok(None)
+            }
+        }
+    }
+
+    /// Refuses, unless it is forced, a landing on a branch that lacks the parent's change.
+    pub fn land_without_parent(&self) -> Result<(), Refusal> {
+        let name = &self.parent.brief.name;
+        self.refuse(&format!("run `paircode land --focus {name}` first"))
+    }
+
+    /// The same for a pull request into `base`.
+    pub fn open_without_parent(&self, base: &str) -> Result<(), Refusal> {
+        let name = &self.parent.brief.name;
+        self.refuse(&format!(
+            "run `paircode land --pr --focus {name}` first, or push it to {base}"
+        ))
+    }
+
+    fn refuse(&self, fix: &str) -> Result<(), Refusal> {
+        if self.is_forced {
+            return Ok(());
+        }
+        let name = &self.job.brief.name;
+        let parent = &self.parent.brief.name;
+        Err(Refusal(format!("{name} builds on {parent}; {fix}")))
+    }
+}

@@ -1,0 +1,86 @@
+//! What a later `paircode review` may take from an earlier one.
+
+use super::review::Dismissal;
+use crate::engine::settings::choices::Settings;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::tree::Checkpoint;
+
+/// What an earlier review is worth to a new one. Earlier reviews are asked newest first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Recall {
+    Usable,
+    /// It cannot be used, so an older one is asked.
+    Skip,
+    /// It cannot be used, but what it found outweighs any pass from before it.
+    StopLooking,
+}
+
+/// How much of a change an earlier review has read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Overlap {
+    /// It was of the very same trees.
+    Whole,
+    /// It read `common` of the change's `files`, each just as it is changed now.
+    Files { common: usize, files: usize },
+}
+
+/// What a new review does with an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reuse {
+    /// It shows that review's result, and makes no call.
+    Result,
+    /// Alpha starts from that review's findings.
+    FindingsForAlpha,
+    /// The peers read only the other files, and rule on the earlier findings.
+    ReadTheRest,
+    Nothing,
+}
+
+impl Focus {
+    /// `told_of` are the dismissals that its reviewers knew, and `dismissed` those of today.
+    pub fn recall(
+        &self,
+        told_of: &[Dismissal],
+        dismissed: &[Dismissal],
+        settings: &Settings,
+    ) -> Recall {
+        let none_was_taken_back = told_of.iter().all(|it| dismissed.contains(it));
+        if self.can_be_remembered() && none_was_taken_back && self.went_by(settings) {
+            Recall::Usable
+        } else if self.standing_findings(dismissed).is_empty() {
+            Recall::Skip
+        } else {
+            Recall::StopLooking
+        }
+    }
+
+    /// The base and the tip of the change that it read.
+    pub fn reviewed_change(&self) -> Option<(&Checkpoint, &Checkpoint)> {
+        self.stages.first()?.base.as_ref().zip(self.tip())
+    }
+
+    /// Whether it can stand for some of a change's files. A no that names no finding could be
+    /// about any file.
+    pub fn holds_file_by_file(&self) -> bool {
+        !self.ledger.iter().any(|it| it.says.is_a_bare_no)
+    }
+
+    /// With `fix`, alpha is to answer what the new review finds.
+    pub fn reuse(&self, overlap: Overlap, fix: bool, dismissed: &[Dismissal]) -> Reuse {
+        let has_findings = !self.standing_findings(dismissed).is_empty();
+        match overlap {
+            Overlap::Whole if fix && has_findings => Reuse::FindingsForAlpha,
+            Overlap::Whole if !fix || self.passes_review(dismissed, None) => Reuse::Result,
+            Overlap::Files { common, files } if !fix && common < files => Reuse::ReadTheRest,
+            Overlap::Whole | Overlap::Files { .. } => Reuse::Nothing,
+        }
+    }
+
+    /// Whether it ended under these settings. They may have been edited while it ran.
+    fn went_by(&self, settings: &Settings) -> bool {
+        let own = &self.settings;
+        own.roster.peers == settings.roster.peers
+            && own.project == settings.project
+            && own.prompts == settings.prompts
+    }
+}

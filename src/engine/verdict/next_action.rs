@@ -1,0 +1,174 @@
+//! Where a job stands, and the one thing that the user should do about it.
+//!
+//! Every report, digest and message takes these from here, and only puts them into words.
+
+use serde::Serialize;
+
+use super::approval::Shortfall;
+use crate::engine::ids::FindingId;
+use crate::engine::ledger::Fate;
+use crate::engine::settings::choices::StageKind;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{Caveat, End, State};
+use crate::engine::state::stage::{Outcome, Stage};
+
+/// A job's group in the digest. The groups are listed in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Ready,
+    NeedsYou,
+    Failed,
+    UnderWay,
+    Pushed,
+    Landed,
+    /// It is done, and has nothing to land.
+    Finished,
+}
+
+/// What the repository says about a job's change today. The job's log cannot know that.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ChangeInGit {
+    /// It fits on HEAD, or nobody has looked.
+    #[default]
+    Fits,
+    ConflictsWithHead,
+    /// HEAD has all of it, as after a merge by hand.
+    InHead,
+    /// `paircode clean` has removed its checkpoints.
+    Cleaned,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum NextAction {
+    /// The job is running.
+    Wait,
+    LiftThePause,
+    ResumeWhenAgentIsBack,
+    /// It stopped or failed.
+    CarryOn,
+    /// It stopped before it began, because of the job that it comes after.
+    StartAgain,
+    /// It is `paircode ask`, whose answers nobody has reviewed.
+    ReviewAnAnswer,
+    DecideDisputes(Vec<FindingId>),
+    CarryOutDecisions,
+    /// It was agreed, and conflicts with HEAD.
+    UpdateToHead,
+    MergeBack,
+    TakeUpFeedback,
+    Nothing,
+    UpdatePullRequest,
+    /// It was agreed, or alpha advised against going on. Alpha's own advice holds.
+    FollowAlpha,
+    ReviewAgain,
+    FixFindings,
+    /// Alpha changed nothing, and did not say why.
+    AnswerAlpha,
+    FixFailuresOfTheBase,
+    /// Nothing is open, but the rounds ran out.
+    HaveItReviewed,
+    RunStageAgain(StageKind),
+    BuildWhatIsMissing,
+    /// The user's words came too late for any agent.
+    PassOnSteering,
+    /// The tree changed after it was agreed, or may have.
+    ReviewTheTree,
+    ReadWhatIsOpen,
+}
+
+impl Focus {
+    pub fn standing(&self, in_git: ChangeInGit) -> Standing {
+        match &self.end {
+            _ if in_git == ChangeInGit::InHead => Standing::Landed,
+            _ if in_git == ChangeInGit::Cleaned => Standing::Finished,
+            None if self.state() == State::Paused || self.parked() => Standing::NeedsYou,
+            None => Standing::UnderWay,
+            Some(_) if self.is_all_pushed() => Standing::Pushed,
+            Some(_) if self.is_landed() => Standing::Landed,
+            Some(End::Stopped(_) | End::Failed(_)) => Standing::Failed,
+            _ if self.is_question() => Standing::Finished,
+            _ if !self.agreed() => Standing::NeedsYou,
+            _ if !self.is_ready_to_land() => Standing::Finished,
+            _ if in_git == ChangeInGit::ConflictsWithHead => Standing::NeedsYou,
+            _ => Standing::Ready,
+        }
+    }
+
+    pub fn next_action(&self, in_git: ChangeInGit) -> NextAction {
+        match &self.end {
+            None if self.state() == State::Paused => NextAction::LiftThePause,
+            None if self.parked() => NextAction::ResumeWhenAgentIsBack,
+            None => NextAction::Wait,
+            Some(End::Done) => self.action_when_done(in_git),
+            Some(_) if self.awaits_turn() => NextAction::StartAgain,
+            Some(_) => NextAction::CarryOn,
+        }
+    }
+
+    fn action_when_done(&self, in_git: ChangeInGit) -> NextAction {
+        let disputed = self.ledger.with_fate(Fate::Disputed);
+        let disputes: Vec<_> = disputed.map(|finding| finding.id).collect();
+        let verdict = self.stages.last().and_then(|stage| self.verdict(stage));
+        let has_halted = verdict.is_some_and(|verdict| verdict.halts());
+        let is_agreed = self.agreed();
+        if self.is_question() {
+            NextAction::ReviewAnAnswer
+        } else if !disputes.is_empty() {
+            NextAction::DecideDisputes(disputes)
+        } else if self.has_unheard_decision() {
+            NextAction::CarryOutDecisions
+        } else if is_agreed && in_git == ChangeInGit::ConflictsWithHead && !self.is_plain() {
+            NextAction::UpdateToHead
+        } else if is_agreed && self.unmerged.is_some() {
+            NextAction::MergeBack
+        } else if self.is_all_pushed() {
+            NextAction::TakeUpFeedback
+        } else if self.is_landed() {
+            NextAction::Nothing
+        } else if is_agreed && self.pushed().is_some() {
+            NextAction::UpdatePullRequest
+        } else if is_agreed || has_halted {
+            NextAction::FollowAlpha
+        } else if !self.review_only() {
+            self.action_without_agreement()
+        } else if self.has_open_findings() {
+            NextAction::FixFindings
+        } else {
+            NextAction::ReviewAgain
+        }
+    }
+
+    fn action_without_agreement(&self) -> NextAction {
+        if let Some(stage) = self.pass().iter().rfind(|stage| stage.fell_short()) {
+            return self.action_for_shortfall(stage);
+        }
+        match self.caveats.first() {
+            Some(Caveat::EarlierStage(id)) => match self.stage_at(*id) {
+                Some(stage) => NextAction::RunStageAgain(stage.kind),
+                None => NextAction::ReadWhatIsOpen,
+            },
+            Some(Caveat::Unmet(_)) => NextAction::BuildWhatIsMissing,
+            Some(Caveat::LateSteering(_)) => NextAction::PassOnSteering,
+            Some(Caveat::TreeMoved(_) | Caveat::TreeUnseen) => NextAction::ReviewTheTree,
+            _ => NextAction::ReadWhatIsOpen,
+        }
+    }
+
+    fn action_for_shortfall(&self, stage: &Stage) -> NextAction {
+        let ran_out_of_rounds = stage.executes() && stage.outcome == Some(Outcome::RoundLimit);
+        match &stage.shortfall {
+            Some(Shortfall::NoWork) => NextAction::AnswerAlpha,
+            Some(Shortfall::Red) if stage.inherited_red() => NextAction::FixFailuresOfTheBase,
+            None if ran_out_of_rounds && !stage.red() && !self.has_open_findings() => {
+                NextAction::HaveItReviewed
+            }
+            _ if !self.stages.iter().any(Stage::executes) => NextAction::RunStageAgain(stage.kind),
+            _ => NextAction::ReadWhatIsOpen,
+        }
+    }
+
+    fn has_open_findings(&self) -> bool {
+        self.ledger.with_fate(Fate::Open).next().is_some()
+    }
+}

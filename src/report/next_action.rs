@@ -1,0 +1,105 @@
+//! The engine's next action in words: as a sentence for a report, and as a command for the digest.
+
+use crate::engine::{ChangeInGit, Focus, NextAction, Standing};
+use crate::text::{self, cell};
+
+/// The number of disputes that the sentence names.
+const NAMED_DISPUTES: usize = 5;
+
+/// A sentence in Markdown. A ticket is seldom the latest job, so its commands name it.
+pub fn sentence(focus: &Focus) -> String {
+    let sentence = sentence_for_the_latest_job(focus);
+    let Some(number) = number(focus).filter(|_| focus.brief.queued.is_some()) else {
+        return sentence;
+    };
+    let command = text::pattern!(r"`paircode ((?:drive|resume|log|crux|stage|diff|land)[^`]*)`");
+    let named = format!("`paircode $1 --focus {number}`");
+    command.replace_all(&sentence, named).into_owned()
+}
+
+/// The command to type, if there is one. `head` is the name of the user's branch.
+pub fn command(focus: &Focus, in_git: ChangeInGit, head: &str) -> Option<String> {
+    let words = match (focus.standing(in_git), focus.next_action(in_git)) {
+        (Standing::Landed | Standing::Finished, _) => return None,
+        (Standing::Pushed, _) | (_, NextAction::CarryOn) => "drive --continue",
+        (Standing::Ready, _) if focus.pushed().is_some() => "land --pr",
+        (Standing::Ready, _) => "land",
+        (_, NextAction::UpdateToHead) => {
+            &format!("drive --continue --base {}", shlex::try_quote(head).ok()?)
+        }
+        (
+            _,
+            NextAction::LiftThePause | NextAction::ResumeWhenAgentIsBack | NextAction::StartAgain,
+        ) => "resume",
+        (_, NextAction::Wait) => "log -f",
+        (_, NextAction::DecideDisputes(_)) => "crux list",
+        _ => "report",
+    };
+    Some(format!("paircode {words} --focus {}", number(focus)?))
+}
+
+fn number(focus: &Focus) -> Option<&str> {
+    focus.brief.name.split('-').nth(1)
+}
+
+fn sentence_for_the_latest_job(focus: &Focus) -> String {
+    let sentence = match focus.next_action(ChangeInGit::Fits) {
+        NextAction::Wait => "Nothing yet; `paircode log -f` follows it.",
+        NextAction::LiftThePause => "Mend what it names, or run `paircode resume`.",
+        NextAction::ResumeWhenAgentIsBack => "Run `paircode resume` when the agent can work again.",
+        NextAction::CarryOn | NextAction::StartAgain => {
+            "`paircode drive --continue` carries it on."
+        }
+        NextAction::ReviewAnAnswer => "`paircode stage ask` has one answer written and reviewed.",
+        NextAction::DecideDisputes(ids) => {
+            let ids = text::list(ids.iter().take(NAMED_DISPUTES), ", ");
+            &format!("Decide {ids}: see `paircode crux list`.")
+        }
+        NextAction::CarryOutDecisions => "`paircode drive --continue` carries out your decisions.",
+        NextAction::UpdateToHead => "`paircode drive --continue --base HEAD` brings it up to date.",
+        NextAction::MergeBack => "Bring the change into your checkout, as the note says.",
+        NextAction::TakeUpFeedback => {
+            "`paircode drive --continue` takes up what its pull request's checks and reviewers find."
+        }
+        NextAction::Nothing => "Nothing; it has landed.",
+        NextAction::UpdatePullRequest => "`paircode land --pr` updates its pull request.",
+        NextAction::FollowAlpha => &alphas_advice(focus),
+        NextAction::ReviewAgain => {
+            "Nothing was approved; see why below, and run `paircode review` again."
+        }
+        NextAction::FixFindings => "Mend the open findings, or let alpha: `paircode review --fix`.",
+        NextAction::AnswerAlpha => {
+            "Nothing was changed. Read what alpha said; `paircode drive --continue \"…\"` answers \
+             it."
+        }
+        NextAction::FixFailuresOfTheBase => {
+            "The change adds no failure. Mend the base's own, or leave them out of verify; then \
+             `paircode drive --continue` can agree."
+        }
+        NextAction::HaveItReviewed => {
+            "Nothing is open, but the rounds ran out before the last version had its quiet ones. \
+             `paircode drive --continue` has it reviewed again."
+        }
+        NextAction::RunStageAgain(stage) => {
+            &format!("Do not rely on it yet. `paircode stage {stage} \"…\"` runs that stage again.")
+        }
+        NextAction::BuildWhatIsMissing => "`paircode drive --continue` builds what it lacks.",
+        NextAction::PassOnSteering => "`paircode drive --continue` carries on with your words.",
+        NextAction::ReviewTheTree => {
+            "`paircode diff` shows what was agreed; `paircode review` has the tree reviewed as it \
+             is now."
+        }
+        NextAction::ReadWhatIsOpen => {
+            "Do not rely on it yet. Read what is open or unreviewed; `paircode drive --continue \
+             \"…\"` works on it further."
+        }
+    };
+    sentence.into()
+}
+
+fn alphas_advice(focus: &Focus) -> String {
+    let verdict = focus.stages.last().and_then(|stage| focus.verdict(stage));
+    let advice = verdict.map(|verdict| cell(&verdict.next_action, 200));
+    let advice = advice.filter(|it| !it.is_empty());
+    advice.unwrap_or_else(|| "Read the result.".into())
+}
