@@ -1,6 +1,6 @@
 //! Ends a plain `cargo test` by saying which suites it has left out, and what each needs.
 
-/// Every suite of `it/main.rs` that is not in `it/quick.rs`, under the most that it needs.
+/// Every suite of `it/main.rs`, under the most that it needs.
 const LEFT_OUT: &[(&str, &str)] = &[
     ("the vendors' CLIs", "access acp hosts quota vendors"),
     ("Ollama and a model", "ollama"),
@@ -29,16 +29,15 @@ fn main() {
     if std::env::args().any(|argument| argument == "--list") {
         return;
     }
-    let all = suites(include_str!("it/main.rs"));
-    let mut placed = suites(include_str!("it/quick.rs"));
-    placed.extend(LEFT_OUT.iter().flat_map(|(_, names)| names.split(' ')));
-    for name in all.iter().chain(&placed) {
-        assert!(all.contains(name), "{name} is not in tests/it/main.rs");
-        assert!(
-            placed.iter().filter(|it| *it == name).count() == 1,
-            "name the suite {name} once, in tests/rest.rs or in tests/it/quick.rs"
-        );
-    }
+    let mut all = suites(include_str!("it/main.rs"));
+    all.retain(|name| *name != "kit");
+    let named = LEFT_OUT.iter().flat_map(|(_, names)| names.split(' '));
+    let mut named: Vec<_> = named.collect();
+    named.sort_unstable();
+    assert_eq!(
+        named, all,
+        "tests/rest.rs must name each suite of tests/it/main.rs once"
+    );
     // Set by tests/run, which leaves nothing out.
     if std::env::var_os("PAIRCODE_TEST_TOOLS").is_some() {
         return;

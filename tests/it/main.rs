@@ -1,4 +1,6 @@
-//! Behaviour, through the real binary. Each test has its own project, home and daemon.
+//! The suites that need more than Rust and git, or that take long. `quick.rs` has the others.
+//!
+//! Each test drives the real binary, with a project, a home and a daemon of its own.
 
 mod kit;
 
@@ -7,26 +9,21 @@ mod acp;
 mod app;
 mod authority;
 mod blind_tests;
-mod calls;
 mod clean;
 mod config;
 mod control;
 mod copies;
-mod crux;
 mod digest;
 mod drive;
 mod execute;
 mod foreground;
 mod format_1;
 mod format_2;
-mod gates;
 mod grants;
 mod havoc;
 mod hosts;
-mod input;
 mod landing;
 mod landing_faults;
-mod layers;
 mod limits;
 mod merge_back;
 mod moving;
@@ -34,17 +31,14 @@ mod ollama;
 mod prompts;
 mod proof;
 mod pull_requests;
-mod python;
 mod queue;
 mod quota;
 mod real_tools;
 mod recovery;
 mod reports;
-mod results;
 mod review;
 mod review_gate;
 mod reviewers;
-mod rules;
 mod safety;
 mod secrets;
 mod setup;

@@ -52,6 +52,8 @@ fn uv() -> Project {
     let interpreter = tool("python/bin/python").canonicalize().unwrap();
     world.set("UV_PYTHON", interpreter.display());
     world.set("UV_OFFLINE", 1);
+    // Or every run of pytest would compile pytest.
+    world.set("UV_COMPILE_BYTECODE", 1);
     world.sh("uv sync -q");
     Project {
         world,

@@ -19,6 +19,8 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_paircode");
+const SHORTEST_PAUSE: Duration = Duration::from_millis(15);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct World {
     pub dir: PathBuf,
@@ -137,7 +139,7 @@ impl World {
                 format!("{}:{}", path("bin"), real::plain_path().display()),
             ),
         ];
-        let unconfined = real::bare().then(|| ("PAIRCODE_CONFINEMENT", "off".into()));
+        let unconfined = real::hides_landlock().then(|| ("PAIRCODE_CONFINEMENT", "off".into()));
         let env = env.into_iter().chain(unconfined);
         let world = Self {
             project: dir.join("project"),
@@ -341,11 +343,21 @@ impl World {
     }
 
     /// The path of a file of the latest focus.
+    #[track_caller]
     pub fn path(&self, file: &str) -> String {
-        format!(
-            ".paircode/{}/{file}",
-            self.status()["name"].as_str().unwrap()
-        )
+        let latest = self.latest_focus().expect("there is no focus");
+        format!(".paircode/{latest}/{file}")
+    }
+
+    /// The name of the latest focus's folder.
+    fn latest_focus(&self) -> Option<String> {
+        let entries = fs::read_dir(self.project.join(".paircode")).ok()?.flatten();
+        let numbered = entries.filter_map(|entry| {
+            let name = entry.file_name().into_string().ok()?;
+            let number = name.strip_prefix("focus-")?.split('-').next()?;
+            Some((number.parse::<u64>().ok()?, name))
+        });
+        numbered.max().map(|(_, name)| name)
     }
 
     #[track_caller]
@@ -414,12 +426,15 @@ impl World {
         self.note(&format!("prompt-{}", line.split(' ').nth(1).unwrap()))
     }
 
+    /// Asks again after a pause. A question that starts a process gets a longer one, so that it
+    /// does not take the processor from what it waits for.
     #[track_caller]
     pub fn wait(&self, what: &str, mut done: impl FnMut() -> bool) {
         self.spin_until(what, || {
+            let asked = Instant::now();
             let is_done = done();
             if !is_done {
-                std::thread::sleep(Duration::from_millis(15));
+                std::thread::sleep((4 * asked.elapsed()).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
             }
             is_done
         });
@@ -438,9 +453,25 @@ impl World {
         }
     }
 
+    /// Asks `status` only when the log has grown, and now and then for a state that is in no log.
     #[track_caller]
     pub fn wait_state(&self, state: &str) {
-        self.wait(state, || self.status()["state"] == state);
+        let mut last_asked: Option<(Option<u64>, Instant)> = None;
+        self.wait(state, || {
+            let length = self.log_length();
+            let is_fresh =
+                |(then, at): (_, Instant)| then == length && at.elapsed() < LONGEST_PAUSE;
+            if last_asked.is_some_and(is_fresh) {
+                return false;
+            }
+            last_asked = Some((length, Instant::now()));
+            self.status()["state"] == state
+        });
+    }
+
+    fn log_length(&self) -> Option<u64> {
+        let log = format!(".paircode/{}/events.jsonl", self.latest_focus()?);
+        Some(self.project.join(log).metadata().ok()?.len())
     }
 
     #[track_caller]

@@ -29,6 +29,11 @@ pub fn bare() -> bool {
     env!("CARGO_CRATE_NAME") == "quick"
 }
 
+/// A plain `cargo test` must pass on a machine that cannot confine. `tests/run` requires one that can.
+pub fn hides_landlock() -> bool {
+    bare() && std::env::var_os("PAIRCODE_TEST_TOOLS").is_none()
+}
+
 /// One folder of links to the system's programs, without those above. `EXTRAS` go only if `bare`.
 pub fn plain_path() -> &'static Path {
     static PATH: OnceLock<PathBuf> = OnceLock::new();
