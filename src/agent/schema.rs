@@ -11,7 +11,7 @@ use crate::engine::{
 /// `repair` wants the block alone.
 pub fn schema(focus: &Focus, order: &CallOrder) -> Option<Value> {
     let repaired = order.repairs.and_then(|id| focus.call(id));
-    let order = repaired.map_or(order, |call| &call.order);
+    let order = repaired.map_or(order, |call| call.order());
     let text = || json!({"type": "string"});
     let ids: Vec<_> = order.findings.iter().map(ToString::to_string).collect();
     let about_each = |key: &str, words: Vec<&str>| {

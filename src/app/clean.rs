@@ -10,6 +10,7 @@ use super::shared::checkout::Checkout;
 use super::shared::job_worktree::JobWorktree;
 use crate::app::session::Session;
 use crate::daemon::ref_prefix;
+use crate::engine::FocusName;
 use crate::engine::{CleanFacts, Focus, KeepReason};
 use crate::store::jobs::JobDir;
 use crate::store::{FocusDir, files, lanes};
@@ -31,12 +32,12 @@ pub struct CleanRequest {
 /// One thing that `clean` does, or would do in a dry run.
 pub enum CleanStep<'a> {
     Keep {
-        job: &'a str,
+        job: &'a FocusName,
         why: String,
     },
     /// A job's refs go, and its worktree and branch if it has a worktree of this many bytes.
     RemoveJob {
-        job: &'a str,
+        job: &'a FocusName,
         refs: usize,
         worktree_bytes: Option<u64>,
     },
@@ -93,11 +94,11 @@ impl Cleaning<'_> {
         let Checkout { home, repo, .. } = self.checkout;
         let job = &dir.name;
         let has_worktree = focus
-            .brief
+            .brief()
             .worktree
             .as_ref()
             .is_some_and(|it| it.path.is_dir());
-        let refs = repo.kept_in(&ref_prefix(&focus.brief))?.len();
+        let refs = repo.kept_in(&ref_prefix(focus.brief()))?.len();
         if !has_worktree && refs == 0 {
             return Ok(());
         }
@@ -127,11 +128,11 @@ impl Cleaning<'_> {
         if let Some(saved) = worktree.map(|it| it.remove()).transpose()?.flatten() {
             (self.tell)(CleanStep::Saved(saved));
         }
-        let state = JobDir::of(home, &focus.brief.uid)?;
+        let state = JobDir::of(home, &focus.brief().uid)?;
         if state.resume_record().is_some_and(|ticket| !ticket.active) {
             files::remove(state.path())?;
         }
-        repo.forget(&ref_prefix(&focus.brief))
+        repo.forget(&ref_prefix(focus.brief()))
     }
 
     fn why_it_is_needed(&self, focus: &Focus, is_awaited: bool) -> Option<String> {

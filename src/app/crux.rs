@@ -14,14 +14,14 @@ use crate::store::{FocusDir, files, log};
 /// The findings that have a crux.
 pub fn list(dir: &FocusDir) -> Result<Vec<Finding>> {
     let focus = log::load_job(dir)?;
-    let disputed = focus.ledger.iter().filter(|it| it.crux.is_some());
+    let disputed = focus.ledger().iter().filter(|it| it.crux().is_some());
     Ok(disputed.cloned().collect())
 }
 
 /// The text of a crux's file, with the user's edits.
 pub fn show(dir: &FocusDir, id: FindingId) -> Result<String> {
     let focus = log::load_job(dir)?;
-    let finding = focus.ledger.get(id);
+    let finding = focus.ledger().get(id);
     let as_written = finding.and_then(|finding| crux::render(&focus, finding));
     let on_disk = files::read_text(&dir.inside(&crux::path(id))?, 4 * files::SETTINGS_LIMIT)?;
     let text = on_disk.or(as_written);
@@ -45,15 +45,15 @@ pub fn clarify(
     let mut lines = client::tell(session, dir, JobCommand::Clarify { id, text })?;
     let focus = log::load_job(dir)?;
     let mut finding = None;
-    if focus.end.is_none() {
+    if focus.end().is_none() {
         lines.push("they will take it up at the end of the stage under way".into());
         return Ok(Clarified { lines, finding });
     }
-    let is_written_up = |it: &Finding| it.crux.as_ref().is_some_and(|crux| crux.drawn.is_some());
+    let is_written_up = |it: &Finding| it.crux().is_some_and(|crux| crux.drawn().is_some());
     let two_calls = Duration::from_secs(2 * focus.choices().call_timeout() + 30);
     wait_until(two_calls, || {
         let focus = log::load_job(dir)?;
-        finding = focus.ledger.get(id).cloned().filter(is_written_up);
+        finding = focus.ledger().get(id).cloned().filter(is_written_up);
         Ok(finding.is_some())
     })?;
     Ok(Clarified { lines, finding })

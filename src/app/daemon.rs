@@ -29,7 +29,7 @@ pub fn stop(session: &Session) -> Result<Option<usize>> {
 
 /// A job stays loaded for a moment after its end, so its log is asked.
 fn has_ended(job: &JobStatus) -> bool {
-    let dir = Project::at(job.project.clone()).focus(&job.focus);
+    let dir = Project::at(job.project.clone()).folder_of(&job.focus);
     let focus = dir.and_then(|dir| log::load_job(&dir));
-    focus.is_ok_and(|focus| focus.end.is_some())
+    focus.is_ok_and(|focus| focus.end().is_some())
 }

@@ -41,7 +41,7 @@ fn of_round<'a>(
         let call = stage
             .version(id)
             .and_then(|version| focus.call(version.call()?));
-        call.map(|call| call.order.round)
+        call.map(|call| call.order().round)
             .or((id == VersionId::FIRST).then_some(0))
     };
     let mut versions = stage

@@ -89,13 +89,12 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Resu
         let after = job.after();
         let before = pending
             .iter()
-            .find(|it| Some(jobs[it.job()].brief.name.as_str()) == after);
-        let waits_in_vain = jobs.iter().zip(&*in_git).any(|(other, facts)| {
-            Some(other.brief.name.as_str()) == after && facts.with_head.is_some()
-        });
-        in_git[index].lands_after = after
-            .filter(|_| before.is_some() || waits_in_vain)
-            .map(String::from);
+            .find(|it| Some(&jobs[it.job()].brief().name) == after);
+        let waits_in_vain = jobs
+            .iter()
+            .zip(&*in_git)
+            .any(|(other, facts)| Some(&other.brief().name) == after && facts.with_head.is_some());
+        in_git[index].lands_after = after.filter(|_| before.is_some() || waits_in_vain).cloned();
         if waits_in_vain {
             continue;
         }
@@ -161,7 +160,8 @@ fn find_rivals(
                 continue;
             }
             for (one, other) in [(earlier, later), (later, earlier)] {
-                let conflict = Conflict::new(&jobs[other.job()].brief.name, files.clone());
+                let conflict =
+                    Conflict::new(jobs[other.job()].brief().name.as_str(), files.clone());
                 in_git[one.job()].with_jobs.push(conflict);
             }
         }

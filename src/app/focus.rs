@@ -13,7 +13,7 @@ pub fn open(session: &Session, name: &str, topic: Option<&str>) -> Result<FocusD
         topic: Some(session.env.secrets().redact(topic.unwrap_or(name))),
         ..Choices::default()
     };
-    dir.write("FOCUS.md", focus_file::render(&dir.name, &choices))?;
+    dir.write("FOCUS.md", focus_file::render(dir.name.as_str(), &choices))?;
     for stage in StageKind::ALL {
         std::fs::create_dir_all(dir.path().join(stage.word()).join("reviews"))?;
     }

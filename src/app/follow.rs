@@ -62,12 +62,12 @@ pub fn until_idle(
     };
     loop {
         replay.read(&dir.events(), |focus, record| {
-            for line in record.told.iter().filter(|_| focus.seq > seen) {
+            for line in record.told.iter().filter(|_| focus.seq() > seen) {
                 tell(JobNews::Line(&text::unescaped(line)));
             }
         })?;
         if let Some(focus) = &replay.focus {
-            if focus.seq > seen && focus.stands_still() {
+            if focus.seq() > seen && focus.stands_still() {
                 wind_up(session, &mut runner, &dir, focus)?;
                 return Ok(Some(focus.clone()));
             }
@@ -103,27 +103,26 @@ fn wind_up(session: &Session, runner: &mut Runner, dir: &FocusDir, focus: &Focus
 
 /// A line for each agent at work, and for a command that the program is running.
 pub fn activities(session: &Session, focus: &Focus) -> Vec<String> {
-    let job = JobDir::of(&session.home, &focus.brief.uid).ok();
+    let job = JobDir::of(&session.home, &focus.brief().uid).ok();
     let calls = focus.running().map(|call| {
         let doing = job
             .as_ref()
-            .and_then(|job| agent::activity(&call.sent.cli, &CallDir(job.call(call.id))));
-        let stage = call.order.stage.and_then(|id| focus.stage_at(id));
+            .and_then(|job| agent::activity(&call.sent().cli, &CallDir(job.call(call.id()))));
+        let stage = call.order().stage.and_then(|id| focus.stage_at(id));
         let place = stage.map_or(String::new(), |stage| {
-            report::place(stage, call.order.round, call.order.task)
+            report::place(stage, call.order().round, call.order().task)
         });
-        let took = text::duration((Utc::now() - call.started).as_seconds_f64());
+        let took = text::duration((Utc::now() - call.started()).as_seconds_f64());
         format!(
             "{} · {place} {} · {took}{}",
-            call.order.agent,
-            call.order.step,
+            call.order().agent,
+            call.order().step,
             doing.map_or(String::new(), |doing| format!(" · {doing}"))
         )
     });
     let check = focus
-        .check
-        .as_ref()
-        .map(|running| report::runs::activity(&running.check));
+        .running_check()
+        .map(|running| report::runs::activity(running.check()));
     calls.chain(check).collect()
 }
 

@@ -35,14 +35,14 @@ pub fn run(session: &Session, dir: &FocusDir) -> Result<MergedByHand> {
     focus.require_rest()?;
     let Checkout { home, repo, .. } = &Checkout::open(session, &dir.project)?;
     let repo = &repo.clone().keeping(Keeping {
-        include: focus.settings.project.include.clone(),
+        include: focus.settings().project.include.clone(),
         ..Keeping::default()
     });
-    let (root, refs) = (dir.project.root(), ref_prefix(&focus.brief));
+    let (root, refs) = (dir.project.root(), ref_prefix(focus.brief()));
     agents_files::add(repo, &home.project(root), &change.from, &change.to)?;
     let keep_as = checkpoints::name_for_undo(&focus);
     let (before, conflicts) = merge_back::force(repo, &change.from, &change.to, &keep_as)?;
-    let build = focus.stages.iter().rfind(|stage| stage.has_copy());
+    let build = focus.stages().iter().rfind(|stage| stage.has_copy());
     let loose = build.map(Stage::loose_files).unwrap_or_default();
     let left = home.left_by(root, &refs);
     agents_files::add_loose(repo, &home.project(root), &left, &loose)?;

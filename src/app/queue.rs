@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::session::Session;
 use super::shared::submit::{
-    JobKind, JobOpener, JobOptions, NewJob, StartRequest, SubmitContext, TOPIC_LIMIT, new_uid,
+    JobKind, JobOpener, JobOptions, NewJob, StartRequest, SubmitContext, TOPIC_LIMIT, random_id,
 };
 use super::usage_error::UsageError;
 use crate::engine::{Focus, QueueId, Queued, TicketMarks, jobs_of_tickets};
@@ -136,12 +136,12 @@ fn submit(
         let Some(job) = &item.job else {
             continue;
         };
-        let dir = project.focus(&job.brief.name)?;
+        let dir = project.folder_of(&job.brief().name)?;
         // What is ticked is done, however its job ended.
         if !item.ticket.is_ticked || job.agreed() && !job.is_landed() {
             dirs.insert(item.ticket.number, dir.clone());
         }
-        if job.end.is_none() {
+        if job.end().is_none() {
             live.push((dir, job));
         }
     }
@@ -153,7 +153,7 @@ fn submit(
         banner: &opener.banner,
     });
     let under_way = live.iter().find_map(|(_, job)| job.queue_id().cloned());
-    let queue = under_way.unwrap_or_else(|| QueueId(new_uid()));
+    let queue = under_way.unwrap_or_else(|| QueueId(random_id()));
     // An earlier run may have been cut off before it woke its jobs.
     let mut to_wake: Vec<_> = live.into_iter().map(|(dir, _)| dir).collect();
     for item in predecessors_first(items) {

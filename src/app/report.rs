@@ -56,7 +56,7 @@ fn diffs(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<Vec<(String
             DIFF_ROOM,
         )?,
     )];
-    let steps = focus.stages.iter().flat_map(|stage| {
+    let steps = focus.stages().iter().flat_map(|stage| {
         stage.version_ids().filter_map(move |number| {
             Some((
                 stage,
@@ -74,7 +74,7 @@ fn diffs(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<Vec<(String
         diffs.push((
             format!(
                 "{}, iteration {number}: {}",
-                stage.dir,
+                stage.dir(),
                 text::count(to.latest.files, "file")
             ),
             show(&from.commit, &to.commit, DIFF_ROOM / steps.len())?,

@@ -7,6 +7,7 @@ use super::shared::checkpoints::{built, iteration, name_for_undo};
 use super::status;
 use crate::app::session::Session;
 use crate::engine::CommitId;
+use crate::engine::FocusName;
 use crate::engine::{Focus, State, VersionId};
 use crate::report::status::Summary;
 use crate::store::FocusDir;
@@ -51,7 +52,7 @@ pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> 
         None => repo.resolve(wanted).with_context(|| {
             format!(
                 "\"{wanted}\" is no checkpoint; use `base` or a number from 1 to {}",
-                stage.versions.len()
+                stage.versions().len()
             )
         })?,
     };
@@ -72,7 +73,7 @@ pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> 
         }
     }
     let before = restore(repo, &target, &name_for_undo(&focus))?;
-    if let Some(tree) = &focus.brief.worktree {
+    if let Some(tree) = &focus.brief().worktree {
         worktree::advance(&checkout.repo, tree, &target)?;
     }
     Ok(Restored {
@@ -83,8 +84,11 @@ pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> 
 }
 
 fn require_idle_tree(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<()> {
-    let needs_the_checkout = |name: &str| {
-        let other = dir.project.focus(name).and_then(|it| log::load_job(&it));
+    let needs_the_checkout = |name: &FocusName| {
+        let other = dir
+            .project
+            .folder_of(name)
+            .and_then(|it| log::load_job(&it));
         other.is_ok_and(|other| other.needs_tree())
     };
     for job in status::run(session, false)? {

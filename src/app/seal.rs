@@ -21,17 +21,17 @@ pub fn run(session: &Session, dir: &FocusDir, stage: StageKind) -> Result<Vec<Se
     let focus = log::load(dir)?;
     let known = focus
         .as_ref()
-        .and_then(|focus| focus.stages.iter().rfind(|known| known.kind == stage));
-    let folder = known.map_or(stage.word(), |known| &known.dir);
-    let under_way = known.is_some_and(|known| known.outcome.is_none());
+        .and_then(|focus| focus.stages().iter().rfind(|known| known.kind() == stage));
+    let folder = known.map_or(stage.word(), |known| known.dir());
+    let under_way = known.is_some_and(|known| known.outcome().is_none());
     if under_way {
-        let count = focus.as_ref().map_or(0, |focus| focus.stages.len());
+        let count = focus.as_ref().map_or(0, |focus| focus.stages().len());
         client::tell(session, dir, JobCommand::Seal)?;
         let sealed = || {
             Ok(log::load_job(dir)?
-                .stages
+                .stages()
                 .get(count - 1)
-                .is_some_and(|stage| stage.outcome.is_some()))
+                .is_some_and(|stage| stage.outcome().is_some()))
         };
         ensure!(
             wait_until(Duration::from_secs(30), sealed)?,

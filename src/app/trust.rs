@@ -25,8 +25,8 @@ pub fn run(session: &Session) -> Result<BTreeSet<String>> {
         }
     }
     // The settings of a job from another machine are in no file here.
-    for (_, focus) in log::load_all(&project).filter(|(_, focus)| focus.was_taken) {
-        commands.extend(focus.settings.untrusted(&BTreeSet::new()));
+    for (_, focus) in log::load_all(&project).filter(|(_, focus)| focus.was_taken()) {
+        commands.extend(focus.settings().untrusted(&BTreeSet::new()));
     }
     trust::allow(home, &project, &commands)?;
     wake_jobs(session, &project)?;
@@ -43,7 +43,7 @@ fn wake_jobs(session: &Session, project: &Project) -> Result<()> {
         .iter()
         .filter(|job| job.project == project.root())
     {
-        let dir = project.focus(&job.focus)?;
+        let dir = project.folder_of(&job.focus)?;
         let _ = client.tell(session.env.clone(), &dir, JobCommand::Wake);
     }
     Ok(())

@@ -70,12 +70,12 @@ impl JobMonitor {
         };
         job.summary = Summary::of(focus);
         let mut agents = follow::activities(session, focus);
-        for (agent, availability) in &focus.availabilities {
+        for (agent, availability) in focus.availabilities() {
             let out = availability.out.iter();
             agents.extend(out.map(|out| format!("{agent} · sitting out · {}", out.why)));
         }
-        let disputed = focus.ledger.with_fate(Fate::Disputed);
-        let unsettled = disputed.chain(focus.ledger.with_fate(Fate::Open));
+        let disputed = focus.ledger().with_fate(Fate::Disputed);
+        let unsettled = disputed.chain(focus.ledger().with_fate(Fate::Open));
         JobDetail {
             agents,
             findings: unsettled.map(finding_line).collect(),
@@ -86,7 +86,7 @@ impl JobMonitor {
 
 fn finding_line(finding: &Finding) -> String {
     let words = text::unescaped(&report::finding(finding));
-    format!("{} {words}", finding.fate)
+    format!("{} {words}", finding.fate())
 }
 
 impl Followed {

@@ -1,15 +1,20 @@
-//! Process trees. What differs between Linux and macOS is at the end.
+//! Finds and ends the processes that a call has started.
 
-use std::collections::BTreeMap;
+use std::iter::successors;
+use std::path::Path;
 use std::thread::sleep;
 use std::time::Duration;
 
 use nix::sys::signal::{self, SIGKILL, SIGTERM, Signal};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 /// The hidden command that runs a supervisor.
 pub const SUPERVISE: &str = "__supervise";
+
+/// Parents are read one at a time, and so could seem to form a circle.
+const MOST_ANCESTORS: usize = 256;
 
 pub fn signal_group(leader: u32, signal: Signal) -> bool {
     signal::killpg(Pid::from_raw(leader as i32), signal).is_ok()
@@ -52,125 +57,66 @@ fn has_children() -> bool {
     }
 }
 
+/// Every process of this machine, with the details that are asked for.
+fn processes(details: ProcessRefreshKind) -> Option<System> {
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.without_tasks());
+    Some(system)
+}
+
 fn descendants() -> Vec<u32> {
-    let parents = parents();
-    let me = std::process::id();
-    let below_me = |pid: &&u32| {
-        std::iter::successors(parents.get(pid), |pid| parents.get(pid))
-            .take(256)
-            .any(|pid| *pid == me)
+    let Some(system) = processes(ProcessRefreshKind::nothing()) else {
+        return vec![];
     };
-    parents.keys().filter(below_me).copied().collect()
+    let parent = |pid: &sysinfo::Pid| system.process(*pid)?.parent();
+    let is_below_us = |pid: &&sysinfo::Pid| {
+        let mut ancestors = successors(parent(pid), parent).take(MOST_ANCESTORS);
+        ancestors.any(|it| it.as_u32() == std::process::id())
+    };
+    let below_us = system.processes().keys().filter(is_below_us);
+    below_us.map(|pid| pid.as_u32()).collect()
 }
 
 /// Whether a process was started by an agent, whatever it did to its environment.
-pub fn is_supervised(pid: u32, jobs: &std::path::Path) -> bool {
-    let supervisor = format!(" {SUPERVISE} {}", jobs.display());
-    std::iter::successors(about(pid), |(parent, _)| about(*parent))
-        .take(256)
-        .any(|(_, command)| command.contains(&supervisor))
-}
-
-use platform::{about, parents};
-pub use platform::{adopt_orphans, kill_marked};
-
-#[cfg(target_os = "linux")]
-mod platform {
-    use std::fs;
-
-    use super::*;
-
-    fn pids() -> impl Iterator<Item = u32> {
-        crate::store::files::names("/proc".as_ref())
-            .into_iter()
-            .filter_map(|name| name.parse().ok())
-    }
-
-    fn parent(pid: u32) -> Option<u32> {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        String::from_utf8_lossy(&stat)
-            .rsplit_once(") ")?
-            .1
-            .split(' ')
-            .nth(1)?
-            .parse()
-            .ok()
-    }
-
-    pub fn parents() -> BTreeMap<u32, u32> {
-        pids().filter_map(|pid| Some((pid, parent(pid)?))).collect()
-    }
-
-    /// A process's parent and command line.
-    pub fn about(pid: u32) -> Option<(u32, String)> {
-        let command = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-        Some((
-            parent(pid)?,
-            String::from_utf8_lossy(&command).replace('\0', " "),
-        ))
-    }
-
-    /// Makes orphaned descendants our children, so that a double fork hides nothing.
-    pub fn adopt_orphans() {
-        let _ = nix::sys::prctl::set_child_subreaper(true);
-    }
-
-    /// Kills the processes whose environment has exactly this `NAME=value`.
-    pub fn kill_marked(mark: &str) {
-        let marked = |pid: &u32| {
-            fs::read(format!("/proc/{pid}/environ")).is_ok_and(|env| {
-                env.split(|byte| *byte == 0)
-                    .any(|entry| entry == mark.as_bytes())
-            })
+pub fn is_supervised(pid: u32, jobs: &Path) -> bool {
+    let details = ProcessRefreshKind::nothing()
+        .with_cmd(UpdateKind::Always)
+        .without_tasks();
+    let Ok(mut system) = System::new() else {
+        return false;
+    };
+    let mut pid = sysinfo::Pid::from_u32(pid);
+    for _ in 0..MOST_ANCESTORS {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
+        let Some(process) = system.process(pid) else {
+            return false;
         };
-        pids().filter(marked).for_each(kill);
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod platform {
-    use super::*;
-
-    fn ps(args: &[&str]) -> Vec<(u32, String)> {
-        let output = std::process::Command::new("/bin/ps")
-            .args(args)
-            .output()
-            .map(|output| output.stdout)
-            .unwrap_or_default();
-        let row = |line: &str| {
-            line.trim()
-                .split_once(' ')
-                .and_then(|(first, rest)| Some((first.parse().ok()?, rest.trim().to_owned())))
-        };
-        String::from_utf8_lossy(&output)
-            .lines()
-            .filter_map(row)
-            .collect()
-    }
-
-    pub fn parents() -> BTreeMap<u32, u32> {
-        ps(&["-axo", "pid=,ppid="])
-            .into_iter()
-            .filter_map(|(pid, parent)| Some((pid, parent.parse().ok()?)))
-            .collect()
-    }
-
-    pub fn about(pid: u32) -> Option<(u32, String)> {
-        if pid <= 1 {
-            return None;
-        }
-        ps(&["-wwo", "ppid=,command=", "-p", &pid.to_string()]).pop()
-    }
-
-    pub fn adopt_orphans() {}
-
-    pub fn kill_marked(mark: &str) {
-        let marked = |line: &str| format!("{line} ").contains(&format!(" {mark} "));
-        for (pid, _) in ps(&["-axwwEo", "pid=,command="])
-            .into_iter()
-            .filter(|(_, line)| marked(line))
+        if let [_, command, folder, ..] = process.cmd()
+            && command == SUPERVISE
+            && Path::new(folder).starts_with(jobs)
         {
-            kill(pid);
+            return true;
+        }
+        match process.parent() {
+            Some(parent) => pid = parent,
+            None => return false,
         }
     }
+    false
+}
+
+/// Kills the processes whose environment has exactly this `NAME=value`.
+pub fn kill_marked(mark: &str) {
+    let system = processes(ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
+    for (pid, process) in system.iter().flat_map(System::processes) {
+        if process.environ().iter().any(|entry| entry == mark) {
+            kill(pid.as_u32());
+        }
+    }
+}
+
+/// Makes orphaned descendants our children, so that a double fork hides nothing. Only Linux can.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_child_subreaper(true);
 }

@@ -48,12 +48,12 @@ fn list(dir: &FocusDir) -> Result<Vec<String>> {
 }
 
 fn line(finding: &Finding) -> Option<String> {
-    let crux = finding.crux.as_ref()?;
-    let outcome = match &crux.drawn {
+    let crux = finding.crux()?;
+    let outcome = match crux.drawn() {
         Some(drawn) => drawn.outcome.to_string(),
         None => "being written up".into(),
     };
-    let status = match &crux.decision {
+    let status = match crux.decision() {
         Some(decision) => format!("{}, {}", decision.choice, decision.attestation),
         None => "pending".into(),
     };

@@ -10,6 +10,7 @@ use super::exit::ExitStatus;
 use super::print::OutputStream;
 use crate::app::Session;
 use crate::app::follow::{self, JobNews};
+use crate::engine::FocusName;
 use crate::engine::{End, Focus, JobResult};
 use crate::report::{self, page};
 use crate::store::FocusDir;
@@ -68,7 +69,7 @@ impl<'a> LiveView<'a> {
 }
 
 /// Says that the job goes on, for a user who has stopped following it.
-pub fn leave(name: &str) -> ExitStatus {
+pub fn leave(name: &FocusName) -> ExitStatus {
     note!("\n{name} goes on without you. `paircode log -f` follows it; `paircode stop` stops it.");
     ExitStatus::Interrupted
 }
@@ -79,7 +80,7 @@ pub fn print_result(dir: &FocusDir, focus: &Focus) -> ExitStatus {
     }
     say!("\n{}", text::unescaped(&page::summary(focus).join("\n")));
     say!("Report: {}", dir.shown("REPORT.md"));
-    match (&focus.end, focus.result()) {
+    match (focus.end(), focus.result()) {
         (Some(End::Failed(_)), _) => ExitStatus::Error,
         (_, Some(JobResult::Agreed | JobResult::Answered)) => ExitStatus::Success,
         _ => ExitStatus::NeedsYou,

@@ -66,7 +66,7 @@ fn show_item(item: &QueueItem) {
     let state = match &item.job {
         _ if ticket.is_ticked => "ticked, skipped".into(),
         None => "new".into(),
-        Some(job) => format!("{}, {}{edited}", job.brief.name, state_of(job)),
+        Some(job) => format!("{}, {}{edited}", job.brief().name, state_of(job)),
     };
     let title = text::line(&ticket.title, 80);
     say!(
@@ -100,6 +100,6 @@ fn as_json(item: &QueueItem, all: &[QueueItem]) -> Value {
         "text": ticket.text,
         "after": ticket.after,
         "state": state,
-        "focus": item.job.as_ref().map(|job| &job.brief.name),
+        "focus": item.job.as_ref().map(|job| &job.brief().name),
     })
 }

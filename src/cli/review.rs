@@ -49,7 +49,7 @@ pub fn run(session: &Session, args: ReviewArgs) -> Result<ExitStatus> {
         let posted = finished.post(number)?;
         note!("posted {} to #{number}", text::count(posted, "new finding"));
     }
-    Ok(match report.focus.end {
+    Ok(match report.focus.end() {
         Some(End::Failed(_)) => ExitStatus::Error,
         _ if report.passes => ExitStatus::Success,
         _ => ExitStatus::NeedsYou,

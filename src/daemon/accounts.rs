@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::inbox::Inbox;
 use crate::agent::{self, Profile};
 use crate::engine::DailySpending;
-use crate::engine::{Agent, AgentId, Call, Quota, Time, Unavailability, UnavailableReason};
+use crate::engine::JobUid;
+use crate::engine::{Agent, AgentId, Call, Quota, Time, Unavailability};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::files;
@@ -49,7 +50,7 @@ struct AccountBook {
     #[serde(skip)]
     warm: BTreeMap<String, (Time, Time)>,
     #[serde(skip)]
-    waiting: BTreeMap<String, Inbox>,
+    waiting: BTreeMap<JobUid, Inbox>,
 }
 
 pub struct CallRequest<'a> {
@@ -60,7 +61,7 @@ pub struct CallRequest<'a> {
     pub max_calls: usize,
     pub max_vendor_calls: usize,
     /// The job's uid and inbox, to be woken when a slot is free.
-    pub job: (&'a str, &'a Inbox),
+    pub job: (&'a JobUid, &'a Inbox),
 }
 
 pub enum Admission {
@@ -124,7 +125,7 @@ impl Accounts {
         if full || warm.is_some_and(|(_, alone_until)| now < alone_until) {
             state
                 .waiting
-                .insert(application.job.0.into(), application.job.1.clone());
+                .insert(application.job.0.clone(), application.job.1.clone());
             return Admission::Later;
         }
         if application.by_login {
@@ -191,7 +192,7 @@ impl Accounts {
 
     /// Takes in what a finished call cost and told. `out` is where its agent stands after it.
     pub fn settle(&self, account: &str, call: &Call, out: Option<Unavailability>) {
-        let (cost, quota) = (call.usage.cost_usd, &call.usage.quota);
+        let (cost, quota) = (call.usage().cost_usd, &call.usage().quota);
         let failure = call.failure();
         let out = out.filter(|out| out.until.is_some() && !out.why.is_by_choice());
         let out = out.filter(|_| failure.is_some());
@@ -203,10 +204,12 @@ impl Accounts {
         if cost.is_none() && out.is_none() && quota.is_none() {
             return;
         }
-        let spent = state.spent.entry(spending_key(account, &call.order.agent));
+        let spent = state
+            .spent
+            .entry(spending_key(account, &call.order().agent));
         spent.or_default().add_cost(cost.unwrap_or(0.0));
         let limited = if failure.is_some_and(|failure| failure.one_model) {
-            model_key(account, call.sent.model.as_deref())
+            model_key(account, call.sent().model.as_deref())
         } else {
             account.into()
         };

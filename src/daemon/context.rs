@@ -54,13 +54,16 @@ struct KnownChange {
 /// The focus's refs, below `refs/paircode/`. Linked worktrees share their refs, so the name alone
 /// would not do.
 pub fn ref_prefix(brief: &Brief) -> String {
-    let number = brief.name.split('-').nth(1).unwrap_or_default();
-    format!("focus-{number}-{}", crate::text::head(&brief.uid, 8))
+    let number = brief.name.number();
+    format!(
+        "focus-{number}-{}",
+        crate::text::head(brief.uid.as_str(), 8)
+    )
 }
 
 /// The job's worktree, if it has a branch. It is an error if that is gone.
 pub fn require_worktree(home: &Home, dir: &FocusDir, focus: &Focus) -> Result<Option<Worktree>> {
-    let Some(worktree) = &focus.brief.worktree else {
+    let Some(worktree) = &focus.brief().worktree else {
         return Ok(None);
     };
     let is_ours = home.holds_worktree(&worktree.path);
@@ -84,10 +87,10 @@ pub fn require_worktree(home: &Home, dir: &FocusDir, focus: &Focus) -> Result<Op
 /// The copy that a job would go on in, for a command outside the daemon. `None` if that is gone, or
 /// if the job has no branch and is not in the middle of `execute`.
 pub fn copy_of_job(home: &Home, focus: &Focus, checkout: &Repo) -> Result<Option<JobCopy>> {
-    let copy = match &focus.brief.worktree {
+    let copy = match &focus.brief().worktree {
         Some(tree) if home.holds_worktree(&tree.path) => worktree::copy_of(checkout, tree)?,
         None if focus.stage().is_some_and(|stage| stage.has_copy()) => {
-            JobCopy::at(checkout, JobDir::of(home, &focus.brief.uid)?.copy())?
+            JobCopy::at(checkout, JobDir::of(home, &focus.brief().uid)?.copy())?
         }
         _ => return Ok(None),
     };
@@ -102,7 +105,7 @@ impl JobContext {
         focus: &Focus,
         env: Env,
     ) -> Result<Self> {
-        let job = JobDir::of(&home, &focus.brief.uid)?;
+        let job = JobDir::of(&home, &focus.brief().uid)?;
         Self::with_job_dir(home, program, dir, focus, job, env)
     }
 
@@ -136,12 +139,12 @@ impl JobContext {
         let worktree = match require_worktree(&home, &dir, focus) {
             Ok(worktree) => worktree,
             // A crux can be decided after the worktree has been merged and removed.
-            Err(_) if focus.end.is_some() => None,
+            Err(_) if focus.end().is_some() => None,
             Err(error) => return Err(error),
         };
         Ok(Self {
             supervisors: Supervisors::new(program, job.path().into()),
-            refs: ref_prefix(&focus.brief),
+            refs: ref_prefix(focus.brief()),
             index: Arc::default(),
             hidden_checkout: OnceLock::new(),
             checkout: Mutex::default(),

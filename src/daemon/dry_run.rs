@@ -81,7 +81,7 @@ impl<'a> DryRun<'a> {
             let is_through = events
                 .iter()
                 .any(|it| matches!(it, Event::StageStarted { .. }));
-            if is_through || self.focus.end.is_some() {
+            if is_through || self.focus.end().is_some() {
                 return Ok(self.focus);
             }
             if events.is_empty() {

@@ -39,7 +39,7 @@ pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
 }
 
 pub fn queue_is_held(dir: &FocusDir, focus: &Focus) -> Option<Notice> {
-    let hold = focus.hold.clone()?;
+    let hold = focus.hold().cloned()?;
     about(dir, focus, &Event::Held { hold })
 }
 
@@ -47,7 +47,7 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
     let (kind, message) = match event {
         Event::Ended { .. } => ("ended", text::unescaped(&page::headline(focus))),
         Event::Waiting { wait: Some(wait) } => {
-            ("waiting", report::wait_reason(wait, focus.updated))
+            ("waiting", report::wait_reason(wait, focus.updated()))
         }
         Event::GateAsked { why, .. } => ("decision", format!("paused because {why}")),
         Event::Held {
@@ -60,7 +60,7 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
         _ => return None,
     };
     let json = json!({
-        "event": kind, "at": focus.updated, "message": message, "project": dir.project.root(), "focus": dir.name,
+        "event": kind, "at": focus.updated(), "message": message, "project": dir.project.root(), "focus": dir.name,
         "state": focus.state(), "report": dir.path().join("REPORT.md"), "status": Summary::of(focus),
     });
     Some(Notice {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::FocusName;
 use crate::engine::{
     Attachment, ContinueRequest, CruxRuling, FindingId, Landing, OutsideChanges, Settings,
 };
@@ -41,7 +42,7 @@ pub enum DaemonOp {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Address {
     pub project: PathBuf,
-    pub focus: String,
+    pub focus: FocusName,
     pub env: Env,
 }
 
@@ -105,7 +106,7 @@ impl DaemonStatus {
 #[derive(Serialize, Deserialize)]
 pub struct JobStatus {
     pub project: PathBuf,
-    pub focus: String,
+    pub focus: FocusName,
     /// Why it cannot write, which is the one thing that it cannot say on disk.
     pub stuck: Option<String>,
 }

@@ -34,7 +34,7 @@ pub enum Milestone {
 }
 
 fn key(dir: &FocusDir, focus: &Focus) -> Option<(Project, QueueId)> {
-    let queued = focus.brief.queued.as_ref()?;
+    let queued = focus.brief().queued.as_ref()?;
     Some((dir.project.clone(), queued.queue.clone()))
 }
 
@@ -134,7 +134,7 @@ impl Queue {
         let mut queue = Self::default();
         for (dir, focus) in log::load_all(project) {
             if focus
-                .brief
+                .brief()
                 .queued
                 .as_ref()
                 .is_some_and(|it| it.queue == *id)

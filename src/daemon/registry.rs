@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use super::inbox::{Inbox, Message};
 use super::protocol::{Address, JobStatus};
+use crate::engine::FocusName;
+use crate::engine::JobUid;
 use crate::engine::{Focus, Start};
 use crate::locked;
 use crate::store::env::Env;
@@ -26,15 +28,15 @@ struct LoadedJob {
 #[derive(Default)]
 pub struct Registry {
     /// By uid.
-    jobs: Mutex<BTreeMap<String, LoadedJob>>,
+    jobs: Mutex<BTreeMap<JobUid, LoadedJob>>,
     /// By uid, for jobs that have left and may be carried on. These are nowhere on disk.
-    verify_secrets: Mutex<BTreeMap<String, Env>>,
+    verify_secrets: Mutex<BTreeMap<JobUid, Env>>,
     /// Held while a job is loaded or retired, so that no message goes to one that is leaving.
     pub loading: Mutex<()>,
 }
 
 impl Registry {
-    pub fn add(&self, uid: &str, dir: FocusDir, inbox: Inbox, env: Env) {
+    pub fn add(&self, uid: &JobUid, dir: FocusDir, inbox: Inbox, env: Env) {
         let entry = LoadedJob {
             dir,
             inbox,
@@ -43,16 +45,16 @@ impl Registry {
             place: None,
             start: None,
         };
-        locked(&self.jobs).insert(uid.into(), entry);
+        locked(&self.jobs).insert(uid.clone(), entry);
     }
 
-    pub fn remove(&self, uid: &str) {
+    pub fn remove(&self, uid: &JobUid) {
         let Some(gone) = locked(&self.jobs).remove(uid) else {
             return;
         };
         let secrets = concealed::kept(&gone.env);
         if !secrets.0.is_empty() {
-            locked(&self.verify_secrets).insert(uid.into(), secrets);
+            locked(&self.verify_secrets).insert(uid.clone(), secrets);
         }
         for entry in locked(&self.jobs).values() {
             let follows_it = |start: &Start| start.after.as_ref() == Some(&gone.dir.name);
@@ -63,31 +65,31 @@ impl Registry {
         }
     }
 
-    pub fn verify_secrets(&self, uid: &str) -> Env {
+    pub fn verify_secrets(&self, uid: &JobUid) -> Env {
         locked(&self.verify_secrets)
             .get(uid)
             .cloned()
             .unwrap_or_default()
     }
 
-    pub fn uid_at(&self, dir: &FocusDir) -> Option<String> {
+    pub fn uid_at(&self, dir: &FocusDir) -> Option<JobUid> {
         locked(&self.jobs)
             .iter()
             .find(|(_, entry)| entry.dir == *dir)
             .map(|(uid, _)| uid.clone())
     }
 
-    pub fn dir_of(&self, uid: &str) -> Option<FocusDir> {
+    pub fn dir_of(&self, uid: &JobUid) -> Option<FocusDir> {
         locked(&self.jobs).get(uid).map(|entry| entry.dir.clone())
     }
 
-    pub fn send(&self, uid: &str, message: Message) {
+    pub fn send(&self, uid: &JobUid, message: Message) {
         if let Some(entry) = locked(&self.jobs).get(uid) {
             entry.inbox.send(message);
         }
     }
 
-    pub fn set_env(&self, uid: &str, env: Env) {
+    pub fn set_env(&self, uid: &JobUid, env: Env) {
         if let Some(entry) = locked(&self.jobs).get_mut(uid) {
             entry.env = env;
         }
@@ -96,11 +98,11 @@ impl Registry {
     /// Tells the others what a job is doing, and why it cannot write if it cannot.
     pub fn publish(&self, focus: &Focus, stuck: Option<&str>) {
         let mut jobs = locked(&self.jobs);
-        let Some(entry) = jobs.get_mut(&focus.brief.uid) else {
+        let Some(entry) = jobs.get_mut(&focus.brief().uid) else {
             return;
         };
         entry.stuck = stuck.map(String::from);
-        entry.start = focus.brief.start.clone().filter(|_| focus.awaits_turn());
+        entry.start = focus.brief().start.clone().filter(|_| focus.awaits_turn());
     }
 
     /// Has every job look at the disk whose project holds `path`, unless that is another focus's.
@@ -123,14 +125,14 @@ impl Registry {
 
     /// Joins or leaves the line for the project's tree, and returns the focus that is first if it
     /// is another.
-    pub fn line_up(&self, focus: &Focus) -> Option<String> {
+    pub fn line_up(&self, focus: &Focus) -> Option<FocusName> {
         let mut jobs = locked(&self.jobs);
         let next = jobs
             .values()
             .filter_map(|entry| entry.place)
             .max()
             .map_or(0, |last| last + 1);
-        let entry = jobs.get_mut(&focus.brief.uid)?;
+        let entry = jobs.get_mut(&focus.brief().uid)?;
         let project = entry.dir.project.clone();
         if !focus.needs_tree() {
             entry.place.take()?;

@@ -15,6 +15,7 @@ use super::job::{Job, Journal};
 use super::protocol::{Address, JobCommand};
 use super::shared::Daemon;
 use super::upgrade;
+use crate::engine::JobUid;
 use crate::engine::{Event, Focus, Hold};
 use crate::locked;
 use crate::store::env::Env;
@@ -38,7 +39,7 @@ pub fn recover(daemon: &Arc<Daemon>) {
         }
     }
     // Whoever had the tree keeps it.
-    loaded.sort_by_key(|job| matches!(job.focus().hold, Some(Hold::Queue(_))));
+    loaded.sort_by_key(|job| matches!(job.focus().hold(), Some(Hold::Queue(_))));
     for job in &loaded {
         daemon.registry.line_up(job.focus());
     }
@@ -56,7 +57,7 @@ fn recover_one(daemon: &Arc<Daemon>, job_dir: &JobDir, ticket: ResumeRecord) -> 
 
 /// Hands a command to its job, and waits for the answer.
 pub fn command(daemon: &Arc<Daemon>, to: Address, command: JobCommand) -> CommandResult {
-    let dir = Project::at(to.project.clone()).focus(&to.focus)?;
+    let dir = Project::at(to.project.clone()).folder_of(&to.focus)?;
     let uid = daemon
         .registry
         .uid_at(&dir)
@@ -96,7 +97,7 @@ pub fn command(daemon: &Arc<Daemon>, to: Address, command: JobCommand) -> Comman
         .context("the job left the daemon before it could answer; try again")?
 }
 
-fn load(daemon: &Arc<Daemon>, uid: &str, dir: FocusDir, mut env: Env) -> Result<Job> {
+fn load(daemon: &Arc<Daemon>, uid: &JobUid, dir: FocusDir, mut env: Env) -> Result<Job> {
     let home = &daemon.home;
     let job_dir = JobDir::of(home, uid)?;
     let before = job_dir.resume_record();
@@ -186,7 +187,7 @@ fn assemble(
         files::write_json(&context.job.lane(), &lane)?;
     }
     let writer = Writer::open(context.job.events(), length, dir)?;
-    let files_may_be_missing = was_active || focus.end.is_none() || focus.calls.is_empty();
+    let files_may_be_missing = was_active || focus.end().is_none() || focus.calls().is_empty();
     let mut journal = Journal::new(focus, writer, &context);
     if let Some(text) = upgrade::keep_backups(&context)? {
         journal.record(vec![Event::Noted { text }], Utc::now());

@@ -40,7 +40,12 @@ impl Focus {
                 }
             }
             (OpId::Check(id), result) => {
-                match self.check.as_ref().filter(|running| running.id == id) {
+                match self
+                    .checks
+                    .running
+                    .as_ref()
+                    .filter(|running| running.id == id)
+                {
                     Some(running) => match result {
                         OpResult::Checked(Some(report)) => {
                             results::check_ended(self, running, report)
@@ -103,7 +108,7 @@ impl Focus {
                     cli: cli.unwrap_or_default(),
                     ..CallDetails::default()
                 };
-                let unrun = Call::started(call, order.clone(), sent.clone(), now, self.seq);
+                let unrun = Call::new(call, order.clone(), sent.clone(), now, self.seq);
                 let result = CallResult::Failed(failure);
                 let report = CallReport {
                     result,
@@ -120,7 +125,7 @@ impl Focus {
 
     /// The check gave no result. That is no trouble if it was we who ended it.
     fn check_failed(&self, why: String, now: Time) -> Vec<Event> {
-        let Some(running) = &self.check else {
+        let Some(running) = &self.checks.running else {
             return vec![];
         };
         let mut events = vec![Event::CheckEnded {
@@ -135,7 +140,7 @@ impl Focus {
 
     /// The pause doubles with each trouble in a row.
     fn pause_on_error(&self, why: String, now: Time) -> Event {
-        let seconds = (1 << self.troubles.min(10)).min(LONGEST_RETRY_SECONDS);
+        let seconds = (1 << self.control.troubles.min(10)).min(LONGEST_RETRY_SECONDS);
         Event::Troubled {
             trouble: Some(Trouble {
                 why,

@@ -104,6 +104,54 @@ impl CommitId {
     }
 }
 
+macro_rules! text_id {
+    ($(#[$about:meta])* $name:ident) => {
+        $(#[$about])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+text_id!(
+    /// The name of a job's folder, such as `focus-01-add-retries`. It is unique in its project.
+    FocusName
+);
+text_id!(
+    /// A job's random id. It stays the same when the project or the job moves.
+    JobUid
+);
+
+impl FocusName {
+    /// The number, as the name has it: `01`.
+    pub fn number(&self) -> &str {
+        self.0.split('-').nth(1).unwrap_or_default()
+    }
+
+    /// The part after the number: `add-retries`.
+    pub fn slug(&self) -> &str {
+        self.0.splitn(3, '-').nth(2).unwrap_or_default()
+    }
+}
+
 /// An agent's id. It is safe as a file name and as part of a git ref.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]

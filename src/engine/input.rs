@@ -19,6 +19,7 @@ use super::state::checkout::{CopiedCheckout, MergeBackReport};
 use super::state::landed::Landing;
 use super::state::tree::TreeReport;
 use super::state::update::Update;
+use crate::engine::ids::FocusName;
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -177,7 +178,7 @@ pub struct ObservedFiles {
     /// Why the job's folders could not be set up.
     pub problem: Option<String>,
     /// The focus that is first in line for the project's tree, if that is another.
-    pub ahead: Option<String>,
+    pub ahead: Option<FocusName>,
     pub neighbours: Neighbours,
 }
 

@@ -36,7 +36,7 @@ mod upgrade;
 mod verdict;
 mod words;
 
-pub use agents::availability::{Availability, Unavailability, UnavailableReason};
+pub use agents::availability::Unavailability;
 pub use agents::budget::DailySpending;
 pub use agents::call::{
     Call, CallDetails, CallOrder, CallResult, CallState, Failure, FailureKind, Judgement, Step,
@@ -50,11 +50,8 @@ pub use agents::reply::{
     Ruling, RulingKind, Severity, Stance, Unclear,
 };
 pub use checks::baseline::{ControlOutcome, TestBaseline, is_sound};
-pub use checks::check::{
-    CheckReason, CheckResult, CheckStatus, Confinement, Fault, FaultSign, RunningCheck,
-};
-pub use checks::grants::{Diagnosis, Grants, Need, Suspect, diagnose, lines_to_add};
-pub use checks::runs::CheckRuns;
+pub use checks::check::{CheckReason, CheckResult, CheckStatus, Fault, FaultSign};
+pub use checks::grants::{Diagnosis, Grants, Need, Suspect, diagnose};
 pub use checks::spec::OfferedFile;
 pub use control::continuation::ContinuePlan;
 pub use delivery::cleanup::{CleanFacts, KeepReason};
@@ -65,27 +62,24 @@ pub use event::Event;
 pub use ids::{
     AgentId, CallId, CheckId, CommitId, FindingId, StageId, TaskId, Time, TreeId, VersionId,
 };
+pub use ids::{FocusName, JobUid};
 pub use input::{
     CallReport, CheckExit, CheckReport, Command, Continuation, ContinueRequest, CruxFile,
     CruxFiles, CruxRuling, GateScope, GateSighting, Input, Neighbours, Observation, ObservedFiles,
-    OpResult, OutsideChanges, Predecessor, Refusal, RequestedFlow, SettingsSighting,
+    OpResult, OutsideChanges, Predecessor, RequestedFlow, SettingsSighting,
 };
-pub use ledger::Ledger;
-pub use ledger::{Attestation, Choice, Crux, Decision, Synthesis};
-pub use ledger::{
-    DuplicateReport, Fate, Feedback, Finding, FindingChange, Moment, Proof, Speaker, ThreadEntry,
-    ThreadMove,
-};
+pub use ledger::{Attestation, Choice, Decision, Synthesis};
+pub use ledger::{Fate, Feedback, Finding, FindingChange, Moment, Proof, ThreadEntry, ThreadMove};
 pub use op::{
     Access, BranchSpec, CallSpec, ChangeSpec, CheckPlace, CheckSpec, CommandAuthor, CopySpec,
-    DiagnosisSpec, DiffPart, FileOverlay, LaunchId, Op, OpId, OverlayFiles, ReviewSplit, Rights,
-    SetUpSpec, SnapshotId, SnapshotReason, SnapshotSource, SnapshotSpec, Workplace,
+    DiagnosisSpec, FileOverlay, Op, OpId, OverlayFiles, ReviewSplit, Rights, SetUpSpec,
+    SnapshotReason, SnapshotSource, SnapshotSpec, Workplace,
 };
-pub use schedule::queue::{Capacity, QueueMember, QueuePlace, TicketJob, jobs_of_tickets};
+pub use schedule::queue::{Capacity, QueueMember, QueuePlace, jobs_of_tickets};
 pub use schedule::start::StartDecision;
 pub use settings::choices::{
-    Agent, AgentOptions, Auth, Choices, Effort, GateMode, Mode, Priority, Roster, Settings,
-    StageKind, StageOptions, ask_for_trust, commands_to_trust,
+    Agent, AgentOptions, Auth, Choices, Effort, GateMode, Mode, Roster, Settings, StageKind,
+    StageOptions, ask_for_trust, commands_to_trust,
 };
 pub use settings::machine::{Abilities, Machine};
 pub use settings::project::{Guideline, NamedCommand, ProjectSettings};
@@ -96,15 +90,12 @@ pub use state::brief::{
 pub use state::checkout::{
     CopiedCheckout, CopyInSpec, CurrentTree, MergeBackReport, MergeBackSpec, Obstacle, Unmerged,
 };
-pub use state::focus::{Focus, TreeSeen};
+pub use state::focus::Focus;
 pub use state::landed::{LandedOn, Landing, PullRequest};
 pub use state::lifecycle::{
-    Caveat, End, GateFile, Hold, IdlePeriod, JobResult, Limit, StartCondition, StartRecord, State,
-    Steering, SteeringSource, Trouble, Wait,
+    Caveat, End, GateFile, Hold, JobResult, StartCondition, State, SteeringSource, Wait,
 };
-pub use state::stage::{
-    Ending, Lens, Origin, Outcome, Phase, Progress, RoundSeries, Stage, Task, Version,
-};
+pub use state::stage::{Ending, Lens, Origin, Outcome, Phase, Stage, Task, Version};
 pub use state::tree::{
     Checkpoint, CommitRange, DamageKind, DiffStat, FileDamage, FileKind, IgnoredSource, KeptOut,
     KeptOutFor, MovedFile, TreeReport,

@@ -27,14 +27,19 @@ impl Focus {
     pub fn in_flight(&self) -> impl Iterator<Item = Op> {
         let calls = self.running().map(|call| Op::Call(call.id));
         let check = self
-            .check
+            .checks
+            .running
             .as_ref()
             .map(|running| Op::Check(Box::new(self.spec_of(running.id, &running.check))));
         calls.chain(check)
     }
 
     fn going_on(&self) -> impl Iterator<Item = Op> {
-        let outdated = self.check.as_ref().is_some_and(|running| running.outdated);
+        let outdated = self
+            .checks
+            .running
+            .as_ref()
+            .is_some_and(|running| running.outdated);
         self.in_flight()
             .filter(move |op| !(outdated && matches!(op, Op::Check(_))))
     }

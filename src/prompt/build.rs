@@ -11,7 +11,7 @@ use super::parts::{self, Gathered};
 use super::templates::Templates;
 use crate::engine::PromptFacts;
 use crate::engine::{
-    Access, CallOrder, CallSpec, Focus, Lens, Mode, Stage, Step, TaskId, UpdateStep, Workplace,
+    Access, CallSpec, Focus, Lens, Mode, Stage, Step, TaskId, UpdateStep, Workplace,
 };
 use crate::{agent, text};
 
@@ -74,25 +74,22 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
     let repaired = order
         .repairs
         .and_then(|id| focus.call(id))
-        .map(|call| &call.order);
+        .map(|call| call.order());
     let reviews = stage
         .into_iter()
         .flat_map(|stage| focus.reviews_of(stage, order.version));
     let reviewers = reviews
-        .map(|call| &call.order.agent)
+        .map(|call| &call.order().agent)
         .collect::<BTreeSet<_>>()
         .len();
     let peers = text::count(focus.peers().count(), "reviewer");
-    let conflicts = match build
-        .and_then(|stage| stage.update.as_ref())
-        .map(|it| &it.step)
-    {
+    let conflicts = match build.and_then(|stage| stage.update()).map(|it| &it.step) {
         Some(UpdateStep::LaidOn(conflicts)) if alpha => Some(conflicts),
         _ => None,
     };
     json!({
         "alpha": alpha,
-        "stage": stage.map(|stage| stage.kind),
+        "stage": stage.map(|stage| stage.kind()),
         "round": order.round,
         "mode": if spec.access == Access::Read { Mode::OpinionOnly } else { spec.agent.options.mode },
         "lens": stage.map(|it| if it.is_split() { Lens::Correctness } else { it.lens() }),
@@ -115,12 +112,12 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "denied": names(&materials.rules.denied.files),
         "restored": names(materials.restored),
         "branched": spec.branches_off.is_some(),
-        "reads_files": focus.machine.abilities(&spec.agent).reads_files,
+        "reads_files": focus.machine().abilities(&spec.agent).reads_files,
         "proves": focus.isolation().runs_commands_of(&spec.agent) && !focus.runs_nothing(),
         "forced": materials.forced,
         "red": stage.is_some_and(Stage::newly_red),
-        "unchanged": build.is_some_and(|stage| stage.sent_back_empty && !focus.has_change(stage)),
-        "interrupted": order.writes && stage.is_some_and(|stage| stage.interrupted),
+        "unchanged": build.is_some_and(|stage| stage.sent_back_empty() && !focus.has_change(stage)),
+        "interrupted": order.writes && stage.is_some_and(|stage| stage.interrupted()),
         "to_answer": text::list(&order.findings, ", "),
         "repairs": repaired.map(|order| if order.judges() { Step::Review } else { order.step }),
         "final": repaired.is_some_and(|order| order.step == Step::Final),

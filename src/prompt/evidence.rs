@@ -41,7 +41,7 @@ pub fn pieces<'a>(
         }
         (None, _) => {}
     }
-    for (check, ran) in work.iter().flat_map(|work| work.runs.iter()) {
+    for (check, ran) in work.iter().flat_map(|work| work.runs().iter()) {
         let (peer, title) = match check {
             CheckReason::ForkTests(peer) => {
                 (peer, "A reviewer's own tests fail on the author's code")
@@ -82,7 +82,7 @@ fn facts(focus: &Focus, stage: &Stage, reader: &AgentId, folder: &Path) -> Vec<S
             NamedCommand::joined(&commands)
         ),
     }];
-    if focus.trial.distrusts_peers_commands() && !reader.is_alpha() {
+    if focus.baseline().distrusts_peers_commands() && !reader.is_alpha() {
         facts.push(
             "Sound tests fail in a reviewer's copy of the project, so a failure there is no evidence, \
              and no `repro` is run."
@@ -93,10 +93,10 @@ fn facts(focus: &Focus, stage: &Stage, reader: &AgentId, folder: &Path) -> Vec<S
         return facts;
     };
     facts.extend(about_the_tests(stage, work, folder));
-    if let Some(checkpoint) = &work.checkpoint {
+    if let Some(checkpoint) = work.checkpoint() {
         facts.extend(about_the_files(stage, checkpoint, reader));
     }
-    match &work.origin {
+    match work.origin() {
         Origin::Verify(files) => {
             facts.push(format!("Running the tests changed: {}", files.join(", ")))
         }

@@ -17,14 +17,14 @@ pub enum Artifact {
 /// What an event made or changed. `focus` is the state after it.
 pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
     let (last, version) = focus
-        .stages
+        .stages()
         .last()
-        .map(|stage| (stage.id, stage.latest()))
+        .map(|stage| (stage.id(), stage.latest()))
         .unwrap_or_default();
     let iteration = Artifact::Iteration(last, version);
     match event {
         Event::CallEnded { call, .. } | Event::RepairSkipped { call } => {
-            let order = focus.call(*call).map(|call| &call.order);
+            let order = focus.call(*call).map(|call| call.order());
             let reviewed =
                 order.and_then(|order| Some(Artifact::Iteration(order.stage?, order.version)));
             [Artifact::Call(
@@ -62,33 +62,33 @@ pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
 
 pub fn all(focus: &Focus) -> Vec<Artifact> {
     let mut all: Vec<_> = focus
-        .calls
+        .calls()
         .iter()
-        .map(|call| Artifact::Call(call.id))
+        .map(|call| Artifact::Call(call.id()))
         .collect();
-    for stage in &focus.stages {
+    for stage in focus.stages() {
         all.extend(
             stage
                 .version_ids()
-                .map(|version| Artifact::Iteration(stage.id, version)),
+                .map(|version| Artifact::Iteration(stage.id(), version)),
         );
         // A stage taken over from old files has no end of its own, and its files stay as they are.
-        all.extend(stage.ended.map(|_| Artifact::Consensus(stage.id)));
+        all.extend(stage.ended().map(|_| Artifact::Consensus(stage.id())));
     }
     all.extend(
         focus
-            .ledger
+            .ledger()
             .iter()
-            .map(|finding| Artifact::Crux(finding.id)),
+            .map(|finding| Artifact::Crux(finding.id())),
     );
     all.extend(
         focus
-            .stages
+            .stages()
             .iter()
-            .any(|stage| stage.ended.is_some())
+            .any(|stage| stage.ended().is_some())
             .then_some(Artifact::Report),
     );
-    all.extend(focus.end.as_ref().map(|_| Artifact::Report));
+    all.extend(focus.end().map(|_| Artifact::Report));
     all
 }
 
@@ -109,7 +109,7 @@ pub fn render(focus: &Focus, artifact: Artifact) -> Vec<(String, String)> {
             .map(|it| consensus::files(focus, it))
             .unwrap_or_default(),
         Artifact::Crux(id) => focus
-            .ledger
+            .ledger()
             .get(id)
             .and_then(|finding| crux::render(focus, finding))
             .map(|file| (crux::path(id), file))
@@ -123,11 +123,11 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
     let Some(path) = call_path(focus, call) else {
         return vec![];
     };
-    let stage = call.order.stage.and_then(|id| focus.stage_at(id));
-    let (dir, head) = (stage.map_or("", |stage| &stage.dir), header(call));
+    let stage = call.order().stage.and_then(|id| focus.stage_at(id));
+    let (dir, head) = (stage.map_or("", |stage| stage.dir()), header(call));
     let mut files = vec![];
-    let alphas_version = if call.order.agent.is_alpha() {
-        call.produced
+    let alphas_version = if call.order().agent.is_alpha() {
+        call.produced()
     } else {
         None
     };
@@ -135,32 +135,32 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
         // A version's file is the version and nothing else.
         Some(version) => {
             let answers = block_as_prose(focus, call);
-            files.push((path, format!("{head}{}\n", version.text)));
+            files.push((path, format!("{head}{}\n", version.text())));
             if !answers.is_empty() {
                 files.push((
-                    format!("{dir}/calls/{:03}-alpha-answers.md", call.id.number()),
+                    format!("{dir}/calls/{:03}-alpha-answers.md", call.id().number()),
                     format!("{head}{}", answers.trim_start()),
                 ));
             }
         }
         None => files.push((path, reply_file(focus, call))),
     }
-    if let Some((number, block)) = call.produced.zip(call.block())
-        && call.order.judges()
+    if let Some((number, block)) = call.produced().zip(call.block())
+        && call.order().judges()
     {
         files.push((
-            format!("{dir}/{}-v{number}.md", call.order.agent),
+            format!("{dir}/{}-v{number}.md", call.order().agent),
             format!("{head}{}\n", block.draft),
         ));
     }
-    if let Some(patch) = &call.reply.patch {
-        let step = if call.order.step == Step::Review {
-            format!("round-{:02}", call.order.round)
+    if let Some(patch) = &call.reply().patch {
+        let step = if call.order().step == Step::Review {
+            format!("round-{:02}", call.order().round)
         } else {
-            call.order.step.to_string()
+            call.order().step.to_string()
         };
         files.push((
-            format!("{dir}/patches/{step}-{}.patch", call.order.agent),
+            format!("{dir}/patches/{step}-{}.patch", call.order().agent),
             patch.diff.clone(),
         ));
     }

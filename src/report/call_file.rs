@@ -6,13 +6,13 @@ use crate::text::{self, cell};
 
 /// Where a call's reply is kept. One that does not count never has the name of a draft or a review.
 pub fn call_path(focus: &Focus, call: &Call) -> Option<String> {
-    let (order, who) = (&call.order, call.order.agent.role());
+    let (order, who) = (call.order(), call.order().agent.role());
     let dir = order
         .stage
         .and_then(|id| focus.stage_at(id))
-        .map_or(String::new(), |stage| format!("{}/", stage.dir));
-    let other = |kind: &str| format!("{dir}calls/{:03}-{who}-{kind}.md", call.id.number());
-    Some(match (&call.state, order.step) {
+        .map_or(String::new(), |stage| format!("{}/", stage.dir()));
+    let other = |kind: &str| format!("{dir}calls/{:03}-{who}-{kind}.md", call.id().number());
+    Some(match (call.state(), order.step) {
         (
             CallState::Running
             | CallState::Held
@@ -23,7 +23,7 @@ pub fn call_path(focus: &Focus, call: &Call) -> Option<String> {
         )
         | (_, Step::Repair) => return None,
         (CallState::Judged(Judgement::Invalid(_)), _) if order.judges() => other("invalid"),
-        (_, Step::Draft | Step::Revise) => format!("{dir}{who}-v{}.md", call.produced?),
+        (_, Step::Draft | Step::Revise) => format!("{dir}{who}-v{}.md", call.produced()?),
         (_, Step::Review) => format!(
             "{dir}reviews/round-{:02}-{who}-critiques-alpha.md",
             order.round
@@ -37,8 +37,8 @@ pub fn call_path(focus: &Focus, call: &Call) -> Option<String> {
 pub(super) fn header(call: &Call) -> String {
     let plain = |value: &str| text::line(value, 100).replace("--", "-").replace('>', "");
     let (model, ok) = (
-        call.sent.model.as_deref().unwrap_or("(default)"),
-        call.why_invalid().is_none() || !call.order.judges(),
+        call.sent().model.as_deref().unwrap_or("(default)"),
+        call.why_invalid().is_none() || !call.order().judges(),
     );
     let partial = if call.is_partial() {
         "partial: true\n"
@@ -47,10 +47,10 @@ pub(super) fn header(call: &Call) -> String {
     };
     format!(
         "<!--\npeer_id: {}\ncli: {}\nmodel: {}\nduration_s: {:.1}\nok: {ok}\n{partial}-->\n\n",
-        call.order.agent.role(),
-        plain(&call.sent.cli),
+        call.order().agent.role(),
+        plain(&call.sent().cli),
         plain(model),
-        call.usage.seconds
+        call.usage().seconds
     )
 }
 
@@ -58,7 +58,7 @@ pub(super) fn reply_file(focus: &Focus, call: &Call) -> String {
     format!(
         "{}{}\n{}",
         header(call),
-        call.reply.prose,
+        call.reply().prose,
         block_as_prose(focus, call)
     )
 }
@@ -72,9 +72,12 @@ pub(super) fn block_as_prose(focus: &Focus, call: &Call) -> String {
         text::list(text.lines().map(|line| format!("\n  {line}")), "").replace('<', "\\<")
     };
     let mut ids = vec![];
-    for finding in focus.ledger.iter() {
-        let first = (finding.call == Some(call.id)).then_some(&finding.says.title);
-        let seconds = finding.seconds.iter().filter(|it| it.by.call == call.id);
+    for finding in focus.ledger().iter() {
+        let first = (finding.call() == Some(call.id())).then_some(&finding.says().title);
+        let seconds = finding
+            .seconds()
+            .iter()
+            .filter(|it| it.by.call == call.id());
         let titles = first.into_iter().chain(seconds.map(|it| &it.says.title));
         ids.extend(titles.map(|title| (title, finding)));
     }
@@ -82,8 +85,8 @@ pub(super) fn block_as_prose(focus: &Focus, call: &Call) -> String {
         let id = ids
             .iter()
             .filter(|(title, _)| **title == says.title)
-            .min_by_key(|(_, finding)| finding.says != *says)
-            .map_or("(not new)".into(), |(_, finding)| finding.id.to_string());
+            .min_by_key(|(_, finding)| finding.says() != says)
+            .map_or("(not new)".into(), |(_, finding)| finding.id().to_string());
         let facts = [
             ("where", Some(&says.place).filter(|place| !place.is_empty())),
             ("repro", says.repro.as_ref()),
@@ -115,8 +118,8 @@ pub(super) fn block_as_prose(focus: &Focus, call: &Call) -> String {
         ),
         (
             "Not seen",
-            if call.sent.partial {
-                call.sent.cuts.join("; ")
+            if call.sent().partial {
+                call.sent().cuts.join("; ")
             } else {
                 String::new()
             },
@@ -157,7 +160,7 @@ pub(super) fn block_as_prose(focus: &Focus, call: &Call) -> String {
             block.unmet.iter().flatten().map(|it| cell(it, 2000)),
         ),
     ];
-    if call.order.step == Step::Draft
+    if call.order().step == Step::Draft
         && !block.halts()
         && block.answers.as_ref().is_none_or(Vec::is_empty)
     {

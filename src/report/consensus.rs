@@ -13,11 +13,11 @@ use crate::text::{self, cell};
 
 pub fn files(focus: &Focus, stage: &Stage) -> Vec<(String, String)> {
     let last =
-        alpha_final(focus, stage).map(|text| (format!("{}/alpha-FINAL.md", stage.dir), text));
+        alpha_final(focus, stage).map(|text| (format!("{}/alpha-FINAL.md", stage.dir()), text));
     last.into_iter()
         .chain(peers_finals(focus, stage))
         .chain([(
-            format!("{}/consensus.md", stage.dir),
+            format!("{}/consensus.md", stage.dir()),
             consensus(focus, stage),
         )])
         .collect()
@@ -28,15 +28,15 @@ fn peers_finals(focus: &Focus, stage: &Stage) -> Vec<(String, String)> {
     let counted = focus
         .stage_calls(stage)
         .iter()
-        .filter(|call| call.order.judges() && call.counts());
-    let last_words: BTreeMap<_, _> = counted.map(|call| (&call.order.agent, call)).collect();
+        .filter(|call| call.order().judges() && call.counts());
+    let last_words: BTreeMap<_, _> = counted.map(|call| (&call.order().agent, call)).collect();
     let reviews = last_words
         .into_iter()
-        .filter(|(_, call)| call.order.step == Step::Review && call.order.task.is_none());
+        .filter(|(_, call)| call.order().step == Step::Review && call.order().task.is_none());
     reviews
         .map(|(peer, call)| {
             (
-                format!("{}/{peer}-FINAL.md", stage.dir),
+                format!("{}/{peer}-FINAL.md", stage.dir()),
                 reply_file(focus, call),
             )
         })
@@ -46,7 +46,7 @@ fn peers_finals(focus: &Focus, stage: &Stage) -> Vec<(String, String)> {
 fn alpha_final(focus: &Focus, stage: &Stage) -> Option<String> {
     let number = focus.final_version(stage);
     let version = stage.version(number)?;
-    let head = header(focus.call(version.call().or(stage.verdict)?)?);
+    let head = header(focus.call(version.call().or(stage.verdict())?)?);
     let mut status = format!(
         "This is version {number}, reviewed by {}.",
         Attendance::of(focus, stage, number).brief()
@@ -58,14 +58,14 @@ fn alpha_final(focus: &Focus, stage: &Stage) -> Option<String> {
         ));
     }
     let said = stage
-        .verdict
+        .verdict()
         .and_then(|id| focus.call(id))
-        .filter(|call| call.order.step == Step::Final)
-        .map_or("", |call| &call.reply.prose);
+        .filter(|call| call.order().step == Step::Final)
+        .map_or("", |call| &call.reply().prose);
     Some(format!(
         "{head}{}\n\n---\n\n## Verdict\n\n{status} The stage's outcome is `{}`.\n\n{said}\n\n{}",
-        version.text,
-        stage.outcome?,
+        version.text(),
+        stage.outcome()?,
         verdict(focus, stage)
     ))
 }
@@ -87,15 +87,15 @@ fn consensus(focus: &Focus, stage: &Stage) -> String {
     let version = stage.latest();
     let mut page = format!(
         "# Consensus: {}\n\n**{}.**\n\nThe outcome is `{}`, after {}.\n",
-        stage.dir,
+        stage.dir(),
         wording::stage_result(focus, stage),
-        stage.outcome.map_or("none", Word::word),
+        stage.outcome().map_or("none", Word::word),
         wording::review_rounds(stage)
     );
     let approvers = text::list(
         stage
-            .approval
-            .iter()
+            .approval()
+            .into_iter()
             .flat_map(|approval| approval.approvers()),
         ", ",
     );
@@ -113,22 +113,24 @@ fn consensus(focus: &Focus, stage: &Stage) -> String {
     );
     page += &section("The change", code_facts(focus, stage, version));
     let here = |finding: &&Finding| {
-        finding.raised.stage <= stage.id
-            && finding.closed.is_none_or(|closed| closed.stage >= stage.id)
+        finding.raised().stage <= stage.id()
+            && finding
+                .closed()
+                .is_none_or(|closed| closed.stage >= stage.id())
     };
     let fate_then = |finding: &Finding| {
         if finding
-            .closed
-            .is_some_and(|closed| closed.stage == stage.id)
+            .closed()
+            .is_some_and(|closed| closed.stage == stage.id())
         {
-            finding.fate
+            finding.fate()
         } else {
             Fate::Open
         }
     };
     for (fate, heading) in wording::FATES {
         let findings = focus
-            .ledger
+            .ledger()
             .iter()
             .filter(here)
             .filter(|finding| fate_then(finding) == fate);
@@ -155,22 +157,22 @@ fn reviewers(
 ) -> Vec<String> {
     let present = attendance.reviewed.iter().filter_map(|peer| {
         let last = focus.stage_calls(stage).iter().rfind(|call| {
-            call.order.agent == *peer
-                && call.order.judges()
-                && call.order.version == version
+            call.order().agent == *peer
+                && call.order().judges()
+                && call.order().version == version
                 && call.counts()
         })?;
-        let position = match last.stance {
+        let position = match last.stance() {
             Some(Stance::Approve) => "agrees",
             Some(Stance::Object) => "disagrees",
             _ => "reviewed it, and stated no position",
         };
         let model = last
-            .sent
+            .sent()
             .model
             .as_ref()
             .map_or(String::new(), |model| format!(":{}", cell(model, 60)));
-        let vendor = if last.sent.same_vendor {
+        let vendor = if last.sent().same_vendor {
             ", same-vendor"
         } else {
             ""
@@ -178,7 +180,7 @@ fn reviewers(
         let file = call_path(focus, last)?.split_once('/')?.1.to_owned();
         Some(format!(
             "{peer} ({}{model}{vendor}) {position}: [{file}]({file})",
-            last.sent.cli
+            last.sent().cli
         ))
     });
     present
@@ -196,7 +198,7 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
     let Some(work) = stage.version(version) else {
         return vec![];
     };
-    let Some(checkpoint) = &work.checkpoint else {
+    let Some(checkpoint) = work.checkpoint() else {
         return vec![];
     };
     let mut facts = vec![
@@ -266,7 +268,7 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
         evidence::kept_out(&focus.kept_out_of(checkpoint))
             .map(|line| text::cell_with_code(&line, 1500)),
     );
-    match &work.origin {
+    match work.origin() {
         Origin::Verify(files) => facts.push(format!(
             "verify made this version, by changing {}",
             wording::files(files)
@@ -279,8 +281,7 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
         Origin::Alpha(_) | Origin::Found => {}
     }
     if let Some(reason) = stage
-        .approval
-        .as_ref()
+        .approval()
         .and_then(|approval| approval.no_change_reason())
     {
         facts.push(format!(
@@ -289,7 +290,7 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
         ));
     }
     for (check, ran) in work
-        .runs
+        .runs()
         .iter()
         .filter(|(_, ran)| ran.status != CheckStatus::NotRun)
     {
@@ -303,30 +304,34 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
             _ => None,
         });
     }
-    if !stage.tasks.is_empty() && version == stage.latest() {
+    if !stage.tasks().is_empty() && version == stage.latest() {
         let built = stage
-            .tasks
+            .tasks()
             .iter()
-            .filter(|task| task.ending.is_some())
+            .filter(|task| task.ending().is_some())
             .count();
         facts.push(format!(
             "{built} of {} built",
-            text::count(stage.tasks.len(), "task")
+            text::count(stage.tasks().len(), "task")
         ));
-        let unsettled = stage.tasks.iter().enumerate().filter_map(|(index, task)| {
-            Some((
-                index,
-                task,
-                task.ending
-                    .filter(|ending| !matches!(ending, Ending::Converged | Ending::Built))?,
-            ))
-        });
+        let unsettled = stage
+            .tasks()
+            .iter()
+            .enumerate()
+            .filter_map(|(index, task)| {
+                Some((
+                    index,
+                    task,
+                    task.ending()
+                        .filter(|ending| !matches!(ending, Ending::Converged | Ending::Built))?,
+                ))
+            });
         facts.extend(unsettled.map(|(index, task, ending)| {
             format!(
                 "task {} ended with {}: {}",
                 index + 1,
                 wording::in_words(ending),
-                cell(&task.title, 100)
+                cell(task.title(), 100)
             )
         }));
     }
@@ -338,19 +343,19 @@ pub(super) fn caveats(focus: &Focus, stage: &Stage) -> Vec<String> {
     let mut cuts = BTreeMap::new();
     let mut warnings = BTreeSet::new();
     for call in focus.stage_calls(stage) {
-        let who = &call.order.agent;
+        let who = &call.order().agent;
         warnings.extend(
-            call.usage
+            call.usage()
                 .warnings
                 .iter()
                 .map(|warning| format!("{who} {}", cell(warning, 400))),
         );
-        if !call.sent.cuts.is_empty() {
+        if !call.sent().cuts.is_empty() {
             cuts.insert(
-                (who, call.sent.partial),
+                (who, call.sent().partial),
                 format!(
                     "{who}'s prompt was cut to fit: {}",
-                    cell(&call.sent.cuts.join("; "), 600)
+                    cell(&call.sent().cuts.join("; "), 600)
                 ),
             );
         }
@@ -360,7 +365,7 @@ pub(super) fn caveats(focus: &Focus, stage: &Stage) -> Vec<String> {
 
 pub fn iteration(focus: &Focus, stage: &Stage, number: VersionId) -> Option<(String, String)> {
     let version = stage.version(number)?;
-    let checkpoint = version.checkpoint.as_ref()?;
+    let checkpoint = version.checkpoint()?;
     let mut page = format!(
         "# Iteration {number}\n\nCheckpoint `{}`. `paircode diff --iter {number}` shows this \
          step.\n",
@@ -387,28 +392,28 @@ pub fn iteration(focus: &Focus, stage: &Stage, number: VersionId) -> Option<(Str
             text::fenced("text", text::tail(&ran.output, 6000))
         );
     }
-    let here = |when: Moment| (when.stage, when.version) == (stage.id, number);
+    let here = |when: Moment| (when.stage, when.version) == (stage.id(), number);
     page += &section(
         "Findings opened",
         focus
-            .ledger
+            .ledger()
             .iter()
-            .filter(|finding| here(finding.raised))
+            .filter(|finding| here(finding.raised()))
             .map(wording::finding),
     );
     let closed = focus
-        .ledger
+        .ledger()
         .iter()
-        .filter(|finding| finding.closed.is_some_and(here));
+        .filter(|finding| finding.closed().is_some_and(here));
     page += &section(
         "Findings closed",
-        closed.map(|finding| format!("{}: {}", wording::finding(finding), finding.fate)),
+        closed.map(|finding| format!("{}: {}", wording::finding(finding), finding.fate())),
     );
     let attendance = Attendance::of_iteration(focus, stage, number);
     let asked = focus
         .stage_calls(stage)
         .iter()
-        .any(|call| call.order.judges() && call.order.version == number);
+        .any(|call| call.order().judges() && call.order().version == number);
     page += &section(
         "Reviewers",
         if asked {
@@ -417,5 +422,5 @@ pub fn iteration(focus: &Focus, stage: &Stage, number: VersionId) -> Option<(Str
             vec!["no peer has been asked about this version".into()]
         },
     );
-    Some((format!("{}/iter-{number:03}.md", stage.dir), page))
+    Some((format!("{}/iter-{number:03}.md", stage.dir()), page))
 }

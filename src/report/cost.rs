@@ -15,8 +15,8 @@ pub struct Cost {
 impl Cost {
     pub fn of<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Self {
         let mut cost = Self::default();
-        for call in calls.into_iter().filter(|call| call.ended.is_some()) {
-            match call.usage.cost_usd {
+        for call in calls.into_iter().filter(|call| call.ended().is_some()) {
+            match call.usage().cost_usd {
                 Some(dollars) => *cost.known_usd.get_or_insert(0.0) += dollars,
                 None => cost.unknown_calls += 1,
             }

@@ -9,7 +9,10 @@ pub fn points(focus: &Focus) -> &[Point] {
     let Some(build) = evidence::build(focus) else {
         return &[];
     };
-    let since = focus.stages.iter().filter(|stage| stage.id >= build.id);
+    let since = focus
+        .stages()
+        .iter()
+        .filter(|stage| stage.id() >= build.id());
     let mut lists = since.filter_map(|stage| Some(&focus.verdict(stage)?.points));
     lists
         .rfind(|points| !points.is_empty())
@@ -24,10 +27,10 @@ pub fn lines(focus: &Focus) -> Vec<String> {
             Some(cover) => format!("{}: {}", cell(point, 400), cell(cover, 400)),
             None => format!("{}: **no test or review covers it**", cell(point, 400)),
         });
-    let unmet = focus.unmet_after(&focus.stages).into_iter();
+    let unmet = focus.unmet_after(focus.stages()).into_iter();
     let unmet = unmet.map(|point| format!("{}: **not met**", cell(&point, 400)));
     let mut lines: Vec<_> = covered.chain(unmet).collect();
-    let has_built = evidence::build(focus).is_some_and(|stage| stage.outcome.is_some());
+    let has_built = evidence::build(focus).is_some_and(|stage| stage.outcome().is_some());
     if lines.is_empty() && has_built && !focus.review_only() {
         lines.push("Alpha listed no points, so none is known to be covered.".into());
     }

@@ -12,14 +12,14 @@ pub fn path(id: FindingId) -> String {
 }
 
 pub fn render(focus: &Focus, finding: &Finding) -> Option<String> {
-    let drawn = finding.crux.as_ref()?.drawn.as_ref()?;
+    let drawn = finding.crux()?.drawn()?;
     Some(front_matter(focus, finding)? + &body(finding, drawn))
 }
 
 pub fn front_matter(focus: &Focus, finding: &Finding) -> Option<String> {
-    let crux = finding.crux.as_ref()?;
-    let drawn = crux.drawn.as_ref()?;
-    let status = crux.decision.as_ref().map_or("pending".into(), |decision| {
+    let crux = finding.crux()?;
+    let drawn = crux.drawn()?;
+    let status = crux.decision().map_or("pending".into(), |decision| {
         format!("{}\nattestation: {}", decision.choice, decision.attestation)
     });
     let cited = text::list(
@@ -32,11 +32,11 @@ pub fn front_matter(focus: &Focus, finding: &Finding) -> Option<String> {
     Some(format!(
         "---\nid: {}\ntitle: {}\nstage: {}\npeer: {}\nround: {}\noutcome: {}\nstatus: \
          {status}\nbody_sha256: {}\ncited: {{{cited}}}\n---\n",
-        finding.id,
-        quoted(&finding.says.title),
-        focus.stage_at(finding.raised.stage)?.dir,
-        finding.owner,
-        crux.clarified.len() + 1,
+        finding.id(),
+        quoted(&finding.says().title),
+        focus.stage_at(finding.raised().stage)?.dir(),
+        finding.owner(),
+        crux.clarified().len() + 1,
         drawn.outcome,
         quoted(&drawn.hash),
     ))
@@ -57,7 +57,7 @@ fn untame(text: &str) -> String {
 
 pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
     let side = |alpha: bool, says: &str| {
-        let own = finding.thread.iter().filter(|entry| {
+        let own = finding.thread().iter().filter(|entry| {
             entry.by.as_ref().is_some_and(|by| by.is_alpha() == alpha)
                 || !alpha && matches!(entry.what, ThreadMove::Ran(_))
         });
@@ -85,7 +85,7 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
     page += &format!(
         "# Alpha's position\n\n{}\n# The peer's position ({})\n\n{}\n",
         side(true, &drawn.alpha_says),
-        finding.owner,
+        finding.owner(),
         side(false, &drawn.peer_says)
     );
     page += &format!(
@@ -100,9 +100,9 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
         "",
     );
     for (index, answer) in finding
-        .crux
-        .iter()
-        .flat_map(|crux| &crux.clarified)
+        .crux()
+        .into_iter()
+        .flat_map(|crux| crux.clarified())
         .enumerate()
     {
         page += &format!(
@@ -111,7 +111,7 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
             tame(answer)
         );
     }
-    let id = finding.id;
+    let id = finding.id();
     page + &format!(
         "\n# {RESPONSE}\n\n<!-- Write below, then run `paircode crux clarify {id}` for another \
          round, or `paircode crux accept {id}` or `reject {id}`. -->\n"
@@ -190,9 +190,8 @@ pub fn read(file: &str) -> Edited {
 /// The file that an accepted decision is written to.
 pub fn decision_file(focus: &Focus, finding: &Finding, decision: &Decision) -> String {
     let outcome = finding
-        .crux
-        .as_ref()
-        .and_then(|crux| crux.drawn.as_ref())
+        .crux()
+        .and_then(|crux| crux.drawn())
         .map_or(String::new(), |drawn| drawn.outcome.to_string());
     let stale = if decision.stale {
         "cited_files_had_changed: true\n"
@@ -201,10 +200,10 @@ pub fn decision_file(focus: &Focus, finding: &Finding, decision: &Decision) -> S
     };
     format!(
         "---\nid: {}\nfocus: {}\noutcome: {outcome}\nattestation: {}\n{stale}---\n\n# {}\n\n{}\n",
-        finding.id,
-        focus.brief.name,
+        finding.id(),
+        focus.brief().name,
         decision.attestation,
-        cell(&finding.says.title, 200),
+        cell(&finding.says().title, 200),
         decision.text.replace('<', "\\<"),
     )
 }

@@ -6,8 +6,9 @@ use serde::Serialize;
 use super::cost::Cost;
 use super::next_action;
 use super::{evidence, html, page, wording};
+use crate::engine::FocusName;
 use crate::engine::{ChangeInGit, Standing};
-use crate::engine::{DiffStat, End, Fate, Focus, State};
+use crate::engine::{DiffStat, Fate, Focus};
 use crate::text::{self, cell};
 
 fn heading(standing: Standing) -> &'static str {
@@ -36,7 +37,7 @@ pub struct GitFacts {
     pub size: Option<DiffStat>,
     pub change: ChangeInGit,
     /// The job that it builds on, while that has not landed.
-    pub lands_after: Option<String>,
+    pub lands_after: Option<FocusName>,
     pub with_head: Option<Conflict>,
     pub with_jobs: Vec<Conflict>,
     /// Further jobs that change the same files.
@@ -67,7 +68,7 @@ pub struct Digest {
 
 #[derive(Serialize)]
 struct DigestEntry {
-    name: String,
+    name: FocusName,
     title: String,
     standing: Standing,
     heading: &'static str,
@@ -87,7 +88,7 @@ impl Digest {
             .map(|(focus, in_git)| (focus, DigestEntry::of(focus, in_git)))
             .unzip();
         jobs.sort_by_key(|job| job.standing);
-        let calls = || focuses.iter().flat_map(|focus| &focus.calls);
+        let calls = || focuses.iter().flat_map(|focus| focus.calls());
         let summary = match jobs.len() {
             0 => "There is no job here yet.".into(),
             all => format!(
@@ -147,7 +148,7 @@ impl DigestEntry {
         let lines = lines(focus, standing, &in_git);
         let plain = |line: &String| text::unescaped(line).replace('`', "");
         Self {
-            name: focus.brief.name.clone(),
+            name: focus.brief().name.clone(),
             title: focus.title(),
             heading: heading(standing),
             lines: lines.iter().map(plain).collect(),
@@ -163,7 +164,7 @@ impl DigestEntry {
 /// As Markdown.
 fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
     let landing = focus
-        .landings
+        .landings()
         .last()
         .map(|it| format!("It was {}.", wording::landing(it)));
     match standing {
@@ -176,10 +177,10 @@ fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
     }
     let mut lines = vec![page::headline(focus)];
     lines.extend(wording::unmerged(focus).map(|why| format!("Note: {why}.")));
-    if let Some(stage) = evidence::build(focus).filter(|stage| stage.outcome.is_some()) {
+    if let Some(stage) = evidence::build(focus).filter(|stage| stage.outcome().is_some()) {
         lines.push(format!(
             "{}: {}.",
-            stage.dir,
+            stage.dir(),
             wording::stage_result(focus, stage)
         ));
         let tested = evidence::summary(focus);
@@ -209,9 +210,9 @@ fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
     }
     lines.extend(page::left_as_it_is(focus));
     let unsettled = focus
-        .ledger
+        .ledger()
         .iter()
-        .filter(|it| it.serious() && matches!(it.fate, Fate::Open | Fate::Disputed));
+        .filter(|it| it.serious() && matches!(it.fate(), Fate::Open | Fate::Disputed));
     lines.extend(
         unsettled
             .take(3)
@@ -231,13 +232,13 @@ fn figures(focus: &Focus, in_git: &GitFacts) -> String {
     let size = size
         .filter(|it| it.files > 0)
         .map_or("No change".into(), wording::stat);
-    if focus.calls.is_empty() {
+    if focus.calls().is_empty() {
         return format!("{size}; no call.");
     }
     format!(
         "{size}; {} in {}; cost {}.",
-        text::count(focus.calls.len(), "call"),
+        text::count(focus.calls().len(), "call"),
         page::elapsed(focus),
-        Cost::of(&focus.calls)
+        Cost::of(focus.calls())
     )
 }

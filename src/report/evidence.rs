@@ -13,7 +13,7 @@ const NAMED: usize = 8;
 /// The last stage that built anything.
 pub fn build(focus: &Focus) -> Option<&Stage> {
     focus
-        .stages
+        .stages()
         .iter()
         .rfind(|stage| stage.executes() && stage.work().is_some())
 }
@@ -22,7 +22,7 @@ pub fn build(focus: &Focus) -> Option<&Stage> {
 pub fn ran_in_a_worktree(focus: &Focus) -> bool {
     match build(focus) {
         Some(stage) => focus.was_in_a_worktree(stage, stage.latest()),
-        None => focus.brief.worktree.is_some(),
+        None => focus.brief().worktree.is_some(),
     }
 }
 
@@ -56,7 +56,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         CheckStatus::Red => format!("Evidence: verify red {what}: {}.", cause()),
         CheckStatus::NotRun => format!("Evidence: verify could not start {what}: {}.", cause()),
     }];
-    let beyond = work.checkpoint.as_ref().map(|it| &it.beyond_verify);
+    let beyond = work.checkpoint().map(|it| &it.beyond_verify);
     if let Some(paths) = beyond.filter(|paths| !paths.is_empty()) {
         lines.push(format!(
             "Warning: verify runs in one package, and may not test the change to {}.",
@@ -70,7 +70,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
             names(&flaky)
         ));
     }
-    if focus.trial.distrusts_peers_commands() {
+    if focus.baseline().distrusts_peers_commands() {
         lines.push(
             "The tests fail in a peer's copy, so no reviewer's command counted as proof.".into(),
         );
@@ -80,7 +80,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
 
 /// What a pass says of the change.
 fn proves(stage: &Stage, work: &Version) -> &'static str {
-    let has_tests = work.checkpoint.as_ref().is_some_and(|it| it.has_tests);
+    let has_tests = work.checkpoint().is_some_and(|it| it.has_tests);
     match work.tests_need_change() {
         Some(true) => "The change's tests fail on the base, so they need the change.",
         Some(false) => "The change's tests pass on the base too, so they do not need the change.",
@@ -92,7 +92,10 @@ fn proves(stage: &Stage, work: &Version) -> &'static str {
 
 /// Every test that a second run of the stage's did not fail again.
 pub fn flaky(stage: &Stage) -> Vec<String> {
-    let verifies = stage.versions.iter().filter_map(|version| version.verify());
+    let verifies = stage
+        .versions()
+        .iter()
+        .filter_map(|version| version.verify());
     let runs = stage.base_verify().into_iter().chain(verifies);
     let mut tests: Vec<_> = runs.flat_map(|ran| ran.flaky.clone()).collect();
     tests.sort();

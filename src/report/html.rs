@@ -21,19 +21,19 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
     let summary = plain(page::summary(focus));
     let reviewers = plain(page::reviewers(focus, |label, _| label.into()));
     let code = focus
-        .stages
+        .stages()
         .iter()
         .filter(|stage| stage.executes())
         .flat_map(|stage| super::consensus::code_facts(focus, stage, stage.latest()));
     let values = json!({
-        "name": focus.brief.name,
+        "name": focus.brief().name,
         "topic": text::line(focus.topic(), 200),
         "mood": if focus.agreed() { "good" } else { "attention" },
         "headline": summary[0],
         "summary": summary[1..],
         "counts": Counts::of(focus),
-        "calls": focus.calls.len(),
-        "cost": super::cost::Cost::of(&focus.calls).to_string(),
+        "calls": focus.calls().len(),
+        "cost": super::cost::Cost::of(focus.calls()).to_string(),
         "elapsed": page::elapsed(focus),
         "timeline": timeline(focus),
         "gaps": page::gaps(focus),
@@ -77,10 +77,11 @@ fn diff_lines(diff: &str) -> Vec<[String; 2]> {
 /// A lane for the stages, one for each agent, and one for the time in which the job stood still.
 fn timeline(focus: &Focus) -> Value {
     let last = page::last_activity(focus);
-    let span = (last - focus.opened).as_seconds_f64().max(0.001);
+    let span = (last - focus.opened()).as_seconds_f64().max(0.001);
     let bar = |from: Time, to: Option<Time>, kind: &str, label: String| {
-        let percent =
-            |time: Time| ((time - focus.opened).as_seconds_f64() / span * 100.0).clamp(0.0, 100.0);
+        let percent = |time: Time| {
+            ((time - focus.opened()).as_seconds_f64() / span * 100.0).clamp(0.0, 100.0)
+        };
         let to = to.unwrap_or(last);
         let tip = format!("{label} ({})", text::duration((to - from).as_seconds_f64()));
         json!({
@@ -91,21 +92,28 @@ fn timeline(focus: &Focus) -> Value {
             "tip": tip,
         })
     };
-    let stages = focus.stages.iter().filter(|stage| !stage.imported());
+    let stages = focus.stages().iter().filter(|stage| !stage.imported());
     let stages: Vec<_> = stages
-        .map(|stage| bar(stage.started, stage.ended, "stage", stage.dir.clone()))
+        .map(|stage| {
+            bar(
+                stage.started(),
+                stage.ended(),
+                "stage",
+                stage.dir().to_owned(),
+            )
+        })
         .collect();
     let mut lanes = vec![json!({"name": "stage", "bars": stages})];
     for row in stats::of([focus]) {
         let calls = focus
-            .calls
+            .calls()
             .iter()
-            .filter(|call| call.order.agent.role() == row.agent)
+            .filter(|call| call.order().agent.role() == row.agent)
             .map(|call| {
                 let failed = call.failure().is_some() || call.why_invalid().is_some();
                 let kind = if failed {
                     "call failed"
-                } else if call.order.judges() {
+                } else if call.order().judges() {
                     "call judge"
                 } else {
                     "call write"
@@ -113,21 +121,21 @@ fn timeline(focus: &Focus) -> Value {
                 let why = wording::shortfall(call)
                     .map_or(String::new(), |why| format!(": {}", unescaped(&why)));
                 bar(
-                    call.started,
-                    call.ended,
+                    call.started(),
+                    call.ended(),
                     kind,
-                    format!("{}, round {}{why}", call.order.step, call.order.round),
+                    format!("{}, round {}{why}", call.order().step, call.order().round),
                 )
             });
         let outs = focus
-            .absences
+            .absences()
             .iter()
             .filter(|(agent, _)| agent.role() == row.agent)
             .map(|(_, out)| bar(out.since, out.until, "out", format!("out: {}", out.why)));
         lanes.push(json!({"name": row.agent, "bars": outs.chain(calls).collect::<Vec<_>>()}));
     }
     let gaps: Vec<_> = focus
-        .gaps
+        .idle_periods()
         .iter()
         .map(|gap| {
             bar(
@@ -141,11 +149,11 @@ fn timeline(focus: &Focus) -> Value {
     if !gaps.is_empty() {
         lanes.push(json!({"name": "held up", "bars": gaps}));
     }
-    let opened = focus.opened.with_timezone(&chrono::Local);
+    let opened = focus.opened().with_timezone(&chrono::Local);
     json!({
         "lanes": lanes,
         "from": opened.format("%-d %b %H:%M:%S").to_string(),
-        "to": wording::clock(last, focus.opened),
+        "to": wording::clock(last, focus.opened()),
     })
 }
 
@@ -154,31 +162,31 @@ fn timeline(focus: &Focus) -> Value {
 fn rounds(focus: &Focus) -> Value {
     let mut stages = vec![];
     let mut most = 1;
-    for stage in &focus.stages {
+    for stage in focus.stages() {
         let mut count = |round: u32, when: fn(&Finding) -> Option<Moment>| {
             let count = focus
-                .ledger
+                .ledger()
                 .iter()
                 .filter_map(when)
-                .filter(|when| when.stage == stage.id && when.round.max(1) == round)
+                .filter(|when| when.stage == stage.id() && when.round.max(1) == round)
                 .count();
             most = most.max(count);
             count
         };
         let mut rounds = vec![];
-        for round in 1..=stage.round.max(1) {
-            let opened = count(round, |finding| Some(finding.raised));
-            let closed = count(round, |finding| finding.closed);
+        for round in 1..=stage.round().max(1) {
+            let opened = count(round, |finding| Some(finding.raised()));
+            let closed = count(round, |finding| finding.closed());
             rounds.push(json!({"number": round, "opened": opened, "closed": closed}));
         }
-        stages.push(json!({"name": stage.dir, "rounds": rounds}));
+        stages.push(json!({"name": stage.dir(), "rounds": rounds}));
     }
     json!({"stages": stages, "most": most})
 }
 
 fn finding(focus: &Focus, finding: &Finding) -> Value {
     let mut thread = vec![];
-    for entry in &finding.thread {
+    for entry in finding.thread() {
         let stage = focus.stage_at(entry.when.stage);
         thread.push(json!({
             "place": stage.map(|stage| wording::place(stage, entry.when.round, None)),
@@ -188,18 +196,18 @@ fn finding(focus: &Focus, finding: &Finding) -> Value {
         }));
     }
     json!({
-        "id": finding.id,
-        "says": finding.says,
-        "author": finding.author,
+        "id": finding.id(),
+        "says": finding.says(),
+        "author": finding.author(),
         "proof": wording::proof(finding),
         "thread": thread,
-        "crux": finding.crux.as_ref().and_then(|crux| crux.drawn.as_ref()),
+        "crux": finding.crux().and_then(|crux| crux.drawn()),
     })
 }
 
 fn findings(focus: &Focus) -> Vec<Value> {
     let group = |(fate, heading)| {
-        let findings = focus.ledger.with_fate(fate);
+        let findings = focus.ledger().with_fate(fate);
         let findings: Vec<_> = findings.map(|it| finding(focus, it)).collect();
         json!({"fate": fate, "heading": heading, "findings": findings})
     };

@@ -11,8 +11,8 @@ use crate::text::{self, cell};
 
 /// What to tell of an event. `focus` is the state after the decision that it is part of.
 pub fn lines(focus: &Focus, event: &Event) -> Vec<String> {
-    let time = focus.updated.with_timezone(&Local);
-    let number = focus.brief.name.split('-').nth(1).unwrap_or_default();
+    let time = focus.updated().with_timezone(&Local);
+    let number = focus.brief().name.number();
     let line = |(place, what): (String, String)| {
         format!(
             "- {} #{number}{}{place} · {what}",
@@ -23,23 +23,23 @@ pub fn lines(focus: &Focus, event: &Event) -> Vec<String> {
     let heading = matches!(event, Event::Opened { .. } | Event::Continued { .. }).then(|| {
         format!(
             "## {} · {}",
-            focus.brief.name,
+            focus.brief().name,
             time.format("%Y-%m-%d %H:%M")
         )
     });
     let here = focus.stage().map_or(String::new(), |stage| {
-        wording::place(stage, stage.round, stage.series.task)
+        wording::place(stage, stage.round(), stage.series().task())
     });
     let told = match event {
         Event::CallStarted { call, .. } => about_call(focus, *call, started),
         Event::CallEnded { call, .. } => about_call(focus, *call, ended),
         Event::RepairSkipped { call } => about_call(focus, *call, |focus, call| {
-            vec![result(focus, call, call.usage.seconds)]
+            vec![result(focus, call, call.usage().seconds)]
         }),
         Event::StageEnded { .. } => focus
-            .stages
+            .stages()
             .last()
-            .map(|stage| (stage.dir.clone(), stage_ended(focus, stage)))
+            .map(|stage| (stage.dir().to_owned(), stage_ended(focus, stage)))
             .into_iter()
             .collect(),
         _ => happening(focus, event)
@@ -61,9 +61,9 @@ fn about_call(
     let Some(call) = focus.call(id) else {
         return vec![];
     };
-    let stage = call.order.stage.and_then(|id| focus.stage_at(id));
+    let stage = call.order().stage.and_then(|id| focus.stage_at(id));
     let place = stage.map_or(String::new(), |stage| {
-        wording::place(stage, call.order.round, call.order.task)
+        wording::place(stage, call.order().round, call.order().task)
     });
     tell(focus, call)
         .into_iter()
@@ -73,35 +73,36 @@ fn about_call(
 
 /// A cut is told when it first happens, and whenever it makes a review partial.
 fn started(focus: &Focus, call: &Call) -> Vec<String> {
-    let before = focus.calls[..call.id.0]
-        .iter()
-        .rfind(|other| other.order.agent == call.order.agent && other.order.repairs.is_none());
-    let same = before.is_some_and(|before| {
-        before.sent.cuts.len() == call.sent.cuts.len() && before.order.stage == call.order.stage
+    let before = focus.calls()[..call.id().0].iter().rfind(|other| {
+        other.order().agent == call.order().agent && other.order().repairs.is_none()
     });
-    let worth_telling = !call.sent.cuts.is_empty() && (call.sent.partial || !same);
-    let (who, mut lines) = (&call.order.agent, vec![]);
-    if call.sent.branched {
+    let same = before.is_some_and(|before| {
+        before.sent().cuts.len() == call.sent().cuts.len()
+            && before.order().stage == call.order().stage
+    });
+    let worth_telling = !call.sent().cuts.is_empty() && (call.sent().partial || !same);
+    let (who, mut lines) = (&call.order().agent, vec![]);
+    if call.sent().branched {
         lines.push(format!("{who} starts from a branch of your conversation"));
     }
     if worth_telling {
-        let cuts = cell(&call.sent.cuts.join("; "), 400);
+        let cuts = cell(&call.sent().cuts.join("; "), 400);
         lines.push(format!("{who}'s prompt was cut to fit: {cuts}"));
     }
     lines
 }
 
 fn ended(focus: &Focus, call: &Call) -> Vec<String> {
-    let who = &call.order.agent;
-    let told = match call.order.repairs.and_then(|id| focus.call(id)) {
-        Some(broken) if broken.state != CallState::NeedsRepair => {
-            result(focus, broken, broken.usage.seconds + call.usage.seconds)
+    let who = &call.order().agent;
+    let told = match call.order().repairs.and_then(|id| focus.call(id)) {
+        Some(broken) if broken.state() != &CallState::NeedsRepair => {
+            result(focus, broken, broken.usage().seconds + call.usage().seconds)
         }
-        _ => result(focus, call, call.usage.seconds),
+        _ => result(focus, call, call.usage().seconds),
     };
     let mut lines = vec![told];
     lines.extend(
-        call.usage
+        call.usage()
             .warnings
             .iter()
             .map(|warning| format!("warning: {who} {}", cell(warning, 400))),
@@ -110,15 +111,17 @@ fn ended(focus: &Focus, call: &Call) -> Vec<String> {
         lines.push("the conversation could not be branched off, so the brief serves".into());
     }
     let billed_until = |quota: &Option<Quota>| quota.as_ref()?.extra_usage_until;
-    if let Some(until) = billed_until(&call.usage.quota)
-        && billed_until(&call.sent.quota) < Some(until)
+    if let Some(until) = billed_until(&call.usage().quota)
+        && billed_until(&call.sent().quota) < Some(until)
     {
         lines.push(format!(
             "warning: {who}'s plan is used up until {}, and this call was billed as extra usage",
-            clock(until, focus.updated)
+            clock(until, focus.updated())
         ));
     }
-    if focus.availability(who).benched() && !who.is_alpha() && call.state != CallState::NeedsRepair
+    if focus.availability(who).benched()
+        && !who.is_alpha()
+        && call.state() != &CallState::NeedsRepair
     {
         lines.push(format!(
             "{who} keeps failing, and sits out until the next stage or task"
@@ -128,16 +131,16 @@ fn ended(focus: &Focus, call: &Call) -> Vec<String> {
 }
 
 fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
-    let (who, took) = (&call.order.agent, text::duration(seconds));
+    let (who, took) = (&call.order().agent, text::duration(seconds));
     let file = call_path(focus, call).map_or(String::new(), |path| format!(" → {path}"));
     let moves = moves(focus, call);
-    match (&call.state, call.order.step) {
+    match (call.state(), call.order().step) {
         (CallState::Failed(failure), _) => {
             match focus.availability(who).out.and_then(|out| out.until) {
                 Some(until) => format!(
                     "{who} {} (after {took}); sitting out until {}",
                     wording::failure(failure),
-                    clock(until, focus.updated)
+                    clock(until, focus.updated())
                 ),
                 None => format!("{who} {} (after {took})", wording::failure(failure)),
             }
@@ -153,7 +156,7 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
                 ),
             }
         }
-        (CallState::Judged(Judgement::Invalid(why)), _) if call.order.judges() => {
+        (CallState::Judged(Judgement::Invalid(why)), _) if call.order().judges() => {
             let has_findings = call
                 .block()
                 .is_some_and(|block| !block.objections().is_empty());
@@ -171,14 +174,14 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
             format!("{who} replied in {took}, but {}{file}", cell(why, 300))
         }
         (CallState::Held, _) => format!("{who} drafted in {took}"),
-        (_, Step::Review | Step::Final) if call.order.judges() => {
+        (_, Step::Review | Step::Final) if call.order().judges() => {
             // A review that raises or upholds something speaks for itself.
-            let verdict = match (call.stance, call.order.step) {
+            let verdict = match (call.stance(), call.order().step) {
                 (Some(Stance::Approve), _) => Some(Position::Agree),
                 (Some(Stance::Object), Step::Final) => Some(Position::Disagree),
                 _ => None,
             };
-            let did = if call.order.step == Step::Final {
+            let did = if call.order().step == Step::Final {
                 "gave its final"
             } else {
                 "reviewed"
@@ -210,7 +213,7 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
         (_, Step::Crux) => {
             format!(
                 "{who} stated its position on {} in {took}",
-                text::list(&call.order.findings, ", ")
+                text::list(&call.order().findings, ", ")
             )
         }
         _ => format!("{who} replied in {took}"),
@@ -219,19 +222,19 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
 
 fn raised(focus: &Focus, call: &Call) -> String {
     let new: Vec<_> = focus
-        .ledger
+        .ledger()
         .iter()
-        .filter(|finding| finding.call == Some(call.id))
+        .filter(|finding| finding.call() == Some(call.id()))
         .collect();
     let group = |severity: &Severity| {
         let group: Vec<_> = new
             .iter()
-            .filter(|finding| finding.says.severity == *severity)
+            .filter(|finding| finding.says().severity == *severity)
             .collect();
         let titles = group
             .iter()
             .take(3)
-            .map(|finding| format!("{} {}", finding.id, cell(&finding.says.title, 80)));
+            .map(|finding| format!("{} {}", finding.id(), cell(&finding.says().title, 80)));
         (!group.is_empty()).then(|| {
             format!(
                 "{} {severity} ({}{})",
@@ -241,12 +244,13 @@ fn raised(focus: &Focus, call: &Call) -> String {
             )
         })
     };
-    let repeats =
-        (!call.repeats.is_empty()).then(|| format!("repeated {}", text::list(&call.repeats, ", ")));
+    let repeats = (!call.repeats().is_empty())
+        .then(|| format!("repeated {}", text::list(call.repeats(), ", ")));
     let mut groups: Vec<_> = Severity::ALL.iter().filter_map(group).collect();
-    let is_seconded = |finding: &&Finding| finding.seconds.iter().any(|it| it.by.call == call.id);
-    let seconded = focus.ledger.iter().filter(is_seconded);
-    groups.extend(seconded.map(|finding| format!("found {} too", finding.id)));
+    let is_seconded =
+        |finding: &&Finding| finding.seconds().iter().any(|it| it.by.call == call.id());
+    let seconded = focus.ledger().iter().filter(is_seconded);
+    groups.extend(seconded.map(|finding| format!("found {} too", finding.id())));
     text::list(
         if groups.is_empty() {
             vec!["no new findings".into()]
@@ -263,10 +267,10 @@ fn raised(focus: &Focus, call: &Call) -> String {
 fn moves(focus: &Focus, call: &Call) -> Vec<String> {
     let of = |finding: &Finding| {
         let entry = finding
-            .thread
+            .thread()
             .iter()
-            .rfind(|entry| entry.call == Some(call.id) && entry.what != ThreadMove::Raised)?;
-        let disputed = if finding.fate == Fate::Disputed {
+            .rfind(|entry| entry.call == Some(call.id()) && entry.what != ThreadMove::Raised)?;
+        let disputed = if finding.fate() == Fate::Disputed {
             " (now disputed)"
         } else {
             ""
@@ -274,16 +278,20 @@ fn moves(focus: &Focus, call: &Call) -> Vec<String> {
         Some(match &entry.what {
             ThreadMove::Overruled(ruling) => format!(
                 "called {} {ruling}, but its command still fails",
-                finding.id
+                finding.id()
             ),
             ThreadMove::RuledOnPart(ruling) => format!(
                 "called {} {ruling}, but saw too little to close it",
-                finding.id
+                finding.id()
             ),
-            what => format!("{} {}{disputed}", wording::what_happened(what), finding.id),
+            what => format!(
+                "{} {}{disputed}",
+                wording::what_happened(what),
+                finding.id()
+            ),
         })
     };
-    focus.ledger.iter().filter_map(of).collect()
+    focus.ledger().iter().filter_map(of).collect()
 }
 
 fn stage_ended(focus: &Focus, stage: &Stage) -> String {
@@ -294,12 +302,12 @@ fn stage_ended(focus: &Focus, stage: &Stage) -> String {
         "{}{} → {}/consensus.md",
         wording::stage_result(focus, stage),
         code.unwrap_or_default(),
-        stage.dir
+        stage.dir()
     )
 }
 
 fn happening(focus: &Focus, event: &Event) -> Vec<String> {
-    let (now, roster) = (focus.updated, &focus.settings.roster);
+    let (now, roster) = (focus.updated(), &focus.settings().roster);
     let roster_line = || {
         format!(
             "alpha is {}; peers: {}",
@@ -394,7 +402,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         Event::GateLifted { path } => format!(
             "the gate {} is gone{}",
             cell(path, 200),
-            if focus.gates.is_empty() {
+            if focus.gates().is_empty() {
                 "; resumed"
             } else {
                 ""
@@ -414,7 +422,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         ),
         Event::BuildReopened { .. } => format!(
             "back to execute, for what the change lacks: {}",
-            cell(&focus.unmet_after(&focus.stages).join("; "), 300)
+            cell(&focus.unmet_after(focus.stages()).join("; "), 300)
         ),
         Event::StopAsked => "stopping".into(),
         Event::WindingUp { limit } => format!("winding up: the {limit} is near"),
@@ -454,7 +462,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
             cell(&ran.cause(), 160)
         ),
         Event::CopiesJudged { .. } => {
-            let problem = evidence::broken_copies(&focus.trial);
+            let problem = evidence::broken_copies(focus.baseline());
             return problem
                 .iter()
                 .map(|it| format!("warning: {}", cell(it, 600)))
@@ -475,8 +483,8 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
     let version = stage.latest();
     let task = || {
         stage
-            .task(stage.series.task?)
-            .map(|task| format!("building: {}", cell(&task.title, 120)))
+            .task(stage.series().task()?)
+            .map(|task| format!("building: {}", cell(task.title(), 120)))
     };
     Some(match event {
         Event::StageStarted { .. } => "started".into(),
@@ -494,7 +502,7 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
         Event::Entered { phase: Phase::Mend } => {
             "back to alpha with the failing tests, before any review".into()
         }
-        Event::Retried => format!("no valid review; try {}", stage.tries),
+        Event::Retried => format!("no valid review; try {}", stage.tries()),
         Event::RoundClosed { quiet, without } => {
             let late = text::list(without, ", ");
             let late = if late.is_empty() {
@@ -505,7 +513,7 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
             match quiet {
                 true => format!(
                     "quiet round ({} in a row), reviewed by {}{late}",
-                    stage.series.quiet,
+                    stage.series().quiet(),
                     Attendance::of_iteration(focus, stage, version).brief()
                 ),
                 false if late.is_empty() => return None,
@@ -528,17 +536,17 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                     "stopped: alpha changed nothing, and did not say why no change is needed"
                 }
             };
-            match stage.ending {
+            match stage.ending() {
                 Some(_) => format!("the rounds {how}"),
                 None => {
                     let built = stage
-                        .tasks
+                        .tasks()
                         .iter()
-                        .filter(|task| task.ending.is_some())
+                        .filter(|task| task.ending().is_some())
                         .count();
                     format!(
                         "task {built}/{} {how}; {}",
-                        stage.tasks.len(),
+                        stage.tasks().len(),
                         task().unwrap_or_else(|| "now the whole change".into())
                     )
                 }
@@ -576,7 +584,7 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
         Event::VerdictGiven { call } => {
             let call = focus
                 .call(*call)
-                .filter(|it| it.order.step != Step::Final)?;
+                .filter(|it| it.order().step != Step::Final)?;
             format!("alpha's summary: {}", cell(&call.block()?.summary, 200))
         }
         Event::Restarted => "the rounds begin again".into(),
@@ -590,10 +598,10 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
             format!(
                 "checkpoint {version}: {}{weakened} → {}/iter-{version:03}.md",
                 wording::stat(&checkpoint.latest),
-                stage.dir
+                stage.dir()
             )
         }
-        Event::Checkpointed { checkpoint } if !stage.base_settled => {
+        Event::Checkpointed { checkpoint } if !stage.base_settled() => {
             let kept_out = evidence::kept_out(&checkpoint.kept_out);
             let kept_out =
                 kept_out.map_or(String::new(), |line| format!("; {}", cell(&line, 1500)));
@@ -611,18 +619,18 @@ fn job_ended(focus: &Focus, end: &End) -> Vec<String> {
         End::Stopped(why) => format!("stopped: {why}"),
         End::Failed(why) => format!("failed: {}", cell(why, 600)),
     };
-    let took = text::duration((focus.updated - focus.opened).as_seconds_f64());
+    let took = text::duration((focus.updated() - focus.opened()).as_seconds_f64());
     let totals = format!(
         "{how} · {} · {took} · cost {} → REPORT.md",
-        text::count(focus.calls.len(), "call"),
-        Cost::of(&focus.calls)
+        text::count(focus.calls().len(), "call"),
+        Cost::of(focus.calls())
     );
     let peers = stats::of([focus])
         .into_iter()
         .filter(|row| row.agent != "alpha" && !focus.is_question())
         .map(|row| format!("totals for {}", row.sentence()));
     let caveats = focus
-        .caveats
+        .caveats()
         .iter()
         .map(|caveat| wording::caveat(focus, caveat));
     peers.chain(caveats).chain([totals]).collect()

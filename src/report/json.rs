@@ -69,18 +69,18 @@ impl<'a> ReportJson<'a> {
     pub fn of(focus: &'a Focus) -> Self {
         let summary = Summary::of(focus);
         Self {
-            name: summary.name,
+            name: summary.name.to_string(),
             topic: summary.topic,
             state: summary.state,
             agreed: focus.agreed(),
-            unmerged: focus.unmerged.is_some(),
+            unmerged: focus.unmerged().is_some(),
             headline: text::unescaped(&page::headline(focus)),
             next_action: text::unescaped(&next_action::sentence(focus)),
             stages: summary.stages,
             evidence: EvidenceJson::of(focus),
-            findings: focus.ledger.iter().map(ReportedFinding::of).collect(),
+            findings: focus.ledger().iter().map(ReportedFinding::of).collect(),
             points: coverage::points(focus),
-            unmet: focus.unmet_after(&focus.stages),
+            unmet: focus.unmet_after(focus.stages()),
             calls: summary.calls,
             calls_without_cost: summary.for_people.calls_without_cost,
             cost_usd: summary.cost_usd,
@@ -93,8 +93,8 @@ impl<'a> EvidenceJson<'a> {
     fn of(focus: &'a Focus) -> Self {
         let build = evidence::build(focus);
         let approval = build
-            .or(focus.stages.last())
-            .and_then(|stage| stage.approval.as_ref());
+            .or(focus.stages().last())
+            .and_then(|stage| stage.approval());
         let work = build.and_then(|stage| stage.work());
         let ran = work.and_then(|work| work.verify());
         let on_base = build.and_then(|stage| stage.base_verify());
@@ -121,29 +121,29 @@ impl<'a> EvidenceJson<'a> {
             failing_on_base: on_base.map(CheckResult::failed_tests).unwrap_or_default(),
             only_base_failures: build.is_some_and(|stage| stage.inherited_red()),
             flaky: build.map(evidence::flaky).unwrap_or_default(),
-            copies: focus.trial.copies,
+            copies: focus.baseline().copies(),
             only_named: checkpoint.map_or(&[], |it| &it.only_named),
             kept_out: checkpoint.map_or(vec![], |it| focus.kept_out_of(it)),
-            harmed: &focus.harm,
+            harmed: focus.file_damage(),
         }
     }
 }
 
 impl<'a> ReportedFinding<'a> {
     fn of(finding: &'a Finding) -> Self {
-        let seconds = finding.seconds.iter().map(|second| &second.says);
-        let reports = [&finding.says].into_iter().chain(seconds);
+        let seconds = finding.seconds().iter().map(|second| &second.says);
+        let reports = [finding.says()].into_iter().chain(seconds);
         Self {
-            id: finding.id.to_string(),
-            severity: finding.says.severity,
-            title: &finding.says.title,
-            detail: &finding.says.detail,
-            place: &finding.says.place,
-            author: &finding.author,
+            id: finding.id().to_string(),
+            severity: finding.says().severity,
+            title: &finding.says().title,
+            detail: &finding.says().detail,
+            place: &finding.says().place,
+            author: finding.author(),
             authors: finding.authors().collect(),
             titles: reports.map(|says| says.title.as_str()).collect(),
-            guess: finding.says.guess,
-            fate: finding.fate,
+            guess: finding.says().guess,
+            fate: finding.fate(),
             reproduced: finding.reproduced(),
         }
     }

@@ -9,9 +9,10 @@ const NAMED_DISPUTES: usize = 5;
 /// A sentence in Markdown. A ticket is seldom the latest job, so its commands name it.
 pub fn sentence(focus: &Focus) -> String {
     let sentence = sentence_for_the_latest_job(focus);
-    let Some(number) = number(focus).filter(|_| focus.brief.queued.is_some()) else {
+    if focus.brief().queued.is_none() {
         return sentence;
-    };
+    }
+    let number = focus.brief().name.number();
     let command = text::pattern!(r"`paircode ((?:drive|resume|log|crux|stage|diff|land)[^`]*)`");
     let named = format!("`paircode $1 --focus {number}`");
     command.replace_all(&sentence, named).into_owned()
@@ -35,11 +36,8 @@ pub fn command(focus: &Focus, in_git: ChangeInGit, head: &str) -> Option<String>
         (_, NextAction::DecideDisputes(_)) => "crux list",
         _ => "report",
     };
-    Some(format!("paircode {words} --focus {}", number(focus)?))
-}
-
-fn number(focus: &Focus) -> Option<&str> {
-    focus.brief.name.split('-').nth(1)
+    let number = focus.brief().name.number();
+    Some(format!("paircode {words} --focus {number}"))
 }
 
 fn sentence_for_the_latest_job(focus: &Focus) -> String {
@@ -98,7 +96,7 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
 }
 
 fn alphas_advice(focus: &Focus) -> String {
-    let verdict = focus.stages.last().and_then(|stage| focus.verdict(stage));
+    let verdict = focus.stages().last().and_then(|stage| focus.verdict(stage));
     let advice = verdict.map(|verdict| cell(&verdict.next_action, 200));
     let advice = advice.filter(|it| !it.is_empty());
     advice.unwrap_or_else(|| "Read the result.".into())

@@ -5,9 +5,7 @@ use super::next_action;
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
 use super::{call_file, consensus, coverage, crux, evidence, result, stats};
-use crate::engine::{
-    Caveat, End, Fate, Finding, Focus, Outcome, Shortfall, Stage, State, Step, Time, VersionId,
-};
+use crate::engine::{Fate, Finding, Focus, Stage, State, Step, Time, VersionId};
 use crate::text::{self, cell};
 
 const SUMMARY_WORDS: usize = 190;
@@ -23,7 +21,7 @@ pub enum Form {
 pub fn headline(focus: &Focus) -> String {
     let of_stages = focus.pass().iter().filter_map(wording::trouble).take(4);
     let caveats = focus
-        .caveats
+        .caveats()
         .iter()
         .take(4)
         .map(|caveat| wording::caveat(focus, caveat));
@@ -58,7 +56,7 @@ pub fn headline(focus: &Focus) -> String {
 
 /// What is known to be wrong or unchecked, although it stands in the way of no agreement.
 pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
-    let follow_ups = focus.ledger.with_fate(Fate::FollowUp);
+    let follow_ups = focus.ledger().with_fate(Fate::FollowUp);
     let serious = follow_ups.filter(|finding| finding.serious()).take(2);
     let mut lines: Vec<_> = serious
         .map(|finding| format!("Right, and not mended: {}.", wording::finding(finding)))
@@ -107,17 +105,17 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     let totals = format!(
         "Findings: {}. {} in {}; cost {}.",
         Counts::of(focus),
-        text::count(focus.calls.len(), "call"),
+        text::count(focus.calls().len(), "call"),
         elapsed(focus),
-        Cost::of(&focus.calls)
+        Cost::of(focus.calls())
     );
     let mut optional = evidence::summary(focus);
     let has_evidence = !optional.is_empty();
     optional.extend(not_yet_tested(focus));
-    let harm = evidence::harm(&focus.harm).into_iter().take(3);
+    let harm = evidence::harm(focus.file_damage()).into_iter().take(3);
     optional.extend(harm.map(|harm| format!("Warning, of your own files: {harm}.")));
     optional.extend(left_as_it_is(focus));
-    let withheld = focus.withheld.iter().take(2);
+    let withheld = focus.withheld().iter().take(2);
     optional.extend(withheld.map(|text| format!("Note: {}", wording::withheld(text))));
     for steering in focus.steering_that_no_writer_got().take(2) {
         optional.push(format!(
@@ -126,7 +124,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
             cell(&steering.text, 200)
         ));
     }
-    if let Some(stage) = focus.stages.iter().rfind(|stage| stage.executes()) {
+    if let Some(stage) = focus.stages().iter().rfind(|stage| stage.executes()) {
         optional.extend(lacks(stage));
         let change = stage.last_checkpoint().map(|checkpoint| {
             (
@@ -135,14 +133,14 @@ pub fn summary(focus: &Focus) -> Vec<String> {
             )
         });
         let branch = focus
-            .brief
+            .brief()
             .worktree
             .as_ref()
             .map_or(String::new(), |worktree| {
                 format!(" on the branch {}", worktree.branch)
             });
         let change_name = if focus.stages_before(stage).iter().any(Stage::executes) {
-            format!("Further change in {}", stage.dir)
+            format!("Further change in {}", stage.dir())
         } else {
             "Change".into()
         };
@@ -163,17 +161,20 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         }));
     }
     let stages = focus
-        .stages
+        .stages()
         .iter()
-        .skip(focus.stages.len().saturating_sub(4));
+        .skip(focus.stages().len().saturating_sub(4));
     optional.extend(
-        stages.map(|stage| format!("{}: {}.", stage.dir, wording::stage_result(focus, stage))),
+        stages.map(|stage| format!("{}: {}.", stage.dir(), wording::stage_result(focus, stage))),
     );
-    let cut = focus.calls.iter().any(|call| !call.sent.cuts.is_empty());
-    let warned = focus
-        .calls
+    let cut = focus
+        .calls()
         .iter()
-        .any(|call| !call.usage.warnings.is_empty());
+        .any(|call| !call.sent().cuts.is_empty());
+    let warned = focus
+        .calls()
+        .iter()
+        .any(|call| !call.usage().warnings.is_empty());
     if cut {
         optional.push("Some prompts were cut to fit.".into());
     }
@@ -181,7 +182,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         optional.push("There are warnings in the report.".into());
     }
     let verdict = focus
-        .stages
+        .stages()
         .iter()
         .rev()
         .find_map(|stage| focus.verdict(stage))
@@ -205,11 +206,11 @@ pub fn summary(focus: &Focus) -> Vec<String> {
 /// The page as it is kept on disk, where it falls behind a job that goes on.
 pub fn stored(focus: &Focus) -> String {
     let page = markdown(focus, Form::File);
-    if focus.end.is_some() {
+    if focus.end().is_some() {
         return page;
     }
     let at = focus
-        .updated
+        .updated()
         .with_timezone(&chrono::Local)
         .format("%Y-%m-%d %H:%M");
     page.replacen(
@@ -220,34 +221,34 @@ pub fn stored(focus: &Focus) -> String {
 }
 
 pub fn elapsed(focus: &Focus) -> String {
-    let began = focus.began.as_ref().map_or(focus.opened, |began| began.at);
+    let began = focus.began().map_or(focus.opened(), |began| began.at);
     text::duration((last_activity(focus) - began).as_seconds_f64())
 }
 
 /// What the human does after a job's end is no part of its time.
 pub(super) fn last_activity(focus: &Focus) -> Time {
-    let last_call = focus.calls.iter().filter_map(|call| call.ended).max();
-    match (&focus.end, last_call) {
+    let last_call = focus.calls().iter().filter_map(|call| call.ended()).max();
+    match (focus.end(), last_call) {
         (Some(_), Some(time)) => time,
-        _ => focus.updated,
+        _ => focus.updated(),
     }
 }
 
 /// Each stage's reviewers, and why any peer was not among them.
 pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<String> {
     let mut lines = vec![];
-    for stage in &focus.stages {
-        let name = if stage.ended.is_some() {
-            link(&stage.dir, &format!("{}/consensus.md", stage.dir))
+    for stage in focus.stages() {
+        let name = if stage.ended().is_some() {
+            link(stage.dir(), &format!("{}/consensus.md", stage.dir()))
         } else {
-            stage.dir.clone()
+            stage.dir().to_owned()
         };
         let mut line = format!(
             "{name}, {}: {}",
             wording::review_rounds(stage),
             wording::stage_result(focus, stage)
         );
-        let missing = if stage.ended.is_some() && !focus.only_answers(stage) {
+        let missing = if stage.ended().is_some() && !focus.only_answers(stage) {
             Attendance::of(focus, stage, stage.latest()).missing
         } else {
             vec![]
@@ -257,11 +258,11 @@ pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<Stri
                 focus
                     .stage_calls(stage)
                     .iter()
-                    .filter(|call| call.order.agent == *peer)
+                    .filter(|call| call.order().agent == *peer)
             };
             let reviewed: std::collections::BTreeSet<_> = calls()
-                .filter(|call| call.order.step == Step::Review && call.counts())
-                .map(|call| call.order.round)
+                .filter(|call| call.order().step == Step::Review && call.counts())
+                .map(|call| call.order().round)
                 .collect();
             let why = calls()
                 .rev()
@@ -269,12 +270,14 @@ pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<Stri
                 .map_or(String::new(), |why| {
                     format!("; it {why}").replacen("; it is ", "; it was ", 1)
                 });
-            (stage.ended.is_some() && !reviewed.is_empty() && reviewed.len() < stage.round as usize)
+            (stage.ended().is_some()
+                && !reviewed.is_empty()
+                && reviewed.len() < stage.round() as usize)
                 .then(|| {
                     format!(
                         "{peer} reviewed in {} of {} review rounds{why}",
                         reviewed.len(),
-                        stage.round
+                        stage.round()
                     )
                 })
         });
@@ -308,7 +311,7 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
             .map(|line| format!("- {line}\n")),
         "",
     );
-    for stage in focus.stages.iter().filter(|stage| stage.executes()) {
+    for stage in focus.stages().iter().filter(|stage| stage.executes()) {
         let version = stage
             .version_ids()
             .rfind(|version| stage.checkpoint(*version).is_some())
@@ -324,14 +327,14 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
                 "`paircode diff` shows it; see also {}",
                 link(
                     "the last iteration",
-                    &format!("{}/iter-{version:03}.md", stage.dir)
+                    &format!("{}/iter-{version:03}.md", stage.dir())
                 )
             )
         });
-        let heading = if stage.dir == "execute" {
+        let heading = if stage.dir() == "execute" {
             "The change".into()
         } else {
-            format!("The change in {}", stage.dir)
+            format!("The change in {}", stage.dir())
         };
         page += &section(
             &heading,
@@ -353,24 +356,25 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
             );
         }
     }
-    page += &section("Your own files", evidence::harm(&focus.harm));
+    page += &section("Your own files", evidence::harm(focus.file_damage()));
     let listed = |finding: &Finding| {
         let source = finding
-            .call
+            .call()
             .and_then(|id| focus.call(id))
             .and_then(|call| call_file::call_path(focus, call));
-        let author = source.map_or(finding.author.to_string(), |path| {
-            link(finding.author.as_str(), &path)
+        let author = source.map_or(finding.author().to_string(), |path| {
+            link(finding.author().as_str(), &path)
         });
-        let crux = finding.crux.as_ref().and_then(|crux| {
-            let state = crux.decision.as_ref().map_or(
-                wording::in_words(crux.drawn.as_ref()?.outcome),
-                |decision| decision.choice.to_string(),
-            );
-            Some(format!("; {}", link(&state, &crux::path(finding.id))))
+        let crux = finding.crux().and_then(|crux| {
+            let state = crux
+                .decision()
+                .map_or(wording::in_words(crux.drawn()?.outcome), |decision| {
+                    decision.choice.to_string()
+                });
+            Some(format!("; {}", link(&state, &crux::path(finding.id()))))
         });
-        let others = finding.seconds.iter().map(|second| {
-            if second.says.title == finding.says.title {
+        let others = finding.seconds().iter().map(|second| {
+            if second.says.title == finding.says().title {
                 format!(" and {}", second.by.agent)
             } else {
                 format!(
@@ -394,23 +398,23 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
             } else {
                 heading
             },
-            focus.ledger.with_fate(fate).map(listed),
+            focus.ledger().with_fate(fate).map(listed),
         );
     }
     page += &section("Who really reviewed", reviewers(focus, link));
     if form == Form::File {
-        let finals = focus.stages.iter().filter(|stage| {
-            stage.outcome.is_some()
+        let finals = focus.stages().iter().filter(|stage| {
+            stage.outcome().is_some()
                 && stage.work().is_some()
-                && (stage.verdict.is_some()
+                && (stage.verdict().is_some()
                     || stage.work().is_some_and(|work| work.call().is_some()))
         });
         page += &section(
             "Results",
             finals.map(|stage| {
                 link(
-                    &format!("{}/alpha-FINAL.md", stage.dir),
-                    &format!("{}/alpha-FINAL.md", stage.dir),
+                    &format!("{}/alpha-FINAL.md", stage.dir()),
+                    &format!("{}/alpha-FINAL.md", stage.dir()),
                 )
             }),
         );
@@ -430,10 +434,14 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
 
 pub fn gaps(focus: &Focus) -> Vec<String> {
     let of = |state: State| {
-        let gaps: Vec<_> = focus.gaps.iter().filter(|gap| gap.state == state).collect();
+        let gaps: Vec<_> = focus
+            .idle_periods()
+            .iter()
+            .filter(|gap| gap.state == state)
+            .collect();
         let seconds = gaps
             .iter()
-            .map(|gap| (gap.to.unwrap_or(focus.updated) - gap.from).as_seconds_f64())
+            .map(|gap| (gap.to.unwrap_or(focus.updated()) - gap.from).as_seconds_f64())
             .sum();
         (!gaps.is_empty()).then(|| {
             format!(

@@ -9,10 +9,10 @@ use crate::text;
 /// The last that a job has heard of each agent's account.
 pub fn by_agent(focus: &Focus) -> BTreeMap<AgentId, Quota> {
     let mut known = BTreeMap::<_, Quota>::new();
-    for call in &focus.calls {
-        for told in call.sent.quota.iter().chain(&call.usage.quota) {
-            let of_agent = known.entry(call.order.agent.clone()).or_default();
-            of_agent.update(told.clone(), call.started);
+    for call in focus.calls() {
+        for told in call.sent().quota.iter().chain(&call.usage().quota) {
+            let of_agent = known.entry(call.order().agent.clone()).or_default();
+            of_agent.update(told.clone(), call.started());
         }
     }
     known

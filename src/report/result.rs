@@ -8,7 +8,7 @@ const MOST_FILES: usize = 20;
 
 /// Paragraphs of plain text.
 pub fn paragraphs(focus: &Focus) -> Vec<String> {
-    let Some(last) = focus.stages.last().filter(|it| it.outcome.is_some()) else {
+    let Some(last) = focus.stages().last().filter(|it| it.outcome().is_some()) else {
         return vec![];
     };
     if focus.is_question() {
@@ -18,11 +18,14 @@ pub fn paragraphs(focus: &Focus) -> Vec<String> {
     }
     let mut paragraphs = vec![];
     let work = last.version(focus.final_version(last));
-    if let Some(work) = work.filter(|work| !work.text.is_empty()) {
-        paragraphs.push(titled(&format!("The result of {}", last.dir), &work.text));
+    if let Some(work) = work.filter(|work| !work.text().is_empty()) {
+        paragraphs.push(titled(
+            &format!("The result of {}", last.dir()),
+            work.text(),
+        ));
     }
     paragraphs.extend(focus.pass().iter().filter_map(changed_files));
-    let open = focus.ledger.with_fate(Fate::Open).map(wording::finding);
+    let open = focus.ledger().with_fate(Fate::Open).map(wording::finding);
     let open = text::unescaped(&text::list(open, "\n"));
     if !open.is_empty() {
         paragraphs.push(titled("Open findings", &open));
@@ -32,15 +35,15 @@ pub fn paragraphs(focus: &Focus) -> Vec<String> {
 
 /// For `paircode ask`: each agent that answered, alpha first, with its answer.
 pub fn answers(focus: &Focus) -> impl Iterator<Item = (String, &str)> {
-    let mut calls: Vec<&Call> = focus.calls.iter().filter(|call| call.counts()).collect();
-    calls.sort_by_key(|call| focus.peers().position(|peer| *peer == call.order.agent));
+    let mut calls: Vec<&Call> = focus.calls().iter().filter(|call| call.counts()).collect();
+    calls.sort_by_key(|call| focus.peers().position(|peer| *peer == call.order().agent));
     calls.into_iter().map(|call| {
-        let who = format!("{} ({})", call.order.agent, call.sent.cli);
+        let who = format!("{} ({})", call.order().agent, call.sent().cli);
         let summary = call.block().map_or("", |block| &block.summary);
-        let answer = if call.reply.prose.is_empty() {
+        let answer = if call.reply().prose.is_empty() {
             summary
         } else {
-            &call.reply.prose
+            &call.reply().prose
         };
         (who, answer)
     })
@@ -52,7 +55,7 @@ fn changed_files(build: &Stage) -> Option<String> {
     if total.files > lines.len() {
         lines.push(format!("and {} more", total.files - lines.len()));
     }
-    let title = format!("Files changed in {}", build.dir);
+    let title = format!("Files changed in {}", build.dir());
     (!lines.is_empty()).then(|| titled(&title, &lines.join("\n")))
 }
 

@@ -60,20 +60,20 @@ impl SourceLines {
 impl PlacedFinding<'_> {
     /// The same for the same fault in a later review, as far as its words are.
     pub fn fingerprint(&self) -> String {
-        let says = &self.finding.says;
+        let says = self.finding.says();
         text::sha256(format!("{}\n{}", says.file(), says.gist()))[..16].into()
     }
 
     /// Who found it, and whether a command proved it.
     pub fn standing(&self) -> String {
         let finding = self.finding;
-        let command = text::line(finding.says.repro.as_deref().unwrap_or_default(), 200);
-        let proof = match finding.proof {
+        let command = text::line(finding.says().repro.as_deref().unwrap_or_default(), 200);
+        let proof = match finding.proof() {
             Proof::Reproduced { .. } => format!("proved: `{command}` fails"),
             Proof::NotReproduced if finding.has_passing_command() => {
                 format!("not proved: `{command}` passes")
             }
-            _ if finding.says.guess => "a guess".into(),
+            _ if finding.says().guess => "a guess".into(),
             _ => "no command proved it".into(),
         };
         format!(
@@ -83,7 +83,8 @@ impl PlacedFinding<'_> {
     }
 
     fn as_text(&self) -> String {
-        let Finding { id, says, .. } = self.finding;
+        let id = self.finding.id();
+        let says = self.finding.says();
         let first = self
             .source
             .as_ref()
@@ -109,7 +110,7 @@ impl PlacedFinding<'_> {
 impl ReviewReport<'_> {
     pub fn headline(&self) -> String {
         let all = self.findings.iter().map(|it| it.finding);
-        let (bare, findings): (Vec<_>, Vec<_>) = all.partition(|it| it.says.is_a_bare_no);
+        let (bare, findings): (Vec<_>, Vec<_>) = all.partition(|it| it.says().is_a_bare_no);
         let mut found = match findings[..] {
             [] => "no findings".into(),
             _ => wording::severities(&findings),
@@ -117,7 +118,7 @@ impl ReviewReport<'_> {
         if !bare.is_empty() {
             found += &format!(
                 ", and a no from {}",
-                text::list(bare.iter().map(|it| &it.author), " and ")
+                text::list(bare.iter().map(|it| it.author()), " and ")
             );
         }
         if self.dismissed > 0 {
@@ -125,7 +126,7 @@ impl ReviewReport<'_> {
         }
         let focus = self.focus;
         let is_plain = focus.is_read_whole() && self.findings.iter().any(|it| it.finding.serious());
-        let why = match focus.stages.last() {
+        let why = match focus.stages().last() {
             _ if self.passes => return format!("Passed: {found}."),
             _ if is_plain || focus.agreed() => return format!("Failed: {found}."),
             Some(stage) if focus.result().is_some() => {
@@ -153,7 +154,7 @@ impl ReviewReport<'_> {
     pub fn as_json(&self) -> Result<Value> {
         let mut report = serde_json::to_value(ReportJson::of(self.focus))?;
         let all = report["findings"].take();
-        let standing = self.findings.iter().map(|it| &all[it.finding.id.0 - 1]);
+        let standing = self.findings.iter().map(|it| &all[it.finding.id().0 - 1]);
         report["findings"] = standing.cloned().collect();
         report["headline"] = json!(self.headline());
         report["passed"] = json!(self.passes);

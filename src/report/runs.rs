@@ -66,14 +66,14 @@ pub fn told(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> String {
             format!("alpha's tests on {peer}'s code: {} {how}", ran.status)
         }
         CheckReason::Repro(id) => match (
-            focus.ledger.get(*id).is_some_and(Finding::reproduced),
+            focus.ledger().get(*id).is_some_and(Finding::reproduced),
             ran.status,
         ) {
             (true, CheckStatus::Green) => format!("{id} is resolved: its command passes {how}"),
             (true, _) => format!("{id} is reproduced, and open: its command fails {how}"),
             (false, CheckStatus::Green)
                 if focus
-                    .ledger
+                    .ledger()
                     .get(*id)
                     .is_some_and(Finding::was_run_after_a_fix) =>
             {

@@ -41,7 +41,7 @@ pub fn of(review: &ReviewReport) -> Sarif {
 }
 
 fn result(placed: &PlacedFinding) -> sarif::Result {
-    let says = &placed.finding.says;
+    let says = placed.finding.says();
     let level = match says.severity {
         Severity::Blocker | Severity::Major => ResultLevel::Error,
         Severity::Minor => ResultLevel::Note,

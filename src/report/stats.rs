@@ -99,8 +99,8 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
         for peer in focus.peers() {
             rows.entry(peer.to_string()).or_default();
         }
-        for call in &focus.calls {
-            let row = rows.entry(call.order.agent.role().into()).or_default();
+        for call in focus.calls() {
+            let row = rows.entry(call.order().agent.role().into()).or_default();
             row.calls += 1;
             if call.why_invalid().is_some()
                 || call
@@ -109,7 +109,7 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
             {
                 row.failures += 1;
             }
-            row.seconds += call.usage.seconds;
+            row.seconds += call.usage().seconds;
             let cost = Cost::of([call]);
             row.calls_without_cost += cost.unknown_calls;
             if let Some(dollars) = cost.known_usd {
@@ -118,25 +118,25 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
         }
         let mut authors: BTreeMap<(StageId, String), Vec<&str>> = BTreeMap::new();
         let marks = |finding: &Finding| {
-            let line = Some(finding.says.place.clone()).filter(|place| place.contains(':'));
-            [Some(finding.says.gist()), line]
-                .map(|mark| mark.map(|mark| (finding.raised.stage, mark)))
+            let line = Some(finding.says().place.clone()).filter(|place| place.contains(':'));
+            [Some(finding.says().gist()), line]
+                .map(|mark| mark.map(|mark| (finding.raised().stage, mark)))
                 .into_iter()
                 .flatten()
         };
-        for finding in focus.ledger.iter() {
+        for finding in focus.ledger().iter() {
             for mark in marks(finding) {
                 authors
                     .entry(mark)
                     .or_default()
-                    .push(finding.author.as_str());
+                    .push(finding.author().as_str());
             }
         }
-        for finding in focus.ledger.iter() {
+        for finding in focus.ledger().iter() {
             let shared = marks(finding).any(|mark| {
                 authors[&mark]
                     .iter()
-                    .any(|author| *author != finding.author.as_str())
+                    .any(|author| *author != finding.author().as_str())
             });
             for author in finding.authors() {
                 let row = rows.entry(author.to_string()).or_default();
@@ -147,7 +147,7 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
                 if finding.reproduced() {
                     row.reproduced += 1;
                 }
-                if finding.accepted() && !shared && finding.seconds.is_empty() {
+                if finding.accepted() && !shared && finding.seconds().is_empty() {
                     row.alone += 1;
                 }
             }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::cost::Cost;
 use super::quota;
 use super::wording::{self, hold_reason, wait_reason};
+use crate::engine::FocusName;
 use crate::engine::{AgentId, End, Fate, Focus, JobResult, Outcome, Quota, StageKind, State, Time};
 use crate::store::{FocusDir, files, legacy, log};
 use crate::text;
@@ -16,7 +17,7 @@ pub const CACHE: &str = ".status.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
-    pub name: String,
+    pub name: FocusName,
     pub topic: String,
     pub state: State,
     /// Where it is, or why it is not running.
@@ -67,7 +68,7 @@ pub struct Counts {
 
 impl Counts {
     pub fn of(focus: &Focus) -> Self {
-        let count = |fate| focus.ledger.with_fate(fate).count();
+        let count = |fate| focus.ledger().with_fate(fate).count();
         let [open, resolved, disputed, withdrawn, follow_up, decided] = [
             Fate::Open,
             Fate::Resolved,
@@ -116,10 +117,10 @@ struct Cached {
 /// Where a job is, or why it is not running.
 pub fn detail(focus: &Focus) -> String {
     match (
-        &focus.end,
-        focus.gates.iter().next(),
-        &focus.hold,
-        &focus.wait,
+        focus.end(),
+        focus.gates().iter().next(),
+        focus.hold(),
+        focus.wait(),
     ) {
         (Some(End::Done), ..) => match focus.result() {
             Some(JobResult::Agreed) => "every stage agreed".into(),
@@ -132,13 +133,15 @@ pub fn detail(focus: &Focus) -> String {
         (Some(End::Stopped(why) | End::Failed(why)), ..) => text::line(why, 600),
         (_, Some((path, _)), ..) => format!("paused by the gate {}", text::line(path, 200)),
         (_, _, Some(hold), _) => hold_reason(hold),
-        (_, _, _, Some(wait)) => wait_reason(wait, focus.updated),
-        _ if focus.stage().is_none() && focus.check.is_some() => "trying the tests".into(),
+        (_, _, _, Some(wait)) => wait_reason(wait, focus.updated()),
+        _ if focus.stage().is_none() && focus.running_check().is_some() => {
+            "trying the tests".into()
+        }
         _ => focus.stage().map_or("starting".into(), |stage| {
             format!(
                 "{}: {}",
-                wording::place(stage, stage.round, stage.series.task),
-                stage.phase
+                wording::place(stage, stage.round(), stage.series().task()),
+                stage.phase()
             )
         }),
     }
@@ -153,30 +156,30 @@ impl Summary {
     }
 
     pub fn of(focus: &Focus) -> Self {
-        let begun = focus.stages.iter().map(|stage| StageSummary {
-            name: stage.kind,
-            rounds: stage.round + 1,
-            outcome: stage.outcome,
-            tasks: (!stage.tasks.is_empty()).then(|| Tasks {
+        let begun = focus.stages().iter().map(|stage| StageSummary {
+            name: stage.kind(),
+            rounds: stage.round() + 1,
+            outcome: stage.outcome(),
+            tasks: (!stage.tasks().is_empty()).then(|| Tasks {
                 done: stage
-                    .tasks
+                    .tasks()
                     .iter()
-                    .filter(|task| task.ending.is_some())
+                    .filter(|task| task.ending().is_some())
                     .count(),
-                total: stage.tasks.len(),
+                total: stage.tasks().len(),
             }),
         });
-        let ahead = if focus.end == Some(End::Done) {
+        let ahead = if focus.end() == Some(&End::Done) {
             vec![]
         } else {
             focus.remaining().unwrap_or_default()
         };
         Self {
-            name: focus.brief.name.clone(),
+            name: focus.brief().name.clone(),
             topic: focus.topic().into(),
             state: focus.state(),
             detail: detail(focus),
-            waiting_until: focus.wait.as_ref().and_then(|wait| wait.until),
+            waiting_until: focus.wait().and_then(|wait| wait.until),
             stages: begun
                 .chain(ahead.into_iter().map(|name| StageSummary {
                     name,
@@ -186,12 +189,12 @@ impl Summary {
                 }))
                 .collect(),
             findings: Counts::of(focus),
-            calls: focus.calls.len(),
-            cost_usd: focus.cost_usd.map(|cost| (cost * 1e6).round() / 1e6),
+            calls: focus.calls().len(),
+            cost_usd: focus.cost_usd().map(|cost| (cost * 1e6).round() / 1e6),
             quota: quota::by_agent(focus),
             for_people: ForPeople {
                 result: focus.result(),
-                calls_without_cost: Cost::of(&focus.calls).unknown_calls,
+                calls_without_cost: Cost::of(focus.calls()).unknown_calls,
             },
         }
     }

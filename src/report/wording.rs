@@ -43,7 +43,7 @@ pub fn attested(attestation: Attestation) -> &'static str {
 }
 
 pub fn review_rounds(stage: &Stage) -> String {
-    match stage.round {
+    match stage.round() {
         0 => "no round of review".into(),
         rounds => format!("{} of review", text::count(rounds as usize, "round")),
     }
@@ -52,14 +52,14 @@ pub fn review_rounds(stage: &Stage) -> String {
 /// Where a job is: `plan r2`, `execute task 3/7 r4`.
 pub fn place(stage: &Stage, round: u32, task: Option<TaskId>) -> String {
     let task = task.map_or(String::new(), |task| {
-        format!(" task {}/{}", task.number(), stage.tasks.len())
+        format!(" task {}/{}", task.number(), stage.tasks().len())
     });
     let round = if round == 0 {
         String::new()
     } else {
         format!(" r{round}")
     };
-    format!("{}{task}{round}", stage.dir)
+    format!("{}{task}{round}", stage.dir())
 }
 
 pub fn failure(failure: &Failure) -> String {
@@ -87,7 +87,7 @@ pub fn failure(failure: &Failure) -> String {
 
 /// Why a call is not a full review, or `None` if it is one or may yet be.
 pub fn shortfall(call: &Call) -> Option<String> {
-    match &call.state {
+    match call.state() {
         CallState::Failed(it) => Some(failure(it)),
         CallState::Judged(Judgement::Invalid(why)) => {
             Some(format!("gave no valid review: {}", text::cell(why, 300)))
@@ -118,8 +118,9 @@ impl Attendance {
 
     /// Like [`Attendance::of`], with the reviews of a single task counting too.
     pub fn of_iteration(focus: &Focus, stage: &Stage, version: VersionId) -> Self {
-        let valid =
-            |call: &&Call| call.order.judges() && call.is_valid() && call.order.version == version;
+        let valid = |call: &&Call| {
+            call.order().judges() && call.is_valid() && call.order().version == version
+        };
         Self::among(
             focus,
             stage,
@@ -130,20 +131,20 @@ impl Attendance {
 
     fn among(focus: &Focus, stage: &Stage, reviews: Vec<&Call>, version: VersionId) -> Self {
         let calls = focus.stage_calls(stage);
-        let reviewed: BTreeSet<_> = reviews.iter().map(|call| &call.order.agent).collect();
+        let reviewed: BTreeSet<_> = reviews.iter().map(|call| &call.order().agent).collect();
         let took_part = calls
             .iter()
-            .map(|call| &call.order.agent)
+            .map(|call| &call.order().agent)
             .filter(|id| !id.is_alpha());
         let peers: BTreeSet<_> = focus.peers().chain(took_part).collect();
         let why = |peer: &AgentId| {
-            let upto = calls.last().map_or(0, |call| call.id.number());
+            let upto = calls.last().map_or(0, |call| call.id().number());
             let until_then =
-                |call: &&Call| call.id < stage.first_call || call.order.version <= version;
-            let last = focus.calls[..upto]
+                |call: &&Call| call.id() < stage.first_call() || call.order().version <= version;
+            let last = focus.calls()[..upto]
                 .iter()
                 .filter(until_then)
-                .rfind(|call| call.order.agent == *peer && call.order.repairs.is_none());
+                .rfind(|call| call.order().agent == *peer && call.order().repairs.is_none());
             let out = focus
                 .availability(peer)
                 .out
@@ -157,7 +158,7 @@ impl Attendance {
                 .difference(&reviewed)
                 .map(|peer| ((*peer).clone(), why(peer)))
                 .collect(),
-            same_vendor: !reviews.is_empty() && reviews.iter().all(|call| call.sent.same_vendor),
+            same_vendor: !reviews.is_empty() && reviews.iter().all(|call| call.sent().same_vendor),
             reviewed: reviewed.into_iter().cloned().collect(),
         }
     }
@@ -185,7 +186,7 @@ impl Attendance {
 
 /// `agreed, reviewed by 2 of 2 peers`, with the reason for any other outcome.
 pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
-    let Some(outcome) = stage.outcome else {
+    let Some(outcome) = stage.outcome() else {
         return "under way".into();
     };
     if stage.imported() {
@@ -201,7 +202,7 @@ pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
     if focus.only_answers(stage) {
         return "answered, with no review".into();
     }
-    let has_findings = matches!(stage.shortfall, Some(Shortfall::OpenFinding(_)));
+    let has_findings = matches!(stage.shortfall(), Some(Shortfall::OpenFinding(_)));
     let found = (focus.review_only() && has_findings).then(|| "findings stand".to_owned());
     let why = found
         .or_else(|| why_not_agreed(stage, outcome))
@@ -214,7 +215,7 @@ pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
 }
 
 fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
-    Some(match (&stage.shortfall, outcome, stage.ending) {
+    Some(match (stage.shortfall(), outcome, stage.ending()) {
         (Some(Shortfall::NoWork), ..) => {
             "there is no change, and alpha did not say why none is needed".into()
         }
@@ -240,7 +241,7 @@ fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
         }
         (Some(Shortfall::UnclearAlpha), ..) => "alpha's verdict is unclear".into(),
         (Some(Shortfall::NoYes), Outcome::Unreviewed, _) => "no peer said that it agrees".into(),
-        _ => match &stage.work()?.origin {
+        _ => match stage.work()?.origin() {
             Origin::Outside(changed) => {
                 format!("the tree changed after the review: {}", files(changed))
             }
@@ -278,16 +279,16 @@ pub fn caveat(focus: &Focus, caveat: &Caveat) -> String {
 
 /// `plan is unreviewed`, for a stage that ended and was not agreed.
 pub fn trouble(stage: &Stage) -> Option<String> {
-    match stage.outcome? {
+    match stage.outcome()? {
         Outcome::Agreed => None,
-        outcome => Some(format!("{} is {}", stage.dir, outcome_in_words(outcome))),
+        outcome => Some(format!("{} is {}", stage.dir(), outcome_in_words(outcome))),
     }
 }
 
 /// Why the change is not in the checkout, and the command that brings it there. As Markdown.
 pub fn unmerged(focus: &Focus) -> Option<String> {
-    let copied_from = focus.copied_from.as_ref()?;
-    let why = match &focus.unmerged.as_ref()?.obstacle {
+    let copied_from = focus.copied_from()?;
+    let why = match &focus.unmerged()?.obstacle {
         Obstacle::Conflicts(paths) => format!("it conflicts with your edits in {}", files(paths)),
         Obstacle::OtherBranch => {
             let branch = copied_from
@@ -305,7 +306,7 @@ pub fn unmerged(focus: &Focus) -> Option<String> {
         ),
         Obstacle::Failure(why) => text::cell(why, 300),
     };
-    let number = focus.brief.name.split('-').nth(1).unwrap_or_default();
+    let number = focus.brief().name.number();
     Some(format!(
         "the change is not in your checkout: {why}; `paircode merge-back --focus {number}` brings it in"
     ))
@@ -339,11 +340,11 @@ pub fn hold_reason(hold: &Hold) -> String {
 
 /// `1 blocker and 2 minor findings`. They come gravest first.
 pub fn severities(findings: &[&Finding]) -> String {
-    let count = |same: &[&Finding]| match same[0].says.severity {
+    let count = |same: &[&Finding]| match same[0].says().severity {
         Severity::Blocker => text::count(same.len(), "blocker"),
         other => text::count(same.len(), &format!("{other} finding")),
     };
-    let alike = findings.chunk_by(|a, b| a.says.severity == b.says.severity);
+    let alike = findings.chunk_by(|a, b| a.says().severity == b.says().severity);
     text::list(alike.map(count), " and ")
 }
 
@@ -413,7 +414,7 @@ pub fn tested(stage: &Stage, version: VersionId) -> String {
 
 /// `F7 blocker: title (src/a.rs:10), reproduced`.
 pub fn finding(finding: &Finding) -> String {
-    let says = &finding.says;
+    let says = finding.says();
     let place = if says.place.is_empty() {
         String::new()
     } else {
@@ -421,7 +422,7 @@ pub fn finding(finding: &Finding) -> String {
     };
     format!(
         "{} {}: {}{place}{}",
-        finding.id,
+        finding.id(),
         says.severity,
         text::cell(&says.title, 200),
         proof(finding)
@@ -429,14 +430,14 @@ pub fn finding(finding: &Finding) -> String {
 }
 
 pub fn proof(finding: &Finding) -> &'static str {
-    let is_fixed = finding.fate == Fate::Resolved;
-    match finding.proof {
+    let is_fixed = finding.fate() == Fate::Resolved;
+    match finding.proof() {
         Proof::Reproduced { .. } if is_fixed => ", reproduced, and its command passes now",
         Proof::Reproduced { .. } => ", reproduced",
         Proof::NotReproduced if !finding.was_run_after_a_fix() => ", not reproduced",
         Proof::NotReproduced => "",
         _ if is_fixed => "",
-        Proof::None | Proof::Pending if finding.says.guess => ", a guess",
+        Proof::None | Proof::Pending if finding.says().guess => ", a guess",
         Proof::None | Proof::Pending => "",
     }
 }

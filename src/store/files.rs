@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use nix::fcntl::OFlag;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use walkdir::WalkDir;
 
 use crate::text;
 
@@ -156,23 +157,14 @@ fn make_room(target: &Path) -> io::Result<()> {
 
 /// The files and links at or below `root/start`, each from `root`. No link is followed.
 pub fn below<'a>(root: &'a Path, start: &Path) -> impl Iterator<Item = PathBuf> + use<'a> {
-    let mut to_visit: Vec<PathBuf> = vec![start.components().collect()];
-    std::iter::from_fn(move || {
-        loop {
-            let path = to_visit.pop()?;
-            match root.join(&path).symlink_metadata() {
-                Ok(meta) if meta.is_dir() => {
-                    let entries = fs::read_dir(root.join(&path))
-                        .into_iter()
-                        .flatten()
-                        .flatten();
-                    to_visit.extend(entries.map(|entry| path.join(entry.file_name())));
-                }
-                Ok(_) => return Some(path),
-                Err(_) => {}
-            }
-        }
-    })
+    // With a slash at its end, the path of a link would lead through that link.
+    let start: PathBuf = root.join(start).components().collect();
+    let entries = WalkDir::new(start)
+        .follow_root_links(false)
+        .into_iter()
+        .flatten();
+    let files = entries.filter(|entry| !entry.file_type().is_dir());
+    files.filter_map(move |entry| Some(entry.path().strip_prefix(root).ok()?.to_owned()))
 }
 
 /// Removes a file, a link or a whole folder, if it is there.

@@ -9,6 +9,8 @@ use super::env::{Env, Withheld};
 use super::files::{self, Lock};
 use super::home::Home;
 use super::project::{FocusDir, Project};
+use crate::engine::FocusName;
+use crate::engine::JobUid;
 use crate::engine::{CallId, CheckId, Time};
 
 /// What a new daemon needs to pick a job up.
@@ -16,7 +18,7 @@ use crate::engine::{CallId, CheckId, Time};
 pub struct ResumeRecord {
     pub v: u32,
     pub project: PathBuf,
-    pub focus: String,
+    pub focus: FocusName,
     /// It was running, not stopped, when it was last seen.
     pub active: bool,
     /// Since when it has been in line for the project's tree.
@@ -30,7 +32,7 @@ pub struct ResumeRecord {
 
 impl ResumeRecord {
     pub fn dir(&self) -> anyhow::Result<FocusDir> {
-        Project::at(self.project.clone()).focus(&self.focus)
+        Project::at(self.project.clone()).folder_of(&self.focus)
     }
 }
 
@@ -39,7 +41,8 @@ impl ResumeRecord {
 pub struct JobDir(PathBuf);
 
 impl JobDir {
-    pub fn of(home: &Home, uid: &str) -> anyhow::Result<Self> {
+    pub fn of(home: &Home, uid: &JobUid) -> anyhow::Result<Self> {
+        let uid = uid.as_str();
         anyhow::ensure!(
             !uid.is_empty() && uid.chars().all(|c| c.is_ascii_hexdigit()),
             "the log's uid is damaged"
@@ -54,7 +57,7 @@ impl JobDir {
     pub fn all(home: &Home) -> Vec<(JobDir, ResumeRecord)> {
         let dirs = files::names(&home.jobs())
             .into_iter()
-            .filter_map(|uid| Self::of(home, &uid).ok());
+            .filter_map(|uid| Self::of(home, &uid.as_str().into()).ok());
         let mut jobs: Vec<_> = dirs
             .filter_map(|dir| dir.resume_record().map(|ticket| (dir, ticket)))
             .collect();

@@ -23,7 +23,7 @@ fn lock(home: &Home, project: &Project) -> io::Result<Lock> {
 /// Those of the jobs that are running in the project.
 fn taken(home: &Home, project: &Project) -> Vec<u32> {
     let lane_here = |uid: String| {
-        let job = JobDir::of(home, &uid).ok()?;
+        let job = JobDir::of(home, &uid.as_str().into()).ok()?;
         let lane = files::read_json(&job.lane())?;
         let ticket = job.resume_record()?;
         (ticket.active && ticket.project == project.root()).then_some(lane)

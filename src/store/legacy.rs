@@ -26,13 +26,7 @@ pub fn topic(dir: &FocusDir) -> String {
     let placeholder = |topic: &String| topic.starts_with(['_', '(']) && topic.ends_with(['_', ')']);
     stated
         .filter(|topic| !placeholder(topic))
-        .unwrap_or_else(|| {
-            dir.name
-                .splitn(3, '-')
-                .last()
-                .unwrap_or_default()
-                .replace('-', " ")
-        })
+        .unwrap_or_else(|| dir.name.slug().replace('-', " "))
 }
 
 /// The stages that have any file.

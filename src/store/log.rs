@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files;
 use super::project::{FocusDir, Project};
+use crate::engine::JobUid;
 use crate::engine::apply_format_1;
 use crate::engine::{Event, Focus, Time, is_default};
 
@@ -173,7 +174,7 @@ pub fn load_all(project: &Project) -> impl Iterator<Item = (FocusDir, Focus)> + 
 }
 
 /// The first record's `uid`, without reading the rest.
-pub fn uid(path: &Path) -> Option<String> {
+pub fn uid(path: &Path) -> Option<JobUid> {
     let line = BufReader::new(File::open(path).ok()?)
         .lines()
         .next()?
@@ -284,11 +285,11 @@ mod tests {
         let last = r#"{"v":2,"at":"2026-01-01T00:00:01Z","event":"steered","text":"two"}"#;
         let torn = replay(format!("{OPENED}\n{first}\n").as_bytes()).unwrap();
         assert_eq!(
-            (torn.focus.unwrap().steering.len(), torn.offset as usize),
+            (torn.focus.unwrap().steering().len(), torn.offset as usize),
             (0, OPENED.len() + 1)
         );
         let whole = replay(format!("{OPENED}\n{first}\n{last}\n").as_bytes()).unwrap();
-        assert_eq!(whole.focus.unwrap().steering.len(), 2);
+        assert_eq!(whole.focus.unwrap().steering().len(), 2);
     }
 
     proptest! {
@@ -299,7 +300,7 @@ mod tests {
             let whole = format!("{OPENED}\n{STEERED}\n{STEERED}\n{STEERED}\n");
             let kept = &whole[..cut.min(whole.len())];
             let replay = replay(format!("{kept}{junk}").as_bytes()).unwrap();
-            prop_assert_eq!(replay.focus.map_or(0, |focus| focus.seq), kept.matches('\n').count());
+            prop_assert_eq!(replay.focus.map_or(0, |focus| focus.seq()), kept.matches('\n').count());
             prop_assert_eq!(replay.offset as usize, kept.rfind('\n').map_or(0, |end| end + 1));
         }
     }

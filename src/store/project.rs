@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::files::{self, Lock};
+use crate::engine::FocusName;
 use crate::text;
 
 pub(super) const IGNORE_FILE: &str = ".gitignore";
@@ -156,8 +157,13 @@ impl Project {
         let mut focuses: Vec<_> = dirs
             .filter_map(|entry| self.focus(entry.file_name().to_str()?).ok())
             .collect();
-        focuses.sort_by_cached_key(|focus| (number(&focus.name), focus.name.clone()));
+        focuses.sort_by_cached_key(|focus| (number(focus.name.as_str()), focus.name.clone()));
         focuses
+    }
+
+    /// The folder of the focus with this name.
+    pub fn folder_of(&self, name: &FocusName) -> Result<FocusDir> {
+        self.focus(name.as_str())
     }
 
     /// The focus with exactly this folder name.
@@ -192,9 +198,9 @@ impl Project {
             .map_or(wanted, |(_, name)| name)
             .trim_start_matches("focus-");
         let meant = |focus: &FocusDir| {
-            let rest = focus.name.trim_start_matches("focus-");
+            let rest = focus.name.as_str().trim_start_matches("focus-");
             rest == short
-                || number(&focus.name) == short.parse().ok()
+                || number(focus.name.as_str()) == short.parse().ok()
                 || rest.split_once('-').is_some_and(|(_, slug)| slug == short)
         };
         focuses.rfind(meant).ok_or_else(|| {
@@ -235,22 +241,22 @@ impl Project {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FocusDir {
     pub project: Project,
-    pub name: String,
+    pub name: FocusName,
 }
 
 impl FocusDir {
     pub fn path(&self) -> PathBuf {
-        self.project.dir().join(&self.name)
+        self.project.dir().join(self.name.as_str())
     }
 
     /// `01`, as the name has it.
     pub fn number(&self) -> &str {
-        self.name.split('-').nth(1).unwrap_or_default()
+        self.name.number()
     }
 
     /// Later focuses have higher ones.
     pub fn rank(&self) -> u64 {
-        number(&self.name).unwrap_or_default()
+        number(self.name.as_str()).unwrap_or_default()
     }
 
     /// `.paircode/focus-01-x/relative`, for people to read.
@@ -259,7 +265,8 @@ impl FocusDir {
     }
 
     pub fn inside(&self, relative: &str) -> io::Result<PathBuf> {
-        self.project.inside(Path::new(&self.name).join(relative))
+        self.project
+            .inside(Path::new(self.name.as_str()).join(relative))
     }
 
     pub fn events(&self) -> PathBuf {

@@ -10,6 +10,8 @@ use super::files::{self, Lock};
 use super::home::Home;
 use super::project::Project;
 use crate::engine::Dismissal;
+use crate::engine::FocusName;
+use crate::engine::JobUid;
 
 /// So many of the latest reviews are remembered.
 const KEPT: usize = 50;
@@ -27,8 +29,8 @@ pub struct Reviews {
 pub struct Remembered {
     /// A hash of all that it went by, apart from the change.
     pub terms: String,
-    pub focus: String,
-    pub uid: String,
+    pub focus: FocusName,
+    pub uid: JobUid,
     /// Those that its reviewers were told of.
     pub dismissed: Vec<Dismissal>,
 }

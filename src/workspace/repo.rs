@@ -81,10 +81,10 @@ pub struct Keeping {
 
 impl Keeping {
     pub fn of(focus: &Focus) -> Self {
-        let build = focus.stages.iter().rfind(|stage| stage.executes());
+        let build = focus.stages().iter().rfind(|stage| stage.executes());
         let base = build.and_then(|stage| focus.review_base(stage));
         Self {
-            include: focus.settings.project.include.clone(),
+            include: focus.settings().project.include.clone(),
             base: base.map(|base| base.commit.clone()),
             users_kept_out: base.map(|base| base.kept_out.clone()).unwrap_or_default(),
             users_ignored: base

@@ -185,3 +185,60 @@ fn the_engine_does_no_io_and_reads_no_clock() {
 fn first_match<'a>(pattern: &str, code: &'a str) -> Option<&'a str> {
     Some(Regex::new(pattern).unwrap().find(code)?.as_str())
 }
+
+/// The types that `Focus::apply` changes in place.
+const ENGINE_STATE: &[&str] = &[
+    "Focus",
+    "ScheduleState",
+    "FlowState",
+    "AgentsState",
+    "ChecksState",
+    "ControlState",
+    "DeliveryState",
+    "Stage",
+    "Version",
+    "Task",
+    "RoundSeries",
+    "Call",
+    "Ledger",
+    "Finding",
+    "Crux",
+    "TestBaseline",
+    "RunningCheck",
+];
+
+#[test]
+fn the_engines_state_is_closed_and_it_exports_no_module() {
+    let sources = sources();
+    let in_engine = sources.iter().filter(|(module, _)| module[0] == "engine");
+    let engine: String = in_engine.map(|(_, code)| code.as_str()).collect();
+    for name in ENGINE_STATE {
+        let definition = first_match(&format!(r"pub struct {name} \{{[^}}]*"), &engine).unwrap();
+        assert_eq!(
+            first_match(r"pub(\(crate\))? \w+:", definition),
+            None,
+            "in {name}"
+        );
+    }
+    let root = &sources[&vec!["engine".to_owned()]];
+    assert_eq!(first_match(r"pub(\(crate\))? mod .*|::\*", root), None);
+}
+
+#[test]
+fn no_two_types_share_a_name() {
+    let keyword = r"(?m)^\s*(?:pub(?:\([^)]*\))? )?(?:struct|enum|trait) |^(?:pub )?type ";
+    let by_macro = r"(?:words|_id)!\(\s*(?:#\[.*?\]\s*)*";
+    let definition = Regex::new(&format!(r"(?:{keyword}|{by_macro})([A-Z]\w*)")).unwrap();
+    let mut places: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for (module, code) in sources() {
+        for found in definition.captures_iter(&code) {
+            places
+                .entry(found[1].into())
+                .or_default()
+                .push(module.join("::"));
+        }
+    }
+    assert!(places.contains_key("Focus") && places.contains_key("StageKind"));
+    places.retain(|_, modules| modules.len() > 1);
+    assert_eq!(places, BTreeMap::new());
+}

@@ -50,12 +50,12 @@ pub fn try_them(session: &Session, project: &Project) -> Result<Vec<Diagnostic>>
 }
 
 fn judge(command: &str, tried: &Focus) -> Vec<Diagnostic> {
-    if let Some(End::Failed(why)) = &tried.end {
+    if let Some(End::Failed(why)) = tried.end() {
         return vec![Diagnostic::Problem(why.clone())];
     }
     let mut diagnostics = vec![];
-    diagnostics.extend(report::needs_met(&tried.found_needs).map(Diagnostic::Fine));
-    diagnostics.extend(tried.trial.in_jobs_copy().map(|ran| match ran.status {
+    diagnostics.extend(report::needs_met(tried.found_needs()).map(Diagnostic::Fine));
+    diagnostics.extend(tried.baseline().in_jobs_copy().map(|ran| match ran.status {
         CheckStatus::Green => Diagnostic::Fine(format!(
             "the tests pass in a copy: `{command}`, {}",
             text::duration(ran.seconds)
@@ -65,7 +65,7 @@ fn judge(command: &str, tried: &Focus) -> Vec<Diagnostic> {
             ran.cause()
         )),
     }));
-    diagnostics.extend(report::broken_copies(&tried.trial).map(Diagnostic::Problem));
+    diagnostics.extend(report::broken_copies(tried.baseline()).map(Diagnostic::Problem));
     diagnostics
 }
 

@@ -37,7 +37,7 @@ pub struct Target<'a> {
 pub fn lay_on(job: &LandingJob, parts: &[CommitPlan], target: &Target) -> Result<Merged> {
     let spans: Vec<_> = parts.iter().flat_map(|part| part.spans.clone()).collect();
     let merged = merge::lay_on(&job.checkout.repo, &spans, target.commit)?;
-    let fix = match job.focus.brief.worktree {
+    let fix = match job.focus.brief().worktree {
         Some(_) => how_to_update(job, target),
         None => "where it builds on uncommitted work of yours, commit the two by hand".into(),
     };
@@ -68,7 +68,7 @@ pub fn commit(
 ) -> Result<CommitId> {
     let Checkout { project, repo, .. } = job.checkout;
     job.git.require_name()?;
-    trusted_commands::require(job.session, project, &job.focus.settings)?;
+    trusted_commands::require(job.session, project, job.focus.settings())?;
     let copies = LandingCopies::begin(job.checkout)?;
     verify(job, &copies, &merged.commit, target)?;
 
@@ -126,9 +126,9 @@ fn explain(job: &LandingJob, error: anyhow::Error) -> Result<CommitId> {
 
 /// The job as if this were its worktree, with the commands by which it was tested.
 fn as_tested(job: &LandingJob, worktree: Option<Worktree>) -> (Focus, Env) {
-    let mut settings = job.focus.settings.clone();
+    let mut settings = job.focus.settings().clone();
     settings.project = job.focus.project_settings();
-    let mut checkpoints = job.focus.stages.iter().flat_map(|it| it.checkpoints());
+    let mut checkpoints = job.focus.stages().iter().flat_map(|it| it.checkpoints());
     let detected = checkpoints.find_map(|it| it.detected.clone());
     settings.detected = settings.detected.or(detected);
     if let Some(command) = &job.request.verify {
@@ -137,10 +137,10 @@ fn as_tested(job: &LandingJob, worktree: Option<Worktree>) -> (Focus, Env) {
     let mut env = job.checkout.env.clone();
     let command = settings.choices.verify.as_deref().unwrap_or_default();
     concealed::find_in(&job.checkout.env, command, &mut env);
-    let mut brief = job.focus.brief.clone();
+    let mut brief = job.focus.brief().clone();
     brief.start = None;
     brief.worktree = worktree;
-    (Focus::open(brief, settings, job.focus.opened), env)
+    (Focus::open(brief, settings, job.focus.opened()), env)
 }
 
 fn dry_run<'a>(
@@ -151,7 +151,7 @@ fn dry_run<'a>(
 ) -> Result<DryRun<'a>> {
     let (focus, env) = as_tested(job, Some(worktree));
     let machine = agent::machine(&env);
-    let isolation = machine.isolation(&focus.settings.project);
+    let isolation = machine.isolation(&focus.settings().project);
     isolation
         .check_flow(&[StageKind::Execute])
         .map_err(anyhow::Error::msg)?;
@@ -190,7 +190,7 @@ fn verify(
     let mut dry_run = dry_run(job, worktree, copies, &is_interrupted)?;
     dry_run.set_up_worktree()?;
     let ran = dry_run.run_twice_if_red()?;
-    let fix = match (ran.status, &job.focus.brief.worktree) {
+    let fix = match (ran.status, &job.focus.brief().worktree) {
         (CheckStatus::Green, _) => return Ok(()),
         (CheckStatus::Red, Some(_)) => how_to_update(job, target),
         (CheckStatus::Red, None) => format!(

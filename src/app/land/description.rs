@@ -13,7 +13,12 @@ const LIMIT: usize = 50_000;
 pub fn of(job: &LandingJob) -> String {
     let checkout = job.checkout;
     let mut report = page::markdown(&job.focus, Form::PullRequest);
-    let worktree = job.focus.brief.worktree.iter().map(|it| it.path.as_path());
+    let worktree = job
+        .focus
+        .brief()
+        .worktree
+        .iter()
+        .map(|it| it.path.as_path());
     for folder in worktree.chain([checkout.project.root()]) {
         report = report.replace(&*folder.to_string_lossy(), ".");
     }
@@ -21,7 +26,7 @@ pub fn of(job: &LandingJob) -> String {
         report = report.replace(&format!("{home}/"), "~/");
     }
     let report = checkout.env.secrets().redact(&report);
-    let issue = job.focus.brief.issue.as_ref();
+    let issue = job.focus.brief().issue.as_ref();
     let closes = issue.map_or(String::new(), |it| format!("Closes #{}.\n\n", it.number));
     format!(
         "{BEGIN}\n{closes}{}\n{END}",

@@ -58,11 +58,11 @@ impl LandingJob<'_> {
 
     /// The nearest job before this one that has built anything.
     pub fn predecessor(&self) -> Result<Option<Focus>> {
-        let after = |focus: &Focus| focus.after().map(String::from);
+        let after = |focus: &Focus| focus.after().cloned();
         let mut name = after(&self.focus);
         // A log could be edited into a circle.
         for _ in self.checkout.project.focuses() {
-            let Some(dir) = name.map(|name| self.checkout.project.focus(&name)) else {
+            let Some(dir) = name.map(|name| self.checkout.project.folder_of(&name)) else {
                 break;
             };
             match log::load(&dir?)? {
@@ -94,7 +94,7 @@ impl LandingJob<'_> {
     }
 
     fn ref_name(&self, name: &str) -> String {
-        format!("{}/{name}", ref_prefix(&self.focus.brief))
+        format!("{}/{name}", ref_prefix(self.focus.brief()))
     }
 
     pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
@@ -108,7 +108,7 @@ impl LandingJob<'_> {
 
     /// The first stage that it has not had.
     pub fn up_to(&self) -> StageId {
-        StageId(self.focus.stages.len())
+        StageId(self.focus.stages().len())
     }
 
     pub fn record(&self, commit: CommitId, on: LandedOn) -> Result<()> {

@@ -109,7 +109,7 @@ fn what_becomes_of_the_files(
         return Ok(WorkingFiles::Follow);
     }
     ensure!(
-        job.focus.is_plain() && job.focus.unmerged.is_none(),
+        job.focus.is_plain() && job.focus.unmerged().is_none(),
         "it would touch your uncommitted work in {}; commit or stash that, or move it away",
         listed(&touched)
     );
@@ -133,7 +133,7 @@ fn what_becomes_of_the_files(
 fn tidy_up(job: &LandingJob) -> Result<Option<WorktreeCleanup>> {
     commits::remove_copies(job.checkout)?;
     let focus = log::load_job(&job.dir)?;
-    let is_through = focus.end.is_some() && focus.is_landed();
+    let is_through = focus.end().is_some() && focus.is_landed();
     let worktree = JobWorktree::look(job.checkout, &focus)?;
     let Some(worktree) = worktree.filter(|_| is_through) else {
         return Ok(None);

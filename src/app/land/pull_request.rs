@@ -67,12 +67,12 @@ pub fn land(job: &LandingJob) -> Result<Landed> {
 
 /// The same on every run, and unlike that of any other job on any machine.
 fn branch_name(job: &LandingJob) -> String {
-    let brief = &job.focus.brief;
-    let words = brief.name.splitn(3, '-').nth(2).unwrap_or_default();
+    let brief = job.focus.brief();
+    let words = brief.name.slug();
     let usual = format!(
         "paircode/{}-{}",
         slug(words),
-        slug(text::head(&brief.uid, 6))
+        slug(text::head(brief.uid.as_str(), 6))
     );
     job.focus
         .pushed()
@@ -116,7 +116,7 @@ impl Pushing<'_> {
 
     /// The first that the remote has of: the job's `--base`, the current branch, the default one.
     fn usual_base(&self) -> Result<(String, CommitId)> {
-        let start = self.job.focus.brief.start.as_ref();
+        let start = self.job.focus.brief().start.as_ref();
         let named = start.and_then(|start| start.base.as_deref());
         let of_remote = format!("{}/", self.remote.name);
         let named = named.map(|name| name.strip_prefix(&of_remote).unwrap_or(name).to_owned());

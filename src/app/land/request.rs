@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::app::shared::job_worktree::WorktreeCleanup;
+use crate::engine::FocusName;
 use crate::engine::{CommitId, DiffStat, Landing, PullRequest};
 
 #[derive(Default)]
@@ -22,7 +23,7 @@ pub struct LandRequest {
 /// A job that has landed.
 pub struct Landed {
     /// The job's name.
-    pub job: String,
+    pub job: FocusName,
     pub outcome: LandOutcome,
     /// What became of its worktree, if that was due to go. An error here leaves the job landed.
     pub cleanup: Result<Option<WorktreeCleanup>>,

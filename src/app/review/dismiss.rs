@@ -30,18 +30,18 @@ pub fn dismiss(session: &Session, ids: &[FindingId], why: &str) -> Result<Dismis
     let focus = focus.context("there is no review here yet; run `paircode review` first")?;
     let mut dismissals = vec![];
     for id in ids {
-        let finding = focus.ledger.get(*id);
+        let finding = focus.ledger().get(*id);
         let finding = finding
-            .with_context(|| format!("the last review, {}, has no {id}", focus.brief.name))?;
+            .with_context(|| format!("the last review, {}, has no {id}", focus.brief().name))?;
         ensure!(
-            !finding.says.is_a_bare_no,
+            !finding.says().is_a_bare_no,
             "{id} is a peer's no that names no fault, so it could not be known again; --fail-on \
              passes over it"
         );
         dismissals.push(Dismissal {
-            severity: finding.says.severity,
-            file: finding.says.file().into(),
-            title: finding.says.title.clone(),
+            severity: finding.says().severity,
+            file: finding.says().file().into(),
+            title: finding.says().title.clone(),
             why: text::line(&env.secrets().redact(why), 500),
         });
     }

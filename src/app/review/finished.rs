@@ -34,7 +34,7 @@ impl FinishedReview {
     ) -> Result<Self> {
         let fixed = focus.tip().filter(|_| request.fix);
         Ok(Self {
-            dir: checkout.project.focus(&focus.brief.name)?,
+            dir: checkout.project.folder_of(&focus.brief().name)?,
             commit: fixed.map_or(&subject.span.to, |tip| &tip.commit).clone(),
             dismissed: Reviews::read(&checkout.home, &checkout.project)?.dismissed,
             fail_on: request.fail_on,
@@ -69,7 +69,7 @@ fn source(checkout: &Checkout, commit: &CommitId, finding: &Finding) -> Option<S
     let repo = &checkout.repo;
     let named = Path::new(
         finding
-            .says
+            .says()
             .file()
             .trim_matches('`')
             .trim_start_matches("./"),
@@ -86,7 +86,7 @@ fn source(checkout: &Checkout, commit: &CommitId, finding: &Finding) -> Option<S
         Some(SourceLines::at(
             path.to_str()?.into(),
             &content,
-            &finding.says.place,
+            &finding.says().place,
         ))
     })
 }

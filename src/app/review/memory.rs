@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use crate::agent::rules::Rules;
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::submit::{Document, DocumentSource, Submission};
+use crate::engine::FocusName;
 use crate::engine::Recall;
 use crate::engine::{CommitRange, Dismissal, Focus, Settings};
 use crate::store::log;
@@ -73,13 +74,14 @@ impl<'a> Memory<'a> {
         Ok(text::sha256(serde_json::to_vec(&terms)?))
     }
 
-    pub fn remember(&self, terms: &str, name: &str) -> Result<()> {
+    pub fn remember(&self, terms: &str, name: &FocusName) -> Result<()> {
         let Checkout { home, project, .. } = self.checkout;
         let review = Remembered {
             terms: terms.into(),
             dismissed: self.dismissed().into(),
-            focus: name.into(),
-            uid: log::uid(&project.focus(name)?.events()).context("the review's log is gone")?,
+            focus: name.clone(),
+            uid: log::uid(&project.folder_of(name)?.events())
+                .context("the review's log is gone")?,
         };
         Reviews::change(home, project, |reviews| reviews.remember(review))
     }
@@ -150,6 +152,6 @@ fn paths(repo: &Repo, span: &CommitRange) -> Result<BTreeSet<PathBuf>> {
 
 /// `None` if its folder is gone, or holds another job now.
 pub fn load(checkout: &Checkout, review: &Remembered) -> Option<Focus> {
-    let focus = log::load(&checkout.project.focus(&review.focus).ok()?).ok()??;
-    (focus.brief.uid == review.uid).then_some(focus)
+    let focus = log::load(&checkout.project.folder_of(&review.focus).ok()?).ok()??;
+    (focus.brief().uid == review.uid).then_some(focus)
 }

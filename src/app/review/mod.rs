@@ -20,6 +20,7 @@ use super::follow::{self, JobNews};
 use super::session::Session;
 use super::shared::checkout::Checkout;
 use super::shared::submit::{JobKind, JobOpener, NewJob, Submission, SubmitContext, Submitted};
+use crate::engine::FocusName;
 use crate::engine::{Focus, StageKind};
 use crate::workspace::copy::worktree;
 
@@ -29,7 +30,7 @@ const USUAL_TOPIC: &str = "Review my change. Its purpose is what its diff shows;
 /// A review that is running, or that an earlier one has answered.
 pub struct StartedReview {
     /// The name of its job.
-    pub name: String,
+    pub name: FocusName,
     /// config.yaml says not to follow jobs.
     pub detaches: bool,
     request: ReviewRequest,
@@ -81,7 +82,7 @@ pub fn start(
     describe(&plan.lines);
 
     let (name, job) = if let Some(earlier) = plan.in_hand {
-        let name = earlier.brief.name.clone();
+        let name = earlier.brief().name.clone();
         memory.remember(&plan.terms, &name)?;
         (name, ReviewJob::Remembered(Box::new(earlier)))
     } else {
@@ -148,7 +149,7 @@ fn submission(session: &Session, request: &ReviewRequest, subject: &Subject) -> 
 /// A review that was stopped keeps its worktree, so that it can go on.
 fn remove_worktree(checkout: &Checkout, focus: &Focus) -> Result<()> {
     let is_done = focus.result().is_some();
-    if let Some(tree) = focus.brief.worktree.as_ref().filter(|_| is_done) {
+    if let Some(tree) = focus.brief().worktree.as_ref().filter(|_| is_done) {
         worktree::remove_folder(&checkout.repo, &worktree::top(&checkout.repo, tree))?;
         worktree::remove_branch(&checkout.repo, tree)?;
     }

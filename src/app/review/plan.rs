@@ -85,7 +85,7 @@ impl ReviewPlan {
             common_files,
         } = earlier;
         let dismissed = memory.dismissed();
-        let name = &focus.brief.name;
+        let name = &focus.brief().name;
         let overlap = match common_files {
             Some(common) => Overlap::Files { common, files },
             None => Overlap::Whole,
@@ -101,7 +101,7 @@ impl ReviewPlan {
                     "{name} reviewed just this, so no call is made; --again reads it anew"
                 ));
                 if focus.has_verify() {
-                    let at = report::clock(focus.updated, Utc::now());
+                    let at = report::clock(focus.updated(), Utc::now());
                     self.lines
                         .push(format!("the tests' result is that of {at}"));
                 }

@@ -38,7 +38,7 @@ pub fn findings(
 }
 
 fn body(placed: &PlacedFinding) -> String {
-    let says = &placed.finding.says;
+    let says = placed.finding.says();
     let heading = format!(
         "**{}**: {} {}",
         says.severity,

@@ -40,7 +40,7 @@ impl Checkout {
     /// The copy that the job would go on in, if there is one.
     pub fn copy_of(&self, focus: &Focus) -> Result<Option<JobCopy>> {
         let keeping = Keeping {
-            private: Some(JobDir::of(&self.home, &focus.brief.uid)?.private()),
+            private: Some(JobDir::of(&self.home, &focus.brief().uid)?.private()),
             ..Keeping::of(focus)
         };
         copy_of_job(&self.home, focus, &self.repo.clone().keeping(keeping))
@@ -63,12 +63,12 @@ impl Checkout {
 
     /// `paircode clean` has not taken the job's checkpoints.
     pub fn has_refs_of(&self, focus: &Focus) -> Result<bool> {
-        Ok(!self.repo.kept_in(&ref_prefix(&focus.brief))?.is_empty())
+        Ok(!self.repo.kept_in(&ref_prefix(focus.brief()))?.is_empty())
     }
 
     /// The job's own commit may have been rebased or amended since, so its change counts too.
     pub fn has_landed_below(&self, focus: &Focus, tip: &CommitId) -> Result<bool> {
-        if let Some(landing) = focus.landings.last().filter(|_| focus.is_landed())
+        if let Some(landing) = focus.landings().last().filter(|_| focus.is_landed())
             && self.repo.has_like(&landing.commit, tip)?
         {
             return Ok(true);

@@ -8,15 +8,15 @@ use crate::engine::{Checkpoint, Focus, Stage, VersionId};
 /// The base of the first stage that built anything, or of the latest that built it all anew, and
 /// the last stage that built.
 pub fn built(focus: &Focus) -> Result<(&Checkpoint, &Stage)> {
-    let mut stages = focus.stages.iter().filter(|stage| stage.base.is_some());
-    let rebuilt = stages.clone().rfind(|stage| stage.update.is_some());
+    let mut stages = focus.stages().iter().filter(|stage| stage.base().is_some());
+    let rebuilt = stages.clone().rfind(|stage| stage.update().is_some());
     let first = rebuilt
         .or(stages.clone().next())
-        .and_then(|stage| stage.base.as_ref());
+        .and_then(|stage| stage.base());
     first.zip(stages.next_back()).with_context(|| {
         format!(
             "{} has not come to `execute`, so it has no checkpoint",
-            focus.brief.name
+            focus.brief().name
         )
     })
 }
@@ -33,5 +33,5 @@ pub fn iteration(stage: &Stage, number: VersionId) -> Result<&Checkpoint> {
 /// The ref that keeps the files as they are before they are changed.
 pub fn name_for_undo(focus: &Focus) -> String {
     let now = chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f");
-    format!("{}/before-restore-{now}", ref_prefix(&focus.brief))
+    format!("{}/before-restore-{now}", ref_prefix(focus.brief()))
 }

@@ -41,7 +41,7 @@ impl<'a> JobWorktree<'a> {
             let top = worktree::top(&checkout.repo, it);
             checkout.home.holds_worktree(&top) && checkout.home.holds_worktree(&it.path)
         };
-        let Some(worktree) = focus.brief.worktree.as_ref().filter(is_ours) else {
+        let Some(worktree) = focus.brief().worktree.as_ref().filter(is_ours) else {
             return Ok(None);
         };
         let (mut now, mut leftovers) = (None, Leftovers::default());
@@ -129,7 +129,7 @@ impl<'a> JobWorktree<'a> {
             ..
         } = self.checkout;
         let top = worktree::top(repo, self.worktree);
-        let aside = home.left_by(project.root(), &ref_prefix(&self.focus.brief));
+        let aside = home.left_by(project.root(), &ref_prefix(self.focus.brief()));
         let mut saved = vec![];
         for path in self.in_no_commit() {
             let (from, to) = (files::inside(&top, path), files::inside(&aside, path));
@@ -150,7 +150,11 @@ impl<'a> JobWorktree<'a> {
     }
 
     fn in_no_commit(&self) -> impl Iterator<Item = &str> {
-        let builds = self.focus.stages.iter().filter_map(Stage::last_checkpoint);
+        let builds = self
+            .focus
+            .stages()
+            .iter()
+            .filter_map(Stage::last_checkpoint);
         let ignored = builds.flat_map(|checkpoint| &checkpoint.ignored_sources);
         let paths = self
             .leftovers

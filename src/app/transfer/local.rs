@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::client::wait_until;
+use crate::engine::JobUid;
 use crate::engine::{CommitId, TreeId};
 use crate::store::FocusDir;
 use crate::store::files::{self, Lock};
@@ -38,7 +39,7 @@ impl LocalJob {
     pub fn at_rest(checkout: &Checkout, dir: FocusDir) -> Result<Self> {
         let focus = log::load_job(&dir)?;
         focus.require_rest()?;
-        let job = JobDir::of(&checkout.home, &focus.brief.uid)?;
+        let job = JobDir::of(&checkout.home, &focus.brief().uid)?;
         let mut claim = None;
         wait_until(LEAVING, || {
             claim = job.claim()?;
@@ -69,16 +70,16 @@ impl LocalJob {
 
 impl Receipt {
     /// `uid` has been checked, as [`JobDir::of`] does.
-    fn path(checkout: &Checkout, uid: &str) -> PathBuf {
+    fn path(checkout: &Checkout, uid: &JobUid) -> PathBuf {
         let state = checkout.home.project(checkout.project.root());
         state.join("moved").join(format!("{uid}.json"))
     }
 
-    pub fn read(checkout: &Checkout, uid: &str) -> Option<Self> {
+    pub fn read(checkout: &Checkout, uid: &JobUid) -> Option<Self> {
         files::read_json(&Self::path(checkout, uid))
     }
 
-    pub fn write(&self, checkout: &Checkout, uid: &str) -> Result<()> {
+    pub fn write(&self, checkout: &Checkout, uid: &JobUid) -> Result<()> {
         Ok(files::write_json(&Self::path(checkout, uid), self)?)
     }
 }

@@ -6,6 +6,7 @@ use super::bundle::JobBundle;
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
 use crate::engine::CommitId;
+use crate::engine::JobUid;
 use crate::text;
 use crate::workspace::landing::{RemoteJobRefs, UsersGit};
 
@@ -37,13 +38,8 @@ pub fn with_remote<T>(
     })
 }
 
-/// A focus's name less its number, which differs between machines.
-pub fn slug_of(focus: &str) -> &str {
-    focus.splitn(3, '-').nth(2).unwrap_or_default()
-}
-
-pub fn id_of(uid: &str) -> &str {
-    text::head(uid, ID_LENGTH)
+pub fn id_of(uid: &JobUid) -> &str {
+    text::head(uid.as_str(), ID_LENGTH)
 }
 
 /// The slug and the id in a job's name on the remote.
@@ -53,7 +49,7 @@ pub fn parts_of(name: &str) -> (&str, &str) {
 
 impl RemoteJobs<'_> {
     /// The name under which the remote has this job.
-    pub fn name_of(&self, uid: &str) -> Option<&String> {
+    pub fn name_of(&self, uid: &JobUid) -> Option<&String> {
         let mut names = self.refs.jobs.keys();
         names.find(|name| parts_of(name).1 == id_of(uid))
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::bundle::{JobBundle, Label, cautions};
 use super::exposure;
 use super::local::{LocalJob, Receipt};
-use super::remote_jobs::{RemoteJobs, id_of, slug_of, with_remote};
+use super::remote_jobs::{RemoteJobs, id_of, with_remote};
 use crate::app::session::Session;
 use crate::daemon::HeldDraft;
 use crate::engine::{Checkpoint, CommitId, CurrentTree, Focus, Relation, Stage, TreeToSend};
@@ -61,7 +61,7 @@ struct Sending<'a> {
 impl Sending<'_> {
     fn run(&self, with_untracked: bool) -> Result<SentJob> {
         let RemoteJobs { checkout, refs } = self.remote_jobs;
-        let (repo, env, uid) = (&checkout.repo, &self.env, &self.focus.brief.uid);
+        let (repo, env, uid) = (&checkout.repo, &self.env, &self.focus.brief().uid);
         let tree = self.tree()?;
         let (name, earlier) = self.place_on_the_remote(&tree)?;
         let label = env.secrets().redact_all(Label {
@@ -99,9 +99,9 @@ impl Sending<'_> {
 
     /// Its name on the remote, and what is there under that name.
     fn place_on_the_remote(&self, tree: &Checkpoint) -> Result<(String, Option<CommitId>)> {
-        let (own, uid) = (&self.local.dir.name, &self.focus.brief.uid);
+        let (own, uid) = (&self.local.dir.name, &self.focus.brief().uid);
         let Some(name) = self.remote_jobs.name_of(uid) else {
-            return Ok((format!("{}-{}", slug(slug_of(own)), id_of(uid)), None));
+            return Ok((format!("{}-{}", slug(own.slug()), id_of(uid)), None));
         };
         let (commit, parcel) = self.remote_jobs.fetch(name)?;
         let theirs = parcel.folder.history()?;
@@ -131,10 +131,10 @@ impl Sending<'_> {
     fn knows_tree(&self, theirs: &CommitId, now: &Checkpoint) -> Result<bool> {
         let checkout = self.remote_jobs.checkout;
         let theirs = checkout.repo.tree_of(theirs)?;
-        let receipt = Receipt::read(checkout, &self.focus.brief.uid);
+        let receipt = Receipt::read(checkout, &self.focus.brief().uid);
         let mut own = self
             .focus
-            .stages
+            .stages()
             .iter()
             .flat_map(Stage::checkpoints)
             .chain([now]);
@@ -206,7 +206,7 @@ impl Sending<'_> {
             let commits = text::count(unpushed, "commit");
             told.push(format!("sent with it: {commits} that it builds on"));
         }
-        let attached = self.focus.attachments.iter().map(|it| &it.name);
+        let attached = self.focus.attachments().iter().map(|it| &it.name);
         let attached = text::line(&text::list(attached, ", "), 300);
         if !attached.is_empty() {
             told.push(format!("sent with it, as its context: {attached}"));
@@ -216,7 +216,7 @@ impl Sending<'_> {
 
     /// The tracked files that the user had edited when the job took their tree.
     fn users_edits(&self, tree: &Checkpoint) -> Result<Vec<String>> {
-        let mut bases = self.focus.stages.iter().filter_map(|it| it.base.as_ref());
+        let mut bases = self.focus.stages().iter().filter_map(|it| it.base());
         let users = bases.next().unwrap_or(tree);
         let Some(head) = &users.head else {
             return Ok(vec![]);

@@ -17,6 +17,7 @@ use crate::app::shared::trusted_commands;
 use crate::app::shared::{records, tests_ahead};
 use crate::daemon::ref_prefix;
 use crate::daemon::settings::Sources;
+use crate::engine::JobUid;
 use crate::engine::{Arrival, Command, CommitId, Focus, Input, Relation, Worktree};
 use crate::report::artifacts::{self, Artifact};
 use crate::report::journey;
@@ -93,7 +94,7 @@ pub fn list(session: &Session, remote: Option<&str>) -> Result<RemoteListing> {
 }
 
 /// Each with its uid.
-fn known_jobs(project: &Project) -> Vec<(String, FocusDir)> {
+fn known_jobs(project: &Project) -> Vec<(JobUid, FocusDir)> {
     let with_uid = |dir: FocusDir| Some((log::uid(&dir.events())?, dir));
     project.focuses().into_iter().filter_map(with_uid).collect()
 }
@@ -120,7 +121,7 @@ impl<'a> Taking<'a> {
              there, and take it there",
             text::line(&parcel.label.project.to_string_lossy(), 200)
         );
-        let job = JobDir::of(&checkout.home, &history.focus.brief.uid)?;
+        let job = JobDir::of(&checkout.home, &history.focus.brief().uid)?;
         if let Some(other) = job.resume_record().and_then(|ticket| ticket.dir().ok()) {
             ensure!(
                 other.project == checkout.project || !other.events().exists(),
@@ -138,8 +139,8 @@ impl<'a> Taking<'a> {
         })
     }
 
-    fn uid(&self) -> &str {
-        &self.history.focus.brief.uid
+    fn uid(&self) -> &JobUid {
+        &self.history.focus.brief().uid
     }
 
     fn slug(&self) -> String {
@@ -185,7 +186,7 @@ impl<'a> Taking<'a> {
         let old_worktree = JobWorktree::look(checkout, before)?;
         let focus = self.prepare(dir)?;
         let state = checkout.home.project(checkout.project.root());
-        let aside = state.join("replaced").join(ref_prefix(&focus.brief));
+        let aside = state.join("replaced").join(ref_prefix(focus.brief()));
         self.parcel.folder.update(dir, &aside)?;
         let mut arrived = self.finish(dir, focus)?;
         if let Some(old) = old_worktree.filter(|old| *old.worktree != self.worktree()) {
@@ -196,7 +197,7 @@ impl<'a> Taking<'a> {
 
     /// This very parcel was sent from here or taken before, and its files are still there.
     fn is_here(&self, focus: &Focus, receipt: Option<&Receipt>) -> Result<bool> {
-        let worktree = focus.brief.worktree.as_ref();
+        let worktree = focus.brief().worktree.as_ref();
         let is_known = receipt.is_some_and(|receipt| receipt.parcel == self.commit)
             || worktree == Some(&self.worktree());
         let has_refs = focus.tip().is_none() || self.remote_jobs.checkout.has_refs_of(focus)?;
@@ -238,7 +239,7 @@ impl<'a> Taking<'a> {
 
     fn detect(&self, worktree: &Worktree) -> Option<String> {
         let checkout = self.remote_jobs.checkout;
-        let stood_in = self.history.focus.brief.stood_in.clone();
+        let stood_in = self.history.focus.brief().stood_in.clone();
         let in_checkout = tests_ahead::package(&checkout.project, stood_in.clone());
         let in_worktree = Package {
             root: worktree.path.clone(),
@@ -253,7 +254,7 @@ impl<'a> Taking<'a> {
         let mut commits: BTreeSet<_> = repo.present(&focus.commits())?;
         commits.insert(self.parcel.label.tree.clone());
         for tip in repo.tips(&commits)? {
-            let name = format!("{}/taken/{}", ref_prefix(&focus.brief), tip.short());
+            let name = format!("{}/taken/{}", ref_prefix(focus.brief()), tip.short());
             repo.keep(&name, &tip)?;
         }
         Ok(())
@@ -284,7 +285,7 @@ impl<'a> Taking<'a> {
 
         let cautions = cautions(&checkout.repo, &self.history.focus, &self.parcel.label.tree)?;
         let allowed = trust::allowed(home, project);
-        let mut untrusted: BTreeSet<_> = focus.settings.untrusted(&allowed).into_iter().collect();
+        let mut untrusted: BTreeSet<_> = focus.settings().untrusted(&allowed).into_iter().collect();
         let in_its_file = trusted_commands::in_focus_file(dir, &checkout.env).unwrap_or_default();
         untrusted.extend(in_its_file.difference(&allowed).cloned());
         Ok(Arrived {

@@ -94,7 +94,7 @@ fn job_table(frame: &mut Frame, dashboard: &Dashboard, area: Rect) {
             .to_string_lossy();
         let cells = [
             text::line(&project, 40),
-            text::line(&job.dir.name, 80),
+            text::line(job.dir.name.as_str(), 80),
             job.summary.findings.open.to_string(),
             job.summary.calls.to_string(),
         ];

@@ -26,7 +26,7 @@ pub struct CommandHandler<'a> {
 
 impl CommandHandler<'_> {
     pub fn handle_command(&mut self, env: Env, command: protocol::JobCommand) -> CommandResult {
-        let name = self.journal.focus().brief.name.clone();
+        let name = self.journal.focus().brief().name.clone();
         self.observe();
         match command {
             protocol::JobCommand::Wake => {
@@ -180,7 +180,7 @@ impl CommandHandler<'_> {
 
     fn stop(&mut self) -> CommandResult {
         let (name, state) = (
-            self.journal.focus().brief.name.clone(),
+            self.journal.focus().brief().name.clone(),
             self.journal.focus().state(),
         );
         self.command(Command::Stop)?;
@@ -193,7 +193,7 @@ impl CommandHandler<'_> {
 
     fn resume(&mut self, env: Env, retry: bool) -> CommandResult {
         let focus = self.journal.focus();
-        if focus.end != Some(End::Done) {
+        if focus.end() != Some(&End::Done) {
             let adopt = if focus.stands_still() {
                 Adopt::Everything
             } else {
@@ -223,15 +223,11 @@ impl CommandHandler<'_> {
         })?;
         let focus = self.journal.focus();
         let mut conflicts = vec![];
-        for finding in focus.ledger.with_fate(Fate::Decided) {
-            let Some(decision) = finding
-                .crux
-                .as_ref()
-                .and_then(|crux| crux.decision.as_ref())
-            else {
+        for finding in focus.ledger().with_fate(Fate::Decided) {
+            let Some(decision) = finding.crux().and_then(|crux| crux.decision()) else {
                 continue;
             };
-            match crux::write_decision(focus, &self.submitter.context, finding.id, decision) {
+            match crux::write_decision(focus, &self.submitter.context, finding.id(), decision) {
                 Ok(written) => lines.extend(written),
                 Err(error) => conflicts.push(format!("{error:#}")),
             }
@@ -252,7 +248,7 @@ impl CommandHandler<'_> {
             let env = &self.submitter.context.env;
             self.journal.secrets = env.secrets();
             self.registry
-                .set_env(&self.journal.focus().brief.uid, env.clone());
+                .set_env(&self.journal.focus().brief().uid, env.clone());
             self.observer.forget();
             self.ops.forget_preparations();
         }

@@ -153,7 +153,7 @@ impl Journal {
             self.dir.write(&path, content)?;
         }
         self.stale.clear();
-        if self.focus.end.is_some() {
+        if self.focus.end().is_some() {
             self.dir.write(
                 status::CACHE,
                 Summary::cache(&self.focus, self.writer.length())?,
@@ -186,9 +186,9 @@ impl Journal {
             .collect();
         let current = self
             .focus
-            .stages
+            .stages()
             .last()
-            .map(|stage| format!("{}/", stage.dir));
+            .map(|stage| format!("{}/", stage.dir()));
         for (path, content) in files {
             let there = std::fs::read(self.dir.path().join(&path)).unwrap_or_default();
             let ours =

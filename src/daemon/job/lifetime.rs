@@ -53,7 +53,7 @@ impl Job {
     ) -> Self {
         let (inbox, messages) = Inbox::open();
         daemon.registry.add(
-            &journal.focus().brief.uid,
+            &journal.focus().brief().uid,
             context.dir.clone(),
             inbox.clone(),
             context.env.clone(),
@@ -83,7 +83,7 @@ impl Job {
 
     pub fn start(self) {
         let dir = &self.submitter.context.dir;
-        tracing::info!(focus = dir.name, project = %dir.project.root().display(), "loaded");
+        tracing::info!(focus = %dir.name, project = %dir.project.root().display(), "loaded");
         std::thread::spawn(move || self.run());
     }
 
@@ -166,7 +166,7 @@ impl Job {
                 self.observer.look_again_in(),
                 self.ops.look_again_in(),
             ];
-            if matches!(self.focus().hold, Some(Hold::Turn(_))) {
+            if matches!(self.focus().hold(), Some(Hold::Turn(_))) {
                 pause = POLL_IN_LINE;
             }
             pause = alarms.into_iter().flatten().fold(pause, Duration::min);
@@ -217,7 +217,7 @@ impl Job {
         let was_stuck = self.journal.stuck().is_some();
         if let Err(error) = self.journal.flush() {
             if !was_stuck {
-                tracing::error!(focus = self.submitter.context.dir.name, %error, "cannot write");
+                tracing::error!(focus = %self.submitter.context.dir.name, %error, "cannot write");
                 self.journal
                     .feed(Input::Observed(Observation::CannotWrite(error.to_string())));
             }
@@ -259,7 +259,7 @@ impl Job {
         let focus = self.journal.focus();
         let works = matches!(focus.state(), State::Running | State::Waiting) && !focus.parked();
         let goes_on_by_itself =
-            works || matches!(focus.hold, Some(Hold::Turn(StartCondition::Time(_))));
+            works || matches!(focus.hold(), Some(Hold::Turn(StartCondition::Time(_))));
         if !goes_on_by_itself || !self.submitter.config.keep_awake {
             self.awake = None;
         } else if self.awake.is_none() {
@@ -274,7 +274,7 @@ impl Job {
                 .iter()
                 .all(|op| matches!(op, Op::Wake(_)))
         };
-        self.focus().end.is_some()
+        self.focus().end().is_some()
             && self.ops.is_idle()
             && self.journal.stuck().is_none()
             && is_idle()
@@ -283,13 +283,13 @@ impl Job {
     /// The job keeps its ticket and its calls, for the next daemon or for `paircode resume` at the
     /// project's new place.
     fn leave(mut self) {
-        tracing::info!(focus = self.submitter.context.dir.name, state = %self.focus().state(), "left");
+        tracing::info!(focus = %self.submitter.context.dir.name, state = %self.focus().state(), "left");
         self.ops.end_git();
         let _ = self.journal.flush();
     }
 
     fn retire(mut self) {
-        tracing::info!(focus = self.submitter.context.dir.name, state = %self.focus().state(), "unloaded");
+        tracing::info!(focus = %self.submitter.context.dir.name, state = %self.focus().state(), "unloaded");
         if let Err(error) = self.tidy_up() {
             tracing::warn!(
                 "cannot tidy up after {}: {error:#}",
@@ -303,7 +303,7 @@ impl Job {
         self.submitter.restore_attachments(self.journal.focus())?;
         self.submitter.sign_off()?;
         let job = &self.submitter.context.job;
-        if self.focus().end == Some(End::Done) {
+        if self.focus().end() == Some(&End::Done) {
             files::remove(job.path())?;
         } else {
             if self.focus().current_tree() != CurrentTree::JobsCopy {
@@ -334,6 +334,8 @@ impl Drop for Job {
         self.daemon
             .queues
             .leave(&self.submitter.context.dir, self.journal.focus());
-        self.daemon.registry.remove(&self.journal.focus().brief.uid);
+        self.daemon
+            .registry
+            .remove(&self.journal.focus().brief().uid);
     }
 }

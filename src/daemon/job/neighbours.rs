@@ -25,7 +25,7 @@ pub fn look(daemon: &Daemon, context: &JobContext, focus: &Focus) -> Neighbours 
 
 fn predecessor(daemon: &Daemon, context: &JobContext, focus: &Focus) -> Option<Predecessor> {
     let name = focus.after().filter(|_| focus.awaits_turn())?;
-    let other = context.dir.project.focus(name).ok()?;
+    let other = context.dir.project.folder_of(name).ok()?;
     if daemon.registry.uid_at(&other).is_some() {
         return Some(Predecessor::Live);
     }
@@ -48,7 +48,7 @@ fn start_after(context: &JobContext, base: &Checkpoint, result: &CommitId) -> Re
 
 fn capacity(daemon: &Daemon, focus: &Focus) -> Capacity {
     let config = config::read(&daemon.home).unwrap_or_default();
-    let roster = &focus.settings.roster;
+    let roster = &focus.settings().roster;
     let vendors = roster.all().filter_map(|it| agent::vendor(&it.cli).ok());
     let usual = vendors.map(|vendor| vendor.facts().calls_at_once).min();
     Capacity {

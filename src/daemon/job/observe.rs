@@ -81,10 +81,10 @@ impl Observer {
         }
         // New settings may need sandboxes or a place in the line, so they are looked at once more.
         loop {
-            let revision = journal.focus().revision;
+            let revision = journal.focus().revision();
             let files = self.files(journal.focus(), context, &journal.secrets);
             journal.feed(Input::Observed(Observation::Files(Box::new(files))));
-            if journal.focus().revision == revision {
+            if journal.focus().revision() == revision {
                 return;
             }
         }
@@ -92,7 +92,7 @@ impl Observer {
 
     /// Texts are blanked as they are in the log, or the two would never be equal.
     fn files(&mut self, focus: &Focus, context: &JobContext, secrets: &Secrets) -> ObservedFiles {
-        if focus.end.is_some() {
+        if focus.end().is_some() {
             // Before the next job in line goes on, so that it finds the sandboxes free. If this
             // fails, they are free once the job has left.
             let _ = lanes::give_back(&context.home, &context.dir.project, &context.job);
@@ -103,7 +103,7 @@ impl Observer {
             ahead: self.daemon.registry.line_up(focus),
             ..ObservedFiles::default()
         };
-        if focus.end.is_none() {
+        if focus.end().is_none() {
             let set_up = self
                 .watch_folders(focus, context)
                 .and_then(|()| self.set_up_sandboxes(focus, context));
@@ -127,8 +127,8 @@ impl Observer {
             .map(|(path, text)| (path, GateSighting::Stands(secrets.redact(&text))))
             .collect();
         self.missing_since
-            .retain(|path, _| !sightings.contains_key(path) && focus.gates.contains_key(path));
-        for path in focus.gates.keys() {
+            .retain(|path, _| !sightings.contains_key(path) && focus.gates().contains_key(path));
+        for path in focus.gates().keys() {
             if sightings.contains_key(path) {
                 continue;
             }
@@ -154,10 +154,10 @@ impl Observer {
         let read = || {
             let text = files::read_text(&context.dir.focus_file(), files::SETTINGS_LIMIT)?;
             let sources = Sources::read(&context.home, &context.dir.project)?;
-            anyhow::Ok((text, sources.under(focus.brief.review.as_ref())))
+            anyhow::Ok((text, sources.under(focus.brief().review.as_ref())))
         };
         let (text, sources) = match read() {
-            Ok((Some(text), sources)) if !sources.lacks_a_file_of(&focus.settings) => {
+            Ok((Some(text), sources)) if !sources.lacks_a_file_of(focus.settings()) => {
                 (text, sources)
             }
             Ok(_) => return SettingsSighting::Unchanged,
@@ -170,13 +170,13 @@ impl Observer {
         };
         let digest = sources.digest(&text);
         match &self.last_reading {
-            _ if digest == focus.settings.digest => self.last_reading = None,
+            _ if digest == focus.settings().digest => self.last_reading = None,
             Some(SettingsSighting::Changed { digest: read, .. }) if *read == digest => {}
             _ => {
                 let settings = sources.settings(
                     &context.dir,
                     &text,
-                    Some(&focus.settings),
+                    Some(focus.settings()),
                     &Choices::default(),
                     &context.env,
                 );
@@ -190,30 +190,30 @@ impl Observer {
     /// Makes the current stage's folder, so that a gate can be put in it, and watches every place
     /// for gates.
     fn watch_folders(&mut self, focus: &Focus, context: &JobContext) -> Result<()> {
-        if self.watched_stages == Some(focus.stages.len()) {
+        if self.watched_stages == Some(focus.stages().len()) {
             return Ok(());
         }
         let dir = &context.dir;
         if let Some(stage) = focus.stage() {
             dir.write_folder()?;
-            std::fs::create_dir_all(dir.inside(&stage.dir)?)?;
+            std::fs::create_dir_all(dir.inside(stage.dir())?)?;
         }
-        let mut folders = gates::places(dir, focus.stages.iter().map(|stage| stage.dir.as_str()));
+        let mut folders = gates::places(dir, focus.stages().iter().map(|stage| stage.dir()));
         folders.retain(|folder| folder.is_dir());
         self.daemon.watcher.swap(&self.folders, &folders);
         self.folders = folders;
-        self.watched_stages = Some(focus.stages.len());
+        self.watched_stages = Some(focus.stages().len());
         Ok(())
     }
 
     fn set_up_sandboxes(&mut self, focus: &Focus, context: &JobContext) -> Result<()> {
-        if self.sandboxes_for == Some(focus.revision) {
+        if self.sandboxes_for == Some(focus.revision()) {
             return Ok(());
         }
         let (home, project, peers) = (
             &context.home,
             &context.dir.project,
-            &focus.settings.roster.peers,
+            &focus.settings().roster.peers,
         );
         let verify = NamedCommand::joined(&focus.verify_commands());
         for peer in peers
@@ -223,12 +223,12 @@ impl Observer {
             sandbox::offer(home, project, &peer.id, &verify)?;
         }
         let none_is_in_use =
-            self.daemon.registry.count_in(project) == 1 && focus.unsettled.is_empty();
+            self.daemon.registry.count_in(project) == 1 && focus.unsettled().is_empty();
         if let Ok(sources) = Sources::read(home, project)
             && let Ok(listed) = sources.peers_file()
             && !listed.peers.is_empty()
             && none_is_in_use
-            && focus.brief.review.is_none()
+            && focus.brief().review.is_none()
         {
             let kept: Vec<_> = listed
                 .peers
@@ -238,7 +238,7 @@ impl Observer {
                 .collect();
             sandboxes::prune(home, project, &kept)?;
         }
-        self.sandboxes_for = Some(focus.revision);
+        self.sandboxes_for = Some(focus.revision());
         Ok(())
     }
 }

@@ -75,14 +75,14 @@ impl Submitter {
     /// Copies the `--context` files out of the project. One that cannot be read is told of when a
     /// prompt needs it.
     pub fn keep_attachments(&self, focus: &Focus) {
-        for attachment in &focus.attachments {
+        for attachment in focus.attachments() {
             let _ = self.context.attachment(attachment);
         }
     }
 
     /// Our copies go with the job, and a later pass starts from those in the project.
     pub fn restore_attachments(&self, focus: &Focus) -> io::Result<()> {
-        for attachment in &focus.attachments {
+        for attachment in focus.attachments() {
             let Ok(ours) = self.context.attachment(attachment).and_then(fs::read) else {
                 continue;
             };

@@ -32,7 +32,7 @@ pub struct Collected {
 
 pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
     let context = &worker.context;
-    let dir = context.call_dir(call.id);
+    let dir = context.call_dir(call.id());
     let note = Note::read(&dir);
     let env = admitted
         .env
@@ -41,7 +41,7 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
 
     let mut fork_left = None;
     if let Some(harvest) = &note.harvest {
-        let is_held_back = call.order.cold && reply.is_ok();
+        let is_held_back = call.order().cold && reply.is_ok();
         let gathered = gather(worker, call, harvest).and_then(|patch| {
             if let Some(patch) = patch.as_ref().filter(|_| !is_held_back) {
                 keep_patch(worker, call, harvest, patch)?;
@@ -60,7 +60,7 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
         }
     }
     let (result, draft) = match reply {
-        Ok(reply) if call.order.cold => {
+        Ok(reply) if call.order().cold => {
             // If this fails, the draft is still in memory, and its raw output is on disk.
             let _ = hold(&dir, &reply);
             (CallResult::Held, Some(reply))
@@ -86,9 +86,9 @@ fn hear(
     note: &Note,
     env: &Env,
 ) -> (Result<Reply, Failure>, Usage) {
-    let dir = context.call_dir(call.id);
+    let dir = context.call_dir(call.id());
     let exit = context.attend(&dir, env);
-    let vendor = match agent::vendor(&call.sent.cli) {
+    let vendor = match agent::vendor(&call.sent().cli) {
         Ok(vendor) => vendor,
         Err(error) => return (Err(crash(&error)), Usage::default()),
     };
@@ -117,7 +117,7 @@ fn hear(
     let prompt = std::fs::read_to_string(dir.input()).unwrap_or_default();
     let asked = Asked {
         prompt: &prompt,
-        expected: reply::Expected::of(&call.order),
+        expected: reply::Expected::of(call.order()),
         forced: note.forced,
     };
     let reply = match text {
@@ -134,7 +134,7 @@ fn hear(
 
 /// What the peer left in its sandbox, however its call ended.
 fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patch>> {
-    let peer = &call.order.agent;
+    let peer = &call.order().agent;
     let against = harvest.fork_base.as_ref().unwrap_or(&harvest.start);
     let denied = rules::in_force(worker)?.denied;
     let denied = denied.patterns(&worker.checkout()?.prefix);
@@ -142,15 +142,18 @@ fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patc
     let Some(patch) = sandbox.harvest(&harvest.start, against, &denied)? else {
         return Ok(None);
     };
-    if patch.commit == harvest.start && !call.order.cold {
+    if patch.commit == harvest.start && !call.order().cold {
         return Ok(None);
     }
     Ok(Some(patch))
 }
 
 fn keep_patch(worker: &Worker, call: &Call, harvest: &Harvest, patch: &Patch) -> Result<()> {
-    let peer = &call.order.agent;
-    worker.keep(&format!("peers/{peer}-{}", call.id.number()), &patch.commit)?;
+    let peer = &call.order().agent;
+    worker.keep(
+        &format!("peers/{peer}-{}", call.id().number()),
+        &patch.commit,
+    )?;
     if let Some(base) = &harvest.fork_base {
         worker.checkout()?.keep_fork(peer, base, &patch.commit)?;
     }
@@ -159,11 +162,11 @@ fn keep_patch(worker: &Worker, call: &Call, harvest: &Harvest, patch: &Patch) ->
 
 /// Until now no ref has led to what the peer wrote, so that alpha could not come across it.
 pub fn open_draft(worker: &Worker, call: &Call, mut draft: Reply) -> Reply {
-    let harvest = Note::read(&worker.context.call_dir(call.id)).harvest;
+    let harvest = Note::read(&worker.context.call_dir(call.id())).harvest;
     if let (Some(harvest), Some(patch)) = (harvest, &draft.patch)
         && let Err(error) = keep_patch(worker, call, &harvest, patch)
     {
-        tracing::warn!("cannot keep the work of {}: {error:#}", call.order.agent);
+        tracing::warn!("cannot keep the work of {}: {error:#}", call.order().agent);
         draft.prose += &format!("\n\n{}", text::fenced("diff", &patch.diff));
         draft.patch = None;
     }

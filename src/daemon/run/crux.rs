@@ -20,22 +20,22 @@ const MOST_CITED: usize = 50;
 const FILE_LIMIT: usize = 4 * files::SETTINGS_LIMIT;
 
 pub fn draw(focus: &Focus, context: &JobContext, id: FindingId, synthesis: &Synthesis) -> OpResult {
-    let Some(finding) = focus.ledger.get(id) else {
+    let Some(finding) = focus.ledger().get(id) else {
         return OpResult::Failed(format!("{id} is no finding"));
     };
     let mut said = vec![
-        &finding.says.place,
+        &finding.says().place,
         &synthesis.alpha_says,
         &synthesis.peer_says,
         &synthesis.text,
     ];
-    said.extend(finding.thread.iter().map(|entry| &entry.why));
+    said.extend(finding.thread().iter().map(|entry| &entry.why));
     let words = said
         .into_iter()
         .flat_map(|text| pattern!(r"\w[\w./-]*\w").find_iter(text))
         .map(|word| word.as_str());
     let paths: BTreeSet<_> = words
-        .filter(|word| word.contains(['.', '/']) || *word == finding.says.file())
+        .filter(|word| word.contains(['.', '/']) || *word == finding.says().file())
         .collect();
     let hashed = paths
         .into_iter()
@@ -63,13 +63,13 @@ fn hash_of(focus: &Focus, context: &JobContext, path: &str) -> Option<String> {
 }
 
 fn written_up(focus: &Focus) -> impl Iterator<Item = (&Finding, &Synthesis)> {
-    let disputed = focus.ledger.with_fate(Fate::Disputed);
-    disputed.filter_map(|finding| Some((finding, finding.crux.as_ref()?.drawn.as_ref()?)))
+    let disputed = focus.ledger().with_fate(Fate::Disputed);
+    disputed.filter_map(|finding| Some((finding, finding.crux()?.drawn()?)))
 }
 
 /// A file that has been removed reads as it was written.
 fn read(dir: &FocusDir, finding: &Finding, drawn: &Synthesis) -> Result<Edited> {
-    let file = files::read_text(&dir.inside(&crux::path(finding.id))?, FILE_LIMIT)?;
+    let file = files::read_text(&dir.inside(&crux::path(finding.id()))?, FILE_LIMIT)?;
     Ok(crux::read(
         &file.unwrap_or_else(|| crux::body(finding, drawn)),
     ))
@@ -89,9 +89,9 @@ pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<C
             response: secrets.redact(&edited.response),
             hash: edited.hash,
             stale_citations: stale.map(|(path, _)| path.clone()).collect(),
-            slug: slug(&finding.says.title),
+            slug: slug(&finding.says().title),
         };
-        all.insert(finding.id, file);
+        all.insert(finding.id(), file);
     }
     Ok(all)
 }
@@ -104,7 +104,7 @@ pub fn write_decision(
     id: FindingId,
     decision: &Decision,
 ) -> Result<Option<String>> {
-    let (Some(file), Some(finding)) = (&decision.file, focus.ledger.get(id)) else {
+    let (Some(file), Some(finding)) = (&decision.file, focus.ledger().get(id)) else {
         return Ok(None);
     };
     let folder = context.result_folder();
@@ -135,10 +135,10 @@ pub fn write_decision(
 
 /// Brings the front matter up to date, and leaves the body as the human has it.
 pub fn mark_as_decided(focus: &Focus, dir: &FocusDir, id: FindingId) -> Result<()> {
-    let Some(finding) = focus.ledger.get(id) else {
+    let Some(finding) = focus.ledger().get(id) else {
         return Ok(());
     };
-    let Some(drawn) = finding.crux.as_ref().and_then(|crux| crux.drawn.as_ref()) else {
+    let Some(drawn) = finding.crux().and_then(|crux| crux.drawn()) else {
         return Ok(());
     };
     let body = read(dir, finding, drawn)?.body;

@@ -21,8 +21,8 @@ pub struct HeldDraft {
 
 impl HeldDraft {
     pub fn all(job: &JobDir, focus: &Focus) -> Vec<Self> {
-        let held = focus.calls.iter().filter(|call| call.is_held());
-        held.filter_map(|call| Self::read(job, call.id)).collect()
+        let held = focus.calls().iter().filter(|call| call.is_held());
+        held.filter_map(|call| Self::read(job, call.id())).collect()
     }
 
     fn read(job: &JobDir, call: CallId) -> Option<Self> {

@@ -64,12 +64,12 @@ impl Launcher {
     pub fn disregard_limits(&mut self, focus: &Focus) {
         self.accounts.doubt_quotas();
         self.retry
-            .extend(focus.settings.roster.all().map(|agent| agent.id.clone()));
+            .extend(focus.settings().roster.all().map(|agent| agent.id.clone()));
     }
 
     pub fn adopt(&self, call: &Call) -> Admitted {
         Admitted {
-            slot: self.accounts.adopt(&call.sent.cli),
+            slot: self.accounts.adopt(&call.sent().cli),
             env: None,
         }
     }
@@ -77,7 +77,7 @@ impl Launcher {
     /// Tells the account what a finished call cost, and the limit that it ran into.
     pub fn settle(&self, focus: &Focus, call: CallId, account: &str) {
         if let Some(call) = focus.call(call) {
-            let out = focus.availability(&call.order.agent).out;
+            let out = focus.availability(&call.order().agent).out;
             self.accounts.settle(account, call, out);
         }
     }
@@ -111,7 +111,7 @@ impl Launcher {
             by_login: profile.payer == Payer::Login,
             max_calls: config.max_calls,
             max_vendor_calls: config.max_calls_per_vendor.unwrap_or(usual_calls_at_once),
-            job: (&focus.brief.uid, &self.inbox),
+            job: (&focus.brief().uid, &self.inbox),
         };
         let slot = match self.accounts.admit(&application, Utc::now()) {
             Admission::Go(slot) => slot,
@@ -240,7 +240,7 @@ impl CallMaterials<'_> {
     fn scratch(&self) -> PathBuf {
         let order = &self.spec.id.order;
         let stage = order.stage.and_then(|id| self.focus.stage_at(id));
-        let stage = stage.map_or("route", |stage| &stage.dir);
+        let stage = stage.map_or("route", |stage| stage.dir());
         self.context.job.scratch(stage, order.agent.role())
     }
 
@@ -266,7 +266,7 @@ impl CallMaterials<'_> {
         let room =
             profile.room(&spec.agent, agent::vendor(&spec.agent.cli)?.facts()) >> spec.halvings;
         let background = focus
-            .attachments
+            .attachments()
             .iter()
             .map(|attachment| self.background(attachment, room));
         let materials = Materials {
@@ -284,7 +284,7 @@ impl CallMaterials<'_> {
             forced: schema.is_some(),
         };
         prompt::build(
-            &Templates::with(&focus.settings.prompts)?,
+            &Templates::with(&focus.settings().prompts)?,
             focus,
             spec,
             &materials,
@@ -323,7 +323,7 @@ fn contract(focus: &Focus, context: &JobContext, order: &CallOrder) -> [(&'stati
     let stage = order
         .stage
         .and_then(|id| focus.stage_at(id))
-        .map_or(StageKind::Ask, |stage| stage.kind);
+        .map_or(StageKind::Ask, |stage| stage.kind());
     [
         ("PAIRCODE_AGENT", order.agent.role().into()),
         (

@@ -62,7 +62,9 @@ pub struct Worker {
 impl Worker {
     pub fn new(context: Arc<JobContext>, interrupt: Interrupt, focus: &Focus) -> Self {
         let build = focus.stage().and_then(|stage| focus.review_base(stage));
-        let stage_started = focus.stage().map_or(focus.opened, |stage| stage.started);
+        let stage_started = focus
+            .stage()
+            .map_or(focus.opened(), |stage| stage.started());
         let keeping = Keeping {
             private: Some(context.job.private()),
             ..Keeping::of(focus)
@@ -73,21 +75,21 @@ impl Worker {
             project: focus.project_settings(),
             set_up: focus.set_up_for(None),
             set_up_timeout: focus.choices().verify_timeout(),
-            attempt: format!("{}-{}", focus.brief.uid, focus.taken_up),
+            attempt: format!("{}-{}", focus.brief().uid, focus.taken_up()),
             rules_as_of: focus.rules_as_of().cloned(),
             rule_settings: RuleSettings::by(
-                &focus.settings.project,
-                &focus.settings.roster,
-                &focus.brief.stood_in,
+                &focus.settings().project,
+                &focus.settings().roster,
+                &focus.brief().stood_in,
             ),
-            stood_in: focus.brief.stood_in.clone(),
+            stood_in: focus.brief().stood_in.clone(),
             verify: focus.verify_commands(),
             confines_commands: focus.isolation().confines_commands(),
             is_of_a_stranger: focus.is_of_a_stranger(),
             runs_nothing: focus.runs_nothing(),
             awaits_copy: focus.awaits_copy(),
             before_alpha: focus.before_alpha().cloned(),
-            agents: focus.settings.roster.all().cloned().collect(),
+            agents: focus.settings().roster.all().cloned().collect(),
             current_tree: focus.current_tree(),
             last_checkpoint: focus.tip().cloned(),
             change_began: build.and_then(|base| base.taken).unwrap_or(stage_started),

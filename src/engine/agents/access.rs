@@ -140,7 +140,9 @@ fn workplace(focus: &Focus, agent: &Agent, order: &CallOrder, access: Access) ->
 fn place_for_the_project(focus: &Focus, agent: &Agent, order: &CallOrder) -> Workplace {
     if is_hands_on(focus, agent, order) || could_be_misled(focus, agent) {
         Workplace::CopyOfProject
-    } else if order.writes || focus.current_tree() == CurrentTree::JobsCopy && focus.end.is_none() {
+    } else if order.writes
+        || focus.current_tree() == CurrentTree::JobsCopy && focus.control.end.is_none()
+    {
         Workplace::JobsCopy
     } else if !focus.machine.copies {
         Workplace::Checkout
@@ -276,7 +278,11 @@ impl Focus {
 
     /// The files as they were before alpha wrote to them. `None` until it has.
     pub fn before_alpha(&self) -> Option<&CommitId> {
-        let copied = self.copied_from.as_ref().filter(|_| self.is_plain());
+        let copied = self
+            .delivery
+            .copied_from
+            .as_ref()
+            .filter(|_| self.is_plain());
         let commit = copied.map(|from| &from.commit).or(self.rules_as_of());
         commit.filter(|_| self.alpha_has_written())
     }

@@ -183,26 +183,76 @@ pub enum CallState {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Call {
-    pub id: CallId,
-    pub order: CallOrder,
-    pub sent: CallDetails,
-    pub started: Time,
+    pub(in crate::engine) id: CallId,
+    pub(in crate::engine) order: CallOrder,
+    pub(in crate::engine) sent: CallDetails,
+    pub(in crate::engine) started: Time,
     /// How many events came before it, to tell what it could have seen.
-    pub seq: usize,
-    pub ended: Option<Time>,
-    pub usage: Usage,
-    pub state: CallState,
-    pub reply: Reply,
+    pub(in crate::engine) seq: usize,
+    pub(in crate::engine) ended: Option<Time>,
+    pub(in crate::engine) usage: Usage,
+    pub(in crate::engine) state: CallState,
+    pub(in crate::engine) reply: Reply,
     /// Where a peer's review stands. `None` if it is no word on the work.
-    pub stance: Option<Stance>,
+    pub(in crate::engine) stance: Option<Stance>,
     /// The version of its author's work that this reply is.
-    pub produced: Option<VersionId>,
+    pub(in crate::engine) produced: Option<VersionId>,
     /// Findings that it stated again.
-    pub repeats: Vec<FindingId>,
+    pub(in crate::engine) repeats: Vec<FindingId>,
+}
+
+/// What code outside the engine may read.
+impl Call {
+    pub fn id(&self) -> CallId {
+        self.id
+    }
+
+    pub fn order(&self) -> &CallOrder {
+        &self.order
+    }
+
+    pub fn sent(&self) -> &CallDetails {
+        &self.sent
+    }
+
+    pub fn started(&self) -> Time {
+        self.started
+    }
+
+    pub fn ended(&self) -> Option<Time> {
+        self.ended
+    }
+
+    pub fn usage(&self) -> &Usage {
+        &self.usage
+    }
+
+    pub fn state(&self) -> &CallState {
+        &self.state
+    }
+
+    pub fn reply(&self) -> &Reply {
+        &self.reply
+    }
+
+    /// Where a peer's review stands. `None` if it is no word on the work.
+    pub fn stance(&self) -> Option<Stance> {
+        self.stance
+    }
+
+    /// The version of its author's work that this reply is.
+    pub fn produced(&self) -> Option<VersionId> {
+        self.produced
+    }
+
+    /// Findings that it stated again.
+    pub fn repeats(&self) -> &[FindingId] {
+        &self.repeats
+    }
 }
 
 impl Call {
-    pub(in crate::engine) fn started(
+    pub(in crate::engine) fn new(
         id: CallId,
         order: CallOrder,
         sent: CallDetails,

@@ -82,6 +82,7 @@ pub fn change_all_availabilities(
     change: fn(Availability) -> Availability,
 ) -> Vec<Event> {
     focus
+        .agents
         .availabilities
         .keys()
         .flat_map(|agent| change_availability(focus, agent, change))

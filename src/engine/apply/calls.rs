@@ -70,20 +70,22 @@ impl Focus {
         if let Some(out) = &availability.out
             && availability.out != self.availability(agent).out
         {
-            self.absences.push((agent.clone(), out.clone()));
+            self.agents.absences.push((agent.clone(), out.clone()));
         }
-        self.availabilities.insert(agent.clone(), availability);
+        self.agents
+            .availabilities
+            .insert(agent.clone(), availability);
     }
 
     fn start_call(&mut self, order: &CallOrder, sent: &CallDetails) {
         if let Some(broken) = order.repairs.and_then(|id| self.calls.get_mut(id.0)) {
             broken.state = CallState::Repairing;
         }
-        self.wait = None;
-        self.troubles = 0;
+        self.control.wait = None;
+        self.control.troubles = 0;
         let id = self.next_call();
         self.unsettled.insert(id);
-        self.calls.push(Call::started(
+        self.calls.push(Call::new(
             id,
             order.clone(),
             sent.clone(),

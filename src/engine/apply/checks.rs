@@ -21,16 +21,16 @@ impl Focus {
     fn record_running_check(&mut self, event: &Event) {
         match event {
             Event::CheckStarted { check } => {
-                self.last_check = CheckId(self.last_check.0 + 1);
-                self.check = Some(RunningCheck {
-                    id: self.last_check,
+                self.checks.last_id = CheckId(self.checks.last_id.0 + 1);
+                self.checks.running = Some(RunningCheck {
+                    id: self.checks.last_id,
                     check: check.clone(),
                     outdated: false,
                 });
             }
-            Event::CheckEnded { .. } => self.check = None,
+            Event::CheckEnded { .. } => self.checks.running = None,
             Event::VerifyOutdated => {
-                if let Some(running) = &mut self.check {
+                if let Some(running) = &mut self.checks.running {
                     running.outdated = true;
                 }
             }
@@ -44,26 +44,30 @@ impl Focus {
                 check,
                 ran: Some(ran),
             } => {
-                self.trial.failed_once = None;
+                self.checks.baseline.failed_once = None;
                 if self.tells_of_the_baseline(check) {
-                    self.trial.runs.record(check, ran);
+                    self.checks.baseline.runs.record(check, ran);
                 }
             }
             Event::FailedOnce { check, ran } => {
-                self.trial.failed_once = Some((check.clone(), ran.clone()));
+                self.checks.baseline.failed_once = Some((check.clone(), ran.clone()));
             }
             Event::VersionAdded { .. } | Event::StageStarted { .. } => {
-                self.trial.failed_once = None;
+                self.checks.baseline.failed_once = None;
             }
-            Event::Diagnosed { diagnosis } => self.trial.diagnosis = Some(diagnosis.clone()),
+            Event::Diagnosed { diagnosis } => {
+                self.checks.baseline.diagnosis = Some(diagnosis.clone())
+            }
             Event::NeedsMet { needs } => {
-                self.found_needs.extend_from_slice(needs);
-                self.has_met_needs = true;
+                self.checks.found_needs.extend_from_slice(needs);
+                self.checks.has_met_needs = true;
             }
-            Event::CopiesJudged { copies } => self.trial.copies = Some(*copies),
-            Event::TrialFailed | Event::VerifyOutdated => self.trial = TestBaseline::default(),
+            Event::CopiesJudged { copies } => self.checks.baseline.copies = Some(*copies),
+            Event::TrialFailed | Event::VerifyOutdated => {
+                self.checks.baseline = TestBaseline::default()
+            }
             Event::Continued { stages, .. } if stages.contains(&StageKind::Execute) => {
-                self.trial = TestBaseline::default();
+                self.checks.baseline = TestBaseline::default();
             }
             _ => {}
         }

@@ -11,21 +11,21 @@ impl Focus {
     pub(super) fn record_branch(&mut self, event: &Event) {
         match event {
             Event::Began { from } => {
-                self.began = Some(StartRecord {
+                self.schedule.began = Some(StartRecord {
                     at: self.updated,
                     from: from.clone(),
                 })
             }
             Event::Branched { conflicts } => self.record_switch(conflicts),
-            Event::OthersSpent { usd } => self.others_spent_usd = *usd,
+            Event::OthersSpent { usd } => self.schedule.others_spent_usd = *usd,
             Event::Continued { .. } => {
-                self.was_continued = true;
-                self.others_spent_usd = 0.0;
+                self.schedule.was_continued = true;
+                self.schedule.others_spent_usd = 0.0;
             }
-            Event::UpdateAsked { update } => self.update = Some(update.clone()),
+            Event::UpdateAsked { update } => self.delivery.update = Some(update.clone()),
             Event::StageStarted { .. } => {
                 if let Some(stage) = self.stages.last_mut().filter(|stage| stage.executes()) {
-                    stage.update = self.update.take();
+                    stage.update = self.delivery.update.take();
                 }
             }
             Event::CopyMade { from } => self.record_copy(from),
@@ -33,16 +33,16 @@ impl Focus {
                 unmerged,
                 edited_meanwhile,
             } => {
-                self.edited_meanwhile = edited_meanwhile.clone();
-                self.unmerged = unmerged.clone();
+                self.delivery.edited_meanwhile = edited_meanwhile.clone();
+                self.delivery.unmerged = unmerged.clone();
                 if let Some(stage) = self.stages.last_mut() {
                     stage.has_tried_to_merge = true;
                 }
             }
             Event::Landed { landing } => {
-                self.landings.push(landing.clone());
+                self.delivery.landings.push(landing.clone());
                 if matches!(landing.on, LandedOn::Branch(_)) {
-                    self.unmerged = None;
+                    self.delivery.unmerged = None;
                 }
             }
             _ => {}
@@ -50,7 +50,7 @@ impl Focus {
     }
 
     fn record_copy(&mut self, from: &CopiedCheckout) {
-        self.copied_from = Some(from.clone());
+        self.delivery.copied_from = Some(from.clone());
         let Some(stage) = self.stages.last_mut() else {
             return;
         };
@@ -65,7 +65,7 @@ impl Focus {
     }
 
     fn record_switch(&mut self, conflicts: &[String]) {
-        self.has_branched = true;
+        self.schedule.has_branched = true;
         let Some(stage) = self.stages.last_mut() else {
             return;
         };

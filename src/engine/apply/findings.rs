@@ -25,7 +25,7 @@ impl Focus {
                     finding.add_to_thread(when, None, ThreadMove::Inherited, heir.as_str());
                 }
             }
-            Event::ClarifyingStopped => self.clarifying = false,
+            Event::ClarifyingStopped => self.control.clarifying = false,
             Event::CruxDrawn { finding, .. }
             | Event::CruxClarified { finding, .. }
             | Event::CruxDecided { finding, .. } => self.record_crux(*finding, event),
@@ -50,7 +50,7 @@ impl Focus {
                 crux.clarified.push(text.clone());
                 crux.drawn = None;
                 crux.from = next_call;
-                self.clarifying = true;
+                self.control.clarifying = true;
             }
             Event::CruxDecided { decision, .. } => {
                 crux.decision = Some(decision.clone());

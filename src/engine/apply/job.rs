@@ -16,7 +16,7 @@ impl Focus {
             Event::Rebriefed => {
                 self.add_steering(SteeringSource::FocusFile, "your edit of FOCUS.md")
             }
-            Event::FlowReset => self.pending_stages = None,
+            Event::FlowReset => self.flow.pending_stages = None,
             Event::DeadlineDropped => self.settings.choices.until = None,
             Event::MachineSeen { machine } => {
                 self.machine = machine.clone();
@@ -28,7 +28,7 @@ impl Focus {
     }
 
     fn add_steering(&mut self, source: SteeringSource, text: &str) {
-        self.steering.push(Steering {
+        self.control.steering.push(Steering {
             source,
             text: text.into(),
             from_call: self.next_call(),
@@ -42,30 +42,32 @@ impl Focus {
                 text,
                 doubted,
             } => {
-                self.gates.insert(path.clone(), text.clone());
+                self.control.gates.insert(path.clone(), text.clone());
                 if !doubted {
                     self.steer_by_gate(path);
                 }
             }
             Event::GateConfirmed { path } => self.steer_by_gate(path),
-            Event::GateTextWithheld { text, .. } => self.withheld.push(text.clone()),
+            Event::GateTextWithheld { text, .. } => self.control.withheld.push(text.clone()),
             Event::GateLifted { path } => {
-                self.gates.remove(path);
-                self.gates_to_write.remove(path);
-                for steering in &mut self.steering {
+                self.control.gates.remove(path);
+                self.control.gates_to_write.remove(path);
+                for steering in &mut self.control.steering {
                     if steering.source == SteeringSource::Gate(path.clone()) {
                         steering.source = SteeringSource::Said;
                     }
                 }
             }
             Event::GateAsked { name, .. } => {
-                self.gates_asked.insert(name.clone());
+                self.control.gates_asked.insert(name.clone());
             }
             Event::GateOrdered { gate } => {
-                self.gates_to_write.insert(gate.path.clone(), gate.clone());
+                self.control
+                    .gates_to_write
+                    .insert(gate.path.clone(), gate.clone());
             }
             Event::GateWritten { path } => {
-                self.gates_to_write.remove(path);
+                self.control.gates_to_write.remove(path);
             }
             _ => {}
         }
@@ -73,11 +75,13 @@ impl Focus {
 
     /// The gate's text takes the place of whatever it said before.
     fn steer_by_gate(&mut self, path: &str) {
-        let Some(text) = self.gates.get(path).cloned() else {
+        let Some(text) = self.control.gates.get(path).cloned() else {
             return;
         };
         let source = SteeringSource::Gate(path.into());
-        self.steering.retain(|steering| steering.source != source);
+        self.control
+            .steering
+            .retain(|steering| steering.source != source);
         if !text.is_empty() {
             self.add_steering(source, &text);
         }
@@ -85,64 +89,64 @@ impl Focus {
 
     pub(super) fn record_lifecycle(&mut self, event: &Event) {
         match event {
-            Event::Held { hold } => self.hold = Some(hold.clone()),
-            Event::Released => self.hold = None,
+            Event::Held { hold } => self.control.hold = Some(hold.clone()),
+            Event::Released => self.control.hold = None,
             Event::Troubled { trouble } => {
-                self.trouble = trouble.clone();
+                self.control.trouble = trouble.clone();
                 if trouble.is_some() {
-                    self.troubles += 1;
+                    self.control.troubles += 1;
                 }
             }
-            Event::Waiting { wait } => self.wait = wait.clone(),
+            Event::Waiting { wait } => self.control.wait = wait.clone(),
             Event::Resumed { .. } => self.take_up_again(),
             Event::Continued { stages, .. } => {
                 self.take_up_again();
-                self.pending_stages = Some(stages.clone());
-                self.has_reopened = false;
-                self.pass_from = self
+                self.flow.pending_stages = Some(stages.clone());
+                self.flow.has_reopened = false;
+                self.flow.pass_from = self
                     .stage()
                     .map_or(StageId(self.stages.len()), |stage| stage.id);
             }
             Event::StopAsked => {
-                self.stopping = true;
-                self.sealing = false;
+                self.control.stopping = true;
+                self.control.sealing = false;
             }
-            Event::SealAsked => self.sealing = true,
-            Event::WindingUp { limit } => self.limit_reached = Some(*limit),
+            Event::SealAsked => self.control.sealing = true,
+            Event::WindingUp { limit } => self.control.limit_reached = Some(*limit),
             Event::Ended { end, caveats } => {
-                self.merge_is_put_off |= self.merge_back_spec().is_some();
-                self.end = Some(end.clone());
-                self.caveats = caveats.clone();
-                self.stopping = false;
-                self.clarifying = false;
-                self.wait = None;
-                self.hold = None;
-                self.trouble = None;
+                self.delivery.merge_is_put_off |= self.merge_back_spec().is_some();
+                self.control.end = Some(end.clone());
+                self.control.caveats = caveats.clone();
+                self.control.stopping = false;
+                self.control.clarifying = false;
+                self.control.wait = None;
+                self.control.hold = None;
+                self.control.trouble = None;
             }
             _ => {}
         }
     }
 
     fn take_up_again(&mut self) {
-        self.end = None;
-        self.merge_is_put_off = false;
-        self.caveats.clear();
-        self.taken_up += 1;
-        self.wait = None;
-        self.limit_reached = None;
-        self.stopping = false;
-        self.troubles = 0;
+        self.control.end = None;
+        self.delivery.merge_is_put_off = false;
+        self.control.caveats.clear();
+        self.control.taken_up += 1;
+        self.control.wait = None;
+        self.control.limit_reached = None;
+        self.control.stopping = false;
+        self.control.troubles = 0;
     }
 
     pub(super) fn track_gap(&mut self) {
         let state = self.state();
-        match self.gaps.last_mut().filter(|gap| gap.to.is_none()) {
+        match self.control.gaps.last_mut().filter(|gap| gap.to.is_none()) {
             Some(gap) if gap.state == state => return,
             Some(gap) => gap.to = Some(self.updated),
             None => {}
         }
         if matches!(state, State::Queued | State::Paused | State::Waiting) {
-            self.gaps.push(IdlePeriod {
+            self.control.gaps.push(IdlePeriod {
                 state,
                 from: self.updated,
                 to: None,

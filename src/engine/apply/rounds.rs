@@ -29,13 +29,13 @@ impl Focus {
 
     pub(super) fn record_rounds(&mut self, event: &Event) {
         match event {
-            Event::Routed { flow } => self.routed = Some(flow.clone()),
+            Event::Routed { flow } => self.flow.routed = Some(flow.clone()),
             Event::BuildReopened { stages } => {
-                self.pending_stages = Some(stages.clone());
-                self.has_reopened = true;
+                self.flow.pending_stages = Some(stages.clone());
+                self.flow.has_reopened = true;
             }
             Event::StageStarted { stage } => {
-                if let Some(queue) = &mut self.pending_stages
+                if let Some(queue) = &mut self.flow.pending_stages
                     && !queue.is_empty()
                 {
                     queue.remove(0);
@@ -60,7 +60,7 @@ impl Focus {
                     Outcome::Unreviewed
                 });
             }
-            Event::StageEnded { .. } => self.sealing = false,
+            Event::StageEnded { .. } => self.control.sealing = false,
             _ => {}
         }
         let next_call = self.next_call();

@@ -16,20 +16,20 @@ impl Focus {
         else {
             return;
         };
-        self.was_taken = true;
+        self.delivery.was_taken = true;
         self.move_in(arrival);
         self.leave_other_jobs();
         self.leave_gates();
         self.replace_detected(arrival.detected.as_deref());
         self.brief.conversation = None;
-        self.unmerged = None;
-        self.found_needs.clear();
-        self.availabilities.clear();
+        self.delivery.unmerged = None;
+        self.checks.found_needs.clear();
+        self.agents.availabilities.clear();
         self.tree_seen = None;
         if *tries_copies_again {
-            let mut runs = std::mem::take(&mut self.trial.runs);
+            let mut runs = std::mem::take(&mut self.checks.baseline.runs);
             runs.forget(|reason| !reason.is_in_jobs_copy());
-            self.trial = TestBaseline {
+            self.checks.baseline = TestBaseline {
                 runs,
                 ..TestBaseline::default()
             };
@@ -39,15 +39,15 @@ impl Focus {
     fn move_in(&mut self, arrival: &Arrival) {
         if self.brief.worktree.is_none() {
             let last = self.stages.last().map(|stage| (stage.id, stage.latest()));
-            self.in_place_until = Some(last.unwrap_or((StageId(0), VersionId::BASE)));
+            self.delivery.in_place_until = Some(last.unwrap_or((StageId(0), VersionId::BASE)));
         }
         self.brief.name = arrival.name.clone();
         self.brief.worktree = Some(arrival.worktree.clone());
-        self.has_branched = true;
+        self.schedule.has_branched = true;
     }
 
     fn leave_other_jobs(&mut self) {
-        self.others_spent_usd = 0.0;
+        self.schedule.others_spent_usd = 0.0;
         if let Some(start) = &mut self.brief.start {
             start.after = None;
         }
@@ -55,9 +55,9 @@ impl Focus {
 
     /// As when their files are removed.
     fn leave_gates(&mut self) {
-        self.gates.clear();
-        self.gates_to_write.clear();
-        for steering in &mut self.steering {
+        self.control.gates.clear();
+        self.control.gates_to_write.clear();
+        for steering in &mut self.control.steering {
             if matches!(steering.source, SteeringSource::Gate(_)) {
                 steering.source = SteeringSource::Said;
             }

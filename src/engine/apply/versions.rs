@@ -14,9 +14,10 @@ impl Focus {
             Event::TreeSeen { head, branch } => self.see_tree(head, branch),
             Event::TreeMovedLater { files } => self.moved_later = Some(files.clone()),
             Event::FilesHarmed { harm } => {
-                self.harm
+                self.delivery
+                    .harm
                     .retain(|old| harm.iter().all(|new| new.path != old.path));
-                self.harm.extend_from_slice(harm);
+                self.delivery.harm.extend_from_slice(harm);
             }
             _ => {}
         }

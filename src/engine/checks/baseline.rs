@@ -18,12 +18,20 @@ words!(
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TestBaseline {
     /// The runs of verify in the job's copy, in the checkout, and in the copy for peers' commands.
-    pub runs: CheckRuns,
-    pub diagnosis: Option<Diagnosis>,
+    pub(in crate::engine) runs: CheckRuns,
+    pub(in crate::engine) diagnosis: Option<Diagnosis>,
     /// `None` until there has been a control run, which takes a test command.
-    pub copies: Option<ControlOutcome>,
+    pub(in crate::engine) copies: Option<ControlOutcome>,
     /// A run that failed, and is to be repeated before it counts.
-    pub failed_once: Option<(CheckReason, CheckResult)>,
+    pub(in crate::engine) failed_once: Option<(CheckReason, CheckResult)>,
+}
+
+/// What code outside the engine may read.
+impl TestBaseline {
+    /// `None` until there has been a control run, which takes a test command.
+    pub fn copies(&self) -> Option<ControlOutcome> {
+        self.copies
+    }
 }
 
 impl TestBaseline {

@@ -88,10 +88,17 @@ pub enum Confinement {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunningCheck {
-    pub id: CheckId,
-    pub check: CheckReason,
+    pub(in crate::engine) id: CheckId,
+    pub(in crate::engine) check: CheckReason,
     /// Verify has become another command since it began, so its result says nothing.
-    pub outdated: bool,
+    pub(in crate::engine) outdated: bool,
+}
+
+/// What code outside the engine may read.
+impl RunningCheck {
+    pub fn check(&self) -> &CheckReason {
+        &self.check
+    }
 }
 
 words!(CheckStatus { Green = "green", Red = "red", NotRun = "not run" });

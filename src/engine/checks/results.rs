@@ -33,7 +33,7 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -
     if let (Some(stage), Some(finding)) = (focus.stage(), finding) {
         discount_old_failures(stage, finding, &mut ran);
     }
-    match &focus.trial.failed_once {
+    match &focus.checks.baseline.failed_once {
         Some((earlier, first)) if *earlier == check => ran.flaky = not_again(first, &ran),
         _ if deserves_another_run(focus, &check, &ran) => {
             events.extend([counts_for_nothing, Event::FailedOnce { check, ran }]);
@@ -63,10 +63,10 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -
 
 /// A failure that would cost a call, end the job or discredit its copies may be a flaky test's.
 fn deserves_another_run(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> bool {
-    if ran.status != CheckStatus::Red || focus.limit_reached.is_some() {
+    if ran.status != CheckStatus::Red || focus.control.limit_reached.is_some() {
         return false;
     }
-    let known = focus.trial.in_jobs_copy();
+    let known = focus.checks.baseline.in_jobs_copy();
     let is_worse_than_known = known.is_some_and(|known| !is_sound(ran, known));
     match check {
         CheckReason::Trial | CheckReason::Base => {

@@ -204,7 +204,7 @@ fn may_restart(focus: &Focus, stage: &Stage) -> bool {
     let rounds_left = stage.series.rounds + 1 < focus.choices().rounds_in(stage.kind);
     rounds_left
         && stage.restarts < MOST_RESTARTS
-        && focus.limit_reached.is_none()
+        && focus.control.limit_reached.is_none()
         && !focus.review_only()
 }
 

@@ -42,9 +42,9 @@ impl Focus {
     pub fn diagnosis_spec(&self) -> Option<DiagnosisSpec> {
         Some(DiagnosisSpec {
             revision: self.revision,
-            check: self.spec_of(self.last_check, &CheckReason::Trial),
-            failed: self.trial.in_jobs_copy()?.clone(),
-            original: self.trial.in_checkout()?.clone(),
+            check: self.spec_of(self.checks.last_id, &CheckReason::Trial),
+            failed: self.checks.baseline.in_jobs_copy()?.clone(),
+            original: self.checks.baseline.in_checkout()?.clone(),
         })
     }
 
@@ -52,10 +52,14 @@ impl Focus {
     pub fn set_up_for(&self, commit: Option<CommitId>) -> SetUpSpec {
         let first_base = self.stages.iter().find_map(|stage| stage.base.as_ref());
         let is_first_base = first_base.is_some_and(|base| Some(&base.commit) == commit.as_ref());
-        let began_as_users = self.after().is_none() && !self.was_taken && !self.is_of_a_stranger();
+        let began_as_users =
+            self.after().is_none() && !self.delivery.was_taken && !self.is_of_a_stranger();
         SetUpSpec {
             is_users_code: began_as_users && (is_first_base || !self.alpha_has_written()),
-            afresh: matches!(self.trial.failed_once, Some((CheckReason::Control(_), _))),
+            afresh: matches!(
+                self.checks.baseline.failed_once,
+                Some((CheckReason::Control(_), _))
+            ),
             commit,
         }
     }
@@ -138,7 +142,7 @@ fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
 fn why_it_could_prove_nothing(focus: &Focus, finding: &Finding) -> Option<&'static str> {
     if finding.says.repro.as_ref()?.contains("[redacted") {
         Some("a secret was taken out of it")
-    } else if focus.trial.distrusts_peers_commands() && !finding.reproduced() {
+    } else if focus.checks.baseline.distrusts_peers_commands() && !finding.reproduced() {
         Some("sound tests fail in the copy, so a failure there would prove nothing")
     } else {
         None

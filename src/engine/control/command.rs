@@ -17,15 +17,15 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
     match command {
         Command::Resume { retry } => Ok(resume(focus, retry, now)),
         Command::Continue(continuation) => carry_on(focus, *continuation, now),
-        Command::Steer { .. } if focus.end == Some(End::Done) => Err(Refusal(format!(
+        Command::Steer { .. } if focus.control.end == Some(End::Done) => Err(Refusal(format!(
             "{name} is done; `paircode drive --continue \"more\"` carries it on"
         ))),
         Command::Steer { text } => Ok(vec![Event::Steered { text }]),
-        Command::LiftGates(_) if focus.end.is_some() => Ok(vec![]),
+        Command::LiftGates(_) if focus.control.end.is_some() => Ok(vec![]),
         Command::LiftGates(scope) => Ok(lift_gates(focus, scope)),
-        Command::Landed(landing) if focus.landings.last() == Some(&landing) => Ok(vec![]),
+        Command::Landed(landing) if focus.delivery.landings.last() == Some(&landing) => Ok(vec![]),
         Command::Landed(landing) => Ok(vec![Event::Landed { landing }]),
-        Command::Applied if focus.unmerged.is_none() => Ok(vec![]),
+        Command::Applied if focus.delivery.unmerged.is_none() => Ok(vec![]),
         Command::Applied => Ok(vec![Event::MergedBack {
             unmerged: None,
             edited_meanwhile: vec![],
@@ -58,9 +58,9 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
 }
 
 fn stop(focus: &Focus) -> Vec<Event> {
-    if focus.end.is_none() || focus.sealing {
+    if focus.control.end.is_none() || focus.control.sealing {
         vec![Event::StopAsked]
-    } else if focus.clarifying {
+    } else if focus.control.clarifying {
         vec![Event::ClarifyingStopped]
     } else {
         vec![]
@@ -69,16 +69,16 @@ fn stop(focus: &Focus) -> Vec<Event> {
 
 fn resume(focus: &Focus, retry: bool, now: Time) -> Vec<Event> {
     let mut events = vec![];
-    if focus.end == Some(End::Done) {
+    if focus.control.end == Some(End::Done) {
         return events;
     }
-    if focus.trouble.is_some() {
+    if focus.control.trouble.is_some() {
         events.push(Event::Troubled { trouble: None });
     }
-    if focus.stands_still() || focus.stopping || retry {
+    if focus.stands_still() || focus.control.stopping || retry {
         let retry = retry || focus.parked();
         events.extend(bring_agents_back(focus, retry));
-        if focus.end.is_some() && deadline_is_used_up(focus, now) {
+        if focus.control.end.is_some() && deadline_is_used_up(focus, now) {
             events.push(Event::DeadlineDropped);
         }
         events.push(Event::Resumed { retry });
@@ -88,7 +88,7 @@ fn resume(focus: &Focus, retry: bool, now: Time) -> Vec<Event> {
 
 /// A job that is taken up again under it would end at once.
 fn deadline_is_used_up(focus: &Focus, now: Time) -> bool {
-    focus.limit_reached == Some(Limit::Deadline)
+    focus.control.limit_reached == Some(Limit::Deadline)
         || focus.choices().until.is_some_and(|until| until <= now)
 }
 
@@ -155,6 +155,6 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
 
 fn lift_gates(focus: &Focus, scope: GateScope) -> Vec<Event> {
     let is_in_scope = |path: &&String| scope == GateScope::All || path.starts_with(&focus.folder());
-    let paths = focus.gates.keys().filter(is_in_scope).cloned();
+    let paths = focus.control.gates.keys().filter(is_in_scope).cloned();
     paths.map(|path| Event::GateLifted { path }).collect()
 }

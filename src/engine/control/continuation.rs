@@ -18,7 +18,7 @@ impl Focus {
         let mut stages = match &wish.flow {
             RequestedFlow::Again(asked) => asked.clone(),
             RequestedFlow::Unfinished(asked) => self.unfinished_or_all(asked),
-            RequestedFlow::Usual if !wish.taken_over && self.end != Some(End::Done) => {
+            RequestedFlow::Usual if !wish.taken_over && self.control.end != Some(End::Done) => {
                 return Ok(ContinuePlan::WhereItStood);
             }
             RequestedFlow::Usual => return self.usual_stages(wish).map(ContinuePlan::WithStages),
@@ -75,6 +75,7 @@ impl Focus {
                 .iter()
                 .any(|stage| !stage.imported() && stage.approval.is_none())
             || self
+                .control
                 .caveats
                 .iter()
                 .any(|caveat| matches!(caveat, Caveat::LateSteering(_) | Caveat::Unmet(_)))

@@ -155,7 +155,7 @@ fn decision_path(focus: &Focus, ruling: &CruxRuling, file: &CruxFile) -> String 
         .as_deref()
         .unwrap_or("converged")
         .trim_end_matches('/');
-    let topic = focus.brief.name.splitn(3, '-').last().unwrap_or_default();
+    let topic = focus.brief.name.slug();
     format!("{folder}/{topic}/{}__{}.md", ruling.id, file.slug)
 }
 

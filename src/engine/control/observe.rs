@@ -16,7 +16,7 @@ pub fn observe(focus: &Focus, observation: Observation, now: Time) -> Vec<Event>
             vec![Event::MachineSeen { machine }]
         }
         Observation::Files(files) => observe_files(focus, &files, now),
-        Observation::CannotWrite(error) if focus.end.is_none() => {
+        Observation::CannotWrite(error) if focus.control.end.is_none() => {
             let why =
                 format!("cannot write to the disk ({error}); it goes on by itself once it can");
             change_hold(focus, Some(Hold::Problem(why)))
@@ -27,7 +27,7 @@ pub fn observe(focus: &Focus, observation: Observation, now: Time) -> Vec<Event>
 
 fn observe_files(focus: &Focus, files: &ObservedFiles, now: Time) -> Vec<Event> {
     // Edits are taken when the job goes on.
-    if focus.end.is_some() {
+    if focus.control.end.is_some() {
         return vec![];
     }
     let (mut events, hold) = match edited_settings(focus, &files.settings) {
@@ -64,7 +64,7 @@ fn observe_neighbours(
     };
     let usd = neighbours.others_spent_usd;
     let shares_a_budget = focus.queue_id().is_some() && focus.choices().budget.is_some();
-    if shares_a_budget && usd != focus.others_spent_usd {
+    if shares_a_budget && usd != focus.schedule.others_spent_usd {
         events.insert(0, Event::OthersSpent { usd });
     }
     events
@@ -76,7 +76,11 @@ fn other_hold(focus: &Focus, settings: &Settings, files: &ObservedFiles) -> Opti
     if !untrusted.is_empty() {
         return Some(Hold::Problem(ask_for_trust(&untrusted)));
     }
-    let trouble = focus.trouble.as_ref().map(|trouble| trouble.why.clone());
+    let trouble = focus
+        .control
+        .trouble
+        .as_ref()
+        .map(|trouble| trouble.why.clone());
     let problem = focus.require_isolation().err();
     let problem = problem.or(files.problem.clone()).or(trouble);
     problem
@@ -86,25 +90,28 @@ fn other_hold(focus: &Focus, settings: &Settings, files: &ObservedFiles) -> Opti
 
 fn change_hold(focus: &Focus, hold: Option<Hold>) -> Vec<Event> {
     match hold {
-        _ if hold == focus.hold => vec![],
+        _ if hold == focus.control.hold => vec![],
         Some(hold) => vec![Event::Held { hold }],
         None => vec![Event::Released],
     }
 }
 
 fn observe_gate(focus: &Focus, path: &str, sighting: &GateSighting) -> Option<Event> {
-    let known = focus.gates.get(path);
+    let known = focus.control.gates.get(path);
     match sighting {
         GateSighting::Stands(text) => {
             let source = SteeringSource::Gate(path.into());
-            let steers = text.is_empty() || focus.steering.iter().any(|it| it.source == source);
+            let steers =
+                text.is_empty() || focus.control.steering.iter().any(|it| it.source == source);
             (known != Some(text) || !steers).then(|| Event::GateSeen {
                 path: path.into(),
                 text: text.clone(),
                 doubted: false,
             })
         }
-        GateSighting::Gone if known.is_some() && !focus.gates_to_write.contains_key(path) => {
+        GateSighting::Gone
+            if known.is_some() && !focus.control.gates_to_write.contains_key(path) =>
+        {
             Some(Event::GateLifted { path: path.into() })
         }
         GateSighting::Gone | GateSighting::Going => None,
@@ -123,7 +130,7 @@ pub fn ask_for_gate(focus: &Focus, name: String, why: String) -> Vec<Event> {
 
 pub fn gate_written(focus: &Focus, path: String) -> Vec<Event> {
     let mut events = vec![Event::GateWritten { path: path.clone() }];
-    if !focus.gates.contains_key(&path) {
+    if !focus.control.gates.contains_key(&path) {
         events.push(Event::GateSeen {
             path,
             text: String::new(),
@@ -164,7 +171,7 @@ pub fn configure(focus: &Focus, settings: &Settings) -> Vec<Event> {
     let mut events = vec![Event::Configured {
         settings: Box::new(settings.clone()),
     }];
-    if settings.file.flow != before.file.flow && focus.pending_stages.is_some() {
+    if settings.file.flow != before.file.flow && focus.flow.pending_stages.is_some() {
         events.push(Event::FlowReset);
     }
     if settings.choices.verify != before.choices.verify
@@ -182,7 +189,7 @@ pub fn configure(focus: &Focus, settings: &Settings) -> Vec<Event> {
         events.push(Event::Rebriefed);
     }
     // A changed agent may be the mended one, so it starts afresh.
-    for agent in focus.availabilities.keys() {
+    for agent in focus.agents.availabilities.keys() {
         if settings.roster.get(agent) != before.roster.get(agent) {
             events.push(Event::AvailabilityChanged {
                 agent: agent.clone(),

@@ -27,11 +27,12 @@ pub struct CleanFacts<F> {
 impl Focus {
     /// `None` if its worktree and refs may go.
     pub fn why_it_is_kept(&self, facts: CleanFacts<impl FnOnce() -> bool>) -> Option<KeepReason> {
-        if self.end.is_none() {
+        if self.control.end.is_none() {
             return Some(KeepReason::Live(self.state()));
         }
         let is_on_a_branch = self.landed_on_a_branch().is_some();
-        let has_built = self.end == Some(End::Done) && self.stages.iter().any(Stage::executes);
+        let has_built =
+            self.control.end == Some(End::Done) && self.stages.iter().any(Stage::executes);
         let is_a_finished_review = has_built && self.review_only();
         if is_on_a_branch || is_a_finished_review || facts.drops_unlanded {
             None

@@ -38,7 +38,7 @@ impl Focus {
 
     /// The first stage whose work is not on a branch of the user's.
     pub fn unlanded_from(&self) -> StageId {
-        let mut landings = self.landings.iter();
+        let mut landings = self.delivery.landings.iter();
         let on_branch = landings.rfind(|it| matches!(it.on, LandedOn::Branch(_)));
         on_branch.map_or(StageId(0), |landing| landing.up_to)
     }
@@ -87,13 +87,13 @@ impl Focus {
 
     /// All that it has built is on a branch, or in its pull request.
     pub fn is_landed(&self) -> bool {
-        let last = self.landings.last();
+        let last = self.delivery.landings.last();
         last.is_some_and(|landing| self.spans_from(landing.up_to).is_empty())
     }
 
     /// The landing that put all of its work on a branch, with that branch.
     pub fn landed_on_a_branch(&self) -> Option<(&Landing, &str)> {
-        let landing = self.landings.last().filter(|_| self.is_landed())?;
+        let landing = self.delivery.landings.last().filter(|_| self.is_landed())?;
         match &landing.on {
             LandedOn::Branch(branch) => Some((landing, branch)),
             LandedOn::PullRequest(_) => None,
@@ -102,7 +102,7 @@ impl Focus {
 
     /// The job as it was before its last landing, which the user has undone.
     pub fn without_last_landing(mut self) -> Self {
-        self.landings.pop();
+        self.delivery.landings.pop();
         self
     }
 
@@ -116,7 +116,7 @@ impl Focus {
 
     /// The latest push to its pull request, unless it has landed on a branch since.
     pub fn pushed(&self) -> Option<(&Landing, &PullRequest)> {
-        let landing = self.landings.last()?;
+        let landing = self.delivery.landings.last()?;
         match &landing.on {
             LandedOn::PullRequest(pull) => Some((landing, pull)),
             LandedOn::Branch(_) => None,
@@ -132,7 +132,7 @@ impl Focus {
     pub fn may_land(&self, is_forced: bool) -> Result<(), Refusal> {
         let name = &self.brief.name;
         let refuse = |why: String| Err(Refusal(why));
-        if self.end.is_none() {
+        if self.control.end.is_none() {
             let state = self.state();
             return refuse(format!(
                 "{name} is still {state}; wait for it, or run `paircode stop --focus {name}`"

@@ -17,7 +17,7 @@ impl Focus {
         if !self.is_plain() || is_building || self.stage_to_merge_back().is_some() {
             return CurrentTree::JobsCopy;
         }
-        if let Some(unmerged) = &self.unmerged {
+        if let Some(unmerged) = &self.delivery.unmerged {
             return CurrentTree::Commit(unmerged.commit.clone());
         }
         let built = self.pass().iter().rev().find_map(Stage::last_checkpoint);
@@ -37,7 +37,7 @@ impl Focus {
         if self.is_landed() {
             &[]
         } else {
-            &self.edited_meanwhile
+            &self.delivery.edited_meanwhile
         }
     }
 
@@ -50,7 +50,7 @@ impl Focus {
     pub fn checkpoints_likeliest_first(&self) -> Vec<CommitId> {
         let all = self.stages.iter().flat_map(Stage::checkpoints);
         let mut commits: Vec<_> = all.map(|it| it.commit.clone()).collect();
-        if self.unmerged.is_none() {
+        if self.delivery.unmerged.is_none() {
             commits.reverse();
         }
         commits
@@ -60,13 +60,13 @@ impl Focus {
     /// until the change has landed.
     pub fn change_to_merge(&self) -> Option<CommitRange> {
         let build = self.stages.iter().rfind(|stage| stage.has_copy())?;
-        let to = match &self.unmerged {
+        let to = match &self.delivery.unmerged {
             Some(unmerged) => &unmerged.commit,
             None if build.has_tried_to_merge && !self.is_landed() => &self.tip()?.commit,
             None => return None,
         };
         Some(CommitRange {
-            from: self.copied_from.as_ref()?.commit.clone(),
+            from: self.delivery.copied_from.as_ref()?.commit.clone(),
             to: to.clone(),
         })
     }
@@ -88,7 +88,11 @@ impl Focus {
 
     /// The untracked files that this checkpoint leaves out, or that its copy was made without.
     pub fn kept_out_of(&self, checkpoint: &Checkpoint) -> Vec<KeptOut> {
-        let users = self.copied_from.iter().flat_map(|from| &from.kept_out);
+        let users = self
+            .delivery
+            .copied_from
+            .iter()
+            .flat_map(|from| &from.kept_out);
         let users = users.filter(|it| !checkpoint.kept_out.contains(it));
         users.chain(&checkpoint.kept_out).cloned().collect()
     }
@@ -100,10 +104,10 @@ impl Focus {
     }
 
     pub(in crate::engine) fn copy_in_spec(&self) -> Option<CopyInSpec> {
-        let unmerged = self.unmerged.as_ref().map(|it| it.commit.clone());
+        let unmerged = self.delivery.unmerged.as_ref().map(|it| it.commit.clone());
         let last_build = self.stages.iter().rfind(|stage| stage.base.is_some());
         Some(CopyInSpec {
-            unmerged: unmerged.zip(self.copied_from.clone()),
+            unmerged: unmerged.zip(self.delivery.copied_from.clone()),
             loose_files: last_build.map(Stage::loose_files).unwrap_or_default(),
             keep_as: format!("{}/checkout", self.stage()?.dir),
         })
@@ -118,13 +122,13 @@ impl Focus {
     }
 
     pub(in crate::engine) fn merge_back_spec(&self) -> Option<MergeBackSpec> {
-        if self.merge_is_put_off {
+        if self.delivery.merge_is_put_off {
             return None;
         }
         let stage = self.stage_to_merge_back()?;
         let lacks_a_checkpoint = stage.work().is_some_and(|it| it.checkpoint.is_none());
         Some(MergeBackSpec {
-            from: self.copied_from.clone()?,
+            from: self.delivery.copied_from.clone()?,
             last: stage.last_checkpoint()?.clone(),
             has_later_edits: lacks_a_checkpoint || stage.interrupted,
             loose_files: stage.loose_files(),

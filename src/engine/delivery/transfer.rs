@@ -61,8 +61,8 @@ impl Lineage {
 impl Focus {
     /// It has ended, and nothing of it runs.
     pub fn require_rest(&self) -> Result<(), Refusal> {
-        let is_at_work = self.clarifying || self.in_flight().next().is_some();
-        if self.end.is_some() && !is_at_work {
+        let is_at_work = self.control.clarifying || self.in_flight().next().is_some();
+        if self.control.end.is_some() && !is_at_work {
             return Ok(());
         }
         let name = &self.brief.name;
@@ -115,11 +115,11 @@ impl Focus {
             commits.extend(stage.base.as_ref().and_then(|base| base.head.clone()));
         }
         let updates = self.stages.iter().filter_map(|stage| stage.update.as_ref());
-        for update in updates.chain(&self.update) {
+        for update in updates.chain(&self.delivery.update) {
             commits
                 .extend([&update.onto, &update.change.from, &update.change.to].map(Clone::clone));
         }
-        commits.extend(self.landings.iter().map(|it| it.commit.clone()));
+        commits.extend(self.delivery.landings.iter().map(|it| it.commit.clone()));
         commits
     }
 
@@ -145,13 +145,13 @@ impl Focus {
 
     /// Its checkpoints began with the user's checkout, untracked files included.
     pub fn began_in_the_checkout(&self) -> bool {
-        self.brief.worktree.is_none() || self.in_place_until.is_some()
+        self.brief.worktree.is_none() || self.delivery.in_place_until.is_some()
     }
 
     /// Whether this version was made in a worktree, and not in the user's checkout.
     pub fn was_in_a_worktree(&self, stage: &Stage, version: VersionId) -> bool {
         let is_later = |last: (StageId, VersionId)| (stage.id, version) > last;
-        self.brief.worktree.is_some() && self.in_place_until.is_none_or(is_later)
+        self.brief.worktree.is_some() && self.delivery.in_place_until.is_none_or(is_later)
     }
 
     /// A record comes from whoever can push, so what it names must be harmless here.
@@ -171,7 +171,7 @@ impl Focus {
         if let Some(path) = paths.find(|path| !is_plain(path)) {
             return refuse(&path.to_string_lossy());
         }
-        for landing in &self.landings {
+        for landing in &self.delivery.landings {
             if let LandedOn::PullRequest(pull) = &landing.on
                 && !pull.branch.starts_with("paircode/")
             {
@@ -195,7 +195,7 @@ fn is_plain(path: &Path) -> bool {
 pub fn take(focus: &Focus, arrival: Arrival) -> Result<Vec<Event>, Refusal> {
     focus.may_be_taken()?;
     // What a job that is done has shown about its tests is part of its result.
-    let tries_copies_again = focus.end != Some(End::Done);
+    let tries_copies_again = focus.control.end != Some(End::Done);
     Ok(vec![Event::Taken {
         arrival,
         tries_copies_again,

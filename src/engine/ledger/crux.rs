@@ -18,11 +18,27 @@ words!(Attestation {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Crux {
     /// The human's answers so far; the round number is one more than their count.
-    pub clarified: Vec<String>,
+    pub(in crate::engine) clarified: Vec<String>,
     /// The first call that can belong to this round.
-    pub from: CallId,
-    pub drawn: Option<Synthesis>,
-    pub decision: Option<Decision>,
+    pub(in crate::engine) from: CallId,
+    pub(in crate::engine) drawn: Option<Synthesis>,
+    pub(in crate::engine) decision: Option<Decision>,
+}
+
+/// What code outside the engine may read.
+impl Crux {
+    /// The human's answers so far; the round number is one more than their count.
+    pub fn clarified(&self) -> &[String] {
+        &self.clarified
+    }
+
+    pub fn drawn(&self) -> Option<&Synthesis> {
+        self.drawn.as_ref()
+    }
+
+    pub fn decision(&self) -> Option<&Decision> {
+        self.decision.as_ref()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -135,32 +135,89 @@ pub enum FindingChange {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
-    pub id: FindingId,
-    pub says: Objection,
-    pub author: AgentId,
+    pub(in crate::engine) id: FindingId,
+    pub(in crate::engine) says: Objection,
+    pub(in crate::engine) author: AgentId,
     /// Who may close it: the author, or the peer that inherited it.
-    pub owner: AgentId,
-    pub seconds: Vec<DuplicateReport>,
+    pub(in crate::engine) owner: AgentId,
+    pub(in crate::engine) seconds: Vec<DuplicateReport>,
     /// Those who seconded it and still hold to it. It closes only when every owner lets it go.
-    pub co_owners: Vec<AgentId>,
+    pub(in crate::engine) co_owners: Vec<AgentId>,
     /// The review that raised it, unless it came from outside the job.
-    pub call: Option<CallId>,
-    pub feedback_key: Option<String>,
-    pub raised: Moment,
-    pub task: Option<TaskId>,
+    pub(in crate::engine) call: Option<CallId>,
+    pub(in crate::engine) feedback_key: Option<String>,
+    pub(in crate::engine) raised: Moment,
+    pub(in crate::engine) task: Option<TaskId>,
     /// It is about code, so only an `execute` stage can settle it.
-    pub about_code: bool,
-    pub fate: Fate,
-    pub closed: Option<Moment>,
-    pub proof: Proof,
+    pub(in crate::engine) about_code: bool,
+    pub(in crate::engine) fate: Fate,
+    pub(in crate::engine) closed: Option<Moment>,
+    pub(in crate::engine) proof: Proof,
     /// Alpha's answer that has not been ruled on yet.
-    pub answer: Option<AnswerKind>,
+    pub(in crate::engine) answer: Option<AnswerKind>,
     /// Alpha has had the chance to answer since the last ruling.
-    pub shown: bool,
+    pub(in crate::engine) shown: bool,
     /// How often its owner upheld it against alpha's refusal.
-    pub contested: u32,
-    pub thread: Vec<ThreadEntry>,
-    pub crux: Option<Crux>,
+    pub(in crate::engine) contested: u32,
+    pub(in crate::engine) thread: Vec<ThreadEntry>,
+    pub(in crate::engine) crux: Option<Crux>,
+}
+
+/// What code outside the engine may read.
+impl Finding {
+    pub fn id(&self) -> FindingId {
+        self.id
+    }
+
+    pub fn says(&self) -> &Objection {
+        &self.says
+    }
+
+    pub fn author(&self) -> &AgentId {
+        &self.author
+    }
+
+    /// Who may close it: the author, or the peer that inherited it.
+    pub fn owner(&self) -> &AgentId {
+        &self.owner
+    }
+
+    pub fn seconds(&self) -> &[DuplicateReport] {
+        &self.seconds
+    }
+
+    /// The review that raised it, unless it came from outside the job.
+    pub fn call(&self) -> Option<CallId> {
+        self.call
+    }
+
+    pub fn feedback_key(&self) -> Option<&str> {
+        self.feedback_key.as_deref()
+    }
+
+    pub fn raised(&self) -> Moment {
+        self.raised
+    }
+
+    pub fn fate(&self) -> Fate {
+        self.fate
+    }
+
+    pub fn closed(&self) -> Option<Moment> {
+        self.closed
+    }
+
+    pub fn proof(&self) -> Proof {
+        self.proof
+    }
+
+    pub fn thread(&self) -> &[ThreadEntry] {
+        &self.thread
+    }
+
+    pub fn crux(&self) -> Option<&Crux> {
+        self.crux.as_ref()
+    }
 }
 
 impl Finding {

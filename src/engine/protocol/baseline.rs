@@ -16,10 +16,10 @@ pub fn before_stage(focus: &Focus, remaining: &[StageKind]) -> Option<Next> {
         .iter()
         .position(|kind| *kind == StageKind::Execute)
         > Some(0);
-    if !leads_up || !focus.has_verify() || focus.trial.copies.is_some() {
+    if !leads_up || !focus.has_verify() || focus.checks.baseline.copies.is_some() {
         return None;
     }
-    if focus.trial.in_jobs_copy().is_none() {
+    if focus.checks.baseline.in_jobs_copy().is_none() {
         return Some(Next::check(focus, CheckReason::Trial));
     }
     follow_up(focus)
@@ -27,10 +27,10 @@ pub fn before_stage(focus: &Focus, remaining: &[StageKind]) -> Option<Next> {
 
 /// What follows from the latest run of verify in the job's copy.
 pub fn follow_up(focus: &Focus) -> Option<Next> {
-    let known = focus.trial.in_jobs_copy()?;
+    let known = focus.checks.baseline.in_jobs_copy()?;
     // Once alpha has written, it may be the cause, and may be the one to mend it.
     let is_users_tree = !focus.alpha_has_written();
-    let is_unexplained = is_users_tree && !known.passed() && focus.trial.copies.is_none();
+    let is_unexplained = is_users_tree && !known.passed() && focus.checks.baseline.copies.is_none();
     if is_unexplained
         && !focus.is_of_a_stranger()
         && let Some(next) = find_out_why(focus, known)
@@ -40,10 +40,10 @@ pub fn follow_up(focus: &Focus) -> Option<Next> {
     if known.status == CheckStatus::NotRun {
         return is_users_tree.then(|| give_up(cannot_start(known)));
     }
-    if focus.trial.copies.is_some() {
+    if focus.checks.baseline.copies.is_some() {
         return None;
     }
-    let copies = match focus.trial.control() {
+    let copies = match focus.checks.baseline.control() {
         None => {
             return Some(Next::check(
                 focus,
@@ -58,7 +58,7 @@ pub fn follow_up(focus: &Focus) -> Option<Next> {
 
 /// `None` once it is known that the failure is the base's own, and not the copy's.
 fn find_out_why(focus: &Focus, in_copy: &CheckResult) -> Option<Next> {
-    let Some(original) = focus.trial.in_checkout() else {
+    let Some(original) = focus.checks.baseline.in_checkout() else {
         return Some(Next::check(focus, CheckReason::Original));
     };
     // It is skipped in a checkout that holds an agent's code.
@@ -67,9 +67,9 @@ fn find_out_why(focus: &Focus, in_copy: &CheckResult) -> Option<Next> {
         return None;
     }
     let are_met = |needs: &[Need]| {
-        focus.has_met_needs && needs.iter().all(|it| focus.found_needs.contains(it))
+        focus.checks.has_met_needs && needs.iter().all(|it| focus.checks.found_needs.contains(it))
     };
-    match &focus.trial.diagnosis {
+    match &focus.checks.baseline.diagnosis {
         None => Some(Next::want(Want::Diagnose)),
         Some(Diagnosis::Unknown) => (!was_skipped).then(|| give_up(broken_copy(in_copy))),
         Some(Diagnosis::Needs(needs)) if are_met(needs) => None,

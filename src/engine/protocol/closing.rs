@@ -33,7 +33,7 @@ impl<'a> Rounds<'a> {
         {
             return next;
         }
-        let unhurried = focus.limit_reached.is_none();
+        let unhurried = focus.control.limit_reached.is_none();
         if unhurried
             && !asked.is_empty()
             && self.has_no_last_word()
@@ -85,8 +85,12 @@ impl<'a> Rounds<'a> {
         };
         // In an earlier stage, the next one hears what the human has said since.
         let is_last_stage = focus.remaining().is_some_and(|rest| rest.is_empty());
-        let missed_steering =
-            is_last_stage && focus.steering.iter().any(|it| it.from_call > word.call);
+        let missed_steering = is_last_stage
+            && focus
+                .control
+                .steering
+                .iter()
+                .any(|it| it.from_call > word.call);
         has_decided && word.saw_all && word.version == stage.latest() && !missed_steering
     }
 
@@ -107,8 +111,8 @@ impl<'a> Rounds<'a> {
 
     pub fn verdict(&self) -> Next {
         let Rounds { focus, stage, now } = *self;
-        let alpha_is_absent =
-            focus.review_only() || focus.limit_reached.is_some() && focus.acting_alpha().is_none();
+        let alpha_is_absent = focus.review_only()
+            || focus.control.limit_reached.is_some() && focus.acting_alpha().is_none();
         let alpha_is_at_it = focus
             .unsettled_calls()
             .any(|call| call.order.agent.is_alpha());
@@ -135,7 +139,7 @@ impl<'a> Rounds<'a> {
 
     pub fn end_stage(&self, in_flight: InFlight) -> Next {
         let Rounds { focus, stage, now } = *self;
-        let calls = if focus.limit_reached.is_none() && !focus.review_only() {
+        let calls = if focus.control.limit_reached.is_none() && !focus.review_only() {
             Calls::Allowed
         } else {
             Calls::Forbidden

@@ -164,6 +164,7 @@ pub fn end_job(focus: &Focus, end: End, reached: Option<Reached>, now: Time) -> 
 
 fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {
     let unheard = focus
+        .control
         .steering
         .iter()
         .filter(|steering| !was_heard(focus, steering));
@@ -172,14 +173,14 @@ fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {
         .collect();
     let earlier = focus
         .stages_that_fell_short()
-        .filter(|stage| stage.id < focus.pass_from);
+        .filter(|stage| stage.id < focus.flow.pass_from);
     caveats.extend(earlier.map(|stage| Caveat::EarlierStage(stage.id)));
     let mut open = focus.ledger.with_fate(Fate::Open);
     // A stage that fell short has a caveat of its own, which covers its findings.
     let none_fell_short = focus.stages_that_fell_short().next().is_none();
     if none_fell_short
         && let Some(finding) =
-            open.find(|finding| finding.serious() && finding.raised.stage < focus.pass_from)
+            open.find(|finding| finding.serious() && finding.raised.stage < focus.flow.pass_from)
     {
         caveats.push(Caveat::OpenFinding(finding.id));
     }

@@ -36,7 +36,7 @@ pub fn next(focus: &Focus, now: Time) -> Next {
 }
 
 fn unless_stopped(focus: &Focus, now: Time) -> Next {
-    if focus.stopping {
+    if focus.control.stopping {
         let end = End::Stopped("stopped by `paircode stop`".into());
         return if anything_runs(focus) {
             Next::EndAll
@@ -47,7 +47,7 @@ fn unless_stopped(focus: &Focus, now: Time) -> Next {
             })
         };
     }
-    match &focus.trouble {
+    match &focus.control.trouble {
         Some(trouble) if trouble.retry_at <= now => Next::decide(Event::Troubled { trouble: None }),
         // Any op could fail again at once. What needs none goes on, so that a deadline is kept.
         Some(_) => match untroubled(focus, now) {
@@ -65,15 +65,15 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
         return merge_back(focus, now);
     }
     if let Some(stage) = focus.stage()
-        && focus.sealing
+        && focus.control.sealing
     {
         return ending::cut_short(focus, stage, CutReason::Seal, now);
     }
-    if focus.end.is_some() {
+    if focus.control.end.is_some() {
         return after_the_end(focus, now);
     }
     let reached = limits::reached(focus, now);
-    let next = match (reached, focus.limit_reached, focus.stage()) {
+    let next = match (reached, focus.control.limit_reached, focus.stage()) {
         (Some(reached), None, _) => Next::decide(Event::WindingUp {
             limit: reached.limit(),
         }),
@@ -86,6 +86,7 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
     };
     next.and(
         focus
+            .control
             .gates_to_write
             .values()
             .cloned()
@@ -107,9 +108,9 @@ fn merge_back(focus: &Focus, now: Time) -> Next {
 }
 
 fn is_held(focus: &Focus) -> bool {
-    let gated = !focus.gates.is_empty() || !focus.gates_to_write.is_empty();
+    let gated = !focus.control.gates.is_empty() || !focus.control.gates_to_write.is_empty();
     let waits = focus.parked() || focus.awaits_turn();
-    gated || waits || focus.hold.is_some() || focus.trouble.is_some()
+    gated || waits || focus.control.hold.is_some() || focus.control.trouble.is_some()
 }
 
 /// Calls in flight finish. Drafts that are all in are opened, so that the human can read them.
@@ -125,7 +126,7 @@ fn while_held(focus: &Focus, now: Time) -> Next {
 /// The only calls after a job's end are those that the human has asked for since, by clarifying a
 /// crux.
 fn after_the_end(focus: &Focus, now: Time) -> Next {
-    if !focus.clarifying && anything_runs(focus) {
+    if !focus.control.clarifying && anything_runs(focus) {
         return Next::EndAll;
     }
     let mut undrawn = cruxes::undrawn(focus);
@@ -136,7 +137,7 @@ fn after_the_end(focus: &Focus, now: Time) -> Next {
             .is_some_and(|crux| !crux.clarified.is_empty())
     });
     match clarified {
-        Some(finding) if focus.clarifying => {
+        Some(finding) if focus.control.clarifying => {
             rejoin(focus, now).unwrap_or_else(|| cruxes::advance(focus, finding, Calls::Allowed))
         }
         Some(finding) => cruxes::advance(focus, finding, Calls::Forbidden),
@@ -154,7 +155,11 @@ fn wound_up(focus: &Focus, reached: Reached, now: Time) -> Next {
 }
 
 fn advance(focus: &Focus, now: Time) -> Next {
-    if let Some(at) = focus.began.as_ref().and_then(|began| began.from.clone())
+    if let Some(at) = focus
+        .schedule
+        .began
+        .as_ref()
+        .and_then(|began| began.from.clone())
         && focus.awaits_worktree()
     {
         return Next::want(Want::Branch { at, lay_on: None });
@@ -193,7 +198,7 @@ fn advance(focus: &Focus, now: Time) -> Next {
     if next == Next::IDLE && !anything_runs(focus) {
         next = wait_for(focus, awaited.into_iter()).unwrap_or(Next::IDLE);
     }
-    if focus.wait.is_some() && !waits(&next) {
+    if focus.control.wait.is_some() && !waits(&next) {
         return Next::decide(Event::Waiting { wait: None });
     }
     next
@@ -237,6 +242,7 @@ fn rejoin(focus: &Focus, now: Time) -> Option<Next> {
             .is_some_and(|until| until <= now)
     };
     let (agent, _) = focus
+        .agents
         .availabilities
         .iter()
         .find(|(_, availability)| is_back(availability))?;
@@ -263,7 +269,7 @@ fn reopen_build(focus: &Focus) -> Option<Event> {
     let last = focus.pass().last()?;
     let is_closed = last.kind == StageKind::Ask && last.outcome != Some(Outcome::Blocked);
     let lacks_something = !focus.unmet_after(focus.pass()).is_empty();
-    if focus.has_reopened || build.approval.is_none() || !is_closed || !lacks_something {
+    if focus.flow.has_reopened || build.approval.is_none() || !is_closed || !lacks_something {
         return None;
     }
     let mut stages = vec![StageKind::Execute, StageKind::Ask];
@@ -283,7 +289,7 @@ fn between_stages(focus: &Focus, now: Time) -> Next {
         return route(focus, now);
     };
     // An edit of the flow may have made a trial needless while it runs.
-    if focus.check.is_some() {
+    if focus.checks.running.is_some() {
         return Next::IDLE;
     }
     if let Some(next) = baseline::before_stage(focus, &remaining) {
@@ -303,7 +309,7 @@ fn between_stages(focus: &Focus, now: Time) -> Next {
         return gate;
     }
     let mut events = vec![Event::StageStarted { stage }];
-    for id in focus.availabilities.keys() {
+    for id in focus.agents.availabilities.keys() {
         let model_in = |stage| Some(focus.settings.roster.get(id)?.in_stage(stage).options.model);
         let last = focus.stages.last().map(|last| last.kind);
         let changes_model = model_in(last) != model_in(Some(stage));

@@ -49,12 +49,16 @@ pub fn reached(focus: &Focus, now: Time) -> Option<Reached> {
 
 /// When time alone next changes what the job does.
 pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
-    let retry = focus.trouble.as_ref().map(|trouble| trouble.retry_at);
-    let start = match focus.hold {
+    let retry = focus
+        .control
+        .trouble
+        .as_ref()
+        .map(|trouble| trouble.retry_at);
+    let start = match focus.control.hold {
         Some(Hold::Turn(StartCondition::Time(at))) => Some(at),
         _ => None,
     };
-    let deadlines = if focus.end.is_none() {
+    let deadlines = if focus.control.end.is_none() {
         deadlines(focus)
     } else {
         None
@@ -73,13 +77,13 @@ pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
 /// the whole of its time.
 pub fn end_of_merge_back(focus: &Focus) -> Option<Time> {
     let until = focus.choices().until?;
-    let is_due = focus.end.is_none() && focus.merge_back_spec().is_some();
+    let is_due = focus.control.end.is_none() && focus.merge_back_spec().is_some();
     is_due.then(|| until.max(focus.updated) + MERGING_TIME)
 }
 
 fn budget(focus: &Focus) -> Option<Reached> {
     let (budget, own) = (focus.choices().budget?, focus.cost_usd.unwrap_or_default());
-    let spent = own + focus.others_spent_usd;
+    let spent = own + focus.schedule.others_spent_usd;
     let per_call = own / focus.calls.len().max(1) as f64;
     let finals = per_call * (focus.peers().count() + 1) as f64;
     if spent >= budget {

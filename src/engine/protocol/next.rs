@@ -56,7 +56,7 @@ impl Next {
 
     /// Checks run one at a time.
     pub(super) fn check(focus: &Focus, check: CheckReason) -> Self {
-        if focus.check.is_some() {
+        if focus.checks.running.is_some() {
             return Next::IDLE;
         }
         Next::decide(Event::CheckStarted { check })

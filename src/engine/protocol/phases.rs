@@ -5,7 +5,6 @@ use super::ending::{self, CutReason, open_drafts, take_what_is_there};
 use super::limits::Reached;
 use super::next::{Next, Want};
 use super::rounds::Rounds;
-use super::runs::Repros;
 use super::turns::{InFlight, Turn, alpha_turn, settle_all, wait_for};
 use crate::engine::agents::call::{Call, Step};
 use crate::engine::agents::reply::Stance;
@@ -24,7 +23,7 @@ pub fn advance(focus: &Focus, stage: &Stage, now: Time) -> Next {
     if focus.is_question() {
         return rounds.question();
     }
-    if let Some(limit) = focus.limit_reached
+    if let Some(limit) = focus.control.limit_reached
         && let Some(next) = rounds.wind_up(limit)
     {
         return next;
@@ -99,7 +98,8 @@ impl<'a> Rounds<'a> {
         if focus.own_change().is_some() {
             return take_what_is_there();
         }
-        let is_untried = stage.base_verify().is_none() || focus.trial.in_jobs_copy().is_none();
+        let is_untried =
+            stage.base_verify().is_none() || focus.checks.baseline.in_jobs_copy().is_none();
         if is_untried && focus.has_verify() {
             return Next::check(focus, CheckReason::Base);
         }

@@ -31,7 +31,7 @@ pub struct Rounds<'a> {
 /// A gate that the gate mode calls for, unless it has been asked for before.
 pub fn gate(focus: &Focus, tag: &str, why: String) -> Option<Next> {
     let name = format!("HUMAN-GATE-{tag}.md");
-    if focus.gates_asked.contains(&name) || focus.limit_reached.is_some() {
+    if focus.control.gates_asked.contains(&name) || focus.control.limit_reached.is_some() {
         return None;
     }
     Some(Next::Decide(ask_for_gate(focus, name, why)))

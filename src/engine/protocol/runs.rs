@@ -50,7 +50,7 @@ impl Rounds<'_> {
         let Rounds { focus, stage, .. } = *self;
         let is_needed =
             focus.own_change().is_some() && stage.red() && stage.base_verify().is_none();
-        let can_tell = focus.trial.has_sound_copies();
+        let can_tell = focus.checks.baseline.has_sound_copies();
         (is_needed && can_tell).then(|| Next::check(focus, CheckReason::Base))
     }
 
@@ -64,7 +64,7 @@ impl Rounds<'_> {
         let passed_late = checkpoint.has_tests && !work.verify()?.flaky.is_empty();
         let is_due =
             (lacks_files || passed_late) && work.green() && !work.runs.has(&CheckReason::Committed);
-        let can_tell = focus.trial.has_sound_copies() && focus.own_change().is_none();
+        let can_tell = focus.checks.baseline.has_sound_copies() && focus.own_change().is_none();
         (is_due && can_tell).then(|| Next::check(focus, CheckReason::Committed))
     }
 
@@ -76,7 +76,7 @@ impl Rounds<'_> {
         let passes = work.green() || stage.inherited_red();
         let is_due =
             work.checkpoint.as_ref()?.has_tests && !work.runs.has(&CheckReason::TestsOnBase);
-        let can_tell = focus.trial.has_sound_copies();
+        let can_tell = focus.checks.baseline.has_sound_copies();
         (is_whole_change && passes && is_due && can_tell)
             .then(|| Next::check(focus, CheckReason::TestsOnBase))
     }
@@ -105,7 +105,8 @@ impl Rounds<'_> {
     /// Runs each fork's tests on alpha's code, and alpha's on the fork.
     fn cross_test(&self) -> Option<Next> {
         let work = self.stage.work()?;
-        let can_tell = work.verify().is_some() && !self.focus.trial.distrusts_peers_commands();
+        let can_tell =
+            work.verify().is_some() && !self.focus.checks.baseline.distrusts_peers_commands();
         if !can_tell || self.stage.series.task.is_some() {
             return None;
         }

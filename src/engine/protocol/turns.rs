@@ -122,7 +122,7 @@ fn without_alpha(focus: &Focus) -> Next {
 }
 
 pub fn anything_runs(focus: &Focus) -> bool {
-    focus.running().next().is_some() || focus.check.is_some()
+    focus.running().next().is_some() || focus.checks.running.is_some()
 }
 
 /// What becomes of the calls in flight when the job moves on for good.
@@ -164,7 +164,7 @@ pub fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) ->
         why,
         until: out.until.filter(is_waited_out),
     };
-    if focus.wait.as_ref() != Some(&wait) {
+    if focus.control.wait.as_ref() != Some(&wait) {
         return Some(Next::decide(Event::Waiting { wait: Some(wait) }));
     }
     Some(Next::Run(wait.until.map(Want::Wake).into_iter().collect()))
@@ -173,7 +173,7 @@ pub fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) ->
 /// It is on the roster, and will be back when its limit resets or the human has logged in.
 pub fn merely_out<'a>(focus: &'a Focus, agent: &AgentId) -> Option<&'a Unavailability> {
     focus.settings.roster.get(agent)?;
-    let availability = focus.availabilities.get(agent)?;
+    let availability = focus.agents.availabilities.get(agent)?;
     if availability.benched() {
         None
     } else {

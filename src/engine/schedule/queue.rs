@@ -71,13 +71,13 @@ impl Focus {
     /// A job leaves its queue when the human gives it more to do, or moves it.
     pub fn queue_id(&self) -> Option<&QueueId> {
         let queued = self.brief.queued.as_ref();
-        let has_left = self.was_continued || self.was_taken;
+        let has_left = self.schedule.was_continued || self.delivery.was_taken;
         queued.filter(|_| !has_left).map(|it| &it.queue)
     }
 
     pub fn as_member(&self, now: Time) -> QueueMember {
-        let place = match (self.state(), &self.hold) {
-            _ if self.end.is_some() || self.queue_id().is_none() => QueuePlace::Over,
+        let place = match (self.state(), &self.control.hold) {
+            _ if self.control.end.is_some() || self.queue_id().is_none() => QueuePlace::Over,
             (State::Paused, _) => QueuePlace::Paused,
             (_, Some(Hold::Turn(StartCondition::Room))) => QueuePlace::InLine,
             _ if self.awaits_turn() => QueuePlace::NotDue,
@@ -102,7 +102,7 @@ impl Focus {
             is_back_later || latest.is_some_and(|quota| quota.is_short(now))
         };
         let mut agents = self.settings.roster.all();
-        self.wait.is_some() || agents.any(|agent| is_short(&agent.id))
+        self.control.wait.is_some() || agents.any(|agent| is_short(&agent.id))
     }
 }
 

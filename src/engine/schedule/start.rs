@@ -1,6 +1,7 @@
 //! When a job that was submitted ahead of its turn begins, and from what.
 
 use crate::engine::event::Event;
+use crate::engine::ids::FocusName;
 use crate::engine::ids::{CommitId, Time};
 use crate::engine::input::Predecessor;
 use crate::engine::state::focus::Focus;
@@ -46,17 +47,17 @@ impl Focus {
     }
 
     /// The focus that it comes after.
-    pub fn after(&self) -> Option<&str> {
-        self.brief.start.as_ref()?.after.as_deref()
+    pub fn after(&self) -> Option<&FocusName> {
+        self.brief.start.as_ref()?.after.as_ref()
     }
 
     pub fn awaits_turn(&self) -> bool {
-        self.brief.start.is_some() && self.began.is_none()
+        self.brief.start.is_some() && self.schedule.began.is_none()
     }
 
     /// Its worktree has a name, and is yet to be made.
     pub fn awaits_worktree(&self) -> bool {
-        self.brief.start.is_some() && self.brief.worktree.is_some() && !self.has_branched
+        self.brief.start.is_some() && self.brief.worktree.is_some() && !self.schedule.has_branched
     }
 
     /// Its first base, if its result may hold untracked files of the user's. No branch
@@ -73,10 +74,14 @@ impl Focus {
         if let Some((landing, _)) = self.landed_on_a_branch() {
             return Predecessor::Agreed(Some(landing.commit.clone()));
         }
-        match self.end {
+        match self.control.end {
             None => Predecessor::Live,
             Some(End::Done) if self.agreed() || self.is_landed() => {
-                let began_at = self.began.as_ref().and_then(|began| began.from.as_ref());
+                let began_at = self
+                    .schedule
+                    .began
+                    .as_ref()
+                    .and_then(|began| began.from.as_ref());
                 Predecessor::Agreed(self.tip().map(|tip| &tip.commit).or(began_at).cloned())
             }
             Some(End::Done) => Predecessor::NotAgreed,

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::tree::CommitRange;
+use crate::engine::ids::FocusName;
+use crate::engine::ids::JobUid;
 use crate::engine::ids::{CommitId, Time};
 use crate::engine::words::is_default;
 
@@ -13,9 +15,9 @@ use crate::engine::words::is_default;
 #[serde(default)]
 pub struct Brief {
     /// The focus's folder.
-    pub name: String,
+    pub name: FocusName,
     /// Names the job in the per-user state, wherever the project moves.
-    pub uid: String,
+    pub uid: JobUid,
     #[serde(skip_serializing_if = "is_default")]
     pub review: Option<ReviewTarget>,
     /// `paircode ask`: each agent answers once, and nobody reviews.
@@ -43,7 +45,7 @@ pub struct Brief {
 pub struct Start {
     pub at: Option<Time>,
     /// The focus whose result it builds on.
-    pub after: Option<String>,
+    pub after: Option<FocusName>,
     /// Where its worktree begins, unless that focus has a result.
     pub from: Option<CommitId>,
     /// What the user called that commit, if they named it.
@@ -118,7 +120,7 @@ pub struct Worktree {
 /// What the machine that takes a job chooses for it. None of it comes from the record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arrival {
-    pub name: String,
+    pub name: FocusName,
     pub worktree: Worktree,
     /// The test command, going by the files on this machine.
     pub detected: Option<String>,

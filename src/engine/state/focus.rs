@@ -1,24 +1,19 @@
 //! The state of a focus, and the questions that can be asked of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::brief::{Attachment, Brief, ReviewTarget};
-use super::checkout::{CopiedCheckout, Unmerged};
-use super::landed::Landing;
-use super::lifecycle::{
-    Caveat, End, GateFile, Hold, IdlePeriod, JobResult, Limit, StartRecord, State, Steering,
-    Trouble, Wait,
+use super::lifecycle::{End, Hold, JobResult, State, Steering};
+use super::parts::{
+    AgentsState, ChecksState, ControlState, DeliveryState, FlowState, ScheduleState,
 };
 use super::stage::{Outcome, Phase, Stage, Version};
-use super::tree::{Checkpoint, FileDamage};
-use super::update::Update;
-use crate::engine::agents::availability::{Availability, Unavailability};
+use super::tree::Checkpoint;
+use crate::engine::agents::availability::Availability;
 use crate::engine::agents::call::{Call, CallState, Step};
 use crate::engine::agents::reply::{Patch, ReplyBlock};
-use crate::engine::checks::baseline::TestBaseline;
-use crate::engine::checks::check::RunningCheck;
-use crate::engine::checks::grants::Need;
-use crate::engine::ids::{AgentId, CallId, CheckId, StageId, Time, TreeId, VersionId};
+use crate::engine::ids::FocusName;
+use crate::engine::ids::{AgentId, CallId, StageId, Time, TreeId, VersionId};
 use crate::engine::ledger::{Fate, Finding, Ledger, Moment};
 use crate::engine::settings::choices::{Choices, Mode, Settings, StageKind};
 use crate::engine::settings::machine::Machine;
@@ -28,93 +23,33 @@ use crate::engine::settings::project::ProjectSettings;
 /// drive it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Focus {
-    pub brief: Brief,
-    pub settings: Settings,
+    pub(in crate::engine) brief: Brief,
+    pub(in crate::engine) settings: Settings,
     /// How often the settings or the machine have changed.
-    pub revision: u32,
-    pub machine: Machine,
-    pub attachments: Vec<Attachment>,
-    pub opened: Time,
-    /// The time and the count of the events so far.
-    pub updated: Time,
-    pub seq: usize,
-
-    /// These two are for a job that has a [`Brief::start`].
-    pub began: Option<StartRecord>,
-    pub has_branched: bool,
-    /// By the other jobs of its queue.
-    pub others_spent_usd: f64,
-    pub was_continued: bool,
-    /// For the next `execute` stage.
-    pub update: Option<Update>,
-    pub landings: Vec<Landing>,
-    /// These three are for a job with no branch.
-    pub copied_from: Option<CopiedCheckout>,
-    pub unmerged: Option<Unmerged>,
-    /// The user's edits that its change was merged with, and was not tested with.
-    pub edited_meanwhile: Vec<String>,
-    /// It has come from another machine.
-    pub was_taken: bool,
-    /// The last version that it made in a checkout, before a move gave it a worktree.
-    pub in_place_until: Option<(StageId, VersionId)>,
-
-    /// The flow that alpha picked.
-    pub routed: Option<Vec<StageKind>>,
-    /// What `--continue` asked for and has not begun.
-    pub pending_stages: Option<Vec<StageKind>>,
-    /// The first stage since the last `--continue`.
-    pub pass_from: StageId,
-    /// In this pass, a closing `ask` has sent the work back to `execute`.
-    pub has_reopened: bool,
-    pub stages: Vec<Stage>,
-    pub ledger: Ledger,
-    pub calls: Vec<Call>,
+    pub(in crate::engine) revision: u32,
+    pub(in crate::engine) machine: Machine,
+    pub(in crate::engine) attachments: Vec<Attachment>,
+    pub(in crate::engine) opened: Time,
+    /// The time of the last event.
+    pub(in crate::engine) updated: Time,
+    /// The number of events so far.
+    pub(in crate::engine) seq: usize,
+    pub(in crate::engine) stages: Vec<Stage>,
+    pub(in crate::engine) ledger: Ledger,
+    pub(in crate::engine) calls: Vec<Call>,
     /// Calls that are running, or that wait for their repair.
-    pub unsettled: BTreeSet<CallId>,
-    pub check: Option<RunningCheck>,
-    pub last_check: CheckId,
-    pub trial: TestBaseline,
-    /// What the tests were found to need, and every copy gets unasked.
-    pub found_needs: Vec<Need>,
-    /// The tests have had another try on the base, with whatever they were found to need.
-    pub has_met_needs: bool,
-    /// What an earlier release's alpha did to the user's files: the latest for each.
-    pub harm: Vec<FileDamage>,
+    pub(in crate::engine) unsettled: BTreeSet<CallId>,
     /// The last look at the tree, unless anything has happened since that could have changed it.
-    pub tree_seen: Option<TreeSeen>,
+    pub(in crate::engine) tree_seen: Option<TreeSeen>,
     /// Files that changed after the last `execute` had ended.
-    pub moved_later: Option<Vec<String>>,
-    pub availabilities: BTreeMap<AgentId, Availability>,
-    /// Every time that an agent was out.
-    pub absences: Vec<(AgentId, Unavailability)>,
-    pub cost_usd: Option<f64>,
-
-    pub steering: Vec<Steering>,
-    /// Gates' texts that an earlier release gave to no agent.
-    pub withheld: Vec<String>,
-    /// The text of each gate that stands. This and the next are by the gate's path in the project.
-    pub gates: BTreeMap<String, String>,
-    pub gates_to_write: BTreeMap<String, GateFile>,
-    /// By file name.
-    pub gates_asked: BTreeSet<String>,
-
-    pub hold: Option<Hold>,
-    pub wait: Option<Wait>,
-    pub trouble: Option<Trouble>,
-    /// Troubles since a call last started.
-    pub troubles: u32,
-    /// How often the human has taken the job up again.
-    pub taken_up: u32,
-    pub gaps: Vec<IdlePeriod>,
-    pub stopping: bool,
-    pub sealing: bool,
-    /// The job was ended before its change had gone back to the checkout, which waits for `resume`.
-    pub merge_is_put_off: bool,
-    pub limit_reached: Option<Limit>,
-    pub end: Option<End>,
-    pub caveats: Vec<Caveat>,
-    /// The human has clarified a crux since the job last ended.
-    pub clarifying: bool,
+    pub(in crate::engine) moved_later: Option<Vec<String>>,
+    pub(in crate::engine) cost_usd: Option<f64>,
+    pub(in crate::engine) schedule: ScheduleState,
+    pub(in crate::engine) flow: FlowState,
+    pub(in crate::engine) agents: AgentsState,
+    pub(in crate::engine) checks: ChecksState,
+    pub(in crate::engine) control: ControlState,
+    pub(in crate::engine) delivery: DeliveryState,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -134,60 +69,25 @@ impl Focus {
             opened: at,
             updated: at,
             seq: 1,
-            began: None,
-            has_branched: false,
-            others_spent_usd: 0.0,
-            was_continued: false,
-            update: None,
-            landings: vec![],
-            copied_from: None,
-            unmerged: None,
-            edited_meanwhile: vec![],
-            was_taken: false,
-            in_place_until: None,
-            routed: None,
-            pending_stages: None,
-            pass_from: StageId(0),
-            has_reopened: false,
             stages: vec![],
             ledger: Ledger::default(),
             calls: vec![],
             unsettled: BTreeSet::new(),
-            check: None,
-            last_check: CheckId(0),
-            trial: TestBaseline::default(),
-            found_needs: vec![],
-            has_met_needs: false,
-            harm: vec![],
             tree_seen: None,
             moved_later: None,
-            availabilities: BTreeMap::new(),
-            absences: vec![],
             cost_usd: None,
-            steering: vec![],
-            withheld: vec![],
-            gates: BTreeMap::new(),
-            gates_to_write: BTreeMap::new(),
-            gates_asked: BTreeSet::new(),
-            hold: None,
-            wait: None,
-            trouble: None,
-            troubles: 0,
-            taken_up: 0,
-            gaps: vec![],
-            stopping: false,
-            sealing: false,
-            merge_is_put_off: false,
-            limit_reached: None,
-            end: None,
-            caveats: vec![],
-            clarifying: false,
+            schedule: ScheduleState::default(),
+            flow: FlowState::default(),
+            agents: AgentsState::default(),
+            checks: ChecksState::default(),
+            control: ControlState::default(),
+            delivery: DeliveryState::default(),
         }
     }
 
     /// The job under the name that its folder has now. The user may have renamed that.
-    pub fn in_folder(mut self, name: &str) -> Self {
-        self.brief.name = name.into();
+    pub fn in_folder(mut self, name: &FocusName) -> Self {
+        self.brief.name = name.clone();
         self
     }
 
@@ -197,11 +97,14 @@ impl Focus {
 
     /// The project's settings, with what the tests were found to need.
     pub fn project_settings(&self) -> ProjectSettings {
-        self.settings.project.granting(&self.found_needs)
+        self.settings.project.granting(&self.checks.found_needs)
     }
 
     pub fn topic(&self) -> &str {
-        self.choices().topic.as_deref().unwrap_or(&self.brief.name)
+        self.choices()
+            .topic
+            .as_deref()
+            .unwrap_or(self.brief.name.as_str())
     }
 
     /// The focus's folder as gates' paths begin with it.
@@ -210,41 +113,48 @@ impl Focus {
     }
 
     pub fn state(&self) -> State {
-        match (&self.end, &self.hold) {
+        match (&self.control.end, &self.control.hold) {
             (Some(End::Done), _) => State::Done,
             (Some(End::Stopped(_)), _) => State::Stopped,
             (Some(End::Failed(_)), _) => State::Failed,
-            _ if !self.gates.is_empty() => State::Paused,
+            _ if !self.control.gates.is_empty() => State::Paused,
             (_, Some(Hold::Problem(_) | Hold::Unconfirmed)) => State::Paused,
             (_, Some(Hold::Queue(_) | Hold::Turn(_))) => State::Queued,
-            _ if self.wait.is_some() => State::Waiting,
+            _ if self.control.wait.is_some() => State::Waiting,
             _ => State::Running,
         }
     }
 
     /// It goes on only after `paircode resume`.
     pub fn parked(&self) -> bool {
-        self.end.is_none() && self.wait.as_ref().is_some_and(|wait| wait.until.is_none())
+        self.control.end.is_none()
+            && self
+                .control
+                .wait
+                .as_ref()
+                .is_some_and(|wait| wait.until.is_none())
     }
 
     /// Nothing happens until the human gives an order.
     pub fn stands_still(&self) -> bool {
-        self.end.is_some() || self.parked()
+        self.control.end.is_some() || self.parked()
     }
 
     /// The job is done, every stage since the last `--continue` has its approval, and nothing is
     /// left for the human.
     pub fn agreed(&self) -> bool {
-        self.end == Some(End::Done)
-            && self.caveats.is_empty()
+        self.control.end == Some(End::Done)
+            && self.control.caveats.is_empty()
             && self.pass().iter().all(|stage| stage.approval.is_some())
             && self.ledger.with_fate(Fate::Disputed).next().is_none()
             && !self.has_unheard_decision()
     }
 
     pub fn result(&self) -> Option<JobResult> {
-        match self.end {
-            Some(End::Done) if self.agreed() && self.unmerged.is_none() => Some(JobResult::Agreed),
+        match self.control.end {
+            Some(End::Done) if self.agreed() && self.delivery.unmerged.is_none() => {
+                Some(JobResult::Agreed)
+            }
             Some(End::Done) if self.is_question() => Some(JobResult::Answered),
             Some(End::Done) => Some(JobResult::NeedsYou),
             _ => None,
@@ -258,7 +168,7 @@ impl Focus {
             .iter()
             .rfind(|call| call.could_act() && call.order.agent.is_alpha());
         let agreed = self.agreed();
-        self.steering.iter().filter(move |steering| {
+        self.control.steering.iter().filter(move |steering| {
             agreed && last_written.is_some_and(|call| call.id < steering.from_call)
         })
     }
@@ -277,7 +187,7 @@ impl Focus {
 
     /// The stages since the last `--continue`.
     pub fn pass(&self) -> &[Stage] {
-        self.stages.get(self.pass_from.0..).unwrap_or_default()
+        self.stages.get(self.flow.pass_from.0..).unwrap_or_default()
     }
 
     /// The stage under way.
@@ -295,12 +205,12 @@ impl Focus {
 
     /// The stages that have not begun, or `None` while alpha has yet to pick them.
     pub fn remaining(&self) -> Option<Vec<StageKind>> {
-        if let Some(queue) = &self.pending_stages {
+        if let Some(queue) = &self.flow.pending_stages {
             return Some(queue.clone());
         }
         let chosen = self.choices().flow();
         let mut flow = if chosen.is_empty() {
-            self.routed.clone()?
+            self.flow.routed.clone()?
         } else {
             chosen.to_vec()
         };
@@ -322,7 +232,7 @@ impl Focus {
         let has_built = self.pass().iter().any(Stage::executes);
         // A review that waits for the human has left nothing in the tree.
         let rests = self.awaits_turn() || self.review_only() && self.parked();
-        let is_under_way = self.end.is_none() && !rests;
+        let is_under_way = self.control.end.is_none() && !rests;
         is_under_way && self.brief.worktree.is_none() && (builds_later || has_built)
     }
 
@@ -355,12 +265,17 @@ impl Focus {
     }
 
     pub fn availability(&self, agent: &AgentId) -> Availability {
-        self.availabilities.get(agent).cloned().unwrap_or_default()
+        self.agents
+            .availabilities
+            .get(agent)
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn available(&self, agent: &AgentId) -> bool {
         self.settings.roster.get(agent).is_some()
             && self
+                .agents
                 .availabilities
                 .get(agent)
                 .is_none_or(Availability::can_be_called)

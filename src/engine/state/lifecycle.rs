@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::ids::FocusName;
 use crate::engine::ids::{CallId, CommitId, FindingId, StageId, Time};
 use crate::engine::words::words;
 
@@ -27,7 +28,7 @@ impl State {
 #[serde(rename_all = "snake_case")]
 pub enum Hold {
     /// Behind the named focus, which edits the same tree.
-    Queue(String),
+    Queue(FocusName),
     /// It has not begun.
     Turn(StartCondition),
     Problem(String),
@@ -40,7 +41,7 @@ pub enum Hold {
 pub enum StartCondition {
     Time(Time),
     /// The focus whose result it builds on.
-    Job(String),
+    Job(FocusName),
     /// Among the jobs of its queue.
     Room,
 }

@@ -6,6 +6,8 @@ pub mod checkout;
 pub mod focus;
 pub mod landed;
 pub mod lifecycle;
+mod parts;
+mod read;
 pub mod stage;
 pub mod tree;
 pub mod update;

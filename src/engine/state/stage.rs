@@ -61,24 +61,47 @@ words!(Lens { Correctness = "correctness", Failure = "failure", Requirements = "
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
-    pub title: String,
-    pub ending: Option<Ending>,
+    pub(in crate::engine) title: String,
+    pub(in crate::engine) ending: Option<Ending>,
     /// It has a review of its own, while the next is built.
-    pub handed_over: bool,
+    pub(in crate::engine) handed_over: bool,
+}
+
+/// What code outside the engine may read.
+impl Task {
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    pub fn ending(&self) -> Option<Ending> {
+        self.ending
+    }
 }
 
 /// Rounds with a limit of their own: those of one task, or of the work as a whole.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RoundSeries {
-    pub task: Option<TaskId>,
-    pub rounds: u32,
+    pub(in crate::engine) task: Option<TaskId>,
+    pub(in crate::engine) rounds: u32,
     /// The peers that a round has gone on without.
-    pub left_behind: BTreeSet<AgentId>,
+    pub(in crate::engine) left_behind: BTreeSet<AgentId>,
     /// Quiet rounds in a row.
-    pub quiet: u32,
+    pub(in crate::engine) quiet: u32,
     /// How often red went back to alpha.
-    pub mends: u32,
-    pub progress: Progress,
+    pub(in crate::engine) mends: u32,
+    pub(in crate::engine) progress: Progress,
+}
+
+/// What code outside the engine may read.
+impl RoundSeries {
+    pub fn task(&self) -> Option<TaskId> {
+        self.task
+    }
+
+    /// Quiet rounds in a row.
+    pub fn quiet(&self) -> u32 {
+        self.quiet
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,13 +128,32 @@ pub enum Origin {
 /// One version of alpha's work.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Version {
-    pub text: String,
-    pub origin: Origin,
-    pub checkpoint: Option<Checkpoint>,
-    pub runs: CheckRuns,
+    pub(in crate::engine) text: String,
+    pub(in crate::engine) origin: Origin,
+    pub(in crate::engine) checkpoint: Option<Checkpoint>,
+    pub(in crate::engine) runs: CheckRuns,
     /// Verify has run, and the tree has not been looked at since.
-    pub awaits_look: bool,
-    pub rewritten_by_verify: Vec<String>,
+    pub(in crate::engine) awaits_look: bool,
+    pub(in crate::engine) rewritten_by_verify: Vec<String>,
+}
+
+/// What code outside the engine may read.
+impl Version {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    pub fn checkpoint(&self) -> Option<&Checkpoint> {
+        self.checkpoint.as_ref()
+    }
+
+    pub fn runs(&self) -> &CheckRuns {
+        &self.runs
+    }
 }
 
 impl Version {
@@ -161,49 +203,147 @@ impl Version {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stage {
-    pub id: StageId,
-    pub kind: StageKind,
+    pub(in crate::engine) id: StageId,
+    pub(in crate::engine) kind: StageKind,
     /// Its folder: `plan`, or `plan-2` when a focus has that stage twice.
-    pub dir: String,
-    pub started: Time,
-    pub ended: Option<Time>,
-    pub phase: Phase,
-    pub first_call: CallId,
+    pub(in crate::engine) dir: String,
+    pub(in crate::engine) started: Time,
+    pub(in crate::engine) ended: Option<Time>,
+    pub(in crate::engine) phase: Phase,
+    pub(in crate::engine) first_call: CallId,
     /// The first call of the current phase, or of the current try at it.
-    pub phase_call: CallId,
-    pub tries: u32,
+    pub(in crate::engine) phase_call: CallId,
+    pub(in crate::engine) tries: u32,
     /// The last review round begun, from 1.
-    pub round: u32,
+    pub(in crate::engine) round: u32,
     /// Reviews that came in during this round, late ones from earlier rounds included.
-    pub heard: Vec<CallId>,
-    pub series: RoundSeries,
-    pub tasks: Vec<Task>,
-    pub update: Option<Update>,
-    pub base: Option<Checkpoint>,
-    pub base_runs: CheckRuns,
+    pub(in crate::engine) heard: Vec<CallId>,
+    pub(in crate::engine) series: RoundSeries,
+    pub(in crate::engine) tasks: Vec<Task>,
+    pub(in crate::engine) update: Option<Update>,
+    pub(in crate::engine) base: Option<Checkpoint>,
+    pub(in crate::engine) base_runs: CheckRuns,
     /// The base was taken again after verify, so that files which the tests leave are not alpha's.
-    pub base_settled: bool,
-    pub versions: Vec<Version>,
+    pub(in crate::engine) base_settled: bool,
+    pub(in crate::engine) versions: Vec<Version>,
     /// Earlier versions than this were tested with another verify command.
-    pub same_verify_from: VersionId,
+    pub(in crate::engine) same_verify_from: VersionId,
     /// A writing call was cut short, and its edits are in no version yet.
-    pub interrupted: bool,
+    pub(in crate::engine) interrupted: bool,
     /// For a job with no branch: the first version that nothing in the checkout had a part in.
-    pub first_in_copy: Option<VersionId>,
-    pub has_tried_to_merge: bool,
+    pub(in crate::engine) first_in_copy: Option<VersionId>,
+    pub(in crate::engine) has_tried_to_merge: bool,
     /// Alpha changed nothing, and has been told so.
-    pub sent_back_empty: bool,
+    pub(in crate::engine) sent_back_empty: bool,
     /// Alpha wrote a secret into a file, and has been told so.
-    pub sent_back_for_secret: bool,
+    pub(in crate::engine) sent_back_for_secret: bool,
     /// How often the rounds began again because the tree moved after they had converged.
-    pub restarts: u32,
-    pub ending: Option<Ending>,
+    pub(in crate::engine) restarts: u32,
+    pub(in crate::engine) ending: Option<Ending>,
     /// The call in which alpha gave its verdict, or said that it is blocked.
-    pub verdict: Option<CallId>,
-    pub outcome: Option<Outcome>,
+    pub(in crate::engine) verdict: Option<CallId>,
+    pub(in crate::engine) outcome: Option<Outcome>,
     /// There is one if and only if the outcome is `agreed`.
-    pub approval: Option<Approval>,
-    pub shortfall: Option<Shortfall>,
+    pub(in crate::engine) approval: Option<Approval>,
+    pub(in crate::engine) shortfall: Option<Shortfall>,
+}
+
+/// What code outside the engine may read.
+impl Stage {
+    pub fn id(&self) -> StageId {
+        self.id
+    }
+
+    pub fn kind(&self) -> StageKind {
+        self.kind
+    }
+
+    /// Its folder: `plan`, or `plan-2` when a focus has that stage twice.
+    pub fn dir(&self) -> &str {
+        &self.dir
+    }
+
+    pub fn started(&self) -> Time {
+        self.started
+    }
+
+    pub fn ended(&self) -> Option<Time> {
+        self.ended
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub fn first_call(&self) -> CallId {
+        self.first_call
+    }
+
+    pub fn tries(&self) -> u32 {
+        self.tries
+    }
+
+    /// The last review round begun, from 1.
+    pub fn round(&self) -> u32 {
+        self.round
+    }
+
+    pub fn series(&self) -> &RoundSeries {
+        &self.series
+    }
+
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    pub fn update(&self) -> Option<&Update> {
+        self.update.as_ref()
+    }
+
+    pub fn base(&self) -> Option<&Checkpoint> {
+        self.base.as_ref()
+    }
+
+    /// The base was taken again after verify, so that files which the tests leave are not alpha's.
+    pub fn base_settled(&self) -> bool {
+        self.base_settled
+    }
+
+    pub fn versions(&self) -> &[Version] {
+        &self.versions
+    }
+
+    /// A writing call was cut short, and its edits are in no version yet.
+    pub fn interrupted(&self) -> bool {
+        self.interrupted
+    }
+
+    /// Alpha changed nothing, and has been told so.
+    pub fn sent_back_empty(&self) -> bool {
+        self.sent_back_empty
+    }
+
+    pub fn ending(&self) -> Option<Ending> {
+        self.ending
+    }
+
+    /// The call in which alpha gave its verdict, or said that it is blocked.
+    pub fn verdict(&self) -> Option<CallId> {
+        self.verdict
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.outcome
+    }
+
+    /// There is one if and only if the outcome is `agreed`.
+    pub fn approval(&self) -> Option<&Approval> {
+        self.approval.as_ref()
+    }
+
+    pub fn shortfall(&self) -> Option<&Shortfall> {
+        self.shortfall.as_ref()
+    }
 }
 
 impl Stage {

@@ -27,7 +27,7 @@ fn a_gate_that_is_written_while_alpha_writes_pauses_and_steers() {
     sim.disk.gates.clear();
     let focus = sim.run(World::new(agreeable));
     assert!(focus.agreed());
-    assert_eq!(focus.steering[0].text, "Go left.");
+    assert_eq!(focus.control.steering[0].text, "Go left.");
 }
 
 #[test]

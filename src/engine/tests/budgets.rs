@@ -25,5 +25,5 @@ fn an_agent_whose_budget_is_used_up_is_next_called_tomorrow(
     let peers_calls = focus.calls.iter().filter(|it| it.order.agent == id("a"));
     let days: Vec<_> = peers_calls.map(|it| it.started.timestamp() / DAY).collect();
     assert_eq!(days, [0, 1]);
-    assert_eq!(focus.absences[0].1.detail, why);
+    assert_eq!(focus.agents.absences[0].1.detail, why);
 }

@@ -37,6 +37,7 @@ fn it_reopens_execute_once(#[case] met_from: usize, #[case] stages: &str, #[case
     assert_eq!((folders(focus).as_str(), focus.agreed()), (stages, agreed));
     assert_eq!(
         focus
+            .control
             .caveats
             .contains(&Caveat::Unmet(vec!["the docs".into()])),
         !agreed

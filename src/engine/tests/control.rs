@@ -116,6 +116,7 @@ fn steering_is_heard_or_the_job_says_that_it_came_too_late(
     assert_eq!(focus.agreed(), heard);
     assert_eq!(
         focus
+            .control
             .caveats
             .contains(&Caveat::LateSteering("No Postgres.".into())),
         !heard
@@ -131,7 +132,10 @@ fn a_late_edit_of_the_notes_is_late_steering_too() {
         disk.edit_settings(|settings| settings.choices.notes = Some("No Postgres.".into()));
         Deed::EditedSettings
     }));
-    assert!(matches!(focus.caveats[..], [Caveat::LateSteering(_)]));
+    assert!(matches!(
+        focus.control.caveats[..],
+        [Caveat::LateSteering(_)]
+    ));
 }
 
 #[test]
@@ -174,7 +178,7 @@ fn a_pass_is_no_success_while_an_earlier_stage_stands_unagreed() {
     ));
     let focus = sim.run(World::new(agreeable));
     assert_eq!(
-        (focus.outcome(), &focus.caveats[..]),
+        (focus.outcome(), &focus.control.caveats[..]),
         (Outcome::Agreed, &[Caveat::EarlierStage(StageId(0))][..])
     );
     assert!(!focus.agreed());
@@ -241,7 +245,7 @@ fn a_blocker_that_was_sealed_in_is_not_forgotten_by_a_later_pass() {
         "",
     ));
     let focus = sim.run(World::new(agreeable));
-    assert_eq!(focus.caveats, [Caveat::OpenFinding(FindingId(1))]);
+    assert_eq!(focus.control.caveats, [Caveat::OpenFinding(FindingId(1))]);
 }
 
 #[test]

@@ -174,7 +174,7 @@ impl Dice {
     fn human(&self, focus: &Focus, disk: &mut Disk) -> Option<Deed> {
         if self.deeds.get() == 0 {
             // Gates go all the same, so that a job which stops is one that says why.
-            let is_gated = focus.end.is_none() && !disk.gates.is_empty();
+            let is_gated = focus.control.end.is_none() && !disk.gates.is_empty();
             return is_gated.then(|| {
                 disk.gates.clear();
                 Deed::Edited

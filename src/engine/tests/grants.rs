@@ -8,6 +8,7 @@ use rstest::rstest;
 use super::agents::*;
 use super::sim::*;
 use super::world::*;
+use crate::engine::checks::grants::lines_to_add;
 use crate::engine::*;
 
 fn fixture() -> Need {
@@ -37,7 +38,7 @@ fn a_safe_file_is_brought_in_unasked(
     let mut sim = job(flow, &["a"], |_| {});
     sim.disk.diagnosis = Diagnosis::Needs(vec![fixture()]);
     let focus = sim.run(red_in_copies(2));
-    assert_eq!(focus.found_needs, [fixture()]);
+    assert_eq!(focus.checks.found_needs, [fixture()]);
     assert!(focus.agreed());
 }
 
@@ -60,11 +61,11 @@ fn anything_else_ends_the_job_with_what_to_add_and_costs_no_call(
     sim.disk.diagnosis = diagnosis;
     let focus = sim.run(red_in_copies(99));
     assert!(
-        matches!(&focus.end, Some(End::Failed(why)) if why.contains(advice)),
+        matches!(&focus.control.end, Some(End::Failed(why)) if why.contains(advice)),
         "{:?}",
-        focus.end
+        focus.control.end
     );
-    assert!(focus.calls.is_empty() && focus.found_needs.is_empty());
+    assert!(focus.calls.is_empty() && focus.checks.found_needs.is_empty());
 }
 
 #[test]

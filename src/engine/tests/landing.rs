@@ -69,7 +69,7 @@ fn what_has_landed_does_not_land_again() {
     let mut sim = done(execute(&["a"]));
     sim.land(LandedOn::Branch("main".into()));
     sim.land(LandedOn::Branch("main".into()));
-    assert!(sim.focus.is_landed() && sim.focus.landings.len() == 1);
+    assert!(sim.focus.is_landed() && sim.focus.delivery.landings.len() == 1);
     go_on(&mut sim, "more");
     assert!(!sim.focus.is_landed());
     assert_eq!(

@@ -53,7 +53,7 @@ fn a_merge_back_that_outlasts_the_deadline_is_left_to_resume() {
     let mut sim = job(&[StageKind::Execute], &["a"], |it| it.until = Some(at(100)));
     let focus = sim.run(World::new(agreeable).breaks(|op| matches!(op, Op::MergeBack(_))));
     let why = "its time was up before its change was in your checkout";
-    assert_eq!(focus.end, Some(End::Stopped(why.into())));
+    assert_eq!(focus.control.end, Some(End::Stopped(why.into())));
     assert_eq!(focus.poll(at(1000)), []);
     assert_eq!(focus.current_tree(), CurrentTree::JobsCopy);
     let calls = focus.calls.len();
@@ -85,9 +85,9 @@ fn a_change_that_met_an_obstacle_waits_for_the_user() {
         sim.focus.current_tree(),
         CurrentTree::Commit(commit("1001"))
     );
-    assert!(sim.focus.unmerged.is_some());
+    assert!(sim.focus.delivery.unmerged.is_some());
     assert!(sim.feed(Input::Command(Command::Applied)));
-    assert_eq!((&sim.focus.unmerged, sim.merges.len()), (&None, 1));
+    assert_eq!((&sim.focus.delivery.unmerged, sim.merges.len()), (&None, 1));
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn the_next_pass_goes_on_from_a_change_that_the_checkout_lacks() {
     let mut sim = conflicted();
     sim.disk.obstacle = None;
     sim.act(Deed::Continue(RequestedFlow::Usual, "more"));
-    assert!(sim.run(World::new(agreeable)).unmerged.is_none());
+    assert!(sim.run(World::new(agreeable)).delivery.unmerged.is_none());
     let (work, _) = sim.copyings[1].unmerged.clone().unwrap();
     assert_eq!(work, commit("1001"));
     assert_eq!(sim.merges[1].from, sim.merges[0].from);

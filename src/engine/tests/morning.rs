@@ -140,13 +140,16 @@ fn clean_takes_no_live_job_and_no_unlanded_work_unasked() {
                 head_has_change: || is_in_head,
             })
         };
-        assert_eq!(why_kept(true, true, false).is_some(), focus.end.is_none());
+        assert_eq!(
+            why_kept(true, true, false).is_some(),
+            focus.control.end.is_none()
+        );
         let unlanded = focus.spans_from(focus.unlanded_from());
         if !unlanded.is_empty() && !focus.review_only() {
             assert!(why_kept(false, false, false).is_some());
             assert!(why_kept(false, true, true).is_some());
             let may_go = why_kept(false, false, true).is_none();
-            assert_eq!(may_go, focus.end == Some(End::Done));
+            assert_eq!(may_go, focus.control.end == Some(End::Done));
         }
         seen.extend([false, true].map(|it| why_kept(false, it, false).map_or("Goes".into(), kind)));
     });
@@ -158,7 +161,7 @@ fn clean_takes_no_live_job_and_no_unlanded_work_unasked() {
 
 #[test]
 fn a_job_waits_for_another_only_until_it_has_its_worktree() {
-    let parent = execute(&["a"]).focus.in_folder("parent");
+    let parent = execute(&["a"]).focus.in_folder(&"parent".into());
     let mut child = in_line(
         Start {
             after: Some("parent".into()),
@@ -170,7 +173,7 @@ fn a_job_waits_for_another_only_until_it_has_its_worktree() {
     assert!(
         !child
             .focus
-            .waits_to_start_from(&parent.clone().in_folder("other"))
+            .waits_to_start_from(&parent.clone().in_folder(&"other".into()))
     );
     child.neighbours.predecessor = Some(Predecessor::Agreed(None));
     assert!(!child.run(World::new(lean)).waits_to_start_from(&parent));
@@ -261,7 +264,7 @@ fn a_pull_request_goes_where_its_parents_work_is(
     if has_unpushed_work {
         add_more_work(&mut sim);
     }
-    let (job, parent) = (execute(&["a"]).focus, sim.focus.in_folder("parent"));
+    let (job, parent) = (execute(&["a"]).focus, sim.focus.in_folder(&"parent".into()));
     let stack = |is_forced| Stack {
         job: &job,
         parent: &parent,

@@ -87,9 +87,9 @@ proptest! {
     fn agreed_is_earned_and_every_job_ends_or_says_that_it_waits_for_the_human(night in nights()) {
         let sim = night.run();
         let waits = sim.focus.parked() || sim.focus.state() == State::Paused;
-        prop_assert!(sim.focus.end.is_some() || waits, "stuck after {:#?}", &sim.log[sim.log.len().saturating_sub(8)..]);
+        prop_assert!(sim.focus.control.end.is_some() || waits, "stuck after {:#?}", &sim.log[sim.log.len().saturating_sub(8)..]);
         prop_assert_eq!(sim.focus.in_flight().count(), 0);
-        if sim.focus.end == Some(End::Done) {
+        if sim.focus.control.end == Some(End::Done) {
             prop_assert_eq!(sim.focus.merge_back_spec(), None, "its change was left in its copy");
         }
     }

@@ -71,7 +71,7 @@ fn under_a_quarter_of_a_limit_is_short_until_it_resets(
         choices.gate = Some(GateMode::Always)
     });
     let mut focus = sim.run(World::new(lean)).clone();
-    focus.gates.clear();
+    focus.control.gates.clear();
     focus.calls[0].usage.quota = Some(Quota {
         windows: vec![QuotaWindow {
             name: "5-hour".into(),

@@ -4,6 +4,7 @@ use rstest::rstest;
 
 use super::agents::id;
 use super::sim::at;
+use crate::engine::agents::availability::UnavailableReason;
 use crate::engine::*;
 
 fn agent(model: &str, reserve: Option<u8>, extra_usage: bool) -> Agent {

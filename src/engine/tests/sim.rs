@@ -271,6 +271,7 @@ impl Sim {
         let mut gates: BTreeMap<_, _> = standing.collect();
         let missing: BTreeSet<_> = self
             .focus
+            .control
             .gates
             .keys()
             .filter(|path| !gates.contains_key(*path))
@@ -284,7 +285,7 @@ impl Sim {
             };
             gates.insert(path.clone(), sighting);
         }
-        let is_going = self.focus.end.is_none() && !missing.is_subset(&self.missing_gates);
+        let is_going = self.focus.control.end.is_none() && !missing.is_subset(&self.missing_gates);
         self.missing_gates = missing;
         let mut settings = SettingsSighting::Unchanged;
         if self.disk.settings.digest != self.focus.settings.digest {
@@ -388,11 +389,11 @@ impl Sim {
 
     fn lift_gates(&mut self, scope: GateScope) {
         self.observe();
-        let before = self.focus.gates.clone();
+        let before = self.focus.control.gates.clone();
         self.feed(Input::Command(Command::LiftGates(scope)));
-        self.disk
-            .gates
-            .retain(|path, _| self.focus.gates.contains_key(path) || !before.contains_key(path));
+        self.disk.gates.retain(|path, _| {
+            self.focus.control.gates.contains_key(path) || !before.contains_key(path)
+        });
     }
 
     fn end_unlisted(&mut self, ops: &[Op]) -> bool {
@@ -557,7 +558,7 @@ impl Sim {
     /// Goes on to the next thing that happens, and says whether there is one.
     fn pass_time(&mut self, ops: &[Op], world: &mut World) -> bool {
         let is_worth_waking =
-            self.focus.troubles < MOST_TROUBLES || self.focus.choices().until.is_some();
+            self.focus.control.troubles < MOST_TROUBLES || self.focus.choices().until.is_some();
         let alarms = ops.iter().filter_map(|op| {
             if let Op::Wake(time) = op {
                 Some(*time)
@@ -591,7 +592,7 @@ impl Sim {
     }
 
     fn end_check(&mut self, spec: &CheckSpec, world: &mut World) {
-        let check = self.focus.check.clone().unwrap().check;
+        let check = self.focus.checks.running.clone().unwrap().check;
         let tree = self.disk.tree;
         let exit = match spec.place {
             CheckPlace::Nowhere(_) => CheckExit::Skipped,

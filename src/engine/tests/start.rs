@@ -26,7 +26,10 @@ fn nothing_is_made_or_called_before_its_time() {
     let mut sim = in_line(start, |_| {});
     let focus = sim.run(World::new(lean));
     assert!(focus.agreed());
-    assert_eq!(focus.began.as_ref().map(|began| began.at), Some(at(3600)));
+    assert_eq!(
+        focus.schedule.began.as_ref().map(|began| began.at),
+        Some(at(3600))
+    );
     assert!(focus.calls[0].started >= at(3600));
     assert_eq!(sim.branchings.len(), 1);
     assert_eq!(sim.branchings[0].at, commit("head"));
@@ -57,7 +60,7 @@ fn it_stops_and_says_why_until_that_job_is_agreed(
 ) {
     let mut sim = after(predecessor);
     let focus = sim.run(World::new(lean));
-    assert!(matches!(&focus.end, Some(End::Stopped(said)) if said.contains(why)));
+    assert!(matches!(&focus.control.end, Some(End::Stopped(said)) if said.contains(why)));
     assert!(focus.calls.is_empty());
     assert_eq!(focus.as_predecessor(), Predecessor::Unfinished);
     sim.neighbours.predecessor = Some(Predecessor::Agreed(None));

@@ -22,7 +22,7 @@ fn take(sim: &mut Sim) -> bool {
 fn stopped_when(is_time: impl Fn(&Focus) -> bool) -> Sim {
     let mut sim = execute(&["a"]);
     let stop = |focus: &Focus, _: &mut Disk| {
-        let runs = focus.end.is_none() && !focus.stopping;
+        let runs = focus.control.end.is_none() && !focus.control.stopping;
         (runs && is_time(focus)).then_some(Deed::Order(Command::Stop))
     };
     let seconds = |order: &CallOrder| if order.agent.is_alpha() { 9 } else { 1 };
@@ -40,17 +40,17 @@ fn done() -> Sim {
 #[test]
 fn it_goes_on_in_the_worktree_that_it_is_given_and_repeats_no_finished_call() {
     let mut sim = stopped_when(|focus| focus.running().any(|it| it.order.step == Step::Revise));
-    assert!(sim.focus.has_unkept_edits() && sim.focus.trial.copies.is_some());
+    assert!(sim.focus.has_unkept_edits() && sim.focus.checks.baseline.copies.is_some());
     assert!(matches!(
         sim.focus.tree_to_send(),
         TreeToSend::OnDisk(Some(_))
     ));
     assert!(take(&mut sim));
-    assert_eq!(sim.focus.brief.name, "focus-07-here");
-    assert!(sim.focus.trial.copies.is_none() && !sim.focus.awaits_worktree());
+    assert_eq!(sim.focus.brief.name.as_str(), "focus-07-here");
+    assert!(sim.focus.checks.baseline.copies.is_none() && !sim.focus.awaits_worktree());
     sim.act(Deed::Resume);
     assert!(sim.run(World::new(one_blocker)).agreed());
-    assert!(!sim.focus.needs_tree() && sim.focus.trial.copies.is_some());
+    assert!(!sim.focus.needs_tree() && sim.focus.checks.baseline.copies.is_some());
     let calls = sim.focus.calls.iter();
     let first_reviews = calls.filter(|call| turn(&call.order) == ("a", Step::Review, 1));
     assert_eq!(first_reviews.count(), 1);
@@ -64,7 +64,7 @@ fn a_job_that_is_done_stays_agreed_and_leaves_the_checkout_behind() {
         TreeToSend::Checkpoint(_)
     ));
     assert!(take(&mut sim));
-    assert!(sim.focus.is_ready_to_land() && sim.focus.trial.copies.is_some());
+    assert!(sim.focus.is_ready_to_land() && sim.focus.checks.baseline.copies.is_some());
     assert!(matches!(sim.focus.tree_to_send(), TreeToSend::OnDisk(_)));
 }
 
@@ -122,9 +122,9 @@ fn no_gate_or_detected_command_of_the_other_machine_holds_here() {
     sim.focus.settings.detected = Some("their test".into());
     assert!(take(&mut sim));
     let focus = &sim.focus;
-    assert!(focus.gates.is_empty() && focus.gates_to_write.is_empty());
-    assert_eq!(focus.steering[0].text, "yours");
-    assert_eq!(focus.steering.len(), 1);
+    assert!(focus.control.gates.is_empty() && focus.control.gates_to_write.is_empty());
+    assert_eq!(focus.control.steering[0].text, "yours");
+    assert_eq!(focus.control.steering.len(), 1);
 
     assert_eq!(focus.verify_commands(), NamedCommand::only("local test"));
 }

@@ -86,7 +86,7 @@ fn an_edit_after_execute_is_no_success() {
             .then(|| edits_the_tree(disk))
     }));
     assert_eq!(
-        (&focus.caveats[..], focus.agreed()),
+        (&focus.control.caveats[..], focus.agreed()),
         (&[Caveat::TreeMoved(vec!["file".into()])][..], false)
     );
 }
@@ -113,7 +113,10 @@ fn what_verify_rewrites_is_a_new_version(
         origins(focus)[..],
         [Origin::Alpha(_), Origin::Verify(_)]
     ));
-    assert_eq!((focus.last_check, focus.outcome()), (CheckId(4), outcome));
+    assert_eq!(
+        (focus.checks.last_id, focus.outcome()),
+        (CheckId(4), outcome)
+    );
 }
 
 #[rstest]
@@ -181,7 +184,8 @@ fn a_pass_of_verify_stands_for_the_same_tree_and_the_same_command_alone() {
         |order: &CallOrder, disk: &mut Disk| disk.tree += u32::from(order.step == Step::Draft);
     assert_eq!(
         sim.run(World::new(one_blocker).write(only_the_draft_writes))
-            .last_check,
+            .checks
+            .last_id,
         CheckId(3)
     );
 
@@ -225,7 +229,7 @@ fn an_edit_after_execute_is_remembered_until_execute_runs_again() {
         "",
     ));
     let focus = sim.run(World::new(agreeable));
-    assert!(matches!(focus.caveats[..], [Caveat::TreeMoved(_)]));
+    assert!(matches!(focus.control.caveats[..], [Caveat::TreeMoved(_)]));
     sim.act(Deed::Continue(RequestedFlow::Usual, "go on"));
     assert!(sim.run(World::new(agreeable)).agreed());
 }

@@ -5,6 +5,7 @@ use rstest::rstest;
 use super::agents::*;
 use super::sim::*;
 use super::world::*;
+use crate::engine::checks::check::Confinement;
 use crate::engine::*;
 
 const AS_A_PEER: CheckReason = CheckReason::Control(Confinement::AsAPeer);
@@ -52,7 +53,7 @@ fn tests_that_cannot_start_end_the_job_before_any_call_and_are_tried_again(
 ) {
     let mut sim = job(flow, &["a"], |_| {});
     let focus = sim.run(World::new(agreeable).check(|_, _| CheckExit::NotStarted));
-    assert!(matches!(&focus.end, Some(End::Failed(why)) if why.contains("cannot start")));
+    assert!(matches!(&focus.control.end, Some(End::Failed(why)) if why.contains("cannot start")));
     assert_eq!(
         (focus.calls.len(), checks(&sim)),
         (0, vec![first, CheckReason::Original])
@@ -174,7 +175,7 @@ fn a_failure_in_a_copy_proves_something_only_if_the_control_passed(
             _ => vec![],
         },
     ));
-    assert_eq!(focus.trial.copies, Some(copies));
+    assert_eq!(focus.checks.baseline.copies, Some(copies));
     assert_eq!(focus.ledger.iter().next().unwrap().reproduced(), reproduced);
     assert_eq!(
         focus.last_stage().work().unwrap().tests_need_change(),
@@ -188,7 +189,7 @@ fn what_fails_on_the_base_anyway_is_no_proof_and_no_need_of_the_change() {
     let mut sim = execute(&["a"]);
     sim.disk.has_tests = true;
     let focus = sim.run(failing(World::new(with_a_repro), |_, _| vec!["old"]));
-    assert_eq!(focus.trial.copies, Some(ControlOutcome::Sound));
+    assert_eq!(focus.checks.baseline.copies, Some(ControlOutcome::Sound));
     assert!(!focus.ledger.iter().next().unwrap().reproduced());
     assert_eq!(
         focus.last_stage().work().unwrap().tests_need_change(),

@@ -82,8 +82,8 @@ impl Witness {
             focus.running().all(|call| call.order.agent != order.agent),
             "two calls at once"
         );
-        if focus.end.is_none() {
-            assert!(focus.gates.is_empty(), "a call under a gate");
+        if focus.control.end.is_none() {
+            assert!(focus.control.gates.is_empty(), "a call under a gate");
             assert!(
                 focus.choices().until.is_none_or(|until| now < until),
                 "a call after the deadline"

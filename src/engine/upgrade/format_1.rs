@@ -132,7 +132,7 @@ impl Upgrade<'_> {
     }
 
     fn change_agents(&mut self, change: impl Fn(&AgentId, &mut Availability)) {
-        for agent in self.focus.availabilities.clone().into_keys() {
+        for agent in self.focus.agents.availabilities.clone().into_keys() {
             self.change_agent(&agent, |availability| change(&agent, availability));
         }
     }
@@ -163,7 +163,7 @@ impl Upgrade<'_> {
                 retry || out.until.is_none() || out.why == UnavailableReason::Budget
             });
         });
-        if self.focus.limit_reached == Some(Limit::Deadline) {
+        if self.focus.control.limit_reached == Some(Limit::Deadline) {
             self.record(Event::DeadlineDropped);
         }
     }

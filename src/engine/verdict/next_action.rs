@@ -79,7 +79,7 @@ pub enum NextAction {
 
 impl Focus {
     pub fn standing(&self, in_git: ChangeInGit) -> Standing {
-        match &self.end {
+        match &self.control.end {
             _ if in_git == ChangeInGit::InHead => Standing::Landed,
             _ if in_git == ChangeInGit::Cleaned => Standing::Finished,
             None if self.state() == State::Paused || self.parked() => Standing::NeedsYou,
@@ -96,7 +96,7 @@ impl Focus {
     }
 
     pub fn next_action(&self, in_git: ChangeInGit) -> NextAction {
-        match &self.end {
+        match &self.control.end {
             None if self.state() == State::Paused => NextAction::LiftThePause,
             None if self.parked() => NextAction::ResumeWhenAgentIsBack,
             None => NextAction::Wait,
@@ -120,7 +120,7 @@ impl Focus {
             NextAction::CarryOutDecisions
         } else if is_agreed && in_git == ChangeInGit::ConflictsWithHead && !self.is_plain() {
             NextAction::UpdateToHead
-        } else if is_agreed && self.unmerged.is_some() {
+        } else if is_agreed && self.delivery.unmerged.is_some() {
             NextAction::MergeBack
         } else if self.is_all_pushed() {
             NextAction::TakeUpFeedback
@@ -143,7 +143,7 @@ impl Focus {
         if let Some(stage) = self.pass().iter().rfind(|stage| stage.fell_short()) {
             return self.action_for_shortfall(stage);
         }
-        match self.caveats.first() {
+        match self.control.caveats.first() {
             Some(Caveat::EarlierStage(id)) => match self.stage_at(*id) {
                 Some(stage) => NextAction::RunStageAgain(stage.kind),
                 None => NextAction::ReadWhatIsOpen,

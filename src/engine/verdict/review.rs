@@ -56,7 +56,7 @@ impl Focus {
     /// The user's change has been read whole, and the job is over.
     pub fn is_read_whole(&self) -> bool {
         let is_reviewed = |stage: &Stage| self.is_reviewed(stage, stage.latest());
-        self.end == Some(End::Done) && self.stages.last().is_some_and(is_reviewed)
+        self.control.end == Some(End::Done) && self.stages.last().is_some_and(is_reviewed)
     }
 
     /// A later review may go by it: every peer has had its say on all of it, and made itself clear.
@@ -73,7 +73,7 @@ impl Focus {
             reviews.any(|it| it.order.agent == *peer && it.order.round == part && is_clear(it))
         };
         let mut parts = 1..=stage.parts().unwrap_or(1);
-        let is_as_asked = self.steering.is_empty();
+        let is_as_asked = self.control.steering.is_empty();
         is_as_asked
             && self.is_read_whole()
             && parts.all(|part| self.peers().all(|peer| has_read(peer, part)))

@@ -8,7 +8,7 @@ impl<'a> Parts<'a> {
     pub(super) fn answer(&mut self, stage: &'a Stage) {
         self.carried();
         self.tasks(stage);
-        let work = stage.work().map_or("", |work| &work.text);
+        let work = stage.work().map_or("", |work| work.text());
         self.text("work", "Your current version", Rank::Work, work);
         self.claims(
             stage,
@@ -28,9 +28,10 @@ impl<'a> Parts<'a> {
     /// before.
     fn fresh_calls(&self, stage: &Stage) -> Vec<&'a Call> {
         let calls = self.focus.stage_calls(stage);
-        let answered = |call: &&Call| call.order.step == Step::Revise && call.produced.is_some();
-        let since = calls.iter().rfind(answered).map(|call| call.started);
-        let is_fresh = |call: &&Call| !call.order.agent.is_alpha() && call.ended >= since;
+        let answered =
+            |call: &&Call| call.order().step == Step::Revise && call.produced().is_some();
+        let since = calls.iter().rfind(answered).map(|call| call.started());
+        let is_fresh = |call: &&Call| !call.order().agent.is_alpha() && call.ended() >= since;
         calls.iter().filter(is_fresh).collect()
     }
 
@@ -40,7 +41,7 @@ impl<'a> Parts<'a> {
             .focus
             .stage_calls(stage)
             .iter()
-            .map(|call| &call.order.agent);
+            .map(|call| &call.order().agent);
         let mut peers: Vec<_> = self.focus.peers().collect();
         for agent in called.filter(|agent| !agent.is_alpha()) {
             if !peers.contains(&agent) {
@@ -54,7 +55,7 @@ impl<'a> Parts<'a> {
         let focus = self.focus;
         for peer in focus.peers() {
             let last = focus.last_review(stage, peer);
-            let Some(call) = last.filter(|call| call.order.version == self.order.version) else {
+            let Some(call) = last.filter(|call| call.order().version == self.order.version) else {
                 continue;
             };
             let verdict = call.block().and_then(|block| block.verdict);
@@ -64,19 +65,19 @@ impl<'a> Parts<'a> {
                 "reviews",
                 title,
                 Rank::Evidence,
-                format!("{}\n\nVerdict: {verdict}", call.reply.prose),
+                format!("{}\n\nVerdict: {verdict}", call.reply().prose),
             );
         }
     }
 
     fn reviews(&mut self, stage: &'a Stage) {
         for call in self.fresh_calls(stage) {
-            let who = self.number_of(stage, &call.order.agent);
-            let when = match call.order.step {
+            let who = self.number_of(stage, &call.order().agent);
+            let when = match call.order().step {
                 Step::Final => "at the end".into(),
-                _ => format!("in round {}", call.order.round),
+                _ => format!("in round {}", call.order().round),
             };
-            let (slot, title) = match (call.order.step, call.why_invalid()) {
+            let (slot, title) = match (call.order().step, call.why_invalid()) {
                 (Step::Draft, _) => (
                     "drafts",
                     format!("The draft of reviewer {who}, written without seeing yours"),
@@ -85,7 +86,7 @@ impl<'a> Parts<'a> {
                     ("reviews", format!("What reviewer {who} said {when}"))
                 }
                 (Step::Review | Step::Final, Some(_)) => {
-                    let number = call.id.number();
+                    let number = call.id().number();
                     (
                         "reviews",
                         format!(
@@ -95,7 +96,7 @@ impl<'a> Parts<'a> {
                 }
                 _ => continue,
             };
-            self.text(slot, title, Rank::Opinions, &call.reply.prose);
+            self.text(slot, title, Rank::Opinions, &call.reply().prose);
         }
     }
 
@@ -106,9 +107,9 @@ impl<'a> Parts<'a> {
         for peer in self.focus.peers() {
             let has_proof = self
                 .asked()
-                .any(|it| it.author == *peer && it.says.repro.is_some());
-            let own = fresh.iter().filter(|call| call.order.agent == *peer);
-            let latest = own.rev().find_map(|call| call.reply.patch.as_ref());
+                .any(|it| it.author() == peer && it.says().repro.is_some());
+            let own = fresh.iter().filter(|call| call.order().agent == *peer);
+            let latest = own.rev().find_map(|call| call.reply().patch.as_ref());
             let Some(patch) = latest.filter(|_| has_proof || self.order.step != Step::Draft) else {
                 continue;
             };

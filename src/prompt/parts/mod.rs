@@ -37,7 +37,7 @@ pub fn gather<'a>(
     }
     parts.shared();
     if let Some(broken) = order.repairs.and_then(|id| focus.call(id)) {
-        parts.text("reply", "The reply", Rank::Work, &broken.reply.prose);
+        parts.text("reply", "The reply", Rank::Work, &broken.reply().prose);
         parts.text(
             "findings",
             "The findings that it was to deal with",
@@ -88,15 +88,15 @@ impl<'a> Parts<'a> {
     fn crux(&mut self) {
         let focus = self.focus;
         for finding in self.asked() {
-            let work = focus.stage_at(finding.raised.stage).and_then(Stage::work);
+            let work = focus.stage_at(finding.raised().stage).and_then(Stage::work);
             self.text(
                 "work",
                 "The work in question",
                 Rank::Earlier,
-                work.map_or("", |work| &work.text),
+                work.map_or("", |work| work.text()),
             );
             self.threads("The disputed finding", [finding].into_iter());
-            let clarified = finding.crux.iter().flat_map(|crux| &crux.clarified);
+            let clarified = finding.crux().into_iter().flat_map(|crux| crux.clarified());
             self.text(
                 "reviews",
                 "The human's answers so far",
@@ -105,7 +105,7 @@ impl<'a> Parts<'a> {
             );
             let proposal = focus
                 .crux_calls(finding)
-                .rfind(|call| call.order.agent.is_alpha());
+                .rfind(|call| call.order().agent.is_alpha());
             if let Some(call) = proposal
                 && !self.order.agent.is_alpha()
             {
@@ -114,7 +114,7 @@ impl<'a> Parts<'a> {
                     "reviews",
                     "The author's position",
                     Rank::Work,
-                    format!("{}\n\nProposed synthesis: {synthesis}", call.reply.prose),
+                    format!("{}\n\nProposed synthesis: {synthesis}", call.reply().prose),
                 );
             }
         }

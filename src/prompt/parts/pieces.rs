@@ -54,7 +54,7 @@ impl<'a> Parts<'a> {
         self.order
             .findings
             .iter()
-            .filter_map(move |id| focus.ledger.get(*id))
+            .filter_map(move |id| focus.ledger().get(*id))
     }
 
     pub fn threads(&mut self, title: &str, findings: impl Iterator<Item = &'a Finding>) {
@@ -79,18 +79,22 @@ impl<'a> Parts<'a> {
     }
 
     pub fn opens_files(&self) -> bool {
-        self.focus.machine.abilities(&self.spec.agent).reads_files
+        self.focus.machine().abilities(&self.spec.agent).reads_files
     }
 
     /// What is open or disputed, and is not for this reply to answer.
     pub fn carried(&mut self) {
         let focus = self.focus;
         let unsettled = |finding: &&Finding| {
-            matches!(finding.fate, Fate::Open | Fate::Disputed)
-                && !self.order.findings.contains(&finding.id)
+            matches!(finding.fate(), Fate::Open | Fate::Disputed)
+                && !self.order.findings.contains(&finding.id())
                 && !focus.is_note(finding)
         };
-        let statements = focus.ledger.iter().filter(unsettled).map(ledger::statement);
+        let statements = focus
+            .ledger()
+            .iter()
+            .filter(unsettled)
+            .map(ledger::statement);
         let statements = text::list(statements, "\n\n");
         let title = "Findings that are unsettled. A dispute is for the human to decide";
         self.text("carried", title, Rank::Evidence, statements);
@@ -104,16 +108,16 @@ impl<'a> Parts<'a> {
         } else {
             self.order.task
         };
-        let line = |(index, task): (usize, &Task)| match task.ending {
-            _ if Some(TaskId(index)) == current => format!("{}. (now) {}", index + 1, task.title),
-            Some(_) => format!("{}. (built) {}", index + 1, text::line(&task.title, 100)),
-            None => format!("{}. {}", index + 1, task.title),
+        let line = |(index, task): (usize, &Task)| match task.ending() {
+            _ if Some(TaskId(index)) == current => format!("{}. (now) {}", index + 1, task.title()),
+            Some(_) => format!("{}. (built) {}", index + 1, text::line(task.title(), 100)),
+            None => format!("{}. {}", index + 1, task.title()),
         };
         self.text(
             "tasks",
             "The tasks",
             Rank::Findings,
-            text::list(stage.tasks.iter().enumerate().map(line), "\n"),
+            text::list(stage.tasks().iter().enumerate().map(line), "\n"),
         );
     }
 

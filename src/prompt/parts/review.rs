@@ -31,7 +31,8 @@ impl<'a> Parts<'a> {
         self.own_words(stage);
         self.tasks(stage);
         // Those on other parts would take this one's room.
-        let is_due = |finding: &Finding| !stage.is_split() || order.findings.contains(&finding.id);
+        let is_due =
+            |finding: &Finding| !stage.is_split() || order.findings.contains(&finding.id());
         let held = focus
             .live()
             .filter(|it| it.is_held_by(&order.agent) && is_due(it));
@@ -47,7 +48,7 @@ impl<'a> Parts<'a> {
             Rank::Evidence,
             ledger::runs(focus, stage),
         );
-        let work = stage.work().map_or("", |work| &work.text);
+        let work = stage.work().map_or("", |work| work.text());
         match self.materials.change.filter(|_| stage.executes()) {
             Some(change) => {
                 self.text("work", "The author's own account", Rank::Evidence, work);
@@ -69,7 +70,7 @@ impl<'a> Parts<'a> {
             return self.text("own_draft", title, Rank::Opinions, draft);
         };
         let checked = last.block().map_or("", |block| &block.checked);
-        let notes = format!("{}\n{checked}", last.reply.prose);
+        let notes = format!("{}\n{checked}", last.reply().prose);
         self.text(
             "own_draft",
             "Your notes from your last review",
@@ -81,7 +82,7 @@ impl<'a> Parts<'a> {
     fn document(&mut self, stage: &'a Stage, work: &'a str) {
         let seen = self.spec.seen.and_then(|version| stage.version(version));
         let seen = seen.filter(|_| work.len() > SMALL);
-        let difference = seen.map(|seen| difference(&seen.text, work));
+        let difference = seen.map(|seen| difference(seen.text(), work));
         match difference.filter(|it| it.len() < work.len()) {
             Some(difference) => {
                 let path = self.give("work.md", work.into());

@@ -54,7 +54,7 @@ impl Parts<'_> {
         );
         // An edit of FOCUS.md is in the topic or the notes already.
         let said = focus
-            .steering
+            .steering()
             .iter()
             .filter(|steering| steering.source != SteeringSource::FocusFile);
         let steering = focus
@@ -74,19 +74,23 @@ impl Parts<'_> {
         let focus = self.focus;
         let earlier = focus.stages_before(current);
         for stage in earlier {
-            let comes_later = |kind| earlier.iter().any(|it| it.id > stage.id && it.kind == kind);
-            if comes_later(stage.kind) {
+            let comes_later = |kind| {
+                earlier
+                    .iter()
+                    .any(|it| it.id() > stage.id() && it.kind() == kind)
+            };
+            if comes_later(stage.kind()) {
                 continue;
             }
             let work = stage.version(focus.final_version(stage));
-            let mut text = work.map(|work| work.text.clone()).unwrap_or_default();
-            let plan_is_made = comes_later(StageKind::Plan) && current.kind != StageKind::Plan;
-            let has_led_to_a_plan = stage.kind == StageKind::Research && plan_is_made;
+            let mut text = work.map(|work| work.text().to_owned()).unwrap_or_default();
+            let plan_is_made = comes_later(StageKind::Plan) && current.kind() != StageKind::Plan;
+            let has_led_to_a_plan = stage.kind() == StageKind::Research && plan_is_made;
             if has_led_to_a_plan && self.opens_files() {
-                let path = self.give(&format!("{}/alpha-FINAL.md", stage.dir), text);
+                let path = self.give(&format!("{}/alpha-FINAL.md", stage.dir()), text);
                 text = format!("The plan rests on it. If you need it, it is in {path}");
             }
-            let title = format!("The result of the {} stage", stage.kind);
+            let title = format!("The result of the {} stage", stage.kind());
             self.text(
                 "earlier",
                 title,
@@ -124,7 +128,7 @@ impl Parts<'_> {
     fn corrections_and_notes(&mut self) {
         let focus = self.focus;
         let listed = |wanted: &dyn Fn(&Finding) -> bool| {
-            let findings = focus.ledger.iter().filter(|finding| wanted(finding));
+            let findings = focus.ledger().iter().filter(|finding| wanted(finding));
             text::list(findings.map(ledger::statement), "\n\n")
         };
         let title = "Faults in those results, on which both sides agree. Do not follow them there";
@@ -146,7 +150,7 @@ impl Parts<'_> {
 
 /// How a finished stage ended, with no reviewer named.
 fn digest(focus: &Focus, stage: &Stage) -> String {
-    let outcome = if stage.approval.is_some() {
+    let outcome = if stage.approval().is_some() {
         "agreed"
     } else {
         "not agreed"

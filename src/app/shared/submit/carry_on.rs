@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 
 use super::documents::attach;
-use super::first_events::{new_uid, write_log};
+use super::first_events::{random_id, write_log};
 use super::news;
 use super::preflight::{Workload, preflight};
 use super::submission::{JobKind, Submission, SubmitContext, Submitted};
@@ -55,7 +55,7 @@ pub fn carry_on(
             },
             |focus| focus.choices().clone(),
         );
-        dir.write("FOCUS.md", focus_file::render(&dir.name, &choices))?;
+        dir.write("FOCUS.md", focus_file::render(dir.name.as_str(), &choices))?;
     }
     let config = sources.job_config()?;
     records::arrange(&dir.project, config.commit_records, env)?;
@@ -64,7 +64,7 @@ pub fn carry_on(
     let mut settings = sources.settings(
         dir,
         &text,
-        known.as_ref().map(|focus| &focus.settings),
+        known.as_ref().map(|focus| focus.settings()),
         &flags,
         env,
     )?;
@@ -82,7 +82,7 @@ pub fn carry_on(
         let mut focus = Focus::open(
             Brief {
                 name: dir.name.clone(),
-                uid: new_uid(),
+                uid: random_id().as_str().into(),
                 ..Brief::default()
             },
             settings.clone(),
@@ -99,7 +99,11 @@ pub fn carry_on(
         instructs: !submission.words.trim().is_empty() || !news.is_empty(),
         taken_over: known.is_none(),
     };
-    let mut ahead: Vec<_> = focus.stage().map(|stage| stage.kind).into_iter().collect();
+    let mut ahead: Vec<_> = focus
+        .stage()
+        .map(|stage| stage.kind())
+        .into_iter()
+        .collect();
     ahead.extend(match focus.how_it_continues(&wish)? {
         ContinuePlan::WhereItStood => focus.remaining().unwrap_or_default(),
         ContinuePlan::WithStages(stages) => stages,
@@ -111,12 +115,12 @@ pub fn carry_on(
         Workload::Stages(&ahead),
         env,
     )?;
-    let package = tests_ahead::package(&dir.project, focus.brief.stood_in.clone());
+    let package = tests_ahead::package(&dir.project, focus.brief().stood_in.clone());
     settings.detected = verify::detect(&package, env);
     // Otherwise it may be alpha's change that keeps them from starting, and alpha's to mend.
     if ahead.contains(&StageKind::Execute)
         && !focus.alpha_has_written()
-        && focus.brief.worktree.is_none()
+        && focus.brief().worktree.is_none()
     {
         tests_ahead::can_start(
             home,
@@ -127,7 +131,9 @@ pub fn carry_on(
         )?;
     }
     let mut runner = Runner::start(session, submission.in_foreground)?;
-    if ahead.contains(&StageKind::Execute) && focus.brief.worktree.is_none() && focus.end.is_some()
+    if ahead.contains(&StageKind::Execute)
+        && focus.brief().worktree.is_none()
+        && focus.end().is_some()
     {
         runner.require_free_checkout(home, &dir.project)?;
     }
@@ -138,7 +144,7 @@ pub fn carry_on(
         };
         write_log(
             dir,
-            focus.brief.clone(),
+            focus.brief().clone(),
             settings.clone(),
             imports.into_iter().chain([at_rest]),
         )?;
@@ -168,9 +174,9 @@ pub fn carry_on(
     Ok(Submitted {
         dir: dir.clone(),
         seen: if known.is_none() {
-            focus.seq + 1
+            focus.seq() + 1
         } else {
-            focus.seq
+            focus.seq()
         },
         banner,
         runner,

@@ -10,7 +10,8 @@ use crate::report::journey;
 use crate::store::FocusDir;
 use crate::store::log::{self, LogRecord};
 
-pub fn new_uid() -> String {
+/// Sixteen random hexadecimal digits.
+pub fn random_id() -> String {
     format!(
         "{:016x}",
         std::hash::RandomState::new().hash_one(Utc::now())

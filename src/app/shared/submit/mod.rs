@@ -17,7 +17,7 @@ use anyhow::Result;
 use crate::app::session::Session;
 
 pub use self::documents::{Document, DocumentSource};
-pub use self::first_events::new_uid;
+pub use self::first_events::random_id;
 pub use self::new_job::NewJob;
 pub use self::opening::JobOpener;
 pub use self::options::{JobOptions, StartRequest};

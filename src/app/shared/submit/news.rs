@@ -33,7 +33,7 @@ pub fn gather(
     if let Some(base) = base {
         news.update = Some(update(session, dir, focus, base)?);
     }
-    let pushed = focus.pushed().filter(|_| focus.end == Some(End::Done));
+    let pushed = focus.pushed().filter(|_| focus.end() == Some(&End::Done));
     if let Some((_, pull)) = pushed.filter(|_| submission.flags.flow.is_none()) {
         let line;
         (news.feedback, line) = feedback(session, dir, focus, pull)?;
@@ -52,7 +52,7 @@ fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Resul
     let checkout = Checkout::open(session, &dir.project)?;
     let onto = checkout.base(base)?;
     ensure!(
-        focus.end == Some(End::Done),
+        focus.end() == Some(&End::Done),
         "{name} is not done; let it finish without --base first"
     );
     let worktree = JobWorktree::look(&checkout, focus)?;
@@ -71,7 +71,11 @@ fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Resul
     let now = worktree
         .now
         .with_context(|| format!("the worktree of {name} is gone"))?;
-    let folder = format!("{}/update-{}", ref_prefix(&focus.brief), focus.stages.len());
+    let folder = format!(
+        "{}/update-{}",
+        ref_prefix(focus.brief()),
+        focus.stages().len()
+    );
     checkout.repo.keep(&format!("{folder}/onto"), &onto)?;
     checkout
         .repo

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::documents::{self, Document, DocumentSource, attach};
-use super::first_events::{new_uid, write_log};
+use super::first_events::{random_id, write_log};
 use super::new_job::NewJob;
 use super::preflight::{Workload, preflight};
 use super::submission::{JobKind, StartOptions, Submission, SubmitContext, Submitted};
@@ -195,7 +195,7 @@ impl JobOpener {
         let (issue, issues_text) = job.issue.unzip();
         let mut brief = Brief {
             name: dir.name.clone(),
-            uid: new_uid(),
+            uid: random_id().as_str().into(),
             queued: job.queued,
             review: job.review,
             issue,
@@ -206,7 +206,7 @@ impl JobOpener {
         let SubmitContext { env, sources, .. } = &self.context;
         let mut flags = self.flags.clone();
         flags.topic = Some(env.secrets().redact(&job.topic));
-        let text = focus_file::render(&dir.name, &flags);
+        let text = focus_file::render(dir.name.as_str(), &flags);
         dir.write("FOCUS.md", &text)?;
         let mut settings = self.settings.clone();
         settings.file.topic = focus_file::parse(&dir.shown("FOCUS.md"), &text)?.topic;
@@ -240,7 +240,7 @@ impl JobOpener {
             return Ok(());
         };
         let folder = home.worktrees(self.project.root());
-        let tree = worktree::named_after(repo, &folder, &brief.name);
+        let tree = worktree::named_after(repo, &folder, brief.name.as_str());
         if brief.start.is_some() {
             repo.keep(&format!("{}/start", ref_prefix(brief)), start)?;
         } else {

@@ -89,7 +89,7 @@ impl SubmitContext {
         let review = match &submission.kind {
             JobKind::Review(change) => Some((**change).clone()),
             JobKind::Continue { dir, .. } | JobKind::Again(dir) => {
-                log::load(dir)?.and_then(|focus| focus.brief.review)
+                log::load(dir)?.and_then(|focus| focus.brief().review.clone())
             }
             JobKind::New { .. } | JobKind::Question => None,
         };

@@ -1,0 +1,114 @@
+//! The parts of a job's state, one for each folder of rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::checkout::{CopiedCheckout, Unmerged};
+use super::landed::Landing;
+use super::lifecycle::{
+    Caveat, End, GateFile, Hold, IdlePeriod, Limit, StartRecord, Steering, Trouble, Wait,
+};
+use super::tree::FileDamage;
+use super::update::Update;
+use crate::engine::agents::availability::{Availability, Unavailability};
+use crate::engine::checks::baseline::TestBaseline;
+use crate::engine::checks::check::RunningCheck;
+use crate::engine::checks::grants::Need;
+use crate::engine::ids::{AgentId, CheckId, StageId, VersionId};
+use crate::engine::settings::choices::StageKind;
+
+/// When the job began, and its place in a queue.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ScheduleState {
+    /// Set when the turn of a job that waited for it has come.
+    pub(in crate::engine) began: Option<StartRecord>,
+    /// Its worktree has been made.
+    pub(in crate::engine) has_branched: bool,
+    /// What the other jobs of its queue have spent.
+    pub(in crate::engine) others_spent_usd: f64,
+    pub(in crate::engine) was_continued: bool,
+}
+
+/// Which stages are to run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FlowState {
+    /// The flow that alpha picked.
+    pub(in crate::engine) routed: Option<Vec<StageKind>>,
+    /// What `--continue` asked for and has not begun.
+    pub(in crate::engine) pending_stages: Option<Vec<StageKind>>,
+    /// The first stage since the last `--continue`.
+    pub(in crate::engine) pass_from: StageId,
+    /// In this pass, a closing `ask` has sent the work back to `execute`.
+    pub(in crate::engine) has_reopened: bool,
+}
+
+/// Which agents can be called.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AgentsState {
+    pub(in crate::engine) availabilities: BTreeMap<AgentId, Availability>,
+    /// Every time that an agent was out.
+    pub(in crate::engine) absences: Vec<(AgentId, Unavailability)>,
+}
+
+/// The command that is running, and what is known about the project's tests.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ChecksState {
+    pub(in crate::engine) running: Option<RunningCheck>,
+    pub(in crate::engine) last_id: CheckId,
+    pub(in crate::engine) baseline: TestBaseline,
+    /// What the tests were found to need, and every copy gets unasked.
+    pub(in crate::engine) found_needs: Vec<Need>,
+    /// The tests have had another try on the base, with whatever they were found to need.
+    pub(in crate::engine) has_met_needs: bool,
+}
+
+/// What the user has told the job, and what keeps it from running.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ControlState {
+    pub(in crate::engine) steering: Vec<Steering>,
+    /// Gates' texts that an earlier release gave to no agent.
+    pub(in crate::engine) withheld: Vec<String>,
+    /// The text of each gate that stands, by the gate's path in the project.
+    pub(in crate::engine) gates: BTreeMap<String, String>,
+    /// The gates that the program has yet to write, by their paths.
+    pub(in crate::engine) gates_to_write: BTreeMap<String, GateFile>,
+    /// The file names of the gates that the program has asked for.
+    pub(in crate::engine) gates_asked: BTreeSet<String>,
+    pub(in crate::engine) hold: Option<Hold>,
+    pub(in crate::engine) wait: Option<Wait>,
+    pub(in crate::engine) trouble: Option<Trouble>,
+    /// Troubles since a call last started.
+    pub(in crate::engine) troubles: u32,
+    /// How often the human has taken the job up again.
+    pub(in crate::engine) taken_up: u32,
+    pub(in crate::engine) gaps: Vec<IdlePeriod>,
+    pub(in crate::engine) stopping: bool,
+    pub(in crate::engine) sealing: bool,
+    /// The deadline or budget for which the job is finishing early.
+    pub(in crate::engine) limit_reached: Option<Limit>,
+    pub(in crate::engine) end: Option<End>,
+    pub(in crate::engine) caveats: Vec<Caveat>,
+    /// The human has clarified a crux since the job last ended.
+    pub(in crate::engine) clarifying: bool,
+}
+
+/// Where the job's change came from, and where it has gone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DeliveryState {
+    /// The later base that the next `execute` stage is to build on.
+    pub(in crate::engine) update: Option<Update>,
+    pub(in crate::engine) landings: Vec<Landing>,
+    /// The checkout as it was copied, for a job with no branch.
+    pub(in crate::engine) copied_from: Option<CopiedCheckout>,
+    /// Its change, while something keeps that out of the checkout.
+    pub(in crate::engine) unmerged: Option<Unmerged>,
+    /// The user's edits that its change was merged with, and was not tested with.
+    pub(in crate::engine) edited_meanwhile: Vec<String>,
+    /// It has come from another machine.
+    pub(in crate::engine) was_taken: bool,
+    /// The last version that it made in a checkout, before a move gave it a worktree.
+    pub(in crate::engine) in_place_until: Option<(StageId, VersionId)>,
+    /// The job was ended before its change had gone back to the checkout, which waits for `resume`.
+    pub(in crate::engine) merge_is_put_off: bool,
+    /// What an earlier release's alpha did to the user's files: the latest for each.
+    pub(in crate::engine) harm: Vec<FileDamage>,
+}

@@ -1,0 +1,168 @@
+//! What code outside the engine may read of a job's state.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::brief::{Attachment, Brief};
+use super::checkout::{CopiedCheckout, Unmerged};
+use super::focus::Focus;
+use super::landed::Landing;
+use super::lifecycle::{Caveat, End, Hold, IdlePeriod, StartRecord, Steering, Wait};
+use super::stage::Stage;
+use super::tree::FileDamage;
+use crate::engine::agents::availability::{Availability, Unavailability};
+use crate::engine::agents::call::Call;
+use crate::engine::checks::baseline::TestBaseline;
+use crate::engine::checks::check::RunningCheck;
+use crate::engine::checks::grants::Need;
+use crate::engine::ids::{AgentId, CallId, Time};
+use crate::engine::ledger::Ledger;
+use crate::engine::settings::choices::Settings;
+use crate::engine::settings::machine::Machine;
+
+impl Focus {
+    pub fn brief(&self) -> &Brief {
+        &self.brief
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// How often the settings or the machine have changed.
+    pub fn revision(&self) -> u32 {
+        self.revision
+    }
+
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    pub fn attachments(&self) -> &[Attachment] {
+        &self.attachments
+    }
+
+    pub fn opened(&self) -> Time {
+        self.opened
+    }
+
+    /// The time of the last event.
+    pub fn updated(&self) -> Time {
+        self.updated
+    }
+
+    /// The number of events so far.
+    pub fn seq(&self) -> usize {
+        self.seq
+    }
+
+    /// Set when the turn of a job that waited for it has come.
+    pub fn began(&self) -> Option<&StartRecord> {
+        self.schedule.began.as_ref()
+    }
+
+    pub fn landings(&self) -> &[Landing] {
+        &self.delivery.landings
+    }
+
+    /// The checkout as it was copied, for a job with no branch.
+    pub fn copied_from(&self) -> Option<&CopiedCheckout> {
+        self.delivery.copied_from.as_ref()
+    }
+
+    /// Its change, while something keeps that out of the checkout.
+    pub fn unmerged(&self) -> Option<&Unmerged> {
+        self.delivery.unmerged.as_ref()
+    }
+
+    /// It has come from another machine.
+    pub fn was_taken(&self) -> bool {
+        self.delivery.was_taken
+    }
+
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
+    }
+
+    /// Calls that are running, or that wait for their repair.
+    pub fn unsettled(&self) -> &BTreeSet<CallId> {
+        &self.unsettled
+    }
+
+    pub fn running_check(&self) -> Option<&RunningCheck> {
+        self.checks.running.as_ref()
+    }
+
+    pub fn baseline(&self) -> &TestBaseline {
+        &self.checks.baseline
+    }
+
+    /// What the tests were found to need, and every copy gets unasked.
+    pub fn found_needs(&self) -> &[Need] {
+        &self.checks.found_needs
+    }
+
+    /// What an earlier release's alpha did to the user's files: the latest for each.
+    pub fn file_damage(&self) -> &[FileDamage] {
+        &self.delivery.harm
+    }
+
+    pub fn availabilities(&self) -> &BTreeMap<AgentId, Availability> {
+        &self.agents.availabilities
+    }
+
+    /// Every time that an agent was out.
+    pub fn absences(&self) -> &[(AgentId, Unavailability)] {
+        &self.agents.absences
+    }
+
+    pub fn cost_usd(&self) -> Option<f64> {
+        self.cost_usd
+    }
+
+    pub fn steering(&self) -> &[Steering] {
+        &self.control.steering
+    }
+
+    /// Gates' texts that an earlier release gave to no agent.
+    pub fn withheld(&self) -> &[String] {
+        &self.control.withheld
+    }
+
+    /// The text of each gate that stands, by the gate's path in the project.
+    pub fn gates(&self) -> &BTreeMap<String, String> {
+        &self.control.gates
+    }
+
+    pub fn hold(&self) -> Option<&Hold> {
+        self.control.hold.as_ref()
+    }
+
+    pub fn wait(&self) -> Option<&Wait> {
+        self.control.wait.as_ref()
+    }
+
+    /// How often the human has taken the job up again.
+    pub fn taken_up(&self) -> u32 {
+        self.control.taken_up
+    }
+
+    pub fn idle_periods(&self) -> &[IdlePeriod] {
+        &self.control.gaps
+    }
+
+    pub fn end(&self) -> Option<&End> {
+        self.control.end.as_ref()
+    }
+
+    pub fn caveats(&self) -> &[Caveat] {
+        &self.control.caveats
+    }
+}
