@@ -1,5 +1,5 @@
-//! The user's credentials: the files that no confined command reads, and the variables that it does
-//! not get.
+//! The user's credentials: the files that a confined command cannot read, and the variables that it
+//! does not get.
 
 use std::path::{Path, PathBuf};
 
@@ -10,8 +10,8 @@ use crate::store::env::Env;
 use crate::store::{files, secrets};
 use crate::workspace::credentials::start_of;
 
-/// A package manager logs in with these. They count only if they hold a secret, since they also say
-/// which registry to use.
+/// The files that package managers log in with. One counts as a credential only if it holds a
+/// secret, since these files also say which registry to use.
 const REGISTRY_FILES: &[&str] = &[
     ".netrc",
     ".npmrc",
@@ -22,7 +22,7 @@ const REGISTRY_FILES: &[&str] = &[
     ".config/pypoetry/auth.toml",
 ];
 
-// These are the starts of variables' names.
+// The next two lists hold prefixes of variable names.
 const FORGES_AND_CLOUDS: &[&str] = &[
     "ACTIONS_",
     "ARM_",
@@ -57,7 +57,7 @@ const REGISTRIES: &[&str] = &[
     "POETRY_PYPI_",
     "YARN_NPM_",
 ];
-/// Each leads to a program that would act for a command with the user's rights.
+/// Variables that lead to a program which would act for a command with the user's rights.
 const HELPER_VARIABLES: &[&str] = &[
     "SSH_AUTH_SOCK",
     "GPG_AGENT_INFO",
@@ -66,11 +66,11 @@ const HELPER_VARIABLES: &[&str] = &[
     "TMUX",
 ];
 
-/// The user's credentials, less those of package registries.
+/// Returns the paths of the user's credentials, except those for package registries.
 pub fn users_files(env: &Env) -> Vec<PathBuf> {
     let mut all: Vec<_> = FILES.iter().flat_map(|file| places(file, env)).collect();
     all.retain(|path| path.exists());
-    // A manager of dotfiles puts links there, and the files elsewhere in the home folder.
+    // A dotfile manager puts links in these folders, and the files elsewhere in the home folder.
     let inside = |folder: &PathBuf| -> Vec<_> {
         files::names(folder)
             .iter()
@@ -104,7 +104,7 @@ pub fn registry_files(env: &Env) -> Vec<PathBuf> {
     all
 }
 
-/// Where every vendor's CLI keeps its login.
+/// Returns the paths where the vendors' CLIs keep their logins.
 pub fn logins(env: &Env) -> Vec<PathBuf> {
     VENDORS
         .iter()
@@ -119,7 +119,8 @@ fn starts_with_any(name: &str, starts: &[impl AsRef<str>]) -> bool {
         .any(|start| name.starts_with(&start.as_ref().to_ascii_uppercase()))
 }
 
-/// The way to the network may have a password in it.
+/// Returns whether a variable is a secret to withhold. A proxy setting is not, even with a password
+/// in it, since commands need it to reach the network.
 fn is_secret(name: &str, value: &str) -> bool {
     secrets::is_secret(name, value) && !name.to_ascii_uppercase().ends_with("_PROXY")
 }
@@ -135,7 +136,7 @@ pub fn keep_no_secret(env: &mut Env) {
     keep_only(env, &[], |name, value| !is_secret(name, value));
 }
 
-/// Takes out of a call's environment every secret that is not the agent's own.
+/// Removes from a call's environment every secret that is not the agent's own or granted to it.
 pub fn keep_for_a_call(env: &mut Env, agent: &Agent, grants: &Grants) {
     let own = credentials_of(agent, env).variables;
     let granted = [&grants.env[..], &agent.options.env].concat();
@@ -144,18 +145,18 @@ pub fn keep_for_a_call(env: &mut Env, agent: &Agent, grants: &Grants) {
     });
 }
 
-/// Whose secrets a command that the program runs itself may have.
+/// Which secrets a command may have when paircode itself runs it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SecretsFor {
-    /// The project's own, such as its database's password.
+    /// The project's own secrets, such as its database's password.
     Tests,
-    /// Also those of package registries.
+    /// The project's secrets, and also those of package registries.
     SetUpOfUsersCode,
-    /// None at all.
+    /// No secrets at all.
     AStranger,
 }
 
-/// Takes out of a command's environment the keys of vendors, forges and clouds.
+/// Removes the keys of vendors, forges and clouds from a command's environment.
 pub fn keep_for_a_command(
     env: &mut Env,
     secrets_for: SecretsFor,

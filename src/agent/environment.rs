@@ -2,8 +2,8 @@
 
 use crate::store::env::{Env, is_for_paircode};
 
-/// The job's environment, less what tells a CLI that it runs inside another, and less the secrets
-/// that only paircode is to know.
+/// Returns the job's environment without the variables that tell a CLI that it runs inside another,
+/// and without the secrets that only paircode may know.
 pub fn environment(env: &Env) -> Env {
     const NAMES: &[&str] = &[
         "CLAUDECODE",

@@ -1,46 +1,47 @@
-//! What is true of a vendor's CLI whoever runs it.
+//! The fixed facts about a vendor's CLI, which are the same for every user.
 
+/// The name, commands and abilities of one vendor's CLI.
 #[derive(Clone, Copy)]
 pub struct Facts {
     pub name: &'static str,
-    /// The command that installs it, and the one that logs in.
+    /// The command that installs the CLI. `login` is the one that logs in.
     pub install: &'static str,
     pub login: &'static str,
-    /// The version that the tests run.
+    /// The version of the CLI that paircode's tests run.
     pub tested: Option<&'static str>,
-    /// The arguments that print its help, and the flags that we need to find there.
+    /// The arguments that print the CLI's help. That help must list all of `flags`.
     pub help: &'static [&'static str],
     pub flags: &'static [&'static str],
-    /// Its program is whatever the user names, so it is not run to learn about it.
+    /// Set when the user names the program. It is then never run just to learn about it.
     pub is_users_program: bool,
     pub reads_files: bool,
     pub edits: bool,
-    /// It has tools that search or fetch, which we switch.
+    /// Set when the CLI has web search or fetch tools, which paircode turns on and off.
     pub browses: bool,
     pub takes_effort: bool,
-    /// It obeys the instruction files in its working folder, and cannot be told not to.
+    /// Set when the CLI obeys the instruction files in its working folder, with no way to stop it.
     pub loads_instructions: bool,
-    /// It can confine the commands that its model runs, which it does where we cannot.
+    /// Set when the CLI can confine its model's commands. It does so where paircode cannot.
     pub own_sandbox: bool,
-    /// Its output is JSON events, so a long silence means that it hangs.
+    /// Set when the output is a stream of JSON events, so that a long silence means a hang.
     pub streams: bool,
     pub last_events: &'static [&'static str],
-    /// It can be held to a JSON schema.
+    /// Set when the CLI can force its reply to match a JSON schema.
     pub takes_schema: bool,
     pub prompt_bytes: usize,
-    /// How the names of its own secret variables begin.
+    /// The prefixes of the names of the CLI's own secret variables.
     pub keys: &'static [&'static str],
     /// The variables that select an account.
     pub account_vars: &'static [&'static str],
-    /// Each of its models has its own quota.
+    /// Set when each model has its own quota.
     pub quota_per_model: bool,
-    /// It joins the roster by being installed.
+    /// Set when installing the CLI is enough to put it on the roster.
     pub detected: bool,
     pub calls_at_once: usize,
 }
 
 impl Facts {
-    /// What most coding agents are like.
+    /// The defaults, which fit most coding agents.
     pub(super) const USUAL: Facts = Facts {
         name: "",
         install: "",

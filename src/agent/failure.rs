@@ -1,5 +1,6 @@
-//! Names a failure from the words of an error message. Vendors try their structured fields first,
-//! since wordings change; what nothing here matches is unknown, and is shown as it came.
+//! Classifies a failure from the words of its error message. Vendors try their structured fields
+//! first, since wordings change. A message that nothing here matches is unknown, and is shown as
+//! is.
 
 use chrono::{FixedOffset, Local, NaiveDate, NaiveTime, Offset, TimeDelta};
 
@@ -7,7 +8,8 @@ use crate::engine::{Failure, FailureKind, Time};
 use crate::store::env::Env;
 use crate::text::{self, pattern};
 
-/// The complaint comes before the CLI's usage text, and so may be far from the end.
+/// Returns a failure if the CLI complained of an unknown flag. All of `stderr` is searched, since a
+/// long usage text may follow the complaint.
 pub(super) fn refused_flag(stderr: &str) -> Option<Failure> {
     let complaint = pattern!(
         r"(?im)^.*((unknown|unexpected|unrecognized) (option|argument|flag)|flag provided but not defined).*$"
@@ -71,7 +73,7 @@ pub(super) fn classify(message: &str, now: Time, env: &Env) -> Failure {
             "auth method",
             "token has expired",
             "refresh token",
-            // No wait mends these, and another login may.
+            // Waiting does not fix these, but another login may.
             "upgrade your plan",
             "upgrade to plus",
         ])
@@ -122,7 +124,7 @@ pub(super) fn classify(message: &str, now: Time, env: &Env) -> Failure {
     }
 }
 
-/// A CLI prints clock times in the job's zone, which need not be the daemon's.
+/// Returns the job's time zone. A CLI prints clock times in it, and the daemon's may differ.
 fn zone(env: &Env) -> FixedOffset {
     let answer = crate::call::ask(env.command("/bin/date").arg("+%z"), 5);
     answer
@@ -131,7 +133,8 @@ fn zone(env: &Env) -> FixedOffset {
         .unwrap_or_else(|| Local::now().offset().fix())
 }
 
-/// Reads "try again in 2h 3m", "resets 11:42am (UTC)" and "try again at Dec 27th, 2026 7:32 PM".
+/// Returns the time at which a limit resets. It reads "try again in 2h 3m", "resets 11:42am (UTC)"
+/// and "try again at Dec 27th, 2026 7:32 PM".
 fn reset_time(lower: &str, now: Time, zone: impl FnOnce() -> FixedOffset) -> Option<Time> {
     if let Some(found) =
         pattern!(r"(?:again|retry|resets?) (?:in|after) ((?:\d+(?:\.\d+)? ?[a-z]+[, ]*)+)")

@@ -1,4 +1,4 @@
-//! What a call said: its reply or its failure once it has ended, and what it is doing until then.
+//! Reads a call's output: its reply or failure once it has ended, and its activity until then.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
@@ -10,7 +10,7 @@ use crate::call::{CallDir, ExitReason};
 use crate::engine::{Failure, FailureKind};
 use crate::text::{self, pattern};
 
-/// The reply of a finished call as clean text, or its failure.
+/// Returns the reply of a finished call as clean text, or its failure.
 pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, Heard) {
     let mut heard = Heard::default();
     let read = vendor.read(output, &mut heard);
@@ -20,7 +20,7 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
         (ExitReason::Lost, _) => cut_short(FailureKind::Lost),
         (ExitReason::NotStarted(_), _) => cut_short(FailureKind::Missing),
         (ExitReason::Flood(_), _) => cut_short(FailureKind::BadReply),
-        // A CLI that was still retrying when its time ran out has said why.
+        // A CLI that was still retrying when its time ran out has given the real cause.
         (ExitReason::Timeout(_) | ExitReason::Idle(_), Err(failure)) if failure.keeps_turn() => {
             Err(failure)
         }
@@ -59,7 +59,7 @@ pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, H
     (result.map_err(with_fix), heard)
 }
 
-/// What a CLI that prints its reply as plain text had printed when it ended badly.
+/// Returns what a CLI printed before it crashed. Only for a CLI whose reply is plain text.
 pub fn printed_before_crash(
     vendor: &dyn Vendor,
     output: &Output,
@@ -71,7 +71,7 @@ pub fn printed_before_crash(
     Some(text::clean(&output.text()))
 }
 
-/// What a running call did last, in a few words.
+/// Returns what a running call did last, in a few words.
 pub fn activity(cli: &str, dir: &CallDir) -> Option<String> {
     let vendor = vendors::vendor(cli).ok()?;
     let mut file = File::open(dir.stdout()).ok()?;

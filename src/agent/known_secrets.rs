@@ -1,4 +1,4 @@
-//! Learns the values of the user's secrets, so that they are known wherever they turn up.
+//! Learns the values of the user's secrets, so that they are recognized wherever they appear.
 
 use std::path::PathBuf;
 
@@ -8,11 +8,11 @@ use crate::store::env::Env;
 use crate::store::{Home, Project, concealed, files, peers_file, secrets};
 use crate::workspace::credentials::{self, start_of};
 
-/// More would slow down every line of output.
+/// The most secret values to take from files. More would slow down every line of output.
 const MOST_FROM_FILES: usize = 500;
 
-/// From the variables, the project's files of credentials, the user's logins and the agents'
-/// arguments. A value that the project has committed is no secret.
+/// Adds to `env` the secrets in the variables, the project's credential files, the user's logins
+/// and the agents' arguments. A value that the project has committed is not a secret.
 pub fn learn_secrets(env: &mut Env, home: &Home, project: &Project) {
     let mut sources = credentials::files_below(project.root());
     let folders = [logins(env), users_files(env)].concat();
@@ -39,7 +39,7 @@ pub fn learn_secrets(env: &mut Env, home: &Home, project: &Project) {
             .filter(|value| !public.contains(*value)),
     );
 
-    // A roster that cannot be read starts no agent.
+    // A roster that cannot be read is skipped, since it starts no agent.
     let rosters = [
         peers_file::read(project, &names()),
         peers_file::read_users(home, &names()),

@@ -1,4 +1,4 @@
-//! From a request for one call to a command line.
+//! Turns a request for one call into a command line.
 
 use std::path::{Path, PathBuf};
 
@@ -14,45 +14,46 @@ use crate::engine::{Access, Agent};
 use crate::store::env::Env;
 use crate::store::{Project, short_path};
 
-/// How long a CLI that streams events may be silent: longer than a slow test run inside one tool
-/// call.
+/// The seconds for which a CLI that streams events may be silent. It allows for a slow test run
+/// inside one tool call.
 const IDLE_TIMEOUT: u64 = 900;
 const STREAM_LIMIT: u64 = 200_000_000;
-/// Room for an echo of the prompt before the reply.
+/// The most bytes of plain-text output. It allows for an echo of the prompt before the reply.
 const PLAIN_LIMIT: u64 = 2_000_000;
 
+/// All that a vendor needs to build one call's command line.
 pub struct LaunchRequest<'a> {
     pub agent: &'a Agent,
     pub profile: &'a Profile,
     pub access: Access,
-    /// It is offered tools that search and fetch.
+    /// Set when the agent is offered web search and fetch tools.
     pub web: bool,
-    /// Its commands may reach the network, where its CLI has a say in that.
+    /// Set when the agent's commands may reach the network, if its CLI controls that.
     pub network: bool,
-    /// We confine it, so it starts no sandbox of its own.
+    /// Set when paircode confines the call, so that the CLI starts no sandbox of its own.
     pub is_confined: bool,
-    /// It may not run a command even to read a file.
+    /// Set when the agent may not run any command, even to read a file.
     pub forbids_commands: bool,
     pub denied: &'a Denied,
-    /// The id of the conversation that it goes on from, and leaves as it is.
+    /// The id of the conversation that the call continues from. That conversation is not changed.
     pub branches_off: Option<&'a str>,
     /// The project's folder in the user's checkout.
     pub project: &'a Path,
     pub cwd: &'a Path,
-    /// paircode's own program.
+    /// The path of the paircode binary.
     pub paircode: &'a Path,
     /// The call's private temporary folder.
     pub tmp: &'a Path,
     /// A folder that lasts through the stage, with the files that the prompt names.
     pub scratch: Option<&'a Path>,
-    /// Where its commands may write besides `cwd`.
+    /// The folders besides `cwd` that the agent's commands may write to.
     pub caches: &'a [PathBuf],
     pub prompt: &'a str,
     pub schema: Option<&'a Value>,
 }
 
 impl LaunchRequest<'_> {
-    /// Where the project's files are: in its working folder, and in the checkout.
+    /// Returns the folders that hold the project's files: the working folder and the checkout.
     pub(super) fn roots(&self) -> Vec<&Path> {
         let mut roots = vec![self.cwd, self.project];
         roots.dedup();
@@ -60,21 +61,22 @@ impl LaunchRequest<'_> {
     }
 }
 
+/// The arguments, environment and paths of one call, as its vendor builds them.
 pub struct Launch {
     facts: Facts,
     args: Vec<String>,
-    /// A program, with its first arguments, that starts the agent's and talks to it.
+    /// A program, with its first arguments, that starts the agent's program and talks to it.
     pub(super) bridge: Option<(PathBuf, Vec<String>)>,
     pub env: Env,
     /// Where the CLI keeps its own state, which stays writable under confinement.
     pub state: Vec<PathBuf>,
-    /// What it needs of all that is hidden, besides its login.
+    /// The hidden paths that the CLI must be able to read, besides its login.
     pub(super) readable: Vec<PathBuf>,
     pub(super) sockets: Vec<PathBuf>,
 }
 
 impl Launch {
-    /// What every call has, before its vendor adds to it.
+    /// Sets up what every call has, before its vendor adds to it.
     pub(super) fn new(facts: Facts, request: &LaunchRequest, mut env: Env) -> Self {
         // A script that is named relative to the project may not be in a peer's copy of it.
         let rooted = |arg: &String| {
@@ -100,8 +102,8 @@ impl Launch {
         }
     }
 
-    /// All of a spec but its folder and its timeout. `bounds` are those of any command, to which
-    /// this adds what is the agent's own.
+    /// Builds the call's spec, except for its folder and its timeout. `bounds` are those of any
+    /// command, and this adds the agent's own paths to them.
     pub fn spec(
         &self,
         agent: &Agent,
@@ -147,7 +149,7 @@ impl Launch {
             .extend(args.into_iter().map(|arg| arg.to_string()));
     }
 
-    /// For a CLI whose login is in the system's keyring.
+    /// Gives the CLI access to the system's keyring, for a login that is kept there.
     pub(super) fn use_the_keyring(&mut self) {
         self.state.push(self.env.home("Library/Keychains"));
         let session = self.env.get("XDG_RUNTIME_DIR");
@@ -168,7 +170,7 @@ impl Launch {
         self.args(agent.options.effort.map(|it| format!("{flag}={it}")));
     }
 
-    /// `--model`, and then the user's own arguments.
+    /// Adds `--model`, and then the user's own arguments.
     pub(super) fn model_and_extras(&mut self, agent: &Agent) {
         self.args(
             agent
@@ -181,8 +183,8 @@ impl Launch {
     }
 }
 
-/// The files in the checkout that the agent's command line names. One in a folder of its own comes
-/// with that folder, since a script may load others.
+/// Returns the files in the checkout that the agent's command line names, and the paircode binary.
+/// For a script in its own folder it returns that folder, since a script may load others.
 fn scripts_of(request: &LaunchRequest) -> Vec<PathBuf> {
     let options = &request.agent.options;
     let words = options.command.iter().chain(&options.args);
@@ -210,7 +212,7 @@ fn scripts_of(request: &LaunchRequest) -> Vec<PathBuf> {
     scripts
 }
 
-/// What the user listed under `writable` or the like, as paths.
+/// Resolves the paths that the user listed under `writable` or a similar key.
 pub fn granted(writable: &[String], project: &Path, env: &Env) -> Vec<PathBuf> {
     let path = |path: &String| {
         path.strip_prefix("~/")

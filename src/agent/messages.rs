@@ -1,14 +1,16 @@
-//! Which of the messages of a call are its reply. That is the last, unless the work came before a
-//! tool call and only a sign-off follows it.
+//! Picks which of a call's messages are its reply. Usually that is the last one. If the work came
+//! before a tool call and only a sign-off follows, the reply starts at the work.
 
 use std::collections::VecDeque;
 
 use super::output::{Heard, REPLY_LIMIT};
 use crate::text::pattern;
 
-/// A shorter message with no heading and no block is a remark on the way to a tool.
+/// The length above which a message with no heading and no block may be the work. A shorter one is
+/// a remark before a tool call.
 const SUBSTANTIAL: usize = 400;
 
+/// The messages that an agent wrote during one call.
 #[derive(Default)]
 pub struct Messages {
     earlier: VecDeque<String>,
@@ -23,7 +25,7 @@ impl Messages {
         }
     }
 
-    /// What follows is another message.
+    /// Ends the current message. What follows is another one.
     pub fn close(&mut self) {
         let message = std::mem::take(&mut self.current);
         if message.trim().is_empty() {
@@ -46,7 +48,7 @@ impl Messages {
         last.is_some_and(|last| last.ends_with(message.trim()))
     }
 
-    /// The work, and all that was said after it.
+    /// Returns the message that holds the work, with all the messages after it.
     pub fn reply(mut self, heard: &mut Heard) -> String {
         self.close();
         let Some(last) = self.earlier.pop_back() else {
@@ -77,10 +79,10 @@ fn is_the_work(earlier: &str, last: &str) -> bool {
         return true;
     }
     match (has_heading(earlier), has_heading(last)) {
-        // The last is a new version of it, unless it is a mere summary.
+        // The last message is a new version of the earlier one, unless it is only a summary.
         (true, true) => earlier.len() > 3 * last.len(),
         (true, false) => earlier.len() > last.len(),
-        // Before a block alone, plain prose is thinking aloud.
+        // Plain prose before a message with a block is only thinking aloud.
         (false, false) => earlier.len() > last.len().max(SUBSTANTIAL) && !has_block(last),
         (false, true) => false,
     }

@@ -13,9 +13,10 @@ use crate::store::env::Env;
 use crate::text;
 
 pub const REPLY_LIMIT: usize = 1_000_000;
-/// A longer line is a tool's output, not a reply.
+/// The most bytes in one event. A longer line is a tool's output, not a reply.
 const EVENT_LIMIT: u64 = 3_000_000;
 
+/// A finished call's output, with what is needed to interpret it.
 pub struct Output<'a> {
     pub dir: &'a CallDir,
     pub exit: &'a Exit,
@@ -24,19 +25,20 @@ pub struct Output<'a> {
     pub now: Time,
 }
 
-/// What a call tells besides its reply.
+/// What a call reports besides its reply.
 #[derive(Default)]
 pub struct Heard {
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,
     pub warnings: Vec<String>,
     pub quota: Option<Quota>,
-    /// It used a tool after it had written its block, and wrote no other.
+    /// Set when the agent used a tool after writing its block, and wrote no later block.
     pub block_came_early: bool,
 }
 
 impl Heard {
-    /// A denied edit or command does not fail a call, so it has to be told.
+    /// Adds a warning about the denied tool calls. They do not fail a call, so nothing else would
+    /// show them.
     pub(super) fn denied(&mut self, mut tools: Vec<String>) {
         if tools.is_empty() {
             return;
@@ -54,7 +56,7 @@ impl Output<'_> {
         matches!(self.exit.ending, ExitReason::Code(0) | ExitReason::Lingered)
     }
 
-    /// Its stdout as text.
+    /// Returns the call's stdout as text.
     pub fn text(&self) -> String {
         let mut bytes = vec![];
         let _ = File::open(self.dir.stdout())
@@ -62,7 +64,7 @@ impl Output<'_> {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    /// The lines of its stdout that are JSON objects.
+    /// Returns the lines of the call's stdout that are JSON objects.
     pub fn events(&self) -> impl Iterator<Item = Value> {
         let mut reader = File::open(self.dir.stdout()).ok().map(BufReader::new);
         let lines = std::iter::from_fn(move || {
@@ -80,12 +82,13 @@ impl Output<'_> {
             .filter(Value::is_object)
     }
 
-    /// Names the failure that an error message of the CLI describes.
+    /// Returns the failure that an error message of the CLI describes.
     pub fn failure(&self, message: &str) -> Failure {
         failure::classify(message, self.now, self.env)
     }
 
-    /// For a call that gave neither a reply nor an error event: all there is to go on is stderr.
+    /// Returns the failure of a call that gave neither a reply nor an error event, judging by
+    /// stderr.
     pub fn silent_failure(&self) -> Failure {
         let stderr = text::clean(&self.exit.stderr);
         if self.succeeded() {
@@ -99,7 +102,7 @@ impl Output<'_> {
         }
     }
 
-    /// How it ended, and the end of its stderr.
+    /// Returns how the call ended, with the end of its stderr.
     pub fn last_words(&self) -> String {
         let stderr = text::line(text::tail(text::clean(&self.exit.stderr).trim(), 400), 400);
         if stderr.is_empty() {
@@ -110,7 +113,7 @@ impl Output<'_> {
     }
 }
 
-/// A tool's name and its most telling argument.
+/// Describes a tool call by the tool's name and its main argument.
 pub(super) fn tool_use(name: &Value, input: &Value) -> Option<String> {
     let about = ["command", "file_path", "filePath", "pattern", "path"]
         .iter()

@@ -6,7 +6,8 @@ use crate::engine::Agent;
 use crate::store::env::Env;
 use crate::store::secrets;
 
-/// Each with the variable that moves it, if one does. Paths are from the home folder.
+/// The usual places of credentials, relative to the home folder. Each comes after the variable that
+/// moves it, if there is one.
 pub(super) const FILES: &[(&str, &str)] = &[
     ("", ".ssh"),
     ("GNUPGHOME", ".gnupg"),
@@ -51,7 +52,7 @@ pub(super) const FILES: &[(&str, &str)] = &[
     ("", ".zsh_history"),
 ];
 
-// These are the starts of variables' names.
+// The next three lists hold prefixes of variable names.
 pub(super) const AWS: &[&str] = &["AWS_"];
 pub(super) const GOOGLE_CLOUD: &[&str] = &["GOOGLE_", "GCLOUD_", "CLOUDSDK_"];
 pub(super) const MODEL_PROVIDERS: &[&str] = &[
@@ -76,12 +77,12 @@ pub(super) const MODEL_PROVIDERS: &[&str] = &[
     "TOGETHER",
     "XAI_",
 ];
-/// What is one agent's own, of all that is kept from the others.
+/// The credentials that belong to one agent, and are kept from the others.
 #[derive(Default)]
 pub struct OwnCredentials {
-    /// The starts of the names of its variables.
+    /// The prefixes of the names of the agent's variables.
     pub variables: Vec<String>,
-    /// Its login, and its other state.
+    /// The files and folders of the agent's login and its other state.
     pub files: Vec<PathBuf>,
 }
 
@@ -91,8 +92,8 @@ impl OwnCredentials {
         Self { variables, files }
     }
 
-    /// For a CLI that serves many providers: the keys of the one that its model's name begins with,
-    /// as in `deepseek/…`, or else of all.
+    /// Returns the credentials for a CLI that serves many providers. It gets the keys of the
+    /// provider that starts its model's name, as in `deepseek/…`, or else the keys of all.
     pub(super) fn of_the_provider(agent: &Agent, env: &Env, files: Vec<PathBuf>) -> Self {
         let model = agent
             .options
@@ -115,7 +116,7 @@ impl OwnCredentials {
         own
     }
 
-    /// The names of its variables in `env` that hold a secret.
+    /// Returns the names of the agent's variables in `env` that hold a secret.
     pub(super) fn secrets_in<'a>(&'a self, env: &'a Env) -> impl Iterator<Item = &'a String> {
         let is_own = |name: &str| self.variables.iter().any(|start| name.starts_with(start));
         let variables = env.0.iter();
@@ -124,7 +125,7 @@ impl OwnCredentials {
             .map(|(name, _)| name)
     }
 
-    /// Adds those of a cloud that serves its model.
+    /// Adds the variables and files of a cloud that serves the agent's model.
     pub(super) fn add_cloud(&mut self, variables: &[&str], env: &Env, folder: &str) {
         self.variables
             .extend(variables.iter().map(ToString::to_string));

@@ -6,41 +6,43 @@ use super::facts::Facts;
 use crate::engine::{Agent, Auth};
 use crate::store::env::Env;
 
+/// Who pays for an agent on this machine, its model, and its prompt limit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Profile {
     pub payer: Payer,
     /// Keys that are kept from the CLI, so that the login pays.
     pub unused_keys: Vec<String>,
-    /// The model, where the vendor or its own settings picked one.
+    /// The model, if the vendor or the CLI's own settings picked one.
     pub model: Option<String>,
-    /// The name that the model is run under, if that is another.
+    /// The name that the model is run under, if that differs.
     pub run_as: Option<String>,
     pub context_tokens: Option<usize>,
     pub prompt_bytes: Option<usize>,
 }
 
+/// What pays for an agent's calls. `Key` holds the name of the variable.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Payer {
     Login,
     Key(String),
     Local,
-    /// A model that Ollama runs in its cloud.
+    /// The user's Ollama account, for a model that runs in Ollama's cloud.
     OllamaAccount,
     #[default]
     Unknown,
 }
 
 impl Profile {
-    /// The most bytes of prompt that the agent is sent.
+    /// Returns the most bytes of prompt that the agent is sent.
     pub fn room(&self, agent: &Agent, facts: Facts) -> usize {
         self.prompt_bytes
             .or(agent.options.max_prompt_bytes)
             .unwrap_or(facts.prompt_bytes)
     }
 
-    /// The agent with the model that it runs, if it names none and that is known.
+    /// Returns the agent with this profile's model filled in, if it names none.
     pub fn with_its_model(&self, agent: &Agent) -> Agent {
         let mut agent = agent.clone();
         agent.options.model = agent.options.model.or(self.model.clone());
@@ -64,7 +66,8 @@ impl Profile {
         }
     }
 
-    /// A login goes ahead of a key that is merely in the environment.
+    /// Makes a profile in which a login pays in preference to a key that is only in the
+    /// environment. The agent's `auth` option overrides that.
     pub(super) fn login_first(
         agent: &Agent,
         env: &Env,
@@ -93,7 +96,7 @@ impl Profile {
     }
 }
 
-/// Why there is no profile, when waiting may mend it.
+/// An error in finding a profile that may go away by waiting.
 #[derive(Debug)]
 pub struct Unreachable(pub String);
 

@@ -1,4 +1,4 @@
-//! Finds an agent's program, and asks it things that cost nothing.
+//! Finds an agent's program, and asks it questions that cost nothing.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +11,7 @@ use crate::engine::{Agent, Failure, FailureKind};
 use crate::store::concealed;
 use crate::store::env::Env;
 
-/// The program that an agent runs, or why there is none.
+/// Returns the path of the program that an agent runs, or why there is none.
 pub fn program(facts: Facts, agent: &Agent, env: &Env, project: &Path) -> Result<PathBuf, Failure> {
     let name = agent.options.command.first().unwrap_or(&agent.cli);
     let expanded = match name.strip_prefix("~/") {
@@ -38,12 +38,12 @@ pub fn ask(facts: Facts, agent: &Agent, env: &Env, args: &[&str]) -> Result<(boo
         .with_context(|| format!("`{} {}` failed", agent.cli, args.join(" ")))
 }
 
-/// An agent's CLI, away from any project's settings.
+/// Builds a command for an agent's CLI. It runs in `/`, away from any project's settings.
 pub(super) fn command(facts: Facts, agent: &Agent, env: &Env, args: &[&str]) -> Result<Command> {
     let program =
         program(facts, agent, env, ".".as_ref()).map_err(|failure| anyhow!(failure.detail))?;
     let mut command = environment(env).command(&program);
-    // A secret that is not known here stays a mark, which does no harm to a question.
+    // A secret that is not known here stays a placeholder, which is harmless for such a question.
     let revealed = |word: &String| concealed::reveal(word, env).unwrap_or(word.clone());
     command
         .args(agent.options.command.iter().skip(1).map(revealed))

@@ -1,5 +1,5 @@
-//! Who works on a focus: peers.yaml, narrowed by the focus's choices, with what is installed
-//! filling the gaps.
+//! Decides who works on a focus. It starts from peers.yaml, applies the focus's choices, and fills
+//! any gaps with the installed CLIs.
 
 use std::path::Path;
 
@@ -14,7 +14,7 @@ use crate::store::env::Env;
 use crate::store::peers_file::{self, PeersFile};
 use crate::text;
 
-/// An agent with a vendor's defaults, named after it.
+/// Returns an agent that has a vendor's defaults and is named after its CLI.
 pub fn plain(cli: &str) -> Result<Agent> {
     let id = AgentId::try_from(cli.to_owned()).map_err(anyhow::Error::msg)?;
     Ok(Agent {
@@ -24,7 +24,7 @@ pub fn plain(cli: &str) -> Result<Agent> {
     })
 }
 
-/// The same as a peer: it writes and runs tests on a copy, wherever that is safe.
+/// Returns a vendor's default peer. It writes and runs tests on a copy wherever that is safe.
 pub fn usual_peer(cli: &str, env: &Env) -> Result<Agent> {
     let mut agent = plain(cli)?;
     let facts = vendor(cli)?.facts();
@@ -37,7 +37,7 @@ pub fn usual_peer(cli: &str, env: &Env) -> Result<Agent> {
     Ok(agent)
 }
 
-/// The CLIs on `PATH` that join a roster unasked.
+/// Returns the CLIs on `PATH` that join a roster without being named.
 pub fn installed(env: &Env) -> Vec<Agent> {
     let mut agents = on_path(env);
     let left_out = too_weak(&agents, env);
@@ -48,7 +48,7 @@ pub fn installed(env: &Env) -> Vec<Agent> {
     agents
 }
 
-/// A CLI that is installed, and would make capable agents' work worse.
+/// An installed CLI that is left off the roster, since it would make capable agents' work worse.
 pub struct LeftOut {
     pub cli: String,
     why: String,
@@ -78,7 +78,7 @@ fn on_path(env: &Env) -> Vec<Agent> {
     facts.filter(|it| it.detected).filter_map(found).collect()
 }
 
-/// Where there is nothing better, nobody is too weak.
+/// Returns the agents that are too weak to join the others. A lone agent is never too weak.
 fn too_weak(agents: &[Agent], env: &Env) -> Vec<LeftOut> {
     let weakness = |agent: &Agent| {
         let why = vendor(&agent.cli).ok()?.weakness(agent, env)?;
@@ -186,7 +186,8 @@ pub fn resolve(file: &PeersFile, choices: &Choices, env: &Env) -> Result<Roster>
     })
 }
 
-/// `CLI[:MODEL]`, or a peer's id. It keeps what peers.yaml says about the same CLI as alpha.
+/// Returns the alpha for `CLI[:MODEL]` or a peer's id. If the alpha in peers.yaml runs the same
+/// CLI, its options are kept.
 fn named_alpha(named: &str, file: &PeersFile) -> Result<Agent> {
     let parsed = peers_file::cli_and_model(named, &names());
     let (cli, model) = match (

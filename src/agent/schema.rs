@@ -1,4 +1,4 @@
-//! JSON schemas for CLIs that can hold their model to one.
+//! JSON schemas for the CLIs that can force a reply to match one.
 
 use serde_json::{Value, json};
 
@@ -7,8 +7,8 @@ use crate::engine::{
     Step, Word,
 };
 
-/// The schema of the block that `order` asks for. `None` for a step whose reply is a document; its
-/// `repair` wants the block alone.
+/// Returns the schema of the block that `order` asks for. A step whose reply is a document has
+/// none, but its `repair` may, since that asks for the block alone.
 pub fn schema(focus: &Focus, order: &CallOrder) -> Option<Value> {
     let repaired = order.repairs.and_then(|id| focus.call(id));
     let order = repaired.map_or(order, |call| call.order());

@@ -15,50 +15,52 @@ use crate::engine::{Agent, Failure, Quota};
 use crate::store::env::Env;
 use crate::text;
 
+/// How to run one vendor's CLI and read its output.
 pub trait Vendor: Sync {
     fn facts(&self) -> Facts;
 
-    /// Finds out, for free, how this agent would run. An error is one sentence with the fix.
+    /// Finds out, at no cost, how this agent would run. An error is one sentence with the fix.
     fn profile(&self, _agent: &Agent, _env: &Env) -> Result<Profile> {
         Ok(Profile::default())
     }
 
-    /// The files and folders that hold its login. Only its own calls can read them.
+    /// Returns the files and folders that hold the CLI's login. Only its own calls can read them.
     fn logins(&self, _env: &Env) -> Vec<PathBuf> {
         vec![]
     }
 
-    /// What this agent's calls get of the user's secrets.
+    /// Returns which of the user's secrets this agent's calls get.
     fn credentials(&self, _agent: &Agent, env: &Env) -> OwnCredentials {
         OwnCredentials::new(self.facts().keys, self.logins(env))
     }
 
-    /// Whether the sandbox that it has of its own starts here, if it has one.
+    /// Returns whether the CLI's own sandbox starts on this machine, if it has one.
     fn own_sandbox_starts(&self, _agent: &Agent, _env: &Env) -> Option<bool> {
         None
     }
 
-    /// Whether it has a login or a key, if that can be told without a call.
+    /// Returns whether the CLI has a login or a key, if that can be known without a call.
     fn logged_in(&self, _agent: &Agent, _env: &Env) -> Option<bool> {
         None
     }
 
-    /// What is left of its login's quota, if that can be told without a call.
+    /// Returns what is left of the login's quota, if that can be known without a call.
     fn quota(&self, _agent: &Agent, _env: &Env) -> Option<Quota> {
         None
     }
 
-    /// The MCP servers in the user's own settings for it, which `mcp` may name.
+    /// Returns the MCP servers in the user's own settings for the CLI, which `mcp` may name.
     fn mcp_servers(&self, _project: &Path, _env: &Env) -> Vec<String> {
         vec![]
     }
 
-    /// Why it would do more harm than good among capable agents.
+    /// Returns why this agent would do more harm than good among capable agents, if it would.
     fn weakness(&self, _agent: &Agent, _env: &Env) -> Option<String> {
         None
     }
 
-    /// As a host: the id of the conversation in which it calls an MCP tool with this `_meta`.
+    /// Returns the id of the conversation in which the CLI, as a host, called an MCP tool with this
+    /// `_meta`.
     fn conversation(&self, _meta: &Value, _env: &Env) -> Option<String> {
         None
     }
@@ -66,35 +68,35 @@ pub trait Vendor: Sync {
     /// Adds the arguments and the environment for one call.
     fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()>;
 
-    /// Defuses whatever the CLI would act on in a prompt, rather than pass to its model.
+    /// Escapes whatever in a prompt the CLI would act on, rather than pass to its model.
     fn guard(&self, prompt: String) -> String {
         prompt
     }
 
-    /// Reads a call that ran to its end. Failures are told from the CLI's error channel, never from
-    /// a reply.
+    /// Reads a call that ran to its end. A failure is taken from the CLI's error channel, never
+    /// from the text of a reply.
     fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure>;
 
-    /// Saves what must outlast a call, however that ended.
+    /// Saves what must outlast a call, however the call ended.
     fn finish(&self, _env_of_call: &Env, _env_of_job: &Env) -> std::io::Result<()> {
         Ok(())
     }
 
-    /// What one event of its output says that the agent is doing.
+    /// Describes what the agent is doing, from one event of its output.
     fn activity(&self, _event: &Value) -> Option<String> {
         None
     }
 }
 
 impl dyn Vendor {
-    /// The command line and the environment for one call.
+    /// Builds the command line and the environment for one call.
     pub fn command_line(&self, request: &LaunchRequest, env: Env) -> Result<Launch> {
         let mut launch = Launch::new(self.facts(), request, env);
         self.launch(request, &mut launch)?;
         Ok(launch)
     }
 
-    /// A key has no plan, whatever login there is beside it.
+    /// Returns the quota that is left. There is none when a key pays, even if there is a login too.
     pub fn quota_left(&self, agent: &Agent, profile: &Profile, env: &Env) -> Option<Quota> {
         if matches!(profile.payer, Payer::Key(_)) {
             return None;
@@ -104,7 +106,7 @@ impl dyn Vendor {
         self.quota(agent, &env)
     }
 
-    /// Refuses options that this CLI would not honour.
+    /// Fails on options that this CLI would not honour.
     pub fn check_options(&self, agent: &Agent, project: &Path, env: &Env) -> Result<()> {
         let (cli, options) = (&agent.cli, &agent.options);
         let has_effort = options.stages.values().any(|it| it.effort.is_some());
@@ -127,7 +129,7 @@ impl dyn Vendor {
         }
     }
 
-    /// The flags that we pass and its help does not list.
+    /// Returns the flags that paircode passes and the CLI's help does not list.
     pub fn missing_flags(&self, agent: &Agent, env: &Env) -> Result<Vec<&'static str>> {
         let facts = self.facts();
         if facts.flags.is_empty() {

@@ -10,9 +10,10 @@ use super::confine::Bounds;
 use crate::store::files;
 use crate::text;
 
-/// Its supervisor holds a lock on this file.
+/// The file that holds the [`Spec`]. The call's supervisor holds a lock on it.
 pub(super) const SPEC: &str = "spec.json";
 
+/// The command that a supervisor runs, and its limits. Timeouts are in seconds.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Spec {
     pub program: PathBuf,
@@ -20,11 +21,12 @@ pub struct Spec {
     pub cwd: PathBuf,
     pub timeout: u64,
     pub idle_timeout: Option<u64>,
-    /// More output than this ends the call.
+    /// The most bytes of stdout. More ends the call.
     pub stdout_limit: u64,
-    /// A JSON line of one of these types is the CLI's last word, even if it then lingers.
+    /// The types of JSON event that mean that the CLI has finished, even if it then keeps running.
     pub last_events: Vec<String>,
-    /// `None` for the user's rights. A spec that does not say, as an earlier release's, is not run.
+    /// The command's confinement, or `None` to run it with the user's rights. A spec without this
+    /// field, such as one from an earlier release, is not run.
     #[serde(deserialize_with = "Option::deserialize")]
     pub bounds: Option<Bounds>,
 }
@@ -34,7 +36,7 @@ pub struct Spec {
 pub enum ExitReason {
     Code(i32),
     Signal(i32),
-    /// It said its last word and was ended after a grace period.
+    /// The CLI printed its last event but kept running, and was ended after a grace period.
     Lingered,
     Timeout(u64),
     Idle(u64),
@@ -68,11 +70,12 @@ impl std::fmt::Display for ExitReason {
     }
 }
 
+/// The record of how a command ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exit {
     pub ending: ExitReason,
     pub seconds: f64,
-    /// The end of what it wrote to stderr.
+    /// The end of what the command wrote to stderr.
     pub stderr: String,
 }
 
@@ -86,6 +89,7 @@ impl Exit {
     }
 }
 
+/// The folder that holds a call's spec, input, output and exit record.
 #[derive(Clone, Debug)]
 pub struct CallDir(pub PathBuf);
 
@@ -102,13 +106,13 @@ impl CallDir {
         self.file("stdout")
     }
 
-    /// A temporary folder that goes when this one does.
+    /// Returns the path of a temporary folder that is removed along with this one.
     pub fn tmp(&self) -> PathBuf {
         self.file("tmp")
     }
 
-    /// Empties this folder and the command's temporary one. Only for a call that the log does not
-    /// know yet.
+    /// Empties this folder and the command's temporary one. Only for a call that is not yet in the
+    /// log.
     pub fn reset(&self, tmp: &Path) -> io::Result<()> {
         files::empty(&self.0)?;
         files::empty(tmp)
@@ -127,7 +131,7 @@ impl CallDir {
         self.file("cancel").exists()
     }
 
-    /// Whether the command has been started, by any supervisor.
+    /// Returns whether any supervisor has started the command.
     pub fn started(&self) -> bool {
         self.stdout().exists()
     }

@@ -24,7 +24,8 @@ pub fn ask_with(command: &mut Command, input: Stdio, seconds: u64) -> io::Result
     run_briefly(command.stdin(input), None, seconds)
 }
 
-/// The same for a program that may load the project's code. `arguments` begins with the program.
+/// Like [`ask`], but within `bounds`, for a program that may load the project's code. `arguments`
+/// begins with the program.
 pub fn ask_confined(
     arguments: &[&str],
     cwd: &Path,
@@ -99,11 +100,11 @@ pub fn request(
         let events = printed.filter_map(|line| serde_json::from_str(&line).ok());
         events.filter(is_answer).for_each(|it| _ = answers.send(it));
     });
-    // One that has ended already gives no answer.
+    // A failed write means that the helper has ended, and then no answer comes.
     let _ = lines.iter().try_for_each(|line| writeln!(input, "{line}"));
     let answer = answered.recv_timeout(Duration::from_secs(seconds)).ok();
     drop(input);
-    // It may be saving a token that it has just refreshed. Its output ends when it does.
+    // Wait for the helper's output to close, since it may be saving a token that it just refreshed.
     let _ = answered.recv_timeout(Duration::from_secs(2));
     processes::signal_group(child.id(), nix::sys::signal::SIGKILL);
     let _ = child.wait();

@@ -1,4 +1,5 @@
-//! A home folder for one command. It can make files there, and the user's home stays as it is.
+//! A home folder for one command. The command can create files there without changing the user's
+//! home.
 
 use std::io;
 use std::path::PathBuf;
@@ -6,7 +7,8 @@ use std::path::PathBuf;
 use crate::store::env::Env;
 use crate::store::files;
 
-/// Makes it in the command's temporary folder. A link gives no more reach than its target has.
+/// Creates the home in the command's temporary folder, with a link to each entry of the user's. A
+/// link gives no more access than its target has.
 pub fn make(env: &Env) -> io::Result<PathBuf> {
     let tmp = env.get("TMPDIR").ok_or(io::ErrorKind::NotFound)?;
     let own = tempfile::Builder::new().prefix("home").tempdir_in(tmp)?;

@@ -14,6 +14,7 @@ pub enum Stream {
     Err,
 }
 
+/// The output pipes of a command that are still open.
 pub struct Pipes {
     open: Vec<(Stream, File)>,
     buffer: Vec<u8>,
@@ -41,8 +42,8 @@ impl Pipes {
         !self.open.is_empty()
     }
 
-    /// What has come, after waiting at most `limit` for it. Once both pipes are closed, the
-    /// command's exit is most likely a moment away, so the waits begin short.
+    /// Returns the output that has arrived, waiting at most `limit` for it. Once both pipes are
+    /// closed, the command is probably about to exit, so the waits start short.
     pub fn read(&mut self, limit: Duration) -> Vec<(Stream, Vec<u8>)> {
         if !self.any_open() {
             std::thread::sleep(self.nap);

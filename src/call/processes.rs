@@ -13,7 +13,7 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 /// The hidden command that runs a supervisor.
 pub const SUPERVISE: &str = "__supervise";
 
-/// Parents are read one at a time, and so could seem to form a circle.
+/// The most ancestors to follow. Parents are read one at a time, so they could seem to form a loop.
 const MOST_ANCESTORS: usize = 256;
 
 pub fn signal_group(leader: u32, signal: Signal) -> bool {
@@ -23,13 +23,13 @@ pub fn signal_group(leader: u32, signal: Signal) -> bool {
 /// Ends everything that this process started, however it has detached itself. With `gently`, the
 /// group first gets a second to clean up.
 pub fn end_tree(leader: u32, gently: bool) {
-    // Taken first: where orphans are not adopted, ending the leader hides its descendants.
+    // List them first: where orphans are not adopted, ending the leader hides its descendants.
     let mut known = if gently { descendants() } else { vec![] };
     if gently && signal_group(leader, SIGTERM) {
         for _ in (0..100).take_while(|_| has_children()) {
             sleep(Duration::from_millis(10));
         }
-        // On Linux orphans come back to us, so the list would only risk an id that has been reused.
+        // On Linux this process adopts orphans, so the list would only risk killing a reused id.
         if cfg!(target_os = "linux") {
             known.clear();
         }
@@ -46,7 +46,7 @@ fn kill(pid: u32) {
     let _ = signal::kill(Pid::from_raw(pid as i32), SIGKILL);
 }
 
-/// Reaps the dead, and says whether any child is left.
+/// Reaps the children that have exited, and returns whether any is left.
 fn has_children() -> bool {
     loop {
         match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
@@ -57,7 +57,7 @@ fn has_children() -> bool {
     }
 }
 
-/// Every process of this machine, with the details that are asked for.
+/// Lists every process on this machine, with the requested details.
 fn processes(details: ProcessRefreshKind) -> Option<System> {
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.without_tasks());
@@ -77,7 +77,8 @@ fn descendants() -> Vec<u32> {
     below_us.map(|pid| pid.as_u32()).collect()
 }
 
-/// Whether a process was started by an agent, whatever it did to its environment.
+/// Returns whether a process was started by an agent. It checks ancestors, so a changed environment
+/// hides nothing.
 pub fn is_supervised(pid: u32, jobs: &Path) -> bool {
     let details = ProcessRefreshKind::nothing()
         .with_cmd(UpdateKind::Always)

@@ -1,5 +1,5 @@
-//! The process that owns one command: it feeds it, keeps its output, enforces the limits, ends its
-//! whole process tree, and records how it went.
+//! The process that owns one command. It gives the command its input, saves its output, enforces
+//! the limits, ends its whole process tree, and records how it ended.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -22,10 +22,10 @@ const TICK: Duration = Duration::from_millis(100);
 const LINGER: Duration = Duration::from_secs(3);
 const STDERR_KEPT: usize = 32_000;
 const STDERR_LIMIT: u64 = 500_000_000;
-/// Output is written by the line, so that no secret is split in two; a longer line is written as it
-/// comes.
+/// The longest line that is buffered. Output is written by the line, so that no secret is split in
+/// two. A longer line is written as it comes.
 const LONGEST_LINE: usize = 4_000_000;
-/// Marks every process of a call, so that they can be found when their supervisor is gone.
+/// The variable that marks a call's processes, so that they can be found without their supervisor.
 const MARK: &str = "PAIRCODE_CALL";
 
 pub fn supervise(dir: &CallDir, env: &Env) -> Result<()> {
@@ -48,11 +48,11 @@ pub fn supervise(dir: &CallDir, env: &Env) -> Result<()> {
     };
     let record = serde_json::to_vec(&exit)?;
     despite_full_disk(|| files::write(&dir.file("exit.json"), &record))?;
-    // Not synced: a daemon that is there makes the result durable in its own log within a moment.
+    // The file is not synced. A running daemon saves the result in its own log within a moment.
     Ok(())
 }
 
-/// A reply that was paid for is not dropped for lack of space.
+/// Retries a write for as long as the disk is full, so that a reply that was paid for is not lost.
 fn despite_full_disk<T>(mut write: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match write() {
@@ -108,7 +108,7 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
             let before = Instant::now();
             output.take(stream, bytes)?;
             heard = Instant::now();
-            // Time spent waiting for disk space is not the command's.
+            // Time spent waiting for disk space does not count against the timeout.
             if heard - before > 5 * TICK {
                 stalled += heard - before;
             }
@@ -136,7 +136,7 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
     let seconds = began.elapsed().as_secs_f64();
     let was_cut_short = !matches!(ending, ExitReason::Code(_) | ExitReason::Signal(_));
     processes::end_tree(pid, was_cut_short);
-    // With every writer gone the pipes close; the deadline is for one that escaped.
+    // The pipes close once every writer is gone. The deadline is for a writer that escaped.
     let deadline = Instant::now() + 20 * TICK;
     while pipes.any_open() && Instant::now() < deadline && output.flood().is_none() {
         for (stream, bytes) in pipes.read(TICK) {
@@ -159,7 +159,7 @@ struct OutputFiles<'a> {
     file: File,
     spec: &'a Spec,
     secrets: Secrets,
-    /// What has come since the last newline.
+    /// The stdout that has arrived since the last newline.
     line: Vec<u8>,
     stderr: Vec<u8>,
     stdout_bytes: u64,

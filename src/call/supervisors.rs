@@ -14,15 +14,16 @@ use super::processes::SUPERVISE;
 use super::supervisor;
 use crate::store::env::Env;
 
-/// A second supervisor cleans up after a first that was killed.
+/// The most supervisors to start for one call. A later one cleans up after one that was killed.
 const MOST_TRIES: u32 = 4;
 
+/// Starts supervisor processes and waits for them.
 #[derive(Clone)]
 pub struct Supervisors {
-    /// This binary.
+    /// The path of the paircode binary.
     program: PathBuf,
-    /// Holds the calls' folders. It is on each supervisor's command line, which is how an agent is
-    /// told from a person.
+    /// The folder that holds the calls' folders. It is on each supervisor's command line, which is
+    /// how paircode tells an agent's process from the user's.
     base: PathBuf,
 }
 
@@ -35,7 +36,8 @@ impl Supervisors {
         &self.program
     }
 
-    /// Sees the call to its end, whether it is yet to start, is running, or is over.
+    /// Waits for the call to end and returns its exit. The call may be new, running or already
+    /// over.
     pub fn attend(&self, dir: &CallDir, env: &Env) -> Exit {
         for _ in 0..MOST_TRIES {
             if let Some(exit) = dir.exit() {
@@ -62,7 +64,7 @@ impl Supervisors {
             .stderr(Stdio::null())
             .spawn()?;
         if let Some(mut stdin) = child.stdin.take() {
-            // It fails only if the supervisor has died, and then the folder says how far that came.
+            // This fails only if the supervisor has died. The folder then shows how far it got.
             let _ = stdin.write_all(&line);
         }
         child.wait()?;
@@ -70,9 +72,9 @@ impl Supervisors {
     }
 }
 
-/// The supervisor's own side.
+/// Runs the supervisor process for the call that is named on stdin.
 pub fn serve() -> Result<()> {
-    // Its own session: neither a closed terminal nor a signal to the daemon's group reaches it.
+    // In its own session, neither a closed terminal nor a signal to the daemon's group reaches it.
     let _ = nix::unistd::setsid();
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;

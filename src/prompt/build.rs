@@ -44,8 +44,8 @@ pub fn build(
         templates.render(&name, &values)
     })?;
     prompt.files = files;
-    // To several CLIs a prompt that starts with `/` or `!` is a command, and a project's template
-    // might.
+    // Several CLIs read a prompt that starts with `/` or `!` as a command, and a project's template
+    // might start that way.
     if !prompt.text.starts_with('#') {
         prompt.text.insert_str(0, "# Task\n\n");
     }
@@ -60,7 +60,7 @@ pub fn build(
     Ok(prompt)
 }
 
-/// Names from the project, for a line outside any fence.
+/// Quotes and shortens names from the project, so that they are safe outside a fence.
 fn names(names: &[String]) -> String {
     let quoted = |name: &String| format!("{:?}", text::line(name, 80));
     text::list(names.iter().take(30).map(quoted), ", ")

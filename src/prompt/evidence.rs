@@ -1,4 +1,4 @@
-//! What the program itself found out about the code, as an agent reads it.
+//! What paircode itself found out about the code, worded for an agent.
 
 use std::path::Path;
 
@@ -9,10 +9,10 @@ use crate::engine::{
 };
 use crate::text;
 
-/// How much is shown of a run that passed.
+/// The bytes of output that are shown for a run that passed.
 const PASSING_OUTPUT: usize = 400;
 
-/// `folder` is the focus's, which has the logs.
+/// Returns the facts and test output for `reader`. `folder` is the focus's, which holds the logs.
 pub fn pieces<'a>(
     focus: &Focus,
     stage: &'a Stage,

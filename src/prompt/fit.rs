@@ -1,4 +1,4 @@
-//! Shares an agent's room among the pieces of a prompt, and says what had to go.
+//! Divides the size limit of a prompt among its pieces, and reports what was cut.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,18 +9,19 @@ use super::materials::GivenFile;
 use crate::text;
 use crate::workspace::change::Change;
 
-/// Kept back for each piece, for the note that says it was cut.
+/// The bytes reserved in each piece for the note that says it was cut.
 const NOTE_ROOM: usize = 64;
 
+/// A rendered prompt, with what was cut from it and the files that it names.
 pub struct Prompt {
     pub text: String,
     pub cuts: Vec<String>,
-    /// The work under review was cut.
+    /// Set when the work under review was cut.
     pub partial: bool,
     pub files: Vec<GivenFile>,
 }
 
-/// What gets room first.
+/// The priority of a piece. Earlier variants get room first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
     Human,
@@ -34,9 +35,10 @@ pub enum Rank {
     Background,
 }
 
+/// The content of a piece. Its kind decides how it is cut.
 pub enum Body<'a> {
     Text(Cow<'a, str>),
-    /// The start of a text of this many bytes.
+    /// The start of a text, and the size of the whole text in bytes.
     Start(&'a str, usize),
     /// A command's output, whose end matters most.
     Output(Cow<'a, str>),
@@ -45,7 +47,7 @@ pub enum Body<'a> {
 
 /// Quoted material under a heading.
 pub struct Piece<'a> {
-    /// The template variable that it goes in.
+    /// The template variable that the piece goes in.
     pub slot: &'static str,
     pub title: String,
     pub rank: Rank,
@@ -61,7 +63,7 @@ impl Piece<'_> {
         }
     }
 
-    /// Its text within `room`, and what was cut.
+    /// Returns the piece's text cut to `room` bytes, and a description of any cut.
     fn within(&self, room: usize) -> (String, Option<String>) {
         let kept = match &self.body {
             Body::Text(text) => text::head(text, room),
@@ -115,7 +117,8 @@ impl Piece<'_> {
 
 type Slots = BTreeMap<&'static str, String>;
 
-/// `render` takes the filled slots, and whether the work under review was cut.
+/// Renders a prompt with its pieces cut to fit `room` bytes. `render` takes the filled slots, and
+/// whether the work under review was cut.
 pub fn fit(
     pieces: &[Piece],
     room: usize,
@@ -155,8 +158,7 @@ pub fn fit(
 
     let (mut slots, mut cuts, mut partial) = (Slots::new(), vec![], false);
     for (piece, room) in pieces.iter().zip(rooms) {
-        // A project's template may leave a slot out. That is its right, but a review without the
-        // work is none.
+        // A project's template may leave a slot out, but a review without the work is only partial.
         let is_work = piece.rank == Rank::Work;
         let Some(room) = room else {
             partial |= is_work;

@@ -1,18 +1,18 @@
-//! The ledger as an agent reads it, with nobody named.
+//! The ledger of findings, worded for an agent and with nobody named.
 
 use crate::engine::{
     CallOrder, CheckStatus, Fate, Finding, Focus, Objection, Proof, Stage, ThreadEntry, ThreadMove,
 };
 use crate::text;
 
-/// The list of settled findings is cut back by this many at a time, so that it stays short and
+/// How many old settled findings are dropped from the list at a time. This keeps the list short and
 /// mostly unchanged.
 const SETTLED_STEP: usize = 12;
-/// How much of a long argument is shown.
+/// How many of the latest entries of a finding's thread are shown.
 const LAST_ENTRIES: usize = 4;
 const LAST_RUNS: usize = 40;
 
-/// A finding and the latest of what was said about it.
+/// Describes a finding and the latest of what was said about it.
 pub fn thread(finding: &Finding, for_alpha: bool) -> String {
     let says = finding.says();
     let mut lines = vec![format!(
@@ -91,14 +91,14 @@ fn evidence(says: &Objection) -> Vec<String> {
     lines
 }
 
-/// What was found, without the argument about it.
+/// Describes a finding without the discussion of it.
 pub fn statement(finding: &Finding) -> String {
     let mut lines = vec![one_line(finding)];
     lines.extend(evidence(finding.says()));
     lines.join("\n")
 }
 
-/// What reviewers have run in this stage, and how their findings' commands last ended.
+/// Lists what reviewers have run in this stage, and how their findings' commands last ended.
 pub fn runs(focus: &Focus, stage: &Stage) -> String {
     let mut lines = vec![];
     for call in focus.stage_calls(stage).iter().filter(|call| call.counts()) {
@@ -130,7 +130,7 @@ pub fn one_line(finding: &Finding) -> String {
     )
 }
 
-/// What has been settled in this stage, and every dispute, in the order of settling.
+/// Lists the findings settled in this stage, and every dispute, in the order of settling.
 pub fn settled(focus: &Focus, order: &CallOrder) -> String {
     let relevant = |finding: &&Finding| {
         finding.fate() == Fate::Disputed

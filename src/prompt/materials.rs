@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 use crate::agent::rules::Rules;
 use crate::workspace::change::Change;
 
+/// The inputs to a prompt that come from outside the log.
 pub struct Materials<'a> {
     pub background: &'a [Background],
     /// The change under review; after `execute`, the change that was made.
     pub change: Option<&'a Change>,
-    /// The part of it that the reviewer is to read now.
+    /// The part of the change that the reviewer is to read in this call.
     pub change_since: Option<&'a Change>,
     pub ignored: &'a [IgnoredText],
     pub rules: &'a Rules,
-    /// Of the user's latest commits, a line each, for whoever writes the next one's message.
+    /// The subjects of the user's latest commits, one to a line, as a model for the next message.
     pub subjects: &'a str,
-    /// Instruction files that the agent's copy has as the base does, and not as the work does.
+    /// The instruction files that were reset to the base's version in the agent's copy.
     pub restored: &'a [String],
     /// The agent's working folder.
     pub workdir: &'a Path,
@@ -24,7 +25,7 @@ pub struct Materials<'a> {
     /// The agent's own folder for the stage.
     pub scratch: &'a Path,
     pub room: usize,
-    /// A schema holds the reply to JSON.
+    /// Set when a schema forces the reply to be JSON.
     pub forced: bool,
 }
 
@@ -41,17 +42,17 @@ pub struct Background {
 /// A source file of the change that git ignores.
 pub struct IgnoredText {
     pub path: String,
-    /// `None` if it is no longer what the checkpoint saw.
+    /// The file's text, or `None` if it has changed since the checkpoint.
     pub text: Option<String>,
 }
 
-/// A file that the prompt names in place of its text. It is to be written before the call.
+/// A file that the prompt names instead of quoting its text. It must be written before the call.
 pub struct GivenFile {
     pub path: PathBuf,
     pub text: String,
 }
 
 impl GivenFile {
-    /// In the scratch folder.
+    /// The folder for these files, inside the scratch folder.
     pub const FOLDER: &str = "given";
 }

@@ -1,7 +1,7 @@
-//! Makes one prompt from a template and the state of a focus, within the agent's room.
+//! Makes one prompt from a template and the state of a focus, within the agent's size limit.
 //!
-//! A prompt holds the current version, or what is new in it, and what is open. Agents' text goes in
-//! as quoted data, and no agent is named to another.
+//! A prompt holds the current version, or what is new in it, and the open findings. Agents' text
+//! goes in as quoted data, and no agent is named to another.
 
 mod build;
 mod evidence;

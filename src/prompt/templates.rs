@@ -32,10 +32,11 @@ const BUILT_IN: &[(&str, &str)] = built_in!(
     "verdict.md"
 );
 
+/// The compiled prompt templates of a project.
 pub struct Templates(Environment<'static>);
 
 impl Templates {
-    /// `replacements` are by file name.
+    /// Loads the built-in templates with a project's `replacements`, which are keyed by file name.
     pub fn with(replacements: &BTreeMap<String, String>) -> Result<Self> {
         static COMPILED: LazyLock<Result<Environment, minijinja::Error>> = LazyLock::new(built_in);
         let mut environment = COMPILED

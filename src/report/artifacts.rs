@@ -4,7 +4,7 @@ use super::call_file::{block_as_prose, call_path, header, reply_file};
 use super::{consensus, crux, page};
 use crate::engine::{Call, CallId, Event, FindingId, Focus, StageId, Step, VersionId};
 
-/// One thing that has files.
+/// A part of a focus for which files are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Artifact {
     Call(CallId),
@@ -14,7 +14,7 @@ pub enum Artifact {
     Report,
 }
 
-/// What an event made or changed. `focus` is the state after it.
+/// Returns the artifacts that an event made or changed. `focus` is the state after the event.
 pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
     let (last, version) = focus
         .stages()
@@ -72,7 +72,7 @@ pub fn all(focus: &Focus) -> Vec<Artifact> {
                 .version_ids()
                 .map(|version| Artifact::Iteration(stage.id(), version)),
         );
-        // A stage taken over from old files has no end of its own, and its files stay as they are.
+        // A stage imported from old files has no end event, and its files stay as they are.
         all.extend(stage.ended().map(|_| Artifact::Consensus(stage.id())));
     }
     all.extend(
@@ -92,7 +92,7 @@ pub fn all(focus: &Focus) -> Vec<Artifact> {
     all
 }
 
-/// The files, as paths in the focus's folder with their content.
+/// Returns an artifact's files, each as its path in the focus's folder and its content.
 pub fn render(focus: &Focus, artifact: Artifact) -> Vec<(String, String)> {
     match artifact {
         Artifact::Call(id) => focus
@@ -132,7 +132,7 @@ fn call_files(focus: &Focus, call: &Call) -> Vec<(String, String)> {
         None
     };
     match stage.and_then(|stage| stage.version(alphas_version?)) {
-        // A version's file is the version and nothing else.
+        // A version's file holds only the version, so the answers get their own file.
         Some(version) => {
             let answers = block_as_prose(focus, call);
             files.push((path, format!("{head}{}\n", version.text())));

@@ -4,7 +4,8 @@ use super::wording;
 use crate::engine::{Call, CallState, Focus, Judgement, Step};
 use crate::text::{self, cell};
 
-/// Where a call's reply is kept. One that does not count never has the name of a draft or a review.
+/// Returns the path of a call's reply. A reply that does not count is never named like a draft or a
+/// review.
 pub fn call_path(focus: &Focus, call: &Call) -> Option<String> {
     let (order, who) = (call.order(), call.order().agent.role());
     let dir = order
@@ -63,7 +64,7 @@ pub(super) fn reply_file(focus: &Focus, call: &Call) -> String {
     )
 }
 
-/// All that a block says, for people.
+/// Renders a call's block as Markdown for people.
 pub(super) fn block_as_prose(focus: &Focus, call: &Call) -> String {
     let Some(block) = call.block() else {
         return String::new();

@@ -1,4 +1,4 @@
-//! What the program writes about a stage: `consensus.md`, the `-FINAL.md` files and `iter-NNN.md`.
+//! The files that paircode writes about a stage: `consensus.md`, `*-FINAL.md` and `iter-NNN.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +23,7 @@ pub fn files(focus: &Focus, stage: &Stage) -> Vec<(String, String)> {
         .collect()
 }
 
-/// The `-FINAL.md` of each peer whose last word was a review.
+/// Returns the `-FINAL.md` of each peer whose last counted reply was an ordinary review.
 fn peers_finals(focus: &Focus, stage: &Stage) -> Vec<(String, String)> {
     let counted = focus
         .stage_calls(stage)
@@ -193,7 +193,7 @@ fn reviewers(
         .collect()
 }
 
-/// What the program itself knows of one version of the code.
+/// Lists what paircode itself knows about one version of the code.
 pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Vec<String> {
     let Some(work) = stage.version(version) else {
         return vec![];
@@ -338,7 +338,7 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
     facts
 }
 
-/// Every warning of a stage, and each agent's last cut.
+/// Lists every warning of a stage, and the last cut to each agent's prompt.
 pub(super) fn caveats(focus: &Focus, stage: &Stage) -> Vec<String> {
     let mut cuts = BTreeMap::new();
     let mut warnings = BTreeSet::new();

@@ -1,14 +1,15 @@
-//! What calls have cost. One that reported nothing is never shown as free.
+//! What calls have cost. A call that reported no cost is never shown as free.
 
 use std::fmt;
 
 use crate::engine::Call;
 use crate::text;
 
+/// The total cost of some calls, as far as it is known.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub known_usd: Option<f64>,
-    /// Calls that have ended and reported no cost.
+    /// The number of calls that have ended and reported no cost.
     pub unknown_calls: usize,
 }
 

@@ -4,7 +4,8 @@ use super::evidence;
 use crate::engine::{Focus, Point};
 use crate::text::cell;
 
-/// Alpha's latest list since the last build began: that of the closing `ask`, if that has one.
+/// Returns alpha's latest list of points since the last build began. That is the list of the
+/// closing `ask` stage, if it has one.
 pub fn points(focus: &Focus) -> &[Point] {
     let Some(build) = evidence::build(focus) else {
         return &[];
@@ -19,7 +20,7 @@ pub fn points(focus: &Focus) -> &[Point] {
         .map_or(&[], Vec::as_slice)
 }
 
-/// A line of Markdown for each point.
+/// Returns a line of Markdown for each point.
 pub fn lines(focus: &Focus) -> Vec<String> {
     let covered = points(focus)
         .iter()

@@ -1,4 +1,4 @@
-//! A crux's file, which the human may edit, and the file of a decision that they accepted.
+//! A crux's file, which the user may edit, and the file of a decision that they accepted.
 
 use super::wording;
 use crate::engine::{Choice, Decision, Finding, FindingId, Focus, Synthesis, ThreadMove, letters};
@@ -42,7 +42,7 @@ pub fn front_matter(focus: &Focus, finding: &Finding) -> Option<String> {
     ))
 }
 
-/// Agents' text cannot open a section or a tag of its own.
+/// Escapes an agent's text, so that it cannot open a section or an HTML tag.
 fn tame(text: &str) -> String {
     pattern!(r"(?m)^(\s*)(#|---|===|```|~~~)")
         .replace_all(text.trim(), r"$1\$2")
@@ -118,15 +118,15 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
     )
 }
 
-/// A crux's file as the human left it.
+/// A crux's file as the user left it.
 pub struct Edited {
-    /// What follows the front matter.
+    /// The text after the front matter.
     pub body: String,
-    /// What its `status:` decides.
+    /// The decision that the file's `status:` states, if any.
     pub status: Option<Choice>,
     pub synthesis: String,
     pub response: String,
-    /// Of the body without the response. Line ends and trailing space do not count.
+    /// The hash of the body without the response. Changes in white space do not affect it.
     pub hash: String,
 }
 
@@ -187,7 +187,7 @@ pub fn read(file: &str) -> Edited {
     }
 }
 
-/// The file that an accepted decision is written to.
+/// Returns the content of the file for an accepted decision.
 pub fn decision_file(focus: &Focus, finding: &Finding, decision: &Decision) -> String {
     let outcome = finding
         .crux()

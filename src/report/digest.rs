@@ -23,7 +23,7 @@ fn heading(standing: Standing) -> &'static str {
     }
 }
 
-/// `ready to land: 2, needs a decision: 1`.
+/// Counts the jobs of each standing, as in `ready to land: 2, needs a decision: 1`.
 pub fn counts(standings: impl Iterator<Item = Standing>) -> String {
     let mut standings: Vec<_> = standings.collect();
     standings.sort();
@@ -31,22 +31,23 @@ pub fn counts(standings: impl Iterator<Item = Standing>) -> String {
     text::list(standings.chunk_by(PartialEq::eq).map(count), ", ")
 }
 
-/// What the repository says about a job's change today.
+/// The current state of a job's change in the repository.
 #[derive(Clone, Default)]
 pub struct GitFacts {
     pub size: Option<DiffStat>,
     pub change: ChangeInGit,
-    /// The job that it builds on, while that has not landed.
+    /// The job that this one builds on, as long as that has not landed.
     pub lands_after: Option<FocusName>,
     pub with_head: Option<Conflict>,
     pub with_jobs: Vec<Conflict>,
-    /// Further jobs that change the same files.
+    /// The number of further jobs that change the same files and were not checked for conflicts.
     pub untried_rivals: usize,
 }
 
+/// The files in which a job's change conflicts with a branch or another job.
 #[derive(Clone, Serialize)]
 pub struct Conflict {
-    /// A branch or a focus.
+    /// The name of the other branch or focus.
     with: String,
     files: Vec<String>,
 }
@@ -58,7 +59,7 @@ impl Conflict {
     }
 }
 
-/// Its fields are those of `report --all --json`. All texts are plain.
+/// The page for all jobs. Its fields are those of `report --all --json`, and all its text is plain.
 #[derive(Serialize)]
 pub struct Digest {
     project: String,
@@ -72,13 +73,13 @@ struct DigestEntry {
     title: String,
     standing: Standing,
     heading: &'static str,
-    /// Where it stands, and the evidence.
+    /// The job's status and its evidence.
     lines: Vec<String>,
     warnings: Vec<String>,
     conflicts: Vec<Conflict>,
-    /// Size, time and cost.
+    /// The job's size, time and cost.
     figures: String,
-    /// The command to type.
+    /// The command that the user should run next.
     next: Option<String>,
 }
 
@@ -161,7 +162,7 @@ impl DigestEntry {
     }
 }
 
-/// As Markdown.
+/// Returns a job's status and evidence, as lines of Markdown.
 fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
     let landing = focus
         .landings()

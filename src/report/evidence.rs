@@ -1,4 +1,4 @@
-//! What was run, where, and what that proves.
+//! The report's lines about what was run, where, and what that proves.
 
 use super::wording::files;
 use crate::engine::{
@@ -10,7 +10,7 @@ use crate::workspace::kept_out::SIZE_LIMIT;
 
 const NAMED: usize = 8;
 
-/// The last stage that built anything.
+/// Returns the last stage that built anything.
 pub fn build(focus: &Focus) -> Option<&Stage> {
     focus
         .stages()
@@ -18,7 +18,7 @@ pub fn build(focus: &Focus) -> Option<&Stage> {
         .rfind(|stage| stage.executes() && stage.work().is_some())
 }
 
-/// Of the latest build.
+/// Returns whether the latest build ran in a worktree. Before any build, whether the job has one.
 pub fn ran_in_a_worktree(focus: &Focus) -> bool {
     match build(focus) {
         Some(stage) => focus.was_in_a_worktree(stage, stage.latest()),
@@ -36,12 +36,12 @@ fn workdir(focus: &Focus) -> &'static str {
     }
 }
 
-/// The first lines of a report, as Markdown.
+/// Returns the evidence lines at the top of a report, as Markdown.
 pub fn summary(focus: &Focus) -> Vec<String> {
     let Some((stage, work)) = build(focus).and_then(|stage| Some((stage, stage.work()?))) else {
         return vec![];
     };
-    // Format 1 kept no log, and did not ask what a pass proves.
+    // A job in format 1 kept no test log, and did not check what a pass proves.
     let Some(ran) = work.verify().filter(|ran| ran.log.is_some()) else {
         return vec![];
     };
@@ -78,7 +78,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     lines
 }
 
-/// What a pass says of the change.
+/// Returns a sentence on what the passing tests prove about the change.
 fn proves(stage: &Stage, work: &Version) -> &'static str {
     let has_tests = work.checkpoint().is_some_and(|it| it.has_tests);
     match work.tests_need_change() {
@@ -90,7 +90,7 @@ fn proves(stage: &Stage, work: &Version) -> &'static str {
     }
 }
 
-/// Every test that a second run of the stage's did not fail again.
+/// Returns the stage's tests that failed in one run and not in the next.
 pub fn flaky(stage: &Stage) -> Vec<String> {
     let verifies = stage
         .versions()
@@ -111,7 +111,7 @@ fn names(all: &[String]) -> String {
     }
 }
 
-/// What is wrong with the peers' copies, and the fix.
+/// Says what is wrong with the peers' copies, and how to fix it.
 pub fn broken_copies(trial: &TestBaseline) -> Option<String> {
     let control = trial
         .control()
@@ -123,14 +123,14 @@ pub fn broken_copies(trial: &TestBaseline) -> Option<String> {
     ))
 }
 
-/// One line of plain text, or none.
+/// Returns a line of plain text on what the tests needed and copies were given, if anything.
 pub fn needs_met(needs: &[Need]) -> Option<String> {
     let names = needs.iter().map(Need::name);
     let names = text::line(&text::list(names, ", "), 300);
     (!needs.is_empty()).then(|| format!("the tests need {names}, which every copy now gets"))
 }
 
-/// One line of plain text, or none.
+/// Returns a line of plain text on which files were kept out and why, if any were.
 pub fn kept_out(all: &[KeptOut]) -> Option<String> {
     let group = |why: &KeptOutFor| {
         let paths = all.iter().filter(|it| it.why == *why);
@@ -153,7 +153,7 @@ pub fn kept_out(all: &[KeptOut]) -> Option<String> {
     })
 }
 
-/// A line of Markdown for each kind of harm.
+/// Returns lines of Markdown on the damage to the user's files, grouped by kind.
 pub fn harm(all: &[FileDamage]) -> Vec<String> {
     let paths = |fate: DamageKind| -> Vec<_> {
         let harmed = all.iter().filter(|harm| harm.fate == fate);

@@ -1,5 +1,5 @@
-//! The report as one page that needs nothing else. The template escapes every value; the page has
-//! no script, and its policy forbids any.
+//! The report as one self-contained HTML page. The template escapes every value. The page has no
+//! script, and its content security policy forbids any.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use super::{stats, wording};
 use crate::engine::{Finding, Focus, Moment, Time};
 use crate::text::{self, unescaped};
 
-/// `diffs` are titles with their text.
+/// Renders the page. Each of `diffs` is a title and the diff's text.
 pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
     let plain = |lines: Vec<String>| {
         lines
@@ -51,7 +51,7 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
 pub(super) fn fill(template: &str, values: &Value) -> Result<String> {
     let mut environment = minijinja::Environment::new();
     environment.add_template("style.css", include_str!("style.css"))?;
-    // The ending turns the escaping on.
+    // The `.html` extension turns escaping on.
     environment.add_template("page.html", template)?;
     let page = environment.get_template("page.html")?;
     Ok(page.render(minijinja::value::Serde(values))?)
@@ -74,7 +74,7 @@ fn diff_lines(diff: &str) -> Vec<[String; 2]> {
         .collect()
 }
 
-/// A lane for the stages, one for each agent, and one for the time in which the job stood still.
+/// Builds the timeline: a lane for the stages, one for each agent, and one for the job's idle time.
 fn timeline(focus: &Focus) -> Value {
     let last = page::last_activity(focus);
     let span = (last - focus.opened()).as_seconds_f64().max(0.001);
@@ -157,8 +157,8 @@ fn timeline(focus: &Focus) -> Value {
     })
 }
 
-/// Findings opened and closed in each round. What a final raised or closed counts in the round
-/// before it.
+/// Counts the findings opened and closed in each round. What a final review raised or closed counts
+/// in the round before it.
 fn rounds(focus: &Focus) -> Value {
     let mut stages = vec![];
     let mut most = 1;

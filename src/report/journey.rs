@@ -9,7 +9,7 @@ use super::{evidence, runs, stats};
 use crate::engine::*;
 use crate::text::{self, cell};
 
-/// What to tell of an event. `focus` is the state after the decision that it is part of.
+/// Returns the lines for an event. `focus` is the state after the decision that produced the event.
 pub fn lines(focus: &Focus, event: &Event) -> Vec<String> {
     let time = focus.updated().with_timezone(&Local);
     let number = focus.brief().name.number();
@@ -71,7 +71,8 @@ fn about_call(
         .collect()
 }
 
-/// A cut is told when it first happens, and whenever it makes a review partial.
+/// Returns the lines for the start of a call. A cut to the prompt is reported when it first
+/// happens, and whenever it makes a review partial.
 fn started(focus: &Focus, call: &Call) -> Vec<String> {
     let before = focus.calls()[..call.id().0].iter().rfind(|other| {
         other.order().agent == call.order().agent && other.order().repairs.is_none()
@@ -175,7 +176,7 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
         }
         (CallState::Held, _) => format!("{who} drafted in {took}"),
         (_, Step::Review | Step::Final) if call.order().judges() => {
-            // A review that raises or upholds something speaks for itself.
+            // An ordinary review that objects needs no verdict here, since its findings show that.
             let verdict = match (call.stance(), call.order().step) {
                 (Some(Stance::Approve), _) => Some(Position::Agree),
                 (Some(Stance::Object), Step::Final) => Some(Position::Disagree),
@@ -263,7 +264,7 @@ fn raised(focus: &Focus, call: &Call) -> String {
     )
 }
 
-/// The answers and rulings in a call.
+/// Lists the answers and rulings in a call.
 fn moves(focus: &Focus, call: &Call) -> Vec<String> {
     let of = |finding: &Finding| {
         let entry = finding

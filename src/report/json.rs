@@ -1,4 +1,4 @@
-//! `report --json`. These fields are a promise to scripts.
+//! The output of `report --json`. Scripts rely on these fields, so they must stay stable.
 
 use serde::Serialize;
 
@@ -11,6 +11,7 @@ use crate::engine::{
 };
 use crate::text;
 
+/// The top-level object of `report --json`.
 #[derive(Serialize)]
 pub struct ReportJson<'a> {
     name: String,
@@ -58,7 +59,7 @@ struct ReportedFinding<'a> {
     place: &'a str,
     author: &'a AgentId,
     authors: Vec<&'a AgentId>,
-    /// One for each author.
+    /// The title that each author gave the finding.
     titles: Vec<&'a str>,
     fate: Fate,
     reproduced: bool,
@@ -89,7 +90,7 @@ impl<'a> ReportJson<'a> {
 }
 
 impl<'a> EvidenceJson<'a> {
-    /// It is about the code if the job built any, and else about its last stage.
+    /// Collects the evidence for the code if the job built any, or else for its last stage.
     fn of(focus: &'a Focus) -> Self {
         let build = evidence::build(focus);
         let approval = build

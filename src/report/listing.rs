@@ -21,7 +21,7 @@ pub struct ListedJob {
     pub project: PathBuf,
 }
 
-/// With `all`, each project's jobs come under its path.
+/// Returns the lines that list these jobs. With `all`, each project's jobs come under its path.
 pub fn lines(entries: &[ListedJob], all: bool) -> Vec<String> {
     if entries.is_empty() {
         return vec!["There is no focus here yet. Start one with: paircode drive \"topic\"".into()];
@@ -47,7 +47,7 @@ pub fn lines(entries: &[ListedJob], all: bool) -> Vec<String> {
                 lines.push(format!("  {}", stages(summary)));
             }
             lines.push(format!("  {}", summary.totals()));
-            // What an earlier job heard is out of date.
+            // The quota that an earlier job saw is out of date.
             if summary.state.is_live() || index + 1 == project.len() {
                 lines.extend(quotas(summary));
             }

@@ -1,5 +1,5 @@
-//! Tells the state of a focus to people and scripts. Every function here is a view: state in, text
-//! out. Whatever an agent wrote is escaped for the place where it is shown.
+//! Presents the state of a focus to people and scripts. Every function here is a view: state in,
+//! text out. Whatever an agent wrote is escaped for the place where it is shown.
 
 pub mod artifacts;
 mod call_file;

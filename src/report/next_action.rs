@@ -6,7 +6,8 @@ use crate::text::{self, cell};
 /// The number of disputes that the sentence names.
 const NAMED_DISPUTES: usize = 5;
 
-/// A sentence in Markdown. A ticket is seldom the latest job, so its commands name it.
+/// Returns the next action as a sentence in Markdown. The commands for a ticket name its focus,
+/// since a ticket is seldom the latest job.
 pub fn sentence(focus: &Focus) -> String {
     let sentence = sentence_for_the_latest_job(focus);
     if focus.brief().queued.is_none() {
@@ -18,7 +19,7 @@ pub fn sentence(focus: &Focus) -> String {
     command.replace_all(&sentence, named).into_owned()
 }
 
-/// The command to type, if there is one. `head` is the name of the user's branch.
+/// Returns the command to run next, if there is one. `head` is the name of the user's branch.
 pub fn command(focus: &Focus, in_git: ChangeInGit, head: &str) -> Option<String> {
     let words = match (focus.standing(in_git), focus.next_action(in_git)) {
         (Standing::Landed | Standing::Finished, _) => return None,

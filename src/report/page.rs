@@ -1,4 +1,4 @@
-//! REPORT.md: what was done, whether to believe it, and what is the human's to decide.
+//! REPORT.md: what was done, whether to trust it, and what the user has to decide.
 
 use super::cost::Cost;
 use super::next_action;
@@ -10,11 +10,12 @@ use crate::text::{self, cell};
 
 const SUMMARY_WORDS: usize = 190;
 
+/// Where the report will be read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    /// With links to the focus's files.
+    /// The report as a file, with links to the focus's other files.
     File,
-    /// Without links, or what only the person who ran it cares about.
+    /// The report for a pull request. It omits links, and what only the user who ran it needs.
     PullRequest,
 }
 
@@ -54,7 +55,7 @@ pub fn headline(focus: &Focus) -> String {
     }
 }
 
-/// What is known to be wrong or unchecked, although it stands in the way of no agreement.
+/// Lists what is known to be wrong or unchecked, but does not prevent agreement.
 pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
     let follow_ups = focus.ledger().with_fate(Fate::FollowUp);
     let serious = follow_ups.filter(|finding| finding.serious()).take(2);
@@ -67,7 +68,7 @@ pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
     lines
 }
 
-/// Files that alpha made, and that no commit has.
+/// Returns a warning about the files that alpha made and that are in no commit.
 pub(super) fn lacks(stage: &Stage) -> Option<String> {
     let checkpoint = stage.last_checkpoint()?;
     let mut made = stage.newly_kept_out(checkpoint);
@@ -81,7 +82,7 @@ pub(super) fn lacks(stage: &Stage) -> Option<String> {
     (!made.is_empty()).then(warn)
 }
 
-/// Edits that the tests have not run on: alpha's last, or the user's own.
+/// Returns a note about edits that the tests have not run on: alpha's last, or the user's own.
 fn not_yet_tested(focus: &Focus) -> Option<String> {
     if focus.has_left_edits_in_its_copy() {
         return Some("Note: alpha was cut off; `paircode diff` shows its edits so far.".into());
@@ -95,7 +96,7 @@ fn not_yet_tested(focus: &Focus) -> Option<String> {
     })
 }
 
-/// The verdict and the next action in under 200 words, a line each, as Markdown.
+/// Returns the verdict and the next action in under 200 words, as lines of Markdown.
 pub fn summary(focus: &Focus) -> Vec<String> {
     let mut lines = vec![
         headline(focus),
@@ -203,7 +204,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     lines
 }
 
-/// The page as it is kept on disk, where it falls behind a job that goes on.
+/// Returns the page to save on disk. For a job that has not ended it is dated, since it goes stale.
 pub fn stored(focus: &Focus) -> String {
     let page = markdown(focus, Form::File);
     if focus.end().is_some() {
@@ -225,7 +226,7 @@ pub fn elapsed(focus: &Focus) -> String {
     text::duration((last_activity(focus) - began).as_seconds_f64())
 }
 
-/// What the human does after a job's end is no part of its time.
+/// Returns the time of the job's last activity. What the user does after its end does not count.
 pub(super) fn last_activity(focus: &Focus) -> Time {
     let last_call = focus.calls().iter().filter_map(|call| call.ended()).max();
     match (focus.end(), last_call) {
@@ -234,7 +235,7 @@ pub(super) fn last_activity(focus: &Focus) -> Time {
     }
 }
 
-/// Each stage's reviewers, and why any peer was not among them.
+/// Lists each stage's reviewers, and why any peer was not among them.
 pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<String> {
     let mut lines = vec![];
     for stage in focus.stages() {

@@ -6,7 +6,7 @@ use super::wording::clock;
 use crate::engine::{AgentId, Focus, Quota, Time};
 use crate::text;
 
-/// The last that a job has heard of each agent's account.
+/// Returns the latest quota that the job has seen for each agent's account.
 pub fn by_agent(focus: &Focus) -> BTreeMap<AgentId, Quota> {
     let mut known = BTreeMap::<_, Quota>::new();
     for call in focus.calls() {
@@ -18,7 +18,8 @@ pub fn by_agent(focus: &Focus) -> BTreeMap<AgentId, Quota> {
     known
 }
 
-/// `58% of the 5-hour limit left until 13:11`. `None` if nothing that is known still holds.
+/// Describes a quota, as in `58% of the 5-hour limit left until 13:11`. Returns `None` if all that
+/// is known has expired.
 pub fn left(quota: &Quota, now: Time) -> Option<String> {
     let mut parts = vec![];
     for window in quota.windows_at(now) {

@@ -6,7 +6,7 @@ use crate::text;
 
 const MOST_FILES: usize = 20;
 
-/// Paragraphs of plain text.
+/// Returns the job's result as paragraphs of plain text.
 pub fn paragraphs(focus: &Focus) -> Vec<String> {
     let Some(last) = focus.stages().last().filter(|it| it.outcome().is_some()) else {
         return vec![];
@@ -33,7 +33,7 @@ pub fn paragraphs(focus: &Focus) -> Vec<String> {
     paragraphs
 }
 
-/// For `paircode ask`: each agent that answered, alpha first, with its answer.
+/// Returns each agent that answered `paircode ask`, alpha first, with its answer.
 pub fn answers(focus: &Focus) -> impl Iterator<Item = (String, &str)> {
     let mut calls: Vec<&Call> = focus.calls().iter().filter(|call| call.counts()).collect();
     calls.sort_by_key(|call| focus.peers().position(|peer| *peer == call.order().agent));

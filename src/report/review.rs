@@ -12,31 +12,35 @@ use crate::text::{self, pattern};
 
 const MOST_LINES: usize = 8;
 
+/// The findings of `paircode review`, and whether the change passes.
 pub struct ReviewReport<'a> {
     pub focus: &'a Focus,
-    /// Those that stand, gravest first.
+    /// The findings that still stand, the most serious first.
     pub findings: Vec<PlacedFinding<'a>>,
     pub dismissed: usize,
     pub passes: bool,
 }
 
+/// A finding with the source lines that it points to.
 pub struct PlacedFinding<'a> {
     pub finding: &'a Finding,
-    /// `None` unless its `where` names a file of the reviewed tree.
+    /// The source that the finding's `where` names, if that is a file of the reviewed tree.
     pub source: Option<SourceLines>,
 }
 
+/// A file, and the lines in it that a finding names.
 pub struct SourceLines {
-    /// From the top of the repository.
+    /// The file's path from the top of the repository.
     pub path: String,
-    /// `None` unless the file has such lines.
+    /// The line numbers that the finding names, if the file has such lines.
     pub lines: Option<RangeInclusive<usize>>,
-    /// The first few of them.
+    /// The text of the first few of those lines.
     pub text: Vec<String>,
 }
 
 impl SourceLines {
-    /// `place` is such as `a.rs:10`, `a.rs:10:4`, `a.rs:10-12` or `a.rs#L10-L12`.
+    /// Finds the lines that `place` names, as in `a.rs:10`, `a.rs:10:4`, `a.rs:10-12` or
+    /// `a.rs#L10-L12`.
     pub fn at(path: String, content: &str, place: &str) -> Self {
         let numbers = pattern!(r"[:#] ?L?(\d+)(?: ?[-–] ?L?(\d+))?").captures(place);
         let number = |group| numbers.as_ref()?.get(group)?.as_str().parse::<usize>().ok();
@@ -58,13 +62,13 @@ impl SourceLines {
 }
 
 impl PlacedFinding<'_> {
-    /// The same for the same fault in a later review, as far as its words are.
+    /// Returns an id that stays the same in a later review, if the file and the wording do.
     pub fn fingerprint(&self) -> String {
         let says = self.finding.says();
         text::sha256(format!("{}\n{}", says.file(), says.gist()))[..16].into()
     }
 
-    /// Who found it, and whether a command proved it.
+    /// Says who made the finding, and whether a command proved it.
     pub fn standing(&self) -> String {
         let finding = self.finding;
         let command = text::line(finding.says().repro.as_deref().unwrap_or_default(), 200);
@@ -100,7 +104,8 @@ impl PlacedFinding<'_> {
             let numbered = (first..).zip(&source.text);
             lines.extend(numbered.map(|(number, line)| format!("{number:>6} | {line}")));
         }
-        // On a runner, a line that begins with `::` after any spaces is a command.
+        // On a CI runner a line that begins with `::`, even after spaces, is a command. Hence the
+        // `>`.
         lines.extend(says.detail.lines().map(|line| format!("       > {line}")));
         lines.push(format!("       = {}", self.standing()));
         lines.join("\n")
@@ -150,7 +155,7 @@ impl ReviewReport<'_> {
         text::list(findings.chain([lines.join("\n")]), "\n\n")
     }
 
-    /// That of `report --json`, with only the findings that stand.
+    /// Returns the JSON of `report --json`, with only the findings that still stand.
     pub fn as_json(&self) -> Result<Value> {
         let mut report = serde_json::to_value(ReportJson::of(self.focus))?;
         let all = report["findings"].take();

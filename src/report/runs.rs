@@ -1,4 +1,4 @@
-//! The line of JOURNEY.md for a command that the program ran itself.
+//! Describes the commands that paircode runs itself: the result for JOURNEY.md, and the activity.
 
 use super::wording;
 use crate::engine::{CheckReason, CheckResult, CheckStatus, Finding, Focus, Stage};
@@ -92,7 +92,7 @@ pub fn told(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> String {
     }
 }
 
-/// What the program is doing while this check runs.
+/// Describes what paircode is doing while this check runs.
 pub fn activity(check: &CheckReason) -> String {
     match check {
         CheckReason::Repro(finding) => format!("running the command of {finding}"),

@@ -1,4 +1,4 @@
-//! What each agent brought and what it cost: which subscription earns its keep.
+//! What each agent contributed and what it cost, to show which subscriptions are worth their price.
 
 use std::collections::BTreeMap;
 
@@ -8,20 +8,21 @@ use super::cost::{Cost, dollars};
 use crate::engine::{FailureKind, Finding, Focus, StageId};
 use crate::text;
 
+/// One agent's totals of calls, cost and findings.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Row {
     pub agent: String,
     pub calls: usize,
-    /// Calls that failed, and reviews that did not count.
+    /// The number of calls that failed and reviews that did not count.
     pub failures: usize,
     pub seconds: f64,
     pub cost_usd: Option<f64>,
     pub calls_without_cost: usize,
     pub raised: usize,
-    /// Fixed, or agreed to be follow-up work.
+    /// The number of its findings that were fixed, or agreed to be follow-up work.
     pub accepted: usize,
     pub reproduced: usize,
-    /// Accepted, and no other peer raised the same title or the same line.
+    /// The number of its accepted findings for which no other peer raised the same title or line.
     pub alone: usize,
     pub cost_per_accepted_usd: Option<f64>,
 }
@@ -91,7 +92,7 @@ impl Row {
     }
 }
 
-/// A row for each agent, alpha first.
+/// Returns a row for each agent, alpha first.
 pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -> Vec<Row> {
     let mut rows: BTreeMap<String, Row> = BTreeMap::new();
     for focus in focuses {

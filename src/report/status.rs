@@ -1,4 +1,5 @@
-//! A focus in brief, as `status --json` gives it. These fields are a promise to scripts.
+//! A focus in brief, as `status --json` gives it. Scripts rely on these fields, so they must stay
+//! stable.
 
 use std::collections::BTreeMap;
 
@@ -12,15 +13,16 @@ use crate::engine::{AgentId, End, Fate, Focus, JobResult, Outcome, Quota, StageK
 use crate::store::{FocusDir, files, legacy, log};
 use crate::text;
 
-/// Spares `status` the whole log of a job that has ended.
+/// The file that caches a summary, so that `status` need not read the whole log of an ended job.
 pub const CACHE: &str = ".status.json";
 
+/// A job's state, stages and totals.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
     pub name: FocusName,
     pub topic: String,
     pub state: State,
-    /// Where it is, or why it is not running.
+    /// Where the job is, or why it is not running.
     pub detail: String,
     pub waiting_until: Option<Time>,
     pub stages: Vec<StageSummary>,
@@ -33,7 +35,7 @@ pub struct Summary {
     pub for_people: ForPeople,
 }
 
-/// What only the lines for people are made from.
+/// The parts of a summary that are used only in text for people, not in the JSON.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct ForPeople {
     pub result: Option<JobResult>,
@@ -43,19 +45,21 @@ pub struct ForPeople {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StageSummary {
     pub name: StageKind,
-    /// With the cold draft as the first.
+    /// The number of rounds, counting the cold draft as the first.
     pub rounds: u32,
     pub outcome: Option<Outcome>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tasks: Option<Tasks>,
 }
 
+/// How many of a stage's tasks are done.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Tasks {
     pub done: usize,
     pub total: usize,
 }
 
+/// The number of findings with each fate.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Counts {
     pub open: usize,
@@ -114,7 +118,7 @@ struct Cached {
     for_people: ForPeople,
 }
 
-/// Where a job is, or why it is not running.
+/// Says where a job is, or why it is not running.
 pub fn detail(focus: &Focus) -> String {
     match (
         focus.end(),
@@ -148,7 +152,7 @@ pub fn detail(focus: &Focus) -> String {
 }
 
 impl Summary {
-    /// Names the state once, although some details start with it.
+    /// Returns the state and the detail. The state appears once, even if the detail starts with it.
     pub fn state_and_detail(&self) -> String {
         let state = format!("{}: ", self.state);
         let detail = self.detail.strip_prefix(&state).unwrap_or(&self.detail);
@@ -199,7 +203,7 @@ impl Summary {
         }
     }
 
-    /// Its findings, calls and cost, in a line.
+    /// Returns the job's findings, calls and cost in one line.
     pub fn totals(&self) -> String {
         let cost = Cost {
             known_usd: self.cost_usd,
@@ -209,7 +213,7 @@ impl Summary {
         format!("findings: {} · {calls} · cost {cost}", self.findings)
     }
 
-    /// Its state, or for a job that is done, what it has come to.
+    /// Returns the job's state, or its result if it is done.
     pub fn standing(&self) -> String {
         let mut outcomes = self.stages.iter().filter_map(|stage| stage.outcome);
         match (
@@ -222,7 +226,8 @@ impl Summary {
         }
     }
 
-    /// From the disk alone. A focus that cannot be read is `failed`, and hides no other.
+    /// Reads a summary from the disk alone. An unreadable focus is shown as `failed`, so that the
+    /// others are still listed.
     pub fn read(dir: &FocusDir) -> Self {
         let Ok(log) = dir.events().metadata() else {
             return Self::without_log(dir);

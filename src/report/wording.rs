@@ -12,7 +12,8 @@ use crate::engine::{
 };
 use crate::text;
 
-/// `08:00`, or with its date when that is more than a night from `now`.
+/// Formats a time as `08:00`. It adds seconds within 10 minutes of `now`, and the date from 16
+/// hours.
 pub fn clock(time: Time, now: Time) -> String {
     let format = match (time - now).num_minutes().abs() {
         ..10 => "%H:%M:%S",
@@ -22,7 +23,7 @@ pub fn clock(time: Time, now: Time) -> String {
     time.with_timezone(&Local).format(format).to_string()
 }
 
-/// A word of the files and the JSON, for a sentence.
+/// Turns a keyword of the files and the JSON into words for a sentence.
 pub fn in_words(word: impl Word) -> String {
     word.word().replace('_', " ")
 }
@@ -49,7 +50,7 @@ pub fn review_rounds(stage: &Stage) -> String {
     }
 }
 
-/// Where a job is: `plan r2`, `execute task 3/7 r4`.
+/// Says where a job is, as in `plan r2` or `execute task 3/7 r4`.
 pub fn place(stage: &Stage, round: u32, task: Option<TaskId>) -> String {
     let task = task.map_or(String::new(), |task| {
         format!(" task {}/{}", task.number(), stage.tasks().len())
@@ -85,7 +86,7 @@ pub fn failure(failure: &Failure) -> String {
     )
 }
 
-/// Why a call is not a full review, or `None` if it is one or may yet be.
+/// Returns why a call is not a full review, or `None` if it is one or may yet be.
 pub fn shortfall(call: &Call) -> Option<String> {
     match call.state() {
         CallState::Failed(it) => Some(failure(it)),
@@ -163,7 +164,7 @@ impl Attendance {
         }
     }
 
-    /// `1 of 2 peers (missing: gemini)`.
+    /// Sums up the attendance, as in `1 of 2 peers (missing: gemini)`.
     pub fn brief(&self) -> String {
         let missing = text::list(self.missing.iter().map(|(peer, _)| peer), ", ");
         let missing = if missing.is_empty() {
@@ -184,7 +185,8 @@ impl Attendance {
     }
 }
 
-/// `agreed, reviewed by 2 of 2 peers`, with the reason for any other outcome.
+/// Describes a stage's outcome and who reviewed its last version, with the reason if it was not
+/// agreed.
 pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
     let Some(outcome) = stage.outcome() else {
         return "under way".into();
@@ -255,7 +257,7 @@ pub fn files(paths: &[String]) -> String {
     text::cell(&paths.join(", "), 300)
 }
 
-/// Why a job that is done is no success.
+/// Says why a job that is done is not a success.
 pub fn caveat(focus: &Focus, caveat: &Caveat) -> String {
     match caveat {
         Caveat::LateSteering(words) => format!(
@@ -277,7 +279,7 @@ pub fn caveat(focus: &Focus, caveat: &Caveat) -> String {
     }
 }
 
-/// `plan is unreviewed`, for a stage that ended and was not agreed.
+/// Describes a stage that ended and was not agreed, as in `plan is unreviewed`.
 pub fn trouble(stage: &Stage) -> Option<String> {
     match stage.outcome()? {
         Outcome::Agreed => None,
@@ -285,7 +287,7 @@ pub fn trouble(stage: &Stage) -> Option<String> {
     }
 }
 
-/// Why the change is not in the checkout, and the command that brings it there. As Markdown.
+/// Says in Markdown why the change is not in the checkout, and which command brings it there.
 pub fn unmerged(focus: &Focus) -> Option<String> {
     let copied_from = focus.copied_from()?;
     let why = match &focus.unmerged()?.obstacle {
@@ -338,7 +340,7 @@ pub fn hold_reason(hold: &Hold) -> String {
     }
 }
 
-/// `1 blocker and 2 minor findings`. They come gravest first.
+/// Counts findings, as in `1 blocker and 2 minor findings`. They must come most serious first.
 pub fn severities(findings: &[&Finding]) -> String {
     let count = |same: &[&Finding]| match same[0].says().severity {
         Severity::Blocker => text::count(same.len(), "blocker"),
@@ -388,7 +390,7 @@ pub fn stat(stat: &DiffStat) -> String {
     }
 }
 
-/// What verify says of a version of the code.
+/// Describes the result of verify for a version of the code.
 pub fn tested(stage: &Stage, version: VersionId) -> String {
     let base = if stage.base_red() {
         "; it was already red on the base"
@@ -412,7 +414,7 @@ pub fn tested(stage: &Stage, version: VersionId) -> String {
     }
 }
 
-/// `F7 blocker: title (src/a.rs:10), reproduced`.
+/// Describes a finding, as in `F7 blocker: title (src/a.rs:10), reproduced`.
 pub fn finding(finding: &Finding) -> String {
     let says = finding.says();
     let place = if says.place.is_empty() {
@@ -472,7 +474,7 @@ pub fn what_happened(what: &ThreadMove) -> String {
     }
 }
 
-/// A heading with a list under it, or nothing for an empty list.
+/// Returns a heading with a list under it, or nothing for an empty list.
 pub fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String {
     let list = text::list(items.into_iter().map(|item| format!("- {item}\n")), "");
     if list.is_empty() {

@@ -1,4 +1,4 @@
-//! Starts the agent, and takes it through one turn.
+//! Starts an ACP agent and takes it through one turn.
 
 use std::ffi::OsString;
 use std::io;
@@ -22,12 +22,12 @@ use super::permission::Permissions;
 use super::turn::{AcpTurn, BridgeEvent};
 use crate::{locked, text};
 
-/// Room for a large file in a tool's result.
+/// The most bytes in one line from the agent. It allows for a large file in a tool's result.
 const LINE_LIMIT: u64 = 50_000_000;
-/// For an agent to save its state, or to show how it has ended.
+/// How long to wait after the turn for the agent to save its state and exit.
 const GRACE: std::time::Duration = std::time::Duration::from_secs(1);
 
-/// `arguments` are those after [`super::BRIDGE`].
+/// Runs the bridge process. `arguments` are the ones after [`super::BRIDGE`].
 pub fn serve(arguments: &[OsString]) -> Result<()> {
     let [turn, program, args @ ..] = arguments else {
         bail!("the bridge needs a turn and a program");
@@ -152,7 +152,7 @@ fn relay(update: SessionUpdate, permissions: &mut Permissions) -> BridgeEvent {
             BridgeEvent::Busy
         }
         SessionUpdate::UsageUpdate(usage) => match usage.cost {
-            // It is 0 for a model whose price the agent does not know.
+            // The cost is 0 for a model whose price the agent does not know.
             Some(cost) if cost.currency == "USD" && cost.amount > 0.0 => {
                 BridgeEvent::Cost { usd: cost.amount }
             }
@@ -162,7 +162,7 @@ fn relay(update: SessionUpdate, permissions: &mut Permissions) -> BridgeEvent {
     }
 }
 
-/// As opposed to the connection's own, when that has closed.
+/// Returns whether the error came from the agent, rather than from a closed connection.
 fn is_the_agents(error: &Error) -> bool {
     !agent_client_protocol::is_incoming_transport_closed(error)
 }
@@ -171,7 +171,7 @@ fn refusal(error: &Error) -> BridgeEvent {
     if error.code == ErrorCode::AUTH_REQUIRED {
         return BridgeEvent::NeedsLogin { why: words(error) };
     }
-    // Some agents put the status of their API there.
+    // Some agents put their API's status in the error code.
     let message = format!("{} (code {})", words(error), i32::from(error.code));
     BridgeEvent::Error { message }
 }
@@ -190,8 +190,8 @@ fn lines_to(input: ChildStdin) -> impl Sink<String, Error = io::Error> + Send {
     })
 }
 
-/// The protocol allows nothing else on stdout. A line that is no message could be one that was
-/// torn, such as the piece with a finding in it, so it ends the turn.
+/// Streams the JSON-RPC lines of the agent's stdout. Any other line ends the turn: the protocol
+/// allows nothing else there, and it could be a broken message that held a finding.
 fn lines_from(output: ChildStdout) -> impl Stream<Item = io::Result<String>> + Send {
     futures::stream::unfold(BufReader::new(output), |mut output| async move {
         let mut line = vec![];

@@ -1,4 +1,4 @@
-//! Answers an agent's request to use a tool, from the call's access.
+//! Allows or rejects an ACP agent's request to use a tool, according to the call's access.
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
@@ -12,9 +12,10 @@ use super::turn::{AcpTurn, BridgeEvent};
 use crate::engine::ToolUse;
 use crate::workspace::Patterns;
 
+/// Decides the permission requests of one turn.
 pub struct Permissions {
     turn: AcpTurn,
-    /// A request need not repeat what the agent has said of the tool call before.
+    /// What the agent has said so far about each tool call. A request need not repeat it.
     announced: HashMap<ToolCallId, ToolCallUpdateFields>,
 }
 
@@ -36,7 +37,8 @@ impl Permissions {
         known.clone()
     }
 
-    /// Never "always": the agent would keep that in the user's settings.
+    /// Allows or rejects one request. It never answers "always", which the agent would save in the
+    /// user's settings.
     pub fn answer(&mut self, request: RequestPermissionRequest) -> RequestPermissionOutcome {
         let tool = self.take_note(request.tool_call);
         let wanted = if self.turn.allowance.permits(self.use_of(&tool)) {
@@ -76,7 +78,7 @@ impl Permissions {
             ToolKind::Execute => ToolUse::Command,
             ToolKind::Fetch => ToolUse::Web,
             ToolKind::SwitchMode => ToolUse::ChangeOfMode,
-            // This is how some ask to look outside their working folder.
+            // Some agents ask this way to read outside their working folder.
             _ if is_at_home && !paths.is_empty() => ToolUse::Read,
             _ => ToolUse::Other,
         }

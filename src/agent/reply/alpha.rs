@@ -1,4 +1,4 @@
-//! Reads every reply that is not a review. A document may well quote JSON, so only its last block
+//! Reads every reply that is not a review. A document may quote JSON, so only its last block
 //! counts.
 
 use serde_json::Value;
@@ -34,7 +34,8 @@ const ANSWERS: &[(&str, AnswerKind)] = &[
 
 pub fn read(text: &str, prompt: &EchoedPrompt) -> Reply {
     let mut reply = read_last(text, prompt, is_meant);
-    // Such a summary cannot serve as the verdict, so alpha will be asked for one.
+    // The summary of a reply that takes back a halt cannot be the verdict, so alpha is asked for
+    // one.
     if takes_back_a_halt(text, prompt, &reply)
         && let Some(block) = &mut reply.block
     {
@@ -49,8 +50,8 @@ fn takes_back_a_halt(text: &str, prompt: &EchoedPrompt, reply: &Reply) -> bool {
         && locate::search(text).found.iter().any(halts)
 }
 
-/// Here an outcome in unknown words is an outcome all the same, and no block may take back
-/// another's halt.
+/// Reads alpha's verdict. An outcome in unknown words still marks a block as the verdict. If a
+/// later block takes back an earlier one's halt, the verdict is unclear.
 pub fn read_verdict(text: &str, prompt: &EchoedPrompt) -> Reply {
     let mut reply = read_last(text, prompt, |json| {
         is_meant(json) || field(json, &["outcome"]).is_some()
@@ -69,10 +70,11 @@ pub fn read_verdict(text: &str, prompt: &EchoedPrompt) -> Reply {
     reply
 }
 
-/// An agent that knows no `no_change` key gives its reason in words.
+/// Reads alpha's account of a change. A reason for making no change is also taken from the prose,
+/// since an agent may not know the `no_change` key.
 pub fn read_account(text: &str, prompt: &EchoedPrompt) -> Reply {
     let mut reply = read(text, prompt);
-    // Whoever ends on a question has not concluded anything.
+    // An agent that asks a question has not concluded anything.
     if reply
         .prose
         .lines()
@@ -97,7 +99,8 @@ pub fn read_account(text: &str, prompt: &EchoedPrompt) -> Reply {
     reply
 }
 
-/// A schema makes a model pick some word. Only a reason shows that it meant to end the job.
+/// Drops an outcome that halts the job if it has no summary. A schema forces a model to pick some
+/// outcome, so only a reason shows that it meant to halt.
 pub fn require_reason_to_halt(reply: &mut Reply) {
     if let Some(block) = &mut reply.block
         && block.halts()
@@ -107,7 +110,7 @@ pub fn require_reason_to_halt(reply: &mut Reply) {
     }
 }
 
-/// The last fenced `json` block that `is_meant`, or with no such fence the last bare object.
+/// Reads the last fenced `json` block that `is_meant` accepts, or else the last such bare object.
 fn read_last(text: &str, prompt: &EchoedPrompt, is_meant: impl Fn(&Value) -> bool) -> Reply {
     let search = locate::search(text);
     // After a broken block, an earlier one is not the answer.
@@ -131,8 +134,7 @@ fn read_last(text: &str, prompt: &EchoedPrompt, is_meant: impl Fn(&Value) -> boo
     }
 }
 
-/// Whether this object speaks to the program, as opposed to being some JSON that the prose is
-/// about.
+/// Returns whether this object is meant for paircode, rather than JSON that the prose discusses.
 fn is_meant(object: &Value) -> bool {
     let block = block(object);
     let tasks_alone =
@@ -258,7 +260,7 @@ fn point(entry: &Value) -> Option<Point> {
     })
 }
 
-/// An entry of a list that should have been a text.
+/// Turns a list entry into text, even if the model wrote an object.
 fn in_words(item: &Value) -> String {
     match item.as_object() {
         Some(fields) => text::list(

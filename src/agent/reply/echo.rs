@@ -1,18 +1,20 @@
-//! Tells what a model copied from its prompt from what it said itself.
+//! Separates what a model copied from its prompt from what it said itself.
 
 use crate::engine::letters;
 use crate::text;
 
-/// A prompt shorter than this could turn up in a reply by chance.
+/// The length above which an echo of the prompt is removed. A shorter prompt could appear in a
+/// reply by chance.
 const SHORTEST_ECHO: usize = 100;
-/// In letters and digits.
+/// The fewest letters and digits that count as a quote of the work.
 const SHORTEST_QUOTE: usize = 16;
 
+/// A prompt, prepared for recognizing its parts in a reply.
 pub struct EchoedPrompt {
     as_echoed: String,
     /// The prompt's own words, without white space.
     instructions: String,
-    /// The work that it quotes.
+    /// The work that the prompt quotes.
     work: String,
 }
 
@@ -47,7 +49,7 @@ impl EchoedPrompt {
         }
     }
 
-    /// Whether this block is the prompt's example of one.
+    /// Returns whether this block is a copy of an example in the prompt.
     pub fn has_example(&self, block: &str) -> bool {
         self.instructions
             .contains(&block.split_whitespace().collect::<String>())

@@ -7,8 +7,8 @@ use crate::text::{self, pattern};
 
 const MAX_TEXT: usize = 8_000;
 
-/// The values of all keys that have one of these names, which are in lower case and without
-/// punctuation.
+/// Returns the values of all keys that match one of `names`. The names must be in lower case and
+/// without punctuation.
 pub fn all<'a>(object: &'a Value, names: &'a [&str]) -> impl Iterator<Item = &'a Value> {
     let entries = move || object.as_object().into_iter().flatten();
     names.iter().flat_map(move |name| {
@@ -39,7 +39,8 @@ pub fn string(object: &Value, names: &[&str]) -> String {
     .into()
 }
 
-/// Each of `synonyms` is some words with spaces between them, and what they mean.
+/// Reads `said` as a `T` or as a synonym for one. Each entry of `synonyms` is a space-separated
+/// list of words, with their meaning.
 pub fn word<T: Word>(said: &str, synonyms: &[(&str, T)]) -> Option<T> {
     let said = letters(said);
     let synonym = synonyms
@@ -48,7 +49,7 @@ pub fn word<T: Word>(said: &str, synonyms: &[(&str, T)]) -> Option<T> {
     T::read(&said).or(synonym.map(|(_, meaning)| *meaning))
 }
 
-/// A single value counts as a list of one.
+/// Returns the items of a list. A single value counts as a list of one.
 pub fn items(value: Option<&Value>) -> &[Value] {
     match value {
         Some(Value::Array(items)) => items,
@@ -66,7 +67,7 @@ pub fn is_blank(value: &Value) -> bool {
     }
 }
 
-/// `F7`, `7`, `[F7]`, `**F7**` or `F7: its title`.
+/// Reads a finding's id from `F7`, `7`, `[F7]`, `**F7**` or `F7: its title`.
 pub fn finding_id(written: &str) -> Option<FindingId> {
     let found =
         pattern!(r"(?i)^[\W_]*(?:finding\W*)?F?[-_ #]?(\d+)(?:[^\w]|_|$)").captures(written)?;

@@ -1,4 +1,4 @@
-//! JSON as models write it.
+//! A lenient parser for JSON as models write it.
 
 use std::fmt;
 
@@ -7,14 +7,14 @@ use serde_json::{Map, Value};
 
 const MAX_DEPTH: usize = 24;
 
-/// How far the text was read, and the object if it was one.
+/// The result of parsing: how far the text was read, and the object if it was valid.
 pub struct ParseAttempt {
     pub end: usize,
     pub object: Option<Value>,
 }
 
-/// The object that starts at `start`. It may have comments, trailing commas, single quotes, and
-/// line breaks or stray backslashes inside strings.
+/// Parses the object that starts at `start`. It may have comments, trailing commas, single quotes,
+/// and line breaks or stray backslashes inside strings.
 pub fn object_at(text: &str, start: usize) -> ParseAttempt {
     let mut mended = String::new();
     let mut depth = 0;
@@ -62,8 +62,7 @@ pub fn object_at(text: &str, start: usize) -> ParseAttempt {
     }
 }
 
-/// A value in which a key that comes twice is kept twice. The later one gets a mark that is no
-/// letter.
+/// A JSON value that keeps duplicate keys. The later key gets a suffix that has no letters.
 struct AllKeys(Value);
 
 impl<'de> Deserialize<'de> for AllKeys {

@@ -7,23 +7,25 @@ use serde_json::Value;
 use super::json::object_at;
 use crate::text::pattern;
 
-/// How much is read in vain before the search is given up, which keeps a reply full of braces from
-/// taking quadratic time.
+/// How many bytes may be parsed in vain before the search gives up. This keeps a reply full of
+/// braces from taking quadratic time.
 const MOST_WASTED_BYTES: usize = 20_000_000;
 
+/// A JSON object that was found in a reply.
 pub struct Found<'a> {
     pub json: Value,
     pub source: &'a str,
-    /// Where it stands, with its fence if it has one.
+    /// The object's place in the text, including its fence if it has one.
     pub range: Range<usize>,
-    /// Its fence says `json`.
+    /// Set when the object's fence is labelled `json`.
     pub labelled: bool,
 }
 
+/// The result of searching a reply for JSON objects.
 pub struct BlockSearch<'a> {
     /// The outermost objects that can be read, in order.
     pub found: Vec<Found<'a>>,
-    /// Where the last `json` fence begins that holds no object that can be read.
+    /// The start of the last `json` fence that holds no readable object.
     pub last_broken: Option<usize>,
 }
 
@@ -71,12 +73,12 @@ pub fn search(text: &str) -> BlockSearch<'_> {
     search
 }
 
-/// A key, a comment, or the end of the text follows the brace.
+/// Returns whether a key, a comment or the end of the text follows the brace.
 fn could_open_an_object(text: &str, brace: usize) -> bool {
     pattern!(r#"^\{\s*(["'/]|\w+\s*:|\w*$)"#).is_match(crate::text::head(&text[brace..], 200))
 }
 
-/// Where the fence begins with which `before` ends, and whether it says `json`.
+/// If `before` ends with an opening fence, returns its start and whether it is labelled `json`.
 fn opening_fence(before: &str) -> Option<(usize, bool)> {
     let near = crate::text::tail(before, 300);
     let fence =
@@ -93,7 +95,7 @@ fn after_closing_fence(text: &str, end: usize) -> usize {
         .map_or(0, |fence| fence.end())
 }
 
-/// The text without these parts of it, which are in order.
+/// Returns the text without `parts`, which must be in order.
 pub fn without<'a>(text: &str, parts: impl IntoIterator<Item = &'a Range<usize>>) -> String {
     let mut kept = vec![];
     let mut from = 0;

@@ -15,7 +15,7 @@ mod tests;
 use self::echo::EchoedPrompt;
 use crate::engine::{CallOrder, Failure, FailureKind, Position, Reply, ReplyBlock, Step, Unclear};
 
-/// What a reply was to hold.
+/// The kind of reply that a call was asked for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Expected {
     Review,
@@ -23,7 +23,7 @@ pub enum Expected {
     Verdict,
     /// Alpha's account of a change.
     Account,
-    /// A document, or a short answer. Only its last block speaks to the program.
+    /// A document or a short answer. Only its last block is meant for paircode.
     Other,
 }
 
@@ -38,10 +38,11 @@ impl Expected {
     }
 }
 
+/// What a call was asked, which decides how its reply is read.
 pub struct Asked<'a> {
     pub prompt: &'a str,
     pub expected: Expected,
-    /// A schema made the model produce a block.
+    /// Set when a schema forced the model to produce a block.
     pub forced: bool,
 }
 
@@ -69,7 +70,8 @@ pub fn parse(text: &str, asked: &Asked) -> Result<Reply, Failure> {
     Ok(reply)
 }
 
-/// For a reply whose block came before a tool call. What the tool showed may have overtaken a yes.
+/// Marks an approval as unclear, for a reply whose block came before a tool call. What the tool
+/// showed may have changed the reviewer's mind.
 pub fn doubt_its_approval(mut reply: Reply, text: &str) -> Reply {
     let approves = |block: &&mut ReplyBlock| block.verdict == Some(Position::Agree);
     if let Some(block) = reply.block.as_mut().filter(approves) {
@@ -80,7 +82,8 @@ pub fn doubt_its_approval(mut reply: Reply, text: &str) -> Reply {
     reply
 }
 
-/// A no stands even if its author crashed after saying it. Nothing else of such a call does.
+/// Returns the review that a crashed call printed, if it objects. An objection still counts after a
+/// crash, but nothing else from such a call does.
 pub fn objection_before_crash(printed: &str, asked: &Asked) -> Option<Reply> {
     if asked.expected != Expected::Review {
         return None;

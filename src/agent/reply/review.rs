@@ -1,5 +1,5 @@
-//! Reads a review. Findings count wherever in the reply they stand, and whatever is unclear is read
-//! as the graver of its meanings.
+//! Reads a review. Findings count wherever they are in the reply. Anything unclear is given the
+//! more serious of its meanings.
 
 use serde_json::Value;
 
@@ -64,7 +64,7 @@ pub fn read(text: &str, prompt: &EchoedPrompt) -> Reply {
             ..Reply::default()
         };
     }
-    // Whoever repairs it, or reads it after that, needs all that it said.
+    // The repair call, and any later reader, needs the whole reply.
     let prose = if block.unclear.is_some() || block.findings.is_none() {
         text.into()
     } else {
@@ -77,7 +77,8 @@ pub fn read(text: &str, prompt: &EchoedPrompt) -> Reply {
     }
 }
 
-/// A schema gets a well-formed block out of any model, so the block alone shows nothing.
+/// Marks a reply as unreviewed unless it quotes the work or finds something serious. A schema gets
+/// a well-formed block out of any model, so the block alone proves nothing.
 pub fn require_quote(reply: &mut Reply, text: &str, prompt: &EchoedPrompt) {
     let Some(block) = &mut reply.block else {
         return;
@@ -93,14 +94,14 @@ pub fn require_quote(reply: &mut Reply, text: &str, prompt: &EchoedPrompt) {
     }
 }
 
-/// What may be comments in a block. The parser drops those, and a model may have put an objection
-/// in one.
+/// Returns the text of what may be comments in a block. The parser drops comments, and a model may
+/// have put an objection in one.
 fn comments(source: &str) -> impl Iterator<Item = String> {
     let comments = pattern!(r"(?m)(?:^|[\s,\[{])//(.*)|(?s:/\*(.*?)\*/)").captures_iter(source);
     comments.filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned()))
 }
 
-/// Whether this speaks to the program, as opposed to being some JSON that the prose is about.
+/// Returns whether this value is meant for paircode, rather than JSON that the prose discusses.
 fn is_meant(value: &Value) -> bool {
     match value {
         Value::Object(entries) => {
@@ -116,17 +117,17 @@ fn is_meant(value: &Value) -> bool {
     }
 }
 
-/// For an object that stands in no list of findings.
+/// Returns whether an object that is not in a list of findings looks like a finding.
 fn is_a_finding(object: &Value) -> bool {
     let Some(severity) = field(object, &["severity"]) else {
         return false;
     };
-    // A line of some program's log has a severity and a text too.
+    // A line of a program's log also has a severity and a text.
     let is_known = word(&plain(severity), SEVERITIES).is_some();
     field(object, TITLE).is_some() || is_known && field(object, DETAIL).is_some()
 }
 
-/// The severity of a list's entries that state none, if the key names a list of findings.
+/// If `key` names a list of findings, returns the severity of the entries that state none.
 fn listed_as(key: &str) -> Option<Severity> {
     let lists = pattern!(
         r"(finding|issue|problem|concern|objection|bug|defect|blocker)s$|^(blocker|major|minor|finding|mustfix|requiredchanges)$"
@@ -143,17 +144,17 @@ fn listed_as(key: &str) -> Option<Severity> {
     }
 }
 
-/// All that the blocks of one reply say.
+/// Collects what all the blocks of one review say.
 #[derive(Default)]
 struct ReviewReader {
     block: ReplyBlock,
     verdicts: Vec<Position>,
-    /// Its free text that is no part of a finding.
+    /// The blocks' free text that is not part of a finding.
     words: Vec<String>,
 }
 
 impl ReviewReader {
-    /// A sign of an objection outweighs a word that is merely unknown.
+    /// Marks the review as unclear. A sign of an objection outweighs a word that is only unknown.
     fn doubt(&mut self, unclear: Unclear) {
         if !matches!(self.block.unclear, Some(Unclear::MayObject(_))) {
             self.block.unclear = Some(unclear);
@@ -186,7 +187,7 @@ impl ReviewReader {
                 self.block.unreviewed = Some("it said that it could not review the work".into());
             }
             "draft" => self.block.draft = value.as_str().map(text::clean).unwrap_or_default(),
-            // A copy of the work, and no word of the reviewer's.
+            // The quote is a copy of the work, not the reviewer's own words.
             "quote" => {}
             "approved" | "approve" | "agree" | "decision" | "recommendation" | "status"
             | "outcome" | "result"
@@ -232,15 +233,15 @@ impl ReviewReader {
         }
     }
 
-    /// An entry that cannot be read is never just dropped: that would turn an objection into
-    /// silence.
+    /// Adds a finding. An unreadable entry makes the review unclear, since dropping it would hide
+    /// an objection.
     fn take_finding(&mut self, entry: &Value, unless_stated: Severity) {
         let Some(finding) = objection(entry, unless_stated) else {
             return self.doubt(Unclear::MayObject("a finding of its cannot be read".into()));
         };
         let findings = self.block.findings.get_or_insert_default();
-        // Past the limit only the gravest are kept, and a search of them all would take quadratic
-        // time.
+        // Only the first findings are searched for a duplicate, to avoid quadratic time. Past the
+        // limit, only the most serious are kept anyway.
         if !findings
             .iter()
             .take(MAX_FINDINGS)
@@ -277,7 +278,7 @@ impl ReviewReader {
         }
     }
 
-    /// `prose` is the reply without its blocks.
+    /// Combines all that was read into one block. `prose` is the reply without its blocks.
     fn finish(mut self, prose: &str) -> ReplyBlock {
         if self.verdicts.windows(2).any(|pair| pair[0] != pair[1]) {
             self.doubt(Unclear::MayObject("it both agrees and disagrees".into()));
@@ -299,7 +300,8 @@ impl ReviewReader {
         self.block
     }
 
-    /// The blocks state no objection, so the words must hold none either.
+    /// Checks the free text of a review whose blocks do not object. It looks for an objection, or
+    /// for a sign that the reviewer did not see the work.
     fn weigh_words(&mut self, prose: &str) {
         let minor_titles = text::list(self.block.objections().iter().map(|it| &it.title), "\n");
         let words = format!("{}\n{prose}", self.words.join("\n"));

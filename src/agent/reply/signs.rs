@@ -1,12 +1,12 @@
-//! Signs in a review's words that its block does not tell the whole of it.
+//! Finds signs in a review's text that its block does not say everything.
 //!
-//! They are patterns, and so can miss. That is why approval also needs a verdict, and never just
-//! the lack of these.
+//! These are patterns, so they can miss. That is why approval also needs a verdict, and not just
+//! the absence of these signs.
 
 use crate::engine::{Position, letters};
 use crate::text::{self, pattern};
 
-/// What a verdict in the model's own words means. `None` for words that could mean either.
+/// Returns what a verdict in the model's own words means, or `None` if it could mean either.
 pub fn position(said: &str) -> Option<Position> {
     const YES: &[&str] = &[
         "agree",
@@ -41,7 +41,7 @@ pub fn position(said: &str) -> Option<Position> {
     }
 }
 
-/// A verdict that is not known, and that has a condition or a negation in it.
+/// Returns whether an unrecognized verdict contains a condition or a negation.
 pub fn is_hedged(verdict: &str) -> bool {
     let hedges = pattern!(
         r"(?i)\b(but|not|unless|except|until|once|after|if|pending|provided)\b|condition|partial"
@@ -49,7 +49,7 @@ pub fn is_hedged(verdict: &str) -> bool {
     hedges.is_match(&verdict.replace('_', " "))
 }
 
-/// Some block's keys, in text from which every block that can be read has been taken.
+/// Returns whether the text has the keys of a block. All readable blocks must have been removed.
 pub fn has_unread_block(text: &str) -> bool {
     let keys = pattern!(
         r#"(?ix) ["'“”‘’] (findings|verdict|severity|rulings) \\* ["'“”‘’] \s*:
@@ -58,12 +58,12 @@ pub fn has_unread_block(text: &str) -> bool {
     keys.is_match(text)
 }
 
-/// The text breaks off where a block begins.
+/// Returns whether the text is cut off at the start of a block.
 pub fn ends_in_a_blocks_start(text: &str) -> bool {
     pattern!(r#"(?i)(\{\s*["']?\w*["']?|```json[c5]?)\s*$"#).is_match(text)
 }
 
-/// The line in which the text states a serious fault or a no.
+/// Returns the first line that states a serious fault or a refusal.
 pub fn objection(text: &str) -> Option<String> {
     let lines: Vec<_> = text
         .lines()
@@ -115,7 +115,8 @@ fn has_verdict_of_no(line: &str) -> bool {
     stated.is_some_and(|found| position(&found[1]) == Some(Position::Disagree))
 }
 
-/// `1. **Blocker**: …`, `[major] …`, or `## Blockers` with something under it.
+/// Returns whether a line labels a serious fault: `1. **Blocker**: …`, `[major] …`, or
+/// `## Blockers` with something under it.
 fn labels_a_fault(line: &str, next_line: &str) -> bool {
     let label = pattern!(
         r"(?ix)^[\W\d_]*?(blocker|blocking|critical|major|high|p0|p1)(\ (issue|bug|finding|problem))?s?(\ \#?\d+)?
@@ -135,7 +136,7 @@ fn labels_a_fault(line: &str, next_line: &str) -> bool {
         && !is_about_the_past(&format!("{line} {rest}"))
 }
 
-/// The line in which the text says that an earlier finding stands.
+/// Returns the first line which says that an earlier finding is not fixed.
 pub fn unmended(text: &str) -> Option<String> {
     let says_so = pattern!(
         r"(?im)^.*\bF\d+\W+(is\s+|has\s+)?(still\s+)?(not|isn.t)\s+(yet\s+|been\s+)?(fixed|resolved|addressed)\b.*$"
@@ -145,7 +146,7 @@ pub fn unmended(text: &str) -> Option<String> {
         .map(|line| text::line(line.as_str(), 120))
 }
 
-/// One of the titles of minor findings, a line each, that calls itself a blocker.
+/// Returns the title of a minor finding that calls itself a blocker. `titles` has one to a line.
 pub fn grave_title(titles: &str) -> Option<String> {
     let grave = pattern!(r"(?im)^\W*(blocker|critical)\W*[:\]].*$|^.*\b(do not|don.t) merge\W*$");
     grave
@@ -160,7 +161,7 @@ fn is_about_the_past(line: &str) -> bool {
     settled.is_match(line) && !pattern!(r"(?i)\b(until|unless|once|before|not)\b").is_match(line)
 }
 
-/// The model says that it did not, could not or would not review.
+/// Returns whether the model says that it did not, could not or would not review.
 pub fn saw_nothing(text: &str) -> bool {
     let blind = pattern!(
         r"(?ix)\b(could\ not|couldn.t|cannot|can.t|unable\ to|(not|wasn.t)\ able\ to|do\ not|don.t)\ (see|read|open|access|find)

@@ -128,7 +128,7 @@ fn a_verdict_is_a_yes_only_in_known_words(#[case] verdict: &str, #[case] expecte
     );
 }
 
-/// As capable reviewers write when they have no objection.
+/// The cases are what capable reviewers write when they have no objection.
 #[rstest]
 #[case("No blockers or major issues.")]
 #[case("None of this must be fixed before merging. High-level design is sound.\nHigh: none")]
@@ -333,7 +333,7 @@ fn a_reply_full_of_braces_is_given_up_on_and_approves_nothing() {
     );
 }
 
-/// A way to state a blocker or a no.
+/// Generates the ways to state a blocker or a refusal.
 fn objections() -> impl Strategy<Value = String> {
     let finding = (
         prop::sample::select(vec!["blocker", "Major", "CRITICAL", "high", "showstopper"]),
@@ -401,9 +401,9 @@ enum Mangling {
     TrailingCommas,
     Pretty,
     CurlyQuotes,
-    /// As a text inside another block.
+    /// Puts the text in a string inside another block.
     Quoted,
-    /// This many bytes before its end, though never so far that the objection is gone.
+    /// Cuts this many bytes off the end, but never so many that the objection is gone.
     CutOff(usize),
 }
 

@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, Item};
 
 use crate::store::env::Env;
 
-/// A longer chain of profiles is taken to be a loop.
+/// The longest chain of profiles that is followed. A longer one is taken to be a loop.
 const MOST_PROFILES: usize = 10;
 
 pub fn folder(env: &Env) -> PathBuf {
@@ -23,8 +23,8 @@ pub fn entries(table: Option<&Item>) -> impl Iterator<Item = (&str, &Item)> {
     table.into_iter().flat_map(|table| table.iter())
 }
 
-/// What their permission profile keeps from being read: absolute patterns, patterns that begin
-/// with `~/`, and patterns from the project's folder.
+/// Returns the patterns that the user's permission profile keeps from being read. Each is absolute,
+/// starts with `~/`, or is relative to the project's folder.
 pub fn denied_files(env: &Env) -> Vec<String> {
     let config = config(env);
     let profile = |name: &Item| config.get("permissions")?.get(name.as_str()?);

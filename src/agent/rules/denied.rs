@@ -1,5 +1,5 @@
-//! Deny rules: `deny` in config.yaml, and the `permissions` in Claude Code's settings. A file that
-//! one of them keeps from being read is kept from every vendor's agent.
+//! Deny rules: `deny` in config.yaml, `permissions` in Claude Code's settings, and Codex's
+//! permission profile. A file that any of them keeps from being read is kept from every agent.
 
 use std::path::{Path, PathBuf};
 
@@ -15,23 +15,24 @@ use crate::workspace::standing_files::{StandingFiles, read_start};
 
 const PROJECTS_SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
 
+/// The deny rules from all sources.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Denied {
-    /// Patterns as in a `.gitignore` in the project's folder.
+    /// The project's files that may not be read, as patterns of a `.gitignore` in its folder.
     pub files: Vec<String>,
-    /// Absolute patterns, for files elsewhere.
+    /// Absolute patterns for the files outside the project that may not be read.
     pub outside: Vec<String>,
-    /// The same as `files`, for those that Claude Code may read and not edit.
+    /// Patterns like `files`, for the files that Claude Code may read but not edit.
     unwritable: Vec<String>,
-    /// Its rules as they were written. One that would ask counts, since nobody is there to answer.
+    /// Claude Code's rules as written. An `ask` rule counts too, since nobody is there to answer.
     claude_rules: Vec<String>,
-    /// Files of settings that are not JSON, and whose rules are therefore missing.
+    /// The settings files that are not valid JSON, and whose rules are therefore missing.
     pub broken_files: Vec<PathBuf>,
 }
 
-/// Where the paths of one settings file start from.
+/// The folders that the paths in one settings file are relative to.
 struct RuleOrigin<'a> {
-    /// The folder that has the `.claude`.
+    /// The folder that contains `.claude`.
     folder: &'a Path,
     root: &'a Path,
     home: &'a Path,
@@ -43,7 +44,7 @@ enum RulePlace {
 }
 
 impl Denied {
-    /// `folders` and `prefix` are from the top of the working tree.
+    /// Collects the deny rules. `folders` and `prefix` are relative to the top of the working tree.
     pub(super) fn read(
         files: &StandingFiles,
         folders: &[PathBuf],
@@ -75,8 +76,8 @@ impl Denied {
                 home,
             };
             for path in PROJECTS_SETTINGS.iter().map(|name| folder.join(name)) {
-                // A rule that is newer than the base holds too. It can hide nothing from a review,
-                // since a change to a denied file is not approved.
+                // A rule that is newer than the base applies too. It cannot hide anything from a
+                // review, since a change to a denied file is not approved.
                 denied.add_file(&path, files.read(&path), &origin);
                 denied.add_file(&path, files.read_from_disk(&path), &origin);
             }
@@ -94,7 +95,7 @@ impl Denied {
             &mut denied.outside,
             &mut denied.claude_rules,
         ] {
-            // No rule undoes another.
+            // Drop negated patterns, so that no rule undoes another.
             list.retain(|rule| !rule.starts_with('!'));
             list.sort();
             list.dedup();
@@ -128,12 +129,12 @@ impl Denied {
         }
     }
 
-    /// For paths from the top of the working tree.
+    /// Returns a matcher of `files`, for paths relative to the top of the working tree.
     pub fn patterns(&self, prefix: &Path) -> Patterns {
         Patterns::new(prefix, &self.files)
     }
 
-    /// Those of Claude Code's tools that a rule takes away whole.
+    /// Returns which of Claude Code's Bash, Edit and Write tools a rule denies completely.
     pub fn whole_tools(&self) -> Vec<&str> {
         let is_taken = |tool: &&str| self.claude_rules.iter().any(|rule| rule == tool);
         ["Bash", "Edit", "Write"]
@@ -142,8 +143,8 @@ impl Denied {
             .collect()
     }
 
-    /// Those of `files` that commands are kept from too. People deny the others to save tokens, and
-    /// a build needs them.
+    /// Returns the patterns of `files` that also apply to commands. Build folders and generated
+    /// files are left out: people deny them to save tokens, and a build needs them.
     pub fn files_for_commands(&self) -> impl Iterator<Item = &String> {
         let is_for_the_build = |pattern: &str| {
             let name = pattern.trim_end_matches(['/', '*']).rsplit('/').next();
@@ -153,14 +154,14 @@ impl Denied {
         self.files.iter().filter(move |it| !is_for_the_build(it))
     }
 
-    /// What is denied in the project at `root`, as far as it is there.
+    /// Returns the existing paths that are denied to commands in the project at `root`.
     pub fn paths_in(&self, root: &Path) -> Vec<PathBuf> {
         self.files_for_commands()
             .flat_map(|it| denied_paths::matches(root, it))
             .collect()
     }
 
-    /// What is denied outside the project, as far as it is there.
+    /// Returns the existing paths that are denied outside the project.
     pub fn paths_outside(&self) -> Vec<PathBuf> {
         let patterns = self.outside.iter();
         patterns
@@ -168,13 +169,13 @@ impl Denied {
             .collect()
     }
 
-    /// Every pattern as an absolute one. `roots` are the project's folder and its copy.
+    /// Returns every pattern as an absolute one. `roots` are the project's folder and its copy.
     pub fn absolute(&self, roots: &[&Path]) -> Vec<String> {
         [below_each(roots, &self.files), self.outside.clone()].concat()
     }
 
-    /// The rules in Claude Code's own terms. It would look for a `/path` beside the file that has
-    /// the rule, so each is also given in full.
+    /// Returns the rules in Claude Code's own syntax. Each path is also given in full, since Claude
+    /// Code would look for a `/path` beside the file that has the rule.
     pub fn for_claude(&self, roots: &[&Path]) -> Vec<String> {
         let unread = self.absolute(roots).into_iter();
         let unwritten = below_each(roots, &self.unwritable).into_iter();
@@ -184,8 +185,8 @@ impl Denied {
         rules
     }
 
-    /// A regular expression for a command that names a denied file. It guards against a mistake,
-    /// and not against a command that hides what it reads.
+    /// Returns a regular expression that matches a command which names a denied file. It guards
+    /// against a mistake, not against a command that hides what it reads.
     pub fn mentions(&self) -> Option<String> {
         let names = self.files_for_commands().chain(&self.outside);
         let names: Vec<_> = names.filter_map(|pattern| mention(pattern)).collect();
@@ -211,7 +212,7 @@ fn below_each(roots: &[&Path], patterns: &[String]) -> Vec<String> {
     roots.iter().flat_map(each).collect()
 }
 
-/// The pattern's last part that is more than wildcards.
+/// Returns a regular expression for the pattern's last part that is more than wildcards.
 fn mention(pattern: &str) -> Option<String> {
     let parts: Vec<_> = pattern.split('/').collect();
     let is_named = |part: &&str| part.contains(|c| c != '*');
@@ -223,7 +224,8 @@ fn mention(pattern: &str) -> Option<String> {
 }
 
 impl RuleOrigin<'_> {
-    /// `//path` is absolute, `~/path` is in the home folder, and `/path` is in the project.
+    /// Resolves the path in a rule. `//path` is absolute, `~/path` is in the home folder, and
+    /// `/path` is in the project.
     fn place_of(&self, written: &str) -> RulePlace {
         let path = if let Some(absolute) = written.strip_prefix("//") {
             Path::new("/").join(absolute)

@@ -22,7 +22,7 @@ pub(super) const BUILD_FOLDERS: &[&str] = &[
 ];
 pub const WILDCARDS: [char; 3] = ['*', '?', '['];
 
-/// What a pattern as in `.gitignore` matches below `root`, with its links resolved.
+/// Returns the paths below `root` that a `.gitignore` pattern matches, with links resolved.
 pub fn matches(root: &Path, pattern: &str) -> Vec<PathBuf> {
     let pattern = pattern
         .strip_suffix("/**")
@@ -38,7 +38,7 @@ pub fn matches(root: &Path, pattern: &str) -> Vec<PathBuf> {
     let start = root.join(literal.join("/"));
     let found = match rest {
         [] => vec![start],
-        // It could take all night to search the disk.
+        // A search of the whole disk could take hours.
         _ if rest.contains(&"**") && root.parent().is_none() => vec![],
         _ => search(&start, rest),
     };

@@ -1,4 +1,4 @@
-//! CLAUDE.md, AGENTS.md and GEMINI.md: which there are, and which of them an agent gets.
+//! CLAUDE.md, AGENTS.md and GEMINI.md: finds these files, and picks the ones that an agent gets.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -10,29 +10,32 @@ use crate::text::pattern;
 use crate::workspace::Patterns;
 use crate::workspace::standing_files::{StandingFiles, read_start};
 
-/// For a CLI with no file of its own in a folder, the first of these that is there serves.
+/// The files that any CLI may get. A CLI with no file of its own in a folder gets the first of
+/// these that exists.
 const SHARED: &[&str] = &["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"];
-/// These are the user's notes to one vendor, and go to no other.
+/// The files that hold the user's notes to one vendor. No other vendor gets them.
 const PERSONAL: &[&str] = &["AGENTS.override.md", "CLAUDE.local.md"];
 const CLAUDES_RULES: &str = ".claude/rules";
-/// More folders than this get no instructions of their own.
+/// The most folders whose own instruction files are read.
 const MOST_FOLDERS: usize = 200;
 const MOST_IMPORTS: usize = 20;
 
+/// One instruction file, such as AGENTS.md.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RuleFile {
     pub name: String,
-    /// With the files that it imports.
+    /// The file's text, followed by the files that it imports.
     pub text: String,
 }
 
+/// All instruction files of the project and the user.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Instructions {
-    /// By folder, from the top of the working tree, and then by the file's name in it.
+    /// The project's files, by folder (from the top of the working tree) and then by name.
     projects: BTreeMap<String, BTreeMap<String, RuleFile>>,
     /// The folders whose instructions hold for all work.
     always: Vec<PathBuf>,
-    /// By CLI. Codex reads the user's own by itself.
+    /// The user's own files, by CLI. Codex reads its file by itself.
     users: BTreeMap<String, RuleFile>,
 }
 
@@ -54,7 +57,8 @@ pub fn is_a_clis_file(path: &Path) -> bool {
 }
 
 impl Instructions {
-    /// `always` are the folders from the top of the working tree down to where the user stood.
+    /// Reads all instruction files. `always` are the folders from the top of the working tree down
+    /// to the one where the user ran paircode.
     pub fn read(files: &StandingFiles, always: &[PathBuf], denied: &Patterns, env: &Env) -> Self {
         let is_instructions = |path: &&PathBuf| SHARED.iter().any(|name| path.ends_with(name));
         let others = files.listed().filter(is_instructions);
@@ -81,7 +85,7 @@ impl Instructions {
         }
     }
 
-    /// The general ones first.
+    /// Returns the files that this CLI gets for a change to `changed`, the general ones first.
     pub fn for_cli(&self, cli: &str, changed: &[&str]) -> Vec<&RuleFile> {
         let mut chosen: Vec<_> = self.users.get(cli).into_iter().collect();
         for (folder, there) in &self.projects {
@@ -116,7 +120,7 @@ fn the_users_own(env: &Env) -> BTreeMap<String, RuleFile> {
 }
 
 impl RuleFile {
-    /// `@docs/style.md` brings that file in, and `~` there is `home`.
+    /// Reads a file and all that it imports, as with `@docs/style.md`. There `~` means `home`.
     fn with_imports(
         path: &Path,
         read: &dyn Fn(&Path) -> Option<String>,
@@ -145,7 +149,7 @@ impl RuleFile {
     }
 }
 
-/// Only prose is imported, and no mention in backticks counts.
+/// Returns the files that `text` imports. Only prose files count, and no mention in backticks.
 fn imports(from: &Path, text: &str, home: &Path) -> Vec<PathBuf> {
     let folder = from.parent().unwrap_or(from);
     let mentions = pattern!(r"(?:^|\s)@([\w~./-]+\.(?:mdc?|txt|rst))\b").captures_iter(text);

@@ -1,6 +1,6 @@
-//! What the project and the user have laid down for agents: instructions, review guidelines,
-//! skills and deny rules. They are read as of the base, so that a change cannot rewrite the rules
-//! that it is judged by.
+//! The rules that the project and the user set for agents: instructions, review guidelines, skills
+//! and deny rules. They are read as of the base, so that a change cannot rewrite the rules that it
+//! is judged by.
 
 pub mod codex_config;
 mod denied;
@@ -25,12 +25,13 @@ use crate::workspace::standing_files::StandingFiles;
 
 const USUAL_GUIDELINES: &str = "REVIEW.md";
 
+/// A project's instructions, review guidelines, skills and deny rules.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rules {
     /// The project's folder, from the top of the working tree.
     prefix: PathBuf,
     instructions: Instructions,
-    /// Git's ids of the instructions, of what they import, and of what their links lead to.
+    /// The git ids of the instruction files, of their imports, and of their links' targets.
     loaded_blobs: BTreeSet<String>,
     guidelines: Vec<(Guideline, String)>,
     skills: Vec<Skill>,
@@ -40,7 +41,7 @@ pub struct Rules {
 /// What the settings add to the files that are always looked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RuleSettings {
-    /// The folder that the user stood in, from the project's.
+    /// The folder where the user ran paircode, relative to the project's.
     stood_in: PathBuf,
     deny: Vec<String>,
     guidelines: Option<Vec<Guideline>>,
@@ -60,12 +61,12 @@ impl RuleSettings {
 }
 
 impl Rules {
-    /// As the files are now, in the project at `root`.
+    /// Reads the rules from the current files of the project at `root`.
     pub fn on_disk(root: &Path, settings: &RuleSettings, env: &Env) -> Self {
         Self::read(&StandingFiles::on_disk(root), root, settings, env)
     }
 
-    /// `root` is the project's folder in the user's checkout.
+    /// Reads the rules from `files`. `root` is the project's folder in the user's checkout.
     pub fn read(files: &StandingFiles, root: &Path, settings: &RuleSettings, env: &Env) -> Self {
         let prefix = root.strip_prefix(&files.top).unwrap_or(Path::new(""));
         let stood_in = prefix.join(&settings.stood_in);
@@ -98,20 +99,21 @@ impl Rules {
         }
     }
 
-    /// Whether some CLI that starts in the project would take instructions or settings from this
-    /// file. `blob` is its id at the base.
+    /// Returns whether some CLI that starts in the project would take instructions or settings from
+    /// this file. `blob` is the file's id at the base.
     pub fn is_loaded_by_a_cli(&self, path: &Path, blob: &str) -> bool {
         instructions::is_a_clis_file(path) || self.loaded_blobs.contains(blob)
     }
 
-    /// The names of the instruction files that these agents get for any work.
+    /// Returns the names of the instruction files that these agents always get, and of the
+    /// guidelines.
     pub fn names<'a>(&self, agents: impl Iterator<Item = &'a Agent>) -> BTreeSet<&str> {
         let files = agents.flat_map(|agent| self.instructions_for(agent, &[]));
         let guidelines = self.guidelines.iter().map(|(it, _)| it.file.as_str());
         files.map(|it| it.name.as_str()).chain(guidelines).collect()
     }
 
-    /// Refuses settings that name a file or a skill which is not there.
+    /// Fails if the settings name a file or a skill that does not exist.
     pub fn check(&self, settings: &RuleSettings) -> Result<()> {
         for guideline in settings.guidelines.iter().flatten() {
             let found = self.guidelines.iter().find(|(it, _)| it == guideline);
@@ -132,12 +134,13 @@ impl Rules {
         Ok(())
     }
 
-    /// `changed` has the files of the change, from the top of the working tree.
+    /// Returns the instruction files that an agent gets. `changed` lists the files of the change,
+    /// relative to the top of the working tree.
     pub fn instructions_for(&self, agent: &Agent, changed: &[&str]) -> Vec<&RuleFile> {
         self.instructions.for_cli(&agent.cli, changed)
     }
 
-    /// Each with the name of its file.
+    /// Returns the file name and the text of each review guideline that applies to this change.
     pub fn guidelines_for(&self, changed: &[&str]) -> Vec<(&str, &str)> {
         let mut found: Vec<(&str, &str)> = vec![];
         for (guideline, text) in &self.guidelines {

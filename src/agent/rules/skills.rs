@@ -8,20 +8,20 @@ use crate::store::env::Env;
 use crate::store::yaml::Doc;
 use crate::workspace::standing_files::{StandingFiles, read_start};
 
-/// Each has a `skills` folder, in a project and in the user's home.
+/// The folders that may hold a `skills` folder, in a project and in the user's home.
 const HOLDERS: &[&str] = &[".agents", ".claude", ".codex", ".gemini"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Skill {
     pub name: String,
-    /// Where its other files are.
+    /// The folder that holds the skill's other files.
     pub folder: PathBuf,
-    /// Its SKILL.md.
+    /// The text of its SKILL.md.
     pub text: String,
 }
 
 impl Skill {
-    /// The project's goes ahead of the user's.
+    /// Finds a skill by name, first in the project and then in the user's home.
     pub(super) fn find(
         name: &str,
         files: &StandingFiles,
@@ -50,7 +50,7 @@ impl Skill {
         found.or_else(|| places(&env.home("")).into_iter().find_map(users))
     }
 
-    /// When it is of use, by its own front matter.
+    /// Returns the `description` in the skill's front matter, which says when to use it.
     pub fn description(&self) -> Option<String> {
         let (front, _) = self.text.strip_prefix("---")?.split_once("\n---")?;
         let front = Doc::parse("SKILL.md", front, 0).ok()?;

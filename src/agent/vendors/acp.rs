@@ -22,7 +22,7 @@ use crate::text;
 
 pub struct Acp;
 
-/// Where the programs that we know keep their state. Any other needs `writable`.
+/// Returns where a known ACP program keeps its state. Any other program needs `writable`.
 fn state(agent: &Agent, env: &Env) -> Vec<PathBuf> {
     let program = agent.options.command.first().map(Path::new);
     match program.and_then(|it| it.file_name()?.to_str()) {
@@ -51,7 +51,8 @@ impl Vendor for Acp {
         vec![env.home(".qwen"), env.home(".copilot")]
     }
 
-    /// A program that is named after a vendor's CLI, as `codex-acp` is, has that one's.
+    /// Gives a program that is named after a vendor's CLI, such as `codex-acp`, that CLI's
+    /// credentials.
     fn credentials(&self, agent: &Agent, env: &Env) -> OwnCredentials {
         let vendors: [&dyn Vendor; 4] = [&Claude, &Codex, &Gemini, &opencode::Opencode];
         let names = agent

@@ -31,8 +31,8 @@ impl Vendor for Agy {
     }
 
     fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
-        // With no `-p` it reads the prompt from stdin; `-p` would want it as an argument. Our
-        // timeout is the one that counts, and some versions have their own of five minutes.
+        // With no `-p` it reads the prompt from stdin; `-p` would need it as an argument. The long
+        // timeout lets paircode's decide, since some versions stop after five minutes.
         launch.args(["--output-format", "stream-json", "--print-timeout", "24h"]);
         launch.args(match request.access {
             Access::Read => &["--mode", "plan"][..],

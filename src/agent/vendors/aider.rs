@@ -1,6 +1,6 @@
-//! `aider`. It exits 0 whatever happens and wraps its output in chatter, so the reply is read from
-//! its log of the model's words. It runs with `--no-git`, since it would otherwise stage files in
-//! the user's index; so it sees only the files that the prompt names.
+//! `aider`. It always exits 0 and prints much besides the reply, so the reply is read from its log
+//! of the model's output. It runs with `--no-git`, since it would otherwise stage files in the
+//! user's index. As a result it sees only the files that the prompt names.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -56,7 +56,7 @@ impl Vendor for Aider {
     fn credentials(&self, agent: &Agent, env: &Env) -> OwnCredentials {
         let mut own = OwnCredentials::of_the_provider(agent, env, self.logins(env));
         own.variables.push("AIDER_".into());
-        // It reads its keys from there too, and runs no command.
+        // aider reads its keys from this file too. It runs no command that could read it.
         own.files.push(env.home(".env"));
         own
     }

@@ -11,9 +11,10 @@ use crate::call::ExitReason;
 use crate::engine::{Failure, FailureKind};
 use crate::text::pattern;
 
-/// `EX_TEMPFAIL` of sysexits.h.
+/// The exit code that means out of quota: `EX_TEMPFAIL` of sysexits.h.
 const OUT_OF_QUOTA: i32 = 75;
 
+/// The vendor for `cli: command`.
 pub struct Custom;
 
 impl Vendor for Custom {

@@ -1,5 +1,6 @@
-//! The vendors' CLIs. Each module builds one's command line, reads its output and names its failures.
-//! To add a vendor, write one file that implements [`Vendor`], and list it in [`VENDORS`].
+//! The vendors' CLIs. Each module builds one CLI's command line, reads its output and classifies
+//! its failures. To add a vendor, write one file that implements [`Vendor`], and list it in
+//! [`VENDORS`].
 
 mod acp;
 mod agy;
@@ -20,7 +21,7 @@ use crate::call::confine;
 use crate::engine::{Abilities, Agent, Machine};
 use crate::store::env::Env;
 
-/// In the order in which they are picked as alpha.
+/// All vendors, in the order in which they are picked as alpha.
 pub const VENDORS: &[&dyn Vendor] = &[
     &claude::Claude,
     &codex::Codex,
@@ -50,7 +51,7 @@ pub fn vendor(name: &str) -> Result<&'static dyn Vendor> {
         .with_context(|| crate::text::unknown("cli", name, &names()))
 }
 
-/// What the engine needs to know of this machine and of each vendor.
+/// Returns what the engine needs to know about this machine and each vendor.
 pub fn machine(env: &Env) -> Machine {
     let abilities = |vendor: &&dyn Vendor| {
         let facts = vendor.facts();
@@ -70,8 +71,7 @@ pub fn machine(env: &Env) -> Machine {
     }
 }
 
-/// Names the account whose limits this agent shares with every other job's, without holding a
-/// secret.
+/// Returns a name for the agent's account, whose limits all jobs share. The name holds no secret.
 pub fn account(agent: &Agent, profile: &Profile, env: &Env) -> String {
     let Ok(facts) = vendor(&agent.cli).map(|vendor| vendor.facts()) else {
         return agent.cli.clone();

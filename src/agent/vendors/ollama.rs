@@ -1,5 +1,5 @@
-//! `ollama run`. It opens no file and edits none, and it cuts a long prompt without a word, so each
-//! model is run through a derived one whose context size is known.
+//! `ollama run`. It cannot open or edit files. It silently cuts a long prompt, so each local model
+//! is run through a derived model whose context size is known.
 
 use anyhow::{Context, Result, bail};
 
@@ -13,11 +13,13 @@ use crate::engine::{Agent, Effort, Failure, FailureKind};
 use crate::store::env::Env;
 use crate::text::{self, pattern};
 
-/// More costs memory that a laptop may not have; `max_prompt_bytes` raises it.
+/// The default context size in tokens. More needs memory that a laptop may not have;
+/// `max_prompt_bytes` raises it.
 const USUAL_CONTEXT: usize = 16_384;
-/// Prose has about four, code three.
+/// A low estimate of the bytes in a token. Prose has about four, and code three.
 const BYTES_PER_TOKEN: usize = 3;
-/// A reviewer that is much weaker than the writer makes the result worse than none does.
+/// The billions of parameters that a local model needs to join other agents without being named. A
+/// reviewer that is much weaker than the writer is worse than no reviewer.
 const CAPABLE_BILLIONS: f64 = 30.0;
 const DERIVED: &str = "paircode-";
 
@@ -31,7 +33,7 @@ fn at_host(agent: &Agent, env: &Env) -> Env {
     env
 }
 
-/// The number after a label in `ollama show` or in the statistics of `--verbose`.
+/// Returns the number after a label in `ollama show` or in the statistics of `--verbose`.
 fn number_after(text: &str, label: &str) -> Option<usize> {
     let (_, rest) = text.split_once(label)?;
     rest.trim_start_matches([':', ' ', '\t'])
@@ -47,7 +49,7 @@ fn is_in_the_cloud(model: &str) -> bool {
     model.ends_with(":cloud") || model.ends_with("-cloud")
 }
 
-/// The cloud gives a model its whole context, so none is derived from it.
+/// Returns the profile of a cloud model. It gets its whole context, so it needs no derived model.
 fn cloud_profile(agent: &Agent, model: &str, about: &str) -> Profile {
     let context = number_after(about, "context length").unwrap_or(USUAL_CONTEXT);
     let room = context / 4 * 3 * BYTES_PER_TOKEN;
@@ -62,7 +64,7 @@ fn cloud_profile(agent: &Agent, model: &str, about: &str) -> Profile {
     }
 }
 
-/// From the text of `ollama show`.
+/// Reads a model's size from the output of `ollama show`.
 fn billions_of_parameters(about: &str) -> Option<f64> {
     let found = pattern!(r"(?m)^\s*parameters\s+([\d.]+)([MBT])").captures(about)?;
     let unit = match &found[2] {
@@ -99,7 +101,8 @@ impl Ollama {
     }
 }
 
-/// `run` would start a download of a model that is missing.
+/// Picks the agent's model from those on the server. A missing model is an error, since `run` would
+/// start to download it.
 fn choose<'a>(agent: &Agent, models: &'a [Listed]) -> Result<&'a Listed> {
     let Some(wanted) = &agent.options.model else {
         let writes = |it: &&Listed| !it.name.starts_with(DERIVED) && !it.name.contains("embed");
@@ -134,7 +137,7 @@ impl Vendor for Ollama {
             streams: false,
             takes_schema: true,
             account_vars: &["OLLAMA_HOST"],
-            // A server answers one at a time, and the rest would spend their timeout in its queue.
+            // A server answers one call at a time. Others would spend their timeout in its queue.
             calls_at_once: 1,
             ..Facts::USUAL
         }

@@ -56,7 +56,7 @@ impl Vendor for Opencode {
     }
 
     fn launch(&self, request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
-        // A title of ours saves the call that would make one up.
+        // Giving a title saves the model call that would make one up.
         launch.args(["run", "--format", "json", "--pure", "--title", "paircode"]);
         launch.effort("--variant", request.agent);
         launch.model_and_extras(request.agent);
@@ -75,7 +75,7 @@ impl Vendor for Opencode {
         if !request.denied.files.is_empty() {
             rules["read"] = json!({"*": "allow"});
         }
-        // Its `*` matches a `/` too, and the last rule that matches decides.
+        // In opencode's rules `*` also matches `/`, and the last rule that matches decides.
         for pattern in &request.denied.files {
             let pattern = pattern.trim_matches('/').replace("**/", "");
             for form in ["", "*/"].map(|above| format!("{above}{pattern}")) {
@@ -111,7 +111,7 @@ impl Vendor for Opencode {
                     heard.tokens = part["tokens"]["total"]
                         .as_u64()
                         .map(|tokens| tokens.saturating_add(heard.tokens.unwrap_or(0)));
-                    // It says 0 for a model whose price it does not know.
+                    // The cost is 0 for a model whose price opencode does not know.
                     let cost = part["cost"].as_f64().filter(|cost| *cost > 0.0);
                     heard.cost_usd = cost
                         .map(|cost| cost + heard.cost_usd.unwrap_or(0.0))

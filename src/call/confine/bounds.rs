@@ -34,20 +34,21 @@ const HARMLESS_SOCKETS: &[&str] = &[
     "/var/run/syslog",
 ];
 
-/// Everything can be read and nothing written, but for these. Each holds for all that is below it,
-/// until a deeper one says otherwise.
+/// The limits of a confined command. By default it can read everything and write nothing. Each path
+/// listed here applies to all that is below it, unless a deeper one says otherwise.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Bounds {
     pub hidden: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
-    /// It may also connect to any socket where it may write.
+    /// The sockets that the command may connect to, besides any in a place where it may write.
     pub sockets: Vec<PathBuf>,
-    /// Its `HOME` is a throw-away folder of links to all that is in the user's.
+    /// Set when `HOME` is a throw-away folder of links to everything in the user's home.
     #[serde(default)]
     pub has_own_home: bool,
 }
 
+/// The access that a confined command has to a path, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {
     Hidden,
@@ -56,8 +57,8 @@ pub(super) enum Reach {
 }
 
 impl Bounds {
-    /// By real path, so that a folder comes just before all that is in it. A path that is not there
-    /// is left out, and of two rules for one path the wider holds.
+    /// Returns the rules by real path, sorted so that a folder comes just before its contents. A
+    /// missing path is left out. Of two rules for one path, the wider wins.
     pub(super) fn rules(&self) -> BTreeMap<PathBuf, Reach> {
         let devices = DEVICES.iter().map(PathBuf::from);
         let writable: Vec<_> = self.writable.iter().cloned().chain(devices).collect();

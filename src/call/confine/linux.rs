@@ -15,7 +15,8 @@ use super::bounds::{Bounds, Reach};
 
 pub const NAME: &str = "Landlock";
 
-/// Folders can be listed everywhere, since a rule for one would hold for all below it.
+/// Returns the Landlock rights for a reach. Listing a folder is never restricted, since a rule for
+/// one folder would apply to all below it.
 fn rights(reach: Reach) -> BitFlags<AccessFs> {
     match reach {
         Reach::Hidden => BitFlags::empty(),
@@ -24,7 +25,8 @@ fn rights(reach: Reach) -> BitFlags<AccessFs> {
     }
 }
 
-/// The first version cannot allow a rename between folders, which every build needs.
+/// Creates an empty ruleset. It needs Landlock's second version, since the first cannot allow a
+/// rename between folders, which every build needs.
 fn ruleset() -> Result<RulesetCreated, RulesetError> {
     let required = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
@@ -44,7 +46,8 @@ pub fn command(program: &Path, _: &Bounds) -> Command {
     Command::new(program)
 }
 
-/// Landlock binds a thread and what it starts, so a thread of its own keeps the caller free.
+/// Starts a confined command. Landlock binds a thread and all that it starts, so this uses a new
+/// thread to leave the caller free.
 pub fn spawn(command: &mut Command, bounds: &Bounds) -> io::Result<Child> {
     let confined = || {
         restrict_this_thread(bounds).map_err(io::Error::other)?;
@@ -65,8 +68,9 @@ fn restrict_this_thread(bounds: &Bounds) -> Result<(), RulesetError> {
     Ok(())
 }
 
-/// Keeps only the capabilities that builds and tests use in a container. With the rest, root reads
-/// any process's environment in spite of Landlock, which keeps a program from gaining them back.
+/// Keeps only the capabilities that builds and tests use in a container. With the others, root
+/// could read any process's environment despite Landlock. Landlock keeps a program from regaining
+/// them.
 fn drop_capabilities() -> io::Result<()> {
     let harmless = CapabilitySet::CHOWN
         | CapabilitySet::DAC_OVERRIDE
@@ -85,8 +89,8 @@ fn drop_capabilities() -> io::Result<()> {
     Ok(set_capabilities(None, own)?)
 }
 
-/// Landlock can only allow. So a folder with a narrower rule somewhere below it is not allowed as a
-/// whole, but entry by entry.
+/// Turns the rules into a list of allowed paths, since Landlock cannot deny. A folder with a
+/// narrower rule somewhere below it is allowed entry by entry, not as a whole.
 fn allowances(rules: &BTreeMap<PathBuf, Reach>) -> Vec<(PathBuf, Reach)> {
     let mut allowed = vec![];
     let mut to_visit: Vec<_> = rules.clone().into_iter().collect();

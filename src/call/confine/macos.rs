@@ -11,7 +11,8 @@ use super::macos_profile;
 pub const NAME: &str = "sandbox-exec";
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
-/// One cannot start inside another, as when paircode is itself run by a sandboxed program.
+/// Returns whether a sandbox starts. One cannot start inside another, as when a sandboxed program
+/// runs paircode.
 pub fn available() -> bool {
     static STARTS: LazyLock<bool> = LazyLock::new(|| {
         let mut trial = command("/usr/bin/true".as_ref(), &Bounds::default());

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::bounds::{Bounds, Reach};
 
-/// Besides writing, it denies the ways to have another program act for the command.
+/// The start of every profile. It denies writing, and the ways to have another program act for the
+/// command.
 const START: &str = r#"(version 1)
 (allow default)
 (deny file-write* file-link)
@@ -14,10 +15,10 @@ const START: &str = r#"(version 1)
 (allow signal (target same-sandbox))
 (deny network-outbound (remote unix-socket (path-regex #"^/")))
 "#;
-/// This service would hand out what is in a keychain whose file is hidden.
+/// The rule that denies the keychain service, which would give out secrets even from a hidden file.
 const KEYCHAIN: &str = r#"(deny mach-lookup (global-name "com.apple.SecurityServer"))"#;
 
-/// Paths go in as parameters, so that none can change the profile.
+/// Returns the arguments for `sandbox-exec`. Paths are parameters, so none can change the profile.
 pub fn arguments(bounds: &Bounds) -> Vec<String> {
     let mut arguments = vec![];
     let mut below = |path: &Path| {
@@ -45,7 +46,7 @@ pub fn arguments(bounds: &Bounds) -> Vec<String> {
         let place = below(&socket);
         profile += &format!("(allow network-outbound (remote unix-socket {place}))\n");
     }
-    // As on Linux, a folder can be listed. A program also has to find the way to its own.
+    // As on Linux, any folder can be listed. A program also needs that to find its own folder.
     profile += "(allow file-read-data (vnode-type DIRECTORY))\n";
     let is_hidden = |path: &Path| rules.get(path) == Some(&Reach::Hidden);
     if rules

@@ -22,7 +22,7 @@ use crate::store::env::Env;
 
 pub const NAME: &str = platform::NAME;
 
-/// `PAIRCODE_CONFINEMENT=off` says the same as `unconfined: true`.
+/// Returns whether `PAIRCODE_CONFINEMENT=off` is set, which means the same as `unconfined: true`.
 pub fn is_opted_out(env: &Env) -> bool {
     env.get("PAIRCODE_CONFINEMENT") == Some("off")
 }
@@ -31,7 +31,7 @@ pub fn available(env: &Env) -> bool {
     !is_opted_out(env) && platform::available()
 }
 
-/// The command to add arguments to, and then to give to [`spawn`] with the same bounds.
+/// Creates a command. Add its arguments, and then give it to [`spawn`] with the same bounds.
 pub fn command(program: &Path, bounds: Option<&Bounds>) -> Command {
     match bounds {
         Some(bounds) => platform::command(program, bounds),

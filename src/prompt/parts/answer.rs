@@ -24,8 +24,8 @@ impl<'a> Parts<'a> {
         self.threads("Open findings", self.asked());
     }
 
-    /// What peers have said since alpha last began to revise. A slow one may have begun long
-    /// before.
+    /// Returns the peers' calls that have ended since alpha last began to revise. A slow one may
+    /// have begun long before.
     fn fresh_calls(&self, stage: &Stage) -> Vec<&'a Call> {
         let calls = self.focus.stage_calls(stage);
         let answered =
@@ -35,7 +35,8 @@ impl<'a> Parts<'a> {
         calls.iter().filter(is_fresh).collect()
     }
 
-    /// Every peer of the stage has a number of its own, also one that has left the roster.
+    /// Returns the number that stands for a peer in prompts. A peer that left the roster has one
+    /// too.
     fn number_of(&self, stage: &Stage, peer: &AgentId) -> usize {
         let called = self
             .focus
@@ -100,8 +101,8 @@ impl<'a> Parts<'a> {
         }
     }
 
-    /// The latest of each peer, which holds its tests too. A build gets only those that a finding
-    /// of that peer's may need.
+    /// Adds each peer's latest patch, which includes its tests. A draft gets a patch only if one of
+    /// that peer's findings has a `repro` command, which may need it.
     pub(super) fn patches(&mut self, stage: &'a Stage) {
         let fresh = self.fresh_calls(stage);
         for peer in self.focus.peers() {

@@ -13,6 +13,7 @@ use super::materials::{GivenFile, Materials};
 use crate::engine::{CallSpec, Focus, Stage, Step};
 use crate::text;
 
+/// The pieces of one prompt, and the files that they name.
 pub struct Gathered<'a> {
     pub pieces: Vec<Piece<'a>>,
     pub files: Vec<GivenFile>,
@@ -61,7 +62,7 @@ pub fn gather<'a>(
 }
 
 impl<'a> Parts<'a> {
-    /// No draft of this stage is among these pieces.
+    /// Adds the pieces for a draft. They include no other draft of this stage.
     fn draft(&mut self, stage: &'a Stage) {
         self.carried();
         self.tasks(stage);

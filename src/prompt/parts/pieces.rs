@@ -1,4 +1,4 @@
-//! The pieces of one prompt while they are gathered, and those that several steps have.
+//! Collects the pieces of one prompt, and builds the ones that several steps share.
 
 use std::borrow::Cow;
 
@@ -10,6 +10,7 @@ use crate::prompt::materials::{GivenFile, Materials};
 use crate::prompt::{evidence, ledger};
 use crate::text;
 
+/// The pieces and files of one prompt while they are being collected.
 pub struct Parts<'a> {
     pub focus: &'a Focus,
     pub spec: &'a CallSpec,
@@ -35,7 +36,7 @@ impl<'a> Parts<'a> {
         });
     }
 
-    /// Adds nothing for an empty text.
+    /// Adds a piece of text, unless the text is empty.
     pub fn text(
         &mut self,
         slot: &'static str,
@@ -70,7 +71,7 @@ impl<'a> Parts<'a> {
         );
     }
 
-    /// Has the text written to the agent's scratch folder, and says where.
+    /// Registers a file to be written to the agent's scratch folder, and returns its path.
     pub fn give(&mut self, name: &str, text: String) -> String {
         let path = self.materials.scratch.join(GivenFile::FOLDER).join(name);
         let shown = path.display().to_string();
@@ -82,7 +83,7 @@ impl<'a> Parts<'a> {
         self.focus.machine().abilities(&self.spec.agent).reads_files
     }
 
-    /// What is open or disputed, and is not for this reply to answer.
+    /// Adds the open or disputed findings that this reply does not have to answer.
     pub fn carried(&mut self) {
         let focus = self.focus;
         let unsettled = |finding: &&Finding| {
@@ -121,7 +122,7 @@ impl<'a> Parts<'a> {
         );
     }
 
-    /// What alpha's last block says of the work.
+    /// Adds what alpha's last block says about the work.
     pub fn claims(&mut self, stage: &Stage, title: &str) {
         let block = self.focus.last_writing(stage).and_then(Call::block);
         self.text(
@@ -132,7 +133,7 @@ impl<'a> Parts<'a> {
         );
     }
 
-    /// What the program itself found out about the code.
+    /// Adds what paircode itself found out about the code.
     pub fn verify(&mut self, stage: &'a Stage) {
         if stage.executes() {
             let pieces =

@@ -1,4 +1,4 @@
-//! What a reviewer is shown: all of the work, or what has changed since it last saw that.
+//! What a reviewer is shown: all of the work, or what has changed since its last review.
 
 use std::time::Duration;
 
@@ -11,12 +11,12 @@ use crate::prompt::ledger;
 use crate::text;
 use crate::workspace::change::Change;
 
-/// Work of up to this many bytes is shown whole each time, which costs less than opening a file.
+/// The size in bytes up to which work is always shown whole. That costs less than opening a file.
 const SMALL: usize = 2000;
-/// After this long the difference between two documents is merely longer than it need be.
+/// The time limit for comparing two documents. Past it, the diff is only longer than it need be.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
-/// Alpha's summary becomes its verdict, so it is under review too.
+/// The heading for alpha's summary. The summary becomes its verdict, so it is under review too.
 const CLAIMS: &str = "What the author will tell the human. A false claim here is a finding";
 
 impl<'a> Parts<'a> {
@@ -30,7 +30,7 @@ impl<'a> Parts<'a> {
         );
         self.own_words(stage);
         self.tasks(stage);
-        // Those on other parts would take this one's room.
+        // In a split review, findings on the other parts would take this part's room.
         let is_due =
             |finding: &Finding| !stage.is_split() || order.findings.contains(&finding.id());
         let held = focus

@@ -4,7 +4,7 @@ use super::pieces::Parts;
 use crate::prompt::fit::Rank;
 use crate::text;
 
-/// Every project's own template has this variable.
+/// The template variable that the rules go in. Every project's own template has it.
 const SLOT: &str = "background";
 
 impl Parts<'_> {

@@ -1,4 +1,4 @@
-//! What every prompt has: the topic, the human's words, and the results of earlier stages.
+//! What every prompt has: the topic, the user's words, and the results of earlier stages.
 
 use super::pieces::Parts;
 use crate::engine::{Finding, Focus, Stage, StageKind, SteeringSource};
@@ -11,7 +11,7 @@ impl Parts<'_> {
         let focus = self.focus;
         self.text("topic", "", Rank::Human, focus.topic());
         for file in self.materials.background {
-            // It has the conversation itself.
+            // An agent that branches off the user's conversation does not need the brief.
             if file.brief && self.spec.branches_off.is_some() {
                 continue;
             }
@@ -148,7 +148,7 @@ impl Parts<'_> {
     }
 }
 
-/// How a finished stage ended, with no reviewer named.
+/// Describes how a finished stage ended, with no reviewer named.
 fn digest(focus: &Focus, stage: &Stage) -> String {
     let outcome = if stage.approval().is_some() {
         "agreed"

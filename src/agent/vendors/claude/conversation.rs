@@ -1,4 +1,4 @@
-//! Which conversation of Claude Code's a tool call comes from.
+//! Finds the Claude Code conversation that an MCP tool call comes from.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -11,14 +11,15 @@ use super::settings;
 use crate::store::env::Env;
 use crate::store::files;
 
-/// It writes a tool call to its transcript a moment after it has made it.
+/// How long to look for a tool call. Claude Code writes it to the transcript just after making it.
 const PATIENCE: Duration = Duration::from_secs(3);
-/// The user may take this long to allow the call.
+/// The greatest age of a transcript that is searched. The user may take this long to allow a call.
 const RECENT: Duration = Duration::from_secs(24 * 3600);
 const TAIL: u64 = 500_000;
 
-/// An MCP server keeps the id that it was started with, also after `/clear` or `/resume`. So where
-/// the call has an id of its own, the conversation is the one whose transcript has that.
+/// Returns the id of the conversation that made a tool call. An MCP server keeps the id that it was
+/// started with, even after `/clear` or `/resume`. So if the call has an id of its own, the
+/// transcripts are searched for that.
 pub fn of_call(meta: &Value, env: &Env) -> Option<String> {
     let Some(call) = meta["claudecode/toolUseId"].as_str() else {
         return env.get("CLAUDE_CODE_SESSION_ID").map(String::from);

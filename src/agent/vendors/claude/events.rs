@@ -25,7 +25,8 @@ pub fn read(output: &Output, heard: &mut Heard) -> Result<String, Failure> {
             (Some("rate_limit_event"), _) => {
                 last.limit = event["rate_limit_info"].take();
                 let told = quota::of_event(&last.limit, output.now);
-                // A refusal is the call's failure, which `resume --now` can overrule.
+                // A refusal is reported as the call's failure instead, which `resume --now` can
+                // overrule.
                 if told != Default::default() && !is_refusal(&last.limit) {
                     heard.quota.get_or_insert_default().update(told, output.now);
                 }
@@ -66,7 +67,8 @@ pub fn read(output: &Output, heard: &mut Heard) -> Result<String, Failure> {
     }
 }
 
-/// A tool that it was not given is not among its `permission_denials`.
+/// Returns the name of a tool that the agent tried to use but was not given. Such a tool is not
+/// listed in `permission_denials`.
 fn absent_tool(event: &Value) -> Option<String> {
     let said = event["tool_use_result"].as_str()?;
     let (_, rest) = said.split_once("No such tool available: ")?;
@@ -89,10 +91,11 @@ fn count(result: &Value, heard: &mut Heard) {
     heard.cost_usd = result["total_cost_usd"].as_f64();
 }
 
-/// It then goes on with the old token, and reports the refusal of that as a lost login.
+/// Returns whether Claude Code failed to reach the server that renews its token. It then goes on
+/// with the old token, and reports the refusal of that as a lost login.
 fn could_not_reach_renewal(output: &Output, message: &str) -> bool {
     let has_fixed_token = output.env.get("CLAUDE_CODE_OAUTH_TOKEN").is_some();
-    // On macOS the token is in the keychain, and the words are all there is to go by.
+    // On macOS the token is in the keychain, so only the message can show this.
     let says_so = pattern!("OAuth token has expired|is refreshing it").is_match(message);
     let is_due = says_so || settings::is_due_for_renewal(output.env, output.now);
     output.profile.payer == Payer::Login && !has_fixed_token && is_due
@@ -109,7 +112,7 @@ fn failure(output: &Output, last: &Last) -> Failure {
     let messages = [result["result"].as_str(), Some(&errors), error.as_str()];
     let message = messages.into_iter().flatten().find(|it| !it.is_empty());
     let mut failure = message.map_or_else(|| output.silent_failure(), |it| output.failure(it));
-    // A mere throttle is "rejected" too, and names no limit.
+    // A short throttle is also "rejected", but names no limit.
     let names_a_limit = limit["rateLimitType"].is_string() || limit["resetsAt"].is_number();
     match error.as_str() {
         _ if result["subtype"] == "error_max_budget_usd" => {

@@ -27,7 +27,7 @@ pub struct Claude;
 
 fn choose_tools(request: &LaunchRequest, launch: &mut Launch) {
     let mut tools = vec!["Read", "Grep", "Glob"];
-    // These it would otherwise ask about.
+    // The tools that Claude Code would otherwise ask about.
     let mut allowed = vec![];
     if request.access >= Access::Edit {
         tools.extend(["Edit", "Write"]);
@@ -53,7 +53,8 @@ fn choose_tools(request: &LaunchRequest, launch: &mut Launch) {
     }
 }
 
-/// A server's entry may hold a secret, so it goes in a file and not on the command line.
+/// Passes on the MCP servers that the agent names. A server's entry may hold a secret, so it goes
+/// in a file and not on the command line.
 fn start_mcp_servers(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
     let named = &request.agent.options.mcp;
     if named.is_empty() {
@@ -205,8 +206,8 @@ impl Vendor for Claude {
             "--verbose",
             "--no-session-persistence",
         ]);
-        // None of the user's MCP servers, skills, plugins or hooks. `--bare` would also drop their
-        // login.
+        // Load none of the user's MCP servers, skills, plugins or hooks. `--bare` would also drop
+        // their login.
         launch.args([
             "--restricted",
             "--strict-mcp-config",

@@ -1,4 +1,4 @@
-//! What Claude Code tells of a login's limits: when asked, and in the events of a call.
+//! Reads a Claude Code login's limits, by asking for them or from the events of a call.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ pub const ARGS: &[&str] = &[
     "--strict-mcp-config",
 ];
 
-/// `claude` has [`ARGS`]. It is sent no message, so it calls no model.
+/// Asks for the quota. `claude` must have [`ARGS`]. It is sent no message, so it calls no model.
 pub fn ask(claude: &mut std::process::Command) -> Option<Quota> {
     let request =
         json!({"type": "control_request", "request_id": "1", "request": {"subtype": "get_usage"}});
@@ -37,14 +37,14 @@ pub fn ask(claude: &mut std::process::Command) -> Option<Quota> {
     })
 }
 
-/// From the `rate_limit_info` of an event, whose shares go from 0 to 1.
+/// Reads the quota from an event's `rate_limit_info`, where utilization runs from 0 to 1.
 pub fn of_event(info: &Value, now: Time) -> Quota {
     let read = |(key, limit): (&String, &Value)| {
         window(key, limit["utilization"].as_f64()? * 100.0, reset(limit)?)
     };
     let windows = info["unifiedWindows"].as_object().into_iter().flatten();
     let is_billed = info["isUsingOverage"] == true;
-    // With no time to go by, another call is risked when the shortest limit must have reset.
+    // With no reset time given, try another call once the shortest limit must have reset.
     let stated = reset(info).filter(|reset| *reset > now);
     let until = stated.unwrap_or(now + TimeDelta::hours(5));
     Quota {
@@ -57,7 +57,7 @@ pub fn reset(limit: &Value) -> Option<Time> {
     Time::from_timestamp(limit["resetsAt"].as_i64()?, 0)
 }
 
-/// The model that a limit such as `seven_day_opus` is about.
+/// Returns the model that a limit such as `seven_day_opus` is about.
 pub fn model_of(limit: &str) -> Option<&str> {
     let model = limit.strip_prefix("seven_day_")?;
     (!model.contains('_')).then_some(model)

@@ -9,7 +9,8 @@ use crate::store::env::Env;
 use crate::store::files;
 
 const CREDENTIALS: &str = ".credentials.json";
-/// Their login needs these, or they chose them.
+/// The user's settings that are passed on to a call: those that the login needs, and their choice
+/// of model and effort.
 const CARRIED: &[&str] = &[
     "apiKeyHelper",
     "awsAuthRefresh",
@@ -38,13 +39,14 @@ fn state(env: &Env) -> Value {
     files::read_json(&env.dir("CLAUDE_CONFIG_DIR", "").join(".claude.json")).unwrap_or_default()
 }
 
-/// As opposed to a token in the environment, which may not ask about its quota.
+/// Returns whether a login is saved. A token in the environment is not allowed to ask for its
+/// quota.
 pub fn has_saved_login(env: &Env) -> bool {
     folder(env).join(CREDENTIALS).is_file() || state(env)["oauthAccount"].is_object()
 }
 
-/// Its saved token has run out, and it still means to renew it. When a renewal is refused, it
-/// drops what it renews with.
+/// Returns whether the saved token has expired and can still be renewed. Claude Code drops the
+/// refresh token when a renewal is refused.
 pub fn is_due_for_renewal(env: &Env, now: Time) -> bool {
     let saved: Value = files::read_json(&folder(env).join(CREDENTIALS)).unwrap_or_default();
     let login = &saved["claudeAiOauth"];
@@ -55,8 +57,8 @@ pub fn is_due_for_renewal(env: &Env, now: Time) -> bool {
     can_renew && expires.is_some_and(|millis| millis < now.timestamp_millis())
 }
 
-/// Those that the user added, for all projects or for this one. The project's own `.mcp.json` is
-/// left out, since the work could change it.
+/// Returns the MCP servers that the user added, for all projects or for this one. The project's own
+/// `.mcp.json` is left out, since the work could change it.
 pub fn mcp_servers(project: &Path, env: &Env) -> Map<String, Value> {
     let state = state(env);
     let mut scopes = vec![&state];

@@ -1,5 +1,5 @@
-//! The paths that Codex's sandbox is to hide. They are looked for here, since its own patterns
-//! match no folder, pass over a link, and reach into installed dependencies.
+//! Finds the paths that Codex's sandbox must hide. Codex's own patterns cannot do this: they match
+//! no folder, skip links, and reach into installed dependencies.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,10 +9,10 @@ use anyhow::{Result, ensure};
 use crate::agent::launch::LaunchRequest;
 use crate::agent::rules::denied_paths::WILDCARDS;
 
-/// So many fit in one argument.
+/// The most paths that fit in one argument.
 const MOST_PATHS: usize = 600;
 
-/// As keys for a permission profile.
+/// Returns the paths to hide, as keys for a permission profile.
 pub fn paths(request: &LaunchRequest) -> Result<Vec<String>> {
     let mut found = BTreeSet::new();
     for root in request.roots() {
@@ -30,7 +30,8 @@ pub fn paths(request: &LaunchRequest) -> Result<Vec<String>> {
     Ok(keys)
 }
 
-/// It would take a path that has a wildcard in it for a pattern, so it gets one that matches.
+/// Returns the keys that hide one path. Codex reads a path with a wildcard character in it as a
+/// pattern, so such a path becomes a pattern that matches it.
 fn keys(path: &Path) -> Vec<String> {
     let name = path.to_string_lossy();
     if !name.contains(WILDCARDS) {

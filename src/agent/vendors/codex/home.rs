@@ -1,6 +1,6 @@
-//! A home of its own for each call to Codex that we confine. It writes databases beside its
+//! A separate home folder for each confined call to Codex. Codex writes databases beside its
 //! settings, and a command that could write there could add a program for the user's next session
-//! to run. So the call gets links to their settings, and a loan of their login.
+//! to run. So the call gets links to the user's settings, and borrows their login.
 
 use anyhow::Result;
 
@@ -15,13 +15,13 @@ pub fn make(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
         return Ok(());
     }
     let users = settings::folder(&launch.env);
-    // The keyring knows a login by the path of its home.
+    // The keyring finds a login by the path of its home, so the home cannot move.
     if settings::uses_the_keyring(&launch.env) {
         launch.state.push(users);
         launch.use_the_keyring();
         return Ok(());
     }
-    // It will not keep its state in the temporary folder.
+    // Codex refuses to keep its state in the temporary folder.
     let ours = request.tmp.with_added_extension("codex");
     files::empty(&ours)?;
     let is_needed = |name: &String| {

@@ -1,8 +1,8 @@
-//! Lends the user's login to confined calls.
+//! Lends the user's Codex login to confined calls.
 //!
 //! Codex saves a refreshed token by a rename beside the file that `auth.json` leads to, and the old
-//! token is then spent. A call may not write beside the user's file. So the calls that run at one
-//! time share a copy in a folder of its own, and what they make of it is written back.
+//! token then stops working. A call may not write beside the user's file. So concurrent calls share
+//! a copy in a separate folder, and their changes to it are written back.
 
 use std::fs;
 use std::io::{self, Write};
@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use crate::store::files::{self, Lock};
 
 const LOGIN: &str = "auth.json";
-/// Below the user's folder for Codex, for as long as a call runs.
+/// The folder of the shared copy, inside the user's Codex folder. It exists only while calls run.
 const FOLDER: &str = "paircode-login";
 
+/// The user's Codex login, and the copy of it that calls share.
 pub struct LentLogin<'a> {
     /// The user's folder for Codex.
     users: &'a Path,
@@ -39,7 +40,7 @@ impl<'a> LentLogin<'a> {
         Ok(self.lent().parent().map(PathBuf::from))
     }
 
-    /// Saves a refreshed token. After the last call, no copy of the login is left.
+    /// Ends a call's use of the login, and saves a refreshed token. The last call removes the copy.
     pub fn take_back_from(&self, home: &Path) -> io::Result<()> {
         if !self.folder().exists() {
             return Ok(());
@@ -56,7 +57,8 @@ impl<'a> LentLogin<'a> {
         }
     }
 
-    /// Whichever file has changed since the two were last the same wins; if both have, the user's.
+    /// Makes the user's login and the shared copy equal. The one that has changed since they were
+    /// last equal wins. If both have, the user's wins.
     fn bring_into_step(&self) -> io::Result<()> {
         let users = fs::read(self.original())?;
         let last_shared = self.folder().join("last-shared.json");
@@ -75,7 +77,8 @@ impl<'a> LentLogin<'a> {
         write_private(&last_shared, &newest)
     }
 
-    /// `None` if a command has put anything but a login there.
+    /// Returns the content of the shared copy, or `None` if a command has put anything but a login
+    /// there.
     fn what_the_calls_have(&self) -> Option<Vec<u8>> {
         if !self.lent().symlink_metadata().ok()?.is_file() {
             return None;
@@ -85,7 +88,8 @@ impl<'a> LentLogin<'a> {
         login.get("tokens").is_some().then_some(content)
     }
 
-    /// A call whose home is gone has ended without giving the login back.
+    /// Returns the homes of the other calls that use the login. A call whose home is gone is left
+    /// out, since it ended without giving the login back.
     fn borrowers_besides(&self, home: &Path) -> Vec<PathBuf> {
         let mut homes: Vec<PathBuf> =
             files::read_json(&self.list_of_borrowers()).unwrap_or_default();
@@ -110,7 +114,7 @@ impl<'a> LentLogin<'a> {
     }
 }
 
-/// Only its owner may read a temporary file.
+/// Replaces a file with one that only its owner may read, as is true of any temporary file.
 fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;

@@ -28,7 +28,8 @@ use crate::store::env::Env;
 /// The one key that `codex exec` puts ahead of a login.
 const KEY: &str = "CODEX_API_KEY";
 
-/// A command that its sandbox denies at once leaves no event, only a line in this part of its log.
+/// The log target for sandbox violations. A command that the sandbox denies at once leaves no
+/// event, only a line under this target.
 const VIOLATIONS: &str = "codex_sandboxing::violation";
 
 const NO_SANDBOX: &str = "its own sandbox cannot start here, so it could run no command and read no \
@@ -36,7 +37,8 @@ const NO_SANDBOX: &str = "its own sandbox cannot start here, so it could run no 
 
 pub struct Codex;
 
-/// These are settings rather than `--disable`, which fails on a feature that a version lacks.
+/// Turns off Codex's extra features, and the MCP servers that the agent does not name. It uses
+/// settings rather than `--disable`, which fails on a feature that a version lacks.
 fn switch_off_the_unnamed(request: &LaunchRequest, launch: &mut Launch) {
     let features = [
         "plugins",
@@ -229,7 +231,7 @@ impl Vendor for Codex {
             .count();
         denied.resize(denied.len().max(logged), "command".into());
         heard.denied(denied);
-        // It answers all the same, and exits 0.
+        // Without a working sandbox Codex still answers, and exits 0.
         if has_no_sandbox || output.exit.stderr.contains("bwrap: ") {
             return Err(Failure::new(FailureKind::Missing, NO_SANDBOX));
         }

@@ -1,4 +1,4 @@
-//! What Codex's app server tells of a login's limits. A call itself tells nothing.
+//! Reads a login's limits from Codex's app server. A call itself does not report them.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use crate::engine::{Quota, QuotaWindow, Time};
 
 pub const ARGS: &[&str] = &["app-server", "-c", "features.plugins=false"];
 
-/// `codex` has [`ARGS`].
+/// Asks for the quota. `codex` must have [`ARGS`].
 pub fn ask(codex: &mut std::process::Command) -> Option<Quota> {
     let client = json!({"name": "paircode", "version": env!("CARGO_PKG_VERSION")});
     let lines = [

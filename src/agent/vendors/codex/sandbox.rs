@@ -1,5 +1,5 @@
-//! Codex's own sandbox. It cannot start inside our confinement, so it is switched off there. Anywhere
-//! else it is set so that nothing in the user's or the project's settings widens it.
+//! Codex's own sandbox. It cannot start inside paircode's confinement, so it is turned off there.
+//! Elsewhere it is set up so that neither the user's nor the project's settings can widen it.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,8 @@ use crate::store::files;
 
 const PROFILE: &str = "paircode-call";
 
-/// The CLI's own flag for this is stable, and cannot deny a file. A permission profile can.
+/// Sets up Codex's sandbox for a call. It uses the stable `--sandbox` flag where it can. That flag
+/// cannot deny a file, so denied files need a permission profile.
 pub fn confine(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
     let forbids_commands = settings::forbids_commands(&launch.env);
     if !forbids_commands {
@@ -27,8 +28,8 @@ pub fn confine(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
     }
     let mut denied = hidden::paths(request)?;
     if forbids_commands {
-        // Their rules have to be loaded then, those that allow a command too. Such a command runs
-        // outside the sandbox, unless the sandbox hides something. So it gets something to hide.
+        // The user's rules must then be loaded, including those that allow a command. Such a
+        // command runs outside the sandbox unless the sandbox hides something. So hide a decoy.
         let decoy = request.tmp.join("hidden");
         files::write(&decoy, "")?;
         denied.push(decoy.to_string_lossy().into());
@@ -49,7 +50,8 @@ fn table<K: Into<toml_edit::Key>>(entries: impl IntoIterator<Item = (K, Value)>)
     InlineTable::from_iter(entries).into()
 }
 
-/// A trusted project's `.codex/` starts programs outside the sandbox, and the work can change it.
+/// Marks the project as untrusted. A trusted project's `.codex/` starts programs outside the
+/// sandbox, and the work can change it.
 fn distrust_the_project(request: &LaunchRequest, launch: &mut Launch) {
     let untrusted = |folder: &Path| {
         let entry = table([("trust_level", "untrusted".into())]);

@@ -15,7 +15,7 @@ pub fn has_own_provider(env: &Env) -> bool {
         .is_some_and(|provider| provider.as_str() != Some("openai"))
 }
 
-/// The variables that its providers take their keys and headers from.
+/// Returns the variables that the user's model providers take their keys and headers from.
 pub fn keys_of_its_provider(env: &Env) -> Vec<String> {
     let config = config(env);
     let mut names = vec![];
@@ -34,7 +34,7 @@ pub fn uses_the_keyring(env: &Env) -> bool {
     store.is_some_and(|store| store.as_str() != Some("file"))
 }
 
-/// Whether a ChatGPT login may be what pays.
+/// Returns whether a ChatGPT login may be what pays.
 pub fn may_use_a_plan(env: &Env) -> bool {
     let config = config(env);
     let chosen = config.get("model_provider").and_then(Item::as_str);
@@ -52,7 +52,7 @@ pub fn mcp_servers(env: &Env) -> Vec<String> {
     servers.map(|(name, _)| name.into()).collect()
 }
 
-/// Whether any of their rules for commands forbids one, or asks first.
+/// Returns whether any of the user's rules forbids a command, or asks before running one.
 pub fn forbids_commands(env: &Env) -> bool {
     let rules = folder(env).join("rules");
     files::names(&rules).iter().any(|name| {

@@ -1,6 +1,6 @@
-//! A home of its own for each call to Gemini CLI. It has no flag for hooks, effort or paid credits,
-//! and takes a caller's settings only from a file that root owns. So the call gets the user's
-//! settings with those changed, and links to their login.
+//! A separate home folder for each call to Gemini CLI. The CLI has no flag for hooks, effort or
+//! paid credits, and takes a caller's settings only from a file that root owns. So the call gets a
+//! changed copy of the user's settings, and links to their login.
 
 use std::io::Write;
 use std::os::unix::fs::symlink;
@@ -17,7 +17,7 @@ use crate::store::files;
 use crate::text::{self, pattern};
 
 const VARIABLE: &str = "GEMINI_CLI_HOME";
-/// It writes to these, and what it writes must last.
+/// The login files. The CLI writes to them, and what it writes must outlast the call.
 const LOGINS: &[&str] = &[
     "oauth_creds.json",
     "google_accounts.json",
@@ -54,14 +54,15 @@ pub fn make(request: &LaunchRequest, launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-/// It saves a refreshed token by a rename, which puts a file in place of our link.
+/// Copies refreshed logins back to the user's folder. The CLI saves a token by a rename, which
+/// replaces the call's link with a file.
 pub fn save_logins(env_of_call: &Env, env_of_job: &Env) -> io::Result<()> {
     let (ours, users) = (folder(env_of_call), folder(env_of_job));
     for name in LOGINS {
         let (written, kept) = (ours.join(name), users.join(name));
         let is_new = written.symlink_metadata().is_ok_and(|meta| meta.is_file());
         if is_new && written != kept && kept.is_file() {
-            // Only its owner may read a temporary file.
+            // A temporary file can be read only by its owner, as a login needs.
             let mut saved = tempfile::NamedTempFile::new_in(&users)?;
             saved.write_all(&fs::read(&written)?)?;
             saved.persist(kept)?;
@@ -71,7 +72,8 @@ pub fn save_logins(env_of_call: &Env, env_of_job: &Env) -> io::Result<()> {
     Ok(())
 }
 
-/// It looks for its key in the home folder's `.env`, which may hold any other secret too.
+/// Returns the lines of a `.env` file that are for Gemini CLI. The CLI looks for its key in the
+/// home folder's `.env`, which may hold other secrets too.
 fn own_lines(file: &Path) -> String {
     let text = fs::read_to_string(file).unwrap_or_default();
     let is_own = |line: &&str| pattern!(r"^\s*(export\s+)?(GEMINI|GOOGLE)_").is_match(line);
@@ -87,13 +89,13 @@ fn link_if_there(target: &Path, link: &Path) -> io::Result<()> {
 
 fn changes(request: &LaunchRequest, ignore_file: &Path) -> Value {
     let options = &request.agent.options;
-    // It puts the working folder before this path, even if that is absolute.
+    // The CLI puts the working folder before this path, even if the path is absolute.
     let to_the_root = "../".repeat(request.cwd.components().count());
     let ignore_file = format!("{to_the_root}{}", ignore_file.display());
     let mut changes = json!({
         "hooksConfig": {"enabled": false},
         "skills": {"enabled": false},
-        // With no folder trusted in this home, it loads no settings of the project's.
+        // No folder is trusted in this home, so the CLI loads none of the project's settings.
         "security": {"folderTrust": {"enabled": true}},
         "context": {"fileFiltering": {"customIgnoreFilePaths": [ignore_file]}},
     });
@@ -109,7 +111,7 @@ fn changes(request: &LaunchRequest, ignore_file: &Path) -> Value {
     changes
 }
 
-/// Its two families of models measure thinking differently.
+/// Returns the thinking settings for an effort. Gemini's two model families measure it differently.
 fn thinking(effort: Effort) -> Value {
     let (level, tokens) = match effort {
         Effort::Low => ("LOW", 1024),
@@ -126,7 +128,7 @@ fn thinking(effort: Effort) -> Value {
     ])
 }
 
-/// Lists are joined.
+/// Merges `changes` into `settings`. Lists are joined.
 fn merge(settings: &mut Value, changes: Value) {
     match (settings, changes) {
         (Value::Object(settings), Value::Object(changes)) => {

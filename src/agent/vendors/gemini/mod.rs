@@ -23,7 +23,7 @@ const KEY: &str = "GEMINI_API_KEY";
 
 pub struct Gemini;
 
-/// The tool of a `tool_result` event, if it was not let run.
+/// Returns the tool of a `tool_result` event, if the tool was not allowed to run.
 fn denied_tool(event: &Value) -> Option<String> {
     let error = &event["error"];
     if !matches!(
@@ -69,7 +69,7 @@ impl Vendor for Gemini {
         }
     }
 
-    /// Its settings name the way to pay, and a key in the environment does not override them.
+    /// Reads who pays from the CLI's settings. A key in the environment does not override them.
     fn profile(&self, _: &Agent, env: &Env) -> Result<Profile> {
         let settings = home::settings(env);
         let payer = match settings["security"]["auth"]["selectedType"].as_str() {
@@ -130,7 +130,7 @@ impl Vendor for Gemini {
         launch.args(["-p", ""]);
         launch.env.set("GEMINI_CLI_NO_RELAUNCH", "true");
         launch.env.set("NO_BROWSER", "true");
-        // Its own sandbox does not start inside our confinement.
+        // The CLI's own sandbox does not start inside paircode's confinement.
         if request.is_confined {
             launch.env.set("GEMINI_SANDBOX", "false");
         }
@@ -141,8 +141,8 @@ impl Vendor for Gemini {
         home::save_logins(env_of_call, env_of_job)
     }
 
-    /// `@path` pastes a file in, even in the middle of a word. The backslash that stops it reaches
-    /// the model.
+    /// Escapes every `@`, since `@path` pastes a file in, even in the middle of a word. The
+    /// backslash reaches the model, so a note explains it.
     fn guard(&self, prompt: String) -> String {
         if !prompt.contains('@') {
             return prompt;
@@ -206,7 +206,7 @@ impl Vendor for Gemini {
             _ if output.exit.stderr.contains("TerminalQuotaError") => {
                 failure.kind = FailureKind::Quota
             }
-            // Such as a limit per minute, whose words speak of a quota.
+            // This may be a limit per minute, although its message speaks of a quota.
             _ if output.exit.stderr.contains("RetryableQuotaError") => {
                 failure.kind = FailureKind::RateLimit
             }

@@ -1,5 +1,5 @@
-//! The rules by which Gemini CLI allows and denies a call's tools. They go ahead of whatever the
-//! user once allowed, and leave what the user denied.
+//! The rules by which Gemini CLI allows and denies a call's tools. They override whatever the user
+//! once allowed, and keep what the user denied.
 
 use anyhow::Result;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Table, value};
@@ -12,7 +12,7 @@ use crate::store::files;
 const SHELL: &str = "run_shell_command";
 const SEARCH: &str = "grep_search";
 const WEB: &[&str] = &["google_web_search", "web_fetch"];
-/// Within the user's tier. The lowest is still above the CLI's own defaults.
+/// The highest priority in the user's tier. Even `LOWEST` is above the CLI's own defaults.
 const HIGHEST: i64 = 999;
 const LOWEST: i64 = 0;
 
@@ -64,7 +64,7 @@ fn rules(request: &LaunchRequest) -> ArrayOfTables {
     rules
 }
 
-/// Its search pays no heed to the files that it is told to ignore.
+/// Returns rules that limit searches to file names. The CLI's search does not skip ignored files.
 fn search_for_names_only() -> [Table; 2] {
     let mut for_names = rule(&[SEARCH], "allow", HIGHEST);
     for_names["argsPattern"] = value(r#"\x00"names_only":true"#);
