@@ -19,13 +19,14 @@ use crate::workspace::landing::UsersGit;
 
 const DROP: &str = "--unlanded removes it all the same";
 
+/// What `clean` is asked to remove.
 #[derive(Default)]
 pub struct CleanRequest {
-    /// Say what would go, and remove nothing.
+    /// Report what would be removed, and remove nothing.
     pub is_dry_run: bool,
     /// Also remove the work of ended jobs that has not landed.
     pub drops_unlanded: bool,
-    /// Only the job with this number, folder or slug.
+    /// Clean only the job with this number, folder or slug.
     pub only: Option<String>,
 }
 
@@ -35,7 +36,8 @@ pub enum CleanStep<'a> {
         job: &'a FocusName,
         why: String,
     },
-    /// A job's refs go, and its worktree and branch if it has a worktree of this many bytes.
+    /// A job's refs are removed. If it has a worktree, of this many bytes, that and its branch are
+    /// removed too.
     RemoveJob {
         job: &'a FocusName,
         refs: usize,
@@ -43,7 +45,7 @@ pub enum CleanStep<'a> {
     },
     /// Files that no commit has were moved out of a worktree. The text names them.
     Saved(String),
-    /// A set of the agents' copies goes.
+    /// A set of the agents' copies is removed.
     RemoveCopies {
         bytes: u64,
     },
@@ -56,7 +58,7 @@ struct Cleaning<'a> {
     freed: u64,
 }
 
-/// Returns the number of bytes that are freed.
+/// Removes what no job needs, and passes each step to `tell`. Returns the number of bytes freed.
 pub fn run(
     session: &Session,
     request: &CleanRequest,
@@ -148,7 +150,8 @@ impl Cleaning<'_> {
         })
     }
 
-    /// The next job makes them again, and installs their dependencies again.
+    /// Removes the agents' spare copies. The next job makes them again, and reinstalls their
+    /// dependencies.
     fn copies(&mut self) -> Result<()> {
         let Checkout { home, project, .. } = self.checkout;
         let (sets, _lock) = lanes::spare_sets(home, project)?;
@@ -169,7 +172,7 @@ impl Cleaning<'_> {
     fn count(&mut self, folder: &Path) -> u64 {
         let paths = files::below(folder, Path::new("")).map(|path| folder.join(path));
         let files = paths.filter_map(|path| path.symlink_metadata().ok());
-        // A file with another name, as a package manager's cache gives it, frees nothing.
+        // Removing a file with another hard link, as in a package manager's cache, frees nothing.
         let bytes = files
             .filter(|it| it.nlink() == 1)
             .map(|it| it.blocks() * 512)

@@ -1,4 +1,4 @@
-//! `drive --continue`: carries on a job that has finished or stopped.
+//! `drive --continue`: continues a job that has finished or stopped.
 
 use anyhow::Result;
 
@@ -8,7 +8,7 @@ use crate::store::FocusDir;
 
 #[derive(Default)]
 pub struct ContinueJobRequest {
-    /// May be empty.
+    /// The user's new instructions. May be empty.
     pub instructions: String,
     pub options: JobOptions,
     /// A git revision to bring the change up to date with.

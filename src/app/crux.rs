@@ -1,4 +1,5 @@
-//! `crux`: the disputes that the user decides. Reading needs no daemon; every change goes through it.
+//! `crux`: the disputes that the user decides. Reading needs no daemon, but every change goes
+//! through the daemon.
 
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use crate::engine::{CruxRuling, Finding, FindingId};
 use crate::report::crux;
 use crate::store::{FocusDir, files, log};
 
-/// The findings that have a crux.
+/// Returns the findings that have a crux.
 pub fn list(dir: &FocusDir) -> Result<Vec<Finding>> {
     let focus = log::load_job(dir)?;
     let disputed = focus.ledger().iter().filter(|it| it.crux().is_some());
@@ -28,7 +29,7 @@ pub fn show(dir: &FocusDir, id: FindingId) -> Result<String> {
     text.with_context(|| format!("{id} is no crux; `paircode crux list` shows them"))
 }
 
-/// What came of the user's answer to a crux.
+/// The result of answering a crux.
 pub struct Clarified {
     pub lines: Vec<String>,
     /// The finding, if both sides have replied by now.
@@ -59,7 +60,7 @@ pub fn clarify(
     Ok(Clarified { lines, finding })
 }
 
-/// Returns lines for the user.
+/// Records the user's decision on a crux. Returns lines for the user.
 pub fn decide(session: &Session, dir: &FocusDir, ruling: CruxRuling) -> Result<Vec<String>> {
     client::tell(session, dir, JobCommand::Decide(ruling))
 }

@@ -7,7 +7,7 @@ use super::shared::client::Client;
 use crate::daemon::protocol::{DaemonStatus, JobStatus};
 use crate::store::{Project, log};
 
-/// `None` if the daemon is not running.
+/// Returns the daemon's status, or `None` if it is not running.
 pub fn status(session: &Session) -> Result<Option<DaemonStatus>> {
     Ok(Client::find(&session.home)?.map(|(_, status)| status))
 }
@@ -17,7 +17,8 @@ pub fn start(session: &Session) -> Result<()> {
     Client::connect(session).map(drop)
 }
 
-/// Returns the number of jobs that go on when it starts again, or `None` if it was not running.
+/// Stops the daemon. Returns the number of jobs that will resume when it starts again, or `None` if
+/// it was not running.
 pub fn stop(session: &Session) -> Result<Option<usize>> {
     let Some((client, status)) = Client::find(&session.home)? else {
         return Ok(None);
@@ -27,7 +28,8 @@ pub fn stop(session: &Session) -> Result<Option<usize>> {
     Ok(Some(unfinished.count()))
 }
 
-/// A job stays loaded for a moment after its end, so its log is asked.
+/// Returns whether the job has ended. This reads the log, since a job stays loaded for a moment
+/// after it ends.
 fn has_ended(job: &JobStatus) -> bool {
     let dir = Project::at(job.project.clone()).folder_of(&job.focus);
     let focus = dir.and_then(|dir| log::load_job(&dir));

@@ -22,12 +22,13 @@ pub enum DiffRange {
     Iteration(usize),
 }
 
+/// How a diff is shown.
 #[derive(Clone, Copy)]
 pub enum DiffForm {
-    /// The files and their counts.
+    /// Only the files, with their counts of changed lines.
     Stat,
     Text,
-    /// With the content of binary files, so that it can be applied.
+    /// A diff that includes the content of binary files, so that it can be applied.
     Patch,
 }
 
@@ -54,7 +55,8 @@ fn of_round<'a>(
     Ok((iteration(stage, first.previous())?, iteration(stage, last)?))
 }
 
-/// A job that was stopped in mid-call has edits that only its copy holds.
+/// Returns the commit that holds all of the job's edits. That is `last`, unless the job was stopped
+/// during a call and left edits that only its copy holds.
 fn with_unkept_edits(checkout: &Checkout, focus: &Focus, last: &Checkpoint) -> Result<CommitId> {
     if focus.has_left_edits_in_its_copy()
         && let Some(copy) = checkout.copy_of(focus)?
@@ -66,7 +68,7 @@ fn with_unkept_edits(checkout: &Checkout, focus: &Focus, last: &Checkpoint) -> R
     Ok(last.commit.clone())
 }
 
-/// Hands git's output to `read`. That is a stream, since a diff can be large.
+/// Runs `git diff` and passes its output to `read`. The output is a stream, since it can be large.
 pub fn run(
     session: &Session,
     dir: &FocusDir,
@@ -108,7 +110,7 @@ pub fn run(
     Ok(())
 }
 
-/// A signal ends git when its reader has had enough, and that is no error.
+/// Waits for git to exit. A signal ends git when its reader stops early, and that is not an error.
 fn wait_for(mut git: Child) -> Result<()> {
     ensure!(
         git.wait()?.code().is_none_or(|code| code == 0),

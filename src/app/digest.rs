@@ -14,7 +14,8 @@ use crate::store::{files, log};
 use crate::workspace::change::Change;
 use crate::workspace::{Repo, merge};
 
-/// So many earlier jobs that change the same files are tried against each job.
+/// The most earlier jobs, among those that change the same files, that a job is checked against for
+/// conflicts.
 const MOST_RIVALS: usize = 10;
 
 pub fn run(session: &Session) -> Result<Digest> {
@@ -45,13 +46,13 @@ pub fn write_html(session: &Session) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// A change that is yet to land, and that fits on HEAD.
+/// A change that has not landed yet, and that applies to HEAD without conflicts.
 struct UnlandedChange {
-    /// Its place among the jobs, after those of the unlanded jobs that it builds on.
+    /// The indexes of the unlanded jobs that this one builds on, followed by its own index.
     line: Vec<usize>,
     spans: Vec<CommitRange>,
     paths: BTreeSet<PathBuf>,
-    /// HEAD with all of those changes.
+    /// HEAD with the changes of all the jobs in `line`.
     result: CommitId,
 }
 

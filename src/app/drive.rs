@@ -14,7 +14,7 @@ use crate::store::Project;
 pub struct DriveRequest {
     pub topic: String,
     pub options: JobOptions,
-    /// `None` leaves it to config.yaml.
+    /// Whether the job gets a worktree. `None` leaves the choice to config.yaml.
     pub worktree: Option<bool>,
     pub start: StartRequest,
     /// The number of a GitHub issue to resolve.

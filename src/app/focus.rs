@@ -6,7 +6,7 @@ use super::session::Session;
 use crate::engine::{Choices, StageKind, Word};
 use crate::store::{FocusDir, focus_file};
 
-/// With no topic, the name is the topic.
+/// Creates the job's folder and its FOCUS.md. If there is no topic, the name is used as the topic.
 pub fn open(session: &Session, name: &str, topic: Option<&str>) -> Result<FocusDir> {
     let dir = session.project()?.new_focus(name)?;
     let choices = Choices {

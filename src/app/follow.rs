@@ -24,7 +24,7 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 /// How long a job in the foreground may take to stop and to tidy up.
 const WINDING_UP: Duration = Duration::from_secs(30);
 
-/// What a follower is told.
+/// An update for a caller that follows a job.
 pub enum JobNews<'a> {
     /// A new line of the job's journey.
     Line(&'a str),
@@ -32,8 +32,8 @@ pub enum JobNews<'a> {
     Running(&'a Focus),
 }
 
-/// Follows the job until it has ended or waits for the user, and returns it as it then is. `None`
-/// means that the user has stopped following, and that the job goes on.
+/// Follows the job until it ends or waits for the user, and returns its state at that point. `None`
+/// means that the user stopped following, and the job is still running.
 pub fn until_idle(
     session: &Session,
     submitted: Submitted,
@@ -90,7 +90,8 @@ pub fn until_idle(
     }
 }
 
-/// A job in the foreground ends with this process, so that no later daemon takes it up unasked.
+/// Lets a foreground job finish tidying up. A parked one is stopped first, so that no later daemon
+/// resumes it unasked.
 fn wind_up(session: &Session, runner: &mut Runner, dir: &FocusDir, focus: &Focus) -> Result<()> {
     if matches!(runner, Runner::Here(_)) && focus.parked() {
         runner.tell(session.env.clone(), dir, JobCommand::Stop)?;
@@ -167,7 +168,7 @@ impl Heartbeat<'_> {
         let status = Client::find(home)?.map(|(_, status)| status);
         let job = status.as_ref().and_then(|status| status.job(dir));
         self.tell_if_new(job.and_then(|job| job.stuck.clone()));
-        // A daemon that is being replaced is away for a moment.
+        // A daemon that is being replaced is unreachable for a moment.
         self.misses = if job.is_some() { 0 } else { self.misses + 1 };
         match self.misses {
             0 | 1 => Ok(()),

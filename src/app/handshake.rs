@@ -1,4 +1,4 @@
-//! `handshake`: finds the CLIs, asks each what costs nothing, and proposes a roster.
+//! `handshake`: finds the CLIs, asks each the questions that cost nothing, and proposes a roster.
 
 use std::fmt::Write;
 
@@ -14,8 +14,8 @@ use crate::store::{Home, Project, files};
 use crate::text::{self, pattern};
 use crate::workspace::copy::sandbox;
 
-/// Peers for the CLIs that the file does not have. The first CLI is left to be alpha, unless the
-/// file names one.
+/// Proposes a peer for each installed CLI that peers.yaml does not list. The first CLI is left to
+/// be alpha, unless the file names an alpha.
 fn propose(file: &PeersFile, installed: &[Agent]) -> Vec<Agent> {
     let fresh = |agent: &&Agent| file.all().all(|listed| listed.cli != agent.cli);
     let mut letters = ('a'..='z').filter(|letter| {
@@ -47,13 +47,14 @@ pub struct Handshake {
     pub missing: Vec<String>,
     /// Each installed CLI, with what is known about it.
     pub installed: Vec<(String, Vec<String>)>,
-    /// Why an installed CLI is not proposed, in a line for each.
+    /// One line for each installed CLI that is not proposed, saying why.
     pub left_out: Vec<String>,
-    /// The proposed peers, as lines of peers.yaml. Empty if there is none.
+    /// The proposed peers, as lines of peers.yaml. Empty if there are none.
     pub proposal: String,
 }
 
-/// Hands what it found to `show`. With `write`, it then adds the proposed peers to peers.yaml.
+/// Probes the CLIs, and passes the result to `show`. With `write`, it then adds the proposed peers
+/// to peers.yaml.
 pub fn run(session: &Session, write: bool, show: impl FnOnce(&Handshake)) -> Result<()> {
     let env = &session.env;
     let project = session.project()?;
@@ -86,7 +87,7 @@ pub fn run(session: &Session, write: bool, show: impl FnOnce(&Handshake)) -> Res
     Ok(())
 }
 
-/// An agent for each vendor's CLI: first those that are installed, then the others.
+/// Returns an agent for each vendor's CLI, in two lists: the installed ones and the missing ones.
 fn find_clis(project: &Project, env: &Env) -> Result<(Vec<Agent>, Vec<Agent>)> {
     let mut installed = vec![];
     let mut missing = vec![];

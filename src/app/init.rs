@@ -33,7 +33,7 @@ pub fn run(session: &Session) -> Result<Initialized> {
         let source = config(session, &project);
         let settings = job_config::parse(&source)?.project_settings();
         files::write(&project.inside("config.yaml")?, source)?;
-        // A command that is detected needs no asking, written down or not.
+        // Detected commands are trusted without asking, whether or not they are written down.
         trust::allow(home, &project, &settings.to_trust())?;
         detected.extend(settings.to_trust());
         made.push("config.yaml");

@@ -12,11 +12,12 @@ use crate::store::{FocusDir, Project};
 use crate::text;
 
 const POLL: Duration = Duration::from_millis(50);
-/// Asking whether jobs are live costs more than reading, so it is done at every tenth poll.
+/// How many polls pass between checks for live jobs. Such a check costs more than a read.
 const POLLS_PER_CHECK: u64 = 10;
 
+/// Which lines `log` shows, and whether it waits for more.
 pub struct JourneyRequest {
-    /// Only this job's lines.
+    /// Show only this job's lines.
     pub only: Option<FocusDir>,
     /// Keep reading until no job is left running.
     pub follows: bool,
@@ -37,7 +38,7 @@ pub fn read(
     let only = request.only.as_ref();
     let mut offset = 0;
     for poll in 0.. {
-        // Asked before reading, so that the last lines of a job that has just ended are not missed.
+        // Check before reading, so that the last lines of a job that has just ended are not missed.
         let is_check_due = poll % POLLS_PER_CHECK == 0 && path.exists();
         let is_last = !request.follows || is_check_due && !has_live_job(&project, only);
         if let Ok(mut file) = File::open(&path).map(BufReader::new) {
@@ -67,7 +68,8 @@ fn has_live_job(project: &Project, only: Option<&FocusDir>) -> bool {
         .any(|dir| Summary::read(dir).state.is_live())
 }
 
-/// A job's lines are its heading, and those that have its number after the time.
+/// Returns whether the line belongs to the job: it is the job's heading, or has the job's number
+/// after the time.
 fn is_about(dir: &FocusDir, line: &str) -> bool {
     let after_the_time = line.get(10..).unwrap_or_default();
     line.starts_with(&format!("## {} ", dir.name))

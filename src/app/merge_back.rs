@@ -1,4 +1,4 @@
-//! `merge-back`: brings into the checkout a change that its job could not bring there.
+//! `merge-back`: merges a job's change into the checkout, when the job itself could not.
 
 use anyhow::{Context, Result};
 
@@ -17,7 +17,7 @@ use crate::workspace::merge_back::{self, agents_files, loose_files};
 
 /// What `merge-back` did.
 pub struct MergedByHand {
-    /// The files as they were before. Restoring this commit undoes it.
+    /// A commit of the files as they were before the merge. Restoring it undoes the merge.
     pub before: CommitId,
     /// The files in which conflicts are marked.
     pub conflicts: Vec<String>,

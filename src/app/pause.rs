@@ -1,4 +1,4 @@
-//! `pause`: lets a job start no further call. It writes a gate file, and so needs no daemon.
+//! `pause`: keeps a job from starting more calls. It writes a gate file, and so needs no daemon.
 
 use anyhow::{Result, ensure};
 
@@ -11,7 +11,8 @@ use crate::store::{FocusDir, files, gates};
 
 const GATE: &str = "HUMAN-GATE.md";
 
-/// `steering` is words for every later prompt, and may be empty. Returns lines for the user.
+/// Pauses the job, and returns lines for the user. `steering` is added to every later prompt, and
+/// may be empty.
 pub fn run(session: &Session, dir: &FocusDir, steering: &str) -> Result<Vec<String>> {
     session.refuse_agents("pause it")?;
     steer::check_length(steering)?;

@@ -1,4 +1,4 @@
-//! `queue`: a worktree job for each ticket of a list that has none yet.
+//! `queue`: starts a worktree job for each ticket of a list that has no job yet.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ use crate::text;
 
 #[derive(Default)]
 pub struct QueueRequest {
-    /// The list, by the path that the user typed.
+    /// The path of the ticket list, as the user typed it.
     pub file: PathBuf,
     /// Read the list, and submit nothing.
     pub is_dry_run: bool,
@@ -30,7 +30,7 @@ pub struct QueueRequest {
 pub struct QueueItem {
     pub ticket: ListedTicket,
     pub job: Option<Focus>,
-    /// The ticket's notes have changed since its job was given them.
+    /// Set if the ticket's notes have changed since its job was started.
     pub is_edited: bool,
     marks: TicketMarks,
 }
@@ -41,7 +41,7 @@ impl QueueItem {
     }
 }
 
-/// One step of `queue`, in the order in which they come.
+/// One step of `queue`. The steps happen in the order listed.
 pub enum QueueStep<'a> {
     Read(&'a [QueueItem]),
     /// The settings have been checked. The lines say who will work on each ticket.
@@ -54,7 +54,7 @@ pub enum QueueStep<'a> {
     },
 }
 
-/// Returns the list's tickets.
+/// Reads the list, and submits its new tickets unless this is a dry run. Returns all its tickets.
 pub fn run(
     session: &Session,
     request: &QueueRequest,
@@ -102,7 +102,7 @@ fn match_with_jobs(project: &Project, file: &Path, tickets: Vec<ListedTicket>) -
     items
 }
 
-/// Keeps two runs apart, since each would take every ticket for new.
+/// Takes the lock that keeps two runs of `queue` apart. Otherwise both would see a ticket as new.
 fn lock(home: &Home, project: &Project) -> Result<Lock> {
     home.create()?;
     let folder = home.project(project.root());
@@ -110,7 +110,8 @@ fn lock(home: &Home, project: &Project) -> Result<Lock> {
     Ok(Lock::wait(&folder.join("queue.lock"))?)
 }
 
-/// Spacing does not count, so that a list which an editor has wrapped anew is the same list.
+/// Returns the hashes that identify each ticket. Spacing is ignored, so that a list is still the
+/// same after an editor rewraps it.
 fn marks(project: &Project, file: &Path, tickets: &[ListedTicket]) -> Vec<TicketMarks> {
     let hash = |text: &str| text::sha256(text::list(text.split_whitespace(), " "))[..16].to_owned();
     let file = file.canonicalize().unwrap_or_else(|_| file.into());
@@ -137,7 +138,7 @@ fn submit(
             continue;
         };
         let dir = project.folder_of(&job.brief().name)?;
-        // What is ticked is done, however its job ended.
+        // A ticked ticket counts as done, however its job ended.
         if !item.ticket.is_ticked || job.agreed() && !job.is_landed() {
             dirs.insert(item.ticket.number, dir.clone());
         }
@@ -173,11 +174,12 @@ fn submit(
         dirs.insert(ticket.number, dir.clone());
         to_wake.push(dir);
     }
-    // Only now, so that the first to end does not take itself for the last.
+    // Wake the jobs only once all are open, so that the first to end is not taken for the last.
     to_wake.iter().try_for_each(|dir| opener.wake(dir))
 }
 
-/// Checks what all of the tickets share. Also returns the job that `--after` names.
+/// Checks the settings that all the tickets share. Returns the opener for their jobs, and the job
+/// that `--after` names.
 fn check(session: &Session, request: &QueueRequest) -> Result<(JobOpener, Option<FocusDir>)> {
     let start_options = request.start.options_in(&session.project()?)?;
     let after_all = start_options.after.clone();
@@ -191,7 +193,7 @@ fn check(session: &Session, request: &QueueRequest) -> Result<(JobOpener, Option
     Ok((JobOpener::check(submission, context)?, after_all))
 }
 
-/// The new tickets in the list's order, but each after the one that it names.
+/// Returns the new tickets in list order, except that each comes after the ticket that it names.
 fn predecessors_first(items: &[QueueItem]) -> Vec<&QueueItem> {
     let mut waiting: Vec<_> = items.iter().filter(|item| item.is_new()).collect();
     let mut ordered = vec![];

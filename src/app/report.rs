@@ -17,7 +17,7 @@ use crate::workspace::change::Change;
 use crate::{agent, text};
 
 const HTML_FILE: &str = "REPORT.html";
-/// How much diff a page holds for the whole change, and for all its steps together.
+/// The most bytes of diff on a page for the whole change. Its steps together get as much again.
 const DIFF_ROOM: usize = 1_000_000;
 
 pub fn markdown(dir: &FocusDir, form: Form) -> Result<String> {
@@ -37,7 +37,7 @@ pub fn write_html(session: &Session, dir: &FocusDir) -> Result<PathBuf> {
     Ok(dir.path().join(HTML_FILE))
 }
 
-/// Each diff with its heading.
+/// Returns the diffs for the HTML report, each with its heading.
 fn diffs(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<Vec<(String, String)>> {
     let Ok((base, last)) = checkpoints::built(focus) else {
         return Ok(vec![]);

@@ -20,15 +20,15 @@ use crate::workspace::{JobCopy, Keeping};
 
 /// What `restore` did.
 pub struct Restored {
-    /// The files that it changed are those of the job's copy, and not the user's.
+    /// Set if the files were restored in the job's copy, and not in the user's checkout.
     pub is_in_jobs_copy: bool,
-    /// The files as they were before. Restoring this commit undoes it.
+    /// A commit of the files as they were before. Restoring it undoes this restore.
     pub before: CommitId,
     /// Files in which the user's edits conflicted with the checkpoint, and were replaced.
     pub replaced: Vec<String>,
 }
 
-/// `wanted` is `base`, an iteration's number, or a commit.
+/// Restores the checkpoint `wanted`, which is `base`, an iteration's number, or a commit.
 pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> {
     session.refuse_agents("restore a checkpoint")?;
     let focus = log::load_job(dir)?;

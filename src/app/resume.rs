@@ -1,4 +1,4 @@
-//! `resume`: lifts a job's gates, or carries on one that was stopped or cut off.
+//! `resume`: lifts a job's gates, or continues a job that was stopped or interrupted.
 
 use anyhow::Result;
 
@@ -8,7 +8,8 @@ use crate::daemon::protocol::JobCommand;
 use crate::report::status::Summary;
 use crate::store::FocusDir;
 
-/// With `retry`, agents are tried even if their quota has not reset. Returns lines for the user.
+/// Resumes the job, and returns lines for the user. With `retry`, agents are tried even if their
+/// quota has not reset.
 pub fn run(session: &Session, dir: &FocusDir, retry: bool) -> Result<Vec<String>> {
     let mut lines = client::tell(session, dir, JobCommand::Resume { retry })?;
     let summary = Summary::read(dir);

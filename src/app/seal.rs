@@ -1,4 +1,4 @@
-//! `seal`: takes the last versions of a stage as final, by the user's word.
+//! `seal`: accepts the latest versions of a stage as final, at the user's request.
 
 use std::time::Duration;
 
@@ -47,7 +47,7 @@ pub fn run(session: &Session, dir: &FocusDir, stage: StageKind) -> Result<Vec<Se
     }
     let seal = |(agent, version): (String, String)| {
         let name = format!("{agent}-FINAL.md");
-        // What a job wrote as final has its verdict, and is not replaced.
+        // A final file that a job wrote includes its verdict, so it is not replaced.
         if known.is_none() || !dir.path().join(folder).join(&name).exists() {
             dir.write(
                 &format!("{folder}/{name}"),

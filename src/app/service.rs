@@ -26,8 +26,8 @@ pub fn unit(session: &Session, manager: ServiceManager) -> Result<String> {
     Ok(manager.unit(&session.home, &session.lasting_program()?))
 }
 
-/// Writes the file and hands it to `on_written`. Then it has this system's manager, which it
-/// returns, run the daemon.
+/// Writes the service's file, and passes it to `on_written`. Then has this system's service manager
+/// run the daemon, and returns that manager.
 pub fn install(session: &Session, on_written: impl FnOnce(UnitFile)) -> Result<ServiceManager> {
     let Session { home, env, .. } = session;
     let path = OURS.path(env);
@@ -42,7 +42,7 @@ pub fn install(session: &Session, on_written: impl FnOnce(UnitFile)) -> Result<S
     Ok(OURS)
 }
 
-/// `None` if the service is not installed.
+/// Disables the service, and removes its file. Returns `None` if it is not installed.
 pub fn uninstall(session: &Session) -> Result<Option<UnitFile>> {
     let path = OURS.path(&session.env);
     if !path.exists() {
@@ -55,7 +55,7 @@ pub fn uninstall(session: &Session) -> Result<Option<UnitFile>> {
     Ok(Some(UnitFile { path, outcome }))
 }
 
-/// `None` if the service is not installed.
+/// Returns the service's state, or `None` if it is not installed.
 pub fn status(session: &Session) -> Option<InstalledService> {
     let path = OURS.path(&session.env);
     path.exists().then(|| InstalledService {

@@ -34,7 +34,8 @@ pub trait FrontEnd: Send + Sync {
     /// Asks whether the project may run these commands. `None` means that nobody can be asked.
     fn allows(&self, commands: &BTreeSet<String>) -> Result<Option<bool>>;
 
-    /// Lets the user cancel the operation from now on. It then needs up to `grace` to clean up.
+    /// Lets the user cancel the operation from now on. After a cancel, the operation needs up to
+    /// `grace` to clean up.
     fn cancellation(&self, grace: Duration) -> Result<Cancellation>;
 }
 
@@ -43,7 +44,7 @@ pub trait FrontEnd: Send + Sync {
 pub struct Cancellation(Arc<AtomicBool>);
 
 impl Cancellation {
-    /// The time to clean up that is enough for most operations.
+    /// A grace period that is long enough for most operations to clean up.
     pub const SHORT_GRACE: Duration = Duration::from_secs(1);
 
     pub fn request(&self) {
@@ -104,8 +105,8 @@ impl Session {
         }
     }
 
-    /// The binary's path for other programs to keep. A link on `PATH` outlasts an upgrade, so that
-    /// is preferred.
+    /// Returns the binary's path for other programs to store. A link on `PATH` is preferred, since
+    /// it survives an upgrade.
     pub(super) fn lasting_program(&self) -> Result<PathBuf> {
         let real = self.program.canonicalize()?;
         let leads_here = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == real);

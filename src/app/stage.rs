@@ -9,7 +9,7 @@ use crate::store::FocusDir;
 
 pub struct StageRequest {
     pub stage: StageKind,
-    /// Words for every later prompt. May be empty.
+    /// Text to add to every later prompt. May be empty.
     pub steering: String,
     pub options: JobOptions,
 }

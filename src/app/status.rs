@@ -13,7 +13,7 @@ use crate::report::listing::ListedJob;
 use crate::report::status::Summary;
 use crate::store::{FocusDir, Project, jobs};
 
-/// This project's jobs, oldest first. With `all`, those of every other project come before them.
+/// Lists this project's jobs, oldest first. With `all`, the jobs of other projects come first.
 pub fn run(session: &Session, all: bool) -> Result<Vec<ListedJob>> {
     let daemon = LazyCell::new(|| Some(Client::find(&session.home).ok()??.1));
     let mut listed = vec![];
@@ -28,7 +28,7 @@ pub fn run(session: &Session, all: bool) -> Result<Vec<ListedJob>> {
     Ok(listed)
 }
 
-/// This project, and with `all` every other that has had a job.
+/// Returns this project, and with `all` every other project that has had a job.
 pub(super) fn projects(session: &Session, all: bool) -> Result<Vec<Project>> {
     let here = session.project()?;
     let mut projects = if all {

@@ -9,7 +9,7 @@ use crate::daemon::protocol::JobCommand;
 use crate::store::{FocusDir, gates};
 use crate::text;
 
-/// Returns lines for the user.
+/// Sends the words to the job. Returns lines for the user.
 pub fn run(session: &Session, dir: &FocusDir, words: &str) -> Result<Vec<String>> {
     check_length(words)?;
     let text = words.trim().to_owned();

@@ -12,7 +12,7 @@ use crate::store::FocusDir;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
-/// Returns lines for the user.
+/// Stops the job, and waits a while for it to leave the daemon. Returns lines for the user.
 pub fn run(session: &Session, dir: &FocusDir) -> Result<Vec<String>> {
     let lines = client::tell(session, dir, JobCommand::Stop)?;
     // A job leaves the daemon when the last thing that it started is gone.

@@ -11,7 +11,7 @@ use crate::daemon::protocol::JobCommand;
 use crate::daemon::settings::Sources;
 use crate::store::{Project, log, trust};
 
-/// Returns the commands, which are now allowed.
+/// Allows the commands that the project's files and jobs name, and returns them.
 pub fn run(session: &Session) -> Result<BTreeSet<String>> {
     session.refuse_agents("trust commands")?;
     let Session { home, env, .. } = session;
@@ -33,7 +33,7 @@ pub fn run(session: &Session) -> Result<BTreeSet<String>> {
     Ok(commands)
 }
 
-/// A job that waited for trust has gone on by the time this returns.
+/// Wakes the project's jobs. A job that was waiting for trust has resumed when this returns.
 fn wake_jobs(session: &Session, project: &Project) -> Result<()> {
     let Some((mut client, status)) = Client::find(&session.home)? else {
         return Ok(());

@@ -1,4 +1,4 @@
-//! The error for a request that makes no sense.
+//! The error for an invalid request.
 
 /// A mistake in the request itself. The command line exits with 2 for it.
 #[derive(Debug)]

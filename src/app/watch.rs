@@ -12,16 +12,17 @@ use crate::store::FocusDir;
 use crate::store::log::{LogRecord, Replay};
 use crate::{report, text};
 
-/// How many of each project's latest jobs are listed although they have ended.
+/// How many of each project's latest jobs are listed even if they have ended.
 const ENDED_SHOWN: usize = 5;
 const LINES_KEPT: usize = 100;
 
-/// The logs that have been read so far.
+/// Follows the logs of jobs, and remembers how far each has been read.
 #[derive(Default)]
 pub struct JobMonitor {
     followed: BTreeMap<FocusDir, Followed>,
 }
 
+/// One job in the list that `watch` shows.
 pub struct WatchedJob {
     pub dir: FocusDir,
     pub summary: Summary,

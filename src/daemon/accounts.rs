@@ -17,13 +17,15 @@ use crate::locked;
 use crate::store::env::Env;
 use crate::store::files;
 
-/// After this long a login's token may need a refresh, and two calls that race for it log each
-/// other out.
+/// The idle time after which a login's token may need a refresh. Two calls that race to refresh it
+/// log each other out.
 const COLD: TimeDelta = TimeDelta::minutes(30);
 const HEAD_START: TimeDelta = TimeDelta::seconds(10);
-/// The user may be using the account too, so what was known is asked for again after this long.
+/// How long a known quota counts as current. It expires, since the user may be using the account
+/// too.
 const QUOTA_HOLDS: TimeDelta = TimeDelta::minutes(5);
 
+/// The limits, quota, spending and running calls of each account, shared by all jobs.
 pub struct Accounts {
     path: PathBuf,
     state: Mutex<AccountBook>,
@@ -32,29 +34,31 @@ pub struct Accounts {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct AccountBook {
-    /// By account, or by account and model.
+    /// The known limits, by account, or by account and model.
     out: BTreeMap<String, Unavailability>,
     quota: BTreeMap<String, Quota>,
-    /// When each account's was last heard, unless a call has used some since.
+    /// When each account's quota was last reported. Removed once a call has used some quota since.
     #[serde(skip)]
     quota_heard: BTreeMap<String, Time>,
-    /// Held while an account is asked, since that can refresh its token.
+    /// A lock for each account, held while its quota is asked for, since that can refresh its
+    /// token.
     #[serde(skip)]
     asking: BTreeMap<String, Arc<Mutex<()>>>,
     day: NaiveDate,
-    /// By account and agent.
+    /// Today's spending, by account and agent.
     spent: BTreeMap<String, DailySpending>,
     #[serde(skip)]
     flying: BTreeMap<String, usize>,
-    /// For each login: when its last call began, and until when that call goes alone.
+    /// For each login: when its last call began, and until when no other call may start.
     #[serde(skip)]
     warm: BTreeMap<String, (Time, Time)>,
     #[serde(skip)]
     waiting: BTreeMap<JobUid, Inbox>,
 }
 
+/// A job's request to start a call on an account.
 pub struct CallRequest<'a> {
-    /// With the model that it will run, where that is known.
+    /// The agent, with the model that it will run if that is known.
     pub agent: &'a Agent,
     pub account: &'a str,
     pub by_login: bool,
@@ -64,6 +68,7 @@ pub struct CallRequest<'a> {
     pub job: (&'a JobUid, &'a Inbox),
 }
 
+/// Whether a call may start now, must wait for a slot, or is refused by a limit.
 pub enum Admission {
     Go(Slot),
     Later,
@@ -85,7 +90,8 @@ impl Accounts {
         }
     }
 
-    /// Decides and counts in one step, so that parallel calls cannot overshoot a budget.
+    /// Decides whether a call may start, and counts it if so. That is one step, so that parallel
+    /// calls cannot overshoot a budget.
     pub fn admit(self: &Arc<Self>, application: &CallRequest, now: Time) -> Admission {
         let CallRequest { agent, account, .. } = *application;
         let mut state = locked(&self.state);
@@ -160,7 +166,8 @@ impl Accounts {
         }
     }
 
-    /// What is known of the account that this agent runs on, after asking it if that is due.
+    /// Returns the quota of the account that this agent runs on. Asks the vendor first if that is
+    /// due.
     pub fn quota_of(&self, agent: &Agent, profile: &Profile, env: &Env) -> Option<Quota> {
         let vendor = agent::vendor(&agent.cli).ok()?;
         let account = agent::account(agent, profile, env);
@@ -172,7 +179,8 @@ impl Accounts {
         locked(&self.state).quota.get(account).cloned()
     }
 
-    /// Calls `ask`, which may take seconds, unless what is known still holds.
+    /// Updates the account's quota by calling `ask`, unless the known quota is still current. `ask`
+    /// may take seconds.
     fn learn_quota(&self, account: &str, ask: impl FnOnce() -> Option<Quota>) {
         let asking = Arc::clone(
             locked(&self.state)
@@ -190,7 +198,8 @@ impl Accounts {
         }
     }
 
-    /// Takes in what a finished call cost and told. `out` is where its agent stands after it.
+    /// Records a finished call's cost, and the quota that it reported. `out` says why its agent is
+    /// unavailable after the call, if it is.
     pub fn settle(&self, account: &str, call: &Call, out: Option<Unavailability>) {
         let (cost, quota) = (call.usage().cost_usd, &call.usage().quota);
         let failure = call.failure();
@@ -217,7 +226,7 @@ impl Accounts {
         self.save(&state);
     }
 
-    /// The user says that a limit no longer holds.
+    /// Forgets a limit that the user says no longer applies.
     pub fn forget_limit(&self, account: &str, model: Option<&str>) {
         let mut state = locked(&self.state);
         let keys = [account.into(), model_key(account, model)];
@@ -225,8 +234,8 @@ impl Accounts {
         self.save(&state);
     }
 
-    /// Has every account asked again. What is known stays until then, since a call on a guess could
-    /// be billed.
+    /// Marks every quota as due to be asked for again. The known values stay until then, since a
+    /// call made on a guess could be billed.
     pub fn doubt_quotas(&self) {
         locked(&self.state).quota_heard.clear();
     }
@@ -246,7 +255,8 @@ impl AccountBook {
     }
 }
 
-/// When the budgets start again. Where a change of the clocks skips midnight, it is in an hour.
+/// Returns the next local midnight, when the daily budgets reset. If a change of the clocks skips
+/// midnight, returns an hour from now.
 fn next_midnight(now: Time) -> Time {
     let tomorrow = now.with_timezone(&Local).date_naive() + Days::new(1);
     let midnight = tomorrow.and_time(NaiveTime::MIN).and_local_timezone(Local);

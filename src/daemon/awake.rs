@@ -16,11 +16,12 @@ const INHIBITOR: &[&str] = &[
 #[cfg(not(target_os = "linux"))]
 const INHIBITOR: &[&str] = &["caffeinate", "-i"];
 
+/// Shares one sleep inhibitor among all the jobs that need it.
 #[derive(Default)]
 pub struct Keeper(Mutex<Weak<Awake>>);
 
-/// The inhibitor holds for as long as `cat` runs, and `cat` ends with our end of its pipe, even if
-/// we are killed.
+/// A running sleep inhibitor. It lasts as long as `cat` runs. `cat` exits when our end of its pipe
+/// closes, even if we are killed.
 pub struct Awake(Option<Child>);
 
 impl Keeper {
@@ -44,8 +45,8 @@ impl Keeper {
     }
 }
 
-/// Why the machine cannot be kept awake from this session. Over SSH, the inhibitor is often
-/// refused. A system that has none is taken not to sleep.
+/// Returns why the machine cannot be kept awake from this session, if it cannot. Over SSH, the
+/// inhibitor is often refused. A system with no inhibitor is assumed not to sleep.
 pub fn refusal(env: &Env) -> Option<String> {
     let mut trial = env.command(env.which(INHIBITOR[0], "/".as_ref())?);
     trial.args(&INHIBITOR[1..]).arg("/bin/cat");

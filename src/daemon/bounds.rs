@@ -14,8 +14,8 @@ use crate::workspace::copy::history;
 use crate::workspace::tools::caches;
 use crate::workspace::{self, Repo};
 
-/// What holds wherever the command runs: it reads no credentials and none of paircode's files, and
-/// writes only to build caches.
+/// Returns the bounds that apply wherever a command runs. It reads no credentials and none of
+/// paircode's files, and writes only to build caches.
 pub fn anywhere(home: &Home, project: &Project, env: &Env) -> Bounds {
     let mut hidden = vec![home.root().into(), project.dir()];
     hidden.extend(credentials::users_files(env));
@@ -28,7 +28,7 @@ pub fn anywhere(home: &Home, project: &Project, env: &Env) -> Bounds {
     }
 }
 
-/// For a command that reads the checkout itself, and writes nothing there.
+/// Returns the bounds for a command that reads the checkout itself, and writes nothing there.
 pub fn in_the_checkout(home: &Home, project: &Project, env: &Env) -> Bounds {
     let mut bounds = anywhere(home, project, env);
     bounds
@@ -37,7 +37,8 @@ pub fn in_the_checkout(home: &Home, project: &Project, env: &Env) -> Bounds {
     bounds
 }
 
-/// The caches that a confined command may write: none that holds the project or paircode's state.
+/// Returns the caches that a confined command may write to. A cache that contains the project or
+/// paircode's state is left out.
 pub fn build_caches(home: &Home, project: &Project, env: &Env) -> Vec<PathBuf> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     let guarded = [real(project.root()), real(home.root())];
@@ -50,7 +51,7 @@ pub fn build_caches(home: &Home, project: &Project, env: &Env) -> Vec<PathBuf> {
 pub fn grant(bounds: &mut Bounds, grants: &Grants, project: &Project, env: &Env) {
     let paths = |listed| agent::granted(listed, project.root(), env);
     for missing in paths(&grants.writable).iter().filter(|it| !it.exists()) {
-        // If this fails, so does whatever writes there, and that says why.
+        // If this fails, the command that writes there fails too, and reports why.
         let _ = std::fs::create_dir_all(missing);
     }
     bounds.readable.extend(paths(&grants.readable));
@@ -59,7 +60,7 @@ pub fn grant(bounds: &mut Bounds, grants: &Grants, project: &Project, env: &Env)
     bounds.has_own_home = grants.own_home;
 }
 
-/// The checkout as a command in a copy finds it: hidden, but for what the copy has on loan.
+/// The checkout as a command in a copy sees it: hidden, except for the folders lent to the copy.
 #[derive(Clone)]
 pub struct HiddenCheckout {
     hidden: Vec<PathBuf>,
@@ -70,13 +71,14 @@ impl HiddenCheckout {
     pub fn of(checkout: &Repo, env: &Env) -> Result<Self> {
         let git = checkout.common_dir();
         let mut trees = vec![checkout.top.clone()];
-        // The main checkout, if this is a linked one.
+        // Also hide the main checkout, if this is a linked worktree.
         trees.extend(
             git.parent()
                 .filter(|_| git.ends_with(".git"))
                 .map(PathBuf::from),
         );
-        // A repository of dotfiles holds the user's tools too.
+        // Do not hide a tree that contains the home folder, as a repository of dotfiles does. It
+        // holds the user's tools too.
         let home = env.home("").canonicalize().unwrap_or_default();
         trees.retain(|tree| !home.starts_with(tree));
 

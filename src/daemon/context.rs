@@ -23,24 +23,26 @@ use crate::workspace::copy::worktree;
 use crate::workspace::tools::Package;
 use crate::workspace::{JobCopy, Repo};
 
+/// The folders, environment and repository that all of a job's workers share.
 pub struct JobContext {
     pub home: Home,
     pub supervisors: Supervisors,
     pub dir: FocusDir,
     pub job: JobDir,
     pub env: Env,
-    /// `None` for a job with no branch, and for one that has ended and whose worktree is gone.
+    /// The job's worktree. `None` if the job has no branch, or has ended and its worktree is gone.
     pub worktree: Option<Worktree>,
-    /// The focus's refs, below `refs/paircode/`.
+    /// The prefix of the focus's refs, below `refs/paircode/`.
     pub refs: String,
-    /// It is no job, and keeps its sandboxes and logs in its own folder.
+    /// Set for a run that belongs to no job. Such a run keeps its sandboxes and logs in its own
+    /// folder.
     is_scratch: bool,
-    /// Each of the job's indexes serves one command at a time.
+    /// The lock on the job's git indexes, each of which serves one command at a time.
     pub index: Arc<Mutex<()>>,
     hidden_checkout: OnceLock<HiddenCheckout>,
     checkout: Mutex<Option<Repo>>,
     import_paths: OnceLock<Vec<PathBuf>>,
-    /// The last diff, which every peer of a round needs.
+    /// The last diff that was read. It is cached, since every peer of a round needs it.
     change: Mutex<Option<KnownChange>>,
     profiles: Mutex<BTreeMap<String, (Agent, Profile)>>,
 }
@@ -51,8 +53,8 @@ struct KnownChange {
     change: Arc<Change>,
 }
 
-/// The focus's refs, below `refs/paircode/`. Linked worktrees share their refs, so the name alone
-/// would not do.
+/// Returns the prefix of the focus's refs, below `refs/paircode/`. It includes part of the uid,
+/// since linked worktrees share their refs and a focus's name is not unique among them.
 pub fn ref_prefix(brief: &Brief) -> String {
     let number = brief.name.number();
     format!(
@@ -61,7 +63,7 @@ pub fn ref_prefix(brief: &Brief) -> String {
     )
 }
 
-/// The job's worktree, if it has a branch. It is an error if that is gone.
+/// Returns the job's worktree, if it has a branch. Fails if the worktree is gone.
 pub fn require_worktree(home: &Home, dir: &FocusDir, focus: &Focus) -> Result<Option<Worktree>> {
     let Some(worktree) = &focus.brief().worktree else {
         return Ok(None);
@@ -84,8 +86,8 @@ pub fn require_worktree(home: &Home, dir: &FocusDir, focus: &Focus) -> Result<Op
     Ok(Some(worktree.clone()))
 }
 
-/// The copy that a job would go on in, for a command outside the daemon. `None` if that is gone, or
-/// if the job has no branch and is not in the middle of `execute`.
+/// Returns the copy in which a job would continue, for a command outside the daemon. `None` if the
+/// copy is gone, or if the job has no branch and is not in the middle of `execute`.
 pub fn copy_of_job(home: &Home, focus: &Focus, checkout: &Repo) -> Result<Option<JobCopy>> {
     let copy = match &focus.brief().worktree {
         Some(tree) if home.holds_worktree(&tree.path) => worktree::copy_of(checkout, tree)?,
@@ -109,7 +111,7 @@ impl JobContext {
         Self::with_job_dir(home, program, dir, focus, job, env)
     }
 
-    /// For runs that belong to no job, and leave nothing outside `scratch`.
+    /// Creates a context for runs that belong to no job, and leave nothing outside `scratch`.
     pub fn in_scratch(
         home: &Home,
         program: PathBuf,
@@ -160,7 +162,8 @@ impl JobContext {
         })
     }
 
-    /// The same job in another environment, which may have another `git` and other logins.
+    /// Returns this context with another environment, which may have another `git` and other
+    /// logins.
     pub fn with_env(&self, env: Env) -> Self {
         Self {
             home: self.home.clone(),
@@ -188,8 +191,8 @@ impl JobContext {
         CallDir(self.job.check(check))
     }
 
-    /// Sees a command to its end. Its supervisor blanks the job's secrets out of its output, also
-    /// those that the command does not get.
+    /// Runs a command, or waits for it, until it ends. Its supervisor blanks all of the job's
+    /// secrets out of its output, even those that the command is not given.
     pub fn attend(&self, dir: &CallDir, env: &Env) -> Exit {
         let mut env = env.clone();
         env.know(self.env.secrets().values());
@@ -224,7 +227,7 @@ impl JobContext {
         Ok(self.hidden_checkout.get_or_init(|| found))
     }
 
-    /// The project's folder in the per-user one.
+    /// The folder for this project's state, inside the per-user folder.
     pub fn state(&self) -> PathBuf {
         self.home.project(self.dir.project.root())
     }
@@ -253,12 +256,14 @@ impl JobContext {
         self.dir.inside(name)
     }
 
-    /// Where the user's Pythons import from. They are asked once.
+    /// Returns the folders that the user's Python interpreters import from. They are asked only
+    /// once.
     pub fn import_paths(&self, package: &Package, verify: &[NamedCommand]) -> &[PathBuf] {
         self.import_paths.get_or_init(|| {
             let (mut paths, mut env) = (vec![], agent::environment(&self.env));
             let pythons = pythons(package, &NamedCommand::joined(verify), &env);
-            // A Python may load the checkout's code as it starts, and an agent may have written that.
+            // Confine Python: it may load the checkout's code as it starts, and an agent may have
+            // written that code.
             agent::credentials::keep_no_secret(&mut env);
             let is_confined = !pythons.is_empty() && confine::available(&env);
             let bounds = is_confined
@@ -308,8 +313,8 @@ impl JobContext {
         Ok(profile)
     }
 
-    /// Our own copy of a `--context` file, which outlasts a `git clean`. It is made when it is first
-    /// asked for.
+    /// Returns the path of our own copy of a `--context` file, which survives a `git clean`. The
+    /// copy is made on first use.
     pub fn attachment(&self, attachment: &Attachment) -> io::Result<PathBuf> {
         let ours = files::inside(&self.job.attachments(), &attachment.file)?;
         if !ours.exists() {

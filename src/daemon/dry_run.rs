@@ -18,7 +18,8 @@ use crate::store::Project;
 use crate::workspace::Interrupt;
 use crate::{agent, call};
 
-/// Each method gives up, and ends what it runs, once `is_interrupted` holds.
+/// Runs a project's set-up and tests outside any job. Each method stops its commands and gives up
+/// once `is_interrupted` returns true.
 pub struct DryRun<'a> {
     focus: Focus,
     context: Arc<JobContext>,
@@ -27,7 +28,7 @@ pub struct DryRun<'a> {
 }
 
 impl<'a> DryRun<'a> {
-    /// All that the runs make, copies and logs too, is in `scratch`.
+    /// Creates a dry run that keeps everything it makes, including copies and logs, in `scratch`.
     pub fn new(
         process: Process,
         project: &Project,
@@ -64,7 +65,7 @@ impl<'a> DryRun<'a> {
         }
     }
 
-    /// Runs verify. As in a job, a failure counts only if it comes again.
+    /// Runs verify, and once more if it fails. As in a job, a failure counts only if it repeats.
     pub fn run_twice_if_red(&mut self) -> Result<CheckResult> {
         match self.run_verify()? {
             ran if ran.status == CheckStatus::Red => self.run_verify(),
@@ -72,8 +73,8 @@ impl<'a> DryRun<'a> {
         }
     }
 
-    /// Does all that a job does to try the tests before its first stage, and returns the job as it
-    /// then stands.
+    /// Tries the tests exactly as a job does before its first stage, and returns the job's state
+    /// after that.
     pub fn try_the_tests(mut self) -> Result<Focus> {
         loop {
             let now = Utc::now();

@@ -9,6 +9,7 @@ use super::protocol::{Address, JobCommand};
 use super::scheduler;
 use super::shared::Daemon;
 
+/// A daemon inside the submitting process, for a single job.
 pub struct Foreground(Arc<Daemon>);
 
 impl Foreground {
@@ -21,7 +22,7 @@ impl Foreground {
         scheduler::command(&self.0, to, command)
     }
 
-    /// The job has tidied up after itself, and the user has been told.
+    /// Returns whether the job has tidied up, and all of its notifications have been sent.
     pub fn is_through(&self) -> bool {
         self.0.registry.status().is_empty() && Arc::strong_count(&self.0.notifying) == 1
     }

@@ -1,4 +1,4 @@
-//! How anything reaches a job's thread.
+//! The channel that carries messages to a job's thread.
 
 use std::sync::mpsc::{self, Receiver, Sender};
 
@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::protocol::{Address, JobCommand};
 
+/// What a job's thread can be told.
 pub enum Message {
     /// Something may have changed: a file, a free slot, or a worker that is done.
     Look,
@@ -13,9 +14,10 @@ pub enum Message {
     Command(Address, JobCommand, Sender<CommandResult>),
 }
 
-/// Lines for the user.
+/// The answer to a command: lines for the user, or an error.
 pub type CommandResult = Result<Vec<String>>;
 
+/// The sending end of a job's channel.
 #[derive(Clone)]
 pub struct Inbox(Sender<Message>);
 
@@ -25,7 +27,7 @@ impl Inbox {
         (Self(sender), receiver)
     }
 
-    /// A job that has left needs no message.
+    /// Sends a message to the job. It is dropped if the job has left the daemon.
     pub fn send(&self, message: Message) {
         let _ = self.0.send(message);
     }

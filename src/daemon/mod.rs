@@ -1,5 +1,5 @@
-//! One daemon for each user. It observes, journals and runs what the engine lists, and holds no
-//! rule about one job.
+//! The daemon, of which each user has one. It observes, writes the log, and runs the ops that the
+//! engine lists. The rules for a single job are in the engine, and not here.
 //!
 //! Tokio serves the socket and the signals. Each job has a thread, which alone owns that job's
 //! state and hands anything slow to a worker, so that a gate is seen at once.

@@ -23,15 +23,16 @@ const DESKTOP: &str = if cfg!(target_os = "macos") {
     "notify-send"
 };
 
+/// One notification: a title and a message for the desktop, and JSON for the user's command.
 pub struct Notice {
     title: String,
     message: String,
     json: serde_json::Value,
 }
 
-/// `focus` is the state after the event.
+/// Returns the notice for an event, if it needs one. `focus` is the state after the event.
 pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
-    // A queue tells once, at its end, unless a job that has begun cannot go on by itself.
+    // A queue notifies once, at its end, unless a job that has begun cannot continue by itself.
     if focus.queue_id().is_some() && !halts(focus, event) {
         return None;
     }
@@ -92,7 +93,7 @@ pub fn queue_is_over(project: &Project, jobs: &[FocusDir]) -> Notice {
     }
 }
 
-/// For a thread of its own, so that nothing that a notifier does can hold up a job.
+/// Sends the notices. Call this on a separate thread, so that a notifier cannot hold up a job.
 pub fn send(notices: Vec<Notice>, config: &Config, env: &Env) {
     for notice in notices {
         if config.desktop_notifications && env.which(DESKTOP, "/".as_ref()).is_some() {
@@ -116,7 +117,8 @@ fn through_command(notice: &Notice, command: &[String], env: &Env) -> io::Result
     call::ask_with(env.command(program).args(args), input.into(), 60).map(|(ok, _)| ok)
 }
 
-/// The texts are arguments, never part of a script, and markup in them is escaped.
+/// Builds the command that shows a desktop notification. The texts are passed as arguments, never
+/// as part of a script, and markup in them is escaped.
 fn desktop(notice: &Notice, env: &Env) -> Command {
     let mut command = env.command(DESKTOP);
     if cfg!(target_os = "macos") {

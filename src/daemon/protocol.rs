@@ -16,6 +16,7 @@ use crate::store::env::Env;
 pub const VERSION: u32 = 2;
 pub const MESSAGE_LIMIT: usize = 4_000_000;
 
+/// One line from a client: the protocol's version, and the operation.
 #[derive(Serialize, Deserialize)]
 pub struct DaemonRequest {
     pub v: u32,
@@ -23,11 +24,13 @@ pub struct DaemonRequest {
     pub op: DaemonOp,
 }
 
+/// What a client asks the daemon to do.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum DaemonOp {
     Status,
-    /// With `hand_over`, the answer holds what the next daemon needs and the disk must not.
+    /// Stop the daemon. With `hand_over`, the answer holds the jobs' environments, which the next
+    /// daemon needs and which must not be written to disk.
     Stop {
         #[serde(default)]
         hand_over: bool,
@@ -38,7 +41,7 @@ pub enum DaemonOp {
     },
 }
 
-/// A focus, and the environment of whoever asks.
+/// The focus that a command is for, and the environment of the client that sends it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Address {
     pub project: PathBuf,
@@ -46,6 +49,7 @@ pub struct Address {
     pub env: Env,
 }
 
+/// A client's command to one job.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JobCommand {
@@ -64,7 +68,7 @@ pub enum JobCommand {
     Steer {
         text: String,
     },
-    /// The human has brought the change into the checkout.
+    /// The user has merged the change into the checkout.
     Applied,
     Stop,
     Seal,
@@ -77,12 +81,13 @@ pub enum JobCommand {
     Sync,
 }
 
+/// The daemon's answer to one request.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Response {
     Status(DaemonStatus),
     Stopping(Vec<Address>),
-    /// Lines for the user.
+    /// The command succeeded. These lines are for the user.
     Done(Vec<String>),
     Error(String),
 }
@@ -103,24 +108,25 @@ impl DaemonStatus {
     }
 }
 
+/// A job that the daemon has loaded.
 #[derive(Serialize, Deserialize)]
 pub struct JobStatus {
     pub project: PathBuf,
     pub focus: FocusName,
-    /// Why it cannot write, which is the one thing that it cannot say on disk.
+    /// Why the job cannot write to the disk, if it cannot. It has no way to record that on disk.
     pub stuck: Option<String>,
 }
 
-/// Tells an older binary from a newer one.
+/// Identifies a binary, so that an older one can be told from a newer one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Build {
     pub version: String,
-    /// When the file was written, since a rebuild may keep its version.
+    /// When the binary was written, in Unix seconds. A rebuild may keep the same version.
     pub modified: u64,
 }
 
 impl Build {
-    /// The build of this version that is at `program`.
+    /// Returns the build of the binary at `program`, which is assumed to be of this version.
     pub fn of(program: &Path) -> Self {
         let modified = program.metadata().and_then(|it| it.modified()).ok();
         let modified = modified
@@ -151,7 +157,7 @@ pub fn parse(line: &[u8]) -> Result<DaemonOp, String> {
     let value: serde_json::Value =
         serde_json::from_slice(line).map_err(|_| "a request is one JSON object on a line")?;
     let version = value["v"].as_u64();
-    // The parser's own words could quote the environment, and with it a key.
+    // The parser's error is not passed on: it could quote the environment, and with it a key.
     match serde_json::from_value::<DaemonRequest>(value) {
         Ok(DaemonRequest {
             op: op @ (DaemonOp::Status | DaemonOp::Stop { .. }),

@@ -10,26 +10,26 @@ use crate::engine::{Capacity, Focus, QueueId, QueueMember, QueuePlace};
 use crate::locked;
 use crate::store::{FocusDir, Project, log};
 
-/// A queue is here for as long as one of its jobs is loaded.
+/// The active queues. A queue is kept for as long as one of its jobs is loaded.
 #[derive(Default)]
 pub struct Queues(Mutex<BTreeMap<(Project, QueueId), Queue>>);
 
-/// By the focus's number, which is the order of the list.
+/// The jobs of one queue, by focus number. That is also the order of the list.
 #[derive(Default)]
 struct Queue(BTreeMap<u64, Seat>);
 
 struct Seat {
     dir: FocusDir,
     member: QueueMember,
-    /// While the job is loaded.
+    /// The job's inbox, while the job is loaded.
     inbox: Option<Inbox>,
 }
 
-/// What the user is told of a queue.
+/// An event in a queue that the user is notified of.
 pub enum Milestone {
-    /// With all of its jobs.
+    /// The queue has ended. These are all of its jobs.
     Over(Vec<FocusDir>),
-    /// A job is paused before it has begun, and is the first to be.
+    /// A job is paused before it has begun, and no other job of the queue is paused.
     Held,
 }
 
@@ -67,7 +67,8 @@ impl Queues {
         }
     }
 
-    /// Tells the others where a job stands.
+    /// Tells the queue where a job stands. Returns the milestone that the queue has reached, if
+    /// any.
     pub fn publish(&self, dir: &FocusDir, focus: &Focus) -> Option<Milestone> {
         let member = focus.as_member(Utc::now());
         self.with(dir, focus, |queue| {
@@ -98,8 +99,8 @@ impl Queues {
         spent.unwrap_or_default()
     }
 
-    /// Decides and takes the room in one step, so that jobs which fall due together do not all
-    /// begin. A job in no queue always has room.
+    /// Takes room in the queue for the job, and returns whether there was any. That is one step, so
+    /// that jobs which fall due together do not all begin. A job in no queue always has room.
     pub fn take_room(&self, dir: &FocusDir, focus: &Focus, capacity: Capacity) -> bool {
         let rank = dir.rank();
         let taken = self.with(dir, focus, |queue| {
@@ -129,7 +130,8 @@ impl Queues {
 }
 
 impl Queue {
-    /// With the jobs that ended under an earlier daemon, and those that are yet to be loaded.
+    /// Reads a queue from the project's logs. This includes the jobs that ended under an earlier
+    /// daemon, and those that are not loaded yet.
     fn read((project, id): &(Project, QueueId)) -> Self {
         let mut queue = Self::default();
         for (dir, focus) in log::load_all(project) {
@@ -161,7 +163,7 @@ impl Queue {
 }
 
 impl Seat {
-    /// A job that is not loaded takes no room, and is in nobody's way.
+    /// Marks the job as not loaded. It then takes no room, and holds up no other job.
     fn rest(&mut self) {
         self.inbox = None;
         if self.member.place != QueuePlace::Over {

@@ -19,19 +19,23 @@ struct LoadedJob {
     inbox: Inbox,
     env: Env,
     stuck: Option<String>,
-    /// Its place in the line for the project's tree.
+    /// The job's place in the line for the project's tree.
     place: Option<u64>,
-    /// While it waits for its turn. Then no other job concerns it but the one that it comes after.
+    /// The job's start conditions, while it waits for its turn. Meanwhile, the only other job that
+    /// concerns it is the one that it comes after.
     start: Option<Start>,
 }
 
+/// The jobs that the daemon has loaded.
 #[derive(Default)]
 pub struct Registry {
-    /// By uid.
+    /// The loaded jobs, by uid.
     jobs: Mutex<BTreeMap<JobUid, LoadedJob>>,
-    /// By uid, for jobs that have left and may be carried on. These are nowhere on disk.
+    /// The secrets in the test commands of jobs that have left and may be continued, by uid. They
+    /// are never written to disk.
     verify_secrets: Mutex<BTreeMap<JobUid, Env>>,
-    /// Held while a job is loaded or retired, so that no message goes to one that is leaving.
+    /// Held during the loading or retiring of a job, so that no message goes to one that is
+    /// leaving.
     pub loading: Mutex<()>,
 }
 
@@ -95,7 +99,7 @@ impl Registry {
         }
     }
 
-    /// Tells the others what a job is doing, and why it cannot write if it cannot.
+    /// Records whether a job waits for its turn, and why it cannot write if it cannot.
     pub fn publish(&self, focus: &Focus, stuck: Option<&str>) {
         let mut jobs = locked(&self.jobs);
         let Some(entry) = jobs.get_mut(&focus.brief().uid) else {
@@ -105,7 +109,8 @@ impl Registry {
         entry.start = focus.brief().start.clone().filter(|_| focus.awaits_turn());
     }
 
-    /// Has every job look at the disk whose project holds `path`, unless that is another focus's.
+    /// Wakes the jobs of the project that contains `path`. If the path is in a focus's folder, only
+    /// that job is woken.
     pub fn wake_project(&self, path: &Path) {
         for entry in locked(&self.jobs).values() {
             let project = &entry.dir.project;
@@ -123,8 +128,8 @@ impl Registry {
             .count()
     }
 
-    /// Joins or leaves the line for the project's tree, and returns the focus that is first if it
-    /// is another.
+    /// Joins or leaves the line for the project's tree. Returns the first focus in the line, if
+    /// that is not this one.
     pub fn line_up(&self, focus: &Focus) -> Option<FocusName> {
         let mut jobs = locked(&self.jobs);
         let next = jobs
@@ -168,7 +173,8 @@ impl Registry {
         locked(&self.jobs).values().map(address).collect()
     }
 
-    /// Lets each job finish the step that it is on. One that does not loses nothing either.
+    /// Tells every job to quit, and waits briefly for each to finish its current step. A job that
+    /// takes longer loses nothing.
     pub fn quit(&self) {
         for entry in locked(&self.jobs).values() {
             entry.inbox.send(Message::Quit);

@@ -24,7 +24,7 @@ use crate::store::jobs::{self, JobDir, ResumeRecord};
 use crate::store::log::{self, Replay, Writer};
 use crate::store::{FocusDir, Home, Project, files};
 
-/// Picks up every job that was running.
+/// Resumes every job that was running when the last daemon ended.
 pub fn recover(daemon: &Arc<Daemon>) {
     let _loading = locked(&daemon.registry.loading);
     let mut loaded = vec![];
@@ -38,7 +38,7 @@ pub fn recover(daemon: &Arc<Daemon>) {
             Err(error) => tracing::error!("cannot resume {name}: {error:#}"),
         }
     }
-    // Whoever had the tree keeps it.
+    // The job that had the project's tree keeps it.
     loaded.sort_by_key(|job| matches!(job.focus().hold(), Some(Hold::Queue(_))));
     for job in &loaded {
         daemon.registry.line_up(job.focus());
@@ -132,14 +132,14 @@ fn load(daemon: &Arc<Daemon>, uid: &JobUid, dir: FocusDir, mut env: Env) -> Resu
 struct Stored {
     focus: Focus,
     length: u64,
-    /// It was running when it was last seen.
+    /// Set if the job was running when it was last seen.
     was_active: bool,
 }
 
 fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&ResumeRecord>) -> Result<Stored> {
     let was_active = ticket.is_some_and(|ticket| ticket.active);
-    // Unless the job was running here, the project's log is the later one: it may have gone on
-    // elsewhere.
+    // Unless the job was running here, prefer the project's log if it is longer: the job may have
+    // continued elsewhere.
     let length = |path| fs::metadata(path).map_or(0, |meta| meta.len());
     if length(job.events()) == 0 || !was_active && length(dir.events()) > length(job.events()) {
         files::write_synced(&job.events(), fs::read(dir.inside("events.jsonl")?)?)?;
@@ -147,8 +147,8 @@ fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&ResumeRecord>) -> Resu
     let mut replay = Replay::default();
     let read = replay.read(&job.events(), |_, _| {});
     if read.is_err() && !was_active {
-        // Say where the damage is in the file that the user can mend, and read that again next
-        // time.
+        // Report the damage in the project's log, which the user can fix. That log is read again
+        // next time.
         files::remove(&job.events())?;
         log::load(dir)?;
     }
@@ -198,7 +198,8 @@ fn assemble(
     Ok(Job::new(daemon.clone(), context, journal, ticket, claim))
 }
 
-/// `status` takes the lock for a moment, and a process that is on its way out may still hold it.
+/// Takes the job's lock, with a few retries. `status` takes the lock for a moment, and a process
+/// that is exiting may still hold it.
 fn claim(job: &JobDir, dir: &FocusDir) -> Result<Lock> {
     for _ in 0..20 {
         if let Some(claim) = job.claim()? {
@@ -213,8 +214,8 @@ fn claim(job: &JobDir, dir: &FocusDir) -> Result<Lock> {
     )
 }
 
-/// What the user trusted, and the history of a folder that is no repository, go along to the new
-/// place.
+/// Moves a project's state to its new location. That includes what the user trusted, and the
+/// history of a folder that is not a repository.
 fn follow_move(home: &Home, old: &Path, new: &Project) {
     for name in ["trust.json", "history.git", "reviews.json", "merged.json"] {
         let (from, to) = (

@@ -1,4 +1,4 @@
-//! The socket and the signals.
+//! The daemon's main loop, which serves the socket and handles signals.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -21,10 +21,11 @@ use crate::call::processes;
 use crate::store::Home;
 use crate::store::files::{self, Lock};
 
-/// How long a client may take to speak or to listen.
+/// How long a client may take to send a request, or to read an answer.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// Runs until it is told to stop. Calls in flight go on, and the next daemon adopts them.
+/// Runs the daemon until it is told to stop. Running calls continue, and the next daemon adopts
+/// them.
 pub fn run(process: Process) -> Result<()> {
     process.home.create()?;
     let _lock = take_lock(&process.home)?;
@@ -42,7 +43,8 @@ pub fn run(process: Process) -> Result<()> {
     served
 }
 
-/// A daemon that is on its way out may hold the lock for a moment longer.
+/// Takes the daemon's lock, with a few retries. A daemon that is exiting may hold it a moment
+/// longer.
 fn take_lock(home: &Home) -> Result<Lock> {
     for _ in 0..40 {
         if let Some(lock) = Lock::try_take(&home.lock())? {

@@ -17,7 +17,8 @@ use crate::text;
 /// A digest begins with this if the project has a `config.yaml`.
 const HAS_CONFIG: &str = "config=";
 
-/// The texts of the project's files. The user's own are read only when something else has changed.
+/// The texts of the project's settings files. The user's own files are read only when something
+/// else has changed.
 pub struct Sources {
     home: Home,
     project: Project,
@@ -37,7 +38,8 @@ impl Sources {
         })
     }
 
-    /// With the base's text for each file that the change under review has touched.
+    /// Replaces each settings file that the change under review has touched with the base's
+    /// version.
     pub fn under(mut self, review: Option<&ReviewTarget>) -> Self {
         for (name, text) in review.iter().flat_map(|it| &it.settings_of_base) {
             match (name.as_str(), name.strip_prefix("prompts/"), text.clone()) {
@@ -51,7 +53,8 @@ impl Sources {
         self
     }
 
-    /// `focus` is the text of FOCUS.md.
+    /// Returns a digest of all the texts, by which a change is noticed. `focus` is the text of
+    /// FOCUS.md.
     pub fn digest(&self, focus: &str) -> String {
         let mut parts = vec![];
         parts.extend(
@@ -66,7 +69,8 @@ impl Sources {
         parts.join(":")
     }
 
-    /// A file is missing for a moment when an editor saves it.
+    /// Returns whether a file that these settings came from is missing. That can happen for a
+    /// moment while an editor saves it.
     pub fn lacks_a_file_of(&self, settings: &Settings) -> bool {
         let lacks_peers = self.peers.is_none() && has_peers_text(settings);
         lacks_peers || self.config.is_none() && settings.digest.starts_with(HAS_CONFIG)
@@ -94,7 +98,7 @@ impl Sources {
         Ok(concealing(self.job_config()?.project_settings(), env))
     }
 
-    /// What the user wrote in their own folder needs no asking.
+    /// Trusts the commands in the user's own settings files, which need no confirmation.
     pub fn trust_the_users_own(&self, env: &Env) -> Result<()> {
         let roster = peers_file::read_users(&self.home, &agent::names())?.concealed();
         let mut commands = commands_to_trust(roster.all(), None);
@@ -103,7 +107,7 @@ impl Sources {
         Ok(trust::allow(&self.home, &self.project, &commands)?)
     }
 
-    /// All that the files outside a focus would run or open up.
+    /// Returns every command and grant that the settings files outside a focus name.
     pub fn to_trust(&self, env: &Env) -> Result<BTreeSet<String>> {
         let mut commands = commands_to_trust(self.peers_file()?.all(), None);
         commands.extend(self.project_settings(env)?.to_trust());
@@ -137,7 +141,7 @@ impl Sources {
         Ok(choices)
     }
 
-    /// The settings that follow from `before`, the edits since, and then `flags`.
+    /// Returns the settings that result from `before`, then the edits made since, and then `flags`.
     pub fn settings(
         &self,
         dir: &FocusDir,
@@ -194,7 +198,7 @@ fn has_peers_text(settings: &Settings) -> bool {
     !settings.digest.ends_with(&short_hash(""))
 }
 
-/// Settings go into the log as they are.
+/// Removes secrets from the choices, since settings go into the log without redaction.
 fn without_secrets(choices: Choices, env: &Env) -> Choices {
     let secrets = env.secrets();
     Choices {

@@ -13,9 +13,11 @@ use super::watcher::Watcher;
 use crate::store::Home;
 use crate::store::env::Env;
 
+/// The state that all of this process's jobs share.
 pub struct Daemon {
     pub home: Home,
-    /// This binary, as it was found at the start; after an upgrade the same path is the new one.
+    /// The path of this binary, as found at the start. After an upgrade, it leads to the new
+    /// binary.
     pub program: PathBuf,
     /// The environment that the daemon was started in.
     pub env: Env,
@@ -25,7 +27,7 @@ pub struct Daemon {
     pub accounts: Arc<Accounts>,
     pub watcher: Watcher,
     pub awake: Keeper,
-    /// Each thread that sends a notification holds a clone.
+    /// Counts the notifications being sent: each thread that sends one holds a clone.
     pub notifying: Arc<()>,
 }
 

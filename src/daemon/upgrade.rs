@@ -1,12 +1,13 @@
-//! What an earlier release left in a job's folder. That folder goes with the job.
+//! Saves the backups that an earlier release left in a job's folder, which is removed with the job.
 
 use std::{fs, io};
 
 use super::context::JobContext;
 use crate::store::files;
 
-/// Formats 1 and 2 copied the user's ignored files and `.paircode/` aside, since alpha worked in the
-/// checkout. This moves those copies to where they last, and returns a line that says where.
+/// Moves an earlier release's backups to a lasting place, and returns a line that says where.
+/// Formats 1 and 2 backed up the user's ignored files and `.paircode/`, since alpha worked in the
+/// checkout.
 pub fn keep_backups(context: &JobContext) -> io::Result<Option<String>> {
     let state = context.home.project(context.dir.project.root());
     let kept = state.join("backups").join(&context.refs);

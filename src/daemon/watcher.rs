@@ -1,5 +1,5 @@
-//! Tells jobs at once that a gate or a setting changed. It only gives speed: each job also looks
-//! for itself.
+//! Tells jobs at once that a gate or a setting changed. This is only for speed: each job also
+//! polls.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,7 @@ use super::registry::Registry;
 use crate::locked;
 use crate::store::{Project, gates};
 
+/// The file watcher that all jobs share.
 pub struct Watcher(Mutex<Watched>);
 
 struct Watched {
@@ -29,7 +30,7 @@ impl Watcher {
                 registry.wake_project(path);
             }
         };
-        // Not opens: each look at the disk would wake the watcher.
+        // Do not watch for opens, or each of our own reads would wake the watcher.
         let kinds =
             Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let watcher = RecommendedWatcher::new(on_event, kinds)
@@ -77,7 +78,7 @@ fn matters(kind: EventKind, path: &Path) -> bool {
     );
     let saved = moved || kind == EventKind::Access(AccessKind::Close(AccessMode::Write));
     match &*name {
-        // Where the system says when a file is closed, a half-written one is not read.
+        // On Linux, wait for the file to be closed, so that a half-written one is not read.
         "FOCUS.md" | "peers.yaml" => saved || !cfg!(target_os = "linux") && !kind.is_access(),
         Project::DIR | "events.jsonl" => moved,
         name => gates::is_gate(name) && (saved || !kind.is_access()),

@@ -1,4 +1,4 @@
-//! What CI says of a commit: check runs, and the older commit statuses.
+//! Reads a commit's CI results: its check runs, and the older kind, commit statuses.
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -8,8 +8,8 @@ use super::job_log;
 use super::repository::Repository;
 use crate::text;
 
-/// The conclusions that `gh pr checks` calls failing, and a workflow that could not start. A
-/// cancelled run is not among them: one failure cancels all the others of its matrix.
+/// The conclusions that count as a failure: those of `gh pr checks`, and a workflow that could not
+/// start. A cancelled run does not count, since one failure cancels the rest of its matrix.
 const FAILING: &[&str] = &["failure", "timed_out", "action_required", "startup_failure"];
 
 #[derive(Deserialize)]
@@ -21,7 +21,7 @@ struct WorkflowRuns {
 struct WorkflowRun {
     id: u64,
     name: String,
-    /// `None` until it is complete.
+    /// How the run ended. `None` until it is complete.
     conclusion: Option<String>,
     html_url: Option<String>,
     output: Option<CheckOutput>,
@@ -54,7 +54,8 @@ struct CommitStatus {
     target_url: Option<String>,
 }
 
-/// GitHub gives only the latest run of each check, and the latest status of each context.
+/// Returns the commit's failing checks, and counts the pending ones. GitHub gives only the latest
+/// run of each check, and the latest status of each context.
 pub fn of_commit(repository: &Repository, commit: &str) -> Result<PullFeedback> {
     let failed = "cannot read the pull request's checks";
     let runs: Vec<WorkflowRuns> = repository
@@ -86,7 +87,7 @@ pub fn of_commit(repository: &Repository, commit: &str) -> Result<PullFeedback> 
 fn failed_run(repository: &Repository, run: WorkflowRun) -> Result<Complaint> {
     let app = run.app.and_then(|app| app.slug);
     let log = match app.as_deref() {
-        // A job of Actions has the id of its check run.
+        // A GitHub Actions job has the same id as its check run.
         Some("github-actions") => job_log::read(repository, run.id)?,
         _ => None,
     };

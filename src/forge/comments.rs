@@ -1,4 +1,4 @@
-//! Writes comments on a pull request.
+//! Reads and writes the comments on a pull request.
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use super::repository::Repository;
 use crate::engine::CommitId;
 use crate::text;
 
-/// A line of a file, as a commit has it.
+/// The line that a comment is attached to, in a file at a given commit.
 pub struct CommentLine<'a> {
     pub commit: &'a CommitId,
     pub path: &'a str,
@@ -21,13 +21,14 @@ struct CommentBody {
     body: Option<String>,
 }
 
-/// On GitHub `@name` calls a person, and `fixes #1` closes an issue. An unseen mark stops both.
+/// Inserts an invisible character into mentions and issue references. Otherwise `@name` would
+/// notify a person on GitHub, and `fixes #1` would close an issue.
 pub fn inert(text: &str) -> String {
     let acts = text::pattern!(r"(@)(\w)|(#)(\d)");
     acts.replace_all(text, "$1$3\u{2060}$2$4").into_owned()
 }
 
-/// The texts of those on its lines, and of those on the whole.
+/// Returns the text of every comment on the pull request, both on its lines and on the whole.
 pub fn all(repository: &Repository, pull: u64) -> Result<Vec<String>> {
     let mut texts = vec![];
     for kind in ["pulls", "issues"] {
@@ -39,7 +40,8 @@ pub fn all(repository: &Repository, pull: u64) -> Result<Vec<String>> {
     Ok(texts)
 }
 
-/// GitHub takes a comment only on a line of the diff. Any other goes on the whole.
+/// Posts a comment on `line`. GitHub accepts only lines of the diff, so any other comment is posted
+/// on the pull request as a whole.
 pub fn post(
     repository: &Repository,
     pull: u64,

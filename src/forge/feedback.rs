@@ -1,34 +1,38 @@
-//! What machines and people say of a pull request or an issue.
+//! The feedback from CI and from people on a pull request or an issue.
 
 use serde::Deserialize;
 
 use crate::text::{self, pattern};
 
+/// The complaints about a pull request, and how many of its checks are still running.
 #[derive(Clone, Debug, Default)]
 pub struct PullFeedback {
     pub complaints: Vec<Complaint>,
     pub pending_checks: usize,
 }
 
+/// A failing check, an unresolved thread, or a request for changes.
 #[derive(Clone, Debug)]
 pub struct Complaint {
-    /// The same at each reading, and another after a new failing run or a new comment.
+    /// Identifies the complaint across readings. A new failing run or a new comment gives a new
+    /// key.
     pub key: String,
     pub title: String,
     pub detail: String,
-    /// `path:line`, or empty.
+    /// Where the complaint applies, as `path:line`. May be empty.
     pub place: String,
 }
 
 /// The most characters in a complaint's title.
 pub const TITLE_LENGTH: usize = 120;
 
+/// A GitHub user or organization.
 #[derive(Deserialize)]
 pub struct Account {
     pub login: String,
 }
 
-/// Anything that someone wrote. GraphQL says `author` where REST says `user`.
+/// A text that someone wrote, with its author. GraphQL says `author` where REST says `user`.
 #[derive(Deserialize)]
 pub struct Remark {
     #[serde(alias = "user")]
@@ -37,7 +41,7 @@ pub struct Remark {
 }
 
 impl Remark {
-    /// GitHub itself calls a deleted account `ghost`.
+    /// Returns the author's login. A deleted account is `ghost`, as on GitHub itself.
     pub fn author(&self) -> &str {
         self.author.as_ref().map_or("ghost", |author| &author.login)
     }
@@ -52,7 +56,8 @@ impl Remark {
     }
 }
 
-/// In JSON, `gh` spells the escape character `^[`, which leaves the rest of a colour code behind.
+/// Removes colour codes and control characters. In JSON, `gh` writes the escape character as `^[`,
+/// so codes in that form are removed too.
 pub fn cleaned(written: &str) -> String {
     text::clean(&pattern!(r"\^\[\[[0-9;]*m").replace_all(written, ""))
 }

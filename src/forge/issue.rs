@@ -8,6 +8,7 @@ use super::feedback::Remark;
 use super::repository::Repository;
 use crate::text;
 
+/// An issue's title, and the whole issue with its comments as Markdown.
 #[derive(Clone, Debug)]
 pub struct IssueText {
     pub title: String,

@@ -9,10 +9,11 @@ use crate::text::{self, pattern};
 /// The most bytes that are kept.
 pub const ROOM: usize = 6000;
 
-/// A newer `gh` prints no log that has colours without this flag, which an older one refuses.
+/// The flag that a newer `gh` needs to print a log with colours. An older `gh` refuses it.
 const ALLOW_ESCAPES: &str = "--allow-escape-sequences";
 
-/// `None` when the log has expired or may not be read. A rate limit passes, so it is an error.
+/// Returns the part of the job's log that shows the failure, or `None` if the log has expired or
+/// cannot be read. A rate limit is an error instead, since it is temporary.
 pub fn read(repository: &Repository, job: u64) -> Result<Option<String>> {
     let path = format!("actions/jobs/{job}/logs");
     let printed = match repository.raw(&path, &[ALLOW_ESCAPES]) {
@@ -26,12 +27,12 @@ pub fn read(repository: &Repository, job: u64) -> Result<Option<String>> {
     }
 }
 
-/// What leads up to the last error. After that the runner only tidies up.
+/// Returns the lines that lead up to the last error. After that the runner only tidies up.
 fn telling_end(log: &str) -> String {
     let last_error = log.rfind("##[error]").unwrap_or(log.len());
     let line_end = log[last_error..].find('\n');
     let end = line_end.map_or(log.len(), |length| last_error + length);
-    // Times and colours may be most of a log.
+    // Take far more than is kept, since timestamps and colour codes may be most of a log.
     let raw = text::tail(&log[..end], ROOM * 20);
     let times = pattern!(r"(?m)^\x{feff}?[0-9-]{10}T[0-9:.]+Z ?");
     let plain = text::clean(&times.replace_all(raw, ""));

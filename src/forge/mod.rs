@@ -1,5 +1,5 @@
-//! Issues, pull requests and what is said of them, through the user's own `gh` and its login.
-//! All text that comes from here was written by strangers.
+//! GitHub issues, pull requests and their feedback, through the user's own `gh` and its login. All
+//! text that comes from here was written by strangers.
 
 mod checks;
 mod comments;
@@ -22,12 +22,14 @@ pub use self::pulls::Pull;
 use self::repository::Repository;
 use crate::store::env::Env;
 
+/// A project's GitHub repository, reached through `gh`.
 pub struct Gh {
     repository: Repository,
 }
 
 impl Gh {
-    /// Fails, with the fix, unless `gh` is there, is logged in, and knows this folder's repository.
+    /// Finds this folder's repository. Fails, with the fix, unless `gh` is installed, is logged in,
+    /// and knows the repository.
     pub fn ready(dir: &Path, env: &Env) -> Result<Gh> {
         let repository = Repository::find(dir, env)?;
         Ok(Gh { repository })
@@ -41,7 +43,8 @@ impl Gh {
         issue::read(&self.repository, number)
     }
 
-    /// The open pull request from this branch, else the latest. A stranger's fork does not count.
+    /// Returns the open pull request from this branch, or else the latest one. Pull requests from a
+    /// stranger's fork are ignored.
     pub fn pull_request_from(&self, branch: &str) -> Result<Option<Pull>> {
         pulls::from_branch(&self.repository, branch)
     }
@@ -58,7 +61,7 @@ impl Gh {
         comments::post(&self.repository, pull, line, body)
     }
 
-    /// Pushes nothing: the branch must be there already.
+    /// Opens a pull request. The branch must have been pushed already.
     pub fn open_pull_request(
         &self,
         branch: &str,

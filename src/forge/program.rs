@@ -14,6 +14,7 @@ use crate::text::{self, pattern};
 /// The exit code of a `gh` that has no login at all.
 const NEEDS_LOGIN: i32 = 4;
 
+/// The error for a request that GitHub's rate limit refused.
 #[derive(Debug)]
 pub struct RateLimited;
 
@@ -28,6 +29,7 @@ impl fmt::Display for RateLimited {
 
 impl std::error::Error for RateLimited {}
 
+/// The `gh` program, with the folder and the environment that it runs in.
 pub struct Program {
     dir: PathBuf,
     env: Env,
@@ -54,7 +56,7 @@ impl Program {
         Ok(Self { dir, env })
     }
 
-    /// What it printed, given `input` on stdin.
+    /// Runs `gh` with `input` on stdin, and returns what it printed.
     pub fn run(&self, args: &[&str], input: Option<&Value>) -> Result<Vec<u8>> {
         let stdin = match input {
             Some(input) => stdin_with(input).context("cannot write a temporary file for gh")?,
@@ -76,7 +78,7 @@ impl Program {
         if output.status.code() == Some(NEEDS_LOGIN) {
             return anyhow!("gh is not logged in; run `gh auth login`");
         }
-        // With GH_HOST set, it asks even without a login.
+        // With GH_HOST set, `gh` sends the request even without a login.
         if pattern!(r"HTTP 401\b").is_match(said) {
             return anyhow!(
                 "gh is not logged in, or its login has expired; run `gh auth login`, or renew \
@@ -107,7 +109,8 @@ impl Program {
     }
 }
 
-/// A file, unlike a pipe, cannot fill up while nobody reads it, nor be cut short if we are killed.
+/// Returns a temporary file that holds `input`, for use as stdin. Unlike a pipe, a file cannot fill
+/// up while nobody reads it, or be cut short if we are killed.
 fn stdin_with(input: &Value) -> std::io::Result<Stdio> {
     let mut file = tempfile::tempfile()?;
     file.write_all(input.to_string().as_bytes())?;
@@ -115,7 +118,7 @@ fn stdin_with(input: &Value) -> std::io::Result<Stdio> {
     Ok(file.into())
 }
 
-/// Of a refused request, `gh` says only "Validation Failed". Why is in the body.
+/// Returns the reasons in the body of a refused request. `gh` itself says only "Validation Failed".
 fn reasons(body: &[u8]) -> String {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
     let errors = body["errors"].as_array().into_iter().flatten();

@@ -14,6 +14,7 @@ const LONGEST_TITLE: usize = 256;
 const LONGEST_BODY: usize = 65_536;
 const CUT_SHORT: &str = "\n\n(Cut short at GitHub's limit.)";
 
+/// A pull request, as GitHub reports it.
 #[derive(Clone, Debug)]
 pub struct Pull {
     pub number: u64,

@@ -15,13 +15,15 @@ use crate::text::pattern;
 const UNREADABLE: &str = "gh's answer is not what GitHub's API gives; check `gh auth status`, and \
                           any proxy";
 
+/// A GitHub repository, and the `gh` that makes requests to it.
 pub struct Repository {
     program: Program,
     host: String,
     pub owner: String,
     pub name: String,
     pub default_branch: String,
-    /// Whose repository `origin` is. In a clone of a fork, `gh` chooses the upstream one.
+    /// The owner of `origin`, where branches are pushed. In a clone of a fork this differs from
+    /// `owner`, since `gh` chooses the upstream repository.
     pub branch_owner: String,
 }
 
@@ -110,12 +112,13 @@ impl Repository {
         T::deserialize(part).context(UNREADABLE)
     }
 
-    /// The answer at a path below the repository's own.
+    /// Returns the unparsed answer from a path below the repository's API endpoint.
     pub fn raw(&self, path: &str, flags: &[&str]) -> Result<Vec<u8>> {
         self.api(&self.endpoint(path), flags, None)
     }
 
-    /// A remote's URL goes on working after its owner is renamed, but a search by owner does not.
+    /// Returns the current login of a repository's owner. A remote's URL still works after its
+    /// owner is renamed, but a search by the old name does not.
     fn owner_today(&self, owner: &str, name: &str) -> Result<String> {
         let printed = self
             .api(&format!("repos/{owner}/{name}"), &[], None)
@@ -129,7 +132,7 @@ impl Repository {
     }
 
     fn api(&self, endpoint: &str, flags: &[&str], input: Option<&Value>) -> Result<Vec<u8>> {
-        // Unless it is told, `gh api` asks the default host, and not the remote's.
+        // Without `--hostname`, `gh api` asks the default host, and not the remote's.
         let args = [&["api", endpoint, "--hostname", &self.host], flags].concat();
         self.program.run(&args, input)
     }

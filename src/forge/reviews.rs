@@ -1,4 +1,4 @@
-//! What reviewers still want of a pull request.
+//! Reads a pull request's unresolved threads and requests for changes.
 
 use std::collections::BTreeMap;
 
@@ -61,7 +61,8 @@ struct Thread {
     id: String,
     is_resolved: bool,
     path: String,
-    /// `None` once the line has changed, and in a thread about a whole file.
+    /// The line that the thread is on. `None` if that has changed, or the thread is about a whole
+    /// file.
     line: Option<u64>,
     original_line: Option<u64>,
     comments: Page<ThreadComment>,
@@ -84,7 +85,7 @@ struct SubmittedReview {
 }
 
 impl<T> Page<T> {
-    /// This page's nodes and those of all after it, which `next` gets by their cursor.
+    /// Returns the nodes of this page and of all later ones. `next` fetches a page by its cursor.
     fn and_the_rest(mut self, next: impl Fn(Option<String>) -> Result<Self>) -> Result<Vec<T>> {
         let mut nodes = vec![];
         loop {
@@ -113,7 +114,8 @@ pub fn unresolved_threads(repository: &Repository, number: u64) -> Result<Vec<Co
     Ok(complaints)
 }
 
-/// `None` for a thread that is only a draft, in a review that the user has not submitted.
+/// Turns a thread into a complaint. Returns `None` for a thread that is only a draft, in a review
+/// that the user has not submitted.
 fn thread_complaint(repository: &Repository, thread: Thread) -> Result<Option<Complaint>> {
     let mut comments = thread.comments.and_the_rest(|after| {
         let variables = json!({"thread": thread.id, "after": after});
@@ -140,7 +142,7 @@ pub fn requested_changes(repository: &Repository, number: u64) -> Result<Vec<Com
         .context("cannot read the pull request's reviews")?;
     // Each reply in a thread is a review too, and does not take back a request for changes.
     reviews.retain(|review| !["COMMENTED", "PENDING"].contains(&review.state.as_str()));
-    // They come oldest first, so the latest of each reviewer stays.
+    // Reviews come oldest first, so the map keeps the latest one of each reviewer.
     let by_author = reviews.iter().map(|it| (it.remark.author(), it));
     let latest: BTreeMap<_, _> = by_author.collect();
     let requests = latest

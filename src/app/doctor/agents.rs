@@ -1,4 +1,4 @@
-//! What `doctor` says of the roster: each CLI's login, version, flags and quota.
+//! The checks that `doctor` makes of the roster: each CLI's login, version, flags and quota.
 
 use anyhow::{Result, ensure};
 
@@ -23,7 +23,7 @@ pub fn check(session: &Session, project: &Project) -> Result<Vec<Diagnostic>> {
     let unknown = trust::unknown(home, project, &commands_to_trust(roster.all(), None));
     // Probing an agent runs its `command:` and reaches its `host:`.
     ensure!(unknown.is_empty(), ask_for_trust(&unknown));
-    // A mistake in config.yaml is reported already.
+    // A mistake in config.yaml has already been reported.
     let settings = sources.project_settings(env).unwrap_or_default();
     let accounts = Accounts::load(home.accounts());
     let mut diagnostics = vec![];
@@ -74,7 +74,8 @@ fn judge(
     })
 }
 
-/// For a CLI that has a sandbox of its own: which of the two confines its commands.
+/// For a CLI that has its own sandbox, reports that paircode confines it instead, or that its
+/// sandbox cannot start.
 fn sandbox(agent: &Agent, settings: &ProjectSettings, env: &Env) -> Result<Option<Diagnostic>> {
     let (id, vendor) = (&agent.id, agent::vendor(&agent.cli)?);
     if !vendor.facts().own_sandbox {
@@ -98,7 +99,8 @@ fn sandbox(agent: &Agent, settings: &ProjectSettings, env: &Env) -> Result<Optio
     }))
 }
 
-/// These programs change weekly.
+/// Reports a CLI whose version or flags differ from those that were tested. These programs change
+/// weekly.
 fn drift(probe: &Probe, env: &Env) -> Result<Vec<Diagnostic>> {
     let (id, cli) = (&probe.agent.id, &probe.agent.cli);
     let vendor = agent::vendor(cli)?;

@@ -1,5 +1,6 @@
 //! One result of `doctor`.
 
+/// The result of one check, with the line to show for it.
 pub enum Diagnostic {
     Fine(String),
     Note(String),

@@ -20,7 +20,8 @@ use crate::prompt::Templates;
 use crate::store::env::Env;
 use crate::store::{Home, Project};
 
-/// `show` gets each result. The last ones come after the tests have run, which takes time.
+/// Runs the checks, and passes each result to `show`. The last results come after the project's
+/// tests have run, which takes time.
 pub fn run(session: &Session, mut show: impl FnMut(Diagnostic)) -> Result<()> {
     let Session { home, env, .. } = session;
     let project = session.project()?;
@@ -88,7 +89,7 @@ pub fn run(session: &Session, mut show: impl FnMut(Diagnostic)) -> Result<()> {
 }
 
 fn confinement(home: &Home, project: &Project, env: &Env) -> Diagnostic {
-    // A mistake in config.yaml is reported already.
+    // A mistake in config.yaml has already been reported.
     let settings = Sources::read(home, project).and_then(|it| it.project_settings(env));
     let machine = agent::machine(env);
     let isolation = machine.isolation(&settings.unwrap_or_default());

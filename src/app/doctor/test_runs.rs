@@ -69,7 +69,8 @@ fn judge(command: &str, tried: &Focus) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// A job as `drive` would open it here. With no agent installed, the tests are still worth trying.
+/// Returns a job as `drive` would open it here. If no agent is installed, a placeholder is used,
+/// since the tests are still worth trying.
 fn focus(session: &Session, project: &Project) -> Result<Focus> {
     let Session { home, env, .. } = session;
     let sources = Sources::read(home, project)?;

@@ -34,7 +34,7 @@ impl Host {
         }
     }
 
-    /// Its command's file, and what goes in it.
+    /// Returns the path and the content of the host's `/paircode` command file.
     pub fn command(self, env: &Env) -> (PathBuf, String) {
         match self {
             Host::Claude => (
@@ -64,7 +64,7 @@ impl Host {
         }
     }
 
-    /// The program of the server that the host has under our name, if it has one.
+    /// Returns the program of the MCP server that the host has under our name, if it has one.
     pub fn registered(self, env: &Env) -> Option<String> {
         let from_json = |path: PathBuf| {
             let settings: Value = json5::from_str(&std::fs::read_to_string(path).ok()?).ok()?;
@@ -100,8 +100,8 @@ impl Host {
                 "mcp", "add", "--scope", "user", SERVER, "--", program, "mcp", "claude",
             ]),
             Host::Codex => words(&["mcp", "add", SERVER, "--", program, "mcp", "codex"]),
-            // Gemini withholds from a server whatever looks like a key, unless its entry names the
-            // variable.
+            // Gemini hides from a server any variable that looks like a key, unless the server's
+            // entry names it.
             Host::Gemini => {
                 let named = forwarded()
                     .into_iter()
@@ -131,7 +131,7 @@ impl Host {
             .collect()
     }
 
-    /// Runs the host's own installer. An error holds the exact command.
+    /// Runs the host's own installer. An error includes the exact command, for the user to run.
     pub fn run(self, env: &Env, arguments: &[String]) -> Result<()> {
         let said = match agent::ask(
             agent::vendor(self.cli())?.facts(),
@@ -156,7 +156,8 @@ pub fn is_ours(program: &str) -> bool {
     program.rsplit('/').next() == Some("paircode")
 }
 
-/// What a job needs of the host's environment, by name: where things are, and who pays.
+/// The names of the host's variables that a job needs: those that say where things are, and which
+/// account pays.
 fn forwarded() -> Vec<String> {
     let general = [
         "PAIRCODE_HOME",
@@ -189,8 +190,8 @@ fn codex_config(env: &Env) -> PathBuf {
     env.dir("CODEX_HOME", ".codex").join("config.toml")
 }
 
-/// Codex gives a server almost no variables unless its entry names them, and `codex mcp add`
-/// cannot.
+/// Names the forwarded variables in Codex's entry for our server. Codex gives a server almost no
+/// variables unless its entry names them, and `codex mcp add` cannot do that.
 pub fn forward_in_codex(env: &Env) -> Result<()> {
     let Ok(path) = codex_config(env).canonicalize() else {
         return Ok(());

@@ -12,7 +12,7 @@ use super::session::Session;
 use super::shared::owned_files::{self, FileOutcome, IfTheirs};
 use crate::store::env::Env;
 
-/// One thing that happened in a host.
+/// One result of installing into a host, or of uninstalling from it.
 pub enum HostChange {
     CommandFile {
         path: PathBuf,
@@ -20,17 +20,18 @@ pub enum HostChange {
     },
     ServerAdded,
     ServerAlreadyAdded,
-    /// The host's server of our name runs this other program, and stays.
+    /// The host has a server of our name that runs this other program. It is left as it is.
     ServerKept {
         program: String,
     },
     ServerRemoved,
-    /// The other hosts are still done.
+    /// The work failed for this host. The other hosts are still handled.
     Failed(anyhow::Error),
 }
 
-/// `on_change` gets the host's name with each change. Returns the number of hosts that were found.
-/// With `force`, a command file that is not ours is replaced, and kept with the ending `.bak`.
+/// Installs `/paircode` in each host, and returns the number of hosts found. `on_change` gets each
+/// change with the host's name. With `force`, a command file that is not ours is renamed to end in
+/// `.bak`, and replaced.
 pub fn install(
     session: &Session,
     force: bool,
@@ -89,7 +90,7 @@ fn add_server(session: &Session, host: Host) -> Result<HostChange> {
         if program == ours {
             return Ok(HostChange::ServerAlreadyAdded);
         }
-        // It works, and the user may have pointed it there.
+        // Keep a server that is not ours, or whose program exists: the user may have set it so.
         if !hosts::is_ours(&program) || env.which(&program, "/".as_ref()).is_some() {
             return Ok(HostChange::ServerKept { program });
         }
@@ -107,7 +108,7 @@ fn uninstall_from(session: &Session, host: Host, tell: &mut impl FnMut(HostChang
     let (path, content) = host.command(env);
     let outcome = owned_files::remove(&session.home, &path, &content)?;
     if host == Host::Codex {
-        // The skill's folder goes only if it is empty.
+        // The skill's folder is removed only if it is empty.
         let _ = path.parent().map(std::fs::remove_dir);
     }
     tell(HostChange::CommandFile { path, outcome });

@@ -1,5 +1,5 @@
-//! Lays the change on today's commit in a copy, and tests it there. The user's git commits it in
-//! another copy, which no test has run in.
+//! Applies a change to the target commit in a copy, and tests it there. The user's git then commits
+//! it in a second copy, in which no test has run.
 
 use std::path::PathBuf;
 
@@ -20,7 +20,7 @@ use crate::workspace::run_by_git::RunByGit;
 use crate::workspace::{ChangedFile, Head, JobCopy};
 use crate::{agent, text};
 
-/// The names of these copies begin so. No focus's does.
+/// The prefix of the names of these copies. No focus's name starts with it.
 const COPY_PREFIX: &str = "_landing-";
 const HOOKS_LOG: &str = "logs/commit.log";
 /// How much of a failing test's output is shown.
@@ -29,11 +29,11 @@ const SHOWN_OUTPUT: usize = 3000;
 /// A commit to land on.
 pub struct Target<'a> {
     pub commit: &'a CommitId,
-    /// What `--base` would call it.
+    /// The target's name, as it would be given to `--base`.
     pub name: &'a str,
 }
 
-/// All of the change on top of the target, in a commit of our own.
+/// Applies the whole change on top of the target, in an internal commit. Fails on a conflict.
 pub fn lay_on(job: &LandingJob, parts: &[CommitPlan], target: &Target) -> Result<Merged> {
     let spans: Vec<_> = parts.iter().flat_map(|part| part.spans.clone()).collect();
     let merged = merge::lay_on(&job.checkout.repo, &spans, target.commit)?;
@@ -59,7 +59,8 @@ fn how_to_update(job: &LandingJob, target: &Target) -> String {
     )
 }
 
-/// Returns the last of the user's commits. No branch leads to it yet.
+/// Tests the change, and commits it with the user's git. Returns the last commit, which no branch
+/// points to yet.
 pub fn commit(
     job: &LandingJob,
     parts: &[CommitPlan],
@@ -107,7 +108,8 @@ pub fn commit(
     Ok(head)
 }
 
-/// What a hook has to say is kept where alpha can be given it.
+/// Turns a rejected commit into an error for the user. The hook's output is saved in a file that
+/// can be given to alpha.
 fn explain(job: &LandingJob, error: anyhow::Error) -> Result<CommitId> {
     let Rejected(printed) = error.downcast()?;
     let mut env = job.checkout.env.clone();
@@ -124,7 +126,8 @@ fn explain(job: &LandingJob, error: anyhow::Error) -> Result<CommitId> {
     )
 }
 
-/// The job as if this were its worktree, with the commands by which it was tested.
+/// Returns a new focus that has this worktree and the job's test commands, and the environment to
+/// run them in.
 fn as_tested(job: &LandingJob, worktree: Option<Worktree>) -> (Focus, Env) {
     let mut settings = job.focus.settings().clone();
     settings.project = job.focus.project_settings();
@@ -214,7 +217,7 @@ fn verify(
     )
 }
 
-/// The copies of one landing, which last as long as this.
+/// The copies that one landing uses. They are removed when this is dropped.
 struct LandingCopies<'a> {
     checkout: &'a Checkout,
 }
@@ -226,7 +229,7 @@ impl<'a> LandingCopies<'a> {
     }
 
     fn folder(&self, purpose: &str) -> PathBuf {
-        // A test or a hook may still be running in one that a killed `land` left.
+        // The name has our pid, since a test or a hook may still run in a killed `land`'s copy.
         let name = format!("{COPY_PREFIX}{}-{purpose}", std::process::id());
         self.checkout
             .home
@@ -240,7 +243,7 @@ impl<'a> LandingCopies<'a> {
         Ok(self.folder("runs"))
     }
 
-    /// It keeps what an earlier one for this purpose has installed.
+    /// Makes a copy at this commit. What an earlier copy for the same purpose installed is kept.
     fn make(&self, purpose: &str, commit: &CommitId) -> Result<(JobCopy, Worktree)> {
         let copy = JobCopy::at(&self.checkout.repo, self.folder(purpose))?;
         let head = Head {
@@ -258,12 +261,12 @@ impl<'a> LandingCopies<'a> {
 
 impl Drop for LandingCopies<'_> {
     fn drop(&mut self) {
-        // What is left goes with the next `land` or `clean`.
+        // The next `land` or `clean` removes whatever is left.
         let _ = remove_copies(self.checkout);
     }
 }
 
-/// Only for whoever holds the lock on landing.
+/// Removes the copies of all landings. The caller must hold the landing lock.
 pub fn remove_copies(checkout: &Checkout) -> Result<()> {
     let folder = checkout.home.worktrees(checkout.project.root());
     worktree::remove_folders(&checkout.repo, &folder, COPY_PREFIX)

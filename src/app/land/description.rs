@@ -1,4 +1,4 @@
-//! The description of a pull request: the job's report, between marks.
+//! The description of a pull request: the job's report, between two markers.
 
 use super::job::LandingJob;
 use crate::forge::inert;
@@ -7,7 +7,8 @@ use crate::text;
 
 const BEGIN: &str = "<!-- paircode: what is between these marks is replaced on each push -->";
 const END: &str = "<!-- paircode: end -->";
-/// GitHub takes 65,536 characters, and people add their own.
+/// The most bytes of the report to include. GitHub allows 65,536 characters, and people add their
+/// own text.
 const LIMIT: usize = 50_000;
 
 pub fn of(job: &LandingJob) -> String {
@@ -34,7 +35,8 @@ pub fn of(job: &LandingJob) -> String {
     )
 }
 
-/// What people have written around the marks stays. Without the marks, all of it does.
+/// Replaces the marked part of an old description with `ours`, and keeps the text around it. A
+/// description without the markers is returned unchanged.
 pub fn renewed(old: &str, ours: &str) -> String {
     let parts = old
         .split_once(BEGIN)

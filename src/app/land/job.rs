@@ -1,4 +1,5 @@
-//! The job that is being landed, and what both ways of landing ask of it.
+//! The job that is being landed, and the steps that landing on a branch and in a pull request
+//! share.
 
 use anyhow::{Result, ensure};
 
@@ -15,6 +16,7 @@ use crate::store::{FocusDir, log};
 use crate::text;
 use crate::workspace::landing::UsersGit;
 
+/// A job that is being landed, with the request and the repository that it lands in.
 pub struct LandingJob<'a> {
     pub session: &'a Session,
     pub checkout: &'a Checkout,
@@ -50,7 +52,7 @@ impl LandingJob<'_> {
         Ok(())
     }
 
-    /// Brings back the job's last checkpoint.
+    /// Returns the command that restores the job's last checkpoint, in backticks.
     pub fn restore_command(&self) -> String {
         let tip = self.focus.tip().map_or("base", |tip| tip.commit.short());
         format!("`paircode restore {tip} --focus {}`", self.dir.name)
@@ -60,7 +62,7 @@ impl LandingJob<'_> {
     pub fn predecessor(&self) -> Result<Option<Focus>> {
         let after = |focus: &Focus| focus.after().cloned();
         let mut name = after(&self.focus);
-        // A log could be edited into a circle.
+        // The loop is bounded, since edited logs could form a cycle.
         for _ in self.checkout.project.focuses() {
             let Some(dir) = name.map(|name| self.checkout.project.folder_of(&name)) else {
                 break;
@@ -81,7 +83,7 @@ impl LandingJob<'_> {
         }
     }
 
-    /// The commits to make of its work from this stage on.
+    /// Plans the commits for the job's work from stage `first` on.
     pub fn parts_from(&self, first: StageId) -> Vec<CommitPlan> {
         if self.request.by_task {
             return self.focus.tasks_from(first);
@@ -106,7 +108,7 @@ impl LandingJob<'_> {
         self.checkout.repo.resolve(&full)
     }
 
-    /// The first stage that it has not had.
+    /// The first stage that this landing does not include.
     pub fn up_to(&self) -> StageId {
         StageId(self.focus.stages().len())
     }

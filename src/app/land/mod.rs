@@ -1,7 +1,7 @@
 //! `land`: makes a job's change the user's commit, on their branch or in a pull request.
 //!
-//! Before each step that others can see, a ref is written that names its commit. The job's log is
-//! told last. So a second run knows how far a killed one came.
+//! Before each step that others can see, a ref is written that names the step's commit. The job's
+//! log is updated last. A second run can therefore tell how far a killed run got.
 
 mod commits;
 mod description;
@@ -25,8 +25,8 @@ pub fn one(session: &Session, name: Option<&str>, request: &LandRequest) -> Resu
     Lander::begin(session, request)?.land(session.job(name)?)
 }
 
-/// Lands every job that is ready, and hands each result to `tell`. A job that fails does not keep
-/// the later ones from landing.
+/// Lands every job that is ready, and passes each result to `tell`. If one job fails, the later
+/// ones are still tried.
 pub fn all(
     session: &Session,
     request: &LandRequest,

@@ -55,7 +55,8 @@ fn put_on_branch(job: &LandingJob) -> Result<LandOutcome> {
     })
 }
 
-/// Returns the commit that the branch is now at, and what changed if it has moved.
+/// Commits the change, and moves the branch to it. Returns the branch's commit, and the size of the
+/// change if the branch moved.
 fn commit_and_advance(
     job: &LandingJob,
     branch: &str,
@@ -95,7 +96,7 @@ fn what_becomes_of_the_files(
     new: &CommitId,
 ) -> Result<WorkingFiles> {
     let listed = |files: &[String]| text::line(&files.join(", "), 300);
-    // Afresh, since our index is a copy of the user's, and that has changed with each landing.
+    // Open the checkout again: our index is a copy of the user's, which each landing changes.
     let checkout = Checkout::open(job.session, &job.checkout.project)?;
     let repo = checkout.repo.clone().keeping(Keeping::of(&job.focus));
     let staged = job.git.staged_in_the_way(&repo, head, new)?;
@@ -129,7 +130,8 @@ fn what_becomes_of_the_files(
     Ok(WorkingFiles::Stay)
 }
 
-/// Removes the copies and the worktree. The worktree stays if the job has been taken up again, or has been edited meanwhile.
+/// Removes the landing's copies and the job's worktree. The worktree is kept if the job has been
+/// continued, or if the worktree has been edited meanwhile.
 fn tidy_up(job: &LandingJob) -> Result<Option<WorktreeCleanup>> {
     commits::remove_copies(job.checkout)?;
     let focus = log::load_job(&job.dir)?;

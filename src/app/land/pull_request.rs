@@ -13,7 +13,7 @@ use crate::store::slug;
 use crate::text;
 use crate::workspace::landing::Remote;
 
-/// The ref that says that the branch holds commits which are not ours.
+/// The ref that records that someone else has pushed commits to the branch.
 const OTHERS_REF: &str = "pushed-by-others";
 
 struct Pushing<'a> {
@@ -65,7 +65,8 @@ pub fn land(job: &LandingJob) -> Result<Landed> {
     })
 }
 
-/// The same on every run, and unlike that of any other job on any machine.
+/// Returns the name of the job's branch on the remote. It is the same on every run, and differs
+/// from that of any other job on any machine.
 fn branch_name(job: &LandingJob) -> String {
     let brief = job.focus.brief();
     let words = brief.name.slug();
@@ -114,7 +115,8 @@ impl Pushing<'_> {
         Ok(base)
     }
 
-    /// The first that the remote has of: the job's `--base`, the current branch, the default one.
+    /// Returns the name and tip of the first of these branches that the remote has: the job's
+    /// `--base`, the current branch, the default branch.
     fn usual_base(&self) -> Result<(String, CommitId)> {
         let start = self.job.focus.brief().start.as_ref();
         let named = start.and_then(|start| start.base.as_deref());
@@ -135,7 +137,7 @@ impl Pushing<'_> {
         )
     }
 
-    /// Returns the commit that holds the job's latest work, once the remote has it.
+    /// Pushes the job's latest work, unless the remote has it. Returns the commit that holds it.
     fn push(&self, base: &str) -> Result<CommitId> {
         let Pushing {
             job,
@@ -185,7 +187,7 @@ impl Pushing<'_> {
         stages.any(|stage| self.job.kept(&intent_ref(stage)).as_ref() == Some(commit))
     }
 
-    /// The job's work from the stage `first` on, on top of a branch of the remote.
+    /// Commits the job's work from stage `first` on, on top of a branch of the remote.
     fn commit_on(&self, branch: &str, tip: &CommitId, first: StageId) -> Result<CommitId> {
         let target = Target {
             commit: tip,
@@ -200,7 +202,7 @@ impl Pushing<'_> {
     }
 }
 
-/// The ref for what is pushed of the stages before this one.
+/// The name of the ref that records the commit pushed for the stages before `up_to`.
 fn intent_ref(up_to: StageId) -> String {
     format!("pushing-{}", up_to.0)
 }

@@ -12,11 +12,11 @@ pub struct LandRequest {
     pub as_pull_request: bool,
     /// Make one commit for each task of the plan.
     pub by_task: bool,
-    /// Land it although it was not agreed, or the job that it builds on has not landed.
+    /// Land the job even if it was not agreed, or the job that it builds on has not landed.
     pub force: bool,
     /// The commit's message, in place of alpha's.
     pub message: Option<String>,
-    /// The command that tests it first, in place of the job's. `none` runs no tests.
+    /// The command that tests the change first, in place of the job's. `none` runs no tests.
     pub verify: Option<String>,
 }
 
@@ -25,12 +25,14 @@ pub struct Landed {
     /// The job's name.
     pub job: FocusName,
     pub outcome: LandOutcome,
-    /// What became of its worktree, if that was due to go. An error here leaves the job landed.
+    /// What happened to the job's worktree, if it was due for removal. The job has landed even if
+    /// this is an error.
     pub cleanup: Result<Option<WorktreeCleanup>>,
 }
 
+/// Where a job's change landed.
 pub enum LandOutcome {
-    /// It had landed before this request.
+    /// The job had already landed before this request.
     Earlier(Landing),
     OnBranch {
         branch: String,

@@ -13,7 +13,7 @@ use crate::text;
 
 /// What `review --dismiss` did.
 pub struct Dismissed {
-    /// Those that were not dismissed before.
+    /// The findings that had not been dismissed before.
     pub new: Vec<Dismissal>,
     /// The file that lists all dismissals.
     pub file: PathBuf,

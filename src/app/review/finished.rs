@@ -1,4 +1,4 @@
-//! The result of a review: the findings that stand, each at its lines.
+//! The result of a review: the findings that still stand, each with its source lines.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ pub struct FinishedReview {
     pub dir: FocusDir,
     focus: Focus,
     checkout: Checkout,
-    /// The commit whose lines the findings are shown at.
+    /// The commit that the findings' source lines are read from.
     commit: CommitId,
     dismissed: Vec<Dismissal>,
     fail_on: Option<Severity>,
@@ -64,7 +64,8 @@ impl FinishedReview {
     }
 }
 
-/// A peer may name a file from the project's folder, from the top, or by its place in a copy.
+/// Finds the source lines that a finding refers to. A peer may give a path from the project's
+/// folder, a path from the top of the repository, or an absolute path into a copy.
 fn source(checkout: &Checkout, commit: &CommitId, finding: &Finding) -> Option<SourceLines> {
     let repo = &checkout.repo;
     let named = Path::new(

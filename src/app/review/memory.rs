@@ -1,4 +1,4 @@
-//! Finds the earlier review that this one can go by.
+//! Finds an earlier review whose results this one can reuse.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -16,19 +16,20 @@ use crate::store::reviews::{Remembered, Reviews};
 use crate::text;
 use crate::workspace::{Repo, parts};
 
+/// The project's earlier reviews and dismissed findings.
 pub struct Memory<'a> {
     checkout: &'a Checkout,
     stored: Reviews,
-    /// A hash of what the user said and gave.
+    /// A hash of the user's words and documents.
     asked: String,
 }
 
-/// An earlier review that this one can go by.
+/// An earlier review whose results this one can reuse.
 pub struct EarlierReview {
     pub focus: Focus,
-    /// The change that it read.
+    /// The change that the earlier review read.
     pub read: CommitRange,
-    /// The number of files that this change has in common with that. `None` if the two are the same.
+    /// The number of files that are the same in both changes. `None` if the changes are identical.
     pub common_files: Option<usize>,
 }
 
@@ -55,7 +56,7 @@ impl<'a> Memory<'a> {
         })
     }
 
-    /// All that a review goes by, apart from the change.
+    /// Returns a hash of everything that a review depends on, apart from the change.
     pub fn terms(&self, settings: &Settings, rules: &Rules) -> Result<String> {
         let Settings {
             roster,
@@ -86,7 +87,8 @@ impl<'a> Memory<'a> {
         Reviews::change(home, project, |reviews| reviews.remember(review))
     }
 
-    /// One of the same trees, or else the latest of which this change has files.
+    /// Finds an earlier review of the same trees. Failing that, finds the latest one that read some
+    /// of this change's files.
     pub fn earlier(
         &self,
         terms: &str,
@@ -132,7 +134,7 @@ impl<'a> Memory<'a> {
                 continue;
             }
             let common = parts::unchanged_files(repo, &read, span)?.len();
-            // A file that has left the change may have held the mend of a fault in another.
+            // A file that is no longer in the change may have held the fix for a fault in another.
             if common > 0 && paths(repo, &read)?.is_subset(&paths(repo, span)?) {
                 in_part = Some(EarlierReview {
                     focus,
@@ -150,7 +152,7 @@ fn paths(repo: &Repo, span: &CommitRange) -> Result<BTreeSet<PathBuf>> {
     Ok(entries.map(|entry| entry.path).collect())
 }
 
-/// `None` if its folder is gone, or holds another job now.
+/// Loads the job of an earlier review. `None` if its folder is gone, or holds another job.
 pub fn load(checkout: &Checkout, review: &Remembered) -> Option<Focus> {
     let focus = log::load(&checkout.project.folder_of(&review.focus).ok()?).ok()??;
     (focus.brief().uid == review.uid).then_some(focus)

@@ -1,4 +1,4 @@
-//! `review`: has the peers read the user's own change, as far as they have not read it before.
+//! `review`: has the peers review the user's own change, except for what they have reviewed before.
 
 mod dismiss;
 mod finished;
@@ -27,11 +27,11 @@ use crate::workspace::copy::worktree;
 const USUAL_TOPIC: &str = "Review my change. Its purpose is what its diff shows; it should do that \
                            correctly and break nothing.";
 
-/// A review that is running, or that an earlier one has answered.
+/// A review that is running, or whose result is taken from an earlier one.
 pub struct StartedReview {
     /// The name of its job.
     pub name: FocusName,
-    /// config.yaml says not to follow jobs.
+    /// Set if config.yaml says not to follow jobs.
     pub detaches: bool,
     request: ReviewRequest,
     checkout: Checkout,
@@ -44,8 +44,8 @@ enum ReviewJob {
     Running(Submitted),
 }
 
-/// Starts a review, unless an earlier one was of this very change. `describe` gets lines that say
-/// what is reviewed, and by whom.
+/// Starts a review, unless an earlier one covered exactly this change. `describe` gets lines that
+/// say what is reviewed, and by whom.
 pub fn start(
     session: &Session,
     request: ReviewRequest,
@@ -110,7 +110,8 @@ pub fn start(
 }
 
 impl StartedReview {
-    /// Waits for the result. `None` means that the user has stopped following, and that it goes on.
+    /// Waits for the result. `None` means that the user stopped following, and the review is still
+    /// running.
     pub fn finish(
         self,
         session: &Session,
@@ -146,7 +147,7 @@ fn submission(session: &Session, request: &ReviewRequest, subject: &Subject) -> 
     options.submission(session, kind, topic.into())
 }
 
-/// A review that was stopped keeps its worktree, so that it can go on.
+/// Removes the worktree of a finished review. A stopped review keeps it, so that it can resume.
 fn remove_worktree(checkout: &Checkout, focus: &Focus) -> Result<()> {
     let is_done = focus.result().is_some();
     if let Some(tree) = focus.brief().worktree.as_ref().filter(|_| is_done) {

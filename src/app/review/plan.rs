@@ -1,4 +1,4 @@
-//! What is left to read and in how many parts, and the lines that say so.
+//! Plans a review: what is left to read, in how many parts, and the lines that tell the user.
 
 use anyhow::Result;
 use chrono::Utc;
@@ -16,12 +16,13 @@ use crate::workspace::parts;
 use crate::workspace::standing_files::{StandingFiles, Untracked};
 use crate::{agent, report, text};
 
-/// What a review's prompt needs besides the diff, at the least.
+/// The fewest bytes that a review's prompt needs besides the diff.
 const INSTRUCTIONS: usize = 8000;
 
+/// What a review has to read, and what it takes from an earlier review.
 pub struct ReviewPlan {
     pub terms: String,
-    /// An earlier review that leaves nothing to do.
+    /// An earlier review that covers the whole change, so that no call is needed.
     pub in_hand: Option<Focus>,
     pub change: ReviewTarget,
     pub findings: Vec<Event>,
@@ -120,7 +121,7 @@ impl ReviewPlan {
     }
 }
 
-/// As the job will read them.
+/// Reads the rules from the change's base, as the job will.
 fn rules(
     session: &Session,
     checkout: &Checkout,
@@ -139,7 +140,8 @@ fn rules(
     Ok(Rules::read(&files, &repo.root(), &settings, env))
 }
 
-/// A quarter of the smallest prompt is left for guidelines, test output and earlier findings.
+/// Returns how many bytes of diff fit in one part. A quarter of the smallest prompt is left for
+/// guidelines, test output and earlier findings.
 fn part_bytes(checkout: &Checkout, settings: &Settings) -> Result<usize> {
     let mut room = usize::MAX;
     for peer in &settings.roster.peers {

@@ -1,4 +1,4 @@
-//! Posts findings to a pull request. Each comment has a mark by which it is known again.
+//! Posts findings to a pull request. Each comment has a hidden marker, so that it is posted once.
 
 use anyhow::Result;
 

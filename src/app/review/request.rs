@@ -7,16 +7,16 @@ use crate::engine::Severity;
 pub struct ReviewRequest {
     /// What the change is meant to do. The first word may be a range, such as `main..topic`.
     pub intent: Vec<String>,
-    /// Review all since this revision.
+    /// Review everything since this revision.
     pub base: Option<String>,
     /// Review up to this revision, and leave the checkout alone.
     pub head: Option<String>,
     pub pull_request: Option<u64>,
-    /// Test a range or a pull request too.
+    /// Run the tests for a range or a pull request too.
     pub run_tests: bool,
     /// Let alpha answer the findings, and edit the project.
     pub fix: bool,
-    /// Read all of it, whatever has been reviewed before.
+    /// Review the whole change, even the parts that have been reviewed before.
     pub again: bool,
     /// The review fails only for a finding that is at least this severe.
     pub fail_on: Option<Severity>,

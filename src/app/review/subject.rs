@@ -16,14 +16,15 @@ use crate::workspace::landing::{Remote, UsersGit};
 use crate::workspace::reviewed::{self, Reviewed};
 use crate::workspace::{Keeping, tracks};
 
+/// The change to review, with what the user and its author say about it.
 pub struct Subject {
     pub span: CommitRange,
-    /// What it is and why, in words.
+    /// A description of the change, and of why it was chosen.
     pub what: String,
     pub change: ReviewTarget,
-    /// What the user says that it is for.
+    /// The purpose of the change, in the user's words.
     pub intent: String,
-    /// What its author says.
+    /// What the change's author wrote: commit messages, and the description of a pull request.
     pub documents: Vec<Document>,
 }
 
@@ -85,7 +86,7 @@ impl Subject {
         })
     }
 
-    /// What is read and why, and what is not.
+    /// Returns lines that tell the user what is reviewed and why, and what is left out.
     pub fn lines(&self, checkout: &Checkout) -> Result<Vec<String>> {
         let (repo, change) = (&checkout.repo, &self.change);
         let mut lines = vec![format!("reviewing {}", self.what)];
@@ -116,7 +117,8 @@ impl Subject {
     }
 }
 
-/// As in git, an end that is left out is HEAD. Words such as `wait...` are no range.
+/// Splits a range such as `main..topic` into its ends. As in git, a missing end is HEAD. A word
+/// such as `wait...` is not a range.
 fn range<'a>(checkout: &Checkout, word: &'a str) -> Option<(&'a str, &'a str)> {
     let (_, [from, to]) = text::pattern!(r"^(\S*?)\.\.\.?(\S*)$")
         .captures(word)?
@@ -129,7 +131,8 @@ fn range<'a>(checkout: &Checkout, word: &'a str) -> Option<(&'a str, &'a str)> {
     (!is_prose).then(|| (or_head(from), or_head(to)))
 }
 
-/// It would hold the review, and its text would pass for the user's words.
+/// Fails if git tracks a gate file. Such a gate would pause the review, and its text would be taken
+/// for the user's words.
 fn refuse_committed_gates(checkout: &Checkout) -> Result<()> {
     for (path, _) in gates::standing(&checkout.project.focus("focus-00-new")?) {
         ensure!(
@@ -141,7 +144,8 @@ fn refuse_committed_gates(checkout: &Checkout) -> Result<()> {
     Ok(())
 }
 
-/// With the untracked files that the job's own checkpoint will let in.
+/// Returns the change in the checkout, with the untracked files that the job's own checkpoint will
+/// include.
 fn in_checkout(checkout: &mut Checkout, base: Option<&str>) -> Result<Reviewed> {
     let sources = Sources::read(&checkout.home, &checkout.project)?;
     let settings = sources.project_settings(&checkout.env).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! What `drive` and `doctor` say of an agent's models and of its quota.
+//! The lines that `drive` and `doctor` show about an agent's models and quota.
 
 use chrono::Utc;
 
@@ -9,7 +9,7 @@ use crate::report::{clock, quota};
 use crate::store::env::Env;
 use crate::text;
 
-/// Its effort, its models for single stages, and what it was given by name.
+/// Describes the agent's effort, its models for single stages, its MCP servers and its skills.
 pub fn choices(agent: &Agent) -> Vec<String> {
     let options = &agent.options;
     let effort = |effort| format!("{effort} effort");
@@ -34,7 +34,8 @@ pub fn choices(agent: &Agent) -> Vec<String> {
     lines
 }
 
-/// `agent` has the reserve that is in force.
+/// Describes how much quota the agent has left, and what follows from that. `agent` must carry the
+/// reserve that is in force.
 pub fn quota(accounts: &Accounts, agent: &Agent, profile: &Profile, env: &Env) -> Vec<String> {
     let known = accounts.quota_of(agent, profile, env);
     let (known, agent, now) = (known.as_ref(), &profile.with_its_model(agent), Utc::now());

@@ -37,7 +37,7 @@ impl Checkout {
         })
     }
 
-    /// The copy that the job would go on in, if there is one.
+    /// Returns the copy in which the job would continue, if there is one.
     pub fn copy_of(&self, focus: &Focus) -> Result<Option<JobCopy>> {
         let keeping = Keeping {
             private: Some(JobDir::of(&self.home, &focus.brief().uid)?.private()),
@@ -46,7 +46,8 @@ impl Checkout {
         copy_of_job(&self.home, focus, &self.repo.clone().keeping(keeping))
     }
 
-    /// A call that was cut off may have left a secret in the copy, which no commit may hold.
+    /// Blanks out any secret that an interrupted call left in the copy, since no commit may hold
+    /// one.
     pub fn blank_unkept_secrets(&self, focus: &Focus, copy: &JobCopy) -> Result<()> {
         let Some(start) = focus.before_alpha().filter(|_| focus.has_unkept_edits()) else {
             return Ok(());
@@ -61,12 +62,13 @@ impl Checkout {
         commit.with_context(|| format!("--base {name} names no commit; try a branch, such as main"))
     }
 
-    /// `paircode clean` has not taken the job's checkpoints.
+    /// Returns whether the job's refs still exist. `paircode clean` removes them.
     pub fn has_refs_of(&self, focus: &Focus) -> Result<bool> {
         Ok(!self.repo.kept_in(&ref_prefix(focus.brief()))?.is_empty())
     }
 
-    /// The job's own commit may have been rebased or amended since, so its change counts too.
+    /// Returns whether `tip` contains the job's work. The job's commit may have been rebased or
+    /// amended, so finding its change there counts too.
     pub fn has_landed_below(&self, focus: &Focus, tip: &CommitId) -> Result<bool> {
         if let Some(landing) = focus.landings().last().filter(|_| focus.is_landed())
             && self.repo.has_like(&landing.commit, tip)?
@@ -77,7 +79,7 @@ impl Checkout {
         Ok(merge::is_in(&self.repo, &whole, tip).unwrap_or(false))
     }
 
-    /// The job less a landing that the user has undone since, as `git reset` does.
+    /// Returns the job without any landing that the user has since undone, as with `git reset`.
     pub fn as_it_stands(&self, focus: Focus) -> Result<Focus> {
         let Some((_, branch)) = focus.landed_on_a_branch() else {
             return Ok(focus);
@@ -94,7 +96,7 @@ impl Checkout {
         self.as_it_stands(focus.without_last_landing())
     }
 
-    /// All of the project's jobs, each as it stands.
+    /// Returns all of the project's jobs, without the landings that the user has undone.
     pub fn jobs(&self) -> Result<Vec<(FocusDir, Focus)>> {
         let jobs = log::load_all(&self.project);
         jobs.map(|(dir, focus)| Ok((dir, self.as_it_stands(focus)?)))

@@ -5,8 +5,8 @@ use anyhow::{Context, Result};
 use crate::daemon::ref_prefix;
 use crate::engine::{Checkpoint, Focus, Stage, VersionId};
 
-/// The base of the first stage that built anything, or of the latest that built it all anew, and
-/// the last stage that built.
+/// Returns the base of the job's change, and the last stage that built anything. The base is that
+/// of the latest stage that rebuilt the whole change, or else of the first stage that built.
 pub fn built(focus: &Focus) -> Result<(&Checkpoint, &Stage)> {
     let mut stages = focus.stages().iter().filter(|stage| stage.base().is_some());
     let rebuilt = stages.clone().rfind(|stage| stage.update().is_some());
@@ -30,7 +30,7 @@ pub fn iteration(stage: &Stage, number: VersionId) -> Result<&Checkpoint> {
     })
 }
 
-/// The ref that keeps the files as they are before they are changed.
+/// Returns a name for the ref that saves the files before they are changed, for an undo.
 pub fn name_for_undo(focus: &Focus) -> String {
     let now = chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f");
     format!("{}/before-restore-{now}", ref_prefix(focus.brief()))

@@ -1,5 +1,5 @@
-//! The way to the daemon: it is started if it is not running, and replaced if it is older than this
-//! binary.
+//! The connection to the daemon. The daemon is started if it is not running, and replaced if it is
+//! older than this binary.
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -19,12 +19,13 @@ use crate::store::{FocusDir, Home};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// An open connection to the daemon.
 pub struct Client {
     stream: BufReader<UnixStream>,
 }
 
 impl Client {
-    /// The daemon that is running, if one is.
+    /// Connects to the daemon and gets its status. Returns `None` if no daemon is running.
     pub fn find(home: &Home) -> Result<Option<(Self, DaemonStatus)>> {
         let stream = match UnixStream::connect(home.socket()) {
             Ok(stream) => stream,
@@ -36,7 +37,8 @@ impl Client {
             }
             Err(_) => return Ok(None),
         };
-        // The folder may be under /tmp, and a job's environment goes through this socket.
+        // Check the owner: the folder may be under /tmp, and the socket carries a job's
+        // environment.
         let owner = std::os::unix::fs::MetadataExt::uid(&home.socket().metadata()?);
         ensure!(
             owner == nix::unistd::geteuid().as_raw(),
@@ -53,7 +55,7 @@ impl Client {
         })
     }
 
-    /// The running daemon, or a new one.
+    /// Connects to the running daemon, or starts one.
     pub fn connect(session: &Session) -> Result<Self> {
         match Self::find(&session.home)? {
             Some((client, status)) => client.up_to_date(session, &status),
@@ -61,7 +63,8 @@ impl Client {
         }
     }
 
-    /// This daemon if it speaks our protocol, or its replacement if it is older than this binary.
+    /// Returns this connection, or one to a new daemon if this daemon is older than this binary.
+    /// Fails if the daemon speaks a newer protocol.
     pub fn up_to_date(self, session: &Session, status: &DaemonStatus) -> Result<Self> {
         let own_build = Build::of(&session.program);
         if status.protocol < protocol::VERSION || own_build.newer_than(&status.build) {
@@ -76,7 +79,7 @@ impl Client {
         Ok(self)
     }
 
-    /// Stops this daemon and starts another. Calls in flight go on, and the jobs keep their keys.
+    /// Stops this daemon and starts another. Running calls continue, and the jobs keep their keys.
     pub fn replace(self, session: &Session) -> Result<Self> {
         let jobs = self.end(&session.home, DaemonOp::Stop { hand_over: true })?;
         let mut client = Self::start(session)?;
@@ -99,7 +102,7 @@ impl Client {
             Response::Error(why) => bail!(why),
             _ => bail!("the daemon did not agree to stop"),
         };
-        // The daemon never hangs up first, so the end of the stream is the end of the daemon.
+        // The daemon never hangs up first, so the stream ends only when the daemon exits.
         let _ = self.stream.read_until(b'\n', &mut vec![]);
         wait_until(Duration::from_secs(2), || {
             Ok(Lock::try_take(&home.lock())?.is_some())
@@ -125,7 +128,7 @@ impl Client {
                 .stderr(Stdio::piped())
                 .spawn()
         };
-        // With a service installed, a daemon of our own would fight the service's.
+        // If a service is installed, start that. A daemon of our own would conflict with it.
         let mut child = if service_manager::start(session) {
             None
         } else {
@@ -186,7 +189,8 @@ impl Client {
         )
     }
 
-    /// `env` is what the job takes for the environment of whoever asks.
+    /// Sends a command to a job, and returns lines for the user. The job treats `env` as the
+    /// caller's environment.
     pub fn tell(&mut self, env: Env, dir: &FocusDir, command: JobCommand) -> Result<Vec<String>> {
         let to = Address {
             project: dir.project.root().into(),
@@ -209,7 +213,7 @@ pub fn tell(session: &Session, dir: &FocusDir, command: JobCommand) -> Result<Ve
     Client::connect(session)?.tell(session.env.clone(), dir, command)
 }
 
-/// Whether `done` came true in time.
+/// Polls `done` for up to `limit`, and returns whether it became true.
 pub fn wait_until(limit: Duration, mut done: impl FnMut() -> Result<bool>) -> Result<bool> {
     let began = Instant::now();
     while !done()? {

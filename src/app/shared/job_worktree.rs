@@ -1,4 +1,4 @@
-//! What is in the worktree of a job that has ended, and its removal.
+//! Inspects and removes the worktree of a job that has ended.
 
 use std::path::{Path, PathBuf};
 
@@ -13,11 +13,12 @@ use crate::workspace::copy::worktree;
 use crate::workspace::leftovers::Leftovers;
 use crate::workspace::{ChangedFile, checkpoint};
 
+/// The worktree of a job that has ended, with what it holds.
 pub struct JobWorktree<'a> {
     checkout: &'a Checkout,
     focus: &'a Focus,
     pub worktree: &'a Worktree,
-    /// What it holds at this moment. `None` if its folder is gone.
+    /// A checkpoint of the worktree's current files. `None` if its folder is gone.
     pub now: Option<Checkpoint>,
     leftovers: Leftovers,
 }
@@ -35,7 +36,7 @@ pub enum WorktreeCleanup {
 }
 
 impl<'a> JobWorktree<'a> {
-    /// `None` for a job with no branch.
+    /// Inspects the job's worktree. Returns `None` for a job with no branch.
     pub fn look(checkout: &'a Checkout, focus: &'a Focus) -> Result<Option<Self>> {
         let is_ours = |it: &&Worktree| {
             let top = worktree::top(&checkout.repo, it);
@@ -67,7 +68,8 @@ impl<'a> JobWorktree<'a> {
         self.changed_in(self.now.as_ref().map(|now| &now.commit))
     }
 
-    /// The same for commits that the user has made on its branch.
+    /// The files that the user has changed in commits on the job's branch since its last
+    /// checkpoint.
     pub fn edits_on_branch(&self) -> Result<Vec<String>> {
         let repo = &self.checkout.repo;
         let branch = repo.resolve(&format!("refs/heads/{}", self.worktree.branch));
@@ -91,7 +93,7 @@ impl<'a> JobWorktree<'a> {
         Ok(entries.iter().map(ChangedFile::name).collect())
     }
 
-    /// What would be lost with it, if anything would.
+    /// Returns why the worktree must be kept, if removing it would lose work.
     pub fn why_it_stays(&self) -> Result<Option<&'static str>> {
         if !self.edits()?.is_empty() || !self.edits_on_branch()?.is_empty() {
             return Ok(Some("its worktree or branch has later edits"));
@@ -99,7 +101,8 @@ impl<'a> JobWorktree<'a> {
         Ok(self.why_no_commit_would_do())
     }
 
-    /// The same, if its edits are safe elsewhere.
+    /// Returns why the worktree must be kept even if its edits are saved elsewhere: it may hold
+    /// work that no commit can.
     pub fn why_no_commit_would_do(&self) -> Option<&'static str> {
         let has_unseen = self.focus.tip().is_some_and(|tip| !tip.unseen.is_empty());
         let holds_unseen_files = self.now.is_some() && has_unseen;
@@ -107,7 +110,7 @@ impl<'a> JobWorktree<'a> {
             .then_some("its worktree may have work that no commit has, such as in a submodule")
     }
 
-    /// Removes it, unless there is a reason to keep it.
+    /// Removes the worktree, unless a reason to keep it is given.
     pub fn remove_unless(&self, why_it_stays: Option<&'static str>) -> Result<WorktreeCleanup> {
         Ok(match why_it_stays {
             Some(why) => WorktreeCleanup::Kept {
@@ -120,7 +123,7 @@ impl<'a> JobWorktree<'a> {
         })
     }
 
-    /// Removes it and its branch. Returns a line about any files that were saved from it.
+    /// Removes the worktree and its branch. Returns a line about any files that were saved from it.
     pub fn remove(&self) -> Result<Option<String>> {
         let Checkout {
             home,
@@ -165,7 +168,8 @@ impl<'a> JobWorktree<'a> {
     }
 }
 
-/// Whether the checkout has all that is at this path, as it has what `copy` names.
+/// Returns whether the checkout has identical copies of all files at this path. That is so for the
+/// files that the `copy` setting names.
 fn is_a_copy(path: &str, worktree: &Path, checkout: &Path) -> bool {
     let is_there = |file: PathBuf| {
         let (copy, original) = (worktree.join(&file), checkout.join(&file));

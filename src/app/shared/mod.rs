@@ -1,4 +1,4 @@
-//! What several operations use. Nothing here uses an operation.
+//! Code that several operations share. Nothing here calls an operation.
 
 pub mod agent_lines;
 pub mod checkout;

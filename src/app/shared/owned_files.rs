@@ -1,5 +1,5 @@
-//! Files that we put in other programs' folders. One that the user has changed is theirs, and
-//! stays.
+//! Files that paircode puts in other programs' folders. A file that the user has changed is left
+//! alone.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use crate::store::{Home, files};
 use crate::text;
 
-/// What happened to such a file.
+/// What happened to a file that was to be written or removed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FileOutcome {
     New,
@@ -32,14 +32,14 @@ impl FileOutcome {
     }
 }
 
-/// The hash of each file as we last wrote it.
+/// Returns the ledger's path and its content: the hash of each file as paircode last wrote it.
 fn ledger(home: &Home) -> (PathBuf, BTreeMap<PathBuf, String>) {
     let path = home.root().join("installed.json");
     let hashes = files::read_json(&path).unwrap_or_default();
     (path, hashes)
 }
 
-/// What becomes of a file that the user has written or edited.
+/// What to do with a file that the user has written or edited.
 #[derive(Clone, Copy, PartialEq)]
 pub enum IfTheirs {
     Keep,
@@ -78,7 +78,7 @@ pub fn write(home: &Home, path: &Path, content: &str, if_theirs: IfTheirs) -> Re
     Ok(written)
 }
 
-/// `content` is what we would write today.
+/// Removes the file, unless the user has changed it. `content` is what this version would write.
 pub fn remove(home: &Home, path: &Path, content: &str) -> Result<FileOutcome> {
     let Ok(there) = fs::read(path) else {
         return Ok(FileOutcome::Absent);

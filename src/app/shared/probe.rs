@@ -1,4 +1,4 @@
-//! Asks an agent's CLI all that costs nothing.
+//! Asks an agent's CLI the questions that cost nothing, such as its version and login.
 
 use anyhow::Result;
 
@@ -17,7 +17,7 @@ pub struct Probe {
 }
 
 impl Probe {
-    /// The user's own program is not run to find out.
+    /// Probes one agent. An agent that is the user's own program is not run.
     fn of(agent: Agent, project: &Project, env: &Env) -> Self {
         let found = agent::vendor(&agent.cli).and_then(|vendor| {
             agent::program(vendor.facts(), &agent, env, project.root())

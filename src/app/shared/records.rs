@@ -1,4 +1,4 @@
-//! Keeps the records of jobs out of git's sight, or in it, as `commit_records` says.
+//! Hides the records of jobs from git, or shows them to it, as `commit_records` says.
 
 use anyhow::Result;
 
@@ -7,7 +7,8 @@ use crate::store::env::Env;
 use crate::store::records::{self, Records};
 use crate::workspace::tracks;
 
-/// A `.gitignore` that the user has edited or committed is theirs, and stays as it is.
+/// Makes the records' `.gitignore` match `commit_records`. One that the user has edited or
+/// committed is left alone.
 pub fn arrange(project: &Project, commit_records: Option<bool>, env: &Env) -> Result<()> {
     let wanted = match commit_records {
         Some(true) => Records::Shown,

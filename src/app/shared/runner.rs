@@ -10,6 +10,7 @@ use crate::store::env::Env;
 use crate::store::jobs;
 use crate::store::{FocusDir, Home, Project, log};
 
+/// What runs a submitted job: the daemon, or this process.
 pub enum Runner {
     Daemon(Client),
     Here(Foreground),
@@ -24,7 +25,8 @@ impl Runner {
         })
     }
 
-    /// `env` is what the job takes for the environment of whoever asks.
+    /// Sends a command to a job, and returns lines for the user. The job treats `env` as the
+    /// caller's environment.
     pub fn tell(&mut self, env: Env, dir: &FocusDir, command: JobCommand) -> Result<Vec<String>> {
         match self {
             Self::Daemon(client) => client.tell(env, dir, command),
@@ -39,7 +41,8 @@ impl Runner {
         }
     }
 
-    /// Jobs wait in line for the checkout only within one process.
+    /// Fails if a job in another process is using the checkout. Jobs can wait in line for the
+    /// checkout only within one process.
     pub fn require_free_checkout(&self, home: &Home, project: &Project) -> Result<()> {
         let daemon = match self {
             Self::Daemon(_) => Client::find(home)?.map(|(_, status)| status),

@@ -114,7 +114,7 @@ impl ServiceManager {
         }
     }
 
-    /// An error holds the exact commands, for the user to run.
+    /// Runs the commands for a step. An error includes the exact commands, for the user to run.
     pub(in crate::app) fn run(self, env: &Env, step: ServiceStep) -> Result<()> {
         let commands = self.commands(env, step);
         for command in &commands {
@@ -137,6 +137,7 @@ impl ServiceManager {
     }
 }
 
+/// An action that the service manager is asked to take.
 #[derive(Clone, Copy)]
 pub enum ServiceStep {
     Enable,

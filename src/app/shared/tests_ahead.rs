@@ -23,7 +23,7 @@ pub fn package(project: &Project, stood_in: PathBuf) -> Package {
     }
 }
 
-/// Fails, with the fix, if it is plain that one of the commands cannot start.
+/// Fails, with the fix, if one of the commands clearly cannot start.
 pub fn can_start(
     home: &Home,
     commands: &[NamedCommand],
@@ -31,14 +31,15 @@ pub fn can_start(
     place: TestPlace,
     env: &Env,
 ) -> Result<()> {
-    // A probe may load the checkout's code, and an earlier job may have written that.
+    // Confine the probes: they may load code in the checkout that an earlier job wrote.
 
     let bounds = LazyCell::new(|| {
         confine::available(env).then(|| bounds::in_the_checkout(home, project, env))
     });
     let mut probes_env = agent::environment(env);
     agent::credentials::keep_no_secret(&mut probes_env);
-    // An earlier command may install what a later one needs, though hardly the build tool.
+    // An earlier command may install what a later one needs, but is unlikely to install the build
+    // tool.
     let places = [place]
         .into_iter()
         .chain(std::iter::repeat(TestPlace::FreshCopy));

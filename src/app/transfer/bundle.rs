@@ -1,4 +1,5 @@
-//! What travels, as the files of one commit. The commits that it names are that one's parents.
+//! A job packed for transfer, as the files of one commit. The commits that the job refers to are
+//! reachable through that commit's parents.
 
 use std::path::PathBuf;
 
@@ -16,17 +17,18 @@ const FORMAT: u64 = 1;
 const LABEL: &str = "parcel.json";
 const RECORD: &str = "record/";
 
+/// A job as it is sent: its record folder and a label.
 pub struct JobBundle {
     pub label: Label,
     pub folder: RecordFolder,
 }
 
-/// What the record does not say.
+/// The facts about a sent job that are not in its record.
 #[derive(Serialize, Deserialize)]
 pub struct Label {
     /// The project's folder, below the top of the repository.
     pub project: PathBuf,
-    /// The files that the job goes on from.
+    /// A commit of the files that the job continues from.
     pub tree: CommitId,
     pub drafts: Vec<HeldDraft>,
 }
@@ -70,7 +72,7 @@ impl JobBundle {
     }
 }
 
-/// What whoever sends or takes a job should know, and its report does not say.
+/// Returns warnings for whoever sends or takes a job, about things that its report does not say.
 pub fn cautions(repo: &Repo, focus: &Focus, tree: &CommitId) -> Result<Vec<String>> {
     let mut lines = vec![];
     if let Some(tip) = focus.tip() {

@@ -1,5 +1,5 @@
-//! What a job's commits would give away. They cannot be blanked out, since the record names them by
-//! their hashes.
+//! Finds the secrets and private files that sending a job's commits would expose. The commits
+//! cannot be redacted, since the record names them by their hashes.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! A job as this machine has it.
+//! A job's state on this machine, for `send` and `take`.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,11 +19,12 @@ use crate::store::record::History;
 /// How long a job that has just ended may take to tidy up.
 const LEAVING: Duration = Duration::from_secs(20);
 
+/// A job on this machine that has ended, and is locked for a transfer.
 pub struct LocalJob {
     pub dir: FocusDir,
     pub history: History,
     pub job: JobDir,
-    /// No process takes the job up meanwhile.
+    /// The lock that keeps any other process from running the job.
     _claim: Lock,
 }
 
@@ -35,7 +36,7 @@ pub struct Receipt {
 }
 
 impl LocalJob {
-    /// It refuses a job that has not ended.
+    /// Locks the job, and reads its log. Fails if the job has not ended.
     pub fn at_rest(checkout: &Checkout, dir: FocusDir) -> Result<Self> {
         let focus = log::load_job(&dir)?;
         focus.require_rest()?;
@@ -50,7 +51,7 @@ impl LocalJob {
             format!("{name} is still at work; run `paircode stop --focus {name}`")
         })?;
         let was_cut_off = job.resume_record().is_some_and(|ticket| ticket.active);
-        // Then the project's log may lack the last lines.
+        // If the job was interrupted, the project's log may lack the last lines.
         let log = if was_cut_off && job.events().exists() {
             job.events()
         } else {
@@ -69,7 +70,7 @@ impl LocalJob {
 }
 
 impl Receipt {
-    /// `uid` has been checked, as [`JobDir::of`] does.
+    /// Returns the receipt's path. `uid` must have been validated, as by [`JobDir::of`].
     fn path(checkout: &Checkout, uid: &JobUid) -> PathBuf {
         let state = checkout.home.project(checkout.project.root());
         state.join("moved").join(format!("{uid}.json"))

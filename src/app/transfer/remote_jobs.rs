@@ -13,12 +13,14 @@ use crate::workspace::landing::{RemoteJobRefs, UsersGit};
 /// How much of a job's uid is in its name on the remote.
 const ID_LENGTH: usize = 8;
 
+/// The jobs on a remote, and the checkout that they are sent from or taken to.
 pub struct RemoteJobs<'a> {
     pub checkout: &'a Checkout,
     pub refs: RemoteJobRefs<'a>,
 }
 
-/// Only one `send`, `take` or `land` at a time works on a checkout.
+/// Reads the remote's list of jobs, and runs `work` on it. A lock lets only one `send`, `take` or
+/// `land` work on a checkout at a time.
 pub fn with_remote<T>(
     session: &Session,
     remote: Option<&str>,
@@ -42,7 +44,7 @@ pub fn id_of(uid: &JobUid) -> &str {
     text::head(uid.as_str(), ID_LENGTH)
 }
 
-/// The slug and the id in a job's name on the remote.
+/// Splits a job's name on the remote into its slug and its id.
 pub fn parts_of(name: &str) -> (&str, &str) {
     name.rsplit_once('-').unwrap_or((name, ""))
 }
@@ -54,7 +56,7 @@ impl RemoteJobs<'_> {
         names.find(|name| parts_of(name).1 == id_of(uid))
     }
 
-    /// The job that a person means by its name, its slug or its id.
+    /// Returns the full name of the job that the user means by a name, a slug or an id.
     pub fn pick(&self, wanted: &str) -> Result<&String> {
         let is_meant = |name: &&String| {
             let (slug, id) = parts_of(name);
@@ -83,7 +85,7 @@ impl RemoteJobs<'_> {
         Ok((commit.clone(), parcel))
     }
 
-    /// With `--remote`, where that is needed.
+    /// Returns a `paircode` command in backticks, with `--remote` added if it is needed.
     pub fn command(&self, words: &str) -> String {
         match self.refs.remote.as_str() {
             "origin" => format!("`paircode {words}`"),

@@ -19,18 +19,18 @@ use crate::workspace::{Keeping, checkpoint, ignored};
 use crate::{agent, text};
 
 pub struct SendRequest {
-    /// `None` for `origin`, or the only remote.
+    /// The remote to push to. `None` means `origin`, or the only remote.
     pub remote: Option<String>,
-    /// Send it although its commits hold uncommitted work of the user's.
+    /// Send the job even if its commits hold the user's uncommitted work.
     pub with_untracked: bool,
 }
 
 /// A job that is on the remote.
 pub struct SentJob {
     pub remote: String,
-    /// The command that takes it in another clone, in backticks.
+    /// The command that takes the job in another clone, in backticks.
     pub take_command: String,
-    /// Lines about what went with it, and what did not.
+    /// Lines about what was sent with the job, and what was not.
     pub notes: Vec<String>,
 }
 
@@ -54,7 +54,7 @@ struct Sending<'a> {
     remote_jobs: &'a RemoteJobs<'a>,
     local: &'a LocalJob,
     focus: &'a Focus,
-    /// It knows the user's secrets.
+    /// The session's environment, with the user's secrets known to it.
     env: Env,
 }
 
@@ -97,7 +97,8 @@ impl Sending<'_> {
         })
     }
 
-    /// Its name on the remote, and what is there under that name.
+    /// Returns the job's name on the remote, and the commit that is there under that name. Fails if
+    /// the remote has work that this machine lacks.
     fn place_on_the_remote(&self, tree: &Checkpoint) -> Result<(String, Option<CommitId>)> {
         let (own, uid) = (&self.local.dir.name, &self.focus.brief().uid);
         let Some(name) = self.remote_jobs.name_of(uid) else {
@@ -109,7 +110,7 @@ impl Sending<'_> {
         let by_the_logs = self.local.history.lineage.relation_to(&theirs.lineage);
         let relation = match by_the_logs {
             _ if self.knows_tree(&parcel.label.tree, tree)? => by_the_logs,
-            // Its files were edited by hand elsewhere, which no log tells of.
+            // The job's files were edited by hand elsewhere, which no log records.
             Relation::Same => Relation::Behind,
             Relation::Ahead => Relation::Diverged,
             other => other,
@@ -127,7 +128,7 @@ impl Sending<'_> {
         }
     }
 
-    /// This machine has had those very files.
+    /// Returns whether this machine has had exactly the files of the commit `theirs`.
     fn knows_tree(&self, theirs: &CommitId, now: &Checkpoint) -> Result<bool> {
         let checkout = self.remote_jobs.checkout;
         let theirs = checkout.repo.tree_of(theirs)?;
@@ -174,7 +175,8 @@ impl Sending<'_> {
             .with_context(|| format!("the files of {name} are gone, so there is nothing to send"))
     }
 
-    /// Returns lines about what of the user's goes along.
+    /// Fails if the commits hold a secret, or uncommitted work that the user has not agreed to
+    /// send. Returns lines about what is sent besides the job's own work.
     fn check_commits(
         &self,
         commits: &BTreeSet<CommitId>,

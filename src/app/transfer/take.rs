@@ -1,6 +1,7 @@
-//! `take`: lists the jobs on a remote, or makes one of them this machine's.
+//! `take`: lists the jobs on a remote, or brings one of them to this machine.
 //!
-//! The focus's log is written last. Whatever comes before it is made again by the next try.
+//! The focus's log is written last. If `take` is interrupted, the next try redoes all that comes
+//! before the log.
 
 use std::collections::BTreeSet;
 
@@ -37,6 +38,7 @@ pub struct RemoteListing {
     pub take_command: String,
 }
 
+/// One job in a remote's listing.
 pub struct RemoteJob {
     pub name: String,
     /// Its folder on this machine, if it is here too.
@@ -45,7 +47,7 @@ pub struct RemoteJob {
 
 /// What `take` did.
 pub enum Taken {
-    /// This machine has all of it, and more.
+    /// This machine has everything that the remote has of the job, and more.
     AheadHere(FocusDir),
     UpToDate(FocusDir),
     Arrived(Box<Arrived>),
@@ -58,15 +60,16 @@ pub struct Arrived {
     pub dir: FocusDir,
     pub focus: Focus,
     pub worktree: Worktree,
-    /// Lines about what its report does not say.
+    /// Warnings about things that the job's report does not say.
     pub cautions: Vec<String>,
-    /// The commands that it names, and that run only after `paircode trust`.
+    /// The job's commands that will run only after `paircode trust`.
     pub untrusted: BTreeSet<String>,
-    /// What became of its earlier worktree. An error here leaves the job taken.
+    /// What happened to the job's earlier worktree. The job has been taken even if this is an
+    /// error.
     pub cleanup: Result<Option<WorktreeCleanup>>,
 }
 
-/// Takes the job with this name, slug or id. With no `remote`, that is `origin` or the only one.
+/// Takes the job with this name, slug or id. `remote` defaults to `origin`, or the only remote.
 pub fn take(session: &Session, remote: Option<&str>, wanted: &str) -> Result<Taken> {
     with_remote(session, remote, |remote_jobs| {
         let name = remote_jobs.pick(wanted)?;
@@ -93,7 +96,7 @@ pub fn list(session: &Session, remote: Option<&str>) -> Result<RemoteListing> {
     })
 }
 
-/// Each with its uid.
+/// Returns the uid and the folder of each of the project's jobs.
 fn known_jobs(project: &Project) -> Vec<(JobUid, FocusDir)> {
     let with_uid = |dir: FocusDir| Some((log::uid(&dir.events())?, dir));
     project.focuses().into_iter().filter_map(with_uid).collect()
@@ -101,7 +104,7 @@ fn known_jobs(project: &Project) -> Vec<(JobUid, FocusDir)> {
 
 struct Taking<'a> {
     remote_jobs: &'a RemoteJobs<'a>,
-    /// On the remote.
+    /// The job's name on the remote.
     name: &'a str,
     commit: CommitId,
     parcel: JobBundle,
@@ -195,7 +198,8 @@ impl<'a> Taking<'a> {
         Ok(Taken::Arrived(Box::new(arrived)))
     }
 
-    /// This very parcel was sent from here or taken before, and its files are still there.
+    /// Returns whether this same bundle was sent from here or taken before, and its files still
+    /// exist.
     fn is_here(&self, focus: &Focus, receipt: Option<&Receipt>) -> Result<bool> {
         let worktree = focus.brief().worktree.as_ref();
         let is_known = receipt.is_some_and(|receipt| receipt.parcel == self.commit)
@@ -204,7 +208,8 @@ impl<'a> Taking<'a> {
         Ok(is_known && has_refs && worktree.is_none_or(|worktree| worktree.path.is_dir()))
     }
 
-    /// It is named after the parcel, so that a second try replaces what the first has left.
+    /// Returns the worktree for the taken job. It is named after the bundle's commit, so that a
+    /// second try replaces what the first left.
     fn worktree(&self) -> Worktree {
         let checkout = self.remote_jobs.checkout;
         let name = format!("{}-{}", self.slug(), self.commit.short());
@@ -212,7 +217,7 @@ impl<'a> Taking<'a> {
         worktree::called(&checkout.repo, &folder, &name)
     }
 
-    /// Makes all but the focus's folder, and returns the job as it will be.
+    /// Creates everything except the focus's folder, and returns the job as it will be.
     fn prepare(&mut self, dir: &FocusDir) -> Result<Focus> {
         let repo = &self.remote_jobs.checkout.repo;
         let worktree = self.worktree();
@@ -261,7 +266,7 @@ impl<'a> Taking<'a> {
     }
 
     fn fill_job_folder(&self, focus: &Focus) -> Result<()> {
-        // The daemon would prefer these to what has come.
+        // Remove the old log and rules, which the daemon would prefer to those that have arrived.
         files::remove(&self.job.events())?;
         files::remove(&self.job.rules())?;
         for draft in &self.parcel.label.drafts {
@@ -300,7 +305,7 @@ impl<'a> Taking<'a> {
     }
 }
 
-/// The job's earlier worktree goes, unless it has something that has not travelled.
+/// Removes the job's earlier worktree, unless it holds work that was not transferred.
 fn retire(old: &JobWorktree, receipt: Option<&Receipt>) -> Result<WorktreeCleanup> {
     let holds_what_travelled = |receipt: &Receipt| {
         let now = old.now.as_ref();

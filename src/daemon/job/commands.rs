@@ -1,4 +1,5 @@
-//! Hands a client's command to the engine, does what its events need on disk, and words the answer.
+//! Passes a client's command to the engine, does the disk work that its events need, and writes the
+//! answer.
 
 use anyhow::{Result, ensure};
 use chrono::Utc;
@@ -16,6 +17,7 @@ use crate::report;
 use crate::store::env::Env;
 use crate::store::{files, trust};
 
+/// The parts of a job that handling a client's command needs.
 pub struct CommandHandler<'a> {
     pub registry: &'a Registry,
     pub submitter: &'a mut Submitter,
@@ -116,8 +118,8 @@ impl CommandHandler<'_> {
         self.carry_out(self.ask(command)?)
     }
 
-    /// What can fail is done before the events are recorded, and what cannot be undone after they
-    /// are durable.
+    /// Records the events, and does their work on disk. Work that can fail comes before they are
+    /// recorded. Work that cannot be undone comes after they are durable.
     fn carry_out(&mut self, events: Vec<Event>) -> CommandResult {
         let mut lines = vec![];
         for event in &events {
@@ -130,7 +132,7 @@ impl CommandHandler<'_> {
         Ok(lines)
     }
 
-    /// Returns a line for the user.
+    /// Does the work that must succeed before an event is recorded. Returns a line for the user.
     fn before(&self, event: &Event) -> Result<Option<String>> {
         let (focus, context) = (self.journal.focus(), &self.submitter.context);
         Ok(match event {
@@ -166,7 +168,7 @@ impl CommandHandler<'_> {
                 crux::mark_as_decided(self.journal.focus(), &context.dir, *finding)?;
             }
             Event::GateLifted { path } => {
-                // The text must be safe in the log before its only other copy goes.
+                // The gate's text must be safe in the log before its only other copy is removed.
                 self.journal.flush()?;
                 files::remove(&context.dir.project.root().join(path))?;
             }

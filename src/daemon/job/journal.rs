@@ -15,6 +15,7 @@ use crate::store::log::{LogRecord, Replay, Writer};
 use crate::store::secrets::Secrets;
 use crate::store::{FocusDir, journey};
 
+/// A job's state, with the events and files that are yet to be written.
 pub struct Journal {
     focus: Focus,
     writer: Writer,
@@ -28,13 +29,13 @@ pub struct Journal {
     stuck: Option<String>,
 }
 
-/// How the project's files stand to the log.
+/// Whether the job's files in the project match its log.
 #[derive(Clone, Copy, PartialEq)]
 enum ProjectFiles {
     Whole,
     /// They may lack something that the log has.
     Doubted,
-    /// They have been put back, and the job has not been told yet.
+    /// They have been restored, and the job has not been told yet.
     Repaired,
 }
 
@@ -61,8 +62,8 @@ impl Journal {
         self.stuck.as_deref()
     }
 
-    /// Gives the engine an input that cannot be refused, and says whether anything followed from
-    /// it.
+    /// Gives the engine an input that cannot be refused, and returns whether it produced any
+    /// events.
     pub fn feed(&mut self, input: Input) -> bool {
         self.feed_at(input, Utc::now())
     }
@@ -74,7 +75,7 @@ impl Journal {
         any
     }
 
-    /// Changes the state by the events of one decision. Nothing may act on them before
+    /// Applies the events of one decision to the state. Nothing may act on them before
     /// [`Journal::flush`].
     pub fn record(&mut self, events: Vec<Event>, at: Time) {
         let events: Vec<_> = events
@@ -96,21 +97,22 @@ impl Journal {
 
     fn redacted(&self, event: Event) -> Event {
         match event {
-            // Blanking a word out of a command would break it. Settings are rid of secrets when
-            // they are read.
+            // Redacting a word of a command would break it. Secrets are removed from the settings
+            // when those are read.
             Event::Configured { .. } => event,
-            // It fails only if a secret equals one of the log's own words, and then it is no
-            // secret.
+            // This fails only if a secret equals one of the log's own words, and such a value is
+            // not really secret.
             _ => self.secrets.redact_all(event.clone()).unwrap_or(event),
         }
     }
 
-    /// Has the next flush put back whatever is missing from the project.
+    /// Makes the next flush restore any of the job's files that are missing from the project.
     pub fn doubt_the_files(&mut self) {
         self.files = ProjectFiles::Doubted;
     }
 
-    /// Whether folders may have been made anew since this was last asked.
+    /// Returns whether files were repaired since the last call. If so, folders may have been
+    /// recreated.
     pub fn take_repaired(&mut self) -> bool {
         let repaired = self.files == ProjectFiles::Repaired;
         if repaired {
@@ -143,7 +145,7 @@ impl Journal {
             self.writer.append(&self.unwritten)?;
         }
         let records = std::mem::take(&mut self.unwritten);
-        // So they stay if any of the writes below fails.
+        // Mark the files as doubted, so that they stay marked if a write below fails.
         let before = std::mem::replace(&mut self.files, ProjectFiles::Doubted);
         for (path, content) in self
             .stale
@@ -177,8 +179,8 @@ impl Journal {
         Ok(())
     }
 
-    /// After a crash, or after something deleted files. Files of earlier stages that are there stay
-    /// as they are.
+    /// Rewrites the job's files in the project, after a crash or after something deleted them.
+    /// Existing files of earlier stages are left alone.
     fn repair(&self) -> io::Result<()> {
         let artifacts = artifacts::all(&self.focus).into_iter();
         let files: BTreeMap<_, _> = artifacts

@@ -25,12 +25,14 @@ use crate::store::files::{self, Lock};
 use crate::store::jobs::ResumeRecord;
 use crate::workspace::copy::job_copy;
 
-/// The slow poll: it finds what the watcher missed, and reads the wall clock again after a laptop's
-/// sleep.
+/// The interval of the slow poll. It finds what the watcher missed, and reads the wall clock again
+/// after a laptop has slept.
 const POLL: Duration = Duration::from_secs(1);
-/// The same for a job that waits for its turn. There may be hundreds, and each is woken for it.
+/// The poll interval for a job that waits for its turn. There may be hundreds of such jobs, and
+/// each is woken when its turn comes.
 const POLL_IN_LINE: Duration = Duration::from_secs(10);
 
+/// A loaded job, with everything that its thread owns.
 pub struct Job {
     daemon: Arc<Daemon>,
     submitter: Submitter,
@@ -39,7 +41,7 @@ pub struct Job {
     ops: Ops,
     messages: Receiver<Message>,
     awake: Option<Arc<Awake>>,
-    /// No other process runs the job meanwhile.
+    /// The lock that keeps any other process from running the job.
     _claim: Lock,
 }
 
@@ -88,7 +90,7 @@ impl Job {
     }
 
     fn run(mut self) {
-        // Before the first look, so that files which were deleted are back in their place.
+        // Commit before the first observation, so that deleted files are back in place.
         self.commit();
         self.submitter.keep_attachments(self.journal.focus());
         let mut answers: Vec<(Sender<CommandResult>, CommandResult)> = vec![];
@@ -97,7 +99,8 @@ impl Job {
                 return self.leave();
             }
             let pause = self.work();
-            // Answered after the step that they caused, so that `status` agrees with the answer.
+            // Answer commands after the step that they caused, so that `status` agrees with the
+            // answer.
             for (client, answer) in answers.drain(..) {
                 let _ = client.send(answer);
             }
@@ -147,7 +150,7 @@ impl Job {
         }
     }
 
-    /// Does all that can be done now, and says how long to wait for news.
+    /// Does all that can be done now, and returns how long to wait for a message.
     fn work(&mut self) -> Duration {
         self.ops
             .take_results(&mut self.journal, &self.submitter.context);
@@ -180,7 +183,8 @@ impl Job {
         pause
     }
 
-    /// A stop and a deadline are kept even while the log cannot be written.
+    /// Ends the ops that a stop or a deadline cancels. Both apply even while the log cannot be
+    /// written.
     fn end_what_must_end(&mut self) {
         let now = Utc::now();
         while self.journal.feed_at(Input::Tick, now) {}
@@ -188,10 +192,10 @@ impl Job {
         self.ops.end_all_but(&wanted, &self.submitter.context);
     }
 
-    /// Lets the engine decide until it only wants ops that take time, and returns those.
+    /// Lets the engine decide until it wants only ops that take time, and returns those.
     fn decide(&mut self) -> Vec<Op> {
         loop {
-            // The look before every decision is what makes a gate a guarantee.
+            // Observing before every decision guarantees that no gate is missed.
             self.observer
                 .observe(&mut self.journal, &self.submitter.context);
             let now = Utc::now();
@@ -280,8 +284,8 @@ impl Job {
             && is_idle()
     }
 
-    /// The job keeps its ticket and its calls, for the next daemon or for `paircode resume` at the
-    /// project's new place.
+    /// Unloads a job that has not finished. It keeps its resume record and its calls, for the next
+    /// daemon or for `paircode resume` at the project's new location.
     fn leave(mut self) {
         tracing::info!(focus = %self.submitter.context.dir.name, state = %self.focus().state(), "left");
         self.ops.end_git();

@@ -1,4 +1,5 @@
-//! One job's thread: observe, let the engine decide, journal, run what it lists, and wait for news.
+//! One job's thread. It observes, lets the engine decide, writes the events, runs the ops that the
+//! engine lists, and waits for a message.
 
 mod commands;
 mod journal;

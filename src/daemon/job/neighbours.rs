@@ -1,4 +1,4 @@
-//! Looks at the job that this one comes after, and at the others of its queue.
+//! Observes the job that this one comes after, and the other jobs of its queue.
 
 use anyhow::Result;
 use chrono::Utc;

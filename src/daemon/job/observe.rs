@@ -1,5 +1,4 @@
-//! Looks at the machine and at the files by which a job is steered, and tells the engine what is
-//! there.
+//! Looks at the machine and at the files that steer a job, and reports them to the engine.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -22,18 +21,20 @@ use crate::store::secrets::Secrets;
 use crate::store::{files, gates, lanes, sandboxes, trust};
 use crate::workspace::copy::sandbox;
 
-/// Some editors save by removing a file and writing it anew. A gate must stay gone this long to
-/// count as gone.
+/// How long a gate must be missing to count as removed. Some editors save a file by removing it and
+/// writing it again.
 const SETTLE: Duration = Duration::from_millis(150);
 
+/// Reports the machine, the settings and the gates to one job's engine.
 pub struct Observer {
     daemon: Arc<Daemon>,
-    /// The folders in which the daemon's watcher looks out for this job.
+    /// The folders that the daemon's watcher watches for this job.
     folders: Vec<PathBuf>,
-    /// How many stages there were when those were chosen.
+    /// How many stages the job had when `folders` was chosen.
     watched_stages: Option<usize>,
     missing_since: BTreeMap<String, Instant>,
-    /// The last reading of changed settings, which takes asking the vendors' CLIs.
+    /// The last reading of changed settings. It is cached, since reading them runs the vendors'
+    /// CLIs.
     last_reading: Option<SettingsSighting>,
     /// The revision of the settings for which the sandboxes are set up.
     sandboxes_for: Option<u32>,
@@ -53,14 +54,15 @@ impl Observer {
         }
     }
 
-    /// The environment has changed, or the human says that they have mended something outside the
-    /// files.
+    /// Forgets what is known of the settings and the machine. Call this when the environment has
+    /// changed, or the user says that they have fixed something outside the files.
     pub fn forget(&mut self) {
         self.last_reading = None;
         self.knows_the_machine = false;
     }
 
-    /// A folder that was deleted and made again is no longer watched.
+    /// Has the folders watched again, since a folder that was deleted and recreated loses its
+    /// watch.
     pub fn watch_afresh(&mut self) {
         self.watched_stages = None;
     }
@@ -79,7 +81,7 @@ impl Observer {
             ))));
             self.knows_the_machine = true;
         }
-        // New settings may need sandboxes or a place in the line, so they are looked at once more.
+        // New settings may need sandboxes or a place in the line, so observe again after a change.
         loop {
             let revision = journal.focus().revision();
             let files = self.files(journal.focus(), context, &journal.secrets);
@@ -90,11 +92,12 @@ impl Observer {
         }
     }
 
-    /// Texts are blanked as they are in the log, or the two would never be equal.
+    /// Reads the job's settings, gates and neighbours. Texts are redacted as in the log, or they
+    /// would never compare equal to it.
     fn files(&mut self, focus: &Focus, context: &JobContext, secrets: &Secrets) -> ObservedFiles {
         if focus.end().is_some() {
-            // Before the next job in line goes on, so that it finds the sandboxes free. If this
-            // fails, they are free once the job has left.
+            // Release the sandboxes before the next job in line continues, so that it finds them
+            // free. If this fails, they are free once this job has left.
             let _ = lanes::give_back(&context.home, &context.dir.project, &context.job);
         }
         let mut files = ObservedFiles {

@@ -24,21 +24,22 @@ use crate::engine::{CallId, CallResult, CallSpec, Focus, Input, Op, OpId, OpResu
 use crate::store::{files, gates};
 use crate::workspace::Interrupt;
 
-/// After a call has been told to end, its git commands get this long to save what a fork has left.
+/// How long a call's git commands get to save a fork's work, after the call is told to end.
 const GRACE: Duration = Duration::from_secs(2);
 /// How often an op that has been told to end is told again.
 const INSIST: Duration = Duration::from_millis(200);
 
+/// The ops of one job that are running, or about to run.
 pub struct Ops {
     launcher: Launcher,
     running: BTreeMap<OpId, RunningOp>,
     /// Launches that are ready, and wait for their account.
     prepared: BTreeMap<OpId, Prepared>,
-    /// Calls that have started in the log, and wait for that to be durable.
+    /// Calls whose start has been recorded, and that wait for the record to be durable.
     admitted: BTreeMap<CallId, Admitted>,
-    /// Cold drafts that are in, until all are.
+    /// Finished cold drafts, which are held until all the drafts have finished.
     held: BTreeMap<CallId, Reply>,
-    /// Folders to remove once the log has what they hold.
+    /// Folders to remove once their results are in the log.
     spent: Vec<PathBuf>,
     inbox: Inbox,
     results: (Sender<Returned>, Receiver<Returned>),
@@ -46,7 +47,7 @@ pub struct Ops {
 
 struct RunningOp {
     interrupt: Interrupt,
-    /// When it was first told to end.
+    /// When the op was first told to end.
     ending: Option<Instant>,
 }
 
@@ -84,17 +85,17 @@ impl Ops {
             .then_some(INSIST)
     }
 
-    /// Each agent's next call is tried whatever is known of its account's limit.
+    /// Lets each agent's next call be tried, whatever is known of its account's limit.
     pub fn disregard_limits(&mut self, focus: &Focus) {
         self.launcher.disregard_limits(focus);
     }
 
-    /// They were made in an environment that the job no longer has.
+    /// Drops the prepared launches, which were made in an environment that the job no longer has.
     pub fn forget_preparations(&mut self) {
         self.prepared.clear();
     }
 
-    /// Finishes one op that needs no worker, and says whether the engine made anything of it.
+    /// Finishes one op that needs no worker, and returns whether its result produced any events.
     pub fn finish_one_at_once(
         &mut self,
         wanted: &[Op],
@@ -177,19 +178,21 @@ impl Ops {
         }
     }
 
-    /// Calls and checks outlive the daemon under their supervisors. Git has none.
+    /// Interrupts the running git commands. Calls and checks outlive the daemon under their
+    /// supervisors, but git has no supervisor.
     pub fn end_git(&self) {
         for running in self.running.values() {
             running.interrupt.raise();
         }
     }
 
-    /// Call this only when every event so far is durable.
+    /// Starts the wanted ops. Call this only when every event so far is durable.
     pub fn start(&mut self, wanted: &[Op], focus: &Focus, context: &Arc<JobContext>) {
         for op in wanted {
             self.start_one(op, focus, context);
         }
-        // An op that was ended before it began, or under an earlier daemon, still owes its result.
+        // An op that was ended before it began, or under an earlier daemon, must still give a
+        // result.
         for op in focus.in_flight() {
             if !self.running.contains_key(&op.id()) {
                 let mut running = RunningOp {
@@ -231,7 +234,8 @@ impl Ops {
         }
     }
 
-    /// An earlier launch of the same agent, or an earlier diagnosis, is still being ended.
+    /// Returns whether the op's copy is still in use by an earlier launch of the same agent, or by
+    /// an earlier diagnosis, that is being ended.
     fn its_copy_is_busy(&self, id: &OpId) -> bool {
         if let OpId::Diagnose(_) = id {
             return self
@@ -315,8 +319,8 @@ impl Ops {
                     continue;
                 }
                 (OpId::Call(_), Err(error)) => OpResult::Called(Box::new(call::unread(&error))),
-                // Whatever it brings may be half done. If the engine wants it after all, it is
-                // begun again.
+                // The result of an ended op may be incomplete. If the engine wants the op after
+                // all, it is started again.
                 _ if was_ended && !matches!(id, OpId::Call(_) | OpId::Check(_)) => continue,
                 (_, Ok(WorkerResult::Prepared(prepared))) => {
                     self.prepared.insert(id, *prepared);
@@ -355,7 +359,7 @@ impl Ops {
             OpResult::Called(Box::new(report)),
         ));
         self.launcher.settle(journal.focus(), id, &account);
-        // Only now, so that whoever gets the slot knows of a limit that this call ran into.
+        // Free the slot last, so that the next call knows of any limit that this one ran into.
         drop(slot);
     }
 }

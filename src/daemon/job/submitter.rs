@@ -14,6 +14,7 @@ use crate::store::config::Config;
 use crate::store::env::Env;
 use crate::store::jobs::ResumeRecord;
 
+/// The environment, settings and files that a job has from the user who submitted it.
 pub struct Submitter {
     pub context: Arc<JobContext>,
     pub config: Config,
@@ -23,7 +24,7 @@ pub struct Submitter {
 /// How much of a client's environment a job takes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Adopt {
-    /// What it had and has lost, such as keys after a restart.
+    /// Only the variables that the job has lost, such as keys after a restart.
     WhatIsMissing,
     Everything,
 }
@@ -37,7 +38,8 @@ impl Submitter {
         }
     }
 
-    /// Returns whether the job's environment has changed.
+    /// Takes variables from a client's environment. Returns whether the job's environment has
+    /// changed.
     pub fn adopt_env(&mut self, focus: &Focus, theirs: Env, adopt: Adopt) -> Result<bool> {
         let JobContext {
             home,
@@ -72,15 +74,16 @@ impl Submitter {
         Ok(true)
     }
 
-    /// Copies the `--context` files out of the project. One that cannot be read is told of when a
-    /// prompt needs it.
+    /// Copies the `--context` files out of the project. A file that cannot be read is reported
+    /// later, when a prompt needs it.
     pub fn keep_attachments(&self, focus: &Focus) {
         for attachment in focus.attachments() {
             let _ = self.context.attachment(attachment);
         }
     }
 
-    /// Our copies go with the job, and a later pass starts from those in the project.
+    /// Writes our copies of the `--context` files back to the project. Ours are removed with the
+    /// job, so a later pass starts from the project's.
     pub fn restore_attachments(&self, focus: &Focus) -> io::Result<()> {
         for attachment in focus.attachments() {
             let Ok(ours) = self.context.attachment(attachment).and_then(fs::read) else {
@@ -97,7 +100,7 @@ impl Submitter {
         Ok(())
     }
 
-    /// No daemon picks the job up unasked after this.
+    /// Marks the job as inactive, so that no daemon resumes it unasked.
     pub fn sign_off(&mut self) -> io::Result<()> {
         self.ticket.active = false;
         self.ticket.lane = None;

@@ -10,7 +10,7 @@ use crate::workspace::copy::worktree;
 use crate::workspace::merge;
 use crate::workspace::restore::restore;
 
-/// A second try gives the same result as the first.
+/// Creates or moves the job's worktree. Running it again gives the same result.
 pub fn run(worker: &Worker, spec: &BranchSpec) -> Result<OpResult> {
     if spec.is_new {
         worktree::create(worker.checkout()?, &spec.worktree, &spec.at)?;
@@ -27,7 +27,7 @@ pub fn run(worker: &Worker, spec: &BranchSpec) -> Result<OpResult> {
     )?;
     if spec.lay_on.is_none() {
         worktree::advance(repo, &spec.worktree, &spec.at)?;
-        // They are read again from the new base.
+        // Remove the saved rules, so that they are read again from the new base.
         files::remove(&context.job.rules())?;
     }
     Ok(OpResult::Branched(merged.conflicts))

@@ -1,4 +1,4 @@
-//! Sees a call to its end, and reads what it left.
+//! Runs a call until it ends, and collects its reply and its work.
 
 use anyhow::Result;
 use chrono::Utc;
@@ -19,9 +19,10 @@ use crate::store::env::Env;
 use crate::store::files;
 use crate::text;
 
-/// A cold draft waits here, outside the project.
+/// The file in a call's folder where a cold draft is held, outside the project.
 pub(super) const HELD: &str = "draft.json";
 
+/// The results of a call that has ended, with the account slot that it still holds.
 pub struct Collected {
     pub report: CallReport,
     /// The text of a cold draft, which the report leaves out.
@@ -132,7 +133,7 @@ fn hear(
     (reply, usage)
 }
 
-/// What the peer left in its sandbox, however its call ended.
+/// Collects the work that the peer left in its sandbox, however its call ended.
 fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patch>> {
     let peer = &call.order().agent;
     let against = harvest.fork_base.as_ref().unwrap_or(&harvest.start);
@@ -160,7 +161,8 @@ fn keep_patch(worker: &Worker, call: &Call, harvest: &Harvest, patch: &Patch) ->
     Ok(())
 }
 
-/// Until now no ref has led to what the peer wrote, so that alpha could not come across it.
+/// Opens a held draft, and keeps its commit under a ref. No ref points to the peer's work before
+/// this, so that alpha cannot come across it.
 pub fn open_draft(worker: &Worker, call: &Call, mut draft: Reply) -> Reply {
     let harvest = Note::read(&worker.context.call_dir(call.id())).harvest;
     if let (Some(harvest), Some(patch)) = (harvest, &draft.patch)
@@ -182,7 +184,7 @@ pub fn held_draft(context: &JobContext, call: CallId) -> Option<Reply> {
     files::read_json(&context.call_dir(call).file(HELD))
 }
 
-/// The report of a call whose worker broke down.
+/// Returns the report for a call whose worker failed.
 pub fn unread(error: &anyhow::Error) -> CallReport {
     CallReport {
         result: CallResult::Failed(crash(error)),

@@ -14,7 +14,8 @@ use crate::text;
 use crate::workspace::copy::stamp::SetUpFailure;
 use crate::workspace::tools::{declared, failures};
 
-/// Once this file is in a check's folder, its commands may have been handed to a supervisor.
+/// The file that marks a check as prepared. Once it exists, the check's commands may have been
+/// handed to a supervisor.
 const READY: &str = "ready.json";
 /// How much is kept of the output of a command that passed.
 const PASSING_OUTPUT: usize = 2000;
@@ -32,12 +33,13 @@ struct CommandRun<'a> {
     exit: Exit,
 }
 
-/// `None` when it was cancelled or lost.
+/// Runs a check, and returns its report. Returns `None` if the check was cancelled or lost.
 pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
     let dir = worker.context.check_dir(spec.id);
     let ready = match files::read_json(&dir.file(READY)) {
         Some(ready) => ready,
-        // An earlier release began it in the checkout. It is run again once the job has its copy.
+        // An earlier release began this check in the checkout. It is rerun once the job has its
+        // copy.
         None if worker.awaits_copy => return Ok(worker.context.clear(&dir).map(|()| None)?),
         None => match get_ready(worker, spec, &dir)? {
             Ok(ready) => ready,
@@ -68,7 +70,8 @@ pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
     }))
 }
 
-/// The inner error is the report of a check that is not run.
+/// Prepares the place where a check runs. The inner error is the report for a check that is
+/// skipped.
 fn get_ready(
     worker: &Worker,
     spec: &CheckSpec,
@@ -107,7 +110,7 @@ fn run_commands<'a>(
             0 => dir.clone(),
             _ => CallDir(dir.file(&index.to_string())),
         };
-        // One that has started has its environment, and is only waited for.
+        // A command that has already started has its environment, and is only waited for.
         let (mut env, mut command) = (worker.context.env.clone(), named.command.clone());
         if !own_dir.started() {
             (env, command) = place::command_for(worker, &spec.place, &command)?;
@@ -140,7 +143,7 @@ fn how_it_went(ending: &ExitReason) -> CheckExit {
     }
 }
 
-/// Of several commands, those that failed speak for all.
+/// Combines the runs into one report. If any command failed, only the failed ones are described.
 fn report(runs: &[CommandRun], site: &Site) -> CheckReport {
     let exits = runs.iter().map(|run| how_it_went(&run.exit.ending));
     let mut report = CheckReport::bare(exits.max().unwrap_or(CheckExit::Skipped), String::new());
@@ -167,7 +170,8 @@ fn report(runs: &[CommandRun], site: &Site) -> CheckReport {
         let places = places.map(|place| place.to_string_lossy().into_owned());
         let places = places.each_ref().map(String::as_str);
         let mut found = failures::read(shell::lines(dir, exit), &places);
-        // A suite that hangs or crashes fails in another way than one that ends, whatever it names.
+        // A suite that hangs or crashes is a different failure from one that finishes, even if both
+        // name the same tests.
         let names_tests = found
             .signs
             .iter()

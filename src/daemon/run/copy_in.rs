@@ -30,7 +30,7 @@ pub fn run(worker: &Worker, spec: &CopyInSpec) -> Result<OpResult> {
     Ok(OpResult::Copied(from))
 }
 
-/// What an earlier copy has built and installed stays.
+/// Fills the job's copy from the checkout. What an earlier copy built and installed is kept.
 pub(super) fn from_the_checkout(worker: &Worker) -> Result<(JobCopy, CopiedCheckout)> {
     let (checkout, _index) = worker.users_files()?;
     let now = checkpoint::take(&checkout, None, "Keep the tree as it was")?;

@@ -1,4 +1,4 @@
-//! The files of a crux: the one that the human may edit, those that it cites, and that of an
+//! The files of a crux: the one that the user may edit, the files that it cites, and the file of an
 //! accepted decision.
 
 use std::collections::BTreeSet;
@@ -48,7 +48,8 @@ pub fn draw(focus: &Focus, context: &JobContext, id: FindingId, synthesis: &Synt
     OpResult::CruxDrawn(synthesis)
 }
 
-/// Of the file as the job has it: in its copy while it builds, and else where its result is.
+/// Returns the hash of a file as the job has it. That is in the job's copy while it builds, and
+/// otherwise in the folder that holds its result.
 fn hash_of(focus: &Focus, context: &JobContext, path: &str) -> Option<String> {
     let mut folder = context.result_folder().to_owned();
     if focus.is_plain() && focus.current_tree() == CurrentTree::JobsCopy {
@@ -67,7 +68,7 @@ fn written_up(focus: &Focus) -> impl Iterator<Item = (&Finding, &Synthesis)> {
     disputed.filter_map(|finding| Some((finding, finding.crux()?.drawn()?)))
 }
 
-/// A file that has been removed reads as it was written.
+/// Reads a crux's file, with the user's edits. If the file is gone, its original text is used.
 fn read(dir: &FocusDir, finding: &Finding, drawn: &Synthesis) -> Result<Edited> {
     let file = files::read_text(&dir.inside(&crux::path(finding.id()))?, FILE_LIMIT)?;
     Ok(crux::read(
@@ -96,8 +97,8 @@ pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<C
     Ok(all)
 }
 
-/// Writes an accepted decision to the job's worktree, or else to the checkout and its index. A file that says something else
-/// is a conflict.
+/// Writes an accepted decision to the job's worktree, or else to the checkout and its index. Fails
+/// with a conflict if the file exists with other content.
 pub fn write_decision(
     focus: &Focus,
     context: &JobContext,
@@ -133,7 +134,7 @@ pub fn write_decision(
     ))
 }
 
-/// Brings the front matter up to date, and leaves the body as the human has it.
+/// Updates the front matter of the crux's file, and leaves the body as the user has it.
 pub fn mark_as_decided(focus: &Focus, dir: &FocusDir, id: FindingId) -> Result<()> {
     let Some(finding) = focus.ledger().get(id) else {
         return Ok(());

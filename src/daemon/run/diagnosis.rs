@@ -1,6 +1,7 @@
 //! Finds out what the tests lack in a confined copy, by giving it to them until they pass.
 //!
-//! That is done on the user's own code alone, since the runs get what no agent's code may have.
+//! This is done only on the user's own code, since the runs get access that no agent's code may
+//! have.
 
 use anyhow::{Context, Result};
 
@@ -45,7 +46,7 @@ pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
         },
     };
     let check = CheckSpec {
-        // No check of the job's has this id.
+        // None of the job's own checks has this id.
         id: CheckId(0),
         place: CheckPlace::Copy(Box::new(copy)),
         log: "logs/diagnosis.log".into(),
@@ -55,7 +56,7 @@ pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
         let ran = run_with(worker, &check, needs)?;
         anyhow::Ok(engine::is_sound(&ran, &spec.original))
     };
-    // These runs must meet nothing that an agent's code has left, and leave nothing for it.
+    // These runs must not see anything that an agent's code left, or leave anything for it.
     let sandbox = worker.sandbox(sandboxes::PROOF)?;
     Stamp::remove(sandbox.repo())?;
     let diagnosis = engine::diagnose(&all, passes);

@@ -1,4 +1,4 @@
-//! A finished cold draft as it goes from one machine's job folder to another's.
+//! Moves a finished cold draft from one machine's job folder to another's.
 
 use std::io;
 
@@ -11,7 +11,8 @@ use crate::engine::{CallId, CommitId, Focus, Reply};
 use crate::store::files;
 use crate::store::jobs::JobDir;
 
-/// All that opening it takes. The rest of the call's folder, such as its environment, stays.
+/// A held draft, with all that is needed to open it. The rest of the call's folder, such as its
+/// environment, is not sent.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct HeldDraft {
     pub call: CallId,
@@ -34,7 +35,7 @@ impl HeldDraft {
         })
     }
 
-    /// What the peer left in its sandbox.
+    /// The commit of the work that the peer left in its sandbox.
     pub fn commit(&self) -> Option<CommitId> {
         self.reply.patch.as_ref().map(|patch| patch.commit.clone())
     }

@@ -25,26 +25,27 @@ use crate::store::env::Env;
 use crate::store::files;
 use crate::text;
 
-/// A job's way to the accounts.
+/// Launches one job's calls, as far as their accounts allow.
 pub struct Launcher {
     accounts: Arc<Accounts>,
     inbox: Inbox,
-    /// Agents whose account's known limit is to be tried regardless.
+    /// The agents whose next call is tried despite a known limit on their account.
     retry: BTreeSet<AgentId>,
 }
 
+/// The result of trying to launch a call.
 pub enum Launched {
     /// No slot is free. The job is woken when one is.
     Later,
     Admitted(CallDetails, Admitted),
-    /// It will not run, and this says why.
+    /// The call will not run, and the result says why.
     Not(OpResult),
 }
 
-/// What a call that has started needs and the disk must not hold.
+/// What a started call needs that must not be written to disk.
 pub struct Admitted {
     pub(super) slot: Slot,
-    /// `None` for a call that an earlier daemon prepared.
+    /// The call's environment. `None` for a call that an earlier daemon prepared.
     pub(super) env: Option<Env>,
 }
 
@@ -291,7 +292,7 @@ impl CallMaterials<'_> {
         )
     }
 
-    /// As much of an attached file as could fit.
+    /// Reads as much of an attached file as could fit in the prompt.
     fn background(&self, attachment: &Attachment, room: usize) -> Result<Background> {
         let missing = || {
             format!(

@@ -12,7 +12,7 @@ use crate::workspace::merge_back::{self, MergeAttempt, agents_files};
 use crate::workspace::{JobCopy, blanking, checkpoint, ignored};
 use crate::{locked, text};
 
-/// In `.paircode/`, for the new files until they are all ready.
+/// The folder in `.paircode/` that holds the new files until all of them are ready.
 const STAGING: &str = ".merging";
 const MOST_NAMED: usize = 8;
 

@@ -14,15 +14,16 @@ use crate::store::secrets::secret_name;
 
 const FILE: &str = "note.json";
 
+/// The facts about a call that are saved so that a later daemon can collect it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Note {
     pub profile: Profile,
     pub account: String,
-    /// A schema holds the reply to JSON.
+    /// Set if a schema forces the reply to be JSON.
     pub forced: bool,
     pub harvest: Option<Harvest>,
-    /// How its environment differs from the job's.
+    /// The variables whose values in the call's environment differ from the job's.
     pub env: BTreeMap<String, String>,
     pub unset: Vec<String>,
 }
@@ -43,7 +44,8 @@ impl Note {
         std::fs::write(dir.file(FILE), serde_json::to_vec(self)?)
     }
 
-    /// What a vendor's file took from the CLI's own settings may be secret, and is left out.
+    /// Records how the call's environment differs from the job's. Values that may be secret, such
+    /// as those taken from the CLI's own settings, are left out.
     pub fn set_env(&mut self, of_job: &Env, of_call: &Env) {
         let secrets = of_job.secrets();
         let is_storable = |name: &str, value: &str| {

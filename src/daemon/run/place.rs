@@ -1,4 +1,4 @@
-//! Gets ready the place where a check runs.
+//! Prepares the place where a check runs.
 
 use anyhow::Result;
 
@@ -15,8 +15,9 @@ use crate::workspace::ChangedFile;
 use crate::workspace::copy::stamp::SetUpFailure;
 use crate::workspace::test_files::{self, is_test};
 
+/// Where a check will run, or why it will not.
 pub enum PreparedPlace {
-    /// The copy's set-up may have failed.
+    /// The check runs at this site. The failure of the copy's set-up is included, if there was one.
     At(Site, Option<SetUpFailure>),
     /// Nothing is run, for this reason.
     Nowhere(String),
@@ -97,7 +98,7 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result
     ))
 }
 
-/// `onto` with the borrowed files in it, if there are any.
+/// Returns a commit of `onto` with the overlay's files in it, or `None` if there are no such files.
 pub fn laid_over(
     worker: &Worker,
     borrow: &FileOverlay,

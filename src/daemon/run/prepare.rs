@@ -1,5 +1,5 @@
-//! The slow part of a launch: the copy that the call works on, the diff that it is shown, the rules
-//! that it goes by, and its vendor's profile and quota.
+//! The slow part of a launch. It prepares the copy that the call works on, the diff that it is
+//! shown, the rules that it follows, and its vendor's profile and quota.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,11 +26,12 @@ use crate::workspace::private::Private;
 use crate::workspace::tools::caches;
 use crate::workspace::{Repo, ignored, parts};
 
+/// Everything that a launch needs and that takes time to get.
 pub struct Prepared {
     pub(super) profile: Result<Profile, Failure>,
     pub(super) cwd: PathBuf,
     pub(super) env: Env,
-    /// What it can reach besides the folders that are its own. `None` if it is not confined.
+    /// What the call can reach besides its own folders. `None` if it is not confined.
     pub(super) bounds: Option<Bounds>,
     /// The build caches, and the other places that any command may write to.
     pub(super) caches: Vec<PathBuf>,
@@ -39,7 +40,7 @@ pub struct Prepared {
     pub(super) ignored: Vec<IgnoredText>,
     pub(super) rules: Rules,
     pub(super) subjects: String,
-    /// Instruction files that its copy has as the base does, and not as the work does.
+    /// The instruction files that were reset to the base's version in the call's copy.
     pub(super) restored: Vec<String>,
     pub(super) harvest: Option<Harvest>,
 }
@@ -110,7 +111,7 @@ pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<
     prepared.bounds = spec.is_confined.then_some(bounds);
     credentials::keep_for_a_call(&mut prepared.env, &spec.agent, &worker.grants());
     if let Ok(profile) = &prepared.profile {
-        // The launch then goes by what the account has told.
+        // Refresh the account's quota here, so that the launch can use it.
         accounts.quota_of(&spec.agent, profile, &context.env);
     }
     Ok(prepared)
@@ -142,7 +143,7 @@ fn unreachable_agent(error: &anyhow::Error) -> Failure {
     Failure::new(kind, detail)
 }
 
-/// Gets the folder ready that the call works in, and returns what it can reach from there.
+/// Prepares the folder that the call works in, and returns what the call can reach from there.
 fn prepare_place(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Result<Bounds> {
     let context = &worker.context;
     let copy = match &spec.workplace {

@@ -1,5 +1,6 @@
-//! Makes a copy ready to test: the files that the user named, then its set-up, then whatever
-//! dependencies that did not install. Jobs' copies and sandboxes all come through here.
+//! Makes a copy ready to test. It brings in the files that the user named, runs the set-up, and
+//! lends any dependencies that the set-up did not install. Jobs' copies and sandboxes both use
+//! this.
 
 use std::path::Path;
 
@@ -21,11 +22,11 @@ use crate::workspace::tools::set_up::{self, Installs, SetUpPlan, SetUpStep};
 use crate::workspace::tools::{caches, failures};
 use crate::workspace::{JobCopy, Repo, Sandbox, snapshot};
 
-/// How many of the things that a set-up made are checked for before each use.
+/// The most paths made by a set-up that are checked before each use of the copy.
 const MOST_CHECKED: usize = 50;
 
-/// Sets the sandbox up if that is due, has `refresh` put the wanted tree into it, and gives it what
-/// else it needs. A set-up runs in an emptied copy, so that nothing of a peer's takes part in it.
+/// Sets the sandbox up if that is due, has `refresh` put the wanted tree into it, and adds whatever
+/// else it needs. A set-up runs in an emptied copy, so that no file of a peer's affects it.
 pub fn sandbox(
     worker: &Worker,
     sandbox: &Sandbox,
@@ -55,7 +56,7 @@ pub fn sandbox(
     copy.top_up(stamp)
 }
 
-/// The same for the job's copy, whose files stay as they are.
+/// Makes the job's copy ready to test. Unlike a sandbox, it keeps its files as they are.
 pub fn jobs_copy(
     worker: &Worker,
     copy: &JobCopy,
@@ -97,7 +98,7 @@ struct Preparation<'a> {
     worker: &'a Worker,
     repo: &'a Repo,
     checkout: &'a Repo,
-    /// The tree that it is set up for.
+    /// The commit that the copy is set up for.
     commit: &'a CommitId,
     existing: Existing,
     is_users_code: bool,
@@ -112,13 +113,14 @@ impl Preparation<'_> {
         caches::make_missing(&package, &context.env);
         let given = project.setup.as_deref();
         let mut plan = set_up::plan(self.checkout, self.commit, &package, given, &context.env)?;
-        // Files that are no longer named must go.
+        // The key covers the named files, so that those which are no longer named are removed.
         plan.key += &text::sha256(project.copy.join("\n") + &named_files::listed(self.checkout)?);
         Ok(plan)
     }
 
-    /// Alpha may mend a failing `setup` by any edit, and the human by taking the job up again. A
-    /// detected one is not worth another try for each version.
+    /// Returns a key that changes when a failed set-up is worth another try. Alpha may fix the
+    /// user's `setup` with any edit, and the user may fix it before continuing the job. A detected
+    /// set-up is not retried for each version.
     fn attempt(&self) -> String {
         let is_own = self.worker.project.setup.is_some();
         let version = if is_own { self.commit.0.as_str() } else { "" };
@@ -131,7 +133,8 @@ impl Preparation<'_> {
         Stamp::read(self.repo).filter(|stamp| stamp.holds(self.repo, &plan.key, &attempt))
     }
 
-    /// They are often the user's keys, which a stranger's code does not get.
+    /// Copies in the files that the user named. A stranger's code does not get them, since they are
+    /// often the user's keys.
     fn bring_named_files(&self) -> Result<()> {
         if self.worker.is_of_a_stranger {
             return Ok(());
@@ -152,7 +155,8 @@ impl Preparation<'_> {
         };
         let before = snapshot::outside_the_index(self.repo)?;
         self.bring_named_files()?;
-        // First, so that an installer finds the copy's own environment, and not the user's.
+        // Lend these first, so that an installer finds the copy's own environment, and not the
+        // user's.
         installed.lend_venvs(self.checkout, self.repo)?;
         let is_needed = |step: &&SetUpStep| !(step.gives_way_to_a_venv() && installed.has_venv());
         for step in plan.steps.iter().filter(is_needed) {
@@ -180,7 +184,7 @@ impl Preparation<'_> {
     }
 
     fn lend_node_modules(&self, installed: &Installed, stamp: &mut Stamp) -> Result<()> {
-        // In the job's copy, alpha may have installed something into those that are there.
+        // In the job's copy, alpha may have installed something into the existing `node_modules`.
         let keeps_what_is_there = self.existing == Existing::Keep && stamp.failure.is_none();
         let is_wanted = |package: &Path| {
             let is_installed = stamp.installed_in.iter().any(|it| package.starts_with(it));
@@ -194,7 +198,8 @@ impl Preparation<'_> {
         self.repo.ignore_also(&stamp.loan.lent)
     }
 
-    /// Follows what the user has changed in their checkout since the set-up.
+    /// Updates the copy with the named files and dependencies that the user has changed since the
+    /// set-up.
     fn top_up(&self, mut stamp: Stamp) -> Result<Option<SetUpFailure>> {
         self.bring_named_files()?;
         let env = &self.worker.context.env;
@@ -265,7 +270,8 @@ impl Preparation<'_> {
         Ok(failure)
     }
 
-    /// An install script that an agent wrote must not find a registry's token.
+    /// Returns which secrets the set-up gets. An install script that an agent wrote must not find a
+    /// registry's token.
     fn secrets_for(&self) -> Result<SecretsFor> {
         let is_users_code =
             self.is_users_code && self.worker.agents_files_in_checkout()?.is_empty();

@@ -1,4 +1,4 @@
-//! The instructions and deny rules that a job's calls go by.
+//! The instructions and deny rules that apply to a job's calls.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -14,10 +14,11 @@ use crate::workspace::change::{Change, FileChange};
 use crate::workspace::standing_files::{StandingFiles, Untracked};
 use crate::workspace::{ChangedFile, Patterns};
 
-/// More would not fit in a report.
+/// The most withheld files to list. More would not fit in a report.
 const MOST_WITHHELD: usize = 20;
 
-/// What git ignores is in no commit, so the rules are saved before alpha first writes.
+/// The rules, as saved before alpha first writes. They must be saved, since files that git ignores
+/// are in no commit.
 #[derive(Serialize, Deserialize)]
 struct SavedRules {
     settings: RuleSettings,
@@ -52,7 +53,7 @@ pub fn in_force(worker: &Worker) -> Result<Rules> {
     Ok(saved.rules)
 }
 
-/// The patterns for files that reviewers get by name alone.
+/// Returns the patterns of the files that are named to reviewers, but not shown.
 pub fn only_named(worker: &Worker, rules: &Rules) -> Vec<String> {
     [&worker.project.exclude[..], &rules.denied.files].concat()
 }
@@ -87,8 +88,8 @@ pub fn withheld(
         .collect())
 }
 
-/// `commit`, with every file that a CLI takes instructions from as the base has it. Also the names
-/// of those that differed.
+/// Returns `commit` with every CLI instruction file reset to the base's version, and the names of
+/// the files that were reset.
 pub fn restored_in(
     worker: &Worker,
     rules: &Rules,
@@ -111,13 +112,15 @@ pub fn restored_in(
     Ok((restored, undone.iter().map(|entry| entry.name()).collect()))
 }
 
-/// Such a file can name a command to start, or a server to send the key to.
+/// Returns whether a CLI might read this file as its settings. Such a file can name a command to
+/// start, or a server to send the key to.
 fn could_configure_a_cli(path: &Path) -> bool {
     let mut names = path.iter().map(|name| name.to_string_lossy());
     names.any(|name| name.starts_with('.') || name.starts_with("opencode.json"))
 }
 
-/// One could lead a reviewer to the user's own files.
+/// Returns the symbolic links that a stranger's change adds or alters. One could lead a reviewer to
+/// the user's own files.
 fn links_of_a_stranger(
     worker: &Worker,
     base: &CommitId,

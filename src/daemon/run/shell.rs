@@ -18,20 +18,22 @@ use crate::text;
 
 /// More output than this ends the command.
 const OUTPUT_LIMIT: u64 = 200_000_000;
-/// The command goes to the shell in this variable, so that a secret in it is in no file.
+/// The variable that passes the command to the shell, so that a secret in it is never in a file.
 const COMMAND: &str = "PAIRCODE_COMMAND";
-/// One stream, in order.
+/// The script that runs the command. It joins stderr to stdout, so that the output stays in order.
 const SCRIPT: &str = r#"exec 2>&1; paircode_command=$PAIRCODE_COMMAND; unset PAIRCODE_COMMAND; eval "$paircode_command""#;
 
 /// Where a command runs, and what it can reach besides its temporary folder.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Site {
     pub cwd: PathBuf,
-    /// `None` for all that the user can. A site that does not say is not used.
+    /// What the command can reach. `None` means all that the user can. A saved site that lacks this
+    /// field is rejected.
     #[serde(deserialize_with = "Option::deserialize")]
     pub bounds: Option<Bounds>,
 }
 
+/// The folder, site and time limit with which one shell command runs.
 pub struct Shell<'a> {
     pub context: &'a JobContext,
     pub dir: &'a CallDir,
@@ -40,7 +42,8 @@ pub struct Shell<'a> {
 }
 
 impl Shell<'_> {
-    /// Sees the command to its end, whether it is yet to start, is running, or is over.
+    /// Returns the command's exit once it has ended. It may be yet to start, running, or already
+    /// over.
     pub fn run(
         &self,
         command: &str,
@@ -96,23 +99,23 @@ impl Shell<'_> {
         } else {
             env.set("TMPDIR", tmp.to_string_lossy());
         }
-        // Without it, many runners watch for changes and never end.
+        // Without `CI`, many test runners watch for changes and never end.
         env.set("CI", "1");
-        // Python trusts a cached file whose source has the same size and second, as a one-character
-        // fix may.
+        // Python trusts cached bytecode if the source has the same size and was modified in the
+        // same second. A one-character fix can meet both conditions.
         env.set("PYTHONDONTWRITEBYTECODE", "1");
         let mut revealed = command.to_owned();
         if author == CommandAuthor::User {
             let known = self.known_secrets();
             revealed = concealed::reveal(command, &known)?;
-            // So that the supervisor blanks them out of the output.
+            // Add the command's secrets, so that the supervisor blanks them out of the output.
             concealed::find_in(&known, command, env);
         }
         env.set(COMMAND, revealed);
         Ok(())
     }
 
-    /// A secret that the user typed into a file of settings is still there.
+    /// Returns the job's environment, plus any secrets that the user typed into a settings file.
     fn known_secrets(&self) -> Env {
         let JobContext { home, dir, env, .. } = self.context;
         let mut known = env.clone();
@@ -138,7 +141,8 @@ pub fn lines<'a>(dir: &CallDir, exit: &'a Exit) -> impl Iterator<Item = String> 
     lines.map(|line| text::clean(&line))
 }
 
-/// A file in the focus's folder for commands' whole output. It is there once it is complete.
+/// A file in the focus's folder for the whole output of commands. It appears only once it is
+/// complete.
 pub struct Log {
     file: io::BufWriter<tempfile::NamedTempFile>,
     path: PathBuf,

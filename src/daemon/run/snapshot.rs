@@ -1,4 +1,4 @@
-//! Looks at the tree, and keeps what could become a checkpoint.
+//! Takes a snapshot of the job's files, and keeps it if it could become a checkpoint.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ const MOST_NAMED: usize = 8;
 
 pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     let (context, checkout) = (&worker.context, worker.checkout()?);
-    // What an earlier release left in the checkout may be sealed before it is ever copied.
+    // Work that an earlier release left in the checkout may be sealed before it is ever copied.
     let copy = if worker.awaits_copy {
         None
     } else {
@@ -86,7 +86,7 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
             || Ok(whole),
         )?;
     }
-    // Blanked as the last checkpoint was in the log, or the two could differ in that alone.
+    // Redact it like the last checkpoint in the log, or the two could differ by redaction alone.
     let report = context
         .env
         .secrets()

@@ -17,7 +17,7 @@ use crate::store::files;
 use crate::text::pattern;
 
 const CONTAINER_SOCKETS: &[&str] = &["/var/run/docker.sock", "/run/podman/podman.sock"];
-/// Programs keep what they write in these, from the home folder.
+/// The folders in which programs usually keep their state. Relative paths start at the home folder.
 const PLACES_FOR_STATE: &[&str] = &[
     ".config",
     ".cache",
@@ -61,7 +61,7 @@ pub fn besides_files(worker: &Worker, rules: &Rules, spec: &DiagnosisSpec) -> Re
 
 struct SuspectSearch<'a> {
     env: &'a Env,
-    /// Of the failing run.
+    /// The output of the failing run.
     output: &'a str,
     checkout: &'a Path,
     own_folder: &'a Path,
@@ -136,7 +136,8 @@ impl SuspectSearch<'_> {
             .collect()
     }
 
-    /// What the failing run names, and then what has changed since the run in the checkout began.
+    /// Returns the paths that the tests may need to write to. First come those that the failing run
+    /// names, then those that changed since the run in the checkout began.
     fn writable(&self, since: SystemTime) -> Vec<Suspect> {
         let mut suspects = vec![];
         let lines = self.output.lines();
@@ -147,7 +148,7 @@ impl SuspectSearch<'_> {
             .iter()
             .filter(|it| complaints.contains(&*it.to_string_lossy()))
         {
-            // A test that removes a file or makes it anew needs the folder that holds it.
+            // A test that removes or recreates a file needs the folder that holds it.
             let existing = path.ancestors().filter(|it| it.exists()).take(2);
             suspects.extend(existing.map(|it| (it.to_owned(), true)));
         }

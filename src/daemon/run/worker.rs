@@ -27,33 +27,35 @@ use crate::workspace::{
     Head, Interrupt, JobCopy, Keeping, Repo, Sandbox, checkpoint, private_files,
 };
 
+/// The job's context and a copy of its settings, for one op on its own thread.
 #[derive(Clone)]
 pub struct Worker {
     pub context: Arc<JobContext>,
     pub interrupt: Interrupt,
     pub project: ProjectSettings,
-    /// For a copy that holds what the job's does now.
+    /// How to set up a copy that has the same files as the job's copy.
     pub set_up: SetUpSpec,
-    /// Seconds for one command of a copy's set-up.
+    /// The time limit for one command of a copy's set-up, in seconds.
     pub set_up_timeout: u64,
-    /// It changes when the human has had the chance to mend a set-up that failed.
+    /// A key that changes whenever the user has had the chance to fix a failed set-up.
     pub attempt: String,
     pub verify: Vec<NamedCommand>,
     pub rules_as_of: Option<CommitId>,
     pub rule_settings: RuleSettings,
     pub confines_commands: bool,
-    /// What it runs gets nothing that the user has granted to their own code.
+    /// Set if the code is a stranger's. It then gets nothing that the user granted to their own
+    /// code.
     pub is_of_a_stranger: bool,
     pub runs_nothing: bool,
-    /// `execute` has begun, and the job has no copy yet.
+    /// Set if `execute` has begun, and the job has no copy yet.
     pub awaits_copy: bool,
-    /// The last commit that alpha has had no hand in, once it has written.
+    /// The last commit that has none of alpha's work. `None` until alpha has written.
     pub before_alpha: Option<CommitId>,
     agents: Vec<Agent>,
     current_tree: CurrentTree,
     last_checkpoint: Option<Checkpoint>,
     stood_in: PathBuf,
-    /// Before the stage, if the change goes on from an earlier pass.
+    /// When the change began. That is before the stage began, if it continues an earlier pass.
     change_began: Time,
     keeping: Keeping,
     checkout: OnceCell<Repo>,
@@ -109,7 +111,8 @@ impl Worker {
             .get_or_init(|| repo.keeping(self.keeping.clone())))
     }
 
-    /// The same, for a snapshot of the user's own files. It lasts as long as the folder.
+    /// Returns the user's repository with a fresh index, for a snapshot of the user's own files. It
+    /// is usable for as long as the returned folder exists.
     pub fn users_files(&self) -> Result<(Repo, tempfile::TempDir)> {
         let (repo, index) = self.checkout()?.afresh()?;
         let keeping = Keeping {
@@ -128,7 +131,7 @@ impl Worker {
         }
     }
 
-    /// The copy in which alpha builds. One that has been lost is made again from the last checkpoint.
+    /// Returns the copy in which alpha builds. A lost copy is recreated from the last checkpoint.
     pub fn jobs_copy(&self) -> Result<JobCopy> {
         let copy = self.place_of_copy()?;
         let _index = locked(&self.context.index);
@@ -152,7 +155,7 @@ impl Worker {
             .keep(&format!("{}/{name}", self.context.refs), commit)
     }
 
-    /// The project as the job knows it at this moment.
+    /// Returns a commit of the project's files as the job sees them now.
     pub fn project_now(&self) -> Result<CommitId> {
         let take = |repo: &Repo| Ok(checkpoint::take(repo, None, "Copy the project")?.commit);
         match &self.current_tree {
@@ -173,7 +176,7 @@ impl Worker {
         ))
     }
 
-    /// The files that no copy has.
+    /// The files that are withheld from every copy.
     pub fn withheld(&self, rules: &Rules) -> WithheldFiles {
         WithheldFiles {
             denied: rules.denied.files_for_commands().cloned().collect(),
@@ -186,7 +189,7 @@ impl Worker {
         agents_files::list(&self.users_files()?.0, &self.context.state())
     }
 
-    /// The same for files that git ignores, which no copy gets unasked.
+    /// The git-ignored files of the checkout that an earlier job wrote. No copy gets these unasked.
     pub fn agents_loose_files_in_checkout(&self) -> Result<Vec<String>> {
         Ok(agents_files::list_loose(
             self.checkout()?,
@@ -201,7 +204,7 @@ impl Worker {
         }
     }
 
-    /// The package and each folder above it, from the top of the working tree.
+    /// The package's folder and each folder above it, as paths from the top of the working tree.
     pub fn package_folders(&self, repo: &Repo) -> Vec<PathBuf> {
         let folders = self.stood_in.ancestors();
         folders.map(|folder| repo.prefix.join(folder)).collect()
@@ -229,7 +232,8 @@ impl Worker {
         Ok(bounds)
     }
 
-    /// The same for one that runs in this copy. It can read the copy, and not yet write to it.
+    /// What a call or command that runs in this copy can reach. It can read the copy, but the
+    /// caller must add the right to write there.
     pub fn bounds_in(&self, copy: &Repo, rules: &Rules) -> Result<Bounds> {
         let mut bounds = self.bounds(rules)?;
         bounds.readable.push(copy.top.clone());
@@ -240,7 +244,7 @@ impl Worker {
         Ok(bounds)
     }
 
-    /// The environment for something that runs in a copy, with all of the user's secrets still in it.
+    /// The environment for something that runs in a copy. It still has all of the user's secrets.
     pub fn env_in_copy(&self, copy: &Repo) -> Result<Env> {
         let checkout = self.checkout()?;
         let into = Relocation {
@@ -256,7 +260,8 @@ impl Worker {
         Ok(env)
     }
 
-    /// The same for a command that the program runs itself.
+    /// The environment for a command that paircode itself runs in a copy. It has only the secrets
+    /// that `secrets_for` allows.
     pub fn env_of_command(&self, copy: &Repo, secrets_for: SecretsFor) -> Result<Env> {
         let secrets_for = if self.is_of_a_stranger {
             SecretsFor::AStranger
@@ -268,7 +273,7 @@ impl Worker {
         Ok(env)
     }
 
-    /// A command whose paths into the user's checkout lead into the copy.
+    /// Returns the command with its paths into the user's checkout changed to lead into the copy.
     pub fn relocated(&self, command: &str, copy: &Repo) -> Result<String> {
         let into = Relocation {
             from: &self.checkout()?.top,
@@ -277,7 +282,8 @@ impl Worker {
         Ok(into.of_shared_paths(command))
     }
 
-    /// Before alpha writes. A copy of one of these files is then kept out of its change.
+    /// Records the user's private files, so that a copy of one is kept out of alpha's change. Call
+    /// this before alpha writes.
     pub fn learn_users_files(&self) -> Result<()> {
         private_files::learn(
             &self.users_files()?.0,

@@ -1,4 +1,4 @@
-//! The lines that say what agents will be given and kept from.
+//! The banner lines that say what agents can and cannot access.
 
 use std::path::Path;
 
@@ -18,7 +18,8 @@ pub fn web(settings: &Settings, stages: &[StageKind]) -> String {
     }
 }
 
-/// It refuses rules under which `agents` cannot do these stages.
+/// Returns lines about the instructions and deny rules in force. Fails if the rules would keep
+/// `agents` from doing these stages.
 pub fn rules(
     project: &Project,
     subfolder: &Path,

@@ -1,4 +1,4 @@
-//! Takes up a focus that is there already.
+//! Continues a focus that already exists.
 
 use anyhow::{Context, Result};
 use chrono::Utc;
@@ -41,7 +41,7 @@ pub fn carry_on(
     if flags.autopilot() {
         flags.rounds.get_or_insert(20);
     }
-    // `--thorough` brings the rounds that it needs.
+    // `--thorough` raises the number of rounds to what it needs.
     if flags.quiet.is_some() {
         let so_far = known.as_ref().map_or(0, |focus| focus.choices().rounds());
         flags.rounds = flags.rounds.or(Some(flags.rounds().max(so_far)));
@@ -117,7 +117,7 @@ pub fn carry_on(
     )?;
     let package = tests_ahead::package(&dir.project, focus.brief().stood_in.clone());
     settings.detected = verify::detect(&package, env);
-    // Otherwise it may be alpha's change that keeps them from starting, and alpha's to mend.
+    // Not checked once alpha has written: its change may be the cause, and alpha can fix that.
     if ahead.contains(&StageKind::Execute)
         && !focus.alpha_has_written()
         && focus.brief().worktree.is_none()
@@ -153,7 +153,7 @@ pub fn carry_on(
         submission.words.trim().to_owned(),
         attach(dir, &submission.documents, env)?,
     );
-    // The process that had it in the foreground was killed.
+    // True if the process that ran the job in the foreground was killed.
     let was_cut_off =
         known.as_ref().is_some_and(|it| !it.stands_still()) && submission.in_foreground;
     let only_goes_on = was_cut_off && text.is_empty() && attachments.is_empty();

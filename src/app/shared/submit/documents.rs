@@ -10,6 +10,7 @@ use crate::store::{FocusDir, Project, files, slug};
 
 const LIMIT: usize = 32_000_000;
 
+/// A named text that a job is given as background.
 #[derive(Clone)]
 pub struct Document {
     pub name: String,
@@ -17,10 +18,11 @@ pub struct Document {
     pub source: DocumentSource,
 }
 
+/// Who wrote a document.
 #[derive(Clone, Copy, PartialEq)]
 pub enum DocumentSource {
     User,
-    /// It sums up the conversation there.
+    /// The host CLI, which wrote a summary of its conversation with the user.
     Host,
     Strangers,
 }
@@ -35,7 +37,8 @@ impl Document {
         }
     }
 
-    /// `asked_by` is the flag or the key that names it.
+    /// Reads one of the user's files. `asked_by` is the flag or key that names it, for error
+    /// messages.
     pub fn read(path: &Path, name: String, asked_by: &str) -> Result<Self> {
         ensure!(
             !path.is_dir(),
@@ -51,7 +54,7 @@ impl Document {
     }
 }
 
-/// Those that config.yaml names, by paths from the project.
+/// Reads the context files that config.yaml names. Their paths are relative to the project.
 pub fn usual(project: &Project, names: &[String]) -> Result<Vec<Document>> {
     let read = |name: &String| {
         Document::read(

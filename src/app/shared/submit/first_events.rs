@@ -1,4 +1,4 @@
-//! Begins a job's log.
+//! Writes the first events of a job's log.
 
 use std::hash::BuildHasher;
 

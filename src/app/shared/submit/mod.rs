@@ -1,4 +1,4 @@
-//! Hands a job to the daemon, once everything that could be known to fail has been checked.
+//! Submits a job to the daemon or to this process, after every check that can be made in advance.
 
 mod access_lines;
 mod carry_on;

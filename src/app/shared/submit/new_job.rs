@@ -1,4 +1,4 @@
-//! What is one job's own, of all that a submission holds.
+//! The parts of a submission that belong to a single job.
 
 use anyhow::{Result, ensure};
 
@@ -9,17 +9,18 @@ use crate::engine::{Event, Issue, Queued, ReviewTarget};
 use crate::forge::Gh;
 use crate::store::{FocusDir, log};
 
+/// What sets one new job apart from the others of the same submission.
 #[derive(Default)]
 pub struct NewJob {
     pub topic: String,
-    /// What its folder is named after.
+    /// The text that the job's folder is named after.
     pub title: String,
     pub after: Option<FocusDir>,
     pub queued: Option<Queued>,
-    /// With its text.
+    /// The GitHub issue to resolve, and its text.
     pub issue: Option<(Issue, Document)>,
     pub review: Option<ReviewTarget>,
-    /// Those that it takes over from an earlier review.
+    /// The findings that the job takes over from an earlier review.
     pub findings: Vec<Event>,
 }
 

@@ -1,4 +1,4 @@
-//! What `--continue` brings to a job from outside: a later base, and what its pull request got.
+//! What `--continue` brings to a job from outside: a later base, and feedback on its pull request.
 
 use anyhow::{Context, Result, ensure};
 
@@ -15,11 +15,12 @@ use crate::forge::{Complaint, Gh};
 use crate::store::FocusDir;
 use crate::text;
 
-/// More would not fit in a prompt. The next `--continue` takes the rest.
+/// The most findings for one pass. More would not fit in a prompt, so the next `--continue` takes
+/// the rest.
 const MOST_FINDINGS: usize = 30;
 const MOST_DETAIL: usize = 8000;
 
-/// With lines for the user.
+/// Collects the new base and the pull request's feedback. Also returns lines for the user.
 pub fn gather(
     session: &Session,
     submission: &Submission,
@@ -57,7 +58,7 @@ fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Resul
     );
     let worktree = JobWorktree::look(&checkout, focus)?;
     let worktree = worktree.with_context(|| format!("{name} has no branch; leave out --base"))?;
-    // A base that holds what was pushed, as the pull request's own branch does, needs only the rest.
+    // A base that contains what was pushed, such as the pull request's branch, needs only the rest.
     let mut first_stage = focus.unlanded_from();
     if let Some((pushed, _)) = focus.pushed()
         && checkout.repo.is_ancestor(&pushed.commit, &onto)?

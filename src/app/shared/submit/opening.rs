@@ -20,10 +20,12 @@ use crate::workspace::copy::worktree;
 use crate::workspace::tools::readiness::TestPlace;
 use crate::workspace::tools::verify;
 
+/// Opens the jobs of one submission, whose shared settings have been checked.
 pub struct JobOpener {
     project: Project,
     context: SubmitContext,
-    /// These three lack what is one job's own.
+    /// The flags that all the jobs share. Each job adds its own parts to these, `settings` and
+    /// `brief`.
     flags: Choices,
     pub settings: Settings,
     brief: Brief,
@@ -33,7 +35,7 @@ pub struct JobOpener {
     branches_off: Option<(Checkout, CommitId)>,
     in_foreground: bool,
     runner: Option<Runner>,
-    /// Who is on the roster, and what a job can take.
+    /// Lines that say who is on the roster, and how many calls a job can take.
     pub banner: Vec<String>,
 }
 
@@ -62,7 +64,7 @@ impl JobOpener {
         let unnamed = project.focus("focus-00-new")?;
         let draft = focus_file::render("", &flags);
         let mut settings = sources.settings(&unnamed, &draft, None, &flags, env)?;
-        // FOCUS.md shows the default, which a later `--autopilot` may raise unless the user names it.
+        // FOCUS.md shows the default. A later `--autopilot` may raise it, unless the user set it.
         settings.choices.quiet = flags.quiet;
         let stages = settings.choices.flow().to_vec();
         let work = match kind {
@@ -169,7 +171,7 @@ impl JobOpener {
         Ok(())
     }
 
-    /// Makes the job's folder and log. It runs once it is woken.
+    /// Creates the job's folder and log. The job does not run until it is woken.
     pub fn open(&mut self, job: NewJob) -> Result<FocusDir> {
         let is_first = self.runner.is_none();
         self.runner()?;
@@ -219,7 +221,8 @@ impl JobOpener {
         write_log(dir, brief, settings, attached.chain(job.findings))
     }
 
-    /// Says when and where the job works. One that need not wait gets its worktree now.
+    /// Records in the brief when and where the job works. A job that need not wait gets its
+    /// worktree at once.
     fn place(&mut self, brief: &mut Brief, mut after: Option<FocusDir>) -> Result<()> {
         let StartOptions { base, at, .. } = self.start_options.clone();
         if let Some(other) = &after
@@ -254,7 +257,7 @@ impl JobOpener {
         Ok(())
     }
 
-    /// That job has landed, so the usual start has its result and whatever came since.
+    /// Returns whether the other job has landed, and the start commit already contains its result.
     fn start_holds(&self, other: &FocusDir) -> Result<bool> {
         let (Some((checkout, start)), Some(other)) = (&self.branches_off, log::load(other)?) else {
             return Ok(false);

@@ -14,18 +14,18 @@ use crate::store::Project;
 #[derive(Clone, Default)]
 pub struct JobOptions {
     pub choices: Choices,
-    /// Files of background, by the paths that the user typed.
+    /// The files to give as background, by the paths that the user typed.
     pub context: Vec<PathBuf>,
-    /// The job runs in this process, with no daemon.
+    /// Run the job in this process, with no daemon.
     pub in_foreground: bool,
 }
 
-/// When and from what a new job is to begin, as the user names those.
+/// When and from what a new job is to begin, as the user typed it.
 #[derive(Clone, Default)]
 pub struct StartRequest {
-    /// A git revision.
+    /// The git revision to start from.
     pub base: Option<String>,
-    /// Another job's number, folder or slug.
+    /// The job to wait for, by its number, folder or slug.
     pub after: Option<String>,
     pub at: Option<Time>,
 }

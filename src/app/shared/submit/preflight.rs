@@ -18,7 +18,7 @@ use crate::text;
 /// What a job is about to do.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Workload<'a> {
-    /// With none, alpha picks them.
+    /// These stages. If the list is empty, alpha picks them.
     Stages(&'a [StageKind]),
     OneReview,
     OneAnswerEach,
@@ -158,7 +158,7 @@ pub fn preflight(
     Ok(banner)
 }
 
-/// Its usual profile, once it is known that it can run in each of these stages.
+/// Checks that the agent can run in each of these stages, and returns its usual profile.
 fn profile_in(
     stages: &[StageKind],
     agent: &Agent,

@@ -1,4 +1,4 @@
-//! What is asked for, and by whom.
+//! A request to run a job, the context that it is made in, and its result.
 
 use anyhow::Result;
 
@@ -14,9 +14,10 @@ use crate::{agent, text};
 
 pub const TOPIC_LIMIT: usize = 256_000;
 
+/// What a submission asks for: a new job of some kind, or more work on an existing one.
 pub enum JobKind {
     New {
-        /// `None` leaves it to config.yaml.
+        /// Whether the job gets a worktree. `None` leaves the choice to config.yaml.
         worktree: Option<bool>,
         conversation: Option<Conversation>,
         start_options: StartOptions,
@@ -25,10 +26,10 @@ pub enum JobKind {
     Review(Box<ReviewTarget>),
     Continue {
         dir: FocusDir,
-        /// What to bring the change up to date with.
+        /// The git revision to bring the change up to date with.
         base: Option<String>,
     },
-    /// The flow's stages run even if they have finished.
+    /// Run the flow's stages in this job, even if they have finished before.
     Again(FocusDir),
 }
 
@@ -41,6 +42,7 @@ pub struct StartOptions {
     pub issue: Option<u64>,
 }
 
+/// A request to start or continue a job.
 pub struct Submission {
     pub project: Project,
     pub kind: JobKind,
@@ -54,11 +56,11 @@ pub struct Submission {
 /// A job that has been handed to its runner.
 pub struct Submitted {
     pub dir: FocusDir,
-    /// How many events were there before.
+    /// The number of events that the job's log had before this submission.
     pub(in crate::app) seen: usize,
-    /// Who is on the roster, and what the job can take.
+    /// Lines that say who is on the roster, and how many calls the job can take.
     pub banner: Vec<String>,
-    /// config.yaml says not to follow it.
+    /// Set if config.yaml says not to follow the job.
     pub detaches: bool,
     pub(in crate::app) runner: Runner,
 }
@@ -72,7 +74,8 @@ pub struct SubmitContext {
 }
 
 impl SubmitContext {
-    /// Also takes the secrets out of what the user typed, and trusts their command.
+    /// Checks the submission, and reads the settings. Also removes secrets from what the user
+    /// typed, and trusts the test command that they gave.
     pub fn admit(session: &Session, submission: &mut Submission) -> Result<Self> {
         session.refuse_agents("submit a job")?;
         if submission.words.len() > TOPIC_LIMIT {

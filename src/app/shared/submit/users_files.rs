@@ -1,4 +1,4 @@
-//! Says at submit which of the user's files the job will do without.
+//! The banner lines that say which of the user's files a job will not have.
 
 use anyhow::Result;
 
