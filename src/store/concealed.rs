@@ -1,5 +1,6 @@
-//! Secrets in a command: verify, a set-up, or an agent's arguments. On disk each is a mark such as `[redacted:3fa9]`. Its value stays
-//! in the job's environment, in memory, and goes back into the command when that is run.
+//! Hides the secrets in a command: verify, a set-up, or an agent's arguments. On disk each secret
+//! is a mark such as `[redacted:3fa9]`. Its value stays in memory, in the job's environment, and is
+//! put back when the command runs.
 
 use anyhow::{Result, bail};
 
@@ -8,7 +9,7 @@ use super::secrets::{PLACEHOLDERS, shaped_in};
 use super::secrets::{secret_name, url_password};
 use crate::text::{self, pattern};
 
-/// Too short to give the value away, and long enough to tell a job's few secrets apart.
+/// Returns a hash that is too short to reveal the secret, but tells a job's few secrets apart.
 fn checksum(secret: &str) -> String {
     text::sha256(secret)[..4].into()
 }
@@ -17,8 +18,8 @@ fn mark(secret: &str) -> String {
     format!("[redacted:{}]", checksum(secret))
 }
 
-/// Passwords in URLs and headers, and the values of variables, keys and flags whose names say that
-/// they are secret.
+/// Finds the secrets typed into a text: passwords in URLs and headers, well-known tokens, and the
+/// values of variables, keys and flags whose names suggest a secret.
 fn typed_in(text: &str) -> Vec<&str> {
     let assignments = pattern!(r#"([\w-]+)=(?:'([^']+)'|\\?"([^"\\$`]+)\\?"|([^\s"'\\;&|$`]+))"#);
     let is_secret_name = |name: &str| {
@@ -39,7 +40,7 @@ fn typed_in(text: &str) -> Vec<&str> {
     let after_a_sign = after_a_sign
         .captures_iter(text)
         .filter_map(|found| Some(found.get(1)?.as_str()));
-    // As typed, a password may hold `@` or `/`. Digits and then `/` are a port and a path.
+    // A typed password may contain `@` or `/`. But digits and then `/` are a port and a path.
     let in_urls = pattern!(r#"://[^/:@\s]*:(?:\d+/|([^\s"']+)@)"#).captures_iter(text);
     let in_urls = in_urls.filter_map(|found| Some(found.get(1)?.as_str()));
     let is_secret = |value: &&str| {
@@ -54,7 +55,7 @@ fn typed_in(text: &str) -> Vec<&str> {
         .collect()
 }
 
-/// The command with a mark for each secret that is typed into it, or that is one of `env`'s.
+/// Returns the command with a mark in place of each secret that is typed into it or known to `env`.
 pub fn conceal(command: &str, env: &Env) -> String {
     let known = env.secrets();
     let mut secrets = typed_in(command);
@@ -67,7 +68,7 @@ pub fn conceal(command: &str, env: &Env) -> String {
         })
 }
 
-/// The secrets in a program's arguments, such as the one after `--api-key`.
+/// Finds the secrets in a program's arguments, such as the one after `--api-key`.
 pub fn in_arguments(arguments: &[String]) -> Vec<&str> {
     let mut secrets: Vec<_> = arguments.iter().flat_map(|it| typed_in(it)).collect();
     for [flag, value] in arguments.array_windows() {
@@ -82,7 +83,7 @@ pub fn in_arguments(arguments: &[String]) -> Vec<&str> {
     secrets
 }
 
-/// The arguments with a mark for each of those.
+/// Returns the arguments with a mark in place of each secret.
 pub fn conceal_arguments(arguments: &[String]) -> Vec<String> {
     let secrets = in_arguments(arguments);
     let conceal = |argument: &String| {
@@ -116,7 +117,7 @@ fn candidates(env: &Env) -> impl Iterator<Item = &str> {
     named.chain(env.0.values().filter_map(|value| url_password(value)))
 }
 
-/// Adds to `env` those of `source`'s secrets for which the command has a mark.
+/// Adds to `env` each secret in `source` whose mark is in the command.
 pub fn find_in(source: &Env, command: &str, env: &mut Env) {
     for secret in candidates(source).filter(|secret| command.contains(&mark(secret))) {
         keep(secret, env);
@@ -127,7 +128,7 @@ fn is_kept(name: &str) -> bool {
     name.starts_with(TYPED)
 }
 
-/// Only the variables that hold such values.
+/// Returns only the variables of `env` that hold the values of concealed secrets.
 pub fn kept(env: &Env) -> Env {
     let mut kept = env.clone();
     kept.0.retain(|name, _| is_kept(name));

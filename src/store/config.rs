@@ -7,16 +7,17 @@ use super::home::Home;
 use super::job_config::{JobConfig, KEYS, USER_KEYS};
 use super::yaml::{self, Doc};
 
+/// The user's settings: those of the daemon, and the defaults for jobs.
 #[derive(Clone, Debug)]
 pub struct Config {
     pub max_calls: usize,
-    /// `None` leaves it to each vendor.
+    /// The most calls to one vendor at a time. `None` uses each vendor's own limit.
     pub max_calls_per_vendor: Option<usize>,
     /// A command that gets each notification as JSON on stdin.
     pub notify: Vec<String>,
     pub desktop_notifications: bool,
     pub keep_awake: bool,
-    /// What holds for a project whose own `config.yaml` does not say.
+    /// The defaults for keys that a project's own `config.yaml` leaves out.
     pub jobs: JobConfig,
 }
 

@@ -9,16 +9,17 @@ use serde::{Deserialize, Serialize};
 
 use super::secrets::{Secrets, secret_name, url_password};
 
-/// The variables that begin so hold secrets which paircode knows of, so that it can blank them out.
+/// The prefix of variables that hold secrets which paircode knows, so that it can blank them out.
 const KNOWN: &str = "PAIRCODE_KNOWN_SECRET_";
-/// Those that begin so hold the secrets that are typed into a command.
+/// The prefix of variables that hold the secrets typed into a command.
 pub(super) const TYPED: &str = "PAIRCODE_VERIFY_SECRET_";
 
+/// A set of environment variables.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Env(pub BTreeMap<String, String>);
 
 impl Env {
-    /// A variable that is set and not empty.
+    /// Returns a variable's value, if it is set and not empty.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0
             .get(name)
@@ -30,7 +31,7 @@ impl Env {
         self.0.insert(name.into(), value.into());
     }
 
-    /// Gives whatever runs in it this temporary folder. A JVM pays no heed to `TMPDIR`.
+    /// Sets the temporary folder. A JVM ignores `TMPDIR`, so it gets its own option too.
     pub fn set_tmp(&mut self, tmp: &Path) {
         self.set("TMPDIR", tmp.to_string_lossy());
         let theirs = self.get("JAVA_TOOL_OPTIONS").unwrap_or_default();
@@ -38,25 +39,26 @@ impl Env {
         self.set("JAVA_TOOL_OPTIONS", options.trim_start());
     }
 
-    /// The user's home folder, or a path below it.
+    /// Returns the user's home folder, or a path below it.
     pub fn home(&self, relative: &str) -> PathBuf {
         let of_account = || Some(User::from_uid(getuid()).ok()??.dir);
         let home = self.get("HOME").map(PathBuf::from).or_else(of_account);
         home.unwrap_or_else(|| "/".into()).join(relative)
     }
 
-    /// The folder that a variable names, else its usual place below the home folder.
+    /// Returns the folder that a variable names, or else `usual` below the home folder.
     pub fn dir(&self, name: &str, usual: &str) -> PathBuf {
         self.get(name).map_or_else(|| self.home(usual), Into::into)
     }
 
-    /// Where a program is on this environment's `PATH`.
+    /// Finds a program on this environment's `PATH`.
     pub fn which(&self, program: &str, cwd: &Path) -> Option<PathBuf> {
         which::which_in(program, self.get("PATH"), cwd).ok()
     }
 
-    /// A command that runs in exactly this environment. Given a bare name, the standard library
-    /// would fork to look it up, which copies the whole daemon; given a path, it need not.
+    /// Returns a command that runs in exactly this environment. The program is looked up here.
+    /// Given a bare name, the standard library would fork to find it, which copies the whole
+    /// daemon.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let program = program.as_ref();
         let found = program
@@ -68,7 +70,8 @@ impl Env {
         command
     }
 
-    /// What may be written to disk, and the names of the rest. Here a doubt counts as a secret.
+    /// Splits the variables into those that may be written to disk, and the names of the rest. A
+    /// doubtful value counts as a secret.
     pub fn storable(&self) -> (Env, Withheld) {
         let doubtful = |value: &str| {
             let mut words = value
@@ -92,15 +95,15 @@ impl Env {
         )
     }
 
-    /// Takes from `other` those of the withheld values that it has. A different key under the same
-    /// name would bill another account.
+    /// Restores from `other` the withheld variables whose checksums match. A different key under
+    /// the same name would bill another account.
     pub fn refill(&mut self, withheld: &Withheld, other: &Env) {
         let same = |(name, value): &(String, String)| withheld.get(name) == Some(&checksum(value));
         self.0.extend(other.0.clone().into_iter().filter(same));
     }
 
     pub fn secrets(&self) -> Secrets {
-        // A short or plain word would be blanked out of ordinary text.
+        // Skip short or plain words, which would also be blanked out of ordinary text.
         let distinctive = |value: &&str| {
             value.len() >= 8
                 && !value.starts_with('/')
@@ -117,7 +120,7 @@ impl Env {
         Secrets::of(named.chain(in_urls).filter(distinctive).chain(known))
     }
 
-    /// From now on these values count among its secrets, whatever they look like.
+    /// Adds these values to the known secrets, whatever they look like.
     pub fn know<'a>(&mut self, secrets: impl IntoIterator<Item = &'a str>) {
         self.set(KNOWN, "");
         for secret in secrets {
@@ -126,19 +129,20 @@ impl Env {
         }
     }
 
-    /// [`Env::know`] has been called.
+    /// Returns whether [`Env::know`] has been called.
     pub fn knows_secrets(&self) -> bool {
         self.0.contains_key(KNOWN)
     }
 }
 
-/// The variable only carries a secret for paircode, and no command gets it.
+/// Returns whether the variable only carries a secret for paircode. No command gets such a
+/// variable.
 pub fn is_for_paircode(name: &str) -> bool {
     name.starts_with(KNOWN) || name.starts_with(TYPED)
 }
 
-/// The names of the variables that were kept off the disk, each with a checksum too short to give
-/// it away.
+/// The names of the variables kept off the disk, each with a checksum too short to reveal its
+/// value.
 pub type Withheld = BTreeMap<String, String>;
 
 fn checksum(value: &str) -> String {

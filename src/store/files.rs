@@ -1,4 +1,4 @@
-//! Careful reads and writes: whole or not at all, within a size, and never through a planted link.
+//! Careful reads and writes: atomic, limited in size, and never through a planted symbolic link.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
@@ -13,16 +13,16 @@ use walkdir::WalkDir;
 
 use crate::text;
 
-/// The most that a file of settings may hold.
+/// The most bytes that a settings file may have.
 pub const SETTINGS_LIMIT: usize = 1_000_000;
 
-/// Readers see the old content or the new, never a part.
+/// Writes a file atomically: readers see the old content or the new, never a part.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     temporary_beside(path, content.as_ref())?.persist(path)?;
     Ok(())
 }
 
-/// Like [`write`], and it survives a power cut.
+/// Like [`write`], but the file also survives a power cut.
 pub fn write_synced(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     let temporary = temporary_beside(path, content.as_ref())?;
     temporary.as_file().sync_data()?;
@@ -50,7 +50,7 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     write(path, serde_json::to_vec(value)?)
 }
 
-/// `None` when the file is missing or is not what it should be.
+/// Reads a JSON file. Returns `None` if it is missing or cannot be parsed.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
@@ -71,7 +71,7 @@ pub fn append(file: &mut File, bytes: &[u8]) -> io::Result<()> {
         .inspect_err(|_| drop(file.set_len(before)))
 }
 
-/// A file that a person saved, in whatever encoding. `None` when there is none.
+/// Reads a text file that a person saved, in whatever encoding. Returns `None` if it is missing.
 pub fn read_text(path: &Path, limit: usize) -> Result<Option<String>> {
     let file = match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -99,7 +99,7 @@ pub fn read_limited(source: impl Read, limit: usize, name: &str) -> Result<Strin
     Ok(text)
 }
 
-/// `root/relative`, provided that neither `..` nor a symbolic link leads it elsewhere.
+/// Returns `root/relative`. Fails if the path has a `..` or a symbolic link, which could lead out.
 pub fn inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
     let mut path = root.to_owned();
     for part in relative.as_ref().components() {
@@ -121,15 +121,15 @@ pub fn inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
     Ok(path)
 }
 
-/// Like [`inside`], for a file that is about to be replaced: it may itself be a link.
+/// Like [`inside`], but the last part may be a link. It is for a file that is about to be replaced.
 pub fn beside_inside(root: &Path, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
     let relative = relative.as_ref();
     let name = relative.file_name().ok_or(ErrorKind::InvalidInput)?;
     Ok(inside(root, relative.parent().unwrap_or(Path::new("")))?.join(name))
 }
 
-/// Puts a copy of a file or a link in place of whatever is at `target`. It has the same mode and
-/// time, and shares its blocks where the disk can. A pipe or a socket is passed over.
+/// Replaces whatever is at `target` with a copy of a file or link. The copy has the same mode and
+/// time, and shares its blocks if the disk allows. A pipe or a socket is skipped.
 pub fn duplicate(source: &Path, target: &Path) -> io::Result<()> {
     let meta = source.symlink_metadata()?;
     if meta.is_symlink() {
@@ -155,9 +155,9 @@ fn make_room(target: &Path) -> io::Result<()> {
     fs::create_dir_all(folder_of(target))
 }
 
-/// The files and links at or below `root/start`, each from `root`. No link is followed.
+/// Lists the files and links at or below `root/start`, relative to `root`. No link is followed.
 pub fn below<'a>(root: &'a Path, start: &Path) -> impl Iterator<Item = PathBuf> + use<'a> {
-    // With a slash at its end, the path of a link would lead through that link.
+    // Drop any trailing slash, which would make the walk follow a link.
     let start: PathBuf = root.join(start).components().collect();
     let entries = WalkDir::new(start)
         .follow_root_links(false)
@@ -195,7 +195,7 @@ pub fn empty(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
-/// The names in a folder, sorted; none if it cannot be read.
+/// Returns the sorted names in a folder, or none if it cannot be read.
 pub fn names(dir: &Path) -> Vec<String> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries
@@ -213,7 +213,7 @@ impl Lock {
         Self::wait_for(open_to_append(path)?)
     }
 
-    /// Leaves no file in the folder.
+    /// Waits for a lock on the folder itself, which leaves no lock file in it.
     pub fn wait_for_folder(folder: &Path) -> io::Result<Self> {
         Self::wait_for(File::open(folder)?)
     }
@@ -223,7 +223,7 @@ impl Lock {
         Ok(Self(file))
     }
 
-    /// `None` when another process holds it.
+    /// Takes the lock without waiting. Returns `None` if another process holds it.
     pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
         let file = open_to_append(path)?;
         match fs2::FileExt::try_lock_exclusive(&file) {
@@ -233,7 +233,8 @@ impl Lock {
         }
     }
 
-    /// For a child process, which then holds the lock even if this one is killed.
+    /// Returns a handle for a child process, which then holds the lock even if this process is
+    /// killed.
     pub fn share(&self) -> io::Result<File> {
         self.0.try_clone()
     }

@@ -92,8 +92,8 @@ pub fn render(name: &str, choices: &Choices) -> String {
     )
 }
 
-/// JSON is YAML, so any text survives in its quotes, once the characters that only YAML minds are
-/// escaped too.
+/// Quotes a text for YAML. It uses a JSON string, and also escapes the characters that only YAML
+/// treats specially.
 pub fn quoted(text: &str) -> String {
     let odd = |c: char| {
         c.is_control()
@@ -197,7 +197,7 @@ fn names_a_key(body: &str) -> bool {
         .is_some_and(|(key, _)| KEYS.iter().any(|known| letters(known) == letters(key)))
 }
 
-/// The Python paircode keeps the topic and the flow in the text.
+/// Reads the topic and the flow from prose, which is where the Python paircode keeps them.
 fn read_prose(file: &str, raw: &str, lines_before: usize, choices: &mut Choices) -> Result<()> {
     if let Some((_, prompt)) = raw.split_once("**Prompt:**") {
         choices
@@ -253,7 +253,7 @@ pub(super) fn read_key(key: &str, value: Node, choices: &mut Choices) -> Result<
     Ok(())
 }
 
-/// The command, or the empty text for `none`.
+/// Parses a verify command. The word `none` gives an empty command.
 pub fn verify(text: &str) -> String {
     if text.trim().eq_ignore_ascii_case("none") {
         String::new()
@@ -262,7 +262,7 @@ pub fn verify(text: &str) -> String {
     }
 }
 
-/// Stages with anything but letters between them; none for `auto`.
+/// Parses a list of stages, separated by spaces or punctuation. `auto` gives an empty list.
 pub fn flow(text: &str) -> Result<Vec<StageKind>, String> {
     if letters(text) == "auto" {
         return Ok(vec![]);
@@ -280,7 +280,7 @@ pub fn flow(text: &str) -> Result<Vec<StageKind>, String> {
     Ok(stages)
 }
 
-/// `on`, `off`, or the stages in which it is on.
+/// Parses `on`, `off` or a list of stages into the stages that may use the web.
 pub fn web(text: &str) -> Result<Vec<StageKind>, String> {
     match yaml::switch(text) {
         Ok(true) => Ok(StageKind::ALL.into()),

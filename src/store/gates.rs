@@ -1,4 +1,4 @@
-//! Gate files: where they can be, which names count, and what their text is.
+//! Gate files, which pause a job: where they can be, which names count, and what text they hold.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -12,7 +12,7 @@ use crate::text::{self, pattern};
 
 pub const STEERING_LIMIT: usize = 64_000;
 
-/// The folders in which a gate pauses this focus.
+/// Returns the folders in which a gate pauses this focus.
 pub fn places<'a>(dir: &FocusDir, stages: impl Iterator<Item = &'a str>) -> Vec<PathBuf> {
     let own = [dir.project.root().to_owned(), dir.project.dir(), dir.path()];
     own.into_iter()
@@ -25,13 +25,13 @@ pub fn is_gate(name: &str) -> bool {
     let leftover = ["~", ".swp", ".swx", ".tmp"]
         .iter()
         .any(|end| lower.ends_with(end));
-    // In other letter case it must look like a note, or a project's own `human-gate.ts` would pause
-    // it.
+    // In another letter case the name must look like a note. Otherwise a project's own
+    // `human-gate.ts` would pause the job.
     let note = !lower.contains('.') || lower.ends_with(".md") || lower.ends_with(".txt");
     !leftover && (name.starts_with("HUMAN-GATE") || lower.starts_with("human-gate") && note)
 }
 
-/// Every gate that stands, by its path in the project, with the human's text.
+/// Returns every existing gate, by its path in the project, with the user's text.
 pub fn standing(dir: &FocusDir) -> BTreeMap<String, String> {
     let folders = files::names(&dir.path());
     let stages = folders
@@ -59,8 +59,8 @@ pub fn standing(dir: &FocusDir) -> BTreeMap<String, String> {
     gates
 }
 
-/// A gate that cannot be read still pauses. A link is not followed: it could point at any file of
-/// the user's.
+/// Reads the user's text from a gate. An unreadable gate still pauses the job. A link is not
+/// followed, since it could point at any of the user's files.
 fn steering(path: &Path) -> io::Result<String> {
     let mut bytes = vec![];
     if path.symlink_metadata()?.is_file() {
@@ -86,7 +86,7 @@ fn steering(path: &Path) -> io::Result<String> {
     })
 }
 
-/// The human's words in a gate file of this content.
+/// Returns the user's words in a gate file's content, without paircode's own comment.
 pub fn steering_in(content: &str) -> String {
     pattern!(r"(?s)<!-- paircode:.*?-->")
         .replace_all(&text::clean(content), "")
@@ -94,7 +94,7 @@ pub fn steering_in(content: &str) -> String {
         .to_owned()
 }
 
-/// A gate that stands there already is left as it is.
+/// Writes a gate file, unless it already exists.
 pub fn write(project: &Project, gate: &GateFile) -> io::Result<()> {
     let path = files::inside(project.root(), &gate.path)?;
     if path.exists() {
@@ -106,8 +106,8 @@ pub fn write(project: &Project, gate: &GateFile) -> io::Result<()> {
     files::write(&path, content(&gate.why, &gate.text))
 }
 
-/// The content of a gate that the program writes. Its own words are a comment, and so are not
-/// steering.
+/// Returns the content of a gate that paircode writes. Its own words are in a comment, so that they
+/// do not count as steering.
 pub fn content(why: &str, steering: &str) -> String {
     let why = why.replace("-->", "-- >");
     format!(

@@ -10,9 +10,10 @@ use anyhow::{Context, Result, ensure};
 use super::files;
 use crate::text;
 
-/// macOS has the shorter limit, 104 bytes.
+/// The longest socket path that is used. macOS has the lower limit, 104 bytes.
 const SOCKET_PATH_LIMIT: usize = 100;
 
+/// The per-user folder, and the paths in it.
 #[derive(Clone, Debug)]
 pub struct Home {
     root: PathBuf,
@@ -69,12 +70,13 @@ impl Home {
         self.root.join("projects")
     }
 
-    /// What is kept for one project outside of it.
+    /// Returns the folder for what is kept about one project outside of it.
     pub fn project(&self, root: &Path) -> PathBuf {
         self.projects().join(key(root))
     }
 
-    /// Holds files that a job's copy had and that no commit has. `job` is the name of its refs.
+    /// Returns the folder for files that a job's copy had and that no commit has. `job` is the name
+    /// of the job's refs.
     pub fn left_by(&self, root: &Path, job: &str) -> PathBuf {
         self.project(root).join("left").join(job)
     }
@@ -83,14 +85,15 @@ impl Home {
         self.root.join("worktrees").join(key(root))
     }
 
-    /// A log can come with a clone, and must not choose where alpha writes or what is removed.
+    /// Returns whether the path is a worktree in this folder. A log can come with a clone, so it
+    /// must not be able to choose where alpha writes or what is removed.
     pub fn holds_worktree(&self, path: &Path) -> bool {
         let below = path.strip_prefix(self.root.join("worktrees"));
         below.is_ok_and(|rest| rest.iter().count() >= 2 && files::inside(&self.root, rest).is_ok())
     }
 }
 
-/// For what must have a short path.
+/// Returns this user's folder in `/tmp`, for things that need a short path.
 pub(super) fn short_folder() -> PathBuf {
     format!("/tmp/paircode-{}", nix::unistd::geteuid()).into()
 }

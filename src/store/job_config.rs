@@ -1,5 +1,4 @@
-//! The keys of `config.yaml` that are about jobs. A project's file and the user's own both take
-//! them.
+//! The keys of `config.yaml` that are about jobs. Both a project's file and the user's accept them.
 
 use std::collections::BTreeMap;
 use std::path::Component;
@@ -49,7 +48,8 @@ pub(super) const KEYS: &[&str] = &[
     "web",
 ];
 
-/// These are about the daemon, which serves every project.
+/// The keys that only the user's file accepts. They are about the daemon, which serves every
+/// project.
 pub(super) const USER_KEYS: &[&str] = &[
     "max_calls",
     "max_calls_per_vendor",
@@ -58,7 +58,7 @@ pub(super) const USER_KEYS: &[&str] = &[
     "keep_awake",
 ];
 
-/// `None` means "not said".
+/// The job settings from a `config.yaml`. A field is `None` if the file does not set it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct JobConfig {
     setup: Option<String>,
@@ -68,7 +68,7 @@ pub struct JobConfig {
     include: Option<Vec<String>>,
     context: Option<Vec<String>>,
     deny: Vec<String>,
-    /// Its `unconfined` is in the next field.
+    /// What confined commands may use. The `unconfined` key is kept in the next field instead.
     grants: Grants,
     unconfined: Option<bool>,
     guidelines: Option<Vec<Guideline>>,
@@ -78,11 +78,11 @@ pub struct JobConfig {
     pub detach: Option<bool>,
     /// Defaults for the other flags.
     pub choices: Choices,
-    /// `file:line: ` for each key, for a mistake that shows only later.
+    /// The `file:line: ` prefix of each key, for reporting a mistake that is found only later.
     pub places: BTreeMap<&'static str, String>,
 }
 
-/// `None` when the project has no such file.
+/// Returns the text of the project's `config.yaml`, or `None` if there is no such file.
 pub fn read_text(project: &Project) -> Result<Option<String>> {
     let text = files::read_text(&project.config(), files::SETTINGS_LIMIT)?;
     let misnamed = project.config().with_extension("yml");
@@ -146,9 +146,10 @@ impl JobConfig {
         Ok(())
     }
 
-    /// Each key that this one leaves out is taken from `weaker`. Of `deny`, `web` and `reserve`,
-    /// the stricter holds, since a project's file can come with a clone. The lists of what confined commands
-    /// get are joined.
+    /// Merges two configs: each key that this one leaves out is taken from `weaker`.
+    ///
+    /// For `deny`, `web` and `reserve` the stricter value wins, since a project's file can come
+    /// with a clone. The lists of what confined commands may use are joined.
     pub fn over(self, weaker: JobConfig) -> Self {
         let mut choices = weaker.choices.clone();
         choices.overlay(&self.choices);
@@ -200,7 +201,7 @@ impl JobConfig {
     }
 }
 
-/// A command without the curly quotes and no-break spaces that pasting it may have brought.
+/// Reads a command, without the curly quotes and no-break spaces that pasting may have added.
 fn command(value: Node) -> Result<String> {
     let text = value.string()?.replace('\u{a0}', " ");
     let text = text.trim();
@@ -210,7 +211,7 @@ fn command(value: Node) -> Result<String> {
     Ok(focus_file::verify(unquoted.unwrap_or(text)))
 }
 
-/// One command, or a list of them that stops at the first to fail.
+/// Reads `setup`: one command, or a list of them that stops at the first failure.
 fn setup(value: Node) -> Result<String> {
     let mut commands = value
         .items()
@@ -225,7 +226,7 @@ fn setup(value: Node) -> Result<String> {
     })
 }
 
-/// One command, a list of them, or several by name.
+/// Reads `verify`: one command, a list of them, or several by name.
 fn verify(value: Node) -> Result<Vec<NamedCommand>> {
     let mut commands = vec![];
     for (index, item) in value.items().into_iter().enumerate() {
@@ -259,7 +260,7 @@ fn verify(value: Node) -> Result<Vec<NamedCommand>> {
     Ok(commands)
 }
 
-/// The names of variables. The error does not repeat what was written, which may be a secret.
+/// Reads a list of variable names. The error does not repeat the input, which may be a secret.
 pub(super) fn variables(value: Node) -> Result<Vec<String>> {
     let names = if value.is_map() {
         None
@@ -287,13 +288,13 @@ fn denied(value: Node) -> Result<Vec<String>> {
     }
 }
 
-/// Files for all work, and `pattern: file` for changes to some paths.
+/// Reads `guidelines`: plain files apply to all work, and `pattern: file` to changes in some paths.
 fn guidelines(value: Node) -> Result<Vec<Guideline>> {
     let mut guidelines = vec![];
     let mut add = |files: Node, paths: Vec<String>| {
         for name in files.names()?.iter().filter(|name| letters(name) != "none") {
             let file = pattern(name, files)?.trim_start_matches('/').to_owned();
-            // It needs no trust, so it must not be able to name a file of keys.
+            // This key needs no trust, so it must not be able to name a file of credentials.
             if !text::pattern!(r"(?i)\.(mdc?|txt|rst)$").is_match(&file) {
                 let cause = format!("\"{file}\" is no document; name a .md, .txt or .rst file");
                 return Err(files.error(cause));
@@ -330,7 +331,7 @@ fn patterns(value: Node) -> Result<Vec<String>> {
     Ok(patterns)
 }
 
-/// As in `.gitignore`. `place` is where a mistake is reported.
+/// Checks and returns one `.gitignore` pattern. A mistake is reported at `place`.
 fn pattern(written: &str, place: Node) -> Result<String> {
     let mut parts = std::path::Path::new(written).components();
     if written.starts_with("~/") || parts.any(|part| part == Component::ParentDir) {

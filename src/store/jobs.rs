@@ -1,4 +1,5 @@
-//! The per-user list of jobs that are not done, and of every project that has had one.
+//! Each unfinished job's folder in the per-user folder, and the list of projects that have had a
+//! job.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,11 +20,11 @@ pub struct ResumeRecord {
     pub v: u32,
     pub project: PathBuf,
     pub focus: FocusName,
-    /// It was running, not stopped, when it was last seen.
+    /// Set when the job was running, not stopped, when it was last seen.
     pub active: bool,
-    /// Since when it has been in line for the project's tree.
+    /// The time at which the job began to wait in line for the project's tree.
     pub since: Time,
-    /// Format 1 kept here which set of the project's sandboxes the job uses.
+    /// The set of the project's sandboxes that the job uses. Only format 1 stores it here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lane: Option<u32>,
     pub env: Env,
@@ -36,7 +37,7 @@ impl ResumeRecord {
     }
 }
 
-/// One job's folder in the per-user state.
+/// One job's folder inside the per-user folder.
 #[derive(Clone, Debug)]
 pub struct JobDir(PathBuf);
 
@@ -77,7 +78,7 @@ impl JobDir {
         files::write_synced(&self.0.join("job.json"), serde_json::to_vec(ticket)?)
     }
 
-    /// For the one process that runs the job. `None` if another does.
+    /// Takes the lock that lets one process run the job. Returns `None` if another process has it.
     pub fn claim(&self) -> io::Result<Option<Lock>> {
         std::fs::create_dir_all(&self.0)?;
         Lock::try_take(&self.0.join("running.lock"))
@@ -91,23 +92,23 @@ impl JobDir {
         self.0.join("events.jsonl")
     }
 
-    /// Says which set of the project's sandboxes the job has taken.
+    /// The file that says which set of the project's sandboxes the job has taken.
     pub fn lane(&self) -> PathBuf {
         self.0.join("lane.json")
     }
 
-    /// The copy that a job with no branch works in.
-    /// It is alone in its folder, where links to the checkout's neighbours may go.
+    /// The copy that a job with no branch works in. It is alone in its folder, which leaves room
+    /// for links to the folders beside the checkout.
     pub fn copy(&self) -> PathBuf {
         self.0.join("work").join("copy")
     }
 
-    /// Has hashes of what the user's files outside the checkpoints hold.
+    /// The file with hashes of the user's files that no checkpoint holds.
     pub fn private(&self) -> PathBuf {
         self.0.join("private.json")
     }
 
-    /// Holds the index through which the job looks at the user's checkout.
+    /// The folder for the index through which the job reads the user's checkout.
     pub fn checkout(&self) -> PathBuf {
         self.0.join("checkout")
     }
@@ -116,12 +117,12 @@ impl JobDir {
         self.0.join(format!("set-up-{copy}"))
     }
 
-    /// Holds copies of the `--context` files.
+    /// The folder for copies of the `--context` files.
     pub fn attachments(&self) -> PathBuf {
         self.0.join("attachments")
     }
 
-    /// Has the project's instructions and deny rules as they were at the base.
+    /// The file with the project's instructions and deny rules as they were at the base.
     pub fn rules(&self) -> PathBuf {
         self.0.join("rules.json")
     }
@@ -130,13 +131,13 @@ impl JobDir {
         self.0.join(format!("call-{}", id.0))
     }
 
-    /// Holds a temporary folder for each agent. A CLI may tell its model where that is, so a new
-    /// path for every call would keep the vendor from caching the prompt.
+    /// The folder that holds each agent's temporary folder. A CLI may tell its model that path, so
+    /// a new path for every call would stop the vendor from caching the prompt.
     pub fn tmp(&self) -> PathBuf {
         self.0.join("tmp")
     }
 
-    /// `stage` is the name of a stage's folder.
+    /// An agent's scratch folder for one stage. `stage` is the name of the stage's folder.
     pub fn scratch(&self, stage: &str, agent: &str) -> PathBuf {
         self.0.join("scratch").join(stage).join(agent)
     }
@@ -155,7 +156,7 @@ pub fn remember(home: &Home, project: &Project) -> io::Result<()> {
     }
 }
 
-/// Every project that has had a job and is still where it was.
+/// Returns every project that has had a job and is still in the same place.
 pub fn projects(home: &Home) -> Vec<Project> {
     let roots = files::names(&home.projects())
         .into_iter()
@@ -168,7 +169,7 @@ pub fn projects(home: &Home) -> Vec<Project> {
     projects
 }
 
-/// Whether any process is running the job in this folder.
+/// Returns whether any process is running the job in this folder.
 pub fn is_running(home: &Home, dir: &FocusDir) -> bool {
     let job = super::log::uid(&dir.events()).and_then(|uid| JobDir::of(home, &uid).ok());
     job.is_some_and(|job| job.is_claimed())

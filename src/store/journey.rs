@@ -1,4 +1,4 @@
-//! JOURNEY.md: only ever appended to, with each line exactly once.
+//! Writes JOURNEY.md. The file is only appended to, and gets each line exactly once.
 
 use std::collections::HashMap;
 use std::fs;
@@ -12,8 +12,8 @@ use crate::locked;
 
 pub const NAME: &str = "JOURNEY.md";
 
-/// Jobs share the file. What one reads of it must still hold when it writes, and a failed append
-/// takes its bytes back.
+/// Lets one job at a time use the shared file. The file must not change between a job's read and
+/// its write, and a failed append truncates it again.
 static TURN: Mutex<()> = Mutex::new(());
 
 pub fn append<'a>(
@@ -24,7 +24,7 @@ pub fn append<'a>(
     write_lines(project, lines.into_iter().map(String::as_str))
 }
 
-/// Appends those of `told` that the file does not have.
+/// Appends the lines of `told` that the file does not have yet.
 pub fn catch_up(project: &Project, told: &[String]) -> io::Result<()> {
     let _turn = locked(&TURN);
     write_missing(project, told.iter().map(String::as_str).collect())
@@ -51,7 +51,7 @@ fn write_missing(project: &Project, wanted: Vec<&str>) -> io::Result<()> {
 }
 
 fn write_lines<'a>(project: &Project, lines: impl Iterator<Item = &'a str>) -> io::Result<()> {
-    // A heading stands between empty lines.
+    // A heading gets an empty line before and after it.
     let spaced = |line: &str| {
         if line.starts_with('#') {
             format!("\n{line}\n\n")

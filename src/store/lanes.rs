@@ -1,5 +1,6 @@
-//! Which set of a project's sandboxes a job uses. Jobs that run one after another share a set, and
-//! with it its dependencies and build caches. Jobs that run side by side each have their own.
+//! Assigns each job a lane: the number of the set of sandboxes that it uses. Jobs that run one
+//! after another share a set, with its dependencies and build caches. Parallel jobs each have their
+//! own.
 
 use std::fs;
 use std::io;
@@ -11,7 +12,7 @@ use super::jobs::JobDir;
 use super::project::Project;
 use super::sandboxes;
 
-/// So many sets stay on disk when no job of the project is left to use them.
+/// How many sets stay on disk when the project has no running job.
 const KEPT: u32 = 2;
 
 fn lock(home: &Home, project: &Project) -> io::Result<Lock> {
@@ -20,7 +21,7 @@ fn lock(home: &Home, project: &Project) -> io::Result<Lock> {
     Lock::wait(&folder.join("lanes.lock"))
 }
 
-/// Those of the jobs that are running in the project.
+/// Returns the lanes of the jobs that are running in the project.
 fn taken(home: &Home, project: &Project) -> Vec<u32> {
     let lane_here = |uid: String| {
         let job = JobDir::of(home, &uid.as_str().into()).ok()?;
@@ -32,7 +33,7 @@ fn taken(home: &Home, project: &Project) -> Vec<u32> {
     uids.filter_map(lane_here).collect()
 }
 
-/// The job's lane, which it takes the first time that it needs a sandbox.
+/// Returns the job's lane. A job takes one the first time that it needs a sandbox.
 pub fn take(home: &Home, project: &Project, job: &JobDir) -> io::Result<u32> {
     if let Some(lane) = files::read_json(&job.lane()) {
         return Ok(lane);
@@ -47,7 +48,8 @@ pub fn take(home: &Home, project: &Project, job: &JobDir) -> io::Result<u32> {
     Ok(lane)
 }
 
-/// The last job to leave takes the spare sets into its own temporary folder, which goes with it.
+/// Frees the job's lane. The last job to leave moves the spare sets into its temporary folder, so
+/// that they are removed with it.
 pub fn give_back(home: &Home, project: &Project, job: &JobDir) -> io::Result<()> {
     if !job.lane().exists() {
         return Ok(());
@@ -65,7 +67,7 @@ pub fn give_back(home: &Home, project: &Project, job: &JobDir) -> io::Result<()>
     Ok(())
 }
 
-/// The project's sets of sandboxes that no running job has taken, and a lock that keeps it so.
+/// Returns the sets of sandboxes that no running job has taken, and a lock that keeps them free.
 pub fn spare_sets(home: &Home, project: &Project) -> io::Result<(Vec<PathBuf>, Lock)> {
     let lock = lock(home, project)?;
     let taken = taken(home, project);

@@ -1,5 +1,5 @@
-//! Focuses with no event log: those of the Python paircode, and those made by hand with its helper
-//! commands.
+//! Reads focuses that have no event log. They come from the Python paircode, or were made by hand
+//! with its helper commands.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,9 +9,10 @@ use super::{files, focus_file};
 use crate::engine::{StageKind, Word};
 use crate::text::{self, pattern};
 
+/// One stage of a focus that has no event log, as far as its files tell.
 pub struct OldStage {
     pub kind: StageKind,
-    /// Alpha's final text, else its last version; empty if every call failed.
+    /// Alpha's final text, or else its last version. Empty if every call failed.
     pub text: String,
     pub sealed: bool,
     pub rounds: u32,
@@ -29,7 +30,7 @@ pub fn topic(dir: &FocusDir) -> String {
         .unwrap_or_else(|| dir.name.slug().replace('-', " "))
 }
 
-/// The stages that have any file.
+/// Returns the stages that have a version or a final text.
 pub fn stages(dir: &FocusDir) -> Vec<OldStage> {
     let read = |kind: &StageKind| {
         let path = dir.inside(kind.word()).ok()?;
@@ -55,7 +56,7 @@ pub fn stages(dir: &FocusDir) -> Vec<OldStage> {
     StageKind::ALL.iter().filter_map(read).collect()
 }
 
-/// Each agent's highest `-vN.md` that is not the trace of a failed call.
+/// Returns each agent's highest `-vN.md` file, skipping those of failed calls.
 pub fn latest(dir: &FocusDir, stage: &str) -> BTreeMap<String, String> {
     let names = files::names(&dir.path().join(stage));
     let mut versions: Vec<_> = names
@@ -75,7 +76,8 @@ fn version(name: &str) -> Option<(&str, u32)> {
     Some((agent, number.parse().ok()?))
 }
 
-/// An agent's file without its opening comments; `None` if they say that the call failed.
+/// Returns an agent's file without its opening comments, or `None` if they say that the call
+/// failed.
 fn body(dir: &FocusDir, relative: &str) -> Option<String> {
     let text = text::decode(&fs::read(dir.inside(relative).ok()?).ok()?);
     let header = pattern!(r"^(?s:\s*<!--.*?-->)*")

@@ -1,4 +1,4 @@
-//! The event log: one JSON object a line, only ever appended to.
+//! The event log: one JSON object on each line, only ever appended to.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom};
@@ -15,23 +15,25 @@ use crate::engine::{Event, Focus, Time, is_default};
 
 pub const FORMAT: u32 = 3;
 
+/// One line of the event log: an event, with its time and the format's version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LogRecord {
     pub v: u32,
     pub at: Time,
     #[serde(flatten)]
     pub event: Event,
-    /// Its lines in JOURNEY.md, word for word, so that a restart can tell which of them are there.
+    /// The event's exact lines in JOURNEY.md, so that a restart can tell which of them were
+    /// written.
     #[serde(default, skip_serializing_if = "is_default")]
     pub told: Vec<String>,
-    /// The next line is part of the same decision. A decision counts only once its last line is
-    /// there.
+    /// Set when the next line is part of the same decision. A decision counts only once its last
+    /// line is written.
     #[serde(default, skip_serializing_if = "is_default")]
     pub more: bool,
 }
 
 impl LogRecord {
-    /// The records of one decision.
+    /// Returns the records for the events of one decision.
     pub fn batch(at: Time, events: Vec<Event>, tell: impl Fn(&Event) -> Vec<String>) -> Vec<Self> {
         let record = |event| LogRecord {
             v: FORMAT,
@@ -48,7 +50,7 @@ impl LogRecord {
     }
 }
 
-/// Records as the lines of a log.
+/// Encodes records as the lines of a log.
 pub fn encode(records: &[LogRecord]) -> io::Result<Vec<u8>> {
     let mut bytes = vec![];
     for record in records {
@@ -58,19 +60,21 @@ pub fn encode(records: &[LogRecord]) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Folds a log into a focus, and can go on from where it stopped.
+/// Replays a log into a focus, and can go on from where it stopped.
 #[derive(Default)]
 pub struct Replay {
     pub focus: Option<Focus>,
-    /// The bytes read so far, which are whole decisions.
+    /// How many bytes have been read. This is always the end of a whole decision.
     pub offset: u64,
     lines: usize,
 }
 
 impl Replay {
-    /// Reads what is new in the file. A last line without its newline, or a decision without its
-    /// last line, is a write that was torn or is still under way, and is left alone. `each` gets
-    /// the state after the whole decision.
+    /// Reads what is new in the file. `each` gets every record, with the state after its whole
+    /// decision.
+    ///
+    /// A last line without its newline, or a decision without its last line, is left unread. That
+    /// write was torn or is still under way.
     pub fn read(&mut self, path: &Path, mut each: impl FnMut(&Focus, &LogRecord)) -> Result<()> {
         let mut file = match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
@@ -153,7 +157,7 @@ fn parse(line: &[u8]) -> Result<Option<LogRecord>> {
     }
 }
 
-/// The state of a focus, or `None` if it has no log.
+/// Returns the state of a focus, or `None` if it has no log.
 pub fn load(dir: &FocusDir) -> Result<Option<Focus>> {
     let mut replay = Replay::default();
     replay.read(&dir.events(), |_, _| {})?;
@@ -167,13 +171,13 @@ pub fn load_job(dir: &FocusDir) -> Result<Focus> {
         .with_context(|| format!("no job has run {name}; `paircode drive --continue` starts one"))
 }
 
-/// Every job of the project whose log can be read, oldest first.
+/// Returns every job of the project whose log can be read, oldest first.
 pub fn load_all(project: &Project) -> impl Iterator<Item = (FocusDir, Focus)> + use<> {
     let dirs = project.focuses().into_iter();
     dirs.filter_map(|dir| load(&dir).ok()?.map(|focus| (dir, focus)))
 }
 
-/// The first record's `uid`, without reading the rest.
+/// Returns the first record's `uid`, without reading the rest of the log.
 pub fn uid(path: &Path) -> Option<JobUid> {
     let line = BufReader::new(File::open(path).ok()?)
         .lines()
@@ -185,8 +189,8 @@ pub fn uid(path: &Path) -> Option<JobUid> {
     Some(brief.uid)
 }
 
-/// Appends to the two copies of a running job's log. The one in the per-user folder is the truth,
-/// since a `git clean` can delete the one in the project.
+/// Appends to the two copies of a running job's log. The one in the per-user folder (`truth`) is
+/// authoritative, since a `git clean` can delete the one in the project.
 pub struct Writer {
     truth: File,
     truth_path: PathBuf,
@@ -195,7 +199,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Opens the truth, and drops whatever follows its first `length` bytes.
+    /// Opens the authoritative log, and drops whatever follows its first `length` bytes.
     pub fn open(truth_path: PathBuf, length: u64, dir: FocusDir) -> io::Result<Self> {
         let truth = files::open_to_append(&truth_path)?;
         truth.set_len(length)?;
@@ -211,7 +215,7 @@ impl Writer {
         self.length
     }
 
-    /// Makes the records durable: all of them, or none.
+    /// Appends the records and syncs them to disk: all of them, or none.
     pub fn append(&mut self, records: &[LogRecord]) -> io::Result<()> {
         let bytes = encode(records)?;
         files::append(&mut self.truth, &bytes)?;
@@ -222,19 +226,19 @@ impl Writer {
         Ok(())
     }
 
-    /// The length of the project's copy, if there is one.
+    /// Returns the length of the project's copy, if there is one.
     pub fn shared(&self) -> Option<u64> {
         fs::metadata(self.dir.events()).ok().map(|meta| meta.len())
     }
 
-    /// Adds to the project's copy what it lacks after its first `from` bytes.
+    /// Appends to the project's copy everything in the log after the first `from` bytes.
     pub fn share(&mut self, from: u64) -> io::Result<()> {
         let mut copy = files::open_to_append(&self.dir.inside("events.jsonl")?)?;
         self.truth.seek(SeekFrom::Start(from))?;
         io::copy(&mut self.truth, &mut copy).map(drop)
     }
 
-    /// Writes the project's copy afresh unless it is right, and makes it durable.
+    /// Rewrites the project's copy if it differs from the authoritative log, and syncs it to disk.
     pub fn restore(&self) -> io::Result<()> {
         let truth = fs::read(&self.truth_path)?;
         if fs::read(self.dir.events()).ok().as_ref() != Some(&truth) {

@@ -41,6 +41,7 @@ const AGENT_KEYS: &[&str] = &[
     "fallback",
 ];
 
+/// The agents that one peers.yaml names.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PeersFile {
     pub alpha: Option<Agent>,
@@ -49,7 +50,7 @@ pub struct PeersFile {
 }
 
 impl PeersFile {
-    /// With a mark for each secret in an agent's arguments. Only this form is ever stored.
+    /// Replaces each secret in the agents' arguments with a mark. Only this form is ever stored.
     pub fn concealed(mut self) -> Self {
         let alphas = self.alpha.iter_mut().chain(&mut self.fallback);
         for Agent { options, .. } in alphas.chain(&mut self.peers) {
@@ -63,7 +64,8 @@ impl PeersFile {
         self.alpha.iter().chain(&self.fallback).chain(&self.peers)
     }
 
-    /// Alpha, with its fallback, and the peers are each taken from `weaker` if this has none.
+    /// Merges two rosters. Alpha (with its fallback) comes from `weaker` if this one has no alpha,
+    /// and the peers do if it has no peers.
     pub fn over(mut self, weaker: PeersFile) -> Self {
         if self.alpha.is_none() {
             self.alpha = weaker.alpha;
@@ -83,7 +85,7 @@ pub fn read(project: &Project, clis: &[&str]) -> Result<PeersFile> {
     )
 }
 
-/// The user's roster for all projects.
+/// Reads the user's roster for all projects.
 pub fn read_users(home: &Home, clis: &[&str]) -> Result<PeersFile> {
     let source = files::read_text(&home.peers(), files::SETTINGS_LIMIT)?.unwrap_or_default();
     parse_named(&home.peers().display().to_string(), &source, clis)
@@ -117,7 +119,7 @@ fn parse_named(name: &str, source: &str, clis: &[&str]) -> Result<PeersFile> {
                         continue;
                     }
                     let peer = agent(item, None, clis)?;
-                    // Ids name files, and some file systems ignore letter case.
+                    // Ids are used in file names, and some file systems ignore letter case.
                     if file
                         .peers
                         .iter()
@@ -136,7 +138,7 @@ fn parse_named(name: &str, source: &str, clis: &[&str]) -> Result<PeersFile> {
     Ok(file)
 }
 
-/// `CLI[:MODEL]`, as `--alpha` takes it.
+/// Parses `CLI[:MODEL]`, as `--alpha` takes it.
 pub fn cli_and_model(text: &str, clis: &[&str]) -> Result<(String, Option<String>), String> {
     let (cli, model) = text
         .split_once(':')
@@ -154,7 +156,7 @@ pub fn cli_and_model(text: &str, clis: &[&str]) -> Result<(String, Option<String
     ))
 }
 
-/// A model's name becomes an argument, so it must not pass for a flag.
+/// Checks a model's name. It becomes an argument, so it must not look like a flag.
 fn model_name(name: &str) -> Result<String, String> {
     if name.starts_with('-') || name.contains(char::is_control) {
         return Err(format!(
@@ -165,7 +167,7 @@ fn model_name(name: &str) -> Result<String, String> {
     Ok(name.into())
 }
 
-/// For each stage a model's name, or `model` and `effort`.
+/// Reads `stages`: for each stage, either a model's name or a mapping with `model` and `effort`.
 fn stages(node: Node) -> Result<BTreeMap<StageKind, StageOptions>> {
     let mut stages = BTreeMap::new();
     for (stage, there) in node.entries(&StageKind::words())? {
@@ -186,7 +188,7 @@ fn stages(node: Node) -> Result<BTreeMap<StageKind, StageOptions>> {
     Ok(stages)
 }
 
-/// They become parts of paths and of arguments.
+/// Reads a list of names, and checks that they are safe to use in paths and arguments.
 fn plain_names(node: Node) -> Result<Vec<String>> {
     let names = node.names()?;
     let is_plain = |name: &&String| text::pattern!(r"^\w[\w-]*$").is_match(name);

@@ -35,6 +35,7 @@ const PEERS_TEMPLATE: &str = "\
 #     daily_budget_requests: 200
 ";
 
+/// A project's root folder, and the paths in its `.paircode/`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Project {
     root: PathBuf,
@@ -47,8 +48,8 @@ impl Project {
         Self { root }
     }
 
-    /// The nearest folder at or above `start` that has a `.paircode/` or is a repository's top;
-    /// else `start`.
+    /// Finds the project that holds `start`: the nearest folder at or above it that has a
+    /// `.paircode/` or a `.git`. If there is none, `start` is the project.
     pub fn around(start: &Path) -> Result<Self> {
         let start = start
             .canonicalize()
@@ -72,7 +73,7 @@ impl Project {
         self.root.join(Self::DIR)
     }
 
-    /// A path in `.paircode/` that is safe to write to.
+    /// Returns a path in `.paircode/`, checked to be safe to write to.
     pub fn inside(&self, relative: impl AsRef<Path>) -> io::Result<PathBuf> {
         files::inside(&self.root, Path::new(Self::DIR).join(relative))
     }
@@ -89,8 +90,8 @@ impl Project {
         self.dir().join("config.yaml")
     }
 
-    /// The path from the root to `folder`. It is empty if that is outside the project, in
-    /// `.paircode/` or in `node_modules/`.
+    /// Returns the path from the root to `folder`. It is empty if `folder` is outside the project,
+    /// in `.paircode/` or in `node_modules/`.
     pub fn subfolder(&self, folder: &Path) -> PathBuf {
         let folder = folder.canonicalize().unwrap_or_default();
         let below = folder.strip_prefix(&self.root).unwrap_or(Path::new(""));
@@ -102,7 +103,7 @@ impl Project {
         }
     }
 
-    /// The project's replacements for the built-in prompts, by file name.
+    /// Reads the project's replacements for the built-in prompts, by file name.
     pub fn read_prompts(&self) -> Result<BTreeMap<String, String>> {
         let mut prompts = BTreeMap::new();
         for name in files::names(&self.dir().join("prompts")) {
@@ -117,7 +118,7 @@ impl Project {
         Ok(prompts)
     }
 
-    /// Makes whatever is missing and touches nothing else. Returns what it made.
+    /// Creates the missing files of `.paircode/`, and touches nothing else. Returns their names.
     pub fn init(&self) -> Result<Vec<&'static str>> {
         let name = text::line(
             &self.root.file_name().unwrap_or_default().to_string_lossy(),
@@ -128,7 +129,7 @@ impl Project {
         self.make_missing(&[("JOURNEY.md", &journey), (IGNORE_FILE, HIDE_RECORDS)])
     }
 
-    /// The same, with a peers.yaml to fill in.
+    /// Like [`Project::init`], but also creates a peers.yaml to fill in.
     pub fn init_with_roster(&self) -> Result<Vec<&'static str>> {
         Ok([
             self.init()?,
@@ -150,7 +151,7 @@ impl Project {
         Ok(made)
     }
 
-    /// Oldest first.
+    /// Returns the project's focuses, oldest first.
     pub fn focuses(&self) -> Vec<FocusDir> {
         let entries = fs::read_dir(self.dir()).into_iter().flatten().flatten();
         let dirs = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
@@ -185,7 +186,8 @@ impl Project {
         self.focus(below.iter().next()?.to_str()?).ok()
     }
 
-    /// The focus that a person means by a name, a number or a slug; the latest if they name none.
+    /// Finds the focus that the user means by a name, a number or a slug. The default is the
+    /// latest.
     pub fn pick(&self, wanted: Option<&str>) -> Result<FocusDir> {
         let mut focuses = self.focuses().into_iter();
         let Some(wanted) = wanted.map(|wanted| wanted.trim_end_matches('/')) else {
@@ -219,7 +221,8 @@ impl Project {
         Ok(focus)
     }
 
-    /// The next focus, whose number stays free while the lock is held.
+    /// Names the next focus without making its folder. Its number stays free while the lock is
+    /// held.
     pub fn next_focus(&self, topic: &str) -> Result<(FocusDir, Lock)> {
         self.init()?;
         let numbering = Lock::wait(&self.inside("JOURNEY.md")?)?;
@@ -249,17 +252,17 @@ impl FocusDir {
         self.project.dir().join(self.name.as_str())
     }
 
-    /// `01`, as the name has it.
+    /// Returns the focus's number as its name spells it, such as `01`.
     pub fn number(&self) -> &str {
         self.name.number()
     }
 
-    /// Later focuses have higher ones.
+    /// Returns the focus's number as an integer. Later focuses have higher ones.
     pub fn rank(&self) -> u64 {
         number(self.name.as_str()).unwrap_or_default()
     }
 
-    /// `.paircode/focus-01-x/relative`, for people to read.
+    /// Returns a path for people to read, such as `.paircode/focus-01-x/relative`.
     pub fn shown(&self, relative: &str) -> String {
         format!("{}/{}/{relative}", Project::DIR, self.name)
     }
@@ -295,7 +298,7 @@ fn number(name: &str) -> Option<u64> {
     name.strip_prefix("focus-")?.split('-').next()?.parse().ok()
 }
 
-/// The first few words of a topic, in any script, as a folder's name.
+/// Turns the first few words of a topic, in any script, into a folder's name.
 pub fn slug(topic: &str) -> String {
     let lower = text::clean(text::head(topic, 2000))
         .to_lowercase()

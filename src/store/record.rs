@@ -1,4 +1,4 @@
-//! A focus's folder in memory, as it travels between machines.
+//! A focus's folder held in memory, for sending it between machines.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -21,9 +21,9 @@ const FOCUS_FILE: &str = "FOCUS.md";
 pub struct History {
     pub focus: Focus,
     pub lineage: Lineage,
-    /// Its whole decisions.
+    /// The log's bytes, up to the end of its last whole decision.
     lines: Vec<u8>,
-    /// Its lines of JOURNEY.md.
+    /// The lines that the log's events add to JOURNEY.md.
     pub told: Vec<String>,
 }
 
@@ -47,11 +47,11 @@ impl History {
     }
 }
 
-/// Each file's content, by its path in the folder.
+/// A focus's folder in memory: each file's content, by its path in the folder.
 pub struct RecordFolder(pub BTreeMap<String, Vec<u8>>);
 
 impl RecordFolder {
-    /// With none of the secrets of `env` in it.
+    /// Reads a focus's folder for sending, with the secrets of `env` blanked out.
     pub fn to_send(dir: &FocusDir, history: &History, env: &Env) -> Result<Self> {
         let (root, mut all) = (dir.path(), BTreeMap::new());
         for path in files::below(&root, Path::new("")) {
@@ -70,7 +70,8 @@ impl RecordFolder {
         Ok(Self(all))
     }
 
-    /// Of files that someone else has chosen.
+    /// Accepts files that someone else sent. Drops those that are never sent, and refuses a path
+    /// that leads out of the folder.
     pub fn received(mut all: BTreeMap<String, Vec<u8>>) -> Result<Self> {
         all.retain(|name, _| travels(name));
         for name in all.keys() {
@@ -90,8 +91,8 @@ impl RecordFolder {
         History::read(file.path())
     }
 
-    /// Its log becomes `history` and then `more`, with the number that the focus has in `dir` in
-    /// all its lines of JOURNEY.md.
+    /// Sets the log to `history` followed by `more`. The JOURNEY.md lines of `history` get the
+    /// number that the focus has in `dir`.
     pub fn set_log(&mut self, history: &History, more: &[LogRecord], dir: &FocusDir) -> Result<()> {
         let mut lines = edit_lines(&history.lines, |line| Ok(renumbered(line, dir)))?;
         lines.extend(log::encode(more)?);
@@ -99,12 +100,12 @@ impl RecordFolder {
         Ok(())
     }
 
-    /// A file that is made from the log.
+    /// Adds or replaces a file, such as one that is generated from the log.
     pub fn set(&mut self, name: String, content: String) {
         self.0.insert(name, content.into());
     }
 
-    /// The folder appears whole or not at all. Only for whoever holds the lock on numbering.
+    /// Writes a new folder, whole or not at all. The caller must hold the lock on focus numbers.
     pub fn create(&self, dir: &FocusDir) -> Result<()> {
         let unfinished = dir.project.inside("taking")?;
         files::empty(&unfinished)?;
@@ -114,8 +115,8 @@ impl RecordFolder {
         Ok(fs::rename(unfinished, dir.inside("")?)?)
     }
 
-    /// The log comes last, so that an update which is cut off is made again. What a file held
-    /// before goes to `aside`.
+    /// Updates an existing folder, and saves each replaced file in `aside`. The log is written
+    /// last, so that an interrupted update is repeated.
     pub fn update(&self, dir: &FocusDir, aside: &Path) -> Result<()> {
         let others = self.0.iter().filter(|(name, _)| *name != LOG);
         for (name, content) in others.chain(self.0.get_key_value(LOG)) {
@@ -131,8 +132,9 @@ impl RecordFolder {
     }
 }
 
-/// A gate pauses one machine. Hidden files and the HTML are made again, and a secret may be in
-/// those in another spelling.
+/// Returns whether a file is sent with the job. Gates are not, since a gate pauses one machine.
+/// Hidden files and the HTML report are not: they can be made again, and may hold a secret in an
+/// encoded form.
 fn travels(path: &str) -> bool {
     let is_left = |part: &str| part.starts_with('.') && part != ".." || gates::is_gate(part);
     let is_attached = path.starts_with("context/");
@@ -152,7 +154,7 @@ fn without_secrets(name: &str, bytes: Vec<u8>, env: &Env) -> Vec<u8> {
     if after == before { bytes } else { after.into() }
 }
 
-/// A line that `edit` leaves as it is keeps its bytes.
+/// Applies `edit` to each line of a log. A line that it does not change keeps its exact bytes.
 fn edit_lines(lines: &[u8], edit: impl Fn(Value) -> Result<Value>) -> Result<Vec<u8>> {
     let mut edited = vec![];
     for line in lines.split(|byte| *byte == b'\n') {

@@ -7,9 +7,10 @@ use super::project::{HIDE_RECORDS, IGNORE_FILE, Project};
 
 pub const FILE: &str = IGNORE_FILE;
 
-/// Format 1 wrote this in every project.
+/// The content that lets git see the records. Format 1 wrote this in every project.
 const SHOWN: &str = "sandbox/\n.status.json\n";
 
+/// Whether git sees the records of jobs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Records {
     Hidden,
@@ -25,7 +26,7 @@ impl Records {
     }
 }
 
-/// `None` if the user has written the file.
+/// Returns which version the file holds, or `None` if it is missing or the user has edited it.
 pub fn read(project: &Project) -> Option<Records> {
     let text = fs::read_to_string(project.dir().join(FILE)).ok()?;
     [Records::Hidden, Records::Shown]

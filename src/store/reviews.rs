@@ -1,5 +1,5 @@
-//! What is remembered of a project's reviews. It is in the per-user folder, since a change under
-//! review could bring records of its own.
+//! What is remembered of a project's reviews. It is kept in the per-user folder, since a change
+//! under review could bring its own records.
 
 use std::path::PathBuf;
 
@@ -13,25 +13,27 @@ use crate::engine::Dismissal;
 use crate::engine::FocusName;
 use crate::engine::JobUid;
 
-/// So many of the latest reviews are remembered.
+/// How many of the latest reviews are remembered.
 const KEPT: usize = 50;
 const MOST_BYTES: usize = 32_000_000;
 
+/// A project's latest reviews, and the findings that the user has dismissed.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reviews {
-    /// The one that was last shown comes last.
+    /// The reviews, with the most recently shown one last.
     pub reviews: Vec<Remembered>,
     pub dismissed: Vec<Dismissal>,
 }
 
+/// An earlier review, and the terms under which it ran.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Remembered {
-    /// A hash of all that it went by, apart from the change.
+    /// A hash of all the review's inputs, apart from the change itself.
     pub terms: String,
     pub focus: FocusName,
     pub uid: JobUid,
-    /// Those that its reviewers were told of.
+    /// The dismissals that its reviewers were told about.
     pub dismissed: Vec<Dismissal>,
 }
 

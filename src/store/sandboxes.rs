@@ -1,5 +1,5 @@
-//! Where sandboxes are. They live in the per-user folder, where no test runner or `git clean` comes
-//! across them; `.paircode/sandbox/<id>` is a link.
+//! Where sandboxes are. They live in the per-user folder, out of reach of test runners and
+//! `git clean`. `.paircode/sandbox/<id>` is a link to one.
 
 use std::fs;
 use std::io;
@@ -11,11 +11,11 @@ use super::home::Home;
 use super::project::Project;
 use crate::engine::AgentId;
 
-/// Alpha's, in the stages that write no code. No peer can have this id.
+/// The name of alpha's sandbox in the stages that write no code. No peer can have this id.
 pub const ALPHAS: &str = "alpha";
-/// Where the program runs peers' commands. No id can be this.
+/// The name of the sandbox where paircode runs peers' commands. No id can equal it.
 pub const PROOF: &str = "_proof";
-/// The name of a set is this and its lane's number.
+/// The prefix of a set's folder name. The lane's number follows it.
 pub(super) const SET: &str = "sandbox-";
 
 /// The folder that holds one set of sandboxes.
@@ -23,7 +23,7 @@ pub fn set(home: &Home, project: &Project, lane: u32) -> PathBuf {
     home.project(project.root()).join(format!("{SET}{lane}"))
 }
 
-/// Makes a peer's sandbox, takes away any link to it, and returns where it is.
+/// Makes a peer's sandbox, removes any link to it, and returns its path.
 pub fn without_link(home: &Home, project: &Project, peer: &AgentId) -> io::Result<PathBuf> {
     let link = project.inside("sandbox")?.join(peer.as_str());
     for link in [link.join("work"), link] {
@@ -36,7 +36,7 @@ pub fn without_link(home: &Home, project: &Project, peer: &AgentId) -> io::Resul
     Ok(target)
 }
 
-/// Makes a peer's sandbox and its link, and returns the way to it through `.paircode/`.
+/// Makes a peer's sandbox and a link to it in `.paircode/`, and returns the link's path.
 pub fn link(home: &Home, project: &Project, peer: &AgentId) -> io::Result<PathBuf> {
     let target = set(home, project, 0).join(peer.as_str());
     let folder = project.inside("sandbox")?;

@@ -1,4 +1,4 @@
-//! Secrets in a text: those that are known by their value, and those that have a well-known shape.
+//! Finds and blanks secrets in a text, either by their known value or by a well-known shape.
 
 use std::cmp::Reverse;
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::text::pattern;
 
 const REDACTED: &str = "[redacted]";
-/// What test databases are set up with, and nobody needs to hide.
+/// Common passwords of test databases, which nobody needs to hide.
 pub(super) const PLACEHOLDERS: &[&str] = &["postgres", "password", "secret", "example", "changeme"];
 
 pub fn secret_name(name: &str) -> bool {
@@ -55,18 +55,18 @@ fn shapes() -> &'static Regex {
     )
 }
 
-/// The tokens and private keys in a text, going by their shape. Manuals' examples are left out.
+/// Finds the tokens and private keys in a text by their shape. Examples from manuals are left out.
 pub fn shaped_in(text: &str) -> impl Iterator<Item = &str> {
     let found = shapes().find_iter(text).map(|it| it.as_str());
     found.filter(|it| !it.ends_with("EXAMPLE"))
 }
 
-/// Whether a variable or a setting holds a secret, going by its name or by its value.
+/// Returns whether a variable or a setting holds a secret, going by its name or its value.
 pub fn is_secret(name: &str, value: &str) -> bool {
     secret_name(name) || url_password(value).is_some() || shaped_in(value).next().is_some()
 }
 
-/// The part of a setting's value that may be a secret, even if it looks like an ordinary word.
+/// Returns the part of a setting's value that may be a secret, even if it looks like a plain word.
 pub fn possible_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     let password = url_password(value);
     let value = password.unwrap_or(value);
@@ -77,13 +77,13 @@ pub fn possible_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     {
         return None;
     }
-    // `AUTH_MODE=required` and `SORT_KEY=priority` hold none.
+    // `AUTH_MODE=required` and `SORT_KEY=priority` hold no secret.
     let holds_one = pattern!(r"(?i)(pass(word|wd|phrase)?|pwd|secret|token|(api|secret)[_-]?key)$");
     let is_named = holds_one.is_match(name) || secret_name(name) && !is_word && value.len() >= 8;
     (password.is_some() || is_named).then_some(value)
 }
 
-/// The possible secrets in a file of credentials: dotenv, JSON, YAML or INI, or bare tokens.
+/// Finds the possible secrets in a file of credentials: dotenv, JSON, YAML, INI or bare tokens.
 pub fn possible_in_file(text: &str) -> Vec<&str> {
     let settings = pattern!(r#"([\w.-]+)["']? *[=:] *(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'{\[]\S*))"#);
     let mut found = vec![];
@@ -129,7 +129,7 @@ impl Secrets {
         self.values().any(|secret| text.contains(secret))
     }
 
-    /// Those that are known and those that have the shape of one.
+    /// Returns the secrets in a text: the known values, and anything with the shape of a secret.
     pub fn found_in(&self, text: &str) -> Vec<String> {
         let known = self.values().filter(|secret| text.contains(secret));
         known.chain(shaped_in(text)).map(String::from).collect()
@@ -142,7 +142,7 @@ impl Secrets {
         })
     }
 
-    /// The same value with every secret in its texts blanked out.
+    /// Returns the value with every secret in its strings blanked out.
     pub fn redact_all<T: Serialize + serde::de::DeserializeOwned>(
         &self,
         value: T,

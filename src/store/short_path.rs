@@ -1,5 +1,5 @@
-//! A short way to a temporary folder. A socket's path may have about 100 bytes, and many scripts
-//! break on a space, which the per-user folder has on macOS.
+//! Gives a temporary folder a short path with no spaces. A socket's path is limited to about 100
+//! bytes. Many scripts break on a space, and the per-user folder has one on macOS.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -10,11 +10,11 @@ use anyhow::Result;
 use super::{files, home};
 use crate::text;
 
-/// It leaves room for the folders that a test runner puts below it.
+/// The longest path that is used as it is. This leaves room for a test runner's folders below it.
 const LONGEST: usize = 72;
 const LINK: &str = "t-";
 
-/// The folder's own path if that will do, and otherwise a link to it.
+/// Returns the folder's own path if it is short and has no spaces, or else a link to the folder.
 pub fn to(folder: &Path) -> PathBuf {
     let path = folder.to_string_lossy();
     if path.len() <= LONGEST && !path.contains(char::is_whitespace) {

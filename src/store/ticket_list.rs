@@ -1,16 +1,17 @@
 //! Reads a queue file: a Markdown list of tickets, as people write one.
 //!
 //! - A ticket is a `## ` heading with its text, or a list item with a checkbox, whatever its
-//!   marker. `[x]` ticks either. All that is nested in an item is its notes, checkboxes included.
-//! - A heading over nothing but checkboxes, such as `## Backend`, is a group, and those are the
-//!   tickets. Under a heading that has prose or a box of its own, they are its checklist. A heading
-//!   over nothing is a ticket, unless all other headings are groups, as with an empty `## Done`.
-//! - Plain items are the tickets of a file that has no others. Elsewhere they are prose, unless a
+//!   marker. `[x]` ticks either kind. All that is nested in an item is its notes, even checkboxes.
+//! - A heading with only checkboxes under it, such as `## Backend`, is a group, and each checkbox
+//!   is a ticket. If the heading has prose or its own checkbox, it is a ticket with a checklist.
+//! - A heading with nothing under it is a ticket. The exception is a file whose other headings are
+//!   all groups, where it is an empty group, such as `## Done`.
+//! - Plain list items are tickets if the file has no other kind. Otherwise they are prose, unless a
 //!   checklist is nested in them.
 //! - Front matter, a `# ` title, an introduction, comments and code fences hold no tickets.
-//! - A line `after: N` names the file's Nth ticket, above or below. An `After:` that answers a
-//!   `Before:` is prose. Any other that is not one number is refused, and never guessed at.
-//! - A ticked ticket only keeps its place: nothing in it is refused, and it comes after none.
+//! - A line `after: N` names the file's Nth ticket, above or below. An `After:` line that follows a
+//!   `Before:` line is ordinary text. Any other `after:` that is not one number is refused.
+//! - A ticked ticket only keeps its number. Nothing in it is refused, and its `after:` is ignored.
 
 mod after;
 mod outline;
@@ -29,12 +30,13 @@ use crate::text;
 const MOST_BYTES: usize = 2_000_000;
 const MOST_OPEN: usize = 200;
 
+/// One ticket of a queue file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ListedTicket {
-    /// Its place in the file, from 1. Ticked tickets count.
+    /// The ticket's position in the file, from 1. Ticked tickets count too.
     pub number: usize,
     pub line: usize,
-    /// One line, with no marker.
+    /// The title on one line, without its marker.
     pub title: String,
     /// The title, and after a blank line any notes, without the `after:` line.
     pub text: String,

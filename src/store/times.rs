@@ -1,11 +1,11 @@
-//! A time of day or a span, as people give it for a deadline.
+//! Parses a deadline, given as a time of day or as a duration.
 
 use chrono::{Local, NaiveTime, TimeDelta};
 
 use crate::engine::Time;
 use crate::text;
 
-/// The next time that the clock shows this, or this long from now.
+/// Parses a deadline: the next time that the clock shows `time`, or that long from now.
 pub fn until(time: &str) -> Result<Time, String> {
     let now = Local::now();
     let with_minutes = text::pattern!(r"(?i)^(\d{1,2}) ?([ap]m)$")

@@ -16,7 +16,7 @@ fn path(home: &Home, project: &Project) -> PathBuf {
 
 pub fn allowed(home: &Home, project: &Project) -> BTreeSet<String> {
     let lines: BTreeSet<String> = files::read_json(&path(home, project)).unwrap_or_default();
-    // Format 1 kept a verify command whole, and settings now have marks for its secrets.
+    // Format 1 stored a verify command with its secrets, but settings have marks in their place.
     let verifies = lines.iter().filter(|line| line.starts_with("verify: "));
     let marked = verifies
         .map(|line| concealed::conceal(line, &Env::default()))
@@ -25,7 +25,8 @@ pub fn allowed(home: &Home, project: &Project) -> BTreeSet<String> {
     (&lines | &marked).into_iter().chain(for_agents).collect()
 }
 
-/// Formats 1 and 2 kept an agent's `command` and `args` whole.
+/// Returns an agent's `command` or `args` line with marks for its secrets. Formats 1 and 2 stored
+/// these lines with the secrets in them.
 fn with_marked_arguments(line: &str) -> Option<String> {
     let (what, arguments) = line.split_once(": ")?;
     let arguments: Vec<String> = serde_json::from_str(arguments).ok()?;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::engine::{Word, letters};
 use crate::text;
 
-/// A piece of YAML, and where it stands.
+/// A parsed piece of YAML, with its file and position for error messages.
 pub struct Doc {
     file: String,
     text: String,
@@ -21,7 +21,7 @@ impl Doc {
         let text = spacing.replace_all(source, |found: &regex::Captures| {
             found[0].replace('\u{a0}', " ")
         });
-        // YAML takes no tab for indentation, and some editors type one.
+        // YAML allows no tabs for indentation, but some editors insert them.
         let text = text::pattern!(r"(?m)^\t+")
             .replace_all(&text, |tabs: &regex::Captures| "  ".repeat(tabs[0].len()));
         let text = text.trim_end_matches(['\0', '\x1a']).to_owned();
@@ -70,7 +70,8 @@ impl Doc {
     }
 }
 
-/// For a key that is given twice, the parser names the line on which its mapping begins.
+/// Finds the line on which a key is repeated. The parser names only the line where its mapping
+/// begins.
 fn line_of_duplicate(text: &str, mapping: usize, cause: &str) -> Option<usize> {
     let key = cause
         .split_once("duplicate entry with key \"")?
@@ -89,7 +90,7 @@ fn has_key(line: &str, key: &str) -> bool {
     rest.is_some_and(|rest| rest.trim_start_matches([' ', '"', '\'']).starts_with(':'))
 }
 
-/// A value, with the key that it stands under.
+/// A YAML value, with the key that it is under.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     doc: &'a Doc,
@@ -122,7 +123,7 @@ impl<'a> Node<'a> {
         )
     }
 
-    /// An error on the line of its key, wherever the value stands.
+    /// Returns an error on the line of the key, even if the value is on another line.
     pub fn error_at_key(&self, cause: impl std::fmt::Display) -> Error {
         let key_alone = Node {
             value: &Value::Null,
@@ -131,7 +132,7 @@ impl<'a> Node<'a> {
         key_alone.error(cause)
     }
 
-    /// A key and a value to look for, since parsed YAML keeps no positions.
+    /// Returns a key and a value to search the text for, since parsed YAML keeps no positions.
     fn landmark(&self) -> (&'a str, String) {
         match self.value {
             Value::Object(map) => {
@@ -167,7 +168,8 @@ impl<'a> Node<'a> {
         self.value.is_array()
     }
 
-    /// The entries that have a value, each under its name in `known`.
+    /// Returns the entries that have a value, each under its spelling in `known`. An unknown or
+    /// repeated key is an error.
     pub fn entries(&self, known: &[&'static str]) -> Result<Vec<(&'static str, Node<'a>)>> {
         let mut entries: Vec<(&str, Node)> = vec![];
         let map = match self.value {
@@ -196,7 +198,7 @@ impl<'a> Node<'a> {
         Ok(entries)
     }
 
-    /// The entries of a mapping whose keys are the user's own names.
+    /// Returns the entries of a mapping whose keys are the user's own names.
     pub fn named_entries(&self) -> Vec<(&'a str, Node<'a>)> {
         let entries = self.value.as_object().into_iter().flatten();
         let named = |(key, value): (&'a String, &'a Value)| {
@@ -212,7 +214,7 @@ impl<'a> Node<'a> {
         entries.map(named).collect()
     }
 
-    /// The items of a list; anything else is a list of one.
+    /// Returns the items of a list. Any other value counts as a list of one.
     pub fn items(&self) -> Vec<Node<'a>> {
         let values = self
             .value
@@ -230,7 +232,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Text without the spaces and curly quotes around it.
+    /// Returns the text without the spaces and curly quotes around it.
     pub fn name(&self) -> Result<String> {
         Ok(self
             .string()?
@@ -238,7 +240,7 @@ impl<'a> Node<'a> {
             .to_owned())
     }
 
-    /// A list, or names with commas between them.
+    /// Reads names from a list, or from a text with commas between them.
     pub fn names(&self) -> Result<Vec<String>> {
         let items = self
             .items()
@@ -253,7 +255,7 @@ impl<'a> Node<'a> {
             .collect())
     }
 
-    /// A list of arguments, or one line that is split as a shell would, without running one.
+    /// Reads arguments from a list, or splits one line as a shell would. No shell is run.
     pub fn arguments(&self) -> Result<Vec<String>> {
         if self.is_list() {
             return self.items().iter().map(Node::string).collect();
@@ -272,7 +274,7 @@ impl<'a> Node<'a> {
     }
 }
 
-/// A share from 0 to 99, with or without its `%`.
+/// Parses a percentage from 0 to 99, with or without its `%`.
 pub fn percentage(text: &str) -> Result<u8, String> {
     let share = text.trim_end_matches('%').trim().parse().ok();
     share.filter(|share| *share < 100).ok_or_else(|| {
@@ -292,8 +294,7 @@ pub fn switch(text: &str) -> Result<bool, String> {
     }
 }
 
-/// A number as people write it: `1,000`, `1_000`, `2.50`. A decimal comma is refused, not guessed
-/// at.
+/// Parses a number as people write it: `1,000`, `1_000`, `2.50`. A decimal comma is refused.
 fn number(text: &str) -> Option<f64> {
     let grouped = text::pattern!(r"^\d{1,3}([, _]\d{3})+(\.\d+)?$").is_match(text);
     let plain = if grouped {
@@ -307,7 +308,7 @@ fn number(text: &str) -> Option<f64> {
         .filter(|number: &f64| number.is_finite() && *number >= 0.0)
 }
 
-/// A whole number from 0 to a billion.
+/// Parses a whole number from 0 to a billion.
 pub fn count(text: &str) -> Result<u32, String> {
     let whole = number(text).filter(|number| number.fract() == 0.0 && *number <= 1e9);
     whole.map(|number| number as u32).ok_or_else(|| {
@@ -328,7 +329,7 @@ pub fn positive(text: &str) -> Result<u32, String> {
     })
 }
 
-/// `20`, `$20`, `20 USD`.
+/// Parses an amount such as `20`, `$20` or `20 USD`.
 pub fn dollars(text: &str) -> Result<f64, String> {
     let bare = text.to_lowercase().replace("usd", "").replace('$', "");
     number(bare.trim()).ok_or_else(|| {
@@ -349,7 +350,7 @@ pub fn budget(amount: &str) -> Result<f64, String> {
     })
 }
 
-/// `600`, `10m`, `1h 30m`.
+/// Parses a duration such as `600`, `10m` or `1h 30m` into seconds.
 pub fn seconds(text: &str) -> Result<u64, String> {
     let parsed = count(text).map(u64::from).ok().or_else(|| {
         humantime::parse_duration(text)

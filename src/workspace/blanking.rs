@@ -1,4 +1,4 @@
-//! Takes the secrets that alpha has written out of its files, before a checkpoint can hold them.
+//! Removes the secrets that alpha has written into its files, before a checkpoint stores them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,18 +14,18 @@ use crate::engine::CommitId;
 use crate::store::files;
 use crate::store::secrets::Secrets;
 
-/// In two parts, so that this file does not have it.
+/// The text that replaces a secret. It is in two parts so that this file does not contain it.
 const MARK: &str = concat!("[secret removed", " by paircode]");
 
-/// Rewrites the copy's files that differ from `start`. What that commit has already is left alone,
-/// and so are the files that `include` names.
+/// Replaces secrets with a mark in the copy's files that differ from `start`. Secrets that `start`
+/// already has are left alone, and so are the files that `include` names.
 pub fn blank_new_secrets(copy: &Repo, start: &CommitId, secrets: &Secrets) -> Result<()> {
     let included = Patterns::new(&copy.prefix, &copy.keeping.include);
     for path in snapshot::maybe_changed_since(copy, start)? {
         let Some(file) = small_file(copy, &path).filter(|_| !included.match_file(&path)) else {
             continue;
         };
-        // No checkpoint holds a file that cannot be read.
+        // An unreadable file is in no checkpoint, so it needs no blanking.
         let content = fs::read(&file).unwrap_or_default();
         let found = secrets.found_in(&String::from_utf8_lossy(&content));
         let found: Vec<_> = found.iter().map(String::as_str).collect();
@@ -44,7 +44,7 @@ pub fn blank_new_secrets(copy: &Repo, start: &CommitId, secrets: &Secrets) -> Re
     Ok(())
 }
 
-/// The files in which the copy's change has the mark.
+/// Returns the files in which the change contains the mark of a removed secret.
 pub(super) fn marked_in(copy: &Repo, change: &Change) -> Vec<String> {
     let has_it = |file: &&FileChange| {
         if !file.binary {

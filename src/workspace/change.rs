@@ -1,4 +1,4 @@
-//! A diff, file by file, so that it can be fitted to a reader and what is left out can be named.
+//! A diff, split by file, so that it can be cut to fit a prompt and the omitted files named.
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
@@ -11,10 +11,10 @@ use super::repo::Repo;
 use crate::engine::{CommitId, CommitRange, DiffStat};
 use crate::text;
 
-/// No prompt is larger, so more of one file, or of all, is never kept.
+/// The most bytes kept of one file's patch. `TOTAL_LIMIT` is for all files. No prompt is larger.
 const FILE_LIMIT: usize = 1_000_000;
 const TOTAL_LIMIT: usize = 6_000_000;
-/// The most that `paircode review` reads in parts.
+/// The size of the largest diff that `paircode review` reads in parts.
 const WHOLE_LIMIT: usize = 20_000_000;
 const LISTED: usize = 100;
 
@@ -56,16 +56,17 @@ impl std::fmt::Display for TooLarge {
 
 impl std::error::Error for TooLarge {}
 
+/// One file's part of a diff: its line counts and its patch.
 #[derive(Clone, Debug, Default)]
 pub struct FileChange {
     pub path: String,
     pub added: u64,
     pub removed: u64,
     pub binary: bool,
-    /// The project says that it is generated, or not for reviewers.
+    /// Set when the project marks the file as generated, or as not for reviewers.
     pub is_excluded: bool,
     pub patch: String,
-    /// `patch` is only the start.
+    /// Set when `patch` holds only the start of the file's patch.
     pub truncated: bool,
 }
 
@@ -100,7 +101,7 @@ impl FileChange {
         LOCK_FILES.contains(&self.path.rsplit('/').next().unwrap_or_default())
     }
 
-    /// Nobody reads these line by line, so naming them is showing them.
+    /// Returns whether the file is only named to reviewers, since nobody reads it line by line.
     pub(super) fn summarised(&self) -> bool {
         self.binary || self.is_excluded || self.is_a_lock_file()
     }
@@ -115,12 +116,13 @@ impl FileChange {
     }
 }
 
+/// The diff between two commits.
 #[derive(Clone, Debug, Default)]
 pub struct Change {
     pub files: Vec<FileChange>,
 }
 
-/// A change as one reader gets it.
+/// The text of a change, cut to fit one reader's prompt.
 #[derive(Default)]
 pub struct Shown {
     pub text: String,
@@ -133,8 +135,8 @@ impl Change {
         Self::read(repo, from, to, Keep::WhatFitsAPrompt, |_| Ok(()))
     }
 
-    /// The same, with the files marked that `exclude` has a pattern for, or that `base` calls
-    /// generated. A later commit may be alpha's, and so has no say in that.
+    /// Like [`Change::between`], but marks the files that match `exclude` or that `base` calls
+    /// generated. Later commits may be alpha's, so their attributes are not used.
     pub fn for_readers(
         repo: &Repo,
         span: &CommitRange,
@@ -145,7 +147,8 @@ impl Change {
         Self::read(repo, &span.from, &span.to, Keep::WhatFitsAPrompt, mark)
     }
 
-    /// The same with no patch cut short, or an error past the limit.
+    /// Like [`Change::for_readers`], but keeps every patch whole, apart from those of files that
+    /// are only named. Fails if the diff is over the limit.
     pub fn whole(repo: &Repo, span: &CommitRange, exclude: &[String]) -> Result<Self> {
         let mark = |files: &mut [FileChange]| mark_excluded(repo, &span.from, exclude, files);
         Self::read(repo, &span.from, &span.to, Keep::All, mark)
@@ -177,7 +180,7 @@ impl Change {
         }
     }
 
-    /// The files that [`Change::for_readers`] has marked.
+    /// Returns the first files that [`Change::for_readers`] marked as excluded.
     pub fn only_named(&self) -> Vec<String> {
         let excluded = self.files.iter().filter(|file| file.is_excluded);
         excluded
@@ -200,7 +203,7 @@ impl Change {
         }
     }
 
-    /// The room that [`Change::show`] needs to leave nothing out.
+    /// Returns the bytes that [`Change::show`] needs to leave nothing out.
     pub fn size(&self) -> usize {
         let size = |file: &FileChange| {
             if file.summarised() {
@@ -212,7 +215,7 @@ impl Change {
         self.files.iter().map(size).sum::<usize>() + 100
     }
 
-    /// Binary, lock and excluded files, which are named and not shown.
+    /// Returns a line for each binary, lock or excluded file. These are named but not shown.
     pub fn summarised(&self) -> Vec<String> {
         self.files
             .iter()
@@ -221,8 +224,8 @@ impl Change {
             .collect()
     }
 
-    /// Whole files, smallest first, while they fit in `room` bytes; then the start of the next; the
-    /// rest by name.
+    /// Renders the change within `room` bytes. It shows whole files, smallest first, while they
+    /// fit. Then it shows the start of the next file, and only names the rest.
     pub fn show(&self, room: usize) -> Shown {
         let mut readable: Vec<_> = self
             .files
@@ -301,7 +304,7 @@ fn mark_excluded(
     Ok(())
 }
 
-/// `--numstat -z` records, up to an empty one.
+/// Reads `--numstat -z` records, up to the first empty one.
 fn read_counts(output: &mut impl BufRead) -> Result<Vec<FileChange>> {
     let mut field = || -> Result<String> {
         let mut bytes = vec![];
@@ -330,7 +333,7 @@ fn read_counts(output: &mut impl BufRead) -> Result<Vec<FileChange>> {
     Ok(files)
 }
 
-/// They come in the order of the counts.
+/// Reads each file's patch into `files`. Git prints the patches in the same order as the counts.
 fn read_patches(mut output: impl BufRead, files: &mut [FileChange], keep: Keep) -> Result<()> {
     let (mut seen, mut total, mut at_start) = (0usize, 0, true);
     let (mut header, mut line) = (vec![], vec![]);
@@ -345,7 +348,7 @@ fn read_patches(mut output: impl BufRead, files: &mut [FileChange], keep: Keep) 
             (seen, header) = (seen + 1, line.clone());
         }
         if let Some(file) = files.get_mut(seen.wrapping_sub(1)) {
-            // Past the total, a small file is still worth more than the rest of a large one.
+            // Once half of the total is used, the room is saved for small files.
             let limit = if total < TOTAL_LIMIT / 2 {
                 FILE_LIMIT
             } else {

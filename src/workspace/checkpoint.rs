@@ -1,4 +1,4 @@
-//! Takes checkpoints, and says how the tree differs from the last.
+//! Takes checkpoints, and reports how the tree differs from the last one.
 
 use std::collections::HashSet;
 
@@ -16,14 +16,15 @@ use crate::engine::{
     SnapshotSpec, TreeReport,
 };
 
-/// What a look at the tree found, and the change that reviewers are to be shown.
+/// The result of [`look`]: a report on the tree, and the change to show to reviewers.
 pub struct Looked {
     pub report: TreeReport,
-    /// `None` for a base.
+    /// The change since the review base. `None` when the checkpoint is itself a base.
     pub whole_change: Option<Change>,
 }
 
-/// `exclude` has the patterns for files that reviewers get by name alone.
+/// Takes the checkpoint that `spec` asks for, and compares it with the earlier ones. Files that
+/// match `exclude` are only named to reviewers.
 pub fn look(
     repo: &Repo,
     checkout: &Repo,
@@ -55,8 +56,8 @@ pub fn look(
     })
 }
 
-/// The working tree as a commit on top of `after`, or of HEAD. An unchanged tree makes no new
-/// commit.
+/// Stores the working tree as a commit on top of `after`, or else of HEAD. An unchanged tree makes
+/// no new commit.
 pub fn take(repo: &Repo, after: Option<&Checkpoint>, message: &str) -> Result<Checkpoint> {
     let taken = Some(Utc::now());
     let (
@@ -83,7 +84,7 @@ pub fn take(repo: &Repo, after: Option<&Checkpoint>, message: &str) -> Result<Ch
     })
 }
 
-/// The next call waits for a checkpoint, so its parts do not wait for each other.
+/// Runs two closures in parallel. This saves time, since the next call waits for the checkpoint.
 fn side_by_side<A, B: Send>(
     first: impl FnOnce() -> A,
     second: impl FnOnce() -> B + Send,
@@ -99,7 +100,7 @@ fn side_by_side<A, B: Send>(
     })
 }
 
-/// An existing commit as a checkpoint, or an empty one for `None`.
+/// Returns a checkpoint of an existing commit, or of an empty commit for `None`.
 fn at(repo: &Repo, commit: Option<CommitId>) -> Result<Checkpoint> {
     let commit = match commit {
         Some(commit) => commit,
@@ -120,8 +121,8 @@ fn at(repo: &Repo, commit: Option<CommitId>) -> Result<Checkpoint> {
     })
 }
 
-/// Fills in what the checkpoint's change is and what it hides, and returns the change that
-/// reviewers are shown.
+/// Fills in the checkpoint's diff statistics and what its diff does not show. Returns the change to
+/// show to reviewers.
 fn describe(
     repo: &Repo,
     checkout: &Repo,
@@ -177,7 +178,7 @@ fn describe(
     Ok(whole)
 }
 
-/// Fills in what has moved since `last`.
+/// Fills in the files that have changed since `last`.
 fn compare(repo: &Repo, last: &Checkpoint, report: &mut TreeReport) -> Result<()> {
     let now = &report.checkpoint;
     let step = repo.entries(&last.commit, &now.commit)?;

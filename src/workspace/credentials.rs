@@ -1,4 +1,4 @@
-//! The files of a project that hold credentials, and which values git has made public already.
+//! Finds a project's credential files, and tells which values are already committed to git.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -15,9 +15,9 @@ use crate::store::env::Env;
 use crate::store::{Project, secrets};
 use crate::text::{self, pattern};
 
-/// How much of a file is searched for a key.
+/// How many bytes of a file are searched for a key.
 const SEARCHED: u64 = 64_000;
-/// How far a project is looked through. The folder may be the user's whole home.
+/// How many folders deep a project is searched. The project may be the user's whole home folder.
 const DEEPEST: usize = 4;
 const MOST_ENTRIES: usize = 20_000;
 
@@ -37,7 +37,7 @@ pub(super) fn is_named_like_credentials(path: &str) -> bool {
     secret.is_match(path) && !harmless.is_match(path) && !is_source(path)
 }
 
-/// The start of a file, as text. Anything but a file gives none.
+/// Returns the start of a file as text. It is empty for anything that is not a file.
 pub fn start_of(file: &Path) -> String {
     let mut start = vec![];
     if file.is_file() {
@@ -46,7 +46,7 @@ pub fn start_of(file: &Path) -> String {
     text::decode(&start)
 }
 
-/// A private key or a well-known token.
+/// Returns whether the start of the file holds a private key or a token of a well-known shape.
 pub(super) fn holds_a_key(file: &Path) -> bool {
     if file.is_symlink() {
         return false;
@@ -56,7 +56,8 @@ pub(super) fn holds_a_key(file: &Path) -> bool {
         || secrets::shaped_in(&start).next().is_some()
 }
 
-/// The files below `root` that are named like credentials, the nearest first. It needs no git.
+/// Returns the files below `root` that are named like credentials, those at the top first. It does
+/// not need git.
 pub fn files_below(root: &Path) -> Vec<PathBuf> {
     let mut found = vec![];
     let mut walk = WalkBuilder::new(root);
@@ -65,7 +66,7 @@ pub fn files_below(root: &Path) -> Vec<PathBuf> {
         let is_ours = entry.file_name() == ".git" || entry.file_name() == Project::DIR;
         !is_folder || !is_ours && !is_installed(entry.path())
     });
-    // The top is looked at by itself, so that no large folder can use up the limit before it.
+    // Search the top level first, so that a large folder cannot use up the limit before it is seen.
     for depth in [1, DEEPEST] {
         for entry in walk
             .max_depth(Some(depth))
@@ -83,22 +84,23 @@ pub fn files_below(root: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// Those of these texts that a file of HEAD has. Every agent can read them, so they are no secrets.
-/// Outside a repository there are none.
+/// Returns the `texts` that appear in a file of HEAD. Every agent can read those, so they are not
+/// secret. Outside a repository the result is empty.
 pub fn committed(env: &Env, dir: &Path, texts: &[&str]) -> BTreeSet<String> {
     let mut env = env.clone();
     env.0.retain(|name, _| !LOCATING.contains(&name.as_str()));
     search(Git::new(&env, dir), "HEAD", texts)
 }
 
-/// The same for any commit.
+/// Like [`committed`], for any commit.
 pub(super) fn committed_in(repo: &Repo, commit: &CommitId, texts: &[&str]) -> BTreeSet<String> {
     checked(commit)
         .map(|commit| search(repo.git(), commit, texts))
         .unwrap_or_default()
 }
 
-/// A text of several lines is looked for by its longest.
+/// Returns the `texts` that `git grep` finds in `commit`. A text of several lines is searched for
+/// by its longest line.
 fn search(git: Git, commit: &str, texts: &[&str]) -> BTreeSet<String> {
     let lines = texts
         .iter()
@@ -113,7 +115,7 @@ fn search(git: Git, commit: &str, texts: &[&str]) -> BTreeSet<String> {
         .args(flags)
         .args([commit, "--", ":/"])
         .input(patterns.as_bytes());
-    // It fails when it finds none.
+    // `git grep` fails when it finds nothing.
     let found = git.and_then(Git::line).unwrap_or_default();
     let is_found = |text: &&&str| {
         text.lines()

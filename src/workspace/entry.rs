@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+/// A path that differs between two trees, with its new mode and its old and new object ids.
 #[derive(Clone, Debug)]
 pub struct ChangedFile {
     pub path: PathBuf,
@@ -16,7 +17,7 @@ impl ChangedFile {
     /// The mode of an entry that stands for a commit of another repository.
     pub(super) const GITLINK: &str = "160000";
 
-    /// From the records of `--raw -z`.
+    /// Parses the records that `--raw -z` prints.
     pub(super) fn read_all(records: &[Vec<u8>]) -> Vec<Self> {
         let mut entries = vec![];
         for [meta, path] in records.as_chunks().0 {

@@ -1,4 +1,5 @@
-//! What our git ignores besides what the project does: litter, and what was brought into a copy.
+//! What paircode's git ignores beyond the project's own rules: common leftovers of tools, and the
+//! files that were brought into a copy.
 
 use std::collections::HashSet;
 use std::fs;
@@ -10,8 +11,8 @@ use super::repo::Repo;
 use crate::store::files;
 use crate::text::pattern;
 
-/// What builds, tests, editors and a redirected terminal leave behind, and projects often forget to
-/// ignore.
+/// Patterns for what builds, tests, editors and redirected output leave behind. Projects often
+/// forget to ignore these.
 const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\nnode_modules\n.venv\n/target/debug/\n\
     /target/release/\n/target/tmp/\n/target/CACHEDIR.TAG\n/target/.rustc_info.json\n/HUMAN-GATE*\n\
     /nohup.out\n/*.log\n.*.sw[op]\n.DS_Store\n.coverage\n";
@@ -20,7 +21,8 @@ const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\nnode_modules\n
 const BROUGHT: &str = "brought";
 
 impl Repo {
-    /// Naming our own file of patterns replaces the user's, so ours includes theirs.
+    /// Writes our default ignore patterns. Our file replaces the user's `core.excludesFile`, so it
+    /// includes the user's patterns too.
     pub(super) fn write_usual_excludes(&self) -> Result<()> {
         let env = &self.env;
         let theirs = match self
@@ -34,12 +36,12 @@ impl Repo {
         self.write_excludes(&[LITTER.as_bytes(), &fs::read(theirs).unwrap_or_default()].concat())
     }
 
-    /// A pattern on each line.
+    /// Returns the patterns for what was brought into this copy, one on each line.
     pub(super) fn brought(&self) -> String {
         fs::read_to_string(self.side_file(BROUGHT)).unwrap_or_default()
     }
 
-    /// Has our git ignore these patterns, and what has been brought into this copy.
+    /// Makes our git ignore these patterns, and what has been brought into this copy.
     pub(super) fn write_excludes(&self, patterns: &[u8]) -> Result<()> {
         let brought = self.brought();
         Ok(files::write(
@@ -48,7 +50,8 @@ impl Repo {
         )?)
     }
 
-    /// These paths were brought into a copy, and so are part of no change and are not cleaned away.
+    /// Records these paths as brought into the copy. They are then in no change, and are not
+    /// cleaned.
     pub fn ignore_also(&self, paths: &[PathBuf]) -> Result<()> {
         let known = self.brought();
         let known: HashSet<_> = known.lines().collect();

@@ -1,7 +1,7 @@
-//! The user's git filters, as they run for the files of a copy.
+//! Runs the user's git filters safely for the files of a copy.
 //!
-//! Git starts a filter in the working tree, with our rights. One that names a script of the project
-//! would run an agent's version of it, so for a copy each is started in the checkout.
+//! Git starts a filter in the working tree, with paircode's rights. A filter that names a project
+//! script would then run an agent's version of it. So a copy's filters start in the checkout.
 
 use super::git::Git;
 use crate::store::env::Env;
@@ -9,13 +9,13 @@ use crate::store::env::Env;
 const PROGRAMS: &str = r"^filter\..*\.(clean|smudge|process)$";
 const CHECKOUT: &str = "PAIRCODE_CHECKOUT";
 
-/// Each setting's key, and its command.
+/// The configured filters: each setting's key, and its command.
 #[derive(Clone, Default)]
 pub(super) struct Filters(Vec<(String, String)>);
 
 impl Filters {
     pub fn configured(git: Git) -> Self {
-        // It fails when there is no such setting.
+        // `git config` fails when no setting matches.
         let listed = git.args(["config", "-z", "--get-regexp", PROGRAMS]).list();
         let read = |record: Vec<u8>| {
             let record = String::from_utf8(record).ok()?;
@@ -35,7 +35,8 @@ impl Filters {
         self.0.iter().map(|(_, command)| command.as_str())
     }
 
-    /// Returns the arguments for git that do so, and adds to `env` what those refer to.
+    /// Returns the git arguments that make each filter start in `checkout`, and sets the variables
+    /// that they need in `env`.
     pub fn start_in(&self, checkout: &std::path::Path, env: &mut Env) -> Vec<String> {
         env.set(CHECKOUT, checkout.to_string_lossy());
         let enter = format!(r#"cd "${CHECKOUT}" || exit; export GIT_WORK_TREE="$PWD";"#);
@@ -45,7 +46,7 @@ impl Filters {
             // An empty command switches its filter off.
             let enter = if command.is_empty() { "" } else { &enter };
             env.set(&variable, format!("{enter}{command}"));
-            // Unlike `-c`, this takes a key with a `=` in it.
+            // Unlike `-c`, `--config-env` accepts a key that contains `=`.
             arguments.push(format!("--config-env={key}={variable}"));
         }
         arguments

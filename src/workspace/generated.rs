@@ -1,4 +1,4 @@
-//! Files that `.gitattributes` says are generated.
+//! Finds the files that `.gitattributes` marks as generated.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -9,8 +9,8 @@ use super::git::checked;
 use super::repo::Repo;
 use crate::engine::CommitId;
 
-/// Those of `paths` that are so by the attributes in `base`. A change cannot hide a file of its own
-/// by calling it generated.
+/// Returns the `paths` that the attributes in `base` mark as generated. Only `base` counts, so a
+/// change cannot hide its own file by marking it.
 pub fn among(repo: &Repo, base: &CommitId, paths: &[&str]) -> Result<HashSet<String>> {
     let folders = paths
         .iter()

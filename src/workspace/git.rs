@@ -13,7 +13,8 @@ use crate::engine::CommitId;
 use crate::store::env::Env;
 use crate::text;
 
-/// The user's hooks stay silent, and no setting makes git start a program or overlook a file.
+/// Settings for every run. They turn off the user's hooks, and the settings that would make git
+/// start a program or overlook a file.
 const CONFIG: &[&str] = &[
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -30,6 +31,7 @@ const CONFIG: &[&str] = &[
     "advice.addEmbeddedRepo=false",
 ];
 
+/// A builder for one git command.
 pub struct Git {
     command: Command,
     interrupt: Option<Interrupt>,
@@ -67,7 +69,7 @@ impl Git {
         self
     }
 
-    /// Gives it these records on stdin, each ended by a NUL.
+    /// Passes these records on stdin, each ended by a NUL.
     pub(super) fn records(
         self,
         records: impl IntoIterator<Item = impl AsRef<[u8]>>,
@@ -88,7 +90,7 @@ impl Git {
         Ok(self)
     }
 
-    /// For a caller that connects it to the terminal.
+    /// Returns the bare command, for a caller that connects it to the terminal.
     pub fn into_command(self) -> Command {
         self.command
     }
@@ -112,7 +114,7 @@ impl Git {
         result
     }
 
-    /// How it went, whether or not it failed.
+    /// Runs git and returns its status and output, even if it failed.
     pub(super) fn output(self) -> Result<Output> {
         self.with_child(Stdio::piped(), |child| Ok(child.wait_with_output()?))
     }
@@ -131,7 +133,7 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.run()?).trim_end().to_owned())
     }
 
-    /// The records of a command that was given `-z`.
+    /// Runs a command that was given `-z`, and returns its records.
     pub(super) fn list(self) -> Result<Vec<Vec<u8>>> {
         let output = self.run()?;
         Ok(output
@@ -141,7 +143,7 @@ impl Git {
             .collect())
     }
 
-    /// The same, where each record is a path.
+    /// Like [`Git::list`], for records that are paths.
     pub(super) fn paths(self) -> Result<Vec<PathBuf>> {
         let records = self.list()?.into_iter();
         Ok(records
@@ -149,7 +151,7 @@ impl Git {
             .collect())
     }
 
-    /// For output that may be too large to hold.
+    /// Streams git's output to `read`, for output that may be too large to hold in memory.
     pub(super) fn read_all<T>(self, read: impl FnOnce(ChildStdout) -> Result<T>) -> Result<T> {
         self.with_child(Stdio::null(), |mut child| {
             let value = child
@@ -157,7 +159,7 @@ impl Git {
                 .take()
                 .context("git has no output")
                 .and_then(read);
-            // Git fails too when its reader gives up, and then that is the cause.
+            // Git also fails when the reader gives up, so the reader's error is reported first.
             let status = child.wait()?;
             let value = value?;
             ensure!(status.success(), "git failed");
@@ -165,7 +167,7 @@ impl Git {
         })
     }
 
-    /// At most `limit` bytes of its output. Git is cut off after those.
+    /// Returns at most `limit` bytes of the output. Git is cut off after those.
     pub(super) fn read_start(self, limit: usize) -> Result<Vec<u8>> {
         self.with_child(Stdio::null(), |mut child| {
             let mut bytes = vec![];
@@ -182,7 +184,7 @@ impl Git {
     }
 }
 
-/// An id from the log goes to git only if it cannot be taken for a flag.
+/// Returns the id if it is hexadecimal, so that an id from the log cannot pass for a git flag.
 pub(super) fn checked(commit: &CommitId) -> Result<&str> {
     let id = &commit.0;
     ensure!(
@@ -193,7 +195,7 @@ pub(super) fn checked(commit: &CommitId) -> Result<&str> {
     Ok(id)
 }
 
-/// Whether the user's own index has this file of the folder `dir`.
+/// Returns whether the user's own index has `file`, which is relative to `dir`.
 pub fn tracks(env: &Env, dir: &Path, file: &str) -> bool {
     let git = Git::new(env, dir).args(["ls-files", "--error-unmatch", "--", file]);
     git.run().is_ok()

@@ -1,5 +1,5 @@
-//! Files that git ignores and that were written during a job. No checkpoint holds them, yet a test
-//! may need them.
+//! Finds the files that git ignores and that were written during a job. No checkpoint holds them,
+//! yet a test may need them.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
@@ -20,7 +20,8 @@ use crate::engine::{IgnoredSource, KeptOut, Time};
 use crate::store::{Project, files, gates};
 use crate::text::{self, pattern};
 
-/// More than this is not shown to reviewers, and so stands in the way of their approval.
+/// The most ignored source files shown to reviewers. Past this or `MOST_BYTES` none is shown, which
+/// blocks their approval.
 const MOST_SOURCES: usize = 50;
 pub(super) const MOST_BYTES: u64 = 200_000;
 /// How many entries of one ignored folder are looked at.
@@ -28,18 +29,19 @@ const MOST_ENTRIES: usize = 20_000;
 const MOST_NAMED: usize = 20;
 const MOST_HELD_BACK: usize = 2000;
 
+/// The ignored files that were written during a job.
 #[derive(Default)]
 pub struct Written {
     pub sources: Vec<IgnoredSource>,
-    /// Build output and data, by the ignored file or folder that holds them.
+    /// Build output and data, each named by the ignored file or folder that holds it.
     pub others: Vec<String>,
     /// The written files that had been brought into the copy.
     pub brought_files: Vec<String>,
-    /// Says so if there are sources that cannot be shown.
+    /// A note that is set when there are too many sources to show.
     pub unseen: Option<String>,
 }
 
-/// What git ignores. A folder that it ignores whole is one entry, and ends in `/`.
+/// Lists what git ignores. A wholly ignored folder is one entry, which ends in `/`.
 fn list(repo: &Repo) -> Result<Vec<Vec<u8>>> {
     let git = repo.git().args([
         "ls-files",
@@ -53,7 +55,7 @@ fn list(repo: &Repo) -> Result<Vec<Vec<u8>>> {
     git.args(snapshot::pathspecs(repo)).list()
 }
 
-/// What git ignores, less caches and paircode's own files.
+/// Lists what git ignores, apart from caches and paircode's own files.
 pub(super) fn users_entries(repo: &Repo) -> Result<Vec<String>> {
     let entries = list(repo)?.into_iter();
     let entries = entries.filter_map(|path| String::from_utf8(path).ok());
@@ -68,14 +70,14 @@ pub(super) fn users_entries(repo: &Repo) -> Result<Vec<String>> {
         .collect())
 }
 
-/// The same, as much of it as a base records.
+/// Returns the first of [`users_entries`], as many as a base checkpoint records.
 pub(super) fn to_hold_back(repo: &Repo) -> Result<Vec<String>> {
     let mut entries = users_entries(repo)?;
     entries.truncate(MOST_HELD_BACK);
     Ok(entries)
 }
 
-/// Nobody misses it.
+/// Returns whether the path is a cache or an intermediate build file, which nobody would miss.
 pub(super) fn is_cache(path: &str) -> bool {
     let caches = pattern!(
         r"(?x-u) (^|/) (__pycache__ | \.\w*cache | \.gradle | \.tox | \.DS_Store | \.coverage) (/|$)
@@ -84,7 +86,7 @@ pub(super) fn is_cache(path: &str) -> bool {
     caches.is_match(path)
 }
 
-/// A folder that an installer or a build makes again.
+/// Returns whether the entry is in a folder that an installer or a build can make again.
 pub(super) fn is_rebuilt(top: &Path, entry: &str) -> bool {
     let outputs = pattern!(
         r"(?x-u)(^|/)( build | _build | dist | target | obj | coverage | htmlcov | \.next | \.nuxt
@@ -93,7 +95,7 @@ pub(super) fn is_rebuilt(top: &Path, entry: &str) -> bool {
     outputs.is_match(entry) || is_installed(&top.join(entry))
 }
 
-/// Those of these ignored files that a compiler or a generator made.
+/// Returns the ignored `paths` that a compiler or a generator made.
 pub(super) fn made_by_a_tool(repo: &Repo, paths: &[String]) -> Result<HashSet<String>> {
     let mut compiled = CompiledStems { repo, stems: None };
     let mut made = HashSet::new();
@@ -106,7 +108,8 @@ pub(super) fn made_by_a_tool(repo: &Repo, paths: &[String]) -> Result<HashSet<St
     Ok(made)
 }
 
-/// Whether any of these was built from the checkout's code, and so would stand in for a copy's.
+/// Returns whether any of the files was built from the checkout's code. In a copy, such a file
+/// would be used instead of the copy's own build.
 pub(super) fn is_build_output(repo: &Repo, files: &[PathBuf]) -> Result<bool> {
     let mut compiled = CompiledStems { repo, stems: None };
     for path in files.iter().map(|file| file.to_string_lossy()) {
@@ -121,14 +124,14 @@ fn is_a_library(path: &str) -> bool {
     pattern!(r"\.(so|dylib|node|wasm)$").is_match(path)
 }
 
-/// Files that are kept out of the checkpoint are as good as ignored.
+/// Finds the ignored files that were written after `since`. Kept-out files count as ignored.
 pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<Written> {
     let mut sources = BTreeSet::new();
     let mut others = BTreeSet::new();
     let mut brought_files = BTreeSet::new();
     let mut compiled = CompiledStems { repo, stems: None };
     let brought = Patterns::new(Path::new(""), repo.brought().lines());
-    // A file keeps its time of modification when it is brought into a copy.
+    // A file keeps its modification time when it is brought into a copy.
     let is_as_it_was_brought = |file: &Path| {
         let modified = repo.top.join(file).metadata().and_then(|it| it.modified());
         brought.match_file(file) && modified.is_ok_and(|time| Time::from(time) <= since)
@@ -182,7 +185,7 @@ pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<W
     Ok(written)
 }
 
-/// The file's text, if it is still what the checkpoint saw.
+/// Returns the file's text, unless it has changed since the checkpoint.
 pub fn read(repo: &Repo, source: &IgnoredSource) -> Option<String> {
     let bytes = fs::read(files::inside(&repo.top, &source.path).ok()?).ok()?;
     (hash(&bytes) == source.hash).then(|| String::from_utf8_lossy(&bytes).into_owned())
@@ -192,8 +195,8 @@ fn hash(bytes: &[u8]) -> String {
     text::sha256(bytes)[..16].into()
 }
 
-/// Ruff and others put a `.gitignore` in their folder. Git then lists what is in it, and not the
-/// folder.
+/// Returns whether the entry is in a cache folder that has its own `.gitignore`, as Ruff's does.
+/// Git lists the contents of such a folder, and not the folder.
 fn is_in_a_cache_that_ignores_itself(repo: &Repo, entry: &Path) -> bool {
     let Some(parent) = entry.parent().filter(|parent| *parent != Path::new("")) else {
         return false;
@@ -202,7 +205,8 @@ fn is_in_a_cache_that_ignores_itself(repo: &Repo, entry: &Path) -> bool {
     is_beside_the_point(&folder) && folder.join(".gitignore").exists()
 }
 
-/// The files at or below `start` that were written after `since`, and whether all were looked at.
+/// Returns the files at or below `start` that were written after `since`, and whether the search
+/// was complete.
 fn written_below(repo: &Repo, start: &Path, since: Time) -> (Vec<PathBuf>, bool) {
     let mut written = vec![];
     let mut to_visit = vec![start.to_owned()];
@@ -215,7 +219,7 @@ fn written_below(repo: &Repo, start: &Path, since: Time) -> (Vec<PathBuf>, bool)
         if is_beside_the_point(&full) || repo.own_state.as_ref() == Some(&path) {
             continue;
         }
-        // Unlike the time of modification, this one cannot be set back.
+        // Unlike the modification time, the ctime cannot be set back.
         let changed = DateTime::from_timestamp(meta.ctime(), meta.ctime_nsec() as u32);
         if meta.is_dir() {
             to_visit.extend(files::names(&full).into_iter().map(|name| path.join(name)));
@@ -226,7 +230,7 @@ fn written_below(repo: &Repo, start: &Path, since: Time) -> (Vec<PathBuf>, bool)
     (written, to_visit.is_empty())
 }
 
-/// Installed dependencies, caches, logs, and paircode's own files.
+/// Returns whether the path is an installed dependency, a cache, a log or one of paircode's files.
 fn is_beside_the_point(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let known = pattern!(
@@ -248,7 +252,7 @@ fn is_beside_the_point(path: &Path) -> bool {
         || in_marked_folder
 }
 
-/// It is code, and neither its folder nor its first lines say that a tool made it.
+/// Returns whether the file is code, and neither its folder nor its start says that a tool made it.
 fn is_written_by_hand(full: &Path, name: &str) -> bool {
     let output_folders = pattern!(
         r"(?x)(^|/)( build | _build | dist | out | target | obj | coverage | htmlcov | site | vendor | deps | gen
@@ -264,8 +268,8 @@ fn is_written_by_hand(full: &Path, name: &str) -> bool {
         && !says_generated.is_match(&String::from_utf8_lossy(&start))
 }
 
-/// The names of the project's files that a compiler turns into JavaScript or CSS. They are listed
-/// only if asked for.
+/// The stems of the project's files that compile to JavaScript or CSS. They are listed on first
+/// use.
 struct CompiledStems<'a> {
     repo: &'a Repo,
     stems: Option<HashSet<String>>,

@@ -12,18 +12,20 @@ use nix::unistd::Pid;
 
 use crate::locked;
 
+/// A shared handle that ends a group of git commands.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<Mutex<InterruptState>>);
 
 #[derive(Default)]
 struct InterruptState {
     raised: bool,
-    /// Each running command leads a process group.
+    /// The process groups of the running commands. Each command leads its own.
     groups: BTreeSet<u32>,
 }
 
 impl Interrupt {
-    /// No command starts after this. The first time, git gets the chance to remove its lock files.
+    /// Ends the running commands, and stops new ones from starting. The first call sends SIGTERM,
+    /// so that git can remove its lock files. Later calls send SIGKILL.
     pub fn raise(&self) {
         let mut state = locked(&self.0);
         let signal = if state.raised {
@@ -51,7 +53,8 @@ impl Interrupt {
         Ok(child)
     }
 
-    /// The command with this process id has exited.
+    /// Records that the command with this process id has exited. After an interrupt, it also kills
+    /// the rest of the command's group.
     pub(super) fn release(&self, group: u32) {
         let mut state = locked(&self.0);
         state.groups.remove(&group);

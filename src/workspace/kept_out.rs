@@ -1,4 +1,5 @@
-//! Untracked files that stay out of checkpoints, and so out of prompts, copies and branches.
+//! Decides which untracked files stay out of checkpoints, and so out of prompts, copies and
+//! branches.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
@@ -15,12 +16,14 @@ use super::repo::Repo;
 use super::source_files::is_source;
 use crate::engine::{KeptOut, KeptOutFor};
 
-/// For one untracked file, and for a folder of them.
+/// The most bytes that one untracked file, or a folder of them, may have in a checkpoint.
 pub const SIZE_LIMIT: u64 = 10_000_000;
-/// In a folder that has tracked files too, one that is smaller than this never counts as bulk.
+/// In a folder that also has tracked files, a file up to this size does not count towards the
+/// limit.
 const SMALL: u64 = 100_000;
 const MOST_NAMED: usize = 500;
 
+/// Untracked files, split into those that go in a checkpoint and those that stay out.
 pub struct Sorted {
     pub let_in: Vec<PathBuf>,
     pub kept_out: Vec<KeptOut>,
@@ -29,12 +32,12 @@ pub struct Sorted {
 struct UntrackedFile {
     path: PathBuf,
     bytes: u64,
-    /// Why it stays out, and the file or folder by which that is told.
+    /// Why the file stays out, and the file or folder to name in the report.
     out: Option<(KeptOutFor, PathBuf)>,
 }
 
-/// The same files are sorted the same way in every snapshot, whatever the last one let in.
-/// Otherwise a file of the user's would turn up as part of alpha's change.
+/// Decides which untracked files go in. The result does not depend on what the last snapshot let
+/// in. Otherwise a file of the user's could turn up as part of alpha's change.
 pub(super) fn sort(repo: &Repo, untracked: Vec<PathBuf>) -> Result<Sorted> {
     let included = Patterns::new(&repo.prefix, &repo.keeping.include);
     let (mut let_in, others): (Vec<_>, Vec<_>) = untracked
@@ -85,7 +88,8 @@ fn judge(repo: &Repo, path: PathBuf, was_ignored: &HashSet<&Path>) -> UntrackedF
     UntrackedFile { path, bytes, out }
 }
 
-/// In a copy, code is let in: a secret that alpha writes there is blanked out of it.
+/// Returns whether the file's content looks like a key. Code in a copy is exempt, since a secret
+/// that alpha writes there is blanked out.
 fn looks_inside_like_credentials(repo: &Repo, path: &Path) -> bool {
     let is_code_in_a_copy = repo.sandboxed && is_source(&path.to_string_lossy());
     !is_code_in_a_copy && holds_a_key(&repo.top.join(path))
@@ -135,8 +139,8 @@ fn judge_folders(repo: &Repo, files: &mut [UntrackedFile]) -> Result<()> {
     Ok(())
 }
 
-/// A file of the base that has been moved or put back is the project's still. Without it, the
-/// change would delete it.
+/// Lets in the files of the base that were moved or put back. They still belong to the project, and
+/// the change would otherwise delete them.
 fn let_in_what_was_moved(repo: &Repo, files: &mut [UntrackedFile]) -> Result<()> {
     let any_is_out = files.iter().any(|file| file.out.is_some());
     let Some(base) = repo.keeping.base.as_ref().filter(|_| any_is_out) else {
@@ -183,7 +187,8 @@ fn let_in_what_was_moved(repo: &Repo, files: &mut [UntrackedFile]) -> Result<()>
     Ok(())
 }
 
-/// What the base holds as well is not private, as when `.env` is a copy of `.env.example`.
+/// Keeps out copies of the user's private files. Content that the base also has is not private, as
+/// when `.env` is a copy of `.env.example`.
 fn keep_out_copies(repo: &Repo, files: &mut [UntrackedFile]) -> Result<()> {
     let Some(base) = repo.keeping.base.as_ref().filter(|_| !files.is_empty()) else {
         return Ok(());

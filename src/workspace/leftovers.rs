@@ -1,4 +1,4 @@
-//! What a job's copy holds that is in no commit, and that no tool would make again.
+//! Finds what a job's copy holds that is in no commit, and that no tool would make again.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,7 @@ use super::repo::Repo;
 use super::{ignored, submodule_edits};
 use crate::engine::{KeptOut, KeptOutFor};
 
+/// What would be lost if a job's copy were removed.
 #[derive(Default)]
 pub struct Leftovers {
     /// Files and folders, from the top of the working tree.
@@ -16,7 +17,7 @@ pub struct Leftovers {
 }
 
 impl Leftovers {
-    /// `kept_out` is from a checkpoint of the tree as it is.
+    /// Finds the leftovers in `repo`. `kept_out` must come from a checkpoint of its current files.
     pub fn of(checkout: &Repo, repo: &Repo, kept_out: &[KeptOut]) -> Result<Self> {
         let mut paths = ignored::users_entries(repo)?;
         let made = ignored::made_by_a_tool(repo, &paths)?;

@@ -1,4 +1,4 @@
-//! Lays a job's change on another commit. No file and no index is touched.
+//! Applies a job's change to another commit, without touching any file or index.
 
 use anyhow::{Context, Result, ensure};
 
@@ -9,14 +9,17 @@ use crate::text;
 
 const MESSAGE: &str = "Lay a change on another commit";
 
+/// The result of applying a change to another commit.
 pub struct Merged {
-    /// On top of the commit that the change was laid on. Conflicts are marked in its files.
+    /// The merged files, on top of the commit that the change was applied to. Conflicts are marked
+    /// in the files.
     pub commit: CommitId,
     pub tree: TreeId,
     pub conflicts: Vec<String>,
 }
 
-/// Several spans go as one where they can, since a later one may undo what would conflict.
+/// Applies the spans to `onto`. They are first combined into one if possible, since a later span
+/// may undo a part that would conflict.
 pub fn lay_on(repo: &Repo, spans: &[CommitRange], onto: &CommitId) -> Result<Merged> {
     if let [first, _, ..] = spans {
         let whole = one_by_one(repo, spans, &first.from)?;
@@ -46,7 +49,7 @@ fn one_by_one(repo: &Repo, spans: &[CommitRange], onto: &CommitId) -> Result<Mer
     })
 }
 
-/// Whether `commit` has the change already, by whatever way it came there.
+/// Returns whether `commit` already has the change, however it got there.
 pub fn is_in(repo: &Repo, spans: &[CommitRange], commit: &CommitId) -> Result<bool> {
     let merged = lay_on(repo, spans, commit)?;
     Ok(merged.conflicts.is_empty() && merged.commit == *commit)
@@ -66,7 +69,7 @@ fn merge(
     // Both sides become children of the span's start, which makes that the merge base.
     let ours = repo.commit(ours, &[&span.from], MESSAGE)?;
     let theirs = repo.commit(&theirs, &[&span.from], MESSAGE)?;
-    // Without attributes, no merge driver runs that an agent could have named.
+    // Attributes are off, so that no merge driver runs that an agent could have named.
     let output = repo
         .without_attributes(&ours)?
         .args(["-c", "merge.default=text", "merge-tree", "--write-tree"])

@@ -1,8 +1,8 @@
 //! The code that agents work on: checkpoints, diffs and copies, all through the `git` program.
 //!
-//! Only `landing` may touch the user's HEAD, branches or hooks, and only it, `merge_back` and
-//! `restore` their files. Our git never reads a copy's `.git`, which an agent can write. Nothing here decides what a
-//! difference means.
+//! Only `landing` may touch the user's HEAD, branches or hooks. Only `landing`, `merge_back` and
+//! `restore` may touch the user's files. Our git never reads a copy's `.git`, which an agent can
+//! write. Nothing here decides what a difference means.
 
 pub mod blanking;
 pub mod change;

@@ -1,4 +1,5 @@
-//! Files and commits as one commit that can be pushed, and what pushing it would give away.
+//! Packs files and commits into one commit that can be pushed, and inspects what a push would
+//! reveal.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Read};
@@ -11,21 +12,21 @@ use super::repo::Repo;
 use crate::engine::CommitId;
 use crate::text;
 
-/// The files are held in memory.
+/// The size limit for a pack's files, which are held in memory.
 const MOST_BYTES: usize = 500_000_000;
 const PLAIN_FILE: &str = "100644";
 
 pub type BundleFiles = BTreeMap<String, Vec<u8>>;
 
-/// Commits with their history, less the history of some that the remote has.
+/// The history that a push would send: some commits, without the history that the remote has.
 pub struct Unsent<'a> {
     repo: &'a Repo,
-    /// As git reads them from stdin.
+    /// The revisions, in the form that git reads from stdin.
     revisions: String,
 }
 
 impl Repo {
-    /// Those of the commits that are here.
+    /// Returns the commits that exist in this repository.
     pub fn present(&self, commits: &BTreeSet<CommitId>) -> Result<BTreeSet<CommitId>> {
         let git = self.git().args(["cat-file", "--batch-check"]);
         let listed = git.input(listing(commits, "")?.as_bytes())?.line()?;
@@ -33,7 +34,7 @@ impl Repo {
         Ok(found.map(|(id, _)| CommitId(id.into())).collect())
     }
 
-    /// The fewest of the commits whose history has them all.
+    /// Returns the smallest subset of the commits whose history contains them all.
     pub fn tips(&self, commits: &BTreeSet<CommitId>) -> Result<Vec<CommitId>> {
         let ids = commits.iter().map(checked).collect::<Result<Vec<_>>>()?;
         let git = self.git().args(["merge-base", "--independent"]);
@@ -41,7 +42,7 @@ impl Repo {
         Ok(listed.lines().map(|id| CommitId(id.into())).collect())
     }
 
-    /// A commit of these files, byte for byte. No ref leads to it.
+    /// Makes a commit of these files, byte for byte. No ref points to it.
     pub fn pack(
         &self,
         files: &BundleFiles,
@@ -70,7 +71,7 @@ impl Repo {
         self.commit(&scratch.write_tree()?, &Vec::from_iter(parents), message)
     }
 
-    /// The plain files of a commit. A link is none.
+    /// Returns the plain files of a commit. Links and executables are skipped.
     pub fn unpack(&self, commit: &CommitId) -> Result<BundleFiles> {
         let git = self.git().args(["ls-tree", "-r", "-z", "-l"]);
         let (mut paths, mut blobs, mut bytes) = (vec![], String::new(), 0);
@@ -89,7 +90,7 @@ impl Repo {
         Ok(paths.into_iter().zip(contents).collect())
     }
 
-    /// `ids` has one to a line.
+    /// Calls `each` with the content of every object in `ids`, which has one id on each line.
     fn read_objects(&self, ids: &str, mut each: impl FnMut(Vec<u8>)) -> Result<()> {
         let git = self.git().args(["cat-file", "--batch=%(objectsize)"]);
         git.input(ids.as_bytes())?.read_all(|output| {
@@ -118,7 +119,7 @@ impl Repo {
         })
     }
 
-    /// What the user's own index has.
+    /// Returns the paths in the user's own index.
     pub fn tracked_files(&self) -> Result<BTreeSet<String>> {
         let paths = self.plain(&self.top).args(["ls-files", "-z"]).paths()?;
         Ok(paths.iter().map(|it| it.display().to_string()).collect())
@@ -131,14 +132,14 @@ impl Unsent<'_> {
         git.input(self.revisions.as_bytes())
     }
 
-    /// How many of the commits are not paircode's own.
+    /// Counts the commits that paircode did not make.
     pub fn users_commits(&self) -> Result<usize> {
         let git = self.walk(&["rev-list", "--no-commit-header", "--format=%ce"])?;
         let listed = git.line()?;
         Ok(listed.lines().filter(|it| *it != Repo::EMAIL).count())
     }
 
-    /// Each file that a commit of paircode's own adds, with that commit.
+    /// Returns each file that one of paircode's own commits adds, with that commit.
     pub fn added_files(&self) -> Result<Vec<(CommitId, String)>> {
         let own = format!("--committer=<{}>", Repo::EMAIL);
         let commits = self.walk(&["rev-list", &own])?.run()?;
@@ -157,7 +158,7 @@ impl Unsent<'_> {
         Ok(added)
     }
 
-    /// The first thing that `look` finds in any object, with the name of that object.
+    /// Returns the first thing that `look` finds in any object, with that object's path or id.
     pub fn find<T>(&self, look: impl Fn(&str) -> Option<T>) -> Result<Option<(T, String)>> {
         let listed = self.walk(&["rev-list", "--objects"])?.line()?;
         let objects = listed

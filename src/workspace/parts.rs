@@ -1,4 +1,4 @@
-//! Divides a change that no one prompt can hold: by file, and a file that is too large by its lines.
+//! Divides a change that is too large for one prompt: by file, and a large file by its lines.
 
 use std::collections::HashSet;
 
@@ -9,7 +9,7 @@ use super::repo::Repo;
 use crate::engine::{CommitRange, ReviewSplit};
 use crate::text::{self, pattern};
 
-/// Always at least one. The same arguments give the same parts.
+/// Divides the change into one or more parts. The same arguments give the same parts.
 pub fn divide(
     repo: &Repo,
     span: &CommitRange,
@@ -24,7 +24,7 @@ pub fn divide(
     Ok(pack(change, division.part_bytes))
 }
 
-/// Those that go from the same content to the same content in both spans.
+/// Returns the files that both spans change in exactly the same way.
 pub fn unchanged_files(
     repo: &Repo,
     earlier: &CommitRange,
@@ -60,7 +60,8 @@ fn pack(change: Change, room: usize) -> Vec<Change> {
     parts
 }
 
-/// Each piece after the first says at which line of the new file it goes on.
+/// Cuts a file's patch into pieces that fit `room`. Each piece after the first names the line of
+/// the new file at which it continues.
 fn pieces(mut file: FileChange, room: usize) -> Vec<FileChange> {
     if file.patch.len() <= room || file.summarised() {
         return vec![file];

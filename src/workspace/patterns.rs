@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+/// A set of `.gitignore` patterns, anchored at one folder.
 pub struct Patterns {
-    /// Where they are relative to, from the top of the working tree.
+    /// The folder that the patterns are relative to, from the top of the working tree.
     folder: PathBuf,
     matcher: Gitignore,
 }
 
 impl Patterns {
-    /// As git does, this passes over a line that is no pattern.
+    /// Compiles the patterns. As in git, an invalid line is skipped.
     pub fn new(folder: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut builder = GitignoreBuilder::new(".");
         for line in lines {

@@ -1,5 +1,5 @@
-//! Knows what the user's files outside the checkpoints hold, so that it reaches no prompt or branch
-//! when alpha copies, moves or edits one of them.
+//! Recognises the content of the user's files that no checkpoint holds. That content must reach no
+//! prompt or branch, even if alpha copies, moves or edits such a file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -13,12 +13,12 @@ use crate::text;
 
 const LEFT_OUT: &str = "[lines of the user's own, which are private]\n";
 
-/// Hashes only.
+/// Hashes of the user's private files. The content itself is not stored.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Private {
-    /// Of whole files, by their size.
+    /// Hashes of whole files, by file size.
     contents: BTreeMap<u64, BTreeSet<String>>,
-    /// Of the lines of source files, by path from the top of the working tree.
+    /// Hashes of the lines of source files, by path from the top of the working tree.
     lines: BTreeMap<PathBuf, BTreeSet<String>>,
 }
 
@@ -38,14 +38,15 @@ impl Private {
         self.lines.insert(path, lines.collect());
     }
 
-    /// Whether this file, of this size, holds just what one of the user's did.
+    /// Returns whether this file, of this size, has the same content as one of the user's.
     pub(super) fn is_copied_to(&self, file: &Path, size: u64) -> bool {
         self.contents.get(&size).is_some_and(|hashes| {
             !file.is_symlink() && fs::read(file).is_ok_and(|bytes| hashes.contains(&hash(&bytes)))
         })
     }
 
-    /// What the job has added to an ignored source file.
+    /// Returns an ignored source file's text with only the lines that the job added. A note stands
+    /// in for the user's own lines.
     pub fn without_users_lines(&self, path: &str, text: &str) -> String {
         let is_copy = |hashes: &BTreeSet<String>| hashes.contains(&hash(text));
         if self.contents.get(&(text.len() as u64)).is_some_and(is_copy) {

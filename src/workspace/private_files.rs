@@ -1,4 +1,4 @@
-//! Finds the user's files that no checkpoint holds, and records what is in them.
+//! Finds the user's files that no checkpoint holds, and records hashes of their content.
 
 use std::fs;
 use std::ops::RangeInclusive;
@@ -14,13 +14,14 @@ use super::source_files::is_source;
 use super::{ignored, snapshot};
 use crate::store::files;
 
-/// A smaller file may equal another by chance, and a larger one is kept out for its size.
+/// The file sizes to record. A smaller file may equal another by chance, and a larger one is
+/// already kept out for its size.
 const SIZES: RangeInclusive<u64> = 8..=SIZE_LIMIT;
 const MOST_BYTES: u64 = 100_000_000;
 const MOST_IN_A_FOLDER: usize = 2000;
 
-/// Reads the user's files, unless that has been done in this job. One that was written after
-/// `since` is the job's own.
+/// Records the user's private files, once for each job. A file written after `since` counts as the
+/// job's own, unless it is listed among the user's ignored files.
 pub fn learn(checkout: &Repo, keeping: &Keeping, since: SystemTime) -> Result<()> {
     let Some(record) = keeping.private.as_ref().filter(|it| !it.exists()) else {
         return Ok(());

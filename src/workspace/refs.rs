@@ -1,4 +1,4 @@
-//! Questions about history, and the refs under `refs/paircode/`.
+//! Answers questions about history, and manages the refs under `refs/paircode/`.
 
 use anyhow::Result;
 
@@ -16,7 +16,7 @@ impl Repo {
         Ok(asked.output()?.status.success())
     }
 
-    /// Whether `tip` has the commit, or what a rebase made of it: one of that date and subject.
+    /// Returns whether `tip` has the commit, or a rebased one with the same date and subject.
     pub fn has_like(&self, commit: &CommitId, tip: &CommitId) -> Result<bool> {
         if self.is_ancestor(commit, tip)? {
             return Ok(true);
@@ -34,7 +34,7 @@ impl Repo {
         Ok(since.lines().any(|line| line == wanted))
     }
 
-    /// Of HEAD and the commits before it, a line each. It is empty where there is no commit.
+    /// Returns the subjects of the latest commits, one on each line. Empty if there is no commit.
     pub fn latest_subjects(&self) -> String {
         let git = self
             .git()
@@ -44,7 +44,7 @@ impl Repo {
         text::list(listed.lines().map(|line| text::line(line, 120)), "\n")
     }
 
-    /// Keeps a commit under `refs/paircode/`.
+    /// Points the ref `refs/paircode/<name>` at the commit.
     pub fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
         let name = format!("refs/paircode/{name}");
         self.git()
@@ -53,7 +53,7 @@ impl Repo {
         Ok(())
     }
 
-    /// The full names of the refs in a folder of `refs/paircode/`.
+    /// Returns the full names of the refs in a folder of `refs/paircode/`.
     pub fn kept_in(&self, folder: &str) -> Result<Vec<String>> {
         let git = self.git().args(["for-each-ref", "--format=%(refname)"]);
         let listed = git.arg(format!("refs/paircode/{folder}/")).line()?;

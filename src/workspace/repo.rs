@@ -1,5 +1,5 @@
-//! A project's repository, seen through an index of our own. A folder that is no repository gets a
-//! private one.
+//! A project's repository, accessed through paircode's own index. A folder that is not a repository
+//! gets a private one.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -18,7 +18,7 @@ use crate::engine::{CommitId, Focus, KeptOut, TreeId};
 use crate::store::env::Env;
 use crate::store::{Project, files};
 
-/// Asks for the top, the git folder and the objects.
+/// The git arguments that print the top of the tree, the git folder and the objects folder.
 const LOCATE: [&str; 5] = [
     "rev-parse",
     "--show-toplevel",
@@ -27,7 +27,7 @@ const LOCATE: [&str; 5] = [
     "objects",
 ];
 
-/// These would point git at another repository than the project's.
+/// The variables that could point git at a repository other than the project's.
 pub(super) const LOCATING: &[&str] = &[
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -37,23 +37,24 @@ pub(super) const LOCATING: &[&str] = &[
     "GIT_PREFIX",
 ];
 
+/// A working tree (the user's checkout or a copy), its repository, and our own index for it.
 #[derive(Clone)]
 pub struct Repo {
     /// The top of the working tree.
     pub top: PathBuf,
     /// The project's folder, below the top.
     pub prefix: PathBuf,
-    /// The folder is no repository, and its history is in the per-user folder.
+    /// Set when the folder is not a repository, and its history is kept in the per-user folder.
     pub private: bool,
     pub(super) git_dir: PathBuf,
     pub(super) objects: PathBuf,
     /// The per-user folder, if it lies inside the tree.
     pub(super) own_state: Option<PathBuf>,
-    /// The working tree is a copy of ours.
+    /// Set when the working tree is one of paircode's copies.
     pub(super) sandboxed: bool,
-    /// Arguments that have the filters start in the checkout.
+    /// The git arguments that make the filters start in the checkout.
     overrides: Vec<String>,
-    /// They are read when they are first needed.
+    /// The user's git filters, read on first use.
     filters: Arc<OnceLock<Filters>>,
     pub(super) env: Env,
     pub(super) keeping: Keeping,
@@ -67,15 +68,15 @@ pub struct Repo {
 /// What a job knows about which untracked files belong in its checkpoints.
 #[derive(Clone, Default)]
 pub struct Keeping {
-    /// Patterns for files that go in whatever they look like.
+    /// Patterns for files that always go in, whatever they look like.
     pub include: Vec<String>,
-    /// So do the files of this commit, wherever they are moved.
+    /// The commit whose files always go in, wherever they are moved.
     pub base: Option<CommitId>,
-    /// These stay out.
+    /// The paths that git ignored at the base. They stay out.
     pub users_ignored: Vec<String>,
-    /// So do these, which were the user's and were kept out of the base.
+    /// The user's files that were kept out of the base. They stay out too.
     pub users_kept_out: Vec<KeptOut>,
-    /// So does a copy of a file of the user's. This file says what those hold.
+    /// The file with hashes of the user's private files. Copies of those stay out too.
     pub private: Option<PathBuf>,
 }
 
@@ -95,7 +96,7 @@ impl Keeping {
     }
 }
 
-/// Either part can be missing.
+/// Where HEAD points: a commit and a branch, either of which can be missing.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Head {
     pub commit: Option<CommitId>,
@@ -103,11 +104,11 @@ pub struct Head {
 }
 
 impl Repo {
-    /// Of the author and committer of our own commits.
+    /// The author's and committer's address on paircode's own commits.
     pub(super) const EMAIL: &str = "paircode@localhost";
 
-    /// `state` is the project's folder in `home`; `scratch` takes the index and belongs to this
-    /// `Repo` alone.
+    /// Opens the repository that holds `root`. `state` is the project's folder in `home`. `scratch`
+    /// holds the index, and belongs to this `Repo` alone.
     pub fn open(root: &Path, home: &Path, state: &Path, scratch: &Path, env: &Env) -> Result<Self> {
         let env = environment(env);
         let asked = Git::new(&env, root).args(LOCATE).run();
@@ -146,7 +147,7 @@ impl Repo {
         Ok(repo)
     }
 
-    /// The submodule at this path of the user's checkout.
+    /// Opens the submodule at this path of the user's checkout.
     pub(super) fn submodule(&self, path: &Path) -> Result<Self> {
         let root = self.top.join(path);
         let [top, git_dir, objects] = paths(&root, &self.plain(&root).args(LOCATE).run()?)?;
@@ -165,7 +166,7 @@ impl Repo {
         Self { keeping, ..self }
     }
 
-    /// The same repository, whose commands end when `interrupt` is raised.
+    /// Returns this repository with commands that end when `interrupt` is raised.
     pub fn ended_by(&self, interrupt: &Interrupt) -> Self {
         Self {
             interrupt: Some(interrupt.clone()),
@@ -173,7 +174,7 @@ impl Repo {
         }
     }
 
-    /// The same history, seen through another folder and index.
+    /// Returns this repository with another working tree and index.
     pub(super) fn through(&self, top: PathBuf, index: PathBuf) -> Self {
         let mut copy = Self {
             top,
@@ -197,8 +198,8 @@ impl Repo {
         self.objects.parent().unwrap_or(&self.git_dir)
     }
 
-    /// The same repository, through an index that knows nothing of earlier snapshots. It lasts as
-    /// long as the folder.
+    /// Returns this repository with a fresh index that knows nothing of earlier snapshots. The
+    /// index lasts as long as the returned folder.
     pub fn afresh(&self) -> Result<(Self, tempfile::TempDir)> {
         let folder = self.temporary_folder()?;
         let repo = Self {
@@ -208,7 +209,8 @@ impl Repo {
         Ok((repo, folder))
     }
 
-    /// A file for what we know of a copy, where whoever works in the copy cannot write.
+    /// Returns the path of a side file, which holds paircode's own data about this working tree.
+    /// Whoever works in a copy cannot write there.
     pub(super) fn side_file(&self, name: &str) -> PathBuf {
         if self.sandboxed {
             self.index.with_extension(format!("{name}~"))
@@ -221,13 +223,13 @@ impl Repo {
         Ok(tempfile::tempdir_in(&self.scratch)?)
     }
 
-    /// It was cloned without some objects, which git fetches when it needs them.
+    /// Returns whether this is a partial clone, in which git fetches objects as it needs them.
     pub(super) fn is_partial(&self) -> bool {
         let packs = files::names(&self.objects.join("pack"));
         packs.iter().any(|name| name.ends_with(".promisor"))
     }
 
-    /// A text as a value in a file of git's settings.
+    /// Quotes a text for use as a value in a git config file.
     pub(super) fn quoted(text: &str) -> String {
         let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
         format!("\"{}\"", escaped.replace('\n', "\\n"))
@@ -241,14 +243,14 @@ impl Repo {
         &self.index
     }
 
-    /// `git`, on whatever repository and index it finds from `dir`.
+    /// Returns a git command that uses whatever repository and index it finds from `dir`.
     pub(super) fn plain(&self, dir: &Path) -> Git {
         Git::new(&self.env, dir)
             .args(&self.overrides)
             .ended_by(self.interrupt.clone())
     }
 
-    /// `git`, with our index.
+    /// Returns a git command that uses our own index.
     pub(super) fn git(&self) -> Git {
         let excludes = [OsStr::new("core.excludesFile"), self.excludes.as_os_str()];
         self.plain(&self.top)
@@ -259,7 +261,7 @@ impl Repo {
             .arg(excludes.join(OsStr::new("=")))
     }
 
-    /// The commit that a name stands for.
+    /// Returns the commit that a name stands for, if there is one.
     pub fn resolve(&self, name: &str) -> Option<CommitId> {
         let commit = format!("{name}^{{commit}}");
         self.git()
@@ -282,7 +284,7 @@ impl Repo {
             .map(TreeId)
     }
 
-    /// Of a copy, it is the one that we gave it, whatever has been done to its `.git`.
+    /// Returns HEAD. For a copy, that is the HEAD that we gave it, whatever its `.git` says.
     pub fn head(&self) -> Head {
         if self.sandboxed {
             return files::read_json(&self.side_file("head")).unwrap_or_default();
@@ -305,7 +307,7 @@ impl Repo {
         Ok(files::write_json(&self.side_file("head"), head)?)
     }
 
-    /// The index is ours alone, so a lock on it is left over from a crash.
+    /// Removes the lock on our index. Nobody else uses that index, so a lock is left from a crash.
     pub(super) fn unlock(&self) -> Result<()> {
         Ok(files::remove(&self.index.with_added_extension("lock"))?)
     }
@@ -330,7 +332,7 @@ impl Repo {
         self.commit(&tree, &[], "Start from nothing")
     }
 
-    /// `tree` as a commit on top of `parent`, or `parent` itself if that holds the same.
+    /// Commits `tree` on top of `parent`, or returns `parent` if it already has that tree.
     pub(super) fn commit_on(
         &self,
         parent: Option<&CommitId>,
@@ -352,8 +354,8 @@ impl Repo {
         Ok(())
     }
 
-    /// A command that compares two commits. It runs no program that the repository names, and no
-    /// attribute can make it pass text off as binary.
+    /// Returns a command that compares two commits. It runs no program that the repository names,
+    /// and no attribute can make it treat text as binary.
     pub fn diff(&self, from: &CommitId, to: &CommitId, form: &[&str]) -> Result<Git> {
         let git = self
             .without_attributes(to)?
@@ -371,7 +373,7 @@ impl Repo {
             .args([checked(from)?, checked(to)?, "--", &not_records()]))
     }
 
-    /// `git`, with our objects and without the attributes that the repository itself sets.
+    /// Returns a git command that reads our objects but ignores the repository's own attributes.
     pub(super) fn without_attributes(&self, any_commit: &CommitId) -> Result<Git> {
         Ok(self
             .plain(&self.scratch)
@@ -379,8 +381,8 @@ impl Repo {
             .env("GIT_OBJECT_DIRECTORY", &self.objects))
     }
 
-    /// An empty repository to lend our objects to. No option overrides a repository's own
-    /// `info/attributes`.
+    /// Makes an empty repository that borrows our objects. It is needed because no git option
+    /// overrides a repository's own `info/attributes`.
     fn empty_repository(&self, any_commit: &CommitId) -> Result<PathBuf> {
         let dir = self.scratch.join("diff.git");
         if dir.join("HEAD").exists() {
@@ -404,7 +406,7 @@ impl Repo {
         Ok(dir)
     }
 
-    /// The entries that differ between two commits.
+    /// Returns the entries that differ between two commits, apart from those in `.paircode/`.
     pub fn entries(&self, from: &CommitId, to: &CommitId) -> Result<Vec<ChangedFile>> {
         if from == to {
             return Ok(vec![]);
@@ -421,7 +423,7 @@ impl Repo {
         Ok(ChangedFile::read_all(&git.list()?))
     }
 
-    /// A commit like `base`, with these entries in their new state.
+    /// Makes a commit with the files of `base`, and these entries in their new state.
     pub fn overlay(
         &self,
         base: &CommitId,
@@ -452,7 +454,7 @@ impl Repo {
         Ok(())
     }
 
-    /// A partial clone lacks some files' content, which a tree does not need.
+    /// Writes our index as a tree. Missing content is allowed, since a partial clone lacks some.
     pub(super) fn write_tree(&self) -> Result<TreeId> {
         let git = self.git().args(["write-tree", "--missing-ok"]);
         git.line().map(TreeId)
@@ -472,7 +474,7 @@ fn environment(users: &Env) -> Env {
     env
 }
 
-/// The top, the git folder and the objects, from what `git rev-parse` answered.
+/// Parses the top, the git folder and the objects folder from the output of `git rev-parse`.
 fn paths(root: &Path, answer: &[u8]) -> Result<[PathBuf; 3]> {
     let mut paths = answer
         .split(|byte| *byte == b'\n')
@@ -495,8 +497,8 @@ fn private_history(env: &Env, root: &Path, state: &Path) -> Result<[PathBuf; 3]>
     Ok([root.to_owned(), git_dir, objects])
 }
 
-/// A pathspec for all but `.paircode/`. What the user has committed of that stays in every
-/// checkpoint as it was, and is part of no change.
+/// Returns a pathspec that excludes `.paircode/`. What the user has committed there stays unchanged
+/// in every checkpoint, and is part of no change.
 pub(super) fn not_records() -> String {
     format!(":(exclude,glob)**/{}/**", Project::DIR)
 }

@@ -1,5 +1,5 @@
-//! Puts the working tree back to a checkpoint. It overwrites nothing that it has not saved, and
-//! going back to what it saved loses nothing either.
+//! Puts the working tree back to a checkpoint. It saves every file before overwriting it, and
+//! undoing a restore loses nothing either.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,8 @@ use crate::store::files;
 
 const MESSAGE: &str = "Keep the tree as it was before a restore";
 
-/// What was there is kept under the ref `keep_as`, and returned.
+/// Restores the files of `target`. The earlier files are saved as a commit under the ref `keep_as`,
+/// and that commit is returned.
 pub fn restore(repo: &Repo, target: &CommitId, keep_as: &str) -> Result<CommitId> {
     let seen = checkpoint::take(repo, None, MESSAGE)?.commit;
     let in_the_way = in_the_way(repo, &repo.entries(&seen, target)?);
@@ -23,13 +24,13 @@ pub fn restore(repo: &Repo, target: &CommitId, keep_as: &str) -> Result<CommitId
     let before = repo.commit_on(Some(&seen), &repo.write_tree()?, MESSAGE)?;
     repo.keep(keep_as, &before)?;
 
-    // By way of the entries, which leave out `.paircode/`.
+    // Build the target from the entries, since they leave out `.paircode/`.
     let steps = repo.entries(&before, target)?;
     let wanted = repo.overlay(&before, &steps, &[], MESSAGE)?;
     switch(repo, &before, &wanted)?;
     put_back_what_is_ignored(repo, &before, &steps)?;
 
-    // With the target's `.gitignore`, files may have come to light. The undo must leave them be.
+    // The target's `.gitignore` may reveal files that were ignored. An undo must not remove them.
     let after = checkpoint::take(repo, None, MESSAGE)?.commit;
     let mut come_to_light = repo.entries(&wanted, &after)?;
     come_to_light.retain(ChangedFile::added);
@@ -47,7 +48,7 @@ fn switch(repo: &Repo, from: &CommitId, to: &CommitId) -> Result<()> {
     Ok(())
 }
 
-/// Files that no snapshot holds, and that stand where the target has a file or a folder.
+/// Returns the files that no snapshot holds, and that stand where the target has a file or folder.
 pub(super) fn in_the_way(repo: &Repo, steps: &[ChangedFile]) -> Vec<PathBuf> {
     let mut found = vec![];
     for step in steps.iter().filter(|step| step.added()) {
@@ -64,7 +65,8 @@ pub(super) fn in_the_way(repo: &Repo, steps: &[ChangedFile]) -> Vec<PathBuf> {
     found
 }
 
-/// The target says nothing of a file that it ignores, so that is no reason to remove one.
+/// Puts back the removed files that the target ignores. The target says nothing about such a file,
+/// so its absence there is no reason to remove it.
 fn put_back_what_is_ignored(repo: &Repo, before: &CommitId, steps: &[ChangedFile]) -> Result<()> {
     let removed = steps.iter().filter(|step| step.deleted());
     let is_free = |path: &Path| {
@@ -78,7 +80,7 @@ fn put_back_what_is_ignored(repo: &Repo, before: &CommitId, steps: &[ChangedFile
         .git()
         .args(["check-ignore", "--no-index", "-z", "--stdin"]);
     let paths = removed.map(|step| step.path.as_os_str().as_bytes());
-    // It fails when none is ignored.
+    // `git check-ignore` fails when none is ignored.
     let ignored = git.records(paths)?.output()?.stdout;
     if ignored.is_empty() {
         return Ok(());

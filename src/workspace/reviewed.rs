@@ -1,4 +1,4 @@
-//! Which change `paircode review` is about, and what git knows of it.
+//! Works out which change `paircode review` is about, and reads what git knows of it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -24,13 +24,14 @@ const DEEPEN: &str = "this clone is shallow; run `git fetch --unshallow`, or che
                       `fetch-depth: 0`";
 const MESSAGES_LIMIT: usize = 30_000;
 
+/// The change that a review is about.
 pub struct Reviewed {
     pub span: CommitRange,
-    /// What it is and why, in words.
+    /// A description of the change for the user, and of why it was chosen.
     pub what: String,
 }
 
-/// Where `head` parts from `named`, or with no name from the default branch.
+/// Returns the change up to `head`, from where it branched off `named` or else the default branch.
 pub fn up_to(repo: &Repo, named: Option<&str>, head: &CommitId) -> Result<Reviewed> {
     let (name, from) = match named {
         Some(name) => (name, parting_from(repo, name, head)?),
@@ -40,8 +41,8 @@ pub fn up_to(repo: &Repo, named: Option<&str>, head: &CommitId) -> Result<Review
     with_a_change(repo, from, head.clone(), what)
 }
 
-/// The checkout as it is. Edits to tracked files are a change of their own; untracked files are
-/// one only where the branch has no commits of its own.
+/// Returns the change to review in the checkout. By default, edits to tracked files make the
+/// uncommitted work the change. Untracked files do so only if the branch has no commits of its own.
 pub fn in_checkout(repo: &Repo, named: Option<&str>) -> Result<Reviewed> {
     let tracked = snapshot::of_tracked_files(repo)?;
     let now = checkpoint::take(repo, None, "Compare the project")?;
@@ -93,7 +94,7 @@ pub fn is_shallow(repo: &Repo) -> bool {
     asked.line().is_ok_and(|answer| answer == "true")
 }
 
-/// `flag` is how the user gave the name.
+/// Resolves a name that the user gave to a commit. `flag` is its option, for the error message.
 pub fn named(repo: &Repo, flag: &str, name: &str) -> Result<CommitId> {
     let fix = if is_shallow(repo) {
         DEEPEN
@@ -115,7 +116,7 @@ fn parting_from(repo: &Repo, name: &str, head: &CommitId) -> Result<CommitId> {
     let commit = named(repo, "--base", name)?;
     match merge_base(repo, &commit, head)? {
         Some(base) => Ok(base),
-        // The two tips differ also by what the base has gained since.
+        // Comparing the two tips instead would include what the base has gained since.
         None if is_shallow(repo) => bail!("git cannot tell where the change left {name}: {DEEPEN}"),
         None => Ok(commit),
     }
@@ -133,7 +134,7 @@ fn usual_base(repo: &Repo, head: &CommitId) -> Result<Option<(&'static str, Comm
     Ok(None)
 }
 
-/// Of the user's commits in the span, oldest first.
+/// Returns the messages of the user's commits in the span, oldest first.
 pub fn messages(repo: &Repo, span: &CommitRange) -> Result<String> {
     let git = repo
         .git()
@@ -157,7 +158,7 @@ pub fn messages(repo: &Repo, span: &CommitRange) -> Result<String> {
     ))
 }
 
-/// A file of a commit, by its path from the top.
+/// Returns the text of a file in a commit. `path` is relative to the top of the working tree.
 pub fn file_in(repo: &Repo, commit: &CommitId, path: &Path) -> Option<String> {
     let name = format!("{}:{}", checked(commit).ok()?, path.to_str()?);
     let git = repo.git().args(["cat-file", "blob", &name]);
@@ -166,8 +167,8 @@ pub fn file_in(repo: &Repo, commit: &CommitId, path: &Path) -> Option<String> {
     ))
 }
 
-/// The files in any `.paircode/` that the change adds, edits or removes. With no `head`, the change
-/// is the checkout, and only what git tracks there is part of it.
+/// Returns the files in any `.paircode/` that the change adds, edits or removes. With no `head`,
+/// the change is the checkout's tracked files.
 pub fn changed_in_records(
     repo: &Repo,
     base: &CommitId,
@@ -186,7 +187,8 @@ pub fn changed_in_records(
     git.arg(format!(":(glob)**/{}/**", Project::DIR)).paths()
 }
 
-/// The base's text of each of those that holds settings of this project's.
+/// Returns the base's text of each of this project's settings and prompt files that the change
+/// touches.
 pub fn settings_of_base(
     repo: &Repo,
     base: &CommitId,

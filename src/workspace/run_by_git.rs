@@ -1,4 +1,4 @@
-//! The files of the working tree that the user's git runs, as hooks or as filters.
+//! Finds the files of the working tree that the user's git runs as hooks or filters.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -8,7 +8,7 @@ use super::repo::Repo;
 use crate::store::files;
 use crate::text::pattern;
 
-/// Tools that manage hooks take the commands from these.
+/// The files from which hook managers take their commands.
 const HOOK_LISTS: &[&str] = &[
     ".pre-commit-config.yaml",
     ".lefthook.yml",
@@ -16,7 +16,7 @@ const HOOK_LISTS: &[&str] = &[
     "lefthook-local.yml",
 ];
 
-/// Files and folders, from the top of the working tree.
+/// The files and folders that the user's git may run, relative to the top of the working tree.
 pub struct RunByGit {
     paths: BTreeSet<PathBuf>,
     pub has_hooks: bool,
@@ -71,8 +71,8 @@ impl RunByGit {
             .extend(inside.filter(|it| *it != Path::new("")).map(PathBuf::from));
     }
 
-    /// Those that a command starts, and those that they start in turn. One that it only reads, as a
-    /// linter does, is none of them.
+    /// Adds the scripts that a command starts, and the scripts that those start in turn. A file
+    /// that the command only reads, as a linter does, is not added.
     fn add_scripts(&mut self, top: &Path, command: &str) {
         let started = pattern!(
             r#"(?mx) (?: ^ | [;&|(`] | \b(?:entry|run): | \b(?:then|do|exec|source|sh|bash|zsh|node|perl|ruby|python[\d.]*)\s | (?:^|\s)\.\s )
@@ -98,7 +98,8 @@ impl RunByGit {
     }
 }
 
-/// Our own git is told that there are no hooks, and that is the last value listed.
+/// Returns the user's hooks folder. The last `core.hooksPath` listed is our own, which turns hooks
+/// off, so the user's is the one before it.
 fn hooks_folder(checkout: &Repo) -> PathBuf {
     let git = checkout
         .git()

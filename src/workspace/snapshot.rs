@@ -1,4 +1,4 @@
-//! Stores the working tree as it is now, with the untracked files that are not kept out.
+//! Stores the current working tree in git, including the untracked files that are not kept out.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -17,22 +17,23 @@ use crate::engine::{CommitId, KeptOut, TreeId};
 use crate::store::Project;
 use crate::text;
 
-/// How many repositories inside one another are looked into.
+/// How many levels of nested repositories are searched.
 const DEEPEST_NESTING: usize = 8;
 
+/// A stored working tree, and the untracked files that were kept out of it.
 pub struct Snapshot {
     pub tree: TreeId,
     pub kept_out: Vec<KeptOut>,
 }
 
-/// The tree that `git add --update` would give the user.
+/// Stores and returns the tree that `git add --update` would give the user.
 pub(super) fn of_tracked_files(repo: &Repo) -> Result<TreeId> {
     prepare_index(repo)?;
     update_tracked(repo, &[])?;
     repo.write_tree()
 }
 
-/// The untracked files that a snapshot would hold, and those that it would not. Nothing is stored.
+/// Sorts the untracked files by whether a snapshot would hold them. Nothing is stored.
 pub fn untracked_files(repo: &Repo) -> Result<Sorted> {
     prepare_index(repo)?;
     let mut untracked = list_untracked(repo)?;
@@ -40,8 +41,8 @@ pub fn untracked_files(repo: &Repo) -> Result<Sorted> {
     kept_out::sort(repo, untracked)
 }
 
-/// Also what git would pass over: edits behind an index flag, and the files of a repository inside
-/// this one.
+/// Stores the whole working tree. That includes what git would skip: edits hidden by an index flag,
+/// and the files of a nested repository.
 pub(super) fn of_everything(repo: &Repo) -> Result<Snapshot> {
     prepare_index(repo)?;
     let indexed = list_index(repo)?;
@@ -68,7 +69,7 @@ pub(super) fn of_everything(repo: &Repo) -> Result<Snapshot> {
     update_tracked(repo, &present)?;
     add(repo, &let_in)?;
     for path in new_submodules {
-        // It fails for one that has no commit yet.
+        // This fails for a submodule that has no commit yet.
         let _ = update_index(repo, &["--add"], &[path.components().collect()]);
     }
     Ok(Snapshot {
@@ -77,7 +78,8 @@ pub(super) fn of_everything(repo: &Repo) -> Result<Snapshot> {
     })
 }
 
-/// The files that a snapshot would hold and that may differ from `commit`. No content is stored.
+/// Lists the files that a snapshot would hold and that may differ from `commit`. No content is
+/// stored.
 pub(super) fn maybe_changed_since(repo: &Repo, commit: &CommitId) -> Result<Vec<PathBuf>> {
     prepare_index(repo)?;
     let git = repo
@@ -94,7 +96,8 @@ pub(super) fn maybe_changed_since(repo: &Repo, commit: &CommitId) -> Result<Vec<
     Ok(paths)
 }
 
-/// Every file that our index lacks, ignored or not. A folder in which it has none is one entry.
+/// Lists every file that our index lacks, ignored or not. A folder with no indexed file is one
+/// entry.
 pub fn outside_the_index(repo: &Repo) -> Result<Vec<PathBuf>> {
     if !repo.index().exists() {
         prepare_index(repo)?;
@@ -137,20 +140,20 @@ fn is_folder(listed: &Path) -> bool {
     listed.as_os_str().as_bytes().ends_with(b"/")
 }
 
-/// A repository inside this one is listed as a folder.
+/// Lists the untracked files that are not ignored. A nested repository is listed as a folder.
 fn list_untracked(repo: &Repo) -> Result<Vec<PathBuf>> {
     let git = repo
         .git()
         .args(["ls-files", "-z", "--others", "--exclude-standard", "--"]);
     let mut untracked = git.args(pathspecs(repo)).paths()?;
-    // To git, a `!` in the project's `.gitignore` overrules our own patterns.
+    // Filter again, since git lets a `!` in the project's `.gitignore` overrule our own patterns.
     let brought = Patterns::new(Path::new(""), repo.brought().lines());
     untracked.retain(|path| !brought.match_file(path));
     Ok(untracked)
 }
 
-/// Starts from the user's index, which spares hashing every file and keeps files that are tracked
-/// though ignored.
+/// Creates our index from the user's, if it is missing. That saves hashing every file, and keeps
+/// the files that are tracked though ignored.
 fn prepare_index(repo: &Repo) -> Result<()> {
     repo.unlock()?;
     if repo.index().exists() || repo.sandboxed {
@@ -164,8 +167,7 @@ fn prepare_index(repo: &Repo) -> Result<()> {
     let folder = repo.temporary_folder()?;
     let seeded = folder.path().join("index");
     fs::copy(&theirs, &seeded)?;
-    // Git distrusts entries that are as new as the index, so the copy must be as old as the
-    // original.
+    // Git distrusts entries that are as new as the index, so keep the original's modification time.
     File::options()
         .write(true)
         .open(&seeded)?
@@ -173,7 +175,7 @@ fn prepare_index(repo: &Repo) -> Result<()> {
     Ok(fs::rename(seeded, repo.index())?)
 }
 
-/// The whole tree but for paircode's own files.
+/// Returns pathspecs for the whole tree, apart from paircode's own files.
 pub(super) fn pathspecs(repo: &Repo) -> Vec<String> {
     let mut pathspecs = vec![".".into(), not_records()];
     pathspecs.extend(
@@ -199,7 +201,7 @@ fn update_tracked(repo: &Repo, except: &[PathBuf]) -> Result<()> {
         .args(pathspecs(repo))
         .args(except.iter().map(exclude))
         .output()?;
-    // 1 means that some entry was passed over, such as a file that cannot be read.
+    // Exit code 1 means that an entry was skipped, such as a file that cannot be read.
     let errors = String::from_utf8_lossy(&output.stderr);
     let lost_data = errors.contains("No space left") || errors.contains("failed to insert");
     let tracks_nothing = errors.contains("did not match any file");
@@ -219,7 +221,7 @@ struct Indexed {
     skipped: bool,
 }
 
-/// The entries of our index that are anything but a plain file.
+/// Lists the entries of our index that are submodules, assumed unchanged, or skipped.
 fn list_index(repo: &Repo) -> Result<Vec<Indexed>> {
     // Each record is `<tag> <mode> <id> <stage>\t<path>`.
     let read = |record: &Vec<u8>| {
@@ -285,8 +287,10 @@ pub(super) fn update_index(repo: &Repo, flags: &[&str], paths: &[PathBuf]) -> Re
     Ok(())
 }
 
-/// Git enters a folder that has a `.git` only if the index has a file in it. So each gets an entry
-/// for a file that does not exist, which `git add` then drops.
+/// Lists the untracked files, including those in nested repositories.
+///
+/// Git enters a folder that has a `.git` only if the index has a file in it. So each such folder
+/// gets a placeholder entry, which `git add` later drops.
 fn list_through_nested_repositories(repo: &Repo, submodules: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut untracked = list_untracked(repo)?;
     for _ in 0..DEEPEST_NESTING {

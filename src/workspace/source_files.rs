@@ -1,4 +1,4 @@
-//! Tells code from other files and folders.
+//! Tells source files and installed dependencies apart from other files and folders.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ pub fn is_source(path: &str) -> bool {
     endings.is_match(path)
 }
 
-/// A folder of dependencies, or one that a tool has marked as its cache.
+/// Returns whether this is a folder of dependencies, or one that a tool has marked as its cache.
 pub(super) fn is_installed(full: &Path) -> bool {
     let marks = ["CACHEDIR.TAG", "pyvenv.cfg"];
     full.ends_with("node_modules") || marks.iter().any(|mark| full.join(mark).exists())

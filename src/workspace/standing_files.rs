@@ -1,4 +1,4 @@
-//! A project's small text files as they stand at a commit, or on the disk.
+//! Reads a project's small text files, either from a commit or from the disk.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -12,17 +12,17 @@ use crate::engine::CommitId;
 use crate::store::files;
 use crate::text;
 
-/// Of a longer file only the start is read.
+/// The most bytes read from one file. The rest is cut off.
 const LIMIT: usize = 100_000;
 
-/// Where the checkout's files are that git neither tracks nor ignores.
+/// Whether the commit includes the checkout's files that git neither tracks nor ignores.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Untracked {
     InTheCommit,
     NotInTheCommit,
 }
 
-/// Paths are from `top`.
+/// A reader of the project's files, at a commit or on disk. Paths are relative to `top`.
 pub struct StandingFiles<'a> {
     /// The top of the user's checkout.
     pub top: PathBuf,
@@ -38,7 +38,7 @@ struct AtCommit<'a> {
 }
 
 impl<'a> StandingFiles<'a> {
-    /// It needs no git.
+    /// Returns a reader of the files on disk, which does not need git.
     pub fn on_disk(root: &Path) -> Self {
         let top = root.ancestors().find(|it| it.join(".git").exists());
         Self {
@@ -47,7 +47,8 @@ impl<'a> StandingFiles<'a> {
         }
     }
 
-    /// A file that the commit could not have is read from the checkout.
+    /// Returns a reader of the commit's files. A file that the commit could not hold, such as an
+    /// ignored one, is read from the checkout.
     pub fn at(repo: &'a Repo, commit: &'a CommitId, untracked: Untracked) -> Result<Self> {
         let list = ["ls-tree", "-r", "-z", "--name-only", "--full-tree"];
         let paths = repo.git().args(list).arg(checked(commit)?).paths()?;
@@ -63,12 +64,12 @@ impl<'a> StandingFiles<'a> {
         })
     }
 
-    /// Every path of the commit. On the disk, there is no such list.
+    /// Returns every path in the commit. A reader of the disk returns none.
     pub fn listed(&self) -> impl Iterator<Item = &PathBuf> {
         self.at.iter().flat_map(|at| &at.paths)
     }
 
-    /// The paths in a folder that may be worth a [`Self::read`].
+    /// Returns the paths in a folder, on disk or in the commit, to try with [`Self::read`].
     pub fn below(&self, folder: &Path) -> BTreeSet<PathBuf> {
         let mut paths: BTreeSet<_> = files::below(&self.top, folder).collect();
         if let Some(at) = &self.at {
@@ -78,7 +79,7 @@ impl<'a> StandingFiles<'a> {
         paths
     }
 
-    /// `None` if there is no such file. No link is followed out of the project.
+    /// Returns a file's text, or `None` if it is missing. No link is followed out of the project.
     pub fn read(&self, path: &Path) -> Option<String> {
         let Some(at) = &self.at else {
             return self.read_from_disk(path);
@@ -94,7 +95,7 @@ impl<'a> StandingFiles<'a> {
         ask.arg(path).run().ok().map(|_| text)
     }
 
-    /// The ids of the commit's files that have been read since this was last asked, by whatever
+    /// Returns the ids of the commit's files that were read since the last call, even through a
     /// link.
     pub fn take_blobs_read(&self) -> BTreeSet<String> {
         let at = self.at.as_ref();
@@ -121,7 +122,7 @@ impl AtCommit<'_> {
         let mut parts = answer.strip_prefix(b"blob ")?.splitn(2, |it| *it == b'\n');
         let (blob, content) = (parts.next()?, parts.next()?);
         let text = text::decode(content.strip_suffix(b"\n").unwrap_or(content));
-        // Every empty file has the same id.
+        // Empty files are not recorded, since they all have the same id.
         if !text.trim().is_empty() {
             self.blobs_read.borrow_mut().insert(text::decode(blob));
         }
@@ -129,7 +130,7 @@ impl AtCommit<'_> {
     }
 }
 
-/// `None` for anything but a text file.
+/// Returns the start of a text file, or `None` for anything else.
 pub fn read_start(path: &Path) -> Option<String> {
     let file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
     files::read_limited(std::io::Read::take(file, LIMIT as u64), LIMIT, "").ok()

@@ -10,8 +10,8 @@ use super::submodules::{checked_out, index_of};
 use crate::engine::CommitId;
 use crate::text;
 
-/// A line for each submodule of the copy whose files are not those of its commit. It changes when
-/// they do.
+/// Returns a line for each submodule of the copy whose files differ from its commit. The line
+/// changes when the files do.
 pub fn list(checkout: &Repo, copy: &Repo) -> Vec<String> {
     let mut lines = vec![];
     for path in checked_out(checkout, &copy.top) {
@@ -26,7 +26,8 @@ pub fn list(checkout: &Repo, copy: &Repo) -> Vec<String> {
     lines
 }
 
-/// The files are read with the checkout's submodule, so that no setting in the copy's has a say.
+/// Lists the edits in one submodule. Its files are read through the checkout's submodule, so that
+/// no git setting in the copy takes effect.
 fn edits_in(checkout: &Repo, copy: &Repo, path: &Path) -> Result<Vec<String>> {
     ensure!(checkout.top.join(path).join(".git").exists());
     let source = checkout.submodule(path)?.keeping(Keeping::default());

@@ -7,7 +7,7 @@ use super::repo::Repo;
 use crate::store::files;
 use crate::text;
 
-/// The paths that `.gitmodules` in the folder `top` lists.
+/// Returns the paths that `.gitmodules` in the folder `top` lists.
 pub fn registered(repo: &Repo, top: &Path) -> Vec<PathBuf> {
     if !top.join(".gitmodules").is_file() {
         return vec![];
@@ -26,7 +26,7 @@ pub fn registered(repo: &Repo, top: &Path) -> Vec<PathBuf> {
     entries.map(|(_, path)| path.into()).collect()
 }
 
-/// Those of them that are there, as paths below `top`.
+/// Returns the registered submodules that are checked out, as paths below `top`.
 pub fn checked_out(repo: &Repo, top: &Path) -> Vec<PathBuf> {
     let is_there = |path: &PathBuf| {
         files::inside(top, path).is_ok_and(|dir| dir != top && dir.join(".git").exists())
@@ -34,7 +34,7 @@ pub fn checked_out(repo: &Repo, top: &Path) -> Vec<PathBuf> {
     registered(repo, top).into_iter().filter(is_there).collect()
 }
 
-/// The same, with the submodules of each.
+/// Like [`checked_out`], including nested submodules.
 pub fn at_any_depth(repo: &Repo, top: &Path) -> Vec<PathBuf> {
     let mut all = vec![];
     for path in checked_out(repo, top) {
@@ -45,13 +45,13 @@ pub fn at_any_depth(repo: &Repo, top: &Path) -> Vec<PathBuf> {
     all
 }
 
-/// Where a copy keeps our index of the submodule at this path.
+/// Returns the path of our index for this submodule of a copy.
 pub(super) fn index_of(copy: &Repo, path: &Path) -> PathBuf {
     let name = text::sha256(path.as_os_str().as_encoded_bytes());
     copy.side_file(&format!("{}.index", &name[..12]))
 }
 
-/// The folders of the checkout's submodules that hold their objects.
+/// Returns the object folders of the checkout's submodules.
 pub fn object_folders(checkout: &Repo) -> Vec<PathBuf> {
     let paths = at_any_depth(checkout, &checkout.top).into_iter();
     paths
@@ -59,8 +59,8 @@ pub fn object_folders(checkout: &Repo) -> Vec<PathBuf> {
         .collect()
 }
 
-/// A line for each submodule that was moved to a commit which its upstream does not have. A diff
-/// shows only its id.
+/// Returns a line for each submodule that was moved to a commit which no remote has. A diff shows
+/// only the id of such a commit.
 pub fn own_commits(checkout: &Repo, changed: &[ChangedFile]) -> Vec<String> {
     let is_published = |entry: &&ChangedFile| {
         let git = checkout.plain(&checkout.top.join(&entry.path));

@@ -13,7 +13,7 @@ pub fn is_test(path: &str) -> bool {
     pattern!(r"(^|/)(tests?|spec|testdata|fixtures|__(tests|fixtures|mocks|snapshots)__)/|(^|/)(test[_-][^/]*|conftest\.py|tests?\.\w+)$|[._-](tests?|spec)\.\w+$|Tests?\.\w+$").is_match(path)
 }
 
-/// The change adds or edits tests in this file.
+/// Returns whether the change adds or edits tests in this file.
 pub fn has_tests(file: &FileChange) -> bool {
     let is_rust_test =
         |line: &&str| pattern!(r"^#\[(\w+::)?((rs)?test|case)\b|^assert").is_match(line);
@@ -21,8 +21,8 @@ pub fn has_tests(file: &FileChange) -> bool {
     !file.deleted() && (is_test(&file.path) || in_source)
 }
 
-/// Rust keeps unit tests at the end of the file that they test. This is that file with its old code
-/// and its new tests, if those have changed.
+/// Returns a version of a Rust file with its old code and its new tests, if the tests changed. This
+/// is needed because Rust keeps unit tests at the end of the file that they test.
 pub fn old_code_with_new_tests(repo: &Repo, entry: &ChangedFile) -> Result<Option<ChangedFile>> {
     if !entry.name().ends_with(".rs") || entry.added() || entry.deleted() {
         return Ok(None);
@@ -46,7 +46,8 @@ pub fn old_code_with_new_tests(repo: &Repo, entry: &ChangedFile) -> Result<Optio
     }))
 }
 
-/// One sentence for each sign. These are hints for reviewers, not proof.
+/// Returns a sentence for each sign that tests were weakened. These are hints for reviewers, not
+/// proof.
 pub fn weakened(change: &Change) -> Vec<String> {
     change.files.iter().flat_map(signs).take(40).collect()
 }

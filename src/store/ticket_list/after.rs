@@ -3,12 +3,13 @@
 use super::outline::{self, OutlineEntry};
 use crate::text::{self, pattern};
 
-/// A line of the file, and what is wrong there with its fix.
+/// A line number, and a message that says what is wrong there and how to fix it.
 pub type LineError = (usize, String);
 
 const ONLY_ONE: &str = "a ticket starts from the result of only one other; name one, and put that \
                         one after the other";
 
+/// An `after: N` line: its line number, and the ticket that it names.
 #[derive(Clone, Copy)]
 pub struct Link {
     pub line: usize,
@@ -40,7 +41,7 @@ pub fn find(entry: &OutlineEntry) -> Result<Option<Link>, LineError> {
     Ok(link)
 }
 
-/// Refuses a link to no ticket, and a cycle. `links` has a place for each ticket.
+/// Refuses a link to a missing ticket, and a cycle. `links` has one entry for each ticket.
 pub fn check(links: &[Option<Link>]) -> Result<(), LineError> {
     let numbered = || {
         (1..)
@@ -98,7 +99,8 @@ pub fn refuse_in_title(entry: &OutlineEntry) -> Result<(), LineError> {
     Ok(())
 }
 
-/// Below `Before: 5`, there is no telling what `After: 2` means.
+/// Refuses a bare number below a `Before:`. After `Before: 5`, `After: 2` may be a figure or a
+/// ticket.
 fn refuse_bare_answer(line: usize, value: &str) -> Result<(), LineError> {
     let Some(number) = number(value) else {
         return Ok(());

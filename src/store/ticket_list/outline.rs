@@ -1,4 +1,4 @@
-//! Which lines of a Markdown file belong to which ticket.
+//! Works out which lines of a Markdown file belong to which ticket.
 
 use std::ops::Range;
 
@@ -6,6 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use crate::text::pattern;
 
+/// The tickets of a Markdown file, and the prose between them.
 #[derive(Default)]
 pub struct Outline<'a> {
     pub entries: Vec<OutlineEntry<'a>>,
@@ -35,7 +36,7 @@ enum Kind {
     Checkbox,
     PlainItem,
     Prose,
-    /// A lesser heading or a comment, which does not make a ticket of a group.
+    /// A lower-level heading or a comment. Unlike prose, it does not turn a group into a ticket.
     Aside,
     Rule,
 }
@@ -82,7 +83,7 @@ pub fn of(source: &str) -> Outline<'_> {
     outline
 }
 
-/// For each of these lines, whether it is in a code fence or a comment.
+/// Returns, for each line, whether it is in a code fence or a comment.
 pub fn quoted(lines: &[&str]) -> Vec<bool> {
     let source = lines.join("\n");
     let starts = LineStarts::of(&source);
@@ -145,7 +146,7 @@ fn holds(blocks: &[OutlineBlock], kinds: &[Kind]) -> bool {
     blocks.iter().any(|block| kinds.contains(&block.kind))
 }
 
-/// A heading with prose or a box of its own, which is surely a ticket.
+/// Returns whether the section is a heading with prose or its own checkbox, and so surely a ticket.
 fn is_full(section: &[OutlineBlock], lines: &[&str]) -> bool {
     let has_box = || split_box(heading_text(lines[section[0].lines.start])).is_some();
     section[0].kind == Kind::Heading
@@ -172,7 +173,7 @@ fn heading_entry<'a>(section: &[OutlineBlock], lines: &[&'a str]) -> OutlineEntr
 
 fn item_entry<'a>(block: &OutlineBlock, own: &[&'a str]) -> OutlineEntry<'a> {
     let notes = &own[1..];
-    // A line that goes on from the one above need not be indented at all.
+    // A continuation line need not be indented at all.
     let margin = indents(notes).filter(|indent| *indent > 0).min();
     let first = item_text(own[0]).unwrap_or(own[0]);
     entry(block.lines.start, first, notes, margin.unwrap_or(0))
@@ -192,7 +193,7 @@ fn entry<'a>(start: usize, first: &'a str, notes: &[&'a str], margin: usize) -> 
     }
 }
 
-/// `None` for a blank line.
+/// Returns the width of a line's indentation, or `None` for a blank line.
 fn indent(line: &str) -> Option<usize> {
     line.find(|c| c != ' ' && c != '\t')
 }
@@ -203,7 +204,7 @@ fn indents(lines: &[&str]) -> impl Iterator<Item = usize> {
 
 fn heading_text(line: &str) -> &str {
     let text = line.trim().trim_start_matches('#');
-    // Closing marks stand apart, unlike the one in `C#`.
+    // Closing `#` marks have a space before them, unlike the one in `C#`.
     let unclosed = text.trim_end_matches('#').strip_suffix([' ', '\t']);
     unclosed.unwrap_or(text).trim()
 }
@@ -213,7 +214,7 @@ fn item_text(line: &str) -> Option<&str> {
     Some(&line[marker.end()..])
 }
 
-/// Whether the box that `text` begins with is ticked, and what follows it.
+/// Splits off a leading checkbox. Returns whether it is ticked, and the text after it.
 fn split_box(text: &str) -> Option<(bool, &str)> {
     let (mark, rest) = text.strip_prefix('[')?.split_once(']')?;
     let is_link = rest.starts_with(['(', '[']);
@@ -241,7 +242,7 @@ impl LineStarts {
         Self(source.match_indices('\n').map(|(at, _)| at + 1).collect())
     }
 
-    /// The lines that these bytes are on, less blank ones at either end. There is at least one.
+    /// Returns the lines that these bytes are on, without blank ones at either end. Never empty.
     fn lines(&self, source: &str, bytes: Range<usize>) -> Range<usize> {
         let line_at = |offset| self.0.partition_point(|start| *start <= offset);
         let text = &source[bytes.clone()];

@@ -1,5 +1,5 @@
-//! Lends a copy the dependencies that are installed in the checkout. A link would not do: through
-//! it, a workspace's packages and editable installs lead back to the checkout's code.
+//! Lends a copy the dependencies that are installed in the checkout. A symbolic link would not
+//! work: workspace packages and editable installs would lead back to the checkout's code.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -18,24 +18,25 @@ use crate::workspace::snapshot;
 
 const NODE_MODULES: &str = "node_modules";
 pub const USUAL_VENV: &str = ".venv";
-/// For the layer over the active environment, if the project has another of its own.
+/// The folder for the layer over the active environment, when the project has a `.venv` too.
 pub const SECOND_VENV: &str = ".venv-active";
 
-/// What is installed in the checkout. Paths are from its top.
+/// The dependencies installed in the checkout. Paths are relative to its top.
 #[derive(Default)]
 pub struct Installed {
     node_modules: Vec<PathBuf>,
-    /// The place of each in a copy, and the environment itself, which may be outside the checkout.
+    /// Each virtual environment's place in a copy, and its real path, which may be outside the
+    /// checkout.
     venvs: Vec<(PathBuf, PathBuf)>,
 }
 
-/// What a copy was lent, to tell when the user has installed something since.
+/// A record of what a copy was lent. It tells whether the user has installed anything since.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Loan {
     active_venv: Option<PathBuf>,
-    /// When each folder was last changed, or that it was not there.
+    /// The modification time of each watched path, or `None` if the path did not exist.
     watched: BTreeMap<PathBuf, Option<SystemTime>>,
-    /// What the copy had of it afterwards, from its top.
+    /// The folders that were lent, relative to the top of the copy.
     pub lent: Vec<PathBuf>,
 }
 
@@ -43,7 +44,7 @@ fn modified(folder: &Path) -> Option<SystemTime> {
     folder.metadata().ok()?.modified().ok()
 }
 
-/// The one that `VIRTUAL_ENV` names, or else the one that `python3` belongs to.
+/// Returns the virtual environment that `VIRTUAL_ENV` names, or else the one that `python3` is in.
 pub fn active_venv(env: &Env) -> Option<PathBuf> {
     let of_python = || {
         Some(
@@ -59,7 +60,7 @@ pub fn active_venv(env: &Env) -> Option<PathBuf> {
 }
 
 impl Loan {
-    /// The folders of the user's that hold what was lent.
+    /// Returns the user's folders that hold what was lent.
     pub fn sources(&self) -> impl Iterator<Item = PathBuf> {
         self.watched.keys().cloned()
     }
@@ -95,7 +96,8 @@ impl Installed {
         Ok(installed)
     }
 
-    /// A copy's layer reads the packages there, and an agent's program may be among them.
+    /// Returns the folders of installed dependencies. A copy's layer reads packages from them, and
+    /// an agent's program may be among those packages.
     pub fn folders(&self, checkout: &Repo) -> Vec<PathBuf> {
         let node_modules = self.node_modules.iter().map(|it| checkout.top.join(it));
         node_modules
@@ -107,7 +109,7 @@ impl Installed {
         !self.venvs.is_empty()
     }
 
-    /// `folders` are those in which the user may yet install something.
+    /// Records what the copy was lent. `folders` are where the user may install something later.
     pub fn loan(&self, checkout: &Repo, copy: &Repo, env: &Env, folders: &[PathBuf]) -> Loan {
         let mut watched: Vec<_> = self
             .node_modules
@@ -151,7 +153,7 @@ impl Installed {
         Ok(())
     }
 
-    /// Only those for which `wanted` holds, by the folder that they are in.
+    /// Copies each `node_modules` whose parent folder `wanted` accepts.
     pub fn lend_node_modules(
         &self,
         checkout: &Repo,
@@ -174,7 +176,8 @@ impl Installed {
     }
 }
 
-/// A link that leads into the checkout leads into the copy, and any other to where it did.
+/// Copies one file or link. A link into the checkout is redirected into the copy, and any other
+/// link keeps its target.
 pub(super) fn lend_file(checkout: &Repo, copy: &Repo, source: &Path, target: &Path) -> Result<()> {
     let link = fs::read_link(source).ok();
     let Some((link, real)) = link.zip(source.canonicalize().ok()) else {

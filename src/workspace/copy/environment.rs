@@ -1,5 +1,5 @@
-//! The environment of whatever runs in a copy: the user's, with no way left in it to the
-//! checkout's code.
+//! The environment for commands that run in a copy. It is the user's, changed so that nothing in it
+//! leads to the checkout's code.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -14,8 +14,8 @@ use crate::store::env::Env;
 use crate::text::pattern;
 use crate::workspace::tools::Package;
 
-/// Prints the folders that a Python imports from, those of its editable installs included. It
-/// imports nothing that a file in the project could stand in for.
+/// A Python script that prints the import folders, including those of editable installs. It imports
+/// no module that a file in the project could shadow.
 pub const PRINT_IMPORT_PATHS: &str = r#"
 import os, sys
 paths = list(sys.path)
@@ -28,8 +28,8 @@ for name, module in list(sys.modules.items()):
 print("\n".join(paths))
 "#;
 
-/// The Pythons that the tests may run under: the one on PATH, and any beside a program that the
-/// command names by its whole path. None where nothing says Python.
+/// Returns the Pythons that the tests may run under: the one on PATH, and any beside a program that
+/// the command names by absolute path. Empty if neither project nor command uses Python.
 pub fn pythons(package: &Package, command: &str, env: &Env) -> BTreeSet<PathBuf> {
     if !package.is_python() && !command.contains("python") && !command.contains("pytest") {
         return BTreeSet::new();
@@ -42,10 +42,10 @@ pub fn pythons(package: &Package, command: &str, env: &Env) -> BTreeSet<PathBuf>
     pythons.filter(|python| python.is_file()).collect()
 }
 
-/// `folders` are the package and the folders above it, and `import_paths` what the user's Python
-/// printed.
+/// Adapts `env` to the copy. `folders` are the package and the folders above it. `import_paths` are
+/// what the user's Python printed for [`PRINT_IMPORT_PATHS`].
 pub fn in_copy(env: &mut Env, into: Relocation, folders: &[PathBuf], import_paths: &[PathBuf]) {
-    // Where the repository is the home folder, what lies in it is not only the project.
+    // If the repository contains the home folder, a path into it may not belong to the project.
     if !env.home("").starts_with(into.from) {
         for (_, value) in env.0.iter_mut().filter(|(name, _)| !is_a_tools_own(name)) {
             *value = into.of_shared_paths(value);
@@ -69,13 +69,14 @@ pub fn in_copy(env: &mut Env, into: Relocation, folders: &[PathBuf], import_path
     env.set("UV_LINK_MODE", "copy");
 }
 
-/// A tool's settings and login stay where they are.
+/// Returns whether the variable locates a tool's settings or login, which must not be relocated.
 fn is_a_tools_own(name: &str) -> bool {
     let begins = ["PAIRCODE_", "XDG_"].iter().any(|it| name.starts_with(it));
     begins || ["HOME", "_CONFIG_DIR"].iter().any(|it| name.ends_with(it))
 }
 
-/// For an editable install in a Python that is no virtual environment, and so gets no layer.
+/// Puts the copy's versions of the import folders on `PYTHONPATH`. An editable install needs this
+/// when its Python is not a virtual environment, and so gets no layer.
 fn import_own_code(env: &mut Env, into: Relocation, import_paths: &[PathBuf]) {
     let mut seen = BTreeSet::new();
     let distinct: Vec<_> = import_paths
@@ -92,7 +93,8 @@ fn import_own_code(env: &mut Env, into: Relocation, import_paths: &[PathBuf]) {
     }
 }
 
-/// One that the checkout does not have was made for the copy, and is the one to use.
+/// Activates the copy's virtual environment, if the checkout has none in that place. Such an
+/// environment was made for the copy.
 fn activate_own_venv(env: &mut Env, into: Relocation, folders: &[PathBuf]) {
     let names = [SECOND_VENV, USUAL_VENV].into_iter();
     let mut places = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
@@ -112,7 +114,8 @@ fn prepend(env: &mut Env, name: &str, folder: &Path) {
     env.set(name, format!("{}{rest}", folder.display()));
 }
 
-/// Cargo would take what it built from the checkout for a build of the copy.
+/// Returns whether Cargo's settings give the copy the same target folder as the checkout. Cargo
+/// would then mistake a build of the checkout for a build of the copy.
 fn shares_cargo_output(env: &Env, copy: &Path, folders: &[PathBuf]) -> bool {
     let says = |folder: &Path, setting: &Regex| {
         let files = ["config.toml", "config"].map(|name| fs::read_to_string(folder.join(name)));

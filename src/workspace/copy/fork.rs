@@ -1,4 +1,4 @@
-//! A full-fork peer's line of work, which outlasts a focus.
+//! Keeps a full-fork peer's own line of work, which carries over from one focus to the next.
 
 use std::collections::HashSet;
 
@@ -8,8 +8,8 @@ use crate::engine::{AgentId, CommitId};
 use crate::workspace::repo::Repo;
 
 impl Repo {
-    /// Where the fork starts in a new stage: `base`, plus its earlier work on the files that nobody
-    /// else has changed since.
+    /// Returns the commit at which the fork starts a new stage: `base`, plus the fork's earlier
+    /// work on the files that nobody else has changed since.
     pub fn fork_start(&self, peer: &AgentId, base: &CommitId) -> Result<CommitId> {
         let known = |end: &str| self.resolve(&format!("refs/paircode/forks/{peer}/{end}"));
         let (Some(old_base), Some(tip)) = (known("base"), known("tip")) else {

@@ -1,4 +1,4 @@
-//! Gives a copy a `.git` that reads the project's objects, and shares nothing that it could write.
+//! Gives a copy its own `.git`, which reads the project's objects but shares nothing writable.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,10 +11,10 @@ use crate::store::secrets::url_password;
 use crate::workspace::repo::Repo;
 use crate::workspace::submodules;
 
-/// A name that the peer can diff against.
+/// A branch's name and commit, for the peer to diff against.
 pub type Branch<'a> = (&'a str, &'a CommitId);
 
-/// Settings without which git cannot read a partial clone, or files that LFS holds.
+/// Matches the settings that git needs to read a partial clone, or files stored in LFS.
 const INHERITED: &str = r"^(remote\..*\.(url|promisor|partialclonefilter)|filter\.lfs\..*)$";
 
 const STASH: &str = "refs/stash";
@@ -45,7 +45,7 @@ pub fn lend(source: &Repo, copy: &Repo, commit: &CommitId, branches: &[Branch]) 
     Ok(())
 }
 
-/// Builds take their version from `git describe`.
+/// Copies the project's tags, since builds may take their version from `git describe`.
 pub fn lend_tags(source: &Repo, copy: &Repo) -> Result<()> {
     let git = source
         .git()
@@ -56,13 +56,13 @@ pub fn lend_tags(source: &Repo, copy: &Repo) -> Result<()> {
     )?)
 }
 
-/// Whether an agent's `.git` has a stash, and no link on the way to any part of it.
+/// Returns whether an agent's `.git` has a stash, with no symbolic link on the way to its parts.
 pub fn has_a_stash(git: &Path) -> bool {
     let is_there = |part| files::inside(git, part).is_ok_and(|path| path.exists());
     !git.is_symlink() && [STASH, STASH_LIST, "objects"].into_iter().all(is_there)
 }
 
-/// Moves the stash, with all objects, from one `.git` of a copy to the next. Nothing of it is read.
+/// Moves the stash and all objects from a copy's old `.git` to its new one, without reading them.
 pub fn move_stash(from: &Path, to: &Path) -> Result<()> {
     let folders = files::names(&from.join("objects")).into_iter();
     let objects = folders.filter(|name| name != "info");
@@ -100,7 +100,7 @@ fn settings(source: &Repo, commit: &CommitId) -> Result<String> {
     Ok(settings)
 }
 
-/// What a copy's git reads in the user's repository.
+/// Returns the folders of the user's repository that a copy's git reads.
 pub fn folders_read(source: &Repo) -> Vec<PathBuf> {
     let mut folders = vec![
         source.objects.clone(),

@@ -1,6 +1,6 @@
-//! The copy in which alpha builds a job's change, and in which that is tested.
+//! The copy in which alpha builds a job's change, and in which that change is tested.
 //!
-//! Its `.git` is its own, and is there for the agents alone. We see the files through the user's
+//! The copy has its own `.git`, which only agents use. paircode reads the files through the user's
 //! repository, with an index and a HEAD that are kept beside the copy.
 
 use std::path::{Path, PathBuf};
@@ -14,13 +14,15 @@ use crate::store::files;
 use crate::workspace::git::checked;
 use crate::workspace::repo::{Head, Repo};
 
-/// The branch that agents find themselves on, unless the job knows a better name.
+/// The branch that agents see checked out, unless the job has its own branch name.
 const BRANCH: &str = "work";
 
+/// The copy of the project in which a job's change is built.
 pub struct JobCopy(Sandbox);
 
 impl JobCopy {
-    /// It need not be there yet. A git worktree of an earlier release's becomes a copy.
+    /// Opens the copy at `top`, which need not exist yet. A git worktree that an earlier release
+    /// left there is converted into a copy.
     pub fn at(checkout: &Repo, top: PathBuf) -> Result<Self> {
         let mut sandbox = Sandbox::new(checkout, top);
         sandbox.has_profile = false;
@@ -35,12 +37,12 @@ impl JobCopy {
         self.0.repo()
     }
 
-    /// It has been filled to the end.
+    /// Returns whether the copy exists and was filled completely.
     pub fn exists(&self) -> bool {
         self.0.top().is_dir() && self.repo().side_file("head").exists()
     }
 
-    /// Its files as they were when it was filled, or when they were last looked at.
+    /// Returns a commit of the files as they were at the last fill or snapshot.
     pub fn as_last_seen(&self) -> Result<CommitId> {
         let repo = self.repo();
         repo.commit_on(
@@ -50,7 +52,7 @@ impl JobCopy {
         )
     }
 
-    /// Makes its files those of `commit`, but for ignored ones. Its checkpoints are on top of `head`.
+    /// Makes the files match `commit`, apart from ignored ones. Later checkpoints build on `head`.
     pub fn fill(&self, commit: &CommitId, head: &Head) -> Result<()> {
         if !self.exists() {
             remove(self.0.top())?;
@@ -60,7 +62,7 @@ impl JobCopy {
         self.renew_git(commit)
     }
 
-    /// Takes `head` for what its files hold, and leaves them as they are.
+    /// Sets the copy's HEAD, and leaves its files as they are.
     pub fn set_head(&self, head: &Head) -> Result<()> {
         self.repo().set_head_of_copy(head)?;
         head.commit
@@ -68,8 +70,8 @@ impl JobCopy {
             .try_for_each(|commit| self.renew_git(commit))
     }
 
-    /// Drops whatever an agent has done to its `.git`, which then has `commit` checked out. Only
-    /// the stash stays, since it may hold work.
+    /// Replaces the copy's `.git` with a fresh one at `commit`, dropping whatever an agent did to
+    /// it. Only the stash is kept, since it may hold work.
     pub fn renew_git(&self, commit: &CommitId) -> Result<()> {
         let git = self.0.top().join(".git");
         let earlier = self.repo().side_file("git");
@@ -91,20 +93,20 @@ impl JobCopy {
         Ok(files::write(&git.join("HEAD"), format!("ref: {branch}\n"))?)
     }
 
-    /// Makes it a worktree of the user's repository, on no branch, so that they can commit in it.
-    /// Nothing that an agent wrote may run in it after this.
+    /// Turns the copy into a detached worktree of the user's repository, so that the user can
+    /// commit in it. Nothing that an agent wrote may run in it after this.
     pub fn hand_to_the_user(&self, checkout: &Repo, commit: &CommitId) -> Result<()> {
         linked_worktree::link(checkout, self.repo(), commit)
     }
 }
 
-/// The folder of a copy, and all that is kept beside it.
+/// Removes a copy's folder, and the files kept beside it.
 pub fn remove(top: &Path) -> Result<()> {
     let (Some(folder), Some(name)) = (top.parent(), top.file_name()) else {
         return Ok(());
     };
     let prefix = format!("{}.", name.to_string_lossy());
-    // It leaves its place in one step, since half of it would look like edits.
+    // Rename it first, since a half-removed copy would look like edits.
     let going = folder.join(format!("{prefix}removed"));
     files::remove(&going)?;
     if top.exists() {

@@ -1,5 +1,5 @@
-//! Git's own worktrees, which share the user's refs, settings and hooks. No agent works in one:
-//! `land` commits in one, and formats 1 and 2 gave them to jobs.
+//! Git's own linked worktrees, which share the user's refs, settings and hooks. No agent works in
+//! one. `land` commits in one, and jobs in log formats 1 and 2 may still have one.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::store::files;
 use crate::workspace::git::checked;
 use crate::workspace::repo::{Head, Repo};
 
-/// What the repository keeps about the worktree at `top`. It is found from the repository's side,
+/// Finds the repository's record of the worktree at `top`. The search starts from the repository,
 /// since an agent may have rewritten the worktree's `.git`.
 fn record_of(checkout: &Repo, top: &Path) -> Option<PathBuf> {
     let records = checkout.common_dir().join("worktrees");
@@ -25,7 +25,7 @@ fn record_of(checkout: &Repo, top: &Path) -> Option<PathBuf> {
         let named = fs::read_to_string(record.join("gitdir"));
         let is_the_link =
             |named: PathBuf| named == link || named.canonicalize().is_ok_and(|it| it == link);
-        // Under `worktree.useRelativePaths` it is from the record's folder.
+        // With `worktree.useRelativePaths`, the path is relative to the record's folder.
         named.is_ok_and(|named| is_the_link(record.join(named.trim_end())))
     };
     let names = files::names(&records).into_iter();
@@ -36,8 +36,8 @@ pub(super) fn forget(checkout: &Repo, top: &Path) -> Result<()> {
     Ok(record_of(checkout, top).map_or(Ok(()), |record| files::remove(&record))?)
 }
 
-/// If the copy is such a worktree, keeps beside it what the repository kept about it, and returns
-/// its HEAD.
+/// Converts a linked worktree into a plain copy, by moving the repository's record of it into side
+/// files. Returns its HEAD, or `None` if the copy is not a linked worktree.
 pub(super) fn take_over(checkout: &Repo, copy: &Repo) -> Result<Option<Head>> {
     if copy.side_file("head").exists() || !copy.top.is_dir() {
         return Ok(None);

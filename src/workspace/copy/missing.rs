@@ -1,4 +1,4 @@
-//! The files that the checkout has and a copy lacks, any of which the tests may need.
+//! Finds the files that the checkout has and a copy lacks, since the tests may need them.
 
 use std::path::{Path, PathBuf};
 
@@ -15,15 +15,15 @@ use crate::workspace::repo::Repo;
 use crate::workspace::source_files::is_installed;
 use crate::workspace::{ignored, snapshot};
 
-/// A folder with more files than this is taken as a whole.
+/// A folder with more files than this is suggested as a whole, not file by file.
 const MOST_ONE_BY_ONE: usize = 20;
-/// One with more is not safe to bring in unasked.
+/// A folder with more files than this is not safe to bring in without asking.
 const MOST_SAFE_FILES: usize = 2000;
-/// One that is larger than this is tried only if the failing run names it.
+/// A file or folder larger than this is tried only if the failing run names it.
 const MOST_BYTES_UNNAMED: u64 = 200_000_000;
 
-/// `checkout` has in its index what a copy gets anyway. `output` is that of the failing run.
-/// Files that an agent wrote are left out.
+/// Lists the missing files that could explain a failing run's `output`, the safe ones first. The
+/// index of `checkout` holds what a copy gets anyway. Files that an agent wrote are left out.
 pub fn suspects(
     checkout: &Repo,
     denied: &Patterns,
@@ -104,7 +104,8 @@ fn pattern_for(path: &Path) -> String {
     format!("{anchor}{literal}")
 }
 
-/// A link to such a folder opens nothing that could not be read by its own path.
+/// Returns the folders beside the checkout that `output` names. A link to one is safe, since the
+/// folder can already be read by its own path.
 fn beside(checkout: &Repo, output: &str) -> Vec<Suspect> {
     let Some(parent) = checkout.top.parent() else {
         return vec![];

@@ -1,5 +1,5 @@
-//! A job's copy, a peer's sandbox and the place where a command is tried are all copies of the
-//! project. Each gets a checkpoint's files, then the files that the user named, then dependencies.
+//! Copies of the project: a job's copy, a peer's sandbox, and the place where a command is tried.
+//! Each gets a checkpoint's files, then the files that the user named, then dependencies.
 //!
 //! A copy must run its own code, never the checkout's, and nothing here writes to the checkout.
 

@@ -1,4 +1,5 @@
-//! Brings into a copy the files outside the checkpoints that `copy` and `.worktreeinclude` name.
+//! Brings into a copy the files that no checkpoint holds and that `copy` or `.worktreeinclude`
+//! names.
 
 use std::path::{Path, PathBuf};
 
@@ -12,18 +13,18 @@ use crate::workspace::repo::Repo;
 use crate::workspace::snapshot;
 use crate::workspace::source_files::is_installed;
 
-/// In place of a pattern, this and a name stand for a folder beside the checkout.
+/// The prefix of an entry that names a folder beside the checkout instead of a pattern.
 pub(super) const BESIDE: &str = "../";
 
-/// What becomes of a file that the copy has already.
+/// What to do with a file that the copy already has.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Existing {
     Refresh,
-    /// Alpha works in the copy, and may have edited it.
+    /// Leave the file alone, since alpha works in the copy and may have edited it.
     Keep,
 }
 
-/// The text of `.worktreeinclude`.
+/// Returns the text of `.worktreeinclude`, which is empty if there is no such file.
 pub fn listed(checkout: &Repo) -> Result<String> {
     let file = checkout.top.join(".worktreeinclude");
     Ok(files::read_text(&file, files::SETTINGS_LIMIT)?.unwrap_or_default())
@@ -44,9 +45,9 @@ pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: Existing)
     for entry in snapshot::outside_the_index(checkout)? {
         let is_named_whole = patterns.iter().any(|it| it.match_folder(&entry));
         let full = checkout.top.join(&entry);
-        // Copied as it is, one of these would lead back to the checkout's code.
+        // A plain copy of installed dependencies would lead back to the checkout's code.
         let is_lent = venv::is_venv(&full) || entry.ends_with("node_modules");
-        // And `.env` does not mean the one in some tool's cache.
+        // A pattern such as `.env` is not meant to match inside a tool's cache.
         if is_lent || !is_named_whole && is_installed(&full) {
             continue;
         }
@@ -66,7 +67,8 @@ pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: Existing)
     copy.ignore_also(&brought)
 }
 
-/// A path such as `../shared` then leads from the copy to where it does from the checkout.
+/// Links a folder beside the checkout to the same place beside the copy, so that a path such as
+/// `../shared` works from both.
 fn link_beside(checkout: &Repo, copy: &Repo, name: &str) -> Result<()> {
     let beside = |top: &Path| files::beside_inside(top.parent().unwrap_or(top), name);
     let link = beside(&copy.top)?;
@@ -78,7 +80,7 @@ fn link_beside(checkout: &Repo, copy: &Repo, name: &str) -> Result<()> {
 
 fn bring_one(checkout: &Repo, copy: &Repo, path: &Path, existing: Existing) -> Result<()> {
     let source = checkout.top.join(path);
-    // In this checkpoint, a link may stand where the checkout has a folder.
+    // The copy may have a link where the checkout has a folder.
     let Ok(target) = files::beside_inside(&copy.top, path) else {
         return Ok(());
     };

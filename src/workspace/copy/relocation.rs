@@ -1,7 +1,8 @@
-//! Turns paths into one folder into paths into another, wherever they stand in a text.
+//! Rewrites the paths in a text that lead into one folder, so that they lead into another.
 
 use std::path::Path;
 
+/// A rewrite of paths from one folder to another.
 #[derive(Clone, Copy)]
 pub struct Relocation<'a> {
     pub from: &'a Path,
@@ -9,14 +10,16 @@ pub struct Relocation<'a> {
 }
 
 impl Relocation<'_> {
-    /// Leaves a path to something that only the first folder has, such as an ignored tool.
+    /// Rewrites the paths in `text`, except those that exist only under `from`, such as an ignored
+    /// tool.
     pub fn of_shared_paths(&self, text: &str) -> String {
         self.of_paths(text, |rest| {
             self.to.join(rest).exists() || !self.from.join(rest).exists()
         })
     }
 
-    /// `wanted` is given what follows the folder in each path.
+    /// Rewrites the paths in `text` that `wanted` accepts. It is given each path relative to
+    /// `from`.
     pub fn of_paths(&self, text: &str, wanted: impl Fn(&Path) -> bool) -> String {
         let (from, to) = (self.from.to_string_lossy(), self.to.to_string_lossy());
         let ends_a_path = |c: char| c.is_whitespace() || ":;,=\"'`&|<>()".contains(c);

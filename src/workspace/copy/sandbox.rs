@@ -1,7 +1,8 @@
-//! A copy of the project at some commit, outside of it, where a peer or a peer's command runs.
+//! A copy of the project at some commit, outside the project, where a peer or its command runs.
 //!
-//! A refresh writes only the files that differ and leaves ignored ones, so build caches last. Its
-//! `.git` is a convenience for the peer and is never read by us: the peer can write anything there.
+//! A refresh writes only the files that differ and leaves ignored ones, so build caches survive.
+//! The copy's `.git` is for the peer. paircode never reads it, since the peer can write anything
+//! there.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -19,12 +20,12 @@ use crate::workspace::repo::{Keeping, Repo};
 use crate::workspace::{snapshot, submodules};
 
 const PATCH_LIMIT: usize = 300_000;
-/// So many patterns fit on any command line.
+/// The most patterns passed to `git clean`. This many fit on any command line.
 const MOST_SPARED: usize = 500;
 pub const PROFILE: &str = "profile.md";
 
-/// Makes a peer's sandbox, and returns the way to it: through a link in `.paircode/`, unless the
-/// project's test runner would follow that and run the peer's tests along with the project's.
+/// Makes a peer's sandbox and returns its path, which goes through a link in `.paircode/`. There is
+/// no link if the project's test runner would follow it and run the peer's tests too.
 pub fn offer(home: &Home, project: &Project, peer: &AgentId, verify: &str) -> io::Result<PathBuf> {
     let manifest = fs::read_to_string(project.root().join("package.json")).unwrap_or_default();
     let follows_links =
@@ -43,11 +44,12 @@ enum Condition {
     Used,
 }
 
+/// A copy of the project that can be reset to any commit.
 pub struct Sandbox {
     source: Repo,
     copy: Repo,
     withheld: Option<WithheldFiles>,
-    /// The user may keep notes on a peer in it, which are no part of the project.
+    /// Set when the copy may hold the user's notes on a peer, which are not part of the project.
     pub(super) has_profile: bool,
 }
 
@@ -57,7 +59,7 @@ impl Sandbox {
         Self::with_index(source, dir, index)
     }
 
-    /// What else is kept about the copy goes beside its index.
+    /// Opens a sandbox with this index file. Its side files go beside the index.
     fn with_index(source: &Repo, dir: PathBuf, index: PathBuf) -> Self {
         let mut copy = source.through(dir, index);
         copy.excludes = copy.side_file("excludes");
@@ -77,7 +79,7 @@ impl Sandbox {
         &self.copy.top
     }
 
-    /// Where the project's own folder is in the copy.
+    /// Returns the project's folder inside the copy.
     pub fn root(&self) -> PathBuf {
         self.copy.root()
     }
@@ -89,14 +91,14 @@ impl Sandbox {
         self.renew_git(commit, branches)
     }
 
-    /// Gives it a new `.git` whose HEAD is at `commit`, and leaves its files as they are.
+    /// Gives the copy a new `.git` whose HEAD is at `commit`, and leaves its files as they are.
     pub(super) fn renew_git(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
         files::remove(&self.top().join(".git"))?;
         history::lend(&self.source, &self.copy, commit, branches)?;
         history::lend_tags(&self.source, &self.copy)
     }
 
-    /// These files are left out of it from now on.
+    /// Returns the sandbox, set to leave these files out of every later refresh.
     pub fn withholding(self, withheld: WithheldFiles) -> Self {
         Self {
             withheld: Some(withheld),
@@ -104,7 +106,8 @@ impl Sandbox {
         }
     }
 
-    /// The same, and nothing that was built, installed or left in the copy stays.
+    /// Like [`Sandbox::refresh`], but also removes all that was built, installed or left in the
+    /// copy.
     pub fn start_afresh(&self, commit: &CommitId) -> Result<()> {
         self.copy.forget_what_was_brought()?;
         if !files::names(self.top()).is_empty() {
@@ -115,8 +118,8 @@ impl Sandbox {
         self.refresh(commit, &[])
     }
 
-    /// Like [`Sandbox::refresh`], for someone who cannot write to it, and so leaves nothing to
-    /// clean up.
+    /// Like [`Sandbox::refresh`], for a reader who cannot write to the copy. Nothing needs cleaning
+    /// after such a reader.
     pub fn refresh_to_read(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
         let state = format!("{commit} {branches:?} {:?}", self.withheld);
         let sealed = if self.top().join(".git").is_dir() {
@@ -140,13 +143,14 @@ impl Sandbox {
         Ok(fs::write(self.seal(), state)?)
     }
 
-    /// While this file is there, the copy is as the refresh that it describes left it.
+    /// Returns the path of the file that describes the last read-only refresh. While that file
+    /// exists, the copy is unchanged since.
     fn seal(&self) -> PathBuf {
         self.copy.side_file("sealed")
     }
 
     fn check_out(&self, commit: &CommitId, condition: Condition) -> Result<()> {
-        // Another copy's link to a neighbour of the checkout may have this name.
+        // Another copy may have put a link here, to a folder beside the checkout.
         if self.top().is_symlink() {
             fs::remove_file(self.top())?;
         }
@@ -182,7 +186,7 @@ impl Sandbox {
     }
 
     fn clean(&self, more: &[&str]) -> Result<()> {
-        // On the command line, no `!` in the project's `.gitignore` can overrule a pattern.
+        // The patterns go on the command line, where no `!` in `.gitignore` can overrule them.
         let brought = self.copy.brought();
         let spared = brought
             .lines()
@@ -197,7 +201,8 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Tests and build tools leave such folders behind, and git cannot write to them.
+    /// Runs `work`, and if it fails, makes all folders writable and runs it again. Tests and build
+    /// tools leave read-only folders behind.
     fn despite_read_only_folders(&self, work: impl Fn() -> Result<()>) -> Result<()> {
         work().or_else(|_| {
             files::open_up(self.top())?;
@@ -205,8 +210,9 @@ impl Sandbox {
         })
     }
 
-    /// What the peer did to a copy that began at `start`, as a diff against `against`. `None` if
-    /// that is nothing. What it did to a `denied` file is dropped, since a diff would show that.
+    /// Returns the peer's work on a copy that began at `start`, as a diff from `against`. `None` if
+    /// there is no difference. Edits to `denied` files are dropped, since the diff would reveal
+    /// them.
     pub fn harvest(
         &self,
         start: &CommitId,
@@ -254,7 +260,7 @@ pub(super) fn fill_submodules(source: &Repo, copy: &Repo, commit: &CommitId) -> 
             continue;
         };
         let submodule = source.submodule(&path)?;
-        // A submodule that has not been updated lacks that commit, and is taken as it is.
+        // An outdated submodule lacks that commit, so its HEAD is used instead.
         let Some(commit) = submodule.resolve(&named).or(submodule.head().commit) else {
             continue;
         };

@@ -1,5 +1,5 @@
-//! What has been done to make a copy ready to test. It is kept beside the copy, out of reach of
-//! whoever works in it.
+//! The record of what was done to make a copy ready to test. It is kept beside the copy, out of
+//! reach of whoever works in it.
 
 use std::path::PathBuf;
 
@@ -12,27 +12,30 @@ use crate::workspace::repo::Repo;
 
 const FILE: &str = "set-up";
 
+/// The record of a copy's last set-up.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Stamp {
-    /// That of the plan which was carried out.
+    /// The key of the set-up plan that was carried out.
     pub key: String,
-    /// What that left in the copy, from its top. Whoever removes one has undone the set-up.
+    /// The paths that the set-up created, from the copy's top. If one is removed, it must run
+    /// again.
     pub made: Vec<PathBuf>,
-    /// Folders whose `node_modules` it installed, so that none is lent at or below them.
+    /// The folders whose `node_modules` the set-up installed. None is lent at or below them.
     pub installed_in: Vec<PathBuf>,
     pub failure: Option<SetUpFailure>,
     pub loan: Loan,
 }
 
+/// A set-up command that failed.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SetUpFailure {
     /// The command, and how it ended.
     pub what: String,
     /// The end of its output.
     pub output: String,
-    /// It was the user's own `setup`, and not a guess that the copy may do without.
+    /// Set when the command was the user's own `setup`. A copy may do without a detected one.
     pub is_fatal: bool,
-    /// The same attempt is not made again.
+    /// Identifies the attempt that failed, so that the same attempt is not repeated.
     pub attempt: String,
 }
 

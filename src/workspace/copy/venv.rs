@@ -11,33 +11,35 @@ use anyhow::Result;
 use super::relocation::Relocation;
 use crate::store::files;
 
-/// Python reads such files in the order of their names, and the others may import a package.
+/// The file that links the layer to the user's packages. Its name sorts first, since Python reads
+/// `.pth` files in order and the others may import a package.
 const LINK: &str = "!paircode.pth";
-/// Nothing larger is a script.
+/// A file of this size or more is not treated as a script.
 const SCRIPT_LIMIT: u64 = 1_000_000;
 
 pub fn is_venv(folder: &Path) -> bool {
     folder.join("pyvenv.cfg").is_file()
 }
 
-/// From the environment's own folder.
+/// Returns the environment's `site-packages` folders, relative to `venv`.
 pub fn site_packages(venv: &Path) -> Vec<PathBuf> {
     let versions = files::names(&venv.join("lib")).into_iter();
     let folders = versions.map(|version| Path::new("lib").join(version).join("site-packages"));
     folders.filter(|it| venv.join(it).is_dir()).collect()
 }
 
+/// A virtual environment in a copy, which reads its packages from the user's environment.
 pub struct Layer<'a> {
     /// The user's environment.
     pub source: &'a Path,
-    /// Where the layer goes, from the top of the copy.
+    /// Where the layer goes, relative to the top of the copy.
     pub place: &'a Path,
-    /// From the checkout to the copy.
+    /// Rewrites paths from the checkout to the copy.
     pub project: Relocation<'a>,
 }
 
 impl Layer<'_> {
-    /// What an installer has put into an earlier layer stays.
+    /// Creates or updates the layer. What an installer has put into an earlier layer stays.
     pub fn make(&self) -> Result<()> {
         files::write(&self.target(".gitignore")?, "*\n")?;
         files::duplicate(&self.source.join("pyvenv.cfg"), &self.target("pyvenv.cfg")?)?;
@@ -88,8 +90,9 @@ impl Layer<'_> {
         Ok(fs::set_permissions(&target, meta.permissions())?)
     }
 
-    /// A path into the checkout moves even if the copy lacks it: an import that fails is found by
-    /// the control run, and one of the checkout's code never would be.
+    /// Copies a file of an editable install, with its paths pointed at the copy. A path is
+    /// rewritten even if the copy lacks it. The control run notices a failed import, but would
+    /// never notice an import of the checkout's code.
     fn add_editable_install(&self, folder: &Path, name: &str) -> Result<()> {
         let is_finder = name.starts_with('_') && name.contains("editable") && name.ends_with(".py");
         if name == LINK || !is_finder && !name.ends_with(".pth") && !name.ends_with(".egg-link") {
@@ -104,8 +107,8 @@ impl Layer<'_> {
     }
 }
 
-/// The system takes a space in a `#!` line for the end of the path. The same words are a command to
-/// the shell and a string to Python.
+/// Rewrites a `#!` line whose path has a space, since the system would end the path there. The
+/// replacement is a command to the shell, and a harmless string to Python.
 fn with_usable_first_line(script: &str, layer: &Path) -> String {
     let (first, rest) = script.split_once('\n').unwrap_or_default();
     let layer = layer.to_string_lossy();

@@ -1,6 +1,6 @@
 //! Leaves the denied files out of a copy, so that no command in it can read them.
 //!
-//! They are marked as a sparse checkout marks what it skips, and so count as unchanged.
+//! They get git's skip-worktree flag, as in a sparse checkout, and so count as unchanged.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -12,20 +12,20 @@ use crate::workspace::patterns::Patterns;
 use crate::workspace::repo::Repo;
 use crate::workspace::snapshot;
 
-/// The side file that lists what a copy lacks for this reason.
+/// The side file that lists the files withheld from a copy.
 const LIST: &str = "withheld";
 
-/// Patterns from the project's folder.
+/// The files to leave out of a copy, as patterns relative to the project's folder.
 #[derive(Clone, Debug)]
 pub struct WithheldFiles {
     pub denied: Vec<String>,
-    /// These are in every copy all the same.
+    /// Patterns for files that stay in every copy, even if they are denied.
     pub wanted: Vec<String>,
 }
 
 impl WithheldFiles {
-    /// A file that was left out before, and is no longer denied, comes back. One that has been
-    /// edited stays, since it is part of a change.
+    /// Removes the denied files from the copy, and puts back those that are no longer denied. An
+    /// edited file stays, since it is part of a change.
     pub fn take_out_of(&self, copy: &Repo) -> Result<()> {
         let before: Vec<PathBuf> = files::read_json(&copy.side_file(LIST)).unwrap_or_default();
         if self.denied.is_empty() && before.is_empty() {

@@ -1,5 +1,5 @@
-//! A job with a branch of its own: the branch in the user's repository, and the job's copy, which
-//! users know as its worktree.
+//! Manages the branch and the copy of a job that has its own branch. The branch is in the user's
+//! repository. Users know the copy as the job's worktree.
 
 use std::path::{Path, PathBuf};
 
@@ -13,15 +13,16 @@ use crate::workspace::git::checked;
 use crate::workspace::repo::{Head, Repo};
 use crate::workspace::snapshot;
 
-/// The files that git tracks, as they are. Uncommitted work in them is a commit on top of HEAD.
+/// Returns a commit of the tracked files as they are. It is HEAD, or a commit on top of HEAD if
+/// they have uncommitted work.
 pub fn usual_start(repo: &Repo) -> Result<CommitId> {
     let message = "Keep the uncommitted work that this branch began with";
     let tree = snapshot::of_tracked_files(repo)?;
     repo.commit_on(repo.head().commit.as_ref(), &tree, message)
 }
 
-/// The result of a job that began with the checkout, less the files in it that the user has not
-/// given to git, and less the commits that hold them.
+/// Returns the start of a branch that follows a job which began with the checkout. It is that job's
+/// result, without the user's untracked files or the commits that hold them.
 pub fn start_after(repo: &Repo, base: &Checkpoint, result: &CommitId) -> Result<CommitId> {
     let parent = match &base.head {
         Some(head) => head.clone(),
@@ -38,7 +39,7 @@ pub fn start_after(repo: &Repo, base: &Checkpoint, result: &CommitId) -> Result<
     )
 }
 
-/// A folder in `dir` and a branch that are free. Nothing is made.
+/// Picks an unused folder in `dir` and an unused branch, named after the focus. Creates nothing.
 pub fn named_after(repo: &Repo, dir: &Path, focus: &str) -> Worktree {
     let numbered = (2..).map(|number| format!("{focus}-{number}"));
     let is_free = |name: &String| {
@@ -50,7 +51,7 @@ pub fn named_after(repo: &Repo, dir: &Path, focus: &str) -> Worktree {
     called(repo, dir, &name)
 }
 
-/// The same with exactly this name, free or not.
+/// Returns the folder in `dir` and the branch with exactly this name, whether in use or not.
 pub fn called(repo: &Repo, dir: &Path, name: &str) -> Worktree {
     Worktree {
         path: dir.join(name).join(&repo.prefix).components().collect(),
@@ -58,7 +59,7 @@ pub fn called(repo: &Repo, dir: &Path, name: &str) -> Worktree {
     }
 }
 
-/// The top of its working tree. The project may be a folder below that.
+/// Returns the top of the worktree. The project may be a folder below that.
 pub fn top(repo: &Repo, worktree: &Worktree) -> PathBuf {
     let top = worktree.path.ancestors().nth(repo.prefix.iter().count());
     top.unwrap_or(&worktree.path).into()
@@ -68,7 +69,7 @@ pub fn copy_of(repo: &Repo, worktree: &Worktree) -> Result<JobCopy> {
     JobCopy::at(repo, top(repo, worktree))
 }
 
-/// It takes the place of whatever an earlier try has left.
+/// Creates the copy and its branch at `start`, replacing whatever an earlier try left.
 pub fn create(repo: &Repo, worktree: &Worktree, start: &CommitId) -> Result<()> {
     let head = head_at(worktree, start)?;
     remove_folder(repo, &top(repo, worktree))?;
@@ -76,7 +77,7 @@ pub fn create(repo: &Repo, worktree: &Worktree, start: &CommitId) -> Result<()> 
     set_branch(repo, worktree, start)
 }
 
-/// Removes the copies in `dir` whose names begin so, and those that are half removed.
+/// Removes the copies in `dir` whose names start with `prefix`, including half-removed ones.
 pub fn remove_folders(repo: &Repo, dir: &Path, prefix: &str) -> Result<()> {
     for name in files::names(dir).iter().filter(|it| it.starts_with(prefix)) {
         let own_name = name.split('.').next().unwrap_or(name);
@@ -90,7 +91,7 @@ pub fn remove_folder(repo: &Repo, top: &Path) -> Result<()> {
     linked_worktree::forget(repo, top)
 }
 
-/// A branch that is checked out somewhere stays.
+/// Deletes the job's branch, unless it is checked out somewhere.
 pub fn remove_branch(repo: &Repo, worktree: &Worktree) -> Result<()> {
     own_branch(worktree)?;
     let git = repo
@@ -116,7 +117,7 @@ fn head_at(worktree: &Worktree, commit: &CommitId) -> Result<Head> {
     })
 }
 
-/// It fails while the user has the branch checked out.
+/// Points the job's branch at `commit`. Fails while the user has the branch checked out.
 fn set_branch(repo: &Repo, worktree: &Worktree, commit: &CommitId) -> Result<()> {
     let git = repo
         .plain(&repo.top)

@@ -13,16 +13,16 @@ use crate::workspace::git::checked;
 use crate::workspace::repo::Repo;
 use crate::workspace::{restore, snapshot};
 
-/// What becomes of the files of the checkout.
+/// What happens to the checkout's files when the branch moves.
 #[derive(Clone, Copy, PartialEq)]
 pub enum WorkingFiles {
     Follow,
-    /// They have the change already, and perhaps work of the user's besides.
+    /// The files are left alone. They already have the change, and perhaps the user's work too.
     Stay,
 }
 
-/// Of the files that differ between HEAD and `new`, those that are not on disk as HEAD has them.
-/// That includes an untracked or ignored file where `new` has one.
+/// Returns the files that `new` changes and that differ on disk from HEAD. That includes an
+/// untracked or ignored file at a path that `new` adds.
 pub fn touched_files(repo: &Repo, head: &CommitId, new: &CommitId) -> Result<Vec<String>> {
     let steps = repo.entries(head, new)?;
     let changing: BTreeSet<_> = steps.iter().map(|step| &step.path).collect();
@@ -42,7 +42,8 @@ pub fn touched_files(repo: &Repo, head: &CommitId, new: &CommitId) -> Result<Vec
 }
 
 impl UsersGit {
-    /// Files that `new` changes, of which the index has a third version.
+    /// Returns the files that `new` changes and whose staged version matches neither HEAD nor
+    /// `new`.
     pub fn staged_in_the_way(
         &self,
         repo: &Repo,
@@ -56,7 +57,7 @@ impl UsersGit {
             .collect())
     }
 
-    /// The index has moved to `new` and the branch has not, as after a power cut.
+    /// Returns whether the index has moved to `new` but the branch has not, as after a power cut.
     pub fn has_half_advanced(&self, repo: &Repo, head: &CommitId, new: &CommitId) -> Result<bool> {
         if !repo.is_ancestor(head, new)? {
             return Ok(false);
@@ -78,8 +79,10 @@ impl UsersGit {
         Ok(listed.split_terminator('\0').map(String::from).collect())
     }
 
-    /// The steps run in a process group of their own and print to a file, so that they go on to
-    /// their end if this process is killed. They hold the lock until then.
+    /// Moves the index, the branch and (if asked) the files from `old` to `new`.
+    ///
+    /// The steps run in their own process group and print to a file, so they finish even if this
+    /// process is killed. They hold the lock until then.
     pub fn advance(
         &self,
         branch: &str,

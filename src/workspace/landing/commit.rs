@@ -10,7 +10,7 @@ use crate::workspace::git::checked;
 use crate::workspace::repo::Repo;
 use crate::workspace::run_by_git::RunByGit;
 
-/// What git printed when a hook or the signing failed.
+/// The error when a hook or the signing rejects a commit. It holds what git printed.
 #[derive(Debug)]
 pub struct Rejected(pub String);
 
@@ -23,8 +23,8 @@ impl std::fmt::Display for Rejected {
 impl std::error::Error for Rejected {}
 
 impl UsersGit {
-    /// A commit on `parent` with the files of `content`, or what the hooks make of those. `repo` is
-    /// a copy that has been handed to the user, and it is left at that commit.
+    /// Commits the files of `content` on `parent`, with any edits that the hooks make. `repo` is a
+    /// copy that has been handed to the user, and it is left at the new commit.
     pub fn commit(
         &self,
         run_by_git: &RunByGit,
@@ -40,7 +40,7 @@ impl UsersGit {
                 .run()
         };
         reset("--hard", checked(content)?)?;
-        // A hook may stage whatever the tests have left.
+        // Clean first, since a hook may stage whatever the tests left behind.
         repo.plain(copy)
             .args(["clean", "--quiet", "-d", "--force"])
             .run()?;
@@ -57,7 +57,7 @@ impl UsersGit {
             run(git.args(["--cleanup=whitespace", "--message", message]))
         };
         let mut made = commit();
-        // A formatter edits files and fails, and its user then adds them and commits again.
+        // A formatting hook edits files and then fails. As a user would, add them and commit again.
         let edited = || {
             repo.plain(copy)
                 .args(["diff", "--no-ext-diff", "--name-only"])
@@ -76,8 +76,8 @@ impl UsersGit {
     }
 }
 
-/// Puts these files on disk as `commit` has them, and leaves them in the index as they are. So a
-/// hook that starts a script of the project's gets HEAD's, while the new one is committed.
+/// Puts these files on disk as `commit` has them, and leaves the index as it is. A hook that starts
+/// a project script then runs HEAD's version, while the new version is committed.
 fn show_as_in(copy: &Repo, commit: &CommitId, entries: &[ChangedFile]) -> Result<()> {
     for entry in entries {
         if entry.deleted() {

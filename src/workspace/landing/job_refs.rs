@@ -10,16 +10,17 @@ use crate::engine::CommitId;
 use crate::text;
 use crate::workspace::git::checked;
 
-/// No clone fetches these, and they are apart from the checkpoints under `refs/paircode/`.
+/// The prefix of the jobs' refs. A clone does not fetch them, and they are separate from the
+/// checkpoints under `refs/paircode/`.
 const JOBS: &str = "refs/paircode-jobs/";
 const BRANCHES: &str = "refs/heads/";
 
-/// What a remote had when it was asked.
+/// The jobs and branch tips that a remote had when it was read.
 pub struct RemoteJobRefs<'a> {
     git: &'a UsersGit,
     pub remote: String,
     pub jobs: BTreeMap<String, CommitId>,
-    /// Where its branches and jobs are, or were when they were last fetched.
+    /// The commits that its branches and jobs point to, or pointed to at the last fetch.
     pub tips: BTreeSet<CommitId>,
 }
 
@@ -49,7 +50,7 @@ impl<'a> RemoteJobRefs<'a> {
         })
     }
 
-    /// No ref here leads to what is fetched, so that alpha cannot come across a cold draft.
+    /// Fetches a job without making a local ref, so that alpha cannot come across a cold draft.
     pub fn fetch(&self, job: &str) -> Result<()> {
         let full = format!("{JOBS}{job}");
         let mut args = vec!["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
@@ -60,7 +61,7 @@ impl<'a> RemoteJobRefs<'a> {
         Ok(())
     }
 
-    /// It is never forced, so it fails if someone else has sent the job meanwhile.
+    /// Pushes a job. The push is never forced, so it fails if someone else sent the job meanwhile.
     pub fn push(&self, job: &str, commit: &CommitId) -> Result<()> {
         let what = format!("{}:{JOBS}{job}", checked(commit)?);
         let mut args = vec!["push", "--quiet", "--no-follow-tags"];

@@ -1,5 +1,5 @@
-//! Git as the user runs it, with their name, hooks and signing. Only `land`, `send` and `take`
-//! come here.
+//! Runs git as the user does, with their name, hooks and signing. Only `land`, `send` and `take`
+//! use this module.
 
 mod advance;
 mod commit;

@@ -1,4 +1,4 @@
-//! The remote that pull requests' branches go to.
+//! Fetches from and pushes to the remote that holds the branches of pull requests.
 
 use anyhow::{Context, Result, bail};
 
@@ -6,13 +6,14 @@ use super::users_git::UsersGit;
 use crate::engine::CommitId;
 use crate::workspace::git::checked;
 
+/// One of the user's git remotes.
 pub struct Remote<'a> {
     git: &'a UsersGit,
     pub name: String,
 }
 
 impl<'a> Remote<'a> {
-    /// `origin`, or the only one.
+    /// Returns `origin`, or the only remote if there is just one.
     pub fn of(git: &'a UsersGit) -> Result<Self> {
         let listed = git.ask(&["remote"])?;
         let name = match listed.lines().collect::<Vec<_>>()[..] {
@@ -23,12 +24,12 @@ impl<'a> Remote<'a> {
         Ok(Self { git, name })
     }
 
-    /// Where a branch is now, with its history fetched. `None` if the remote has no such branch.
+    /// Fetches a branch and returns its tip. `None` if the remote has no such branch.
     pub fn fetch(&self, branch: &str) -> Result<Option<CommitId>> {
         self.fetch_ref(format!("refs/heads/{branch}"))
     }
 
-    /// The one that pull requests go to. In a clone of a fork, that is `upstream`.
+    /// Returns the remote that pull requests go to. In a clone of a fork, that is `upstream`.
     pub fn of_pull_requests(git: &'a UsersGit) -> Result<Self> {
         let name = "upstream".to_owned();
         if git.ask(&["remote"])?.lines().any(|it| it == name) {
@@ -53,8 +54,8 @@ impl<'a> Remote<'a> {
         Ok(Some(CommitId(tip.into())))
     }
 
-    /// Sends this one commit with its history, and no other ref, provided that the branch is still
-    /// at `seen`.
+    /// Pushes this commit to `branch`, provided that the branch is still at `seen`. No other ref is
+    /// pushed.
     pub fn push(&self, commit: &CommitId, branch: &str, seen: Option<&CommitId>) -> Result<()> {
         let seen = seen.map(checked).transpose()?.unwrap_or_default();
         let lease = format!("--force-with-lease=refs/heads/{branch}:{seen}");

@@ -1,4 +1,4 @@
-//! Runs git with nothing switched off, and says whether the checkout is fit to land on.
+//! Runs git with all of the user's settings, and checks that the checkout is ready for landing.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,9 +10,9 @@ use crate::store::files::Lock;
 use crate::text;
 use crate::workspace::repo::{LOCATING, Repo};
 
-/// How much of what a hook printed is shown.
+/// How many bytes of a failed command's output are shown, such as a hook's.
 const OUTPUT: usize = 4000;
-/// Git keeps such a file while such a thing is under way.
+/// The files that git keeps while an operation is under way, each with the operation's name.
 const UNDER_WAY: [(&str, &str); 5] = [
     ("MERGE_HEAD", "merge"),
     ("CHERRY_PICK_HEAD", "cherry-pick"),
@@ -21,16 +21,17 @@ const UNDER_WAY: [(&str, &str); 5] = [
     ("rebase-apply", "rebase"),
 ];
 
+/// Git as the user runs it in their checkout, together with the lock on landing.
 pub struct UsersGit {
     pub(super) top: PathBuf,
     git_dir: PathBuf,
     pub(super) env: Env,
-    /// Only one `land` at a time works on a checkout.
+    /// Ensures that only one `land` at a time works on a checkout.
     pub(super) lock: Lock,
 }
 
 impl UsersGit {
-    /// Calls `waiting` if another `land` has to end first.
+    /// Takes the lock on landing. Calls `waiting` if another `land` has to end first.
     pub fn lock(repo: &Repo, env: &Env, waiting: impl FnOnce()) -> Result<Self> {
         let path = repo.side_file("land.lock");
         let lock = match Lock::try_take(&path)? {
@@ -61,7 +62,7 @@ impl UsersGit {
         run(&mut self.git_in(&self.top, args))
     }
 
-    /// `None` for a detached HEAD.
+    /// Returns the name of the current branch, or `None` for a detached HEAD.
     pub fn branch(&self) -> Option<String> {
         let name = self.ask(&["symbolic-ref", "--quiet", "HEAD"]).ok()?;
         name.strip_prefix("refs/heads/").map(String::from)
@@ -86,7 +87,7 @@ impl UsersGit {
     }
 }
 
-/// What it printed on stdout. If it fails, the error is the end of all that it printed.
+/// Runs the command and returns its stdout. If it fails, the error holds the end of its output.
 pub(super) fn run(command: &mut Command) -> Result<String> {
     let output = command.output().context("cannot run git")?;
     let printed = String::from_utf8_lossy(&output.stdout);

@@ -1,5 +1,5 @@
-//! Which files of the checkout an agent wrote and the user has not committed. While there are any,
-//! nothing of the project's is run there.
+//! Tracks the files in the checkout that an agent wrote and the user has not committed. While there
+//! are any, paircode runs none of the project's commands there.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -23,8 +23,8 @@ type MergedFiles = BTreeMap<String, Option<CommitId>>;
 /// For each file that no commit has, the hash of what the agent wrote.
 type LooseHashes = BTreeMap<String, String>;
 
-/// Records a change's files as an agent's. Call it before merging. `state` is the project's folder
-/// in the per-user one.
+/// Records a change's files as written by an agent. Call it before merging. `state` is the
+/// project's folder inside the per-user folder.
 pub fn add(checkout: &Repo, state: &Path, from: &CommitId, to: &CommitId) -> Result<()> {
     let mut merged = uncommitted(checkout, state)?;
     let head = checkout.head().commit;
@@ -33,12 +33,13 @@ pub fn add(checkout: &Repo, state: &Path, from: &CommitId, to: &CommitId) -> Res
     Ok(files::write_json(&state.join(FILE), &merged)?)
 }
 
-/// From the top of the working tree.
+/// Returns the recorded files that are still uncommitted, relative to the top of the working tree.
 pub fn list(checkout: &Repo, state: &Path) -> Result<Vec<String>> {
     Ok(uncommitted(checkout, state)?.into_keys().collect())
 }
 
-/// Records files that no commit has as an agent's. Call it before they are copied from `source`.
+/// Records files that are in no commit as written by an agent. Call it before they are copied from
+/// `source`.
 pub fn add_loose(checkout: &Repo, state: &Path, source: &Path, paths: &[String]) -> Result<()> {
     let mut loose = unchanged_loose(checkout, state);
     let inside = paths
@@ -50,7 +51,7 @@ pub fn add_loose(checkout: &Repo, state: &Path, source: &Path, paths: &[String])
     Ok(files::write_json(&state.join(LOOSE_FILE), &loose)?)
 }
 
-/// Those of them that the user has neither edited nor removed.
+/// Returns the files from [`add_loose`] that the user has neither edited nor removed.
 pub fn list_loose(checkout: &Repo, state: &Path) -> Vec<String> {
     unchanged_loose(checkout, state).into_keys().collect()
 }
@@ -64,7 +65,7 @@ fn unchanged_loose(checkout: &Repo, state: &Path) -> LooseHashes {
     loose
 }
 
-/// The start of a file is enough to tell that it is still the agent's.
+/// Hashes the start of a file, which is enough to tell whether it is still the agent's version.
 fn hash_of(file: &Path) -> String {
     text::sha256(start_of(file))
 }

@@ -1,4 +1,4 @@
-//! Files that a job wrote and that no commit has, such as source that git ignores.
+//! Saves the files that a job wrote and that no commit has, such as source that git ignores.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -19,15 +19,15 @@ pub struct LooseFiles<'a> {
     pub checkout: &'a Repo,
     pub copy: &'a Repo,
     pub last: &'a Checkpoint,
-    /// Those that belong with the change.
+    /// The paths that belong with the change.
     pub wanted: &'a [String],
-    /// The project's folder in the per-user one.
+    /// The project's folder inside the per-user folder.
     pub state: &'a Path,
 }
 
 impl LooseFiles<'_> {
-    /// If the change is in the checkout, the wanted ones go there too, wherever there is room. All
-    /// others go to the folder `aside`, and their names are returned.
+    /// Saves the files. If the change was merged, the wanted files go into the checkout, but never
+    /// overwrite one. All others go to the folder `aside`, and their names are returned.
     pub fn save(&self, is_merged: bool, aside: &Path) -> Result<Vec<String>> {
         let (from, checkout) = (&self.copy.top, &self.checkout.top);
         let mut paths = self.wanted.to_vec();
@@ -62,7 +62,7 @@ impl LooseFiles<'_> {
         Ok(saved)
     }
 
-    /// Data that was written during the job, and work inside a submodule.
+    /// Returns the paths of data written during the job, and of submodules with work in them.
     fn others(&self) -> Result<Vec<String>> {
         let leftovers = Leftovers::of(self.checkout, self.copy, &[])?;
         let was_written = |path: &String| {
@@ -97,7 +97,7 @@ pub fn copy_missing(from: &Path, to: &Path, paths: &[String]) -> io::Result<()> 
     Ok(())
 }
 
-/// Whether two files hold the same.
+/// Returns whether two files have the same content.
 fn are_alike(one: &Path, other: &Path) -> bool {
     let size = |path: &Path| {
         path.metadata()

@@ -22,17 +22,20 @@ use super::{checkpoint, restore};
 use crate::engine::{CommitId, CommitRange, CopiedCheckout, Obstacle};
 use crate::text;
 
-/// The user may save one of the files just as it is merged.
+/// How often a merge is tried, since the user may save a file just as it is merged.
 const MOST_TRIES: usize = 5;
 const MESSAGE: &str = "Merge a job's change into the checkout";
 
+/// The outcome of merging a change into the checkout.
 pub enum MergeAttempt {
-    /// With the files in which the checkout now differs from the job's last version.
+    /// The change was written. Lists the files in which the checkout differs from the job's last
+    /// version.
     Written(Vec<String>),
     Blocked(Obstacle),
 }
 
-/// Writes all of it, or nothing and says why. A second try after a crash changes nothing more.
+/// Writes the whole change into the checkout, or writes nothing and says why. It is safe to repeat
+/// after a crash.
 pub fn merge(
     checkout: &Repo,
     from: &CopiedCheckout,
@@ -60,7 +63,7 @@ pub fn merge(
         let users_edits = checkout.entries(to, &merged.commit)?;
         stage(&checkout, &merged.commit, &steps, swap)?;
         let plan = swap.plan(&steps);
-        // The plan holds how each file looks now, which must be how it looked to the merge.
+        // The plan records each file's current state, which must be the state that was merged.
         let later = checkpoint::take(&checkout, Some(&now), MESSAGE)?;
         let edited = paths(&checkout.entries(&now.commit, &later.commit)?);
         let is_current = later.branch == now.branch && edited.is_disjoint(&paths(&steps));
@@ -72,8 +75,8 @@ pub fn merge(
     bail!("the files that it changes keep being edited")
 }
 
-/// Brings the change in, with any conflicts marked in their files. What was there is kept under the
-/// ref `keep_as`. Returns that, and the files with conflicts.
+/// Writes the change even if it conflicts, and marks the conflicts in their files. The earlier
+/// files are saved under the ref `keep_as`. Returns that commit, and the files with conflicts.
 pub fn force(
     checkout: &Repo,
     from: &CommitId,
@@ -95,7 +98,8 @@ pub fn force(
     ))
 }
 
-/// Changes to different files need no merge, which an older git could not make.
+/// Merges the change from `from` to `to` into `onto`. Changes to different files are combined
+/// without `git merge-tree`, so that this case works with an older git too.
 fn three_way(repo: &Repo, from: &CommitId, to: &CommitId, onto: &CommitId) -> Result<Merged> {
     let change = repo.entries(from, to)?;
     let (jobs, users) = (paths(&change), paths(&repo.entries(from, onto)?));
@@ -123,7 +127,7 @@ fn paths(entries: &[ChangedFile]) -> BTreeSet<PathBuf> {
     entries.iter().map(|entry| entry.path.clone()).collect()
 }
 
-/// Only `git submodule` can move or remove one.
+/// Returns whether the step changes a submodule. Only `git submodule` can move or remove one.
 fn is_a_submodule(checkout: &Repo, step: &ChangedFile) -> bool {
     let place = checkout.top.join(&step.path);
     let is_folder = !place.is_symlink() && place.is_dir();
@@ -145,7 +149,7 @@ fn obstacle(
     (!programs.is_empty()).then_some(Obstacle::RunByGit(programs))
 }
 
-/// The user's ignored and kept-out files that stand where the change has one.
+/// Returns the user's ignored and kept-out files that the change would overwrite.
 fn in_the_way(checkout: &Repo, steps: &[ChangedFile]) -> Vec<String> {
     let is_removed = |path: &Path| steps.iter().any(|it| it.deleted() && it.path == path);
     let is_the_same = |path: &Path| {
@@ -160,7 +164,8 @@ fn in_the_way(checkout: &Repo, steps: &[ChangedFile]) -> Vec<String> {
         .collect()
 }
 
-/// Writes the new files beside the checkout, through its filters, before any of its own changes.
+/// Writes the new files to a staging folder, through the checkout's filters. The checkout itself is
+/// not changed yet.
 fn stage(checkout: &Repo, merged: &CommitId, steps: &[ChangedFile], swap: &Swap) -> Result<()> {
     let folder = checkout.temporary_folder()?;
     let staged = checkout.through(swap.empty_staging_folder()?, folder.path().join("index"));

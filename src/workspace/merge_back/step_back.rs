@@ -1,4 +1,4 @@
-//! The user's checkout as it would be with a job's change at another of its checkpoints.
+//! Works out the user's checkout as it would be with a job's change at another of its checkpoints.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -13,10 +13,11 @@ use crate::workspace::{checkpoint, merge};
 
 const MESSAGE: &str = "Put a job's files at one of its checkpoints";
 
+/// The checkout's current files, and which of them a job has changed.
 pub struct StepBack<'a> {
     checkout: &'a Repo,
     now: CommitId,
-    /// All that the job has ever changed. Every other file is the user's.
+    /// Every file that the job has ever changed. All other files are the user's.
     jobs_files: BTreeSet<PathBuf>,
 }
 
@@ -41,15 +42,16 @@ impl<'a> StepBack<'a> {
         })
     }
 
-    /// The files as they are, but with the job's exactly as `checkpoint` has them.
+    /// Returns a commit of the current files, with the job's files exactly as `checkpoint` has
+    /// them.
     pub fn exactly_to(&self, checkpoint: &CommitId) -> Result<CommitId> {
         let mut steps = self.checkout.entries(&self.now, checkpoint)?;
         steps.retain(|step| self.jobs_files.contains(&step.path));
         self.checkout.overlay(&self.now, &steps, &[], MESSAGE)
     }
 
-    /// The same with the user's edits kept, but for files in which they conflict with the step.
-    /// They are counted from the first of `checkpoints` that is nearest to the files.
+    /// Like [`Self::exactly_to`], but keeps the user's edits, except in files where they conflict.
+    /// The edits are measured from the first of `checkpoints` that is nearest to the current files.
     pub fn keeping_edits(&self, target: &CommitId, checkpoints: &[CommitId]) -> Result<Stepped> {
         let step = CommitRange {
             from: self.nearest(checkpoints)?,

@@ -1,7 +1,7 @@
-//! Puts files that are ready in the place of the checkout's, all of them or none.
+//! Replaces files in the checkout with staged ones: all of them or none.
 //!
-//! The renames run in a process of their own, which goes on if the daemon is killed. They follow a
-//! plan on disk, so that after a power cut the next try finishes them.
+//! The renames run in their own process, which goes on if the daemon is killed. They follow a plan
+//! on disk, so that after a power cut the next try finishes them.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -17,12 +17,12 @@ use crate::workspace::entry::ChangedFile;
 
 /// The hidden command that carries out a plan.
 pub const SWAP: &str = "__swap";
-// These three are in the per-user folder, so that no clone can bring a plan of its own.
+// These three files are in the per-user folder, so that a clone cannot bring its own plan.
 const LOCK: &str = "merging.lock";
 const PLAN: &str = "merging.json";
-/// Once this file is there, the plan is to be finished and not dropped.
+/// Once this file exists, the plan must be finished and not dropped.
 const BEGUN: &str = "merging.begun";
-// These two are beside the checkout.
+// These two folders are beside the checkout's files.
 const STAGED: &str = "new";
 const REPLACED: &str = "old";
 /// How often the process is started again when it is killed.
@@ -30,16 +30,19 @@ const MOST_RUNS: usize = 3;
 /// The exit code when a file has been edited since the plan, and nothing was written.
 const OUTDATED: u8 = 3;
 
+/// Replaces files in one checkout, and holds the lock for doing so.
 pub struct Swap {
     top: PathBuf,
-    /// On the checkout's file system, and out of every agent's reach.
+    /// The folder for staged and replaced files. It is on the checkout's file system, and out of
+    /// every agent's reach.
     folder: PathBuf,
-    /// The project's folder in the per-user one.
+    /// The project's folder inside the per-user folder.
     state: PathBuf,
     paircode: PathBuf,
     lock: Lock,
 }
 
+/// The files to replace or remove, as stored on disk for the process that does the renames.
 #[derive(Serialize, Deserialize)]
 pub struct SwapPlan {
     top: PathBuf,
@@ -49,17 +52,17 @@ pub struct SwapPlan {
 
 #[derive(Serialize, Deserialize)]
 struct SwapStep {
-    /// As bytes, since a name need not be text.
+    /// The path as bytes, since a file name need not be valid text.
     path: std::ffi::OsString,
     removes: bool,
     before: Option<FileStamp>,
 }
 
-/// It changes whenever a file is written to or replaced.
+/// A file's inode, size and modification time. It changes when the file is written or replaced.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct FileStamp(u64, u64, i64, i64);
 
-/// `None` for a folder, as for no file at all.
+/// Returns the file's stamp, or `None` for a folder or a missing file.
 fn stamp(file: &Path) -> Option<FileStamp> {
     let meta = file.symlink_metadata().ok().filter(|it| !it.is_dir())?;
     Some(FileStamp(
@@ -71,7 +74,7 @@ fn stamp(file: &Path) -> Option<FileStamp> {
 }
 
 impl Swap {
-    /// It waits for any other that works on this checkout.
+    /// Takes the lock on this checkout, waiting for any other swap to end.
     pub fn lock(top: &Path, folder: PathBuf, state: &Path, paircode: &Path) -> Result<Self> {
         fs::create_dir_all(state)?;
         Ok(Self {
@@ -97,7 +100,7 @@ impl Swap {
         Ok(self.folder.join(STAGED))
     }
 
-    /// Removals come first, since a file may be making way for a folder.
+    /// Plans a step for each entry. Removals come first, since a folder may take a file's place.
     pub(super) fn plan(&self, entries: &[ChangedFile]) -> SwapPlan {
         let step = |entry: &ChangedFile| SwapStep {
             path: entry.path.clone().into(),
@@ -113,7 +116,8 @@ impl Swap {
         }
     }
 
-    /// `false` if a file has been edited since the plan was made, and nothing was written.
+    /// Carries out the plan. Returns `false`, with nothing written, if a file was edited after the
+    /// plan was made.
     pub(super) fn carry_out(&self, plan: &SwapPlan) -> Result<bool> {
         files::write_synced(&self.state.join(PLAN), serde_json::to_vec(plan)?)?;
         self.run()
@@ -123,7 +127,7 @@ impl Swap {
         let errors = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(&self.paircode);
         command.arg(SWAP).arg(&self.state).process_group(0);
-        // With the lock as its stdin, it holds that until it is through.
+        // The child gets the lock as its stdin, and so holds it until it exits.
         command.stdin(self.lock.share()?).stdout(Stdio::null());
         command.stderr(errors.reopen()?);
         for _ in 0..MOST_RUNS {
@@ -131,7 +135,7 @@ impl Swap {
                 Some(0) => return Ok(true),
                 Some(code) if code == i32::from(OUTDATED) => return Ok(false),
                 Some(_) => bail!("{}", fs::read_to_string(errors.path())?.trim()),
-                // It was killed, and the plan says how far it came.
+                // The child was killed. The next run goes on from the plan.
                 None => {}
             }
         }
@@ -139,7 +143,7 @@ impl Swap {
     }
 }
 
-/// The side of the process that does the renames. Returns its exit code.
+/// Carries out the stored plan, in the process that does the renames. Returns the exit code.
 pub fn serve(state: &Path) -> Result<u8> {
     let Some(plan) = files::read_json::<SwapPlan>(&state.join(PLAN)) else {
         return Ok(0);
@@ -160,10 +164,10 @@ pub fn serve(state: &Path) -> Result<u8> {
     applied.map(|()| 0)
 }
 
-/// If one step fails, those before it are undone.
+/// Applies the plan's steps. If one fails, the steps before it are undone.
 fn apply_all(plan: &SwapPlan, is_as_planned: impl Fn(&SwapStep) -> bool) -> Result<()> {
     let mut done: Vec<&SwapStep> = vec![];
-    // A file that is not as planned has been done, or is the user's later edit.
+    // Skip a file that differs from the plan: its step is done, or the user has edited it since.
     for step in plan.steps.iter().filter(|step| is_as_planned(step)) {
         if let Err(error) = step.apply(&plan.top, &plan.folder.join(STAGED)) {
             done.iter().rev().try_for_each(|step| step.undo(plan))?;
@@ -238,12 +242,13 @@ impl SwapStep {
 fn remove_with_emptied_folders(top: &Path, file: &Path) -> std::io::Result<()> {
     fs::remove_file(file)?;
     let mut folders = file.ancestors().skip(1).take_while(|it| *it != top);
-    // It stops at the first that has something else in it.
+    // This stops at the first folder that is not empty.
     let _ = folders.try_for_each(fs::remove_dir);
     Ok(())
 }
 
-/// Git knows only whether a file can be run. A private file stays private.
+/// Gives the new file the old one's permissions, unless the executable bit changed. Git stores only
+/// that bit, so a private file would otherwise become readable.
 fn keep_permissions(old: &Path, new: &Path) -> std::io::Result<()> {
     let (Ok(old), new_meta) = (old.symlink_metadata(), new.symlink_metadata()?) else {
         return Ok(());

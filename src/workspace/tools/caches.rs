@@ -1,4 +1,4 @@
-//! Where build tools keep what they download. Not their settings or their programs.
+//! Finds the folders where build tools cache downloads. Their settings and programs are left out.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use super::package::Package;
 use crate::store::env::Env;
 
 struct Tool {
-    /// Files by which a project says that it uses the tool.
+    /// The files that show that a project uses the tool.
     marks: &'static [&'static str],
     /// The folder that holds its caches: the variable that names it, and its usual place.
     home: (&'static str, &'static str),
@@ -64,8 +64,8 @@ const TOOLS: &[Tool] = &[
     },
 ];
 
-/// Folders in the user's own cache folder, each with the program that fills it. The rest of that
-/// folder is no build cache: programs that the user runs later live there.
+/// Caches inside the user's cache folder, each with the program that fills it. The rest of that
+/// folder is left out, since it holds programs that the user runs later.
 const IN_USERS_CACHE: &[(&str, &str)] = &[
     ("ccache", "ccache"),
     ("go", "go-build"),
@@ -79,7 +79,7 @@ const IN_USERS_CACHE: &[(&str, &str)] = &[
     ("yarn", "yarn"),
     ("zig", "zig"),
 ];
-/// Each of these names a cache outright.
+/// The variables that name a cache folder directly.
 const NAMED_BY: &[&str] = &[
     "GOCACHE",
     "GOMODCACHE",
@@ -102,13 +102,13 @@ fn named(env: &Env) -> impl Iterator<Item = PathBuf> {
     values.map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
-/// Cargo's locks, which are files.
+/// Cargo's lock files, which are beside its cache folders.
 const CARGO_LOCKS: &[&str] = &[".package-cache", ".package-cache-mutate", ".global-cache"];
 
-/// Those that are there.
+/// Returns the caches that exist on this machine.
 pub fn existing(env: &Env) -> Vec<PathBuf> {
     let mut caches = vec![
-        // On macOS too.
+        // uv uses this path on macOS too.
         env.home(".cache/uv"),
         env.home("Library/Caches/org.swift.swiftpm"),
         env.home("Library/Developer/Xcode/DerivedData"),
@@ -139,8 +139,8 @@ pub fn existing(env: &Env) -> Vec<PathBuf> {
     caches
 }
 
-/// A confined command cannot make a cache that is not there yet. This makes those of the tools that
-/// the project uses or the user has set up. One that cannot be made shows in the control run.
+/// Creates the missing caches of the tools that the project uses or the user has set up, since a
+/// confined command cannot. If one cannot be created, the control run shows it.
 pub fn make_missing(package: &Package, env: &Env) {
     let in_use = IN_USERS_CACHE
         .iter()

@@ -1,5 +1,5 @@
-//! Tells from a run's output that it lacked a dependency which the package declares. An import of
-//! anything else may be what the job is there to mend.
+//! Tells from a run's output whether it lacked a dependency that the package declares. Other failed
+//! imports do not count, since they may be what the job is meant to fix.
 
 use super::package::Package;
 use super::set_up::REQUIREMENTS;
@@ -23,7 +23,8 @@ fn lacks_node_package(output: &str, manifest: &str) -> bool {
     missing.captures_iter(output).any(|it| is_declared(&it[1]))
 }
 
-/// Only if pytest ran no test at all: one test may well need an optional package.
+/// Returns whether a required Python package was missing. That counts only if pytest ran no test at
+/// all, since a single test may need an optional package.
 fn lacks_python_package(output: &str, lists: &str) -> bool {
     if !pattern!(r"errors? during collection|while loading conftest").is_match(output) {
         return false;

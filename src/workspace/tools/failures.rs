@@ -9,10 +9,10 @@ use crate::text::{self, pattern};
 const EXCERPT: usize = 12_000;
 const END: usize = 2500;
 const LINE: usize = 500;
-/// The lines that are kept around one that tells of a failure.
+/// How many lines are kept before and after a line that reports a failure.
 const BEFORE: usize = 6;
 const AFTER: usize = 14;
-/// Past this many, the signs of a run are one hash.
+/// The most signs of one kind that are kept for a run. Any more are combined into one hash.
 const MOST_SIGNS: usize = 300;
 
 /// The failures in one command's output.
@@ -21,7 +21,8 @@ pub struct Failures {
     pub signs: BTreeSet<FaultSign>,
 }
 
-/// `folders` are those that the run had to itself, which another run has under other names.
+/// Finds the failures in a run's output. `folders` are paths that differ from run to run. They are
+/// taken out of the signs, so that two runs can be compared.
 pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
     let mut end = OutputTail::default();
     let [mut certain, mut likely] = [Passages::default(), Passages::default()];
@@ -70,7 +71,7 @@ pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
     Failures { excerpt, signs }
 }
 
-/// The last `bytes` of an output in which there is no failure to look for.
+/// Returns the last `bytes` of an output, without looking for failures.
 pub fn end(lines: impl Iterator<Item = String>, bytes: usize) -> String {
     let mut end = OutputTail::default();
     for line in lines {
@@ -79,7 +80,8 @@ pub fn end(lines: impl Iterator<Item = String>, bytes: usize) -> String {
     text::tail(&end.text(), bytes).into()
 }
 
-/// Two files may each have a test of one name, so each further failure under a name is a sign.
+/// Returns a sign for each repeated failure under one test name. Two files may each have a test of
+/// that name.
 fn namesakes(failures: &BTreeMap<String, usize>) -> BTreeSet<String> {
     let mut signs = BTreeSet::new();
     for (name, count) in failures {
@@ -97,7 +99,7 @@ fn bounded(signs: BTreeSet<String>, sign: fn(String) -> FaultSign) -> BTreeSet<F
     bounded
 }
 
-/// The last lines so far.
+/// The last lines of the output read so far.
 #[derive(Default)]
 struct OutputTail {
     lines: VecDeque<String>,
@@ -124,12 +126,13 @@ impl OutputTail {
     }
 }
 
-/// The first lines of one kind, with those around them.
+/// The first lines that report a failure in one way, with the lines around them.
 #[derive(Default)]
 struct Passages {
     text: String,
     signs: BTreeSet<String>,
-    /// How many lines came before the first that is not in `text`, and up to which more are wanted.
+    /// The index of the line after the last one in `text`. `wanted_to` is the index at which to
+    /// stop adding lines.
     kept_to: usize,
     wanted_to: usize,
 }
@@ -158,8 +161,8 @@ impl Passages {
     }
 }
 
-/// As pytest, unittest, Cargo, nextest, Go, Jest, Vitest, TAP, Node.js, Bun, Maven, Gradle and
-/// RSpec name it, and scripts that print `FAILED name`.
+/// Returns the name of the test that this line reports as failed. It knows pytest, unittest, Cargo,
+/// nextest, Go, Jest, Vitest, TAP, Node.js, Bun, Maven, Gradle, RSpec and a plain `FAILED name`.
 fn failed_test(line: &str) -> Option<&str> {
     let forms = pattern!(
         r"(?x)
@@ -183,7 +186,7 @@ fn failed_test(line: &str) -> Option<&str> {
     Some(name.as_str())
 }
 
-/// pnpm and Turborepo put the package before each line.
+/// Strips the package name that pnpm and Turborepo put before each line.
 fn without_prefix(line: &str) -> &str {
     let prefix = pattern!(r"^[@\w./-]+[ :]test(:\w+)?: ").find(line);
     &line[prefix.map_or(0, |prefix| prefix.end())..]
@@ -199,7 +202,8 @@ fn tells_of_failure(line: &str) -> bool {
     signs.is_match(without_prefix(line)) && !is_a_pass(line)
 }
 
-/// What a compiler, a type checker or a linter refuses is a failure besides any that has a name.
+/// Returns whether the line is an error from a compiler, a type checker or a linter. Such an error
+/// counts as a failure even when named tests failed too.
 fn tells_of_a_broken_build(line: &str) -> bool {
     let signs = pattern!(
         r"(?x) ^error\[E\d+\] | ^error:\ could\ not\ compile | \[build\ failed\] | error\ TS\d+
@@ -225,8 +229,8 @@ fn without(folders: &[&str], line: &str) -> String {
     line
 }
 
-/// A hash of the line without what differs between two runs that fail alike: times, addresses, line
-/// numbers, and how many tests passed.
+/// Hashes the line without the parts that vary between runs with the same failure: times,
+/// addresses, line numbers, and how many tests passed.
 fn steady(line: &str, folders: &[&str]) -> String {
     let varying = pattern!(
         r"(?xi-u)

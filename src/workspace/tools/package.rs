@@ -1,18 +1,19 @@
-//! Where in a project the user stands.
+//! The package that the user is working in: their current folder within a project.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+/// A project's root, and the folder in it where the user ran paircode.
 #[derive(Clone)]
 pub struct Package {
-    /// The project, or a copy of it.
+    /// The root of the project, or of a copy of it.
     pub root: PathBuf,
-    /// From the root.
+    /// The user's current folder, relative to the root.
     pub stood_in: PathBuf,
 }
 
 impl Package {
-    /// The folder that the user stands in, and each above it up to the root, from the root.
+    /// Returns the user's folder and each folder above it, relative to the root.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
         self.stood_in.ancestors()
     }
@@ -21,13 +22,13 @@ impl Package {
         self.root.join(folder).join(name).exists()
     }
 
-    /// Empty for a file that is not there.
+    /// Returns a file's text, which is empty if the file is missing.
     pub(super) fn read(&self, folder: &Path, name: &str) -> String {
         let bytes = fs::read(self.root.join(folder).join(name)).unwrap_or_default();
         crate::text::decode(&bytes)
     }
 
-    /// The nearest folder at or above `folder` that has one of these files.
+    /// Returns the nearest folder at or above `folder` that has one of these files.
     pub(super) fn nearest<'a>(&self, folder: &'a Path, names: &[&str]) -> Option<&'a Path> {
         let mut folders = folder.ancestors();
         folders.find(|folder| names.iter().any(|name| self.has(folder, name)))
@@ -39,7 +40,7 @@ impl Package {
     }
 }
 
-/// A command that is run at the root, and does this in `folder`.
+/// Returns a shell command to run at the root, which runs `command` in `folder`.
 pub(super) fn in_folder(folder: &Path, command: &str) -> String {
     if folder == Path::new("") {
         return command.into();

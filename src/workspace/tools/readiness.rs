@@ -1,5 +1,5 @@
-//! Tells, without running the tests, that their command cannot start. It errs towards silence: the
-//! first run finds whatever it misses, still before anyone is paid.
+//! Tells, without running the tests, whether their command cannot start. In doubt it reports
+//! nothing. The first run finds whatever it misses, still before any paid call.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -7,7 +7,8 @@ use super::package::Package;
 use super::verify::node_tool;
 use crate::store::env::Env;
 
-/// Exits with 0 if Python imports the project from a copy that was installed from this folder.
+/// A Python script that exits with 0 if the project is imported from a non-editable install of this
+/// folder.
 const FINDS_OLD_COPY: &str = r#"
 import importlib.metadata, importlib.util, json, pathlib, sys
 if sys.argv[1] == "pytest":
@@ -25,24 +26,25 @@ sys.exit(1)
 const OLD_COPY: &str = "it would import an installed copy of the project, and miss every change; \
     install that with `pip install -e .`";
 
-/// A question for a program, whose failure says that the tests cannot start.
+/// A quick command that fails if the tests cannot start.
 pub struct ReadinessProbe {
     /// A shell command, and the folder to run it in.
     pub command: String,
     pub cwd: PathBuf,
-    /// The cause, and the fix.
+    /// The message for a failure: its cause and its fix.
     pub problem: String,
 }
 
-/// How much of what the tests need is yet to be installed.
+/// Where the tests will run, which decides how much may still be installed first.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TestPlace {
     Checkout,
-    /// Its set-up may install anything but the build tool itself.
+    /// A new copy, whose set-up may install anything but the build tool itself.
     FreshCopy,
 }
 
-/// Only the first step of a command is looked at, since that may install what the others need.
+/// Returns the probes for a test command. Only its first step is checked, since that step may
+/// install what the others need.
 pub fn probes(command: &str, root: &Path, place: TestPlace, env: &Env) -> Vec<ReadinessProbe> {
     let Some((folder, words)) = first_step(command) else {
         return vec![];
@@ -88,7 +90,8 @@ pub fn probes(command: &str, root: &Path, place: TestPlace, env: &Env) -> Vec<Re
     probes
 }
 
-/// The folder from the root in which all of a command runs, if it changes to one.
+/// Returns the folder, relative to the root, in which the whole command runs. `None` if that is
+/// unclear or outside the project.
 pub fn folder_of(command: &str) -> Option<PathBuf> {
     let (folder, words) = first_step(command)?;
     let stays = !words.iter().any(|word| word == "cd");
@@ -99,7 +102,8 @@ pub fn folder_of(command: &str) -> Option<PathBuf> {
     (stays && is_below).then(|| folder.into())
 }
 
-/// The folder and the words of the first simple command, if it is plain enough to be sure of.
+/// Returns the folder and the words after any leading `cd`, if the command is simple enough to
+/// read.
 fn first_step(command: &str) -> Option<(PathBuf, Vec<String>)> {
     let mut words = shlex::split(command)?;
     let mut folder = PathBuf::new();
@@ -156,7 +160,7 @@ fn install_python(package: &Package, env: &Env) -> &'static str {
     }
 }
 
-/// A command that fails if pytest would run on what `pip install .` left.
+/// Returns a command that fails if pytest would import an old copy left by `pip install .`.
 fn imports_an_old_copy(words: &[&str], package: &Package) -> Option<String> {
     let (python, started_as) = match words {
         [python, "-m", "pytest", ..] => (*python, "module"),
@@ -169,7 +173,8 @@ fn imports_an_old_copy(words: &[&str], package: &Package) -> Option<String> {
     may_be_installed.then(|| format!("! {python} -c '{FINDS_OLD_COPY}' {started_as}"))
 }
 
-/// With no `node_modules`, a command that fails unless the test script can do without.
+/// Returns a command that fails if the test script needs `node_modules`. `None` if they are
+/// installed, or if no need for them is known.
 fn needs_of_test_script(package: &Package) -> Option<String> {
     let folder = &package.root.join(&package.stood_in);
     let is_installed =

@@ -12,6 +12,7 @@ use crate::text::{self, pattern};
 use crate::workspace::git::checked;
 use crate::workspace::repo::Repo;
 
+/// The kind of dependency that a set-up step installs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Installs {
     Python,
@@ -21,7 +22,8 @@ pub enum Installs {
     Jars,
 }
 
-/// Of the tools that install the same thing, the first whose file is there is used.
+/// Each tool's lock file, what it installs, and its command. Among tools that install the same
+/// kind, the first whose file exists is used.
 const TOOLS: &[(&str, Installs, &str)] = &[
     (
         "uv.lock",
@@ -88,21 +90,24 @@ pub(super) const REQUIREMENTS: &[&str] = &[
     "test-requirements.txt",
 ];
 
+/// The steps that make a fresh copy ready to test.
 pub struct SetUpPlan {
     pub steps: Vec<SetUpStep>,
-    /// It changes when the steps do, or a lock file.
+    /// A hash that changes when the steps or a lock file change.
     pub key: String,
 }
 
+/// One command of a set-up.
 pub struct SetUpStep {
-    /// To be run at the project's root.
+    /// The shell command, to be run at the project's root.
     pub command: String,
-    /// What it installs, and in which folder from the root. `None` for the user's own `setup`.
+    /// What the step installs, and in which folder below the root. `None` for the user's `setup`.
     pub detected: Option<(Installs, PathBuf)>,
 }
 
 impl SetUpStep {
-    /// A list of requirements is no lock, and says less than an environment that the user made.
+    /// Returns whether to skip this step when the user has a virtual environment. A list of
+    /// requirements is not a lock file, so the user's environment is more exact.
     pub fn gives_way_to_a_venv(&self) -> bool {
         self.detected.is_some() && self.command.contains(VENV)
     }
@@ -111,7 +116,7 @@ impl SetUpStep {
 /// The ids of the files in the package's folders, by path from the project's root.
 type Listing = BTreeMap<PathBuf, String>;
 
-/// `given` is the user's `setup`, which takes the place of all that is detected.
+/// Plans the set-up for a commit. `given` is the user's `setup`, which replaces all detected steps.
 pub fn plan(
     repo: &Repo,
     commit: &CommitId,
@@ -141,7 +146,8 @@ pub fn plan(
     })
 }
 
-/// With no environment of the copy's own, pip would point the user's Python at the copy.
+/// Returns the steps for the user's `setup`. If it uses pip, a virtual environment is made first.
+/// Otherwise pip would point the user's Python at the copy.
 fn own_steps(command: &str) -> Vec<SetUpStep> {
     let installs_with_pip = pattern!(r"\bpip3? install").is_match(command);
     let mut steps = vec![];

@@ -1,4 +1,4 @@
-//! Finds a project's test command from its files, starting in the package where the user stands.
+//! Finds a project's test command from its files, starting in the user's current folder.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use super::package::{Package, in_folder, quoted};
 use crate::store::env::Env;
 use crate::store::files;
 
-/// The command is run at the project's root.
+/// Returns the project's test command, which is to be run at the project's root.
 pub fn detect(package: &Package, env: &Env) -> Option<String> {
     package.folders().find_map(|folder| {
         let here = PackageFolder {
@@ -28,7 +28,7 @@ pub fn detect(package: &Package, env: &Env) -> Option<String> {
     })
 }
 
-/// The package manager that the lock file names.
+/// Returns the package manager that the nearest lock file implies, or else npm.
 pub(super) fn node_tool(package: &Package, folder: &Path) -> &'static str {
     let locks = [
         ("pnpm-lock.yaml", "pnpm"),
@@ -62,7 +62,7 @@ impl PackageFolder<'_> {
         self.env.which(program, &self.package.root).is_some()
     }
 
-    /// The way from here to the nearest such file, at or above this folder.
+    /// Returns the relative path to the nearest file of this name, at or above this folder.
     fn way_to(&self, name: &str) -> Option<PathBuf> {
         let holder = self.package.nearest(self.folder, &[name])?;
         let levels = self.folder.iter().count() - holder.iter().count();
@@ -96,7 +96,8 @@ impl PackageFolder<'_> {
             _ if manifest["workspaces"].is_null() => return None,
             "bun" => "bun run --filter '*' test".into(),
             "yarn" if self.has(".yarnrc.yml") => "yarn workspaces foreach --all run test".into(),
-            // Yarn 1 fails for a member that has no tests, and npm runs what it installed.
+            // This covers Yarn 1, which fails for a member with no tests. npm can use Yarn's
+            // install.
             _ => "npm test --workspaces --if-present".into(),
         })
     }
@@ -119,7 +120,8 @@ impl PackageFolder<'_> {
         })
     }
 
-    /// Below the root, test files alone do not make a package: the user may stand in `tests/`.
+    /// Returns whether this folder is a package that pytest tests. Below the root, test files alone
+    /// are not enough, since the user may be in `tests/`.
     fn uses_pytest(&self) -> bool {
         let manifests = ["pyproject.toml", "setup.cfg", "tox.ini"];
         if self.has("pytest.ini") || manifests.iter().any(|it| self.read(it).contains("pytest")) {
@@ -135,7 +137,8 @@ impl PackageFolder<'_> {
         is_package && folders.any(|it| files::names(&here.join(it)).iter().any(is_test))
     }
 
-    /// Otherwise `uv run` would start whichever pytest is on PATH, in another environment.
+    /// Returns whether `uv.lock` lists pytest. If not, `uv run` would start whichever pytest is on
+    /// PATH, in another environment.
     fn uv_has_pytest(&self) -> bool {
         let holder = self.package.nearest(self.folder, &["uv.lock"]);
         holder.is_some_and(|it| {
@@ -145,7 +148,7 @@ impl PackageFolder<'_> {
         })
     }
 
-    /// The flag that installs pytest, unless uv does so unasked.
+    /// Returns the flag that makes uv install pytest. It is empty if no flag is needed.
     fn uv_extra(&self) -> String {
         let project: toml_edit::DocumentMut =
             self.read("pyproject.toml").parse().unwrap_or_default();
@@ -179,7 +182,7 @@ impl PackageFolder<'_> {
         self.has("go.mod").then(|| "go test ./...".into())
     }
 
-    /// A module is built from the top of its build, along with the modules that it needs.
+    /// Returns the Maven command. It builds a module from the top, with the modules that it needs.
     fn maven(&self) -> Option<String> {
         let with_pom = self.folder.ancestors();
         let top = with_pom
