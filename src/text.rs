@@ -1,4 +1,5 @@
-//! Keeps text as text: decodes what people save, and tames what agents print.
+//! Text helpers: decodes files that people save, cleans what agents print, and formats values for
+//! output.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use sha2::{Digest, Sha256};
@@ -18,7 +19,7 @@ pub(crate) use pattern;
 pub fn decode(bytes: &[u8]) -> String {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    // The domain tells it to expect Western text. A BOM goes ahead of what it expects.
+    // The `uk` domain makes the detector expect Western text. A BOM overrides its guess.
     let (text, ..) = detector
         .guess(Some(b"uk"), Utf8Detection::Allow)
         .decode(bytes);
@@ -48,7 +49,7 @@ pub fn clean(text: &str) -> String {
     }
 }
 
-/// One clean line of at most `max` characters.
+/// Returns `text` as one clean line of at most `max` characters.
 pub fn line(text: &str, max: usize) -> String {
     let joined = clean(head(text, max.saturating_mul(16)))
         .split_whitespace()
@@ -65,7 +66,7 @@ pub fn line(text: &str, max: usize) -> String {
     }
 }
 
-/// One line that Markdown shows as written, in a list or in a table's cell.
+/// Returns `text` as one line that Markdown shows as written, in a list or in a table's cell.
 pub fn cell(text: &str, max: usize) -> String {
     let mut escaped = String::new();
     for c in line(text, max).chars() {
@@ -77,7 +78,7 @@ pub fn cell(text: &str, max: usize) -> String {
     escaped
 }
 
-/// A [`cell`] in which what stands between backticks is code, and can be copied as it is.
+/// Like [`cell`], but text between backticks stays code, so that it can be copied as it is.
 pub fn cell_with_code(text: &str, max: usize) -> String {
     let escaped = cell(text, max);
     let as_code = |found: &regex::Captures| format!("`{}`", unescaped(&found[1]));
@@ -92,7 +93,7 @@ pub fn unescaped(line: &str) -> String {
         .into_owned()
 }
 
-/// `text` in a fence that nothing in it can close.
+/// Returns `text` in a Markdown fence that nothing in it can close.
 pub fn fenced(label: &str, text: &str) -> String {
     let from_first = &text[text.find('~').unwrap_or(text.len())..];
     let longest = from_first
@@ -112,7 +113,7 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
-/// `0.4s`, `12s`, `1m42s`, `2h05m`.
+/// Formats a duration: `0.4s`, `12s`, `1m42s`, `2h05m`.
 pub fn duration(seconds: f64) -> String {
     match seconds.round() as u64 {
         _ if seconds < 9.95 => format!("{:.1}s", seconds.max(0.0)),
@@ -130,7 +131,7 @@ pub fn size(bytes: usize) -> String {
     }
 }
 
-/// `1 call`, `2 calls`.
+/// Formats a number with its noun: `1 call`, `2 calls`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -150,7 +151,7 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
         .collect()
 }
 
-/// The known word that `typed` is probably a slip for.
+/// Returns the known word that `typed` is probably a typo of.
 pub fn closest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
     let typed = head(typed, 100).to_lowercase();
     let scored = known.iter().map(|word| {
@@ -165,7 +166,7 @@ pub fn closest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
         .map(|(_, word)| word)
 }
 
-/// The error for a word that is not one of `known`, with the fix.
+/// Returns the error message for a word that is not one of `known`, with a suggested fix.
 pub fn unknown(what: &str, typed: &str, known: &[&str]) -> String {
     let fix = match closest(typed, known) {
         Some(word) => format!("did you mean \"{word}\"?"),
@@ -174,7 +175,7 @@ pub fn unknown(what: &str, typed: &str, known: &[&str]) -> String {
     format!("unknown {what} \"{}\"; {fix}", line(typed, 60))
 }
 
-/// Arguments as they would be typed in a shell.
+/// Returns the arguments as they would be typed in a shell.
 pub fn command_line(arguments: &[String]) -> String {
     let quoted = shlex::try_join(arguments.iter().map(String::as_str));
     quoted.unwrap_or_else(|_| arguments.join(" "))

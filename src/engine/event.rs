@@ -23,6 +23,7 @@ use super::state::update::Update;
 use super::verdict::approval::{Approval, Shortfall};
 use super::words::is_default;
 
+/// One entry in a job's log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
@@ -59,7 +60,8 @@ pub enum Event {
     Began {
         from: Option<CommitId>,
     },
-    /// The worktree is at its start or at an update's base, or the change has been laid on that.
+    /// The worktree was put at its start or at an update's base, or the change was applied to that
+    /// base.
     Branched {
         #[serde(default, skip_serializing_if = "is_default")]
         conflicts: Vec<String>,
@@ -73,7 +75,7 @@ pub enum Event {
     Landed {
         landing: Landing,
     },
-    /// It has come from another machine.
+    /// The job was taken from another machine.
     Taken {
         arrival: Arrival,
         tries_copies_again: bool,
@@ -83,7 +85,7 @@ pub enum Event {
     CopyMade {
         from: CopiedCheckout,
     },
-    /// Its change is in the checkout, unless it is `unmerged`.
+    /// The change was merged into the checkout, unless `unmerged` is set.
     MergedBack {
         #[serde(default, skip_serializing_if = "is_default")]
         unmerged: Option<Unmerged>,
@@ -92,22 +94,23 @@ pub enum Event {
         edited_meanwhile: Vec<String>,
     },
 
-    // What holds the job, and what lets it go.
+    // What pauses the job, and what lets it go on.
     Steered {
         text: String,
     },
-    /// `path` is relative to the project.
+    /// A gate file appeared or changed. `path` is relative to the project.
     GateSeen {
         path: String,
         text: String,
-        /// Only in formats 1 and 2: alpha could have written it, so no agent got its text.
+        /// Only in formats 1 and 2: set when alpha could have written the gate, so no agent got its
+        /// text.
         #[serde(default, skip_serializing_if = "is_default")]
         doubted: bool,
     },
     GateLifted {
         path: String,
     },
-    /// The program asks for this gate, and will not again at this place.
+    /// The program asked for this gate. It does not ask again at the same point.
     GateAsked {
         name: String,
         why: String,
@@ -128,7 +131,7 @@ pub enum Event {
     Waiting {
         wait: Option<Wait>,
     },
-    /// `retry` also brings back agents whose quota has not reset yet.
+    /// The user resumed the job. `retry` also brings back agents whose quota has not reset yet.
     Resumed {
         retry: bool,
     },
@@ -226,14 +229,14 @@ pub enum Event {
         call: CallId,
         commit: CommitId,
     },
-    /// A draft whose text could not be found again is `None`.
+    /// The cold drafts were read. `None` for a draft whose text could not be found again.
     DraftsOpened {
         drafts: Vec<(CallId, Option<Reply>)>,
     },
     RepairSkipped {
         call: CallId,
     },
-    /// The block that stands for this call after its repair.
+    /// A call's reply was repaired, and this block replaces the original.
     Repaired {
         call: CallId,
         block: Option<Box<ReplyBlock>>,
@@ -265,11 +268,11 @@ pub enum Event {
     VersionAdded {
         origin: Origin,
     },
-    /// Of the latest version, or the base if there is none.
+    /// A checkpoint was taken of the latest version, or of the base if there is no version.
     Checkpointed {
         checkpoint: Checkpoint,
     },
-    /// The tree was looked at, and gave no cause for a new version.
+    /// A snapshot of the tree gave no reason for a new version.
     TreeSeen {
         head: Option<CommitId>,
         branch: Option<String>,
@@ -281,12 +284,12 @@ pub enum Event {
     CheckStarted {
         check: CheckReason,
     },
-    /// `None` when it was cancelled or lost, and so says nothing.
+    /// A check ended. `ran` is `None` if the run does not count, as when it was cancelled or lost.
     CheckEnded {
         check: CheckReason,
         ran: Option<CheckResult>,
     },
-    /// The check is run again before its failure counts.
+    /// A check failed, and is run again before the failure counts.
     FailedOnce {
         check: CheckReason,
         ran: CheckResult,
@@ -294,22 +297,23 @@ pub enum Event {
     CopiesJudged {
         copies: ControlOutcome,
     },
-    /// The tests cannot be believed. They are tried afresh when the job is taken up again.
+    /// The test results cannot be trusted. The tests are tried again when the job is resumed.
     TrialFailed,
     Diagnosed {
         diagnosis: Diagnosis,
     },
-    /// Every copy gets these from now on.
+    /// Every copy gets these needs from now on.
     NeedsMet {
         needs: Vec<Need>,
     },
-    /// The latest version holds what the one before did, so that one's pass stands.
+    /// The latest version has the same files as the previous one, so it keeps that one's pass.
     VerifyKept,
-    /// The checkpoint fails without the files that are kept out of it, and this is its result.
+    /// The checkpoint fails without the files that are kept out of it. This run replaces its
+    /// result.
     VerifyRefuted {
         ran: CheckResult,
     },
-    /// Verify is another command now.
+    /// The verify command or its set-up changed, so earlier results no longer hold.
     VerifyOutdated,
     VerifyRewrites {
         files: Vec<String>,
@@ -332,7 +336,7 @@ pub enum Event {
         finding: FindingId,
         text: String,
     },
-    /// The human stopped the calls that a clarification had begun after the job's end.
+    /// The user stopped the calls that a clarification had started after the job's end.
     ClarifyingStopped,
     CruxDecided {
         finding: FindingId,
@@ -340,11 +344,11 @@ pub enum Event {
     },
 
     // Only in logs of formats 1 and 2, whose alpha worked in the checkout.
-    /// The human vouched for a gate's text, and the agents got it.
+    /// The user confirmed a gate's text, and the agents got it.
     GateConfirmed {
         path: String,
     },
-    /// Nobody vouched for this text, and no agent got it.
+    /// Nobody confirmed this text, so no agent got it.
     GateTextWithheld {
         path: String,
         text: String,
@@ -352,7 +356,7 @@ pub enum Event {
     FilesHarmed {
         harm: Vec<FileDamage>,
     },
-    /// Any of the others, which say nothing that still matters.
+    /// Any other event of those formats. None of them has an effect.
     #[serde(
         alias = "exposed",
         alias = "secured",

@@ -1,4 +1,4 @@
-//! Where every input comes in, and is handed to the rules for its kind.
+//! [`Focus::handle`], which passes each input to the rules for its kind.
 
 use chrono::TimeDelta;
 
@@ -17,7 +17,7 @@ use super::state::lifecycle::Trouble;
 const LONGEST_RETRY_SECONDS: i64 = 900;
 
 impl Focus {
-    /// The events that follow from `input`. Only a command can be refused.
+    /// Returns the events that follow from `input`. Only a command can be refused.
     pub fn handle(&self, input: Input, now: Time) -> Result<Vec<Event>, Refusal> {
         match input {
             Input::Command(command) => command::handle(self, command, now),
@@ -123,7 +123,8 @@ impl Focus {
         }
     }
 
-    /// The check gave no result. That is no trouble if it was we who ended it.
+    /// Returns the events for a check that gave no result. The job pauses, unless it ended the
+    /// check itself.
     fn check_failed(&self, why: String, now: Time) -> Vec<Event> {
         let Some(running) = &self.checks.running else {
             return vec![];
@@ -138,7 +139,8 @@ impl Focus {
         events
     }
 
-    /// The pause doubles with each trouble in a row.
+    /// Returns the event that pauses the job after an error. The pause doubles with each error in a
+    /// row.
     fn pause_on_error(&self, why: String, now: Time) -> Event {
         let seconds = (1 << self.control.troubles.min(10)).min(LONGEST_RETRY_SECONDS);
         Event::Troubled {

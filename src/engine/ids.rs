@@ -37,14 +37,14 @@ position_id!(
 );
 
 impl CallId {
-    /// As people count it.
+    /// Returns the number that users see, counting from 1.
     pub fn number(self) -> usize {
         self.0 + 1
     }
 }
 
 impl TaskId {
-    /// As people count it.
+    /// Returns the number that users see, counting from 1.
     pub fn number(self) -> usize {
         self.0 + 1
     }
@@ -55,7 +55,7 @@ impl TaskId {
 }
 
 impl VersionId {
-    /// What there was before alpha began.
+    /// The state before alpha began.
     pub const BASE: Self = Self(0);
     pub const FIRST: Self = Self(1);
 
@@ -141,7 +141,7 @@ text_id!(
 );
 
 impl FocusName {
-    /// The number, as the name has it: `01`.
+    /// Returns the number as it is written in the name: `01`.
     pub fn number(&self) -> &str {
         self.0.split('-').nth(1).unwrap_or_default()
     }
@@ -166,7 +166,7 @@ impl AgentId {
         Self("alpha-fallback".into())
     }
 
-    /// Stands as the author of what a pull request's checks and reviewers found.
+    /// Returns the id used as the author of findings from a pull request's checks and reviewers.
     pub fn pull_request() -> Self {
         Self("pull-request".into())
     }
@@ -179,7 +179,8 @@ impl AgentId {
         &self.0
     }
 
-    /// The name in file names and in `PAIRCODE_AGENT`, where whoever stands in for alpha is alpha.
+    /// Returns the name used in file names and in `PAIRCODE_AGENT`. Alpha's fallback is `alpha`
+    /// too.
     pub fn role(&self) -> &str {
         if self.is_alpha() { "alpha" } else { &self.0 }
     }

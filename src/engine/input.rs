@@ -1,4 +1,4 @@
-//! All that the engine can be told.
+//! The inputs of the engine: commands, observations, results of ops, and ticks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,6 +21,7 @@ use super::state::tree::TreeReport;
 use super::state::update::Update;
 use crate::engine::ids::FocusName;
 
+/// Anything that the driver can tell the engine.
 #[derive(Clone, Debug)]
 pub enum Input {
     Command(Command),
@@ -30,7 +31,7 @@ pub enum Input {
     Tick,
 }
 
-/// Why a command is not carried out, with the fix.
+/// Why a command is refused, and how to fix that.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal(pub String);
 
@@ -42,10 +43,10 @@ impl std::fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// What the human tells a job. The files are observed just before each.
+/// A command from the user to a job. The files are observed just before each.
 #[derive(Clone, Debug)]
 pub enum Command {
-    /// With `retry`, agents are tried whose quota has not reset yet.
+    /// Resumes the job. With `retry`, agents are tried even if their quota has not reset yet.
     Resume {
         retry: bool,
     },
@@ -53,16 +54,16 @@ pub enum Command {
     Steer {
         text: String,
     },
-    /// It follows a resume or a continuation, once the gates of the job that goes on have been
+    /// Lifts gates. It is sent after a resume or a continuation, once the job's gates have been
     /// observed.
     LiftGates(GateScope),
     Stop,
     Seal,
-    /// The human has landed the change.
+    /// The user has landed the change.
     Landed(Landing),
-    /// The human has brought the change into the checkout.
+    /// The user has brought the change into the checkout.
     Applied,
-    /// The human has fetched the job from another machine.
+    /// The user has fetched the job from another machine.
     Take(Arrival),
     Clarify {
         id: FindingId,
@@ -74,12 +75,13 @@ pub enum Command {
         ruling: CruxRuling,
         files: CruxFiles,
     },
-    /// Takes the decisions that were made by editing a crux's file.
+    /// Takes the decisions that the user made by editing crux files.
     Sync {
         files: CruxFiles,
     },
 }
 
+/// Which gates [`Command::LiftGates`] lifts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GateScope {
     /// Every gate that holds the focus.
@@ -88,6 +90,7 @@ pub enum GateScope {
     Own,
 }
 
+/// Everything that `--continue` gives a job.
 #[derive(Clone, Debug)]
 pub struct Continuation {
     pub settings: Settings,
@@ -111,26 +114,29 @@ impl OutsideChanges {
     }
 }
 
-/// What the human asked for when they carried a focus on.
+/// What the user asked for when continuing a focus.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ContinueRequest {
     pub flow: RequestedFlow,
-    /// There are new instructions.
+    /// Set when the user gave new instructions.
     pub instructs: bool,
-    /// No job has run the focus: all that it has came from old files.
+    /// Set when no job has run the focus, and all of its state was imported from old files.
     pub taken_over: bool,
 }
 
+/// Which stages the user asked `--continue` to run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RequestedFlow {
+    /// The user named none, so the engine chooses.
     Usual,
-    /// These stages, less the finished ones unless all are.
+    /// The unfinished ones among these stages, or all of them if all have finished.
     Unfinished(Vec<StageKind>),
     /// These stages, even if they have finished.
     Again(Vec<StageKind>),
 }
 
+/// The user's ruling on a crux.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CruxRuling {
     pub id: FindingId,
@@ -138,27 +144,29 @@ pub struct CruxRuling {
     pub words: String,
     /// Where an accepted decision is written, if not in the usual folder.
     pub folder: Option<String>,
-    /// Decide although cited files have changed.
+    /// Set to decide even though cited files have changed.
     pub force: bool,
 }
 
 /// The file of each crux that is written up and undecided.
 pub type CruxFiles = BTreeMap<FindingId, CruxFile>;
 
+/// What a crux's file holds now, after any edits by the user.
 #[derive(Clone, Debug, Default)]
 pub struct CruxFile {
-    /// What its `status:` decides.
+    /// The decision in its `status:` field, if any.
     pub status: Option<Choice>,
     pub synthesis: String,
     pub response: String,
-    /// Of the body without the response.
+    /// The hash of the body without the response.
     pub hash: String,
     /// The files that it cites and that have changed since.
     pub stale_citations: Vec<String>,
-    /// The finding's title as part of a file's name.
+    /// The finding's title, in a form fit for a file name.
     pub slug: String,
 }
 
+/// Something that the driver has seen outside the job.
 #[derive(Clone, Debug)]
 pub enum Observation {
     Machine(Machine),
@@ -167,10 +175,10 @@ pub enum Observation {
     CannotWrite(String),
 }
 
-/// One look at the files by which a job is steered.
+/// One reading of the files that steer a job.
 #[derive(Clone, Debug, Default)]
 pub struct ObservedFiles {
-    /// By path in the project: every gate that stands, and every known one that is gone.
+    /// Every existing gate, and every known one that is gone, by path in the project.
     pub gates: BTreeMap<String, GateSighting>,
     pub settings: SettingsSighting,
     /// The commands that the user trusts.
@@ -182,7 +190,7 @@ pub struct ObservedFiles {
     pub neighbours: Neighbours,
 }
 
-/// What a job must know of the one that it comes after, and of its queue.
+/// What a job needs to know about the job that it comes after, and about its queue.
 #[derive(Clone, Debug, Default)]
 pub struct Neighbours {
     pub predecessor: Option<Predecessor>,
@@ -190,26 +198,33 @@ pub struct Neighbours {
     pub others_spent_usd: f64,
 }
 
+/// The state of the job that another one comes after.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Predecessor {
     Live,
-    /// With its result, if it had a worktree or built anything.
+    /// It was agreed. The commit is its result, if it had a worktree or built anything.
     Agreed(Option<CommitId>),
+    /// It is done, but was not agreed.
     NotAgreed,
+    /// It stopped or failed.
     Unfinished,
 }
 
+/// What was seen of one gate file.
 #[derive(Clone, Debug, PartialEq)]
 pub enum GateSighting {
+    /// The file exists, with this text.
     Stands(String),
-    /// Some editors save by removing a file and writing it anew, so it may yet come back.
+    /// The file is missing but may come back: some editors save by removing a file and rewriting
+    /// it.
     Going,
     Gone,
 }
 
+/// What was seen of the settings files.
 #[derive(Clone, Debug, Default)]
 pub enum SettingsSighting {
-    /// Or a file is missing, as it is for a moment when an editor saves it.
+    /// The files are unchanged, or one is missing, as happens for a moment when an editor saves it.
     #[default]
     Unchanged,
     /// The files differ from what is in force. The error says what is wrong with them.
@@ -219,21 +234,22 @@ pub enum SettingsSighting {
     },
 }
 
+/// The result of an op.
 #[derive(Clone, Debug)]
 pub enum OpResult {
     /// The call is ready to run, with this prompt.
     Admitted(CallDetails),
-    /// Its account is out.
+    /// The call was not admitted, because its account is unavailable.
     TurnedAway(Unavailability),
-    /// Its program is missing, or its server is.
+    /// The call cannot run, because its program or its server is missing.
     CannotRun(Failure),
     Called(Box<CallReport>),
-    /// `None` when it was cancelled or lost.
+    /// A check has ended. `None` if it was cancelled or lost.
     Checked(Option<CheckReport>),
     Seen(Box<TreeReport>),
-    /// A draft whose text could not be found again is `None`.
+    /// The texts of cold drafts. `None` for a draft whose text could not be found again.
     Drafts(Vec<(CallId, Option<Reply>)>),
-    /// With the files that have conflicts.
+    /// The worktree is ready. These files have conflicts.
     Branched(Vec<String>),
     Copied(CopiedCheckout),
     MergedBack(MergeBackReport),
@@ -244,6 +260,7 @@ pub enum OpResult {
     Failed(String),
 }
 
+/// How a call ended, and what it used.
 #[derive(Clone, Debug)]
 pub struct CallReport {
     pub result: CallResult,
@@ -252,6 +269,7 @@ pub struct CallReport {
     pub fork_left: Option<CommitId>,
 }
 
+/// How a check's commands ended, and what they printed.
 #[derive(Clone, Debug)]
 pub struct CheckReport {
     pub exit: CheckExit,
@@ -264,7 +282,7 @@ pub struct CheckReport {
 }
 
 impl CheckReport {
-    /// With no output.
+    /// Returns a report with no output.
     pub fn bare(exit: CheckExit, ending: String) -> Self {
         Self {
             exit,
@@ -277,7 +295,7 @@ impl CheckReport {
     }
 }
 
-/// Of several commands, the one that comes last here speaks for all.
+/// How a check ended. For several commands, the result is the one that is listed last here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CheckExit {
     Passed,

@@ -1,4 +1,4 @@
-//! Work that the engine wants done, each piece in full and under an id.
+//! The ops that the engine asks the driver to run, each fully described and with an id.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,11 +13,12 @@ use super::state::checkout::{CopyInSpec, MergeBackSpec};
 use super::state::lifecycle::GateFile;
 use super::state::tree::{Checkpoint, CommitRange, IgnoredSource};
 
+/// One piece of work for the driver.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
     /// Get a call ready, and have its account admit it. Nothing is paid for yet.
     Launch(Box<CallSpec>),
-    /// See a call that has started to its end.
+    /// Follow a call that has started until it ends.
     Call(CallId),
     Check(Box<CheckSpec>),
     Snapshot(Box<SnapshotSpec>),
@@ -31,13 +32,13 @@ pub enum Op {
     /// Fetch the texts of these cold drafts.
     OpenDrafts(Vec<CallId>),
     WriteGate(GateFile),
-    /// Add the hashes of the files that the two sides cite.
+    /// Finish a crux's write-up by adding the hashes of the files that the two sides cite.
     DrawCrux(FindingId, Synthesis),
     /// Feed a tick at this time.
     Wake(Time),
 }
 
-/// An op keeps its id for as long as it is wanted, and its result comes back under that id.
+/// The id of an op. It stays the same while the op is wanted, and the result comes back under it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum OpId {
     Launch(LaunchId),
@@ -47,7 +48,7 @@ pub enum OpId {
     Branch,
     CopyIn,
     MergeBack,
-    /// With the revision of the settings.
+    /// A diagnosis under this revision of the settings.
     Diagnose(u32),
     OpenDrafts,
     WriteGate(String),
@@ -74,14 +75,16 @@ impl Op {
     }
 }
 
+/// The id of the launch of a call.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LaunchId {
     pub order: CallOrder,
-    /// An edit of the settings may change what the agent is allowed, and so makes it another
-    /// launch.
+    /// The revision of the settings. An edit may change what the agent is allowed, so it makes a
+    /// new launch.
     pub revision: u32,
 }
 
+/// What a call may do in its working folder.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Access {
     Read,
@@ -91,44 +94,46 @@ pub enum Access {
     Shell,
 }
 
+/// Everything that the driver needs to launch a call.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CallSpec {
     pub id: LaunchId,
-    /// With the model and the effort of this stage.
+    /// The agent, with its model and effort for this stage.
     pub agent: Agent,
     pub access: Access,
-    /// It is offered tools that search and fetch.
+    /// Set when the call gets tools that search and fetch.
     pub web: bool,
     pub workplace: Workplace,
-    /// Its CLI would obey the instruction files in its copy, so they are put back as the base has
-    /// them.
+    /// Set when the instruction files in its copy are reset to the base's, because its CLI would
+    /// obey them.
     pub restores_instructions: bool,
-    /// The id of the host's conversation that it branches off.
+    /// The id of the host's conversation that the call branches off.
     pub branches_off: Option<String>,
-    /// For a copy in which it can run commands.
+    /// How to set up its copy, if it can run commands there.
     pub set_up: Option<SetUpSpec>,
     /// The tests that the peer left in its copy, to lay over alpha's change again.
     pub own_tests: Option<FileOverlay>,
     /// The whole change.
     pub diff: Option<CommitRange>,
-    /// Its prompt has only this much of that.
+    /// The part of `diff` that goes in the prompt, if the review is split.
     pub part: Option<DiffPart>,
     /// The version up to which the peer has seen the work, so that its prompt may hold only what
     /// came after.
     pub seen: Option<VersionId>,
-    /// For code, that part of the change.
+    /// For code, the part of the change that came after `seen`.
     pub diff_since: Option<CommitRange>,
-    /// Files of that change which git ignores, and which its prompt shows too.
+    /// Files of the change that git ignores. The prompt shows them too.
     pub ignored_sources: Vec<IgnoredSource>,
     pub is_confined: bool,
-    /// It may not run a command even to read a file.
+    /// Set when the call may not run any command, even to read a file.
     pub forbids_commands: bool,
-    /// The peer is from the vendor that wrote the work.
+    /// Set when the peer is from the vendor that wrote the work.
     pub same_vendor: bool,
-    /// Seconds in all, and without output.
+    /// The limit on the whole call, in seconds.
     pub timeout: u64,
+    /// The limit on time without output, in seconds.
     pub idle_timeout: Option<u64>,
-    /// How often its usual limit on the prompt is halved.
+    /// How many times the usual limit on the prompt's size is halved.
     pub halvings: u32,
 }
 
@@ -136,57 +141,60 @@ pub struct CallSpec {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReviewSplit {
     pub part_bytes: usize,
-    /// Files that are changed just as they are over this span are left out.
+    /// The range that an earlier review read. Files with the same change in it are left out.
     pub read_before: Option<CommitRange>,
 }
 
+/// One part of a diff that is reviewed in several.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DiffPart {
-    /// From 1.
+    /// The part's number, from 1.
     pub number: u32,
     pub of: u32,
     pub division: ReviewSplit,
 }
 
+/// Where a call works.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Workplace {
     /// The copy in which alpha builds the change.
     JobsCopy,
-    /// Its scratch folder, since it has no use for the project's files.
+    /// The call's scratch folder, when it has no use for the project's files.
     Scratch,
-    /// It reads the checkout, since there is no git to make a copy with.
+    /// The checkout, read in place because there is no git to make a copy with.
     Checkout,
     /// A copy of the project as it is now.
     CopyOfProject,
-    /// The same in a repository. Any other folder could be the user's whole home, and is read where
-    /// it is.
+    /// A copy of the project if it is a repository. Any other folder could be the user's whole
+    /// home, so it is read in place.
     CopyOfRepository,
     /// A copy of alpha's change.
     Copy(CommitRange),
-    /// The peer's own line of work; `tip` if that has begun in this stage.
+    /// The peer's own solution. `tip` is its latest commit, if it has one in this stage.
     Fork {
         tip: Option<CommitId>,
         alphas: CommitRange,
     },
 }
 
-/// Puts a job's worktree at a commit, and makes it if need be.
+/// How to put a job's worktree at a commit, creating the worktree if needed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BranchSpec {
     pub worktree: Worktree,
-    /// Nothing has been done in it, if it is there at all.
+    /// Set when no work has been done in the worktree, which may not exist yet.
     pub is_new: bool,
     pub at: CommitId,
     /// A change to leave in its files, with any conflicts marked.
     pub lay_on: Option<CommitRange>,
 }
 
+/// Everything that the driver needs to run a check.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CheckSpec {
     pub id: CheckId,
-    /// All of them run, one after another, whether or not one fails.
+    /// The commands. All of them run, in order, even if one fails.
     pub commands: Vec<NamedCommand>,
-    /// Seconds for each.
+    /// The limit on each command, in seconds.
     pub timeout: u64,
     pub place: CheckPlace,
     pub author: CommandAuthor,
@@ -195,10 +203,11 @@ pub struct CheckSpec {
     pub rights: Rights,
 }
 
+/// What the driver needs to find out why the tests fail in a confined copy.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DiagnosisSpec {
     pub revision: u32,
-    /// Verify, in the copy that is kept for this.
+    /// The verify check to repeat, in a copy that is kept for this purpose.
     pub check: CheckSpec,
     /// The run that failed in the job's copy.
     pub failed: CheckResult,
@@ -206,28 +215,31 @@ pub struct DiagnosisSpec {
     pub original: CheckResult,
 }
 
-/// Only a command of the user's may hold one of the user's secrets.
+/// Who wrote a command. Only the user's commands may hold one of the user's secrets.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CommandAuthor {
     User,
     Peer,
 }
 
+/// Where a check runs.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CheckPlace {
     JobsCopy(SetUpSpec),
-    /// The same before `execute`, for a job with no branch: it is first made from the checkout.
+    /// The job's copy, first made from the checkout. Used before `execute`, for a job with no
+    /// branch.
     CopyOfCheckout(SetUpSpec),
     /// The user's own checkout, with their rights, unless it holds an agent's code.
     Checkout,
     Copy(Box<CopySpec>),
-    /// It is not run, for this reason.
+    /// The check is not run, for this reason.
     Nowhere(String),
 }
 
+/// The files and the set-up of a copy in which a check runs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CopySpec {
-    /// `None` for the project as it is now.
+    /// The commit to copy. `None` for the project as it is now.
     pub commit: Option<CommitId>,
     /// Some files of another tree, to lay over it.
     pub borrow: Option<FileOverlay>,
@@ -245,25 +257,28 @@ pub struct Rights {
 /// The tree for which a copy is set up. It is never one that a peer has written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SetUpSpec {
-    /// `None` for the project as it is now.
+    /// The commit to set up for. `None` for the project as it is now.
     pub commit: Option<CommitId>,
-    /// No agent of this job has had a hand in it, so its set-up may log in to package registries.
+    /// Set when no agent of this job has changed the tree, so its set-up may log in to package
+    /// registries.
     pub is_users_code: bool,
-    /// The copy has failed its control run, which may be down to what earlier jobs left in it.
+    /// Set when the copy is to be made from scratch, since what earlier runs left in it could
+    /// affect the result, as after a failed control run.
     pub afresh: bool,
 }
 
-/// Some of the files that differ over `span`, in their later state.
+/// Files to lay over a copy: some of those that differ over `span`, as they are at its end.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileOverlay {
     pub span: CommitRange,
     pub files: OverlayFiles,
 }
 
+/// Which files a [`FileOverlay`] takes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum OverlayFiles {
     Tests,
-    /// A peer's tests, and the files that its draft added, other than where alpha has written
+    /// A peer's tests and the files that its draft added, except those that alpha has written
     /// since.
     PeersOwn {
         draft: Option<CommitRange>,
@@ -272,12 +287,13 @@ pub enum OverlayFiles {
     /// and new files.
     ForRepro {
         named: Vec<String>,
-        /// Its cold draft, for a named file that gave way to alpha's of the same name.
+        /// The peer's cold draft. It supplies a named file that alpha's file of the same name
+        /// replaced.
         draft: Option<CommitRange>,
     },
 }
 
-/// Why the tree is looked at.
+/// Why a snapshot of the tree is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SnapshotReason {
     Base,
@@ -290,6 +306,7 @@ pub enum SnapshotReason {
     BeforeEnd,
 }
 
+/// The id of a snapshot op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SnapshotId {
     pub look: SnapshotReason,
@@ -297,25 +314,25 @@ pub struct SnapshotId {
     pub version: VersionId,
 }
 
+/// Everything that the driver needs to take a snapshot of the tree.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SnapshotSpec {
     pub id: SnapshotId,
     pub source: SnapshotSource,
     pub message: String,
-    /// The name of its ref, such as `execute/iter-003`. `None` for a look that can lead to no
-    /// checkpoint.
+    /// The name of its ref, such as `execute/iter-003`. `None` if it cannot become a checkpoint.
     pub keep_as: Option<String>,
     /// The last checkpoint, which it is compared with.
     pub last: Option<Checkpoint>,
-    /// `None` when it is to be a base, which holds no change.
+    /// What the change is measured from. `None` for a base, which holds no change.
     pub change: Option<ChangeSpec>,
     pub division: Option<ReviewSplit>,
-    /// Its branch follows the checkpoints.
+    /// The worktree whose branch follows the checkpoints.
     pub worktree: Option<Worktree>,
 }
 
 impl SnapshotSpec {
-    /// The ref under which what was found is kept, if it may become a checkpoint.
+    /// Returns the ref under which to keep `found`, if it may become a checkpoint.
     pub fn ref_for(&self, found: &Checkpoint) -> Option<&str> {
         let is_news = self
             .last
@@ -333,6 +350,7 @@ impl SnapshotSpec {
     }
 }
 
+/// What a snapshot is taken of.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SnapshotSource {
     /// The working tree, as a commit on top of HEAD.

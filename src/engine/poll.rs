@@ -1,4 +1,4 @@
-//! Turns what the protocol wants into complete ops.
+//! [`Focus::poll`], which turns what the protocol wants into complete ops.
 
 use super::agents::access;
 use super::checks::snapshots;
@@ -8,7 +8,7 @@ use super::protocol::{self, Next, Want};
 use super::state::focus::Focus;
 
 impl Focus {
-    /// All that should be running now. The same state and time give the same ops.
+    /// Returns every op that should be running now. The same state and time give the same ops.
     pub fn poll(&self, now: Time) -> Vec<Op> {
         let mut ops = match protocol::next(self, now) {
             Next::EndAll => vec![],
@@ -22,8 +22,8 @@ impl Focus {
         ops
     }
 
-    /// The ops that the log says have begun. Each owes a result, even if [`Focus::poll`] no longer
-    /// lists it.
+    /// Returns the ops that have begun according to the log. Each must get a result, even if
+    /// [`Focus::poll`] no longer lists it.
     pub fn in_flight(&self) -> impl Iterator<Item = Op> {
         let calls = self.running().map(|call| Op::Call(call.id));
         let check = self
@@ -44,7 +44,7 @@ impl Focus {
             .filter(move |op| !(outdated && matches!(op, Op::Check(_))))
     }
 
-    /// `None` only for a log that has lost the lines which the op rests on.
+    /// Builds the op for a want. `None` only if the log has lost lines that the op depends on.
     fn op_for(&self, want: Want) -> Option<Op> {
         Some(match want {
             Want::Call(order) => Op::Launch(Box::new(access::call_spec(self, order)?)),

@@ -41,7 +41,7 @@ pub trait Word: Copy + 'static {
     }
 }
 
-/// What is left of a name when case, spacing and punctuation do not count.
+/// Returns the letters and digits of `text` in lower case, for comparing names.
 pub fn letters(text: &str) -> String {
     text.chars()
         .filter(|c| c.is_alphanumeric())
@@ -49,7 +49,7 @@ pub fn letters(text: &str) -> String {
         .collect()
 }
 
-/// For `skip_serializing_if`: the log leaves out what a reader would assume.
+/// Returns whether `value` is the default. Used in `skip_serializing_if` to keep it out of the log.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

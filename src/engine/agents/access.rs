@@ -60,18 +60,19 @@ pub fn call_spec(focus: &Focus, order: CallOrder) -> Option<CallSpec> {
     })
 }
 
-/// A peer drafts or judges, as opposed to restating a reply or arguing a crux.
+/// Returns whether a peer drafts or reviews in this call, rather than restating a reply or arguing
+/// a crux.
 fn peer_works(order: &CallOrder) -> bool {
     !order.agent.is_alpha() && matches!(order.step, Step::Draft | Step::Review | Step::Final)
 }
 
-/// It gets a copy in which it can change things.
+/// Returns whether the call gets a copy of its own in which it can change things.
 fn is_hands_on(focus: &Focus, agent: &Agent, order: &CallOrder) -> bool {
     // A question is not worth a copy and its set-up.
     if focus.is_question() || order.writes {
         return false;
     }
-    // A peer's shell has its vendor's key.
+    // A stranger's code could read the vendor's key from a peer's shell.
     if focus.is_of_a_stranger() {
         return false;
     }
@@ -83,17 +84,19 @@ fn is_hands_on(focus: &Focus, agent: &Agent, order: &CallOrder) -> bool {
     peer_works(order) && has_copy && focus.machine.abilities(agent).edits
 }
 
-/// The work that this peer judges could have rewritten the instructions that its CLI loads.
+/// Returns whether the work under review could have rewritten the instruction files that this
+/// peer's CLI loads.
 fn could_be_misled(focus: &Focus, agent: &Agent) -> bool {
     let has_work_to_judge = focus.alpha_has_written() || focus.own_change().is_some();
     let loads_files = focus.machine.abilities(agent).loads_instructions || focus.is_of_a_stranger();
     !agent.id.is_alpha() && has_work_to_judge && loads_files
 }
 
-/// Alpha's first draft goes on from the conversation that the job came from, unless that has failed.
+/// Returns the host's conversation that this call branches off. Only alpha's first draft does so,
+/// and not after such a call has failed.
 fn conversation(focus: &Focus, agent: &Agent, order: &CallOrder) -> Option<String> {
     let conversation = focus.brief.conversation.as_ref()?;
-    // The id becomes an argument, and a log can come with a clone.
+    // The id becomes a command-line argument, and the log may have come with a cloned repository.
     let is_an_id = pattern!(r"^\w[\w-]*$").is_match(&conversation.id);
     let is_its_host = is_an_id && agent.id.is_alpha() && agent.cli == conversation.cli;
     let alphas = focus
@@ -136,7 +139,7 @@ fn workplace(focus: &Focus, agent: &Agent, order: &CallOrder, access: Access) ->
     }
 }
 
-/// Where a call works that is about no one version of the change.
+/// Returns the workplace of a call that is not about a particular version of the change.
 fn place_for_the_project(focus: &Focus, agent: &Agent, order: &CallOrder) -> Workplace {
     if is_hands_on(focus, agent, order) || could_be_misled(focus, agent) {
         Workplace::CopyOfProject
@@ -163,7 +166,8 @@ fn set_up(focus: &Focus, workplace: &Workplace) -> Option<SetUpSpec> {
     Some(focus.set_up_for(commit))
 }
 
-/// What the peer's copy held after its last call, which for a first review is its blind tests.
+/// Returns the tests that the peer left in its copy in its last call. For a first review, these are
+/// the tests that it wrote before seeing alpha's work.
 fn own_tests(focus: &Focus, order: &CallOrder) -> Option<FileOverlay> {
     let stage = focus.stage_at(order.stage?)?;
     let last = focus.calls_of(stage, &order.agent).rfind(has_worked)?;
@@ -221,7 +225,8 @@ fn part(focus: &Focus, order: &CallOrder) -> Option<DiffPart> {
     })
 }
 
-/// A yes may rest on the difference only if the peer's last review counted, and was of all of the
+/// Returns the version that the peer has already seen, if its prompt may hold only what came after.
+/// For an approval to rest on that, the peer's last review must have counted and covered all of the
 /// work. The peer must also be able to open the rest.
 fn seen(focus: &Focus, agent: &Agent, order: &CallOrder) -> Option<VersionId> {
     let stage = focus.stage_at(order.stage?).filter(|_| order.judges())?;
@@ -234,7 +239,7 @@ fn seen(focus: &Focus, agent: &Agent, order: &CallOrder) -> Option<VersionId> {
     let last = reviews.next_back()?;
     let saw_all = last.is_valid() && last.order.task.is_none();
     let can_open = focus.machine.abilities(agent).reads_files;
-    // It has not read the work with an inherited finding in mind.
+    // The peer did not read the work with an inherited finding in mind.
     let mut to_rule_on = order.findings.iter().filter_map(|id| focus.ledger.get(*id));
     let all_are_its_own = to_rule_on.all(|it| it.authors().any(|author| *author == order.agent));
     (order.step == Step::Review && saw_all && can_open && all_are_its_own)
@@ -269,14 +274,16 @@ fn span(stage: &Stage, from: VersionId, to: VersionId) -> Option<CommitRange> {
 }
 
 impl Focus {
-    /// The commit whose instructions and deny rules hold: the base of the change, so that the
-    /// change cannot rewrite them. `None` while there is no change, and the files hold as they are.
+    /// Returns the commit whose instructions and deny rules apply. It is the base of the change, so
+    /// that the change cannot rewrite them. `None` while there is no change; the current files then
+    /// apply.
     pub fn rules_as_of(&self) -> Option<&CommitId> {
         let build = self.stages.iter().rfind(|stage| stage.base.is_some())?;
         Some(&self.review_base(build)?.commit)
     }
 
-    /// The files as they were before alpha wrote to them. `None` until it has.
+    /// Returns the commit of the files as they were before alpha wrote. `None` until alpha has
+    /// written.
     pub fn before_alpha(&self) -> Option<&CommitId> {
         let copied = self
             .delivery

@@ -10,9 +10,9 @@ use crate::engine::words::{is_default, words};
 
 /// This many failures in a row end a peer's part in the stage, or alpha's job.
 const MAX_STRIKES: u32 = 3;
-/// This many quota or rate-limit failures in a row, and the human is asked.
+/// After this many quota or rate-limit failures in a row, the job waits for the user.
 const MAX_WAITS: u32 = 24;
-/// Enough to outlast a five-hour limit.
+/// How often an unknown error is waited out. This is enough to outlast a five-hour limit.
 const UNKNOWN_WAITS: u32 = 11;
 const LONGEST_BACKOFF_SECONDS: i64 = 3600;
 
@@ -28,27 +28,30 @@ words!(UnavailableReason {
 });
 
 impl UnavailableReason {
-    /// It follows from the agent's own settings, so another agent on the account may go on.
+    /// Returns whether the reason comes from the agent's own settings. Another agent on the same
+    /// account may then go on.
     pub fn is_by_choice(self) -> bool {
         matches!(self, Self::Budget | Self::Reserve | Self::ExtraUsage)
     }
 }
 
+/// Why an agent cannot be called, and until when.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unavailability {
     pub why: UnavailableReason,
     pub since: Time,
-    /// `None` when only the human can bring the agent back.
+    /// When the agent is back. `None` if only the user can bring it back.
     pub until: Option<Time>,
     pub detail: String,
 }
 
+/// An agent's recent failures, and whether it can be called.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Availability {
-    /// Failures in a row.
+    /// How many times in a row it has failed.
     pub strikes: u32,
-    /// Limits in a row that were waited out.
+    /// How many limits in a row were waited out.
     pub waits: u32,
     /// How often its prompt limit was halved, because the model refused the length.
     pub shrink: u32,
@@ -59,6 +62,7 @@ pub struct Availability {
 }
 
 impl Availability {
+    /// Returns whether it has failed too often in a row to be called.
     pub fn benched(&self) -> bool {
         self.strikes >= MAX_STRIKES
     }
@@ -90,8 +94,8 @@ impl Availability {
         }
     }
 
-    /// A limit may have been that of its last model. If it is the account's, the account says so
-    /// again, and no call is made.
+    /// Clears a quota limit when the agent changes model, since the limit may be the last model's.
+    /// If it is the account's, the account reports it again and no call is made.
     pub(in crate::engine) fn with_another_model(mut self) -> Self {
         self.out.take_if(|out| {
             matches!(
@@ -102,7 +106,8 @@ impl Availability {
         self
     }
 
-    /// The human has resumed the job, so whatever only they could mend is tried again.
+    /// Returns the state after the user resumes the job. Whatever only the user could fix is tried
+    /// again.
     pub(in crate::engine) fn after_resume(self) -> Self {
         let out = self
             .out
@@ -114,7 +119,7 @@ impl Availability {
         }
     }
 
-    /// The human wants it tried although its limit has not reset.
+    /// Returns the state after the user asks for a retry, even though the limit has not reset.
     pub(in crate::engine) fn after_forced_retry(self) -> Self {
         Self {
             out: None,

@@ -24,7 +24,7 @@ impl DailySpending {
         self.usd += usd;
     }
 
-    /// Why the agent is not to be called before `tomorrow`, if one of its budgets is used up.
+    /// Returns why the agent may not be called before `tomorrow`, if one of its budgets is used up.
     pub fn keeps_out(&self, agent: &Agent, now: Time, tomorrow: Time) -> Option<Unavailability> {
         let options = &agent.options;
         let budget = match (options.daily_budget_requests, options.daily_budget_usd) {

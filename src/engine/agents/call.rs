@@ -27,34 +27,35 @@ words!(Step {
 pub struct CallOrder {
     pub agent: AgentId,
     pub step: Step,
-    /// `None` before the first stage.
+    /// The stage that the call belongs to. `None` before the first stage.
     pub stage: Option<StageId>,
     pub round: u32,
     /// The latest version of alpha's work when the call began.
     pub version: VersionId,
     #[serde(default, skip_serializing_if = "is_default")]
     pub task: Option<TaskId>,
-    /// What the reply must answer or rule on.
+    /// The findings that the reply must answer or rule on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub findings: Vec<FindingId>,
+    /// The call whose unreadable reply this one is to restate.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repairs: Option<CallId>,
-    /// Alpha may edit the project.
+    /// Set when alpha may edit the project.
     #[serde(default, skip_serializing_if = "is_default")]
     pub writes: bool,
-    /// The reply stays out of the project until every draft is in.
+    /// Set for an independent draft, whose reply stays out of the project until every draft is in.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cold: bool,
 }
 
 impl CallOrder {
-    /// A peer passes judgement on alpha's work.
+    /// Returns whether a peer reviews alpha's work in this call.
     pub fn judges(&self) -> bool {
         !self.agent.is_alpha() && matches!(self.step, Step::Review | Step::Final)
     }
 }
 
-/// How a call was really made.
+/// How a call was actually made.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CallDetails {
@@ -66,20 +67,21 @@ pub struct CallDetails {
     /// What was left out of the prompt, in words.
     #[serde(skip_serializing_if = "is_default")]
     pub cuts: Vec<String>,
-    /// Some of the work under review was left out.
+    /// Set when some of the work under review was left out.
     #[serde(skip_serializing_if = "is_default")]
     pub partial: bool,
-    /// The peer is from the vendor that wrote the work.
+    /// Set when the peer is from the vendor that wrote the work.
     #[serde(skip_serializing_if = "is_default")]
     pub same_vendor: bool,
-    /// It went on from the host's conversation.
+    /// Set when the call branched off the host's conversation.
     #[serde(skip_serializing_if = "is_default")]
     pub branched: bool,
-    /// What was known to be left when the call began.
+    /// The quota that was known to be left when the call began.
     #[serde(skip_serializing_if = "is_default")]
     pub quota: Option<Quota>,
 }
 
+/// What a call used: time, money, tokens and quota.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
@@ -111,13 +113,15 @@ words!(FailureKind {
     Cancelled = "cancelled",
 });
 
+/// Why a call failed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: FailureKind,
     pub detail: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub resets_at: Option<Time>,
-    /// The limit is that of the call's model, and the account's others can go on.
+    /// Set when the limit applies only to the call's model, so that the account's other models can
+    /// go on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub one_model: bool,
 }
@@ -132,12 +136,13 @@ impl Failure {
         }
     }
 
-    /// As opposed to the account, the network or this machine.
+    /// Returns whether the request may have caused the failure, rather than the account, the
+    /// network or this machine.
     pub(in crate::engine) fn may_lie_in_the_request(&self) -> bool {
         !self.keeps_turn() || self.kind == FailureKind::TooLong
     }
 
-    /// The agent had no fair chance, so its turn is not used up.
+    /// Returns whether the agent keeps its turn, because it had no fair chance.
     pub fn keeps_turn(&self) -> bool {
         !matches!(
             self.kind,
@@ -150,6 +155,7 @@ impl Failure {
     }
 }
 
+/// How a call ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CallResult {
@@ -170,9 +176,11 @@ pub enum Judgement {
     Invalid(String),
 }
 
+/// How far a call has got.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CallState {
     Running,
+    /// Its cold draft has arrived, and is held until every draft is in.
     Held,
     /// It has replied, and is not judged until the reply has been repaired.
     NeedsRepair,
@@ -181,6 +189,7 @@ pub enum CallState {
     Failed(Failure),
 }
 
+/// One call to an agent, with its order, its state and its reply.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Call {
     pub(in crate::engine) id: CallId,
@@ -193,15 +202,15 @@ pub struct Call {
     pub(in crate::engine) usage: Usage,
     pub(in crate::engine) state: CallState,
     pub(in crate::engine) reply: Reply,
-    /// Where a peer's review stands. `None` if it is no word on the work.
+    /// The stance of a peer's review. `None` if the call takes no position on the work.
     pub(in crate::engine) stance: Option<Stance>,
-    /// The version of its author's work that this reply is.
+    /// The version of its author's work that this reply produced.
     pub(in crate::engine) produced: Option<VersionId>,
-    /// Findings that it stated again.
+    /// Earlier findings that the reply repeated.
     pub(in crate::engine) repeats: Vec<FindingId>,
 }
 
-/// What code outside the engine may read.
+/// Getters for code outside the engine.
 impl Call {
     pub fn id(&self) -> CallId {
         self.id
@@ -235,17 +244,17 @@ impl Call {
         &self.reply
     }
 
-    /// Where a peer's review stands. `None` if it is no word on the work.
+    /// The stance of a peer's review. `None` if the call takes no position on the work.
     pub fn stance(&self) -> Option<Stance> {
         self.stance
     }
 
-    /// The version of its author's work that this reply is.
+    /// The version of its author's work that this reply produced.
     pub fn produced(&self) -> Option<VersionId> {
         self.produced
     }
 
-    /// Findings that it stated again.
+    /// Earlier findings that the reply repeated.
     pub fn repeats(&self) -> &[FindingId] {
         &self.repeats
     }
@@ -279,7 +288,7 @@ impl Call {
         self.reply.block.as_ref()
     }
 
-    /// The reply was heard, in full or in part.
+    /// Returns whether the reply counts, in full or in part.
     pub fn counts(&self) -> bool {
         self.is_valid() || self.is_partial()
     }
@@ -310,13 +319,14 @@ impl Call {
         }
     }
 
-    /// It went on from the host's conversation, and failed in a way that may be due to that.
+    /// Returns whether the call branched off the host's conversation, and may have failed because
+    /// of that.
     pub fn lost_its_branch(&self) -> bool {
         self.sent.branched && self.failure().is_some_and(Failure::may_lie_in_the_request)
     }
 
-    /// It could change the work or object to it, for the sake of what its prompt held. Alpha's
-    /// verdict can do neither.
+    /// Returns whether the call could act on its prompt, by changing the work or objecting to it.
+    /// Alpha's verdict can do neither.
     pub(in crate::engine) fn could_act(&self) -> bool {
         let writes =
             self.order.agent.is_alpha() && matches!(self.order.step, Step::Draft | Step::Revise);

@@ -2,12 +2,13 @@
 
 use crate::engine::settings::choices::{Choices, StageKind};
 
+/// The expected number of calls in a job.
 pub struct Estimate {
-    /// If no review finds anything.
+    /// The number of calls if no review finds anything.
     pub usual: usize,
-    /// A revision, and its reviews.
+    /// The calls that each further round adds: a revision and its reviews.
     pub each_further_round: usize,
-    /// Without retries, tasks, disputes and the rounds that a slow peer makes up.
+    /// The upper limit, not counting retries, tasks, disputes and rounds that a slow peer makes up.
     pub most: usize,
 }
 

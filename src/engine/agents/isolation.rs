@@ -1,4 +1,4 @@
-//! Who is confined, and what may not happen where nothing can be.
+//! Which agents and commands are confined, and what is refused on a machine that cannot confine.
 
 use crate::engine::settings::choices::{Agent, StageKind};
 use crate::engine::settings::machine::Machine;
@@ -9,7 +9,7 @@ use crate::engine::state::focus::Focus;
 #[derive(Clone, Copy)]
 pub struct Isolation<'a> {
     machine: &'a Machine,
-    /// The user lets agents and their code run with the user's rights.
+    /// Set when the user lets agents and their code run with the user's rights.
     is_waived: bool,
 }
 
@@ -23,7 +23,8 @@ impl Machine {
 }
 
 impl Focus {
-    /// The user's opt-in is for their own agents, and does not hold for a stranger's change.
+    /// Returns the isolation for this job. The user's waiver covers their own agents, and not a
+    /// stranger's change.
     pub fn isolation(&self) -> Isolation<'_> {
         let mut isolation = self.machine.isolation(&self.settings.project);
         isolation.is_waived &= !self.is_of_a_stranger();

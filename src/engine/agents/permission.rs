@@ -4,26 +4,27 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::op::Access;
 
-/// What a call may do.
+/// The rights of a call, against which its tool requests are checked.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Allowance {
     pub access: Access,
     pub web: bool,
 }
 
+/// What an agent asks to do with a tool.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ToolUse {
     Read,
-    /// Of files in the call's own folders.
+    /// An edit of files in the call's own folders.
     Edit,
     EditElsewhere,
     Command,
     Web,
-    /// It names a file that a deny rule covers.
+    /// A use that names a file which a deny rule covers.
     Denied,
-    /// It could leave the mode in which it asks.
+    /// A use that could leave the mode in which the agent asks for permission.
     ChangeOfMode,
-    /// Of no known kind, so it may do what a command could.
+    /// A use of no known kind, which may do anything that a command could.
     Other,
 }
 

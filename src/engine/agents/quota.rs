@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use crate::engine::ids::Time;
 use crate::engine::words::is_default;
 
-/// As a CLI told it.
+/// An account's quota, as a CLI reported it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Quota {
     pub windows: Vec<QuotaWindow>,
-    /// Until then, calls are billed on top of the plan.
+    /// The time until which calls are billed on top of the plan.
     #[serde(skip_serializing_if = "is_default")]
     pub extra_usage_until: Option<Time>,
 }
@@ -18,11 +18,11 @@ pub struct Quota {
 /// One limit of a plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QuotaWindow {
-    /// Such as `5-hour`.
+    /// The limit's name, such as `5-hour`.
     pub name: String,
     pub used_percent: f64,
     pub resets_at: Time,
-    /// It limits only the models that have this in their names.
+    /// If set, the limit applies only to models that have this in their names.
     #[serde(default, skip_serializing_if = "is_default")]
     pub model: Option<String>,
 }
@@ -34,13 +34,13 @@ impl QuotaWindow {
 }
 
 impl Quota {
-    /// Those that have not reset since.
+    /// Returns the limits that have not reset by `now`.
     pub fn windows_at(&self, now: Time) -> impl Iterator<Item = &QuotaWindow> {
         self.windows.iter().filter(move |it| it.resets_at > now)
     }
 
-    /// Takes in a later report. Calls end in any order and tell of different windows, so what that
-    /// one leaves out stays until it resets.
+    /// Merges in a later report. Calls end in any order and report different windows, so a window
+    /// that the report leaves out stays until it resets.
     pub fn update(&mut self, later: Quota, now: Time) {
         let is_replaced = |old: &QuotaWindow| later.windows.iter().any(|new| new.name == old.name);
         self.windows

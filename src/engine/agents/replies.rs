@@ -50,7 +50,7 @@ pub fn call_ended(focus: &Focus, call: &Call, report: CallReport, now: Time) -> 
 }
 
 fn failed(focus: &Focus, call: &Call, failure: &Failure, now: Time) -> Vec<Event> {
-    // The next try has the brief in place of the conversation, and owes nothing to this one.
+    // The next try gets the brief instead of the conversation, so this failure does not count.
     if call.sent.branched && failure.may_lie_in_the_request() {
         return vec![];
     }
@@ -59,7 +59,7 @@ fn failed(focus: &Focus, call: &Call, failure: &Failure, now: Time) -> Vec<Event
     })
 }
 
-/// No event if it stays as it is.
+/// Returns the event for a change to an agent's availability, or none if nothing changes.
 pub fn change_availability(
     focus: &Focus,
     agent: &AgentId,
@@ -162,7 +162,7 @@ fn repaired(focus: &Focus, repair_call: &Call, broken: &Call, repair: &Reply) ->
     events
 }
 
-/// A repair restates a reply. It may add to the reply's objections, but can take none back.
+/// Merges a reply's block with its repair. A repair may add objections, but can take none back.
 fn merge(
     order: &CallOrder,
     original: Option<&ReplyBlock>,
@@ -209,7 +209,7 @@ fn merge(
     Some(merged)
 }
 
-/// A repair is asked only for what was missing, so the rest of the original stands.
+/// Copies the original's other claims into the repair, which is asked only for what was missing.
 fn with_claims_of(original: &ReplyBlock, mut repair: ReplyBlock) -> ReplyBlock {
     let lists_unmet = |block: &ReplyBlock| block.unmet.as_ref().is_some_and(|it| !it.is_empty());
     if repair.unmet.is_none() || lists_unmet(original) {
@@ -224,7 +224,7 @@ fn with_claims_of(original: &ReplyBlock, mut repair: ReplyBlock) -> ReplyBlock {
     if repair.points.is_empty() {
         repair.points = original.points.clone();
     }
-    // Beside an outcome that could not be read, a summary is no verdict.
+    // A summary does not count as a verdict if the outcome next to it could not be read.
     if repair.summary.is_empty() && original.sums_up() {
         repair.summary = original.summary.clone();
         repair.next_action = original.next_action.clone();
@@ -232,7 +232,7 @@ fn with_claims_of(original: &ReplyBlock, mut repair: ReplyBlock) -> ReplyBlock {
     repair
 }
 
-/// Takes in a reply for good.
+/// Returns the events that follow from a reply in its final form.
 fn settle(focus: &Focus, call: &Call, reply: &Reply) -> Vec<Event> {
     let judgement = judge(call, reply);
     let mut events = match &judgement {
@@ -292,7 +292,8 @@ fn settle(focus: &Focus, call: &Call, reply: &Reply) -> Vec<Event> {
     events
 }
 
-/// Whether a reply counts. Silence is never agreement: an empty review must say what it checked.
+/// Decides whether a reply counts. Silence is never agreement: an empty review must say what it
+/// checked.
 fn judge(call: &Call, reply: &Reply) -> Judgement {
     let block = reply.block.as_ref();
     if !is_usable(&call.order, block) {
@@ -352,8 +353,8 @@ fn take_answers(focus: &Focus, call: &Call, block: Option<&ReplyBlock>) -> Vec<E
     events
 }
 
-/// Adds the review's events, and returns where it stands. An objection counts however little the
-/// peer saw.
+/// Adds the review's events, and returns its stance. An objection counts however little the peer
+/// saw.
 fn take_review(focus: &Focus, review: &PeerReview, events: &mut Vec<Event>) -> Option<Stance> {
     let PeerReview {
         call,

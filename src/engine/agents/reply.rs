@@ -1,4 +1,4 @@
-//! What an agent said, once it has been read.
+//! An agent's reply, after parsing.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ words!(AnswerKind {
     Fixed = "fixed",
     Rejected = "rejected",
     Deferred = "deferred",
-    /// Right, but the fault is in the result of an earlier stage.
+    /// The finding is right, but the fault is in the result of an earlier stage.
     Earlier = "earlier",
 });
 words!(Position { Agree = "agree", Disagree = "disagree" });
@@ -20,7 +20,7 @@ words!(
     /// What alpha says should happen after a stage.
     Advice { Proceed = "proceed", Blocked = "blocked", DoNotProceed = "do_not_proceed" });
 words!(
-    /// How far the two sides of a dispute have come together, from the furthest.
+    /// How close the two sides of a dispute have come, listed from closest to furthest apart.
     CruxOutcome {
         AlreadyAligned = "already_aligned",
         Converged = "converged",
@@ -35,16 +35,16 @@ words!(
         Approve = "approve",
         Object = "object",
         Unclear = "unclear",
-        /// Well formed, with no objection and no verdict. It is neither a yes nor a no.
+        /// The review is well formed, but has no objection and no verdict.
         Silent = "silent",
     }
 );
 
-/// Why a reply cannot be taken at its word.
+/// Why a reply's meaning is not certain.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Unclear {
-    /// Some word of it is unknown. A repair may say what was meant.
+    /// It uses a word that the program does not know. A repair may say what was meant.
     Garbled(String),
     /// It holds signs of an objection that could not be read. A repair may state that, but cannot
     /// approve.
@@ -58,6 +58,7 @@ impl Unclear {
     }
 }
 
+/// An agent's parsed reply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reply {
@@ -70,6 +71,7 @@ pub struct Reply {
     pub patch: Option<Patch>,
 }
 
+/// The JSON block of a reply, which is meant for the program. Each step uses some of the fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReplyBlock {
@@ -77,11 +79,13 @@ pub struct ReplyBlock {
     pub findings: Option<Vec<Objection>>,
     #[serde(skip_serializing_if = "is_default")]
     pub rulings: Vec<Ruling>,
-    /// Why this is no review: the peer could not see the work, or gave no sign of having read it.
+    /// Why this does not count as a review: the peer could not see the work, or gave no sign of
+    /// having read it.
     #[serde(skip_serializing_if = "is_default")]
     pub unreviewed: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub unclear: Option<Unclear>,
+    /// What the reviewer says that it checked.
     #[serde(skip_serializing_if = "is_default")]
     pub checked: String,
     /// Commands that the peer ran, each with its result.
@@ -110,7 +114,8 @@ pub struct ReplyBlock {
     pub tasks: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub points: Vec<Point>,
-    /// What the topic asked for and the change lacks. Only an empty list says that nothing is.
+    /// What the topic asked for and the change lacks. Only an empty list means that nothing is
+    /// missing.
     #[serde(skip_serializing_if = "is_default")]
     pub unmet: Option<Vec<String>>,
     #[serde(skip_serializing_if = "is_default")]
@@ -124,12 +129,13 @@ pub struct ReplyBlock {
 }
 
 impl ReplyBlock {
-    /// Alpha ends the flow.
+    /// Returns whether alpha ends the flow.
     pub fn halts(&self) -> bool {
         matches!(self.outcome, Some(Advice::Blocked | Advice::DoNotProceed))
     }
 
-    /// A draft or a revision with this block needs no verdict after it.
+    /// Returns whether the block has a clear summary. A draft or a revision then needs no separate
+    /// verdict.
     pub fn sums_up(&self) -> bool {
         !self.summary.is_empty() && self.unclear.is_none()
     }
@@ -138,13 +144,13 @@ impl ReplyBlock {
         self.findings.as_deref().unwrap_or_default()
     }
 
-    /// It says no, or states a blocker or a major finding.
+    /// Returns whether the block disagrees, or states a blocker or a major finding.
     pub fn objects(&self) -> bool {
         self.verdict == Some(Position::Disagree)
             || self.objections().iter().any(Objection::is_serious)
     }
 
-    /// What the block says by itself, before the ledger is consulted.
+    /// Returns the stance of the block by itself, before the ledger is consulted.
     pub fn stance(&self) -> Stance {
         if self.objects() {
             Stance::Object
@@ -176,17 +182,19 @@ pub struct Objection {
     pub title: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub detail: String,
+    /// Where the fault is, such as `src/a.rs:10`.
     #[serde(default, rename = "where", skip_serializing_if = "is_default")]
     pub place: String,
+    /// A command that fails as long as the fault is there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repro: Option<String>,
     /// Files of the peer's sandbox that `repro` needs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub files: Vec<String>,
-    /// It is about behaviour, and the peer ran nothing that shows it.
+    /// Set when it is about behaviour, and the peer ran nothing that shows it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub guess: bool,
-    /// The program made it of a `disagree` that named no blocker or major finding.
+    /// Set when the program made it from a `disagree` that named no blocker or major finding.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_a_bare_no: bool,
     /// The earlier finding that the peer says this only repeats.
@@ -213,7 +221,7 @@ impl Objection {
         self.severity != Severity::Minor
     }
 
-    /// The title, as far as it tells one point from another.
+    /// Returns the title without case, spacing and punctuation, for comparing findings.
     pub fn gist(&self) -> String {
         let gist = letters(&self.title);
         if gist.is_empty() {
@@ -223,7 +231,7 @@ impl Objection {
         }
     }
 
-    /// The file of `where`, without a line number.
+    /// Returns the file named in `place`, without a line number.
     pub fn file(&self) -> &str {
         self.place
             .split([':', '#'])
@@ -233,6 +241,7 @@ impl Objection {
     }
 }
 
+/// A peer's ruling on a finding that it owns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ruling {
     pub id: FindingId,
@@ -240,6 +249,7 @@ pub struct Ruling {
     pub why: String,
 }
 
+/// Alpha's answer to a finding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub id: FindingId,
@@ -247,6 +257,7 @@ pub struct Answer {
     pub why: String,
 }
 
+/// What a peer changed in its sandbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Patch {
     /// The whole sandbox as the peer left it.

@@ -1,4 +1,4 @@
-//! When what is left of a quota keeps an agent from being called.
+//! Decides when the remaining quota keeps an agent from being called.
 
 use super::availability::{Unavailability, UnavailableReason};
 use super::quota::{Quota, QuotaWindow};
@@ -6,8 +6,8 @@ use crate::engine::ids::Time;
 use crate::engine::settings::choices::Agent;
 
 impl Quota {
-    /// Why this agent is not to be called on the account now. Of several reasons, the one that
-    /// lasts longest.
+    /// Returns why this agent may not be called on the account now. If there are several reasons,
+    /// it returns the one that lasts longest.
     pub fn keeps_out(&self, agent: &Agent, now: Time) -> Option<Unavailability> {
         let limits = self.windows_at(now).filter(|window| window.limits(agent));
         let reasons = limits.filter_map(|window| window.keeps_out(agent, now));

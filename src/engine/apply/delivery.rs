@@ -54,7 +54,7 @@ impl Focus {
         let Some(stage) = self.stages.last_mut() else {
             return;
         };
-        // An earlier release worked in the checkout. The next look finds what was edited there.
+        // An earlier release worked in the checkout. The next snapshot finds what was edited there.
         let began_in_the_checkout = stage.base.is_some();
         let next = stage.latest().next();
         stage.first_in_copy = Some(if began_in_the_checkout {

@@ -73,7 +73,7 @@ impl Focus {
         }
     }
 
-    /// The gate's text takes the place of whatever it said before.
+    /// Makes the gate's text steering, in place of whatever the gate said before.
     fn steer_by_gate(&mut self, path: &str) {
         let Some(text) = self.control.gates.get(path).cloned() else {
             return;

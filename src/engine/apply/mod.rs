@@ -1,8 +1,8 @@
-//! How each event changes the state. Nothing here decides anything, so an old log means what it
-//! meant.
+//! How each event changes the state. Nothing here decides anything, so an old log keeps its
+//! meaning.
 //!
-//! An event that does not fit the state is ignored, never a panic: a log is a file, and anyone may
-//! have edited it.
+//! An event that does not fit the state is ignored and never panics: a log is a file, and anyone
+//! may have edited it.
 
 mod calls;
 mod checks;
@@ -38,7 +38,7 @@ impl Focus {
     }
 }
 
-/// Something ran, or time passed in which the human had the tree.
+/// Returns whether the tree may have changed: something ran, or the user had time to edit it.
 fn may_change_the_tree(event: &Event) -> bool {
     matches!(
         event,

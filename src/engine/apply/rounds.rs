@@ -154,7 +154,7 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
             approval,
             shortfall,
         } => {
-            // The word without its grounds is a damaged line, and claims nothing.
+            // `agreed` without an approval can only be a damaged line, so it does not count.
             let unfounded = *outcome == Outcome::Agreed && approval.is_none();
             stage.outcome = Some(if unfounded {
                 Outcome::Unreviewed

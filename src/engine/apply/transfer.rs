@@ -1,4 +1,4 @@
-//! Records that a job has come to another machine, where nothing holds that was true of the last.
+//! Records that a job was taken from another machine, and forgets what held only on that one.
 
 use crate::engine::checks::baseline::TestBaseline;
 use crate::engine::event::Event;
@@ -53,7 +53,7 @@ impl Focus {
         }
     }
 
-    /// As when their files are removed.
+    /// Lifts all gates, as if their files had been removed.
     fn leave_gates(&mut self) {
         self.control.gates.clear();
         self.control.gates_to_write.clear();
@@ -64,7 +64,8 @@ impl Focus {
         }
     }
 
-    /// A detected command runs unasked, so it must have been detected here.
+    /// Replaces the detected test command. It runs without the user's trust, so it must have been
+    /// detected on this machine.
     fn replace_detected(&mut self, detected: Option<&str>) {
         self.settings.detected = detected.map(String::from);
         for stage in &mut self.stages {

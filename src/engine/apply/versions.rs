@@ -1,4 +1,4 @@
-//! Records versions, checkpoints, and looks at the tree.
+//! Records versions, checkpoints, and snapshots of the tree.
 
 use crate::engine::event::Event;
 use crate::engine::ids::CommitId;

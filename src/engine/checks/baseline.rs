@@ -1,4 +1,4 @@
-//! What is known of whether the tests can be believed, where the job works and in its copies.
+//! What is known about whether test results can be trusted, in the job's copy and in other copies.
 
 use super::check::{CheckReason, CheckResult};
 use super::grants::Diagnosis;
@@ -15,20 +15,23 @@ words!(
     }
 );
 
+/// The runs that show whether the project's test results can be trusted.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TestBaseline {
     /// The runs of verify in the job's copy, in the checkout, and in the copy for peers' commands.
     pub(in crate::engine) runs: CheckRuns,
     pub(in crate::engine) diagnosis: Option<Diagnosis>,
-    /// `None` until there has been a control run, which takes a test command.
+    /// Whether the tests work in a peer's copy. `None` until a control run, which needs a test
+    /// command.
     pub(in crate::engine) copies: Option<ControlOutcome>,
     /// A run that failed, and is to be repeated before it counts.
     pub(in crate::engine) failed_once: Option<(CheckReason, CheckResult)>,
 }
 
-/// What code outside the engine may read.
+/// Getters for code outside the engine.
 impl TestBaseline {
-    /// `None` until there has been a control run, which takes a test command.
+    /// Whether the tests work in a peer's copy. `None` until a control run, which needs a test
+    /// command.
     pub fn copies(&self) -> Option<ControlOutcome> {
         self.copies
     }
@@ -61,7 +64,8 @@ impl TestBaseline {
     }
 }
 
-/// A copy is sound if nothing fails in it that does not fail where the same tree is at home.
+/// Returns whether a copy is sound: nothing fails in it that does not also fail in `at_home`, the
+/// run of the same tree in its usual place.
 pub fn is_sound(in_copy: &CheckResult, at_home: &CheckResult) -> bool {
     in_copy.passed() || in_copy.fails_only_as(at_home)
 }

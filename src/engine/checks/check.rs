@@ -8,13 +8,15 @@ use crate::engine::ids::{AgentId, CheckId, FindingId};
 use crate::engine::words::{is_default, words};
 use crate::text::{self, pattern};
 
-/// Why the program runs a command. Each kind of evidence is one of these.
+/// Why the program runs a command. Each kind of evidence has its own reason.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckReason {
     /// Verify, before the stages that lead up to `execute` are paid for.
     Trial,
+    /// Verify on the base of a stage.
     Base,
+    /// Verify on the latest version.
     Verify,
     /// Verify in the user's own checkout, to see why it is red in the job's copy.
     Original,
@@ -25,6 +27,7 @@ pub enum CheckReason {
     Committed,
     /// Verify on the base, with the change's tests laid over it.
     TestsOnBase,
+    /// A finding's command.
     Repro(FindingId),
     /// A fork's tests on alpha's code.
     ForkTests(AgentId),
@@ -49,8 +52,8 @@ impl CheckReason {
         }
     }
 
-    /// Set if a new failure in this run turns the version's own verify red. The words say what was
-    /// different about the run.
+    /// If a new failure in this run turns the version's verify red, returns what was different
+    /// about the run.
     pub(in crate::engine) fn refutes_verify(&self) -> Option<&'static str> {
         match self {
             Self::Committed => Some("without the files that are in no commit"),
@@ -86,15 +89,17 @@ pub enum Confinement {
     AsTheUser,
 }
 
+/// The check that is running.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunningCheck {
     pub(in crate::engine) id: CheckId,
     pub(in crate::engine) check: CheckReason,
-    /// Verify has become another command since it began, so its result says nothing.
+    /// Set when the verify command has changed since the check began, so that its result does not
+    /// count.
     pub(in crate::engine) outdated: bool,
 }
 
-/// What code outside the engine may read.
+/// Getters for code outside the engine.
 impl RunningCheck {
     pub fn check(&self) -> &CheckReason {
         &self.check
@@ -103,6 +108,7 @@ impl RunningCheck {
 
 words!(CheckStatus { Green = "green", Red = "red", NotRun = "not run" });
 
+/// The recorded result of a check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckResult {
     pub command: String,
@@ -116,7 +122,7 @@ pub struct CheckResult {
     /// The file with all of its output, in the focus's folder.
     #[serde(default, skip_serializing_if = "is_default")]
     pub log: Option<String>,
-    /// Format 1 did not say.
+    /// What failed. Logs of format 1 did not record this.
     #[serde(default, skip_serializing_if = "is_default")]
     pub faults: BTreeSet<Fault>,
     /// What failed in the run before this one, on the same tree, and did not fail again.
@@ -133,9 +139,11 @@ pub struct Fault {
     pub sign: FaultSign,
 }
 
+/// What identifies a fault.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultSign {
+    /// The name of a failing test.
     Test(String),
     /// A hash of output, where the runner names no test.
     Output(String),
@@ -172,7 +180,7 @@ impl CheckResult {
         text::line(line, 160)
     }
 
-    /// Both failed, and nothing is wrong in this run that was not wrong in `other`.
+    /// Returns whether both runs failed, and every fault in this one is also in `other`.
     pub fn fails_only_as(&self, other: &CheckResult) -> bool {
         let both_failed = !self.passed() && self.status == other.status;
         both_failed && self.faults.is_subset(&other.faults)

@@ -22,8 +22,8 @@ impl Settings {
 }
 
 impl Focus {
-    /// The commands that test the project: the user's, else the first that was detected. A stage
-    /// that has looked at the tree goes by what it saw.
+    /// Returns the commands that test the project: the user's, or else the one detected when the
+    /// job was submitted, or else the first that the current stage's checkpoints detected.
     pub fn verify_commands(&self) -> Vec<NamedCommand> {
         if self.runs_nothing() {
             return vec![];
@@ -36,7 +36,7 @@ impl Focus {
     }
 
     fn detected(&self) -> Option<&str> {
-        // A copy's files say what its set-up made, and not how the user tests.
+        // Detection in a copy would find what its set-up made, and not how the user tests.
         if self.settings.detected.is_some() {
             return self.settings.detected.as_deref();
         }

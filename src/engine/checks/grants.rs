@@ -1,4 +1,5 @@
-//! What confined commands get beyond their copy, and the search for the least that the tests need.
+//! What confined commands get beyond their copy, and the search for the fewest grants that the
+//! tests need.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,16 +20,16 @@ pub struct Grants {
     pub readable: Vec<String>,
     pub writable: Vec<String>,
     pub sockets: Vec<String>,
-    /// Nothing is confined.
+    /// Set when nothing is confined.
     #[serde(skip_serializing_if = "is_default")]
     pub unconfined: bool,
-    /// The tests were found to have a [`Need::OwnHome`].
+    /// Set when the tests were found to need [`Need::OwnHome`].
     #[serde(skip_serializing_if = "is_default")]
     pub own_home: bool,
 }
 
 impl Grants {
-    /// A line for each, as the user is asked about it.
+    /// Returns one line for each grant, as it is shown when the user is asked to trust it.
     pub(in crate::engine) fn to_trust(&self) -> BTreeSet<String> {
         let lists = [
             ("env", &self.env),
@@ -93,13 +94,14 @@ impl Need {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Diagnosis {
-    /// A copy of the checkout passes with these. With none, it is the job's base that is red.
+    /// A copy of the checkout passes with these needs met. If there are none, the job's base is
+    /// red.
     Needs(Vec<Need>),
     /// Nothing that can be granted makes them pass.
     Unknown,
 }
 
-/// The lines to add to `config.yaml`, such as `env: [STRIPE_KEY]`, less what is safe anyway.
+/// Returns the lines to add to `config.yaml`, such as `env: [STRIPE_KEY]`. Safe needs are left out.
 pub fn lines_to_add(needs: &[Need]) -> Vec<String> {
     let mut by_key: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     let to_ask_for = needs.iter().filter(|it| !it.is_safe());
@@ -120,12 +122,12 @@ pub fn lines_to_add(needs: &[Need]) -> Vec<String> {
 #[derive(Clone, Debug)]
 pub struct Suspect {
     pub need: Need,
-    /// The output of the failing run names it.
+    /// Set when the output of the failing run names it.
     pub is_named: bool,
 }
 
-/// Finds the fewest suspects with which `passes` holds. Of two that would each do, it takes the one
-/// that comes first.
+/// Finds the fewest suspects with which `passes` holds. If either of two would do, it takes the
+/// first.
 pub fn diagnose<E>(
     suspects: &[Suspect],
     passes: impl FnMut(&[Need]) -> Result<bool, E>,
@@ -171,7 +173,8 @@ impl<E, F: FnMut(&[Need]) -> Result<bool, E>> GrantSearch<F> {
         Ok(passed)
     }
 
-    /// Those of `enough` that are needed besides `given`. The two pass together.
+    /// Returns the needs in `enough` that are required besides `given`. The tests must pass with
+    /// both lists together.
     fn least_of(&mut self, given: &[Need], enough: &[Need]) -> Result<Vec<Need>, E> {
         if self.passes_with(given)? {
             return Ok(vec![]);

@@ -1,4 +1,4 @@
-//! The rules about commands that the program runs itself, and about looks at the tree.
+//! The rules about commands that the program runs itself, and about snapshots of the tree.
 
 pub mod baseline;
 pub mod check;

@@ -1,4 +1,4 @@
-//! What the result of a command that the program ran itself proves.
+//! Turns the result of a check into events: what it proves, and whether it is run again.
 
 use super::baseline::is_sound;
 use super::check::{CheckReason, CheckResult, CheckStatus, Fault, RunningCheck};
@@ -11,7 +11,7 @@ use crate::engine::settings::project::NamedCommand;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::stage::Stage;
 
-/// Stands for a flaky test whose runner names none.
+/// The name given to a flaky test whose runner names none.
 const UNNAMED: &str = "a test that the runner does not name";
 
 pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -> Vec<Event> {
@@ -61,7 +61,8 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -
     events
 }
 
-/// A failure that would cost a call, end the job or discredit its copies may be a flaky test's.
+/// Returns whether to repeat a failed run in case a test is flaky. That is done if the failure
+/// would cost a call, end the job or discredit its copies.
 fn deserves_another_run(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> bool {
     if ran.status != CheckStatus::Red || focus.control.limit_reached.is_some() {
         return false;
@@ -92,7 +93,8 @@ fn is_worse_than_verify(stage: &Stage, ran: &CheckResult) -> bool {
     verify.is_some_and(|verify| !is_sound(ran, verify))
 }
 
-/// A test that fails on the base and still does neither proves a finding nor keeps one open.
+/// Discounts a run in which only tests fail that also fail on the base. Those neither prove a
+/// finding nor keep one open.
 fn discount_old_failures(stage: &Stage, finding: &Finding, ran: &mut CheckResult) {
     let old = stage
         .base_verify()
@@ -147,7 +149,7 @@ fn light(check: &CheckReason, report: &CheckReport) -> CheckStatus {
     match (report.exit, check) {
         (CheckExit::Passed, _) => CheckStatus::Green,
         (CheckExit::Skipped, _) => CheckStatus::NotRun,
-        // The same command has passed in this copy, so what it cannot find is the change.
+        // The same command has passed in this copy, so whatever is missing is part of the change.
         (_, CheckReason::TestsOnBase) => CheckStatus::Red,
         (CheckExit::NotStarted, _) => CheckStatus::NotRun,
         (CheckExit::TimedOut, CheckReason::Repro(_)) => CheckStatus::NotRun,

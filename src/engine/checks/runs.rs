@@ -1,4 +1,4 @@
-//! The one record of a command that the program ran itself.
+//! The record of the checks that have run on a tree.
 
 use super::check::{CheckReason, CheckResult};
 

@@ -1,5 +1,4 @@
-//! The tree is observed, not assumed: what each look at it asks for, and what follows from a
-//! difference.
+//! Snapshots of the tree: what each one asks for, and what follows if it finds a difference.
 
 use crate::engine::event::Event;
 use crate::engine::ids::VersionId;
@@ -9,7 +8,7 @@ use crate::engine::state::stage::{Origin, Stage};
 use crate::engine::state::tree::{Checkpoint, FileKind, MovedFile, TreeReport};
 use crate::text;
 
-/// A tree that keeps moving would otherwise use up every round.
+/// How often the rounds may restart. A tree that keeps changing would otherwise use up every round.
 const MOST_RESTARTS: u32 = 2;
 /// How many files are named in an event.
 const NAMED: usize = 8;
@@ -111,7 +110,7 @@ pub fn snapshot_spec(focus: &Focus, look: SnapshotReason) -> Option<SnapshotSpec
     })
 }
 
-/// The look is for the first checkpoint of `paircode review`.
+/// Returns whether the snapshot is for the first checkpoint of `paircode review`.
 fn is_users_own(focus: &Focus, stage: &Stage, look: SnapshotReason) -> bool {
     focus.own_change().is_some()
         && look == SnapshotReason::NewVersion
@@ -132,7 +131,7 @@ pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
         let checkpointed = Event::Checkpointed {
             checkpoint: report.checkpoint,
         };
-        // Where there is a test command, its run on the base says so.
+        // If there is a test command, its run on the base reports the failed set-up.
         let untold = report.set_up_failure.filter(|_| !focus.has_verify());
         let noted = untold.map(|text| Event::Noted { text });
         return [checkpointed].into_iter().chain(noted).collect();
@@ -185,7 +184,8 @@ pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
     events
 }
 
-/// Nothing changed, so a pass stands. A failure is run again: it may have been a flaky test.
+/// Returns whether an unchanged version keeps the previous version's pass. A failure is always run
+/// again, since it may have been a flaky test.
 fn pass_stands(stage: &Stage) -> bool {
     let previous = stage.latest().previous();
     let passed = stage
@@ -194,7 +194,7 @@ fn pass_stands(stage: &Stage) -> bool {
     passed && previous >= stage.same_verify_from
 }
 
-/// Reports, logs and the like, which no test run depends on.
+/// Returns whether only reports, logs and the like have changed, which no test run depends on.
 fn is_only_output(report: &TreeReport) -> bool {
     let is_output = |file: &MovedFile| matches!(file.kind, FileKind::NewOther | FileKind::Ignored);
     !report.moved.is_empty() && report.moved.iter().all(is_output)

@@ -1,6 +1,7 @@
-//! The commands that the program runs itself: which, and where.
+//! Builds the spec of each check: which commands run, where, and with what rights.
 //!
-//! Each runs confined, in a copy. Only the run in the checkout, on the user's own code, does not.
+//! Each runs confined, in a copy. The one exception is the run of the user's own code in the
+//! checkout.
 
 use super::check::CheckReason;
 use crate::engine::agents::access::drafted;
@@ -48,7 +49,7 @@ impl Focus {
         })
     }
 
-    /// `None` stands for the project as it is now.
+    /// Returns the set-up of a copy for this commit. `None` stands for the project as it is now.
     pub fn set_up_for(&self, commit: Option<CommitId>) -> SetUpSpec {
         let first_base = self.stages.iter().find_map(|stage| stage.base.as_ref());
         let is_first_base = first_base.is_some_and(|base| Some(&base.commit) == commit.as_ref());
@@ -138,7 +139,8 @@ fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
     })
 }
 
-/// It would fail whatever alpha did, and so count as reproduced for good.
+/// Returns why the finding's command would fail whatever alpha did, if it would. The finding would
+/// then count as reproduced forever.
 fn why_it_could_prove_nothing(focus: &Focus, finding: &Finding) -> Option<&'static str> {
     if finding.says.repro.as_ref()?.contains("[redacted") {
         Some("a secret was taken out of it")
@@ -164,7 +166,7 @@ fn why_it_may_not_run(focus: &Focus, peer: &AgentId) -> Option<&'static str> {
     }
 }
 
-/// A command that a peer had a hand in has that peer's rights.
+/// Returns the rights of a check. One that runs a peer's command or code has that peer's rights.
 fn rights(focus: &Focus, check: &CheckReason) -> Rights {
     let author = match check {
         CheckReason::Repro(id) => focus.ledger.get(*id).map(|finding| &finding.author),
@@ -184,7 +186,7 @@ fn rights(focus: &Focus, check: &CheckReason) -> Rights {
     }
 }
 
-/// What the finding's author had in its sandbox when it raised it.
+/// Returns the files that the finding's author had in its sandbox when it raised the finding.
 fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<FileOverlay> {
     let call = focus.call(finding.call?)?;
     let stage = focus.stage_at(finding.raised.stage)?;
@@ -216,18 +218,19 @@ fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<FileOverlay> {
 
 /// A file that one side wrote, and that could be laid over the other side's code.
 pub struct OfferedFile<'a> {
-    /// From the project's folder.
+    /// The path from the project's folder.
     pub path: &'a str,
     pub is_test: bool,
     pub is_new: bool,
-    /// The other side changed it as well.
+    /// Set when the other side changed it as well.
     pub in_both: bool,
-    /// The peer's cold draft wrote it.
+    /// Set when the peer's cold draft wrote it.
     pub in_draft: bool,
 }
 
 impl OverlayFiles {
-    /// The peer's own fix must stay behind, or every repro would pass.
+    /// Returns whether the overlay takes this file. The peer's own fix must be left out, or every
+    /// repro would pass.
     pub fn takes(&self, offered: &OfferedFile, command: &str) -> bool {
         let named = match self {
             OverlayFiles::Tests => return offered.is_test,

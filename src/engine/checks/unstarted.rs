@@ -1,8 +1,9 @@
-//! How tools say that they never got as far as the tests.
+//! Recognizes output in which a tool says that it never got as far as the tests.
 
 use crate::text::pattern;
 
-/// Make, npm and uv pass on a missing program under an exit code of their own.
+/// Returns whether the output says that the test runner is missing. Make, npm and uv report that
+/// under exit codes of their own.
 pub fn lacks_its_runner(output: &str) -> bool {
     let signs = pattern!(
         r"(?mx)
@@ -14,8 +15,8 @@ pub fn lacks_its_runner(output: &str) -> bool {
     signs.is_match(output)
 }
 
-/// A repro that never got as far as the code proves nothing about it. A doubt counts against the
-/// proof, which leaves the finding to be argued.
+/// Returns whether a repro failed before it reached the code, and so proves nothing. A doubtful
+/// case counts as no proof, which leaves the finding to be argued.
 pub fn never_reached_the_code(output: &str) -> bool {
     let signs = pattern!(
         r#"(?mx)

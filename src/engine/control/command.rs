@@ -1,4 +1,4 @@
-//! What a job does when the human tells it something.
+//! What a job does when the user tells it something.
 
 use super::continuation::ContinuePlan;
 use super::{crux_commands, feedback, observe};
@@ -86,7 +86,7 @@ fn resume(focus: &Focus, retry: bool, now: Time) -> Vec<Event> {
     events
 }
 
-/// A job that is taken up again under it would end at once.
+/// Returns whether the job would end at once if it were resumed under its deadline.
 fn deadline_is_used_up(focus: &Focus, now: Time) -> bool {
     focus.control.limit_reached == Some(Limit::Deadline)
         || focus.choices().until.is_some_and(|until| until <= now)

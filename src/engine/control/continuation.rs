@@ -7,6 +7,7 @@ use crate::engine::state::lifecycle::{Caveat, End};
 use crate::engine::state::stage::{Outcome, Stage};
 use crate::engine::words::Word;
 
+/// What `--continue` does: resume where the job stood, or run these stages.
 #[derive(Debug, PartialEq)]
 pub enum ContinuePlan {
     WhereItStood,
@@ -23,7 +24,7 @@ impl Focus {
             }
             RequestedFlow::Usual => return self.usual_stages(wish).map(ContinuePlan::WithStages),
         };
-        // That one goes on by itself.
+        // The stage under way goes on by itself.
         stages.retain(|kind| self.stage().is_none_or(|under_way| under_way.kind != *kind));
         Ok(ContinuePlan::WithStages(stages))
     }
@@ -81,7 +82,7 @@ impl Focus {
                 .any(|caveat| matches!(caveat, Caveat::LateSteering(_) | Caveat::Unmet(_)))
     }
 
-    /// Of each kind of stage its latest run, if that fell short.
+    /// Returns the latest run of each kind of stage, where that run fell short.
     pub(in crate::engine) fn stages_that_fell_short(&self) -> impl Iterator<Item = &Stage> {
         let is_latest = |stage: &Stage| {
             self.latest_of(stage.kind)
@@ -116,7 +117,8 @@ impl Focus {
         if left.is_empty() { flow.to_vec() } else { left }
     }
 
-    /// Old files that name no flow began where they began: a question does not become a change.
+    /// Returns the unfinished stages of an imported flow. If the old files name no flow, kinds
+    /// before their first stage are left out, so that a question does not become a change.
     fn rest_of_old_flow(&self) -> Vec<StageKind> {
         let mut left = self.unfinished(self.choices().flow());
         if let (None, Some(first)) = (&self.choices().flow, self.stages.first()) {

@@ -1,4 +1,4 @@
-//! The human's side of a crux: clarifying it and deciding it, by command or by editing its file.
+//! The user's side of a crux: clarifying it and deciding it, by command or by editing its file.
 
 use std::collections::BTreeSet;
 
@@ -45,7 +45,8 @@ fn pending<'a>(
     Ok(Pending { drawn, file })
 }
 
-/// A clarification makes calls, also in a job that has ended and so has no hold.
+/// Refuses settings that the user has not trusted. A clarification makes calls even in a job that
+/// has ended, where no hold would stop them.
 pub fn require_trust(focus: &Focus, allowed: &BTreeSet<String>) -> Result<(), Refusal> {
     let untrusted = focus.settings.untrusted(allowed);
     if untrusted.is_empty() {
@@ -62,7 +63,7 @@ pub fn clarify(
     files: &CruxFiles,
 ) -> Result<Event, Refusal> {
     let Pending { drawn, file } = pending(focus, id, files)?;
-    // The file is about to be written anew, so whatever the human put in it goes into their answer.
+    // The file is about to be written anew, so whatever the user put in it goes into their answer.
     let mut rewording = String::new();
     if !file.synthesis.is_empty() && file.synthesis != drawn.text.trim() {
         rewording = format!("My wording of the synthesis: {}", file.synthesis);
@@ -175,7 +176,7 @@ fn undecided<'a>(
     files_by_id.filter(|(id, _)| pending(focus, *id, files).is_ok())
 }
 
-/// Decisions that the human made by setting `status:` in a crux's file.
+/// Returns the decisions that the user made by setting `status:` in a crux's file.
 pub fn take_statuses(focus: &Focus, files: &CruxFiles) -> Result<Vec<Event>, Refusal> {
     let mut events = vec![];
     for (id, file) in undecided(focus, files) {
@@ -193,7 +194,8 @@ pub fn take_statuses(focus: &Focus, files: &CruxFiles) -> Result<Vec<Event>, Ref
     Ok(events)
 }
 
-/// Before a job goes on: a status in a file decides, and a response alone is a clarification.
+/// Takes the user's edits of crux files before a job goes on. A status is a decision, and a
+/// response alone is a clarification.
 pub fn take_edited_files(focus: &Focus, files: &CruxFiles) -> Result<Vec<Event>, Refusal> {
     let mut events = take_statuses(focus, files)?;
     for (id, file) in undecided(focus, files) {

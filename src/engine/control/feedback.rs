@@ -12,7 +12,8 @@ impl Focus {
     }
 }
 
-/// Whoever wrote it cannot be called, so the peers take turns to own it and to rule on the answer.
+/// Turns new feedback into findings. Its author cannot be called, so the peers take turns to own
+/// the findings and rule on the answers.
 pub fn findings(focus: &Focus, feedback: Vec<Feedback>) -> Vec<Event> {
     let peers: Vec<_> = focus.peers().collect();
     let new = feedback.into_iter().filter(|it| !focus.has_heard(it));

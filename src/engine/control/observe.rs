@@ -1,6 +1,6 @@
-//! What is made of the files by which the human steers a job.
+//! Turns observations of the machine, the gates and the settings files into events.
 //!
-//! No agent can write to them, so an edit is the human's and takes effect as it is.
+//! No agent can write to those files, so an edit is the user's and takes effect as it is.
 
 use crate::engine::event::Event;
 use crate::engine::ids::Time;
@@ -45,7 +45,8 @@ fn observe_files(focus: &Focus, files: &ObservedFiles, now: Time) -> Vec<Event> 
     events
 }
 
-/// A job that is held or gated does not take its turn.
+/// Returns the events for the job's hold, its turn and its queue's spending. A job that is held or
+/// gated does not begin.
 fn observe_neighbours(
     focus: &Focus,
     hold: Option<Hold>,
@@ -70,7 +71,7 @@ fn observe_neighbours(
     events
 }
 
-/// The queue gives way to any other hold.
+/// Returns the job's hold, other than a wait for its turn. A problem comes before a place in line.
 fn other_hold(focus: &Focus, settings: &Settings, files: &ObservedFiles) -> Option<Hold> {
     let untrusted = settings.untrusted(&files.allowed);
     if !untrusted.is_empty() {
@@ -118,7 +119,7 @@ fn observe_gate(focus: &Focus, path: &str, sighting: &GateSighting) -> Option<Ev
     }
 }
 
-/// A gate of the program's own, in the focus's folder.
+/// Returns the events by which the program asks for a gate in the focus's folder.
 pub fn ask_for_gate(focus: &Focus, name: String, why: String) -> Vec<Event> {
     let gate = GateFile {
         path: focus.folder() + &name,
@@ -140,7 +141,8 @@ pub fn gate_written(focus: &Focus, path: String) -> Vec<Event> {
     events
 }
 
-/// `None` if there is no edit. The error says what is wrong with one.
+/// Returns the edited settings, or `None` if there is no edit. The error says what is wrong with
+/// them.
 fn edited_settings<'a>(
     focus: &Focus,
     sighting: &'a SettingsSighting,
@@ -188,7 +190,7 @@ pub fn configure(focus: &Focus, settings: &Settings) -> Vec<Event> {
     if words(settings) != words(before) {
         events.push(Event::Rebriefed);
     }
-    // A changed agent may be the mended one, so it starts afresh.
+    // The edit may have fixed the agent, so its failures are forgotten.
     for agent in focus.agents.availabilities.keys() {
         if settings.roster.get(agent) != before.roster.get(agent) {
             events.push(Event::AvailabilityChanged {

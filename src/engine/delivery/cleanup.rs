@@ -7,25 +7,26 @@ use crate::engine::state::stage::Stage;
 /// Why a job's worktree and refs are kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum KeepReason {
-    /// It has not ended.
+    /// The job has not ended.
     Live(State),
     /// Another job is to start from its result.
     Awaited,
     NotLanded,
 }
 
-/// What the rule needs to know besides the job.
+/// What [`Focus::why_it_is_kept`] needs to know besides the job.
 pub struct CleanFacts<F> {
-    /// The user has agreed to lose work that has not landed.
+    /// Set when the user has agreed to lose work that has not landed.
     pub drops_unlanded: bool,
-    /// Some job [waits to start from it](Focus::waits_to_start_from).
+    /// Set when another job [waits to start from this one](Focus::waits_to_start_from).
     pub is_awaited: bool,
-    /// Whether HEAD has all of its change. That takes a merge, so it is asked only if it matters.
+    /// Says whether HEAD has all of the change. That takes a merge, so it is called only if it
+    /// matters.
     pub head_has_change: F,
 }
 
 impl Focus {
-    /// `None` if its worktree and refs may go.
+    /// Returns why the job's worktree and refs are kept, or `None` if they may be removed.
     pub fn why_it_is_kept(&self, facts: CleanFacts<impl FnOnce() -> bool>) -> Option<KeepReason> {
         if self.control.end.is_none() {
             return Some(KeepReason::Live(self.state()));

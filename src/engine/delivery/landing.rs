@@ -18,7 +18,7 @@ pub struct CommitPlan {
 }
 
 impl Focus {
-    /// The first line of what it is about.
+    /// Returns the job's title: that of its issue, or else the first line of its topic.
     pub fn title(&self) -> String {
         match &self.brief.issue {
             Some(issue) => text::line(&issue.title, 200),
@@ -31,7 +31,7 @@ impl Focus {
         stages.filter(|stage| stage.base.is_some())
     }
 
-    /// The last state of the job's work.
+    /// Returns the last checkpoint of the job's work.
     pub fn tip(&self) -> Option<&Checkpoint> {
         self.builds_from(StageId(0)).next_back()?.last_checkpoint()
     }
@@ -43,8 +43,9 @@ impl Focus {
         on_branch.map_or(StageId(0), |landing| landing.up_to)
     }
 
-    /// An earlier release worked in the checkout, where what changed while no call was writing is
-    /// the user's. In a copy it is part of the change, and was reviewed.
+    /// Returns whether this version is the user's edit, and not the job's work. An earlier release
+    /// worked in the checkout, where a change made while no call was writing is the user's. In a
+    /// copy, such a change was reviewed and is part of the job's.
     pub(in crate::engine) fn is_users_edit(
         &self,
         stage: &Stage,
@@ -85,7 +86,7 @@ impl Focus {
         joined(steps.into_iter().map(|(_, from, to)| (from, to)))
     }
 
-    /// All that it has built is on a branch, or in its pull request.
+    /// Returns whether all that the job has built is on a branch or in its pull request.
     pub fn is_landed(&self) -> bool {
         let last = self.delivery.landings.last();
         last.is_some_and(|landing| self.spans_from(landing.up_to).is_empty())
@@ -123,7 +124,7 @@ impl Focus {
         }
     }
 
-    /// Work from before this stage has since been built anew on another base.
+    /// Returns whether work from before this stage has since been rebuilt on another base.
     pub fn has_rebuilt_before(&self, stage: StageId) -> bool {
         let mut updates = self.builds_from(stage).filter_map(|it| it.update.as_ref());
         updates.any(|update| update.first_stage < stage)
@@ -173,7 +174,8 @@ impl Focus {
         }
     }
 
-    /// The same as a commit for each task. What the review of the whole led to goes with the last.
+    /// Returns the work from this stage on, as one commit per task. Fixes from the review of the
+    /// whole change go into the last commit.
     pub fn tasks_from(&self, first: StageId) -> Vec<CommitPlan> {
         let whole = self.whole_from(first);
         let stage = self.builds_from(first).next();
@@ -208,7 +210,8 @@ impl Focus {
         parts
     }
 
-    /// Alpha's last word in the first of these builds. Later ones mend it, and say only that.
+    /// Returns alpha's last commit message in the first of these builds. Later builds only fix that
+    /// one, and their messages describe only the fix.
     fn commit_message(&self, first: StageId) -> String {
         let said_in = |stage: &Stage| {
             let calls = self.stage_calls(stage).iter().rev();
@@ -221,7 +224,7 @@ impl Focus {
     }
 }
 
-/// Steps that follow one another become one span.
+/// Joins consecutive steps into spans.
 fn joined<'a>(steps: impl Iterator<Item = (&'a Checkpoint, &'a Checkpoint)>) -> Vec<CommitRange> {
     let mut runs: Vec<(&Checkpoint, &Checkpoint)> = vec![];
     for (from, to) in steps {
@@ -238,7 +241,7 @@ fn joined<'a>(steps: impl Iterator<Item = (&'a Checkpoint, &'a Checkpoint)>) -> 
     runs.into_iter().map(span).collect()
 }
 
-/// A line that is too long for a subject is given whole in the body.
+/// Makes a commit message from one line. If it is too long for a subject, the body has it in full.
 fn subject_and_rest(line: &str) -> String {
     let (subject, whole) = (text::line(line, SUBJECT_LENGTH), text::line(line, 2000));
     if subject == whole {

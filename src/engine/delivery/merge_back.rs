@@ -7,7 +7,7 @@ use crate::engine::state::stage::Stage;
 use crate::engine::state::tree::{Checkpoint, CommitRange, KeptOut};
 
 impl Focus {
-    /// It has no branch, and its result is to be in the checkout.
+    /// Returns whether the job has no branch, so that its result goes to the checkout.
     pub fn is_plain(&self) -> bool {
         self.brief.worktree.is_none()
     }
@@ -26,13 +26,15 @@ impl Focus {
         })
     }
 
-    /// It ended in the middle of alpha's work, so its copy has edits that no checkpoint has.
+    /// Returns whether the job ended in the middle of alpha's work, leaving edits in its copy that
+    /// no checkpoint has.
     pub fn has_left_edits_in_its_copy(&self) -> bool {
         let has_a_copy = self.current_tree() == CurrentTree::JobsCopy;
         has_a_copy && self.has_unkept_edits() && self.require_rest().is_ok()
     }
 
-    /// The files that the user changed beside a change that is still uncommitted.
+    /// Returns the files that the user edited while the job ran, until its change has landed. The
+    /// change was not tested with them.
     pub fn untested_edits_of_the_user(&self) -> &[String] {
         if self.is_landed() {
             &[]
@@ -56,8 +58,8 @@ impl Focus {
         commits
     }
 
-    /// What `paircode merge-back` brings in. The user may have undone a merge, so it can be repeated
-    /// until the change has landed.
+    /// Returns the change that `paircode merge-back` brings in. The user may have undone a merge,
+    /// so it can be repeated until the change has landed.
     pub fn change_to_merge(&self) -> Option<CommitRange> {
         let build = self.stages.iter().rfind(|stage| stage.has_copy())?;
         let to = match &self.delivery.unmerged {
@@ -71,7 +73,8 @@ impl Focus {
         })
     }
 
-    /// From each stage's base to each of its checkpoints: all that the job has ever changed.
+    /// Returns a range from each stage's base to each of its checkpoints. Together they cover all
+    /// that the job has ever changed.
     pub fn spans_of_checkpoints(&self) -> Vec<CommitRange> {
         let mut spans = vec![];
         for stage in &self.stages {
@@ -97,7 +100,7 @@ impl Focus {
         users.chain(&checkpoint.kept_out).cloned().collect()
     }
 
-    /// `execute` is under way, and cannot go on until the job has its copy.
+    /// Returns whether `execute` is under way and cannot go on until the job has its copy.
     pub fn awaits_copy(&self) -> bool {
         let stage = self.stage();
         self.is_plain() && stage.is_some_and(|stage| stage.executes() && !stage.has_copy())
@@ -113,8 +116,8 @@ impl Focus {
         })
     }
 
-    /// An `execute` that has ended, whatever its outcome, until its change has been merged or has
-    /// met an obstacle. A review has made no change of its own.
+    /// Returns the `execute` stage that has ended, with any outcome, and whose merge back has not
+    /// been tried. A review has no change of its own to merge.
     fn stage_to_merge_back(&self) -> Option<&Stage> {
         let stage = self.stages.last()?;
         let is_due = stage.outcome.is_some() && stage.has_copy() && !stage.has_tried_to_merge;
@@ -138,12 +141,13 @@ impl Focus {
 }
 
 impl Stage {
-    /// Its job has no branch, and has been given a copy for it.
+    /// Returns whether a job with no branch has been given a copy for this stage.
     pub fn has_copy(&self) -> bool {
         self.first_in_copy.is_some()
     }
 
-    /// What alpha wrote that is ignored or kept out, other than build output.
+    /// Returns the files that alpha wrote and that are ignored or kept out, other than build
+    /// output.
     pub fn loose_files(&self) -> Vec<String> {
         let Some(last) = self.last_checkpoint() else {
             return vec![];

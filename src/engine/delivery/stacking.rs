@@ -3,6 +3,7 @@
 use crate::engine::input::Refusal;
 use crate::engine::state::focus::Focus;
 
+/// The state of a pull request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PullState {
     Open,
@@ -10,7 +11,7 @@ pub enum PullState {
     Merged,
 }
 
-/// What the forge says today about the pull request of the job that this one builds on.
+/// What the forge says now about the pull request of the job that this one builds on.
 pub struct ParentPull {
     pub state: PullState,
     /// The branch that it goes into.
@@ -21,12 +22,13 @@ pub struct ParentPull {
 pub struct Stack<'a> {
     pub job: &'a Focus,
     pub parent: &'a Focus,
-    /// The user has said to land it without its parent.
+    /// Set when the user has said to land the job without its parent.
     pub is_forced: bool,
 }
 
 impl Stack<'_> {
-    /// The branch that the job's pull request goes into. `None` if its parent does not decide that.
+    /// Returns the branch that the job's pull request goes into. `None` if its parent does not
+    /// decide that.
     pub fn pull_request_base(&self, pull: ParentPull) -> Result<Option<String>, Refusal> {
         let Some((_, pushed)) = self.parent.pushed() else {
             return Ok(None);
@@ -45,13 +47,13 @@ impl Stack<'_> {
         }
     }
 
-    /// Refuses, unless it is forced, a landing on a branch that lacks the parent's change.
+    /// Refuses a landing on a branch that lacks the parent's change, unless it is forced.
     pub fn land_without_parent(&self) -> Result<(), Refusal> {
         let name = &self.parent.brief.name;
         self.refuse(&format!("run `paircode land --focus {name}` first"))
     }
 
-    /// The same for a pull request into `base`.
+    /// Refuses a pull request into a `base` that lacks the parent's change, unless it is forced.
     pub fn open_without_parent(&self, base: &str) -> Result<(), Refusal> {
         let name = &self.parent.brief.name;
         self.refuse(&format!(

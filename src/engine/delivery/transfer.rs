@@ -1,4 +1,4 @@
-//! When a job may move to another machine, what goes with it, and what it is there.
+//! When a job may move to another machine, what is sent with it, and when it may be taken there.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
@@ -14,21 +14,21 @@ use crate::engine::state::stage::Stage;
 use crate::engine::state::tree::Checkpoint;
 use crate::text;
 
-/// Which files a job goes on from on the other machine.
+/// The files from which a job continues on the other machine.
 #[derive(Debug, PartialEq)]
 pub enum TreeToSend<'a> {
-    /// Those where it works, as they are now, on top of this checkpoint or else of HEAD.
+    /// The files where the job works, as they are now, on top of this checkpoint or else of HEAD.
     OnDisk(Option<&'a Checkpoint>),
-    /// Its change has gone to the checkout, and what has happened there since is the user's.
+    /// This checkpoint. The change has gone to the checkout, where any later edit is the user's.
     Checkpoint(&'a Checkpoint),
 }
 
-/// When each thing happened that took a job further. Texts are left out, since each machine blanks
-/// its own secrets out of them.
+/// The times of the events that advanced a job, for comparing two copies of its log. Texts are left
+/// out, since each machine blanks its own secrets out of them.
 #[derive(Debug, Default)]
 pub struct Lineage(Vec<Time>);
 
-/// How one record of a job stands to another.
+/// How one copy of a job's log relates to another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Relation {
     Same,
@@ -59,7 +59,7 @@ impl Lineage {
 }
 
 impl Focus {
-    /// It has ended, and nothing of it runs.
+    /// Refuses unless the job has ended and nothing of it is running.
     pub fn require_rest(&self) -> Result<(), Refusal> {
         let is_at_work = self.control.clarifying || self.in_flight().next().is_some();
         if self.control.end.is_some() && !is_at_work {
@@ -95,7 +95,7 @@ impl Focus {
         }
     }
 
-    /// Alpha has written since the last checkpoint.
+    /// Returns whether alpha has written since the last checkpoint.
     pub fn has_unkept_edits(&self) -> bool {
         let Some(stage) = self.stage().filter(|stage| stage.executes()) else {
             return false;
@@ -123,7 +123,8 @@ impl Focus {
         commits
     }
 
-    /// Those whose difference from their parent is the job's work, and not the user's.
+    /// Returns the commits whose difference from their parent is the job's work, and not the
+    /// user's.
     pub fn commits_by_agents(&self) -> BTreeSet<CommitId> {
         let patches = self.calls.iter().filter_map(|it| it.reply.patch.as_ref());
         let mut commits: BTreeSet<_> = patches.map(|patch| patch.commit.clone()).collect();
@@ -143,7 +144,8 @@ impl Focus {
         &commits - &users
     }
 
-    /// Its checkpoints began with the user's checkout, untracked files included.
+    /// Returns whether the job's checkpoints began with the user's checkout, untracked files
+    /// included.
     pub fn began_in_the_checkout(&self) -> bool {
         self.brief.worktree.is_none() || self.delivery.in_place_until.is_some()
     }
@@ -154,7 +156,8 @@ impl Focus {
         self.brief.worktree.is_some() && self.delivery.in_place_until.is_none_or(is_later)
     }
 
-    /// A record comes from whoever can push, so what it names must be harmless here.
+    /// Refuses a job that is not safe to take. Anyone who can push may have written its log, so the
+    /// paths and branches that it names must be harmless here.
     pub fn may_be_taken(&self) -> Result<(), Refusal> {
         self.may_travel()?;
         let refuse = |what: &str| {
@@ -182,7 +185,7 @@ impl Focus {
     }
 }
 
-/// It leads down, and not among git's files or paircode's.
+/// Returns whether the path is relative, has no `..`, and stays out of `.git` and `.paircode`.
 fn is_plain(path: &Path) -> bool {
     path.components().all(|part| match part {
         Component::Normal(name) => {
@@ -194,7 +197,7 @@ fn is_plain(path: &Path) -> bool {
 
 pub fn take(focus: &Focus, arrival: Arrival) -> Result<Vec<Event>, Refusal> {
     focus.may_be_taken()?;
-    // What a job that is done has shown about its tests is part of its result.
+    // For a job that is done, what was found about its tests is part of its result.
     let tries_copies_again = focus.control.end != Some(End::Done);
     Ok(vec![Event::Taken {
         arrival,

@@ -6,7 +6,7 @@ use crate::engine::agents::reply::{Answer, AnswerKind, Ruling, RulingKind};
 use crate::engine::checks::check::{CheckResult, CheckStatus};
 use crate::engine::ids::{StageId, VersionId};
 
-/// Refused by alpha and upheld by its owner this often, a finding goes to the human.
+/// A finding goes to the user once alpha has refused it and its owner has upheld it this often.
 const CONTESTS_TO_DISPUTE: u32 = 2;
 
 pub fn speaker(call: &Call) -> Speaker {
@@ -24,7 +24,8 @@ fn said(call: &Call, what: ThreadMove, why: &str) -> FindingChange {
     }
 }
 
-/// Alpha was asked about this open finding, and gave `answer` or none.
+/// Returns the changes that follow when alpha was asked about an open finding and gave `answer`, or
+/// none.
 pub fn answered(finding: &Finding, answer: Option<&Answer>, call: &Call) -> Vec<FindingChange> {
     // While it builds a task, alpha may leave a finding for a revision.
     if answer.is_none() && call.order.step == Step::Draft {
@@ -49,7 +50,7 @@ pub enum ReviewScope {
     Part,
 }
 
-/// One of the finding's owners has ruled on it.
+/// Returns the changes that follow from a ruling by one of the finding's owners.
 pub fn ruled(
     finding: &Finding,
     ruling: &Ruling,
@@ -59,7 +60,7 @@ pub fn ruled(
     let Ruling {
         ruling: kind, why, ..
     } = ruling;
-    // A slow review may predate alpha's latest answer, and then it is about something else.
+    // A slow review may predate alpha's latest answer, and then it does not rule on that answer.
     if answered_since(finding, call) && *kind != RulingKind::Withdrawn {
         return vec![];
     }
@@ -113,7 +114,7 @@ fn answered_since(finding: &Finding, call: &Call) -> bool {
     later.any(|entry| matches!(entry.what, ThreadMove::Answered(_)))
 }
 
-/// The finding's command has run on this version.
+/// Returns the changes that follow from a run of the finding's command on this version.
 pub fn ran(
     finding: &Finding,
     ran: &CheckResult,
@@ -131,7 +132,7 @@ pub fn ran(
         return changes;
     }
     changes.push(FindingChange::Proved(Proof::Reproduced { stage, version }));
-    // Alpha knew that it fails when it refused it, and that answer awaits its ruling.
+    // Alpha knew that the command fails when it refused the finding. That answer awaits a ruling.
     let is_known_to_fail =
         finding.fate == Fate::Open && finding.reproduced() && finding.is_refused();
     if !ran.passed() && !is_known_to_fail {

@@ -1,4 +1,4 @@
-//! A dispute as it is written up for the human, and what they decide.
+//! Cruxes: disputes as they are written up for the user, and what the user decides.
 
 use std::collections::BTreeMap;
 
@@ -15,23 +15,26 @@ words!(Attestation {
     WithContext = "user_attested_with_network_context",
 });
 
+/// A disputed finding that goes to the user to decide.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Crux {
-    /// The human's answers so far; the round number is one more than their count.
+    /// The user's answers so far. The round number is one more than their count.
     pub(in crate::engine) clarified: Vec<String>,
     /// The first call that can belong to this round.
     pub(in crate::engine) from: CallId,
+    /// The write-up of this round, once it is complete.
     pub(in crate::engine) drawn: Option<Synthesis>,
     pub(in crate::engine) decision: Option<Decision>,
 }
 
-/// What code outside the engine may read.
+/// Getters for code outside the engine.
 impl Crux {
-    /// The human's answers so far; the round number is one more than their count.
+    /// The user's answers so far. The round number is one more than their count.
     pub fn clarified(&self) -> &[String] {
         &self.clarified
     }
 
+    /// The write-up of this round, once it is complete.
     pub fn drawn(&self) -> Option<&Synthesis> {
         self.drawn.as_ref()
     }
@@ -41,30 +44,32 @@ impl Crux {
     }
 }
 
+/// The write-up of one round of a crux.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Synthesis {
     pub outcome: CruxOutcome,
     pub text: String,
     pub open_questions: Vec<String>,
-    /// What each side said in this round.
+    /// What alpha said in this round.
     pub alpha_says: String,
     pub peer_says: String,
     /// The files that the two sides cite, with the hash that each had.
     #[serde(default)]
     pub cited: BTreeMap<String, String>,
-    /// Of the crux file's body as it was written, to tell whether the human has edited it.
+    /// The hash of the crux file's body as it was written, to tell whether the user has edited it.
     #[serde(default)]
     pub hash: String,
 }
 
+/// The user's decision on a crux.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
     pub choice: Choice,
     pub attestation: Attestation,
-    /// What binds the agents from now on.
+    /// The text that binds the agents from now on.
     pub text: String,
     /// Where an accepted decision was written, relative to the project.
     pub file: Option<String>,
-    /// The cited files had changed, and the human went on regardless.
+    /// Set when the cited files had changed, and the user decided anyway.
     pub stale: bool,
 }

@@ -1,6 +1,6 @@
-//! Tells whether two peers have reported one fault.
+//! Tells whether two peers have reported the same fault.
 //!
-//! A wrong guess loses nothing: alpha is shown both reports, and each peer must let its own go.
+//! A wrong guess loses nothing: alpha is shown both reports, and each peer must close its own.
 
 use std::collections::BTreeSet;
 
@@ -9,13 +9,13 @@ use crate::text::pattern;
 
 /// Two reports of one fault may be this many lines apart.
 const NEAR: u64 = 3;
-/// Words are compared by their first letters, so that "retries" is "retried".
+/// Words are compared by this many first letters, so that "retries" matches "retried".
 const STEM: usize = 5;
 const FILLERS: &str = "a an and are as at be but by does for from has in is it its missing no not of \
     on or that the this to when with";
 
 pub fn is_one_fault(one: &Objection, other: &Objection) -> bool {
-    // A command closes only its own finding: the same one may run each peer's own tests.
+    // A command closes only its own finding, since the same command may run each peer's own tests.
     if one.repro.is_some() || other.repro.is_some() || one.file() != other.file() {
         return false;
     }

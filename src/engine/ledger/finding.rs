@@ -12,17 +12,20 @@ words!(Fate {
     Open = "open",
     Resolved = "resolved",
     Withdrawn = "withdrawn",
-    /// Right, but outside the topic.
+    /// The finding is right, but outside the topic.
     FollowUp = "follow_up",
     Disputed = "disputed",
-    /// The human settled it.
+    /// The user settled it.
     Decided = "decided",
 });
 
+/// Whether a finding's command has shown the fault.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Proof {
+    /// There is no command to run.
     None,
+    /// The command has not run yet.
     Pending,
     /// Its command failed on alpha's code. This is the last version that it ran on.
     Reproduced {
@@ -41,9 +44,9 @@ pub enum ThreadMove {
     Ruled(RulingKind),
     /// A ruling that the finding's failing command overrode.
     Overruled(RulingKind),
-    /// A ruling that closes nothing, since its review was partial.
+    /// A ruling that closes nothing, because its review was partial.
     RuledOnPart(RulingKind),
-    /// One of its owners gives it up, and another has yet to.
+    /// One owner gave the finding up, but another still holds it.
     LetGo(RulingKind),
     Ran(CheckStatus),
     Inherited,
@@ -61,10 +64,11 @@ pub struct Moment {
     pub version: VersionId,
 }
 
+/// One entry in a finding's history.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ThreadEntry {
     pub when: Moment,
-    /// `None` for the program and the human.
+    /// The agent that spoke. `None` for the program and the user.
     pub by: Option<AgentId>,
     pub call: Option<CallId>,
     pub what: ThreadMove,
@@ -78,7 +82,7 @@ pub struct Speaker {
     pub call: CallId,
 }
 
-/// A finding in the words of a peer who was not the first to report it.
+/// A second report of a finding, in the words of another peer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DuplicateReport {
     pub by: Speaker,
@@ -88,7 +92,7 @@ pub struct DuplicateReport {
 /// A failing check or a comment on the job's pull request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Feedback {
-    /// The same whenever this run or this comment is read again.
+    /// An id that is the same whenever this run or this comment is read again.
     pub key: String,
     pub says: Objection,
 }
@@ -105,18 +109,19 @@ pub enum FindingChange {
         about_code: bool,
         proof: Proof,
     },
-    /// An earlier review of the same change left it open.
+    /// The finding comes from an earlier review of the same change, which left it open.
     Carried {
         says: Objection,
         author: AgentId,
     },
+    /// The finding comes from the job's pull request.
     Reported {
         feedback: Feedback,
         owner: AgentId,
     },
-    /// Another peer found the same fault, and it is that one's finding too.
+    /// Another peer found the same fault, and becomes a co-owner.
     Seconded(DuplicateReport),
-    /// This call stated it again, and no new finding was made of that.
+    /// This call repeated the finding, so no new one was made.
     Repeated(CallId),
     /// Alpha has had the chance to answer it.
     Shown,
@@ -133,29 +138,33 @@ pub enum FindingChange {
     Reopened,
 }
 
+/// An objection with its id, its state and its history.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub(in crate::engine) id: FindingId,
+    /// The objection as its author stated it.
     pub(in crate::engine) says: Objection,
     pub(in crate::engine) author: AgentId,
-    /// Who may close it: the author, or the peer that inherited it.
+    /// The peer that may close it: the author, or the peer that inherited it.
     pub(in crate::engine) owner: AgentId,
+    /// Other peers' reports of the same fault.
     pub(in crate::engine) seconds: Vec<DuplicateReport>,
-    /// Those who seconded it and still hold to it. It closes only when every owner lets it go.
+    /// The peers that seconded it and still hold it. It closes only when every owner gives it up.
     pub(in crate::engine) co_owners: Vec<AgentId>,
     /// The review that raised it, unless it came from outside the job.
     pub(in crate::engine) call: Option<CallId>,
+    /// The key of the pull request's check or comment that it came from, if any.
     pub(in crate::engine) feedback_key: Option<String>,
     pub(in crate::engine) raised: Moment,
     pub(in crate::engine) task: Option<TaskId>,
-    /// It is about code, so only an `execute` stage can settle it.
+    /// Set when it is about code, so that only an `execute` stage can settle it.
     pub(in crate::engine) about_code: bool,
     pub(in crate::engine) fate: Fate,
     pub(in crate::engine) closed: Option<Moment>,
     pub(in crate::engine) proof: Proof,
     /// Alpha's answer that has not been ruled on yet.
     pub(in crate::engine) answer: Option<AnswerKind>,
-    /// Alpha has had the chance to answer since the last ruling.
+    /// Set when alpha has had the chance to answer since the last ruling.
     pub(in crate::engine) shown: bool,
     /// How often its owner upheld it against alpha's refusal.
     pub(in crate::engine) contested: u32,
@@ -163,12 +172,13 @@ pub struct Finding {
     pub(in crate::engine) crux: Option<Crux>,
 }
 
-/// What code outside the engine may read.
+/// Getters for code outside the engine.
 impl Finding {
     pub fn id(&self) -> FindingId {
         self.id
     }
 
+    /// The objection as its author stated it.
     pub fn says(&self) -> &Objection {
         &self.says
     }
@@ -177,11 +187,12 @@ impl Finding {
         &self.author
     }
 
-    /// Who may close it: the author, or the peer that inherited it.
+    /// The peer that may close it: the author, or the peer that inherited it.
     pub fn owner(&self) -> &AgentId {
         &self.owner
     }
 
+    /// Other peers' reports of the same fault.
     pub fn seconds(&self) -> &[DuplicateReport] {
         &self.seconds
     }
@@ -191,6 +202,7 @@ impl Finding {
         self.call
     }
 
+    /// The key of the pull request's check or comment that it came from, if any.
     pub fn feedback_key(&self) -> Option<&str> {
         self.feedback_key.as_deref()
     }
@@ -237,7 +249,8 @@ impl Finding {
         })
     }
 
-    /// The command of a late review may first run when alpha has mended the fault.
+    /// Returns whether its command ran after alpha claimed a fix. The command of a late review may
+    /// first run only then.
     pub fn was_run_after_a_fix(&self) -> bool {
         let moves = self.thread.iter().map(|entry| &entry.what);
         let mut since_the_fix =
@@ -254,7 +267,7 @@ impl Finding {
         [&self.author].into_iter().chain(others)
     }
 
-    /// The latest call of those in which its authors reported it.
+    /// Returns the latest call in which one of its authors reported it.
     pub fn last_report(&self) -> Option<CallId> {
         let seconds = self.seconds.iter().map(|second| second.by.call);
         seconds.chain(self.call).max()
@@ -268,12 +281,12 @@ impl Finding {
         self.owners().any(|owner| owner == peer)
     }
 
-    /// Alpha has answered that it will not mend it here.
+    /// Returns whether alpha has answered that it will not fix it here.
     pub fn is_refused(&self) -> bool {
         self.answer.is_some_and(|it| it != AnswerKind::Fixed)
     }
 
-    /// Both sides agree that it is a fault in the result of an earlier stage.
+    /// Returns whether both sides agree that the fault is in the result of an earlier stage.
     pub fn corrects_an_earlier_stage(&self) -> bool {
         let mut moves = self.thread.iter().map(|entry| &entry.what);
         let last_answer = moves.rfind(|what| matches!(what, ThreadMove::Answered(_)));
@@ -281,7 +294,7 @@ impl Finding {
             && last_answer == Some(&ThreadMove::Answered(AnswerKind::Earlier))
     }
 
-    /// Alpha took the point, and it held up.
+    /// Returns whether the finding was accepted: resolved, or kept as a follow-up.
     pub fn accepted(&self) -> bool {
         self.fate == Fate::Resolved || self.fate == Fate::FollowUp
     }

@@ -6,6 +6,7 @@ use super::finding::{Fate, Finding, FindingChange, Moment, Proof, ThreadMove};
 use crate::engine::agents::reply::Objection;
 use crate::engine::ids::{AgentId, FindingId};
 
+/// All the findings of a focus.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
     findings: Vec<Finding>,
@@ -33,13 +34,14 @@ impl Ledger {
         FindingId(self.findings.len() + 1)
     }
 
-    /// The findings whose title is like this one's, oldest first.
+    /// Returns the findings with the same title, ignoring case and punctuation, oldest first.
     pub(in crate::engine) fn namesakes(&self, says: &Objection) -> impl Iterator<Item = &Finding> {
         let ids = self.by_title.get(&says.gist()).into_iter().flatten();
         ids.filter_map(|id| self.get(*id))
     }
 
-    /// A change to a finding that is not there, or a finding out of its turn, is ignored.
+    /// Records a change to a finding. It is ignored if the finding is unknown, or is raised with an
+    /// id that is not the next.
     pub(in crate::engine) fn record(
         &mut self,
         id: FindingId,

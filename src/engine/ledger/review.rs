@@ -1,4 +1,5 @@
-//! What a peer's review does to the ledger: its rulings, its findings, and a no that names none.
+//! What a peer's review does to the ledger: its rulings, its findings, and a `disagree` that names
+//! no finding.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,6 +12,7 @@ use crate::engine::agents::reply::{Objection, Position, ReplyBlock, RulingKind, 
 use crate::engine::ids::FindingId;
 use crate::engine::state::stage::Stage;
 
+/// A peer's review, with the context that is needed to take it in.
 pub struct PeerReview<'a> {
     pub call: &'a Call,
     pub prose: &'a str,
@@ -21,12 +23,13 @@ pub struct PeerReview<'a> {
     pub calls: &'a [Call],
 }
 
+/// The changes that a review makes to the ledger, and whether it objects.
 #[derive(Default)]
 pub struct ReviewEffect {
     pub changes: Vec<(FindingId, FindingChange)>,
-    /// It opened a blocker or a major finding.
+    /// Set when it opened a blocker or a major finding.
     pub raises_serious: bool,
-    /// It says no, or raises, restates or upholds a blocker or a major finding.
+    /// Set when it disagrees, or raises, restates or upholds a blocker or a major finding.
     pub objects: bool,
 }
 
@@ -67,7 +70,7 @@ impl<'a> LedgerUpdate<'a> {
             .unwrap_or(finding.fate)
     }
 
-    /// It is the reviewer's, and this stage can settle it.
+    /// Returns whether the reviewer holds the finding, and this stage can settle it.
     fn is_own(&self, finding: &Finding) -> bool {
         let within_reach = self.review.stage.executes() || !finding.about_code;
         finding.is_held_by(&self.review.call.order.agent) && within_reach
@@ -121,7 +124,8 @@ impl<'a> LedgerUpdate<'a> {
             .push((earlier.id, FindingChange::Repeated(self.review.call.id)));
     }
 
-    /// Another peer's report of this fault in this version, which alpha has yet to be asked about.
+    /// Returns another peer's report of this fault in this version, if alpha has not been asked
+    /// about it yet.
     fn reported_by_another(&self, says: &Objection) -> Option<&'a Finding> {
         let PeerReview { call, calls, .. } = *self.review;
         let is_fresh = |finding: &&Finding| {
@@ -161,7 +165,7 @@ impl<'a> LedgerUpdate<'a> {
         }
     }
 
-    /// The earlier finding that `says` only repeats. A like title alone is never enough.
+    /// Returns the earlier finding that `says` only repeats. A similar title alone is never enough.
     fn repeated_by(&self, says: &Objection) -> Option<&'a Finding> {
         let declared = says.repeats.and_then(|id| self.ledger.get(id));
         let declared = declared.filter(|earlier| self.may_be_declared(says, earlier));
@@ -176,13 +180,15 @@ impl<'a> LedgerUpdate<'a> {
         })
     }
 
-    /// The reviewer's own word that it only repeats `earlier`, unless that would lose an objection.
+    /// Returns whether to believe the reviewer that `says` only repeats `earlier`. It is not
+    /// believed if that would lose an objection.
     fn may_be_declared(&self, says: &Objection, earlier: &Finding) -> bool {
         match self.fate(earlier) {
             Fate::Open | Fate::Disputed => self.still_stands(says, earlier),
-            // To state a mended fault again is to say that it is back.
+            // Restating a fixed fault means that it is back.
             Fate::Resolved => !says.is_serious() || self.is_disproved(says, earlier),
-            // That another peer gave way binds this one only if it says that it agrees.
+            // Another peer gave the finding up. That binds this peer only if its verdict is
+            // `agree`.
             Fate::Withdrawn | Fate::FollowUp if says.is_serious() && !self.is_own(earlier) => {
                 self.review.block.verdict == Some(Position::Agree) && adds_nothing(says, earlier)
             }
@@ -190,7 +196,8 @@ impl<'a> LedgerUpdate<'a> {
         }
     }
 
-    /// Another peer's open finding is no stand-in for this one's, since that peer could close it.
+    /// Returns whether `earlier` is still unsettled and covers `says`. Another peer's open finding
+    /// does not count, since that peer could close it.
     fn still_stands(&self, says: &Objection, earlier: &Finding) -> bool {
         let stands = match self.fate(earlier) {
             Fate::Open => self.is_own(earlier),
@@ -200,7 +207,8 @@ impl<'a> LedgerUpdate<'a> {
         stands && adds_nothing(says, earlier)
     }
 
-    /// It gives the very command that closed `earlier` by passing on the version under review.
+    /// Returns whether `says` gives the same command that closed `earlier` by passing on the
+    /// version under review.
     fn is_disproved(&self, says: &Objection, earlier: &Finding) -> bool {
         let ran_here = Proof::Reproduced {
             stage: self.review.stage.id,
@@ -211,7 +219,7 @@ impl<'a> LedgerUpdate<'a> {
             && says.repro == earlier.says.repro
     }
 
-    /// A no that rests on no finding is still a no, so it becomes one.
+    /// Takes in a `disagree`. One that rests on no finding still counts, so it becomes a finding.
     fn take_no(&mut self) {
         self.effect.objects = true;
         let grounds_it = |finding: &Finding| match self.fate(finding) {
@@ -239,7 +247,7 @@ impl<'a> LedgerUpdate<'a> {
             ..Objection::new(Severity::Major, title, detail.to_owned())
         };
         if call.order.step == Step::Final {
-            // The rounds are over, so only the human can weigh it.
+            // The rounds are over, so only the user can weigh it.
             let id = self.raise(no(format!(
                 "Disagrees with the final version of {}",
                 stage.dir
@@ -280,7 +288,7 @@ impl<'a> LedgerUpdate<'a> {
     }
 }
 
-/// It neither makes a minor point a serious one, nor brings a new command as proof.
+/// Returns whether `says` neither makes a minor finding serious nor brings a new command as proof.
 fn adds_nothing(says: &Objection, earlier: &Finding) -> bool {
     let graver = says.is_serious() && !earlier.serious();
     let new_proof = says.repro.is_some() && says.repro != earlier.says.repro;

@@ -1,4 +1,4 @@
-//! Finds out whether the tests can be believed, before anyone is paid on the strength of them.
+//! Finds out whether the test results can be trusted, before any paid call relies on them.
 
 use super::next::{Next, Want};
 use crate::engine::checks::baseline::{ControlOutcome, is_sound};
@@ -10,7 +10,8 @@ use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::End;
 use crate::text;
 
-/// Before a stage that leads up to `execute`. That one runs the tests itself.
+/// Returns the next step in trying the tests before a stage that leads up to `execute`. `execute`
+/// runs the tests itself.
 pub fn before_stage(focus: &Focus, remaining: &[StageKind]) -> Option<Next> {
     let leads_up = remaining
         .iter()
@@ -25,10 +26,10 @@ pub fn before_stage(focus: &Focus, remaining: &[StageKind]) -> Option<Next> {
     follow_up(focus)
 }
 
-/// What follows from the latest run of verify in the job's copy.
+/// Returns the step that follows from the latest run of verify in the job's copy, if any.
 pub fn follow_up(focus: &Focus) -> Option<Next> {
     let known = focus.checks.baseline.in_jobs_copy()?;
-    // Once alpha has written, it may be the cause, and may be the one to mend it.
+    // Once alpha has written, it may be the cause, and may be the one to fix it.
     let is_users_tree = !focus.alpha_has_written();
     let is_unexplained = is_users_tree && !known.passed() && focus.checks.baseline.copies.is_none();
     if is_unexplained
@@ -56,7 +57,8 @@ pub fn follow_up(focus: &Focus) -> Option<Next> {
     Some(Next::decide(Event::CopiesJudged { copies }))
 }
 
-/// `None` once it is known that the failure is the base's own, and not the copy's.
+/// Returns the next step in finding out why the tests fail in the copy. `None` once it is known
+/// that the base is at fault, and not the copy.
 fn find_out_why(focus: &Focus, in_copy: &CheckResult) -> Option<Next> {
     let Some(original) = focus.checks.baseline.in_checkout() else {
         return Some(Next::check(focus, CheckReason::Original));
@@ -84,7 +86,8 @@ fn find_out_why(focus: &Focus, in_copy: &CheckResult) -> Option<Next> {
     }
 }
 
-/// Output alone differs between two folders too easily to end a job over it.
+/// Returns whether the run in the copy is worse than the run in the checkout. Different output
+/// alone is not enough: it varies too easily between folders to end a job over it.
 fn is_worse(in_copy: &CheckResult, original: &CheckResult) -> bool {
     let both_name_tests = [in_copy, original]
         .iter()

@@ -70,7 +70,7 @@ impl<'a> Rounds<'a> {
             && !focus.last_review(stage, peer).is_some_and(is_cut_again)
     }
 
-    /// Another call would only have the peer say the same again.
+    /// Returns whether the peer's last word still holds, so that another call would only repeat it.
     fn stands(&self, word: &LastWord) -> bool {
         let Rounds { focus, stage, .. } = *self;
         let grounds_a_no = |finding: &Finding| {
@@ -83,7 +83,7 @@ impl<'a> Rounds<'a> {
             Stance::Object => focus.ledger.iter().any(grounds_a_no),
             Stance::Silent | Stance::Unclear => false,
         };
-        // In an earlier stage, the next one hears what the human has said since.
+        // If this is not the last stage, the next one gets the user's newer steering.
         let is_last_stage = focus.remaining().is_some_and(|rest| rest.is_empty());
         let missed_steering = is_last_stage
             && focus
@@ -94,7 +94,8 @@ impl<'a> Rounds<'a> {
         has_decided && word.saw_all && word.version == stage.latest() && !missed_steering
     }
 
-    /// No final has counted, and no peer's last word on this version is a yes or a no either.
+    /// Returns whether no final review has counted, and no peer has approved or objected to this
+    /// version.
     fn has_no_last_word(&self) -> bool {
         let has_decided = |word: &LastWord| {
             word.version == self.stage.latest()
@@ -131,7 +132,7 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// The call that wrote the latest version, if it summed that up.
+    /// Returns the call that wrote the latest version, if it included a summary.
     fn summary(&self) -> Option<&'a Call> {
         let call = self.focus.last_writing(self.stage)?;
         (call.is_valid() && call.block().is_some_and(ReplyBlock::sums_up)).then_some(call)

@@ -1,4 +1,4 @@
-//! Writes a dispute up for the human: alpha proposes a synthesis, and the finding's owner responds.
+//! Writes a dispute up for the user: alpha proposes a synthesis, and the finding's owner responds.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use crate::engine::agents::reply::{CruxOutcome, Reply, ReplyBlock};
 use crate::engine::ledger::{Fate, Finding, Synthesis};
 use crate::engine::state::focus::Focus;
 
+/// Whether agents may be called to write up a crux.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Calls {
     Allowed,
@@ -26,14 +27,14 @@ pub fn undrawn(focus: &Focus) -> impl Iterator<Item = &Finding> {
     })
 }
 
-/// The next step on the first crux that is not written up.
+/// Returns the next step on the first crux that is not written up.
 pub fn pending(focus: &Focus, calls: Calls) -> Option<Next> {
     undrawn(focus)
         .next()
         .map(|finding| advance(focus, finding, calls))
 }
 
-/// A side that cannot speak is not waited for.
+/// Returns the next step on this crux. A side that cannot be called is not waited for.
 pub fn advance(focus: &Focus, finding: &Finding, calls: Calls) -> Next {
     let last_of = |alpha: bool| {
         focus

@@ -1,5 +1,4 @@
-//! How a series of rounds ends, how a stage does when there is no time for more, and how a job
-//! does.
+//! How a series of rounds ends, how a stage is cut short, and how a job ends.
 
 use super::cruxes::{self, Calls};
 use super::limits::Reached;
@@ -70,7 +69,7 @@ pub fn open_drafts(focus: &Focus, stage: &Stage) -> Option<Next> {
     }
 }
 
-/// Makes a version of whatever is in the tree.
+/// Returns the events that make a version of whatever is in the tree.
 pub fn take_what_is_there() -> Next {
     Next::Decide(vec![
         Event::VersionAdded {
@@ -82,7 +81,8 @@ pub fn take_what_is_there() -> Next {
     ])
 }
 
-/// A look at the tree, if the stage could be agreed and the tree may have moved since the last.
+/// Asks for a snapshot, if the stage could be agreed and the tree may have changed since the last
+/// one.
 pub fn look_before_verdict(focus: &Focus, stage: &Stage, now: Time) -> Option<Next> {
     let could_be_agreed =
         stage.ending == Some(Ending::Converged) && focus.is_reviewed(stage, stage.latest());

@@ -95,7 +95,7 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
     )
 }
 
-/// No gate or limit keeps a finished change from the user, unless git hangs past the deadline.
+/// Merges a finished change back. No gate or limit stops that, unless git hangs past the deadline.
 fn merge_back(focus: &Focus, now: Time) -> Next {
     if limits::end_of_merge_back(focus).is_none_or(|end| now < end) {
         return Next::want(Want::MergeBack);
@@ -113,7 +113,8 @@ fn is_held(focus: &Focus) -> bool {
     gated || waits || focus.control.hold.is_some() || focus.control.trouble.is_some()
 }
 
-/// Calls in flight finish. Drafts that are all in are opened, so that the human can read them.
+/// Returns what a held job does. Calls in flight finish. Drafts are opened once all are in, so that
+/// the user can read them.
 fn while_held(focus: &Focus, now: Time) -> Next {
     match focus.stage() {
         Some(stage) => {
@@ -123,8 +124,8 @@ fn while_held(focus: &Focus, now: Time) -> Next {
     }
 }
 
-/// The only calls after a job's end are those that the human has asked for since, by clarifying a
-/// crux.
+/// Returns what a job does after its end. It makes calls only for a crux that the user has
+/// clarified since.
 fn after_the_end(focus: &Focus, now: Time) -> Next {
     if !focus.control.clarifying && anything_runs(focus) {
         return Next::EndAll;
@@ -262,8 +263,8 @@ fn flow_is_over(focus: &Focus) -> bool {
             .is_some_and(|remaining| remaining.is_empty())
 }
 
-/// What a closing `ask` finds unmet goes back to `execute`, once. A build that fell short has had
-/// all the rounds that it may.
+/// Sends what a closing `ask` found unmet back to `execute`, once. A build that was not agreed is
+/// not reopened, since it has had all its rounds.
 fn reopen_build(focus: &Focus) -> Option<Event> {
     let build = focus.pass().iter().rfind(|stage| stage.executes())?;
     let last = focus.pass().last()?;

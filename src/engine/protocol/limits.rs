@@ -1,4 +1,4 @@
-//! `--until` and `--budget`.
+//! The deadline (`--until`) and the budget (`--budget`): when each is near or reached.
 
 use chrono::TimeDelta;
 
@@ -6,20 +6,21 @@ use crate::engine::ids::Time;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{Hold, Limit, StartCondition};
 
-/// What the program needs before a deadline to end calls and write its files.
+/// The time that the program needs before a deadline to end calls and write its files.
 const CLOSING_TIME: TimeDelta = TimeDelta::seconds(3);
 /// How long past the deadline a change may take to reach the checkout.
 const MERGING_TIME: TimeDelta = TimeDelta::seconds(20);
-/// How many of the latest calls say how long the finals will take.
+/// How many of the latest calls are used to estimate how long the finals will take.
 const RECENT_CALLS: usize = 12;
 
+/// How close a job is to its deadline or budget.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reached {
     /// There is room for the finals, and for nothing else.
     Near(Limit),
     /// No call may start.
     Spent(Limit),
-    /// Not even git is waited for.
+    /// The deadline has passed. Not even git is waited for.
     PastDeadline,
 }
 
@@ -47,7 +48,7 @@ pub fn reached(focus: &Focus, now: Time) -> Option<Reached> {
     }
 }
 
-/// When time alone next changes what the job does.
+/// Returns the next time at which the clock alone changes what the job does.
 pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
     let retry = focus
         .control
@@ -73,8 +74,8 @@ pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
         .min()
 }
 
-/// When a merge back that is due is given up. A machine that slept through the deadline still gets
-/// the whole of its time.
+/// Returns the time at which a due merge back is given up. A machine that slept through the
+/// deadline still gets the full [`MERGING_TIME`].
 pub fn end_of_merge_back(focus: &Focus) -> Option<Time> {
     let until = focus.choices().until?;
     let is_due = focus.control.end.is_none() && focus.merge_back_spec().is_some();
@@ -95,7 +96,7 @@ fn budget(focus: &Focus) -> Option<Reached> {
     }
 }
 
-/// When the finals must begin, when the last call is ended, and the deadline itself.
+/// Returns three times: when the finals must begin, when the last call is ended, and the deadline.
 fn deadlines(focus: &Focus) -> Option<[Time; 3]> {
     let until = focus.choices().until?;
     let recent = focus

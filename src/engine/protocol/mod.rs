@@ -1,7 +1,7 @@
-//! What a job does next. Every function here reads the state and returns a [`Next`].
+//! Decides what a job does next. The functions here read the state and return a [`Next`].
 //!
-//! `job` is the level of stopping, gates, limits and the order of stages. `phases` is the level of
-//! one stage, and `tasks`, `runs`, `slow_peers`, `closing` and `question` are parts of that.
+//! `job` handles stopping, gates, limits and the order of stages. `phases` handles one stage, with
+//! `tasks`, `runs`, `slow_peers`, `closing` and `question` as its parts.
 
 mod baseline;
 mod closing;

@@ -1,4 +1,4 @@
-//! The answer to "what now?".
+//! The types in which the protocol says what a job does next.
 
 use crate::engine::agents::call::CallOrder;
 use crate::engine::checks::check::CheckReason;
@@ -11,6 +11,7 @@ use crate::engine::state::lifecycle::GateFile;
 use crate::engine::state::stage::Phase;
 use crate::engine::state::tree::CommitRange;
 
+/// What a job does next.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Next {
     /// A decision of the engine's own, for the log.
@@ -21,6 +22,7 @@ pub enum Next {
     EndAll,
 }
 
+/// An op that the protocol asks for. [`Focus::poll`] fills in the details.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Want {
     Call(CallOrder),
@@ -54,7 +56,7 @@ impl Next {
         Next::decide(Event::Entered { phase })
     }
 
-    /// Checks run one at a time.
+    /// Starts a check, or waits if one is running. Checks run one at a time.
     pub(super) fn check(focus: &Focus, check: CheckReason) -> Self {
         if focus.checks.running.is_some() {
             return Next::IDLE;
@@ -62,7 +64,8 @@ impl Next {
         Next::decide(Event::CheckStarted { check })
     }
 
-    /// A decision or an end comes first, and the wants are asked for again after it.
+    /// Adds more wants. A decision or an end is returned unchanged, and the wants are asked for
+    /// again after it.
     pub(super) fn and(self, more: Vec<Want>) -> Self {
         match self {
             Next::Run(wants) => Next::Run([wants, more].concat()),
@@ -70,7 +73,7 @@ impl Next {
         }
     }
 
-    /// Only the wants that pass `keep`.
+    /// Keeps only the wants that pass `keep`. A decision or an end becomes a wait.
     pub(super) fn only(self, keep: impl Fn(&Want) -> bool) -> Self {
         match self {
             Next::Run(wants) => Next::Run(wants.into_iter().filter(keep).collect()),

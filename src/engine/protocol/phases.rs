@@ -42,7 +42,7 @@ pub fn advance(focus: &Focus, stage: &Stage, now: Time) -> Next {
 }
 
 impl<'a> Rounds<'a> {
-    /// Near a limit, whatever comes before the finals gives way to them.
+    /// Returns the step that skips ahead to the finals when a limit is near.
     fn wind_up(&self, limit: Limit) -> Option<Next> {
         let Rounds { focus, stage, now } = *self;
         if matches!(stage.phase, Phase::Finals | Phase::Verdict) {
@@ -146,8 +146,8 @@ impl<'a> Rounds<'a> {
         open_drafts(focus, stage).unwrap_or(Next::IDLE)
     }
 
-    /// Alpha's reply moves the stage to its next phase, so there is nothing to do with a finished
-    /// call.
+    /// Returns the next step in alpha's turn. A finished call needs none, because its reply moves
+    /// the stage to the next phase.
     pub fn alpha(&self, step: Step, findings: Vec<FindingId>) -> Next {
         alpha_turn(self.focus, self.stage.phase_call, step, findings, self.now)
             .err()
@@ -187,7 +187,7 @@ impl<'a> Rounds<'a> {
         if let Some(next) = self.check_before_review().or_else(|| self.manual_gate()) {
             return next;
         }
-        // `--fix` has the findings of an earlier review in hand.
+        // `--fix` starts with the findings of an earlier review.
         if is_users_own && !focus.review_only() && !self.unanswered().is_empty() {
             return Next::enter(Phase::Revise);
         }
@@ -201,7 +201,7 @@ impl<'a> Rounds<'a> {
         first.unwrap_or_else(|| Next::decide(Event::RoundStarted))
     }
 
-    /// Red goes back to alpha before any peer is paid.
+    /// Sends a new test failure back to alpha, before any peer is paid.
     fn mend_red(&self) -> Option<Next> {
         let stage = self.stage;
         if !stage.newly_red() {
@@ -219,7 +219,7 @@ impl<'a> Rounds<'a> {
         ]))
     }
 
-    /// So does no change at all, once, unless alpha has said why none is needed.
+    /// Sends an empty change back to alpha, once, unless alpha has said why none is needed.
     fn send_back_empty(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let is_whole_change = stage.executes() && stage.series.task.is_none();
@@ -237,7 +237,7 @@ impl<'a> Rounds<'a> {
         ]))
     }
 
-    /// So does a change that a secret was taken out of, once.
+    /// Sends a change back to alpha, once, if a secret was taken out of it.
     fn send_back_for_secret(&self) -> Option<Next> {
         let stage = self.stage;
         let is_whole_change = stage.series.task.is_none();
@@ -338,7 +338,8 @@ impl<'a> Rounds<'a> {
         })
     }
 
-    /// Minor findings on code are worth one revision, if there is a round left to review it.
+    /// Returns whether alpha should revise for minor findings on code. They get one revision, if a
+    /// round is left to review it.
     fn minor_findings_are_due(&self) -> bool {
         let Rounds { focus, stage, .. } = *self;
         let is_quiet_code =

@@ -32,7 +32,7 @@ impl Rounds<'_> {
         let everyone = focus.settings.roster.all().map(|agent| &agent.id);
         wait_for(focus, everyone).unwrap_or_else(|| {
             Next::Decide(vec![
-                // Each has another turn if the job is taken up again.
+                // Each agent gets another turn if the job is resumed.
                 Event::Entered {
                     phase: Phase::Draft,
                 },

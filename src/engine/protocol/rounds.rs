@@ -16,9 +16,9 @@ use crate::engine::state::stage::{Ending, Phase, Progress, Stage};
 
 /// How often a round without a valid review is tried.
 const MAX_TRIES: u32 = 3;
-/// This many rounds in a row that change nothing, and alpha is making no progress.
+/// After this many rounds in a row that change nothing, alpha counts as making no progress.
 const MAX_STALLS: u32 = 3;
-/// An author who is out for longer than this passes its findings on.
+/// A peer that is unavailable for longer than this passes its findings on.
 const LONG_ABSENCE: TimeDelta = TimeDelta::minutes(30);
 
 /// The stage under way, at one moment.
@@ -28,7 +28,7 @@ pub struct Rounds<'a> {
     pub now: Time,
 }
 
-/// A gate that the gate mode calls for, unless it has been asked for before.
+/// Asks for a gate that the gate mode calls for, unless it was asked for before or a limit is near.
 pub fn gate(focus: &Focus, tag: &str, why: String) -> Option<Next> {
     let name = format!("HUMAN-GATE-{tag}.md");
     if focus.control.gates_asked.contains(&name) || focus.control.limit_reached.is_some() {
@@ -38,7 +38,7 @@ pub fn gate(focus: &Focus, tag: &str, why: String) -> Option<Next> {
 }
 
 impl<'a> Rounds<'a> {
-    /// Calls for those of `peers` whose turn it is.
+    /// Returns the calls for those of `peers` whose turn it is.
     pub fn due_calls(&self, peers: impl Iterator<Item = &'a AgentId>, step: Step) -> Vec<Want> {
         let due = peers.filter(|peer| self.is_due(peer, step));
         due.map(|peer| Want::Call(order(self.focus, peer, step, self.to_rule_on(peer, step))))
@@ -50,7 +50,7 @@ impl<'a> Rounds<'a> {
         self.is_free_for(peer, step) && !sits_out
     }
 
-    /// It can be called, and has not had its turn in this phase.
+    /// Returns whether the peer can be called, and has not had its turn in this phase.
     pub fn is_free_for(&self, peer: &AgentId, step: Step) -> bool {
         self.focus.available(peer)
             && !self.is_busy(peer)
@@ -91,8 +91,8 @@ impl<'a> Rounds<'a> {
             .filter_map(move |id| focus.call(*id))
     }
 
-    /// With no valid review: try again after a pause, or wait for a peer that is out. `None` when
-    /// neither can help.
+    /// After a round with no valid review, tries again after a pause, or waits for an unavailable
+    /// peer. `None` when neither can help.
     pub fn retry(&self) -> Option<Next> {
         let focus = self.focus;
         if self.stage.tries >= MAX_TRIES || !focus.peers().any(|peer| focus.available(peer)) {
@@ -132,14 +132,15 @@ impl<'a> Rounds<'a> {
             .is_some_and(Call::is_partial)
     }
 
-    /// Its owner was asked to rule on it, and saw too little of the work to close it.
+    /// Returns whether the owner was asked to rule on the finding, but saw too little of the work
+    /// to close it.
     fn ruled_in_vain(&self, finding: &Finding) -> bool {
         let last = self.focus.last_review(self.stage, &finding.owner);
         last.is_some_and(|call| call.is_partial() && call.order.findings.contains(&finding.id))
     }
 
-    /// When all that is left is the ruling of a peer who is back soon, another round would be paid
-    /// for nothing.
+    /// Waits for a peer that is back soon, if its ruling is all that is left. Another round without
+    /// it would be wasted.
     pub fn wait_for_owner(&self) -> Option<Next> {
         let serious = || self.focus.live().filter(|finding| finding.serious());
         let stuck = serious()
@@ -173,8 +174,8 @@ impl<'a> Rounds<'a> {
         gate(self.focus, &format!("{dir}-round-{round:02}"), why)
     }
 
-    /// A task may end under a slow review, which then counts in the next. The rounds as a whole may
-    /// not.
+    /// Ends the current series of rounds. A task may end while a slow review runs, which then
+    /// counts in the next task. The last series waits for it.
     pub fn end_series(&self, ending: Ending) -> Next {
         let is_last = self.stage.series.task.is_none() || ending == Ending::Red;
         if is_last && !self.focus.unsettled.is_empty() {
@@ -192,7 +193,8 @@ impl<'a> Rounds<'a> {
             .collect()
     }
 
-    /// Whether the work or the ledger has changed since this was last asked.
+    /// Returns the progress as of now, with one more stall if neither the work nor the ledger has
+    /// changed.
     pub fn progress(&self) -> Progress {
         let before = &self.stage.series.progress;
         let mark = self.focus.progress_mark(self.stage);
@@ -210,7 +212,8 @@ impl<'a> Rounds<'a> {
         self.stage.series.progress.stalls >= MAX_STALLS
     }
 
-    /// The round limit counts the draft.
+    /// Returns how many review rounds are allowed: one less than the round limit, which counts the
+    /// draft.
     pub fn review_rounds(&self) -> u32 {
         self.focus.choices().review_rounds(self.stage.kind)
     }

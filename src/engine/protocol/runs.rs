@@ -1,4 +1,4 @@
-//! Which look at the tree or which command is due on a version of the code.
+//! Decides which snapshot or which command is due on a version of the code.
 
 use super::next::{Next, Want};
 use super::rounds::Rounds;
@@ -9,6 +9,7 @@ use crate::engine::op::SnapshotReason;
 /// Which findings' commands are run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Repros {
+    /// Only those of open findings.
     Open,
     /// Those of resolved findings too, which catches a fault that has come back.
     All,
@@ -33,19 +34,21 @@ impl Rounds<'_> {
         }
     }
 
-    /// The next check that can turn the version red. These run before alpha hears the result.
+    /// Returns the next check that can turn the version red. These run before alpha hears the
+    /// result.
     pub fn check_before_mending(&self) -> Option<Next> {
         self.test_users_base().or_else(|| self.try_as_committed())
     }
 
-    /// The next check whose result the reviewers are shown. These run before a round.
+    /// Returns the next check whose result the reviewers are shown. These run before a round.
     pub fn check_before_review(&self) -> Option<Next> {
         self.try_tests_on_base()
             .or_else(|| self.run_repros(Repros::Open))
             .or_else(|| self.cross_test())
     }
 
-    /// The user's own change has its base in a copy, and that is tried only if the change is red.
+    /// Tests the base of the user's own change, in a copy. That is needed only if the change is
+    /// red.
     fn test_users_base(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let is_needed =
@@ -54,7 +57,8 @@ impl Rounds<'_> {
         (is_needed && can_tell).then(|| Next::check(focus, CheckReason::Base))
     }
 
-    /// A pass must not rest on a file of alpha's that the change lacks.
+    /// Tests the checkpoint in a fresh copy, so that a pass cannot depend on a file that the change
+    /// lacks.
     fn try_as_committed(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let work = stage.work()?;
@@ -81,7 +85,7 @@ impl Rounds<'_> {
             .then(|| Next::check(focus, CheckReason::TestsOnBase))
     }
 
-    /// Runs each command that has not met this version.
+    /// Runs the next finding's command that has not run on this version.
     pub fn run_repros(&self, which: Repros) -> Option<Next> {
         if !self.stage.executes() {
             return None;
@@ -124,7 +128,8 @@ impl Rounds<'_> {
         Some(Next::check(self.focus, check))
     }
 
-    /// The commands to run before the phase goes on: all of them if the stage is about to converge.
+    /// Returns which commands to run before the phase goes on: all of them if the stage is about to
+    /// converge.
     pub fn repros_due(&self) -> Repros {
         if self.converged() && self.stage.series.task.is_none() {
             Repros::All

@@ -15,8 +15,9 @@ use crate::engine::state::stage::Phase;
 const LEAST_GRACE: f64 = 3.0;
 
 impl Rounds<'_> {
-    /// Going on is of no use if this round would be the last, since a stage cannot end while a
-    /// review runs. Nor is it if all that is open awaits the ruling of a peer who is busy.
+    /// Returns whether the round must wait for its slow peers. It must if it would be the last,
+    /// since a stage cannot end while a review runs. It also must if every open serious finding
+    /// awaits a busy peer's ruling, or if the job only reviews.
     pub fn must_await_slow_peers(&self, quiet: bool) -> bool {
         let series = &self.stage.series;
         let would_be_last =
@@ -32,7 +33,7 @@ impl Rounds<'_> {
         would_be_last || only_rulings_are_left || self.focus.review_only()
     }
 
-    /// When the round stops waiting for its slower peers.
+    /// Returns the time at which the round stops waiting for its slower peers.
     pub fn grace_ends(&self, valid: &[&Call]) -> Option<Time> {
         let slowest = valid
             .iter()
@@ -50,8 +51,8 @@ impl Rounds<'_> {
             .max()
     }
 
-    /// A peer that was left behind has as many reviews as the limit gives the others, as long as
-    /// nothing is open that only they could close.
+    /// Returns whether a peer that was left behind may have another round. It gets as many reviews
+    /// as the others, as long as nothing is open that only they could close.
     pub fn a_slow_peer_can_catch_up(&self) -> bool {
         let can_review = |peer: &AgentId| self.has_reviews_in_hand(peer, self.stage.round + 1);
         let mut serious = self.focus.live().filter(|finding| finding.serious());
@@ -59,8 +60,9 @@ impl Rounds<'_> {
             && serious.all(|finding| finding.owners().all(can_review))
     }
 
-    /// What late reviews have found is answered before another round is paid for. None may be in
-    /// flight when the review of the whole follows the tasks, or when a slow peer makes up a round.
+    /// Has alpha answer what late reviews found, before another round is paid for. Reviews in
+    /// flight are awaited when the review of the whole follows the tasks, and when a slow peer
+    /// makes up a round.
     pub fn take_in_late_reviews(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let follows_tasks = stage.series.rounds == 0 && !stage.tasks.is_empty();
@@ -77,7 +79,8 @@ impl Rounds<'_> {
             .or_else(|| needs_answer.then(|| Next::enter(Phase::Revise)))
     }
 
-    /// Its late review counts for this round, or the round is one that others make up.
+    /// Returns whether the peer skips this round: its late review counts for it, or the round is
+    /// only for others to catch up.
     pub fn sits_this_round_out(&self, peer: &AgentId) -> bool {
         let stage = self.stage;
         let can_review = |peer: &AgentId| self.has_reviews_in_hand(peer, stage.round);

@@ -10,7 +10,7 @@ use crate::engine::settings::choices::StageKind;
 use crate::engine::state::stage::{Ending, Stage};
 
 impl Rounds<'_> {
-    /// Those of the latest plan, or those into which alpha splits a plan of the user's.
+    /// Returns the tasks of the latest plan, or those into which alpha splits a plan of the user's.
     pub fn tasks(&self) -> Result<Vec<String>, Next> {
         let Rounds { focus, stage, now } = *self;
         let earlier = focus.stages_before(stage);
@@ -26,7 +26,7 @@ impl Rounds<'_> {
         Ok(split.block().map(|it| it.tasks.clone()).unwrap_or_default())
     }
 
-    /// A revision that leaves the plan as it was need not list its tasks again.
+    /// Returns a plan's tasks. A revision that leaves the plan unchanged need not list them again.
     fn tasks_of(&self, plan: &Stage) -> Vec<String> {
         let text = plan.work().map(|work| &work.text);
         let alike = plan
@@ -47,13 +47,15 @@ impl Rounds<'_> {
             .unwrap_or_default()
     }
 
-    /// The task is green. What the reviews so far can prove is known before alpha's next call.
+    /// Ends a task that is green. The findings' commands run first, so that alpha's next call has
+    /// their results.
     pub fn hand_task_over(&self) -> Next {
         self.run_repros(Repros::Open)
             .unwrap_or_else(|| self.end_series(Ending::Built))
     }
 
-    /// The reviews begin first, so that no build, however quick, passes them by.
+    /// Has alpha build the next task. The reviews of the last one begin first, so that even a quick
+    /// build cannot skip them.
     pub fn build(&self) -> Next {
         let reviews = self.reviews_of_the_last_task();
         let has_begun = !matches!(self.turn(&AgentId::alpha(), Step::Draft), Turn::Due);
@@ -63,7 +65,8 @@ impl Rounds<'_> {
         self.alpha(Step::Draft, self.unanswered()).and(reviews)
     }
 
-    /// A peer that is still at an earlier task gets this one along with the next.
+    /// Returns the review calls for the task just built. A peer that is still busy with an earlier
+    /// task gets this one along with the next.
     fn reviews_of_the_last_task(&self) -> Vec<Want> {
         let Rounds { focus, stage, .. } = *self;
         let built = stage

@@ -1,4 +1,4 @@
-//! Whose turn it is, and what to do while an agent is out or its calls are running.
+//! Whose turn it is, and what to do while an agent is unavailable or its calls are running.
 
 use chrono::TimeDelta;
 
@@ -15,8 +15,7 @@ use crate::engine::state::stage::{Phase, Stage};
 
 /// Without autopilot, a job still waits out a limit that is this short.
 const SHORT_WAIT: TimeDelta = TimeDelta::minutes(2);
-/// A look at the tree says nothing of it after this long, as when a call has waited for its
-/// account.
+/// How long a snapshot of the tree is trusted. It can expire while a call waits for its account.
 const LOOK_HOLDS: TimeDelta = TimeDelta::minutes(1);
 
 /// Where an agent stands with one step.
@@ -46,7 +45,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-/// A call at the place that the focus is at.
+/// Returns the order for a call at the focus's current stage, round, version and task.
 pub fn order(focus: &Focus, agent: &AgentId, step: Step, findings: Vec<FindingId>) -> CallOrder {
     let stage = focus.stages.last();
     let edits = agent.is_alpha() && matches!(step, Step::Draft | Step::Revise);
@@ -132,7 +131,8 @@ pub enum InFlight {
     End,
 }
 
-/// `None` once nothing is unsettled. A reply that awaits its repair is taken as it is.
+/// Returns the next step in settling all calls, or `None` once all are settled. A reply that awaits
+/// its repair is taken as it is.
 pub fn settle_all(focus: &Focus, in_flight: InFlight) -> Option<Next> {
     if anything_runs(focus) {
         return Some(if in_flight == InFlight::End {
@@ -145,7 +145,7 @@ pub fn settle_all(focus: &Focus, in_flight: InFlight) -> Option<Next> {
     Some(Next::Decide(replies::skip_repair(focus, unrepaired)))
 }
 
-/// Waits for the first of these agents to come back. `None` if none is merely out.
+/// Waits for the first of these agents to come back. `None` if none of them is expected back.
 pub fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) -> Option<Next> {
     let outs = agents.filter_map(|agent| Some((agent, merely_out(focus, agent)?)));
     let (agent, out) = outs.min_by_key(|(_, out)| out.until.unwrap_or(Time::MAX_UTC))?;
@@ -170,7 +170,8 @@ pub fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) ->
     Some(Next::Run(wait.until.map(Want::Wake).into_iter().collect()))
 }
 
-/// It is on the roster, and will be back when its limit resets or the human has logged in.
+/// Returns why the agent is unavailable, if it is on the roster and will be back when its limit
+/// resets or the user logs in.
 pub fn merely_out<'a>(focus: &'a Focus, agent: &AgentId) -> Option<&'a Unavailability> {
     focus.settings.roster.get(agent)?;
     let availability = focus.agents.availabilities.get(agent)?;

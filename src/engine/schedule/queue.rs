@@ -6,7 +6,8 @@ use crate::engine::state::brief::{QueueId, TicketMarks};
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{Hold, StartCondition, State};
 
-/// With less than this left of a limit, a second job could leave both unfinished.
+/// A quota is short when less than this percentage of a limit is left. A second job could then
+/// leave both unfinished.
 const SHORT_PERCENT: f64 = 25.0;
 
 /// One ticket's job, as the others see it.
@@ -16,6 +17,7 @@ pub struct QueueMember {
     pub spent_usd: f64,
 }
 
+/// Where a job stands in its queue.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum QueuePlace {
     /// It waits for a time or for another job.
@@ -25,7 +27,7 @@ pub enum QueuePlace {
     Working {
         is_short_of_quota: bool,
     },
-    /// It waits for the human, and takes no room meanwhile.
+    /// It waits for the user, and takes no room meanwhile.
     Paused,
     Over,
 }
@@ -34,13 +36,14 @@ pub enum QueuePlace {
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
     pub calls: usize,
-    /// Of the vendor on the roster that takes fewest.
+    /// The limit of the vendor on the roster that takes the fewest.
     pub calls_of_one_vendor: usize,
     pub peers: usize,
 }
 
 impl Capacity {
-    /// For a ticket that is due. `ahead` are the tickets before it in the list.
+    /// Returns whether a ticket that is due may begin. `ahead` and `behind` are the tickets before
+    /// and after it in the list.
     pub fn has_room(&self, ahead: &[QueueMember], behind: &[QueueMember]) -> bool {
         let in_line = ahead
             .iter()
@@ -68,7 +71,7 @@ impl Quota {
 }
 
 impl Focus {
-    /// A job leaves its queue when the human gives it more to do, or moves it.
+    /// Returns the job's queue. A job leaves its queue when the user continues it or moves it.
     pub fn queue_id(&self) -> Option<&QueueId> {
         let queued = self.brief.queued.as_ref();
         let has_left = self.schedule.was_continued || self.delivery.was_taken;
@@ -91,7 +94,8 @@ impl Focus {
         }
     }
 
-    /// An agent waits for a limit to reset, or its account last told that little is left.
+    /// Returns whether an agent waits for a limit to reset, or its account last reported little
+    /// left.
     fn is_short_of_quota(&self, now: Time) -> bool {
         let is_short = |agent: &AgentId| {
             let own = self.calls.iter().filter(|call| call.order.agent == *agent);
@@ -110,13 +114,15 @@ impl Focus {
 #[derive(Debug, PartialEq)]
 pub struct TicketJob<'a> {
     pub job: &'a Focus,
-    /// Its notes are no longer what the job was given.
+    /// Set when the ticket's notes differ from what the job was given.
     pub is_edited: bool,
 }
 
-/// For each ticket, its job if it has one. The same text in the same list is the same ticket.
-/// Until its job has landed, so is that text in another list, and that title in the same list, so
-/// that neither a renamed file nor a mended typo is paid for.
+/// Returns each ticket's job, if it has one.
+///
+/// A ticket matches a job with the same text in the same list. Until the job has landed, the same
+/// text in another list also matches, and so does the same title in the same list. So renaming a
+/// file or fixing a typo does not pay for a second job.
 pub fn jobs_of_tickets<'a>(
     tickets: &[TicketMarks],
     jobs: &'a [Focus],

@@ -8,17 +8,19 @@ use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{End, StartCondition};
 use crate::engine::state::tree::Checkpoint;
 
+/// Whether a job that waits for its turn may begin.
 #[derive(Debug, PartialEq)]
 pub enum StartDecision {
     Wait(StartCondition),
-    /// Its worktree begins at this commit.
+    /// The job begins, with its worktree at this commit.
     Begin(Option<CommitId>),
-    /// It cannot begin, for this reason.
+    /// The job cannot begin, for this reason.
     Never(String),
 }
 
 impl Focus {
-    /// Whether its time has come and the job before it is through. `None` once it has begun.
+    /// Decides whether the job may begin, given the time and the job before it. `None` once it has
+    /// begun.
     pub fn turn(&self, predecessor: Option<&Predecessor>, now: Time) -> Option<StartDecision> {
         let start = self.brief.start.as_ref().filter(|_| self.awaits_turn())?;
         let mut from = start.from.clone();
@@ -46,7 +48,7 @@ impl Focus {
         })
     }
 
-    /// The focus that it comes after.
+    /// Returns the focus that this job comes after.
     pub fn after(&self) -> Option<&FocusName> {
         self.brief.start.as_ref()?.after.as_ref()
     }
@@ -55,21 +57,21 @@ impl Focus {
         self.brief.start.is_some() && self.schedule.began.is_none()
     }
 
-    /// Its worktree has a name, and is yet to be made.
+    /// Returns whether the job is to have a worktree that has not been made yet.
     pub fn awaits_worktree(&self) -> bool {
         self.brief.start.is_some() && self.brief.worktree.is_some() && !self.schedule.has_branched
     }
 
-    /// Its first base, if its result may hold untracked files of the user's. No branch
-    /// may begin with those.
+    /// Returns the job's first base, if its result may hold untracked files of the user's. No
+    /// branch may begin with those.
     pub fn base_with_untracked_files(&self) -> Option<&Checkpoint> {
         let is_on_no_branch = self.is_plain() && self.landed_on_a_branch().is_none();
         let first = self.stages.iter().find_map(|stage| stage.base.as_ref());
         first.filter(|_| is_on_no_branch)
     }
 
-    /// What a job that comes after this one can go by. Work that the human has landed counts as
-    /// agreed.
+    /// Returns this job's state as a job that comes after it sees it. Work that the user has landed
+    /// counts as agreed.
     pub fn as_predecessor(&self) -> Predecessor {
         if let Some((landing, _)) = self.landed_on_a_branch() {
             return Predecessor::Agreed(Some(landing.commit.clone()));
@@ -90,7 +92,8 @@ impl Focus {
     }
 }
 
-/// What follows for a job that nothing else holds. The error is what it still waits for.
+/// Returns the event that begins or ends a job that nothing else holds. The error is what it still
+/// waits for.
 pub fn take_turn(turn: StartDecision, has_room: bool) -> Result<Event, StartCondition> {
     match turn {
         StartDecision::Wait(awaited) => Err(awaited),

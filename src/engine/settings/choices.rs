@@ -1,4 +1,4 @@
-//! What the human chose: the flow, the limits and the roster.
+//! What the user chose: the flow, the limits and the roster.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -22,6 +22,7 @@ words!(
     Effort { Low = "low", Medium = "medium", High = "high", ExtraHigh = "xhigh", Max = "max" }
 );
 
+/// When the program pauses the job with a gate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GateMode {
@@ -32,6 +33,7 @@ pub enum GateMode {
     Always,
 }
 
+/// One agent on the roster.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
     pub id: AgentId,
@@ -40,6 +42,7 @@ pub struct Agent {
     pub options: AgentOptions,
 }
 
+/// The settings of one agent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentOptions {
@@ -60,7 +63,7 @@ pub struct AgentOptions {
     /// The names of secret variables that its calls get.
     #[serde(skip_serializing_if = "is_default")]
     pub env: Vec<String>,
-    /// The user lets this agent, and the commands it writes, run with no confinement.
+    /// Set when the user lets this agent, and the commands it writes, run with no confinement.
     #[serde(skip_serializing_if = "is_default")]
     pub unconfined: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -75,13 +78,13 @@ pub struct AgentOptions {
     pub max_prompt_bytes: Option<usize>,
     #[serde(skip_serializing_if = "is_default")]
     pub idle_timeout: Option<u64>,
-    /// The percentage of each limit of its plan that is left to the user.
+    /// The percentage of each limit of its plan that is kept for the user.
     #[serde(skip_serializing_if = "is_default")]
     pub reserve: Option<u8>,
-    /// It may go on past its plan's limit, where that is billed.
+    /// Set when it may go past its plan's limit, which is billed extra.
     #[serde(skip_serializing_if = "is_default")]
     pub extra_usage: bool,
-    /// Servers in the CLI's own settings that stay on.
+    /// The MCP servers from the CLI's own settings that stay on.
     #[serde(skip_serializing_if = "is_default")]
     pub mcp: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -97,7 +100,8 @@ pub struct StageOptions {
 }
 
 impl Agent {
-    /// With the model and the effort that it has there. `None` is before the first stage.
+    /// Returns the agent with its model and effort for this stage. `None` means before the first
+    /// stage.
     pub fn in_stage(&self, stage: Option<StageKind>) -> Agent {
         let mut agent = self.clone();
         if let Some(there) = stage.and_then(|stage| self.options.stages.get(&stage)) {
@@ -107,13 +111,13 @@ impl Agent {
         agent
     }
 
-    /// With the project's reserve, unless it has its own.
+    /// Returns the agent with the project's reserve, unless it has its own.
     pub fn in_project(mut self, project: &ProjectSettings) -> Agent {
         self.options.reserve = self.options.reserve.or(project.reserve);
         self
     }
 
-    /// `claude` or `claude:opus`.
+    /// Returns the name shown to users: `claude` or `claude:opus`.
     pub fn label(&self) -> String {
         match &self.options.model {
             Some(model) => format!("{}:{model}", self.cli),
@@ -132,12 +136,14 @@ impl Agent {
     }
 }
 
+/// The agents of a job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Roster {
     pub alpha: Agent,
+    /// Set when alpha can edit files, which `execute` needs.
     pub alpha_edits: bool,
     pub fallback: Option<Agent>,
-    /// Highest priority first.
+    /// The peers, highest priority first.
     pub peers: Vec<Agent>,
 }
 
@@ -189,14 +195,14 @@ choices! {
     topic: String,
     /// Free text from FOCUS.md, for every prompt.
     notes: String,
-    /// Empty means that alpha picks.
+    /// The stages to run. Empty means that alpha picks.
     flow: Vec<StageKind>,
     autopilot: bool,
     rounds: u32,
     stage_rounds: BTreeMap<StageKind, u32>,
     quiet: u32,
     gate: GateMode,
-    /// It goes ahead of `config.yaml`. Empty means none, and no detection.
+    /// The test command, which overrides `config.yaml`. Empty means none, and no detection.
     verify: String,
     timeout: u64,
     idle_timeout: u64,
@@ -204,7 +210,7 @@ choices! {
     grace: u64,
     budget: f64,
     until: Time,
-    /// `CLI[:MODEL]`.
+    /// The agent to use as alpha, as `CLI[:MODEL]`.
     alpha: String,
     include: Vec<String>,
     exclude: Vec<String>,
@@ -213,7 +219,7 @@ choices! {
 }
 
 impl Choices {
-    /// The quiet rounds of `--thorough`.
+    /// The number of quiet rounds that `--thorough` asks for.
     pub const THOROUGH: u32 = 3;
 
     pub fn autopilot(&self) -> bool {
@@ -276,9 +282,10 @@ impl Choices {
     }
 }
 
+/// All the settings of a job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
-    /// What is in force.
+    /// The choices that are in force.
     pub choices: Choices,
     /// FOCUS.md as last read, to tell which keys an edit changed.
     pub file: Choices,
@@ -291,7 +298,7 @@ pub struct Settings {
     pub prompts: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub project: ProjectSettings,
-    /// The test command, going by the project's files when the job was submitted.
+    /// The test command, as detected from the project's files when the job was submitted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub detected: Option<String>,
 }
@@ -305,7 +312,8 @@ impl Settings {
     }
 }
 
-/// What these settings would run or open up, a line each, exactly as the user is asked about it.
+/// Returns what these settings would run or allow, one line each, exactly as the user is asked to
+/// trust it.
 pub fn commands_to_trust<'a>(
     agents: impl Iterator<Item = &'a Agent>,
     verify: Option<&str>,

@@ -7,28 +7,30 @@ use serde::{Deserialize, Serialize};
 use super::choices::{Agent, Roster, StageKind};
 use crate::engine::words::is_default;
 
+/// What a vendor's CLI can do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Abilities {
     pub reads_files: bool,
     pub edits: bool,
-    /// It confines the commands that its model runs.
+    /// Set when it confines the commands that its model runs.
     pub own_sandbox: bool,
-    /// It obeys the instruction files in its working folder, and cannot be told not to.
+    /// Set when it obeys the instruction files in its working folder, and cannot be told not to.
     #[serde(default)]
     pub loads_instructions: bool,
 }
 
+/// What this machine can do.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
-    /// It can limit what a process reads and writes.
+    /// Set when it can limit what a process reads and writes.
     pub confines: bool,
-    /// The submitter's environment says to confine nothing.
+    /// Set when the submitter's environment says to confine nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_opted_out: bool,
-    /// It has git, which copies are made with.
+    /// Set when it has git, which copies are made with.
     #[serde(default)]
     pub copies: bool,
-    /// By the name of the CLI.
+    /// The abilities of each CLI, by its name.
     pub vendors: BTreeMap<String, Abilities>,
 }
 

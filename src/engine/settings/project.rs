@@ -7,18 +7,18 @@ use serde::{Deserialize, Serialize};
 use crate::engine::checks::grants::{Grants, Need};
 use crate::engine::words::is_default;
 
-/// The project's `config.yaml`, over the user's own.
+/// The project's `config.yaml`, laid over the user's own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ProjectSettings {
-    /// Makes a fresh copy ready to test. Empty means none, and no detection.
+    /// The command that makes a fresh copy ready to test. Empty means none, and no detection.
     pub setup: Option<String>,
-    /// Empty means none, and no detection.
+    /// The test commands. Empty means none, and no detection.
     pub verify: Option<Vec<NamedCommand>>,
     /// Files outside the checkpoints that every copy needs. This and the next two are patterns as
     /// in `.gitignore`.
     pub copy: Vec<String>,
-    /// Named to reviewers, and not shown.
+    /// Files that reviewers get only the names of.
     pub exclude: Vec<String>,
     /// Untracked files that go into checkpoints although they are large or look like credentials.
     pub include: Vec<String>,
@@ -27,10 +27,10 @@ pub struct ProjectSettings {
     /// Files that no agent is to read.
     #[serde(skip_serializing_if = "is_default")]
     pub deny: Vec<String>,
-    /// `None` leaves it to REVIEW.md.
+    /// The files of review guidelines. If `None`, REVIEW.md is used.
     #[serde(skip_serializing_if = "is_default")]
     pub guidelines: Option<Vec<Guideline>>,
-    /// For agents that have no `reserve` of their own.
+    /// The reserve for agents that have none of their own.
     #[serde(skip_serializing_if = "is_default")]
     pub reserve: Option<u8>,
     #[serde(skip_serializing_if = "is_default")]
@@ -41,13 +41,14 @@ pub struct ProjectSettings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Guideline {
     pub file: String,
-    /// It holds only for a change to files that match. Empty means for all work.
+    /// Patterns for the files whose changes it applies to. Empty means all work.
     pub paths: Vec<String>,
 }
 
+/// One of the commands that test the project.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NamedCommand {
-    /// Empty for a command that is the only one.
+    /// The command's name. Empty if it is the only one.
     pub name: String,
     pub command: String,
 }
@@ -67,7 +68,7 @@ impl NamedCommand {
 }
 
 impl ProjectSettings {
-    /// The same settings with these needs granted.
+    /// Returns these settings with `needs` granted.
     pub fn granting(&self, needs: &[Need]) -> Self {
         let mut settings = self.clone();
         for need in needs {
@@ -84,7 +85,8 @@ impl ProjectSettings {
         settings
     }
 
-    /// What it would run, or take out of the project, a line each, as the user is asked about it.
+    /// Returns what these settings would run or take out of the project, one line each, as the user
+    /// is asked to trust it.
     pub fn to_trust(&self) -> BTreeSet<String> {
         let mut lines = self.grants.to_trust();
         for named in self.verify.iter().flatten() {
@@ -104,7 +106,7 @@ impl ProjectSettings {
         lines
     }
 
-    /// Whether a run of the tests under one holds for the other.
+    /// Returns whether a test run under these settings also holds under `other`.
     pub(in crate::engine) fn tests_alike(&self, other: &Self) -> bool {
         let runs_alike = self.setup == other.setup && self.verify == other.verify;
         runs_alike && self.copy == other.copy && self.grants == other.grants

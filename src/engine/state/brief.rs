@@ -14,23 +14,25 @@ use crate::engine::words::is_default;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Brief {
-    /// The focus's folder.
+    /// The name of the focus's folder.
     pub name: FocusName,
-    /// Names the job in the per-user state, wherever the project moves.
+    /// The job's id in the per-user state. It stays the same if the project moves.
     pub uid: JobUid,
     #[serde(skip_serializing_if = "is_default")]
     pub review: Option<ReviewTarget>,
-    /// `paircode ask`: each agent answers once, and nobody reviews.
+    /// Set for `paircode ask`: each agent answers once, and nobody reviews.
     #[serde(skip_serializing_if = "is_default")]
     pub question: bool,
+    /// The job's worktree. `None` for a job with no branch, whose change goes to the checkout.
     #[serde(skip_serializing_if = "is_default")]
     pub worktree: Option<Worktree>,
-    /// The folder that the user stood in, from the project's. Detection starts there.
+    /// The user's working folder, relative to the project. Command detection starts there.
     #[serde(skip_serializing_if = "is_default")]
     pub stood_in: std::path::PathBuf,
     #[serde(skip_serializing_if = "is_default")]
     pub conversation: Option<Conversation>,
-    /// With `None` it begins at once, in a worktree that is there already if it has one.
+    /// What the job waits for. If `None`, it begins at once, and its worktree (if any) already
+    /// exists.
     #[serde(skip_serializing_if = "is_default")]
     pub start: Option<Start>,
     #[serde(skip_serializing_if = "is_default")]
@@ -44,29 +46,29 @@ pub struct Brief {
 #[serde(default)]
 pub struct Start {
     pub at: Option<Time>,
-    /// The focus whose result it builds on.
+    /// The focus whose result this job builds on.
     pub after: Option<FocusName>,
-    /// Where its worktree begins, unless that focus has a result.
+    /// The commit at which its worktree begins, unless the `after` focus has a result.
     pub from: Option<CommitId>,
-    /// What the user called that commit, if they named it.
+    /// The name that the user gave for `from`, if any.
     pub base: Option<String>,
 }
 
-/// Names the tickets that share a budget, the accounts and one notification.
+/// The id of a queue: tickets that share a budget, the accounts and one notification.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct QueueId(pub String);
 
-/// The job is a ticket of `paircode queue`.
+/// The queue and the ticket of a job that `paircode queue` submitted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Queued {
     pub queue: QueueId,
     pub ticket: TicketMarks,
 }
 
-/// Hashes by which a ticket is known when its list is read again.
+/// Hashes that identify a ticket when its list is read again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TicketMarks {
-    /// Of the list's path.
+    /// The hash of the list's path.
     pub list: String,
     pub title: String,
     pub text: String,
@@ -76,53 +78,56 @@ pub struct TicketMarks {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Issue {
     pub number: u64,
-    /// A stranger's words, so they are no part of the topic.
+    /// The issue's title. A stranger may have written it, so it is kept out of the topic.
     pub title: String,
 }
 
-/// The conversation in a host from which the job was submitted.
+/// The conversation, in a host CLI, from which the job was submitted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub cli: String,
     pub id: String,
 }
 
-/// `paircode review`: the work under review is the user's.
+/// The user's change that `paircode review` reviews.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReviewTarget {
     /// The commit to compare with; `None` in a repository with no commits.
     pub base: Option<CommitId>,
+    /// Set by `--fix`: alpha answers the findings.
     pub fix: bool,
-    /// It is this commit and not the checkout, so it may be a stranger's.
+    /// The commit to review instead of the checkout. It may be a stranger's.
     #[serde(skip_serializing_if = "is_default")]
     pub head: Option<CommitId>,
-    /// None of its code is run.
+    /// Set when none of the change's code may be run.
     #[serde(skip_serializing_if = "is_default")]
     pub is_only_read: bool,
-    /// The files of `.paircode/` that the change touches, as the base has them.
+    /// The files of `.paircode/` that the change touches, with their text in the base.
     #[serde(skip_serializing_if = "is_default")]
     pub settings_of_base: BTreeMap<String, Option<String>>,
-    /// A file that is changed just as it is over this span has been reviewed already.
+    /// The range that an earlier review read. A file with the same change in it is not read again.
     #[serde(skip_serializing_if = "is_default")]
     pub read_before: Option<CommitRange>,
-    /// How much of the diff fits in every peer's prompt.
+    /// How many bytes of the diff fit in every peer's prompt.
     #[serde(skip_serializing_if = "is_default")]
     pub part_bytes: Option<usize>,
 }
 
+/// A job's own git worktree and its branch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Worktree {
     pub path: std::path::PathBuf,
     pub branch: String,
 }
 
-/// What the machine that takes a job chooses for it. None of it comes from the record.
+/// What a machine chooses for a job that it takes from another. None of it comes from the job's
+/// log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arrival {
     pub name: FocusName,
     pub worktree: Worktree,
-    /// The test command, going by the files on this machine.
+    /// The test command, as detected from the files on this machine.
     pub detected: Option<String>,
 }
 
@@ -131,10 +136,10 @@ pub struct Arrival {
 pub struct Attachment {
     pub name: String,
     pub file: String,
-    /// A host's summary of the conversation, which is cut last.
+    /// Set for a host's summary of the conversation. It is the last to be cut from a prompt.
     #[serde(default, skip_serializing_if = "is_default")]
     pub brief: bool,
-    /// Strangers wrote it.
+    /// Set when strangers wrote the file.
     #[serde(default, skip_serializing_if = "is_default")]
     pub foreign: bool,
 }

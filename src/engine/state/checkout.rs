@@ -1,4 +1,4 @@
-//! The user's checkout as a job with no branch knows it.
+//! How a job with no branch copies the user's checkout and merges back into it: the data types.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::engine::words::is_default;
 /// The user's checkout at the moment when it was copied.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CopiedCheckout {
-    /// Its files, uncommitted and untracked ones included.
+    /// A commit of its files, including uncommitted and untracked ones.
     pub commit: CommitId,
     pub head: Option<CommitId>,
     pub branch: Option<String>,
@@ -23,6 +23,7 @@ pub struct CopiedCheckout {
 pub enum Obstacle {
     /// The user has changed these files in another way.
     Conflicts(Vec<String>),
+    /// The checkout is on another branch than when it was copied.
     OtherBranch,
     /// The user's git runs these files as hooks or filters.
     RunByGit(Vec<String>),
@@ -30,7 +31,7 @@ pub enum Obstacle {
     Failure(String),
 }
 
-/// A change that is not in the checkout.
+/// A job's change that could not be written to the checkout, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unmerged {
     /// The files as the job left them.
@@ -38,11 +39,11 @@ pub struct Unmerged {
     pub obstacle: Obstacle,
 }
 
-/// What a job's copy is to begin with.
+/// The files that a job's copy starts with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CopyInSpec {
-    /// Work of an earlier pass that the checkout lacks, and what that began with. With `None` it is
-    /// the checkout as it is.
+    /// An earlier pass's work that the checkout lacks, and the checkout that it started from. If
+    /// `None`, the copy starts from the checkout as it is.
     pub unmerged: Option<(CommitId, CopiedCheckout)>,
     /// Files that the job has written and that no commit has.
     pub loose_files: Vec<String>,
@@ -50,11 +51,12 @@ pub struct CopyInSpec {
     pub keep_as: String,
 }
 
+/// The change to merge back into the user's checkout.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MergeBackSpec {
     pub from: CopiedCheckout,
     pub last: Checkpoint,
-    /// The stage was cut off before alpha's last edits got a checkpoint.
+    /// Set when the stage was cut off before alpha's last edits got a checkpoint.
     pub has_later_edits: bool,
     /// Files that the job has written and that no commit has.
     pub loose_files: Vec<String>,
@@ -62,7 +64,7 @@ pub struct MergeBackSpec {
     pub keep_as: String,
 }
 
-/// The files that stand for the project, for an agent that is given no version to look at.
+/// Where the project's current files are, for an agent that is given no particular version.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CurrentTree {
     Checkout,
@@ -70,6 +72,7 @@ pub enum CurrentTree {
     Commit(CommitId),
 }
 
+/// The result of merging a change back into the checkout.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct MergeBackReport {
     pub unmerged: Option<Unmerged>,

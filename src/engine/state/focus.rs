@@ -19,8 +19,8 @@ use crate::engine::settings::choices::{Choices, Mode, Settings, StageKind};
 use crate::engine::settings::machine::Machine;
 use crate::engine::settings::project::ProjectSettings;
 
-/// One topic and its job. It changes only through [`Focus::apply`]; the module's doc says how to
-/// drive it.
+/// One topic and its job. Only [`Focus::apply`] changes it. The doc of the `engine` module says how
+/// to drive it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Focus {
     pub(in crate::engine) brief: Brief,
@@ -39,10 +39,11 @@ pub struct Focus {
     pub(in crate::engine) calls: Vec<Call>,
     /// Calls that are running, or that wait for their repair.
     pub(in crate::engine) unsettled: BTreeSet<CallId>,
-    /// The last look at the tree, unless anything has happened since that could have changed it.
+    /// The last snapshot of the tree. Cleared by any event that could have changed the tree.
     pub(in crate::engine) tree_seen: Option<TreeSeen>,
     /// Files that changed after the last `execute` had ended.
     pub(in crate::engine) moved_later: Option<Vec<String>>,
+    /// What the calls have cost so far. `None` until a call reports a cost.
     pub(in crate::engine) cost_usd: Option<f64>,
     pub(in crate::engine) schedule: ScheduleState,
     pub(in crate::engine) flow: FlowState,
@@ -52,6 +53,7 @@ pub struct Focus {
     pub(in crate::engine) delivery: DeliveryState,
 }
 
+/// The tree that the last snapshot found, and when.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TreeSeen {
     pub at: Time,
@@ -85,7 +87,7 @@ impl Focus {
         }
     }
 
-    /// The job under the name that its folder has now. The user may have renamed that.
+    /// Returns the job with its name set to that of its folder, which the user may have renamed.
     pub fn in_folder(mut self, name: &FocusName) -> Self {
         self.brief.name = name.clone();
         self
@@ -95,7 +97,7 @@ impl Focus {
         &self.settings.choices
     }
 
-    /// The project's settings, with what the tests were found to need.
+    /// Returns the project's settings, plus what the tests were found to need.
     pub fn project_settings(&self) -> ProjectSettings {
         self.settings.project.granting(&self.checks.found_needs)
     }
@@ -107,7 +109,7 @@ impl Focus {
             .unwrap_or(self.brief.name.as_str())
     }
 
-    /// The focus's folder as gates' paths begin with it.
+    /// Returns the focus's folder as a prefix of gate paths: `.paircode/NAME/`.
     pub(in crate::engine) fn folder(&self) -> String {
         format!(".paircode/{}/", self.brief.name)
     }
@@ -125,7 +127,7 @@ impl Focus {
         }
     }
 
-    /// It goes on only after `paircode resume`.
+    /// Returns whether the job is waiting for `paircode resume`.
     pub fn parked(&self) -> bool {
         self.control.end.is_none()
             && self
@@ -135,13 +137,13 @@ impl Focus {
                 .is_some_and(|wait| wait.until.is_none())
     }
 
-    /// Nothing happens until the human gives an order.
+    /// Returns whether the job has ended or is parked, so that only a user's command moves it on.
     pub fn stands_still(&self) -> bool {
         self.control.end.is_some() || self.parked()
     }
 
-    /// The job is done, every stage since the last `--continue` has its approval, and nothing is
-    /// left for the human.
+    /// Returns whether the job is done, every stage since the last `--continue` is approved, and
+    /// nothing is left for the user to deal with.
     pub fn agreed(&self) -> bool {
         self.control.end == Some(End::Done)
             && self.control.caveats.is_empty()
@@ -161,7 +163,8 @@ impl Focus {
         }
     }
 
-    /// In an agreed job, what only reviewers had in their prompts.
+    /// Returns the steering that came after alpha last wrote, so only reviewers saw it. Empty
+    /// unless the job is agreed.
     pub fn steering_that_no_writer_got(&self) -> impl Iterator<Item = &Steering> {
         let last_written = self
             .calls
@@ -173,7 +176,7 @@ impl Focus {
         })
     }
 
-    /// The human has decided a crux, and nobody who could act on that has been called since.
+    /// Returns whether the user has decided a crux and no call that could act on it has run since.
     pub fn has_unheard_decision(&self) -> bool {
         let last_heard = self
             .calls
@@ -222,21 +225,22 @@ impl Focus {
         Some(flow)
     }
 
-    /// Whether the job is to start from the user's checkout or to change it, so that another such
-    /// job must wait.
+    /// Returns whether the job will start from the user's checkout or change it. Another such job
+    /// must then wait.
     pub fn needs_tree(&self) -> bool {
         let builds_later = self
             .remaining()
             .unwrap_or_default()
             .contains(&StageKind::Execute);
         let has_built = self.pass().iter().any(Stage::executes);
-        // A review that waits for the human has left nothing in the tree.
+        // A review that waits for the user has left nothing in the tree.
         let rests = self.awaits_turn() || self.review_only() && self.parked();
         let is_under_way = self.control.end.is_none() && !rests;
         is_under_way && self.brief.worktree.is_none() && (builds_later || has_built)
     }
 
-    /// The user's own change, while the stage under way is the review of it.
+    /// Returns the user's change under `paircode review`, as long as the job has only that one
+    /// stage.
     pub fn own_change(&self) -> Option<&ReviewTarget> {
         if self.stages.len() == 1 {
             self.brief.review.as_ref()
@@ -245,12 +249,12 @@ impl Focus {
         }
     }
 
-    /// `paircode review` without `--fix`: alpha takes no part.
+    /// Returns whether this is `paircode review` without `--fix`, in which alpha takes no part.
     pub fn review_only(&self) -> bool {
         self.own_change().is_some_and(|change| !change.fix)
     }
 
-    /// It is `paircode ask`, and has not been carried on since.
+    /// Returns whether this is a `paircode ask` that has not been continued.
     pub fn is_question(&self) -> bool {
         match &self.stages[..] {
             [] => self.brief.question,
@@ -259,7 +263,7 @@ impl Focus {
         }
     }
 
-    /// The stage holds the answers to `paircode ask`, which were never to be reviewed.
+    /// Returns whether the stage holds the answers to `paircode ask`, which get no review.
     pub fn only_answers(&self, stage: &Stage) -> bool {
         self.brief.question && stage.id == StageId(0) && stage.kind == StageKind::Ask
     }
@@ -281,7 +285,7 @@ impl Focus {
                 .is_none_or(Availability::can_be_called)
     }
 
-    /// Alpha, or its fallback while alpha is out.
+    /// Returns alpha, or its fallback while alpha is unavailable.
     pub fn acting_alpha(&self) -> Option<&AgentId> {
         self.settings
             .roster
@@ -333,7 +337,8 @@ impl Focus {
             .filter(move |finding| (executes || !finding.about_code) && !self.is_note(finding))
     }
 
-    /// A minor finding on a document whose stage is over. Later stages read it, and nobody answers.
+    /// Returns whether this is an open minor finding on a document whose stage is over. Later
+    /// stages read it, and nobody answers it.
     pub fn is_note(&self, finding: &Finding) -> bool {
         let is_over = self.stage().is_none_or(|it| it.id != finding.raised.stage);
         finding.fate == Fate::Open && !finding.serious() && !finding.about_code && is_over
@@ -359,8 +364,8 @@ impl Focus {
         rounds.collect::<BTreeSet<_>>().len() >= parts.unwrap_or(1) as usize
     }
 
-    /// The version that stands as a stage's result: the last one that was reviewed, if any was.
-    /// Code is always as alpha left it.
+    /// Returns the version that is the stage's result: the last one reviewed, or else the latest.
+    /// For code, and for a sealed stage, it is always the latest.
     pub fn final_version(&self, stage: &Stage) -> VersionId {
         if stage.executes() || stage.outcome == Some(Outcome::Sealed) {
             return stage.latest();
@@ -375,13 +380,14 @@ impl Focus {
         self.call(stage.verdict?)?.block()
     }
 
-    /// The call in which alpha last wrote. What it claims there is reviewed, and is its verdict.
+    /// Returns the call in which alpha last wrote. Its claims are reviewed, and serve as alpha's
+    /// verdict.
     pub fn last_writing(&self, stage: &Stage) -> Option<&Call> {
         self.call(stage.versions.iter().rev().find_map(Version::call)?)
     }
 
-    /// What the whole change is compared with. Code that an earlier pass left without approval is
-    /// part of it.
+    /// Returns the checkpoint that the whole change is compared with. Code that an earlier pass
+    /// left unapproved counts as part of the change.
     pub fn review_base<'a>(&'a self, stage: &'a Stage) -> Option<&'a Checkpoint> {
         let earlier = self.stages_before(stage).iter().rev();
         let mut first = stage;
@@ -424,7 +430,7 @@ impl Focus {
         calls.filter(move |call| call.order.agent == *agent)
     }
 
-    /// A peer's latest review or final in a stage, of those that counted.
+    /// Returns a peer's latest review or final review in a stage, among those that counted.
     pub fn last_review(&self, stage: &Stage, peer: &AgentId) -> Option<&Call> {
         let mut calls = self.stage_calls(stage).iter();
         calls.rfind(|call| call.order.agent == *peer && call.order.judges() && call.counts())
@@ -454,7 +460,8 @@ impl Focus {
         calls.filter(|call| call.order.step == Step::Crux && call.order.findings == [finding.id])
     }
 
-    /// No call is left to begin that could change the work or object to it.
+    /// Returns whether it is too late to steer: no call is left that could change the work or
+    /// object to it.
     pub fn is_past_steering(&self) -> bool {
         let in_last_stage = self
             .remaining()
@@ -476,7 +483,7 @@ impl Focus {
         }
     }
 
-    /// Changes whenever the work or the ledger does.
+    /// Returns a hash that changes whenever the work or the ledger does.
     pub(in crate::engine) fn progress_mark(&self, stage: &Stage) -> String {
         let mut state = String::new();
         if let Some(work) = stage.work() {

@@ -4,15 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::ids::{CommitId, StageId};
 
+/// One delivery of a job's change to a branch or a pull request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Landing {
     /// The user's commit, or the last of them.
     pub commit: CommitId,
-    /// The first stage whose work it does not hold.
+    /// The first stage whose work is not included.
     pub up_to: StageId,
     pub on: LandedOn,
 }
 
+/// Where a change was landed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LandedOn {
@@ -20,11 +22,13 @@ pub enum LandedOn {
     PullRequest(PullRequest),
 }
 
+/// A pull request that a job's change was pushed to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
     pub number: u64,
     pub url: String,
-    /// The branch that was pushed, and the one that it is to be merged into.
+    /// The branch that was pushed.
     pub branch: String,
+    /// The branch that it is to be merged into.
     pub base: String,
 }

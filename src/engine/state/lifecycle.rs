@@ -17,47 +17,50 @@ words!(State {
 });
 
 impl State {
-    /// The job has not ended.
+    /// Returns whether the job has not ended.
     pub fn is_live(self) -> bool {
         !matches!(self, State::Done | State::Stopped | State::Failed)
     }
 }
 
-/// A reason not to go on that is no gate, and that ends by itself once it is mended.
+/// A reason, other than a gate, why a job may not go on. It lifts by itself once its cause is gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Hold {
-    /// Behind the named focus, which edits the same tree.
+    /// The job is queued behind this focus, which edits the same tree.
     Queue(FocusName),
-    /// It has not begun.
+    /// The job has not begun, and waits for this condition.
     Turn(StartCondition),
+    /// Something needs fixing. The text tells the user what.
     Problem(String),
     /// Only in logs of formats 1 and 2, whose alpha could write to the settings.
     Unconfirmed,
 }
 
+/// What a job that has not begun is waiting for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StartCondition {
     Time(Time),
-    /// The focus whose result it builds on.
+    /// The end of the focus whose result it builds on.
     Job(FocusName),
-    /// Among the jobs of its queue.
+    /// A free slot among the jobs of its queue.
     Room,
 }
 
-/// The turn of a job that waited for it has come.
+/// When and where a job began, after waiting for its turn.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StartRecord {
     pub at: Time,
-    /// Where its worktree begins.
+    /// The commit at which its worktree begins.
     pub from: Option<CommitId>,
 }
 
+/// A wait for an agent that is unavailable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Wait {
     pub why: String,
-    /// `None` when it waits for `paircode resume`.
+    /// When the wait ends. `None` if it lasts until `paircode resume`.
     pub until: Option<Time>,
 }
 
@@ -71,6 +74,7 @@ pub struct Trouble {
 
 words!(Limit { Deadline = "deadline", Budget = "budget" });
 
+/// How a job ended. A job that stopped or failed carries the reason.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum End {
@@ -79,11 +83,11 @@ pub enum End {
     Failed(String),
 }
 
-/// Why a job that is done is no success, whatever its own stages say.
+/// Why a job that is done does not count as a success, whatever its stages' outcomes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Caveat {
-    /// No agent that could act on these words of the human's got them.
+    /// This steering from the user reached no agent that could act on it.
     LateSteering(String),
     /// These files changed after `execute` was agreed.
     TreeMoved(Vec<String>),
@@ -93,13 +97,14 @@ pub enum Caveat {
     EarlierStage(StageId),
     /// A blocker or a major finding about code is open, and no stage since could close it.
     OpenFinding(FindingId),
-    /// The closing `ask` found that the change lacks these, and `execute` was not to run again.
+    /// The closing `ask` found these missing from the change, and `execute` was not run again.
     Unmet(Vec<String>),
+    /// No stage ran in this pass.
     NothingRan,
 }
 
 words!(
-    /// What a job that is done has come to.
+    /// The result of a job that is done.
     JobResult {
         Agreed = "agreed",
         /// It was `paircode ask`, which reviews nothing.
@@ -111,28 +116,29 @@ words!(
 /// A gate file that the program writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GateFile {
-    /// Relative to the project.
+    /// The file's path, relative to the project.
     pub path: String,
     pub why: String,
     pub text: String,
 }
 
+/// Where a piece of steering came from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SteeringSource {
-    /// `paircode steer`, `--continue`, or a gate that is gone.
+    /// `paircode steer`, `--continue`, or a gate that has been lifted.
     Said,
-    /// The gate file that it is read from, while that gate stands.
+    /// The gate file at this path, as long as it exists.
     Gate(String),
     /// An edit of the topic or the notes. Prompts take those from the settings.
     FocusFile,
 }
 
-/// Words from the human for every later prompt.
+/// Instructions from the user that go into every later prompt.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Steering {
     pub source: SteeringSource,
     pub text: String,
-    /// The first call whose prompt has it.
+    /// The first call whose prompt includes the text.
     pub from_call: CallId,
 }
 

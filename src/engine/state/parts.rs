@@ -19,12 +19,13 @@ use crate::engine::settings::choices::StageKind;
 /// When the job began, and its place in a queue.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ScheduleState {
-    /// Set when the turn of a job that waited for it has come.
+    /// Set when a job that had to wait for its turn begins.
     pub(in crate::engine) began: Option<StartRecord>,
-    /// Its worktree has been made.
+    /// Set once the job's worktree has been made.
     pub(in crate::engine) has_branched: bool,
     /// What the other jobs of its queue have spent.
     pub(in crate::engine) others_spent_usd: f64,
+    /// Set once the job has been given more to do by `--continue`.
     pub(in crate::engine) was_continued: bool,
 }
 
@@ -33,11 +34,11 @@ pub struct ScheduleState {
 pub struct FlowState {
     /// The flow that alpha picked.
     pub(in crate::engine) routed: Option<Vec<StageKind>>,
-    /// What `--continue` asked for and has not begun.
+    /// The stages yet to begin, of those that `--continue` or a reopened build asked for.
     pub(in crate::engine) pending_stages: Option<Vec<StageKind>>,
     /// The first stage since the last `--continue`.
     pub(in crate::engine) pass_from: StageId,
-    /// In this pass, a closing `ask` has sent the work back to `execute`.
+    /// Set when a closing `ask` has sent the work back to `execute` in this pass.
     pub(in crate::engine) has_reopened: bool,
 }
 
@@ -45,7 +46,7 @@ pub struct FlowState {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AgentsState {
     pub(in crate::engine) availabilities: BTreeMap<AgentId, Availability>,
-    /// Every time that an agent was out.
+    /// Each time that an agent became unavailable, oldest first.
     pub(in crate::engine) absences: Vec<(AgentId, Unavailability)>,
 }
 
@@ -55,9 +56,10 @@ pub struct ChecksState {
     pub(in crate::engine) running: Option<RunningCheck>,
     pub(in crate::engine) last_id: CheckId,
     pub(in crate::engine) baseline: TestBaseline,
-    /// What the tests were found to need, and every copy gets unasked.
+    /// What the tests were found to need. Every copy gets these without asking the user.
     pub(in crate::engine) found_needs: Vec<Need>,
-    /// The tests have had another try on the base, with whatever they were found to need.
+    /// Set once the tests have been given another try on the base, with what they were found to
+    /// need.
     pub(in crate::engine) has_met_needs: bool,
 }
 
@@ -65,9 +67,9 @@ pub struct ChecksState {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ControlState {
     pub(in crate::engine) steering: Vec<Steering>,
-    /// Gates' texts that an earlier release gave to no agent.
+    /// Texts of gates that an earlier release kept from the agents.
     pub(in crate::engine) withheld: Vec<String>,
-    /// The text of each gate that stands, by the gate's path in the project.
+    /// The text of each existing gate, by the gate's path in the project.
     pub(in crate::engine) gates: BTreeMap<String, String>,
     /// The gates that the program has yet to write, by their paths.
     pub(in crate::engine) gates_to_write: BTreeMap<String, GateFile>,
@@ -76,18 +78,21 @@ pub struct ControlState {
     pub(in crate::engine) hold: Option<Hold>,
     pub(in crate::engine) wait: Option<Wait>,
     pub(in crate::engine) trouble: Option<Trouble>,
-    /// Troubles since a call last started.
+    /// How many times git or the disk has failed since a call last started.
     pub(in crate::engine) troubles: u32,
-    /// How often the human has taken the job up again.
+    /// How often the user has resumed or continued the job.
     pub(in crate::engine) taken_up: u32,
+    /// The periods in which the job was queued, paused or waiting.
     pub(in crate::engine) gaps: Vec<IdlePeriod>,
+    /// Set from `paircode stop` until the job has ended.
     pub(in crate::engine) stopping: bool,
+    /// Set from the user's request to seal the stage until the stage has ended.
     pub(in crate::engine) sealing: bool,
     /// The deadline or budget for which the job is finishing early.
     pub(in crate::engine) limit_reached: Option<Limit>,
     pub(in crate::engine) end: Option<End>,
     pub(in crate::engine) caveats: Vec<Caveat>,
-    /// The human has clarified a crux since the job last ended.
+    /// Set when the user has clarified a crux since the job last ended.
     pub(in crate::engine) clarifying: bool,
 }
 
@@ -99,16 +104,18 @@ pub struct DeliveryState {
     pub(in crate::engine) landings: Vec<Landing>,
     /// The checkout as it was copied, for a job with no branch.
     pub(in crate::engine) copied_from: Option<CopiedCheckout>,
-    /// Its change, while something keeps that out of the checkout.
+    /// The job's change, while an obstacle keeps it out of the checkout.
     pub(in crate::engine) unmerged: Option<Unmerged>,
-    /// The user's edits that its change was merged with, and was not tested with.
+    /// Files that the user edited meanwhile. The change was merged with them, but not tested with
+    /// them.
     pub(in crate::engine) edited_meanwhile: Vec<String>,
-    /// It has come from another machine.
+    /// Set when the job was taken from another machine.
     pub(in crate::engine) was_taken: bool,
-    /// The last version that it made in a checkout, before a move gave it a worktree.
+    /// The last version made in a checkout, before a move to another machine gave the job a
+    /// worktree.
     pub(in crate::engine) in_place_until: Option<(StageId, VersionId)>,
-    /// The job was ended before its change had gone back to the checkout, which waits for `resume`.
+    /// Set when the job ended before its change was merged back. The merge then waits for `resume`.
     pub(in crate::engine) merge_is_put_off: bool,
-    /// What an earlier release's alpha did to the user's files: the latest for each.
+    /// The user's files that an earlier release's alpha damaged, with the latest damage to each.
     pub(in crate::engine) harm: Vec<FileDamage>,
 }

@@ -1,4 +1,4 @@
-//! What code outside the engine may read of a job's state.
+//! Getters through which code outside the engine reads a job's state.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -55,7 +55,7 @@ impl Focus {
         self.seq
     }
 
-    /// Set when the turn of a job that waited for it has come.
+    /// Set when a job that had to wait for its turn begins.
     pub fn began(&self) -> Option<&StartRecord> {
         self.schedule.began.as_ref()
     }
@@ -69,12 +69,12 @@ impl Focus {
         self.delivery.copied_from.as_ref()
     }
 
-    /// Its change, while something keeps that out of the checkout.
+    /// The job's change, while an obstacle keeps it out of the checkout.
     pub fn unmerged(&self) -> Option<&Unmerged> {
         self.delivery.unmerged.as_ref()
     }
 
-    /// It has come from another machine.
+    /// Set when the job was taken from another machine.
     pub fn was_taken(&self) -> bool {
         self.delivery.was_taken
     }
@@ -104,12 +104,12 @@ impl Focus {
         &self.checks.baseline
     }
 
-    /// What the tests were found to need, and every copy gets unasked.
+    /// What the tests were found to need. Every copy gets these without asking the user.
     pub fn found_needs(&self) -> &[Need] {
         &self.checks.found_needs
     }
 
-    /// What an earlier release's alpha did to the user's files: the latest for each.
+    /// The user's files that an earlier release's alpha damaged, with the latest damage to each.
     pub fn file_damage(&self) -> &[FileDamage] {
         &self.delivery.harm
     }
@@ -118,11 +118,12 @@ impl Focus {
         &self.agents.availabilities
     }
 
-    /// Every time that an agent was out.
+    /// Each time that an agent became unavailable, oldest first.
     pub fn absences(&self) -> &[(AgentId, Unavailability)] {
         &self.agents.absences
     }
 
+    /// What the calls have cost so far. `None` until a call reports a cost.
     pub fn cost_usd(&self) -> Option<f64> {
         self.cost_usd
     }
@@ -131,12 +132,12 @@ impl Focus {
         &self.control.steering
     }
 
-    /// Gates' texts that an earlier release gave to no agent.
+    /// Texts of gates that an earlier release kept from the agents.
     pub fn withheld(&self) -> &[String] {
         &self.control.withheld
     }
 
-    /// The text of each gate that stands, by the gate's path in the project.
+    /// The text of each existing gate, by the gate's path in the project.
     pub fn gates(&self) -> &BTreeMap<String, String> {
         &self.control.gates
     }
@@ -149,11 +150,12 @@ impl Focus {
         self.control.wait.as_ref()
     }
 
-    /// How often the human has taken the job up again.
+    /// How often the user has resumed or continued the job.
     pub fn taken_up(&self) -> u32 {
         self.control.taken_up
     }
 
+    /// The periods in which the job was queued, paused or waiting.
     pub fn idle_periods(&self) -> &[IdlePeriod] {
         &self.control.gaps
     }

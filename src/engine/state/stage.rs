@@ -1,4 +1,4 @@
-//! The state of one stage.
+//! The state of one stage: its phase, tasks, rounds and versions.
 
 use std::collections::BTreeSet;
 
@@ -26,7 +26,7 @@ words!(Phase {
     /// answer.
     Weigh = "weigh",
     Revise = "revise",
-    /// Alpha gets verify's failure back, before any peer is paid.
+    /// A failure of verify goes back to alpha, before any peer is paid.
     Mend = "mend",
     Finals = "finals",
     Verdict = "verdict",
@@ -52,22 +52,23 @@ words!(
         WoundUp = "wound_up",
         /// Alpha changed nothing, and did not say why no change is needed.
         NoWork = "no_work",
-        /// The task is green, and its review goes on beside the next.
+        /// The task passes the tests, and is reviewed while the next one is built.
         Built = "built",
     }
 );
 
 words!(Lens { Correctness = "correctness", Failure = "failure", Requirements = "requirements" });
 
+/// One task of a plan that `execute` builds task by task.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub(in crate::engine) title: String,
     pub(in crate::engine) ending: Option<Ending>,
-    /// It has a review of its own, while the next is built.
+    /// Set when the task gets a review of its own while the next one is built.
     pub(in crate::engine) handed_over: bool,
 }
 
-/// What code outside the engine may read.
+/// Getters for code outside the engine.
 impl Task {
     pub fn title(&self) -> &str {
         &self.title
@@ -78,37 +79,38 @@ impl Task {
     }
 }
 
-/// Rounds with a limit of their own: those of one task, or of the work as a whole.
+/// A series of rounds with its own limit: those of one task, or of the work as a whole.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RoundSeries {
     pub(in crate::engine) task: Option<TaskId>,
     pub(in crate::engine) rounds: u32,
-    /// The peers that a round has gone on without.
+    /// The slow peers that a round did not wait for.
     pub(in crate::engine) left_behind: BTreeSet<AgentId>,
-    /// Quiet rounds in a row.
+    /// How many rounds in a row were quiet: no serious finding open, and no new test failure.
     pub(in crate::engine) quiet: u32,
-    /// How often red went back to alpha.
+    /// How often a test failure was sent back to alpha.
     pub(in crate::engine) mends: u32,
     pub(in crate::engine) progress: Progress,
 }
 
-/// What code outside the engine may read.
+/// Getters for code outside the engine.
 impl RoundSeries {
     pub fn task(&self) -> Option<TaskId> {
         self.task
     }
 
-    /// Quiet rounds in a row.
+    /// How many rounds in a row were quiet: no serious finding open, and no new test failure.
     pub fn quiet(&self) -> u32 {
         self.quiet
     }
 }
 
+/// Tracks whether the rounds are still changing anything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     /// A hash of the work and the ledger.
     pub mark: String,
-    /// Rounds and mends in a row that left it the same.
+    /// How many rounds and fix attempts in a row left `mark` unchanged.
     pub stalls: u32,
 }
 
@@ -128,17 +130,20 @@ pub enum Origin {
 /// One version of alpha's work.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Version {
+    /// The document, or for code, alpha's description of the change.
     pub(in crate::engine) text: String,
     pub(in crate::engine) origin: Origin,
     pub(in crate::engine) checkpoint: Option<Checkpoint>,
     pub(in crate::engine) runs: CheckRuns,
-    /// Verify has run, and the tree has not been looked at since.
+    /// Set when verify has run and no snapshot has been taken since.
     pub(in crate::engine) awaits_look: bool,
+    /// Files that verify rewrites each time it runs.
     pub(in crate::engine) rewritten_by_verify: Vec<String>,
 }
 
-/// What code outside the engine may read.
+/// Getters for code outside the engine.
 impl Version {
+    /// The document, or for code, alpha's description of the change.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -168,12 +173,12 @@ impl Version {
         }
     }
 
-    /// The result of the project's tests on it.
+    /// Returns the result of the project's tests on this version.
     pub fn verify(&self) -> Option<&CheckResult> {
         self.runs.get(&CheckReason::Verify)
     }
 
-    /// The call of alpha's that made it.
+    /// Returns the call in which alpha made this version.
     pub fn call(&self) -> Option<CallId> {
         match self.origin {
             Origin::Alpha(call) => Some(call),
@@ -189,7 +194,8 @@ impl Version {
         self.verify().is_some_and(CheckResult::passed)
     }
 
-    /// `None` if the change has no tests, or they could not be tried on the base.
+    /// Returns whether the change's tests fail without the change. `None` if it has no tests, or
+    /// they could not be run on the base.
     pub fn tests_need_change(&self) -> Option<bool> {
         let on_base = self.runs.get(&CheckReason::TestsOnBase)?;
         let on_change = self.verify()?;
@@ -201,11 +207,12 @@ impl Version {
     }
 }
 
+/// One run of `research`, `plan`, `execute` or `ask`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stage {
     pub(in crate::engine) id: StageId,
     pub(in crate::engine) kind: StageKind,
-    /// Its folder: `plan`, or `plan-2` when a focus has that stage twice.
+    /// The stage's folder: `plan`, or `plan-2` when a focus has that stage twice.
     pub(in crate::engine) dir: String,
     pub(in crate::engine) started: Time,
     pub(in crate::engine) ended: Option<Time>,
@@ -213,29 +220,34 @@ pub struct Stage {
     pub(in crate::engine) first_call: CallId,
     /// The first call of the current phase, or of the current try at it.
     pub(in crate::engine) phase_call: CallId,
+    /// The number of the current try at the phase, from 1.
     pub(in crate::engine) tries: u32,
-    /// The last review round begun, from 1.
+    /// The number of the last review round that began, from 1.
     pub(in crate::engine) round: u32,
     /// Reviews that came in during this round, late ones from earlier rounds included.
     pub(in crate::engine) heard: Vec<CallId>,
     pub(in crate::engine) series: RoundSeries,
     pub(in crate::engine) tasks: Vec<Task>,
+    /// Set when the stage rebuilds the job's change on a later base.
     pub(in crate::engine) update: Option<Update>,
+    /// The tree before alpha began. Only `execute` has one.
     pub(in crate::engine) base: Option<Checkpoint>,
     pub(in crate::engine) base_runs: CheckRuns,
-    /// The base was taken again after verify, so that files which the tests leave are not alpha's.
+    /// Set when the base was taken again after verify, so that files left by the tests do not count
+    /// as alpha's.
     pub(in crate::engine) base_settled: bool,
     pub(in crate::engine) versions: Vec<Version>,
-    /// Earlier versions than this were tested with another verify command.
+    /// The first version tested with the current verify command. Earlier ones used another.
     pub(in crate::engine) same_verify_from: VersionId,
-    /// A writing call was cut short, and its edits are in no version yet.
+    /// Set when a writing call was cut short, and its edits are in no version yet.
     pub(in crate::engine) interrupted: bool,
-    /// For a job with no branch: the first version that nothing in the checkout had a part in.
+    /// For a job with no branch: the first version made wholly in the job's copy, not the checkout.
     pub(in crate::engine) first_in_copy: Option<VersionId>,
+    /// Set once a merge back into the checkout has been tried, whether or not it succeeded.
     pub(in crate::engine) has_tried_to_merge: bool,
-    /// Alpha changed nothing, and has been told so.
+    /// Set once alpha has been told that it changed nothing.
     pub(in crate::engine) sent_back_empty: bool,
-    /// Alpha wrote a secret into a file, and has been told so.
+    /// Set once alpha has been told that it wrote a secret into a file.
     pub(in crate::engine) sent_back_for_secret: bool,
     /// How often the rounds began again because the tree moved after they had converged.
     pub(in crate::engine) restarts: u32,
@@ -243,12 +255,13 @@ pub struct Stage {
     /// The call in which alpha gave its verdict, or said that it is blocked.
     pub(in crate::engine) verdict: Option<CallId>,
     pub(in crate::engine) outcome: Option<Outcome>,
-    /// There is one if and only if the outcome is `agreed`.
+    /// The grounds for agreement. Set if and only if the outcome is `agreed`.
     pub(in crate::engine) approval: Option<Approval>,
+    /// The first condition for agreement that was not met.
     pub(in crate::engine) shortfall: Option<Shortfall>,
 }
 
-/// What code outside the engine may read.
+/// Getters for code outside the engine.
 impl Stage {
     pub fn id(&self) -> StageId {
         self.id
@@ -258,7 +271,7 @@ impl Stage {
         self.kind
     }
 
-    /// Its folder: `plan`, or `plan-2` when a focus has that stage twice.
+    /// The stage's folder: `plan`, or `plan-2` when a focus has that stage twice.
     pub fn dir(&self) -> &str {
         &self.dir
     }
@@ -279,11 +292,12 @@ impl Stage {
         self.first_call
     }
 
+    /// The number of the current try at the phase, from 1.
     pub fn tries(&self) -> u32 {
         self.tries
     }
 
-    /// The last review round begun, from 1.
+    /// The number of the last review round that began, from 1.
     pub fn round(&self) -> u32 {
         self.round
     }
@@ -296,15 +310,18 @@ impl Stage {
         &self.tasks
     }
 
+    /// Set when the stage rebuilds the job's change on a later base.
     pub fn update(&self) -> Option<&Update> {
         self.update.as_ref()
     }
 
+    /// The tree before alpha began. Only `execute` has one.
     pub fn base(&self) -> Option<&Checkpoint> {
         self.base.as_ref()
     }
 
-    /// The base was taken again after verify, so that files which the tests leave are not alpha's.
+    /// Set when the base was taken again after verify, so that files left by the tests do not count
+    /// as alpha's.
     pub fn base_settled(&self) -> bool {
         self.base_settled
     }
@@ -313,12 +330,12 @@ impl Stage {
         &self.versions
     }
 
-    /// A writing call was cut short, and its edits are in no version yet.
+    /// Set when a writing call was cut short, and its edits are in no version yet.
     pub fn interrupted(&self) -> bool {
         self.interrupted
     }
 
-    /// Alpha changed nothing, and has been told so.
+    /// Set once alpha has been told that it changed nothing.
     pub fn sent_back_empty(&self) -> bool {
         self.sent_back_empty
     }
@@ -336,11 +353,12 @@ impl Stage {
         self.outcome
     }
 
-    /// There is one if and only if the outcome is `agreed`.
+    /// The grounds for agreement. Set if and only if the outcome is `agreed`.
     pub fn approval(&self) -> Option<&Approval> {
         self.approval.as_ref()
     }
 
+    /// The first condition for agreement that was not met.
     pub fn shortfall(&self) -> Option<&Shortfall> {
         self.shortfall.as_ref()
     }
@@ -396,24 +414,25 @@ impl Stage {
         self.kind == StageKind::Execute
     }
 
-    /// It was taken over from the Python paircode's files, and so has an outcome but no end of its
-    /// own.
+    /// Returns whether the stage was imported from the Python paircode's files. Such a stage has an
+    /// outcome but no end time.
     pub fn imported(&self) -> bool {
         self.outcome.is_some() && self.ended.is_none()
     }
 
-    /// It ended in a way that neither the peers nor the human have made good.
+    /// Returns whether the stage ended without agreement, in a way that neither the peers nor the
+    /// user have settled.
     pub fn fell_short(&self) -> bool {
         match self.outcome {
             _ if self.imported() => false,
             Some(Outcome::RoundLimit | Outcome::Unreviewed | Outcome::Blocked) => true,
-            // A no without a dispute has no crux by which the human could settle it.
+            // An objection without a dispute has no crux through which the user could settle it.
             Some(Outcome::Disputed) => matches!(self.shortfall, Some(Shortfall::Objection(_))),
             Some(Outcome::Agreed | Outcome::Sealed) | None => false,
         }
     }
 
-    /// [`VersionId::BASE`] while there is no version.
+    /// Returns the id of the latest version, or [`VersionId::BASE`] if there is none.
     pub fn latest(&self) -> VersionId {
         VersionId(self.versions.len())
     }
@@ -443,7 +462,7 @@ impl Stage {
         }
     }
 
-    /// From the base on.
+    /// Returns the stage's checkpoints in order, starting with the base.
     pub fn checkpoints(&self) -> impl DoubleEndedIterator<Item = &Checkpoint> {
         self.base.iter().chain(
             self.versions
@@ -456,15 +475,15 @@ impl Stage {
         self.checkpoints().next_back()
     }
 
-    /// Files that this checkpoint does without, and that were not kept out of the base.
+    /// Returns the files that are kept out of this checkpoint but were not kept out of the base.
     pub fn newly_kept_out(&self, checkpoint: &Checkpoint) -> Vec<String> {
         let before = self.base.as_ref().map_or(&[][..], |base| &base.kept_out);
         let new = checkpoint.kept_out.iter().filter(|it| !before.contains(it));
         new.map(|it| it.path.clone()).collect()
     }
 
-    /// What has been written since the base and is in no commit, less the folders that were
-    /// ignored output before.
+    /// Returns the files written since the base that are in no commit. Folders that were already
+    /// ignored output are left out.
     pub fn lacking_from(&self, checkpoint: &Checkpoint) -> Vec<String> {
         let before = self
             .base
@@ -478,7 +497,8 @@ impl Stage {
         paths
     }
 
-    /// `paircode review` reads the latest version in so many parts, one in each round.
+    /// Returns the number of parts in which `paircode review` reads the latest version, one per
+    /// round.
     pub fn parts(&self) -> Option<u32> {
         self.work()?.checkpoint.as_ref()?.parts
     }
@@ -500,8 +520,8 @@ impl Stage {
         self.base_verify().is_some_and(|ran| !ran.passed())
     }
 
-    /// All that fails in this run failed before alpha began, and the suite has not been green
-    /// since.
+    /// Returns whether this run's failures are not alpha's: they all failed on the base too, and no
+    /// version has passed since.
     pub fn excuses(&self, ran: &CheckResult) -> bool {
         let is_old = |base: &CheckResult| {
             // Format 1 did not say what failed, and excused any failure after a red base.
@@ -511,18 +531,18 @@ impl Stage {
         self.base_verify().is_some_and(is_old) && !self.versions.iter().any(Version::green)
     }
 
-    /// The latest version is red, and that says nothing against alpha.
+    /// Returns whether the latest version fails only as the base did, which is not alpha's fault.
     pub fn inherited_red(&self) -> bool {
         let ran = self.work().and_then(|work| work.verify());
         ran.is_some_and(|ran| self.excuses(ran))
     }
 
-    /// The latest version fails in a way that the base did not.
+    /// Returns whether the latest version fails in a way that the base did not.
     pub fn newly_red(&self) -> bool {
         self.red() && !self.inherited_red()
     }
 
-    /// Each quiet round in a row is a different check.
+    /// Returns what the next review concentrates on. It changes with each quiet round in a row.
     pub fn lens(&self) -> Lens {
         [Lens::Correctness, Lens::Failure, Lens::Requirements][self.series.quiet as usize % 3]
     }

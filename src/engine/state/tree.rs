@@ -5,24 +5,26 @@ use serde::{Deserialize, Serialize};
 use crate::engine::ids::{CommitId, Time, TreeId};
 use crate::engine::words::{is_default, words};
 
+/// A commit of the tree at one moment, with what is known about the change in it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Checkpoint {
     pub commit: CommitId,
     pub tree: TreeId,
-    /// The HEAD that it is measured against: a commit, and the branch if there is one.
+    /// The HEAD commit that the checkpoint is measured against.
     pub head: Option<CommitId>,
+    /// The branch of that HEAD, if there is one.
     pub branch: Option<String>,
-    /// When it was taken. Format 1 did not say.
+    /// When it was taken. Logs of format 1 did not record this.
     #[serde(skip_serializing_if = "is_default")]
     pub taken: Option<Time>,
-    /// The project's test command, going by its files.
+    /// The project's test command, as detected from its files.
     #[serde(skip_serializing_if = "is_default")]
     pub detected: Option<String>,
-    /// Since the base.
+    /// The size of the change since the base.
     #[serde(skip_serializing_if = "is_default")]
     pub total: DiffStat,
-    /// Since the checkpoint before.
+    /// The size of the change since the previous checkpoint.
     #[serde(skip_serializing_if = "is_default")]
     pub latest: DiffStat,
     /// Signs that tests were deleted, skipped or weakened since the base.
@@ -36,39 +38,40 @@ pub struct Checkpoint {
     /// them.
     #[serde(skip_serializing_if = "is_default")]
     pub ignored_sources: Vec<IgnoredSource>,
-    /// Other ignored files and folders that were written since the base, such as build output. They
-    /// are named.
+    /// Other ignored files and folders written since the base, such as build output. Reviewers get
+    /// only their names.
     #[serde(skip_serializing_if = "is_default")]
     pub ignored_others: Vec<String>,
     /// Files outside git that were brought from the checkout, and have been written since the base.
     #[serde(skip_serializing_if = "is_default")]
     pub edited_brought_files: Vec<String>,
-    /// In a base: what git ignored. It stays out of later checkpoints, whatever becomes of
-    /// `.gitignore`.
+    /// In a base: the paths that git ignored. They stay out of later checkpoints, even if
+    /// `.gitignore` changes.
     #[serde(skip_serializing_if = "is_default")]
     pub users_ignored: Vec<String>,
     /// Untracked files and folders that it leaves out although git does not ignore them.
     #[serde(skip_serializing_if = "is_default")]
     pub kept_out: Vec<KeptOut>,
-    /// Files of the change that reviewers get by name alone.
+    /// Files of the change that reviewers get only the names of.
     #[serde(skip_serializing_if = "is_default")]
     pub only_named: Vec<String>,
-    /// Files of the change in which a mark stands for a secret that alpha wrote.
+    /// Files of the change in which a secret that alpha wrote was replaced by a marker.
     #[serde(skip_serializing_if = "is_default")]
     pub blanked: Vec<String>,
-    /// The change adds or edits tests.
+    /// Set when the change adds or edits tests.
     #[serde(skip_serializing_if = "is_default")]
     pub has_tests: bool,
     /// The first few files of the change that lie outside the folder in which verify runs.
     #[serde(skip_serializing_if = "is_default")]
     pub beyond_verify: Vec<String>,
-    /// `paircode review` reads what is new in it in so many prompts. `None` is all of it in one.
+    /// The number of prompts in which `paircode review` reads what is new. `None` means one prompt.
     #[serde(skip_serializing_if = "is_default")]
     pub parts: Option<u32>,
 }
 
 impl Checkpoint {
-    /// Whether a review or a test run of one holds for the other.
+    /// Returns whether the two hold the same content, so that a review or test run of one holds for
+    /// the other.
     pub fn same_content(&self, other: &Checkpoint) -> bool {
         self.tree == other.tree
             && self.ignored_sources == other.ignored_sources
@@ -76,15 +79,17 @@ impl Checkpoint {
     }
 }
 
+/// The change between two commits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommitRange {
     pub from: CommitId,
     pub to: CommitId,
 }
 
+/// An untracked file or folder that a checkpoint leaves out, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KeptOut {
-    /// From the top of the working tree. A folder ends in `/`.
+    /// The path from the top of the working tree. A folder ends in `/`.
     pub path: String,
     pub why: KeptOutFor,
 }
@@ -95,36 +100,39 @@ words!(KeptOutFor {
     /// It is a virtual environment or a cache.
     Generated = "generated",
     WasIgnored = "was_ignored",
-    /// It holds what a file of the user's does that no checkpoint has.
+    /// It has the same content as a file of the user's that is in no checkpoint.
     Copied = "copied",
 });
 
 /// What an earlier release's alpha or tests did to a file of the user's that no checkpoint holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileDamage {
-    /// From the top of the working tree.
+    /// The path from the top of the working tree.
     pub path: String,
     pub fate: DamageKind,
 }
 
+/// What happened to a damaged file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DamageKind {
-    /// It was deleted or emptied.
+    /// It was deleted or emptied, and has been restored.
     PutBack,
-    /// It holds something else now, and what it held is in this file.
+    /// It was overwritten. Its old content is saved in this file.
     Overwritten(String),
     /// It was too large to keep, or a tool made it, and it was deleted or cut short.
     Lost,
 }
 
+/// A source file that git ignores, with a hash of its content.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IgnoredSource {
-    /// From the top of the working tree.
+    /// The path from the top of the working tree.
     pub path: String,
     pub hash: String,
 }
 
+/// The size of a diff, in files and lines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DiffStat {
@@ -144,17 +152,19 @@ pub struct TreeReport {
     pub set_up_failure: Option<String>,
 }
 
+/// A file that differs from the last checkpoint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MovedFile {
     pub path: String,
     pub kind: FileKind,
 }
 
+/// What kind of file a [`MovedFile`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FileKind {
     /// It is in the user's HEAD.
     Committed,
-    /// It is not, and its name says that it is code.
+    /// It is not in HEAD, and its name says that it is code.
     NewSource,
     NewOther,
     Ignored,

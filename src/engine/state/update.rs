@@ -1,13 +1,14 @@
-//! A pass that builds a job's change anew on a later base.
+//! An update: a pass that rebuilds a job's change on a later base.
 //!
-//! The worktree first goes to that base, so that it is tested and reviewers compare with it. Then
-//! the change is laid on it, with any conflicts marked, for alpha to finish.
+//! The worktree first moves to that base, so that the base is tested and reviewers compare with it.
+//! Then the change is applied to it, with any conflicts marked, for alpha to finish.
 
 use serde::{Deserialize, Serialize};
 
 use super::tree::CommitRange;
 use crate::engine::ids::{CommitId, StageId};
 
+/// A request to rebuild a job's change on the commit `onto`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Update {
     pub onto: CommitId,
@@ -18,11 +19,12 @@ pub struct Update {
     pub step: UpdateStep,
 }
 
+/// How far an update has got.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum UpdateStep {
     #[default]
     Asked,
     AtTheBase,
-    /// These files have conflicts.
+    /// The change has been applied, and these files have conflicts.
     LaidOn(Vec<String>),
 }

@@ -1,9 +1,7 @@
-//! Reads a log of format 1, which held what happened and left most decisions to be worked out from
-//! it.
+//! Reads a log of format 1, which recorded what happened and left most decisions to be derived.
 //!
-//! This file makes those decisions by the rules of that day, faults included, so that an old log
-//! keeps its finding numbers and its outcomes. It must not call today's rules, and must never
-//! change with them.
+//! This file derives them by format 1's rules, bugs included, so that an old log keeps its finding
+//! numbers and its outcomes. It must not call the current rules, and must never change with them.
 
 use chrono::TimeDelta;
 
@@ -459,7 +457,8 @@ impl Upgrade<'_> {
         self.change(finding.id, FindingChange::Closed(fate));
     }
 
-    /// A like title in the same file was enough.
+    /// Returns the earlier finding that `says` repeats. In format 1, a similar title in the same
+    /// file was enough.
     fn repeated(&self, says: &Objection, call: &Call) -> Option<FindingId> {
         let stands = |finding: &&Finding| {
             let is_own = finding.owner == call.order.agent;
@@ -600,8 +599,8 @@ fn judge(call: &Call) -> Judgement {
     }
 }
 
-/// Format 1 had no stances. A stage that it left unfinished needs them, and takes each review at
-/// its word.
+/// Derives a review's stance from its block alone. Format 1 had no stances, but a stage that it
+/// left unfinished needs them.
 fn stance(block: &ReplyBlock, judgement: &Judgement) -> Option<Stance> {
     let serious = block
         .objections()

@@ -1,4 +1,4 @@
-//! Reads the logs of earlier formats. Each file here keeps the rules of its day, and must not
+//! Reads logs of earlier formats. Each file here keeps the rules of its format, and must not
 //! change.
 
 pub mod format_1;

@@ -13,27 +13,29 @@ use crate::engine::words::is_default;
 #[derive(Clone, Debug)]
 pub struct Evidence {
     pub version: VersionId,
-    /// One for each peer that has said anything of the work.
+    /// The last word of each peer that has said anything about the work.
     pub last_words: Vec<LastWord>,
-    /// Blockers and major findings.
+    /// The open blockers and major findings.
     pub open: Vec<FindingId>,
     pub disputed: Vec<FindingId>,
-    /// Alpha's verdict could not be read, and so may have been a reason to stop.
+    /// Set when alpha's verdict could not be read. It may have been a reason to stop.
     pub alpha_unclear: bool,
-    /// `None` for a document.
+    /// The evidence about the code. `None` for a document.
     pub code: Option<CodeEvidence>,
 }
 
+/// A peer's latest stance on the work.
 #[derive(Clone, Debug)]
 pub struct LastWord {
     pub peer: AgentId,
     pub call: CallId,
     pub stance: Stance,
     pub version: VersionId,
-    /// Its prompt held all of the work, and not a part or one task.
+    /// Set when its prompt held all of the work, and not just a part or one task.
     pub saw_all: bool,
 }
 
+/// What is known about the latest version of the code.
 #[derive(Clone, Debug)]
 pub struct CodeEvidence {
     /// The version's checkpoint: what reviewers are shown, and what `diff` prints.
@@ -41,14 +43,15 @@ pub struct CodeEvidence {
     /// What was on disk after the last call and the last command had ended.
     pub on_disk: Option<TreeId>,
     pub verify: VerifyEvidence,
-    /// Files that verify rewrites each time, so that the tree it passed on is never the one it
-    /// leaves.
+    /// Files that verify rewrites each time, so that the tree it leaves is never the one that it
+    /// passed.
     pub rewritten_by_verify: Vec<String>,
-    /// Files from which a secret was taken out, and which have not been mended since.
+    /// Files from which a secret was taken out, and which have not been fixed since.
     pub blanked: Vec<String>,
     pub work: Option<WorkDone>,
 }
 
+/// Whether verify has run on the version, and with what result.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum VerifyEvidence {
     NoCommand,
@@ -56,15 +59,16 @@ pub enum VerifyEvidence {
     Ran(CheckStatus),
 }
 
+/// What alpha delivered: a change, or a reason why none is needed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WorkDone {
     Change,
-    /// With alpha's reason, which the reviewers were shown.
+    /// No change is needed, for this reason of alpha's. The reviewers were shown it.
     NoneNeeded(String),
 }
 
-/// The first condition that is not met.
+/// The first condition for approval that is not met.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Shortfall {
@@ -73,17 +77,19 @@ pub enum Shortfall {
     Untested,
     VerifyRewrites(Vec<String>),
     Secret(Vec<String>),
+    /// The tree on disk is not known to match the checkpoint.
     TreeNotSeen,
     NoWork,
     Dispute(FindingId),
     Objection(AgentId),
     UnclearReview(AgentId),
     UnclearAlpha,
+    /// No peer approved this version after seeing all of it.
     NoYes,
 }
 
-/// These peers saw all of this version and said yes, and for code, this is the tree that they
-/// meant.
+/// The grounds for `agreed`: the peers that saw all of this version and approved it, and for code,
+/// the tree that they approved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
     version: VersionId,
@@ -101,7 +107,7 @@ struct Yes {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct ApprovedCode {
     tree: TreeId,
-    /// Verify passed on it. False only where there is no command.
+    /// Set when verify passed on the tree. False only if there is no verify command.
     verified: bool,
     work: WorkDone,
 }
@@ -121,8 +127,8 @@ impl Approval {
         })
     }
 
-    /// Format 1 logged `agreed` by the rules of its day, and without its grounds. Only the upgrade
-    /// may call this.
+    /// Returns an approval without grounds, for a log of format 1, which recorded none and had its
+    /// own rules. Only the upgrade may call this.
     pub(in crate::engine) fn granted_by_format_1(version: VersionId) -> Self {
         Self {
             version,
@@ -135,7 +141,7 @@ impl Approval {
         self.by.iter().map(|yes| &yes.peer)
     }
 
-    /// Why the approved result of `execute` is no change at all.
+    /// Returns alpha's reason, if the approved result of `execute` is that no change is needed.
     pub fn no_change_reason(&self) -> Option<&str> {
         match &self.code.as_ref()?.work {
             WorkDone::NoneNeeded(reason) => Some(reason),
@@ -144,7 +150,7 @@ impl Approval {
     }
 }
 
-/// At least one peer agreed with this very version, having seen all of it.
+/// Returns the approvals of this exact version by peers that saw all of it. At least one is needed.
 fn yeses(evidence: &Evidence) -> Result<Vec<Yes>, Shortfall> {
     let approves = |word: &&LastWord| {
         word.stance == Stance::Approve && word.version == evidence.version && word.saw_all
@@ -169,8 +175,7 @@ fn no_no(evidence: &Evidence) -> Result<(), Shortfall> {
     }
     for word in &evidence.last_words {
         match word.stance {
-            // A no to an earlier version lives on in its findings, which the ledger has followed
-            // since.
+            // An objection to an earlier version is tracked through its findings in the ledger.
             Stance::Object if word.version == evidence.version => {
                 return Err(Shortfall::Objection(word.peer.clone()));
             }
@@ -204,7 +209,8 @@ fn approved_code(code: &CodeEvidence) -> Result<ApprovedCode, Shortfall> {
     })
 }
 
-/// What was reviewed, what verify passed on, what `diff` prints and what is on disk.
+/// Returns the one tree that was reviewed, that verify passed on, that `diff` prints and that is on
+/// disk. Fails if these may differ.
 fn one_tree(code: &CodeEvidence) -> Result<TreeId, Shortfall> {
     if !code.rewritten_by_verify.is_empty() {
         return Err(Shortfall::VerifyRewrites(code.rewritten_by_verify.clone()));

@@ -39,7 +39,7 @@ pub fn stage_ended(focus: &Focus, stage: &Stage) -> Event {
             approval: Some(approval),
             shortfall: None,
         },
-        // There have been too few quiet rounds. That is also why the tree was not looked at again.
+        // There were too few quiet rounds. That is also why no further snapshot was taken.
         Ok(_) => short_of(Outcome::RoundLimit, None),
         Err(Shortfall::TreeNotSeen) if !converged => short_of(Outcome::RoundLimit, None),
         Err(shortfall @ (Shortfall::Dispute(_) | Shortfall::Objection(_))) => {
@@ -84,7 +84,7 @@ fn gather(focus: &Focus, stage: &Stage) -> Evidence {
     }
 }
 
-/// In the order of the roster; peers that have left it come last.
+/// Returns each peer's last word, in the order of the roster. Peers that have left it come last.
 pub fn last_words(focus: &Focus, stage: &Stage) -> Vec<LastWord> {
     let calls = focus.stage_calls(stage);
     let mut by_peer = latest_among(calls.iter());
@@ -105,7 +105,8 @@ pub fn last_words(focus: &Focus, stage: &Stage) -> Vec<LastWord> {
     words
 }
 
-/// A no to any part is a no, and only a yes to each is a yes.
+/// Combines a peer's stances on the parts of a review. It objects if it objects to any part, and
+/// approves only if it approves every part.
 fn stance_on_all(parts: &[Option<&LastWord>]) -> Stance {
     let stances: Vec<_> = parts
         .iter()
@@ -121,7 +122,7 @@ fn latest_among<'a>(calls: impl Iterator<Item = &'a Call>) -> BTreeMap<AgentId, 
     let mut by_peer: BTreeMap<_, LastWord> = BTreeMap::new();
     for call in calls {
         let Some(stance) = call.stance else {
-            // A reply that cannot be read takes back a yes, though never a no.
+            // A reply that cannot be read cancels an approval, but never an objection.
             if let Some(earlier) = by_peer.get_mut(&call.order.agent)
                 && earlier.stance == Stance::Approve
                 && call.order.judges()
@@ -180,7 +181,7 @@ fn work(focus: &Focus, stage: &Stage) -> Option<WorkDone> {
 }
 
 impl Focus {
-    /// The latest version differs from what the whole change is compared with.
+    /// Returns whether the latest version differs from the review base.
     pub fn has_change(&self, stage: &Stage) -> bool {
         match (self.review_base(stage), stage.checkpoint(stage.latest())) {
             (Some(base), Some(latest)) => base.tree != latest.tree,
@@ -188,7 +189,7 @@ impl Focus {
         }
     }
 
-    /// Why alpha says that no change is needed, if it has changed nothing since it said so.
+    /// Returns alpha's reason why no change is needed, if it has changed nothing since it gave it.
     pub fn no_change_reason(&self, stage: &Stage) -> Option<&str> {
         let base = &self.review_base(stage)?.tree;
         let versions = stage.versions.iter().rev();

@@ -5,11 +5,11 @@ use crate::engine::settings::choices::Settings;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::tree::Checkpoint;
 
-/// What an earlier review is worth to a new one. Earlier reviews are asked newest first.
+/// Whether a new review can use an earlier one. Earlier reviews are considered newest first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Recall {
     Usable,
-    /// It cannot be used, so an older one is asked.
+    /// It cannot be used, so an older one is considered.
     Skip,
     /// It cannot be used, but what it found outweighs any pass from before it.
     StopLooking,
@@ -18,9 +18,9 @@ pub enum Recall {
 /// How much of a change an earlier review has read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Overlap {
-    /// It was of the very same trees.
+    /// It reviewed exactly the same trees.
     Whole,
-    /// It read `common` of the change's `files`, each just as it is changed now.
+    /// It read `common` of the change's `files`, each with the same change as now.
     Files { common: usize, files: usize },
 }
 
@@ -37,7 +37,8 @@ pub enum Reuse {
 }
 
 impl Focus {
-    /// `told_of` are the dismissals that its reviewers knew, and `dismissed` those of today.
+    /// Returns whether a new review can use this one. `told_of` are the dismissals that its
+    /// reviewers knew of, and `dismissed` are the current ones.
     pub fn recall(
         &self,
         told_of: &[Dismissal],
@@ -59,13 +60,14 @@ impl Focus {
         self.stages.first()?.base.as_ref().zip(self.tip())
     }
 
-    /// Whether it can stand for some of a change's files. A no that names no finding could be
-    /// about any file.
+    /// Returns whether this review can be reused for single files. It cannot if a peer disagreed
+    /// without naming a finding, since that could be about any file.
     pub fn holds_file_by_file(&self) -> bool {
         !self.ledger.iter().any(|it| it.says.is_a_bare_no)
     }
 
-    /// With `fix`, alpha is to answer what the new review finds.
+    /// Returns what a new review does with this one. With `fix`, alpha is to answer what the new
+    /// review finds.
     pub fn reuse(&self, overlap: Overlap, fix: bool, dismissed: &[Dismissal]) -> Reuse {
         let has_findings = !self.standing_findings(dismissed).is_empty();
         match overlap {
@@ -76,7 +78,8 @@ impl Focus {
         }
     }
 
-    /// Whether it ended under these settings. They may have been edited while it ran.
+    /// Returns whether the review ended under these settings. They may have been edited while it
+    /// ran.
     fn went_by(&self, settings: &Settings) -> bool {
         let own = &self.settings;
         own.roster.peers == settings.roster.peers

@@ -1,4 +1,4 @@
-//! The rules that say what a job has come to, and what the user should do next.
+//! The rules that decide a job's result, and what the user should do next.
 
 pub mod approval;
 pub mod evidence;

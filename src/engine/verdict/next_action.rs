@@ -26,10 +26,10 @@ pub enum Standing {
     Finished,
 }
 
-/// What the repository says about a job's change today. The job's log cannot know that.
+/// What the repository says about a job's change now. The job's log cannot know that.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum ChangeInGit {
-    /// It fits on HEAD, or nobody has looked.
+    /// It applies to HEAD, or this has not been checked.
     #[default]
     Fits,
     ConflictsWithHead,
@@ -39,27 +39,29 @@ pub enum ChangeInGit {
     Cleaned,
 }
 
+/// The one thing that the user should do next about a job.
 #[derive(Clone, Debug, PartialEq)]
 pub enum NextAction {
     /// The job is running.
     Wait,
     LiftThePause,
     ResumeWhenAgentIsBack,
-    /// It stopped or failed.
+    /// The job stopped or failed.
     CarryOn,
-    /// It stopped before it began, because of the job that it comes after.
+    /// The job stopped before it began, because of the job that it comes after.
     StartAgain,
-    /// It is `paircode ask`, whose answers nobody has reviewed.
+    /// The job is `paircode ask`, whose answers nobody has reviewed.
     ReviewAnAnswer,
     DecideDisputes(Vec<FindingId>),
     CarryOutDecisions,
-    /// It was agreed, and conflicts with HEAD.
+    /// The change was agreed, and conflicts with HEAD.
     UpdateToHead,
     MergeBack,
     TakeUpFeedback,
     Nothing,
     UpdatePullRequest,
-    /// It was agreed, or alpha advised against going on. Alpha's own advice holds.
+    /// The job was agreed, or alpha advised against going on. The user should follow alpha's
+    /// advice.
     FollowAlpha,
     ReviewAgain,
     FixFindings,

@@ -13,7 +13,7 @@ use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::End;
 use crate::engine::state::stage::Stage;
 
-/// A finding that the user wants to hear no more of.
+/// A finding that the user has dismissed, so that later reviews do not report it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Dismissal {
     pub file: String,
@@ -23,8 +23,9 @@ pub struct Dismissal {
 }
 
 impl Dismissal {
-    /// Lines move, so only the file and the words of the title count. A graver finding is new, and
-    /// so is every bare no, since all have one title.
+    /// Returns whether this dismissal applies to `says`. Lines move, so only the file and the title
+    /// count. It never applies to a more severe finding, or to a bare `disagree`, since those all
+    /// have one title.
     pub fn covers(&self, says: &Objection) -> bool {
         let same_words = Objection::new(says.severity, self.title.clone(), String::new());
         let is_the_same = self.file == says.file() && same_words.gist() == says.gist();
@@ -33,7 +34,7 @@ impl Dismissal {
 }
 
 impl Focus {
-    /// The change under review may be a stranger's.
+    /// Returns whether the change under review may be a stranger's.
     pub fn is_of_a_stranger(&self) -> bool {
         self.brief
             .review
@@ -53,13 +54,14 @@ impl Focus {
         })
     }
 
-    /// The user's change has been read whole, and the job is over.
+    /// Returns whether the job is done, and all of the user's change was reviewed.
     pub fn is_read_whole(&self) -> bool {
         let is_reviewed = |stage: &Stage| self.is_reviewed(stage, stage.latest());
         self.control.end == Some(End::Done) && self.stages.last().is_some_and(is_reviewed)
     }
 
-    /// A later review may go by it: every peer has had its say on all of it, and made itself clear.
+    /// Returns whether a later review may reuse this one: every peer reviewed all of the change and
+    /// gave a clear answer, and the user did not steer it.
     pub fn can_be_remembered(&self) -> bool {
         let Some(stage) = self.stages.last().filter(|_| self.review_only()) else {
             return false;
@@ -79,7 +81,7 @@ impl Focus {
             && parts.all(|part| self.peers().all(|peer| has_read(peer, part)))
     }
 
-    /// Those that are unsettled and not dismissed, gravest first.
+    /// Returns the findings that are unsettled and not dismissed, most severe first.
     pub fn standing_findings(&self, dismissed: &[Dismissal]) -> Vec<&Finding> {
         let stands = |finding: &&Finding| {
             matches!(finding.fate, Fate::Open | Fate::Disputed)
@@ -90,7 +92,8 @@ impl Focus {
         findings
     }
 
-    /// With `fail_on`, only findings of that gravity count, and neither a bare no nor the tests.
+    /// Returns whether the change passes. With `fail_on`, only findings at least that severe count;
+    /// a bare `disagree` and the tests do not.
     pub fn passes_review(&self, dismissed: &[Dismissal], fail_on: Option<Severity>) -> bool {
         let standing = self.standing_findings(dismissed);
         if let Some(least) = fail_on {
@@ -104,13 +107,13 @@ impl Focus {
         self.agreed() || passes_by_dismissal
     }
 
-    /// The first events of a review that starts from this one's findings. Unless alpha is to answer
-    /// them first, their owners are asked to rule on them.
+    /// Returns the first events of a review that starts from this one's findings. Their owners are
+    /// asked to rule on them, unless alpha is to answer them first.
     pub fn findings_to_carry(&self, dismissed: &[Dismissal], for_alpha: bool) -> Vec<Event> {
         let mut events = vec![];
         for (index, old) in self.standing_findings(dismissed).into_iter().enumerate() {
             let mut says = old.says.clone();
-            // The files that its command needs were in its author's copy, and stay behind.
+            // The files that its command needs were in its author's copy, and are not carried over.
             let patch = old.call.and_then(|id| self.call(id)?.reply.patch.as_ref());
             says.repro
                 .take_if(|_| patch.is_some() || !says.files.is_empty());

@@ -1,4 +1,4 @@
-//! What the topic asks for and the change lacks, going by the closing `ask`.
+//! What the topic asks for and the change lacks, according to the closing `ask`.
 
 use crate::engine::agents::call::Step;
 use crate::engine::ledger::Finding;
@@ -7,7 +7,8 @@ use crate::engine::state::focus::Focus;
 use crate::engine::state::stage::Stage;
 
 impl Focus {
-    /// A point stands until alpha gives a new list, or a build changes the code.
+    /// Returns the points that are unmet after these stages. A point stays until alpha gives a new
+    /// list, or a build changes the code.
     pub fn unmet_after(&self, stages: &[Stage]) -> Vec<String> {
         let mut unmet = vec![];
         for stage in stages.iter().skip_while(|stage| !stage.executes()) {
@@ -28,7 +29,7 @@ impl Focus {
         of_alpha.rev().find_map(|call| call.block()?.unmet.clone())
     }
 
-    /// The serious faults that alpha put down to an earlier stage.
+    /// Returns the serious faults that alpha attributed to an earlier stage.
     fn admitted_faults(&self, closing: &Stage) -> impl Iterator<Item = String> {
         let is_admitted = |finding: &&Finding| {
             finding.raised.stage == closing.id

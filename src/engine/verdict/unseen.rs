@@ -1,11 +1,11 @@
-//! When a reviewer has seen too little of the work for its yes to count.
+//! Decides when a reviewer has seen too little of the work for its approval to count.
 
 use crate::engine::agents::call::CallOrder;
 use crate::engine::state::focus::Focus;
 
 /// What was found while a call's prompt was put together.
 pub struct PromptFacts<'a> {
-    /// Some of the work did not fit.
+    /// Set when some of the work did not fit.
     pub is_work_cut: bool,
     /// Files of the change that git ignores, and that are no longer as they were checkpointed.
     pub changed_ignored_files: Vec<&'a str>,
@@ -14,9 +14,9 @@ pub struct PromptFacts<'a> {
 /// What a call's prompt leaves out of the work under review.
 #[derive(Default)]
 pub struct Omissions {
-    /// The review can object, but can neither approve nor close a finding.
+    /// Set when the review can object, but can neither approve nor close a finding.
     pub withholds_approval: bool,
-    /// The parts of the work that no amount of room would put in the prompt, in words.
+    /// Descriptions of the parts of the work that no prompt could show, however large.
     pub unseen: Vec<String>,
 }
 
