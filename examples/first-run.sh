@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds paircode and drives a real topic through research and plan, in the folder that you run it from.
+# It installs git, a C compiler and Rust if they are missing.
 # It uses the agent CLIs that you have. With none, it sets up Ollama and a small local model first.
 #
 #   examples/first-run.sh ["topic"] [more flags for paircode drive]
@@ -47,7 +48,11 @@ import_spare() {
   ollama create smollm2-spare -f "$cache/Modelfile" 2>/dev/null && rm -r "$cache/spare"
 }
 
-has cargo || fail "building paircode needs Rust; install it from https://rustup.rs, and run this again"
+# shellcheck source=packaging/prerequisites.sh
+source "$source/packaging/prerequisites.sh"
+need_programs git:git cc:build-essential curl:curl
+need_rust "$source"
+
 flags=(--flow "research,plan")
 if has claude || has codex || has gemini; then
   echo "This will build paircode, and use the agent CLIs that you have, on your accounts."
