@@ -2,7 +2,7 @@
 //! first, since wordings change. A message that nothing here matches is unknown, and is shown as
 //! is.
 
-use chrono::{FixedOffset, Local, NaiveDate, NaiveTime, Offset, TimeDelta};
+use chrono::{Datelike, FixedOffset, Local, NaiveDate, NaiveTime, Offset, TimeDelta};
 
 use crate::engine::{Failure, FailureKind, Time};
 use crate::store::env::Env;
@@ -177,16 +177,17 @@ fn reset_time(lower: &str, now: Time, zone: impl FnOnce() -> FixedOffset) -> Opt
         0,
     )?;
     let today = now.with_timezone(&zone).date_naive();
-    let this_year = today.format("%Y").to_string();
     let date = |month: regex::Match| {
-        let year = found
-            .get(3)
-            .map_or(this_year.as_str(), |year| year.as_str());
-        NaiveDate::parse_from_str(
-            &format!("{year} {} {}", month.as_str(), &found[2]),
-            "%Y %b %d",
-        )
-        .ok()
+        let in_year = |year: i32| {
+            let written = format!("{year} {} {}", month.as_str(), &found[2]);
+            NaiveDate::parse_from_str(&written, "%Y %b %d").ok()
+        };
+        if let Some(year) = found.get(3) {
+            return in_year(year.as_str().parse().ok()?);
+        }
+        // A date with no year is the nearest such date. Late in December, "Jan 2" is next year.
+        let dates = (today.year() - 1..=today.year() + 1).filter_map(in_year);
+        dates.min_by_key(|date| (*date - today).abs())
     };
     let stated = found.get(1).and_then(date);
     // The seconds were left out, so the end of that minute is the first safe moment.
@@ -223,6 +224,28 @@ mod tests {
         let now = "2026-03-01T08:00:00Z".parse().unwrap();
         assert_eq!(
             reset_time(message, now, || "+0200".parse().unwrap()),
+            Some(expected)
+        );
+    }
+
+    #[rstest]
+    #[case(
+        "2026-12-30T08:00:00Z",
+        "resets jan 2 at 1am (utc)",
+        "2027-01-02T01:01:00Z"
+    )]
+    #[case(
+        "2027-01-01T00:02:00Z",
+        "resets dec 31 at 11pm (utc)",
+        "2026-12-31T23:01:00Z"
+    )]
+    fn a_date_with_no_year_is_the_nearest_one(
+        #[case] now: Time,
+        #[case] message: &str,
+        #[case] expected: Time,
+    ) {
+        assert_eq!(
+            reset_time(message, now, || chrono::Utc.fix()),
             Some(expected)
         );
     }

@@ -79,7 +79,9 @@ fn matters(kind: EventKind, path: &Path) -> bool {
     let saved = moved || kind == EventKind::Access(AccessKind::Close(AccessMode::Write));
     match &*name {
         // On Linux, wait for the file to be closed, so that a half-written one is not read.
-        "FOCUS.md" | "peers.yaml" => saved || !cfg!(target_os = "linux") && !kind.is_access(),
+        "FOCUS.md" | "peers.yaml" | "config.yaml" => {
+            saved || !cfg!(target_os = "linux") && !kind.is_access()
+        }
         Project::DIR | "events.jsonl" => moved,
         name => gates::is_gate(name) && (saved || !kind.is_access()),
     }

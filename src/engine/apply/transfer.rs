@@ -24,6 +24,7 @@ impl Focus {
         self.brief.conversation = None;
         self.delivery.unmerged = None;
         self.checks.found_needs.clear();
+        self.checks.has_met_needs = false;
         self.agents.availabilities.clear();
         self.tree_seen = None;
         if *tries_copies_again {

@@ -3,7 +3,6 @@
 use crate::engine::settings::choices::Settings;
 use crate::engine::settings::project::NamedCommand;
 use crate::engine::state::focus::Focus;
-use crate::engine::state::stage::Stage;
 
 impl Settings {
     /// The commands that test the project, as far as that is known before any stage has begun.
@@ -40,10 +39,7 @@ impl Focus {
         if self.settings.detected.is_some() {
             return self.settings.detected.as_deref();
         }
-        let build = self.stage().filter(|stage| stage.base.is_some());
-        match build.map(Stage::checkpoints) {
-            Some(mut checkpoints) => checkpoints.find_map(|it| it.detected.as_deref()),
-            None => self.settings.detected.as_deref(),
-        }
+        let build = self.stage().filter(|stage| stage.base.is_some())?;
+        build.checkpoints().find_map(|it| it.detected.as_deref())
     }
 }

@@ -142,7 +142,7 @@ impl Oracle {
         if yeses.is_empty() {
             Some("a yes")
         } else if !stage.standing.is_empty() || words().any(is_no) {
-            Some("no no")
+            Some("no objection")
         } else if stage.is_code
             && !(is_verified && yeses.iter().any(|(_, shown)| is_on_disk(shown)))
         {

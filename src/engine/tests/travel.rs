@@ -45,7 +45,9 @@ fn it_goes_on_in_the_worktree_that_it_is_given_and_repeats_no_finished_call() {
         sim.focus.tree_to_send(),
         TreeToSend::OnDisk(Some(_))
     ));
+    sim.begin_with(vec![Event::NeedsMet { needs: vec![] }]);
     assert!(take(&mut sim));
+    assert!(!sim.focus.checks.has_met_needs);
     assert_eq!(sim.focus.brief.name.as_str(), "focus-07-here");
     assert!(sim.focus.checks.baseline.copies.is_none() && !sim.focus.awaits_worktree());
     sim.act(Deed::Resume);

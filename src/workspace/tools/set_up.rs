@@ -187,8 +187,8 @@ fn list(repo: &Repo, commit: &CommitId, package: &Package) -> Result<Listing> {
 fn detect(listing: &Listing, package: &Package, env: &Env) -> Vec<SetUpStep> {
     let mut steps: Vec<SetUpStep> = vec![];
     let mut folders: Vec<_> = package.folders().collect();
-    // A module of a Maven or Gradle build is built from the top. Any other package has its lock
-    // file in the nearest folder that has one.
+    // A module of a Maven or Gradle build is built from the top. For any other tool, the nearest
+    // folder that has its lock file counts. The order of `TOOLS` decides between tools.
     let nearest_first = folders.clone();
     folders.reverse();
     for (lock, installs, command) in TOOLS {
