@@ -26,7 +26,7 @@ pub fn show(dir: &FocusDir, id: FindingId) -> Result<String> {
     let as_written = finding.and_then(|finding| crux::render(&focus, finding));
     let on_disk = files::read_text(&dir.inside(&crux::path(id))?, 4 * files::SETTINGS_LIMIT)?;
     let text = on_disk.or(as_written);
-    text.with_context(|| format!("{id} is no crux; `paircode crux list` shows them"))
+    text.with_context(|| format!("{id} is not a crux; `paircode crux list` shows them"))
 }
 
 /// The result of answering a crux.

@@ -146,7 +146,7 @@ impl Heartbeat<'_> {
         };
         ensure!(
             self.misses < 2,
-            "the job has gone before its end; was its project moved?"
+            "the job disappeared before it ended; was its project moved?"
         );
         Ok(())
     }

@@ -56,6 +56,6 @@ fn add_who_runs_it(
         }
         Some(None) => {}
         None if jobs::is_running(&session.home, dir) => summary.detail += "; in the foreground",
-        None => summary.detail += "; no daemon has it, and `paircode resume` carries it on",
+        None => summary.detail += "; no daemon is running it, and `paircode resume` continues it",
     }
 }

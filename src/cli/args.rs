@@ -128,7 +128,7 @@ pub enum Verb {
         #[arg(long)]
         write: bool,
     },
-    /// Check every agent and the set-up, try the tests, and say how to mend what is wrong
+    /// Check every agent and the set-up, try the tests, and say how to fix what is wrong
     Doctor,
     /// Allow the commands that this project's files name
     Trust,

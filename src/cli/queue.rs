@@ -42,7 +42,7 @@ fn show(step: QueueStep) {
     match step {
         QueueStep::Read(items) => items.iter().for_each(show_item),
         QueueStep::Checked { banner } => {
-            say!("\nFor each ticket, but for a budget, which is for all together:");
+            say!("\nThese apply to each ticket, except a budget, which all tickets share:");
             print::lines(banner);
         }
         QueueStep::Opened { ticket, job } => say!("{:>3}. is {}", ticket.number, job.name),

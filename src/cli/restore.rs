@@ -19,7 +19,8 @@ pub fn restore(session: &Session, dir: &FocusDir, checkpoint: &str) -> Result<()
     if !restored.replaced.is_empty() {
         let files = text::line(&restored.replaced.join(", "), 600);
         note!(
-            "your edits in {files} conflicted with that, and were replaced; the undo brings them back"
+            "your edits in {files} conflicted with that, and were replaced; the undo brings them \
+             back"
         );
     }
     Ok(())

@@ -92,7 +92,7 @@ fn print_text(session: &Session, dir: &FocusDir, report: &ReviewReport) {
         let fix = if report.focus.is_of_a_stranger() {
             ""
         } else {
-            "`paircode review --fix` has alpha mend them, and "
+            "`paircode review --fix` has alpha fix them, and "
         };
         say!("{fix}`paircode review --dismiss ID` drops one for good.");
     }

@@ -36,7 +36,7 @@ pub fn take(session: &Session, args: &TakeArgs) -> Result<()> {
         return Ok(());
     };
     match transfer::take(session, remote, wanted)? {
-        Taken::AheadHere(dir) => say!("{} has all of it, and has gone on since", dir.name),
+        Taken::AheadHere(dir) => say!("{} is already here, and is ahead of the remote", dir.name),
         Taken::UpToDate(dir) => say!("{} is up to date", dir.name),
         Taken::Arrived(arrived) => {
             show_arrival(&arrived);

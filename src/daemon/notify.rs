@@ -79,7 +79,7 @@ fn halts(focus: &Focus, event: &Event) -> bool {
 pub fn queue_is_over(project: &Project, jobs: &[FocusDir]) -> Notice {
     let focuses = jobs.iter().filter_map(|dir| log::load(dir).ok()?);
     let counts = digest::counts(focuses.map(|focus| focus.standing(ChangeInGit::Fits)));
-    let message = format!("The queue is through: {counts}. See `paircode report --all`.");
+    let message = format!("The queue has finished: {counts}. See `paircode report --all`.");
     let names: Vec<_> = jobs.iter().map(|dir| &dir.name).collect();
     let json = json!({
         "event": "queue_ended", "at": Utc::now(), "message": message, "project": project.root(),

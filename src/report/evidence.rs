@@ -85,7 +85,7 @@ fn proves(stage: &Stage, work: &Version) -> &'static str {
         Some(true) => "The change's tests fail on the base, so they need the change.",
         Some(false) => "The change's tests pass on the base too, so they do not need the change.",
         None if has_tests => "The change's tests could not be tried on the base.",
-        None if stage.base_red() => "It was red on the base, so the change mends that.",
+        None if stage.base_red() => "It was red on the base, so the change fixes that.",
         None => "The change has no tests of its own, so this shows only that the old ones pass.",
     }
 }
@@ -163,7 +163,7 @@ pub fn harm(all: &[FileDamage]) -> Vec<String> {
     let (lost, put_back) = (paths(DamageKind::Lost), paths(DamageKind::PutBack));
     if !lost.is_empty() {
         lines.push(format!(
-            "deleted or cut short, and not kept, being large or made by a tool: {}",
+            "deleted or truncated, with no backup (too large, or generated): {}",
             names(&lost)
         ));
     }

@@ -109,7 +109,9 @@ fn ended(focus: &Focus, call: &Call) -> Vec<String> {
             .map(|warning| format!("warning: {who} {}", cell(warning, 400))),
     );
     if call.lost_its_branch() {
-        lines.push("the conversation could not be branched off, so the brief serves".into());
+        lines.push(
+            "the conversation could not be branched, so the agent gets the brief instead".into(),
+        );
     }
     let billed_until = |quota: &Option<Quota>| quota.as_ref()?.extra_usage_until;
     if let Some(until) = billed_until(&call.usage().quota)
@@ -162,7 +164,7 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
                 .block()
                 .is_some_and(|block| !block.objections().is_empty());
             let findings = if has_findings {
-                format!("; its findings do: {}", raised(focus, call))
+                format!("; its findings still count: {}", raised(focus, call))
             } else {
                 String::new()
             };
@@ -183,7 +185,7 @@ fn result(focus: &Focus, call: &Call, seconds: f64) -> String {
                 _ => None,
             };
             let did = if call.order().step == Step::Final {
-                "gave its final"
+                "gave its final review"
             } else {
                 "reviewed"
             };
@@ -341,7 +343,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         }
         Event::Began { from: None } => "its turn has come".into(),
         Event::UpdateAsked { update } => {
-            format!("the change is to be built anew on {}", update.onto.short())
+            format!("the change will be rebuilt on {}", update.onto.short())
         }
         Event::Branched { conflicts } if !conflicts.is_empty() => {
             format!(
@@ -426,7 +428,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
             cell(&focus.unmet_after(focus.stages()).join("; "), 300)
         ),
         Event::StopAsked => "stopping".into(),
-        Event::WindingUp { limit } => format!("winding up: the {limit} is near"),
+        Event::WindingUp { limit } => format!("finishing early: the {limit} is near"),
         Event::Routed { flow } => format!("the flow is {}", text::list(flow, " → ")),
         Event::SatOut { agent, out } => format!(
             "{agent} sits out until {}: {}",
@@ -436,7 +438,9 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         ),
         Event::Rejoined { agent } => format!("{agent} rejoins"),
         Event::Inherited { finding, heir } => {
-            format!("{heir} inherits {finding}, which its author can no longer close")
+            format!(
+                "{heir} takes over {finding}, since the peer that raised it can no longer close it"
+            )
         }
         Event::CruxDrawn { finding, synthesis } => {
             format!(
@@ -532,7 +536,7 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                 Ending::NoProgress => "stopped: alpha is making no progress",
                 Ending::Red => "stopped: alpha could not make verify green",
                 Ending::NoReview => "stopped: no peer gave a valid review of all of the work",
-                Ending::WoundUp => "were cut short",
+                Ending::WoundUp => "ended early",
                 Ending::NoWork => {
                     "stopped: alpha changed nothing, and did not say why no change is needed"
                 }
@@ -575,7 +579,7 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
         }
         Event::VerifyRewrites { files } => {
             format!(
-                "verify changed {} again, so it never passes on the tree that it leaves",
+                "verify changed {} again, so the files as it leaves them are never tested",
                 wording::files(files)
             )
         }
@@ -589,7 +593,9 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
             format!("alpha's summary: {}", cell(&call.block()?.summary, 200))
         }
         Event::Restarted => "the rounds begin again".into(),
-        Event::Reopened => "a final raised a new objection; the rounds reopen".into(),
+        Event::Reopened => {
+            "a final review raised a new objection; the review rounds continue".into()
+        }
         Event::Checkpointed { checkpoint } if version > VersionId::BASE => {
             let weakened = if checkpoint.weakened.is_empty() {
                 ""

@@ -44,7 +44,7 @@ pub fn command(focus: &Focus, in_git: ChangeInGit, head: &str) -> Option<String>
 fn sentence_for_the_latest_job(focus: &Focus) -> String {
     let sentence = match focus.next_action(ChangeInGit::Fits) {
         NextAction::Wait => "Nothing yet; `paircode log -f` follows it.",
-        NextAction::LiftThePause => "Mend what it names, or run `paircode resume`.",
+        NextAction::LiftThePause => "Fix the cause of the pause, or run `paircode resume`.",
         NextAction::ResumeWhenAgentIsBack => "Run `paircode resume` when the agent can work again.",
         NextAction::CarryOn | NextAction::StartAgain => {
             "`paircode drive --continue` carries it on."
@@ -58,7 +58,8 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
         NextAction::UpdateToHead => "`paircode drive --continue --base HEAD` brings it up to date.",
         NextAction::MergeBack => "Bring the change into your checkout, as the note says.",
         NextAction::TakeUpFeedback => {
-            "`paircode drive --continue` takes up what its pull request's checks and reviewers find."
+            "`paircode drive --continue` takes up what its pull request's checks and reviewers \
+             find."
         }
         NextAction::Nothing => "Nothing; it has landed.",
         NextAction::UpdatePullRequest => "`paircode land --pr` updates its pull request.",
@@ -66,24 +67,28 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
         NextAction::ReviewAgain => {
             "Nothing was approved; see why below, and run `paircode review` again."
         }
-        NextAction::FixFindings => "Mend the open findings, or let alpha: `paircode review --fix`.",
+        NextAction::FixFindings => {
+            "Fix the open findings, or have alpha fix them: `paircode review --fix`."
+        }
         NextAction::AnswerAlpha => {
             "Nothing was changed. Read what alpha said; `paircode drive --continue \"…\"` answers \
              it."
         }
         NextAction::FixFailuresOfTheBase => {
-            "The change adds no failure. Mend the base's own, or leave them out of verify; then \
+            "The change adds no failure. Fix the tests that already failed, or leave them out of \
+             verify; then \
              `paircode drive --continue` can agree."
         }
         NextAction::HaveItReviewed => {
-            "Nothing is open, but the rounds ran out before the last version had its quiet ones. \
+            "Nothing is open, but the rounds ran out before the last version had enough clean \
+             reviews. \
              `paircode drive --continue` has it reviewed again."
         }
         NextAction::RunStageAgain(stage) => {
             &format!("Do not rely on it yet. `paircode stage {stage} \"…\"` runs that stage again.")
         }
         NextAction::BuildWhatIsMissing => "`paircode drive --continue` builds what it lacks.",
-        NextAction::PassOnSteering => "`paircode drive --continue` carries on with your words.",
+        NextAction::PassOnSteering => "`paircode drive --continue` continues with your steering.",
         NextAction::ReviewTheTree => {
             "`paircode diff` shows what was agreed; `paircode review` has the tree reviewed as it \
              is now."

@@ -60,7 +60,7 @@ pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
     let follow_ups = focus.ledger().with_fate(Fate::FollowUp);
     let serious = follow_ups.filter(|finding| finding.serious()).take(2);
     let mut lines: Vec<_> = serious
-        .map(|finding| format!("Right, and not mended: {}.", wording::finding(finding)))
+        .map(|finding| format!("Valid, but not fixed: {}.", wording::finding(finding)))
         .collect();
     let points = coverage::points(focus).iter();
     let bare = points.filter(|point| point.covered_by.is_none()).take(2);
@@ -114,13 +114,13 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     let has_evidence = !optional.is_empty();
     optional.extend(not_yet_tested(focus));
     let harm = evidence::harm(focus.file_damage()).into_iter().take(3);
-    optional.extend(harm.map(|harm| format!("Warning, of your own files: {harm}.")));
+    optional.extend(harm.map(|harm| format!("Warning about your own files: {harm}.")));
     optional.extend(left_as_it_is(focus));
     let withheld = focus.withheld().iter().take(2);
     optional.extend(withheld.map(|text| format!("Note: {}", wording::withheld(text))));
     for steering in focus.steering_that_no_writer_got().take(2) {
         optional.push(format!(
-            "Note: the peers approved with these words of yours before them, but alpha had \
+            "Note: the peers saw this steering before they approved, but alpha had \
              finished writing: {}",
             cell(&steering.text, 200)
         ));

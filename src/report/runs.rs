@@ -51,7 +51,7 @@ pub fn told(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> String {
         {
             Some(true) => format!("the change's tests need it: they fail on the base {how}"),
             Some(false) => {
-                format!("the change's tests do not need it: they pass on the base {how}")
+                format!("the change's tests pass even without the change {how}")
             }
             None => format!(
                 "the change's tests were not tried on the base ({})",

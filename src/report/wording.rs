@@ -221,7 +221,7 @@ fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
         (Some(Shortfall::NoWork), ..) => {
             "there is no change, and alpha did not say why none is needed".into()
         }
-        (Some(Shortfall::Objection(peer)), ..) => format!("{peer}'s last word is a no"),
+        (Some(Shortfall::Objection(peer)), ..) => format!("{peer}'s last review disagrees"),
         (_, Outcome::Agreed | Outcome::Disputed | Outcome::Sealed | Outcome::Blocked, _) => {
             return None;
         }
@@ -239,7 +239,7 @@ fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
             "there was no time to compare the tree with what was reviewed".into()
         }
         (Some(Shortfall::UnclearReview(peer)), ..) => {
-            format!("{peer}'s last word is unclear, and may be a no")
+            format!("{peer}'s last review is unclear, and may be an objection")
         }
         (Some(Shortfall::UnclearAlpha), ..) => "alpha's verdict is unclear".into(),
         (Some(Shortfall::NoYes), Outcome::Unreviewed, _) => "no peer said that it agrees".into(),
@@ -316,7 +316,8 @@ pub fn unmerged(focus: &Focus) -> Option<String> {
 
 pub fn withheld(gate_text: &str) -> String {
     format!(
-        "no agent got a gate's text, since alpha could have written it; if it is yours, say it \
+        "a gate's text was not sent to any agent, since alpha could have written it; if you wrote \
+         it, send it \
          with `paircode steer`: {}",
         text::cell(gate_text, 200)
     )
@@ -453,7 +454,7 @@ pub const FATES: [(Fate, &str); 6] = [
     (Fate::Disputed, "Disputed"),
     (Fate::Open, "Still open"),
     (Fate::Resolved, "Caught by review and fixed"),
-    (Fate::FollowUp, "Right, and left as follow-up work"),
+    (Fate::FollowUp, "Valid, and left as follow-up work"),
     (Fate::Withdrawn, "Withdrawn"),
     (Fate::Decided, "Decided by you"),
 ];

@@ -143,7 +143,8 @@ pub fn reveal(command: &str, env: &Env) -> Result<String> {
     }
     if let Some(mark) = pattern!(r"\[redacted:[0-9a-f]{4}\]").find(&command) {
         bail!(
-            "the command holds a secret, {}, which was not written down and is no longer known; give \
+            "the command holds a secret, {}, which was never saved to disk and is no longer in \
+             memory; give \
              it again, as in `VERIFY_PASSWORD='…' paircode resume`",
             mark.as_str()
         );

@@ -99,7 +99,7 @@ pub fn parse(source: &str) -> Result<JobConfig> {
     for (key, value) in doc.root().entries(&[KEYS, USER_KEYS].concat())? {
         if USER_KEYS.contains(&key) {
             return Err(value.error_at_key(format!(
-                "`{key}` holds for all projects; move it to config.yaml in the per-user folder, \
+                "`{key}` applies to all projects; move it to config.yaml in the per-user folder, \
                  which `paircode doctor` names"
             )));
         }
@@ -282,7 +282,7 @@ fn denied(value: Node) -> Result<Vec<String>> {
     let patterns = patterns(value)?;
     match patterns.iter().find(|pattern| pattern.starts_with('!')) {
         Some(exception) => Err(value.error(format!(
-            "\"{exception}\": `deny` takes no exception; write narrower patterns"
+            "\"{exception}\": `deny` does not allow `!` patterns; write narrower patterns"
         ))),
         None => Ok(patterns),
     }
@@ -296,7 +296,7 @@ fn guidelines(value: Node) -> Result<Vec<Guideline>> {
             let file = pattern(name, files)?.trim_start_matches('/').to_owned();
             // This key needs no trust, so it must not be able to name a file of credentials.
             if !text::pattern!(r"(?i)\.(mdc?|txt|rst)$").is_match(&file) {
-                let cause = format!("\"{file}\" is no document; name a .md, .txt or .rst file");
+                let cause = format!("\"{file}\" is not a document; name a .md, .txt or .rst file");
                 return Err(files.error(cause));
             }
             let paths = paths.clone();
@@ -400,9 +400,12 @@ mod tests {
         ":1: this is not valid YAML (found character that cannot start any token, while scanning for the next token); take out the ``` lines"
     )]
     #[case("copy:\n- .env\n- ../keys", ":3: \"../keys\" leads out of the project")]
-    #[case("rounds: 3\nmax_calls: 4", ":2: `max_calls` holds for all projects")]
-    #[case("rounds: 3\ndeny: [a, '!b']", ":2: \"!b\": `deny` takes no exception")]
-    #[case("rounds: 3\nguidelines: .env", ":2: \".env\" is no document")]
+    #[case("rounds: 3\nmax_calls: 4", ":2: `max_calls` applies to all projects")]
+    #[case(
+        "rounds: 3\ndeny: [a, '!b']",
+        ":2: \"!b\": `deny` does not allow `!` patterns"
+    )]
+    #[case("rounds: 3\nguidelines: .env", ":2: \".env\" is not a document")]
     #[case("rounds: 3\nweb: maybe", ":2: web is on, off, or stages")]
     #[case("gate: auto\nuntil: soon", ":2: until: give a time")]
     fn a_mistake_is_named_with_its_line(#[case] source: &str, #[case] expected: &str) {

@@ -353,7 +353,7 @@ mod tests {
     )]
     #[case(
         "alpha:\n  cli: codex\n  reserve: 0.2",
-        ":3: reserve: \"0.2\" is not a share"
+        ":3: reserve: \"0.2\" is not a percentage"
     )]
     #[case("alpha:\n  cli: codex\n  skills: [../x]", ":3: \"../x\" is not a name")]
     #[case("alpha: {cli: command}", ":1: `cli: command` needs the program")]

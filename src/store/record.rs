@@ -78,7 +78,7 @@ impl RecordFolder {
             let leads_down = name.split('/').all(|part| !["", ".", ".."].contains(&part));
             ensure!(
                 leads_down,
-                "its record has a file {:?}, which no job of paircode's would; do not use it",
+                "its record has a file with the unsafe path {:?}; do not use this job",
                 text::line(name, 100)
             );
         }

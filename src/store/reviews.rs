@@ -47,7 +47,7 @@ impl Reviews {
         let Some(text) = files::read_text(&path, MOST_BYTES)? else {
             return Ok(Self::default());
         };
-        serde_json::from_str(&text).with_context(|| format!("mend or remove {}", path.display()))
+        serde_json::from_str(&text).with_context(|| format!("fix or remove {}", path.display()))
     }
 
     pub fn change(home: &Home, project: &Project, change: impl FnOnce(&mut Self)) -> Result<()> {

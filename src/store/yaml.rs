@@ -279,7 +279,7 @@ pub fn percentage(text: &str) -> Result<u8, String> {
     let share = text.trim_end_matches('%').trim().parse().ok();
     share.filter(|share| *share < 100).ok_or_else(|| {
         let text = text::line(text, 40);
-        format!("\"{text}\" is not a share from 0% to 99%; write it as in 20%")
+        format!("\"{text}\" is not a percentage from 0% to 99%, such as 20%")
     })
 }
 

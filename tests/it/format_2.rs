@@ -117,7 +117,7 @@ fn a_remembered_review_is_not_paid_for_again() {
     world.sh("rm ../state/config.yaml");
     let calls = world.calls("");
     let printed = world.ok(&["review", "--verify", "true"]);
-    has(&printed, "reviewed just this, so no call is made");
+    has(&printed, "reviewed this same change, so no call is made");
     has(&printed, "A typo");
     assert_eq!(world.calls(""), calls);
 }

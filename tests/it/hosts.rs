@@ -143,7 +143,7 @@ fn the_brief_serves_when_the_conversation_is_gone(#[values("claude", "codex")] h
     world.wait_state("done");
     has(
         &world.journey(),
-        "could not be branched off, so the brief serves",
+        "could not be branched, so the agent gets the brief instead",
     );
     assert_eq!(world.outcomes(), ["agreed"]);
     assert!(api.all_requests()[0].has("We ruled out Redis."));

@@ -132,7 +132,10 @@ fn a_job_cut_off_after_a_review_goes_there_and_comes_back() {
         ["alpha/execute/revise/1", "a/execute/review/2"]
     );
     has(&laptop.prompt("alpha/"), "NO-STALK");
-    has(&laptop.ok(&["take", "--job", "pear"]), "gone on since");
+    has(
+        &laptop.ok(&["take", "--job", "pear"]),
+        "is ahead of the remote",
+    );
     laptop.ok(&["send"]);
 
     has(&first.run(&["send"]).exits(1).err, "has gone on elsewhere");

@@ -73,7 +73,7 @@ fn a_killed_daemon_repeats_no_call(
 ) {
     let world = mid_round();
     world.kill_daemon();
-    has(&world.ok(&["status"]), "no daemon has it");
+    has(&world.ok(&["status"]), "no daemon is running it");
     if ends_meanwhile {
         world.release("go");
         world.wait("the call to end", || world.supervisors().is_empty());

@@ -129,7 +129,7 @@ fn the_summary_names_a_serious_fault_that_was_left_and_the_report_both_titles_of
         alpha/*/revise/*) answer deferred;;"#;
     let world = World::new(&["a", "b"], script);
     let said = world.drive("--flow plan").exits(0).out;
-    has(&said, "Right, and not mended: F1 blocker: ");
+    has(&said, "Valid, but not fixed: F1 blocker: ");
     for view in [world.ok(&["report"]), world.ok(&["report", "--json"])] {
         has(&view.replace('\\', ""), "get_key");
         has(&view.replace('\\', ""), "set_key");

@@ -28,7 +28,7 @@ fn it_says_what_it_reads_and_prints_findings_as_a_compiler_does() {
            = found by a; proved: `! grep -q leak one.c` fails
 
     Failed: 1 major finding.
-    `paircode review --fix` has alpha mend them, and `paircode review --dismiss ID` drops one for good.
+    `paircode review --fix` has alpha fix them, and `paircode review --dismiss ID` drops one for good.
     Report: .paircode/focus-01-review-my-change-its-purpose-is-what/REPORT.md
     ");
     lacks(&out, "the round");

@@ -125,7 +125,7 @@ fn settings_and_prompts_come_from_the_base() {
     for line in ["review", "review main..topic --again"] {
         has(
             &world.typed(line).exits(0).out,
-            "these are the base's: config.yaml, peers.yaml, prompts/_goal.md",
+            "the base's versions are used: config.yaml, peers.yaml, prompts/_goal.md",
         );
         let prompt = world.prompt("a/");
         has(&prompt, "THE-BASES-GOAL");

@@ -70,7 +70,7 @@ pub fn run(session: &Session, mut show: impl FnMut(Diagnostic)) -> Result<()> {
     } else {
         Diagnostic::Note(
             "no service, so after a reboot jobs wait for your next `paircode resume`; `paircode \
-             service install` mends that"
+             service install` fixes that"
                 .into(),
         )
     });

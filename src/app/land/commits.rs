@@ -120,7 +120,7 @@ fn explain(job: &LandingJob, error: anyhow::Error) -> Result<CommitId> {
     let log = job.dir.path().join(HOOKS_LOG);
     bail!(
         "a hook or the signing failed, and nothing was landed; if the change is at fault, `paircode \
-         drive --continue --focus {} --context {} \"Mend what the hook reports\"` has alpha mend it",
+         drive --continue --focus {} --context {} \"Fix what the hook reports\"` has alpha fix it",
         job.dir.name,
         shlex::try_quote(&log.to_string_lossy())?
     )
@@ -198,7 +198,7 @@ fn verify(
         (CheckStatus::Red, Some(_)) => how_to_update(job, target),
         (CheckStatus::Red, None) => format!(
             "if it needs uncommitted work of yours, commit that first; if not, `paircode drive \
-             --continue --focus {} \"…\"` has alpha mend it",
+             --continue --focus {} \"…\"` has alpha fix it",
             job.dir.name
         ),
         (CheckStatus::NotRun, _) => {

@@ -35,7 +35,8 @@ pub fn dismiss(session: &Session, ids: &[FindingId], why: &str) -> Result<Dismis
             .with_context(|| format!("the last review, {}, has no {id}", focus.brief().name))?;
         ensure!(
             !finding.says().is_a_bare_no,
-            "{id} is a peer's no that names no fault, so it could not be known again; --fail-on \
+            "{id} is a rejection that names no fault, so a later review could not match it; \
+             --fail-on \
              passes over it"
         );
         dismissals.push(Dismissal {

@@ -73,7 +73,7 @@ impl ReviewPlan {
         if count > 1 {
             let calls = count * settings.roster.peers.len();
             plan.lines.push(format!(
-                "no one prompt holds it, so it is read in {count} parts: {calls} calls"
+                "it is too large for one prompt, so it is read in {count} parts: {calls} calls"
             ));
         }
         Ok(plan)
@@ -99,7 +99,8 @@ impl ReviewPlan {
             }
             Reuse::Result => {
                 self.lines.push(format!(
-                    "{name} reviewed just this, so no call is made; --again reads it anew"
+                    "{name} reviewed this same change, so no call is made; --again repeats the \
+                     review"
                 ));
                 if focus.has_verify() {
                     let at = report::clock(focus.updated(), Utc::now());

@@ -35,7 +35,7 @@ impl Subject {
         if let Some((from, to)) = intent.first().and_then(|word| range(checkout, word)) {
             if base.is_some() || head.is_some() || request.pull_request.is_some() || request.fix {
                 Err(UsageError(
-                    "a range goes with none of --base, --head, --pr and --fix".into(),
+                    "a range cannot be used with --base, --head, --pr or --fix".into(),
                 ))?;
             }
             (base, head, intent) = (Some(from), Some(to), &intent[1..]);
@@ -102,7 +102,7 @@ impl Subject {
         if !change.settings_of_base.is_empty() {
             let names = text::list(change.settings_of_base.keys(), ", ");
             lines.push(format!(
-                "it changes settings, so these are the base's: {names}"
+                "it changes settings, so the base's versions are used: {names}"
             ));
         }
         let unread = reviewed::changed_in_records(repo, &self.span.from, change.head.as_ref())?;

@@ -45,7 +45,7 @@ pub fn quota(accounts: &Accounts, agent: &Agent, profile: &Profile, env: &Env) -
     let consequence = match (out.and_then(|out| out.until), reserve) {
         (Some(until), _) => Some(format!("it sits out until {}", clock(until, now))),
         (None, Some(reserve)) if left.is_some() => Some(format!("{reserve}% is kept for you")),
-        (None, Some(_)) => Some("it has not told its quota, and `reserve` needs that".into()),
+        (None, Some(_)) => Some("it has not reported its quota, which `reserve` needs".into()),
         (None, None) => None,
     };
     left.into_iter().chain(consequence).collect()

@@ -55,7 +55,7 @@ impl JobBundle {
     }
 
     pub fn from_files(mut files: BundleFiles) -> Result<Self> {
-        let label = files.remove(LABEL).context("it is no job of paircode's")?;
+        let label = files.remove(LABEL).context("it is not a paircode job")?;
         let damaged = || format!("its {LABEL} is damaged; send it again");
         let label: Versioned<serde_json::Value> =
             serde_json::from_slice(&label).with_context(damaged)?;

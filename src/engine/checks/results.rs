@@ -109,7 +109,7 @@ fn discount_old_failures(stage: &Stage, finding: &Finding, ran: &mut CheckResult
         } else {
             CheckStatus::NotRun
         };
-        ran.ending = "only tests fail that fail on the base too".into();
+        ran.ending = "the only failing tests also fail on the base".into();
     }
 }
 

@@ -145,7 +145,7 @@ fn why_it_could_prove_nothing(focus: &Focus, finding: &Finding) -> Option<&'stat
     if finding.says.repro.as_ref()?.contains("[redacted") {
         Some("a secret was taken out of it")
     } else if focus.checks.baseline.distrusts_peers_commands() && !finding.reproduced() {
-        Some("sound tests fail in the copy, so a failure there would prove nothing")
+        Some("tests that pass elsewhere fail in the copy, so a failure there would prove nothing")
     } else {
         None
     }

@@ -28,7 +28,7 @@ fn pending<'a>(
         .and_then(|finding| finding.crux.as_ref())
     else {
         return Err(Refusal(format!(
-            "{id} is no crux; `paircode crux list` shows them"
+            "{id} is not a crux; `paircode crux list` shows them"
         )));
     };
     if let Some(Decision { choice, .. }) = &crux.decision {
@@ -39,7 +39,8 @@ fn pending<'a>(
     }
     let (Some(drawn), Some(file)) = (&crux.drawn, files.get(&id)) else {
         return Err(Refusal(format!(
-            "both sides are still at work on {id}; try again when JOURNEY.md says that it is yours"
+            "the agents are still writing up {id}; try again when JOURNEY.md says it is ready for \
+             you"
         )));
     };
     Ok(Pending { drawn, file })
@@ -71,7 +72,7 @@ pub fn clarify(
     let text = paragraphs(&[&file.response, words, &rewording]);
     if text.is_empty() {
         return Err(Refusal(format!(
-            "there is nothing to hand over; give your answer as in `paircode crux clarify {id} \
+            "your answer is empty; give your answer as in `paircode crux clarify {id} \
              \"…\"`, or write it in the file"
         )));
     }

@@ -151,7 +151,7 @@ impl Focus {
             .is_some_and(|stage| stage.update.is_some() && stage.versions.is_empty());
         if is_half_updated {
             return refuse(format!(
-                "{name} is not up to date yet; `paircode resume --focus {name}` carries that on"
+                "{name} is partway through an update; `paircode resume --focus {name}` finishes it"
             ));
         }
         if self.spans_from(self.unlanded_from()).is_empty() {

@@ -162,7 +162,8 @@ impl Focus {
         self.may_travel()?;
         let refuse = |what: &str| {
             Err(Refusal(format!(
-                "its record names {:?}, which no job of paircode's would; do not use it",
+                "its log names {:?}, a path or branch that paircode would never use; do not take \
+                 this job",
                 text::line(what, 100)
             )))
         };

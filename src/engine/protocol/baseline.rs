@@ -129,7 +129,8 @@ fn lacks_a_grant(needs: &[Need]) -> String {
 fn broken_copy(ran: &CheckResult) -> String {
     format!(
         "the tests pass in your checkout and fail in a copy of it ({}), and no file, variable or \
-         path that was tried mends that; name what makes a fresh copy ready under `setup` in \
+         path that was tried fixes that; put the command that prepares a fresh copy under `setup` \
+         in \
          .paircode/config.yaml, and run `paircode trust`",
         ran.cause()
     )

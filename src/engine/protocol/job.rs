@@ -100,7 +100,7 @@ fn merge_back(focus: &Focus, now: Time) -> Next {
     if limits::end_of_merge_back(focus).is_none_or(|end| now < end) {
         return Next::want(Want::MergeBack);
     }
-    let why = "its time was up before its change was in your checkout";
+    let why = "the deadline passed before its change was merged into your checkout";
     Next::decide(Event::Ended {
         end: End::Stopped(why.into()),
         caveats: vec![],
@@ -149,7 +149,7 @@ fn after_the_end(focus: &Focus, now: Time) -> Next {
 fn wound_up(focus: &Focus, reached: Reached, now: Time) -> Next {
     let end = match reached.limit() {
         _ if flow_is_over(focus) => End::Done,
-        Limit::Deadline => End::Stopped("its time was up before the flow was over".into()),
+        Limit::Deadline => End::Stopped("it reached its deadline before all stages had run".into()),
         Limit::Budget => End::Stopped("its budget was spent before the flow was over".into()),
     };
     ending::end_job(focus, end, Some(reached), now)

@@ -52,7 +52,7 @@ fn a_job_that_is_stopped_keeps_its_change_in_its_copy() {
 fn a_merge_back_that_outlasts_the_deadline_is_left_to_resume() {
     let mut sim = job(&[StageKind::Execute], &["a"], |it| it.until = Some(at(100)));
     let focus = sim.run(World::new(agreeable).breaks(|op| matches!(op, Op::MergeBack(_))));
-    let why = "its time was up before its change was in your checkout";
+    let why = "the deadline passed before its change was merged into your checkout";
     assert_eq!(focus.control.end, Some(End::Stopped(why.into())));
     assert_eq!(focus.poll(at(1000)), []);
     assert_eq!(focus.current_tree(), CurrentTree::JobsCopy);

@@ -72,7 +72,7 @@ pub fn merge(
             return Ok(MergeAttempt::Written(edited_meanwhile));
         }
     }
-    bail!("the files that it changes keep being edited")
+    bail!("the job's files kept being edited in your checkout during the merge")
 }
 
 /// Writes the change even if it conflicts, and marks the conflicts in their files. The earlier

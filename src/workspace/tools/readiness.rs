@@ -139,7 +139,7 @@ fn missing(program: &str, package: &Package, env: &Env) -> String {
     match program {
         "pytest" => format!("pytest is not on PATH; {}", install_python(package, env)),
         _ if !program.contains('/') => format!("{program} is not on PATH; install it"),
-        _ if path.exists() => format!("{program} may not be run; run `chmod +x {program}`"),
+        _ if path.exists() => format!("{program} is not executable; run `chmod +x {program}`"),
         _ => format!(
             "{program} does not exist; check the path, or if the job is to write it, begin the \
              command with `test -x {program} &&`"
