@@ -47,7 +47,7 @@ struct Server {
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
-struct Submit {
+struct SubmitArguments {
     /// The user's own words, unchanged. With `continue`, their new instructions, if any.
     #[serde(default)]
     topic: String,
@@ -90,7 +90,7 @@ struct JobAddress {
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
-struct Words {
+struct SteeringArguments {
     /// The user's own words, for every later prompt.
     #[serde(default)]
     text: String,
@@ -114,7 +114,7 @@ impl Server {
     #[tool(description = "Start a paircode job in the background, and return its focus's name")]
     fn submit(
         &self,
-        Parameters(job): Parameters<Submit>,
+        Parameters(job): Parameters<SubmitArguments>,
         meta: RequestMetaObject,
     ) -> Result<String, String> {
         answer(self.start(job, self.conversation(&meta)))
@@ -130,14 +130,14 @@ impl Server {
     }
 
     #[tool(description = "Pause a job; calls in flight finish")]
-    fn pause(&self, Parameters(words): Parameters<Words>) -> Result<String, String> {
+    fn pause(&self, Parameters(words): Parameters<SteeringArguments>) -> Result<String, String> {
         self.on_job(&words.place, |session, dir| {
             app::pause::run(session, dir, &words.text)
         })
     }
 
     #[tool(description = "Add the user's words to every later prompt of a job")]
-    fn steer(&self, Parameters(words): Parameters<Words>) -> Result<String, String> {
+    fn steer(&self, Parameters(words): Parameters<SteeringArguments>) -> Result<String, String> {
         self.on_job(&words.place, |session, dir| {
             app::steer::run(session, dir, &words.text)
         })
@@ -189,7 +189,11 @@ impl Server {
         answer(dir.and_then(|dir| act(&session, &dir)))
     }
 
-    fn start(&self, job: Submit, conversation: Option<Conversation>) -> Result<Vec<String>> {
+    fn start(
+        &self,
+        job: SubmitArguments,
+        conversation: Option<Conversation>,
+    ) -> Result<Vec<String>> {
         let session = self.session_at(&job.place);
         let flow = given(&job.flow).map(|flow| focus_file::flow(&flow));
         let choices = Choices {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
-use super::output::{Heard, Output, REPLY_LIMIT};
+use super::output::{CallMetadata, Output, REPLY_LIMIT};
 use super::vendor::Vendor;
 use super::vendors;
 use crate::call::{CallDir, ExitReason};
@@ -11,8 +11,8 @@ use crate::engine::{Failure, FailureKind};
 use crate::text::{self, pattern};
 
 /// Returns the reply of a finished call as clean text, or its failure.
-pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, Heard) {
-    let mut heard = Heard::default();
+pub fn hear(vendor: &dyn Vendor, output: &Output) -> (Result<String, Failure>, CallMetadata) {
+    let mut heard = CallMetadata::default();
     let read = vendor.read(output, &mut heard);
     let cut_short = |kind| Err(Failure::new(kind, output.exit.ending.to_string()));
     let result = match (&output.exit.ending, read) {

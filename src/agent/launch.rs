@@ -8,7 +8,7 @@ use super::facts::Facts;
 use super::own_credentials::OwnCredentials;
 use super::profile::Profile;
 use super::rules::Denied;
-use crate::call::Spec;
+use crate::call::ProcessSpec;
 use crate::call::confine::Bounds;
 use crate::engine::{Access, Agent};
 use crate::store::env::Env;
@@ -110,7 +110,7 @@ impl Launch {
         own: OwnCredentials,
         program: PathBuf,
         mut bounds: Option<Bounds>,
-    ) -> Spec {
+    ) -> ProcessSpec {
         let facts = self.facts;
         if let Some(bounds) = &mut bounds {
             bounds.readable.extend(own.files);
@@ -126,7 +126,7 @@ impl Launch {
             }
             None => (program, self.args.clone()),
         };
-        Spec {
+        ProcessSpec {
             program,
             args,
             idle_timeout: agent
@@ -140,7 +140,7 @@ impl Launch {
             },
             last_events: facts.last_events.iter().map(ToString::to_string).collect(),
             bounds,
-            ..Spec::default()
+            ..ProcessSpec::default()
         }
     }
 

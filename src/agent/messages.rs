@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::output::{Heard, REPLY_LIMIT};
+use super::output::{CallMetadata, REPLY_LIMIT};
 use crate::text::pattern;
 
 /// The length above which a message with no heading and no block may be the work. A shorter one is
@@ -49,7 +49,7 @@ impl Messages {
     }
 
     /// Returns the message that holds the work, with all the messages after it.
-    pub fn reply(mut self, heard: &mut Heard) -> String {
+    pub fn reply(mut self, heard: &mut CallMetadata) -> String {
         self.close();
         let Some(last) = self.earlier.pop_back() else {
             return String::new();
@@ -108,7 +108,7 @@ mod tests {
     fn the_reply_starts_at_the_work(#[case] said: &[&str], #[case] start: usize) {
         let mut messages = Messages::default();
         said.iter().for_each(|it| messages.push_whole(it));
-        let reply = messages.reply(&mut Heard::default());
+        let reply = messages.reply(&mut CallMetadata::default());
         assert_eq!(reply, said[start..].join("\n\n"));
     }
 }

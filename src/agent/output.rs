@@ -27,7 +27,7 @@ pub struct Output<'a> {
 
 /// What a call reports besides its reply.
 #[derive(Default)]
-pub struct Heard {
+pub struct CallMetadata {
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,
     pub warnings: Vec<String>,
@@ -36,7 +36,7 @@ pub struct Heard {
     pub block_came_early: bool,
 }
 
-impl Heard {
+impl CallMetadata {
     /// Adds a warning about the denied tool calls. They do not fail a call, so nothing else would
     /// show them.
     pub(super) fn denied(&mut self, mut tools: Vec<String>) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::facts::Facts;
 use super::launch::{Launch, LaunchRequest};
-use super::output::{Heard, Output};
+use super::output::{CallMetadata, Output};
 use super::own_credentials::OwnCredentials;
 use super::profile::{Payer, Profile};
 use super::program::ask;
@@ -75,7 +75,7 @@ pub trait Vendor: Sync {
 
     /// Reads a call that ran to its end. A failure is taken from the CLI's error channel, never
     /// from the text of a reply.
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure>;
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure>;
 
     /// Saves what must outlast a call, however the call ended.
     fn finish(&self, _env_of_call: &Env, _env_of_job: &Env) -> std::io::Result<()> {

@@ -6,12 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::land;
+use super::session::Session;
 use super::shared::checkout::Checkout;
 use super::shared::job_worktree::JobWorktree;
-use crate::app::session::Session;
 use crate::daemon::ref_prefix;
-use crate::engine::FocusName;
-use crate::engine::{CleanFacts, Focus, KeepReason};
+use crate::engine::{CleanFacts, Focus, FocusName, KeepReason};
 use crate::store::jobs::JobDir;
 use crate::store::{FocusDir, files, lanes};
 use crate::workspace::copy::worktree;
@@ -131,7 +130,7 @@ impl Cleaning<'_> {
             (self.tell)(CleanStep::Saved(saved));
         }
         let state = JobDir::of(home, &focus.brief().uid)?;
-        if state.resume_record().is_some_and(|ticket| !ticket.active) {
+        if state.resume_record().is_some_and(|record| !record.active) {
             files::remove(state.path())?;
         }
         repo.forget(&ref_prefix(focus.brief()))

@@ -81,10 +81,8 @@ pub fn run(
     let (from, to) = match range {
         DiffRange::Iteration(number) => {
             let version = VersionId(number);
-            (
-                iteration(stage, version.previous())?,
-                iteration(stage, version)?,
-            )
+            let after = iteration(stage, version)?;
+            (iteration(stage, version.previous())?, after)
         }
         DiffRange::Round(round) => of_round(&focus, stage, round)?,
         DiffRange::Whole => (base, stage.last_checkpoint().unwrap_or(base)),

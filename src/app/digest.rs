@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::session::Session;
 use super::shared::checkout::Checkout;
-use crate::app::session::Session;
-use crate::engine::{ChangeInGit, Standing};
-use crate::engine::{CommitId, CommitRange, DiffStat, Focus};
+use crate::engine::{ChangeInGit, CommitId, CommitRange, DiffStat, Focus, Standing};
 use crate::report::digest::{Conflict, Digest, GitFacts};
 use crate::store::{files, log};
 use crate::workspace::change::Change;
@@ -24,7 +23,9 @@ pub fn run(session: &Session) -> Result<Digest> {
     let mut in_git = vec![GitFacts::default(); jobs.len()];
     if jobs.iter().any(|job| job.tip().is_some()) {
         let checkout = Checkout::open(session, &project)?;
-        let as_they_stand = jobs.into_iter().map(|job| checkout.as_it_stands(job));
+        let as_they_stand = jobs
+            .into_iter()
+            .map(|job| checkout.without_undone_landings(job));
         jobs = as_they_stand.collect::<Result<_>>()?;
         ask_git(&checkout, &jobs, &mut in_git)?;
     }
@@ -72,7 +73,7 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Resu
         .trim_start_matches("refs/heads/");
     let mut pending: Vec<UnlandedChange> = vec![];
     for (index, job) in jobs.iter().enumerate() {
-        let spans = job.spans_from(job.unlanded_from());
+        let spans = job.ranges_from(job.unlanded_from());
         let can_land = matches!(
             job.standing(ChangeInGit::Fits),
             Standing::Ready | Standing::NeedsYou | Standing::Pushed

@@ -67,7 +67,7 @@ pub fn until_idle(
             }
         })?;
         if let Some(focus) = &replay.focus {
-            if focus.seq() > seen && focus.stands_still() {
+            if focus.seq() > seen && focus.is_idle_until_told() {
                 wind_up(session, &mut runner, &dir, focus)?;
                 return Ok(Some(focus.clone()));
             }
@@ -93,11 +93,11 @@ pub fn until_idle(
 /// Lets a foreground job finish tidying up. A parked one is stopped first, so that no later daemon
 /// resumes it unasked.
 fn wind_up(session: &Session, runner: &mut Runner, dir: &FocusDir, focus: &Focus) -> Result<()> {
-    if matches!(runner, Runner::Here(_)) && focus.parked() {
+    if matches!(runner, Runner::Here(_)) && focus.waits_for_resume() {
         runner.tell(session.env.clone(), dir, JobCommand::Stop)?;
     }
     if let Runner::Here(foreground) = runner {
-        wait_until(WINDING_UP, || Ok(foreground.is_through()))?;
+        wait_until(WINDING_UP, || Ok(foreground.is_finished()))?;
     }
     Ok(())
 }
@@ -139,7 +139,7 @@ impl Heartbeat<'_> {
     fn check_own(&mut self, foreground: &Foreground) -> Result<()> {
         self.checked = Instant::now();
         self.tell_if_new(foreground.stuck());
-        self.misses = if foreground.is_through() {
+        self.misses = if foreground.is_finished() {
             self.misses + 1
         } else {
             0

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 
+use super::session::Session;
 use super::shared::probe::Probe;
 use crate::agent::{self, VENDORS, roster};
-use crate::app::session::Session;
 use crate::engine::{Agent, Mode};
 use crate::store::env::Env;
 use crate::store::peers_file::{self, PeersFile};

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::session::Session;
 use super::shared::{records, tests_ahead};
-use crate::app::session::Session;
 use crate::daemon::settings::Sources;
 use crate::store::focus_file::quoted;
 use crate::store::{Project, files, job_config, trust};
 use crate::text;
-use crate::workspace::copy::dependencies::Installed;
+use crate::workspace::copy::dependencies::InstalledDependencies;
 use crate::workspace::tools::{set_up, verify};
 use crate::workspace::{Repo, checkpoint};
 
@@ -87,7 +87,7 @@ fn setup(session: &Session, project: &Project) -> Result<Option<String>> {
     };
     let package = tests_ahead::package(project, session.subfolder_of(project));
     let mut steps = set_up::plan(&repo, &tree, &package, None, env)?.steps;
-    let has_venv = Installed::find(&repo, env)?.has_venv();
+    let has_venv = InstalledDependencies::find(&repo, env)?.has_venv();
     steps.retain(|step| !(step.gives_way_to_a_venv() && has_venv));
     Ok(match &steps[..] {
         [] => None,

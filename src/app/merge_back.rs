@@ -2,17 +2,14 @@
 
 use anyhow::{Context, Result};
 
+use super::session::Session;
 use super::shared::checkout::Checkout;
-use super::shared::checkpoints;
-use super::shared::client;
-use crate::app::session::Session;
+use super::shared::{checkpoints, client};
 use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
-use crate::engine::CommitId;
-use crate::engine::Stage;
-use crate::store::FocusDir;
-use crate::store::log;
-use crate::workspace::Keeping;
+use crate::engine::{CommitId, Stage};
+use crate::store::{FocusDir, log};
+use crate::workspace::CheckpointPolicy;
 use crate::workspace::merge_back::{self, agents_files, loose_files};
 
 /// What `merge-back` did.
@@ -32,11 +29,11 @@ pub fn run(session: &Session, dir: &FocusDir) -> Result<MergedByHand> {
             dir.name
         )
     })?;
-    focus.require_rest()?;
+    focus.require_ended()?;
     let Checkout { home, repo, .. } = &Checkout::open(session, &dir.project)?;
-    let repo = &repo.clone().keeping(Keeping {
+    let repo = &repo.clone().keeping(CheckpointPolicy {
         include: focus.settings().project.include.clone(),
-        ..Keeping::default()
+        ..CheckpointPolicy::default()
     });
     let (root, refs) = (dir.project.root(), ref_prefix(focus.brief()));
     agents_files::add(repo, &home.project(root), &change.from, &change.to)?;

@@ -10,7 +10,7 @@ use super::shared::submit::{
     JobKind, JobOpener, JobOptions, NewJob, StartRequest, SubmitContext, TOPIC_LIMIT, random_id,
 };
 use super::usage_error::UsageError;
-use crate::engine::{Focus, QueueId, Queued, TicketMarks, jobs_of_tickets};
+use crate::engine::{Focus, QueueId, QueueTicket, TicketMarks, jobs_of_tickets};
 use crate::store::files::Lock;
 use crate::store::ticket_list::{self, ListedTicket};
 use crate::store::{FocusDir, Home, Project, log};
@@ -164,7 +164,7 @@ fn submit(
             topic: ticket.text.clone(),
             title: ticket.title.clone(),
             after: after.or(after_all.as_ref()).cloned(),
-            queued: Some(Queued {
+            queued: Some(QueueTicket {
                 queue: queue.clone(),
                 ticket: item.marks.clone(),
             }),

@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::session::Session;
 use super::shared::checkout::Checkout;
 use super::shared::checkpoints;
-use crate::app::session::Session;
 use crate::engine::{CommitId, Focus};
 use crate::report::html;
 use crate::report::json::ReportJson;
 use crate::report::page::{self, Form};
-use crate::store::FocusDir;
-use crate::store::log;
+use crate::store::{FocusDir, log};
 use crate::workspace::change::Change;
 use crate::{agent, text};
 

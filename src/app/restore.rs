@@ -2,21 +2,18 @@
 
 use anyhow::{Context, Result, ensure};
 
+use super::session::Session;
 use super::shared::checkout::Checkout;
 use super::shared::checkpoints::{built, iteration, name_for_undo};
 use super::status;
-use crate::app::session::Session;
-use crate::engine::CommitId;
-use crate::engine::FocusName;
-use crate::engine::{Focus, State, VersionId};
+use crate::engine::{CommitId, Focus, FocusName, State, VersionId};
 use crate::report::status::Summary;
-use crate::store::FocusDir;
-use crate::store::log;
+use crate::store::{FocusDir, log};
 use crate::workspace::copy::worktree;
 use crate::workspace::merge_back::agents_files;
 use crate::workspace::merge_back::step_back::StepBack;
 use crate::workspace::restore::restore;
-use crate::workspace::{JobCopy, Keeping};
+use crate::workspace::{CheckpointPolicy, JobCopy};
 
 /// What `restore` did.
 pub struct Restored {
@@ -36,7 +33,7 @@ pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> 
     let (base, stage) = built(&focus)?;
     let checkout = Checkout::open(session, &dir.project)?;
     let copy = checkout.copy_of(&focus)?;
-    let in_checkout = checkout.repo.clone().keeping(Keeping::of(&focus));
+    let in_checkout = checkout.repo.clone().keeping(CheckpointPolicy::of(&focus));
     let repo = copy.as_ref().map_or(&in_checkout, JobCopy::repo);
     ensure!(
         focus.is_plain() || copy.is_some(),
@@ -89,7 +86,7 @@ fn require_idle_tree(session: &Session, dir: &FocusDir, focus: &Focus) -> Result
             .project
             .folder_of(name)
             .and_then(|it| log::load_job(&it));
-        other.is_ok_and(|other| other.needs_tree())
+        other.is_ok_and(|other| other.needs_checkout())
     };
     for job in status::run(session, false)? {
         let Summary { name, state, .. } = job.summary;

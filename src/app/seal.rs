@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
+use super::session::Session;
 use super::shared::client::{self, wait_until};
-use crate::app::session::Session;
 use crate::daemon::protocol::JobCommand;
 use crate::engine::{StageKind, Word};
 use crate::store::{FocusDir, legacy, log};

@@ -29,7 +29,11 @@ pub fn run(session: &Session) -> Result<BTreeSet<String>> {
         commands.extend(focus.settings().untrusted(&BTreeSet::new()));
     }
     trust::allow(home, &project, &commands)?;
-    wake_jobs(session, &project)?;
+    if let Err(error) = wake_jobs(session, &project) {
+        session.progress(format!(
+            "the jobs that wait for this were not told: {error:#}"
+        ));
+    }
     Ok(commands)
 }
 

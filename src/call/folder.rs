@@ -10,12 +10,12 @@ use super::confine::Bounds;
 use crate::store::files;
 use crate::text;
 
-/// The file that holds the [`Spec`]. The call's supervisor holds a lock on it.
+/// The file that holds the [`ProcessSpec`]. The call's supervisor holds a lock on it.
 pub(super) const SPEC: &str = "spec.json";
 
 /// The command that a supervisor runs, and its limits. Timeouts are in seconds.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Spec {
+pub struct ProcessSpec {
     pub program: PathBuf,
     pub args: Vec<String>,
     pub cwd: PathBuf,
@@ -118,7 +118,7 @@ impl CallDir {
         files::empty(tmp)
     }
 
-    pub fn prepare(&self, spec: &Spec, input: &str) -> io::Result<()> {
+    pub fn prepare(&self, spec: &ProcessSpec, input: &str) -> io::Result<()> {
         fs::write(self.input(), input)?;
         fs::write(self.file(SPEC), serde_json::to_vec(spec)?)
     }
@@ -136,7 +136,7 @@ impl CallDir {
         self.stdout().exists()
     }
 
-    pub fn spec(&self) -> Option<Spec> {
+    pub fn spec(&self) -> Option<ProcessSpec> {
         files::read_json(&self.file(SPEC))
     }
 

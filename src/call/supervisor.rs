@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::folder::{CallDir, Exit, ExitReason, SPEC, Spec};
+use super::folder::{CallDir, Exit, ExitReason, ProcessSpec, SPEC};
 use super::pipes::{Pipes, Stream};
 use super::{confine, own_home, processes};
 use crate::store::concealed;
@@ -69,7 +69,7 @@ fn despite_full_disk<T>(mut write: impl FnMut() -> io::Result<T>) -> io::Result<
     }
 }
 
-fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
+fn run(dir: &CallDir, spec: &ProcessSpec, env: &Env) -> io::Result<Exit> {
     processes::adopt_orphans();
     // From here on the call counts as started, and is never run again.
     let stdout = despite_full_disk(|| files::open_to_append(&dir.stdout()))?;
@@ -157,7 +157,7 @@ fn run(dir: &CallDir, spec: &Spec, env: &Env) -> io::Result<Exit> {
 
 struct OutputFiles<'a> {
     file: File,
-    spec: &'a Spec,
+    spec: &'a ProcessSpec,
     secrets: Secrets,
     /// The stdout that has arrived since the last newline.
     line: Vec<u8>,
@@ -168,7 +168,7 @@ struct OutputFiles<'a> {
 }
 
 impl<'a> OutputFiles<'a> {
-    fn new(file: File, spec: &'a Spec, secrets: Secrets) -> Self {
+    fn new(file: File, spec: &'a ProcessSpec, secrets: Secrets) -> Self {
         Self {
             file,
             spec,

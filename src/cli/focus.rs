@@ -8,7 +8,7 @@ use crate::store::FocusDir;
 
 pub fn list_or_open(session: &Session, name: &[String], topic: Option<&str>) -> Result<()> {
     if name.is_empty() {
-        list(&session.project()?.focuses());
+        list(&app::focus::list(session)?);
         return Ok(());
     }
     let dir = app::focus::open(session, &name.join(" "), topic)?;

@@ -1,7 +1,8 @@
 //! `status`, `log` and `stats`, which only read.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
-use serde_json::json;
 
 use super::args::Which;
 use super::print;
@@ -14,7 +15,7 @@ use crate::report::stats::{COLUMNS, Row};
 pub fn status(session: &Session, as_json: bool, all: bool) -> Result<()> {
     let jobs = app::status::run(session, all)?;
     if as_json {
-        return print::json(&json!({"focuses": jobs}));
+        return print::json(&BTreeMap::from([("focuses", jobs)]));
     }
     print::lines(&listing::lines(&jobs, all));
     Ok(())
@@ -35,7 +36,7 @@ pub fn stats(session: &Session, as_json: bool, all: bool, which: &Which) -> Resu
     };
     let rows = app::stats::run(session, scope)?;
     if as_json {
-        return print::json(&json!({"agents": rows}));
+        return print::json(&BTreeMap::from([("agents", rows)]));
     }
     print_table(&rows);
     Ok(())

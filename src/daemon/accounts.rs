@@ -10,9 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inbox::Inbox;
 use crate::agent::{self, Profile};
-use crate::engine::DailySpending;
-use crate::engine::JobUid;
-use crate::engine::{Agent, AgentId, Call, Quota, Time, Unavailability};
+use crate::engine::{Agent, AgentId, Call, DailySpending, JobUid, Quota, Time, Unavailability};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::files;

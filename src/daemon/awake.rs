@@ -18,14 +18,14 @@ const INHIBITOR: &[&str] = &["caffeinate", "-i"];
 
 /// Shares one sleep inhibitor among all the jobs that need it.
 #[derive(Default)]
-pub struct Keeper(Mutex<Weak<Awake>>);
+pub struct SharedInhibitor(Mutex<Weak<SleepInhibitor>>);
 
 /// A running sleep inhibitor. It lasts as long as `cat` runs. `cat` exits when our end of its pipe
 /// closes, even if we are killed.
-pub struct Awake(Option<Child>);
+pub struct SleepInhibitor(Option<Child>);
 
-impl Keeper {
-    pub fn hold(&self, env: &Env) -> Arc<Awake> {
+impl SharedInhibitor {
+    pub fn hold(&self, env: &Env) -> Arc<SleepInhibitor> {
         let mut held = locked(&self.0);
         held.upgrade().unwrap_or_else(|| {
             let start = |program| {
@@ -38,7 +38,9 @@ impl Keeper {
                     .spawn()
                     .ok()
             };
-            let awake = Arc::new(Awake(env.which(INHIBITOR[0], "/".as_ref()).and_then(start)));
+            let awake = Arc::new(SleepInhibitor(
+                env.which(INHIBITOR[0], "/".as_ref()).and_then(start),
+            ));
             *held = Arc::downgrade(&awake);
             awake
         })
@@ -60,7 +62,7 @@ pub fn refusal(env: &Env) -> Option<String> {
     })
 }
 
-impl Drop for Awake {
+impl Drop for SleepInhibitor {
     fn drop(&mut self) {
         // `wait` closes the pipe first.
         if let Some(mut child) = self.0.take() {

@@ -9,7 +9,7 @@ use crate::call::confine::Bounds;
 use crate::engine::Grants;
 use crate::store::env::Env;
 use crate::store::{Home, Project};
-use crate::workspace::copy::dependencies::Installed;
+use crate::workspace::copy::dependencies::InstalledDependencies;
 use crate::workspace::copy::history;
 use crate::workspace::tools::caches;
 use crate::workspace::{self, Repo};
@@ -83,7 +83,7 @@ impl HiddenCheckout {
         trees.retain(|tree| !home.starts_with(tree));
 
         let mut lent = history::folders_read(checkout);
-        lent.extend(Installed::find(checkout, env)?.folders(checkout));
+        lent.extend(InstalledDependencies::find(checkout, env)?.folders(checkout));
         let on_path = std::env::split_paths(env.get("PATH").unwrap_or_default());
         let is_inside = |folder: &PathBuf| {
             folder

@@ -23,7 +23,7 @@ impl Foreground {
     }
 
     /// Returns whether the job has tidied up, and all of its notifications have been sent.
-    pub fn is_through(&self) -> bool {
+    pub fn is_finished(&self) -> bool {
         self.0.registry.status().is_empty() && Arc::strong_count(&self.0.notifying) == 1
     }
 

@@ -7,11 +7,9 @@ use std::process::Command;
 use chrono::Utc;
 use serde_json::json;
 
-use crate::engine::ChangeInGit;
-use crate::engine::{Event, Focus, Hold};
-use crate::report::digest;
+use crate::engine::{ChangeInGit, Event, Focus, Hold};
 use crate::report::status::Summary;
-use crate::report::{self, page};
+use crate::report::{self, digest, page};
 use crate::store::config::Config;
 use crate::store::env::Env;
 use crate::store::{FocusDir, Project, log};
@@ -61,8 +59,14 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
         _ => return None,
     };
     let json = json!({
-        "event": kind, "at": focus.updated(), "message": message, "project": dir.project.root(), "focus": dir.name,
-        "state": focus.state(), "report": dir.path().join("REPORT.md"), "status": Summary::of(focus),
+        "event": kind,
+        "at": focus.updated(),
+        "message": message,
+        "project": dir.project.root(),
+        "focus": dir.name,
+        "state": focus.state(),
+        "report": dir.path().join("REPORT.md"),
+        "status": Summary::of(focus),
     });
     Some(Notice {
         title: format!("paircode: {}", dir.name),
@@ -73,7 +77,7 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
 
 fn halts(focus: &Focus, event: &Event) -> bool {
     let is_held = matches!(event, Event::GateAsked { .. } | Event::Held { .. });
-    !focus.awaits_turn() && (is_held || focus.parked())
+    !focus.awaits_turn() && (is_held || focus.waits_for_resume())
 }
 
 pub fn queue_is_over(project: &Project, jobs: &[FocusDir]) -> Notice {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::FocusName;
 use crate::engine::{
-    Attachment, ContinueRequest, CruxRuling, FindingId, Landing, OutsideChanges, Settings,
+    Attachment, ContinueRequest, CruxRuling, FindingId, FocusName, Landing, OutsideChanges,
+    Settings,
 };
 use crate::store::FocusDir;
 use crate::store::env::Env;
@@ -60,7 +60,8 @@ pub enum JobCommand {
     },
     Continue {
         settings: Box<Settings>,
-        wish: ContinueRequest,
+        #[serde(rename = "wish")]
+        request: ContinueRequest,
         text: String,
         attachments: Vec<Attachment>,
         news: Box<OutsideChanges>,

@@ -16,9 +16,9 @@ pub struct Queues(Mutex<BTreeMap<(Project, QueueId), Queue>>);
 
 /// The jobs of one queue, by focus number. That is also the order of the list.
 #[derive(Default)]
-struct Queue(BTreeMap<u64, Seat>);
+struct Queue(BTreeMap<u64, QueueEntry>);
 
-struct Seat {
+struct QueueEntry {
     dir: FocusDir,
     member: QueueMember,
     /// The job's inbox, while the job is loaded.
@@ -45,7 +45,7 @@ impl Queues {
         };
         let mut queues = locked(&self.0);
         let queue = queues.entry(key).or_insert_with_key(Queue::read);
-        let seat = Seat {
+        let seat = QueueEntry {
             dir: dir.clone(),
             member: focus.as_member(Utc::now()),
             inbox: Some(inbox),
@@ -104,7 +104,7 @@ impl Queues {
     pub fn take_room(&self, dir: &FocusDir, focus: &Focus, capacity: Capacity) -> bool {
         let rank = dir.rank();
         let taken = self.with(dir, focus, |queue| {
-            let member = |(_, seat): (_, &Seat)| seat.member;
+            let member = |(_, seat): (_, &QueueEntry)| seat.member;
             let ahead: Vec<_> = queue.0.range(..rank).map(member).collect();
             let behind: Vec<_> = queue.0.range(rank..).skip(1).map(member).collect();
             let has_room = capacity.has_room(&ahead, &behind);
@@ -141,7 +141,7 @@ impl Queue {
                 .as_ref()
                 .is_some_and(|it| it.queue == *id)
             {
-                let mut seat = Seat {
+                let mut seat = QueueEntry {
                     member: focus.as_member(Utc::now()),
                     inbox: None,
                     dir,
@@ -162,7 +162,7 @@ impl Queue {
     }
 }
 
-impl Seat {
+impl QueueEntry {
     /// Marks the job as not loaded. It then takes no room, and holds up no other job.
     fn rest(&mut self) {
         self.inbox = None;

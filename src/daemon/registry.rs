@@ -7,9 +7,7 @@ use std::time::Duration;
 
 use super::inbox::{Inbox, Message};
 use super::protocol::{Address, JobStatus};
-use crate::engine::FocusName;
-use crate::engine::JobUid;
-use crate::engine::{Focus, Start};
+use crate::engine::{Focus, FocusName, JobUid, StartSpec};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::{FocusDir, Project, concealed};
@@ -23,7 +21,7 @@ struct LoadedJob {
     place: Option<u64>,
     /// The job's start conditions, while it waits for its turn. Meanwhile, the only other job that
     /// concerns it is the one that it comes after.
-    start: Option<Start>,
+    start: Option<StartSpec>,
 }
 
 /// The jobs that the daemon has loaded.
@@ -61,7 +59,7 @@ impl Registry {
             locked(&self.verify_secrets).insert(uid.clone(), secrets);
         }
         for entry in locked(&self.jobs).values() {
-            let follows_it = |start: &Start| start.after.as_ref() == Some(&gone.dir.name);
+            let follows_it = |start: &StartSpec| start.after.as_ref() == Some(&gone.dir.name);
             if entry.dir.project == gone.dir.project && entry.start.as_ref().is_none_or(follows_it)
             {
                 entry.inbox.wake();
@@ -139,7 +137,7 @@ impl Registry {
             .map_or(0, |last| last + 1);
         let entry = jobs.get_mut(&focus.brief().uid)?;
         let project = entry.dir.project.clone();
-        if !focus.needs_tree() {
+        if !focus.needs_checkout() {
             entry.place.take()?;
             drop(jobs);
             self.wake_project(project.root());

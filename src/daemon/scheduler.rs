@@ -15,25 +15,24 @@ use super::job::{Job, Journal};
 use super::protocol::{Address, JobCommand};
 use super::shared::Daemon;
 use super::upgrade;
-use crate::engine::JobUid;
-use crate::engine::{Event, Focus, Hold};
+use crate::engine::{Event, Focus, Hold, JobUid};
 use crate::locked;
 use crate::store::env::Env;
-use crate::store::files::Lock;
+use crate::store::files::{self, Lock};
 use crate::store::jobs::{self, JobDir, ResumeRecord};
 use crate::store::log::{self, Replay, Writer};
-use crate::store::{FocusDir, Home, Project, files};
+use crate::store::{FocusDir, Home, Project};
 
 /// Resumes every job that was running when the last daemon ended.
 pub fn recover(daemon: &Arc<Daemon>) {
     let _loading = locked(&daemon.registry.loading);
     let mut loaded = vec![];
-    for (job_dir, ticket) in JobDir::all(&daemon.home) {
-        if !ticket.active || !ticket.project.is_dir() {
+    for (job_dir, record) in JobDir::all(&daemon.home) {
+        if !record.active || !record.project.is_dir() {
             continue;
         }
-        let name = ticket.focus.clone();
-        match recover_one(daemon, &job_dir, ticket) {
+        let name = record.focus.clone();
+        match recover_one(daemon, &job_dir, record) {
             Ok(job) => loaded.push(job),
             Err(error) => tracing::error!("cannot resume {name}: {error:#}"),
         }
@@ -46,13 +45,13 @@ pub fn recover(daemon: &Arc<Daemon>) {
     loaded.into_iter().for_each(Job::start);
 }
 
-fn recover_one(daemon: &Arc<Daemon>, job_dir: &JobDir, ticket: ResumeRecord) -> Result<Job> {
+fn recover_one(daemon: &Arc<Daemon>, job_dir: &JobDir, record: ResumeRecord) -> Result<Job> {
     // Secrets were never written down, but whoever started this daemon may have the same ones.
-    let mut env = ticket.env.clone();
-    env.refill(&ticket.withheld, &daemon.env);
-    let dir = ticket.dir()?;
-    let stored = read_log(job_dir, &dir, Some(&ticket))?;
-    assemble(daemon, dir, stored, ticket, env)
+    let mut env = record.env.clone();
+    env.refill(&record.withheld, &daemon.env);
+    let dir = record.dir()?;
+    let stored = read_log(job_dir, &dir, Some(&record))?;
+    assemble(daemon, dir, stored, record, env)
 }
 
 /// Hands a command to its job, and waits for the answer.
@@ -101,18 +100,18 @@ fn load(daemon: &Arc<Daemon>, uid: &JobUid, dir: FocusDir, mut env: Env) -> Resu
     let home = &daemon.home;
     let job_dir = JobDir::of(home, uid)?;
     let before = job_dir.resume_record();
-    if let Some(ticket) = &before
-        && !ticket.project.exists()
+    if let Some(record) = &before
+        && !record.project.exists()
     {
-        follow_move(home, &ticket.project, &dir.project);
+        follow_move(home, &record.project, &dir.project);
     }
     let stored = read_log(&job_dir, &dir, before.as_ref())?;
     env.0.extend(daemon.registry.verify_secrets(uid).0);
-    let running = before.filter(|ticket| ticket.active);
+    let running = before.filter(|record| record.active);
     let (lane, since) = running.map_or((None, Utc::now()), |it| (it.lane, it.since));
     let (storable, withheld) = env.storable();
     let project = dir.project.clone();
-    let ticket = ResumeRecord {
+    let record = ResumeRecord {
         v: log::FORMAT,
         project: project.root().into(),
         focus: dir.name.clone(),
@@ -122,22 +121,22 @@ fn load(daemon: &Arc<Daemon>, uid: &JobUid, dir: FocusDir, mut env: Env) -> Resu
         env: storable,
         withheld,
     };
-    let job = assemble(daemon, dir, stored, ticket.clone(), env)?;
-    job_dir.save(&ticket)?;
+    let job = assemble(daemon, dir, stored, record.clone(), env)?;
+    job_dir.save(&record)?;
     jobs::remember(home, &project)?;
     Ok(job)
 }
 
 /// A job's log, as it was read.
-struct Stored {
+struct StoredLog {
     focus: Focus,
     length: u64,
     /// Set if the job was running when it was last seen.
     was_active: bool,
 }
 
-fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&ResumeRecord>) -> Result<Stored> {
-    let was_active = ticket.is_some_and(|ticket| ticket.active);
+fn read_log(job: &JobDir, dir: &FocusDir, record: Option<&ResumeRecord>) -> Result<StoredLog> {
+    let was_active = record.is_some_and(|record| record.active);
     // Unless the job was running here, prefer the project's log if it is longer: the job may have
     // continued elsewhere.
     let length = |path| fs::metadata(path).map_or(0, |meta| meta.len());
@@ -156,7 +155,7 @@ fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&ResumeRecord>) -> Resu
     let focus = replay
         .focus
         .context("the focus's log is empty; start a new focus")?;
-    Ok(Stored {
+    Ok(StoredLog {
         focus: focus.in_folder(&dir.name),
         length: replay.offset,
         was_active,
@@ -166,11 +165,11 @@ fn read_log(job: &JobDir, dir: &FocusDir, ticket: Option<&ResumeRecord>) -> Resu
 fn assemble(
     daemon: &Arc<Daemon>,
     dir: FocusDir,
-    stored: Stored,
-    ticket: ResumeRecord,
+    stored: StoredLog,
+    record: ResumeRecord,
     env: Env,
 ) -> Result<Job> {
-    let Stored {
+    let StoredLog {
         focus,
         length,
         was_active,
@@ -183,7 +182,7 @@ fn assemble(
         env,
     )?;
     let claim = claim(&context.job, &dir)?;
-    if let Some(lane) = ticket.lane.filter(|_| !context.job.lane().exists()) {
+    if let Some(lane) = record.lane.filter(|_| !context.job.lane().exists()) {
         files::write_json(&context.job.lane(), &lane)?;
     }
     let writer = Writer::open(context.job.events(), length, dir)?;
@@ -195,7 +194,7 @@ fn assemble(
     if files_may_be_missing {
         journal.doubt_the_files();
     }
-    Ok(Job::new(daemon.clone(), context, journal, ticket, claim))
+    Ok(Job::new(daemon.clone(), context, journal, record, claim))
 }
 
 /// Takes the job's lock, with a few retries. `status` takes the lock for a moment, and a process

@@ -212,11 +212,7 @@ fn without_secrets(choices: Choices, env: &Env) -> Choices {
 }
 
 fn concealing(mut settings: ProjectSettings, env: &Env) -> ProjectSettings {
-    let verifies = settings.verify.iter_mut().flatten();
-    for command in verifies
-        .map(|named| &mut named.command)
-        .chain(&mut settings.setup)
-    {
+    for command in settings.commands_mut() {
         *command = concealed::conceal(command, env);
     }
     settings

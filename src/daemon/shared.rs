@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::accounts::Accounts;
-use super::awake::Keeper;
+use super::awake::SharedInhibitor;
 use super::process::Process;
 use super::protocol::Build;
 use super::queues::Queues;
@@ -26,7 +26,7 @@ pub struct Daemon {
     pub queues: Queues,
     pub accounts: Arc<Accounts>,
     pub watcher: Watcher,
-    pub awake: Keeper,
+    pub awake: SharedInhibitor,
     /// Counts the notifications being sent: each thread that sends one holds a clone.
     pub notifying: Arc<()>,
 }
@@ -40,7 +40,7 @@ impl Daemon {
             accounts: Arc::new(Accounts::load(home.accounts())),
             watcher: Watcher::start(registry.clone()),
             queues: Queues::default(),
-            awake: Keeper::default(),
+            awake: SharedInhibitor::default(),
             notifying: Arc::default(),
             registry,
             home,

@@ -15,9 +15,9 @@ use crate::locked;
 use crate::store::{Project, gates};
 
 /// The file watcher that all jobs share.
-pub struct Watcher(Mutex<Watched>);
+pub struct Watcher(Mutex<WatchedFolders>);
 
-struct Watched {
+struct WatchedFolders {
     watcher: Option<RecommendedWatcher>,
     users: BTreeMap<PathBuf, usize>,
 }
@@ -38,7 +38,7 @@ impl Watcher {
                 |error| tracing::warn!(%error, "no file watcher; gates are found by polling"),
             )
             .ok();
-        Self(Mutex::new(Watched {
+        Self(Mutex::new(WatchedFolders {
             watcher,
             users: BTreeMap::new(),
         }))
@@ -47,7 +47,7 @@ impl Watcher {
     /// Swaps one job's folders for others. A folder in both is watched afresh, in case it was
     /// deleted and made again.
     pub fn swap(&self, old: &[PathBuf], new: &[PathBuf]) {
-        let Watched {
+        let WatchedFolders {
             watcher: Some(watcher),
             users,
         } = &mut *locked(&self.0)

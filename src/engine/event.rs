@@ -308,9 +308,10 @@ pub enum Event {
     },
     /// The latest version has the same files as the previous one, so it keeps that one's pass.
     VerifyKept,
-    /// The checkpoint fails without the files that are kept out of it. This run replaces its
-    /// result.
+    /// The latest version's tests fail in another run of them. That run replaces its result.
     VerifyRefuted {
+        #[serde(default = "CheckReason::only_refutation_of_format_2")]
+        by: CheckReason,
         ran: CheckResult,
     },
     /// The verify command or its set-up changed, so earlier results no longer hold.

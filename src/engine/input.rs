@@ -94,7 +94,7 @@ pub enum GateScope {
 #[derive(Clone, Debug)]
 pub struct Continuation {
     pub settings: Settings,
-    pub wish: ContinueRequest,
+    pub request: ContinueRequest,
     pub text: String,
     pub attachments: Vec<Attachment>,
     pub news: OutsideChanges,

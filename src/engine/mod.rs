@@ -52,7 +52,7 @@ pub use agents::reply::{
 pub use checks::baseline::{ControlOutcome, TestBaseline, is_sound};
 pub use checks::check::{CheckReason, CheckResult, CheckStatus, Fault, FaultSign};
 pub use checks::grants::{Diagnosis, Grants, Need, Suspect, diagnose};
-pub use checks::spec::OfferedFile;
+pub use checks::overlay::OfferedFile;
 pub use control::continuation::ContinuePlan;
 pub use delivery::cleanup::{CleanFacts, KeepReason};
 pub use delivery::landing::CommitPlan;
@@ -60,9 +60,9 @@ pub use delivery::stacking::{ParentPull, PullState, Stack};
 pub use delivery::transfer::{Lineage, Relation, TreeToSend};
 pub use event::Event;
 pub use ids::{
-    AgentId, CallId, CheckId, CommitId, FindingId, StageId, TaskId, Time, TreeId, VersionId,
+    AgentId, CallId, CheckId, CommitId, FindingId, FocusName, JobUid, StageId, TaskId, Time,
+    TreeId, VersionId,
 };
-pub use ids::{FocusName, JobUid};
 pub use input::{
     CallReport, CheckExit, CheckReport, Command, Continuation, ContinueRequest, CruxFile,
     CruxFiles, CruxRuling, GateScope, GateSighting, Input, Neighbours, Observation, ObservedFiles,
@@ -84,7 +84,7 @@ pub use settings::choices::{
 pub use settings::machine::{Abilities, Machine};
 pub use settings::project::{Guideline, NamedCommand, ProjectSettings};
 pub use state::brief::{
-    Arrival, Attachment, Brief, Conversation, Issue, QueueId, Queued, ReviewTarget, Start,
+    Arrival, Attachment, Brief, Conversation, Issue, QueueId, QueueTicket, ReviewTarget, StartSpec,
     TicketMarks, Worktree,
 };
 pub use state::checkout::{

@@ -242,7 +242,7 @@ pub struct CopySpec {
     /// The commit to copy. `None` for the project as it is now.
     pub commit: Option<CommitId>,
     /// Some files of another tree, to lay over it.
-    pub borrow: Option<FileOverlay>,
+    pub overlay: Option<FileOverlay>,
     pub set_up: SetUpSpec,
 }
 

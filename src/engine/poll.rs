@@ -4,7 +4,7 @@ use super::agents::access;
 use super::checks::snapshots;
 use super::ids::Time;
 use super::op::{BranchSpec, Op};
-use super::protocol::{self, Next, Want};
+use super::protocol::{self, Next, WantedOp};
 use super::state::focus::Focus;
 
 impl Focus {
@@ -45,23 +45,23 @@ impl Focus {
     }
 
     /// Builds the op for a want. `None` only if the log has lost lines that the op depends on.
-    fn op_for(&self, want: Want) -> Option<Op> {
+    fn op_for(&self, want: WantedOp) -> Option<Op> {
         Some(match want {
-            Want::Call(order) => Op::Launch(Box::new(access::call_spec(self, order)?)),
-            Want::Look(look) => Op::Snapshot(Box::new(snapshots::snapshot_spec(self, look)?)),
-            Want::Branch { at, lay_on } => Op::Branch(Box::new(BranchSpec {
+            WantedOp::Call(order) => Op::Launch(Box::new(access::call_spec(self, order)?)),
+            WantedOp::Look(look) => Op::Snapshot(Box::new(snapshots::snapshot_spec(self, look)?)),
+            WantedOp::Branch { at, lay_on } => Op::Branch(Box::new(BranchSpec {
                 worktree: self.brief.worktree.clone()?,
                 is_new: self.awaits_worktree(),
                 at,
                 lay_on,
             })),
-            Want::CopyIn => Op::CopyIn(Box::new(self.copy_in_spec()?)),
-            Want::MergeBack => Op::MergeBack(Box::new(self.merge_back_spec()?)),
-            Want::Diagnose => Op::Diagnose(Box::new(self.diagnosis_spec()?)),
-            Want::OpenDrafts(calls) => Op::OpenDrafts(calls),
-            Want::WriteGate(gate) => Op::WriteGate(gate),
-            Want::DrawCrux(finding, synthesis) => Op::DrawCrux(finding, synthesis),
-            Want::Wake(time) => Op::Wake(time),
+            WantedOp::CopyIn => Op::CopyIn(Box::new(self.copy_in_spec()?)),
+            WantedOp::MergeBack => Op::MergeBack(Box::new(self.merge_back_spec()?)),
+            WantedOp::Diagnose => Op::Diagnose(Box::new(self.diagnosis_spec()?)),
+            WantedOp::OpenDrafts(calls) => Op::OpenDrafts(calls),
+            WantedOp::WriteGate(gate) => Op::WriteGate(gate),
+            WantedOp::DrawCrux(finding, synthesis) => Op::DrawCrux(finding, synthesis),
+            WantedOp::Wake(time) => Op::Wake(time),
         })
     }
 }

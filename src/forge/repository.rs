@@ -29,7 +29,7 @@ pub struct Repository {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Viewed {
+struct RepositoryJson {
     url: String,
     default_branch_ref: Option<BranchName>,
 }
@@ -40,7 +40,7 @@ struct BranchName {
 }
 
 #[derive(Deserialize)]
-struct Owned {
+struct OwnerJson {
     owner: Account,
 }
 
@@ -48,7 +48,7 @@ impl Repository {
     pub fn find(dir: &Path, env: &Env) -> Result<Self> {
         let program = Program::find(dir, env)?;
         let printed = program.run(&["repo", "view", "--json", "url,defaultBranchRef"], None)?;
-        let viewed: Viewed = parsed(&printed)?;
+        let viewed: RepositoryJson = parsed(&printed)?;
         let [host, owner, name] = address(&viewed.url).context(UNREADABLE)?;
         let default_branch = viewed
             .default_branch_ref
@@ -123,7 +123,7 @@ impl Repository {
         let printed = self
             .api(&format!("repos/{owner}/{name}"), &[], None)
             .with_context(|| format!("cannot find the remote origin, {owner}/{name}"))?;
-        let owned: Owned = parsed(&printed)?;
+        let owned: OwnerJson = parsed(&printed)?;
         Ok(owned.owner.login)
     }
 

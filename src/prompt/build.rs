@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 
 use super::fit::{self, Prompt};
 use super::materials::Materials;
-use super::parts::{self, Gathered};
+use super::parts::{self, PromptParts};
 use super::templates::Templates;
-use crate::engine::PromptFacts;
 use crate::engine::{
-    Access, CallSpec, Focus, Lens, Mode, Stage, Step, TaskId, UpdateStep, Workplace,
+    Access, CallSpec, Focus, Lens, Mode, PromptFacts, Stage, Step, TaskId, UpdateStep, Workplace,
 };
 use crate::{agent, text};
 
@@ -29,7 +28,7 @@ pub fn build(
         format!("{}.md", order.step)
     };
     let values = values(focus, spec, materials);
-    let Gathered { pieces, files } = parts::gather(focus, spec, materials);
+    let PromptParts { pieces, files } = parts::gather(focus, spec, materials);
     let mut prompt = fit::fit(&pieces, materials.room, |slots, partial| {
         let mut values = values
             .as_object()

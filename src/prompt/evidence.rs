@@ -25,7 +25,7 @@ pub fn pieces<'a>(
         rank: Rank::Findings,
         body: Body::Text(facts(focus, stage, reader, folder).join("\n").into()),
     }];
-    let work = stage.work();
+    let work = stage.latest_version();
     let verify = work.and_then(|work| work.verify());
     match (verify, stage.base_verify()) {
         (Some(ran), _) if ran.passed() => pieces.push(output("The tests pass", ran)),
@@ -89,7 +89,7 @@ fn facts(focus: &Focus, stage: &Stage, reader: &AgentId, folder: &Path) -> Vec<S
                 .into(),
         );
     }
-    let Some(work) = stage.work() else {
+    let Some(work) = stage.latest_version() else {
         return facts;
     };
     facts.extend(about_the_tests(stage, work, folder));

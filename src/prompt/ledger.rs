@@ -29,12 +29,12 @@ pub fn thread(finding: &Finding, for_alpha: bool) -> String {
         );
     }
     lines.extend(evidence(says));
-    for second in finding.seconds() {
+    for duplicate in finding.duplicates() {
         lines.push(format!(
             "Another reviewer found it too: {}",
-            second.says.title
+            duplicate.says.title
         ));
-        lines.extend(evidence(&second.says));
+        lines.extend(evidence(&duplicate.says));
     }
     let proof = match finding.proof() {
         Proof::Reproduced { .. } => "reproduced",

@@ -76,7 +76,7 @@ pub(super) fn block_as_prose(focus: &Focus, call: &Call) -> String {
     for finding in focus.ledger().iter() {
         let first = (finding.call() == Some(call.id())).then_some(&finding.says().title);
         let seconds = finding
-            .seconds()
+            .duplicates()
             .iter()
             .filter(|it| it.by.call == call.id());
         let titles = first.into_iter().chain(seconds.map(|it| &it.says.title));

@@ -119,7 +119,7 @@ pub fn body(finding: &Finding, drawn: &Synthesis) -> String {
 }
 
 /// A crux's file as the user left it.
-pub struct Edited {
+pub struct EditedCrux {
     /// The text after the front matter.
     pub body: String,
     /// The decision that the file's `status:` states, if any.
@@ -130,7 +130,7 @@ pub struct Edited {
     pub hash: String,
 }
 
-pub fn read(file: &str) -> Edited {
+pub fn read(file: &str) -> EditedCrux {
     let front = pattern!(r"(?s)^\s*---[ \t]*\n.*?\n---[ \t]*\n")
         .find(file)
         .map_or("", |found| found.as_str());
@@ -178,7 +178,7 @@ pub fn read(file: &str) -> Edited {
         .replace_all(&response.join("\n"), "")
         .trim()
         .to_owned();
-    Edited {
+    EditedCrux {
         body: body.into(),
         status,
         synthesis: untame(&synthesis.join("\n")),

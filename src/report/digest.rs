@@ -4,11 +4,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::cost::Cost;
-use super::next_action;
-use super::{evidence, html, page, wording};
-use crate::engine::FocusName;
-use crate::engine::{ChangeInGit, Standing};
-use crate::engine::{DiffStat, Fate, Focus};
+use super::{evidence, html, next_action, page, wording};
+use crate::engine::{ChangeInGit, DiffStat, Fate, Focus, FocusName, Standing};
 use crate::text::{self, cell};
 
 fn heading(standing: Standing) -> &'static str {

@@ -15,7 +15,7 @@ pub fn build(focus: &Focus) -> Option<&Stage> {
     focus
         .stages()
         .iter()
-        .rfind(|stage| stage.executes() && stage.work().is_some())
+        .rfind(|stage| stage.executes() && stage.latest_version().is_some())
 }
 
 /// Returns whether the latest build ran in a worktree. Before any build, whether the job has one.
@@ -38,7 +38,8 @@ fn workdir(focus: &Focus) -> &'static str {
 
 /// Returns the evidence lines at the top of a report, as Markdown.
 pub fn summary(focus: &Focus) -> Vec<String> {
-    let Some((stage, work)) = build(focus).and_then(|stage| Some((stage, stage.work()?))) else {
+    let Some((stage, work)) = build(focus).and_then(|stage| Some((stage, stage.latest_version()?)))
+    else {
         return vec![];
     };
     // A job in format 1 kept no test log, and did not check what a pass proves.

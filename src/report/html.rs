@@ -4,9 +4,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::page;
 use super::status::Counts;
-use super::{stats, wording};
+use super::{page, stats, wording};
 use crate::engine::{Finding, Focus, Moment, Time};
 use crate::text::{self, unescaped};
 
@@ -25,6 +24,14 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
         .iter()
         .filter(|stage| stage.executes())
         .flat_map(|stage| super::consensus::code_facts(focus, stage, stage.latest()));
+    let reviewers: Vec<Vec<_>> = reviewers
+        .iter()
+        .map(|stage| stage.split("\n  - ").collect())
+        .collect();
+    let diffs: Vec<_> = diffs
+        .iter()
+        .map(|(title, diff)| json!({"title": title, "lines": diff_lines(diff)}))
+        .collect();
     let values = json!({
         "name": focus.brief().name,
         "topic": text::line(focus.topic(), 200),
@@ -39,11 +46,11 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
         "gaps": page::gaps(focus),
         "rounds": rounds(focus),
         "groups": findings(focus),
-        "reviewers": reviewers.iter().map(|stage| stage.split("\n  - ").collect::<Vec<_>>()).collect::<Vec<_>>(),
+        "reviewers": reviewers,
         "columns": stats::COLUMNS,
         "stats": stats::of([focus]).iter().map(stats::Row::cells).collect::<Vec<_>>(),
         "code": plain(code.collect()),
-        "diffs": diffs.iter().map(|(title, diff)| json!({"title": title, "lines": diff_lines(diff)})).collect::<Vec<_>>(),
+        "diffs": diffs,
     });
     fill(include_str!("report.html"), &values)
 }

@@ -122,7 +122,7 @@ fn ended(focus: &Focus, call: &Call) -> Vec<String> {
             clock(until, focus.updated())
         ));
     }
-    if focus.availability(who).benched()
+    if focus.availability(who).has_failed_too_often()
         && !who.is_alpha()
         && call.state() != &CallState::NeedsRepair
     {
@@ -250,8 +250,12 @@ fn raised(focus: &Focus, call: &Call) -> String {
     let repeats = (!call.repeats().is_empty())
         .then(|| format!("repeated {}", text::list(call.repeats(), ", ")));
     let mut groups: Vec<_> = Severity::ALL.iter().filter_map(group).collect();
-    let is_seconded =
-        |finding: &&Finding| finding.seconds().iter().any(|it| it.by.call == call.id());
+    let is_seconded = |finding: &&Finding| {
+        finding
+            .duplicates()
+            .iter()
+            .any(|it| it.by.call == call.id())
+    };
     let seconded = focus.ledger().iter().filter(is_seconded);
     groups.extend(seconded.map(|finding| format!("found {} too", finding.id())));
     text::list(
@@ -461,7 +465,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         Event::CheckEnded {
             check,
             ran: Some(ran),
-        } => runs::told(focus, check, ran),
+        } => runs::journey_line(focus, check, ran),
         Event::FailedOnce { ran, .. } => format!(
             "the tests failed ({}); running them once more",
             cell(&ran.cause(), 160)
@@ -583,8 +587,9 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                 wording::files(files)
             )
         }
-        Event::VerifyRefuted { .. } => {
-            "the tests need a file that is in no commit, so this version is red".into()
+        Event::VerifyRefuted { by, .. } => {
+            let difference = by.refutes_verify()?;
+            format!("the tests fail {difference}, so this version is red")
         }
         Event::VerdictGiven { call } => {
             let call = focus

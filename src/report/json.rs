@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use super::next_action;
 use super::status::{StageSummary, Summary};
-use super::{coverage, evidence, page};
+use super::{coverage, evidence, next_action, page};
 use crate::engine::{
     AgentId, CheckResult, CheckStatus, ControlOutcome, Fate, FileDamage, Finding, Focus, KeptOut,
     Point, Severity, State,
@@ -96,7 +95,7 @@ impl<'a> EvidenceJson<'a> {
         let approval = build
             .or(focus.stages().last())
             .and_then(|stage| stage.approval());
-        let work = build.and_then(|stage| stage.work());
+        let work = build.and_then(|stage| stage.latest_version());
         let ran = work.and_then(|work| work.verify());
         let on_base = build.and_then(|stage| stage.base_verify());
         let checkpoint = build.and_then(|stage| stage.last_checkpoint());
@@ -132,7 +131,7 @@ impl<'a> EvidenceJson<'a> {
 
 impl<'a> ReportedFinding<'a> {
     fn of(finding: &'a Finding) -> Self {
-        let seconds = finding.seconds().iter().map(|second| &second.says);
+        let seconds = finding.duplicates().iter().map(|duplicate| &duplicate.says);
         let reports = [finding.says()].into_iter().chain(seconds);
         Self {
             id: finding.id().to_string(),

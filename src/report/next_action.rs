@@ -21,20 +21,26 @@ pub fn sentence(focus: &Focus) -> String {
 
 /// Returns the command to run next, if there is one. `head` is the name of the user's branch.
 pub fn command(focus: &Focus, in_git: ChangeInGit, head: &str) -> Option<String> {
-    let words = match (focus.standing(in_git), focus.next_action(in_git)) {
-        (Standing::Landed | Standing::Finished, _) => return None,
-        (Standing::Pushed, _) | (_, NextAction::CarryOn) => "drive --continue",
-        (Standing::Ready, _) if focus.pushed().is_some() => "land --pr",
-        (Standing::Ready, _) => "land",
-        (_, NextAction::UpdateToHead) => {
+    if matches!(
+        focus.standing(in_git),
+        Standing::Landed | Standing::Finished
+    ) {
+        return None;
+    }
+    let words = match focus.next_action(in_git) {
+        NextAction::Wait => "log -f",
+        NextAction::LiftThePause | NextAction::ResumeWhenAgentIsBack | NextAction::StartAgain => {
+            "resume"
+        }
+        NextAction::CarryOn | NextAction::TakeUpFeedback => "drive --continue",
+        NextAction::UpdateToHead => {
             &format!("drive --continue --base {}", shlex::try_quote(head).ok()?)
         }
-        (
-            _,
-            NextAction::LiftThePause | NextAction::ResumeWhenAgentIsBack | NextAction::StartAgain,
-        ) => "resume",
-        (_, NextAction::Wait) => "log -f",
-        (_, NextAction::DecideDisputes(_)) => "crux list",
+        NextAction::DecideDisputes(_) => "crux list",
+        NextAction::MergeBack => "merge-back",
+        NextAction::UpdatePullRequest => "land --pr",
+        NextAction::Land => "land",
+        // The other actions need the reasons that the report gives.
         _ => "report",
     };
     let number = focus.brief().name.number();
@@ -63,7 +69,7 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
         }
         NextAction::Nothing => "Nothing; it has landed.",
         NextAction::UpdatePullRequest => "`paircode land --pr` updates its pull request.",
-        NextAction::FollowAlpha => &alphas_advice(focus),
+        NextAction::Land | NextAction::FollowAlpha => &alphas_advice(focus),
         NextAction::ReviewAgain => {
             "Nothing was approved; see why below, and run `paircode review` again."
         }
@@ -76,13 +82,11 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
         }
         NextAction::FixFailuresOfTheBase => {
             "The change adds no failure. Fix the tests that already failed, or leave them out of \
-             verify; then \
-             `paircode drive --continue` can agree."
+             verify; then `paircode drive --continue` can agree."
         }
         NextAction::HaveItReviewed => {
             "Nothing is open, but the rounds ran out before the last version had enough clean \
-             reviews. \
-             `paircode drive --continue` has it reviewed again."
+             reviews. `paircode drive --continue` has it reviewed again."
         }
         NextAction::RunStageAgain(stage) => {
             &format!("Do not rely on it yet. `paircode stage {stage} \"…\"` runs that stage again.")

@@ -1,10 +1,9 @@
 //! REPORT.md: what was done, whether to trust it, and what the user has to decide.
 
 use super::cost::Cost;
-use super::next_action;
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
-use super::{call_file, consensus, coverage, crux, evidence, result, stats};
+use super::{call_file, consensus, coverage, crux, evidence, next_action, result, stats};
 use crate::engine::{Fate, Finding, Focus, Stage, State, Step, Time, VersionId};
 use crate::text::{self, cell};
 
@@ -20,7 +19,11 @@ pub enum Form {
 }
 
 pub fn headline(focus: &Focus) -> String {
-    let of_stages = focus.pass().iter().filter_map(wording::trouble).take(4);
+    let of_stages = focus
+        .current_pass()
+        .iter()
+        .filter_map(wording::trouble)
+        .take(4);
     let caveats = focus
         .caveats()
         .iter()
@@ -374,14 +377,14 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
                 });
             Some(format!("; {}", link(&state, &crux::path(finding.id()))))
         });
-        let others = finding.seconds().iter().map(|second| {
-            if second.says.title == finding.says().title {
-                format!(" and {}", second.by.agent)
+        let others = finding.duplicates().iter().map(|duplicate| {
+            if duplicate.says.title == finding.says().title {
+                format!(" and {}", duplicate.by.agent)
             } else {
                 format!(
                     " and {} ({})",
-                    second.by.agent,
-                    cell(&second.says.title, 200)
+                    duplicate.by.agent,
+                    cell(&duplicate.says.title, 200)
                 )
             }
         });
@@ -406,9 +409,11 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
     if form == Form::File {
         let finals = focus.stages().iter().filter(|stage| {
             stage.outcome().is_some()
-                && stage.work().is_some()
+                && stage.latest_version().is_some()
                 && (stage.verdict().is_some()
-                    || stage.work().is_some_and(|work| work.call().is_some()))
+                    || stage
+                        .latest_version()
+                        .is_some_and(|work| work.call().is_some()))
         });
         page += &section(
             "Results",

@@ -24,7 +24,7 @@ pub fn paragraphs(focus: &Focus) -> Vec<String> {
             work.text(),
         ));
     }
-    paragraphs.extend(focus.pass().iter().filter_map(changed_files));
+    paragraphs.extend(focus.current_pass().iter().filter_map(changed_files));
     let open = focus.ledger().with_fate(Fate::Open).map(wording::finding);
     let open = text::unescaped(&text::list(open, "\n"));
     if !open.is_empty() {

@@ -4,7 +4,8 @@ use super::wording;
 use crate::engine::{CheckReason, CheckResult, CheckStatus, Finding, Focus, Stage};
 use crate::text::{self, cell};
 
-pub fn told(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> String {
+/// Describes a run that has ended.
+pub fn journey_line(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> String {
     let mut how = format!(
         "in {} ({})",
         text::duration(ran.seconds),
@@ -47,7 +48,7 @@ pub fn told(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> String {
         }
         CheckReason::TestsOnBase => match focus
             .stage()
-            .and_then(|stage| stage.work()?.tests_need_change())
+            .and_then(|stage| stage.latest_version()?.tests_need_change())
         {
             Some(true) => format!("the change's tests need it: they fail on the base {how}"),
             Some(false) => {

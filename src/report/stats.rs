@@ -148,7 +148,7 @@ pub fn of<F: std::borrow::Borrow<Focus>>(focuses: impl IntoIterator<Item = F>) -
                 if finding.reproduced() {
                     row.reproduced += 1;
                 }
-                if finding.accepted() && !shared && finding.seconds().is_empty() {
+                if finding.accepted() && !shared && finding.duplicates().is_empty() {
                     row.alone += 1;
                 }
             }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::cost::Cost;
 use super::quota;
 use super::wording::{self, hold_reason, wait_reason};
-use crate::engine::FocusName;
-use crate::engine::{AgentId, End, Fate, Focus, JobResult, Outcome, Quota, StageKind, State, Time};
+use crate::engine::{
+    AgentId, End, Fate, Focus, FocusName, JobResult, Outcome, Quota, StageKind, State, Time,
+};
 use crate::store::{FocusDir, files, legacy, log};
 use crate::text;
 
@@ -112,7 +113,7 @@ impl std::fmt::Display for Counts {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Cached {
+struct CachedSummary {
     log_bytes: u64,
     summary: Summary,
     for_people: ForPeople,
@@ -232,7 +233,7 @@ impl Summary {
         let Ok(log) = dir.events().metadata() else {
             return Self::without_log(dir);
         };
-        if let Some(cached) = files::read_json::<Cached>(&dir.path().join(CACHE))
+        if let Some(cached) = files::read_json::<CachedSummary>(&dir.path().join(CACHE))
             .filter(|cached| cached.log_bytes == log.len())
         {
             return Self {
@@ -254,7 +255,7 @@ impl Summary {
 
     pub fn cache(focus: &Focus, log_bytes: u64) -> serde_json::Result<String> {
         let summary = Self::of(focus);
-        serde_json::to_string(&Cached {
+        serde_json::to_string(&CachedSummary {
             log_bytes,
             for_people: summary.for_people,
             summary,

@@ -243,7 +243,7 @@ fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
         }
         (Some(Shortfall::UnclearAlpha), ..) => "alpha's verdict is unclear".into(),
         (Some(Shortfall::NoYes), Outcome::Unreviewed, _) => "no peer said that it agrees".into(),
-        _ => match stage.work()?.origin() {
+        _ => match stage.latest_version()?.origin() {
             Origin::Outside(changed) => {
                 format!("the tree changed after the review: {}", files(changed))
             }

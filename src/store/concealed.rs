@@ -5,8 +5,7 @@
 use anyhow::{Result, bail};
 
 use super::env::{Env, TYPED};
-use super::secrets::{PLACEHOLDERS, shaped_in};
-use super::secrets::{secret_name, url_password};
+use super::secrets::{PLACEHOLDERS, secret_name, shaped_in, url_password};
 use crate::text::{self, pattern};
 
 /// Returns a hash that is too short to reveal the secret, but tells a job's few secrets apart.
@@ -144,8 +143,7 @@ pub fn reveal(command: &str, env: &Env) -> Result<String> {
     if let Some(mark) = pattern!(r"\[redacted:[0-9a-f]{4}\]").find(&command) {
         bail!(
             "the command holds a secret, {}, which was never saved to disk and is no longer in \
-             memory; give \
-             it again, as in `VERIFY_PASSWORD='…' paircode resume`",
+             memory; give it again, as in `VERIFY_PASSWORD='…' paircode resume`",
             mark.as_str()
         );
     }

@@ -72,7 +72,7 @@ impl Env {
 
     /// Splits the variables into those that may be written to disk, and the names of the rest. A
     /// doubtful value counts as a secret.
-    pub fn storable(&self) -> (Env, Withheld) {
+    pub fn storable(&self) -> (Env, WithheldVariables) {
         let doubtful = |value: &str| {
             let mut words = value
                 .split([' ', ':', '=', ',', ';', '"'])
@@ -97,7 +97,7 @@ impl Env {
 
     /// Restores from `other` the withheld variables whose checksums match. A different key under
     /// the same name would bill another account.
-    pub fn refill(&mut self, withheld: &Withheld, other: &Env) {
+    pub fn refill(&mut self, withheld: &WithheldVariables, other: &Env) {
         let same = |(name, value): &(String, String)| withheld.get(name) == Some(&checksum(value));
         self.0.extend(other.0.clone().into_iter().filter(same));
     }
@@ -143,7 +143,7 @@ pub fn is_for_paircode(name: &str) -> bool {
 
 /// The names of the variables kept off the disk, each with a checksum too short to reveal its
 /// value.
-pub type Withheld = BTreeMap<String, String>;
+pub type WithheldVariables = BTreeMap<String, String>;
 
 fn checksum(value: &str) -> String {
     crate::text::sha256(value)[..3].into()

@@ -155,12 +155,14 @@ fn make_room(target: &Path) -> io::Result<()> {
     fs::create_dir_all(folder_of(target))
 }
 
-/// Lists the files and links at or below `root/start`, relative to `root`. No link is followed.
+/// Lists the files and links at or below `root/start`, relative to `root`. No link below
+/// `root` is followed.
 pub fn below<'a>(root: &'a Path, start: &Path) -> impl Iterator<Item = PathBuf> + use<'a> {
+    let starts_at_root = start.as_os_str().is_empty();
     // Drop any trailing slash, which would make the walk follow a link.
     let start: PathBuf = root.join(start).components().collect();
     let entries = WalkDir::new(start)
-        .follow_root_links(false)
+        .follow_root_links(starts_at_root)
         .into_iter()
         .flatten();
     let files = entries.filter(|entry| !entry.file_type().is_dir());

@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::env::{Env, Withheld};
+use super::env::{Env, WithheldVariables};
 use super::files::{self, Lock};
 use super::home::Home;
 use super::project::{FocusDir, Project};
-use crate::engine::FocusName;
-use crate::engine::JobUid;
-use crate::engine::{CallId, CheckId, Time};
+use crate::engine::{CallId, CheckId, FocusName, JobUid, Time};
 
 /// What a new daemon needs to pick a job up.
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,7 +26,7 @@ pub struct ResumeRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lane: Option<u32>,
     pub env: Env,
-    pub withheld: Withheld,
+    pub withheld: WithheldVariables,
 }
 
 impl ResumeRecord {
@@ -60,9 +58,9 @@ impl JobDir {
             .into_iter()
             .filter_map(|uid| Self::of(home, &uid.as_str().into()).ok());
         let mut jobs: Vec<_> = dirs
-            .filter_map(|dir| dir.resume_record().map(|ticket| (dir, ticket)))
+            .filter_map(|dir| dir.resume_record().map(|record| (dir, record)))
             .collect();
-        jobs.sort_by_key(|(_, ticket)| ticket.since);
+        jobs.sort_by_key(|(_, record)| record.since);
         jobs
     }
 
@@ -74,8 +72,8 @@ impl JobDir {
         files::read_json(&self.0.join("job.json"))
     }
 
-    pub fn save(&self, ticket: &ResumeRecord) -> io::Result<()> {
-        files::write_synced(&self.0.join("job.json"), serde_json::to_vec(ticket)?)
+    pub fn save(&self, record: &ResumeRecord) -> io::Result<()> {
+        files::write_synced(&self.0.join("job.json"), serde_json::to_vec(record)?)
     }
 
     /// Takes the lock that lets one process run the job. Returns `None` if another process has it.

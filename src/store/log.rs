@@ -9,9 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files;
 use super::project::{FocusDir, Project};
-use crate::engine::JobUid;
-use crate::engine::apply_format_1;
-use crate::engine::{Event, Focus, Time, is_default};
+use crate::engine::{Event, Focus, JobUid, Time, apply_format_1, is_default};
 
 pub const FORMAT: u32 = 3;
 

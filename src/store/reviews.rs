@@ -9,9 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{self, Lock};
 use super::home::Home;
 use super::project::Project;
-use crate::engine::Dismissal;
-use crate::engine::FocusName;
-use crate::engine::JobUid;
+use crate::engine::{Dismissal, FocusName, JobUid};
 
 /// How many of the latest reviews are remembered.
 const KEPT: usize = 50;
@@ -22,13 +20,13 @@ const MOST_BYTES: usize = 32_000_000;
 #[serde(default)]
 pub struct Reviews {
     /// The reviews, with the most recently shown one last.
-    pub reviews: Vec<Remembered>,
+    pub reviews: Vec<RememberedReview>,
     pub dismissed: Vec<Dismissal>,
 }
 
 /// An earlier review, and the terms under which it ran.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Remembered {
+pub struct RememberedReview {
     /// A hash of all the review's inputs, apart from the change itself.
     pub terms: String,
     pub focus: FocusName,
@@ -60,7 +58,7 @@ impl Reviews {
         Ok(files::write_synced(&path, text)?)
     }
 
-    pub fn remember(&mut self, review: Remembered) {
+    pub fn remember(&mut self, review: RememberedReview) {
         let known = self
             .reviews
             .iter()

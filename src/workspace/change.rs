@@ -124,7 +124,7 @@ pub struct Change {
 
 /// The text of a change, cut to fit one reader's prompt.
 #[derive(Default)]
-pub struct Shown {
+pub struct ShownChange {
     pub text: String,
     /// Files that the reader does not see in full.
     pub left_out: Vec<String>,
@@ -226,7 +226,7 @@ impl Change {
 
     /// Renders the change within `room` bytes. It shows whole files, smallest first, while they
     /// fit. Then it shows the start of the next file, and only names the rest.
-    pub fn show(&self, room: usize) -> Shown {
+    pub fn show(&self, room: usize) -> ShownChange {
         let mut readable: Vec<_> = self
             .files
             .iter()
@@ -284,7 +284,7 @@ impl Change {
             ),
             text::list(patches, "")
         );
-        Shown { text, left_out }
+        ShownChange { text, left_out }
     }
 }
 

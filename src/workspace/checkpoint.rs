@@ -17,7 +17,7 @@ use crate::engine::{
 };
 
 /// The result of [`look`]: a report on the tree, and the change to show to reviewers.
-pub struct Looked {
+pub struct TreeInspection {
     pub report: TreeReport,
     /// The change since the review base. `None` when the checkpoint is itself a base.
     pub whole_change: Option<Change>,
@@ -30,7 +30,7 @@ pub fn look(
     checkout: &Repo,
     spec: &SnapshotSpec,
     exclude: &[String],
-) -> Result<Looked> {
+) -> Result<TreeInspection> {
     let mut checkpoint = match &spec.source {
         SnapshotSource::DiskOnHead => take(repo, None, &spec.message)?,
         SnapshotSource::DiskOnLast => take(repo, spec.last.as_ref(), &spec.message)?,
@@ -50,7 +50,7 @@ pub fn look(
     if let Some(last) = &spec.last {
         compare(repo, last, &mut report)?;
     }
-    Ok(Looked {
+    Ok(TreeInspection {
         report,
         whole_change,
     })

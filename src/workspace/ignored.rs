@@ -31,7 +31,7 @@ const MOST_HELD_BACK: usize = 2000;
 
 /// The ignored files that were written during a job.
 #[derive(Default)]
-pub struct Written {
+pub struct WrittenIgnoredFiles {
     pub sources: Vec<IgnoredSource>,
     /// Build output and data, each named by the ignored file or folder that holds it.
     pub others: Vec<String>,
@@ -125,7 +125,11 @@ fn is_a_library(path: &str) -> bool {
 }
 
 /// Finds the ignored files that were written after `since`. Kept-out files count as ignored.
-pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<Written> {
+pub fn written_since(
+    repo: &Repo,
+    since: Time,
+    kept_out: &[KeptOut],
+) -> Result<WrittenIgnoredFiles> {
     let mut sources = BTreeSet::new();
     let mut others = BTreeSet::new();
     let mut brought_files = BTreeSet::new();
@@ -158,10 +162,10 @@ pub fn written_since(repo: &Repo, since: Time, kept_out: &[KeptOut]) -> Result<W
             }
         }
     }
-    let mut written = Written {
+    let mut written = WrittenIgnoredFiles {
         others: others.into_iter().take(MOST_NAMED).collect(),
         brought_files: brought_files.into_iter().take(MOST_NAMED).collect(),
-        ..Written::default()
+        ..WrittenIgnoredFiles::default()
     };
     let bytes: u64 = sources
         .iter()

@@ -11,7 +11,7 @@ use super::credentials::{holds_a_key, is_named_like_credentials};
 use super::entry::ChangedFile;
 use super::git::checked;
 use super::patterns::Patterns;
-use super::private::Private;
+use super::private::PrivateHashes;
 use super::repo::Repo;
 use super::source_files::is_source;
 use crate::engine::{KeptOut, KeptOutFor};
@@ -24,7 +24,7 @@ const SMALL: u64 = 100_000;
 const MOST_NAMED: usize = 500;
 
 /// Untracked files, split into those that go in a checkpoint and those that stay out.
-pub struct Sorted {
+pub struct SortedUntracked {
     pub let_in: Vec<PathBuf>,
     pub kept_out: Vec<KeptOut>,
 }
@@ -38,7 +38,7 @@ struct UntrackedFile {
 
 /// Decides which untracked files go in. The result does not depend on what the last snapshot let
 /// in. Otherwise a file of the user's could turn up as part of alpha's change.
-pub(super) fn sort(repo: &Repo, untracked: Vec<PathBuf>) -> Result<Sorted> {
+pub(super) fn sort(repo: &Repo, untracked: Vec<PathBuf>) -> Result<SortedUntracked> {
     let included = Patterns::new(&repo.prefix, &repo.keeping.include);
     let (mut let_in, others): (Vec<_>, Vec<_>) = untracked
         .into_iter()
@@ -67,7 +67,7 @@ pub(super) fn sort(repo: &Repo, untracked: Vec<PathBuf>) -> Result<Sorted> {
         }
     }
     let kept_out = named.into_iter().map(|(path, why)| KeptOut { path, why });
-    Ok(Sorted {
+    Ok(SortedUntracked {
         let_in,
         kept_out: kept_out.take(MOST_NAMED).collect(),
     })
@@ -193,7 +193,7 @@ fn keep_out_copies(repo: &Repo, files: &mut [UntrackedFile]) -> Result<()> {
     let Some(base) = repo.keeping.base.as_ref().filter(|_| !files.is_empty()) else {
         return Ok(());
     };
-    let private = Private::known_to(repo);
+    let private = PrivateHashes::known_to(repo);
     let is_copy = |file: &&mut UntrackedFile| {
         file.out.is_none() && private.is_copied_to(&repo.top.join(&file.path), file.bytes)
     };

@@ -45,4 +45,4 @@ pub use entry::ChangedFile;
 pub use git::tracks;
 pub use interrupt::Interrupt;
 pub use patterns::Patterns;
-pub use repo::{Head, Keeping, Repo};
+pub use repo::{CheckpointPolicy, Head, Repo};

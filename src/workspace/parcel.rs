@@ -19,7 +19,7 @@ const PLAIN_FILE: &str = "100644";
 pub type BundleFiles = BTreeMap<String, Vec<u8>>;
 
 /// The history that a push would send: some commits, without the history that the remote has.
-pub struct Unsent<'a> {
+pub struct UnsentHistory<'a> {
     repo: &'a Repo,
     /// The revisions, in the form that git reads from stdin.
     revisions: String,
@@ -111,9 +111,9 @@ impl Repo {
         &self,
         commits: &BTreeSet<CommitId>,
         sent: &BTreeSet<CommitId>,
-    ) -> Result<Unsent<'_>> {
+    ) -> Result<UnsentHistory<'_>> {
         let revisions = listing(commits, "")? + &listing(&self.present(sent)?, "^")?;
-        Ok(Unsent {
+        Ok(UnsentHistory {
             repo: self,
             revisions,
         })
@@ -126,7 +126,7 @@ impl Repo {
     }
 }
 
-impl Unsent<'_> {
+impl UnsentHistory<'_> {
     fn walk(&self, args: &[&str]) -> Result<Git> {
         let git = self.repo.git().args(args).arg("--stdin");
         git.input(self.revisions.as_bytes())

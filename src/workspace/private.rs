@@ -15,14 +15,14 @@ const LEFT_OUT: &str = "[lines of the user's own, which are private]\n";
 
 /// Hashes of the user's private files. The content itself is not stored.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Private {
+pub struct PrivateHashes {
     /// Hashes of whole files, by file size.
     contents: BTreeMap<u64, BTreeSet<String>>,
     /// Hashes of the lines of source files, by path from the top of the working tree.
     lines: BTreeMap<PathBuf, BTreeSet<String>>,
 }
 
-impl Private {
+impl PrivateHashes {
     pub fn known_to(repo: &Repo) -> Self {
         let record = repo.keeping.private.as_deref();
         record.and_then(files::read_json).unwrap_or_default()

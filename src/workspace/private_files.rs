@@ -8,8 +8,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::kept_out::SIZE_LIMIT;
-use super::private::Private;
-use super::repo::{Keeping, Repo};
+use super::private::PrivateHashes;
+use super::repo::{CheckpointPolicy, Repo};
 use super::source_files::is_source;
 use super::{ignored, snapshot};
 use crate::store::files;
@@ -22,7 +22,7 @@ const MOST_IN_A_FOLDER: usize = 2000;
 
 /// Records the user's private files, once for each job. A file written after `since` counts as the
 /// job's own, unless it is listed among the user's ignored files.
-pub fn learn(checkout: &Repo, keeping: &Keeping, since: SystemTime) -> Result<()> {
+pub fn learn(checkout: &Repo, keeping: &CheckpointPolicy, since: SystemTime) -> Result<()> {
     let Some(record) = keeping.private.as_ref().filter(|it| !it.exists()) else {
         return Ok(());
     };
@@ -41,7 +41,7 @@ pub fn learn(checkout: &Repo, keeping: &Keeping, since: SystemTime) -> Result<()
         }
     }
     found.sort();
-    let mut private = Private::default();
+    let mut private = PrivateHashes::default();
     let mut total = 0;
     for (size, path) in found {
         total += size;

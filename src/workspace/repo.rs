@@ -57,7 +57,7 @@ pub struct Repo {
     /// The user's git filters, read on first use.
     filters: Arc<OnceLock<Filters>>,
     pub(super) env: Env,
-    pub(super) keeping: Keeping,
+    pub(super) keeping: CheckpointPolicy,
     /// The file of patterns that our git ignores, besides the project's own.
     pub(super) excludes: PathBuf,
     index: PathBuf,
@@ -67,7 +67,7 @@ pub struct Repo {
 
 /// What a job knows about which untracked files belong in its checkpoints.
 #[derive(Clone, Default)]
-pub struct Keeping {
+pub struct CheckpointPolicy {
     /// Patterns for files that always go in, whatever they look like.
     pub include: Vec<String>,
     /// The commit whose files always go in, wherever they are moved.
@@ -80,7 +80,7 @@ pub struct Keeping {
     pub private: Option<PathBuf>,
 }
 
-impl Keeping {
+impl CheckpointPolicy {
     pub fn of(focus: &Focus) -> Self {
         let build = focus.stages().iter().rfind(|stage| stage.executes());
         let base = build.and_then(|stage| focus.review_base(stage));
@@ -141,7 +141,7 @@ impl Repo {
             objects,
             env,
             excludes,
-            keeping: Keeping::default(),
+            keeping: CheckpointPolicy::default(),
         };
         repo.write_usual_excludes()?;
         Ok(repo)
@@ -162,7 +162,7 @@ impl Repo {
         })
     }
 
-    pub fn keeping(self, keeping: Keeping) -> Self {
+    pub fn keeping(self, keeping: CheckpointPolicy) -> Self {
         Self { keeping, ..self }
     }
 

@@ -25,14 +25,14 @@ const DEEPEN: &str = "this clone is shallow; run `git fetch --unshallow`, or che
 const MESSAGES_LIMIT: usize = 30_000;
 
 /// The change that a review is about.
-pub struct Reviewed {
+pub struct ReviewedChange {
     pub span: CommitRange,
     /// A description of the change for the user, and of why it was chosen.
     pub what: String,
 }
 
 /// Returns the change up to `head`, from where it branched off `named` or else the default branch.
-pub fn up_to(repo: &Repo, named: Option<&str>, head: &CommitId) -> Result<Reviewed> {
+pub fn up_to(repo: &Repo, named: Option<&str>, head: &CommitId) -> Result<ReviewedChange> {
     let (name, from) = match named {
         Some(name) => (name, parting_from(repo, name, head)?),
         None => usual_base(repo, head)?.with_context(|| no_change(repo))?,
@@ -43,7 +43,7 @@ pub fn up_to(repo: &Repo, named: Option<&str>, head: &CommitId) -> Result<Review
 
 /// Returns the change to review in the checkout. By default, edits to tracked files make the
 /// uncommitted work the change. Untracked files do so only if the branch has no commits of its own.
-pub fn in_checkout(repo: &Repo, named: Option<&str>) -> Result<Reviewed> {
+pub fn in_checkout(repo: &Repo, named: Option<&str>) -> Result<ReviewedChange> {
     let tracked = snapshot::of_tracked_files(repo)?;
     let now = checkpoint::take(repo, None, "Compare the project")?;
     let Some(head) = now.head else {
@@ -71,9 +71,14 @@ pub fn in_checkout(repo: &Repo, named: Option<&str>) -> Result<Reviewed> {
     with_a_change(repo, from, now.commit, what)
 }
 
-fn with_a_change(repo: &Repo, from: CommitId, to: CommitId, what: String) -> Result<Reviewed> {
+fn with_a_change(
+    repo: &Repo,
+    from: CommitId,
+    to: CommitId,
+    what: String,
+) -> Result<ReviewedChange> {
     ensure!(!repo.entries(&from, &to)?.is_empty(), no_change(repo));
-    Ok(Reviewed {
+    Ok(ReviewedChange {
         span: CommitRange { from, to },
         what,
     })

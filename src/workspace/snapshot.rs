@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use super::entry::ChangedFile;
 use super::git::checked;
-use super::kept_out::{self, Sorted};
+use super::kept_out::{self, SortedUntracked};
 use super::patterns::Patterns;
 use super::repo::{Repo, not_records};
 use super::submodules;
@@ -34,7 +34,7 @@ pub(super) fn of_tracked_files(repo: &Repo) -> Result<TreeId> {
 }
 
 /// Sorts the untracked files by whether a snapshot would hold them. Nothing is stored.
-pub fn untracked_files(repo: &Repo) -> Result<Sorted> {
+pub fn untracked_files(repo: &Repo) -> Result<SortedUntracked> {
     prepare_index(repo)?;
     let mut untracked = list_untracked(repo)?;
     untracked.retain(|path| !is_folder(path));
@@ -59,7 +59,7 @@ pub(super) fn of_everything(repo: &Repo) -> Result<Snapshot> {
     let untracked = list_through_nested_repositories(repo, &registered)?;
     let (new_submodules, untracked): (Vec<_>, Vec<_>) =
         untracked.into_iter().partition(|path| is_folder(path));
-    let Sorted { let_in, kept_out } = kept_out::sort(repo, untracked)?;
+    let SortedUntracked { let_in, kept_out } = kept_out::sort(repo, untracked)?;
     // `git add` would run `git status` in each submodule, under settings that are not ours.
     let (present, gone): (Vec<_>, Vec<_>) = submodules
         .into_iter()

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::repo::{Keeping, Repo};
+use super::repo::{CheckpointPolicy, Repo};
 use super::snapshot;
 use super::submodules::{checked_out, index_of};
 use crate::engine::CommitId;
@@ -30,7 +30,9 @@ pub fn list(checkout: &Repo, copy: &Repo) -> Vec<String> {
 /// no git setting in the copy takes effect.
 fn edits_in(checkout: &Repo, copy: &Repo, path: &Path) -> Result<Vec<String>> {
     ensure!(checkout.top.join(path).join(".git").exists());
-    let source = checkout.submodule(path)?.keeping(Keeping::default());
+    let source = checkout
+        .submodule(path)?
+        .keeping(CheckpointPolicy::default());
     let files = source.through(copy.top.join(path), index_of(copy, path));
     let listed = copy
         .git()

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::echo::EchoedPrompt;
 use super::fields::{about_findings, all, field, is_blank, items, plain, string, word};
-use super::locate::{self, Found};
+use super::locate::{self, FoundObject};
 use crate::engine::{
     Advice, Answer, AnswerKind, CruxOutcome, Point, Reply, ReplyBlock, StageKind, Unclear, Word,
     letters,
@@ -45,7 +45,8 @@ pub fn read(text: &str, prompt: &EchoedPrompt) -> Reply {
 }
 
 fn takes_back_a_halt(text: &str, prompt: &EchoedPrompt, reply: &Reply) -> bool {
-    let halts = |found: &Found| !prompt.has_example(found.source) && block(&found.json).halts();
+    let halts =
+        |found: &FoundObject| !prompt.has_example(found.source) && block(&found.json).halts();
     !reply.block.as_ref().is_some_and(ReplyBlock::halts)
         && locate::search(text).found.iter().any(halts)
 }
@@ -114,8 +115,9 @@ pub fn require_reason_to_halt(reply: &mut Reply) {
 fn read_last(text: &str, prompt: &EchoedPrompt, is_meant: impl Fn(&Value) -> bool) -> Reply {
     let search = locate::search(text);
     // After a broken block, an earlier one is not the answer.
-    let is_candidate =
-        |found: &&Found| Some(found.range.start) > search.last_broken && is_meant(&found.json);
+    let is_candidate = |found: &&FoundObject| {
+        Some(found.range.start) > search.last_broken && is_meant(&found.json)
+    };
     let candidates: Vec<_> = search.found.iter().filter(is_candidate).collect();
     let last = candidates
         .iter()

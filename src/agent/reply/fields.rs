@@ -75,7 +75,7 @@ pub fn finding_id(written: &str) -> Option<FindingId> {
 }
 
 /// What a reply says of one earlier finding.
-pub struct About<T> {
+pub struct FindingRemark<T> {
     pub id: FindingId,
     pub word: T,
     pub why: String,
@@ -86,14 +86,14 @@ pub fn about_findings<T: Word>(
     list: &Value,
     key: &str,
     synonyms: &[(&str, T)],
-) -> Vec<Option<About<T>>> {
+) -> Vec<Option<FindingRemark<T>>> {
     let read = |id: &str, entry: &Value| {
         let said = if entry.is_object() {
             string(entry, &[key, "status"])
         } else {
             plain(entry)
         };
-        Some(About {
+        Some(FindingRemark {
             id: finding_id(id)?,
             word: word(&said, synonyms)?,
             why: string(entry, &["why", "reason"]),

@@ -12,7 +12,7 @@ use crate::text::pattern;
 const MOST_WASTED_BYTES: usize = 20_000_000;
 
 /// A JSON object that was found in a reply.
-pub struct Found<'a> {
+pub struct FoundObject<'a> {
     pub json: Value,
     pub source: &'a str,
     /// The object's place in the text, including its fence if it has one.
@@ -24,7 +24,7 @@ pub struct Found<'a> {
 /// The result of searching a reply for JSON objects.
 pub struct BlockSearch<'a> {
     /// The outermost objects that can be read, in order.
-    pub found: Vec<Found<'a>>,
+    pub found: Vec<FoundObject<'a>>,
     /// The start of the last `json` fence that holds no readable object.
     pub last_broken: Option<usize>,
 }
@@ -51,7 +51,7 @@ pub fn search(text: &str) -> BlockSearch<'_> {
                 } else {
                     attempt.end
                 };
-                search.found.push(Found {
+                search.found.push(FoundObject {
                     json,
                     source: &text[start..attempt.end],
                     range: from..covered,

@@ -17,7 +17,7 @@ use crate::engine::{CallOrder, Failure, FailureKind, Position, Reply, ReplyBlock
 
 /// The kind of reply that a call was asked for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Expected {
+pub enum ExpectedReply {
     Review,
     /// Alpha's verdict.
     Verdict,
@@ -27,7 +27,7 @@ pub enum Expected {
     Other,
 }
 
-impl Expected {
+impl ExpectedReply {
     pub fn of(order: &CallOrder) -> Self {
         match (order.agent.is_alpha(), order.step) {
             (false, Step::Review | Step::Final | Step::Repair) => Self::Review,
@@ -39,14 +39,14 @@ impl Expected {
 }
 
 /// What a call was asked, which decides how its reply is read.
-pub struct Asked<'a> {
+pub struct ReplyContext<'a> {
     pub prompt: &'a str,
-    pub expected: Expected,
+    pub expected: ExpectedReply,
     /// Set when a schema forced the model to produce a block.
     pub forced: bool,
 }
 
-pub fn parse(text: &str, asked: &Asked) -> Result<Reply, Failure> {
+pub fn parse(text: &str, asked: &ReplyContext) -> Result<Reply, Failure> {
     let prompt = EchoedPrompt::new(asked.prompt);
     let text = prompt.after_echo(text).trim();
     if text.is_empty() {
@@ -56,14 +56,14 @@ pub fn parse(text: &str, asked: &Asked) -> Result<Reply, Failure> {
         ));
     }
     let mut reply = match asked.expected {
-        Expected::Review => review::read(text, &prompt),
-        Expected::Verdict => alpha::read_verdict(text, &prompt),
-        Expected::Account => alpha::read_account(text, &prompt),
-        Expected::Other => alpha::read(text, &prompt),
+        ExpectedReply::Review => review::read(text, &prompt),
+        ExpectedReply::Verdict => alpha::read_verdict(text, &prompt),
+        ExpectedReply::Account => alpha::read_account(text, &prompt),
+        ExpectedReply::Other => alpha::read(text, &prompt),
     };
     if asked.forced {
         match asked.expected {
-            Expected::Review => review::require_quote(&mut reply, text, &prompt),
+            ExpectedReply::Review => review::require_quote(&mut reply, text, &prompt),
             _ => alpha::require_reason_to_halt(&mut reply),
         }
     }
@@ -84,8 +84,8 @@ pub fn doubt_its_approval(mut reply: Reply, text: &str) -> Reply {
 
 /// Returns the review that a crashed call printed, if it objects. An objection still counts after a
 /// crash, but nothing else from such a call does.
-pub fn objection_before_crash(printed: &str, asked: &Asked) -> Option<Reply> {
-    if asked.expected != Expected::Review {
+pub fn objection_before_crash(printed: &str, asked: &ReplyContext) -> Option<Reply> {
+    if asked.expected != ExpectedReply::Review {
         return None;
     }
     let mut reply = parse(printed, asked).ok()?;

@@ -1,17 +1,17 @@
 use proptest::prelude::*;
 use rstest::rstest;
 
-use super::{Asked, Expected, parse};
+use super::{ExpectedReply, ReplyContext, parse};
 use crate::engine::{Advice, FindingId, Reply, ReplyBlock, Severity, Stance, Unclear};
 
 const PROMPT: &str = "# Review\n\nFind what is wrong with the work that is quoted below, and end \
                       with:\n\n```json\n{\"findings\": [], \"checked\": \
                       \"<what>\"}\n```\n\n~~~~work\nRetry every request three times.\n~~~~\n";
 
-fn read(text: &str, expected: Expected) -> Reply {
+fn read(text: &str, expected: ExpectedReply) -> Reply {
     parse(
         text,
-        &Asked {
+        &ReplyContext {
             prompt: PROMPT,
             expected,
             forced: false,
@@ -20,10 +20,10 @@ fn read(text: &str, expected: Expected) -> Reply {
     .unwrap()
 }
 
-fn forced(text: &str, expected: Expected) -> ReplyBlock {
+fn forced(text: &str, expected: ExpectedReply) -> ReplyBlock {
     parse(
         text,
-        &Asked {
+        &ReplyContext {
             prompt: PROMPT,
             expected,
             forced: true,
@@ -35,7 +35,7 @@ fn forced(text: &str, expected: Expected) -> ReplyBlock {
 }
 
 fn block(text: &str) -> Option<ReplyBlock> {
-    read(text, Expected::Review).block
+    read(text, ExpectedReply::Review).block
 }
 
 fn stance(text: &str) -> Option<Stance> {
@@ -65,7 +65,7 @@ const YES: &str = r#"{"findings": [], "verdict": "agree"}"#;
      \"says ```json {'findings': []} ```\"}]}\n```"
 )]
 fn a_block_is_read_as_models_write_it(#[case] text: &str) {
-    let reply = read(text, Expected::Review);
+    let reply = read(text, ExpectedReply::Review);
     let findings = reply.block.unwrap().findings.unwrap();
     assert_eq!(
         (
@@ -94,9 +94,9 @@ fn what_is_not_an_answer_does_not_pass_for_an_empty_one(#[case] text: &str) {
 
 #[test]
 fn an_echo_of_the_prompt_is_no_reply() {
-    let asked = Asked {
+    let asked = ReplyContext {
         prompt: PROMPT,
-        expected: Expected::Review,
+        expected: ExpectedReply::Review,
         forced: false,
     };
     assert!(parse(PROMPT.trim(), &asked).is_err());
@@ -226,18 +226,18 @@ fn an_id_is_read_as_it_is_written(
 #[rstest]
 #[case(
     r#"{"findings": [], "rulings": [{"id": "the first", "ruling": "resolved"}]}"#,
-    Expected::Review
+    ExpectedReply::Review
 )]
 #[case(
     r#"{"findings": [], "rulings": [{"id": "F1", "ruling": "partly"}]}"#,
-    Expected::Review
+    ExpectedReply::Review
 )]
 #[case(
     r#"{"answers": [{"id": "the first", "answer": "fixed"}]}"#,
-    Expected::Other
+    ExpectedReply::Other
 )]
-#[case(r#"{"outcome": "stuck"}"#, Expected::Verdict)]
-fn what_cannot_be_read_is_asked_for_again(#[case] text: &str, #[case] expected: Expected) {
+#[case(r#"{"outcome": "stuck"}"#, ExpectedReply::Verdict)]
+fn what_cannot_be_read_is_asked_for_again(#[case] text: &str, #[case] expected: ExpectedReply) {
     assert!(matches!(
         read(text, expected).block.unwrap().unclear,
         Some(Unclear::Garbled(_))
@@ -248,7 +248,7 @@ fn what_cannot_be_read_is_asked_for_again(#[case] text: &str, #[case] expected: 
 fn a_later_block_does_not_take_back_alphas_halt() {
     let text = "```json\n{\"outcome\": \"blocked\"}\n```\n```json\n{\"outcome\": \"proceed\"}\n```";
     assert!(matches!(
-        read(text, Expected::Verdict).block.unwrap().unclear,
+        read(text, ExpectedReply::Verdict).block.unwrap().unclear,
         Some(Unclear::MayObject(_))
     ));
 }
@@ -257,7 +257,7 @@ fn a_later_block_does_not_take_back_alphas_halt() {
 fn a_summary_that_takes_back_a_halt_is_no_verdict() {
     let summary = "```json\n{\"outcome\": \"proceed\", \"summary\": \"Done.\"}\n```";
     let after_a_halt = format!("```json\n{{\"outcome\": \"blocked\"}}\n```\n{summary}");
-    let summary_in = |text: &str| read(text, Expected::Account).block.unwrap().summary;
+    let summary_in = |text: &str| read(text, ExpectedReply::Account).block.unwrap().summary;
     assert_eq!(summary_in(summary), "Done.");
     assert_eq!(summary_in(&after_a_halt), "");
 }
@@ -266,7 +266,7 @@ fn a_summary_that_takes_back_a_halt_is_no_verdict() {
 fn a_document_keeps_the_json_that_it_quotes() {
     let document = "It answers\n\n```json\n{\"outcome\": \"success\", \"id\": 1}\n```";
     assert_eq!(
-        read(document, Expected::Other),
+        read(document, ExpectedReply::Other),
         Reply {
             prose: document.into(),
             ..Reply::default()
@@ -274,7 +274,7 @@ fn a_document_keeps_the_json_that_it_quotes() {
     );
     let reply = read(
         &format!("{document}\n```json\n{{\"outcome\": \"blocked\"}}\n```"),
-        Expected::Other,
+        ExpectedReply::Other,
     );
     assert_eq!(
         (reply.prose.as_str(), reply.block.unwrap().outcome),
@@ -293,7 +293,7 @@ fn a_document_keeps_the_json_that_it_quotes() {
 #[case("{\"outcome\": \"proceed\", \"summary\": \"Done as asked.\"}", "")]
 fn only_a_stated_reason_is_a_reason_for_no_change(#[case] text: &str, #[case] reason: &str) {
     assert_eq!(
-        read(text, Expected::Account)
+        read(text, ExpectedReply::Account)
             .block
             .unwrap_or_default()
             .no_change,
@@ -306,8 +306,8 @@ fn only_a_stated_reason_is_a_reason_for_no_change(#[case] text: &str, #[case] re
 #[case("It needs a key.", true)]
 fn a_forced_verdict_ends_the_job_only_with_a_reason(#[case] summary: &str, #[case] halts: bool) {
     let text = format!(r#"{{"summary": "{summary}", "outcome": "blocked"}}"#);
-    assert_eq!(forced(&text, Expected::Verdict).halts(), halts);
-    assert!(read(&text, Expected::Verdict).block.unwrap().halts());
+    assert_eq!(forced(&text, ExpectedReply::Verdict).halts(), halts);
+    assert!(read(&text, ExpectedReply::Verdict).block.unwrap().halts());
 }
 
 #[rstest]
@@ -322,7 +322,7 @@ fn a_yes_that_a_schema_forced_must_quote_the_work(
     let text = format!(
         r#"{{"checked": "all", "quote": "{quote}", "findings": [{finding}], "verdict": "agree"}}"#
     );
-    assert_eq!(forced(&text, Expected::Review).stance(), expected);
+    assert_eq!(forced(&text, ExpectedReply::Review).stance(), expected);
 }
 
 #[test]
@@ -486,7 +486,7 @@ proptest! {
 
     #[test]
     fn no_reply_holds_an_escape_code(text in r"x(```json\n|```|[{}\[\]'\x22\\\n:,/]|\x22(findings|title|answers|id)\x22|\\u001b|\PC){1,40}") {
-        let shown = format!("{:?} {:?}", block(&text), read(&text, Expected::Other).block);
+        let shown = format!("{:?} {:?}", block(&text), read(&text, ExpectedReply::Other).block);
         let escape = r"\u{1b}";
         prop_assert!(!shown.contains(escape));
     }

@@ -119,7 +119,10 @@ impl Rules {
             let found = self.guidelines.iter().find(|(it, _)| it == guideline);
             found.with_context(|| {
                 let file = &guideline.file;
-                format!("config.yaml: guidelines: the project has no file {file} that agents may read; check the path")
+                format!(
+                    "config.yaml: guidelines: the project has no file {file} that agents may \
+                     read; check the path"
+                )
             })?;
         }
         for name in &settings.skills {

@@ -13,7 +13,7 @@ use crate::agent::acp::{self, AcpTurn, BridgeEvent};
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::messages::Messages;
-use crate::agent::output::{Heard, Output};
+use crate::agent::output::{CallMetadata, Output};
 use crate::agent::own_credentials::OwnCredentials;
 use crate::agent::vendor::Vendor;
 use crate::engine::{Agent, Allowance, Failure, FailureKind};
@@ -95,7 +95,7 @@ impl Vendor for Acp {
         Ok(launch.state.iter().try_for_each(std::fs::create_dir_all)?)
     }
 
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
         let (mut said, mut denied) = (Messages::default(), vec![]);
         let mut end = None;
         let events = output.events().map(serde_json::from_value);

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, LaunchRequest};
-use crate::agent::output::{Heard, Output};
+use crate::agent::output::{CallMetadata, Output};
 use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Failure};
 
@@ -46,7 +46,7 @@ impl Vendor for Agy {
         Ok(())
     }
 
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
         let last = output
             .events()
             .filter(|event| event["event"] == "result")

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, LaunchRequest};
-use crate::agent::output::{Heard, Output};
+use crate::agent::output::{CallMetadata, Output};
 use crate::agent::own_credentials::OwnCredentials;
 use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Agent, Failure};
@@ -119,7 +119,7 @@ impl Vendor for Aider {
         Ok(launch.state.iter().try_for_each(std::fs::create_dir_all)?)
     }
 
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
         let path = output
             .env
             .get("TMPDIR")

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, LaunchRequest};
-use crate::agent::output::{Heard, Output};
+use crate::agent::output::{CallMetadata, Output};
 use crate::agent::vendor::Vendor;
 use crate::call::ExitReason;
 use crate::engine::{Failure, FailureKind};
@@ -15,9 +15,9 @@ use crate::text::pattern;
 const OUT_OF_QUOTA: i32 = 75;
 
 /// The vendor for `cli: command`.
-pub struct Custom;
+pub struct CommandVendor;
 
-impl Vendor for Custom {
+impl Vendor for CommandVendor {
     fn facts(&self) -> Facts {
         Facts {
             name: "command",
@@ -42,7 +42,7 @@ impl Vendor for Custom {
         Ok(())
     }
 
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
         let stated = |found: Option<regex::Captures>| found?[1].parse::<f64>().ok();
         heard.cost_usd = stated(
             pattern!(r"(?im)^cost-usd:\s*(\d{1,9}(?:\.\d+)?)\s*$").captures(&output.exit.stderr),

@@ -31,7 +31,7 @@ pub const VENDORS: &[&dyn Vendor] = &[
     &aider::Aider,
     &ollama::Ollama,
     &acp::Acp,
-    &command::Custom,
+    &command::CommandVendor,
 ];
 
 pub fn names() -> Vec<&'static str> {

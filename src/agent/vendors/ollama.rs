@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, LaunchRequest};
-use crate::agent::output::{Heard, Output};
+use crate::agent::output::{CallMetadata, Output};
 use crate::agent::profile::{Payer, Profile, Unreachable};
 use crate::agent::program::ask;
 use crate::agent::vendor::Vendor;
@@ -76,13 +76,13 @@ fn billions_of_parameters(about: &str) -> Option<f64> {
 }
 
 /// A model that the server has.
-struct Listed {
+struct ServedModel {
     name: String,
     id: String,
 }
 
 impl Ollama {
-    fn list(&self, agent: &Agent, env: &Env) -> Result<Vec<Listed>> {
+    fn list(&self, agent: &Agent, env: &Env) -> Result<Vec<ServedModel>> {
         let (serving, list) = ask(self.facts(), agent, env, &["list"])?;
         if !serving {
             let host = env.get("OLLAMA_HOST").unwrap_or("its usual address");
@@ -92,7 +92,7 @@ impl Ollama {
         let rows = list.lines().skip_while(|line| !line.starts_with("NAME"));
         let listed = |row: &str| {
             let mut cells = row.split_whitespace().map(String::from);
-            Some(Listed {
+            Some(ServedModel {
                 name: cells.next()?,
                 id: cells.next()?,
             })
@@ -103,14 +103,15 @@ impl Ollama {
 
 /// Picks the agent's model from those on the server. A missing model is an error, since `run` would
 /// start to download it.
-fn choose<'a>(agent: &Agent, models: &'a [Listed]) -> Result<&'a Listed> {
+fn choose<'a>(agent: &Agent, models: &'a [ServedModel]) -> Result<&'a ServedModel> {
     let Some(wanted) = &agent.options.model else {
-        let writes = |it: &&Listed| !it.name.starts_with(DERIVED) && !it.name.contains("embed");
+        let writes =
+            |it: &&ServedModel| !it.name.starts_with(DERIVED) && !it.name.contains("embed");
         let first = models.iter().find(writes);
         return first.context("Ollama has no model; run `ollama pull qwen2.5-coder:7b`");
     };
     let names = [wanted.clone(), format!("{wanted}:latest")];
-    let is_wanted = |it: &&Listed| names.iter().any(|name| it.name.eq_ignore_ascii_case(name));
+    let is_wanted = |it: &&ServedModel| names.iter().any(|name| it.name.eq_ignore_ascii_case(name));
     let found = models.iter().find(is_wanted);
     found.with_context(|| format!("Ollama has no model {wanted}; run `ollama pull {wanted}`"))
 }
@@ -157,7 +158,7 @@ impl Vendor for Ollama {
     fn profile(&self, agent: &Agent, env: &Env) -> Result<Profile> {
         let env = &at_host(agent, env);
         let models = self.list(agent, env)?;
-        let Listed { name: model, id } = choose(agent, &models)?;
+        let ServedModel { name: model, id } = choose(agent, &models)?;
         let (_, about) = ask(self.facts(), agent, env, &["show", model])?;
         if is_in_the_cloud(model) {
             return Ok(cloud_profile(agent, model, &about));
@@ -234,7 +235,7 @@ impl Vendor for Ollama {
         Ok(())
     }
 
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
         if !output.succeeded() {
             return Err(output.silent_failure());
         }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::messages::Messages;
-use crate::agent::output::{Heard, Output, tool_use};
+use crate::agent::output::{CallMetadata, Output, tool_use};
 use crate::agent::own_credentials::OwnCredentials;
 use crate::agent::vendor::Vendor;
 use crate::engine::{Access, Agent, Failure};
@@ -67,7 +67,14 @@ impl Vendor for Opencode {
                 "deny"
             }
         };
-        let mut rules = json!({"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "edit": rule(Access::Edit), "bash": rule(Access::Shell)});
+        let mut rules = json!({
+            "*": "deny",
+            "read": "allow",
+            "grep": "allow",
+            "glob": "allow",
+            "edit": rule(Access::Edit),
+            "bash": rule(Access::Shell),
+        });
         if request.web {
             rules["webfetch"] = "allow".into();
             rules["websearch"] = "allow".into();
@@ -93,7 +100,7 @@ impl Vendor for Opencode {
         Ok(())
     }
 
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
         let (mut said, mut error, mut denied) = (Messages::default(), None, vec![]);
         for event in output.events() {
             let part = &event["part"];

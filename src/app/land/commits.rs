@@ -14,7 +14,7 @@ use crate::engine::{CheckStatus, CommitId, CommitPlan, Focus, NamedCommand, Stag
 use crate::store::env::Env;
 use crate::store::{concealed, files, focus_file};
 use crate::workspace::copy::worktree;
-use crate::workspace::landing::Rejected;
+use crate::workspace::landing::CommitRejected;
 use crate::workspace::merge::{self, Merged};
 use crate::workspace::run_by_git::RunByGit;
 use crate::workspace::{ChangedFile, Head, JobCopy};
@@ -101,17 +101,24 @@ pub fn commit(
             .progress(format!("a hook has edited {}", text::line(&edited, 300)));
         verify(job, &copies, &head, target)?;
     }
+    require_not_interrupted(job)?;
+    Ok(head)
+}
+
+fn require_not_interrupted(job: &LandingJob) -> Result<()> {
     ensure!(
         !job.cancellation.is_requested(),
         "interrupted; nothing was landed"
     );
-    Ok(head)
+    Ok(())
 }
 
 /// Turns a rejected commit into an error for the user. The hook's output is saved in a file that
 /// can be given to alpha.
 fn explain(job: &LandingJob, error: anyhow::Error) -> Result<CommitId> {
-    let Rejected(printed) = error.downcast()?;
+    // Ctrl-C also ends a hook that is running.
+    require_not_interrupted(job)?;
+    let CommitRejected(printed) = error.downcast()?;
     let mut env = job.checkout.env.clone();
     crate::agent::learn_secrets(&mut env, &job.checkout.home, &job.checkout.project);
     let printed = env.secrets().redact(&text::clean(&printed));

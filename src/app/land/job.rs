@@ -10,8 +10,7 @@ use crate::app::shared::client;
 use crate::app::shared::job_worktree::JobWorktree;
 use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
-use crate::engine::Stack;
-use crate::engine::{CommitId, CommitPlan, Focus, LandedOn, Landing, StageId};
+use crate::engine::{CommitId, CommitPlan, Focus, LandedOn, Landing, Stack, StageId};
 use crate::store::{FocusDir, log};
 use crate::text;
 use crate::workspace::landing::UsersGit;
@@ -68,7 +67,7 @@ impl LandingJob<'_> {
                 break;
             };
             match log::load(&dir?)? {
-                Some(focus) if focus.spans_from(StageId(0)).is_empty() => name = after(&focus),
+                Some(focus) if focus.ranges_from(StageId(0)).is_empty() => name = after(&focus),
                 found => return Ok(found),
             }
         }

@@ -81,7 +81,9 @@ impl<'a> Lander<'a> {
             git: &self.git,
             cancellation: &self.cancellation,
             request: self.request,
-            focus: self.checkout.as_it_stands(log::load_job(&dir)?)?,
+            focus: self
+                .checkout
+                .without_undone_landings(log::load_job(&dir)?)?,
             dir,
         };
         if self.request.as_pull_request {

@@ -8,15 +8,13 @@ use super::commits::{self, Target};
 use super::job::LandingJob;
 use super::request::{LandOutcome, Landed};
 use crate::app::shared::checkout::Checkout;
-use crate::app::shared::job_worktree::JobWorktree;
-use crate::app::shared::job_worktree::WorktreeCleanup;
-use crate::engine::DiffStat;
-use crate::engine::{CommitId, LandedOn};
+use crate::app::shared::job_worktree::{JobWorktree, WorktreeCleanup};
+use crate::engine::{CommitId, DiffStat, LandedOn};
 use crate::store::log;
 use crate::text;
 use crate::workspace::change::Change;
 use crate::workspace::landing::{WorkingFiles, touched_files};
-use crate::workspace::{ChangedFile, Keeping, checkpoint, merge};
+use crate::workspace::{ChangedFile, CheckpointPolicy, checkpoint, merge};
 
 pub fn land(job: &LandingJob) -> Result<Landed> {
     let outcome = match job.focus.landed_on_a_branch() {
@@ -31,7 +29,7 @@ pub fn land(job: &LandingJob) -> Result<Landed> {
 }
 
 fn put_on_branch(job: &LandingJob) -> Result<LandOutcome> {
-    job.git.require_rest()?;
+    job.git.require_ended()?;
     let branch = job.git.branch();
     let branch = branch.context("HEAD is on no branch; switch to the one to land on")?;
     let head = job.checkout.repo.head().commit;
@@ -67,7 +65,7 @@ fn commit_and_advance(
     if let Some(before) = job.predecessor()?
         && !job.checkout.has_landed_below(&before, head)?
     {
-        job.stack_on(&before).land_without_parent()?;
+        job.stack_on(&before).require_landed_parent()?;
     }
     let parts = job.parts_from(job.focus.unlanded_from());
     let target = Target {
@@ -98,7 +96,10 @@ fn what_becomes_of_the_files(
     let listed = |files: &[String]| text::line(&files.join(", "), 300);
     // Open the checkout again: our index is a copy of the user's, which each landing changes.
     let checkout = Checkout::open(job.session, &job.checkout.project)?;
-    let repo = checkout.repo.clone().keeping(Keeping::of(&job.focus));
+    let repo = checkout
+        .repo
+        .clone()
+        .keeping(CheckpointPolicy::of(&job.focus));
     let staged = job.git.staged_in_the_way(&repo, head, new)?;
     ensure!(
         staged.is_empty(),
@@ -115,7 +116,7 @@ fn what_becomes_of_the_files(
         listed(&touched)
     );
     let on_disk = checkpoint::take(&repo, None, "Compare the project")?.commit;
-    let spans = job.focus.spans_from(job.focus.unlanded_from());
+    let spans = job.focus.ranges_from(job.focus.unlanded_from());
     let with_change = merge::lay_on(&repo, &spans, &on_disk)?;
     let lacking = repo.entries(&on_disk, &with_change.commit)?;
     let mut edited: BTreeSet<_> = lacking.iter().map(ChangedFile::name).collect();

@@ -6,8 +6,7 @@ use super::commits::{self, Target};
 use super::description;
 use super::job::LandingJob;
 use super::request::{LandOutcome, Landed};
-use crate::engine::ParentPull;
-use crate::engine::{CommitId, LandedOn, PullRequest, StageId};
+use crate::engine::{CommitId, LandedOn, ParentPull, PullRequest, StageId};
 use crate::forge::{Gh, Pull};
 use crate::store::slug;
 use crate::text;
@@ -110,7 +109,7 @@ impl Pushing<'_> {
         if let Some(before) = &before
             && !job.checkout.has_landed_below(before, &tip)?
         {
-            job.stack_on(before).open_without_parent(&base)?;
+            job.stack_on(before).require_parent_in(&base)?;
         }
         Ok(base)
     }

@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use crate::app::shared::job_worktree::WorktreeCleanup;
-use crate::engine::FocusName;
-use crate::engine::{CommitId, DiffStat, Landing, PullRequest};
+use crate::engine::{CommitId, DiffStat, FocusName, Landing, PullRequest};
 
 #[derive(Default)]
 pub struct LandRequest {

@@ -36,8 +36,7 @@ pub fn dismiss(session: &Session, ids: &[FindingId], why: &str) -> Result<Dismis
         ensure!(
             !finding.says().is_a_bare_no,
             "{id} is a rejection that names no fault, so a later review could not match it; \
-             --fail-on \
-             passes over it"
+             --fail-on passes over it"
         );
         dismissals.push(Dismissal {
             severity: finding.says().severity,

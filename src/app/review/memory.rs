@@ -8,11 +8,9 @@ use anyhow::{Context, Result};
 use crate::agent::rules::Rules;
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::submit::{Document, DocumentSource, Submission};
-use crate::engine::FocusName;
-use crate::engine::Recall;
-use crate::engine::{CommitRange, Dismissal, Focus, Settings};
+use crate::engine::{CommitRange, Dismissal, Focus, FocusName, Recall, Settings};
 use crate::store::log;
-use crate::store::reviews::{Remembered, Reviews};
+use crate::store::reviews::{RememberedReview, Reviews};
 use crate::text;
 use crate::workspace::{Repo, parts};
 
@@ -77,7 +75,7 @@ impl<'a> Memory<'a> {
 
     pub fn remember(&self, terms: &str, name: &FocusName) -> Result<()> {
         let Checkout { home, project, .. } = self.checkout;
-        let review = Remembered {
+        let review = RememberedReview {
             terms: terms.into(),
             dismissed: self.dismissed().into(),
             focus: name.clone(),
@@ -153,7 +151,7 @@ fn paths(repo: &Repo, span: &CommitRange) -> Result<BTreeSet<PathBuf>> {
 }
 
 /// Loads the job of an earlier review. `None` if its folder is gone, or holds another job.
-pub fn load(checkout: &Checkout, review: &Remembered) -> Option<Focus> {
+pub fn load(checkout: &Checkout, review: &RememberedReview) -> Option<Focus> {
     let focus = log::load(&checkout.project.folder_of(&review.focus).ok()?).ok()??;
     (focus.brief().uid == review.uid).then_some(focus)
 }

@@ -20,8 +20,7 @@ use super::follow::{self, JobNews};
 use super::session::Session;
 use super::shared::checkout::Checkout;
 use super::shared::submit::{JobKind, JobOpener, NewJob, Submission, SubmitContext, Submitted};
-use crate::engine::FocusName;
-use crate::engine::{Focus, StageKind};
+use crate::engine::{Focus, FocusName, StageKind};
 use crate::workspace::copy::worktree;
 
 const USUAL_TOPIC: &str = "Review my change. Its purpose is what its diff shows; it should do that \
@@ -81,7 +80,7 @@ pub fn start(
     )?;
     describe(&plan.lines);
 
-    let (name, job) = if let Some(earlier) = plan.in_hand {
+    let (name, job) = if let Some(earlier) = plan.earlier_result {
         let name = earlier.brief().name.clone();
         memory.remember(&plan.terms, &name)?;
         (name, ReviewJob::Remembered(Box::new(earlier)))

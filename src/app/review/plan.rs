@@ -9,8 +9,7 @@ use super::subject::Subject;
 use crate::agent::rules::{RuleSettings, Rules};
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
-use crate::engine::{Event, Focus, ReviewSplit, ReviewTarget, Settings};
-use crate::engine::{Overlap, Reuse};
+use crate::engine::{Event, Focus, Overlap, Reuse, ReviewSplit, ReviewTarget, Settings};
 use crate::workspace::change::Change;
 use crate::workspace::parts;
 use crate::workspace::standing_files::{StandingFiles, Untracked};
@@ -23,7 +22,7 @@ const INSTRUCTIONS: usize = 8000;
 pub struct ReviewPlan {
     pub terms: String,
     /// An earlier review that covers the whole change, so that no call is needed.
-    pub in_hand: Option<Focus>,
+    pub earlier_result: Option<Focus>,
     pub change: ReviewTarget,
     pub findings: Vec<Event>,
     pub lines: Vec<String>,
@@ -45,7 +44,7 @@ impl ReviewPlan {
         let stat = change.stat();
         let mut plan = Self {
             terms: memory.terms(settings, &rules)?,
-            in_hand: None,
+            earlier_result: None,
             change: subject.change.clone(),
             findings: vec![],
             lines: vec![report::stat(&stat)],
@@ -59,9 +58,9 @@ impl ReviewPlan {
         if !request.again
             && let Some(earlier) = memory.earlier(&plan.terms, settings, span)?
         {
-            plan.go_by(earlier, memory, stat.files);
+            plan.reuse(earlier, memory, stat.files);
         }
-        if plan.in_hand.is_some() || request.fix {
+        if plan.earlier_result.is_some() || request.fix {
             return Ok(plan);
         }
         let division = ReviewSplit {
@@ -79,7 +78,7 @@ impl ReviewPlan {
         Ok(plan)
     }
 
-    fn go_by(&mut self, earlier: EarlierReview, memory: &Memory, files: usize) {
+    fn reuse(&mut self, earlier: EarlierReview, memory: &Memory, files: usize) {
         let EarlierReview {
             focus,
             read,
@@ -107,12 +106,12 @@ impl ReviewPlan {
                     self.lines
                         .push(format!("the tests' result is that of {at}"));
                 }
-                self.in_hand = Some(focus);
+                self.earlier_result = Some(focus);
             }
-            Reuse::ReadTheRest => {
+            Reuse::ReadTheRest { files_read } => {
                 self.findings = focus.findings_to_carry(dismissed, false);
                 self.change.read_before = Some(read);
-                let common = text::count(common_files.unwrap_or_default(), "file");
+                let common = text::count(files_read, "file");
                 self.lines.push(format!(
                     "{name} reviewed {common} of it, so only the rest is read"
                 ));

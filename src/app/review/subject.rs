@@ -13,8 +13,8 @@ use crate::forge::Gh;
 use crate::store::gates;
 use crate::text;
 use crate::workspace::landing::{Remote, UsersGit};
-use crate::workspace::reviewed::{self, Reviewed};
-use crate::workspace::{Keeping, tracks};
+use crate::workspace::reviewed::{self, ReviewedChange};
+use crate::workspace::{CheckpointPolicy, tracks};
 
 /// The change to review, with what the user and its author say about it.
 pub struct Subject {
@@ -41,7 +41,7 @@ impl Subject {
             (base, head, intent) = (Some(from), Some(to), &intent[1..]);
         }
         let mut documents = vec![];
-        let Reviewed { span, what } = match (request.pull_request, head) {
+        let ReviewedChange { span, what } = match (request.pull_request, head) {
             (Some(number), _) => pull_request(checkout, number, &mut documents)?,
             (None, Some(name)) => {
                 let head = reviewed::named(&checkout.repo, "--head", name)?;
@@ -146,12 +146,12 @@ fn refuse_committed_gates(checkout: &Checkout) -> Result<()> {
 
 /// Returns the change in the checkout, with the untracked files that the job's own checkpoint will
 /// include.
-fn in_checkout(checkout: &mut Checkout, base: Option<&str>) -> Result<Reviewed> {
+fn in_checkout(checkout: &mut Checkout, base: Option<&str>) -> Result<ReviewedChange> {
     let sources = Sources::read(&checkout.home, &checkout.project)?;
     let settings = sources.project_settings(&checkout.env).unwrap_or_default();
-    checkout.repo = checkout.repo.clone().keeping(Keeping {
+    checkout.repo = checkout.repo.clone().keeping(CheckpointPolicy {
         include: settings.include,
-        ..Keeping::default()
+        ..CheckpointPolicy::default()
     });
     reviewed::in_checkout(&checkout.repo, base)
 }
@@ -160,7 +160,7 @@ fn pull_request(
     checkout: &Checkout,
     number: u64,
     documents: &mut Vec<Document>,
-) -> Result<Reviewed> {
+) -> Result<ReviewedChange> {
     let pull = Gh::ready(checkout.project.root(), &checkout.env)?.pull_request(number)?;
     let git = UsersGit::lock(&checkout.repo, &checkout.env, || {})?;
     let remote = Remote::of_pull_requests(&git)?;
@@ -175,7 +175,7 @@ fn pull_request(
         &format!("pull request #{number}"),
         description,
     ));
-    Ok(Reviewed {
+    Ok(ReviewedChange {
         what: format!(
             "{} at {}, since it left {}",
             pull.url,

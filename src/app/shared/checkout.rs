@@ -9,7 +9,7 @@ use crate::engine::{CommitId, Focus, StageId};
 use crate::store::env::Env;
 use crate::store::jobs::JobDir;
 use crate::store::{FocusDir, Home, Project, log};
-use crate::workspace::{JobCopy, Keeping, Repo, blanking, merge};
+use crate::workspace::{CheckpointPolicy, JobCopy, Repo, blanking, merge};
 
 /// The project and its repository, with an index of our own.
 pub struct Checkout {
@@ -39,9 +39,9 @@ impl Checkout {
 
     /// Returns the copy in which the job would continue, if there is one.
     pub fn copy_of(&self, focus: &Focus) -> Result<Option<JobCopy>> {
-        let keeping = Keeping {
+        let keeping = CheckpointPolicy {
             private: Some(JobDir::of(&self.home, &focus.brief().uid)?.private()),
-            ..Keeping::of(focus)
+            ..CheckpointPolicy::of(focus)
         };
         copy_of_job(&self.home, focus, &self.repo.clone().keeping(keeping))
     }
@@ -75,12 +75,12 @@ impl Checkout {
         {
             return Ok(true);
         }
-        let whole = focus.spans_from(StageId(0));
+        let whole = focus.ranges_from(StageId(0));
         Ok(merge::is_in(&self.repo, &whole, tip).unwrap_or(false))
     }
 
     /// Returns the job without any landing that the user has since undone, as with `git reset`.
-    pub fn as_it_stands(&self, focus: Focus) -> Result<Focus> {
+    pub fn without_undone_landings(&self, focus: Focus) -> Result<Focus> {
         let Some((_, branch)) = focus.landed_on_a_branch() else {
             return Ok(focus);
         };
@@ -93,19 +93,19 @@ impl Checkout {
                 return Ok(focus);
             }
         }
-        self.as_it_stands(focus.without_last_landing())
+        self.without_undone_landings(focus.without_last_landing())
     }
 
     /// Returns all of the project's jobs, without the landings that the user has undone.
     pub fn jobs(&self) -> Result<Vec<(FocusDir, Focus)>> {
         let jobs = log::load_all(&self.project);
-        jobs.map(|(dir, focus)| Ok((dir, self.as_it_stands(focus)?)))
+        jobs.map(|(dir, focus)| Ok((dir, self.without_undone_landings(focus)?)))
             .collect()
     }
 
     /// Whether HEAD has all of the job's change, as after a merge by hand.
     pub fn has_change_of(&self, focus: &Focus) -> bool {
-        let spans = focus.spans_from(focus.unlanded_from());
+        let spans = focus.ranges_from(focus.unlanded_from());
         let head = self.repo.head().commit;
         head.is_some_and(|head| merge::is_in(&self.repo, &spans, &head).unwrap_or(false))
     }

@@ -7,8 +7,7 @@ use crate::app::session::Session;
 use crate::daemon::foreground::Foreground;
 use crate::daemon::protocol::{Address, JobCommand};
 use crate::store::env::Env;
-use crate::store::jobs;
-use crate::store::{FocusDir, Home, Project, log};
+use crate::store::{FocusDir, Home, Project, jobs, log};
 
 /// What runs a submitted job: the daemon, or this process.
 pub enum Runner {
@@ -52,7 +51,7 @@ impl Runner {
             let is_in_our_line = daemon.as_ref().is_some_and(|it| it.job(&dir).is_some());
             if !is_in_our_line
                 && jobs::is_running(home, &dir)
-                && log::load(&dir)?.is_some_and(|focus| focus.needs_tree())
+                && log::load(&dir)?.is_some_and(|focus| focus.needs_checkout())
             {
                 bail!(
                     "{} is at work in this checkout, in another process; wait for it, or stop \

@@ -19,13 +19,13 @@ const RECORD: &str = "record/";
 
 /// A job as it is sent: its record folder and a label.
 pub struct JobBundle {
-    pub label: Label,
+    pub label: BundleLabel,
     pub folder: RecordFolder,
 }
 
 /// The facts about a sent job that are not in its record.
 #[derive(Serialize, Deserialize)]
-pub struct Label {
+pub struct BundleLabel {
     /// The project's folder, below the top of the repository.
     pub project: PathBuf,
     /// A commit of the files that the job continues from.

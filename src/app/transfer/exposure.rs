@@ -9,9 +9,9 @@ use crate::engine::CommitId;
 use crate::store::env::{Env, is_for_paircode};
 use crate::text;
 use crate::workspace::Repo;
-use crate::workspace::parcel::Unsent;
+use crate::workspace::parcel::UnsentHistory;
 
-pub fn refuse_secrets(unsent: &Unsent, env: &Env) -> Result<()> {
+pub fn refuse_secrets(unsent: &UnsentHistory, env: &Env) -> Result<()> {
     let secrets = env.secrets();
     if secrets.is_empty() {
         return Ok(());
@@ -45,7 +45,7 @@ pub fn refuse_secrets(unsent: &Unsent, env: &Env) -> Result<()> {
 /// The files in the commits that no agent added, and that the user has not given to git.
 pub fn untracked_files(
     checkout: &Repo,
-    unsent: &Unsent,
+    unsent: &UnsentHistory,
     by_agents: &BTreeSet<CommitId>,
 ) -> Result<Vec<String>> {
     let (mut agents, mut users) = (BTreeSet::new(), BTreeSet::new());

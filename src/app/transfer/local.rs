@@ -8,13 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::client::wait_until;
-use crate::engine::JobUid;
-use crate::engine::{CommitId, TreeId};
-use crate::store::FocusDir;
+use crate::engine::{CommitId, JobUid, TreeId};
 use crate::store::files::{self, Lock};
 use crate::store::jobs::JobDir;
-use crate::store::log;
 use crate::store::record::History;
+use crate::store::{FocusDir, log};
 
 /// How long a job that has just ended may take to tidy up.
 const LEAVING: Duration = Duration::from_secs(20);
@@ -39,7 +37,7 @@ impl LocalJob {
     /// Locks the job, and reads its log. Fails if the job has not ended.
     pub fn at_rest(checkout: &Checkout, dir: FocusDir) -> Result<Self> {
         let focus = log::load_job(&dir)?;
-        focus.require_rest()?;
+        focus.require_ended()?;
         let job = JobDir::of(&checkout.home, &focus.brief().uid)?;
         let mut claim = None;
         wait_until(LEAVING, || {
@@ -59,7 +57,7 @@ impl LocalJob {
         };
         let mut history = History::read(&log)?;
         history.focus = history.focus.in_folder(&dir.name);
-        history.focus.require_rest()?;
+        history.focus.require_ended()?;
         Ok(Self {
             dir,
             history,

@@ -5,8 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::bundle::JobBundle;
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
-use crate::engine::CommitId;
-use crate::engine::JobUid;
+use crate::engine::{CommitId, JobUid};
 use crate::text;
 use crate::workspace::landing::{RemoteJobRefs, UsersGit};
 

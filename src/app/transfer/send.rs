@@ -4,18 +4,17 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::bundle::{JobBundle, Label, cautions};
+use super::bundle::{BundleLabel, JobBundle, cautions};
 use super::exposure;
 use super::local::{LocalJob, Receipt};
 use super::remote_jobs::{RemoteJobs, id_of, with_remote};
 use crate::app::session::Session;
 use crate::daemon::HeldDraft;
 use crate::engine::{Checkpoint, CommitId, CurrentTree, Focus, Relation, Stage, TreeToSend};
-use crate::store::FocusDir;
 use crate::store::env::Env;
 use crate::store::record::RecordFolder;
-use crate::store::slug;
-use crate::workspace::{Keeping, checkpoint, ignored};
+use crate::store::{FocusDir, slug};
+use crate::workspace::{CheckpointPolicy, checkpoint, ignored};
 use crate::{agent, text};
 
 pub struct SendRequest {
@@ -64,7 +63,7 @@ impl Sending<'_> {
         let (repo, env, uid) = (&checkout.repo, &self.env, &self.focus.brief().uid);
         let tree = self.tree()?;
         let (name, earlier) = self.place_on_the_remote(&tree)?;
-        let label = env.secrets().redact_all(Label {
+        let label = env.secrets().redact_all(BundleLabel {
             project: repo.prefix.clone(),
             tree: tree.commit.clone(),
             drafts: HeldDraft::all(&self.local.job, self.focus),
@@ -153,7 +152,10 @@ impl Sending<'_> {
         let repo = match &copy {
             Some(copy) => copy.repo().clone(),
             None if has_had_a_copy => return self.kept(last),
-            None => checkout.repo.clone().keeping(Keeping::of(self.focus)),
+            None => checkout
+                .repo
+                .clone()
+                .keeping(CheckpointPolicy::of(self.focus)),
         };
         let mut now = checkpoint::take(&repo, last, "Keep the tree as it was sent")?;
         if let Some(since) = last.and_then(|last| last.taken) {
@@ -180,7 +182,7 @@ impl Sending<'_> {
     fn check_commits(
         &self,
         commits: &BTreeSet<CommitId>,
-        label: &Label,
+        label: &BundleLabel,
         tree: &Checkpoint,
         with_untracked: bool,
     ) -> Result<Vec<String>> {
@@ -195,8 +197,8 @@ impl Sending<'_> {
         let names = text::line(&untracked.join(", "), 600);
         ensure!(
             untracked.is_empty() || with_untracked,
-            "{} began with your checkout, and its commits hold uncommitted work of yours ({names}); nothing was \
-             sent. --with-untracked sends that too",
+            "{} began with your checkout, and its commits hold uncommitted work of yours \
+             ({names}); nothing was sent. --with-untracked sends that too",
             self.local.dir.name
         );
         let mut told = vec![];
@@ -235,7 +237,7 @@ impl Sending<'_> {
             .collect())
     }
 
-    fn by_agents(&self, label: &Label) -> BTreeSet<CommitId> {
+    fn by_agents(&self, label: &BundleLabel) -> BTreeSet<CommitId> {
         let mut commits = self.focus.commits_by_agents();
         commits.extend(label.drafts.iter().filter_map(HeldDraft::commit));
         let is_the_jobs =

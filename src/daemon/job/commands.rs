@@ -7,7 +7,7 @@ use chrono::Utc;
 use super::journal::Journal;
 use super::observe::Observer;
 use super::ops::Ops;
-use super::submitter::{Adopt, Submitter};
+use super::submitter::{EnvAdoption, Submitter};
 use crate::daemon::inbox::CommandResult;
 use crate::daemon::protocol;
 use crate::daemon::registry::Registry;
@@ -32,13 +32,13 @@ impl CommandHandler<'_> {
         self.observe();
         match command {
             protocol::JobCommand::Wake => {
-                self.adopt_env(env, Adopt::WhatIsMissing)?;
+                self.adopt_env(env, EnvAdoption::WhatIsMissing)?;
                 Ok(vec![])
             }
             protocol::JobCommand::Resume { retry } => self.resume(env, retry),
             protocol::JobCommand::Continue {
                 settings,
-                wish,
+                request,
                 text,
                 attachments,
                 news,
@@ -48,7 +48,7 @@ impl CommandHandler<'_> {
                     env,
                     Continuation {
                         settings: *settings,
-                        wish,
+                        request,
                         text,
                         attachments,
                         news: *news,
@@ -74,7 +74,7 @@ impl CommandHandler<'_> {
                 Ok(vec![format!("{name}: the stage is sealed as it stands")])
             }
             protocol::JobCommand::Clarify { id, text } => {
-                self.adopt_env(env, Adopt::WhatIsMissing)?;
+                self.adopt_env(env, EnvAdoption::WhatIsMissing)?;
                 let context = &self.submitter.context;
                 let allowed = trust::allowed(&context.home, &context.dir.project);
                 self.command(Command::Clarify {
@@ -196,10 +196,10 @@ impl CommandHandler<'_> {
     fn resume(&mut self, env: Env, retry: bool) -> CommandResult {
         let focus = self.journal.focus();
         if focus.end() != Some(&End::Done) {
-            let adopt = if focus.stands_still() {
-                Adopt::Everything
+            let adopt = if focus.is_idle_until_told() {
+                EnvAdoption::Everything
             } else {
-                Adopt::WhatIsMissing
+                EnvAdoption::WhatIsMissing
             };
             self.adopt_env(env, adopt)?;
         }
@@ -211,7 +211,7 @@ impl CommandHandler<'_> {
 
     fn carry_on(&mut self, env: Env, continuation: Continuation) -> CommandResult {
         let events = self.ask(Command::Continue(Box::new(continuation)))?;
-        self.adopt_env(env, Adopt::Everything)?;
+        self.adopt_env(env, EnvAdoption::Everything)?;
         let mut lines = self.carry_out(events)?;
         self.submitter.keep_attachments(self.journal.focus());
         self.observe();
@@ -242,7 +242,7 @@ impl CommandHandler<'_> {
         })
     }
 
-    fn adopt_env(&mut self, theirs: Env, adopt: Adopt) -> Result<()> {
+    fn adopt_env(&mut self, theirs: Env, adopt: EnvAdoption) -> Result<()> {
         if self
             .submitter
             .adopt_env(self.journal.focus(), theirs, adopt)?

@@ -12,7 +12,7 @@ use super::journal::Journal;
 use super::observe::Observer;
 use super::ops::Ops;
 use super::submitter::Submitter;
-use crate::daemon::awake::Awake;
+use crate::daemon::awake::SleepInhibitor;
 use crate::daemon::context::JobContext;
 use crate::daemon::inbox::{CommandResult, Inbox, Message};
 use crate::daemon::notify::{self, Notice};
@@ -40,7 +40,7 @@ pub struct Job {
     observer: Observer,
     ops: Ops,
     messages: Receiver<Message>,
-    awake: Option<Arc<Awake>>,
+    awake: Option<Arc<SleepInhibitor>>,
     /// The lock that keeps any other process from running the job.
     _claim: Lock,
 }
@@ -50,7 +50,7 @@ impl Job {
         daemon: Arc<Daemon>,
         context: JobContext,
         journal: Journal,
-        ticket: ResumeRecord,
+        record: ResumeRecord,
         claim: Lock,
     ) -> Self {
         let (inbox, messages) = Inbox::open();
@@ -68,7 +68,7 @@ impl Job {
             .inspect_err(|error| tracing::warn!("{error:#}"))
             .unwrap_or_default();
         Self {
-            submitter: Submitter::new(context, ticket, config),
+            submitter: Submitter::new(context, record, config),
             observer: Observer::new(daemon.clone()),
             ops: Ops::new(daemon.accounts.clone(), inbox),
             awake: None,
@@ -261,7 +261,8 @@ impl Job {
 
     fn keep_awake(&mut self) {
         let focus = self.journal.focus();
-        let works = matches!(focus.state(), State::Running | State::Waiting) && !focus.parked();
+        let works =
+            matches!(focus.state(), State::Running | State::Waiting) && !focus.waits_for_resume();
         let goes_on_by_itself =
             works || matches!(focus.hold(), Some(Hold::Turn(StartCondition::Time(_))));
         if !goes_on_by_itself || !self.submitter.config.keep_awake {

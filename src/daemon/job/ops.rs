@@ -15,9 +15,9 @@ use super::submitter::Submitter;
 use crate::daemon::accounts::Accounts;
 use crate::daemon::context::JobContext;
 use crate::daemon::inbox::Inbox;
-use crate::daemon::run::call::{self, Collected};
-use crate::daemon::run::launch::{Admitted, Launched, Launcher};
-use crate::daemon::run::prepare::{self, Prepared};
+use crate::daemon::run::call::{self, CollectedCall};
+use crate::daemon::run::launch::{AdmittedCall, LaunchResult, Launcher};
+use crate::daemon::run::prepare::{self, PreparedLaunch};
 use crate::daemon::run::worker::Worker;
 use crate::daemon::run::{branch, check, copy_in, crux, diagnosis, merge_back, snapshot};
 use crate::engine::{CallId, CallResult, CallSpec, Focus, Input, Op, OpId, OpResult, Reply};
@@ -34,15 +34,15 @@ pub struct Ops {
     launcher: Launcher,
     running: BTreeMap<OpId, RunningOp>,
     /// Launches that are ready, and wait for their account.
-    prepared: BTreeMap<OpId, Prepared>,
+    prepared: BTreeMap<OpId, PreparedLaunch>,
     /// Calls whose start has been recorded, and that wait for the record to be durable.
-    admitted: BTreeMap<CallId, Admitted>,
+    admitted: BTreeMap<CallId, AdmittedCall>,
     /// Finished cold drafts, which are held until all the drafts have finished.
     held: BTreeMap<CallId, Reply>,
     /// Folders to remove once their results are in the log.
     spent: Vec<PathBuf>,
     inbox: Inbox,
-    results: (Sender<Returned>, Receiver<Returned>),
+    results: (Sender<WorkerMessage>, Receiver<WorkerMessage>),
 }
 
 struct RunningOp {
@@ -51,12 +51,12 @@ struct RunningOp {
     ending: Option<Instant>,
 }
 
-type Returned = (OpId, Result<WorkerResult>);
+type WorkerMessage = (OpId, Result<WorkerResult>);
 
 /// What a worker brings back.
 enum WorkerResult {
-    Prepared(Box<Prepared>),
-    Collected(Box<Collected>),
+    Prepared(Box<PreparedLaunch>),
+    Collected(Box<CollectedCall>),
     Result(OpResult),
 }
 
@@ -143,9 +143,11 @@ impl Ops {
             self.launcher
                 .launch(focus, &submitter.context, &submitter.config, spec, prepared);
         let (result, admitted) = match launched {
-            Ok(Launched::Later) => return false,
-            Ok(Launched::Admitted(sent, admitted)) => (OpResult::Admitted(sent), Some(admitted)),
-            Ok(Launched::Not(result)) => (result, None),
+            Ok(LaunchResult::Later) => return false,
+            Ok(LaunchResult::Admitted(sent, admitted)) => {
+                (OpResult::Admitted(sent), Some(admitted))
+            }
+            Ok(LaunchResult::Not(result)) => (result, None),
             Err(error) => (failure(&error), None),
         };
         self.prepared.remove(&id);
@@ -340,11 +342,11 @@ impl Ops {
     fn end_call(
         &mut self,
         id: CallId,
-        collected: Collected,
+        collected: CollectedCall,
         journal: &mut Journal,
         context: &JobContext,
     ) {
-        let Collected {
+        let CollectedCall {
             report,
             draft,
             account,

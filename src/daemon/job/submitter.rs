@@ -18,29 +18,29 @@ use crate::store::jobs::ResumeRecord;
 pub struct Submitter {
     pub context: Arc<JobContext>,
     pub config: Config,
-    ticket: ResumeRecord,
+    record: ResumeRecord,
 }
 
 /// How much of a client's environment a job takes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Adopt {
+pub enum EnvAdoption {
     /// Only the variables that the job has lost, such as keys after a restart.
     WhatIsMissing,
     Everything,
 }
 
 impl Submitter {
-    pub fn new(context: JobContext, ticket: ResumeRecord, config: Config) -> Self {
+    pub fn new(context: JobContext, record: ResumeRecord, config: Config) -> Self {
         Self {
             context: Arc::new(context),
             config,
-            ticket,
+            record,
         }
     }
 
     /// Takes variables from a client's environment. Returns whether the job's environment has
     /// changed.
-    pub fn adopt_env(&mut self, focus: &Focus, theirs: Env, adopt: Adopt) -> Result<bool> {
+    pub fn adopt_env(&mut self, focus: &Focus, theirs: Env, adopt: EnvAdoption) -> Result<bool> {
         let JobContext {
             home,
             dir,
@@ -54,8 +54,8 @@ impl Submitter {
             &mut env,
         );
         match adopt {
-            Adopt::WhatIsMissing => env.refill(&self.ticket.withheld, &theirs),
-            Adopt::Everything => {
+            EnvAdoption::WhatIsMissing => env.refill(&self.record.withheld, &theirs),
+            EnvAdoption::Everything => {
                 // The job is about to work again, which it cannot in a worktree that is gone.
                 context::require_worktree(home, dir, focus)?;
                 env.0.extend(theirs.0);
@@ -65,11 +65,11 @@ impl Submitter {
         if env == *before {
             return Ok(false);
         }
-        let mut still_missing = self.ticket.withheld.clone();
+        let mut still_missing = self.record.withheld.clone();
         still_missing.retain(|name, _| !env.0.contains_key(name));
-        (self.ticket.env, self.ticket.withheld) = env.storable();
-        self.ticket.withheld.extend(still_missing);
-        self.context.job.save(&self.ticket)?;
+        (self.record.env, self.record.withheld) = env.storable();
+        self.record.withheld.extend(still_missing);
+        self.context.job.save(&self.record)?;
         self.context = Arc::new(self.context.with_env(env));
         Ok(true)
     }
@@ -102,8 +102,8 @@ impl Submitter {
 
     /// Marks the job as inactive, so that no daemon resumes it unasked.
     pub fn sign_off(&mut self) -> io::Result<()> {
-        self.ticket.active = false;
-        self.ticket.lane = None;
-        self.context.job.save(&self.ticket)
+        self.record.active = false;
+        self.record.lane = None;
+        self.context.job.save(&self.record)
     }
 }

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use chrono::Utc;
 
-use super::launch::Admitted;
-use super::note::{Harvest, Note};
+use super::launch::AdmittedCall;
+use super::note::{Note, SandboxStart};
 use super::rules;
 use super::worker::Worker;
-use crate::agent::reply::{self, Asked};
+use crate::agent::reply::{self, ReplyContext};
 use crate::agent::{self, Output};
 use crate::call::CallDir;
 use crate::daemon::accounts::Slot;
@@ -23,7 +23,7 @@ use crate::text;
 pub(super) const HELD: &str = "draft.json";
 
 /// The results of a call that has ended, with the account slot that it still holds.
-pub struct Collected {
+pub struct CollectedCall {
     pub report: CallReport,
     /// The text of a cold draft, which the report leaves out.
     pub draft: Option<Reply>,
@@ -31,7 +31,7 @@ pub struct Collected {
     pub slot: Slot,
 }
 
-pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
+pub fn attend(worker: &Worker, call: &Call, admitted: AdmittedCall) -> CollectedCall {
     let context = &worker.context;
     let dir = context.call_dir(call.id());
     let note = Note::read(&dir);
@@ -69,7 +69,7 @@ pub fn attend(worker: &Worker, call: &Call, admitted: Admitted) -> Collected {
         Ok(reply) => (CallResult::Replied(Box::new(reply)), None),
         Err(failure) => (CallResult::Failed(failure), None),
     };
-    Collected {
+    CollectedCall {
         report: CallReport {
             result,
             usage,
@@ -116,13 +116,13 @@ fn hear(
         quota: heard.quota,
     };
     let prompt = std::fs::read_to_string(dir.input()).unwrap_or_default();
-    let asked = Asked {
+    let asked = ReplyContext {
         prompt: &prompt,
-        expected: reply::Expected::of(call.order()),
+        expected: reply::ExpectedReply::of(call.order()),
         forced: note.forced,
     };
     let reply = match text {
-        Ok(text) if heard.block_came_early && asked.expected == reply::Expected::Review => {
+        Ok(text) if heard.block_came_early && asked.expected == reply::ExpectedReply::Review => {
             reply::parse(&text, &asked).map(|reply| reply::doubt_its_approval(reply, &text))
         }
         Ok(text) => reply::parse(&text, &asked),
@@ -134,7 +134,7 @@ fn hear(
 }
 
 /// Collects the work that the peer left in its sandbox, however its call ended.
-fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patch>> {
+fn gather(worker: &Worker, call: &Call, harvest: &SandboxStart) -> Result<Option<Patch>> {
     let peer = &call.order().agent;
     let against = harvest.fork_base.as_ref().unwrap_or(&harvest.start);
     let denied = rules::in_force(worker)?.denied;
@@ -149,7 +149,7 @@ fn gather(worker: &Worker, call: &Call, harvest: &Harvest) -> Result<Option<Patc
     Ok(Some(patch))
 }
 
-fn keep_patch(worker: &Worker, call: &Call, harvest: &Harvest, patch: &Patch) -> Result<()> {
+fn keep_patch(worker: &Worker, call: &Call, harvest: &SandboxStart, patch: &Patch) -> Result<()> {
     let peer = &call.order().agent;
     worker.keep(
         &format!("peers/{peer}-{}", call.id().number()),

@@ -4,12 +4,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::place::{self, PreparedPlace};
-use super::shell::{self, Log, Shell, Site};
+use super::shell::{self, CommandSite, Log, Shell};
 use super::worker::Worker;
 use crate::call::{CallDir, Exit, ExitReason};
 use crate::engine::{CheckExit, CheckReport, CheckSpec, Fault, FaultSign, NamedCommand};
-use crate::store::files;
-use crate::store::short_path;
+use crate::store::{files, short_path};
 use crate::text;
 use crate::workspace::copy::stamp::SetUpFailure;
 use crate::workspace::tools::{declared, failures};
@@ -22,7 +21,7 @@ const PASSING_OUTPUT: usize = 2000;
 
 #[derive(Serialize, Deserialize)]
 struct PreparedCheck {
-    site: Site,
+    site: CommandSite,
     set_up_failure: Option<SetUpFailure>,
 }
 
@@ -102,7 +101,7 @@ fn run_commands<'a>(
     worker: &Worker,
     spec: &'a CheckSpec,
     dir: &CallDir,
-    site: &Site,
+    site: &CommandSite,
 ) -> Result<Option<Vec<CommandRun<'a>>>> {
     let mut runs = vec![];
     for (index, named) in spec.commands.iter().enumerate() {
@@ -144,7 +143,7 @@ fn how_it_went(ending: &ExitReason) -> CheckExit {
 }
 
 /// Combines the runs into one report. If any command failed, only the failed ones are described.
-fn report(runs: &[CommandRun], site: &Site) -> CheckReport {
+fn report(runs: &[CommandRun], site: &CommandSite) -> CheckReport {
     let exits = runs.iter().map(|run| how_it_went(&run.exit.ending));
     let mut report = CheckReport::bare(exits.max().unwrap_or(CheckExit::Skipped), String::new());
     report.seconds = runs.iter().map(|run| run.exit.seconds).sum();

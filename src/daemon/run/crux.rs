@@ -10,7 +10,7 @@ use crate::engine::{
     CruxFile, CruxFiles, CurrentTree, Decision, Fate, Finding, FindingId, Focus, OpResult,
     Synthesis,
 };
-use crate::report::crux::{self, Edited};
+use crate::report::crux::{self, EditedCrux};
 use crate::store::secrets::Secrets;
 use crate::store::{FocusDir, files, slug};
 use crate::text::{self, pattern};
@@ -69,7 +69,7 @@ fn written_up(focus: &Focus) -> impl Iterator<Item = (&Finding, &Synthesis)> {
 }
 
 /// Reads a crux's file, with the user's edits. If the file is gone, its original text is used.
-fn read(dir: &FocusDir, finding: &Finding, drawn: &Synthesis) -> Result<Edited> {
+fn read(dir: &FocusDir, finding: &Finding, drawn: &Synthesis) -> Result<EditedCrux> {
     let file = files::read_text(&dir.inside(&crux::path(finding.id()))?, FILE_LIMIT)?;
     Ok(crux::read(
         &file.unwrap_or_else(|| crux::body(finding, drawn)),

@@ -14,7 +14,7 @@ use crate::engine::{
 };
 use crate::store::{files, sandboxes};
 use crate::workspace::checkpoint;
-use crate::workspace::copy::stamp::Stamp;
+use crate::workspace::copy::stamp::SetUpRecord;
 use crate::workspace::copy::{missing, worktree};
 
 pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
@@ -38,7 +38,7 @@ pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
 
     let copy = CopySpec {
         commit: Some(commit.clone()),
-        borrow: None,
+        overlay: None,
         set_up: SetUpSpec {
             commit: Some(commit),
             is_users_code: true,
@@ -58,9 +58,9 @@ pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
     };
     // These runs must not see anything that an agent's code left, or leave anything for it.
     let sandbox = worker.sandbox(sandboxes::PROOF)?;
-    Stamp::remove(sandbox.repo())?;
+    SetUpRecord::remove(sandbox.repo())?;
     let diagnosis = engine::diagnose(&all, passes);
-    Stamp::remove(sandbox.repo())?;
+    SetUpRecord::remove(sandbox.repo())?;
     Ok(OpResult::Diagnosed(diagnosis?))
 }
 

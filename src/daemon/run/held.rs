@@ -5,7 +5,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::call::{HELD, hold};
-use super::note::{Harvest, Note};
+use super::note::{Note, SandboxStart};
 use crate::call::CallDir;
 use crate::engine::{CallId, CommitId, Focus, Reply};
 use crate::store::files;
@@ -17,7 +17,7 @@ use crate::store::jobs::JobDir;
 pub struct HeldDraft {
     pub call: CallId,
     reply: Reply,
-    harvest: Option<Harvest>,
+    harvest: Option<SandboxStart>,
 }
 
 impl HeldDraft {

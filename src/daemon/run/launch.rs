@@ -10,9 +10,9 @@ use chrono::Utc;
 use serde_json::Value;
 
 use super::note::Note;
-use super::prepare::Prepared;
+use super::prepare::PreparedLaunch;
 use crate::agent::{self, LaunchRequest, Payer, Profile};
-use crate::call::Spec;
+use crate::call::ProcessSpec;
 use crate::daemon::accounts::{Accounts, Admission, CallRequest, Slot};
 use crate::daemon::context::JobContext;
 use crate::daemon::inbox::Inbox;
@@ -34,16 +34,16 @@ pub struct Launcher {
 }
 
 /// The result of trying to launch a call.
-pub enum Launched {
+pub enum LaunchResult {
     /// No slot is free. The job is woken when one is.
     Later,
-    Admitted(CallDetails, Admitted),
+    Admitted(CallDetails, AdmittedCall),
     /// The call will not run, and the result says why.
     Not(OpResult),
 }
 
 /// What a started call needs that must not be written to disk.
-pub struct Admitted {
+pub struct AdmittedCall {
     pub(super) slot: Slot,
     /// The call's environment. `None` for a call that an earlier daemon prepared.
     pub(super) env: Option<Env>,
@@ -68,8 +68,8 @@ impl Launcher {
             .extend(focus.settings().roster.all().map(|agent| agent.id.clone()));
     }
 
-    pub fn adopt(&self, call: &Call) -> Admitted {
-        Admitted {
+    pub fn adopt(&self, call: &Call) -> AdmittedCall {
+        AdmittedCall {
             slot: self.accounts.adopt(&call.sent().cli),
             env: None,
         }
@@ -89,15 +89,17 @@ impl Launcher {
         context: &JobContext,
         config: &Config,
         spec: &CallSpec,
-        prepared: &Prepared,
-    ) -> Result<Launched> {
+        prepared: &PreparedLaunch,
+    ) -> Result<LaunchResult> {
         let agent = &spec.agent;
         let facts = agent::vendor(&agent.cli)?.facts();
         let program = agent::program(facts, agent, &context.env, context.dir.project.root());
         let (program, profile) = match (program, &prepared.profile) {
             (Ok(program), Ok(profile)) => (program, profile),
-            (Err(failure), _) => return Ok(Launched::Not(OpResult::CannotRun(failure))),
-            (_, Err(failure)) => return Ok(Launched::Not(OpResult::CannotRun(failure.clone()))),
+            (Err(failure), _) => return Ok(LaunchResult::Not(OpResult::CannotRun(failure))),
+            (_, Err(failure)) => {
+                return Ok(LaunchResult::Not(OpResult::CannotRun(failure.clone())));
+            }
         };
         let account = agent::account(agent, profile, &context.env);
         let agent = &profile.with_its_model(agent);
@@ -116,8 +118,8 @@ impl Launcher {
         };
         let slot = match self.accounts.admit(&application, Utc::now()) {
             Admission::Go(slot) => slot,
-            Admission::Later => return Ok(Launched::Later),
-            Admission::Out(out) => return Ok(Launched::Not(OpResult::TurnedAway(out))),
+            Admission::Later => return Ok(LaunchResult::Later),
+            Admission::Out(out) => return Ok(LaunchResult::Not(OpResult::TurnedAway(out))),
         };
         let quota = self.accounts.quota(&account);
         let (sent, env) = CallMaterials {
@@ -128,9 +130,9 @@ impl Launcher {
             profile,
         }
         .fill_folder(program, account)?;
-        Ok(Launched::Admitted(
+        Ok(LaunchResult::Admitted(
             CallDetails { quota, ..sent },
-            Admitted {
+            AdmittedCall {
                 slot,
                 env: Some(env),
             },
@@ -143,7 +145,7 @@ struct CallMaterials<'a> {
     focus: &'a Focus,
     context: &'a JobContext,
     spec: &'a CallSpec,
-    prepared: &'a Prepared,
+    prepared: &'a PreparedLaunch,
     profile: &'a Profile,
 }
 
@@ -200,7 +202,7 @@ impl CallMaterials<'_> {
         let usual = launch.spec(agent, own, program, bounds);
         let idle_timeout = spec.idle_timeout.or(usual.idle_timeout);
         dir.prepare(
-            &Spec {
+            &ProcessSpec {
                 cwd: prepared.cwd.clone(),
                 timeout: spec.timeout,
                 idle_timeout,

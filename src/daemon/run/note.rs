@@ -22,7 +22,7 @@ pub struct Note {
     pub account: String,
     /// Set if a schema forces the reply to be JSON.
     pub forced: bool,
-    pub harvest: Option<Harvest>,
+    pub harvest: Option<SandboxStart>,
     /// The variables whose values in the call's environment differ from the job's.
     pub env: BTreeMap<String, String>,
     pub unset: Vec<String>,
@@ -30,7 +30,7 @@ pub struct Note {
 
 /// What a peer's sandbox held when the call began.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Harvest {
+pub struct SandboxStart {
     pub start: CommitId,
     pub fork_base: Option<CommitId>,
 }

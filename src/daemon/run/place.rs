@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::shell::Site;
+use super::shell::CommandSite;
 use super::worker::Worker;
 use super::{copy_in, ready, rules, site};
 use crate::agent::credentials::SecretsFor;
@@ -18,7 +18,7 @@ use crate::workspace::test_files::{self, is_test};
 /// Where a check will run, or why it will not.
 pub enum PreparedPlace {
     /// The check runs at this site. The failure of the copy's set-up is included, if there was one.
-    At(Site, Option<SetUpFailure>),
+    At(CommandSite, Option<SetUpFailure>),
     /// Nothing is run, for this reason.
     Nowhere(String),
 }
@@ -45,7 +45,7 @@ fn in_the_checkout(worker: &Worker) -> Result<PreparedPlace> {
         let why = "it holds an agent's change, which you have not committed";
         return Ok(PreparedPlace::Nowhere(why.into()));
     }
-    let site = Site {
+    let site = CommandSite {
         cwd: worker.context.dir.project.root().into(),
         bounds: None,
     };
@@ -77,10 +77,10 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result
         None => worker.project_now()?,
     };
     let mut commit = plain.clone();
-    if let Some(borrow) = &spec.borrow {
-        match laid_over(worker, borrow, &plain, command)? {
+    if let Some(overlay) = &spec.overlay {
+        match laid_over(worker, overlay, &plain, command)? {
             Some(both) => commit = both,
-            None if borrow.files == OverlayFiles::Tests => {
+            None if overlay.files == OverlayFiles::Tests => {
                 return Ok(PreparedPlace::Nowhere(
                     "there are no test files to try".into(),
                 ));
@@ -101,11 +101,11 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result
 /// Returns a commit of `onto` with the overlay's files in it, or `None` if there are no such files.
 pub fn laid_over(
     worker: &Worker,
-    borrow: &FileOverlay,
+    overlay: &FileOverlay,
     onto: &CommitId,
     command: &str,
 ) -> Result<Option<CommitId>> {
-    let entries = borrowed(worker, borrow, onto, command)?;
+    let entries = files_to_lay(worker, overlay, onto, command)?;
     if entries.is_empty() {
         return Ok(None);
     }
@@ -118,23 +118,23 @@ pub fn laid_over(
     )?))
 }
 
-fn borrowed(
+fn files_to_lay(
     worker: &Worker,
-    borrow: &FileOverlay,
+    overlay: &FileOverlay,
     onto: &CommitId,
     command: &str,
 ) -> Result<Vec<ChangedFile>> {
     let repo = worker.checkout()?;
-    let other_sides = repo.entries(&borrow.span.from, onto)?;
-    let drafted = match &borrow.files {
+    let other_sides = repo.entries(&overlay.span.from, onto)?;
+    let drafted = match &overlay.files {
         OverlayFiles::PeersOwn { draft: Some(draft) }
         | OverlayFiles::ForRepro {
             draft: Some(draft), ..
         } => repo.entries(&draft.from, &draft.to)?,
         _ => vec![],
     };
-    let mut written = repo.entries(&borrow.span.from, &borrow.span.to)?;
-    if let OverlayFiles::ForRepro { .. } = borrow.files {
+    let mut written = repo.entries(&overlay.span.from, &overlay.span.to)?;
+    if let OverlayFiles::ForRepro { .. } = overlay.files {
         for entry in &drafted {
             if written.iter().all(|later| later.path != entry.path) {
                 written.push(entry.clone());
@@ -152,9 +152,9 @@ fn borrowed(
             in_draft: drafted.iter().any(|it| it.path == entry.path),
             in_both: other_sides.iter().any(|theirs| theirs.path == entry.path),
         };
-        if !entry.deleted() && borrow.files.takes(&offered, command) {
+        if !entry.deleted() && overlay.files.takes(&offered, command) {
             entries.push(entry);
-        } else if borrow.files == OverlayFiles::Tests && !offered.in_both {
+        } else if overlay.files == OverlayFiles::Tests && !offered.in_both {
             entries.extend(test_files::old_code_with_new_tests(repo, &entry)?);
         }
     }

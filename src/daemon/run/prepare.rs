@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::note::Harvest;
+use super::note::SandboxStart;
 use super::worker::Worker;
 use super::{place, ready, rules};
 use crate::agent::rules::Rules;
@@ -22,12 +22,12 @@ use crate::prompt::IgnoredText;
 use crate::store::env::Env;
 use crate::store::{files, sandboxes};
 use crate::workspace::change::Change;
-use crate::workspace::private::Private;
+use crate::workspace::private::PrivateHashes;
 use crate::workspace::tools::caches;
 use crate::workspace::{Repo, ignored, parts};
 
 /// Everything that a launch needs and that takes time to get.
-pub struct Prepared {
+pub struct PreparedLaunch {
     pub(super) profile: Result<Profile, Failure>,
     pub(super) cwd: PathBuf,
     pub(super) env: Env,
@@ -42,12 +42,12 @@ pub struct Prepared {
     pub(super) subjects: String,
     /// The instruction files that were reset to the base's version in the call's copy.
     pub(super) restored: Vec<String>,
-    pub(super) harvest: Option<Harvest>,
+    pub(super) harvest: Option<SandboxStart>,
 }
 
-pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<Prepared> {
+pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<PreparedLaunch> {
     let context = &worker.context;
-    let mut prepared = Prepared {
+    let mut prepared = PreparedLaunch {
         profile: context
             .profile(&spec.agent)
             .map_err(|error| unreachable_agent(&error)),
@@ -119,7 +119,7 @@ pub fn prepare(worker: &Worker, spec: &CallSpec, accounts: &Accounts) -> Result<
 
 fn ignored_texts(repo: &Repo, sources: &[IgnoredSource], rules: &Rules) -> Vec<IgnoredText> {
     let denied = rules.denied.patterns(&repo.prefix);
-    let private = Private::known_to(repo);
+    let private = PrivateHashes::known_to(repo);
     let shown = |path: &str, text: String| {
         if denied.match_file(path.as_ref()) {
             return "(A deny rule keeps this file from you.)".into();
@@ -144,7 +144,11 @@ fn unreachable_agent(error: &anyhow::Error) -> Failure {
 }
 
 /// Prepares the folder that the call works in, and returns what the call can reach from there.
-fn prepare_place(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Result<Bounds> {
+fn prepare_place(
+    worker: &Worker,
+    spec: &CallSpec,
+    prepared: &mut PreparedLaunch,
+) -> Result<Bounds> {
     let context = &worker.context;
     let copy = match &spec.workplace {
         Workplace::Scratch => {
@@ -188,7 +192,11 @@ fn bounds_in_the_checkout(worker: &Worker, rules: &Rules) -> Bounds {
     bounds
 }
 
-fn prepare_sandbox(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) -> Result<Repo> {
+fn prepare_sandbox(
+    worker: &Worker,
+    spec: &CallSpec,
+    prepared: &mut PreparedLaunch,
+) -> Result<Repo> {
     let agent_id = &spec.agent.id;
     let (work, fork_base, alphas) = match &spec.workplace {
         Workplace::Copy(alphas) => (alphas.to.clone(), None, Some(alphas)),
@@ -237,7 +245,7 @@ fn prepare_sandbox(worker: &Worker, spec: &CallSpec, prepared: &mut Prepared) ->
     };
     // What alpha tries out on a copy is thrown away.
     if spec.access != Access::Read && !agent_id.is_alpha() {
-        prepared.harvest = Some(Harvest { start, fork_base });
+        prepared.harvest = Some(SandboxStart { start, fork_base });
     }
     Ok(sandbox.repo().clone())
 }

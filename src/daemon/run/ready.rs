@@ -12,15 +12,14 @@ use super::{rules, site};
 use crate::agent::credentials::{self, SecretsFor};
 use crate::call::{CallDir, ExitReason};
 use crate::engine::{CommandAuthor, CommitId, Rights, SetUpSpec};
-use crate::locked;
 use crate::store::files;
-use crate::text;
-use crate::workspace::copy::dependencies::Installed;
-use crate::workspace::copy::named_files::{self, Existing};
-use crate::workspace::copy::stamp::{SetUpFailure, Stamp};
-use crate::workspace::tools::set_up::{self, Installs, SetUpPlan, SetUpStep};
+use crate::workspace::copy::dependencies::InstalledDependencies;
+use crate::workspace::copy::named_files::{self, IfExisting};
+use crate::workspace::copy::stamp::{SetUpFailure, SetUpRecord};
+use crate::workspace::tools::set_up::{self, DependencyKind, SetUpPlan, SetUpStep};
 use crate::workspace::tools::{caches, failures};
 use crate::workspace::{JobCopy, Repo, Sandbox, snapshot};
+use crate::{locked, text};
 
 /// The most paths made by a set-up that are checked before each use of the copy.
 const MOST_CHECKED: usize = 50;
@@ -40,14 +39,14 @@ pub fn sandbox(
         repo: sandbox.repo(),
         checkout: worker.checkout()?,
         commit,
-        existing: Existing::Refresh,
+        existing: IfExisting::Refresh,
         is_users_code: spec.is_users_code,
     };
     let plan = copy.plan()?;
     let stamp = match copy.stamp_for(&plan).filter(|_| !spec.afresh) {
         Some(stamp) => stamp,
         None => {
-            Stamp::remove(copy.repo)?;
+            SetUpRecord::remove(copy.repo)?;
             sandbox.start_afresh(commit)?;
             copy.set_up(&plan)?
         }
@@ -76,7 +75,7 @@ pub fn jobs_copy(
         repo,
         checkout: worker.checkout()?,
         commit: &commit,
-        existing: Existing::Keep,
+        existing: IfExisting::Keep,
         is_users_code: spec.is_users_code,
     };
     let plan = copy.plan()?;
@@ -100,7 +99,7 @@ struct Preparation<'a> {
     checkout: &'a Repo,
     /// The commit that the copy is set up for.
     commit: &'a CommitId,
-    existing: Existing,
+    existing: IfExisting,
     is_users_code: bool,
 }
 
@@ -128,9 +127,9 @@ impl Preparation<'_> {
         format!("{} {version} {grants}", self.worker.attempt)
     }
 
-    fn stamp_for(&self, plan: &SetUpPlan) -> Option<Stamp> {
+    fn stamp_for(&self, plan: &SetUpPlan) -> Option<SetUpRecord> {
         let attempt = self.attempt();
-        Stamp::read(self.repo).filter(|stamp| stamp.holds(self.repo, &plan.key, &attempt))
+        SetUpRecord::read(self.repo).filter(|stamp| stamp.holds(self.repo, &plan.key, &attempt))
     }
 
     /// Copies in the files that the user named. A stranger's code does not get them, since they are
@@ -147,11 +146,11 @@ impl Preparation<'_> {
         )
     }
 
-    fn set_up(&self, plan: &SetUpPlan) -> Result<Stamp> {
-        let installed = Installed::find(self.checkout, &self.worker.context.env)?;
-        let mut stamp = Stamp {
+    fn set_up(&self, plan: &SetUpPlan) -> Result<SetUpRecord> {
+        let installed = InstalledDependencies::find(self.checkout, &self.worker.context.env)?;
+        let mut stamp = SetUpRecord {
             key: plan.key.clone(),
-            ..Stamp::default()
+            ..SetUpRecord::default()
         };
         let before = snapshot::outside_the_index(self.repo)?;
         self.bring_named_files()?;
@@ -162,7 +161,7 @@ impl Preparation<'_> {
         for step in plan.steps.iter().filter(is_needed) {
             match (self.run(step)?, &step.detected) {
                 (Some(failure), _) => stamp.failure = Some(failure),
-                (None, Some((Installs::NodeModules, folder))) => {
+                (None, Some((DependencyKind::NodeModules, folder))) => {
                     stamp.installed_in.push(self.repo.prefix.join(folder));
                 }
                 (None, _) => {}
@@ -183,9 +182,13 @@ impl Preparation<'_> {
         Ok(stamp)
     }
 
-    fn lend_node_modules(&self, installed: &Installed, stamp: &mut Stamp) -> Result<()> {
+    fn lend_node_modules(
+        &self,
+        installed: &InstalledDependencies,
+        stamp: &mut SetUpRecord,
+    ) -> Result<()> {
         // In the job's copy, alpha may have installed something into the existing `node_modules`.
-        let keeps_what_is_there = self.existing == Existing::Keep && stamp.failure.is_none();
+        let keeps_what_is_there = self.existing == IfExisting::Keep && stamp.failure.is_none();
         let is_wanted = |package: &Path| {
             let is_installed = stamp.installed_in.iter().any(|it| package.starts_with(it));
             let is_there = self.repo.top.join(package).join("node_modules").is_dir();
@@ -200,11 +203,11 @@ impl Preparation<'_> {
 
     /// Updates the copy with the named files and dependencies that the user has changed since the
     /// set-up.
-    fn top_up(&self, mut stamp: Stamp) -> Result<Option<SetUpFailure>> {
+    fn top_up(&self, mut stamp: SetUpRecord) -> Result<Option<SetUpFailure>> {
         self.bring_named_files()?;
         let env = &self.worker.context.env;
         if !stamp.loan.is_current(self.repo, env) {
-            let installed = Installed::find(self.checkout, env)?;
+            let installed = InstalledDependencies::find(self.checkout, env)?;
             installed.lend_venvs(self.checkout, self.repo)?;
             self.lend_node_modules(&installed, &mut stamp)?;
             stamp.write(self.repo)?;

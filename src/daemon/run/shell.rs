@@ -8,12 +8,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::call::confine::Bounds;
-use crate::call::{self, CallDir, Exit, Spec};
+use crate::call::{self, CallDir, Exit, ProcessSpec};
 use crate::daemon::context::JobContext;
 use crate::engine::CommandAuthor;
 use crate::store::env::Env;
-use crate::store::short_path;
-use crate::store::{concealed, files};
+use crate::store::{concealed, files, short_path};
 use crate::text;
 
 /// More output than this ends the command.
@@ -25,7 +24,7 @@ const SCRIPT: &str = r#"exec 2>&1; paircode_command=$PAIRCODE_COMMAND; unset PAI
 
 /// Where a command runs, and what it can reach besides its temporary folder.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Site {
+pub struct CommandSite {
     pub cwd: PathBuf,
     /// What the command can reach. `None` means all that the user can. A saved site that lacks this
     /// field is rejected.
@@ -37,7 +36,7 @@ pub struct Site {
 pub struct Shell<'a> {
     pub context: &'a JobContext,
     pub dir: &'a CallDir,
-    pub site: &'a Site,
+    pub site: &'a CommandSite,
     pub timeout: u64,
 }
 
@@ -75,14 +74,14 @@ impl Shell<'_> {
         if let Some(bounds) = &mut bounds {
             bounds.writable.push(self.dir.tmp());
         }
-        let spec = Spec {
+        let spec = ProcessSpec {
             program: "/bin/sh".into(),
             args: vec!["-c".into(), SCRIPT.into()],
             cwd: self.site.cwd.clone(),
             timeout: self.timeout,
             stdout_limit: OUTPUT_LIMIT,
             bounds,
-            ..Spec::default()
+            ..ProcessSpec::default()
         };
         self.dir.prepare(&spec, "")
     }

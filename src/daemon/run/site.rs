@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::rules;
-use super::shell::Site;
+use super::shell::CommandSite;
 use super::worker::Worker;
 use crate::agent;
 use crate::engine::Rights;
 use crate::workspace::Repo;
 
-pub fn in_copy(worker: &Worker, copy: &Repo, rights: &Rights) -> Result<Site> {
-    let mut site = Site {
+pub fn in_copy(worker: &Worker, copy: &Repo, rights: &Rights) -> Result<CommandSite> {
+    let mut site = CommandSite {
         cwd: copy.root(),
         bounds: None,
     };

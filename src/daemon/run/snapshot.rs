@@ -4,13 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::ready;
-use super::rules;
 use super::worker::Worker;
+use super::{ready, rules};
 use crate::engine::{CommitRange, OpResult, SnapshotReason, SnapshotSpec};
 use crate::locked;
 use crate::workspace::change::Change;
-use crate::workspace::checkpoint::{self, Looked};
+use crate::workspace::checkpoint::{self, TreeInspection};
 use crate::workspace::copy::worktree;
 use crate::workspace::tools::readiness::folder_of;
 use crate::workspace::tools::verify;
@@ -41,7 +40,7 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     if let (Some(copy), Some(start), Some(_)) = (&copy, &worker.before_alpha, &spec.change) {
         blanking::blank_new_secrets(copy.repo(), start, &context.env.secrets())?;
     }
-    let Looked {
+    let TreeInspection {
         mut report,
         whole_change,
     } = checkpoint::look(repo, checkout, spec, exclude)?;

@@ -18,13 +18,13 @@ use crate::engine::{
 use crate::locked;
 use crate::store::env::Env;
 use crate::workspace::copy::relocation::Relocation;
-use crate::workspace::copy::stamp::Stamp;
+use crate::workspace::copy::stamp::SetUpRecord;
 use crate::workspace::copy::withheld::WithheldFiles;
 use crate::workspace::copy::{environment, worktree};
 use crate::workspace::merge_back::agents_files;
 use crate::workspace::tools::Package;
 use crate::workspace::{
-    Head, Interrupt, JobCopy, Keeping, Repo, Sandbox, checkpoint, private_files,
+    CheckpointPolicy, Head, Interrupt, JobCopy, Repo, Sandbox, checkpoint, private_files,
 };
 
 /// The job's context and a copy of its settings, for one op on its own thread.
@@ -57,7 +57,7 @@ pub struct Worker {
     stood_in: PathBuf,
     /// When the change began. That is before the stage began, if it continues an earlier pass.
     change_began: Time,
-    keeping: Keeping,
+    keeping: CheckpointPolicy,
     checkout: OnceCell<Repo>,
 }
 
@@ -67,9 +67,9 @@ impl Worker {
         let stage_started = focus
             .stage()
             .map_or(focus.opened(), |stage| stage.started());
-        let keeping = Keeping {
+        let keeping = CheckpointPolicy {
             private: Some(context.job.private()),
-            ..Keeping::of(focus)
+            ..CheckpointPolicy::of(focus)
         };
         Self {
             context,
@@ -115,9 +115,9 @@ impl Worker {
     /// is usable for as long as the returned folder exists.
     pub fn users_files(&self) -> Result<(Repo, tempfile::TempDir)> {
         let (repo, index) = self.checkout()?.afresh()?;
-        let keeping = Keeping {
+        let keeping = CheckpointPolicy {
             include: self.project.include.clone(),
-            ..Keeping::default()
+            ..CheckpointPolicy::default()
         };
         Ok((repo.keeping(keeping), index))
     }
@@ -238,9 +238,11 @@ impl Worker {
         let mut bounds = self.bounds(rules)?;
         bounds.readable.push(copy.top.clone());
         // The user may have installed these since the job began.
-        bounds
-            .readable
-            .extend(Stamp::read(copy).iter().flat_map(|it| it.loan.sources()));
+        bounds.readable.extend(
+            SetUpRecord::read(copy)
+                .iter()
+                .flat_map(|it| it.loan.sources()),
+        );
         Ok(bounds)
     }
 

@@ -87,7 +87,7 @@ fn is_hands_on(focus: &Focus, agent: &Agent, order: &CallOrder) -> bool {
 /// Returns whether the work under review could have rewritten the instruction files that this
 /// peer's CLI loads.
 fn could_be_misled(focus: &Focus, agent: &Agent) -> bool {
-    let has_work_to_judge = focus.alpha_has_written() || focus.own_change().is_some();
+    let has_work_to_judge = focus.alpha_has_written() || focus.review_target().is_some();
     let loads_files = focus.machine.abilities(agent).loads_instructions || focus.is_of_a_stranger();
     !agent.id.is_alpha() && has_work_to_judge && loads_files
 }
@@ -209,7 +209,7 @@ fn diff(focus: &Focus, order: &CallOrder) -> Option<CommitRange> {
         return None;
     }
     let last = focus.stages.iter().rfind(|stage| stage.executes())?;
-    let first = focus.pass().iter().find(|stage| stage.executes());
+    let first = focus.current_pass().iter().find(|stage| stage.executes());
     Some(CommitRange {
         from: focus.review_base(first.unwrap_or(last))?.commit.clone(),
         to: last.checkpoint(last.latest())?.commit.clone(),

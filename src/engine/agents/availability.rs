@@ -63,12 +63,12 @@ pub struct Availability {
 
 impl Availability {
     /// Returns whether it has failed too often in a row to be called.
-    pub fn benched(&self) -> bool {
+    pub fn has_failed_too_often(&self) -> bool {
         self.strikes >= MAX_STRIKES
     }
 
     pub fn can_be_called(&self) -> bool {
-        !self.benched() && self.out.is_none()
+        !self.has_failed_too_often() && self.out.is_none()
     }
 
     pub(in crate::engine) fn after_success(self) -> Self {

@@ -327,7 +327,7 @@ impl Call {
 
     /// Returns whether the call could act on its prompt, by changing the work or objecting to it.
     /// Alpha's verdict can do neither.
-    pub(in crate::engine) fn could_act(&self) -> bool {
+    pub(in crate::engine) fn could_affect_the_work(&self) -> bool {
         let writes =
             self.order.agent.is_alpha() && matches!(self.order.step, Step::Draft | Step::Revise);
         self.order.judges() && self.counts() || writes && self.produced.is_some()

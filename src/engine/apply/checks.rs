@@ -76,7 +76,7 @@ impl Focus {
     fn tells_of_the_baseline(&self, reason: &CheckReason) -> bool {
         match reason {
             // The base of the user's own change is tested in another copy.
-            CheckReason::Base => self.own_change().is_none(),
+            CheckReason::Base => self.review_target().is_none(),
             CheckReason::Original | CheckReason::Control(_) => true,
             _ => reason.is_in_jobs_copy(),
         }
@@ -113,7 +113,7 @@ fn record_in_stage(stage: &mut Stage, event: &Event) {
             }
         }
         Event::TrialFailed if is_under_way => forget_the_failed_start(stage),
-        Event::VerifyRefuted { ran } => {
+        Event::VerifyRefuted { ran, .. } => {
             if let Some(version) = stage.versions.last_mut() {
                 version.runs.record(&CheckReason::Verify, ran);
             }

@@ -140,13 +140,18 @@ impl Focus {
 
     pub(super) fn track_gap(&mut self) {
         let state = self.state();
-        match self.control.gaps.last_mut().filter(|gap| gap.to.is_none()) {
+        match self
+            .control
+            .idle_periods
+            .last_mut()
+            .filter(|gap| gap.to.is_none())
+        {
             Some(gap) if gap.state == state => return,
             Some(gap) => gap.to = Some(self.updated),
             None => {}
         }
         if matches!(state, State::Queued | State::Paused | State::Waiting) {
-            self.control.gaps.push(IdlePeriod {
+            self.control.idle_periods.push(IdlePeriod {
                 state,
                 from: self.updated,
                 to: None,

@@ -15,9 +15,9 @@ impl Focus {
             Event::TreeMovedLater { files } => self.moved_later = Some(files.clone()),
             Event::FilesHarmed { harm } => {
                 self.delivery
-                    .harm
+                    .file_damage
                     .retain(|old| harm.iter().all(|new| new.path != old.path));
-                self.delivery.harm.extend_from_slice(harm);
+                self.delivery.file_damage.extend_from_slice(harm);
             }
             _ => {}
         }
@@ -28,7 +28,7 @@ impl Focus {
             return;
         };
         let mut text = stage
-            .work()
+            .latest_version()
             .map(|work| work.text.clone())
             .unwrap_or_default();
         match origin {

@@ -54,11 +54,16 @@ impl CheckReason {
 
     /// If a new failure in this run turns the version's verify red, returns what was different
     /// about the run.
-    pub(in crate::engine) fn refutes_verify(&self) -> Option<&'static str> {
+    pub fn refutes_verify(&self) -> Option<&'static str> {
         match self {
             Self::Committed => Some("without the files that are in no commit"),
             _ => None,
         }
+    }
+
+    /// The reason for a refutation in a log that does not record it.
+    pub(in crate::engine) fn only_refutation_of_format_2() -> Self {
+        Self::Committed
     }
 
     /// Whether it runs in the job's own copy.

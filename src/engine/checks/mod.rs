@@ -4,6 +4,7 @@ pub mod baseline;
 pub mod check;
 pub mod commands;
 pub mod grants;
+pub mod overlay;
 pub mod results;
 pub mod runs;
 pub mod snapshots;

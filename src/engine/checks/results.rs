@@ -56,7 +56,7 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -
     {
         ran.status = CheckStatus::Red;
         ran.ending += &format!(", {difference}");
-        events.push(Event::VerifyRefuted { ran });
+        events.push(Event::VerifyRefuted { by: check, ran });
     }
     events
 }
@@ -89,7 +89,7 @@ fn not_again(first: &CheckResult, second: &CheckResult) -> Vec<String> {
 }
 
 fn is_worse_than_verify(stage: &Stage, ran: &CheckResult) -> bool {
-    let verify = stage.work().and_then(|work| work.verify());
+    let verify = stage.latest_version().and_then(|work| work.verify());
     verify.is_some_and(|verify| !is_sound(ran, verify))
 }
 
@@ -132,7 +132,7 @@ fn repro_ran(stage: &Stage, finding: &Finding, ran: &CheckResult) -> Vec<Event> 
 impl CheckResult {
     pub fn of(check: &CheckReason, spec: &CheckSpec, report: CheckReport) -> Self {
         Self {
-            status: light(check, &report),
+            status: status_of(check, &report),
             command: NamedCommand::joined(&spec.commands),
             ending: report.ending,
             output: report.output,
@@ -144,7 +144,7 @@ impl CheckResult {
     }
 }
 
-fn light(check: &CheckReason, report: &CheckReport) -> CheckStatus {
+fn status_of(check: &CheckReason, report: &CheckReport) -> CheckStatus {
     let names_a_test = report.faults.iter().any(|fault| fault.test().is_some());
     match (report.exit, check) {
         (CheckExit::Passed, _) => CheckStatus::Green,

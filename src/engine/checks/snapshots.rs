@@ -26,7 +26,7 @@ enum SnapshotRole {
 
 fn role(stage: &Stage, look: SnapshotReason) -> SnapshotRole {
     let by_verify = stage
-        .work()
+        .latest_version()
         .is_some_and(|work| matches!(work.origin, Origin::Verify(_)));
     match look {
         SnapshotReason::Base => SnapshotRole::Base,
@@ -53,7 +53,7 @@ pub fn snapshot_spec(focus: &Focus, look: SnapshotReason) -> Option<SnapshotSpec
     let last = stage.last_checkpoint().cloned();
     let role = role(stage, look);
     if role == SnapshotRole::Base {
-        let source = match focus.own_change() {
+        let source = match focus.review_target() {
             Some(change) => SnapshotSource::Commit(change.base.clone()),
             None if look == SnapshotReason::Base => SnapshotSource::DiskOnHead,
             None => SnapshotSource::DiskOnLast,
@@ -112,7 +112,7 @@ pub fn snapshot_spec(focus: &Focus, look: SnapshotReason) -> Option<SnapshotSpec
 
 /// Returns whether the snapshot is for the first checkpoint of `paircode review`.
 fn is_users_own(focus: &Focus, stage: &Stage, look: SnapshotReason) -> bool {
-    focus.own_change().is_some()
+    focus.review_target().is_some()
         && look == SnapshotReason::NewVersion
         && stage.latest() == VersionId::FIRST
 }

@@ -4,7 +4,7 @@
 //! checkout.
 
 use super::check::CheckReason;
-use crate::engine::agents::access::drafted;
+use super::overlay::files_for_repro;
 use crate::engine::ids::{AgentId, CheckId, CommitId};
 use crate::engine::ledger::Finding;
 use crate::engine::op::{
@@ -71,15 +71,15 @@ fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
     let latest = stage.and_then(Stage::last_checkpoint);
     let latest = latest.map(|checkpoint| checkpoint.commit.clone());
     // A copy has the dependencies of alpha's latest version, whichever tree is tried in it.
-    let copy = |commit, borrow| {
+    let copy = |commit, overlay| {
         CheckPlace::Copy(Box::new(CopySpec {
             commit,
-            borrow,
+            overlay,
             set_up: focus.set_up_for(latest.clone()),
         }))
     };
-    let as_peer = |peer: &AgentId, commit, borrow| match why_it_may_not_run(focus, peer) {
-        None => copy(commit, borrow),
+    let as_peer = |peer: &AgentId, commit, overlay| match why_it_may_not_run(focus, peer) {
+        None => copy(commit, overlay),
         Some(why) => CheckPlace::Nowhere(why.into()),
     };
     let tests_between = |from: &CommitId, to: Option<CommitId>| {
@@ -94,7 +94,7 @@ fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
     let base = stage.and_then(|stage| Some(&stage.base.as_ref()?.commit));
     let fork_of = |peer| Some(focus.fork(stage?, peer)?.commit.clone());
     Some(match check {
-        CheckReason::Base if focus.own_change().is_some() => copy(Some(base?.clone()), None),
+        CheckReason::Base if focus.review_target().is_some() => copy(Some(base?.clone()), None),
         CheckReason::Trial if focus.current_tree() != CurrentTree::JobsCopy => {
             CheckPlace::CopyOfCheckout(focus.set_up_for(None))
         }
@@ -105,7 +105,7 @@ fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
         CheckReason::Control(_) => copy(latest.clone(), None),
         CheckReason::Committed => CheckPlace::Copy(Box::new(CopySpec {
             commit: latest.clone(),
-            borrow: None,
+            overlay: None,
             // What an earlier run left in the copy could stand in for what the change lacks.
             set_up: SetUpSpec {
                 afresh: true,
@@ -183,69 +183,5 @@ fn rights(focus: &Focus, check: &CheckReason) -> Rights {
             is_confined: focus.isolation().confines_commands(),
             writable: vec![],
         },
-    }
-}
-
-/// Returns the files that the finding's author had in its sandbox when it raised the finding.
-fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<FileOverlay> {
-    let call = focus.call(finding.call?)?;
-    let stage = focus.stage_at(finding.raised.stage)?;
-    let named = finding.says.files.clone();
-    let mut draft = None;
-    // A fork's patch is from the base, and any other is from the version under review.
-    let (from, patch) = if focus.fork(stage, &finding.author).is_some() {
-        let until_then = focus
-            .calls_of(stage, &finding.author)
-            .filter(|it| it.id <= call.id);
-        let patch = until_then.rev().find_map(|call| call.reply.patch.as_ref());
-        (stage.base.as_ref()?, patch)
-    } else {
-        draft = drafted(focus, stage, &finding.author).filter(|_| !named.is_empty());
-        (
-            stage.checkpoint(call.order.version)?,
-            call.reply.patch.as_ref(),
-        )
-    };
-    let span = patch.map(|patch| CommitRange {
-        from: from.commit.clone(),
-        to: patch.commit.clone(),
-    });
-    Some(FileOverlay {
-        span: span.or_else(|| draft.clone())?,
-        files: OverlayFiles::ForRepro { named, draft },
-    })
-}
-
-/// A file that one side wrote, and that could be laid over the other side's code.
-pub struct OfferedFile<'a> {
-    /// The path from the project's folder.
-    pub path: &'a str,
-    pub is_test: bool,
-    pub is_new: bool,
-    /// Set when the other side changed it as well.
-    pub in_both: bool,
-    /// Set when the peer's cold draft wrote it.
-    pub in_draft: bool,
-}
-
-impl OverlayFiles {
-    /// Returns whether the overlay takes this file. The peer's own fix must be left out, or every
-    /// repro would pass.
-    pub fn takes(&self, offered: &OfferedFile, command: &str) -> bool {
-        let named = match self {
-            OverlayFiles::Tests => return offered.is_test,
-            OverlayFiles::PeersOwn { .. } => {
-                let is_own = offered.is_test || offered.is_new && offered.in_draft;
-                return is_own && !offered.in_both;
-            }
-            OverlayFiles::ForRepro { named, .. } => named,
-        };
-        if named.is_empty() {
-            return offered.is_test || offered.is_new && !offered.in_both;
-        }
-        let is_named = named
-            .iter()
-            .any(|name| name.trim_start_matches("./") == offered.path);
-        (is_named || command.contains(offered.path)) && (offered.is_test || offered.is_new)
     }
 }

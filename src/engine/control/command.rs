@@ -75,8 +75,8 @@ fn resume(focus: &Focus, retry: bool, now: Time) -> Vec<Event> {
     if focus.control.trouble.is_some() {
         events.push(Event::Troubled { trouble: None });
     }
-    if focus.stands_still() || focus.control.stopping || retry {
-        let retry = retry || focus.parked();
+    if focus.is_idle_until_told() || focus.control.stopping || retry {
+        let retry = retry || focus.waits_for_resume();
         events.extend(bring_agents_back(focus, retry));
         if focus.control.end.is_some() && deadline_is_used_up(focus, now) {
             events.push(Event::DeadlineDropped);
@@ -104,28 +104,31 @@ fn bring_agents_back(focus: &Focus, regardless_of_limits: bool) -> Vec<Event> {
 fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<Event>, Refusal> {
     let Continuation {
         settings,
-        wish,
+        request,
         text,
         attachments,
         news,
         files,
     } = continuation;
     let name = &focus.brief.name;
-    if !focus.stands_still() {
+    if !focus.is_idle_until_told() {
         let state = focus.state();
         return Err(Refusal(format!(
             "{name} is still {state}; use `paircode steer`, or `paircode stop` first"
         )));
     }
-    let continues = focus.how_it_continues(&wish)?;
-    let builds = matches!(&continues, ContinuePlan::WithStages(stages) if stages.contains(&StageKind::Execute));
+    let continues = focus.how_it_continues(&request)?;
+    let builds = match &continues {
+        ContinuePlan::WithStages(stages) => stages.contains(&StageKind::Execute),
+        ContinuePlan::WhereItStood => false,
+    };
     if !news.is_empty() && (!builds || focus.stage().is_some()) {
         return Err(Refusal(format!(
             "that needs a new `execute` stage; leave out --flow, and let {name} finish first"
         )));
     }
     let mut events = crux_commands::take_edited_files(focus, &files)?;
-    let retry = focus.parked();
+    let retry = focus.waits_for_resume();
     events.extend(bring_agents_back(focus, retry));
     let mut configured = observe::configure(focus, &settings);
     match continues {

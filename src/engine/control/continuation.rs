@@ -15,28 +15,30 @@ pub enum ContinuePlan {
 }
 
 impl Focus {
-    pub fn how_it_continues(&self, wish: &ContinueRequest) -> Result<ContinuePlan, Refusal> {
-        let mut stages = match &wish.flow {
+    pub fn how_it_continues(&self, request: &ContinueRequest) -> Result<ContinuePlan, Refusal> {
+        let mut stages = match &request.flow {
             RequestedFlow::Again(asked) => asked.clone(),
             RequestedFlow::Unfinished(asked) => self.unfinished_or_all(asked),
-            RequestedFlow::Usual if !wish.taken_over && self.control.end != Some(End::Done) => {
+            RequestedFlow::Usual if !request.taken_over && self.control.end != Some(End::Done) => {
                 return Ok(ContinuePlan::WhereItStood);
             }
-            RequestedFlow::Usual => return self.usual_stages(wish).map(ContinuePlan::WithStages),
+            RequestedFlow::Usual => {
+                return self.usual_stages(request).map(ContinuePlan::WithStages);
+            }
         };
         // The stage under way goes on by itself.
         stages.retain(|kind| self.stage().is_none_or(|under_way| under_way.kind != *kind));
         Ok(ContinuePlan::WithStages(stages))
     }
 
-    fn usual_stages(&self, wish: &ContinueRequest) -> Result<Vec<StageKind>, Refusal> {
+    fn usual_stages(&self, request: &ContinueRequest) -> Result<Vec<StageKind>, Refusal> {
         let last = self.stages.last();
         if let Some(blocked) = last.filter(|stage| stage.outcome == Some(Outcome::Blocked)) {
             let rest = self.remaining().unwrap_or_default();
             return Ok([blocked.kind].into_iter().chain(rest).collect());
         }
         let last = last.map(|stage| stage.kind);
-        let has_work = wish.instructs || self.has_loose_ends();
+        let has_work = request.instructs || self.has_loose_ends();
         if has_work && self.finished(StageKind::Execute) {
             let closing = last.filter(|kind| *kind == StageKind::Ask);
             return Ok([StageKind::Execute].into_iter().chain(closing).collect());
@@ -46,7 +48,7 @@ impl Focus {
             .stages_that_fell_short()
             .map(|stage| stage.kind)
             .collect();
-        let old_flow = if wish.taken_over {
+        let old_flow = if request.taken_over {
             self.rest_of_old_flow()
         } else {
             vec![]
@@ -72,7 +74,7 @@ impl Focus {
     fn has_loose_ends(&self) -> bool {
         self.ledger.iter().any(|finding| finding.crux.is_some())
             || self
-                .pass()
+                .current_pass()
                 .iter()
                 .any(|stage| !stage.imported() && stage.approval.is_none())
             || self

@@ -58,7 +58,7 @@ impl Focus {
     }
 
     /// The job's own work from this stage on, oldest first.
-    pub fn spans_from(&self, first: StageId) -> Vec<CommitRange> {
+    pub fn ranges_from(&self, first: StageId) -> Vec<CommitRange> {
         let mut steps: Vec<(StageId, &Checkpoint, &Checkpoint)> = vec![];
         let mut before = self.builds_from(StageId(0)).rfind(|stage| stage.id < first);
         for stage in self.builds_from(first) {
@@ -89,7 +89,7 @@ impl Focus {
     /// Returns whether all that the job has built is on a branch or in its pull request.
     pub fn is_landed(&self) -> bool {
         let last = self.delivery.landings.last();
-        last.is_some_and(|landing| self.spans_from(landing.up_to).is_empty())
+        last.is_some_and(|landing| self.ranges_from(landing.up_to).is_empty())
     }
 
     /// The landing that put all of its work on a branch, with that branch.
@@ -154,7 +154,7 @@ impl Focus {
                 "{name} is partway through an update; `paircode resume --focus {name}` finishes it"
             ));
         }
-        if self.spans_from(self.unlanded_from()).is_empty() {
+        if self.ranges_from(self.unlanded_from()).is_empty() {
             return refuse(format!("{name} has made no change to land"));
         }
         if !self.agreed() && !is_forced {
@@ -169,7 +169,7 @@ impl Focus {
     /// The work from this stage on, as one commit.
     pub fn whole_from(&self, first: StageId) -> CommitPlan {
         CommitPlan {
-            spans: self.spans_from(first),
+            spans: self.ranges_from(first),
             message: self.commit_message(first),
         }
     }

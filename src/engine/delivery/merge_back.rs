@@ -20,7 +20,11 @@ impl Focus {
         if let Some(unmerged) = &self.delivery.unmerged {
             return CurrentTree::Commit(unmerged.commit.clone());
         }
-        let built = self.pass().iter().rev().find_map(Stage::last_checkpoint);
+        let built = self
+            .current_pass()
+            .iter()
+            .rev()
+            .find_map(Stage::last_checkpoint);
         built.map_or(CurrentTree::Checkout, |it| {
             CurrentTree::Commit(it.commit.clone())
         })
@@ -30,7 +34,7 @@ impl Focus {
     /// no checkpoint has.
     pub fn has_left_edits_in_its_copy(&self) -> bool {
         let has_a_copy = self.current_tree() == CurrentTree::JobsCopy;
-        has_a_copy && self.has_unkept_edits() && self.require_rest().is_ok()
+        has_a_copy && self.has_unkept_edits() && self.require_ended().is_ok()
     }
 
     /// Returns the files that the user edited while the job ran, until its change has landed. The
@@ -129,7 +133,9 @@ impl Focus {
             return None;
         }
         let stage = self.stage_to_merge_back()?;
-        let lacks_a_checkpoint = stage.work().is_some_and(|it| it.checkpoint.is_none());
+        let lacks_a_checkpoint = stage
+            .latest_version()
+            .is_some_and(|it| it.checkpoint.is_none());
         Some(MergeBackSpec {
             from: self.delivery.copied_from.clone()?,
             last: stage.last_checkpoint()?.clone(),

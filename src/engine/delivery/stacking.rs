@@ -48,13 +48,13 @@ impl Stack<'_> {
     }
 
     /// Refuses a landing on a branch that lacks the parent's change, unless it is forced.
-    pub fn land_without_parent(&self) -> Result<(), Refusal> {
+    pub fn require_landed_parent(&self) -> Result<(), Refusal> {
         let name = &self.parent.brief.name;
         self.refuse(&format!("run `paircode land --focus {name}` first"))
     }
 
     /// Refuses a pull request into a `base` that lacks the parent's change, unless it is forced.
-    pub fn open_without_parent(&self, base: &str) -> Result<(), Refusal> {
+    pub fn require_parent_in(&self, base: &str) -> Result<(), Refusal> {
         let name = &self.parent.brief.name;
         self.refuse(&format!(
             "run `paircode land --pr --focus {name}` first, or push it to {base}"

@@ -60,7 +60,7 @@ impl Lineage {
 
 impl Focus {
     /// Refuses unless the job has ended and nothing of it is running.
-    pub fn require_rest(&self) -> Result<(), Refusal> {
+    pub fn require_ended(&self) -> Result<(), Refusal> {
         let is_at_work = self.control.clarifying || self.in_flight().next().is_some();
         if self.control.end.is_some() && !is_at_work {
             return Ok(());
@@ -72,7 +72,7 @@ impl Focus {
     }
 
     pub fn may_travel(&self) -> Result<(), Refusal> {
-        self.require_rest()?;
+        self.require_ended()?;
         let why = if self.brief.review.is_some() {
             "is a review of your own change; push that, and review it there"
         } else if self.awaits_turn() || self.awaits_worktree() {
@@ -103,7 +103,9 @@ impl Focus {
         let mut calls = self.stage_calls(stage).iter();
         let awaits_its_version = calls
             .any(|call| call.order.writes && (call.is_held() || self.unsettled.contains(&call.id)));
-        let lacks_a_checkpoint = stage.work().is_some_and(|it| it.checkpoint.is_none());
+        let lacks_a_checkpoint = stage
+            .latest_version()
+            .is_some_and(|it| it.checkpoint.is_none());
         stage.interrupted || awaits_its_version || lacks_a_checkpoint
     }
 

@@ -148,7 +148,7 @@ pub struct Finding {
     /// The peer that may close it: the author, or the peer that inherited it.
     pub(in crate::engine) owner: AgentId,
     /// Other peers' reports of the same fault.
-    pub(in crate::engine) seconds: Vec<DuplicateReport>,
+    pub(in crate::engine) duplicates: Vec<DuplicateReport>,
     /// The peers that seconded it and still hold it. It closes only when every owner gives it up.
     pub(in crate::engine) co_owners: Vec<AgentId>,
     /// The review that raised it, unless it came from outside the job.
@@ -193,8 +193,8 @@ impl Finding {
     }
 
     /// Other peers' reports of the same fault.
-    pub fn seconds(&self) -> &[DuplicateReport] {
-        &self.seconds
+    pub fn duplicates(&self) -> &[DuplicateReport] {
+        &self.duplicates
     }
 
     /// The review that raised it, unless it came from outside the job.
@@ -263,14 +263,14 @@ impl Finding {
     }
 
     pub fn authors(&self) -> impl Iterator<Item = &AgentId> {
-        let others = self.seconds.iter().map(|second| &second.by.agent);
+        let others = self.duplicates.iter().map(|second| &second.by.agent);
         [&self.author].into_iter().chain(others)
     }
 
     /// Returns the latest call in which one of its authors reported it.
     pub fn last_report(&self) -> Option<CallId> {
-        let seconds = self.seconds.iter().map(|second| second.by.call);
-        seconds.chain(self.call).max()
+        let duplicates = self.duplicates.iter().map(|second| second.by.call);
+        duplicates.chain(self.call).max()
     }
 
     pub fn owners(&self) -> impl Iterator<Item = &AgentId> {

@@ -69,7 +69,7 @@ impl Ledger {
                     ThreadMove::Raised,
                     &second.says.detail,
                 );
-                finding.seconds.push(second.clone());
+                finding.duplicates.push(second.clone());
             }
             FindingChange::Shown => finding.shown = true,
             FindingChange::Moved { by, what, why } => {
@@ -98,7 +98,7 @@ impl Ledger {
             says: says.clone(),
             author: owner.clone(),
             owner: owner.clone(),
-            seconds: vec![],
+            duplicates: vec![],
             co_owners: vec![],
             call: None,
             feedback_key: None,

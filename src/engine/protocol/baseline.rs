@@ -1,6 +1,6 @@
 //! Finds out whether the test results can be trusted, before any paid call relies on them.
 
-use super::next::{Next, Want};
+use super::next::{Next, WantedOp};
 use crate::engine::checks::baseline::{ControlOutcome, is_sound};
 use crate::engine::checks::check::{CheckReason, CheckResult, CheckStatus, Confinement};
 use crate::engine::checks::grants::{Diagnosis, Need, lines_to_add};
@@ -72,7 +72,7 @@ fn find_out_why(focus: &Focus, in_copy: &CheckResult) -> Option<Next> {
         focus.checks.has_met_needs && needs.iter().all(|it| focus.checks.found_needs.contains(it))
     };
     match &focus.checks.baseline.diagnosis {
-        None => Some(Next::want(Want::Diagnose)),
+        None => Some(Next::want(WantedOp::Diagnose)),
         Some(Diagnosis::Unknown) => (!was_skipped).then(|| give_up(broken_copy(in_copy))),
         Some(Diagnosis::Needs(needs)) if are_met(needs) => None,
         // With no needs, the run in the checkout may have made what was missing, such as a folder.
@@ -130,8 +130,7 @@ fn broken_copy(ran: &CheckResult) -> String {
     format!(
         "the tests pass in your checkout and fail in a copy of it ({}), and no file, variable or \
          path that was tried fixes that; put the command that prepares a fresh copy under `setup` \
-         in \
-         .paircode/config.yaml, and run `paircode trust`",
+         in .paircode/config.yaml, and run `paircode trust`",
         ran.cause()
     )
 }

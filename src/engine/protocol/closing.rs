@@ -1,7 +1,7 @@
 //! The end of a stage: each peer's last word, and then alpha's verdict. A call is made only for an
 //! agent that has not given its own already.
 
-use super::cruxes::{self, Calls};
+use super::cruxes::{self, CallPermission};
 use super::ending::look_before_verdict;
 use super::next::Next;
 use super::rounds::Rounds;
@@ -42,7 +42,7 @@ impl<'a> Rounds<'a> {
             return next;
         }
         let objected = focus
-            .live()
+            .open_findings()
             .any(|finding| finding.serious() && finding.last_report() >= Some(stage.phase_call));
         if objected && unhurried && self.rounds_left() {
             Next::decide(Event::Reopened)
@@ -141,9 +141,9 @@ impl<'a> Rounds<'a> {
     pub fn end_stage(&self, in_flight: InFlight) -> Next {
         let Rounds { focus, stage, now } = *self;
         let calls = if focus.control.limit_reached.is_none() && !focus.review_only() {
-            Calls::Allowed
+            CallPermission::Allowed
         } else {
-            Calls::Forbidden
+            CallPermission::Forbidden
         };
         cruxes::pending(focus, calls)
             .or_else(|| settle_all(focus, in_flight))

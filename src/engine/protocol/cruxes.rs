@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::next::{Next, Want};
+use super::next::{Next, WantedOp};
 use super::turns::{Turn, order};
 use crate::engine::agents::call::Step;
 use crate::engine::agents::reply::{CruxOutcome, Reply, ReplyBlock};
@@ -11,7 +11,7 @@ use crate::engine::state::focus::Focus;
 
 /// Whether agents may be called to write up a crux.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Calls {
+pub enum CallPermission {
     Allowed,
     /// The crux is written up from what has been said already.
     Forbidden,
@@ -28,14 +28,14 @@ pub fn undrawn(focus: &Focus) -> impl Iterator<Item = &Finding> {
 }
 
 /// Returns the next step on the first crux that is not written up.
-pub fn pending(focus: &Focus, calls: Calls) -> Option<Next> {
+pub fn pending(focus: &Focus, calls: CallPermission) -> Option<Next> {
     undrawn(focus)
         .next()
         .map(|finding| advance(focus, finding, calls))
 }
 
 /// Returns the next step on this crux. A side that cannot be called is not waited for.
-pub fn advance(focus: &Focus, finding: &Finding, calls: Calls) -> Next {
+pub fn advance(focus: &Focus, finding: &Finding, calls: CallPermission) -> Next {
     let last_of = |alpha: bool| {
         focus
             .crux_calls(finding)
@@ -49,8 +49,8 @@ pub fn advance(focus: &Focus, finding: &Finding, calls: Calls) -> Next {
     ] {
         match (Turn::after(last_call), agent) {
             (Turn::Busy, _) => return Next::IDLE,
-            (Turn::Due, Some(agent)) if calls == Calls::Allowed => {
-                return Next::want(Want::Call(order(
+            (Turn::Due, Some(agent)) if calls == CallPermission::Allowed => {
+                return Next::want(WantedOp::Call(order(
                     focus,
                     agent,
                     Step::Crux,
@@ -61,7 +61,7 @@ pub fn advance(focus: &Focus, finding: &Finding, calls: Calls) -> Next {
             _ => break,
         }
     }
-    Next::want(Want::DrawCrux(
+    Next::want(WantedOp::DrawCrux(
         finding.id,
         synthesis(said.first().copied(), said.get(1).copied()),
     ))

@@ -1,8 +1,8 @@
 //! How a series of rounds ends, how a stage is cut short, and how a job ends.
 
-use super::cruxes::{self, Calls};
-use super::limits::Reached;
-use super::next::{Next, Want};
+use super::cruxes::{self, CallPermission};
+use super::limits::LimitStatus;
+use super::next::{Next, WantedOp};
 use super::turns::{InFlight, settle_all, tree_is_known};
 use crate::engine::agents::availability::Availability;
 use crate::engine::agents::call::Call;
@@ -65,7 +65,7 @@ pub fn open_drafts(focus: &Focus, stage: &Stage) -> Option<Next> {
     if held.is_empty() {
         None
     } else {
-        Some(Next::want(Want::OpenDrafts(held)))
+        Some(Next::want(WantedOp::OpenDrafts(held)))
     }
 }
 
@@ -87,20 +87,20 @@ pub fn look_before_verdict(focus: &Focus, stage: &Stage, now: Time) -> Option<Ne
     let could_be_agreed =
         stage.ending == Some(Ending::Converged) && focus.is_reviewed(stage, stage.latest());
     let due = stage.executes() && could_be_agreed && !tree_is_known(focus, now);
-    due.then(|| Next::want(Want::Look(SnapshotReason::BeforeVerdict)))
+    due.then(|| Next::want(WantedOp::Look(SnapshotReason::BeforeVerdict)))
 }
 
 /// Why a stage ends with no further call.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CutReason {
     Seal,
-    Limit(Reached),
+    Limit(LimitStatus),
 }
 
 /// Ends the stage with no further call, and keeps what there is.
 pub fn cut_short(focus: &Focus, stage: &Stage, cut: CutReason, now: Time) -> Next {
     // A budget stops new calls, but those in flight are paid for already.
-    let in_flight = if cut == CutReason::Limit(Reached::Spent(Limit::Budget)) {
+    let in_flight = if cut == CutReason::Limit(LimitStatus::Spent(Limit::Budget)) {
         InFlight::Await
     } else {
         InFlight::End
@@ -111,14 +111,19 @@ pub fn cut_short(focus: &Focus, stage: &Stage, cut: CutReason, now: Time) -> Nex
     if stage.interrupted {
         return take_what_is_there();
     }
-    let may_look = cut != CutReason::Limit(Reached::PastDeadline);
-    if may_look && stage.executes() && stage.work().is_some_and(|work| work.checkpoint.is_none()) {
-        return Next::want(Want::Look(SnapshotReason::NewVersion));
+    let may_look = cut != CutReason::Limit(LimitStatus::PastDeadline);
+    if may_look
+        && stage.executes()
+        && stage
+            .latest_version()
+            .is_some_and(|work| work.checkpoint.is_none())
+    {
+        return Next::want(WantedOp::Look(SnapshotReason::NewVersion));
     }
     if cut != CutReason::Seal && stage.ending.is_none() {
         return end_series(focus, stage, Ending::WoundUp);
     }
-    if let Some(next) = cruxes::pending(focus, Calls::Forbidden) {
+    if let Some(next) = cruxes::pending(focus, CallPermission::Forbidden) {
         return next;
     }
     if cut == CutReason::Seal {
@@ -135,12 +140,12 @@ pub fn cut_short(focus: &Focus, stage: &Stage, cut: CutReason, now: Time) -> Nex
 }
 
 /// Ends a job whose flow is over, or whose time or budget is.
-pub fn end_job(focus: &Focus, end: End, reached: Option<Reached>, now: Time) -> Next {
+pub fn end_job(focus: &Focus, end: End, reached: Option<LimitStatus>, now: Time) -> Next {
     let pending = match reached {
-        None => cruxes::pending(focus, Calls::Allowed).or_else(|| settle_all(focus, InFlight::End)),
-        Some(_) => {
-            settle_all(focus, InFlight::End).or_else(|| cruxes::pending(focus, Calls::Forbidden))
-        }
+        None => cruxes::pending(focus, CallPermission::Allowed)
+            .or_else(|| settle_all(focus, InFlight::End)),
+        Some(_) => settle_all(focus, InFlight::End)
+            .or_else(|| cruxes::pending(focus, CallPermission::Forbidden)),
     };
     if let Some(next) = pending {
         return next;
@@ -148,15 +153,15 @@ pub fn end_job(focus: &Focus, end: End, reached: Option<Reached>, now: Time) -> 
     let mut caveats = vec![];
     if end == End::Done {
         caveats = caveats_about_the_work(focus);
-        let built = focus.pass().iter().rfind(|stage| stage.executes());
+        let built = focus.current_pass().iter().rfind(|stage| stage.executes());
         match &focus.moved_later {
             Some(files) => caveats.push(Caveat::TreeMoved(files.clone())),
             // Its change has gone to the checkout, where every edit is the user's.
             None if focus.is_plain() => {}
             None if built.is_none_or(|built| built.approval.is_none())
                 || tree_is_known(focus, now) => {}
-            None if reached == Some(Reached::PastDeadline) => caveats.push(Caveat::TreeUnseen),
-            None => return Next::want(Want::Look(SnapshotReason::BeforeEnd)),
+            None if reached == Some(LimitStatus::PastDeadline) => caveats.push(Caveat::TreeUnseen),
+            None => return Next::want(WantedOp::Look(SnapshotReason::BeforeEnd)),
         }
     }
     Next::decide(Event::Ended { end, caveats })
@@ -188,7 +193,7 @@ fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {
     if !unmet.is_empty() {
         caveats.push(Caveat::Unmet(unmet));
     }
-    if focus.pass().is_empty() {
+    if focus.current_pass().is_empty() {
         caveats.push(Caveat::NothingRan);
     }
     caveats
@@ -198,5 +203,5 @@ fn was_heard(focus: &Focus, steering: &Steering) -> bool {
     focus
         .calls_from(steering.from_call)
         .iter()
-        .any(Call::could_act)
+        .any(Call::could_affect_the_work)
 }

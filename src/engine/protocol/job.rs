@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use super::cruxes::{self, Calls};
+use super::cruxes::{self, CallPermission};
 use super::ending::{self, CutReason};
-use super::limits::{self, Reached};
-use super::next::{Next, Want};
+use super::limits::{self, LimitStatus};
+use super::next::{Next, WantedOp};
 use super::rounds::gate;
-use super::turns::{alpha_turn, anything_runs, merely_out, wait_for};
+use super::turns::{alpha_turn, anything_runs, temporary_absence, wait_for};
 use super::{baseline, phases};
 use crate::engine::agents::availability::Availability;
 use crate::engine::agents::call::{Call, CallOrder, CallState, Step};
@@ -28,7 +28,7 @@ pub fn next(focus: &Focus, now: Time) -> Next {
         let is_free = |agent: &AgentId| focus.running().all(|call| call.order.agent != *agent);
         let mut called = BTreeSet::new();
         wants.retain(|want| match want {
-            Want::Call(order) => is_free(&order.agent) && called.insert(order.agent.clone()),
+            WantedOp::Call(order) => is_free(&order.agent) && called.insert(order.agent.clone()),
             _ => true,
         });
     }
@@ -52,7 +52,7 @@ fn unless_stopped(focus: &Focus, now: Time) -> Next {
         // Any op could fail again at once. What needs none goes on, so that a deadline is kept.
         Some(_) => match untroubled(focus, now) {
             next @ Next::Run(_) => {
-                next.only(|want| matches!(want, Want::OpenDrafts(_) | Want::DrawCrux(..)))
+                next.only(|want| matches!(want, WantedOp::OpenDrafts(_) | WantedOp::DrawCrux(..)))
             }
             decision_or_end => decision_or_end,
         },
@@ -77,10 +77,10 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
         (Some(reached), None, _) => Next::decide(Event::WindingUp {
             limit: reached.limit(),
         }),
-        (Some(reached @ (Reached::Spent(_) | Reached::PastDeadline)), _, Some(stage)) => {
+        (Some(reached @ (LimitStatus::Spent(_) | LimitStatus::PastDeadline)), _, Some(stage)) => {
             ending::cut_short(focus, stage, CutReason::Limit(reached), now)
         }
-        (_, Some(limit), None) => wound_up(focus, reached.unwrap_or(Reached::Near(limit)), now),
+        (_, Some(limit), None) => wound_up(focus, reached.unwrap_or(LimitStatus::Near(limit)), now),
         _ if is_held(focus) => while_held(focus, now),
         _ => advance(focus, now),
     };
@@ -90,7 +90,7 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
             .gates_to_write
             .values()
             .cloned()
-            .map(Want::WriteGate)
+            .map(WantedOp::WriteGate)
             .collect(),
     )
 }
@@ -98,7 +98,7 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
 /// Merges a finished change back. No gate or limit stops that, unless git hangs past the deadline.
 fn merge_back(focus: &Focus, now: Time) -> Next {
     if limits::end_of_merge_back(focus).is_none_or(|end| now < end) {
-        return Next::want(Want::MergeBack);
+        return Next::want(WantedOp::MergeBack);
     }
     let why = "the deadline passed before its change was merged into your checkout";
     Next::decide(Event::Ended {
@@ -109,7 +109,7 @@ fn merge_back(focus: &Focus, now: Time) -> Next {
 
 fn is_held(focus: &Focus) -> bool {
     let gated = !focus.control.gates.is_empty() || !focus.control.gates_to_write.is_empty();
-    let waits = focus.parked() || focus.awaits_turn();
+    let waits = focus.waits_for_resume() || focus.awaits_turn();
     gated || waits || focus.control.hold.is_some() || focus.control.trouble.is_some()
 }
 
@@ -118,7 +118,7 @@ fn is_held(focus: &Focus) -> bool {
 fn while_held(focus: &Focus, now: Time) -> Next {
     match focus.stage() {
         Some(stage) => {
-            phases::advance(focus, stage, now).only(|want| matches!(want, Want::OpenDrafts(_)))
+            phases::advance(focus, stage, now).only(|want| matches!(want, WantedOp::OpenDrafts(_)))
         }
         None => Next::IDLE,
     }
@@ -138,15 +138,14 @@ fn after_the_end(focus: &Focus, now: Time) -> Next {
             .is_some_and(|crux| !crux.clarified.is_empty())
     });
     match clarified {
-        Some(finding) if focus.control.clarifying => {
-            rejoin(focus, now).unwrap_or_else(|| cruxes::advance(focus, finding, Calls::Allowed))
-        }
-        Some(finding) => cruxes::advance(focus, finding, Calls::Forbidden),
+        Some(finding) if focus.control.clarifying => rejoin(focus, now)
+            .unwrap_or_else(|| cruxes::advance(focus, finding, CallPermission::Allowed)),
+        Some(finding) => cruxes::advance(focus, finding, CallPermission::Forbidden),
         None => Next::IDLE,
     }
 }
 
-fn wound_up(focus: &Focus, reached: Reached, now: Time) -> Next {
+fn wound_up(focus: &Focus, reached: LimitStatus, now: Time) -> Next {
     let end = match reached.limit() {
         _ if flow_is_over(focus) => End::Done,
         Limit::Deadline => End::Stopped("it reached its deadline before all stages had run".into()),
@@ -163,13 +162,13 @@ fn advance(focus: &Focus, now: Time) -> Next {
         .and_then(|began| began.from.clone())
         && focus.awaits_worktree()
     {
-        return Next::want(Want::Branch { at, lay_on: None });
+        return Next::want(WantedOp::Branch { at, lay_on: None });
     }
     if focus.awaits_copy() {
         // What an earlier release started in the checkout must end first.
         let is_quiet = !anything_runs(focus);
         return if is_quiet {
-            Next::want(Want::CopyIn)
+            Next::want(WantedOp::CopyIn)
         } else {
             Next::IDLE
         };
@@ -185,9 +184,9 @@ fn advance(focus: &Focus, now: Time) -> Next {
     {
         let author = &broken.order.agent;
         match repairer(focus, broken) {
-            Some(agent) => repairs.push(Want::Call(repair_order(agent, broken))),
+            Some(agent) => repairs.push(WantedOp::Call(repair_order(agent, broken))),
             // The reply has been paid for and may hold an objection, so its author is waited for.
-            None if merely_out(focus, author).is_some() => awaited.push(author),
+            None if temporary_absence(focus, author).is_some() => awaited.push(author),
             None => return Next::Decide(skip_repair(focus, broken)),
         }
     }
@@ -208,7 +207,7 @@ fn advance(focus: &Focus, now: Time) -> Next {
 fn waits(next: &Next) -> bool {
     match next {
         Next::Decide(events) => matches!(events.as_slice(), [Event::Waiting { .. }]),
-        Next::Run(wants) => wants.iter().any(|want| matches!(want, Want::Wake(_))),
+        Next::Run(wants) => wants.iter().any(|want| matches!(want, WantedOp::Wake(_))),
         Next::EndAll => false,
     }
 }
@@ -254,7 +253,7 @@ fn rejoin(focus: &Focus, now: Time) -> Option<Next> {
 
 fn flow_is_over(focus: &Focus) -> bool {
     let blocked = focus
-        .pass()
+        .current_pass()
         .last()
         .is_some_and(|stage| stage.outcome == Some(Outcome::Blocked));
     blocked
@@ -266,10 +265,13 @@ fn flow_is_over(focus: &Focus) -> bool {
 /// Sends what a closing `ask` found unmet back to `execute`, once. A build that was not agreed is
 /// not reopened, since it has had all its rounds.
 fn reopen_build(focus: &Focus) -> Option<Event> {
-    let build = focus.pass().iter().rfind(|stage| stage.executes())?;
-    let last = focus.pass().last()?;
+    let build = focus
+        .current_pass()
+        .iter()
+        .rfind(|stage| stage.executes())?;
+    let last = focus.current_pass().last()?;
     let is_closed = last.kind == StageKind::Ask && last.outcome != Some(Outcome::Blocked);
-    let lacks_something = !focus.unmet_after(focus.pass()).is_empty();
+    let lacks_something = !focus.unmet_after(focus.current_pass()).is_empty();
     if focus.flow.has_reopened || build.approval.is_none() || !is_closed || !lacks_something {
         return None;
     }
@@ -296,7 +298,7 @@ fn between_stages(focus: &Focus, now: Time) -> Next {
     if let Some(next) = baseline::before_stage(focus, &remaining) {
         return next;
     }
-    if let Some(last) = focus.pass().last()
+    if let Some(last) = focus.current_pass().last()
         && matches!(
             focus.choices().gate,
             Some(GateMode::BetweenStages | GateMode::Always)

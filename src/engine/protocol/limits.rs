@@ -15,7 +15,7 @@ const RECENT_CALLS: usize = 12;
 
 /// How close a job is to its deadline or budget.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reached {
+pub enum LimitStatus {
     /// There is room for the finals, and for nothing else.
     Near(Limit),
     /// No call may start.
@@ -24,25 +24,25 @@ pub enum Reached {
     PastDeadline,
 }
 
-impl Reached {
+impl LimitStatus {
     pub fn limit(self) -> Limit {
         match self {
-            Reached::Near(limit) | Reached::Spent(limit) => limit,
-            Reached::PastDeadline => Limit::Deadline,
+            LimitStatus::Near(limit) | LimitStatus::Spent(limit) => limit,
+            LimitStatus::PastDeadline => Limit::Deadline,
         }
     }
 }
 
-pub fn reached(focus: &Focus, now: Time) -> Option<Reached> {
+pub fn reached(focus: &Focus, now: Time) -> Option<LimitStatus> {
     let Some([finals, last_call, until]) = deadlines(focus) else {
         return budget(focus);
     };
     if now >= until {
-        Some(Reached::PastDeadline)
+        Some(LimitStatus::PastDeadline)
     } else if now >= last_call {
-        Some(Reached::Spent(Limit::Deadline))
+        Some(LimitStatus::Spent(Limit::Deadline))
     } else if now >= finals {
-        budget(focus).or(Some(Reached::Near(Limit::Deadline)))
+        budget(focus).or(Some(LimitStatus::Near(Limit::Deadline)))
     } else {
         budget(focus)
     }
@@ -82,15 +82,15 @@ pub fn end_of_merge_back(focus: &Focus) -> Option<Time> {
     is_due.then(|| until.max(focus.updated) + MERGING_TIME)
 }
 
-fn budget(focus: &Focus) -> Option<Reached> {
+fn budget(focus: &Focus) -> Option<LimitStatus> {
     let (budget, own) = (focus.choices().budget?, focus.cost_usd.unwrap_or_default());
     let spent = own + focus.schedule.others_spent_usd;
     let per_call = own / focus.calls.len().max(1) as f64;
     let finals = per_call * (focus.peers().count() + 1) as f64;
     if spent >= budget {
-        Some(Reached::Spent(Limit::Budget))
+        Some(LimitStatus::Spent(Limit::Budget))
     } else if spent + finals >= budget {
-        Some(Reached::Near(Limit::Budget))
+        Some(LimitStatus::Near(Limit::Budget))
     } else {
         None
     }

@@ -20,4 +20,4 @@ mod turns;
 
 pub use job::next;
 pub use limits::alarm;
-pub use next::{Next, Want};
+pub use next::{Next, WantedOp};

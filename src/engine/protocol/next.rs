@@ -17,14 +17,14 @@ pub enum Next {
     /// A decision of the engine's own, for the log.
     Decide(Vec<Event>),
     /// What is in flight goes on, and these are to begin.
-    Run(Vec<Want>),
+    Run(Vec<WantedOp>),
     /// What is in flight is to be ended, and nothing is to begin.
     EndAll,
 }
 
 /// An op that the protocol asks for. [`Focus::poll`] fills in the details.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Want {
+pub enum WantedOp {
     Call(CallOrder),
     Look(SnapshotReason),
     Branch {
@@ -48,7 +48,7 @@ impl Next {
         Next::Decide(vec![event])
     }
 
-    pub(super) fn want(want: Want) -> Self {
+    pub(super) fn want(want: WantedOp) -> Self {
         Next::Run(vec![want])
     }
 
@@ -66,7 +66,7 @@ impl Next {
 
     /// Adds more wants. A decision or an end is returned unchanged, and the wants are asked for
     /// again after it.
-    pub(super) fn and(self, more: Vec<Want>) -> Self {
+    pub(super) fn and(self, more: Vec<WantedOp>) -> Self {
         match self {
             Next::Run(wants) => Next::Run([wants, more].concat()),
             other => other,
@@ -74,7 +74,7 @@ impl Next {
     }
 
     /// Keeps only the wants that pass `keep`. A decision or an end becomes a wait.
-    pub(super) fn only(self, keep: impl Fn(&Want) -> bool) -> Self {
+    pub(super) fn only(self, keep: impl Fn(&WantedOp) -> bool) -> Self {
         match self {
             Next::Run(wants) => Next::Run(wants.into_iter().filter(keep).collect()),
             Next::Decide(_) | Next::EndAll => Next::IDLE,

@@ -2,8 +2,8 @@
 
 use super::baseline;
 use super::ending::{self, CutReason, open_drafts, take_what_is_there};
-use super::limits::Reached;
-use super::next::{Next, Want};
+use super::limits::LimitStatus;
+use super::next::{Next, WantedOp};
 use super::rounds::Rounds;
 use super::turns::{InFlight, Turn, alpha_turn, settle_all, wait_for};
 use crate::engine::agents::call::{Call, Step};
@@ -66,7 +66,7 @@ impl<'a> Rounds<'a> {
             return Some(ending::cut_short(
                 focus,
                 stage,
-                CutReason::Limit(Reached::Spent(limit)),
+                CutReason::Limit(LimitStatus::Spent(limit)),
                 now,
             ));
         }
@@ -90,12 +90,12 @@ impl<'a> Rounds<'a> {
         let update_at = |step| stage.update.as_ref().filter(|update| update.step == step);
         if let Some(update) = update_at(UpdateStep::Asked) {
             let at = update.onto.clone();
-            return Next::want(Want::Branch { at, lay_on: None });
+            return Next::want(WantedOp::Branch { at, lay_on: None });
         }
         let Some(base) = &stage.base else {
-            return Next::want(Want::Look(SnapshotReason::Base));
+            return Next::want(WantedOp::Look(SnapshotReason::Base));
         };
-        if focus.own_change().is_some() {
+        if focus.review_target().is_some() {
             return take_what_is_there();
         }
         let is_untried =
@@ -104,13 +104,13 @@ impl<'a> Rounds<'a> {
             return Next::check(focus, CheckReason::Base);
         }
         if stage.base_verify().is_some() && !stage.base_settled {
-            return Next::want(Want::Look(SnapshotReason::Base));
+            return Next::want(WantedOp::Look(SnapshotReason::Base));
         }
         if let Some(next) = baseline::follow_up(focus) {
             return next;
         }
         if let Some(update) = update_at(UpdateStep::AtTheBase) {
-            return Next::want(Want::Branch {
+            return Next::want(WantedOp::Branch {
                 at: base.commit.clone(),
                 lay_on: Some(update.change.clone()),
             });
@@ -127,7 +127,7 @@ impl<'a> Rounds<'a> {
         let Rounds { focus, stage, now } = *self;
         let peers = self.due_calls(focus.peers(), Step::Draft);
         let reported = focus
-            .live()
+            .open_findings()
             .filter(|it| it.feedback_key.is_some() && it.answer.is_none());
         let reported = reported.map(|finding| finding.id).collect();
         if let Err(next) = alpha_turn(focus, stage.phase_call, Step::Draft, reported, now) {
@@ -169,7 +169,7 @@ impl<'a> Rounds<'a> {
             return next;
         }
         let is_users_own =
-            focus.own_change().is_some() && stage.round == 0 && !focus.alpha_has_written();
+            focus.review_target().is_some() && stage.round == 0 && !focus.alpha_has_written();
         if !is_users_own
             && let Some(next) = self
                 .mend_red()
@@ -241,7 +241,12 @@ impl<'a> Rounds<'a> {
     fn send_back_for_secret(&self) -> Option<Next> {
         let stage = self.stage;
         let is_whole_change = stage.series.task.is_none();
-        let has_mark = !stage.work()?.checkpoint.as_ref()?.blanked.is_empty();
+        let has_mark = !stage
+            .latest_version()?
+            .checkpoint
+            .as_ref()?
+            .blanked
+            .is_empty();
         (is_whole_change && has_mark && !stage.sent_back_for_secret).then(|| {
             Next::Decide(vec![
                 Event::SentBackForSecret,
@@ -270,12 +275,12 @@ impl<'a> Rounds<'a> {
         if valid.is_empty() {
             return self.without_valid_review(&current);
         }
-        let quiet = !stage.newly_red() && !focus.live().any(Finding::serious);
+        let quiet = !stage.newly_red() && !focus.open_findings().any(Finding::serious);
         if self.a_peer_is_busy() && self.must_await_slow_peers(quiet) {
             return Next::IDLE;
         }
         match self.grace_ends(&valid) {
-            Some(time) if time > now => Next::want(Want::Wake(time)),
+            Some(time) if time > now => Next::want(WantedOp::Wake(time)),
             _ => self.close_round(quiet),
         }
     }
@@ -286,7 +291,7 @@ impl<'a> Rounds<'a> {
         }
         let objected = heard.iter().any(|call| call.stance == Some(Stance::Object));
         let partial = heard.iter().any(|call| call.is_partial());
-        if (objected || partial) && self.focus.live().any(Finding::serious) {
+        if (objected || partial) && self.focus.open_findings().any(Finding::serious) {
             self.close_round(false)
         } else if partial {
             // Asking again would show the peers the same part.
@@ -330,7 +335,7 @@ impl<'a> Rounds<'a> {
             return self.end_series(Ending::RoundLimit);
         }
         let awaits_answer = |finding: &Finding| finding.serious() && finding.answer.is_none();
-        let has_work = self.focus.live().any(awaits_answer) || self.stage.newly_red();
+        let has_work = self.focus.open_findings().any(awaits_answer) || self.stage.newly_red();
         Next::enter(if has_work && !self.stalled() {
             Phase::Revise
         } else {

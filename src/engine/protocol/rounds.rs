@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 
 use super::ending;
-use super::next::{Next, Want};
-use super::turns::{Turn, merely_out, order, wait_for};
+use super::next::{Next, WantedOp};
+use super::turns::{Turn, order, temporary_absence, wait_for};
 use crate::engine::agents::call::{Call, Step};
 use crate::engine::control::observe::ask_for_gate;
 use crate::engine::event::Event;
@@ -39,9 +39,9 @@ pub fn gate(focus: &Focus, tag: &str, why: String) -> Option<Next> {
 
 impl<'a> Rounds<'a> {
     /// Returns the calls for those of `peers` whose turn it is.
-    pub fn due_calls(&self, peers: impl Iterator<Item = &'a AgentId>, step: Step) -> Vec<Want> {
+    pub fn due_calls(&self, peers: impl Iterator<Item = &'a AgentId>, step: Step) -> Vec<WantedOp> {
         let due = peers.filter(|peer| self.is_due(peer, step));
-        due.map(|peer| Want::Call(order(self.focus, peer, step, self.to_rule_on(peer, step))))
+        due.map(|peer| WantedOp::Call(order(self.focus, peer, step, self.to_rule_on(peer, step))))
             .collect()
     }
 
@@ -68,7 +68,7 @@ impl<'a> Rounds<'a> {
         }
         let own = self
             .focus
-            .live()
+            .open_findings()
             .filter(|finding| finding.is_held_by(peer) && finding.shown);
         own.map(|finding| finding.id).collect()
     }
@@ -105,7 +105,7 @@ impl<'a> Rounds<'a> {
             .and_then(|call| call.ended);
         let pause = TimeDelta::milliseconds(500) * self.stage.tries as i32;
         match failed_at.map(|at| at.min(self.now) + pause) {
-            Some(again) if again > self.now => Some(Next::want(Want::Wake(again))),
+            Some(again) if again > self.now => Some(Next::want(WantedOp::Wake(again))),
             _ => Some(Next::decide(Event::Retried)),
         }
     }
@@ -117,12 +117,12 @@ impl<'a> Rounds<'a> {
         let is_orphan = |finding: &&Finding| {
             self.is_gone(&finding.owner) || finding.answer.is_some() && self.ruled_in_vain(finding)
         };
-        let finding = self.focus.live().find(is_orphan)?.id;
+        let finding = self.focus.open_findings().find(is_orphan)?.id;
         Some(Next::decide(Event::Inherited { finding, heir }))
     }
 
     fn is_gone(&self, peer: &AgentId) -> bool {
-        let back_at = merely_out(self.focus, peer).and_then(|out| out.until);
+        let back_at = temporary_absence(self.focus, peer).and_then(|out| out.until);
         !self.focus.available(peer) && back_at.is_none_or(|until| until - self.now > LONG_ABSENCE)
     }
 
@@ -142,7 +142,11 @@ impl<'a> Rounds<'a> {
     /// Waits for a peer that is back soon, if its ruling is all that is left. Another round without
     /// it would be wasted.
     pub fn wait_for_owner(&self) -> Option<Next> {
-        let serious = || self.focus.live().filter(|finding| finding.serious());
+        let serious = || {
+            self.focus
+                .open_findings()
+                .filter(|finding| finding.serious())
+        };
         let stuck = serious()
             .all(|finding| finding.answer.is_some() && !self.focus.available(&finding.owner));
         let seen = self
@@ -187,7 +191,7 @@ impl<'a> Rounds<'a> {
 
     pub fn unanswered(&self) -> Vec<FindingId> {
         self.focus
-            .live()
+            .open_findings()
             .filter(|finding| finding.answer.is_none())
             .map(|finding| finding.id)
             .collect()

@@ -1,6 +1,6 @@
 //! Decides which snapshot or which command is due on a version of the code.
 
-use super::next::{Next, Want};
+use super::next::{Next, WantedOp};
 use super::rounds::Rounds;
 use crate::engine::checks::check::CheckReason;
 use crate::engine::ledger::{Fate, Finding, Proof};
@@ -22,11 +22,11 @@ impl Rounds<'_> {
         if !self.stage.executes() {
             return None;
         }
-        let work = self.stage.work()?;
+        let work = self.stage.latest_version()?;
         if work.checkpoint.is_none() {
-            Some(Next::want(Want::Look(SnapshotReason::NewVersion)))
+            Some(Next::want(WantedOp::Look(SnapshotReason::NewVersion)))
         } else if work.awaits_look {
-            Some(Next::want(Want::Look(SnapshotReason::AfterVerify)))
+            Some(Next::want(WantedOp::Look(SnapshotReason::AfterVerify)))
         } else if work.verify().is_none() && self.focus.has_verify() {
             Some(Next::check(self.focus, CheckReason::Verify))
         } else {
@@ -52,7 +52,7 @@ impl Rounds<'_> {
     fn test_users_base(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let is_needed =
-            focus.own_change().is_some() && stage.red() && stage.base_verify().is_none();
+            focus.review_target().is_some() && stage.red() && stage.base_verify().is_none();
         let can_tell = focus.checks.baseline.has_sound_copies();
         (is_needed && can_tell).then(|| Next::check(focus, CheckReason::Base))
     }
@@ -61,21 +61,21 @@ impl Rounds<'_> {
     /// lacks.
     fn try_as_committed(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
-        let work = stage.work()?;
+        let work = stage.latest_version()?;
         let checkpoint = work.checkpoint.as_ref()?;
         let lacks_files = !stage.lacking_from(checkpoint).is_empty();
         // A new test may have passed on what its failing run left.
         let passed_late = checkpoint.has_tests && !work.verify()?.flaky.is_empty();
         let is_due =
             (lacks_files || passed_late) && work.green() && !work.runs.has(&CheckReason::Committed);
-        let can_tell = focus.checks.baseline.has_sound_copies() && focus.own_change().is_none();
+        let can_tell = focus.checks.baseline.has_sound_copies() && focus.review_target().is_none();
         (is_due && can_tell).then(|| Next::check(focus, CheckReason::Committed))
     }
 
     /// Finds out whether the tests of the whole change would pass without it.
     fn try_tests_on_base(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
-        let work = stage.work()?;
+        let work = stage.latest_version()?;
         let is_whole_change = stage.series.task.is_none();
         let passes = work.green() || stage.inherited_red();
         let is_due =
@@ -108,7 +108,7 @@ impl Rounds<'_> {
 
     /// Runs each fork's tests on alpha's code, and alpha's on the fork.
     fn cross_test(&self) -> Option<Next> {
-        let work = self.stage.work()?;
+        let work = self.stage.latest_version()?;
         let can_tell =
             work.verify().is_some() && !self.focus.checks.baseline.distrusts_peers_commands();
         if !can_tell || self.stage.series.task.is_some() {

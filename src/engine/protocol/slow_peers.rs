@@ -24,7 +24,7 @@ impl Rounds<'_> {
             quiet && series.task.is_none() && series.quiet + 1 >= self.quiet_needed();
         let serious: Vec<_> = self
             .focus
-            .live()
+            .open_findings()
             .filter(|finding| finding.serious())
             .collect();
         let awaits_a_slow_peer =
@@ -54,8 +54,11 @@ impl Rounds<'_> {
     /// Returns whether a peer that was left behind may have another round. It gets as many reviews
     /// as the others, as long as nothing is open that only they could close.
     pub fn a_slow_peer_can_catch_up(&self) -> bool {
-        let can_review = |peer: &AgentId| self.has_reviews_in_hand(peer, self.stage.round + 1);
-        let mut serious = self.focus.live().filter(|finding| finding.serious());
+        let can_review = |peer: &AgentId| self.has_reviews_left(peer, self.stage.round + 1);
+        let mut serious = self
+            .focus
+            .open_findings()
+            .filter(|finding| finding.serious());
         self.focus.peers().any(can_review)
             && serious.all(|finding| finding.owners().all(can_review))
     }
@@ -74,7 +77,8 @@ impl Rounds<'_> {
             return Some(Next::IDLE);
         }
         let is_unheard = |finding: &Finding| finding.serious() && !finding.shown;
-        let needs_answer = self.rounds_left() && !self.stalled() && focus.live().any(is_unheard);
+        let needs_answer =
+            self.rounds_left() && !self.stalled() && focus.open_findings().any(is_unheard);
         self.run_repros(Repros::Open)
             .or_else(|| needs_answer.then(|| Next::enter(Phase::Revise)))
     }
@@ -83,7 +87,7 @@ impl Rounds<'_> {
     /// only for others to catch up.
     pub fn sits_this_round_out(&self, peer: &AgentId) -> bool {
         let stage = self.stage;
-        let can_review = |peer: &AgentId| self.has_reviews_in_hand(peer, stage.round);
+        let can_review = |peer: &AgentId| self.has_reviews_left(peer, stage.round);
         let is_past_the_limit = stage.series.rounds > self.review_rounds();
         if is_past_the_limit && self.focus.peers().any(can_review) {
             return !can_review(peer);
@@ -92,7 +96,7 @@ impl Rounds<'_> {
             .any(|call| call.order.agent == *peer && call.id < stage.phase_call)
     }
 
-    fn has_reviews_in_hand(&self, peer: &AgentId, in_round: u32) -> bool {
+    fn has_reviews_left(&self, peer: &AgentId, in_round: u32) -> bool {
         let Rounds { focus, stage, .. } = *self;
         if !stage.series.left_behind.contains(peer) || !focus.available(peer) {
             return false;

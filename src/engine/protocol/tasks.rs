@@ -1,6 +1,6 @@
 //! Builds a plan task by task. The peers review one task while alpha builds the next.
 
-use super::next::{Next, Want};
+use super::next::{Next, WantedOp};
 use super::rounds::Rounds;
 use super::runs::Repros;
 use super::turns::{Turn, alpha_turn, order};
@@ -28,7 +28,7 @@ impl Rounds<'_> {
 
     /// Returns a plan's tasks. A revision that leaves the plan unchanged need not list them again.
     fn tasks_of(&self, plan: &Stage) -> Vec<String> {
-        let text = plan.work().map(|work| &work.text);
+        let text = plan.latest_version().map(|work| &work.text);
         let alike = plan
             .versions
             .iter()
@@ -67,7 +67,7 @@ impl Rounds<'_> {
 
     /// Returns the review calls for the task just built. A peer that is still busy with an earlier
     /// task gets this one along with the next.
-    fn reviews_of_the_last_task(&self) -> Vec<Want> {
+    fn reviews_of_the_last_task(&self) -> Vec<WantedOp> {
         let Rounds { focus, stage, .. } = *self;
         let built = stage
             .series
@@ -81,7 +81,7 @@ impl Rounds<'_> {
             return vec![];
         }
         let review = |peer: &AgentId| {
-            Want::Call(CallOrder {
+            WantedOp::Call(CallOrder {
                 task: built,
                 ..order(
                     focus,

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::next::{Next, Want};
+use super::next::{Next, WantedOp};
 use crate::engine::agents::availability::{Unavailability, UnavailableReason};
 use crate::engine::agents::call::{Call, CallOrder, CallState, Step};
 use crate::engine::agents::replies;
@@ -87,13 +87,13 @@ pub fn alpha_turn(
     if let Some(again) = failed_at.map(|at| at + pause)
         && again > now
     {
-        return Err(Next::want(Want::Wake(again)));
+        return Err(Next::want(WantedOp::Wake(again)));
     }
     let order = order(focus, alpha, step, findings);
     if order.writes && !tree_is_known(focus, now) {
-        return Err(Next::want(Want::Look(SnapshotReason::BeforeWriting)));
+        return Err(Next::want(WantedOp::Look(SnapshotReason::BeforeWriting)));
     }
-    Err(Next::want(Want::Call(order)))
+    Err(Next::want(WantedOp::Call(order)))
 }
 
 pub fn tree_is_known(focus: &Focus, now: Time) -> bool {
@@ -147,7 +147,7 @@ pub fn settle_all(focus: &Focus, in_flight: InFlight) -> Option<Next> {
 
 /// Waits for the first of these agents to come back. `None` if none of them is expected back.
 pub fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) -> Option<Next> {
-    let outs = agents.filter_map(|agent| Some((agent, merely_out(focus, agent)?)));
+    let outs = agents.filter_map(|agent| Some((agent, temporary_absence(focus, agent)?)));
     let (agent, out) = outs.min_by_key(|(_, out)| out.until.unwrap_or(Time::MAX_UTC))?;
     let why = match out.why {
         UnavailableReason::Quota => format!("{agent} is out of quota"),
@@ -167,15 +167,17 @@ pub fn wait_for<'a>(focus: &Focus, agents: impl Iterator<Item = &'a AgentId>) ->
     if focus.control.wait.as_ref() != Some(&wait) {
         return Some(Next::decide(Event::Waiting { wait: Some(wait) }));
     }
-    Some(Next::Run(wait.until.map(Want::Wake).into_iter().collect()))
+    Some(Next::Run(
+        wait.until.map(WantedOp::Wake).into_iter().collect(),
+    ))
 }
 
 /// Returns why the agent is unavailable, if it is on the roster and will be back when its limit
 /// resets or the user logs in.
-pub fn merely_out<'a>(focus: &'a Focus, agent: &AgentId) -> Option<&'a Unavailability> {
+pub fn temporary_absence<'a>(focus: &'a Focus, agent: &AgentId) -> Option<&'a Unavailability> {
     focus.settings.roster.get(agent)?;
     let availability = focus.agents.availabilities.get(agent)?;
-    if availability.benched() {
+    if availability.has_failed_too_often() {
         None
     } else {
         availability.out.as_ref()

@@ -1,8 +1,7 @@
 //! When a job that was submitted ahead of its turn begins, and from what.
 
 use crate::engine::event::Event;
-use crate::engine::ids::FocusName;
-use crate::engine::ids::{CommitId, Time};
+use crate::engine::ids::{CommitId, FocusName, Time};
 use crate::engine::input::Predecessor;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{End, StartCondition};

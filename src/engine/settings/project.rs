@@ -88,18 +88,27 @@ impl ProjectSettings {
     /// Returns what these settings would run or take out of the project, one line each, as the user
     /// is asked to trust it.
     pub fn to_trust(&self) -> BTreeSet<String> {
-        let mut lines = self.grants.to_trust();
-        for named in self.verify.iter().flatten() {
+        // Every field is named, so that a new one cannot be forgotten here.
+        let Self {
+            setup,
+            verify,
+            copy,
+            include,
+            context,
+            grants,
+            exclude: _,
+            deny: _,
+            guidelines: _,
+            reserve: _,
+        } = self;
+        let mut lines = grants.to_trust();
+        for named in verify.iter().flatten() {
             lines.insert(format!("verify: {:?}", named.command));
         }
-        if let Some(setup) = self.setup.as_ref().filter(|setup| !setup.is_empty()) {
+        if let Some(setup) = setup.as_ref().filter(|setup| !setup.is_empty()) {
             lines.insert(format!("setup: {setup:?}"));
         }
-        let lists = [
-            ("copy", &self.copy),
-            ("include", &self.include),
-            ("context", &self.context),
-        ];
+        let lists = [("copy", copy), ("include", include), ("context", context)];
         for (key, patterns) in lists {
             lines.extend(patterns.iter().map(|pattern| format!("{key}: {pattern:?}")));
         }
@@ -108,7 +117,37 @@ impl ProjectSettings {
 
     /// Returns whether a test run under these settings also holds under `other`.
     pub(in crate::engine) fn tests_alike(&self, other: &Self) -> bool {
-        let runs_alike = self.setup == other.setup && self.verify == other.verify;
-        runs_alike && self.copy == other.copy && self.grants == other.grants
+        let Self {
+            setup,
+            verify,
+            copy,
+            grants,
+            include: _,
+            context: _,
+            exclude: _,
+            deny: _,
+            guidelines: _,
+            reserve: _,
+        } = self;
+        let runs_alike = *setup == other.setup && *verify == other.verify;
+        runs_alike && *copy == other.copy && *grants == other.grants
+    }
+
+    /// Every command that these settings name.
+    pub fn commands_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let Self {
+            setup,
+            verify,
+            copy: _,
+            grants: _,
+            include: _,
+            context: _,
+            exclude: _,
+            deny: _,
+            guidelines: _,
+            reserve: _,
+        } = self;
+        let tests = verify.iter_mut().flatten();
+        tests.map(|named| &mut named.command).chain(setup)
     }
 }

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::tree::CommitRange;
-use crate::engine::ids::FocusName;
-use crate::engine::ids::JobUid;
-use crate::engine::ids::{CommitId, Time};
+use crate::engine::ids::{CommitId, FocusName, JobUid, Time};
 use crate::engine::words::is_default;
 
 /// What is fixed when a focus is opened.
@@ -34,9 +32,9 @@ pub struct Brief {
     /// What the job waits for. If `None`, it begins at once, and its worktree (if any) already
     /// exists.
     #[serde(skip_serializing_if = "is_default")]
-    pub start: Option<Start>,
+    pub start: Option<StartSpec>,
     #[serde(skip_serializing_if = "is_default")]
-    pub queued: Option<Queued>,
+    pub queued: Option<QueueTicket>,
     #[serde(skip_serializing_if = "is_default")]
     pub issue: Option<Issue>,
 }
@@ -44,7 +42,7 @@ pub struct Brief {
 /// What a job waits for before it begins. Its worktree is made only then.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Start {
+pub struct StartSpec {
     pub at: Option<Time>,
     /// The focus whose result this job builds on.
     pub after: Option<FocusName>,
@@ -60,7 +58,7 @@ pub struct QueueId(pub String);
 
 /// The queue and the ticket of a job that `paircode queue` submitted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Queued {
+pub struct QueueTicket {
     pub queue: QueueId,
     pub ticket: TicketMarks,
 }

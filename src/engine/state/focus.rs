@@ -3,19 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::brief::{Attachment, Brief, ReviewTarget};
-use super::lifecycle::{End, Hold, JobResult, State, Steering};
+use super::lifecycle::{End, Hold, State};
 use super::parts::{
     AgentsState, ChecksState, ControlState, DeliveryState, FlowState, ScheduleState,
 };
-use super::stage::{Outcome, Phase, Stage, Version};
+use super::stage::{Phase, Stage};
 use super::tree::Checkpoint;
-use crate::engine::agents::availability::Availability;
-use crate::engine::agents::call::{Call, CallState, Step};
-use crate::engine::agents::reply::{Patch, ReplyBlock};
-use crate::engine::ids::FocusName;
-use crate::engine::ids::{AgentId, CallId, StageId, Time, TreeId, VersionId};
+use crate::engine::agents::call::Call;
+use crate::engine::ids::{CallId, FocusName, StageId, Time, TreeId, VersionId};
 use crate::engine::ledger::{Fate, Finding, Ledger, Moment};
-use crate::engine::settings::choices::{Choices, Mode, Settings, StageKind};
+use crate::engine::settings::choices::{Choices, Settings, StageKind};
 use crate::engine::settings::machine::Machine;
 use crate::engine::settings::project::ProjectSettings;
 
@@ -128,7 +125,7 @@ impl Focus {
     }
 
     /// Returns whether the job is waiting for `paircode resume`.
-    pub fn parked(&self) -> bool {
+    pub fn waits_for_resume(&self) -> bool {
         self.control.end.is_none()
             && self
                 .control
@@ -138,58 +135,12 @@ impl Focus {
     }
 
     /// Returns whether the job has ended or is parked, so that only a user's command moves it on.
-    pub fn stands_still(&self) -> bool {
-        self.control.end.is_some() || self.parked()
-    }
-
-    /// Returns whether the job is done, every stage since the last `--continue` is approved, and
-    /// nothing is left for the user to deal with.
-    pub fn agreed(&self) -> bool {
-        self.control.end == Some(End::Done)
-            && self.control.caveats.is_empty()
-            && self.pass().iter().all(|stage| stage.approval.is_some())
-            && self.ledger.with_fate(Fate::Disputed).next().is_none()
-            && !self.has_unheard_decision()
-    }
-
-    pub fn result(&self) -> Option<JobResult> {
-        match self.control.end {
-            Some(End::Done) if self.agreed() && self.delivery.unmerged.is_none() => {
-                Some(JobResult::Agreed)
-            }
-            Some(End::Done) if self.is_question() => Some(JobResult::Answered),
-            Some(End::Done) => Some(JobResult::NeedsYou),
-            _ => None,
-        }
-    }
-
-    /// Returns the steering that came after alpha last wrote, so only reviewers saw it. Empty
-    /// unless the job is agreed.
-    pub fn steering_that_no_writer_got(&self) -> impl Iterator<Item = &Steering> {
-        let last_written = self
-            .calls
-            .iter()
-            .rfind(|call| call.could_act() && call.order.agent.is_alpha());
-        let agreed = self.agreed();
-        self.control.steering.iter().filter(move |steering| {
-            agreed && last_written.is_some_and(|call| call.id < steering.from_call)
-        })
-    }
-
-    /// Returns whether the user has decided a crux and no call that could act on it has run since.
-    pub fn has_unheard_decision(&self) -> bool {
-        let last_heard = self
-            .calls
-            .iter()
-            .rfind(|call| call.could_act())
-            .map(|call| call.seq);
-        let decided = self.ledger.with_fate(Fate::Decided);
-        let mut decisions = decided.filter_map(|finding| finding.thread.last());
-        decisions.any(|decision| Some(decision.when.seq) > last_heard)
+    pub fn is_idle_until_told(&self) -> bool {
+        self.control.end.is_some() || self.waits_for_resume()
     }
 
     /// The stages since the last `--continue`.
-    pub fn pass(&self) -> &[Stage] {
+    pub fn current_pass(&self) -> &[Stage] {
         self.stages.get(self.flow.pass_from.0..).unwrap_or_default()
     }
 
@@ -227,21 +178,21 @@ impl Focus {
 
     /// Returns whether the job will start from the user's checkout or change it. Another such job
     /// must then wait.
-    pub fn needs_tree(&self) -> bool {
+    pub fn needs_checkout(&self) -> bool {
         let builds_later = self
             .remaining()
             .unwrap_or_default()
             .contains(&StageKind::Execute);
-        let has_built = self.pass().iter().any(Stage::executes);
+        let has_built = self.current_pass().iter().any(Stage::executes);
         // A review that waits for the user has left nothing in the tree.
-        let rests = self.awaits_turn() || self.review_only() && self.parked();
+        let rests = self.awaits_turn() || self.review_only() && self.waits_for_resume();
         let is_under_way = self.control.end.is_none() && !rests;
         is_under_way && self.brief.worktree.is_none() && (builds_later || has_built)
     }
 
     /// Returns the user's change under `paircode review`, as long as the job has only that one
     /// stage.
-    pub fn own_change(&self) -> Option<&ReviewTarget> {
+    pub fn review_target(&self) -> Option<&ReviewTarget> {
         if self.stages.len() == 1 {
             self.brief.review.as_ref()
         } else {
@@ -251,7 +202,7 @@ impl Focus {
 
     /// Returns whether this is `paircode review` without `--fix`, in which alpha takes no part.
     pub fn review_only(&self) -> bool {
-        self.own_change().is_some_and(|change| !change.fix)
+        self.review_target().is_some_and(|change| !change.fix)
     }
 
     /// Returns whether this is a `paircode ask` that has not been continued.
@@ -268,69 +219,8 @@ impl Focus {
         self.brief.question && stage.id == StageId(0) && stage.kind == StageKind::Ask
     }
 
-    pub fn availability(&self, agent: &AgentId) -> Availability {
-        self.agents
-            .availabilities
-            .get(agent)
-            .cloned()
-            .unwrap_or_default()
-    }
-
-    pub fn available(&self, agent: &AgentId) -> bool {
-        self.settings.roster.get(agent).is_some()
-            && self
-                .agents
-                .availabilities
-                .get(agent)
-                .is_none_or(Availability::can_be_called)
-    }
-
-    /// Returns alpha, or its fallback while alpha is unavailable.
-    pub fn acting_alpha(&self) -> Option<&AgentId> {
-        self.settings
-            .roster
-            .alphas()
-            .map(|agent| &agent.id)
-            .find(|id| self.available(id))
-    }
-
-    pub fn peers(&self) -> impl Iterator<Item = &AgentId> {
-        self.settings.roster.peers.iter().map(|peer| &peer.id)
-    }
-
-    pub fn call(&self, id: CallId) -> Option<&Call> {
-        self.calls.get(id.0)
-    }
-
-    pub fn next_call(&self) -> CallId {
-        CallId(self.calls.len())
-    }
-
-    pub fn calls_from(&self, first: CallId) -> &[Call] {
-        self.calls.get(first.0..).unwrap_or_default()
-    }
-
-    pub fn unsettled_calls(&self) -> impl Iterator<Item = &Call> {
-        self.unsettled.iter().filter_map(|id| self.call(*id))
-    }
-
-    pub fn running(&self) -> impl Iterator<Item = &Call> {
-        self.unsettled_calls()
-            .filter(|call| call.state == CallState::Running)
-    }
-
-    pub fn stage_calls(&self, stage: &Stage) -> &[Call] {
-        let end = self
-            .stages
-            .get(stage.id.0 + 1)
-            .map_or(self.next_call(), |next| next.first_call);
-        self.calls
-            .get(stage.first_call.0..end.0)
-            .unwrap_or_default()
-    }
-
     /// Open findings that the stage under way can settle.
-    pub fn live(&self) -> impl Iterator<Item = &Finding> {
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
         let executes = self.stage().is_some_and(Stage::executes);
         self.ledger
             .with_fate(Fate::Open)
@@ -342,48 +232,6 @@ impl Focus {
     pub fn is_note(&self, finding: &Finding) -> bool {
         let is_over = self.stage().is_none_or(|it| it.id != finding.raised.stage);
         finding.fate == Fate::Open && !finding.serious() && !finding.about_code && is_over
-    }
-
-    /// Valid and complete reviews of the whole of one version, oldest first.
-    pub fn reviews_of<'a>(
-        &'a self,
-        stage: &Stage,
-        version: VersionId,
-    ) -> impl Iterator<Item = &'a Call> + use<'a> {
-        self.stage_calls(stage).iter().filter(move |call| {
-            call.order.judges()
-                && call.is_valid()
-                && call.order.version == version
-                && call.order.task.is_none()
-        })
-    }
-
-    pub fn is_reviewed(&self, stage: &Stage, version: VersionId) -> bool {
-        let rounds = self.reviews_of(stage, version).map(|call| call.order.round);
-        let parts = stage.checkpoint(version).and_then(|it| it.parts);
-        rounds.collect::<BTreeSet<_>>().len() >= parts.unwrap_or(1) as usize
-    }
-
-    /// Returns the version that is the stage's result: the last one reviewed, or else the latest.
-    /// For code, and for a sealed stage, it is always the latest.
-    pub fn final_version(&self, stage: &Stage) -> VersionId {
-        if stage.executes() || stage.outcome == Some(Outcome::Sealed) {
-            return stage.latest();
-        }
-        stage
-            .version_ids()
-            .rfind(|version| self.is_reviewed(stage, *version))
-            .unwrap_or(stage.latest())
-    }
-
-    pub fn verdict(&self, stage: &Stage) -> Option<&ReplyBlock> {
-        self.call(stage.verdict?)?.block()
-    }
-
-    /// Returns the call in which alpha last wrote. Its claims are reviewed, and serve as alpha's
-    /// verdict.
-    pub fn last_writing(&self, stage: &Stage) -> Option<&Call> {
-        self.call(stage.versions.iter().rev().find_map(Version::call)?)
     }
 
     /// Returns the checkpoint that the whole change is compared with. Code that an earlier pass
@@ -406,58 +254,6 @@ impl Focus {
             first = build;
         }
         first.base.as_ref()
-    }
-
-    /// The latest state of a full-fork peer's own solution in a stage.
-    pub fn fork(&self, stage: &Stage, peer: &AgentId) -> Option<&Patch> {
-        if self.settings.roster.get(peer)?.options.mode != Mode::FullFork {
-            return None;
-        }
-        let own_calls = self
-            .stage_calls(stage)
-            .iter()
-            .filter(|call| call.order.agent == *peer);
-        own_calls.rev().find_map(|call| call.reply.patch.as_ref())
-    }
-
-    /// An agent's calls in a stage, oldest first.
-    pub fn calls_of<'a>(
-        &'a self,
-        stage: &Stage,
-        agent: &'a AgentId,
-    ) -> impl DoubleEndedIterator<Item = &'a Call> + use<'a> {
-        let calls = self.stage_calls(stage).iter();
-        calls.filter(move |call| call.order.agent == *agent)
-    }
-
-    /// Returns a peer's latest review or final review in a stage, among those that counted.
-    pub fn last_review(&self, stage: &Stage, peer: &AgentId) -> Option<&Call> {
-        let mut calls = self.stage_calls(stage).iter();
-        calls.rfind(|call| call.order.agent == *peer && call.order.judges() && call.counts())
-    }
-
-    /// A peer's own work in a stage: its cold draft, or its latest revision of it.
-    pub fn draft_of(&self, stage: &Stage, peer: &AgentId) -> Option<&str> {
-        let mut calls = self.stage_calls(stage).iter();
-        let call = calls.rfind(|call| call.order.agent == *peer && call.produced.is_some())?;
-        if call.order.step == Step::Draft {
-            Some(&call.reply.prose)
-        } else {
-            Some(&call.block()?.draft)
-        }
-    }
-
-    /// The calls that both sides have made in the current round of a crux.
-    pub fn crux_calls<'a>(
-        &'a self,
-        finding: &'a Finding,
-    ) -> impl DoubleEndedIterator<Item = &'a Call> {
-        let from = finding
-            .crux
-            .as_ref()
-            .map_or(self.next_call(), |crux| crux.from);
-        let calls = self.calls_from(from).iter();
-        calls.filter(|call| call.order.step == Step::Crux && call.order.findings == [finding.id])
     }
 
     /// Returns whether it is too late to steer: no call is left that could change the work or
@@ -486,7 +282,7 @@ impl Focus {
     /// Returns a hash that changes whenever the work or the ledger does.
     pub(in crate::engine) fn progress_mark(&self, stage: &Stage) -> String {
         let mut state = String::new();
-        if let Some(work) = stage.work() {
+        if let Some(work) = stage.latest_version() {
             state += work
                 .checkpoint
                 .as_ref()

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::ids::FocusName;
-use crate::engine::ids::{CallId, CommitId, FindingId, StageId, Time};
+use crate::engine::ids::{CallId, CommitId, FindingId, FocusName, StageId, Time};
 use crate::engine::words::words;
 
 words!(State {

@@ -2,6 +2,7 @@
 //! methods.
 
 pub mod brief;
+mod calls;
 pub mod checkout;
 pub mod focus;
 pub mod landed;

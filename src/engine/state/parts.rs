@@ -83,7 +83,7 @@ pub struct ControlState {
     /// How often the user has resumed or continued the job.
     pub(in crate::engine) taken_up: u32,
     /// The periods in which the job was queued, paused or waiting.
-    pub(in crate::engine) gaps: Vec<IdlePeriod>,
+    pub(in crate::engine) idle_periods: Vec<IdlePeriod>,
     /// Set from `paircode stop` until the job has ended.
     pub(in crate::engine) stopping: bool,
     /// Set from the user's request to seal the stage until the stage has ended.
@@ -117,5 +117,5 @@ pub struct DeliveryState {
     /// Set when the job ended before its change was merged back. The merge then waits for `resume`.
     pub(in crate::engine) merge_is_put_off: bool,
     /// The user's files that an earlier release's alpha damaged, with the latest damage to each.
-    pub(in crate::engine) harm: Vec<FileDamage>,
+    pub(in crate::engine) file_damage: Vec<FileDamage>,
 }

@@ -111,7 +111,7 @@ impl Focus {
 
     /// The user's files that an earlier release's alpha damaged, with the latest damage to each.
     pub fn file_damage(&self) -> &[FileDamage] {
-        &self.delivery.harm
+        &self.delivery.file_damage
     }
 
     pub fn availabilities(&self) -> &BTreeMap<AgentId, Availability> {
@@ -157,7 +157,7 @@ impl Focus {
 
     /// The periods in which the job was queued, paused or waiting.
     pub fn idle_periods(&self) -> &[IdlePeriod] {
-        &self.control.gaps
+        &self.control.idle_periods
     }
 
     pub fn end(&self) -> Option<&End> {

@@ -442,7 +442,7 @@ impl Stage {
     }
 
     /// The latest version.
-    pub fn work(&self) -> Option<&Version> {
+    pub fn latest_version(&self) -> Option<&Version> {
         self.versions.last()
     }
 
@@ -500,7 +500,7 @@ impl Stage {
     /// Returns the number of parts in which `paircode review` reads the latest version, one per
     /// round.
     pub fn parts(&self) -> Option<u32> {
-        self.work()?.checkpoint.as_ref()?.parts
+        self.latest_version()?.checkpoint.as_ref()?.parts
     }
 
     pub fn is_split(&self) -> bool {
@@ -508,7 +508,7 @@ impl Stage {
     }
 
     pub fn red(&self) -> bool {
-        self.work().is_some_and(Version::red)
+        self.latest_version().is_some_and(Version::red)
     }
 
     /// The result of the project's tests on the base.
@@ -533,7 +533,7 @@ impl Stage {
 
     /// Returns whether the latest version fails only as the base did, which is not alpha's fault.
     pub fn inherited_red(&self) -> bool {
-        let ran = self.work().and_then(|work| work.verify());
+        let ran = self.latest_version().and_then(|work| work.verify());
         ran.is_some_and(|ran| self.excuses(ran))
     }
 

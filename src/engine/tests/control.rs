@@ -88,7 +88,7 @@ fn a_stop_goes_ahead_of_a_seal_that_git_holds_up() {
 
 #[test]
 fn a_deadline_does_not_wait_for_git() {
-    let mut sim = in_line(Start::default(), |choices| choices.until = Some(at(60)));
+    let mut sim = in_line(StartSpec::default(), |choices| choices.until = Some(at(60)));
     let git_fails =
         |op: &Op| matches!(op, Op::Snapshot(spec) if spec.id.look == SnapshotReason::NewVersion);
     let focus = sim.run(World::new(agreeable).breaks(git_fails));
@@ -158,7 +158,7 @@ fn continuing_runs_a_stage_that_fell_short_before_it_builds_on_it() {
     sim.act(Deed::Continue(RequestedFlow::Usual, ""));
     let focus = sim.run(World::new(agreeable));
     let dirs: Vec<_> = focus
-        .pass()
+        .current_pass()
         .iter()
         .map(|stage| stage.dir.as_str())
         .collect();
@@ -306,7 +306,7 @@ fn a_disputed_stage_runs_again_unless_the_human_can_settle_it(
     };
     sim.focus.apply(sim.now, &ended);
     sim.act(Deed::Continue(RequestedFlow::Usual, ""));
-    assert_eq!(sim.run(World::new(agreeable)).pass()[0].dir, next);
+    assert_eq!(sim.run(World::new(agreeable)).current_pass()[0].dir, next);
 }
 
 #[test]

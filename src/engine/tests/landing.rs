@@ -18,7 +18,7 @@ fn done(mut sim: Sim) -> Sim {
 }
 
 fn in_a_worktree() -> Sim {
-    done(in_line(Start::default(), |_| {}))
+    done(in_line(StartSpec::default(), |_| {}))
 }
 
 fn go_on(sim: &mut Sim, text: &'static str) {
@@ -61,7 +61,7 @@ fn the_users_edits_between_two_passes_land_only_from_a_worktree(
 ) {
     sim.disk.edit_tree();
     go_on(&mut sim, "more");
-    assert_eq!(spans(&sim.focus.spans_from(StageId(0))), expected);
+    assert_eq!(spans(&sim.focus.ranges_from(StageId(0))), expected);
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn what_has_landed_does_not_land_again() {
     go_on(&mut sim, "more");
     assert!(!sim.focus.is_landed());
     assert_eq!(
-        spans(&sim.focus.spans_from(sim.focus.unlanded_from())),
+        spans(&sim.focus.ranges_from(sim.focus.unlanded_from())),
         "1001-1002"
     );
 }
@@ -111,7 +111,7 @@ fn without_a_message_of_alphas_the_topic_serves() {
 
 #[rstest]
 fn an_update_is_tested_and_reviewed_against_the_new_base(#[values(true, false)] was_agreed: bool) {
-    let mut sim = in_line(Start::default(), |_| {});
+    let mut sim = in_line(StartSpec::default(), |_| {});
     let light = if was_agreed {
         CheckExit::Passed
     } else {
@@ -124,7 +124,7 @@ fn an_update_is_tested_and_reviewed_against_the_new_base(#[values(true, false)] 
             CheckExit::Passed
         }
     }));
-    let change = sim.focus.spans_from(StageId(0))[0].clone();
+    let change = sim.focus.ranges_from(StageId(0))[0].clone();
     sim.news.update = Some(Update {
         onto: commit("later"),
         change: change.clone(),
@@ -153,24 +153,24 @@ fn an_update_is_tested_and_reviewed_against_the_new_base(#[values(true, false)] 
         to: tip.clone(),
     };
     assert_eq!(sim.specs.last().unwrap().diff, Some(whole.clone()));
-    assert_eq!(focus.spans_from(StageId(0)), [whole]);
+    assert_eq!(focus.ranges_from(StageId(0)), [whole]);
     assert!(focus.agreed());
 }
 
 #[test]
 fn an_update_onto_its_own_pull_request_keeps_what_was_pushed() {
     let mut sim = in_a_worktree();
-    let pushed = sim.focus.spans_from(StageId(0)).remove(0);
+    let pushed = sim.focus.ranges_from(StageId(0)).remove(0);
     go_on(&mut sim, "repair");
     sim.news.update = Some(Update {
         onto: commit("pushed"),
-        change: sim.focus.spans_from(StageId(1)).remove(0),
+        change: sim.focus.ranges_from(StageId(1)).remove(0),
         first_stage: StageId(1),
         step: UpdateStep::Asked,
     });
     go_on(&mut sim, "");
-    let repair = sim.focus.spans_from(StageId(1)).remove(0);
-    assert_eq!(sim.focus.spans_from(StageId(0)), [pushed, repair]);
+    let repair = sim.focus.ranges_from(StageId(1)).remove(0);
+    assert_eq!(sim.focus.ranges_from(StageId(0)), [pushed, repair]);
     assert!(!sim.focus.has_rebuilt_before(StageId(1)));
 }
 
@@ -182,7 +182,7 @@ fn what_changes_in_the_jobs_copy_during_a_review_is_part_of_the_change() {
         Deed::Edited
     };
     let focus = sim.run(World::new(one_blocker).during("a", Step::Review, edit));
-    assert_eq!(spans(&focus.spans_from(StageId(0))), "0-1003");
+    assert_eq!(spans(&focus.ranges_from(StageId(0))), "0-1003");
 }
 
 #[test]

@@ -77,9 +77,9 @@ fn rare_jobs() -> Vec<Focus> {
         ("a", ..) => raises(order, blocker("x")),
         _ => failed(FailureKind::Crash),
     });
-    let start = Start {
+    let start = StartSpec {
         after: Some("gone".into()),
-        ..Start::default()
+        ..StartSpec::default()
     };
     let mut gated = execute(&["a"]);
     gated.disk.gates.insert("HUMAN-GATE".into(), String::new());
@@ -106,7 +106,7 @@ fn only_agreed_work_is_called_ready_and_every_action_is_reached() {
             if standing == Standing::Ready {
                 assert!(focus.may_land(false).is_ok() && in_git == ChangeInGit::Fits);
                 assert!(
-                    ["FollowAlpha", "MergeBack", "UpdatePullRequest"].contains(&&*kind(&action)),
+                    ["Land", "MergeBack", "UpdatePullRequest"].contains(&&*kind(&action)),
                     "{action:?}"
                 );
             }
@@ -116,7 +116,7 @@ fn only_agreed_work_is_called_ready_and_every_action_is_reached() {
             seen.extend([kind(standing), kind(action)]);
         }
     });
-    let expected = "Ready NeedsYou Failed UnderWay Pushed Landed Finished Wait LiftThePause \
+    let expected = "Ready NeedsYou Failed UnderWay Pushed Landed Finished Land Wait LiftThePause \
                     ResumeWhenAgentIsBack CarryOn StartAgain ReviewAnAnswer DecideDisputes \
                     CarryOutDecisions UpdateToHead MergeBack TakeUpFeedback Nothing \
                     UpdatePullRequest FollowAlpha ReviewAgain FixFindings AnswerAlpha \
@@ -144,7 +144,7 @@ fn clean_takes_no_live_job_and_no_unlanded_work_unasked() {
             why_kept(true, true, false).is_some(),
             focus.control.end.is_none()
         );
-        let unlanded = focus.spans_from(focus.unlanded_from());
+        let unlanded = focus.ranges_from(focus.unlanded_from());
         if !unlanded.is_empty() && !focus.review_only() {
             assert!(why_kept(false, false, false).is_some());
             assert!(why_kept(false, true, true).is_some());
@@ -163,9 +163,9 @@ fn clean_takes_no_live_job_and_no_unlanded_work_unasked() {
 fn a_job_waits_for_another_only_until_it_has_its_worktree() {
     let parent = execute(&["a"]).focus.in_folder(&"parent".into());
     let mut child = in_line(
-        Start {
+        StartSpec {
             after: Some("parent".into()),
-            ..Start::default()
+            ..StartSpec::default()
         },
         |_| {},
     );
@@ -208,7 +208,10 @@ fn a_review_is_reused_only_if_every_peer_read_it_under_the_same_settings() {
             files: 2,
         };
         assert_eq!(focus.reuse(Overlap::Whole, false, &[]), Reuse::Result);
-        assert_eq!(focus.reuse(some_files, false, &[]), Reuse::ReadTheRest);
+        assert_eq!(
+            focus.reuse(some_files, false, &[]),
+            Reuse::ReadTheRest { files_read: 1 }
+        );
         assert_eq!(focus.reuse(some_files, true, &[]), Reuse::Nothing);
         let with_fix = focus.reuse(Overlap::Whole, true, &[]);
         assert_eq!(with_fix == Reuse::FindingsForAlpha, has_findings);
@@ -281,10 +284,11 @@ fn a_pull_request_goes_where_its_parents_work_is(
         Err(why) => assert!(base(false).unwrap_err().0.contains(why) && base(true).is_ok()),
     }
     assert!(
-        stack(false).land_without_parent().is_err() && stack(true).land_without_parent().is_ok()
+        stack(false).require_landed_parent().is_err()
+            && stack(true).require_landed_parent().is_ok()
     );
     assert!(
-        stack(false).open_without_parent("main").is_err()
-            && stack(true).open_without_parent("main").is_ok()
+        stack(false).require_parent_in("main").is_err()
+            && stack(true).require_parent_in("main").is_ok()
     );
 }

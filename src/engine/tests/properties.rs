@@ -86,7 +86,7 @@ proptest! {
     #[test]
     fn agreed_is_earned_and_every_job_ends_or_says_that_it_waits_for_the_human(night in nights()) {
         let sim = night.run();
-        let waits = sim.focus.parked() || sim.focus.state() == State::Paused;
+        let waits = sim.focus.waits_for_resume() || sim.focus.state() == State::Paused;
         prop_assert!(sim.focus.control.end.is_some() || waits, "stuck after {:#?}", &sim.log[sim.log.len().saturating_sub(8)..]);
         prop_assert_eq!(sim.focus.in_flight().count(), 0);
         if sim.focus.control.end == Some(End::Done) {

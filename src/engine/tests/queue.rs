@@ -67,7 +67,7 @@ fn under_a_quarter_of_a_limit_is_short_until_it_resets(
     #[case] resets: i64,
     #[case] is_short_of_quota: bool,
 ) {
-    let mut sim = in_line(Start::default(), |choices| {
+    let mut sim = in_line(StartSpec::default(), |choices| {
         choices.gate = Some(GateMode::Always)
     });
     let mut focus = sim.run(World::new(lean)).clone();
@@ -89,7 +89,7 @@ fn under_a_quarter_of_a_limit_is_short_until_it_resets(
 
 #[test]
 fn what_the_others_spent_counts_against_the_budget() {
-    let mut sim = in_line(Start::default(), |choices| choices.budget = Some(5.0));
+    let mut sim = in_line(StartSpec::default(), |choices| choices.budget = Some(5.0));
     sim.neighbours.others_spent_usd = 5.0;
     let focus = sim.run(World::new(lean));
     assert_eq!((focus.state(), focus.calls.len()), (State::Stopped, 0));
@@ -98,7 +98,7 @@ fn what_the_others_spent_counts_against_the_budget() {
 
 #[test]
 fn a_job_that_is_given_more_to_do_has_left_its_queue() {
-    let mut sim = in_line(Start::default(), |choices| choices.budget = Some(5.0));
+    let mut sim = in_line(StartSpec::default(), |choices| choices.budget = Some(5.0));
     assert!(sim.run(World::new(lean)).agreed());
     sim.neighbours.others_spent_usd = 5.0;
     sim.act(Deed::Continue(RequestedFlow::Usual, "more"));
@@ -111,7 +111,7 @@ fn a_job_that_is_given_more_to_do_has_left_its_queue() {
 
 #[test]
 fn a_ticket_is_known_by_its_text_or_by_its_title_until_it_lands() {
-    let mut sim = in_line(Start::default(), |_| {});
+    let mut sim = in_line(StartSpec::default(), |_| {});
     sim.run(World::new(lean));
     let edited = |tickets: &[TicketMarks], job: &Focus| -> Vec<_> {
         let known = jobs_of_tickets(tickets, std::slice::from_ref(job));

@@ -135,7 +135,7 @@ fn endless_rate_limits_end_in_a_question_to_the_human() {
         choices.autopilot = Some(true)
     });
     let focus = sim.run(World::new(|_| failed(FailureKind::RateLimit)));
-    assert!(focus.parked() && focus.calls.len() <= 48);
+    assert!(focus.waits_for_resume() && focus.calls.len() <= 48);
 }
 
 #[rstest]

@@ -95,17 +95,17 @@ pub fn review_of(change: ReviewTarget, peers: &[&str]) -> Sim {
 }
 
 /// An `execute` job with a worktree that is made when its turn comes.
-pub fn in_line(start: Start, change: impl FnOnce(&mut Choices)) -> Sim {
+pub fn in_line(start: StartSpec, change: impl FnOnce(&mut Choices)) -> Sim {
     let brief = Brief {
         worktree: Some(Worktree {
             path: "tree".into(),
             branch: "paircode/tree".into(),
         }),
-        start: Some(Start {
+        start: Some(StartSpec {
             from: Some(commit("head")),
             ..start
         }),
-        queued: Some(Queued {
+        queued: Some(QueueTicket {
             queue: QueueId("night".into()),
             ticket: marks("title", "text"),
         }),
@@ -346,7 +346,7 @@ impl Sim {
             Deed::Continue(flow, text) => {
                 let mut settings = self.disk.settings.clone();
                 settings.choices.until.take_if(|until| *until < self.now);
-                let wish = ContinueRequest {
+                let request = ContinueRequest {
                     flow,
                     instructs: !text.is_empty() || !self.news.is_empty(),
                     taken_over: false,
@@ -354,7 +354,7 @@ impl Sim {
                 let files = self.crux_files();
                 let continuation = Continuation {
                     settings,
-                    wish,
+                    request,
                     text: text.into(),
                     attachments: vec![],
                     news: std::mem::take(&mut self.news),

@@ -8,9 +8,9 @@ use super::world::*;
 use crate::engine::*;
 
 fn after(predecessor: Option<Predecessor>) -> Sim {
-    let start = Start {
+    let start = StartSpec {
         after: Some("first".into()),
-        ..Start::default()
+        ..StartSpec::default()
     };
     let mut sim = in_line(start, |_| {});
     sim.neighbours.predecessor = predecessor;
@@ -19,9 +19,9 @@ fn after(predecessor: Option<Predecessor>) -> Sim {
 
 #[test]
 fn nothing_is_made_or_called_before_its_time() {
-    let start = Start {
+    let start = StartSpec {
         at: Some(at(3600)),
-        ..Start::default()
+        ..StartSpec::default()
     };
     let mut sim = in_line(start, |_| {});
     let focus = sim.run(World::new(lean));
@@ -70,7 +70,7 @@ fn it_stops_and_says_why_until_that_job_is_agreed(
 
 #[test]
 fn it_waits_for_room_and_takes_none_under_a_gate() {
-    let mut sim = in_line(Start::default(), |_| {});
+    let mut sim = in_line(StartSpec::default(), |_| {});
     sim.neighbours.queue_is_full = true;
     assert_eq!(
         sim.run(World::new(lean)).as_member(at(0)).place,
@@ -87,7 +87,9 @@ fn it_waits_for_room_and_takes_none_under_a_gate() {
 
 #[test]
 fn a_deadline_ends_a_job_that_is_still_in_line() {
-    let mut sim = in_line(Start::default(), |choices| choices.until = Some(at(600)));
+    let mut sim = in_line(StartSpec::default(), |choices| {
+        choices.until = Some(at(600))
+    });
     sim.neighbours.queue_is_full = true;
     assert_eq!(sim.run(World::new(lean)).state(), State::Stopped);
     assert!(sim.branchings.is_empty() && sim.now <= at(600));
@@ -95,7 +97,7 @@ fn a_deadline_ends_a_job_that_is_still_in_line() {
 
 #[test]
 fn git_that_fails_once_does_not_end_the_job() {
-    let mut sim = in_line(Start::default(), |_| {});
+    let mut sim = in_line(StartSpec::default(), |_| {});
     let mut fails = true;
     let breaks = |op: &Op| matches!(op, Op::Branch(_)) && std::mem::take(&mut fails);
     assert!(sim.run(World::new(lean).breaks(breaks)).agreed());

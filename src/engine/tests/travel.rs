@@ -52,7 +52,7 @@ fn it_goes_on_in_the_worktree_that_it_is_given_and_repeats_no_finished_call() {
     assert!(sim.focus.checks.baseline.copies.is_none() && !sim.focus.awaits_worktree());
     sim.act(Deed::Resume);
     assert!(sim.run(World::new(one_blocker)).agreed());
-    assert!(!sim.focus.needs_tree() && sim.focus.checks.baseline.copies.is_some());
+    assert!(!sim.focus.needs_checkout() && sim.focus.checks.baseline.copies.is_some());
     let calls = sim.focus.calls.iter();
     let first_reviews = calls.filter(|call| turn(&call.order) == ("a", Step::Review, 1));
     assert_eq!(first_reviews.count(), 1);
@@ -77,14 +77,14 @@ fn what_the_user_edited_in_the_checkout_does_not_become_the_jobs() {
     sim.act(Deed::Continue(RequestedFlow::Usual, "more"));
     sim.run(World::new(lean));
     let (spans, by_agents) = (
-        sim.focus.spans_from(StageId(0)),
+        sim.focus.ranges_from(StageId(0)),
         sim.focus.commits_by_agents(),
     );
     assert_eq!(spans.len(), 2);
     assert!(!by_agents.contains(&spans[1].from) && by_agents.contains(&spans[1].to));
     assert!(sim.focus.commits().contains(&spans[1].from));
     assert!(take(&mut sim));
-    assert_eq!(sim.focus.spans_from(StageId(0)), spans);
+    assert_eq!(sim.focus.ranges_from(StageId(0)), spans);
 }
 
 #[test]
@@ -94,7 +94,9 @@ fn only_a_job_that_has_begun_and_ended_and_not_landed_travels() {
     let mut review = review_of_own_change(&["a"]);
     review.run(World::new(lean));
     assert!(why(&review).contains("your own change"));
-    let mut waiting = in_line(Start::default(), |choices| choices.until = Some(at(600)));
+    let mut waiting = in_line(StartSpec::default(), |choices| {
+        choices.until = Some(at(600))
+    });
     waiting.neighbours.queue_is_full = true;
     waiting.run(World::new(lean));
     assert!(why(&waiting).contains("has not begun"));

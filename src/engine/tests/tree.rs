@@ -195,7 +195,13 @@ fn a_pass_of_verify_stands_for_the_same_tree_and_the_same_command_alone() {
         Deed::EditedSettings
     }));
     assert_eq!(
-        focus.last_stage().work().unwrap().verify().unwrap().command,
+        focus
+            .last_stage()
+            .latest_version()
+            .unwrap()
+            .verify()
+            .unwrap()
+            .command,
         "other"
     );
 }
@@ -212,7 +218,12 @@ fn a_verify_command_that_is_edited_during_a_revision_is_run() {
     }));
     sim.act(Deed::Resume);
     let focus = sim.run(world());
-    let ran = focus.last_stage().work().unwrap().verify().unwrap();
+    let ran = focus
+        .last_stage()
+        .latest_version()
+        .unwrap()
+        .verify()
+        .unwrap();
     assert_eq!((ran.command.as_str(), focus.agreed()), ("other", true));
 }
 

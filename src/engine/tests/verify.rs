@@ -126,7 +126,12 @@ fn a_failure_that_does_not_come_again_costs_no_call_and_is_named() {
         let fails = *check == CheckReason::Verify && std::mem::take(&mut is_first);
         if fails { vec!["clock"] } else { vec![] }
     }));
-    let ran = focus.last_stage().work().unwrap().verify().unwrap();
+    let ran = focus
+        .last_stage()
+        .latest_version()
+        .unwrap()
+        .verify()
+        .unwrap();
     assert_eq!(
         (repairs(focus), focus.agreed(), &ran.flaky[..]),
         (0, true, &["clock".to_owned()][..])
@@ -178,7 +183,11 @@ fn a_failure_in_a_copy_proves_something_only_if_the_control_passed(
     assert_eq!(focus.checks.baseline.copies, Some(copies));
     assert_eq!(focus.ledger.iter().next().unwrap().reproduced(), reproduced);
     assert_eq!(
-        focus.last_stage().work().unwrap().tests_need_change(),
+        focus
+            .last_stage()
+            .latest_version()
+            .unwrap()
+            .tests_need_change(),
         tests_need_change
     );
     assert!(focus.agreed());
@@ -192,7 +201,11 @@ fn what_fails_on_the_base_anyway_is_no_proof_and_no_need_of_the_change() {
     assert_eq!(focus.checks.baseline.copies, Some(ControlOutcome::Sound));
     assert!(!focus.ledger.iter().next().unwrap().reproduced());
     assert_eq!(
-        focus.last_stage().work().unwrap().tests_need_change(),
+        focus
+            .last_stage()
+            .latest_version()
+            .unwrap()
+            .tests_need_change(),
         Some(false)
     );
 }
@@ -269,7 +282,11 @@ fn a_test_that_the_change_mends_needs_the_change() {
         _ => vec!["old"],
     }));
     assert_eq!(
-        focus.last_stage().work().unwrap().tests_need_change(),
+        focus
+            .last_stage()
+            .latest_version()
+            .unwrap()
+            .tests_need_change(),
         Some(true)
     );
 }

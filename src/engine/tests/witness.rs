@@ -237,7 +237,7 @@ fn tree(commit: &CommitId) -> u32 {
 fn reports(focus: &Focus, id: FindingId) -> Vec<(&AgentId, &str)> {
     let finding = focus.ledger.get(id).unwrap();
     let seconds = finding
-        .seconds
+        .duplicates
         .iter()
         .map(|it| (&it.by.agent, it.says.title.as_str()));
     [(&finding.author, finding.says.title.as_str())]

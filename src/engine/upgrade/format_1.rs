@@ -154,7 +154,7 @@ impl Upgrade<'_> {
     }
 
     fn resume(&mut self, retry: bool) {
-        let retry = retry || self.focus.parked();
+        let retry = retry || self.focus.waits_for_resume();
         self.change_agents(|_, availability| {
             succeed(availability);
             availability.out.take_if(|out| {

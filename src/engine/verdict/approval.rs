@@ -118,7 +118,7 @@ impl Approval {
             return Err(Shortfall::OpenFinding(*finding));
         }
         let code = evidence.code.as_ref().map(approved_code).transpose()?;
-        no_no(evidence)?;
+        require_no_objection(evidence)?;
         let by = yeses(evidence)?;
         Ok(Self {
             version: evidence.version,
@@ -169,7 +169,7 @@ fn yeses(evidence: &Evidence) -> Result<Vec<Yes>, Shortfall> {
     }
 }
 
-fn no_no(evidence: &Evidence) -> Result<(), Shortfall> {
+fn require_no_objection(evidence: &Evidence) -> Result<(), Shortfall> {
     if let Some(finding) = evidence.disputed.first() {
         return Err(Shortfall::Dispute(*finding));
     }

@@ -62,7 +62,7 @@ fn gather(focus: &Focus, stage: &Stage) -> Evidence {
         version: stage.latest(),
         last_words: last_words(focus, stage),
         open: focus
-            .live()
+            .open_findings()
             .filter(|finding| finding.serious())
             .map(|finding| finding.id)
             .collect(),
@@ -149,7 +149,7 @@ fn latest_among<'a>(calls: impl Iterator<Item = &'a Call>) -> BTreeMap<AgentId, 
 }
 
 fn code(focus: &Focus, stage: &Stage) -> CodeEvidence {
-    let version = stage.work();
+    let version = stage.latest_version();
     let verify = match version.and_then(|version| version.verify()) {
         Some(ran) => VerifyEvidence::Ran(ran.status),
         None if focus.has_verify() => VerifyEvidence::NotYet,

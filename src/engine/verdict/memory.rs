@@ -32,7 +32,9 @@ pub enum Reuse {
     /// Alpha starts from that review's findings.
     FindingsForAlpha,
     /// The peers read only the other files, and rule on the earlier findings.
-    ReadTheRest,
+    ReadTheRest {
+        files_read: usize,
+    },
     Nothing,
 }
 
@@ -46,7 +48,7 @@ impl Focus {
         settings: &Settings,
     ) -> Recall {
         let none_was_taken_back = told_of.iter().all(|it| dismissed.contains(it));
-        if self.can_be_remembered() && none_was_taken_back && self.went_by(settings) {
+        if self.can_be_remembered() && none_was_taken_back && self.ran_under(settings) {
             Recall::Usable
         } else if self.standing_findings(dismissed).is_empty() {
             Recall::Skip
@@ -73,14 +75,16 @@ impl Focus {
         match overlap {
             Overlap::Whole if fix && has_findings => Reuse::FindingsForAlpha,
             Overlap::Whole if !fix || self.passes_review(dismissed, None) => Reuse::Result,
-            Overlap::Files { common, files } if !fix && common < files => Reuse::ReadTheRest,
+            Overlap::Files { common, files } if !fix && common < files => {
+                Reuse::ReadTheRest { files_read: common }
+            }
             Overlap::Whole | Overlap::Files { .. } => Reuse::Nothing,
         }
     }
 
     /// Returns whether the review ended under these settings. They may have been edited while it
     /// ran.
-    fn went_by(&self, settings: &Settings) -> bool {
+    fn ran_under(&self, settings: &Settings) -> bool {
         let own = &self.settings;
         own.roster.peers == settings.roster.peers
             && own.project == settings.project

@@ -4,6 +4,7 @@ pub mod approval;
 pub mod evidence;
 pub mod memory;
 pub mod next_action;
+mod result;
 pub mod review;
 pub mod unmet;
 pub mod unseen;

@@ -60,8 +60,9 @@ pub enum NextAction {
     TakeUpFeedback,
     Nothing,
     UpdatePullRequest,
-    /// The job was agreed, or alpha advised against going on. The user should follow alpha's
-    /// advice.
+    Land,
+    /// The job was agreed and has nothing to land, or alpha advised against going on. The user
+    /// should follow alpha's advice.
     FollowAlpha,
     ReviewAgain,
     FixFindings,
@@ -84,7 +85,7 @@ impl Focus {
         match &self.control.end {
             _ if in_git == ChangeInGit::InHead => Standing::Landed,
             _ if in_git == ChangeInGit::Cleaned => Standing::Finished,
-            None if self.state() == State::Paused || self.parked() => Standing::NeedsYou,
+            None if self.state() == State::Paused || self.waits_for_resume() => Standing::NeedsYou,
             None => Standing::UnderWay,
             Some(_) if self.is_all_pushed() => Standing::Pushed,
             Some(_) if self.is_landed() => Standing::Landed,
@@ -100,7 +101,7 @@ impl Focus {
     pub fn next_action(&self, in_git: ChangeInGit) -> NextAction {
         match &self.control.end {
             None if self.state() == State::Paused => NextAction::LiftThePause,
-            None if self.parked() => NextAction::ResumeWhenAgentIsBack,
+            None if self.waits_for_resume() => NextAction::ResumeWhenAgentIsBack,
             None => NextAction::Wait,
             Some(End::Done) => self.action_when_done(in_git),
             Some(_) if self.awaits_turn() => NextAction::StartAgain,
@@ -130,6 +131,8 @@ impl Focus {
             NextAction::Nothing
         } else if is_agreed && self.pushed().is_some() {
             NextAction::UpdatePullRequest
+        } else if self.standing(in_git) == Standing::Ready {
+            NextAction::Land
         } else if is_agreed || has_halted {
             NextAction::FollowAlpha
         } else if !self.review_only() {
@@ -142,7 +145,7 @@ impl Focus {
     }
 
     fn action_without_agreement(&self) -> NextAction {
-        if let Some(stage) = self.pass().iter().rfind(|stage| stage.fell_short()) {
+        if let Some(stage) = self.current_pass().iter().rfind(|stage| stage.fell_short()) {
             return self.action_for_shortfall(stage);
         }
         match self.control.caveats.first() {

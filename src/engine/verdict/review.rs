@@ -47,7 +47,7 @@ impl Focus {
     }
 
     pub fn division(&self) -> Option<ReviewSplit> {
-        let change = self.own_change().filter(|change| !change.fix)?;
+        let change = self.review_target().filter(|change| !change.fix)?;
         Some(ReviewSplit {
             part_bytes: change.part_bytes?,
             read_before: change.read_before.clone(),

@@ -8,7 +8,7 @@ impl<'a> Parts<'a> {
     pub(super) fn answer(&mut self, stage: &'a Stage) {
         self.carried();
         self.tasks(stage);
-        let work = stage.work().map_or("", |work| work.text());
+        let work = stage.latest_version().map_or("", |work| work.text());
         self.text("work", "Your current version", Rank::Work, work);
         self.claims(
             stage,

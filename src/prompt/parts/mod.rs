@@ -14,7 +14,7 @@ use crate::engine::{CallSpec, Focus, Stage, Step};
 use crate::text;
 
 /// The pieces of one prompt, and the files that they name.
-pub struct Gathered<'a> {
+pub struct PromptParts<'a> {
     pub pieces: Vec<Piece<'a>>,
     pub files: Vec<GivenFile>,
 }
@@ -23,7 +23,7 @@ pub fn gather<'a>(
     focus: &'a Focus,
     spec: &'a CallSpec,
     materials: &'a Materials<'a>,
-) -> Gathered<'a> {
+) -> PromptParts<'a> {
     let order = &spec.id.order;
     let mut parts = Parts {
         focus,
@@ -55,7 +55,7 @@ pub fn gather<'a>(
             _ => {}
         }
     }
-    Gathered {
+    PromptParts {
         pieces: parts.pieces,
         files: parts.files,
     }
@@ -89,7 +89,9 @@ impl<'a> Parts<'a> {
     fn crux(&mut self) {
         let focus = self.focus;
         for finding in self.asked() {
-            let work = focus.stage_at(finding.raised().stage).and_then(Stage::work);
+            let work = focus
+                .stage_at(finding.raised().stage)
+                .and_then(Stage::latest_version);
             self.text(
                 "work",
                 "The work in question",

@@ -34,7 +34,7 @@ impl<'a> Parts<'a> {
         let is_due =
             |finding: &Finding| !stage.is_split() || order.findings.contains(&finding.id());
         let held = focus
-            .live()
+            .open_findings()
             .filter(|it| it.is_held_by(&order.agent) && is_due(it));
         self.threads("Your open findings", held);
         self.verify(stage);
@@ -48,7 +48,7 @@ impl<'a> Parts<'a> {
             Rank::Evidence,
             ledger::runs(focus, stage),
         );
-        let work = stage.work().map_or("", |work| work.text());
+        let work = stage.latest_version().map_or("", |work| work.text());
         match self.materials.change.filter(|_| stage.executes()) {
             Some(change) => {
                 self.text("work", "The author's own account", Rank::Evidence, work);

@@ -157,10 +157,12 @@ fn digest(focus: &Focus, stage: &Stage) -> String {
     };
     let mut parts = vec![format!("Outcome of its review: {outcome}.")];
     if stage.executes() {
-        parts.push(match stage.work().and_then(|work| work.verify()) {
-            Some(ran) => format!("Tests ({}): {}.", ran.command, ran.status),
-            None => "Not tested.".into(),
-        });
+        parts.push(
+            match stage.latest_version().and_then(|work| work.verify()) {
+                Some(ran) => format!("Tests ({}): {}.", ran.command, ran.status),
+                None => "Not tested.".into(),
+            },
+        );
     }
     parts.extend(
         focus

@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::relocation::Relocation;
-use super::venv::{self, Layer};
+use super::venv::{self, VenvLayer};
 use crate::store::env::Env;
 use crate::store::files;
 use crate::workspace::repo::Repo;
@@ -23,7 +23,7 @@ pub const SECOND_VENV: &str = ".venv-active";
 
 /// The dependencies installed in the checkout. Paths are relative to its top.
 #[derive(Default)]
-pub struct Installed {
+pub struct InstalledDependencies {
     node_modules: Vec<PathBuf>,
     /// Each virtual environment's place in a copy, and its real path, which may be outside the
     /// checkout.
@@ -32,7 +32,7 @@ pub struct Installed {
 
 /// A record of what a copy was lent. It tells whether the user has installed anything since.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct Loan {
+pub struct LentDependencies {
     active_venv: Option<PathBuf>,
     /// The modification time of each watched path, or `None` if the path did not exist.
     watched: BTreeMap<PathBuf, Option<SystemTime>>,
@@ -59,7 +59,7 @@ pub fn active_venv(env: &Env) -> Option<PathBuf> {
     venv::is_venv(&venv).then_some(venv)
 }
 
-impl Loan {
+impl LentDependencies {
     /// Returns the user's folders that hold what was lent.
     pub fn sources(&self) -> impl Iterator<Item = PathBuf> {
         self.watched.keys().cloned()
@@ -74,7 +74,7 @@ impl Loan {
     }
 }
 
-impl Installed {
+impl InstalledDependencies {
     pub fn find(checkout: &Repo, env: &Env) -> Result<Self> {
         let mut installed = Self::default();
         for path in snapshot::outside_the_index(checkout)? {
@@ -110,7 +110,13 @@ impl Installed {
     }
 
     /// Records what the copy was lent. `folders` are where the user may install something later.
-    pub fn loan(&self, checkout: &Repo, copy: &Repo, env: &Env, folders: &[PathBuf]) -> Loan {
+    pub fn loan(
+        &self,
+        checkout: &Repo,
+        copy: &Repo,
+        env: &Env,
+        folders: &[PathBuf],
+    ) -> LentDependencies {
         let mut watched: Vec<_> = self
             .node_modules
             .iter()
@@ -125,7 +131,7 @@ impl Installed {
         }
         let venvs = self.venvs.iter().map(|(place, _)| place);
         let places = self.node_modules.iter().chain(venvs);
-        Loan {
+        LentDependencies {
             lent: places
                 .filter(|it| copy.top.join(it).exists())
                 .cloned()
@@ -140,7 +146,7 @@ impl Installed {
 
     pub fn lend_venvs(&self, checkout: &Repo, copy: &Repo) -> Result<()> {
         for (place, source) in &self.venvs {
-            let layer = Layer {
+            let layer = VenvLayer {
                 source,
                 place,
                 project: Relocation {

@@ -18,7 +18,7 @@ pub(super) const BESIDE: &str = "../";
 
 /// What to do with a file that the copy already has.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Existing {
+pub enum IfExisting {
     Refresh,
     /// Leave the file alone, since alpha works in the copy and may have edited it.
     Keep,
@@ -30,7 +30,7 @@ pub fn listed(checkout: &Repo) -> Result<String> {
     Ok(files::read_text(&file, files::SETTINGS_LIMIT)?.unwrap_or_default())
 }
 
-pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: Existing) -> Result<()> {
+pub fn bring(checkout: &Repo, copy: &Repo, named: &[String], existing: IfExisting) -> Result<()> {
     for name in named.iter().filter_map(|it| it.strip_prefix(BESIDE)) {
         link_beside(checkout, copy, name)?;
     }
@@ -78,7 +78,7 @@ fn link_beside(checkout: &Repo, copy: &Repo, name: &str) -> Result<()> {
     Ok(())
 }
 
-fn bring_one(checkout: &Repo, copy: &Repo, path: &Path, existing: Existing) -> Result<()> {
+fn bring_one(checkout: &Repo, copy: &Repo, path: &Path, existing: IfExisting) -> Result<()> {
     let source = checkout.top.join(path);
     // The copy may have a link where the checkout has a folder.
     let Ok(target) = files::beside_inside(&copy.top, path) else {
@@ -89,7 +89,7 @@ fn bring_one(checkout: &Repo, copy: &Repo, path: &Path, existing: Existing) -> R
         Some((meta.len(), meta.modified().ok()?))
     };
     match stamp(&target) {
-        Some(_) if existing == Existing::Keep => Ok(()),
+        Some(_) if existing == IfExisting::Keep => Ok(()),
         there if there == stamp(&source) => Ok(()),
         _ => lend_file(checkout, copy, &source, &target),
     }

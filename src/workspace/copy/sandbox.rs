@@ -16,7 +16,7 @@ use crate::store::{Home, Project, files, sandboxes};
 use crate::text;
 use crate::workspace::git::checked;
 use crate::workspace::patterns::Patterns;
-use crate::workspace::repo::{Keeping, Repo};
+use crate::workspace::repo::{CheckpointPolicy, Repo};
 use crate::workspace::{snapshot, submodules};
 
 const PATCH_LIMIT: usize = 300_000;
@@ -39,7 +39,7 @@ pub fn offer(home: &Home, project: &Project, peer: &AgentId, verify: &str) -> io
 
 /// Whether anything but a refresh may have written to the copy.
 #[derive(Clone, Copy, PartialEq)]
-enum Condition {
+enum SandboxCondition {
     Untouched,
     Used,
 }
@@ -87,7 +87,7 @@ impl Sandbox {
     /// Makes the copy equal to `commit`, for someone who may write to it.
     pub fn refresh(&self, commit: &CommitId, branches: &[Branch]) -> Result<()> {
         files::remove(&self.seal())?;
-        self.check_out(commit, Condition::Used)?;
+        self.check_out(commit, SandboxCondition::Used)?;
         self.renew_git(commit, branches)
     }
 
@@ -112,7 +112,7 @@ impl Sandbox {
         self.copy.forget_what_was_brought()?;
         if !files::names(self.top()).is_empty() {
             files::remove(&self.seal())?;
-            self.check_out(commit, Condition::Used)?;
+            self.check_out(commit, SandboxCondition::Used)?;
             self.despite_read_only_folders(|| self.clean(&["-x"]))?;
         }
         self.refresh(commit, &[])
@@ -134,9 +134,9 @@ impl Sandbox {
         self.check_out(
             commit,
             if sealed.is_some() {
-                Condition::Untouched
+                SandboxCondition::Untouched
             } else {
-                Condition::Used
+                SandboxCondition::Used
             },
         )?;
         history::lend(&self.source, &self.copy, commit, branches)?;
@@ -149,12 +149,12 @@ impl Sandbox {
         self.copy.side_file("sealed")
     }
 
-    fn check_out(&self, commit: &CommitId, condition: Condition) -> Result<()> {
+    fn check_out(&self, commit: &CommitId, condition: SandboxCondition) -> Result<()> {
         // Another copy may have put a link here, to a folder beside the checkout.
         if self.top().is_symlink() {
             fs::remove_file(self.top())?;
         }
-        let dirty = condition == Condition::Used && !files::names(self.top()).is_empty();
+        let dirty = condition == SandboxCondition::Used && !files::names(self.top()).is_empty();
         fs::create_dir_all(self.top())?;
         self.copy.unlock()?;
         self.copy
@@ -219,7 +219,7 @@ impl Sandbox {
         against: &CommitId,
         denied: &Patterns,
     ) -> Result<Option<Patch>> {
-        let copy = self.copy.clone().keeping(Keeping {
+        let copy = self.copy.clone().keeping(CheckpointPolicy {
             base: Some(start.clone()),
             ..self.copy.keeping.clone()
         });

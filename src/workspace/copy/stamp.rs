@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::dependencies::Loan;
+use super::dependencies::LentDependencies;
 use crate::store::files;
 use crate::workspace::repo::Repo;
 
@@ -14,7 +14,7 @@ const FILE: &str = "set-up";
 
 /// The record of a copy's last set-up.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct SetUpRecord {
     /// The key of the set-up plan that was carried out.
     pub key: String,
     /// The paths that the set-up created, from the copy's top. If one is removed, it must run
@@ -23,7 +23,7 @@ pub struct Stamp {
     /// The folders whose `node_modules` the set-up installed. None is lent at or below them.
     pub installed_in: Vec<PathBuf>,
     pub failure: Option<SetUpFailure>,
-    pub loan: Loan,
+    pub loan: LentDependencies,
 }
 
 /// A set-up command that failed.
@@ -39,7 +39,7 @@ pub struct SetUpFailure {
     pub attempt: String,
 }
 
-impl Stamp {
+impl SetUpRecord {
     pub fn read(copy: &Repo) -> Option<Self> {
         files::read_json(&copy.side_file(FILE))
     }

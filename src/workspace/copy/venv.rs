@@ -29,7 +29,7 @@ pub fn site_packages(venv: &Path) -> Vec<PathBuf> {
 }
 
 /// A virtual environment in a copy, which reads its packages from the user's environment.
-pub struct Layer<'a> {
+pub struct VenvLayer<'a> {
     /// The user's environment.
     pub source: &'a Path,
     /// Where the layer goes, relative to the top of the copy.
@@ -38,7 +38,7 @@ pub struct Layer<'a> {
     pub project: Relocation<'a>,
 }
 
-impl Layer<'_> {
+impl VenvLayer<'_> {
     /// Creates or updates the layer. What an installer has put into an earlier layer stays.
     pub fn make(&self) -> Result<()> {
         files::write(&self.target(".gitignore")?, "*\n")?;

@@ -12,15 +12,15 @@ use crate::workspace::run_by_git::RunByGit;
 
 /// The error when a hook or the signing rejects a commit. It holds what git printed.
 #[derive(Debug)]
-pub struct Rejected(pub String);
+pub struct CommitRejected(pub String);
 
-impl std::fmt::Display for Rejected {
+impl std::fmt::Display for CommitRejected {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl std::error::Error for Rejected {}
+impl std::error::Error for CommitRejected {}
 
 impl UsersGit {
     /// Commits the files of `content` on `parent`, with any edits that the hooks make. `repo` is a
@@ -67,7 +67,7 @@ impl UsersGit {
             repo.plain(copy).args(["add", "--update"]).run()?;
             made = commit();
         }
-        made.map_err(|printed| Rejected(printed.to_string()))?;
+        made.map_err(|printed| CommitRejected(printed.to_string()))?;
 
         let commit = repo.plain(copy).args(["rev-parse", "HEAD"]).line()?;
         mark(repo, "--no-skip-worktree", &programs)?;

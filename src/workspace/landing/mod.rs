@@ -8,7 +8,7 @@ mod remote;
 mod users_git;
 
 pub use advance::{WorkingFiles, touched_files};
-pub use commit::Rejected;
+pub use commit::CommitRejected;
 pub use job_refs::RemoteJobRefs;
 pub use remote::Remote;
 pub use users_git::UsersGit;

@@ -68,7 +68,7 @@ impl UsersGit {
         name.strip_prefix("refs/heads/").map(String::from)
     }
 
-    pub fn require_rest(&self) -> Result<()> {
+    pub fn require_ended(&self) -> Result<()> {
         for (file, what) in UNDER_WAY {
             ensure!(
                 !self.git_dir.join(file).exists(),

@@ -22,7 +22,7 @@ pub struct StepBack<'a> {
 }
 
 /// The checkout's files after the step.
-pub struct Stepped {
+pub struct StepBackResult {
     pub commit: CommitId,
     /// The files that lose the user's own edits.
     pub replaced: Vec<String>,
@@ -52,7 +52,11 @@ impl<'a> StepBack<'a> {
 
     /// Like [`Self::exactly_to`], but keeps the user's edits, except in files where they conflict.
     /// The edits are measured from the first of `checkpoints` that is nearest to the current files.
-    pub fn keeping_edits(&self, target: &CommitId, checkpoints: &[CommitId]) -> Result<Stepped> {
+    pub fn keeping_edits(
+        &self,
+        target: &CommitId,
+        checkpoints: &[CommitId],
+    ) -> Result<StepBackResult> {
         let step = CommitRange {
             from: self.nearest(checkpoints)?,
             to: self.exactly_to(target)?,
@@ -60,7 +64,7 @@ impl<'a> StepBack<'a> {
         let merged = merge::lay_on(self.checkout, std::slice::from_ref(&step), &self.now)?;
         let mut replacements = self.checkout.entries(&merged.commit, &step.to)?;
         replacements.retain(|entry| merged.conflicts.contains(&entry.name()));
-        Ok(Stepped {
+        Ok(StepBackResult {
             commit: self
                 .checkout
                 .overlay(&merged.commit, &replacements, &[], MESSAGE)?,

@@ -14,7 +14,7 @@ use crate::workspace::repo::Repo;
 
 /// The kind of dependency that a set-up step installs.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Installs {
+pub enum DependencyKind {
     Python,
     NodeModules,
     Crates,
@@ -24,56 +24,56 @@ pub enum Installs {
 
 /// Each tool's lock file, what it installs, and its command. Among tools that install the same
 /// kind, the first whose file exists is used.
-const TOOLS: &[(&str, Installs, &str)] = &[
+const TOOLS: &[(&str, DependencyKind, &str)] = &[
     (
         "uv.lock",
-        Installs::Python,
+        DependencyKind::Python,
         "uv sync --frozen --all-packages",
     ),
     (
         "poetry.lock",
-        Installs::Python,
+        DependencyKind::Python,
         "poetry install --no-interaction",
     ),
-    ("requirements.txt", Installs::Python, PIP),
+    ("requirements.txt", DependencyKind::Python, PIP),
     (
         "pnpm-lock.yaml",
-        Installs::NodeModules,
+        DependencyKind::NodeModules,
         "pnpm install --frozen-lockfile --prefer-offline",
     ),
     (
         "yarn.lock",
-        Installs::NodeModules,
+        DependencyKind::NodeModules,
         "yarn install --frozen-lockfile",
     ),
     (
         "bun.lock",
-        Installs::NodeModules,
+        DependencyKind::NodeModules,
         "bun install --frozen-lockfile",
     ),
     (
         "bun.lockb",
-        Installs::NodeModules,
+        DependencyKind::NodeModules,
         "bun install --frozen-lockfile",
     ),
-    ("package-lock.json", Installs::NodeModules, NPM),
-    ("npm-shrinkwrap.json", Installs::NodeModules, NPM),
-    ("Cargo.lock", Installs::Crates, "cargo fetch --locked"),
-    ("go.sum", Installs::GoModules, "go mod download"),
-    ("pom.xml", Installs::Jars, "mvn -B -q test-compile"),
+    ("package-lock.json", DependencyKind::NodeModules, NPM),
+    ("npm-shrinkwrap.json", DependencyKind::NodeModules, NPM),
+    ("Cargo.lock", DependencyKind::Crates, "cargo fetch --locked"),
+    ("go.sum", DependencyKind::GoModules, "go mod download"),
+    ("pom.xml", DependencyKind::Jars, "mvn -B -q test-compile"),
     (
         "gradlew",
-        Installs::Jars,
+        DependencyKind::Jars,
         "./gradlew --no-daemon testClasses",
     ),
     (
         "build.gradle",
-        Installs::Jars,
+        DependencyKind::Jars,
         "gradle --no-daemon testClasses",
     ),
     (
         "build.gradle.kts",
-        Installs::Jars,
+        DependencyKind::Jars,
         "gradle --no-daemon testClasses",
     ),
 ];
@@ -102,7 +102,7 @@ pub struct SetUpStep {
     /// The shell command, to be run at the project's root.
     pub command: String,
     /// What the step installs, and in which folder below the root. `None` for the user's `setup`.
-    pub detected: Option<(Installs, PathBuf)>,
+    pub detected: Option<(DependencyKind, PathBuf)>,
 }
 
 impl SetUpStep {
@@ -154,7 +154,7 @@ fn own_steps(command: &str) -> Vec<SetUpStep> {
     if installs_with_pip && !command.contains("venv") {
         steps.push(SetUpStep {
             command: VENV.into(),
-            detected: Some((Installs::Python, PathBuf::new())),
+            detected: Some((DependencyKind::Python, PathBuf::new())),
         });
     }
     steps.push(SetUpStep {
@@ -194,7 +194,7 @@ fn detect(listing: &Listing, package: &Package, env: &Env) -> Vec<SetUpStep> {
     for (lock, installs, command) in TOOLS {
         let is_done =
             |step: &SetUpStep| step.detected.as_ref().is_some_and(|(it, _)| it == installs);
-        let folders = if *installs == Installs::Jars {
+        let folders = if *installs == DependencyKind::Jars {
             &folders
         } else {
             &nearest_first

@@ -4,21 +4,21 @@ use serde_json::Value;
 
 use super::{quota, settings};
 use crate::agent::messages::Messages;
-use crate::agent::output::{Heard, Output};
+use crate::agent::output::{CallMetadata, Output};
 use crate::agent::profile::Payer;
 use crate::engine::{Failure, FailureKind};
 use crate::text::{self, pattern};
 
 /// The last of each kind of event.
 #[derive(Default)]
-struct Last {
+struct LastEvents {
     result: Value,
     limit: Value,
     error: Value,
 }
 
-pub fn read(output: &Output, heard: &mut Heard) -> Result<String, Failure> {
-    let (mut last, mut said, mut denied) = (Last::default(), Messages::default(), vec![]);
+pub fn read(output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
+    let (mut last, mut said, mut denied) = (LastEvents::default(), Messages::default(), vec![]);
     for mut event in output.events() {
         match (event["type"].as_str(), event["subtype"].as_str()) {
             (Some("result"), _) => last.result = event,
@@ -79,7 +79,7 @@ fn is_refusal(limit: &Value) -> bool {
     limit["status"] == "rejected" && limit["isUsingOverage"] != true
 }
 
-fn count(result: &Value, heard: &mut Heard) {
+fn count(result: &Value, heard: &mut CallMetadata) {
     let kinds = [
         "input_tokens",
         "output_tokens",
@@ -101,8 +101,8 @@ fn could_not_reach_renewal(output: &Output, message: &str) -> bool {
     output.profile.payer == Payer::Login && !has_fixed_token && is_due
 }
 
-fn failure(output: &Output, last: &Last) -> Failure {
-    let Last {
+fn failure(output: &Output, last: &LastEvents) -> Failure {
+    let LastEvents {
         result,
         limit,
         error,

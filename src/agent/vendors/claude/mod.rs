@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, LaunchRequest};
-use crate::agent::output::{Heard, Output, tool_use};
+use crate::agent::output::{CallMetadata, Output, tool_use};
 use crate::agent::own_credentials::{AWS, GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::profile::{Payer, Profile};
 use crate::agent::program::{ask, command};
@@ -236,7 +236,7 @@ impl Vendor for Claude {
         Ok(())
     }
 
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
         events::read(output, heard)
     }
 

@@ -17,7 +17,7 @@ use self::settings::has_own_provider;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::messages::Messages;
-use crate::agent::output::{Heard, Output};
+use crate::agent::output::{CallMetadata, Output};
 use crate::agent::own_credentials::OwnCredentials;
 use crate::agent::profile::Profile;
 use crate::agent::program::{ask, command};
@@ -181,7 +181,7 @@ impl Vendor for Codex {
         home::make(request, launch)
     }
 
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
         let (mut said, mut denied) = (Messages::default(), vec![]);
         let (mut failed, mut notice, mut completed) = (None, None, false);
         let mut has_no_sandbox = false;

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::agent::facts::Facts;
 use crate::agent::launch::{Launch, LaunchRequest};
 use crate::agent::messages::Messages;
-use crate::agent::output::{Heard, Output, tool_use};
+use crate::agent::output::{CallMetadata, Output, tool_use};
 use crate::agent::own_credentials::{GOOGLE_CLOUD, OwnCredentials};
 use crate::agent::profile::{Payer, Profile};
 use crate::agent::vendor::Vendor;
@@ -154,7 +154,7 @@ impl Vendor for Gemini {
         )
     }
 
-    fn read(&self, output: &Output, heard: &mut Heard) -> Result<String, Failure> {
+    fn read(&self, output: &Output, heard: &mut CallMetadata) -> Result<String, Failure> {
         let (mut said, mut result, mut denied) = (Messages::default(), Value::Null, vec![]);
         let mut is_looping = false;
         for event in output.events() {

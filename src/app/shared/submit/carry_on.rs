@@ -94,7 +94,7 @@ pub fn carry_on(
         focus
     });
     let (news, told) = news::gather(session, submission, dir, &focus)?;
-    let wish = ContinueRequest {
+    let request = ContinueRequest {
         flow,
         instructs: !submission.words.trim().is_empty() || !news.is_empty(),
         taken_over: known.is_none(),
@@ -104,7 +104,7 @@ pub fn carry_on(
         .map(|stage| stage.kind())
         .into_iter()
         .collect();
-    ahead.extend(match focus.how_it_continues(&wish)? {
+    ahead.extend(match focus.how_it_continues(&request)? {
         ContinuePlan::WhereItStood => focus.remaining().unwrap_or_default(),
         ContinuePlan::WithStages(stages) => stages,
     });
@@ -155,11 +155,11 @@ pub fn carry_on(
     );
     // True if the process that ran the job in the foreground was killed.
     let was_cut_off =
-        known.as_ref().is_some_and(|it| !it.stands_still()) && submission.in_foreground;
+        known.as_ref().is_some_and(|it| !it.is_idle_until_told()) && submission.in_foreground;
     let only_goes_on = was_cut_off && text.is_empty() && attachments.is_empty();
     let command = JobCommand::Continue {
         settings: Box::new(settings),
-        wish,
+        request,
         text,
         attachments,
         news: Box::new(news),

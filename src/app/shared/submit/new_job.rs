@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::documents::{Document, DocumentSource};
 use super::submission::{JobKind, Submission, SubmitContext};
 use crate::app::usage_error::UsageError;
-use crate::engine::{Event, Issue, Queued, ReviewTarget};
+use crate::engine::{Event, Issue, QueueTicket, ReviewTarget};
 use crate::forge::Gh;
 use crate::store::{FocusDir, log};
 
@@ -16,7 +16,7 @@ pub struct NewJob {
     /// The text that the job's folder is named after.
     pub title: String,
     pub after: Option<FocusDir>,
-    pub queued: Option<Queued>,
+    pub queued: Option<QueueTicket>,
     /// The GitHub issue to resolve, and its text.
     pub issue: Option<(Issue, Document)>,
     pub review: Option<ReviewTarget>,

@@ -65,7 +65,7 @@ fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Resul
     {
         first_stage = pushed.up_to;
     }
-    let spans = focus.spans_from(first_stage);
+    let spans = focus.ranges_from(first_stage);
     let first = spans
         .first()
         .with_context(|| format!("{name} has no change that {base} lacks"))?;

@@ -13,9 +13,9 @@ use crate::app::shared::runner::Runner;
 use crate::app::shared::{records, tests_ahead};
 use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
-use crate::engine::{Brief, Choices, CommitId, Event, Settings, StageKind, Start};
+use crate::engine::{Brief, Choices, CommitId, Event, Settings, StageKind, StartSpec};
 use crate::store::{FocusDir, Project, files, focus_file, log};
-use crate::workspace::Keeping;
+use crate::workspace::CheckpointPolicy;
 use crate::workspace::copy::worktree;
 use crate::workspace::tools::readiness::TestPlace;
 use crate::workspace::tools::verify;
@@ -138,9 +138,9 @@ impl JobOpener {
 
     fn checkout(&self) -> Result<Checkout> {
         let mut checkout = Checkout::open(&self.context.session, &self.project)?;
-        checkout.repo = checkout.repo.keeping(Keeping {
+        checkout.repo = checkout.repo.keeping(CheckpointPolicy {
             include: self.settings.project.include.clone(),
-            ..Keeping::default()
+            ..CheckpointPolicy::default()
         });
         Ok(checkout)
     }
@@ -232,7 +232,7 @@ impl JobOpener {
         }
         let waits = after.is_some() || at.is_some() || brief.queued.is_some();
         if waits || base.is_some() {
-            brief.start = Some(Start {
+            brief.start = Some(StartSpec {
                 at,
                 after: after.map(|dir| dir.name),
                 from: self.branches_off.as_ref().map(|(_, start)| start.clone()),

@@ -1,0 +1,70 @@
+//! What a job has come to as a whole.
+
+use crate::engine::ids::VersionId;
+use crate::engine::ledger::Fate;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{End, JobResult, Steering};
+use crate::engine::state::stage::{Outcome, Stage};
+
+impl Focus {
+    /// Returns whether the job is done, every stage since the last `--continue` is approved, and
+    /// nothing is left for the user to deal with.
+    pub fn agreed(&self) -> bool {
+        self.control.end == Some(End::Done)
+            && self.control.caveats.is_empty()
+            && self
+                .current_pass()
+                .iter()
+                .all(|stage| stage.approval.is_some())
+            && self.ledger.with_fate(Fate::Disputed).next().is_none()
+            && !self.has_unheard_decision()
+    }
+
+    pub fn result(&self) -> Option<JobResult> {
+        match self.control.end {
+            Some(End::Done) if self.agreed() && self.delivery.unmerged.is_none() => {
+                Some(JobResult::Agreed)
+            }
+            Some(End::Done) if self.is_question() => Some(JobResult::Answered),
+            Some(End::Done) => Some(JobResult::NeedsYou),
+            _ => None,
+        }
+    }
+
+    /// Returns the steering that came after alpha last wrote, so only reviewers saw it. Empty
+    /// unless the job is agreed.
+    pub fn steering_that_no_writer_got(&self) -> impl Iterator<Item = &Steering> {
+        let last_written = self
+            .calls
+            .iter()
+            .rfind(|call| call.could_affect_the_work() && call.order.agent.is_alpha());
+        let agreed = self.agreed();
+        self.control.steering.iter().filter(move |steering| {
+            agreed && last_written.is_some_and(|call| call.id < steering.from_call)
+        })
+    }
+
+    /// Returns whether the user has decided a crux and no call that could act on it has run since.
+    pub fn has_unheard_decision(&self) -> bool {
+        let last_heard = self
+            .calls
+            .iter()
+            .rfind(|call| call.could_affect_the_work())
+            .map(|call| call.seq);
+        let decided = self.ledger.with_fate(Fate::Decided);
+        let mut decisions = decided.filter_map(|finding| finding.thread.last());
+        decisions.any(|decision| Some(decision.when.seq) > last_heard)
+    }
+
+    /// Returns the version that is the stage's result: the last one reviewed, or else the latest.
+    /// For code, and for a sealed stage, it is always the latest.
+    pub fn final_version(&self, stage: &Stage) -> VersionId {
+        if stage.executes() || stage.outcome == Some(Outcome::Sealed) {
+            return stage.latest();
+        }
+        stage
+            .version_ids()
+            .rfind(|version| self.is_reviewed(stage, *version))
+            .unwrap_or(stage.latest())
+    }
+}
