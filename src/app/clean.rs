@@ -44,7 +44,7 @@ pub enum CleanStep<'a> {
     },
     /// Files that no commit has were moved out of a worktree. The text names them.
     Saved(String),
-    /// A set of the agents' copies is removed.
+    /// Sandboxes that no job is using are removed.
     RemoveCopies {
         bytes: u64,
     },

@@ -25,8 +25,8 @@ pub fn run(session: &Session, dir: &FocusDir) -> Result<MergedByHand> {
     let focus = log::load_job(dir)?;
     let change = focus.change_to_merge().with_context(|| {
         format!(
-            "{} has no change that waits to be merged; `paircode diff` shows what it has",
-            dir.name
+            "{} has no change that waits to be merged; `paircode diff --focus {}` shows what it has",
+            dir.name, dir.number()
         )
     })?;
     focus.require_ended()?;

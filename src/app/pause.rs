@@ -32,7 +32,7 @@ pub fn run(session: &Session, dir: &FocusDir, steering: &str) -> Result<Vec<Stri
     }
     let gate = dir.shown(GATE);
     Ok(vec![format!(
-        "{name} is paused; calls in flight will finish. `paircode resume`, or removing {gate}, \
-         goes on"
+        "{name} is paused; calls in flight will finish. To continue, run `paircode resume` or \
+         remove {gate}"
     )])
 }

@@ -1,10 +1,10 @@
 //! `restore`: puts the working tree back to a checkpoint, and keeps what was there.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::session::Session;
 use super::shared::checkout::Checkout;
-use super::shared::checkpoints::{built, iteration, name_for_undo};
+use super::shared::checkpoints::{built, is_undo_of, iteration, name_for_undo};
 use super::status;
 use crate::engine::{CommitId, Focus, FocusName, State, VersionId};
 use crate::report::status::Summary;
@@ -15,10 +15,17 @@ use crate::workspace::merge_back::step_back::StepBack;
 use crate::workspace::restore::restore;
 use crate::workspace::{CheckpointPolicy, JobCopy};
 
+/// Where the files were restored.
+pub enum RestoredIn {
+    Checkout,
+    Worktree,
+    /// The copy of a plain job that has not merged its change back.
+    JobsCopy,
+}
+
 /// What `restore` did.
 pub struct Restored {
-    /// Set if the files were restored in the job's copy, and not in the user's checkout.
-    pub is_in_jobs_copy: bool,
+    pub place: RestoredIn,
     /// A commit of the files as they were before. Restoring it undoes this restore.
     pub before: CommitId,
     /// Files in which the user's edits conflicted with the checkpoint, and were replaced.
@@ -48,11 +55,14 @@ pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> 
         Some(checkpoint) => checkpoint.commit.clone(),
         None => repo.resolve(wanted).with_context(|| {
             format!(
-                "\"{wanted}\" is no checkpoint; use `base` or a number from 1 to {}",
+                "\"{wanted}\" is not a checkpoint; use `base` or a number from 1 to {}",
                 stage.versions().len()
             )
         })?,
     };
+    if by_base_or_number.is_none() {
+        refuse_undo_of_another_job(&checkout, dir, &target, wanted)?;
+    }
     let mut replaced = vec![];
     if let Some(copy) = &copy {
         checkout.blank_unkept_secrets(&focus, copy)?;
@@ -73,11 +83,39 @@ pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> 
     if let Some(tree) = &focus.brief().worktree {
         worktree::advance(&checkout.repo, tree, &target)?;
     }
+    let place = match copy {
+        None => RestoredIn::Checkout,
+        Some(_) if focus.is_plain() => RestoredIn::JobsCopy,
+        Some(_) => RestoredIn::Worktree,
+    };
     Ok(Restored {
-        is_in_jobs_copy: focus.is_plain() && copy.is_some(),
+        place,
         before,
         replaced,
     })
+}
+
+/// An undo holds the files of one job's tree, so it would overwrite all of another's.
+fn refuse_undo_of_another_job(
+    checkout: &Checkout,
+    dir: &FocusDir,
+    target: &CommitId,
+    wanted: &str,
+) -> Result<()> {
+    let refs = checkout.repo.kept_at(target)?;
+    let owners: Vec<_> = log::load_all(&dir.project)
+        .filter(|(_, focus)| refs.iter().any(|name| is_undo_of(focus, name)))
+        .map(|(owner, _)| owner)
+        .collect();
+    let is_ours = owners.iter().any(|owner| owner.name == dir.name);
+    if let Some(owner) = owners.first().filter(|_| !is_ours) {
+        bail!(
+            "{wanted} holds the files of {}; run `paircode restore {wanted} --focus {}`",
+            owner.name,
+            owner.number()
+        );
+    }
+    Ok(())
 }
 
 fn require_idle_tree(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<()> {

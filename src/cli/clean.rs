@@ -37,7 +37,10 @@ fn show(step: CleanStep, removing: &str) {
         }
         CleanStep::Saved(files) => say!("{files}"),
         CleanStep::RemoveCopies { bytes } => {
-            say!("{removing} a set of the agents' copies ({})", size(bytes))
+            say!(
+                "{removing} sandboxes that no job is using ({})",
+                size(bytes)
+            )
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Reads the command line: tells a command from a prompt, and a flag from text that starts with a dash.
+//! Reads the command line. It tells a command from a prompt, and a flag from text that starts with
+//! a dash.
 
 use std::ffi::OsString;
 
@@ -11,6 +12,8 @@ use crate::app::UsageError;
 use crate::text;
 
 const FLAGS_OF_THE_PROGRAM: &[&str] = &["-h", "--help", "-V", "--version"];
+const HOW_TO_PROMPT: &str =
+    "A prompt is several words in quotes, as in `paircode \"fix the parser\"`";
 
 pub fn verb(arguments: Vec<OsString>) -> Result<Verb> {
     let mut words = as_text(arguments)?;
@@ -35,8 +38,7 @@ pub fn verb(arguments: Vec<OsString>) -> Result<Verb> {
         && args.bare
         && !says_what_to_do(args)
     {
-        let fix = "a prompt is several words in quotes; for any other topic, use `paircode drive`";
-        bail!(UsageError(fix.into()));
+        bail!(UsageError(format!("there is no prompt. {HOW_TO_PROMPT}")));
     }
     Ok(verb)
 }
@@ -53,12 +55,14 @@ fn as_text(arguments: Vec<OsString>) -> Result<Vec<String>, UsageError> {
 
 /// Only several words in one argument are a prompt, so that a mistyped command starts no paid job.
 fn is_sentence(argument: &str) -> bool {
-    argument.split_whitespace().count() > 1
+    let is_written_without_spaces =
+        text::pattern!(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]");
+    argument.split_whitespace().count() > 1 || is_written_without_spaces.is_match(argument)
 }
 
 /// Whether a line with no command is meant to start a job.
 fn says_what_to_do(args: &DriveArgs) -> bool {
-    let has_a_prompt = matches!(&args.topic[..], [only] if is_sentence(only));
+    let has_a_prompt = matches!(&args.topic[..], [only] if only == "-" || is_sentence(only));
     has_a_prompt || args.carry_on || args.issue.is_some()
 }
 
@@ -71,7 +75,7 @@ fn unknown_command(cli: &clap::Command, word: &str) -> UsageError {
     };
     let word = text::line(word, 80);
     UsageError(format!(
-        "unknown command \"{word}\"; {hint} To use it as a topic, run `paircode drive {word}`"
+        "unknown command \"{word}\"; {hint} {HOW_TO_PROMPT}"
     ))
 }
 
@@ -140,5 +144,27 @@ fn one_sentence(error: &clap::Error) -> String {
         Some(tip) => format!("{cause}; {}", text::line(tip, 200)),
         None if cause.contains("; ") || cause.contains("such as") => cause,
         None => format!("{cause}; see `paircode --help`"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("fix the parser", true)]
+    #[case("修复解析器", true)]
+    #[case("パーサーを直して", true)]
+    #[case("-", true)]
+    #[case("parser", false)]
+    #[case("ыефегы", false)]
+    fn one_argument_starts_a_job_only_if_it_is_a_prompt(
+        #[case] argument: &str,
+        #[case] starts: bool,
+    ) {
+        let parsed = verb(vec![argument.into()]);
+        assert_eq!(matches!(parsed, Ok(Verb::Drive(_))), starts);
     }
 }

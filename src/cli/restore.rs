@@ -3,19 +3,21 @@
 use anyhow::Result;
 
 use super::exit::ExitStatus;
+use crate::app::restore::RestoredIn;
 use crate::app::{self, Session};
+use crate::engine::CommitId;
 use crate::store::FocusDir;
 use crate::text;
 
 pub fn restore(session: &Session, dir: &FocusDir, checkpoint: &str) -> Result<()> {
     let restored = app::restore::run(session, dir, checkpoint)?;
-    let tree = if restored.is_in_jobs_copy {
-        "the job's copy"
-    } else {
-        "the tree"
+    let place = match restored.place {
+        RestoredIn::Checkout => "your checkout",
+        RestoredIn::Worktree => "the worktree",
+        RestoredIn::JobsCopy => "the job's copy",
     };
-    let before = restored.before.short();
-    say!("{tree} is at {checkpoint}; `paircode restore {before}` undoes this");
+    let undo = undo_command(dir, &restored.before);
+    say!("{place} is at {checkpoint}; `{undo}` undoes this");
     if !restored.replaced.is_empty() {
         let files = text::line(&restored.replaced.join(", "), 600);
         note!(
@@ -28,12 +30,20 @@ pub fn restore(session: &Session, dir: &FocusDir, checkpoint: &str) -> Result<()
 
 pub fn merge_back(session: &Session, dir: &FocusDir) -> Result<ExitStatus> {
     let merged = app::merge_back::run(session, dir)?;
-    let undo = format!("restore {} --focus {}", merged.before.short(), dir.number());
-    say!("the change is in your files; `paircode {undo}` undoes this");
+    let undo = undo_command(dir, &merged.before);
+    say!("the change is in your files; `{undo}` undoes this");
     if merged.conflicts.is_empty() {
         return Ok(ExitStatus::Success);
     }
     let files = text::line(&merged.conflicts.join(", "), 600);
     note!("resolve the conflicts in {files}; the first side of each is yours");
     Ok(ExitStatus::Error)
+}
+
+fn undo_command(dir: &FocusDir, before: &CommitId) -> String {
+    format!(
+        "paircode restore {} --focus {}",
+        before.short(),
+        dir.number()
+    )
 }

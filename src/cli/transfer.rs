@@ -6,7 +6,8 @@ use super::args::{SendArgs, TakeArgs};
 use super::print::{self, OutputStream};
 use crate::app::Session;
 use crate::app::transfer::{self, Arrived, RemoteJob, RemoteListing, SendRequest, SentJob, Taken};
-use crate::engine::{ChangeInGit, NextAction};
+use crate::engine::ChangeInGit;
+use crate::report::next_action;
 use crate::report::status::Summary;
 use crate::text;
 
@@ -83,9 +84,7 @@ fn show_arrival(arrived: &Arrived) {
     for command in &arrived.untrusted {
         say!("  {command}");
     }
-    let next = match focus.next_action(ChangeInGit::Fits) {
-        NextAction::CarryOn => "drive --continue",
-        _ => "report",
-    };
-    say!("Next: `paircode {next} --focus {}`", dir.number());
+    let next = next_action::command(focus, ChangeInGit::Fits, "HEAD");
+    let report = format!("paircode report --focus {}", dir.number());
+    say!("Next: `{}`", next.unwrap_or(report));
 }

@@ -121,7 +121,7 @@ impl<'a> DryRun<'a> {
 
     fn check(&self, spec: &CheckSpec) -> Result<CheckReport> {
         self.work(spec.id, |worker| check::run(worker, spec))?
-            .context("the tests were ended")
+            .context("the tests were interrupted")
     }
 
     fn work<T>(&self, check: CheckId, work: impl FnOnce(&Worker) -> Result<T>) -> Result<T> {

@@ -13,7 +13,7 @@ pub mod html;
 pub mod journey;
 pub mod json;
 pub mod listing;
-mod next_action;
+pub mod next_action;
 pub mod page;
 pub mod quota;
 pub mod result;

@@ -6,13 +6,10 @@ use crate::text::{self, cell};
 /// The number of disputes that the sentence names.
 const NAMED_DISPUTES: usize = 5;
 
-/// Returns the next action as a sentence in Markdown. The commands for a ticket name its focus,
-/// since a ticket is seldom the latest job.
+/// Returns the next action as a sentence in Markdown. Its commands name the job, since a report may
+/// be read when another job is the latest.
 pub fn sentence(focus: &Focus) -> String {
     let sentence = sentence_for_the_latest_job(focus);
-    if focus.brief().queued.is_none() {
-        return sentence;
-    }
     let number = focus.brief().name.number();
     let command = text::pattern!(r"`paircode ((?:drive|resume|log|crux|stage|diff|land)[^`]*)`");
     let named = format!("`paircode $1 --focus {number}`");
@@ -52,9 +49,7 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
         NextAction::Wait => "Nothing yet; `paircode log -f` follows it.",
         NextAction::LiftThePause => "Fix the cause of the pause, or run `paircode resume`.",
         NextAction::ResumeWhenAgentIsBack => "Run `paircode resume` when the agent can work again.",
-        NextAction::CarryOn | NextAction::StartAgain => {
-            "`paircode drive --continue` carries it on."
-        }
+        NextAction::CarryOn | NextAction::StartAgain => "`paircode drive --continue` continues it.",
         NextAction::ReviewAnAnswer => "`paircode stage ask` has one answer written and reviewed.",
         NextAction::DecideDisputes(ids) => {
             let ids = text::list(ids.iter().take(NAMED_DISPUTES), ", ");

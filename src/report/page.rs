@@ -88,7 +88,10 @@ pub(super) fn lacks(stage: &Stage) -> Option<String> {
 /// Returns a note about edits that the tests have not run on: alpha's last, or the user's own.
 fn not_yet_tested(focus: &Focus) -> Option<String> {
     if focus.has_left_edits_in_its_copy() {
-        return Some("Note: alpha was cut off; `paircode diff` shows its edits so far.".into());
+        let number = focus.brief().name.number();
+        return Some(format!(
+            "Note: alpha was cut off; `paircode diff --focus {number}` shows its edits so far."
+        ));
     }
     let users_edits = focus.untested_edits_of_the_user();
     (!users_edits.is_empty()).then(|| {
@@ -328,7 +331,8 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
             .map(|file| cell(file, 240));
         let details = (version > VersionId::BASE && form == Form::File).then(|| {
             format!(
-                "`paircode diff` shows it; see also {}",
+                "`paircode diff --focus {}` shows it; see also {}",
+                focus.brief().name.number(),
                 link(
                     "the last iteration",
                     &format!("{}/iter-{version:03}.md", stage.dir())

@@ -50,9 +50,11 @@ pub fn journey_line(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> St
             .stage()
             .and_then(|stage| stage.latest_version()?.tests_need_change())
         {
-            Some(true) => format!("the change's tests need it: they fail on the base {how}"),
+            Some(true) => {
+                format!("the change's tests fail without the change, as they should, {how}")
+            }
             Some(false) => {
-                format!("the change's tests pass even without the change {how}")
+                format!("the change's tests also pass without the change; they ran {how}")
             }
             None => format!(
                 "the change's tests were not tried on the base ({})",

@@ -337,7 +337,9 @@ pub fn hold_reason(hold: &Hold) -> String {
             "queued until the accounts have room for another job".into()
         }
         Hold::Problem(why) => format!("paused: {}", text::line(why, 600)),
-        Hold::Unconfirmed => "paused by an edit of the settings; `paircode resume` goes on".into(),
+        Hold::Unconfirmed => {
+            "paused by an edit of the settings; `paircode resume` continues it".into()
+        }
     }
 }
 

@@ -60,6 +60,17 @@ impl Repo {
         Ok(listed.lines().map(String::from).collect())
     }
 
+    /// Returns the names that were given to [`Self::keep`] for this commit.
+    pub fn kept_at(&self, commit: &CommitId) -> Result<Vec<String>> {
+        let git = self
+            .git()
+            .args(["for-each-ref", "--format=%(refname:lstrip=2)"]);
+        let listed = git
+            .args(["--points-at", checked(commit)?, "refs/paircode/"])
+            .line()?;
+        Ok(listed.lines().map(String::from).collect())
+    }
+
     pub fn forget(&self, folder: &str) -> Result<()> {
         let refs = self.kept_in(folder)?;
         let orders: String = refs.iter().map(|name| format!("delete {name}\n")).collect();

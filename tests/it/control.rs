@@ -44,7 +44,10 @@ fn so_does_the_deadline() {
     let filter = filter(&world);
     world.wait("the filter to end", || !alive(filter));
     assert_eq!(world.outcomes(), ["unreviewed"]);
-    has(&world.journey(), "before its change was in your checkout");
+    has(
+        &world.journey(),
+        "before its change was merged into your checkout",
+    );
     world.release("go");
     world.ok(&["resume"]);
     world.wait_state("done");

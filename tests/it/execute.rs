@@ -160,7 +160,7 @@ fn diff_shows_a_round_and_restore_goes_back() {
         ["new.txt", "other.txt", "later.txt"].map(|file| world.exists(file)),
         [true, false, true]
     );
-    world.ok(&["restore", undo.split(['`', ' ']).nth(8).unwrap()]);
+    world.run(&printed_command(&undo)).exits(0);
     assert_eq!(world.read("other.txt"), "second\n");
     world.ok(&["restore", "base"]);
     assert_eq!(

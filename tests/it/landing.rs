@@ -93,7 +93,7 @@ fn a_change_in_place_that_was_edited_since_is_refused() {
     "echo new > .git/info/exclude; echo mine > new",
     "uncommitted work in new"
 )]
-#[case::detached("git checkout -q --detach", "on no branch")]
+#[case::detached("git checkout -q --detach", "HEAD is detached")]
 #[case::merging("git rev-parse HEAD > .git/MERGE_HEAD", "a merge is under way")]
 #[case::nameless(
     "git config user.useConfigOnly true; git config --unset user.email",

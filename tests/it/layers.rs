@@ -58,16 +58,15 @@ fn sources() -> BTreeMap<Module, String> {
 
 /// The modules that `code` names by a path that begins with `crate` or `super`.
 fn imports(module: &Module, code: &str, known: &BTreeMap<Module, String>) -> BTreeSet<Module> {
-    let paths = Regex::new(r"\b(crate|super)((?:::\w+)*)(?:::\{([^;]*)\};)?").unwrap();
+    let paths = Regex::new(r"\b(crate|super(?:::super)*)((?:::\w+)*)(?:::\{([^;]*)\};)?").unwrap();
     let mut imported = BTreeSet::new();
     for found in paths
         .captures_iter(code)
         .filter(|found| found[0].contains("::"))
     {
-        let start = if &found[1] == "super" {
-            &module[..module.len() - 1]
-        } else {
-            &[]
+        let start = match found[1].matches("super").count() {
+            0 => &[],
+            levels_up => &module[..module.len() - levels_up],
         };
         for item in found.get(3).map_or("", |items| items.as_str()).split(',') {
             let parts = found[2]
@@ -157,9 +156,8 @@ const OWN_PROCESSES: &[&str] = &[
 fn only_the_command_line_knows_its_process() {
     let prints = r"\b(e?print(ln)?|dbg|say|note)!";
     let uses_streams = r"(^|[^.\w])std(in|out|err)\(\)|Stdio::inherit";
-    let exits = r"\bprocess::(exit|abort)\b|signal_hook";
-    let reads_its_surroundings =
-        r"\benv::(var|args|current_|set_|home_dir|temp_dir)|path::absolute|etcetera";
+    let exits = r"\bprocess::(\{[^}]*\b)?(exit|abort)\b|signal_hook";
+    let reads_its_surroundings = r"\benv::(\{[^}]*\b)?(var|args|current_|set_|home_dir|temp_dir)|path::(\{[^}]*\b)?absolute|etcetera";
     for (module, code) in sources().iter().filter(|(module, _)| module[0] != "cli") {
         let name = module.join("::");
         let mut signs = vec![prints, exits, reads_its_surroundings];
@@ -177,7 +175,8 @@ fn the_engine_does_no_io_and_reads_no_clock() {
         r"\b(fs|io|env|process|thread|net|os)::|::now\(|\b(Local|Instant|SystemTime)\b";
     let asks_the_disk = r"\.(exists|is_dir|is_file|metadata|canonicalize|read_link|read_dir)\(";
     let signs = [outside_world, asks_the_disk].join("|");
-    for (module, code) in sources.iter().filter(|(module, _)| module[0] == "engine") {
+    let is_pure = |module: &Module| module[0] == "engine" || module[0] == "text";
+    for (module, code) in sources.iter().filter(|(module, _)| is_pure(module)) {
         assert_eq!(first_match(&signs, code), None, "in {module:?}");
     }
 }

@@ -138,7 +138,7 @@ fn a_deadline_cuts_the_rounds_and_the_finals_are_written() {
     world
         .drive("--flow plan,ask --autopilot --until 14s")
         .exits(3);
-    has(&world.journey(), "winding up");
+    has(&world.journey(), "finishing early");
     has(&world.file("plan/consensus.md"), "round_limit");
     has(&world.file("plan/alpha-FINAL.md"), "All done.");
     assert_eq!(world.outcomes(), ["round_limit", "null"]);

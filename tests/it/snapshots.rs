@@ -140,7 +140,7 @@ fn the_report() {
         - verify green (test -e README.md)
         - its whole output is in logs/006-verify.log
         - client.py +1 -0
-        - `paircode diff` shows it; see also [the last iteration](execute/iter-002.md)
+        - `paircode diff --focus 01` shows it; see also [the last iteration](execute/iter-002.md)
 
         ## What covers each point of the topic, by alpha's account
 

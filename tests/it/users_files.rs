@@ -186,7 +186,7 @@ fn restore_and_its_undo_lose_nothing(
     world.sh(after);
     let said = world.ok(&["restore", "base"]);
     assert!(!world.exists(".gitignore"));
-    world.ok(&["restore", said.split(['`', ' ']).nth(8).unwrap()]);
+    world.run(&printed_command(&said)).exits(0);
     assert_eq!(
         (world.read(path), world.read(".gitignore")),
         ("new\n".into(), "data\n".into())
@@ -289,4 +289,25 @@ fn a_pass_that_needs_a_new_ignored_file_is_red(#[case] edit: &str) {
         "without the files that are in no commit",
     );
     assert_eq!(world.evidence()["verify"], "red");
+}
+
+#[rstest]
+#[case("", "your checkout is at base")]
+#[case("--worktree", "the worktree is at base")]
+fn an_undo_names_its_job_and_is_refused_for_another(#[case] flag: &str, #[case] says: &str) {
+    let world = World::new(&["a"], "alpha/*/draft/*) echo more >> built.txt;;");
+    world.drive(&format!("--flow execute {flag}")).exits(0);
+    let other_kind = if flag.is_empty() { "--worktree" } else { "" };
+    world
+        .drive(&format!("--flow execute {other_kind}"))
+        .exits(0);
+    let said = world.ok(&["restore", "base", "--focus", "01"]);
+    has(&said, says);
+    world.write("mine.txt", "mine");
+    let undo = printed_command(&said);
+    assert_eq!(undo[2..], ["--focus", "01"]);
+    has(&world.run(&undo[..2]).exits(1).err, &undo.join(" "));
+    assert_eq!(world.read("mine.txt"), "mine");
+    world.ok(&undo);
+    assert!(world.exists("built.txt"));
 }

@@ -31,7 +31,7 @@ pub fn land(job: &LandingJob) -> Result<Landed> {
 fn put_on_branch(job: &LandingJob) -> Result<LandOutcome> {
     job.git.require_ended()?;
     let branch = job.git.branch();
-    let branch = branch.context("HEAD is on no branch; switch to the one to land on")?;
+    let branch = branch.context("HEAD is detached; switch to the branch to land on")?;
     let head = job.checkout.repo.head().commit;
     let head = head.context("this branch has no commit yet; make the first one yourself")?;
     let intent = format!("landing-{}", job.up_to().0);

@@ -33,5 +33,14 @@ pub fn iteration(stage: &Stage, number: VersionId) -> Result<&Checkpoint> {
 /// Returns a name for the ref that saves the files before they are changed, for an undo.
 pub fn name_for_undo(focus: &Focus) -> String {
     let now = chrono::Utc::now().format("%Y%m%d-%H%M%S-%3f");
-    format!("{}/before-restore-{now}", ref_prefix(focus.brief()))
+    format!("{}{now}", undo_prefix(focus))
+}
+
+/// Returns whether a ref's name came from [`name_for_undo`] for this job.
+pub fn is_undo_of(focus: &Focus, name: &str) -> bool {
+    name.starts_with(&undo_prefix(focus))
+}
+
+fn undo_prefix(focus: &Focus) -> String {
+    format!("{}/before-restore-", ref_prefix(focus.brief()))
 }

@@ -63,7 +63,7 @@ impl CommandHandler<'_> {
                         "{name}: this comes too late to change the work; the report will say so"
                     )
                 } else {
-                    format!("{name}: every later prompt will have it")
+                    format!("{name}: your words will be in every later prompt")
                 }])
             }
             protocol::JobCommand::Applied => self.command(Command::Applied),

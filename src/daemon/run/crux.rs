@@ -21,7 +21,7 @@ const FILE_LIMIT: usize = 4 * files::SETTINGS_LIMIT;
 
 pub fn draw(focus: &Focus, context: &JobContext, id: FindingId, synthesis: &Synthesis) -> OpResult {
     let Some(finding) = focus.ledger().get(id) else {
-        return OpResult::Failed(format!("{id} is no finding"));
+        return OpResult::Failed(format!("{id} is not a finding"));
     };
     let mut said = vec![
         &finding.says().place,

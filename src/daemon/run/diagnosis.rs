@@ -80,6 +80,6 @@ fn run_with(worker: &Worker, spec: &CheckSpec, needs: &[Need]) -> Result<CheckRe
     Ok(CheckResult::of(
         &CheckReason::Trial,
         spec,
-        report.context("the tests were ended")?,
+        report.context("the tests were interrupted")?,
     ))
 }

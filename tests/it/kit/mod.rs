@@ -548,3 +548,9 @@ impl Drop for World {
         self.kill_calls();
     }
 }
+
+/// The arguments of the first `paircode` command that a message quotes.
+pub fn printed_command(message: &str) -> Vec<&str> {
+    let (_, rest) = message.split_once("`paircode ").unwrap();
+    rest.split('`').next().unwrap().split(' ').collect()
+}

@@ -9,6 +9,23 @@ use super::{World, tree};
 
 const RECORDED_IN: &str = "/var/tmp/paircode-fixture";
 
+/// Messages of the releases that were reworded on purpose.
+const REWORDED: &[(&str, &str)] = &[
+    (
+        "no daemon has it, and `paircode resume` carries it on",
+        "no daemon is running it, and `paircode resume` continues it",
+    ),
+    ("Warning, of your own files", "Warning about your own files"),
+    ("` carries it on.", "` continues it."),
+    ("`paircode diff`", "`paircode diff --focus 01`"),
+    ("`paircode log -f`", "`paircode log -f --focus 01`"),
+    ("`paircode crux list`", "`paircode crux list --focus 01`"),
+    (
+        "Next: `paircode drive --continue`",
+        "Next: `paircode drive --continue --focus 01`",
+    ),
+];
+
 /// A folder of `tests/fixtures/`.
 pub struct Fixture(PathBuf);
 
@@ -18,9 +35,13 @@ impl Fixture {
         Self(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))
     }
 
-    /// What the release printed, as it would be had it run in this world.
+    /// What the release printed, as it would be had it run in this world, and in today's words.
     pub fn printed(&self, world: &World, file: &str) -> String {
-        relocated(world, &fs::read_to_string(self.0.join(file)).unwrap())
+        let mut printed = relocated(world, &fs::read_to_string(self.0.join(file)).unwrap());
+        for (then, now) in REWORDED {
+            printed = printed.replace(then, now);
+        }
+        printed
     }
 
     pub fn unpack(&self) -> World {

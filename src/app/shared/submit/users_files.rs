@@ -30,8 +30,8 @@ pub fn with_worktree(repo: &Repo) -> Result<Vec<String>> {
         paths.push(format!("and {more} more"));
     }
     Ok(vec![format!(
-        "untracked, and so not on the job's branch: {}. `git add` puts one there, and `copy` in \
-         .paircode/config.yaml only into the worktree",
+        "untracked, and so not on the job's branch: {}. To put a file on the branch, `git add` \
+         it. If only the tests need it, list it under `copy` in .paircode/config.yaml",
         text::line(&paths.join(", "), 600)
     )])
 }
