@@ -221,3 +221,24 @@ mod tests {
         assert_eq!(fenced("x", "~~~~~"), "~~~~~~x\n~~~~~\n~~~~~~");
     }
 }
+
+#[cfg(test)]
+mod patterns {
+    /// A pattern is compiled when it is first used, so a wrong one could otherwise go unseen.
+    #[test]
+    fn every_pattern_in_the_source_compiles() {
+        let literal = super::pattern!(r##"(?s)pattern!\(\s*(?:r#"(.*?)"#|r"(.*?)")\s*\)"##);
+        let source = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+        let mut count = 0;
+        for file in walkdir::WalkDir::new(source).into_iter().flatten() {
+            let text = std::fs::read_to_string(file.path()).unwrap_or_default();
+            for found in literal.captures_iter(&text) {
+                let pattern = found.get(1).or(found.get(2)).unwrap().as_str();
+                let compiled = regex::Regex::new(pattern);
+                assert!(compiled.is_ok(), "{:?}: {compiled:?}", file.path());
+                count += 1;
+            }
+        }
+        assert!(count > 100, "only {count} patterns were found");
+    }
+}

@@ -51,7 +51,8 @@ pub fn run(session: &Session) -> Result<Initialized> {
 fn config(session: &Session, project: &Project) -> String {
     let env = &session.env;
     let key = |name: &str, command: Option<String>, example: &str| match command {
-        Some(command) => format!("{name}: {}", quoted(&command)),
+        Some(command) if works_anywhere(&command) => format!("{name}: {}", quoted(&command)),
+        Some(command) => format!("# {name}: {}  # on this machine", quoted(&command)),
         None => format!("# {name}: {example}"),
     };
     let package = tests_ahead::package(project, session.subfolder_of(project));
@@ -62,6 +63,8 @@ fn config(session: &Session, project: &Project) -> String {
         "# This project's settings for paircode. `paircode doctor` tries them.\n\n\
          # Tests the project: one command, or several by name. Left out, it is detected.\n\
          {verify}\n\n\
+         # Its linters and type checkers. Left out, they are detected.\n\
+         # lint: make lint\n\n\
          # Makes a fresh copy of the project ready to test. Left out, it is detected.\n\
          {setup}\n\n\
          # copy: [.env.test]             # files outside git that every copy needs\n\
@@ -69,6 +72,13 @@ fn config(session: &Session, project: &Project) -> String {
          # include: [tests/key.pem]      # let in, although large or like credentials\n\
          # worktree: true                # and a default for any other flag of `drive`\n"
     )
+}
+
+/// Returns whether a detected command follows from the project's own files. Which Python runs the
+/// tests depends on what is installed here, unless a lock file names the tool.
+fn works_anywhere(command: &str) -> bool {
+    let is_of_python = command.contains("python") || command.contains("pytest");
+    !is_of_python || command.contains("uv run") || command.contains("poetry run")
 }
 
 fn setup(session: &Session, project: &Project) -> Result<Option<String>> {

@@ -81,7 +81,9 @@ pub fn print_result(dir: &FocusDir, focus: &Focus) -> ExitStatus {
     say!("Report: {}", dir.shown("REPORT.md"));
     match (focus.end(), focus.result()) {
         (Some(End::Failed(_)), _) => ExitStatus::Error,
-        (_, Some(JobResult::Agreed | JobResult::Answered)) => ExitStatus::Success,
+        (_, Some(JobResult::Agreed | JobResult::Untested | JobResult::Answered)) => {
+            ExitStatus::Success
+        }
         _ => ExitStatus::NeedsYou,
     }
 }

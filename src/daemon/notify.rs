@@ -7,7 +7,7 @@ use std::process::Command;
 use chrono::Utc;
 use serde_json::json;
 
-use crate::engine::{ChangeInGit, Event, Focus, Hold};
+use crate::engine::{ChangeInGit, Delay, Event, Focus};
 use crate::report::status::Summary;
 use crate::report::{self, digest, page};
 use crate::store::config::Config;
@@ -38,7 +38,7 @@ pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
 }
 
 pub fn queue_is_held(dir: &FocusDir, focus: &Focus) -> Option<Notice> {
-    let hold = focus.hold().cloned()?;
+    let hold = focus.delay().cloned()?;
     about(dir, focus, &Event::Held { hold })
 }
 
@@ -50,8 +50,8 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
         }
         Event::GateAsked { why, .. } => ("decision", format!("paused because {why}")),
         Event::Held {
-            hold: hold @ Hold::Problem(_),
-        } => ("decision", report::hold_reason(hold)),
+            hold: hold @ Delay::Problem(_),
+        } => ("decision", report::delay_reason(hold)),
         Event::CruxDrawn { finding, .. } => (
             "decision",
             format!("{finding} is yours to decide: paircode crux show {finding}"),

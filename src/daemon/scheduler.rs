@@ -15,7 +15,7 @@ use super::job::{Job, Journal};
 use super::protocol::{Address, JobCommand};
 use super::shared::Daemon;
 use super::upgrade;
-use crate::engine::{Event, Focus, Hold, JobUid};
+use crate::engine::{Delay, Event, Focus, JobUid};
 use crate::locked;
 use crate::store::env::Env;
 use crate::store::files::{self, Lock};
@@ -38,7 +38,7 @@ pub fn recover(daemon: &Arc<Daemon>) {
         }
     }
     // The job that had the project's tree keeps it.
-    loaded.sort_by_key(|job| matches!(job.focus().hold(), Some(Hold::Queue(_))));
+    loaded.sort_by_key(|job| matches!(job.focus().delay(), Some(Delay::Queue(_))));
     for job in &loaded {
         daemon.registry.line_up(job.focus());
     }

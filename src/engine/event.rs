@@ -16,11 +16,12 @@ use super::settings::machine::Machine;
 use super::state::brief::{Arrival, Attachment, Brief};
 use super::state::checkout::{CopiedCheckout, Unmerged};
 use super::state::landed::Landing;
-use super::state::lifecycle::{Caveat, End, GateFile, Hold, Limit, Trouble, Wait};
+use super::state::lifecycle::{Caveat, Delay, End, GateFile, Limit, Trouble, Wait};
 use super::state::stage::{Ending, Origin, Outcome, Phase, Progress};
 use super::state::tree::{Checkpoint, FileDamage};
 use super::state::update::Update;
 use super::verdict::approval::{Approval, Shortfall};
+use super::verdict::holds::Hold;
 use super::words::is_default;
 
 /// One entry in a job's log.
@@ -122,7 +123,7 @@ pub enum Event {
         path: String,
     },
     Held {
-        hold: Hold,
+        hold: Delay,
     },
     Released,
     Troubled {
@@ -145,6 +146,10 @@ pub enum Event {
     SealAsked,
     WindingUp {
         limit: Limit,
+    },
+    /// The job is about to end with these holds. A job of formats 1 and 2 has none.
+    HoldsFound {
+        holds: Vec<Hold>,
     },
     Ended {
         end: End,
@@ -185,6 +190,8 @@ pub enum Event {
     },
     SentBackEmpty,
     SentBackForSecret,
+    /// Alpha is to hear what the program could not prove, before any peer does.
+    SentBackUnproven,
     #[serde(rename = "leg_ended")]
     SeriesEnded {
         ending: Ending,

@@ -9,6 +9,7 @@ use super::agents::call::{CallDetails, CallResult, Failure, Usage};
 use super::agents::reply::Reply;
 use super::checks::check::Fault;
 use super::checks::grants::Diagnosis;
+use super::checks::measured::Measurements;
 use super::ids::{CallId, CommitId, FindingId};
 use super::ledger::{Choice, Feedback, Synthesis};
 use super::op::OpId;
@@ -279,6 +280,7 @@ pub struct CheckReport {
     pub seconds: f64,
     pub log: Option<String>,
     pub faults: BTreeSet<Fault>,
+    pub measured: Box<Measurements>,
 }
 
 impl CheckReport {
@@ -291,6 +293,7 @@ impl CheckReport {
             seconds: 0.0,
             log: None,
             faults: BTreeSet::new(),
+            measured: Box::default(),
         }
     }
 }

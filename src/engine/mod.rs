@@ -52,7 +52,9 @@ pub use agents::reply::{
 pub use checks::baseline::{ControlOutcome, TestBaseline, is_sound};
 pub use checks::check::{CheckReason, CheckResult, CheckStatus, Fault, FaultSign};
 pub use checks::grants::{Diagnosis, Grants, Need, Suspect, diagnose};
+pub use checks::measured::{Complaint, CoverageGap, LineCoverage, TestList, TestOutcome};
 pub use checks::overlay::OfferedFile;
+pub use checks::unstarted::lacks_its_runner;
 pub use control::continuation::ContinuePlan;
 pub use delivery::cleanup::{CleanFacts, KeepReason};
 pub use delivery::landing::CommitPlan;
@@ -71,8 +73,8 @@ pub use input::{
 pub use ledger::{Attestation, Choice, Decision, Synthesis};
 pub use ledger::{Fate, Feedback, Finding, FindingChange, Moment, Proof, ThreadEntry, ThreadMove};
 pub use op::{
-    Access, BranchSpec, CallSpec, ChangeSpec, CheckPlace, CheckSpec, CommandAuthor, CopySpec,
-    DiagnosisSpec, FileOverlay, Op, OpId, OverlayFiles, ReviewSplit, Rights, SetUpSpec,
+    Access, BranchSpec, CallSpec, ChangeSpec, CheckPlace, CheckPurpose, CheckSpec, CommandAuthor,
+    CopySpec, DiagnosisSpec, FileOverlay, Op, OpId, OverlayFiles, ReviewSplit, Rights, SetUpSpec,
     SnapshotReason, SnapshotSource, SnapshotSpec, Workplace,
 };
 pub use schedule::queue::{Capacity, QueueMember, QueuePlace, jobs_of_tickets};
@@ -90,10 +92,11 @@ pub use state::brief::{
 pub use state::checkout::{
     CopiedCheckout, CopyInSpec, CurrentTree, MergeBackReport, MergeBackSpec, Obstacle, Unmerged,
 };
+pub use state::facts::{ChangeFacts, FileRemark, FileTrait, Place};
 pub use state::focus::Focus;
 pub use state::landed::{LandedOn, Landing, PullRequest};
 pub use state::lifecycle::{
-    Caveat, End, GateFile, Hold, JobResult, StartCondition, State, SteeringSource, Wait,
+    Caveat, Delay, End, GateFile, JobResult, StartCondition, State, SteeringSource, Wait,
 };
 pub use state::stage::{Ending, Lens, Origin, Outcome, Phase, Stage, Task, Version};
 pub use state::tree::{
@@ -103,6 +106,7 @@ pub use state::tree::{
 pub use state::update::{Update, UpdateStep};
 pub use upgrade::format_1::apply as apply_format_1;
 pub use verdict::approval::Shortfall;
+pub use verdict::holds::{Hold, HoldKind};
 pub use verdict::memory::{Overlap, Recall, Reuse};
 pub use verdict::next_action::{ChangeInGit, NextAction, Standing};
 pub use verdict::review::Dismissal;

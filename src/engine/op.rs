@@ -201,6 +201,19 @@ pub struct CheckSpec {
     /// The file in the focus's folder that gets all of the output.
     pub log: String,
     pub rights: Rights,
+    pub purpose: CheckPurpose,
+    /// The names of the commands that the check can do without, if they cannot start.
+    pub optional: Vec<String>,
+}
+
+/// What is measured of a check, besides its exit code.
+#[derive(Clone, Debug, PartialEq)]
+pub enum CheckPurpose {
+    /// Which tests ran.
+    Tests,
+    /// That, and which of the lines that change over this range they executed.
+    Lines(CommitRange),
+    Complaints,
 }
 
 /// What the driver needs to find out why the tests fail in a confined copy.
@@ -241,8 +254,8 @@ pub enum CheckPlace {
 pub struct CopySpec {
     /// The commit to copy. `None` for the project as it is now.
     pub commit: Option<CommitId>,
-    /// Some files of another tree, to lay over it.
-    pub overlay: Option<FileOverlay>,
+    /// Some files of other trees, to lay over it.
+    pub overlays: Vec<FileOverlay>,
     pub set_up: SetUpSpec,
 }
 
@@ -278,6 +291,11 @@ pub struct FileOverlay {
 #[derive(Clone, Debug, PartialEq)]
 pub enum OverlayFiles {
     Tests,
+    /// The tests, test settings and scripts as they are at the start of the span.
+    OfTheBase,
+    /// A peer's blind tests, and the new files that they need. Its edits of a file that alpha has
+    /// edited too are left out, since they were made for the old code.
+    Blind,
     /// A peer's tests and the files that its draft added, except those that alpha has written
     /// since.
     PeersOwn {
@@ -367,6 +385,8 @@ pub struct ChangeSpec {
     pub base: CommitId,
     /// What reviewers compare it with: the base, or that of an earlier pass which was not agreed.
     pub review_base: Checkpoint,
+    /// What the facts for the verdict are measured from.
+    pub proof_base: Checkpoint,
     /// The checkpoint of the version before.
     pub previous: CommitId,
     /// An ignored file that was written after this is part of the change.

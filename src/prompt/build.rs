@@ -115,6 +115,8 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "proves": focus.isolation().runs_commands_of(&spec.agent) && !focus.runs_nothing(),
         "forced": materials.forced,
         "red": stage.is_some_and(Stage::newly_red),
+        "unproven": alpha && build.is_some_and(|stage| !focus.holds_for_alpha(stage).is_empty()),
+        "is_verdict": order.step == Step::Final,
         "unchanged": build.is_some_and(|stage| stage.sent_back_empty() && !focus.has_change(stage)),
         "interrupted": order.writes && stage.is_some_and(|stage| stage.interrupted()),
         "to_answer": text::list(&order.findings, ", "),

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::fit::{Body, Piece, Rank};
 use crate::engine::{
-    AgentId, CheckReason, CheckResult, CheckStatus, Checkpoint, Focus, NamedCommand, Origin, Stage,
-    Version,
+    AgentId, CheckReason, CheckResult, CheckStatus, Checkpoint, Focus, HoldKind, NamedCommand,
+    Origin, Stage, Version,
 };
 use crate::text;
 
@@ -41,6 +41,12 @@ pub fn pieces<'a>(
         }
         (None, _) => {}
     }
+    let has_new_complaints = || {
+        focus
+            .holds_so_far(stage)
+            .iter()
+            .any(|it| it.kind == HoldKind::Lint)
+    };
     for (check, ran) in work.iter().flat_map(|work| work.runs().iter()) {
         let (peer, title) = match check {
             CheckReason::ForkTests(peer) => {
@@ -49,6 +55,8 @@ pub fn pieces<'a>(
             CheckReason::AlphaTests(peer) => {
                 (peer, "The author's tests fail on a reviewer's own solution")
             }
+            CheckReason::OldTests => (reader, "The base's tests, as they were, fail on the change"),
+            CheckReason::Lint if has_new_complaints() => (reader, "The linters complain"),
             _ => continue,
         };
         if ran.status == CheckStatus::Red && (reader.is_alpha() || reader == peer) {
@@ -93,6 +101,7 @@ fn facts(focus: &Focus, stage: &Stage, reader: &AgentId, folder: &Path) -> Vec<S
         return facts;
     };
     facts.extend(about_the_tests(stage, work, folder));
+    facts.extend(about_the_proof(focus, stage, work, reader));
     if let Some(checkpoint) = work.checkpoint() {
         facts.extend(about_the_files(stage, checkpoint, reader));
     }
@@ -149,6 +158,52 @@ fn about_the_tests(stage: &Stage, work: &Version, folder: &Path) -> Vec<String> 
     facts
 }
 
+fn about_the_proof(focus: &Focus, stage: &Stage, work: &Version, reader: &AgentId) -> Vec<String> {
+    let mut facts = vec![];
+    if let Some(tests) = work.verify().and_then(|ran| ran.measured.tests.as_ref()) {
+        facts.push(format!(
+            "Tests that ran: {}. Skipped: {}.",
+            tests.ran(),
+            tests.skipped.len()
+        ));
+    }
+    let gaps = work.coverage().into_iter().flat_map(|it| &it.gaps);
+    let gaps = text::list(
+        gaps.map(|it| format!("{}:{}-{}", it.path, it.first, it.last)),
+        ", ",
+    );
+    if !gaps.is_empty() {
+        facts.push(format!(
+            "Changed lines that no test executed: {}",
+            text::line(&gaps, 2000)
+        ));
+    }
+    let holds = if reader.is_alpha() {
+        focus.holds_for_alpha(stage)
+    } else {
+        focus.holds_so_far(stage)
+    };
+    for hold in holds {
+        let places = text::line(&text::list(&hold.places, ", "), 1000);
+        let places = if places.is_empty() {
+            places
+        } else {
+            format!(" See {places}")
+        };
+        facts.push(format!("Not proven: {}{places}", hold.text));
+    }
+    let answered_fixed = focus
+        .open_findings()
+        .filter(|it| focus.is_fixed_only_in_words(stage, it));
+    facts.extend(answered_fixed.map(|it| {
+        format!(
+            "{} is called fixed, and no file has changed since it was found.",
+            it.id()
+        )
+    }));
+    facts
+}
+
 fn about_the_files(stage: &Stage, checkpoint: &Checkpoint, reader: &AgentId) -> Vec<String> {
     let mut facts = vec![];
     let mut ignored = checkpoint.ignored_others.clone();
@@ -165,10 +220,18 @@ fn about_the_files(stage: &Stage, checkpoint: &Checkpoint, reader: &AgentId) -> 
                 .map(|source| source.path.clone()),
         );
     }
-    if !checkpoint.beyond_verify.is_empty() {
+    let marks = checkpoint.facts.iter().flat_map(|it| &it.conflict_marks);
+    facts.extend(marks.map(|place| {
+        format!("A conflict mark is at {place}. The change cannot be agreed with it")
+    }));
+    let edits = text::list(
+        checkpoint.facts.iter().flat_map(|it| &it.edited_tests),
+        ", ",
+    );
+    if !edits.is_empty() && !reader.is_alpha() {
         facts.push(format!(
-            "The tests are those of one package, and may not cover: {}",
-            checkpoint.beyond_verify.join(", ")
+            "The change edits existing tests, or how they run, at: {}",
+            text::line(&edits, 1000)
         ));
     }
     if !checkpoint.blanked.is_empty() {
@@ -178,8 +241,6 @@ fn about_the_files(stage: &Stage, checkpoint: &Checkpoint, reader: &AgentId) -> 
             checkpoint.blanked.join(", ")
         ));
     }
-    let weakened = checkpoint.weakened.iter();
-    facts.extend(weakened.map(|sign| format!("The tests may have been weakened. {sign}")));
     facts.extend(
         checkpoint
             .unseen

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::call_file::{call_path, header, reply_file};
 use super::evidence;
+use super::holds;
 use super::wording::{self, Attendance, section};
 use crate::engine::{
     Advice, CheckReason, CheckStatus, Ending, Fate, Finding, Focus, Moment, Origin, ReplyBlock,
@@ -228,12 +229,14 @@ pub(super) fn code_facts(focus: &Focus, stage: &Stage, version: VersionId) -> Ve
             }
         )
     }));
-    facts.extend(
-        checkpoint
-            .weakened
-            .iter()
-            .map(|sign| format!("the tests may have been weakened: {}", cell(sign, 300))),
-    );
+    let gaps = work.coverage().into_iter().flat_map(|it| &it.gaps);
+    let gaps = text::list(gaps.map(holds::gap), ", ");
+    if !gaps.is_empty() {
+        facts.push(format!(
+            "changed lines that no test executed: {}",
+            cell(&gaps, 2000)
+        ));
+    }
     facts.extend(
         checkpoint
             .unseen

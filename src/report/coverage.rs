@@ -4,25 +4,10 @@ use super::evidence;
 use crate::engine::{Focus, Point};
 use crate::text::cell;
 
-/// Returns alpha's latest list of points since the last build began. That is the list of the
-/// closing `ask` stage, if it has one.
-pub fn points(focus: &Focus) -> &[Point] {
-    let Some(build) = evidence::build(focus) else {
-        return &[];
-    };
-    let since = focus
-        .stages()
-        .iter()
-        .filter(|stage| stage.id() >= build.id());
-    let mut lists = since.filter_map(|stage| Some(&focus.verdict(stage)?.points));
-    lists
-        .rfind(|points| !points.is_empty())
-        .map_or(&[], Vec::as_slice)
-}
-
 /// Returns a line of Markdown for each point.
 pub fn lines(focus: &Focus) -> Vec<String> {
-    let covered = points(focus)
+    let covered = focus
+        .points()
         .iter()
         .map(|Point { point, covered_by }| match covered_by {
             Some(cover) => format!("{}: {}", cell(point, 400), cell(cover, 400)),

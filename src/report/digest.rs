@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::cost::Cost;
-use super::{evidence, html, next_action, page, wording};
-use crate::engine::{ChangeInGit, DiffStat, Fate, Focus, FocusName, Standing};
+use super::{evidence, holds, html, next_action, page, wording};
+use crate::engine::{ChangeInGit, DiffStat, Fate, Focus, FocusName, Hold, Standing};
 use crate::text::{self, cell};
 
 fn heading(standing: Standing) -> &'static str {
@@ -70,6 +70,10 @@ struct DigestEntry {
     title: String,
     standing: Standing,
     heading: &'static str,
+    ready: bool,
+    holds: Vec<Hold>,
+    summary: Option<String>,
+    assumptions: Vec<String>,
     /// The job's status and its evidence.
     lines: Vec<String>,
     warnings: Vec<String>,
@@ -149,6 +153,10 @@ impl DigestEntry {
             name: focus.brief().name.clone(),
             title: focus.title(),
             heading: heading(standing),
+            ready: focus.is_ready(),
+            holds: focus.holds().to_vec(),
+            summary: focus.summary().map(text::clean),
+            assumptions: focus.assumptions().into_iter().map(text::clean).collect(),
             lines: lines.iter().map(plain).collect(),
             figures: figures(focus, &in_git),
             next: next_action::command(focus, in_git.change, head),
@@ -174,6 +182,13 @@ fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
         _ => {}
     }
     let mut lines = vec![page::headline(focus)];
+    lines.extend(holds::lines(focus));
+    lines.extend(
+        holds::assumptions(focus)
+            .iter()
+            .take(3)
+            .map(|it| format!("Assumed: {it}")),
+    );
     lines.extend(wording::unmerged(focus).map(|why| format!("Note: {why}.")));
     if let Some(stage) = evidence::build(focus).filter(|stage| stage.outcome().is_some()) {
         lines.push(format!(
@@ -199,12 +214,6 @@ fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
                 .take(3)
                 .map(|it| format!("No reviewer could be shown {}.", cell(it, 200))),
         );
-        if stage
-            .last_checkpoint()
-            .is_some_and(|it| !it.weakened.is_empty())
-        {
-            lines.push("Warning: the tests may have been weakened.".into());
-        }
     }
     lines.extend(page::left_as_it_is(focus));
     let unsettled = focus

@@ -1,5 +1,6 @@
 //! The report's lines about what was run, where, and what that proves.
 
+use super::holds;
 use super::wording::files;
 use crate::engine::{
     CheckStatus, DamageKind, FileDamage, Focus, KeptOut, KeptOutFor, Need, Stage, TestBaseline,
@@ -57,13 +58,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         CheckStatus::Red => format!("Evidence: verify red {what}: {}.", cause()),
         CheckStatus::NotRun => format!("Evidence: verify could not start {what}: {}.", cause()),
     }];
-    let beyond = work.checkpoint().map(|it| &it.beyond_verify);
-    if let Some(paths) = beyond.filter(|paths| !paths.is_empty()) {
-        lines.push(format!(
-            "Warning: verify runs in one package, and may not test the change to {}.",
-            names(paths)
-        ));
-    }
+    lines.extend(holds::measured(focus, stage));
     let flaky = flaky(stage);
     if !flaky.is_empty() {
         lines.push(format!(

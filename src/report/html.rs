@@ -35,7 +35,7 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
     let values = json!({
         "name": focus.brief().name,
         "topic": text::line(focus.topic(), 200),
-        "mood": if focus.agreed() { "good" } else { "attention" },
+        "mood": if focus.is_ready() { "good" } else { "attention" },
         "headline": summary[0],
         "summary": summary[1..],
         "counts": Counts::of(focus),

@@ -4,7 +4,7 @@ use chrono::Local;
 
 use super::call_file::call_path;
 use super::cost::Cost;
-use super::wording::{self, Attendance, clock, hold_reason, wait_reason};
+use super::wording::{self, Attendance, clock, delay_reason, wait_reason};
 use super::{evidence, runs, stats};
 use crate::engine::*;
 use crate::text::{self, cell};
@@ -415,7 +415,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
                 ""
             }
         ),
-        Event::Held { hold } => hold_reason(hold),
+        Event::Held { hold } => delay_reason(hold),
         Event::Released => "going on".into(),
         Event::Waiting { wait: Some(wait) } => wait_reason(wait, now),
         Event::Resumed { .. } => "resumed".into(),
@@ -564,6 +564,9 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
         Event::SentBackForSecret => {
             "a secret was taken out of the change; back to alpha, before any review".into()
         }
+        Event::SentBackUnproven => {
+            "the change is not proven yet; back to alpha, before any review".into()
+        }
         Event::SentBackEmpty => "no file has changed; back to alpha, before any review".into(),
         Event::VersionAdded {
             origin: Origin::Verify(files),
@@ -602,13 +605,8 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
             "a final review raised a new objection; the review rounds continue".into()
         }
         Event::Checkpointed { checkpoint } if version > VersionId::BASE => {
-            let weakened = if checkpoint.weakened.is_empty() {
-                ""
-            } else {
-                "; the tests may have been weakened"
-            };
             format!(
-                "checkpoint {version}: {}{weakened} → {}/iter-{version:03}.md",
+                "checkpoint {version}: {} → {}/iter-{version:03}.md",
                 wording::stat(&checkpoint.latest),
                 stage.dir()
             )
@@ -625,7 +623,8 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
 
 fn job_ended(focus: &Focus, end: &End) -> Vec<String> {
     let how = match end {
-        End::Done if focus.agreed() => "done: every stage agreed".into(),
+        End::Done if focus.is_ready() => "done: every stage agreed".into(),
+        End::Done if focus.agreed() => "done: every stage agreed, and the change is held".into(),
         End::Done if focus.is_question() => "done: answered".into(),
         End::Done => "done, and it needs you".into(),
         End::Stopped(why) => format!("stopped: {why}"),
@@ -645,5 +644,9 @@ fn job_ended(focus: &Focus, end: &End) -> Vec<String> {
         .caveats()
         .iter()
         .map(|caveat| wording::caveat(focus, caveat));
-    peers.chain(caveats).chain([totals]).collect()
+    peers
+        .chain(caveats)
+        .chain(super::holds::lines(focus))
+        .chain([totals])
+        .collect()
 }

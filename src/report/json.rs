@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::status::{StageSummary, Summary};
-use super::{coverage, evidence, next_action, page};
+use super::{evidence, holds, next_action, page};
 use crate::engine::{
-    AgentId, CheckResult, CheckStatus, ControlOutcome, Fate, FileDamage, Finding, Focus, KeptOut,
-    Point, Severity, State,
+    AgentId, CheckResult, CheckStatus, ControlOutcome, Fate, FileDamage, Finding, Focus, Hold,
+    KeptOut, Point, Severity, State,
 };
 use crate::text;
 
@@ -17,6 +17,10 @@ pub struct ReportJson<'a> {
     topic: String,
     state: State,
     agreed: bool,
+    ready: bool,
+    holds: &'a [Hold],
+    summary: Option<&'a str>,
+    assumptions: Vec<&'a str>,
     unmerged: bool,
     headline: String,
     next_action: String,
@@ -34,6 +38,8 @@ pub struct ReportJson<'a> {
 struct EvidenceJson<'a> {
     approved_by: Vec<&'a AgentId>,
     verify: Option<CheckStatus>,
+    tests: Option<TestCounts>,
+    changed_lines: Option<LineCounts>,
     tests_need_change: Option<bool>,
     command: Option<&'a str>,
     ran_in: Option<&'static str>,
@@ -46,6 +52,20 @@ struct EvidenceJson<'a> {
     only_named: &'a [String],
     kept_out: Vec<KeptOut>,
     harmed: &'a [FileDamage],
+}
+
+/// How many tests ran.
+#[derive(Serialize)]
+struct TestCounts {
+    base: Option<usize>,
+    change: usize,
+}
+
+/// How many of the changed lines that can be executed were.
+#[derive(Serialize)]
+struct LineCounts {
+    run: usize,
+    total: usize,
 }
 
 #[derive(Serialize)]
@@ -73,13 +93,17 @@ impl<'a> ReportJson<'a> {
             topic: summary.topic,
             state: summary.state,
             agreed: focus.agreed(),
+            ready: focus.is_ready(),
+            holds: focus.holds(),
+            summary: focus.summary(),
+            assumptions: focus.assumptions(),
             unmerged: focus.unmerged().is_some(),
             headline: text::unescaped(&page::headline(focus)),
             next_action: text::unescaped(&next_action::sentence(focus)),
             stages: summary.stages,
             evidence: EvidenceJson::of(focus),
             findings: focus.ledger().iter().map(ReportedFinding::of).collect(),
-            points: coverage::points(focus),
+            points: focus.points(),
             unmet: focus.unmet_after(focus.stages()),
             calls: summary.calls,
             calls_without_cost: summary.for_people.calls_without_cost,
@@ -104,7 +128,17 @@ impl<'a> EvidenceJson<'a> {
         } else {
             "checkout"
         };
+        let (base, change) = build
+            .map(|it| holds::test_counts(focus, it))
+            .unwrap_or_default();
+        let coverage = work.and_then(|work| work.coverage());
+        let coverage = coverage.filter(|it| it.total > 0 || it.unmeasured.is_empty());
         Self {
+            tests: change.map(|change| TestCounts { base, change }),
+            changed_lines: coverage.map(|it| LineCounts {
+                run: it.run,
+                total: it.total,
+            }),
             approved_by: approval.iter().flat_map(|it| it.approvers()).collect(),
             verify: ran.map(|ran| {
                 if ran.passed() {

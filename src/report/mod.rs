@@ -9,6 +9,7 @@ mod coverage;
 pub mod crux;
 pub mod digest;
 mod evidence;
+pub mod holds;
 pub mod html;
 pub mod journey;
 pub mod json;
@@ -25,4 +26,4 @@ pub mod status;
 mod wording;
 
 pub use evidence::{broken_copies, kept_out, needs_met};
-pub use wording::{attested, clock, finding, hold_reason, landing, place, stat, wait_reason};
+pub use wording::{attested, clock, delay_reason, finding, landing, place, stat, wait_reason};

@@ -64,6 +64,9 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
         }
         NextAction::Nothing => "Nothing; it has landed.",
         NextAction::UpdatePullRequest => "`paircode land --pr` updates its pull request.",
+        NextAction::ReadTheHolds => {
+            "Read what is held. `paircode land` accepts it, and `paircode drive --continue \"…\"` works on it further."
+        }
         NextAction::Land | NextAction::FollowAlpha => &alphas_advice(focus),
         NextAction::ReviewAgain => {
             "Nothing was approved; see why below, and run `paircode review` again."

@@ -3,8 +3,8 @@
 use super::cost::Cost;
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
-use super::{call_file, consensus, coverage, crux, evidence, next_action, result, stats};
-use crate::engine::{Fate, Finding, Focus, Stage, State, Step, Time, VersionId};
+use super::{call_file, consensus, coverage, crux, evidence, holds, next_action, result, stats};
+use crate::engine::{Fate, Finding, Focus, HoldKind, Stage, State, Step, Time, VersionId};
 use crate::text::{self, cell};
 
 const SUMMARY_WORDS: usize = 190;
@@ -32,7 +32,11 @@ pub fn headline(focus: &Focus) -> String {
     let has_findings = focus.standing_findings(&[]).iter().any(|it| it.serious());
     let troubles = text::list(of_stages.chain(caveats), ", ");
     match focus.state() {
-        State::Done if focus.agreed() => "Every stage agreed.".into(),
+        State::Done if focus.is_ready() => "Every stage agreed.".into(),
+        State::Done if focus.agreed() => format!(
+            "Every stage agreed, and the change has {}.",
+            text::count(focus.holds().len(), "hold")
+        ),
         State::Done if focus.review_only() && focus.is_read_whole() && has_findings => {
             format!(
                 "It needs you: {}.",
@@ -61,11 +65,14 @@ pub fn headline(focus: &Focus) -> String {
 /// Lists what is known to be wrong or unchecked, but does not prevent agreement.
 pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
     let follow_ups = focus.ledger().with_fate(Fate::FollowUp);
-    let serious = follow_ups.filter(|finding| finding.serious()).take(2);
+    let has_a_hold = focus.holds().iter().any(|it| it.kind == HoldKind::Deferred);
+    let serious = follow_ups
+        .filter(|finding| finding.serious() && !has_a_hold)
+        .take(2);
     let mut lines: Vec<_> = serious
         .map(|finding| format!("Valid, but not fixed: {}.", wording::finding(finding)))
         .collect();
-    let points = coverage::points(focus).iter();
+    let points = focus.points().iter();
     let bare = points.filter(|point| point.covered_by.is_none()).take(2);
     lines.extend(bare.map(|it| format!("No test or review covers: {}", cell(&it.point, 120))));
     lines
@@ -102,12 +109,14 @@ fn not_yet_tested(focus: &Focus) -> Option<String> {
     })
 }
 
-/// Returns the verdict and the next action in under 200 words, as lines of Markdown.
+/// Returns the verdict and the next action, as lines of Markdown. Every hold is there, and the rest
+/// is cut to stay under 200 words.
 pub fn summary(focus: &Focus) -> Vec<String> {
     let mut lines = vec![
         headline(focus),
         format!("Next: {}", next_action::sentence(focus)),
     ];
+    lines.extend(holds::lines(focus));
     lines.extend(wording::unmerged(focus).map(|why| format!("Note: {why}.")));
     let totals = format!(
         "Findings: {}. {} in {}; cost {}.",
@@ -119,6 +128,12 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     let mut optional = evidence::summary(focus);
     let has_evidence = !optional.is_empty();
     optional.extend(not_yet_tested(focus));
+    optional.extend(
+        holds::assumptions(focus)
+            .iter()
+            .take(2)
+            .map(|it| format!("Assumed: {it}")),
+    );
     let harm = evidence::harm(focus.file_damage()).into_iter().take(3);
     optional.extend(harm.map(|harm| format!("Warning about your own files: {harm}.")));
     optional.extend(left_as_it_is(focus));
@@ -133,12 +148,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     }
     if let Some(stage) = focus.stages().iter().rfind(|stage| stage.executes()) {
         optional.extend(lacks(stage));
-        let change = stage.last_checkpoint().map(|checkpoint| {
-            (
-                wording::stat(&checkpoint.total),
-                !checkpoint.weakened.is_empty(),
-            )
-        });
+        let change = stage.last_checkpoint().map(|it| wording::stat(&it.total));
         let branch = focus
             .brief()
             .worktree
@@ -156,16 +166,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         } else {
             format!("; {}", wording::tested(stage, stage.latest()))
         };
-        optional.extend(change.map(|(stat, weakened)| {
-            format!(
-                "{change_name}{branch}: {stat}{tested}{}.",
-                if weakened {
-                    "; the tests may have been weakened"
-                } else {
-                    ""
-                }
-            )
-        }));
+        optional.extend(change.map(|stat| format!("{change_name}{branch}: {stat}{tested}.")));
     }
     let stages = focus
         .stages()
@@ -188,13 +189,11 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     if warned {
         optional.push("There are warnings in the report.".into());
     }
-    let verdict = focus
-        .stages()
-        .iter()
-        .rev()
-        .find_map(|stage| focus.verdict(stage))
-        .filter(|verdict| !verdict.summary.is_empty());
-    optional.extend(verdict.map(|verdict| format!("Alpha says: {}", cell(&verdict.summary, 300))));
+    optional.extend(
+        focus
+            .summary()
+            .map(|it| format!("Alpha says: {}", cell(it, 300))),
+    );
     let words = |lines: &[String]| {
         lines
             .iter()
@@ -352,6 +351,7 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
                 .chain(details),
         );
     }
+    page += &section("What alpha assumed", holds::assumptions(focus));
     page += &section(
         "What covers each point of the topic, by alpha's account",
         coverage::lines(focus),

@@ -62,6 +62,28 @@ pub fn journey_line(focus: &Focus, check: &CheckReason, ran: &CheckResult) -> St
             ),
         },
         CheckReason::Verify => format!("verify is {light} {how}"),
+        CheckReason::Unchanged => format!("the same commands are {light} without the change {how}"),
+        CheckReason::OldTests => format!("the base's tests are {light} on the change {how}"),
+        CheckReason::Coverage => match ran.measured.coverage.as_ref().filter(|it| it.total > 0) {
+            Some(it) => format!(
+                "the tests executed {} of {} {how}",
+                it.run,
+                text::count(it.total, "changed line")
+            ),
+            None => format!("no changed line was measured {how}"),
+        },
+        CheckReason::Lint | CheckReason::LintOnBase if ran.status == CheckStatus::NotRun => {
+            format!("the linters could not start {how}")
+        }
+        CheckReason::Lint => format!("the linters are {light} {how}"),
+        CheckReason::LintOnBase => format!("the linters are {light} on the base {how}"),
+        CheckReason::BlindTests(peers) => {
+            format!(
+                "the blind tests of {}: {} {how}",
+                text::list(peers, " and "),
+                ran.status
+            )
+        }
         CheckReason::ForkTests(peer) => {
             format!("{peer}'s tests on alpha's code: {} {how}", ran.status)
         }
@@ -101,6 +123,10 @@ pub fn activity(check: &CheckReason) -> String {
         CheckReason::Repro(finding) => format!("running the command of {finding}"),
         CheckReason::Control(_) => "trying the tests in a copy".into(),
         CheckReason::TestsOnBase => "running the change's tests on the base".into(),
+        CheckReason::OldTests => "running the base's tests on the change".into(),
+        CheckReason::Coverage => "measuring which changed lines run".into(),
+        CheckReason::Lint | CheckReason::LintOnBase => "running the linters".into(),
+        CheckReason::BlindTests(_) => "running the peers' blind tests".into(),
         _ => "running the tests".into(),
     }
 }

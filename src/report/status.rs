@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cost::Cost;
 use super::quota;
-use super::wording::{self, hold_reason, wait_reason};
+use super::wording::{self, delay_reason, wait_reason};
 use crate::engine::{
     AgentId, End, Fate, Focus, FocusName, JobResult, Outcome, Quota, StageKind, State, Time,
 };
@@ -124,11 +124,13 @@ pub fn detail(focus: &Focus) -> String {
     match (
         focus.end(),
         focus.gates().iter().next(),
-        focus.hold(),
+        focus.delay(),
         focus.wait(),
     ) {
         (Some(End::Done), ..) => match focus.result() {
             Some(JobResult::Agreed) => "every stage agreed".into(),
+            Some(JobResult::Untested) => "every stage agreed, and nothing was tested".into(),
+            Some(JobResult::Held) => "every stage agreed, and the change is held".into(),
             Some(JobResult::Answered) => "answered".into(),
             _ if focus.agreed() => {
                 "every stage agreed, and the change is not in your checkout yet".into()
@@ -137,7 +139,7 @@ pub fn detail(focus: &Focus) -> String {
         },
         (Some(End::Stopped(why) | End::Failed(why)), ..) => text::line(why, 600),
         (_, Some((path, _)), ..) => format!("paused by the gate {}", text::line(path, 200)),
-        (_, _, Some(hold), _) => hold_reason(hold),
+        (_, _, Some(hold), _) => delay_reason(hold),
         (_, _, _, Some(wait)) => wait_reason(wait, focus.updated()),
         _ if focus.stage().is_none() && focus.running_check().is_some() => {
             "trying the tests".into()

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use chrono::Local;
 
 use crate::engine::{
-    AgentId, AnswerKind, Attestation, Call, CallState, Caveat, CheckStatus, DiffStat, Ending,
-    Failure, FailureKind, Fate, Finding, Focus, Hold, Judgement, LandedOn, Landing, Obstacle,
+    AgentId, AnswerKind, Attestation, Call, CallState, Caveat, CheckStatus, Delay, DiffStat,
+    Ending, Failure, FailureKind, Fate, Finding, Focus, Judgement, LandedOn, Landing, Obstacle,
     Origin, Outcome, Proof, Severity, Shortfall, Stage, StartCondition, TaskId, ThreadMove, Time,
     VersionId, Wait, Word,
 };
@@ -235,6 +235,12 @@ fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
         (Some(Shortfall::Secret(blanked)), ..) => {
             format!("a secret was taken out of {}", files(blanked))
         }
+        (Some(Shortfall::ConflictMarks(places)), ..) => {
+            format!(
+                "conflict marks are left at {}",
+                text::cell(&text::list(places, ", "), 300)
+            )
+        }
         (Some(Shortfall::TreeNotSeen), ..) => {
             "there was no time to compare the tree with what was reviewed".into()
         }
@@ -323,21 +329,21 @@ pub fn withheld(gate_text: &str) -> String {
     )
 }
 
-pub fn hold_reason(hold: &Hold) -> String {
+pub fn delay_reason(hold: &Delay) -> String {
     match hold {
-        Hold::Queue(other) => format!(
+        Delay::Queue(other) => format!(
             "queued behind {other}, which edits the same tree; --worktree would not have to wait"
         ),
-        Hold::Turn(StartCondition::Time(at)) => {
+        Delay::Turn(StartCondition::Time(at)) => {
             let at = at.with_timezone(&Local);
             format!("queued until {}", at.format("%Y-%m-%d %H:%M"))
         }
-        Hold::Turn(StartCondition::Job(other)) => format!("queued until {other} is agreed"),
-        Hold::Turn(StartCondition::Room) => {
+        Delay::Turn(StartCondition::Job(other)) => format!("queued until {other} is agreed"),
+        Delay::Turn(StartCondition::Room) => {
             "queued until the accounts have room for another job".into()
         }
-        Hold::Problem(why) => format!("paused: {}", text::line(why, 600)),
-        Hold::Unconfirmed => {
+        Delay::Problem(why) => format!("paused: {}", text::line(why, 600)),
+        Delay::Unconfirmed => {
             "paused by an edit of the settings; `paircode resume` continues it".into()
         }
     }

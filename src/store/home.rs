@@ -62,6 +62,11 @@ impl Home {
         self.root.join("accounts.json")
     }
 
+    /// The scripts that see into runs of the tests.
+    pub fn probes(&self) -> PathBuf {
+        self.root().join("probes")
+    }
+
     pub fn jobs(&self) -> PathBuf {
         self.root.join("jobs")
     }

@@ -16,6 +16,7 @@ pub const NAME: &str = ".paircode/config.yaml";
 pub(super) const KEYS: &[&str] = &[
     "setup",
     "verify",
+    "lint",
     "copy",
     "exclude",
     "include",
@@ -63,6 +64,7 @@ pub(super) const USER_KEYS: &[&str] = &[
 pub struct JobConfig {
     setup: Option<String>,
     verify: Option<Vec<NamedCommand>>,
+    lint: Option<Vec<NamedCommand>>,
     copy: Option<Vec<String>>,
     exclude: Option<Vec<String>>,
     include: Option<Vec<String>>,
@@ -115,6 +117,7 @@ impl JobConfig {
         match key {
             "setup" => self.setup = Some(setup(value)?),
             "verify" => self.verify = Some(verify(value)?),
+            "lint" => self.lint = Some(verify(value)?),
             "copy" => self.copy = Some(patterns(value)?),
             "exclude" => self.exclude = Some(patterns(value)?),
             "include" => self.include = Some(patterns(value)?),
@@ -159,6 +162,7 @@ impl JobConfig {
         Self {
             setup: self.setup.or(weaker.setup),
             verify: self.verify.or(weaker.verify),
+            lint: self.lint.or(weaker.lint),
             copy: self.copy.or(weaker.copy),
             exclude: self.exclude.or(weaker.exclude),
             include: self.include.or(weaker.include),
@@ -186,6 +190,7 @@ impl JobConfig {
         ProjectSettings {
             setup: self.setup.clone(),
             verify: self.verify.clone(),
+            lint: self.lint.clone(),
             copy: self.copy.clone().unwrap_or_default(),
             exclude: self.exclude.clone().unwrap_or_default(),
             include: self.include.clone().unwrap_or_default(),
@@ -226,7 +231,7 @@ fn setup(value: Node) -> Result<String> {
     })
 }
 
-/// Reads `verify`: one command, a list of them, or several by name.
+/// Reads `verify` or `lint`: one command, a list of them, or several by name.
 fn verify(value: Node) -> Result<Vec<NamedCommand>> {
     let mut commands = vec![];
     for (index, item) in value.items().into_iter().enumerate() {

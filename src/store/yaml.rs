@@ -61,6 +61,10 @@ impl Doc {
         })
     }
 
+    pub fn into_value(self) -> Value {
+        self.value
+    }
+
     pub fn root(&self) -> Node<'_> {
         Node {
             doc: self,

@@ -6,8 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::generated;
+use super::locks::{self, LockChange};
 use super::patterns::Patterns;
 use super::repo::Repo;
+use super::summaries::{self, BinarySummary};
 use crate::engine::{CommitId, CommitRange, DiffStat};
 use crate::text;
 
@@ -17,22 +19,6 @@ const TOTAL_LIMIT: usize = 6_000_000;
 /// The size of the largest diff that `paircode review` reads in parts.
 const WHOLE_LIMIT: usize = 20_000_000;
 const LISTED: usize = 100;
-
-const LOCK_FILES: &[&str] = &[
-    "Cargo.lock",
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "yarn.lock",
-    "pnpm-lock.yaml",
-    "bun.lock",
-    "poetry.lock",
-    "uv.lock",
-    "Pipfile.lock",
-    "go.sum",
-    "Gemfile.lock",
-    "composer.lock",
-    "flake.lock",
-];
 
 #[derive(Clone, Copy)]
 enum Keep {
@@ -68,6 +54,9 @@ pub struct FileChange {
     pub patch: String,
     /// Set when `patch` holds only the start of the file's patch.
     pub truncated: bool,
+    /// What differs in a lock file that could be read. Reviewers get that as its `patch`.
+    pub lock: Option<LockChange>,
+    pub binary_summary: Option<BinarySummary>,
 }
 
 impl FileChange {
@@ -86,6 +75,42 @@ impl FileChange {
         self.lines_marked('-')
     }
 
+    /// Returns each line of the patch's hunks, with the number that it has, or would have, in the
+    /// new file.
+    fn numbered(&self) -> Vec<(usize, &str)> {
+        let mut lines = vec![];
+        let mut next = None;
+        for line in self.patch.lines() {
+            if let Some(hunk) = text::pattern!(r"^@@ [^ ]+ \+([0-9]+)").captures(line) {
+                next = hunk[1].parse().ok();
+            } else if let Some(number) = &mut next {
+                lines.push((*number, line));
+                *number += usize::from(!line.starts_with(['-', '\\']));
+            }
+        }
+        lines
+    }
+
+    /// Returns the added lines, each with its number from 1.
+    pub fn new_lines(&self) -> Vec<(usize, &str)> {
+        let numbered = self.numbered().into_iter();
+        numbered
+            .filter_map(|(number, line)| Some((number, line.strip_prefix('+')?)))
+            .collect()
+    }
+
+    /// Returns the line at which each edit of old lines begins. If no old line is edited, it returns
+    /// where lines are added.
+    pub fn edits(&self) -> Vec<usize> {
+        let lines = self.numbered();
+        let mark = if self.removed > 0 { '-' } else { '+' };
+        let runs = lines.chunk_by(|one, next| one.1.starts_with(mark) == next.1.starts_with(mark));
+        let edits = runs
+            .map(|run| run[0])
+            .filter(|(_, line)| line.starts_with(mark));
+        edits.map(|(number, _)| number.max(1)).collect()
+    }
+
     fn lines_marked(&self, mark: char) -> Vec<&str> {
         let hunks = self
             .patch
@@ -98,12 +123,12 @@ impl FileChange {
     }
 
     pub fn is_a_lock_file(&self) -> bool {
-        LOCK_FILES.contains(&self.path.rsplit('/').next().unwrap_or_default())
+        locks::is_a_lock_file(&self.path)
     }
 
     /// Returns whether the file is only named to reviewers, since nobody reads it line by line.
     pub(super) fn summarised(&self) -> bool {
-        self.binary || self.is_excluded || self.is_a_lock_file()
+        self.binary || self.is_excluded || self.is_a_lock_file() && self.lock.is_none()
     }
 
     fn summary(&self) -> String {
@@ -144,14 +169,28 @@ impl Change {
         exclude: &[String],
     ) -> Result<Self> {
         let mark = |files: &mut [FileChange]| mark_excluded(repo, base, exclude, files);
-        Self::read(repo, &span.from, &span.to, Keep::WhatFitsAPrompt, mark)
+        Self::read(repo, &span.from, &span.to, Keep::WhatFitsAPrompt, mark)?
+            .with_summaries(repo, span, exclude)
     }
 
     /// Like [`Change::for_readers`], but keeps every patch whole, apart from those of files that
     /// are only named. Fails if the diff is over the limit.
     pub fn whole(repo: &Repo, span: &CommitRange, exclude: &[String]) -> Result<Self> {
         let mark = |files: &mut [FileChange]| mark_excluded(repo, &span.from, exclude, files);
-        Self::read(repo, &span.from, &span.to, Keep::All, mark)
+        Self::read(repo, &span.from, &span.to, Keep::All, mark)?.with_summaries(repo, span, exclude)
+    }
+
+    fn with_summaries(
+        mut self,
+        repo: &Repo,
+        span: &CommitRange,
+        exclude: &[String],
+    ) -> Result<Self> {
+        let excluded = Patterns::new(&repo.prefix, exclude);
+        summaries::add(repo, span, &mut self.files, |path| {
+            !excluded.match_file(Path::new(path))
+        })?;
+        Ok(self)
     }
 
     fn read(
@@ -207,7 +246,7 @@ impl Change {
     pub fn size(&self) -> usize {
         let size = |file: &FileChange| {
             if file.summarised() {
-                file.path.len() + 40
+                file.path.len() + 100
             } else {
                 file.patch.len()
             }
@@ -215,12 +254,16 @@ impl Change {
         self.files.iter().map(size).sum::<usize>() + 100
     }
 
-    /// Returns a line for each binary, lock or excluded file. These are named but not shown.
+    /// Returns a line for each file that is named but not shown.
     pub fn summarised(&self) -> Vec<String> {
+        let line = |file: &FileChange| match &file.binary_summary {
+            Some(summary) => format!("{}: {}", file.summary(), summary.text),
+            None => file.summary(),
+        };
         self.files
             .iter()
             .filter(|file| file.summarised())
-            .map(FileChange::summary)
+            .map(line)
             .collect()
     }
 

@@ -10,7 +10,7 @@ use super::entry::ChangedFile;
 use super::repo::{Head, Repo};
 use super::snapshot::Snapshot;
 use super::source_files::is_source;
-use super::{blanking, ignored, snapshot, submodule_edits, submodules, test_files};
+use super::{blanking, ignored, snapshot, submodule_edits, submodules};
 use crate::engine::{
     ChangeSpec, Checkpoint, CommitId, CommitRange, FileKind, MovedFile, SnapshotSource,
     SnapshotSpec, TreeReport,
@@ -150,13 +150,11 @@ fn describe(
     };
     checkpoint.total = stat_since(&spec.base)?;
     checkpoint.latest = stat_since(&spec.previous)?;
-    checkpoint.weakened = test_files::weakened(&whole);
     checkpoint.ignored_sources = written.sources;
     checkpoint.ignored_others = written.others;
     checkpoint.edited_brought_files = written.brought_files;
     checkpoint.blanked = blanking::marked_in(repo, &whole);
     checkpoint.only_named = whole.only_named();
-    checkpoint.has_tests = whole.files.iter().any(test_files::has_tests);
 
     checkpoint
         .unseen

@@ -5,12 +5,14 @@
 //! write. Nothing here decides what a difference means.
 
 pub mod blanking;
+mod blobs;
 pub mod change;
 pub mod checkpoint;
 pub mod copy;
 pub mod credentials;
 mod entry;
 mod excludes;
+pub mod facts;
 mod filters;
 mod generated;
 mod git;
@@ -19,6 +21,7 @@ mod interrupt;
 pub mod kept_out;
 pub mod landing;
 pub mod leftovers;
+mod locks;
 pub mod merge;
 pub mod merge_back;
 pub mod parcel;
@@ -26,6 +29,7 @@ pub mod parts;
 mod patterns;
 pub mod private;
 pub mod private_files;
+pub mod probes;
 mod refs;
 mod repo;
 pub mod restore;
@@ -36,6 +40,7 @@ mod source_files;
 pub mod standing_files;
 mod submodule_edits;
 mod submodules;
+mod summaries;
 pub mod test_files;
 pub mod tools;
 

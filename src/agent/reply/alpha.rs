@@ -151,6 +151,7 @@ fn is_meant(object: &Value) -> bool {
             "tasks",
             "points",
             "commit",
+            "assumptions",
         ]
         .contains(&letters(key).as_str())
     };
@@ -167,6 +168,8 @@ fn is_meant(object: &Value) -> bool {
         || block.crux.is_some()
         || !block.flow.is_empty()
         || tasks_alone
+        || !block.assumptions.is_empty()
+            && object.as_object().is_some_and(|it| it.keys().all(is_ours))
 }
 
 fn block(object: &Value) -> ReplyBlock {
@@ -189,7 +192,10 @@ fn block(object: &Value) -> ReplyBlock {
             .filter_map(point)
             .take(MAX_POINTS)
             .collect(),
-        unmet: field(object, &["unmet"]).map(unmet),
+        unmet: field(object, &["unmet"]).map(sentences),
+        assumptions: field(object, &["assumptions"])
+            .map(sentences)
+            .unwrap_or_default(),
         flow,
         crux: CruxOutcome::read(&string(object, &["crux"])),
         synthesis: string(object, &["synthesis"]),
@@ -209,7 +215,7 @@ fn block(object: &Value) -> ReplyBlock {
     block
 }
 
-fn unmet(list: &Value) -> Vec<String> {
+fn sentences(list: &Value) -> Vec<String> {
     let points = items(Some(list));
     let stated = points.iter().filter(|it| !is_blank(it));
     stated.map(in_words).take(MAX_POINTS).collect()

@@ -373,6 +373,7 @@ fn objection(entry: &Value, unless_stated: Severity) -> Option<Objection> {
             .take(MAX_FILES)
             .collect(),
         is_a_bare_no: false,
+        is_of_blind_tests: false,
         guess: field(entry, &["guess"]).is_some_and(|it| !is_blank(it)),
         repeats: finding_id(&string(entry, &["repeats"])),
         detail,

@@ -3,6 +3,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::by_task;
 use super::request::LandRequest;
 use crate::app::session::{Cancellation, Session};
 use crate::app::shared::checkout::Checkout;
@@ -11,6 +12,7 @@ use crate::app::shared::job_worktree::JobWorktree;
 use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
 use crate::engine::{CommitId, CommitPlan, Focus, LandedOn, Landing, Stack, StageId};
+use crate::report::holds;
 use crate::store::{FocusDir, log};
 use crate::text;
 use crate::workspace::landing::UsersGit;
@@ -29,6 +31,10 @@ pub struct LandingJob<'a> {
 impl LandingJob<'_> {
     pub fn require_landable(&self) -> Result<()> {
         self.focus.may_land(self.request.force)?;
+        for hold in self.focus.holds() {
+            self.session
+                .progress(format!("{} is held: {}", self.dir.name, holds::plain(hold)));
+        }
         let Some(worktree) = JobWorktree::look(self.checkout, &self.focus)? else {
             return Ok(());
         };
@@ -83,15 +89,19 @@ impl LandingJob<'_> {
     }
 
     /// Plans the commits for the job's work from stage `first` on.
-    pub fn parts_from(&self, first: StageId) -> Vec<CommitPlan> {
+    pub fn parts_from(&self, first: StageId) -> Result<Vec<CommitPlan>> {
         if self.request.by_task {
-            return self.focus.tasks_from(first);
+            let (tasks, revisions) = (
+                self.focus.tasks_from(first),
+                self.focus.revisions_from(first),
+            );
+            return by_task::without_what_was_removed(&self.checkout.repo, tasks, &revisions);
         }
         let mut whole = self.focus.whole_from(first);
         if let Some(message) = &self.request.message {
             whole.message = message.clone();
         }
-        vec![whole]
+        Ok(vec![whole])
     }
 
     fn ref_name(&self, name: &str) -> String {

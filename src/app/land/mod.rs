@@ -3,6 +3,7 @@
 //! Before each step that others can see, a ref is written that names the step's commit. The job's
 //! log is updated last. A second run can therefore tell how far a killed run got.
 
+mod by_task;
 mod commits;
 mod description;
 mod job;

@@ -67,7 +67,7 @@ fn commit_and_advance(
     {
         job.stack_on(&before).require_landed_parent()?;
     }
-    let parts = job.parts_from(job.focus.unlanded_from());
+    let parts = job.parts_from(job.focus.unlanded_from())?;
     let target = Target {
         commit: head,
         name: branch,

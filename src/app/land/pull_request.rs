@@ -192,7 +192,7 @@ impl Pushing<'_> {
             commit: tip,
             name: &format!("{}/{branch}", self.remote.name),
         };
-        let parts = self.job.parts_from(first);
+        let parts = self.job.parts_from(first)?;
         let merged = commits::lay_on(self.job, &parts, &target)?;
         if merged.commit == *tip {
             return Ok(merged.commit);

@@ -80,7 +80,12 @@ fn job_table(frame: &mut Frame, dashboard: &Dashboard, area: Rect) {
             State::Running => Color::Green,
             State::Queued | State::Paused | State::Waiting => Color::Yellow,
             State::Failed => Color::Red,
-            State::Done if job.summary.for_people.result == Some(JobResult::NeedsYou) => {
+            State::Done
+                if matches!(
+                    job.summary.for_people.result,
+                    Some(JobResult::NeedsYou | JobResult::Held | JobResult::Untested)
+                ) =>
+            {
                 Color::Yellow
             }
             State::Done | State::Stopped => Color::Reset,

@@ -18,7 +18,9 @@ use crate::daemon::inbox::{CommandResult, Inbox, Message};
 use crate::daemon::notify::{self, Notice};
 use crate::daemon::queues::Milestone;
 use crate::daemon::shared::Daemon;
-use crate::engine::{CurrentTree, End, Focus, Hold, Input, Observation, Op, StartCondition, State};
+use crate::engine::{
+    CurrentTree, Delay, End, Focus, Input, Observation, Op, StartCondition, State,
+};
 use crate::locked;
 use crate::store::config;
 use crate::store::files::{self, Lock};
@@ -169,7 +171,7 @@ impl Job {
                 self.observer.look_again_in(),
                 self.ops.look_again_in(),
             ];
-            if matches!(self.focus().hold(), Some(Hold::Turn(_))) {
+            if matches!(self.focus().delay(), Some(Delay::Turn(_))) {
                 pause = POLL_IN_LINE;
             }
             pause = alarms.into_iter().flatten().fold(pause, Duration::min);
@@ -264,7 +266,7 @@ impl Job {
         let works =
             matches!(focus.state(), State::Running | State::Waiting) && !focus.waits_for_resume();
         let goes_on_by_itself =
-            works || matches!(focus.hold(), Some(Hold::Turn(StartCondition::Time(_))));
+            works || matches!(focus.delay(), Some(Delay::Turn(StartCondition::Time(_))));
         if !goes_on_by_itself || !self.submitter.config.keep_awake {
             self.awake = None;
         } else if self.awake.is_none() {

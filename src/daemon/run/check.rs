@@ -3,33 +3,25 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::measure::{CommandRun, Measuring};
 use super::place::{self, PreparedPlace};
-use super::shell::{self, CommandSite, Log, Shell};
+use super::shell::{CommandSite, Log, Shell};
 use super::worker::Worker;
-use crate::call::{CallDir, Exit, ExitReason};
-use crate::engine::{CheckExit, CheckReport, CheckSpec, Fault, FaultSign, NamedCommand};
-use crate::store::{files, short_path};
-use crate::text;
+use crate::call::{CallDir, ExitReason};
+use crate::engine::{CheckExit, CheckReport, CheckSpec};
+use crate::store::files;
 use crate::workspace::copy::stamp::SetUpFailure;
-use crate::workspace::tools::{declared, failures};
+use crate::workspace::probes::Probes;
+use crate::workspace::tools::declared;
 
 /// The file that marks a check as prepared. Once it exists, the check's commands may have been
 /// handed to a supervisor.
 const READY: &str = "ready.json";
-/// How much is kept of the output of a command that passed.
-const PASSING_OUTPUT: usize = 2000;
 
 #[derive(Serialize, Deserialize)]
 struct PreparedCheck {
     site: CommandSite,
     set_up_failure: Option<SetUpFailure>,
-}
-
-/// One command, and how it went.
-struct CommandRun<'a> {
-    named: &'a NamedCommand,
-    dir: CallDir,
-    exit: Exit,
 }
 
 /// Runs a check, and returns its report. Returns `None` if the check was cancelled or lost.
@@ -45,14 +37,15 @@ pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
             Err(report) => return Ok(Some(report)),
         },
     };
-    let runs = run_commands(worker, spec, &dir, &ready.site)?;
+    let measuring = Measuring::new(worker, spec, &ready.site)?;
+    let runs = run_commands(worker, spec, &dir, &ready.site, &measuring)?;
     let Some(runs) = runs else { return Ok(None) };
     let mut log = Log::create(&worker.context, &spec.log)?;
     for CommandRun { named, dir, exit } in &runs {
         log.add(&named.command, dir, exit)?;
     }
     log.finish()?;
-    let mut report = report(&runs, &ready.site);
+    let mut report = measuring.report(&runs)?;
     let package = worker.package(&ready.site.cwd);
     if report.exit == CheckExit::Failed && declared::is_missing(&report.output, &package) {
         report.exit = CheckExit::NotStarted;
@@ -102,7 +95,13 @@ fn run_commands<'a>(
     spec: &'a CheckSpec,
     dir: &CallDir,
     site: &CommandSite,
+    measuring: &Measuring,
 ) -> Result<Option<Vec<CommandRun<'a>>>> {
+    let probes = Probes::install(&worker.context.home)?;
+    let mut site = site.clone();
+    if let Some(bounds) = &mut site.bounds {
+        bounds.readable.push(probes.folder().into());
+    }
     let mut runs = vec![];
     for (index, named) in spec.commands.iter().enumerate() {
         let own_dir = match index {
@@ -113,11 +112,12 @@ fn run_commands<'a>(
         let (mut env, mut command) = (worker.context.env.clone(), named.command.clone());
         if !own_dir.started() {
             (env, command) = place::command_for(worker, &spec.place, &command)?;
+            measuring.attach(&probes, &own_dir, &mut env)?;
         }
         let shell = Shell {
             context: &worker.context,
             dir: &own_dir,
-            site,
+            site: &site,
             timeout: spec.timeout,
         };
         let exit = shell.run(&command, spec.author, env, || dir.is_cancelled())?;
@@ -131,63 +131,4 @@ fn run_commands<'a>(
         });
     }
     Ok(Some(runs))
-}
-
-fn how_it_went(ending: &ExitReason) -> CheckExit {
-    match ending {
-        ExitReason::Code(0) => CheckExit::Passed,
-        ExitReason::Code(126 | 127) | ExitReason::NotStarted(_) => CheckExit::NotStarted,
-        ExitReason::Timeout(_) => CheckExit::TimedOut,
-        _ => CheckExit::Failed,
-    }
-}
-
-/// Combines the runs into one report. If any command failed, only the failed ones are described.
-fn report(runs: &[CommandRun], site: &CommandSite) -> CheckReport {
-    let exits = runs.iter().map(|run| how_it_went(&run.exit.ending));
-    let mut report = CheckReport::bare(exits.max().unwrap_or(CheckExit::Skipped), String::new());
-    report.seconds = runs.iter().map(|run| run.exit.seconds).sum();
-    let mut endings = vec![];
-    for CommandRun { named, dir, exit } in runs {
-        let passed = exit.ending == ExitReason::Code(0);
-        if passed && report.exit != CheckExit::Passed {
-            continue;
-        }
-        let name = match named.name.as_str() {
-            "" => String::new(),
-            name => format!("{name}: "),
-        };
-        endings.push(format!("{name}{}", exit.ending));
-        if !name.is_empty() {
-            report.output += &format!("$ {}\n", named.command);
-        }
-        if passed {
-            report.output += &failures::end(shell::lines(dir, exit), PASSING_OUTPUT);
-            continue;
-        }
-        let places = [short_path::to(&dir.tmp()), dir.tmp(), site.cwd.clone()];
-        let places = places.map(|place| place.to_string_lossy().into_owned());
-        let places = places.each_ref().map(String::as_str);
-        let mut found = failures::read(shell::lines(dir, exit), &places);
-        // A suite that hangs or crashes is a different failure from one that finishes, even if both
-        // name the same tests.
-        let names_tests = found
-            .signs
-            .iter()
-            .any(|sign| matches!(sign, FaultSign::Test(_)));
-        if !names_tests || !matches!(exit.ending, ExitReason::Code(..=125)) {
-            found
-                .signs
-                .insert(FaultSign::Output(exit.ending.to_string()));
-        }
-        report.output += &found.excerpt;
-        report
-            .faults
-            .extend(found.signs.into_iter().map(|sign| Fault {
-                command: named.name.clone(),
-                sign,
-            }));
-    }
-    report.ending = text::list(endings, ", ");
-    report
 }

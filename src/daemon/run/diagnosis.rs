@@ -38,7 +38,7 @@ pub fn run(worker: &Worker, spec: &DiagnosisSpec) -> Result<OpResult> {
 
     let copy = CopySpec {
         commit: Some(commit.clone()),
-        overlay: None,
+        overlays: vec![],
         set_up: SetUpSpec {
             commit: Some(commit),
             is_users_code: true,

@@ -8,6 +8,7 @@ pub mod crux;
 pub mod diagnosis;
 pub mod held;
 pub mod launch;
+mod measure;
 pub mod merge_back;
 mod note;
 mod place;

@@ -13,7 +13,7 @@ use crate::store::env::Env;
 use crate::store::sandboxes;
 use crate::workspace::ChangedFile;
 use crate::workspace::copy::stamp::SetUpFailure;
-use crate::workspace::test_files::{self, is_test};
+use crate::workspace::test_files::{self, is_test, of_base};
 
 /// Where a check will run, or why it will not.
 pub enum PreparedPlace {
@@ -77,8 +77,8 @@ fn copy_with_tree(worker: &Worker, spec: &CopySpec, check: &CheckSpec) -> Result
         None => worker.project_now()?,
     };
     let mut commit = plain.clone();
-    if let Some(overlay) = &spec.overlay {
-        match laid_over(worker, overlay, &plain, command)? {
+    for overlay in &spec.overlays {
+        match laid_over(worker, overlay, &commit, command)? {
             Some(both) => commit = both,
             None if overlay.files == OverlayFiles::Tests => {
                 return Ok(PreparedPlace::Nowhere(
@@ -125,6 +125,9 @@ fn files_to_lay(
     command: &str,
 ) -> Result<Vec<ChangedFile>> {
     let repo = worker.checkout()?;
+    if overlay.files == OverlayFiles::OfTheBase {
+        return of_base::files_to_lay(repo, &overlay.span, command);
+    }
     let other_sides = repo.entries(&overlay.span.from, onto)?;
     let drafted = match &overlay.files {
         OverlayFiles::PeersOwn { draft: Some(draft) }

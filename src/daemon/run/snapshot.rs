@@ -1,21 +1,21 @@
 //! Takes a snapshot of the job's files, and keeps it if it could become a checkpoint.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::worker::Worker;
 use super::{ready, rules};
-use crate::engine::{CommitRange, OpResult, SnapshotReason, SnapshotSpec};
+use crate::engine::{
+    ChangeFacts, ChangeSpec, Checkpoint, CommitRange, NamedCommand, OpResult, SnapshotReason,
+    SnapshotSpec,
+};
 use crate::locked;
 use crate::workspace::change::Change;
 use crate::workspace::checkpoint::{self, TreeInspection};
 use crate::workspace::copy::worktree;
-use crate::workspace::tools::readiness::folder_of;
-use crate::workspace::tools::verify;
-use crate::workspace::{JobCopy, Repo, blanking, parts};
-
-const MOST_NAMED: usize = 8;
+use crate::workspace::facts::InspectedChange;
+use crate::workspace::tools::touched::{self, OwnCommands};
+use crate::workspace::tools::{linters, verify};
+use crate::workspace::{JobCopy, Repo, blanking, parts, test_files};
 
 pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     let (context, checkout) = (&worker.context, worker.checkout()?);
@@ -47,7 +47,6 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     report.checkpoint.detected = verify::detect(&worker.package(&repo.root()), &context.env);
     report.set_up_failure = set_up_failure;
     if let Some(change) = &whole_change {
-        report.checkpoint.beyond_verify = beyond_verify(worker, repo, change);
         let withheld = rules::withheld(
             worker,
             &in_force,
@@ -55,6 +54,16 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
             &report.checkpoint.ignored_sources,
         )?;
         report.checkpoint.unseen.extend(withheld);
+    }
+    if let (Some(change), Some(reviewed)) = (&spec.change, &whole_change) {
+        add_facts(
+            worker,
+            repo,
+            change,
+            reviewed,
+            exclude,
+            &mut report.checkpoint,
+        )?;
     }
     if let (Some(change), Some(division)) = (&spec.change, &spec.division) {
         let span = CommitRange {
@@ -94,19 +103,60 @@ pub fn take(worker: &Worker, spec: &SnapshotSpec) -> Result<OpResult> {
     Ok(OpResult::Seen(Box::new(report)))
 }
 
-fn beyond_verify(worker: &Worker, repo: &Repo, change: &Change) -> Vec<String> {
-    let folders: Option<Vec<_>> = worker
-        .verify
+/// Adds the facts about all of the work that has not landed. `reviewed` is the part of it that
+/// reviewers read.
+fn add_facts(
+    worker: &Worker,
+    repo: &Repo,
+    spec: &ChangeSpec,
+    reviewed: &Change,
+    exclude: &[String],
+    checkpoint: &mut Checkpoint,
+) -> Result<()> {
+    let span = CommitRange {
+        from: spec.proof_base.commit.clone(),
+        to: checkpoint.commit.clone(),
+    };
+    let change = if span.from == spec.review_base.commit {
+        reviewed
+    } else {
+        &Change::for_readers(repo, &span, &span.from, exclude)?
+    };
+    let inspected = InspectedChange {
+        repo,
+        span: &span,
+        change,
+        entries: repo.entries(&span.from, &span.to)?,
+    };
+    let env = &worker.context.env;
+    let users_root = worker.checkout()?.root();
+    // With no command so far, the job takes the one that this checkpoint has.
+    let commands = match (&worker.verify[..], &checkpoint.detected) {
+        ([], Some(detected)) => NamedCommand::only(detected),
+        (own, _) => own.to_vec(),
+    };
+    let paths = inspected
+        .entries
         .iter()
-        .map(|it| folder_of(&it.command))
-        .collect();
-    let Some(folders) = folders.filter(|folders| !folders.is_empty()) else {
-        return vec![];
+        .filter_map(|it| it.path.strip_prefix(&repo.prefix).ok());
+    let own = OwnCommands {
+        commands: &commands,
+        are_the_users: worker.has_users_verify,
     };
-    let is_beyond = |path: &&String| {
-        let mut folders = folders.iter().map(|folder| repo.prefix.join(folder));
-        !folders.any(|folder| Path::new(path).starts_with(folder))
+    let packages = touched::packages(
+        &paths.collect::<Vec<_>>(),
+        &[users_root.clone(), repo.root()],
+        &own,
+        env,
+    );
+
+    let command = NamedCommand::joined(&[commands, packages.clone()].concat());
+    let facts = ChangeFacts {
+        packages,
+        linters: linters::detect(&worker.package(&users_root), env),
+        ..inspected.facts(&spec.proof_base, checkpoint, &command)?
     };
-    let paths = change.files.iter().map(|file| &file.path);
-    paths.filter(is_beyond).take(MOST_NAMED).cloned().collect()
+    checkpoint.has_tests = change.files.iter().any(test_files::has_tests);
+    checkpoint.facts = Some(Box::new(facts));
+    Ok(())
 }

@@ -39,7 +39,10 @@ pub struct Worker {
     pub set_up_timeout: u64,
     /// A key that changes whenever the user has had the chance to fix a failed set-up.
     pub attempt: String,
+    /// The job's own test commands, without those of other packages.
     pub verify: Vec<NamedCommand>,
+    /// Set if the user named them.
+    pub has_users_verify: bool,
     pub rules_as_of: Option<CommitId>,
     pub rule_settings: RuleSettings,
     pub confines_commands: bool,
@@ -85,7 +88,8 @@ impl Worker {
                 &focus.brief().stood_in,
             ),
             stood_in: focus.brief().stood_in.clone(),
-            verify: focus.verify_commands(),
+            verify: focus.own_verify_commands(),
+            has_users_verify: focus.has_users_verify(),
             confines_commands: focus.isolation().confines_commands(),
             is_of_a_stranger: focus.is_of_a_stranger(),
             runs_nothing: focus.runs_nothing(),

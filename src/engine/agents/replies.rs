@@ -221,6 +221,12 @@ fn with_claims_of(original: &ReplyBlock, mut repair: ReplyBlock) -> ReplyBlock {
     if repair.tasks.is_empty() {
         repair.tasks = original.tasks.clone();
     }
+    if repair.assumptions.is_empty() {
+        repair.assumptions = original.assumptions.clone();
+    }
+    if repair.commit.is_empty() {
+        repair.commit = original.commit.clone();
+    }
     if repair.points.is_empty() {
         repair.points = original.points.clone();
     }

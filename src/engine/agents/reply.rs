@@ -107,6 +107,9 @@ pub struct ReplyBlock {
     /// Alpha's message for the commit that lands the change.
     #[serde(skip_serializing_if = "is_default")]
     pub commit: String,
+    /// The choices that the topic left open, and how alpha made them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub assumptions: Vec<String>,
     /// Alpha's reason why `execute` needs no change.
     #[serde(skip_serializing_if = "is_default")]
     pub no_change: String,
@@ -197,6 +200,9 @@ pub struct Objection {
     /// Set when the program made it from a `disagree` that named no blocker or major finding.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_a_bare_no: bool,
+    /// Set when the program made it from a failed run of the peer's blind tests.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_of_blind_tests: bool,
     /// The earlier finding that the peer says this only repeats.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeats: Option<FindingId>,
@@ -213,6 +219,7 @@ impl Objection {
             files: vec![],
             guess: false,
             is_a_bare_no: false,
+            is_of_blind_tests: false,
             repeats: None,
         }
     }

@@ -107,6 +107,11 @@ fn record_in_stage(stage: &mut Stage, event: &Event) {
         }
         Event::VerifyOutdated => {
             stage.same_verify_from = stage.latest();
+            if is_under_way {
+                stage
+                    .base_runs
+                    .forget(|reason| *reason != CheckReason::Base);
+            }
             if let Some(version) = stage.versions.last_mut().filter(|_| is_under_way) {
                 version.runs.forget(|reason| !reason.involves_a_peer());
                 version.rewritten_by_verify.clear();
@@ -131,7 +136,9 @@ fn file_run(stage: &mut Stage, reason: &CheckReason, result: &CheckResult) {
     match (reason, stage.versions.last_mut()) {
         // These are about the project, so only the baseline has them.
         (CheckReason::Trial | CheckReason::Original | CheckReason::Control(_), _) => {}
-        (CheckReason::Base, _) => stage.base_runs.record(reason, result),
+        (CheckReason::Base | CheckReason::Unchanged | CheckReason::LintOnBase, _) => {
+            stage.base_runs.record(reason, result)
+        }
         (_, Some(version)) => {
             version.runs.record(reason, result);
             version.awaits_look |= *reason == CheckReason::Verify;

@@ -89,8 +89,8 @@ impl Focus {
 
     pub(super) fn record_lifecycle(&mut self, event: &Event) {
         match event {
-            Event::Held { hold } => self.control.hold = Some(hold.clone()),
-            Event::Released => self.control.hold = None,
+            Event::Held { hold } => self.control.delay = Some(hold.clone()),
+            Event::Released => self.control.delay = None,
             Event::Troubled { trouble } => {
                 self.control.trouble = trouble.clone();
                 if trouble.is_some() {
@@ -113,6 +113,7 @@ impl Focus {
             }
             Event::SealAsked => self.control.sealing = true,
             Event::WindingUp { limit } => self.control.limit_reached = Some(*limit),
+            Event::HoldsFound { holds } => self.control.holds = holds.clone(),
             Event::Ended { end, caveats } => {
                 self.delivery.merge_is_put_off |= self.merge_back_spec().is_some();
                 self.control.end = Some(end.clone());
@@ -120,7 +121,7 @@ impl Focus {
                 self.control.stopping = false;
                 self.control.clarifying = false;
                 self.control.wait = None;
-                self.control.hold = None;
+                self.control.delay = None;
                 self.control.trouble = None;
             }
             _ => {}
@@ -131,6 +132,7 @@ impl Focus {
         self.control.end = None;
         self.delivery.merge_is_put_off = false;
         self.control.caveats.clear();
+        self.control.holds.clear();
         self.control.taken_up += 1;
         self.control.wait = None;
         self.control.limit_reached = None;

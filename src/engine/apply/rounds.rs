@@ -112,7 +112,11 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
         }
         Event::QuietBroken => stage.series.quiet = 0,
         Event::ProgressMeasured { progress } => stage.series.progress = progress.clone(),
-        Event::SentBackForSecret => stage.sent_back_for_secret = true,
+        Event::SentBackForSecret => {
+            stage.sent_back_for_secret = true;
+            stage.sent_back_unproven = true;
+        }
+        Event::SentBackUnproven => stage.sent_back_unproven = true,
         Event::SentBackEmpty => stage.sent_back_empty = true,
         Event::SeriesEnded { ending } => {
             if let Some(task) = stage

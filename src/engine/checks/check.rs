@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::measured::Measurements;
 use crate::engine::ids::{AgentId, CheckId, FindingId};
 use crate::engine::words::{is_default, words};
 use crate::text::{self, pattern};
@@ -27,6 +28,18 @@ pub enum CheckReason {
     Committed,
     /// Verify on the base, with the change's tests laid over it.
     TestsOnBase,
+    /// Verify on the proof base, in a copy. It is needed when the commands have changed since.
+    Unchanged,
+    /// Verify on the change, with the base's tests, test settings and scripts laid over it.
+    OldTests,
+    /// Verify on the change, while the changed lines that run are recorded.
+    Coverage,
+    /// The linters on the change.
+    Lint,
+    /// The linters on the proof base.
+    LintOnBase,
+    /// Verify on the change, with these peers' blind tests laid over it.
+    BlindTests(Vec<AgentId>),
     /// A finding's command.
     Repro(FindingId),
     /// A fork's tests on alpha's code.
@@ -46,6 +59,12 @@ impl CheckReason {
             Self::Control(_) => "control".into(),
             Self::Committed => "committed".into(),
             Self::TestsOnBase => "tests-on-base".into(),
+            Self::Unchanged => "unchanged".into(),
+            Self::OldTests => "old-tests".into(),
+            Self::Coverage => "coverage".into(),
+            Self::Lint => "lint".into(),
+            Self::LintOnBase => "lint-on-base".into(),
+            Self::BlindTests(_) => "blind-tests".into(),
             Self::Repro(id) => format!("repro-{id}"),
             Self::ForkTests(peer) => format!("tests-of-{peer}"),
             Self::AlphaTests(peer) => format!("tests-on-{peer}"),
@@ -75,7 +94,7 @@ impl CheckReason {
     pub(in crate::engine) fn involves_a_peer(&self) -> bool {
         matches!(
             self,
-            Self::Repro(_) | Self::ForkTests(_) | Self::AlphaTests(_)
+            Self::Repro(_) | Self::BlindTests(_) | Self::ForkTests(_) | Self::AlphaTests(_)
         )
     }
 
@@ -133,6 +152,8 @@ pub struct CheckResult {
     /// What failed in the run before this one, on the same tree, and did not fail again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flaky: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub measured: Box<Measurements>,
 }
 
 /// One thing that is wrong in a run, in a form that is the same from run to run.

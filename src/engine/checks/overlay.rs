@@ -1,15 +1,28 @@
 //! Chooses the files of one side that are laid over the other side's code for a check.
 
 use crate::engine::agents::access::drafted;
+use crate::engine::ids::AgentId;
 use crate::engine::ledger::Finding;
 use crate::engine::op::{FileOverlay, OverlayFiles};
 use crate::engine::state::focus::Focus;
+use crate::engine::state::stage::Stage;
 use crate::engine::state::tree::CommitRange;
+
+/// Returns the tests that a peer wrote before it saw the change.
+pub(super) fn blind_tests(focus: &Focus, stage: &Stage, peer: &AgentId) -> Option<FileOverlay> {
+    Some(FileOverlay {
+        span: drafted(focus, stage, peer)?,
+        files: OverlayFiles::Blind,
+    })
+}
 
 /// Returns the files that the finding's author had in its sandbox when it raised the finding.
 pub(super) fn files_for_repro(focus: &Focus, finding: &Finding) -> Option<FileOverlay> {
     let call = focus.call(finding.call?)?;
     let stage = focus.stage_at(finding.raised.stage)?;
+    if finding.says.is_of_blind_tests {
+        return blind_tests(focus, stage, &finding.author);
+    }
     let named = finding.says.files.clone();
     let mut draft = None;
     // A fork's patch is from the base, and any other is from the version under review.
@@ -58,6 +71,12 @@ impl OverlayFiles {
                 let is_own = offered.is_test || offered.is_new && offered.in_draft;
                 return is_own && !offered.in_both;
             }
+            OverlayFiles::Blind => {
+                let is_new_test = offered.is_test && offered.is_new;
+                return is_new_test || (offered.is_test || offered.is_new) && !offered.in_both;
+            }
+            // The driver picks these, and parts of other files.
+            OverlayFiles::OfTheBase => return false,
             OverlayFiles::ForRepro { named, .. } => named,
         };
         if named.is_empty() {

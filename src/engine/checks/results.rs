@@ -1,6 +1,8 @@
 //! Turns the result of a check into events: what it proves, and whether it is run again.
 
 use super::baseline::is_sound;
+use super::blind_tests;
+use super::check::FaultSign;
 use super::check::{CheckReason, CheckResult, CheckStatus, Fault, RunningCheck};
 use super::unstarted::{lacks_its_runner, never_reached_the_code};
 use crate::engine::event::Event;
@@ -26,6 +28,12 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -
         return events;
     }
     let mut ran = CheckResult::of(&check, &focus.spec_of(running.id, &check), report);
+    if matches!(
+        check,
+        CheckReason::Verify | CheckReason::OldTests | CheckReason::BlindTests(_)
+    ) {
+        count_hidden_failures(focus, &mut ran);
+    }
     let finding = match check {
         CheckReason::Repro(id) => focus.ledger.get(id),
         _ => None,
@@ -51,6 +59,11 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -
     if let Some(finding) = finding {
         events.extend(repro_ran(stage, finding, &ran));
     }
+    if let CheckReason::BlindTests(peers) = &check
+        && let [peer] = peers.as_slice()
+    {
+        events.extend(blind_tests::raise(focus, stage, peer, &ran));
+    }
     if let Some(difference) = check.refutes_verify()
         && is_worse_than_verify(stage, &ran)
     {
@@ -59,6 +72,27 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -
         events.push(Event::VerifyRefuted { by: check, ran });
     }
     events
+}
+
+/// Turns a run red if its command exits with 0 though a test fails that did not fail on the base,
+/// as `pytest | tee log` does.
+fn count_hidden_failures(focus: &Focus, ran: &mut CheckResult) {
+    let Some(tests) = ran.measured.tests.as_ref().filter(|_| ran.passed()) else {
+        return;
+    };
+    let before = focus
+        .stage()
+        .and_then(|stage| stage.base_verify()?.measured.tests.as_ref());
+    let is_new = |name: &&String| before.is_none_or(|it| !it.failed.contains(*name));
+    let fault = |name: &String| Fault {
+        command: String::new(),
+        sign: FaultSign::Test(name.clone()),
+    };
+    ran.faults = tests.failed.iter().filter(is_new).map(fault).collect();
+    if !ran.faults.is_empty() {
+        ran.status = CheckStatus::Red;
+        ran.ending += ", though tests failed";
+    }
 }
 
 /// Returns whether to repeat a failed run in case a test is flaky. That is done if the failure
@@ -75,6 +109,8 @@ fn deserves_another_run(focus: &Focus, check: &CheckReason, ran: &CheckResult) -
         }
         CheckReason::Verify => !focus.stage().is_some_and(|stage| stage.excuses(ran)),
         CheckReason::Control(_) => is_worse_than_known,
+        CheckReason::Unchanged | CheckReason::OldTests | CheckReason::Coverage => true,
+        CheckReason::BlindTests(peers) => peers.len() == 1,
         _ => check.refutes_verify().is_some() && is_worse_than_known,
     }
 }
@@ -140,6 +176,7 @@ impl CheckResult {
             log: report.log,
             faults: report.faults,
             flaky: vec![],
+            measured: report.measured,
         }
     }
 }
@@ -153,7 +190,12 @@ fn status_of(check: &CheckReason, report: &CheckReport) -> CheckStatus {
         (_, CheckReason::TestsOnBase) => CheckStatus::Red,
         (CheckExit::NotStarted, _) => CheckStatus::NotRun,
         (CheckExit::TimedOut, CheckReason::Repro(_)) => CheckStatus::NotRun,
-        (CheckExit::Failed, CheckReason::Repro(_)) if never_reached_the_code(&report.output) => {
+        (CheckExit::Failed, CheckReason::BlindTests(_)) if fails_a_whole_test(report) => {
+            CheckStatus::Red
+        }
+        (CheckExit::Failed, CheckReason::Repro(_) | CheckReason::BlindTests(_))
+            if never_reached_the_code(&report.output) =>
+        {
             CheckStatus::NotRun
         }
         (CheckExit::Failed, _) if !names_a_test && lacks_its_runner(&report.output) => {
@@ -161,4 +203,10 @@ fn status_of(check: &CheckReason, report: &CheckReport) -> CheckStatus {
         }
         (CheckExit::Failed | CheckExit::TimedOut, _) => CheckStatus::Red,
     }
+}
+
+/// Returns whether a test was loaded and then failed. A file that cannot be loaded has no `::`.
+fn fails_a_whole_test(report: &CheckReport) -> bool {
+    let mut failed = report.measured.tests.iter().flat_map(|it| &it.failed);
+    failed.any(|name| name.contains("::"))
 }

@@ -4,12 +4,12 @@
 //! checkout.
 
 use super::check::CheckReason;
-use super::overlay::files_for_repro;
+use super::overlay::{blind_tests, files_for_repro};
 use crate::engine::ids::{AgentId, CheckId, CommitId};
 use crate::engine::ledger::Finding;
 use crate::engine::op::{
-    CheckPlace, CheckSpec, CommandAuthor, CopySpec, DiagnosisSpec, FileOverlay, OverlayFiles,
-    Rights, SetUpSpec,
+    CheckPlace, CheckPurpose, CheckSpec, CommandAuthor, CopySpec, DiagnosisSpec, FileOverlay,
+    OverlayFiles, Rights, SetUpSpec,
 };
 use crate::engine::settings::project::NamedCommand;
 use crate::engine::state::checkout::CurrentTree;
@@ -19,24 +19,35 @@ use crate::engine::state::tree::CommitRange;
 
 impl Focus {
     pub fn spec_of(&self, id: CheckId, check: &CheckReason) -> CheckSpec {
-        let (commands, author) = match check {
-            CheckReason::Repro(id) => {
-                let repro = self.ledger.get(*id).and_then(|it| it.says.repro.as_deref());
-                let commands = repro.map(NamedCommand::only).unwrap_or_default();
-                (commands, CommandAuthor::Peer)
-            }
-            _ => (self.verify_commands(), CommandAuthor::User),
-        };
+        let (commands, author) = commands(self, check);
         let place = place(self, check).filter(|_| !commands.is_empty());
+        let span = self.stage().and_then(|stage| whole_change(self, stage));
+        let purpose = match (check, span) {
+            (CheckReason::Lint | CheckReason::LintOnBase, _) => CheckPurpose::Complaints,
+            (CheckReason::Coverage, Some(span)) => CheckPurpose::Lines(span),
+            _ => CheckPurpose::Tests,
+        };
+        // The job's own commands were tried before anyone was paid. Another package's were not.
+        let own = self.own_verify_commands();
+        let is_optional = |it: &&NamedCommand| match purpose {
+            CheckPurpose::Complaints => true,
+            _ => author == CommandAuthor::User && !own.is_empty() && !own.contains(it),
+        };
         CheckSpec {
             id,
+            optional: commands
+                .iter()
+                .filter(is_optional)
+                .map(|it| it.name.clone())
+                .collect(),
             commands,
-            timeout: self.choices().verify_timeout(),
+            timeout: time_limit(self, check),
             place: place
                 .unwrap_or_else(|| CheckPlace::Nowhere("the log does not say what to run".into())),
             author,
             log: format!("logs/{:03}-{}.log", id.0, check.log_name()),
             rights: rights(self, check),
+            purpose,
         }
     }
 
@@ -66,18 +77,69 @@ impl Focus {
     }
 }
 
+fn commands(focus: &Focus, check: &CheckReason) -> (Vec<NamedCommand>, CommandAuthor) {
+    match check {
+        CheckReason::Lint | CheckReason::LintOnBase => (focus.lint_commands(), CommandAuthor::User),
+        CheckReason::Repro(id) => match focus.ledger.get(*id).map(|it| &it.says) {
+            Some(says) if says.is_of_blind_tests => (focus.verify_commands(), CommandAuthor::User),
+            says => {
+                let repro = says.and_then(|it| it.repro.as_deref());
+                (
+                    repro.map(NamedCommand::only).unwrap_or_default(),
+                    CommandAuthor::Peer,
+                )
+            }
+        },
+        _ => (focus.verify_commands(), CommandAuthor::User),
+    }
+}
+
+/// Returns the limit on each command, in seconds. Tests on code that they were not written for may
+/// never end, so their limit follows from how long the suite is known to take.
+fn time_limit(focus: &Focus, check: &CheckReason) -> u64 {
+    let limit = focus.choices().verify_timeout();
+    let (times, margin) = match check {
+        CheckReason::TestsOnBase => (3.0, 10.0),
+        // A time-out of these has consequences, so a busy machine must not cause one.
+        CheckReason::OldTests | CheckReason::BlindTests(_) => (10.0, 120.0),
+        _ => return limit,
+    };
+    let baseline = &focus.checks.baseline;
+    let runs = [
+        baseline.in_jobs_copy(),
+        baseline.control(),
+        focus.stage().and_then(Stage::base_verify),
+    ];
+    let slowest = runs
+        .into_iter()
+        .flatten()
+        .map(|ran| ran.seconds)
+        .fold(0.0, f64::max);
+    limit.min((times * slowest + margin) as u64)
+}
+
+/// Returns the range from the proof base to the latest checkpoint.
+fn whole_change(focus: &Focus, stage: &Stage) -> Option<CommitRange> {
+    Some(CommitRange {
+        from: focus.proof_base(stage)?.commit.clone(),
+        to: stage.last_checkpoint()?.commit.clone(),
+    })
+}
+
 fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
     let stage = focus.stage();
     let latest = stage.and_then(Stage::last_checkpoint);
     let latest = latest.map(|checkpoint| checkpoint.commit.clone());
     // A copy has the dependencies of alpha's latest version, whichever tree is tried in it.
-    let copy = |commit, overlay| {
+    let copy_with = |commit, overlays| {
         CheckPlace::Copy(Box::new(CopySpec {
             commit,
-            overlay,
+            overlays,
             set_up: focus.set_up_for(latest.clone()),
         }))
     };
+    let copy =
+        |commit, overlay: Option<FileOverlay>| copy_with(commit, overlay.into_iter().collect());
     let as_peer = |peer: &AgentId, commit, overlay| match why_it_may_not_run(focus, peer) {
         None => copy(commit, overlay),
         Some(why) => CheckPlace::Nowhere(why.into()),
@@ -102,10 +164,31 @@ fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
             CheckPlace::JobsCopy(focus.set_up_for(latest.clone()))
         }
         CheckReason::Original => CheckPlace::Checkout,
-        CheckReason::Control(_) => copy(latest.clone(), None),
+        CheckReason::Control(_) | CheckReason::Coverage | CheckReason::Lint => {
+            copy(latest.clone(), None)
+        }
+        CheckReason::Unchanged | CheckReason::LintOnBase => {
+            copy(Some(focus.proof_base(stage?)?.commit.clone()), None)
+        }
+        CheckReason::OldTests => {
+            let span = whole_change(focus, stage?)?;
+            copy(
+                latest.clone(),
+                Some(FileOverlay {
+                    span,
+                    files: OverlayFiles::OfTheBase,
+                }),
+            )
+        }
+        CheckReason::BlindTests(peers) => {
+            let overlays = peers
+                .iter()
+                .filter_map(|peer| blind_tests(focus, stage?, peer));
+            copy_with(latest.clone(), overlays.collect())
+        }
         CheckReason::Committed => CheckPlace::Copy(Box::new(CopySpec {
             commit: latest.clone(),
-            overlay: None,
+            overlays: vec![],
             // What an earlier run left in the copy could stand in for what the change lacks.
             set_up: SetUpSpec {
                 afresh: true,
@@ -113,7 +196,7 @@ fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
             },
         })),
         CheckReason::TestsOnBase => {
-            let base = &focus.review_base(stage?)?.commit;
+            let base = &focus.proof_base(stage?)?.commit;
             let tests = tests_between(base, latest.clone());
             copy(Some(base.clone()), tests)
         }
@@ -168,6 +251,16 @@ fn why_it_may_not_run(focus: &Focus, peer: &AgentId) -> Option<&'static str> {
 
 /// Returns the rights of a check. One that runs a peer's command or code has that peer's rights.
 fn rights(focus: &Focus, check: &CheckReason) -> Rights {
+    if let CheckReason::BlindTests(peers) = check {
+        let mut agents = peers
+            .iter()
+            .filter_map(|peer| focus.settings.roster.get(peer));
+        let isolation = focus.isolation();
+        return Rights {
+            is_confined: isolation.confines_commands() || agents.any(|it| isolation.confines(it)),
+            writable: vec![],
+        };
+    }
     let author = match check {
         CheckReason::Repro(id) => focus.ledger.get(*id).map(|finding| &finding.author),
         CheckReason::ForkTests(peer) | CheckReason::AlphaTests(peer) => Some(peer),

@@ -8,7 +8,7 @@ use crate::engine::input::{GateSighting, Observation, ObservedFiles, SettingsSig
 use crate::engine::schedule::start;
 use crate::engine::settings::choices::{Settings, ask_for_trust};
 use crate::engine::state::focus::Focus;
-use crate::engine::state::lifecycle::{GateFile, Hold, SteeringSource};
+use crate::engine::state::lifecycle::{Delay, GateFile, SteeringSource};
 
 pub fn observe(focus: &Focus, observation: Observation, now: Time) -> Vec<Event> {
     match observation {
@@ -19,7 +19,7 @@ pub fn observe(focus: &Focus, observation: Observation, now: Time) -> Vec<Event>
         Observation::CannotWrite(error) if focus.control.end.is_none() => {
             let why =
                 format!("cannot write to the disk ({error}); it goes on by itself once it can");
-            change_hold(focus, Some(Hold::Problem(why)))
+            change_hold(focus, Some(Delay::Problem(why)))
         }
         _ => vec![],
     }
@@ -36,7 +36,7 @@ fn observe_files(focus: &Focus, files: &ObservedFiles, now: Time) -> Vec<Event> 
             other_hold(focus, settings, files),
         ),
         Ok(None) => (vec![], other_hold(focus, &focus.settings, files)),
-        Err(why) => (vec![], Some(Hold::Problem(why))),
+        Err(why) => (vec![], Some(Delay::Problem(why))),
     };
     for (path, sighting) in &files.gates {
         events.extend(observe_gate(focus, path, sighting));
@@ -49,7 +49,7 @@ fn observe_files(focus: &Focus, files: &ObservedFiles, now: Time) -> Vec<Event> 
 /// gated does not begin.
 fn observe_neighbours(
     focus: &Focus,
-    hold: Option<Hold>,
+    hold: Option<Delay>,
     files: &ObservedFiles,
     now: Time,
 ) -> Vec<Event> {
@@ -60,7 +60,7 @@ fn observe_neighbours(
         None => change_hold(focus, hold),
         Some(turn) => match start::take_turn(turn, !neighbours.queue_is_full) {
             Ok(event) => [change_hold(focus, None), vec![event]].concat(),
-            Err(awaited) => return change_hold(focus, Some(Hold::Turn(awaited))),
+            Err(awaited) => return change_hold(focus, Some(Delay::Turn(awaited))),
         },
     };
     let usd = neighbours.others_spent_usd;
@@ -72,10 +72,10 @@ fn observe_neighbours(
 }
 
 /// Returns the job's hold, other than a wait for its turn. A problem comes before a place in line.
-fn other_hold(focus: &Focus, settings: &Settings, files: &ObservedFiles) -> Option<Hold> {
+fn other_hold(focus: &Focus, settings: &Settings, files: &ObservedFiles) -> Option<Delay> {
     let untrusted = settings.untrusted(&files.allowed);
     if !untrusted.is_empty() {
-        return Some(Hold::Problem(ask_for_trust(&untrusted)));
+        return Some(Delay::Problem(ask_for_trust(&untrusted)));
     }
     let trouble = focus
         .control
@@ -85,13 +85,13 @@ fn other_hold(focus: &Focus, settings: &Settings, files: &ObservedFiles) -> Opti
     let problem = focus.require_isolation().err();
     let problem = problem.or(files.problem.clone()).or(trouble);
     problem
-        .map(Hold::Problem)
-        .or_else(|| files.ahead.clone().map(Hold::Queue))
+        .map(Delay::Problem)
+        .or_else(|| files.ahead.clone().map(Delay::Queue))
 }
 
-fn change_hold(focus: &Focus, hold: Option<Hold>) -> Vec<Event> {
+fn change_hold(focus: &Focus, hold: Option<Delay>) -> Vec<Event> {
     match hold {
-        _ if hold == focus.control.hold => vec![],
+        _ if hold == focus.control.delay => vec![],
         Some(hold) => vec![Event::Held { hold }],
         None => vec![Event::Released],
     }

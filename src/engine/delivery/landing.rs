@@ -1,5 +1,6 @@
 //! What a job's change is, whether it may be landed, and in which commits.
 
+use crate::engine::agents::call::Step;
 use crate::engine::ids::{StageId, TaskId, VersionId};
 use crate::engine::input::Refusal;
 use crate::engine::state::focus::Focus;
@@ -112,7 +113,7 @@ impl Focus {
     }
 
     pub fn is_ready_to_land(&self) -> bool {
-        self.may_land(false).is_ok() && !self.is_landed()
+        self.is_ready() && self.may_land(false).is_ok() && !self.is_landed()
     }
 
     /// The latest push to its pull request, unless it has landed on a branch since.
@@ -210,17 +211,50 @@ impl Focus {
         parts
     }
 
+    /// Returns the message with which the job's work would land.
+    pub fn message_for_landing(&self) -> String {
+        self.commit_message(self.unlanded_from())
+    }
+
     /// Returns alpha's last commit message in the first of these builds. Later builds only fix that
-    /// one, and their messages describe only the fix.
+    /// one, and their messages describe only the fix. One in a verdict comes after the last review,
+    /// and is not used.
     fn commit_message(&self, first: StageId) -> String {
         let said_in = |stage: &Stage| {
-            let calls = self.stage_calls(stage).iter().rev();
-            let alphas = calls.filter(|call| call.order.agent.is_alpha());
-            let mut messages = alphas.filter_map(|call| Some(call.block()?.commit.trim()));
+            let writings = stage
+                .versions
+                .iter()
+                .rev()
+                .filter_map(|it| self.call(it.call()?));
+            let mut messages = writings.filter_map(|call| Some(call.block()?.commit.trim()));
             messages.find(|it| !it.is_empty()).map(text::clean)
         };
         let said = self.builds_from(first).find_map(said_in);
         said.unwrap_or_else(|| subject_and_rest(&self.title()))
+    }
+
+    /// Returns the steps, from this stage on, in which alpha answered a finding or the program.
+    pub fn revisions_from(&self, first: StageId) -> Vec<CommitRange> {
+        let mut steps = vec![];
+        for stage in self.builds_from(first) {
+            let is_later_build = self
+                .builds_from(first)
+                .next()
+                .is_some_and(|it| it.id != stage.id);
+            for (id, version) in stage.version_ids().zip(&stage.versions) {
+                let call = version.call().and_then(|id| self.call(id));
+                let answers = call.is_some_and(|it| {
+                    it.order.step == Step::Revise || !it.order.findings.is_empty()
+                });
+                let ends = stage
+                    .checkpoint(id.previous())
+                    .zip(version.checkpoint.as_ref());
+                steps.extend(joined(
+                    ends.filter(|_| answers || is_later_build).into_iter(),
+                ));
+            }
+        }
+        steps
     }
 }
 

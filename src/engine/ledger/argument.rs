@@ -2,7 +2,7 @@
 
 use super::finding::{Fate, Finding, FindingChange, Proof, Speaker, ThreadMove};
 use crate::engine::agents::call::{Call, Step};
-use crate::engine::agents::reply::{Answer, AnswerKind, Ruling, RulingKind};
+use crate::engine::agents::reply::{Answer, AnswerKind, Ruling, RulingKind, Severity};
 use crate::engine::checks::check::{CheckResult, CheckStatus};
 use crate::engine::ids::{StageId, VersionId};
 
@@ -64,8 +64,16 @@ pub fn ruled(
     if answered_since(finding, call) && *kind != RulingKind::Withdrawn {
         return vec![];
     }
-    let admits_a_wrong_test = finding.is_refused() && *kind == RulingKind::Withdrawn;
-    if finding.reproduced() && !admits_a_wrong_test {
+    // Alpha admits a fault that it puts off. If that is a blocker, only the user may accept it.
+    let may_be_let_go = match finding.answer {
+        Some(AnswerKind::Rejected) => true,
+        Some(AnswerKind::Deferred | AnswerKind::Earlier) => {
+            finding.says.severity != Severity::Blocker
+        }
+        Some(AnswerKind::Fixed) | None => false,
+    };
+    let is_let_go = may_be_let_go && *kind == RulingKind::Withdrawn;
+    if finding.reproduced() && !is_let_go {
         let what = match kind {
             RulingKind::Upheld => ThreadMove::Ruled(*kind),
             RulingKind::Resolved | RulingKind::Withdrawn => ThreadMove::Overruled(*kind),
@@ -103,6 +111,14 @@ pub fn ruled(
         (RulingKind::Resolved, _) => changes.push(FindingChange::Closed(Fate::Resolved)),
     }
     changes
+}
+
+/// Returns the changes that follow when an owner upholds a finding that a ruling had closed.
+pub fn upheld_again(ruling: &Ruling, call: &Call) -> Vec<FindingChange> {
+    vec![
+        FindingChange::Reopened,
+        said(call, ThreadMove::Ruled(ruling.ruling), &ruling.why),
+    ]
 }
 
 fn answered_since(finding: &Finding, call: &Call) -> bool {

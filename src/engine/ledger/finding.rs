@@ -286,12 +286,17 @@ impl Finding {
         self.answer.is_some_and(|it| it != AnswerKind::Fixed)
     }
 
+    /// Returns alpha's latest answer, whether or not it has been ruled on.
+    pub fn last_answer(&self) -> Option<AnswerKind> {
+        self.thread.iter().rev().find_map(|entry| match entry.what {
+            ThreadMove::Answered(answer) => Some(answer),
+            _ => None,
+        })
+    }
+
     /// Returns whether both sides agree that the fault is in the result of an earlier stage.
     pub fn corrects_an_earlier_stage(&self) -> bool {
-        let mut moves = self.thread.iter().map(|entry| &entry.what);
-        let last_answer = moves.rfind(|what| matches!(what, ThreadMove::Answered(_)));
-        self.fate == Fate::FollowUp
-            && last_answer == Some(&ThreadMove::Answered(AnswerKind::Earlier))
+        self.fate == Fate::FollowUp && self.last_answer() == Some(AnswerKind::Earlier)
     }
 
     /// Returns whether the finding was accepted: resolved, or kept as a follow-up.

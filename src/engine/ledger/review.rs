@@ -8,7 +8,7 @@ use super::duplicate::is_one_fault;
 use super::finding::{DuplicateReport, Fate, Finding, FindingChange, Proof};
 use super::list::Ledger;
 use crate::engine::agents::call::{Call, Step};
-use crate::engine::agents::reply::{Objection, Position, ReplyBlock, RulingKind, Severity};
+use crate::engine::agents::reply::{Objection, Position, ReplyBlock, Ruling, RulingKind, Severity};
 use crate::engine::ids::FindingId;
 use crate::engine::state::stage::Stage;
 
@@ -87,7 +87,11 @@ impl<'a> LedgerUpdate<'a> {
             let Some(finding) = self.ledger.get(ruling.id) else {
                 continue;
             };
-            if finding.fate != Fate::Open || !self.is_own(finding) || !ruled.insert(ruling.id) {
+            if !self.is_own(finding) || !ruled.insert(ruling.id) {
+                continue;
+            }
+            if finding.fate != Fate::Open {
+                self.take_second_thought(finding, ruling);
                 continue;
             }
             if ruling.ruling == RulingKind::Upheld && finding.serious() {
@@ -99,6 +103,24 @@ impl<'a> LedgerUpdate<'a> {
                 }
                 self.effect.changes.push((finding.id, change));
             }
+        }
+    }
+
+    /// Reopens a blocker or a major finding that its owner upholds after all. One that its command
+    /// closed stays closed.
+    fn take_second_thought(&mut self, finding: &Finding, ruling: &Ruling) {
+        let was_ruled_away = match finding.fate {
+            Fate::Resolved => !finding.reproduced(),
+            Fate::Withdrawn => true,
+            _ => false,
+        };
+        if ruling.ruling == RulingKind::Upheld && finding.serious() && was_ruled_away {
+            self.weigh(&finding.says);
+            self.closed.insert(finding.id, Fate::Open);
+            let changes = argument::upheld_again(ruling, self.review.call).into_iter();
+            self.effect
+                .changes
+                .extend(changes.map(|change| (finding.id, change)));
         }
     }
 

@@ -164,7 +164,18 @@ pub fn end_job(focus: &Focus, end: End, reached: Option<LimitStatus>, now: Time)
             None => return Next::want(WantedOp::Look(SnapshotReason::BeforeEnd)),
         }
     }
-    Next::decide(Event::Ended { end, caveats })
+    let holds = if end == End::Done {
+        focus.find_holds()
+    } else {
+        vec![]
+    };
+    let found = (!holds.is_empty()).then_some(Event::HoldsFound { holds });
+    Next::Decide(
+        found
+            .into_iter()
+            .chain([Event::Ended { end, caveats }])
+            .collect(),
+    )
 }
 
 fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {

@@ -110,7 +110,7 @@ fn merge_back(focus: &Focus, now: Time) -> Next {
 fn is_held(focus: &Focus) -> bool {
     let gated = !focus.control.gates.is_empty() || !focus.control.gates_to_write.is_empty();
     let waits = focus.waits_for_resume() || focus.awaits_turn();
-    gated || waits || focus.control.hold.is_some() || focus.control.trouble.is_some()
+    gated || waits || focus.control.delay.is_some() || focus.control.trouble.is_some()
 }
 
 /// Returns what a held job does. Calls in flight finish. Drafts are opened once all are in, so that

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use crate::engine::ids::Time;
 use crate::engine::state::focus::Focus;
-use crate::engine::state::lifecycle::{Hold, Limit, StartCondition};
+use crate::engine::state::lifecycle::{Delay, Limit, StartCondition};
 
 /// The time that the program needs before a deadline to end calls and write its files.
 const CLOSING_TIME: TimeDelta = TimeDelta::seconds(3);
@@ -55,8 +55,8 @@ pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
         .trouble
         .as_ref()
         .map(|trouble| trouble.retry_at);
-    let start = match focus.control.hold {
-        Some(Hold::Turn(StartCondition::Time(at))) => Some(at),
+    let start = match focus.control.delay {
+        Some(Delay::Turn(StartCondition::Time(at))) => Some(at),
         _ => None,
     };
     let deadlines = if focus.control.end.is_none() {

@@ -11,6 +11,7 @@ mod job;
 mod limits;
 mod next;
 mod phases;
+mod proof;
 mod question;
 mod rounds;
 mod runs;

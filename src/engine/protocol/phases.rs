@@ -170,12 +170,7 @@ impl<'a> Rounds<'a> {
         }
         let is_users_own =
             focus.review_target().is_some() && stage.round == 0 && !focus.alpha_has_written();
-        if !is_users_own
-            && let Some(next) = self
-                .mend_red()
-                .or_else(|| self.send_back_empty())
-                .or_else(|| self.send_back_for_secret())
-        {
+        if !is_users_own && let Some(next) = self.mend_red().or_else(|| self.send_back_empty()) {
             return next;
         }
         if stage.series.task.is_some() {
@@ -184,7 +179,12 @@ impl<'a> Rounds<'a> {
         if let Some(next) = self.take_in_late_reviews() {
             return next;
         }
-        if let Some(next) = self.check_before_review().or_else(|| self.manual_gate()) {
+        let tell_alpha = || self.tell_alpha_first().filter(|_| !is_users_own);
+        if let Some(next) = self
+            .check_before_review()
+            .or_else(tell_alpha)
+            .or_else(|| self.manual_gate())
+        {
             return next;
         }
         // `--fix` starts with the findings of an earlier review.
@@ -235,26 +235,6 @@ impl<'a> Rounds<'a> {
                 phase: Phase::Revise,
             },
         ]))
-    }
-
-    /// Sends a change back to alpha, once, if a secret was taken out of it.
-    fn send_back_for_secret(&self) -> Option<Next> {
-        let stage = self.stage;
-        let is_whole_change = stage.series.task.is_none();
-        let has_mark = !stage
-            .latest_version()?
-            .checkpoint
-            .as_ref()?
-            .blanked
-            .is_empty();
-        (is_whole_change && has_mark && !stage.sent_back_for_secret).then(|| {
-            Next::Decide(vec![
-                Event::SentBackForSecret,
-                Event::Entered {
-                    phase: Phase::Revise,
-                },
-            ])
-        })
     }
 
     fn review(&self) -> Next {
@@ -318,6 +298,7 @@ impl<'a> Rounds<'a> {
     fn weigh(&self) -> Next {
         if let Some(next) = self
             .test_version()
+            .or_else(|| self.prove())
             .or_else(|| self.run_repros(self.repros_due()))
         {
             return next;

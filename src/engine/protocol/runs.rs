@@ -37,12 +37,16 @@ impl Rounds<'_> {
     /// Returns the next check that can turn the version red. These run before alpha hears the
     /// result.
     pub fn check_before_mending(&self) -> Option<Next> {
-        self.test_users_base().or_else(|| self.try_as_committed())
+        self.test_users_base()
+            .or_else(|| self.test_unchanged())
+            .or_else(|| self.try_as_committed())
     }
 
     /// Returns the next check whose result the reviewers are shown. These run before a round.
     pub fn check_before_review(&self) -> Option<Next> {
         self.try_tests_on_base()
+            .or_else(|| self.prove())
+            .or_else(|| self.run_blind_tests())
             .or_else(|| self.run_repros(Repros::Open))
             .or_else(|| self.cross_test())
     }

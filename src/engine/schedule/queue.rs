@@ -4,7 +4,7 @@ use crate::engine::agents::quota::Quota;
 use crate::engine::ids::{AgentId, Time};
 use crate::engine::state::brief::{QueueId, TicketMarks};
 use crate::engine::state::focus::Focus;
-use crate::engine::state::lifecycle::{Hold, StartCondition, State};
+use crate::engine::state::lifecycle::{Delay, StartCondition, State};
 
 /// A quota is short when less than this percentage of a limit is left. A second job could then
 /// leave both unfinished.
@@ -79,10 +79,10 @@ impl Focus {
     }
 
     pub fn as_member(&self, now: Time) -> QueueMember {
-        let place = match (self.state(), &self.control.hold) {
+        let place = match (self.state(), &self.control.delay) {
             _ if self.control.end.is_some() || self.queue_id().is_none() => QueuePlace::Over,
             (State::Paused, _) => QueuePlace::Paused,
-            (_, Some(Hold::Turn(StartCondition::Room))) => QueuePlace::InLine,
+            (_, Some(Delay::Turn(StartCondition::Room))) => QueuePlace::InLine,
             _ if self.awaits_turn() => QueuePlace::NotDue,
             _ => QueuePlace::Working {
                 is_short_of_quota: self.is_short_of_quota(now),

@@ -15,6 +15,9 @@ pub struct ProjectSettings {
     pub setup: Option<String>,
     /// The test commands. Empty means none, and no detection.
     pub verify: Option<Vec<NamedCommand>>,
+    /// The linters and type checkers. Empty means none, and no detection.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lint: Option<Vec<NamedCommand>>,
     /// Files outside the checkpoints that every copy needs. This and the next two are patterns as
     /// in `.gitignore`.
     pub copy: Vec<String>,
@@ -92,6 +95,7 @@ impl ProjectSettings {
         let Self {
             setup,
             verify,
+            lint,
             copy,
             include,
             context,
@@ -104,6 +108,9 @@ impl ProjectSettings {
         let mut lines = grants.to_trust();
         for named in verify.iter().flatten() {
             lines.insert(format!("verify: {:?}", named.command));
+        }
+        for named in lint.iter().flatten() {
+            lines.insert(format!("lint: {:?}", named.command));
         }
         if let Some(setup) = setup.as_ref().filter(|setup| !setup.is_empty()) {
             lines.insert(format!("setup: {setup:?}"));
@@ -120,6 +127,7 @@ impl ProjectSettings {
         let Self {
             setup,
             verify,
+            lint,
             copy,
             grants,
             include: _,
@@ -129,7 +137,7 @@ impl ProjectSettings {
             guidelines: _,
             reserve: _,
         } = self;
-        let runs_alike = *setup == other.setup && *verify == other.verify;
+        let runs_alike = *setup == other.setup && *verify == other.verify && *lint == other.lint;
         runs_alike && *copy == other.copy && *grants == other.grants
     }
 
@@ -138,6 +146,7 @@ impl ProjectSettings {
         let Self {
             setup,
             verify,
+            lint,
             copy: _,
             grants: _,
             include: _,
@@ -147,7 +156,7 @@ impl ProjectSettings {
             guidelines: _,
             reserve: _,
         } = self;
-        let tests = verify.iter_mut().flatten();
+        let tests = verify.iter_mut().chain(lint).flatten();
         tests.map(|named| &mut named.command).chain(setup)
     }
 }

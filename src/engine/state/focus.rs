@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::brief::{Attachment, Brief, ReviewTarget};
-use super::lifecycle::{End, Hold, State};
+use super::lifecycle::{Delay, End, State};
 use super::parts::{
     AgentsState, ChecksState, ControlState, DeliveryState, FlowState, ScheduleState,
 };
@@ -112,13 +112,13 @@ impl Focus {
     }
 
     pub fn state(&self) -> State {
-        match (&self.control.end, &self.control.hold) {
+        match (&self.control.end, &self.control.delay) {
             (Some(End::Done), _) => State::Done,
             (Some(End::Stopped(_)), _) => State::Stopped,
             (Some(End::Failed(_)), _) => State::Failed,
             _ if !self.control.gates.is_empty() => State::Paused,
-            (_, Some(Hold::Problem(_) | Hold::Unconfirmed)) => State::Paused,
-            (_, Some(Hold::Queue(_) | Hold::Turn(_))) => State::Queued,
+            (_, Some(Delay::Problem(_) | Delay::Unconfirmed)) => State::Paused,
+            (_, Some(Delay::Queue(_) | Delay::Turn(_))) => State::Queued,
             _ if self.control.wait.is_some() => State::Waiting,
             _ => State::Running,
         }

@@ -25,7 +25,7 @@ impl State {
 /// A reason, other than a gate, why a job may not go on. It lifts by itself once its cause is gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Hold {
+pub enum Delay {
     /// The job is queued behind this focus, which edits the same tree.
     Queue(FocusName),
     /// The job has not begun, and waits for this condition.
@@ -105,7 +105,11 @@ pub enum Caveat {
 words!(
     /// The result of a job that is done.
     JobResult {
+        /// It is agreed, and has no hold.
         Agreed = "agreed",
+        /// It is agreed, and held only because there is no test command.
+        Untested = "untested",
+        Held = "held",
         /// It was `paircode ask`, which reviews nothing.
         Answered = "answered",
         NeedsYou = "needs_you",

@@ -4,6 +4,7 @@
 pub mod brief;
 mod calls;
 pub mod checkout;
+pub mod facts;
 pub mod focus;
 pub mod landed;
 pub mod lifecycle;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::checkout::{CopiedCheckout, Unmerged};
 use super::landed::Landing;
 use super::lifecycle::{
-    Caveat, End, GateFile, Hold, IdlePeriod, Limit, StartRecord, Steering, Trouble, Wait,
+    Caveat, Delay, End, GateFile, IdlePeriod, Limit, StartRecord, Steering, Trouble, Wait,
 };
 use super::tree::FileDamage;
 use super::update::Update;
@@ -15,6 +15,7 @@ use crate::engine::checks::check::RunningCheck;
 use crate::engine::checks::grants::Need;
 use crate::engine::ids::{AgentId, CheckId, StageId, VersionId};
 use crate::engine::settings::choices::StageKind;
+use crate::engine::verdict::holds::Hold;
 
 /// When the job began, and its place in a queue.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,7 +76,7 @@ pub struct ControlState {
     pub(in crate::engine) gates_to_write: BTreeMap<String, GateFile>,
     /// The file names of the gates that the program has asked for.
     pub(in crate::engine) gates_asked: BTreeSet<String>,
-    pub(in crate::engine) hold: Option<Hold>,
+    pub(in crate::engine) delay: Option<Delay>,
     pub(in crate::engine) wait: Option<Wait>,
     pub(in crate::engine) trouble: Option<Trouble>,
     /// How many times git or the disk has failed since a call last started.
@@ -92,6 +93,8 @@ pub struct ControlState {
     pub(in crate::engine) limit_reached: Option<Limit>,
     pub(in crate::engine) end: Option<End>,
     pub(in crate::engine) caveats: Vec<Caveat>,
+    /// What the program could not prove, as of the job's end.
+    pub(in crate::engine) holds: Vec<Hold>,
     /// Set when the user has clarified a crux since the job last ended.
     pub(in crate::engine) clarifying: bool,
 }

@@ -6,7 +6,7 @@ use super::brief::{Attachment, Brief};
 use super::checkout::{CopiedCheckout, Unmerged};
 use super::focus::Focus;
 use super::landed::Landing;
-use super::lifecycle::{Caveat, End, Hold, IdlePeriod, StartRecord, Steering, Wait};
+use super::lifecycle::{Caveat, Delay, End, IdlePeriod, StartRecord, Steering, Wait};
 use super::stage::Stage;
 use super::tree::FileDamage;
 use crate::engine::agents::availability::{Availability, Unavailability};
@@ -142,8 +142,8 @@ impl Focus {
         &self.control.gates
     }
 
-    pub fn hold(&self) -> Option<&Hold> {
-        self.control.hold.as_ref()
+    pub fn delay(&self) -> Option<&Delay> {
+        self.control.delay.as_ref()
     }
 
     pub fn wait(&self) -> Option<&Wait> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::tree::Checkpoint;
 use super::update::Update;
 use crate::engine::checks::check::{CheckReason, CheckResult, CheckStatus};
+use crate::engine::checks::measured::LineCoverage;
 use crate::engine::checks::runs::CheckRuns;
 use crate::engine::ids::{AgentId, CallId, StageId, TaskId, Time, VersionId};
 use crate::engine::settings::choices::StageKind;
@@ -194,13 +195,24 @@ impl Version {
         self.verify().is_some_and(CheckResult::passed)
     }
 
+    /// Returns which of the changed lines the tests executed, if any line could be measured.
+    pub fn coverage(&self) -> Option<&LineCoverage> {
+        self.runs
+            .get(&CheckReason::Coverage)?
+            .measured
+            .coverage
+            .as_ref()
+    }
+
     /// Returns whether the change's tests fail without the change. `None` if it has no tests, or
     /// they could not be run on the base.
     pub fn tests_need_change(&self) -> Option<bool> {
         let on_base = self.runs.get(&CheckReason::TestsOnBase)?;
         let on_change = self.verify()?;
         match on_base.status {
-            CheckStatus::Red => Some(!on_base.fails_only_as(on_change)),
+            CheckStatus::Red if !on_base.fails_only_as(on_change) => Some(true),
+            // Both runs may have crashed before any test.
+            CheckStatus::Red => (!on_base.failed_tests().is_empty()).then_some(false),
             CheckStatus::Green => Some(false),
             CheckStatus::NotRun => None,
         }
@@ -249,6 +261,8 @@ pub struct Stage {
     pub(in crate::engine) sent_back_empty: bool,
     /// Set once alpha has been told that it wrote a secret into a file.
     pub(in crate::engine) sent_back_for_secret: bool,
+    /// Set once alpha has been told what the program could not prove.
+    pub(in crate::engine) sent_back_unproven: bool,
     /// How often the rounds began again because the tree moved after they had converged.
     pub(in crate::engine) restarts: u32,
     pub(in crate::engine) ending: Option<Ending>,
@@ -401,6 +415,7 @@ impl Stage {
             has_tried_to_merge: false,
             sent_back_empty: false,
             sent_back_for_secret: false,
+            sent_back_unproven: false,
             restarts: 0,
             ending: None,
             verdict: None,
@@ -528,7 +543,11 @@ impl Stage {
             let is_unknown = base.faults.is_empty() && !base.passed() && !ran.passed();
             base.command == ran.command && (is_unknown || ran.fails_only_as(base))
         };
-        self.base_verify().is_some_and(is_old) && !self.versions.iter().any(Version::green)
+        let mut on_the_base = self
+            .base_verify()
+            .into_iter()
+            .chain(self.base_runs.get(&CheckReason::Unchanged));
+        on_the_base.any(is_old) && !self.versions.iter().any(Version::green)
     }
 
     /// Returns whether the latest version fails only as the base did, which is not alpha's fault.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::facts::ChangeFacts;
 use crate::engine::ids::{CommitId, Time, TreeId};
 use crate::engine::words::{is_default, words};
 
@@ -27,9 +28,6 @@ pub struct Checkpoint {
     /// The size of the change since the previous checkpoint.
     #[serde(skip_serializing_if = "is_default")]
     pub latest: DiffStat,
-    /// Signs that tests were deleted, skipped or weakened since the base.
-    #[serde(skip_serializing_if = "is_default")]
-    pub weakened: Vec<String>,
     /// Changes that no reviewer can be shown, such as edits inside a submodule. They make every
     /// review partial.
     #[serde(skip_serializing_if = "is_default")]
@@ -61,9 +59,9 @@ pub struct Checkpoint {
     /// Set when the change adds or edits tests.
     #[serde(skip_serializing_if = "is_default")]
     pub has_tests: bool,
-    /// The first few files of the change that lie outside the folder in which verify runs.
+    /// What the verdict rests on. `None` for a base, and in the logs of formats 1 and 2.
     #[serde(skip_serializing_if = "is_default")]
-    pub beyond_verify: Vec<String>,
+    pub facts: Option<Box<ChangeFacts>>,
     /// The number of prompts in which `paircode review` reads what is new. `None` means one prompt.
     #[serde(skip_serializing_if = "is_default")]
     pub parts: Option<u32>,

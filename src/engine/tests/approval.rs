@@ -35,6 +35,7 @@ fn complete() -> Evidence {
             verify: VerifyEvidence::Ran(CheckStatus::Green),
             rewritten_by_verify: vec![],
             blanked: vec![],
+            conflict_marks: vec![],
             work: Some(WorkDone::Change),
         }),
     }

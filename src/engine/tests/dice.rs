@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::agents::*;
+use super::ready_oracle::FLAWS;
 use super::world::{Deed, Disk, World};
 use crate::engine::*;
 
@@ -147,7 +148,13 @@ impl Dice {
         match self.roll() {
             0..48 => {}
             48..64 => disk.tree = 0,
-            _ => disk.edit_tree(),
+            64..160 => disk.edit_tree(),
+            _ => {
+                disk.edit_tree();
+                if disk.is_measured {
+                    disk.flaws.insert(disk.tree, self.pick(FLAWS));
+                }
+            }
         }
         disk.obstacle = self.chance(self.trouble).then_some(Obstacle::OtherBranch);
     }

@@ -50,8 +50,7 @@ fn where_nothing_confines_a_job_that_would_run_alphas_code_waits_and_pays_no_one
 ) {
     let mut sim = job(flow, &["a"], |_| {}).on_machine(|it| it.confines = false);
     let focus = sim.run(World::new(agreeable));
-    let asks =
-        matches!(&focus.control.hold, Some(Hold::Problem(why)) if why.contains("unconfined: true"));
+    let asks = matches!(&focus.control.delay, Some(Delay::Problem(why)) if why.contains("unconfined: true"));
     assert_eq!((asks, focus.calls.is_empty()), (waits, waits));
     assert_eq!(sim.checks, []);
 }
@@ -72,7 +71,7 @@ fn a_grant_holds_the_job_until_the_user_trusts_it() {
     settings.project.grants.writable = vec!["~".into()];
     let mut sim = Sim::new(Brief::default(), settings);
     let focus = sim.run(World::new(agreeable));
-    assert!(matches!(&focus.control.hold, Some(Hold::Problem(why)) if why.contains("writable")));
+    assert!(matches!(&focus.control.delay, Some(Delay::Problem(why)) if why.contains("writable")));
     assert!(focus.calls.is_empty() && sim.checks.is_empty());
 }
 

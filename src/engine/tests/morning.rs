@@ -104,9 +104,10 @@ fn only_agreed_work_is_called_ready_and_every_action_is_reached() {
         for in_git in EVERY_STATE_IN_GIT {
             let (standing, action) = (focus.standing(in_git), focus.next_action(in_git));
             if standing == Standing::Ready {
+                assert!(focus.holds().is_empty() && focus.unmerged().is_none());
                 assert!(focus.may_land(false).is_ok() && in_git == ChangeInGit::Fits);
                 assert!(
-                    ["Land", "MergeBack", "UpdatePullRequest"].contains(&&*kind(&action)),
+                    ["Land", "UpdatePullRequest"].contains(&&*kind(&action)),
                     "{action:?}"
                 );
             }
@@ -121,7 +122,7 @@ fn only_agreed_work_is_called_ready_and_every_action_is_reached() {
                     CarryOutDecisions UpdateToHead MergeBack TakeUpFeedback Nothing \
                     UpdatePullRequest FollowAlpha ReviewAgain FixFindings AnswerAlpha \
                     FixFailuresOfTheBase HaveItReviewed RunStageAgain BuildWhatIsMissing \
-                    PassOnSteering ReviewTheTree ReadWhatIsOpen";
+                    PassOnSteering ReviewTheTree ReadWhatIsOpen ReadTheHolds";
     let unseen: Vec<_> = expected
         .split(' ')
         .filter(|it| !seen.contains(*it))

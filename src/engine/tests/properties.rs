@@ -17,11 +17,13 @@ struct Night {
     brief: Brief,
     settings: Settings,
     dice: Dice,
+    is_measured: bool,
 }
 
 impl Night {
     fn sim(&self) -> Sim {
         let mut sim = Sim::new(self.brief.clone(), self.settings.clone());
+        sim.disk.is_measured = self.is_measured;
         if self.brief.review.is_some() {
             sim.disk.edit_tree();
         }
@@ -59,6 +61,7 @@ prop_compose! {
         gate in prop::sample::select(vec![GateMode::Auto, GateMode::Auto, GateMode::Always, GateMode::EveryRounds(2)]),
         until in prop::option::weighted(0.15, 1i64..300),
         budget in prop::option::weighted(0.15, 0.1f64..5.0),
+        is_measured in prop::bool::weighted(0.6),
         has_branch in prop::bool::weighted(0.3),
     ) -> Night {
         let question = question && review.is_none();
@@ -76,7 +79,7 @@ prop_compose! {
         };
         let review = review.map(|fix| ReviewTarget { base: Some(CommitId("0".into())), fix, ..ReviewTarget::default() });
         let worktree = (has_branch && review.is_none() && !question).then(|| Worktree { path: "tree".into(), branch: "branch".into() });
-        Night { brief: Brief { review, question, worktree, ..Brief::default() }, settings: settings(&["a", "b", "c"][..peers], choices), dice }
+        Night { brief: Brief { review, question, worktree, ..Brief::default() }, settings: settings(&["a", "b", "c"][..peers], choices), dice, is_measured }
     }
 }
 
@@ -159,6 +162,10 @@ fn the_nights_reach_every_kind_of_input_and_outcome() {
                     .to_owned(),
             );
         }
+        seen.extend(sim.focus.holds().iter().map(|hold| hold.kind.to_string()));
+        if sim.focus.is_ready_to_land() {
+            seen.insert("ready".into());
+        }
         seen.extend(
             sim.focus
                 .stages
@@ -170,9 +177,11 @@ fn the_nights_reach_every_kind_of_input_and_outcome() {
                     CruxDecided,Diagnosed,Inherited,MergedBack,NeedsMet,Rebriefed,Repaired,\
                     Restarted,Resumed,SealAsked,SentBackEmpty,Steered,StopAsked,TreeMovedLater,\
                     Troubled,VerifyOutdated,VerifyRewrites,WindingUp,execute agreed,execute \
-                    blocked,execute disputed,execute round_limit,execute unreviewed,plan agreed";
+                    blocked,execute disputed,execute round_limit,execute unreviewed,plan agreed,\
+                    SentBackUnproven,ready";
     let unseen: Vec<_> = expected
         .split(',')
+        .chain(HoldKind::words())
         .filter(|kind| !seen.contains(*kind))
         .collect();
     assert_eq!(unseen, [""; 0]);

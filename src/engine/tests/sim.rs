@@ -530,7 +530,8 @@ impl Sim {
             commit: CommitId(name.clone()),
             tree: TreeId(name),
             branch: Some(self.disk.branch.clone()),
-            has_tests: self.disk.has_tests,
+            has_tests: self.disk.has_tests || self.disk.is_measured,
+            facts: spec.change.as_ref().map(|_| Box::new(self.disk.facts())),
             parts: self.disk.parts,
             kept_out: self.disk.kept_out.clone(),
             blanked: self.disk.blanked.clone(),
@@ -598,7 +599,6 @@ impl Sim {
             CheckPlace::Nowhere(_) => CheckExit::Skipped,
             _ => (world.check)(&check, &mut self.disk),
         };
-        self.witness.checked(&self.focus, &check, tree, exit);
         let mut report = CheckReport::bare(exit, String::new());
         report.log = (exit != CheckExit::Skipped).then(|| spec.log.clone());
         if exit != CheckExit::Passed {
@@ -608,6 +608,8 @@ impl Sim {
             };
             report.faults = self.disk.failing.iter().map(fault).collect();
         }
+        self.disk.measure(&check, &mut report);
+        self.witness.checked(&self.focus, &check, tree, report.exit);
         self.checks.push((check, spec.clone()));
         self.feed(Input::Finished(
             OpId::Check(spec.id),

@@ -6,11 +6,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::oracle::{Oracle, Said, Shown};
+use super::ready_oracle::{Flaw, ReadyOracle};
 use super::world::Disk;
 use crate::engine::*;
 
 pub struct Witness {
     oracle: Oracle,
+    ready: ReadyOracle,
+    /// The tree on which the last run of any command failed, if that was verify.
+    just_failed_on: Option<u32>,
+    /// Set once the tests have failed on a tree that alpha did not write.
+    has_unsteady_base: bool,
     shown: Vec<Shown>,
     /// What a review said before its repair.
     first_said: BTreeMap<CallId, (Said, Option<Unclear>)>,
@@ -27,6 +33,9 @@ impl Witness {
         oracle.verify_is_required = has_verify(settings);
         Self {
             oracle,
+            ready: ReadyOracle::default(),
+            just_failed_on: None,
+            has_unsteady_base: false,
             shown: vec![],
             first_said: BTreeMap::new(),
 
@@ -60,7 +69,21 @@ impl Witness {
                     );
                 }
                 self.oracle.stage_ended(agreed, disk.tree);
+                if focus.last_stage().kind == StageKind::Execute {
+                    self.ready.build_ended(disk.tree);
+                }
             }
+            Event::Ended { .. } if focus.is_ready_to_land() && !disk.is_all_as_asked => {
+                let objection = self.ready.objection_to_ready(&disk.flaws);
+                assert_eq!(
+                    objection,
+                    None,
+                    "ready after {}: {:?}",
+                    focus.steps(),
+                    self.ready
+                );
+            }
+            Event::VersionAdded { .. } | Event::VerifyOutdated => self.just_failed_on = None,
             Event::CruxDecided { finding, .. } => {
                 for (_, title) in reports(focus, *finding) {
                     self.oracle.closed(title);
@@ -114,6 +137,7 @@ impl Witness {
     }
 
     pub fn checked(&mut self, focus: &Focus, check: &CheckReason, tree: u32, exit: CheckExit) {
+        self.tell_of_readiness(check, tree, exit);
         match (check, exit) {
             (CheckReason::Verify, _) => self.oracle.verify_ran(tree, exit == CheckExit::Passed),
             (CheckReason::Repro(id), CheckExit::Passed)
@@ -128,6 +152,56 @@ impl Witness {
         }
     }
 
+    fn tell_of_readiness(&mut self, check: &CheckReason, tree: u32, exit: CheckExit) {
+        let passed = exit == CheckExit::Passed;
+        let is_a_second_run = self.just_failed_on.take() == Some(tree);
+        match check {
+            CheckReason::Verify => {
+                self.ready.verify_ran(tree, passed);
+                self.ready.has_seen_a_flaky_test |=
+                    is_a_second_run && passed && !self.has_unsteady_base;
+                self.just_failed_on =
+                    (exit == CheckExit::Failed && !is_a_second_run).then_some(tree);
+            }
+            CheckReason::TestsOnBase => {
+                self.ready
+                    .could_show(tree, Flaw::HasATestThatProvesNothing, passed)
+            }
+            CheckReason::Trial
+            | CheckReason::Base
+            | CheckReason::Unchanged
+            | CheckReason::Control(_)
+                if !passed =>
+            {
+                self.has_unsteady_base = true;
+                self.ready.has_seen_a_flaky_test = false;
+            }
+            _ => {}
+        }
+    }
+
+    /// Tells the oracle of `ready` what alpha has admitted.
+    fn alpha_said(&mut self, focus: &Focus, order: &CallOrder, block: &ReplyBlock) {
+        let is_about_a_build = focus
+            .stages
+            .last()
+            .is_some_and(|it| matches!(it.kind, StageKind::Execute | StageKind::Ask));
+        let gives_an_account = matches!(order.step, Step::Draft | Step::Revise | Step::Final);
+        if is_about_a_build && gives_an_account {
+            self.ready
+                .alpha_listed_unmet(block.unmet.as_ref().is_some_and(|it| !it.is_empty()));
+        }
+        for answer in block.answers.iter().flatten().filter(|_| gives_an_account) {
+            let says = &focus.ledger.get(answer.id).unwrap().says;
+            let is_clear =
+                block.unclear.is_none() && says.severity != Severity::Minor && says.repro.is_none();
+            self.ready.alpha_answered(
+                &answer.id.to_string(),
+                is_clear && answer.answer == AnswerKind::Deferred,
+            );
+        }
+    }
+
     pub fn replied(&mut self, focus: &Focus, call: &Call, result: &CallResult) {
         let asked = call
             .order
@@ -139,6 +213,9 @@ impl Witness {
             None
         };
         let block = reply.and_then(|reply| reply.block.as_ref());
+        if asked.order.agent.is_alpha() && reply.is_some() {
+            self.alpha_said(focus, &asked.order, block.unwrap_or(&ReplyBlock::default()));
+        }
         match (asked.order.agent.is_alpha(), asked.order.step, block) {
             (true, Step::Draft | Step::Revise, _) => {
                 if call.id == asked.id && (reply.is_some() || call.order.writes) {
@@ -168,6 +245,19 @@ impl Witness {
                     self.oracle.closed(title);
                 }
             }
+        }
+        for ruling in &block.rulings {
+            let finding = focus.ledger.get(ruling.id).unwrap();
+            let has_the_last_word =
+                finding.owners().eq([&review.order.agent]) && finding.answer.is_some();
+            let is_closed =
+                ruling.ruling != RulingKind::Upheld && saw_enough && block.unclear.is_none();
+            let is_current = review.order.version == focus.last_stage().latest()
+                && review.state == CallState::Running;
+            self.ready.peer_ruled(
+                &ruling.id.to_string(),
+                is_closed && has_the_last_word && is_current,
+            );
         }
         let shown = &self.shown[review.id.0];
         if saw_enough && shown.is_all_of_it {

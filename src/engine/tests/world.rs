@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::ready_oracle::Flaw;
 use crate::engine::*;
 
 /// The files that the job works on. A tree is a number, and two trees are the same if their numbers are.
@@ -36,6 +37,15 @@ pub struct Disk {
     pub diagnosis: Diagnosis,
     /// The tests that a run names if it fails.
     pub failing: Vec<&'static str>,
+    /// Whether the project's tests are counted, its lines measured and its linter run.
+    pub is_measured: bool,
+    /// What is wrong with each tree that has a flaw.
+    pub flaws: BTreeMap<u32, Flaw>,
+    /// Set where the ticket asks for what would be a flaw, or for what needs no test.
+    pub is_all_as_asked: bool,
+    /// These change what a look and a run show, for what no flaw stands for.
+    pub adjust_facts: fn(&mut ChangeFacts),
+    pub adjust_report: fn(&CheckReason, &mut CheckReport),
     edits: u32,
 }
 
@@ -60,6 +70,11 @@ impl Disk {
             obstacle: None,
             diagnosis: Diagnosis::Unknown,
             failing: vec![],
+            is_measured: false,
+            is_all_as_asked: false,
+            flaws: BTreeMap::new(),
+            adjust_facts: |_| {},
+            adjust_report: |_, _| {},
             edits: 0,
         }
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::agents::reply::Stance;
 use crate::engine::checks::check::CheckStatus;
 use crate::engine::ids::{AgentId, CallId, FindingId, TreeId, VersionId};
+use crate::engine::state::facts::Place;
 use crate::engine::words::is_default;
 
 /// All that is known of a stage's latest version.
@@ -48,6 +49,7 @@ pub struct CodeEvidence {
     pub rewritten_by_verify: Vec<String>,
     /// Files from which a secret was taken out, and which have not been fixed since.
     pub blanked: Vec<String>,
+    pub conflict_marks: Vec<Place>,
     pub work: Option<WorkDone>,
 }
 
@@ -77,6 +79,7 @@ pub enum Shortfall {
     Untested,
     VerifyRewrites(Vec<String>),
     Secret(Vec<String>),
+    ConflictMarks(Vec<Place>),
     /// The tree on disk is not known to match the checkpoint.
     TreeNotSeen,
     NoWork,
@@ -199,6 +202,9 @@ fn approved_code(code: &CodeEvidence) -> Result<ApprovedCode, Shortfall> {
     };
     if !code.blanked.is_empty() {
         return Err(Shortfall::Secret(code.blanked.clone()));
+    }
+    if !code.conflict_marks.is_empty() {
+        return Err(Shortfall::ConflictMarks(code.conflict_marks.clone()));
     }
     let tree = one_tree(code)?;
     let work = code.work.clone().ok_or(Shortfall::NoWork)?;

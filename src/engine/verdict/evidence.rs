@@ -166,6 +166,10 @@ fn code(focus: &Focus, stage: &Stage) -> CodeEvidence {
             .last_checkpoint()
             .map(|it| it.blanked.clone())
             .unwrap_or_default(),
+        conflict_marks: focus
+            .latest_facts()
+            .map(|it| it.conflict_marks.clone())
+            .unwrap_or_default(),
         work: work(focus, stage),
     }
 }

@@ -1,7 +1,9 @@
 //! The rules that decide a job's result, and what the user should do next.
 
+mod account;
 pub mod approval;
 pub mod evidence;
+pub mod holds;
 pub mod memory;
 pub mod next_action;
 mod result;

@@ -61,6 +61,8 @@ pub enum NextAction {
     Nothing,
     UpdatePullRequest,
     Land,
+    /// The change was agreed, and the program could not prove all of it.
+    ReadTheHolds,
     /// The job was agreed and has nothing to land, or alpha advised against going on. The user
     /// should follow alpha's advice.
     FollowAlpha,
@@ -92,7 +94,8 @@ impl Focus {
             Some(End::Stopped(_) | End::Failed(_)) => Standing::Failed,
             _ if self.is_question() => Standing::Finished,
             _ if !self.agreed() => Standing::NeedsYou,
-            _ if !self.is_ready_to_land() => Standing::Finished,
+            _ if self.may_land(false).is_err() => Standing::Finished,
+            _ if !self.is_ready() || self.delivery.unmerged.is_some() => Standing::NeedsYou,
             _ if in_git == ChangeInGit::ConflictsWithHead => Standing::NeedsYou,
             _ => Standing::Ready,
         }
@@ -129,6 +132,8 @@ impl Focus {
             NextAction::TakeUpFeedback
         } else if self.is_landed() {
             NextAction::Nothing
+        } else if !self.is_ready() && self.may_land(false).is_ok() {
+            NextAction::ReadTheHolds
         } else if is_agreed && self.pushed().is_some() {
             NextAction::UpdatePullRequest
         } else if self.standing(in_git) == Standing::Ready {

@@ -1,5 +1,6 @@
 //! What a job has come to as a whole.
 
+use super::holds::{Hold, HoldKind};
 use crate::engine::ids::VersionId;
 use crate::engine::ledger::Fate;
 use crate::engine::state::focus::Focus;
@@ -20,15 +21,35 @@ impl Focus {
             && !self.has_unheard_decision()
     }
 
+    /// Returns what the program could not prove of the job's change, as of its end.
+    pub fn holds(&self) -> &[Hold] {
+        &self.control.holds
+    }
+
+    /// Returns whether the job is agreed, and has no hold.
+    pub fn is_ready(&self) -> bool {
+        self.agreed() && self.holds().is_empty()
+    }
+
     pub fn result(&self) -> Option<JobResult> {
-        match self.control.end {
-            Some(End::Done) if self.agreed() && self.delivery.unmerged.is_none() => {
-                Some(JobResult::Agreed)
-            }
-            Some(End::Done) if self.is_question() => Some(JobResult::Answered),
-            Some(End::Done) => Some(JobResult::NeedsYou),
-            _ => None,
+        if self.control.end != Some(End::Done) {
+            return None;
         }
+        let build = self.stages.iter().rfind(|stage| stage.executes());
+        let has_no_command = build.and_then(|it| it.latest_version()?.verify()).is_none();
+        let lacks_only_a_command =
+            has_no_command && self.holds().iter().all(|it| it.kind == HoldKind::NoTests);
+        Some(if self.is_question() {
+            JobResult::Answered
+        } else if !self.agreed() || self.delivery.unmerged.is_some() {
+            JobResult::NeedsYou
+        } else if self.is_ready() {
+            JobResult::Agreed
+        } else if lacks_only_a_command {
+            JobResult::Untested
+        } else {
+            JobResult::Held
+        })
     }
 
     /// Returns the steering that came after alpha last wrote, so only reviewers saw it. Empty

@@ -146,6 +146,7 @@ impl<'a> Parts<'a> {
 fn claims(block: &ReplyBlock) -> String {
     let mut lines = vec![block.summary.clone()];
     lines.extend(block.tasks.iter().map(|task| format!("Task: {task}")));
+    lines.extend(block.assumptions.iter().map(|it| format!("Assumed: {it}")));
     for point in &block.points {
         let cover = point.covered_by.as_deref().unwrap_or("nothing");
         lines.push(format!("{}: covered by {cover}", point.point));

@@ -53,6 +53,10 @@ impl<'a> Parts<'a> {
             Some(change) => {
                 self.text("work", "The author's own account", Rank::Evidence, work);
                 self.claims(stage, CLAIMS);
+                if focus.brief().review.is_none() && order.task.is_none() {
+                    let title = "The commit message. It is part of the change";
+                    self.text("work", title, Rank::Work, focus.message_for_landing());
+                }
                 self.code(stage, change);
             }
             None => {

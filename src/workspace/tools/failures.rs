@@ -21,6 +21,26 @@ pub struct Failures {
     pub signs: BTreeSet<FaultSign>,
 }
 
+impl Failures {
+    /// Names the failed tests as the runner's report does. The names in the output stay as hashes,
+    /// since some may be from another runner.
+    pub fn name_as_reported(&mut self, reported: &BTreeSet<String>) {
+        if reported.is_empty() {
+            return;
+        }
+        let hashed = |sign| match sign {
+            FaultSign::Test(name) => FaultSign::Output(short_hash(&name)),
+            other => other,
+        };
+        self.signs = std::mem::take(&mut self.signs)
+            .into_iter()
+            .map(hashed)
+            .collect();
+        self.signs
+            .extend(bounded(reported.clone(), FaultSign::Test));
+    }
+}
+
 /// Finds the failures in a run's output. `folders` are paths that differ from run to run. They are
 /// taken out of the signs, so that two runs can be compared.
 pub fn read(lines: impl Iterator<Item = String>, folders: &[&str]) -> Failures {
@@ -167,10 +187,10 @@ fn failed_test(line: &str) -> Option<&str> {
     let forms = pattern!(
         r"(?x)
         ^(?:FAIL|ERROR):\ (\w+\ \(.*\).*)$
-        | ^(?:FAILED|ERROR)\ (\S+\.py.*?)(?:\ -\ .*)?$
+        | ^(?:FAILED|ERROR|SUBFAILED(?:\[.*?\]|\(.*?\)|\ )*?)\ (\S+\.py.*?)(?:\ -\ .*)?$
         | ^test\ (.+?)(?:\ \(line\ \d+\))?\ \.\.\.\ FAILED$
         | ^\s+FAIL\ \[.*?\]\ (?:\(.*?\)\ )?(.+)$ | ^\s*---\ FAIL:\ (\S+)
-        | ^\s*●\ (.+\ ›\ .+|[^C].*)$ | ^\s*FAIL\s+(.+\ >\ .+)$ | ^\s*FAIL\s+(\S+)\ \[\ 
+        | ^\s*●\ (.+)$ | ^\s*FAIL\s+(.+\ >\ .+)$ | ^\s*FAIL\s+(\S+)\ \[\ 
         | ^\s*not\ ok\b\ ?\d*\ ?-?\ ?([^\#]+?)(?:\ \#\ time.*)?$
         | ^\s*✖\ (.+)\ \([\d.]+m?s\)$ | ^\(fail\)\ (.+?)(?:\ \[[\d.]+m?s\])?$
         | ^\[ERROR\]\ (\S+)(?:\ --)?\s+Time\ elapsed:.*<<<\ (?:FAILURE|ERROR)!
@@ -183,7 +203,8 @@ fn failed_test(line: &str) -> Option<&str> {
         .skip(1)
         .flatten()
         .next()?;
-    Some(name.as_str())
+    // Jest heads what a test has printed in the same way.
+    Some(name.as_str()).filter(|name| *name != "Console")
 }
 
 /// Strips the package name that pnpm and Turborepo put before each line.
@@ -267,6 +288,9 @@ mod tests {
     #[case("        FAIL [   0.004s] shop money::rounds", "shop money::rounds")]
     #[case("    --- FAIL: TestAdd/zero (0.00s)", "TestAdd/zero")]
     #[case("  ● cart › adds up", "cart › adds up")]
+    #[case("  ● Creates a user", "Creates a user")]
+    #[case("SUBFAILED(i=2) a.py::T::test_b - 2 != 1", "a.py::T::test_b")]
+    #[case("SUBFAILED[odd] (i=2) a.py::test_b", "a.py::test_b")]
     #[case(
         " FAIL  test/a.test.ts > cart > adds up",
         "test/a.test.ts > cart > adds up"

@@ -2,11 +2,14 @@
 //! they print.
 
 pub mod caches;
+pub mod complaints;
 pub mod declared;
 pub mod failures;
+pub mod linters;
 mod package;
 pub mod readiness;
 pub mod set_up;
+pub mod touched;
 pub mod verify;
 
 pub use package::Package;

@@ -8,24 +8,29 @@ use crate::store::files;
 
 /// Returns the project's test command, which is to be run at the project's root.
 pub fn detect(package: &Package, env: &Env) -> Option<String> {
-    package.folders().find_map(|folder| {
-        let here = PackageFolder {
-            package,
-            folder,
-            env,
-        };
-        let own_tool = here
-            .cargo()
-            .or_else(|| here.node())
-            .or_else(|| here.pytest())
-            .or_else(|| here.go());
-        let in_here = |command: String| in_folder(folder, &command);
-        own_tool
-            .map(in_here)
-            .or_else(|| here.make().map(in_here))
-            .or_else(|| here.maven())
-            .or_else(|| here.gradle().map(in_here))
-    })
+    package
+        .folders()
+        .find_map(|folder| of_folder(package, folder, env))
+}
+
+/// Returns the test command of the package in this very folder, if there is one.
+pub(super) fn of_folder(package: &Package, folder: &Path, env: &Env) -> Option<String> {
+    let here = PackageFolder {
+        package,
+        folder,
+        env,
+    };
+    let own_tool = here
+        .cargo()
+        .or_else(|| here.node())
+        .or_else(|| here.pytest())
+        .or_else(|| here.go());
+    let in_here = |command: String| in_folder(folder, &command);
+    own_tool
+        .map(in_here)
+        .or_else(|| here.make().map(in_here))
+        .or_else(|| here.maven())
+        .or_else(|| here.gradle().map(in_here))
 }
 
 /// Returns the package manager that the nearest lock file implies, or else npm.

@@ -1,0 +1,86 @@
+//! The holds about the changed code: `not_run`, `not_needed` and `lint`.
+
+use super::{FoundHolds, HoldKind, Mender, ProvenChange, some_of, ticket};
+use crate::engine::checks::check::{CheckReason, CheckResult};
+use crate::engine::checks::measured::{TestList, new_complaints};
+use crate::engine::state::facts::Place;
+use crate::text;
+
+pub fn weigh(change: &ProvenChange, found: &mut FoundHolds) {
+    if change.facts.has_code && change.work.green() {
+        weigh_coverage(change, found);
+        weigh_new_tests(change, found);
+    }
+    weigh_complaints(change, found);
+}
+
+fn tests_run(ran: Option<&CheckResult>) -> Option<usize> {
+    ran?.measured.tests.as_ref().map(TestList::ran)
+}
+
+fn weigh_coverage(change: &ProvenChange, found: &mut FoundHolds) {
+    let run = change.run(CheckReason::Coverage);
+    let coverage = run.and_then(|ran| ran.measured.coverage.as_ref());
+    let gaps = coverage.iter().flat_map(|it| &it.gaps);
+    let gaps: Vec<_> = gaps.filter(|gap| !gap.is_excused()).collect();
+    if !gaps.is_empty() {
+        let lines = gaps.iter().map(|gap| gap.lines).sum();
+        let why = format!("No test executes {}.", text::count(lines, "changed line"));
+        let places = gaps.iter().map(|gap| Place::at(&gap.path, gap.first));
+        return found.add(HoldKind::NotRun, Mender::Alpha, &why, places.collect());
+    }
+    // A command that the program cannot see into is taken at its word.
+    if tests_run(change.work.verify()).is_none() {
+        return;
+    }
+    let unmeasured = match coverage {
+        Some(coverage) => coverage
+            .unmeasured
+            .iter()
+            .map(|it| Place::file(it))
+            .collect(),
+        None => change.all_files(),
+    };
+    let went_wrong = run.is_none_or(|ran| !ran.passed());
+    if went_wrong && (coverage.is_none() || !unmeasured.is_empty()) {
+        let why = "The lines that the tests execute could not be measured.";
+        found.add(HoldKind::NotRun, Mender::User, why, unmeasured);
+    }
+}
+
+fn weigh_new_tests(change: &ProvenChange, found: &mut FoundHolds) {
+    let on_base = change
+        .run(CheckReason::TestsOnBase)
+        .filter(|ran| ran.passed());
+    let counts = [change.before, change.work.verify(), on_base].map(tests_run);
+    let [Some(before), Some(now), Some(passed_on_base)] = counts else {
+        return;
+    };
+    // Tests inside a new file of code cannot be laid on the base, and then fewer run there.
+    let all_pass_on_base = now > before && passed_on_base >= now;
+    if all_pass_on_base && !ticket::keeps_behaviour(change.focus) {
+        let why = format!(
+            "The base passes its {} too, so no test shows what it changes.",
+            text::count(now - before, "new test")
+        );
+        found.add(HoldKind::NotNeeded, Mender::Alpha, &why, change.all_files());
+    }
+}
+
+fn weigh_complaints(change: &ProvenChange, found: &mut FoundHolds) {
+    let Some(lint) = change.run(CheckReason::Lint) else {
+        return;
+    };
+    let before = change.focus.lint_before(change.stage, &lint.command);
+    let before = before.map_or(&[][..], |ran| &ran.measured.complaints);
+    let new = new_complaints(&lint.measured.complaints, before);
+    if !new.is_empty() {
+        let why = format!(
+            "The project's linters have {}: {}.",
+            text::count(new.len(), "new complaint"),
+            some_of(new.iter().map(|it| it.text.trim_end_matches('.')))
+        );
+        let places = new.iter().map(|it| it.place.clone());
+        found.add(HoldKind::Lint, Mender::Alpha, &why, places.collect());
+    }
+}

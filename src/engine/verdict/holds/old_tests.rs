@@ -1,0 +1,156 @@
+//! The holds that the runs of the tests give: `no_tests`, `tests_changed` and `flaky`.
+
+use std::collections::BTreeSet;
+
+use super::{FoundHolds, HoldKind, Mender, ProvenChange, some_of};
+use crate::engine::checks::check::{CheckReason, CheckResult};
+use crate::engine::checks::measured::TestList;
+use crate::engine::state::facts::Place;
+use crate::text;
+
+pub fn weigh(change: &ProvenChange, found: &mut FoundHolds) {
+    let Some(verify) = change.work.verify() else {
+        if change.facts.needs_tests {
+            let why = "There is no test command, so nothing was run.";
+            found.add(HoldKind::NoTests, Mender::User, why, change.all_files());
+        }
+        return;
+    };
+    let ran_none = verify
+        .measured
+        .tests
+        .as_ref()
+        .is_some_and(|it| it.ran() == 0);
+    if ran_none && change.facts.needs_tests {
+        let why = format!(
+            "The test command `{}` ran no test.",
+            text::line(&verify.command, 100)
+        );
+        found.add(HoldKind::NoTests, Mender::Alpha, &why, change.all_files());
+    }
+    if !verify.measured.unstarted.is_empty() {
+        let why = format!(
+            "The tests of {} could not start.",
+            some_of(&verify.measured.unstarted)
+        );
+        let folders = verify.measured.unstarted.iter().map(|it| Place::file(it));
+        found.add(HoldKind::NoTests, Mender::User, &why, folders.collect());
+    }
+    weigh_changed_tests(change, verify, found);
+    weigh_flaky_tests(change, found);
+}
+
+fn weigh_changed_tests(change: &ProvenChange, verify: &CheckResult, found: &mut FoundHolds) {
+    let mut hold = |mender, why: String, tests: &[&str]| {
+        found.add(
+            HoldKind::TestsChanged,
+            mender,
+            &why,
+            lines_to_read(change, tests),
+        );
+    };
+    let edits_tests = !change.facts.edited_tests.is_empty();
+    let old = change.run(CheckReason::OldTests);
+    match old.filter(|old| !old.passed()) {
+        Some(old) if !old.failed_tests().is_empty() => {
+            let tests = old.failed_tests();
+            let why = format!(
+                "It breaks {} of the base: {}.",
+                text::count(tests.len(), "test"),
+                some_of(&tests)
+            );
+            return hold(Mender::Alpha, why, &tests);
+        }
+        // The base had nothing to run, and the change brings the first tests.
+        Some(old) if !edits_tests && change.before.is_some_and(|it| old.fails_only_as(it)) => {}
+        Some(old) => {
+            let why = format!("The base's tests no longer pass on it ({}).", old.cause());
+            return hold(Mender::Alpha, why, &[]);
+        }
+        None if old.is_none() && edits_tests => {
+            let why = "It edits the base's tests, and they could not be run on it.";
+            return hold(Mender::User, why.into(), &[]);
+        }
+        None => {}
+    }
+    let Some(before) = change.before.and_then(|it| it.measured.tests.as_ref()) else {
+        return;
+    };
+    // Without the change's new tests, none can stand in for one that is gone.
+    let loss = old
+        .into_iter()
+        .chain([verify])
+        .find_map(|ran| lost(before, ran.measured.tests.as_ref()));
+    if let Some((count, tests)) = loss {
+        let named = if tests.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", some_of(&tests))
+        };
+        let why = format!(
+            "It skips or loses {} of the base{named}.",
+            text::count(count, "test")
+        );
+        hold(Mender::Alpha, why, &tests);
+    }
+}
+
+/// Returns how many of the tests that ran before no longer do, with the names that are known. A
+/// test that is gone counts only if fewer run than before, since it may have been renamed.
+fn lost<'a>(before: &'a TestList, now: Option<&TestList>) -> Option<(usize, Vec<&'a str>)> {
+    let nothing = TestList::default();
+    let now = now.unwrap_or(&nothing);
+    let shortfall = before.ran().saturating_sub(now.ran());
+    let is_lost = |name: &&String| now.skipped.contains(*name) || shortfall > 0 && !now.has(name);
+    let ran_before = before.passed.iter().chain(&before.failed);
+    let names: Vec<_> = ran_before.filter(is_lost).map(String::as_str).collect();
+    let count = names.len().max(shortfall);
+    (count > 0).then_some((count, names))
+}
+
+/// Returns the edits of these tests' files. Failing that it returns every edit of a test, and then
+/// the tests' files.
+fn lines_to_read(change: &ProvenChange, tests: &[&str]) -> Vec<Place> {
+    let files: BTreeSet<_> = tests
+        .iter()
+        .filter_map(|name| Some(name.split_once("::")?.0))
+        .collect();
+    let edits = &change.facts.edited_tests;
+    let is_of_theirs = |edit: &&Place| files.iter().any(|file| edit.path().ends_with(file));
+    let theirs = edits.iter().filter(is_of_theirs).cloned().collect();
+    let mut choices = [theirs, edits.clone(), change.all_files()].into_iter();
+    choices
+        .find(|places| !places.is_empty())
+        .unwrap_or_default()
+}
+
+/// A test that was unsteady on any version counts, since a race does not go away by itself.
+fn weigh_flaky_tests(change: &ProvenChange, found: &mut FoundHolds) {
+    let ProvenChange { focus, stage, .. } = *change;
+    let builds = || focus.proven_with(stage);
+    let on_the_base = change
+        .before
+        .into_iter()
+        .chain(focus.checks.baseline.control());
+    let mut unsteady_before = BTreeSet::new();
+    for ran in on_the_base {
+        unsteady_before.extend(ran.flaky.iter().map(String::as_str));
+        unsteady_before.extend(ran.failed_tests());
+    }
+    let runs = builds()
+        .flat_map(|it| &it.versions)
+        .flat_map(|version| version.runs.iter());
+    let of_the_change = runs.filter(|(reason, _)| !reason.involves_a_peer());
+    let mut flaky: BTreeSet<_> = of_the_change
+        .flat_map(|(_, ran)| &ran.flaky)
+        .map(String::as_str)
+        .collect();
+    flaky.retain(|test| !unsteady_before.contains(test));
+    if !flaky.is_empty() {
+        let why = format!(
+            "A test failed in one run of the change, and not in the next: {}.",
+            some_of(&flaky)
+        );
+        found.add(HoldKind::Flaky, Mender::User, &why, change.all_files());
+    }
+}
