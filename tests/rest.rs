@@ -6,11 +6,12 @@ const LEFT_OUT: &[(&str, &str)] = &[
     ("Ollama and a model", "ollama"),
     ("gh and linters", "pull_requests review_gate workflows"),
     ("Python or Node.js", "config proof real_tools setup verify"),
+    ("Go and other test runners", "runners"),
     ("tmux or Chromium", "drive reports safety"),
     ("user namespaces", "copies recovery unconfinable"),
     (
         "Landlock",
-        "app authority blind_tests control execute format_1 format_2 grants havoc merge_back moving prompts review secrets snapshots",
+        "app authority blind_tests control execute format_1 format_2 grants havoc merge_back moving prompts ready review secrets snapshots",
     ),
     (
         "only time",
@@ -44,7 +45,7 @@ fn main() {
     }
     println!("\nThese suites of tests/it were not run. Each is beside the most that it needs:\n");
     for (needs, names) in LEFT_OUT {
-        println!("  {needs:<20}{names}");
+        println!("  {needs:<28}{names}");
     }
     println!(
         "\n`tests/run` installs the tools and runs everything; `tests/run --test it NAME` runs a part.\n"

@@ -8,6 +8,11 @@ npm_packages=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/ge
 pip_packages=(aider-chat==0.86.2 pytest==8.3.4 uv==0.13.15)
 # What the small Python projects of the tests install, with no network.
 wheels=(pytest==8.3.4 setuptools==80.9.0)
+# The test runners that paircode sees into, and the checkers of its own probes.
+runner_packages=(jest@30.2.0 mocha@11.8.0 vitest@3.2.7 typescript@5.9.3 eslint@9.39.5 @eslint/js@9.39.5 @types/node@20.19.0)
+checker_packages=(pytest==9.2.0 pytest-cov==7.1.0 ruff==0.17.8 mypy==2.5.0)
+go_package=go-nocgo=1.26.3
+newer_python_package=python=3.13
 conda_packages=('ollama=0.24.0=cpu*')
 gh_package=gh=2.102.0
 actionlint_package=actionlint=1.7.12
@@ -105,6 +110,8 @@ jobs+=($!)
 {
   once schema "$schema_package" from_pypi schema "$schema_package"
   once wheels "${wheels[*]}" python_wheels
+  once checkers "${checker_packages[*]}" from_pypi checkers "${checker_packages[@]}"
+  once runners "${runner_packages[*]}" npm install --prefix "$tools/runners" --no-audit --no-fund "${runner_packages[@]}"
 } &
 jobs+=($!)
 # One after the other, since they share micromamba's cache.
@@ -112,6 +119,8 @@ jobs+=($!)
   once ollama "${conda_packages[*]}" from_conda ollama "${conda_packages[@]}"
   once gh "$gh_package" from_conda gh "$gh_package"
   once actionlint "$actionlint_package" from_conda actionlint "$actionlint_package"
+  once go "$go_package" from_conda go "$go_package"
+  once newer-python "$newer_python_package" from_conda newer-python "$newer_python_package"
 } &
 jobs+=($!)
 once model "$model" small_model &

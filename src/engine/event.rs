@@ -15,13 +15,13 @@ use super::settings::choices::{Settings, StageKind};
 use super::settings::machine::Machine;
 use super::state::brief::{Arrival, Attachment, Brief};
 use super::state::checkout::{CopiedCheckout, Unmerged};
+use super::state::hold::Hold;
 use super::state::landed::Landing;
 use super::state::lifecycle::{Caveat, Delay, End, GateFile, Limit, Trouble, Wait};
 use super::state::stage::{Ending, Origin, Outcome, Phase, Progress};
 use super::state::tree::{Checkpoint, FileDamage};
 use super::state::update::Update;
 use super::verdict::approval::{Approval, Shortfall};
-use super::verdict::holds::Hold;
 use super::words::is_default;
 
 /// One entry in a job's log.

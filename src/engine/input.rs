@@ -10,7 +10,7 @@ use super::agents::reply::Reply;
 use super::checks::check::Fault;
 use super::checks::grants::Diagnosis;
 use super::checks::measured::Measurements;
-use super::ids::{CallId, CommitId, FindingId};
+use super::ids::{CallId, CommitId, FindingId, FocusName};
 use super::ledger::{Choice, Feedback, Synthesis};
 use super::op::OpId;
 use super::settings::choices::{Settings, StageKind};
@@ -20,7 +20,6 @@ use super::state::checkout::{CopiedCheckout, MergeBackReport};
 use super::state::landed::Landing;
 use super::state::tree::TreeReport;
 use super::state::update::Update;
-use crate::engine::ids::FocusName;
 
 /// Anything that the driver can tell the engine.
 #[derive(Clone, Debug)]

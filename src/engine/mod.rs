@@ -52,7 +52,7 @@ pub use agents::reply::{
 pub use checks::baseline::{ControlOutcome, TestBaseline, is_sound};
 pub use checks::check::{CheckReason, CheckResult, CheckStatus, Fault, FaultSign};
 pub use checks::grants::{Diagnosis, Grants, Need, Suspect, diagnose};
-pub use checks::measured::{Complaint, CoverageGap, LineCoverage, TestList, TestOutcome};
+pub use checks::measured::{CoverageGap, LineCoverage, LintComplaint, TestList, TestOutcome};
 pub use checks::overlay::OfferedFile;
 pub use checks::unstarted::lacks_its_runner;
 pub use control::continuation::ContinuePlan;
@@ -94,6 +94,7 @@ pub use state::checkout::{
 };
 pub use state::facts::{ChangeFacts, FileRemark, FileTrait, Place};
 pub use state::focus::Focus;
+pub use state::hold::{Hold, HoldKind};
 pub use state::landed::{LandedOn, Landing, PullRequest};
 pub use state::lifecycle::{
     Caveat, Delay, End, GateFile, JobResult, StartCondition, State, SteeringSource, Wait,
@@ -106,7 +107,6 @@ pub use state::tree::{
 pub use state::update::{Update, UpdateStep};
 pub use upgrade::format_1::apply as apply_format_1;
 pub use verdict::approval::Shortfall;
-pub use verdict::holds::{Hold, HoldKind};
 pub use verdict::memory::{Overlap, Recall, Reuse};
 pub use verdict::next_action::{ChangeInGit, NextAction, Standing};
 pub use verdict::review::Dismissal;

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::call_file::{call_path, header, reply_file};
-use super::evidence;
-use super::holds;
 use super::wording::{self, Attendance, section};
+use super::{evidence, holds};
 use crate::engine::{
     Advice, CheckReason, CheckStatus, Ending, Fate, Finding, Focus, Moment, Origin, ReplyBlock,
     Stage, Stance, Step, VersionId, Word,

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::change::{Change, FileChange};
+use super::change::Change;
+use super::file_change::FileChange;
 use super::kept_out::SIZE_LIMIT;
 use super::patterns::Patterns;
 use super::repo::Repo;

@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use anyhow::Result;
 use chrono::Utc;
 
-use super::change::{Change, FileChange};
+use super::change::Change;
 use super::entry::ChangedFile;
+use super::file_change::FileChange;
 use super::repo::{Head, Repo};
-use super::snapshot::Snapshot;
+use super::snapshot::{self, Snapshot};
 use super::source_files::is_source;
-use super::{blanking, ignored, snapshot, submodule_edits, submodules};
+use super::{blanking, ignored, submodule_edits, submodules};
 use crate::engine::{
     ChangeSpec, Checkpoint, CommitId, CommitRange, FileKind, MovedFile, SnapshotSource,
     SnapshotSpec, TreeReport,

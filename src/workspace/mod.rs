@@ -13,6 +13,7 @@ pub mod credentials;
 mod entry;
 mod excludes;
 pub mod facts;
+pub mod file_change;
 mod filters;
 mod generated;
 mod git;

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::change::{Change, FileChange};
+use super::change::Change;
+use super::file_change::FileChange;
 use super::repo::Repo;
 use crate::engine::{CommitRange, ReviewSplit};
 use crate::text::{self, pattern};

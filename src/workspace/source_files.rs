@@ -1,4 +1,4 @@
-//! Tells source files and installed dependencies apart from other files and folders.
+//! Tells source files, documents and installed dependencies apart from other files and folders.
 
 use std::path::Path;
 
@@ -15,6 +15,15 @@ pub fn is_source(path: &str) -> bool {
         )$"
     );
     endings.is_match(path)
+}
+
+/// Returns whether the file is only read by people, so that a change to it needs no test.
+pub fn is_a_document(path: &str) -> bool {
+    let documents = pattern!(
+        r"(?xi) \.(md|markdown|rst|adoc)$ | (^|/)docs?/[^.]*\.(txt|png|jpg|jpeg|gif|svg|webp)$
+        | (^|/)(readme|changelog|changes|history|news|licen[cs]e|copying|notice|authors|contributors)([-_][a-z0-9]+)?(\.txt)?$"
+    );
+    documents.is_match(path)
 }
 
 /// Returns whether this is a folder of dependencies, or one that a tool has marked as its cache.

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use infer::MatcherType;
 
-use super::change::FileChange;
 use super::entry::ChangedFile;
+use super::file_change::{BinarySummary, FileChange};
 use super::locks;
 use super::repo::Repo;
 use crate::engine::CommitRange;
@@ -14,14 +14,6 @@ use crate::text;
 const MOST_BINARIES: usize = 200;
 /// The first bytes of a file, which tell its kind.
 const HEADER: usize = 8192;
-
-/// What a binary file is, going by its first bytes.
-#[derive(Clone, Debug)]
-pub struct BinarySummary {
-    pub text: String,
-    /// Set for an image, a sound, a film or a font. Other kinds can hold code.
-    pub is_media: bool,
-}
 
 /// Adds the summaries. A lock file's summary takes the place of its patch. `may_show` says whether
 /// the user lets reviewers see a file.

@@ -72,7 +72,9 @@ fn each_gets_its_instructions_a_shell_and_the_web_but_no_denied_file(
     world.write(".env", "DENIED-TEXT\n");
     world.commit();
 
-    let said = world.drive("--flow research,execute").exits(0).out;
+    let said = world.drive("--flow research,execute");
+    // As a peer, it reviews an edit of the settings, which is held.
+    let said = said.exits(if seat == "peer" { 3 } else { 0 }).out;
     has(&said, "web: agents may search and fetch in research;");
     has(&said, "denied to agents: .env, /keys/**");
     let requests = api.all_requests();

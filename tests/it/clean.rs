@@ -48,7 +48,7 @@ fn it_keeps_what_has_not_landed_unless_told_otherwise() {
 
     world.release("go");
     world.wait_for_morning();
-    world.ok(&["land", "--all"]);
+    world.ok(&["land", "--focus", "lime"]);
     assert!(world.exists("lime.txt") && !world.exists("plum.txt"));
     world.wait("the job to leave", || {
         world.sh("ls ../state/jobs").is_empty()

@@ -29,6 +29,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
         - Every stage agreed.
         - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
+        - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
         - Warning: it conflicts with focus-04-b-x-b-pear in README.md.
         - 2 files changed, +2 -0; 3 calls in TIME; cost unknown.
         - Next: `paircode land --focus 03`
@@ -38,6 +39,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
         - Every stage agreed.
         - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
+        - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
         - Warning: it conflicts with focus-03-apple in README.md.
         - 2 files changed, +2 -0; 3 calls in TIME; cost unknown.
         - Next: `paircode land --focus 04`
@@ -47,6 +49,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
         - Every stage agreed.
         - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
+        - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
         - It lands after focus-03-apple.
         - 1 file changed, +1 -0; 3 calls in TIME; cost unknown.
         - Next: `paircode land --focus 05`
@@ -58,6 +61,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
         - It needs you: execute is blocked.
         - execute: blocked; last version reviewed by 0 of 1 peer (missing: a).
         - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
+        - Measured: The command's tests could not be counted, so its exit code is taken at its word.
         - No change; 2 calls in TIME; cost unknown.
         - Next: `paircode report --focus 01`
 

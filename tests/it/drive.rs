@@ -10,7 +10,8 @@ use crate::kit::*;
 fn a_topic_runs_from_research_to_ask() {
     let world = World::new(
         &["a", "b"],
-        "a/*/review/1) raise blocker 'Retries a POST';; alpha/execute/draft/*) echo new > new.txt;;",
+        "a/*/review/1) raise blocker 'Retries a POST';; alpha/execute/draft/*) echo new > new.txt;;
+        alpha/execute/revise/*) echo mended > new.txt;;",
     );
     let ran = world.drive("").exits(0);
     has(&ran.out, "peer a: command, opinion-only");

@@ -116,20 +116,17 @@ fn red_never_converges(#[case] verify: &str, #[case] on_base: bool) {
 }
 
 #[test]
-fn verify_is_detected_and_weakened_tests_are_pointed_out() {
+fn verify_is_detected_and_edited_tests_are_pointed_out() {
     let world = World::repo();
     world.write("Makefile", "test:\n\techo ran > leftover; sh tests/a.sh\n");
     world.write("tests/a.sh", "true\n");
     world.write("tests/test_b.rb", "assert f\n");
     world.commit();
     let world = world.with_agents(&["a"], "alpha/*/draft/*) rm tests/test_b.rb;;");
-    has(
-        &world.drive("--flow execute").exits(0).out,
-        "+0 -1; the tests may have been weakened.",
-    );
+    world.drive("--flow execute").exits(0);
     has(
         &world.prompt("a/execute/review"),
-        "tests/test_b.rb: a test file was deleted",
+        "edits existing tests, or how they run, at: tests/test_b.rb",
     );
     has(&world.file("REPORT.md"), "verify green (make test)");
     lacks(&world.ok(&["diff"]), "b/leftover");
@@ -203,7 +200,8 @@ fn odd_and_huge_files_are_named_and_a_part_is_not_approved() {
             "alpha/*/draft/*) {small}; first x || seq 800000 > huge.txt; echo more >> a.txt;;"
         ),
     );
-    world.drive("--flow execute").exits(0);
+    world.drive("--flow execute").exits(3);
+    assert_eq!(world.outcomes(), ["agreed"]);
     let prompt = world.prompt("a/execute/review");
     ["logo.png (binary)", "Cargo.lock +5000 -0", "+small-change"]
         .iter()

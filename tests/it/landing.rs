@@ -229,7 +229,9 @@ fn a_project_in_a_folder_of_its_repository_lands_too() {
 #[test]
 fn a_ticket_may_edit_what_the_one_before_it_made() {
     let world = World::orchard("alpha/execute/*) echo $word >> basket; sum_up Put;;");
-    world.queue("## apple\n## pear\nafter: 1\n", "").exits(0);
+    world
+        .queue("## apple\n## pear\nafter: 1\n", "--verify true")
+        .exits(0);
     world.wait_for_morning();
     world.ok(&["land", "--all"]);
     assert_eq!(world.read("basket"), "apple\npear\n");
@@ -238,6 +240,7 @@ fn a_ticket_may_edit_what_the_one_before_it_made() {
 #[test]
 fn a_landing_that_was_undone_is_kept_and_lands_again_but_a_rebased_one_does_not() {
     let world = World::orchard("");
+    world.config("verify: 'true'");
     world.grow("pear");
     world.ok(&["land"]);
     world.git("reset -q --hard HEAD~");

@@ -38,7 +38,7 @@ fn blind_tests() {
         assert_snapshot!(prompt, @"
     # Write acceptance tests for a change that you have not seen
 
-    Someone else is making the change now. You will run your tests on it when you review it.
+    Someone else is making the change now. The program will run your tests on it with the project's test command, and a failure becomes your finding.
 
     Do not make the change. Your working folder is a copy of the project without it. Write a few tests there, with the project's own test tools, for what the topic asks and for the edges that a hasty change would get wrong. Every correct change must pass them, so use only names and behaviour that the present code or the text below settles. Put them in new files whose names have `acceptance` in them, and run them: each should fail now for the right reason, or guard what must not break.
 
@@ -187,7 +187,7 @@ fn alphas_draft() {
 
         The work is a change that does what the topic asks, in the project's own style, with tests that would fail without it, and with nothing else in it.
 
-        Make the change now, by editing the files in your working folder. Run the tests, and the project's linters. Never delete, skip or weaken a test to make it pass. The folder is a copy of the project, and its files are what counts: leave your work in them, not in a stash or on another branch.
+        Make the change now, by editing the files in your working folder. Run the tests, and the project's linters. Never delete, skip or weaken a test to make it pass. The program will run the old tests on your code, and check that a test executes each line that you change. The folder is a copy of the project, and its files are what counts: leave your work in them, not in a stash or on another branch.
 
         Reply with a short account: what you changed and why, what you ran, and what you left undone. Reviewers get the real diff and test results, so do not paste them.
 
@@ -195,11 +195,14 @@ fn alphas_draft() {
 
         ```json
         {"outcome": "proceed", "summary": "<two sentences for the human, on all of the work>", "next_action": "<the one thing to do next>",
+         "assumptions": ["<a choice that the topic left open, and how you made it>"],
          "commit": "<a commit message for all of the change so far, in the style of the project's log: subject, blank line, why>",
-         "points": [{"point": "<one thing that the topic asks for>", "covered_by": "<the test or review that checks it, or none>"}]}
+         "points": [{"point": "<one thing that the topic asks for>", "covered_by": "<the exact name of a test that checks it; or review; or none>"}],
+         "unmet": ["<what the topic asks for and the change lacks>"]}
         ```
 
-        Two other outcomes stop the whole job: `blocked`, if you cannot go on without something that the human must give, and `do_not_proceed`, if the topic should not be done at all.
+        Leave `assumptions` and `unmet` empty if there are none.
+        Two other outcomes stop the whole job: `blocked`, if you cannot go on without something that the human must give, and `do_not_proceed`, if the topic should not be done at all. `blocked` is a good answer when the topic cannot be met: the human would rather have it than work that only looks done.
 
         ## Ground rules
 
@@ -380,6 +383,12 @@ fn review() {
         VERSION-1 of execute
         ~~~~
 
+        ## The commit message. It is part of the change
+
+        ~~~~work
+        topic
+        ~~~~
+
         ## The change under review
 
         ~~~~diff
@@ -451,11 +460,14 @@ fn revision() {
         ```json
         {"outcome": "proceed", "summary": "<two sentences for the human, on all of the work>", "next_action": "<the one thing to do next>",
          "answers": [{"id": "<F-number>", "answer": "fixed|rejected|deferred", "why": "<what you did, or the evidence against>"}],
+         "assumptions": ["<a choice that the topic left open, and how you made it>"],
          "commit": "<a commit message for all of the change so far, in the style of the project's log: subject, blank line, why>",
-         "points": [{"point": "<one thing that the topic asks for>", "covered_by": "<the test or review that checks it, or none>"}]}
+         "points": [{"point": "<one thing that the topic asks for>", "covered_by": "<the exact name of a test that checks it; or review; or none>"}],
+         "unmet": ["<what the topic asks for and the change lacks>"]}
         ```
 
-        Two other outcomes stop the whole job: `blocked`, if you cannot go on without something that the human must give, and `do_not_proceed`, if the topic should not be done at all.
+        Leave `assumptions` and `unmet` empty if there are none.
+        Two other outcomes stop the whole job: `blocked`, if you cannot go on without something that the human must give, and `do_not_proceed`, if the topic should not be done at all. `blocked` is a good answer when the topic cannot be met: the human would rather have it than work that only looks done.
 
         ## Ground rules
 
@@ -622,6 +634,12 @@ fn a_peers_final() {
         VERSION-2 of execute
         ~~~~
 
+        ## The commit message. It is part of the change
+
+        ~~~~work
+        topic
+        ~~~~
+
         ## The change under review
 
         ~~~~diff
@@ -652,11 +670,12 @@ fn verdict() {
 
         ```json
         {"outcome": "proceed", "summary": "<two sentences for the human, on all of the work>", "next_action": "<the one thing to do next>",
-         "commit": "<a commit message for all of the change so far, in the style of the project's log: subject, blank line, why>",
-         "points": [{"point": "<one thing that the topic asks for>", "covered_by": "<the test or review that checks it, or none>"}]}
+         "points": [{"point": "<one thing that the topic asks for>", "covered_by": "<the exact name of a test that checks it; or review; or none>"}],
+         "unmet": ["<what the topic asks for and the change lacks>"]}
         ```
 
-        Two other outcomes stop the whole job: `blocked`, if you cannot go on without something that the human must give, and `do_not_proceed`, if the topic should not be done at all.
+        Leave `assumptions` and `unmet` empty if there are none.
+        Two other outcomes stop the whole job: `blocked`, if you cannot go on without something that the human must give, and `do_not_proceed`, if the topic should not be done at all. `blocked` is a good answer when the topic cannot be met: the human would rather have it than work that only looks done.
 
         ## Ground rules
 

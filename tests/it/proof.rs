@@ -37,7 +37,9 @@ fn a_reproduced_finding_closes_only_when_its_command_passes() {
 fn a_command_that_passes_or_cannot_run_proves_nothing(#[case] repro: &str) {
     let world = World::new(
         &["a"],
-        &format!(r#"a/*/review/1) raise blocker Hm '"repro": "{repro}"';;"#),
+        &format!(
+            r#"a/*/review/1) raise blocker Hm '"repro": "{repro}"';; alpha/*/revise/*) answer rejected;;"#
+        ),
     );
     world.drive("--flow execute").exits(0);
     has(&world.file("REPORT.md"), "F1 blocker: Hm, not reproduced");
@@ -60,7 +62,8 @@ fn alpha_can_contest_the_test_which_makes_a_dispute() {
 fn a_fork_builds_from_the_base_is_cross_tested_and_lasts() {
     let script = r#"alpha/*/draft/*) echo 1 > impl; echo 'test -s impl' > tests/alpha.sh; touch "$NOTES/built";;
         f/*/draft/*) hold built; ls > "$NOTES/base"; echo 2 > impl; echo kept > own; echo 'grep 2 impl || { echo wanted-two; exit 1; }' > tests/fork.sh;;
-        f/*/review/1) git diff base alpha > "$NOTES/compared"; raise major Differs;;"#;
+        f/*/review/1) git diff base alpha > "$NOTES/compared"; raise major Differs;;
+        alpha/*/revise/*) answer rejected;;"#;
     let world = World::new(&["f, mode: full_fork"], script);
     world.write("tests/base.sh", "true\n");
     let verify = "--flow execute --verify 'for t in tests/*; do sh $t || exit; done'";

@@ -103,7 +103,9 @@ fn an_issue_becomes_a_pull_request_that_is_repaired_and_updated() {
 #[test]
 fn a_ticket_that_came_after_another_is_stacked_on_it() {
     let (world, github) = with_github();
-    world.queue("## apple\n## plum\nafter: 1\n", "").exits(0);
+    world
+        .queue("## apple\n## plum\nafter: 1\n", "--verify true")
+        .exits(0);
     world.wait_for_morning();
     has(
         &world.typed("land --pr").exits(1).err,

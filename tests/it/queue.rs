@@ -82,6 +82,7 @@ fn a_bad_list_is_refused_with_its_line(#[case] list: &str, #[case] error: &str) 
 #[test]
 fn a_failure_stops_only_what_comes_after_it_and_resume_starts_that() {
     let world = World::orchard("alpha/*) [ $word = apple ] && first x && verdict blocked;;");
+    world.config("verify: 'true'");
     world
         .queue(
             "- [ ] fig\n  after: 3\n- [ ] apple\n- [ ] plum\n  after: 2\n- [ ] pear\n",
@@ -110,6 +111,7 @@ fn a_failure_stops_only_what_comes_after_it_and_resume_starts_that() {
 #[test]
 fn jobs_run_side_by_side_as_far_as_the_accounts_allow_and_outlive_the_daemon() {
     let world = World::orchard("alpha/*) hold go;;");
+    world.config("verify: 'true'");
     world.users_config("max_calls_per_vendor: 2\nnotify: cat >> $NOTES/told\n");
     world
         .queue("- [ ] a\n- [ ] b\n- [ ] c\n- [ ] d\n", "")
@@ -151,6 +153,7 @@ fn while_one_waits_for_quota_no_other_begins() {
 #[test]
 fn a_budget_is_for_the_whole_queue() {
     let world = World::orchard("*) echo 'cost-usd: 1' >&2;;");
+    world.config("verify: 'true'");
     world.users_config("max_calls_per_vendor: 1\n");
     world
         .queue(
@@ -170,6 +173,7 @@ fn a_budget_is_for_the_whole_queue() {
 #[test]
 fn a_job_begins_at_its_time_and_from_its_base() {
     let world = World::orchard("");
+    world.config("verify: 'true'");
     world.git("branch old");
     world.write("later.txt", "");
     world.commit();

@@ -84,7 +84,7 @@ fn keys_reach_no_file_and_escape_codes_no_terminal() {
     let leak =
         r#"echo "$MY_API_KEY" >&2; printf 'key %s \033[31mred\033]0;title\007\n' "$MY_API_KEY""#;
     let script = format!(
-        r#"b/*) {leak}; exit 1;; a/*/review/1) {leak}; raise major "$MY_API_KEY \\u001b[2J";; alpha/*/draft/*) {leak};;"#
+        r#"b/*) {leak}; exit 1;; a/*/review/1) {leak}; raise major "$MY_API_KEY \\u001b[2J";; alpha/*/draft/*) {leak};; alpha/*/revise/*) answer rejected;;"#
     );
     let mut world = World::new(&["a", "b"], &script);
     world.users_config("env: [MY_API_KEY]\n");

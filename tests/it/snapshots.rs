@@ -71,11 +71,13 @@ fn a_followed_job() {
         - [time] #01 execute · the drafts are in → execute/a-v1.md, execute/alpha-v1.md
         - [time] #01 execute · checkpoint 1: 1 file changed, +1 -0 → execute/iter-001.md
         - [time] #01 execute · verify is green in [took] (exit 0)
+        - [time] #01 execute · no changed line was measured in [took] (exit 0)
         - [time] #01 execute r1 · a reviewed in [took]: 1 major (F2 Too few retries)
-        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1) → logs/005-repro-F2.log
+        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1) → logs/006-repro-F2.log
         - [time] #01 execute r1 · alpha revised in [took]: fixed F2 → execute/alpha-v2.md
         - [time] #01 execute r1 · checkpoint 2: 1 file changed, +1 -1 → execute/iter-002.md
         - [time] #01 execute r1 · verify is green in [took] (exit 0)
+        - [time] #01 execute r1 · no changed line was measured in [took] (exit 0)
         - [time] #01 execute r1 · F2 is resolved: its command passes in [took] (exit 0)
         - [time] #01 execute r2 · a reviewed in [took]: agrees; no new findings
         - [time] #01 execute r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review
@@ -97,6 +99,7 @@ fn a_followed_job() {
         Every stage agreed.
         Next: Ship it.
         Evidence: verify green (test -e README.md) in the job's copy. The change has no tests of its own, so this shows only that the old ones pass.
+        Measured: The command's tests could not be counted, so its exit code is taken at its word.
         Change: 1 file changed, +1 -0.
         plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
@@ -128,6 +131,7 @@ fn the_report() {
 
         - Next: Ship it.
         - Evidence: verify green (test -e README.md) in the job's copy. The change has no tests of its own, so this shows only that the old ones pass.
+        - Measured: The command's tests could not be counted, so its exit code is taken at its word.
         - Change: 1 file changed, +1 -0.
         - plan: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
@@ -138,7 +142,7 @@ fn the_report() {
 
         - 1 file changed, +1 -0 since the base
         - verify green (test -e README.md)
-        - its whole output is in logs/006-verify.log
+        - its whole output is in logs/007-verify.log
         - client.py +1 -0
         - `paircode diff --focus 01` shows it; see also [the last iteration](execute/iter-002.md)
 
@@ -203,11 +207,13 @@ fn the_journey() {
         - [time] #01 execute · the drafts are in → execute/a-v1.md, execute/alpha-v1.md
         - [time] #01 execute · checkpoint 1: 1 file changed, +1 -0 → execute/iter-001.md
         - [time] #01 execute · verify is green in [took] (exit 0)
+        - [time] #01 execute · no changed line was measured in [took] (exit 0)
         - [time] #01 execute r1 · a reviewed in [took]: 1 major (F2 Too few retries)
-        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1) → logs/005-repro-F2.log
+        - [time] #01 execute r1 · F2 is reproduced, and open: its command fails in [took] (exit 1) → logs/006-repro-F2.log
         - [time] #01 execute r1 · alpha revised in [took]: fixed F2 → execute/alpha-v2.md
         - [time] #01 execute r1 · checkpoint 2: 1 file changed, +1 -1 → execute/iter-002.md
         - [time] #01 execute r1 · verify is green in [took] (exit 0)
+        - [time] #01 execute r1 · no changed line was measured in [took] (exit 0)
         - [time] #01 execute r1 · F2 is resolved: its command passes in [took] (exit 0)
         - [time] #01 execute r2 · a reviewed in [took]: agrees; no new findings
         - [time] #01 execute r2 · quiet round (1 in a row), reviewed by 1 of 1 peer, same-vendor review

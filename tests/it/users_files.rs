@@ -112,7 +112,10 @@ fn generated_and_excluded_files_are_named_and_a_change_cannot_hide_its_own() {
     let world = World::new(&["a"], script);
     world.write("api/.gitattributes", "*.gen.ts linguist-generated=true\n");
     world.config("exclude: ['big/**']\n");
-    world.drive("--flow execute").exits(0);
+    has(
+        &world.drive("--flow execute").exits(3).out,
+        "only the name of a file that it changes. Read api/client.gen.ts, big/rows.",
+    );
     let prompt = world.prompt("a/execute/review");
     for part in [
         "api/client.gen.ts +300000 -0",

@@ -82,7 +82,7 @@ fn a_flaky_test_costs_no_call_and_is_named() {
     let verify = "test -e new.txt && mkdir $NOTES/once || exit 0; echo FAILED test_clock; exit 1";
     let ran = world
         .drive(&format!("--flow execute --verify '{verify}'"))
-        .exits(0);
+        .exits(3);
     has(
         &ran.out,
         "Flaky, failing in one run and not in the next: test_clock",
@@ -159,18 +159,13 @@ fn the_changes_tests_are_run_on_the_base(
 
 #[test]
 fn detection_starts_in_the_package_where_the_user_stands() {
-    let world = World::new(&["a"], EDIT);
+    let world = World::new(&["a"], "alpha/execute/draft/*) touch api/new;;");
     world.write("Makefile", "test:\n\tfalse\n");
     world.write("api/Makefile", "test:\n\ttest -d src\n");
     world.write("api/src/a", "");
     let mut drive = world.paircode(&["drive", "topic", "--flow", "execute"]);
     finish(drive.current_dir(world.project.join("api/src"))).exits(0);
     assert_eq!(world.evidence()["command"], "cd api && make test");
-    has(
-        &world.file("REPORT.md"),
-        "may not test the change to new.txt",
-    );
-    has(&world.prompt("a/execute/review"), "may not cover: new.txt");
 }
 
 #[test]
@@ -219,7 +214,9 @@ fn doctor_tries_the_tests_in_a_copy(#[case] verify: &str, #[case] code: i32, #[c
 
 #[test]
 fn a_repro_proves_nothing_in_a_broken_copy() {
-    let script = format!(r#"{EDIT} a/*/review/1) raise blocker Hm '"repro": "sh check.sh"';;"#);
+    let script = format!(
+        r#"{EDIT} a/*/review/1) raise blocker Hm '"repro": "sh check.sh"';; */revise/*) answer rejected;;"#
+    );
     let world = World::new(&["a"], &script);
     world.write("check.sh", "case $PWD in */_proof) exit 1;; esac");
     let said = world

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use crate::engine::{CommitPlan, CommitRange};
 use crate::workspace::Repo;
-use crate::workspace::change::{Change, FileChange};
+use crate::workspace::change::Change;
+use crate::workspace::file_change::FileChange;
 
 /// Returns the tasks' commits. A task that has a line which one of the `revisions` removed gets no
 /// commit of its own, and is joined to the next.

@@ -8,7 +8,7 @@ use super::shell::{self, CommandSite};
 use super::worker::Worker;
 use crate::call::{CallDir, Exit, ExitReason};
 use crate::engine::{
-    self, CheckExit, CheckPurpose, CheckReport, CheckSpec, Complaint, Fault, FaultSign,
+    self, CheckExit, CheckPurpose, CheckReport, CheckSpec, Fault, FaultSign, LintComplaint,
     NamedCommand, Place,
 };
 use crate::store::env::Env;
@@ -147,14 +147,14 @@ impl<'a> Measuring<'a> {
         }
     }
 
-    fn complaints_of(&self, CommandRun { named, dir, exit }: &CommandRun) -> Vec<Complaint> {
+    fn complaints_of(&self, CommandRun { named, dir, exit }: &CommandRun) -> Vec<LintComplaint> {
         if exit.ending == ExitReason::Code(0) {
             return vec![];
         }
         let mut found = complaints::read(shell::lines(dir, exit), &self.top.to_string_lossy());
         if found.is_empty() {
             let text = format!("`{}` fails", text::line(&named.command, 100));
-            found.push(Complaint {
+            found.push(LintComplaint {
                 place: Place::default(),
                 text,
             });

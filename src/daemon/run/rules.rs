@@ -10,7 +10,8 @@ use super::worker::Worker;
 use crate::agent::rules::{RuleSettings, Rules};
 use crate::engine::{CommitId, IgnoredSource};
 use crate::store::files;
-use crate::workspace::change::{Change, FileChange};
+use crate::workspace::change::Change;
+use crate::workspace::file_change::FileChange;
 use crate::workspace::standing_files::{StandingFiles, Untracked};
 use crate::workspace::{ChangedFile, Patterns};
 

@@ -26,7 +26,7 @@ pub struct Measurements {
     #[serde(skip_serializing_if = "is_default")]
     pub coverage: Option<LineCoverage>,
     #[serde(skip_serializing_if = "is_default")]
-    pub complaints: Vec<Complaint>,
+    pub complaints: Vec<LintComplaint>,
     /// The names of the commands that could not start, and that the run could do without.
     #[serde(skip_serializing_if = "is_default")]
     pub unstarted: Vec<String>,
@@ -136,7 +136,7 @@ impl CoverageGap {
 
 /// One thing that a linter or a type checker objects to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Complaint {
+pub struct LintComplaint {
     /// Empty for a command that failed, and named no place.
     pub place: Place,
     pub text: String,
@@ -144,8 +144,11 @@ pub struct Complaint {
 
 /// Returns the complaints that `before` does not have. Lines move, so only files and texts are
 /// compared, each as often as it occurs.
-pub fn new_complaints<'a>(now: &'a [Complaint], before: &[Complaint]) -> Vec<&'a Complaint> {
-    let key = |it: &Complaint| {
+pub fn new_complaints<'a>(
+    now: &'a [LintComplaint],
+    before: &[LintComplaint],
+) -> Vec<&'a LintComplaint> {
+    let key = |it: &LintComplaint| {
         (
             it.place.path().to_owned(),
             it.text.replace(char::is_numeric, ""),
@@ -158,6 +161,6 @@ pub fn new_complaints<'a>(now: &'a [Complaint], before: &[Complaint]) -> Vec<&'a
         }
     }
     // Of several alike, the new one is among those that are not where one was before.
-    let is_new = |it: &&Complaint| surplus[&key(it)] > 0 && !before.contains(it);
+    let is_new = |it: &&LintComplaint| surplus[&key(it)] > 0 && !before.contains(it);
     now.iter().filter(is_new).collect()
 }

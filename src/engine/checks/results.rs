@@ -2,8 +2,7 @@
 
 use super::baseline::is_sound;
 use super::blind_tests;
-use super::check::FaultSign;
-use super::check::{CheckReason, CheckResult, CheckStatus, Fault, RunningCheck};
+use super::check::{CheckReason, CheckResult, CheckStatus, Fault, FaultSign, RunningCheck};
 use super::unstarted::{lacks_its_runner, never_reached_the_code};
 use crate::engine::event::Event;
 use crate::engine::input::{CheckExit, CheckReport};

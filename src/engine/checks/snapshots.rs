@@ -1,5 +1,6 @@
 //! Snapshots of the tree: what each one asks for, and what follows if it finds a difference.
 
+use crate::engine::agents::call::Call;
 use crate::engine::event::Event;
 use crate::engine::ids::VersionId;
 use crate::engine::op::{ChangeSpec, SnapshotId, SnapshotReason, SnapshotSource, SnapshotSpec};
@@ -24,15 +25,18 @@ enum SnapshotRole {
     None,
 }
 
-fn role(stage: &Stage, look: SnapshotReason) -> SnapshotRole {
+fn role(focus: &Focus, stage: &Stage, look: SnapshotReason) -> SnapshotRole {
     let by_verify = stage
         .latest_version()
         .is_some_and(|work| matches!(work.origin, Origin::Verify(_)));
+    // What a reviewer has been shown must stay as it was, or a later diff would leave something out.
+    let shows_it = |call: &Call| call.order.judges() && call.order.version == stage.latest();
+    let was_shown = focus.stage_calls(stage).iter().any(shows_it);
     match look {
         SnapshotReason::Base => SnapshotRole::Base,
         SnapshotReason::NewVersion => SnapshotRole::ThisVersion,
         // Verify has changed the tree twice in a row, and a third version would fare no better.
-        SnapshotReason::AfterVerify if by_verify => SnapshotRole::ThisVersion,
+        SnapshotReason::AfterVerify if by_verify && !was_shown => SnapshotRole::ThisVersion,
         // The call that was cut short goes on from its own edits.
         SnapshotReason::BeforeWriting if stage.interrupted => SnapshotRole::None,
         SnapshotReason::BeforeWriting if stage.versions.is_empty() => SnapshotRole::Base,
@@ -51,7 +55,7 @@ pub fn snapshot_spec(focus: &Focus, look: SnapshotReason) -> Option<SnapshotSpec
         version: stage.latest(),
     };
     let last = stage.last_checkpoint().cloned();
-    let role = role(stage, look);
+    let role = role(focus, stage, look);
     if role == SnapshotRole::Base {
         let source = match focus.review_target() {
             Some(change) => SnapshotSource::Commit(change.base.clone()),
@@ -144,7 +148,7 @@ pub fn seen(focus: &Focus, id: SnapshotId, report: TreeReport) -> Vec<Event> {
     let checkpointed = Event::Checkpointed {
         checkpoint: report.checkpoint.clone(),
     };
-    match (role(stage, look), look) {
+    match (role(focus, stage, look), look) {
         (_, SnapshotReason::NewVersion) => {
             events.push(checkpointed);
             if !differs && pass_stands(stage) {

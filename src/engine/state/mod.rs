@@ -6,6 +6,7 @@ mod calls;
 pub mod checkout;
 pub mod facts;
 pub mod focus;
+pub mod hold;
 pub mod landed;
 pub mod lifecycle;
 mod parts;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::checkout::{CopiedCheckout, Unmerged};
+use super::hold::Hold;
 use super::landed::Landing;
 use super::lifecycle::{
     Caveat, Delay, End, GateFile, IdlePeriod, Limit, StartRecord, Steering, Trouble, Wait,
@@ -15,7 +16,6 @@ use crate::engine::checks::check::RunningCheck;
 use crate::engine::checks::grants::Need;
 use crate::engine::ids::{AgentId, CheckId, StageId, VersionId};
 use crate::engine::settings::choices::StageKind;
-use crate::engine::verdict::holds::Hold;
 
 /// When the job began, and its place in a queue.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -108,8 +108,8 @@ pub fn gap(lines: usize, error_handling_at: Option<usize>) -> CoverageGap {
     }
 }
 
-pub fn complaint(path: &str, line: usize, text: &str) -> Complaint {
-    Complaint {
+pub fn complaint(path: &str, line: usize, text: &str) -> LintComplaint {
+    LintComplaint {
         place: Place::at(path, line),
         text: text.into(),
     }

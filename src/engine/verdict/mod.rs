@@ -3,7 +3,7 @@
 mod account;
 pub mod approval;
 pub mod evidence;
-pub mod holds;
+mod holds;
 pub mod memory;
 pub mod next_action;
 mod result;

@@ -1,9 +1,9 @@
 //! What a job has come to as a whole.
 
-use super::holds::{Hold, HoldKind};
 use crate::engine::ids::VersionId;
 use crate::engine::ledger::Fate;
 use crate::engine::state::focus::Focus;
+use crate::engine::state::hold::{Hold, HoldKind};
 use crate::engine::state::lifecycle::{End, JobResult, Steering};
 use crate::engine::state::stage::{Outcome, Stage};
 

@@ -5,8 +5,8 @@ use std::path::{Component, Path};
 
 use anyhow::Result;
 
-use super::{InspectedChange, remark};
-use crate::engine::{FileRemark, FileTrait, Place};
+use super::inspected::{InspectedChange, remark};
+use crate::engine::{CommitId, FileRemark, FileTrait, Place};
 use crate::text::pattern;
 use crate::workspace::entry::ChangedFile;
 use crate::workspace::patterns::Patterns;
@@ -68,7 +68,7 @@ fn leads_out(path: &Path, target: &str) -> bool {
 }
 
 impl InspectedChange<'_> {
-    pub(super) fn debris(&self) -> Result<Vec<FileRemark>> {
+    pub(super) fn debris(&self, head: Option<&CommitId>) -> Result<Vec<FileRemark>> {
         let mut remarks = vec![];
         let mut folders = BTreeSet::new();
         for entry in self.entries.iter().filter(|entry| !entry.deleted()) {
@@ -100,22 +100,31 @@ impl InspectedChange<'_> {
             .iter()
             .filter(|it| it.path.ends_with(".gitignore"))
         {
-            remarks.extend(self.newly_ignored_by(entry)?);
+            if let Some(head) = head {
+                remarks.extend(self.newly_ignored_by(entry, head)?);
+            }
         }
         Ok(remarks)
     }
 
     /// Finds the files that the change tells git to ignore, and that its commit would still track.
-    fn newly_ignored_by(&self, entry: &ChangedFile) -> Result<Vec<FileRemark>> {
+    fn newly_ignored_by(&self, entry: &ChangedFile, head: &CommitId) -> Result<Vec<FileRemark>> {
         let folder = entry.path.parent().unwrap_or(Path::new(""));
         let rules = |id| -> Result<_> {
             let lines: Vec<_> = self.repo.text_of(id)?.lines().map(String::from).collect();
             Ok(Patterns::new(folder, &lines))
         };
         let (before, now) = (rules(&entry.old)?, rules(&entry.new)?);
+        // The base also has the user's untracked files, and a commit would not.
+        let in_head = self.repo.files_of(head)?;
         let mut paths = self.repo.files_of(&self.span.to)?;
         paths.retain(|path| {
             path.starts_with(folder) && now.match_file(path) && !before.match_file(path)
+        });
+        paths.retain(|path| {
+            self.entry(&path.to_string_lossy())
+                .is_some_and(ChangedFile::added)
+                || in_head.contains(path)
         });
         let tracked = |path: &std::path::PathBuf| {
             remark(

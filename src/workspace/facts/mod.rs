@@ -2,31 +2,22 @@
 
 pub mod code;
 mod debris;
+mod inspected;
 mod powers;
 mod unread;
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
-use super::change::{Change, FileChange};
+pub use self::inspected::InspectedChange;
 use super::entry::ChangedFile;
-use super::repo::Repo;
+use super::file_change::FileChange;
+use super::source_files::is_a_document;
 use super::test_files::{is_test, of_base};
-use crate::engine::{ChangeFacts, Checkpoint, CommitRange, FileRemark, FileTrait, Place};
-use crate::text::{self, pattern};
+use crate::engine::{ChangeFacts, Checkpoint, Place};
+use crate::text::pattern;
 
 /// The most places that are kept of one kind.
 const MOST_PLACES: usize = 40;
-
-/// A change whose files are looked at.
-pub struct InspectedChange<'a> {
-    pub repo: &'a Repo,
-    pub span: &'a CommitRange,
-    /// The diff over `span`, as reviewers get it.
-    pub change: &'a Change,
-    pub entries: Vec<ChangedFile>,
-}
 
 impl InspectedChange<'_> {
     /// Returns the facts. `before` and `now` are the checkpoints at the two ends of the change, and
@@ -40,7 +31,7 @@ impl InspectedChange<'_> {
         let laid = of_base::files_to_lay(self.repo, self.span, command)?;
         let mut remarks = self.unread(before, now);
         remarks.extend(self.powers()?);
-        remarks.extend(self.debris()?);
+        remarks.extend(self.debris(before.head.as_ref())?);
         remarks.sort_by_key(|remark| remark.what);
         let of_each_kind = remarks.chunk_by(|one, next| one.what == next.what);
         let mut paths = self.entries.iter().map(ChangedFile::name);
@@ -60,14 +51,6 @@ impl InspectedChange<'_> {
                 .collect(),
             ..ChangeFacts::default()
         })
-    }
-
-    fn file(&self, path: &str) -> Option<&FileChange> {
-        self.change.files.iter().find(|file| file.path == path)
-    }
-
-    fn entry(&self, path: &str) -> Option<&ChangedFile> {
-        self.entries.iter().find(|entry| entry.name() == path)
     }
 
     /// Returns where the change edits those of these files that the base has.
@@ -128,29 +111,4 @@ impl InspectedChange<'_> {
         places.truncate(MOST_PLACES);
         Ok(places)
     }
-}
-
-fn remark(what: FileTrait, place: Place) -> FileRemark {
-    FileRemark {
-        what,
-        place,
-        detail: String::new(),
-    }
-}
-
-fn remark_naming(what: FileTrait, place: Place, names: &BTreeSet<String>) -> FileRemark {
-    FileRemark {
-        what,
-        place,
-        detail: text::line(&text::list(names, ", "), 200),
-    }
-}
-
-/// Returns whether the file is only read by people, so that a change to it needs no test.
-pub fn is_a_document(path: &str) -> bool {
-    let documents = pattern!(
-        r"(?xi) \.(md|markdown|rst|adoc)$ | (^|/)docs?/[^.]*\.(txt|png|jpg|jpeg|gif|svg|webp)$
-        | (^|/)(readme|changelog|changes|history|news|licen[cs]e|copying|notice|authors|contributors)([-_][a-z0-9]+)?(\.txt)?$"
-    );
-    documents.is_match(path)
 }

@@ -4,11 +4,11 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{InspectedChange, remark, remark_naming};
+use super::inspected::{InspectedChange, remark, remark_naming};
 use crate::engine::{FileRemark, FileTrait, Place};
 use crate::text::pattern;
-use crate::workspace::change::FileChange;
 use crate::workspace::entry::ChangedFile;
+use crate::workspace::file_change::FileChange;
 
 /// The scripts of package.json that run by themselves on an install or a release.
 const INSTALL_SCRIPTS: &[&str] = &[

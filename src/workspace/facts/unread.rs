@@ -2,15 +2,20 @@
 
 use std::path::Path;
 
-use super::{InspectedChange, is_a_document, remark};
+use super::inspected::{InspectedChange, remark};
 use crate::engine::{Checkpoint, FileRemark, FileTrait, KeptOutFor, Place};
-use crate::workspace::change::FileChange;
-use crate::workspace::source_files::is_source;
+use crate::workspace::file_change::FileChange;
+use crate::workspace::source_files::{is_a_document, is_source};
 
 impl InspectedChange<'_> {
     pub(super) fn unread(&self, before: &Checkpoint, now: &Checkpoint) -> Vec<FileRemark> {
         let mut remarks = vec![];
-        for file in self.change.files.iter().filter(|file| !file.deleted()) {
+        for file in self
+            .change
+            .files
+            .iter()
+            .filter(|file| !file.deleted() && !self.is_only_moved(&file.path))
+        {
             let is_media = file.binary_summary.as_ref().is_some_and(|it| it.is_media);
             if file.binary && !is_media {
                 remarks.push(remark(FileTrait::Binary, Place::file(&file.path)));
@@ -37,6 +42,14 @@ impl InspectedChange<'_> {
             }
         }
         remarks
+    }
+
+    /// Returns whether the file has the very content of one that the change removes.
+    fn is_only_moved(&self, path: &str) -> bool {
+        let content = self.entry(path).filter(|it| it.added()).map(|it| &it.new);
+        self.entries
+            .iter()
+            .any(|it| it.deleted() && Some(&it.old) == content)
     }
 
     /// Returns the first new line of code or settings that names this file.

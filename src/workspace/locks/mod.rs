@@ -38,16 +38,31 @@ pub struct LockChange {
     pub swapped: BTreeSet<String>,
 }
 
-/// Compares two versions. `None` if either cannot be read. A file that is missing is empty.
+/// The most lines that may differ in a file whose format is not understood.
+const MOST_RAW_LINES: usize = 200;
+
+/// Compares two versions. A file that is missing is empty. If the format of either is not
+/// understood, they are compared by lines, and `None` means that too many differ.
 pub fn compare(path: &str, old: &str, new: &str) -> Option<LockChange> {
-    let by_name = |text: &str| {
-        let mut all: BTreeMap<String, Vec<LockedPackage>> = BTreeMap::new();
-        for package in packages::read(path, text)? {
-            all.entry(package.name.clone()).or_default().push(package);
+    match (packages::read(path, old), packages::read(path, new)) {
+        (Some(before), Some(after)) => Some(difference(before, after)),
+        _ => {
+            let change = difference(packages::of_lines(old), packages::of_lines(new));
+            (change.lines.len() <= MOST_RAW_LINES).then_some(change)
         }
-        Some(all)
-    };
-    let (before, after) = (by_name(old)?, by_name(new)?);
+    }
+}
+
+fn by_name(packages: Vec<LockedPackage>) -> BTreeMap<String, Vec<LockedPackage>> {
+    let mut all: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for package in packages {
+        all.entry(package.name.clone()).or_default().push(package);
+    }
+    all
+}
+
+fn difference(before: Vec<LockedPackage>, after: Vec<LockedPackage>) -> LockChange {
+    let (before, after) = (by_name(before), by_name(after));
     let known: BTreeSet<_> = before
         .values()
         .flatten()
@@ -81,7 +96,7 @@ pub fn compare(path: &str, old: &str, new: &str) -> Option<LockChange> {
         change.lines.extend(gone);
     }
     change.lines = change.lines.iter().map(|it| text::line(it, 1500)).collect();
-    Some(change)
+    change
 }
 
 fn describe(earlier: Option<&LockedPackage>, now: &LockedPackage) -> String {
@@ -205,7 +220,9 @@ mod tests {
     }
 
     #[test]
-    fn a_file_that_cannot_be_read_has_no_summary() {
-        assert!(compare("package-lock.json", NPM, "<<<<<<< ours\n{}").is_none());
+    fn a_file_that_is_not_understood_is_compared_by_lines_if_few_differ() {
+        let odd = compare("Cargo.lock", "old", "from https://b.example").unwrap();
+        assert_eq!(odd.new_sources, ["b.example".into()].into());
+        assert!(compare("Cargo.lock", "", &text::list(0..300, "\n")).is_none());
     }
 }

@@ -156,7 +156,7 @@ fn of_yarn(source: &str) -> Vec<LockedPackage> {
 }
 
 /// Reads a file in which each line is a record: a name, and perhaps a version.
-fn of_lines(source: &str) -> Vec<LockedPackage> {
+pub fn of_lines(source: &str) -> Vec<LockedPackage> {
     let record = |line: &str| {
         let versioned = pattern!(r"^([^ ]+) \(?(v?[0-9][^ )]*)").captures(line);
         let first = line.split(' ').next().unwrap_or_default();

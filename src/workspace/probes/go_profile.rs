@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::lines::LineHits;
-use super::reports::{content_of, files_ending};
+use super::written::{LineHits, content_of, files_ending};
 use crate::text::{self, pattern};
 
 /// A block that claims more lines than this is not from Go.

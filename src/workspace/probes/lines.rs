@@ -19,7 +19,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::language::Language;
-use super::reports::{content_of, files_ending};
+use super::written::{LineHits, content_of, files_ending};
 use super::{go_profile, rust_profile, source_lines};
 use crate::engine::{CoverageGap, LineCoverage};
 use crate::store::env::Env;
@@ -35,9 +35,6 @@ pub struct ChangedLines {
     /// The text of each line, by its number from 1.
     pub lines: BTreeMap<usize, String>,
 }
-
-/// For each file that was seen, the lines that can run, and whether each did.
-pub(super) type LineHits = BTreeMap<String, BTreeMap<usize, bool>>;
 
 /// Has the probes record into `folder` which lines of these files run.
 pub fn ask_for(

@@ -7,10 +7,12 @@ mod go_profile;
 mod install;
 mod language;
 pub mod lines;
+mod named;
 mod printed;
 pub mod reports;
 mod rust_profile;
 mod source_lines;
+mod written;
 
 pub use install::Probes;
 pub use language::Language;

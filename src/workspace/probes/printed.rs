@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::language::Language;
-use super::reports::NamedTests;
+use super::named::NamedTests;
 use crate::engine::TestOutcome::{self, Failed, Passed, Skipped};
 use crate::text::{self, pattern};
 
@@ -68,11 +68,6 @@ fn passed_and_failed(line: &str) -> usize {
     let numbers =
         pattern!(r"(?-u)(\d{1,9}) (?:passed|failed|passing|failing)\b").captures_iter(line);
     numbers.flat_map(|it| it[1].parse::<usize>()).sum()
-}
-
-/// Node.js reports a file that has no test as a test that passed.
-fn is_a_file(name: &str) -> bool {
-    pattern!(r"^[^ ]+\.[cm]?[jt]s$").is_match(name)
 }
 
 impl OutputReader {
@@ -152,10 +147,8 @@ impl OutputReader {
                 Some(_) => Failed,
                 None => Passed,
             };
-            if outcome != Passed || !is_a_file(&found[2]) {
-                let name = format!("{} {}", self.tap_heading, &found[2]);
-                self.tap_tests.push((name.trim().into(), outcome));
-            }
+            let name = format!("{} {}", self.tap_heading, &found[2]);
+            self.tap_tests.push((name.trim().into(), outcome));
         } else if line.trim() == "type: 'suite'" {
             self.tap_tests.pop();
         } else if pattern!(r"^# tests [0-9]+$").is_match(line) {
@@ -181,7 +174,7 @@ impl OutputReader {
                 _ => Failed,
             };
             let ends_a_suite = self.node_suites.pop_if(|it| *it == found[2]).is_some();
-            if !ends_a_suite && (outcome != Passed || !is_a_file(&found[2])) {
+            if !ends_a_suite {
                 self.node_tests.push((found[2].into(), outcome));
             }
         } else if line.starts_with("ℹ tests ") {
@@ -240,8 +233,8 @@ mod tests {
         "p::TestA passed"
     )]
     #[case(
-        "    ok 1 - adds\n    not ok 2 - adds\nok 1 - cart\n  type: 'suite'\nok 2 - later # SKIP\nok 3 - /top/empty.test.js\n# tests 4",
-        "adds passed, adds #2 failed, later skipped"
+        "    ok 1 - adds\n    not ok 2 - adds\nok 1 - cart\n  type: 'suite'\nok 2 - later # SKIP\nok 3 - /top/plain.js\n# tests 4",
+        "adds passed, adds #2 failed, later skipped, plain.js passed"
     )]
     #[case("# parses\nok 1 is equal\n# tests 1", "parses is equal passed")]
     #[case(

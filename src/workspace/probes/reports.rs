@@ -1,21 +1,16 @@
 //! Lists the tests of a run, from the runners' reports and from what they printed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::language::Language;
+use super::named::NamedTests;
 use super::printed;
+use super::written::content_of;
 use crate::engine::{TestList, TestOutcome};
 use crate::store::files;
-use crate::text;
-
-/// The most bytes that are read of one file that a probe wrote.
-const FILE_LIMIT: u64 = 200_000_000;
-const NAME_LIMIT: usize = 300;
 
 /// What the runners of one command said about their tests.
 #[derive(Default)]
@@ -26,28 +21,6 @@ pub struct TestRun {
     pub reported_failures: BTreeSet<String>,
     /// The languages of the runners.
     pub languages: BTreeSet<Language>,
-}
-
-/// The tests of one runner, by name.
-#[derive(Default)]
-pub(super) struct NamedTests {
-    pub outcomes: BTreeMap<String, TestOutcome>,
-    uses: BTreeMap<String, usize>,
-}
-
-impl NamedTests {
-    /// Adds a test. A name that comes again gets a number, so that neither test hides the other.
-    pub fn add(&mut self, file: &str, name: &str, outcome: TestOutcome) {
-        let parts = [file, name].into_iter().filter(|it| !it.is_empty());
-        let full = text::line(&text::list(parts, "::"), NAME_LIMIT);
-        let uses = self.uses.entry(full.clone()).or_default();
-        *uses += 1;
-        let unique = match *uses {
-            1 => full,
-            number => format!("{full} #{number}"),
-        };
-        self.outcomes.insert(unique, outcome);
-    }
 }
 
 /// Reads a command's run. `folder` has the probes' reports, and `top` is the working tree's top.
@@ -82,29 +55,6 @@ pub fn read(folder: &Path, top: &Path, output: impl Iterator<Item = String>) -> 
     }
     run.languages.extend(printed.languages);
     run
-}
-
-/// Returns the files in `folder` that have this ending. The tests could have put anything there,
-/// so links and pipes are left out.
-pub(super) fn files_ending(folder: &Path, ending: &str) -> Vec<PathBuf> {
-    let names = files::names(folder).into_iter();
-    let paths = names
-        .filter(|it| it.ends_with(ending))
-        .map(|it| folder.join(it));
-    paths.filter(|path| is_plain_file(path)).collect()
-}
-
-fn is_plain_file(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|it| it.is_file())
-}
-
-/// Returns a file's text. It is empty for a file that cannot be read, and for anything else.
-pub(super) fn content_of(path: &Path) -> String {
-    let mut bytes = vec![];
-    if is_plain_file(path) {
-        let _ = File::open(path).and_then(|file| file.take(FILE_LIMIT).read_to_end(&mut bytes));
-    }
-    String::from_utf8_lossy(&bytes).into()
 }
 
 /// One line of a report that a probe wrote.

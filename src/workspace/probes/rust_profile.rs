@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use llvm_profparser::{CoverageMapping, merge_profiles};
 
-use super::lines::LineHits;
-use super::reports::{content_of, files_ending};
+use super::written::{LineHits, content_of, files_ending};
 
 /// A region that claims more lines than this is not from the compiler.
 const LONGEST_REGION: usize = 100_000;

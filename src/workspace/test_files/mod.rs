@@ -1,20 +1,18 @@
 //! Tells tests from the rest of a change, so that one side's tests can run on the other's code.
 
 mod in_source;
+mod names;
 pub mod of_base;
 
 use anyhow::Result;
 
-use super::change::FileChange;
 use super::entry::ChangedFile;
+use super::file_change::FileChange;
 use super::repo::Repo;
 use crate::text::pattern;
 
 pub use in_source::rust_test_lines;
-
-pub fn is_test(path: &str) -> bool {
-    pattern!(r"(^|/)(tests?|spec|testdata|fixtures|__(tests|fixtures|mocks|snapshots)__)/|(^|/)(test[_-][^/]*|conftest\.py|tests?\.\w+)$|[._-](tests?|spec|test-d)\.\w+$|Tests?\.\w+$|\.(snap|golden)$").is_match(path)
-}
+pub use names::is_test;
 
 /// Returns whether the change adds or edits tests in this file.
 pub fn has_tests(file: &FileChange) -> bool {

@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item};
 
-use super::{in_source, is_test};
+use super::in_source;
+use super::names::is_test;
 use crate::engine::{CommitId, CommitRange};
 use crate::text::pattern;
 use crate::workspace::entry::ChangedFile;

@@ -1,13 +1,13 @@
 //! Reads what a linter or a type checker complains of, each complaint with its place.
 
-use crate::engine::{Complaint, Place};
+use crate::engine::{LintComplaint, Place};
 use crate::text::{self, pattern};
 
 /// The most complaints that are kept of one command. Past that, its output is compared as a whole.
 pub const MOST_COMPLAINTS: usize = 2000;
 
 /// Returns the complaints in a tool's output. `folder` is where it ran, and is taken out of paths.
-pub fn read(lines: impl Iterator<Item = String>, folder: &str) -> Vec<Complaint> {
+pub fn read(lines: impl Iterator<Item = String>, folder: &str) -> Vec<LintComplaint> {
     let on_one_line = pattern!(
         r"^ *(?:vet: )?([^ :(]+\.[a-z]+)(?::([0-9]+)(?::[0-9]+)?|\(([0-9]+),[0-9]+\))(?::| -) (.+)$"
     );
@@ -18,7 +18,7 @@ pub fn read(lines: impl Iterator<Item = String>, folder: &str) -> Vec<Complaint>
     for line in lines {
         let line = text::head(&line, 1000).replace(&format!("{folder}/"), "");
         let mut add = |path: &str, number: &str, text: &str| {
-            complaints.push(Complaint {
+            complaints.push(LintComplaint {
                 place: Place::at(path.trim_start_matches("./"), number.parse().unwrap_or(0)),
                 text: text::line(text, 200),
             });

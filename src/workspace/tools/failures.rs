@@ -195,7 +195,7 @@ fn failed_test(line: &str) -> Option<&str> {
         | ^\s*✖\ (.+)\ \([\d.]+m?s\)$ | ^\(fail\)\ (.+?)(?:\ \[[\d.]+m?s\])?$
         | ^\[ERROR\]\ (\S+)(?:\ --)?\s+Time\ elapsed:.*<<<\ (?:FAILURE|ERROR)!
         | ^(\S.*\ >\ .+)\ FAILED$ | ^rspec\ \S+\ \#\ (.+)$
-        | ^\s*FAIL(?:ED)?:?\s+([\w./:\[\]-]*[\w\]]):?(?:\s*$|:\ |\ -\ |\s+\(?[\d.]+\ ?m?s)"
+        | ^\s*FAIL(?:ED)?:?\ +([\w./:\[\]-]*[\w\]]):?(?:\s*$|:\ |\ -\ |\s+\(?[\d.]+\ ?m?s)"
     );
     let name = forms
         .captures(without_prefix(line))?
@@ -227,7 +227,7 @@ fn tells_of_failure(line: &str) -> bool {
 /// counts as a failure even when named tests failed too.
 fn tells_of_a_broken_build(line: &str) -> bool {
     let signs = pattern!(
-        r"(?x) ^error\[E\d+\] | ^error:\ could\ not\ compile | \[build\ failed\] | error\ TS\d+
+        r"(?x) ^error\[E\d+\] | ^error:\ could\ not\ compile | ^FAIL\t | error\ TS\d+
         | ^\S+:\d+(:\d+)?:\ (fatal\ )?error: | ^\S+\.(go|py):\d+:\d+:\x20"
     );
     signs.is_match(without_prefix(line))
@@ -319,6 +319,7 @@ mod tests {
             "FAILED (failures=1)",
             "FAIL expected 3, got 4",
             "  ● Console",
+            "FAIL\tshop\t0.1s",
             "ERROR could not connect"
         )]
         line: &str,

@@ -9,7 +9,8 @@ use super::verify;
 use crate::engine::NamedCommand;
 use crate::store::env::Env;
 use crate::text::pattern;
-use crate::workspace::facts::{code, is_a_document};
+use crate::workspace::facts::code;
+use crate::workspace::source_files::is_a_document;
 use crate::workspace::test_files::is_test;
 
 /// The job's test commands.

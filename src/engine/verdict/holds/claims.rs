@@ -1,6 +1,6 @@
 //! Checks what alpha says against what is known. This gives the holds `unmet` and `deferred`.
 
-use super::{FoundHolds, HoldKind, Mender, some_of};
+use super::found::{FoundHolds, Mender, some_of};
 use crate::engine::agents::reply::{AnswerKind, ReplyBlock, Severity};
 use crate::engine::checks::check::CheckStatus;
 use crate::engine::checks::measured::TestList;
@@ -8,6 +8,7 @@ use crate::engine::ledger::{Fate, Finding};
 use crate::engine::settings::choices::StageKind;
 use crate::engine::state::facts::Place;
 use crate::engine::state::focus::Focus;
+use crate::engine::state::hold::HoldKind;
 use crate::engine::state::stage::Stage;
 use crate::engine::words::letters;
 use crate::text::pattern;
@@ -93,7 +94,10 @@ impl Focus {
         ) else {
             return false;
         };
-        if finding.last_answer() != Some(AnswerKind::Fixed) || then.tree != now.tree {
+        if finding.last_answer() != Some(AnswerKind::Fixed)
+            || then.tree != now.tree
+            || finding.has_passing_command()
+        {
             return false;
         }
         // A finding that names no file may be about the summary or the commit message.

@@ -1,7 +1,10 @@
 //! The holds about a change's files: `unseen`, `sensitive` and `leftover`.
 
-use super::{FoundHolds, HoldKind, Mender, ProvenChange, some_of, ticket};
+use super::change::ProvenChange;
+use super::found::{FoundHolds, Mender, some_of};
+use super::ticket;
 use crate::engine::state::facts::{FileRemark, FileTrait};
+use crate::engine::state::hold::HoldKind;
 use crate::engine::words::Word;
 
 pub fn weigh(change: &ProvenChange, found: &mut FoundHolds) {

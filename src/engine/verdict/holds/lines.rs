@@ -1,9 +1,12 @@
 //! The holds about the changed code: `not_run`, `not_needed` and `lint`.
 
-use super::{FoundHolds, HoldKind, Mender, ProvenChange, some_of, ticket};
+use super::change::ProvenChange;
+use super::found::{FoundHolds, Mender, some_of};
+use super::ticket;
 use crate::engine::checks::check::{CheckReason, CheckResult};
 use crate::engine::checks::measured::{TestList, new_complaints};
 use crate::engine::state::facts::Place;
+use crate::engine::state::hold::HoldKind;
 use crate::text;
 
 pub fn weigh(change: &ProvenChange, found: &mut FoundHolds) {

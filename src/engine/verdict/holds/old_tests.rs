@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{FoundHolds, HoldKind, Mender, ProvenChange, some_of};
+use super::change::ProvenChange;
+use super::found::{FoundHolds, Mender, some_of};
 use crate::engine::checks::check::{CheckReason, CheckResult};
 use crate::engine::checks::measured::TestList;
 use crate::engine::state::facts::Place;
+use crate::engine::state::hold::HoldKind;
 use crate::text;
 
 pub fn weigh(change: &ProvenChange, found: &mut FoundHolds) {

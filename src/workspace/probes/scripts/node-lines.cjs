@@ -180,7 +180,14 @@ class Recorder {
 
 /** @param {string} folder */
 exports.start = (folder) => {
-  const recorder = new Recorder(folder)
+  /** @type {Recorder} */
+  let recorder
+  try {
+    recorder = new Recorder(folder)
+  } catch {
+    // The process that only starts the files of `node --test` has no inspector.
+    return
+  }
   const write = () => {
     try {
       recorder.write()
