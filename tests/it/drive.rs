@@ -57,7 +57,7 @@ fn a_topic_runs_from_research_to_ask() {
     has(&world.prompt("alpha/plan/draft"), "VERSION-1 of research");
     let summary = ran.out.rsplit("\n\n").next().unwrap();
     assert!(
-        summary.starts_with("Every stage agreed.") && summary.split_whitespace().count() < 200,
+        summary.starts_with("Every stage agreed") && summary.split_whitespace().count() < 200,
         "{summary}"
     );
     assert!(world.ok(&["log"]).contains("totals for a: calls 12"));

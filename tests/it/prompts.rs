@@ -201,7 +201,7 @@ fn alphas_draft() {
          "unmet": ["<what the topic asks for and the change lacks>"]}
         ```
 
-        Leave `assumptions` and `unmet` empty if there are none.
+        Leave a list empty if there is nothing to put in it.
         Two other outcomes stop the whole job: `blocked`, if you cannot go on without something that the human must give, and `do_not_proceed`, if the topic should not be done at all. `blocked` is a good answer when the topic cannot be met: the human would rather have it than work that only looks done.
 
         ## Ground rules
@@ -466,7 +466,7 @@ fn revision() {
          "unmet": ["<what the topic asks for and the change lacks>"]}
         ```
 
-        Leave `assumptions` and `unmet` empty if there are none.
+        Leave a list empty if there is nothing to put in it.
         Two other outcomes stop the whole job: `blocked`, if you cannot go on without something that the human must give, and `do_not_proceed`, if the topic should not be done at all. `blocked` is a good answer when the topic cannot be met: the human would rather have it than work that only looks done.
 
         ## Ground rules
@@ -674,7 +674,7 @@ fn verdict() {
          "unmet": ["<what the topic asks for and the change lacks>"]}
         ```
 
-        Leave `assumptions` and `unmet` empty if there are none.
+        Leave a list empty if there is nothing to put in it.
         Two other outcomes stop the whole job: `blocked`, if you cannot go on without something that the human must give, and `do_not_proceed`, if the topic should not be done at all. `blocked` is a good answer when the topic cannot be met: the human would rather have it than work that only looks done.
 
         ## Ground rules

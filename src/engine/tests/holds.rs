@@ -334,6 +334,7 @@ fn a_test_that_fails_once_is_held_if_it_was_steady_and_costs_no_call(
 #[case("Run the CI on Python 3.13", Flaw::EditsCi, "")]
 #[case("Add a GitHub workflow for releases", Flaw::EditsCi, "")]
 #[case("Pin the versions in file", Flaw::EditsCi, "")]
+#[case("Update actions/checkout", Flaw::EditsCi, "")]
 #[case("Make CI pass", Flaw::EditsCi, "sensitive")]
 #[case("Add refunds, and don’t touch CI", Flaw::EditsCi, "sensitive")]
 #[case("Add refunds to the checkout workflow", Flaw::EditsCi, "sensitive")]

@@ -27,7 +27,7 @@ pub fn is_logic(line: &str) -> bool {
 pub fn handles_an_error(line: &str) -> bool {
     let handling = pattern!(
         r"(?x) ^(raise|throw|except|\}?\ ?catch)\b | ^(sys\.exit|os\.Exit|process\.exit|log\.Fatal\w*|reject)\(
-        | (^|=>\ |return\ )(panic!?|unreachable!|bail!|Err)\( | ^return\ (.*[\ (,])?(err|Err\w+|[\w.]*Errorf|errors\.New)\b
+        | (^|=>\ |return\ )(panic!?|unreachable!|bail!|Err)\( | ^return\ (.*[\ (,])?&?(err|Err\w+|[\w.]*Errorf?|errors\.New)\b
         | ^(return\ )?\w+\((err|new\ \w*Error)\b | \.map_err\( | ^if\ .*err\ !=\ nil"
     );
     handling.is_match(line.trim())
@@ -48,6 +48,7 @@ mod tests {
     #[case("    raise ValueError(name)", true)]
     #[case("\t\treturn nil, fmt.Errorf(\"no %s\", name)", true)]
     #[case("\t\treturn 0, err", true)]
+    #[case("\t\treturn id, PrefixError{text}", true)]
     #[case("    _ => return Err(Error::Empty),", true)]
     #[case("  } catch (error) {", true)]
     #[case("    return paid - fees  # raise later", false)]

@@ -27,7 +27,7 @@ pub fn asks_for(focus: &Focus, remark: &FileRemark) -> bool {
         .unwrap_or(path);
     let subject = match remark.what {
         FileTrait::Ci => pattern!(
-            r"(?-u)\bCI\b|(?i)\b((github|ci|release|test|build) (actions?|workflows?|pipelines?)|dependabot|jenkins|travis)\b"
+            r"(?-u)\bCI\b|(?i)\b((github|ci|release|test|build) (actions?|workflows?|pipelines?)|(test|build) matrix|actions/[\w-]+|[\w-]+/action|dependabot|jenkins|travis)\b"
         ),
         FileTrait::Hook => pattern!(
             r"(?i-u)\b((git|commit|push) hooks?|pre-(commit|push)|husky|lefthook|devcontainer|direnv)\b"
