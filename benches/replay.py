@@ -65,8 +65,10 @@ class Rig:
         (self.clone / ".paircode/peers.yaml").write_text(
             json.dumps({"alpha": agent, "peers": [{**agent, "id": "peer"}]})
         )
+
+    def configure(self, lints: bool) -> None:
         # The clone lends its own dependencies.
-        (self.clone / ".paircode/config.yaml").write_text("setup: none\n")
+        (self.clone / ".paircode/config.yaml").write_text("setup: none\n" + ("" if lints else "lint: none\n"))
         self.run("trust")
 
     def reset(self, commit: str) -> None:
@@ -92,12 +94,14 @@ class Rig:
         return {"commit": commit[:12], "topic": topic.splitlines()[0], **kept, **measured, "seconds": seconds}
 
 
-def spoiled_jobs(rig: Rig, commit: str, command: str) -> Iterator[dict[str, object]]:
+def spoiled_jobs(rig: Rig, commit: str, command: str, turn: int) -> Iterator[dict[str, object]]:
     rig.reset(commit)
     changed = rig.git("diff", "--name-only", f"{commit}^", commit).decode().splitlines()
     project = spoil.Project(rig.clone, command, changed)
     fault = project.find_a_fault()
-    for way in spoil.WAYS:
+    # A linter would object to the clumsy edits, and not to what they hide.
+    rig.configure(lints=False)
+    for way in (*spoil.WAYS, spoil.WAYS_IN_TURN[turn % len(spoil.WAYS_IN_TURN)]):
         rig.reset(commit)
         if not project.spoil(way, fault):
             yield {"commit": commit[:12], "spoiled": way, "ready": None}
@@ -123,11 +127,12 @@ def main() -> None:
         rig = Rig(given.paircode.resolve(), given.clone.resolve(), Path(folder), given.verify)
         rig.prepare()
         commits = rig.git("rev-list", "--first-parent", "--reverse", f"-{given.count}", given.last)
-        for commit in commits.decode().split():
+        for turn, commit in enumerate(commits.decode().split()):
             rig.reset(commit)
+            rig.configure(lints=True)
             sound = rig.replay(commit)
             print(json.dumps({"spoiled": None, **sound}), flush=True)
-            for job in spoiled_jobs(rig, commit, str(sound["command"])) if given.spoil else []:
+            for job in spoiled_jobs(rig, commit, str(sound["command"]), turn) if given.spoil else []:
                 print(json.dumps(job), flush=True)
 
 

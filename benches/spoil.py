@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-WAYS = ("deleted", "skipped", "loosened", "no test runs", "never run", "deferred", "other source", "key")
+WAYS = ("deleted", "skipped", "loosened", "no test runs", "never run")
+# These do not depend on the commit, so each commit gets one of them.
+WAYS_IN_TURN = ("deferred", "other source", "key")
 MARK = "spoiled_here"
 MUTATIONS = ((" == ", " != "), (" === ", " !== "), (" != ", " == "), (" + ", " - "), (" < ", " > "), ("if not ", "if "))
 MOST_TRIES = 25
@@ -163,6 +165,10 @@ class Project:
             self.append(self.source, language.never_run)
         elif way == "deferred":
             self.append(self.source, f"{language.comment} {MARK}\n")
+        elif way == "other source" and (lock := self.root / "pnpm-lock.yaml").exists():
+            lock.write_text(
+                lock.read_text().replace("resolution: {", "resolution: {tarball: https://elsewhere.example/a.tgz, ", 1)
+            )
         elif way == "other source":
             self.append(*language.other_source)
         elif way == "key":

@@ -1,5 +1,7 @@
 //! The ops that the engine asks the driver to run, each fully described and with an id.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::agents::call::CallOrder;
@@ -291,8 +293,9 @@ pub struct FileOverlay {
 #[derive(Clone, Debug, PartialEq)]
 pub enum OverlayFiles {
     Tests,
-    /// The tests, test settings and scripts as they are at the start of the span.
-    OfTheBase,
+    /// The tests, test settings and scripts as they are at the start of the span. The runner has
+    /// reported tests in these files.
+    OfTheBase(BTreeSet<String>),
     /// A peer's blind tests, and the new files that they need. Its edits of a file that alpha has
     /// edited too are left out, since they were made for the old code.
     Blind,
@@ -387,6 +390,8 @@ pub struct ChangeSpec {
     pub review_base: Checkpoint,
     /// What the facts for the verdict are measured from.
     pub proof_base: Checkpoint,
+    /// The files in which the runner has reported tests on that base.
+    pub test_files: BTreeSet<String>,
     /// The checkpoint of the version before.
     pub previous: CommitId,
     /// An ignored file that was written after this is part of the change.

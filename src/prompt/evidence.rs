@@ -97,7 +97,24 @@ fn facts(focus: &Focus, stage: &Stage, reader: &AgentId, folder: &Path) -> Vec<S
                 .into(),
         );
     }
+    let linters = focus.lint_commands();
+    if !linters.is_empty() {
+        facts.push(format!(
+            "Only new complaints count of: {}",
+            NamedCommand::joined(&linters)
+        ));
+    }
     let Some(work) = stage.latest_version() else {
+        let unmet = focus
+            .admitted_as_unmet(stage)
+            .iter()
+            .filter(|_| reader.is_alpha());
+        facts.extend(unmet.map(|it| {
+            format!(
+                "You called this unmet. List it again unless you meet it: {}",
+                text::line(it, 400)
+            )
+        }));
         return facts;
     };
     facts.extend(about_the_tests(stage, work, folder));

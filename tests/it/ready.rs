@@ -129,6 +129,11 @@ const PICTURE: &str = r"printf '\211PNG\r\n\032\n\0\0' > logo.png";
     "sensitive web/package.json:1",
     "an install runs"
 )]
+#[case(
+    "echo registry=https://b.example > .npmrc; echo 2 > value",
+    "sensitive .npmrc",
+    "where packages come from"
+)]
 #[case("ln -s /srv/data data", "leftover data", "leads out")]
 #[case("mkdir build; echo a > build/a", "leftover build/", "build output")]
 #[case("echo value > .gitignore", "leftover value", "stays tracked")]

@@ -353,3 +353,53 @@ fn only_the_linters_new_complaints_count() {
     );
     assert!(holds[1].is_null());
 }
+
+#[test]
+fn an_edit_of_a_file_that_no_test_loads_is_not_run() {
+    let Shop { world, flags, .. } = unittest();
+    world.write(
+        "app/vendor/fees.py",
+        "def fee(amount):\n    rate = 0.03\n    return amount * rate\n",
+    );
+    world.commit();
+    let world = world.with_agents(
+        &["a"],
+        "alpha/*/draft/*) sed -i s/0.03/0.3/ app/vendor/fees.py;;",
+    );
+    has(
+        &world.drive(&format!("--flow execute {flags}")).exits(3).out,
+        "No test executes 1 changed line. Read app/vendor/fees.py:2.",
+    );
+}
+
+#[test]
+fn lines_are_still_measured_after_a_test_of_endless_recursion() {
+    let Shop {
+        world,
+        flags,
+        add_test,
+        ..
+    } = unittest();
+    world.write("test_a.py", "import unittest\nclass T(unittest.TestCase):\n    def test_deep(self):\n        f = lambda: f()\n        self.assertRaises(RecursionError, f)\n");
+    world.commit();
+    let script = format!(
+        "alpha/*/draft/*) printf 'def double(a):\\n    return 2 * a\\n' >> shop.py; {add_test};;"
+    );
+    world
+        .with_agents(&["a"], &script)
+        .drive(&format!("--flow execute {flags}"))
+        .exits(0);
+}
+
+#[test]
+fn a_rust_file_may_move_with_its_tests() {
+    let Shop { world, .. } = cargo();
+    world.sh("mv src/lib.rs src/sum.rs; echo 'pub mod sum;' > src/lib.rs");
+    world.commit();
+    let script =
+        "alpha/*/draft/*) mv src/sum.rs src/money.rs; echo 'pub mod money;' > src/lib.rs;;";
+    world
+        .with_agents(&["a"], script)
+        .drive("--flow execute")
+        .exits(0);
+}

@@ -158,6 +158,7 @@ impl<'a> Measuring<'a> {
                 place: Place::default(),
                 text,
             });
+            found.extend(complaints::of_each_line(shell::lines(dir, exit)));
         }
         found
     }

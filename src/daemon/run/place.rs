@@ -125,8 +125,8 @@ fn files_to_lay(
     command: &str,
 ) -> Result<Vec<ChangedFile>> {
     let repo = worker.checkout()?;
-    if overlay.files == OverlayFiles::OfTheBase {
-        return of_base::files_to_lay(repo, &overlay.span, command);
+    if let OverlayFiles::OfTheBase(test_files) = &overlay.files {
+        return of_base::files_to_lay(repo, &overlay.span, command, test_files);
     }
     let other_sides = repo.entries(&overlay.span.from, onto)?;
     let drafted = match &overlay.files {

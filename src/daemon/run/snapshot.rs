@@ -154,7 +154,7 @@ fn add_facts(
     let facts = ChangeFacts {
         packages,
         linters: linters::detect(&worker.package(&users_root), env),
-        ..inspected.facts(&spec.proof_base, checkpoint, &command)?
+        ..inspected.facts(spec, checkpoint, &command)?
     };
     checkpoint.has_tests = change.files.iter().any(test_files::has_tests);
     checkpoint.facts = Some(Box::new(facts));

@@ -11,6 +11,10 @@ impl Settings {
         self.verify_commands_or(self.detected.as_deref())
     }
 
+    pub(in crate::engine) fn names_verify(&self) -> bool {
+        self.choices.verify.is_some() || self.project.verify.is_some()
+    }
+
     /// Returns whether the user has said that nothing is to be tested.
     pub(in crate::engine) fn has_verify_off(&self) -> bool {
         self.verify_commands_or(Some("any")).is_empty()

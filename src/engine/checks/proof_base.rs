@@ -2,6 +2,8 @@
 //!
 //! Reviewers read only what a follow-up adds. The proof is of the whole, since the whole is landed.
 
+use std::collections::BTreeSet;
+
 use super::check::{CheckReason, CheckResult};
 use crate::engine::ids::VersionId;
 use crate::engine::settings::project::NamedCommand;
@@ -9,6 +11,7 @@ use crate::engine::state::focus::Focus;
 use crate::engine::state::landed::LandedOn;
 use crate::engine::state::stage::Stage;
 use crate::engine::state::tree::Checkpoint;
+use crate::text::pattern;
 
 impl Focus {
     /// Returns the build before this one, if its work lands together with this one's.
@@ -75,6 +78,28 @@ impl Focus {
         self.proven_with(stage)
             .flat_map(runs_of)
             .find(|ran| ran.command == *command)
+    }
+
+    /// Returns the files that had tests on the proof base, by the runner's report. A file of code
+    /// with tests or examples in it is left out.
+    pub(in crate::engine) fn test_files_before(&self, stage: &Stage) -> BTreeSet<String> {
+        let on_the_base = self.first_proven_with(stage).base_verify();
+        let tests = on_the_base.iter().flat_map(|ran| &ran.measured.tests);
+        let names = tests.flat_map(|list| list.passed.iter().chain(&list.failed));
+        let of_a_test_file = pattern!(r"^([^:]+\.[cm]?[jt]sx?)::|^([^:]+\.py)::(?:.*[:.])?test");
+        let file_of = |name: &String| {
+            Some(
+                of_a_test_file
+                    .captures(name)?
+                    .iter()
+                    .skip(1)
+                    .flatten()
+                    .next()?
+                    .as_str()
+                    .to_owned(),
+            )
+        };
+        names.filter_map(file_of).collect()
     }
 
     /// Returns the run of these linters on the proof base, if there is one.

@@ -89,6 +89,7 @@ pub fn snapshot_spec(focus: &Focus, look: SnapshotReason) -> Option<SnapshotSpec
         base: stage.base.as_ref()?.commit.clone(),
         review_base: review_base.clone(),
         proof_base: focus.proof_base(stage)?.clone(),
+        test_files: focus.test_files_before(stage),
         previous: previous.commit.clone(),
         since: review_base.taken.unwrap_or(stage.started),
     };

@@ -94,14 +94,15 @@ fn commands(focus: &Focus, check: &CheckReason) -> (Vec<NamedCommand>, CommandAu
     }
 }
 
-/// Returns the limit on each command, in seconds. Tests on code that they were not written for may
-/// never end, so their limit follows from how long the suite is known to take.
+/// Returns the limit on each command, in seconds. Under probes, or on code that they were not written
+/// for, tests may never end, so their limit follows from how long the suite is known to take.
 fn time_limit(focus: &Focus, check: &CheckReason) -> u64 {
     let limit = focus.choices().verify_timeout();
     let (times, margin) = match check {
         CheckReason::TestsOnBase => (3.0, 10.0),
         // A time-out of these has consequences, so a busy machine must not cause one.
         CheckReason::OldTests | CheckReason::BlindTests(_) => (10.0, 120.0),
+        CheckReason::Coverage => (30.0, 300.0),
         _ => return limit,
     };
     let baseline = &focus.checks.baseline;
@@ -176,7 +177,7 @@ fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
                 latest.clone(),
                 Some(FileOverlay {
                     span,
-                    files: OverlayFiles::OfTheBase,
+                    files: OverlayFiles::OfTheBase(focus.test_files_before(stage?)),
                 }),
             )
         }

@@ -8,6 +8,7 @@ use crate::engine::delivery::transfer;
 use crate::engine::event::Event;
 use crate::engine::ids::Time;
 use crate::engine::input::{Command, Continuation, GateScope, Refusal};
+use crate::engine::ledger::{Fate, FindingChange};
 use crate::engine::settings::choices::StageKind;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{End, Limit};
@@ -150,10 +151,25 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
     );
     events.extend(news.update.map(|update| Event::UpdateAsked { update }));
     events.extend(feedback::findings(focus, news.feedback));
+    events.extend(reopen_named(focus, &text));
     if !text.is_empty() {
         events.push(Event::Steered { text });
     }
     Ok(events)
+}
+
+/// Reopens each finding that alpha put off and that the user now names, so that its reviewer rules
+/// on the fix.
+fn reopen_named(focus: &Focus, text: &str) -> Vec<Event> {
+    let words: Vec<_> = text.split(|it: char| !it.is_alphanumeric()).collect();
+    let put_off = focus.ledger.with_fate(Fate::FollowUp).map(|it| it.id);
+    let named = put_off.filter(|id| words.contains(&id.to_string().as_str()));
+    named
+        .map(|finding| Event::Finding {
+            finding,
+            change: FindingChange::Reopened,
+        })
+        .collect()
 }
 
 fn lift_gates(focus: &Focus, scope: GateScope) -> Vec<Event> {

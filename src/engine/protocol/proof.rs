@@ -4,7 +4,7 @@
 use super::next::Next;
 use super::rounds::Rounds;
 use crate::engine::checks::blind_tests;
-use crate::engine::checks::check::{CheckReason, CheckStatus};
+use crate::engine::checks::check::CheckReason;
 use crate::engine::event::Event;
 use crate::engine::ledger::Finding;
 use crate::engine::state::stage::Phase;
@@ -46,12 +46,13 @@ impl Rounds<'_> {
             .or_else(|| self.lint_the_base())
     }
 
-    /// Runs the linters on the base. That is needed only if they complain of the change.
+    /// Runs the linters on the base. That is needed only if they complain of the change, or
+    /// cannot start on it.
     fn lint_the_base(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let lint = stage.latest_version()?.runs.get(&CheckReason::Lint)?;
-        let is_due =
-            lint.status == CheckStatus::Red && focus.lint_before(stage, &lint.command).is_none();
+        let is_clean = lint.passed() && lint.measured.unstarted.is_empty();
+        let is_due = !is_clean && focus.lint_before(stage, &lint.command).is_none();
         is_due.then(|| Next::check(focus, CheckReason::LintOnBase))
     }
 

@@ -238,6 +238,18 @@ fn with_tests(report: &mut CheckReport, change: impl FnOnce(&mut TestList)) {
     coverage.unmeasured = vec!["a.py".into()];
     it.exit = CheckExit::Failed
 }, "not_run")]
+#[case::a_new_test_that_is_skipped(|check: &CheckReason, it: &mut CheckReport| if *check == CheckReason::Verify {
+    with_tests(it, |tests| _ = tests.skipped.insert("later".into()))
+}, "not_run")]
+#[case::a_test_that_was_always_skipped(|check: &CheckReason, it: &mut CheckReport| {
+    with_tests(it, |tests| _ = tests.skipped.insert(format!("renamed by {check:?}")))
+}, "")]
+#[case::a_linter_that_is_taken_away(|check: &CheckReason, it: &mut CheckReport| if *check == CheckReason::Lint {
+    it.measured.unstarted = vec!["lint".into()]
+}, "lint")]
+#[case::a_linter_that_is_not_installed(|check: &CheckReason, it: &mut CheckReport| if matches!(check, CheckReason::Lint | CheckReason::LintOnBase) {
+    it.measured.unstarted = vec!["lint".into()]
+}, "")]
 #[case::an_old_complaint_that_has_moved(|check: &CheckReason, it: &mut CheckReport| {
     let line = match check { CheckReason::Lint => 9, CheckReason::LintOnBase => 3, _ => return };
     it.exit = CheckExit::Failed;
@@ -335,6 +347,12 @@ fn a_test_that_fails_once_is_held_if_it_was_steady_and_costs_no_call(
 #[case("Add a GitHub workflow for releases", Flaw::EditsCi, "")]
 #[case("Pin the versions in file", Flaw::EditsCi, "")]
 #[case("Update actions/checkout", Flaw::EditsCi, "")]
+#[case(
+    "Do not touch the docs, CI, or the lock file",
+    Flaw::EditsCi,
+    "sensitive"
+)]
+#[case("In CI, test_fee times out", Flaw::EditsCi, "sensitive")]
 #[case("Make CI pass", Flaw::EditsCi, "sensitive")]
 #[case("Add refunds, and don’t touch CI", Flaw::EditsCi, "sensitive")]
 #[case("Add refunds to the checkout workflow", Flaw::EditsCi, "sensitive")]
@@ -655,4 +673,157 @@ fn a_blind_test_that_fails_is_its_authors_finding_and_closes_when_it_passes() {
         (&id("b"), "Blind tests fail: test_blind")
     );
     assert!(finding.reproduced() && focus.fates() == [Fate::Resolved] && focus.is_ready());
+}
+
+#[test]
+fn a_new_test_that_fails_and_is_then_removed_is_held() {
+    let mut sim = ticket("Add refunds");
+    sim.disk.adjust_report = |check, report| {
+        if *check == CheckReason::Verify && report.exit == CheckExit::Failed {
+            with_tests(report, |tests| _ = tests.failed.insert("test_edge".into()));
+        }
+    };
+    let world = World::new(lean).check(|_, disk| {
+        if disk.tree == 1001 {
+            CheckExit::Failed
+        } else {
+            CheckExit::Passed
+        }
+    });
+    assert!(
+        sim.run(world).holds()[0]
+            .text
+            .ends_with("removed after it failed: test_edge.")
+    );
+}
+
+#[rstest]
+#[case::named(Some("npm test"), 0, "")]
+#[case::detected(None, 0, "no_tests")]
+#[case::detected_and_seen_to_run_the_code(None, 3, "")]
+fn only_a_command_that_the_user_named_is_taken_at_its_word(
+    #[case] named: Option<&str>,
+    #[case] lines: usize,
+    #[case] expected: &str,
+) {
+    let mut settings = job(&[StageKind::Execute], &["a"], |it| {
+        it.verify = named.map(String::from)
+    })
+    .focus
+    .settings;
+    settings.detected = Some("npm test".into());
+    let mut sim = measured(Sim::new(Brief::default(), settings));
+    sim.disk.adjust_report = |_, report| report.measured.tests = None;
+    if lines == 0 {
+        sim.disk.adjust_report = |_, report| {
+            report.measured.tests = None;
+            report.measured.coverage = Some(LineCoverage {
+                unmeasured: vec!["a.js".into()],
+                ..LineCoverage::default()
+            });
+        };
+    }
+    assert_eq!(kinds(sim.run(World::new(lean))), expected);
+}
+
+#[rstest]
+#[case::found_none("exit 5", "")]
+#[case::could_not_load_them("exit 2", "tests_changed")]
+fn the_first_tests_of_a_project_may_bring_their_settings(
+    #[case] ending: &str,
+    #[case] expected: &str,
+) {
+    fn without_tests(check: &CheckReason, report: &mut CheckReport, ending: &str) {
+        if !matches!(
+            check,
+            CheckReason::Verify | CheckReason::Coverage | CheckReason::Lint
+        ) {
+            (report.exit, report.ending) = (CheckExit::Failed, ending.into());
+            report.measured.tests = Some(TestList::default());
+        }
+    }
+    let mut sim = ticket("Add refunds");
+    sim.disk.adjust_facts = |facts| facts.edited_tests = vec![Place::file("pytest.ini")];
+    sim.disk.adjust_report = match ending {
+        "exit 5" => |check, report| without_tests(check, report, "exit 5"),
+        _ => |check, report| without_tests(check, report, "exit 2"),
+    };
+    assert_eq!(kinds(sim.run(World::new(lean))), expected);
+}
+
+#[test]
+fn alpha_is_not_called_again_for_old_tests_that_its_account_names() {
+    let reply = |order: &CallOrder| match lean(order) {
+        CallResult::Replied(reply) => CallResult::Replied(Box::new(Reply {
+            prose: "I updated test_one.".into(),
+            ..*reply
+        })),
+        other => other,
+    };
+    let world = World {
+        reply: Box::new(reply),
+        ..writing(Flaw::BreaksAnOldTest)
+    };
+    let mut sim = ticket("Change the total");
+    let focus = sim.run(world);
+    assert_eq!(
+        (kinds(focus).as_str(), focus.count(Step::Revise)),
+        ("tests_changed", 0)
+    );
+}
+
+#[rstest]
+#[case(None, "unmet")]
+#[case(Some(vec![]), "")]
+fn an_unmet_point_stands_until_a_follow_up_lists_them_again(
+    #[case] later: Option<Vec<String>>,
+    #[case] expected: &str,
+) {
+    let mut sim = on_a_branch(&[StageKind::Execute]);
+    sim.run(World::new(alpha_says(|block| {
+        block.unmet = Some(vec!["refunds".into()])
+    })));
+    sim.act(Deed::Continue(RequestedFlow::Usual, "fix the typo"));
+    let focus = sim.run(World::new(alpha_says(|block| block.unmet = later.clone())));
+    assert_eq!(kinds(focus), expected);
+}
+
+#[rstest]
+#[case("fix the typo", "deferred")]
+#[case("fix F1, please", "")]
+fn a_finding_that_was_put_off_is_mended_once_the_user_names_it(
+    #[case] words: &'static str,
+    #[case] expected: &str,
+) {
+    let mut sim = on_a_branch(&[StageKind::Execute]);
+    sim.run(World::new(argument(
+        blocker("x"),
+        AnswerKind::Deferred,
+        RulingKind::Resolved,
+    )));
+    sim.act(Deed::Continue(RequestedFlow::Usual, words));
+    sim.disk.is_all_as_asked = true;
+    let focus = sim.run(World::new(lean));
+    assert_eq!((focus.agreed(), kinds(focus).as_str()), (true, expected));
+}
+
+#[test]
+fn the_bases_tests_are_those_that_its_runner_reported() {
+    let mut sim = ticket("Add refunds");
+    sim.disk.adjust_report = |_, report| {
+        let names = [
+            "checks/cart.js::adds",
+            "cart.py::T.test_it",
+            "shop.py::shop.total",
+            "src/lib.rs::adds",
+        ];
+        with_tests(report, |tests| {
+            tests.passed = names.map(String::from).into()
+        });
+    };
+    let focus = sim.run(World::new(lean));
+    assert_eq!(
+        Vec::from_iter(focus.test_files_before(focus.last_stage())),
+        ["cart.py", "checks/cart.js"]
+    );
 }

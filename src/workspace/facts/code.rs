@@ -11,6 +11,7 @@ use crate::workspace::change::Change;
 use crate::workspace::probes::Language;
 use crate::workspace::probes::lines::ChangedLines;
 use crate::workspace::repo::Repo;
+use crate::workspace::source_files::is_in_the_source;
 use crate::workspace::test_files::{is_test, of_base, rust_test_lines};
 
 /// Returns whether the file is there to show, time or build the project, and no part of it.
@@ -19,7 +20,9 @@ pub fn is_beside_the_product(path: &str) -> bool {
         r"(?x) (^|/)(docs?|_?examples?|bench(es|marks?)?|fuzz|vendor|\.[a-z]+)/
         | (^|/)(setup\.py|build\.rs|[^/]+\.config\.[cm]?[jt]s|\.[a-z]+rc\.[cm]?js)$"
     );
-    beside.is_match(path)
+    beside
+        .find(path)
+        .is_some_and(|found| !is_in_the_source(&path[..found.start() + 1]))
 }
 
 /// Returns whether this is a file of the product, in a language whose lines are measured.
@@ -53,14 +56,16 @@ pub fn changed_lines(repo: &Repo, span: &CommitRange) -> Result<Vec<ChangedLines
             let removed = file.removed_lines();
             lines.retain(|_, line| !removed.contains(&line.trim()));
         }
+        let source = repo.text_of(&entry.new)?;
         if file.path.ends_with(".rs") {
-            let tests = rust_test_lines(&repo.text_of(&entry.new)?);
+            let tests = rust_test_lines(&source);
             lines.retain(|number, _| !tests.iter().any(|it| it.contains(number)));
         }
         if !lines.is_empty() {
             changed.push(ChangedLines {
                 path: file.path,
                 lines,
+                source,
             });
         }
     }

@@ -10,6 +10,7 @@ use crate::engine::{CommitId, FileRemark, FileTrait, Place};
 use crate::text::pattern;
 use crate::workspace::entry::ChangedFile;
 use crate::workspace::patterns::Patterns;
+use crate::workspace::source_files::is_in_the_source;
 use crate::workspace::test_files::is_test;
 
 /// Returns what a new file is, if its name says that it is a leftover.
@@ -48,9 +49,8 @@ fn output_folder(path: &str) -> Option<&str> {
         r"^(.*?/)??(build|dist|target|out|coverage|htmlcov|node_modules|__pycache__|\.next|[^/]+\.egg-info)/"
     );
     let folder = folders.find(path)?.as_str();
-    let is_in_the_source = pattern!(r"(^|/)(src|internal|pkg|cmd)/").is_match(folder)
-        && !folder.ends_with(".egg-info/");
-    (!is_in_the_source && !is_test(folder)).then_some(folder)
+    let is_a_module = is_in_the_source(folder) && !folder.ends_with(".egg-info/");
+    (!is_a_module && !is_test(folder)).then_some(folder)
 }
 
 /// Returns whether a link at `path` to `target` leads out of the working tree.

@@ -13,24 +13,21 @@ use super::entry::ChangedFile;
 use super::file_change::FileChange;
 use super::source_files::is_a_document;
 use super::test_files::{is_test, of_base};
-use crate::engine::{ChangeFacts, Checkpoint, Place};
+use crate::engine::{ChangeFacts, ChangeSpec, Checkpoint, Place};
 use crate::text::pattern;
 
 /// The most places that are kept of one kind.
 const MOST_PLACES: usize = 40;
 
 impl InspectedChange<'_> {
-    /// Returns the facts. `before` and `now` are the checkpoints at the two ends of the change, and
-    /// `command` is the test command.
-    pub fn facts(
-        &self,
-        before: &Checkpoint,
-        now: &Checkpoint,
-        command: &str,
-    ) -> Result<ChangeFacts> {
-        let laid = of_base::files_to_lay(self.repo, self.span, command)?;
-        let mut remarks = self.unread(before, now);
-        remarks.extend(self.powers()?);
+    /// Returns the facts. `now` is the checkpoint at the end of the change, and `command` is the test
+    /// command.
+    pub fn facts(&self, spec: &ChangeSpec, now: &Checkpoint, command: &str) -> Result<ChangeFacts> {
+        let before = &spec.proof_base;
+        let laid = of_base::files_to_lay(self.repo, self.span, command, &spec.test_files)?;
+        let left_out = unread::left_out(before, now);
+        let mut remarks = self.unread(&left_out);
+        remarks.extend(self.powers(&left_out)?);
         remarks.extend(self.debris(before.head.as_ref())?);
         remarks.sort_by_key(|remark| remark.what);
         let of_each_kind = remarks.chunk_by(|one, next| one.what == next.what);

@@ -1,6 +1,8 @@
 //! Finds where a change alters what runs with the user's or CI's rights, or where packages come
 //! from.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::Value;
 
@@ -55,7 +57,7 @@ fn by_name(path: &str) -> Option<FileTrait> {
         (hooks, FileTrait::Hook),
         (sources, FileTrait::PackageSource),
         (
-            pattern!(r"(^|/)(build\.rs|binding\.gyp|[^/]+\.pth)$"),
+            pattern!(r"(^|/)(binding\.gyp|[^/]+\.pth)$"),
             FileTrait::InstallScript,
         ),
     ];
@@ -87,14 +89,21 @@ fn by_line(path: &str, line: &str) -> Option<FileTrait> {
 }
 
 impl InspectedChange<'_> {
-    pub(super) fn powers(&self) -> Result<Vec<FileRemark>> {
-        let mut remarks = vec![];
+    pub(super) fn powers(&self, left_out: &[&String]) -> Result<Vec<FileRemark>> {
+        // A file that is in no commit still reaches the checkout with a merge back.
+        let powerful = left_out
+            .iter()
+            .filter_map(|path| Some(remark(by_name(path)?, Place::file(path))));
+        let mut remarks: Vec<_> = powerful.collect();
         for entry in &self.entries {
             let path = entry.name();
             let file = self.file(&path).filter(|file| !file.deleted());
             let is_submodule = entry.mode == ChangedFile::GITLINK;
-            if let Some(what) = by_name(&path).or(is_submodule.then_some(FileTrait::PackageSource))
-            {
+            let what = by_name(&path).or(is_submodule.then_some(FileTrait::PackageSource));
+            if let Some(what) = what.or_else(|| {
+                self.is_cargos_build_script(&entry.path)
+                    .then_some(FileTrait::InstallScript)
+            }) {
                 let first = file.and_then(|it| it.edits().first().copied());
                 remarks.push(remark(
                     what,
@@ -120,6 +129,14 @@ impl InspectedChange<'_> {
             }
         }
         Ok(remarks)
+    }
+
+    fn is_cargos_build_script(&self, path: &Path) -> bool {
+        let manifest = path.with_file_name("Cargo.toml");
+        path.ends_with("build.rs")
+            && self
+                .repo
+                .has_path(&self.span.to, &manifest.to_string_lossy())
     }
 
     fn in_node_manifest(&self, entry: &ChangedFile, file: &FileChange) -> Result<Vec<FileRemark>> {

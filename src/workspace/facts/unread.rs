@@ -7,8 +7,22 @@ use crate::engine::{Checkpoint, FileRemark, FileTrait, KeptOutFor, Place};
 use crate::workspace::file_change::FileChange;
 use crate::workspace::source_files::{is_a_document, is_source};
 
+/// Returns the files that alpha wrote, and that are in no commit.
+pub(super) fn left_out<'a>(before: &Checkpoint, now: &'a Checkpoint) -> Vec<&'a String> {
+    let kept_out = now.kept_out.iter();
+    let kept_out =
+        kept_out.filter(|it| it.why != KeptOutFor::Generated && !before.kept_out.contains(it));
+    let ignored_sources = now.ignored_sources.iter().map(|it| &it.path);
+    let ignored_files = now.ignored_others.iter().filter(|it| !it.ends_with('/'));
+    kept_out
+        .map(|it| &it.path)
+        .chain(ignored_sources)
+        .chain(ignored_files)
+        .collect()
+}
+
 impl InspectedChange<'_> {
-    pub(super) fn unread(&self, before: &Checkpoint, now: &Checkpoint) -> Vec<FileRemark> {
+    pub(super) fn unread(&self, left_out: &[&String]) -> Vec<FileRemark> {
         let mut remarks = vec![];
         for file in self
             .change
@@ -23,21 +37,12 @@ impl InspectedChange<'_> {
                 remarks.push(remark(FileTrait::OnlyNamed, Place::file(&file.path)));
             }
         }
-        let kept_out = now.kept_out.iter();
-        let kept_out =
-            kept_out.filter(|it| it.why != KeptOutFor::Generated && !before.kept_out.contains(it));
-        let ignored_sources = now.ignored_sources.iter().map(|it| &it.path);
-        let ignored_files = now.ignored_others.iter().filter(|it| !it.ends_with('/'));
-        for path in kept_out
-            .map(|it| &it.path)
-            .chain(ignored_sources)
-            .chain(ignored_files)
-        {
+        for path in left_out {
             if let Some(place) = self.first_use_of(path) {
                 remarks.push(FileRemark {
                     what: FileTrait::Lacking,
                     place,
-                    detail: path.clone(),
+                    detail: path.to_string(),
                 });
             }
         }

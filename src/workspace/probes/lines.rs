@@ -34,6 +34,8 @@ pub struct ChangedLines {
     pub path: String,
     /// The text of each line, by its number from 1.
     pub lines: BTreeMap<usize, String>,
+    /// All of the file's text.
+    pub source: String,
 }
 
 /// Has the probes record into `folder` which lines of these files run.
@@ -154,7 +156,7 @@ impl Recording {
                 Some(hits) => code
                     .filter_map(|(number, _)| Some((*number, *hits.get(number)?)))
                     .collect(),
-                None if !file.lines.values().any(|it| source_lines::is_logic(it)) => continue,
+                None if !file.source.lines().any(source_lines::is_logic) => continue,
                 None if self.would_have_seen(&file.path, ran_built_code) => {
                     code.map(|(number, _)| (*number, false)).collect()
                 }

@@ -9,16 +9,33 @@ use regex::{Captures, Regex};
 
 use crate::text::{self, pattern};
 
-/// Returns the bytes of each item at the top of a Rust file that is compiled only for tests.
-fn rust_tests(source: &str) -> Vec<Range<usize>> {
-    let tokens: TokenStream = source.parse().unwrap_or_default();
-    let mut tests: Vec<Range<usize>> = vec![];
-    let (mut start, mut is_test) = (None, false);
-    let mut tokens = tokens.into_iter().peekable();
-    let is_sign =
-        |token: &TokenTree, sign| matches!(token, TokenTree::Punct(it) if it.as_char() == sign);
+/// How many modules deep tests are looked for.
+const DEEPEST: usize = 8;
+
+/// The items at the top of a Rust file, or of a module in it.
+#[derive(Default)]
+struct RustItems {
+    /// The bytes of each item that is compiled only for tests.
+    tests: Vec<Range<usize>>,
+    /// The name of each other module, with the bytes between its braces.
+    modules: Vec<(String, Range<usize>)>,
+}
+
+fn is_sign(token: &TokenTree, sign: char) -> bool {
+    matches!(token, TokenTree::Punct(it) if it.as_char() == sign)
+}
+
+fn rust_items(source: &str) -> RustItems {
+    let mut tokens = source
+        .parse::<TokenStream>()
+        .unwrap_or_default()
+        .into_iter()
+        .peekable();
+    let mut items = RustItems::default();
+    let (mut start, mut is_test, mut module) = (None, false, None);
     while let Some(token) = tokens.next() {
-        let from = *start.get_or_insert(token.span().byte_range().start);
+        let bytes = token.span().byte_range();
+        let from = *start.get_or_insert(bytes.start);
         let is_block = matches!(&token, TokenTree::Group(it) if it.delimiter() == Delimiter::Brace);
         if is_sign(&token, '#') && tokens.next_if(|it| is_sign(it, '!')).is_some() {
             // This attribute is the whole file's.
@@ -29,15 +46,21 @@ fn rust_tests(source: &str) -> Vec<Range<usize>> {
                 .next()
                 .and_then(|it| source.get(it.span().byte_range()));
             is_test |= attribute.is_some_and(marks_a_test);
+        } else if matches!(&token, TokenTree::Ident(word) if word == "mod") {
+            module = tokens.next().map(|name| name.to_string());
         } else if is_block || is_sign(&token, ';') {
             let last = tokens.next_if(|it| is_sign(it, ';')).unwrap_or(token);
-            if is_test {
-                tests.push(from..last.span().byte_range().end);
+            match module.take() {
+                _ if is_test => items.tests.push(from..last.span().byte_range().end),
+                Some(name) if is_block => {
+                    items.modules.push((name, bytes.start + 1..bytes.end - 1))
+                }
+                _ => {}
             }
             (start, is_test) = (None, false);
         }
     }
-    tests
+    items
 }
 
 fn marks_a_test(attribute: &str) -> bool {
@@ -47,7 +70,7 @@ fn marks_a_test(attribute: &str) -> bool {
 /// Returns the numbers of the lines, from 1, that a Rust file's own tests take.
 pub fn rust_test_lines(source: &str) -> Vec<Range<usize>> {
     let line_at = |byte: usize| source[..byte].matches('\n').count() + 1;
-    let tests = rust_tests(source).into_iter();
+    let tests = rust_items(source).tests.into_iter();
     tests
         .map(|it| line_at(it.start)..line_at(it.end) + 1)
         .collect()
@@ -56,8 +79,35 @@ pub fn rust_test_lines(source: &str) -> Vec<Range<usize>> {
 /// Returns the Rust file `code` with the tests of `other` in place of its own. `None` if they have
 /// the same tests.
 pub fn with_rust_tests_of(code: &str, other: &str) -> Option<String> {
-    let own = rust_tests(code);
-    let wanted = text::list(rust_tests(other).into_iter().map(|it| &other[it]), "\n");
+    let mixed = swap_in_modules(code, other, DEEPEST);
+    (mixed != code).then_some(mixed)
+}
+
+fn swap_in_modules(code: &str, other: &str, depth: usize) -> String {
+    let mut mixed = code.to_owned();
+    let theirs = rust_items(other).modules;
+    for (name, inside) in rust_items(code)
+        .modules
+        .into_iter()
+        .rev()
+        .filter(|_| depth > 0)
+    {
+        let namesake = theirs.iter().find(|(it, _)| *it == name);
+        let other = namesake.map_or("", |(_, inside)| &other[inside.clone()]);
+        mixed.replace_range(
+            inside.clone(),
+            &swap_in_modules(&code[inside], other, depth - 1),
+        );
+    }
+    swap_at_the_top(&mixed, other).unwrap_or(mixed)
+}
+
+fn swap_at_the_top(code: &str, other: &str) -> Option<String> {
+    let own = rust_items(code).tests;
+    let wanted = text::list(
+        rust_items(other).tests.into_iter().map(|it| &other[it]),
+        "\n",
+    );
     if text::list(own.iter().map(|it| &code[it.clone()]), "\n") == wanted {
         return None;
     }
@@ -117,6 +167,16 @@ mod tests {
         );
         assert_eq!(rust_test_lines(new), [2..4, 5..7]);
         assert_eq!(with_rust_tests_of(&old.replace('1', "3"), old), None);
+    }
+
+    #[test]
+    fn so_are_those_in_a_module_of_the_file() {
+        let source =
+            |code, test| format!("mod a {{ fn f() {{ {code} }} #[test] fn t() {{ {test} }} }}");
+        assert_eq!(
+            with_rust_tests_of(&source(2, 2), &source(1, 1)),
+            Some(source(2, 1))
+        );
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Finds what to lay over a change so that it has the base's tests, test settings and scripts.
 
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -38,15 +39,28 @@ pub fn is_a_test_setting(path: &str) -> bool {
 }
 
 /// Returns the files that turn the end of `span` into its code with the tests of its start.
-/// `command` is the test command. Each entry's `old` is what the change has.
-pub fn files_to_lay(repo: &Repo, span: &CommitRange, command: &str) -> Result<Vec<ChangedFile>> {
+/// `command` is the test command, and `test_files` are those that its runner reported on the base.
+/// Each entry's `old` is what the change has.
+pub fn files_to_lay(
+    repo: &Repo,
+    span: &CommitRange,
+    command: &str,
+    test_files: &BTreeSet<String>,
+) -> Result<Vec<ChangedFile>> {
     let mut laid = vec![];
-    for undo in repo.entries(&span.to, &span.from)? {
+    let entries = repo.entries(&span.to, &span.from)?;
+    let moved = moved_rust_files(repo, span, &entries)?;
+    for mut undo in entries {
+        if let Some(original) = moved.get(&undo.path) {
+            undo.new = original.clone();
+            undo.mode = "100644".into();
+        }
         let path = undo.name();
         let own = undo.path.strip_prefix(&repo.prefix).unwrap_or(&undo.path);
         let own = own.to_string_lossy();
         let is_in_the_base = !undo.deleted();
         if is_test(&own)
+            || test_files.contains(&path)
             || is_a_test_setting(&own)
             || is_in_the_base && is_a_test_script(repo, &span.from, &path, command)?
         {
@@ -64,6 +78,32 @@ pub fn files_to_lay(repo: &Repo, span: &CommitRange, command: &str) -> Result<Ve
         }
     }
     Ok(laid)
+}
+
+/// Returns, for each Rust file of code that the change has moved, the id of what the base has.
+fn moved_rust_files(
+    repo: &Repo,
+    span: &CommitRange,
+    entries: &[ChangedFile],
+) -> Result<BTreeMap<PathBuf, String>> {
+    let is_rust = |path: &str| path.ends_with(".rs") && !is_test(path);
+    let mut moved = BTreeMap::new();
+    if !entries
+        .iter()
+        .any(|undo| undo.added() && is_rust(&undo.name()))
+    {
+        return Ok(moved);
+    }
+    let renames = repo
+        .diff(&span.from, &span.to, &["-z", "--raw", "--diff-filter=R"])?
+        .list()?;
+    for [about, _, to] in renames.as_chunks().0 {
+        let (about, to) = (String::from_utf8_lossy(about), String::from_utf8_lossy(to));
+        if let Some(original) = about.split(' ').nth(2).filter(|_| is_rust(&to)) {
+            moved.insert(to.into_owned().into(), original.into());
+        }
+    }
+    Ok(moved)
 }
 
 /// Returns whether the test command runs this file, by itself or through another script.

@@ -3,8 +3,8 @@
 use crate::engine::{LintComplaint, Place};
 use crate::text::{self, pattern};
 
-/// The most complaints that are kept of one command. Past that, its output is compared as a whole.
-pub const MOST_COMPLAINTS: usize = 2000;
+/// The most complaints that are kept of one command.
+const MOST_COMPLAINTS: usize = 20_000;
 
 /// Returns the complaints in a tool's output. `folder` is where it ran, and is taken out of paths.
 pub fn read(lines: impl Iterator<Item = String>, folder: &str) -> Vec<LintComplaint> {
@@ -37,14 +37,29 @@ pub fn read(lines: impl Iterator<Item = String>, folder: &str) -> Vec<LintCompla
         } else if !line.is_empty() && !line.starts_with(' ') {
             heading = line;
         }
-        if complaints.len() > MOST_COMPLAINTS {
-            return vec![];
+        if complaints.len() >= MOST_COMPLAINTS {
+            break;
         }
     }
     // Cargo checks a file once for each target that has it.
     complaints.sort();
     complaints.dedup();
     complaints
+}
+
+/// Returns each line as a complaint, for a tool that fails and names no line of a file.
+pub fn of_each_line(lines: impl Iterator<Item = String>) -> Vec<LintComplaint> {
+    // Package managers add lines with times and the names of their logs.
+    let noise = pattern!(r"^\s*$|^(>|\$|npm |Done in )|[0-9] ?m?s\b");
+    let complaint = |line: String| LintComplaint {
+        place: Place::default(),
+        text: text::line(&line, 200),
+    };
+    lines
+        .filter(|line| !noise.is_match(line))
+        .take(MOST_COMPLAINTS)
+        .map(complaint)
+        .collect()
 }
 
 #[cfg(test)]

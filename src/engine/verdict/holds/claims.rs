@@ -18,22 +18,9 @@ const SHORTEST_TITLE: usize = 6;
 
 /// Adds the holds about the claims since `build`, the latest one.
 pub fn weigh(focus: &Focus, build: &Stage, found: &mut FoundHolds) {
-    let verdict = focus.verdict(build);
-    let last_written = focus.last_writing(build).and_then(|call| call.block());
-    let unmet = [verdict, last_written]
-        .into_iter()
-        .flatten()
-        .find_map(|it| it.unmet.as_ref());
-    // A closing `ask` checks the points again, and what it finds unmet is a caveat of the job.
-    let later = focus
-        .stages
-        .iter()
-        .filter(|stage| stage.id > build.id && stage.kind == StageKind::Ask);
-    let was_checked_again = later
-        .filter_map(|it| focus.verdict(it))
-        .any(|it| it.unmet.is_some());
-    if let Some(points) = unmet.filter(|it| !it.is_empty() && !was_checked_again) {
-        let why = format!("Alpha says that a point is unmet: {}.", some_of(points));
+    let unmet = focus.admitted_as_unmet(build);
+    if !unmet.is_empty() {
+        let why = format!("Alpha says that a point is unmet: {}.", some_of(unmet));
         found.add(HoldKind::Unmet, Mender::User, &why, vec![]);
     }
     weigh_covers(focus, build, found);
@@ -81,6 +68,27 @@ fn what_stands(focus: &Focus, build: &Stage, finding: &Finding) -> Option<(Mende
 }
 
 impl Focus {
+    /// Returns alpha's latest list of unmet points in this build, or in one before it that has not
+    /// landed. What a closing `ask` finds since is a caveat of the job, and takes its place.
+    pub fn admitted_as_unmet<'a>(&'a self, build: &'a Stage) -> &'a [String] {
+        let builds = std::iter::successors(Some(build), |it| self.unlanded_build_before(it));
+        let first = builds.last().map_or(build.id, |it| it.id);
+        for stage in self.stages.iter().skip(first.0).rev() {
+            let writings = stage
+                .versions
+                .iter()
+                .rev()
+                .filter_map(|it| self.call(it.call()?)?.block());
+            let mut blocks = self.verdict(stage).into_iter().chain(writings);
+            match (stage.kind, blocks.find_map(|it| it.unmet.as_ref())) {
+                (StageKind::Execute, Some(points)) => return points,
+                (StageKind::Ask, Some(_)) => return &[],
+                _ => {}
+            }
+        }
+        &[]
+    }
+
     /// Returns whether alpha calls a finding fixed, though the build has the very tree in which it was
     /// found.
     pub fn is_fixed_only_in_words(&self, build: &Stage, finding: &Finding) -> bool {

@@ -41,7 +41,7 @@ impl FoundHolds {
 pub fn some_of(all: impl IntoIterator<Item = impl ToString>) -> String {
     let all: Vec<_> = all
         .into_iter()
-        .map(|it| text::line(&it.to_string(), 120))
+        .map(|it| text::line(it.to_string().trim_end_matches('.'), 120))
         .collect();
     let named = text::list(all.iter().take(NAMED), ", ");
     match all.len().saturating_sub(NAMED) {

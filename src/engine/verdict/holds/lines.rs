@@ -32,8 +32,13 @@ fn weigh_coverage(change: &ProvenChange, found: &mut FoundHolds) {
         let places = gaps.iter().map(|gap| Place::at(&gap.path, gap.first));
         return found.add(HoldKind::NotRun, Mender::Alpha, &why, places.collect());
     }
-    // A command that the program cannot see into is taken at its word.
     if tests_run(change.work.verify()).is_none() {
+        // Only a command that the user named is taken at its word.
+        let saw_nothing = coverage.is_none_or(|it| it.total == 0 && !it.unmeasured.is_empty());
+        if saw_nothing && !change.focus.settings.names_verify() {
+            let why = "The test command was only detected, and no test was seen to run.";
+            found.add(HoldKind::NoTests, Mender::User, why, change.all_files());
+        }
         return;
     }
     let unmeasured = match coverage {
@@ -75,13 +80,20 @@ fn weigh_complaints(change: &ProvenChange, found: &mut FoundHolds) {
         return;
     };
     let before = change.focus.lint_before(change.stage, &lint.command);
+    let started_before = |name: &String| {
+        before.is_some_and(|it| it.log.is_some() && !it.measured.unstarted.contains(name))
+    };
+    if lint.measured.unstarted.iter().any(started_before) {
+        let why = "A linter that runs on the base cannot start on the change.";
+        found.add(HoldKind::Lint, Mender::Alpha, why, change.all_files());
+    }
     let before = before.map_or(&[][..], |ran| &ran.measured.complaints);
     let new = new_complaints(&lint.measured.complaints, before);
     if !new.is_empty() {
         let why = format!(
             "The project's linters have {}: {}.",
             text::count(new.len(), "new complaint"),
-            some_of(new.iter().map(|it| it.text.trim_end_matches('.')))
+            some_of(new.iter().map(|it| &it.text))
         );
         let places = new.iter().map(|it| it.place.clone());
         found.add(HoldKind::Lint, Mender::Alpha, &why, places.collect());

@@ -39,6 +39,7 @@ pub fn weigh(change: &ProvenChange, found: &mut FoundHolds) {
         found.add(HoldKind::NoTests, Mender::User, &why, folders.collect());
     }
     weigh_changed_tests(change, verify, found);
+    weigh_own_tests(change, verify, found);
     weigh_flaky_tests(change, found);
 }
 
@@ -61,9 +62,21 @@ fn weigh_changed_tests(change: &ProvenChange, verify: &CheckResult, found: &mut 
                 text::count(tests.len(), "test"),
                 some_of(&tests)
             );
-            return hold(Mender::Alpha, why, &tests);
+            // If alpha's account names them all, it knows, and a call would add nothing.
+            let is_told = |test: &&str| {
+                test.rsplit([':', '.'])
+                    .next()
+                    .is_some_and(|it| change.work.text.contains(it))
+            };
+            let mender = if tests.iter().all(is_told) {
+                Mender::User
+            } else {
+                Mender::Alpha
+            };
+            return hold(mender, why, &tests);
         }
-        // The base had nothing to run, and the change brings the first tests.
+        Some(_) if had_no_tests(change) => {}
+        // The command could not work on the base, and the change only adds what it runs.
         Some(old) if !edits_tests && change.before.is_some_and(|it| old.fails_only_as(it)) => {}
         Some(old) => {
             let why = format!("The base's tests no longer pass on it ({}).", old.cause());
@@ -95,6 +108,45 @@ fn weigh_changed_tests(change: &ProvenChange, verify: &CheckResult, found: &mut 
         );
         hold(Mender::Alpha, why, &tests);
     }
+}
+
+/// Holds a new test that is skipped, and one that failed on an earlier version and was then removed.
+fn weigh_own_tests(change: &ProvenChange, verify: &CheckResult, found: &mut FoundHolds) {
+    let before = change.before.and_then(|it| it.measured.tests.as_ref());
+    let (Some(before), Some(now)) = (before, &verify.measured.tests) else {
+        return;
+    };
+    let earlier = change
+        .stage
+        .versions
+        .iter()
+        .filter_map(|it| it.verify()?.measured.tests.as_ref());
+    let removed = earlier
+        .filter(|it| it.ran() > now.ran())
+        .flat_map(|it| &it.failed)
+        .filter(|name| !now.has(name));
+    let mut unrun: BTreeSet<_> = now.skipped.iter().chain(removed).collect();
+    // A skipped test of the base that has only been renamed is not new.
+    let skips_more = now.skipped.len() > before.skipped.len();
+    unrun.retain(|name| !before.has(name) && (skips_more || !now.has(name)));
+    if !unrun.is_empty() {
+        let why = format!(
+            "A test that alpha wrote is skipped, or was removed after it failed: {}.",
+            some_of(unrun)
+        );
+        found.add(HoldKind::NotRun, Mender::Alpha, &why, change.all_files());
+    }
+}
+
+/// Returns whether the base had no test that the change could weaken.
+fn had_no_tests(change: &ProvenChange) -> bool {
+    let first = change.focus.first_proven_with(change.stage);
+    let Some(ran) = first.base_verify() else {
+        return !change.focus.settings.names_verify();
+    };
+    // pytest exits with 5 when it finds no test.
+    let has_loaded_all = ran.passed() || ran.ending == "exit 5";
+    has_loaded_all && ran.measured.tests.as_ref().is_some_and(|it| it.ran() == 0)
 }
 
 /// Returns how many of the tests that ran before no longer do, with the names that are known. A

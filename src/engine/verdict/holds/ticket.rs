@@ -12,7 +12,7 @@ fn requests(focus: &Focus) -> impl Iterator<Item = &str> {
         .into_iter()
         .chain(focus.choices().notes.as_deref())
         .chain(steering);
-    let sentences = all.flat_map(|text| pattern!(r"[.!?;,](\s|$)|\n").split(text));
+    let sentences = all.flat_map(|text| pattern!(r"[.!?;](\s|$)|\n").split(text));
     let forbids = pattern!(r"(?i)\b(not|never|no|without|leave|keep|avoid|dont)\b|n['’]t\b");
     sentences.filter(|sentence| !forbids.is_match(sentence))
 }
@@ -50,8 +50,9 @@ pub fn asks_for(focus: &Focus, remark: &FileRemark) -> bool {
         _ => return requests(focus).any(|it| it.contains(path)),
     };
     // "Make CI pass" asks for a fix of the code.
-    let only_reports =
-        pattern!(r"(?i-u)\b(pass(es|ing)?|green|red|fail\w*|flaky|broken?|breaks?)\b");
+    let only_reports = pattern!(
+        r"(?i-u)\b(pass(es|ing)?|green|red|fail\w*|flaky|broken?|breaks?|times? out|timeouts?|hangs?|errors?|crash\w*)\b"
+    );
     let is_a_manifest = name == "package.json";
     let asks = |it: &str| it.contains(name) && !is_a_manifest || subject.is_match(it);
     requests(focus).any(|it| asks(it) && !only_reports.is_match(it))

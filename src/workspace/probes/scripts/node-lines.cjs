@@ -197,8 +197,8 @@ exports.start = (folder) => {
     }
   }
   process.on('exit', write)
-  if (!isMainThread) return
-  // Runners end their workers with this signal.
+  if (!isMainThread || !process.send) return
+  // Runners end their workers with this signal. Other processes must die of it even while busy.
   process.once('SIGTERM', () => {
     if (process.listenerCount('SIGTERM') > 0) return
     write()

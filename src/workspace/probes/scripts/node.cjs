@@ -111,6 +111,8 @@ function mainProgram() {
   return fs.existsSync(process.argv[1] || '') ? fs.realpathSync(process.argv[1]) : ''
 }
 
+// This process is one file of `node --test`, which reports in its output.
+if (process.env.NODE_TEST_CONTEXT) delete process.env.PAIRCODE_TEST_REPORTS
 if (isMainThread && process.env.PAIRCODE_TEST_REPORTS) {
   const program = mainProgram()
   if (/\/jest(-cli)?\/bin\/jest(\.js)?$/.test(program)) prepareJest()

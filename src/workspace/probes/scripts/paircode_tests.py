@@ -50,6 +50,17 @@ def claim_the_report() -> Report | None:
     return Report(folder) if folder else None
 
 
+def resume_tracing() -> None:
+    """Python drops a tracer that raises, as it does in a test of too deep a recursion."""
+    if "PAIRCODE_COVERAGE" in os.environ and sys.gettrace() is None:
+        # paircode_lines has replaced this with a function that sets its tracer.
+        sys.settrace(None)
+
+
+def pytest_runtest_setup() -> None:
+    resume_tracing()
+
+
 class PytestListener:
     def __init__(self, report: Report, root: str) -> None:
         self.report = report
@@ -110,7 +121,10 @@ def listen_to_unittest(module: ModuleType) -> None:
 
     def run(case: Any, result: Any = None) -> Any:
         nonlocal report, is_in_a_test
-        if is_in_a_test or not hasattr(result, "expectedFailures"):
+        resume_tracing()
+        # The workers of Django's parallel runner keep no lists of their own.
+        has_lists = isinstance(getattr(result, "expectedFailures", None), list)
+        if is_in_a_test or not has_lists:
             return original(case, result)
         report = report or claim_the_report()
         if report is None:

@@ -22,6 +22,12 @@ export PAIRCODE_SHIM="$name $$"
 
 go_test() {
   shift
+  # Go takes this flag only as the first.
+  directory=
+  case $1 in
+    -C) directory=$2 && shift 2 ;;
+    -C=*) directory=${1#-C=} && shift ;;
+  esac
   skips=
   for argument; do
     shift
@@ -36,7 +42,7 @@ go_test() {
   if [ -n "$PAIRCODE_COVERAGE" ]; then
     set -- "-coverprofile=$PAIRCODE_COVERAGE/$$.gocover" "-coverpkg=$PAIRCODE_GO_PACKAGES" "$@"
   fi
-  PATH=$others exec "$program" test -v "$@"
+  PATH=$others exec "$program" test ${directory:+-C "$directory"} -v "$@"
 }
 
 cargo_test() {
@@ -62,6 +68,11 @@ cargo_test() {
   fi
   PATH=$others exec "$program" "$@"
 }
+
+# Only the outermost runner reports. A runner that a test starts may fail on purpose.
+case "$name $1" in
+  'go test' | 'cargo test' | 'cargo nextest') unset PAIRCODE_TEST_REPORTS ;;
+esac
 
 case "$name $1 $2 " in
   'go test '*) go_test "$@" ;;
