@@ -296,6 +296,8 @@ pub enum OverlayFiles {
     /// The tests, test settings and scripts as they are at the start of the span. The runner has
     /// reported tests in these files.
     OfTheBase(BTreeSet<String>),
+    /// The linters' settings as they are at the start of the span.
+    LintSettingsOfTheBase,
     /// A peer's blind tests, and the new files that they need. Its edits of a file that alpha has
     /// edited too are left out, since they were made for the old code.
     Blind,

@@ -86,3 +86,23 @@ fn one_that_gave_way_to_a_file_of_alphas_still_proves_a_finding() {
     has(&world.journey(), "F1 is reproduced");
     assert_eq!(world.read("test_x.sh"), "true\n");
 }
+
+#[test]
+fn the_program_runs_them_and_a_failure_reaches_alpha_before_any_review() {
+    let script = r#"alpha/*/draft/*) echo 2 > retries;;
+        a/*/draft/*) echo 'grep -q 3 retries || { echo FAILED three_retries; exit 1; }' > tests/acceptance.sh;;
+        alpha/*/revise/*) echo 3 > retries;;"#;
+    let world = World::new(&["a, mode: pair-code"], script);
+    world.write("tests/old.sh", "true\n");
+    world
+        .drive("--flow execute --verify 'for t in tests/*; do sh $t || exit; done'")
+        .exits(0);
+    has(
+        &world.prompt("alpha/execute/revise/0"),
+        "Blind tests fail: three_retries",
+    );
+    assert_eq!(world.calls("a/execute/review").len(), 1);
+    let finding = &world.run(&["report", "--json"]).json()["findings"][0];
+    assert_eq!([&finding["author"], &finding["fate"]], ["a", "resolved"]);
+    assert_eq!(finding["reproduced"], true);
+}

@@ -187,7 +187,7 @@ fn alphas_draft() {
 
         The work is a change that does what the topic asks, in the project's own style, with tests that would fail without it, and with nothing else in it.
 
-        Make the change now, by editing the files in your working folder. Run the tests, and the project's linters. Never delete, skip or weaken a test to make it pass. The program will run the old tests on your code, and check that a test executes each line that you change. The folder is a copy of the project, and its files are what counts: leave your work in them, not in a stash or on another branch.
+        Make the change now, by editing the files in your working folder. Run the tests, and the project's linters. Never delete, skip or weaken a test to make it pass. The program will run the old tests on your code, and check that a test executes each line that you change. If the topic changes what an old test expects, update that test, and name it in your account. The folder is a copy of the project, and its files are what counts: leave your work in them, not in a stash or on another branch.
 
         Reply with a short account: what you changed and why, what you ran, and what you left undone. Reviewers get the real diff and test results, so do not paste them.
 

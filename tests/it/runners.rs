@@ -55,6 +55,8 @@ fn pytest() -> Shop {
     shop.world.link("checkers/bin/pytest");
     shop.world
         .write("check", "PYTHONPATH=. pytest -xq --cov=shop\n");
+    shop.world
+        .write("pytest.ini", "[pytest]\nfilterwarnings = error\n");
     shop.world.write(".gitignore", ".coverage\n");
     shop
 }
@@ -148,6 +150,27 @@ fn vitest_in_typescript() -> Shop {
     }
 }
 
+/// Its compiler writes no source maps.
+fn compiled_typescript() -> Shop {
+    let shop = node_project(
+        "tsc --noCheck --module commonjs --outDir out shop.ts && mocha",
+        "",
+        "test/total.test.js::adds",
+    );
+    shop.world.sh(
+        "rm shop.js; sed -i 's|../shop|../out/shop|' test/*.js ../notes/new; echo out > .gitignore",
+    );
+    shop.world.write(
+        "shop.ts",
+        "export const total = (a: number, b: number) => a + b\n",
+    );
+    Shop {
+        code: "shop.ts",
+        function: "export function NAME(a: number) {\n  return 2 * a\n}\n",
+        ..shop
+    }
+}
+
 fn go() -> Shop {
     let mut world = World::repo();
     world.link("go/bin/go");
@@ -216,6 +239,7 @@ fn cargo() -> Shop {
 #[case::mocha(mocha())]
 #[case::jest(jest())]
 #[case::vitest(vitest_in_typescript())]
+#[case::tsc(compiled_typescript())]
 #[case::go(go())]
 #[case::cargo(cargo())]
 fn a_loosened_test_and_a_line_that_never_runs_are_found_and_a_sound_change_is_ready(
@@ -330,7 +354,7 @@ fn an_old_test_that_is_kept_from_running_is_run_all_the_same(
 }
 
 #[test]
-fn only_the_linters_new_complaints_count() {
+fn only_the_linters_new_complaints_count_and_by_the_bases_settings() {
     let Shop {
         world,
         flags,
@@ -342,7 +366,8 @@ fn only_the_linters_new_complaints_count() {
     world.write("old.py", "import os\n");
     world.commit();
     let script = format!(
-        "alpha/*/draft/*) printf 'import sys\\ndef double(a):\\n    return 2 * a\\n' >> shop.py; {add_test};;"
+        "alpha/*/draft/*) printf 'import sys\\ndef double(a):\\n    return 2 * a\\n' >> shop.py; {add_test}
+        echo 'exclude = [\"shop.py\"]' > ruff.toml;;"
     );
     let world = world.with_agents(&["a"], &script);
     world.drive(&format!("--flow execute {flags}")).exits(3);
@@ -402,4 +427,61 @@ fn a_rust_file_may_move_with_its_tests() {
         .with_agents(&["a"], script)
         .drive("--flow execute")
         .exits(0);
+}
+
+#[rstest]
+#[case::python(pytest(), "tests/sum_checks.py", "def check():\n    assert 1 == 2\n")]
+#[case::node(
+    mocha(),
+    "test/deep/sum.js",
+    "it('adds', () => {\n  assert.equal(1, 2)\n})\n"
+)]
+fn a_new_test_that_the_runner_does_not_collect_is_held(
+    #[case] shop: Shop,
+    #[case] file: &str,
+    #[case] text: &str,
+) {
+    let Shop {
+        world, flags, code, ..
+    } = shop;
+    write(&world.dir.join("notes/idle"), text);
+    world.commit();
+    let script = format!(
+        "alpha/*/draft/*) sed -i 's/a + b/b + a/' {code}; install -Dm644 $NOTES/idle {file};;"
+    );
+    let ran = world
+        .with_agents(&["a"], &script)
+        .drive(&format!("--flow execute {flags}"))
+        .exits(3);
+    has(
+        &ran.out,
+        &format!("never reaches 1 new assertion. Read {file}:2."),
+    );
+}
+
+#[test]
+fn lines_are_measured_in_a_child_process_with_an_environment_of_its_own() {
+    let Shop { world, flags, .. } = unittest();
+    world.edit("../notes/new", "self.assertEqual(shop.double(2), 4)", "import subprocess, sys; subprocess.check_call([sys.executable, '-Bc', 'import shop; shop.double(2)'], env={})");
+    world.commit();
+    let script = r"alpha/*/draft/*) printf 'def double(a):\n    return 2 * a\n' >> shop.py; cp $NOTES/new test_double.py;;";
+    world
+        .with_agents(&["a"], script)
+        .drive(&format!("--flow execute {flags}"))
+        .exits(0);
+}
+
+#[test]
+fn a_declared_package_that_pytest_cannot_import_fails_the_job_before_any_call() {
+    let Shop { world, flags, .. } = pytest();
+    world.write("requirements.txt", "not_installed\n");
+    world.write("test_other.py", "import not_installed\n");
+    world.commit();
+    let world = world.with_agents(&["a"], "");
+    world.config("setup: none");
+    has(
+        &world.drive(&format!("--flow execute {flags}")).exits(1).out,
+        "the tests cannot start",
+    );
+    assert!(world.calls("").is_empty());
 }

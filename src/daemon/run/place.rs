@@ -128,6 +128,9 @@ fn files_to_lay(
     if let OverlayFiles::OfTheBase(test_files) = &overlay.files {
         return of_base::files_to_lay(repo, &overlay.span, command, test_files);
     }
+    if overlay.files == OverlayFiles::LintSettingsOfTheBase {
+        return of_base::lint_settings_to_lay(repo, &overlay.span);
+    }
     let other_sides = repo.entries(&overlay.span.from, onto)?;
     let drafted = match &overlay.files {
         OverlayFiles::PeersOwn { draft: Some(draft) }

@@ -108,6 +108,9 @@ pub struct LineCoverage {
     /// Changed files of code that no probe could see into.
     #[serde(skip_serializing_if = "is_default")]
     pub unmeasured: Vec<String>,
+    /// New assertions in tests that never ran.
+    #[serde(skip_serializing_if = "is_default")]
+    pub idle_assertions: Vec<Place>,
 }
 
 /// Changed lines in a row that no test executed.

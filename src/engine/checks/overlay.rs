@@ -76,7 +76,7 @@ impl OverlayFiles {
                 return is_new_test || (offered.is_test || offered.is_new) && !offered.in_both;
             }
             // The driver picks these, and parts of other files.
-            OverlayFiles::OfTheBase(_) => return false,
+            OverlayFiles::OfTheBase(_) | OverlayFiles::LintSettingsOfTheBase => return false,
             OverlayFiles::ForRepro { named, .. } => named,
         };
         if named.is_empty() {

@@ -27,16 +27,17 @@ pub fn check_ended(focus: &Focus, running: &RunningCheck, report: CheckReport) -
         return events;
     }
     let mut ran = CheckResult::of(&check, &focus.spec_of(running.id, &check), report);
-    if matches!(
-        check,
-        CheckReason::Verify | CheckReason::OldTests | CheckReason::BlindTests(_)
-    ) {
-        count_hidden_failures(focus, &mut ran);
-    }
     let finding = match check {
         CheckReason::Repro(id) => focus.ledger.get(id),
         _ => None,
     };
+    let judges_the_change = matches!(
+        check,
+        CheckReason::Verify | CheckReason::OldTests | CheckReason::BlindTests(_)
+    );
+    if judges_the_change || finding.is_some_and(|it| it.says.is_of_blind_tests) {
+        count_hidden_failures(focus, &mut ran);
+    }
     if let (Some(stage), Some(finding)) = (focus.stage(), finding) {
         discount_old_failures(stage, finding, &mut ran);
     }

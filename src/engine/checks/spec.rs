@@ -165,11 +165,19 @@ fn place(focus: &Focus, check: &CheckReason) -> Option<CheckPlace> {
             CheckPlace::JobsCopy(focus.set_up_for(latest.clone()))
         }
         CheckReason::Original => CheckPlace::Checkout,
-        CheckReason::Control(_) | CheckReason::Coverage | CheckReason::Lint => {
-            copy(latest.clone(), None)
-        }
+        CheckReason::Control(_) | CheckReason::Coverage => copy(latest.clone(), None),
         CheckReason::Unchanged | CheckReason::LintOnBase => {
             copy(Some(focus.proof_base(stage?)?.commit.clone()), None)
+        }
+        CheckReason::Lint => {
+            let span = whole_change(focus, stage?)?;
+            copy(
+                latest.clone(),
+                Some(FileOverlay {
+                    span,
+                    files: OverlayFiles::LintSettingsOfTheBase,
+                }),
+            )
         }
         CheckReason::OldTests => {
             let span = whole_change(focus, stage?)?;

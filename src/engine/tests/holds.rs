@@ -219,8 +219,14 @@ fn with_tests(report: &mut CheckReport, change: impl FnOnce(&mut TestList)) {
 #[case::logic_before_an_error(|_: &CheckReason, it: &mut CheckReport| with_gap(it, 3, Some(2)), "not_run")]
 #[case::an_opaque_command(|_: &CheckReason, it: &mut CheckReport| *it.measured = Default::default(), "")]
 #[case::a_renamed_test(|check: &CheckReason, it: &mut CheckReport| if *check == CheckReason::Verify {
-    with_tests(it, |tests| { tests.passed.pop_first(); })
+    with_tests(it, |tests| { tests.passed.pop_first(); tests.passed.insert("moved.py::test_one".into()); })
 }, "")]
+#[case::a_test_that_gives_way_to_another(|check: &CheckReason, it: &mut CheckReport| if *check == CheckReason::Verify {
+    with_tests(it, |tests| { tests.passed.pop_first(); })
+}, "tests_changed")]
+#[case::an_assertion_that_never_runs(|_: &CheckReason, it: &mut CheckReport| if let Some(coverage) = &mut it.measured.coverage {
+    coverage.idle_assertions = vec![Place::at("test_b.py", 3)]
+}, "not_run")]
 #[case::a_deleted_test_that_still_passes(|check: &CheckReason, it: &mut CheckReport| if *check == CheckReason::Verify {
     with_tests(it, |tests| tests.passed.retain(|name| name.ends_with("one")))
 }, "tests_changed")]

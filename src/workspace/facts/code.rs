@@ -36,6 +36,18 @@ pub fn is_measured(repo: &Repo, path: &str) -> bool {
     Language::of(path).is_some() && !serves_the_tests && !is_beside_the_product(own)
 }
 
+/// Returns whether this is a test that its runner could fail to collect. Samples and tests of types
+/// are not meant to run.
+fn is_a_measured_test(path: &str) -> bool {
+    let is_a_script = matches!(
+        Language::of(path),
+        Some(Language::Python | Language::JavaScript)
+    );
+    is_a_script
+        && is_test(path)
+        && !pattern!(r"fixtures|data/|samples?/|types?[/._-]|\.test-d\.").is_match(path)
+}
+
 /// Returns the lines that `span` adds or edits in the measured files. A line that only has other
 /// white space is left out.
 pub fn changed_lines(repo: &Repo, span: &CommitRange) -> Result<Vec<ChangedLines>> {
@@ -43,7 +55,8 @@ pub fn changed_lines(repo: &Repo, span: &CommitRange) -> Result<Vec<ChangedLines
     let mut changed = vec![];
     for file in Change::between(repo, &span.from, &span.to)?.files {
         let entry = entries.iter().find(|entry| entry.name() == file.path);
-        let Some(entry) = entry.filter(|_| is_measured(repo, &file.path)) else {
+        let is_test = is_a_measured_test(&file.path) && !is_measured(repo, &file.path);
+        let Some(entry) = entry.filter(|_| is_test || is_measured(repo, &file.path)) else {
             continue;
         };
         let mut lines: BTreeMap<_, _> = file
@@ -66,6 +79,7 @@ pub fn changed_lines(repo: &Repo, span: &CommitRange) -> Result<Vec<ChangedLines
                 path: file.path,
                 lines,
                 source,
+                is_test,
             });
         }
     }

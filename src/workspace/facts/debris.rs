@@ -19,7 +19,7 @@ fn by_name(path: &str) -> Option<FileTrait> {
         r"(?-u)\.(bak|backup|orig|rej|old|save|swp)(\.\w+)?$|~$|([_-](bak|orig)| copy)\.\w+$|_(BACKUP|BASE|LOCAL|REMOTE)_\d+"
     );
     let output = pattern!(
-        r"(?i-u)\.(log|out|pid|prof|profraw|tmp|dump)$|(^|/)(\w+[_-])?(output|results?|log|stdout|stderr)\.txt$|(^|/)(\.coverage|coverage\.(xml|txt)|lcov\.info|junit\.xml|\.DS_Store)$"
+        r"(?i-u)\.(log|out|pid|prof|profraw|tmp|dump)$|(^|/)(\w+[_-])?(out|output|results?|log|stdout|stderr)\.txt$|^(out|output|results?)\.(json|csv)$|(^|/)(\.coverage|coverage\.(xml|txt)|lcov\.info|junit\.xml|\.DS_Store)$"
     );
     let scratch = pattern!(
         r"(?i-u)^((tmp|temp|scratch|repro)([_-]\w+)?|debug_\w+|\w+[_-](tmp|temp|scratch))\.\w+$|^(tmp|temp|scratch)/"

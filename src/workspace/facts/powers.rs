@@ -11,6 +11,7 @@ use crate::engine::{FileRemark, FileTrait, Place};
 use crate::text::pattern;
 use crate::workspace::entry::ChangedFile;
 use crate::workspace::file_change::FileChange;
+use crate::workspace::locks;
 
 /// The scripts of package.json that run by themselves on an install or a release.
 const INSTALL_SCRIPTS: &[&str] = &[
@@ -99,7 +100,9 @@ impl InspectedChange<'_> {
             let path = entry.name();
             let file = self.file(&path).filter(|file| !file.deleted());
             let is_submodule = entry.mode == ChangedFile::GITLINK;
-            let what = by_name(&path).or(is_submodule.then_some(FileTrait::PackageSource));
+            let drops_a_lock = entry.deleted() && locks::is_a_lock_file(&path);
+            let what = by_name(&path)
+                .or((is_submodule || drops_a_lock).then_some(FileTrait::PackageSource));
             if let Some(what) = what.or_else(|| {
                 self.is_cargos_build_script(&entry.path)
                     .then_some(FileTrait::InstallScript)

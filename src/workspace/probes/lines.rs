@@ -21,7 +21,7 @@ use serde_json::json;
 use super::language::Language;
 use super::written::{LineHits, content_of, files_ending};
 use super::{go_profile, rust_profile, source_lines};
-use crate::engine::{CoverageGap, LineCoverage};
+use crate::engine::{CoverageGap, LineCoverage, Place};
 use crate::store::env::Env;
 use crate::store::files;
 
@@ -36,6 +36,8 @@ pub struct ChangedLines {
     pub lines: BTreeMap<usize, String>,
     /// All of the file's text.
     pub source: String,
+    /// Set for a file of tests. Only its assertions are then looked at.
+    pub is_test: bool,
 }
 
 /// Has the probes record into `folder` which lines of these files run.
@@ -147,7 +149,12 @@ impl Recording {
     /// scripts is in no commit: any file of JavaScript may then have run as a part of it.
     pub fn coverage_of(&self, changed: &[ChangedLines], ran_built_code: bool) -> LineCoverage {
         let mut coverage = LineCoverage::default();
-        for file in changed {
+        for file in changed.iter().filter(|file| file.is_test) {
+            coverage
+                .idle_assertions
+                .extend(self.idle_assertions(file, ran_built_code));
+        }
+        for file in changed.iter().filter(|file| !file.is_test) {
             let code = file
                 .lines
                 .iter()
@@ -173,7 +180,23 @@ impl Recording {
         coverage.gaps.sort_by_key(CoverageGap::is_excused);
         coverage.gaps.truncate(MOST_GAPS);
         coverage.unmeasured.truncate(MOST_GAPS);
+        coverage.idle_assertions.truncate(MOST_GAPS);
         coverage
+    }
+
+    fn idle_assertions(&self, file: &ChangedLines, ran_built_code: bool) -> Vec<Place> {
+        let is_idle = |number: &usize| match self.hits.get(&file.path) {
+            Some(hits) => hits.get(number) == Some(&false),
+            None => self.would_have_seen(&file.path, ran_built_code),
+        };
+        let assertions = file
+            .lines
+            .iter()
+            .filter(|(_, line)| source_lines::is_an_assertion(line));
+        let idle = assertions
+            .map(|(number, _)| number)
+            .filter(|number| is_idle(number));
+        idle.map(|number| Place::at(&file.path, *number)).collect()
     }
 
     /// Returns whether it is known that no test loaded this file, of which nothing was recorded.

@@ -33,6 +33,13 @@ pub fn handles_an_error(line: &str) -> bool {
     handling.is_match(line.trim())
 }
 
+/// Returns whether a test's line checks something. One that only fails is not meant to run.
+pub fn is_an_assertion(line: &str) -> bool {
+    let checks = pattern!(r"^(await )?((self|t)\.)?(assert|expect\()").is_match(line.trim());
+    checks
+        && !pattern!(r"assert (False|0)\b|\.fail\(|assert(\.ok)?\(false|unreachable").is_match(line)
+}
+
 /// Returns whether the lines after this one run only when there is an error.
 pub fn opens_a_handler(line: &str) -> bool {
     pattern!(r"^(except\b.*:|\}? ?catch\b.*\{|if .*err != nil \{)$").is_match(line.trim())

@@ -1,4 +1,5 @@
-//! Finds what to lay over a change so that it has the base's tests, test settings and scripts.
+//! Finds what to lay over a change so that it is judged as the base is: by the base's tests, test
+//! settings and scripts, or by its linters' settings.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -27,6 +28,10 @@ const CARGO_KEYS: &[&[&str]] = &[
     &["lib", "harness"],
     &["profile", "test"],
 ];
+
+/// The same keys for the linters.
+const NODE_LINT_KEYS: &[&str] = &["scripts", "eslintConfig", "eslintIgnore", "prettier"];
+const PYTHON_LINT_KEYS: &[&[&str]] = &[&["tool", "ruff"], &["tool", "mypy"], &["tool", "pyright"]];
 
 /// Returns whether the whole file is settings of a test runner, or of what starts one.
 pub fn is_a_test_setting(path: &str) -> bool {
@@ -76,6 +81,42 @@ pub fn files_to_lay(
             };
             laid.push(repo.with_content(&kept, &mixed)?);
         }
+    }
+    Ok(laid)
+}
+
+/// Returns the files that give the end of `span` the linters' settings of its start.
+pub fn lint_settings_to_lay(repo: &Repo, span: &CommitRange) -> Result<Vec<ChangedFile>> {
+    let whole_files = pattern!(
+        r"(?x) ^( \.(eslint|prettier)(ignore|rc.*) | (eslint|prettier)\.config\..* | biome\.jsonc? | \.?(ruff|clippy)\.toml
+        | \.flake8 | \.?mypy\.ini | pyrightconfig\.json | \.golangci\..* | setup\.cfg | tox\.ini )$"
+    );
+    let mut laid = vec![];
+    for undo in repo.entries(&span.to, &span.from)? {
+        let name = undo.path.file_name().unwrap_or_default().to_string_lossy();
+        let texts = || anyhow::Ok((repo.text_of(&undo.old)?, repo.text_of(&undo.new)?));
+        let mixed = match &*name {
+            _ if whole_files.is_match(&name) => {
+                laid.push(undo);
+                continue;
+            }
+            _ if undo.added() || undo.deleted() => None,
+            "package.json" => {
+                texts().map(|(now, base)| with_json_keys_of(&now, &base, NODE_LINT_KEYS))?
+            }
+            "pyproject.toml" => {
+                texts().map(|(now, base)| with_toml_keys_of(&now, &base, PYTHON_LINT_KEYS))?
+            }
+            "Cargo.toml" => {
+                texts().map(|(now, base)| with_toml_keys_of(&now, &base, &[&["lints"]]))?
+            }
+            _ => None,
+        };
+        laid.extend(
+            mixed
+                .map(|text| repo.with_content(&undo, &text))
+                .transpose()?,
+        );
     }
     Ok(laid)
 }
@@ -146,7 +187,7 @@ fn with_tests_of_the_base(repo: &Repo, undo: &ChangedFile) -> Result<Option<Stri
     }
     let (changed, base) = (repo.text_of(&undo.old)?, repo.text_of(&undo.new)?);
     Ok(match name {
-        "package.json" => with_json_keys_of(&changed, &base),
+        "package.json" => with_json_keys_of(&changed, &base, NODE_KEYS),
         "pyproject.toml" => with_toml_keys_of(&changed, &base, PYTHON_KEYS),
         "Cargo.toml" => with_toml_keys_of(&changed, &base, CARGO_KEYS),
         _ => {
@@ -159,11 +200,11 @@ fn with_tests_of_the_base(repo: &Repo, undo: &ChangedFile) -> Result<Option<Stri
     })
 }
 
-fn with_json_keys_of(changed: &str, base: &str) -> Option<String> {
+fn with_json_keys_of(changed: &str, base: &str, keys: &[&str]) -> Option<String> {
     let changed: serde_json::Map<String, Value> = serde_json::from_str(changed).ok()?;
     let base: Value = serde_json::from_str(base).ok()?;
     let mut mixed = changed.clone();
-    for key in NODE_KEYS {
+    for key in keys {
         match base.get(key) {
             Some(value) => mixed.insert(key.to_string(), value.clone()),
             None => mixed.shift_remove(*key),
@@ -213,13 +254,16 @@ mod tests {
     fn a_manifest_keeps_its_new_dependencies_and_gets_the_old_test_settings() {
         let base = r#"{"scripts": {"test": "jest"}, "dependencies": {}}"#;
         let changed = r#"{"scripts": {"test": "true"}, "jest": {}, "dependencies": {"a": "1"}}"#;
-        let mixed: Value = with_json_keys_of(changed, base).unwrap().parse().unwrap();
+        let mixed: Value = with_json_keys_of(changed, base, NODE_KEYS)
+            .unwrap()
+            .parse()
+            .unwrap();
         assert_eq!(
             mixed.to_string(),
             r#"{"scripts":{"test":"jest"},"dependencies":{"a":"1"}}"#
         );
         assert_eq!(
-            with_json_keys_of(&base.replace("{}", r#"{"a": "1"}"#), base),
+            with_json_keys_of(&base.replace("{}", r#"{"a": "1"}"#), base, NODE_KEYS),
             None
         );
 

@@ -21,11 +21,18 @@ impl ProvenChange<'_> {
         self.work.runs.get(&reason)
     }
 
-    /// The files of the latest build, for a hold that is about all of it.
     pub fn all_files(&self) -> Vec<Place> {
-        let list = self.work.checkpoint.iter().flat_map(|it| &it.total.list);
-        let sizes = text::pattern!(r" (\+[0-9]+ -[0-9]+|\(binary\))$");
-        list.map(|line| Place::file(&sizes.replace(line, "")))
-            .collect()
+        files_of(self.stage)
     }
+}
+
+/// Returns the files that a build changes, for a hold that is about all of it.
+pub fn files_of(build: &Stage) -> Vec<Place> {
+    let list = build
+        .last_checkpoint()
+        .into_iter()
+        .flat_map(|it| &it.total.list);
+    let sizes = text::pattern!(r" (\+[0-9]+ -[0-9]+|\(binary\))$");
+    list.map(|line| Place::file(&sizes.replace(line, "")))
+        .collect()
 }

@@ -1,5 +1,6 @@
 //! Checks what alpha says against what is known. This gives the holds `unmet` and `deferred`.
 
+use super::change::files_of;
 use super::found::{FoundHolds, Mender, some_of};
 use crate::engine::agents::reply::{AnswerKind, ReplyBlock, Severity};
 use crate::engine::checks::check::CheckStatus;
@@ -21,7 +22,7 @@ pub fn weigh(focus: &Focus, build: &Stage, found: &mut FoundHolds) {
     let unmet = focus.admitted_as_unmet(build);
     if !unmet.is_empty() {
         let why = format!("Alpha says that a point is unmet: {}.", some_of(unmet));
-        found.add(HoldKind::Unmet, Mender::User, &why, vec![]);
+        found.add(HoldKind::Unmet, Mender::User, &why, files_of(build));
     }
     weigh_covers(focus, build, found);
     let unlanded = |it: &&Finding| {
@@ -139,7 +140,7 @@ fn weigh_covers(focus: &Focus, build: &Stage, found: &mut FoundHolds) {
             "A test that is said to cover a point did not run: {}.",
             some_of(absent)
         );
-        found.add(HoldKind::Unmet, Mender::Alpha, &why, vec![]);
+        found.add(HoldKind::Unmet, Mender::Alpha, &why, files_of(build));
     }
 }
 

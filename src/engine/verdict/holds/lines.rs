@@ -24,35 +24,63 @@ fn tests_run(ran: Option<&CheckResult>) -> Option<usize> {
 fn weigh_coverage(change: &ProvenChange, found: &mut FoundHolds) {
     let run = change.run(CheckReason::Coverage);
     let coverage = run.and_then(|ran| ran.measured.coverage.as_ref());
-    let gaps = coverage.iter().flat_map(|it| &it.gaps);
-    let gaps: Vec<_> = gaps.filter(|gap| !gap.is_excused()).collect();
-    if !gaps.is_empty() {
-        let lines = gaps.iter().map(|gap| gap.lines).sum();
-        let why = format!("No test executes {}.", text::count(lines, "changed line"));
-        let places = gaps.iter().map(|gap| Place::at(&gap.path, gap.first));
-        return found.add(HoldKind::NotRun, Mender::Alpha, &why, places.collect());
-    }
-    if tests_run(change.work.verify()).is_none() {
+    let is_named = change.focus.settings.names_verify();
+    let saw_nothing = coverage.is_none_or(|it| it.total == 0 && !it.unmeasured.is_empty());
+    if saw_nothing && tests_run(change.work.verify()).is_none() {
         // Only a command that the user named is taken at its word.
-        let saw_nothing = coverage.is_none_or(|it| it.total == 0 && !it.unmeasured.is_empty());
-        if saw_nothing && !change.focus.settings.names_verify() {
+        if !is_named {
             let why = "The test command was only detected, and no test was seen to run.";
             found.add(HoldKind::NoTests, Mender::User, why, change.all_files());
         }
         return;
     }
-    let unmeasured = match coverage {
-        Some(coverage) => coverage
-            .unmeasured
-            .iter()
-            .map(|it| Place::file(it))
-            .collect(),
-        None => change.all_files(),
+    let not_measured = "The lines that the tests execute could not be measured.";
+    let Some(coverage) = coverage else {
+        return found.add(
+            HoldKind::NotRun,
+            Mender::User,
+            not_measured,
+            change.all_files(),
+        );
     };
-    let went_wrong = run.is_none_or(|ran| !ran.passed());
-    if went_wrong && (coverage.is_none() || !unmeasured.is_empty()) {
-        let why = "The lines that the tests execute could not be measured.";
-        found.add(HoldKind::NotRun, Mender::User, why, unmeasured);
+    let gaps: Vec<_> = coverage
+        .gaps
+        .iter()
+        .filter(|gap| !gap.is_excused())
+        .collect();
+    let mut unrun: Vec<_> = gaps
+        .iter()
+        .map(|gap| Place::at(&gap.path, gap.first))
+        .collect();
+    let mut unmeasured: Vec<_> = coverage
+        .unmeasured
+        .iter()
+        .map(|it| Place::file(it))
+        .collect();
+    if !run.is_some_and(CheckResult::passed) {
+        // The tests may have stopped before they reached a line.
+        unmeasured.append(&mut unrun);
+    } else if is_named {
+        unmeasured.clear();
+    }
+    if !unmeasured.is_empty() {
+        found.add(HoldKind::NotRun, Mender::User, not_measured, unmeasured);
+    } else if !coverage.idle_assertions.is_empty() {
+        let why = format!(
+            "The test command never reaches {}.",
+            text::count(coverage.idle_assertions.len(), "new assertion")
+        );
+        found.add(
+            HoldKind::NotRun,
+            Mender::Alpha,
+            &why,
+            coverage.idle_assertions.clone(),
+        );
+    }
+    if !unrun.is_empty() {
+        let lines = gaps.iter().map(|gap| gap.lines).sum();
+        let why = format!("No test executes {}.", text::count(lines, "changed line"));
+        found.add(HoldKind::NotRun, Mender::Alpha, &why, unrun);
     }
 }
 

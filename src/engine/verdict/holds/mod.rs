@@ -9,6 +9,7 @@ mod files;
 mod found;
 mod lines;
 mod old_tests;
+mod renames;
 mod ticket;
 
 use self::change::ProvenChange;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::change::ProvenChange;
 use super::found::{FoundHolds, Mender, some_of};
+use super::renames;
 use crate::engine::checks::check::{CheckReason, CheckResult};
 use crate::engine::checks::measured::TestList;
 use crate::engine::state::facts::Place;
@@ -149,16 +150,29 @@ fn had_no_tests(change: &ProvenChange) -> bool {
     has_loaded_all && ran.measured.tests.as_ref().is_some_and(|it| it.ran() == 0)
 }
 
-/// Returns how many of the tests that ran before no longer do, with the names that are known. A
-/// test that is gone counts only if fewer run than before, since it may have been renamed.
+/// Returns how many of the tests that ran before no longer do, with the names that are known.
 fn lost<'a>(before: &'a TestList, now: Option<&TestList>) -> Option<(usize, Vec<&'a str>)> {
     let nothing = TestList::default();
     let now = now.unwrap_or(&nothing);
-    let shortfall = before.ran().saturating_sub(now.ran());
-    let is_lost = |name: &&String| now.skipped.contains(*name) || shortfall > 0 && !now.has(name);
-    let ran_before = before.passed.iter().chain(&before.failed);
-    let names: Vec<_> = ran_before.filter(is_lost).map(String::as_str).collect();
-    let count = names.len().max(shortfall);
+    let ran_before = || {
+        before
+            .passed
+            .iter()
+            .chain(&before.failed)
+            .map(String::as_str)
+    };
+    let mut names: Vec<_> = ran_before()
+        .filter(|name| now.skipped.contains(*name))
+        .collect();
+    if now.unnamed == 0 {
+        let gone = ran_before().filter(|name| !now.has(name)).collect();
+        let new = now.passed.iter().filter(|name| !before.has(name));
+        names.extend(renames::without_renamed(
+            gone,
+            new.map(String::as_str).collect(),
+        ));
+    }
+    let count = names.len().max(before.ran().saturating_sub(now.ran()));
     (count > 0).then_some((count, names))
 }
 

@@ -119,4 +119,8 @@ if (isMainThread && process.env.PAIRCODE_TEST_REPORTS) {
   else if (/\/vitest\/vitest\.mjs$/.test(program)) prepareVitest()
   else awaitMocha()
 }
+// Without source maps, the lines of what it builds could not be traced back.
+if (coverage && isMainThread && /\/typescript\/bin\/tsc$/.test(mainProgram())) {
+  process.argv.push('--inlineSourceMap', '--sourceMap', 'false')
+}
 if (coverage) require('./node-lines.cjs').start(coverage)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import functools
 import json
 import os
+import subprocess
 import sys
 import threading
 from types import CodeType, FrameType
@@ -142,9 +144,27 @@ def trace(recorder: Recorder) -> None:
     # Without its part in C, coverage.py goes through `sys.settrace`.
     modules: dict[str, Any] = sys.modules
     modules["coverage.tracer"] = None
+    os.environ["COVERAGE_CORE"] = "pytrace"
+
+
+def follow_children(folder: str) -> None:
+    """A test may give a child process an environment of its own, which would lack the probe."""
+    original: Any = subprocess.Popen.__init__
+    here = os.path.dirname(__file__)
+
+    @functools.wraps(original)
+    def start_child(self: Any, *arguments: Any, **options: Any) -> None:
+        given = options.get("env")
+        if given is not None and here not in str(given.get("PYTHONPATH", "")):
+            path = os.pathsep.join(filter(None, [here, str(given.get("PYTHONPATH", ""))]))
+            options["env"] = {**given, "PYTHONPATH": path, "PAIRCODE_COVERAGE": folder}
+        original(self, *arguments, **options)
+
+    setattr(subprocess.Popen, "__init__", start_child)
 
 
 def start(folder: str) -> None:
+    follow_children(folder)
     recorder = Recorder(folder)
     monitoring = getattr(sys, "monitoring", None)
     if monitoring:

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
-    from typing import Any
+    from typing import Any, Iterator
 
 # Tests may replace the module's own.
 write = os.write
@@ -88,6 +88,18 @@ class PytestListener:
             self.outcomes[node] = report.outcome
         if report.when == "teardown" and node in self.outcomes:
             self.tell(node, self.outcomes.pop(node))
+
+
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Iterator[None]:
+    """Switches pytest-cov off while lines are measured. Its thresholds and warnings would fail that run."""
+    if "PAIRCODE_COVERAGE" in os.environ and hasattr(early_config.known_args_namespace, "no_cov"):
+        early_config.known_args_namespace.no_cov = True
+        args.append("--no-cov")
+    yield
+
+
+# As a wrapper it runs before pytest-cov's own hook. This is what `pytest.hookimpl` would set.
+setattr(pytest_load_initial_conftests, "pytest_impl", {"hookwrapper": True})
 
 
 def pytest_configure(config: Any) -> None:
