@@ -98,10 +98,13 @@ fn the_program_runs_them_and_a_failure_reaches_alpha_before_any_review() {
         .drive("--flow execute --verify 'for t in tests/*; do sh $t || exit; done'")
         .exits(0);
     has(
-        &world.prompt("alpha/execute/revise/0"),
+        &world.prompt("alpha/execute/revise"),
         "Blind tests fail: three_retries",
     );
-    assert_eq!(world.calls("a/execute/review").len(), 1);
+    assert_eq!(
+        world.calls("")[2..4],
+        ["alpha/execute/revise/1", "a/execute/review/1"]
+    );
     let finding = &world.run(&["report", "--json"]).json()["findings"][0];
     assert_eq!([&finding["author"], &finding["fate"]], ["a", "resolved"]);
     assert_eq!(finding["reproduced"], true);

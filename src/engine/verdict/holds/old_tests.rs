@@ -177,7 +177,7 @@ fn lost<'a>(before: &'a TestList, now: Option<&TestList>) -> Option<(usize, Vec<
 }
 
 /// Returns the edits of these tests' files. Failing that it returns every edit of a test, and then
-/// the tests' files.
+/// every changed file.
 fn lines_to_read(change: &ProvenChange, tests: &[&str]) -> Vec<Place> {
     let files: BTreeSet<_> = tests
         .iter()
