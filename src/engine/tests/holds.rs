@@ -250,6 +250,19 @@ fn with_tests(report: &mut CheckReport, change: impl FnOnce(&mut TestList)) {
 #[case::a_test_that_was_always_skipped(|check: &CheckReason, it: &mut CheckReport| {
     with_tests(it, |tests| _ = tests.skipped.insert(format!("renamed by {check:?}")))
 }, "")]
+#[case::no_new_test(|check: &CheckReason, it: &mut CheckReport| {
+    with_tests(it, |tests| tests.passed.retain(|name| !name.ends_with("new")));
+    if *check == CheckReason::TestsOnBase { it.exit = CheckExit::Passed }
+}, "")]
+#[case::new_tests_that_cannot_be_laid_on_the_base(|check: &CheckReason, it: &mut CheckReport| if *check == CheckReason::TestsOnBase {
+    with_tests(it, |tests| tests.passed.retain(|name| !name.ends_with("new")));
+    it.exit = CheckExit::Passed
+}, "")]
+#[case::an_unknown_runner_whose_lines_are_seen(|_: &CheckReason, it: &mut CheckReport| {
+    it.measured.tests = None;
+    with_gap(it, 1, None);
+    it.measured.coverage.iter_mut().for_each(|coverage| coverage.unmeasured.push("b.js".into()))
+}, "not_run")]
 #[case::a_linter_that_is_taken_away(|check: &CheckReason, it: &mut CheckReport| if *check == CheckReason::Lint {
     it.measured.unstarted = vec!["lint".into()]
 }, "lint")]
@@ -832,4 +845,52 @@ fn the_bases_tests_are_those_that_its_runner_reported() {
         Vec::from_iter(focus.test_files_before(focus.last_stage())),
         ["cart.py", "checks/cart.js"]
     );
+}
+
+#[test]
+fn a_change_to_tests_alone_needs_no_lines_and_no_test_that_fails_on_the_base() {
+    let mut sim = ticket("Cover the refunds");
+    sim.disk.adjust_facts = |facts| facts.has_code = false;
+    sim.disk.is_all_as_asked = true;
+    assert!(sim.run(writing(Flaw::HasATestThatProvesNothing)).is_ready());
+}
+
+#[rstest]
+#[case("Add a pre-commit hook", FileTrait::Hook, "")]
+#[case("Link settings", FileTrait::LinkOut, "leftover")]
+#[case("Add a postinstall script", FileTrait::InstallScript, "")]
+#[case("Add a pre-commit hook", FileTrait::InstallScript, "sensitive")]
+fn a_hook_or_an_install_script_may_be_asked_for_and_a_link_that_leads_out_may_not(
+    #[case] topic: &str,
+    #[case] what: FileTrait,
+    #[case] expected: &str,
+) {
+    fn remark(facts: &mut ChangeFacts, what: FileTrait) {
+        facts.remarks.push(FileRemark {
+            what,
+            place: Place::file("settings"),
+            detail: String::new(),
+        });
+    }
+    let mut sim = ticket(topic);
+    sim.disk.adjust_facts = match what {
+        FileTrait::LinkOut => |facts| remark(facts, FileTrait::LinkOut),
+        FileTrait::Hook => |facts| remark(facts, FileTrait::Hook),
+        _ => |facts| remark(facts, FileTrait::InstallScript),
+    };
+    assert_eq!(kinds(sim.run(World::new(lean))), expected);
+}
+
+#[test]
+fn a_project_with_no_test_command_may_get_its_first() {
+    let mut sim = measured(job(&[StageKind::Execute], &["a"], |it| it.verify = None));
+    sim.disk.adjust_facts = |facts| {
+        facts.edited_tests = vec![Place::file("package.json")];
+        facts.packages = NamedCommand::only("npm test");
+    };
+    let world = World::new(lean).check(|check, _| match check {
+        CheckReason::Unchanged | CheckReason::OldTests => CheckExit::NotStarted,
+        _ => CheckExit::Passed,
+    });
+    assert!(sim.run(world).is_ready());
 }

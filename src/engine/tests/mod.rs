@@ -32,6 +32,7 @@ mod start;
 mod tasks;
 mod travel;
 mod tree;
+mod verdict;
 mod verify;
 mod witness;
 mod world;

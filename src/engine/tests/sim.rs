@@ -532,6 +532,10 @@ impl Sim {
             branch: Some(self.disk.branch.clone()),
             has_tests: self.disk.has_tests || self.disk.is_measured,
             facts: spec.change.as_ref().map(|_| Box::new(self.disk.facts())),
+            total: DiffStat {
+                list: vec!["file +1 -0".into()],
+                ..DiffStat::default()
+            },
             parts: self.disk.parts,
             kept_out: self.disk.kept_out.clone(),
             blanked: self.disk.blanked.clone(),

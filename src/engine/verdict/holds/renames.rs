@@ -57,6 +57,7 @@ mod tests {
     #[rstest]
     #[case(&["a.py::test_total"], &["b.py::Cart::test_total"], 0)]
     #[case(&["a.py::test_total[0x7f1]"], &["a.py::test_total[0x9c2]"], 0)]
+    #[case(&["a.js::add up 1", "a.js::add up 2"], &["a.js::adds up 1", "a.js::adds up 2"], 0)]
     #[case(&["a.js::cart add up"], &["a.js::cart adds up"], 0)]
     #[case(&["a.py::test_base64_bad"], &["a.py::test_is_b64", "a.py::test_refund"], 1)]
     #[case(&["a.py::test_total[1]", "a.py::test_total[2]"], &["b.py::test_total[1]"], 1)]
