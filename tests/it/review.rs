@@ -206,13 +206,13 @@ fn a_bare_no_fails_only_without_fail_on_and_cannot_be_dismissed() {
 #[test]
 fn it_names_what_no_peer_is_shown_and_a_review_that_waits_holds_up_no_other() {
     let world = on_a_branch("a/*) quota 7200;;");
-    world.write("Cargo.lock", "x\n");
+    world.write("model.bin", "x\0");
     world.write("sub/.paircode/y.py", "x\n");
-    world.git("add Cargo.lock sub");
+    world.git("add model.bin sub");
     world.git("commit -qm more");
     for _ in 0..2 {
         let out = world.typed("review retry...backoff").exits(3).out;
-        has(&out, "not shown: Cargo.lock");
+        has(&out, "not shown: model.bin");
         has(&out, "read them yourself: sub/.paircode/y.py");
     }
     world.write("HUMAN-GATE.md", "Approve it.\n");

@@ -138,7 +138,9 @@ fn a_denied_file_that_changes_is_not_shown_and_not_approved_unless_it_is_exclude
     lacks(&world.prompt("a/execute/review"), "DENIED-TEXT");
 
     world.config("deny: '*.csv'\nexclude: '*.csv'");
-    world.drive("--flow execute,ask").exits(0);
+    let out = world.drive("--flow execute,ask").exits(3).out;
+    has(&out, "Every stage agreed");
+    has(&out, "only the name of a file that it changes");
     for call in ["a/execute/review", "alpha/ask/draft", "a/ask/review"] {
         lacks(&world.prompt(call), "DENIED-TEXT");
     }
@@ -163,6 +165,7 @@ fn a_peers_patch_leaves_a_denied_file_out() {
     let world = World::new(
         &["a, mode: pair-code"],
         "alpha/*/draft/*) touch new;;
+         alpha/*/revise/*) echo mended > new;;
          a/*/review/1) echo PEERS-LINE | tee -a README.md >> customers.csv; raise major Hm;;",
     );
     world.write("customers.csv", "DENIED-TEXT\n");
