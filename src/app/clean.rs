@@ -12,7 +12,7 @@ use super::shared::job_worktree::JobWorktree;
 use crate::daemon::ref_prefix;
 use crate::engine::{CleanFacts, Focus, FocusName, KeepReason};
 use crate::store::jobs::JobDir;
-use crate::store::{FocusDir, files, lanes};
+use crate::store::{FocusDir, files, lanes, log};
 use crate::workspace::copy::worktree;
 use crate::workspace::landing::UsersGit;
 
@@ -75,7 +75,7 @@ pub fn run(
         tell: &mut tell,
         freed: 0,
     };
-    let jobs = checkout.jobs()?;
+    let jobs: Vec<_> = log::load_all(&checkout.project).collect();
     for (dir, focus) in &jobs {
         if only.as_ref().is_none_or(|only| only == dir) {
             let is_awaited = jobs
@@ -140,11 +140,12 @@ impl Cleaning<'_> {
         let facts = CleanFacts {
             drops_unlanded: self.request.drops_unlanded,
             is_awaited,
-            head_has_change: || self.checkout.has_change_of(focus),
+            user_has_change: || self.checkout.has_change_of(focus),
         };
         Some(match focus.why_it_is_kept(facts)? {
             KeepReason::Live(state) => format!("it is {state}"),
             KeepReason::Awaited => format!("another job is to start from it; {DROP}"),
+            KeepReason::LandingIsGone => format!("its commit is no longer on its branch; {DROP}"),
             KeepReason::NotLanded => format!("it has not landed; {DROP}"),
         })
     }

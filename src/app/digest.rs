@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::session::Session;
 use super::shared::checkout::Checkout;
+use super::shared::job_worktree::JobWorktree;
 use crate::engine::{ChangeInGit, CommitId, CommitRange, DiffStat, Focus, Standing};
 use crate::report::digest::{Conflict, Digest, GitFacts};
 use crate::store::{files, log};
@@ -19,14 +20,10 @@ const MOST_RIVALS: usize = 10;
 
 pub fn run(session: &Session) -> Result<Digest> {
     let project = session.project()?;
-    let mut jobs: Vec<_> = log::load_all(&project).map(|(_, focus)| focus).collect();
+    let jobs: Vec<_> = log::load_all(&project).map(|(_, focus)| focus).collect();
     let mut in_git = vec![GitFacts::default(); jobs.len()];
     if jobs.iter().any(|job| job.tip().is_some()) {
         let checkout = Checkout::open(session, &project)?;
-        let as_they_stand = jobs
-            .into_iter()
-            .map(|job| checkout.without_undone_landings(job));
-        jobs = as_they_stand.collect::<Result<_>>()?;
         ask_git(&checkout, &jobs, &mut in_git)?;
     }
     let folder = project
@@ -65,12 +62,6 @@ impl UnlandedChange {
 
 fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Result<()> {
     let repo = &checkout.repo;
-    let head = repo.head();
-    let branch = head
-        .branch
-        .as_deref()
-        .unwrap_or("HEAD")
-        .trim_start_matches("refs/heads/");
     let mut pending: Vec<UnlandedChange> = vec![];
     for (index, job) in jobs.iter().enumerate() {
         let spans = job.ranges_from(job.unlanded_from());
@@ -87,7 +78,13 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Resu
         }
         let (size, paths) = measure(repo, &spans)?;
         in_git[index].size = Some(size);
-        let Some(head) = &head.commit else { continue };
+        if job.agreed() && is_edited(checkout, job)? {
+            in_git[index].change = ChangeInGit::Edited;
+            continue;
+        }
+        let Some((branch, head)) = &tip_for(repo, job) else {
+            continue;
+        };
         let after = job.after();
         let before = pending
             .iter()
@@ -123,6 +120,28 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Resu
     find_rivals(repo, jobs, &pending, in_git)
 }
 
+/// Returns the name and the tip of the job's target, or else of the current branch.
+fn tip_for(repo: &Repo, job: &Focus) -> Option<(String, CommitId)> {
+    let of_target = job
+        .target()
+        .and_then(|it| Some((repo.branch_tip(&it.name)?, it.name)));
+    let current = || {
+        Some((
+            repo.head().commit?,
+            repo.branch_named_by("HEAD").unwrap_or("HEAD".into()),
+        ))
+    };
+    of_target.or_else(current).map(|(tip, name)| (name, tip))
+}
+
+/// Returns whether `land` would refuse the job for an edit of its worktree or its branch.
+fn is_edited(checkout: &Checkout, job: &Focus) -> Result<bool> {
+    match JobWorktree::look(checkout, job)? {
+        Some(worktree) => worktree.has_later_edits(),
+        None => Ok(false),
+    }
+}
+
 fn measure(repo: &Repo, spans: &[CommitRange]) -> Result<(DiffStat, BTreeSet<PathBuf>)> {
     let (mut size, mut paths) = (DiffStat::default(), BTreeSet::new());
     for span in spans {
@@ -147,7 +166,11 @@ fn find_rivals(
 ) -> Result<()> {
     for (place, later) in pending.iter().enumerate() {
         let is_rival = |it: &&UnlandedChange| {
-            !later.line.contains(&it.job()) && !it.paths.is_disjoint(&later.paths)
+            let shares_a_target = jobs[it.job()].target().map(|it| it.name)
+                == jobs[later.job()].target().map(|it| it.name);
+            shares_a_target
+                && !later.line.contains(&it.job())
+                && !it.paths.is_disjoint(&later.paths)
         };
         let rivals: Vec<_> = pending[..place].iter().filter(is_rival).collect();
         in_git[later.job()].untried_rivals = rivals.len().saturating_sub(MOST_RIVALS);

@@ -334,6 +334,9 @@ pub struct LandArgs {
     /// Although it was not agreed, or the job that it builds on has not landed
     #[arg(long)]
     pub force: bool,
+    /// On the current branch, although the job is for another
+    #[arg(long, conflicts_with = "pr")]
+    pub here: bool,
     /// The commit's message [default: alpha's]
     #[arg(short, long, conflicts_with = "by_task", value_name = "TEXT")]
     pub message: Option<String>,

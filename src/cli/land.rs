@@ -15,6 +15,7 @@ pub fn run(session: &Session, args: LandArgs) -> Result<ExitStatus> {
         as_pull_request: args.pr,
         by_task: args.by_task,
         force: args.force,
+        here: args.here,
         message: args.message,
         verify: args.verify,
     };

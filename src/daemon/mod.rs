@@ -22,6 +22,7 @@ mod scheduler;
 mod server;
 pub mod settings;
 mod shared;
+pub mod trial;
 mod upgrade;
 mod watcher;
 

@@ -141,6 +141,24 @@ impl Sources {
         Ok(choices)
     }
 
+    /// Returns a job's settings, with the test commands and the set-up that the files have now.
+    pub fn with_todays_tests(
+        &self,
+        dir: &FocusDir,
+        before: &Settings,
+        env: &Env,
+    ) -> Result<Settings> {
+        let mut settings = before.clone();
+        if let Some(file) = focus_file::read(dir)? {
+            settings
+                .choices
+                .follow_edit(&before.file, &without_secrets(file, env));
+        }
+        settings.project = self.project_settings(env)?;
+        self.trust_the_users_own(env)?;
+        Ok(settings)
+    }
+
     /// Returns the settings that result from `before`, then the edits made since, and then `flags`.
     pub fn settings(
         &self,

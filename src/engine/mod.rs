@@ -59,6 +59,8 @@ pub use control::continuation::ContinuePlan;
 pub use delivery::cleanup::{CleanFacts, KeepReason};
 pub use delivery::landing::CommitPlan;
 pub use delivery::stacking::{ParentPull, PullState, Stack};
+pub use delivery::target::Selection;
+pub use delivery::target::TargetInGit;
 pub use delivery::transfer::{Lineage, Relation, TreeToSend};
 pub use event::Event;
 pub use ids::{
@@ -85,6 +87,7 @@ pub use settings::choices::{
 };
 pub use settings::machine::{Abilities, Machine};
 pub use settings::project::{Guideline, NamedCommand, ProjectSettings};
+pub use state::brief::TargetBranch;
 pub use state::brief::{
     Arrival, Attachment, Brief, Conversation, Issue, QueueId, QueueTicket, ReviewTarget, StartSpec,
     TicketMarks, Worktree,

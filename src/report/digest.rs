@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::cost::Cost;
+use super::json::LandedJson;
 use super::{evidence, holds, html, next_action, page, wording};
 use crate::engine::{ChangeInGit, DiffStat, Fate, Focus, FocusName, Hold, Standing};
 use crate::text::{self, cell};
@@ -74,6 +75,7 @@ struct DigestEntry {
     holds: Vec<Hold>,
     summary: Option<String>,
     assumptions: Vec<String>,
+    landed: Option<LandedJson>,
     /// The job's status and its evidence.
     lines: Vec<String>,
     warnings: Vec<String>,
@@ -140,13 +142,20 @@ impl DigestEntry {
             format!("it conflicts with {} in {files}.", it.with)
         };
         let mut warnings: Vec<_> = conflicts.iter().map(warn).collect();
+        if in_git.change == ChangeInGit::Edited {
+            warnings.push(
+                "its worktree or branch has been edited since, and nobody has reviewed that."
+                    .into(),
+            );
+        }
         if in_git.untried_rivals > 0 {
             let jobs = text::count(in_git.untried_rivals, "more job");
             warnings.push(format!(
                 "it may conflict with {jobs} that change the same files."
             ));
         }
-        let head = in_git.with_head.as_ref().map_or("HEAD", |it| &it.with);
+        let target = focus.target().map_or("HEAD".into(), |it| it.name);
+        let head = in_git.with_head.as_ref().map_or(&target, |it| &it.with);
         let lines = lines(focus, standing, &in_git);
         let plain = |line: &String| text::unescaped(line).replace('`', "");
         Self {
@@ -157,6 +166,7 @@ impl DigestEntry {
             holds: focus.holds().to_vec(),
             summary: focus.summary().map(text::clean),
             assumptions: focus.assumptions().into_iter().map(text::clean).collect(),
+            landed: LandedJson::of(focus),
             lines: lines.iter().map(plain).collect(),
             figures: figures(focus, &in_git),
             next: next_action::command(focus, in_git.change, head),
@@ -174,7 +184,9 @@ fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
         .last()
         .map(|it| format!("It was {}.", wording::landing(it)));
     match standing {
-        _ if in_git.change == ChangeInGit::InHead => return vec!["HEAD has its change.".into()],
+        _ if in_git.change == ChangeInGit::InHead => {
+            return vec!["Its branch has its change already.".into()];
+        }
         _ if in_git.change == ChangeInGit::Cleaned => {
             return vec!["Its checkpoints have been removed.".into()];
         }

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::status::{StageSummary, Summary};
 use super::{evidence, holds, next_action, page};
 use crate::engine::{
-    AgentId, CheckResult, CheckStatus, ControlOutcome, Fate, FileDamage, Finding, Focus, Hold,
-    KeptOut, Point, Severity, State,
+    AgentId, CheckResult, CheckStatus, CommitId, ControlOutcome, Fate, FileDamage, Finding, Focus,
+    Hold, KeptOut, Point, Severity, State, TreeId,
 };
 use crate::text;
 
@@ -21,6 +21,7 @@ pub struct ReportJson<'a> {
     holds: &'a [Hold],
     summary: Option<&'a str>,
     assumptions: Vec<&'a str>,
+    landed: Option<LandedJson>,
     unmerged: bool,
     headline: String,
     next_action: String,
@@ -52,6 +53,25 @@ struct EvidenceJson<'a> {
     only_named: &'a [String],
     kept_out: Vec<KeptOut>,
     harmed: &'a [FileDamage],
+}
+
+/// The commit with which all of a job's change landed on a branch.
+#[derive(Serialize)]
+pub struct LandedJson {
+    commit: CommitId,
+    branch: String,
+    tree: Option<TreeId>,
+}
+
+impl LandedJson {
+    pub fn of(focus: &Focus) -> Option<Self> {
+        let (landing, branch) = focus.landed_on_a_branch()?;
+        Some(Self {
+            commit: landing.commit.clone(),
+            branch: branch.into(),
+            tree: landing.tree.clone(),
+        })
+    }
 }
 
 /// How many tests ran.
@@ -97,6 +117,7 @@ impl<'a> ReportJson<'a> {
             holds: focus.holds(),
             summary: focus.summary(),
             assumptions: focus.assumptions(),
+            landed: LandedJson::of(focus),
             unmerged: focus.unmerged().is_some(),
             headline: text::unescaped(&page::headline(focus)),
             next_action: text::unescaped(&next_action::sentence(focus)),

@@ -61,10 +61,14 @@ impl Repo {
     }
 
     /// Returns the entry with this text as its new content.
-    pub(super) fn with_content(&self, entry: &ChangedFile, text: &str) -> Result<ChangedFile> {
+    pub(super) fn with_content(
+        &self,
+        entry: &ChangedFile,
+        text: impl AsRef<[u8]>,
+    ) -> Result<ChangedFile> {
         let git = self.git().args(["hash-object", "-w", "--stdin"]);
         Ok(ChangedFile {
-            new: git.input(text.as_bytes())?.line()?,
+            new: git.input(text.as_ref())?.line()?,
             ..entry.clone()
         })
     }

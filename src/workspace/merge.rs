@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::git::checked;
 use super::repo::Repo;
+use super::union;
 use crate::engine::{CommitId, CommitRange, TreeId};
 use crate::text;
 
@@ -63,12 +64,15 @@ fn merge(
 ) -> Result<TreeId> {
     let gone = "the job's checkpoints are gone; were the refs under refs/paircode/ deleted?";
     let theirs = repo.tree_of(&span.to).context(gone)?;
-    if repo.tree_of(&span.from).context(gone)? == *ours {
+    let base = repo.tree_of(&span.from).context(gone)?;
+    if base == *ours {
         return Ok(theirs);
     }
-    // Both sides become children of the span's start, which makes that the merge base.
-    let ours = repo.commit(ours, &[&span.from], MESSAGE)?;
-    let theirs = repo.commit(&theirs, &[&span.from], MESSAGE)?;
+    // Both sides become children of one commit with no history, which makes that the merge base.
+    // A shallow clone lacks the real history.
+    let base = repo.commit(&base, &[], MESSAGE)?;
+    let ours = repo.commit(ours, &[&base], MESSAGE)?;
+    let theirs = repo.commit(&theirs, &[&base], MESSAGE)?;
     // Attributes are off, so that no merge driver runs that an agent could have named.
     let output = repo
         .without_attributes(&ours)?
@@ -81,13 +85,15 @@ fn merge(
     let tree = records.next().unwrap_or_default();
     ensure!(
         matches!(output.status.code(), Some(0 | 1)) && !tree.is_empty(),
-        "git cannot merge the change (this needs git 2.38 or later): {}",
+        "git cannot merge the change: {}",
         text::line(&String::from_utf8_lossy(&output.stderr), 200)
     );
     let mut files: Vec<_> = records.map(String::from).collect();
     if files.is_empty() && !output.status.success() {
         files.push("a folder that was renamed".into());
     }
+    let sides = union::MergeSides { base, ours, theirs };
+    let tree = union::resolve(repo, &sides, TreeId(tree.into()), &mut files)?;
     conflicts.extend(files);
-    Ok(TreeId(tree.into()))
+    Ok(tree)
 }

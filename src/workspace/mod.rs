@@ -17,6 +17,7 @@ pub mod file_change;
 mod filters;
 mod generated;
 mod git;
+pub mod git_version;
 pub mod ignored;
 mod interrupt;
 pub mod kept_out;
@@ -44,6 +45,8 @@ mod submodules;
 mod summaries;
 pub mod test_files;
 pub mod tools;
+mod under_way;
+mod union;
 
 pub use copy::job_copy::JobCopy;
 pub use copy::sandbox::Sandbox;

@@ -1,5 +1,7 @@
 //! Answers questions about history, and manages the refs under `refs/paircode/`.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::git::checked;
@@ -58,6 +60,38 @@ impl Repo {
         let git = self.git().args(["for-each-ref", "--format=%(refname)"]);
         let listed = git.arg(format!("refs/paircode/{folder}/")).line()?;
         Ok(listed.lines().map(String::from).collect())
+    }
+
+    /// Returns every name that was given to [`Self::keep`], with its commit.
+    pub fn all_kept(&self) -> Result<BTreeMap<String, CommitId>> {
+        let format = "--format=%(refname:lstrip=2) %(objectname)";
+        let listed = self
+            .git()
+            .args(["for-each-ref", format, "refs/paircode/"])
+            .line()?;
+        let refs = listed.lines().filter_map(|line| line.split_once(' '));
+        Ok(refs
+            .map(|(name, id)| (name.into(), CommitId(id.into())))
+            .collect())
+    }
+
+    pub fn branch_tip(&self, name: &str) -> Option<CommitId> {
+        self.resolve(&format!("refs/heads/{name}"))
+    }
+
+    /// Returns the local branch that a revision stands for: `main` for `main` and for `origin/main`.
+    pub fn branch_named_by(&self, revision: &str) -> Option<String> {
+        let git = self.git().args([
+            "rev-parse",
+            "--verify",
+            "--symbolic-full-name",
+            "--end-of-options",
+        ]);
+        let full = git.arg(revision).line().ok()?;
+        let of_a_remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+        full.strip_prefix("refs/heads/")
+            .or_else(of_a_remote)
+            .map(String::from)
     }
 
     /// Returns the names that were given to [`Self::keep`] for this commit.

@@ -19,6 +19,7 @@ use crate::engine::StageKind;
 use crate::prompt::Templates;
 use crate::store::env::Env;
 use crate::store::{Home, Project};
+use crate::workspace::git_version;
 
 /// Runs the checks, and passes each result to `show`. The last results come after the project's
 /// tests have run, which takes time.
@@ -48,7 +49,10 @@ pub fn run(session: &Session, mut show: impl FnMut(Diagnostic)) -> Result<()> {
     diagnostics
         .extend(agents::check(session, &project).unwrap_or_else(|error| vec![problem(error)]));
     diagnostics.push(match env.which("git", project.root()) {
-        Some(_) => Diagnostic::Fine("git is installed".into()),
+        Some(_) => match git_version::require_recent(env) {
+            Ok(()) => Diagnostic::Fine("git is installed".into()),
+            Err(error) => problem(error),
+        },
         None => {
             Diagnostic::Problem("git is not on PATH, and `execute` needs it; install it".into())
         }

@@ -1,24 +1,19 @@
 //! Applies a change to the target commit in a copy, and tests it there. The user's git then commits
 //! it in a second copy, in which no test has run.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, bail, ensure};
 
 use super::job::LandingJob;
+use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
-use crate::app::shared::trusted_commands;
-use crate::daemon::Process;
-use crate::daemon::dry_run::DryRun;
-use crate::engine::{CheckStatus, CommitId, CommitPlan, Focus, NamedCommand, StageKind, Worktree};
-use crate::store::env::Env;
-use crate::store::{concealed, files, focus_file};
+use crate::daemon::trial::{self, TrialCopies, TrialResult};
+use crate::engine::{CheckStatus, CommitId, CommitPlan, NamedCommand};
+use crate::text;
+use crate::workspace::ChangedFile;
 use crate::workspace::copy::worktree;
 use crate::workspace::landing::CommitRejected;
 use crate::workspace::merge::{self, Merged};
 use crate::workspace::run_by_git::RunByGit;
-use crate::workspace::{ChangedFile, Head, JobCopy};
-use crate::{agent, text};
 
 /// The prefix of the names of these copies. No focus's name starts with it.
 const COPY_PREFIX: &str = "_landing-";
@@ -59,7 +54,57 @@ fn how_to_update(job: &LandingJob, target: &Target) -> String {
     )
 }
 
-/// Tests the change, and commits it with the user's git. Returns the last commit, which no branch
+/// Fails unless the job's tests pass on `commit`, which is the target with the change. They are run
+/// only if they have not passed on that tree before.
+pub fn prove(job: &LandingJob, commit: &CommitId, target: &Target) -> Result<()> {
+    let (name, repo) = (&job.dir.name, &job.checkout.repo);
+    let trial = job.trial()?;
+    if !trial.has_verify() {
+        job.session
+            .progress(format!("{name}: there is no test command to run"));
+        return Ok(());
+    }
+    let command = text::line(&NamedCommand::joined(&trial.verify_commands()), 200);
+    if trial::is_proven(repo, &job.focus, &trial, &repo.tree_of(commit)?) {
+        job.session.progress(format!(
+            "{name}: `{command}` has passed on these very files"
+        ));
+        return Ok(());
+    }
+    job.session.progress(format!(
+        "{name}: running `{command}` on {} with the change",
+        target.name
+    ));
+    let TrialResult { ran, rewritten } = job.copies.test(&trial, commit)?;
+    require_not_interrupted(job)?;
+    let fix = match (ran.status, job.focus.is_plain()) {
+        (CheckStatus::NotRun, _) => "name what a fresh copy needs under `setup` or `copy` in .paircode/config.yaml, or give --verify".into(),
+        (_, false) => how_to_update(job, target),
+        (_, true) => format!(
+            "if it needs uncommitted work of yours, commit that first; if not, `paircode drive \
+             --continue --focus {name} \"…\"` has alpha fix it"
+        ),
+    };
+    if !ran.passed() {
+        let output = text::tail(ran.output.trim_end(), SHOWN_OUTPUT);
+        job.session
+            .progress(job.checkout.env.secrets().redact(output));
+        bail!(
+            "verify is {} on {} with the change; {fix}",
+            ran.status,
+            target.name
+        );
+    }
+    ensure!(
+        rewritten.is_empty() || job.request.force,
+        "verify rewrites {} on {} with the change, so it did not pass on what would be committed; {fix}",
+        text::line(&rewritten.join(", "), 300),
+        target.name
+    );
+    Ok(())
+}
+
+/// Commits a change that is proven, with the user's git. Returns the last commit, which no branch
 /// points to yet.
 pub fn commit(
     job: &LandingJob,
@@ -67,17 +112,11 @@ pub fn commit(
     target: &Target,
     merged: &Merged,
 ) -> Result<CommitId> {
-    let Checkout { project, repo, .. } = job.checkout;
-    job.git.require_name()?;
-    trusted_commands::require(job.session, project, job.focus.settings())?;
-    let copies = LandingCopies::begin(job.checkout)?;
-    verify(job, &copies, &merged.commit, target)?;
-
+    let repo = &job.checkout.repo;
     let run_by_git = RunByGit::of(repo);
-    let (copy, worktree) = copies.make("commit", &merged.commit)?;
+    let copy = job.copies.make("commit", &merged.commit)?;
     if run_by_git.has_hooks {
-        let is_interrupted = || job.cancellation.is_requested();
-        dry_run(job, worktree, &copies, &is_interrupted)?.set_up_worktree()?;
+        job.copies.set_up(&job.trial()?, &copy)?;
     }
     copy.hand_to_the_user(repo, target.commit)?;
     let mut head = target.commit.clone();
@@ -99,7 +138,7 @@ pub fn commit(
         let edited = text::list(edited.iter().map(ChangedFile::name), ", ");
         job.session
             .progress(format!("a hook has edited {}", text::line(&edited, 300)));
-        verify(job, &copies, &head, target)?;
+        prove(job, &head, target)?;
     }
     require_not_interrupted(job)?;
     Ok(head)
@@ -133,144 +172,21 @@ fn explain(job: &LandingJob, error: anyhow::Error) -> Result<CommitId> {
     )
 }
 
-/// Returns a new focus that has this worktree and the job's test commands, and the environment to
-/// run them in.
-fn as_tested(job: &LandingJob, worktree: Option<Worktree>) -> (Focus, Env) {
-    let mut settings = job.focus.settings().clone();
-    settings.project = job.focus.project_settings();
-    let mut checkpoints = job.focus.stages().iter().flat_map(|it| it.checkpoints());
-    let detected = checkpoints.find_map(|it| it.detected.clone());
-    settings.detected = settings.detected.or(detected);
-    if let Some(command) = &job.request.verify {
-        settings.choices.verify = Some(focus_file::verify(command));
-    }
-    let mut env = job.checkout.env.clone();
-    let command = settings.choices.verify.as_deref().unwrap_or_default();
-    concealed::find_in(&job.checkout.env, command, &mut env);
-    let mut brief = job.focus.brief().clone();
-    brief.start = None;
-    brief.worktree = worktree;
-    (Focus::open(brief, settings, job.focus.opened()), env)
-}
-
-fn dry_run<'a>(
-    job: &LandingJob,
-    worktree: Worktree,
-    copies: &LandingCopies,
-    is_interrupted: &'a (dyn Fn() -> bool + Sync),
-) -> Result<DryRun<'a>> {
-    let (focus, env) = as_tested(job, Some(worktree));
-    let machine = agent::machine(&env);
-    let isolation = machine.isolation(&focus.settings().project);
-    isolation
-        .check_flow(&[StageKind::Execute])
-        .map_err(anyhow::Error::msg)?;
-    let process = Process {
-        env,
-        ..job.session.process()
-    };
-    DryRun::new(
-        process,
-        &job.checkout.project,
-        focus,
-        &copies.scratch()?,
-        is_interrupted,
-    )
-}
-
-fn verify(
-    job: &LandingJob,
-    copies: &LandingCopies,
-    commit: &CommitId,
-    target: &Target,
-) -> Result<()> {
-    let (focus, _) = as_tested(job, None);
-    if !focus.has_verify() {
-        job.session
-            .progress(format!("{}: there is no test command to run", job.dir.name));
-        return Ok(());
-    }
-    let command = text::line(&NamedCommand::joined(&focus.verify_commands()), 200);
-    job.session.progress(format!(
-        "{}: running `{command}` on {} with the change",
-        job.dir.name, target.name
-    ));
-    let (_, worktree) = copies.make("test", commit)?;
-    let is_interrupted = || job.cancellation.is_requested();
-    let mut dry_run = dry_run(job, worktree, copies, &is_interrupted)?;
-    dry_run.set_up_worktree()?;
-    let ran = dry_run.run_twice_if_red()?;
-    let fix = match (ran.status, &job.focus.brief().worktree) {
-        (CheckStatus::Green, _) => return Ok(()),
-        (CheckStatus::Red, Some(_)) => how_to_update(job, target),
-        (CheckStatus::Red, None) => format!(
-            "if it needs uncommitted work of yours, commit that first; if not, `paircode drive \
-             --continue --focus {} \"…\"` has alpha fix it",
-            job.dir.name
-        ),
-        (CheckStatus::NotRun, _) => {
-            "name what a fresh copy needs under `setup` or `copy` in .paircode/config.yaml, or give \
-             --verify"
-                .into()
-        }
-    };
-    let output = text::tail(ran.output.trim_end(), SHOWN_OUTPUT);
-    job.session
-        .progress(job.checkout.env.secrets().redact(output));
-    bail!(
-        "verify is {} on {} with the change; {fix}",
-        ran.status,
-        target.name
-    )
-}
-
-/// The copies that one landing uses. They are removed when this is dropped.
-struct LandingCopies<'a> {
+/// Returns the copies for one landing. The caller must hold the landing lock.
+pub fn copies<'a>(
+    session: &Session,
     checkout: &'a Checkout,
-}
-
-impl<'a> LandingCopies<'a> {
-    fn begin(checkout: &'a Checkout) -> Result<Self> {
-        remove_copies(checkout)?;
-        Ok(Self { checkout })
-    }
-
-    fn folder(&self, purpose: &str) -> PathBuf {
+    is_interrupted: &'a (dyn Fn() -> bool + Sync),
+) -> Result<TrialCopies<'a>> {
+    remove_copies(checkout)?;
+    Ok(TrialCopies {
+        process: session.process(),
+        project: &checkout.project,
+        repo: &checkout.repo,
         // The name has our pid, since a test or a hook may still run in a killed `land`'s copy.
-        let name = format!("{COPY_PREFIX}{}-{purpose}", std::process::id());
-        self.checkout
-            .home
-            .worktrees(self.checkout.project.root())
-            .join(name)
-    }
-
-    /// An empty folder for logs and the like.
-    fn scratch(&self) -> Result<PathBuf> {
-        files::empty(&self.folder("runs"))?;
-        Ok(self.folder("runs"))
-    }
-
-    /// Makes a copy at this commit. What an earlier copy for the same purpose installed is kept.
-    fn make(&self, purpose: &str, commit: &CommitId) -> Result<(JobCopy, Worktree)> {
-        let copy = JobCopy::at(&self.checkout.repo, self.folder(purpose))?;
-        let head = Head {
-            commit: Some(commit.clone()),
-            branch: None,
-        };
-        copy.fill(commit, &head)?;
-        let worktree = Worktree {
-            path: copy.repo().root(),
-            branch: String::new(),
-        };
-        Ok((copy, worktree))
-    }
-}
-
-impl Drop for LandingCopies<'_> {
-    fn drop(&mut self) {
-        // The next `land` or `clean` removes whatever is left.
-        let _ = remove_copies(self.checkout);
-    }
+        prefix: format!("{COPY_PREFIX}{}-", std::process::id()),
+        is_interrupted,
+    })
 }
 
 /// Removes the copies of all landings. The caller must hold the landing lock.

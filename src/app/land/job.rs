@@ -7,13 +7,17 @@ use super::by_task;
 use super::request::LandRequest;
 use crate::app::session::{Cancellation, Session};
 use crate::app::shared::checkout::Checkout;
-use crate::app::shared::client;
 use crate::app::shared::job_worktree::JobWorktree;
+use crate::app::shared::{client, trusted_commands};
 use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
-use crate::engine::{CommitId, CommitPlan, Focus, LandedOn, Landing, Stack, StageId};
+use crate::daemon::settings::Sources;
+use crate::daemon::trial::TrialCopies;
+use crate::engine::{
+    CommitId, CommitPlan, Focus, LandedOn, Landing, Selection, Stack, StageId, TargetInGit,
+};
 use crate::report::holds;
-use crate::store::{FocusDir, log};
+use crate::store::{FocusDir, focus_file, log};
 use crate::text;
 use crate::workspace::landing::UsersGit;
 
@@ -23,6 +27,7 @@ pub struct LandingJob<'a> {
     pub checkout: &'a Checkout,
     pub git: &'a UsersGit,
     pub cancellation: &'a Cancellation,
+    pub copies: &'a TrialCopies<'a>,
     pub request: &'a LandRequest,
     pub dir: FocusDir,
     pub focus: Focus,
@@ -54,6 +59,46 @@ impl LandingJob<'_> {
             worktree.worktree.path.display(),
             self.restore_command()
         );
+        Ok(())
+    }
+
+    /// Returns the trial of the change, by the test commands that the job has now.
+    pub fn trial(&self) -> Result<Focus> {
+        let Checkout {
+            home, project, env, ..
+        } = self.checkout;
+        let sources = Sources::read(home, project)?;
+        let mut settings = sources.with_todays_tests(&self.dir, self.focus.settings(), env)?;
+        trusted_commands::require(self.session, project, &settings)?;
+        if let Some(command) = &self.request.verify {
+            settings.choices.verify = Some(focus_file::verify(command));
+        }
+        Ok(self.focus.for_a_trial(settings))
+    }
+
+    /// Refuses a landing on a branch that the job is not for.
+    pub fn require_its_branch(&self, branch: &str, selection: Selection) -> Result<()> {
+        let repo = &self.checkout.repo;
+        let ask_git = |target: &str| match (repo.branch_tip(target), repo.head().commit) {
+            (None, _) => TargetInGit::Gone,
+            (Some(tip), Some(head)) if repo.is_ancestor(&tip, &head).unwrap_or(false) => {
+                TargetInGit::InCurrentBranch
+            }
+            _ => TargetInGit::Elsewhere,
+        };
+        if !self.request.here {
+            self.focus.may_land_on(branch, selection, ask_git)?;
+        }
+        Ok(())
+    }
+
+    /// Refuses a landing on a commit that lacks the job which this one builds on.
+    pub fn require_parent_below(&self, head: &CommitId) -> Result<()> {
+        if let Some(before) = self.predecessor()?
+            && !self.checkout.has_landed_below(&before, head)?
+        {
+            self.stack_on(&before).require_landed_parent()?;
+        }
         Ok(())
     }
 
@@ -123,11 +168,16 @@ impl LandingJob<'_> {
     }
 
     pub fn record(&self, commit: CommitId, on: LandedOn) -> Result<()> {
-        let up_to = self.up_to();
+        let (up_to, tree) = (self.up_to(), Some(self.checkout.repo.tree_of(&commit)?));
         client::tell(
             self.session,
             &self.dir,
-            JobCommand::Landed(Landing { commit, up_to, on }),
+            JobCommand::Landed(Landing {
+                commit,
+                tree,
+                up_to,
+                on,
+            }),
         )?;
         Ok(())
     }

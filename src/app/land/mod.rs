@@ -18,12 +18,20 @@ use self::job::LandingJob;
 pub use self::request::{LandOutcome, LandRequest, Landed};
 use super::session::{Cancellation, Session};
 use super::shared::checkout::Checkout;
+use crate::engine::Focus;
+use crate::engine::Selection;
 use crate::store::{FocusDir, log};
 use crate::workspace::landing::UsersGit;
 
-/// Lands the job with this number, folder or slug. With no name, it lands the latest job.
+/// Lands the job with this number, folder or slug. With no name, it lands the latest job. If the
+/// user has taken its landing off the branch, it lands again.
 pub fn one(session: &Session, name: Option<&str>, request: &LandRequest) -> Result<Landed> {
-    Lander::begin(session, request)?.land(session.job(name)?)
+    let lander = Lander::begin(session, request)?;
+    let dir = session.job(name)?;
+    let focus = lander
+        .checkout
+        .without_undone_landings(log::load_job(&dir)?)?;
+    lander.with_job(dir, focus, land)
 }
 
 /// Lands every job that is ready, and passes each result to `tell`. If one job fails, the later
@@ -34,14 +42,42 @@ pub fn all(
     mut tell: impl FnMut(&FocusDir, Result<Landed>),
 ) -> Result<()> {
     let lander = Lander::begin(session, request)?;
-    let ready = lander.ready_jobs()?;
+    let mut has_tried = false;
+    for (dir, focus) in lander.ready_jobs()? {
+        ensure!(!lander.cancellation.is_requested(), "interrupted");
+        lander.with_job(dir, focus, |job| {
+            match require_its_turn(job) {
+                Ok(()) => {
+                    has_tried = true;
+                    tell(&job.dir, land(job));
+                }
+                Err(why) => session.progress(format!("not landed: {why:#}")),
+            }
+            Ok(())
+        })?;
+    }
     ensure!(
-        !ready.is_empty(),
+        has_tried,
         "no job is ready to land; see `paircode report --all`"
     );
-    for dir in ready {
-        ensure!(!lander.cancellation.is_requested(), "interrupted");
-        tell(&dir, lander.land(dir.clone()));
+    Ok(())
+}
+
+fn land(job: &LandingJob) -> Result<Landed> {
+    if job.request.as_pull_request {
+        pull_request::land(job)
+    } else {
+        on_branch::land(job)
+    }
+}
+
+/// Fails for a ready job that `--all` leaves: one for another branch, or one that builds on a job
+/// which has not landed.
+fn require_its_turn(job: &LandingJob) -> Result<()> {
+    let here = job.git.branch().zip(job.checkout.repo.head().commit);
+    if let Some((branch, head)) = here.filter(|_| !job.request.as_pull_request) {
+        job.require_its_branch(&branch, Selection::All)?;
+        job.require_parent_below(&head)?;
     }
     Ok(())
 }
@@ -75,33 +111,34 @@ impl<'a> Lander<'a> {
         })
     }
 
-    fn land(&self, dir: FocusDir) -> Result<Landed> {
-        let job = LandingJob {
+    fn with_job<T>(
+        &self,
+        dir: FocusDir,
+        focus: Focus,
+        act: impl FnOnce(&LandingJob) -> Result<T>,
+    ) -> Result<T> {
+        let cancellation = &self.cancellation;
+        let is_interrupted = || cancellation.is_requested();
+        act(&LandingJob {
             session: self.session,
             checkout: &self.checkout,
             git: &self.git,
-            cancellation: &self.cancellation,
+            cancellation,
+            copies: &commits::copies(self.session, &self.checkout, &is_interrupted)?,
             request: self.request,
-            focus: self
-                .checkout
-                .without_undone_landings(log::load_job(&dir)?)?,
+            focus,
             dir,
-        };
-        if self.request.as_pull_request {
-            pull_request::land(&job)
-        } else {
-            on_branch::land(&job)
-        }
+        })
     }
 
     /// The jobs to land, oldest first, so that each comes after the one that it builds on. A job
     /// that is in a pull request is landed only there.
-    fn ready_jobs(&self) -> Result<Vec<FocusDir>> {
+    fn ready_jobs(&self) -> Result<Vec<(FocusDir, Focus)>> {
         let mut ready = vec![];
-        for (dir, focus) in self.checkout.jobs()? {
+        for (dir, focus) in log::load_all(&self.checkout.project) {
             let is_for_here = self.request.as_pull_request || focus.pushed().is_none();
             if focus.is_ready_to_land() && is_for_here && self.checkout.has_refs_of(&focus)? {
-                ready.push(dir);
+                ready.push((dir, focus));
             }
         }
         Ok(ready)

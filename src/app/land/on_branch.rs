@@ -9,7 +9,7 @@ use super::job::LandingJob;
 use super::request::{LandOutcome, Landed};
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::job_worktree::{JobWorktree, WorktreeCleanup};
-use crate::engine::{CommitId, DiffStat, LandedOn};
+use crate::engine::{CommitId, DiffStat, LandedOn, Selection};
 use crate::store::log;
 use crate::text;
 use crate::workspace::change::Change;
@@ -29,7 +29,7 @@ pub fn land(job: &LandingJob) -> Result<Landed> {
 }
 
 fn put_on_branch(job: &LandingJob) -> Result<LandOutcome> {
-    job.git.require_ended()?;
+    job.checkout.repo.require_settled()?;
     let branch = job.git.branch();
     let branch = branch.context("HEAD is detached; switch to the branch to land on")?;
     let head = job.checkout.repo.head().commit;
@@ -40,7 +40,7 @@ fn put_on_branch(job: &LandingJob) -> Result<LandOutcome> {
         Some(commit) if repo.is_ancestor(&commit, &head)? => (commit, None),
         Some(commit) if job.git.has_half_advanced(repo, &head, &commit)? => {
             job.git
-                .advance(&branch, &head, &commit, WorkingFiles::Stay)?;
+                .advance(repo, &branch, &head, &commit, WorkingFiles::Stay)?;
             (commit, None)
         }
         _ => commit_and_advance(job, &branch, &head, &intent)?,
@@ -62,11 +62,8 @@ fn commit_and_advance(
     intent: &str,
 ) -> Result<(CommitId, Option<DiffStat>)> {
     job.require_landable()?;
-    if let Some(before) = job.predecessor()?
-        && !job.checkout.has_landed_below(&before, head)?
-    {
-        job.stack_on(&before).require_landed_parent()?;
-    }
+    job.require_its_branch(branch, Selection::ByName)?;
+    job.require_parent_below(head)?;
     let parts = job.parts_from(job.focus.unlanded_from())?;
     let target = Target {
         commit: head,
@@ -79,11 +76,14 @@ fn commit_and_advance(
         return Ok((head.clone(), None));
     }
     what_becomes_of_the_files(job, head, &merged.commit)?;
+    job.git.require_name()?;
+    commits::prove(job, &merged.commit, &target)?;
     let commit = commits::commit(job, &parts, &target, &merged)?;
     // The user may have gone on working while the tests ran.
     let files = what_becomes_of_the_files(job, head, &commit)?;
     job.keep(intent, &commit)?;
-    job.git.advance(branch, head, &commit, files)?;
+    job.git
+        .advance(&job.checkout.repo, branch, head, &commit, files)?;
     let stat = Change::between(&job.checkout.repo, head, &commit)?.stat();
     Ok((commit, Some(stat)))
 }

@@ -115,14 +115,15 @@ impl Pushing<'_> {
     }
 
     /// Returns the name and tip of the first of these branches that the remote has: the job's
-    /// `--base`, the current branch, the default branch.
+    /// `--base`, its target, the current branch, the default branch.
     fn usual_base(&self) -> Result<(String, CommitId)> {
         let start = self.job.focus.brief().start.as_ref();
         let named = start.and_then(|start| start.base.as_deref());
         let of_remote = format!("{}/", self.remote.name);
         let named = named.map(|name| name.strip_prefix(&of_remote).unwrap_or(name).to_owned());
+        let target = self.job.focus.target().map(|it| it.name);
         let default = self.gh.default_branch();
-        for branch in [named, self.job.git.branch(), Some(default.into())]
+        for branch in [named, target, self.job.git.branch(), Some(default.into())]
             .into_iter()
             .flatten()
         {
@@ -197,6 +198,8 @@ impl Pushing<'_> {
         if merged.commit == *tip {
             return Ok(merged.commit);
         }
+        self.job.git.require_name()?;
+        commits::prove(self.job, &merged.commit, &target)?;
         commits::commit(self.job, &parts, &target, &merged)
     }
 }

@@ -13,6 +13,8 @@ pub struct LandRequest {
     pub by_task: bool,
     /// Land the job even if it was not agreed, or the job that it builds on has not landed.
     pub force: bool,
+    /// Land on the current branch, whichever branch the job is for.
+    pub here: bool,
     /// The commit's message, in place of alpha's.
     pub message: Option<String>,
     /// The command that tests the change first, in place of the job's. `none` runs no tests.

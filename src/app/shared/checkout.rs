@@ -5,10 +5,10 @@ use anyhow::{Context, Result};
 use crate::agent;
 use crate::app::session::Session;
 use crate::daemon::{copy_of_job, ref_prefix};
-use crate::engine::{CommitId, Focus, StageId};
+use crate::engine::{CommitId, Focus, StageId, TargetBranch};
 use crate::store::env::Env;
 use crate::store::jobs::JobDir;
-use crate::store::{FocusDir, Home, Project, log};
+use crate::store::{Home, Project};
 use crate::workspace::{CheckpointPolicy, JobCopy, Repo, blanking, merge};
 
 /// The project and its repository, with an index of our own.
@@ -79,34 +79,43 @@ impl Checkout {
         Ok(merge::is_in(&self.repo, &whole, tip).unwrap_or(false))
     }
 
-    /// Returns the job without any landing that the user has since undone, as with `git reset`.
+    /// Returns the job without any landing that the current branch lacks, as after `git reset`.
     pub fn without_undone_landings(&self, focus: Focus) -> Result<Focus> {
-        let Some((_, branch)) = focus.landed_on_a_branch() else {
+        let (Some(_), Some(head)) = (focus.landed_on_a_branch(), self.repo.head().commit) else {
             return Ok(focus);
         };
-        if !self.has_refs_of(&focus)? {
+        if !self.has_refs_of(&focus)? || self.has_landed_below(&focus, &head)? {
             return Ok(focus);
-        }
-        let names = [format!("refs/heads/{branch}"), "HEAD".into()];
-        for tip in names.iter().filter_map(|name| self.repo.resolve(name)) {
-            if self.has_landed_below(&focus, &tip)? {
-                return Ok(focus);
-            }
         }
         self.without_undone_landings(focus.without_last_landing())
     }
 
-    /// Returns all of the project's jobs, without the landings that the user has undone.
-    pub fn jobs(&self) -> Result<Vec<(FocusDir, Focus)>> {
-        let jobs = log::load_all(&self.project);
-        jobs.map(|(dir, focus)| Ok((dir, self.without_undone_landings(focus)?)))
-            .collect()
+    /// Returns whether HEAD, the job's target or the branch that it landed on has all of its change.
+    pub fn has_change_of(&self, focus: &Focus) -> bool {
+        let landed_on = focus
+            .landed_on_a_branch()
+            .map(|(_, branch)| branch.to_owned());
+        let spans = focus.ranges_from(focus.unlanded_from());
+        let has_it = |tip: CommitId| match landed_on {
+            Some(_) => self.has_landed_below(focus, &tip),
+            None => merge::is_in(&self.repo, &spans, &tip),
+        };
+        let branch = landed_on.clone().or(focus.target().map(|it| it.name));
+        let tips = [
+            branch.and_then(|it| self.repo.branch_tip(&it)),
+            self.repo.head().commit,
+        ];
+        tips.into_iter()
+            .flatten()
+            .any(|tip| has_it(tip).unwrap_or(false))
     }
 
-    /// Whether HEAD has all of the job's change, as after a merge by hand.
-    pub fn has_change_of(&self, focus: &Focus) -> bool {
-        let spans = focus.ranges_from(focus.unlanded_from());
-        let head = self.repo.head().commit;
-        head.is_some_and(|head| merge::is_in(&self.repo, &spans, &head).unwrap_or(false))
+    /// Returns the branch that `--base` names, if it names one.
+    pub fn target_named_by(&self, base: &str) -> Option<TargetBranch> {
+        let name = self.repo.branch_named_by(base)?;
+        Some(TargetBranch {
+            name,
+            was_named: base != "HEAD",
+        })
     }
 }

@@ -85,6 +85,10 @@ impl<'a> JobWorktree<'a> {
         self.changed_in(Some(&branch))
     }
 
+    pub fn has_later_edits(&self) -> Result<bool> {
+        Ok(!self.edits()?.is_empty() || !self.edits_on_branch()?.is_empty())
+    }
+
     fn changed_in(&self, later: Option<&CommitId>) -> Result<Vec<String>> {
         let (Some(tip), Some(later)) = (self.focus.tip(), later) else {
             return Ok(vec![]);
@@ -95,7 +99,7 @@ impl<'a> JobWorktree<'a> {
 
     /// Returns why the worktree must be kept, if removing it would lose work.
     pub fn why_it_stays(&self) -> Result<Option<&'static str>> {
-        if !self.edits()?.is_empty() || !self.edits_on_branch()?.is_empty() {
+        if self.has_later_edits()? {
             return Ok(Some("its worktree or branch has later edits"));
         }
         Ok(self.why_no_commit_would_do())

@@ -22,7 +22,10 @@ impl Focus {
                 self.schedule.was_continued = true;
                 self.schedule.others_spent_usd = 0.0;
             }
-            Event::UpdateAsked { update } => self.delivery.update = Some(update.clone()),
+            Event::UpdateAsked { update } => {
+                self.brief.target = update.target.clone().or(self.brief.target.take());
+                self.delivery.update = Some(update.clone());
+            }
             Event::StageStarted { .. } => {
                 if let Some(stage) = self.stages.last_mut().filter(|stage| stage.executes()) {
                     stage.update = self.delivery.update.take();

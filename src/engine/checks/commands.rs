@@ -41,6 +41,7 @@ impl Focus {
                     .iter()
                     .flat_map(|it| it.packages.clone()),
             );
+            commands.extend_from_slice(&self.checks.other_packages);
         }
         commands
     }

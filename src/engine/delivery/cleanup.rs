@@ -12,6 +12,8 @@ pub enum KeepReason {
     /// Another job is to start from its result.
     Awaited,
     NotLanded,
+    /// It has landed, and the user has since taken that commit off its branch.
+    LandingIsGone,
 }
 
 /// What [`Focus::why_it_is_kept`] needs to know besides the job.
@@ -20,9 +22,9 @@ pub struct CleanFacts<F> {
     pub drops_unlanded: bool,
     /// Set when another job [waits to start from this one](Focus::waits_to_start_from).
     pub is_awaited: bool,
-    /// Says whether HEAD has all of the change. That takes a merge, so it is called only if it
-    /// matters.
-    pub head_has_change: F,
+    /// Says whether a branch of the user's has all of the change. That takes a merge, so it is
+    /// called only if it matters.
+    pub user_has_change: F,
 }
 
 impl Focus {
@@ -35,11 +37,14 @@ impl Focus {
         let has_built =
             self.control.end == Some(End::Done) && self.stages.iter().any(Stage::executes);
         let is_a_finished_review = has_built && self.review_only();
-        if is_on_a_branch || is_a_finished_review || facts.drops_unlanded {
+        if is_a_finished_review || facts.drops_unlanded {
             None
+        } else if is_on_a_branch {
+            // The job's refs may be all that is left of a landing that was reset away.
+            (!(facts.user_has_change)()).then_some(KeepReason::LandingIsGone)
         } else if facts.is_awaited {
             Some(KeepReason::Awaited)
-        } else if has_built && (facts.head_has_change)() {
+        } else if has_built && (facts.user_has_change)() {
             None
         } else {
             Some(KeepReason::NotLanded)

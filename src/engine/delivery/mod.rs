@@ -5,4 +5,6 @@ pub mod cleanup;
 pub mod landing;
 pub mod merge_back;
 pub mod stacking;
+pub mod target;
 pub mod transfer;
+pub mod trial;

@@ -37,6 +37,18 @@ pub struct Brief {
     pub queued: Option<QueueTicket>,
     #[serde(skip_serializing_if = "is_default")]
     pub issue: Option<Issue>,
+    /// The branch that the change is for. `None` if the job began on no branch.
+    #[serde(skip_serializing_if = "is_default")]
+    pub target: Option<TargetBranch>,
+}
+
+/// The branch on which a job's change is to land.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TargetBranch {
+    pub name: String,
+    /// Set when the user named it with `--base`, and did not just stand on it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_named: bool,
 }
 
 /// What a job waits for before it begins. Its worktree is made only then.

@@ -2,13 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::ids::{CommitId, StageId};
+use crate::engine::ids::{CommitId, StageId, TreeId};
+use crate::engine::words::is_default;
 
 /// One delivery of a job's change to a branch or a pull request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Landing {
     /// The user's commit, or the last of them.
     pub commit: CommitId,
+    /// That commit's tree. Logs of format 2 did not record it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tree: Option<TreeId>,
     /// The first stage whose work is not included.
     pub up_to: StageId,
     pub on: LandedOn,

@@ -16,6 +16,7 @@ use crate::engine::checks::check::RunningCheck;
 use crate::engine::checks::grants::Need;
 use crate::engine::ids::{AgentId, CheckId, StageId, VersionId};
 use crate::engine::settings::choices::StageKind;
+use crate::engine::settings::project::NamedCommand;
 
 /// When the job began, and its place in a queue.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,6 +63,8 @@ pub struct ChecksState {
     /// Set once the tests have been given another try on the base, with what they were found to
     /// need.
     pub(in crate::engine) has_met_needs: bool,
+    /// In a trial: the test commands of the other packages that the change touches.
+    pub(in crate::engine) other_packages: Vec<NamedCommand>,
 }
 
 /// What the user has told the job, and what keeps it from running.

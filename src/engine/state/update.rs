@@ -5,8 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::brief::TargetBranch;
 use super::tree::CommitRange;
 use crate::engine::ids::{CommitId, StageId};
+use crate::engine::words::is_default;
 
 /// A request to rebuild a job's change on the commit `onto`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +17,9 @@ pub struct Update {
     /// The job's work from `first_stage` on. What came before that is in `onto` already.
     pub change: CommitRange,
     pub first_stage: StageId,
+    /// The job's new target, if the user named a branch as the base.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub target: Option<TargetBranch>,
     #[serde(skip)]
     pub step: UpdateStep,
 }

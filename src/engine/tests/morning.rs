@@ -138,7 +138,7 @@ fn clean_takes_no_live_job_and_no_unlanded_work_unasked() {
             focus.why_it_is_kept(CleanFacts {
                 drops_unlanded,
                 is_awaited,
-                head_has_change: || is_in_head,
+                user_has_change: || is_in_head,
             })
         };
         assert_eq!(

@@ -382,6 +382,7 @@ impl Sim {
     pub fn land(&mut self, on: LandedOn) {
         self.feed(Input::Command(Command::Landed(Landing {
             commit: commit("landed"),
+            tree: None,
             up_to: StageId(self.focus.stages.len()),
             on,
         })));

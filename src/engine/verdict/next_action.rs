@@ -37,6 +37,8 @@ pub enum ChangeInGit {
     InHead,
     /// `paircode clean` has removed its checkpoints.
     Cleaned,
+    /// Its worktree or its branch has been edited since the job ended.
+    Edited,
 }
 
 /// The one thing that the user should do next about a job.
@@ -54,7 +56,7 @@ pub enum NextAction {
     ReviewAnAnswer,
     DecideDisputes(Vec<FindingId>),
     CarryOutDecisions,
-    /// The change was agreed, and conflicts with HEAD.
+    /// The change was agreed, and has since been edited or conflicts with its target.
     UpdateToHead,
     MergeBack,
     TakeUpFeedback,
@@ -96,7 +98,7 @@ impl Focus {
             _ if !self.agreed() => Standing::NeedsYou,
             _ if self.may_land(false).is_err() => Standing::Finished,
             _ if !self.is_ready() || self.delivery.unmerged.is_some() => Standing::NeedsYou,
-            _ if in_git == ChangeInGit::ConflictsWithHead => Standing::NeedsYou,
+            _ if in_git != ChangeInGit::Fits => Standing::NeedsYou,
             _ => Standing::Ready,
         }
     }
@@ -118,13 +120,14 @@ impl Focus {
         let verdict = self.stages.last().and_then(|stage| self.verdict(stage));
         let has_halted = verdict.is_some_and(|verdict| verdict.halts());
         let is_agreed = self.agreed();
+        let is_outdated = matches!(in_git, ChangeInGit::ConflictsWithHead | ChangeInGit::Edited);
         if self.is_question() {
             NextAction::ReviewAnAnswer
         } else if !disputes.is_empty() {
             NextAction::DecideDisputes(disputes)
         } else if self.has_unheard_decision() {
             NextAction::CarryOutDecisions
-        } else if is_agreed && in_git == ChangeInGit::ConflictsWithHead && !self.is_plain() {
+        } else if is_agreed && is_outdated && !self.is_plain() {
             NextAction::UpdateToHead
         } else if is_agreed && self.delivery.unmerged.is_some() {
             NextAction::MergeBack

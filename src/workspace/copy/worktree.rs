@@ -16,6 +16,7 @@ use crate::workspace::snapshot;
 /// Returns a commit of the tracked files as they are. It is HEAD, or a commit on top of HEAD if
 /// they have uncommitted work.
 pub fn usual_start(repo: &Repo) -> Result<CommitId> {
+    repo.require_settled()?;
     let message = "Keep the uncommitted work that this branch began with";
     let tree = snapshot::of_tracked_files(repo)?;
     repo.commit_on(repo.head().commit.as_ref(), &tree, message)

@@ -1,17 +1,21 @@
 //! Moves the user's branch to a commit that is ready.
 
 use std::collections::BTreeSet;
-use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 
 use anyhow::{Result, ensure};
 
+use super::backup::FileBackup;
 use super::users_git::UsersGit;
+use super::users_git::read_back;
 use crate::engine::CommitId;
 use crate::text;
 use crate::workspace::git::checked;
 use crate::workspace::repo::Repo;
 use crate::workspace::{restore, snapshot};
+
+/// The exit status with which `advance.sh` says that only some files were written.
+const HALF_WRITTEN: i32 = 3;
 
 /// What happens to the checkout's files when the branch moves.
 #[derive(Clone, Copy, PartialEq)]
@@ -85,12 +89,17 @@ impl UsersGit {
     /// process is killed. They hold the lock until then.
     pub fn advance(
         &self,
+        repo: &Repo,
         branch: &str,
         old: &CommitId,
         new: &CommitId,
         files: WorkingFiles,
     ) -> Result<()> {
-        let mut output = tempfile::tempfile()?;
+        let backup = match files {
+            WorkingFiles::Follow => Some(FileBackup::of(repo, &repo.entries(old, new)?)?),
+            WorkingFiles::Stay => None,
+        };
+        let output = tempfile::tempfile()?;
         let flag = match files {
             WorkingFiles::Follow => "-u",
             WorkingFiles::Stay => "-i",
@@ -105,9 +114,9 @@ impl UsersGit {
             .stderr(output.try_clone()?);
         let status = shell.status()?;
 
-        let mut printed = vec![];
-        output.rewind()?;
-        output.read_to_end(&mut printed)?;
+        if let Some(backup) = backup.filter(|_| status.code() == Some(HALF_WRITTEN)) {
+            backup.put_back()?;
+        }
         ensure!(
             status.code().is_some(),
             "landing was cut off ({status}); run it again to finish"
@@ -115,7 +124,7 @@ impl UsersGit {
         ensure!(
             status.success(),
             "nothing was landed: {}",
-            text::line(&String::from_utf8_lossy(&printed), 600)
+            text::line(&read_back(output)?, 600)
         );
         Ok(())
     }

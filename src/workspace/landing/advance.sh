@@ -10,9 +10,12 @@ if [ "$(git symbolic-ref --quiet HEAD)" != "refs/heads/$branch" ] || [ "$(git re
   exit 1
 fi
 git update-index -q --refresh >/dev/null
-git read-tree -m "$files" "$old" "$new" || exit 1
+git read-tree -n -m "$files" "$old" "$new" || exit 1
+# If this fails, some files may have been written. Status 3 has the caller put them back.
+git read-tree -m "$files" "$old" "$new" || exit 3
 git update-ref -m "$reason" HEAD "$new" "$old"
 status=$?
-[ $status = 0 ] || git read-tree -m "$files" "$new" "$old"
+# The user may have committed meanwhile, with or without the files that were just staged.
+[ $status = 0 ] || git read-tree -m "$files" "$new" HEAD
 git update-index -q --refresh >/dev/null
-exit $status
+[ $status = 0 ] || exit 1

@@ -2,6 +2,7 @@
 //! use this module.
 
 mod advance;
+mod backup;
 mod commit;
 mod job_refs;
 mod remote;

@@ -1,5 +1,7 @@
 //! Runs git with all of the user's settings, and checks that the checkout is ready for landing.
 
+use std::fs::File;
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -12,19 +14,10 @@ use crate::workspace::repo::{LOCATING, Repo};
 
 /// How many bytes of a failed command's output are shown, such as a hook's.
 const OUTPUT: usize = 4000;
-/// The files that git keeps while an operation is under way, each with the operation's name.
-const UNDER_WAY: [(&str, &str); 5] = [
-    ("MERGE_HEAD", "merge"),
-    ("CHERRY_PICK_HEAD", "cherry-pick"),
-    ("REVERT_HEAD", "revert"),
-    ("rebase-merge", "rebase"),
-    ("rebase-apply", "rebase"),
-];
-
 /// Git as the user runs it in their checkout, together with the lock on landing.
 pub struct UsersGit {
     pub(super) top: PathBuf,
-    git_dir: PathBuf,
+
     pub(super) env: Env,
     /// Ensures that only one `land` at a time works on a checkout.
     pub(super) lock: Lock,
@@ -45,7 +38,7 @@ impl UsersGit {
         env.0.retain(|name, _| !LOCATING.contains(&name.as_str()));
         Ok(Self {
             top: repo.top.clone(),
-            git_dir: repo.git_dir.clone(),
+
             env,
             lock,
         })
@@ -68,16 +61,6 @@ impl UsersGit {
         name.strip_prefix("refs/heads/").map(String::from)
     }
 
-    pub fn require_ended(&self) -> Result<()> {
-        for (file, what) in UNDER_WAY {
-            ensure!(
-                !self.git_dir.join(file).exists(),
-                "a {what} is under way in your checkout; finish or abort it first"
-            );
-        }
-        Ok(())
-    }
-
     pub fn require_name(&self) -> Result<()> {
         ensure!(
             self.ask(&["var", "GIT_COMMITTER_IDENT"]).is_ok(),
@@ -88,15 +71,29 @@ impl UsersGit {
 }
 
 /// Runs the command and returns its stdout. If it fails, the error holds the end of its output.
+///
+/// The output goes to files. A pipe would stay open as long as any process that a hook left behind.
 pub(super) fn run(command: &mut Command) -> Result<String> {
-    let output = command.output().context("cannot run git")?;
-    let printed = String::from_utf8_lossy(&output.stdout);
-    if !output.status.success() {
-        let all = format!("{printed}{}", String::from_utf8_lossy(&output.stderr));
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    command
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
+    let status = command.status().context("cannot run git")?;
+    let printed = read_back(stdout)?;
+    if !status.success() {
+        let all = printed + &read_back(stderr)?;
         match all.trim() {
-            "" => bail!("{}", output.status),
+            "" => bail!("{status}"),
             all => bail!("{}", text::tail(all, OUTPUT)),
         }
     }
     Ok(printed.trim_end().into())
+}
+
+/// Returns what a command has printed into this file.
+pub(super) fn read_back(mut file: File) -> Result<String> {
+    let mut bytes = vec![];
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -88,6 +88,7 @@ fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Resul
             to: now.commit,
         },
         first_stage,
+        target: checkout.target_named_by(base),
         step: UpdateStep::Asked,
     })
 }

@@ -159,6 +159,12 @@ impl JobOpener {
             Some(name) => checkout.base(name)?,
             None => worktree::usual_start(&checkout.repo)?,
         };
+        let named = self
+            .start_options
+            .base
+            .as_deref()
+            .and_then(|it| checkout.target_named_by(it));
+        self.brief.target = named.or_else(|| checkout.target_named_by("HEAD"));
         self.banner
             .extend(users_files::with_worktree(&checkout.repo)?);
         self.branches_off = Some((checkout, start));
@@ -167,6 +173,9 @@ impl JobOpener {
 
     fn look_at_checkout(&mut self) -> Result<()> {
         let checkout = self.checkout()?;
+        self.brief.target = checkout
+            .target_named_by("HEAD")
+            .filter(|_| !checkout.repo.private);
         self.banner.extend(users_files::in_place(&checkout.repo)?);
         Ok(())
     }
@@ -229,6 +238,11 @@ impl JobOpener {
             && self.start_holds(other)?
         {
             after = None;
+        }
+        if let Some(other) = &after {
+            brief.target = log::load(other)?
+                .and_then(|it| it.target())
+                .or(brief.target.take());
         }
         let waits = after.is_some() || at.is_some() || brief.queued.is_some();
         if waits || base.is_some() {

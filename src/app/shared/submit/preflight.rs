@@ -13,6 +13,7 @@ use crate::engine::{Agent, Estimate, Mode, Roster, Settings, StageKind, Word};
 use crate::store::env::Env;
 use crate::store::{Project, config};
 use crate::text;
+use crate::workspace::git_version;
 
 /// What a job is about to do.
 #[derive(Clone, Copy, PartialEq)]
@@ -105,6 +106,12 @@ pub fn preflight(
         !runs_code || env.which("git", project.root()).is_some(),
         "checkpoints need `git`, which is not on PATH; install it"
     );
+    if matches!(work, Workload::Stages(_))
+        && work.stages().contains(&StageKind::Execute)
+        && machine.copies
+    {
+        git_version::require_recent(env)?;
+    }
     let agents = roster.all().filter(|it| !review_only || !it.id.is_alpha());
     let agents: Vec<_> = agents.collect();
     let accounts = Accounts::load(home.accounts());

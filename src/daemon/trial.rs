@@ -1,0 +1,119 @@
+//! Tests a commit that holds a job's change in a throw-away copy, for the train and for `land`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::context::ref_prefix;
+use super::dry_run::DryRun;
+use super::process::Process;
+use crate::agent;
+use crate::engine::{CheckResult, CommitId, Focus, StageKind, TreeId, Worktree};
+use crate::store::{Project, concealed, files};
+use crate::workspace::copy::worktree;
+use crate::workspace::{ChangedFile, Head, JobCopy, Repo, checkpoint};
+
+/// A set of copies in which commits are tried. They are removed when this is dropped.
+pub struct TrialCopies<'a> {
+    pub process: Process,
+    pub project: &'a Project,
+    pub repo: &'a Repo,
+    /// The start of their folders' names. No focus's name starts with it.
+    pub prefix: String,
+    pub is_interrupted: &'a (dyn Fn() -> bool + Sync),
+}
+
+/// How a trial went.
+pub struct TrialResult {
+    pub ran: CheckResult,
+    /// The project's files that the tests rewrote. The result is then not about the commit.
+    pub rewritten: Vec<String>,
+}
+
+impl TrialResult {
+    pub fn proves_the_commit(&self) -> bool {
+        self.ran.passed() && self.rewritten.is_empty()
+    }
+}
+
+/// Returns the name of the ref which records that this trial has passed on this tree.
+pub fn proof_ref(trial: &Focus, tree: &TreeId) -> String {
+    format!(
+        "{}/proven/{}-{tree}",
+        ref_prefix(trial.brief()),
+        trial.trial_mark()
+    )
+}
+
+/// Returns whether this trial of the job has passed on this tree before.
+pub fn is_proven(repo: &Repo, job: &Focus, trial: &Focus, tree: &TreeId) -> bool {
+    let recorded = || repo.resolve(&format!("refs/paircode/{}", proof_ref(trial, tree)));
+    job.has_passed(trial, tree) || recorded().is_some()
+}
+
+impl TrialCopies<'_> {
+    fn parent(&self) -> PathBuf {
+        self.process.home.worktrees(self.project.root())
+    }
+
+    fn folder(&self, purpose: &str) -> PathBuf {
+        self.parent().join(format!("{}{purpose}", self.prefix))
+    }
+
+    /// Makes a copy at this commit. What an earlier copy for the same purpose installed is kept.
+    pub fn make(&self, purpose: &str, commit: &CommitId) -> Result<JobCopy> {
+        let copy = JobCopy::at(self.repo, self.folder(purpose))?;
+        let head = Head {
+            commit: Some(commit.clone()),
+            branch: None,
+        };
+        copy.fill(commit, &head)?;
+        Ok(copy)
+    }
+
+    /// Installs the dependencies in a copy, and returns what runs the tests there.
+    pub fn set_up(&self, trial: &Focus, copy: &JobCopy) -> Result<DryRun<'_>> {
+        let mut process = self.process.clone();
+        let command = trial.choices().verify.as_deref().unwrap_or_default();
+        concealed::find_in(&self.process.env, command, &mut process.env);
+        let machine = agent::machine(&process.env);
+        let isolation = machine.isolation(&trial.settings().project);
+        isolation
+            .check_flow(&[StageKind::Execute])
+            .map_err(anyhow::Error::msg)?;
+
+        let scratch = self.folder("runs");
+        files::empty(&scratch)?;
+        let worktree = Worktree {
+            path: copy.repo().root(),
+            branch: String::new(),
+        };
+        let trial = trial.clone().in_worktree(worktree);
+        let dry_run = DryRun::new(process, self.project, trial, &scratch, self.is_interrupted)?;
+        dry_run.set_up_worktree()?;
+        Ok(dry_run)
+    }
+
+    /// Runs the tests on a commit. A pass is recorded in a ref.
+    pub fn test(&self, trial: &Focus, commit: &CommitId) -> Result<TrialResult> {
+        let copy = self.make("test", commit)?;
+        let ran = self.set_up(trial, &copy)?.run_twice_if_red()?;
+        let after = checkpoint::take(copy.repo(), None, "Compare the tree that was tested")?;
+        let mut changed = self.repo.entries(commit, &after.commit)?;
+        changed.retain(|entry| !entry.added());
+        let rewritten = changed.iter().map(ChangedFile::name).collect();
+        let result = TrialResult { ran, rewritten };
+        if result.proves_the_commit() {
+            self.repo
+                .keep(&proof_ref(trial, &self.repo.tree_of(commit)?), commit)?;
+        }
+        Ok(result)
+    }
+}
+
+impl Drop for TrialCopies<'_> {
+    fn drop(&mut self) {
+        // The next trial, or `clean`, removes whatever is left.
+        let _ = worktree::remove_folders(self.repo, &self.parent(), &self.prefix);
+    }
+}
