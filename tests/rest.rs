@@ -7,7 +7,7 @@ const LEFT_OUT: &[(&str, &str)] = &[
     ("gh and linters", "pull_requests review_gate workflows"),
     ("Python or Node.js", "config proof real_tools setup verify"),
     ("Go and other test runners", "runners"),
-    ("tmux or Chromium", "drive reports safety"),
+    ("tmux or Chromium", "drive night reports safety"),
     ("user namespaces", "copies recovery unconfinable"),
     (
         "Landlock",
@@ -15,7 +15,7 @@ const LEFT_OUT: &[(&str, &str)] = &[
     ),
     (
         "only time",
-        "clean digest foreground landing landing_faults limits queue reviewers tree users_files",
+        "clean digest foreground landing landing_faults limits queue reviewers train tree users_files",
     ),
 ];
 

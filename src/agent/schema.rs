@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::engine::{
-    Advice, AnswerKind, CallOrder, CruxOutcome, Focus, Position, RulingKind, Severity, StageKind,
-    Step, Word,
+    Advice, AnswerKind, CallOrder, CruxOutcome, Focus, Position, RulingKind, Severity, Size,
+    StageKind, Step, Word,
 };
 
 /// Returns the schema of the block that `order` asks for. A step whose reply is a document has
@@ -51,7 +51,14 @@ pub fn schema(focus: &Focus, order: &CallOrder) -> Option<Value> {
             ("next_action", text()),
             ("outcome", json!({"enum": Advice::words()})),
         ]),
-        Step::Route => fields.push(("flow", list(json!({"enum": StageKind::words()}), 4))),
+        Step::Route => fields.extend([
+            ("flow", list(json!({"enum": StageKind::words()}), 4)),
+            ("size", json!({"enum": Size::words()})),
+            (
+                "questions",
+                list(object(&[("question", text()), ("assume", text())]), 3),
+            ),
+        ]),
         Step::Crux => fields.extend([
             ("synthesis", text()),
             ("open_questions", list(text(), 5)),

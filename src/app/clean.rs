@@ -8,7 +8,6 @@ use anyhow::Result;
 use super::land;
 use super::session::Session;
 use super::shared::checkout::Checkout;
-use super::shared::job_worktree::JobWorktree;
 use crate::daemon::ref_prefix;
 use crate::engine::{CleanFacts, Focus, FocusName, KeepReason};
 use crate::store::jobs::JobDir;
@@ -107,7 +106,7 @@ impl Cleaning<'_> {
             (self.tell)(CleanStep::Keep { job, why });
             return Ok(());
         }
-        let worktree = JobWorktree::look(self.checkout, focus)?;
+        let worktree = self.checkout.worktree_of(focus)?;
 
         if let Some(worktree) = worktree.as_ref().filter(|_| !self.request.drops_unlanded)
             && let Some(why) = worktree.why_it_stays()?

@@ -21,6 +21,7 @@ pub fn run(session: &Session, dir: FocusDir, request: ContinueJobRequest) -> Res
     let kind = JobKind::Continue {
         dir,
         base: request.base,
+        is_an_answer: false,
     };
     let mut submission = request
         .options

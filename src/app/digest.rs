@@ -7,8 +7,7 @@ use anyhow::Result;
 
 use super::session::Session;
 use super::shared::checkout::Checkout;
-use super::shared::job_worktree::JobWorktree;
-use crate::engine::{ChangeInGit, CommitId, CommitRange, DiffStat, Focus, Standing};
+use crate::engine::{ChangeInGit, CommitId, CommitRange, DiffStat, Focus, FocusName, Standing};
 use crate::report::digest::{Conflict, Digest, GitFacts};
 use crate::store::{files, log};
 use crate::workspace::change::Change;
@@ -97,7 +96,22 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Resu
         if waits_in_vain {
             continue;
         }
-        let merged = merge::lay_on(repo, &spans, before.map_or(head, |it| &it.result))?;
+        let mut merged = merge::lay_on(repo, &spans, before.map_or(head, |it| &it.result))?;
+        // The train has rebuilt it on the jobs before it, so it fits if they do.
+        let mut ahead = job.rebuilt_behind().iter();
+        let is_pending = |name: &FocusName| {
+            pending
+                .iter()
+                .any(|it| jobs[it.job()].brief().name == *name)
+        };
+        if ahead.any(is_pending)
+            && let Some(tip) = job.tip()
+        {
+            merged = merge::lay_on(repo, &[], &tip.commit)?;
+        } else if !merged.conflicts.is_empty() {
+            let own = job.own_version().ranges_from(job.unlanded_from());
+            merged = merge::lay_on(repo, &own, before.map_or(head, |it| &it.result))?;
+        }
         if !merged.conflicts.is_empty() {
             in_git[index].change = ChangeInGit::ConflictsWithHead;
             in_git[index].with_head = Some(Conflict::new(branch, merged.conflicts));
@@ -136,7 +150,7 @@ fn tip_for(repo: &Repo, job: &Focus) -> Option<(String, CommitId)> {
 
 /// Returns whether `land` would refuse the job for an edit of its worktree or its branch.
 fn is_edited(checkout: &Checkout, job: &Focus) -> Result<bool> {
-    match JobWorktree::look(checkout, job)? {
+    match checkout.worktree_of(job)? {
         Some(worktree) => worktree.has_later_edits(),
         None => Ok(false),
     }
@@ -168,7 +182,11 @@ fn find_rivals(
         let is_rival = |it: &&UnlandedChange| {
             let shares_a_target = jobs[it.job()].target().map(|it| it.name)
                 == jobs[later.job()].target().map(|it| it.name);
+            let is_settled = jobs[later.job()]
+                .rebuilt_behind()
+                .contains(&jobs[it.job()].brief().name);
             shares_a_target
+                && !is_settled
                 && !later.line.contains(&it.job())
                 && !it.paths.is_disjoint(&later.paths)
         };

@@ -67,7 +67,7 @@ pub fn until_idle(
             }
         })?;
         if let Some(focus) = &replay.focus {
-            if focus.seq() > seen && focus.is_idle_until_told() {
+            if focus.seq() > seen && focus.is_at_rest() {
                 wind_up(session, &mut runner, &dir, focus)?;
                 return Ok(Some(focus.clone()));
             }

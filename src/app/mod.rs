@@ -4,6 +4,7 @@
 //! things in turn also takes a callback, which gets each result as it comes. Nothing here prints,
 //! prompts, exits or reads the process's environment: a front end does that.
 
+pub mod answer;
 pub mod ask;
 pub mod clean;
 pub mod continue_job;
@@ -41,8 +42,8 @@ pub mod trust;
 mod usage_error;
 pub mod watch;
 
+pub use crate::daemon::job_worktree::WorktreeCleanup;
 pub use session::{Cancellation, FrontEnd, Session};
-pub use shared::job_worktree::WorktreeCleanup;
 pub use shared::owned_files::FileOutcome;
 pub use shared::service_manager::ServiceManager;
 pub use shared::submit::{JobOptions, StartRequest, Submitted, TOPIC_LIMIT};

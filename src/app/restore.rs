@@ -39,6 +39,7 @@ pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> 
     require_idle_tree(session, dir, &focus)?;
     let (base, stage) = built(&focus)?;
     let checkout = Checkout::open(session, &dir.project)?;
+    checkout.refill_worktree(&focus)?;
     let copy = checkout.copy_of(&focus)?;
     let in_checkout = checkout.repo.clone().keeping(CheckpointPolicy::of(&focus));
     let repo = copy.as_ref().map_or(&in_checkout, JobCopy::repo);

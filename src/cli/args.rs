@@ -30,6 +30,8 @@ pub enum Verb {
     Queue(QueueArgs),
     /// Commit a job's change on your branch, or open its pull request
     Land(LandArgs),
+    /// Answer a job's questions, or decide its disputes
+    Answer(AnswerArgs),
     /// Remove the copies, worktrees and refs that no job needs
     Clean(CleanArgs),
     /// Push a job that has ended to a git remote, for another machine to take
@@ -308,7 +310,7 @@ pub struct QueueArgs {
     /// With --dry-run: print the tickets as JSON
     #[arg(long, requires = "dry_run")]
     pub json: bool,
-    /// The stages, or `auto` to let alpha pick [default: research,plan,execute,ask]
+    /// The stages, the same for every ticket [default: by its size]
     #[arg(long, value_name = "STAGES", value_parser = |text: &str| focus_file::flow(text).map(Stages))]
     pub flow: Option<Stages>,
     /// Every ticket has one.
@@ -318,6 +320,19 @@ pub struct QueueArgs {
     pub start: StartFlags,
     #[command(flatten)]
     pub job: JobFlags,
+}
+
+#[derive(Args)]
+pub struct AnswerArgs {
+    /// The job's number, folder or slug
+    #[arg(value_name = "N")]
+    pub job: String,
+    /// "ship it" keeps the work as it is, and costs no call
+    #[arg(required = true)]
+    pub text: Vec<String>,
+    /// Return at once, and do not follow the job
+    #[arg(long)]
+    pub detach: bool,
 }
 
 #[derive(Args)]

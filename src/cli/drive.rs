@@ -1,13 +1,14 @@
-//! `drive`, `ask` and `stage`: each submits a job, and then follows it.
+//! `drive`, `answer`, `ask` and `stage`: each submits a job, and then follows it.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::args::{AskArgs, DriveArgs, JobFlags, StageArgs, switch};
+use super::args::{AnswerArgs, AskArgs, DriveArgs, JobFlags, StageArgs, switch};
 use super::exit::ExitStatus;
 use super::follow;
 use super::print::OutputStream;
+use crate::app::answer::AnswerOutcome;
 use crate::app::continue_job::ContinueJobRequest;
 use crate::app::drive::DriveRequest;
 use crate::app::stage::StageRequest;
@@ -41,6 +42,24 @@ pub fn drive(session: &Session, args: DriveArgs) -> Result<ExitStatus> {
         app::drive::run(session, request)?
     };
     follow_or_detach(session, submitted, &args.job)
+}
+
+pub fn answer(session: &Session, args: AnswerArgs) -> Result<ExitStatus> {
+    let dir = session.job(Some(&args.job))?;
+    let name = dir.name.clone();
+    match app::answer::run(session, dir, &args.text.join(" "))? {
+        AnswerOutcome::Taken => {
+            say!("{name} has your answer, and goes on");
+            Ok(ExitStatus::Success)
+        }
+        AnswerOutcome::Continued(submitted) => {
+            let flags = JobFlags {
+                detach: args.detach,
+                ..JobFlags::default()
+            };
+            follow_or_detach(session, *submitted, &flags)
+        }
+    }
 }
 
 pub fn ask(session: &Session, args: AskArgs) -> Result<ExitStatus> {

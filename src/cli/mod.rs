@@ -18,6 +18,7 @@ mod install;
 mod land;
 mod manual;
 mod parse;
+mod questions;
 mod queue;
 mod report;
 mod restore;
@@ -66,6 +67,7 @@ fn fail(error: &anyhow::Error) -> ExitStatus {
 fn run(session: &Session, verb: Verb) -> Result<ExitStatus> {
     match verb {
         Verb::Drive(args) => return drive::drive(session, args),
+        Verb::Answer(args) => return drive::answer(session, args),
         Verb::Ask(args) => return drive::ask(session, args),
         Verb::Stage(args) => return drive::stage(session, args),
         Verb::Review(args) => return review::run(session, args),

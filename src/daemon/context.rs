@@ -8,10 +8,11 @@ use std::{fs, io};
 use anyhow::{Result, ensure};
 
 use super::bounds::{self, HiddenCheckout};
+use super::process::Process;
 use crate::agent::{self, Profile};
 use crate::call::{self, CallDir, Exit, Supervisors, confine};
 use crate::engine::{
-    Agent, Attachment, Brief, CallId, CheckId, CommitRange, Focus, NamedCommand, Worktree,
+    Agent, Attachment, Brief, CallId, CheckId, CommitId, CommitRange, Focus, NamedCommand, Worktree,
 };
 use crate::locked;
 use crate::store::env::Env;
@@ -21,12 +22,13 @@ use crate::workspace::change::Change;
 use crate::workspace::copy::environment::{PRINT_IMPORT_PATHS, pythons};
 use crate::workspace::copy::worktree;
 use crate::workspace::tools::Package;
-use crate::workspace::{JobCopy, Repo};
+use crate::workspace::{CheckpointPolicy, JobCopy, Repo};
 
 /// The folders, environment and repository that all of a job's workers share.
 pub struct JobContext {
     pub home: Home,
     pub supervisors: Supervisors,
+    program: PathBuf,
     pub dir: FocusDir,
     pub job: JobDir,
     pub env: Env,
@@ -63,13 +65,22 @@ pub fn ref_prefix(brief: &Brief) -> String {
     )
 }
 
+/// Returns whether any of these refs is the job's. `paircode clean` removes them.
+pub fn has_refs(refs: &BTreeMap<String, CommitId>, job: &Focus) -> bool {
+    let folder = format!("{}/", ref_prefix(job.brief()));
+    let next = refs.range(folder.clone()..).next();
+    next.is_some_and(|(name, _)| name.starts_with(&folder))
+}
+
 /// Returns the job's worktree, if it has a branch. Fails if the worktree is gone.
 pub fn require_worktree(home: &Home, dir: &FocusDir, focus: &Focus) -> Result<Option<Worktree>> {
     let Some(worktree) = &focus.brief().worktree else {
         return Ok(None);
     };
     let is_ours = home.holds_worktree(&worktree.path);
-    if is_ours && focus.awaits_worktree() {
+    // A ticket gives its copy back when it ends, and gets a new one.
+    let gets_one = focus.is_a_ticket() && focus.landed_on_a_branch().is_none();
+    if is_ours && (gets_one || focus.awaits_worktree()) {
         return Ok(Some(worktree.clone()));
     }
     ensure!(
@@ -89,6 +100,11 @@ pub fn require_worktree(home: &Home, dir: &FocusDir, focus: &Focus) -> Result<Op
 /// Returns the copy in which a job would continue, for a command outside the daemon. `None` if the
 /// copy is gone, or if the job has no branch and is not in the middle of `execute`.
 pub fn copy_of_job(home: &Home, focus: &Focus, checkout: &Repo) -> Result<Option<JobCopy>> {
+    let keeping = CheckpointPolicy {
+        private: Some(JobDir::of(home, &focus.brief().uid)?.private()),
+        ..CheckpointPolicy::of(focus)
+    };
+    let checkout = &checkout.clone().keeping(keeping);
     let copy = match &focus.brief().worktree {
         Some(tree) if home.holds_worktree(&tree.path) => worktree::copy_of(checkout, tree)?,
         None if focus.stage().is_some_and(|stage| stage.has_copy()) => {
@@ -145,7 +161,8 @@ impl JobContext {
             Err(error) => return Err(error),
         };
         Ok(Self {
-            supervisors: Supervisors::new(program, job.path().into()),
+            supervisors: Supervisors::new(program.clone(), job.path().into()),
+            program,
             refs: ref_prefix(focus.brief()),
             index: Arc::default(),
             hidden_checkout: OnceLock::new(),
@@ -168,6 +185,7 @@ impl JobContext {
         Self {
             home: self.home.clone(),
             supervisors: self.supervisors.clone(),
+            program: self.program.clone(),
             dir: self.dir.clone(),
             job: self.job.clone(),
             worktree: self.worktree.clone(),
@@ -180,6 +198,14 @@ impl JobContext {
             change: Mutex::default(),
             profiles: Mutex::default(),
             env,
+        }
+    }
+
+    pub fn process(&self) -> Process {
+        Process {
+            home: self.home.clone(),
+            env: self.env.clone(),
+            program: self.program.clone(),
         }
     }
 

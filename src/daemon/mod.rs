@@ -12,6 +12,7 @@ pub mod dry_run;
 pub mod foreground;
 mod inbox;
 mod job;
+pub mod job_worktree;
 mod notify;
 mod process;
 pub mod protocol;
@@ -26,7 +27,7 @@ pub mod trial;
 mod upgrade;
 mod watcher;
 
-pub use context::{copy_of_job, ref_prefix};
+pub use context::{copy_of_job, has_refs, ref_prefix};
 pub use process::Process;
 pub use run::held::HeldDraft;
 pub use server::run;

@@ -8,6 +8,7 @@ use chrono::Utc;
 use serde_json::json;
 
 use crate::engine::{ChangeInGit, Delay, Event, Focus};
+use crate::report::questions;
 use crate::report::status::Summary;
 use crate::report::{self, digest, page};
 use crate::store::config::Config;
@@ -30,8 +31,8 @@ pub struct Notice {
 
 /// Returns the notice for an event, if it needs one. `focus` is the state after the event.
 pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
-    // A queue notifies once, at its end, unless a job that has begun cannot continue by itself.
-    if focus.queue_id().is_some() && !halts(focus, event) {
+    // A queue notifies once, at its end, unless a job asks something or cannot go on by itself.
+    if focus.queue_id().is_some() && !needs_the_user(focus, event) {
         return None;
     }
     about(dir, focus, event)
@@ -44,7 +45,16 @@ pub fn queue_is_held(dir: &FocusDir, focus: &Focus) -> Option<Notice> {
 
 fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
     let (kind, message) = match event {
-        Event::Ended { .. } => ("ended", text::unescaped(&page::headline(focus))),
+        Event::Ended { .. } => {
+            let lines = [page::headline(focus)]
+                .into_iter()
+                .chain(questions::blocking(focus));
+            ("ended", text::unescaped(&text::list(lines, " ")))
+        }
+        Event::Routed { .. } if focus.is_unwatched_with_questions() => (
+            "question",
+            text::unescaped(&questions::open(focus).join(" ")),
+        ),
         Event::Waiting { wait: Some(wait) } => {
             ("waiting", report::wait_reason(wait, focus.updated()))
         }
@@ -75,7 +85,12 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
     })
 }
 
-fn halts(focus: &Focus, event: &Event) -> bool {
+fn needs_the_user(focus: &Focus, event: &Event) -> bool {
+    match event {
+        Event::Routed { .. } => return true,
+        Event::Ended { .. } => return focus.blocking_reply().is_some(),
+        _ => {}
+    }
     let is_held = matches!(event, Event::GateAsked { .. } | Event::Held { .. });
     !focus.awaits_turn() && (is_held || focus.waits_for_resume())
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{
     Attachment, ContinueRequest, CruxRuling, FindingId, FocusName, Landing, OutsideChanges,
-    Settings,
+    RepairRequest, Settings, TicketMarks,
 };
 use crate::store::FocusDir;
 use crate::store::env::Env;
@@ -69,6 +69,13 @@ pub enum JobCommand {
     Steer {
         text: String,
     },
+    Answer(Vec<String>),
+    Reword {
+        marks: TicketMarks,
+        text: String,
+    },
+    Follow,
+    SendBack(RepairRequest),
     /// The user has merged the change into the checkout.
     Applied,
     Stop,

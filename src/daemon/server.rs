@@ -89,6 +89,10 @@ async fn serve(daemon: Arc<Daemon>) -> Result<()> {
     );
     let listener =
         listen(&socket).with_context(|| format!("cannot listen on {}", socket.display()))?;
+    let for_jobs = daemon.clone();
+    daemon
+        .courier
+        .connect(move |to, command| scheduler::command(&for_jobs, to, command));
     scheduler::recover(&daemon);
     let stop = Arc::new(Notify::new());
     loop {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::accounts::Accounts;
 use super::awake::SharedInhibitor;
+use super::inbox::Courier;
 use super::process::Process;
 use super::protocol::Build;
 use super::queues::Queues;
@@ -24,6 +25,7 @@ pub struct Daemon {
     pub build: Build,
     pub registry: Arc<Registry>,
     pub queues: Queues,
+    pub courier: Courier,
     pub accounts: Arc<Accounts>,
     pub watcher: Watcher,
     pub awake: SharedInhibitor,
@@ -40,6 +42,7 @@ impl Daemon {
             accounts: Arc::new(Accounts::load(home.accounts())),
             watcher: Watcher::start(registry.clone()),
             queues: Queues::default(),
+            courier: Courier::default(),
             awake: SharedInhibitor::default(),
             notifying: Arc::default(),
             registry,

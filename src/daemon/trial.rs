@@ -8,19 +8,23 @@ use super::context::ref_prefix;
 use super::dry_run::DryRun;
 use super::process::Process;
 use crate::agent;
+use crate::call::{CallDir, Supervisors};
 use crate::engine::{CheckResult, CommitId, Focus, StageKind, TreeId, Worktree};
-use crate::store::{Project, concealed, files};
+use crate::store::{Home, Project, concealed, files};
 use crate::workspace::copy::worktree;
 use crate::workspace::{ChangedFile, Head, JobCopy, Repo, checkpoint};
 
+/// The name of the folder for the supervisors of the tests.
+const RUNS: &str = "runs";
+
 /// A set of copies in which commits are tried. They are removed when this is dropped.
 pub struct TrialCopies<'a> {
-    pub process: Process,
-    pub project: &'a Project,
-    pub repo: &'a Repo,
+    process: Process,
+    project: &'a Project,
+    repo: &'a Repo,
     /// The start of their folders' names. No focus's name starts with it.
-    pub prefix: String,
-    pub is_interrupted: &'a (dyn Fn() -> bool + Sync),
+    prefix: String,
+    is_interrupted: &'a (dyn Fn() -> bool + Sync),
 }
 
 /// How a trial went.
@@ -51,7 +55,53 @@ pub fn is_proven(repo: &Repo, job: &Focus, trial: &Focus, tree: &TreeId) -> bool
     job.has_passed(trial, tree) || recorded().is_some()
 }
 
-impl TrialCopies<'_> {
+/// Removes an owner's copies. The caller must hold that owner's lock.
+pub fn remove_copies(home: &Home, project: &Project, repo: &Repo, owner: &str) -> Result<()> {
+    worktree::remove_folders(repo, &home.worktrees(project.root()), &format!("_{owner}-"))
+}
+
+/// Ends the tests that a killed owner has left running. They could hold a port that ours need.
+fn end_abandoned_runs(process: &Process, project: &Project, owner: &str) -> Result<()> {
+    let (parent, prefix) = (process.home.worktrees(project.root()), format!("_{owner}-"));
+    let names = files::names(&parent).into_iter();
+    for runs in names
+        .filter(|it| it.starts_with(&prefix) && it.ends_with(RUNS))
+        .map(|it| parent.join(it))
+    {
+        let supervisors = Supervisors::new(process.program.clone(), runs.clone());
+        let dirs = files::names(&runs)
+            .into_iter()
+            .map(|name| CallDir(runs.join(name)));
+        for dir in dirs.filter(CallDir::started) {
+            dir.cancel()?;
+            supervisors.attend(&dir, &process.env);
+        }
+    }
+    Ok(())
+}
+
+impl<'a> TrialCopies<'a> {
+    /// `owner` is one word for who makes the copies. The caller must hold that owner's lock.
+    pub fn begin(
+        process: Process,
+        project: &'a Project,
+        repo: &'a Repo,
+        owner: &str,
+        is_interrupted: &'a (dyn Fn() -> bool + Sync),
+    ) -> Result<Self> {
+        end_abandoned_runs(&process, project, owner)?;
+        remove_copies(&process.home, project, repo, owner)?;
+        // The name has our pid, since a test or a hook may still run in a killed owner's copy.
+        let prefix = format!("_{owner}-{}-", std::process::id());
+        Ok(Self {
+            process,
+            project,
+            repo,
+            prefix,
+            is_interrupted,
+        })
+    }
+
     fn parent(&self) -> PathBuf {
         self.process.home.worktrees(self.project.root())
     }
@@ -82,7 +132,7 @@ impl TrialCopies<'_> {
             .check_flow(&[StageKind::Execute])
             .map_err(anyhow::Error::msg)?;
 
-        let scratch = self.folder("runs");
+        let scratch = self.folder(RUNS);
         files::empty(&scratch)?;
         let worktree = Worktree {
             path: copy.repo().root(),

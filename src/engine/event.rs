@@ -9,20 +9,22 @@ use super::agents::reply::{Reply, ReplyBlock, Stance};
 use super::checks::baseline::ControlOutcome;
 use super::checks::check::{CheckReason, CheckResult};
 use super::checks::grants::{Diagnosis, Need};
-use super::ids::{AgentId, CallId, CommitId, FindingId, TaskId, VersionId};
+use super::ids::{AgentId, CallId, CommitId, FindingId, FocusName, StageId, TaskId, VersionId};
 use super::ledger::{Decision, FindingChange, Synthesis};
 use super::settings::choices::{Settings, StageKind};
 use super::settings::machine::Machine;
-use super::state::brief::{Arrival, Attachment, Brief};
+use super::state::brief::{Arrival, Attachment, Brief, TicketMarks};
 use super::state::checkout::{CopiedCheckout, Unmerged};
 use super::state::hold::Hold;
 use super::state::landed::Landing;
 use super::state::lifecycle::{Caveat, Delay, End, GateFile, Limit, Trouble, Wait};
+use super::state::size::{Question, Scrutiny};
 use super::state::stage::{Ending, Origin, Outcome, Phase, Progress};
 use super::state::tree::{Checkpoint, FileDamage};
 use super::state::update::Update;
 use super::verdict::approval::{Approval, Shortfall};
 use super::words::is_default;
+use crate::engine::state::size::Size;
 
 /// One entry in a job's log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +78,16 @@ pub enum Event {
     Landed {
         landing: Landing,
     },
+    /// The job is about to stop, since the one that it comes after is not agreed.
+    Stranded,
+    /// A ticket is about to end. It then gives its copy back, and runs the train.
+    WrapUpBegan,
+    CopyGivenBack,
+    WrappedUp,
+    /// The change does not fit on the train, behind these jobs. An update follows.
+    SentBack {
+        ahead: Vec<FocusName>,
+    },
     /// The job was taken from another machine.
     Taken {
         arrival: Arrival,
@@ -98,6 +110,14 @@ pub enum Event {
     // What pauses the job, and what lets it go on.
     Steered {
         text: String,
+    },
+    /// The user has replied. There is an entry for each of the job's questions.
+    Answered {
+        answers: Vec<Option<String>>,
+    },
+    /// The job's ticket now has these marks in its list.
+    TicketEdited {
+        marks: TicketMarks,
     },
     /// A gate file appeared or changed. `path` is relative to the project.
     GateSeen {
@@ -160,6 +180,21 @@ pub enum Event {
     // Stages and rounds.
     Routed {
         flow: Vec<StageKind>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        size: Option<Size>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        questions: Vec<Question>,
+    },
+    /// The ticket was edited before the job began, and is to be sized again.
+    SizeForgotten,
+    /// The stage under way gets this much review.
+    ScrutinySet {
+        scrutiny: Scrutiny,
+    },
+    /// The user has decided every dispute of this stage for the work as it is.
+    Overruled {
+        stage: StageId,
+        approval: Approval,
     },
     StageStarted {
         stage: StageKind,

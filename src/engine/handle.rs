@@ -60,6 +60,8 @@ impl Focus {
                 }
             }
             (id, _) if !self.wants(&id, now) => vec![],
+            (OpId::GiveBack, result) => wrapped_up(result, Event::CopyGivenBack),
+            (OpId::Train, result) => wrapped_up(result, Event::WrappedUp),
             (_, OpResult::Failed(why)) => vec![self.pause_on_error(why, now)],
             (OpId::Launch(launch), result) => self.launched(launch, result, now),
             (OpId::Snapshot(id), OpResult::Seen(report)) => snapshots::seen(self, id, *report),
@@ -150,4 +152,16 @@ impl Focus {
             }),
         }
     }
+}
+
+/// Returns the events for a step of the wrap-up. One that fails is not tried again, since `land` and
+/// `clean` can do what it leaves.
+fn wrapped_up(result: OpResult, done: Event) -> Vec<Event> {
+    let notes = match result {
+        OpResult::WrappedUp(notes) => notes,
+        OpResult::Failed(why) => vec![format!("warning: it could not wrap up: {why}")],
+        _ => vec![],
+    };
+    let noted = notes.into_iter().map(|text| Event::Noted { text });
+    noted.chain([done]).collect()
 }

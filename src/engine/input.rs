@@ -10,12 +10,13 @@ use super::agents::reply::Reply;
 use super::checks::check::Fault;
 use super::checks::grants::Diagnosis;
 use super::checks::measured::Measurements;
+use super::delivery::train::RepairRequest;
 use super::ids::{CallId, CommitId, FindingId, FocusName};
 use super::ledger::{Choice, Feedback, Synthesis};
 use super::op::OpId;
 use super::settings::choices::{Settings, StageKind};
 use super::settings::machine::Machine;
-use super::state::brief::{Arrival, Attachment};
+use super::state::brief::{Arrival, Attachment, TicketMarks};
 use super::state::checkout::{CopiedCheckout, MergeBackReport};
 use super::state::landed::Landing;
 use super::state::tree::TreeReport;
@@ -54,6 +55,17 @@ pub enum Command {
     Steer {
         text: String,
     },
+    /// Answers the open questions of a job that is not done, in order. An empty answer leaves its
+    /// question open.
+    Answer(Vec<String>),
+    /// The user has edited the job's ticket, and queued the list again.
+    Reword {
+        marks: TicketMarks,
+        text: String,
+    },
+    /// The job that this one comes after goes on, or is agreed.
+    Follow,
+    SendBack(RepairRequest),
     /// Lifts gates. It is sent after a resume or a continuation, once the job's gates have been
     /// observed.
     LiftGates(GateScope),
@@ -120,6 +132,9 @@ pub struct ContinueRequest {
     pub flow: RequestedFlow,
     /// Set when the user gave new instructions.
     pub instructs: bool,
+    /// Set when they answer the job's questions, and decide its disputes.
+    #[serde(default)]
+    pub is_an_answer: bool,
     /// Set when no job has run the focus, and all of its state was imported from old files.
     pub taken_over: bool,
 }
@@ -254,6 +269,8 @@ pub enum OpResult {
     Copied(CopiedCheckout),
     MergedBack(MergeBackReport),
     Diagnosed(Diagnosis),
+    /// A step of the wrap-up is over. These lines are for JOURNEY.md.
+    WrappedUp(Vec<String>),
     GateWritten,
     CruxDrawn(Synthesis),
     /// Git or the disk failed, for this reason.

@@ -61,6 +61,7 @@ pub use delivery::landing::CommitPlan;
 pub use delivery::stacking::{ParentPull, PullState, Stack};
 pub use delivery::target::Selection;
 pub use delivery::target::TargetInGit;
+pub use delivery::train::{RepairRequest, riders};
 pub use delivery::transfer::{Lineage, Relation, TreeToSend};
 pub use event::Event;
 pub use ids::{
@@ -79,8 +80,9 @@ pub use op::{
     CopySpec, DiagnosisSpec, FileOverlay, Op, OpId, OverlayFiles, ReviewSplit, Rights, SetUpSpec,
     SnapshotReason, SnapshotSource, SnapshotSpec, Workplace,
 };
-pub use schedule::queue::{Capacity, QueueMember, QueuePlace, jobs_of_tickets};
+pub use schedule::queue::{Capacity, QueueMember, QueuePlace};
 pub use schedule::start::StartDecision;
+pub use schedule::tickets::{EarlierJob, TicketKey, jobs_of_tickets};
 pub use settings::choices::{
     Agent, AgentOptions, Auth, Choices, Effort, GateMode, Mode, Roster, Settings, StageKind,
     StageOptions, ask_for_trust, commands_to_trust,
@@ -102,6 +104,7 @@ pub use state::landed::{LandedOn, Landing, PullRequest};
 pub use state::lifecycle::{
     Caveat, Delay, End, GateFile, JobResult, StartCondition, State, SteeringSource, Wait,
 };
+pub use state::size::{Question, Scrutiny, Size};
 pub use state::stage::{Ending, Lens, Origin, Outcome, Phase, Stage, Task, Version};
 pub use state::tree::{
     Checkpoint, CommitRange, DamageKind, DiffStat, FileDamage, FileKind, IgnoredSource, KeptOut,

@@ -31,6 +31,10 @@ pub enum Op {
     MergeBack(Box<MergeBackSpec>),
     /// Find out what the tests lack in a confined copy.
     Diagnose(Box<DiagnosisSpec>),
+    /// Remove the copy of a ticket that has ended, unless that would lose work.
+    GiveBack,
+    /// Try the ready jobs together on this branch.
+    Train(String),
     /// Fetch the texts of these cold drafts.
     OpenDrafts(Vec<CallId>),
     WriteGate(GateFile),
@@ -52,6 +56,8 @@ pub enum OpId {
     MergeBack,
     /// A diagnosis under this revision of the settings.
     Diagnose(u32),
+    GiveBack,
+    Train,
     OpenDrafts,
     WriteGate(String),
     DrawCrux(FindingId),
@@ -67,6 +73,8 @@ impl Op {
             Op::Snapshot(spec) => OpId::Snapshot(spec.id),
             Op::Branch(_) => OpId::Branch,
             Op::CopyIn(_) => OpId::CopyIn,
+            Op::GiveBack => OpId::GiveBack,
+            Op::Train(_) => OpId::Train,
             Op::MergeBack(_) => OpId::MergeBack,
             Op::Diagnose(spec) => OpId::Diagnose(spec.revision),
             Op::OpenDrafts(_) => OpId::OpenDrafts,
@@ -170,6 +178,8 @@ pub enum Workplace {
     /// A copy of the project if it is a repository. Any other folder could be the user's whole
     /// home, so it is read in place.
     CopyOfRepository,
+    /// A read-only copy of this commit, which the tickets of a list share while they are sized.
+    SharedStart(CommitId),
     /// A copy of alpha's change.
     Copy(CommitRange),
     /// The peer's own solution. `tip` is its latest commit, if it has one in this stage.

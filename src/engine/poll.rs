@@ -58,6 +58,8 @@ impl Focus {
             WantedOp::CopyIn => Op::CopyIn(Box::new(self.copy_in_spec()?)),
             WantedOp::MergeBack => Op::MergeBack(Box::new(self.merge_back_spec()?)),
             WantedOp::Diagnose => Op::Diagnose(Box::new(self.diagnosis_spec()?)),
+            WantedOp::GiveBack => Op::GiveBack,
+            WantedOp::Train => Op::Train(self.target()?.name),
             WantedOp::OpenDrafts(calls) => Op::OpenDrafts(calls),
             WantedOp::WriteGate(gate) => Op::WriteGate(gate),
             WantedOp::DrawCrux(finding, synthesis) => Op::DrawCrux(finding, synthesis),

@@ -10,7 +10,8 @@ use super::materials::Materials;
 use super::parts::{self, PromptParts};
 use super::templates::Templates;
 use crate::engine::{
-    Access, CallSpec, Focus, Lens, Mode, PromptFacts, Stage, Step, TaskId, UpdateStep, Workplace,
+    Access, CallSpec, Focus, Lens, Mode, PromptFacts, Scrutiny, Stage, Step, TaskId, UpdateStep,
+    Workplace,
 };
 use crate::{agent, text};
 
@@ -96,6 +97,8 @@ fn values(focus: &Focus, spec: &CallSpec, materials: &Materials) -> Value {
         "follows_work": stage.is_some_and(|stage| !focus.stages_before(stage).is_empty()),
         "follows_build": stage.is_some_and(|stage| focus.stages_before(stage).iter().any(Stage::executes)),
         "update": conflicts.is_some(),
+        "follow_up": stage.is_some_and(|it| it.scrutiny() == Scrutiny::FollowUp),
+        "only_round": stage.is_some_and(|it| it.scrutiny() != Scrutiny::Full),
         "conflicts": conflicts.map(|files| names(files)),
         "question": focus.is_question(),
         "first_review": stage.is_some_and(|stage| focus.last_review(stage, &order.agent).is_none()),

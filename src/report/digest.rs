@@ -5,8 +5,9 @@ use serde::Serialize;
 
 use super::cost::Cost;
 use super::json::LandedJson;
-use super::{evidence, holds, html, next_action, page, wording};
-use crate::engine::{ChangeInGit, DiffStat, Fate, Focus, FocusName, Hold, Standing};
+use super::{evidence, holds, html, next_action, page, questions, wording};
+use crate::engine::Size;
+use crate::engine::{ChangeInGit, DiffStat, Fate, Focus, FocusName, Hold, Question, Standing};
 use crate::text::{self, cell};
 
 fn heading(standing: Standing) -> &'static str {
@@ -75,6 +76,8 @@ struct DigestEntry {
     holds: Vec<Hold>,
     summary: Option<String>,
     assumptions: Vec<String>,
+    size: Option<Size>,
+    questions: Vec<Question>,
     landed: Option<LandedJson>,
     /// The job's status and its evidence.
     lines: Vec<String>,
@@ -166,6 +169,8 @@ impl DigestEntry {
             holds: focus.holds().to_vec(),
             summary: focus.summary().map(text::clean),
             assumptions: focus.assumptions().into_iter().map(text::clean).collect(),
+            size: focus.size(),
+            questions: focus.questions().into(),
             landed: LandedJson::of(focus),
             lines: lines.iter().map(plain).collect(),
             figures: figures(focus, &in_git),
@@ -194,10 +199,19 @@ fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
         _ => {}
     }
     let mut lines = vec![page::headline(focus)];
+    let summary = focus
+        .summary()
+        .map(|it| format!("Alpha says: {}", cell(it, 400)));
+    lines.extend(questions::blocking(focus).or(summary));
+    if focus.has_only_its_own_version() {
+        lines.push("It does not fit with the tickets before it. Without them, `paircode land` takes it as it was first built.".into());
+    }
     lines.extend(holds::lines(focus));
+    lines.extend(questions::open(focus));
     lines.extend(
         holds::assumptions(focus)
             .iter()
+            .skip(focus.open_questions().count())
             .take(3)
             .map(|it| format!("Assumed: {it}")),
     );

@@ -4,6 +4,7 @@ use chrono::Local;
 
 use super::call_file::call_path;
 use super::cost::Cost;
+use super::questions;
 use super::wording::{self, Attendance, clock, delay_reason, wait_reason};
 use super::{evidence, runs, stats};
 use crate::engine::*;
@@ -433,7 +434,13 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
         ),
         Event::StopAsked => "stopping".into(),
         Event::WindingUp { limit } => format!("finishing early: the {limit} is near"),
-        Event::Routed { flow } => format!("the flow is {}", text::list(flow, " → ")),
+        Event::Routed { flow, size, .. } => {
+            let size = size.map_or(String::new(), |size| format!("it is {size}; "));
+            let sized = format!("{size}the flow is {}", text::list(flow, " → "));
+            return [sized].into_iter().chain(questions::open(focus)).collect();
+        }
+        Event::SentBack { .. } => "it does not fit on the train; back to alpha".into(),
+        Event::Overruled { .. } => "agreed by your decision, with no further call".into(),
         Event::SatOut { agent, out } => format!(
             "{agent} sits out until {}: {}",
             out.until
@@ -599,6 +606,9 @@ fn in_stage(focus: &Focus, stage: &Stage, event: &Event) -> Option<String> {
                 .call(*call)
                 .filter(|it| it.order().step != Step::Final)?;
             format!("alpha's summary: {}", cell(&call.block()?.summary, 200))
+        }
+        Event::ScrutinySet { .. } if version > VersionId::BASE => {
+            "the change has outgrown its size, and gets more review".into()
         }
         Event::Restarted => "the rounds begin again".into(),
         Event::Reopened => {

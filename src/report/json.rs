@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use super::status::{StageSummary, Summary};
 use super::{evidence, holds, next_action, page};
+use crate::engine::Size;
 use crate::engine::{
     AgentId, CheckResult, CheckStatus, CommitId, ControlOutcome, Fate, FileDamage, Finding, Focus,
-    Hold, KeptOut, Point, Severity, State, TreeId,
+    Hold, KeptOut, Point, Question, Severity, State, TreeId,
 };
 use crate::text;
 
@@ -21,6 +22,8 @@ pub struct ReportJson<'a> {
     holds: &'a [Hold],
     summary: Option<&'a str>,
     assumptions: Vec<&'a str>,
+    size: Option<Size>,
+    questions: Vec<Question>,
     landed: Option<LandedJson>,
     unmerged: bool,
     headline: String,
@@ -117,6 +120,8 @@ impl<'a> ReportJson<'a> {
             holds: focus.holds(),
             summary: focus.summary(),
             assumptions: focus.assumptions(),
+            size: focus.size(),
+            questions: focus.questions().into(),
             landed: LandedJson::of(focus),
             unmerged: focus.unmerged().is_some(),
             headline: text::unescaped(&page::headline(focus)),

@@ -16,6 +16,7 @@ pub mod json;
 pub mod listing;
 pub mod next_action;
 pub mod page;
+pub mod questions;
 pub mod quota;
 pub mod result;
 pub mod review;

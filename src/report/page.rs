@@ -3,8 +3,10 @@
 use super::cost::Cost;
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
-use super::{call_file, consensus, coverage, crux, evidence, holds, next_action, result, stats};
-use crate::engine::{Fate, Finding, Focus, HoldKind, Stage, State, Step, Time, VersionId};
+use super::{
+    call_file, consensus, coverage, crux, evidence, holds, next_action, questions, result, stats,
+};
+use crate::engine::{End, Fate, Finding, Focus, HoldKind, Stage, State, Step, Time, VersionId};
 use crate::text::{self, cell};
 
 const SUMMARY_WORDS: usize = 190;
@@ -31,7 +33,12 @@ pub fn headline(focus: &Focus) -> String {
         .map(|caveat| wording::caveat(focus, caveat));
     let has_findings = focus.standing_findings(&[]).iter().any(|it| it.serious());
     let troubles = text::list(of_stages.chain(caveats), ", ");
-    match focus.state() {
+    let state = match focus.end() {
+        Some(End::Done) => State::Done,
+        Some(End::Failed(_)) => State::Failed,
+        _ => focus.state(),
+    };
+    match state {
         State::Done if focus.is_ready() => "Every stage agreed.".into(),
         State::Done if focus.agreed() => format!(
             "Every stage agreed, and the change has {}.",
@@ -116,6 +123,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         headline(focus),
         format!("Next: {}", next_action::sentence(focus)),
     ];
+    lines.extend(questions::blocking(focus));
     lines.extend(holds::lines(focus));
     lines.extend(wording::unmerged(focus).map(|why| format!("Note: {why}.")));
     let totals = format!(
@@ -192,6 +200,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     optional.extend(
         focus
             .summary()
+            .filter(|_| focus.blocking_reply().is_none())
             .map(|it| format!("Alpha says: {}", cell(it, 300))),
     );
     let words = |lines: &[String]| {
@@ -351,6 +360,7 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
                 .chain(details),
         );
     }
+    page += &section("Questions that nobody has answered", questions::open(focus));
     page += &section("What alpha assumed", holds::assumptions(focus));
     page += &section(
         "What covers each point of the topic, by alpha's account",

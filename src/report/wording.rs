@@ -137,7 +137,11 @@ impl Attendance {
             .iter()
             .map(|call| &call.order().agent)
             .filter(|id| !id.is_alpha());
-        let peers: BTreeSet<_> = focus.peers().chain(took_part).collect();
+        let peers: BTreeSet<_> = focus
+            .reviewers(stage)
+            .into_iter()
+            .chain(took_part)
+            .collect();
         let why = |peer: &AgentId| {
             let upto = calls.last().map_or(0, |call| call.id().number());
             let until_then =
@@ -206,7 +210,12 @@ pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
     }
     let has_findings = matches!(stage.shortfall(), Some(Shortfall::OpenFinding(_)));
     let found = (focus.review_only() && has_findings).then(|| "findings stand".to_owned());
+    let by_the_user = stage
+        .approval()
+        .filter(|it| it.is_by_the_user())
+        .map(|_| "by your decision".to_owned());
     let why = found
+        .or(by_the_user)
         .or_else(|| why_not_agreed(stage, outcome))
         .map_or(String::new(), |why| format!(" ({why})"));
     format!(
@@ -341,6 +350,13 @@ pub fn delay_reason(hold: &Delay) -> String {
         Delay::Turn(StartCondition::Job(other)) => format!("queued until {other} is agreed"),
         Delay::Turn(StartCondition::Room) => {
             "queued until the accounts have room for another job".into()
+        }
+        Delay::Turn(StartCondition::Size) => "queued, and being sized".into(),
+        Delay::Turn(StartCondition::Answers(until)) => {
+            format!(
+                "queued until you answer, or until {}",
+                until.with_timezone(&Local).format("%H:%M")
+            )
         }
         Delay::Problem(why) => format!("paused: {}", text::line(why, 600)),
         Delay::Unconfirmed => {

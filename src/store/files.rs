@@ -4,6 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nix::fcntl::OFlag;
@@ -232,6 +233,18 @@ impl Lock {
             Ok(()) => Ok(Some(Self(file))),
             Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
             Err(error) => Err(error),
+        }
+    }
+
+    /// Waits for the lock, and makes its folder if need be. Returns `None` if the caller gives up.
+    pub fn wait_unless(path: &Path, gives_up: impl Fn() -> bool) -> io::Result<Option<Self>> {
+        fs::create_dir_all(folder_of(path))?;
+        loop {
+            let taken = Self::try_take(path)?;
+            if taken.is_some() || gives_up() {
+                return Ok(taken);
+            }
+            std::thread::sleep(Duration::from_millis(10));
         }
     }
 

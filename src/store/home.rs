@@ -86,6 +86,11 @@ impl Home {
         self.project(root).join("left").join(job)
     }
 
+    /// Returns the lock that lets one run of the tests at a time go on in a repository.
+    pub fn test_lock(&self, git_dir: &Path) -> PathBuf {
+        self.root.join("locks").join(key(git_dir))
+    }
+
     pub fn worktrees(&self, root: &Path) -> PathBuf {
         self.root.join("worktrees").join(key(root))
     }

@@ -95,6 +95,11 @@ impl JobDir {
         self.0.join("lane.json")
     }
 
+    /// The file that says that the job uses the copies in which tickets are sized.
+    pub fn sizing_mark(&self) -> PathBuf {
+        self.0.join("sizing")
+    }
+
     /// The copy that a job with no branch works in. It is alone in its folder, which leaves room
     /// for links to the folders beside the checkout.
     pub fn copy(&self) -> PathBuf {

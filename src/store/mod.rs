@@ -21,6 +21,7 @@ pub mod reviews;
 pub mod sandboxes;
 pub mod secrets;
 pub mod short_path;
+pub mod sizing_copies;
 pub mod ticket_list;
 pub mod times;
 pub mod trust;

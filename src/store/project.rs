@@ -221,6 +221,17 @@ impl Project {
         Ok(focus)
     }
 
+    /// Returns an empty folder that is no focus yet. A new focus is written there and then renamed, so
+    /// that none is ever half there. The caller must hold the lock on focus numbers.
+    pub fn unfinished_focus(&self) -> Result<FocusDir> {
+        let dir = FocusDir {
+            project: self.clone(),
+            name: "opening".into(),
+        };
+        files::empty(&dir.inside("")?)?;
+        Ok(dir)
+    }
+
     /// Names the next focus without making its folder. Its number stays free while the lock is
     /// held.
     pub fn next_focus(&self, topic: &str) -> Result<(FocusDir, Lock)> {

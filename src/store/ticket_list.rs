@@ -1,23 +1,18 @@
-//! Reads a queue file: a Markdown list of tickets, as people write one.
+//! Reads a queue file: a Markdown list of tickets, as people write one. `docs/lists.md` has the
+//! rules.
 //!
-//! - A ticket is a `## ` heading with its text, or a list item with a checkbox, whatever its
-//!   marker. `[x]` ticks either kind. All that is nested in an item is its notes, even checkboxes.
-//! - A heading with only checkboxes under it, such as `## Backend`, is a group, and each checkbox
-//!   is a ticket. If the heading has prose or its own checkbox, it is a ticket with a checklist.
-//! - A heading with nothing under it is a ticket. The exception is a file whose other headings are
-//!   all groups, where it is an empty group, such as `## Done`.
-//! - Plain list items are tickets if the file has no other kind. Otherwise they are prose, unless a
-//!   checklist is nested in them.
-//! - Front matter, a `# ` title, an introduction, comments and code fences hold no tickets.
-//! - A line `after: N` names the file's Nth ticket, above or below. An `After:` line that follows a
-//!   `Before:` line is ordinary text. Any other `after:` that is not one number is refused.
-//! - A ticked ticket only keeps its number. Nothing in it is refused, and its `after:` is ignored.
+//! `tree` parses it, `reading` says what each section is, and `outline` gathers the tickets' lines.
 
 mod after;
+mod marks;
 mod outline;
+mod reading;
+mod sense;
 #[cfg(test)]
 mod tests;
+mod tree;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -38,13 +33,25 @@ pub struct ListedTicket {
     pub line: usize,
     /// The title on one line, without its marker.
     pub title: String,
-    /// The title, and after a blank line any notes, without the `after:` line.
+    /// All that its job is told: the title, the notes that are not ticked, and the groups above it.
     pub text: String,
+    /// The title and all of the notes, by which it is known again. Neither has the `after:` line.
+    pub own_text: String,
+    /// The headings above it, outermost first.
+    pub headings: Vec<String>,
     pub after: Option<usize>,
     pub is_ticked: bool,
 }
 
-pub fn read(path: &Path, as_typed: &Path) -> Result<Vec<ListedTicket>> {
+/// The tickets of a file.
+#[derive(Debug)]
+pub struct TicketList {
+    pub tickets: Vec<ListedTicket>,
+    /// A message for each line that can be read in two ways, which says how it was read.
+    pub doubts: Vec<String>,
+}
+
+pub fn read(path: &Path, as_typed: &Path) -> Result<TicketList> {
     let name = as_typed.display();
     if path.is_dir() {
         bail!("{name} is a folder; name a Markdown file that lists the tickets");
@@ -54,11 +61,15 @@ pub fn read(path: &Path, as_typed: &Path) -> Result<Vec<ListedTicket>> {
     })?;
     // After `##` or `-`, a no-break space would hide a ticket, and no editor shows the difference.
     let source = text::clean(&source).replace('\u{a0}', " ");
-    parse(&source).map_err(|(line, why)| anyhow!("{name}:{line}: {why}"))
+    let outline = outline::of(&source);
+    let at_its_line = |(line, what): &LineError| format!("{name}:{line}: {what}");
+    Ok(TicketList {
+        tickets: tickets_of(&outline).map_err(|error| anyhow!(at_its_line(&error)))?,
+        doubts: outline.doubts.iter().map(at_its_line).collect(),
+    })
 }
 
-fn parse(source: &str) -> Result<Vec<ListedTicket>, LineError> {
-    let outline = outline::of(source);
+fn tickets_of(outline: &outline::Outline) -> Result<Vec<ListedTicket>, LineError> {
     let Some(first) = outline.entries.first() else {
         let why = "there is no ticket; begin each one with `## ` or `- [ ] `";
         return Err((1, why.into()));
@@ -98,25 +109,53 @@ fn check_title(entry: &OutlineEntry) -> Result<(), LineError> {
 }
 
 fn ticket(number: usize, entry: &OutlineEntry, link: Option<Link>) -> ListedTicket {
-    let mut notes: Vec<&str> = vec![];
-    let mut follows_link = false;
-    for (line, note) in entry.numbered_notes() {
-        let is_link = link.is_some_and(|link| link.line == line);
-        let is_in_gap = notes.last().is_none_or(|last| last.is_empty());
-        let is_spare = note.is_empty() && (notes.is_empty() || follows_link && is_in_gap);
-        if !is_link && !is_spare {
-            notes.push(note);
-        }
-        follows_link = is_link;
-    }
     let title = text::list(entry.title.split_whitespace(), " ");
-    let whole = format!("{title}\n\n{}", notes.join("\n"));
+    let with_notes = |left_out: &BTreeSet<usize>| {
+        let whole = format!("{title}\n\n{}", notes_without(entry, left_out));
+        whole.trim_end().to_owned()
+    };
+    let mut left_out: BTreeSet<_> = link.iter().map(|link| link.line).collect();
+    let own_text = with_notes(&left_out);
+    left_out.extend(entry.ticked_lines.iter().cloned().flatten());
+    let headings: Vec<_> = entry
+        .groups
+        .iter()
+        .map(|group| group.name.to_owned())
+        .collect();
+    let mut paragraphs = vec![with_notes(&left_out)];
+    if !headings.is_empty() {
+        paragraphs.push(format!("Listed under: {}", headings.join(" > ")));
+    }
+    for group in entry.groups.iter().filter(|it| !it.introduction.is_empty()) {
+        paragraphs.push(format!(
+            "The list says of {}:\n{}",
+            group.name,
+            group.introduction.join("\n")
+        ));
+    }
     ListedTicket {
         number,
         line: entry.line,
-        title,
-        text: whole.trim_end().into(),
+        text: paragraphs.join("\n\n"),
         after: link.map(|link| link.ticket),
         is_ticked: entry.is_ticked,
+        title,
+        own_text,
+        headings,
     }
+}
+
+/// Returns the notes without these lines, and without the blank lines that they would leave.
+fn notes_without(entry: &OutlineEntry, left_out: &BTreeSet<usize>) -> String {
+    let mut notes: Vec<&str> = vec![];
+    let mut follows_a_gap = false;
+    for (line, note) in entry.numbered_notes() {
+        let is_after_a_blank = notes.last().is_none_or(|last| last.is_empty());
+        let is_spare = note.is_empty() && (notes.is_empty() || follows_a_gap && is_after_a_blank);
+        follows_a_gap = left_out.contains(&line);
+        if !follows_a_gap && !is_spare {
+            notes.push(note);
+        }
+    }
+    notes.join("\n")
 }

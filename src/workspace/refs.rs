@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::git::checked;
 use super::repo::Repo;
-use crate::engine::CommitId;
+use crate::engine::{CommitId, CommitRange};
 use crate::text;
 
 const SUBJECTS: &str = "--max-count=8";
@@ -73,6 +73,22 @@ impl Repo {
         Ok(refs
             .map(|(name, id)| (name.into(), CommitId(id.into())))
             .collect())
+    }
+
+    /// Returns the user's uncommitted work, if this commit is one that paircode made to hold that.
+    pub fn uncommitted_work_in(&self, commit: &CommitId) -> Option<CommitRange> {
+        let git = self.git().args([
+            "rev-list",
+            "--no-commit-header",
+            "--max-count=1",
+            "--format=%ce %P",
+        ]);
+        let listed = git.arg(checked(commit).ok()?).line().ok()?;
+        let parent = listed.strip_prefix(Self::EMAIL)?.strip_prefix(' ')?;
+        Some(CommitRange {
+            from: CommitId(parent.into()),
+            to: commit.clone(),
+        })
     }
 
     pub fn branch_tip(&self, name: &str) -> Option<CommitId> {

@@ -245,8 +245,8 @@ fn a_landing_that_was_undone_is_kept_and_lands_again_but_a_rebased_one_does_not(
     world.ok(&["land"]);
     world.git("reset -q --hard HEAD~");
     has(&world.ok(&["clean"]), "keeping focus-01-pear");
-    has(&world.ok(&["report", "--all"]), "Ready to land");
-    world.ok(&["land"]);
+    refuses(&world, "land --all", "no job is ready");
+    world.ok(&["land", "--focus", "pear"]);
     assert_eq!(world.subjects(), ["Add pear", "work"]);
     world.sh("echo other > pear.txt; git commit -qa --amend --no-edit");
     has(&world.ok(&["land"]), "has already landed");
@@ -322,4 +322,80 @@ fn a_hook_cannot_stage_what_the_tests_left() {
     world.hook("pre-commit", "git add -A");
     world.ok(&["land", "--verify", "touch test-output"]);
     assert_eq!(world.git("show --format= --name-only"), "pear.txt\n");
+}
+
+#[test]
+fn a_job_lands_on_the_branch_that_it_is_for() {
+    let world = World::orchard("");
+    world.git("branch release");
+    world.grow("pear --verify true --base release");
+    world.grow("fig --verify true");
+    refuses(&world, "land --focus pear", "is for the branch release");
+    world.git("switch -q release");
+    has(
+        &world.typed("land --all").exits(0).err,
+        "focus-02-fig is for the branch main",
+    );
+    assert_eq!(world.subjects(), ["Add pear", "work"]);
+    world.ok(&["land", "--all", "--here"]);
+    assert_eq!(world.report("fig")["landed"]["branch"], "release");
+}
+
+#[rstest]
+#[case::a_new_check("verify: test ! -e pear.txt", "verify is red")]
+#[case::a_stale_file("verify: ls > README.md", "verify rewrites README.md")]
+fn what_lands_has_passed_todays_tests_as_it_is(#[case] config: &str, #[case] why: &str) {
+    let world = World::orchard("");
+    world.config("verify: 'true'");
+    world.grow("pear");
+    world.config(config);
+    refuses(&world, "land", why);
+}
+
+#[test]
+fn if_git_cannot_write_one_file_the_others_are_put_back() {
+    let world = World::orchard("alpha/execute/*) echo more | tee -a README.md z.bin >/dev/null;;");
+    world.program("smudge", r#"[ -e "$NOTES/down" ] && [ "$(cat "$NOTES/down")" = "$PWD" ] && [ -e pear.txt ] && exit 1; exec cat"#);
+    world.sh("git config filter.f.clean cat; git config filter.f.smudge smudge; git config filter.f.required true");
+    world.sh("echo '*.bin filter=f' > .gitattributes; echo old > z.bin");
+    world.commit();
+    world.grow("pear");
+    world.sh("pwd > $NOTES/down");
+    refuses(&world, "land", "nothing was landed");
+    world.sh("rm $NOTES/down");
+    world.ok(&["land"]);
+}
+
+#[test]
+fn a_hook_may_leave_a_process_behind_or_commit_while_the_index_moves() {
+    let world = World::orchard("");
+    world.grow("pear");
+    world.hook(
+        "post-commit",
+        r#"(while [ -d "$NOTES" ]; do sleep 0.1; done) &"#,
+    );
+    let project = world.project.display();
+    world.hook(
+        "post-index-change",
+        &format!(
+            "[ $PWD = {project} -a -e pear.txt ] && mkdir ../once && git commit -qm mine; true"
+        ),
+    );
+    world.run(&["land"]).exits(1);
+    world.ok(&["land"]);
+    assert_eq!(world.subjects(), ["mine", "work"]);
+    assert_eq!(world.git("status --short -- . ':!.paircode'"), "");
+}
+
+#[test]
+fn a_shallow_clone_lands_one_job_after_another() {
+    let mut world = World::orchard("");
+    world.sh("git commit -q --allow-empty -m second; git clone -q --depth 1 file://$PWD ../shallow; cp -r .paircode ../shallow");
+    world.project = world.dir.join("shallow");
+    world.sh("git config user.name Ada; git config user.email ada@example.com");
+    world.config("verify: 'true'");
+    world.grow("fig");
+    world.grow("pear");
+    world.ok(&["land", "--all"]);
+    assert_eq!(world.subjects(), ["Add pear", "Add fig", "second"]);
 }

@@ -7,8 +7,8 @@ use super::echo::EchoedPrompt;
 use super::fields::{about_findings, all, field, is_blank, items, plain, string, word};
 use super::locate::{self, FoundObject};
 use crate::engine::{
-    Advice, Answer, AnswerKind, CruxOutcome, Point, Reply, ReplyBlock, StageKind, Unclear, Word,
-    letters,
+    Advice, Answer, AnswerKind, CruxOutcome, Point, Question, Reply, ReplyBlock, Size, StageKind,
+    Unclear, Word, letters,
 };
 use crate::text::{self, pattern};
 
@@ -167,6 +167,8 @@ fn is_meant(object: &Value) -> bool {
         || block.halts()
         || block.crux.is_some()
         || !block.flow.is_empty()
+        || block.size.is_some()
+        || block.questions.iter().any(|it| !it.assume.is_empty())
         || tasks_alone
         || !block.assumptions.is_empty()
             && object.as_object().is_some_and(|it| it.keys().all(is_ours))
@@ -197,6 +199,12 @@ fn block(object: &Value) -> ReplyBlock {
             .map(sentences)
             .unwrap_or_default(),
         flow,
+        size: Size::read(&string(object, &["size"])),
+        questions: items(field(object, &["questions"]))
+            .iter()
+            .filter_map(question)
+            .take(MAX_QUESTIONS)
+            .collect(),
         crux: CruxOutcome::read(&string(object, &["crux"])),
         synthesis: string(object, &["synthesis"]),
         open_questions: texts("openquestions")
@@ -265,6 +273,18 @@ fn point(entry: &Value) -> Option<Point> {
     (!point.is_empty()).then(|| Point {
         point,
         covered_by: cover.map(plain),
+    })
+}
+
+fn question(entry: &Value) -> Option<Question> {
+    let question = match entry {
+        Value::Object(_) => string(entry, &["question"]),
+        other => plain(other),
+    };
+    (!is_blank(entry) && !question.is_empty()).then(|| Question {
+        question: text::line(&question, 1000),
+        assume: text::line(&string(entry, &["assume", "assumption", "default"]), 1000),
+        answer: None,
     })
 }
 

@@ -1,22 +1,22 @@
 //! Applies a change to the target commit in a copy, and tests it there. The user's git then commits
 //! it in a second copy, in which no test has run.
 
+use anyhow::Context;
 use anyhow::{Result, bail, ensure};
 
 use super::job::LandingJob;
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
 use crate::daemon::trial::{self, TrialCopies, TrialResult};
-use crate::engine::{CheckStatus, CommitId, CommitPlan, NamedCommand};
+use crate::engine::{CheckStatus, CommitId, CommitPlan, Focus, NamedCommand, StageId};
 use crate::text;
 use crate::workspace::ChangedFile;
-use crate::workspace::copy::worktree;
 use crate::workspace::landing::CommitRejected;
 use crate::workspace::merge::{self, Merged};
 use crate::workspace::run_by_git::RunByGit;
 
-/// The prefix of the names of these copies. No focus's name starts with it.
-const COPY_PREFIX: &str = "_landing-";
+/// The name of these copies.
+const LANDING: &str = "landing";
 const HOOKS_LOG: &str = "logs/commit.log";
 /// How much of a failing test's output is shown.
 const SHOWN_OUTPUT: usize = 3000;
@@ -29,7 +29,7 @@ pub struct Target<'a> {
 }
 
 /// Applies the whole change on top of the target, in an internal commit. Fails on a conflict.
-pub fn lay_on(job: &LandingJob, parts: &[CommitPlan], target: &Target) -> Result<Merged> {
+fn lay_on(job: &LandingJob, parts: &[CommitPlan], target: &Target) -> Result<Merged> {
     let spans: Vec<_> = parts.iter().flat_map(|part| part.spans.clone()).collect();
     let merged = merge::lay_on(&job.checkout.repo, &spans, target.commit)?;
     let fix = match job.focus.brief().worktree {
@@ -45,6 +45,43 @@ pub fn lay_on(job: &LandingJob, parts: &[CommitPlan], target: &Target) -> Result
     Ok(merged)
 }
 
+/// A version of the change that fits on the target.
+pub struct FittingChange {
+    pub parts: Vec<CommitPlan>,
+    pub merged: Merged,
+}
+
+/// Returns the first version of the job's work from stage `first` on that applies to the target,
+/// and passes the tests there. `check` may refuse a commit before it is tested.
+pub fn fit(
+    job: &LandingJob,
+    first: StageId,
+    target: &Target,
+    check: impl Fn(&CommitId) -> Result<()>,
+) -> Result<FittingChange> {
+    let try_version = |version: &Focus| {
+        version.may_land(job.request.force)?;
+        let parts = job.parts_from(version, first)?;
+        let merged = lay_on(job, &parts, target)?;
+        if merged.commit != *target.commit {
+            check(&merged.commit)?;
+            job.git.require_name()?;
+            prove(job, version, &merged.commit, target)?;
+        }
+        job.tell_holds(version);
+        Ok(FittingChange { parts, merged })
+    };
+    let mut first_refusal = None;
+    for version in job.versions(target.commit) {
+        require_not_interrupted(job)?;
+        match try_version(version) {
+            Ok(change) => return Ok(change),
+            Err(refusal) => _ = first_refusal.get_or_insert(refusal),
+        }
+    }
+    Err(first_refusal.context("the job has no change to land")?)
+}
+
 fn how_to_update(job: &LandingJob, target: &Target) -> String {
     let base = shlex::try_quote(target.name).unwrap_or_default();
     format!(
@@ -56,7 +93,7 @@ fn how_to_update(job: &LandingJob, target: &Target) -> String {
 
 /// Fails unless the job's tests pass on `commit`, which is the target with the change. They are run
 /// only if they have not passed on that tree before.
-pub fn prove(job: &LandingJob, commit: &CommitId, target: &Target) -> Result<()> {
+fn prove(job: &LandingJob, version: &Focus, commit: &CommitId, target: &Target) -> Result<()> {
     let (name, repo) = (&job.dir.name, &job.checkout.repo);
     let trial = job.trial()?;
     if !trial.has_verify() {
@@ -65,7 +102,7 @@ pub fn prove(job: &LandingJob, commit: &CommitId, target: &Target) -> Result<()>
         return Ok(());
     }
     let command = text::line(&NamedCommand::joined(&trial.verify_commands()), 200);
-    if trial::is_proven(repo, &job.focus, &trial, &repo.tree_of(commit)?) {
+    if trial::is_proven(repo, version, &trial, &repo.tree_of(commit)?) {
         job.session.progress(format!(
             "{name}: `{command}` has passed on these very files"
         ));
@@ -106,12 +143,8 @@ pub fn prove(job: &LandingJob, commit: &CommitId, target: &Target) -> Result<()>
 
 /// Commits a change that is proven, with the user's git. Returns the last commit, which no branch
 /// points to yet.
-pub fn commit(
-    job: &LandingJob,
-    parts: &[CommitPlan],
-    target: &Target,
-    merged: &Merged,
-) -> Result<CommitId> {
+pub fn commit(job: &LandingJob, change: &FittingChange, target: &Target) -> Result<CommitId> {
+    let FittingChange { parts, merged } = change;
     let repo = &job.checkout.repo;
     let run_by_git = RunByGit::of(repo);
     let copy = job.copies.make("commit", &merged.commit)?;
@@ -138,7 +171,7 @@ pub fn commit(
         let edited = text::list(edited.iter().map(ChangedFile::name), ", ");
         job.session
             .progress(format!("a hook has edited {}", text::line(&edited, 300)));
-        prove(job, &head, target)?;
+        prove(job, &job.focus, &head, target)?;
     }
     require_not_interrupted(job)?;
     Ok(head)
@@ -178,19 +211,16 @@ pub fn copies<'a>(
     checkout: &'a Checkout,
     is_interrupted: &'a (dyn Fn() -> bool + Sync),
 ) -> Result<TrialCopies<'a>> {
-    remove_copies(checkout)?;
-    Ok(TrialCopies {
-        process: session.process(),
-        project: &checkout.project,
-        repo: &checkout.repo,
-        // The name has our pid, since a test or a hook may still run in a killed `land`'s copy.
-        prefix: format!("{COPY_PREFIX}{}-", std::process::id()),
+    TrialCopies::begin(
+        session.process(),
+        &checkout.project,
+        &checkout.repo,
+        LANDING,
         is_interrupted,
-    })
+    )
 }
 
 /// Removes the copies of all landings. The caller must hold the landing lock.
 pub fn remove_copies(checkout: &Checkout) -> Result<()> {
-    let folder = checkout.home.worktrees(checkout.project.root());
-    worktree::remove_folders(&checkout.repo, &folder, COPY_PREFIX)
+    trial::remove_copies(&checkout.home, &checkout.project, &checkout.repo, LANDING)
 }

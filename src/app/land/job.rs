@@ -7,14 +7,14 @@ use super::by_task;
 use super::request::LandRequest;
 use crate::app::session::{Cancellation, Session};
 use crate::app::shared::checkout::Checkout;
-use crate::app::shared::job_worktree::JobWorktree;
 use crate::app::shared::{client, trusted_commands};
 use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
 use crate::daemon::settings::Sources;
 use crate::daemon::trial::TrialCopies;
 use crate::engine::{
-    CommitId, CommitPlan, Focus, LandedOn, Landing, Selection, Stack, StageId, TargetInGit,
+    CommitId, CommitPlan, Focus, FocusName, LandedOn, Landing, Selection, Stack, StageId,
+    TargetInGit,
 };
 use crate::report::holds;
 use crate::store::{FocusDir, focus_file, log};
@@ -35,12 +35,10 @@ pub struct LandingJob<'a> {
 
 impl LandingJob<'_> {
     pub fn require_landable(&self) -> Result<()> {
-        self.focus.may_land(self.request.force)?;
-        for hold in self.focus.holds() {
-            self.session
-                .progress(format!("{} is held: {}", self.dir.name, holds::plain(hold)));
+        if !self.focus.has_only_its_own_version() {
+            self.focus.may_land(self.request.force)?;
         }
-        let Some(worktree) = JobWorktree::look(self.checkout, &self.focus)? else {
+        let Some(worktree) = self.checkout.worktree_of(&self.focus)? else {
             return Ok(());
         };
         let (name, branch) = (&self.dir.name, &worktree.worktree.branch);
@@ -60,6 +58,23 @@ impl LandingJob<'_> {
             self.restore_command()
         );
         Ok(())
+    }
+
+    /// Returns the versions of the change that may land on this commit, in the order to try them.
+    pub fn versions(&self, onto: &CommitId) -> Vec<&Focus> {
+        let is_below = |name: &FocusName| {
+            let other = log::load_job(&self.checkout.project.folder_of(name)?)?;
+            self.checkout.has_landed_below(&other, onto)
+        };
+        self.focus
+            .versions_to_land(|name| is_below(name).unwrap_or(false))
+    }
+
+    pub fn tell_holds(&self, version: &Focus) {
+        for hold in version.holds() {
+            self.session
+                .progress(format!("{} is held: {}", self.dir.name, holds::plain(hold)));
+        }
     }
 
     /// Returns the trial of the change, by the test commands that the job has now.
@@ -133,16 +148,13 @@ impl LandingJob<'_> {
         }
     }
 
-    /// Plans the commits for the job's work from stage `first` on.
-    pub fn parts_from(&self, first: StageId) -> Result<Vec<CommitPlan>> {
+    /// Plans the commits for a version of the job's work, from stage `first` on.
+    pub fn parts_from(&self, version: &Focus, first: StageId) -> Result<Vec<CommitPlan>> {
         if self.request.by_task {
-            let (tasks, revisions) = (
-                self.focus.tasks_from(first),
-                self.focus.revisions_from(first),
-            );
+            let (tasks, revisions) = (version.tasks_from(first), version.revisions_from(first));
             return by_task::without_what_was_removed(&self.checkout.repo, tasks, &revisions);
         }
-        let mut whole = self.focus.whole_from(first);
+        let mut whole = version.whole_from(first);
         if let Some(message) = &self.request.message {
             whole.message = message.clone();
         }

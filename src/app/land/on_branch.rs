@@ -8,7 +8,7 @@ use super::commits::{self, Target};
 use super::job::LandingJob;
 use super::request::{LandOutcome, Landed};
 use crate::app::shared::checkout::Checkout;
-use crate::app::shared::job_worktree::{JobWorktree, WorktreeCleanup};
+use crate::daemon::job_worktree::WorktreeCleanup;
 use crate::engine::{CommitId, DiffStat, LandedOn, Selection};
 use crate::store::log;
 use crate::text;
@@ -64,21 +64,24 @@ fn commit_and_advance(
     job.require_landable()?;
     job.require_its_branch(branch, Selection::ByName)?;
     job.require_parent_below(head)?;
-    let parts = job.parts_from(job.focus.unlanded_from())?;
     let target = Target {
         commit: head,
         name: branch,
     };
-    let merged = commits::lay_on(job, &parts, &target)?;
-    if merged.commit == *head {
+    let spares_the_users_work =
+        |new: &CommitId| what_becomes_of_the_files(job, head, new).map(drop);
+    let change = commits::fit(
+        job,
+        job.focus.unlanded_from(),
+        &target,
+        spares_the_users_work,
+    )?;
+    if change.merged.commit == *head {
         job.session
             .progress(format!("{branch} has all of the change already"));
         return Ok((head.clone(), None));
     }
-    what_becomes_of_the_files(job, head, &merged.commit)?;
-    job.git.require_name()?;
-    commits::prove(job, &merged.commit, &target)?;
-    let commit = commits::commit(job, &parts, &target, &merged)?;
+    let commit = commits::commit(job, &change, &target)?;
     // The user may have gone on working while the tests ran.
     let files = what_becomes_of_the_files(job, head, &commit)?;
     job.keep(intent, &commit)?;
@@ -137,7 +140,7 @@ fn tidy_up(job: &LandingJob) -> Result<Option<WorktreeCleanup>> {
     commits::remove_copies(job.checkout)?;
     let focus = log::load_job(&job.dir)?;
     let is_through = focus.end().is_some() && focus.is_landed();
-    let worktree = JobWorktree::look(job.checkout, &focus)?;
+    let worktree = job.checkout.worktree_of(&focus)?;
     let Some(worktree) = worktree.filter(|_| is_through) else {
         return Ok(None);
     };

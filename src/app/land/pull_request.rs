@@ -193,14 +193,11 @@ impl Pushing<'_> {
             commit: tip,
             name: &format!("{}/{branch}", self.remote.name),
         };
-        let parts = self.job.parts_from(first)?;
-        let merged = commits::lay_on(self.job, &parts, &target)?;
-        if merged.commit == *tip {
-            return Ok(merged.commit);
+        let change = commits::fit(self.job, first, &target, |_| Ok(()))?;
+        if change.merged.commit == *tip {
+            return Ok(change.merged.commit);
         }
-        self.job.git.require_name()?;
-        commits::prove(self.job, &merged.commit, &target)?;
-        commits::commit(self.job, &parts, &target, &merged)
+        commits::commit(self.job, &change, &target)
     }
 }
 

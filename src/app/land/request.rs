@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::app::shared::job_worktree::WorktreeCleanup;
+use crate::daemon::job_worktree::WorktreeCleanup;
 use crate::engine::{CommitId, DiffStat, FocusName, Landing, PullRequest};
 
 #[derive(Default)]

@@ -4,12 +4,13 @@ use anyhow::{Context, Result};
 
 use crate::agent;
 use crate::app::session::Session;
+use crate::daemon::job_worktree::{JobWorktree, WorktreeRefill};
 use crate::daemon::{copy_of_job, ref_prefix};
 use crate::engine::{CommitId, Focus, StageId, TargetBranch};
 use crate::store::env::Env;
-use crate::store::jobs::JobDir;
 use crate::store::{Home, Project};
-use crate::workspace::{CheckpointPolicy, JobCopy, Repo, blanking, merge};
+use crate::workspace::copy::worktree;
+use crate::workspace::{JobCopy, Repo, blanking, merge};
 
 /// The project and its repository, with an index of our own.
 pub struct Checkout {
@@ -39,11 +40,23 @@ impl Checkout {
 
     /// Returns the copy in which the job would continue, if there is one.
     pub fn copy_of(&self, focus: &Focus) -> Result<Option<JobCopy>> {
-        let keeping = CheckpointPolicy {
-            private: Some(JobDir::of(&self.home, &focus.brief().uid)?.private()),
-            ..CheckpointPolicy::of(focus)
-        };
-        copy_of_job(&self.home, focus, &self.repo.clone().keeping(keeping))
+        copy_of_job(&self.home, focus, &self.repo)
+    }
+
+    /// Makes a ticket's worktree again, if it has given that back.
+    pub fn refill_worktree(&self, focus: &Focus) -> Result<()> {
+        let is_given_back =
+            focus.is_a_ticket() && !focus.is_landed() && self.copy_of(focus)?.is_none();
+        let found = self.worktree_of(focus)?.zip(WorktreeRefill::of(focus));
+        if let Some((found, refill)) = found.filter(|_| is_given_back) {
+            let copy = worktree::copy_of(&self.repo, found.worktree)?;
+            refill.run(&self.home, &self.project, &copy)?;
+        }
+        Ok(())
+    }
+
+    pub fn worktree_of<'a>(&'a self, focus: &'a Focus) -> Result<Option<JobWorktree<'a>>> {
+        JobWorktree::look(&self.home, &self.project, &self.repo, focus)
     }
 
     /// Blanks out any secret that an interrupted call left in the copy, since no commit may hold

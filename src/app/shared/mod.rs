@@ -4,7 +4,6 @@ pub mod agent_lines;
 pub mod checkout;
 pub mod checkpoints;
 pub mod client;
-pub mod job_worktree;
 pub mod owned_files;
 pub mod probe;
 pub mod records;

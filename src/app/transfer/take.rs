@@ -12,8 +12,8 @@ use super::bundle::{JobBundle, cautions};
 use super::local::{LocalJob, Receipt};
 use super::remote_jobs::{RemoteJobs, id_of, parts_of, with_remote};
 use crate::app::session::Session;
-use crate::app::shared::job_worktree::{JobWorktree, WorktreeCleanup};
 use crate::app::shared::{records, tests_ahead, trusted_commands};
+use crate::daemon::job_worktree::{JobWorktree, WorktreeCleanup};
 use crate::daemon::ref_prefix;
 use crate::daemon::settings::Sources;
 use crate::engine::{Arrival, Command, CommitId, Focus, Input, JobUid, Relation, Worktree};
@@ -183,7 +183,7 @@ impl<'a> Taking<'a> {
             }
             Relation::Same | Relation::Behind => {}
         }
-        let old_worktree = JobWorktree::look(checkout, before)?;
+        let old_worktree = checkout.worktree_of(before)?;
         let focus = self.prepare(dir)?;
         let state = checkout.home.project(checkout.project.root());
         let aside = state.join("replaced").join(ref_prefix(focus.brief()));

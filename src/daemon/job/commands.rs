@@ -66,6 +66,13 @@ impl CommandHandler<'_> {
                     format!("{name}: your words will be in every later prompt")
                 }])
             }
+            protocol::JobCommand::Answer(answers) => self.command(Command::Answer(answers)),
+            protocol::JobCommand::Reword { marks, text } => {
+                self.adopt_env(env, EnvAdoption::WhatIsMissing)?;
+                self.command(Command::Reword { marks, text })
+            }
+            protocol::JobCommand::Follow => self.command(Command::Follow),
+            protocol::JobCommand::SendBack(request) => self.command(Command::SendBack(request)),
             protocol::JobCommand::Applied => self.command(Command::Applied),
             protocol::JobCommand::Landed(landing) => self.command(Command::Landed(landing)),
             protocol::JobCommand::Stop => self.stop(),

@@ -8,6 +8,7 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::commands::CommandHandler;
+use super::followers::Followers;
 use super::journal::Journal;
 use super::observe::Observer;
 use super::ops::Ops;
@@ -41,6 +42,7 @@ pub struct Job {
     journal: Journal,
     observer: Observer,
     ops: Ops,
+    followers: Followers,
     messages: Receiver<Message>,
     awake: Option<Arc<SleepInhibitor>>,
     /// The lock that keeps any other process from running the job.
@@ -72,7 +74,8 @@ impl Job {
         Self {
             submitter: Submitter::new(context, record, config),
             observer: Observer::new(daemon.clone()),
-            ops: Ops::new(daemon.accounts.clone(), inbox),
+            ops: Ops::new(daemon.accounts.clone(), inbox, daemon.courier.clone()),
+            followers: Followers::of(journal.focus()),
             awake: None,
             _claim: claim,
             journal,
@@ -165,6 +168,11 @@ impl Job {
                 self.ops
                     .start(&wanted, self.journal.focus(), &self.submitter.context);
                 self.tell_the_queue();
+                self.followers.free_if_due(
+                    self.journal.focus(),
+                    &self.submitter.context,
+                    &self.daemon.courier,
+                );
             }
             let alarms = [
                 time_to_wake(&wanted),
@@ -265,8 +273,13 @@ impl Job {
         let focus = self.journal.focus();
         let works =
             matches!(focus.state(), State::Running | State::Waiting) && !focus.waits_for_resume();
-        let goes_on_by_itself =
-            works || matches!(focus.delay(), Some(Delay::Turn(StartCondition::Time(_))));
+        let goes_on_by_itself = works
+            || matches!(
+                focus.delay(),
+                Some(Delay::Turn(
+                    StartCondition::Time(_) | StartCondition::Size | StartCondition::Answers(_)
+                ))
+            );
         if !goes_on_by_itself || !self.submitter.config.keep_awake {
             self.awake = None;
         } else if self.awake.is_none() {

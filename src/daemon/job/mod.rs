@@ -2,6 +2,7 @@
 //! engine lists, and waits for a message.
 
 mod commands;
+mod followers;
 mod journal;
 mod lifetime;
 mod neighbours;

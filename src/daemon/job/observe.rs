@@ -18,7 +18,7 @@ use crate::engine::{
     SettingsSighting,
 };
 use crate::store::secrets::Secrets;
-use crate::store::{files, gates, lanes, sandboxes, trust};
+use crate::store::{files, gates, lanes, sandboxes, sizing_copies, trust};
 use crate::workspace::copy::sandbox;
 
 /// How long a gate must be missing to count as removed. Some editors save a file by removing it and
@@ -99,6 +99,10 @@ impl Observer {
             // Release the sandboxes before the next job in line continues, so that it finds them
             // free. If this fails, they are free once this job has left.
             let _ = lanes::give_back(&context.home, &context.dir.project, &context.job);
+        }
+        if focus.end().is_some() || focus.unsettled().is_empty() && !focus.awaits_size() {
+            // If this fails, it is tried again with the next observation.
+            let _ = sizing_copies::give_back(&context.home, &context.dir.project, &context.job);
         }
         let mut files = ObservedFiles {
             settings: self.settings(focus, context, secrets),

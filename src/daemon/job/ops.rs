@@ -14,12 +14,14 @@ use super::journal::Journal;
 use super::submitter::Submitter;
 use crate::daemon::accounts::Accounts;
 use crate::daemon::context::JobContext;
-use crate::daemon::inbox::Inbox;
+use crate::daemon::inbox::{Courier, Inbox};
 use crate::daemon::run::call::{self, CollectedCall};
 use crate::daemon::run::launch::{AdmittedCall, LaunchResult, Launcher};
 use crate::daemon::run::prepare::{self, PreparedLaunch};
 use crate::daemon::run::worker::Worker;
-use crate::daemon::run::{branch, check, copy_in, crux, diagnosis, merge_back, snapshot};
+use crate::daemon::run::{
+    branch, check, copy_in, crux, diagnosis, give_back, merge_back, snapshot, train,
+};
 use crate::engine::{CallId, CallResult, CallSpec, Focus, Input, Op, OpId, OpResult, Reply};
 use crate::store::{files, gates};
 use crate::workspace::Interrupt;
@@ -42,6 +44,7 @@ pub struct Ops {
     /// Folders to remove once their results are in the log.
     spent: Vec<PathBuf>,
     inbox: Inbox,
+    courier: Courier,
     results: (Sender<WorkerMessage>, Receiver<WorkerMessage>),
 }
 
@@ -61,7 +64,7 @@ enum WorkerResult {
 }
 
 impl Ops {
-    pub fn new(accounts: Arc<Accounts>, inbox: Inbox) -> Self {
+    pub fn new(accounts: Arc<Accounts>, inbox: Inbox, courier: Courier) -> Self {
         Self {
             launcher: Launcher::new(accounts, inbox.clone()),
             running: BTreeMap::new(),
@@ -71,6 +74,7 @@ impl Ops {
             spent: vec![],
             results: mpsc::channel(),
             inbox,
+            courier,
         }
     }
 
@@ -122,6 +126,8 @@ impl Ops {
                 | Op::CopyIn(_)
                 | Op::MergeBack(_)
                 | Op::Diagnose(_)
+                | Op::GiveBack
+                | Op::Train(_)
                 | Op::Wake(_) => {
                     continue;
                 }
@@ -218,7 +224,9 @@ impl Ops {
     fn start_one(&mut self, op: &Op, focus: &Focus, context: &Arc<JobContext>) {
         let needs_worker = match op {
             Op::Launch(_) | Op::Call(_) | Op::Check(_) | Op::Snapshot(_) | Op::Branch(_) => true,
-            Op::CopyIn(_) | Op::MergeBack(_) | Op::Diagnose(_) => true,
+            Op::CopyIn(_) | Op::MergeBack(_) | Op::Diagnose(_) | Op::GiveBack | Op::Train(_) => {
+                true
+            }
             Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => false,
         };
         let id = op.id();
@@ -239,6 +247,10 @@ impl Ops {
     /// Returns whether the op's copy is still in use by an earlier launch of the same agent, or by
     /// an earlier diagnosis, that is being ended.
     fn its_copy_is_busy(&self, id: &OpId) -> bool {
+        // A job that is continued while it gives its copy back must wait for a new one.
+        if self.running.contains_key(&OpId::GiveBack) {
+            return true;
+        }
         if let OpId::Diagnose(_) = id {
             return self
                 .running
@@ -297,6 +309,16 @@ impl Ops {
             }
             Op::Diagnose(spec) => {
                 Box::new(move || diagnosis::run(&worker, &spec).map(WorkerResult::Result))
+            }
+            Op::GiveBack => {
+                let focus = focus.clone();
+                Box::new(move || give_back::run(&worker, &focus).map(WorkerResult::Result))
+            }
+            Op::Train(target) => {
+                let (focus, courier) = (focus.clone(), self.courier.clone());
+                Box::new(move || {
+                    train::run(&worker, &focus, &target, &courier).map(WorkerResult::Result)
+                })
             }
             Op::OpenDrafts(_) | Op::WriteGate(_) | Op::DrawCrux(..) | Op::Wake(_) => return,
         };

@@ -8,8 +8,8 @@ use super::place::{self, PreparedPlace};
 use super::shell::{CommandSite, Log, Shell};
 use super::worker::Worker;
 use crate::call::{CallDir, ExitReason};
-use crate::engine::{CheckExit, CheckReport, CheckSpec};
-use crate::store::files;
+use crate::engine::{CheckExit, CheckPurpose, CheckReport, CheckSpec};
+use crate::store::files::{self, Lock};
 use crate::workspace::copy::stamp::SetUpFailure;
 use crate::workspace::probes::Probes;
 use crate::workspace::tools::declared;
@@ -38,7 +38,9 @@ pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
         },
     };
     let measuring = Measuring::new(worker, spec, &ready.site)?;
+    let turn = wait_for_turn(worker, spec, &dir)?;
     let runs = run_commands(worker, spec, &dir, &ready.site, &measuring)?;
+    drop(turn);
     let Some(runs) = runs else { return Ok(None) };
     let mut log = Log::create(&worker.context, &spec.log)?;
     for CommandRun { named, dir, exit } in &runs {
@@ -60,6 +62,19 @@ pub fn run(worker: &Worker, spec: &CheckSpec) -> Result<Option<CheckReport>> {
         log: Some(spec.log.clone()),
         ..report
     }))
+}
+
+/// Waits until no other run of the project's tests is going on, since two could share a port or a
+/// database. Linters need not wait, and nor does a check that is cancelled.
+fn wait_for_turn(worker: &Worker, spec: &CheckSpec, dir: &CallDir) -> Result<Option<Lock>> {
+    if spec.purpose == CheckPurpose::Complaints {
+        return Ok(None);
+    }
+    let lock = worker
+        .context
+        .home
+        .test_lock(worker.checkout()?.common_dir());
+    Ok(Lock::wait_unless(&lock, || dir.is_cancelled())?)
 }
 
 /// Prepares the place where a check runs. The inner error is the report for a check that is

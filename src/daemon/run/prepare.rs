@@ -16,15 +16,16 @@ use crate::daemon::accounts::Accounts;
 use crate::daemon::bounds;
 use crate::daemon::context::JobContext;
 use crate::engine::{
-    Access, CallSpec, CommitRange, Failure, FailureKind, IgnoredSource, Workplace,
+    Access, CallSpec, CommitId, CommitRange, Failure, FailureKind, IgnoredSource, Workplace,
 };
 use crate::prompt::IgnoredText;
 use crate::store::env::Env;
-use crate::store::{files, sandboxes};
+use crate::store::{files, sandboxes, sizing_copies};
+use crate::text;
 use crate::workspace::change::Change;
 use crate::workspace::private::PrivateHashes;
 use crate::workspace::tools::caches;
-use crate::workspace::{Repo, ignored, parts};
+use crate::workspace::{Repo, Sandbox, ignored, parts};
 
 /// Everything that a launch needs and that takes time to get.
 pub struct PreparedLaunch {
@@ -160,6 +161,7 @@ fn prepare_place(
             return Ok(bounds);
         }
         Workplace::Checkout => None,
+        Workplace::SharedStart(commit) => Some(shared_copy(worker, commit, prepared)?),
         Workplace::CopyOfRepository if worker.checkout()?.private => None,
         Workplace::JobsCopy => {
             let copy = worker.jobs_copy()?;
@@ -179,6 +181,18 @@ fn prepare_place(
         bounds.writable.push(copy.top);
     }
     Ok(bounds)
+}
+
+/// Returns the copy of this commit that tickets share while they are sized. The first makes it.
+fn shared_copy(worker: &Worker, commit: &CommitId, prepared: &mut PreparedLaunch) -> Result<Repo> {
+    let JobContext { home, dir, job, .. } = &*worker.context;
+    let (folder, _lock) = sizing_copies::take(home, &dir.project, job)?;
+    let withheld = worker.withheld(&prepared.rules);
+    let name = text::sha256(format!("{commit} {withheld:?}"));
+    let sandbox = Sandbox::new(worker.checkout()?, folder.join(&name[..16])).withholding(withheld);
+    sandbox.refresh_to_read(commit, &[])?;
+    prepared.env = worker.context.env_in(&sandbox.root());
+    Ok(sandbox.repo().clone())
 }
 
 fn bounds_in_the_checkout(worker: &Worker, rules: &Rules) -> Bounds {

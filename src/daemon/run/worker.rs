@@ -11,6 +11,7 @@ use crate::agent::rules::{RuleSettings, Rules};
 use crate::call::confine::Bounds;
 use crate::daemon::bounds;
 use crate::daemon::context::JobContext;
+use crate::daemon::job_worktree::WorktreeRefill;
 use crate::engine::{
     Agent, Checkpoint, CommitId, CurrentTree, Focus, Grants, NamedCommand, ProjectSettings,
     SetUpSpec, Time,
@@ -57,6 +58,7 @@ pub struct Worker {
     agents: Vec<Agent>,
     current_tree: CurrentTree,
     last_checkpoint: Option<Checkpoint>,
+    refill: Option<WorktreeRefill>,
     stood_in: PathBuf,
     /// When the change began. That is before the stage began, if it continues an earlier pass.
     change_began: Time,
@@ -98,6 +100,7 @@ impl Worker {
             agents: focus.settings().roster.all().cloned().collect(),
             current_tree: focus.current_tree(),
             last_checkpoint: focus.tip().cloned(),
+            refill: WorktreeRefill::of(focus),
             change_began: build.and_then(|base| base.taken).unwrap_or(stage_started),
             keeping,
             checkout: OnceCell::new(),
@@ -139,7 +142,9 @@ impl Worker {
     pub fn jobs_copy(&self) -> Result<JobCopy> {
         let copy = self.place_of_copy()?;
         let _index = locked(&self.context.index);
-        if !copy.exists() {
+        if let Some(refill) = self.refill.as_ref().filter(|_| !copy.exists()) {
+            refill.run(&self.context.home, &self.context.dir.project, &copy)?;
+        } else if !copy.exists() {
             let last = self
                 .last_checkpoint
                 .as_ref()

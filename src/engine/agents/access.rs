@@ -123,6 +123,10 @@ fn workplace(focus: &Focus, agent: &Agent, order: &CallOrder, access: Access) ->
     if !abilities.reads_files && !abilities.edits || order.step == Step::Repair {
         return Some(Workplace::Scratch);
     }
+    let start = focus.brief.start.as_ref().and_then(|it| it.from.clone());
+    if let Some(commit) = start.filter(|_| focus.awaits_turn()) {
+        return Some(Workplace::SharedStart(commit));
+    }
     let stage = order.stage.and_then(|id| focus.stage_at(id));
     let Some(stage) = stage.filter(|stage| stage.executes() && peer_works(order)) else {
         return Some(place_for_the_project(focus, agent, order));
@@ -158,7 +162,10 @@ fn place_for_the_project(focus: &Focus, agent: &Agent, order: &CallOrder) -> Wor
 
 fn set_up(focus: &Focus, workplace: &Workplace) -> Option<SetUpSpec> {
     let commit = match workplace {
-        Workplace::JobsCopy | Workplace::Scratch | Workplace::Checkout => return None,
+        Workplace::JobsCopy
+        | Workplace::Scratch
+        | Workplace::Checkout
+        | Workplace::SharedStart(_) => return None,
         Workplace::CopyOfProject | Workplace::CopyOfRepository => None,
         Workplace::Copy(alphas) => Some(alphas.to.clone()),
         Workplace::Fork { alphas, .. } => Some(alphas.from.clone()),

@@ -13,6 +13,15 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// Returns the usual calls of a trivial and of a small change, with the call that sizes it.
+    pub fn of_light_builds(peers: usize) -> [usize; 2] {
+        let (size_and_build, one_peer) = (2, peers.min(1));
+        [
+            size_and_build + one_peer,
+            size_and_build + one_peer + peers.min(2),
+        ]
+    }
+
     pub fn of(stages: &[StageKind], peers: usize, choices: &Choices) -> Self {
         let everyone = peers + 1;
         let usual = |stage: &StageKind| everyone + peers * choices.quiet_in(*stage) as usize;

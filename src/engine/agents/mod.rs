@@ -12,3 +12,4 @@ pub mod quota;
 pub mod replies;
 pub mod reply;
 pub mod reserve;
+pub mod scrutiny;

@@ -125,7 +125,7 @@ fn is_usable(order: &CallOrder, block: Option<&ReplyBlock>) -> bool {
         (Step::Revise, Some(block)) => {
             order.findings.is_empty() || block.answers.is_some() || block.halts()
         }
-        (Step::Route, Some(block)) => !block.flow.is_empty(),
+        (Step::Route, Some(_)) => true,
         (_, Some(block)) => block.outcome.is_some(),
     }
 }

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::ids::{CommitId, FindingId};
 use crate::engine::settings::choices::StageKind;
+use crate::engine::state::size::Question;
+use crate::engine::state::size::Size;
 use crate::engine::words::{is_default, letters, words};
 
 words!(Severity { Blocker = "blocker", Major = "major", Minor = "minor" });
@@ -123,6 +125,10 @@ pub struct ReplyBlock {
     pub unmet: Option<Vec<String>>,
     #[serde(skip_serializing_if = "is_default")]
     pub flow: Vec<StageKind>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub size: Option<Size>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub questions: Vec<Question>,
     #[serde(skip_serializing_if = "is_default")]
     pub crux: Option<CruxOutcome>,
     #[serde(skip_serializing_if = "is_default")]

@@ -63,7 +63,7 @@ impl Focus {
                 self.checks.has_met_needs = true;
             }
             Event::CopiesJudged { copies } => self.checks.baseline.copies = Some(*copies),
-            Event::TrialFailed | Event::VerifyOutdated => {
+            Event::TrialFailed | Event::VerifyOutdated | Event::SentBack { .. } => {
                 self.checks.baseline = TestBaseline::default()
             }
             Event::Continued { stages, .. } if stages.contains(&StageKind::Execute) => {

@@ -4,7 +4,7 @@ use crate::engine::event::Event;
 use crate::engine::state::checkout::CopiedCheckout;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::landed::LandedOn;
-use crate::engine::state::lifecycle::StartRecord;
+use crate::engine::state::lifecycle::{StartRecord, WrapUpStep};
 use crate::engine::state::update::UpdateStep;
 
 impl Focus {
@@ -17,6 +17,10 @@ impl Focus {
                 })
             }
             Event::Branched { conflicts } => self.record_switch(conflicts),
+            Event::Stranded => self.schedule.is_stranded = true,
+            Event::WrapUpBegan => self.schedule.wrap_up = Some(WrapUpStep::GiveCopyBack),
+            Event::CopyGivenBack => self.schedule.wrap_up = Some(WrapUpStep::RunTheTrain),
+            Event::WrappedUp => self.schedule.wrap_up = None,
             Event::OthersSpent { usd } => self.schedule.others_spent_usd = *usd,
             Event::Continued { .. } => {
                 self.schedule.was_continued = true;

@@ -1,7 +1,9 @@
 //! Records what a job is given, its gates, and whether it runs.
 
+use crate::engine::delivery::train::SentBack;
 use crate::engine::event::Event;
 use crate::engine::ids::StageId;
+use crate::engine::settings::choices::StageKind;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{IdlePeriod, State, Steering, SteeringSource};
 
@@ -23,6 +25,11 @@ impl Focus {
                 self.revision += 1;
             }
             Event::Steered { text } => self.add_steering(SteeringSource::Said, text),
+            Event::TicketEdited { marks } => {
+                if let Some(queued) = &mut self.brief.queued {
+                    queued.ticket = marks.clone();
+                }
+            }
             _ => {}
         }
     }
@@ -100,15 +107,21 @@ impl Focus {
             Event::Waiting { wait } => self.control.wait = wait.clone(),
             Event::Resumed { .. } => self.take_up_again(),
             Event::Continued { stages, .. } => {
-                self.take_up_again();
-                self.flow.pending_stages = Some(stages.clone());
-                self.flow.has_reopened = false;
-                self.flow.pass_from = self
-                    .stage()
-                    .map_or(StageId(self.stages.len()), |stage| stage.id);
+                self.delivery.sent_back = None;
+                self.begin_pass(stages.clone());
+            }
+            Event::SentBack { ahead } => {
+                let before = self.delivery.sent_back.take();
+                let times = before.as_ref().map_or(0, |it| it.times) + 1;
+                let own_version =
+                    before.map_or_else(|| Box::new(self.clone()), |it| it.own_version);
+                self.delivery.sent_back = Some(SentBack { own_version, times });
+                self.delivery.rebuilt_behind = ahead.clone();
+                self.begin_pass(vec![StageKind::Execute]);
             }
             Event::StopAsked => {
                 self.control.stopping = true;
+                self.schedule.is_stranded = false;
                 self.control.sealing = false;
             }
             Event::SealAsked => self.control.sealing = true,
@@ -128,7 +141,18 @@ impl Focus {
         }
     }
 
+    fn begin_pass(&mut self, stages: Vec<StageKind>) {
+        self.take_up_again();
+        self.flow.pending_stages = Some(stages);
+        self.flow.has_reopened = false;
+        self.flow.pass_from = self
+            .stage()
+            .map_or(StageId(self.stages.len()), |stage| stage.id);
+    }
+
     fn take_up_again(&mut self) {
+        self.schedule.wrap_up = None;
+        self.schedule.is_stranded = false;
         self.control.end = None;
         self.delivery.merge_is_put_off = false;
         self.control.caveats.clear();

@@ -50,6 +50,7 @@ fn may_change_the_tree(event: &Event) -> bool {
             | Event::Released
             | Event::Resumed { .. }
             | Event::Continued { .. }
+            | Event::SentBack { .. }
             | Event::Rejoined { .. }
             | Event::CruxDecided { .. }
     )

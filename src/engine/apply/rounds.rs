@@ -4,6 +4,8 @@ use crate::engine::event::Event;
 use crate::engine::ids::{CallId, StageId, TaskId, Time};
 use crate::engine::settings::choices::StageKind;
 use crate::engine::state::focus::Focus;
+use crate::engine::state::parts::FlowState;
+use crate::engine::state::size::{Scrutiny, Size};
 use crate::engine::state::stage::{Origin, Outcome, Phase, RoundSeries, Stage, Task, Version};
 
 impl Focus {
@@ -29,7 +31,45 @@ impl Focus {
 
     pub(super) fn record_rounds(&mut self, event: &Event) {
         match event {
-            Event::Routed { flow } => self.flow.routed = Some(flow.clone()),
+            Event::Routed {
+                flow,
+                size,
+                questions,
+            } => {
+                self.flow.routed = Some(flow.clone());
+                self.flow.size = *size;
+                self.flow.questions = questions.clone();
+                self.flow.asked_at = Some(self.updated).filter(|_| !questions.is_empty());
+            }
+            Event::SizeForgotten => {
+                self.flow = FlowState {
+                    route_from: self.next_call(),
+                    ..FlowState::default()
+                };
+            }
+            Event::Answered { answers } => {
+                if let Some(queued) = &mut self.brief.queued {
+                    queued.is_attended = false;
+                }
+                for (question, answer) in self.flow.questions.iter_mut().zip(answers) {
+                    question.answer = answer.clone();
+                }
+            }
+            Event::ScrutinySet { scrutiny } => {
+                let size = match scrutiny {
+                    Scrutiny::Small => Size::Small,
+                    Scrutiny::Outgrown => Size::Large,
+                    Scrutiny::Trivial | Scrutiny::FollowUp | Scrutiny::Full => Size::Trivial,
+                };
+                self.flow.size = self.flow.size.map(|so_far| so_far.max(size));
+            }
+            Event::Overruled { stage, approval } => {
+                if let Some(stage) = self.stages.get_mut(stage.0) {
+                    stage.outcome = Some(Outcome::Agreed);
+                    stage.approval = Some(approval.clone());
+                    stage.shortfall = None;
+                }
+            }
             Event::BuildReopened { stages } => {
                 self.flow.pending_stages = Some(stages.clone());
                 self.flow.has_reopened = true;
@@ -110,6 +150,7 @@ fn record_in_stage(stage: &mut Stage, event: &Event, next_call: CallId, at: Time
             stage.series.quiet = if *quiet { stage.series.quiet + 1 } else { 0 };
             begin_phase(stage, Phase::Weigh, next_call);
         }
+        Event::ScrutinySet { scrutiny } => stage.scrutiny = *scrutiny,
         Event::QuietBroken => stage.series.quiet = 0,
         Event::ProgressMeasured { progress } => stage.series.progress = progress.clone(),
         Event::SentBackForSecret => {

@@ -1,15 +1,19 @@
 //! What a job does when the user tells it something.
 
 use super::continuation::ContinuePlan;
-use super::{crux_commands, feedback, observe};
+use super::{answers, crux_commands, feedback, observe};
 use crate::engine::agents::availability::Availability;
 use crate::engine::agents::replies::change_all_availabilities;
-use crate::engine::delivery::transfer;
+use crate::engine::delivery::{train, transfer};
 use crate::engine::event::Event;
 use crate::engine::ids::Time;
-use crate::engine::input::{Command, Continuation, GateScope, Refusal};
+use crate::engine::input::{
+    Command, Continuation, ContinueRequest, CruxFiles, GateScope, OutsideChanges, Refusal,
+    RequestedFlow,
+};
 use crate::engine::ledger::{Fate, FindingChange};
 use crate::engine::settings::choices::StageKind;
+use crate::engine::state::brief::TicketMarks;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{End, Limit};
 
@@ -22,6 +26,11 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
             "{name} is done; `paircode drive --continue \"more\"` carries it on"
         ))),
         Command::Steer { text } => Ok(vec![Event::Steered { text }]),
+        Command::Answer(answers) => answers::before_the_end(focus, &answers),
+        Command::Reword { marks, text } => reword(focus, marks, &text, now),
+        Command::Follow if focus.schedule.is_stranded => Ok(resume(focus, false, now)),
+        Command::Follow => Ok(vec![]),
+        Command::SendBack(request) => train::send_back(focus, request, now),
         Command::LiftGates(_) if focus.control.end.is_some() => Ok(vec![]),
         Command::LiftGates(scope) => Ok(lift_gates(focus, scope)),
         Command::Landed(landing) if focus.delivery.landings.last() == Some(&landing) => Ok(vec![]),
@@ -59,8 +68,10 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
 }
 
 fn stop(focus: &Focus) -> Vec<Event> {
-    if focus.control.end.is_none() || focus.control.sealing {
+    if focus.control.end.is_none() || focus.control.sealing || focus.schedule.is_stranded {
         vec![Event::StopAsked]
+    } else if focus.schedule.wrap_up.is_some() {
+        vec![Event::WrappedUp]
     } else if focus.control.clarifying {
         vec![Event::ClarifyingStopped]
     } else {
@@ -118,6 +129,10 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
             "{name} is still {state}; use `paircode steer`, or `paircode stop` first"
         )));
     }
+    let brings_only_words = news.is_empty() && attachments.is_empty();
+    if brings_only_words && focus.changes_nothing(&request, &text) {
+        return Ok(answers::keep_the_work(focus, &text));
+    }
     let continues = focus.how_it_continues(&request)?;
     let builds = match &continues {
         ContinuePlan::WithStages(stages) => stages.contains(&StageKind::Execute),
@@ -128,7 +143,11 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
             "that needs a new `execute` stage; leave out --flow, and let {name} finish first"
         )));
     }
-    let mut events = crux_commands::take_edited_files(focus, &files)?;
+    let mut events = if request.is_an_answer {
+        answers::after_the_end(focus, &text)
+    } else {
+        crux_commands::take_edited_files(focus, &files)?
+    };
     let retry = focus.waits_for_resume();
     events.extend(bring_agents_back(focus, retry));
     let mut configured = observe::configure(focus, &settings);
@@ -155,6 +174,39 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
     if !text.is_empty() {
         events.push(Event::Steered { text });
     }
+    Ok(events)
+}
+
+/// Passes an edit of the ticket on. A job that has ended takes it as a follow-up.
+fn reword(
+    focus: &Focus,
+    marks: TicketMarks,
+    ticket: &str,
+    now: Time,
+) -> Result<Vec<Event>, Refusal> {
+    let text = format!("The topic has been corrected, and now reads:\n\n{ticket}");
+    let mut events = vec![Event::TicketEdited { marks }];
+    if focus.awaits_turn() && focus.choices().flow().is_empty() {
+        events.push(Event::SizeForgotten);
+    }
+    if !focus.is_idle_until_told() {
+        events.push(Event::Steered { text });
+        return Ok(events);
+    }
+    let continuation = Continuation {
+        settings: focus.settings.clone(),
+        request: ContinueRequest {
+            flow: RequestedFlow::Usual,
+            instructs: true,
+            is_an_answer: false,
+            taken_over: false,
+        },
+        text,
+        attachments: vec![],
+        news: OutsideChanges::default(),
+        files: CruxFiles::new(),
+    };
+    events.extend(carry_on(focus, continuation, now)?);
     Ok(events)
 }
 

@@ -40,7 +40,10 @@ impl Focus {
         let last = last.map(|stage| stage.kind);
         let has_work = request.instructs || self.has_loose_ends();
         if has_work && self.finished(StageKind::Execute) {
-            let closing = last.filter(|kind| *kind == StageKind::Ask);
+            // A follow-up is one revision. Only what the closing `ask` left open is asked again.
+            let fell_short = self.stages.last().is_some_and(Stage::fell_short);
+            let left_open = fell_short || !self.unmet_after(&self.stages).is_empty();
+            let closing = last.filter(|kind| *kind == StageKind::Ask && left_open);
             return Ok([StageKind::Execute].into_iter().chain(closing).collect());
         }
         // Nothing is built on a stage that fell short before it has run again.

@@ -92,7 +92,7 @@ pub fn decide(focus: &Focus, ruling: &CruxRuling, files: &CruxFiles) -> Result<E
                 file.synthesis
             )
         }
-        Choice::Accepted | Choice::Attested => file.synthesis.clone(),
+        Choice::Accepted | Choice::Attested | Choice::Answered => file.synthesis.clone(),
     };
     let text = paragraphs(&[&proposal, &own_words]);
     if text.is_empty() {
@@ -121,6 +121,9 @@ pub fn decide(focus: &Focus, ruling: &CruxRuling, files: &CruxFiles) -> Result<E
         text,
         file: path,
         stale: !file.stale_citations.is_empty(),
+        keeps_the_work: choice == Choice::Attested
+            && own_words.is_empty()
+            && file.hash == drawn.hash,
     };
     Ok(Event::CruxDecided {
         finding: id,

@@ -8,7 +8,7 @@ use crate::engine::input::{GateSighting, Observation, ObservedFiles, SettingsSig
 use crate::engine::schedule::start;
 use crate::engine::settings::choices::{Settings, ask_for_trust};
 use crate::engine::state::focus::Focus;
-use crate::engine::state::lifecycle::{Delay, GateFile, SteeringSource};
+use crate::engine::state::lifecycle::{Delay, GateFile, StartCondition, SteeringSource};
 
 pub fn observe(focus: &Focus, observation: Observation, now: Time) -> Vec<Event> {
     match observation {
@@ -59,7 +59,10 @@ fn observe_neighbours(
     let mut events = match turn.filter(|_| is_free) {
         None => change_hold(focus, hold),
         Some(turn) => match start::take_turn(turn, !neighbours.queue_is_full) {
-            Ok(event) => [change_hold(focus, None), vec![event]].concat(),
+            Ok(events) => [change_hold(focus, None), events].concat(),
+            Err(StartCondition::Size) => {
+                change_hold(focus, Some(Delay::Turn(StartCondition::Size)))
+            }
             Err(awaited) => return change_hold(focus, Some(Delay::Turn(awaited))),
         },
     };

@@ -6,5 +6,6 @@ pub mod landing;
 pub mod merge_back;
 pub mod stacking;
 pub mod target;
+pub mod train;
 pub mod transfer;
 pub mod trial;

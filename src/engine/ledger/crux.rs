@@ -8,7 +8,7 @@ use crate::engine::agents::reply::CruxOutcome;
 use crate::engine::ids::CallId;
 use crate::engine::words::words;
 
-words!(Choice { Accepted = "accepted", Rejected = "rejected", Attested = "attested" });
+words!(Choice { Accepted = "accepted", Rejected = "rejected", Attested = "attested", Answered = "answered" });
 words!(Attestation {
     Bilateral = "bilateral_convergence",
     NoDialog = "user_attested_no_dialog",
@@ -72,4 +72,7 @@ pub struct Decision {
     pub file: Option<String>,
     /// Set when the cited files had changed, and the user decided anyway.
     pub stale: bool,
+    /// Set when it asks for no change, so that no agent need hear it.
+    #[serde(default)]
+    pub keeps_the_work: bool,
 }

@@ -20,7 +20,8 @@ impl<'a> Rounds<'a> {
     pub fn finals(&self) -> Next {
         let Rounds { focus, stage, .. } = *self;
         let asked: Vec<_> = focus
-            .peers()
+            .reviewers(stage)
+            .into_iter()
             .filter(|peer| self.owes_a_final(peer))
             .collect();
         let due = self.due_calls(asked.iter().copied(), Step::Final);

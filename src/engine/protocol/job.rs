@@ -8,21 +8,21 @@ use super::ending::{self, CutReason};
 use super::limits::{self, LimitStatus};
 use super::next::{Next, WantedOp};
 use super::rounds::gate;
-use super::turns::{alpha_turn, anything_runs, temporary_absence, wait_for};
-use super::{baseline, phases};
+use super::turns::{anything_runs, temporary_absence, wait_for};
+use super::{baseline, phases, sizing, wrap_up};
 use crate::engine::agents::availability::Availability;
 use crate::engine::agents::call::{Call, CallOrder, CallState, Step};
 use crate::engine::agents::replies::{change_availability, skip_repair};
 use crate::engine::event::Event;
-use crate::engine::ids::{AgentId, CallId, Time};
+use crate::engine::ids::{AgentId, Time};
 use crate::engine::settings::choices::{GateMode, StageKind};
 use crate::engine::state::focus::Focus;
-use crate::engine::state::lifecycle::{End, Limit};
+use crate::engine::state::lifecycle::{Delay, End, Limit, StartCondition};
+use crate::engine::state::size::Scrutiny;
 use crate::engine::state::stage::Outcome;
-use crate::engine::words::Word;
 
 pub fn next(focus: &Focus, now: Time) -> Next {
-    let mut next = unless_stopped(focus, now);
+    let mut next = wrap_up::after_an_end(focus, unless_stopped(focus, now));
     if let Next::Run(wants) = &mut next {
         // An agent has one sandbox and one temporary folder, and so one call at a time.
         let is_free = |agent: &AgentId| focus.running().all(|call| call.order.agent != *agent);
@@ -81,7 +81,7 @@ fn untroubled(focus: &Focus, now: Time) -> Next {
             ending::cut_short(focus, stage, CutReason::Limit(reached), now)
         }
         (_, Some(limit), None) => wound_up(focus, reached.unwrap_or(LimitStatus::Near(limit)), now),
-        _ if is_held(focus) => while_held(focus, now),
+        _ if is_held(focus) && !is_sized_in_line(focus) => while_held(focus, now),
         _ => advance(focus, now),
     };
     next.and(
@@ -113,6 +113,15 @@ fn is_held(focus: &Focus) -> bool {
     gated || waits || focus.control.delay.is_some() || focus.control.trouble.is_some()
 }
 
+/// Returns whether a ticket that has not begun is to be sized now.
+fn is_sized_in_line(focus: &Focus) -> bool {
+    let waits_for_that = focus.control.delay == Some(Delay::Turn(StartCondition::Size));
+    waits_for_that
+        && focus.awaits_size()
+        && focus.control.gates.is_empty()
+        && focus.control.trouble.is_none()
+}
+
 /// Returns what a held job does. Calls in flight finish. Drafts are opened once all are in, so that
 /// the user can read them.
 fn while_held(focus: &Focus, now: Time) -> Next {
@@ -129,6 +138,12 @@ fn while_held(focus: &Focus, now: Time) -> Next {
 fn after_the_end(focus: &Focus, now: Time) -> Next {
     if !focus.control.clarifying && anything_runs(focus) {
         return Next::EndAll;
+    }
+    if let Some(overruled) = focus.overruling() {
+        return Next::decide(overruled);
+    }
+    if let Some(next) = wrap_up::next_step(focus, now) {
+        return next;
     }
     let mut undrawn = cruxes::undrawn(focus);
     let clarified = undrawn.find(|finding| {
@@ -289,7 +304,7 @@ fn between_stages(focus: &Focus, now: Time) -> Next {
     }
     let remaining = focus.remaining().unwrap_or_default();
     let Some(&stage) = remaining.first() else {
-        return route(focus, now);
+        return sizing::route(focus, now);
     };
     // An edit of the flow may have made a trial needless while it runs.
     if focus.checks.running.is_some() {
@@ -312,6 +327,10 @@ fn between_stages(focus: &Focus, now: Time) -> Next {
         return gate;
     }
     let mut events = vec![Event::StageStarted { stage }];
+    let scrutiny = focus.scrutiny_of_next_build();
+    if stage == StageKind::Execute && scrutiny != Scrutiny::Full {
+        events.push(Event::ScrutinySet { scrutiny });
+    }
     for id in focus.agents.availabilities.keys() {
         let model_in = |stage| Some(focus.settings.roster.get(id)?.in_stage(stage).options.model);
         let last = focus.stages.last().map(|last| last.kind);
@@ -326,22 +345,4 @@ fn between_stages(focus: &Focus, now: Time) -> Next {
         }));
     }
     Next::Decide(events)
-}
-
-fn route(focus: &Focus, now: Time) -> Next {
-    let mut flow = match alpha_turn(focus, CallId(0), Step::Route, vec![], now) {
-        Ok(call) => call
-            .block()
-            .map(|block| block.flow.clone())
-            .unwrap_or_default(),
-        Err(next) => return next,
-    };
-    if flow.is_empty() {
-        flow = StageKind::ALL.to_vec();
-    }
-    flow.retain(|stage| focus.settings.roster.can_run(*stage));
-    if flow.is_empty() {
-        flow.push(StageKind::Plan);
-    }
-    Next::decide(Event::Routed { flow })
 }

@@ -48,6 +48,10 @@ pub fn reached(focus: &Focus, now: Time) -> Option<LimitStatus> {
     }
 }
 
+pub fn is_near_a_limit(focus: &Focus, now: Time) -> bool {
+    reached(focus, now).is_some()
+}
+
 /// Returns the next time at which the clock alone changes what the job does.
 pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
     let retry = focus
@@ -56,10 +60,10 @@ pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
         .as_ref()
         .map(|trouble| trouble.retry_at);
     let start = match focus.control.delay {
-        Some(Delay::Turn(StartCondition::Time(at))) => Some(at),
+        Some(Delay::Turn(StartCondition::Time(at) | StartCondition::Answers(at))) => Some(at),
         _ => None,
     };
-    let deadlines = if focus.control.end.is_none() {
+    let deadlines = if focus.state().is_live() {
         deadlines(focus)
     } else {
         None

@@ -15,10 +15,12 @@ mod proof;
 mod question;
 mod rounds;
 mod runs;
+mod sizing;
 mod slow_peers;
 mod tasks;
 mod turns;
+mod wrap_up;
 
 pub use job::next;
-pub use limits::alarm;
+pub use limits::{alarm, is_near_a_limit};
 pub use next::{Next, WantedOp};

@@ -34,6 +34,8 @@ pub enum WantedOp {
     CopyIn,
     MergeBack,
     Diagnose,
+    GiveBack,
+    Train,
     OpenDrafts(Vec<CallId>),
     WriteGate(GateFile),
     DrawCrux(FindingId, Synthesis),

@@ -125,7 +125,7 @@ impl<'a> Rounds<'a> {
 
     fn draft(&self) -> Next {
         let Rounds { focus, stage, now } = *self;
-        let peers = self.due_calls(focus.peers(), Step::Draft);
+        let peers = self.due_calls(focus.drafters(stage).into_iter(), Step::Draft);
         let reported = focus
             .open_findings()
             .filter(|it| it.feedback_key.is_some() && it.answer.is_none());
@@ -178,6 +178,9 @@ impl<'a> Rounds<'a> {
         }
         if let Some(next) = self.take_in_late_reviews() {
             return next;
+        }
+        if let Some(scrutiny) = focus.scrutiny_outgrown(stage) {
+            return Next::decide(Event::ScrutinySet { scrutiny });
         }
         let tell_alpha = || self.tell_alpha_first().filter(|_| !is_users_own);
         if let Some(next) = self
@@ -239,7 +242,7 @@ impl<'a> Rounds<'a> {
 
     fn review(&self) -> Next {
         let Rounds { focus, stage, now } = *self;
-        let due = self.due_calls(focus.peers(), Step::Review);
+        let due = self.due_calls(focus.reviewers(stage).into_iter(), Step::Review);
         if !due.is_empty() {
             return Next::Run(due);
         }

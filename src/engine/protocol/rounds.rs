@@ -12,6 +12,7 @@ use crate::engine::ids::{AgentId, FindingId, Time};
 use crate::engine::ledger::Finding;
 use crate::engine::settings::choices::GateMode;
 use crate::engine::state::focus::Focus;
+use crate::engine::state::size::Scrutiny;
 use crate::engine::state::stage::{Ending, Phase, Progress, Stage};
 
 /// How often a round without a valid review is tried.
@@ -234,7 +235,16 @@ impl<'a> Rounds<'a> {
         if self.stage.series.task.is_some() || self.focus.review_only() {
             return 1;
         }
-        self.focus.choices().quiet_in(self.stage.kind)
+        let choices = self.focus.choices();
+        let asked_for = choices.quiet_in(self.stage.kind);
+        let is_the_last_round = self.stage.series.rounds >= self.review_rounds();
+        match self.stage.scrutiny {
+            Scrutiny::Full => asked_for,
+            _ if choices.quiet > Some(1) => asked_for,
+            Scrutiny::Outgrown if !is_the_last_round => 2,
+            // The program's evidence takes the place of a second quiet round.
+            _ => 1,
+        }
     }
 
     pub fn converged(&self) -> bool {

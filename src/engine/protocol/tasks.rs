@@ -7,6 +7,7 @@ use super::turns::{Turn, alpha_turn, order};
 use crate::engine::agents::call::{CallOrder, Step};
 use crate::engine::ids::{AgentId, TaskId};
 use crate::engine::settings::choices::StageKind;
+use crate::engine::state::size::Scrutiny;
 use crate::engine::state::stage::{Ending, Stage};
 
 impl Rounds<'_> {
@@ -19,7 +20,10 @@ impl Rounds<'_> {
             return Ok(self.tasks_of(plan));
         }
         let has_users_plan = focus.attachments.iter().any(|it| !it.brief && !it.foreign);
-        if !has_users_plan || earlier.iter().any(Stage::executes) {
+        if !has_users_plan
+            || stage.scrutiny != Scrutiny::Full
+            || earlier.iter().any(Stage::executes)
+        {
             return Ok(vec![]);
         }
         let split = alpha_turn(focus, stage.first_call, Step::Split, vec![], now)?;

@@ -1,8 +1,8 @@
-//! How the tickets of a queue share the accounts and a budget, and which tickets of a list are new.
+//! How the tickets of a queue share the accounts and a budget.
 
 use crate::engine::agents::quota::Quota;
 use crate::engine::ids::{AgentId, Time};
-use crate::engine::state::brief::{QueueId, TicketMarks};
+use crate::engine::state::brief::QueueId;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{Delay, StartCondition, State};
 
@@ -22,6 +22,8 @@ pub struct QueueMember {
 pub enum QueuePlace {
     /// It waits for a time or for another job.
     NotDue,
+    /// It is being sized. No build begins meanwhile, which would keep that call waiting.
+    Sizing,
     /// It waits only for room.
     InLine,
     Working {
@@ -51,11 +53,13 @@ impl Capacity {
             .count();
         let mut working = 0;
         for member in ahead.iter().chain(behind) {
-            if let QueuePlace::Working { is_short_of_quota } = member.place {
-                if is_short_of_quota {
-                    return false;
-                }
-                working += 1;
+            match member.place {
+                QueuePlace::Sizing
+                | QueuePlace::Working {
+                    is_short_of_quota: true,
+                } => return false,
+                QueuePlace::Working { .. } => working += 1,
+                _ => {}
             }
         }
         let jobs = self.calls_of_one_vendor.min(self.calls / self.peers.max(1));
@@ -71,6 +75,11 @@ impl Quota {
 }
 
 impl Focus {
+    /// Returns whether `queue` submitted the job on this machine.
+    pub fn is_a_ticket(&self) -> bool {
+        self.brief.queued.is_some() && !self.delivery.was_taken
+    }
+
     /// Returns the job's queue. A job leaves its queue when the user continues it or moves it.
     pub fn queue_id(&self) -> Option<&QueueId> {
         let queued = self.brief.queued.as_ref();
@@ -80,9 +89,10 @@ impl Focus {
 
     pub fn as_member(&self, now: Time) -> QueueMember {
         let place = match (self.state(), &self.control.delay) {
-            _ if self.control.end.is_some() || self.queue_id().is_none() => QueuePlace::Over,
+            (state, _) if !state.is_live() || self.queue_id().is_none() => QueuePlace::Over,
             (State::Paused, _) => QueuePlace::Paused,
             (_, Some(Delay::Turn(StartCondition::Room))) => QueuePlace::InLine,
+            _ if self.awaits_size() => QueuePlace::Sizing,
             _ if self.awaits_turn() => QueuePlace::NotDue,
             _ => QueuePlace::Working {
                 is_short_of_quota: self.is_short_of_quota(now),
@@ -108,53 +118,4 @@ impl Focus {
         let mut agents = self.settings.roster.all();
         self.control.wait.is_some() || agents.any(|agent| is_short(&agent.id))
     }
-}
-
-/// A ticket of a list that has a job already.
-#[derive(Debug, PartialEq)]
-pub struct TicketJob<'a> {
-    pub job: &'a Focus,
-    /// Set when the ticket's notes differ from what the job was given.
-    pub is_edited: bool,
-}
-
-/// Returns each ticket's job, if it has one.
-///
-/// A ticket matches a job with the same text in the same list. Until the job has landed, the same
-/// text in another list also matches, and so does the same title in the same list. So renaming a
-/// file or fixing a typo does not pay for a second job.
-pub fn jobs_of_tickets<'a>(
-    tickets: &[TicketMarks],
-    jobs: &'a [Focus],
-) -> Vec<Option<TicketJob<'a>>> {
-    let mut free: Vec<_> = jobs.iter().collect();
-    let mut take = |matches: &dyn Fn(&Focus, &TicketMarks) -> bool| {
-        let index = free.iter().position(|job| {
-            let queued = job.brief.queued.as_ref();
-            queued.is_some_and(|queued| matches(job, &queued.ticket))
-        })?;
-        Some(free.remove(index))
-    };
-    let mut known = vec![];
-    for ticket in tickets {
-        let job = take(&|job, old| {
-            old.text == ticket.text && (old.list == ticket.list || !job.is_landed())
-        });
-        known.push(job.map(|job| TicketJob {
-            job,
-            is_edited: false,
-        }));
-    }
-    for (ticket, known) in tickets.iter().zip(&mut known) {
-        if known.is_none() {
-            let job = take(&|job, old| {
-                old.list == ticket.list && old.title == ticket.title && !job.is_landed()
-            });
-            *known = job.map(|job| TicketJob {
-                job,
-                is_edited: true,
-            });
-        }
-    }
-    known
 }

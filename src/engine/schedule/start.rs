@@ -1,11 +1,16 @@
 //! When a job that was submitted ahead of its turn begins, and from what.
 
+use chrono::TimeDelta;
+
 use crate::engine::event::Event;
 use crate::engine::ids::{CommitId, FocusName, Time};
 use crate::engine::input::Predecessor;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{End, StartCondition};
 use crate::engine::state::tree::Checkpoint;
+
+/// How long a ticket waits for a user who is at the terminal. It never needs an answer.
+const TIME_TO_ANSWER: TimeDelta = TimeDelta::minutes(10);
 
 /// Whether a job that waits for its turn may begin.
 #[derive(Debug, PartialEq)]
@@ -22,13 +27,17 @@ impl Focus {
     /// begun.
     pub fn turn(&self, predecessor: Option<&Predecessor>, now: Time) -> Option<StartDecision> {
         let start = self.brief.start.as_ref().filter(|_| self.awaits_turn())?;
+        if self.awaits_size() {
+            return Some(StartDecision::Wait(StartCondition::Size));
+        }
+        if let Some(until) = self.waits_for_answers_until().filter(|until| *until > now) {
+            return Some(StartDecision::Wait(StartCondition::Answers(until)));
+        }
         let mut from = start.from.clone();
         if let Some(name) = &start.after {
             let never = |what: &str| {
-                let own = &self.brief.name;
                 Some(StartDecision::Never(format!(
-                    "it comes after {name}, which {what}; once that is agreed, `paircode resume \
-                     --focus {own}` starts this one"
+                    "it comes after {name}, which {what}; it goes on by itself once that is agreed"
                 )))
             };
             match predecessor {
@@ -38,13 +47,46 @@ impl Focus {
                 Some(Predecessor::Agreed(result)) => from = result.clone().or(from),
                 Some(Predecessor::NotAgreed) => return never("was not agreed"),
                 Some(Predecessor::Unfinished) => return never("did not finish"),
-                None => return never("is gone"),
+                None => {
+                    return Some(StartDecision::Never(format!(
+                        "it comes after {name}, which is gone"
+                    )));
+                }
             }
         }
         Some(match start.at.filter(|at| *at > now) {
             Some(at) => StartDecision::Wait(StartCondition::Time(at)),
             None => StartDecision::Begin(from),
         })
+    }
+
+    /// Returns whether this is a ticket that is to be sized before it begins, so that the user hears
+    /// its questions at once. While alpha is away, it takes its place in line and is sized later.
+    pub fn awaits_size(&self) -> bool {
+        let is_unsized = self.is_a_ticket() && self.awaits_turn() && self.remaining().is_none();
+        is_unsized && self.acting_alpha().is_some()
+    }
+
+    /// Returns the time until which the job waits for the user's answers, if it does.
+    pub fn waits_for_answers_until(&self) -> Option<Time> {
+        let is_attended = self.brief.queued.as_ref()?.is_attended;
+        self.flow
+            .asked_at
+            .filter(|_| is_attended)
+            .map(|at| at + TIME_TO_ANSWER)
+    }
+
+    /// Returns whether this job has stopped for that one, and so goes on when that does.
+    pub fn is_stranded_by(&self, other: &FocusName) -> bool {
+        self.schedule.is_stranded && self.after() == Some(other)
+    }
+
+    /// Returns whether the jobs that come after this one may wait for it, or begin.
+    pub fn frees_its_followers(&self) -> bool {
+        matches!(
+            self.as_predecessor(),
+            Predecessor::Live | Predecessor::Agreed(_)
+        )
     }
 
     /// Returns the focus that this job comes after.
@@ -91,16 +133,19 @@ impl Focus {
     }
 }
 
-/// Returns the event that begins or ends a job that nothing else holds. The error is what it still
+/// Returns the events that begin or end a job that nothing else holds. The error is what it still
 /// waits for.
-pub fn take_turn(turn: StartDecision, has_room: bool) -> Result<Event, StartCondition> {
+pub fn take_turn(turn: StartDecision, has_room: bool) -> Result<Vec<Event>, StartCondition> {
     match turn {
         StartDecision::Wait(awaited) => Err(awaited),
         StartDecision::Begin(_) if !has_room => Err(StartCondition::Room),
-        StartDecision::Begin(from) => Ok(Event::Began { from }),
-        StartDecision::Never(why) => Ok(Event::Ended {
-            end: End::Stopped(why),
-            caveats: vec![],
-        }),
+        StartDecision::Begin(from) => Ok(vec![Event::Began { from }]),
+        StartDecision::Never(why) => Ok(vec![
+            Event::Stranded,
+            Event::Ended {
+                end: End::Stopped(why),
+                caveats: vec![],
+            },
+        ]),
     }
 }

@@ -73,6 +73,9 @@ pub struct QueueId(pub String);
 pub struct QueueTicket {
     pub queue: QueueId,
     pub ticket: TicketMarks,
+    /// Set while the user is at a terminal, so that the job waits a while for their answers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_attended: bool,
 }
 
 /// Hashes that identify a ticket when its list is read again.
@@ -81,7 +84,11 @@ pub struct TicketMarks {
     /// The hash of the list's path.
     pub list: String,
     pub title: String,
+    /// The hash of its title and notes.
     pub text: String,
+    /// The hash of the headings above it. Logs of format 2 did not record this.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub headings: Option<String>,
 }
 
 /// The issue that a job is to resolve.

@@ -113,6 +113,7 @@ impl Focus {
 
     pub fn state(&self) -> State {
         match (&self.control.end, &self.control.delay) {
+            _ if self.schedule.wrap_up.is_some() => State::Running,
             (Some(End::Done), _) => State::Done,
             (Some(End::Stopped(_)), _) => State::Stopped,
             (Some(End::Failed(_)), _) => State::Failed,
@@ -137,6 +138,11 @@ impl Focus {
     /// Returns whether the job has ended or is parked, so that only a user's command moves it on.
     pub fn is_idle_until_told(&self) -> bool {
         self.control.end.is_some() || self.waits_for_resume()
+    }
+
+    /// Returns whether the job is idle, and has also finished all that follows its end.
+    pub fn is_at_rest(&self) -> bool {
+        self.is_idle_until_told() && self.schedule.wrap_up.is_none() && self.overruling().is_none()
     }
 
     /// The stages since the last `--continue`.

@@ -45,6 +45,17 @@ pub enum StartCondition {
     Job(FocusName),
     /// A free slot among the jobs of its queue.
     Room,
+    /// Alpha's reply on how large the ticket is.
+    Size,
+    /// The user's answers to its questions, until this time.
+    Answers(Time),
+}
+
+/// What a ticket does after its end, in this order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WrapUpStep {
+    GiveCopyBack,
+    RunTheTrain,
 }
 
 /// When and where a job began, after waiting for its turn.

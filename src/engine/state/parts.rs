@@ -7,14 +7,17 @@ use super::hold::Hold;
 use super::landed::Landing;
 use super::lifecycle::{
     Caveat, Delay, End, GateFile, IdlePeriod, Limit, StartRecord, Steering, Trouble, Wait,
+    WrapUpStep,
 };
+use super::size::{Question, Size};
 use super::tree::FileDamage;
 use super::update::Update;
 use crate::engine::agents::availability::{Availability, Unavailability};
 use crate::engine::checks::baseline::TestBaseline;
 use crate::engine::checks::check::RunningCheck;
 use crate::engine::checks::grants::Need;
-use crate::engine::ids::{AgentId, CheckId, StageId, VersionId};
+use crate::engine::delivery::train::SentBack;
+use crate::engine::ids::{AgentId, CallId, CheckId, FocusName, StageId, Time, VersionId};
 use crate::engine::settings::choices::StageKind;
 use crate::engine::settings::project::NamedCommand;
 
@@ -29,6 +32,10 @@ pub struct ScheduleState {
     pub(in crate::engine) others_spent_usd: f64,
     /// Set once the job has been given more to do by `--continue`.
     pub(in crate::engine) was_continued: bool,
+    /// Set while the job is stopped only because the one that it comes after is not agreed.
+    pub(in crate::engine) is_stranded: bool,
+    /// What a ticket that has ended still has to do.
+    pub(in crate::engine) wrap_up: Option<WrapUpStep>,
 }
 
 /// Which stages are to run.
@@ -36,6 +43,12 @@ pub struct ScheduleState {
 pub struct FlowState {
     /// The flow that alpha picked.
     pub(in crate::engine) routed: Option<Vec<StageKind>>,
+    /// The first call that can have sized the topic as it now reads.
+    pub(in crate::engine) route_from: CallId,
+    pub(in crate::engine) size: Option<Size>,
+    pub(in crate::engine) questions: Vec<Question>,
+    /// When the questions were asked, if there are any.
+    pub(in crate::engine) asked_at: Option<Time>,
     /// The stages yet to begin, of those that `--continue` or a reopened build asked for.
     pub(in crate::engine) pending_stages: Option<Vec<StageKind>>,
     /// The first stage since the last `--continue`.
@@ -108,6 +121,10 @@ pub struct DeliveryState {
     /// The later base that the next `execute` stage is to build on.
     pub(in crate::engine) update: Option<Update>,
     pub(in crate::engine) landings: Vec<Landing>,
+    /// Set once the train has sent the change back, until the user gives the job more to do.
+    pub(in crate::engine) sent_back: Option<SentBack>,
+    /// The jobs on which the train last had the change rebuilt.
+    pub(in crate::engine) rebuilt_behind: Vec<FocusName>,
     /// The checkout as it was copied, for a job with no branch.
     pub(in crate::engine) copied_from: Option<CopiedCheckout>,
     /// The job's change, while an obstacle keeps it out of the checkout.

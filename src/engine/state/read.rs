@@ -6,7 +6,8 @@ use super::brief::{Attachment, Brief};
 use super::checkout::{CopiedCheckout, Unmerged};
 use super::focus::Focus;
 use super::landed::Landing;
-use super::lifecycle::{Caveat, Delay, End, IdlePeriod, StartRecord, Steering, Wait};
+use super::lifecycle::{Caveat, Delay, End, IdlePeriod, StartRecord, Steering, Wait, WrapUpStep};
+use super::size::Question;
 use super::stage::Stage;
 use super::tree::FileDamage;
 use crate::engine::agents::availability::{Availability, Unavailability};
@@ -18,6 +19,7 @@ use crate::engine::ids::{AgentId, CallId, Time};
 use crate::engine::ledger::Ledger;
 use crate::engine::settings::choices::Settings;
 use crate::engine::settings::machine::Machine;
+use crate::engine::state::size::Size;
 
 impl Focus {
     pub fn brief(&self) -> &Brief {
@@ -58,6 +60,19 @@ impl Focus {
     /// Set when a job that had to wait for its turn begins.
     pub fn began(&self) -> Option<&StartRecord> {
         self.schedule.began.as_ref()
+    }
+
+    /// The size that alpha gave the topic, or a larger one if the change has outgrown that.
+    pub fn size(&self) -> Option<Size> {
+        self.flow.size
+    }
+
+    pub fn questions(&self) -> &[Question] {
+        &self.flow.questions
+    }
+
+    pub fn wrap_up(&self) -> Option<WrapUpStep> {
+        self.schedule.wrap_up
     }
 
     pub fn landings(&self) -> &[Landing] {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::size::Scrutiny;
 use super::tree::Checkpoint;
 use super::update::Update;
 use crate::engine::checks::check::{CheckReason, CheckResult, CheckStatus};
@@ -224,6 +225,7 @@ impl Version {
 pub struct Stage {
     pub(in crate::engine) id: StageId,
     pub(in crate::engine) kind: StageKind,
+    pub(in crate::engine) scrutiny: Scrutiny,
     /// The stage's folder: `plan`, or `plan-2` when a focus has that stage twice.
     pub(in crate::engine) dir: String,
     pub(in crate::engine) started: Time,
@@ -288,6 +290,10 @@ impl Stage {
     /// The stage's folder: `plan`, or `plan-2` when a focus has that stage twice.
     pub fn dir(&self) -> &str {
         &self.dir
+    }
+
+    pub fn scrutiny(&self) -> Scrutiny {
+        self.scrutiny
     }
 
     pub fn started(&self) -> Time {
@@ -389,6 +395,7 @@ impl Stage {
         Self {
             id,
             kind,
+            scrutiny: Scrutiny::Full,
             dir,
             started,
             ended: None,

@@ -20,6 +20,9 @@ pub struct Update {
     /// The job's new target, if the user named a branch as the base.
     #[serde(default, skip_serializing_if = "is_default")]
     pub target: Option<TargetBranch>,
+    /// What the tests printed when the change failed on `onto`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failure: Option<String>,
     #[serde(skip)]
     pub step: UpdateStep,
 }

@@ -28,6 +28,7 @@ fn complete() -> Evidence {
         last_words: vec![word("a", Stance::Approve, 2)],
         open: vec![],
         disputed: vec![],
+        overruled: vec![],
         alpha_unclear: false,
         code: Some(CodeEvidence {
             checkpoint: tree("one"),

@@ -97,6 +97,7 @@ impl Dice {
         said(ReplyBlock {
             tasks: vec!["task".to_owned(); self.pick(&[0, 0, 0, 1, 3])],
             flow: vec![self.pick(StageKind::ALL)],
+            size: Size::ALL.get(self.used.get() % 4).copied(),
             no_change: if self.chance(24) {
                 "it is there".into()
             } else {
@@ -245,7 +246,7 @@ impl Dice {
         match self.roll() % 6 {
             0 => Deed::Continue(RequestedFlow::Again(stages), ""),
             1 => Deed::Continue(RequestedFlow::Unfinished(stages), "more"),
-            2 | 3 => Deed::Continue(RequestedFlow::Usual, self.pick(&["", "more"])),
+            2 | 3 => Deed::Continue(RequestedFlow::Usual, self.pick(&["", "more", "ship it"])),
             _ => self.on_a_crux(focus),
         }
     }

@@ -126,6 +126,8 @@ fn an_update_is_tested_and_reviewed_against_the_new_base(#[values(true, false)] 
     }));
     let change = sim.focus.ranges_from(StageId(0))[0].clone();
     sim.news.update = Some(Update {
+        failure: None,
+        target: None,
         onto: commit("later"),
         change: change.clone(),
         first_stage: StageId(0),
@@ -163,6 +165,8 @@ fn an_update_onto_its_own_pull_request_keeps_what_was_pushed() {
     let pushed = sim.focus.ranges_from(StageId(0)).remove(0);
     go_on(&mut sim, "repair");
     sim.news.update = Some(Update {
+        failure: None,
+        target: None,
         onto: commit("pushed"),
         change: sim.focus.ranges_from(StageId(1)).remove(0),
         first_stage: StageId(1),

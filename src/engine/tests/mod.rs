@@ -2,6 +2,7 @@
 
 mod access;
 mod agents;
+mod answers;
 mod approval;
 mod authority;
 mod budgets;
@@ -27,9 +28,12 @@ mod ready_oracle;
 mod replies;
 mod rounds;
 mod sim;
+mod sizes;
 mod slow_peers;
 mod start;
 mod tasks;
+mod tickets;
+mod train;
 mod travel;
 mod tree;
 mod verdict;

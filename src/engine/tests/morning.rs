@@ -156,7 +156,7 @@ fn clean_takes_no_live_job_and_no_unlanded_work_unasked() {
     });
     assert_eq!(
         Vec::from_iter(seen),
-        ["Awaited", "Goes", "Live", "NotLanded"]
+        ["Awaited", "Goes", "LandingIsGone", "Live", "NotLanded"]
     );
 }
 

@@ -77,6 +77,11 @@ impl Oracle {
         }
     }
 
+    /// The human has overruled all that stood against this tree.
+    pub fn human_accepted(&mut self, tree: u32) {
+        self.unapproved_since = self.has_worktree.then_some(tree);
+    }
+
     pub fn turns_of_alphas(&self) -> u32 {
         self.stage.turns_of_alphas
     }

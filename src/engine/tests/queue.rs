@@ -21,6 +21,7 @@ const SHORT: QueuePlace = QueuePlace::Working {
 #[case(&[WORKING, QueuePlace::InLine], &[], false)]
 #[case(&[WORKING], &[QueuePlace::InLine], true)]
 #[case(&[WORKING, QueuePlace::Paused, QueuePlace::NotDue, QueuePlace::Over], &[], true)]
+#[case(&[], &[QueuePlace::Sizing], false)]
 #[case(&[SHORT], &[], false)]
 #[case(&[], &[SHORT], false)]
 fn two_run_at_once_in_order_unless_quota_is_short(
@@ -107,37 +108,4 @@ fn a_job_that_is_given_more_to_do_has_left_its_queue() {
         (focus.agreed(), focus.stages.len(), focus.queue_id()),
         (true, 2, None)
     );
-}
-
-#[test]
-fn a_ticket_is_known_by_its_text_or_by_its_title_until_it_lands() {
-    let mut sim = in_line(StartSpec::default(), |_| {});
-    sim.run(World::new(lean));
-    let edited = |tickets: &[TicketMarks], job: &Focus| -> Vec<_> {
-        let known = jobs_of_tickets(tickets, std::slice::from_ref(job));
-        known
-            .iter()
-            .map(|it| Some(it.as_ref()?.is_edited))
-            .collect()
-    };
-    let (same, mended) = (marks("title", "text"), marks("title", "mended"));
-    let other_list = |ticket: &TicketMarks| TicketMarks {
-        list: "other".into(),
-        ..ticket.clone()
-    };
-    assert_eq!(
-        edited(&[mended.clone(), same.clone()], &sim.focus),
-        [None, Some(false)]
-    );
-    assert_eq!(edited(&[other_list(&same)], &sim.focus), [Some(false)]);
-    assert_eq!(
-        edited(&[other_list(&mended), mended.clone()], &sim.focus),
-        [None, Some(true)]
-    );
-    sim.land(LandedOn::Branch("main".into()));
-    assert_eq!(
-        edited(&[mended, other_list(&same)], &sim.focus),
-        [None, None]
-    );
-    assert_eq!(edited(&[same], &sim.focus), [Some(false)]);
 }

@@ -96,6 +96,10 @@ pub fn review_of(change: ReviewTarget, peers: &[&str]) -> Sim {
 
 /// An `execute` job with a worktree that is made when its turn comes.
 pub fn in_line(start: StartSpec, change: impl FnOnce(&mut Choices)) -> Sim {
+    ticket(start, &["a"], change)
+}
+
+pub fn ticket(start: StartSpec, peers: &[&str], change: impl FnOnce(&mut Choices)) -> Sim {
     let brief = Brief {
         worktree: Some(Worktree {
             path: "tree".into(),
@@ -105,15 +109,20 @@ pub fn in_line(start: StartSpec, change: impl FnOnce(&mut Choices)) -> Sim {
             from: Some(commit("head")),
             ..start
         }),
+        target: Some(TargetBranch {
+            name: "main".into(),
+            was_named: false,
+        }),
         queued: Some(QueueTicket {
             queue: QueueId("night".into()),
             ticket: marks("title", "text"),
+            is_attended: false,
         }),
         ..Brief::default()
     };
     Sim::new(
         brief,
-        job(&[StageKind::Execute], &["a"], change).focus.settings,
+        job(&[StageKind::Execute], peers, change).focus.settings,
     )
 }
 
@@ -122,6 +131,7 @@ pub fn marks(title: &str, text: &str) -> TicketMarks {
         list: "list".into(),
         title: title.into(),
         text: text.into(),
+        headings: Some("heading".into()),
     }
 }
 
@@ -151,6 +161,7 @@ pub struct Sim {
     pub branchings: Vec<BranchSpec>,
     pub copyings: Vec<CopyInSpec>,
     pub merges: Vec<MergeBackSpec>,
+    pub wrap_ups: Vec<OpId>,
     /// The ops that take time, with when each ends.
     flying: BTreeMap<OpId, (Time, Op)>,
     pub held: BTreeMap<CallId, Reply>,
@@ -177,6 +188,7 @@ impl Sim {
             branchings: vec![],
             copyings: vec![],
             merges: vec![],
+            wrap_ups: vec![],
             flying: BTreeMap::new(),
             held: BTreeMap::new(),
             spending: BTreeMap::new(),
@@ -349,6 +361,7 @@ impl Sim {
                 let request = ContinueRequest {
                     flow,
                     instructs: !text.is_empty() || !self.news.is_empty(),
+                    is_an_answer: false,
                     taken_over: false,
                 };
                 let files = self.crux_files();
@@ -459,6 +472,10 @@ impl Sim {
                 })
             }
             Op::Diagnose(_) => OpResult::Diagnosed(self.disk.diagnosis.clone()),
+            Op::GiveBack | Op::Train(_) => {
+                self.wrap_ups.push(op.id());
+                OpResult::WrappedUp(vec![])
+            }
             Op::WriteGate(gate) => {
                 self.disk.gates.insert(gate.path.clone(), gate.text.clone());
                 OpResult::GateWritten
@@ -535,6 +552,7 @@ impl Sim {
             facts: spec.change.as_ref().map(|_| Box::new(self.disk.facts())),
             total: DiffStat {
                 list: vec!["file +1 -0".into()],
+                added: self.disk.lines,
                 ..DiffStat::default()
             },
             parts: self.disk.parts,

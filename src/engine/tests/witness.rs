@@ -90,6 +90,11 @@ impl Witness {
                 }
             }
             Event::UpdateAsked { .. } => self.oracle.work_moves(),
+            Event::Overruled { stage, .. } => {
+                if let Some(last) = focus.stages[stage.0].last_checkpoint() {
+                    self.oracle.human_accepted(tree(&last.commit));
+                }
+            }
             Event::StopAsked | Event::ClarifyingStopped => self.is_stopped = true,
             Event::Resumed { .. } | Event::Continued { .. } | Event::CruxClarified { .. } => {
                 self.is_stopped = false

@@ -24,6 +24,8 @@ pub struct Disk {
     pub has_tests: bool,
     /// How many prompts a review of it takes, if not the usual one.
     pub parts: Option<u32>,
+    /// How many lines the change adds.
+    pub lines: u64,
     pub kept_out: Vec<KeptOut>,
     /// The files in which a secret's value stands.
     pub blanked: Vec<String>,
@@ -62,6 +64,7 @@ impl Disk {
             alpha_has_written: false,
             has_tests: false,
             parts: None,
+            lines: 1,
             kept_out: vec![],
             blanked: vec![],
             edited_brought_files: vec![],

@@ -34,7 +34,11 @@ impl Focus {
             }
         }
         let mut all: Vec<&str> = vec![];
-        for assumption in lists.into_values().flatten() {
+        let unanswered = self
+            .open_questions()
+            .map(|it| &it.assume)
+            .filter(|it| !it.is_empty());
+        for assumption in unanswered.chain(lists.into_values().flatten()) {
             if all.iter().all(|it| letters(it) != letters(assumption)) {
                 all.push(assumption);
             }

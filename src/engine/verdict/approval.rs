@@ -19,6 +19,8 @@ pub struct Evidence {
     /// The open blockers and major findings.
     pub open: Vec<FindingId>,
     pub disputed: Vec<FindingId>,
+    /// The peers whose disputes the user has decided for the work as it is.
+    pub overruled: Vec<AgentId>,
     /// Set when alpha's verdict could not be read. It may have been a reason to stop.
     pub alpha_unclear: bool,
     /// The evidence about the code. `None` for a document.
@@ -97,6 +99,9 @@ pub enum Shortfall {
 pub struct Approval {
     version: VersionId,
     by: Vec<Yes>,
+    /// The peers that saw all of this version, and whose every objection the user has overruled.
+    #[serde(default, skip_serializing_if = "is_default")]
+    overruled: Vec<AgentId>,
     #[serde(default, skip_serializing_if = "is_default")]
     code: Option<ApprovedCode>,
 }
@@ -126,6 +131,7 @@ impl Approval {
         Ok(Self {
             version: evidence.version,
             by,
+            overruled: evidence.overruled.clone(),
             code,
         })
     }
@@ -136,8 +142,14 @@ impl Approval {
         Self {
             version,
             by: vec![],
+            overruled: vec![],
             code: None,
         }
+    }
+
+    /// Returns whether it rests on the user's decision of a dispute.
+    pub fn is_by_the_user(&self) -> bool {
+        !self.overruled.is_empty()
     }
 
     pub fn approvers(&self) -> impl Iterator<Item = &AgentId> {
@@ -165,7 +177,13 @@ fn yeses(evidence: &Evidence) -> Result<Vec<Yes>, Shortfall> {
             call: word.call,
         })
         .collect();
-    if by.is_empty() {
+    let stands_for_a_yes = |word: &LastWord| {
+        evidence.overruled.contains(&word.peer)
+            && word.stance == Stance::Object
+            && word.version == evidence.version
+            && word.saw_all
+    };
+    if by.is_empty() && !evidence.last_words.iter().any(stands_for_a_yes) {
         Err(Shortfall::NoYes)
     } else {
         Ok(by)
@@ -178,6 +196,7 @@ fn require_no_objection(evidence: &Evidence) -> Result<(), Shortfall> {
     }
     for word in &evidence.last_words {
         match word.stance {
+            Stance::Object if evidence.overruled.contains(&word.peer) => {}
             // An objection to an earlier version is tracked through its findings in the ledger.
             Stance::Object if word.version == evidence.version => {
                 return Err(Shortfall::Objection(word.peer.clone()));

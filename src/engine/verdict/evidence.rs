@@ -12,6 +12,7 @@ use crate::engine::event::Event;
 use crate::engine::ids::AgentId;
 use crate::engine::ledger::{Fate, Finding};
 use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::End;
 use crate::engine::state::stage::{Ending, Outcome, Stage};
 
 /// The event that ends the stage under way, as things stand.
@@ -72,6 +73,7 @@ fn gather(focus: &Focus, stage: &Stage) -> Evidence {
             .filter(disputed_here)
             .map(|finding| finding.id)
             .collect(),
+        overruled: vec![],
         alpha_unclear: stage
             .verdict
             .and_then(|call| focus.call(call))
@@ -185,6 +187,39 @@ fn work(focus: &Focus, stage: &Stage) -> Option<WorkDone> {
 }
 
 impl Focus {
+    /// Returns the event that makes a disputed stage agreed, once the user has decided all of its
+    /// disputes for the work as it is. The other conditions must hold as ever.
+    pub(in crate::engine) fn overruling(&self) -> Option<Event> {
+        let is_disputed = |stage: &&Stage| {
+            matches!(stage.shortfall, Some(Shortfall::Dispute(_)))
+                && stage.ending == Some(Ending::Converged)
+        };
+        let stages = self
+            .current_pass()
+            .iter()
+            .filter(|_| self.control.end == Some(End::Done));
+        stages.filter(is_disputed).find_map(|stage| {
+            let is_its_crux = |it: &&Finding| {
+                it.crux.is_some() && it.closed.is_some_and(|at| at.stage == stage.id)
+            };
+            let cruxes: Vec<_> = self.ledger.iter().filter(is_its_crux).collect();
+            if !cruxes.iter().all(|it| it.was_overruled()) {
+                return None;
+            }
+            let mut evidence = gather(self, stage);
+            evidence.overruled = cruxes.iter().flat_map(|it| it.owners()).cloned().collect();
+            // A stage falls short for a dispute only after its tree has been found to be the reviewed one.
+            if let Some(code) = &mut evidence.code {
+                code.on_disk = code.checkpoint.clone();
+            }
+            let approval = Approval::earn(&evidence).ok()?;
+            Some(Event::Overruled {
+                stage: stage.id,
+                approval,
+            })
+        })
+    }
+
     /// Returns whether the latest version differs from the review base.
     pub fn has_change(&self, stage: &Stage) -> bool {
         match (self.review_base(stage), stage.checkpoint(stage.latest())) {
@@ -207,5 +242,13 @@ impl Focus {
         blocks
             .map(|block| block.no_change.as_str())
             .find(|reason| !reason.is_empty())
+    }
+}
+
+impl Finding {
+    /// Returns whether the user has decided it for the work as it is.
+    pub(in crate::engine) fn was_overruled(&self) -> bool {
+        let decision = self.crux.as_ref().and_then(|crux| crux.decision.as_ref());
+        decision.is_some_and(|it| it.keeps_the_work)
     }
 }

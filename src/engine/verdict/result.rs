@@ -72,7 +72,10 @@ impl Focus {
             .iter()
             .rfind(|call| call.could_affect_the_work())
             .map(|call| call.seq);
-        let decided = self.ledger.with_fate(Fate::Decided);
+        let decided = self
+            .ledger
+            .with_fate(Fate::Decided)
+            .filter(|it| !it.was_overruled());
         let mut decisions = decided.filter_map(|finding| finding.thread.last());
         decisions.any(|decision| Some(decision.when.seq) > last_heard)
     }

@@ -67,6 +67,10 @@ impl<'a> Parts<'a> {
         self.carried();
         self.tasks(stage);
         self.verify(stage);
+        if let Some(failure) = stage.update().and_then(|it| it.failure.as_ref()) {
+            let title = "How the tests fail, with your change on the project as it is now";
+            self.text("evidence", title, Rank::Evidence, failure);
+        }
         if self.order.agent.is_alpha()
             && (self.order.task.is_some() || self.asked().next().is_some())
         {

@@ -10,6 +10,19 @@ impl Parts<'_> {
     pub(super) fn shared(&mut self) {
         let focus = self.focus;
         self.text("topic", "", Rank::Human, focus.topic());
+        let asked = focus.questions().iter().map(|it| match &it.answer {
+            Some(answer) => format!("{}\nThe human's answer: {answer}", it.question),
+            None => format!(
+                "{}\nNobody has answered, so assume: {}",
+                it.question, it.assume
+            ),
+        });
+        self.text(
+            "background",
+            "Questions on the topic",
+            Rank::Human,
+            text::list(asked, "\n\n"),
+        );
         for file in self.materials.background {
             // An agent that branches off the user's conversation does not need the brief.
             if file.brief && self.spec.branches_off.is_some() {

@@ -1,6 +1,7 @@
 //! The `after: N` line, which starts one ticket from the result of another.
 
-use super::outline::{self, OutlineEntry};
+use super::outline::OutlineEntry;
+use super::tree;
 use crate::text::{self, pattern};
 
 /// A line number, and a message that says what is wrong there and how to fix it.
@@ -19,7 +20,7 @@ pub struct Link {
 pub fn find(entry: &OutlineEntry) -> Result<Option<Link>, LineError> {
     let mut link = None;
     let mut awaits_answer = false;
-    let quoted = outline::quoted(&entry.notes);
+    let quoted = tree::quoted(&entry.notes);
     for ((line, note), is_quoted) in entry.numbered_notes().zip(quoted) {
         let Some((label, value)) = labelled(note).filter(|_| !is_quoted) else {
             continue;

@@ -1,17 +1,22 @@
-//! Works out which lines of a Markdown file belong to which ticket.
+//! Walks a list's tree, and works out which lines belong to which ticket.
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use super::after::LineError;
+use super::marks::{self, TicketMark};
+use super::reading::{self, SectionRole, Siblings};
+use super::sense::{self, HeadingSense};
+use super::tree::{self, Block, ListItem, Section};
+use crate::text;
 
-use crate::text::pattern;
-
-/// The tickets of a Markdown file, and the prose between them.
+/// The tickets of a Markdown file, and the prose between them. Its lines count from 1.
 #[derive(Default)]
 pub struct Outline<'a> {
     pub entries: Vec<OutlineEntry<'a>>,
     /// The first line of each piece of prose that is in no ticket, with its number.
     pub loose: Vec<(usize, &'a str)>,
+    /// The lines that can be read in two ways, each with how it was read.
+    pub doubts: Vec<LineError>,
 }
 
 /// A ticket as it is written.
@@ -19,178 +24,290 @@ pub struct OutlineEntry<'a> {
     pub line: usize,
     pub title: &'a str,
     pub is_ticked: bool,
-    /// The lines below the title, dedented.
+    /// The lines below the title, dedented, and the number of the first.
     pub notes: Vec<&'a str>,
+    notes_from: usize,
+    /// The lines of its notes that are about work which is done.
+    pub ticked_lines: Vec<Range<usize>>,
+    pub groups: Vec<TicketGroup<'a>>,
 }
+
+/// A heading or an item under which tickets are listed.
+#[derive(Clone)]
+pub struct TicketGroup<'a> {
+    pub name: &'a str,
+    /// The first lines of its own prose.
+    pub introduction: Vec<&'a str>,
+    is_closed: bool,
+}
+
+/// How many lines of a group's prose each of its tickets gets.
+const INTRODUCTION_LINES: usize = 40;
 
 impl<'a> OutlineEntry<'a> {
     pub fn numbered_notes(&self) -> impl Iterator<Item = (usize, &'a str)> {
-        (self.line + 1..).zip(self.notes.iter().copied())
+        (self.notes_from..).zip(self.notes.iter().copied())
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Title,
-    Heading,
-    Checkbox,
-    PlainItem,
-    Prose,
-    /// A lower-level heading or a comment. Unlike prose, it does not turn a group into a ticket.
-    Aside,
-    Rule,
-}
-
-/// A block at the top level, or an item of a list there. Its lines count from 0.
-struct OutlineBlock {
-    kind: Kind,
-    lines: Range<usize>,
 }
 
 pub fn of(source: &str) -> Outline<'_> {
     let lines: Vec<_> = source.split('\n').collect();
-    let blocks = blocks(source, &lines);
-    let sections: Vec<_> = blocks
-        .chunk_by(|_, next| !matches!(next.kind, Kind::Title | Kind::Heading))
-        .collect();
-    let has_groups = sections.iter().any(|section| is_group(section, &lines));
-    let has_full_headings = sections.iter().any(|section| is_full(section, &lines));
-    let has_only_groups = has_groups && !has_full_headings;
-    let has_only_plain_items = !holds(&blocks, &[Kind::Heading, Kind::Checkbox]);
-
-    let mut outline = Outline::default();
-    for section in sections {
-        let is_heading = section[0].kind == Kind::Heading;
-        if is_heading && !has_only_groups && !is_group(section, &lines) {
-            outline.entries.push(heading_entry(section, &lines));
-            continue;
-        }
-        for block in section {
-            let own = &lines[block.lines.clone()];
-            let has_checklist = || own.iter().any(|line| is_checkbox(line));
-            match block.kind {
-                Kind::Checkbox => outline.entries.push(item_entry(block, own)),
-                Kind::PlainItem if has_only_plain_items || has_checklist() => {
-                    outline.entries.push(item_entry(block, own));
-                }
-                Kind::PlainItem | Kind::Prose => {
-                    outline.loose.push((block.lines.start + 1, own[0]));
-                }
-                _ => {}
-            }
-        }
-    }
-    outline
-}
-
-/// Returns, for each line, whether it is in a code fence or a comment.
-pub fn quoted(lines: &[&str]) -> Vec<bool> {
-    let source = lines.join("\n");
-    let starts = LineStarts::of(&source);
-    let mut quoted = vec![false; lines.len()];
-    for (event, bytes) in Parser::new(&source).into_offset_iter() {
-        let is_quote = match event {
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => true,
-            Event::Start(Tag::HtmlBlock) => is_comment(&source[bytes.clone()]),
-            _ => false,
+    let file = tree::of(source, &lines);
+    let walk = |takes_any_item| {
+        let mut walk = OutlineWalk {
+            lines: &lines,
+            takes_any_item,
+            groups: vec![],
+            outline: Outline::default(),
         };
-        if is_quote {
-            quoted[starts.lines(&source, bytes)].fill(true);
-        }
-    }
-    quoted
-}
-
-fn blocks(source: &str, lines: &[&str]) -> Vec<OutlineBlock> {
-    // The parser's own option would take any text between two rules for front matter.
-    let front_matter = pattern!(r"\A---[ \t]*\n[\w-]+:.*\n(?:.*\n)*?(?:---|\.\.\.)[ \t]*(?:\n|\z)");
-    let skipped = front_matter.find(source).map_or(0, |found| found.end());
-    let starts = LineStarts::of(source);
-    let mut blocks = vec![];
-    let mut depth = 0;
-    for (event, bytes) in Parser::new(&source[skipped..]).into_offset_iter() {
-        let is_at_top = depth == 0;
-        match event {
-            Event::Start(Tag::List(_)) | Event::End(TagEnd::List(_)) => continue,
-            Event::Start(_) => depth += 1,
-            Event::End(_) => depth -= 1,
-            _ => {}
-        }
-        if is_at_top {
-            let own = starts.lines(source, skipped + bytes.start..skipped + bytes.end);
-            let kind = kind(&event, lines[own.start]);
-            blocks.push(OutlineBlock { kind, lines: own });
-        }
-    }
-    blocks
-}
-
-fn kind(event: &Event, first_line: &str) -> Kind {
-    match event {
-        // A paragraph with `---` under it is a heading to Markdown, but seldom to its writer.
-        Event::Start(Tag::Heading { .. }) => match first_line.split_whitespace().next() {
-            Some("#") => Kind::Title,
-            Some("##") => Kind::Heading,
-            Some(word) if word.starts_with("###") => Kind::Aside,
-            _ => Kind::Prose,
-        },
-        Event::Start(Tag::Item) if is_checkbox(first_line) => Kind::Checkbox,
-        Event::Start(Tag::Item) => Kind::PlainItem,
-        Event::Start(Tag::HtmlBlock) if is_comment(first_line) => Kind::Aside,
-        Event::Rule => Kind::Rule,
-        _ => Kind::Prose,
-    }
-}
-
-fn holds(blocks: &[OutlineBlock], kinds: &[Kind]) -> bool {
-    blocks.iter().any(|block| kinds.contains(&block.kind))
-}
-
-/// Returns whether the section is a heading with prose or its own checkbox, and so surely a ticket.
-fn is_full(section: &[OutlineBlock], lines: &[&str]) -> bool {
-    let has_box = || split_box(heading_text(lines[section[0].lines.start])).is_some();
-    section[0].kind == Kind::Heading
-        && (holds(section, &[Kind::Prose, Kind::PlainItem]) || has_box())
-}
-
-fn is_group(section: &[OutlineBlock], lines: &[&str]) -> bool {
-    section[0].kind == Kind::Heading
-        && holds(section, &[Kind::Checkbox])
-        && !is_full(section, lines)
-}
-
-fn heading_entry<'a>(section: &[OutlineBlock], lines: &[&'a str]) -> OutlineEntry<'a> {
-    let start = section[0].lines.start;
-    let end = match section.last() {
-        Some(last) if last.kind == Kind::Rule => last.lines.start,
-        Some(last) => last.lines.end,
-        None => start + 1,
+        walk.group(&file, file.subsections.len() > 1);
+        walk.outline
     };
-    let notes = &lines[start + 1..end];
-    let margin = indents(notes).min().unwrap_or(0);
-    entry(start, heading_text(lines[start]), notes, margin)
-}
-
-fn item_entry<'a>(block: &OutlineBlock, own: &[&'a str]) -> OutlineEntry<'a> {
-    let notes = &own[1..];
-    // A continuation line need not be indented at all.
-    let margin = indents(notes).filter(|indent| *indent > 0).min();
-    let first = item_text(own[0]).unwrap_or(own[0]);
-    entry(block.lines.start, first, notes, margin.unwrap_or(0))
-}
-
-fn entry<'a>(start: usize, first: &'a str, notes: &[&'a str], margin: usize) -> OutlineEntry<'a> {
-    let (is_ticked, title) = split_box(first).unwrap_or((false, first));
-    let dedented = |note: &&'a str| match indent(note) {
-        Some(indent) => &note[indent.min(margin)..],
-        None => "",
-    };
-    OutlineEntry {
-        line: start + 1,
-        title: title.trim(),
-        is_ticked,
-        notes: notes.iter().map(dedented).collect(),
+    let is_plain = |it: &&Section| it.level < 2 && it.items().all(|family| !family[0].has_box);
+    let outline = walk(file.all().iter().all(is_plain));
+    if outline.entries.is_empty() {
+        walk(true)
+    } else {
+        outline
     }
+}
+
+struct OutlineWalk<'a, 'b> {
+    lines: &'b [&'a str],
+    /// Set when plain items are tickets even under no heading, since the file has no others.
+    takes_any_item: bool,
+    groups: Vec<TicketGroup<'a>>,
+    outline: Outline<'a>,
+}
+
+impl<'a> OutlineWalk<'a, '_> {
+    fn doubt(&mut self, index: usize, how: String) {
+        if !self.is_closed() {
+            self.outline.doubts.push((index + 1, how));
+        }
+    }
+
+    fn doubt_open_boxes_in(&mut self, mark: TicketMark, items: &[&ListItem]) {
+        let open = items.iter().find(|it| it.mark == TicketMark::Open);
+        if let Some(open) = open.filter(|_| mark == TicketMark::Done) {
+            self.doubt(open.lines.start, "this box is open, but it is in a ticked ticket, so it is skipped; untick that to have it built".into());
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.groups.iter().any(|group| group.is_closed)
+    }
+
+    /// `has_several_titles` says whether a `#` heading names a part of the file, and not all of it.
+    fn group(&mut self, section: &Section<'a>, has_several_titles: bool) {
+        let is_named = section.level > 1 || section.level == 1 && has_several_titles;
+        let is_closed = sense::of(section.heading) == HeadingSense::Closed;
+        if is_named {
+            let open = section
+                .every_item()
+                .find(|item| item.mark == TicketMark::Open);
+            if let Some(item) = open.filter(|_| is_closed) {
+                self.doubt(item.lines.start, format!("this box is open, but it is under {}, so it is skipped; move it to have it built", quoted(section.heading)));
+            }
+            let introduction = self.introduction(section);
+            self.groups.push(TicketGroup {
+                name: section.heading,
+                introduction,
+                is_closed,
+            });
+        }
+        self.own_blocks(section);
+        let siblings = Siblings::among(&section.subsections);
+        for part in &section.subsections {
+            self.section(part, siblings, has_several_titles);
+        }
+        if is_named {
+            self.groups.pop();
+        }
+    }
+
+    fn introduction(&self, section: &Section) -> Vec<&'a str> {
+        let prose = section.blocks.iter().filter_map(|block| match block {
+            Block::Prose(lines) => Some(&self.lines[lines.clone()]),
+            Block::Item(_) | Block::Table(_) => None,
+        });
+        prose.flatten().copied().take(INTRODUCTION_LINES).collect()
+    }
+
+    fn section(&mut self, section: &Section<'a>, siblings: Siblings, has_several_titles: bool) {
+        let reading = reading::of(section, siblings);
+        let name = quoted(section.heading);
+        let how = match reading.role {
+            SectionRole::Ticket => format!(
+                "{name} is read as one ticket; if it only heads a list of them, leave nothing under it but `- [ ]` items"
+            ),
+            SectionRole::Group => format!(
+                "{name} is read as a heading over several tickets; if it is one ticket, begin it with `[ ]`"
+            ),
+            SectionRole::NoTicket => {
+                format!("{name} is read as no ticket; if it is one, begin it with `[ ]`")
+            }
+        };
+        if reading.is_in_doubt {
+            self.doubt(section.line, how);
+        }
+        match reading.role {
+            SectionRole::Ticket => self.heading_ticket(section),
+            SectionRole::Group => self.group(section, has_several_titles),
+            SectionRole::NoTicket => {}
+        }
+    }
+
+    fn heading_ticket(&mut self, section: &Section<'a>) {
+        let (mark, title) = marks::split(section.heading);
+        let items: Vec<_> = section.every_item().collect();
+        let is_finished = mark == TicketMark::None && are_all_done(&items);
+        if is_finished {
+            self.doubt(section.line, format!("every box under {} is ticked, so it is skipped; if work is left, begin it with `[ ]`", quoted(title)));
+        }
+        self.doubt_open_boxes_in(mark, &items);
+        let margin = indents(&self.lines[section.body.clone()]).min();
+        let mark = if is_finished { TicketMark::Done } else { mark };
+        self.add(
+            section.line,
+            (mark, title),
+            section.body.clone(),
+            margin,
+            &items,
+        );
+    }
+
+    fn own_blocks(&mut self, section: &Section<'a>) {
+        let has_boxes = section.items().any(|family| family[0].has_box);
+        let is_a_heading = section.level > 1 || self.takes_any_item;
+        let takes_plain_items = is_a_heading && !has_boxes;
+        let mut has_left_an_item = false;
+        for block in &section.blocks {
+            let lines = match block {
+                Block::Item(family) if takes_plain_items || family.iter().any(|it| it.has_box) => {
+                    self.item(family);
+                    continue;
+                }
+                Block::Item(family) => {
+                    if !std::mem::replace(&mut has_left_an_item, true) {
+                        self.doubt(
+                            family[0].lines.start,
+                            "items with no box are read as prose here; give a ticket `[ ]`".into(),
+                        );
+                    }
+                    &family[0].lines
+                }
+                Block::Table(lines) => {
+                    self.doubt(
+                        lines.start,
+                        "a table holds no tickets; if its rows are some, list them with `- [ ]`"
+                            .into(),
+                    );
+                    lines
+                }
+                Block::Prose(lines) => lines,
+            };
+            self.outline
+                .loose
+                .push((lines.start + 1, self.lines[lines.start]));
+        }
+    }
+
+    /// `family` is an item, followed by those that are nested in it.
+    fn item(&mut self, family: &[ListItem<'a>]) {
+        let Some((item, nested)) = family.split_first() else {
+            return;
+        };
+        let children = nested.chunk_by(|_, next| next.depth > item.depth + 1);
+        if item.depth == 0 && only_heads(item, children.clone().map(|it| &it[0]).collect()) {
+            self.doubt(item.lines.start, format!("{} is read as a heading over several tickets; if it is one ticket, begin it with `[ ]`", quoted(item.title)));
+            let is_closed = sense::of(item.title) == HeadingSense::Closed;
+            self.groups.push(TicketGroup {
+                name: item.title,
+                introduction: vec![],
+                is_closed,
+            });
+            children.for_each(|child| self.item(child));
+            self.groups.pop();
+            return;
+        }
+        let nested: Vec<_> = nested.iter().collect();
+        self.doubt_open_boxes_in(item.mark, &nested);
+        let mark = if item.mark == TicketMark::None && are_all_done(&nested) {
+            TicketMark::Done
+        } else {
+            item.mark
+        };
+        let notes = item.lines.start + 1..item.lines.end;
+        // A continuation line need not be indented at all.
+        let margin = indents(&self.lines[notes.clone()])
+            .filter(|indent| *indent > 0)
+            .min();
+        self.add(item.lines.start, (mark, item.title), notes, margin, &nested);
+    }
+
+    fn add(
+        &mut self,
+        index: usize,
+        (mark, title): (TicketMark, &'a str),
+        notes: Range<usize>,
+        margin: Option<usize>,
+        items: &[&ListItem],
+    ) {
+        if mark == TicketMark::Unclear {
+            self.doubt(index, "this box may mean begun or dropped, so it is skipped; write `[ ]` to have it built".into());
+        }
+        let dedented = |note: &&'a str| match indent(note) {
+            Some(indent) => &note[indent.min(margin.unwrap_or(0))..],
+            None => "",
+        };
+        let is_ticked = matches!(mark, TicketMark::Done | TicketMark::Unclear) || self.is_closed();
+        self.outline.entries.push(OutlineEntry {
+            line: index + 1,
+            title,
+            is_ticked,
+            notes_from: notes.start + 1,
+            notes: self.lines[notes].iter().map(dedented).collect(),
+            ticked_lines: ticked_lines(items),
+            groups: if is_ticked {
+                vec![]
+            } else {
+                self.groups.clone()
+            },
+        });
+    }
+}
+
+/// Returns whether an item with no box is a short name over a list of tickets.
+fn only_heads(item: &ListItem, children: Vec<&ListItem>) -> bool {
+    let is_a_ticket = |it: &&&ListItem| it.mark != TicketMark::None || sense::is_an_order(it.title);
+    let is_a_name = item.title.split_whitespace().count() <= 4 && !sense::is_an_order(item.title);
+    let tickets = children.iter().filter(is_a_ticket).count();
+    item.mark == TicketMark::None && is_a_name && tickets > 1 && 2 * tickets >= children.len()
+}
+
+/// Returns whether there are boxes among the items, and all of them are ticked.
+fn are_all_done(items: &[&ListItem]) -> bool {
+    let mut boxes = items.iter().filter(|it| it.has_box).peekable();
+    boxes.peek().is_some() && boxes.all(|it| it.mark == TicketMark::Done)
+}
+
+/// Returns the lines of the ticked items. One with an open box in it stays.
+fn ticked_lines(items: &[&ListItem]) -> Vec<Range<usize>> {
+    let is_finished = |index: &usize| {
+        let mut nested = items[index + 1..]
+            .iter()
+            .take_while(|it| it.depth > items[*index].depth);
+        items[*index].mark == TicketMark::Done && nested.all(|it| it.mark != TicketMark::Open)
+    };
+    let lines = (0..items.len())
+        .filter(is_finished)
+        .map(|index| &items[index].lines);
+    lines.map(|it| it.start + 1..it.end + 1).collect()
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", text::line(name, 60))
 }
 
 /// Returns the width of a line's indentation, or `None` for a blank line.
@@ -200,55 +317,4 @@ fn indent(line: &str) -> Option<usize> {
 
 fn indents(lines: &[&str]) -> impl Iterator<Item = usize> {
     lines.iter().filter_map(|line| indent(line))
-}
-
-fn heading_text(line: &str) -> &str {
-    let text = line.trim().trim_start_matches('#');
-    // Closing `#` marks have a space before them, unlike the one in `C#`.
-    let unclosed = text.trim_end_matches('#').strip_suffix([' ', '\t']);
-    unclosed.unwrap_or(text).trim()
-}
-
-fn item_text(line: &str) -> Option<&str> {
-    let marker = pattern!(r"^[ \t]*(?:[-*+]|[0-9]+[.)])(?:[ \t]+|$)").find(line)?;
-    Some(&line[marker.end()..])
-}
-
-/// Splits off a leading checkbox. Returns whether it is ticked, and the text after it.
-fn split_box(text: &str) -> Option<(bool, &str)> {
-    let (mark, rest) = text.strip_prefix('[')?.split_once(']')?;
-    let is_link = rest.starts_with(['(', '[']);
-    match mark {
-        _ if is_link => None,
-        "" | " " => Some((false, rest)),
-        "x" | "X" => Some((true, rest)),
-        _ => None,
-    }
-}
-
-fn is_checkbox(line: &str) -> bool {
-    item_text(line).and_then(split_box).is_some()
-}
-
-fn is_comment(html: &str) -> bool {
-    html.trim_start().starts_with("<!--")
-}
-
-/// The offset of each line but the first.
-struct LineStarts(Vec<usize>);
-
-impl LineStarts {
-    fn of(source: &str) -> Self {
-        Self(source.match_indices('\n').map(|(at, _)| at + 1).collect())
-    }
-
-    /// Returns the lines that these bytes are on, without blank ones at either end. Never empty.
-    fn lines(&self, source: &str, bytes: Range<usize>) -> Range<usize> {
-        let line_at = |offset| self.0.partition_point(|start| *start <= offset);
-        let text = &source[bytes.clone()];
-        let is_ink = |c: char| !c.is_ascii_whitespace();
-        let first = bytes.start + text.find(is_ink).unwrap_or(0);
-        let last = bytes.start + text.rfind(is_ink).unwrap_or(0);
-        line_at(first)..line_at(last) + 1
-    }
 }

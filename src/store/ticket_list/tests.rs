@@ -4,6 +4,10 @@ use rstest::rstest;
 use super::*;
 
 fn listed(source: impl AsRef<[u8]>) -> Result<Vec<ListedTicket>, String> {
+    whole_list(source).map(|list| list.tickets)
+}
+
+fn whole_list(source: impl AsRef<[u8]>) -> Result<TicketList, String> {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("list.md");
     std::fs::write(&path, source).unwrap();
@@ -32,7 +36,7 @@ fn lists_as_people_write_them_give_the_same_tickets(#[case] source: &str) {
     let tickets = listed(source).unwrap();
     let seen: Vec<_> = tickets
         .iter()
-        .map(|it| (it.number, &*it.title, &*it.text, it.after, it.is_ticked))
+        .map(|it| (it.number, &*it.title, &*it.own_text, it.after, it.is_ticked))
         .collect();
     let expected = [
         (1, "One", "One\n\nA note.", None, false),
@@ -45,7 +49,7 @@ fn lists_as_people_write_them_give_the_same_tickets(#[case] source: &str) {
 #[rstest]
 #[case("# List\n1. A\n   - [ ] b\n2. C#", &["A\n\n- [ ] b", "C#"])]
 #[case("* [x](url)\n* B", &["[x](url)", "B"])]
-#[case("Mind:\n- this\n\n- [ ] A\n  - [x] b\n    - c", &["A\n\n- [x] b\n  - c"])]
+#[case("Mind:\n- this\n\n- [ ] A\n  - [x] b\n    - c", &["A"])]
 #[case("## A\nWhy.\n- [ ] b\n## C#", &["A\n\nWhy.\n- [ ] b", "C#"])]
 #[case("## [ ] A\n- [ ] b", &["A\n\n- [ ] b"])]
 #[case("## A\n```\n## b\nafter: 9\n```", &["A\n\n```\n## b\nafter: 9\n```"])]
@@ -82,6 +86,58 @@ fn a_refusal_names_the_line(#[case] source: &str, #[case] start: &str) {
     assert!(error.starts_with(&format!("list.md:{start}")), "{error}");
 }
 
+/// Each open ticket under its headings, and the lines that can be read in two ways.
+fn reading_of(source: &str) -> (String, Vec<usize>) {
+    let list = whole_list(source).unwrap();
+    let open = list.tickets.iter().filter(|it| !it.is_ticked);
+    let path = |it: &ListedTicket| text::list(it.headings.iter().chain([&it.title]), "/");
+    let line = |doubt: &String| doubt.split(':').nth(1).unwrap().parse().unwrap();
+    (
+        text::list(open.map(path), ", "),
+        list.doubts.iter().map(line).collect(),
+    )
+}
+
+#[rstest]
+#[case::groups("# T\n## Back\n- [ ] a\n## Front\n### Limits\n- [ ] b", "Back/a, Front/Limits/b", &[])]
+#[case::titles("# Bugs\n- a\n# Features\n- b", "Bugs/a, Features/b", &[])]
+#[case::underlined("Plans\n=====\n\nBugs\n----\n- [ ] a", "Bugs/a", &[])]
+#[case::phases("## Phase 1: Set up\nWhy.\n- [x] a\n## Phase 2: Core\nWhy.\n- [ ] b\n- [ ] c", "Phase 2: Core/b, Phase 2: Core/c", &[])]
+#[case::versions("## v1.0 ✅\n- a\n## v1.1\n- b\n- c", "v1.1/b, v1.1/c", &[3])]
+#[case::done_section("## To do\n- [ ] a\n## Done\n- b\n- [ ] c", "To do/a", &[5])]
+#[case::ticket_with_parts("## Add retries\n### Context\nWhy.\n### Acceptance\n- [ ] a\n- [ ] b", "Add retries", &[])]
+#[case::ticket_with_notes("## Add retries\n- three tries\n- a pause", "Add retries", &[1])]
+#[case::name_with_notes("## Payment retries\n- three tries\n- a pause", "Payment retries", &[1])]
+#[case::name_over_orders("## Parser\n- Fix tabs\n- Add comments", "Parser/Fix tabs, Parser/Add comments", &[1])]
+#[case::subsections("## Parser\n### Fix tabs\nWhy.\n### Add comments\nWhy.", "Parser/Fix tabs, Parser/Add comments", &[1])]
+#[case::finished_ticket("## Add a\nWhy.\n- [x] b\n## Add c\nWhy.", "Add c", &[1])]
+#[case::legend("## Legend\nA tick is done.\n## Work\n- [ ] a", "Work/a", &[1])]
+#[case::struck("- ~~a~~\n- ✅ b\n- c (done)\n- d\n- [ ] ~~e~~\n- [ ] f", "f", &[1])]
+#[case::no_boxes("- ~~a~~\n- b", "b", &[])]
+#[case::other_boxes("- [-] a\n- [~] b\n- [ ] c", "c", &[1, 2])]
+#[case::item_as_heading("- Backend\n  - [ ] a\n  - [x] b\n  - [ ] c", "Backend/a, Backend/c", &[1])]
+#[case::open_under_ticked("- [x] a\n  - [ ] b\n- [ ] c", "c", &[2])]
+#[case::table("- [ ] a\n\n| b |\n|---|\n| c |", "a", &[3])]
+#[case::quoted("> - [ ] a\n\n- [ ] b", "b", &[])]
+fn a_list_is_read_as_it_is_meant_and_a_doubt_has_its_line(
+    #[case] source: &str,
+    #[case] tickets: &str,
+    #[case] doubts: &[usize],
+) {
+    assert_eq!(reading_of(source), (tickets.into(), doubts.into()));
+}
+
+#[test]
+fn a_ticket_is_told_its_groups_and_not_what_is_ticked() {
+    let source = "## Phase 2\nKeep the API.\n### Limits\n- [ ] A\n  - [x] b\n    more\n  - [ ] c";
+    assert_eq!(
+        texts(source),
+        [
+            "A\n\n- [ ] c\n\nListed under: Phase 2 > Limits\n\nThe list says of Phase 2:\nKeep the API."
+        ]
+    );
+}
+
 #[test]
 fn only_open_tickets_count_towards_the_limit() {
     let full = "- [x] done\n".repeat(50_000) + &"- [ ] open\n".repeat(200);
@@ -110,8 +166,8 @@ proptest! {
 
     #[test]
     fn no_markdown_panics(
-        source in r"(\n|\n|\n|## |# |- |1\. |\[ \] |\[x\]|  |\t|```|---|>|<!--|-->|é|after: [0-3]){0,30}"
+        source in r"(\n|\n|\n|## |### |# |- |\|-\||1\. |\[ \] |\[x\]|  |\t|```|---|>|<!--|-->|é|after: [0-3]){0,30}"
     ) {
-        let _ = parse(&source);
+        let _ = tickets_of(&outline::of(&source));
     }
 }

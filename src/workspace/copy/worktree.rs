@@ -78,6 +78,17 @@ pub fn create(repo: &Repo, worktree: &Worktree, start: &CommitId) -> Result<()> 
     set_branch(repo, worktree, start)
 }
 
+/// Creates the branch of a job that has yet to begin, so that no other checkout of the repository
+/// picks the same name.
+pub fn reserve_branch(repo: &Repo, worktree: &Worktree, start: &CommitId) -> Result<()> {
+    set_branch(repo, worktree, start)
+}
+
+/// Makes a copy again that has been given back. Its branch is left as it is.
+pub fn refill(copy: &JobCopy, worktree: &Worktree, commit: &CommitId) -> Result<()> {
+    copy.fill(commit, &head_at(worktree, commit)?)
+}
+
 /// Removes the copies in `dir` whose names start with `prefix`, including half-removed ones.
 pub fn remove_folders(repo: &Repo, dir: &Path, prefix: &str) -> Result<()> {
     for name in files::names(dir).iter().filter(|it| it.starts_with(prefix)) {

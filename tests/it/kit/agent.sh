@@ -26,6 +26,11 @@ answer() { reply "VERSION-$PAIRCODE_ROUND of $PAIRCODE_STAGE" "{\"answers\": $(e
 verdict() { reply 'It is sound.' "{\"outcome\": \"$1\", \"summary\": \"All done.\", \"next_action\": \"Ship it.\"${2:+, $2}}"; }
 # sum_up PROSE [MORE JSON]: a draft or a revision that needs no verdict after it.
 sum_up() { reply "$1" "{\"summary\": \"Summed up.\", \"next_action\": \"Ship it.\", \"answers\": $(each answer fixed)${2:+, $2}}"; }
+# size SIZE [QUESTION ASSUMPTION]
+size() {
+  asked="{\"question\": \"$2\", \"assume\": \"$3\"}"
+  reply Sized "{\"size\": \"$1\", \"questions\": [${2:+$asked}]}"
+}
 quota() { echo "retry-after: $1" >&2; exit 75; }
 
 # shellcheck source=/dev/null

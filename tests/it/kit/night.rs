@@ -44,6 +44,19 @@ impl World {
         self.typed(&format!("queue ../list.md --flow execute {flags}"))
     }
 
+    /// Submits a list with no flow, so that each ticket is sized.
+    pub fn queue_by_size(&self, list: &str, flags: &str) -> super::Ran {
+        super::write(&self.dir.join("list.md"), list);
+        self.typed(&format!("queue ../list.md {flags}"))
+    }
+
+    /// A job, as `report --json` has it.
+    pub fn report(&self, job: &str) -> serde_json::Value {
+        self.run(&["report", "--json", "--focus", job])
+            .exits(0)
+            .json()
+    }
+
     pub fn states(&self) -> Vec<String> {
         let state = |focus: serde_json::Value| focus["state"].as_str().unwrap().to_owned();
         self.focuses().into_iter().map(state).collect()

@@ -1,5 +1,6 @@
 //! Continues a focus that already exists.
 
+use anyhow::ensure;
 use anyhow::{Context, Result};
 use chrono::Utc;
 
@@ -8,11 +9,14 @@ use super::first_events::{random_id, write_log};
 use super::news;
 use super::preflight::{Workload, preflight};
 use super::submission::{JobKind, Submission, SubmitContext, Submitted};
+use crate::app::session::Session;
+use crate::app::shared::checkout::Checkout;
 use crate::app::shared::runner::Runner;
 use crate::app::shared::{records, tests_ahead};
 use crate::daemon::protocol::JobCommand;
 use crate::engine::{
-    Brief, Choices, ContinuePlan, ContinueRequest, End, Event, Focus, RequestedFlow, StageKind,
+    Brief, Choices, ContinuePlan, ContinueRequest, End, Event, Focus, RequestedFlow, Scrutiny,
+    StageKind,
 };
 use crate::store::{FocusDir, files, focus_file, legacy, log};
 use crate::workspace::tools::readiness::TestPlace;
@@ -93,10 +97,18 @@ pub fn carry_on(
         }
         focus
     });
+    require_its_work(session, dir, &focus)?;
     let (news, told) = news::gather(session, submission, dir, &focus)?;
     let request = ContinueRequest {
         flow,
         instructs: !submission.words.trim().is_empty() || !news.is_empty(),
+        is_an_answer: matches!(
+            submission.kind,
+            JobKind::Continue {
+                is_an_answer: true,
+                ..
+            }
+        ),
         taken_over: known.is_none(),
     };
     let mut ahead: Vec<_> = focus
@@ -104,17 +116,26 @@ pub fn carry_on(
         .map(|stage| stage.kind())
         .into_iter()
         .collect();
-    ahead.extend(match focus.how_it_continues(&request)? {
-        ContinuePlan::WhereItStood => focus.remaining().unwrap_or_default(),
-        ContinuePlan::WithStages(stages) => stages,
-    });
-    let mut banner = preflight(
-        session,
-        &dir.project,
-        &settings,
-        Workload::Stages(&ahead),
-        env,
-    )?;
+    let brings_only_words = news.is_empty() && submission.documents.is_empty();
+    let changes_nothing =
+        brings_only_words && focus.changes_nothing(&request, submission.words.trim());
+    let mut banner = vec!["that keeps the work as it is, so no agent is called".into()];
+    if !changes_nothing {
+        ahead.extend(match focus.how_it_continues(&request)? {
+            ContinuePlan::WhereItStood => focus.remaining().unwrap_or_default(),
+            ContinuePlan::WithStages(stages) => stages,
+        });
+        let is_follow_up = ahead == [StageKind::Execute]
+            && focus.stage().is_none()
+            && focus.scrutiny_of_next_build() == Scrutiny::FollowUp;
+        let work = if is_follow_up {
+            Workload::FollowUp
+        } else {
+            Workload::Stages(&ahead)
+        };
+        banner = preflight(session, &dir.project, &settings, work, env)?;
+    }
+
     let package = tests_ahead::package(&dir.project, focus.brief().stood_in.clone());
     settings.detected = verify::detect(&package, env);
     // Not checked once alpha has written: its change may be the cause, and alpha can fix that.
@@ -182,4 +203,18 @@ pub fn carry_on(
         runner,
         detaches: config.detach == Some(true),
     })
+}
+
+/// Fails if `clean` has thrown away the branch on which the job would go on.
+fn require_its_work(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<()> {
+    let has_a_branch = !focus.is_plain() && focus.brief().review.is_none() && !focus.is_landed();
+    let has_had_refs = focus.tip().is_some() || focus.brief().start.is_some();
+    if has_a_branch && has_had_refs {
+        ensure!(
+            Checkout::open(session, &dir.project)?.has_refs_of(focus)?,
+            "`paircode clean` has thrown the work of {} away; start a new job, or edit its ticket and queue the list again",
+            dir.name
+        );
+    }
+    Ok(())
 }

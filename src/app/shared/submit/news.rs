@@ -5,7 +5,6 @@ use anyhow::{Context, Result, ensure};
 use super::submission::{JobKind, Submission};
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
-use crate::app::shared::job_worktree::JobWorktree;
 use crate::daemon::ref_prefix;
 use crate::engine::{
     CommitRange, End, Feedback, Focus, Objection, OutsideChanges, PullRequest, Severity, Update,
@@ -56,7 +55,7 @@ fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Resul
         focus.end() == Some(&End::Done),
         "{name} is not done; let it finish without --base first"
     );
-    let worktree = JobWorktree::look(&checkout, focus)?;
+    let worktree = checkout.worktree_of(focus)?;
     let worktree = worktree.with_context(|| format!("{name} has no branch; leave out --base"))?;
     // A base that contains what was pushed, such as the pull request's branch, needs only the rest.
     let mut first_stage = focus.unlanded_from();
@@ -71,6 +70,7 @@ fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Resul
         .with_context(|| format!("{name} has no change that {base} lacks"))?;
     let now = worktree
         .now
+        .or(focus.tip().cloned())
         .with_context(|| format!("the worktree of {name} is gone"))?;
     let folder = format!(
         "{}/update-{}",
@@ -89,6 +89,7 @@ fn update(session: &Session, dir: &FocusDir, focus: &Focus, base: &str) -> Resul
         },
         first_stage,
         target: checkout.target_named_by(base),
+        failure: None,
         step: UpdateStep::Asked,
     })
 }

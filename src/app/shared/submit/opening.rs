@@ -99,7 +99,8 @@ impl JobOpener {
         }
         let package = tests_ahead::package(&project, brief.stood_in.clone());
         settings.detected = verify::detect(&package, env);
-        if stages.contains(&StageKind::Execute) {
+        // A ticket is likely to be built, whatever its size.
+        if stages.contains(&StageKind::Execute) || stages.is_empty() && has_worktree {
             let place = if has_worktree {
                 TestPlace::FreshCopy
             } else {
@@ -192,17 +193,20 @@ impl JobOpener {
         {
             runner.require_free_checkout(&self.context.session.home, &self.project)?;
         }
-        let dir = self.project.new_focus(&job.title)?;
+        let (dir, _numbering) = self.project.next_focus(&job.title)?;
         if is_first {
             let config = self.context.sources.job_config()?;
             records::arrange(&self.project, config.commit_records, &self.context.env)?;
         }
-        self.fill(&dir, job)
-            .inspect_err(|_| drop(files::remove(&dir.path())))?;
+        let unfinished = self.project.unfinished_focus()?;
+        self.fill(&unfinished, &dir, job)
+            .inspect_err(|_| drop(files::remove(&unfinished.path())))?;
+        std::fs::rename(unfinished.path(), dir.path())?;
         Ok(dir)
     }
 
-    fn fill(&mut self, dir: &FocusDir, job: NewJob) -> Result<()> {
+    /// Writes the files of the job `dir` into `folder`.
+    fn fill(&mut self, folder: &FocusDir, dir: &FocusDir, job: NewJob) -> Result<()> {
         let (issue, issues_text) = job.issue.unzip();
         let mut brief = Brief {
             name: dir.name.clone(),
@@ -218,16 +222,16 @@ impl JobOpener {
         let mut flags = self.flags.clone();
         flags.topic = Some(env.secrets().redact(&job.topic));
         let text = focus_file::render(dir.name.as_str(), &flags);
-        dir.write("FOCUS.md", &text)?;
+        folder.write("FOCUS.md", &text)?;
         let mut settings = self.settings.clone();
         settings.file.topic = focus_file::parse(&dir.shown("FOCUS.md"), &text)?.topic;
         settings.choices.topic = flags.topic;
         settings.digest = sources.digest(&text);
 
         let documents: Vec<_> = self.documents.iter().cloned().chain(issues_text).collect();
-        let attachments = attach(dir, &documents, env)?.into_iter();
+        let attachments = attach(folder, &documents, env)?.into_iter();
         let attached = attachments.map(|attachment| Event::Attached { attachment });
-        write_log(dir, brief, settings, attached.chain(job.findings))
+        write_log(folder, brief, settings, attached.chain(job.findings))
     }
 
     /// Records in the brief when and where the job works. A job that need not wait gets its
@@ -260,6 +264,7 @@ impl JobOpener {
         let tree = worktree::named_after(repo, &folder, brief.name.as_str());
         if brief.start.is_some() {
             repo.keep(&format!("{}/start", ref_prefix(brief)), start)?;
+            worktree::reserve_branch(repo, &tree, start)?;
         } else {
             worktree::create(repo, &tree, start)?;
         }
@@ -288,8 +293,12 @@ impl JobOpener {
     }
 
     pub fn wake(&mut self, dir: &FocusDir) -> Result<()> {
+        self.tell(dir, JobCommand::Wake)
+    }
+
+    pub fn tell(&mut self, dir: &FocusDir, command: JobCommand) -> Result<()> {
         let env = self.context.env.clone();
-        self.runner()?.tell(env, dir, JobCommand::Wake)?;
+        self.runner()?.tell(env, dir, command)?;
         Ok(())
     }
 

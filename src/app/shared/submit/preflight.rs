@@ -20,6 +20,8 @@ use crate::workspace::git_version;
 pub enum Workload<'a> {
     /// These stages. If the list is empty, alpha picks them.
     Stages(&'a [StageKind]),
+    /// One revision of a change, and its review.
+    FollowUp,
     OneReview,
     OneAnswerEach,
 }
@@ -33,7 +35,7 @@ impl Workload<'_> {
         match self {
             Workload::Stages([]) => StageKind::ALL.into(),
             Workload::Stages(stages) => stages.into(),
-            Workload::OneReview => vec![StageKind::Execute],
+            Workload::FollowUp | Workload::OneReview => vec![StageKind::Execute],
             Workload::OneAnswerEach => vec![StageKind::Ask],
         }
     }
@@ -45,7 +47,7 @@ impl Workload<'_> {
             .any(|peer| peer.options.mode != Mode::OpinionOnly);
         match self {
             Workload::Stages(stages) => has_copies || stages.contains(&StageKind::Execute),
-            Workload::OneReview => true,
+            Workload::FollowUp | Workload::OneReview => true,
             Workload::OneAnswerEach => false,
         }
     }
@@ -62,13 +64,23 @@ impl Workload<'_> {
             Workload::OneAnswerEach => {
                 return format!("one answer from each: {}", text::count(peers + 1, "call"));
             }
+            Workload::FollowUp => {
+                return format!(
+                    "a follow-up: usually {}, and as many more for each round of findings",
+                    text::count(peers + 1, "call")
+                );
+            }
             Workload::Stages(stages) => stages,
         };
         let estimate = |stages| Estimate::of(stages, peers, &settings.choices);
         let (flow, usual, most) = if stages.is_empty() {
-            let (shortest, longest) = (estimate(&[StageKind::Ask]), estimate(StageKind::ALL));
-            let usual = format!("{} to {}", shortest.usual + 1, longest.usual + 1);
-            ("alpha picks".into(), usual, longest.most + 1)
+            let longest = estimate(StageKind::ALL);
+            let [trivial, small] = Estimate::of_light_builds(peers);
+            let usual = format!(
+                "{trivial} (trivial), {small} (small) or {} (large)",
+                longest.usual + 1
+            );
+            ("by size".into(), usual, longest.most + 1)
         } else {
             let Estimate { usual, most, .. } = estimate(stages);
             (text::list(stages, " → "), usual.to_string(), most)
@@ -94,7 +106,12 @@ pub fn preflight(
     let review_only = work == Workload::OneReview;
     let machine = agent::machine(env);
     let isolation = machine.isolation(&settings.project);
-    if let Workload::Stages(stages) = work {
+    let known_stages = match work {
+        Workload::Stages(stages) => Some(stages),
+        Workload::FollowUp => Some(&[StageKind::Execute][..]),
+        Workload::OneReview | Workload::OneAnswerEach => None,
+    };
+    if let Some(stages) = known_stages {
         machine
             .check_flow(roster, stages)
             .map_err(anyhow::Error::msg)?;
@@ -106,10 +123,7 @@ pub fn preflight(
         !runs_code || env.which("git", project.root()).is_some(),
         "checkpoints need `git`, which is not on PATH; install it"
     );
-    if matches!(work, Workload::Stages(_))
-        && work.stages().contains(&StageKind::Execute)
-        && machine.copies
-    {
+    if known_stages.is_some() && work.stages().contains(&StageKind::Execute) && machine.copies {
         git_version::require_recent(env)?;
     }
     let agents = roster.all().filter(|it| !review_only || !it.id.is_alpha());

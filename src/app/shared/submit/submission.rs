@@ -28,6 +28,8 @@ pub enum JobKind {
         dir: FocusDir,
         /// The git revision to bring the change up to date with.
         base: Option<String>,
+        /// Set when the words answer the job's questions and decide its disputes.
+        is_an_answer: bool,
     },
     /// Run the flow's stages in this job, even if they have finished before.
     Again(FocusDir),

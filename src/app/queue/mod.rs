@@ -1,19 +1,25 @@
 //! `queue`: starts a worktree job for each ticket of a list that has no job yet.
 
+mod items;
+mod sizing;
+
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::session::Session;
-use super::shared::submit::{
+pub use self::items::{QueueItem, QueueList};
+pub use self::sizing::wait_until_sized;
+use crate::app::session::Session;
+use crate::app::shared::submit::{
     JobKind, JobOpener, JobOptions, NewJob, StartRequest, SubmitContext, TOPIC_LIMIT, random_id,
 };
-use super::usage_error::UsageError;
-use crate::engine::{Focus, QueueId, QueueTicket, TicketMarks, jobs_of_tickets};
+use crate::app::usage_error::UsageError;
+use crate::daemon::protocol::JobCommand;
+use crate::engine::{QueueId, QueueTicket};
 use crate::store::files::Lock;
 use crate::store::ticket_list::{self, ListedTicket};
-use crate::store::{FocusDir, Home, Project, log};
+use crate::store::{FocusDir, Home, Project};
 use crate::text;
 
 #[derive(Default)]
@@ -22,33 +28,25 @@ pub struct QueueRequest {
     pub file: PathBuf,
     /// Read the list, and submit nothing.
     pub is_dry_run: bool,
+    /// Set when the user will be asked the tickets' questions, so that the jobs wait a while.
+    pub is_attended: bool,
     pub start: StartRequest,
     pub options: JobOptions,
 }
 
-/// A ticket of the list, and the job that it had before this request.
-pub struct QueueItem {
-    pub ticket: ListedTicket,
-    pub job: Option<Focus>,
-    /// Set if the ticket's notes have changed since its job was started.
-    pub is_edited: bool,
-    marks: TicketMarks,
-}
-
-impl QueueItem {
-    pub fn is_new(&self) -> bool {
-        self.job.is_none() && !self.ticket.is_ticked
-    }
-}
-
 /// One step of `queue`. The steps happen in the order listed.
 pub enum QueueStep<'a> {
-    Read(&'a [QueueItem]),
+    Read(&'a QueueList),
     /// The settings have been checked. The lines say who will work on each ticket.
     Checked {
         banner: &'a [String],
     },
     Opened {
+        ticket: &'a ListedTicket,
+        job: &'a FocusDir,
+    },
+    /// An edit of the ticket has been passed on to its job.
+    Reworded {
         ticket: &'a ListedTicket,
         job: &'a FocusDir,
     },
@@ -59,15 +57,15 @@ pub fn run(
     session: &Session,
     request: &QueueRequest,
     mut tell: impl FnMut(QueueStep),
-) -> Result<Vec<QueueItem>> {
+) -> Result<QueueList> {
     if request.options.in_foreground {
         let fix = "a queue needs the daemon; on runners, give each ticket a `drive --foreground`";
         bail!(UsageError(fix.into()));
     }
     let project = session.project()?;
     let file = session.resolve(&request.file)?;
-    let tickets = ticket_list::read(&file, &request.file)?;
-    for ticket in tickets.iter().filter(|ticket| !ticket.is_ticked) {
+    let read = ticket_list::read(&file, &request.file)?;
+    for ticket in read.tickets.iter().filter(|ticket| !ticket.is_ticked) {
         ensure!(
             ticket.text.len() <= TOPIC_LIMIT,
             "{}:{}: the ticket is over the limit of {}; give the long part with --context",
@@ -78,28 +76,12 @@ pub fn run(
     }
     let take_lock = || lock(&session.home, &project);
     let _alone = (!request.is_dry_run).then(take_lock).transpose()?;
-    let items = match_with_jobs(&project, &file, tickets);
-    tell(QueueStep::Read(&items));
+    let list = QueueList::of(session, &file, read)?;
+    tell(QueueStep::Read(&list));
     if !request.is_dry_run {
-        submit(session, request, &items, tell)?;
+        submit(session, request, &list.items, tell)?;
     }
-    Ok(items)
-}
-
-fn match_with_jobs(project: &Project, file: &Path, tickets: Vec<ListedTicket>) -> Vec<QueueItem> {
-    let jobs: Vec<_> = log::load_all(project).map(|(_, focus)| focus).collect();
-    let marks = marks(project, file, &tickets);
-    let known = jobs_of_tickets(&marks, &jobs);
-    let mut items = vec![];
-    for ((ticket, marks), known) in tickets.into_iter().zip(marks).zip(known) {
-        items.push(QueueItem {
-            ticket,
-            is_edited: known.as_ref().is_some_and(|it| it.is_edited),
-            job: known.map(|it| it.job.clone()),
-            marks,
-        });
-    }
-    items
+    Ok(list)
 }
 
 /// Takes the lock that keeps two runs of `queue` apart. Otherwise both would see a ticket as new.
@@ -108,20 +90,6 @@ fn lock(home: &Home, project: &Project) -> Result<Lock> {
     let folder = home.project(project.root());
     std::fs::create_dir_all(&folder)?;
     Ok(Lock::wait(&folder.join("queue.lock"))?)
-}
-
-/// Returns the hashes that identify each ticket. Spacing is ignored, so that a list is still the
-/// same after an editor rewraps it.
-fn marks(project: &Project, file: &Path, tickets: &[ListedTicket]) -> Vec<TicketMarks> {
-    let hash = |text: &str| text::sha256(text::list(text.split_whitespace(), " "))[..16].to_owned();
-    let file = file.canonicalize().unwrap_or_else(|_| file.into());
-    let list = file.strip_prefix(project.root()).unwrap_or(&file);
-    let mark = |ticket: &ListedTicket| TicketMarks {
-        list: hash(&list.to_string_lossy()),
-        title: hash(&ticket.title),
-        text: hash(&ticket.text),
-    };
-    tickets.iter().map(mark).collect()
 }
 
 fn submit(
@@ -138,6 +106,20 @@ fn submit(
             continue;
         };
         let dir = project.folder_of(&job.brief().name)?;
+        if item.is_discarded {
+            let follower = items
+                .iter()
+                .find(|it| it.is_new() && it.ticket.after == Some(item.ticket.number));
+            if let Some(follower) = follower.filter(|_| !item.ticket.is_ticked) {
+                bail!(
+                    "{}:{}: this comes after ticket {}, whose result you threw away; edit or tick that one",
+                    request.file.display(),
+                    follower.ticket.line,
+                    item.ticket.number
+                );
+            }
+            continue;
+        }
         // A ticked ticket counts as done, however its job ended.
         if !item.ticket.is_ticked || job.agreed() && !job.is_landed() {
             dirs.insert(item.ticket.number, dir.clone());
@@ -146,7 +128,7 @@ fn submit(
             live.push((dir, job));
         }
     }
-    if live.is_empty() && !items.iter().any(QueueItem::is_new) {
+    if live.is_empty() && !items.iter().any(|it| it.is_new() || it.is_edited) {
         return Ok(());
     }
     let (mut opener, after_all) = check(session, request)?;
@@ -167,12 +149,23 @@ fn submit(
             queued: Some(QueueTicket {
                 queue: queue.clone(),
                 ticket: item.marks.clone(),
+                is_attended: request.is_attended,
             }),
             ..NewJob::default()
         })?;
         tell(QueueStep::Opened { ticket, job: &dir });
         dirs.insert(ticket.number, dir.clone());
         to_wake.push(dir);
+    }
+    for item in items.iter().filter(|it| it.is_edited) {
+        if let Some(job) = dirs.get(&item.ticket.number) {
+            let (marks, text) = (item.marks.clone(), item.ticket.text.clone());
+            opener.tell(job, JobCommand::Reword { marks, text })?;
+            tell(QueueStep::Reworded {
+                ticket: &item.ticket,
+                job,
+            });
+        }
     }
     // Wake the jobs only once all are open, so that the first to end is not taken for the last.
     to_wake.iter().try_for_each(|dir| opener.wake(dir))
@@ -190,6 +183,9 @@ fn check(session: &Session, request: &QueueRequest) -> Result<(JobOpener, Option
     };
     let mut submission = request.options.submission(session, kind, String::new())?;
     let context = SubmitContext::admit(session, &mut submission)?;
+    // With no flow from the flags or config.yaml, each ticket is sized.
+    let usual_flow = context.sources.job_config()?.choices.flow;
+    submission.flags.flow = submission.flags.flow.or(usual_flow).or(Some(vec![]));
     Ok((JobOpener::check(submission, context)?, after_all))
 }
 

@@ -1,21 +1,24 @@
-//! Inspects and removes the worktree of a job that has ended.
+//! Inspects and removes the worktree of a job that has ended, and makes it again when it is needed.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::checkout::Checkout;
-use crate::daemon::ref_prefix;
+use super::context::{copy_of_job, ref_prefix};
 use crate::engine::{Checkpoint, CommitId, Focus, Stage, Worktree};
-use crate::store::files;
+use crate::store::{Home, Project, files};
 use crate::text;
 use crate::workspace::copy::worktree;
 use crate::workspace::leftovers::Leftovers;
-use crate::workspace::{ChangedFile, checkpoint};
+use crate::workspace::{ChangedFile, JobCopy, Repo, checkpoint};
 
 /// The worktree of a job that has ended, with what it holds.
 pub struct JobWorktree<'a> {
-    checkout: &'a Checkout,
+    repo: &'a Repo,
+    /// The folder for its files that no commit has.
+    aside: PathBuf,
+    /// Where paircode last put the branch. `None` if the copy is gone.
+    head: Option<CommitId>,
     focus: &'a Focus,
     pub worktree: &'a Worktree,
     /// A checkpoint of the worktree's current files. `None` if its folder is gone.
@@ -37,25 +40,30 @@ pub enum WorktreeCleanup {
 
 impl<'a> JobWorktree<'a> {
     /// Inspects the job's worktree. Returns `None` for a job with no branch.
-    pub fn look(checkout: &'a Checkout, focus: &'a Focus) -> Result<Option<Self>> {
+    pub fn look(
+        home: &Home,
+        project: &Project,
+        repo: &'a Repo,
+        focus: &'a Focus,
+    ) -> Result<Option<Self>> {
         let is_ours = |it: &&Worktree| {
-            let top = worktree::top(&checkout.repo, it);
-            checkout.home.holds_worktree(&top) && checkout.home.holds_worktree(&it.path)
+            let top = worktree::top(repo, it);
+            home.holds_worktree(&top) && home.holds_worktree(&it.path)
         };
         let Some(worktree) = focus.brief().worktree.as_ref().filter(is_ours) else {
             return Ok(None);
         };
-        let (mut now, mut leftovers) = (None, Leftovers::default());
-        if let Some(copy) = checkout
-            .copy_of(focus)?
-            .filter(|_| !focus.awaits_worktree())
-        {
+        let (mut now, mut head, mut leftovers) = (None, None, Leftovers::default());
+        if let Some(copy) = copy_of_job(home, focus, repo)?.filter(|_| !focus.awaits_worktree()) {
             let taken = checkpoint::take(copy.repo(), focus.tip(), "Keep the worktree as it is")?;
-            leftovers = Leftovers::of(&checkout.repo, copy.repo(), &taken.kept_out)?;
+            leftovers = Leftovers::of(repo, copy.repo(), &taken.kept_out)?;
+            head = copy.repo().head().commit;
             now = Some(taken);
         }
         Ok(Some(Self {
-            checkout,
+            repo,
+            aside: home.left_by(project.root(), &ref_prefix(focus.brief())),
+            head,
             focus,
             worktree,
             now,
@@ -71,14 +79,12 @@ impl<'a> JobWorktree<'a> {
     /// The files that the user has changed in commits on the job's branch since its last
     /// checkpoint.
     pub fn edits_on_branch(&self) -> Result<Vec<String>> {
-        let repo = &self.checkout.repo;
+        let repo = self.repo;
         let branch = repo.resolve(&format!("refs/heads/{}", self.worktree.branch));
         let (Some(branch), Some(tip)) = (branch, self.focus.tip()) else {
             return Ok(vec![]);
         };
-        let copy = self.checkout.copy_of(self.focus)?;
-        let is_where_we_put_it =
-            copy.is_some_and(|it| it.repo().head().commit.as_ref() == Some(&branch));
+        let is_where_we_put_it = self.head.as_ref() == Some(&branch);
         if is_where_we_put_it || repo.is_ancestor(&branch, &tip.commit)? {
             return Ok(vec![]);
         }
@@ -93,7 +99,7 @@ impl<'a> JobWorktree<'a> {
         let (Some(tip), Some(later)) = (self.focus.tip(), later) else {
             return Ok(vec![]);
         };
-        let entries = self.checkout.repo.entries(&tip.commit, later)?;
+        let entries = self.repo.entries(&tip.commit, later)?;
         Ok(entries.iter().map(ChangedFile::name).collect())
     }
 
@@ -129,31 +135,35 @@ impl<'a> JobWorktree<'a> {
 
     /// Removes the worktree and its branch. Returns a line about any files that were saved from it.
     pub fn remove(&self) -> Result<Option<String>> {
-        let Checkout {
-            home,
-            project,
-            repo,
-            ..
-        } = self.checkout;
-        let top = worktree::top(repo, self.worktree);
-        let aside = home.left_by(project.root(), &ref_prefix(self.focus.brief()));
-        let mut saved = vec![];
+        let saved = self.remove_copy()?;
+        worktree::remove_branch(self.repo, self.worktree)?;
+        Ok(saved)
+    }
+
+    /// Removes the worktree, and leaves its branch. Returns a line about any files that were saved from
+    /// it, now or when it was last removed.
+    pub fn remove_copy(&self) -> Result<Option<String>> {
+        let top = worktree::top(self.repo, self.worktree);
         for path in self.in_no_commit() {
-            let (from, to) = (files::inside(&top, path), files::inside(&aside, path));
+            let (from, to) = (files::inside(&top, path), files::inside(&self.aside, path));
             let (Ok(from), Ok(to)) = (from, to) else {
                 continue;
             };
-            if from.exists() && !is_a_copy(path, &top, &repo.top) {
-                std::fs::create_dir_all(to.parent().unwrap_or(&aside))?;
-                std::fs::rename(from, to)?;
-                saved.push(path);
+            if from.exists() && !is_a_copy(path, &top, &self.repo.top) {
+                std::fs::create_dir_all(to.parent().unwrap_or(&self.aside))?;
+                // An earlier copy of the job may have left the same path.
+                let mut names = (0..).map(|copies| to.with_added_extension("~".repeat(copies)));
+                let free = names.find(|it| !it.exists());
+                std::fs::rename(from, free.unwrap_or(to))?;
             }
         }
-        worktree::remove_folder(repo, &top)?;
-        worktree::remove_branch(repo, self.worktree)?;
-        let names = text::line(&saved.join(", "), 300);
-        let line = format!("in no commit, and so moved to {}: {names}", aside.display());
-        Ok((!saved.is_empty()).then_some(line))
+        worktree::remove_folder(self.repo, &top)?;
+        let names = text::line(&files::names(&self.aside).join(", "), 300);
+        let line = format!(
+            "in no commit, and so moved to {}: {names}",
+            self.aside.display()
+        );
+        Ok((!names.is_empty()).then_some(line))
     }
 
     fn in_no_commit(&self) -> impl Iterator<Item = &str> {
@@ -185,5 +195,47 @@ fn is_a_copy(path: &str, worktree: &Path, checkout: &Path) -> bool {
         files::below(worktree, Path::new(path)).all(is_there)
     } else {
         is_there(path.into())
+    }
+}
+
+/// What it takes to make a job's worktree again.
+#[derive(Clone)]
+pub struct WorktreeRefill {
+    worktree: Worktree,
+    commit: CommitId,
+    /// The files that alpha wrote, and that no commit has.
+    loose_files: Vec<String>,
+    refs: String,
+}
+
+impl WorktreeRefill {
+    pub fn of(focus: &Focus) -> Option<Self> {
+        let began_at = || focus.began()?.from.clone();
+        Some(Self {
+            worktree: focus.brief().worktree.clone()?,
+            commit: focus
+                .tip()
+                .map(|tip| tip.commit.clone())
+                .or_else(began_at)?,
+            loose_files: focus.stages().iter().flat_map(Stage::loose_files).collect(),
+            refs: ref_prefix(focus.brief()),
+        })
+    }
+
+    /// Fills the copy, and moves alpha's files back into it.
+    pub fn run(&self, home: &Home, project: &Project, copy: &JobCopy) -> Result<()> {
+        worktree::refill(copy, &self.worktree, &self.commit)?;
+        let aside = home.left_by(project.root(), &self.refs);
+        for path in &self.loose_files {
+            let (from, to) = (
+                files::inside(&aside, path)?,
+                files::inside(&copy.repo().top, path)?,
+            );
+            if from.exists() && !to.exists() {
+                std::fs::create_dir_all(to.parent().unwrap_or(&copy.repo().top))?;
+                std::fs::rename(from, to)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,0 +1,63 @@
+//! `answer`: answers a job's questions, or decides its disputes.
+
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
+
+use super::session::Session;
+use super::shared::client;
+use super::shared::submit::{self, JobKind, JobOptions, Submitted};
+use super::steer;
+use super::usage_error::UsageError;
+use crate::daemon::protocol::JobCommand;
+use crate::store::{FocusDir, log};
+
+/// What became of an answer.
+pub enum AnswerOutcome {
+    /// The job has not finished, and every later prompt has the answer.
+    Taken,
+    /// The job had ended, and goes on.
+    Continued(Box<Submitted>),
+}
+
+/// Gives the words as the answer to all that the job has left open.
+pub fn run(session: &Session, dir: FocusDir, words: &str) -> Result<AnswerOutcome> {
+    steer::check_length(words)?;
+    let words = words.trim().to_owned();
+    if words.is_empty() {
+        bail!(UsageError(format!(
+            "the answer is empty; use `paircode answer {} \"text\"`",
+            dir.number()
+        )));
+    }
+    let focus = log::load_job(&dir)?;
+    if focus.is_idle_until_told() {
+        let kind = JobKind::Continue {
+            dir,
+            base: None,
+            is_an_answer: true,
+        };
+        let submission = JobOptions::default().submission(session, kind, words)?;
+        return Ok(AnswerOutcome::Continued(Box::new(submit::submit(
+            session, submission,
+        )?)));
+    }
+    let open = focus.open_questions().count();
+    ensure!(
+        open > 0,
+        "{} has no open question; `paircode steer` passes other words on",
+        dir.name
+    );
+    each(session, &dir, vec![words; open])?;
+    Ok(AnswerOutcome::Taken)
+}
+
+/// Gives one answer for each open question of a job that has not finished. With none, the job stops
+/// waiting for them.
+pub fn each(session: &Session, dir: &FocusDir, answers: Vec<String>) -> Result<()> {
+    answers
+        .iter()
+        .try_for_each(|answer| steer::check_length(answer))?;
+    client::tell(session, dir, JobCommand::Answer(answers))?;
+    Ok(())
+}

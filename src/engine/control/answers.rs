@@ -1,0 +1,153 @@
+//! The user's answers to a job's questions and disputes. One that changes nothing costs no call.
+
+use crate::engine::agents::reply::ReplyBlock;
+use crate::engine::event::Event;
+use crate::engine::input::{ContinueRequest, Refusal, RequestedFlow};
+use crate::engine::ledger::{Attestation, Choice, Decision, Fate, Finding};
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::End;
+use crate::engine::state::size::Question;
+use crate::engine::state::stage::{Ending, Outcome, Stage};
+use crate::engine::verdict::approval::{Approval, Shortfall};
+use crate::engine::words::letters;
+
+/// The whole replies that accept the work as it is, without spaces or punctuation. "Yes" is not
+/// among them, since it answers a question. Any other words go to alpha.
+const ASSENT: &[&str] = &[
+    "ok",
+    "okay",
+    "fine",
+    "lgtm",
+    "shipit",
+    "keepit",
+    "keepitasitis",
+    "asitis",
+    "asis",
+    "asassumed",
+];
+
+fn is_assent(text: &str) -> bool {
+    !text.contains('?') && ASSENT.contains(&letters(text).as_str())
+}
+
+impl Question {
+    fn is_confirmed_by(&self, answer: &str) -> bool {
+        let plain = |text: &str| text.trim().trim_end_matches('.').to_lowercase();
+        is_assent(answer) || plain(answer) == plain(&self.assume)
+    }
+}
+
+impl Focus {
+    pub fn open_questions(&self) -> impl Iterator<Item = &Question> {
+        self.flow.questions.iter().filter(|it| it.answer.is_none())
+    }
+
+    /// Returns whether the job has open questions, which nobody is being asked at a terminal.
+    pub fn is_unwatched_with_questions(&self) -> bool {
+        let is_attended = self.brief.queued.as_ref().is_some_and(|it| it.is_attended);
+        !(is_attended && self.awaits_turn()) && self.open_questions().next().is_some()
+    }
+
+    /// Returns the reply in which alpha stopped the job, if it did.
+    pub fn blocking_reply(&self) -> Option<&ReplyBlock> {
+        let last = self
+            .stages
+            .last()
+            .filter(|it| it.outcome == Some(Outcome::Blocked));
+        self.verdict(last.filter(|_| self.control.end.is_some())?)
+    }
+
+    /// Returns whether these words, for a job that has built its change, only accept that change.
+    pub fn changes_nothing(&self, request: &ContinueRequest, text: &str) -> bool {
+        let is_settled = |stage: &Stage| {
+            let is_for_the_user = matches!(stage.shortfall, Some(Shortfall::Dispute(_)))
+                && stage.ending == Some(Ending::Converged);
+            stage.approval.is_some() || is_for_the_user
+        };
+        let is_finished = self.control.end == Some(End::Done)
+            && self.control.caveats.is_empty()
+            && self.tip().is_some()
+            && self.current_pass().iter().all(is_settled)
+            && !self.has_unheard_decision();
+        let accepts = if text.is_empty() {
+            let was_overruled = |stage: &Stage| {
+                stage
+                    .approval
+                    .as_ref()
+                    .is_some_and(Approval::is_by_the_user)
+            };
+            self.agreed() && self.current_pass().iter().any(was_overruled)
+        } else {
+            let mut open = self.open_questions().peekable();
+            let confirms = open.peek().is_some() && open.all(|it| it.is_confirmed_by(text));
+            is_assent(text) || confirms && self.agreed()
+        };
+        is_finished && accepts && matches!(request.flow, RequestedFlow::Usual)
+    }
+}
+
+/// Returns the event that gives each open question the answer that `answer_to` has for it.
+fn answered(focus: &Focus, mut answer_to: impl FnMut(&Question) -> Option<String>) -> Event {
+    let questions = focus.flow.questions.iter();
+    let answers = questions.map(|it| it.answer.clone().or_else(|| answer_to(it)));
+    Event::Answered {
+        answers: answers.collect(),
+    }
+}
+
+/// Takes one answer for each open question. Those that overturn an assumption also steer the job,
+/// so that it is not ready unless an agent has heard them.
+pub fn before_the_end(focus: &Focus, answers: &[String]) -> Result<Vec<Event>, Refusal> {
+    let mut steering = vec![];
+    let mut answers = answers.iter();
+    let event = answered(focus, |question| {
+        let answer = answers.next().filter(|it| !it.trim().is_empty())?;
+        if question.is_confirmed_by(answer) {
+            return Some(question.assume.clone());
+        }
+        let text = format!("On the question \"{}\": {answer}", question.question);
+        steering.push(Event::Steered { text });
+        Some(answer.clone())
+    });
+    if focus.control.end == Some(End::Done) && !steering.is_empty() {
+        let number = focus.brief.name.number();
+        return Err(Refusal(format!(
+            "{} has finished meanwhile; give the answer with `paircode answer {number} \"…\"`",
+            focus.brief.name
+        )));
+    }
+    Ok([event].into_iter().chain(steering).collect())
+}
+
+/// Takes the words as the answer to all that the job has left open. A new pass carries it out.
+pub fn after_the_end(focus: &Focus, text: &str) -> Vec<Event> {
+    let answered = answered(focus, |_| Some(text.into()));
+    [answered]
+        .into_iter()
+        .chain(decisions(focus, text, false))
+        .collect()
+}
+
+/// Confirms every assumption, and decides every dispute for the work as it is.
+pub fn keep_the_work(focus: &Focus, text: &str) -> Vec<Event> {
+    let answered = answered(focus, |it| {
+        Some(it.assume.clone()).filter(|_| !text.is_empty())
+    });
+    let decided = decisions(focus, "The human keeps the work as it is.", true);
+    [answered].into_iter().chain(decided).collect()
+}
+
+fn decisions(focus: &Focus, text: &str, keeps_the_work: bool) -> Vec<Event> {
+    let decide = |finding: &Finding| Event::CruxDecided {
+        finding: finding.id,
+        decision: Decision {
+            choice: Choice::Answered,
+            attestation: Attestation::WithContext,
+            text: text.into(),
+            file: None,
+            stale: false,
+            keeps_the_work,
+        },
+    };
+    focus.ledger.with_fate(Fate::Disputed).map(decide).collect()
+}

@@ -1,0 +1,49 @@
+//! What a ticket does after its end: it gives its copy back, and runs the train.
+
+use super::next::{Next, WantedOp};
+use crate::engine::event::Event;
+use crate::engine::ids::Time;
+use crate::engine::ledger::Fate;
+use crate::engine::state::focus::Focus;
+use crate::engine::state::lifecycle::{End, WrapUpStep};
+
+/// Adds the wrap-up to a decision that ends a ticket, or makes it ready. A job that the user or a
+/// limit has stopped does nothing more.
+pub fn after_an_end(focus: &Focus, mut next: Next) -> Next {
+    let settles = |event: &Event| {
+        matches!(
+            event,
+            Event::Ended {
+                end: End::Done | End::Failed(_),
+                ..
+            } | Event::Overruled { .. }
+        )
+    };
+    if let Next::Decide(events) = &mut next
+        && focus.is_a_ticket()
+        && events.iter().any(settles)
+    {
+        events.insert(0, Event::WrapUpBegan);
+    }
+    next
+}
+
+pub fn next_step(focus: &Focus, now: Time) -> Option<Next> {
+    let is_too_late = focus.choices().until.is_some_and(|until| until <= now);
+    Some(match focus.schedule.wrap_up? {
+        WrapUpStep::GiveCopyBack if can_do_without_its_copy(focus) => {
+            Next::want(WantedOp::GiveBack)
+        }
+        WrapUpStep::GiveCopyBack => Next::decide(Event::CopyGivenBack),
+        WrapUpStep::RunTheTrain if is_too_late || focus.target().is_none() => {
+            Next::decide(Event::WrappedUp)
+        }
+        WrapUpStep::RunTheTrain => Next::want(WantedOp::Train),
+    })
+}
+
+/// Work in mid-stage may be in no checkpoint, and a crux cites the copy's files.
+fn can_do_without_its_copy(focus: &Focus) -> bool {
+    let is_in_mid_work = focus.stage().is_some() && focus.alpha_has_written();
+    !is_in_mid_work && focus.ledger.with_fate(Fate::Disputed).next().is_none()
+}

@@ -1,0 +1,101 @@
+//! A list that is read again: no ticket is lost, and none runs twice.
+
+use rstest::rstest;
+
+use super::agents::*;
+use super::sim::*;
+use super::sizes::*;
+use super::world::*;
+use crate::engine::*;
+
+const TITLE: &str = "Export all orders";
+
+/// How a ticket is matched with the job of [`TITLE`]: as the `same`, as `edited`, or as `new`.
+fn matched(fate: &str, title: &str, edit: impl FnOnce(&mut TicketMarks)) -> &'static str {
+    let mut sim = in_line(StartSpec::default(), |choices| {
+        choices.topic = Some(TITLE.into())
+    });
+    sim.focus.brief.queued.as_mut().unwrap().ticket = marks(TITLE, TITLE);
+    sim.run(World::new(lean));
+    if fate == "landed" {
+        sim.land(LandedOn::Branch("main".into()));
+    }
+    let jobs = [EarlierJob {
+        focus: sim.focus,
+        is_discarded: fate == "discarded",
+    }];
+    let mut marks = marks(title, title);
+    edit(&mut marks);
+    match &jobs_of_tickets(
+        &[TicketKey {
+            marks: &marks,
+            title,
+        }],
+        &jobs,
+    )[0]
+    {
+        Some(found) if found.is_edited => "edited",
+        Some(_) => "same",
+        None => "new",
+    }
+}
+
+#[rstest]
+#[case("ready", ["same", "edited", "same", "same"])]
+#[case("landed", ["same", "new", "new", "new"])]
+#[case("discarded", ["same", "new", "new", "new"])]
+fn only_work_that_may_yet_land_is_revised_or_moved(
+    #[case] fate: &str,
+    #[case] expected: [&str; 4],
+) {
+    let seen = [
+        matched(fate, TITLE, |_| {}),
+        matched(fate, TITLE, |it| it.text = "new notes".into()),
+        matched(fate, TITLE, |it| it.list = "renamed".into()),
+        matched(fate, TITLE, |it| it.headings = Some("other".into())),
+    ];
+    assert_eq!(seen, expected);
+}
+
+#[rstest]
+#[case("Export all ordres", "edited")]
+#[case("Export all orders as CSV", "edited")]
+#[case("Import all orders", "new")]
+#[case("Export old orders", "new")]
+#[case("Export", "new")]
+fn a_mended_title_is_the_same_ticket(#[case] title: &str, #[case] expected: &str) {
+    assert_eq!(matched("ready", title, |_| {}), expected);
+}
+
+fn reword(sim: &mut Sim) {
+    let (marks, text) = (marks("title", "edited"), "edited".into());
+    sim.act(Deed::Order(Command::Reword { marks, text }));
+}
+
+#[test]
+fn an_edit_of_a_finished_ticket_is_a_follow_up() {
+    let mut sim = in_line(StartSpec::default(), |_| {});
+    let calls = sim.run(World::new(lean)).calls.len();
+    reword(&mut sim);
+    assert!(!sim.focus.is_ready_to_land());
+    let focus = sim.run(World::new(lean));
+    assert_eq!(
+        (focus.is_ready_to_land(), focus.calls.len()),
+        (true, calls + 2)
+    );
+    assert_eq!(focus.brief.queued.as_ref().unwrap().ticket.text, "edited");
+}
+
+#[test]
+fn an_edit_of_a_ticket_in_line_has_it_sized_again() {
+    let mut sim = unsized_ticket(&["a"]);
+    sim.neighbours.queue_is_full = true;
+    sim.run(World::new(sized(Size::Large)));
+    reword(&mut sim);
+    sim.neighbours.queue_is_full = false;
+    let focus = sim.run(World::new(sized(Size::Trivial)));
+    assert_eq!(
+        focus.steps(),
+        "alpha:route alpha:route alpha:draft a:review"
+    );
+}
