@@ -22,6 +22,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("overhead", timing::overhead),
     ("fifty", timing::fifty_jobs),
     ("queue", queue::ten_and_a_hundred),
+    ("night", queue::calls_of_a_night),
+    ("disk", queue::four_and_forty),
     ("gaps", timing::gaps),
     ("slow", timing::slow_peer),
     ("gate", timing::gate),

@@ -87,6 +87,7 @@ pub enum Event {
     /// The change does not fit on the train, behind these jobs. An update follows.
     SentBack {
         ahead: Vec<FocusName>,
+        why: String,
     },
     /// The job was taken from another machine.
     Taken {

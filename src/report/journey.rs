@@ -439,7 +439,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
             let sized = format!("{size}the flow is {}", text::list(flow, " → "));
             return [sized].into_iter().chain(questions::open(focus)).collect();
         }
-        Event::SentBack { .. } => "it does not fit on the train; back to alpha".into(),
+        Event::SentBack { why, .. } => format!("{}; back to alpha", cell(why, 600)),
         Event::Overruled { .. } => "agreed by your decision, with no further call".into(),
         Event::SatOut { agent, out } => format!(
             "{agent} sits out until {}: {}",

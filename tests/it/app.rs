@@ -155,7 +155,8 @@ fn queue_opens_each_new_ticket_once_and_tells_each_step() {
     let mut steps = vec![];
     let note = |step: QueueStep| {
         steps.push(match step {
-            QueueStep::Read(items) => format!("read {}", items.len()),
+            QueueStep::Read(list) => format!("read {}", list.items.len()),
+            QueueStep::Reworded { job, .. } => format!("reworded {}", job.name),
             QueueStep::Checked { .. } => "checked".into(),
             QueueStep::Opened { ticket, job } => format!("{} is {}", ticket.title, job.name),
         });
@@ -175,7 +176,7 @@ fn queue_opens_each_new_ticket_once_and_tells_each_step() {
         world.focuses().iter().all(|job| job["state"] == "done")
     });
     let items = queue::run(&session, &request, |_| {}).unwrap();
-    let has_job: Vec<_> = items.iter().map(|item| item.job.is_some()).collect();
+    let has_job: Vec<_> = items.items.iter().map(|item| item.job.is_some()).collect();
     assert_eq!(has_job, [true, false, true]);
     assert_eq!(world.focuses().len(), 2);
 }

@@ -57,6 +57,7 @@ fn tickets_are_sized_at_once_and_get_the_calls_of_their_size() {
     assert_eq!(world.sh("find ../state -path '*/sizing/*'"), "");
     assert_eq!(world.worktrees(), 0);
 
+    world.tend("alpha/execute/*) touch red; sum_up Red;;");
     world.typed("answer 2 'A red one'").exits(0);
     has(
         &world.prompt("alpha/execute/draft"),
@@ -113,16 +114,19 @@ fn a_blocked_ticket_tells_at_once_and_its_answer_frees_the_chain() {
 #[test]
 fn a_dispute_is_decided_for_nothing_or_for_one_revision() {
     let argues = "alpha/*/revise/*) answer rejected;;
+        alpha/*/final/*) verdict proceed;;
         a/*/review/*) [ -z $PAIRCODE_FINDINGS ] && first $word && raise blocker Sour; review upheld;;";
     let world = orchard(argues);
     world.queue("## fig\n## pear\n", "--rounds 5").exits(0);
     world.wait_for_morning();
     let calls = world.calls("").len();
+
     has(
         &world.typed("answer fig 'Ship it'").exits(0).out,
         "agreed (by your decision)",
     );
     assert_eq!(world.calls("").len(), calls);
+    world.tend("alpha/execute/*) touch sugar; sum_up Sweet;;");
     world.typed("answer pear 'Add sugar'").exits(0);
     assert_eq!(world.calls("").len(), calls + 3);
     world.ok(&["land", "--all"]);

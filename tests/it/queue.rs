@@ -61,10 +61,10 @@ fn a_dry_run_submits_nothing_and_a_second_run_only_what_is_new() {
     let edited =
         THREE.replace("## pear\n", "## pear\nGreen.\n") + "\n## fig\nafter: 1\n\n## [x] lime\n";
     let out = world.queue(&edited.replace('\n', "\r\n"), "").exits(0).out;
-    has(&out, "its job has the text as it was");
+    has(&out, "focus-02-pear has your edit");
     has(&out, "1 new ticket submitted");
     world.wait_for_morning();
-    assert_eq!(world.calls("alpha/").len(), 4);
+    assert_eq!(world.calls("alpha/execute/draft").len(), 5);
     world.ok(&["land"]);
     assert_eq!(world.read("fig.txt"), "fig after: apple.txt\n");
 }
@@ -188,6 +188,7 @@ fn a_job_begins_at_its_time_and_from_its_base() {
     world
         .typed("drive plum --flow execute --after pear")
         .exits(0);
+    world.git("switch -q old");
     has(
         &world.run(&["land"]).exits(1).err,
         "run `paircode land --focus focus-02-pear` first",

@@ -148,11 +148,8 @@ impl Train<'_> {
             misfit.in_words(),
             self.place()
         );
-        let refusal = match self.send_back(job, &trial, misfit)? {
-            Ok(()) => {
-                self.notes.push(format!("{what}; back to alpha"));
-                return Ok(Coupling::SentBack);
-            }
+        let refusal = match self.send_back(job, &trial, misfit, &what)? {
+            Ok(()) => return Ok(Coupling::SentBack),
             Err(why) => why,
         };
         ensure!(!self.worker.interrupt.is_raised(), "it was ended");
@@ -245,7 +242,13 @@ impl Train<'_> {
     }
 
     /// Has alpha rebuild the change on the train. The inner error says why that is not done.
-    fn send_back(&self, job: &Focus, trial: &Focus, misfit: Misfit) -> Result<Result<(), String>> {
+    fn send_back(
+        &self,
+        job: &Focus,
+        trial: &Focus,
+        misfit: Misfit,
+        why: &str,
+    ) -> Result<Result<(), String>> {
         let repo = self.worker.checkout()?;
         let failure = match misfit {
             Misfit::NotItsFault(why) => return Ok(Err(why.into())),
@@ -272,6 +275,7 @@ impl Train<'_> {
             onto: self.head.clone(),
             ahead: self.ahead.clone(),
             tried: job.tip().context("it has no change")?.commit.clone(),
+            why: why.into(),
             failure,
         };
         let told = self.courier.tell(

@@ -110,7 +110,7 @@ impl Focus {
                 self.delivery.sent_back = None;
                 self.begin_pass(stages.clone());
             }
-            Event::SentBack { ahead } => {
+            Event::SentBack { ahead, .. } => {
                 let before = self.delivery.sent_back.take();
                 let times = before.as_ref().map_or(0, |it| it.times) + 1;
                 let own_version =

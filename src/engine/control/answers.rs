@@ -59,16 +59,6 @@ impl Focus {
 
     /// Returns whether these words, for a job that has built its change, only accept that change.
     pub fn changes_nothing(&self, request: &ContinueRequest, text: &str) -> bool {
-        let is_settled = |stage: &Stage| {
-            let is_for_the_user = matches!(stage.shortfall, Some(Shortfall::Dispute(_)))
-                && stage.ending == Some(Ending::Converged);
-            stage.approval.is_some() || is_for_the_user
-        };
-        let is_finished = self.control.end == Some(End::Done)
-            && self.control.caveats.is_empty()
-            && self.tip().is_some()
-            && self.current_pass().iter().all(is_settled)
-            && !self.has_unheard_decision();
         let accepts = if text.is_empty() {
             let was_overruled = |stage: &Stage| {
                 stage
@@ -82,7 +72,20 @@ impl Focus {
             let confirms = open.peek().is_some() && open.all(|it| it.is_confirmed_by(text));
             is_assent(text) || confirms && self.agreed()
         };
-        is_finished && accepts && matches!(request.flow, RequestedFlow::Usual)
+        let asks_for_no_stage = matches!(request.flow, RequestedFlow::Usual);
+        accepts && asks_for_no_stage && self.tip().is_some() && self.would_be_agreed_if_kept()
+    }
+
+    /// Returns whether nothing but its disputes stands between the job and `agreed`.
+    fn would_be_agreed_if_kept(&self) -> bool {
+        let mut kept = self.clone();
+        for event in keep_the_work(self, "") {
+            kept.apply(self.updated, &event);
+        }
+        while let Some(event) = kept.overruling() {
+            kept.apply(self.updated, &event);
+        }
+        kept.agreed()
     }
 }
 

@@ -35,6 +35,8 @@ pub struct RepairRequest {
     pub ahead: Vec<FocusName>,
     /// The checkpoint that did not fit.
     pub tried: CommitId,
+    /// What went wrong, for JOURNEY.md.
+    pub why: String,
     /// What the tests printed. `None` for a conflict.
     pub failure: Option<String>,
 }
@@ -167,6 +169,7 @@ pub fn send_back(focus: &Focus, request: RepairRequest, now: Time) -> Result<Vec
     Ok(vec![
         Event::SentBack {
             ahead: request.ahead,
+            why: request.why,
         },
         Event::UpdateAsked { update },
     ])

@@ -71,6 +71,7 @@ fn send_back(sim: &mut Sim) {
         onto: commit("train"),
         ahead: vec!["first".into()],
         tried: sim.focus.tip().unwrap().commit.clone(),
+        why: String::new(),
         failure: None,
     };
     sim.act(Deed::Order(Command::SendBack(request)));

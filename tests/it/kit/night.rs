@@ -10,7 +10,11 @@ const GROWS_FRUIT: &str = r#"alpha/execute/*)
 impl World {
     /// `script` goes ahead of what alpha usually does. In it, `$word` is the focus's last word.
     pub fn orchard(script: &str) -> Self {
-        let world = Self::new(&["a"], "");
+        Self::repo().with_orchard(script)
+    }
+
+    pub fn with_orchard(self, script: &str) -> Self {
+        let world = self.with_agents(&["a"], "");
         world.git("config user.name Ada");
         world.git("config user.email ada@example.com");
         world.tend(script);
