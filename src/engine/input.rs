@@ -10,7 +10,6 @@ use super::agents::reply::Reply;
 use super::checks::check::Fault;
 use super::checks::grants::Diagnosis;
 use super::checks::measured::Measurements;
-use super::delivery::train::RepairRequest;
 use super::ids::{CallId, CommitId, FindingId, FocusName};
 use super::ledger::{Choice, Feedback, Synthesis};
 use super::op::OpId;
@@ -20,7 +19,7 @@ use super::state::brief::{Arrival, Attachment, TicketMarks};
 use super::state::checkout::{CopiedCheckout, MergeBackReport};
 use super::state::landed::Landing;
 use super::state::tree::TreeReport;
-use super::state::update::Update;
+use super::state::update::{RepairRequest, Update};
 
 /// Anything that the driver can tell the engine.
 #[derive(Clone, Debug)]

@@ -61,7 +61,7 @@ pub use delivery::landing::CommitPlan;
 pub use delivery::stacking::{ParentPull, PullState, Stack};
 pub use delivery::target::Selection;
 pub use delivery::target::TargetInGit;
-pub use delivery::train::{RepairRequest, riders};
+pub use delivery::train::riders;
 pub use delivery::transfer::{Lineage, Relation, TreeToSend};
 pub use event::Event;
 pub use ids::{
@@ -110,7 +110,7 @@ pub use state::tree::{
     Checkpoint, CommitRange, DamageKind, DiffStat, FileDamage, FileKind, IgnoredSource, KeptOut,
     KeptOutFor, MovedFile, TreeReport,
 };
-pub use state::update::{Update, UpdateStep};
+pub use state::update::{RepairRequest, Update, UpdateStep};
 pub use upgrade::format_1::apply as apply_format_1;
 pub use verdict::approval::Shortfall;
 pub use verdict::memory::{Overlap, Recall, Reuse};

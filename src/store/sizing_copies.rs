@@ -2,8 +2,9 @@
 //! last job to need it removes it.
 
 use super::files::{self, Lock};
+use super::home::Home;
 use super::jobs::JobDir;
-use super::{Home, Project};
+use super::project::Project;
 use std::io;
 use std::path::PathBuf;
 

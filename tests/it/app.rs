@@ -105,7 +105,7 @@ fn land_returns_the_commit_and_knows_it_the_next_time() {
     ));
     assert_eq!(
         *user.shown.lock().unwrap(),
-        ["focus-01-topic: running `true` on main with the change"]
+        ["focus-01-topic: `true` has passed on these very files"]
     );
 
     let again = land::one(&session, None, &request).unwrap();

@@ -6,9 +6,10 @@ fn night() -> World {
     let world = World::orchard(
         "alpha/execute/*) case $word in apple|pear) echo $word >> README.md;; lime) verdict blocked;; esac;;",
     );
-    let list = "## lime\n## fig\nafter: 1\n## apple\n## <b>x</b> pear\n## plum\nafter: 3\n";
+    let list = "## lime\n## fig\nafter: 1\n## apple\n## plum\nafter: 3\n";
     world.queue(list, "--verify true").exits(0);
     world.wait_for_morning();
+    world.grow("'<b>x</b> pear' --verify true");
     world
 }
 
@@ -27,31 +28,34 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
         ### focus-03-apple: apple
 
         - Every stage agreed.
+        - Alpha says: Summed up.
         - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
         - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
-        - Warning: it conflicts with focus-04-b-x-b-pear in README.md.
+        - Warning: it conflicts with focus-05-b-x-b-pear in README.md.
         - 2 files changed, +2 -0; 3 calls in TIME; cost unknown.
         - Next: `paircode land --focus 03`
 
-        ### focus-04-b-x-b-pear: \<b\>x\</b\> pear
+        ### focus-04-plum: plum
 
         - Every stage agreed.
-        - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
-        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
-        - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
-        - Warning: it conflicts with focus-03-apple in README.md.
-        - 2 files changed, +2 -0; 3 calls in TIME; cost unknown.
-        - Next: `paircode land --focus 04`
-
-        ### focus-05-plum: plum
-
-        - Every stage agreed.
+        - Alpha says: Summed up.
         - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
         - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
         - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
         - It lands after focus-03-apple.
         - 1 file changed, +1 -0; 3 calls in TIME; cost unknown.
+        - Next: `paircode land --focus 04`
+
+        ### focus-05-b-x-b-pear: \<b\>x\</b\> pear
+
+        - Every stage agreed.
+        - Alpha says: Summed up.
+        - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
+        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
+        - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
+        - Warning: it conflicts with focus-03-apple in README.md.
+        - 2 files changed, +2 -0; 3 calls in TIME; cost unknown.
         - Next: `paircode land --focus 05`
 
         ## Needs a decision
@@ -59,6 +63,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
         ### focus-01-lime: lime
 
         - It needs you: execute is blocked.
+        - Alpha asks: All done. Ship it.
         - execute: blocked; last version reviewed by 0 of 1 peer (missing: a).
         - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
         - Measured: The command's tests could not be counted, so its exit code is taken at its word.
@@ -69,7 +74,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
 
         ### focus-02-fig: fig
 
-        - Not finished (stopped): it comes after focus-01-lime, which was not agreed; once that is agreed, paircode resume --focus focus-02-fig starts this one.
+        - Not finished (stopped): it comes after focus-01-lime, which was not agreed; it goes on by itself once that is agreed.
         - No change; no call.
         - Next: `paircode resume --focus 02`
         ");

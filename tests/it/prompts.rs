@@ -84,26 +84,27 @@ fn route() {
     let prompt = prompt("alpha/ask/route");
     with_steady_text(|| {
         assert_snapshot!(prompt, @r#"
-        # Choose the stages for a request
+        # Size a request
 
-        Do not do the work. Choose the fewest stages that serve the topic, since each costs several calls.
+        Do not do the work. Read as much of the project as you need to say how large it is.
 
-        | the topic | flow |
-        |---|---|
-        | asks a question, or for an opinion | ask |
-        | asks to find something out | research |
-        | asks how something should be done | research, plan |
-        | asks for a small, clear change | execute |
-        | asks for a change that needs thought | plan, execute, ask |
-        | asks for a change on unknown ground | research, plan, execute, ask |
+        | size | the change | it gets |
+        |---|---|---|
+        | `trivial` | a few lines with no new logic, such as a typo, a message or a version | one review |
+        | `small` | one clear change that fits in a sitting: up to about 10 files and 300 lines, with its tests | blind tests and two reviews |
+        | `large` | it needs a design or a survey first, or it spans several parts of the project | research, a plan and a closing check too, at four times the cost |
 
-        Only `execute` edits the project. Choose it only if the topic asks for a change.
+        Most tickets are `small`. The program measures the change, and has it reviewed further if it is larger than you said.
+
+        List the questions whose answers would change the work, and that neither the topic nor the project answers. The human may read them now, and may not. So give each what you will assume, as a full sentence. Most topics need none, and few need more than two.
 
         Give your reason in one line, and end with one block of this form.
 
         ```json
-        {"flow": ["<first stage>", "<and so on>"]}
+        {"size": "trivial|small|large", "questions": [{"question": "<what you would ask>", "assume": "<what will be done if nobody answers>"}]}
         ```
+
+        If the topic asks for no change, give `"flow"` in place of `"size"`: `["ask"]` for a question or an opinion, `["research"]` to find something out, or `["research", "plan"]` for how something should be done.
 
         ## Ground rules
 
@@ -128,7 +129,7 @@ fn route() {
         1. Retry twice.
         ~~~~
 
-        Now choose the flow.
+        Now size it.
         "#)
     });
 }

@@ -10,7 +10,7 @@ use rstest::rstest;
 use crate::kit::*;
 
 /// The tests count their runs. They fail with both an apple and a pear, unless there is a basket.
-const CONFIG: &str = "verify: echo >> $NOTES/runs; test ! -e apple.txt -o ! -e pear.txt -o -e basket || { echo NO-BASKET; false; }";
+const CONFIG: &str = "verify: echo >> $NOTES/runs; test ! -e apple.txt -o ! -e pear.txt -o -e basket || { echo NO-BASK''ET; false; }";
 const BRINGS_A_BASKET: &str =
     r#"alpha/execute/*) grep -q NO-BASKET "$prompt" && touch basket && sum_up Mended;;"#;
 /// Apples and figs go on the same line.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use anyhow::Result;
 
-use crate::app::Cancellation;
+use crate::app::session::Cancellation;
 use crate::app::session::Session;
 use crate::engine::{Focus, State};
 use crate::store::log::Replay;

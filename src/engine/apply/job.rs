@@ -1,6 +1,5 @@
 //! Records what a job is given, its gates, and whether it runs.
 
-use crate::engine::delivery::train::SentBack;
 use crate::engine::event::Event;
 use crate::engine::ids::StageId;
 use crate::engine::settings::choices::StageKind;
@@ -107,15 +106,15 @@ impl Focus {
             Event::Waiting { wait } => self.control.wait = wait.clone(),
             Event::Resumed { .. } => self.take_up_again(),
             Event::Continued { stages, .. } => {
-                self.delivery.sent_back = None;
+                self.own_version = None;
+                self.delivery.times_sent_back = 0;
                 self.begin_pass(stages.clone());
             }
             Event::SentBack { ahead, .. } => {
-                let before = self.delivery.sent_back.take();
-                let times = before.as_ref().map_or(0, |it| it.times) + 1;
-                let own_version =
-                    before.map_or_else(|| Box::new(self.clone()), |it| it.own_version);
-                self.delivery.sent_back = Some(SentBack { own_version, times });
+                if self.own_version.is_none() {
+                    self.own_version = Some(Box::new(self.clone()));
+                }
+                self.delivery.times_sent_back += 1;
                 self.delivery.rebuilt_behind = ahead.clone();
                 self.begin_pass(vec![StageKind::Execute]);
             }

@@ -7,8 +7,8 @@ use crate::engine::ledger::{Attestation, Choice, Decision, Fate, Finding};
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::End;
 use crate::engine::state::size::Question;
-use crate::engine::state::stage::{Ending, Outcome, Stage};
-use crate::engine::verdict::approval::{Approval, Shortfall};
+use crate::engine::state::stage::{Outcome, Stage};
+use crate::engine::verdict::approval::Approval;
 use crate::engine::words::letters;
 
 /// The whole replies that accept the work as it is, without spaces or punctuation. "Yes" is not

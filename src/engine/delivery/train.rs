@@ -3,43 +3,17 @@
 //! Each ticket runs the train when it ends. That goes as far as the first ticket which is still at
 //! work, so the order is that of the list, and each job is tested once.
 
-use serde::Deserialize;
-use serde::Serialize;
-
 use crate::engine::event::Event;
-use crate::engine::ids::{CommitId, FocusName, StageId, Time};
+use crate::engine::ids::{FocusName, StageId, Time};
 use crate::engine::input::Refusal;
 use crate::engine::protocol;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{Delay, StartCondition, State};
 use crate::engine::state::tree::CommitRange;
-use crate::engine::state::update::{Update, UpdateStep};
+use crate::engine::state::update::{RepairRequest, Update, UpdateStep};
 
 /// How often the train may send one change back.
 const MOST_REPAIRS: u32 = 2;
-
-/// What a job remembers of being sent back.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SentBack {
-    /// The job as it was before, whose change needs no other job's.
-    pub(in crate::engine) own_version: Box<Focus>,
-
-    pub(in crate::engine) times: u32,
-}
-
-/// The train's request to rebuild a change on the jobs ahead of it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RepairRequest {
-    /// The target with those jobs.
-    pub onto: CommitId,
-    pub ahead: Vec<FocusName>,
-    /// The checkpoint that did not fit.
-    pub tried: CommitId,
-    /// What went wrong, for JOURNEY.md.
-    pub why: String,
-    /// What the tests printed. `None` for a conflict.
-    pub failure: Option<String>,
-}
 
 /// Returns the jobs that can ride to this branch now, in order. Held tickets and those that build
 /// on them come last, so that no ready job rests on one.
@@ -91,15 +65,13 @@ impl Focus {
     /// Returns the versions of the change that may land, in the order in which to try them.
     /// `is_below` says whether the commit to land on has another job's work.
     pub fn versions_to_land(&self, is_below: impl Fn(&FocusName) -> bool) -> Vec<&Focus> {
-        let Some(sent_back) = self
-            .delivery
-            .sent_back
-            .as_ref()
+        let Some(own) = self
+            .own_version
+            .as_deref()
             .filter(|_| self.control.end.is_some())
         else {
             return vec![self];
         };
-        let own = &*sent_back.own_version;
         if self.is_ready() && !own.is_ready() {
             vec![self]
         } else if self.agreed() && self.rebuilt_behind().iter().all(is_below) {
@@ -111,10 +83,7 @@ impl Focus {
 
     /// Returns the job as it was before the train sent it back.
     pub fn own_version(&self) -> &Focus {
-        self.delivery
-            .sent_back
-            .as_ref()
-            .map_or(self, |it| &it.own_version)
+        self.own_version.as_deref().unwrap_or(self)
     }
 
     /// Returns the jobs on which the train has had the change rebuilt.
@@ -124,7 +93,7 @@ impl Focus {
 
     /// Returns whether the train has sent the change back, and its repair was not agreed.
     pub fn has_only_its_own_version(&self) -> bool {
-        self.delivery.sent_back.is_some() && self.control.end.is_some() && !self.agreed()
+        self.own_version.is_some() && self.control.end.is_some() && !self.agreed()
     }
 
     /// Returns whether this ticket's train may spend calls on that job. The user has paid for one
@@ -144,12 +113,7 @@ pub fn send_back(focus: &Focus, request: RepairRequest, now: Time) -> Result<Vec
     let Some(first) = spans.first().filter(|_| is_as_tried) else {
         return refuse("it has moved on meanwhile");
     };
-    if focus
-        .delivery
-        .sent_back
-        .as_ref()
-        .is_some_and(|it| it.times >= MOST_REPAIRS)
-    {
+    if focus.delivery.times_sent_back >= MOST_REPAIRS {
         return refuse("alpha has rebuilt it twice already");
     }
     if protocol::is_near_a_limit(focus, now) {

@@ -48,6 +48,8 @@ pub struct Focus {
     pub(in crate::engine) checks: ChecksState,
     pub(in crate::engine) control: ControlState,
     pub(in crate::engine) delivery: DeliveryState,
+    /// The job as it was before the train sent it back, until the user gives it more to do.
+    pub(in crate::engine) own_version: Option<Box<Focus>>,
 }
 
 /// The tree that the last snapshot found, and when.
@@ -81,6 +83,7 @@ impl Focus {
             checks: ChecksState::default(),
             control: ControlState::default(),
             delivery: DeliveryState::default(),
+            own_version: None,
         }
     }
 

@@ -16,7 +16,6 @@ use crate::engine::agents::availability::{Availability, Unavailability};
 use crate::engine::checks::baseline::TestBaseline;
 use crate::engine::checks::check::RunningCheck;
 use crate::engine::checks::grants::Need;
-use crate::engine::delivery::train::SentBack;
 use crate::engine::ids::{AgentId, CallId, CheckId, FocusName, StageId, Time, VersionId};
 use crate::engine::settings::choices::StageKind;
 use crate::engine::settings::project::NamedCommand;
@@ -121,8 +120,8 @@ pub struct DeliveryState {
     /// The later base that the next `execute` stage is to build on.
     pub(in crate::engine) update: Option<Update>,
     pub(in crate::engine) landings: Vec<Landing>,
-    /// Set once the train has sent the change back, until the user gives the job more to do.
-    pub(in crate::engine) sent_back: Option<SentBack>,
+    /// How often the train has sent the change back, since the user last gave the job more to do.
+    pub(in crate::engine) times_sent_back: u32,
     /// The jobs on which the train last had the change rebuilt.
     pub(in crate::engine) rebuilt_behind: Vec<FocusName>,
     /// The checkout as it was copied, for a job with no branch.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::brief::TargetBranch;
 use super::tree::CommitRange;
-use crate::engine::ids::{CommitId, StageId};
+use crate::engine::ids::{CommitId, FocusName, StageId};
 use crate::engine::words::is_default;
 
 /// A request to rebuild a job's change on the commit `onto`.
@@ -35,4 +35,18 @@ pub enum UpdateStep {
     AtTheBase,
     /// The change has been applied, and these files have conflicts.
     LaidOn(Vec<String>),
+}
+
+/// The train's request to rebuild a change on the jobs ahead of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RepairRequest {
+    /// The target with those jobs.
+    pub onto: CommitId,
+    pub ahead: Vec<FocusName>,
+    /// The checkpoint that did not fit.
+    pub tried: CommitId,
+    /// What went wrong, for JOURNEY.md.
+    pub why: String,
+    /// What the tests printed. `None` for a conflict.
+    pub failure: Option<String>,
 }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::after::LineError;
 use super::marks::{self, TicketMark};
 use super::reading::{self, SectionRole, Siblings};
 use super::sense::{self, HeadingSense};
@@ -16,7 +15,7 @@ pub struct Outline<'a> {
     /// The first line of each piece of prose that is in no ticket, with its number.
     pub loose: Vec<(usize, &'a str)>,
     /// The lines that can be read in two ways, each with how it was read.
-    pub doubts: Vec<LineError>,
+    pub doubts: Vec<(usize, String)>,
 }
 
 /// A ticket as it is written.
