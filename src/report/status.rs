@@ -127,7 +127,9 @@ pub fn detail(focus: &Focus) -> String {
         focus.delay(),
         focus.wait(),
     ) {
-        _ if focus.wrap_up().is_some() => "trying the finished tickets together".into(),
+        _ if focus.wrap_up().is_some() && focus.state().is_live() => {
+            "trying the finished tickets together".into()
+        }
         (Some(End::Done), ..) => match focus.result() {
             Some(JobResult::Agreed) => "every stage agreed".into(),
             Some(JobResult::Untested) => "every stage agreed, and nothing was tested".into(),

@@ -86,7 +86,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
     assert_eq!(pear["conflicts"][0]["with"], "main");
     assert_eq!(
         pear["next"],
-        "paircode drive --continue --base main --focus 04"
+        "paircode drive --continue --base main --focus 05"
     );
     assert_eq!(digest["jobs"][4]["standing"], "landed");
 }

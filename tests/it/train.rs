@@ -229,3 +229,15 @@ fn chaos_over_a_night_lands_each_ticket_once_and_repeats_no_call() {
         }
     }
 }
+
+#[test]
+fn tickets_that_waited_for_one_that_is_stopped_are_still_proven() {
+    let world = World::orchard("alpha/execute/*) [ $word = fig ] && hold never;;");
+    world.config(CONFIG);
+    world.queue("## fig\n## lime\n## plum\n", "").exits(0);
+    world.wait("the others", || world.states()[1..] == ["done", "done"]);
+    world.ok(&["stop", "--focus", "fig"]);
+    world.wait_told("focus-03-plum fits on main with 1 job before it");
+    lands_all_for_nothing(&world);
+    assert_eq!(world.subjects(), ["Add plum", "Add lime", "work"]);
+}

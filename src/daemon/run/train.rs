@@ -126,7 +126,11 @@ impl Train<'_> {
             ref_prefix(job.brief()),
             &text::sha256(step)[..16]
         );
-        let left_off = format!("{step}-left-off");
+        // A driver that may send the job back tries again where one that may not has given up.
+        let left_off = match self.driver.may_send_back(job) {
+            true => format!("{step}-left-off"),
+            false => format!("{step}-passed-over"),
+        };
         if let Some(commit) = self.refs.get(&step) {
             return Ok(Coupling::Fits(commit.clone()));
         } else if self.refs.contains_key(&left_off) {
@@ -257,7 +261,7 @@ impl Train<'_> {
             Misfit::Stale(files) => Some(format!("The tests rewrite {}.", files.join(", "))),
         };
         if !self.driver.may_send_back(job) {
-            return Ok(Err("it is not from this list".into()));
+            return Ok(Err("this job may start no call for it".into()));
         }
         if self.needs_uncommitted_work(job, trial)? {
             return Ok(Err("it needs work that you had not committed".into()));

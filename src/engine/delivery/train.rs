@@ -8,7 +8,7 @@ use crate::engine::ids::{FocusName, StageId, Time};
 use crate::engine::input::Refusal;
 use crate::engine::protocol;
 use crate::engine::state::focus::Focus;
-use crate::engine::state::lifecycle::{Delay, StartCondition, State};
+use crate::engine::state::lifecycle::{Delay, End, StartCondition, State};
 use crate::engine::state::tree::CommitRange;
 use crate::engine::state::update::{RepairRequest, Update, UpdateStep};
 
@@ -97,10 +97,11 @@ impl Focus {
     }
 
     /// Returns whether this ticket's train may spend calls on that job. The user has paid for one
-    /// list, and not for older work.
+    /// list, and not for older work. Nor may stopping a job start a call.
     pub fn may_send_back(&self, other: &Focus) -> bool {
         let queue_of = |job: &Focus| job.brief.queued.as_ref().map(|it| it.queue.clone());
-        other.is_a_ticket() && queue_of(self) == queue_of(other)
+        let is_stopped = matches!(self.control.end, Some(End::Stopped(_)));
+        other.is_a_ticket() && queue_of(self) == queue_of(other) && !is_stopped
     }
 }
 

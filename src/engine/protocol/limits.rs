@@ -63,7 +63,7 @@ pub fn alarm(focus: &Focus, now: Time) -> Option<Time> {
         Some(Delay::Turn(StartCondition::Time(at) | StartCondition::Answers(at))) => Some(at),
         _ => None,
     };
-    let deadlines = if focus.state().is_live() {
+    let deadlines = if focus.control.end.is_none() || focus.schedule.wrap_up.is_some() {
         deadlines(focus)
     } else {
         None

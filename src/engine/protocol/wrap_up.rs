@@ -5,20 +5,12 @@ use crate::engine::event::Event;
 use crate::engine::ids::Time;
 use crate::engine::ledger::Fate;
 use crate::engine::state::focus::Focus;
-use crate::engine::state::lifecycle::{End, WrapUpStep};
+use crate::engine::state::lifecycle::WrapUpStep;
 
-/// Adds the wrap-up to a decision that ends a ticket, or makes it ready. A job that the user or a
-/// limit has stopped does nothing more.
+/// Adds the wrap-up to a decision that ends a ticket, or makes it ready. One that is stopped runs
+/// the train too, since the tickets behind it have waited for it.
 pub fn after_an_end(focus: &Focus, mut next: Next) -> Next {
-    let settles = |event: &Event| {
-        matches!(
-            event,
-            Event::Ended {
-                end: End::Done | End::Failed(_),
-                ..
-            } | Event::Overruled { .. }
-        )
-    };
+    let settles = |event: &Event| matches!(event, Event::Ended { .. } | Event::Overruled { .. });
     if let Next::Decide(events) = &mut next
         && focus.is_a_ticket()
         && events.iter().any(settles)

@@ -88,11 +88,12 @@ impl Focus {
     }
 
     pub fn as_member(&self, now: Time) -> QueueMember {
+        let is_over = self.control.end.is_some() && self.schedule.wrap_up.is_none();
         let place = match (self.state(), &self.control.delay) {
-            (state, _) if !state.is_live() || self.queue_id().is_none() => QueuePlace::Over,
+            _ if is_over || self.queue_id().is_none() => QueuePlace::Over,
             (State::Paused, _) => QueuePlace::Paused,
             (_, Some(Delay::Turn(StartCondition::Room))) => QueuePlace::InLine,
-            _ if self.awaits_size() => QueuePlace::Sizing,
+            _ if self.awaits_size() && self.control.end.is_none() => QueuePlace::Sizing,
             _ if self.awaits_turn() => QueuePlace::NotDue,
             _ => QueuePlace::Working {
                 is_short_of_quota: self.is_short_of_quota(now),

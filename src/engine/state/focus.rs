@@ -116,7 +116,9 @@ impl Focus {
 
     pub fn state(&self) -> State {
         match (&self.control.end, &self.control.delay) {
-            _ if self.schedule.wrap_up.is_some() => State::Running,
+            (Some(End::Done | End::Failed(_)), _) if self.schedule.wrap_up.is_some() => {
+                State::Running
+            }
             (Some(End::Done), _) => State::Done,
             (Some(End::Stopped(_)), _) => State::Stopped,
             (Some(End::Failed(_)), _) => State::Failed,
