@@ -38,8 +38,9 @@ fn show(landed: Landed) -> Result<()> {
     let name = landed.job;
     match landed.outcome {
         LandOutcome::Earlier(landing) => say!(
-            "{name} has already {}",
-            text::unescaped(&report::landing(&landing))
+            "{name} has already {}; if you reset that away, `paircode land --focus {}` lands it again",
+            text::unescaped(&report::landing(&landing)),
+            name.number()
         ),
         LandOutcome::OnBranch {
             branch,

@@ -18,12 +18,12 @@ mod process;
 pub mod protocol;
 mod queues;
 mod registry;
+pub mod retest;
 mod run;
 mod scheduler;
 mod server;
 pub mod settings;
 mod shared;
-pub mod trial;
 mod upgrade;
 mod watcher;
 

@@ -76,6 +76,7 @@ pub enum JobCommand {
     },
     Follow,
     SendBack(RepairRequest),
+    LeaveOff(Option<String>),
     /// The user has merged the change into the checkout.
     Applied,
     Stop,

@@ -84,6 +84,10 @@ pub enum Event {
     WrapUpBegan,
     CopyGivenBack,
     WrappedUp,
+    /// The change does not fit on the train, and is not sent back. `None` once it fits again.
+    LeftOff {
+        why: Option<String>,
+    },
     /// The change does not fit on the train, behind these jobs. An update follows.
     SentBack {
         ahead: Vec<FocusName>,

@@ -65,6 +65,8 @@ pub enum Command {
     /// The job that this one comes after goes on, or is agreed.
     Follow,
     SendBack(RepairRequest),
+    /// The train has left the change off, for this reason. `None` if it fits again.
+    LeaveOff(Option<String>),
     /// Lifts gates. It is sent after a resume or a continuation, once the job's gates have been
     /// observed.
     LiftGates(GateScope),

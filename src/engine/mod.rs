@@ -58,6 +58,7 @@ pub use checks::unstarted::lacks_its_runner;
 pub use control::continuation::ContinuePlan;
 pub use delivery::cleanup::{CleanFacts, KeepReason};
 pub use delivery::landing::CommitPlan;
+pub use delivery::misfit::Misfit;
 pub use delivery::stacking::{ParentPull, PullState, Stack};
 pub use delivery::target::Selection;
 pub use delivery::target::TargetInGit;

@@ -55,7 +55,11 @@ pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
         | Event::CruxDecided { .. } => {
             vec![Artifact::Report]
         }
-        Event::Waiting { .. } | Event::WrappedUp | Event::SentBack { .. } => vec![Artifact::Report],
+        Event::WrappedUp if focus.end().is_none() => vec![],
+        Event::Waiting { .. }
+        | Event::WrappedUp
+        | Event::SentBack { .. }
+        | Event::LeftOff { .. } => vec![Artifact::Report],
         Event::Answered { .. } if focus.end().is_some() => vec![Artifact::Report],
         Event::Overruled { stage, .. } => vec![Artifact::Consensus(*stage), Artifact::Report],
         _ => vec![],

@@ -151,6 +151,11 @@ impl DigestEntry {
                     .into(),
             );
         }
+        warnings.extend(
+            focus
+                .left_off_the_train()
+                .map(|why| format!("{}.", text::line(why, 600))),
+        );
         if in_git.untried_rivals > 0 {
             let jobs = text::count(in_git.untried_rivals, "more job");
             warnings.push(format!(
@@ -204,7 +209,7 @@ fn lines(focus: &Focus, standing: Standing, in_git: &GitFacts) -> Vec<String> {
         .map(|it| format!("Alpha says: {}", cell(it, 400)));
     lines.extend(questions::blocking(focus).or(summary));
     if focus.has_only_its_own_version() {
-        lines.push("It does not fit with the tickets before it. Without them, `paircode land` takes it as it was first built.".into());
+        lines.push("It does not fit with the tickets before it. Without them, `paircode land --focus` takes it as it was first built.".into());
     }
     lines.extend(holds::lines(focus));
     lines.extend(questions::open(focus));

@@ -440,6 +440,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
             return [sized].into_iter().chain(questions::open(focus)).collect();
         }
         Event::SentBack { why, .. } => format!("{}; back to alpha", cell(why, 600)),
+        Event::LeftOff { why: Some(why) } => cell(why, 600),
         Event::Overruled { .. } => "agreed by your decision, with no further call".into(),
         Event::SatOut { agent, out } => format!(
             "{agent} sits out until {}: {}",

@@ -56,7 +56,9 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
             &format!("Decide {ids}: see `paircode crux list`.")
         }
         NextAction::CarryOutDecisions => "`paircode drive --continue` carries out your decisions.",
-        NextAction::UpdateToHead => "`paircode drive --continue --base HEAD` brings it up to date.",
+        NextAction::UpdateToHead => {
+            "Once the jobs before it have landed, `paircode drive --continue --base HEAD` brings it up to date."
+        }
         NextAction::MergeBack => "Bring the change into your checkout, as the note says.",
         NextAction::TakeUpFeedback => {
             "`paircode drive --continue` takes up what its pull request's checks and reviewers \

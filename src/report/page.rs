@@ -124,6 +124,11 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         format!("Next: {}", next_action::sentence(focus)),
     ];
     lines.extend(questions::blocking(focus));
+    lines.extend(
+        focus
+            .left_off_the_train()
+            .map(|why| format!("Warning: {}.", cell(why, 600))),
+    );
     lines.extend(holds::lines(focus));
     lines.extend(wording::unmerged(focus).map(|why| format!("Note: {why}.")));
     let totals = format!(

@@ -43,6 +43,28 @@ pub struct ListedTicket {
     pub is_ticked: bool,
 }
 
+impl ListedTicket {
+    /// Returns its own text with every box open.
+    pub fn unticked_text(&self) -> String {
+        nested_box()
+            .replace_all(&self.own_text, "$1[ ]")
+            .into_owned()
+    }
+
+    /// Returns which of the boxes in its notes are ticked, from 0.
+    pub fn ticked_boxes(&self) -> BTreeSet<usize> {
+        let boxes = nested_box().captures_iter(&self.own_text).enumerate();
+        boxes
+            .filter(|(_, found)| &found[2] != " ")
+            .map(|(index, _)| index)
+            .collect()
+    }
+}
+
+fn nested_box() -> &'static regex::Regex {
+    text::pattern!(r"(?m)^(\s*(?:[-*+]|[0-9]+[.)])\s+)\[([ xX])\]")
+}
+
 /// The tickets of a file.
 #[derive(Debug)]
 pub struct TicketList {

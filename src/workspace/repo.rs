@@ -219,6 +219,11 @@ impl Repo {
         }
     }
 
+    /// The lock that is held while a job is landed in this checkout.
+    pub fn landing_lock(&self) -> PathBuf {
+        self.side_file("land.lock")
+    }
+
     pub(super) fn temporary_folder(&self) -> Result<tempfile::TempDir> {
         Ok(tempfile::tempdir_in(&self.scratch)?)
     }

@@ -78,15 +78,20 @@ fn with_both_sides(
     theirs: &ChangedFile,
     may_alter_lines: bool,
 ) -> Result<Option<ChangedFile>> {
+    let read = |id: &str| repo.start_of(id, usize::MAX);
+    let (base, our_text, their_text) = (read(&ours.old)?, read(&ours.new)?, read(&theirs.new)?);
+    let they_only_add = only_adds(&base, &their_text);
+    // The change may be there already, as after a squash. Laying it on again must add nothing.
+    if they_only_add && only_adds(&their_text, &our_text) {
+        return Ok(Some(ours.clone()));
+    }
+    let both_only_add = they_only_add && only_adds(&base, &our_text);
+    if !both_only_add && !may_alter_lines {
+        return Ok(None);
+    }
     let folder = repo.temporary_folder()?;
-    let base = repo.start_of(&ours.old, usize::MAX)?;
-    std::fs::write(folder.path().join("base"), &base)?;
-    for (name, side) in [("ours", ours), ("theirs", theirs)] {
-        let content = repo.start_of(&side.new, usize::MAX)?;
-        if !may_alter_lines && !only_adds(&base, &content) {
-            return Ok(None);
-        }
-        std::fs::write(folder.path().join(name), content)?;
+    for (name, text) in [("base", base), ("ours", our_text), ("theirs", their_text)] {
+        std::fs::write(folder.path().join(name), text)?;
     }
     let git = repo
         .plain(folder.path())

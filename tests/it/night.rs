@@ -200,7 +200,7 @@ fn a_list_that_can_be_read_in_two_ways_says_so_with_the_line() {
       1. Parser > Fix tabs (line 3): new
       2. Parser > Add comments (line 4): new
     2 new tickets; nothing was submitted
-    note: ../list.md:2: "Parser" is read as a heading over several tickets; if it is one ticket, begin it with `[ ]`
+    note: ../list.md:2: "Parser" is read as a heading over several tickets; if it is one ticket, begin it with `[ ]`, or with `[x]` to skip it
     "#);
 }
 
@@ -219,4 +219,30 @@ fn nothing_is_submitted_with_an_old_git_or_from_a_conflict() {
         "git 2.34 is too old",
     );
     assert!(world.focuses().is_empty());
+}
+
+#[test]
+fn a_renamed_heading_or_a_tick_starts_nothing_and_a_like_title_is_refused() {
+    let world = orchard("");
+    let list = "## Next\n- [ ] Support MySQL\n  - [ ] reads\n- [ ] fig\n";
+    world.queue(list, "").exits(0);
+    world.wait_for_morning();
+    world.ok(&["land", "--focus", "fig"]);
+    let calls = world.calls("").len();
+    let tidied = list
+        .replace("Next", "v1.4")
+        .replace("[ ] reads", "[x] reads");
+    has(&world.queue(&tidied, "").exits(0).out, "0 new tickets");
+    let refusal = world
+        .queue(&list.replace("MySQL", "MSSQL"), "")
+        .exits(1)
+        .err;
+    has(
+        &refusal,
+        "list.md:2: this may be a new ticket, or an edit of job 01",
+    );
+    assert_eq!(
+        (world.states(), world.calls("").len()),
+        (vec!["done".into(); 2], calls)
+    );
 }

@@ -39,7 +39,7 @@ fn two_that_are_red_together_are_found_and_one_is_repaired() {
     let world = night(BRINGS_A_BASKET, "## apple\n## pear\n## plum\n");
     has(
         &world.journey(),
-        "focus-02-pear fails the tests on main with 1 job before it; back to alpha",
+        "#02 · it fails the tests on main with 1 job before it; back to alpha",
     );
     assert_eq!(world.calls("").len(), 3 * 3 + 2);
     lands_all_for_nothing(&world);
@@ -118,6 +118,11 @@ fn changelog_lines_are_all_kept_with_no_repair() {
     assert_eq!(
         world.read("CHANGELOG.md"),
         "# Next\n\n- fig\n- pear\n- plum\n- old\n"
+    );
+    world.sh("git reset -q --soft HEAD~3; git commit -qm squashed");
+    has(
+        &world.ok(&["land", "--focus", "pear"]),
+        "has already landed",
     );
 }
 
@@ -230,14 +235,31 @@ fn chaos_over_a_night_lands_each_ticket_once_and_repeats_no_call() {
     }
 }
 
-#[test]
-fn tickets_that_waited_for_one_that_is_stopped_are_still_proven() {
+#[rstest]
+fn tickets_that_waited_for_one_that_is_held_up_are_still_proven(
+    #[values("stop", "pause")] verb: &str,
+) {
     let world = World::orchard("alpha/execute/*) [ $word = fig ] && hold never;;");
     world.config(CONFIG);
     world.queue("## fig\n## lime\n## plum\n", "").exits(0);
     world.wait("the others", || world.states()[1..] == ["done", "done"]);
-    world.ok(&["stop", "--focus", "fig"]);
+    world.ok(&[verb, "--focus", "fig"]);
     world.wait_told("focus-03-plum fits on main with 1 job before it");
     lands_all_for_nothing(&world);
     assert_eq!(world.subjects(), ["Add plum", "Add lime", "work"]);
+}
+
+#[test]
+fn an_older_job_that_no_longer_fits_is_not_called_ready() {
+    let world = night("", "## pear\n");
+    world.sh("touch apple.txt; git add apple.txt; git commit -qm apple");
+    world.queue("## pear\n## plum\n", "").exits(0);
+    world.wait_for_morning();
+    assert_eq!(world.calls("alpha/").len(), 2);
+    let pear = &world.run(&["report", "--all", "--json"]).json()["jobs"][1];
+    assert_eq!(pear["standing"], "needs_you");
+    has(
+        pear["warnings"][0].as_str().unwrap(),
+        "it fails the tests on main, and alpha was not called",
+    );
 }

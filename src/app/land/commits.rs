@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::job::LandingJob;
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
-use crate::daemon::trial::{self, TrialCopies, TrialResult};
+use crate::daemon::retest::{self, RetestCopies, RetestResult};
 use crate::engine::{CheckStatus, CommitId, CommitPlan, Focus, NamedCommand, StageId};
 use crate::text;
 use crate::workspace::ChangedFile;
@@ -68,6 +68,12 @@ pub fn fit(
             job.git.require_name()?;
             prove(job, version, &merged.commit, target)?;
         }
+        if version.tip() != job.focus.tip() {
+            job.session.progress(format!(
+                "{}: this is the change as it was before the train had it rebuilt",
+                job.dir.name
+            ));
+        }
         job.tell_holds(version);
         Ok(FittingChange { parts, merged })
     };
@@ -95,14 +101,14 @@ fn how_to_update(job: &LandingJob, target: &Target) -> String {
 /// only if they have not passed on that tree before.
 fn prove(job: &LandingJob, version: &Focus, commit: &CommitId, target: &Target) -> Result<()> {
     let (name, repo) = (&job.dir.name, &job.checkout.repo);
-    let trial = job.trial()?;
-    if !trial.has_verify() {
+    let retest = job.retest()?;
+    if !retest.has_verify() {
         job.session
             .progress(format!("{name}: there is no test command to run"));
         return Ok(());
     }
-    let command = text::line(&NamedCommand::joined(&trial.verify_commands()), 200);
-    if trial::is_proven(repo, version, &trial, &repo.tree_of(commit)?) {
+    let command = text::line(&NamedCommand::joined(&retest.verify_commands()), 200);
+    if retest::is_proven(repo, version, &retest, &repo.tree_of(commit)?) {
         job.session.progress(format!(
             "{name}: `{command}` has passed on these very files"
         ));
@@ -112,7 +118,7 @@ fn prove(job: &LandingJob, version: &Focus, commit: &CommitId, target: &Target) 
         "{name}: running `{command}` on {} with the change",
         target.name
     ));
-    let TrialResult { ran, rewritten } = job.copies.test(&trial, commit)?;
+    let RetestResult { ran, rewritten } = job.copies.test(&retest, commit)?;
     require_not_interrupted(job)?;
     let fix = match (ran.status, job.focus.is_plain()) {
         (CheckStatus::NotRun, _) => "name what a fresh copy needs under `setup` or `copy` in .paircode/config.yaml, or give --verify".into(),
@@ -149,7 +155,7 @@ pub fn commit(job: &LandingJob, change: &FittingChange, target: &Target) -> Resu
     let run_by_git = RunByGit::of(repo);
     let copy = job.copies.make("commit", &merged.commit)?;
     if run_by_git.has_hooks {
-        job.copies.set_up(&job.trial()?, &copy)?;
+        job.copies.set_up(&job.retest()?, &copy)?;
     }
     copy.hand_to_the_user(repo, target.commit)?;
     let mut head = target.commit.clone();
@@ -210,8 +216,8 @@ pub fn copies<'a>(
     session: &Session,
     checkout: &'a Checkout,
     is_interrupted: &'a (dyn Fn() -> bool + Sync),
-) -> Result<TrialCopies<'a>> {
-    TrialCopies::begin(
+) -> Result<RetestCopies<'a>> {
+    RetestCopies::begin(
         session.process(),
         &checkout.project,
         &checkout.repo,
@@ -222,5 +228,5 @@ pub fn copies<'a>(
 
 /// Removes the copies of all landings. The caller must hold the landing lock.
 pub fn remove_copies(checkout: &Checkout) -> Result<()> {
-    trial::remove_copies(&checkout.home, &checkout.project, &checkout.repo, LANDING)
+    retest::remove_copies(&checkout.home, &checkout.project, &checkout.repo, LANDING)
 }

@@ -10,8 +10,8 @@ use crate::app::shared::checkout::Checkout;
 use crate::app::shared::{client, trusted_commands};
 use crate::daemon::protocol::JobCommand;
 use crate::daemon::ref_prefix;
+use crate::daemon::retest::RetestCopies;
 use crate::daemon::settings::Sources;
-use crate::daemon::trial::TrialCopies;
 use crate::engine::{
     CommitId, CommitPlan, Focus, FocusName, LandedOn, Landing, Selection, Stack, StageId,
     TargetInGit,
@@ -27,7 +27,7 @@ pub struct LandingJob<'a> {
     pub checkout: &'a Checkout,
     pub git: &'a UsersGit,
     pub cancellation: &'a Cancellation,
-    pub copies: &'a TrialCopies<'a>,
+    pub copies: &'a RetestCopies<'a>,
     pub request: &'a LandRequest,
     pub dir: FocusDir,
     pub focus: Focus,
@@ -77,8 +77,8 @@ impl LandingJob<'_> {
         }
     }
 
-    /// Returns the trial of the change, by the test commands that the job has now.
-    pub fn trial(&self) -> Result<Focus> {
+    /// Returns the retest of the change, by the test commands that the job has now.
+    pub fn retest(&self) -> Result<Focus> {
         let Checkout {
             home, project, env, ..
         } = self.checkout;
@@ -88,7 +88,7 @@ impl LandingJob<'_> {
         if let Some(command) = &self.request.verify {
             settings.choices.verify = Some(focus_file::verify(command));
         }
-        Ok(self.focus.for_a_trial(settings))
+        Ok(self.focus.for_a_retest(settings))
     }
 
     /// Refuses a landing on a branch that the job is not for.

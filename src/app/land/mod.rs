@@ -23,14 +23,15 @@ use crate::engine::Selection;
 use crate::store::{FocusDir, log};
 use crate::workspace::landing::UsersGit;
 
-/// Lands the job with this number, folder or slug. With no name, it lands the latest job. If the
-/// user has taken its landing off the branch, it lands again.
+/// Lands the job with this number, folder or slug. With no name, it lands the latest job. A job
+/// that is named lands again if the user has taken its landing off the branch.
 pub fn one(session: &Session, name: Option<&str>, request: &LandRequest) -> Result<Landed> {
     let lander = Lander::begin(session, request)?;
     let dir = session.job(name)?;
-    let focus = lander
-        .checkout
-        .without_undone_landings(log::load_job(&dir)?)?;
+    let mut focus = log::load_job(&dir)?;
+    if name.is_some() {
+        focus = lander.checkout.without_undone_landings(focus)?;
+    }
     lander.with_job(dir, focus, land)
 }
 

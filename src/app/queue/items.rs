@@ -28,6 +28,8 @@ pub struct QueueItem {
     pub is_edited: bool,
     /// Set if the user has thrown the job's result away.
     pub is_discarded: bool,
+    /// Set if it is open, and may be an edit of the job's ticket or a new one.
+    pub is_in_doubt: bool,
     pub(super) marks: TicketMarks,
 }
 
@@ -47,6 +49,7 @@ impl QueueList {
             .map(|(marks, ticket)| TicketKey {
                 marks,
                 title: &ticket.title,
+                text_as_written: hash(&ticket.own_text),
             })
             .collect();
         let matches = jobs_of_tickets(&keys, &jobs);
@@ -73,6 +76,7 @@ impl QueueList {
         for ((ticket, marks), found) in list.tickets.into_iter().zip(marks).zip(matches) {
             items.push(QueueItem {
                 is_edited: !ticket.is_ticked && found.as_ref().is_some_and(|it| it.is_edited),
+                is_in_doubt: !ticket.is_ticked && found.as_ref().is_some_and(|it| it.is_in_doubt),
                 is_discarded: found.as_ref().is_some_and(|it| it.job.is_discarded),
                 job: found.map(|it| it.job.focus.clone()),
                 ticket,
@@ -104,14 +108,18 @@ fn earlier_jobs(session: &Session, project: &Project) -> Result<Vec<EarlierJob>>
 /// Returns the hashes that identify each ticket. Spacing is ignored, so that a list is still the
 /// same after an editor rewraps it.
 fn marks(project: &Project, file: &Path, tickets: &[ListedTicket]) -> Vec<TicketMarks> {
-    let hash = |text: &str| text::sha256(text::list(text.split_whitespace(), " "))[..16].to_owned();
     let file = file.canonicalize().unwrap_or_else(|_| file.into());
     let list = file.strip_prefix(project.root()).unwrap_or(&file);
     let mark = |ticket: &ListedTicket| TicketMarks {
         list: hash(&list.to_string_lossy()),
         title: hash(&ticket.title),
-        text: hash(&ticket.own_text),
+        text: hash(&ticket.unticked_text()),
+        ticked: ticket.ticked_boxes(),
         headings: Some(hash(&ticket.headings.join(" > "))),
     };
     tickets.iter().map(mark).collect()
+}
+
+fn hash(text: &str) -> String {
+    text::sha256(text::list(text.split_whitespace(), " "))[..16].to_owned()
 }

@@ -77,6 +77,21 @@ pub fn run(
     let take_lock = || lock(&session.home, &project);
     let _alone = (!request.is_dry_run).then(take_lock).transpose()?;
     let list = QueueList::of(session, &file, read)?;
+    let in_doubt = list.items.iter().find(|it| it.is_in_doubt);
+    if let Some(QueueItem {
+        ticket,
+        job: Some(job),
+        ..
+    }) = in_doubt
+    {
+        bail!(
+            "{}:{}: this may be a new ticket, or an edit of job {}, \"{}\"; put that title back to have the job revised, or list both tickets to have this one built too",
+            request.file.display(),
+            ticket.line,
+            job.brief().name.number(),
+            job.title()
+        );
+    }
     tell(QueueStep::Read(&list));
     if !request.is_dry_run {
         submit(session, request, &list.items, tell)?;

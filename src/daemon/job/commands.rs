@@ -71,6 +71,7 @@ impl CommandHandler<'_> {
                 self.adopt_env(env, EnvAdoption::WhatIsMissing)?;
                 self.command(Command::Reword { marks, text })
             }
+            protocol::JobCommand::LeaveOff(why) => self.command(Command::LeaveOff(why)),
             protocol::JobCommand::Follow => self.command(Command::Follow),
             protocol::JobCommand::SendBack(request) => self.command(Command::SendBack(request)),
             protocol::JobCommand::Applied => self.command(Command::Applied),

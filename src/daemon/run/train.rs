@@ -13,9 +13,9 @@ use super::worker::Worker;
 use crate::daemon::context::{JobContext, has_refs, ref_prefix};
 use crate::daemon::inbox::Courier;
 use crate::daemon::protocol::JobCommand;
+use crate::daemon::retest::{self, RetestCopies};
 use crate::daemon::settings::Sources;
-use crate::daemon::trial::{self, TrialCopies};
-use crate::engine::{self, CheckStatus, CommitId, Focus, FocusName, OpResult, RepairRequest};
+use crate::engine::{self, CommitId, Focus, FocusName, Misfit, OpResult, RepairRequest};
 use crate::store::files::Lock;
 use crate::store::{FocusDir, log, trust};
 use crate::text;
@@ -23,20 +23,6 @@ use crate::workspace::merge;
 
 /// The name of the train's copies.
 const TRAIN: &str = "train";
-/// How much of a failing run's output alpha is shown.
-const SHOWN_OUTPUT: usize = 8000;
-
-/// Why a change does not fit on the train.
-enum Misfit {
-    Conflict(Vec<String>),
-    /// The tests fail. This is what they printed.
-    Red(String),
-    /// The tests rewrite these files.
-    Stale(Vec<String>),
-    /// Alpha could do nothing about it, for this reason.
-    NotItsFault(&'static str),
-}
-
 /// What became of one job.
 enum Coupling {
     /// It fits, and this is the train with it.
@@ -50,7 +36,7 @@ struct Train<'a> {
     /// The ticket that runs the train.
     driver: &'a Focus,
     courier: &'a Courier,
-    copies: TrialCopies<'a>,
+    copies: RetestCopies<'a>,
     target: &'a str,
     /// The target's tip when the run began.
     start: CommitId,
@@ -74,7 +60,7 @@ pub fn run(worker: &Worker, driver: &Focus, target: &str, courier: &Courier) -> 
     let jobs = log::load_all(&context.dir.project).map(|(_, job)| job);
     let jobs: Vec<_> = jobs.filter(|job| has_refs(&refs, job)).collect();
     let mut train = Train {
-        copies: TrialCopies::begin(
+        copies: RetestCopies::begin(
             context.process(),
             &context.dir.project,
             repo,
@@ -112,14 +98,14 @@ impl Train<'_> {
         if parent.is_some_and(|it| !self.ahead.contains(&it.brief().name)) {
             return Ok(Coupling::LeftOff);
         }
-        let Ok(trial) = self.trial_of(job) else {
+        let Ok(retest) = self.retest_of(job) else {
             return Ok(Coupling::LeftOff);
         };
         let step = format!(
             "{} {:?} {}",
             self.head,
             job.tip().map(|tip| &tip.commit),
-            trial.trial_mark()
+            retest.retest_mark()
         );
         let step = format!(
             "{}/train/{}",
@@ -127,40 +113,59 @@ impl Train<'_> {
             &text::sha256(step)[..16]
         );
         // A driver that may send the job back tries again where one that may not has given up.
-        let left_off = match self.driver.may_send_back(job) {
-            true => format!("{step}-left-off"),
-            false => format!("{step}-passed-over"),
+        let left_off = match self.driver.why_it_may_not_send_back(job) {
+            None => format!("{step}-left-off"),
+            Some(_) => format!("{step}-passed-over"),
         };
         if let Some(commit) = self.refs.get(&step) {
+            self.record(job, None);
             return Ok(Coupling::Fits(commit.clone()));
         } else if self.refs.contains_key(&left_off) {
             return Ok(Coupling::LeftOff);
         }
 
         let (name, repo) = (&job.brief().name, self.worker.checkout()?);
-        let misfit = match self.try_versions(job, &trial)? {
+        let misfit = match self.try_versions(job, &retest)? {
             Ok(commit) => {
                 repo.keep(&step, &commit)?;
+                self.record(job, None);
                 self.notes
                     .push(format!("the train: {name} fits on {}", self.place()));
                 return Ok(Coupling::Fits(commit));
             }
             Err(misfit) => misfit,
         };
-        let what = format!(
-            "the train: {name} {} on {}",
-            misfit.in_words(),
-            self.place()
-        );
-        let refusal = match self.send_back(job, &trial, misfit, &what)? {
-            Ok(()) => return Ok(Coupling::SentBack),
-            Err(why) => why,
-        };
-        ensure!(!self.worker.interrupt.is_raised(), "it was ended");
-        self.notes
-            .push(format!("{what}, and is left off: {refusal}"));
-        repo.keep(&left_off, &self.head)?;
+        let what = misfit.in_words(&self.place());
+        if misfit.lies_in_the_change() {
+            let Err(refusal) = self.send_back(job, &retest, &misfit)? else {
+                return Ok(Coupling::SentBack);
+            };
+            self.record(
+                job,
+                Some(format!("it {what}, and alpha was not called: {refusal}")),
+            );
+        } else {
+            self.notes.push(format!("the train: {name} {what}"));
+        }
+        if misfit != Misfit::TestsCannotStart {
+            repo.keep(&left_off, &self.head)?;
+        }
         Ok(Coupling::LeftOff)
+    }
+
+    /// Tells a job why it is left off, or that it no longer is.
+    fn record(&self, job: &Focus, why: Option<String>) {
+        if why.as_deref() != job.left_off_the_train()
+            && let Err(error) = self.tell(job, JobCommand::LeaveOff(why))
+        {
+            tracing::warn!("cannot tell {} of the train: {error:#}", job.brief().name);
+        }
+    }
+
+    fn tell(&self, job: &Focus, command: JobCommand) -> Result<()> {
+        self.courier
+            .tell(&self.dir_of(job)?, &self.worker.context.env, command)?;
+        Ok(())
     }
 
     fn place(&self) -> String {
@@ -178,8 +183,8 @@ impl Train<'_> {
         self.worker.context.dir.project.folder_of(&job.brief().name)
     }
 
-    /// Returns the job's trial as `land` would make it. Fails if the user does not trust it.
-    fn trial_of(&self, job: &Focus) -> Result<Focus> {
+    /// Returns the job's retest as `land` would make it. Fails if the user does not trust it.
+    fn retest_of(&self, job: &Focus) -> Result<Focus> {
         let JobContext { home, dir, env, .. } = &*self.worker.context;
         let sources = Sources::read(home, &dir.project)?;
         let settings = sources.with_todays_tests(&self.dir_of(job)?, job.settings(), env)?;
@@ -188,84 +193,66 @@ impl Train<'_> {
                 .untrusted(&trust::allowed(home, &dir.project))
                 .is_empty()
         );
-        Ok(job.for_a_trial(settings))
+        Ok(job.for_a_retest(settings))
     }
 
     /// Returns the train with the first version of the change that fits, or why the latest does not.
-    fn try_versions(&self, job: &Focus, trial: &Focus) -> Result<Result<CommitId, Misfit>> {
+    fn try_versions(&self, job: &Focus, retest: &Focus) -> Result<Result<CommitId, Misfit>> {
         let has_landed = |name: &FocusName| {
             self.jobs
                 .iter()
                 .any(|it| it.brief().name == *name && it.is_landed())
         };
-        let mut of_the_latest = Misfit::NotItsFault("it has no change");
+        let mut of_the_latest = None;
         for version in job.versions_to_land(|name| self.ahead.contains(name) || has_landed(name)) {
-            match self.try_on(&self.head, version, trial)? {
+            match self.try_on(&self.head, version, retest)? {
                 Ok(commit) => return Ok(Ok(commit)),
-                Err(misfit) if version.tip() == job.tip() => of_the_latest = misfit,
+                Err(misfit) if version.tip() == job.tip() => of_the_latest = Some(misfit),
                 Err(_) => {}
             }
         }
-        Ok(Err(of_the_latest))
+        Ok(Err(of_the_latest.context("the job has no change")?))
     }
 
     fn try_on(
         &self,
         onto: &CommitId,
         job: &Focus,
-        trial: &Focus,
+        retest: &Focus,
     ) -> Result<Result<CommitId, Misfit>> {
         let repo = self.worker.checkout()?;
         let merged = merge::lay_on(repo, &job.ranges_from(job.unlanded_from()), onto)?;
         if !merged.conflicts.is_empty() {
             return Ok(Err(Misfit::Conflict(merged.conflicts)));
         }
-        let needs_no_run = merged.commit == *onto || !trial.has_verify();
-        if needs_no_run || trial::is_proven(repo, job, trial, &merged.tree) {
+        let needs_no_run = merged.commit == *onto || !retest.has_verify();
+        if needs_no_run || retest::is_proven(repo, job, retest, &merged.tree) {
             return Ok(Ok(merged.commit));
         }
-        let result = self.copies.test(trial, &merged.commit)?;
-        let fails_without_it = || {
-            anyhow::Ok(
-                result
-                    .ran
-                    .fails_only_as(&self.copies.test(trial, onto)?.ran),
-            )
-        };
-        Ok(match result.ran.status {
-            CheckStatus::Green if result.rewritten.is_empty() => Ok(merged.commit),
-            CheckStatus::Green => Err(Misfit::Stale(result.rewritten)),
-            CheckStatus::NotRun => Err(Misfit::NotItsFault("the tests cannot start")),
-            CheckStatus::Red if fails_without_it()? => {
-                Err(Misfit::NotItsFault("the tests fail without it too"))
-            }
-            CheckStatus::Red => Err(Misfit::Red(
-                text::tail(&result.ran.output, SHOWN_OUTPUT).into(),
-            )),
-        })
+        let result = self.copies.test(retest, &merged.commit)?;
+        let without_it = || anyhow::Ok(self.copies.test(retest, onto)?.ran);
+        let misfit = Misfit::of_run(&result.ran, result.rewritten, without_it)?;
+        Ok(misfit.map_or(Ok(merged.commit), Err))
     }
 
     /// Has alpha rebuild the change on the train. The inner error says why that is not done.
     fn send_back(
         &self,
         job: &Focus,
-        trial: &Focus,
-        misfit: Misfit,
-        why: &str,
+        retest: &Focus,
+        misfit: &Misfit,
     ) -> Result<Result<(), String>> {
         let repo = self.worker.checkout()?;
-        let failure = match misfit {
-            Misfit::NotItsFault(why) => return Ok(Err(why.into())),
-            Misfit::Conflict(_) => None,
-            Misfit::Red(output) => Some(output),
-            Misfit::Stale(files) => Some(format!("The tests rewrite {}.", files.join(", "))),
-        };
-        if !self.driver.may_send_back(job) {
-            return Ok(Err("this job may start no call for it".into()));
+        if let Some(why) = self.driver.why_it_may_not_send_back(job) {
+            return Ok(Err(why.into()));
         }
-        if self.needs_uncommitted_work(job, trial)? {
+        if self.needs_uncommitted_work(job, retest)? {
             return Ok(Err("it needs work that you had not committed".into()));
         }
+        // `land` may be committing this very job, or may have moved the branch.
+        let _no_landing =
+            Lock::wait_unless(&repo.landing_lock(), || self.worker.interrupt.is_raised())?;
+        ensure!(!self.worker.interrupt.is_raised(), "it was ended");
         if repo.branch_tip(self.target).as_ref() != Some(&self.start) {
             return Ok(Err(format!("{} has moved meanwhile", self.target)));
         }
@@ -278,20 +265,16 @@ impl Train<'_> {
         let request = RepairRequest {
             onto: self.head.clone(),
             ahead: self.ahead.clone(),
-            tried: job.tip().context("it has no change")?.commit.clone(),
-            why: why.into(),
-            failure,
+            tried: job.tip().context("the job has no change")?.commit.clone(),
+            why: format!("it {}", misfit.in_words(&self.place())),
+            failure: misfit.for_alpha(),
         };
-        let told = self.courier.tell(
-            &self.dir_of(job)?,
-            &self.worker.context.env,
-            JobCommand::SendBack(request),
-        );
-        Ok(told.map(drop).map_err(|error| format!("{error:#}")))
+        let told = self.tell(job, JobCommand::SendBack(request));
+        Ok(told.map_err(|error| format!("{error:#}")))
     }
 
     /// Returns whether the change would fit if the user committed what the job began with.
-    fn needs_uncommitted_work(&self, job: &Focus, trial: &Focus) -> Result<bool> {
+    fn needs_uncommitted_work(&self, job: &Focus, retest: &Focus) -> Result<bool> {
         let repo = self.worker.checkout()?;
         let began_with = job.brief().start.as_ref().and_then(|it| it.from.as_ref());
         let Some(work) = began_with.and_then(|commit| repo.uncommitted_work_in(commit)) else {
@@ -299,21 +282,6 @@ impl Train<'_> {
         };
         let with_it = merge::lay_on(repo, &[work], &self.head)?;
         let is_lacking = with_it.conflicts.is_empty() && with_it.commit != self.head;
-        Ok(is_lacking && self.try_on(&with_it.commit, job, trial)?.is_ok())
-    }
-}
-
-impl Misfit {
-    fn in_words(&self) -> String {
-        match self {
-            Self::Conflict(files) => {
-                format!("has conflicts ({})", text::line(&files.join(", "), 200))
-            }
-            Self::Red(_) => "fails the tests".into(),
-            Self::Stale(files) => {
-                format!("leaves {} out of date", text::line(&files.join(", "), 200))
-            }
-            Self::NotItsFault(_) => "is not proven".into(),
-        }
+        Ok(is_lacking && self.try_on(&with_it.commit, job, retest)?.is_ok())
     }
 }

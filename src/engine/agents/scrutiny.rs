@@ -54,7 +54,14 @@ impl Focus {
         let (mut files, mut lines) = size_of(stage);
         // An update has the earlier work as its own change, and only what it adds is new.
         if let Some(update) = &stage.update {
-            let reviewed = self.stages_before(stage).iter().skip(update.first_stage.0);
+            let last_update = self
+                .stages_before(stage)
+                .iter()
+                .rposition(|it| it.update.is_some());
+            let reviewed = self
+                .stages_before(stage)
+                .iter()
+                .skip(update.first_stage.0.max(last_update.unwrap_or(0)));
             for (old_files, old_lines) in reviewed.map(size_of) {
                 files = files.saturating_sub(old_files);
                 lines = lines.saturating_sub(old_lines);

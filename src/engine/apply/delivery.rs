@@ -20,7 +20,14 @@ impl Focus {
             Event::Stranded => self.schedule.is_stranded = true,
             Event::WrapUpBegan => self.schedule.wrap_up = Some(WrapUpStep::GiveCopyBack),
             Event::CopyGivenBack => self.schedule.wrap_up = Some(WrapUpStep::RunTheTrain),
-            Event::WrappedUp => self.schedule.wrap_up = None,
+            Event::WrappedUp => {
+                self.schedule.wrap_up = None;
+                self.schedule.has_run_the_train = true;
+            }
+            Event::CallStarted { .. } | Event::GateLifted { .. } | Event::Released => {
+                self.schedule.has_run_the_train = false
+            }
+            Event::LeftOff { why } => self.delivery.left_off = why.clone(),
             Event::OthersSpent { usd } => self.schedule.others_spent_usd = *usd,
             Event::Continued { .. } => {
                 self.schedule.was_continued = true;
@@ -48,6 +55,7 @@ impl Focus {
             }
             Event::Landed { landing } => {
                 self.delivery.landings.push(landing.clone());
+                self.delivery.left_off = None;
                 if matches!(landing.on, LandedOn::Branch(_)) {
                     self.delivery.unmerged = None;
                 }

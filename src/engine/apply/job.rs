@@ -34,6 +34,7 @@ impl Focus {
     }
 
     fn add_steering(&mut self, source: SteeringSource, text: &str) {
+        self.own_version = None;
         self.control.steering.push(Steering {
             source,
             text: text.into(),
@@ -144,6 +145,7 @@ impl Focus {
         self.take_up_again();
         self.flow.pending_stages = Some(stages);
         self.flow.has_reopened = false;
+        self.delivery.left_off = None;
         self.flow.pass_from = self
             .stage()
             .map_or(StageId(self.stages.len()), |stage| stage.id);

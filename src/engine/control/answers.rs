@@ -11,12 +11,9 @@ use crate::engine::state::stage::{Outcome, Stage};
 use crate::engine::verdict::approval::Approval;
 use crate::engine::words::letters;
 
-/// The whole replies that accept the work as it is, without spaces or punctuation. "Yes" is not
-/// among them, since it answers a question. Any other words go to alpha.
+/// The whole replies that accept the work as it is, without spaces or punctuation. Any other words
+/// go to alpha.
 const ASSENT: &[&str] = &[
-    "ok",
-    "okay",
-    "fine",
     "lgtm",
     "shipit",
     "keepit",
@@ -25,15 +22,17 @@ const ASSENT: &[&str] = &[
     "asis",
     "asassumed",
 ];
+/// These accept it only where no question is open, since they could be a yes to that.
+const NODS: &[&str] = &["ok", "okay", "fine"];
 
-fn is_assent(text: &str) -> bool {
-    !text.contains('?') && ASSENT.contains(&letters(text).as_str())
+fn is_among(replies: &[&str], text: &str) -> bool {
+    !text.contains('?') && replies.contains(&letters(text).as_str())
 }
 
 impl Question {
     fn is_confirmed_by(&self, answer: &str) -> bool {
         let plain = |text: &str| text.trim().trim_end_matches('.').to_lowercase();
-        is_assent(answer) || plain(answer) == plain(&self.assume)
+        is_among(ASSENT, answer) || plain(answer) == plain(&self.assume)
     }
 }
 
@@ -68,9 +67,12 @@ impl Focus {
             };
             self.agreed() && self.current_pass().iter().any(was_overruled)
         } else {
-            let mut open = self.open_questions().peekable();
-            let confirms = open.peek().is_some() && open.all(|it| it.is_confirmed_by(text));
-            is_assent(text) || confirms && self.agreed()
+            let has_questions = self.open_questions().next().is_some();
+            let confirms =
+                has_questions && self.open_questions().all(|it| it.is_confirmed_by(text));
+            is_among(ASSENT, text)
+                || !has_questions && is_among(NODS, text)
+                || confirms && self.agreed()
         };
         let asks_for_no_stage = matches!(request.flow, RequestedFlow::Usual);
         accepts && asks_for_no_stage && self.tip().is_some() && self.would_be_agreed_if_kept()

@@ -30,6 +30,12 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
         Command::Reword { marks, text } => reword(focus, marks, &text, now),
         Command::Follow if focus.schedule.is_stranded => Ok(resume(focus, false, now)),
         Command::Follow => Ok(vec![]),
+        Command::LeaveOff(why)
+            if why == focus.delivery.left_off || focus.may_land(false).is_err() =>
+        {
+            Ok(vec![])
+        }
+        Command::LeaveOff(why) => Ok(vec![Event::LeftOff { why }]),
         Command::SendBack(request) => train::send_back(focus, request, now),
         Command::LiftGates(_) if focus.control.end.is_some() => Ok(vec![]),
         Command::LiftGates(scope) => Ok(lift_gates(focus, scope)),

@@ -4,8 +4,9 @@
 pub mod cleanup;
 pub mod landing;
 pub mod merge_back;
+pub mod misfit;
+pub mod retest;
 pub mod stacking;
 pub mod target;
 pub mod train;
 pub mod transfer;
-pub mod trial;

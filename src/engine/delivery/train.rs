@@ -3,17 +3,22 @@
 //! Each ticket runs the train when it ends. That goes as far as the first ticket which is still at
 //! work, so the order is that of the list, and each job is tested once.
 
+use chrono::TimeDelta;
+
 use crate::engine::event::Event;
 use crate::engine::ids::{FocusName, StageId, Time};
 use crate::engine::input::Refusal;
+use crate::engine::ledger::Fate;
 use crate::engine::protocol;
 use crate::engine::state::focus::Focus;
-use crate::engine::state::lifecycle::{Delay, End, StartCondition, State};
+use crate::engine::state::lifecycle::{Delay, StartCondition, State, Wait};
 use crate::engine::state::tree::CommitRange;
 use crate::engine::state::update::{RepairRequest, Update, UpdateStep};
 
 /// How often the train may send one change back.
 const MOST_REPAIRS: u32 = 2;
+/// The train goes on without a ticket that waits longer than this for an agent.
+const LONG_WAIT: TimeDelta = TimeDelta::minutes(30);
 
 /// Returns the jobs that can ride to this branch now, in order. Held tickets and those that build
 /// on them come last, so that no ready job rests on one.
@@ -46,8 +51,16 @@ impl Focus {
             self.control.delay,
             Some(Delay::Turn(StartCondition::Time(_)))
         );
-        let goes_on = matches!(self.state(), State::Running | State::Queued) && !is_for_later;
-        self.is_a_ticket() && self.control.end.is_none() && goes_on
+        self.is_a_ticket() && self.control.end.is_none() && !is_for_later && !self.is_held_up()
+    }
+
+    /// Returns whether the job waits for the user, or long for an agent.
+    pub(in crate::engine) fn is_held_up(&self) -> bool {
+        let is_long = |wait: &Wait| {
+            wait.until
+                .is_none_or(|until| until - self.updated > LONG_WAIT)
+        };
+        self.state() == State::Paused || self.control.wait.as_ref().is_some_and(is_long)
     }
 
     /// Returns the nearest job that this one builds on, if its work has yet to land.
@@ -65,11 +78,7 @@ impl Focus {
     /// Returns the versions of the change that may land, in the order in which to try them.
     /// `is_below` says whether the commit to land on has another job's work.
     pub fn versions_to_land(&self, is_below: impl Fn(&FocusName) -> bool) -> Vec<&Focus> {
-        let Some(own) = self
-            .own_version
-            .as_deref()
-            .filter(|_| self.control.end.is_some())
-        else {
+        let Some(own) = self.standing_own_version() else {
             return vec![self];
         };
         if self.is_ready() && !own.is_ready() {
@@ -81,9 +90,26 @@ impl Focus {
         }
     }
 
+    /// Returns the job as it was first built, if that may still land. What a later review found may be
+    /// wrong with that version too.
+    fn standing_own_version(&self) -> Option<&Focus> {
+        let own = self
+            .own_version
+            .as_deref()
+            .filter(|_| self.control.end.is_some())?;
+        let mut found_since = self.ledger.iter().skip(own.ledger.iter().len());
+        let is_faulted = found_since.any(|it| it.serious() && it.fate != Fate::Withdrawn);
+        (!is_faulted).then_some(own)
+    }
+
+    /// Returns why the last train left the change off, if it did.
+    pub fn left_off_the_train(&self) -> Option<&str> {
+        self.delivery.left_off.as_deref()
+    }
+
     /// Returns the job as it was before the train sent it back.
     pub fn own_version(&self) -> &Focus {
-        self.own_version.as_deref().unwrap_or(self)
+        self.standing_own_version().unwrap_or(self)
     }
 
     /// Returns the jobs on which the train has had the change rebuilt.
@@ -93,15 +119,7 @@ impl Focus {
 
     /// Returns whether the train has sent the change back, and its repair was not agreed.
     pub fn has_only_its_own_version(&self) -> bool {
-        self.own_version.is_some() && self.control.end.is_some() && !self.agreed()
-    }
-
-    /// Returns whether this ticket's train may spend calls on that job. The user has paid for one
-    /// list, and not for older work. Nor may stopping a job start a call.
-    pub fn may_send_back(&self, other: &Focus) -> bool {
-        let queue_of = |job: &Focus| job.brief.queued.as_ref().map(|it| it.queue.clone());
-        let is_stopped = matches!(self.control.end, Some(End::Stopped(_)));
-        other.is_a_ticket() && queue_of(self) == queue_of(other) && !is_stopped
+        self.standing_own_version().is_some() && !self.agreed()
     }
 }
 

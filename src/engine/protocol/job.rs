@@ -22,7 +22,8 @@ use crate::engine::state::size::Scrutiny;
 use crate::engine::state::stage::Outcome;
 
 pub fn next(focus: &Focus, now: Time) -> Next {
-    let mut next = wrap_up::after_an_end(focus, unless_stopped(focus, now));
+    let next = wrap_up::after_an_end(focus, unless_stopped(focus, now));
+    let mut next = wrap_up::while_held_up(focus, next);
     if let Next::Run(wants) = &mut next {
         // An agent has one sandbox and one temporary folder, and so one call at a time.
         let is_free = |agent: &AgentId| focus.running().all(|call| call.order.agent != *agent);

@@ -20,6 +20,17 @@ pub fn after_an_end(focus: &Focus, mut next: Next) -> Next {
     next
 }
 
+/// Has a ticket that is held up run the train, once. The tickets behind it have waited for it.
+pub fn while_held_up(focus: &Focus, next: Next) -> Next {
+    let is_under_way = focus.is_a_ticket() && focus.control.end.is_none() && !focus.awaits_turn();
+    let has_a_train = focus.target().is_some() && !focus.schedule.has_run_the_train;
+    if is_under_way && has_a_train && focus.is_held_up() {
+        next.and(vec![WantedOp::Train])
+    } else {
+        next
+    }
+}
+
 pub fn next_step(focus: &Focus, now: Time) -> Option<Next> {
     let is_too_late = focus.choices().until.is_some_and(|until| until <= now);
     Some(match focus.schedule.wrap_up? {

@@ -11,6 +11,8 @@ const SHORTEST_WITH_A_TYPO: usize = 5;
 pub struct TicketKey<'a> {
     pub marks: &'a TicketMarks,
     pub title: &'a str,
+    /// The hash of its text with the ticks, which logs of format 2 have.
+    pub text_as_written: String,
 }
 
 /// One of the project's jobs.
@@ -25,6 +27,8 @@ pub struct TicketMatch<'a> {
     pub job: &'a EarlierJob,
     /// Set when the ticket reads differently from what the job was given.
     pub is_edited: bool,
+    /// Set when it may as well be another ticket, and taking it for an edit would alter finished work.
+    pub is_in_doubt: bool,
 }
 
 /// The ways in which a ticket is known again, surest first.
@@ -58,18 +62,24 @@ pub fn jobs_of_tickets<'a>(
             .zip(&mut matches)
             .filter(|(_, it)| it.is_none());
         for (ticket, found) in unmatched {
-            let index = free.iter().position(|job| likeness.holds(ticket, job));
-            *found = index.map(|index| TicketMatch {
-                job: free.remove(index),
-                is_edited: matches!(likeness, Likeness::SameTitle | Likeness::LikeTitle),
-            });
+            let index = free
+                .iter()
+                .position(|job| likeness.holds(ticket, job, tickets));
+            *found = index
+                .map(|index| free.remove(index))
+                .map(|job| TicketMatch {
+                    job,
+                    is_edited: matches!(likeness, Likeness::SameTitle | Likeness::LikeTitle),
+                    is_in_doubt: matches!(likeness, Likeness::LikeTitle)
+                        && job.focus.alpha_has_written(),
+                });
         }
     }
     matches
 }
 
 impl Likeness {
-    fn holds(self, ticket: &TicketKey, job: &EarlierJob) -> bool {
+    fn holds(self, ticket: &TicketKey, job: &EarlierJob, list: &[TicketKey]) -> bool {
         let Some(queued) = &job.focus.brief.queued else {
             return false;
         };
@@ -78,9 +88,14 @@ impl Likeness {
             old.list == new.list && (old.headings.is_none() || old.headings == new.headings);
         // Work that has landed or was thrown away cannot be revised, so an edit asks for new work.
         let is_pending = !job.is_discarded && !job.focus.is_landed();
+        // A tick takes work away, and asks for none.
+        let reads_the_same = old.text == new.text && old.ticked.is_subset(&new.ticked)
+            || old.headings.is_none() && old.text == ticket.text_as_written;
+        let heading_was_renamed =
+            || old.list == new.list && list.iter().all(|it| it.marks.headings != old.headings);
         match self {
-            Self::Same => is_in_place && old.text == new.text,
-            Self::Moved => is_pending && old.text == new.text,
+            Self::Same => is_in_place && reads_the_same,
+            Self::Moved => reads_the_same && (is_pending || heading_was_renamed()),
             Self::SameTitle => is_pending && is_in_place && old.title == new.title,
             Self::LikeTitle => {
                 is_pending && is_in_place && are_alike(&job.focus.title(), ticket.title)

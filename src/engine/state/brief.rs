@@ -1,6 +1,7 @@
 //! What a focus is given when it is opened.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -89,6 +90,9 @@ pub struct TicketMarks {
     /// The hash of the headings above it. Logs of format 2 did not record this.
     #[serde(default, skip_serializing_if = "is_default")]
     pub headings: Option<String>,
+    /// Which of the boxes in its notes are ticked, from 0. `text` is hashed with none ticked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ticked: BTreeSet<usize>,
 }
 
 /// The issue that a job is to resolve.

@@ -35,6 +35,8 @@ pub struct ScheduleState {
     pub(in crate::engine) is_stranded: bool,
     /// What a ticket that has ended still has to do.
     pub(in crate::engine) wrap_up: Option<WrapUpStep>,
+    /// Set when the job has run the train, and has not gone on since.
+    pub(in crate::engine) has_run_the_train: bool,
 }
 
 /// Which stages are to run.
@@ -75,7 +77,7 @@ pub struct ChecksState {
     /// Set once the tests have been given another try on the base, with what they were found to
     /// need.
     pub(in crate::engine) has_met_needs: bool,
-    /// In a trial: the test commands of the other packages that the change touches.
+    /// In a retest: the test commands of the other packages that the change touches.
     pub(in crate::engine) other_packages: Vec<NamedCommand>,
 }
 
@@ -122,6 +124,8 @@ pub struct DeliveryState {
     pub(in crate::engine) landings: Vec<Landing>,
     /// How often the train has sent the change back, since the user last gave the job more to do.
     pub(in crate::engine) times_sent_back: u32,
+    /// Why the last train left the change off, where alpha was not called to repair it.
+    pub(in crate::engine) left_off: Option<String>,
     /// The jobs on which the train last had the change rebuilt.
     pub(in crate::engine) rebuilt_behind: Vec<FocusName>,
     /// The checkout as it was copied, for a job with no branch.

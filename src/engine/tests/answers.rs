@@ -79,6 +79,7 @@ fn an_answer_that_no_agent_heard_is_not_passed_over() {
 #[case("euros", 0)]
 #[case("ship it?", 2)]
 #[case("yes", 2)]
+#[case("OK", 2)]
 #[case("ok, but in yen", 2)]
 fn words_that_change_nothing_cost_no_call(#[case] words: &'static str, #[case] calls: usize) {
     let mut sim = unsized_ticket(&["a"]);

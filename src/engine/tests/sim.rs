@@ -132,6 +132,7 @@ pub fn marks(title: &str, text: &str) -> TicketMarks {
         title: title.into(),
         text: text.into(),
         headings: Some("heading".into()),
+        ticked: [0].into(),
     }
 }
 

@@ -30,10 +30,12 @@ fn matched(fate: &str, title: &str, edit: impl FnOnce(&mut TicketMarks)) -> &'st
         &[TicketKey {
             marks: &marks,
             title,
+            text_as_written: String::new(),
         }],
         &jobs,
     )[0]
     {
+        Some(found) if found.is_in_doubt => "in doubt",
         Some(found) if found.is_edited => "edited",
         Some(_) => "same",
         None => "new",
@@ -42,8 +44,8 @@ fn matched(fate: &str, title: &str, edit: impl FnOnce(&mut TicketMarks)) -> &'st
 
 #[rstest]
 #[case("ready", ["same", "edited", "same", "same"])]
-#[case("landed", ["same", "new", "new", "new"])]
-#[case("discarded", ["same", "new", "new", "new"])]
+#[case("landed", ["same", "new", "new", "same"])]
+#[case("discarded", ["same", "new", "new", "same"])]
 fn only_work_that_may_yet_land_is_revised_or_moved(
     #[case] fate: &str,
     #[case] expected: [&str; 4],
@@ -58,13 +60,22 @@ fn only_work_that_may_yet_land_is_revised_or_moved(
 }
 
 #[rstest]
-#[case("Export all ordres", "edited")]
-#[case("Export all orders as CSV", "edited")]
+#[case("Export all ordres", "in doubt")]
+#[case("Export all orders as CSV", "in doubt")]
 #[case("Import all orders", "new")]
 #[case("Export old orders", "new")]
 #[case("Export", "new")]
-fn a_mended_title_is_the_same_ticket(#[case] title: &str, #[case] expected: &str) {
+fn a_like_title_of_a_ticket_that_is_built_is_in_doubt(#[case] title: &str, #[case] expected: &str) {
     assert_eq!(matched("ready", title, |_| {}), expected);
+}
+
+#[test]
+fn a_new_tick_is_no_edit_and_a_tick_that_is_taken_back_is_one() {
+    assert_eq!(
+        matched("ready", TITLE, |it| it.ticked = [0, 1].into()),
+        "same"
+    );
+    assert_eq!(matched("ready", TITLE, |it| it.ticked.clear()), "edited");
 }
 
 fn reword(sim: &mut Sim) {

@@ -145,6 +145,51 @@ fn after_a_failed_repair_the_job_needs_the_user_and_can_land_alone() {
     assert!(focus.versions_to_land(|_| true)[0].is_ready_to_land());
 }
 
+#[rstest]
+fn the_first_version_goes_once_the_user_or_a_reviewer_has_asked_for_more(
+    #[values(true, false)] steers: bool,
+) {
+    let mut sim = named("job", None);
+    sim.run(World::new(lean));
+    send_back(&mut sim);
+    if steers {
+        sim.act(Deed::Order(Command::Steer {
+            text: "more".into(),
+        }));
+    }
+    let focus = sim.run(World::new(|order| {
+        if steers {
+            lean(order)
+        } else {
+            one_blocker(order)
+        }
+    }));
+    let versions = focus.versions_to_land(|_| false);
+    assert_eq!((versions.len(), versions[0].stages.len()), (1, 2));
+}
+
+#[test]
+fn a_job_that_is_left_off_needs_the_user_until_it_fits_again() {
+    let mut sim = named("job", None);
+    sim.run(World::new(lean));
+    for (why, standing) in [
+        (Some("red".into()), Standing::NeedsYou),
+        (None, Standing::Ready),
+    ] {
+        sim.act(Deed::Order(Command::LeaveOff(why)));
+        assert_eq!(sim.focus.standing(ChangeInGit::Fits), standing);
+    }
+}
+
+#[test]
+fn a_ticket_that_pauses_runs_the_train_once() {
+    let mut sim = in_line(StartSpec::default(), |choices| {
+        choices.gate = Some(GateMode::Always)
+    });
+    assert_eq!(sim.run(World::new(lean)).state(), State::Paused);
+    assert_eq!(sim.wrap_ups, [OpId::Train]);
+}
+
 #[test]
 fn a_wrap_up_that_fails_or_is_stopped_leaves_the_job_ready() {
     let mut sim = named("job", None);
@@ -187,12 +232,12 @@ fn a_job_lands_on_another_branch_only_if_that_is_plainly_meant(
 fn its_own_pass_proves_only_that_tree_under_those_commands() {
     let mut sim = named("job", None);
     let focus = sim.run(World::new(lean));
-    let (tree, trial) = (
+    let (tree, retest) = (
         &focus.tip().unwrap().tree,
-        focus.for_a_trial(focus.settings.clone()),
+        focus.for_a_retest(focus.settings.clone()),
     );
-    assert!(focus.has_passed(&trial, tree));
-    assert!(!focus.has_passed(&trial, &TreeId("other".into())));
+    assert!(focus.has_passed(&retest, tree));
+    assert!(!focus.has_passed(&retest, &TreeId("other".into())));
     let edits: [fn(&mut Settings); 2] = [
         |settings| settings.choices.verify = Some("other".into()),
         |settings| settings.project.setup = Some("make".into()),
@@ -200,8 +245,8 @@ fn its_own_pass_proves_only_that_tree_under_those_commands() {
     for edit in edits {
         let mut settings = focus.settings.clone();
         edit(&mut settings);
-        let other = focus.for_a_trial(settings);
-        assert!(!focus.has_passed(&other, tree) && other.trial_mark() != trial.trial_mark());
+        let other = focus.for_a_retest(settings);
+        assert!(!focus.has_passed(&other, tree) && other.retest_mark() != retest.retest_mark());
     }
 }
 

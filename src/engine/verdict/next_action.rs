@@ -98,7 +98,9 @@ impl Focus {
             _ if !self.agreed() => Standing::NeedsYou,
             _ if self.may_land(false).is_err() => Standing::Finished,
             _ if !self.is_ready() || self.delivery.unmerged.is_some() => Standing::NeedsYou,
-            _ if in_git != ChangeInGit::Fits => Standing::NeedsYou,
+            _ if in_git != ChangeInGit::Fits || self.delivery.left_off.is_some() => {
+                Standing::NeedsYou
+            }
             _ => Standing::Ready,
         }
     }
@@ -120,7 +122,8 @@ impl Focus {
         let verdict = self.stages.last().and_then(|stage| self.verdict(stage));
         let has_halted = verdict.is_some_and(|verdict| verdict.halts());
         let is_agreed = self.agreed();
-        let is_outdated = matches!(in_git, ChangeInGit::ConflictsWithHead | ChangeInGit::Edited);
+        let is_outdated = matches!(in_git, ChangeInGit::ConflictsWithHead | ChangeInGit::Edited)
+            || self.delivery.left_off.is_some();
         if self.is_question() {
             NextAction::ReviewAnAnswer
         } else if !disputes.is_empty() {

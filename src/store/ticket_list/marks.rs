@@ -7,7 +7,7 @@ pub enum TicketMark {
     None,
     Open,
     Done,
-    /// A box such as `[-]` or `[~]`. To some it means begun, and to others dropped.
+    /// A box such as `[-]`, or a remark such as `(fixed)`. It may mean done, begun or dropped.
     Unclear,
 }
 
@@ -15,15 +15,19 @@ pub enum TicketMark {
 pub fn split(text: &str) -> (TicketMark, &str) {
     let (in_box, title) = split_box(text.trim());
     let title = title.trim();
-    let is_struck = pattern!(r"^[*_]*(~~.+~~|<(s|del|strike)>)").is_match(title);
+    let is_struck =
+        pattern!(r"^[*_]*(~~[^~]+~~|<(s|del|strike)>[^<]+</\w+>)[*_.\s]*$").is_match(title);
     let is_called_done = pattern!(concat!(
-        r"^[*_]*([✅✔✓☑]|:(white_check_mark|heavy_check_mark):|DONE\b)",
-        r"|([✅✔✓☑]\x{fe0f}?|:(white_check_mark|heavy_check_mark):|\bDONE",
-        r"|(?i)[(\[](done|completed?|fixed|shipped|released|implemented)\b[^)\]]*[)\]])[*_.\s]*$"
+        r"^[*_]*([✅✔✓☑]|:(white_check_mark|heavy_check_mark):|DONE:)",
+        r"|([✅✔✓☑]\x{fe0f}?|:(white_check_mark|heavy_check_mark):|[-–—:] DONE|(?i)[(\[](done|completed?)[)\]])[*_.\s]*$"
     ));
+    let may_be_done = pattern!(
+        r"^[*_]*~~|(?i)[(\[](done|completed?|fixed|shipped|released|implemented)\b[^)\]]*[)\]][*_.\s]*$"
+    );
     match in_box {
         _ if is_struck => (TicketMark::Done, title),
         TicketMark::None if is_called_done.is_match(title) => (TicketMark::Done, title),
+        TicketMark::None if may_be_done.is_match(title) => (TicketMark::Unclear, title),
         mark => (mark, title),
     }
 }

@@ -56,6 +56,7 @@ pub fn of(source: &str) -> Outline<'_> {
         let mut walk = OutlineWalk {
             lines: &lines,
             takes_any_item,
+            is_a_checklist: reading::is_a_checklist(&file),
             groups: vec![],
             outline: Outline::default(),
         };
@@ -75,6 +76,7 @@ struct OutlineWalk<'a, 'b> {
     lines: &'b [&'a str],
     /// Set when plain items are tickets even under no heading, since the file has no others.
     takes_any_item: bool,
+    is_a_checklist: bool,
     groups: Vec<TicketGroup<'a>>,
     outline: Outline<'a>,
 }
@@ -86,10 +88,17 @@ impl<'a> OutlineWalk<'a, '_> {
         }
     }
 
+    /// Notes each outermost open box among the items of something that is done.
     fn doubt_open_boxes_in(&mut self, mark: TicketMark, items: &[&ListItem]) {
-        let open = items.iter().find(|it| it.mark == TicketMark::Open);
-        if let Some(open) = open.filter(|_| mark == TicketMark::Done) {
-            self.doubt(open.lines.start, "this box is open, but it is in a ticked ticket, so it is skipped; untick that to have it built".into());
+        let mut noted_until = 0;
+        for item in items
+            .iter()
+            .filter(|it| mark == TicketMark::Done && it.mark == TicketMark::Open)
+        {
+            if item.lines.start >= noted_until {
+                self.doubt(item.lines.start, "this box is open, but it is under something that is done, so it is skipped; move it to have it built".into());
+                noted_until = item.lines.end;
+            }
         }
     }
 
@@ -102,11 +111,11 @@ impl<'a> OutlineWalk<'a, '_> {
         let is_named = section.level > 1 || section.level == 1 && has_several_titles;
         let is_closed = sense::of(section.heading) == HeadingSense::Closed;
         if is_named {
-            let open = section
-                .every_item()
-                .find(|item| item.mark == TicketMark::Open);
-            if let Some(item) = open.filter(|_| is_closed) {
-                self.doubt(item.lines.start, format!("this box is open, but it is under {}, so it is skipped; move it to have it built", quoted(section.heading)));
+            if is_closed {
+                self.doubt_open_boxes_in(
+                    TicketMark::Done,
+                    &section.every_item().collect::<Vec<_>>(),
+                );
             }
             let introduction = self.introduction(section);
             self.groups.push(TicketGroup {
@@ -115,7 +124,7 @@ impl<'a> OutlineWalk<'a, '_> {
                 is_closed,
             });
         }
-        self.own_blocks(section);
+        self.own_blocks(section, has_several_titles);
         let siblings = Siblings::among(&section.subsections);
         for part in &section.subsections {
             self.section(part, siblings, has_several_titles);
@@ -134,14 +143,14 @@ impl<'a> OutlineWalk<'a, '_> {
     }
 
     fn section(&mut self, section: &Section<'a>, siblings: Siblings, has_several_titles: bool) {
-        let reading = reading::of(section, siblings);
+        let reading = reading::of(section, siblings, self.is_a_checklist);
         let name = quoted(section.heading);
         let how = match reading.role {
             SectionRole::Ticket => format!(
                 "{name} is read as one ticket; if it only heads a list of them, leave nothing under it but `- [ ]` items"
             ),
             SectionRole::Group => format!(
-                "{name} is read as a heading over several tickets; if it is one ticket, begin it with `[ ]`"
+                "{name} is read as a heading over several tickets; if it is one ticket, begin it with `[ ]`, or with `[x]` to skip it"
             ),
             SectionRole::NoTicket => {
                 format!("{name} is read as no ticket; if it is one, begin it with `[ ]`")
@@ -176,9 +185,12 @@ impl<'a> OutlineWalk<'a, '_> {
         );
     }
 
-    fn own_blocks(&mut self, section: &Section<'a>) {
+    fn own_blocks(&mut self, section: &Section<'a>, has_several_titles: bool) {
         let has_boxes = section.items().any(|family| family[0].has_box);
-        let is_a_heading = section.level > 1 || self.takes_any_item;
+        let is_a_part = has_several_titles
+            && !self.is_a_checklist
+            && sense::of(section.heading) == HeadingSense::Label;
+        let is_a_heading = section.level > 1 || is_a_part || self.takes_any_item;
         let takes_plain_items = is_a_heading && !has_boxes;
         let mut has_left_an_item = false;
         for block in &section.blocks {
@@ -219,7 +231,7 @@ impl<'a> OutlineWalk<'a, '_> {
         };
         let children = nested.chunk_by(|_, next| next.depth > item.depth + 1);
         if item.depth == 0 && only_heads(item, children.clone().map(|it| &it[0]).collect()) {
-            self.doubt(item.lines.start, format!("{} is read as a heading over several tickets; if it is one ticket, begin it with `[ ]`", quoted(item.title)));
+            self.doubt(item.lines.start, format!("{} is read as a heading over several tickets; if it is one ticket, begin it with `[ ]`, or with `[x]` to skip it", quoted(item.title)));
             let is_closed = sense::of(item.title) == HeadingSense::Closed;
             self.groups.push(TicketGroup {
                 name: item.title,
@@ -254,13 +266,19 @@ impl<'a> OutlineWalk<'a, '_> {
         items: &[&ListItem],
     ) {
         if mark == TicketMark::Unclear {
-            self.doubt(index, "this box may mean begun or dropped, so it is skipped; write `[ ]` to have it built".into());
+            self.doubt(index, "this may be marked as done, begun or dropped, so it is skipped; begin it with `[ ]` to have it built".into());
+        }
+                let is_a_legend = sense::is_a_status(title);
+        if is_a_legend {
+            self.doubt(index, "this looks like a legend, so it is skipped; say what to do to have it built".into());
         }
         let dedented = |note: &&'a str| match indent(note) {
             Some(indent) => &note[indent.min(margin.unwrap_or(0))..],
             None => "",
         };
-        let is_ticked = matches!(mark, TicketMark::Done | TicketMark::Unclear) || self.is_closed();
+        let is_ticked = matches!(mark, TicketMark::Done | TicketMark::Unclear)
+            || self.is_closed()
+                        || is_a_legend;
         self.outline.entries.push(OutlineEntry {
             line: index + 1,
             title,

@@ -4,6 +4,9 @@ use super::marks::{self, TicketMark};
 use super::sense::{self, HeadingSense};
 use super::tree::Section;
 
+/// A file with this many boxes is a checklist.
+const CHECKLIST_BOXES: usize = 5;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum SectionRole {
     Ticket,
@@ -24,6 +27,7 @@ pub struct SectionReading {
 pub struct Siblings {
     has_groups: bool,
     has_tickets: bool,
+    has_lists: bool,
 }
 
 impl Siblings {
@@ -40,6 +44,9 @@ impl Siblings {
         Self {
             has_groups: sections.iter().any(is_a_group),
             has_tickets: sections.iter().any(is_a_ticket),
+            has_lists: sections
+                .iter()
+                .any(|it| !it.has_prose() && it.items().next().is_some()),
         }
     }
 
@@ -52,12 +59,24 @@ fn has_boxes(section: &Section) -> bool {
     section.every_item().any(|item| item.has_box)
 }
 
+fn has_orders_below(section: &Section) -> bool {
+    section
+        .subsections
+        .iter()
+        .any(|it| sense::is_an_order(it.heading))
+}
+
 fn has_only_boxes(section: &Section) -> bool {
     let is_bare = |it: &&Section| !it.has_prose() && it.items().all(|family| family[0].has_box);
     has_boxes(section) && section.all().iter().all(is_bare)
 }
 
-pub fn of(section: &Section, siblings: Siblings) -> SectionReading {
+/// Returns whether the file keeps its work in boxes. Its lists with no box are then likely prose.
+pub fn is_a_checklist(file: &Section) -> bool {
+    file.every_item().filter(|item| item.has_box).count() >= CHECKLIST_BOXES
+}
+
+pub fn of(section: &Section, siblings: Siblings, is_in_a_checklist: bool) -> SectionReading {
     use SectionRole::{Group, NoTicket, Ticket};
 
     let sure = |role| SectionReading {
@@ -75,6 +94,7 @@ pub fn of(section: &Section, siblings: Siblings) -> SectionReading {
         _ if section.level < 2 => sure(Group),
         _ if marks::split(section.heading).0 != TicketMark::None => sure(Ticket),
         _ if has_only_boxes(section) => sure(Group),
+        HeadingSense::Closed if section.has_prose() && !has_parts => unsure(NoTicket),
         HeadingSense::Closed => sure(Group),
         _ if is_empty
             && (siblings.are_all_groups() || sense::is_only_a_label(section.heading))
@@ -87,6 +107,14 @@ pub fn of(section: &Section, siblings: Siblings) -> SectionReading {
             role: Ticket,
             is_in_doubt: !section.has_prose() && section.items().count() > 1,
         },
+        _ if is_in_a_checklist
+            && has_parts
+            && !has_boxes(section)
+            && !has_orders_below(section) =>
+        {
+            unsure(NoTicket)
+        }
+        _ if is_empty && siblings.has_lists && !siblings.has_tickets => unsure(NoTicket),
         HeadingSense::Label if has_parts => SectionReading {
             role: Group,
             is_in_doubt: !has_boxes(section),

@@ -46,6 +46,20 @@ fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|it| it == word)
 }
 
+/// Returns whether an item only shows what its box means, as in a legend.
+pub fn is_a_status(title: &str) -> bool {
+    let statuses = [
+        "pending",
+        "todo",
+        "to do",
+        "not started",
+        "not done",
+                "planned",
+        "in progress",
+    ];
+    statuses.contains(&words(title).join(" ").as_str())
+}
+
 pub fn is_an_order(text: &str) -> bool {
     matches!(&words(text)[..], [verb, _, ..] if is_among(VERBS, verb)) && !is_only_a_label(text)
 }

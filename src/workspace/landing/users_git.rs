@@ -26,7 +26,7 @@ pub struct UsersGit {
 impl UsersGit {
     /// Takes the lock on landing. Calls `waiting` if another `land` has to end first.
     pub fn lock(repo: &Repo, env: &Env, waiting: impl FnOnce()) -> Result<Self> {
-        let path = repo.side_file("land.lock");
+        let path = repo.landing_lock();
         let lock = match Lock::try_take(&path)? {
             Some(lock) => lock,
             None => {

@@ -205,16 +205,26 @@ pub fn carry_on(
     })
 }
 
-/// Fails if `clean` has thrown away the branch on which the job would go on.
+/// Fails if the branch on which the job would go on is thrown away, or has commits of the user's.
 fn require_its_work(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<()> {
     let has_a_branch = !focus.is_plain() && focus.brief().review.is_none() && !focus.is_landed();
     let has_had_refs = focus.tip().is_some() || focus.brief().start.is_some();
     if has_a_branch && has_had_refs {
+        let checkout = Checkout::open(session, &dir.project)?;
         ensure!(
-            Checkout::open(session, &dir.project)?.has_refs_of(focus)?,
+            checkout.has_refs_of(focus)?,
             "`paircode clean` has thrown the work of {} away; start a new job, or edit its ticket and queue the list again",
             dir.name
         );
+        if focus.is_a_ticket()
+            && let Some(worktree) = checkout.worktree_of(focus)?
+        {
+            ensure!(
+                worktree.edits_on_branch()?.is_empty(),
+                "you have committed to {}, and alpha would not see that; merge the branch yourself, or start a new job with --base",
+                worktree.worktree.branch
+            );
+        }
     }
     Ok(())
 }

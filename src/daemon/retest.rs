@@ -18,7 +18,7 @@ use crate::workspace::{ChangedFile, Head, JobCopy, Repo, checkpoint};
 const RUNS: &str = "runs";
 
 /// A set of copies in which commits are tried. They are removed when this is dropped.
-pub struct TrialCopies<'a> {
+pub struct RetestCopies<'a> {
     process: Process,
     project: &'a Project,
     repo: &'a Repo,
@@ -27,32 +27,32 @@ pub struct TrialCopies<'a> {
     is_interrupted: &'a (dyn Fn() -> bool + Sync),
 }
 
-/// How a trial went.
-pub struct TrialResult {
+/// How a retest went.
+pub struct RetestResult {
     pub ran: CheckResult,
     /// The project's files that the tests rewrote. The result is then not about the commit.
     pub rewritten: Vec<String>,
 }
 
-impl TrialResult {
+impl RetestResult {
     pub fn proves_the_commit(&self) -> bool {
         self.ran.passed() && self.rewritten.is_empty()
     }
 }
 
-/// Returns the name of the ref which records that this trial has passed on this tree.
-pub fn proof_ref(trial: &Focus, tree: &TreeId) -> String {
+/// Returns the name of the ref which records that this retest has passed on this tree.
+pub fn proof_ref(retest: &Focus, tree: &TreeId) -> String {
     format!(
         "{}/proven/{}-{tree}",
-        ref_prefix(trial.brief()),
-        trial.trial_mark()
+        ref_prefix(retest.brief()),
+        retest.retest_mark()
     )
 }
 
-/// Returns whether this trial of the job has passed on this tree before.
-pub fn is_proven(repo: &Repo, job: &Focus, trial: &Focus, tree: &TreeId) -> bool {
-    let recorded = || repo.resolve(&format!("refs/paircode/{}", proof_ref(trial, tree)));
-    job.has_passed(trial, tree) || recorded().is_some()
+/// Returns whether this retest of the job has passed on this tree before.
+pub fn is_proven(repo: &Repo, job: &Focus, retest: &Focus, tree: &TreeId) -> bool {
+    let recorded = || repo.resolve(&format!("refs/paircode/{}", proof_ref(retest, tree)));
+    job.has_passed(retest, tree) || recorded().is_some()
 }
 
 /// Removes an owner's copies. The caller must hold that owner's lock.
@@ -80,7 +80,7 @@ fn end_abandoned_runs(process: &Process, project: &Project, owner: &str) -> Resu
     Ok(())
 }
 
-impl<'a> TrialCopies<'a> {
+impl<'a> RetestCopies<'a> {
     /// `owner` is one word for who makes the copies. The caller must hold that owner's lock.
     pub fn begin(
         process: Process,
@@ -122,12 +122,12 @@ impl<'a> TrialCopies<'a> {
     }
 
     /// Installs the dependencies in a copy, and returns what runs the tests there.
-    pub fn set_up(&self, trial: &Focus, copy: &JobCopy) -> Result<DryRun<'_>> {
+    pub fn set_up(&self, retest: &Focus, copy: &JobCopy) -> Result<DryRun<'_>> {
         let mut process = self.process.clone();
-        let command = trial.choices().verify.as_deref().unwrap_or_default();
+        let command = retest.choices().verify.as_deref().unwrap_or_default();
         concealed::find_in(&self.process.env, command, &mut process.env);
         let machine = agent::machine(&process.env);
-        let isolation = machine.isolation(&trial.settings().project);
+        let isolation = machine.isolation(&retest.settings().project);
         isolation
             .check_flow(&[StageKind::Execute])
             .map_err(anyhow::Error::msg)?;
@@ -138,32 +138,32 @@ impl<'a> TrialCopies<'a> {
             path: copy.repo().root(),
             branch: String::new(),
         };
-        let trial = trial.clone().in_worktree(worktree);
-        let dry_run = DryRun::new(process, self.project, trial, &scratch, self.is_interrupted)?;
+        let retest = retest.clone().in_worktree(worktree);
+        let dry_run = DryRun::new(process, self.project, retest, &scratch, self.is_interrupted)?;
         dry_run.set_up_worktree()?;
         Ok(dry_run)
     }
 
     /// Runs the tests on a commit. A pass is recorded in a ref.
-    pub fn test(&self, trial: &Focus, commit: &CommitId) -> Result<TrialResult> {
+    pub fn test(&self, retest: &Focus, commit: &CommitId) -> Result<RetestResult> {
         let copy = self.make("test", commit)?;
-        let ran = self.set_up(trial, &copy)?.run_twice_if_red()?;
+        let ran = self.set_up(retest, &copy)?.run_twice_if_red()?;
         let after = checkpoint::take(copy.repo(), None, "Compare the tree that was tested")?;
         let mut changed = self.repo.entries(commit, &after.commit)?;
         changed.retain(|entry| !entry.added());
         let rewritten = changed.iter().map(ChangedFile::name).collect();
-        let result = TrialResult { ran, rewritten };
+        let result = RetestResult { ran, rewritten };
         if result.proves_the_commit() {
             self.repo
-                .keep(&proof_ref(trial, &self.repo.tree_of(commit)?), commit)?;
+                .keep(&proof_ref(retest, &self.repo.tree_of(commit)?), commit)?;
         }
         Ok(result)
     }
 }
 
-impl Drop for TrialCopies<'_> {
+impl Drop for RetestCopies<'_> {
     fn drop(&mut self) {
-        // The next trial, or `clean`, removes whatever is left.
+        // The next retest, or `clean`, removes whatever is left.
         let _ = worktree::remove_folders(self.repo, &self.parent(), &self.prefix);
     }
 }
