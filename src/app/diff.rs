@@ -77,7 +77,12 @@ pub fn run(
     read: impl FnOnce(ChildStdout) -> io::Result<()>,
 ) -> Result<()> {
     let focus = log::load_job(dir)?;
-    let (base, stage) = built(&focus)?;
+    let checkout = Checkout::open(session, &dir.project)?;
+    let version = match range {
+        DiffRange::Whole => checkout.version_to_land(&focus),
+        DiffRange::Round(_) | DiffRange::Iteration(_) => &focus,
+    };
+    let (base, stage) = built(version)?;
     let (from, to) = match range {
         DiffRange::Iteration(number) => {
             let version = VersionId(number);
@@ -87,7 +92,6 @@ pub fn run(
         DiffRange::Round(round) => of_round(&focus, stage, round)?,
         DiffRange::Whole => (base, stage.last_checkpoint().unwrap_or(base)),
     };
-    let checkout = Checkout::open(session, &dir.project)?;
     let to = match range {
         DiffRange::Whole => with_unkept_edits(&checkout, &focus, to)?,
         DiffRange::Round(_) | DiffRange::Iteration(_) => to.commit.clone(),

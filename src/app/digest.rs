@@ -7,7 +7,9 @@ use anyhow::Result;
 
 use super::session::Session;
 use super::shared::checkout::Checkout;
-use crate::engine::{ChangeInGit, CommitId, CommitRange, DiffStat, Focus, FocusName, Standing};
+use crate::engine::{
+    ChangeInGit, CommitId, CommitRange, DiffStat, Focus, FocusName, StageId, Standing,
+};
 use crate::report::digest::{Conflict, Digest, GitFacts};
 use crate::store::{files, log};
 use crate::workspace::change::Change;
@@ -21,7 +23,10 @@ pub fn run(session: &Session) -> Result<Digest> {
     let project = session.project()?;
     let jobs: Vec<_> = log::load_all(&project).map(|(_, focus)| focus).collect();
     let mut in_git = vec![GitFacts::default(); jobs.len()];
-    if jobs.iter().any(|job| job.tip().is_some()) {
+    if jobs
+        .iter()
+        .any(|job| job.tip().is_some() || job.is_a_ticket())
+    {
         let checkout = Checkout::open(session, &project)?;
         ask_git(&checkout, &jobs, &mut in_git)?;
     }
@@ -63,6 +68,14 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Resu
     let repo = &checkout.repo;
     let mut pending: Vec<UnlandedChange> = vec![];
     for (index, job) in jobs.iter().enumerate() {
+        if checkout.is_thrown_away(job)? {
+            in_git[index].change = ChangeInGit::Cleaned;
+            continue;
+        }
+        if job.landed_on_a_branch().is_some() && checkout.has_refs_of(job)? {
+            in_git[index].size = Some(measure(repo, &job.ranges_from(StageId(0)))?.0);
+            in_git[index].is_landing_undone = !checkout.has_change_of(job);
+        }
         let spans = job.ranges_from(job.unlanded_from());
         let can_land = matches!(
             job.standing(ChangeInGit::Fits),
@@ -77,6 +90,14 @@ fn ask_git(checkout: &Checkout, jobs: &[Focus], in_git: &mut [GitFacts]) -> Resu
         }
         let (size, paths) = measure(repo, &spans)?;
         in_git[index].size = Some(size);
+        in_git[index].lands_as_first_built = checkout.version_to_land(job).tip() != job.tip();
+        if let Some(parent) = job.unlanded_parent(jobs)
+            && checkout.is_thrown_away(parent)?
+            && !checkout.has_change_of(parent)
+        {
+            in_git[index].change = ChangeInGit::LacksItsParent;
+            continue;
+        }
         if job.agreed() && is_edited(checkout, job)? {
             in_git[index].change = ChangeInGit::Edited;
             continue;

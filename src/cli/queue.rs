@@ -109,6 +109,11 @@ fn show_item(item: &QueueItem) {
     } else {
         ""
     };
+    let moved = match (item.is_reordered, item.moves()) {
+        (false, _) => "",
+        (true, true) => "; it takes its new place in the order",
+        (true, false) => "; it has begun, so its `after:` stays as it was",
+    };
     let state = match &item.job {
         _ if ticket.is_ticked => "ticked, skipped".into(),
         None => "new".into(),
@@ -116,7 +121,7 @@ fn show_item(item: &QueueItem) {
             "{}, thrown away; edit the ticket to have it built again",
             job.brief().name
         ),
-        Some(job) => format!("{}, {}{edited}", job.brief().name, state_of(job)),
+        Some(job) => format!("{}, {}{edited}{moved}", job.brief().name, state_of(job)),
     };
     let group = ticket
         .headings

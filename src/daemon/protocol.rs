@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{
     Attachment, ContinueRequest, CruxRuling, FindingId, FocusName, Landing, OutsideChanges,
-    RepairRequest, Settings, TicketMarks,
+    RepairRequest, Settings, TicketEdit,
 };
 use crate::store::FocusDir;
 use crate::store::env::Env;
@@ -70,10 +70,8 @@ pub enum JobCommand {
         text: String,
     },
     Answer(Vec<String>),
-    Reword {
-        marks: TicketMarks,
-        text: String,
-    },
+    Reword(Box<TicketEdit>),
+    Reorder(Option<FocusName>),
     Follow,
     SendBack(RepairRequest),
     LeaveOff(Option<String>),

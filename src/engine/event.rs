@@ -124,6 +124,10 @@ pub enum Event {
     TicketEdited {
         marks: TicketMarks,
     },
+    /// The list now has the ticket come after this job, or after none.
+    Reordered {
+        after: Option<FocusName>,
+    },
     /// A gate file appeared or changed. `path` is relative to the project.
     GateSeen {
         path: String,
@@ -206,6 +210,10 @@ pub enum Event {
     },
     /// The closing `ask` found something unmet, and these stages are to run next.
     BuildReopened {
+        stages: Vec<StageKind>,
+    },
+    /// The user's words came after alpha had written the change, so it revises that once more.
+    SteeringPassedOn {
         stages: Vec<StageKind>,
     },
     TasksListed {

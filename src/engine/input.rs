@@ -58,10 +58,9 @@ pub enum Command {
     /// question open.
     Answer(Vec<String>),
     /// The user has edited the job's ticket, and queued the list again.
-    Reword {
-        marks: TicketMarks,
-        text: String,
-    },
+    Reword(Box<TicketEdit>),
+    /// Has a ticket that has not begun come after this job, or after none.
+    Reorder(Option<FocusName>),
     /// The job that this one comes after goes on, or is agreed.
     Follow,
     SendBack(RepairRequest),
@@ -204,6 +203,15 @@ pub struct ObservedFiles {
     /// The focus that is first in line for the project's tree, if that is another.
     pub ahead: Option<FocusName>,
     pub neighbours: Neighbours,
+}
+
+/// A ticket as it reads after the user's edit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TicketEdit {
+    pub marks: TicketMarks,
+    pub text: String,
+    /// What a follow-up may spend, in US dollars.
+    pub budget: Option<f64>,
 }
 
 /// What a job needs to know about the job that it comes after, and about its queue.

@@ -72,7 +72,7 @@ pub use ids::{
 pub use input::{
     CallReport, CheckExit, CheckReport, Command, Continuation, ContinueRequest, CruxFile,
     CruxFiles, CruxRuling, GateScope, GateSighting, Input, Neighbours, Observation, ObservedFiles,
-    OpResult, OutsideChanges, Predecessor, RequestedFlow, SettingsSighting,
+    OpResult, OutsideChanges, Predecessor, RequestedFlow, SettingsSighting, TicketEdit,
 };
 pub use ledger::{Attestation, Choice, Decision, Synthesis};
 pub use ledger::{Fate, Feedback, Finding, FindingChange, Moment, Proof, ThreadEntry, ThreadMove};

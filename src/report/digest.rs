@@ -41,6 +41,10 @@ pub struct GitFacts {
     pub with_jobs: Vec<Conflict>,
     /// The number of further jobs that change the same files and were not checked for conflicts.
     pub untried_rivals: usize,
+    /// Set when the train had it rebuilt on a job that has been thrown away since.
+    pub lands_as_first_built: bool,
+    /// Set when the user has taken its landing off the branch.
+    pub is_landing_undone: bool,
 }
 
 /// The files in which a job's change conflicts with a branch or another job.
@@ -156,6 +160,21 @@ impl DigestEntry {
                 .left_off_the_train()
                 .map(|why| format!("{}.", text::line(why, 600))),
         );
+        if in_git.change == ChangeInGit::LacksItsParent {
+            warnings.push("it builds on a job that you threw away.".into());
+        }
+        if in_git.lands_as_first_built {
+            warnings.push(
+                "it was rebuilt on a job that you threw away, so it lands as it was first built."
+                    .into(),
+            );
+        }
+        if in_git.is_landing_undone {
+            let number = focus.brief().name.number();
+            warnings.push(format!(
+                "its branch no longer has it; paircode land --focus {number} lands it again."
+            ));
+        }
         if in_git.untried_rivals > 0 {
             let jobs = text::count(in_git.untried_rivals, "more job");
             warnings.push(format!(

@@ -432,6 +432,11 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
             "back to execute, for what the change lacks: {}",
             cell(&focus.unmet_after(focus.stages()).join("; "), 300)
         ),
+        Event::SteeringPassedOn { .. } => {
+            "back to execute, since alpha has not had your last words".into()
+        }
+        Event::Reordered { after: Some(job) } => format!("it now comes after {job}"),
+        Event::Reordered { after: None } => "it no longer comes after another job".into(),
         Event::StopAsked => "stopping".into(),
         Event::WindingUp { limit } => format!("finishing early: the {limit} is near"),
         Event::Routed { flow, size, .. } => {

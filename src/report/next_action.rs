@@ -33,6 +33,14 @@ pub fn command(focus: &Focus, in_git: ChangeInGit, head: &str) -> Option<String>
         NextAction::UpdateToHead => {
             &format!("drive --continue --base {}", shlex::try_quote(head).ok()?)
         }
+        NextAction::RaiseTheBudget => {
+            &format!("drive --continue --budget {:.2}", twice_the_budget(focus))
+        }
+        NextAction::FreeItsPredecessor(job) => {
+            return Some(format!("paircode report --focus {}", job.number()));
+        }
+        NextAction::Unblock => return Some(answer_command(focus)),
+        NextAction::LandWithoutItsParent => "land --force",
         NextAction::DecideDisputes(_) => "crux list",
         NextAction::MergeBack => "merge-back",
         NextAction::UpdatePullRequest => "land --pr",
@@ -64,6 +72,19 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
             "`paircode drive --continue` takes up what its pull request's checks and reviewers \
              find."
         }
+        NextAction::RaiseTheBudget => &format!(
+            "`paircode drive --continue --budget {:.2}` continues it with a higher budget.",
+            twice_the_budget(focus)
+        ),
+        NextAction::FreeItsPredecessor(job) => {
+            &format!("It goes on by itself once {job} is agreed.")
+        }
+        NextAction::Unblock => &format!(
+            "{} `{}` tells alpha.",
+            alphas_advice(focus),
+            answer_command(focus)
+        ),
+        NextAction::LandWithoutItsParent => "`paircode land --force` tests and lands it alone.",
         NextAction::Nothing => "Nothing; it has landed.",
         NextAction::UpdatePullRequest => "`paircode land --pr` updates its pull request.",
         NextAction::ReadTheHolds => {
@@ -103,6 +124,15 @@ fn sentence_for_the_latest_job(focus: &Focus) -> String {
         }
     };
     sentence.into()
+}
+
+fn answer_command(focus: &Focus) -> String {
+    format!("paircode answer {} \"…\"", focus.brief().name.number())
+}
+
+fn twice_the_budget(focus: &Focus) -> f64 {
+    let spent = focus.cost_usd().unwrap_or_default();
+    2.0 * focus.choices().budget.unwrap_or_default().max(spent)
 }
 
 fn alphas_advice(focus: &Focus) -> String {

@@ -18,7 +18,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
     let world = night();
     let page = world.ok(&["report", "--all"]);
     insta::with_settings!({filters => vec![(r"in [\d.]+s;", "in TIME;")]}, {
-        insta::assert_snapshot!(page, @r"
+        insta::assert_snapshot!(page, @r#"
         # project
 
         5 jobs (ready to land: 3, needs a decision: 1, failed or stopped: 1). 11 calls; cost unknown.
@@ -68,7 +68,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
         - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
         - Measured: The command's tests could not be counted, so its exit code is taken at its word.
         - No change; 2 calls in TIME; cost unknown.
-        - Next: `paircode report --focus 01`
+        - Next: `paircode answer 01 "…"`
 
         ## Failed or stopped
 
@@ -76,8 +76,8 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
 
         - Not finished (stopped): it comes after focus-01-lime, which was not agreed; it goes on by itself once that is agreed.
         - No change; no call.
-        - Next: `paircode resume --focus 02`
-        ");
+        - Next: `paircode report --focus 01`
+        "#);
     });
     world.ok(&["land", "--focus", "apple"]);
     let digest = world.run(&["report", "--all", "--json"]).exits(0).json();

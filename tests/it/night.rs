@@ -246,3 +246,23 @@ fn a_renamed_heading_or_a_tick_starts_nothing_and_a_like_title_is_refused() {
         (vec!["done".into(); 2], calls)
     );
 }
+
+#[test]
+fn an_edit_of_after_moves_a_ticket_that_has_not_begun() {
+    let blocks = r#"alpha/execute/*) [ $word = apple ] && reply Stuck '{"outcome": "blocked", "summary": "Which tree?"}';;"#;
+    let world = orchard(blocks);
+    world.queue("## apple\n## pear\nafter: 1\n", "").exits(0);
+    world.wait_for_morning();
+    has(
+        &world.ok(&["report", "--all"]),
+        "Next: `paircode answer 01 \"…\"`",
+    );
+    let again = world.queue("## apple\n## pear\n", "");
+    has(&again.exits(0).out, "it takes its new place in the order");
+    world.wait("the pear", || world.report("pear")["ready"] == true);
+    let late = world.queue("## apple\n## pear\nafter: 1\n", "");
+    has(
+        &late.exits(0).out,
+        "it has begun, so its `after:` stays as it was",
+    );
+}

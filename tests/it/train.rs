@@ -263,3 +263,23 @@ fn an_older_job_that_no_longer_fits_is_not_called_ready() {
         "it fails the tests on main, and alpha was not called",
     );
 }
+
+#[test]
+fn what_was_thrown_away_neither_lands_nor_is_shown() {
+    let world = night(SHARES_A_LINE, "## apple\n## fig\n## plum\nafter: 1\n");
+    world.ok(&["clean", "--unlanded", "--focus", "apple"]);
+    let digest = world.ok(&["report", "--all"]);
+    has(&digest, "so it lands as it was first built");
+    has(&digest, "it builds on a job that you threw away");
+    lacks(&world.ok(&["diff", "--focus", "fig"]), "apple");
+    let refusal = |job: &str| world.run(&["land", "--focus", job]).exits(1).err;
+    has(&refusal("apple"), "has thrown the work");
+    has(&refusal("plum"), "you threw that away");
+    world.ok(&["land", "--all"]);
+    assert_eq!(world.subjects(), ["Add fig", "work"]);
+    world.git("reset -q --hard HEAD~");
+    has(
+        &world.ok(&["report", "--all"]),
+        "its branch no longer has it",
+    );
+}

@@ -35,6 +35,11 @@ pub struct LandingJob<'a> {
 
 impl LandingJob<'_> {
     pub fn require_landable(&self) -> Result<()> {
+        ensure!(
+            !self.checkout.is_thrown_away(&self.focus)?,
+            "`paircode clean` has thrown the work of {} away, so there is nothing to land",
+            self.dir.name
+        );
         if !self.focus.has_only_its_own_version() {
             self.focus.may_land(self.request.force)?;
         }
@@ -112,7 +117,11 @@ impl LandingJob<'_> {
         if let Some(before) = self.predecessor()?
             && !self.checkout.has_landed_below(&before, head)?
         {
-            self.stack_on(&before).require_landed_parent()?;
+            let stack = self.stack_on(&before);
+            if self.checkout.is_thrown_away(&before)? {
+                stack.require_kept_parent()?;
+            }
+            stack.require_landed_parent()?;
         }
         Ok(())
     }

@@ -30,12 +30,19 @@ pub struct QueueItem {
     pub is_discarded: bool,
     /// Set if it is open, and may be an edit of the job's ticket or a new one.
     pub is_in_doubt: bool,
+    /// Set if it is open, and the list has it come after another ticket than its job does.
+    pub is_reordered: bool,
     pub(super) marks: TicketMarks,
 }
 
 impl QueueItem {
     pub fn is_new(&self) -> bool {
         self.job.is_none() && !self.ticket.is_ticked
+    }
+
+    /// Returns whether its job is to take another place in the order, which it can until it begins.
+    pub fn moves(&self) -> bool {
+        self.is_reordered && self.job.as_ref().is_some_and(Focus::awaits_turn)
     }
 }
 
@@ -79,15 +86,46 @@ impl QueueList {
                 is_in_doubt: !ticket.is_ticked && found.as_ref().is_some_and(|it| it.is_in_doubt),
                 is_discarded: found.as_ref().is_some_and(|it| it.job.is_discarded),
                 job: found.map(|it| it.job.focus.clone()),
+                is_reordered: false,
                 ticket,
                 marks,
             });
+        }
+        for index in 0..items.len() {
+            items[index].is_reordered = is_reordered(&items[index], &items);
         }
         Ok(Self {
             items,
             doubts: list.doubts,
             orphans,
         })
+    }
+}
+
+fn is_reordered(item: &QueueItem, all: &[QueueItem]) -> bool {
+    let is_done =
+        |it: &QueueItem| it.ticket.is_ticked || it.job.as_ref().is_some_and(Focus::is_landed);
+    let Some(job) = item
+        .job
+        .as_ref()
+        .filter(|_| !is_done(item) && !item.is_discarded)
+    else {
+        return false;
+    };
+    let is_followed = |other: &&QueueItem| {
+        other
+            .job
+            .as_ref()
+            .is_some_and(|it| Some(&it.brief().name) == job.after())
+    };
+    let followed = all.iter().find(is_followed);
+    let named = all
+        .iter()
+        .find(|it| Some(it.ticket.number) == item.ticket.after);
+    match (followed, named) {
+        (Some(followed), Some(named)) => followed.ticket.number != named.ticket.number,
+        (Some(other), None) | (None, Some(other)) => !is_done(other),
+        (None, None) => false,
     }
 }
 

@@ -16,6 +16,7 @@ use crate::app::shared::submit::{
 };
 use crate::app::usage_error::UsageError;
 use crate::daemon::protocol::JobCommand;
+use crate::engine::TicketEdit;
 use crate::engine::{QueueId, QueueTicket};
 use crate::store::files::Lock;
 use crate::store::ticket_list::{self, ListedTicket};
@@ -122,9 +123,9 @@ fn submit(
         };
         let dir = project.folder_of(&job.brief().name)?;
         if item.is_discarded {
-            let follower = items
-                .iter()
-                .find(|it| it.is_new() && it.ticket.after == Some(item.ticket.number));
+            let follower = items.iter().find(|it| {
+                (it.is_new() || it.moves()) && it.ticket.after == Some(item.ticket.number)
+            });
             if let Some(follower) = follower.filter(|_| !item.ticket.is_ticked) {
                 bail!(
                     "{}:{}: this comes after ticket {}, whose result you threw away; edit or tick that one",
@@ -143,7 +144,11 @@ fn submit(
             live.push((dir, job));
         }
     }
-    if live.is_empty() && !items.iter().any(|it| it.is_new() || it.is_edited) {
+    if live.is_empty()
+        && !items
+            .iter()
+            .any(|it| it.is_new() || it.is_edited || it.moves())
+    {
         return Ok(());
     }
     let (mut opener, after_all) = check(session, request)?;
@@ -172,10 +177,20 @@ fn submit(
         dirs.insert(ticket.number, dir.clone());
         to_wake.push(dir);
     }
+    for item in items.iter().filter(|it| it.moves()) {
+        if let Some(job) = dirs.get(&item.ticket.number) {
+            let after = item.ticket.after.and_then(|number| dirs.get(&number));
+            opener.tell(job, JobCommand::Reorder(after.map(|dir| dir.name.clone())))?;
+        }
+    }
     for item in items.iter().filter(|it| it.is_edited) {
         if let Some(job) = dirs.get(&item.ticket.number) {
-            let (marks, text) = (item.marks.clone(), item.ticket.text.clone());
-            opener.tell(job, JobCommand::Reword { marks, text })?;
+            let edit = TicketEdit {
+                marks: item.marks.clone(),
+                text: item.ticket.text.clone(),
+                budget: request.options.choices.budget,
+            };
+            opener.tell(job, JobCommand::Reword(Box::new(edit)))?;
             tell(QueueStep::Reworded {
                 ticket: &item.ticket,
                 job,

@@ -6,9 +6,9 @@ use crate::agent;
 use crate::app::session::Session;
 use crate::daemon::job_worktree::{JobWorktree, WorktreeRefill};
 use crate::daemon::{copy_of_job, ref_prefix};
-use crate::engine::{CommitId, Focus, StageId, TargetBranch};
+use crate::engine::{CommitId, Focus, FocusName, StageId, TargetBranch};
 use crate::store::env::Env;
-use crate::store::{Home, Project};
+use crate::store::{Home, Project, log};
 use crate::workspace::copy::worktree;
 use crate::workspace::{JobCopy, Repo, blanking, merge};
 
@@ -101,6 +101,29 @@ impl Checkout {
             return Ok(focus);
         }
         self.without_undone_landings(focus.without_last_landing())
+    }
+
+    /// Returns whether `clean` has removed work of the job's that had not landed.
+    pub fn is_thrown_away(&self, focus: &Focus) -> Result<bool> {
+        let has_had_refs = focus.tip().is_some() || focus.brief().start.is_some();
+        Ok(has_had_refs
+            && focus.end().is_some()
+            && !focus.is_landed()
+            && !self.has_refs_of(focus)?)
+    }
+
+    /// Returns the version of the job's change that would land: the first one, if the train has had
+    /// it rebuilt on a job that is thrown away.
+    pub fn version_to_land<'a>(&self, focus: &'a Focus) -> &'a Focus {
+        let is_kept = |name: &FocusName| {
+            let other = log::load_job(&self.project.folder_of(name)?)?;
+            anyhow::Ok(!self.is_thrown_away(&other)?)
+        };
+        let versions = focus.versions_to_land(|name| is_kept(name).unwrap_or(false));
+        versions
+            .first()
+            .filter(|_| focus.agreed())
+            .unwrap_or(&focus)
     }
 
     /// Returns whether HEAD, the job's target or the branch that it landed on has all of its change.

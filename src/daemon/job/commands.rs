@@ -67,9 +67,10 @@ impl CommandHandler<'_> {
                 }])
             }
             protocol::JobCommand::Answer(answers) => self.command(Command::Answer(answers)),
-            protocol::JobCommand::Reword { marks, text } => {
+            protocol::JobCommand::Reorder(after) => self.command(Command::Reorder(after)),
+            protocol::JobCommand::Reword(edit) => {
                 self.adopt_env(env, EnvAdoption::WhatIsMissing)?;
-                self.command(Command::Reword { marks, text })
+                self.command(Command::Reword(edit))
             }
             protocol::JobCommand::LeaveOff(why) => self.command(Command::LeaveOff(why)),
             protocol::JobCommand::Follow => self.command(Command::Follow),

@@ -5,6 +5,7 @@ use crate::engine::state::checkout::CopiedCheckout;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::landed::LandedOn;
 use crate::engine::state::lifecycle::{StartRecord, WrapUpStep};
+use crate::engine::state::stage::Stage;
 use crate::engine::state::update::UpdateStep;
 
 impl Focus {
@@ -17,6 +18,11 @@ impl Focus {
                 })
             }
             Event::Branched { conflicts } => self.record_switch(conflicts),
+            Event::Reordered { after } => {
+                if let Some(start) = &mut self.brief.start {
+                    start.after = after.clone();
+                }
+            }
             Event::Stranded => self.schedule.is_stranded = true,
             Event::WrapUpBegan => self.schedule.wrap_up = Some(WrapUpStep::GiveCopyBack),
             Event::CopyGivenBack => self.schedule.wrap_up = Some(WrapUpStep::RunTheTrain),
@@ -38,7 +44,16 @@ impl Focus {
                 self.delivery.update = Some(update.clone());
             }
             Event::StageStarted { .. } => {
+                let built = self
+                    .stages
+                    .iter()
+                    .rfind(|it| it.executes() && !it.versions.is_empty());
+                let is_its_base =
+                    |it: &&Stage| it.id >= self.unlanded_from() && self.delivery.update.is_none();
+                let broken = built.filter(is_its_base).filter(|it| it.newly_red());
+                let earlier_runs = broken.map(|it| it.runs_without_alphas_faults().clone());
                 if let Some(stage) = self.stages.last_mut().filter(|stage| stage.executes()) {
+                    stage.runs_before_the_breakage = earlier_runs;
                     stage.update = self.delivery.update.take();
                 }
             }

@@ -70,6 +70,10 @@ impl Focus {
                     stage.shortfall = None;
                 }
             }
+            Event::SteeringPassedOn { stages } => {
+                self.flow.pending_stages = Some(stages.clone());
+                self.flow.steering_passed_on_by = self.stages.last().map(|it| it.id);
+            }
             Event::BuildReopened { stages } => {
                 self.flow.pending_stages = Some(stages.clone());
                 self.flow.has_reopened = true;

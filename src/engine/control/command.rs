@@ -6,14 +6,14 @@ use crate::engine::agents::availability::Availability;
 use crate::engine::agents::replies::change_all_availabilities;
 use crate::engine::delivery::{train, transfer};
 use crate::engine::event::Event;
-use crate::engine::ids::Time;
+use crate::engine::ids::{FocusName, Time};
+use crate::engine::input::TicketEdit;
 use crate::engine::input::{
     Command, Continuation, ContinueRequest, CruxFiles, GateScope, OutsideChanges, Refusal,
     RequestedFlow,
 };
 use crate::engine::ledger::{Fate, FindingChange};
 use crate::engine::settings::choices::StageKind;
-use crate::engine::state::brief::TicketMarks;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{End, Limit};
 
@@ -27,7 +27,8 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
         ))),
         Command::Steer { text } => Ok(vec![Event::Steered { text }]),
         Command::Answer(answers) => answers::before_the_end(focus, &answers),
-        Command::Reword { marks, text } => reword(focus, marks, &text, now),
+        Command::Reword(edit) => reword(focus, *edit, now),
+        Command::Reorder(after) => reorder(focus, after, now),
         Command::Follow if focus.schedule.is_stranded => Ok(resume(focus, false, now)),
         Command::Follow => Ok(vec![]),
         Command::LeaveOff(why)
@@ -183,13 +184,27 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
     Ok(events)
 }
 
+fn reorder(focus: &Focus, after: Option<FocusName>, now: Time) -> Result<Vec<Event>, Refusal> {
+    if !focus.awaits_turn() {
+        let name = &focus.brief.name;
+        return Err(Refusal(format!(
+            "{name} has begun meanwhile, so its `after:` stays as it was; run `queue` again"
+        )));
+    }
+    let mut events = vec![Event::Reordered { after }];
+    if focus.schedule.is_stranded {
+        events.extend(resume(focus, false, now));
+    }
+    Ok(events)
+}
+
 /// Passes an edit of the ticket on. A job that has ended takes it as a follow-up.
-fn reword(
-    focus: &Focus,
-    marks: TicketMarks,
-    ticket: &str,
-    now: Time,
-) -> Result<Vec<Event>, Refusal> {
+fn reword(focus: &Focus, edit: TicketEdit, now: Time) -> Result<Vec<Event>, Refusal> {
+    let TicketEdit {
+        marks,
+        text: ticket,
+        budget,
+    } = edit;
     let text = format!("The topic has been corrected, and now reads:\n\n{ticket}");
     let mut events = vec![Event::TicketEdited { marks }];
     if focus.awaits_turn() && focus.choices().flow().is_empty() {
@@ -199,8 +214,12 @@ fn reword(
         events.push(Event::Steered { text });
         return Ok(events);
     }
+    let mut settings = focus.settings.clone();
+    if let Some(budget) = budget {
+        settings.choices.budget = Some(focus.cost_usd.unwrap_or_default() + budget);
+    }
     let continuation = Continuation {
-        settings: focus.settings.clone(),
+        settings,
         request: ContinueRequest {
             flow: RequestedFlow::Usual,
             instructs: true,

@@ -53,6 +53,14 @@ impl Stack<'_> {
         self.refuse(&format!("run `paircode land --focus {name}` first"))
     }
 
+    /// Refuses a landing whose parent the user has thrown away, unless it is forced.
+    pub fn require_kept_parent(&self) -> Result<(), Refusal> {
+        let name = &self.job.brief.name;
+        self.refuse(&format!(
+            "you threw that away, and `paircode land --force --focus {name}` lands it alone"
+        ))
+    }
+
     /// Refuses a pull request into a `base` that lacks the parent's change, unless it is forced.
     pub fn require_parent_in(&self, base: &str) -> Result<(), Refusal> {
         let name = &self.parent.brief.name;

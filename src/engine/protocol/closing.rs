@@ -86,7 +86,9 @@ impl<'a> Rounds<'a> {
         };
         // If this is not the last stage, the next one gets the user's newer steering.
         let is_last_stage = focus.remaining().is_some_and(|rest| rest.is_empty());
+        let goes_to_alpha = focus.steering_missed_by(stage).next().is_some();
         let missed_steering = is_last_stage
+            && !goes_to_alpha
             && focus
                 .control
                 .steering

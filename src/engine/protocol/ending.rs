@@ -211,8 +211,9 @@ fn caveats_about_the_work(focus: &Focus) -> Vec<Caveat> {
 }
 
 fn was_heard(focus: &Focus, steering: &Steering) -> bool {
-    focus
-        .calls_from(steering.from_call)
-        .iter()
-        .any(Call::could_affect_the_work)
+    let last = focus.stages.last();
+    let alpha_missed_it =
+        last.is_some_and(|it| focus.steering_missed_by(it).any(|it| it == steering));
+    let mut later = focus.calls_from(steering.from_call).iter();
+    !alpha_missed_it && later.any(Call::could_affect_the_work)
 }

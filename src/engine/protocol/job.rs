@@ -296,8 +296,24 @@ fn reopen_build(focus: &Focus) -> Option<Event> {
     Some(Event::BuildReopened { stages })
 }
 
+/// Gives alpha the words that came while its change was being reviewed. An approval by peers who
+/// saw them does not carry them out.
+fn pass_steering_on(focus: &Focus) -> Option<Event> {
+    let build = focus
+        .current_pass()
+        .last()
+        .filter(|it| it.approval.is_some())?;
+    let is_passed_on = focus.flow.steering_passed_on_by == Some(build.id);
+    if is_passed_on || focus.steering_missed_by(build).next().is_none() {
+        return None;
+    }
+    let mut stages = vec![StageKind::Execute];
+    stages.extend(focus.remaining()?);
+    Some(Event::SteeringPassedOn { stages })
+}
+
 fn between_stages(focus: &Focus, now: Time) -> Next {
-    if let Some(reopened) = reopen_build(focus) {
+    if let Some(reopened) = pass_steering_on(focus).or_else(|| reopen_build(focus)) {
         return Next::decide(reopened);
     }
     if flow_is_over(focus) {

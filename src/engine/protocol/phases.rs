@@ -45,7 +45,7 @@ impl<'a> Rounds<'a> {
     /// Returns the step that skips ahead to the finals when a limit is near.
     fn wind_up(&self, limit: Limit) -> Option<Next> {
         let Rounds { focus, stage, now } = *self;
-        if matches!(stage.phase, Phase::Finals | Phase::Verdict) {
+        if matches!(stage.phase, Phase::Finals | Phase::Verdict) && !stage.versions.is_empty() {
             return None;
         }
         // The finals need the result of verify, so that is left to finish.

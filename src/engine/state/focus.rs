@@ -276,7 +276,7 @@ impl Focus {
         in_last_stage
             && self
                 .stage()
-                .is_none_or(|stage| stage.phase == Phase::Verdict)
+                .is_none_or(|stage| stage.phase == Phase::Verdict && !stage.executes())
     }
 
     pub(in crate::engine) fn moment(&self) -> Moment {

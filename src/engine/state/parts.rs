@@ -56,6 +56,8 @@ pub struct FlowState {
     pub(in crate::engine) pass_from: StageId,
     /// Set when a closing `ask` has sent the work back to `execute` in this pass.
     pub(in crate::engine) has_reopened: bool,
+    /// The last build whose late steering has been given to a follow-up.
+    pub(in crate::engine) steering_passed_on_by: Option<StageId>,
 }
 
 /// Which agents can be called.

@@ -247,6 +247,8 @@ pub struct Stage {
     /// The tree before alpha began. Only `execute` has one.
     pub(in crate::engine) base: Option<Checkpoint>,
     pub(in crate::engine) base_runs: CheckRuns,
+    /// Set when the base is the job's own work, which broke tests. It has the runs from before.
+    pub(in crate::engine) runs_before_the_breakage: Option<CheckRuns>,
     /// Set when the base was taken again after verify, so that files left by the tests do not count
     /// as alpha's.
     pub(in crate::engine) base_settled: bool,
@@ -414,6 +416,7 @@ impl Stage {
             update: None,
             base: None,
             base_runs: CheckRuns::default(),
+            runs_before_the_breakage: None,
             base_settled: false,
             versions: vec![],
             same_verify_from: VersionId::BASE,
@@ -550,11 +553,17 @@ impl Stage {
             let is_unknown = base.faults.is_empty() && !base.passed() && !ran.passed();
             base.command == ran.command && (is_unknown || ran.fails_only_as(base))
         };
-        let mut on_the_base = self
-            .base_verify()
-            .into_iter()
-            .chain(self.base_runs.get(&CheckReason::Unchanged));
+        let runs = self.runs_without_alphas_faults();
+        let on_the_base = [CheckReason::Base, CheckReason::Unchanged];
+        let mut on_the_base = on_the_base.iter().filter_map(|reason| runs.get(reason));
         on_the_base.any(is_old) && !self.versions.iter().any(Version::green)
+    }
+
+    /// Returns the runs on the last tree whose failures are not alpha's.
+    pub(in crate::engine) fn runs_without_alphas_faults(&self) -> &CheckRuns {
+        self.runs_before_the_breakage
+            .as_ref()
+            .unwrap_or(&self.base_runs)
     }
 
     /// Returns whether the latest version fails only as the base did, which is not alpha's fault.

@@ -127,3 +127,21 @@ fn assent_does_not_stand_in_for_a_review_or_for_green_tests() {
     assert!(!sim.focus.agreed());
     assert!(sim.run(World::new(lean)).calls.len() > calls);
 }
+
+#[test]
+fn a_follow_up_does_not_inherit_the_jobs_own_breakage() {
+    let mut sim = execute(&["a"]);
+    let red_once_written = |check: &CheckReason, _: &mut Disk| match check {
+        CheckReason::Verify => CheckExit::Failed,
+        _ => CheckExit::Passed,
+    };
+    sim.run(World::new(lean).check(red_once_written));
+    for _ in 0..2 {
+        sim.act(Deed::Continue(
+            RequestedFlow::Usual,
+            "mention it in the README",
+        ));
+        let focus = sim.run(World::new(lean).check(|_, _| CheckExit::Failed));
+        assert!(focus.last_stage().newly_red());
+    }
+}

@@ -5,6 +5,7 @@ use rstest::rstest;
 use super::agents::*;
 use super::sim::*;
 use super::world::*;
+use crate::engine::state::lifecycle::Limit;
 use crate::engine::*;
 
 #[rstest]
@@ -26,4 +27,22 @@ fn an_agent_whose_budget_is_used_up_is_next_called_tomorrow(
     let days: Vec<_> = peers_calls.map(|it| it.started.timestamp() / DAY).collect();
     assert_eq!(days, [0, 1]);
     assert_eq!(focus.agents.absences[0].1.detail, why);
+}
+
+#[test]
+fn no_call_is_paid_to_review_a_change_that_was_never_begun() {
+    let mut sim = execute(&["a"]);
+    sim.focus.apply(
+        at(0),
+        &Event::StageStarted {
+            stage: StageKind::Execute,
+        },
+    );
+    sim.focus.apply(
+        at(0),
+        &Event::WindingUp {
+            limit: Limit::Budget,
+        },
+    );
+    assert_eq!(sim.run(World::new(lean)).steps(), "");
 }

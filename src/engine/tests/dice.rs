@@ -216,6 +216,10 @@ impl Dice {
             32..38 => disk.tree = 0,
             38 => disk.branch = "other".into(),
             39..44 => self.accept_in_the_files(disk),
+            // Few nights get this far, so an edit after the build needs better odds.
+            44..128 if focus.tip().is_some() && focus.stage().is_some_and(|it| !it.executes()) => {
+                disk.edit_tree()
+            }
             _ => return None,
         }
         Some(Deed::Edited)

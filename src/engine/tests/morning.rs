@@ -81,11 +81,18 @@ fn rare_jobs() -> Vec<Focus> {
         after: Some("gone".into()),
         ..StartSpec::default()
     };
+    let for_later = StartSpec {
+        at: Some(at(DAY)),
+        ..StartSpec::default()
+    };
+    let mut stopped_in_line = in_line(for_later, |_| {});
+    stopped_in_line.act(Deed::Order(Command::Stop));
     let mut gated = execute(&["a"]);
     gated.disk.gates.insert("HUMAN-GATE".into(), String::new());
     vec![
         execute(&["a"]).focus,
         ended(in_line(start, |_| {}), World::new(lean)),
+        ended(stopped_in_line, World::new(lean)),
         ended(gated, World::new(lean)),
         ended(execute(&["a"]), always_red()),
         ended(review_of_own_change(&["a"]), always_red()),
@@ -122,7 +129,8 @@ fn only_agreed_work_is_called_ready_and_every_action_is_reached() {
                     CarryOutDecisions UpdateToHead MergeBack TakeUpFeedback Nothing \
                     UpdatePullRequest FollowAlpha ReviewAgain FixFindings AnswerAlpha \
                     FixFailuresOfTheBase HaveItReviewed RunStageAgain BuildWhatIsMissing \
-                    PassOnSteering ReviewTheTree ReadWhatIsOpen ReadTheHolds";
+                    PassOnSteering ReviewTheTree ReadWhatIsOpen ReadTheHolds \
+                    FreeItsPredecessor RaiseTheBudget";
     let unseen: Vec<_> = expected
         .split(' ')
         .filter(|it| !seen.contains(*it))

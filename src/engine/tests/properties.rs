@@ -175,7 +175,8 @@ fn the_nights_reach_every_kind_of_input_and_outcome() {
     }
     let expected = "BuildReopened,TaskHandedOver,Configured,Continued,CopyMade,CruxClarified,\
                     CruxDecided,Diagnosed,Inherited,MergedBack,NeedsMet,Rebriefed,Repaired,\
-                    Restarted,Resumed,SealAsked,SentBackEmpty,Steered,StopAsked,TreeMovedLater,\
+                    Restarted,Resumed,SealAsked,SentBackEmpty,Steered,SteeringPassedOn,\
+                    StopAsked,TreeMovedLater,\
                     Troubled,VerifyOutdated,VerifyRewrites,WindingUp,execute agreed,execute \
                     blocked,execute disputed,execute round_limit,execute unreviewed,plan agreed,\
                     SentBackUnproven,ready";

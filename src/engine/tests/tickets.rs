@@ -6,6 +6,7 @@ use super::agents::*;
 use super::sim::*;
 use super::sizes::*;
 use super::world::*;
+use crate::engine::input::TicketEdit;
 use crate::engine::*;
 
 const TITLE: &str = "Export all orders";
@@ -78,16 +79,21 @@ fn a_new_tick_is_no_edit_and_a_tick_that_is_taken_back_is_one() {
     assert_eq!(matched("ready", TITLE, |it| it.ticked.clear()), "edited");
 }
 
-fn reword(sim: &mut Sim) {
+fn reword(sim: &mut Sim, budget: Option<f64>) {
     let (marks, text) = (marks("title", "edited"), "edited".into());
-    sim.act(Deed::Order(Command::Reword { marks, text }));
+    let edit = TicketEdit {
+        marks,
+        text,
+        budget,
+    };
+    sim.act(Deed::Order(Command::Reword(Box::new(edit))));
 }
 
 #[test]
 fn an_edit_of_a_finished_ticket_is_a_follow_up() {
     let mut sim = in_line(StartSpec::default(), |_| {});
     let calls = sim.run(World::new(lean)).calls.len();
-    reword(&mut sim);
+    reword(&mut sim, None);
     assert!(!sim.focus.is_ready_to_land());
     let focus = sim.run(World::new(lean));
     assert_eq!(
@@ -102,11 +108,24 @@ fn an_edit_of_a_ticket_in_line_has_it_sized_again() {
     let mut sim = unsized_ticket(&["a"]);
     sim.neighbours.queue_is_full = true;
     sim.run(World::new(sized(Size::Large)));
-    reword(&mut sim);
+    reword(&mut sim, None);
     sim.neighbours.queue_is_full = false;
     let focus = sim.run(World::new(sized(Size::Trivial)));
     assert_eq!(
         focus.steps(),
         "alpha:route alpha:route alpha:draft a:review"
+    );
+}
+
+#[test]
+fn a_follow_up_keeps_to_the_budget_that_came_with_the_edit() {
+    let mut sim = in_line(StartSpec::default(), |_| {});
+    let calls = sim.run(World::new(lean)).calls.len();
+    reword(&mut sim, Some(0.001));
+    let focus = sim.run(World::new(lean));
+    assert_eq!((focus.agreed(), focus.calls.len()), (false, calls));
+    assert_eq!(
+        focus.next_action(ChangeInGit::Fits),
+        NextAction::RaiseTheBudget
     );
 }

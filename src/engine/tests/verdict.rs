@@ -40,14 +40,14 @@ fn a_ready_change_that_is_not_in_the_checkout_needs_the_user() {
 }
 
 #[rstest]
-#[case::before_alpha_sums_up("a", Step::Draft, false, 0)]
-#[case::after_alpha_has_written("a", Step::Review, true, 1)]
-#[case::before_a_revision("a", Step::Review, false, 0)]
-fn steering_that_only_reviewers_saw_is_named(
+#[case::before_alpha_sums_up("a", Step::Draft, false, 1)]
+#[case::after_alpha_has_written("a", Step::Review, true, 2)]
+#[case::before_a_revision("a", Step::Review, false, 1)]
+fn steering_during_a_build_reaches_alpha(
     #[case] agent: &str,
     #[case] step: Step,
     #[case] is_clean: bool,
-    #[case] named: usize,
+    #[case] builds: usize,
 ) {
     let steer = |_: &mut Disk| {
         Deed::Order(Command::Steer {
@@ -58,7 +58,25 @@ fn steering_that_only_reviewers_saw_is_named(
     let mut sim = execute(&["a"]);
     let focus = sim.run(World::new(reply).during(agent, step, steer));
     assert!(focus.agreed());
-    assert_eq!(focus.steering_that_no_writer_got().count(), named);
+    assert_eq!(
+        (
+            focus.steering_that_no_writer_got().count(),
+            focus.stages.len()
+        ),
+        (0, builds)
+    );
+}
+
+#[test]
+fn steering_that_only_a_plans_reviewers_saw_is_named() {
+    let steer = |_: &mut Disk| {
+        Deed::Order(Command::Steer {
+            text: "go left".into(),
+        })
+    };
+    let mut sim = plan(&["a"]);
+    let focus = sim.run(World::new(lean).during("a", Step::Review, steer));
+    assert_eq!(focus.steering_that_no_writer_got().count(), 1);
 }
 
 #[test]

@@ -5,11 +5,11 @@
 use serde::Serialize;
 
 use super::approval::Shortfall;
-use crate::engine::ids::FindingId;
+use crate::engine::ids::{FindingId, FocusName};
 use crate::engine::ledger::Fate;
 use crate::engine::settings::choices::StageKind;
 use crate::engine::state::focus::Focus;
-use crate::engine::state::lifecycle::{Caveat, End, State};
+use crate::engine::state::lifecycle::{Caveat, End, Limit, State};
 use crate::engine::state::stage::{Outcome, Stage};
 
 /// A job's group in the digest. The groups are listed in this order.
@@ -37,6 +37,8 @@ pub enum ChangeInGit {
     InHead,
     /// `paircode clean` has removed its checkpoints.
     Cleaned,
+    /// It builds on a job that the user has thrown away.
+    LacksItsParent,
     /// Its worktree or its branch has been edited since the job ended.
     Edited,
 }
@@ -50,6 +52,12 @@ pub enum NextAction {
     ResumeWhenAgentIsBack,
     /// The job stopped or failed.
     CarryOn,
+    /// The job stopped because its budget was spent.
+    RaiseTheBudget,
+    /// The job goes on by itself once the one that it comes after is agreed.
+    FreeItsPredecessor(FocusName),
+    /// Alpha cannot go on with the ticket without the user.
+    Unblock,
     /// The job stopped before it began, because of the job that it comes after.
     StartAgain,
     /// The job is `paircode ask`, whose answers nobody has reviewed.
@@ -63,6 +71,7 @@ pub enum NextAction {
     Nothing,
     UpdatePullRequest,
     Land,
+    LandWithoutItsParent,
     /// The change was agreed, and the program could not prove all of it.
     ReadTheHolds,
     /// The job was agreed and has nothing to land, or alpha advised against going on. The user
@@ -111,6 +120,15 @@ impl Focus {
             None if self.waits_for_resume() => NextAction::ResumeWhenAgentIsBack,
             None => NextAction::Wait,
             Some(End::Done) => self.action_when_done(in_git),
+            Some(_)
+                if self.schedule.is_stranded
+                    && let Some(job) = self.after() =>
+            {
+                NextAction::FreeItsPredecessor(job.clone())
+            }
+            Some(End::Stopped(_)) if self.control.limit_reached == Some(Limit::Budget) => {
+                NextAction::RaiseTheBudget
+            }
             Some(_) if self.awaits_turn() => NextAction::StartAgain,
             Some(_) => NextAction::CarryOn,
         }
@@ -130,6 +148,8 @@ impl Focus {
             NextAction::DecideDisputes(disputes)
         } else if self.has_unheard_decision() {
             NextAction::CarryOutDecisions
+        } else if is_agreed && in_git == ChangeInGit::LacksItsParent {
+            NextAction::LandWithoutItsParent
         } else if is_agreed && is_outdated && !self.is_plain() {
             NextAction::UpdateToHead
         } else if is_agreed && self.delivery.unmerged.is_some() {
@@ -144,6 +164,8 @@ impl Focus {
             NextAction::UpdatePullRequest
         } else if self.standing(in_git) == Standing::Ready {
             NextAction::Land
+        } else if self.blocking_reply().is_some() && self.is_a_ticket() {
+            NextAction::Unblock
         } else if is_agreed || has_halted {
             NextAction::FollowAlpha
         } else if !self.review_only() {

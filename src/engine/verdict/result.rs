@@ -1,5 +1,6 @@
 //! What a job has come to as a whole.
 
+use crate::engine::agents::call::Call;
 use crate::engine::ids::VersionId;
 use crate::engine::ledger::Fate;
 use crate::engine::state::focus::Focus;
@@ -63,6 +64,21 @@ impl Focus {
         self.control.steering.iter().filter(move |steering| {
             agreed && last_written.is_some_and(|call| call.id < steering.from_call)
         })
+    }
+
+    /// Returns the steering that came during this build, after alpha's last turn at the change.
+    pub(in crate::engine) fn steering_missed_by(
+        &self,
+        build: &Stage,
+    ) -> impl Iterator<Item = &Steering> {
+        let writes = |call: &&Call| call.order.agent.is_alpha() && call.could_affect_the_work();
+        let last_turn = self
+            .stage_calls(build)
+            .iter()
+            .rfind(writes)
+            .filter(|_| build.executes());
+        let steering = self.control.steering.iter();
+        steering.filter(move |it| last_turn.is_some_and(|call| call.id < it.from_call))
     }
 
     /// Returns whether the user has decided a crux and no call that could act on it has run since.

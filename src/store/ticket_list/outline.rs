@@ -268,9 +268,24 @@ impl<'a> OutlineWalk<'a, '_> {
         if mark == TicketMark::Unclear {
             self.doubt(index, "this may be marked as done, begun or dropped, so it is skipped; begin it with `[ ]` to have it built".into());
         }
-                let is_a_legend = sense::is_a_status(title);
+        let is_a_legend = sense::is_a_status(title);
         if is_a_legend {
-            self.doubt(index, "this looks like a legend, so it is skipped; say what to do to have it built".into());
+            self.doubt(
+                index,
+                "this looks like a legend, so it is skipped; say what to do to have it built"
+                    .into(),
+            );
+        }
+        let is_open = matches!(mark, TicketMark::Open);
+        let closing_note = notes
+            .clone()
+            .find(|at| !is_open && sense::closes_its_ticket(self.lines[*at]));
+        if let Some(at) = closing_note {
+            self.doubt(
+                at,
+                "this status has its ticket skipped; begin the ticket with `[ ]` to have it built"
+                    .into(),
+            );
         }
         let dedented = |note: &&'a str| match indent(note) {
             Some(indent) => &note[indent.min(margin.unwrap_or(0))..],
@@ -278,7 +293,8 @@ impl<'a> OutlineWalk<'a, '_> {
         };
         let is_ticked = matches!(mark, TicketMark::Done | TicketMark::Unclear)
             || self.is_closed()
-                        || is_a_legend;
+            || is_a_legend
+            || closing_note.is_some();
         self.outline.entries.push(OutlineEntry {
             line: index + 1,
             title,

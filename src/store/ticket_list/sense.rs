@@ -54,10 +54,16 @@ pub fn is_a_status(title: &str) -> bool {
         "to do",
         "not started",
         "not done",
-                "planned",
+        "planned",
         "in progress",
     ];
     statuses.contains(&words(title).join(" ").as_str())
+}
+
+/// Returns whether a line of a ticket's notes says that it is closed, as `Status: done` does.
+pub fn closes_its_ticket(note: &str) -> bool {
+    let status = pattern!(r"(?i)^[*_]*status[*_]*:(.*)").captures(note.trim());
+    status.is_some_and(|it| of(&it[1]) == HeadingSense::Closed)
 }
 
 pub fn is_an_order(text: &str) -> bool {

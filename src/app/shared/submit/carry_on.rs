@@ -208,11 +208,10 @@ pub fn carry_on(
 /// Fails if the branch on which the job would go on is thrown away, or has commits of the user's.
 fn require_its_work(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<()> {
     let has_a_branch = !focus.is_plain() && focus.brief().review.is_none() && !focus.is_landed();
-    let has_had_refs = focus.tip().is_some() || focus.brief().start.is_some();
-    if has_a_branch && has_had_refs {
+    if has_a_branch {
         let checkout = Checkout::open(session, &dir.project)?;
         ensure!(
-            checkout.has_refs_of(focus)?,
+            !checkout.is_thrown_away(focus)?,
             "`paircode clean` has thrown the work of {} away; start a new job, or edit its ticket and queue the list again",
             dir.name
         );
