@@ -73,13 +73,13 @@ pub enum JobCommand {
     Reword(Box<TicketEdit>),
     Reorder(Option<FocusName>),
     Follow,
-    SendBack(RepairRequest),
+    SendBack(Box<RepairRequest>),
     LeaveOff(Option<String>),
     /// The user has merged the change into the checkout.
     Applied,
     Stop,
     Seal,
-    Landed(Landing),
+    Landed(Box<Landing>),
     Clarify {
         id: FindingId,
         text: String,

@@ -21,16 +21,21 @@ fn lock(home: &Home, project: &Project) -> io::Result<Lock> {
     Lock::wait(&folder.join("lanes.lock"))
 }
 
-/// Returns the lanes of the jobs that are running in the project.
-fn taken(home: &Home, project: &Project) -> Vec<u32> {
-    let lane_here = |uid: String| {
-        let job = JobDir::of(home, &uid.as_str().into()).ok()?;
-        let lane = files::read_json(&job.lane())?;
-        let ticket = job.resume_record()?;
-        (ticket.active && ticket.project == project.root()).then_some(lane)
+fn active_jobs(home: &Home, project: &Project) -> impl Iterator<Item = JobDir> {
+    let is_active_here = |job: &JobDir| {
+        job.resume_record()
+            .is_some_and(|it| it.active && it.project == project.root())
     };
     let uids = files::names(&home.jobs()).into_iter();
-    uids.filter_map(lane_here).collect()
+    let jobs = uids.filter_map(|uid| JobDir::of(home, &uid.as_str().into()).ok());
+    jobs.filter(is_active_here)
+}
+
+/// Returns the lanes of the jobs that are running in the project.
+fn taken(home: &Home, project: &Project) -> Vec<u32> {
+    active_jobs(home, project)
+        .filter_map(|job| files::read_json(&job.lane()))
+        .collect()
 }
 
 /// Returns the job's lane. A job takes one the first time that it needs a sandbox.
@@ -48,15 +53,22 @@ pub fn take(home: &Home, project: &Project, job: &JobDir) -> io::Result<u32> {
     Ok(lane)
 }
 
-/// Frees the job's lane. The last job to leave moves the spare sets into its temporary folder, so
-/// that they are removed with it.
 pub fn give_back(home: &Home, project: &Project, job: &JobDir) -> io::Result<()> {
     if !job.lane().exists() {
         return Ok(());
     }
     let _lock = lock(home, project)?;
-    files::remove(&job.lane())?;
-    if !taken(home, project).is_empty() {
+    files::remove(&job.lane())
+}
+
+/// Moves the spare sets into the temporary folder of a job that is leaving, so that they are
+/// removed with it. They stay while another job runs or waits, which would only make them again.
+pub fn trim(home: &Home, project: &Project, job: &JobDir) -> io::Result<()> {
+    if all(home, project).all(|lane| lane < KEPT) {
+        return Ok(());
+    }
+    let _lock = lock(home, project)?;
+    if active_jobs(home, project).next().is_some() {
         return Ok(());
     }
     for lane in all(home, project).filter(|lane| *lane >= KEPT) {
@@ -79,4 +91,37 @@ pub fn spare_sets(home: &Home, project: &Project) -> io::Result<(Vec<PathBuf>, L
 fn all(home: &Home, project: &Project) -> impl Iterator<Item = u32> + use<> {
     let names = files::names(&home.project(project.root())).into_iter();
     names.filter_map(|name| name.strip_prefix(sandboxes::SET)?.parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::jobs::ResumeRecord;
+
+    #[test]
+    fn spare_sets_stay_until_no_job_waits_for_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path().join("state"));
+        let project = Project::at(folder.path().join("project"));
+        for lane in 0..4 {
+            fs::create_dir_all(sandboxes::set(&home, &project, lane)).unwrap();
+        }
+        let job = JobDir::of(&home, &"ab".into()).unwrap();
+        fs::create_dir_all(job.path()).unwrap();
+        for (active, sets) in [(true, 4), (false, 2)] {
+            let record = ResumeRecord {
+                v: 2,
+                project: project.root().into(),
+                focus: "focus-01-a".into(),
+                active,
+                since: Default::default(),
+                lane: None,
+                env: Default::default(),
+                withheld: Default::default(),
+            };
+            job.save(&record).unwrap();
+            trim(&home, &project, &job).unwrap();
+            assert_eq!(all(&home, &project).count(), sets);
+        }
+    }
 }

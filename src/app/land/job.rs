@@ -193,12 +193,12 @@ impl LandingJob<'_> {
         client::tell(
             self.session,
             &self.dir,
-            JobCommand::Landed(Landing {
+            JobCommand::Landed(Box::new(Landing {
                 commit,
                 tree,
                 up_to,
                 on,
-            }),
+            })),
         )?;
         Ok(())
     }

@@ -74,9 +74,9 @@ impl CommandHandler<'_> {
             }
             protocol::JobCommand::LeaveOff(why) => self.command(Command::LeaveOff(why)),
             protocol::JobCommand::Follow => self.command(Command::Follow),
-            protocol::JobCommand::SendBack(request) => self.command(Command::SendBack(request)),
+            protocol::JobCommand::SendBack(request) => self.command(Command::SendBack(*request)),
             protocol::JobCommand::Applied => self.command(Command::Applied),
-            protocol::JobCommand::Landed(landing) => self.command(Command::Landed(landing)),
+            protocol::JobCommand::Landed(landing) => self.command(Command::Landed(*landing)),
             protocol::JobCommand::Stop => self.stop(),
             protocol::JobCommand::Seal => {
                 self.command(Command::Seal)?;

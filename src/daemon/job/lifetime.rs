@@ -26,6 +26,7 @@ use crate::locked;
 use crate::store::config;
 use crate::store::files::{self, Lock};
 use crate::store::jobs::ResumeRecord;
+use crate::store::lanes;
 use crate::workspace::copy::job_copy;
 
 /// The interval of the slow poll. It finds what the watcher missed, and reads the wall clock again
@@ -322,7 +323,8 @@ impl Job {
         self.journal.restore_the_projects_log()?;
         self.submitter.restore_attachments(self.journal.focus())?;
         self.submitter.sign_off()?;
-        let job = &self.submitter.context.job;
+        let JobContext { home, dir, job, .. } = &*self.submitter.context;
+        lanes::trim(home, &dir.project, job)?;
         if self.focus().end() == Some(&End::Done) {
             files::remove(job.path())?;
         } else {

@@ -269,7 +269,7 @@ impl Train<'_> {
             why: format!("it {}", misfit.in_words(&self.place())),
             failure: misfit.for_alpha(),
         };
-        let told = self.tell(job, JobCommand::SendBack(request));
+        let told = self.tell(job, JobCommand::SendBack(Box::new(request)));
         Ok(told.map_err(|error| format!("{error:#}")))
     }
 
