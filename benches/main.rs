@@ -9,6 +9,7 @@ mod copies;
 #[allow(dead_code, reason = "the benchmarks use a part of the tests' kit")]
 #[path = "../tests/it/kit/mod.rs"]
 mod kit;
+mod morning;
 mod prompts;
 mod python;
 mod queue;
@@ -24,6 +25,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("queue", queue::ten_and_a_hundred),
     ("night", queue::calls_of_a_night),
     ("disk", queue::four_and_forty),
+    ("morning", morning::three_hundred_jobs),
     ("gaps", timing::gaps),
     ("slow", timing::slow_peer),
     ("gate", timing::gate),

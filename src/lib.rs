@@ -15,6 +15,7 @@ mod prompt;
 mod report;
 mod store;
 mod text;
+mod web;
 mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

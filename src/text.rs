@@ -49,6 +49,15 @@ pub fn clean(text: &str) -> String {
     }
 }
 
+/// Spells out each character that [`clean`] would drop, or that has no width, as in `‹U+202E›`. A
+/// line of code must hide nothing from the person who accepts it.
+pub fn visible(line: &str) -> String {
+    let hidden = pattern!(r"[[\p{Cc}\p{Cf}\u{2028}\u{2029}]--\t]");
+    let name = |c: char| format!("‹U+{:04X}›", u32::from(c));
+    let spell = |found: &regex::Captures| list(found[0].chars().map(name), "");
+    hidden.replace_all(line, spell).into_owned()
+}
+
 /// Returns `text` as one clean line of at most `max` characters.
 pub fn line(text: &str, max: usize) -> String {
     let joined = clean(head(text, max.saturating_mul(16)))

@@ -5,13 +5,16 @@ const LEFT_OUT: &[(&str, &str)] = &[
     ("the vendors' CLIs", "access acp hosts quota vendors"),
     ("Ollama and a model", "ollama"),
     ("gh and linters", "pull_requests review_gate workflows"),
-    ("Python or Node.js", "config proof real_tools setup verify"),
+    (
+        "Python or Node.js",
+        "config morning proof real_tools setup verify",
+    ),
     ("Go and other test runners", "runners"),
-    ("tmux or Chromium", "drive night reports safety"),
+    ("tmux or Chromium", "drive night reports safety web"),
     ("user namespaces", "copies recovery unconfinable"),
     (
         "Landlock",
-        "app authority blind_tests control execute format_1 format_2 grants havoc merge_back moving prompts ready review secrets snapshots",
+        "app authority blind_tests control execute format_1 format_2 grants havoc merge_back moving prompts ready review secrets snapshots web_lock",
     ),
     (
         "only time",

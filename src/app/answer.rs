@@ -10,27 +10,29 @@ use super::shared::submit::{self, JobKind, JobOptions, Submitted};
 use super::steer;
 use super::usage_error::UsageError;
 use crate::daemon::protocol::JobCommand;
+use crate::engine::TurnMark;
 use crate::store::{FocusDir, log};
 
-/// What became of an answer.
-pub enum AnswerOutcome {
-    /// The job has not finished, and every later prompt has the answer.
-    Taken,
-    /// The job had ended, and goes on.
-    Continued(Box<Submitted>),
-}
-
-/// Gives the words as the answer to all that the job has left open.
-pub fn run(session: &Session, dir: FocusDir, words: &str) -> Result<AnswerOutcome> {
+/// Gives the words as the answer to all that the job has left open. With `shown`, they are refused
+/// if that turn has passed.
+pub fn run(
+    session: &Session,
+    dir: FocusDir,
+    words: &str,
+    shown: Option<&TurnMark>,
+) -> Result<Submitted> {
     steer::check_length(words)?;
     let words = words.trim().to_owned();
     if words.is_empty() {
         bail!(UsageError(format!(
             "the answer is empty; use `paircode answer {} \"text\"`",
-            dir.number()
+            dir.name.short()
         )));
     }
     let focus = log::load_job(&dir)?;
+    if let Some(shown) = shown {
+        focus.require_turn(shown)?;
+    }
     if focus.is_idle_until_told() {
         let kind = JobKind::Continue {
             dir,
@@ -38,18 +40,18 @@ pub fn run(session: &Session, dir: FocusDir, words: &str) -> Result<AnswerOutcom
             is_an_answer: true,
         };
         let submission = JobOptions::default().submission(session, kind, words)?;
-        return Ok(AnswerOutcome::Continued(Box::new(submit::submit(
-            session, submission,
-        )?)));
+        return submit::submit(session, submission);
     }
     let open = focus.open_questions().count();
     ensure!(
         open > 0,
-        "{} has no open question; `paircode steer` passes other words on",
-        dir.name
+        "{} has no open question; `paircode revise {} \"…\"` passes other words on",
+        dir.name,
+        dir.name.short()
     );
     each(session, &dir, vec![words; open])?;
-    Ok(AnswerOutcome::Taken)
+    let taken = format!("{} has your answer, and goes on", dir.name);
+    Submitted::under_way(session, dir, &focus, vec![taken])
 }
 
 /// Gives one answer for each open question of a job that has not finished. With none, the job stops

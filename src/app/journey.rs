@@ -61,6 +61,18 @@ pub fn read(
     Ok(())
 }
 
+/// Returns the last things that happened, newest first.
+pub(super) fn latest(project: &Project, only: Option<&FocusDir>, count: usize) -> Vec<String> {
+    let bytes = std::fs::read(project.journey()).unwrap_or_default();
+    let journey = String::from_utf8_lossy(&bytes);
+    let lines = journey
+        .lines()
+        .rev()
+        .filter(|line| only.is_none_or(|dir| is_about(dir, line)));
+    let items = lines.filter_map(|line| line.strip_prefix("- "));
+    items.take(count).map(text::unescaped).collect()
+}
+
 fn has_live_job(project: &Project, only: Option<&FocusDir>) -> bool {
     let jobs = only.map_or_else(|| project.focuses(), |dir| vec![dir.clone()]);
     jobs.iter()

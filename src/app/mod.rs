@@ -4,6 +4,7 @@
 //! things in turn also takes a callback, which gets each result as it comes. Nothing here prints,
 //! prompts, exits or reads the process's environment: a front end does that.
 
+pub mod add_tickets;
 pub mod answer;
 pub mod ask;
 pub mod clean;
@@ -11,9 +12,9 @@ pub mod continue_job;
 pub mod crux;
 pub mod daemon;
 pub mod diff;
-pub mod digest;
 pub mod doctor;
 pub mod drive;
+pub mod drop;
 pub mod focus;
 pub mod follow;
 pub mod handshake;
@@ -21,6 +22,8 @@ pub mod init;
 pub mod install;
 pub mod journey;
 pub mod land;
+pub mod list;
+pub mod live;
 pub mod merge_back;
 pub mod pause;
 pub mod queue;
@@ -28,10 +31,12 @@ pub mod report;
 pub mod restore;
 pub mod resume;
 pub mod review;
+pub mod revise;
 pub mod seal;
 pub mod service;
 mod session;
 mod shared;
+pub mod show;
 pub mod stage;
 pub mod stats;
 pub mod status;
@@ -39,6 +44,7 @@ pub mod steer;
 pub mod stop;
 pub mod transfer;
 pub mod trust;
+mod unattended;
 mod usage_error;
 pub mod watch;
 
@@ -47,4 +53,5 @@ pub use session::{Cancellation, FrontEnd, Session};
 pub use shared::owned_files::FileOutcome;
 pub use shared::service_manager::ServiceManager;
 pub use shared::submit::{JobOptions, StartRequest, Submitted, TOPIC_LIMIT};
+pub use unattended::{Told, Transcript};
 pub use usage_error::UsageError;

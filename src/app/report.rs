@@ -7,20 +7,25 @@ use anyhow::Result;
 use super::session::Session;
 use super::shared::checkout::Checkout;
 use super::shared::checkpoints;
+use super::shared::description::Description;
 use crate::engine::{CommitId, Focus};
 use crate::report::html;
 use crate::report::json::ReportJson;
-use crate::report::page::{self, Form};
+use crate::report::page;
 use crate::store::{FocusDir, log};
+use crate::text;
 use crate::workspace::change::Change;
-use crate::{agent, text};
 
 const HTML_FILE: &str = "REPORT.html";
 /// The most bytes of diff on a page for the whole change. Its steps together get as much again.
 const DIFF_ROOM: usize = 1_000_000;
 
-pub fn markdown(dir: &FocusDir, form: Form) -> Result<String> {
-    Ok(page::markdown(&log::load_job(dir)?, form))
+pub fn markdown(dir: &FocusDir) -> Result<String> {
+    Ok(page::markdown(&log::load_job(dir)?))
+}
+
+pub fn pull_request(session: &Session, dir: &FocusDir) -> Result<String> {
+    Ok(Description::of(session, dir)?.without_markers())
 }
 
 pub fn json(dir: &FocusDir) -> Result<serde_json::Value> {
@@ -41,9 +46,8 @@ fn diffs(session: &Session, dir: &FocusDir, focus: &Focus) -> Result<Vec<(String
     let Ok((base, last)) = checkpoints::built(focus) else {
         return Ok(vec![]);
     };
-    let mut checkout = Checkout::open(session, &dir.project)?;
-    agent::learn_secrets(&mut checkout.env, &checkout.home, &dir.project);
-    let (repo, secrets) = (&checkout.repo, checkout.env.secrets());
+    let checkout = Checkout::open(session, &dir.project)?;
+    let (repo, secrets) = (&checkout.repo, checkout.secrets());
     let show = |from: &CommitId, to: &CommitId, room| {
         Change::between(repo, from, to).map(|change| secrets.redact(&change.show(room).text))
     };

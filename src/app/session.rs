@@ -69,6 +69,15 @@ impl Session {
         self.project()?.pick(name)
     }
 
+    /// The jobs with these numbers, folders or slugs, each once and oldest first.
+    pub fn jobs(&self, names: &[String]) -> Result<Vec<FocusDir>> {
+        let dirs = names.iter().map(|name| self.job(Some(name)));
+        let mut dirs = dirs.collect::<Result<Vec<_>>>()?;
+        dirs.sort_by_key(FocusDir::rank);
+        dirs.dedup();
+        Ok(dirs)
+    }
+
     /// The absolute form of a path that the user typed.
     pub(super) fn resolve(&self, path: &Path) -> Result<PathBuf> {
         if path.is_absolute() {

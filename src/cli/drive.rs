@@ -1,14 +1,12 @@
-//! `drive`, `answer`, `ask` and `stage`: each submits a job, and then follows it.
+//! `drive`, `ask` and `stage`: each submits a job, and then follows it.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::args::{AnswerArgs, AskArgs, DriveArgs, JobFlags, StageArgs, switch};
+use super::args::{AskArgs, DriveArgs, JobFlags, StageArgs, switch};
 use super::exit::ExitStatus;
 use super::follow;
-use super::print::OutputStream;
-use crate::app::answer::AnswerOutcome;
 use crate::app::continue_job::ContinueJobRequest;
 use crate::app::drive::DriveRequest;
 use crate::app::stage::StageRequest;
@@ -42,24 +40,6 @@ pub fn drive(session: &Session, args: DriveArgs) -> Result<ExitStatus> {
         app::drive::run(session, request)?
     };
     follow_or_detach(session, submitted, &args.job)
-}
-
-pub fn answer(session: &Session, args: AnswerArgs) -> Result<ExitStatus> {
-    let dir = session.job(Some(&args.job))?;
-    let name = dir.name.clone();
-    match app::answer::run(session, dir, &args.text.join(" "))? {
-        AnswerOutcome::Taken => {
-            say!("{name} has your answer, and goes on");
-            Ok(ExitStatus::Success)
-        }
-        AnswerOutcome::Continued(submitted) => {
-            let flags = JobFlags {
-                detach: args.detach,
-                ..JobFlags::default()
-            };
-            follow_or_detach(session, *submitted, &flags)
-        }
-    }
 }
 
 pub fn ask(session: &Session, args: AskArgs) -> Result<ExitStatus> {
@@ -102,7 +82,7 @@ fn stage_rounds(args: &DriveArgs) -> Option<BTreeMap<StageKind, u32>> {
     (!given.is_empty()).then_some(given)
 }
 
-fn typed_or_piped(typed: String) -> Result<String> {
+pub fn typed_or_piped(typed: String) -> Result<String> {
     if typed != "-" {
         return Ok(typed);
     }
@@ -116,17 +96,9 @@ fn follow_or_detach(
     flags: &JobFlags,
 ) -> Result<ExitStatus> {
     let dir = submitted.dir.clone();
-    if flags.detaches(submitted.detaches) {
-        OutputStream::Stderr.print_all(&submitted.banner);
-        say!("{}", dir.name);
-        return Ok(ExitStatus::Success);
-    }
-    OutputStream::Stdout.print_all(&submitted.banner);
-    let mut view = follow::LiveView::new(session, OutputStream::Stdout)?;
-    let ended = app::follow::until_idle(session, submitted, |news| view.show(news))?;
-    view.close();
-    Ok(match ended {
-        Some(focus) => follow::print_result(&dir, &focus),
-        None => follow::leave(&dir.name),
+    let detaches = flags.detaches(submitted.detaches);
+    follow::or_detach(session, submitted, detaches, |focus| {
+        follow::print_result(&dir, focus);
+        Ok(())
     })
 }

@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use super::exit::ExitStatus;
 use super::print::OutputStream;
 use crate::app::Session;
+use crate::app::Submitted;
 use crate::app::follow::{self, JobNews};
 use crate::engine::{End, Focus, FocusName, JobResult};
 use crate::report::{self, page};
@@ -69,16 +70,46 @@ impl<'a> LiveView<'a> {
 
 /// Says that the job goes on, for a user who has stopped following it.
 pub fn leave(name: &FocusName) -> ExitStatus {
-    note!("\n{name} goes on without you. `paircode log -f` follows it; `paircode stop` stops it.");
+    let number = name.short();
+    note!(
+        "\n{name} goes on without you. `paircode log -f` follows it; `paircode stop {number}` stops it."
+    );
     ExitStatus::Interrupted
 }
 
-pub fn print_result(dir: &FocusDir, focus: &Focus) -> ExitStatus {
+/// Follows a job that has been submitted, and has `show` print its result.
+pub fn or_detach(
+    session: &Session,
+    submitted: Submitted,
+    detaches: bool,
+    show: impl FnOnce(&Focus) -> Result<()>,
+) -> Result<ExitStatus> {
+    let name = submitted.dir.name.clone();
+    if detaches {
+        OutputStream::Stderr.print_all(&submitted.banner);
+        say!("{name}");
+        return Ok(ExitStatus::Success);
+    }
+    OutputStream::Stdout.print_all(&submitted.banner);
+    let mut view = LiveView::new(session, OutputStream::Stdout)?;
+    let ended = follow::until_idle(session, submitted, |news| view.show(news))?;
+    view.close();
+    let Some(focus) = ended else {
+        return Ok(leave(&name));
+    };
+    show(&focus)?;
+    Ok(exit_status(&focus))
+}
+
+pub fn print_result(dir: &FocusDir, focus: &Focus) {
     for paragraph in report::result::paragraphs(focus) {
         say!("\n{paragraph}");
     }
     say!("\n{}", text::unescaped(&page::summary(focus).join("\n")));
     say!("Report: {}", dir.shown("REPORT.md"));
+}
+
+fn exit_status(focus: &Focus) -> ExitStatus {
     match (focus.end(), focus.result()) {
         (Some(End::Failed(_)), _) => ExitStatus::Error,
         (_, Some(JobResult::Agreed | JobResult::Untested | JobResult::Answered)) => {

@@ -10,12 +10,17 @@ mod daemon;
 mod diff;
 mod doctor;
 mod drive;
+mod drop;
 mod exit;
 mod flags;
 mod focus;
 mod follow;
+mod follow_up;
+mod guesses;
+mod help;
 mod install;
 mod land;
+mod list;
 mod manual;
 mod parse;
 mod questions;
@@ -25,18 +30,22 @@ mod restore;
 mod review;
 mod service;
 mod setup;
+mod show;
 mod signals;
 mod status;
 mod terminal;
 mod transfer;
 mod watch;
+mod web;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use self::args::Verb;
 use self::exit::ExitStatus;
+use self::parse::Invocation;
 use crate::agent::acp;
 use crate::app::{self, Session, UsageError};
 use crate::workspace::merge_back::swap;
@@ -50,9 +59,19 @@ pub fn main() -> ExitCode {
         [first, _] if first == call::SUPERVISE => call::serve().map(|()| 0),
         [first, folder] if first == swap::SWAP => swap::serve(folder.as_ref()),
         [first, rest @ ..] if first == acp::BRIDGE => acp::serve(rest).map(|()| 0),
-        _ => parse::verb(arguments).and_then(|verb| Ok(run(&terminal::session()?, verb)? as u8)),
+        _ => invoke(arguments).map(|status| status as u8),
     };
     ExitCode::from(code.unwrap_or_else(|error| fail(&error) as u8))
+}
+
+fn invoke(arguments: Vec<OsString>) -> Result<ExitStatus> {
+    match parse::invocation(arguments)? {
+        Invocation::Run(verb) => run(&terminal::session()?, *verb),
+        Invocation::Help { has_every_command } => {
+            help::print(has_every_command);
+            Ok(ExitStatus::Success)
+        }
+    }
 }
 
 fn fail(error: &anyhow::Error) -> ExitStatus {
@@ -67,7 +86,9 @@ fn fail(error: &anyhow::Error) -> ExitStatus {
 fn run(session: &Session, verb: Verb) -> Result<ExitStatus> {
     match verb {
         Verb::Drive(args) => return drive::drive(session, args),
-        Verb::Answer(args) => return drive::answer(session, args),
+        Verb::Answer(args) => return follow_up::answer(session, args),
+        Verb::Revise(args) => return follow_up::revise(session, args),
+        Verb::Drop(args) => return drop::run(session, &args),
         Verb::Ask(args) => return drive::ask(session, args),
         Verb::Stage(args) => return drive::stage(session, args),
         Verb::Review(args) => return review::run(session, args),
@@ -76,6 +97,9 @@ fn run(session: &Session, verb: Verb) -> Result<ExitStatus> {
         Verb::Doctor => return doctor::run(session),
         Verb::Install { force } => return Ok(install::install(session, force)),
         Verb::Uninstall => return Ok(install::uninstall(session)),
+        Verb::List(args) => list::run(session, &args)?,
+        Verb::Show(args) => show::run(session, args)?,
+        Verb::Web(args) => web::run(session, &args)?,
         Verb::Queue(args) => queue::run(session, args)?,
         Verb::Send(args) => transfer::send(session, args)?,
         Verb::Take(args) => transfer::take(session, &args)?,

@@ -8,24 +8,57 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use super::args::{Cli, DriveArgs, Verb};
+use super::guesses::{self, HOW_TO_PROMPT, is_a_job};
 use crate::app::UsageError;
 use crate::text;
 
 const FLAGS_OF_THE_PROGRAM: &[&str] = &["-h", "--help", "-V", "--version"];
-const HOW_TO_PROMPT: &str =
-    "A prompt is several words in quotes, as in `paircode \"fix the parser\"`";
+/// The commands whose `--focus N` may be written as `N`, and that take no other words.
+const TAKE_A_JOB: &[&str] = &[
+    "clean",
+    "diff",
+    "log",
+    "merge-back",
+    "report",
+    "resume",
+    "send",
+    "stats",
+    "stop",
+];
+/// The same, for those that take one text after it.
+const TAKE_A_JOB_AND_TEXT: &[&str] = &["pause", "steer"];
 
-pub fn verb(arguments: Vec<OsString>) -> Result<Verb> {
-    let mut words = as_text(arguments)?;
+/// What a command line asks for.
+pub enum Invocation {
+    Run(Box<Verb>),
+    Help { has_every_command: bool },
+}
+
+pub fn invocation(arguments: Vec<OsString>) -> Result<Invocation> {
+    let words = as_text(arguments)?;
+    let as_typed: Vec<_> = words.iter().map(String::as_str).collect();
+    Ok(match as_typed[..] {
+        ["help" | "-h" | "--help"] => Invocation::Help {
+            has_every_command: false,
+        },
+        ["help" | "-h" | "--help", "--all" | "all"] => Invocation::Help {
+            has_every_command: true,
+        },
+        _ => Invocation::Run(Box::new(verb(words)?)),
+    })
+}
+
+fn verb(mut words: Vec<String>) -> Result<Verb> {
     let cli = Cli::command();
     match words.first().map(String::as_str) {
         None | Some("--json" | "--all") => words.insert(0, "status".into()),
         Some(first) if first == "help" || FLAGS_OF_THE_PROGRAM.contains(&first) => {}
-        Some(first) if cli.find_subcommand(first).is_some() => refuse_job_without_flag(&words)?,
+        Some(first) if cli.find_subcommand(first).is_some() => words = with_flag_for_the_job(words),
         Some(first) if first.starts_with('-') || is_sentence(first) => {
+            guesses::refuse_a_quoted_command(&cli, first)?;
             words.splice(0..0, ["drive".into(), "--bare".into()]);
         }
-        Some(first) => bail!(unknown_command(&cli, first)),
+        Some(first) => bail!(guesses::unknown_command(&cli, first)),
     }
     if let Some(command) = cli.find_subcommand(&words[0])
         && words.iter().all(|word| word != "--")
@@ -40,6 +73,7 @@ pub fn verb(arguments: Vec<OsString>) -> Result<Verb> {
     {
         bail!(UsageError(format!("there is no prompt. {HOW_TO_PROMPT}")));
     }
+    guesses::refuse_ids_as_text(&verb)?;
     Ok(verb)
 }
 
@@ -66,30 +100,22 @@ fn says_what_to_do(args: &DriveArgs) -> bool {
     has_a_prompt || args.carry_on || args.issue.is_some()
 }
 
-fn unknown_command(cli: &clap::Command, word: &str) -> UsageError {
-    let mut names: Vec<_> = cli.get_subcommands().map(clap::Command::get_name).collect();
-    names.push("help");
-    let hint = match text::closest(word, &names) {
-        Some(meant) => format!("did you mean \"{meant}\"?"),
-        None => "`paircode --help` lists the commands.".into(),
+/// Turns `stop 3` into `stop --focus 3`.
+fn with_flag_for_the_job(mut words: Vec<String>) -> Vec<String> {
+    let [command, rest @ ..] = &words[..] else {
+        return words;
     };
-    let word = text::line(word, 80);
-    UsageError(format!(
-        "unknown command \"{word}\"; {hint} {HOW_TO_PROMPT}"
-    ))
-}
-
-/// Refuses `land 3`, with the flag that it lacks.
-fn refuse_job_without_flag(words: &[String]) -> Result<()> {
-    if let [command, job, rest @ ..] = words
-        && let Some(flag) = flag_for_job(command, job)
-        && rest.first().is_none_or(|next| next.starts_with('-'))
-    {
-        bail!(UsageError(format!(
-            "to name a job, run `paircode {command} {flag} {job}`"
-        )));
-    }
-    Ok(())
+    let command = command.as_str();
+    let is_named = rest.iter().any(|it| it.starts_with("--focus"));
+    let flag = match rest {
+        _ if is_named => return words,
+        [job, ..] if TAKE_A_JOB.contains(&command) && !job.starts_with('-') => "--focus",
+        [job] | [job, _] if TAKE_A_JOB_AND_TEXT.contains(&command) && is_a_job(job) => "--focus",
+        [job, ..] if command == "take" && !job.starts_with('-') => "--job",
+        _ => return words,
+    };
+    words.insert(1, flag.into());
+    words
 }
 
 /// Prints the help or the version and exits, if that is what was asked for.
@@ -99,19 +125,6 @@ fn help_or_error(error: clap::Error) -> UsageError {
         error.exit();
     }
     UsageError(one_sentence(&error))
-}
-
-/// The flag that `command` wants before `word`, if that looks like the name of a job.
-fn flag_for_job(command: &str, word: &str) -> Option<&'static str> {
-    match command {
-        "land" | "clean" | "send" => text::pattern!(r"^(focus-\d+\S*|\d+)$")
-            .is_match(word)
-            .then_some("--focus"),
-        "take" => text::pattern!(r"^(\S+-)?[0-9a-f]{8}$")
-            .is_match(word)
-            .then_some("--job"),
-        _ => None,
-    }
 }
 
 /// No flag has a space in it, so `"-v is ignored"` is text, and goes after a `--`.

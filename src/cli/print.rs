@@ -1,10 +1,10 @@
 //! All that the program prints goes through here, so that nobody's text can act on the terminal.
 
-use std::io::Write;
+use std::io::{BufWriter, IsTerminal, Write};
 
 use anyhow::Result;
-
-use crate::app::WorktreeCleanup;
+use ratatui::crossterm::style::{Color, Stylize};
+use ratatui::crossterm::terminal;
 
 /// Prints a line with no escape code in it. A reader that has gone away is no error.
 macro_rules! say {
@@ -63,11 +63,27 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
     Ok(())
 }
 
-/// Says what became of a job's worktree, if there is anything to say.
-pub fn cleanup(cleanup: Option<WorktreeCleanup>) {
-    match cleanup {
-        Some(WorktreeCleanup::Kept { path, why }) => say!("{} stays: {why}", path.display()),
-        Some(WorktreeCleanup::Removed { saved: Some(saved) }) => say!("{saved}"),
-        Some(WorktreeCleanup::Removed { saved: None }) | None => {}
+/// Prints a line. A terminal gets only as much as fits in one of its own.
+pub fn within_the_terminal(line: &str) {
+    let size = std::io::stdout().is_terminal().then(terminal::size);
+    match size {
+        Some(Ok((columns, _))) if (1..line.chars().count()).contains(&usize::from(columns)) => {
+            let start: String = line.chars().take(usize::from(columns) - 1).collect();
+            say!("{start}…");
+        }
+        _ => say!("{line}"),
+    }
+}
+
+/// Prints lines. They have their colours only on a terminal, and not under `NO_COLOR`.
+pub fn in_colours(lines: impl Iterator<Item = (String, Option<Color>)>) {
+    let is_terminal = std::io::stdout().is_terminal();
+    let mut stdout = BufWriter::new(std::io::stdout().lock());
+    for (line, colour) in lines {
+        let line = crate::text::clean(&line);
+        let _ = match colour.filter(|_| is_terminal) {
+            Some(colour) => writeln!(stdout, "{}", line.with(colour)),
+            None => writeln!(stdout, "{line}"),
+        };
     }
 }

@@ -54,9 +54,7 @@ pub fn run(session: &Session, args: QueueArgs) -> Result<()> {
     if waits {
         questions::show_and_ask(session, &jobs, request.is_attended)?;
     }
-    say!(
-        "{new} submitted; `paircode watch` follows the jobs, and `paircode report --all` sums them up"
-    );
+    say!("{new} submitted; `paircode web` shows the jobs live, and `paircode list` sums them up");
     Ok(())
 }
 
@@ -89,8 +87,8 @@ fn show_doubts(list: &QueueList) {
     }
     for job in &list.orphans {
         note!(
-            "note: {job} is no longer in the list, and may still land; `paircode clean --unlanded --focus {}` throws it away",
-            job.number()
+            "note: {job} is no longer in the list, and may still land; `paircode drop {}` throws it away",
+            job.short()
         );
     }
 }

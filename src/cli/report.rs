@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::args::ReportArgs;
 use super::print;
-use crate::app::{Session, digest, report};
-use crate::report::page::Form;
+use crate::app::list::{self, ListDepth, ListScope};
+use crate::app::{Session, report};
 
 pub fn run(session: &Session, args: &ReportArgs) -> Result<()> {
     if args.all {
@@ -16,24 +16,22 @@ pub fn run(session: &Session, args: &ReportArgs) -> Result<()> {
         print::json(&report::json(&dir)?)?;
     } else if args.html {
         say!("{}", report::write_html(session, &dir)?.display());
+    } else if args.pr {
+        say!("{}", report::pull_request(session, &dir)?);
     } else {
-        let form = if args.pr {
-            Form::PullRequest
-        } else {
-            Form::File
-        };
-        say!("{}", report::markdown(&dir, form)?.trim_end());
+        say!("{}", report::markdown(&dir)?.trim_end());
     }
     Ok(())
 }
 
 fn all_jobs(session: &Session, args: &ReportArgs) -> Result<()> {
+    let digest = || list::run(session, ListScope::All, ListDepth::Whole);
     if args.json {
-        print::json(&digest::run(session)?)?;
+        print::json(&digest()?)?;
     } else if args.html {
-        say!("{}", digest::write_html(session)?.display());
+        say!("{}", list::write_html(session)?.display());
     } else {
-        say!("{}", digest::run(session)?.markdown().trim_end());
+        say!("{}", digest()?.markdown().trim_end());
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use super::args::{SendArgs, TakeArgs};
 use super::print::{self, OutputStream};
 use crate::app::Session;
 use crate::app::transfer::{self, Arrived, RemoteJob, RemoteListing, SendRequest, SentJob, Taken};
-use crate::engine::ChangeInGit;
+use crate::engine::Circumstance;
 use crate::report::next_action;
 use crate::report::status::Summary;
 use crate::text;
@@ -41,7 +41,7 @@ pub fn take(session: &Session, args: &TakeArgs) -> Result<()> {
         Taken::UpToDate(dir) => say!("{} is up to date", dir.name),
         Taken::Arrived(arrived) => {
             show_arrival(&arrived);
-            print::cleanup(arrived.cleanup?);
+            print::lines(arrived.cleanup?.and_then(|it| it.line()).as_slice());
         }
     }
     Ok(())
@@ -84,7 +84,7 @@ fn show_arrival(arrived: &Arrived) {
     for command in &arrived.untrusted {
         say!("  {command}");
     }
-    let next = next_action::command(focus, ChangeInGit::Fits, "HEAD");
-    let report = format!("paircode report --focus {}", dir.number());
+    let next = next_action::command(focus, Circumstance::AsLogged, "HEAD");
+    let report = format!("paircode show {}", dir.name.short());
     say!("Next: `{}`", next.unwrap_or(report));
 }

@@ -38,6 +38,16 @@ pub enum WorktreeCleanup {
     },
 }
 
+impl WorktreeCleanup {
+    /// Says what became of the worktree, if there is anything to say.
+    pub fn line(&self) -> Option<String> {
+        match self {
+            Self::Kept { path, why } => Some(format!("{} stays: {why}", path.display())),
+            Self::Removed { saved } => saved.clone(),
+        }
+    }
+}
+
 impl<'a> JobWorktree<'a> {
     /// Inspects the job's worktree. Returns `None` for a job with no branch.
     pub fn look(

@@ -7,10 +7,10 @@ use std::process::Command;
 use chrono::Utc;
 use serde_json::json;
 
-use crate::engine::{ChangeInGit, Delay, Event, Focus};
-use crate::report::questions;
+use crate::engine::{Circumstance, Delay, Event, Focus};
 use crate::report::status::Summary;
-use crate::report::{self, digest, page};
+use crate::report::view::{JobFacts, JobView};
+use crate::report::{self, digest};
 use crate::store::config::Config;
 use crate::store::env::Env;
 use crate::store::{FocusDir, Project, log};
@@ -31,6 +31,9 @@ pub struct Notice {
 
 /// Returns the notice for an event, if it needs one. `focus` is the state after the event.
 pub fn notice(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
+    if focus.is_dropped() {
+        return None;
+    }
     // A queue notifies once, at its end, unless a job asks something or cannot go on by itself.
     if focus.queue_id().is_some() && !needs_the_user(focus, event) {
         return None;
@@ -44,17 +47,12 @@ pub fn queue_is_held(dir: &FocusDir, focus: &Focus) -> Option<Notice> {
 }
 
 fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
+    let view = || JobView::of(focus, &JobFacts::default());
     let (kind, message) = match event {
-        Event::Ended { .. } => {
-            let lines = [page::headline(focus)]
-                .into_iter()
-                .chain(questions::blocking(focus));
-            ("ended", text::unescaped(&text::list(lines, " ")))
+        Event::Ended { .. } => ("ended", view().in_brief()),
+        Event::Routed { .. } if focus.is_unwatched_with_questions() => {
+            ("question", view().its_questions())
         }
-        Event::Routed { .. } if focus.is_unwatched_with_questions() => (
-            "question",
-            text::unescaped(&questions::open(focus).join(" ")),
-        ),
         Event::Waiting { wait: Some(wait) } => {
             ("waiting", report::wait_reason(wait, focus.updated()))
         }
@@ -64,7 +62,10 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
         } => ("decision", report::delay_reason(hold)),
         Event::CruxDrawn { finding, .. } => (
             "decision",
-            format!("{finding} is yours to decide: paircode crux show {finding}"),
+            format!(
+                "{finding} is yours to decide: paircode show {}",
+                dir.name.short()
+            ),
         ),
         _ => return None,
     };
@@ -77,10 +78,11 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
         "state": focus.state(),
         "report": dir.path().join("REPORT.md"),
         "status": Summary::of(focus),
+        "job": view(),
     });
     Some(Notice {
         title: format!("paircode: {}", dir.name),
-        message: text::line(&message, 300),
+        message: text::line(&message, 400),
         json,
     })
 }
@@ -97,8 +99,8 @@ fn needs_the_user(focus: &Focus, event: &Event) -> bool {
 
 pub fn queue_is_over(project: &Project, jobs: &[FocusDir]) -> Notice {
     let focuses = jobs.iter().filter_map(|dir| log::load(dir).ok()?);
-    let counts = digest::counts(focuses.map(|focus| focus.standing(ChangeInGit::Fits)));
-    let message = format!("The queue has finished: {counts}. See `paircode report --all`.");
+    let counts = digest::counts(focuses.map(|focus| focus.standing(Circumstance::AsLogged)));
+    let message = format!("The queue has finished: {counts}. See `paircode list`.");
     let names: Vec<_> = jobs.iter().map(|dir| &dir.name).collect();
     let json = json!({
         "event": "queue_ended", "at": Utc::now(), "message": message, "project": project.root(),

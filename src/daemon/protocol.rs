@@ -79,6 +79,8 @@ pub enum JobCommand {
     Applied,
     Stop,
     Seal,
+    Drop,
+    Undrop,
     Landed(Box<Landing>),
     Clarify {
         id: FindingId,

@@ -78,6 +78,9 @@ pub enum Event {
     Landed {
         landing: Landing,
     },
+    /// The user has thrown the job away.
+    Dropped,
+    Undropped,
     /// The job is about to stop, since the one that it comes after is not agreed.
     Stranded,
     /// A ticket is about to end. It then gives its copy back, and runs the train.

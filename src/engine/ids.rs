@@ -146,6 +146,14 @@ impl FocusName {
         self.0.split('-').nth(1).unwrap_or_default()
     }
 
+    /// Returns the number as users type it: `1`.
+    pub fn short(&self) -> &str {
+        match self.number().trim_start_matches('0') {
+            "" => self.number(),
+            short => short,
+        }
+    }
+
     /// The part after the number: `add-retries`.
     pub fn slug(&self) -> &str {
         self.0.splitn(3, '-').nth(2).unwrap_or_default()

@@ -71,6 +71,8 @@ pub enum Command {
     LiftGates(GateScope),
     Stop,
     Seal,
+    Drop,
+    Undrop,
     /// The user has landed the change.
     Landed(Landing),
     /// The user has brought the change into the checkout.
@@ -232,6 +234,7 @@ pub enum Predecessor {
     NotAgreed,
     /// It stopped or failed.
     Unfinished,
+    Dropped,
 }
 
 /// What was seen of one gate file.

@@ -50,6 +50,8 @@ pub fn touched(focus: &Focus, event: &Event) -> Vec<Artifact> {
         | Event::Resumed { .. }
         | Event::Continued { .. }
         | Event::Landed { .. }
+        | Event::Dropped
+        | Event::Undropped
         | Event::MergedBack { .. }
         | Event::Taken { .. }
         | Event::CruxDecided { .. } => {

@@ -55,12 +55,22 @@ pub fn render(focus: &Focus, diffs: &[(String, String)]) -> Result<String> {
     fill(include_str!("report.html"), &values)
 }
 
-pub(super) fn fill(template: &str, values: &Value) -> Result<String> {
-    let mut environment = minijinja::Environment::new();
-    environment.add_template("style.css", include_str!("style.css"))?;
-    // The `.html` extension turns escaping on.
-    environment.add_template("page.html", template)?;
-    let page = environment.get_template("page.html")?;
+/// The styles that the reports share with the live page.
+pub const STYLES: [&str; 2] = [include_str!("style.css"), include_str!("view/account.css")];
+
+/// Returns the templates that every page may use. An `.html` extension turns escaping on.
+pub fn templates() -> Result<minijinja::Environment<'static>> {
+    let mut templates = minijinja::Environment::new();
+    templates.add_template("style.css", STYLES[0])?;
+    templates.add_template("account.css", STYLES[1])?;
+    templates.add_template("account.html", include_str!("view/account.html"))?;
+    Ok(templates)
+}
+
+pub(super) fn fill(template: &'static str, values: &Value) -> Result<String> {
+    let mut templates = templates()?;
+    templates.add_template("page.html", template)?;
+    let page = templates.get_template("page.html")?;
     Ok(page.render(minijinja::value::Serde(values))?)
 }
 

@@ -356,6 +356,8 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
                 wording::files(conflicts)
             )
         }
+        Event::Dropped => "you dropped it".into(),
+        Event::Undropped => "you brought it back".into(),
         Event::Landed { landing } => wording::landing(landing),
         Event::Finding {
             finding,

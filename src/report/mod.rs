@@ -16,7 +16,8 @@ pub mod json;
 pub mod listing;
 pub mod next_action;
 pub mod page;
-pub mod questions;
+pub mod pull_request;
+mod questions;
 pub mod quota;
 pub mod result;
 pub mod review;
@@ -24,6 +25,7 @@ pub mod runs;
 pub mod sarif;
 pub mod stats;
 pub mod status;
+pub mod view;
 mod wording;
 
 pub use evidence::{broken_copies, kept_out, needs_met};

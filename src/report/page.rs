@@ -11,15 +11,6 @@ use crate::text::{self, cell};
 
 const SUMMARY_WORDS: usize = 190;
 
-/// Where the report will be read.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Form {
-    /// The report as a file, with links to the focus's other files.
-    File,
-    /// The report for a pull request. It omits links, and what only the user who ran it needs.
-    PullRequest,
-}
-
 pub fn headline(focus: &Focus) -> String {
     let of_stages = focus
         .current_pass()
@@ -33,6 +24,9 @@ pub fn headline(focus: &Focus) -> String {
         .map(|caveat| wording::caveat(focus, caveat));
     let has_findings = focus.standing_findings(&[]).iter().any(|it| it.serious());
     let troubles = text::list(of_stages.chain(caveats), ", ");
+    if focus.is_dropped() {
+        return "You dropped it.".into();
+    }
     let state = match focus.end() {
         Some(End::Done) => State::Done,
         Some(End::Failed(_)) => State::Failed,
@@ -70,7 +64,7 @@ pub fn headline(focus: &Focus) -> String {
 }
 
 /// Lists what is known to be wrong or unchecked, but does not prevent agreement.
-pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
+fn left_as_it_is(focus: &Focus) -> Vec<String> {
     let follow_ups = focus.ledger().with_fate(Fate::FollowUp);
     let has_a_hold = focus.holds().iter().any(|it| it.kind == HoldKind::Deferred);
     let serious = follow_ups
@@ -79,10 +73,14 @@ pub(super) fn left_as_it_is(focus: &Focus) -> Vec<String> {
     let mut lines: Vec<_> = serious
         .map(|finding| format!("Valid, but not fixed: {}.", wording::finding(finding)))
         .collect();
+    lines.extend(uncovered_points(focus));
+    lines
+}
+
+pub(super) fn uncovered_points(focus: &Focus) -> impl Iterator<Item = String> {
     let points = focus.points().iter();
     let bare = points.filter(|point| point.covered_by.is_none()).take(2);
-    lines.extend(bare.map(|it| format!("No test or review covers: {}", cell(&it.point, 120))));
-    lines
+    bare.map(|it| format!("No test or review covers: {}", cell(&it.point, 120)))
 }
 
 /// Returns a warning about the files that alpha made and that are in no commit.
@@ -92,7 +90,7 @@ pub(super) fn lacks(stage: &Stage) -> Option<String> {
     made.extend(checkpoint.ignored_sources.iter().map(|it| it.path.clone()));
     let warn = || {
         format!(
-            "Warning: the change lacks {}; the report says why.",
+            "the change lacks {}; the report says why",
             wording::files(&made)
         )
     };
@@ -100,17 +98,17 @@ pub(super) fn lacks(stage: &Stage) -> Option<String> {
 }
 
 /// Returns a note about edits that the tests have not run on: alpha's last, or the user's own.
-fn not_yet_tested(focus: &Focus) -> Option<String> {
+pub(super) fn not_yet_tested(focus: &Focus) -> Option<String> {
     if focus.has_left_edits_in_its_copy() {
-        let number = focus.brief().name.number();
+        let number = focus.brief().name.short();
         return Some(format!(
-            "Note: alpha was cut off; `paircode diff --focus {number}` shows its edits so far."
+            "Alpha was cut off; `paircode diff {number}` shows its edits so far."
         ));
     }
     let users_edits = focus.untested_edits_of_the_user();
     (!users_edits.is_empty()).then(|| {
         format!(
-            "Note: you changed {} while the job ran, and the tests have not run on both changes together.",
+            "You changed {} while the job ran, and the tests have not run on both changes together.",
             wording::files(users_edits)
         )
     })
@@ -140,7 +138,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
     );
     let mut optional = evidence::summary(focus);
     let has_evidence = !optional.is_empty();
-    optional.extend(not_yet_tested(focus));
+    optional.extend(not_yet_tested(focus).map(|it| format!("Note: {it}")));
     optional.extend(
         holds::assumptions(focus)
             .iter()
@@ -160,7 +158,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
         ));
     }
     if let Some(stage) = focus.stages().iter().rfind(|stage| stage.executes()) {
-        optional.extend(lacks(stage));
+        optional.extend(lacks(stage).map(|it| format!("Warning: {it}.")));
         let change = stage.last_checkpoint().map(|it| wording::stat(&it.total));
         let branch = focus
             .brief()
@@ -225,7 +223,7 @@ pub fn summary(focus: &Focus) -> Vec<String> {
 
 /// Returns the page to save on disk. For a job that has not ended it is dated, since it goes stale.
 pub fn stored(focus: &Focus) -> String {
-    let page = markdown(focus, Form::File);
+    let page = markdown(focus);
     if focus.end().is_some() {
         return page;
     }
@@ -314,23 +312,11 @@ pub fn reviewers(focus: &Focus, link: impl Fn(&str, &str) -> String) -> Vec<Stri
     lines
 }
 
-pub fn markdown(focus: &Focus, form: Form) -> String {
-    let link = |label: &str, path: &str| {
-        if form == Form::File {
-            format!("[{label}]({path})")
-        } else {
-            label.to_owned()
-        }
-    };
+pub fn markdown(focus: &Focus) -> String {
+    let link = |label: &str, path: &str| format!("[{label}]({path})");
     let lines = summary(focus);
     let mut page = format!("# {}\n\n**{}**\n\n", cell(focus.topic(), 80), lines[0]);
-    page += &text::list(
-        lines[1..]
-            .iter()
-            .filter(|line| form == Form::File || !line.starts_with("Next: "))
-            .map(|line| format!("- {line}\n")),
-        "",
-    );
+    page += &text::list(lines[1..].iter().map(|line| format!("- {line}\n")), "");
     for stage in focus.stages().iter().filter(|stage| stage.executes()) {
         let version = stage
             .version_ids()
@@ -342,10 +328,10 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
             .flat_map(|checkpoint| &checkpoint.total.list)
             .take(30)
             .map(|file| cell(file, 240));
-        let details = (version > VersionId::BASE && form == Form::File).then(|| {
+        let details = (version > VersionId::BASE).then(|| {
             format!(
-                "`paircode diff --focus {}` shows it; see also {}",
-                focus.brief().name.number(),
+                "`paircode diff {}` shows it; see also {}",
+                focus.brief().name.short(),
                 link(
                     "the last iteration",
                     &format!("{}/iter-{version:03}.md", stage.dir())
@@ -425,35 +411,33 @@ pub fn markdown(focus: &Focus, form: Form) -> String {
         );
     }
     page += &section("Who really reviewed", reviewers(focus, link));
-    if form == Form::File {
-        let finals = focus.stages().iter().filter(|stage| {
-            stage.outcome().is_some()
-                && stage.latest_version().is_some()
-                && (stage.verdict().is_some()
-                    || stage
-                        .latest_version()
-                        .is_some_and(|work| work.call().is_some()))
-        });
-        page += &section(
-            "Results",
-            finals.map(|stage| {
-                link(
-                    &format!("{}/alpha-FINAL.md", stage.dir()),
-                    &format!("{}/alpha-FINAL.md", stage.dir()),
-                )
-            }),
-        );
-        let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        page += &format!(
-            "\n## Time and cost\n\n{}{}",
-            row(stats::COLUMNS.map(String::from).into()),
-            row(vec!["---".into(); stats::COLUMNS.len()])
-        );
-        for stats in stats::of([focus]).iter() {
-            page += &row(stats.cells().into());
-        }
-        page += &section("Time not spent working", gaps(focus));
+    let finals = focus.stages().iter().filter(|stage| {
+        stage.outcome().is_some()
+            && stage.latest_version().is_some()
+            && (stage.verdict().is_some()
+                || stage
+                    .latest_version()
+                    .is_some_and(|work| work.call().is_some()))
+    });
+    page += &section(
+        "Results",
+        finals.map(|stage| {
+            link(
+                &format!("{}/alpha-FINAL.md", stage.dir()),
+                &format!("{}/alpha-FINAL.md", stage.dir()),
+            )
+        }),
+    );
+    let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    page += &format!(
+        "\n## Time and cost\n\n{}{}",
+        row(stats::COLUMNS.map(String::from).into()),
+        row(vec!["---".into(); stats::COLUMNS.len()])
+    );
+    for stats in stats::of([focus]).iter() {
+        page += &row(stats.cells().into());
     }
+    page += &section("Time not spent working", gaps(focus));
     page
 }
 

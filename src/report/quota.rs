@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::wording::clock;
-use crate::engine::{AgentId, Focus, Quota, Time};
+use crate::engine::{AgentId, Call, Quota, Time};
 use crate::text;
 
-/// Returns the latest quota that the job has seen for each agent's account.
-pub fn by_agent(focus: &Focus) -> BTreeMap<AgentId, Quota> {
+/// Returns the latest quota that these calls have seen for each agent's account.
+pub fn by_agent<'a>(calls: impl IntoIterator<Item = &'a Call>) -> BTreeMap<AgentId, Quota> {
     let mut known = BTreeMap::<_, Quota>::new();
-    for call in focus.calls() {
+    for call in calls {
         for told in call.sent().quota.iter().chain(&call.usage().quota) {
             let of_agent = known.entry(call.order().agent.clone()).or_default();
             of_agent.update(told.clone(), call.started());

@@ -8,21 +8,13 @@ const MOST_FILES: usize = 20;
 
 /// Returns the job's result as paragraphs of plain text.
 pub fn paragraphs(focus: &Focus) -> Vec<String> {
-    let Some(last) = focus.stages().last().filter(|it| it.outcome().is_some()) else {
-        return vec![];
-    };
-    if focus.is_question() {
-        return answers(focus)
-            .map(|(who, answer)| titled(&who, answer))
-            .collect();
-    }
-    let mut paragraphs = vec![];
-    let work = last.version(focus.final_version(last));
-    if let Some(work) = work.filter(|work| !work.text().is_empty()) {
-        paragraphs.push(titled(
-            &format!("The result of {}", last.dir()),
-            work.text(),
-        ));
+    let mut paragraphs = documents(focus);
+    if focus
+        .stages()
+        .last()
+        .is_none_or(|it| it.outcome().is_none())
+    {
+        return paragraphs;
     }
     paragraphs.extend(focus.current_pass().iter().filter_map(changed_files));
     let open = focus.ledger().with_fate(Fate::Open).map(wording::finding);
@@ -31,6 +23,22 @@ pub fn paragraphs(focus: &Focus) -> Vec<String> {
         paragraphs.push(titled("Open findings", &open));
     }
     paragraphs
+}
+
+/// Returns the answers to a question, or what alpha wrote in the last stage.
+pub fn documents(focus: &Focus) -> Vec<String> {
+    let Some(last) = focus.stages().last().filter(|it| it.outcome().is_some()) else {
+        return vec![];
+    };
+    if focus.is_question() {
+        return answers(focus)
+            .map(|(who, answer)| titled(&who, answer))
+            .collect();
+    }
+    let work = last.version(focus.final_version(last));
+    let written = work.filter(|work| !work.text().is_empty());
+    let title = format!("The result of {}", last.dir());
+    Vec::from_iter(written.map(|work| titled(&title, work.text())))
 }
 
 /// Returns each agent that answered `paircode ask`, alpha first, with its answer.

@@ -130,6 +130,7 @@ pub fn detail(focus: &Focus) -> String {
         _ if focus.wrap_up().is_some() && focus.state().is_live() => {
             "trying the finished tickets together".into()
         }
+        _ if focus.is_dropped() => "you dropped it".into(),
         (Some(End::Done), ..) => match focus.result() {
             Some(JobResult::Agreed) => "every stage agreed".into(),
             Some(JobResult::Untested) => "every stage agreed, and nothing was tested".into(),
@@ -201,7 +202,7 @@ impl Summary {
             findings: Counts::of(focus),
             calls: focus.calls().len(),
             cost_usd: focus.cost_usd().map(|cost| (cost * 1e6).round() / 1e6),
-            quota: quota::by_agent(focus),
+            quota: quota::by_agent(focus.calls()),
             for_people: ForPeople {
                 result: focus.result(),
                 calls_without_cost: Cost::of(focus.calls()).unknown_calls,

@@ -175,6 +175,25 @@ pub fn load_all(project: &Project) -> impl Iterator<Item = (FocusDir, Focus)> + 
     dirs.filter_map(|dir| load(&dir).ok()?.map(|focus| (dir, focus)))
 }
 
+/// Like [`load_all`], on all of the processor's cores.
+pub fn load_all_at_once(project: &Project) -> Vec<(FocusDir, Focus)> {
+    let dirs = project.focuses();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let load_some = |dirs: &[FocusDir]| -> Vec<_> {
+        let with_focus = |dir: &FocusDir| Some((dir.clone(), load(dir).ok()??));
+        dirs.iter().filter_map(with_focus).collect()
+    };
+    std::thread::scope(|scope| {
+        let shares = dirs.chunks(dirs.len().div_ceil(cores).max(1));
+        let threads: Vec<_> = shares.map(|it| scope.spawn(|| load_some(it))).collect();
+        let loaded = threads.into_iter().map(|it| {
+            it.join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
+        loaded.flatten().collect()
+    })
+}
+
 /// Returns the first record's `uid`, without reading the rest of the log.
 pub fn uid(path: &Path) -> Option<JobUid> {
     let line = BufReader::new(File::open(path).ok()?)

@@ -207,7 +207,7 @@ impl Project {
         };
         focuses.rfind(meant).ok_or_else(|| {
             anyhow!(
-                "no focus is called \"{}\"; `paircode status` lists them",
+                "no job is called \"{}\"; `paircode list --all` has their numbers",
                 text::line(wanted, 80)
             )
         })

@@ -22,17 +22,21 @@ pub struct Merged {
 /// Applies the spans to `onto`. They are first combined into one if possible, since a later span
 /// may undo a part that would conflict.
 pub fn lay_on(repo: &Repo, spans: &[CommitRange], onto: &CommitId) -> Result<Merged> {
+    one_by_one(repo, &combined(repo, spans)?, onto)
+}
+
+/// Returns the spans as one, or as they are if they conflict with each other.
+pub fn combined(repo: &Repo, spans: &[CommitRange]) -> Result<Vec<CommitRange>> {
     if let [first, _, ..] = spans {
         let whole = one_by_one(repo, spans, &first.from)?;
         if whole.conflicts.is_empty() {
-            let span = CommitRange {
+            return Ok(vec![CommitRange {
                 from: first.from.clone(),
                 to: whole.commit,
-            };
-            return one_by_one(repo, &[span], onto);
+            }]);
         }
     }
-    one_by_one(repo, spans, onto)
+    Ok(spans.to_vec())
 }
 
 fn one_by_one(repo: &Repo, spans: &[CommitRange], onto: &CommitId) -> Result<Merged> {

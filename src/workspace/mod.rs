@@ -26,6 +26,7 @@ pub mod leftovers;
 mod locks;
 pub mod merge;
 pub mod merge_back;
+pub mod overlap;
 pub mod parcel;
 pub mod parts;
 mod patterns;

@@ -64,11 +64,17 @@ impl Repo {
 
     /// Returns every name that was given to [`Self::keep`], with its commit.
     pub fn all_kept(&self) -> Result<BTreeMap<String, CommitId>> {
+        self.refs_in("refs/paircode/")
+    }
+
+    /// Returns every local branch, with its tip.
+    pub fn branch_tips(&self) -> Result<BTreeMap<String, CommitId>> {
+        self.refs_in("refs/heads/")
+    }
+
+    fn refs_in(&self, folder: &str) -> Result<BTreeMap<String, CommitId>> {
         let format = "--format=%(refname:lstrip=2) %(objectname)";
-        let listed = self
-            .git()
-            .args(["for-each-ref", format, "refs/paircode/"])
-            .line()?;
+        let listed = self.git().args(["for-each-ref", format, folder]).line()?;
         let refs = listed.lines().filter_map(|line| line.split_once(' '));
         Ok(refs
             .map(|(name, id)| (name.into(), CommitId(id.into())))

@@ -209,3 +209,42 @@ fn every_tool_of_the_server_works() {
     assert!(world.calls("b/").is_empty());
     server.end();
 }
+
+#[test]
+fn the_mornings_verbs_are_tools_with_the_terminals_words() {
+    let world = World::orchard(
+        "alpha/execute/*) [ $word != lime ] || grep -q 'a sour one' $prompt || verdict blocked;;",
+    );
+    world
+        .queue("## apple\n## lime\n## pear\n", "--verify true")
+        .exits(0);
+    world.wait_for_morning();
+    let mut mcp = Mcp::start(&world, &["mcp"]);
+    let mut call = |tool: &str, arguments: Value| {
+        let reply = mcp.call_with_meta(tool, arguments, json!({}));
+        let reply: Value = serde_json::from_str(&reply).unwrap();
+        reply["result"]["content"][0]["text"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    has(&call("list", json!({})), &world.ok(&["list"]));
+    let shown = world.ok(&["show", "1"]).replace("\n\n", "\n");
+    assert_eq!(call("show", json!({"focus": "1"})), shown.trim_end());
+    has(
+        &call("drop", json!({"focus": "3"})),
+        "focus-03-pear is dropped",
+    );
+    call("answer", json!({"focus": "2", "text": "a sour one"}));
+    call("revise", json!({"focus": "1", "text": "a $(red) one"}));
+    world.wait_for_morning();
+    has(&world.journey(), "a $(red) one");
+    has(&call("land", json!({})), "give either `focus` or `all`");
+    has(
+        &call("land", json!({"focus": "2, 1"})),
+        "focus-02-lime landed on main",
+    );
+    assert_eq!(world.subjects(), ["Add lime", "Add apple", "work"]);
+    drop(mcp.server.stdin.take());
+    mcp.end();
+}

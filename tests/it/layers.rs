@@ -11,6 +11,7 @@ use crate::kit::tree;
 const LAYERS: &[&str] = &[
     "cli",
     "mcp",
+    "web",
     "app",
     "forge",
     "daemon",

@@ -78,7 +78,7 @@ pub fn fit(
         Ok(FittingChange { parts, merged })
     };
     let mut first_refusal = None;
-    for version in job.versions(target.commit) {
+    for version in job.versions(target.commit)? {
         require_not_interrupted(job)?;
         match try_version(version) {
             Ok(change) => return Ok(change),
@@ -91,9 +91,9 @@ pub fn fit(
 fn how_to_update(job: &LandingJob, target: &Target) -> String {
     let base = shlex::try_quote(target.name).unwrap_or_default();
     format!(
-        "`paircode drive --continue --focus {} --base {base}` has alpha bring it up to date, to be \
+        "`paircode revise {} --base {base}` has alpha bring it up to date, to be \
          reviewed again. If it builds on uncommitted work of yours, commit that instead",
-        job.dir.name
+        job.dir.name.short()
     )
 }
 
@@ -124,8 +124,8 @@ fn prove(job: &LandingJob, version: &Focus, commit: &CommitId, target: &Target) 
         (CheckStatus::NotRun, _) => "name what a fresh copy needs under `setup` or `copy` in .paircode/config.yaml, or give --verify".into(),
         (_, false) => how_to_update(job, target),
         (_, true) => format!(
-            "if it needs uncommitted work of yours, commit that first; if not, `paircode drive \
-             --continue --focus {name} \"…\"` has alpha fix it"
+            "if it needs uncommitted work of yours, commit that first; if not, `paircode revise \
+             {} \"…\"` has alpha fix it", name.short()
         ),
     };
     if !ran.passed() {
@@ -197,16 +197,14 @@ fn explain(job: &LandingJob, error: anyhow::Error) -> Result<CommitId> {
     // Ctrl-C also ends a hook that is running.
     require_not_interrupted(job)?;
     let CommitRejected(printed) = error.downcast()?;
-    let mut env = job.checkout.env.clone();
-    crate::agent::learn_secrets(&mut env, &job.checkout.home, &job.checkout.project);
-    let printed = env.secrets().redact(&text::clean(&printed));
+    let printed = job.checkout.secrets().redact(&text::clean(&printed));
     job.dir.write(HOOKS_LOG, &printed)?;
     job.session.progress(printed);
     let log = job.dir.path().join(HOOKS_LOG);
     bail!(
         "a hook or the signing failed, and nothing was landed; if the change is at fault, `paircode \
-         drive --continue --focus {} --context {} \"Fix what the hook reports\"` has alpha fix it",
-        job.dir.name,
+         revise {} --context {} \"Fix what the hook reports\"` has alpha fix it",
+        job.dir.name.short(),
         shlex::try_quote(&log.to_string_lossy())?
     )
 }

@@ -1,6 +1,7 @@
 //! The job that is being landed, and the steps that landing on a branch and in a pull request
 //! share.
 
+use anyhow::Context;
 use anyhow::{Result, ensure};
 
 use super::by_task;
@@ -35,6 +36,8 @@ pub struct LandingJob<'a> {
 
 impl LandingJob<'_> {
     pub fn require_landable(&self) -> Result<()> {
+        self.focus.require_not_dropped()?;
+        self.only_the_shown(vec![&self.focus, self.focus.own_version()])?;
         ensure!(
             !self.checkout.is_thrown_away(&self.focus)?,
             "`paircode clean` has thrown the work of {} away, so there is nothing to land",
@@ -46,7 +49,7 @@ impl LandingJob<'_> {
         let Some(worktree) = self.checkout.worktree_of(&self.focus)? else {
             return Ok(());
         };
-        let (name, branch) = (&self.dir.name, &worktree.worktree.branch);
+        let (number, branch) = (self.dir.name.short(), &worktree.worktree.branch);
         let committed = worktree.edits_on_branch()?;
         ensure!(
             committed.is_empty(),
@@ -57,8 +60,8 @@ impl LandingJob<'_> {
         let files = text::line(&edits.join(", "), 200);
         ensure!(
             edits.is_empty(),
-            "the worktree {} has been edited since the job ended ({files}); `paircode drive \
-             --continue --focus {name} --base HEAD` has that reviewed too, and {} takes it back",
+            "the worktree {} has been edited since the job ended ({files}); `paircode revise \
+             {number} --base HEAD` has that reviewed too, and {} takes it back",
             worktree.worktree.path.display(),
             self.restore_command()
         );
@@ -66,13 +69,25 @@ impl LandingJob<'_> {
     }
 
     /// Returns the versions of the change that may land on this commit, in the order to try them.
-    pub fn versions(&self, onto: &CommitId) -> Vec<&Focus> {
+    pub fn versions(&self, onto: &CommitId) -> Result<Vec<&Focus>> {
         let is_below = |name: &FocusName| {
             let other = log::load_job(&self.checkout.project.folder_of(name)?)?;
             self.checkout.has_landed_below(&other, onto)
         };
-        self.focus
-            .versions_to_land(|name| is_below(name).unwrap_or(false))
+        self.only_the_shown(
+            self.focus
+                .versions_to_land(|name| is_below(name).unwrap_or(false)),
+        )
+    }
+
+    fn only_the_shown<'a>(&self, versions: Vec<&'a Focus>) -> Result<Vec<&'a Focus>> {
+        let Some(shown) = &self.request.shown else {
+            return Ok(versions);
+        };
+        let mark = shown
+            .get(&self.dir.name)
+            .context("this job was not shown")?;
+        Ok(self.focus.only_the_shown(versions, mark)?)
     }
 
     pub fn tell_holds(&self, version: &Focus) {

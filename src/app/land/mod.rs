@@ -5,7 +5,6 @@
 
 mod by_task;
 mod commits;
-mod description;
 mod job;
 mod on_branch;
 mod pull_request;
@@ -21,6 +20,7 @@ use super::shared::checkout::Checkout;
 use crate::engine::Focus;
 use crate::engine::Selection;
 use crate::store::{FocusDir, log};
+use crate::text;
 use crate::workspace::landing::UsersGit;
 
 /// Lands the job with this number, folder or slug. With no name, it lands the latest job. A job
@@ -28,11 +28,28 @@ use crate::workspace::landing::UsersGit;
 pub fn one(session: &Session, name: Option<&str>, request: &LandRequest) -> Result<Landed> {
     let lander = Lander::begin(session, request)?;
     let dir = session.job(name)?;
-    let mut focus = log::load_job(&dir)?;
     if name.is_some() {
-        focus = lander.checkout.without_undone_landings(focus)?;
+        return lander.land_by_name(&dir);
     }
+    let focus = log::load_job(&dir)?;
     lander.with_job(dir, focus, land)
+}
+
+/// Lands these jobs oldest first, as the train has tested them, and passes each result to `tell`.
+/// If one job fails, the later ones are still tried. If a name is unknown, none is.
+pub fn named(
+    session: &Session,
+    names: &[String],
+    request: &LandRequest,
+    mut tell: impl FnMut(&FocusDir, Result<Landed>),
+) -> Result<()> {
+    let dirs = session.jobs(names)?;
+    let lander = Lander::begin(session, request)?;
+    for dir in dirs {
+        ensure!(!lander.cancellation.is_requested(), "interrupted");
+        tell(&dir, lander.land_by_name(&dir));
+    }
+    Ok(())
 }
 
 /// Lands every job that is ready, and passes each result to `tell`. If one job fails, the later
@@ -57,10 +74,7 @@ pub fn all(
             Ok(())
         })?;
     }
-    ensure!(
-        has_tried,
-        "no job is ready to land; see `paircode report --all`"
-    );
+    ensure!(has_tried, "no job is ready to land; see `paircode list`");
     Ok(())
 }
 
@@ -112,6 +126,11 @@ impl<'a> Lander<'a> {
         })
     }
 
+    fn land_by_name(&self, dir: &FocusDir) -> Result<Landed> {
+        let focus = self.checkout.without_undone_landings(log::load_job(dir)?)?;
+        self.with_job(dir.clone(), focus, land)
+    }
+
     fn with_job<T>(
         &self,
         dir: FocusDir,
@@ -144,4 +163,34 @@ impl<'a> Lander<'a> {
         }
         Ok(ready)
     }
+}
+
+/// Lands these jobs, or with no name all that are ready, for a front end that shows nothing until
+/// the end. What became of each job goes to the session's progress.
+pub fn unattended(
+    session: &Session,
+    names: &[String],
+    request: &LandRequest,
+) -> Result<Vec<String>> {
+    let mut refused = 0;
+    let tell = |_: &FocusDir, landed: Result<Landed>| {
+        let finished = landed.and_then(|landed| {
+            landed
+                .lines()
+                .iter()
+                .for_each(|line| session.progress(line));
+            landed.cleanup
+        });
+        if let Err(error) = finished {
+            session.progress(format!("{error:#}"));
+            refused += 1;
+        }
+    };
+    if names.is_empty() {
+        all(session, request, tell)?;
+    } else {
+        named(session, names, request, tell)?;
+    }
+    ensure!(refused == 0, "Not done: {}.", text::count(refused, "job"));
+    Ok(vec![])
 }

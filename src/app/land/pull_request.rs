@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::commits::{self, Target};
-use super::description;
 use super::job::LandingJob;
 use super::request::{LandOutcome, Landed};
+use crate::app::shared::description::Description;
 use crate::engine::{CommitId, LandedOn, ParentPull, PullRequest, StageId};
 use crate::forge::{Gh, Pull};
 use crate::store::slug;
@@ -35,15 +35,15 @@ pub fn land(job: &LandingJob) -> Result<Landed> {
     existing.iter().try_for_each(Pull::require_open)?;
     let base = pushing.base(existing.as_ref())?;
     let commit = pushing.push(&base)?;
-    let body = description::of(job);
+    let description = Description::of(job.session, &job.dir)?;
     let is_update = existing.is_some();
     let pull = match existing {
         Some(pull) => {
-            let body = description::renewed(&pull.body, &body);
+            let body = description.renewing(&pull.body);
             gh.update_pull_request(pull.number, &base, &body)?;
             pull
         }
-        None => gh.open_pull_request(branch, &base, &title(job), &body)?,
+        None => gh.open_pull_request(branch, &base, &title(job), &description.with_markers())?,
     };
     let pull = PullRequest {
         number: pull.number,

@@ -1,9 +1,13 @@
 //! What `land` is asked for, and what it returns.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use crate::daemon::job_worktree::WorktreeCleanup;
+use crate::engine::VersionMark;
 use crate::engine::{CommitId, DiffStat, FocusName, Landing, PullRequest};
+use crate::{report, text};
 
 #[derive(Default)]
 pub struct LandRequest {
@@ -19,6 +23,8 @@ pub struct LandRequest {
     pub message: Option<String>,
     /// The command that tests the change first, in place of the job's. `none` runs no tests.
     pub verify: Option<String>,
+    /// The version of each job that the user was shown. No other version of it lands.
+    pub shown: Option<BTreeMap<FocusName, VersionMark>>,
 }
 
 /// A job that has landed.
@@ -43,4 +49,48 @@ pub enum LandOutcome {
     },
     PullRequestOpened(PullRequest),
     PullRequestUpdated(PullRequest),
+}
+
+impl Landed {
+    /// Says what has landed where, and what became of the worktree.
+    pub fn lines(&self) -> Vec<String> {
+        let name = &self.job;
+        let mut lines = vec![];
+        match &self.outcome {
+            LandOutcome::Earlier(landing) => lines.push(format!(
+                "{name} has already {}; if you reset that away, `paircode land {}` lands it again",
+                text::unescaped(&report::landing(landing)),
+                name.short()
+            )),
+            LandOutcome::OnBranch {
+                branch,
+                commit,
+                stat,
+            } => {
+                lines.extend(stat.iter().flat_map(files));
+                lines.push(format!("{name} landed on {branch} as {}", commit.short()));
+            }
+            LandOutcome::PullRequestOpened(pull) => {
+                lines.push(format!("{name}: opened {}, into {}", pull.url, pull.base))
+            }
+            LandOutcome::PullRequestUpdated(pull) => {
+                lines.push(format!("{name}: updated {}, into {}", pull.url, pull.base))
+            }
+        }
+        lines.extend(
+            self.cleanup
+                .iter()
+                .flatten()
+                .filter_map(WorktreeCleanup::line),
+        );
+        lines
+    }
+}
+
+fn files(stat: &DiffStat) -> Vec<String> {
+    let mut lines: Vec<_> = stat.list.iter().map(|line| format!("  {line}")).collect();
+    if stat.files > lines.len() {
+        lines.push(format!("  and {} more", stat.files - lines.len()));
+    }
+    lines
 }

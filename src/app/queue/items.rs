@@ -137,7 +137,7 @@ fn earlier_jobs(session: &Session, project: &Project) -> Result<Vec<EarlierJob>>
     }
     let refs = Checkout::open(session, project)?.repo.all_kept()?;
     let job = |focus: Focus| EarlierJob {
-        is_discarded: !has_refs(&refs, &focus) && !focus.is_landed(),
+        is_discarded: focus.is_dropped() || !has_refs(&refs, &focus) && !focus.is_landed(),
         focus,
     };
     Ok(tickets.into_iter().map(job).collect())

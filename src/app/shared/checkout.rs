@@ -8,6 +8,7 @@ use crate::daemon::job_worktree::{JobWorktree, WorktreeRefill};
 use crate::daemon::{copy_of_job, ref_prefix};
 use crate::engine::{CommitId, Focus, FocusName, StageId, TargetBranch};
 use crate::store::env::Env;
+use crate::store::secrets::Secrets;
 use crate::store::{Home, Project, log};
 use crate::workspace::copy::worktree;
 use crate::workspace::{JobCopy, Repo, blanking, merge};
@@ -65,9 +66,14 @@ impl Checkout {
         let Some(start) = focus.before_alpha().filter(|_| focus.has_unkept_edits()) else {
             return Ok(());
         };
+        blanking::blank_new_secrets(copy.repo(), start, &self.secrets())
+    }
+
+    /// Returns the user's secrets, for blanking them out of a diff.
+    pub fn secrets(&self) -> Secrets {
         let mut env = self.env.clone();
         agent::learn_secrets(&mut env, &self.home, &self.project);
-        blanking::blank_new_secrets(copy.repo(), start, &env.secrets())
+        env.secrets()
     }
 
     pub fn base(&self, name: &str) -> Result<CommitId> {
@@ -103,13 +109,9 @@ impl Checkout {
         self.without_undone_landings(focus.without_last_landing())
     }
 
-    /// Returns whether `clean` has removed work of the job's that had not landed.
+    /// Returns whether the user has dropped the job, or `clean` has removed its unlanded work.
     pub fn is_thrown_away(&self, focus: &Focus) -> Result<bool> {
-        let has_had_refs = focus.tip().is_some() || focus.brief().start.is_some();
-        Ok(has_had_refs
-            && focus.end().is_some()
-            && !focus.is_landed()
-            && !self.has_refs_of(focus)?)
+        Ok(focus.is_thrown_away(self.has_refs_of(focus)?))
     }
 
     /// Returns the version of the job's change that would land: the first one, if the train has had

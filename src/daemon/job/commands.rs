@@ -77,6 +77,8 @@ impl CommandHandler<'_> {
             protocol::JobCommand::SendBack(request) => self.command(Command::SendBack(*request)),
             protocol::JobCommand::Applied => self.command(Command::Applied),
             protocol::JobCommand::Landed(landing) => self.command(Command::Landed(*landing)),
+            protocol::JobCommand::Drop => self.command(Command::Drop),
+            protocol::JobCommand::Undrop => self.command(Command::Undrop),
             protocol::JobCommand::Stop => self.stop(),
             protocol::JobCommand::Seal => {
                 self.command(Command::Seal)?;
@@ -196,7 +198,10 @@ impl CommandHandler<'_> {
         );
         self.command(Command::Stop)?;
         Ok(vec![if state.is_live() {
-            format!("{name} is stopped; `paircode resume` carries it on")
+            format!(
+                "{name} is stopped; `paircode resume {}` carries it on",
+                name.short()
+            )
         } else {
             format!("{name} is already {state}")
         }])

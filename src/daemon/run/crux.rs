@@ -97,8 +97,8 @@ pub fn files(focus: &Focus, context: &JobContext, secrets: &Secrets) -> Result<C
     Ok(all)
 }
 
-/// Writes an accepted decision to the job's worktree, or else to the checkout and its index. Fails
-/// with a conflict if the file exists with other content.
+/// Writes an accepted decision to the checkout, and never to the job's copy. A file outside
+/// `.paircode/` is staged. Fails with a conflict if the file exists with other content.
 pub fn write_decision(
     focus: &Focus,
     context: &JobContext,
@@ -108,12 +108,7 @@ pub fn write_decision(
     let (Some(file), Some(finding)) = (&decision.file, focus.ledger().get(id)) else {
         return Ok(None);
     };
-    let folder = context.result_folder();
-    ensure!(
-        folder.is_dir(),
-        "the job's worktree, {}, is gone",
-        folder.display()
-    );
+    let folder = context.dir.project.root();
     let path = files::inside(folder, file).context("choose a folder inside the project")?;
     let content = crux::decision_file(focus, finding, decision);
     match files::read_text(&path, files::SETTINGS_LIMIT)? {
@@ -123,8 +118,8 @@ pub fn write_decision(
         ),
         None => files::write(&path, content)?,
     }
-    if context.worktree.is_some() {
-        return Ok(Some(format!("{file} is written in the job's worktree")));
+    if path.starts_with(context.dir.project.dir()) {
+        return Ok(Some(format!("{file} is written")));
     }
     Ok(Some(
         match context.checkout().and_then(|repo| repo.stage(&path)) {

@@ -244,6 +244,12 @@ impl Objection {
         }
     }
 
+    /// Returns the first line that `place` names.
+    pub fn line(&self) -> Option<usize> {
+        let found = crate::text::pattern!(r"[:#]L?([0-9]+)").captures(&self.place)?;
+        found[1].parse().ok()
+    }
+
     /// Returns the file named in `place`, without a line number.
     pub fn file(&self) -> &str {
         self.place

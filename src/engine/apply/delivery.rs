@@ -23,6 +23,8 @@ impl Focus {
                     start.after = after.clone();
                 }
             }
+            Event::Dropped => self.delivery.is_dropped = true,
+            Event::Undropped => self.delivery.is_dropped = false,
             Event::Stranded => self.schedule.is_stranded = true,
             Event::WrapUpBegan => self.schedule.wrap_up = Some(WrapUpStep::GiveCopyBack),
             Event::CopyGivenBack => self.schedule.wrap_up = Some(WrapUpStep::RunTheTrain),

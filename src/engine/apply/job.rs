@@ -130,6 +130,7 @@ impl Focus {
             Event::Ended { end, caveats } => {
                 self.delivery.merge_is_put_off |= self.merge_back_spec().is_some();
                 self.control.end = Some(end.clone());
+                self.control.ended_at = Some(self.updated);
                 self.control.caveats = caveats.clone();
                 self.control.stopping = false;
                 self.control.clarifying = false;

@@ -21,18 +21,36 @@ const ASSENT: &[&str] = &[
     "asitis",
     "asis",
     "asassumed",
+    "keepasis",
+    "keepitasis",
+    "leaveit",
+    "leaveitasitis",
+    "leaveitasis",
+    "looksgood",
+    "looksgoodtome",
 ];
 /// These accept it only where no question is open, since they could be a yes to that.
 const NODS: &[&str] = &["ok", "okay", "fine"];
+const COURTESIES: &[&str] = &["yes", "thanks", "thankyou", "please"];
 
+/// Returns whether the reply is one of `replies`, perhaps with a polite word: "OK, ship it."
 fn is_among(replies: &[&str], text: &str) -> bool {
-    !text.contains('?') && replies.contains(&letters(text).as_str())
+    let clauses = text.split([',', '.', ';', '!']).map(letters);
+    let clauses: Vec<_> = clauses.filter(|it| !it.is_empty()).collect();
+    let is_one = |clause: &String| replies.contains(&clause.as_str());
+    let is_polite = |clause: &String| [NODS, COURTESIES].concat().contains(&clause.as_str());
+    let says_no_more = clauses.iter().all(|it| is_one(it) || is_polite(it));
+    !text.contains('?') && clauses.iter().any(is_one) && says_no_more
 }
 
 impl Question {
     fn is_confirmed_by(&self, answer: &str) -> bool {
         let plain = |text: &str| text.trim().trim_end_matches('.').to_lowercase();
-        is_among(ASSENT, answer) || plain(answer) == plain(&self.assume)
+        let opening = self.assume.split([',', '.', ';', ':']).next();
+        let repeats_its_yes_or_no = ["yes", "no"]
+            .iter()
+            .any(|word| plain(answer) == *word && opening.is_some_and(|it| plain(it) == *word));
+        is_among(ASSENT, answer) || plain(answer) == plain(&self.assume) || repeats_its_yes_or_no
     }
 }
 
@@ -78,6 +96,13 @@ impl Focus {
         accepts && asks_for_no_stage && self.tip().is_some() && self.would_be_agreed_if_kept()
     }
 
+    /// Returns the words that close the job's questions and disputes for no call, if any do.
+    pub fn words_that_keep_the_work(&self) -> Option<&'static str> {
+        let is_open = self.has_disputes() || self.open_questions().next().is_some();
+        let can_be_kept = is_open && self.tip().is_some() && self.would_be_agreed_if_kept();
+        can_be_kept.then_some("ship it")
+    }
+
     /// Returns whether nothing but its disputes stands between the job and `agreed`.
     fn would_be_agreed_if_kept(&self) -> bool {
         let mut kept = self.clone();
@@ -115,7 +140,7 @@ pub fn before_the_end(focus: &Focus, answers: &[String]) -> Result<Vec<Event>, R
         Some(answer.clone())
     });
     if focus.control.end == Some(End::Done) && !steering.is_empty() {
-        let number = focus.brief.name.number();
+        let number = focus.brief.name.short();
         return Err(Refusal(format!(
             "{} has finished meanwhile; give the answer with `paircode answer {number} \"…\"`",
             focus.brief.name

@@ -4,6 +4,7 @@ use super::continuation::ContinuePlan;
 use super::{answers, crux_commands, feedback, observe};
 use crate::engine::agents::availability::Availability;
 use crate::engine::agents::replies::change_all_availabilities;
+use crate::engine::delivery::dropping;
 use crate::engine::delivery::{train, transfer};
 use crate::engine::event::Event;
 use crate::engine::ids::{FocusName, Time};
@@ -19,11 +20,28 @@ use crate::engine::state::lifecycle::{End, Limit};
 
 pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, Refusal> {
     let name = &focus.brief.name;
+    let leads_to_calls = matches!(
+        command,
+        Command::Resume { .. }
+            | Command::Continue(_)
+            | Command::Steer { .. }
+            | Command::Answer(_)
+            | Command::Reword(_)
+            | Command::Reorder(_)
+            | Command::SendBack(_)
+            | Command::Clarify { .. }
+    );
+    if leads_to_calls {
+        focus.require_not_dropped()?;
+    }
     match command {
+        Command::Drop => dropping::drop(focus, stop(focus)),
+        Command::Undrop => dropping::undo(focus),
         Command::Resume { retry } => Ok(resume(focus, retry, now)),
         Command::Continue(continuation) => carry_on(focus, *continuation, now),
         Command::Steer { .. } if focus.control.end == Some(End::Done) => Err(Refusal(format!(
-            "{name} is done; `paircode drive --continue \"more\"` carries it on"
+            "{name} is done; `paircode revise {} \"…\"` gives it more to do",
+            name.short()
         ))),
         Command::Steer { text } => Ok(vec![Event::Steered { text }]),
         Command::Answer(answers) => answers::before_the_end(focus, &answers),

@@ -37,7 +37,7 @@ impl Focus {
         let has_built =
             self.control.end == Some(End::Done) && self.stages.iter().any(Stage::executes);
         let is_a_finished_review = has_built && self.review_only();
-        if is_a_finished_review || facts.drops_unlanded {
+        if is_a_finished_review || self.is_dropped() || facts.drops_unlanded {
             None
         } else if is_on_a_branch {
             // The job's refs may be all that is left of a landing that was reset away.
@@ -49,6 +49,23 @@ impl Focus {
         } else {
             Some(KeepReason::NotLanded)
         }
+    }
+
+    pub fn has_had_refs(&self) -> bool {
+        self.tip().is_some() || self.brief.start.is_some()
+    }
+
+    /// Returns whether `clean` has removed work of the job's that had not landed.
+    pub fn is_cleaned_away(&self, has_refs: bool) -> bool {
+        self.has_had_refs()
+            && !has_refs
+            && self.control.end.is_some()
+            && !self.is_landed()
+            && self.brief.review.is_none()
+    }
+
+    pub fn is_thrown_away(&self, has_refs: bool) -> bool {
+        self.is_dropped() || self.is_cleaned_away(has_refs)
     }
 
     /// Whether its worktree is yet to be made from the other job's result.

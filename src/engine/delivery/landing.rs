@@ -133,17 +133,18 @@ impl Focus {
 
     pub fn may_land(&self, is_forced: bool) -> Result<(), Refusal> {
         let name = &self.brief.name;
+        let number = name.short();
         let refuse = |why: String| Err(Refusal(why));
+        self.require_not_dropped()?;
         if self.control.end.is_none() {
             let state = self.state();
             return refuse(format!(
-                "{name} is still {state}; wait for it, or run `paircode stop --focus {name}`"
+                "{name} is still {state}; wait for it, or run `paircode stop {number}`"
             ));
         }
         if self.brief.review.is_some() {
             return refuse(format!(
-                "{name} is a review of your own change; commit that yourself, or name a job with \
-                 --focus"
+                "{name} is a review of your own change; commit that yourself, or name a job that `paircode list` has"
             ));
         }
         let is_half_updated = self
@@ -152,7 +153,7 @@ impl Focus {
             .is_some_and(|stage| stage.update.is_some() && stage.versions.is_empty());
         if is_half_updated {
             return refuse(format!(
-                "{name} is partway through an update; `paircode resume --focus {name}` finishes it"
+                "{name} is partway through an update; `paircode resume {number}` finishes it"
             ));
         }
         if self.ranges_from(self.unlanded_from()).is_empty() {
@@ -160,7 +161,7 @@ impl Focus {
         }
         if !self.agreed() && !is_forced {
             return refuse(format!(
-                "{name} was not agreed; `paircode report --focus {name}` says why, and --force \
+                "{name} was not agreed; `paircode show {number}` says why, and --force \
                  lands it all the same"
             ));
         }

@@ -2,10 +2,12 @@
 //! machine.
 
 pub mod cleanup;
+pub mod dropping;
 pub mod landing;
 pub mod merge_back;
 pub mod misfit;
 pub mod retest;
+pub mod shown;
 pub mod stacking;
 pub mod target;
 pub mod train;

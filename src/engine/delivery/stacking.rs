@@ -34,8 +34,8 @@ impl Stack<'_> {
             return Ok(None);
         };
         if !self.parent.is_landed() {
-            let name = &self.parent.brief.name;
-            self.refuse(&format!("run `paircode land --pr --focus {name}` first"))?;
+            let number = self.parent.brief.name.short();
+            self.refuse(&format!("run `paircode land {number} --pr` first"))?;
         }
         match pull.state {
             PullState::Open => Ok(Some(pushed.branch.clone())),
@@ -49,23 +49,23 @@ impl Stack<'_> {
 
     /// Refuses a landing on a branch that lacks the parent's change, unless it is forced.
     pub fn require_landed_parent(&self) -> Result<(), Refusal> {
-        let name = &self.parent.brief.name;
-        self.refuse(&format!("run `paircode land --focus {name}` first"))
+        let number = self.parent.brief.name.short();
+        self.refuse(&format!("run `paircode land {number}` first"))
     }
 
     /// Refuses a landing whose parent the user has thrown away, unless it is forced.
     pub fn require_kept_parent(&self) -> Result<(), Refusal> {
-        let name = &self.job.brief.name;
+        let number = self.job.brief.name.short();
         self.refuse(&format!(
-            "you threw that away, and `paircode land --force --focus {name}` lands it alone"
+            "you threw that away, and `paircode land {number} --force` lands it alone"
         ))
     }
 
     /// Refuses a pull request into a `base` that lacks the parent's change, unless it is forced.
     pub fn require_parent_in(&self, base: &str) -> Result<(), Refusal> {
-        let name = &self.parent.brief.name;
+        let number = self.parent.brief.name.short();
         self.refuse(&format!(
-            "run `paircode land --pr --focus {name}` first, or push it to {base}"
+            "run `paircode land {number} --pr` first, or push it to {base}"
         ))
     }
 

@@ -51,7 +51,8 @@ impl Focus {
             self.control.delay,
             Some(Delay::Turn(StartCondition::Time(_)))
         );
-        self.is_a_ticket() && self.control.end.is_none() && !is_for_later && !self.is_held_up()
+        let goes_on = self.control.end.is_none() && !self.is_dropped();
+        self.is_a_ticket() && goes_on && !is_for_later && !self.is_held_up()
     }
 
     /// Returns whether the job waits for the user, or long for an agent.

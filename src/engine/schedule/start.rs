@@ -47,6 +47,11 @@ impl Focus {
                 Some(Predecessor::Agreed(result)) => from = result.clone().or(from),
                 Some(Predecessor::NotAgreed) => return never("was not agreed"),
                 Some(Predecessor::Unfinished) => return never("did not finish"),
+                Some(Predecessor::Dropped) => {
+                    return Some(StartDecision::Never(format!(
+                        "it comes after {name}, which you dropped; undo that, or take `after:` out of this ticket"
+                    )));
+                }
                 None => {
                     return Some(StartDecision::Never(format!(
                         "it comes after {name}, which is gone"
@@ -118,6 +123,7 @@ impl Focus {
             return Predecessor::Agreed(Some(landing.commit.clone()));
         }
         match self.control.end {
+            _ if self.is_dropped() => Predecessor::Dropped,
             None => Predecessor::Live,
             Some(End::Done) if self.agreed() || self.is_landed() => {
                 let began_at = self

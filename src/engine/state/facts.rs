@@ -21,6 +21,10 @@ impl Place {
         Self::file(&format!("{path}:{line}"))
     }
 
+    pub fn line(&self) -> Option<usize> {
+        self.0.rsplit_once(':')?.1.parse().ok()
+    }
+
     pub fn path(&self) -> &str {
         match self.0.rsplit_once(':') {
             Some((path, line)) if line.parse::<usize>().is_ok() => path,

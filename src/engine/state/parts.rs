@@ -111,6 +111,8 @@ pub struct ControlState {
     /// The deadline or budget for which the job is finishing early.
     pub(in crate::engine) limit_reached: Option<Limit>,
     pub(in crate::engine) end: Option<End>,
+    /// When the job last ended.
+    pub(in crate::engine) ended_at: Option<Time>,
     pub(in crate::engine) caveats: Vec<Caveat>,
     /// What the program could not prove, as of the job's end.
     pub(in crate::engine) holds: Vec<Hold>,
@@ -124,6 +126,7 @@ pub struct DeliveryState {
     /// The later base that the next `execute` stage is to build on.
     pub(in crate::engine) update: Option<Update>,
     pub(in crate::engine) landings: Vec<Landing>,
+    pub(in crate::engine) is_dropped: bool,
     /// How often the train has sent the change back, since the user last gave the job more to do.
     pub(in crate::engine) times_sent_back: u32,
     /// Why the last train left the change off, where alpha was not called to repair it.

@@ -179,6 +179,11 @@ impl Focus {
         self.control.end.as_ref()
     }
 
+    /// When the job last ended.
+    pub fn ended_at(&self) -> Option<Time> {
+        self.control.ended_at
+    }
+
     pub fn caveats(&self) -> &[Caveat] {
         &self.control.caveats
     }

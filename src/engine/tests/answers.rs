@@ -77,6 +77,9 @@ fn an_answer_that_no_agent_heard_is_not_passed_over() {
 #[rstest]
 #[case("Ship it!", 0)]
 #[case("euros", 0)]
+#[case("OK, looks good. Thanks!", 0)]
+#[case("Ship it, but in yen", 2)]
+#[case("No, keep it", 2)]
 #[case("ship it?", 2)]
 #[case("yes", 2)]
 #[case("OK", 2)]
@@ -144,4 +147,21 @@ fn a_follow_up_does_not_inherit_the_jobs_own_breakage() {
         let focus = sim.run(World::new(lean).check(|_, _| CheckExit::Failed));
         assert!(focus.last_stage().newly_red());
     }
+}
+
+#[rstest]
+#[case("Yes, they are the same.", "yes", 0)]
+#[case("No.", "No", 0)]
+#[case("No, only euros.", "yes", 2)]
+#[case("No currency is named.", "no", 2)]
+fn a_yes_or_no_confirms_only_an_assumption_that_begins_so(
+    #[case] assumed: &str,
+    #[case] words: &'static str,
+    #[case] calls: usize,
+) {
+    let mut sim = unsized_ticket(&["a"]);
+    let before = sim.run(World::new(asks)).calls.len();
+    sim.focus.flow.questions[0].assume = assumed.into();
+    sim.act(Deed::Continue(RequestedFlow::Usual, words));
+    assert_eq!(sim.run(World::new(lean)).calls.len() - before, calls);
 }

@@ -67,7 +67,7 @@ fn a_sound_change_is_ready_for_no_more_calls_and_two_more_runs_of_the_tests() {
         (focus.is_ready(), focus.result()),
         (true, Some(JobResult::Agreed))
     );
-    assert_eq!(focus.next_action(ChangeInGit::Fits), NextAction::Land);
+    assert_eq!(focus.next_action(Circumstance::AsLogged), NextAction::Land);
     assert_eq!(focus.steps(), plain.focus.steps());
     let added: Vec<_> = sim.checks[plain.checks.len()..]
         .iter()
@@ -153,9 +153,9 @@ fn a_flaw_that_stays_is_held_after_alpha_has_heard_of_it_once(
     assert_eq!(focus.steps(), steps);
     assert!(focus.agreed() && !focus.is_ready_to_land() && focus.may_land(false).is_ok());
     assert_eq!(focus.result(), Some(JobResult::Held));
-    assert_eq!(focus.standing(ChangeInGit::Fits), Standing::NeedsYou);
+    assert_eq!(focus.standing(Circumstance::AsLogged), Standing::NeedsYou);
     assert_eq!(
-        focus.next_action(ChangeInGit::Fits),
+        focus.next_action(Circumstance::AsLogged),
         NextAction::ReadTheHolds
     );
 }

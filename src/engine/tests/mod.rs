@@ -36,6 +36,7 @@ mod tickets;
 mod train;
 mod travel;
 mod tree;
+mod verbs;
 mod verdict;
 mod verify;
 mod witness;

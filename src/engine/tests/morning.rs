@@ -13,11 +13,11 @@ use super::sim::*;
 use super::world::*;
 use crate::engine::*;
 
-const EVERY_STATE_IN_GIT: [ChangeInGit; 4] = [
-    ChangeInGit::Fits,
-    ChangeInGit::ConflictsWithHead,
-    ChangeInGit::InHead,
-    ChangeInGit::Cleaned,
+const EVERY_STATE_IN_GIT: [Circumstance; 4] = [
+    Circumstance::AsLogged,
+    Circumstance::ConflictsWithHead,
+    Circumstance::InHead,
+    Circumstance::Cleaned,
 ];
 
 fn pull_request() -> LandedOn {
@@ -108,17 +108,20 @@ fn rare_jobs() -> Vec<Focus> {
 fn only_agreed_work_is_called_ready_and_every_action_is_reached() {
     let mut seen = BTreeSet::new();
     for_each_job(|focus| {
-        for in_git in EVERY_STATE_IN_GIT {
-            let (standing, action) = (focus.standing(in_git), focus.next_action(in_git));
+        for circumstance in EVERY_STATE_IN_GIT {
+            let (standing, action) = (
+                focus.standing(circumstance),
+                focus.next_action(circumstance),
+            );
             if standing == Standing::Ready {
                 assert!(focus.holds().is_empty() && focus.unmerged().is_none());
-                assert!(focus.may_land(false).is_ok() && in_git == ChangeInGit::Fits);
+                assert!(focus.may_land(false).is_ok() && circumstance == Circumstance::AsLogged);
                 assert!(
                     ["Land", "UpdatePullRequest"].contains(&&*kind(&action)),
                     "{action:?}"
                 );
             }
-            if in_git == ChangeInGit::Fits {
+            if circumstance == Circumstance::AsLogged {
                 assert_eq!(action == NextAction::Wait, standing == Standing::UnderWay);
             }
             seen.extend([kind(standing), kind(action)]);

@@ -125,7 +125,7 @@ fn a_follow_up_keeps_to_the_budget_that_came_with_the_edit() {
     let focus = sim.run(World::new(lean));
     assert_eq!((focus.agreed(), focus.calls.len()), (false, calls));
     assert_eq!(
-        focus.next_action(ChangeInGit::Fits),
+        focus.next_action(Circumstance::AsLogged),
         NextAction::RaiseTheBudget
     );
 }

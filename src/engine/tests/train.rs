@@ -177,7 +177,7 @@ fn a_job_that_is_left_off_needs_the_user_until_it_fits_again() {
         (None, Standing::Ready),
     ] {
         sim.act(Deed::Order(Command::LeaveOff(why)));
-        assert_eq!(sim.focus.standing(ChangeInGit::Fits), standing);
+        assert_eq!(sim.focus.standing(Circumstance::AsLogged), standing);
     }
 }
 
@@ -212,7 +212,7 @@ fn a_wrap_up_that_fails_or_is_stopped_leaves_the_job_ready() {
 fn a_job_lands_on_another_branch_only_if_that_is_plainly_meant(
     #[case] was_named: bool,
     #[case] selection: Selection,
-    #[case] in_git: TargetInGit,
+    #[case] circumstance: TargetInGit,
     #[case] lands: bool,
 ) {
     let mut focus = named("job", None).focus;
@@ -223,7 +223,9 @@ fn a_job_lands_on_another_branch_only_if_that_is_plainly_meant(
             .is_ok()
     );
     assert_eq!(
-        focus.may_land_on("other", selection, |_| in_git).is_ok(),
+        focus
+            .may_land_on("other", selection, |_| circumstance)
+            .is_ok(),
         lands
     );
 }

@@ -36,7 +36,7 @@ fn a_ready_change_that_is_not_in_the_checkout_needs_the_user() {
         (focus.is_ready(), focus.result()),
         (true, Some(JobResult::NeedsYou))
     );
-    assert_eq!(focus.standing(ChangeInGit::Fits), Standing::NeedsYou);
+    assert_eq!(focus.standing(Circumstance::AsLogged), Standing::NeedsYou);
 }
 
 #[rstest]

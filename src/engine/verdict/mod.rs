@@ -8,5 +8,6 @@ pub mod memory;
 pub mod next_action;
 mod result;
 pub mod review;
+pub mod situation;
 pub mod unmet;
 pub mod unseen;

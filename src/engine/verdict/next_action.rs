@@ -26,12 +26,14 @@ pub enum Standing {
     Finished,
 }
 
-/// What the repository says about a job's change now. The job's log cannot know that.
+/// What git or the daemon says about a job now, and what its log cannot know.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum ChangeInGit {
-    /// It applies to HEAD, or this has not been checked.
+pub enum Circumstance {
+    /// Nothing is known against what the log says.
     #[default]
-    Fits,
+    AsLogged,
+    /// It has not ended, and no process is running it.
+    CutOff,
     ConflictsWithHead,
     /// HEAD has all of it, as after a merge by hand.
     InHead,
@@ -50,13 +52,13 @@ pub enum NextAction {
     Wait,
     LiftThePause,
     ResumeWhenAgentIsBack,
-    /// The job stopped or failed.
+    /// The job stopped, failed or was cut off.
     CarryOn,
     /// The job stopped because its budget was spent.
     RaiseTheBudget,
     /// The job goes on by itself once the one that it comes after is agreed.
     FreeItsPredecessor(FocusName),
-    /// Alpha cannot go on with the ticket without the user.
+    /// Alpha cannot go on without the user.
     Unblock,
     /// The job stopped before it began, because of the job that it comes after.
     StartAgain,
@@ -94,10 +96,11 @@ pub enum NextAction {
 }
 
 impl Focus {
-    pub fn standing(&self, in_git: ChangeInGit) -> Standing {
+    pub fn standing(&self, circumstance: Circumstance) -> Standing {
         match &self.control.end {
-            _ if in_git == ChangeInGit::InHead => Standing::Landed,
-            _ if in_git == ChangeInGit::Cleaned => Standing::Finished,
+            _ if self.is_dropped() || self.is_a_closed_review() => Standing::Finished,
+            _ if circumstance == Circumstance::InHead => Standing::Landed,
+            _ if circumstance == Circumstance::Cleaned => Standing::Finished,
             None if self.state() == State::Paused || self.waits_for_resume() => Standing::NeedsYou,
             None => Standing::UnderWay,
             Some(_) if self.is_all_pushed() => Standing::Pushed,
@@ -107,19 +110,30 @@ impl Focus {
             _ if !self.agreed() => Standing::NeedsYou,
             _ if self.may_land(false).is_err() => Standing::Finished,
             _ if !self.is_ready() || self.delivery.unmerged.is_some() => Standing::NeedsYou,
-            _ if in_git != ChangeInGit::Fits || self.delivery.left_off.is_some() => {
+            _ if circumstance != Circumstance::AsLogged || self.delivery.left_off.is_some() => {
                 Standing::NeedsYou
             }
             _ => Standing::Ready,
         }
     }
 
-    pub fn next_action(&self, in_git: ChangeInGit) -> NextAction {
+    /// Returns whether the job has a change of its own that the user may yet land.
+    pub fn awaits_landing(&self) -> bool {
+        let is_open = matches!(
+            self.standing(Circumstance::AsLogged),
+            Standing::Ready | Standing::NeedsYou | Standing::Pushed
+        );
+        is_open && self.brief.review.is_none() && !self.ranges_from(self.unlanded_from()).is_empty()
+    }
+
+    pub fn next_action(&self, circumstance: Circumstance) -> NextAction {
         match &self.control.end {
+            _ if self.is_dropped() => NextAction::Nothing,
+            None if circumstance == Circumstance::CutOff => NextAction::CarryOn,
             None if self.state() == State::Paused => NextAction::LiftThePause,
             None if self.waits_for_resume() => NextAction::ResumeWhenAgentIsBack,
             None => NextAction::Wait,
-            Some(End::Done) => self.action_when_done(in_git),
+            Some(End::Done) => self.action_when_done(circumstance),
             Some(_)
                 if self.schedule.is_stranded
                     && let Some(job) = self.after() =>
@@ -134,21 +148,23 @@ impl Focus {
         }
     }
 
-    fn action_when_done(&self, in_git: ChangeInGit) -> NextAction {
+    fn action_when_done(&self, circumstance: Circumstance) -> NextAction {
         let disputed = self.ledger.with_fate(Fate::Disputed);
         let disputes: Vec<_> = disputed.map(|finding| finding.id).collect();
         let verdict = self.stages.last().and_then(|stage| self.verdict(stage));
         let has_halted = verdict.is_some_and(|verdict| verdict.halts());
         let is_agreed = self.agreed();
-        let is_outdated = matches!(in_git, ChangeInGit::ConflictsWithHead | ChangeInGit::Edited)
-            || self.delivery.left_off.is_some();
+        let is_outdated = matches!(
+            circumstance,
+            Circumstance::ConflictsWithHead | Circumstance::Edited
+        ) || self.delivery.left_off.is_some();
         if self.is_question() {
             NextAction::ReviewAnAnswer
         } else if !disputes.is_empty() {
             NextAction::DecideDisputes(disputes)
         } else if self.has_unheard_decision() {
             NextAction::CarryOutDecisions
-        } else if is_agreed && in_git == ChangeInGit::LacksItsParent {
+        } else if is_agreed && circumstance == Circumstance::LacksItsParent {
             NextAction::LandWithoutItsParent
         } else if is_agreed && is_outdated && !self.is_plain() {
             NextAction::UpdateToHead
@@ -162,9 +178,9 @@ impl Focus {
             NextAction::ReadTheHolds
         } else if is_agreed && self.pushed().is_some() {
             NextAction::UpdatePullRequest
-        } else if self.standing(in_git) == Standing::Ready {
+        } else if self.standing(circumstance) == Standing::Ready {
             NextAction::Land
-        } else if self.blocking_reply().is_some() && self.is_a_ticket() {
+        } else if self.blocking_reply().is_some() {
             NextAction::Unblock
         } else if is_agreed || has_halted {
             NextAction::FollowAlpha
@@ -204,6 +220,16 @@ impl Focus {
             _ if !self.stages.iter().any(Stage::executes) => NextAction::RunStageAgain(stage.kind),
             _ => NextAction::ReadWhatIsOpen,
         }
+    }
+
+    /// Returns whether this is a review of the user's own change that has ended, with no dispute.
+    /// Its findings are about that change, and not about a job.
+    pub(super) fn is_a_closed_review(&self) -> bool {
+        self.brief.review.is_some() && self.control.end.is_some() && !self.has_disputes()
+    }
+
+    pub(in crate::engine) fn has_disputes(&self) -> bool {
+        self.ledger.with_fate(Fate::Disputed).next().is_some()
     }
 
     fn has_open_findings(&self) -> bool {

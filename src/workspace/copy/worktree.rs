@@ -1,12 +1,14 @@
 //! Manages the branch and the copy of a job that has its own branch. The branch is in the user's
 //! repository. Users know the copy as the job's worktree.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
 use super::job_copy::{self, JobCopy};
 use super::linked_worktree;
+use crate::engine::Time;
 use crate::engine::{Checkpoint, CommitId, Worktree};
 use crate::store::files;
 use crate::workspace::git::checked;
@@ -153,4 +155,19 @@ pub fn advance(repo: &Repo, worktree: &Worktree, commit: &CommitId) -> Result<()
         let _ = set_branch(repo, worktree, commit);
     }
     copy.set_head(&head_at(worktree, commit)?)
+}
+
+/// Returns whether anything in the worktree that git does not ignore has been written after `time`.
+/// That starts no process, and so is much cheaper than a checkpoint.
+pub fn is_written_after(top: &Path, time: Time) -> bool {
+    let mut walk = ignore::WalkBuilder::new(top);
+    walk.standard_filters(false)
+        .git_ignore(true)
+        .filter_entry(|entry| entry.file_name() != ".git");
+    let time = (time.timestamp(), i64::from(time.timestamp_subsec_nanos()));
+    let mut entries = walk
+        .build()
+        .flatten()
+        .filter_map(|entry| entry.metadata().ok());
+    entries.any(|it| (it.ctime(), it.ctime_nsec()) > time)
 }

@@ -98,6 +98,23 @@ pub fn force(
     ))
 }
 
+/// Writes these changes into the checkout, unless a file is in their way. Returns those files. The
+/// earlier files are saved under the ref `keep_as`.
+pub fn unless_in_conflict(
+    checkout: &Repo,
+    spans: &[CommitRange],
+    keep_as: &str,
+) -> Result<Vec<String>> {
+    let now = checkpoint::take(checkout, None, MESSAGE)?.commit;
+    let merged = merge::lay_on(checkout, spans, &now)?;
+    let steps = checkout.entries(&now, &merged.commit)?;
+    let conflicts = [merged.conflicts, in_the_way(checkout, &steps)].concat();
+    if conflicts.is_empty() && !steps.is_empty() {
+        restore::restore(checkout, &merged.commit, keep_as)?;
+    }
+    Ok(conflicts)
+}
+
 /// Merges the change from `from` to `to` into `onto`. Changes to different files are combined
 /// without `git merge-tree`, so that this case works with an older git too.
 fn three_way(repo: &Repo, from: &CommitId, to: &CommitId, onto: &CommitId) -> Result<Merged> {

@@ -1,9 +1,12 @@
 //! A project, a home and a daemon of the test's own, and scripted agents to put in them.
 
 pub mod api;
+pub mod browser;
 pub mod github;
 pub mod login;
+pub mod morning;
 pub mod night;
+pub mod page;
 pub mod real;
 pub mod released;
 pub mod terminal;

@@ -97,6 +97,7 @@ pub fn carry_on(
         }
         focus
     });
+    focus.require_not_dropped()?;
     require_its_work(session, dir, &focus)?;
     let (news, told) = news::gather(session, submission, dir, &focus)?;
     let request = ContinueRequest {

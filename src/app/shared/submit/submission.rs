@@ -1,12 +1,14 @@
 //! A request to run a job, the context that it is made in, and its result.
 
 use anyhow::Result;
+use chrono::Utc;
 
 use super::documents::Document;
 use crate::app::session::Session;
 use crate::app::shared::runner::Runner;
 use crate::app::usage_error::UsageError;
 use crate::daemon::settings::Sources;
+use crate::engine::Focus;
 use crate::engine::{Choices, Conversation, ReviewTarget, Time, commands_to_trust};
 use crate::store::env::Env;
 use crate::store::{FocusDir, Project, concealed, log, trust};
@@ -62,9 +64,31 @@ pub struct Submitted {
     pub(in crate::app) seen: usize,
     /// Lines that say who is on the roster, and how many calls the job can take.
     pub banner: Vec<String>,
-    /// Set if config.yaml says not to follow the job.
+    /// Set if config.yaml says not to follow the job, or there is nothing to follow until later.
     pub detaches: bool,
     pub(in crate::app) runner: Runner,
+}
+
+impl Submitted {
+    /// Returns a job that the daemon was running already, and has just been told something.
+    /// `before` is the job as it was then.
+    pub(in crate::app) fn under_way(
+        session: &Session,
+        dir: FocusDir,
+        before: &Focus,
+        banner: Vec<String>,
+    ) -> Result<Self> {
+        let config = Sources::read(&session.home, &dir.project)?.job_config()?;
+        let start = before.brief().start.as_ref().and_then(|it| it.at);
+        let begins_later = start.is_some_and(|at| at > Utc::now());
+        Ok(Self {
+            dir,
+            seen: before.seq(),
+            banner,
+            detaches: config.detach == Some(true) || begins_later,
+            runner: Runner::start(session, false)?,
+        })
+    }
 }
 
 /// The user's folder and environment, and the project's settings as they stand.

@@ -21,7 +21,7 @@ const SHORTEST_TITLE: usize = 6;
 pub fn weigh(focus: &Focus, build: &Stage, found: &mut FoundHolds) {
     let unmet = focus.admitted_as_unmet(build);
     if !unmet.is_empty() {
-        let why = format!("Alpha says that a point is unmet: {}.", some_of(unmet));
+        let why = format!("Its author says that a point is unmet: {}.", some_of(unmet));
         found.add(HoldKind::Unmet, Mender::User, &why, files_of(build));
     }
     weigh_covers(focus, build, found);
@@ -54,7 +54,7 @@ fn what_stands(focus: &Focus, build: &Stage, finding: &Finding) -> Option<(Mende
         finding.reproduced() && matches!(finding.last_run(), Some((_, CheckStatus::Red)));
     match finding.fate {
         Fate::FollowUp if finding.about_code || !finding.corrects_an_earlier_stage() => {
-            Some((Mender::User, "Alpha put off a valid finding"))
+            Some((Mender::User, "Its author put off a valid finding"))
         }
         Fate::Withdrawn if still_fails && finding.says.severity == Severity::Blocker => Some((
             Mender::User,
@@ -62,7 +62,7 @@ fn what_stands(focus: &Focus, build: &Stage, finding: &Finding) -> Option<(Mende
         )),
         Fate::Resolved if focus.is_fixed_only_in_words(build, finding) => Some((
             Mender::Alpha,
-            "Alpha called a finding fixed, and no file has changed since it was found",
+            "Its author called a finding fixed, and no file has changed since it was found",
         )),
         _ => None,
     }

@@ -132,7 +132,7 @@ fn weigh_own_tests(change: &ProvenChange, verify: &CheckResult, found: &mut Foun
     unrun.retain(|name| !before.has(name) && (skips_more || !now.has(name)));
     if !unrun.is_empty() {
         let why = format!(
-            "A test that alpha wrote is skipped, or was removed after it failed: {}.",
+            "A new test is skipped, or was removed after it failed: {}.",
             some_of(unrun)
         );
         found.add(HoldKind::NotRun, Mender::Alpha, &why, change.all_files());

@@ -1,9 +1,12 @@
 //! The command line. Its names, flags and exit codes are a promise to scripts.
 
+mod morning;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+pub use self::morning::{AnswerArgs, DropArgs, LandArgs, ListArgs, ReviseArgs, ShowArgs, WebArgs};
 use crate::engine::{FindingId, GateMode, Severity, StageKind, Time, Word};
 use crate::store::{focus_file, times, yaml};
 use crate::text;
@@ -24,14 +27,24 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Drive a topic through research, plan, execute and ask
-    Drive(DriveArgs),
     /// Submit a job for each ticket of a Markdown list
     Queue(QueueArgs),
-    /// Commit a job's change on your branch, or open its pull request
-    Land(LandArgs),
-    /// Answer a job's questions, or decide its disputes
+    /// Print a line for each job that is not landed or dropped
+    List(ListArgs),
+    /// Print all that is needed to decide on a job, and its diff
+    Show(ShowArgs),
+    /// Answer a job's question, or decide its dispute
     Answer(AnswerArgs),
+    /// Ask for a follow-up to a job's change
+    Revise(ReviseArgs),
+    /// Throw jobs away; that can be undone until `clean`
+    Drop(DropArgs),
+    /// Commit jobs on your branch, or open their pull requests
+    Land(LandArgs),
+    /// Do all of this in a browser, and watch the jobs live
+    Web(WebArgs),
+    /// Drive one topic through research, plan, execute and ask
+    Drive(DriveArgs),
     /// Remove the copies, worktrees and refs that no job needs
     Clean(CleanArgs),
     /// Push a job that has ended to a git remote, for another machine to take
@@ -130,7 +143,7 @@ pub enum Verb {
         #[arg(long)]
         write: bool,
     },
-    /// Check every agent and the set-up, try the tests, and say how to fix what is wrong
+    /// Check the agents and the tests, and say how to fix what is wrong
     Doctor,
     /// Allow the commands that this project's files name
     Trust,
@@ -323,46 +336,6 @@ pub struct QueueArgs {
 }
 
 #[derive(Args)]
-pub struct AnswerArgs {
-    /// The job's number, folder or slug
-    #[arg(value_name = "N")]
-    pub job: String,
-    /// "ship it" keeps the work as it is, and costs no call
-    #[arg(required = true)]
-    pub text: Vec<String>,
-    /// Return at once, and do not follow the job
-    #[arg(long)]
-    pub detach: bool,
-}
-
-#[derive(Args)]
-pub struct LandArgs {
-    /// Push a branch, and open or update its pull request with `gh`
-    #[arg(long)]
-    pub pr: bool,
-    /// Every job that is ready, oldest first
-    #[arg(long, conflicts_with_all = ["focus", "force", "message"])]
-    pub all: bool,
-    /// One commit for each task of the plan
-    #[arg(long)]
-    pub by_task: bool,
-    /// Although it was not agreed, or the job that it builds on has not landed
-    #[arg(long)]
-    pub force: bool,
-    /// On the current branch, although the job is for another
-    #[arg(long, conflicts_with = "pr")]
-    pub here: bool,
-    /// The commit's message [default: alpha's]
-    #[arg(short, long, conflicts_with = "by_task", value_name = "TEXT")]
-    pub message: Option<String>,
-    /// The command that tests it first, or `none` [default: the job's]
-    #[arg(long, value_name = "CMD")]
-    pub verify: Option<String>,
-    #[command(flatten)]
-    pub which: Which,
-}
-
-#[derive(Args)]
 pub struct CleanArgs {
     /// Say what would go, and remove nothing
     #[arg(long)]
@@ -510,11 +483,11 @@ pub enum CruxAction {
         /// Your answer [default: the response in the file]
         text: Vec<String>,
     },
-    /// Make the synthesis a decision, write it into the project, and stage it
+    /// Make the synthesis a decision, and write it to a file
     Accept {
         #[command(flatten)]
         ruling: RulingArgs,
-        /// The folder for decisions [default: converged]
+        /// Write it in this folder of the project, and stage it
         #[arg(long, value_name = "FOLDER")]
         dir: Option<String>,
     },

@@ -1,0 +1,208 @@
+//! The morning at a terminal: `list`, `show`, `answer`, `revise`, `drop` and `land`.
+
+use rstest::rstest;
+
+use crate::kit::morning::*;
+use crate::kit::*;
+
+fn without_times(said: &str) -> String {
+    let times = regex::Regex::new(r"in [\dm.]+s;").unwrap();
+    times.replace_all(said, "in TIME;").into_owned()
+}
+
+#[test]
+fn five_jobs_are_settled_in_seven_commands() {
+    let world = World::morning(&[READY, HELD, ASKING, DISPUTED, FAILING]);
+    insta::assert_snapshot!(world.ok(&["list"]), @"");
+    insta::assert_snapshot!(without_times(&world.ok(&["show"])), @"");
+    let calls = world.calls("").len();
+    has(
+        &world.ok(&["answer", "4", "OK, ship it."]),
+        "4  Round to one decimal  [ready]",
+    );
+    assert_eq!(world.calls("").len(), calls);
+    has(
+        &world.ok(&["answer", "3", "Use CSV"]),
+        "Done: UNITS.md has the table, as CSV.",
+    );
+    world.release("mended");
+    world.ok(&["resume", "5"]);
+    world.wait_for_morning();
+    let landed = world.typed("land 5 4 3 2 1").exits(0);
+    has(&landed.err, "is held: It breaks 1 test of the base");
+    assert_eq!(world.ok(&["list"]), "");
+    assert_eq!(
+        world.subjects()[3..],
+        ["Accept a space before the unit", "Parse terabytes", "work"]
+    );
+    let files = ".gitignore README.md ROUNDING.md UNITS.md sizes.py test_large.py test_sizes.py ";
+    assert_eq!(world.git("ls-files").replace('\n', " "), files);
+}
+
+#[test]
+fn a_held_job_is_shown_with_its_diff_last_and_described_for_a_teammate() {
+    let world = World::sizes();
+    let template =
+        "## Summary\n<!-- Be brief. -->\n\n## Test plan\n\n## Checklist\n- [ ] I wrote docs\n";
+    world.write(".github/PULL_REQUEST_TEMPLATE.md", template);
+    world.commit();
+    world.queue_by_size(HELD, "").exits(0);
+    world.wait_for_morning();
+    let shown = world.ok(&["show", "1"]);
+    insta::assert_snapshot!(&shown[shown.find("   paircode land 1").unwrap()..], @"");
+    insta::assert_snapshot!(world.ok(&["report", "1", "--pr"]), @"");
+    assert_eq!(
+        world.typed("list --json").json(),
+        world.typed("report --all --json").json()
+    );
+    has(&world.typed("revise 1").exits(2).err, "say what to change");
+    has(
+        &world.typed("revise 1 'Say which text'").exits(3).out,
+        "[held]",
+    );
+    has(
+        &world.ok(&["show", "1"]),
+        "+            # Spaces or tabs alone",
+    );
+}
+
+#[test]
+fn a_dropped_job_neither_lands_nor_costs_and_comes_back_until_clean() {
+    let world = World::orchard("");
+    world
+        .queue(
+            "## apple\n## fig\nafter: 1\n## pear\n## plum\n",
+            "--verify true",
+        )
+        .exits(0);
+    world.wait_for_morning();
+    has(
+        &world.typed("drop 1 9").exits(1).err,
+        "no job is called \"9\"",
+    );
+    let said = world.ok(&["drop", "1", "3"]);
+    has(&said, "focus-02-fig comes after it");
+    insta::assert_snapshot!(world.ok(&["list", "--all"]), @"");
+    let calls = world.calls("").len();
+    for command in [
+        "land 3",
+        "land 3 --force",
+        "revise 3 more",
+        "answer 3 yes",
+        "resume 3",
+    ] {
+        has(
+            &world.typed(command).exits(1).err,
+            "`paircode drop --undo 3`",
+        );
+    }
+    world
+        .queue(
+            "## apple\n## fig\nafter: 1\n## pear\n## plum\n",
+            "--verify true",
+        )
+        .exits(0);
+    world.ok(&["land", "--all"]);
+    assert_eq!((world.subjects().len(), world.calls("").len()), (2, calls));
+    has(&world.typed("drop 4").exits(1).err, "`git revert ");
+
+    world.ok(&["drop", "--undo", "3"]);
+    world.ok(&["clean"]);
+    has(
+        &world.typed("drop --undo 1").exits(1).err,
+        "`paircode clean` has removed",
+    );
+    world.ok(&["land", "3"]);
+    assert_eq!(world.subjects(), ["Add pear", "Add plum", "work"]);
+}
+
+#[test]
+fn dropping_a_job_at_work_stops_it_and_the_train_goes_on() {
+    let world = World::orchard("alpha/execute/*) [ $word != apple ] || hold never;;");
+    world.queue("## apple\n## pear\n", "--verify true").exits(0);
+    world.wait_call("alpha/execute/draft");
+    has(
+        &world.ok(&["revise", "1", "a red one", "--detach"]),
+        "focus-01-apple",
+    );
+    world.wait_told("a red one");
+    world.ok(&["drop", "1"]);
+    world.wait_for_morning();
+    assert_eq!(world.states(), ["stopped", "done"]);
+    assert_eq!(world.ok(&["list"]), "2  pear  ready\n");
+}
+
+#[test]
+fn dropping_a_plain_job_takes_only_its_change_out_of_the_users_files() {
+    let world = World::orchard("alpha/execute/*) echo more >> README.md;;");
+    world
+        .typed("drive apple --flow execute --verify true")
+        .exits(0);
+    world.write("mine.txt", "mine");
+    world.write("apple.txt", "edited");
+    let edited = world.checkout();
+    has(
+        &world.typed("drop 1").exits(1).err,
+        "you have edited it in apple.txt",
+    );
+    assert_eq!(world.checkout(), edited);
+
+    world.write("apple.txt", "apple after:\n");
+    let with_the_change = world.checkout();
+    world.ok(&["drop", "1"]);
+    assert_eq!(
+        world.git("status --porcelain -- . ':!.paircode'"),
+        "?? mine.txt\n"
+    );
+    world.ok(&["drop", "1", "--undo"]);
+    assert_eq!(world.checkout(), with_the_change);
+}
+
+#[test]
+fn list_tells_what_the_log_cannot_know_and_leaves_reviews_out() {
+    let world = World::orchard("alpha/execute/*) [ $word != fig ] || hold never;;");
+    world.write("README.md", "mine\n");
+    world.ok(&["review"]);
+    world.grow("apple --verify true");
+    world.grow("pear --verify true");
+    world
+        .typed("drive fig --flow execute --worktree --detach")
+        .exits(0);
+    world.wait("fig's call", || {
+        world.calls("alpha/execute/draft").len() == 3
+    });
+    world.kill_daemon();
+    world.sh("echo edit > $(find ../state/worktrees -name apple.txt); echo other > pear.txt");
+    world.commit();
+    insta::assert_snapshot!(world.ok(&["list"]), @"");
+    has(&world.ok(&["show", "4"]), "paircode resume 4 · ");
+}
+
+#[rstest]
+#[case("cancel", "did you mean \"stop\"?")]
+#[case("reject 01", "did you mean \"drop\"?")]
+#[case("lsit", "did you mean \"list\"?")]
+#[case("3", "did you mean `paircode show 3`?")]
+#[case("fix the parser", "did you mean a prompt?")]
+#[case("'land 1 2'", "did you mean `paircode land 1 2`, without quotes?")]
+#[case("'paircode report --all'", "did you mean `paircode report --all`")]
+#[case("drive 3", "did you mean `paircode resume N`")]
+#[case("drive --continue 3", "did you mean `paircode resume N`")]
+#[case("ask 3", "did you mean `paircode show N`?")]
+#[case("review 3", "did you mean `paircode show N`")]
+#[case("review --fix F1,F2", "did you mean `paircode review --fix`")]
+fn no_guess_starts_a_job(#[case] line: &str, #[case] hint: &str) {
+    let world = World::empty();
+    has(&world.typed(line).exits(2).err, hint);
+    assert!(!world.exists(".paircode"));
+}
+
+#[test]
+fn the_help_fits_on_a_screen_and_the_rest_is_one_level_down() {
+    let world = World::empty();
+    insta::assert_snapshot!(world.ok(&["--help"]), @"");
+    let all = world.ok(&["help", "--all"]);
+    for command in ["  list ", "  crux ", "  daemon "] {
+        has(&all, command);
+    }
+}
