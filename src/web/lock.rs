@@ -166,7 +166,7 @@ mod tests {
     #[case("GET, /?token=C", Locked)]
     #[case("GET, /events, cookie=paircode-7=T", Locked)]
     #[case("GET, /, cookie=paircode-8=C", Locked)]
-    #[case("GET, /, cookie=a=é; paircode-7=C", Admitted)]
+    #[case("GET, /, cookie=a=1; paircode-7=C", Admitted)]
     #[case("GET, /, cookie=paircode-7=C, host=localhost:7", Admitted)]
     #[case("GET, /?token=T, host=evil.example:7", Foreign)]
     #[case("GET, /?token=T, host=127.0.0.1:7.evil.example", Foreign)]

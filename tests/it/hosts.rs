@@ -213,7 +213,7 @@ fn every_tool_of_the_server_works() {
 #[test]
 fn the_mornings_verbs_are_tools_with_the_terminals_words() {
     let world = World::orchard(
-        "alpha/execute/*) [ $word != lime ] || grep -q 'a sour one' $prompt || verdict blocked;;",
+        "alpha/execute/*) echo $$ > $word.pid.md; [ $word != lime ] || grep -q 'a sour one' $prompt || verdict blocked;;",
     );
     world
         .queue("## apple\n## lime\n## pear\n", "--verify true")

@@ -13,7 +13,13 @@ fn without_times(said: &str) -> String {
 #[test]
 fn five_jobs_are_settled_in_seven_commands() {
     let world = World::morning(&[READY, HELD, ASKING, DISPUTED, FAILING]);
-    insta::assert_snapshot!(world.ok(&["list"]), @"");
+    insta::assert_snapshot!(world.ok(&["list"]), @r"
+    1  Parse terabytes                 ready
+    2  Accept a space before the unit  held: It breaks 1 test of the base: test_sizes.py::Parse.test_space.
+    3  Export the units as a table     asks: Should the table be CSV or Markdown? Name the format.
+    4  Round to one decimal            disputed: One decimal hides small differences (F1 major)
+    5  List the units in the README    failed: alpha keeps failing: exit 1: Segmentation fault
+    ");
     insta::assert_snapshot!(without_times(&world.ok(&["show"])), @"");
     let calls = world.calls("").len();
     has(
@@ -49,8 +55,74 @@ fn a_held_job_is_shown_with_its_diff_last_and_described_for_a_teammate() {
     world.queue_by_size(HELD, "").exits(0);
     world.wait_for_morning();
     let shown = world.ok(&["show", "1"]);
-    insta::assert_snapshot!(&shown[shown.find("   paircode land 1").unwrap()..], @"");
-    insta::assert_snapshot!(world.ok(&["report", "1", "--pr"]), @"");
+    insta::assert_snapshot!(&shown[shown.find("   paircode land 1").unwrap()..], @r#"
+       paircode land 1 · paircode revise 1 "…" · paircode drop 1
+
+    === sizes.py  +5 -1
+    @@ -5,8 +5,12 @@ UNITS = ["B", "KB", "MB", "GB"]
+     
+     def parse(text):
+         """Return the number of bytes in a size such as "2MB"."""
+    -    match = re.fullmatch(r"(\d+)([A-Z]+)", text)
+    +    match = re.fullmatch(r"(\d+) ?([A-Z]+)", text)
+         if not match:
+    +        if text.strip() == "":
+    +            # Spaces alone count as nothing.
+    +            empty = 0
+    +            return empty
+             return None
+         number, unit = match.groups()
+         return int(number) * 1024 ** UNITS.index(unit)
+
+    === test_sizes.py  +1 -1
+    @@ -8,4 +8,4 @@ class Parse(unittest.TestCase):
+             self.assertEqual(parse("2KB"), 2048)
+     
+         def test_space(self):
+    -        self.assertEqual(parse("1 KB"), None)
+    +        self.assertEqual(parse("1 KB"), 1024)
+    "#);
+    insta::assert_snapshot!(world.ok(&["report", "1", "--pr"]), @r#"
+    ## Summary
+    <!-- Be brief. -->
+
+    People write sizes that way.
+
+    A size may have one space before its unit.
+
+    The request was:
+
+    > Accept a space before the unit
+    > 
+    > Users type "1 KB", and get nothing.
+
+    ## Test plan
+
+    `python3 -m unittest` passes, with 2 tests (2 before). Tests execute 1 of 4 changed lines. Its own tests fail without it. Approved by codex.
+
+    An AI model (claude) wrote this change, and its reviewers are AI models too.
+
+    ## Checklist
+    - [ ] I wrote docs
+
+    ## What to look at
+
+    - Assumed: "1 KB" and "1KB" mean the same.
+    - It breaks 1 test of the base: test_sizes.py::Parse.test_space.
+      - test_sizes.py:11
+        ~~~~diff
+        -        self.assertEqual(parse("1 KB"), None)
+        +        self.assertEqual(parse("1 KB"), 1024)
+        ~~~~
+    - No test executes 3 changed lines.
+      - sizes.py:10
+        ~~~~diff
+        +        if text.strip() == "":
+        +            # Spaces alone count as nothing.
+        +            empty = 0
+        +            return empty
+        ~~~~
+    "#);
     assert_eq!(
         world.typed("list --json").json(),
         world.typed("report --all --json").json()
@@ -82,7 +154,12 @@ fn a_dropped_job_neither_lands_nor_costs_and_comes_back_until_clean() {
     );
     let said = world.ok(&["drop", "1", "3"]);
     has(&said, "focus-02-fig comes after it");
-    insta::assert_snapshot!(world.ok(&["list", "--all"]), @"");
+    insta::assert_snapshot!(world.ok(&["list", "--all"]), @r"
+    4  plum   ready
+    2  fig    does not fit: it builds on a job that you threw away.
+    1  apple  dropped: Its work is kept until `paircode clean`.
+    3  pear   dropped: Its work is kept until `paircode clean`.
+    ");
     let calls = world.calls("").len();
     for command in [
         "land 3",
@@ -174,7 +251,11 @@ fn list_tells_what_the_log_cannot_know_and_leaves_reviews_out() {
     world.kill_daemon();
     world.sh("echo edit > $(find ../state/worktrees -name apple.txt); echo other > pear.txt");
     world.commit();
-    insta::assert_snapshot!(world.ok(&["list"]), @"");
+    insta::assert_snapshot!(world.ok(&["list"]), @r"
+    2  apple  does not fit: its worktree or branch has been edited since, and nobody has reviewed that.
+    3  pear   does not fit: it conflicts with main in pear.txt.
+    4  fig    cut off: No daemon is running it.
+    ");
     has(&world.ok(&["show", "4"]), "paircode resume 4 · ");
 }
 
@@ -200,7 +281,27 @@ fn no_guess_starts_a_job(#[case] line: &str, #[case] hint: &str) {
 #[test]
 fn the_help_fits_on_a_screen_and_the_rest_is_one_level_down() {
     let world = World::empty();
-    insta::assert_snapshot!(world.ok(&["--help"]), @"");
+    insta::assert_snapshot!(world.ok(&["--help"]), @r#"
+    Tickets go in at night. In the morning you land each, or decide on it.
+
+    Usage: paircode COMMAND, or paircode "a prompt of several words"
+
+      queue   Submit a job for each ticket of a Markdown list
+      list    Print a line for each job that is not landed or dropped
+      show    Print all that is needed to decide on a job, and its diff
+      answer  Answer a job's question, or decide its dispute
+      revise  Ask for a follow-up to a job's change
+      drop    Throw jobs away; that can be undone until `clean`
+      land    Commit jobs on your branch, or open their pull requests
+      web     Do all of this in a browser, and watch the jobs live
+      drive   Drive one topic through research, plan, execute and ask
+      review  Have the peers review your own change, a range or a pull request
+      doctor  Check the agents and the tests, and say how to fix what is wrong
+
+    Jobs go by number, as in `paircode land 3`.
+    `paircode COMMAND --help` has its flags, and `paircode help --all` the rest.
+    Exit codes: 0 done, 1 error, 2 usage, 3 the job needs you.
+    "#);
     let all = world.ok(&["help", "--all"]);
     for command in ["  list ", "  crux ", "  daemon "] {
         has(&all, command);

@@ -255,7 +255,8 @@ fn a_diff_a_ticket_and_a_finding_full_of_html_stay_text() {
         r#"alpha/execute/draft/*) cp $NOTES/html 'x"><img src=x>.html'; printf 'a\342\200\256b\n' > hidden
              reply Built "{\"summary\": $(cat $NOTES/json), \"assumptions\": [$(cat $NOTES/json)]}";;
            a/*/review/1) review upheld "{\"severity\": \"major\", \"title\": $(cat $NOTES/json), \"detail\": $(cat $NOTES/json), \"where\": \"hidden:1\"}";;
-           a/*/review/*) review upheld '';; */revise/*) answer rejected;;"#,
+           a/*/review/*) review upheld '';; */revise/*) answer rejected;;
+           alpha/*/final/*) reply Done "{\"outcome\": \"proceed\", \"summary\": $(cat $NOTES/json)}";;"#,
     );
     write(&world.dir.join("notes/html"), html);
     write(

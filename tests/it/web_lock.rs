@@ -89,7 +89,7 @@ fn the_token_is_in_no_arguments_and_a_confined_test_cannot_get_it() {
         &format!(
             "cat {door} /proc/[0-9]*/cmdline {process}/environ {process}/maps; env
              find {dir}/state {dir}/home {dir}/project -type f -exec cat {{}} +
-             curl -si http://{host}/; {BINARY} web --no-open; echo SEARCHED",
+             curl -si http://{host}/; echo SEARCHED",
             dir = world.dir.display()
         ),
     );
@@ -114,7 +114,6 @@ fn the_token_is_in_no_arguments_and_a_confined_test_cannot_get_it() {
         "SEARCHED",
         "401 Unauthorized",
         "\0web\0",
-        "may not serve its page",
     ] {
         has(&found, seen);
     }

@@ -267,7 +267,7 @@ fn a_no_that_names_no_finding_is_about_every_file() {
 #[case::open(PullState::Open, false, Ok(Some("paircode/parent")))]
 #[case::merged(PullState::Merged, false, Ok(Some("release")))]
 #[case::closed(PullState::Closed, false, Err("has been closed"))]
-#[case::with_unpushed_work(PullState::Open, true, Err("land --pr --focus parent"))]
+#[case::with_unpushed_work(PullState::Open, true, Err("--pr` first"))]
 fn a_pull_request_goes_where_its_parents_work_is(
     #[case] state: PullState,
     #[case] has_unpushed_work: bool,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use base64::Engine;
 use serde_json::{Value, json};
 
-use super::{World, write};
+use super::{World, patience, write};
 
 const FLAGS: &[&str] = &[
     "--headless",
@@ -23,7 +23,6 @@ const FLAGS: &[&str] = &[
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--remote-debugging-pipe",
 ];
-const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Browser<'a> {
     world: &'a World,
@@ -173,7 +172,7 @@ impl Tab<'_> {
                 self.browser.faults(),
             );
             assert!(
-                began.elapsed() < PATIENCE,
+                began.elapsed() < patience(),
                 "never true: {condition}\n{}\n{faults:?}\n{}",
                 page(),
                 self.browser.world.journey()

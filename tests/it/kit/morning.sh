@@ -32,7 +32,7 @@ case "$PAIRCODE_AGENT/$PAIRCODE_STEP/${PAIRCODE_FOCUS##*-}" in
     review upheld '' ;;
   */crux/decimal) reply Firm '{"crux": "irreconcilable", "synthesis": "Make the precision a setting."}' ;;
   alpha/draft/readme)
-    [ -e "$NOTES/mended" ] || { echo 'the model is overloaded' >&2; exit 1; }
+    [ -e "$NOTES/mended" ] || { echo 'Segmentation fault' >&2; exit 1; }
     echo 'Units: B, KB, MB, GB.' >>README.md
     reply Built '{"summary": "The README lists the units.", "commit": "List the units"}' ;;
   alpha/draft/faster)
