@@ -63,7 +63,7 @@ pub use delivery::shown::{TurnMark, VersionMark};
 pub use delivery::stacking::{ParentPull, PullState, Stack};
 pub use delivery::target::Selection;
 pub use delivery::target::TargetInGit;
-pub use delivery::train::riders;
+pub use delivery::train::{in_landing_order, riders};
 pub use delivery::transfer::{Lineage, Relation, TreeToSend};
 pub use event::Event;
 pub use ids::{

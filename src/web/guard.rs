@@ -7,7 +7,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 
-use super::lock::Admission;
+use super::lock::LockVerdict;
 use super::site::Site;
 
 const POLICIES: [(&str, &str); 6] = [
@@ -25,19 +25,19 @@ const POLICIES: [(&str, &str); 6] = [
 
 pub async fn admit(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
     let mut response = match site.lock.judge(&request) {
-        Admission::Admitted => next.run(request).await,
-        Admission::Trade {
+        LockVerdict::Admitted => next.run(request).await,
+        LockVerdict::Trade {
             set_cookie,
             location,
         } => ([(header::SET_COOKIE, set_cookie)], Redirect::to(&location)).into_response(),
-        Admission::Locked => {
+        LockVerdict::Locked => {
             let page = site.notice(
                 "This page is locked",
                 "Open the address that `paircode web` printed.",
             );
             (StatusCode::UNAUTHORIZED, Html(page)).into_response()
         }
-        Admission::Foreign => (
+        LockVerdict::Foreign => (
             StatusCode::FORBIDDEN,
             "This request is for another host, or from another site.",
         )

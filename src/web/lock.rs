@@ -24,7 +24,7 @@ pub struct PageLock {
 
 /// What becomes of a request.
 #[derive(Debug, PartialEq)]
-pub enum Admission {
+pub enum LockVerdict {
     Admitted,
     /// It has the token, and gets this cookie and this address.
     Trade {
@@ -65,10 +65,10 @@ impl PageLock {
         format!("http://127.0.0.1:{}/?token={}", self.port, self.token.0)
     }
 
-    pub fn judge<B>(&self, request: &Request<B>) -> Admission {
+    pub fn judge<B>(&self, request: &Request<B>) -> LockVerdict {
         let (headers, only_reads) = (request.headers(), request.method() == Method::GET);
         if !self.is_our_own(headers, only_reads) {
-            return Admission::Foreign;
+            return LockVerdict::Foreign;
         }
         let token = request
             .uri()
@@ -76,7 +76,7 @@ impl PageLock {
             .and_then(|it| it.strip_prefix("token="));
         let has_the_key = value(headers, &KEY_HEADER).is_some_and(|it| self.key.is(it));
         if only_reads && token.is_some_and(|it| self.token.is(it)) {
-            Admission::Trade {
+            LockVerdict::Trade {
                 set_cookie: format!(
                     "{}{}; HttpOnly; SameSite=Strict; Path=/",
                     self.cookie_prefix(),
@@ -87,11 +87,11 @@ impl PageLock {
             }
         } else if only_reads && request.uri().path().starts_with("/assets/") {
             // The styles and scripts hold nothing of the project, and a locked page needs them.
-            Admission::Admitted
+            LockVerdict::Admitted
         } else if self.has_the_cookie(headers) && (only_reads || has_the_key) {
-            Admission::Admitted
+            LockVerdict::Admitted
         } else {
-            Admission::Locked
+            LockVerdict::Locked
         }
     }
 
@@ -137,11 +137,11 @@ fn value<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
 mod tests {
     use rstest::rstest;
 
-    use super::Admission::{Admitted, Foreign, Locked};
+    use super::LockVerdict::{Admitted, Foreign, Locked};
     use super::*;
 
     /// `line` is a method, a path and headers such as `origin=null`, with commas between them.
-    fn judge(line: &str) -> Admission {
+    fn judge(line: &str) -> LockVerdict {
         let secret = |it: &str| PageSecret(it.into());
         let lock = PageLock {
             port: 7,
@@ -195,7 +195,7 @@ mod tests {
     #[case("POST, /actions, paircode-key=K, origin=http://127.0.0.1:7", Locked)]
     #[case("POST, /actions?token=T, origin=http://127.0.0.1:7", Locked)]
     #[case("POST, /assets/x, origin=http://127.0.0.1:7", Locked)]
-    fn only_the_users_own_page_gets_in(#[case] request: &str, #[case] expected: Admission) {
+    fn only_the_users_own_page_gets_in(#[case] request: &str, #[case] expected: LockVerdict) {
         assert_eq!(judge(request), expected);
     }
 }

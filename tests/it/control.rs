@@ -78,7 +78,7 @@ fn an_unreviewed_plan_is_run_again_as_the_report_advises() {
     );
     has(
         &world.drive("--flow plan").exits(3).out,
-        "`paircode stage plan \"…\" --focus 01` runs that stage again",
+        "`paircode stage plan \"…\" --focus 1` runs that stage again",
     );
     world.release("up");
     has(

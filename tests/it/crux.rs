@@ -49,7 +49,7 @@ fn a_dispute_goes_through_clarify_accept_and_continue_to_changed_code() {
     has(&world.git("diff --cached"), "+Queue the writes.");
     has(
         &world.ok(&["report"]),
-        "`paircode drive --continue --focus 01` carries out your decisions",
+        "`paircode revise 1 \"Carry out my decisions\"`",
     );
 
     world.script(

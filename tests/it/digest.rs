@@ -25,58 +25,48 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
 
         ## Ready to land
 
-        ### focus-03-apple: apple
+        ### focus-03-apple: apple (ready)
 
-        - Every stage agreed.
-        - Alpha says: Summed up.
-        - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
-        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
-        - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
+        - Done: Summed up.
+        - Evidence: `true` passes; its tests could not be counted. Approved by a, of the author's own vendor.
+        - Commit: Add apple · It was missing.
         - Warning: it conflicts with focus-05-b-x-b-pear in README.md.
         - 2 files changed, +2 -0; 3 calls in TIME; cost unknown.
-        - Next: `paircode land --focus 03`
+        - Next: `paircode land 3`
 
-        ### focus-04-plum: plum
+        ### focus-04-plum: plum (ready)
 
-        - Every stage agreed.
-        - Alpha says: Summed up.
-        - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
-        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
-        - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
-        - It lands after focus-03-apple.
+        - Done: Summed up.
+        - Evidence: `true` passes; its tests could not be counted. Approved by a, of the author's own vendor.
+        - Commit: Add plum · It was missing.
+        - Note: It lands after focus-03-apple.
         - 1 file changed, +1 -0; 3 calls in TIME; cost unknown.
-        - Next: `paircode land --focus 04`
+        - Next: `paircode land 4`
 
-        ### focus-05-b-x-b-pear: \<b\>x\</b\> pear
+        ### focus-05-b-x-b-pear: \<b\>x\</b\> pear (ready)
 
-        - Every stage agreed.
-        - Alpha says: Summed up.
-        - execute: agreed; last version reviewed by 1 of 1 peer, same-vendor review.
-        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
-        - Measured: The command's tests could not be counted, so its exit code is taken at its word. No lines were measured.
+        - Done: Summed up.
+        - Evidence: `true` passes; its tests could not be counted. Approved by a, of the author's own vendor.
+        - Commit: Add pear · It was missing.
         - Warning: it conflicts with focus-03-apple in README.md.
         - 2 files changed, +2 -0; 3 calls in TIME; cost unknown.
-        - Next: `paircode land --focus 05`
+        - Next: `paircode land 5`
 
         ## Needs a decision
 
-        ### focus-01-lime: lime
+        ### focus-01-lime: lime (asks)
 
-        - It needs you: execute is blocked.
-        - Alpha asks: All done. Ship it.
-        - execute: blocked; last version reviewed by 0 of 1 peer (missing: a).
-        - Evidence: verify green (true) in the job's worktree. The change has no tests of its own, so this shows only that the old ones pass.
-        - Measured: The command's tests could not be counted, so its exit code is taken at its word.
+        - Question: All done. Ship it.
         - No change; 2 calls in TIME; cost unknown.
-        - Next: `paircode answer 01 "…"`
+        - Next: `paircode answer 1 "…"`
 
         ## Failed or stopped
 
-        ### focus-02-fig: fig
+        ### focus-02-fig: fig (stopped)
 
-        - Not finished (stopped): it comes after focus-01-lime, which was not agreed; it goes on by itself once that is agreed.
+        - Now: it comes after focus-01-lime, which was not agreed; it goes on by itself once that is agreed
         - No change; no call.
-        - Next: `paircode report --focus 01`
+        - Next: `paircode show 1`
         "#);
     });
     world.ok(&["land", "--focus", "apple"]);
@@ -84,10 +74,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
     let pear = &digest["jobs"][2];
     assert_eq!(pear["standing"], "needs_you");
     assert_eq!(pear["conflicts"][0]["with"], "main");
-    assert_eq!(
-        pear["next"],
-        "paircode drive --continue --base main --focus 05"
-    );
+    assert_eq!(pear["next"], "paircode revise 5 --base main");
     assert_eq!(digest["jobs"][4]["standing"], "landed");
 }
 

@@ -81,14 +81,14 @@ fn a_large_context_is_fitted_to_each_agent_and_the_cut_is_told() {
 #[case(&["drive", "x", "--alpha", "codex"], 1, "`codex` is not on PATH; install it with `npm install -g @openai/codex`")]
 #[case(&["drive", "x", "--alpha", "ollama"], 1, "ollama cannot edit files")]
 #[case(&["drive", "x", "--context", "nope.md"], 1, "nope.md does not exist")]
-#[case(&["pause", "--focus", "../x"], 1, "no focus is called")]
+#[case(&["pause", "--focus", "../x"], 1, "no job is called")]
 #[case(&["ensure-scaffold"], 2, "unknown command \"ensure-scaffold\"")]
 #[case(&["converge", "ask"], 2, "unknown command \"converge\"")]
 #[case(&["fix", "the", "parser"], 2, "several words in quotes")]
 #[case(&["--autopilot"], 2, "there is no prompt")]
 #[case(&["--autopilot", "add", "retries"], 2, "several words in quotes")]
 #[case(&["ask", "the", "user", "first"], 2, "unexpected argument 'user'")]
-#[case(&["clean", "up", "the", "parser"], 2, "unexpected argument 'up'")]
+#[case(&["clean", "up", "the", "parser"], 2, "unexpected argument 'the'")]
 fn a_mistake_gets_one_sentence_and_costs_nothing(
     #[case] args: &[&str],
     #[case] code: i32,

@@ -150,7 +150,7 @@ fn a_conflict_is_resolved_by_alpha_and_reviewed_again() {
     world.grow("apple");
     world.grow("pear --verify '! grep \"<<<\" README.md'");
     world.ok(&["land", "--focus", "apple"]);
-    let offer = "drive --continue --focus focus-02-pear --base main";
+    let offer = "revise 2 --base main";
     refuses(&world, "land", offer);
     world.tend("alpha/execute/*) sed -i '/^[<=>]/d' README.md; sum_up Merged;;");
     world.typed(offer).exits(0);
@@ -174,7 +174,7 @@ fn what_is_red_on_todays_head_is_refused_until_alpha_has_mended_it() {
     refuses(
         &world,
         "land --force",
-        "verify is red on main with the change; `paircode drive --continue",
+        "verify is red on main with the change; `paircode revise 1",
     );
     world.tend("alpha/execute/draft/*) sum_up Looked;;\nalpha/execute/*) echo ripe >> pear.txt; sum_up Mended;;");
     world.typed("drive --continue --base main").exits(0);

@@ -139,7 +139,7 @@ fn a_conflict_in_one_file_costs_restore_no_edit_in_another() {
 #[test]
 fn the_report_names_the_users_edits_that_the_tests_did_not_see() {
     let world = with_user_who("echo mine > other.txt", ":");
-    has(&world.ok(&["report"]), "you changed other.txt while");
+    has(&world.ok(&["report"]), "You changed other.txt while");
     lacks(&with_user_who(":", ":").ok(&["report"]), "you changed");
 }
 
@@ -188,7 +188,7 @@ fn a_stopped_job_writes_nothing_and_loses_nothing() {
     world.wait_state("stopped");
     assert!(!world.exists("new"));
     has(&world.ok(&["diff"]), "+x");
-    has(&world.ok(&["report"]), "alpha was cut off");
+    has(&world.ok(&["report"]), "Alpha was cut off");
     let refusal = world.run(&["merge-back"]).exits(1).err;
     has(&refusal, "no change that waits");
     world.release("go");

@@ -20,7 +20,58 @@ fn five_jobs_are_settled_in_seven_commands() {
     4  Round to one decimal            disputed: One decimal hides small differences (F1 major)
     5  List the units in the README    failed: alpha keeps failing: exit 1: Segmentation fault
     ");
-    insta::assert_snapshot!(without_times(&world.ok(&["show"])), @"");
+    insta::assert_snapshot!(without_times(&world.ok(&["show"])), @r#"
+    1  Parse terabytes  [ready]
+       Done: Sizes in TB are parsed, as powers of 1024.
+       Evidence: `python3 -m unittest` passes, with 3 tests (2 before). Tests execute 1 of 1 changed line. Its own tests fail without it. Approved by codex.
+       Commit: Parse terabytes
+       2 files changed, +9 -1; 4 calls in TIME; cost unknown.
+       paircode land 1 · paircode revise 1 "…" · paircode drop 1
+
+    2  Accept a space before the unit  [held]
+       Asked: Users type "1 KB", and get nothing.
+       Done: A size may have one space before its unit.
+       Assumed: "1 KB" and "1KB" mean the same.
+       Evidence: `python3 -m unittest` passes, with 2 tests (2 before). Tests execute 1 of 4 changed lines. Its own tests fail without it. Approved by codex.
+       Commit: Accept a space before the unit · People write sizes that way.
+       Read: It breaks 1 test of the base: test_sizes.py::Parse.test_space.
+         test_sizes.py:11
+           -        self.assertEqual(parse("1 KB"), None)
+           +        self.assertEqual(parse("1 KB"), 1024)
+       Read: No test executes 3 changed lines.
+         sizes.py:10
+           +        if text.strip() == "":
+           +            # Spaces alone count as nothing.
+           +            empty = 0
+           +            return empty
+       2 files changed, +6 -2; 5 calls in TIME; cost unknown.
+       paircode land 2 · paircode revise 2 "…" · paircode drop 2
+
+    3  Export the units as a table  [asks]
+       Question: Should the table be CSV or Markdown? Name the format.
+       No change; 3 calls in TIME; cost unknown.
+       paircode answer 3 "…" · paircode revise 3 "…" · paircode drop 3
+
+    4  Round to one decimal  [disputed]
+       Done: ROUNDING.md says how sizes are rounded.
+       Evidence: `python3 -m unittest` passes, with 2 tests (2 before). The review has not approved it.
+       Commit: Describe the rounding
+       Dispute: One decimal hides small differences (F1 major)
+         ROUNDING.md:1
+           +Sizes are rounded to one decimal.
+       codex says: 1.04 GB and 1.00 GB look the same.
+       Alpha says: The ticket asks for one decimal.
+       Proposed: Make the precision a setting.
+       1 file changed, +1 -0; 10 calls in TIME; cost unknown.
+       To keep it as it is, with no call: paircode answer 4 "ship it"
+       paircode answer 4 "…" · paircode revise 4 "…" · paircode drop 4
+
+    5  List the units in the README  [failed]
+       Now: alpha keeps failing: exit 1: Segmentation fault
+       Note: Alpha was cut off; `paircode diff 5` shows its edits so far.
+       No change; 5 calls in TIME; cost unknown.
+       paircode resume 5 · paircode revise 5 "…" · paircode drop 5
+    "#);
     let calls = world.calls("").len();
     has(
         &world.ok(&["answer", "4", "OK, ship it."]),
@@ -37,9 +88,10 @@ fn five_jobs_are_settled_in_seven_commands() {
     let landed = world.typed("land 5 4 3 2 1").exits(0);
     has(&landed.err, "is held: It breaks 1 test of the base");
     assert_eq!(world.ok(&["list"]), "");
+    let subjects = world.subjects();
     assert_eq!(
-        world.subjects()[3..],
-        ["Accept a space before the unit", "Parse terabytes", "work"]
+        [&subjects[0], &subjects[4]],
+        ["Accept a space before the unit", "Parse terabytes"]
     );
     let files = ".gitignore README.md ROUNDING.md UNITS.md sizes.py test_large.py test_sizes.py ";
     assert_eq!(world.git("ls-files").replace('\n', " "), files);
@@ -128,9 +180,10 @@ fn a_held_job_is_shown_with_its_diff_last_and_described_for_a_teammate() {
         world.typed("report --all --json").json()
     );
     has(&world.typed("revise 1").exits(2).err, "say what to change");
+    let revised = world.typed("revise 1 'Say which text'").exits(3).out;
     has(
-        &world.typed("revise 1 'Say which text'").exits(3).out,
-        "[held]",
+        &revised,
+        "   Also asked: Say which text\n   Done: A size may",
     );
     has(
         &world.ok(&["show", "1"]),

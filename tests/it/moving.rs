@@ -264,10 +264,10 @@ fn mistakes_name_their_fix() {
         "git remote add",
     );
     has(
-        &world.typed("take pear-0123abcd").exits(2).err,
-        "take --job",
+        &world.typed("take pear-0123abcd").exits(1).err,
+        "has no job",
     );
-    has(&world.typed("send 1").exits(2).err, "send --focus 1");
+    has(&world.typed("send 9").exits(1).err, "no job is called");
     has(
         &world.typed("send emails").exits(2).err,
         "unexpected argument",

@@ -99,7 +99,7 @@ fn a_blocked_ticket_tells_at_once_and_its_answer_frees_the_chain() {
         )
         .exits(0);
     world.wait("the question", || {
-        world.note("told").contains("Alpha asks: Which tree?")
+        world.note("told").contains("asks: Which tree?")
     });
     world.release("go");
     world.wait_for_morning();
@@ -123,7 +123,7 @@ fn a_dispute_is_decided_for_nothing_or_for_one_revision() {
 
     has(
         &world.typed("answer fig 'Ship it'").exits(0).out,
-        "agreed (by your decision)",
+        "accepted over a reviewer's objection",
     );
     assert_eq!(world.calls("").len(), calls);
     world.tend("alpha/execute/*) touch sugar; sum_up Sweet;;");
@@ -255,7 +255,7 @@ fn an_edit_of_after_moves_a_ticket_that_has_not_begun() {
     world.wait_for_morning();
     has(
         &world.ok(&["report", "--all"]),
-        "Next: `paircode answer 01 \"…\"`",
+        "Next: `paircode answer 1 \"…\"`",
     );
     let again = world.queue("## apple\n## pear\n", "");
     has(&again.exits(0).out, "it takes its new place in the order");

@@ -44,7 +44,7 @@ fn an_issue_becomes_a_pull_request_that_is_repaired_and_updated() {
         (&"Add pear".into(), &"main".into())
     );
     has(pull["body"].as_str().unwrap(), "Closes #7.");
-    has(pull["body"].as_str().unwrap(), "Evidence: verify green");
+    has(pull["body"].as_str().unwrap(), "`true` passes");
     let remote = |args: &str| on_remote(&world, &github, args);
     assert_eq!(
         remote("for-each-ref --format='%(refname:short)'"),
@@ -107,10 +107,7 @@ fn a_ticket_that_came_after_another_is_stacked_on_it() {
         .queue("## apple\n## plum\nafter: 1\n", "--verify true")
         .exits(0);
     world.wait_for_morning();
-    has(
-        &world.typed("land --pr").exits(1).err,
-        "land --pr --focus focus-01-apple` first",
-    );
+    has(&world.typed("land --pr").exits(1).err, "land 1 --pr` first");
     assert_eq!(on_remote(&world, &github, "branch"), "* main\n");
     world.ok(&["land", "--pr", "--all"]);
     assert_eq!(github.pulls()[1]["base"], head(&github, 0));

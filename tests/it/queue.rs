@@ -191,7 +191,7 @@ fn a_job_begins_at_its_time_and_from_its_base() {
     world.git("switch -q old");
     has(
         &world.run(&["land"]).exits(1).err,
-        "run `paircode land --focus focus-02-pear` first",
+        "run `paircode land 2` first",
     );
     world.ok(&["land", "--all"]);
     assert_eq!(world.read("plum.txt"), "plum after: pear.txt\n");
@@ -219,7 +219,7 @@ fn a_job_after_one_that_has_landed_starts_from_today() {
     world.grow("fig --after apple");
     world.ok(&["land"]);
     assert_eq!(world.read("fig.txt"), "fig after: apple.txt later.txt\n");
-    has(&world.typed("land 2").exits(2).err, "land --focus 2");
+    has(&world.ok(&["land", "2"]), "has already landed");
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn a_held_job_is_left_by_land_all_and_lands_by_name_with_its_holds_shown() {
     let hold = "It adds what looks like a backup. Read value.orig.";
     has(
         &ran.out,
-        "Every stage agreed, and the change has 1 hold.\nNext: Read what is held.",
+        "Every stage agreed, and the change has 1 hold.\nNext: `paircode show 1` has the lines to read.",
     );
     has(&ran.out, &format!("Held: {hold}"));
     has(

@@ -293,7 +293,7 @@ fn the_user_is_told_when_a_job_waits_needs_them_or_ends() {
     );
     has(
         &world.note("desktop"),
-        "paircode: focus-01-topic Every stage agreed.",
+        "paircode: focus-01-topic topic · done: Every stage agreed.",
     );
 }
 

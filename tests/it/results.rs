@@ -105,20 +105,21 @@ fn no_view_hides_a_call_that_reported_no_cost_or_leads_with_a_code_word() {
 }
 
 #[test]
-fn a_decision_on_a_worktree_job_is_written_in_the_worktree() {
+fn a_decision_on_a_worktree_job_is_in_no_commit() {
     let script = r#"a/*/review/1) first round && raise blocker Hm;; a/*/review/*) review upheld '';; */revise/*) answer rejected;;"#;
     let world = World::new(&["a"], script);
     world.drive("--flow execute --rounds 5 --worktree").exits(3);
     let before = world.git("status --porcelain");
     has(
         &world.ok(&["crux", "accept", "F1", "Do both."]),
-        "(on your own judgement); converged/topic/F1__hm.md is written in the job's worktree",
+        "(on your own judgement); .paircode/focus-01-topic/converged/F1__hm.md is written",
     );
     assert_eq!(world.git("status --porcelain"), before);
     world.ok(&["drive", "--continue"]);
-    has(
-        &world.git("show paircode/focus-01-topic:converged/topic/F1__hm.md"),
-        "Do both.",
+    has(&world.file("converged/F1__hm.md"), "Do both.");
+    assert_eq!(
+        world.git("ls-tree -r --name-only paircode/focus-01-topic"),
+        "README.md\n"
     );
 }
 

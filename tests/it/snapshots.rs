@@ -124,7 +124,7 @@ fn the_status() {
 fn the_report() {
     let (world, _) = finished_job();
     with_steady_text(|| {
-        assert_snapshot!(world.ok(&["report"]), @"
+        assert_snapshot!(world.ok(&["report"]), @r"
         # topic
 
         **Every stage agreed.**
@@ -144,7 +144,7 @@ fn the_report() {
         - verify green (test -e README.md)
         - its whole output is in logs/007-verify.log
         - client.py +1 -0
-        - `paircode diff --focus 01` shows it; see also [the last iteration](execute/iter-002.md)
+        - `paircode diff 1` shows it; see also [the last iteration](execute/iter-002.md)
 
         ## What covers each point of the topic, by alpha's account
 

@@ -110,11 +110,7 @@ fn the_token_is_in_no_arguments_and_a_confined_test_cannot_get_it() {
 
     let found = fs::read(world.dir.join("notes/found")).unwrap();
     let found = String::from_utf8_lossy(&found);
-    for seen in [
-        "SEARCHED",
-        "401 Unauthorized",
-        "\0web\0",
-    ] {
+    for seen in ["SEARCHED", "401 Unauthorized", "\0web\0"] {
         has(&found, seen);
     }
     for secret in [page.token(), &key, cookie.split_once('=').unwrap().1] {

@@ -17,8 +17,7 @@ use self::job::LandingJob;
 pub use self::request::{LandOutcome, LandRequest, Landed};
 use super::session::{Cancellation, Session};
 use super::shared::checkout::Checkout;
-use crate::engine::Focus;
-use crate::engine::Selection;
+use crate::engine::{self, Focus, Selection};
 use crate::store::{FocusDir, log};
 use crate::text;
 use crate::workspace::landing::UsersGit;
@@ -35,7 +34,7 @@ pub fn one(session: &Session, name: Option<&str>, request: &LandRequest) -> Resu
     lander.with_job(dir, focus, land)
 }
 
-/// Lands these jobs oldest first, as the train has tested them, and passes each result to `tell`.
+/// Lands these jobs in the order that the train has tested, and passes each result to `tell`.
 /// If one job fails, the later ones are still tried. If a name is unknown, none is.
 pub fn named(
     session: &Session,
@@ -45,7 +44,11 @@ pub fn named(
 ) -> Result<()> {
     let dirs = session.jobs(names)?;
     let lander = Lander::begin(session, request)?;
-    for dir in dirs {
+    let project = &lander.checkout.project;
+    let jobs: Vec<_> = log::load_all(project).map(|(_, job)| job).collect();
+    let names = dirs.into_iter().map(|dir| dir.name).collect();
+    for name in engine::in_landing_order(names, &jobs, &lander.git.branch().unwrap_or_default()) {
+        let dir = project.folder_of(&name)?;
         ensure!(!lander.cancellation.is_requested(), "interrupted");
         tell(&dir, lander.land_by_name(&dir));
     }

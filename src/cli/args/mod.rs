@@ -1,12 +1,14 @@
 //! The command line. Its names, flags and exit codes are a promise to scripts.
 
 mod morning;
+mod which;
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
 pub use self::morning::{AnswerArgs, DropArgs, LandArgs, ListArgs, ReviseArgs, ShowArgs, WebArgs};
+pub use self::which::Which;
 use crate::engine::{FindingId, GateMode, Severity, StageKind, Time, Word};
 use crate::store::{focus_file, times, yaml};
 use crate::text;
@@ -191,13 +193,6 @@ pub enum Verb {
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
     Man,
-}
-
-#[derive(Args, Clone, Default)]
-pub struct Which {
-    /// A focus's folder, number or slug [default: the latest]
-    #[arg(long, global = true, value_name = "NAME")]
-    pub focus: Option<String>,
 }
 
 /// What every command that starts a job takes.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Which;
+use super::which::Which;
 use crate::store::yaml;
 
 #[derive(Args)]
@@ -72,7 +72,7 @@ pub struct DropArgs {
 
 #[derive(Args)]
 pub struct LandArgs {
-    /// The jobs' numbers, folders or slugs. They land oldest first [default: the latest]
+    /// The jobs' numbers, folders or slugs [default: the latest]
     #[arg(value_name = "N", conflicts_with_all = ["all", "focus"])]
     pub jobs: Vec<String>,
     /// Push a branch, and open or update its pull request with `gh`

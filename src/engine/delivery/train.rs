@@ -44,6 +44,15 @@ pub fn riders<'a>(jobs: &'a [Focus], target: &str) -> Vec<&'a Focus> {
     [front, rear].concat()
 }
 
+/// Returns these jobs in the order in which to land them: that of the train, and then the others as
+/// they were given.
+pub fn in_landing_order(mut names: Vec<FocusName>, jobs: &[Focus], target: &str) -> Vec<FocusName> {
+    let riders = riders(jobs, target);
+    let place = |name: &FocusName| riders.iter().position(|it| it.brief.name == *name);
+    names.sort_by_key(|name| place(name).unwrap_or(usize::MAX));
+    names
+}
+
 impl Focus {
     /// Returns whether this is a ticket that will end by itself, and soon enough to be waited for.
     fn is_on_its_way(&self) -> bool {

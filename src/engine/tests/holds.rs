@@ -431,7 +431,7 @@ fn a_point_that_alpha_calls_unmet_is_held_and_its_assumptions_are_kept() {
     let focus = sim.run(World::new(claim));
     assert_eq!(
         focus.holds()[0].text,
-        "Alpha says that a point is unmet: never negative."
+        "Its author says that a point is unmet: never negative."
     );
     assert_eq!(
         (focus.assumptions(), focus.summary()),

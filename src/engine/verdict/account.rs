@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::agents::reply::Point;
 use crate::engine::state::focus::Focus;
+use crate::engine::state::stage::Outcome;
 use crate::engine::state::stage::Stage;
 use crate::engine::words::letters;
 
@@ -18,6 +19,24 @@ impl Focus {
         verdicts
             .map(|it| it.summary.as_str())
             .find(|it| !it.is_empty())
+    }
+
+    /// Returns alpha's summary of the change, and then that of each follow-up. A follow-up's is
+    /// about the follow-up alone. Bringing the change up to date is none.
+    pub fn summaries(&self) -> Vec<&str> {
+        let builds = self
+            .stages
+            .iter()
+            .filter(|it| it.executes() && it.update.is_none());
+        let builds = builds.filter(|it| it.outcome != Some(Outcome::Blocked));
+        let verdicts = builds.filter_map(|stage| self.verdict(stage));
+        let mut all: Vec<_> = verdicts.map(|it| it.summary.as_str()).collect();
+        all.retain(|it| !it.is_empty());
+        all.dedup();
+        if all.is_empty() && self.blocking_reply().is_none() {
+            all.extend(self.summary());
+        }
+        all
     }
 
     /// Returns the choices that the topic left open, and how alpha made them. A revision's list

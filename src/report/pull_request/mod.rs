@@ -2,30 +2,11 @@
 
 mod template;
 
+use self::template::Topic;
 pub use self::template::{DescriptionPiece, TEMPLATE_FOLDERS, is_a_template};
 use super::view::{JobView, LineKind, markdown};
 use crate::engine::Focus;
 use crate::text::{self, cell_with_code};
-
-/// The parts of a description, in their order.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Topic {
-    What,
-    Why,
-    Attention,
-    Testing,
-}
-
-impl Topic {
-    fn heading(self) -> &'static str {
-        match self {
-            Topic::What => "What changed",
-            Topic::Why => "Why",
-            Topic::Attention => "What to look at",
-            Topic::Testing => "How it was tested",
-        }
-    }
-}
 
 /// Returns the description, laid into the repository's template if there is one.
 pub fn description(focus: &Focus, view: &JobView, template: Option<&str>) -> Vec<DescriptionPiece> {
@@ -50,8 +31,7 @@ fn paragraphs<'a>(all: impl Iterator<Item = &'a str>) -> String {
     text::list(no_headings.filter(|it| !it.is_empty()), "\n\n")
 }
 
-/// The commit message has been reviewed, and is about all of the change. Alpha's summary may be
-/// about its last revision alone.
+/// Returns the body of the commit message, and alpha's summaries.
 fn what(focus: &Focus, view: &JobView) -> String {
     let message = focus.message_for_landing();
     let (subject, body) = message.split_once('\n').unwrap_or((&message, ""));

@@ -3,7 +3,6 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-use super::Topic;
 use crate::text::{self, pattern};
 
 /// Where GitHub looks for the template, in its order.
@@ -11,6 +10,26 @@ pub const TEMPLATE_FOLDERS: [&str; 3] = [".github", "", "docs"];
 
 pub fn is_a_template(file_name: &str) -> bool {
     pattern!(r"(?i)^pull_request_template(\.(md|markdown|txt))?$").is_match(file_name)
+}
+
+/// The parts of a description, in their order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Topic {
+    What,
+    Why,
+    Attention,
+    Testing,
+}
+
+impl Topic {
+    fn heading(self) -> &'static str {
+        match self {
+            Topic::What => "What changed",
+            Topic::Why => "Why",
+            Topic::Attention => "What to look at",
+            Topic::Testing => "How it was tested",
+        }
+    }
 }
 
 /// A stretch of a description.

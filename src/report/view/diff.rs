@@ -19,7 +19,7 @@ pub struct FileDiff {
     pub is_cut: bool,
     pub rows: Vec<DiffRow>,
     /// The remarks that are about no line of the diff.
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<DiffRemark>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
@@ -41,12 +41,12 @@ pub struct DiffRow {
     pub text: String,
     /// Set when no test executed it.
     pub is_unrun: bool,
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<DiffRemark>,
 }
 
 /// A hold or a finding, beside the code that it is about.
 #[derive(Clone, Serialize)]
-pub struct Remark {
+pub struct DiffRemark {
     pub label: String,
     pub text: String,
     pub detail: String,
@@ -99,7 +99,7 @@ impl FileDiff {
             .or_else(|| rows().position(is_there))
     }
 
-    fn remark(&mut self, line: Option<usize>, remark: Remark) {
+    fn remark(&mut self, line: Option<usize>, remark: DiffRemark) {
         match line.and_then(|line| self.row_of(line)) {
             Some(index) => self.rows[index].remarks.push(remark),
             None => self.remarks.push(remark),
@@ -171,7 +171,7 @@ pub fn annotate(files: &mut [FileDiff], focus: &Focus) {
     };
     for hold in focus.holds() {
         for place in &hold.places {
-            let remark = Remark {
+            let remark = DiffRemark {
                 label: "Read".into(),
                 text: text::clean(&hold.text),
                 detail: String::new(),
@@ -186,9 +186,9 @@ pub fn annotate(files: &mut [FileDiff], focus: &Focus) {
     }
 }
 
-fn of_finding(finding: &Finding) -> Remark {
+fn of_finding(finding: &Finding) -> DiffRemark {
     let (says, fate) = (finding.says(), finding.fate());
-    Remark {
+    DiffRemark {
         label: format!(
             "{} {}, {}",
             finding.id(),

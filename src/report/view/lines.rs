@@ -5,7 +5,9 @@ use serde::Serialize;
 use super::evidence_line;
 use super::excerpt::Excerpt;
 use super::facts::JobFacts;
-use crate::engine::{Circumstance, Fate, Finding, Focus, Hold, HoldKind, Place, Situation};
+use crate::engine::{
+    Circumstance, Fate, Finding, Focus, Hold, HoldKind, Place, Situation, SteeringSource,
+};
 use crate::report::{evidence, page, status, wording};
 use crate::text;
 
@@ -23,6 +25,8 @@ pub enum LineKind {
     Done,
     Assumed,
     Evidence,
+    /// The message with which it would land.
+    Commit,
     Hold,
     /// A question whose answer was assumed.
     Question,
@@ -98,13 +102,25 @@ pub fn of(focus: &Focus, facts: &JobFacts, status: Situation) -> Vec<ViewLine> {
     };
     add(LineKind::State, "Now", state(focus, facts, status));
     add(LineKind::Asked, "Asked", rest_of_the_ticket(focus));
-    let has_stopped_to_ask = focus.blocking_reply().is_some();
-    let summary = version.summary().filter(|_| !has_stopped_to_ask);
-    add(LineKind::Done, "Done", summary.map(String::from));
+    for words in later_requests(focus) {
+        add(LineKind::Asked, "Also asked", Some(words));
+    }
+    for (place, summary) in version.summaries().into_iter().enumerate() {
+        let label = if place == 0 { "Done" } else { "Also done" };
+        add(LineKind::Done, label, Some(summary.into()));
+    }
     for assumption in assumptions(focus, version) {
         add(LineKind::Assumed, "Assumed", Some(assumption));
     }
     add(LineKind::Evidence, "Evidence", evidence_line::of(version));
+    let message = focus
+        .awaits_landing()
+        .then(|| version.message_for_landing());
+    add(
+        LineKind::Commit,
+        "Commit",
+        message.map(|it| it.replacen("\n\n", " · ", 1)),
+    );
     lines.extend(version.holds().iter().map(ViewLine::of_hold));
     lines.extend(findings(focus));
     lines.extend(questions(focus));
@@ -163,6 +179,33 @@ fn rest_of_the_ticket(focus: &Focus) -> Option<String> {
     let topic = text::line(focus.topic(), LONGEST);
     let rest = topic.strip_prefix(&focus.title()).unwrap_or(&topic).trim();
     (!rest.is_empty()).then(|| rest.into())
+}
+
+/// Returns what the user has told the job since, apart from what is shown as a decision.
+fn later_requests(focus: &Focus) -> Vec<String> {
+    let answers = focus
+        .questions()
+        .iter()
+        .filter_map(|it| it.answer.as_deref());
+    let decisions = focus.ledger().iter().filter_map(|it| it.crux()?.decision());
+    let decided: Vec<_> = answers
+        .chain(decisions.map(|it| it.text.as_str()))
+        .collect();
+    let is_a_decision = |words: &str| {
+        decided
+            .iter()
+            .any(|it| words == *it || words.ends_with(&format!(": {it}")))
+    };
+    let said = focus
+        .steering()
+        .iter()
+        .filter(|it| it.source != SteeringSource::FocusFile && !is_a_decision(&it.text));
+    let without_fences = |words: &str| {
+        text::pattern!(r"(?m)^~{4,}\w*$")
+            .replace_all(words, "")
+            .into_owned()
+    };
+    said.map(|it| without_fences(&it.text)).collect()
 }
 
 /// Returns the assumptions that are not shown beside a question.

@@ -1,6 +1,6 @@
 //! The lines of a job's view as Markdown, for the digest and for a pull request.
 
-use super::ViewLine;
+use super::lines::ViewLine;
 use crate::text::{self, cell, cell_with_code};
 
 const LONGEST: usize = 2400;

@@ -3,7 +3,8 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::diff::FileDiff;
-use super::{Excerpt, JobView};
+use super::excerpt::Excerpt;
+use super::job::JobView;
 use crate::text;
 
 const LONGEST_TITLE: usize = 44;

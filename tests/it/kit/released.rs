@@ -16,13 +16,15 @@ const REWORDED: &[(&str, &str)] = &[
         "no daemon is running it, and `paircode resume` continues it",
     ),
     ("Warning, of your own files", "Warning about your own files"),
-    ("` carries it on.", "` continues it."),
-    ("`paircode diff`", "`paircode diff --focus 01`"),
-    ("`paircode log -f`", "`paircode log -f --focus 01`"),
-    ("`paircode crux list`", "`paircode crux list --focus 01`"),
+    ("`paircode diff`", "`paircode diff 1`"),
+    ("`paircode log -f`", "`paircode log 1 -f`"),
     (
-        "Next: `paircode drive --continue`",
-        "Next: `paircode drive --continue --focus 01`",
+        "`paircode drive --continue` carries it on.",
+        "`paircode resume 1` continues it.",
+    ),
+    (
+        "`paircode drive --continue` carries out your decisions.",
+        "Run `paircode revise 1 \"Carry out my decisions\"`.",
     ),
 ];
 
