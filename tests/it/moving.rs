@@ -267,11 +267,7 @@ fn mistakes_name_their_fix() {
         &world.typed("take pear-0123abcd").exits(1).err,
         "has no job",
     );
-    has(&world.typed("send 9").exits(1).err, "no job is called");
-    has(
-        &world.typed("send emails").exits(2).err,
-        "unexpected argument",
-    );
+    has(&world.typed("send emails").exits(1).err, "no job is called");
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn an_issue_becomes_a_pull_request_that_is_repaired_and_updated() {
         github.comment(8, "pear.txt", line, "SETTLED", true);
     }
     github.comment(8, "pear.txt", 1, "NEEDS-A-STALK", false);
-    world.tend(r#"alpha/execute/*) echo ripe >> pear.txt; sum_up Mended '"commit": "Ripen it"';;"#);
+    world.tend(r#"alpha/execute/*) echo ripe >> pear.txt; reply Mended "{\"summary\": \"RIPENED\", \"answers\": $(each answer fixed), \"commit\": \"Ripen it\"}";;"#);
     has(
         &world.typed("drive --continue").exits(0).out,
         "2 new findings",
@@ -91,7 +91,7 @@ fn an_issue_becomes_a_pull_request_that_is_repaired_and_updated() {
     assert_eq!(github.pulls().len(), 1);
     has(
         github.pulls()[0]["body"].as_str().unwrap(),
-        "from pull-request",
+        "Summed up.\n\nRIPENED",
     );
     has(
         &world.typed("drive --continue").exits(1).err,

@@ -201,7 +201,7 @@ fn a_job_begins_at_its_time_and_from_its_base() {
     );
     has(
         &world.typed("drive x --after nothing").exits(1).err,
-        "no focus is called",
+        "no job is called",
     );
     has(
         &world.typed("drive x --at 2h --until 1h").exits(1).err,
