@@ -23,6 +23,7 @@ pub struct MergedByHand {
 pub fn run(session: &Session, dir: &FocusDir) -> Result<MergedByHand> {
     session.refuse_agents("merge a change")?;
     let focus = log::load_job(dir)?;
+    focus.require_not_dropped()?;
     let change = focus.change_to_merge().with_context(|| {
         format!(
             "{} has no change that waits to be merged; `paircode diff --focus {}` shows what it has",

@@ -25,7 +25,7 @@ pub fn markdown(dir: &FocusDir) -> Result<String> {
 }
 
 pub fn pull_request(session: &Session, dir: &FocusDir) -> Result<String> {
-    Ok(Description::of(session, dir)?.without_markers())
+    Ok(Description::of(session, dir, None)?.without_markers())
 }
 
 pub fn json(dir: &FocusDir) -> Result<serde_json::Value> {

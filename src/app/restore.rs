@@ -28,7 +28,7 @@ pub struct Restored {
     pub place: RestoredIn,
     /// A commit of the files as they were before. Restoring it undoes this restore.
     pub before: CommitId,
-    /// Files in which the user's edits conflicted with the checkpoint, and were replaced.
+    /// Files in which the user's edits were replaced.
     pub replaced: Vec<String>,
 }
 
@@ -72,12 +72,12 @@ pub fn run(session: &Session, dir: &FocusDir, wanted: &str) -> Result<Restored> 
         agents_files::add(repo, &state, &base.commit, &target)?;
         if focus.has_checkpoint(&target) {
             let step = StepBack::new(repo, &focus.spans_of_checkpoints())?;
-            if by_base_or_number.is_none() {
-                target = step.exactly_to(&target)?;
-            } else {
-                let stepped = step.keeping_edits(&target, &focus.checkpoints_likeliest_first())?;
-                (target, replaced) = (stepped.commit, stepped.replaced);
-            }
+            let checkpoints = focus.checkpoints_likeliest_first();
+            let stepped = match by_base_or_number {
+                Some(_) => step.keeping_edits(&target, &checkpoints)?,
+                None => step.exactly_to(&target, &checkpoints)?,
+            };
+            (target, replaced) = (stepped.commit, stepped.replaced);
         }
     }
     let before = restore(repo, &target, &name_for_undo(&focus))?;

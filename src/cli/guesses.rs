@@ -26,12 +26,13 @@ const SYNONYMS: &[(&str, &[&str])] = &[
         &["merge", "accept", "approve", "ship", "commit", "apply"],
     ),
     ("web", &["ui", "serve", "open", "dashboard"]),
+    ("drop --undo", &["undo", "undrop"]),
     ("stop", &["cancel", "abort", "kill"]),
     ("resume", &["continue", "retry", "restart"]),
 ];
 
 pub fn is_a_job(word: &str) -> bool {
-    pattern!(r"^(focus-\d+\S*|\d+)$").is_match(word)
+    pattern!(r"^(focus-\d+\S*|#?\d+)$").is_match(word)
 }
 
 fn synonym_of(word: &str) -> Option<&'static str> {
@@ -57,16 +58,22 @@ pub fn unknown_command(cli: &clap::Command, first: &str) -> UsageError {
 
 /// Refuses a prompt that is a whole command in quotes, such as `"land 3"` or `"list --all"`.
 pub fn refuse_a_quoted_command(cli: &clap::Command, prompt: &str) -> Result<()> {
-    let mut words = prompt.split_whitespace().skip_while(|it| *it == "paircode");
+    let lower = prompt.to_lowercase();
+    let mut words = lower.split_whitespace().skip_while(|it| *it == "paircode");
     let first = words.next().unwrap_or_default();
     let command = cli.find_subcommand(first).map(clap::Command::get_name);
-    let rest: Vec<_> = words.collect();
-    if let Some(command) = command.or_else(|| synonym_of(first))
-        && rest.iter().all(|it| is_a_job(it) || it.starts_with('-'))
+    let Some(command) = command.or_else(|| synonym_of(first)) else {
+        return Ok(());
+    };
+    let rest: Vec<_> = words
+        .filter(|it| !["job", "jobs", "ticket", "tickets", "and"].contains(it))
+        .collect();
+    let is_an_argument = |word: &&str| is_a_job(word) || word.starts_with('-') || *word == "all";
+    let takes_text = ["answer", "revise", "steer"].contains(&command);
+    if rest.iter().all(is_an_argument) || takes_text && rest.first().is_some_and(|it| is_a_job(it))
     {
-        let line = text::line(&format!("paircode {command} {}", rest.join(" ")), 100);
         bail!(UsageError(format!(
-            "that reads as a command; did you mean `{line}`, without quotes?"
+            "that reads as a command; did you mean \"{command}\"? Type it without the quotes"
         )));
     }
     Ok(())
@@ -83,6 +90,9 @@ pub fn refuse_ids_as_text(verb: &Verb) -> Result<()> {
         }
         Verb::Drive(args) if are_jobs(&args.topic) && args.issue.is_none() => {
             "`paircode resume N`, or `paircode drive --issue N`?"
+        }
+        Verb::Revise(args) if are_jobs(&args.text) => {
+            "`paircode revise N \"…\"`? It takes one job, and your words"
         }
         Verb::Ask(args) if is_a_job(&args.question) => "`paircode show N`?",
         Verb::Review(args) if args.dismiss.is_empty() && are_findings(&args.intent) => {

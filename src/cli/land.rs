@@ -46,6 +46,7 @@ pub fn run(session: &Session, args: LandArgs) -> Result<ExitStatus> {
 
 /// Fails, after it has said where the job landed, if the worktree could not be removed.
 fn show(landed: Landed) -> Result<()> {
+    print::lines(&landed.files());
     print::lines(&landed.lines());
     landed.cleanup.map(drop)
 }

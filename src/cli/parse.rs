@@ -25,7 +25,7 @@ const TAKE_A_JOB: &[&str] = &[
     "stats",
     "stop",
 ];
-/// The same, for those that take one text after it.
+/// The same, for those that take text after it.
 const TAKE_A_JOB_AND_TEXT: &[&str] = &["pause", "steer"];
 
 /// What a command line asks for.
@@ -110,7 +110,7 @@ fn with_flag_for_the_job(mut words: Vec<String>) -> Vec<String> {
     let flag = match rest {
         _ if is_named => return words,
         [job, ..] if TAKE_A_JOB.contains(&command) && !job.starts_with('-') => "--focus",
-        [job] | [job, _] if TAKE_A_JOB_AND_TEXT.contains(&command) && is_a_job(job) => "--focus",
+        [job, ..] if TAKE_A_JOB_AND_TEXT.contains(&command) && is_a_job(job) => "--focus",
         [job, ..] if command == "take" && !job.starts_with('-') => "--job",
         _ => return words,
     };

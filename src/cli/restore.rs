@@ -20,10 +20,7 @@ pub fn restore(session: &Session, dir: &FocusDir, checkpoint: &str) -> Result<()
     say!("{place} is at {checkpoint}; `{undo}` undoes this");
     if !restored.replaced.is_empty() {
         let files = text::line(&restored.replaced.join(", "), 600);
-        note!(
-            "your edits in {files} conflicted with that, and were replaced; the undo brings them \
-             back"
-        );
+        note!("your edits in {files} were replaced; the undo brings them back");
     }
     Ok(())
 }

@@ -102,7 +102,7 @@ pub(super) fn not_yet_tested(focus: &Focus) -> Option<String> {
     if focus.has_left_edits_in_its_copy() {
         let number = focus.brief().name.short();
         return Some(format!(
-            "Alpha was cut off; `paircode diff {number}` shows its edits so far."
+            "Alpha was cut off; `paircode diff {number}` shows any edits that it had made."
         ));
     }
     let users_edits = focus.untested_edits_of_the_user();

@@ -225,7 +225,7 @@ pub fn stage_result(focus: &Focus, stage: &Stage) -> String {
     )
 }
 
-fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
+pub fn why_not_agreed(stage: &Stage, outcome: Outcome) -> Option<String> {
     Some(match (stage.shortfall(), outcome, stage.ending()) {
         (Some(Shortfall::NoWork), ..) => {
             "there is no change, and alpha did not say why none is needed".into()

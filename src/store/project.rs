@@ -198,7 +198,8 @@ impl Project {
         let short = wanted
             .rsplit_once("/focus-")
             .map_or(wanted, |(_, name)| name)
-            .trim_start_matches("focus-");
+            .trim_start_matches("focus-")
+            .trim_start_matches('#');
         let meant = |focus: &FocusDir| {
             let rest = focus.name.as_str().trim_start_matches("focus-");
             rest == short

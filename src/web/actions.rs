@@ -92,7 +92,8 @@ fn act(site: &Site, session: &Session, action: PageAction) -> Result<Vec<String>
         }
         PageAction::Answer { job, turn, text } => {
             let _alone = locked(&site.taking_a_turn);
-            Ok(app::answer::run(session, dir(&job)?, &text, Some(&turn))?.banner)
+            app::answer::run(session, dir(&job)?, &text, Some(&turn))?;
+            Ok(says(&job, "has your answer"))
         }
         PageAction::Revise {
             job,
@@ -107,13 +108,28 @@ fn act(site: &Site, session: &Session, action: PageAction) -> Result<Vec<String>
                 shown: Some(turn),
                 ..ReviseRequest::default()
             };
-            Ok(app::revise::run(session, dir(&job)?, request)?.banner)
+            app::revise::run(session, dir(&job)?, request)?;
+            Ok(says(&job, "is being revised"))
         }
         PageAction::Steer { job, text } => app::steer::run(session, &dir(&job)?, &text),
-        PageAction::Pause { job } => app::pause::run(session, &dir(&job)?, ""),
+        PageAction::Pause { job } => {
+            app::pause::run(session, &dir(&job)?, "")?;
+            Ok(says(&job, "is paused; calls in flight will finish"))
+        }
         PageAction::Resume { job } => app::resume::run(session, &dir(&job)?, false),
-        PageAction::Stop { job } => app::stop::run(session, &dir(&job)?),
-        PageAction::Drop { job } => app::drop::run(session, &dir(&job)?),
+        PageAction::Stop { job } => {
+            app::stop::run(session, &dir(&job)?)?;
+            Ok(says(&job, "is stopped"))
+        }
+        PageAction::Drop { job } => {
+            let details = app::drop::run(session, &dir(&job)?)?.split_off(1);
+            Ok([says(&job, "is dropped"), details].concat())
+        }
         PageAction::Undrop { job } => app::drop::undo(session, &dir(&job)?),
     }
+}
+
+/// The terminal's lines name commands and files, where the page has buttons.
+fn says(job: &FocusName, what: &str) -> Vec<String> {
+    vec![format!("Job {} {what}.", job.short())]
 }

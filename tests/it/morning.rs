@@ -1,8 +1,10 @@
 //! The morning at a terminal: `list`, `show`, `answer`, `revise`, `drop` and `land`.
 
 use rstest::rstest;
+use serde_json::json;
 
 use crate::kit::morning::*;
+use crate::kit::page::Page;
 use crate::kit::*;
 
 fn without_times(said: &str) -> String {
@@ -206,7 +208,7 @@ fn a_dropped_job_neither_lands_nor_costs_and_comes_back_until_clean() {
         "no job is called \"9\"",
     );
     let said = world.ok(&["drop", "1", "3"]);
-    has(&said, "focus-02-fig comes after it");
+    has(&said, "job 2 comes after it");
     insta::assert_snapshot!(world.ok(&["list", "--all"]), @r"
     4  plum   ready
     2  fig    does not fit: it builds on a job that you threw away.
@@ -262,30 +264,84 @@ fn dropping_a_job_at_work_stops_it_and_the_train_goes_on() {
     assert_eq!(world.ok(&["list"]), "2  pear  ready\n");
 }
 
-#[test]
-fn dropping_a_plain_job_takes_only_its_change_out_of_the_users_files() {
+#[rstest]
+#[case::with_a_file_of_the_users("echo mine > mine.txt", "is out of your files")]
+#[case::edited("echo edited > apple.txt", "you have edited it in apple.txt")]
+#[case::staged("git add apple.txt", "you have staged or committed apple.txt")]
+#[case::partly_committed(
+    "git commit -qm part README.md",
+    "you have staged or committed README.md"
+)]
+fn dropping_a_plain_job_takes_its_change_out_unless_the_user_has_taken_it_up(
+    #[case] meanwhile: &str,
+    #[case] told: &str,
+) {
     let world = World::orchard("alpha/execute/*) echo more >> README.md;;");
     world
         .typed("drive apple --flow execute --verify true")
         .exits(0);
-    world.write("mine.txt", "mine");
-    world.write("apple.txt", "edited");
-    let edited = world.checkout();
-    has(
-        &world.typed("drop 1").exits(1).err,
-        "you have edited it in apple.txt",
-    );
-    assert_eq!(world.checkout(), edited);
-
-    world.write("apple.txt", "apple after:\n");
-    let with_the_change = world.checkout();
-    world.ok(&["drop", "1"]);
-    assert_eq!(
-        world.git("status --porcelain -- . ':!.paircode'"),
-        "?? mine.txt\n"
-    );
+    world.sh(meanwhile);
+    let before = world.checkout();
+    has(&world.ok(&["drop", "1"]), told);
+    if told.contains("out of") {
+        assert_eq!(
+            world.git("status --porcelain -- . ':!.paircode'"),
+            "?? mine.txt\n"
+        );
+    } else {
+        assert_eq!(world.checkout(), before);
+    }
+    has(&world.typed("merge-back 1").exits(1).err, "you dropped");
     world.ok(&["drop", "1", "--undo"]);
-    assert_eq!(world.checkout(), with_the_change);
+    assert_eq!(world.checkout(), before);
+}
+
+#[test]
+fn a_mere_yes_costs_nothing_and_a_follow_up_that_changes_nothing_asks_nothing() {
+    let world = World::orchard("");
+    world.grow("apple --verify true");
+    has(&world.ok(&["answer", "#1", "yes"]), "[ready]");
+    assert_eq!(world.calls("").len(), 3);
+    has(
+        &world.typed("revise 1 more").exits(3).out,
+        "[not agreed]\n   Now: there is no change",
+    );
+    let calls = world.calls("").len();
+    has(
+        &world.typed("answer 1 'ship it'").exits(1).err,
+        "asks nothing",
+    );
+    assert_eq!(world.calls("").len(), calls);
+}
+
+#[test]
+fn the_version_that_is_shown_is_the_one_that_lands_in_its_turn() {
+    let world = World::orchard(
+        r"alpha/execute/*) if ! grep -q '^<<<' README.md; then [ -e $word.txt ] || echo $word >> README.md
+          elif [ $word = fig ]; then sed -i '/^[<=>]/d' README.md; echo MERGED >> README.md; fi;;",
+    );
+    world
+        .queue("## apple\n## fig\n## pear\n", "--verify true")
+        .exits(0);
+    world.wait_for_morning();
+    let fig = world.ok(&["show", "2"]);
+    has(&fig, "rebuilt on the jobs before it (1)");
+    has(&fig, "+MERGED");
+    let pear = world.ok(&["show", "3"]);
+    has(&pear, "[does not fit]");
+    has(&pear, "paircode land 3");
+    has(&pear, " hello\n+pear\n");
+    lacks(&pear, "<<<");
+
+    let page = Page::serve(&world);
+    let version = world.typed("list --json").json()["jobs"][1]["version"].take();
+    let land = json!({"verb": "land", "versions": {"focus-02-fig": version}});
+    has(&page.act(&land), "land or drop those first");
+    world.ok(&["land", "1"]);
+    has(&page.act(&land), "landed on main");
+    has(&world.read("README.md"), "MERGED");
+    world.git("reset -q --hard HEAD~");
+    has(&world.ok(&["drop", "2"]), "is dropped");
 }
 
 #[test]
@@ -318,8 +374,11 @@ fn list_tells_what_the_log_cannot_know_and_leaves_reviews_out() {
 #[case("lsit", "did you mean \"list\"?")]
 #[case("3", "did you mean `paircode show 3`?")]
 #[case("fix the parser", "did you mean a prompt?")]
-#[case("'land 1 2'", "did you mean `paircode land 1 2`, without quotes?")]
-#[case("'paircode report --all'", "did you mean `paircode report --all`")]
+#[case("'land 1 2'", "did you mean \"land\"? Type it without")]
+#[case("'Show job 2'", "did you mean \"show\"?")]
+#[case("'answer 4 use CSV'", "did you mean \"answer\"?")]
+#[case("revise 2 3", "It takes one job")]
+#[case("'paircode report --all'", "did you mean \"report\"?")]
 #[case("drive 3", "did you mean `paircode resume N`")]
 #[case("drive --continue 3", "did you mean `paircode resume N`")]
 #[case("ask 3", "did you mean `paircode show N`?")]

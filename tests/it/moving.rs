@@ -315,3 +315,19 @@ fn take_names_the_job_before_it_and_every_command_that_trust_would_allow() {
     has(&taken, "it builds on focus-01-apple");
     has(&taken, "echo edited");
 }
+
+#[test]
+fn a_job_whose_dispute_was_decided_by_a_crux_can_be_taken() {
+    let first = first_machine(
+        "a/*/review/1) raise blocker Hm;; a/*/review/*) review upheld '';; */revise/*) answer rejected;;",
+    );
+    first
+        .typed(&format!("drive {JOB} --worktree --rounds 5"))
+        .exits(3);
+    first.ok(&["crux", "accept", "F1", "Do both."]);
+    let sent = first.ok(&["send", "1"]);
+    let other = runner(&first, "");
+    other.ok(&printed_command(&sent));
+    other.ok(&["crux", "sync"]);
+    has(&other.file("converged/pear/F1__hm.md"), "Do both.");
+}

@@ -112,11 +112,11 @@ fn a_decision_on_a_worktree_job_is_in_no_commit() {
     let before = world.git("status --porcelain");
     has(
         &world.ok(&["crux", "accept", "F1", "Do both."]),
-        "(on your own judgement); .paircode/focus-01-topic/converged/F1__hm.md is written",
+        "(on your own judgement); .paircode/focus-01-topic/converged/topic/F1__hm.md is written",
     );
     assert_eq!(world.git("status --porcelain"), before);
     world.ok(&["drive", "--continue"]);
-    has(&world.file("converged/F1__hm.md"), "Do both.");
+    has(&world.file("converged/topic/F1__hm.md"), "Do both.");
     assert_eq!(
         world.git("ls-tree -r --name-only paircode/focus-01-topic"),
         "README.md\n"

@@ -190,7 +190,12 @@ fn a_night_is_steered_from_the_keyboard_while_its_daemon_restarts() {
     tab.type_text("Peel it");
     tab.keys("Escape r");
     tab.wait_for("#words-comments", "apple.txt:1 Peel it");
-    tab.keys("Escape d Enter");
+    tab.keys("Escape l Enter");
+    tab.wait_for(".refused", "comments that are not sent");
+    tab.keys("r");
+    tab.click("#words-comments button");
+    tab.click("#words-cancel");
+    tab.keys("d Enter");
     wait_status(&tab, "dropped");
     tab.keys("d Enter");
     wait_status(&tab, "ready");
@@ -215,6 +220,8 @@ fn a_double_click_or_a_second_tab_lands_only_what_was_shown_and_only_once() {
     let (page, browser) = (Page::serve(&world), Browser::start(&world));
     let [one, other] = ["/", "/jobs/1"].map(|path| open(&browser, &page, path));
 
+    one.go(&page.url("/#key=planted"));
+    one.wait_at("/");
     freeze(&other);
     one.press_mouse("#land-1", &[1, 2]);
     one.wait_for(".message", "focus-01-apple landed on main");

@@ -95,17 +95,9 @@ fn the_token_is_in_no_arguments_and_a_confined_test_cannot_get_it() {
     );
     // The job is submitted by the page, so that the daemon is the page's child.
     world.config("verify: timeout 60 snoop >> $NOTES/found 2>&1\nflow: [execute]");
-    let ((cookie, key), origin) = (page.trade(), page.url(""));
-    let headers = [
-        ("Cookie", cookie.as_str()),
-        ("Paircode-Key", &key),
-        ("Origin", &origin),
-    ];
+    let (cookie, key) = page.trade();
     let add = json!({"verb": "queue", "text": "apple", "autopilot": false});
-    has(
-        &page.ask("POST /actions", &headers, &add.to_string()).whole,
-        "apple is job 1",
-    );
+    has(&page.act(&add), "apple is job 1");
     world.wait_for_morning();
 
     let found = fs::read(world.dir.join("notes/found")).unwrap();

@@ -21,6 +21,7 @@ use crate::report::holds;
 use crate::store::{FocusDir, focus_file, log};
 use crate::text;
 use crate::workspace::landing::UsersGit;
+use crate::workspace::merge;
 
 /// A job that is being landed, with the request and the repository that it lands in.
 pub struct LandingJob<'a> {
@@ -37,7 +38,6 @@ pub struct LandingJob<'a> {
 impl LandingJob<'_> {
     pub fn require_landable(&self) -> Result<()> {
         self.focus.require_not_dropped()?;
-        self.only_the_shown(vec![&self.focus, self.focus.own_version()])?;
         ensure!(
             !self.checkout.is_thrown_away(&self.focus)?,
             "`paircode clean` has thrown the work of {} away, so there is nothing to land",
@@ -74,20 +74,23 @@ impl LandingJob<'_> {
             let other = log::load_job(&self.checkout.project.folder_of(name)?)?;
             self.checkout.has_landed_below(&other, onto)
         };
-        self.only_the_shown(
-            self.focus
-                .versions_to_land(|name| is_below(name).unwrap_or(false)),
-        )
-    }
-
-    fn only_the_shown<'a>(&self, versions: Vec<&'a Focus>) -> Result<Vec<&'a Focus>> {
+        let versions = self
+            .focus
+            .versions_to_land(|name| is_below(name).unwrap_or(false));
         let Some(shown) = &self.request.shown else {
             return Ok(versions);
         };
         let mark = shown
             .get(&self.dir.name)
             .context("this job was not shown")?;
-        Ok(self.focus.only_the_shown(versions, mark)?)
+        Ok(vec![self.focus.only_the_shown(&versions, mark)?])
+    }
+
+    /// Returns whether this commit has the change as it was before the train had it rebuilt.
+    pub fn is_as_first_built(&self, commit: &CommitId) -> Result<bool> {
+        let latest = self.focus.ranges_from(self.focus.unlanded_from());
+        let was_rebuilt = self.focus.own_version().tip() != self.focus.tip();
+        Ok(was_rebuilt && !merge::is_in(&self.checkout.repo, &latest, commit)?)
     }
 
     pub fn tell_holds(&self, version: &Focus) {

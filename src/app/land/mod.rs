@@ -176,7 +176,7 @@ pub fn unattended(
     request: &LandRequest,
 ) -> Result<Vec<String>> {
     let mut refused = 0;
-    let tell = |_: &FocusDir, landed: Result<Landed>| {
+    let tell = |dir: &FocusDir, landed: Result<Landed>| {
         let finished = landed.and_then(|landed| {
             landed
                 .lines()
@@ -185,7 +185,7 @@ pub fn unattended(
             landed.cleanup
         });
         if let Err(error) = finished {
-            session.progress(format!("{error:#}"));
+            session.progress(format!("job {}: {error:#}", dir.name.short()));
             refused += 1;
         }
     };

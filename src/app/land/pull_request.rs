@@ -35,7 +35,8 @@ pub fn land(job: &LandingJob) -> Result<Landed> {
     existing.iter().try_for_each(Pull::require_open)?;
     let base = pushing.base(existing.as_ref())?;
     let commit = pushing.push(&base)?;
-    let description = Description::of(job.session, &job.dir)?;
+    let version = job.is_as_first_built(&commit)?;
+    let description = Description::of(job.session, &job.dir, Some(version))?;
     let is_update = existing.is_some();
     let pull = match existing {
         Some(pull) => {

@@ -52,6 +52,21 @@ pub enum LandOutcome {
 }
 
 impl Landed {
+    /// Lists the files of the commit.
+    pub fn files(&self) -> Vec<String> {
+        let LandOutcome::OnBranch {
+            stat: Some(stat), ..
+        } = &self.outcome
+        else {
+            return vec![];
+        };
+        let mut lines: Vec<_> = stat.list.iter().map(|line| format!("  {line}")).collect();
+        if stat.files > lines.len() {
+            lines.push(format!("  and {} more", stat.files - lines.len()));
+        }
+        lines
+    }
+
     /// Says what has landed where, and what became of the worktree.
     pub fn lines(&self) -> Vec<String> {
         let name = &self.job;
@@ -62,12 +77,7 @@ impl Landed {
                 text::unescaped(&report::landing(landing)),
                 name.short()
             )),
-            LandOutcome::OnBranch {
-                branch,
-                commit,
-                stat,
-            } => {
-                lines.extend(stat.iter().flat_map(files));
+            LandOutcome::OnBranch { branch, commit, .. } => {
                 lines.push(format!("{name} landed on {branch} as {}", commit.short()));
             }
             LandOutcome::PullRequestOpened(pull) => {
@@ -85,12 +95,4 @@ impl Landed {
         );
         lines
     }
-}
-
-fn files(stat: &DiffStat) -> Vec<String> {
-    let mut lines: Vec<_> = stat.list.iter().map(|line| format!("  {line}")).collect();
-    if stat.files > lines.len() {
-        lines.push(format!("  and {} more", stat.files - lines.len()));
-    }
-    lines
 }

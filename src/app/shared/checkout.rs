@@ -114,18 +114,15 @@ impl Checkout {
         Ok(focus.is_thrown_away(self.has_refs_of(focus)?))
     }
 
-    /// Returns the version of the job's change that would land: the first one, if the train has had
-    /// it rebuilt on a job that is thrown away.
+    /// Returns the version of the job's change that would land in its turn. That is the first one if
+    /// its repair was not agreed, or was for a job that is thrown away.
     pub fn version_to_land<'a>(&self, focus: &'a Focus) -> &'a Focus {
         let is_kept = |name: &FocusName| {
             let other = log::load_job(&self.project.folder_of(name)?)?;
             anyhow::Ok(!self.is_thrown_away(&other)?)
         };
         let versions = focus.versions_to_land(|name| is_kept(name).unwrap_or(false));
-        versions
-            .first()
-            .filter(|_| focus.agreed())
-            .unwrap_or(&focus)
+        versions.first().unwrap_or(&focus)
     }
 
     /// Returns whether HEAD, the job's target or the branch that it landed on has all of its change.

@@ -24,9 +24,12 @@ const WRITTEN_LIMIT: usize = 40_000;
 pub struct Description(Vec<DescriptionPiece>);
 
 impl Description {
-    pub fn of(session: &Session, dir: &FocusDir) -> Result<Self> {
-        let survey = Survey::take(session)?;
+    /// Describes the version that would land, unless `is_as_first_built` says which one was pushed.
+    pub fn of(session: &Session, dir: &FocusDir, is_as_first_built: Option<bool>) -> Result<Self> {
+        let mut survey = Survey::take(session)?;
         let index = survey.index_of(dir)?;
+        let facts = &mut survey.facts[index];
+        facts.lands_as_first_built = is_as_first_built.unwrap_or(facts.lands_as_first_built);
         let (view, _) = survey.view_with_diff(index)?;
         let focus = survey.facts[index].version(&survey.jobs[index]);
         let checkout = Checkout::open(session, &dir.project)?;
@@ -94,10 +97,13 @@ fn around_a_marked_part(description: &str) -> Option<(&str, &str)> {
     Some((before, rest.split_once(END)?.1))
 }
 
-/// Returns the repository's template as the job found it, so that it is not one that alpha wrote.
+/// Returns the template that the job's target has, so that it is not one that alpha wrote.
 fn template(checkout: &Checkout, focus: &Focus) -> Option<String> {
-    let base = focus.stages().iter().find_map(|stage| stage.base())?;
-    let files = StandingFiles::at(&checkout.repo, &base.commit, Untracked::InTheCommit).ok()?;
+    let target = focus
+        .target()
+        .and_then(|it| checkout.repo.branch_tip(&it.name));
+    let commit = target.or_else(|| checkout.repo.head().commit)?;
+    let files = StandingFiles::at(&checkout.repo, &commit, Untracked::InTheCommit).ok()?;
     let in_folder = |folder: &str| {
         let mut there = files
             .listed()

@@ -109,6 +109,11 @@ pub fn write_decision(
         return Ok(None);
     };
     let folder = context.dir.project.root();
+    let file = &if decision.is_a_record {
+        context.dir.shown(file)
+    } else {
+        file.clone()
+    };
     let path = files::inside(folder, file).context("choose a folder inside the project")?;
     let content = crux::decision_file(focus, finding, decision);
     match files::read_text(&path, files::SETTINGS_LIMIT)? {
@@ -118,7 +123,7 @@ pub fn write_decision(
         ),
         None => files::write(&path, content)?,
     }
-    if path.starts_with(context.dir.project.dir()) {
+    if decision.is_a_record {
         return Ok(Some(format!("{file} is written")));
     }
     Ok(Some(

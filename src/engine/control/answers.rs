@@ -71,7 +71,8 @@ impl Focus {
             .stages
             .last()
             .filter(|it| it.outcome == Some(Outcome::Blocked));
-        self.verdict(last.filter(|_| self.control.end.is_some())?)
+        let verdict = self.verdict(last.filter(|_| self.control.end.is_some())?);
+        verdict.filter(|it| it.halts())
     }
 
     /// Returns whether these words, for a job that has built its change, only accept that change.
@@ -88,12 +89,30 @@ impl Focus {
             let has_questions = self.open_questions().next().is_some();
             let confirms =
                 has_questions && self.open_questions().all(|it| it.is_confirmed_by(text));
-            is_among(ASSENT, text)
-                || !has_questions && is_among(NODS, text)
-                || confirms && self.agreed()
+            let nods = !has_questions && is_among(NODS, text)
+                || !self.has_something_to_answer() && is_among(COURTESIES, text);
+            is_among(ASSENT, text) || nods || confirms && self.agreed()
         };
         let asks_for_no_stage = matches!(request.flow, RequestedFlow::Usual);
         accepts && asks_for_no_stage && self.tip().is_some() && self.would_be_agreed_if_kept()
+    }
+
+    pub(in crate::engine) fn has_something_to_answer(&self) -> bool {
+        let has_questions = self.open_questions().next().is_some();
+        let awaits_a_decision = self.has_disputes() || self.blocking_reply().is_some();
+        has_questions || awaits_a_decision && self.control.end.is_some()
+    }
+
+    /// Refuses a mere yes to a job that asks nothing. That gives alpha nothing to do.
+    fn require_something_to_act_on(&self, text: &str) -> Result<(), Refusal> {
+        if self.has_something_to_answer() || !is_among(&[ASSENT, NODS, COURTESIES].concat(), text) {
+            return Ok(());
+        }
+        let name = &self.brief.name;
+        Err(Refusal(format!(
+            "{name} asks nothing, so no agent is called; `paircode show {}` says what it needs",
+            name.short()
+        )))
     }
 
     /// Returns the words that close the job's questions and disputes for no call, if any do.
@@ -150,12 +169,13 @@ pub fn before_the_end(focus: &Focus, answers: &[String]) -> Result<Vec<Event>, R
 }
 
 /// Takes the words as the answer to all that the job has left open. A new pass carries it out.
-pub fn after_the_end(focus: &Focus, text: &str) -> Vec<Event> {
+pub fn after_the_end(focus: &Focus, text: &str) -> Result<Vec<Event>, Refusal> {
+    focus.require_something_to_act_on(text)?;
     let answered = answered(focus, |_| Some(text.into()));
-    [answered]
+    Ok([answered]
         .into_iter()
         .chain(decisions(focus, text, false))
-        .collect()
+        .collect())
 }
 
 /// Confirms every assumption, and decides every dispute for the work as it is.
@@ -175,6 +195,7 @@ fn decisions(focus: &Focus, text: &str, keeps_the_work: bool) -> Vec<Event> {
             attestation: Attestation::WithContext,
             text: text.into(),
             file: None,
+            is_a_record: false,
             stale: false,
             keeps_the_work,
         },

@@ -35,7 +35,7 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
         focus.require_not_dropped()?;
     }
     match command {
-        Command::Drop => dropping::drop(focus, stop(focus)),
+        Command::Drop => Ok(dropping::drop(focus, stop(focus))),
         Command::Undrop => dropping::undo(focus),
         Command::Resume { retry } => Ok(resume(focus, retry, now)),
         Command::Continue(continuation) => carry_on(focus, *continuation, now),
@@ -169,7 +169,7 @@ fn carry_on(focus: &Focus, continuation: Continuation, now: Time) -> Result<Vec<
         )));
     }
     let mut events = if request.is_an_answer {
-        answers::after_the_end(focus, &text)
+        answers::after_the_end(focus, &text)?
     } else {
         crux_commands::take_edited_files(focus, &files)?
     };

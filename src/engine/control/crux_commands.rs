@@ -120,6 +120,7 @@ pub fn decide(focus: &Focus, ruling: &CruxRuling, files: &CruxFiles) -> Result<E
         attestation,
         text,
         file: path,
+        is_a_record: ruling.folder.is_none() && !focus.is_plain(),
         stale: !file.stale_citations.is_empty(),
         keeps_the_work: choice == Choice::Attested
             && own_words.is_empty()
@@ -154,15 +155,14 @@ fn check_ruling(ruling: &CruxRuling, pending: &Pending) -> Result<(), Refusal> {
     }
 }
 
-/// A job with a branch keeps the file among its records, so that it is not landed with the change.
 fn decision_path(focus: &Focus, ruling: &CruxRuling, file: &CruxFile) -> String {
+    let folder = ruling
+        .folder
+        .as_deref()
+        .unwrap_or("converged")
+        .trim_end_matches('/');
     let topic = focus.brief.name.slug();
-    let folder = match &ruling.folder {
-        Some(folder) => format!("{}/{topic}", folder.trim_end_matches('/')),
-        None if focus.is_plain() => format!("converged/{topic}"),
-        None => format!("{}converged", focus.folder()),
-    };
-    format!("{folder}/{}__{}.md", ruling.id, file.slug)
+    format!("{folder}/{topic}/{}__{}.md", ruling.id, file.slug)
 }
 
 fn paragraphs(parts: &[&str]) -> String {

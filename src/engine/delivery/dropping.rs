@@ -11,8 +11,9 @@ impl Focus {
         self.delivery.is_dropped
     }
 
-    pub fn may_be_dropped(&self) -> Result<(), Refusal> {
-        let Some((landing, branch)) = self.landed_on_a_branch() else {
+    /// `branch_has_it` is called only for a job that has landed. The user may have reset that away.
+    pub fn may_be_dropped(&self, branch_has_it: impl FnOnce() -> bool) -> Result<(), Refusal> {
+        let Some((landing, branch)) = self.landed_on_a_branch().filter(|_| branch_has_it()) else {
             return Ok(());
         };
         Err(Refusal(format!(
@@ -54,14 +55,13 @@ impl Focus {
 }
 
 /// Returns the events that drop the job. `stop` are those that would stop it.
-pub fn drop(focus: &Focus, stop: Vec<Event>) -> Result<Vec<Event>, Refusal> {
-    focus.may_be_dropped()?;
+pub fn drop(focus: &Focus, stop: Vec<Event>) -> Vec<Event> {
     if focus.is_dropped() {
-        return Ok(vec![]);
+        return vec![];
     }
     // A ticket that has ended still runs the train, for the sake of the others.
     let stop = stop.into_iter().filter(|it| *it != Event::WrappedUp);
-    Ok([Event::Dropped].into_iter().chain(stop).collect())
+    [Event::Dropped].into_iter().chain(stop).collect()
 }
 
 pub fn undo(focus: &Focus) -> Result<Vec<Event>, Refusal> {

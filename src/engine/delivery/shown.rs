@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::ids::FocusName;
 use crate::engine::input::Refusal;
 use crate::engine::ledger::Fate;
 use crate::engine::state::focus::Focus;
@@ -28,17 +29,24 @@ impl Focus {
         TurnMark(format!("{}-{questions}-{disputes}", self.control.taken_up))
     }
 
-    /// Keeps, of these versions of the job, the one that was shown. Refuses if it is not among them.
+    /// Returns the first of these versions of the job, which is the one that would land. Refuses if
+    /// that is not the one that was shown.
     pub fn only_the_shown<'a>(
         &self,
-        mut versions: Vec<&'a Focus>,
+        versions: &[&'a Focus],
         shown: &VersionMark,
-    ) -> Result<Vec<&'a Focus>, Refusal> {
-        versions.retain(|version| version.version_mark() == *shown);
-        if versions.is_empty() {
-            return Err(self.has_changed());
+    ) -> Result<&'a Focus, Refusal> {
+        match versions.iter().position(|it| it.version_mark() == *shown) {
+            Some(0) => Ok(versions[0]),
+            Some(_) if self.version_mark() == *shown => {
+                let ahead = text::list(self.rebuilt_behind().iter().map(FocusName::short), ", ");
+                Err(Refusal(format!(
+                    "{} is shown as it was rebuilt on the jobs before it ({ahead}); land or drop those first",
+                    self.brief.name
+                )))
+            }
+            _ => Err(self.has_changed()),
         }
-        Ok(versions)
     }
 
     /// Refuses words that were written before the job was last answered or given more to do.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::agents::reply::CruxOutcome;
 use crate::engine::ids::CallId;
+use crate::engine::words::is_default;
 use crate::engine::words::words;
 
 words!(Choice { Accepted = "accepted", Rejected = "rejected", Attested = "attested", Answered = "answered" });
@@ -70,6 +71,9 @@ pub struct Decision {
     pub text: String,
     /// Where an accepted decision was written, relative to the project.
     pub file: Option<String>,
+    /// Set when `file` is relative to the job's own folder instead, and so is in no commit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_a_record: bool,
     /// Set when the cited files had changed, and the user decided anyway.
     pub stale: bool,
     /// Set when it asks for no change, so that no agent need hear it.

@@ -38,7 +38,8 @@ pub fn next(focus: &Focus, now: Time) -> Next {
 
 fn unless_stopped(focus: &Focus, now: Time) -> Next {
     if focus.control.stopping {
-        let end = End::Stopped("stopped by `paircode stop`".into());
+        let command = if focus.is_dropped() { "drop" } else { "stop" };
+        let end = End::Stopped(format!("stopped by `paircode {command}`"));
         return if anything_runs(focus) {
             Next::EndAll
         } else {

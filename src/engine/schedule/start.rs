@@ -119,11 +119,13 @@ impl Focus {
     /// Returns this job's state as a job that comes after it sees it. Work that the user has landed
     /// counts as agreed.
     pub fn as_predecessor(&self) -> Predecessor {
+        if self.is_dropped() {
+            return Predecessor::Dropped;
+        }
         if let Some((landing, _)) = self.landed_on_a_branch() {
             return Predecessor::Agreed(Some(landing.commit.clone()));
         }
         match self.control.end {
-            _ if self.is_dropped() => Predecessor::Dropped,
             None => Predecessor::Live,
             Some(End::Done) if self.agreed() || self.is_landed() => {
                 let began_at = self

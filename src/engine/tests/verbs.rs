@@ -99,7 +99,8 @@ fn a_drop_is_undone_whole_and_a_landed_job_is_not_dropped() {
         sim.focus.why_it_is_kept(facts()),
         Some(KeepReason::NotLanded)
     );
-    assert!(job_that_is("landed").focus.may_be_dropped().is_err());
+    let landed = job_that_is("landed").focus;
+    assert!(landed.may_be_dropped(|| true).is_err() && landed.may_be_dropped(|| false).is_ok());
 }
 
 #[test]
@@ -115,7 +116,7 @@ fn only_a_plain_jobs_own_change_is_taken_out_of_the_checkout() {
 fn a_follow_up_or_a_new_hold_outdates_what_was_shown() {
     let mut sim = job_that_is("ready");
     let (version, turn) = (sim.focus.version_mark(), sim.focus.turn_mark());
-    let is_as_shown = |focus: &Focus| focus.only_the_shown(vec![focus], &version).is_ok();
+    let is_as_shown = |focus: &Focus| focus.only_the_shown(&[focus], &version).is_ok();
     assert!(is_as_shown(&sim.focus) && sim.focus.require_turn(&turn).is_ok());
     assert!(!is_as_shown(&job_that_is("held").focus));
     sim.act(Deed::Continue(RequestedFlow::Usual, "more"));

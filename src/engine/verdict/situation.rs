@@ -76,7 +76,7 @@ impl Focus {
             NextAction::DecideDisputes(_) => Situation::Disputed,
             NextAction::Unblock => Situation::Asks,
             NextAction::ReadTheHolds => Situation::Held,
-            _ if self.agreed() => Situation::DoesNotFit,
+            _ if self.agreed() || self.has_only_its_own_version() => Situation::DoesNotFit,
             _ => Situation::NotAgreed,
         }
     }
@@ -100,6 +100,11 @@ impl Focus {
             Situation::Ready | Situation::Held if self.pushed().is_none() => {
                 vec![Land, Answer, Revise, Drop]
             }
+            Situation::DoesNotFit
+                if self.has_only_its_own_version() && circumstance == Circumstance::AsLogged =>
+            {
+                vec![Land, Answer, Revise, Drop]
+            }
             Situation::Failed | Situation::Stopped => vec![Resume, Answer, Revise, Drop],
             Situation::Paused | Situation::CutOff => vec![Resume, Answer, Steer, Stop, Drop],
             Situation::Queued | Situation::Waiting | Situation::Running => {
@@ -109,11 +114,5 @@ impl Focus {
         };
         verbs.retain(|verb| *verb != Answer || self.has_something_to_answer());
         verbs
-    }
-
-    fn has_something_to_answer(&self) -> bool {
-        let has_questions = self.open_questions().next().is_some();
-        let awaits_a_decision = self.has_disputes() || self.blocking_reply().is_some();
-        has_questions || awaits_a_decision && self.control.end.is_some()
     }
 }

@@ -61,13 +61,22 @@ pub(super) fn fill(template: &str, parts: &[(Topic, String)]) -> Vec<Description
         part == heading || part == Topic::Why && heading == Topic::What && !asks_for(Topic::Why)
     };
     for section in &sections {
-        pieces.push(DescriptionPiece::Template(section.whole.trim_end().into()));
-        let Some(topic) = topic_of(section.heading) else {
-            continue;
-        };
-        let here = left.extract_if(.., |(part, _)| goes_under(*part, topic));
+        let topic = topic_of(section.heading);
+        let here = left.extract_if(.., |(part, _)| {
+            topic.is_some_and(|it| goes_under(*part, it))
+        });
         let here = text::list(here.map(|(_, words)| words), "\n\n");
+        let first_box = pattern!(r"(?m)^[-*] \[[ xX]\]")
+            .find(section.whole)
+            .filter(|_| !here.is_empty());
+        let (intro, boxes) = section
+            .whole
+            .split_at(first_box.map_or(section.whole.len(), |it| it.start()));
+        pieces.push(DescriptionPiece::Template(intro.trim_end().into()));
         pieces.extend((!here.is_empty()).then_some(DescriptionPiece::Written(here)));
+        pieces.extend(
+            (!boxes.is_empty()).then(|| DescriptionPiece::Template(boxes.trim_end().into())),
+        );
     }
     if left.is_empty() {
         return pieces;
@@ -84,9 +93,9 @@ pub(super) fn fill(template: &str, parts: &[(Topic, String)]) -> Vec<Description
     pieces
 }
 
-/// Splits the template at its headings. A paragraph that is all bold counts as one.
+/// Splits the template at its headings. A paragraph that begins in bold counts as one.
 fn sections(template: &str) -> Vec<TemplateSection<'_>> {
-    let is_bold = |it: &str| pattern!(r"^\*\*[^*\n]+\*\*:?[ ]*(\n|$)").is_match(it);
+    let is_bold = |it: &str| pattern!(r"^\*\*[^*\n]+\*\*").is_match(it);
     let mut starts = vec![];
     for (event, range) in Parser::new(template).into_offset_iter() {
         let is_at_the_margin = range.start == 0 || template[..range.start].ends_with('\n');
@@ -119,7 +128,7 @@ fn topic_of(heading: &str) -> Option<Topic> {
     let meanings = [
         (
             pattern!(
-                r"(?i)check ?list|\b(type|kind)s? of|screenshot|breaking|release note|change ?log|user.facing|current behavio"
+                r"(?i)check ?list|\b(type|kind)s? of|screenshot|breaking|release note|change ?log|user.facing|current behavio|issue"
             ),
             None,
         ),
@@ -132,7 +141,7 @@ fn topic_of(heading: &str) -> Option<Topic> {
             Some(Topic::Attention),
         ),
         (
-            pattern!(r"(?i)\bwhat\b|summary|descri|\bchanges\b|overview|solution"),
+            pattern!(r"(?i)\bwhat\b|summary|descri|\bchanges?\b|overview|solution"),
             Some(Topic::What),
         ),
         (
@@ -164,6 +173,10 @@ mod tests {
     #[case::bold(
         "**Motivation**\n\n**What it does**:\n\n**Notes for reviewers**\n\nTest plan\n---\n",
         "**Motivation** [Y] **What it does**: [W] **Notes for reviewers** [A] Test plan --- [T]"
+    )]
+    #[case::with_an_issue_and_boxes(
+        "**What this PR does / why we need it**:\n\n**Which issue(s) this PR fixes** *(optional)*:\nFixes #\n\n## Testing\n- [ ] By hand\n",
+        "**What this PR does / why we need it**: [W Y] **Which issue(s) this PR fixes** *(optional)*: Fixes # ## Testing [T] - [ ] By hand [## What to look at A]"
     )]
     #[case::only_boxes(
         "- [ ] I ran the tests\n",

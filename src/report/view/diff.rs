@@ -13,7 +13,7 @@ pub struct FileDiff {
     pub path: String,
     pub added: u64,
     pub removed: u64,
-    /// What git says of the file as a whole, such as `new file mode 100644`.
+    /// What git says of the file as a whole, such as that it is new.
     pub header: Vec<String>,
     /// Set when only the start of it is shown.
     pub is_cut: bool,
@@ -73,7 +73,13 @@ impl DiffRow {
 
 impl FileDiff {
     pub fn read(file: &FileChange) -> Self {
-        let lines = file.patch.lines();
+        let mut lines: Vec<_> = file.patch.split_terminator('\n').collect();
+        if !changes_line_endings(&lines) {
+            lines
+                .iter_mut()
+                .for_each(|it| *it = it.strip_suffix('\r').unwrap_or(it));
+        }
+        let lines = lines.into_iter();
         let header = lines.clone().take_while(|it| !it.starts_with("@@"));
         let says_nothing =
             text::pattern!(r"^(diff --git|index|---|\+\+\+|similarity index|rename to) ");
@@ -82,7 +88,7 @@ impl FileDiff {
             path: text::visible(&file.path),
             added: file.added,
             removed: file.removed,
-            header: header.map(text::visible).collect(),
+            header: header.map(in_words).collect(),
             is_cut: file.truncated,
             rows: rows(lines.skip_while(|it| !it.starts_with("@@"))),
             remarks: vec![],
@@ -104,6 +110,24 @@ impl FileDiff {
             Some(index) => self.rows[index].remarks.push(remark),
             None => self.remarks.push(remark),
         }
+    }
+}
+
+/// Returns whether some lines of a patch's code end in a carriage return, and others do not.
+fn changes_line_endings(patch: &[&str]) -> bool {
+    let hunks = patch.iter().skip_while(|it| !it.starts_with("@@"));
+    let mut code = hunks.filter(|it| it.starts_with(['+', '-', ' ']));
+    code.clone().any(|it| it.ends_with('\r')) && code.any(|it| !it.ends_with('\r'))
+}
+
+fn in_words(header: &str) -> String {
+    match header {
+        "new file mode 100644" => "new".into(),
+        "new file mode 100755" => "new, executable".into(),
+        "new file mode 120000" => "new link".into(),
+        _ if header.starts_with("deleted file ") => "deleted".into(),
+        _ if header.starts_with("Binary files ") => "binary".into(),
+        _ => text::visible(header).replacen("rename from", "renamed from", 1),
     }
 }
 
@@ -219,7 +243,7 @@ mod tests {
 
     #[test]
     fn code_that_looks_like_a_header_or_hides_a_character_is_shown_as_it_is() {
-        let patch = "diff --git a/x b/x\nold mode 100644\n--- a/x\n+++ b/x\n@@ -4,2 +7,2 @@ f\n a\r\n--- b\n+++ \u{202e}c\x1b[8m\n";
+        let patch = "diff --git a/x b/x\nold mode 100644\n--- a/x\n+++ b/x\n@@ -4,2 +7,2 @@ f\n a\n--- b\n+++ \u{202e}c\x1b[8m\n";
         let diff = file("x", patch);
         let rows: Vec<_> = diff
             .rows
@@ -236,6 +260,13 @@ mod tests {
             ]
         );
         assert_eq!(diff.row_of(8), Some(3));
+    }
+
+    #[test]
+    fn a_carriage_return_is_shown_only_where_line_endings_differ() {
+        let added = |patch| file("x", patch).rows[2].marked();
+        assert_eq!(added("@@ -1 +1 @@\n-a\n+a\r\n"), "+a‹U+000D›");
+        assert_eq!(added("@@ -1 +1 @@\n-a\r\n+b\r\n"), "+b");
     }
 
     #[test]

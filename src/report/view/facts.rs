@@ -15,7 +15,11 @@ pub struct JobFacts {
     pub with_jobs: Vec<Conflict>,
     /// The number of further jobs that change the same files and were not checked for conflicts.
     pub untried_rivals: usize,
-    /// Set when the train had it rebuilt on a job that has been thrown away since.
+    /// The unlanded jobs on which the train had it rebuilt.
+    pub rides_behind: Vec<FocusName>,
+    /// Its target, if the user is on another branch.
+    pub other_branch: Option<String>,
+    /// Set when the train had it rebuilt, and its first version is the one that would land.
     pub lands_as_first_built: bool,
     /// Set when the user has taken its landing off the branch.
     pub is_landing_undone: bool,

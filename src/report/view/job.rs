@@ -33,6 +33,7 @@ pub struct JobView {
     pub next: Option<String>,
     /// What the user can type, beginning with the next action.
     pub commands: Vec<String>,
+    pub is_for_another_branch: bool,
     pub verbs: Vec<JobVerb>,
     /// The answer that keeps the work as it is, and costs no call.
     pub free_answer: Option<&'static str>,
@@ -86,7 +87,8 @@ impl JobView {
             number: focus.brief().name.short().into(),
             title: focus.title(),
             heading: heading(standing),
-            reason: reason(status, &account),
+            reason: reason(status, facts, &account),
+            is_for_another_branch: facts.other_branch.is_some(),
             figures: figures(focus, facts),
             commands: commands::of(&focus.brief().name, next.as_deref(), &verbs),
             version: facts.version(focus).version_mark(),
@@ -161,7 +163,10 @@ impl ForScripts {
 }
 
 /// Returns the text of the line that best explains the status.
-fn reason(status: Situation, account: &[ViewLine]) -> String {
+fn reason(status: Situation, facts: &JobFacts, account: &[ViewLine]) -> String {
+    if let (Situation::Ready, Some(branch)) = (status, &facts.other_branch) {
+        return format!("for the branch {}", text::line(branch, 100));
+    }
     let kind = match status {
         Situation::Ready => LineKind::Question,
         Situation::Held => LineKind::Hold,

@@ -6,7 +6,7 @@ use super::evidence_line;
 use super::excerpt::Excerpt;
 use super::facts::JobFacts;
 use crate::engine::{
-    Circumstance, Fate, Finding, Focus, Hold, HoldKind, Place, Situation, SteeringSource,
+    Circumstance, Fate, Finding, Focus, FocusName, Hold, HoldKind, Place, Situation, SteeringSource,
 };
 use crate::report::{evidence, page, status, wording};
 use crate::text;
@@ -164,14 +164,24 @@ fn state(focus: &Focus, facts: &JobFacts, status: Situation) -> Option<String> {
 
 fn why_not_agreed(focus: &Focus) -> String {
     let mut stages = focus.current_pass().iter();
-    match stages.rfind(|stage| wording::trouble(stage).is_some()) {
-        Some(stage) => format!(
-            "{} is {}.",
-            stage.dir(),
-            wording::stage_result(focus, stage)
-        ),
-        None => page::headline(focus),
+    let Some(stage) = stages.rfind(|stage| wording::trouble(stage).is_some()) else {
+        return page::headline(focus);
+    };
+    let facts = stage.last_checkpoint().and_then(|it| it.facts.as_ref());
+    if let Some(mark) = facts.and_then(|it| it.conflict_marks.first()) {
+        return format!(
+            "conflict marks are left at {}",
+            text::cell(&mark.to_string(), 200)
+        );
     }
+    let ran = stage.latest_version().and_then(|it| it.verify());
+    if let Some(ran) = ran.filter(|_| stage.red() && !stage.inherited_red()) {
+        return format!("the tests fail: {}", text::cell(&ran.cause(), 200));
+    }
+    let why = stage
+        .outcome()
+        .and_then(|it| wording::why_not_agreed(stage, it));
+    why.unwrap_or_else(|| format!("{} is {}", stage.dir(), wording::stage_result(focus, stage)))
 }
 
 /// Returns what the ticket says beyond its title.
@@ -200,12 +210,12 @@ fn later_requests(focus: &Focus) -> Vec<String> {
         .steering()
         .iter()
         .filter(|it| it.source != SteeringSource::FocusFile && !is_a_decision(&it.text));
-    let without_fences = |words: &str| {
-        text::pattern!(r"(?m)^~{4,}\w*$")
-            .replace_all(words, "")
+    let without_quoted_code = |words: &str| {
+        text::pattern!(r"(?s)\n~{4,}diff\n.*?\n~{4,}\n")
+            .replace_all(words, ": ")
             .into_owned()
     };
-    said.map(|it| without_fences(&it.text)).collect()
+    said.map(|it| without_quoted_code(&it.text)).collect()
 }
 
 /// Returns the assumptions that are not shown beside a question.
@@ -320,10 +330,17 @@ fn warnings(focus: &Focus, facts: &JobFacts) -> Vec<String> {
             "it may conflict with {jobs} that change the same files"
         ));
     }
-    if facts.lands_as_first_built {
+    if focus.has_only_its_own_version() {
+        warnings.insert(0, "it does not fit with the tickets before it, and its repair was not agreed. It is shown as it was first built, which lands without them".into());
+    } else if facts.lands_as_first_built {
         warnings.push(
             "it was rebuilt on a job that you threw away, so it lands as it was first built".into(),
         );
+    }
+    if let Some(branch) = &facts.other_branch {
+        warnings.push(format!(
+            "it is for the branch {branch}, and you are on another"
+        ));
     }
     if facts.is_landing_undone {
         let number = focus.brief().name.short();
@@ -339,15 +356,15 @@ fn warnings(focus: &Focus, facts: &JobFacts) -> Vec<String> {
 
 fn notes(focus: &Focus, facts: &JobFacts) -> Vec<String> {
     let mut markdown = vec![];
-    if focus.has_only_its_own_version() {
-        let number = focus.brief().name.short();
-        markdown.push(format!("It does not fit with the tickets before it. Without them, `paircode land {number}` takes it as it was first built."));
+    if !facts.rides_behind.is_empty() {
+        let ahead = text::list(facts.rides_behind.iter().map(FocusName::short), ", ");
+        markdown.push(format!("It is shown as it was rebuilt on the jobs before it ({ahead}). Without them it lands as it was first built, which is not shown."));
     }
     markdown.extend(
         facts
             .lands_after
             .iter()
-            .map(|it| format!("It lands after {it}.")),
+            .map(|it| format!("It lands after job {}.", it.short())),
     );
     markdown.extend(page::not_yet_tested(focus));
     markdown.extend(page::uncovered_points(focus));

@@ -42,6 +42,9 @@ async function press(button) {
   const { verb = '', job, turn, text, versions = '' } = button.dataset
   if (verb in DIALOGS && !text) return askForWords({ ...button.dataset })
   const marks = versions.trim().split(' ').map((pair) => pair.split('='))
+  if (verb === 'land' && marks.some(([name]) => comments(name).length > 0)) {
+    return say({ ok: false, lines: ['Nothing has landed, since you have comments that are not sent. Send or remove them under Revise.'] })
+  }
   const told = await send(button, { verb, job, turn, text, versions: Object.fromEntries(marks) })
   if (told) say(told)
 }

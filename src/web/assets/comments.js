@@ -4,16 +4,16 @@ import { all, around, make } from './dom.js'
 
 /** @typedef {{path: string, line: number, code: string, text: string}} Comment */
 
-const storageName = () => `comments ${document.getElementById('job')?.dataset.job}`
+const thisJob = () => document.getElementById('job')?.dataset.job
 
 /** @returns {Comment[]} */
-export function comments() {
-  return JSON.parse(sessionStorage.getItem(storageName()) ?? '[]')
+export function comments(job = thisJob()) {
+  return JSON.parse(sessionStorage.getItem(`comments ${job}`) ?? '[]')
 }
 
 /** @param {Comment[]} kept */
 function store(kept) {
-  sessionStorage.setItem(storageName(), JSON.stringify(kept.filter((it) => it.text.trim())))
+  sessionStorage.setItem(`comments ${thisJob()}`, JSON.stringify(kept.filter((it) => it.text.trim())))
   showCount()
 }
 

@@ -45,9 +45,10 @@ export function make(tag, className, ...children) {
  */
 export function say({ ok, lines }) {
   const close = make('button', 'quiet', '×')
-  const message = make('div', ok ? 'message' : 'message refused', make('p', '', lines.join('\n') || 'Done.'), close)
+  const message = make('div', ok ? 'message' : 'message refused', make('p', '', lines.join('\n').replaceAll('`', '') || 'Done.'), close)
   close.ariaLabel = 'Close'
   close.addEventListener('click', () => message.remove())
   if (ok) setTimeout(() => message.remove(), 12_000)
   byId('messages').replaceChildren(...all('#messages .refused').slice(-2), message)
+  message.scrollTop = message.scrollHeight
 }

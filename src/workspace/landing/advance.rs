@@ -71,7 +71,8 @@ impl UsersGit {
         Ok(steps.iter().all(|step| !unlike_new.contains(&step.name())))
     }
 
-    fn unlike_the_index(&self, commit: &CommitId) -> Result<BTreeSet<String>> {
+    /// Returns the files whose staged version is not that of this commit.
+    pub fn unlike_the_index(&self, commit: &CommitId) -> Result<BTreeSet<String>> {
         let listed = self.ask(&[
             "diff-index",
             "--cached",

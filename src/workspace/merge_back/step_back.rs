@@ -44,10 +44,25 @@ impl<'a> StepBack<'a> {
 
     /// Returns a commit of the current files, with the job's files exactly as `checkpoint` has
     /// them.
-    pub fn exactly_to(&self, checkpoint: &CommitId) -> Result<CommitId> {
+    fn with_files_of(&self, checkpoint: &CommitId) -> Result<CommitId> {
         let mut steps = self.checkout.entries(&self.now, checkpoint)?;
         steps.retain(|step| self.jobs_files.contains(&step.path));
         self.checkout.overlay(&self.now, &steps, &[], MESSAGE)
+    }
+
+    /// Puts the job's files exactly as `target` has them. The user's edits in them are replaced.
+    pub fn exactly_to(
+        &self,
+        target: &CommitId,
+        checkpoints: &[CommitId],
+    ) -> Result<StepBackResult> {
+        let edited = self
+            .checkout
+            .entries(&self.nearest(checkpoints)?, &self.now)?;
+        Ok(StepBackResult {
+            commit: self.with_files_of(target)?,
+            replaced: edited.iter().map(ChangedFile::name).collect(),
+        })
     }
 
     /// Like [`Self::exactly_to`], but keeps the user's edits, except in files where they conflict.
@@ -59,7 +74,7 @@ impl<'a> StepBack<'a> {
     ) -> Result<StepBackResult> {
         let step = CommitRange {
             from: self.nearest(checkpoints)?,
-            to: self.exactly_to(target)?,
+            to: self.with_files_of(target)?,
         };
         let merged = merge::lay_on(self.checkout, std::slice::from_ref(&step), &self.now)?;
         let mut replacements = self.checkout.entries(&merged.commit, &step.to)?;
@@ -75,7 +90,7 @@ impl<'a> StepBack<'a> {
     fn nearest(&self, checkpoints: &[CommitId]) -> Result<CommitId> {
         let mut by_distance = vec![];
         for checkpoint in checkpoints {
-            let files = self.exactly_to(checkpoint)?;
+            let files = self.with_files_of(checkpoint)?;
             let edits = Change::between(self.checkout, &files, &self.now)?.stat();
             by_distance.push(((edits.added + edits.removed, edits.files), files));
         }

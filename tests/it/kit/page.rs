@@ -90,6 +90,18 @@ impl Page {
         }
     }
 
+    /// Sends an action as the user's own page would, and returns the whole reply.
+    pub fn act(&self, action: &serde_json::Value) -> String {
+        let ((cookie, key), origin) = (self.trade(), self.url(""));
+        let headers = [
+            ("Cookie", cookie.as_str()),
+            ("Paircode-Key", &key),
+            ("Origin", &origin),
+        ];
+        self.ask("POST /actions", &headers, &action.to_string())
+            .whole
+    }
+
     /// Trades the token for the cookie and the key.
     pub fn trade(&self) -> (String, String) {
         let reply = self.ask(&format!("GET /?token={}", self.token()), &[], "");

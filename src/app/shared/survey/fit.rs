@@ -1,6 +1,6 @@
 //! Whether each job's change still exists, and fits on its target.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -42,6 +42,7 @@ struct FitSurvey<'a> {
     checkout: &'a Checkout,
     refs: &'a BTreeMap<String, CommitId>,
     branches: BTreeMap<String, CommitId>,
+    current_branch: Option<String>,
     jobs: &'a [Focus],
     facts: &'a mut [JobFacts],
     fitting: Vec<UnlandedChange>,
@@ -59,6 +60,7 @@ pub fn judge(
         checkout,
         refs,
         branches,
+        current_branch: checkout.repo.branch_named_by("HEAD"),
         jobs,
         facts,
         fitting: vec![],
@@ -124,8 +126,8 @@ impl FitSurvey<'_> {
     /// Returns these jobs' changes, each for its target, or else for the current branch.
     fn changes(&self, jobs: &[usize]) -> Result<Vec<UnlandedChange>> {
         let repo = &self.checkout.repo;
-        let current = std::cell::LazyCell::new(|| {
-            let name = repo.branch_named_by("HEAD").unwrap_or("HEAD".into());
+        let current = LazyCell::new(|| {
+            let name = self.current_branch.clone().unwrap_or("HEAD".into());
             Some((name, repo.head().commit?))
         });
         let (mut changes, mut ranges) = (vec![], vec![]);
@@ -138,7 +140,9 @@ impl FitSurvey<'_> {
             let Some((branch, tip)) = target.or_else(|| current.clone()) else {
                 continue;
             };
-            let spans = job.ranges_from(job.unlanded_from());
+            let spans = self.facts[index]
+                .version(job)
+                .ranges_from(job.unlanded_from());
             for span in &spans {
                 ranges.extend([
                     span.clone(),
@@ -198,10 +202,12 @@ impl FitSurvey<'_> {
         }
         let has_a_parent = parent.is_some();
         // The train has rebuilt it on the jobs before it, so it fits if they do.
-        let rides_behind = job
+        let ahead = job
             .rebuilt_behind()
             .iter()
-            .any(|it| self.fitting_change_of(it).is_some());
+            .filter(|it| self.fitting_change_of(it).is_some());
+        let ahead: Vec<_> = ahead.cloned().collect();
+        let rides_behind = !ahead.is_empty() && !self.facts[index].lands_as_first_built;
         if let Some(tip) = job.tip().filter(|_| rides_behind) {
             change.result = tip.commit.clone().into();
         } else if has_a_parent || change.paths.may_conflict_with(&change.paths_of_branch) {
@@ -222,6 +228,14 @@ impl FitSurvey<'_> {
         }
         let facts = &mut self.facts[index];
         facts.lands_after = job.after().filter(|_| has_a_parent).cloned();
+        if rides_behind {
+            facts.rides_behind = ahead;
+        }
+        let is_elsewhere = self
+            .current_branch
+            .as_ref()
+            .is_some_and(|it| *it != change.branch);
+        facts.other_branch = is_elsewhere.then(|| change.branch.clone());
         if facts.with_head.is_none() && change.result.get() == Some(&change.tip) {
             facts.circumstance = Circumstance::InHead;
         } else if facts.with_head.is_none() {
