@@ -39,7 +39,7 @@ fn it_lists_what_can_land_first_and_warns_of_conflicts() {
         - Done: Summed up.
         - Evidence: `true` passes; its tests could not be counted. Approved by a, of the author's own vendor.
         - Commit: Add plum · It was missing.
-        - Note: It lands after focus-03-apple.
+        - Note: It lands after job 3.
         - 1 file changed, +1 -0; 3 calls in TIME; cost unknown.
         - Next: `paircode land 4`
 

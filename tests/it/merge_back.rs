@@ -122,7 +122,7 @@ fn restore_goes_forth_again_and_names_the_edits_that_it_cannot_keep() {
 
     world.sh("sed -i s/ALPHA/MENDED/ app.txt");
     let ran = world.run(&["restore", "base"]).exits(0);
-    has(&ran.err, "your edits in app.txt conflicted");
+    has(&ran.err, "your edits in app.txt were replaced");
     assert_eq!(world.read("app.txt"), LINES);
 }
 
@@ -131,7 +131,7 @@ fn a_conflict_in_one_file_costs_restore_no_edit_in_another() {
     let world = with_user_who("sed -i s/five/USER/ app.txt", ":");
     world.write("new.txt", "mine\n");
     let ran = world.run(&["restore", "base"]).exits(0);
-    has(&ran.err, "your edits in new.txt conflicted");
+    has(&ran.err, "your edits in new.txt were replaced");
     assert_eq!(world.read("app.txt"), LINES.replace("five", "USER"));
     assert!(!world.exists("new.txt"));
 }

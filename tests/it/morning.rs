@@ -70,7 +70,7 @@ fn five_jobs_are_settled_in_seven_commands() {
 
     5  List the units in the README  [failed]
        Now: alpha keeps failing: exit 1: Segmentation fault
-       Note: Alpha was cut off; `paircode diff 5` shows its edits so far.
+       Note: Alpha was cut off; `paircode diff 5` shows any edits that it had made.
        No change; 5 calls in TIME; cost unknown.
        paircode resume 5 · paircode revise 5 "…" · paircode drop 5
     "#);

@@ -99,7 +99,7 @@ fn a_repair_that_fails_leaves_the_job_able_to_land_alone() {
     assert_eq!(world.report("pear")["ready"], false);
     has(
         &world.ok(&["report", "--all"]),
-        "takes it as it was first built",
+        "It is shown as it was first built",
     );
     world.ok(&["land", "--focus", "pear"]);
     assert_eq!(world.git("ls-files"), "README.md\npear.txt\n");
