@@ -16,7 +16,9 @@ newer_python_package=python=3.13
 conda_packages=('ollama=0.24.0=cpu*')
 gh_package=gh=2.102.0
 actionlint_package=actionlint=1.7.12
+zizmor_package=zizmor==1.34.0
 schema_package=check-jsonschema==0.40.0
+graphql_package=@octokit/graphql-schema@16.0.0
 # Only for a machine that has none, or none that fits.
 micromamba_release=2.9.0-0
 node_package=nodejs=22
@@ -109,6 +111,8 @@ once python "${pip_packages[*]}" from_pypi python "${pip_packages[@]}" &
 jobs+=($!)
 {
   once schema "$schema_package" from_pypi schema "$schema_package"
+  once zizmor "$zizmor_package" from_pypi zizmor "$zizmor_package"
+  once graphql "$graphql_package" npm install --prefix "$tools/graphql" --no-audit --no-fund "$graphql_package"
   once wheels "${wheels[*]}" python_wheels
   once checkers "${checker_packages[*]}" from_pypi checkers "${checker_packages[@]}"
   once runners "${runner_packages[*]}" npm install --prefix "$tools/runners" --no-audit --no-fund "${runner_packages[@]}"

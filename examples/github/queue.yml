@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/. docs/runners.md says what to fill in.
+# Copy this to .github/workflows/. docs/reference/runners.md says what to fill in.
 name: paircode queue
 
 on:
@@ -9,25 +9,35 @@ on:
         default: TICKETS.md
         required: true
 
-permissions:
-  contents: read
+permissions: {}
+
+concurrency:
+  group: paircode-queue
 
 env:
   LIST: ${{ inputs.list }}
   PAIRCODE_GIT_URL: ${{ vars.PAIRCODE_GIT_URL }}
+  PAIRCODE_COMMIT: ${{ vars.PAIRCODE_COMMIT }}
 
 jobs:
   list:
-    runs-on: ubuntu-latest
+    name: Read the list
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions:
+      contents: read
     outputs:
       tickets: ${{ steps.read.outputs.tickets }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
 
       - name: Install paircode
         run: |
-          rustup update stable
-          cargo +stable install --locked --git "${PAIRCODE_GIT_URL:?set this variable to a git URL of paircode}" paircode
+          rustup toolchain install 1.95.0 --profile minimal --no-self-update
+          cargo +1.95.0 install --locked --git "${PAIRCODE_GIT_URL:?set it to a git URL of paircode}" \
+            --rev "${PAIRCODE_COMMIT:?set it to a commit of paircode}" paircode
 
       # Only numbers go into the matrix. A ticket with `after:` is left for a later run, once the one before is ticked.
       - name: Read the list
@@ -40,9 +50,10 @@ jobs:
           echo "tickets=$ready" >> "$GITHUB_OUTPUT"
 
   build:
+    name: Build a ticket
     needs: list
     if: needs.list.outputs.tickets != '[]'
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 350
     permissions:
       contents: write # for refs/paircode-jobs/
@@ -53,16 +64,17 @@ jobs:
         ticket: ${{ fromJSON(needs.list.outputs.tickets) }}
     steps:
       # No token that can push is left in the checkout.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
 
       # Add whatever the project's tests need.
       - name: Install paircode and the agents
         run: |
-          rustup update stable
-          cargo +stable install --locked --git "${PAIRCODE_GIT_URL:?set this variable to a git URL of paircode}" paircode
-          npm install --global @anthropic-ai/claude-code @openai/codex
+          rustup toolchain install 1.95.0 --profile minimal --no-self-update
+          cargo +1.95.0 install --locked --git "${PAIRCODE_GIT_URL:?set it to a git URL of paircode}" \
+            --rev "${PAIRCODE_COMMIT:?set it to a commit of paircode}" paircode
+          npm install --global @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
       - name: Read the ticket
         env:
@@ -83,6 +95,7 @@ jobs:
 
       # However the job ended. `send` is given the keys so that it knows what must not travel.
       - name: Send
+        id: send
         if: always() && steps.drive.outcome != 'skipped'
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
@@ -91,7 +104,15 @@ jobs:
         run: |
           paircode stop # a job that waits for a person has not ended
           paircode daemon stop
-          gh auth setup-git
+          git config credential.helper '!gh auth git-credential'
+          paircode diff > "$RUNNER_TEMP/change.patch" || :
           paircode report >> "$GITHUB_STEP_SUMMARY"
           paircode send | tee -a "$GITHUB_STEP_SUMMARY"
         shell: bash # with pipefail
+
+      - name: Keep the change of a job that could not be sent
+        if: always() && steps.send.outcome == 'failure'
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: ticket-${{ matrix.ticket }}
+          path: ${{ runner.temp }}/change.patch

@@ -1,44 +1,54 @@
-# Copy this to .github/workflows/. docs/runners.md says what to fill in.
+# Copy this to .github/workflows/. docs/reference/runners.md says what to fill in.
 name: paircode review
 
-# This event runs the workflow as the base branch has it, and has the repository's secrets. So the change is never
-# checked out or run here: paircode fetches it, and the agents only read it.
+# This event gives a fork's pull request no secret. The change is never checked out or run: the agents only read it.
 on:
-  pull_request_target:
+  pull_request:
     types: [opened, reopened, synchronize, ready_for_review]
 
-permissions:
-  contents: read
-  pull-requests: write
+permissions: {}
 
 concurrency:
   group: paircode-review-${{ github.event.pull_request.number }}
   cancel-in-progress: true
 
+env:
+  PAIRCODE_GIT_URL: ${{ vars.PAIRCODE_GIT_URL }}
+  PAIRCODE_COMMIT: ${{ vars.PAIRCODE_COMMIT }}
+
 jobs:
   review:
-    # Without the second line, anyone can spend your budget, and put their words before agents that hold your keys.
-    if: >-
-      !github.event.pull_request.draft &&
-      github.event.pull_request.head.repo.full_name == github.repository
-    runs-on: ubuntu-latest
+    name: Review
+    runs-on: ubuntu-24.04
     timeout-minutes: 45
+    permissions:
+      contents: read
+      pull-requests: write # to post the findings
     steps:
-      - uses: actions/checkout@v4
+      # GitHub counts a skipped job as passed, so what cannot be reviewed fails.
+      - name: Refuse a fork
+        if: github.event.pull_request.head.repo.full_name != github.repository
+        run: |
+          echo "::error::A fork's pull request gets no keys. Review it with paircode review --pr N on your machine."
+          exit 1
+
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           ref: ${{ github.event.pull_request.base.sha }}
           fetch-depth: 0 # for the merge base
+          persist-credentials: false
 
       - name: Install paircode and the agents
-        env:
-          PAIRCODE_GIT_URL: ${{ vars.PAIRCODE_GIT_URL }}
         run: |
-          rustup update stable
-          cargo +stable install --locked --git "${PAIRCODE_GIT_URL:?set this variable to a git URL of paircode}" paircode
-          npm install --global @anthropic-ai/claude-code @openai/codex
+          rustup toolchain install 1.95.0 --profile minimal --no-self-update
+          cargo +1.95.0 install --locked --git "${PAIRCODE_GIT_URL:?set it to a git URL of paircode}" \
+            --rev "${PAIRCODE_COMMIT:?set it to a commit of paircode}" paircode
+          npm install --global @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
-      - name: Trust the commands in the base's settings
-        run: paircode trust
+      - name: Trust the base's settings, and let git use the token of gh
+        run: |
+          paircode trust
+          git config credential.helper '!gh auth git-credential'
 
       - name: Review
         env:
@@ -52,7 +62,7 @@ jobs:
 
       - name: Keep the findings
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: paircode-sarif
           path: ${{ runner.temp }}/paircode.sarif

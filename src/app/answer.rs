@@ -21,6 +21,19 @@ pub fn run(
     words: &str,
     shown: Option<&TurnMark>,
 ) -> Result<Submitted> {
+    if let Some(shown) = shown {
+        log::load_job(&dir)?.require_turn(shown)?;
+    }
+    with_options(session, dir, words, &JobOptions::default())
+}
+
+/// `options` are for the follow-up, if the answer needs one.
+pub(super) fn with_options(
+    session: &Session,
+    dir: FocusDir,
+    words: &str,
+    options: &JobOptions,
+) -> Result<Submitted> {
     steer::check_length(words)?;
     let words = words.trim().to_owned();
     if words.is_empty() {
@@ -30,16 +43,14 @@ pub fn run(
         )));
     }
     let focus = log::load_job(&dir)?;
-    if let Some(shown) = shown {
-        focus.require_turn(shown)?;
-    }
+
     if focus.is_idle_until_told() {
         let kind = JobKind::Continue {
             dir,
             base: None,
             is_an_answer: true,
         };
-        let submission = JobOptions::default().submission(session, kind, words)?;
+        let submission = options.submission(session, kind, words)?;
         return submit::submit(session, submission);
     }
     let open = focus.open_questions().count();

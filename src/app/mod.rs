@@ -24,6 +24,7 @@ pub mod journey;
 pub mod land;
 pub mod list;
 pub mod live;
+pub mod lookout;
 pub mod merge_back;
 pub mod pause;
 pub mod queue;

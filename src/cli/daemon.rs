@@ -17,6 +17,7 @@ pub fn run(session: &Session, action: DaemonAction) -> Result<()> {
             app::daemon::start(session)?;
             status(session)
         }
+        DaemonAction::Look => app::lookout::look(session, chrono::Utc::now()),
         DaemonAction::Stop => stop(session),
         DaemonAction::Status { json: false } => status(session),
         DaemonAction::Status { json: true } => status_as_json(session),

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::args::ListArgs;
 use super::print;
-use crate::app::Session;
 use crate::app::list::{self, ListDepth, ListScope};
+use crate::app::{Session, lookout};
 use crate::engine::Standing;
-use crate::report::view::plain;
+use crate::report::view::{JobView, plain};
 
 pub const NOTHING: &str = "No job is open. `paircode queue FILE` submits tickets, and `paircode list --all` has the old ones.";
 
@@ -20,12 +20,19 @@ pub fn run(session: &Session, args: &ListArgs) -> Result<()> {
     if args.json {
         return print::json(&list::run(session, scope, ListDepth::Whole)?);
     }
-    let jobs = list::run(session, scope, ListDepth::Status)?.jobs;
+    show(&list::run(session, scope, ListDepth::Status)?.jobs);
+    for line in lookout::what_is_watched(session)? {
+        note!("{line}");
+    }
+    Ok(())
+}
+
+fn show(jobs: &[JobView]) {
     if jobs.is_empty() {
         note!("{NOTHING}");
-        return Ok(());
+        return;
     }
-    for line in plain::list(&jobs) {
+    for line in plain::list(jobs) {
         print::within_the_terminal(&line);
     }
     let has_ready = jobs.iter().any(|it| it.standing == Standing::Ready);
@@ -35,5 +42,4 @@ pub fn run(session: &Session, args: &ListArgs) -> Result<()> {
         ""
     };
     note!("\n`paircode show` has what to read and to do{land}");
-    Ok(())
 }

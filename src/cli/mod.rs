@@ -101,6 +101,7 @@ fn run(session: &Session, verb: Verb) -> Result<ExitStatus> {
         Verb::Show(args) => show::run(session, args)?,
         Verb::Web(args) => web::run(session, &args)?,
         Verb::Queue(args) => queue::run(session, args)?,
+        Verb::Unwatch { jobs } => print::lines(&app::lookout::unwatch(session, &jobs)?),
         Verb::Send(args) => transfer::send(session, args)?,
         Verb::Take(args) => transfer::take(session, &args)?,
         Verb::Clean(args) => clean::run(session, args)?,

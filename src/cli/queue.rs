@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::args::QueueArgs;
 use super::{print, questions};
 use crate::app::Session;
+use crate::app::lookout::{self, LabelRequest};
 use crate::app::queue::QueueList;
 use crate::app::queue::{self, QueueItem, QueueRequest, QueueStep};
 use crate::engine::Focus;
@@ -19,10 +20,22 @@ const MOST_DOUBTS: usize = 30;
 pub fn run(session: &Session, args: QueueArgs) -> Result<()> {
     let mut options = args.job.options()?;
     options.choices.flow = args.flow.map(|flow| flow.0);
+    let Some(file) = args.file else {
+        let request = LabelRequest {
+            label: args.label.unwrap_or_default(),
+            is_dry_run: args.dry_run,
+            watches: args.watch,
+            waits: args.wait,
+            opens_pull_requests: args.pr,
+            start: args.start.request(),
+            options,
+        };
+        return of_a_label(session, &request);
+    };
     let is_at_a_terminal = stdin().is_terminal() && stdout().is_terminal();
     let waits = !args.job.detaches(!is_at_a_terminal);
     let request = QueueRequest {
-        file: args.file,
+        file,
         is_dry_run: args.dry_run,
         is_attended: waits && is_at_a_terminal,
         start: args.start.request(),
@@ -55,6 +68,22 @@ pub fn run(session: &Session, args: QueueArgs) -> Result<()> {
         questions::show_and_ask(session, &jobs, request.is_attended)?;
     }
     say!("{new} submitted; `paircode web` shows the jobs live, and `paircode list` sums them up");
+    Ok(())
+}
+
+fn of_a_label(session: &Session, request: &LabelRequest) -> Result<()> {
+    lookout::queue_label(session, request)?;
+    if request.is_dry_run {
+        say!("nothing was submitted");
+    } else if request.watches {
+        say!(
+            "the daemon watches the label until `paircode unwatch`; `paircode list` sums the jobs up"
+        );
+    } else {
+        say!(
+            "`paircode list` sums the jobs up; run this again, or add --watch, to take new issues and replies"
+        );
+    }
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use crate::app::Session;
 use crate::app::review::{self, ReviewRequest};
 use crate::engine::End;
 use crate::report::review::ReviewReport;
-use crate::report::sarif;
+use crate::report::{holds, sarif};
 use crate::store::FocusDir;
 use crate::text;
 
@@ -51,7 +51,7 @@ pub fn run(session: &Session, args: ReviewArgs) -> Result<ExitStatus> {
     }
     Ok(match report.focus.end() {
         Some(End::Failed(_)) => ExitStatus::Error,
-        _ if report.passes => ExitStatus::Success,
+        _ if report.passes() => ExitStatus::Success,
         _ => ExitStatus::NeedsYou,
     })
 }
@@ -85,6 +85,8 @@ fn dismiss(session: &Session, args: &ReviewArgs) -> Result<()> {
 fn print_text(session: &Session, dir: &FocusDir, report: &ReviewReport) {
     if !report.focus.review_only() {
         follow::print_result(dir, report.focus);
+        let left_out = report.holds.iter().skip(report.focus.holds().len());
+        left_out.for_each(|hold| say!("Held: {}", holds::plain(hold)));
         return;
     }
     say!("\n{}", session.env.secrets().redact(&report.as_text()));

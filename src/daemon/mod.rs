@@ -13,6 +13,7 @@ pub mod foreground;
 mod inbox;
 mod job;
 pub mod job_worktree;
+mod lookouts;
 mod notify;
 mod process;
 pub mod protocol;

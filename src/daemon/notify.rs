@@ -56,6 +56,7 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
         Event::Waiting { wait: Some(wait) } => {
             ("waiting", report::wait_reason(wait, focus.updated()))
         }
+        Event::TrackerNoted { note } if note.needs_the_user => ("decision", note.text.clone()),
         Event::GateAsked { why, .. } => ("decision", format!("paused because {why}")),
         Event::Held {
             hold: hold @ Delay::Problem(_),
@@ -89,7 +90,7 @@ fn about(dir: &FocusDir, focus: &Focus, event: &Event) -> Option<Notice> {
 
 fn needs_the_user(focus: &Focus, event: &Event) -> bool {
     match event {
-        Event::Routed { .. } => return true,
+        Event::Routed { .. } | Event::TrackerNoted { .. } => return true,
         Event::Ended { .. } => return focus.blocking_reply().is_some(),
         _ => {}
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{
     Attachment, ContinueRequest, CruxRuling, FindingId, FocusName, Landing, OutsideChanges,
-    RepairRequest, Settings, TicketEdit,
+    RepairRequest, Settings, TicketEdit, TrackerNote,
 };
 use crate::store::FocusDir;
 use crate::store::env::Env;
@@ -38,6 +38,11 @@ pub enum DaemonOp {
     Job {
         to: Address,
         command: JobCommand,
+    },
+    /// Keep to the project's watches of GitHub, in this environment.
+    Watch {
+        project: PathBuf,
+        env: Env,
     },
 }
 
@@ -82,6 +87,7 @@ pub enum JobCommand {
     Drop,
     Undrop,
     Landed(Box<Landing>),
+    Note(Vec<TrackerNote>),
     Clarify {
         id: FindingId,
         text: String,

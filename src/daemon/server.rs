@@ -18,8 +18,8 @@ use super::protocol::{self, DaemonOp, DaemonStatus, MESSAGE_LIMIT, Response};
 use super::scheduler;
 use super::shared::Daemon;
 use crate::call::processes;
-use crate::store::Home;
 use crate::store::files::{self, Lock};
+use crate::store::{Home, Project};
 
 /// How long a client may take to send a request, or to read an answer.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -37,6 +37,7 @@ pub fn run(process: Process) -> Result<()> {
         .thread_keep_alive(Duration::from_secs(1))
         .build()?;
     let served = runtime.block_on(serve(daemon.clone()));
+    daemon.lookouts.quit();
     daemon.registry.quit();
     runtime.shutdown_background();
     tracing::info!("stopped");
@@ -94,6 +95,7 @@ async fn serve(daemon: Arc<Daemon>) -> Result<()> {
         .courier
         .connect(move |to, command| scheduler::command(&for_jobs, to, command));
     scheduler::recover(&daemon);
+    daemon.lookouts.recover();
     let stop = Arc::new(Notify::new());
     loop {
         tokio::select! {
@@ -162,11 +164,18 @@ async fn converse(daemon: Arc<Daemon>, stream: UnixStream, stop: Arc<Notify>) ->
             Ok(_) if from_agent() => {
                 Response::Error("an agent of paircode's cannot give it orders".into())
             }
-            Ok(DaemonOp::Stop { hand_over }) => Response::Stopping(if hand_over {
-                daemon.registry.addresses()
-            } else {
-                vec![]
-            }),
+            Ok(DaemonOp::Stop { hand_over: true }) => {
+                daemon.lookouts.hand_over();
+                Response::Stopping(daemon.registry.addresses())
+            }
+            Ok(DaemonOp::Stop { hand_over: false }) => {
+                daemon.lookouts.quit();
+                Response::Stopping(vec![])
+            }
+            Ok(DaemonOp::Watch { project, env }) => {
+                daemon.lookouts.watch(Project::at(project), env);
+                Response::Done(vec![])
+            }
             Ok(DaemonOp::Job { to, command }) => {
                 let daemon = daemon.clone();
                 let done =

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::accounts::Accounts;
 use super::awake::SharedInhibitor;
 use super::inbox::Courier;
+use super::lookouts::Lookouts;
 use super::process::Process;
 use super::protocol::Build;
 use super::queues::Queues;
@@ -25,6 +26,7 @@ pub struct Daemon {
     pub build: Build,
     pub registry: Arc<Registry>,
     pub queues: Queues,
+    pub lookouts: Arc<Lookouts>,
     pub courier: Courier,
     pub accounts: Arc<Accounts>,
     pub watcher: Watcher,
@@ -35,6 +37,7 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn new(process: Process) -> Self {
+        let lookouts = Lookouts::new(process.clone());
         let Process { home, env, program } = process;
         let registry = Arc::new(Registry::default());
         Self {
@@ -45,6 +48,7 @@ impl Daemon {
             courier: Courier::default(),
             awake: SharedInhibitor::default(),
             notifying: Arc::default(),
+            lookouts,
             registry,
             home,
             env,

@@ -22,6 +22,7 @@ use super::state::size::{Question, Scrutiny};
 use super::state::stage::{Ending, Origin, Outcome, Phase, Progress};
 use super::state::tree::{Checkpoint, FileDamage};
 use super::state::update::Update;
+use super::tracker::notes::TrackerNote;
 use super::verdict::approval::{Approval, Shortfall};
 use super::words::is_default;
 use crate::engine::state::size::Size;
@@ -57,6 +58,9 @@ pub enum Event {
     },
     Noted {
         text: String,
+    },
+    TrackerNoted {
+        note: TrackerNote,
     },
 
     // Where its work begins, and where it goes.

@@ -20,6 +20,7 @@ use super::state::checkout::{CopiedCheckout, MergeBackReport};
 use super::state::landed::Landing;
 use super::state::tree::TreeReport;
 use super::state::update::{RepairRequest, Update};
+use super::tracker::notes::TrackerNote;
 
 /// Anything that the driver can tell the engine.
 #[derive(Clone, Debug)]
@@ -73,6 +74,8 @@ pub enum Command {
     Seal,
     Drop,
     Undrop,
+    /// Records what the user is to be shown of its issue or pull request.
+    Note(Vec<TrackerNote>),
     /// The user has landed the change.
     Landed(Landing),
     /// The user has brought the change into the checkout.

@@ -32,6 +32,7 @@ mod settings;
 mod state;
 #[cfg(test)]
 mod tests;
+mod tracker;
 mod upgrade;
 mod verdict;
 mod words;
@@ -60,7 +61,7 @@ pub use delivery::cleanup::{CleanFacts, KeepReason};
 pub use delivery::landing::CommitPlan;
 pub use delivery::misfit::Misfit;
 pub use delivery::shown::{TurnMark, VersionMark};
-pub use delivery::stacking::{ParentPull, PullState, Stack};
+pub use delivery::stacking::{PullFate, PullState, Stack};
 pub use delivery::target::Selection;
 pub use delivery::target::TargetInGit;
 pub use delivery::train::{in_landing_order, riders};
@@ -73,7 +74,7 @@ pub use ids::{
 pub use input::{
     CallReport, CheckExit, CheckReport, Command, Continuation, ContinueRequest, CruxFile,
     CruxFiles, CruxRuling, GateScope, GateSighting, Input, Neighbours, Observation, ObservedFiles,
-    OpResult, OutsideChanges, Predecessor, RequestedFlow, SettingsSighting, TicketEdit,
+    OpResult, OutsideChanges, Predecessor, Refusal, RequestedFlow, SettingsSighting, TicketEdit,
 };
 pub use ledger::{Attestation, Choice, Decision, Synthesis};
 pub use ledger::{Fate, Feedback, Finding, FindingChange, Moment, Proof, ThreadEntry, ThreadMove};
@@ -113,11 +114,18 @@ pub use state::tree::{
     KeptOutFor, MovedFile, TreeReport,
 };
 pub use state::update::{RepairRequest, Update, UpdateStep};
+pub use tracker::authority::{Authority, RepositoryName};
+pub use tracker::ci::{CiCheck, CiState, CiVerdict};
+pub use tracker::issue::{IssueAsk, IssueHistory, IssueTicket, Labelling};
+pub use tracker::notes::TrackerNote;
+pub use tracker::pace::Pace;
+pub use tracker::upkeep::{Repairs, budget_left, waits_for_checks};
 pub use upgrade::format_1::apply as apply_format_1;
 pub use verdict::approval::Shortfall;
+pub use verdict::dismissal::{Anchor, Dismissal, FoundIn};
+pub use verdict::gate::{GateFailure, GateTerms};
 pub use verdict::memory::{Overlap, Recall, Reuse};
 pub use verdict::next_action::{Circumstance, NextAction, Standing};
-pub use verdict::review::Dismissal;
 pub use verdict::situation::{JobVerb, Situation};
 pub use verdict::unseen::PromptFacts;
 pub use words::{Word, is_default, letters};

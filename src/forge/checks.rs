@@ -3,14 +3,11 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::feedback::{Complaint, PullFeedback, TITLE_LENGTH, cleaned};
 use super::job_log;
+use super::remark::cleaned;
 use super::repository::Repository;
+use crate::engine::{CiCheck, CiState, CommitId};
 use crate::text;
-
-/// The conclusions that count as a failure: those of `gh pr checks`, and a workflow that could not
-/// start. A cancelled run does not count, since one failure cancels the rest of its matrix.
-const FAILING: &[&str] = &["failure", "timed_out", "action_required", "startup_failure"];
 
 #[derive(Deserialize)]
 struct WorkflowRuns {
@@ -54,9 +51,9 @@ struct CommitStatus {
     target_url: Option<String>,
 }
 
-/// Returns the commit's failing checks, and counts the pending ones. GitHub gives only the latest
-/// run of each check, and the latest status of each context.
-pub fn of_commit(repository: &Repository, commit: &str) -> Result<PullFeedback> {
+/// Returns the commit's checks. GitHub gives only the latest run of each in its suite, and the
+/// latest status of each context.
+pub fn of_commit(repository: &Repository, commit: &CommitId) -> Result<Vec<CiCheck>> {
     let failed = "cannot read the pull request's checks";
     let runs: Vec<WorkflowRuns> = repository
         .pages(&format!("commits/{commit}/check-runs"), &[])
@@ -64,53 +61,57 @@ pub fn of_commit(repository: &Repository, commit: &str) -> Result<PullFeedback> 
     let statuses: Vec<CommitStatuses> = repository
         .pages(&format!("commits/{commit}/status"), &[])
         .context(failed)?;
-    let mut feedback = PullFeedback::default();
-    for run in runs.into_iter().flat_map(|page| page.check_runs) {
-        match run.conclusion.as_deref() {
-            None => feedback.pending_checks += 1,
-            Some(conclusion) if FAILING.contains(&conclusion) => {
-                feedback.complaints.push(failed_run(repository, run)?);
-            }
-            Some(_) => {}
-        }
-    }
-    for status in statuses.into_iter().flat_map(|page| page.statuses) {
-        match status.state.as_str() {
-            "pending" => feedback.pending_checks += 1,
-            "failure" | "error" => feedback.complaints.push(failed_status(status)),
-            _ => {}
-        }
-    }
-    Ok(feedback)
+    let runs = runs.into_iter().flat_map(|page| page.check_runs);
+    let statuses = statuses.into_iter().flat_map(|page| page.statuses);
+    Ok(runs.map(of_run).chain(statuses.map(of_status)).collect())
 }
 
-fn failed_run(repository: &Repository, run: WorkflowRun) -> Result<Complaint> {
-    let app = run.app.and_then(|app| app.slug);
-    let log = match app.as_deref() {
-        // A GitHub Actions job has the same id as its check run.
-        Some("github-actions") => job_log::read(repository, run.id)?,
-        _ => None,
-    };
-    let report = run.output.unwrap_or_default();
-    let summary = paragraphs([report.title, report.summary, report.text]);
+/// Returns what a check says of its failure, and the end of its log.
+pub fn account_of(repository: &Repository, check: &CiCheck) -> Result<String> {
+    let log = check
+        .actions_job
+        .map(|job| job_log::read(repository, job))
+        .transpose()?
+        .flatten();
     let room = if log.is_some() { 500 } else { job_log::ROOM };
-    let summary = text::head(&summary, room).to_owned();
-    let detail = paragraphs([Some(summary), run.html_url, log]);
-    Ok(complaint(format!("check:{}", run.id), &run.name, detail))
+    Ok(paragraphs([
+        Some(text::head(&check.report, room).into()),
+        log,
+    ]))
 }
 
-fn failed_status(status: CommitStatus) -> Complaint {
-    let detail = paragraphs([status.description, status.target_url]);
-    complaint(format!("status:{}", status.id), &status.context, detail)
+fn of_run(run: WorkflowRun) -> CiCheck {
+    let state = match run.conclusion.as_deref() {
+        None => CiState::Pending,
+        Some("success" | "neutral" | "skipped" | "stale") => CiState::Passed,
+        Some("cancelled") => CiState::Cancelled,
+        Some("action_required") => CiState::NeedsAPerson,
+        Some(_) => CiState::Failed,
+    };
+    let is_of_actions = run.app.and_then(|app| app.slug).as_deref() == Some("github-actions");
+    let output = run.output.unwrap_or_default();
+    CiCheck {
+        key: format!("check:{}", run.id),
+        name: text::line(&run.name, 100),
+        state,
+        report: paragraphs([run.html_url, output.title, output.summary, output.text]),
+        // A job of Actions has the same id as its check run.
+        actions_job: is_of_actions.then_some(run.id),
+    }
 }
 
-fn complaint(key: String, name: &str, detail: String) -> Complaint {
-    let name = text::line(name, TITLE_LENGTH - 20);
-    Complaint {
-        key,
-        title: format!("The check \"{name}\" fails"),
-        detail,
-        place: String::new(),
+fn of_status(status: CommitStatus) -> CiCheck {
+    let state = match status.state.as_str() {
+        "pending" => CiState::Pending,
+        "success" => CiState::Passed,
+        _ => CiState::Failed,
+    };
+    CiCheck {
+        key: format!("status:{}", status.id),
+        name: text::line(&status.context, 100),
+        state,
+        report: paragraphs([status.description, status.target_url]),
+        actions_job: None,
     }
 }
 

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::feedback::Remark;
+use super::comments::{self, Discussion};
+use super::remark::Remark;
 use super::repository::Repository;
 use crate::text;
 
@@ -24,21 +25,19 @@ struct IssueJson {
 }
 
 pub fn read(repository: &Repository, number: u64) -> Result<IssueText> {
-    let Repository { owner, name, .. } = repository;
-    let failed = || format!("cannot read issue #{number} of {owner}/{name}");
+    let named = &repository.named;
+    let failed = || format!("cannot read issue #{number} of {named}");
     let path = format!("issues/{number}");
     let opening: IssueJson = repository.get(&path).with_context(failed)?;
     if opening.pull_request.is_some() {
-        bail!("#{number} of {owner}/{name} is a pull request; give the number of an issue");
+        bail!("#{number} of {named} is a pull request; give the number of an issue");
     }
-    let comments: Vec<Remark> = repository
-        .items(&format!("{path}/comments"), &[])
-        .with_context(failed)?;
+    let comments = comments::all(repository, Discussion::Issue(number))?;
     let title = text::line(&opening.title, 256);
     let mut parts = vec![format!("# {title}"), opening.remark.signed()];
     for comment in comments {
-        parts.push(format!("## Comment by @{}", comment.author()));
-        parts.push(comment.body());
+        parts.push(format!("## Comment by @{}", comment.remark.author()));
+        parts.push(comment.remark.body());
     }
     let text = parts.join("\n\n");
     Ok(IssueText { title, text })

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::program::RateLimited;
+use super::failure::RateLimited;
 use super::repository::Repository;
 use crate::text::{self, pattern};
 

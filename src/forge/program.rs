@@ -1,48 +1,48 @@
-//! Runs `gh` so that it never prompts, pages or colours, and says why it failed.
+//! Runs `gh` within a time limit, so that it never prompts, pages or colours.
 
-use std::fmt;
-use std::io::{Seek, Write};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Output, Stdio};
+use std::process::{Child, ExitStatus, Output};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Error, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
+use super::failure;
+use crate::store::Home;
 use crate::store::env::Env;
-use crate::text::{self, pattern};
+use crate::store::files::Lock;
 
-/// The exit code of a `gh` that has no login at all.
-const NEEDS_LOGIN: i32 = 4;
-
-/// The error for a request that GitHub's rate limit refused.
-#[derive(Debug)]
-pub struct RateLimited;
-
-impl fmt::Display for RateLimited {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(
-            "GitHub's rate limit is reached; try again later (`gh api rate_limit` says when it \
-             resets)",
-        )
-    }
-}
-
-impl std::error::Error for RateLimited {}
+/// The variable that sets how many seconds `gh` may be silent.
+const TIME_LIMIT: &str = "PAIRCODE_GH_TIMEOUT";
+const USUAL_TIME_LIMIT: u64 = 30;
+/// GitHub's secondary rate limit asks for this pause between two writes.
+const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 
 /// The `gh` program, with the folder and the environment that it runs in.
 pub struct Program {
+    home: Home,
     dir: PathBuf,
     env: Env,
+    time_limit: Duration,
 }
 
+/// The right to write to GitHub, which one of the user's processes has at a time. The lock's file is
+/// the stdin of `gh`, so a write that outlives a killed caller still holds it. The file's time is
+/// that of the last write.
+pub struct WriteTurn(Lock);
+
 impl Program {
-    pub fn find(dir: &Path, env: &Env) -> Result<Self> {
+    pub fn find(home: &Home, dir: &Path, env: &Env) -> Result<Self> {
         if env.which("gh", dir).is_none() {
             bail!(
-                "gh, GitHub's CLI, is not on PATH; install it from https://cli.github.com and run \
-                 `gh auth login`"
+                "gh, GitHub's CLI, is not on PATH; install it from https://cli.github.com and run `gh auth login`"
             );
         }
+        let seconds = env.get(TIME_LIMIT).map_or(Ok(USUAL_TIME_LIMIT), str::parse);
+        let seconds =
+            seconds.with_context(|| format!("{TIME_LIMIT} must be a number of seconds"))?;
         let mut env = env.clone();
         for name in ["GH_FORCE_TTY", "CLICOLOR_FORCE"] {
             env.0.remove(name);
@@ -52,82 +52,88 @@ impl Program {
         }
         env.set("GH_PAGER", "cat");
         env.set("GH_DEBUG", "0");
-        let dir = dir.to_owned();
-        Ok(Self { dir, env })
+        Ok(Self {
+            home: home.clone(),
+            dir: dir.to_owned(),
+            env,
+            time_limit: Duration::from_secs(seconds),
+        })
     }
 
-    /// Runs `gh` with `input` on stdin, and returns what it printed.
-    pub fn run(&self, args: &[&str], input: Option<&Value>) -> Result<Vec<u8>> {
-        let stdin = match input {
-            Some(input) => stdin_with(input).context("cannot write a temporary file for gh")?,
-            None => Stdio::null(),
-        };
+    /// Runs a `gh` that changes nothing, and returns what it printed.
+    pub fn read(&self, args: &[&str], input: Option<&Value>) -> Result<Vec<u8>> {
+        failure::retrying(|| self.run(args, tempfile::tempfile()?, input))
+    }
+
+    pub fn write_turn(&self) -> Result<WriteTurn> {
+        let began = Instant::now();
+        let path = self.home.gh_lock();
+        let lock = Lock::wait_unless(&path, || began.elapsed() > 4 * self.time_limit)?;
+        let lock =
+            lock.context("another gh of paircode's is still writing to GitHub; try again")?;
+        Ok(WriteTurn(lock))
+    }
+
+    /// Runs a `gh` that changes something, once.
+    pub fn write(&self, turn: &WriteTurn, args: &[&str], input: &Value) -> Result<Vec<u8>> {
+        let file = turn.0.share()?;
+        let since = file.metadata()?.modified()?.elapsed().unwrap_or_default();
+        std::thread::sleep(BETWEEN_WRITES.saturating_sub(since));
+        file.set_len(0)?;
+        let printed = self.run(args, file.try_clone()?, Some(input));
+        file.set_len(0)?;
+        printed
+    }
+
+    /// The streams are files. Unlike a pipe, a file cannot fill up, or be cut short by a kill.
+    fn run(&self, args: &[&str], mut stdin: File, input: Option<&Value>) -> Result<Vec<u8>> {
+        if let Some(input) = input {
+            stdin.write_all(input.to_string().as_bytes())?;
+            stdin.rewind()?;
+        }
+        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut command = self.env.command("gh");
         command.args(args).current_dir(&self.dir).stdin(stdin);
-        let output = command.output().context("cannot run gh; reinstall it")?;
+        command
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
+        let child = command.spawn().context("cannot run gh; reinstall it")?;
+        let output = Output {
+            status: self.wait(child, &stdout)?,
+            stdout: read_back(stdout)?,
+            stderr: read_back(stderr)?,
+        };
         if !output.status.success() {
-            return Err(self.failure(&output));
+            return Err(failure::of(&output, &self.env.secrets()));
         }
         Ok(output.stdout)
     }
 
-    fn failure(&self, output: &Output) -> Error {
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        let said = text::line(&self.env.secrets().redact(&stderr), 500);
-        let said = said.trim_start_matches("gh: ");
-        if output.status.code() == Some(NEEDS_LOGIN) {
-            return anyhow!("gh is not logged in; run `gh auth login`");
-        }
-        // With GH_HOST set, `gh` sends the request even without a login.
-        if pattern!(r"HTTP 401\b").is_match(said) {
-            return anyhow!(
-                "gh is not logged in, or its login has expired; run `gh auth login`, or renew \
-                 GH_TOKEN if you set it"
-            );
-        }
-        if pattern!(r"(?i)rate limit|HTTP 429\b|submitted too quickly").is_match(said) {
-            return RateLimited.into();
-        }
-        if pattern!(r"git remotes|not a git repository|set the GH_HOST").is_match(said) {
-            return anyhow!(
-                "this project has no remote on a GitHub host that gh is logged in to; add one \
-                 with `git remote add origin URL`, or check `gh auth status` and GH_HOST"
-            );
-        }
-        if pattern!(r"HTTP 40[34]\b|Could not resolve to a").is_match(said) {
-            return anyhow!(
-                "{said}; check that it exists, and that the account in `gh auth status` has access"
-            );
-        }
-        match reasons(&output.stdout) {
-            reasons if !reasons.is_empty() && !said.contains(&reasons) => {
-                anyhow!("{said}: {reasons}")
+    /// The limit is on silence, since an answer may have many pages.
+    fn wait(&self, mut child: Child, stdout: &File) -> Result<ExitStatus> {
+        let (mut printed, mut heard) = (0, Instant::now());
+        while heard.elapsed() < self.time_limit {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
             }
-            _ if said.is_empty() => anyhow!("gh ended with {}; try again", output.status),
-            _ => anyhow!("{said}"),
+            let length = stdout.metadata()?.len();
+            if length > printed {
+                (printed, heard) = (length, Instant::now());
+            }
+            std::thread::sleep(Duration::from_millis(5));
         }
+        child.kill()?;
+        child.wait()?;
+        bail!(
+            "gh got no answer in {}s; try again, or give {TIME_LIMIT} more seconds",
+            self.time_limit.as_secs()
+        )
     }
 }
 
-/// Returns a temporary file that holds `input`, for use as stdin. Unlike a pipe, a file cannot fill
-/// up while nobody reads it, or be cut short if we are killed.
-fn stdin_with(input: &Value) -> std::io::Result<Stdio> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(input.to_string().as_bytes())?;
+fn read_back(mut file: File) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![];
     file.rewind()?;
-    Ok(file.into())
-}
-
-/// Returns the reasons in the body of a refused request. `gh` itself says only "Validation Failed".
-fn reasons(body: &[u8]) -> String {
-    let body: Value = serde_json::from_slice(body).unwrap_or_default();
-    let errors = body["errors"].as_array().into_iter().flatten();
-    let reasons = errors.filter_map(|error| {
-        if let Some(message) = error["message"].as_str() {
-            return Some(message.to_owned());
-        }
-        let field = error["field"].as_str()?;
-        Some(format!("its {field} is {}", error["code"].as_str()?))
-    });
-    text::line(&text::list(reasons, " "), 500)
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

@@ -7,24 +7,19 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::feedback::Account;
-use super::program::Program;
+use super::program::{Program, WriteTurn};
+use super::remark::Account;
+use crate::engine::RepositoryName;
 use crate::store::env::Env;
 use crate::text::pattern;
 
-const UNREADABLE: &str = "gh's answer is not what GitHub's API gives; check `gh auth status`, and \
-                          any proxy";
+const UNREADABLE: &str =
+    "gh's answer is not what GitHub's API gives; check `gh auth status`, and any proxy";
 
 /// A GitHub repository, and the `gh` that makes requests to it.
 pub struct Repository {
-    program: Program,
-    host: String,
-    pub owner: String,
-    pub name: String,
-    pub default_branch: String,
-    /// The owner of `origin`, where branches are pushed. In a clone of a fork this differs from
-    /// `owner`, since `gh` chooses the upstream repository.
-    pub branch_owner: String,
+    pub program: Program,
+    pub named: RepositoryName,
 }
 
 #[derive(Deserialize)]
@@ -45,9 +40,8 @@ struct OwnerJson {
 }
 
 impl Repository {
-    pub fn find(dir: &Path, env: &Env) -> Result<Self> {
-        let program = Program::find(dir, env)?;
-        let printed = program.run(&["repo", "view", "--json", "url,defaultBranchRef"], None)?;
+    pub fn find(program: Program, dir: &Path, env: &Env) -> Result<Self> {
+        let printed = program.read(&["repo", "view", "--json", "url,defaultBranchRef"], None)?;
         let viewed: RepositoryJson = parsed(&printed)?;
         let [host, owner, name] = address(&viewed.url).context(UNREADABLE)?;
         let default_branch = viewed
@@ -55,37 +49,43 @@ impl Repository {
             .map(|branch| branch.name)
             .filter(|name| !name.is_empty())
             .with_context(|| format!("{owner}/{name} has no branch yet; push one first"))?;
-        let mut repository = Self {
-            program,
-            host,
+        let named = RepositoryName {
             branch_owner: owner.clone(),
+            host,
             owner,
             name,
             default_branch,
         };
+        let mut repository = Self { program, named };
         if let Some([host, owner, name]) = origin(dir, env)
-            && host.eq_ignore_ascii_case(&repository.host)
-            && !owner.eq_ignore_ascii_case(&repository.owner)
+            && host.eq_ignore_ascii_case(&repository.named.host)
+            && !owner.eq_ignore_ascii_case(&repository.named.owner)
         {
-            repository.branch_owner = repository.owner_today(&owner, &name)?;
+            repository.named.branch_owner = repository.owner_today(&owner, &name)?;
         }
         Ok(repository)
     }
 
+    /// Returns whether a remote's URL is this repository's.
+    pub fn is_at(&self, url: &str) -> bool {
+        let RepositoryName { owner, name, .. } = &self.named;
+        // The host may be an alias of the user's, for SSH.
+        address(url).is_some_and(|[_, its_owner, its_name]| {
+            its_owner.eq_ignore_ascii_case(owner) && its_name.eq_ignore_ascii_case(name)
+        })
+    }
+
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        parsed(&self.raw(path, &[])?)
+        parsed(&self.raw(path, &["--include"])?)
     }
 
     /// Every page of an answer, each as a `T`. `fields` are `name=value`, and `gh` encodes them.
     pub fn pages<T: DeserializeOwned>(&self, path: &str, fields: &[&str]) -> Result<Vec<T>> {
-        let mut flags = vec!["--paginate", "--method", "GET"];
+        let mut flags = vec!["--include", "--paginate", "--method", "GET"];
         for field in fields {
             flags.extend(["--raw-field", field]);
         }
-        let printed = self.raw(path, &flags)?;
-        // `gh` prints one page after another, though newer versions join those that are arrays.
-        let pages = serde_json::Deserializer::from_slice(&printed).into_iter();
-        pages.collect::<Result<_, _>>().context(UNREADABLE)
+        bodies(&self.raw(path, &flags)?)
     }
 
     /// Every item of an answer whose pages are arrays.
@@ -94,9 +94,19 @@ impl Repository {
         Ok(pages.into_iter().flatten().collect())
     }
 
-    pub fn send<T: DeserializeOwned>(&self, method: &str, path: &str, body: &Value) -> Result<T> {
-        let flags = ["--method", method, "--input", "-"];
-        parsed(&self.api(&self.endpoint(path), &flags, Some(body))?)
+    pub fn send<T: DeserializeOwned>(
+        &self,
+        turn: &WriteTurn,
+        method: &str,
+        path: &str,
+        body: &Value,
+    ) -> Result<T> {
+        let endpoint = self.endpoint(path);
+        let args = self.api(
+            &endpoint,
+            &["--include", "--method", method, "--input", "-"],
+        );
+        parsed(&self.program.write(turn, &args, body)?)
     }
 
     /// The part of a GraphQL answer that is at this JSON pointer.
@@ -107,39 +117,57 @@ impl Repository {
         pointer: &str,
     ) -> Result<T> {
         let body = json!({"query": query, "variables": variables});
-        let answer: Value = parsed(&self.api("graphql", &["--input", "-"], Some(&body))?)?;
+        let args = self.api("graphql", &["--include", "--input", "-"]);
+        let answer: Value = parsed(&self.program.read(&args, Some(&body))?)?;
         let part = answer.pointer(pointer).context(UNREADABLE)?;
         T::deserialize(part).context(UNREADABLE)
     }
 
+    /// Returns the variables of a query about one of its issues or pull requests.
+    pub fn variables(&self, number: u64) -> Value {
+        json!({"owner": self.named.owner, "name": self.named.name, "number": number})
+    }
+
     /// Returns the unparsed answer from a path below the repository's API endpoint.
     pub fn raw(&self, path: &str, flags: &[&str]) -> Result<Vec<u8>> {
-        self.api(&self.endpoint(path), flags, None)
+        self.program
+            .read(&self.api(&self.endpoint(path), flags), None)
     }
 
     /// Returns the current login of a repository's owner. A remote's URL still works after its
     /// owner is renamed, but a search by the old name does not.
     fn owner_today(&self, owner: &str, name: &str) -> Result<String> {
+        let endpoint = format!("repos/{owner}/{name}");
         let printed = self
-            .api(&format!("repos/{owner}/{name}"), &[], None)
-            .with_context(|| format!("cannot find the remote origin, {owner}/{name}"))?;
+            .program
+            .read(&self.api(&endpoint, &["--include"]), None);
+        let printed =
+            printed.with_context(|| format!("cannot find the remote origin, {owner}/{name}"))?;
         let owned: OwnerJson = parsed(&printed)?;
         Ok(owned.owner.login)
     }
 
     fn endpoint(&self, path: &str) -> String {
-        format!("repos/{}/{}/{path}", self.owner, self.name)
+        format!("repos/{}/{path}", self.named)
     }
 
-    fn api(&self, endpoint: &str, flags: &[&str], input: Option<&Value>) -> Result<Vec<u8>> {
+    fn api<'a>(&'a self, endpoint: &'a str, flags: &[&'a str]) -> Vec<&'a str> {
         // Without `--hostname`, `gh api` asks the default host, and not the remote's.
-        let args = [&["api", endpoint, "--hostname", &self.host], flags].concat();
-        self.program.run(&args, input)
+        [&["api", endpoint, "--hostname", &self.named.host], flags].concat()
     }
 }
 
 fn parsed<T: DeserializeOwned>(printed: &[u8]) -> Result<T> {
-    serde_json::from_slice(printed).context(UNREADABLE)
+    bodies(printed)?.pop().context(UNREADABLE)
+}
+
+/// Reads the JSON of each answer, and skips the headers before it. Those are asked for because
+/// only they say how long a rate limit lasts.
+fn bodies<T: DeserializeOwned>(printed: &[u8]) -> Result<Vec<T>> {
+    let printed = String::from_utf8_lossy(printed);
+    let only_json = pattern!(r"(?ms)^HTTP/.*?\r\n\r\n").replace_all(&printed, "");
+    let values = serde_json::Deserializer::from_str(&only_json).into_iter();
+    values.collect::<Result<_, _>>().context(UNREADABLE)
 }
 
 fn origin(dir: &Path, env: &Env) -> Option<[String; 3]> {

@@ -1,4 +1,4 @@
-//! Reads a pull request's unresolved threads and requests for changes.
+//! Reads what people have said of a pull request: its open threads, and its reviews.
 
 use std::collections::BTreeMap;
 
@@ -6,40 +6,41 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::feedback::{Complaint, Remark, TITLE_LENGTH};
+use super::remark::Remark;
 use super::repository::Repository;
 use crate::text;
 
 // Only GraphQL knows whether a thread is resolved. `gh --paginate` follows the first cursor that it
 // meets and no other, so these are paged here.
-const THREADS: &str = "
-query Threads($owner: String!, $name: String!, $number: Int!, $after: String) {
-  repository(owner: $owner, name: $name) {
-    pullRequest(number: $number) {
-      reviewThreads(first: 100, after: $after) {
-        pageInfo { hasNextPage endCursor }
-        nodes {
-          id isResolved path line originalLine
-          comments(first: 100) {
-            pageInfo { hasNextPage endCursor }
-            nodes { id state body author { login } }
-          }
-        }
-      }
-    }
-  }
-}";
-const COMMENTS: &str = "
-query Comments($thread: ID!, $after: String) {
-  node(id: $thread) {
-    ... on PullRequestReviewThread {
-      comments(first: 100, after: $after) {
-        pageInfo { hasNextPage endCursor }
-        nodes { id state body author { login } }
-      }
-    }
-  }
-}";
+const THREADS: &str = include_str!("queries/threads.graphql");
+const COMMENTS: &str = include_str!("queries/thread_comments.graphql");
+
+/// An unresolved thread on a line of a pull request.
+pub struct OpenThread {
+    pub id: String,
+    /// Its file and line, as `path:line`.
+    pub place: String,
+    /// Without drafts, and without those that someone has hidden.
+    pub comments: Vec<ThreadComment>,
+}
+
+#[derive(Deserialize)]
+pub struct ThreadComment {
+    pub id: String,
+    state: String,
+    #[serde(default, rename = "isMinimized")]
+    is_hidden: bool,
+    #[serde(flatten)]
+    pub remark: Remark,
+}
+
+/// The words with which someone has submitted a review.
+pub struct ReviewSummary {
+    pub id: u64,
+    /// Set if it asks for changes, and its author has not taken that back.
+    pub asks_for_changes: bool,
+    pub remark: Remark,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -69,14 +70,6 @@ struct Thread {
 }
 
 #[derive(Deserialize)]
-struct ThreadComment {
-    id: String,
-    state: String,
-    #[serde(flatten)]
-    remark: Remark,
-}
-
-#[derive(Deserialize)]
 struct SubmittedReview {
     id: u64,
     state: String,
@@ -98,66 +91,54 @@ impl<T> Page<T> {
     }
 }
 
-pub fn unresolved_threads(repository: &Repository, number: u64) -> Result<Vec<Complaint>> {
-    let Repository { owner, name, .. } = repository;
+pub fn open_threads(repository: &Repository, number: u64) -> Result<Vec<OpenThread>> {
     let page = |after: Option<String>| -> Result<Page<Thread>> {
-        let variables = json!({"owner": owner, "name": name, "number": number, "after": after});
-        let pointer = "/data/repository/pullRequest/reviewThreads";
-        let page = repository.query(THREADS, variables, pointer);
+        let mut variables = repository.variables(number);
+        variables["after"] = json!(after);
+        let page = repository.query(
+            THREADS,
+            variables,
+            "/data/repository/pullRequest/reviewThreads",
+        );
         page.context("cannot read the pull request's review threads")
     };
     let threads = page(None)?.and_the_rest(page)?;
-    let mut complaints = vec![];
-    for thread in threads.into_iter().filter(|thread| !thread.is_resolved) {
-        complaints.extend(thread_complaint(repository, thread)?);
-    }
-    Ok(complaints)
+    let open = threads.into_iter().filter(|thread| !thread.is_resolved);
+    open.map(|thread| with_all_comments(repository, thread))
+        .collect()
 }
 
-/// Turns a thread into a complaint. Returns `None` for a thread that is only a draft, in a review
-/// that the user has not submitted.
-fn thread_complaint(repository: &Repository, thread: Thread) -> Result<Option<Complaint>> {
+fn with_all_comments(repository: &Repository, thread: Thread) -> Result<OpenThread> {
     let mut comments = thread.comments.and_the_rest(|after| {
         let variables = json!({"thread": thread.id, "after": after});
         let page = repository.query(COMMENTS, variables, "/data/node/comments");
         page.context("cannot read a review thread's comments")
     })?;
-    comments.retain(|comment| comment.state != "PENDING");
-    let (Some(first), Some(last)) = (comments.first(), comments.last()) else {
-        return Ok(None);
-    };
+    comments.retain(|comment| comment.state != "PENDING" && !comment.is_hidden);
     let line = thread.line.or(thread.original_line).unwrap_or(1);
-    let signed = comments.iter().map(|comment| comment.remark.signed());
-    Ok(Some(Complaint {
-        key: format!("thread:{}:{}", thread.id, last.id),
-        title: title(&first.remark),
-        detail: text::list(signed, "\n\n"),
-        place: format!("{}:{line}", text::line(&thread.path, 1000)),
-    }))
+    Ok(OpenThread {
+        place: format!("{}:{line}", text::line(&thread.path, 300)),
+        id: thread.id,
+        comments,
+    })
 }
 
-pub fn requested_changes(repository: &Repository, number: u64) -> Result<Vec<Complaint>> {
+/// Returns the reviews that have words of their own.
+pub fn summaries(repository: &Repository, number: u64) -> Result<Vec<ReviewSummary>> {
     let mut reviews: Vec<SubmittedReview> = repository
         .items(&format!("pulls/{number}/reviews"), &[])
         .context("cannot read the pull request's reviews")?;
+    reviews.retain(|review| review.state != "PENDING");
     // Each reply in a thread is a review too, and does not take back a request for changes.
-    reviews.retain(|review| !["COMMENTED", "PENDING"].contains(&review.state.as_str()));
+    let decisive = reviews.iter().filter(|review| review.state != "COMMENTED");
     // Reviews come oldest first, so the map keeps the latest one of each reviewer.
-    let by_author = reviews.iter().map(|it| (it.remark.author(), it));
-    let latest: BTreeMap<_, _> = by_author.collect();
-    let requests = latest
-        .into_values()
-        .filter(|review| review.state == "CHANGES_REQUESTED" && !review.remark.body().is_empty());
-    let complaints = requests.map(|review| Complaint {
-        key: format!("review:{}", review.id),
-        title: title(&review.remark),
-        detail: review.remark.signed(),
-        place: String::new(),
-    });
-    Ok(complaints.collect())
-}
-
-fn title(remark: &Remark) -> String {
-    let whole = format!("@{}: {}", remark.author(), remark.body());
-    text::line(&whole, TITLE_LENGTH)
+    let latest: BTreeMap<_, _> = decisive.map(|it| (it.remark.author(), it.id)).collect();
+    reviews.retain(|review| !review.remark.body().is_empty());
+    let summary = |review: SubmittedReview| ReviewSummary {
+        id: review.id,
+        asks_for_changes: review.state == "CHANGES_REQUESTED"
+            && latest.get(&review.remark.author()) == Some(&review.id),
+        remark: review.remark,
+    };
+    Ok(reviews.into_iter().map(summary).collect())
 }

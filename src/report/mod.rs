@@ -11,6 +11,7 @@ pub mod digest;
 mod evidence;
 pub mod holds;
 pub mod html;
+pub mod issue_comments;
 pub mod journey;
 pub mod json;
 pub mod listing;

@@ -1,5 +1,7 @@
 //! REPORT.md: what was done, whether to trust it, and what the user has to decide.
 
+use std::collections::BTreeSet;
+
 use super::cost::Cost;
 use super::status::{self, Counts};
 use super::wording::{self, Attendance, section};
@@ -22,7 +24,10 @@ pub fn headline(focus: &Focus) -> String {
         .iter()
         .take(4)
         .map(|caveat| wording::caveat(focus, caveat));
-    let has_findings = focus.standing_findings(&[]).iter().any(|it| it.serious());
+    let has_findings = focus
+        .standing_findings(&BTreeSet::new())
+        .iter()
+        .any(|it| it.serious());
     let troubles = text::list(of_stages.chain(caveats), ", ");
     if focus.is_dropped() {
         return "You dropped it.".into();
@@ -41,7 +46,7 @@ pub fn headline(focus: &Focus) -> String {
         State::Done if focus.review_only() && focus.is_read_whole() && has_findings => {
             format!(
                 "It needs you: {}.",
-                wording::severities(&focus.standing_findings(&[]))
+                wording::severities(&focus.standing_findings(&BTreeSet::new()))
             )
         }
         State::Done if focus.is_question() => {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::json::ReportJson;
-use super::{evidence, page, wording};
-use crate::engine::{Finding, Focus, Proof};
+use super::{evidence, holds, page, wording};
+use crate::engine::{Finding, Focus, GateFailure, Hold, Proof, Shortfall};
 use crate::text::{self, pattern};
 
 const MOST_LINES: usize = 8;
@@ -18,7 +18,11 @@ pub struct ReviewReport<'a> {
     /// The findings that still stand, the most serious first.
     pub findings: Vec<PlacedFinding<'a>>,
     pub dismissed: usize,
-    pub passes: bool,
+    pub holds: Vec<Hold>,
+    /// Why the change does not pass, if it does not.
+    pub failure: Option<GateFailure>,
+    /// The files that the change touches.
+    pub files: &'a [String],
 }
 
 /// A finding with the source lines that it points to.
@@ -62,10 +66,13 @@ impl SourceLines {
 }
 
 impl PlacedFinding<'_> {
-    /// Returns an id that stays the same in a later review, if the file and the wording do.
+    /// Returns an id that stays the same in a later review, if the file, the wording and the first
+    /// line of code do.
     pub fn fingerprint(&self) -> String {
         let says = self.finding.says();
-        text::sha256(format!("{}\n{}", says.file(), says.gist()))[..16].into()
+        let code = self.source.as_ref().and_then(|it| it.text.first());
+        let code = code.map_or("", |line| line.trim());
+        text::sha256(format!("{}\n{}\n{code}", says.file(), says.gist()))[..16].into()
     }
 
     /// Says who made the finding, and whether a command proved it.
@@ -129,17 +136,38 @@ impl ReviewReport<'_> {
         if self.dismissed > 0 {
             found += &format!(", and {} that you dismissed", self.dismissed);
         }
+        let why = match &self.failure {
+            None => return format!("Passed: {found}."),
+            Some(GateFailure::Findings) => return format!("Failed: {found}."),
+            Some(failure) => self.in_words(failure),
+        };
+        format!("Failed, with {found}. {}", text::unescaped(&why))
+    }
+
+    pub fn passes(&self) -> bool {
+        self.failure.is_none()
+    }
+
+    fn in_words(&self, failure: &GateFailure) -> String {
         let focus = self.focus;
-        let is_plain = focus.is_read_whole() && self.findings.iter().any(|it| it.finding.serious());
-        let why = match focus.stages().last() {
-            _ if self.passes => return format!("Passed: {found}."),
-            _ if is_plain || focus.agreed() => return format!("Failed: {found}."),
-            Some(stage) if focus.result().is_some() => {
+        match (failure, focus.stages().last()) {
+            (GateFailure::Held, _) => "It is held.".into(),
+            (GateFailure::RedNow(cause), _) => {
+                format!("The tests fail now: {}.", text::cell(cause, 200))
+            }
+            (GateFailure::Short(Shortfall::Red), _) => "The tests are red.".into(),
+            (GateFailure::Short(Shortfall::NoYes), _) => {
+                "No reviewer saw all of it and said yes.".into()
+            }
+            (GateFailure::Short(Shortfall::UnclearReview(peer)), _) => {
+                format!("The reply of {peer} could not be read, and may hold an objection.")
+            }
+            (GateFailure::Short(Shortfall::ConflictMarks(_)), _) => "It has conflict marks.".into(),
+            (_, Some(stage)) if focus.result().is_some() => {
                 format!("It is {}.", wording::stage_result(focus, stage))
             }
             _ => page::headline(focus),
-        };
-        format!("Failed, with {found}. {}", text::unescaped(&why))
+        }
     }
 
     pub fn as_text(&self) -> String {
@@ -148,7 +176,15 @@ impl ReviewReport<'_> {
         let doubts = reviewers
             .iter()
             .flat_map(|stage| stage.split("\n  - ").skip(1));
-        let evidence = evidence::summary(self.focus);
+        let mut evidence = evidence::summary(self.focus);
+        if matches!(self.failure, Some(GateFailure::RedNow(_))) {
+            evidence.clear();
+        }
+        lines.extend(
+            self.holds
+                .iter()
+                .map(|it| format!("Held: {}", holds::plain(it))),
+        );
         let notes = evidence.iter().map(String::as_str).chain(doubts);
         lines.extend(notes.map(text::unescaped));
         let findings = self.findings.iter().map(PlacedFinding::as_text);
@@ -162,7 +198,9 @@ impl ReviewReport<'_> {
         let standing = self.findings.iter().map(|it| &all[it.finding.id().0 - 1]);
         report["findings"] = standing.cloned().collect();
         report["headline"] = json!(self.headline());
-        report["passed"] = json!(self.passes);
+        report["passed"] = json!(self.passes());
+        report["ready"] = json!(self.passes() && self.focus.agreed() && self.holds.is_empty());
+        report["holds"] = json!(self.holds);
         report["read_whole"] = json!(self.focus.is_read_whole());
         report["dismissed"] = json!(self.dismissed);
         Ok(report)

@@ -377,6 +377,12 @@ pub fn severities(findings: &[&Finding]) -> String {
 
 pub fn landing(landing: &Landing) -> String {
     match &landing.on {
+        LandedOn::Branch(branch) if let Some(url) = &landing.merged_in => format!(
+            "merged into {} as {}, by {}",
+            text::cell(branch, 100),
+            landing.commit.short(),
+            text::cell(url, 200)
+        ),
         LandedOn::Branch(branch) => {
             format!(
                 "landed on {} as {}",

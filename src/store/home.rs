@@ -91,6 +91,11 @@ impl Home {
         self.root.join("locks").join(key(git_dir))
     }
 
+    /// The lock that lets one write to GitHub go on at a time.
+    pub fn gh_lock(&self) -> PathBuf {
+        self.root.join("locks").join("gh")
+    }
+
     pub fn worktrees(&self, root: &Path) -> PathBuf {
         self.root.join("worktrees").join(key(root))
     }

@@ -25,6 +25,7 @@ pub mod sizing_copies;
 pub mod ticket_list;
 pub mod times;
 pub mod trust;
+pub mod watches;
 pub mod yaml;
 
 pub use home::Home;

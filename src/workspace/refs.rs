@@ -36,6 +36,34 @@ impl Repo {
         Ok(since.lines().any(|line| line == wanted))
     }
 
+    /// Returns the commit at which two histories part, if they share any.
+    pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
+        let git = self
+            .git()
+            .args(["merge-base", checked(one)?, checked(other)?]);
+        Ok(git.line().ok().map(CommitId))
+    }
+
+    /// Returns the branch that a local one tracks, as in `origin/main`.
+    pub fn upstream_of(&self, branch: &str) -> Result<Option<String>> {
+        let git = self
+            .git()
+            .args(["for-each-ref", "--format=%(upstream:short)"]);
+        let name = git.arg(format!("refs/heads/{branch}")).line()?;
+        Ok(Some(name).filter(|it| !it.is_empty()))
+    }
+
+    /// Returns a branch's tip, or that of the branch that it tracks if a pull would only move it there.
+    pub fn newest_tip(&self, branch: &str) -> Result<Option<CommitId>> {
+        let theirs = self
+            .upstream_of(branch)?
+            .and_then(|name| self.resolve(&name));
+        Ok(match (self.branch_tip(branch), theirs) {
+            (Some(own), Some(theirs)) if self.is_ancestor(&own, &theirs)? => Some(theirs),
+            (own, _) => own,
+        })
+    }
+
     /// Returns the subjects of the latest commits, one on each line. Empty if there is no commit.
     pub fn latest_subjects(&self) -> String {
         let git = self

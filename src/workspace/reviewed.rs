@@ -1,25 +1,20 @@
 //! Works out which change `paircode review` is about, and reads what git knows of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::entry::ChangedFile;
 use super::git::checked;
 use super::repo::Repo;
-use super::{checkpoint, snapshot};
+use super::{checkpoint, merge, snapshot};
 use crate::engine::{CommitId, CommitRange};
 use crate::store::{Project, files};
 use crate::text;
 
-const USUAL_BASES: [&str; 6] = [
-    "origin/HEAD",
-    "main",
-    "master",
-    "origin/main",
-    "origin/master",
-    "@{upstream}",
-];
+/// The names of a default branch, for where no remote says which that is.
+const USUAL_DEFAULTS: [&str; 4] = ["main", "master", "trunk", "develop"];
 const DEEPEN: &str = "this clone is shallow; run `git fetch --unshallow`, or check out with \
                       `fetch-depth: 0`";
 const MESSAGES_LIMIT: usize = 30_000;
@@ -34,17 +29,15 @@ pub struct ReviewedChange {
 /// Returns the change up to `head`, from where it branched off `named` or else the default branch.
 pub fn up_to(repo: &Repo, named: Option<&str>, head: &CommitId) -> Result<ReviewedChange> {
     let (name, from) = match named {
-        Some(name) => (name, parting_from(repo, name, head)?),
+        Some(name) => (name.into(), parting_from(repo, name, head)?),
         None => usual_base(repo, head)?.with_context(|| no_change(repo))?,
     };
     let what = format!("{} since it left {name}", head.short());
     with_a_change(repo, from, head.clone(), what)
 }
 
-/// Returns the change to review in the checkout. By default, edits to tracked files make the
-/// uncommitted work the change. Untracked files do so only if the branch has no commits of its own.
+/// Returns the change to review in the checkout. By default that is all of the branch's work.
 pub fn in_checkout(repo: &Repo, named: Option<&str>) -> Result<ReviewedChange> {
-    let tracked = snapshot::of_tracked_files(repo)?;
     let now = checkpoint::take(repo, None, "Compare the project")?;
     let Some(head) = now.head else {
         let what = "all files, since there is no commit yet".into();
@@ -55,20 +48,37 @@ pub fn in_checkout(repo: &Repo, named: Option<&str>) -> Result<ReviewedChange> {
     } else {
         ", with what is uncommitted or untracked"
     };
-    let has_edits = repo.tree_of(&head)? != tracked;
-    let (from, what) = match (named, usual_base(repo, &head)?) {
-        (Some(name), _) => (
+    let (from, what) = match named {
+        Some(name) => (
             parting_from(repo, name, &head)?,
             format!("all since {name}{more}"),
         ),
-        (None, Some((name, _))) if has_edits => (
-            head,
-            format!("your uncommitted work; `--base {name}` takes the branch's commits too"),
-        ),
-        (None, Some((name, from))) => (from, format!("your branch since it left {name}{more}")),
-        (None, None) => (head, "your uncommitted work".into()),
+        None => match usual_base(repo, &head)? {
+            Some((name, from)) => (from, format!("your branch since it left {name}{more}")),
+            None => (head, "your uncommitted work".into()),
+        },
     };
     with_a_change(repo, from, now.commit, what)
+}
+
+/// Returns the files whose staged change the commit `on_disk` lacks. `git commit` would commit
+/// something there that a review of the files has not seen.
+pub fn staged_apart(repo: &Repo, on_disk: &CommitId) -> Result<Vec<String>> {
+    let head = repo.head().commit.map_or_else(|| repo.empty_commit(), Ok)?;
+    let (fresh, _index) = repo.afresh()?;
+    let staged = CommitRange {
+        to: repo.commit_on(
+            Some(&head),
+            &snapshot::of_the_index(&fresh)?,
+            "Compare what is staged",
+        )?,
+        from: head,
+    };
+    let merged = merge::lay_on(repo, &[staged], on_disk)?;
+    let lacking = repo.entries(on_disk, &merged.commit)?;
+    let mut files: BTreeSet<_> = lacking.iter().map(ChangedFile::name).collect();
+    files.extend(merged.conflicts);
+    Ok(files.into_iter().collect())
 }
 
 fn with_a_change(
@@ -110,16 +120,9 @@ pub fn named(repo: &Repo, flag: &str, name: &str) -> Result<CommitId> {
         .with_context(|| format!("{flag} {name} names no commit; {fix}"))
 }
 
-fn merge_base(repo: &Repo, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
-    let git = repo
-        .git()
-        .args(["merge-base", checked(one)?, checked(other)?]);
-    Ok(git.line().ok().map(CommitId))
-}
-
 fn parting_from(repo: &Repo, name: &str, head: &CommitId) -> Result<CommitId> {
     let commit = named(repo, "--base", name)?;
-    match merge_base(repo, &commit, head)? {
+    match repo.merge_base(&commit, head)? {
         Some(base) => Ok(base),
         // Comparing the two tips instead would include what the base has gained since.
         None if is_shallow(repo) => bail!("git cannot tell where the change left {name}: {DEEPEN}"),
@@ -127,16 +130,62 @@ fn parting_from(repo: &Repo, name: &str, head: &CommitId) -> Result<CommitId> {
     }
 }
 
-fn usual_base(repo: &Repo, head: &CommitId) -> Result<Option<(&'static str, CommitId)>> {
-    for name in USUAL_BASES {
-        if let Some(commit) = repo.resolve(name)
-            && let Some(base) = merge_base(repo, &commit, head)?
-            && base != *head
-        {
-            return Ok(Some((name, base)));
+/// Returns the branch that `head` has left, and where. `None` if it has no commit of its own.
+fn usual_base(repo: &Repo, head: &CommitId) -> Result<Option<(String, CommitId)>> {
+    let candidates = match default_branch(repo)? {
+        Some(name) => vec![name],
+        // Any of them may be the default. The one that was left first leaves nothing unread.
+        None => other_branches(repo)?,
+    };
+    let mut earliest: Option<(String, CommitId)> = None;
+    for name in candidates {
+        let Some(tip) = repo.resolve(&name) else {
+            continue;
+        };
+        let Some(base) = repo.merge_base(&tip, head)? else {
+            ensure!(
+                !is_shallow(repo),
+                "git cannot tell where the change left {name}: {DEEPEN}"
+            );
+            continue;
+        };
+        let so_far = earliest.as_ref().map_or(head, |(_, commit)| commit);
+        if base != *so_far && repo.is_ancestor(&base, so_far)? {
+            earliest = Some((name, base));
         }
     }
-    Ok(None)
+    Ok(earliest)
+}
+
+/// A remote's branch comes before a local one, which may be behind it or have unpushed commits.
+fn default_branch(repo: &Repo) -> Result<Option<String>> {
+    let mut names = vec!["upstream/HEAD".to_owned(), "origin/HEAD".into()];
+    for name in USUAL_DEFAULTS {
+        let upstream = repo.upstream_of(name)?;
+        names.extend(
+            upstream
+                .into_iter()
+                .chain([format!("origin/{name}"), name.into()]),
+        );
+    }
+    Ok(names.into_iter().find(|name| repo.resolve(name).is_some()))
+}
+
+/// Lists the local and remote branches, without those of jobs.
+fn other_branches(repo: &Repo) -> Result<Vec<String>> {
+    let git = repo.git().args([
+        "for-each-ref",
+        "--format=%(refname:short)",
+        "refs/heads/",
+        "refs/remotes/",
+    ]);
+    let listed = git.line()?;
+    let is_of_a_job = |name: &&str| name.split('/').any(|part| part == "paircode");
+    Ok(listed
+        .lines()
+        .filter(|it| !is_of_a_job(it))
+        .map(String::from)
+        .collect())
 }
 
 /// Returns the messages of the user's commits in the span, oldest first.
@@ -172,9 +221,20 @@ pub fn file_in(repo: &Repo, commit: &CommitId, path: &Path) -> Option<String> {
     ))
 }
 
+/// Returns the files in any `.paircode/` that the change touches, apart from the records of jobs.
+pub fn own_files(repo: &Repo, base: &CommitId, head: Option<&CommitId>) -> Result<Vec<String>> {
+    let a_record =
+        text::pattern!(r"(^|/)\.paircode/(focus-[^/]+/.*|JOURNEY)\.(md|jsonl|log|html)$");
+    let changed = changed_in_records(repo, base, head)?;
+    let names = changed
+        .iter()
+        .map(|path| path.to_string_lossy().into_owned());
+    Ok(names.filter(|name| !a_record.is_match(name)).collect())
+}
+
 /// Returns the files in any `.paircode/` that the change adds, edits or removes. With no `head`,
 /// the change is the checkout's tracked files.
-pub fn changed_in_records(
+fn changed_in_records(
     repo: &Repo,
     base: &CommitId,
     head: Option<&CommitId>,

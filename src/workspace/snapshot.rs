@@ -33,6 +33,18 @@ pub(super) fn of_tracked_files(repo: &Repo) -> Result<TreeId> {
     repo.write_tree()
 }
 
+/// Stores and returns the tree that `git commit` would commit. Our
+/// index must not have been used yet.
+pub(super) fn of_the_index(repo: &Repo) -> Result<TreeId> {
+    prepare_index(repo)?;
+    // Git writes no tree while a file has a conflict. Such a file cannot be committed as it is.
+    let git = repo
+        .git()
+        .args(["diff-files", "-z", "--name-only", "--diff-filter=U"]);
+    add(repo, &git.paths()?)?;
+    repo.write_tree()
+}
+
 /// Sorts the untracked files by whether a snapshot would hold them. Nothing is stored.
 pub fn untracked_files(repo: &Repo) -> Result<SortedUntracked> {
     prepare_index(repo)?;

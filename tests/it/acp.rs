@@ -130,3 +130,12 @@ fn its_copy_has_the_bases_instructions_with_what_they_import_or_link_to() {
         assert_eq!(world.note("seen"), "RULES\n@style.md\nWORK\nRULES\nSTYLE\n");
     }
 }
+
+#[test]
+fn an_agent_that_speaks_another_version_is_not_asked() {
+    let world = with_scripted_peer("");
+    let script = include_str!("kit/acp_agent.sh").replace(r#"Version\":1"#, r#"Version\":2"#);
+    world.program("agent", &format!("{script}\nend end_turn"));
+    assert_ne!(world.drive("--flow ask").code, 0);
+    has(&world.journey(), "it speaks version 2 of ACP");
+}

@@ -20,7 +20,7 @@ const BUILDS: &str = r#"alpha/execute/draft/*) echo x >"file$$"; sum_up Built;;"
 
 /// A user who is shown everything, and gives one answer to every question.
 #[derive(Default)]
-struct User {
+pub struct User {
     shown: Mutex<Vec<String>>,
     answer: Option<bool>,
     cancellation: Cancellation,
@@ -42,7 +42,7 @@ impl FrontEnd for User {
 }
 
 /// Nothing in it comes from this process's own environment or folder.
-fn session(world: &World, user: &Arc<User>) -> Session {
+pub fn session(world: &World, user: &Arc<User>) -> Session {
     Session {
         home: Home::at(world.dir.join("state")),
         env: Env(world.env.clone()),
@@ -226,15 +226,15 @@ fn review_returns_its_findings_remembers_them_and_forgets_a_dismissed_one() {
 
     let first = reviewed(&session);
     let report = first.report();
-    assert!(!report.passes);
+    assert!(!report.passes());
     let [placed] = &report.findings[..] else {
         panic!("there is not one finding");
     };
     assert_eq!(placed.source.as_ref().unwrap().text, ["wrong"]);
-    assert!(!reviewed(&session).report().passes);
+    assert!(!reviewed(&session).report().passes());
 
     let dismissed = review::dismiss(&session, &["F1".parse().unwrap()], "meant").unwrap();
     assert_eq!(dismissed.new[0].title, "It is wrong");
-    assert!(reviewed(&session).report().passes);
+    assert!(reviewed(&session).report().passes());
     assert_eq!(world.calls(""), ["a/execute/review/1"]);
 }

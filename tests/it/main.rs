@@ -47,6 +47,7 @@ mod safety;
 mod secrets;
 mod setup;
 mod snapshots;
+mod tracker;
 mod train;
 mod tree;
 mod unconfinable;

@@ -35,10 +35,10 @@ fn it_says_what_it_reads_and_prints_findings_as_a_compiler_does() {
     has(&world.prompt("a/"), "WHY-IT-IS-NEEDED");
     has(&world.ok(&["report"]), "It needs you: 1 major finding.");
     world.write("two.c", "edited\n");
-    has(
-        &world.ok(&["review"]),
-        "your uncommitted work; `--base main` takes",
-    );
+    world.git("init -q --bare ../remote.git");
+    world.sh("git remote add origin ../remote.git; git push -qu origin main topic");
+    world.typed("review --again").exits(3);
+    ["+leak();", "+edited", "+note"].iter().for_each(|part| has(&world.prompt("a/"), part));
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn a_dismissed_finding_stays_dismissed() {
         &world.ok(&["review"]),
         "Passed: no findings, and 1 that you dismissed.",
     );
-    world.write("one.c", "first();\nmore();\nleak();\n");
+    world.write("two.c", "edited\n");
     world.commit();
     let json = world.typed("review --format json").exits(0).json();
     assert_eq!(
@@ -121,6 +121,8 @@ fn a_dismissed_finding_stays_dismissed() {
         (&serde_json::json!([]), &1.into())
     );
     has(&world.prompt("a/"), "It leaks. it is freed at exit");
+    world.write("one.c", "other();\nleak();\n");
+    has(&world.run(&["review"]).exits(3).out, "one.c:2: major: It leaks");
 }
 
 #[test]
@@ -189,13 +191,13 @@ fn a_dismissal_that_is_taken_back_brings_its_finding_back() {
 }
 
 #[test]
-fn a_bare_no_fails_only_without_fail_on_and_cannot_be_dismissed() {
+fn a_bare_no_fails_and_cannot_be_dismissed() {
     let world =
         on_a_branch(r#"a/*) reply 'I would not.' '{"findings": [], "verdict": "disagree"}';;"#);
     world.run(&["review"]).exits(3);
     has(
-        &world.typed("review --fail-on major").exits(0).out,
-        "Passed: no findings, and a no from a.",
+        &world.typed("review --fail-on blocker").exits(3).out,
+        "Failed: no findings, and a no from a.",
     );
     has(
         &world.typed("review --dismiss F1").exits(1).err,
@@ -213,7 +215,7 @@ fn it_names_what_no_peer_is_shown_and_a_review_that_waits_holds_up_no_other() {
     for _ in 0..2 {
         let out = world.typed("review retry...backoff").exits(3).out;
         has(&out, "not shown: model.bin");
-        has(&out, "read them yourself: sub/.paircode/y.py");
+        has(&out, "no reviewer is shown. Read sub/.paircode/y.py");
     }
     world.write("HUMAN-GATE.md", "Approve it.\n");
     world.git("add -f HUMAN-GATE.md");
@@ -221,4 +223,25 @@ fn it_names_what_no_peer_is_shown_and_a_review_that_waits_holds_up_no_other() {
         &world.run(&["review"]).exits(1).err,
         "is a gate, and git tracks it",
     );
+}
+
+#[test]
+fn what_is_staged_and_not_on_disk_fails_the_gate() {
+    let world = on_a_branch("");
+    world.sh("echo unread > two.c; git add two.c; git restore --source HEAD --worktree two.c");
+    let out = world.typed("review --fail-on blocker").exits(3).out;
+    has(&out, "What is staged differs from what was reviewed");
+    world.git("restore --staged two.c");
+    world.typed("review --fail-on blocker").exits(0);
+    assert_eq!(world.calls("").len(), 1);
+}
+
+#[test]
+fn a_remembered_review_passes_only_while_its_tests_do() {
+    let world = on_a_branch("");
+    let review = || world.typed("review --fail-on blocker --verify '! test -e $NOTES/broken'");
+    review().exits(0);
+    world.release("broken");
+    has(&review().exits(3).out, "The tests fail now");
+    assert_eq!(world.calls("").len(), 1);
 }

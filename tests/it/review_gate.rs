@@ -1,6 +1,6 @@
 //! `review` as a gate in CI: ranges, pull requests, SARIF, and a stranger's change.
 
-use crate::kit::github::GitHub;
+use crate::kit::github::{GitHub, STRANGER};
 use crate::kit::*;
 
 const FINDS_THREE: &str = r#"a/*/review/*) review upheld '
@@ -41,6 +41,7 @@ fn a_range_gives_valid_sarif_and_leaves_no_daemon_and_is_free_again() {
         (&3.into(), &"error".into())
     );
 
+    keeps_the_rules_of_code_scanning(&ran.json());
     write(&world.dir.join("review.sarif"), &ran.out);
     let mut check = std::process::Command::new(real::tool("schema/bin/check-jsonschema"));
     finish(
@@ -57,6 +58,29 @@ fn a_range_gives_valid_sarif_and_leaves_no_daemon_and_is_free_again() {
         .json();
     assert_eq!(json["findings"][0]["where"], "my file.c:2-3");
     assert_eq!(world.calls("").len(), 1);
+}
+
+/// What GitHub's "SARIF support for code scanning" requires beyond the schema.
+fn keeps_the_rules_of_code_scanning(sarif: &serde_json::Value) {
+    let is_given = |value: &serde_json::Value| value.as_str().is_some_and(|it| !it.is_empty());
+    assert!(is_given(&sarif["$schema"]) && sarif["version"] == "2.1.0");
+    let run = &sarif["runs"][0];
+    let rules = run["tool"]["driver"]["rules"].as_array().unwrap();
+    for rule in rules {
+        for part in ["shortDescription", "fullDescription", "help"] {
+            assert!(is_given(&rule[part]["text"]), "{rule}");
+        }
+    }
+    let results = run["results"].as_array().unwrap();
+    assert!(results.len() >= 3);
+    for result in results {
+        assert!(rules.iter().any(|rule| rule["id"] == result["ruleId"]));
+        assert!(is_given(&result["message"]["text"]) && result["partialFingerprints"].is_object());
+        let place = &result["locations"][0]["physicalLocation"];
+        let uri = place["artifactLocation"]["uri"].as_str().unwrap();
+        assert!(!uri.is_empty() && !uri.starts_with('/') && !uri.contains(':'), "{uri}");
+        assert!(place["region"]["startLine"].as_u64().unwrap() >= 1);
+    }
 }
 
 /// The crate that has SARIF's types is generated from it.
@@ -161,6 +185,25 @@ fn a_pull_requests_findings_are_posted_once_each() {
     let lines: Vec<_> = posted.iter().map(|it| it["line"].as_u64()).collect();
     assert_eq!(lines, [Some(2), None, None]);
     lacks(posted[0]["body"].as_str().unwrap(), "@ada");
+
+    // A stranger's copy of a mark keeps no finding from being posted.
+    world.git("push -q origin origin/topic:refs/pull/6/head");
+    github.add_pull(6, "topic", "");
+    github.say(6, STRANGER, posted[0]["body"].as_str().unwrap());
+    has(&world.typed("review --pr 6 --post").exits(3).err, "posted 3 new findings");
+}
+
+#[test]
+fn a_pull_request_is_reviewed_only_at_the_commit_that_github_names() {
+    let mut world = with_a_topic();
+    let github = GitHub::start(&mut world);
+    world.git("push -q origin topic main:refs/pull/5/head");
+    github.add_pull(5, "topic", "");
+    has(&world.typed("review --pr 5").exits(1).err, "no remote has");
+    world.sh("git clone -q --bare . ../other.git; git -C ../other.git update-ref refs/pull/5/head main; git remote add upstream ../other.git");
+    world.git("push -qf origin topic:refs/pull/5/head");
+    world.typed("review --pr 5").exits(3);
+    has(&world.prompt("a/"), "+three");
 }
 
 #[test]

@@ -1,10 +1,10 @@
-//! The CI files in `examples/`: `actionlint`, and their shell steps in a clone like a runner's.
+//! The CI files in `examples/`: the linters, and their shell steps in a clone like a runner's.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::kit::github::GitHub;
+use crate::kit::github::{GitHub, WRITER};
 use crate::kit::*;
 
 const FINDS_A_FAULT: &str = r#"a/*) raise major NO-STALK '"where": "pear.txt:1"';;"#;
@@ -67,12 +67,14 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs the shell steps of a job of Actions. After a failure, only those marked `always()`.
+    /// Any other condition holds only if `context` says so.
     fn work(&self, workflow: &Value, job: &str, context: &[(&str, &str)]) -> Ran {
         let mut all = self.sh("", &[]);
         for step in workflow["jobs"][job]["steps"].as_array().unwrap() {
             let text = |key: &str| step[key].as_str().unwrap_or_default();
             lacks(text("run"), "${{");
-            let is_due = all.code == 0 || text("if").starts_with("always()");
+            let is_met = context.contains(&(text("if"), "true"));
+            let is_due = all.code == 0 && (text("if").is_empty() || is_met) || text("if").starts_with("always()");
             if is_due && !text("name").starts_with("Install") {
                 let tables = [&workflow["env"], &step["env"]].into_iter();
                 let variables = tables.filter_map(Value::as_object).flatten();
@@ -92,7 +94,7 @@ impl<'a> Runner<'a> {
 
     fn evaluate(&self, value: &Value, context: &[(&str, &str)]) -> String {
         match value.as_str().unwrap().trim_matches(['$', '{', '}', ' ']) {
-            "github.token" => self.world.env["GH_TOKEN"].clone(),
+            "github.token" | "secrets.PAIRCODE_GH_TOKEN" => self.world.env["GH_TOKEN"].clone(),
             name if name.starts_with("secrets.") || name.starts_with("vars.") => {
                 format!("dummy-{name}")
             }
@@ -112,16 +114,47 @@ impl Drop for Runner<'_> {
 }
 
 #[test]
-fn the_workflows_pass_actionlint() {
-    let actionlint = real::tool("actionlint/bin/actionlint");
-    let workflows = tree(&example("github")).into_keys();
+fn the_workflows_pass_actionlint_and_zizmor_and_pin_what_they_install() {
     let world = World::empty();
-    finish(
-        world
-            .command(actionlint.to_str().unwrap(), &[])
-            .args(workflows),
-    )
-    .exits(0);
+    let mut workflows = tree(&example("github"));
+    workflows.remove(&example("github/actionlint.yaml"));
+    workflows.extend(tree(&example("../.github/workflows")));
+    let check = |tool: &str, flags: &[&str]| {
+        let mut linter = world.command(real::tool(tool).to_str().unwrap(), flags);
+        finish(linter.args(workflows.keys())).exits(0);
+    };
+    let settings = example("github/actionlint.yaml");
+    check("actionlint/bin/actionlint", &["-config-file", settings.to_str().unwrap()]);
+    check("zizmor/bin/zizmor", &["--offline", "--strict-collection"]);
+
+    workflows.extend(tree(&example("gitlab")));
+    for text in workflows.values().map(|it| String::from_utf8_lossy(it)) {
+        assert_eq!(text.matches(" install --locked --git").count(), text.matches("--rev ").count());
+        for (_, packages) in text.lines().filter_map(|line| line.split_once("npm install --global ")) {
+            assert!(packages.split(' ').all(|it| it.matches('@').count() == 2), "{packages}");
+        }
+    }
+}
+
+#[test]
+fn a_teams_runner_takes_a_labelled_issue_to_a_repaired_pull_request() {
+    let mut world = team("alpha/*/route/*) size trivial;;");
+    world.write(".paircode/config.yaml", "verify: 'true'\n");
+    world.git("add -f .paircode/config.yaml");
+    world.commit();
+    let github = GitHub::start(&mut world);
+    github.add_issue(1, "pear", "");
+    github.label(1, Some(WRITER));
+    let workflow = read("github/labelled.yml");
+    let runner = Runner::new(&world, "runner", "origin", "origin/main");
+    runner.work(&workflow, "queue", &[]).exits(0);
+    github.fail_check(2, "lint", "");
+    world.tend("alpha/execute/*) echo ripe >> pear.txt; sum_up Mended;;");
+    for _ in 0..2 {
+        has(&runner.work(&workflow, "queue", &[]).exits(0).out, "pushed");
+    }
+    has(&github.git(&format!("show {}:pear.txt", github.head(2))), "ripe");
+    assert_eq!((github.pulls().len(), world.calls("").len()), (1, 5));
 }
 
 #[test]
@@ -132,7 +165,7 @@ fn a_pull_request_is_reviewed_from_its_base_and_each_finding_is_posted_once() {
     world.git("push -q origin pear pear:refs/pull/1/head");
     github.add_pull(1, "pear", "It is ripe.");
     let workflow = read("github/review.yml");
-    let checkout = &workflow["jobs"]["review"]["steps"][0]["with"];
+    let checkout = &workflow["jobs"]["review"]["steps"][1]["with"];
     has(checkout["ref"].as_str().unwrap(), "pull_request.base.sha");
     for name in ["first", "second"] {
         let runner = Runner::new(&world, name, "origin", "origin/main");
@@ -146,6 +179,10 @@ fn a_pull_request_is_reviewed_from_its_base_and_each_finding_is_posted_once() {
     }
     let posted = Value::from(github.posted()).to_string();
     assert_eq!(posted.matches("NO-STALK").count(), 1);
+
+    let is_a_fork = ("github.event.pull_request.head.repo.full_name != github.repository", "true");
+    let runner = Runner::new(&world, "fork", "origin", "origin/main");
+    has(&runner.work(&workflow, "review", &[is_a_fork]).exits(1).out, "gets no keys");
 }
 
 #[test]

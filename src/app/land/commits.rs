@@ -8,7 +8,9 @@ use super::job::LandingJob;
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
 use crate::daemon::retest::{self, RetestCopies, RetestResult};
-use crate::engine::{CheckStatus, CommitId, CommitPlan, Focus, NamedCommand, StageId};
+use crate::engine::{
+    CheckStatus, CommitId, CommitPlan, CommitRange, Focus, Misfit, NamedCommand, StageId,
+};
 use crate::text;
 use crate::workspace::ChangedFile;
 use crate::workspace::landing::CommitRejected;
@@ -86,6 +88,24 @@ pub fn fit(
         }
     }
     Err(first_refusal.context("the job has no change to land")?)
+}
+
+/// Returns why this change does not fit on a commit, if the fault is the change's.
+pub fn misfit(job: &LandingJob, spans: &[CommitRange], onto: &CommitId) -> Result<Option<Misfit>> {
+    let (repo, retest) = (&job.checkout.repo, job.retest()?);
+    let merged = merge::lay_on(repo, spans, onto)?;
+    if !merged.conflicts.is_empty() {
+        return Ok(Some(Misfit::Conflict(merged.conflicts)));
+    }
+    if !retest.has_verify() || retest::is_proven(repo, &job.focus, &retest, &merged.tree) {
+        return Ok(None);
+    }
+    let RetestResult { ran, rewritten } = job.copies.test(&retest, &merged.commit)?;
+    let misfit = Misfit::of_run(&ran, rewritten, || {
+        anyhow::Ok(job.copies.test(&retest, onto)?.ran)
+    })?;
+    require_not_interrupted(job)?;
+    Ok(misfit.filter(Misfit::lies_in_the_change))
 }
 
 fn how_to_update(job: &LandingJob, target: &Target) -> String {

@@ -36,8 +36,19 @@ pub struct LandingJob<'a> {
 }
 
 impl LandingJob<'_> {
+    pub fn with_focus(&self, focus: Focus) -> LandingJob<'_> {
+        LandingJob {
+            dir: self.dir.clone(),
+            focus,
+            ..*self
+        }
+    }
+
     pub fn require_landable(&self) -> Result<()> {
         self.focus.require_not_dropped()?;
+        if self.request.is_for_a_watch {
+            self.focus.may_be_pushed_unasked()?;
+        }
         ensure!(
             !self.checkout.is_thrown_away(&self.focus)?,
             "`paircode clean` has thrown the work of {} away, so there is nothing to land",
@@ -74,9 +85,12 @@ impl LandingJob<'_> {
             let other = log::load_job(&self.checkout.project.folder_of(name)?)?;
             self.checkout.has_landed_below(&other, onto)
         };
-        let versions = self
+        let mut versions = self
             .focus
             .versions_to_land(|name| is_below(name).unwrap_or(false));
+        if self.request.is_for_a_watch {
+            versions.retain(|it| it.may_be_pushed_unasked().is_ok());
+        }
         let Some(shown) = &self.request.shown else {
             return Ok(versions);
         };
@@ -216,6 +230,7 @@ impl LandingJob<'_> {
                 tree,
                 up_to,
                 on,
+                merged_in: None,
             })),
         )?;
         Ok(())

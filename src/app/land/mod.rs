@@ -8,12 +8,15 @@ mod commits;
 mod job;
 mod on_branch;
 mod pull_request;
+mod pushing;
 mod request;
+mod together;
 
 use anyhow::{Result, ensure};
 
 pub(super) use self::commits::remove_copies;
 use self::job::LandingJob;
+pub(super) use self::pushing::NeedsAnUpdate;
 pub use self::request::{LandOutcome, LandRequest, Landed};
 use super::session::{Cancellation, Session};
 use super::shared::checkout::Checkout;
@@ -77,7 +80,13 @@ pub fn all(
             Ok(())
         })?;
     }
-    ensure!(has_tried, "no job is ready to land; see `paircode list`");
+    let is_pushed = |(_, job): (FocusDir, Focus)| job.pushed().is_some();
+    let has_pulls =
+        || request.then_watches && log::load_all(&lander.checkout.project).any(is_pushed);
+    ensure!(
+        has_tried || has_pulls(),
+        "no job is ready to land; see `paircode list`"
+    );
     Ok(())
 }
 

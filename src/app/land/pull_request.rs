@@ -1,62 +1,42 @@
-//! Pushes a change as a branch of its own, and opens or updates its pull request.
+//! Opens or updates a job's pull request, on the base that its stack gives it.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::commits::{self, Target};
 use super::job::LandingJob;
+use super::pushing::{BaseBranch, Pushing};
 use super::request::{LandOutcome, Landed};
+use super::together;
 use crate::app::shared::description::Description;
-use crate::engine::{CommitId, LandedOn, ParentPull, PullRequest, StageId};
+use crate::app::shared::pull_fates::{JOBS_BRANCHES, PullFates};
+use crate::engine::{LandedOn, PullFate, PullRequest, PullState};
 use crate::forge::{Gh, Pull};
-use crate::store::slug;
+use crate::store::{log, slug};
 use crate::text;
 use crate::workspace::landing::Remote;
 
-/// The ref that records that someone else has pushed commits to the branch.
-const OTHERS_REF: &str = "pushed-by-others";
-
-struct Pushing<'a> {
-    job: &'a LandingJob<'a>,
-    gh: Gh,
-    remote: Remote<'a>,
-    branch: String,
-}
+const WORKFLOWS: &str = ".github/workflows";
 
 pub fn land(job: &LandingJob) -> Result<Landed> {
-    job.require_landable()?;
-    let pushing = Pushing {
-        gh: Gh::ready(job.checkout.project.root(), &job.checkout.env)?,
-        remote: Remote::of(job.git)?,
-        branch: branch_name(job),
-        job,
+    let gh = job.checkout.gh()?;
+    let fates = PullFates {
+        session: job.session,
+        checkout: job.checkout,
+        remote: &Remote::of_pull_requests(job.git, |url| gh.is_at(url))?,
+        gh: &gh,
     };
-    let Pushing { gh, branch, .. } = &pushing;
-    let existing = gh.pull_request_from(branch)?;
-    existing.iter().try_for_each(Pull::require_open)?;
-    let base = pushing.base(existing.as_ref())?;
-    let commit = pushing.push(&base)?;
-    let version = job.is_as_first_built(&commit)?;
-    let description = Description::of(job.session, &job.dir, Some(version))?;
-    let is_update = existing.is_some();
-    let pull = match existing {
-        Some(pull) => {
-            let body = description.renewing(&pull.body);
-            gh.update_pull_request(pull.number, &base, &body)?;
-            pull
-        }
-        None => gh.open_pull_request(branch, &base, &title(job), &description.with_markers())?,
-    };
-    let pull = PullRequest {
-        number: pull.number,
-        url: pull.url,
-        branch: branch.clone(),
-        base,
-    };
-    job.record(commit, LandedOn::PullRequest(pull.clone()))?;
-    let outcome = if is_update {
-        LandOutcome::PullRequestUpdated(pull)
-    } else {
-        LandOutcome::PullRequestOpened(pull)
+    let fate = fates.of_job(&job.focus)?;
+    // That may have recorded a merge.
+    let job = &job.with_focus(match fate {
+        Some(PullFate::Landed(_)) => log::load_job(&job.dir)?,
+        _ => job.focus.clone(),
+    });
+    let outcome = match job
+        .focus
+        .landed_on_a_branch()
+        .filter(|_| job.focus.merged_in().is_some())
+    {
+        Some((landing, _)) => LandOutcome::Earlier(landing.clone()),
+        None => open_or_update(job, &fates, fate)?,
     };
     Ok(Landed {
         job: job.dir.name.clone(),
@@ -65,19 +45,111 @@ pub fn land(job: &LandingJob) -> Result<Landed> {
     })
 }
 
-/// Returns the name of the job's branch on the remote. It is the same on every run, and differs
-/// from that of any other job on any machine.
-fn branch_name(job: &LandingJob) -> String {
+fn open_or_update(
+    job: &LandingJob,
+    fates: &PullFates,
+    fate: Option<PullFate>,
+) -> Result<LandOutcome> {
+    let gh = fates.gh;
+    job.require_landable()?;
+    require_a_token_that_may_push(job, gh)?;
+    let (branch, existing) = branch_and_pull(job, gh, fate)?;
+    let remote = Remote::of(job.git)?;
+    let base = base(
+        job,
+        fates,
+        existing.as_ref(),
+        remote.name != fates.remote.name,
+    )?;
+    let pushing = Pushing {
+        job,
+        remote,
+        branch: &branch,
+        base: &base,
+    };
+    let commit = pushing.push()?;
+
+    let mut description =
+        Description::of(job.session, &job.dir, Some(job.is_as_first_built(&commit)?))?;
+    let clash = together::clash(job, gh, &base, &commit)?;
+    if let Some(clash) = &clash {
+        job.session
+            .progress(format!("warning: {}: {clash}", job.dir.name));
+        description.warn(clash);
+    }
+    let is_update = existing.is_some();
+    let pull = match existing {
+        Some(pull) => {
+            gh.update_pull_request(pull.number, &base.name, &description.renewing(&pull.body))?;
+            pull
+        }
+        None => gh.open_pull_request(
+            &branch,
+            &base.name,
+            &title(job),
+            &description.with_markers(),
+        )?,
+    };
+    let pull = PullRequest {
+        number: pull.number,
+        url: pull.url,
+        branch,
+        base: base.name,
+    };
+    job.record(commit, LandedOn::PullRequest(pull.clone()))?;
+    Ok(if is_update {
+        LandOutcome::PullRequestUpdated(pull)
+    } else {
+        LandOutcome::PullRequestOpened(pull)
+    })
+}
+
+/// GitHub would refuse the push only after the tests have run, and would not say why in words that
+/// help.
+fn require_a_token_that_may_push(job: &LandingJob, gh: &Gh) -> Result<()> {
+    for span in job.focus.ranges_from(job.focus.unlanded_from()) {
+        let entries = job.checkout.repo.entries(&span.from, &span.to)?;
+        let changes_one = entries.iter().any(|it| it.path.starts_with(WORKFLOWS));
+        ensure!(
+            !changes_one || !gh.has_the_token_of_actions()?,
+            "it changes a file in {WORKFLOWS}, which the GITHUB_TOKEN of Actions cannot push; set GH_TOKEN to a token that may write workflows"
+        );
+    }
+    Ok(())
+}
+
+/// Returns the job's branch on the remote, and its open pull request. The name is the same on every
+/// run, and differs from that of any other job on any machine. A branch whose pull request has been
+/// merged is never pushed to again.
+fn branch_and_pull(
+    job: &LandingJob,
+    gh: &Gh,
+    fate: Option<PullFate>,
+) -> Result<(String, Option<Pull>)> {
     let brief = job.focus.brief();
-    let words = brief.name.slug();
     let usual = format!(
-        "paircode/{}-{}",
-        slug(words),
+        "{JOBS_BRANCHES}{}-{}",
+        slug(brief.name.slug()),
         slug(text::head(brief.uid.as_str(), 6))
     );
-    job.focus
+    let mut branch = job
+        .focus
         .pushed()
-        .map_or(usual, |(_, pull)| pull.branch.clone())
+        .map_or(usual.clone(), |(_, pull)| pull.branch.clone());
+    let needs_another = matches!(fate, Some(PullFate::Stranded(_)))
+        || job.focus.landings().iter().any(|it| it.merged_in.is_some())
+            && job.focus.pushed().is_none();
+    loop {
+        match gh.pull_request_from(&branch)? {
+            Some(pull) if pull.state == PullState::Merged && needs_another => {
+                branch = format!("{usual}-after-{}", pull.number)
+            }
+            existing => {
+                existing.iter().try_for_each(Pull::require_open)?;
+                return Ok((branch, existing));
+            }
+        }
+    }
 }
 
 fn title(job: &LandingJob) -> String {
@@ -86,123 +158,63 @@ fn title(job: &LandingJob) -> String {
     text::line(message.trim().lines().next().unwrap_or_default(), 200)
 }
 
-impl Pushing<'_> {
-    /// The branch that the pull request is to be merged into.
-    fn base(&self, existing: Option<&Pull>) -> Result<String> {
-        let job = self.job;
-        let before = job.predecessor()?;
-        if let Some(before) = &before
-            && let Some((_, theirs)) = before.pushed()
-            && let Some(pull) = self.gh.pull_request_from(&theirs.branch)?
-        {
-            let pull = ParentPull {
-                state: pull.state,
-                base: pull.base,
-            };
-            if let Some(base) = job.stack_on(before).pull_request_base(pull)? {
-                return Ok(base);
-            }
-        }
-        if let Some(pull) = existing {
-            return Ok(pull.base.clone());
-        }
-        let (base, tip) = self.usual_base()?;
-        if let Some(before) = &before
-            && !job.checkout.has_landed_below(before, &tip)?
-        {
-            job.stack_on(before).require_parent_in(&base)?;
-        }
-        Ok(base)
+/// Returns the branch that the pull request is to be merged into.
+fn base(
+    job: &LandingJob,
+    fates: &PullFates,
+    existing: Option<&Pull>,
+    is_from_a_fork: bool,
+) -> Result<BaseBranch> {
+    let before = job.predecessor()?;
+    let mut decided = None;
+    if let Some(before) = &before
+        && let Some(fate) = fates.of_job(before)?
+    {
+        decided = job
+            .stack_on(before)
+            .pull_request_base(fate, is_from_a_fork)?;
     }
-
-    /// Returns the name and tip of the first of these branches that the remote has: the job's
-    /// `--base`, its target, the current branch, the default branch.
-    fn usual_base(&self) -> Result<(String, CommitId)> {
-        let start = self.job.focus.brief().start.as_ref();
-        let named = start.and_then(|start| start.base.as_deref());
-        let of_remote = format!("{}/", self.remote.name);
-        let named = named.map(|name| name.strip_prefix(&of_remote).unwrap_or(name).to_owned());
-        let target = self.job.focus.target().map(|it| it.name);
-        let default = self.gh.default_branch();
-        for branch in [named, target, self.job.git.branch(), Some(default.into())]
-            .into_iter()
-            .flatten()
-        {
-            if let Some(tip) = self.remote.fetch(&branch)? {
-                return Ok((branch, tip));
-            }
-        }
-        bail!(
-            "{} has no branch {default}; push that first",
-            self.remote.name
-        )
+    if let Some(name) = decided.or(existing.map(|pull| pull.base.clone())) {
+        return first_of(fates.remote, vec![name]);
     }
-
-    /// Pushes the job's latest work, unless the remote has it. Returns the commit that holds it.
-    fn push(&self, base: &str) -> Result<CommitId> {
-        let Pushing {
-            job,
-            remote,
-            branch,
-            ..
-        } = self;
-        let tip = remote.fetch(branch)?;
-        let intent = intent_ref(job.up_to());
-        if let (Some(commit), Some(tip)) = (job.kept(&intent), &tip)
-            && job.checkout.repo.is_ancestor(&commit, tip)?
-        {
-            return Ok(commit);
-        }
-        let last = job.focus.pushed().map(|(landing, _)| landing);
-        let commit = match (last, &tip) {
-            (Some(last), Some(tip)) if !job.focus.has_rebuilt_before(last.up_to) => {
-                if !self.is_ours(tip) {
-                    job.keep(OTHERS_REF, tip)?;
-                }
-                self.commit_on(branch, tip, last.up_to)?
-            }
-            _ => {
-                ensure!(
-                    tip.as_ref()
-                        .is_none_or(|tip| self.is_ours(tip) && job.kept(OTHERS_REF).is_none()),
-                    "the change has been built anew, and would replace commits that others have \
-                     pushed to {branch}; merge the two by hand"
-                );
-                let base_tip = remote.fetch(base)?;
-                let base_tip =
-                    base_tip.with_context(|| format!("{} has no branch {base}", remote.name))?;
-                let commit = self.commit_on(base, &base_tip, job.focus.unlanded_from())?;
-                ensure!(commit != base_tip, "{base} has all of the change already");
-                commit
-            }
-        };
-        job.keep(&intent, &commit)?;
-        if Some(&commit) != tip.as_ref() {
-            remote.push(&commit, branch, tip.as_ref())?;
-        }
-        Ok(commit)
+    let base = first_of(fates.remote, usual_bases(job, fates))?;
+    if let Some(before) = &before
+        && !job.checkout.has_landed_below(before, &base.tip)?
+    {
+        job.stack_on(before).require_parent_in(&base.name)?;
     }
-
-    fn is_ours(&self, commit: &CommitId) -> bool {
-        let mut stages = (0..=self.job.up_to().0).map(StageId);
-        stages.any(|stage| self.job.kept(&intent_ref(stage)).as_ref() == Some(commit))
-    }
-
-    /// Commits the job's work from stage `first` on, on top of a branch of the remote.
-    fn commit_on(&self, branch: &str, tip: &CommitId, first: StageId) -> Result<CommitId> {
-        let target = Target {
-            commit: tip,
-            name: &format!("{}/{branch}", self.remote.name),
-        };
-        let change = commits::fit(self.job, first, &target, |_| Ok(()))?;
-        if change.merged.commit == *tip {
-            return Ok(change.merged.commit);
-        }
-        commits::commit(self.job, &change, &target)
-    }
+    Ok(base)
 }
 
-/// The name of the ref that records the commit pushed for the stages before `up_to`.
-fn intent_ref(up_to: StageId) -> String {
-    format!("pushing-{}", up_to.0)
+/// Returns the job's `--base`, its target, the current branch and the default branch.
+fn usual_bases(job: &LandingJob, fates: &PullFates) -> Vec<String> {
+    let start = job.focus.brief().start.as_ref();
+    let named = start.and_then(|start| start.base.as_deref());
+    let of_remote = format!("{}/", fates.remote.name);
+    let named = named.map(|name| name.strip_prefix(&of_remote).unwrap_or(name).to_owned());
+    let target = job.focus.target().map(|it| it.name);
+    let default = fates.gh.repository().default_branch.clone();
+    let names = [named, target, job.git.branch(), Some(default)]
+        .into_iter()
+        .flatten();
+    // Only a stack decides on another job's branch, since only there is its fate known.
+    names.filter(|it| !it.starts_with(JOBS_BRANCHES)).collect()
+}
+
+/// Returns the first of these branches that the remote has.
+fn first_of(remote: &Remote, names: Vec<String>) -> Result<BaseBranch> {
+    for name in &names {
+        if let Some(tip) = remote.fetch(name)? {
+            return Ok(BaseBranch {
+                tracked_as: format!("{}/{name}", remote.name),
+                name: name.clone(),
+                tip,
+            });
+        }
+    }
+    bail!(
+        "{} has no branch {}; push that first",
+        remote.name,
+        names.last().map_or("", String::as_str)
+    )
 }

@@ -13,6 +13,11 @@ use crate::{report, text};
 pub struct LandRequest {
     /// Push a branch, and open or update its pull request.
     pub as_pull_request: bool,
+    /// Set when nobody is there. Nothing held is pushed, and a pull request is tested on its base as
+    /// that is now.
+    pub is_for_a_watch: bool,
+    /// Set when the pull requests are watched afterwards, so that none need be new.
+    pub then_watches: bool,
     /// Make one commit for each task of the plan.
     pub by_task: bool,
     /// Land the job even if it was not agreed, or the job that it builds on has not landed.
@@ -72,6 +77,10 @@ impl Landed {
         let name = &self.job;
         let mut lines = vec![];
         match &self.outcome {
+            LandOutcome::Earlier(landing) if landing.merged_in.is_some() => lines.push(format!(
+                "{name} has been {}",
+                text::unescaped(&report::landing(landing))
+            )),
             LandOutcome::Earlier(landing) => lines.push(format!(
                 "{name} has already {}; if you reset that away, `paircode land {}` lands it again",
                 text::unescaped(&report::landing(landing)),

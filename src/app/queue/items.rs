@@ -131,7 +131,9 @@ fn is_reordered(item: &QueueItem, all: &[QueueItem]) -> bool {
 
 fn earlier_jobs(session: &Session, project: &Project) -> Result<Vec<EarlierJob>> {
     let all = log::load_all(project).map(|(_, focus)| focus);
-    let tickets: Vec<_> = all.filter(|it| it.brief().queued.is_some()).collect();
+    let tickets: Vec<_> = all
+        .filter(|it| it.brief().queued.is_some() && it.brief().issue.is_none())
+        .collect();
     if tickets.is_empty() {
         return Ok(vec![]);
     }

@@ -151,7 +151,7 @@ fn submit(
     {
         return Ok(());
     }
-    let (mut opener, after_all) = check(session, request)?;
+    let (mut opener, after_all) = check(session, &request.start, &request.options)?;
     tell(QueueStep::Checked {
         banner: &opener.banner,
     });
@@ -203,15 +203,19 @@ fn submit(
 
 /// Checks the settings that all the tickets share. Returns the opener for their jobs, and the job
 /// that `--after` names.
-fn check(session: &Session, request: &QueueRequest) -> Result<(JobOpener, Option<FocusDir>)> {
-    let start_options = request.start.options_in(&session.project()?)?;
+pub(super) fn check(
+    session: &Session,
+    start: &StartRequest,
+    options: &JobOptions,
+) -> Result<(JobOpener, Option<FocusDir>)> {
+    let start_options = start.options_in(&session.project()?)?;
     let after_all = start_options.after.clone();
     let kind = JobKind::New {
         worktree: Some(true),
         conversation: None,
         start_options,
     };
-    let mut submission = request.options.submission(session, kind, String::new())?;
+    let mut submission = options.submission(session, kind, String::new())?;
     let context = SubmitContext::admit(session, &mut submission)?;
     // With no flow from the flags or config.yaml, each ticket is sized.
     let usual_flow = context.sources.job_config()?.choices.flow;

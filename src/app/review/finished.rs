@@ -1,43 +1,53 @@
-//! The result of a review: the findings that still stand, each with its source lines.
-
-use std::path::{Path, PathBuf};
+//! The result of a review: whether the change passes, and the findings that still stand.
 
 use anyhow::Result;
 
-use super::post;
+use super::places::{self, ReviewedTree};
 use super::request::ReviewRequest;
 use super::subject::Subject;
+use super::{memory, post};
 use crate::app::shared::checkout::Checkout;
-use crate::engine::{CommitId, Dismissal, Finding, Focus, Severity};
-use crate::report::review::{PlacedFinding, ReviewReport, SourceLines};
+use crate::engine::{CommitRange, Focus, GateTerms};
+use crate::report::review::{PlacedFinding, ReviewReport};
 use crate::store::FocusDir;
-use crate::store::reviews::Reviews;
-use crate::workspace::reviewed;
 
 /// A review that has ended, or that waits for the user.
 pub struct FinishedReview {
     pub dir: FocusDir,
     focus: Focus,
     checkout: Checkout,
-    /// The commit that the findings' source lines are read from.
-    commit: CommitId,
-    dismissed: Vec<Dismissal>,
-    fail_on: Option<Severity>,
+    span: CommitRange,
+    /// The files that the change touches. Those that it removes come last.
+    files: Vec<String>,
+    terms: GateTerms,
 }
 
 impl FinishedReview {
+    /// `red_now` says why the tests fail, if they have been run since the review and do.
     pub(super) fn new(
         checkout: Checkout,
         request: &ReviewRequest,
-        subject: &Subject,
+        subject: Subject,
         focus: Focus,
+        red_now: Option<String>,
     ) -> Result<Self> {
-        let fixed = focus.tip().filter(|_| request.fix);
+        let dismissals = memory::stored_reviews(&checkout)?.dismissed;
+        let terms = GateTerms {
+            dismissed: places::dismissed_in(&checkout.repo, &focus, &dismissals),
+            fail_on: request.fail_on,
+            own_files: subject.own_files,
+            staged_apart: subject.staged_apart,
+            red_now,
+        };
+        let mut entries = checkout
+            .repo
+            .entries(&subject.span.from, &subject.span.to)?;
+        entries.sort_by_key(|it| it.deleted());
         Ok(Self {
             dir: checkout.project.folder_of(&focus.brief().name)?,
-            commit: fixed.map_or(&subject.span.to, |tip| &tip.commit).clone(),
-            dismissed: Reviews::read(&checkout.home, &checkout.project)?.dismissed,
-            fail_on: request.fail_on,
+            files: entries.iter().map(|it| it.name()).collect(),
+            span: subject.span,
+            terms,
             checkout,
             focus,
         })
@@ -45,49 +55,24 @@ impl FinishedReview {
 
     pub fn report(&self) -> ReviewReport<'_> {
         let focus = &self.focus;
-        let standing = focus.standing_findings(&self.dismissed);
+        let tree = ReviewedTree::of(&self.checkout.repo, focus);
+        let standing = focus.standing_findings(&self.terms.dismissed);
         let place = |finding| PlacedFinding {
-            source: source(&self.checkout, &self.commit, finding),
+            source: tree.as_ref().and_then(|it| it.source(finding)),
             finding,
         };
         ReviewReport {
-            dismissed: focus.standing_findings(&[]).len() - standing.len(),
-            passes: focus.passes_review(&self.dismissed, self.fail_on),
+            dismissed: focus.standing_findings(&Default::default()).len() - standing.len(),
+            failure: focus.gate_failure(&self.terms),
+            holds: focus.gate_holds(&self.terms),
             findings: standing.into_iter().map(place).collect(),
+            files: &self.files,
             focus,
         }
     }
 
     /// Posts each finding that the pull request does not have yet. Returns how many it posted.
     pub fn post(&self, pull_request: u64) -> Result<usize> {
-        post::findings(&self.checkout, pull_request, &self.commit, &self.report())
+        post::findings(&self.checkout, pull_request, &self.span.to, &self.report())
     }
-}
-
-/// Finds the source lines that a finding refers to. A peer may give a path from the project's
-/// folder, a path from the top of the repository, or an absolute path into a copy.
-fn source(checkout: &Checkout, commit: &CommitId, finding: &Finding) -> Option<SourceLines> {
-    let repo = &checkout.repo;
-    let named = Path::new(
-        finding
-            .says()
-            .file()
-            .trim_matches('`')
-            .trim_start_matches("./"),
-    );
-    let mut paths = vec![repo.prefix.join(named), named.to_owned()];
-    if named.is_absolute() {
-        let parts: Vec<_> = named.iter().take(40).collect();
-        paths = (1..parts.len())
-            .map(|skipped| parts[skipped..].iter().collect::<PathBuf>())
-            .collect();
-    }
-    paths.into_iter().find_map(|path| {
-        let content = reviewed::file_in(repo, commit, &path)?;
-        Some(SourceLines::at(
-            path.to_str()?.into(),
-            &content,
-            &finding.says().place,
-        ))
-    })
 }

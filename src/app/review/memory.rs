@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::places::{self, ReviewedTree};
 use crate::agent::rules::Rules;
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::submit::{Document, DocumentSource, Submission};
+use crate::engine::{Anchor, FindingId};
 use crate::engine::{CommitRange, Dismissal, Focus, FocusName, Recall, Settings};
 use crate::store::log;
 use crate::store::reviews::{RememberedReview, Reviews};
@@ -35,7 +37,7 @@ impl<'a> Memory<'a> {
     pub fn open(checkout: &'a Checkout, submission: &Submission) -> Result<Self> {
         let texts = submission.documents.iter().map(|it| &it.text);
         Ok(Self {
-            stored: Reviews::read(&checkout.home, &checkout.project)?,
+            stored: stored_reviews(checkout)?,
             asked: text::sha256(text::list(texts.chain([&submission.words]), "\0")),
             checkout,
         })
@@ -45,10 +47,14 @@ impl<'a> Memory<'a> {
         &self.stored.dismissed
     }
 
+    pub fn dismissed_in(&self, focus: &Focus) -> BTreeSet<FindingId> {
+        places::dismissed_in(&self.checkout.repo, focus, self.dismissed())
+    }
+
     pub fn dismissed_as_a_document(&self) -> Option<Document> {
         let line = |it: &Dismissal| format!("- {}: {}. {}", it.file, it.title, it.why);
         (!self.dismissed().is_empty()).then(|| Document {
-            name: "findings that the human has dismissed. Do not raise them again".into(),
+            name: "findings that the human has dismissed. Do not raise them again, but do raise a like fault in other code".into(),
             text: text::list(self.dismissed().iter().map(line), "\n"),
             source: DocumentSource::User,
         })
@@ -106,7 +112,11 @@ impl<'a> Memory<'a> {
             let Some(focus) = load(self.checkout, review) else {
                 continue;
             };
-            match focus.recall(&review.dismissed, self.dismissed(), settings) {
+            let was_misled = review
+                .dismissed
+                .iter()
+                .any(|it| !self.dismissed().contains(it));
+            match focus.recall(was_misled, &self.dismissed_in(&focus), settings) {
                 Recall::Usable => {}
                 Recall::Skip => continue,
                 Recall::StopLooking => break,
@@ -143,6 +153,31 @@ impl<'a> Memory<'a> {
         }
         Ok(in_part)
     }
+}
+
+/// Reads what is remembered of the project's reviews.
+pub fn stored_reviews(checkout: &Checkout) -> Result<Reviews> {
+    let mut stored = Reviews::read(&checkout.home, &checkout.project)?;
+    for dismissal in stored.dismissed.iter_mut().filter(|it| it.anchor.is_none()) {
+        dismissal.anchor = anchor_of_format_2(checkout, &stored.reviews, dismissal);
+    }
+    Ok(stored)
+}
+
+/// Finds the code of a dismissal that has none on record. That is in the last review before it.
+fn anchor_of_format_2(
+    checkout: &Checkout,
+    reviews: &[RememberedReview],
+    dismissal: &Dismissal,
+) -> Option<Anchor> {
+    let is_it = |it: &Dismissal| (&it.file, &it.title) == (&dismissal.file, &dismissal.title);
+    let before_it = reviews.iter().rfind(|it| !it.dismissed.iter().any(is_it))?;
+    let focus = load(checkout, before_it)?;
+    let finding = focus
+        .ledger()
+        .iter()
+        .find(|it| dismissal.is_named_like(it.says()))?;
+    Some(ReviewedTree::of(&checkout.repo, &focus)?.anchor(finding))
 }
 
 fn paths(repo: &Repo, span: &CommitRange) -> Result<BTreeSet<PathBuf>> {

@@ -3,9 +3,11 @@
 mod dismiss;
 mod finished;
 mod memory;
+mod places;
 mod plan;
 mod post;
 mod request;
+mod retest;
 mod subject;
 
 use anyhow::{Result, ensure};
@@ -39,7 +41,8 @@ pub struct StartedReview {
 }
 
 enum ReviewJob {
-    Remembered(Box<Focus>),
+    /// An earlier review, and why its tests fail now if they do.
+    Remembered(Box<Focus>, Option<String>),
     Running(Submitted),
 }
 
@@ -56,7 +59,7 @@ pub fn start(
         "this folder is not in a git repository, so there is no change to review; run `git init`"
     );
     let subject = Subject::choose(&mut checkout, &request)?;
-    describe(&subject.lines(&checkout)?);
+    describe(&subject.lines(&checkout));
 
     let mut submission = submission(session, &request, &subject)?;
     let context = SubmitContext::admit(session, &mut submission)?;
@@ -83,7 +86,7 @@ pub fn start(
     let (name, job) = if let Some(earlier) = plan.earlier_result {
         let name = earlier.brief().name.clone();
         memory.remember(&plan.terms, &name)?;
-        (name, ReviewJob::Remembered(Box::new(earlier)))
+        (name, ReviewJob::Remembered(Box::new(earlier), plan.red_now))
     } else {
         let dir = opener.open(NewJob {
             title: topic.clone(),
@@ -116,17 +119,17 @@ impl StartedReview {
         session: &Session,
         tell: impl FnMut(JobNews),
     ) -> Result<Option<FinishedReview>> {
-        let focus = match self.job {
-            ReviewJob::Remembered(focus) => *focus,
+        let (focus, red_now) = match self.job {
+            ReviewJob::Remembered(focus, red_now) => (*focus, red_now),
             ReviewJob::Running(submitted) => {
                 let Some(focus) = follow::until_idle(session, submitted, tell)? else {
                     return Ok(None);
                 };
                 remove_worktree(&self.checkout, &focus)?;
-                focus
+                (focus, None)
             }
         };
-        FinishedReview::new(self.checkout, &self.request, &self.subject, focus).map(Some)
+        FinishedReview::new(self.checkout, &self.request, self.subject, focus, red_now).map(Some)
     }
 }
 

@@ -1,14 +1,15 @@
 //! Plans a review: what is left to read, in how many parts, and the lines that tell the user.
 
 use anyhow::Result;
-use chrono::Utc;
 
 use super::memory::{EarlierReview, Memory};
 use super::request::ReviewRequest;
+use super::retest;
 use super::subject::Subject;
 use crate::agent::rules::{RuleSettings, Rules};
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
+use crate::engine::{CommitId, Stage};
 use crate::engine::{Event, Focus, Overlap, Reuse, ReviewSplit, ReviewTarget, Settings};
 use crate::workspace::change::Change;
 use crate::workspace::parts;
@@ -23,6 +24,8 @@ pub struct ReviewPlan {
     pub terms: String,
     /// An earlier review that covers the whole change, so that no call is needed.
     pub earlier_result: Option<Focus>,
+    /// Why the tests fail now, though they passed in that review.
+    pub red_now: Option<String>,
     pub change: ReviewTarget,
     pub findings: Vec<Event>,
     pub lines: Vec<String>,
@@ -45,6 +48,7 @@ impl ReviewPlan {
         let mut plan = Self {
             terms: memory.terms(settings, &rules)?,
             earlier_result: None,
+            red_now: None,
             change: subject.change.clone(),
             findings: vec![],
             lines: vec![report::stat(&stat)],
@@ -59,6 +63,9 @@ impl ReviewPlan {
             && let Some(earlier) = memory.earlier(&plan.terms, settings, span)?
         {
             plan.reuse(earlier, memory, stat.files);
+        }
+        if let Some(earlier) = plan.earlier_result.take() {
+            plan.test_again(session, checkout, earlier, &span.to)?;
         }
         if plan.earlier_result.is_some() || request.fix {
             return Ok(plan);
@@ -78,13 +85,38 @@ impl ReviewPlan {
         Ok(plan)
     }
 
+    /// Takes an earlier review's result, with the tests as they are now. Those depend on more than
+    /// the tree.
+    fn test_again(
+        &mut self,
+        session: &Session,
+        checkout: &Checkout,
+        earlier: Focus,
+        commit: &CommitId,
+    ) -> Result<()> {
+        let was_red = earlier.stages().last().is_some_and(Stage::red);
+        let ran = retest::run(session, checkout, &earlier, commit)?;
+        let is_red = ran.as_ref().is_some_and(|it| !it.passed());
+        // Its reviewers were shown a failure that is gone, or alpha is to mend one that is new.
+        if was_red != is_red && (was_red || self.change.fix) {
+            return Ok(());
+        }
+        self.red_now = ran.filter(|_| is_red && !was_red).map(|it| it.cause());
+        self.lines.push(format!(
+            "{} reviewed this same change, so no call is made; --again repeats the review",
+            earlier.brief().name
+        ));
+        self.earlier_result = Some(earlier);
+        Ok(())
+    }
+
     fn reuse(&mut self, earlier: EarlierReview, memory: &Memory, files: usize) {
         let EarlierReview {
             focus,
             read,
             common_files,
         } = earlier;
-        let dismissed = memory.dismissed();
+        let dismissed = &memory.dismissed_in(&focus);
         let name = &focus.brief().name;
         let overlap = match common_files {
             Some(common) => Overlap::Files { common, files },
@@ -96,18 +128,7 @@ impl ReviewPlan {
                 self.lines
                     .push(format!("alpha starts from the findings of {name}"));
             }
-            Reuse::Result => {
-                self.lines.push(format!(
-                    "{name} reviewed this same change, so no call is made; --again repeats the \
-                     review"
-                ));
-                if focus.has_verify() {
-                    let at = report::clock(focus.updated(), Utc::now());
-                    self.lines
-                        .push(format!("the tests' result is that of {at}"));
-                }
-                self.earlier_result = Some(focus);
-            }
+            Reuse::Result => self.earlier_result = Some(focus),
             Reuse::ReadTheRest { files_read } => {
                 self.findings = focus.findings_to_carry(dismissed, false);
                 self.change.read_before = Some(read);

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::app::shared::checkout::Checkout;
 use crate::engine::CommitId;
-use crate::forge::{CommentLine, Gh, inert};
+use crate::forge::{CommentLine, Discussion, inert};
 use crate::report::review::{PlacedFinding, ReviewReport};
 use crate::text::{self, cell};
 
@@ -14,8 +14,8 @@ pub fn findings(
     commit: &CommitId,
     review: &ReviewReport,
 ) -> Result<usize> {
-    let gh = Gh::ready(checkout.project.root(), &checkout.env)?;
-    let mut comments = gh.comments(pull)?;
+    let gh = checkout.gh()?;
+    let comments = gh.own_comments(Discussion::PullRequest(pull))?;
     let mut posted = 0;
     for placed in &review.findings {
         let mark = format!("<!-- paircode finding {} -->", placed.fingerprint());
@@ -30,9 +30,8 @@ pub fn findings(
             })
         });
         let body = checkout.env.secrets().redact(&body(placed));
-        gh.comment(pull, line, &format!("{mark}\n{body}"))?;
-        comments.push(mark);
-        posted += 1;
+        posted +=
+            usize::from(gh.comment_once(Discussion::PullRequest(pull), line, &mark, &body)?);
     }
     Ok(posted)
 }

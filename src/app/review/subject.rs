@@ -9,7 +9,7 @@ use crate::app::usage_error::UsageError;
 use crate::call::confine;
 use crate::daemon::settings::Sources;
 use crate::engine::{CommitRange, ReviewTarget};
-use crate::forge::Gh;
+
 use crate::store::gates;
 use crate::text;
 use crate::workspace::landing::{Remote, UsersGit};
@@ -26,6 +26,10 @@ pub struct Subject {
     pub intent: String,
     /// What the change's author wrote: commit messages, and the description of a pull request.
     pub documents: Vec<Document>,
+    /// The changed files in `.paircode/`, which no peer is shown.
+    pub own_files: Vec<String>,
+    /// The files whose staged change is not on disk.
+    pub staged_apart: Vec<String>,
 }
 
 impl Subject {
@@ -77,7 +81,13 @@ impl Subject {
              check the change out if you trust it"
         );
         refuse_committed_gates(checkout)?;
+        let staged_apart = match change.head {
+            Some(_) => vec![],
+            None => reviewed::staged_apart(&checkout.repo, &span.to)?,
+        };
         Ok(Self {
+            own_files: reviewed::own_files(&checkout.repo, &span.from, change.head.as_ref())?,
+            staged_apart,
             intent: intent.join(" "),
             span,
             what,
@@ -86,8 +96,8 @@ impl Subject {
         })
     }
 
-    /// Returns lines that tell the user what is reviewed and why, and what is left out.
-    pub fn lines(&self, checkout: &Checkout) -> Result<Vec<String>> {
+    /// Returns lines that tell the user what is reviewed, and why.
+    pub fn lines(&self, checkout: &Checkout) -> Vec<String> {
         let (repo, change) = (&checkout.repo, &self.change);
         let mut lines = vec![format!("reviewing {}", self.what)];
         let word = &self.intent;
@@ -105,15 +115,7 @@ impl Subject {
                 "it changes settings, so the base's versions are used: {names}"
             ));
         }
-        let unread = reviewed::changed_in_records(repo, &self.span.from, change.head.as_ref())?;
-        if !unread.is_empty() {
-            let names = text::list(unread.iter().map(|path| path.display()), ", ");
-            lines.push(format!(
-                "no peer is shown these, so read them yourself: {}",
-                text::line(&names, 600)
-            ));
-        }
-        Ok(lines)
+        lines
     }
 }
 
@@ -161,15 +163,19 @@ fn pull_request(
     number: u64,
     documents: &mut Vec<Document>,
 ) -> Result<ReviewedChange> {
-    let pull = Gh::ready(checkout.project.root(), &checkout.env)?.pull_request(number)?;
+    let gh = checkout.gh()?;
+    let pull = gh.pull_request(number)?;
     let git = UsersGit::lock(&checkout.repo, &checkout.env, || {})?;
-    let remote = Remote::of_pull_requests(&git)?;
-    let missing = |what: &str| format!("the remote {} has no {what}", remote.name);
-    let head = remote.fetch_ref(format!("refs/pull/{number}/head"))?;
-    let head = head.with_context(|| missing(&format!("pull request {number}")))?;
-    let base = remote
-        .fetch(&pull.base)?
-        .with_context(|| missing(&pull.base))?;
+    let head = pull.head_commit;
+    let remote = Remote::fetch_pull_request(&git, number, &head)?.with_context(|| {
+        format!(
+            "no remote has {} at {}; add one for that repository, or run this again if it has just been pushed to",
+            pull.url,
+            head.short()
+        )
+    })?;
+    let base = remote.fetch(&pull.base)?;
+    let base = base.with_context(|| format!("the remote {} has no {}", remote.name, pull.base))?;
     let description = format!("{}\n\n{}", pull.title, pull.body);
     documents.extend(by_its_author(
         &format!("pull request #{number}"),

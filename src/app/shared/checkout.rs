@@ -7,6 +7,7 @@ use crate::app::session::Session;
 use crate::daemon::job_worktree::{JobWorktree, WorktreeRefill};
 use crate::daemon::{copy_of_job, ref_prefix};
 use crate::engine::{CommitId, Focus, FocusName, StageId, TargetBranch};
+use crate::forge::Gh;
 use crate::store::env::Env;
 use crate::store::secrets::Secrets;
 use crate::store::{Home, Project, log};
@@ -37,6 +38,10 @@ impl Checkout {
             home,
             env,
         })
+    }
+
+    pub fn gh(&self) -> Result<Gh> {
+        Gh::ready(&self.home, self.project.root(), &self.env)
     }
 
     /// Returns the copy in which the job would continue, if there is one.
@@ -103,7 +108,10 @@ impl Checkout {
         let (Some(_), Some(head)) = (focus.landed_on_a_branch(), self.repo.head().commit) else {
             return Ok(focus);
         };
-        if !self.has_refs_of(&focus)? || self.has_landed_below(&focus, &head)? {
+        if focus.merged_in().is_some()
+            || !self.has_refs_of(&focus)?
+            || self.has_landed_below(&focus, &head)?
+        {
             return Ok(focus);
         }
         self.without_undone_landings(focus.without_last_landing())
@@ -127,6 +135,9 @@ impl Checkout {
 
     /// Returns whether HEAD, the job's target or the branch that it landed on has all of its change.
     pub fn has_change_of(&self, focus: &Focus) -> bool {
+        if focus.merged_in().is_some() {
+            return true;
+        }
         let landed_on = focus
             .landed_on_a_branch()
             .map(|(_, branch)| branch.to_owned());

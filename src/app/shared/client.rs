@@ -15,7 +15,7 @@ use crate::daemon::protocol::{
 };
 use crate::store::env::Env;
 use crate::store::files::Lock;
-use crate::store::{FocusDir, Home};
+use crate::store::{FocusDir, Home, Project};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -187,6 +187,15 @@ impl Client {
         serde_json::from_slice(&answer).context(
             "the daemon's answer makes no sense; run `paircode daemon stop`, and try again",
         )
+    }
+
+    /// Has the daemon keep to the project's watches.
+    pub fn watch(&mut self, project: &Project, env: Env) -> Result<()> {
+        let project = project.root().into();
+        match self.ask(DaemonOp::Watch { project, env })? {
+            Response::Error(why) => bail!(why),
+            _ => Ok(()),
+        }
     }
 
     /// Sends a command to a job, and returns lines for the user. The job treats `env` as the

@@ -35,13 +35,13 @@ impl Description {
         let checkout = Checkout::open(session, &dir.project)?;
         let mut pieces =
             pull_request::description(focus, &view, template(&checkout, focus).as_deref());
-        let secrets = checkout.secrets();
+
         let issue = focus.brief().issue.as_ref();
         let mut closes = issue.map(|it| format!("Closes #{}.\n\n", it.number));
         let mut room = WRITTEN_LIMIT;
         for piece in &mut pieces {
             if let DescriptionPiece::Written(words) = piece {
-                let public = secrets.redact(&without_local_paths(words, &checkout, focus));
+                let public = for_the_public(words, &checkout, focus);
                 let public = text::head(&public, room)
                     .replace(BEGIN, "")
                     .replace(END, "");
@@ -50,6 +50,16 @@ impl Description {
             }
         }
         Ok(Self(pieces))
+    }
+
+    /// Puts a warning of paircode's own before all else that it has written.
+    pub fn warn(&mut self, sentence: &str) {
+        let mut pieces = self.0.iter_mut();
+        if let Some(DescriptionPiece::Written(first)) =
+            pieces.find(|it| matches!(it, DescriptionPiece::Written(_)))
+        {
+            *first = format!("> **Warning:** {}\n\n{first}", text::cell(sentence, 600));
+        }
     }
 
     /// Returns the text for a person to paste.
@@ -115,6 +125,13 @@ fn template(checkout: &Checkout, focus: &Focus) -> Option<String> {
     };
     let template = files.read(TEMPLATE_FOLDERS.into_iter().find_map(in_folder)?)?;
     Some(text::clean(text::head(&template, TEMPLATE_LIMIT)))
+}
+
+/// Returns the words without the user's secrets, or paths of their machine.
+pub fn for_the_public(words: &str, checkout: &Checkout, focus: &Focus) -> String {
+    checkout
+        .secrets()
+        .redact(&without_local_paths(words, checkout, focus))
 }
 
 fn without_local_paths(words: &str, checkout: &Checkout, focus: &Focus) -> String {

@@ -7,6 +7,8 @@ pub mod client;
 pub mod description;
 pub mod owned_files;
 pub mod probe;
+pub mod pull_fates;
+pub mod pull_feedback;
 pub mod records;
 pub mod runner;
 pub mod service_manager;

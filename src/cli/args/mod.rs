@@ -29,7 +29,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Submit a job for each ticket of a Markdown list
+    /// Submit a job for each ticket of a list, or each issue with a label
     Queue(QueueArgs),
     /// Print a line for each job that is not landed or dropped
     List(ListArgs),
@@ -47,6 +47,12 @@ pub enum Verb {
     Web(WebArgs),
     /// Drive one topic through research, plan, execute and ask
     Drive(DriveArgs),
+    /// Stop watching GitHub
+    Unwatch {
+        /// Only these jobs' pull requests [default: all, and every label]
+        #[arg(value_name = "N")]
+        jobs: Vec<String>,
+    },
     /// Remove the copies, worktrees and refs that no job needs
     Clean(CleanArgs),
     /// Push a job that has ended to a git remote, for another machine to take
@@ -311,7 +317,20 @@ pub struct StartFlags {
 #[derive(Args)]
 pub struct QueueArgs {
     /// A ticket is a `## ` heading with its text, or a `- [ ]` item
-    pub file: PathBuf,
+    #[arg(required_unless_present = "label", conflicts_with = "label")]
+    pub file: Option<PathBuf>,
+    /// Take the tickets from the open GitHub issues with this label
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["json", "after"])]
+    pub label: Option<String>,
+    /// With --label: have the daemon go on taking issues and replies
+    #[arg(long, conflicts_with_all = ["file", "dry_run"])]
+    pub watch: bool,
+    /// With --label: open a pull request for each job that is ready, and look after it
+    #[arg(long, conflicts_with = "file")]
+    pub pr: bool,
+    /// With --label: return only when no job is at work, as a runner needs
+    #[arg(long, conflicts_with_all = ["file", "dry_run", "detach"])]
+    pub wait: bool,
     /// Show what was read, and submit nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -380,7 +399,7 @@ pub struct Stages(pub Vec<StageKind>);
 pub struct ReviewArgs {
     /// A range such as main..topic, and then what the change is meant to do
     pub intent: Vec<String>,
-    /// Review all since this [default: your uncommitted work, else your branch]
+    /// Review all since this [default: where your branch left the default one]
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
     /// Review up to this commit, and leave the checkout alone
@@ -401,7 +420,7 @@ pub struct ReviewArgs {
     /// With json or sarif, stdout holds only that document
     #[arg(long, default_value = "text", conflicts_with = "detach")]
     pub format: Format,
-    /// Exit 3 only for a finding this grave, or if a part went unreviewed: blocker, major or minor
+    /// Let findings pass that are less grave than this: blocker, major or minor
     #[arg(long, value_name = "SEVERITY", value_parser = severity, conflicts_with = "detach")]
     pub fail_on: Option<Severity>,
     /// Read all of it again, whatever has been reviewed before
@@ -525,6 +544,9 @@ pub enum DaemonAction {
         #[arg(long, hide = true)]
         detached: bool,
     },
+    /// Do what is due for this project's watches. The daemon runs this
+    #[command(hide = true)]
+    Look,
     /// Start in the background, and resume any job that was running
     Start,
     /// Stop it. Calls in flight go on, and the next daemon collects them

@@ -78,6 +78,9 @@ pub struct LandArgs {
     /// Push a branch, and open or update its pull request with `gh`
     #[arg(long)]
     pub pr: bool,
+    /// With --pr: have failing checks and review comments repaired, until it is merged
+    #[arg(long, requires = "pr")]
+    pub watch: bool,
     /// Every job that is ready, oldest first
     #[arg(long, conflicts_with_all = ["focus", "force", "message"])]
     pub all: bool,

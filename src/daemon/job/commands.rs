@@ -77,6 +77,7 @@ impl CommandHandler<'_> {
             protocol::JobCommand::SendBack(request) => self.command(Command::SendBack(*request)),
             protocol::JobCommand::Applied => self.command(Command::Applied),
             protocol::JobCommand::Landed(landing) => self.command(Command::Landed(*landing)),
+            protocol::JobCommand::Note(notes) => self.command(Command::Note(notes)),
             protocol::JobCommand::Drop => self.command(Command::Drop),
             protocol::JobCommand::Undrop => self.command(Command::Undrop),
             protocol::JobCommand::Stop => self.stop(),

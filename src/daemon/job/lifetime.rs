@@ -258,6 +258,9 @@ impl Job {
 
     fn notify(&self, notices: Vec<Notice>) {
         if !notices.is_empty() {
+            self.daemon
+                .lookouts
+                .wake(&self.submitter.context.dir.project);
             let (config, env) = (
                 self.submitter.config.clone(),
                 self.submitter.context.env.clone(),
@@ -359,5 +362,8 @@ impl Drop for Job {
         self.daemon
             .registry
             .remove(&self.journal.focus().brief().uid);
+        self.daemon
+            .lookouts
+            .wake(&self.submitter.context.dir.project);
     }
 }

@@ -19,7 +19,7 @@ use crate::engine::{self, CommitId, Focus, FocusName, Misfit, OpResult, RepairRe
 use crate::store::files::Lock;
 use crate::store::{FocusDir, log, trust};
 use crate::text;
-use crate::workspace::merge;
+use crate::workspace::{Repo, merge};
 
 /// The name of the train's copies.
 const TRAIN: &str = "train";
@@ -53,7 +53,7 @@ pub fn run(worker: &Worker, driver: &Focus, target: &str, courier: &Courier) -> 
     let interrupt = &worker.interrupt;
     let is_interrupted = || interrupt.is_raised();
     let lock = Lock::wait_unless(&context.state().join("train.lock"), is_interrupted)?;
-    let (Some(_alone), Some(start)) = (lock, repo.branch_tip(target)) else {
+    let (Some(_alone), Some(start)) = (lock, tip_of(repo, driver, target)?) else {
         return Ok(OpResult::WrappedUp(vec![]));
     };
     let refs = repo.all_kept()?;
@@ -90,6 +90,14 @@ pub fn run(worker: &Worker, driver: &Focus, target: &str, courier: &Courier) -> 
         }
     }
     Ok(OpResult::WrappedUp(train.notes))
+}
+
+/// A ticket from an issue begins at the remote's branch, which the user's own may be far behind.
+fn tip_of(repo: &Repo, driver: &Focus, target: &str) -> Result<Option<CommitId>> {
+    match driver.brief().issue {
+        Some(_) => repo.newest_tip(target),
+        None => Ok(repo.branch_tip(target)),
+    }
 }
 
 impl Train<'_> {
@@ -253,7 +261,7 @@ impl Train<'_> {
         let _no_landing =
             Lock::wait_unless(&repo.landing_lock(), || self.worker.interrupt.is_raised())?;
         ensure!(!self.worker.interrupt.is_raised(), "it was ended");
-        if repo.branch_tip(self.target).as_ref() != Some(&self.start) {
+        if tip_of(repo, self.driver, self.target)?.as_ref() != Some(&self.start) {
             return Ok(Err(format!("{} has moved meanwhile", self.target)));
         }
         let onto = format!(

@@ -23,6 +23,7 @@ impl Focus {
                     start.after = after.clone();
                 }
             }
+            Event::TrackerNoted { note } => self.delivery.tracker_notes.push(note.clone()),
             Event::Dropped => self.delivery.is_dropped = true,
             Event::Undropped => self.delivery.is_dropped = false,
             Event::Stranded => self.schedule.is_stranded = true,
@@ -38,6 +39,7 @@ impl Focus {
             Event::LeftOff { why } => self.delivery.left_off = why.clone(),
             Event::OthersSpent { usd } => self.schedule.others_spent_usd = *usd,
             Event::Continued { .. } => {
+                self.delivery.settled_notes = self.delivery.tracker_notes.len();
                 self.schedule.was_continued = true;
                 self.schedule.others_spent_usd = 0.0;
             }
@@ -73,6 +75,8 @@ impl Focus {
             Event::Landed { landing } => {
                 self.delivery.landings.push(landing.clone());
                 self.delivery.left_off = None;
+                self.delivery.accepted_holds = self.control.holds.clone();
+                self.delivery.settled_notes = self.delivery.tracker_notes.len();
                 if matches!(landing.on, LandedOn::Branch(_)) {
                     self.delivery.unmerged = None;
                 }

@@ -97,7 +97,12 @@ impl Focus {
         accepts && asks_for_no_stage && self.tip().is_some() && self.would_be_agreed_if_kept()
     }
 
-    pub(in crate::engine) fn has_something_to_answer(&self) -> bool {
+    /// Returns whether these words only say yes, and so give alpha nothing to do.
+    pub fn is_a_mere_yes(&self, text: &str) -> bool {
+        !self.has_something_to_answer() && is_among(&[ASSENT, NODS, COURTESIES].concat(), text)
+    }
+
+    pub fn has_something_to_answer(&self) -> bool {
         let has_questions = self.open_questions().next().is_some();
         let awaits_a_decision = self.has_disputes() || self.blocking_reply().is_some();
         has_questions || awaits_a_decision && self.control.end.is_some()
@@ -105,7 +110,7 @@ impl Focus {
 
     /// Refuses a mere yes to a job that asks nothing. That gives alpha nothing to do.
     fn require_something_to_act_on(&self, text: &str) -> Result<(), Refusal> {
-        if self.has_something_to_answer() || !is_among(&[ASSENT, NODS, COURTESIES].concat(), text) {
+        if !self.is_a_mere_yes(text) {
             return Ok(());
         }
         let name = &self.brief.name;

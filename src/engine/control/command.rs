@@ -17,6 +17,7 @@ use crate::engine::ledger::{Fate, FindingChange};
 use crate::engine::settings::choices::StageKind;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::{End, Limit};
+use crate::engine::tracker::notes;
 
 pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, Refusal> {
     let name = &focus.brief.name;
@@ -65,6 +66,7 @@ pub fn handle(focus: &Focus, command: Command, now: Time) -> Result<Vec<Event>, 
             unmerged: None,
             edited_meanwhile: vec![],
         }]),
+        Command::Note(new) => Ok(notes::take(focus, new)),
         Command::Take(arrival) => transfer::take(focus, arrival),
         Command::Stop => Ok(stop(focus)),
         Command::Seal if focus.stage().is_none() => {

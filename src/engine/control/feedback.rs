@@ -6,9 +6,9 @@ use crate::engine::ledger::{Feedback, FindingChange};
 use crate::engine::state::focus::Focus;
 
 impl Focus {
-    pub fn has_heard(&self, feedback: &Feedback) -> bool {
+    pub fn has_heard(&self, key: &str) -> bool {
         let mut keys = self.ledger.iter().filter_map(|it| it.feedback_key.as_ref());
-        keys.any(|key| *key == feedback.key)
+        keys.any(|it| it == key)
     }
 }
 
@@ -16,7 +16,7 @@ impl Focus {
 /// the findings and rule on the answers.
 pub fn findings(focus: &Focus, feedback: Vec<Feedback>) -> Vec<Event> {
     let peers: Vec<_> = focus.peers().collect();
-    let new = feedback.into_iter().filter(|it| !focus.has_heard(it));
+    let new = feedback.into_iter().filter(|it| !focus.has_heard(&it.key));
     let ids = (focus.ledger.next_id().0..).map(FindingId);
     let owned = new.zip(peers.into_iter().cycle()).zip(ids);
     owned

@@ -102,6 +102,11 @@ impl Focus {
         }
     }
 
+    /// The address of its pull request, if the merge of that has landed all of its work.
+    pub fn merged_in(&self) -> Option<&str> {
+        self.landed_on_a_branch()?.0.merged_in.as_deref()
+    }
+
     /// The job as it was before its last landing, which the user has undone.
     pub fn without_last_landing(mut self) -> Self {
         self.delivery.landings.pop();

@@ -11,11 +11,32 @@ pub enum PullState {
     Merged,
 }
 
-/// What the forge says now about the pull request of the job that this one builds on.
-pub struct ParentPull {
-    pub state: PullState,
-    /// The branch that it goes into.
-    pub base: String,
+/// What has become of the work in a job's pull request.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PullFate {
+    /// It is in an open pull request from this branch: its own, or one that it was merged into.
+    Open(String),
+    Closed,
+    /// It has reached this branch, which is no job's.
+    Landed(String),
+    /// It was merged into this branch of another job, from which nothing reaches the base any more.
+    Stranded(String),
+}
+
+impl PullFate {
+    /// Returns the fate of work that was merged into the branch of another pull request.
+    /// `went_along` says whether it was there when that one was merged.
+    pub fn of_merge_into(
+        branch: &str,
+        theirs: PullFate,
+        went_along: impl FnOnce() -> bool,
+    ) -> Self {
+        match theirs {
+            Self::Open(_) => theirs,
+            Self::Landed(_) if went_along() => theirs,
+            Self::Landed(_) | Self::Closed | Self::Stranded(_) => Self::Stranded(branch.into()),
+        }
+    }
 }
 
 /// A job that is being landed, and the nearest job before it that has built anything.
@@ -27,28 +48,35 @@ pub struct Stack<'a> {
 }
 
 impl Stack<'_> {
-    /// Returns the branch that the job's pull request goes into. `None` if its parent does not
-    /// decide that.
-    pub fn pull_request_base(&self, pull: ParentPull) -> Result<Option<String>, Refusal> {
-        let Some((_, pushed)) = self.parent.pushed() else {
-            return Ok(None);
-        };
+    /// Returns the branch that the job's pull request goes into, given the fate of its parent's.
+    /// `None` if that does not decide it.
+    pub fn pull_request_base(
+        &self,
+        fate: PullFate,
+        is_from_a_fork: bool,
+    ) -> Result<Option<String>, Refusal> {
+        let land_it = format!(
+            "run `paircode land {} --pr` first",
+            self.parent.brief.name.short()
+        );
         if !self.parent.is_landed() {
-            let number = self.parent.brief.name.short();
-            self.refuse(&format!("run `paircode land {number} --pr` first"))?;
+            self.refuse(&land_it)?;
         }
-        match pull.state {
-            PullState::Open => Ok(Some(pushed.branch.clone())),
-            PullState::Merged => Ok(Some(pull.base)),
-            PullState::Closed => {
-                self.refuse("its pull request has been closed")?;
-                Ok(None)
-            }
-        }
+        let why = match fate {
+            PullFate::Open(_) if is_from_a_fork => "a fork's branch cannot be the base of a pull request, so wait until that one is merged".into(),
+            PullFate::Open(branch) | PullFate::Landed(branch) => return Ok(Some(branch)),
+            PullFate::Closed => "its pull request has been closed".into(),
+            PullFate::Stranded(branch) => format!("that was merged into {branch} too late to go any further, so {land_it}"),
+        };
+        self.refuse(&why)?;
+        Ok(None)
     }
 
     /// Refuses a landing on a branch that lacks the parent's change, unless it is forced.
     pub fn require_landed_parent(&self) -> Result<(), Refusal> {
+        if self.parent.merged_in().is_some() {
+            return self.refuse("that has been merged on GitHub, so pull first");
+        }
         let number = self.parent.brief.name.short();
         self.refuse(&format!("run `paircode land {number}` first"))
     }

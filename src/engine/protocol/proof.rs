@@ -14,8 +14,7 @@ impl Rounds<'_> {
     pub fn test_unchanged(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
         let has_run = stage.latest_version()?.verify().is_some();
-        let is_due =
-            has_run && focus.tests_before(stage).is_none() && focus.review_target().is_none();
+        let is_due = has_run && focus.tests_before(stage).is_none();
         let can_tell = focus.checks.baseline.has_sound_copies();
         (is_due && can_tell).then(|| Next::check(focus, CheckReason::Unchanged))
     }
@@ -26,7 +25,7 @@ impl Rounds<'_> {
         let work = stage.latest_version()?;
         let facts = work.checkpoint.as_ref()?.facts.as_ref()?;
         let is_whole_change = stage.series.task.is_none();
-        if !is_whole_change || work.red() || focus.review_target().is_some() {
+        if !is_whole_change || work.red() {
             return None;
         }
         let can_test = work.green() && focus.checks.baseline.has_sound_copies();

@@ -51,12 +51,11 @@ impl Rounds<'_> {
             .or_else(|| self.cross_test())
     }
 
-    /// Tests the base of the user's own change, in a copy. That is needed only if the change is
-    /// red.
+    /// Tests the base of the user's own change, in a copy.
     fn test_users_base(&self) -> Option<Next> {
         let Rounds { focus, stage, .. } = *self;
-        let is_needed =
-            focus.review_target().is_some() && stage.red() && stage.base_verify().is_none();
+        let has_run = stage.latest_version()?.verify().is_some();
+        let is_needed = focus.review_target().is_some() && has_run && stage.base_verify().is_none();
         let can_tell = focus.checks.baseline.has_sound_copies();
         (is_needed && can_tell).then(|| Next::check(focus, CheckReason::Base))
     }

@@ -19,6 +19,7 @@ use crate::engine::checks::grants::Need;
 use crate::engine::ids::{AgentId, CallId, CheckId, FocusName, StageId, Time, VersionId};
 use crate::engine::settings::choices::StageKind;
 use crate::engine::settings::project::NamedCommand;
+use crate::engine::tracker::notes::TrackerNote;
 
 /// When the job began, and its place in a queue.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -126,6 +127,11 @@ pub struct DeliveryState {
     /// The later base that the next `execute` stage is to build on.
     pub(in crate::engine) update: Option<Update>,
     pub(in crate::engine) landings: Vec<Landing>,
+    /// The holds that the job had when it last landed.
+    pub(in crate::engine) accepted_holds: Vec<Hold>,
+    pub(in crate::engine) tracker_notes: Vec<TrackerNote>,
+    /// How many of those came before the job last went on or landed.
+    pub(in crate::engine) settled_notes: usize,
     pub(in crate::engine) is_dropped: bool,
     /// How often the train has sent the change back, since the user last gave the job more to do.
     pub(in crate::engine) times_sent_back: u32,

@@ -33,6 +33,7 @@ mod slow_peers;
 mod start;
 mod tasks;
 mod tickets;
+mod tracker;
 mod train;
 mod travel;
 mod tree;

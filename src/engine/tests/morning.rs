@@ -264,12 +264,13 @@ fn a_no_that_names_no_finding_is_about_every_file() {
 }
 
 #[rstest]
-#[case::open(PullState::Open, false, Ok(Some("paircode/parent")))]
-#[case::merged(PullState::Merged, false, Ok(Some("release")))]
-#[case::closed(PullState::Closed, false, Err("has been closed"))]
-#[case::with_unpushed_work(PullState::Open, true, Err("--pr` first"))]
+#[case::open(PullFate::Open("parent".into()), false, Ok(Some("parent")))]
+#[case::merged(PullFate::Landed("release".into()), false, Ok(Some("release")))]
+#[case::closed(PullFate::Closed, false, Err("has been closed"))]
+#[case::stranded(PullFate::Stranded("dead".into()), false, Err("too late"))]
+#[case::with_unpushed_work(PullFate::Open("parent".into()), true, Err("--pr` first"))]
 fn a_pull_request_goes_where_its_parents_work_is(
-    #[case] state: PullState,
+    #[case] fate: PullFate,
     #[case] has_unpushed_work: bool,
     #[case] expected: Result<Option<&str>, &str>,
 ) {
@@ -286,10 +287,7 @@ fn a_pull_request_goes_where_its_parents_work_is(
         is_forced,
     };
     let base = |is_forced| {
-        stack(is_forced).pull_request_base(ParentPull {
-            state,
-            base: "release".into(),
-        })
+        stack(is_forced).pull_request_base(fate.clone(), false)
     };
     match expected {
         Ok(branch) => assert_eq!(base(false).unwrap().as_deref(), branch),

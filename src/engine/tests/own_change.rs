@@ -3,6 +3,7 @@
 use rstest::rstest;
 
 use super::agents::*;
+use super::ready_oracle::Flaw;
 use super::sim::*;
 use super::world::*;
 use crate::engine::*;
@@ -11,6 +12,11 @@ fn in_three_parts(peers: &[&str]) -> Sim {
     let mut sim = review_of_own_change(peers);
     sim.disk.parts = Some(3);
     sim
+}
+
+fn passes(focus: &Focus, fail_on: Option<Severity>) -> bool {
+    let terms = GateTerms { fail_on, ..GateTerms::default() };
+    focus.gate_failure(&terms).is_none()
 }
 
 #[test]
@@ -47,10 +53,9 @@ fn a_yes_to_the_other_parts_makes_up_for_nothing(
         "silence" => with(order, None),
         _ => failed(FailureKind::Crash),
     }));
-    assert!(!focus.agreed() && !focus.passes_review(&[], None));
+    assert!(!focus.agreed() && !passes(focus, None));
     assert_eq!(focus.is_read_whole(), deed != "crash");
-    let passes = focus.passes_review(&[], Some(Severity::Minor));
-    assert_eq!(passes, ["no", "silence"].contains(&deed));
+    assert!(!passes(focus, Some(Severity::Blocker)));
 }
 
 #[test]
@@ -83,31 +88,64 @@ fn with_a_finding(severity: Severity, verify: CheckExit) -> Focus {
 fn a_finding_fails_from_the_given_gravity_on(
     #[case] severity: Severity,
     #[case] fail_on: Option<Severity>,
-    #[case] passes: bool,
+    #[case] expected: bool,
 ) {
     let focus = with_a_finding(severity, CheckExit::Passed);
-    assert_eq!(focus.passes_review(&[], fail_on), passes);
+    assert_eq!(passes(&focus, fail_on), expected);
+    assert!(!passes(&with_a_finding(severity, CheckExit::Failed), fail_on));
 }
 
 #[rstest]
-#[case("a.rs", Severity::Blocker, CheckExit::Passed, true)]
-#[case("a.rs", Severity::Minor, CheckExit::Passed, false)]
-#[case("b.rs", Severity::Blocker, CheckExit::Passed, false)]
-#[case("a.rs", Severity::Blocker, CheckExit::Failed, false)]
-fn a_dismissal_covers_one_fault_in_one_file(
+#[case(CheckExit::Passed, None)]
+#[case(CheckExit::Failed, Some(GateFailure::Short(Shortfall::Red)))]
+fn a_dismissal_lets_only_its_finding_pass(#[case] verify: CheckExit, #[case] failure: Option<GateFailure>) {
+    let terms = GateTerms { dismissed: [FindingId(1)].into(), ..GateTerms::default() };
+    assert_eq!(with_a_finding(Severity::Blocker, verify).gate_failure(&terms), failure);
+}
+
+#[rstest]
+#[case::the_same("a.rs", Severity::Major, "a b leak c d", 3, true)]
+#[case::moved_down("a.rs", Severity::Minor, "x y a b leak c d", 5, true)]
+#[case::graver("a.rs", Severity::Blocker, "a b leak c d", 3, false)]
+#[case::in_another_file("b.rs", Severity::Major, "a b leak c d", 3, false)]
+#[case::further_on("a.rs", Severity::Major, "a b leak c d e f leak", 8, false)]
+#[case::next_to_it("a.rs", Severity::Major, "a b leak c d", 4, false)]
+#[case::rewritten("a.rs", Severity::Major, "a b worse c d", 3, false)]
+#[case::copied("a.rs", Severity::Major, "a b leak c d a b leak c d", 3, false)]
+fn a_dismissal_covers_one_fault_in_one_passage(
     #[case] file: &str,
     #[case] severity: Severity,
-    #[case] verify: CheckExit,
-    #[case] passes: bool,
+    #[case] lines: &str,
+    #[case] line: usize,
+    #[case] expected: bool,
 ) {
-    let dismissed = [Dismissal {
-        file: file.into(),
+    let says = Objection {
+        place: format!("{file}:{line}"),
+        ..Objection::new(severity, "It leaks".into(), String::new())
+    };
+    let dismissal = Dismissal {
+        file: "a.rs".into(),
         title: "it leaks!".into(),
-        severity,
+        severity: Severity::Major,
         why: String::new(),
-    }];
-    let focus = with_a_finding(Severity::Blocker, verify);
-    assert_eq!(focus.passes_review(&dismissed, None), passes);
+        anchor: Some(Anchor::of(&says, FoundIn::Lines("a\nb\nleak\nc\nd\n", &(3..=3)))),
+    };
+    let content = lines.replace(' ', "\n");
+    assert_eq!(dismissal.covers(&says, FoundIn::Lines(&content, &(line..=line))), expected);
+}
+
+#[rstest]
+#[case(Flaw::HasAFileNobodySaw, Some(Severity::Blocker), false)]
+#[case(Flaw::SkipsAnOldTest, None, false)]
+#[case(Flaw::SkipsAnOldTest, Some(Severity::Minor), false)]
+#[case(Flaw::SkipsAnOldTest, Some(Severity::Major), true)]
+fn a_review_has_the_holds_of_a_job(#[case] flaw: Flaw, #[case] fail_on: Option<Severity>, #[case] expected: bool) {
+    let mut sim = review_of_own_change(&["a"]);
+    sim.disk.is_measured = true;
+    sim.disk.flaws.insert(sim.disk.tree, flaw);
+    let focus = sim.run(World::new(lean));
+    assert!(focus.agreed() && !focus.holds().is_empty());
+    assert_eq!(passes(focus, fail_on), expected);
 }
 
 #[rstest]
@@ -119,7 +157,7 @@ fn a_carried_finding_stands_until_its_author_lets_it_go(
 ) {
     let earlier = with_a_finding(Severity::Major, CheckExit::Passed);
     let mut sim = review_of_own_change(&["a"]);
-    sim.begin_with(earlier.findings_to_carry(&[], false));
+    sim.begin_with(earlier.findings_to_carry(&Default::default(), false));
     let focus = sim.run(World::new(|order| said(review(order, vec![], ruling))));
     assert_eq!(
         (focus.steps().as_str(), focus.agreed()),
@@ -137,7 +175,7 @@ fn a_fix_begins_with_alpha_when_it_has_findings_in_hand() {
         },
         &["a"],
     );
-    sim.begin_with(earlier.findings_to_carry(&[], true));
+    sim.begin_with(earlier.findings_to_carry(&Default::default(), true));
     let focus = sim.run(World::new(lean));
     assert_eq!(
         (focus.steps().as_str(), focus.agreed()),

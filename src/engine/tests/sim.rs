@@ -395,6 +395,7 @@ impl Sim {
 
     pub fn land(&mut self, on: LandedOn) {
         self.feed(Input::Command(Command::Landed(Landing {
+            merged_in: None,
             commit: commit("landed"),
             tree: None,
             up_to: StageId(self.focus.stages.len()),

@@ -9,7 +9,7 @@ use super::approval::{
 use crate::engine::agents::call::Call;
 use crate::engine::agents::reply::{ReplyBlock, Stance};
 use crate::engine::event::Event;
-use crate::engine::ids::AgentId;
+use crate::engine::ids::{AgentId, FindingId};
 use crate::engine::ledger::{Fate, Finding};
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::End;
@@ -86,13 +86,47 @@ fn gather(focus: &Focus, stage: &Stage) -> Evidence {
     }
 }
 
+/// Returns the evidence of a stage that has ended, as if these findings had never been raised. A no
+/// that rests on them is then a yes, unless a part of that reply could not be read.
+pub fn without_findings(focus: &Focus, stage: &Stage, let_go: &[&Finding]) -> Evidence {
+    let forgive = |word: &mut LastWord| {
+        if word.stance == Stance::Object && let_go.iter().any(|it| it.is_held_by(&word.peer)) {
+            let block = focus.call(word.call).and_then(Call::block);
+            let is_clear = block.is_some_and(|it| it.unclear.is_none());
+            word.stance = if is_clear {
+                Stance::Approve
+            } else {
+                Stance::Unclear
+            };
+        }
+    };
+    let stands = |id: &FindingId| let_go.iter().all(|it| it.id != *id);
+    let mut evidence = gather(focus, stage);
+    evidence.last_words = last_words_after(focus, stage, forgive);
+    evidence.open.retain(stands);
+    evidence.disputed.retain(stands);
+    if let Some(code) = &mut evidence.code {
+        code.on_disk = code.checkpoint.clone();
+    }
+    evidence
+}
+
 /// Returns each peer's last word, in the order of the roster. Peers that have left it come last.
 pub fn last_words(focus: &Focus, stage: &Stage) -> Vec<LastWord> {
+    last_words_after(focus, stage, |_| {})
+}
+
+/// `amend` gets each word before those on the parts of a review are combined.
+fn last_words_after(focus: &Focus, stage: &Stage, amend: impl Fn(&mut LastWord)) -> Vec<LastWord> {
+    let amended = |mut words: BTreeMap<AgentId, LastWord>| {
+        words.values_mut().for_each(&amend);
+        words
+    };
     let calls = focus.stage_calls(stage);
-    let mut by_peer = latest_among(calls.iter());
+    let mut by_peer = amended(latest_among(calls.iter()));
     if let Some(parts) = stage.parts().filter(|_| stage.is_split()) {
         let on_part = |part| latest_among(calls.iter().filter(|it| it.order.round == part));
-        let on_parts: Vec<_> = (1..=parts).map(on_part).collect();
+        let on_parts: Vec<_> = (1..=parts).map(on_part).map(amended).collect();
         for (peer, word) in &mut by_peer {
             let own: Vec<_> = on_parts.iter().map(|words| words.get(peer)).collect();
             word.stance = stance_on_all(&own);

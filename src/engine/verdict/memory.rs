@@ -1,6 +1,9 @@
 //! What a later `paircode review` may take from an earlier one.
 
-use super::review::Dismissal;
+use std::collections::BTreeSet;
+
+use super::gate::GateTerms;
+use crate::engine::ids::FindingId;
 use crate::engine::settings::choices::Settings;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::tree::Checkpoint;
@@ -39,16 +42,15 @@ pub enum Reuse {
 }
 
 impl Focus {
-    /// Returns whether a new review can use this one. `told_of` are the dismissals that its
-    /// reviewers knew of, and `dismissed` are the current ones.
+    /// Returns whether a new review can use this one. `was_misled` is set if its reviewers were told
+    /// of a dismissal that has since been taken back.
     pub fn recall(
         &self,
-        told_of: &[Dismissal],
-        dismissed: &[Dismissal],
+        was_misled: bool,
+        dismissed: &BTreeSet<FindingId>,
         settings: &Settings,
     ) -> Recall {
-        let none_was_taken_back = told_of.iter().all(|it| dismissed.contains(it));
-        if self.can_be_remembered() && none_was_taken_back && self.ran_under(settings) {
+        if self.can_be_remembered() && !was_misled && self.ran_under(settings) {
             Recall::Usable
         } else if self.standing_findings(dismissed).is_empty() {
             Recall::Skip
@@ -70,11 +72,15 @@ impl Focus {
 
     /// Returns what a new review does with this one. With `fix`, alpha is to answer what the new
     /// review finds.
-    pub fn reuse(&self, overlap: Overlap, fix: bool, dismissed: &[Dismissal]) -> Reuse {
+    pub fn reuse(&self, overlap: Overlap, fix: bool, dismissed: &BTreeSet<FindingId>) -> Reuse {
+        let terms = GateTerms {
+            dismissed: dismissed.clone(),
+            ..GateTerms::default()
+        };
         let has_findings = !self.standing_findings(dismissed).is_empty();
         match overlap {
             Overlap::Whole if fix && has_findings => Reuse::FindingsForAlpha,
-            Overlap::Whole if !fix || self.passes_review(dismissed, None) => Reuse::Result,
+            Overlap::Whole if !fix || self.gate_failure(&terms).is_none() => Reuse::Result,
             Overlap::Files { common, files } if !fix && common < files => {
                 Reuse::ReadTheRest { files_read: common }
             }

@@ -2,8 +2,10 @@
 
 mod account;
 pub mod approval;
+pub mod dismissal;
 pub mod evidence;
-mod holds;
+pub mod gate;
+pub mod holds;
 pub mod memory;
 pub mod next_action;
 mod result;

@@ -1,10 +1,9 @@
-//! `paircode review`: how a large change is read in parts, what a later review takes over, and
-//! whether the change passes.
+//! `paircode review`: how a large change is read in parts, and what a later review takes over.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 use crate::engine::agents::call::Call;
-use crate::engine::agents::reply::{Objection, Severity, Stance};
+use crate::engine::agents::reply::Stance;
 use crate::engine::event::Event;
 use crate::engine::ids::{AgentId, FindingId};
 use crate::engine::ledger::{Fate, Finding, FindingChange};
@@ -12,26 +11,6 @@ use crate::engine::op::ReviewSplit;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::lifecycle::End;
 use crate::engine::state::stage::Stage;
-
-/// A finding that the user has dismissed, so that later reviews do not report it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Dismissal {
-    pub file: String,
-    pub title: String,
-    pub severity: Severity,
-    pub why: String,
-}
-
-impl Dismissal {
-    /// Returns whether this dismissal applies to `says`. Lines move, so only the file and the title
-    /// count. It never applies to a more severe finding, or to a bare `disagree`, since those all
-    /// have one title.
-    pub fn covers(&self, says: &Objection) -> bool {
-        let same_words = Objection::new(says.severity, self.title.clone(), String::new());
-        let is_the_same = self.file == says.file() && same_words.gist() == says.gist();
-        is_the_same && says.severity >= self.severity && !says.is_a_bare_no
-    }
-}
 
 impl Focus {
     /// Returns whether the change under review may be a stranger's.
@@ -76,40 +55,30 @@ impl Focus {
         };
         let mut parts = 1..=stage.parts().unwrap_or(1);
         let is_as_asked = self.control.steering.is_empty();
+        let was_proven = self.latest_facts().is_some();
         is_as_asked
+            && was_proven
             && self.is_read_whole()
             && parts.all(|part| self.peers().all(|peer| has_read(peer, part)))
     }
 
     /// Returns the findings that are unsettled and not dismissed, most severe first.
-    pub fn standing_findings(&self, dismissed: &[Dismissal]) -> Vec<&Finding> {
+    pub fn standing_findings(&self, dismissed: &BTreeSet<FindingId>) -> Vec<&Finding> {
         let stands = |finding: &&Finding| {
-            matches!(finding.fate, Fate::Open | Fate::Disputed)
-                && !dismissed.iter().any(|it| it.covers(&finding.says))
+            matches!(finding.fate, Fate::Open | Fate::Disputed) && !dismissed.contains(&finding.id)
         };
         let mut findings: Vec<_> = self.ledger.iter().filter(stands).collect();
         findings.sort_by_key(|finding| finding.says.severity);
         findings
     }
 
-    /// Returns whether the change passes. With `fail_on`, only findings at least that severe count;
-    /// a bare `disagree` and the tests do not.
-    pub fn passes_review(&self, dismissed: &[Dismissal], fail_on: Option<Severity>) -> bool {
-        let standing = self.standing_findings(dismissed);
-        if let Some(least) = fail_on {
-            let fails = |it: &&Finding| it.says.severity <= least && !it.says.is_a_bare_no;
-            return self.is_read_whole() && !standing.iter().any(fails);
-        }
-        let is_red = self.stages.last().is_some_and(Stage::red);
-        let had_objections = self.standing_findings(&[]).iter().any(|it| it.serious());
-        let all_are_dismissed = had_objections && !standing.iter().any(|it| it.serious());
-        let passes_by_dismissal = all_are_dismissed && self.is_read_whole() && !is_red;
-        self.agreed() || passes_by_dismissal
-    }
-
     /// Returns the first events of a review that starts from this one's findings. Their owners are
     /// asked to rule on them, unless alpha is to answer them first.
-    pub fn findings_to_carry(&self, dismissed: &[Dismissal], for_alpha: bool) -> Vec<Event> {
+    pub fn findings_to_carry(
+        &self,
+        dismissed: &BTreeSet<FindingId>,
+        for_alpha: bool,
+    ) -> Vec<Event> {
         let mut events = vec![];
         for (index, old) in self.standing_findings(dismissed).into_iter().enumerate() {
             let mut says = old.says.clone();

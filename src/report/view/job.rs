@@ -87,7 +87,7 @@ impl JobView {
             number: focus.brief().name.short().into(),
             title: focus.title(),
             heading: heading(standing),
-            reason: reason(status, facts, &account),
+            reason: call_for_help(focus, status).unwrap_or_else(|| reason(status, facts, &account)),
             is_for_another_branch: facts.other_branch.is_some(),
             figures: figures(focus, facts),
             commands: commands::of(&focus.brief().name, next.as_deref(), &verbs),
@@ -160,6 +160,13 @@ impl ForScripts {
             conflicts: facts.conflicts().cloned().collect(),
         }
     }
+}
+
+/// Returns why a job that has been pushed needs the user, if it does.
+fn call_for_help(focus: &Focus, status: Situation) -> Option<String> {
+    let note = focus.current_notes().rfind(|it| it.needs_the_user);
+    note.filter(|_| status == Situation::Pushed)
+        .map(|it| text::line(&it.text, 600))
 }
 
 /// Returns the text of the line that best explains the status.

@@ -15,6 +15,8 @@ use crate::text;
 const LONGEST: usize = 2000;
 /// The most places of one hold whose code is quoted.
 const MOST_PLACES: usize = 6;
+/// The most notes of a kind from GitHub. JOURNEY.md has the others.
+const MOST_NOTES: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -124,6 +126,7 @@ pub fn of(focus: &Focus, facts: &JobFacts, status: Situation) -> Vec<ViewLine> {
     lines.extend(version.holds().iter().map(ViewLine::of_hold));
     lines.extend(findings(focus));
     lines.extend(questions(focus));
+    lines.extend(from_the_tracker(focus, status));
     for warning in warnings(focus, facts) {
         lines.push(ViewLine::new(LineKind::Warning, "Warning", &warning));
     }
@@ -305,6 +308,23 @@ fn decision(finding: &Finding) -> Option<ViewLine> {
     };
     let words = format!("A reviewer objected: {title}. {outcome}");
     Some(ViewLine::new(LineKind::Decided, "Decided", &words))
+}
+
+/// Returns the latest notes on the job's issue and pull request.
+fn from_the_tracker(focus: &Focus, status: Situation) -> Vec<ViewLine> {
+    let (calls, asides): (Vec<_>, Vec<_>) = focus
+        .current_notes()
+        .rev()
+        .partition(|it| it.needs_the_user);
+    let calls = calls
+        .iter()
+        .take(MOST_NOTES)
+        .filter(|_| status != Situation::Dropped);
+    let calls = calls.map(|it| ViewLine::new(LineKind::Warning, "Warning", &it.text));
+    let asides = asides.iter().take(MOST_NOTES).rev();
+    calls
+        .chain(asides.map(|it| ViewLine::new(LineKind::Note, "On GitHub", &it.text)))
+        .collect()
 }
 
 fn warnings(focus: &Focus, facts: &JobFacts) -> Vec<String> {

@@ -71,6 +71,8 @@ impl<'a> RemoteJobRefs<'a> {
         };
         let fix = if error.to_string().contains("shallow update not allowed") {
             "it lacks history that this shallow clone lacks too; run `git fetch --unshallow`"
+        } else if error.to_string().contains("to create or update workflow") {
+            "it changes a workflow, which this token may not push; use one that may write workflows"
         } else {
             "it must let you push to refs/paircode-jobs/; then send it again"
         };

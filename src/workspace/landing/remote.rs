@@ -26,32 +26,80 @@ impl<'a> Remote<'a> {
 
     /// Fetches a branch and returns its tip. `None` if the remote has no such branch.
     pub fn fetch(&self, branch: &str) -> Result<Option<CommitId>> {
-        self.fetch_ref(format!("refs/heads/{branch}"))
+        self.fetch_ref(&format!("refs/heads/{branch}"))
     }
 
-    /// Returns the remote that pull requests go to. In a clone of a fork, that is `upstream`.
-    pub fn of_pull_requests(git: &'a UsersGit) -> Result<Self> {
-        let name = "upstream".to_owned();
-        if git.ask(&["remote"])?.lines().any(|it| it == name) {
-            return Ok(Self { git, name });
+    /// Returns the remote that pull requests go to: the one whose URL `is_theirs` accepts. Failing
+    /// that it is `upstream`, as in a clone of a fork.
+    pub fn of_pull_requests(git: &'a UsersGit, is_theirs: impl Fn(&str) -> bool) -> Result<Self> {
+        let mut remotes = Self::all(git)?;
+        let by_url = remotes
+            .iter()
+            .position(|it| it.url().is_ok_and(|url| is_theirs(&url)));
+        match by_url.or(remotes.iter().position(|it| it.name == "upstream")) {
+            Some(index) => Ok(remotes.swap_remove(index)),
+            None => Self::of(git),
         }
-        Self::of(git)
     }
 
-    pub fn fetch_ref(&self, full: String) -> Result<Option<CommitId>> {
-        let failed = || format!("cannot read {full} from {}", self.name);
-        let listed = self.git.ask(&["ls-remote", "--", &self.name, &full]);
-        let listed = listed.with_context(failed)?;
+    /// Fetches a pull request from the remote that has it at this very commit, and returns that
+    /// remote. Another repository may have a pull request of the same number.
+    pub fn fetch_pull_request(
+        git: &'a UsersGit,
+        number: u64,
+        head: &CommitId,
+    ) -> Result<Option<Self>> {
+        let (full, mut failure) = (format!("refs/pull/{number}/head"), None);
+        for remote in Self::all(git)? {
+            match remote.tip(&full) {
+                Ok(Some(tip)) if tip == *head => {
+                    return Ok(remote.fetch_ref(&full)?.and(Some(remote)));
+                }
+                Ok(_) => {}
+                Err(error) => failure = Some(error),
+            }
+        }
+        failure.map_or(Ok(None), Err)
+    }
+
+    /// Returns every remote, and `origin` first.
+    fn all(git: &'a UsersGit) -> Result<Vec<Self>> {
+        let listed = git.ask(&["remote"])?;
+        let mut remotes: Vec<_> = listed
+            .lines()
+            .map(|name| Self {
+                git,
+                name: name.into(),
+            })
+            .collect();
+        remotes.sort_by_key(|it| it.name != "origin");
+        Ok(remotes)
+    }
+
+    fn url(&self) -> Result<String> {
+        self.git
+            .ask(&["config", &format!("remote.{}.url", self.name)])
+    }
+
+    fn tip(&self, full: &str) -> Result<Option<CommitId>> {
+        let listed = self.git.ask(&["ls-remote", "--", &self.name, full]);
+        let listed = listed.with_context(|| format!("cannot read {full} from {}", self.name))?;
         let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
-        let Some((tip, _)) = refs.find(|(_, name)| *name == full) else {
+        Ok(refs
+            .find(|(_, name)| *name == full)
+            .map(|(tip, _)| CommitId(tip.into())))
+    }
+
+    fn fetch_ref(&self, full: &str) -> Result<Option<CommitId>> {
+        let Some(tip) = self.tip(full)? else {
             return Ok(None);
         };
         let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
         let fetched = self
             .git
-            .ask(&[&fetch[..], &["--", &self.name, &full]].concat());
-        fetched.with_context(failed)?;
-        Ok(Some(CommitId(tip.into())))
+            .ask(&[&fetch[..], &["--", &self.name, full]].concat());
+        fetched.with_context(|| format!("cannot fetch {full} from {}", self.name))?;
+        Ok(Some(tip))
     }
 
     /// Pushes this commit to `branch`, provided that the branch is still at `seen`. No other ref is

@@ -3,17 +3,21 @@
 //! `gh` speaks plain HTTP to the host `github.localhost`, and the stand-in is its proxy. `origin`
 //! is an SSH address on that host, and the project's SSH command is a script that runs git here.
 
+mod faults;
 mod graphql;
 mod hub;
 mod rest;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 use tiny_http::{Request, Server};
 
-use self::hub::{Answer, Check, HOST, Hub, Issue, Pull, REPOSITORY, Thread};
+pub use self::faults::Fault;
+use self::hub::{Answer, Check, HOST, Hub, Issue, Pull, REPOSITORY, Review, Thread};
+pub use self::hub::{READER, STRANGER, WRITER};
 use super::World;
 
 const TOKEN: &str = "dummy-github-token-0000";
@@ -49,6 +53,7 @@ impl GitHub {
 
         let hub = Arc::new(Mutex::new(Hub {
             remote,
+            viewer: hub::USER.into(),
             ..Hub::default()
         }));
         let (served, listener) = (hub.clone(), server.clone());
@@ -64,13 +69,55 @@ impl GitHub {
         self.hub().remote.clone()
     }
 
-    pub fn add_issue(&self, number: u64, title: &str, body: &str, comments: &[&str]) {
+    /// Runs git in the remote.
+    #[track_caller]
+    pub fn git(&self, args: &str) -> String {
+        let ran = self.hub().git(&args.split(' ').collect::<Vec<_>>());
+        ran.exits(0).out
+    }
+
+    pub fn log_in_as(&self, login: &str) {
+        self.hub().viewer = login.into();
+    }
+
+    /// A stranger's.
+    pub fn add_issue(&self, number: u64, title: &str, body: &str) {
+        let mut hub = self.hub();
         let issue = Issue {
+            author: STRANGER.into(),
             title: title.into(),
-            body: body.into(),
-            comments: comments.iter().map(|text| text.to_string()).collect(),
+            bodies: vec![(hub.tick(), body.into())],
+            labelled: None,
+            is_open: true,
         };
-        self.hub().issues.insert(number, issue);
+        hub.issues.insert(number, issue);
+    }
+
+    pub fn edit_issue(&self, number: u64, body: &str) {
+        let mut hub = self.hub();
+        let edit = (hub.tick(), body.into());
+        hub.issues.get_mut(&number).unwrap().bodies.push(edit);
+    }
+
+    /// Puts the label `night` on it. With `None`, takes that off.
+    pub fn label(&self, number: u64, by: Option<&str>) {
+        let mut hub = self.hub();
+        let at = hub.tick();
+        hub.issues.get_mut(&number).unwrap().labelled = by.map(|by| (by.into(), at));
+    }
+
+    /// Comments below an issue or a pull request.
+    pub fn say(&self, number: u64, author: &str, body: &str) {
+        self.hub().add_comment(number, author, json!({"body": body}));
+    }
+
+    pub fn ask_for_changes(&self, pull: u64, author: &str, body: &str) {
+        self.hub().reviews.push(Review {
+            pull,
+            author: author.into(),
+            state: "CHANGES_REQUESTED".into(),
+            body: body.into(),
+        });
     }
 
     /// Someone else's, into `main`.
@@ -82,12 +129,35 @@ impl GitHub {
             title: head.into(),
             body: body.into(),
             state: "OPEN".into(),
+            merge: None,
         };
         self.hub().pulls.insert(number, pull);
     }
 
+    /// The comments that `gh` has posted, each with its `body`, and `path` and `line` if it has them.
     pub fn posted(&self) -> Vec<Value> {
-        self.hub().posted.clone()
+        let hub = self.hub();
+        let own = hub.comments.iter().filter(|it| it.author == hub.viewer);
+        own.map(|it| it.fields.clone()).collect()
+    }
+
+    /// How many of those have this in them.
+    pub fn times_posted(&self, part: &str) -> usize {
+        let has_it = |it: &&Value| it["body"].as_str().unwrap().contains(part);
+        self.posted().iter().filter(has_it).count()
+    }
+
+    /// When each request came, and whether it was a write.
+    pub fn requests(&self) -> Vec<(Instant, bool)> {
+        self.hub().requests.clone()
+    }
+
+    pub fn spoil_reads(&self, faults: impl IntoIterator<Item = Option<Fault>>) {
+        self.hub().faults.of_reads = faults.into_iter().collect();
+    }
+
+    pub fn spoil_writes(&self, faults: impl IntoIterator<Item = Option<Fault>>) {
+        self.hub().faults.of_writes = faults.into_iter().collect();
     }
 
     /// Oldest first. Their numbers go on from the issues', and `state` is `OPEN`, `MERGED` or
@@ -98,37 +168,58 @@ impl GitHub {
 
     /// A job of Actions fails on the head that the remote has now.
     pub fn fail_check(&self, pull: u64, name: &str, log: &str) {
+        self.end_check(&self.head(pull), name, "failure", log);
+    }
+
+    pub fn end_check(&self, branch: &str, name: &str, conclusion: &str, log: &str) {
         let mut hub = self.hub();
         let check = Check {
-            commit: hub.tip(&hub.pulls[&pull].head).unwrap(),
+            commit: hub.tip(branch).unwrap(),
             name: name.into(),
+            conclusion: Some(conclusion.into()),
             log: log.into(),
         };
         hub.checks.push(check);
     }
 
-    /// Starts a review thread, or adds to the one that is on this line.
-    pub fn comment(&self, pull: u64, path: &str, line: u64, text: &str, resolved: bool) {
+    pub fn start_check(&self, pull: u64, name: &str) {
         let mut hub = self.hub();
-        let place = (pull, path, line);
-        let mut threads = hub.threads.iter_mut();
-        if let Some(thread) = threads.find(|it| (it.pull, it.path.as_str(), it.line) == place) {
-            thread.comments.push(text.into());
-            thread.is_resolved = resolved;
-            return;
-        }
-        hub.threads.push(Thread {
+        let check = Check {
+            commit: hub.tip(&hub.pulls[&pull].head).unwrap(),
+            name: name.into(),
+            conclusion: None,
+            log: String::new(),
+        };
+        hub.checks.push(check);
+    }
+
+    /// A pull request's branch.
+    pub fn head(&self, pull: u64) -> String {
+        self.hub().pulls[&pull].head.clone()
+    }
+
+    /// Starts a review thread.
+    pub fn comment(&self, pull: u64, author: &str, (path, line): (&str, u64), text: &str) {
+        self.hub().threads.push(Thread {
             pull,
             path: path.into(),
             line,
-            comments: vec![text.into()],
-            is_resolved: resolved,
+            comments: vec![(author.into(), text.into())],
+            is_resolved: false,
         });
     }
 
-    /// `MERGED` or `CLOSED`. No branch moves.
-    pub fn set_state(&self, pull: u64, state: &str) {
-        self.hub().pulls.get_mut(&pull).unwrap().state = state.into();
+    pub fn resolve_threads(&self) {
+        self.hub().threads.iter_mut().for_each(|it| it.is_resolved = true);
+    }
+
+    /// Squashes it onto its base, and closes the issue that it names. Its branch stays.
+    pub fn merge(&self, pull: u64) {
+        self.hub().squash(pull);
+    }
+
+    pub fn close(&self, pull: u64) {
+        self.hub().pulls.get_mut(&pull).unwrap().state = "CLOSED".into();
     }
 
     pub fn limit_rate(&self, is_limited: bool) {
@@ -159,19 +250,33 @@ impl Drop for GitHub {
 
 fn serve(hub: &mut Hub, mut request: Request) {
     let body = serde_json::from_reader(request.as_reader()).unwrap_or(Value::Null);
+    let is_write = request.method().as_str() != "GET" && !request.url().ends_with("/graphql");
+    hub.requests.push((Instant::now(), is_write));
+    match hub.faults.next(is_write) {
+        Some(Fault::Refused) => faults::bad_gateway().send(request),
+        Some(Fault::Limit(seconds)) => faults::limit(seconds).send(request),
+        fault => {
+            let answer = carry_out(hub, &request, &body);
+            if fault == Some(Fault::LostAnswer) {
+                faults::bad_gateway().send(request);
+            } else if fault == Some(Fault::Silence) || hub.holds && answer.status == 201 {
+                hub.held.push((request, answer));
+            } else {
+                answer.send(request);
+            }
+        }
+    }
+}
+
+fn carry_out(hub: &mut Hub, request: &Request, body: &Value) -> Answer {
     let url = request.url();
     let has_token = request.headers().iter().any(|header| {
         header.field.equiv("Authorization") && header.value.as_str().ends_with(TOKEN)
     });
-    let answer = match url.strip_prefix(&format!("http://api.{HOST}/")) {
+    match url.strip_prefix(&format!("http://api.{HOST}/")) {
         None => rest::stored_log(hub, url).unwrap_or_else(Answer::not_found),
         Some(_) if !has_token => Answer::refusal(401, "Bad credentials"),
-        Some("graphql") => graphql::answer(hub, &body),
-        Some(path) => rest::answer(hub, request.method().as_str(), path, &body),
-    };
-    if hub.holds && answer.status == 201 {
-        hub.held.push((request, answer));
-    } else {
-        answer.send(request);
+        Some("graphql") => graphql::answer(hub, body),
+        Some(path) => rest::answer(hub, request.method().as_str(), path, body),
     }
 }

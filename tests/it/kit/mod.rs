@@ -518,6 +518,14 @@ impl World {
         )
     }
 
+    /// The processes that are looking at GitHub for this world's daemon.
+    pub fn looks(&self) -> Vec<i32> {
+        let own = processes_with("environ", &format!("PAIRCODE_HOME={}/", self.dir.display()));
+        let mut looks = processes_with("cmdline", "\0daemon\0look\0");
+        looks.retain(|pid| own.contains(pid));
+        looks
+    }
+
     /// The processes that are putting merged files in place.
     pub fn swaps(&self) -> Vec<i32> {
         processes_with("cmdline", &format!("\0__swap\0{}/", self.dir.display()))

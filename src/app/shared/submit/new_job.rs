@@ -17,8 +17,10 @@ pub struct NewJob {
     pub title: String,
     pub after: Option<FocusDir>,
     pub queued: Option<QueueTicket>,
-    /// The GitHub issue to resolve, and its text.
-    pub issue: Option<(Issue, Document)>,
+    /// The GitHub issue to resolve.
+    pub issue: Option<Issue>,
+    /// Its text, unless that is the topic.
+    pub issues_text: Option<Document>,
     pub review: Option<ReviewTarget>,
     /// The findings that the job takes over from an earlier review.
     pub findings: Vec<Event>,
@@ -59,7 +61,12 @@ impl NewJob {
         submission: &Submission,
         context: &SubmitContext,
     ) -> Result<()> {
-        let issue = Gh::ready(submission.project.root(), &context.env)?.issue(number)?;
+        let issue = Gh::ready(
+            &context.session.home,
+            submission.project.root(),
+            &context.env,
+        )?
+        .issue(number)?;
         let title = context.env.secrets().redact(&issue.title);
         self.topic = format!("Resolve issue #{number}. {}", self.topic)
             .trim()
@@ -70,7 +77,8 @@ impl NewJob {
             text: issue.text,
             source: DocumentSource::Strangers,
         };
-        self.issue = Some((Issue { number, title }, document));
+        self.issue = Some(Issue { number, title });
+        self.issues_text = Some(document);
         Ok(())
     }
 }

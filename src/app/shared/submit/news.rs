@@ -5,19 +5,18 @@ use anyhow::{Context, Result, ensure};
 use super::submission::{JobKind, Submission};
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
+use crate::app::shared::pull_feedback::PullFeedback;
 use crate::daemon::ref_prefix;
 use crate::engine::{
-    CommitRange, End, Feedback, Focus, Objection, OutsideChanges, PullRequest, Severity, Update,
-    UpdateStep,
+    CommitRange, End, Feedback, Focus, OutsideChanges, PullRequest, Update, UpdateStep,
 };
-use crate::forge::{Complaint, Gh};
+use crate::forge::Gh;
 use crate::store::FocusDir;
 use crate::text;
 
 /// The most findings for one pass. More would not fit in a prompt, so the next `--continue` takes
 /// the rest.
 const MOST_FINDINGS: usize = 30;
-const MOST_DETAIL: usize = 8000;
 
 /// Collects the new base and the pull request's feedback. Also returns lines for the user.
 pub fn gather(
@@ -100,35 +99,26 @@ fn feedback(
     focus: &Focus,
     pull: &PullRequest,
 ) -> Result<(Vec<Feedback>, String)> {
-    let gh = Gh::ready(dir.project.root(), &session.env)?;
-    if let Some(pull) = gh.pull_request_from(&pull.branch)? {
-        pull.require_open()?;
+    let gh = Gh::ready(&session.home, dir.project.root(), &session.env)?;
+    let pull = gh.pull_request(pull.number)?;
+    pull.require_open()?;
+    let feedback = PullFeedback::read(&gh, focus, &pull, &gh.checks(&pull.head_commit)?)?;
+    for note in &feedback.notes {
+        session.progress(format!("not given to alpha: {}", note.text));
     }
-    let got = gh.feedback(pull.number)?;
-    let all = got.complaints.into_iter().map(as_feedback);
-    let mut new: Vec<_> = all.filter(|it| !focus.has_heard(it)).collect();
-    let mut line = format!("{} has {}", pull.url, text::count(new.len(), "new finding"));
-    if new.len() > MOST_FINDINGS {
-        new.truncate(MOST_FINDINGS);
+    let mut line = format!(
+        "{} has {}",
+        pull.url,
+        text::count(feedback.count(), "new finding")
+    );
+    if feedback.count() > MOST_FINDINGS {
         line += &format!(", of which this pass takes {MOST_FINDINGS}");
     }
-    if got.pending_checks > 0 {
+    if feedback.pending_checks > 0 {
         line += &format!(
             " and {} still running",
-            text::count(got.pending_checks, "check")
+            text::count(feedback.pending_checks, "check")
         );
     }
-    Ok((new, line))
-}
-
-fn as_feedback(complaint: Complaint) -> Feedback {
-    let title = text::line(&complaint.title, 200);
-    let detail = text::clean(text::head(&complaint.detail, MOST_DETAIL));
-    Feedback {
-        key: complaint.key,
-        says: Objection {
-            place: text::line(&complaint.place, 300),
-            ..Objection::new(Severity::Major, title, detail)
-        },
-    }
+    Ok((feedback.into_findings(MOST_FINDINGS)?, line))
 }

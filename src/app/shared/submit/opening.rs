@@ -207,13 +207,12 @@ impl JobOpener {
 
     /// Writes the files of the job `dir` into `folder`.
     fn fill(&mut self, folder: &FocusDir, dir: &FocusDir, job: NewJob) -> Result<()> {
-        let (issue, issues_text) = job.issue.unzip();
         let mut brief = Brief {
             name: dir.name.clone(),
             uid: random_id().as_str().into(),
             queued: job.queued,
             review: job.review,
-            issue,
+            issue: job.issue,
             ..self.brief.clone()
         };
         self.place(&mut brief, job.after)?;
@@ -228,7 +227,12 @@ impl JobOpener {
         settings.choices.topic = flags.topic;
         settings.digest = sources.digest(&text);
 
-        let documents: Vec<_> = self.documents.iter().cloned().chain(issues_text).collect();
+        let documents: Vec<_> = self
+            .documents
+            .iter()
+            .cloned()
+            .chain(job.issues_text)
+            .collect();
         let attachments = attach(folder, &documents, env)?.into_iter();
         let attached = attachments.map(|attachment| Event::Attached { attachment });
         write_log(folder, brief, settings, attached.chain(job.findings))

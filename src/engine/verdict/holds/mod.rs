@@ -13,6 +13,7 @@ mod renames;
 mod ticket;
 
 use self::change::ProvenChange;
+pub use self::change::files_of;
 use self::found::{FoundHolds, Mender};
 use crate::engine::state::facts::ChangeFacts;
 use crate::engine::state::focus::Focus;
@@ -20,8 +21,7 @@ use crate::engine::state::hold::{Hold, HoldKind};
 use crate::engine::state::stage::Stage;
 
 impl Focus {
-    /// Returns the holds of all the work that has not landed. A review of the user's own change has
-    /// none.
+    /// Returns the holds of all the work that has not landed.
     pub(in crate::engine) fn find_holds(&self) -> Vec<Hold> {
         let mut found = FoundHolds::default();
         let unlanded = self
@@ -29,7 +29,7 @@ impl Focus {
             .get(self.unlanded_from().0..)
             .unwrap_or_default();
         let last = unlanded.iter().rfind(|stage| stage.base.is_some());
-        let Some(last) = last.filter(|_| self.brief.review.is_none()) else {
+        let Some(last) = last else {
             return vec![];
         };
         let mut next = Some(last);
@@ -54,7 +54,7 @@ impl Focus {
 
     fn weigh_so_far(&self, stage: &Stage) -> FoundHolds {
         let mut found = FoundHolds::default();
-        if self.brief.review.is_none() && stage.executes() && stage.series.task.is_none() {
+        if stage.executes() && stage.series.task.is_none() {
             self.weigh_build(stage, &mut found);
             claims::weigh(self, stage, &mut found);
         }

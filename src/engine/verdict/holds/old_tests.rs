@@ -14,7 +14,11 @@ use crate::text;
 pub fn weigh(change: &ProvenChange, found: &mut FoundHolds) {
     let Some(verify) = change.work.verify() else {
         if change.facts.needs_tests {
-            let why = "There is no test command, so nothing was run.";
+            let why = if change.focus.runs_nothing() {
+                "None of its code was run."
+            } else {
+                "There is no test command, so nothing was run."
+            };
             found.add(HoldKind::NoTests, Mender::User, why, change.all_files());
         }
         return;

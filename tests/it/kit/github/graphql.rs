@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::hub::{Answer, HOST, Hub, LARGEST_PAGE, REPOSITORY, Thread};
+use super::hub::{Answer, HOST, Hub, Issue, LABEL, LARGEST_PAGE, REPOSITORY, Thread, association};
 
 pub fn answer(hub: &Hub, request: &Value) -> Answer {
     if hub.is_limited {
@@ -14,6 +14,10 @@ pub fn answer(hub: &Hub, request: &Value) -> Answer {
     let data = if query.contains("query RepositoryInfo(") {
         let url = format!("http://{HOST}/{REPOSITORY}");
         json!({"repository": {"url": url, "defaultBranchRef": {"name": "main"}}})
+    } else if query.contains("query Viewer ") {
+        json!({"viewer": {"login": hub.viewer}})
+    } else if query.contains("query IssueHistory(") {
+        json!({"repository": {"issue": history(&hub.issues[&variables["number"].as_u64().unwrap()])}})
     } else if query.contains("query Threads(") {
         let threads = hub.threads.iter().enumerate();
         let own = threads.filter(|(_, thread)| variables["number"] == thread.pull);
@@ -33,6 +37,28 @@ fn error(kind: &str, message: &str) -> Answer {
     Answer::json(200, json!({"errors": [{"type": kind, "message": message}]}))
 }
 
+fn account(login: &str) -> Value {
+    json!({"__typename": "User", "login": login})
+}
+
+/// An issue that was never edited has no edits. One that was has its first text among them.
+fn history(issue: &Issue) -> Value {
+    let edits = if issue.bodies.len() > 1 { &issue.bodies[..] } else { &[] };
+    let edit_nodes = edits.iter().rev().map(|(at, body)| json!({"editedAt": at, "deletedAt": null, "diff": body}));
+    let events = issue.labelled.iter().map(|(by, at)| {
+        json!({"__typename": "LabeledEvent", "createdAt": at, "label": {"name": LABEL}, "actor": account(by)})
+    });
+    json!({
+        "title": issue.title,
+        "body": issue.body(),
+        "lastEditedAt": edits.last().map(|(at, _)| at),
+        "author": account(&issue.author),
+        "authorAssociation": association(&issue.author),
+        "userContentEdits": {"nodes": edit_nodes.collect::<Vec<_>>()},
+        "timelineItems": {"nodes": events.collect::<Vec<_>>()},
+    })
+}
+
 fn thread_node(id: usize, thread: &Thread) -> Value {
     json!({
         "id": id.to_string(),
@@ -45,9 +71,16 @@ fn thread_node(id: usize, thread: &Thread) -> Value {
 }
 
 fn comments(id: usize, thread: &Thread, after: &Value) -> Value {
-    let nodes = thread.comments.iter().enumerate().map(|(place, body)| {
+    let nodes = thread.comments.iter().enumerate().map(|(place, (author, body))| {
         let id = format!("{id}-{place}");
-        json!({"id": id, "state": "SUBMITTED", "body": body, "author": {"login": "reviewer"}})
+        json!({
+            "id": id,
+            "state": "SUBMITTED",
+            "body": body,
+            "isMinimized": false,
+            "author": account(author),
+            "authorAssociation": association(author),
+        })
     });
     page(nodes.collect(), after)
 }

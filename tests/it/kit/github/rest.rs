@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::hub::{Answer, HOST, Hub, LARGEST_PAGE, OWNER, Pull, REPOSITORY};
+use super::hub::{Answer, HOST, Hub, LABEL, LARGEST_PAGE, OWNER, Pull, REPOSITORY, association, can_write};
 
 /// GitHub keeps logs on another host, and redirects to it.
 const LOGS: &str = "http://logs.localhost/";
@@ -39,35 +39,25 @@ fn route(hub: &mut Hub, method: &str, target: &str, body: &Value) -> Option<Answ
     let number = parts.get(1).and_then(|part| part.parse::<u64>().ok());
     Some(match (method, &parts[..]) {
         ("GET", ["issues", _]) => Answer::json(200, issue(hub, number?)?),
-        ("GET", [kind, _, "comments"]) if hub.pulls.contains_key(&number?) => {
-            let is_of_the_kind = |it: &&Value| it["path"].is_string() == (*kind == "pulls");
-            page(
-                target,
-                None,
-                hub.posted.iter().filter(is_of_the_kind).cloned().collect(),
-            )
+        ("GET", ["issues"]) => page(target, None, labelled_issues(hub, target)),
+        ("GET", ["labels", LABEL]) => Answer::json(200, json!({"name": LABEL})),
+        ("GET", ["collaborators", login, "permission"]) => {
+            let permission = if can_write(login) { "write" } else { "read" };
+            Answer::json(200, json!({"permission": permission}))
         }
+        ("GET", [kind, _, "comments"]) => page(target, None, comments(hub, number?, *kind == "pulls")),
         ("POST", [_, _, "comments"]) => {
-            let pull = hub.pulls.get(&number?)?;
-            if body["path"]
-                .as_str()
-                .is_some_and(|path| !hub.changes(pull, path))
-            {
+            if let Some(path) = body["path"].as_str() && !hub.changes(hub.pulls.get(&number?)?, path) {
                 return Some(invalid(json!({"field": "path", "code": "invalid"})));
             }
-            hub.posted.push(body.clone());
+            hub.add_comment(number?, &hub.viewer.clone(), body.clone());
             Answer::json(201, body.clone())
-        }
-        ("GET", ["issues", _, "comments"]) => {
-            let comments = hub.issues.get(&number?)?.comments.iter();
-            let comments = comments.map(|body| json!({"body": body, "user": {"login": "visitor"}}));
-            page(target, None, comments.collect())
         }
         ("GET", ["pulls"]) => page(target, None, matching_pulls(hub, target)),
         ("POST", ["pulls"]) => create(hub, body)?,
         ("GET", ["pulls", _]) => Answer::json(200, record(hub, hub.pulls.get(&number?)?)),
         ("PATCH", ["pulls", _]) => update(hub, number?, body)?,
-        ("GET", ["pulls", _, "reviews"]) => page(target, None, vec![]),
+        ("GET", ["pulls", _, "reviews"]) => page(target, None, reviews(hub, number?)),
         ("GET", ["commits", commit, "check-runs"]) => {
             page(target, Some("check_runs"), check_runs(hub, commit))
         }
@@ -90,7 +80,48 @@ fn issue(hub: &Hub, number: u64) -> Option<Value> {
         );
     }
     let issue = hub.issues.get(&number)?;
-    Some(json!({"title": issue.title, "body": issue.body, "user": user}))
+    let mut record = remark(&issue.author, issue.body());
+    record["number"] = json!(number);
+    record["title"] = json!(issue.title);
+    record["comments"] = json!(comments(hub, number, false).len());
+    let labelled = issue.labelled.as_ref().map(|(_, at)| at);
+    record["updated_at"] = json!(issue.bodies.last().map(|(at, _)| at).max(labelled));
+    Some(record)
+}
+
+fn remark(author: &str, body: &str) -> Value {
+    json!({"body": body, "user": {"login": author}, "author_association": association(author)})
+}
+
+/// Newest first.
+fn labelled_issues(hub: &Hub, target: &str) -> Vec<Value> {
+    assert_eq!(query(target)["labels"], LABEL);
+    let issues = hub.issues.iter().rev();
+    let listed = issues.filter(|(_, it)| it.is_open && it.labelled.is_some());
+    listed.filter_map(|(number, _)| issue(hub, *number)).collect()
+}
+
+fn comments(hub: &Hub, number: u64, on_lines: bool) -> Vec<Value> {
+    let all = hub.comments.iter().enumerate();
+    let own = all.filter(|(_, it)| it.on == number && it.fields["path"].is_string() == on_lines);
+    let records = own.map(|(id, comment)| {
+        let mut record = remark(&comment.author, comment.fields["body"].as_str().unwrap());
+        record["id"] = json!(id);
+        record["created_at"] = json!(comment.at);
+        record
+    });
+    records.collect()
+}
+
+fn reviews(hub: &Hub, number: u64) -> Vec<Value> {
+    let own = hub.reviews.iter().enumerate().filter(|(_, it)| it.pull == number);
+    let records = own.map(|(id, review)| {
+        let mut record = remark(&review.author, &review.body);
+        record["id"] = json!(id);
+        record["state"] = json!(review.state);
+        record
+    });
+    records.collect()
 }
 
 /// Newest first. As GitHub does, it ignores a `head` that names no owner.
@@ -128,6 +159,7 @@ fn create(hub: &mut Hub, request: &Value) -> Option<Answer> {
         title: request["title"].as_str()?.into(),
         body: request["body"].as_str()?.into(),
         state: "OPEN".into(),
+        merge: None,
     };
     let answer = Answer::json(201, record(hub, &pull));
     hub.pulls.insert(pull.number, pull);
@@ -156,16 +188,24 @@ fn invalid(error: Value) -> Answer {
 }
 
 fn record(hub: &Hub, pull: &Pull) -> Value {
-    let end = |branch: &str| json!({"ref": branch, "sha": hub.tip(branch).unwrap_or_default()});
+    let merge = pull.merge.as_ref();
+    let head = merge.map(|it| it.head.clone()).or_else(|| hub.tip(&pull.head));
+    let threads = hub.threads.iter().filter(|it| it.pull == pull.number);
     json!({
         "number": pull.number,
         "html_url": format!("http://{HOST}/{REPOSITORY}/pull/{}", pull.number),
         "state": if pull.state == "OPEN" { "open" } else { "closed" },
-        "merged_at": (pull.state == "MERGED").then_some("2026-01-02T03:04:05Z"),
+        "merged_at": merge.map(|it| it.at),
+        "merge_commit_sha": merge.map(|it| &it.commit),
+        "mergeable": (pull.state == "OPEN").then(|| hub.merged_tree(pull).is_some()),
+        // It stands for a time that moves with each review.
+        "updated_at": reviews(hub, pull.number).len().to_string(),
+        "comments": comments(hub, pull.number, false).len(),
+        "review_comments": threads.map(|it| it.comments.len()).sum::<usize>(),
         "title": pull.title,
         "body": (!pull.body.is_empty()).then_some(&pull.body),
-        "head": end(&pull.head),
-        "base": end(&pull.base),
+        "head": {"ref": pull.head, "sha": head.unwrap_or_default()},
+        "base": {"ref": pull.base, "sha": hub.tip(&pull.base).unwrap_or_default()},
     })
 }
 
@@ -178,8 +218,7 @@ fn check_runs(hub: &Hub, commit: &str) -> Vec<Value> {
         json!({
             "id": id,
             "name": name,
-            "status": "completed",
-            "conclusion": "failure",
+            "conclusion": hub.checks[id].conclusion,
             "html_url": format!("http://{HOST}/{REPOSITORY}/actions/runs/1/job/{id}"),
             "output": {"title": null, "summary": null, "text": null},
             "app": {"slug": "github-actions"},
@@ -218,6 +257,7 @@ fn query(target: &str) -> BTreeMap<&str, String> {
 }
 
 fn decoded(value: &str) -> String {
+    let value = value.replace('+', " ");
     let mut pieces = value.split('%');
     let mut bytes = pieces.next().unwrap().as_bytes().to_vec();
     for piece in pieces {
