@@ -28,6 +28,7 @@ pub use cli::main;
 #[doc(hidden)]
 pub mod for_tests {
     pub use crate::app::*;
+    pub use crate::daemon::job_worktree::WorktreeCleanup;
     pub use crate::engine::{Choices, Severity, StageKind};
     pub use crate::store::Home;
     pub use crate::store::env::Env;

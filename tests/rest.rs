@@ -4,7 +4,10 @@
 const LEFT_OUT: &[(&str, &str)] = &[
     ("the vendors' CLIs", "access acp hosts quota vendors"),
     ("Ollama and a model", "ollama"),
-    ("gh and linters", "pull_requests review_gate tracker workflows"),
+    (
+        "gh and linters",
+        "pull_requests review_gate tracker workflows",
+    ),
     (
         "Python or Node.js",
         "config morning proof real_tools setup verify",

@@ -74,7 +74,9 @@ jobs:
           rustup toolchain install 1.95.0 --profile minimal --no-self-update
           cargo +1.95.0 install --locked --git "${PAIRCODE_GIT_URL:?set it to a git URL of paircode}" \
             --rev "${PAIRCODE_COMMIT:?set it to a commit of paircode}" paircode
-          npm install --global @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+          cp -r .github/agents "$RUNNER_TEMP"
+          npm ci --prefix "$RUNNER_TEMP/agents"
+          echo "$RUNNER_TEMP/agents/node_modules/.bin" >> "$GITHUB_PATH"
 
       - name: Read the ticket
         env:

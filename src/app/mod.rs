@@ -49,7 +49,6 @@ mod unattended;
 mod usage_error;
 pub mod watch;
 
-pub use crate::daemon::job_worktree::WorktreeCleanup;
 pub use session::{Cancellation, FrontEnd, Session};
 pub use shared::owned_files::FileOutcome;
 pub use shared::service_manager::ServiceManager;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
-use paircode::for_tests::land::{self, LandOutcome, LandRequest};
+use paircode::for_tests::land::{self, LandRequest, request::LandOutcome};
 use paircode::for_tests::queue::{self, QueueRequest, QueueStep};
 use paircode::for_tests::review::{self, FinishedReview, ReviewRequest};
 use paircode::for_tests::{

@@ -125,8 +125,14 @@ fn a_ticket_that_came_after_another_is_stacked_on_it() {
     github.merge(1);
     world.ok(&["land", "--pr"]);
     assert_eq!(github.pulls()[1]["base"], "main");
-    assert_eq!(github.git(&format!("log --format=%s {}", github.head(2))), "Add plum\nAdd apple\nwork");
-    assert_eq!(world.report("1")["landed"]["commit"], github.git("rev-parse main"));
+    assert_eq!(
+        github.git(&format!("log --format=%s {}", github.head(2))),
+        "Add plum\nAdd apple\nwork"
+    );
+    assert_eq!(
+        world.report("1")["landed"]["commit"],
+        github.git("rev-parse main")
+    );
     has(&world.typed("land --pr 1").exits(0).out, "merged");
 }
 
@@ -219,14 +225,19 @@ fn a_repair_that_is_brought_up_to_its_own_branch_adds_to_it() {
 #[test]
 fn a_pull_request_that_was_merged_into_a_dead_branch_is_opened_anew() {
     let (world, github) = with_github();
-    world.queue("## apple\n## plum\nafter: 1\n", "--verify true").exits(0);
+    world
+        .queue("## apple\n## plum\nafter: 1\n", "--verify true")
+        .exits(0);
     world.wait_for_morning();
     world.ok(&["land", "--pr", "--all"]);
     github.merge(1);
     github.merge(2);
     has(&world.ok(&["land", "--pr", "2"]), "opened");
     assert_eq!(github.pulls()[2]["base"], "main");
-    assert_eq!(github.git(&format!("diff --name-only main {}", github.head(3))), "plum.txt");
+    assert_eq!(
+        github.git(&format!("diff --name-only main {}", github.head(3))),
+        "plum.txt"
+    );
 }
 
 #[test]
@@ -234,12 +245,23 @@ fn a_fork_opens_no_pull_request_into_a_branch_of_its_own() {
     let (world, github) = with_github();
     world.sh(&format!("git clone -q --bare {} ../fork.git; git remote rename origin upstream; git remote add origin ../fork.git", github.remote().display()));
     // The stand-in has one repository, so a hook shows it the fork's branches.
-    world.program("mirror", &format!("git push -qf {} 'refs/heads/paircode/*'", github.remote().display()));
+    world.program(
+        "mirror",
+        &format!(
+            "git push -qf {} 'refs/heads/paircode/*'",
+            github.remote().display()
+        ),
+    );
     world.sh("mv ../bin/mirror ../fork.git/hooks/post-receive");
-    world.queue("## apple\n## plum\nafter: 1\n", "--verify true").exits(0);
+    world
+        .queue("## apple\n## plum\nafter: 1\n", "--verify true")
+        .exits(0);
     world.wait_for_morning();
     world.ok(&["land", "--pr", "1"]);
-    has(&world.typed("land --pr 2").exits(1).err, "a fork's branch cannot be the base");
+    has(
+        &world.typed("land --pr 2").exits(1).err,
+        "a fork's branch cannot be the base",
+    );
     github.merge(1);
     world.ok(&["land", "--pr", "2"]);
     assert_eq!(github.pulls()[1]["base"], "main");
@@ -253,7 +275,10 @@ fn pull_requests_that_fail_together_say_so() {
     world.grow(&format!("plum {flags}"));
     world.ok(&["land", "--pr", "1"]);
     has(&world.typed("land --pr 2").exits(0).err, "together with #1");
-    has(github.pulls()[1]["body"].as_str().unwrap(), "Once they are merged, it needs an update.");
+    has(
+        github.pulls()[1]["body"].as_str().unwrap(),
+        "Once they are merged, it needs an update.",
+    );
 }
 
 #[test]
@@ -262,7 +287,10 @@ fn a_workflow_that_the_token_cannot_push_is_refused_before_the_push() {
     world.tend("alpha/execute/*) mkdir -p .github/workflows; touch .github/workflows/a.yml; sum_up Built;;");
     world.typed("drive --worktree --flow execute pear");
     github.log_in_as("github-actions[bot]");
-    has(&world.typed("land --pr 1").exits(1).err, "set GH_TOKEN to a token that may write workflows");
+    has(
+        &world.typed("land --pr 1").exits(1).err,
+        "set GH_TOKEN to a token that may write workflows",
+    );
     assert_eq!(github.git("branch"), "* main");
 }
 
@@ -280,19 +308,30 @@ fn gh_is_tried_again_waits_as_it_is_told_and_has_a_time_limit() {
 
     world.set("PAIRCODE_GH_TIMEOUT", 1);
     github.spoil_reads([Some(Fault::Silence)]);
-    has(&world.typed("land --pr").exits(1).err, "gh got no answer in 1s");
+    has(
+        &world.typed("land --pr").exits(1).err,
+        "gh got no answer in 1s",
+    );
 }
 
 #[test]
 fn the_queries_are_valid_against_githubs_schema() {
     let queries = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src/forge/queries");
-    let mut queries: Vec<_> = tree(&queries).into_values().map(|it| String::from_utf8(it).unwrap()).collect();
+    let mut queries: Vec<_> = tree(&queries)
+        .into_values()
+        .map(|it| String::from_utf8(it).unwrap())
+        .collect();
     let count = queries.len();
     queries.push("{ viewer { noSuchField } }".into());
     let script = "import { validate } from '@octokit/graphql-schema';
         for (const query of process.argv.slice(1)) console.log(validate(query).join() || 'valid');";
     let mut node = World::empty().command("node", &["--input-type=module", "--eval", script]);
-    let said = finish(node.args(queries).current_dir(real::tool("graphql"))).exits(0).out;
-    assert!(count >= 4 && said.starts_with(&"valid\n".repeat(count)), "{said}");
+    let said = finish(node.args(queries).current_dir(real::tool("graphql")))
+        .exits(0)
+        .out;
+    assert!(
+        count >= 4 && said.starts_with(&"valid\n".repeat(count)),
+        "{said}"
+    );
     has(&said, "noSuchField");
 }

@@ -38,7 +38,9 @@ fn it_says_what_it_reads_and_prints_findings_as_a_compiler_does() {
     world.git("init -q --bare ../remote.git");
     world.sh("git remote add origin ../remote.git; git push -qu origin main topic");
     world.typed("review --again").exits(3);
-    ["+leak();", "+edited", "+note"].iter().for_each(|part| has(&world.prompt("a/"), part));
+    ["+leak();", "+edited", "+note"]
+        .iter()
+        .for_each(|part| has(&world.prompt("a/"), part));
 }
 
 #[test]
@@ -122,7 +124,10 @@ fn a_dismissed_finding_stays_dismissed() {
     );
     has(&world.prompt("a/"), "It leaks. it is freed at exit");
     world.write("one.c", "other();\nleak();\n");
-    has(&world.run(&["review"]).exits(3).out, "one.c:2: major: It leaks");
+    has(
+        &world.run(&["review"]).exits(3).out,
+        "one.c:2: major: It leaks",
+    );
 }
 
 #[test]

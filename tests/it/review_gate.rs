@@ -78,7 +78,10 @@ fn keeps_the_rules_of_code_scanning(sarif: &serde_json::Value) {
         assert!(is_given(&result["message"]["text"]) && result["partialFingerprints"].is_object());
         let place = &result["locations"][0]["physicalLocation"];
         let uri = place["artifactLocation"]["uri"].as_str().unwrap();
-        assert!(!uri.is_empty() && !uri.starts_with('/') && !uri.contains(':'), "{uri}");
+        assert!(
+            !uri.is_empty() && !uri.starts_with('/') && !uri.contains(':'),
+            "{uri}"
+        );
         assert!(place["region"]["startLine"].as_u64().unwrap() >= 1);
     }
 }
@@ -190,7 +193,10 @@ fn a_pull_requests_findings_are_posted_once_each() {
     world.git("push -q origin origin/topic:refs/pull/6/head");
     github.add_pull(6, "topic", "");
     github.say(6, STRANGER, posted[0]["body"].as_str().unwrap());
-    has(&world.typed("review --pr 6 --post").exits(3).err, "posted 3 new findings");
+    has(
+        &world.typed("review --pr 6 --post").exits(3).err,
+        "posted 3 new findings",
+    );
 }
 
 #[test]

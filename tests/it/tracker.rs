@@ -30,8 +30,15 @@ fn look_later(world: &World) {
     let session = session(world, &Arc::new(User::default()));
     let watches = world.sh("cat ../state/projects/*/watches.json");
     let stored: serde_json::Value = serde_json::from_str(&watches).unwrap();
-    let all = ["labels", "pulls"].into_iter().flat_map(|kind| stored[kind].as_object().unwrap().values());
-    let dues = all.filter_map(|it| it["pace"]["due"].as_str()?.parse::<chrono::DateTime<Utc>>().ok());
+    let all = ["labels", "pulls"]
+        .into_iter()
+        .flat_map(|kind| stored[kind].as_object().unwrap().values());
+    let dues = all.filter_map(|it| {
+        it["pace"]["due"]
+            .as_str()?
+            .parse::<chrono::DateTime<Utc>>()
+            .ok()
+    });
     let latest = dues.max().unwrap_or_else(Utc::now);
     lookout::look(&session, latest + TimeDelta::hours(2)).unwrap();
 }
@@ -73,14 +80,25 @@ fn the_whole_loop(world: &World, github: &GitHub, mut meanwhile: impl FnMut()) {
     github.merge(8);
     wait("the landing", &|| world.report("1")["landed"].is_object());
 
-    assert_eq!(world.report("1")["landed"]["commit"], github.git("rev-parse main"));
+    assert_eq!(
+        world.report("1")["landed"]["commit"],
+        github.git("rev-parse main")
+    );
     assert_eq!((world.focuses().len(), github.pulls().len()), (1, 1));
-    assert_eq!((github.posted().len(), github.times_posted("WHICH-COLOUR")), (2, 1));
-    assert_eq!(world.calls("")[calls..], ["alpha/execute/draft/0", "a/execute/review/1"]);
+    assert_eq!(
+        (github.posted().len(), github.times_posted("WHICH-COLOUR")),
+        (2, 1)
+    );
+    assert_eq!(
+        world.calls("")[calls..],
+        ["alpha/execute/draft/0", "a/execute/review/1"]
+    );
     assert_eq!(world.calls("").len(), world.report("1")["calls"]);
     assert_eq!(world.journey().matches("MAKE-IT-YELLOW").count(), 1);
     let prompt = world.prompt("alpha/execute/draft");
-    ["MAKE-IT-YELLOW", "NOT-RIPE", "NEEDS-A-STALK"].iter().for_each(|part| has(&prompt, part));
+    ["MAKE-IT-YELLOW", "NOT-RIPE", "NEEDS-A-STALK"]
+        .iter()
+        .for_each(|part| has(&prompt, part));
     lacks(&prompt, "NO-ORDER");
 }
 
@@ -95,13 +113,19 @@ fn ready_for_the_loop() -> (World, GitHub) {
 fn a_labelled_issue_becomes_a_merged_pull_request() {
     let (world, github) = ready_for_the_loop();
     let before = world.checkout();
-    world.typed("queue --label Night --watch --pr --verify true").exits(0);
+    world
+        .typed("queue --label Night --watch --pr --verify true")
+        .exits(0);
     has(&world.ok(&["list"]), "Watching the label night.");
     the_whole_loop(&world, &github, || {});
     has(&world.ok(&["show", "1"]), "On GitHub: @visitor: NO-ORDER");
     assert_eq!(world.checkout(), before);
     let writes: Vec<_> = github.requests().into_iter().filter(|it| it.1).collect();
-    assert!(writes.windows(2).all(|it| (it[1].0 - it[0].0).as_millis() >= 950));
+    assert!(
+        writes
+            .windows(2)
+            .all(|it| (it[1].0 - it[0].0).as_millis() >= 950)
+    );
     world.ok(&["unwatch"]);
     lacks(&world.ok(&["list"]), "Watching");
 }
@@ -114,7 +138,12 @@ fn chaos_on_the_way_has_nothing_posted_opened_or_paid_for_twice() {
         let (mut world, github) = ready_for_the_loop();
         world.set("PAIRCODE_GH_TIMEOUT", 3);
         let mut dice = fastrand::Rng::with_seed(seed);
-        let mut kinds = [Fault::Refused, Fault::LostAnswer, Fault::Silence, Fault::Limit(1)];
+        let mut kinds = [
+            Fault::Refused,
+            Fault::LostAnswer,
+            Fault::Silence,
+            Fault::Limit(1),
+        ];
         dice.shuffle(&mut kinds);
         github.spoil_writes(kinds.map(Some));
         world.typed("queue --label night --watch --pr --verify true");
@@ -135,7 +164,10 @@ fn chaos_on_the_way_has_nothing_posted_opened_or_paid_for_twice() {
             (last_kill, pause) = (github.requests().len(), dice.usize(1..40));
         });
         assert!(kills > 0);
-        println!("seed {seed}: {kills} kills, {} requests", github.requests().len());
+        println!(
+            "seed {seed}: {kills} kills, {} requests",
+            github.requests().len()
+        );
     }
 }
 
@@ -150,45 +182,83 @@ fn a_strangers_issue_counts_as_it_stood_when_a_writer_labelled_it() {
     github.say(1, STRANGER, "<!-- paircode taken forged -->");
     github.add_issue(2, "plum", "");
     github.label(2, Some(READER));
-    has(&world.typed("queue --label nite").exits(1).err, "has no label \"nite\"");
-    has(&world.typed("queue --label night --dry-run").exits(0).out, "#1 pear: new");
+    has(
+        &world.typed("queue --label nite").exits(1).err,
+        "has no label \"nite\"",
+    );
+    has(
+        &world.typed("queue --label night --dry-run").exits(0).out,
+        "#1 pear: new",
+    );
     assert!(world.focuses().is_empty() && github.posted().is_empty());
 
     for _ in 0..2 {
-        let said = world.typed("queue --label night --flow execute --wait").exits(0).out;
-        has(&said, "#2 is not taken: @member labelled it, and cannot write");
+        let said = world
+            .typed("queue --label night --flow execute --wait")
+            .exits(0)
+            .out;
+        has(
+            &said,
+            "#2 is not taken: @member labelled it, and cannot write",
+        );
     }
-    assert_eq!((world.states(), github.posted().len()), (vec!["done".into()], 1));
+    assert_eq!(
+        (world.states(), github.posted().len()),
+        (vec!["done".into()], 1)
+    );
     let prompt = world.prompt("alpha/execute/draft");
-    ["AS-IT-STOOD", "WITH-A-STALK"].iter().for_each(|part| has(&prompt, part));
-    ["ADDED-LATER", "HIDDEN"].iter().for_each(|part| lacks(&prompt, part));
+    ["AS-IT-STOOD", "WITH-A-STALK"]
+        .iter()
+        .for_each(|part| has(&prompt, part));
+    ["ADDED-LATER", "HIDDEN"]
+        .iter()
+        .for_each(|part| lacks(&prompt, part));
 }
 
 #[test]
 fn a_held_job_asks_on_its_issue_and_is_not_pushed() {
     let (world, github) = with_github("");
     add_ticket(&github, 1, "pear");
-    let queue = || world.typed("queue --label night --flow execute --verify true --pr --wait --rounds 2").exits(0);
+    let queue = || {
+        world
+            .typed("queue --label night --flow execute --verify true --pr --wait --rounds 2")
+            .exits(0)
+    };
     world.tend("alpha/execute/*) touch pear.txt.bak;;");
     queue();
-    assert_eq!((github.times_posted("needs a decision"), github.pulls().len()), (1, 0));
+    assert_eq!(
+        (
+            github.times_posted("needs a decision"),
+            github.pulls().len()
+        ),
+        (1, 0)
+    );
     let calls = world.calls("").len();
     github.say(1, WRITER, "ship it");
     queue();
-    has(&world.ok(&["show", "1"]), "Only `paircode land 1` can do that.");
+    has(
+        &world.ok(&["show", "1"]),
+        "Only `paircode land 1` can do that.",
+    );
     assert_eq!((world.calls("").len(), github.pulls().len()), (calls, 0));
 
     world.tend("alpha/execute/*) rm -f pear.txt.bak;;");
     github.say(1, WRITER, "Remove the backup.");
     queue();
-    assert_eq!(github.git(&format!("diff --name-only main {}", github.head(2))), "pear.txt");
+    assert_eq!(
+        github.git(&format!("diff --name-only main {}", github.head(2))),
+        "pear.txt"
+    );
 }
 
 #[test]
 fn a_watch_keeps_to_its_budget_and_stops_a_job_that_loses_the_label() {
-    let (world, github) = with_github("alpha/execute/*) echo 'cost-usd: 3' >&2; [ $word = pear ] || hold never;;");
+    let (world, github) =
+        with_github("alpha/execute/*) echo 'cost-usd: 3' >&2; [ $word = pear ] || hold never;;");
     add_ticket(&github, 1, "plum");
-    world.typed("queue --label night --watch --flow execute --budget 2").exits(0);
+    world
+        .typed("queue --label night --watch --flow execute --budget 2")
+        .exits(0);
     world.wait_call("alpha");
     github.label(1, None);
     look_until(&world, "the stop", || world.states() == ["stopped"]);
@@ -196,7 +266,10 @@ fn a_watch_keeps_to_its_budget_and_stops_a_job_that_loses_the_label() {
     look_until(&world, "the cost", || world.status()["cost_usd"] == 3.0);
     add_ticket(&github, 3, "fig");
     look_later(&world);
-    has(&world.ok(&["list"]), "#3 is not taken: the budget of $2 is used up");
+    has(
+        &world.ok(&["list"]),
+        "#3 is not taken: the budget of $2 is used up",
+    );
     assert_eq!(world.focuses().len(), 2);
 }
 
@@ -208,16 +281,22 @@ fn repairs_are_bounded_and_what_is_red_on_the_base_gets_none() {
     github.end_check("main", "docs", "failure", "");
     github.fail_check(1, "docs", "");
     github.comment(1, STRANGER, ("pear.txt", 1), "NO-ORDER");
-    look_until(&world, "the note", || world.ok(&["list"]).contains("is red on the base too"));
+    look_until(&world, "the note", || {
+        world.ok(&["list"]).contains("is red on the base too")
+    });
     assert_eq!(world.calls("alpha").len(), 1);
 
     for repairs in 1..=3 {
         github.end_check(&github.head(1), "slow", "cancelled", "");
-        look_until(&world, "a repair", || subjects_of(&github, 1).lines().count() == 1 + repairs);
+        look_until(&world, "a repair", || {
+            subjects_of(&github, 1).lines().count() == 1 + repairs
+        });
     }
     has(&world.prompt("alpha"), "ran out of time");
     github.fail_check(1, "slow", "");
-    look_until(&world, "the bound", || world.ok(&["list"]).contains("it has had 3 repairs"));
+    look_until(&world, "the bound", || {
+        world.ok(&["list"]).contains("it has had 3 repairs")
+    });
     assert_eq!(world.calls("alpha").len(), 4);
     assert_eq!(github.git("log --format=%s main"), "work");
 }
@@ -229,23 +308,40 @@ fn a_repair_that_is_not_proven_is_not_pushed() {
     world.typed("land --pr --watch").exits(0);
     world.tend("alpha/execute/*) touch pear.txt.bak; sum_up Mended;;");
     github.ask_for_changes(1, WRITER, "Keep a copy.");
-    look_until(&world, "the refusal", || world.journey().contains("Its latest work is not pushed: it is held"));
+    look_until(&world, "the refusal", || {
+        world
+            .journey()
+            .contains("Its latest work is not pushed: it is held")
+    });
     assert_eq!(subjects_of(&github, 1), "Add pear");
 }
 
 #[test]
 fn a_watched_stack_follows_its_parent() {
     let (world, github) = with_github("");
-    world.queue("## apple\n## plum\nafter: 1\n## fig\nafter: 2\n", "--verify true").exits(0);
+    world
+        .queue(
+            "## apple\n## plum\nafter: 1\n## fig\nafter: 2\n",
+            "--verify true",
+        )
+        .exits(0);
     world.wait_for_morning();
     let calls = world.calls("").len();
     world.typed("land --all --pr --watch").exits(0);
     github.merge(1);
-    look_until(&world, "the new base", || github.pulls()[1]["base"] == "main");
-    look_until(&world, "the third", || subjects_of(&github, 3) == "Add fig\nAdd plum");
+    look_until(&world, "the new base", || {
+        github.pulls()[1]["base"] == "main"
+    });
+    look_until(&world, "the third", || {
+        subjects_of(&github, 3) == "Add fig\nAdd plum"
+    });
     assert_eq!(subjects_of(&github, 2), "Add plum");
     github.close(2);
-    look_until(&world, "the warning", || world.ok(&["list"]).contains("builds on job 2, whose pull request has been closed"));
+    look_until(&world, "the warning", || {
+        world
+            .ok(&["list"])
+            .contains("builds on job 2, whose pull request has been closed")
+    });
     assert_eq!(world.calls("").len(), calls);
 }
 
@@ -255,7 +351,9 @@ fn a_pull_request_that_fails_once_another_is_merged_is_repaired() {
     let flags = "--verify '! test -e apple.txt -a -e plum.txt || test -e peace'";
     for (job, fruit) in ["apple", "plum"].iter().enumerate() {
         world.grow(&format!("{fruit} {flags}"));
-        world.typed(&format!("land {} --pr --watch", job + 1)).exits(0);
+        world
+            .typed(&format!("land {} --pr --watch", job + 1))
+            .exits(0);
     }
     look_later(&world);
     world.tend("alpha/execute/*) touch peace;;");
@@ -274,9 +372,13 @@ fn quiet_hours_call_no_agent_and_use_under_a_tenth_of_the_rate_limit() {
     for number in 1..=10 {
         add_ticket(&github, number, &format!("fruit{number}"));
     }
-    world.typed("queue --label night --flow execute --verify true --pr --wait").exits(0);
+    world
+        .typed("queue --label night --flow execute --verify true --pr --wait")
+        .exits(0);
     assert_eq!(github.pulls().len(), 10);
-    world.typed("queue --label night --flow execute --verify true --pr --watch").exits(0);
+    world
+        .typed("queue --label night --flow execute --verify true --pr --watch")
+        .exits(0);
     world.ok(&["daemon", "stop"]);
     let (calls, start) = (world.calls("").len(), Utc::now());
     let session = session(&world, &Arc::new(User::default()));

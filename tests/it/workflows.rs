@@ -74,7 +74,8 @@ impl<'a> Runner<'a> {
             let text = |key: &str| step[key].as_str().unwrap_or_default();
             lacks(text("run"), "${{");
             let is_met = context.contains(&(text("if"), "true"));
-            let is_due = all.code == 0 && (text("if").is_empty() || is_met) || text("if").starts_with("always()");
+            let is_due = all.code == 0 && (text("if").is_empty() || is_met)
+                || text("if").starts_with("always()");
             if is_due && !text("name").starts_with("Install") {
                 let tables = [&workflow["env"], &step["env"]].into_iter();
                 let variables = tables.filter_map(Value::as_object).flatten();
@@ -117,21 +118,33 @@ impl Drop for Runner<'_> {
 fn the_workflows_pass_actionlint_and_zizmor_and_pin_what_they_install() {
     let world = World::empty();
     let mut workflows = tree(&example("github"));
-    workflows.remove(&example("github/actionlint.yaml"));
+    workflows.retain(|path, _| path.extension().unwrap() == "yml");
     workflows.extend(tree(&example("../.github/workflows")));
     let check = |tool: &str, flags: &[&str]| {
         let mut linter = world.command(real::tool(tool).to_str().unwrap(), flags);
         finish(linter.args(workflows.keys())).exits(0);
     };
     let settings = example("github/actionlint.yaml");
-    check("actionlint/bin/actionlint", &["-config-file", settings.to_str().unwrap()]);
+    check(
+        "actionlint/bin/actionlint",
+        &["-config-file", settings.to_str().unwrap()],
+    );
     check("zizmor/bin/zizmor", &["--offline", "--strict-collection"]);
 
     workflows.extend(tree(&example("gitlab")));
     for text in workflows.values().map(|it| String::from_utf8_lossy(it)) {
-        assert_eq!(text.matches(" install --locked --git").count(), text.matches("--rev ").count());
-        for (_, packages) in text.lines().filter_map(|line| line.split_once("npm install --global ")) {
-            assert!(packages.split(' ').all(|it| it.matches('@').count() == 2), "{packages}");
+        assert_eq!(
+            text.matches(" install --locked --git").count(),
+            text.matches("--rev ").count()
+        );
+        for (_, packages) in text
+            .lines()
+            .filter_map(|line| line.split_once("npm install --global "))
+        {
+            assert!(
+                packages.split(' ').all(|it| it.matches('@').count() == 2),
+                "{packages}"
+            );
         }
     }
 }
@@ -153,7 +166,10 @@ fn a_teams_runner_takes_a_labelled_issue_to_a_repaired_pull_request() {
     for _ in 0..2 {
         has(&runner.work(&workflow, "queue", &[]).exits(0).out, "pushed");
     }
-    has(&github.git(&format!("show {}:pear.txt", github.head(2))), "ripe");
+    has(
+        &github.git(&format!("show {}:pear.txt", github.head(2))),
+        "ripe",
+    );
     assert_eq!((github.pulls().len(), world.calls("").len()), (1, 5));
 }
 
@@ -180,9 +196,15 @@ fn a_pull_request_is_reviewed_from_its_base_and_each_finding_is_posted_once() {
     let posted = Value::from(github.posted()).to_string();
     assert_eq!(posted.matches("NO-STALK").count(), 1);
 
-    let is_a_fork = ("github.event.pull_request.head.repo.full_name != github.repository", "true");
+    let is_a_fork = (
+        "github.event.pull_request.head.repo.full_name != github.repository",
+        "true",
+    );
     let runner = Runner::new(&world, "fork", "origin", "origin/main");
-    has(&runner.work(&workflow, "review", &[is_a_fork]).exits(1).out, "gets no keys");
+    has(
+        &runner.work(&workflow, "review", &[is_a_fork]).exits(1).out,
+        "gets no keys",
+    );
 }
 
 #[test]

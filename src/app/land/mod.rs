@@ -9,7 +9,7 @@ mod job;
 mod on_branch;
 mod pull_request;
 mod pushing;
-mod request;
+pub mod request;
 mod together;
 
 use anyhow::{Result, ensure};
@@ -17,7 +17,7 @@ use anyhow::{Result, ensure};
 pub(super) use self::commits::remove_copies;
 use self::job::LandingJob;
 pub(super) use self::pushing::NeedsAnUpdate;
-pub use self::request::{LandOutcome, LandRequest, Landed};
+pub use self::request::{LandRequest, Landed};
 use super::session::{Cancellation, Session};
 use super::shared::checkout::Checkout;
 use crate::engine::{self, Focus, Selection};

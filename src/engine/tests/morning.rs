@@ -194,38 +194,30 @@ fn a_job_waits_for_another_only_until_it_has_its_worktree() {
 #[test]
 fn a_review_is_reused_only_if_every_peer_read_it_under_the_same_settings() {
     let mut seen = BTreeSet::new();
-    let taken_back = [Dismissal {
-        file: "a".into(),
-        title: "x".into(),
-        severity: Severity::Major,
-        why: String::new(),
-    }];
+    let none = &BTreeSet::new();
     for_each_job(|focus| {
-        let recall = focus.recall(&[], &[], &focus.settings);
-        let has_findings = !focus.standing_findings(&[]).is_empty();
+        let recall = focus.recall(false, none, &focus.settings);
+        let has_findings = !focus.standing_findings(none).is_empty();
         seen.insert(kind(recall));
         if recall != Recall::Usable {
             return assert_eq!(recall == Recall::StopLooking, has_findings);
         }
         assert!(focus.is_read_whole() && focus.reviewed_change().is_some());
         let other_peers = settings(&["z"], Choices::default());
-        assert_ne!(focus.recall(&[], &[], &other_peers), Recall::Usable);
-        assert_ne!(
-            focus.recall(&taken_back, &[], &focus.settings),
-            Recall::Usable
-        );
+        assert_ne!(focus.recall(false, none, &other_peers), Recall::Usable);
+        assert_ne!(focus.recall(true, none, &focus.settings), Recall::Usable);
 
         let some_files = Overlap::Files {
             common: 1,
             files: 2,
         };
-        assert_eq!(focus.reuse(Overlap::Whole, false, &[]), Reuse::Result);
+        assert_eq!(focus.reuse(Overlap::Whole, false, none), Reuse::Result);
         assert_eq!(
-            focus.reuse(some_files, false, &[]),
+            focus.reuse(some_files, false, none),
             Reuse::ReadTheRest { files_read: 1 }
         );
-        assert_eq!(focus.reuse(some_files, true, &[]), Reuse::Nothing);
-        let with_fix = focus.reuse(Overlap::Whole, true, &[]);
+        assert_eq!(focus.reuse(some_files, true, none), Reuse::Nothing);
+        let with_fix = focus.reuse(Overlap::Whole, true, none);
         assert_eq!(with_fix == Reuse::FindingsForAlpha, has_findings);
         assert!(with_fix != Reuse::Result || focus.agreed());
         seen.insert(kind(with_fix));
@@ -286,9 +278,7 @@ fn a_pull_request_goes_where_its_parents_work_is(
         parent: &parent,
         is_forced,
     };
-    let base = |is_forced| {
-        stack(is_forced).pull_request_base(fate.clone(), false)
-    };
+    let base = |is_forced| stack(is_forced).pull_request_base(fate.clone(), false);
     match expected {
         Ok(branch) => assert_eq!(base(false).unwrap().as_deref(), branch),
         Err(why) => assert!(base(false).unwrap_err().0.contains(why) && base(true).is_ok()),

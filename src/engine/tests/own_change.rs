@@ -15,7 +15,10 @@ fn in_three_parts(peers: &[&str]) -> Sim {
 }
 
 fn passes(focus: &Focus, fail_on: Option<Severity>) -> bool {
-    let terms = GateTerms { fail_on, ..GateTerms::default() };
+    let terms = GateTerms {
+        fail_on,
+        ..GateTerms::default()
+    };
     focus.gate_failure(&terms).is_none()
 }
 
@@ -92,15 +95,27 @@ fn a_finding_fails_from_the_given_gravity_on(
 ) {
     let focus = with_a_finding(severity, CheckExit::Passed);
     assert_eq!(passes(&focus, fail_on), expected);
-    assert!(!passes(&with_a_finding(severity, CheckExit::Failed), fail_on));
+    assert!(!passes(
+        &with_a_finding(severity, CheckExit::Failed),
+        fail_on
+    ));
 }
 
 #[rstest]
 #[case(CheckExit::Passed, None)]
 #[case(CheckExit::Failed, Some(GateFailure::Short(Shortfall::Red)))]
-fn a_dismissal_lets_only_its_finding_pass(#[case] verify: CheckExit, #[case] failure: Option<GateFailure>) {
-    let terms = GateTerms { dismissed: [FindingId(1)].into(), ..GateTerms::default() };
-    assert_eq!(with_a_finding(Severity::Blocker, verify).gate_failure(&terms), failure);
+fn a_dismissal_lets_only_its_finding_pass(
+    #[case] verify: CheckExit,
+    #[case] failure: Option<GateFailure>,
+) {
+    let terms = GateTerms {
+        dismissed: [FindingId(1)].into(),
+        ..GateTerms::default()
+    };
+    assert_eq!(
+        with_a_finding(Severity::Blocker, verify).gate_failure(&terms),
+        failure
+    );
 }
 
 #[rstest]
@@ -128,10 +143,16 @@ fn a_dismissal_covers_one_fault_in_one_passage(
         title: "it leaks!".into(),
         severity: Severity::Major,
         why: String::new(),
-        anchor: Some(Anchor::of(&says, FoundIn::Lines("a\nb\nleak\nc\nd\n", &(3..=3)))),
+        anchor: Some(Anchor::of(
+            &says,
+            FoundIn::Lines("a\nb\nleak\nc\nd\n", &(3..=3)),
+        )),
     };
     let content = lines.replace(' ', "\n");
-    assert_eq!(dismissal.covers(&says, FoundIn::Lines(&content, &(line..=line))), expected);
+    assert_eq!(
+        dismissal.covers(&says, FoundIn::Lines(&content, &(line..=line))),
+        expected
+    );
 }
 
 #[rstest]
@@ -139,7 +160,11 @@ fn a_dismissal_covers_one_fault_in_one_passage(
 #[case(Flaw::SkipsAnOldTest, None, false)]
 #[case(Flaw::SkipsAnOldTest, Some(Severity::Minor), false)]
 #[case(Flaw::SkipsAnOldTest, Some(Severity::Major), true)]
-fn a_review_has_the_holds_of_a_job(#[case] flaw: Flaw, #[case] fail_on: Option<Severity>, #[case] expected: bool) {
+fn a_review_has_the_holds_of_a_job(
+    #[case] flaw: Flaw,
+    #[case] fail_on: Option<Severity>,
+    #[case] expected: bool,
+) {
     let mut sim = review_of_own_change(&["a"]);
     sim.disk.is_measured = true;
     sim.disk.flaws.insert(sim.disk.tree, flaw);

@@ -15,9 +15,20 @@ use crate::engine::*;
 #[case(Some("triage"), "COLLABORATOR", false)]
 #[case(None, "OWNER", true)]
 #[case(None, "CONTRIBUTOR", false)]
-fn the_permission_decides_who_can_write(#[case] permission: Option<&str>, #[case] association: &str, #[case] expected: bool) {
+fn the_permission_decides_who_can_write(
+    #[case] permission: Option<&str>,
+    #[case] association: &str,
+    #[case] expected: bool,
+) {
     let association = Some(association);
-    assert_eq!(Authority { permission, association }.can_write(), expected);
+    assert_eq!(
+        Authority {
+            permission,
+            association
+        }
+        .can_write(),
+        expected
+    );
 }
 
 /// It was labelled at 10, and both edited and renamed at this time.
@@ -26,9 +37,16 @@ fn edited_at(seconds: i64) -> IssueHistory {
         title: "new".into(),
         body: "new".into(),
         is_by_a_writer: false,
-        labelling: Some(Labelling { at: at(10), by: "ada".into(), is_by_a_writer: true }),
+        labelling: Some(Labelling {
+            at: at(10),
+            by: "ada".into(),
+            is_by_a_writer: true,
+        }),
         last_edited: Some(at(seconds)),
-        revisions: vec![(at(seconds), Some("new".into())), (at(0), Some("old".into()))],
+        revisions: vec![
+            (at(seconds), Some("new".into())),
+            (at(0), Some("old".into())),
+        ],
         earlier_titles: vec![(at(seconds), "old".into())],
     }
 }
@@ -38,8 +56,17 @@ fn edited_at(seconds: i64) -> IssueHistory {
 #[case(10, false, "old")]
 #[case(11, false, "old")]
 #[case(11, true, "new")]
-fn a_strangers_issue_counts_as_it_was_labelled(#[case] edited: i64, #[case] is_by_a_writer: bool, #[case] expected: &str) {
-    let ticket = IssueHistory { is_by_a_writer, ..edited_at(edited) }.ticket().unwrap();
+fn a_strangers_issue_counts_as_it_was_labelled(
+    #[case] edited: i64,
+    #[case] is_by_a_writer: bool,
+    #[case] expected: &str,
+) {
+    let ticket = IssueHistory {
+        is_by_a_writer,
+        ..edited_at(edited)
+    }
+    .ticket()
+    .unwrap();
     assert_eq!([ticket.title, ticket.body], [expected; 2]);
 }
 
@@ -50,7 +77,13 @@ fn a_strangers_issue_counts_as_it_was_labelled(#[case] edited: i64, #[case] is_b
 fn an_issue_that_no_writer_vouches_for_is_no_ticket(#[case] change: fn(&mut IssueHistory)) {
     let mut history = edited_at(11);
     change(&mut history);
-    assert!(history.ticket().unwrap_err().0.contains("put the label on again"));
+    assert!(
+        history
+            .ticket()
+            .unwrap_err()
+            .0
+            .contains("put the label on again")
+    );
 }
 
 /// Reads words such as `a:failed`.
@@ -80,7 +113,12 @@ fn checks(words: &str) -> Vec<CiCheck> {
 #[case::red_on_the_base("a:failed b:failed", "a:failed", "b", 0)]
 #[case::slow_on_the_base("a:cancelled", "a:cancelled", "", 0)]
 #[case::not_yet_known("a:failed", "a:running", "", 1)]
-fn only_a_check_that_the_change_has_broken_is_repaired(#[case] own: &str, #[case] base: &str, #[case] repaired: &str, #[case] pending: usize) {
+fn only_a_check_that_the_change_has_broken_is_repaired(
+    #[case] own: &str,
+    #[case] base: &str,
+    #[case] repaired: &str,
+    #[case] pending: usize,
+) {
     let verdict = CiVerdict::of(&checks(own), || Ok::<_, ()>(checks(base))).unwrap();
     let names = crate::text::list(verdict.to_repair.iter().map(|it| &it.name), " ");
     assert_eq!((names.as_str(), verdict.pending), (repaired, pending));
@@ -116,7 +154,12 @@ fn held_work_asks_on_its_issue_and_is_not_pushed_unasked() {
         disk.edit_tree();
         disk.flaws.insert(disk.tree, Flaw::EditsCi);
     }));
-    assert!(held.may_be_pushed_unasked().unwrap_err().0.contains("it is held"));
+    assert!(
+        held.may_be_pushed_unasked()
+            .unwrap_err()
+            .0
+            .contains("it is held")
+    );
     assert!(matches!(held.issue_asks()[..], [IssueAsk::Decision { .. }]));
 }
 
@@ -126,7 +169,10 @@ fn a_flood_of_comments_crowds_out_no_call_for_help() {
     let mut notes: Vec<_> = (0..1000).map(aside).collect();
     notes.push(TrackerNote::call_for_help("help".into(), String::new()));
     let kept = built().focus.unnoted(notes);
-    assert_eq!((kept.len(), kept[99].key.as_str(), kept[100].key.as_str()), (101, "99", "help"));
+    assert_eq!(
+        (kept.len(), kept[99].key.as_str(), kept[100].key.as_str()),
+        (101, "99", "help")
+    );
 }
 
 #[test]
@@ -147,6 +193,13 @@ fn looks_grow_rare_while_it_is_quiet_and_any_news_ends_that() {
 #[case(PullFate::Landed("main".into()), true, PullFate::Landed("main".into()))]
 #[case(PullFate::Landed("main".into()), false, PullFate::Stranded("parent".into()))]
 #[case(PullFate::Closed, true, PullFate::Stranded("parent".into()))]
-fn work_that_is_merged_into_its_parent_has_landed_only_if_it_went_along(#[case] theirs: PullFate, #[case] went_along: bool, #[case] expected: PullFate) {
-    assert_eq!(PullFate::of_merge_into("parent", theirs, || went_along), expected);
+fn work_that_is_merged_into_its_parent_has_landed_only_if_it_went_along(
+    #[case] theirs: PullFate,
+    #[case] went_along: bool,
+    #[case] expected: PullFate,
+) {
+    assert_eq!(
+        PullFate::of_merge_into("parent", theirs, || went_along),
+        expected
+    );
 }

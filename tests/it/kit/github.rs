@@ -17,10 +17,16 @@ use tiny_http::{Request, Server};
 
 pub use self::faults::Fault;
 use self::hub::{Answer, Check, HOST, Hub, Issue, Pull, REPOSITORY, Review, Thread};
-pub use self::hub::{READER, STRANGER, WRITER};
+
 use super::World;
 
 const TOKEN: &str = "dummy-github-token-0000";
+/// The account of `gh`. It can write, and so can `WRITER`.
+const USER: &str = "user";
+pub const WRITER: &str = "maintainer";
+/// A member of the organization who can only read.
+pub const READER: &str = "member";
+pub const STRANGER: &str = "visitor";
 
 pub struct GitHub {
     hub: Arc<Mutex<Hub>>,
@@ -53,7 +59,7 @@ impl GitHub {
 
         let hub = Arc::new(Mutex::new(Hub {
             remote,
-            viewer: hub::USER.into(),
+            viewer: USER.into(),
             ..Hub::default()
         }));
         let (served, listener) = (hub.clone(), server.clone());
@@ -108,7 +114,8 @@ impl GitHub {
 
     /// Comments below an issue or a pull request.
     pub fn say(&self, number: u64, author: &str, body: &str) {
-        self.hub().add_comment(number, author, json!({"body": body}));
+        self.hub()
+            .add_comment(number, author, json!({"body": body}));
     }
 
     pub fn ask_for_changes(&self, pull: u64, author: &str, body: &str) {
@@ -210,7 +217,10 @@ impl GitHub {
     }
 
     pub fn resolve_threads(&self) {
-        self.hub().threads.iter_mut().for_each(|it| it.is_resolved = true);
+        self.hub()
+            .threads
+            .iter_mut()
+            .for_each(|it| it.is_resolved = true);
     }
 
     /// Squashes it onto its base, and closes the issue that it names. Its branch stays.

@@ -25,7 +25,11 @@ pub struct Faults {
 
 impl Faults {
     pub fn next(&mut self, is_write: bool) -> Option<Fault> {
-        let planned = if is_write { &mut self.of_writes } else { &mut self.of_reads };
+        let planned = if is_write {
+            &mut self.of_writes
+        } else {
+            &mut self.of_reads
+        };
         planned.pop_front().flatten()
     }
 }

@@ -43,8 +43,15 @@ fn account(login: &str) -> Value {
 
 /// An issue that was never edited has no edits. One that was has its first text among them.
 fn history(issue: &Issue) -> Value {
-    let edits = if issue.bodies.len() > 1 { &issue.bodies[..] } else { &[] };
-    let edit_nodes = edits.iter().rev().map(|(at, body)| json!({"editedAt": at, "deletedAt": null, "diff": body}));
+    let edits = if issue.bodies.len() > 1 {
+        &issue.bodies[..]
+    } else {
+        &[]
+    };
+    let edit_nodes = edits
+        .iter()
+        .rev()
+        .map(|(at, body)| json!({"editedAt": at, "deletedAt": null, "diff": body}));
     let events = issue.labelled.iter().map(|(by, at)| {
         json!({"__typename": "LabeledEvent", "createdAt": at, "label": {"name": LABEL}, "actor": account(by)})
     });
@@ -71,17 +78,21 @@ fn thread_node(id: usize, thread: &Thread) -> Value {
 }
 
 fn comments(id: usize, thread: &Thread, after: &Value) -> Value {
-    let nodes = thread.comments.iter().enumerate().map(|(place, (author, body))| {
-        let id = format!("{id}-{place}");
-        json!({
-            "id": id,
-            "state": "SUBMITTED",
-            "body": body,
-            "isMinimized": false,
-            "author": account(author),
-            "authorAssociation": association(author),
-        })
-    });
+    let nodes = thread
+        .comments
+        .iter()
+        .enumerate()
+        .map(|(place, (author, body))| {
+            let id = format!("{id}-{place}");
+            json!({
+                "id": id,
+                "state": "SUBMITTED",
+                "body": body,
+                "isMinimized": false,
+                "author": account(author),
+                "authorAssociation": association(author),
+            })
+        });
     page(nodes.collect(), after)
 }
 

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response};
 
 use super::faults::Faults;
+use super::{STRANGER, USER, WRITER};
 use crate::kit::real::plain_path;
 use crate::kit::{Ran, finish};
 
@@ -19,12 +20,6 @@ pub const OWNER: &str = "acme";
 pub const REPOSITORY: &str = "acme/widgets";
 pub const LARGEST_PAGE: usize = 100;
 pub const LABEL: &str = "night";
-/// The account of `gh`. It can write, and so can `WRITER`.
-pub const USER: &str = "user";
-pub const WRITER: &str = "maintainer";
-/// A member of the organization who can only read.
-pub const READER: &str = "member";
-pub const STRANGER: &str = "visitor";
 
 #[derive(Default)]
 pub struct Hub {
@@ -130,7 +125,12 @@ impl Hub {
 
     pub fn add_comment(&mut self, on: u64, author: &str, fields: Value) {
         let at = self.tick();
-        self.comments.push(Comment { on, author: author.into(), at, fields });
+        self.comments.push(Comment {
+            on,
+            author: author.into(),
+            at,
+            fields,
+        });
     }
 
     pub fn git(&self, args: &[&str]) -> Ran {
@@ -144,7 +144,10 @@ impl Hub {
 
     pub fn changes(&self, pull: &Pull, path: &str) -> bool {
         let range = format!("{}...{}", pull.base, pull.head);
-        !self.git(&["diff", "--name-only", &range, "--", path]).out.is_empty()
+        !self
+            .git(&["diff", "--name-only", &range, "--", path])
+            .out
+            .is_empty()
     }
 
     /// The commit that a branch of the remote is at.
@@ -162,8 +165,12 @@ impl Hub {
     pub fn squash(&mut self, number: u64) {
         let (at, pull) = (self.tick(), &self.pulls[&number]);
         let tree = self.merged_tree(pull).expect("it conflicts");
-        let commit = self.git(&["commit-tree", &tree, "-p", &pull.base, "-m", &pull.title]).exits(0).out;
-        self.git(&["update-ref", &format!("refs/heads/{}", pull.base), &commit]).exits(0);
+        let commit = self
+            .git(&["commit-tree", &tree, "-p", &pull.base, "-m", &pull.title])
+            .exits(0)
+            .out;
+        self.git(&["update-ref", &format!("refs/heads/{}", pull.base), &commit])
+            .exits(0);
         for (number, issue) in &mut self.issues {
             issue.is_open &= !pull.body.contains(&format!("Closes #{number}."));
         }

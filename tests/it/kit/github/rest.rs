@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::hub::{Answer, HOST, Hub, LABEL, LARGEST_PAGE, OWNER, Pull, REPOSITORY, association, can_write};
+use super::hub::{
+    Answer, HOST, Hub, LABEL, LARGEST_PAGE, OWNER, Pull, REPOSITORY, association, can_write,
+};
 
 /// GitHub keeps logs on another host, and redirects to it.
 const LOGS: &str = "http://logs.localhost/";
@@ -45,9 +47,13 @@ fn route(hub: &mut Hub, method: &str, target: &str, body: &Value) -> Option<Answ
             let permission = if can_write(login) { "write" } else { "read" };
             Answer::json(200, json!({"permission": permission}))
         }
-        ("GET", [kind, _, "comments"]) => page(target, None, comments(hub, number?, *kind == "pulls")),
+        ("GET", [kind, _, "comments"]) => {
+            page(target, None, comments(hub, number?, *kind == "pulls"))
+        }
         ("POST", [_, _, "comments"]) => {
-            if let Some(path) = body["path"].as_str() && !hub.changes(hub.pulls.get(&number?)?, path) {
+            if let Some(path) = body["path"].as_str()
+                && !hub.changes(hub.pulls.get(&number?)?, path)
+            {
                 return Some(invalid(json!({"field": "path", "code": "invalid"})));
             }
             hub.add_comment(number?, &hub.viewer.clone(), body.clone());
@@ -98,7 +104,9 @@ fn labelled_issues(hub: &Hub, target: &str) -> Vec<Value> {
     assert_eq!(query(target)["labels"], LABEL);
     let issues = hub.issues.iter().rev();
     let listed = issues.filter(|(_, it)| it.is_open && it.labelled.is_some());
-    listed.filter_map(|(number, _)| issue(hub, *number)).collect()
+    listed
+        .filter_map(|(number, _)| issue(hub, *number))
+        .collect()
 }
 
 fn comments(hub: &Hub, number: u64, on_lines: bool) -> Vec<Value> {
@@ -114,7 +122,11 @@ fn comments(hub: &Hub, number: u64, on_lines: bool) -> Vec<Value> {
 }
 
 fn reviews(hub: &Hub, number: u64) -> Vec<Value> {
-    let own = hub.reviews.iter().enumerate().filter(|(_, it)| it.pull == number);
+    let own = hub
+        .reviews
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.pull == number);
     let records = own.map(|(id, review)| {
         let mut record = remark(&review.author, &review.body);
         record["id"] = json!(id);
@@ -189,7 +201,9 @@ fn invalid(error: Value) -> Answer {
 
 fn record(hub: &Hub, pull: &Pull) -> Value {
     let merge = pull.merge.as_ref();
-    let head = merge.map(|it| it.head.clone()).or_else(|| hub.tip(&pull.head));
+    let head = merge
+        .map(|it| it.head.clone())
+        .or_else(|| hub.tip(&pull.head));
     let threads = hub.threads.iter().filter(|it| it.pull == pull.number);
     json!({
         "number": pull.number,
