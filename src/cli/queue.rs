@@ -21,9 +21,16 @@ pub fn run(session: &Session, args: QueueArgs) -> Result<()> {
     let mut options = args.job.options()?;
     options.choices.flow = args.flow.map(|flow| flow.0);
     let Some(file) = args.file else {
+        let label = args.label.unwrap_or_default();
+        if args.dry_run {
+            for line in lookout::list_tickets(session, &label)? {
+                say!("{line}");
+            }
+            say!("nothing was submitted");
+            return Ok(());
+        }
         let request = LabelRequest {
-            label: args.label.unwrap_or_default(),
-            is_dry_run: args.dry_run,
+            label,
             watches: args.watch,
             waits: args.wait,
             opens_pull_requests: args.pr,
@@ -73,9 +80,7 @@ pub fn run(session: &Session, args: QueueArgs) -> Result<()> {
 
 fn of_a_label(session: &Session, request: &LabelRequest) -> Result<()> {
     lookout::queue_label(session, request)?;
-    if request.is_dry_run {
-        say!("nothing was submitted");
-    } else if request.watches {
+    if request.watches {
         say!(
             "the daemon watches the label until `paircode unwatch`; `paircode list` sums the jobs up"
         );

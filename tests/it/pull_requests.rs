@@ -72,10 +72,9 @@ fn an_issue_becomes_a_pull_request_that_is_repaired_and_updated() {
     github.comment(8, STRANGER, ("pear.txt", 1), "NO-ORDER");
     github.ask_for_changes(8, READER, "NO-ORDER");
     world.tend(r#"alpha/execute/*) echo ripe >> pear.txt; reply Mended "{\"summary\": \"RIPENED\", \"answers\": $(each answer fixed), \"commit\": \"Ripen it\"}";;"#);
-    has(
-        &world.typed("drive --continue").exits(0).out,
-        "2 new findings",
-    );
+    let said = world.typed("drive --continue").exits(0);
+    has(&said.out, "2 new findings");
+    has(&said.err, "not given to alpha: @visitor: NO-ORDER");
     let prompt = world.prompt("alpha/execute/draft");
     for part in [
         "error: NOT-RIPE",
@@ -87,7 +86,6 @@ fn an_issue_becomes_a_pull_request_that_is_repaired_and_updated() {
     }
     lacks(&prompt, "SETTLED");
     lacks(&prompt, "NO-ORDER");
-    has(&world.ok(&["show", "1"]), "On GitHub: @visitor: NO-ORDER");
     has(&world.prompt("a/execute/review"), "NEEDS-A-STALK");
 
     has(&world.ok(&["land", "--pr"]), "updated");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrono::{TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use nix::sys::signal::Signal;
 use paircode::for_tests::lookout;
 
@@ -25,22 +25,25 @@ fn add_ticket(github: &GitHub, number: u64, title: &str) {
     github.label(number, Some(WRITER));
 }
 
-/// Looks now as the daemon would in two hours, when every watch is due.
-fn look_later(world: &World) {
-    let session = session(world, &Arc::new(User::default()));
+/// When each watch is to be looked at next.
+fn dues(world: &World) -> Vec<DateTime<Utc>> {
     let watches = world.sh("cat ../state/projects/*/watches.json");
     let stored: serde_json::Value = serde_json::from_str(&watches).unwrap();
     let all = ["labels", "pulls"]
         .into_iter()
         .flat_map(|kind| stored[kind].as_object().unwrap().values());
-    let dues = all.filter_map(|it| {
-        it["pace"]["due"]
-            .as_str()?
-            .parse::<chrono::DateTime<Utc>>()
-            .ok()
-    });
-    let latest = dues.max().unwrap_or_else(Utc::now);
-    lookout::look(&session, latest + TimeDelta::hours(2)).unwrap();
+    all.filter_map(|it| it["pace"]["due"].as_str()?.parse().ok())
+        .collect()
+}
+
+/// Looks as the daemon would at that time.
+fn look_at(world: &World, time: DateTime<Utc>) {
+    lookout::look(&session(world, &Arc::new(User::default())), time).unwrap();
+}
+
+fn look_later(world: &World) {
+    let latest = dues(world).into_iter().max().unwrap_or_else(Utc::now);
+    look_at(world, latest + TimeDelta::hours(2));
 }
 
 #[track_caller]
@@ -94,7 +97,15 @@ fn the_whole_loop(world: &World, github: &GitHub, mut meanwhile: impl FnMut()) {
         ["alpha/execute/draft/0", "a/execute/review/1"]
     );
     assert_eq!(world.calls("").len(), world.report("1")["calls"]);
-    assert_eq!(world.journey().matches("MAKE-IT-YELLOW").count(), 1);
+    assert_eq!(
+        world
+            .prompt("alpha/execute/draft")
+            .matches("MAKE-IT-YELLOW")
+            .count(),
+        1,
+        "{}",
+        world.journey()
+    );
     let prompt = world.prompt("alpha/execute/draft");
     ["MAKE-IT-YELLOW", "NOT-RIPE", "NEEDS-A-STALK"]
         .iter()
@@ -116,7 +127,7 @@ fn a_labelled_issue_becomes_a_merged_pull_request() {
     world
         .typed("queue --label Night --watch --pr --verify true")
         .exits(0);
-    has(&world.ok(&["list"]), "Watching the label night.");
+    has(&world.typed("list").err, "Watching the label night.");
     the_whole_loop(&world, &github, || {});
     has(&world.ok(&["show", "1"]), "On GitHub: @visitor: NO-ORDER");
     assert_eq!(world.checkout(), before);
@@ -127,7 +138,7 @@ fn a_labelled_issue_becomes_a_merged_pull_request() {
             .all(|it| (it[1].0 - it[0].0).as_millis() >= 950)
     );
     world.ok(&["unwatch"]);
-    lacks(&world.ok(&["list"]), "Watching");
+    lacks(&world.typed("list").err, "Watching");
 }
 
 /// `PAIRCODE_CHAOS_LOOPS=20` is the long run.
@@ -196,7 +207,7 @@ fn a_strangers_issue_counts_as_it_stood_when_a_writer_labelled_it() {
         let said = world
             .typed("queue --label night --flow execute --wait")
             .exits(0)
-            .out;
+            .err;
         has(
             &said,
             "#2 is not taken: @member labelled it, and cannot write",
@@ -267,7 +278,7 @@ fn a_watch_keeps_to_its_budget_and_stops_a_job_that_loses_the_label() {
     add_ticket(&github, 3, "fig");
     look_later(&world);
     has(
-        &world.ok(&["list"]),
+        &world.typed("list").err,
         "#3 is not taken: the budget of $2 is used up",
     );
     assert_eq!(world.focuses().len(), 2);
@@ -381,11 +392,11 @@ fn quiet_hours_call_no_agent_and_use_under_a_tenth_of_the_rate_limit() {
         .exits(0);
     world.ok(&["daemon", "stop"]);
     let (calls, start) = (world.calls("").len(), Utc::now());
-    let session = session(&world, &Arc::new(User::default()));
-    for hour in 0..hours {
+    for hour in 1..=hours {
         let before = github.requests().len();
-        for second in (0..3600).step_by(10) {
-            lookout::look(&session, start + TimeDelta::seconds(hour * 3600 + second)).unwrap();
+        let end = start + TimeDelta::hours(hour);
+        while let Some(due) = dues(&world).into_iter().min().filter(|it| *it < end) {
+            look_at(&world, due);
         }
         let requests = &github.requests()[before..];
         println!("hour {hour}: {} requests", requests.len());

@@ -12,5 +12,5 @@ mod watching;
 
 pub use self::look::look;
 pub use self::watching::{
-    LabelRequest, queue_label, unwatch, watch_pull_requests, what_is_watched,
+    LabelRequest, list_tickets, queue_label, unwatch, watch_pull_requests, what_is_watched,
 };

@@ -24,8 +24,6 @@ const POLL: Duration = Duration::from_millis(200);
 #[derive(Default)]
 pub struct LabelRequest {
     pub label: String,
-    /// Say what would be taken, and take nothing.
-    pub is_dry_run: bool,
     /// Have the daemon go on looking.
     pub watches: bool,
     /// Return only when no job of the label is at work.
@@ -43,19 +41,9 @@ pub fn queue_label(session: &Session, request: &LabelRequest) -> Result<()> {
             "a queue needs the daemon; on a runner, give --wait".into()
         ));
     }
-    if request.label.contains(',') || request.label.trim().is_empty() {
-        bail!(UsageError(
-            "--label takes the name of one label, with no comma in it".into()
-        ));
-    }
     session.refuse_agents("submit a job")?;
-    // GitHub's labels are the same in any case.
-    let (project, name) = (session.project()?, request.label.to_lowercase());
-    let gh = Gh::ready(&session.home, project.root(), &session.env)?;
-    gh.require_label(&name)?;
-    if request.is_dry_run {
-        return list_tickets(session, &gh, &project, &name);
-    }
+    let project = session.project()?;
+    let (gh, name) = find_label(session, &request.label)?;
     let mut session = session.clone();
     let terms = terms(&mut session, request)?;
     let session = &session;
@@ -75,6 +63,19 @@ pub fn queue_label(session: &Session, request: &LabelRequest) -> Result<()> {
         Client::connect(session)?.watch(&project, session.env.clone())?;
     }
     looked
+}
+
+/// Returns the label's name in lower case, since GitHub's labels are the same in any.
+fn find_label(session: &Session, typed: &str) -> Result<(Gh, String)> {
+    if typed.contains(',') || typed.trim().is_empty() {
+        bail!(UsageError(
+            "--label takes the name of one label, with no comma in it".into()
+        ));
+    }
+    let gh = Gh::ready(&session.home, session.project()?.root(), &session.env)?;
+    let name = typed.to_lowercase();
+    gh.require_label(&name)?;
+    Ok((gh, name))
 }
 
 /// A secret in the test command stays in the session, and off the disk.
@@ -208,21 +209,23 @@ fn passed_over(watch: &LabelWatch) -> impl Iterator<Item = String> {
         .map(|(number, why)| format!("#{number} is not taken: {why}"))
 }
 
-fn list_tickets(session: &Session, gh: &Gh, project: &Project, name: &str) -> Result<()> {
-    let jobs = load_jobs(project);
-    for issue in gh.labelled_issues(name)? {
-        let state = match label::ticket_of(gh, &jobs, name, issue.number)? {
+/// Returns a line on each issue with the label, and takes none.
+pub fn list_tickets(session: &Session, label: &str) -> Result<Vec<String>> {
+    let (gh, name) = find_label(session, label)?;
+    let (jobs, mut lines) = (load_jobs(&session.project()?), vec![]);
+    for issue in gh.labelled_issues(&name)? {
+        let state = match label::ticket_of(&gh, &jobs, &name, issue.number)? {
             Some(Ok(_)) => "new".into(),
             Some(Err(why)) => format!("not taken: {why}"),
             None => "it has a job".into(),
         };
-        session.progress(format!(
+        lines.push(format!(
             "#{} {}: {state}",
             issue.number,
             text::line(&issue.title, 80)
         ));
     }
-    Ok(())
+    Ok(lines)
 }
 
 const WAITING: &str = "waiting for a look at GitHub to end";

@@ -72,7 +72,7 @@ impl Pace {
             self.read = Some(now);
         }
         self.changed = Some(now - quiet);
-        self.due = Some(now + (quiet / 2).clamp(SHORTEST_PAUSE, longest_pause));
+        self.due = Some(now + (quiet * 2).clamp(SHORTEST_PAUSE, longest_pause));
         self.pulse = pulse;
         self.failures = 0;
     }
