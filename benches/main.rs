@@ -1,4 +1,4 @@
-//! Drives the real binary with scripted agents of known delay. `docs/performance.md` has the
+//! Drives the real binary with scripted agents of known delay. `docs/develop/performance.md` has the
 //! figures.
 //!
 //! `cargo bench` runs all of them; `cargo bench -- gate status` runs those named.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Do the tests of public projects pass in a confined copy? Each project is cloned and set up as its
-# developers would, and then `paircode doctor` tries it. docs/performance.md has the figures.
+# developers would, and then `paircode doctor` tries it. docs/develop/performance.md has the figures.
 #
 #   benches/projects.sh PAIRCODE FOLDER [owner/name...]
 #

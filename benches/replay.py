@@ -4,7 +4,7 @@
     benches/replay.py PAIRCODE CLONE --last COMMIT --count 16 [--spoil] [--verify COMMAND]
 
 CLONE is a throw-away clone whose tests pass. Its files are reset for each job. One line of JSON is
-printed for each job. docs/ready.md has the figures and the method.
+printed for each job. docs/reference/ready.md has the figures and the method.
 """
 
 from __future__ import annotations

@@ -1,5 +1,5 @@
 # Copy this to .paircode/peers.yaml, or to the per-user folder for all projects, and keep what you need.
-# docs/configuration.md has every key.
+# docs/reference/configuration.md has every key.
 alpha:
   cli: claude
   model: opus

@@ -1,4 +1,4 @@
-//! Reads a queue file: a Markdown list of tickets, as people write one. `docs/lists.md` has the
+//! Reads a queue file: a Markdown list of tickets, as people write one. `docs/reference/lists.md` has the
 //! rules.
 //!
 //! `tree` parses it, `reading` says what each section is, and `outline` gathers the tickets' lines.

@@ -1,4 +1,4 @@
-//! The shape of the source, as `docs/architecture.md` gives it.
+//! The shape of the source, as `docs/develop/architecture.md` gives it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

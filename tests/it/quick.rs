@@ -6,6 +6,7 @@ mod kit;
 
 mod calls;
 mod crux;
+mod docs;
 mod gates;
 mod input;
 mod layers;
