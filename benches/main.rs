@@ -1,5 +1,5 @@
-//! Drives the real binary with scripted agents of known delay. `docs/develop/performance.md` has the
-//! figures.
+//! Drives the real binary with scripted agents of known delay. `docs/develop/performance.md` has
+//! the figures.
 //!
 //! `cargo bench` runs all of them; `cargo bench -- gate status` runs those named.
 

@@ -1,7 +1,8 @@
 //! One model writes, models from other vendors attack its work, and a daemon keeps the books.
 //!
 //! This crate is the `paircode` program. [`main`] is its only supported item.
-//! `docs/develop/architecture.md` maps the modules; each depends only on those that come after it there.
+//! `docs/develop/architecture.md` maps the modules; each depends only on those that come after it
+//! there.
 
 mod agent;
 mod app;

@@ -23,8 +23,8 @@ struct Dropping {
     focus: Focus,
 }
 
-/// Drops the job, and stops it if it is at work. Returns lines for the user, of which the first says
-/// how to undo it.
+/// Drops the job, and stops it if it is at work. Returns lines for the user, of which the first
+/// says how to undo it.
 pub fn run(session: &Session, dir: &FocusDir) -> Result<Vec<String>> {
     // It must not write to the checkout while its change is taken out.
     if log::load_job(dir)?.needs_checkout() {

@@ -150,8 +150,8 @@ impl<'a> JobWorktree<'a> {
         Ok(saved)
     }
 
-    /// Removes the worktree, and leaves its branch. Returns a line about any files that were saved from
-    /// it, now or when it was last removed.
+    /// Removes the worktree, and leaves its branch. Returns a line about any files that were saved
+    /// from it, now or when it was last removed.
     pub fn remove_copy(&self) -> Result<Option<String>> {
         let top = worktree::top(self.repo, self.worktree);
         for path in self.in_no_commit() {

@@ -1,5 +1,5 @@
-//! Keeps the time for each project that watches GitHub. A look is a process of its own, and a client
-//! like any other, so that no slow request or hook holds the daemon up.
+//! Keeps the time for each project that watches GitHub. A look is a process of its own, and a
+//! client like any other, so that no slow request or hook holds the daemon up.
 
 use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
@@ -119,7 +119,8 @@ impl Lookouts {
         }
     }
 
-    /// Returns how long it is until the next look. With none to come, the project's post is given up.
+    /// Returns how long it is until the next look. With none to come, the project's post is given
+    /// up.
     fn pause(&self, project: &Project) -> Option<Duration> {
         let mut posts = locked(&self.posts);
         let (posts, now) = (posts.as_mut()?, Utc::now());

@@ -154,8 +154,8 @@ impl Focus {
     }
 }
 
-/// Returns the events for a step of the wrap-up. One that fails is not tried again, since `land` and
-/// `clean` can do what it leaves.
+/// Returns the events for a step of the wrap-up. One that fails is not tried again, since `land`
+/// and `clean` can do what it leaves.
 fn wrapped_up(result: OpResult, done: Event) -> Vec<Event> {
     let notes = match result {
         OpResult::WrappedUp(notes) => notes,

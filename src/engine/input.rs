@@ -18,9 +18,9 @@ use super::settings::machine::Machine;
 use super::state::brief::{Arrival, Attachment, TicketMarks};
 use super::state::checkout::{CopiedCheckout, MergeBackReport};
 use super::state::landed::Landing;
+use super::state::tracker_note::TrackerNote;
 use super::state::tree::TreeReport;
 use super::state::update::{RepairRequest, Update};
-use super::tracker::notes::TrackerNote;
 
 /// Anything that the driver can tell the engine.
 #[derive(Clone, Debug)]

@@ -109,6 +109,7 @@ pub use state::lifecycle::{
 };
 pub use state::size::{Question, Scrutiny, Size};
 pub use state::stage::{Ending, Lens, Origin, Outcome, Phase, Stage, Task, Version};
+pub use state::tracker_note::TrackerNote;
 pub use state::tree::{
     Checkpoint, CommitRange, DamageKind, DiffStat, FileDamage, FileKind, IgnoredSource, KeptOut,
     KeptOutFor, MovedFile, TreeReport,
@@ -117,7 +118,6 @@ pub use state::update::{RepairRequest, Update, UpdateStep};
 pub use tracker::authority::{Authority, RepositoryName};
 pub use tracker::ci::{CiCheck, CiState, CiVerdict};
 pub use tracker::issue::{IssueAsk, IssueHistory, IssueTicket, Labelling};
-pub use tracker::notes::TrackerNote;
 pub use tracker::pace::Pace;
 pub use tracker::upkeep::{Repairs, budget_left, waits_for_checks};
 pub use upgrade::format_1::apply as apply_format_1;

@@ -28,9 +28,9 @@ pub struct Program {
     time_limit: Duration,
 }
 
-/// The right to write to GitHub, which one of the user's processes has at a time. The lock's file is
-/// the stdin of `gh`, so a write that outlives a killed caller still holds it. The file's time is
-/// that of the last write.
+/// The right to write to GitHub, which one of the user's processes has at a time. The lock's file
+/// is the stdin of `gh`, so a write that outlives a killed caller still holds it. The file's time
+/// is that of the last write.
 pub struct WriteTurn(Lock);
 
 impl Program {

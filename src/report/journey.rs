@@ -377,7 +377,7 @@ fn happening(focus: &Focus, event: &Event) -> Vec<String> {
                 cell(&says.title, 200)
             )
         }
-        Event::TrackerNoted { note } => cell(&note.text, 600),
+        Event::TrackerNoted { note } => format!("on GitHub: {}", cell(&note.text, 600)),
         Event::Noted { text } => text::line(text, 600),
         Event::Steered { text } => format!("steering: {}", cell(text, 200)),
         Event::CopyMade { from } => {

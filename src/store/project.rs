@@ -222,8 +222,8 @@ impl Project {
         Ok(focus)
     }
 
-    /// Returns an empty folder that is no focus yet. A new focus is written there and then renamed, so
-    /// that none is ever half there. The caller must hold the lock on focus numbers.
+    /// Returns an empty folder that is no focus yet. A new focus is written there and then renamed,
+    /// so that none is ever half there. The caller must hold the lock on focus numbers.
     pub fn unfinished_focus(&self) -> Result<FocusDir> {
         let dir = FocusDir {
             project: self.clone(),

@@ -1,5 +1,5 @@
-//! Reads a queue file: a Markdown list of tickets, as people write one. `docs/reference/lists.md` has the
-//! rules.
+//! Reads a queue file: a Markdown list of tickets, as people write one. `docs/reference/lists.md`
+//! has the rules.
 //!
 //! `tree` parses it, `reading` says what each section is, and `outline` gathers the tickets' lines.
 

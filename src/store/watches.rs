@@ -84,7 +84,8 @@ impl Watches {
         serde_json::from_str(&text).with_context(|| format!("fix or remove {}", path.display()))
     }
 
-    /// Takes the lock under which the watches are changed. Calls `waiting` if a look has to end first.
+    /// Takes the lock under which the watches are changed. Calls `waiting` if a look has to end
+    /// first.
     pub fn lock(home: &Home, project: &Project, waiting: impl FnOnce()) -> Result<Lock> {
         let path = Self::path(home, project).with_extension("lock");
         std::fs::create_dir_all(home.project(project.root()))?;

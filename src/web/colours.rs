@@ -1,4 +1,5 @@
-//! Colours code by its syntax. That is slow, so the page asks only for the rows that come into view.
+//! Colours code by its syntax. That is slow, so the page asks only for the rows that come into
+//! view.
 
 use std::path::Path;
 use std::sync::LazyLock;

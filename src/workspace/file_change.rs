@@ -68,8 +68,8 @@ impl FileChange {
             .collect()
     }
 
-    /// Returns the line at which each edit of old lines begins. If no old line is edited, it returns
-    /// where lines are added.
+    /// Returns the line at which each edit of old lines begins. If no old line is edited, it
+    /// returns where lines are added.
     pub fn edits(&self) -> Vec<usize> {
         let lines = self.numbered();
         let mark = if self.removed > 0 { '-' } else { '+' };

@@ -53,7 +53,8 @@ impl Repo {
         Ok(Some(name).filter(|it| !it.is_empty()))
     }
 
-    /// Returns a branch's tip, or that of the branch that it tracks if a pull would only move it there.
+    /// Returns a branch's tip, or that of the branch that it tracks if a pull would only move it
+    /// there.
     pub fn newest_tip(&self, branch: &str) -> Result<Option<CommitId>> {
         let theirs = self
             .upstream_of(branch)?
@@ -129,7 +130,8 @@ impl Repo {
         self.resolve(&format!("refs/heads/{name}"))
     }
 
-    /// Returns the local branch that a revision stands for: `main` for `main` and for `origin/main`.
+    /// Returns the local branch that a revision stands for: `main` for `main` and for
+    /// `origin/main`.
     pub fn branch_named_by(&self, revision: &str) -> Option<String> {
         let git = self.git().args([
             "rev-parse",

@@ -17,8 +17,8 @@ pub fn is_source(path: &str) -> bool {
     endings.is_match(path)
 }
 
-/// Returns whether the path leads through a folder that holds a product's code. There a name such as
-/// `docs` or `build` is that of a module.
+/// Returns whether the path leads through a folder that holds a product's code. There a name such
+/// as `docs` or `build` is that of a module.
 pub fn is_in_the_source(path: &str) -> bool {
     pattern!(r"(^|/)(src|app|lib|internal|pkg|cmd)/").is_match(path)
 }

@@ -137,5 +137,8 @@ fn an_agent_that_speaks_another_version_is_not_asked() {
     let script = include_str!("kit/acp_agent.sh").replace(r#"Version\":1"#, r#"Version\":2"#);
     world.program("agent", &format!("{script}\nend end_turn"));
     assert_ne!(world.drive("--flow ask").code, 0);
-    has(&world.journey(), "it speaks version 2 of ACP");
+    has(
+        &world.journey(),
+        "required ACP protocol version 1 but peer negotiated 2",
+    );
 }

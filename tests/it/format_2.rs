@@ -111,13 +111,12 @@ fn a_half_run_queue_goes_on_and_all_of_it_lands() {
 }
 
 #[test]
-fn a_remembered_review_is_not_paid_for_again() {
+fn an_old_review_opens_but_cannot_pass_a_change_since_it_has_no_holds() {
     let world = unpack("review");
     // The release ran without the kit's settings, and a review goes by them.
     world.sh("rm ../state/config.yaml");
-    let calls = world.calls("");
-    let printed = world.ok(&["review", "--verify", "true"]);
-    has(&printed, "reviewed this same change, so no call is made");
-    has(&printed, "A typo");
-    assert_eq!(world.calls(""), calls);
+    has(&world.ok(&["report"]), "A typo");
+    let review = || world.ok(&["review", "--verify", "true"]);
+    lacks(&review(), "no call is made");
+    has(&review(), "reviewed this same change, so no call is made");
 }

@@ -398,7 +398,7 @@ fn the_help_fits_on_a_screen_and_the_rest_is_one_level_down() {
 
     Usage: paircode COMMAND, or paircode "a prompt of several words"
 
-      queue   Submit a job for each ticket of a Markdown list
+      queue   Submit a job for each ticket of a list, or each issue with a label
       list    Print a line for each job that is not landed or dropped
       show    Print all that is needed to decide on a job, and its diff
       answer  Answer a job's question, or decide its dispute

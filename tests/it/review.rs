@@ -28,6 +28,7 @@ fn it_says_what_it_reads_and_prints_findings_as_a_compiler_does() {
            = found by a; proved: `! grep -q leak one.c` fails
 
     Failed: 1 major finding.
+    Held: There is no test command, so nothing was run. Read one.c, stray.txt, two.c.
     `paircode review --fix` has alpha fix them, and `paircode review --dismiss ID` drops one for good.
     Report: .paircode/focus-01-review-my-change-its-purpose-is-what/REPORT.md
     ");
@@ -117,7 +118,7 @@ fn a_dismissed_finding_stays_dismissed() {
     );
     world.write("two.c", "edited\n");
     world.commit();
-    let json = world.typed("review --format json").exits(0).json();
+    let json = world.typed("review --again --format json").exits(0).json();
     assert_eq!(
         (&json["findings"], &json["dismissed"]),
         (&serde_json::json!([]), &1.into())

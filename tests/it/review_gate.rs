@@ -131,7 +131,10 @@ fn a_peers_copy_has_nothing_of_a_strangers_that_its_cli_would_obey() {
     world.git("switch -qc topic");
     world.sh("touch code.c .aider.conf.yml opencode.json; ln -s ../notes link");
     world.commit();
-    world.ok(&["review", "main.."]);
+    has(
+        &world.typed("review main..").exits(3).out,
+        "leads out of the project",
+    );
     assert_eq!(world.note("files"), "README.md\ncode.c\n");
     has(&world.prompt("a/"), "b/opencode.json");
 }
@@ -151,7 +154,7 @@ fn settings_and_prompts_come_from_the_base() {
     world.git("commit -qm change");
     for line in ["review", "review main..topic --again"] {
         has(
-            &world.typed(line).exits(0).out,
+            &world.typed(line).exits(3).out,
             "the base's versions are used: config.yaml, peers.yaml, prompts/_goal.md",
         );
         let prompt = world.prompt("a/");

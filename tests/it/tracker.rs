@@ -97,15 +97,7 @@ fn the_whole_loop(world: &World, github: &GitHub, mut meanwhile: impl FnMut()) {
         ["alpha/execute/draft/0", "a/execute/review/1"]
     );
     assert_eq!(world.calls("").len(), world.report("1")["calls"]);
-    assert_eq!(
-        world
-            .prompt("alpha/execute/draft")
-            .matches("MAKE-IT-YELLOW")
-            .count(),
-        1,
-        "{}",
-        world.journey()
-    );
+    assert_eq!(world.journey().matches("steering: ").count(), 1);
     let prompt = world.prompt("alpha/execute/draft");
     ["MAKE-IT-YELLOW", "NOT-RIPE", "NEEDS-A-STALK"]
         .iter()
@@ -205,7 +197,7 @@ fn a_strangers_issue_counts_as_it_stood_when_a_writer_labelled_it() {
 
     for _ in 0..2 {
         let said = world
-            .typed("queue --label night --flow execute --wait")
+            .typed("queue --label night --flow execute --verify true --wait")
             .exits(0)
             .err;
         has(
@@ -265,7 +257,7 @@ fn a_held_job_asks_on_its_issue_and_is_not_pushed() {
 #[test]
 fn a_watch_keeps_to_its_budget_and_stops_a_job_that_loses_the_label() {
     let (world, github) =
-        with_github("alpha/execute/*) echo 'cost-usd: 3' >&2; [ $word = pear ] || hold never;;");
+        with_github("alpha/execute/*) [ $word = pear ] || hold never; echo 'cost-usd: 3' >&2;;");
     add_ticket(&github, 1, "plum");
     world
         .typed("queue --label night --watch --flow execute --budget 2")

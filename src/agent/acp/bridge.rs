@@ -94,17 +94,7 @@ async fn converse(
     prompt: String,
 ) -> Result<BridgeEvent, Error> {
     let hello = InitializeRequest::new(ProtocolVersion::V1);
-    let spoken = agent
-        .send_request(hello)
-        .block_task()
-        .await?
-        .protocol_version;
-    if spoken != ProtocolVersion::V1 {
-        let why = format!(
-            "it speaks version {spoken} of ACP, and paircode speaks version 1; use a release of the agent that does too"
-        );
-        return Ok(BridgeEvent::CannotRun { why });
-    }
+    agent.send_request(hello).block_task().await?;
     let cwd = turn.own_folders.first().cloned().unwrap_or_default();
     let session = agent.send_request(NewSessionRequest::new(cwd));
     let session = session.block_task().await?;

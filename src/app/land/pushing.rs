@@ -98,8 +98,8 @@ impl Pushing<'_> {
         self.commit_on_the_base()
     }
 
-    /// Returns whether the branch has a commit of the job before it which the base lacks, as it does
-    /// once that job is squashed or rebuilt.
+    /// Returns whether the branch has a commit of the job before it which the base lacks, as it
+    /// does once that job is squashed or rebuilt.
     fn has_old_commits_of_its_parent(&self, tip: &CommitId) -> Result<bool> {
         let (repo, parent) = (&self.job.checkout.repo, self.job.predecessor()?);
         let landings = parent.iter().flat_map(|it| it.landings());

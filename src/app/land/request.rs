@@ -13,8 +13,8 @@ use crate::{report, text};
 pub struct LandRequest {
     /// Push a branch, and open or update its pull request.
     pub as_pull_request: bool,
-    /// Set when nobody is there. Nothing held is pushed, and a pull request is tested on its base as
-    /// that is now.
+    /// Set when nobody is there. Nothing held is pushed, and a pull request is tested on its base
+    /// as that is now.
     pub is_for_a_watch: bool,
     /// Set when the pull requests are watched afterwards, so that none need be new.
     pub then_watches: bool,

@@ -47,7 +47,8 @@ impl<'a> ReviewedTree<'a> {
     }
 
     /// Returns the lines that a finding names, and their file's text. A peer may give a path from
-    /// the project's folder, a path from the top of the repository, or an absolute path into a copy.
+    /// the project's folder, a path from the top of the repository, or an absolute path into a
+    /// copy.
     fn file(&self, finding: &Finding) -> Option<(SourceLines, String)> {
         let says = finding.says();
         let named = Path::new(says.file().trim_matches('`').trim_start_matches("./"));

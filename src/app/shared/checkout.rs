@@ -122,8 +122,8 @@ impl Checkout {
         Ok(focus.is_thrown_away(self.has_refs_of(focus)?))
     }
 
-    /// Returns the version of the job's change that would land in its turn. That is the first one if
-    /// its repair was not agreed, or was for a job that is thrown away.
+    /// Returns the version of the job's change that would land in its turn. That is the first one
+    /// if its repair was not agreed, or was for a job that is thrown away.
     pub fn version_to_land<'a>(&self, focus: &'a Focus) -> &'a Focus {
         let is_kept = |name: &FocusName| {
             let other = log::load_job(&self.project.folder_of(name)?)?;
@@ -133,7 +133,8 @@ impl Checkout {
         versions.first().unwrap_or(&focus)
     }
 
-    /// Returns whether HEAD, the job's target or the branch that it landed on has all of its change.
+    /// Returns whether HEAD, the job's target or the branch that it landed on has all of its
+    /// change.
     pub fn has_change_of(&self, focus: &Focus) -> bool {
         if focus.merged_in().is_some() {
             return true;

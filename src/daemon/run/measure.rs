@@ -80,7 +80,8 @@ impl<'a> Measuring<'a> {
         Ok(())
     }
 
-    /// Combines the runs into one report. If any command failed, only the failed ones are described.
+    /// Combines the runs into one report. If any command failed, only the failed ones are
+    /// described.
     pub fn report(&self, all: &[CommandRun]) -> Result<CheckReport> {
         let (unstarted, runs): (Vec<_>, Vec<_>) =
             all.iter().partition(|run| self.can_do_without(run));

@@ -204,7 +204,8 @@ impl Train<'_> {
         Ok(job.for_a_retest(settings))
     }
 
-    /// Returns the train with the first version of the change that fits, or why the latest does not.
+    /// Returns the train with the first version of the change that fits, or why the latest does
+    /// not.
     fn try_versions(&self, job: &Focus, retest: &Focus) -> Result<Result<CommitId, Misfit>> {
         let has_landed = |name: &FocusName| {
             self.jobs

@@ -29,7 +29,8 @@ fn role(focus: &Focus, stage: &Stage, look: SnapshotReason) -> SnapshotRole {
     let by_verify = stage
         .latest_version()
         .is_some_and(|work| matches!(work.origin, Origin::Verify(_)));
-    // What a reviewer has been shown must stay as it was, or a later diff would leave something out.
+    // What a reviewer has been shown must stay as it was, or a later diff would leave something
+    // out.
     let shows_it = |call: &Call| call.order.judges() && call.order.version == stage.latest();
     let was_shown = focus.stage_calls(stage).iter().any(shows_it);
     match look {

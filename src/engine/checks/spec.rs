@@ -94,8 +94,9 @@ fn commands(focus: &Focus, check: &CheckReason) -> (Vec<NamedCommand>, CommandAu
     }
 }
 
-/// Returns the limit on each command, in seconds. Under probes, or on code that they were not written
-/// for, tests may never end, so their limit follows from how long the suite is known to take.
+/// Returns the limit on each command, in seconds. Under probes, or on code that they were not
+/// written for, tests may never end, so their limit follows from how long the suite is known to
+/// take.
 fn time_limit(focus: &Focus, check: &CheckReason) -> u64 {
     let limit = focus.choices().verify_timeout();
     let (times, margin) = match check {

@@ -100,8 +100,8 @@ impl Focus {
         }
     }
 
-    /// Returns the job as it was first built, if that may still land. What a later review found may be
-    /// wrong with that version too.
+    /// Returns the job as it was first built, if that may still land. What a later review found may
+    /// be wrong with that version too.
     fn standing_own_version(&self) -> Option<&Focus> {
         let own = self
             .own_version

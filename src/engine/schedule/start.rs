@@ -65,8 +65,9 @@ impl Focus {
         })
     }
 
-    /// Returns whether this is a ticket that is to be sized before it begins, so that the user hears
-    /// its questions at once. While alpha is away, it takes its place in line and is sized later.
+    /// Returns whether this is a ticket that is to be sized before it begins, so that the user
+    /// hears its questions at once. While alpha is away, it takes its place in line and is sized
+    /// later.
     pub fn awaits_size(&self) -> bool {
         let is_unsized = self.is_a_ticket() && self.awaits_turn() && self.remaining().is_none();
         is_unsized && self.acting_alpha().is_some()

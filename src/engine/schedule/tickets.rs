@@ -27,7 +27,8 @@ pub struct TicketMatch<'a> {
     pub job: &'a EarlierJob,
     /// Set when the ticket reads differently from what the job was given.
     pub is_edited: bool,
-    /// Set when it may as well be another ticket, and taking it for an edit would alter finished work.
+    /// Set when it may as well be another ticket, and taking it for an edit would alter finished
+    /// work.
     pub is_in_doubt: bool,
 }
 

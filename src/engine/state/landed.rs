@@ -16,7 +16,8 @@ pub struct Landing {
     /// The first stage whose work is not included.
     pub up_to: StageId,
     pub on: LandedOn,
-    /// The address of the pull request, if the landing is its merge. The branch is then the remote's.
+    /// The address of the pull request, if the landing is its merge. The branch is then the
+    /// remote's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub merged_in: Option<String>,
 }

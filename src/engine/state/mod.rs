@@ -13,5 +13,6 @@ pub mod parts;
 mod read;
 pub mod size;
 pub mod stage;
+pub mod tracker_note;
 pub mod tree;
 pub mod update;

@@ -19,7 +19,7 @@ use crate::engine::checks::grants::Need;
 use crate::engine::ids::{AgentId, CallId, CheckId, FocusName, StageId, Time, VersionId};
 use crate::engine::settings::choices::StageKind;
 use crate::engine::settings::project::NamedCommand;
-use crate::engine::tracker::notes::TrackerNote;
+use crate::engine::state::tracker_note::TrackerNote;
 
 /// When the job began, and its place in a queue.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -45,7 +45,8 @@ fn for_each_job(look: impl FnMut(&Focus)) {
     JOBS.iter().for_each(look);
 }
 
-/// Each as it ends. One that is ready is also there once it has landed, and with more work after that.
+/// Each as it ends. One that is ready is also there once it has landed, and with more work after
+/// that.
 fn random_jobs() -> Vec<Focus> {
     let mut jobs = vec![];
     for (index, mut sim) in finished_nights(1500).enumerate() {

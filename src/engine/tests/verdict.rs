@@ -20,14 +20,6 @@ fn reviewers_are_told_of_every_hold_and_alpha_of_those_that_it_can_mend() {
 }
 
 #[test]
-fn a_review_of_the_users_own_change_has_no_holds() {
-    let mut sim = review_of_own_change(&["a"]);
-    sim.disk.flaws.insert(sim.disk.tree, Flaw::EditsCi);
-    let focus = sim.run(World::new(lean));
-    assert!(focus.is_ready() && focus.holds_so_far(focus.last_stage()).is_empty());
-}
-
-#[test]
 fn a_ready_change_that_is_not_in_the_checkout_needs_the_user() {
     let mut sim = execute(&["a"]);
     sim.disk.obstacle = Some(Obstacle::OtherBranch);

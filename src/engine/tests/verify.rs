@@ -211,9 +211,9 @@ fn what_fails_on_the_base_anyway_is_no_proof_and_no_need_of_the_change() {
 }
 
 #[rstest]
-#[case::green(vec![], vec![CheckReason::Verify, AS_A_PEER])]
+#[case::green(vec![], vec![CheckReason::Verify, AS_A_PEER, CheckReason::Base])]
 #[case::red(vec!["x"], vec![CheckReason::Verify, CheckReason::Verify, CheckReason::Original, AS_A_PEER, CheckReason::Base])]
-fn the_base_of_the_users_change_is_tried_only_if_the_change_is_red(
+fn the_base_of_the_users_change_is_tried_last(
     #[case] in_the_change: Vec<&'static str>,
     #[case] expected: Vec<CheckReason>,
 ) {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::ready_oracle::Flaw;
 use crate::engine::*;
 
-/// The files that the job works on. A tree is a number, and two trees are the same if their numbers are.
+/// The files that the job works on. A tree is a number, and two trees are the same if their numbers
+/// are.
 #[derive(Clone, Debug)]
 pub struct Disk {
     pub tree: u32,

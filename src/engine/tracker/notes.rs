@@ -1,38 +1,11 @@
 //! What the user is shown of a job's issue and pull request. A note starts nothing.
 
-use serde::{Deserialize, Serialize};
-
 use crate::engine::event::Event;
 use crate::engine::state::focus::Focus;
+use crate::engine::state::tracker_note::TrackerNote;
 
 /// Anyone can comment, so a job keeps only this many notes that do not need the user.
 const MOST_NOTES: usize = 100;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TrackerNote {
-    /// Identifies what it is about, so that the user is told once.
-    pub key: String,
-    pub text: String,
-    pub needs_the_user: bool,
-}
-
-impl TrackerNote {
-    pub fn aside(key: String, text: String) -> Self {
-        Self {
-            key,
-            text,
-            needs_the_user: false,
-        }
-    }
-
-    pub fn call_for_help(key: String, text: String) -> Self {
-        Self {
-            key,
-            text,
-            needs_the_user: true,
-        }
-    }
-}
 
 impl Focus {
     pub fn has_noted(&self, key: &str) -> bool {

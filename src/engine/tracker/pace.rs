@@ -28,8 +28,8 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// The longest pause for a label, and for a pull request. A look at the first takes one request,
-    /// and at the second three.
+    /// The longest pause for a label, and for a pull request. A look at the first takes one
+    /// request, and at the second three.
     pub const OF_A_LABEL: TimeDelta = TimeDelta::minutes(1);
     pub const OF_A_PULL_REQUEST: TimeDelta = TimeDelta::minutes(10);
 

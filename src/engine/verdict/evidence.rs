@@ -242,7 +242,8 @@ impl Focus {
             }
             let mut evidence = gather(self, stage);
             evidence.overruled = cruxes.iter().flat_map(|it| it.owners()).cloned().collect();
-            // A stage falls short for a dispute only after its tree has been found to be the reviewed one.
+            // A stage falls short for a dispute only after its tree has been found to be the
+            // reviewed one.
             if let Some(code) = &mut evidence.code {
                 code.on_disk = code.checkpoint.clone();
             }

@@ -42,8 +42,8 @@ pub enum Reuse {
 }
 
 impl Focus {
-    /// Returns whether a new review can use this one. `was_misled` is set if its reviewers were told
-    /// of a dismissal that has since been taken back.
+    /// Returns whether a new review can use this one. `was_misled` is set if its reviewers were
+    /// told of a dismissal that has since been taken back.
     pub fn recall(
         &self,
         was_misled: bool,

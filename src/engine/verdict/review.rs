@@ -55,7 +55,8 @@ impl Focus {
         };
         let mut parts = 1..=stage.parts().unwrap_or(1);
         let is_as_asked = self.control.steering.is_empty();
-        let was_proven = self.latest_facts().is_some();
+        // A review of format 2 has no facts, and so would pass without its holds.
+        let was_proven = self.tip().is_some_and(|it| it.facts.is_some());
         is_as_asked
             && was_proven
             && self.is_read_whole()

@@ -147,7 +147,8 @@ impl<'a> TreeBuilder<'a, '_> {
 
     fn add_block(&mut self, tag: &Tag, lines: Range<usize>) {
         let first = self.lines[lines.start].trim();
-        // A paragraph with `---` under it is a heading to Markdown, but seldom to one who writes `##`.
+        // A paragraph with `---` under it is a heading to Markdown, but seldom to one who writes
+        // `##`.
         let is_meant_as_heading = first.starts_with('#') || !self.has_hash_headings;
         match tag {
             Tag::Heading { level, .. } if is_meant_as_heading => {

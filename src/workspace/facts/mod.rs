@@ -20,8 +20,8 @@ use crate::text::pattern;
 const MOST_PLACES: usize = 40;
 
 impl InspectedChange<'_> {
-    /// Returns the facts. `now` is the checkpoint at the end of the change, and `command` is the test
-    /// command.
+    /// Returns the facts. `now` is the checkpoint at the end of the change, and `command` is the
+    /// test command.
     pub fn facts(&self, spec: &ChangeSpec, now: &Checkpoint, command: &str) -> Result<ChangeFacts> {
         let before = &spec.proof_base;
         let laid = of_base::files_to_lay(self.repo, self.span, command, &spec.test_files)?;

@@ -173,8 +173,8 @@ fn is_a_test_script(repo: &Repo, base: &CommitId, path: &str, command: &str) -> 
     Ok(search.args(callers).output()?.status.success())
 }
 
-/// Returns the text of a file that has both tests and code, with the base's tests. `None` if that is
-/// the change's own text.
+/// Returns the text of a file that has both tests and code, with the base's tests. `None` if that
+/// is the change's own text.
 fn with_tests_of_the_base(repo: &Repo, undo: &ChangedFile) -> Result<Option<String>> {
     let path = undo.name();
     let name = path.rsplit('/').next().unwrap_or_default();

@@ -23,8 +23,8 @@ fn lacks_node_package(output: &str, manifest: &str) -> bool {
     missing.captures_iter(output).any(|it| is_declared(&it[1]))
 }
 
-/// Returns whether a required Python package was missing. That counts only if pytest could not load a
-/// file of tests, since a single test may need an optional package.
+/// Returns whether a required Python package was missing. That counts only if pytest could not load
+/// a file of tests, since a single test may need an optional package.
 fn lacks_python_package(output: &str, lists: &str) -> bool {
     if !pattern!(r"errors? during collection|ERROR collecting|while loading conftest")
         .is_match(output)

@@ -141,7 +141,8 @@ impl GitHub {
         self.hub().pulls.insert(number, pull);
     }
 
-    /// The comments that `gh` has posted, each with its `body`, and `path` and `line` if it has them.
+    /// The comments that `gh` has posted, each with its `body`, and `path` and `line` if it has
+    /// them.
     pub fn posted(&self) -> Vec<Value> {
         let hub = self.hub();
         let own = hub.comments.iter().filter(|it| it.author == hub.viewer);

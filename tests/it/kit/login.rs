@@ -45,7 +45,8 @@ impl World {
         let (file, saved) = match cli {
             "claude" => {
                 self.env.remove("ANTHROPIC_API_KEY");
-                // That switch also keeps it from asking for its quota. These do the rest of its job.
+                // That switch also keeps it from asking for its quota. These do the rest of its
+                // job.
                 self.env.remove("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC");
                 self.set("DISABLE_TELEMETRY", 1);
                 self.set("DISABLE_ERROR_REPORTING", 1);

@@ -29,7 +29,8 @@ pub fn bare() -> bool {
     env!("CARGO_CRATE_NAME") == "quick"
 }
 
-/// A plain `cargo test` must pass on a machine that cannot confine. `tests/run` requires one that can.
+/// A plain `cargo test` must pass on a machine that cannot confine. `tests/run` requires one that
+/// can.
 pub fn hides_landlock() -> bool {
     bare() && std::env::var_os("PAIRCODE_TEST_TOOLS").is_none()
 }

@@ -90,8 +90,8 @@ impl Focus {
         &[]
     }
 
-    /// Returns whether alpha calls a finding fixed, though the build has the very tree in which it was
-    /// found.
+    /// Returns whether alpha calls a finding fixed, though the build has the very tree in which it
+    /// was found.
     pub fn is_fixed_only_in_words(&self, build: &Stage, finding: &Finding) -> bool {
         let review = finding.call.and_then(|id| self.call(id));
         let Some((review, stage)) = review.zip(self.stage_at(finding.raised.stage)) else {
@@ -144,7 +144,8 @@ fn weigh_covers(focus: &Focus, build: &Stage, found: &mut FoundHolds) {
     }
 }
 
-/// Returns whether the tests that `cover` names have passed. A cover that is no test is not checked.
+/// Returns whether the tests that `cover` names have passed. A cover that is no test is not
+/// checked.
 fn has_passed(cover: &str, tests: &TestList) -> bool {
     let file = pattern!(r"[\w./-]*?([\w-]+)(\.test|\.spec)?\.(py|[cm]?[jt]sx?|go|rs)\b");
     let rest = file.replace_all(cover, " ");

@@ -115,7 +115,8 @@ fn weigh_changed_tests(change: &ProvenChange, verify: &CheckResult, found: &mut 
     }
 }
 
-/// Holds a new test that is skipped, and one that failed on an earlier version and was then removed.
+/// Holds a new test that is skipped, and one that failed on an earlier version and was then
+/// removed.
 fn weigh_own_tests(change: &ProvenChange, verify: &CheckResult, found: &mut FoundHolds) {
     let before = change.before.and_then(|it| it.measured.tests.as_ref());
     let (Some(before), Some(now)) = (before, &verify.measured.tests) else {
