@@ -32,7 +32,11 @@ pub fn three_hundred_jobs() {
         })
     };
     let git = time("git", &["diff", "main", "paircode/focus-300-large"]);
-    has(&world.ok(&["list"]), "300  large     ready");
+    assert!(
+        world.ok(&["list"]).lines().all(|it| it.ends_with("ready")),
+        "{}",
+        world.ok(&["show", "300"]).split("===").next().unwrap()
+    );
     let [list, show] = [&["list"][..], &["show", "300"]].map(|args| time(BINARY, args));
     println!("git diff {git:.0} ms; list {list:.0} ms; show {show:.0} ms");
 

@@ -5,12 +5,13 @@
 paircode-review:
   image: rust:1.95.0-trixie
   rules:
-    # A fork's merge request gets no keys.
-    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   interruptible: true
   variables:
     GIT_DEPTH: "0" # for the merge base
   before_script:
+    # A fork's merge request is not reviewed, so it fails. Do not start its pipeline in this project, which has the keys.
+    - test "$CI_MERGE_REQUEST_SOURCE_PROJECT_ID" = "$CI_MERGE_REQUEST_PROJECT_ID"
     - >-
       cargo install --locked --git "${PAIRCODE_GIT_URL:?set it to a git URL of paircode}"
       --rev "${PAIRCODE_COMMIT:?set it to a commit of paircode}" paircode

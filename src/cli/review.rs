@@ -1,5 +1,6 @@
 //! `review`.
 
+use crate::engine::{GateFailure, HoldKind};
 use anyhow::Result;
 
 use super::args::{Format, ReviewArgs};
@@ -90,13 +91,22 @@ fn print_text(session: &Session, dir: &FocusDir, report: &ReviewReport) {
         return;
     }
     say!("\n{}", session.env.secrets().redact(&report.as_text()));
-    if !report.findings.is_empty() {
+    if report.failure == Some(GateFailure::Held)
+        && report.holds.iter().all(|it| it.kind != HoldKind::Unseen)
+    {
+        say!("Once you have read those lines, `--fail-on major` lets them pass.");
+    }
+    if report
+        .findings
+        .iter()
+        .any(|it| !it.finding.says().is_a_bare_no)
+    {
         let fix = if report.focus.is_of_a_stranger() {
             ""
         } else {
             "`paircode review --fix` has alpha fix them, and "
         };
-        say!("{fix}`paircode review --dismiss ID` drops one for good.");
+        say!("{fix}`paircode review --dismiss ID` drops a finding for good.");
     }
     say!("Report: {}", dir.shown("REPORT.md"));
 }

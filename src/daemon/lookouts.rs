@@ -2,13 +2,14 @@
 //! client like any other, so that no slow request or hook holds the daemon up.
 
 use std::collections::BTreeMap;
+use std::io::{self, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 use nix::sys::signal::{self, Signal};
 use nix::unistd::Pid;
@@ -20,10 +21,11 @@ use crate::locked;
 use crate::store::env::Env;
 use crate::store::watches::Watches;
 use crate::store::{Project, jobs};
+use crate::text;
 
 /// The wall clock is read this often, since a laptop may have slept.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
-const AFTER_A_CRASH: Duration = Duration::from_secs(3);
+const AFTER_A_CRASH: Duration = Duration::from_secs(1);
 /// A look may run the tests and push, but one that takes this long is stuck.
 const LONGEST_LOOK: Duration = Duration::from_secs(3 * 3600);
 
@@ -31,10 +33,10 @@ const LONGEST_LOOK: Duration = Duration::from_secs(3 * 3600);
 pub struct Lookouts {
     process: Process,
     /// `None` once the daemon is stopping.
-    posts: Mutex<Option<BTreeMap<Project, Post>>>,
+    projects: Mutex<Option<BTreeMap<Project, WatchedProject>>>,
 }
 
-struct Post {
+struct WatchedProject {
     /// The user's environment, with its secrets.
     env: Env,
     inbox: Inbox,
@@ -44,8 +46,8 @@ struct Post {
 
 impl Lookouts {
     pub fn new(process: Process) -> Arc<Self> {
-        let posts = Mutex::new(Some(BTreeMap::new()));
-        Arc::new(Self { process, posts })
+        let projects = Mutex::new(Some(BTreeMap::new()));
+        Arc::new(Self { process, projects })
     }
 
     /// Goes on with the watches of an earlier daemon. Their secrets were never written down, but
@@ -62,19 +64,19 @@ impl Lookouts {
     }
 
     pub fn watch(self: &Arc<Self>, project: Project, env: Env) {
-        let Some(posts) = &mut *locked(&self.posts) else {
+        let Some(projects) = &mut *locked(&self.projects) else {
             return;
         };
-        if let Some(post) = posts.get_mut(&project) {
-            post.env = env;
-            return post.inbox.wake();
+        if let Some(watched) = projects.get_mut(&project) {
+            watched.env = env;
+            return watched.inbox.wake();
         }
         let (inbox, messages) = Inbox::open();
         // A job may have ended while nobody was watching.
         inbox.wake();
-        posts.insert(
+        projects.insert(
             project.clone(),
-            Post {
+            WatchedProject {
                 env,
                 inbox,
                 pid: None,
@@ -86,57 +88,66 @@ impl Lookouts {
 
     /// Has a project looked at now, because one of its jobs has news.
     pub fn wake(&self, project: &Project) {
-        self.at(project, |post| post.inbox.wake());
+        self.at(project, |watched| watched.inbox.wake());
     }
 
     /// Starts no further look, and lets those that are running finish. One of them may be what is
     /// replacing this daemon.
     pub fn hand_over(&self) {
-        locked(&self.posts).take();
+        locked(&self.projects).take();
     }
 
     /// Ends the looks that are running, which would otherwise start another daemon.
     pub fn quit(&self) {
-        let posts = locked(&self.posts).take().unwrap_or_default();
-        posts.values().filter_map(|post| post.pid).for_each(end);
+        let projects = locked(&self.projects).take().unwrap_or_default();
+        projects
+            .values()
+            .filter_map(|watched| watched.pid)
+            .for_each(end);
     }
 
-    fn at<T>(&self, project: &Project, act: impl FnOnce(&mut Post) -> T) -> Option<T> {
-        locked(&self.posts).as_mut()?.get_mut(project).map(act)
+    fn at<T>(&self, project: &Project, act: impl FnOnce(&mut WatchedProject) -> T) -> Option<T> {
+        locked(&self.projects).as_mut()?.get_mut(project).map(act)
     }
 
     fn keep_time(&self, project: &Project, messages: &Receiver<Message>) {
+        let mut crashes = 0;
         while let Some(pause) = self.pause(project) {
             let was_woken = messages.recv_timeout(pause.min(LONGEST_SLEEP)).is_ok();
             messages.try_iter().for_each(drop);
-            if (was_woken || pause <= LONGEST_SLEEP)
-                && let Err(error) = self.look(project)
-            {
-                tracing::warn!(project = %project.root().display(), "a look at GitHub failed: {error:#}");
-                std::thread::sleep(AFTER_A_CRASH);
-                self.wake(project);
+            if !was_woken && pause > LONGEST_SLEEP {
+                continue;
             }
+            let Err(error) = self.look(project) else {
+                crashes = 0;
+                continue;
+            };
+            tracing::warn!(project = %project.root().display(), "a look at GitHub failed: {error:#}");
+            std::thread::sleep((AFTER_A_CRASH * (1 << crashes)).min(LONGEST_SLEEP));
+            crashes = (crashes + 1).min(8);
+            self.wake(project);
         }
     }
 
-    /// Returns how long it is until the next look. With none to come, the project's post is given
-    /// up.
+    /// Returns how long it is until the next look. With none to come, the project's watched is
+    /// given up.
     fn pause(&self, project: &Project) -> Option<Duration> {
-        let mut posts = locked(&self.posts);
-        let (posts, now) = (posts.as_mut()?, Utc::now());
+        let mut projects = locked(&self.projects);
+        let (projects, now) = (projects.as_mut()?, Utc::now());
         let watches = Watches::read(&self.process.home, project)
             .ok()
             .filter(|_| project.dir().is_dir());
         let Some(due) = watches.and_then(|it| it.next_look(now)) else {
-            posts.remove(project);
+            projects.remove(project);
             return None;
         };
         Some((due - now).to_std().unwrap_or_default())
     }
 
     fn look(&self, project: &Project) -> Result<()> {
-        let start = |post: &mut Post| {
-            let mut command = post.env.command(&self.process.program);
+        let mut complaints = tempfile::tempfile()?;
+        let start = |watched: &mut WatchedProject| {
+            let mut command = watched.env.command(&self.process.program);
             command.args(["daemon", "look"]).current_dir(project.root());
             command
                 .env("PAIRCODE_HOME", self.process.home.root())
@@ -144,17 +155,19 @@ impl Lookouts {
             command
                 .stdin(Stdio::null())
                 .stdout(Stdio::null())
-                .stderr(Stdio::null());
+                .stderr(complaints.try_clone()?);
             let child = command.process_group(0).spawn()?;
-            post.pid = Some(child.id());
+            watched.pid = Some(child.id());
             anyhow::Ok(child)
         };
         let Some(child) = self.at(project, start).transpose()? else {
             return Ok(());
         };
         let ended = wait(child);
-        self.at(project, |post| post.pid = None);
-        ended
+        self.at(project, |watched| watched.pid = None);
+        complaints.rewind()?;
+        let said = io::read_to_string(complaints)?;
+        ended.with_context(|| text::line(text::tail(&said, 500), 500))
     }
 }
 

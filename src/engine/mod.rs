@@ -119,7 +119,7 @@ pub use tracker::authority::{Authority, RepositoryName};
 pub use tracker::ci::{CiCheck, CiState, CiVerdict};
 pub use tracker::issue::{IssueAsk, IssueHistory, IssueTicket, Labelling};
 pub use tracker::pace::Pace;
-pub use tracker::upkeep::{Repairs, budget_left, waits_for_checks};
+pub use tracker::upkeep::{FollowUpBudget, Repairs, budget_left, may_be_lagging, waits_for_checks};
 pub use upgrade::format_1::apply as apply_format_1;
 pub use verdict::approval::Shortfall;
 pub use verdict::dismissal::{Anchor, Dismissal, FoundIn};

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::failure::has_status;
-use super::markdown::without_comments;
+use super::markdown::as_shown;
 use super::people::People;
 use super::remark::{Account, Remark, cleaned};
 use super::repository::Repository;
@@ -144,16 +144,13 @@ pub fn history(
     };
     let revision = |it: Revision| {
         let body = it.diff.filter(|_| it.deleted_at.is_none());
-        (
-            it.edited_at,
-            body.map(|body| without_comments(&cleaned(&body))),
-        )
+        (it.edited_at, body.map(|body| as_shown(&cleaned(&body))))
     };
     let revisions = issue.user_content_edits.into_iter().flat_map(|it| it.nodes);
     let remark = issue.remark;
     Ok(IssueHistory {
         title: issue.title,
-        body: without_comments(&remark.body()),
+        body: as_shown(&remark.body()),
         is_by_a_writer: people.can_write(
             repository,
             &remark.author(),

@@ -1,5 +1,7 @@
 //! Edits the prose of a text in GitHub's Markdown. Code stays as it is, since people copy it.
 
+use std::cmp::Reverse;
+
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::text::pattern;
@@ -14,13 +16,29 @@ pub fn inert(text: &str) -> String {
     })
 }
 
-/// Removes the HTML comments, which GitHub does not show to whoever reads the text.
-pub fn without_comments(text: &str) -> String {
-    in_prose(text, |prose| {
-        pattern!(r"(?s)<!--.*?(-->|$)")
-            .replace_all(prose, "")
-            .into_owned()
-    })
+/// Removes what GitHub does not show to whoever reads the text: HTML comments, tag characters, and
+/// all of a link's definition but its address.
+pub fn as_shown(text: &str) -> String {
+    let parser = Parser::new(text);
+    let mut definitions: Vec<_> = parser.reference_definitions().iter().collect();
+    definitions.sort_by_key(|(_, it)| Reverse(it.span.start));
+    let mut shown = text.to_owned();
+    for (label, definition) in definitions {
+        let is_used = text.matches(&format!("[{label}]")).count() > 1;
+        let is_a_link = is_used && pattern!(r"^https?://\S+$").is_match(&definition.dest);
+        let kept = if is_a_link {
+            format!("[{label}]: {}", definition.dest)
+        } else {
+            String::new()
+        };
+        shown.replace_range(definition.span.clone(), &kept);
+    }
+    // The parser reports only the first definition of a label.
+    let hidden = pattern!(r"(?s)<!--.*?(-->|$)|(?m:^ {0,3}\[[^\]\n]+\]:[ \t]*(#|<>)[^\n]*)");
+    let shown = in_prose(&shown, |prose| hidden.replace_all(prose, "").into_owned());
+    pattern!(r"[\x{E0000}-\x{E007F}]")
+        .replace_all(&shown, "")
+        .into_owned()
 }
 
 fn in_prose(text: &str, edit: impl Fn(&str) -> String) -> String {
@@ -52,11 +70,12 @@ mod tests {
         assert_eq!(inert(text).replace('\u{2060}', "|"), expected);
     }
 
-    #[test]
-    fn only_comments_that_are_not_shown_are_removed() {
-        assert_eq!(
-            without_comments("a<!-- `b` -->c `<!-- d -->`\n\n<!-- e"),
-            "ac `<!-- d -->`\n\n"
-        );
+    #[rstest]
+    #[case("a<!-- `b` -->c `<!-- d -->`\n\n<!-- e", "ac `<!-- d -->`")]
+    #[case("a\n\n[//]: # (b)\n[//]: # (c)\n[x]: y 'z'", "a")]
+    #[case("[a]\n\n[a]: https://b (c)", "[a]\n\n[a]: https://b")]
+    #[case("a\u{E0041}", "a")]
+    fn only_what_is_not_shown_is_removed(#[case] text: &str, #[case] expected: &str) {
+        assert_eq!(as_shown(text).trim(), expected);
     }
 }

@@ -41,7 +41,14 @@ fn decision(job: &Focus) -> String {
             items += &markdown::item(&line.labelled(), line);
         }
     }
-    format!(
-        "The work on this issue needs a decision:\n\n{items}\n{WHO_MAY_REPLY} is taken as that decision, or as what to change."
-    )
+    let how = if job.has_something_to_answer() {
+        format!("{WHO_MAY_REPLY} is taken as that decision.")
+    } else {
+        let number = job.brief().name.short();
+        format!(
+            "What should change? {WHO_MAY_REPLY} is taken as the answer. To read the code or accept it as it is, \
+             whoever runs paircode has `paircode show {number}`."
+        )
+    };
+    format!("The work on this issue needs a decision:\n\n{items}\n{how}")
 }

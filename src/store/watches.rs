@@ -35,8 +35,10 @@ pub struct LabelWatch {
     pub pace: Pace,
     /// Each open issue's pulse, as of its last reading.
     pub issues: BTreeMap<u64, String>,
-    /// The jobs that are left to the user, because their issues or pull requests were closed.
-    pub let_go: BTreeSet<JobUid>,
+    /// The jobs whose pull requests are no longer watched.
+    pub unwatched: BTreeSet<JobUid>,
+    /// The jobs whose issues are closed, or have lost the label.
+    pub withdrawn: BTreeSet<JobUid>,
     /// Why each of these issues is not taken.
     pub passed_over: BTreeMap<u64, String>,
     /// Why its looks keep failing, if they do.
@@ -104,10 +106,10 @@ impl Watches {
     }
 
     /// Ends the watch of a job's pull request, so that its label does not begin that again.
-    pub fn let_go(&mut self, job: &JobUid) {
+    pub fn end_for(&mut self, job: &JobUid) {
         let label = self.pulls.remove(job).and_then(|it| it.label);
         if let Some(label) = label.and_then(|name| self.labels.get_mut(&name)) {
-            label.let_go.insert(job.clone());
+            label.unwatched.insert(job.clone());
         }
     }
 

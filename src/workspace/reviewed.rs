@@ -221,15 +221,21 @@ pub fn file_in(repo: &Repo, commit: &CommitId, path: &Path) -> Option<String> {
     ))
 }
 
-/// Returns the files in any `.paircode/` that the change touches, apart from the records of jobs.
+/// Returns the files in any `.paircode/` that the change touches. The records that this checkout's
+/// own jobs have written do not count.
 pub fn own_files(repo: &Repo, base: &CommitId, head: Option<&CommitId>) -> Result<Vec<String>> {
-    let a_record =
-        text::pattern!(r"(^|/)\.paircode/(focus-[^/]+/.*|JOURNEY)\.(md|jsonl|log|html)$");
-    let changed = changed_in_records(repo, base, head)?;
-    let names = changed
+    let folder = repo.prefix.join(Project::DIR);
+    let a_record = text::pattern!(r"^(focus-[^/]+/.*|JOURNEY)\.(md|jsonl|log|html)$");
+    let is_a_record = |path: &PathBuf| {
+        let below = path.strip_prefix(&folder);
+        head.is_none() && below.is_ok_and(|it| a_record.is_match(&it.to_string_lossy()))
+    };
+    let mut changed = changed_in_records(repo, base, head)?;
+    changed.retain(|path| !is_a_record(path));
+    Ok(changed
         .iter()
-        .map(|path| path.to_string_lossy().into_owned());
-    Ok(names.filter(|name| !a_record.is_match(name)).collect())
+        .map(|path| path.to_string_lossy().into_owned())
+        .collect())
 }
 
 /// Returns the files in any `.paircode/` that the change adds, edits or removes. With no `head`,

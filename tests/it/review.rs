@@ -29,7 +29,7 @@ fn it_says_what_it_reads_and_prints_findings_as_a_compiler_does() {
 
     Failed: 1 major finding.
     Held: There is no test command, so nothing was run. Read one.c, stray.txt, two.c.
-    `paircode review --fix` has alpha fix them, and `paircode review --dismiss ID` drops one for good.
+    `paircode review --fix` has alpha fix them, and `paircode review --dismiss ID` drops a finding for good.
     Report: .paircode/focus-01-review-my-change-its-purpose-is-what/REPORT.md
     ");
     lacks(&out, "the round");
@@ -215,13 +215,16 @@ fn a_bare_no_fails_and_cannot_be_dismissed() {
 fn it_names_what_no_peer_is_shown_and_a_review_that_waits_holds_up_no_other() {
     let world = on_a_branch("a/*) quota 7200;;");
     world.write("model.bin", "x\0");
-    world.write("sub/.paircode/y.py", "x\n");
+    world.write("sub/.paircode/focus-1/y.html", "x\n");
     world.git("add model.bin sub");
     world.git("commit -qm more");
     for _ in 0..2 {
         let out = world.typed("review retry...backoff").exits(3).out;
         has(&out, "not shown: model.bin");
-        has(&out, "no reviewer is shown. Read sub/.paircode/y.py");
+        has(
+            &out,
+            "no reviewer is shown. Read sub/.paircode/focus-1/y.html",
+        );
     }
     world.write("HUMAN-GATE.md", "Approve it.\n");
     world.git("add -f HUMAN-GATE.md");
@@ -250,4 +253,33 @@ fn a_remembered_review_passes_only_while_its_tests_do() {
     world.release("broken");
     has(&review().exits(3).out, "The tests fail now");
     assert_eq!(world.calls("").len(), 1);
+}
+
+#[test]
+fn a_blocker_outlives_a_revert_of_another_file_and_a_crash_of_its_author() {
+    let world = on_a_branch("");
+    world.roster("", &["a", "b"]);
+    world.ok(&["review"]);
+    world.write("two.c", "edited\n");
+    let finds = r#"a/*) review upheld '{"severity": "blocker", "title": "It leaks", "where": "one.c:2"}';;"#;
+    world.script(finds);
+    world.typed("review --again").exits(3);
+    world.git("checkout two.c");
+    has(&world.typed("review").exits(3).out, "It leaks");
+    world.script("a/*) exit 1;;");
+    has(&world.typed("review --again").exits(3).out, "It leaks");
+}
+
+#[test]
+fn a_change_that_needs_an_ignored_file_fails_until_that_is_named() {
+    let world = on_a_branch("");
+    world.write(".git/info/exclude", "local.c\n");
+    world.write("local.c", "forgotten();\n");
+    let review = || world.typed("review --fail-on blocker --verify 'cat local.c'");
+    has(
+        &review().exits(3).out,
+        "The tests need a file that is in no commit",
+    );
+    world.config("copy: [local.c]");
+    review().exits(0);
 }

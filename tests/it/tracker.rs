@@ -202,7 +202,7 @@ fn a_strangers_issue_counts_as_it_stood_when_a_writer_labelled_it() {
             .err;
         has(
             &said,
-            "#2 is not taken: @member labelled it, and cannot write",
+            "#2 is not taken: @member labelled it, and GitHub does not say",
         );
     }
     assert_eq!(
@@ -241,8 +241,9 @@ fn a_held_job_asks_on_its_issue_and_is_not_pushed() {
     queue();
     has(
         &world.ok(&["show", "1"]),
-        "Only `paircode land 1` can do that.",
+        "only `paircode land 1 --pr` can accept",
     );
+    assert_eq!(github.times_posted("has not been acted on"), 1);
     assert_eq!((world.calls("").len(), github.pulls().len()), (calls, 0));
 
     world.tend("alpha/execute/*) rm -f pear.txt.bak;;");
@@ -364,6 +365,81 @@ fn a_pull_request_that_fails_once_another_is_merged_is_repaired() {
     let files = || github.git(&format!("ls-tree --name-only {}", github.head(2)));
     look_until(&world, "the repair", || files().contains("peace"));
     assert_eq!(files(), "README.md\napple.txt\npeace\nplum.txt");
+}
+
+#[test]
+fn an_issue_gets_its_pull_request_only_while_it_has_the_label() {
+    let (world, github) = with_github("");
+    add_ticket(&github, 1, "pear");
+    let queue = |more| {
+        world
+            .typed(&format!(
+                "queue --label night --flow execute --verify true --wait {more}"
+            ))
+            .exits(0)
+    };
+    queue("");
+    github.label(1, None);
+    has(&queue("--pr").err, "has lost the label");
+    assert!(github.pulls().is_empty());
+    github.label(1, Some(WRITER));
+    queue("--pr");
+    assert_eq!((github.pulls().len(), world.focuses().len()), (1, 1));
+}
+
+#[test]
+fn of_two_checkouts_that_take_an_issue_at_once_only_the_first_pays() {
+    let (world, github) = with_github("");
+    add_ticket(&github, 1, "pear");
+    // The first write is turned away, and the other checkout's comes before its second try.
+    github.spoil_writes([Some(Fault::Limit(2))]);
+    std::thread::scope(|scope| {
+        let queue = scope.spawn(|| world.typed("queue --label night --flow execute --wait"));
+        world.wait("the write", || github.requests().iter().any(|it| it.1));
+        github.say(1, WRITER, "<!-- paircode taken elsewhere -->");
+        has(
+            &queue.join().unwrap().exits(0).err,
+            "it has a job in another checkout",
+        );
+    });
+    assert_eq!(world.calls(""), [""; 0]);
+}
+
+#[test]
+fn work_that_missed_the_merge_is_told_how_to_follow() {
+    let (world, github) = with_github("");
+    world.grow("pear --verify true");
+    world.typed("land --pr --watch").exits(0);
+    world.tend(&format!("{ASKS_AND_MENDS}\na/*) hold go;;"));
+    github.ask_for_changes(1, WRITER, "More.");
+    look_until(&world, "the repair", || world.calls("a/").len() == 2);
+    github.merge(1);
+    world.release("go");
+    look_until(&world, "the warning", || {
+        world.journey().contains("merged without the latest work")
+    });
+    let shown = world.ok(&["show", "1"]);
+    has(&shown, "   paircode land 1 --pr ·");
+    lacks(&shown, "conflicts");
+    has(&world.ok(&["land", "1", "--pr"]), "opened");
+    world.ok(&["revise", "1", "Still more."]);
+    has(
+        &world.typed("land --all").exits(1).err,
+        "`paircode land 1 --pr` updates it",
+    );
+}
+
+#[test]
+fn a_push_that_was_taken_back_is_told() {
+    let (world, github) = with_github(ASKS_AND_MENDS);
+    world.grow("pear --verify true");
+    world.ok(&["land", "--pr"]);
+    world.ok(&["revise", "1", "more"]);
+    world.ok(&["land", "--pr", "--watch"]);
+    github.git(&format!("branch -f {0} {0}~", github.head(1)));
+    look_until(&world, "the warning", || {
+        world.journey().contains("has taken its last push back")
+    });
 }
 
 /// `PAIRCODE_QUIET_HOURS=24` is the whole day.

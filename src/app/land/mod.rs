@@ -12,7 +12,7 @@ mod pushing;
 pub mod request;
 mod together;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 pub(super) use self::commits::remove_copies;
 use self::job::LandingJob;
@@ -83,11 +83,17 @@ pub fn all(
     let is_pushed = |(_, job): (FocusDir, Focus)| job.pushed().is_some();
     let has_pulls =
         || request.then_watches && log::load_all(&lander.checkout.project).any(is_pushed);
-    ensure!(
-        has_tried || has_pulls(),
-        "no job is ready to land; see `paircode list`"
-    );
-    Ok(())
+    if has_tried || has_pulls() {
+        return Ok(());
+    }
+    let mut jobs = log::load_all(&lander.checkout.project);
+    match jobs.find(|(_, job)| job.is_ready_to_land() && job.pushed().is_some()) {
+        Some((dir, _)) if !request.as_pull_request => bail!(
+            "what is ready has a pull request; `paircode land {} --pr` updates it",
+            dir.name.short()
+        ),
+        _ => bail!("no job is ready to land; see `paircode list`"),
+    }
 }
 
 fn land(job: &LandingJob) -> Result<Landed> {

@@ -136,9 +136,8 @@ fn branch_and_pull(
         .focus
         .pushed()
         .map_or(usual.clone(), |(_, pull)| pull.branch.clone());
-    let needs_another = matches!(fate, Some(PullFate::Stranded(_)))
-        || job.focus.landings().iter().any(|it| it.merged_in.is_some())
-            && job.focus.pushed().is_none();
+    let needs_another =
+        matches!(fate, Some(PullFate::Stranded(_))) || job.focus.was_merged_in_part();
     loop {
         match gh.pull_request_from(&branch)? {
             Some(pull) if pull.state == PullState::Merged && needs_another => {

@@ -68,8 +68,8 @@ impl Pushing<'_> {
             job.keep(OTHERS_REF, tip)?;
         }
         let is_only_ours = job.kept(OTHERS_REF).is_none();
-        let needs_a_new_base =
-            is_only_ours && self.has_old_commits_of_its_parent(tip)? || self.no_longer_fits(tip)?;
+        let has_commits_to_shed = is_only_ours && self.has_old_commits_of_its_parent(tip)?;
+        let needs_a_new_base = has_commits_to_shed || self.no_longer_fits(tip)?;
         if !needs_a_new_base {
             if let Some(commit) = job.kept(&intent_ref(job.up_to()))
                 && job.checkout.repo.is_ancestor(&commit, tip)?

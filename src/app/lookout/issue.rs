@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::scene::Scene;
+use super::context::{LookContext, StepOutcome};
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::description::for_the_public;
 use crate::app::shared::pull_feedback::aside;
 use crate::app::shared::submit::JobOptions;
-use crate::app::{answer, revise};
-use crate::engine::{Focus, Time};
+use crate::app::{answer, revise, steer};
+use crate::engine::{Focus, FollowUpBudget, Time};
 use crate::forge::{Comment, Discussion, inert};
 use crate::report::issue_comments;
 use crate::text;
@@ -18,7 +18,7 @@ const TAKEN: &str = "taken";
 
 /// An issue's comments, oldest first.
 pub struct IssueThread<'a> {
-    scene: &'a Scene<'a>,
+    context: &'a LookContext<'a>,
     number: u64,
     comments: Vec<Comment>,
 }
@@ -43,22 +43,33 @@ fn key_of(comment: &Comment) -> String {
 }
 
 impl<'a> IssueThread<'a> {
-    pub fn read(scene: &'a Scene<'a>, number: u64) -> Result<Self> {
-        let comments = scene.gh.comments(Discussion::Issue(number))?;
+    pub fn read(context: &'a LookContext<'a>, number: u64) -> Result<Self> {
+        let comments = context.gh.comments(Discussion::Issue(number))?;
         Ok(Self {
-            scene,
+            context,
             number,
             comments,
         })
     }
 
-    /// Returns whether some paircode has taken the issue since this time.
-    pub fn was_taken_since(&self, labelled: Time) -> Result<bool> {
+    /// Returns the comment of the first paircode that has taken the issue since this time.
+    fn first_claim_since(&self, labelled: Time) -> Result<Option<&Comment>> {
         let start = format!("<!-- paircode {TAKEN} ");
         let is_later = |comment: &Comment| comment.created_at.is_none_or(|at| at >= labelled);
-        Ok(self
-            .position(|it| is_later(it) && it.remark.body().starts_with(&start))?
-            .is_some())
+        let place = self.position(|it| is_later(it) && it.remark.body().starts_with(&start))?;
+        Ok(place.map(|place| &self.comments[place]))
+    }
+
+    pub fn was_taken_since(&self, labelled: Time) -> Result<bool> {
+        Ok(self.first_claim_since(labelled)?.is_some())
+    }
+
+    /// Says that the issue has this job. Returns false if another checkout has said so first.
+    pub fn claim(&self, job: &Focus, labelled: Time) -> Result<bool> {
+        self.post(TAKEN, job, issue_comments::TAKEN)?;
+        let thread = Self::read(self.context, self.number)?;
+        let first = thread.first_claim_since(labelled)?;
+        Ok(first.is_none_or(|it| it.remark.body().starts_with(&mark(TAKEN, job))))
     }
 
     /// Returns the comments of those who can write, each with its author.
@@ -67,12 +78,8 @@ impl<'a> IssueThread<'a> {
         Ok(theirs.iter().map(|it| it.remark.signed()).collect())
     }
 
-    pub fn say_it_is_taken(&self, job: &Focus) -> Result<()> {
-        self.post(TAKEN, job, issue_comments::TAKEN).map(drop)
-    }
-
-    pub fn converse(&self, job: &Focus, budget: Option<f64>) -> Result<()> {
-        self.say_it_is_taken(job)?;
+    pub fn converse(&self, job: &Focus, budget: Option<f64>) -> Result<StepOutcome> {
+        self.post(TAKEN, job, issue_comments::TAKEN)?;
         let mut asked = vec![];
         for ask in job.issue_asks() {
             asked.extend(self.post(ask.key(), job, &issue_comments::of(&ask, job))?);
@@ -83,58 +90,77 @@ impl<'a> IssueThread<'a> {
             .min()
             .map_or(&[][..], |first| &self.comments[*first..]);
         let replies = self.by_writers(since_it_asked.iter().filter(is_new))?;
-        if !replies.is_empty() && !self.pass_on(job, &replies, budget)? {
-            return Ok(());
+        if !replies.is_empty() && self.pass_on(job, &replies, budget)? == StepOutcome::PutOff {
+            return Ok(StepOutcome::PutOff);
         }
         let notes = self
             .comments
             .iter()
             .filter(is_new)
             .map(|it| aside(key_of(it), &it.remark));
-        self.scene.note(job, notes.collect())
+        self.context.note(job, notes.collect())?;
+        Ok(StepOutcome::Done)
     }
 
-    /// Gives the replies to the job. Returns false if they have to wait for more budget.
-    fn pass_on(&self, job: &Focus, replies: &[&Comment], budget: Option<f64>) -> Result<bool> {
-        let (session, dir) = (self.scene.session, self.scene.dir(job)?);
+    /// Gives the replies to the job.
+    fn pass_on(
+        &self,
+        job: &Focus,
+        replies: &[&Comment],
+        budget: Option<f64>,
+    ) -> Result<StepOutcome> {
+        let (session, dir) = (self.context.session, self.context.dir(job)?);
+        let number = job.brief().name.short();
         let words = text::list(replies.iter().map(|it| it.remark.body()), "\n\n");
+        let decline = |why: String| self.decline(job, replies, &why);
+        if steer::check_length(&words).is_err() {
+            decline("it is too long; write a shorter one".into())?;
+            return Ok(StepOutcome::Done);
+        }
+        if !job.has_something_to_answer() && job.is_a_mere_yes(&words) {
+            decline(format!(
+                "only `paircode land {number} --pr` can accept this work as it is"
+            ))?;
+            return Ok(StepOutcome::Done);
+        }
         let mut options = JobOptions::default();
-        options.choices.budget = match self.scene.allowance(job, budget) {
-            Ok(allowance) => allowance,
-            Err(why) => {
-                self.scene
-                    .call_for_help(job, format!("The reply on #{} waits: {why}.", self.number))?;
-                return Ok(false);
-            }
-        };
-        let passed_on = if job.has_something_to_answer() {
-            answer::with_options(session, dir, &words, &options)
-        } else if job.is_a_mere_yes(&words) {
-            let number = job.brief().name.short();
-            let text = format!(
-                "The reply on #{} accepts it. Only `paircode land {number}` can do that.",
-                self.number
-            );
-            self.scene.call_for_help(job, text)?;
-            return Ok(true);
+        // A job that is at work hears the words within the budget that it has.
+        if job.is_idle_until_told() {
+            options.choices.budget = match job.follow_up_budget(budget, self.context.jobs) {
+                FollowUpBudget::UpTo(most) => most,
+                FollowUpBudget::Later => return Ok(StepOutcome::PutOff),
+                FollowUpBudget::Refused(why) => {
+                    decline(format!("{why}, so it waits for a higher `--budget`"))?;
+                    return Ok(StepOutcome::PutOff);
+                }
+            };
+        }
+        if job.has_something_to_answer() {
+            answer::with_options(session, dir, &words, &options)?;
         } else {
-            revise::run(
-                session,
-                dir,
-                revise::ReviseRequest {
-                    words,
-                    options,
-                    ..Default::default()
-                },
-            )
-        };
-        passed_on?;
-        session.progress(format!(
-            "job {} has the reply on #{}",
-            job.brief().name.short(),
-            self.number
-        ));
-        Ok(true)
+            let request = revise::ReviseRequest {
+                words,
+                options,
+                ..Default::default()
+            };
+            revise::run(session, dir, request)?;
+        }
+        session.progress(format!("job {number} has the reply on #{}", self.number));
+        Ok(StepOutcome::Done)
+    }
+
+    /// Tells both the user and the issue why these replies start nothing.
+    fn decline(&self, job: &Focus, replies: &[&Comment], why: &str) -> Result<()> {
+        let key = format!("declined-{}", replies.last().map_or(0, |it| it.id));
+        self.post(
+            &key,
+            job,
+            &format!("That reply has not been acted on: {why}."),
+        )?;
+        self.context.call_for_help(
+            job,
+            format!("The reply on #{} is not acted on: {why}.", self.number),
+        )
     }
 
     /// Posts a comment of the job's, unless the issue has it. Returns its place if it has.
@@ -142,9 +168,9 @@ impl<'a> IssueThread<'a> {
         let mark = mark(key, job);
         let place = self.position(|it| it.remark.body().starts_with(&mark))?;
         if place.is_none() {
-            let checkout = Checkout::open(self.scene.session, self.scene.project)?;
+            let checkout = Checkout::open(self.context.session, self.context.project)?;
             let body = inert(&for_the_public(words, &checkout, job));
-            self.scene
+            self.context
                 .gh
                 .comment_once(Discussion::Issue(self.number), None, &mark, &body)?;
         }
@@ -154,7 +180,7 @@ impl<'a> IssueThread<'a> {
     /// Returns the place of the first such comment that is paircode's own.
     fn position(&self, is_meant: impl Fn(&Comment) -> bool) -> Result<Option<usize>> {
         for (place, comment) in self.comments.iter().enumerate() {
-            if is_meant(comment) && self.scene.gh.is_paircodes(comment)? {
+            if is_meant(comment) && self.context.gh.is_paircodes(comment)? {
                 return Ok(Some(place));
             }
         }
@@ -167,7 +193,7 @@ impl<'a> IssueThread<'a> {
     ) -> Result<Vec<&'c Comment>> {
         let mut theirs = vec![];
         for comment in comments.filter(|it| !it.has_a_mark() && !it.remark.body().is_empty()) {
-            if self.scene.gh.is_by_a_writer(&comment.remark)? {
+            if self.context.gh.is_by_a_writer(&comment.remark)? {
                 theirs.push(comment);
             }
         }

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
+use super::context::{LookContext, StepOutcome, load_jobs};
 use super::issue::{self, IssueThread};
-use super::scene::Scene;
 use crate::app::queue;
 use crate::app::session::Session;
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::client;
 use crate::app::shared::submit::{JobOpener, JobOptions, NewJob, StartRequest, TOPIC_LIMIT};
-use crate::app::stop;
+use crate::app::{drop, stop};
 use crate::daemon::protocol::JobCommand;
 use crate::engine::{
     Focus, Issue, IssueTicket, Pace, QueueTicket, Refusal, TicketMarks, budget_left,
@@ -21,15 +21,27 @@ use crate::store::watches::{LabelTerms, LabelWatch};
 use crate::text;
 use crate::workspace::landing::{Remote, UsersGit};
 
-struct Intake<'a> {
-    scene: &'a Scene<'a>,
+const TAKEN_ELSEWHERE: &str =
+    "it has a job in another checkout; to have it built here, put the label on again";
+
+/// How a labelled issue stands.
+pub enum IssueState {
+    New(IssueTicket),
+    HasAJob,
+    /// It has to wait for another job, and is read again at the next look.
+    Waits,
+    NotTaken(Refusal),
+}
+
+struct LabelStep<'a> {
+    context: &'a LookContext<'a>,
     label: &'a str,
     watch: &'a mut LabelWatch,
     opener: Option<JobOpener>,
 }
 
 /// Returns what stands for a label in a job's log, where a list's path would.
-fn list_mark(label: &str) -> String {
+fn list_id(label: &str) -> String {
     text::sha256(format!("label:{label}"))[..16].into()
 }
 
@@ -37,17 +49,17 @@ pub fn jobs_of_label<'a>(
     jobs: &'a [Focus],
     label: &str,
 ) -> impl Iterator<Item = &'a Focus> + use<'a> {
-    let mark = list_mark(label);
+    let id = list_id(label);
     jobs.iter().filter(move |job| {
         job.brief()
             .queued
             .as_ref()
-            .is_some_and(|it| it.ticket.list == mark)
+            .is_some_and(|it| it.ticket.list == id)
     })
 }
 
 /// Returns a text that changes when one of these jobs has something new to ask.
-pub fn jobs_mark<'a>(jobs: impl Iterator<Item = &'a Focus>) -> String {
+pub fn jobs_digest<'a>(jobs: impl Iterator<Item = &'a Focus>) -> String {
     let of_job = |job: &Focus| {
         format!(
             "{:?}",
@@ -61,38 +73,22 @@ pub fn jobs_mark<'a>(jobs: impl Iterator<Item = &'a Focus>) -> String {
     text::sha256(text::list(jobs.map(of_job), "\n"))
 }
 
-pub fn step(scene: &Scene, label: &str, watch: &mut LabelWatch) -> Result<()> {
-    let listed = scene.gh.labelled_issues(label)?;
+pub fn step(context: &LookContext, label: &str, watch: &mut LabelWatch) -> Result<()> {
+    let listed = context.gh.labelled_issues(label)?;
     let is_listed = |number: &u64| listed.iter().any(|it| it.number == *number);
     watch.issues.retain(|number, _| is_listed(number));
     watch.passed_over.retain(|number, _| is_listed(number));
-    for job in
-        jobs_of_label(scene.jobs, label).filter(|it| it.end().is_none() && it.pushed().is_none())
-    {
-        let is_gone = job
-            .brief()
-            .issue
-            .as_ref()
-            .is_some_and(|it| !is_listed(&it.number));
-        if is_gone && !watch.let_go.contains(&job.brief().uid) {
-            stop::run(scene.session, &scene.dir(job)?)?;
-            scene.call_for_help(
-                job,
-                "It was stopped, because its issue was closed or lost the label.".into(),
-            )?;
-            watch.let_go.insert(job.brief().uid.clone());
-        }
-    }
+    withdraw(context, label, watch, is_listed)?;
 
-    let mut intake = Intake {
-        scene,
+    let mut step = LabelStep {
+        context,
         label,
         watch,
         opener: None,
     };
     let mut first_failure = None;
     for issue in &listed {
-        match intake.read_if_changed(issue) {
+        match step.read_if_changed(issue) {
             Err(error) if error.is::<RateLimited>() => return Err(error),
             Err(error) => _ = first_failure.get_or_insert(error),
             Ok(()) => {}
@@ -105,28 +101,57 @@ pub fn step(scene: &Scene, label: &str, watch: &mut LabelWatch) -> Result<()> {
             .map(|it| format!("{} {}", it.number, it.pulse())),
         "\n",
     ));
-    watch.pace.after_a_look(pulse, scene.now, Pace::OF_A_LABEL);
+    watch
+        .pace
+        .after_a_look(pulse, context.now, Pace::OF_A_LABEL);
     Ok(())
 }
 
-/// Returns the issue's ticket, or why it is none. `None` if a job has it.
-pub fn ticket_of(
-    gh: &Gh,
-    jobs: &[Focus],
+/// Stops the jobs whose issues are closed or have lost the label, unless they have a pull request.
+fn withdraw(
+    context: &LookContext,
     label: &str,
-    number: u64,
-) -> Result<Option<Result<IssueTicket, Refusal>>> {
+    watch: &mut LabelWatch,
+    is_listed: impl Fn(&u64) -> bool,
+) -> Result<()> {
+    for job in jobs_of_label(context.jobs, label) {
+        let uid = &job.brief().uid;
+        let is_wanted = job
+            .brief()
+            .issue
+            .as_ref()
+            .is_none_or(|it| is_listed(&it.number));
+        if is_wanted || job.has_had_a_pull_request() || job.is_through_with_its_issue() {
+            watch.withdrawn.remove(uid);
+        } else if !watch.withdrawn.contains(uid) {
+            if job.end().is_none() {
+                stop::run(context.session, &context.dir(job)?)?;
+            }
+            context.call_for_help(job, "Its issue was closed or has lost the label.".into())?;
+            watch.withdrawn.insert(uid.clone());
+        }
+    }
+    Ok(())
+}
+
+pub fn state_of(gh: &Gh, jobs: &[Focus], label: &str, number: u64) -> Result<IssueState> {
     let earlier: Vec<_> = issue::jobs_of(jobs, number).collect();
     if earlier.iter().any(|job| !job.is_through_with_its_issue()) {
-        return Ok(None);
+        return Ok(IssueState::HasAJob);
     }
-    let ticket = gh.issue_history(number, label)?.ticket();
-    let is_taken = |ticket: &IssueTicket| {
-        earlier
-            .iter()
-            .any(|job| !job.makes_way_for(ticket.labelled))
-    };
-    Ok((!ticket.as_ref().is_ok_and(is_taken)).then_some(ticket))
+    Ok(match gh.issue_history(number, label)?.ticket() {
+        Ok(ticket) if earlier.iter().all(|job| job.makes_way_for(ticket.labelled)) => {
+            IssueState::New(ticket)
+        }
+        Ok(_) => IssueState::HasAJob,
+        Err(why) => IssueState::NotTaken(why),
+    })
+}
+
+/// Returns a line for each issue that is not taken.
+pub fn passed_over(watch: &LabelWatch) -> impl Iterator<Item = String> {
+    let issues = watch.passed_over.iter();
+    issues.map(|(number, why)| format!("#{number} is not taken: {why}"))
 }
 
 /// Checks the settings of a label's tickets. They begin at the remote's branch as it is now.
@@ -171,95 +196,105 @@ fn fetch_base(session: &Session, gh: &Gh, terms: &LabelTerms) -> Result<String> 
     })
 }
 
-impl Intake<'_> {
+impl LabelStep<'_> {
     fn read_if_changed(&mut self, issue: &ListedIssue) -> Result<()> {
-        let (scene, number) = (self.scene, issue.number);
+        let (context, number) = (self.context, issue.number);
         let pulse = format!(
             "{} {}",
             issue.pulse(),
-            jobs_mark(issue::jobs_of(scene.jobs, number))
+            jobs_digest(issue::jobs_of(context.jobs, number))
         );
         if self.watch.issues.get(&number) == Some(&pulse) {
             return Ok(());
         }
-        let taken = match ticket_of(scene.gh, scene.jobs, self.label, number)? {
-            Some(Ok(ticket)) => self.take(number, ticket)?,
-            Some(Err(why)) => Err(why),
-            None => Ok(self.converse(number)?),
+        let state = match state_of(context.gh, context.jobs, self.label, number)? {
+            IssueState::New(ticket) => self.take(number, ticket)?,
+            IssueState::HasAJob if self.converse(number)? == StepOutcome::PutOff => {
+                IssueState::Waits
+            }
+            state => state,
         };
-        match taken {
-            Ok(()) => _ = self.watch.passed_over.remove(&number),
-            Err(Refusal(why)) => _ = self.watch.passed_over.insert(number, why),
-        }
+        match state {
+            IssueState::Waits => return Ok(()),
+            IssueState::NotTaken(Refusal(why)) => self.watch.passed_over.insert(number, why),
+            IssueState::New(_) | IssueState::HasAJob => self.watch.passed_over.remove(&number),
+        };
         self.watch.issues.insert(number, pulse);
         Ok(())
     }
 
-    fn converse(&self, number: u64) -> Result<()> {
-        let scene = self.scene;
-        let latest = jobs_of_label(scene.jobs, self.label)
+    fn converse(&self, number: u64) -> Result<StepOutcome> {
+        let context = self.context;
+        let latest = jobs_of_label(context.jobs, self.label)
             .filter(|job| issue::is_for(job, number))
             .last();
         let Some(job) =
             latest.filter(|it| !it.is_through_with_its_issue() || !it.issue_asks().is_empty())
         else {
-            return Ok(());
+            return Ok(StepOutcome::Done);
         };
         // A look may have been cut off before it woke the job.
         if job.awaits_turn() && job.end().is_none() {
-            client::tell(scene.session, &scene.dir(job)?, JobCommand::Wake)?;
+            client::tell(context.session, &context.dir(job)?, JobCommand::Wake)?;
         }
-        IssueThread::read(scene, number)?.converse(job, self.watch.terms.choices.budget)
+        // An earlier issue of this look may have started a follow-up.
+        let jobs = &load_jobs(context.project);
+        let context = &LookContext { jobs, ..*context };
+        IssueThread::read(context, number)?.converse(job, self.watch.terms.choices.budget)
     }
 
-    /// Starts the issue's job. The inner error says why that is not done.
-    fn take(&mut self, number: u64, ticket: IssueTicket) -> Result<Result<(), Refusal>> {
-        let (scene, queue) = (self.scene, self.watch.queue.clone());
+    /// Starts the issue's job, if it can.
+    fn take(&mut self, number: u64, ticket: IssueTicket) -> Result<IssueState> {
+        let (context, queue) = (self.context, self.watch.queue.clone());
         let is_of_the_queue = |job: &&Focus| {
             job.brief()
                 .queued
                 .as_ref()
                 .is_some_and(|it| it.queue == queue)
         };
-        if let Err(why) = budget_left(
-            self.watch.terms.choices.budget,
-            scene.jobs.iter().filter(is_of_the_queue),
-        ) {
-            return Ok(Err(why));
+        let (budget, jobs) = (self.watch.terms.choices.budget, load_jobs(context.project));
+        let sharing = || jobs.iter().filter(is_of_the_queue);
+        match budget_left(budget, sharing()) {
+            Err(why) => return Ok(IssueState::NotTaken(why)),
+            Ok(Some(_)) if sharing().any(Focus::holds_the_rest_of_its_budget) => {
+                return Ok(IssueState::Waits);
+            }
+            Ok(_) => {}
         }
-        let thread = IssueThread::read(scene, number)?;
+        let thread = IssueThread::read(context, number)?;
         if thread.was_taken_since(ticket.labelled)? {
-            return Ok(Err(Refusal(
-                "it has a job in another checkout; to have it built here, put the label on again"
-                    .into(),
-            )));
+            return Ok(IssueState::NotTaken(Refusal(TAKEN_ELSEWHERE.into())));
         }
         let parts = [ticket.title.clone(), ticket.body]
             .into_iter()
             .chain(thread.words_of_writers()?);
         let topic = text::list(parts.filter(|it| !it.is_empty()), "\n\n");
         if topic.len() > TOPIC_LIMIT {
-            return Ok(Err(Refusal(format!(
+            return Ok(IssueState::NotTaken(Refusal(format!(
                 "with its comments it is over the limit of {}; open a shorter issue",
                 text::size(TOPIC_LIMIT)
             ))));
         }
         let opener = match &mut self.opener {
             Some(opener) => opener,
-            none => none.insert(opener(scene.session, scene.gh, &self.watch.terms)?),
+            none => none.insert(opener(context.session, context.gh, &self.watch.terms)?),
         };
         let marks = TicketMarks {
-            list: list_mark(self.label),
+            list: list_id(self.label),
             title: format!("#{number}"),
             text: format!("#{number}"),
             headings: Some(String::new()),
             ticked: Default::default(),
         };
-        let title = scene.session.env.secrets().redact(&ticket.title);
+        let title = context.session.env.secrets().redact(&ticket.title);
         let dir = opener.open(NewJob {
             title: format!("issue {number} {title}"),
             topic,
-            issue: Some(Issue { number, title }),
+            issue: Some(Issue {
+                number,
+                title,
+                is_the_topic_a_strangers: !ticket.is_by_a_writer,
+            }),
             queued: Some(QueueTicket {
                 queue,
                 ticket: marks,
@@ -267,9 +302,14 @@ impl Intake<'_> {
             }),
             ..NewJob::default()
         })?;
+        if !thread.claim(&log::load_job(&dir)?, ticket.labelled)? {
+            drop::run(context.session, &dir)?;
+            return Ok(IssueState::NotTaken(Refusal(TAKEN_ELSEWHERE.into())));
+        }
         opener.wake(&dir)?;
-        scene.session.progress(format!("#{number} is {}", dir.name));
-        thread.say_it_is_taken(&log::load_job(&dir)?)?;
-        Ok(Ok(()))
+        context
+            .session
+            .progress(format!("#{number} is {}", dir.name));
+        Ok(IssueState::HasAJob)
     }
 }

@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Error, Result};
 
+use super::context::{LookContext, load_jobs};
 use super::label::{self, jobs_of_label};
 use super::pull::{self, PullUpkeep};
-use super::scene::Scene;
 use crate::app::session::Session;
 use crate::engine::{Focus, JobUid, Pace, Time};
 use crate::forge::{Gh, RateLimited};
-use crate::store::watches::{PullWatch, Watches};
-use crate::store::{Project, log};
+use crate::store::Project;
+use crate::store::watches::{LabelWatch, PullWatch, Watches};
 use crate::text;
 
 /// Does what is due at this time for the watches that the daemon keeps. A failure is recorded with
@@ -64,43 +64,49 @@ impl<'a> Look<'a> {
             .get(name)
             .context("that label is not watched")?
             .clone();
-        if watch
+        let is_over = watch
             .terms
             .choices
             .until
-            .is_some_and(|until| until <= self.now)
-        {
+            .is_some_and(|until| until <= self.now);
+        watch
+            .pace
+            .notice(label::jobs_digest(jobs_of_label(&self.jobs, name)));
+        if is_over {
             watch.terms.is_standing = false;
-        } else {
-            watch
-                .pace
-                .notice(label::jobs_mark(jobs_of_label(&self.jobs, name)));
-            if !self.is_due(&watch.pace) {
-                return Ok(());
+            self.watches
+                .pulls
+                .retain(|_, it| it.label.as_deref() != Some(name));
+        } else if self.is_due(&watch.pace) {
+            let stepped = self.step(|context| label::step(context, name, &mut watch));
+            if stepped.is_ok() && watch.terms.opens_pull_requests {
+                self.watch_pulls_of(name, &watch);
             }
-            let stepped = self.step(|scene| label::step(scene, name, &mut watch));
             watch.problem = stepped
                 .err()
                 .and_then(|error| self.fail(&mut watch.pace, error));
-        }
-        if watch.terms.opens_pull_requests {
-            for job in jobs_of_label(&self.jobs, name).filter(|it| it.is_wanted_in_a_pull_request())
-            {
-                let new = || PullWatch {
-                    label: Some(name.into()),
-                    is_standing: watch.terms.is_standing,
-                    ..pull::new_watch(job, watch.terms.choices.budget)
-                };
-                if !watch.let_go.contains(&job.brief().uid) {
-                    self.watches
-                        .pulls
-                        .entry(job.brief().uid.clone())
-                        .or_insert_with(new);
-                }
-            }
+        } else {
+            return Ok(());
         }
         self.watches.labels.insert(name.into(), watch);
         self.save()
+    }
+
+    fn watch_pulls_of(&mut self, name: &str, watch: &LabelWatch) {
+        for job in jobs_of_label(&self.jobs, name) {
+            let uid = &job.brief().uid;
+            let is_left = watch.unwatched.contains(uid) || watch.withdrawn.contains(uid);
+            if job.is_wanted_in_a_pull_request() && !is_left {
+                self.watches
+                    .pulls
+                    .entry(uid.clone())
+                    .or_insert_with(|| PullWatch {
+                        label: Some(name.into()),
+                        is_standing: watch.terms.is_standing,
+                        ..pull::new_watch(job, watch.terms.choices.budget)
+                    });
+            }
+        }
     }
 
     /// Parents come first, since their jobs are older.
@@ -127,18 +133,18 @@ impl<'a> Look<'a> {
         let Some(job) = self.jobs.iter().find(|it| it.brief().uid == uid).cloned() else {
             return Ok(());
         };
-        watch.pace.notice(pull::jobs_mark(&job, &self.jobs));
+        watch.pace.notice(pull::jobs_digest(&job, &self.jobs));
         if !self.is_due(&watch.pace) {
             return Ok(());
         }
-        let stepped = self.step(|scene| pull::step(scene, &job, &mut watch));
+        let stepped = self.step(|context| pull::step(context, &job, &mut watch));
         let is_over = matches!(stepped, Ok(PullUpkeep::Over));
         if let Some(problem) = stepped
             .err()
             .and_then(|error| self.fail(&mut watch.pace, error))
         {
-            let told = self.step(|scene| {
-                scene.call_for_help(
+            let told = self.step(|context| {
+                context.call_for_help(
                     &job,
                     format!("Its pull request cannot be looked after: {problem}"),
                 )
@@ -146,7 +152,7 @@ impl<'a> Look<'a> {
             self.failures.extend(told.err());
         }
         if is_over {
-            self.watches.let_go(&uid);
+            self.watches.end_for(&uid);
         } else {
             self.watches.pulls.insert(uid, watch);
         }
@@ -161,14 +167,14 @@ impl<'a> Look<'a> {
         pace.due(self.now) <= self.now && !is_limited
     }
 
-    fn step<T>(&mut self, step: impl FnOnce(&Scene) -> Result<T>) -> Result<T> {
+    fn step<T>(&mut self, step: impl FnOnce(&LookContext) -> Result<T>) -> Result<T> {
         let Session { home, env, .. } = self.session;
         let named = self
             .watches
             .repository
             .clone()
             .context("the watch has no repository; start it again")?;
-        let result = step(&Scene {
+        let result = step(&LookContext {
             session: self.session,
             project: self.project,
             gh: &Gh::of(named, home, self.project.root(), env)?,
@@ -198,8 +204,4 @@ impl<'a> Look<'a> {
     fn save(&self) -> Result<()> {
         self.watches.save(&self.session.home, self.project)
     }
-}
-
-pub fn load_jobs(project: &Project) -> Vec<Focus> {
-    log::load_all(project).map(|(_, job)| job).collect()
 }

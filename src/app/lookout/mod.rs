@@ -3,11 +3,12 @@
 //! All the work is done in a *look*. A look compares the jobs' logs with GitHub, and does what is
 //! missing. It may be killed at any point, and the next one repeats nothing.
 
+mod attended;
+mod context;
 mod issue;
 mod label;
 mod look;
 mod pull;
-mod scene;
 mod watching;
 
 pub use self::look::look;

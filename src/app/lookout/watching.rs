@@ -1,25 +1,21 @@
 //! Begins and ends watches, and says what is watched.
 
-use std::time::Duration;
-
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 
-use super::label::{self, jobs_of_label};
-use super::look::{Look, load_jobs};
+use super::attended::{self, WAITING, WaitsFor};
+use super::context::load_jobs;
+use super::label::{self, IssueState};
 use super::pull;
 use crate::app::session::Session;
 use crate::app::shared::client::Client;
 use crate::app::shared::submit::{JobOptions, StartRequest, random_id};
 use crate::app::usage_error::UsageError;
-use crate::engine::{Focus, QueueId, State};
+use crate::engine::QueueId;
 use crate::forge::Gh;
-use crate::store::watches::{LabelTerms, LabelWatch, PullWatch, Watches};
+use crate::store::watches::{LabelTerms, LabelWatch, Watches};
 use crate::store::{FocusDir, Project, concealed, jobs, log};
 use crate::text;
-
-/// How often a command that waits for its jobs reads their logs.
-const POLL: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct LabelRequest {
@@ -58,7 +54,12 @@ pub fn queue_label(session: &Session, request: &LabelRequest) -> Result<()> {
         set_label(watches, &name, terms, budget);
     })?;
 
-    let looked = look_until_settled(session, &project, &name, request);
+    let patience = match (request.waits, request.watches) {
+        (true, _) => WaitsFor::TheWork,
+        (false, false) => WaitsFor::TheQuestions,
+        (false, true) => WaitsFor::Nothing,
+    };
+    let looked = attended::look(session, &project, &name, patience);
     if request.watches {
         Client::connect(session)?.watch(&project, session.env.clone())?;
     }
@@ -124,7 +125,8 @@ fn set_label(watches: &mut Watches, name: &str, mut terms: LabelTerms, budget: O
     let watch = LabelWatch {
         terms,
         queue: QueueId(random_id()),
-        let_go: earlier.map(|it| it.let_go).unwrap_or_default(),
+        unwatched: earlier.iter().flat_map(|it| it.unwatched.clone()).collect(),
+        withdrawn: earlier.iter().flat_map(|it| it.withdrawn.clone()).collect(),
         pace: Default::default(),
         issues: Default::default(),
         passed_over: Default::default(),
@@ -133,91 +135,15 @@ fn set_label(watches: &mut Watches, name: &str, mut terms: LabelTerms, budget: O
     watches.labels.insert(name.into(), watch);
 }
 
-/// Looks again whenever a job has news, for as long as the request waits.
-fn look_until_settled(
-    session: &Session,
-    project: &Project,
-    name: &str,
-    request: &LabelRequest,
-) -> Result<()> {
-    let is_awaited = |job: &Focus| {
-        let goes_on = matches!(job.state(), State::Queued | State::Running | State::Waiting)
-            && !job.is_at_rest();
-        let is_run = || {
-            project
-                .folder_of(&job.brief().name)
-                .is_ok_and(|dir| jobs::is_running(&session.home, &dir))
-        };
-        let is_to_ask = !request.watches && job.awaits_size();
-        goes_on && (request.waits || is_to_ask) && is_run()
-    };
-    let mark = |jobs: &[Focus]| {
-        let of_pulls = jobs_of_label(jobs, name).map(|job| pull::jobs_mark(job, jobs));
-        label::jobs_mark(jobs_of_label(jobs, name))
-            + &text::list(of_pulls.filter(|_| request.waits), "")
-    };
-    loop {
-        let seen = mark(&load_jobs(project));
-        let passed_over = look_now(session, project, name)?;
-        loop {
-            let jobs = load_jobs(project);
-            if mark(&jobs) != seen && (request.waits || !request.watches) {
-                break;
-            }
-            if !jobs_of_label(&jobs, name).any(is_awaited) {
-                passed_over.iter().for_each(|line| session.progress(line));
-                return Ok(());
-            }
-            std::thread::sleep(POLL);
-        }
-    }
-}
-
-/// Returns a line for each issue that is not taken.
-fn look_now(session: &Session, project: &Project, name: &str) -> Result<Vec<String>> {
-    let _alone = Watches::lock(&session.home, project, || session.progress(WAITING))?;
-    let mut watches = Watches::read(&session.home, project)?;
-    let is_of_the_label = |it: &PullWatch| it.label.as_deref() == Some(name);
-    watches.limited_until = None;
-    watches
-        .labels
-        .get_mut(name)
-        .into_iter()
-        .for_each(|it| it.pace.hurry());
-    watches
-        .pulls
-        .values_mut()
-        .filter(|it| is_of_the_label(it))
-        .for_each(|it| it.pace.hurry());
-    let mut look = Look::begin(session, project, watches, Utc::now());
-    look.at_label(name)?;
-    look.at_pulls(is_of_the_label)?;
-    look.failures.into_iter().next().map_or(Ok(()), Err)?;
-    Ok(look
-        .watches
-        .labels
-        .get(name)
-        .into_iter()
-        .flat_map(passed_over)
-        .collect())
-}
-
-fn passed_over(watch: &LabelWatch) -> impl Iterator<Item = String> {
-    watch
-        .passed_over
-        .iter()
-        .map(|(number, why)| format!("#{number} is not taken: {why}"))
-}
-
 /// Returns a line on each issue with the label, and takes none.
 pub fn list_tickets(session: &Session, label: &str) -> Result<Vec<String>> {
     let (gh, name) = find_label(session, label)?;
     let (jobs, mut lines) = (load_jobs(&session.project()?), vec![]);
     for issue in gh.labelled_issues(&name)? {
-        let state = match label::ticket_of(&gh, &jobs, &name, issue.number)? {
-            Some(Ok(_)) => "new".into(),
-            Some(Err(why)) => format!("not taken: {why}"),
-            None => "it has a job".into(),
+        let state = match label::state_of(&gh, &jobs, &name, issue.number)? {
+            IssueState::New(_) | IssueState::Waits => "new".into(),
+            IssueState::NotTaken(why) => format!("not taken: {why}"),
+            IssueState::HasAJob => "it has a job".into(),
         };
         lines.push(format!(
             "#{} {}: {state}",
@@ -227,8 +153,6 @@ pub fn list_tickets(session: &Session, label: &str) -> Result<Vec<String>> {
     }
     Ok(lines)
 }
-
-const WAITING: &str = "waiting for a look at GitHub to end";
 
 fn change<T>(
     session: &Session,
@@ -305,7 +229,7 @@ pub fn unwatch(session: &Session, names: &[String]) -> Result<Vec<String>> {
             } else {
                 "is not"
             };
-            watches.let_go(uid);
+            watches.end_for(uid);
             lines.push(format!("{name} {was} watched"));
         }
         Ok(lines)
@@ -324,7 +248,7 @@ pub fn what_is_watched(session: &Session) -> Result<Vec<String>> {
                 .iter()
                 .map(|why| format!("The label cannot be read: {why}")),
         );
-        notes.extend(passed_over(watch));
+        notes.extend(label::passed_over(watch));
     }
     let pulls = watches.pulls.values().filter(|it| it.is_standing);
     watched.extend(pulls.map(|it| format!("the pull request of job {}", it.job.short())));

@@ -135,20 +135,27 @@ impl<'a> Memory<'a> {
                     common_files: None,
                 }));
             }
-            if in_part.is_some()
-                || !focus.holds_file_by_file()
-                || !self.checkout.has_refs_of(&focus)?
-            {
-                continue;
-            }
-            let common = parts::unchanged_files(repo, &read, span)?.len();
+            let has_findings = !focus
+                .standing_findings(&self.dismissed_in(&focus))
+                .is_empty();
+            let is_kept = self.checkout.has_refs_of(&focus)?;
+            let common = if is_kept {
+                parts::unchanged_files(repo, &read, span)?.len()
+            } else {
+                0
+            };
+            let is_usable = in_part.is_none() && common > 0 && focus.holds_file_by_file();
             // A file that is no longer in the change may have held the fix for a fault in another.
-            if common > 0 && paths(repo, &read)?.is_subset(&paths(repo, span)?) {
+            if is_usable && paths(repo, &read)?.is_subset(&paths(repo, span)?) {
                 in_part = Some(EarlierReview {
                     focus,
                     read,
                     common_files: Some(common),
                 });
+            }
+            // What it found may be in the files that are still the same, and no older review knows.
+            if has_findings && common > 0 {
+                break;
             }
         }
         Ok(in_part)

@@ -59,10 +59,13 @@ impl ReviewPlan {
             plan.lines
                 .push(format!("named to the peers, and not shown: {names}"));
         }
-        if !request.again
-            && let Some(earlier) = memory.earlier(&plan.terms, settings, span)?
-        {
-            plan.reuse(earlier, memory, stat.files);
+        match memory.earlier(&plan.terms, settings, span)? {
+            // Its findings stand until they are ruled on, also if their author fails this time.
+            Some(EarlierReview { focus, .. }) if request.again => {
+                plan.findings = focus.findings_to_carry(&memory.dismissed_in(&focus), false);
+            }
+            Some(earlier) => plan.reuse(earlier, memory, stat.files),
+            None => {}
         }
         if let Some(earlier) = plan.earlier_result.take() {
             plan.test_again(session, checkout, earlier, &span.to)?;
@@ -97,8 +100,9 @@ impl ReviewPlan {
         let was_red = earlier.stages().last().is_some_and(Stage::red);
         let ran = retest::run(session, checkout, &earlier, commit)?;
         let is_red = ran.as_ref().is_some_and(|it| !it.passed());
-        // Its reviewers were shown a failure that is gone, or alpha is to mend one that is new.
-        if was_red != is_red && (was_red || self.change.fix) {
+        let was_shown_a_failure_that_is_gone = was_red && !is_red;
+        let has_a_new_failure_to_fix = is_red && !was_red && self.change.fix;
+        if was_shown_a_failure_that_is_gone || has_a_new_failure_to_fix {
             return Ok(());
         }
         self.red_now = ran.filter(|_| is_red && !was_red).map(|it| it.cause());

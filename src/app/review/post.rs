@@ -39,7 +39,7 @@ pub fn findings(
 fn body(placed: &PlacedFinding) -> String {
     let says = placed.finding.says();
     let heading = format!(
-        "**{}**: {} {}",
+        "**{}**: {}\n\n{}",
         says.severity,
         cell(&says.title, 300),
         cell(&says.place, 200)

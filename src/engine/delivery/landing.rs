@@ -121,6 +121,17 @@ impl Focus {
         self.is_ready() && self.may_land(false).is_ok() && !self.is_landed()
     }
 
+    /// Returns whether its pull request was merged without its latest work.
+    pub fn was_merged_in_part(&self) -> bool {
+        let last = self.delivery.landings.last();
+        last.is_some_and(|it| it.merged_in.is_some()) && !self.is_landed()
+    }
+
+    pub fn has_had_a_pull_request(&self) -> bool {
+        let mut landings = self.delivery.landings.iter();
+        landings.any(|it| matches!(it.on, LandedOn::PullRequest(_)))
+    }
+
     /// The latest push to its pull request, unless it has landed on a branch since.
     pub fn pushed(&self) -> Option<(&Landing, &PullRequest)> {
         let landing = self.delivery.landings.last()?;

@@ -101,6 +101,9 @@ pub struct Issue {
     pub number: u64,
     /// The issue's title. A stranger may have written it, so it is kept out of the topic.
     pub title: String,
+    /// Set when the topic is a stranger's text after all, because a writer has labelled the issue.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_the_topic_a_strangers: bool,
 }
 
 /// The conversation, in a host CLI, from which the job was submitted.

@@ -233,3 +233,16 @@ fn nothing_of_a_change_that_is_only_read_is_run() {
             .all(|(_, it)| matches!(it.place, CheckPlace::Nowhere(_)))
     );
 }
+
+#[test]
+fn a_review_with_a_reply_that_could_not_be_read_is_not_remembered() {
+    let mut sim = review_of_own_change(&["a", "b"]);
+    let focus = sim.run(World::new(|order| match turn(order).0 {
+        "a" => raises(order, blocker("x")),
+        _ => said(ReplyBlock {
+            unclear: Some(Unclear::MayObject("odd".into())),
+            ..approval(order)
+        }),
+    }));
+    assert!(focus.is_read_whole() && !focus.can_be_remembered());
+}

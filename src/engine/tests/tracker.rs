@@ -203,3 +203,48 @@ fn work_that_is_merged_into_its_parent_has_landed_only_if_it_went_along(
         expected
     );
 }
+
+#[test]
+fn one_follow_up_at_a_time_gets_what_is_left_of_a_budget() {
+    let ticket = |uid: &str| {
+        let mut sim = in_line(StartSpec::default(), |_| {});
+        sim.run(World::new(lean));
+        sim.focus.brief.uid = uid.into();
+        sim.focus.cost_usd = Some(3.0);
+        sim
+    };
+    let (job, mut other) = (ticket("one").focus, ticket("two"));
+    let allowance =
+        |budget, other: &Sim| job.follow_up_budget(budget, &[job.clone(), other.focus.clone()]);
+    assert_eq!(
+        allowance(Some(10.0), &other),
+        FollowUpBudget::UpTo(Some(7.0))
+    );
+    assert!(matches!(
+        allowance(Some(6.0), &other),
+        FollowUpBudget::Refused(_)
+    ));
+    other.act(Deed::Continue(RequestedFlow::Usual, "more"));
+    assert!(other.focus.holds_the_rest_of_its_budget());
+    assert_eq!(allowance(Some(10.0), &other), FollowUpBudget::Later);
+    assert_eq!(allowance(None, &other), FollowUpBudget::UpTo(None));
+}
+
+#[rstest]
+fn a_strangers_issue_cannot_ask_for_a_change_of_ci(
+    #[values(true, false)] is_the_topic_a_strangers: bool,
+) {
+    let mut sim = job(&[StageKind::Execute], &["a"], |it| {
+        it.topic = Some("Run CI on Python 3.13".into())
+    });
+    sim.focus.brief.issue = Some(Issue {
+        number: 1,
+        title: String::new(),
+        is_the_topic_a_strangers,
+    });
+    let focus = sim.run(World::new(lean).write(|_, disk| {
+        disk.edit_tree();
+        disk.flaws.insert(disk.tree, Flaw::EditsCi);
+    }));
+    assert_eq!(focus.is_ready(), !is_the_topic_a_strangers);
+}

@@ -35,6 +35,7 @@ pub struct Labelling {
 pub struct IssueTicket {
     pub title: String,
     pub body: String,
+    pub is_by_a_writer: bool,
     pub labelled: Time,
 }
 
@@ -50,7 +51,7 @@ impl IssueHistory {
         })?;
         if !labelling.is_by_a_writer {
             return Err(Refusal(format!(
-                "@{} labelled it, and cannot write to the repository; {LABEL_IT_AGAIN}",
+                "@{} labelled it, and GitHub does not say that they can write to the repository; {LABEL_IT_AGAIN}",
                 labelling.by
             )));
         }
@@ -67,6 +68,7 @@ impl IssueHistory {
         Ok(IssueTicket {
             title: text::line(renamed.map_or(&self.title, |(_, title)| title), 256),
             body: body.trim().into(),
+            is_by_a_writer: self.is_by_a_writer,
             labelled: labelling.at,
         })
     }

@@ -9,12 +9,16 @@ use crate::engine::ids::{CommitId, StageId};
 use crate::engine::input::Refusal;
 use crate::engine::state::focus::Focus;
 use crate::engine::state::hold::{Hold, HoldKind};
+use crate::engine::state::lifecycle::State;
 use crate::engine::verdict::holds::files_of;
 
 /// How often a watch may have one pull request repaired.
 const MOST_REPAIRS: usize = 3;
 /// A repair waits this long for the checks that still run, so that one repair serves them all.
 const WAIT_FOR_CHECKS: TimeDelta = TimeDelta::minutes(15);
+
+/// GitHub shows a push within this time.
+const LONGEST_LAG: TimeDelta = TimeDelta::minutes(5);
 
 /// The repairs that a watch has started for one job, each by its first stage. A repair is counted
 /// before it starts, and counting it again changes nothing.
@@ -40,6 +44,22 @@ pub fn waits_for_checks(pending: usize, quiet_for: TimeDelta) -> bool {
     pending > 0 && quiet_for < WAIT_FOR_CHECKS
 }
 
+/// Returns whether GitHub may only be slow to show a push, after showing an older one for this
+/// long.
+pub fn may_be_lagging(quiet_for: TimeDelta) -> bool {
+    quiet_for < LONGEST_LAG
+}
+
+/// Whether a job's follow-up may begin.
+#[derive(Debug, PartialEq)]
+pub enum FollowUpBudget {
+    /// The most that the job may have cost after it. `None` if there is no budget.
+    UpTo(Option<f64>),
+    /// Another job is spending the same budget, so nobody knows yet what is left.
+    Later,
+    Refused(Refusal),
+}
+
 /// Returns what is left of a budget that these jobs share. `None` if there is no budget.
 pub fn budget_left<'a>(
     budget: Option<f64>,
@@ -55,12 +75,40 @@ pub fn budget_left<'a>(
 }
 
 impl Focus {
+    /// Returns what a follow-up may spend of a budget that this job shares with some of `jobs`.
+    pub fn follow_up_budget(&self, budget: Option<f64>, jobs: &[Focus]) -> FollowUpBudget {
+        let sharing = || jobs.iter().filter(|it| it.shares_a_budget_with(self));
+        let is_spending = |job: &Focus| job.brief.uid != self.brief.uid && job.may_go_on_spending();
+        match budget_left(budget, sharing()) {
+            Err(why) => FollowUpBudget::Refused(why),
+            Ok(Some(_)) if sharing().any(is_spending) => FollowUpBudget::Later,
+            Ok(left) => {
+                FollowUpBudget::UpTo(left.map(|left| self.cost_usd.unwrap_or_default() + left))
+            }
+        }
+    }
+
+    /// Returns whether a follow-up of it is at work. That has been given all that was left.
+    pub fn holds_the_rest_of_its_budget(&self) -> bool {
+        self.queue_id().is_none() && self.may_go_on_spending()
+    }
+
+    fn may_go_on_spending(&self) -> bool {
+        !self.is_idle_until_told() && self.state() != State::Paused
+    }
+
     /// Returns whether the two jobs were submitted with one budget.
-    pub fn shares_a_budget_with(&self, other: &Focus) -> bool {
+    fn shares_a_budget_with(&self, other: &Focus) -> bool {
         match (&self.brief.queued, &other.brief.queued) {
             (Some(own), Some(theirs)) => own.queue == theirs.queue,
             _ => self.brief.uid == other.brief.uid,
         }
+    }
+
+    /// Returns whether its change is meant for the remote's branch, which may be ahead of the
+    /// user's.
+    pub fn goes_through_github(&self) -> bool {
+        self.brief.issue.is_some() || self.has_had_a_pull_request()
     }
 
     /// Returns whether a label that opens pull requests should look after this job's.

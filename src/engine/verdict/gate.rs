@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::approval::{Approval, Shortfall};
 use super::evidence;
 use crate::engine::agents::reply::Severity;
+use crate::engine::checks::grants::Need;
 use crate::engine::ids::FindingId;
 use crate::engine::ledger::Finding;
 use crate::engine::state::facts::Place;
@@ -64,7 +65,14 @@ impl Focus {
 
     /// Returns the job's holds, and one for each kind of file that the review has left out.
     pub fn gate_holds(&self, terms: &GateTerms) -> Vec<Hold> {
+        let is_a_file = |need: &&Need| matches!(need, Need::SafeFile(_));
+        let needed = self.found_needs().iter().filter(is_a_file);
+        let ignored: Vec<_> = needed.map(|need| need.name().to_owned()).collect();
         let left_out = [
+            (
+                &ignored,
+                "The tests need a file that is in no commit; commit it, or name it under `copy` in config.yaml.",
+            ),
             (
                 &terms.own_files,
                 "It changes files in .paircode/, which no reviewer is shown.",

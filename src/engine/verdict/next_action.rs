@@ -176,7 +176,7 @@ impl Focus {
             NextAction::Nothing
         } else if !self.is_ready() && self.may_land(false).is_ok() {
             NextAction::ReadTheHolds
-        } else if is_agreed && self.pushed().is_some() {
+        } else if is_agreed && (self.pushed().is_some() || self.was_merged_in_part()) {
             NextAction::UpdatePullRequest
         } else if self.standing(circumstance) == Standing::Ready {
             NextAction::Land

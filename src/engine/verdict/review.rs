@@ -47,7 +47,8 @@ impl Focus {
         };
         let is_clear = |call: &Call| {
             let has_decided = matches!(call.stance, Some(Stance::Approve | Stance::Object));
-            has_decided || self.ledger.iter().any(Finding::serious)
+            let was_read = call.block().is_some_and(|it| it.unclear.is_none());
+            was_read && (has_decided || self.ledger.iter().any(Finding::serious))
         };
         let has_read = |peer: &AgentId, part| {
             let mut reviews = self.reviews_of(stage, stage.latest());

@@ -77,7 +77,11 @@ impl NewJob {
             text: issue.text,
             source: DocumentSource::Strangers,
         };
-        self.issue = Some(Issue { number, title });
+        self.issue = Some(Issue {
+            number,
+            title,
+            is_the_topic_a_strangers: false,
+        });
         self.issues_text = Some(document);
         Ok(())
     }

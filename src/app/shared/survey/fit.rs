@@ -217,11 +217,20 @@ impl FitSurvey<'_> {
                 let own = job.own_version().ranges_from(job.unlanded_from());
                 merged = merge::lay_on(repo, &own, onto)?;
             }
+            let mut with = change.branch.clone();
+            let may_be_behind =
+                !merged.conflicts.is_empty() && !has_a_parent && job.goes_through_github();
+            if may_be_behind
+                && let Some(newer) = repo.newest_tip(&with)?.filter(|it| *it != change.tip)
+            {
+                merged = merge::lay_on(repo, &change.spans, &newer)?;
+                with = repo.upstream_of(&with)?.unwrap_or(with);
+            }
             change.result = merged.commit.into();
             if !merged.conflicts.is_empty() {
                 self.facts[index].circumstance = Circumstance::ConflictsWithHead;
                 self.facts[index].with_head = Some(Conflict {
-                    with: change.branch.clone(),
+                    with,
                     files: merged.conflicts,
                 });
             }

@@ -8,7 +8,10 @@ use crate::text::pattern;
 /// Returns the sentences that ask for something. "Do not touch CI" does not.
 fn requests(focus: &Focus) -> impl Iterator<Item = &str> {
     let steering = focus.control.steering.iter().map(|it| it.text.as_str());
-    let all = [focus.topic()]
+    let issue = focus.brief.issue.as_ref();
+    let is_a_strangers = issue.is_some_and(|it| it.is_the_topic_a_strangers);
+    let all = (!is_a_strangers)
+        .then(|| focus.topic())
         .into_iter()
         .chain(focus.choices().notes.as_deref())
         .chain(steering);

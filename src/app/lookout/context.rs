@@ -5,11 +5,19 @@ use anyhow::Result;
 use crate::app::session::Session;
 use crate::app::shared::client;
 use crate::daemon::protocol::JobCommand;
-use crate::engine::{Focus, Refusal, Time, TrackerNote, budget_left};
+use crate::engine::{Focus, Time, TrackerNote};
 use crate::forge::Gh;
-use crate::store::{FocusDir, Project};
+use crate::store::{FocusDir, Project, log};
 
-pub struct Scene<'a> {
+/// Whether a step has done all that there was to do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum StepOutcome {
+    Done,
+    /// The next look has to read all of it again.
+    PutOff,
+}
+
+pub struct LookContext<'a> {
     pub session: &'a Session,
     pub project: &'a Project,
     pub gh: &'a Gh,
@@ -18,7 +26,7 @@ pub struct Scene<'a> {
     pub now: Time,
 }
 
-impl Scene<'_> {
+impl LookContext<'_> {
     pub fn dir(&self, job: &Focus) -> Result<FocusDir> {
         self.project.folder_of(&job.brief().name)
     }
@@ -42,13 +50,8 @@ impl Scene<'_> {
         let key = format!("help:{}", &crate::text::sha256(about)[..12]);
         self.note(job, vec![TrackerNote::call_for_help(key, text)])
     }
+}
 
-    /// Returns the most that the job may have cost after its next follow-up.
-    pub fn allowance(&self, job: &Focus, budget: Option<f64>) -> Result<Option<f64>, Refusal> {
-        let left = budget_left(
-            budget,
-            self.jobs.iter().filter(|it| it.shares_a_budget_with(job)),
-        )?;
-        Ok(left.map(|left| job.cost_usd().unwrap_or_default() + left))
-    }
+pub fn load_jobs(project: &Project) -> Vec<Focus> {
+    log::load_all(project).map(|(_, job)| job).collect()
 }
