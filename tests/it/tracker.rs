@@ -399,7 +399,7 @@ fn of_two_checkouts_that_take_an_issue_at_once_only_the_first_pays() {
         github.say(1, WRITER, "<!-- paircode taken elsewhere -->");
         has(
             &queue.join().unwrap().exits(0).err,
-            "it has a job in another checkout",
+            "Another checkout took #1 first",
         );
     });
     assert_eq!(world.calls(""), [""; 0]);

@@ -302,9 +302,12 @@ impl LabelStep<'_> {
             }),
             ..NewJob::default()
         })?;
-        if !thread.claim(&log::load_job(&dir)?, ticket.labelled)? {
+        let job = log::load_job(&dir)?;
+        if !thread.claim(&job, ticket.labelled)? {
+            let why = format!("Another checkout took #{number} first, so this job is dropped.");
+            context.call_for_help(&job, why)?;
             drop::run(context.session, &dir)?;
-            return Ok(IssueState::NotTaken(Refusal(TAKEN_ELSEWHERE.into())));
+            return Ok(IssueState::HasAJob);
         }
         opener.wake(&dir)?;
         context

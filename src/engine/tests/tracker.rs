@@ -242,9 +242,13 @@ fn a_strangers_issue_cannot_ask_for_a_change_of_ci(
         title: String::new(),
         is_the_topic_a_strangers,
     });
-    let focus = sim.run(World::new(lean).write(|_, disk| {
-        disk.edit_tree();
-        disk.flaws.insert(disk.tree, Flaw::EditsCi);
-    }));
+    sim.disk.adjust_facts = |facts| {
+        facts.remarks = vec![FileRemark {
+            what: FileTrait::Ci,
+            place: Place::file("ci.yml"),
+            detail: String::new(),
+        }]
+    };
+    let focus = sim.run(World::new(lean));
     assert_eq!(focus.is_ready(), !is_the_topic_a_strangers);
 }
