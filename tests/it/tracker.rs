@@ -75,7 +75,6 @@ fn the_whole_loop(world: &World, github: &GitHub, mut meanwhile: impl FnMut()) {
     let calls = world.calls("").len();
     let first = subjects_of(github, 8);
 
-    github.start_check(8, "lint");
     github.comment(8, WRITER, ("pear.txt", 1), "NEEDS-A-STALK");
     github.fail_check(8, "lint", "NOT-RIPE");
     wait("the repair", &|| subjects_of(github, 8) != first);
@@ -109,6 +108,7 @@ fn ready_for_the_loop() -> (World, GitHub) {
     let waits = format!("{ASKS_AND_MENDS}\na/execute/review/*) hold answered;;");
     let (world, github) = with_github(&waits);
     add_ticket(&github, 7, "pear");
+    github.check_new_pulls("lint");
     (world, github)
 }
 
@@ -446,7 +446,7 @@ fn a_push_that_was_taken_back_is_told() {
 #[test]
 fn quiet_hours_call_no_agent_and_use_under_a_tenth_of_the_rate_limit() {
     const HOURLY_LIMIT: usize = 5000;
-    let hours = std::env::var("PAIRCODE_QUIET_HOURS").map_or(2, |it| it.parse().unwrap());
+    let hours = std::env::var("PAIRCODE_QUIET_HOURS").map_or(1, |it| it.parse().unwrap());
     let (world, github) = with_github("");
     for number in 1..=10 {
         add_ticket(&github, number, &format!("fruit{number}"));

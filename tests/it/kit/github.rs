@@ -190,15 +190,9 @@ impl GitHub {
         hub.checks.push(check);
     }
 
-    pub fn start_check(&self, pull: u64, name: &str) {
-        let mut hub = self.hub();
-        let check = Check {
-            commit: hub.tip(&hub.pulls[&pull].head).unwrap(),
-            name: name.into(),
-            conclusion: None,
-            log: String::new(),
-        };
-        hub.checks.push(check);
+    /// Has this check begin with each new pull request. It runs until the test ends it.
+    pub fn check_new_pulls(&self, name: &str) {
+        self.hub().check_of_new_pulls = Some(name.into());
     }
 
     /// A pull request's branch.

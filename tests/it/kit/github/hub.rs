@@ -29,6 +29,7 @@ pub struct Hub {
     pub pulls: BTreeMap<u64, Pull>,
     /// A check's id is its place here, and so is that of a thread, a comment or a review.
     pub checks: Vec<Check>,
+    pub check_of_new_pulls: Option<String>,
     pub threads: Vec<Thread>,
     pub comments: Vec<Comment>,
     pub reviews: Vec<Review>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::hub::{
-    Answer, HOST, Hub, LABEL, LARGEST_PAGE, OWNER, Pull, REPOSITORY, association, can_write,
+    Answer, Check, HOST, Hub, LABEL, LARGEST_PAGE, OWNER, Pull, REPOSITORY, association, can_write,
 };
 
 /// GitHub keeps logs on another host, and redirects to it.
@@ -173,6 +173,15 @@ fn create(hub: &mut Hub, request: &Value) -> Option<Answer> {
         state: "OPEN".into(),
         merge: None,
     };
+    if let Some(name) = hub.check_of_new_pulls.clone() {
+        let commit = hub.tip(head)?;
+        hub.checks.push(Check {
+            commit,
+            name,
+            conclusion: None,
+            log: String::new(),
+        });
+    }
     let answer = Answer::json(201, record(hub, &pull));
     hub.pulls.insert(pull.number, pull);
     Some(answer)
