@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::failure::RateLimited;
+use super::failure::has_status;
 use super::repository::Repository;
 use crate::text::{self, pattern};
 
@@ -12,8 +12,8 @@ pub const ROOM: usize = 6000;
 /// The flag that a newer `gh` needs to print a log with colours. An older `gh` refuses it.
 const ALLOW_ESCAPES: &str = "--allow-escape-sequences";
 
-/// Returns the part of the job's log that shows the failure, or `None` if the log has expired or
-/// cannot be read. A rate limit is an error instead, since it is temporary.
+/// Returns the part of the job's log that shows the failure. `None` if GitHub has none, or shows it
+/// only to others. Any other failure may pass, and a repair without the log would be a wasted one.
 pub fn read(repository: &Repository, job: u64) -> Result<Option<String>> {
     let path = format!("actions/jobs/{job}/logs");
     let printed = match repository.raw(&path, &[ALLOW_ESCAPES]) {
@@ -22,8 +22,8 @@ pub fn read(repository: &Repository, job: u64) -> Result<Option<String>> {
     };
     match printed {
         Ok(log) => Ok(Some(telling_end(&String::from_utf8_lossy(&log)))),
-        Err(error) if error.is::<RateLimited>() => Err(error),
-        Err(_) => Ok(None),
+        Err(error) if [403, 404, 410].iter().any(|it| has_status(&error, *it)) => Ok(None),
+        Err(error) => Err(error.context("cannot read the log of a failing check")),
     }
 }
 

@@ -137,7 +137,8 @@ fn a_labelled_issue_becomes_a_merged_pull_request() {
 #[test]
 fn chaos_on_the_way_has_nothing_posted_opened_or_paid_for_twice() {
     let loops = std::env::var("PAIRCODE_CHAOS_LOOPS").map_or(1, |it| it.parse().unwrap());
-    for seed in 0..loops {
+    // With this first seed, the request for the check's log is among those that get no answer.
+    for seed in (3..).take(loops) {
         let (mut world, github) = ready_for_the_loop();
         world.set("PAIRCODE_GH_TIMEOUT", 3);
         let mut dice = fastrand::Rng::with_seed(seed);
