@@ -431,6 +431,25 @@ fn work_that_missed_the_merge_is_told_how_to_follow() {
 }
 
 #[test]
+fn an_answer_that_comes_too_late_for_the_merge_is_shown() {
+    let (world, github) = with_github(ASKS_AND_MENDS);
+    add_ticket(&github, 1, "pear");
+    let queue = || {
+        world
+            .typed("queue --label night --verify true --pr --wait")
+            .exits(0)
+    };
+    queue();
+    github.say(1, WRITER, "MAKE-IT-YELLOW");
+    github.merge(2);
+    queue();
+    has(
+        &world.ok(&["show", "1"]),
+        "too late for the merge. @maintainer: MAKE-IT-YELLOW",
+    );
+}
+
+#[test]
 fn a_push_that_was_taken_back_is_told() {
     let (world, github) = with_github(ASKS_AND_MENDS);
     world.grow("pear --verify true");

@@ -102,6 +102,20 @@ impl<'a> IssueThread<'a> {
         Ok(StepOutcome::Done)
     }
 
+    /// Tells the user of each comment by a writer that the job has not had.
+    pub fn tell_of_late_replies(&self, job: &Focus) -> Result<()> {
+        let is_new = |comment: &&Comment| !job.has_noted(&key_of(comment));
+        for reply in self.by_writers(self.comments.iter().filter(is_new))? {
+            let text = format!(
+                "A reply on #{} came too late for the merge. {}",
+                self.number,
+                reply.remark.in_brief(300)
+            );
+            self.context.call_for_help(job, text)?;
+        }
+        Ok(())
+    }
+
     /// Gives the replies to the job.
     fn pass_on(
         &self,

@@ -4,6 +4,7 @@
 use anyhow::Result;
 
 use super::context::{LookContext, StepOutcome};
+use super::issue::IssueThread;
 use crate::app::continue_job::{self, ContinueJobRequest};
 use crate::app::land::{self, LandRequest, NeedsAnUpdate};
 use crate::app::shared::checkout::Checkout;
@@ -138,6 +139,10 @@ impl PullStep<'_> {
                 context
                     .session
                     .progress(format!("{} has been merged into {branch}", pull.url));
+                let had_asked = self.watch.label.is_some() && job.open_questions().next().is_some();
+                if let Some(issue) = job.brief().issue.as_ref().filter(|_| had_asked) {
+                    IssueThread::read(context, issue.number)?.tell_of_late_replies(job)?;
+                }
                 if !log::load_job(&context.dir(job)?)?.is_landed() {
                     let number = job.brief().name.short();
                     context.call_for_help(job, format!("{} was merged without the latest work; `paircode land {number} --pr` opens another.", pull.url))?;
