@@ -271,14 +271,16 @@ fn a_blocker_outlives_a_revert_of_another_file_and_a_crash_of_its_author() {
 }
 
 #[test]
-fn a_change_that_needs_an_ignored_file_fails_until_that_is_named() {
+fn a_change_that_begins_to_use_an_ignored_file_fails_until_that_is_named() {
     let world = on_a_branch("");
     world.write(".git/info/exclude", "local.c\n");
     world.write("local.c", "forgotten();\n");
     let review = || world.typed("review --fail-on blocker --verify 'cat local.c'");
+    review().exits(0);
+    world.write("two.c", "#include \"local.c\"\n");
     has(
         &review().exits(3).out,
-        "The tests need a file that is in no commit",
+        "It uses a file that is in no commit",
     );
     world.config("copy: [local.c]");
     review().exits(0);

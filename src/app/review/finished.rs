@@ -7,9 +7,10 @@ use super::request::ReviewRequest;
 use super::subject::Subject;
 use super::{memory, post};
 use crate::app::shared::checkout::Checkout;
-use crate::engine::{CommitRange, Focus, GateTerms};
+use crate::engine::{CommitRange, Focus, GateTerms, Need};
 use crate::report::review::{PlacedFinding, ReviewReport};
 use crate::store::FocusDir;
+use crate::workspace::change::Change;
 
 /// A review that has ended, or that waits for the user.
 pub struct FinishedReview {
@@ -37,6 +38,7 @@ impl FinishedReview {
             fail_on: request.fail_on,
             own_files: subject.own_files,
             staged_apart: subject.staged_apart,
+            uncommitted: uncommitted(&checkout, &subject.span, &focus)?,
             red_now,
         };
         let mut entries = checkout
@@ -75,4 +77,16 @@ impl FinishedReview {
     pub fn post(&self, pull_request: u64) -> Result<usize> {
         post::findings(&self.checkout, pull_request, &self.span.to, &self.report())
     }
+}
+
+/// Returns the files that the tests got from the checkout, and that the change has begun to use.
+fn uncommitted(checkout: &Checkout, span: &CommitRange, focus: &Focus) -> Result<Vec<String>> {
+    let needs = focus.found_needs().iter();
+    let files = needs.filter(|need| matches!(need, Need::SafeFile(_)));
+    let mut names: Vec<_> = files.map(|need| need.name().to_owned()).collect();
+    if !names.is_empty() {
+        let change = Change::between(&checkout.repo, &span.from, &span.to)?;
+        names.retain(|name| change.first_use_of(name).is_some());
+    }
+    Ok(names)
 }

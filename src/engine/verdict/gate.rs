@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use super::approval::{Approval, Shortfall};
 use super::evidence;
 use crate::engine::agents::reply::Severity;
-use crate::engine::checks::grants::Need;
 use crate::engine::ids::FindingId;
 use crate::engine::ledger::Finding;
 use crate::engine::state::facts::Place;
@@ -23,6 +22,8 @@ pub struct GateTerms {
     pub own_files: Vec<String>,
     /// The files whose staged change is not in the files that were reviewed.
     pub staged_apart: Vec<String>,
+    /// The files outside git that the tests need, and that the change's new lines name.
+    pub uncommitted: Vec<String>,
     /// Why the tests fail now, if they were run again and do.
     pub red_now: Option<String>,
 }
@@ -65,13 +66,10 @@ impl Focus {
 
     /// Returns the job's holds, and one for each kind of file that the review has left out.
     pub fn gate_holds(&self, terms: &GateTerms) -> Vec<Hold> {
-        let is_a_file = |need: &&Need| matches!(need, Need::SafeFile(_));
-        let needed = self.found_needs().iter().filter(is_a_file);
-        let ignored: Vec<_> = needed.map(|need| need.name().to_owned()).collect();
         let left_out = [
             (
-                &ignored,
-                "The tests need a file that is in no commit; commit it, or name it under `copy` in config.yaml.",
+                &terms.uncommitted,
+                "It uses a file that is in no commit; commit it, or name it under `copy` in config.yaml.",
             ),
             (
                 &terms.own_files,

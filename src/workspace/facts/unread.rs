@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::inspected::{InspectedChange, remark};
 use crate::engine::{Checkpoint, FileRemark, FileTrait, KeptOutFor, Place};
+use crate::workspace::change::Change;
 use crate::workspace::file_change::FileChange;
 use crate::workspace::source_files::{is_a_document, is_source};
 
@@ -38,7 +39,7 @@ impl InspectedChange<'_> {
             }
         }
         for path in left_out {
-            if let Some(place) = self.first_use_of(path) {
+            if let Some(place) = self.change.first_use_of(path) {
                 remarks.push(FileRemark {
                     what: FileTrait::Lacking,
                     place,
@@ -56,9 +57,11 @@ impl InspectedChange<'_> {
             .iter()
             .any(|it| it.deleted() && Some(&it.old) == content)
     }
+}
 
+impl Change {
     /// Returns the first new line of code or settings that names this file.
-    fn first_use_of(&self, path: &str) -> Option<Place> {
+    pub fn first_use_of(&self, path: &str) -> Option<Place> {
         let file = Path::new(path);
         // Code is imported without its ending.
         let name = if is_source(path) {
@@ -77,16 +80,12 @@ impl InspectedChange<'_> {
         };
         let could_use_it =
             |user: &&FileChange| !is_a_document(&user.path) && !user.path.ends_with("ignore");
-        self.change
-            .files
-            .iter()
-            .filter(could_use_it)
-            .find_map(|user| {
-                let (number, _) = user
-                    .new_lines()
-                    .into_iter()
-                    .find(|(_, line)| names_it(line))?;
-                Some(Place::at(&user.path, number))
-            })
+        self.files.iter().filter(could_use_it).find_map(|user| {
+            let (number, _) = user
+                .new_lines()
+                .into_iter()
+                .find(|(_, line)| names_it(line))?;
+            Some(Place::at(&user.path, number))
+        })
     }
 }
