@@ -129,8 +129,7 @@ impl Lookouts {
         }
     }
 
-    /// Returns how long it is until the next look. With none to come, the project's watched is
-    /// given up.
+    /// Returns how long it is until the next look. With none to come, the project is forgotten.
     fn pause(&self, project: &Project) -> Option<Duration> {
         let mut projects = locked(&self.projects);
         let (projects, now) = (projects.as_mut()?, Utc::now());

@@ -113,6 +113,10 @@ impl Watches {
         }
     }
 
+    pub fn is_rate_limited(&self, now: Time) -> bool {
+        self.limited_until.is_some_and(|until| until > now)
+    }
+
     /// Returns when the daemon is to look next. `None` if it has nothing to watch.
     pub fn next_look(&self, now: Time) -> Option<Time> {
         let labels = self

@@ -80,14 +80,16 @@ pub fn all(
             Ok(())
         })?;
     }
-    let is_pushed = |(_, job): (FocusDir, Focus)| job.pushed().is_some();
-    let has_pulls =
-        || request.then_watches && log::load_all(&lander.checkout.project).any(is_pushed);
-    if has_tried || has_pulls() {
+    if has_tried {
         return Ok(());
     }
-    let mut jobs = log::load_all(&lander.checkout.project);
-    match jobs.find(|(_, job)| job.is_ready_to_land() && job.pushed().is_some()) {
+    let mut pushed = log::load_all(&lander.checkout.project)
+        .filter(|(_, job)| job.pushed().is_some())
+        .peekable();
+    if request.then_watches && pushed.peek().is_some() {
+        return Ok(());
+    }
+    match pushed.find(|(_, job)| job.is_ready_to_land()) {
         Some((dir, _)) if !request.as_pull_request => bail!(
             "what is ready has a pull request; `paircode land {} --pr` updates it",
             dir.name.short()

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::context::{LookContext, StepOutcome};
 use crate::app::shared::checkout::Checkout;
 use crate::app::shared::description::for_the_public;
-use crate::app::shared::pull_feedback::aside;
+use crate::app::shared::pull_feedback::{aside, comment_key};
 use crate::app::shared::submit::JobOptions;
 use crate::app::{answer, revise, steer};
 use crate::engine::{Focus, FollowUpBudget, Time};
@@ -36,10 +36,6 @@ pub fn jobs_of(jobs: &[Focus], number: u64) -> impl Iterator<Item = &Focus> {
 
 fn mark(key: &str, job: &Focus) -> String {
     format!("<!-- paircode {key} {} -->", job.brief().uid.as_str())
-}
-
-fn key_of(comment: &Comment) -> String {
-    format!("comment:{}", comment.id)
 }
 
 impl<'a> IssueThread<'a> {
@@ -84,7 +80,8 @@ impl<'a> IssueThread<'a> {
         for ask in job.issue_asks() {
             asked.extend(self.post(ask.key(), job, &issue_comments::of(&ask, job))?);
         }
-        let is_new = |comment: &&Comment| !comment.has_a_mark() && !job.has_noted(&key_of(comment));
+        let is_new =
+            |comment: &&Comment| !comment.has_a_mark() && !job.has_noted(&comment_key(comment.id));
         let since_it_asked = asked
             .iter()
             .min()
@@ -97,14 +94,14 @@ impl<'a> IssueThread<'a> {
             .comments
             .iter()
             .filter(is_new)
-            .map(|it| aside(key_of(it), &it.remark));
+            .map(|it| aside(comment_key(it.id), &it.remark));
         self.context.note(job, notes.collect())?;
         Ok(StepOutcome::Done)
     }
 
     /// Tells the user of each comment by a writer that the job has not had.
     pub fn tell_of_late_replies(&self, job: &Focus) -> Result<()> {
-        let is_new = |comment: &&Comment| !job.has_noted(&key_of(comment));
+        let is_new = |comment: &&Comment| !job.has_noted(&comment_key(comment.id));
         for reply in self.by_writers(self.comments.iter().filter(is_new))? {
             let text = format!(
                 "A reply on #{} came too late for the merge. {}",
@@ -131,7 +128,7 @@ impl<'a> IssueThread<'a> {
             decline("it is too long; write a shorter one".into())?;
             return Ok(StepOutcome::Done);
         }
-        if !job.has_something_to_answer() && job.is_a_mere_yes(&words) {
+        if job.is_a_mere_yes(&words) {
             decline(format!(
                 "only `paircode land {number} --pr` can accept this work as it is"
             ))?;

@@ -293,7 +293,7 @@ impl LabelStep<'_> {
             issue: Some(Issue {
                 number,
                 title,
-                is_the_topic_a_strangers: !ticket.is_by_a_writer,
+                topic_is_by_a_stranger: !ticket.is_by_a_writer,
             }),
             queued: Some(QueueTicket {
                 queue,

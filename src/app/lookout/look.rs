@@ -19,7 +19,7 @@ pub fn look(session: &Session, now: Time) -> Result<()> {
     let project = session.project()?;
     let _alone = Watches::lock(&session.home, &project, || {})?;
     let watches = Watches::read(&session.home, &project)?;
-    if watches.limited_until.is_some_and(|until| until > now) {
+    if watches.is_rate_limited(now) {
         return Ok(());
     }
     let mut look = Look::begin(session, &project, watches, now);
@@ -160,11 +160,7 @@ impl<'a> Look<'a> {
     }
 
     fn is_due(&self, pace: &Pace) -> bool {
-        let is_limited = self
-            .watches
-            .limited_until
-            .is_some_and(|until| until > self.now);
-        pace.due(self.now) <= self.now && !is_limited
+        pace.due(self.now) <= self.now && !self.watches.is_rate_limited(self.now)
     }
 
     fn step<T>(&mut self, step: impl FnOnce(&LookContext) -> Result<T>) -> Result<T> {

@@ -54,12 +54,12 @@ pub fn queue_label(session: &Session, request: &LabelRequest) -> Result<()> {
         set_label(watches, &name, terms, budget);
     })?;
 
-    let patience = match (request.waits, request.watches) {
+    let waits_for = match (request.waits, request.watches) {
         (true, _) => WaitsFor::TheWork,
         (false, false) => WaitsFor::TheQuestions,
         (false, true) => WaitsFor::Nothing,
     };
-    let looked = attended::look(session, &project, &name, patience);
+    let looked = attended::look(session, &project, &name, waits_for);
     if request.watches {
         Client::connect(session)?.watch(&project, session.env.clone())?;
     }
@@ -105,14 +105,14 @@ fn terms(session: &mut Session, request: &LabelRequest) -> Result<LabelTerms> {
 /// Each command has a queue of its own, and so a fresh budget. One without `--watch` does not end a
 /// watch, or change its terms.
 fn set_label(watches: &mut Watches, name: &str, mut terms: LabelTerms, budget: Option<f64>) {
-    let earlier = watches.labels.remove(name);
-    if let Some(standing) = earlier
-        .clone()
-        .filter(|it| it.terms.is_standing && !terms.is_standing)
-    {
-        watches.labels.insert(name.into(), standing);
+    let is_watched = watches
+        .labels
+        .get(name)
+        .is_some_and(|it| it.terms.is_standing);
+    if is_watched && !terms.is_standing {
         return;
     }
+    let earlier = watches.labels.remove(name);
     terms.choices.budget = budget;
     for pull in watches
         .pulls

@@ -116,7 +116,8 @@ impl<'a> Memory<'a> {
                 .dismissed
                 .iter()
                 .any(|it| !self.dismissed().contains(it));
-            match focus.recall(was_misled, &self.dismissed_in(&focus), settings) {
+            let dismissed = self.dismissed_in(&focus);
+            match focus.recall(was_misled, &dismissed, settings) {
                 Recall::Usable => {}
                 Recall::Skip => continue,
                 Recall::StopLooking => break,
@@ -135,18 +136,18 @@ impl<'a> Memory<'a> {
                     common_files: None,
                 }));
             }
-            let has_findings = !focus
-                .standing_findings(&self.dismissed_in(&focus))
-                .is_empty();
-            let is_kept = self.checkout.has_refs_of(&focus)?;
-            let common = if is_kept {
-                parts::unchanged_files(repo, &read, span)?.len()
-            } else {
-                0
-            };
-            let is_usable = in_part.is_none() && common > 0 && focus.holds_file_by_file();
+            let has_findings = !focus.standing_findings(&dismissed).is_empty();
+            let may_serve = in_part.is_none() && focus.holds_file_by_file();
+            let matters = may_serve || has_findings;
+            if !matters || !self.checkout.has_refs_of(&focus)? {
+                continue;
+            }
+            let common = parts::unchanged_files(repo, &read, span)?.len();
+            if common == 0 {
+                continue;
+            }
             // A file that is no longer in the change may have held the fix for a fault in another.
-            if is_usable && paths(repo, &read)?.is_subset(&paths(repo, span)?) {
+            if may_serve && paths(repo, &read)?.is_subset(&paths(repo, span)?) {
                 in_part = Some(EarlierReview {
                     focus,
                     read,
@@ -154,7 +155,7 @@ impl<'a> Memory<'a> {
                 });
             }
             // What it found may be in the files that are still the same, and no older review knows.
-            if has_findings && common > 0 {
+            if has_findings {
                 break;
             }
         }

@@ -1,5 +1,7 @@
 //! Sorts what CI and people say of a pull request into work for alpha, and notes for the user.
 
+use std::fmt::Display;
+
 use anyhow::Result;
 
 use crate::engine::{CiCheck, CiVerdict, Feedback, Focus, Objection, Severity, TrackerNote};
@@ -56,7 +58,7 @@ impl<'a> PullFeedback<'a> {
         let comments = gh.comments(Discussion::Issue(pull.number))?;
         let asides = comments
             .iter()
-            .map(|it| aside(format!("comment:{}", it.id), &it.remark));
+            .map(|it| aside(comment_key(it.id), &it.remark));
         feedback.notes.extend(asides);
         feedback.requests.retain(|it| !job.has_heard(&it.key));
         feedback.notes = job.unnoted(std::mem::take(&mut feedback.notes));
@@ -85,7 +87,7 @@ impl<'a> PullFeedback<'a> {
     fn take_thread(&mut self, thread: OpenThread) -> Result<()> {
         let mut theirs = vec![];
         for comment in &thread.comments {
-            let key = format!("comment:{}", comment.id);
+            let key = comment_key(&comment.id);
             if self.job.has_noted(&key) {
                 continue;
             }
@@ -125,6 +127,11 @@ impl<'a> PullFeedback<'a> {
         }
         Ok(())
     }
+}
+
+/// Returns the key under which a job notes the comment with this id.
+pub fn comment_key(id: impl Display) -> String {
+    format!("comment:{id}")
 }
 
 pub fn aside(key: String, remark: &Remark) -> TrackerNote {

@@ -103,7 +103,7 @@ pub struct Issue {
     pub title: String,
     /// Set when the topic is a stranger's text after all, because a writer has labelled the issue.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub is_the_topic_a_strangers: bool,
+    pub topic_is_by_a_stranger: bool,
 }
 
 /// The conversation, in a host CLI, from which the job was submitted.

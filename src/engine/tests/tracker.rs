@@ -232,7 +232,7 @@ fn one_follow_up_at_a_time_gets_what_is_left_of_a_budget() {
 
 #[rstest]
 fn a_strangers_issue_cannot_ask_for_a_change_of_ci(
-    #[values(true, false)] is_the_topic_a_strangers: bool,
+    #[values(true, false)] topic_is_by_a_stranger: bool,
 ) {
     let mut sim = job(&[StageKind::Execute], &["a"], |it| {
         it.topic = Some("Run CI on Python 3.13".into())
@@ -240,7 +240,7 @@ fn a_strangers_issue_cannot_ask_for_a_change_of_ci(
     sim.focus.brief.issue = Some(Issue {
         number: 1,
         title: String::new(),
-        is_the_topic_a_strangers,
+        topic_is_by_a_stranger,
     });
     sim.disk.adjust_facts = |facts| {
         facts.remarks = vec![FileRemark {
@@ -250,5 +250,5 @@ fn a_strangers_issue_cannot_ask_for_a_change_of_ci(
         }]
     };
     let focus = sim.run(World::new(lean));
-    assert_eq!(focus.is_ready(), !is_the_topic_a_strangers);
+    assert_eq!(focus.is_ready(), !topic_is_by_a_stranger);
 }

@@ -80,7 +80,7 @@ impl NewJob {
         self.issue = Some(Issue {
             number,
             title,
-            is_the_topic_a_strangers: false,
+            topic_is_by_a_stranger: false,
         });
         self.issues_text = Some(document);
         Ok(())

@@ -9,7 +9,7 @@ use crate::text::pattern;
 fn requests(focus: &Focus) -> impl Iterator<Item = &str> {
     let steering = focus.control.steering.iter().map(|it| it.text.as_str());
     let issue = focus.brief.issue.as_ref();
-    let is_a_strangers = issue.is_some_and(|it| it.is_the_topic_a_strangers);
+    let is_a_strangers = issue.is_some_and(|it| it.topic_is_by_a_stranger);
     let all = (!is_a_strangers)
         .then(|| focus.topic())
         .into_iter()
